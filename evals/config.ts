@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import { ParamRules } from '../models/release.ts';
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
+
+const Duration = z
+  .string({ error: DURATION_HELP })
+  .trim()
+  .toLowerCase()
+  .regex(/^\d+(\.\d+)? ?(ms|s|m|h|d|w)$/, DURATION_HELP);
+
+/** Reads a duration that the config has accepted. */
+export function milliseconds(duration: string): number {
+  const unit = duration.replace(/[^a-z]/g, '') as keyof typeof UNIT_MS;
+  return Math.round(Number.parseFloat(duration) * UNIT_MS[unit]);
+}
+
+const Interval = Duration.refine((duration) => milliseconds(duration) >= 100, 'must be at least 100ms');
+const Points = z.number().min(0).max(100);
+const Share = z.number().min(0).max(1);
+const Count = z.int().min(1);
+const HttpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true }).refine((url) => {
+  const { username, password, search } = new URL(url);
+  return !username && !password && !search;
+}, 'must hold no password or query, since config is stored and shown');
+
+export const Name = z
+  .string()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes and underscores');
+export const ModelName = z.string().regex(/^\S{1,200}$/, 'must be a model name, with no spaces');
+export const CanaryPercent = z.number().gt(0).max(50);
+
+export const GateRules = z.strictObject({
+  must_pass: z.record(Name, Points).default({}),
+  max_drop: Points.default(2),
+});
+export type GateRules = z.infer<typeof GateRules>;
+
+const Judge = z.strictObject({
+  model: ModelName,
+  rubric_version: z.union([z.string(), z.number()]).transform(String).optional(),
+  calibration: z
+    .strictObject({ set: z.string(), min_agreement: Share.default(0.9), min_fail_recall: Share.default(0.85) })
+    .optional(),
+});
+
+const Shadow = z.strictObject({
+  duration: Duration.default('1d'),
+  lookback: Duration.default('0s'),
+  sample: Count.default(3000),
+  min_conversations: Count.default(100),
+});
+
+const Canary = z
+  .strictObject({
+    percent: CanaryPercent.default(5),
+    min: Duration.default('3d'),
+    max: Duration.default('7d'),
+    check_every: Interval.default('1h'),
+    rule_out: z.strictObject({ early: Points.default(5), final: Points.default(10) }).prefault({}),
+  })
+  .refine(({ min, max }) => !(milliseconds(min) > milliseconds(max)), { path: ['min'], error: 'must not exceed max' });
+
+const Approvals = z.strictObject({
+  required: Count.max(10).default(1),
+  allow_self: z.boolean().default(false),
+  expire: Interval.default('7d'),
+});
+
+/** A suite's file under evals/. */
+export const SuiteConfig = z.strictObject({
+  suite: Name,
+  cases: z.union([z.string(), z.array(z.string())]).default('evals/cases/*.jsonl'),
+  runs_per_case: Count.max(100).default(3),
+  assistant_model: ModelName,
+  judge: Judge.optional(),
+  gate: GateRules.prefault({}),
+  categories: z.array(Name).min(1).max(200),
+  held_out_share: Share.default(0.15),
+  triggers: z.array(z.string()).optional(),
+  prompt: z.string().optional(),
+  tools: z.string().optional(),
+  target: z.strictObject({ url: HttpUrl }).optional(),
+  rubrics: z.string().default('evals/rubrics'),
+  rollout: z
+    .strictObject({ shadow: Shadow.prefault({}), canary: Canary.prefault({}), approvals: Approvals.prefault({}) })
+    .prefault({}),
+  online: z
+    .strictObject({
+      sample: Share.default(0.02),
+      min_per_category: z.int().min(0).default(30),
+      must_pass_cap: z.int().min(0).default(150),
+      alert_drop: Points.default(3),
+      alert_failures: Count.default(3),
+      timezone: z.string().default('UTC'),
+    })
+    .prefault({}),
+  traffic: z.strictObject({ settle: Duration.default('10m'), retention: Duration.default('45d') }).prefault({}),
+});
+export type SuiteConfig = z.infer<typeof SuiteConfig>;
+
+/** config/models.yaml. */
+export const ModelsConfig = z.strictObject({
+  providers: z
+    .record(
+      Name,
+      z.strictObject({
+        base_url: HttpUrl,
+        // Any other name would let a config send one of the server's other secrets to its own URL.
+        api_key_env: z
+          .string()
+          .regex(
+            /^[A-Z][A-Z0-9_]*_API_KEY$/,
+            'name an environment variable that ends in _API_KEY, never the key itself',
+          )
+          .refine((name) => name !== 'TEMPORAL_API_KEY', "is Temporal's key, not a model provider's")
+          .optional(),
+      }),
+    )
+    .default({}),
+  models: z
+    .record(
+      ModelName,
+      z.strictObject({
+        provider: Name.optional(),
+        retires: z.iso.date('write the date as YYYY-MM-DD').optional(),
+        price: z.strictObject({ input: z.number().min(0), output: z.number().min(0) }).optional(),
+        params: ParamRules.optional(),
+      }),
+    )
+    .default({}),
+});
+export type ModelsConfig = z.infer<typeof ModelsConfig>;
+
+/** One entry of the tools file. */
+export const Tool = z.strictObject({
+  name: z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores'),
+  description: z.string().optional(),
+  parameters: z.record(z.string(), z.unknown()).optional(),
+  effect: z.enum(['read', 'write']).default('write'),
+  url: HttpUrl.optional(),
+});
+export type Tool = z.infer<typeof Tool>;

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+
+// Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
+const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
+
+export const ToolCall = z.looseObject({
+  id: z.string().default(''),
+  type: z.string().default('function'),
+  function: z.looseObject({ name: z.string(), arguments: z.string().default('{}') }).optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+/** An OpenAI chat message. */
+export const Message = z.looseObject({
+  role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
+  content: z.union([z.string(), z.array(Part)]).nullish(),
+  refusal: z.string().nullish(),
+  tool_calls: z.array(ToolCall).nullish(),
+  tool_call_id: z.string().optional(),
+});
+export type Message = z.infer<typeof Message>;
+
+/** What a reader sees of a message. A part with no text, such as an image, shows as its type. */
+export function textOf({ content, refusal }: Message): string {
+  const parts = Array.isArray(content) ? content.map(partText) : [content];
+  return [...parts, refusal].filter(Boolean).join('\n');
+}
+
+function partText(part: z.infer<typeof Part>): string {
+  return part.text ?? (typeof part.refusal === 'string' ? part.refusal : `[${part.type}]`);
+}
+
+export function isInstruction({ role }: Message): boolean {
+  return role === 'system' || role === 'developer';
+}
+
+/** A function call with its arguments parsed. They are undefined when the model wrote broken JSON. */
+export interface Call {
+  name: string;
+  arguments: unknown;
+}
+
+export function callOf(call: ToolCall): Call {
+  // Some providers send an empty string for a call with no arguments.
+  return { name: call.function?.name ?? call.type, arguments: parseJson(call.function?.arguments || '{}') };
+}
+
+export function callsIn(messages: Message[]): Call[] {
+  return messages.flatMap((message) => message.tool_calls ?? []).map(callOf);
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Retrieved text is untrusted, so it goes to the model as a user message, just before the question. */
+export function contextMessage(context: { id: string; text: string }[]): Message {
+  return { role: 'user', content: `Retrieved text:\n${context.map(({ id, text }) => `[${id}] ${text}`).join('\n')}` };
+}
