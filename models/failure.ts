@@ -1,0 +1,76 @@
+import { APIError } from 'openai';
+import { messageOf } from './errors.ts';
+
+/**
+ * Why a call gave no reply.
+ * `rejected`: the provider refused this request. `throttled` and `unavailable`: worth another try.
+ * The rest will meet every other call to the release too.
+ */
+export type FailureKind = 'rejected' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model';
+
+export interface Failure {
+  kind: FailureKind;
+  /** Status and error code only. A provider's message can quote the request, and so a customer. */
+  summary: string;
+  /** The provider's own words: for requests that hold no customer text. */
+  message: string;
+  param?: string;
+  retryAfterMs?: number;
+}
+
+export function failureOf(error: unknown): Failure {
+  if (!isApiError(error) || error.status === undefined) {
+    // The message of a JSON parser quotes the body.
+    const summary = error instanceof SyntaxError ? 'a reply that is not JSON' : messageOf(rootCause(error));
+    return { kind: 'unavailable', summary, message: summary };
+  }
+  const code = [error.code, error.type].find((word) => typeof word === 'string' && /^\w{1,60}$/.test(word));
+  return {
+    kind: kindOf(error.status, [error.code, error.type]),
+    summary: `HTTP ${error.status}${code ? ` ${code}` : ''}`,
+    message: error.message.slice(0, 400),
+    param: error.param ?? undefined,
+    retryAfterMs: retryAfterOf(error.headers),
+  };
+}
+
+function isApiError(error: unknown): error is APIError {
+  return error instanceof APIError;
+}
+
+function kindOf(status: number, codes: unknown[]): FailureKind {
+  // OpenAI reports an empty account as a 429, in either field.
+  if (status === 402 || codes.includes('insufficient_quota')) return 'quota';
+  if (status === 404 || codes.includes('model_not_found')) return 'unknown_model';
+  if (status === 401 || status === 403) return 'authentication';
+  if (status === 429) return 'throttled';
+  return [400, 413, 422].includes(status) ? 'rejected' : 'unavailable';
+}
+
+function retryAfterOf(headers: Headers | undefined): number | undefined {
+  const after = headers?.get('retry-after') ?? '';
+  const readings = [
+    Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
+    Number.parseFloat(after) * 1000,
+    Date.parse(after) - Date.now(),
+  ];
+  return readings.find((ms) => ms >= 0);
+}
+
+function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause ? rootCause(error.cause) : error;
+}
+
+/** What stopped a release, and what to do about it. */
+export function explain(failure: Failure, model: string, apiKeyEnv: string | undefined): string {
+  const key = apiKeyEnv ?? "the provider's api_key_env";
+  const advice: Record<FailureKind, string> = {
+    rejected: `the provider rejects even a trial request (${failure.message}). Add a rule such as "params: { drop: [${failure.param ?? 'NAME'}] }" to the model in config/models.yaml`,
+    throttled: `the provider keeps throttling (${failure.summary}). Try again later, or raise the account's rate limit`,
+    unavailable: `the provider is not answering (${failure.summary}). Check its base URL, and try again`,
+    authentication: `the provider refused the key (${failure.summary}). Check ${key}`,
+    quota: `the account is out of credit (${failure.summary}). Add credit, and try again`,
+    unknown_model: `the provider does not serve this model (${failure.summary}). Check its name and the base URL`,
+  };
+  return `${model}: ${advice[failure.kind]}.`;
+}

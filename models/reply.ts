@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { callOf, Message, textOf } from './message.ts';
+
+/** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
+export type Fault = 'error' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
+
+export const FAULT_TEXT: Record<Fault, string> = {
+  error: 'the request ended in an error',
+  rejected: 'the provider rejected the request',
+  empty: 'the reply was empty',
+  cut_off: 'the reply was cut off',
+  invalid_tool_arguments: 'a tool call had arguments that are not JSON',
+  step_limit: 'the model kept calling tools and never answered',
+};
+
+/** Totals: input includes cached tokens, and output includes reasoning. */
+export interface Usage {
+  input: number;
+  output: number;
+}
+
+export interface Reply {
+  message: Message;
+  fault?: Fault;
+  /** The model that the provider says answered. */
+  model?: string;
+  usage?: Usage;
+}
+
+const Completion = z.object({
+  model: z.string().nullish(),
+  choices: z.array(
+    z.object({ message: Message.extend({ role: z.literal('assistant').catch('assistant') }), finish_reason: z.string().nullish() }),
+  ),
+  usage: z.object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) }).nullish().catch(null),
+});
+
+/** Undefined when the body is no completion: a 200 can carry an error object or a proxy's HTML page. */
+export function readCompletion(body: unknown): Reply | undefined {
+  const { data } = Completion.safeParse(body);
+  const choice = data?.choices[0];
+  if (!choice || choice.finish_reason === 'error') return undefined;
+  return {
+    message: choice.message,
+    fault: faultOf(choice.message, choice.finish_reason),
+    model: data.model || undefined,
+    usage: data.usage ? { input: data.usage.prompt_tokens, output: data.usage.completion_tokens } : undefined,
+  };
+}
+
+function faultOf(message: Message, finishReason: string | null | undefined): Fault | undefined {
+  const calls = message.tool_calls ?? [];
+  if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
+  if (calls.some((call) => callOf(call).arguments === undefined)) return 'invalid_tool_arguments';
+  if (calls.length === 0 && !message.function_call && textOf(message).trim() === '') return 'empty';
+  return undefined;
+}
+
+/** Unknown usage stays unknown: adding it as zero would understate the cost. */
+export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
+  return a && b && { input: a.input + b.input, output: a.output + b.output };
+}
