@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { explain, type Failure, failureOf } from './failure.ts';
@@ -33,7 +34,9 @@ export class Caller {
 
   constructor(release: Release, signal?: AbortSignal) {
     this.release = release;
-    this.#signal = signal;
+    // Its own signal, which can take a listener for every call in flight.
+    this.#signal = signal && AbortSignal.any([signal]);
+    if (this.#signal) setMaxListeners(0, this.#signal);
     const apiKey = apiKeyOf(release.provider);
     this.#client = new OpenAI({
       baseURL: release.provider.baseUrl,
@@ -55,7 +58,10 @@ export class Caller {
 
   /** Whether the release answers at all. */
   trial(): Promise<Reply | Unscored> {
-    this.#trial ??= this.#send(TRIAL).then((result) => ('kind' in result ? this.#stop(result) : result));
+    this.#trial ??= this.#send(TRIAL).then((result) => {
+      this.#trial = undefined;
+      return 'kind' in result ? this.#stop(result) : result;
+    });
     return this.#trial;
   }
 
@@ -63,8 +69,11 @@ export class Caller {
     const result = await this.#send(request);
     if (!('kind' in result)) return result;
     if (result.kind === 'rejected') {
-      // A rejected request counts against the model only once the release is known to work.
-      const trial = this.#answered ? undefined : await this.trial();
+      // A rejection counts against the model only while the release is known to work:
+      // some providers report a bad key or an empty account as a 400.
+      const working = this.#answered;
+      this.#answered = false;
+      const trial = working ? undefined : await this.trial();
       return trial && isUnscored(trial) ? trial : { message: { role: 'assistant', content: null }, fault: 'rejected' };
     }
     const passing = result.kind === 'unavailable' || result.kind === 'throttled';
@@ -98,8 +107,10 @@ export class Caller {
     this.#signal?.addEventListener('abort', abort);
     try {
       this.#signal?.throwIfAborted();
+      const sentAt = Date.now();
       const reply = readCompletion(await this.#client.post('/chat/completions', { body, signal: call.signal }));
-      return reply ?? failureOf(new Error('a reply that is not a completion'));
+      if (!reply) throw new Error('a reply that is not a completion');
+      return { ...reply, latencyMs: Date.now() - sentAt };
     } catch (error) {
       return failureOf(error);
     } finally {

@@ -3,7 +3,9 @@ import { contentHash } from './hash.ts';
 import { isInstruction, type Message } from './message.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
-const Param = z.string().refine((name) => !['model', 'messages', 'stream'].includes(name), 'cannot be changed by a rule');
+const Param = z
+  .string()
+  .refine((name) => !['model', 'messages', 'stream'].includes(name), 'cannot be changed by a rule');
 
 export const ParamRules = z.strictObject({
   drop: z.array(Param).default([]),
@@ -52,7 +54,10 @@ export function providerRequest(release: Release, request: ChatRequest): ChatReq
   }
   const kept = Object.entries(sent)
     .filter(([name]) => !params.drop.includes(name))
-    .map(([name, value]): [string, unknown] => [(Object.hasOwn(params.rename, name) && params.rename[name]) || name, value]);
+    .map(([name, value]): [string, unknown] => [
+      (Object.hasOwn(params.rename, name) && params.rename[name]) || name,
+      value,
+    ]);
   const addPrompt = prompt && !messages.some(isInstruction);
   return {
     ...Object.fromEntries(kept),

@@ -25,14 +25,21 @@ export interface Reply {
   /** The model that the provider says answered. */
   model?: string;
   usage?: Usage;
+  latencyMs?: number;
 }
 
 const Completion = z.object({
   model: z.string().nullish(),
   choices: z.array(
-    z.object({ message: Message.extend({ role: z.literal('assistant').catch('assistant') }), finish_reason: z.string().nullish() }),
+    z.object({
+      message: Message.extend({ role: z.literal('assistant').catch('assistant') }),
+      finish_reason: z.string().nullish(),
+    }),
   ),
-  usage: z.object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) }).nullish().catch(null),
+  usage: z
+    .object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) })
+    .nullish()
+    .catch(null),
 });
 
 /** Undefined when the body is no completion: a 200 can carry an error object or a proxy's HTML page. */

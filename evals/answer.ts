@@ -1,0 +1,44 @@
+import { type Caller, isUnscored, type Unscored } from '../models/caller.ts';
+import { type Call, callOf, type Message } from '../models/message.ts';
+import type { ChatRequest } from '../models/release.ts';
+import { addUsage, type Fault, type Usage } from '../models/reply.ts';
+
+const MAX_STEPS = 20;
+
+/** A model's whole answer to one turn. */
+export interface Answer {
+  messages: Message[];
+  fault?: Fault;
+  model?: string;
+  usage?: Usage;
+  latencyMs: number;
+}
+
+/** Gives a call's result, or undefined to end the answer at that call. */
+export type ToolResults = (call: Call) => string | undefined;
+
+/** Runs the model's tool loop. No tool runs here: results come from fixtures or a recording. */
+export async function answer(model: Caller, request: ChatRequest, resultOf: ToolResults): Promise<Answer | Unscored> {
+  const sofar: Answer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
+  for (let step = 0; step < MAX_STEPS; step++) {
+    const reply = await model.call({ ...request, messages: [...request.messages, ...sofar.messages] });
+    if (isUnscored(reply)) return reply;
+    // Some providers give a call no id, and then want one for its result.
+    const calls = (reply.message.tool_calls ?? []).map((call, at) => ({
+      ...call,
+      id: call.id || `call_${step}_${at}`,
+    }));
+    sofar.messages.push(calls.length > 0 ? { ...reply.message, tool_calls: calls } : reply.message);
+    sofar.model = reply.model ?? sofar.model;
+    sofar.usage = addUsage(sofar.usage, reply.usage);
+    sofar.latencyMs += reply.latencyMs ?? 0;
+    if (reply.fault || calls.length === 0) return { ...sofar, fault: reply.fault };
+
+    const results = calls.map(
+      (call): Message => ({ role: 'tool', tool_call_id: call.id, content: resultOf(callOf(call)) }),
+    );
+    if (results.some(({ content }) => content === undefined)) return sofar;
+    sofar.messages.push(...results);
+  }
+  return { ...sofar, fault: 'step_limit' };
+}

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { contextMessage, Message } from '../models/message.ts';
+import { Check } from './checks.ts';
+
+export const Id = z
+  .union([z.string().trim().min(1).max(200), z.int()], { error: 'must be a name or a whole number' })
+  .transform(String);
+
+export const Input = z.union([z.string().min(1), z.array(Message).min(1)], {
+  error: 'must be a question, or a list of chat messages such as {"role": "user", "content": "..."}',
+});
+
+export const Context = z.array(z.strictObject({ id: Id, text: z.string() }));
+
+export const Case = z.strictObject({
+  id: Id,
+  category: z.string().trim(),
+  input: Input,
+  context: Context.optional(),
+  tool_results: z
+    .array(
+      z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: z.json() }),
+    )
+    .optional(),
+  reference: z.union([z.string(), z.number()]).transform(String).optional(),
+  checks: z.array(Check).optional(),
+});
+export type Case = z.infer<typeof Case>;
+
+/** What a model is asked: the input, with its retrieved text just before the last question. */
+export function messagesOf({ input, context }: Pick<Case, 'input' | 'context'>): Message[] {
+  const messages: Message[] = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
+  if (!context?.length) return messages;
+  const question = messages.findLastIndex(({ role }) => role === 'user');
+  return messages.toSpliced(question < 0 ? messages.length : question, 0, contextMessage(context));
+}

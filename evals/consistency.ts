@@ -1,0 +1,60 @@
+import { suggest } from './project/problems.ts';
+import { rubricFor, type Suite } from './suite.ts';
+
+/** `path` leads into the suite, as in ['cases', 12, 'id']. */
+export interface Inconsistency {
+  path: (string | number)[];
+  message: string;
+}
+
+/** What is wrong between the parts of a suite, each of which is valid on its own. */
+export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
+  const { config, models, cases, rubrics, tools } = suite;
+  const unlisted = (name: string): string =>
+    `"${name}" is not under categories.${suggest(name, config.categories) || ' Add it there.'}`;
+
+  for (const name of Object.keys(config.gate.must_pass)) {
+    if (!config.categories.includes(name))
+      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name) };
+  }
+  for (const at of repeats(config.categories)) yield { path: ['config', 'categories', at], message: 'is listed twice' };
+  if (rubrics.length > 0 && !config.judge) {
+    yield { path: ['config', 'judge'], message: 'is needed to grade the rubrics. Add "judge: { model: NAME }".' };
+  }
+
+  const providers = Object.keys(models.providers);
+  for (const [model, { provider }] of Object.entries(models.models)) {
+    if (provider && !providers.includes(provider)) {
+      const message = `"${provider}" is not under providers.${suggest(provider, providers) || ' Add it there.'}`;
+      yield { path: ['models', 'models', model, 'provider'], message };
+    }
+  }
+  for (const at of repeats(tools.map(({ name }) => name))) {
+    yield { path: ['tools', at, 'name'], message: 'another tool has this name' };
+  }
+
+  for (const at of repeats(cases.map(({ id }) => id))) {
+    yield { path: ['cases', at, 'id'], message: `another case is called "${cases[at]?.id}". Give each its own id.` };
+  }
+  const toolNames = tools.map(({ name }) => name);
+  for (const [at, { category, checks = [] }] of cases.entries()) {
+    if (!config.categories.includes(category)) {
+      yield { path: ['cases', at, 'category'], message: unlisted(category) };
+    } else if (checks.length === 0 && !rubricFor(suite, category)) {
+      const message = `nothing grades this case. Give it checks, or write ${config.rubrics}/${category}.md.`;
+      yield { path: ['cases', at], message };
+    }
+    for (const [index, { type, value }] of checks.entries()) {
+      // A misspelt name would make not_tool_called pass for ever.
+      if (type.endsWith('tool_called') && typeof value === 'string' && tools.length > 0 && !toolNames.includes(value)) {
+        const message = `"${value}" is not in ${config.tools}.${suggest(value, toolNames)}`;
+        yield { path: ['cases', at, 'checks', index, 'value'], message };
+      }
+    }
+  }
+}
+
+function repeats(names: string[]): number[] {
+  const seen = new Set<string>();
+  return names.flatMap((name, at) => (seen.size === seen.add(name).size ? [at] : []));
+}

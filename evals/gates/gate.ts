@@ -1,0 +1,100 @@
+import type { GateRules } from '../config.ts';
+
+export type Verdict = 'pass' | 'fail' | 'inconclusive';
+
+/**
+ * `worse`: the candidate measured worse than the rules allow. `thin`: there is too little to go on.
+ * `broken`: the measurement is incomplete, as with unscored or missing runs.
+ */
+export type Cause = 'worse' | 'thin' | 'broken';
+
+/** One reason why a gate did not pass. */
+export interface Finding {
+  /** Absent when the finding is about the whole step. */
+  category?: string;
+  mustPass: boolean;
+  verdict: 'fail' | 'inconclusive';
+  cause: Cause;
+  message: string;
+}
+
+export interface Gate<Category = unknown> {
+  verdict: Verdict;
+  ship: boolean;
+  /** The categories that failed, sorted. */
+  failures: string[];
+  findings: Finding[];
+  categories: Record<string, Category & { verdict: Verdict; mustPass: boolean }>;
+}
+
+export interface Counts {
+  passed: number;
+  runs: number;
+  unscored: number;
+}
+
+export type Objection = Pick<Finding, 'verdict' | 'cause' | 'message'>;
+
+export function floorOf({ must_pass }: GateRules, category: string): number | undefined {
+  return Object.hasOwn(must_pass, category) ? must_pass[category] : undefined;
+}
+
+/** Builds a gate from each category's measurements and the objection to it, if there is one. */
+export function gateOf<Category extends object>(
+  rules: GateRules,
+  rows: [name: string, measured: Category, objection: Objection | undefined][],
+  general: Objection[] = [],
+): Gate<Category> {
+  const mustPass = (name: string): boolean => floorOf(rules, name) !== undefined;
+  const sorted = rows.toSorted(([a], [b]) => (a < b ? -1 : 1));
+  const findings: Finding[] = [
+    ...general.map((objection) => ({ mustPass: false, ...objection })),
+    ...sorted.flatMap(([category, , objection]) =>
+      objection ? [{ category, mustPass: mustPass(category), ...objection }] : [],
+    ),
+  ];
+  const failed = findings.filter(({ verdict }) => verdict === 'fail');
+  const verdict = failed.length > 0 ? 'fail' : findings.length > 0 ? 'inconclusive' : 'pass';
+  return {
+    verdict,
+    ship: verdict === 'pass',
+    failures: failed.flatMap(({ category }) => category ?? []),
+    findings,
+    categories: Object.fromEntries(
+      sorted.map(([name, measured, objection]) => [
+        name,
+        { ...measured, verdict: objection?.verdict ?? 'pass', mustPass: mustPass(name) },
+      ]),
+    ),
+  };
+}
+
+/** An override covers a tolerance category that failed or is too thin, and nothing else. */
+export function isOverridable({ mustPass, cause }: Finding): boolean {
+  return !mustPass && cause !== 'broken';
+}
+
+export function countsOf(passes: (boolean | null)[]): Counts {
+  const count = (wanted: boolean | null): number => passes.filter((pass) => pass === wanted).length;
+  return { passed: count(true), runs: passes.length, unscored: count(null) };
+}
+
+/** The counts if every unscored run had passed. As they stand, they are the counts if none had. */
+export function atBest({ passed, runs, unscored }: Counts): Counts {
+  return { passed: passed + unscored, runs, unscored: 0 };
+}
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** The distinct reasons why work is unscored, the commonest first. */
+export function commonReasons(reasons: string[]): string[] {
+  const groups = [...groupBy(reasons, String)].sort(([, a], [, b]) => b.length - a.length);
+  return groups.slice(0, 3).map(([reason]) => reason);
+}

@@ -1,0 +1,74 @@
+import { type Caller, isUnscored, type Unscored } from '../../models/caller.ts';
+import { type Message, textOf } from '../../models/message.ts';
+import { FAULT_TEXT } from '../../models/reply.ts';
+import { categoryNamed, type Rubric } from '../suite.ts';
+import { categoryPrompt, type Exhibit, pairPrompt, rubricPrompt } from './prompts.ts';
+import { type Criterion, readCategory, readCriteria, readPreference } from './replies.ts';
+
+const ASKS = 2;
+
+export interface Grade {
+  pass: boolean;
+  /** Why it failed: one line for each fault, check or criterion. */
+  reasons: string[];
+}
+
+export interface Comparison {
+  /** For the candidate. */
+  outcome: 'win' | 'tie' | 'loss';
+  /** Whether both orders gave the same answer. */
+  consistent: boolean;
+  reasons: string[];
+}
+
+export async function grade(judge: Caller, rubric: Rubric, exhibit: Exhibit): Promise<Grade | Unscored> {
+  const criteria = await ask(judge, rubricPrompt(rubric, exhibit), (text) => readCriteria(text, rubric.criteria));
+  if (isUnscored(criteria)) return criteria;
+  const failed = criteria.filter(({ pass }) => !pass);
+  return { pass: failed.length === 0, reasons: failed.map(({ name, reason }: Criterion) => `${name}: ${reason}`) };
+}
+
+/** Judges favour a position, so the pair is shown in both orders and only agreement counts. */
+export async function compare(
+  judge: Caller,
+  rubric: Rubric | undefined,
+  { history, baseline, candidate }: Record<'history' | 'baseline' | 'candidate', Message[]>,
+): Promise<Comparison | Unscored> {
+  const forward = await ask(judge, pairPrompt(rubric, { history, a: baseline, b: candidate }), readPreference);
+  if (isUnscored(forward)) return forward;
+  const swapped = await ask(judge, pairPrompt(rubric, { history, a: candidate, b: baseline }), readPreference);
+  if (isUnscored(swapped)) return swapped;
+  const first = ({ a: 'loss', b: 'win', tie: 'tie' } as const)[forward.winner];
+  const second = ({ a: 'win', b: 'loss', tie: 'tie' } as const)[swapped.winner];
+  const consistent = first === second;
+  return { outcome: consistent ? first : 'tie', consistent, reasons: [forward.reason, swapped.reason] };
+}
+
+/** The category is undefined for a conversation that fits none. */
+export function classify(
+  judge: Caller,
+  categories: string[],
+  messages: Message[],
+): Promise<{ category?: string } | Unscored> {
+  return ask(judge, categoryPrompt(categories, messages), (text) => {
+    const name = readCategory(text);
+    return name === undefined ? undefined : { category: categoryNamed(categories, name) };
+  });
+}
+
+async function ask<T extends object>(
+  judge: Caller,
+  messages: Message[],
+  read: (text: string) => T | undefined,
+): Promise<T | Unscored> {
+  let problem = '';
+  for (let asked = 0; asked < ASKS; asked++) {
+    const reply = await judge.call({ messages });
+    if (isUnscored(reply)) return reply;
+    const reading = reply.fault ? undefined : read(textOf(reply.message));
+    if (reading) return reading;
+    problem = reply.fault ? FAULT_TEXT[reply.fault] : 'the reply was not the JSON that was asked for';
+    if (reply.fault === 'rejected') break;
+  }
+  return { unscored: `${judge.release.model}: the judge gave no verdict: ${problem}.` };
+}

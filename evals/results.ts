@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { Id } from './case.ts';
+import { Files } from './project/files.ts';
+import { Problems } from './project/problems.ts';
+
+/** One run of one case. `pass` is null when it is unscored. */
+export const Result = z.object({
+  caseId: Id,
+  category: z.string().min(1),
+  run: z.int().min(0),
+  pass: z.boolean().nullable(),
+  /** Why it failed, or why it is unscored. */
+  reasons: z.array(z.string()).optional(),
+});
+export type Result = z.infer<typeof Result>;
+
+export function readResults(file: string): Result[] {
+  const problems = new Problems();
+  const source = problems.parse(z.array(Result), new Files('.', problems).json(file));
+  if (!source) throw problems.error();
+  const seen = new Set<string>();
+  for (const [at, { category, caseId, run }] of source.value.entries()) {
+    if (seen.size === seen.add(JSON.stringify([category, caseId, run])).size) {
+      problems.at(source, [at], `run ${run} of case "${caseId}" is there twice. Keep one.`);
+    }
+  }
+  if (problems.any) throw problems.error();
+  return source.value;
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { InputError } from '../models/errors.ts';
+import { makeRelease, ParamRules, type Provider, type Release } from '../models/release.ts';
+import { Case } from './case.ts';
+import { ModelsConfig, SuiteConfig, Tool } from './config.ts';
+
+export const Rubric = z.strictObject({ category: z.string(), text: z.string(), criteria: z.array(z.string()).min(1) });
+export type Rubric = z.infer<typeof Rubric>;
+
+/** Everything that a project's files say about one suite. `apply` sends it to the server, and a rollout freezes it. */
+export const Suite = z.strictObject({
+  config: SuiteConfig,
+  models: ModelsConfig,
+  prompt: z.string().optional(),
+  tools: z.array(Tool),
+  cases: z.array(Case),
+  rubrics: z.array(Rubric),
+});
+export type Suite = z.infer<typeof Suite>;
+
+export function rubricFor({ rubrics }: Pick<Suite, 'rubrics'>, category: string | undefined): Rubric | undefined {
+  return rubrics.find((rubric) => rubric.category === category);
+}
+
+/** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */
+export function categoryNamed(categories: string[], name: string): string | undefined {
+  const plain = (text: string): string =>
+    text
+      .trim()
+      .toLowerCase()
+      .replace(/[\s_-]+/g, '_');
+  return categories.includes(name) ? name : categories.find((category) => plain(category) === plain(name));
+}
+
+/** The suite's assistant on a model, with the prompt and tools of the files or of another release. */
+export function assistantRelease(suite: Suite, model: string, like?: Release): Release {
+  const tools = suite.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  const { prompt, tools: definitions } = like ?? { prompt: suite.prompt, tools };
+  return makeRelease({ ...servingOf(suite.models, model), prompt, tools: definitions });
+}
+
+export function judgeRelease({ config, models }: Suite): Release | undefined {
+  return config.judge && makeRelease({ ...servingOf(models, config.judge.model), tools: [] });
+}
+
+function servingOf({ models, providers }: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+  const listed = Object.hasOwn(models, model) ? models[model] : undefined;
+  const names = Object.keys(providers);
+  if (!listed?.provider && names.length > 1) {
+    throw new InputError(
+      `config/models.yaml does not say which provider serves ${model}. Add "${model}: { provider: NAME }" under models, with one of ${names.join(', ')}.`,
+    );
+  }
+  const named = providers[listed?.provider ?? names[0] ?? ''];
+  const provider: Provider = named
+    ? { baseUrl: named.base_url, apiKeyEnv: named.api_key_env }
+    : { baseUrl: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1', apiKeyEnv: 'OPENAI_API_KEY' };
+  return {
+    provider: { ...provider, baseUrl: provider.baseUrl.replace(/\/+$/, '') },
+    model,
+    params: listed?.params ?? ParamRules.parse({}),
+  };
+}
