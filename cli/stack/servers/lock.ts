@@ -1,0 +1,73 @@
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { closeSync, constants, openSync } from 'node:fs';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+/**
+ * A claim is a named pipe held open for reading. The kernel closes it however its holders end, so there is no pid to
+ * go stale, turn zombie or be reused. Node has no flock, and a socket's path must be short.
+ */
+export interface Lock {
+  /** A child that inherits this descriptor holds the lock too, even after we are killed. */
+  fd: number;
+  /** Lets go, and waits until every child has as well. */
+  release(): Promise<void>;
+}
+
+const CLAIM = '.claim';
+
+/** Takes the lock that `folder` stands for. Calls `onBusy` before each retry; it throws to give up. */
+export async function acquireLock(folder: string, onBusy: (waitedMs: number) => void): Promise<Lock> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const started = Date.now();
+  for (;;) {
+    // Claim first and look second: of two rivals, at least one sees the other.
+    const path = join(folder, randomUUID() + CLAIM);
+    const lock = await claim(path);
+    if (!(await hasRival(folder, path))) return lock;
+    await lock.release();
+    onBusy(Date.now() - started);
+    await sleep(25 + Math.random() * 100);
+  }
+}
+
+async function claim(path: string): Promise<Lock> {
+  // It gets its name once it is open, or a rival would sweep it away as abandoned.
+  const draft = `${path}.draft`;
+  await promisify(execFile)('mkfifo', [draft]);
+  const fd = openSync(draft, constants.O_RDONLY | constants.O_NONBLOCK);
+  await rename(draft, path);
+  return {
+    fd,
+    async release() {
+      closeSync(fd);
+      while (isHeld(path)) await sleep(20);
+      await rm(path, { force: true });
+    },
+  };
+}
+
+async function hasRival(folder: string, own: string): Promise<boolean> {
+  for (const name of await readdir(folder)) {
+    const path = join(folder, name);
+    if (path === own || !name.endsWith(CLAIM)) continue;
+    if (isHeld(path)) return true;
+    await rm(path, { force: true });
+  }
+  return false;
+}
+
+function isHeld(path: string): boolean {
+  try {
+    closeSync(openSync(path, constants.O_WRONLY | constants.O_NONBLOCK));
+    return true;
+  } catch (error) {
+    // ENXIO is a pipe with no reader.
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENXIO' || code === 'ENOENT') return false;
+    throw error;
+  }
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { type AddressInfo, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InputError } from '../../../models/errors.ts';
+import type { Search } from './cache.ts';
+import type { Lock } from './lock.ts';
+
+import { type Command, quoteLog, type Supervised, supervise } from './supervise.ts';
+
+export interface Server {
+  address: string;
+  /** Resolves with a message if the server ends before `stop` is called. */
+  lost: Promise<string>;
+  stop(): Promise<void>;
+}
+
+export interface Stack extends Search {
+  dataDir: string;
+  /** Proves that no process of an earlier stack is left in `dataDir`. */
+  lock: Lock;
+}
+
+interface Launch {
+  name: string;
+  command(port: number): Command;
+  address(port: number): string;
+  /** Asks the server's own files, since whatever answers on the port may be someone else. */
+  isReady(): Promise<boolean>;
+}
+
+export const LOOPBACK = '127.0.0.1';
+
+const PORT_ATTEMPTS = 3;
+const START_TIMEOUT_S = 120;
+
+/** Starts a server on a free port and waits until it is ready. */
+export async function launchServer(launch: Launch, signal?: AbortSignal): Promise<Server> {
+  for (let attempt = 1; ; attempt++) {
+    const port = await freePort();
+    signal?.throwIfAborted();
+    const command = launch.command(port);
+    const program = supervise(command);
+    const problem = await awaitReady(launch, program, signal);
+    if (!problem) return { address: launch.address(port), ...watch(launch.name, program, command.log) };
+
+    await program.stop();
+    signal?.throwIfAborted();
+    const quote = await quoteLog(command.log);
+    // Another process can take a port between our look and the server's bind.
+    const portTaken = /address already in use/i.test(await readIfThere(command.log));
+    if (!portTaken || attempt === PORT_ATTEMPTS) throw new InputError(`${launch.name} ${problem}. ${quote}`);
+  }
+}
+
+/** Resolves with what went wrong, or with nothing once the server is ready. */
+async function awaitReady(launch: Launch, program: Supervised, signal?: AbortSignal): Promise<string | undefined> {
+  const deadline = Date.now() + START_TIMEOUT_S * 1000;
+  while (Date.now() < deadline && !signal?.aborted) {
+    const status = await Promise.race([program.ended, sleep(20)]);
+    if (status) return `did not start (${status})`;
+    if (await launch.isReady()) return undefined;
+  }
+  return `was not ready after ${START_TIMEOUT_S} seconds`;
+}
+
+function watch(name: string, program: Supervised, log: string): Omit<Server, 'address'> {
+  let stopping = false;
+  return {
+    lost: program.ended.then(async (status) =>
+      stopping
+        ? new Promise<never>(() => {})
+        : `${name} stopped unexpectedly (${status}). Start again to go on with the same data. ${await quoteLog(log)}`,
+    ),
+    stop() {
+      stopping = true;
+      return program.stop();
+    },
+  };
+}
+
+async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, LOOPBACK);
+  await once(probe, 'listening');
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), 'close');
+  return port;
+}
+
+export function readIfThere(path: string): Promise<string> {
+  return readFile(path, 'utf8').catch(() => '');
+}

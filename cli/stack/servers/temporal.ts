@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { localDynamicConfig } from '../../../temporal-config/local-server.ts';
+import { LOOPBACK, launchServer, readIfThere, type Server, type Stack } from './server.ts';
+import { findTemporal } from './sources.ts';
+
+/** Starts a Temporal dev server on `<dataDir>/temporal`. It picks free ports for its other listeners itself. */
+export async function startTemporal(stack: Stack): Promise<Server> {
+  const program = await findTemporal(stack);
+  const home = join(stack.dataDir, 'temporal');
+  const database = join(home, 'temporal.db');
+  const log = join(stack.dataDir, 'temporal.log');
+
+  // The server creates its tables only if the file is new, so a first start that was cut short has to be undone.
+  const unfinished = join(home, 'unfinished');
+  if (existsSync(unfinished)) await rm(database, { force: true });
+  await mkdir(home, { recursive: true, mode: 0o700 });
+  if (!existsSync(database)) await writeFile(unfinished, '');
+
+  const settings = Object.entries(localDynamicConfig).map(
+    ([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`,
+  );
+  const argv = [program, 'server', 'start-dev', '--headless', `--ip=${LOOPBACK}`, `--db-filename=${database}`];
+  const server = await launchServer(
+    {
+      name: 'Temporal',
+      // A home of its own keeps the user's Temporal profiles out of it.
+      command: (port) => ({
+        argv: [...argv, `--port=${port}`, ...settings],
+        env: { HOME: home, PATH: stack.env.PATH },
+        log,
+        lock: stack.lock,
+      }),
+      address: (port) => `${LOOPBACK}:${port}`,
+      isReady: async () => /^(Temporal )?Server: +\S+:\d+/im.test(await readIfThere(log)),
+    },
+    stack.signal,
+  );
+  await rm(unfinished, { force: true });
+  return server;
+}

@@ -1,0 +1,8 @@
+/** Dynamic config of the local Temporal dev server. A configured server keeps its own. */
+export const localDynamicConfig = {
+  // By default even a 1 ms timer takes a second. These two together bring that under 50 ms.
+  'history.timerProcessorMaxTimeShift': '5ms',
+  'history.timerProcessorMaxPollRPS': 1000,
+  // A local server has no reason to call home.
+  'frontend.enableServerVersionCheck': false,
+} as const;
