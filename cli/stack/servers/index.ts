@@ -49,6 +49,7 @@ export async function startServers({ env = process.env, say, signal, ...options 
   } catch (error) {
     failure.abort();
     await stop();
+    signal?.throwIfAborted();
     throw error;
   }
 }

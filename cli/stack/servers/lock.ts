@@ -18,6 +18,7 @@ export interface Lock {
 }
 
 const CLAIM = '.claim';
+const RELEASE_WAIT_MS = 15_000;
 
 /** Takes the lock that `folder` stands for. Calls `onBusy` before each retry; it throws to give up. */
 export async function acquireLock(folder: string, onBusy: (waitedMs: number) => void): Promise<Lock> {
@@ -44,8 +45,10 @@ async function claim(path: string): Promise<Lock> {
     fd,
     async release() {
       closeSync(fd);
-      while (isHeld(path)) await sleep(20);
-      await rm(path, { force: true });
+      const deadline = Date.now() + RELEASE_WAIT_MS;
+      while (isHeld(path) && Date.now() < deadline) await sleep(20);
+      // A child that is stuck keeps the claim, so that nobody starts beside it.
+      if (!isHeld(path)) await rm(path, { force: true });
     },
   };
 }

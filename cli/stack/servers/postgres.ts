@@ -12,8 +12,11 @@ const USER = 'changeover';
 
 /** Starts PostgreSQL on `<dataDir>/postgres`, which holds `password` and the cluster in `data`. */
 export async function startPostgres(stack: Stack): Promise<Server> {
+  if (postgresAccount && process.platform !== 'linux') {
+    throw new InputError('PostgreSQL refuses to run as root. Run as an ordinary user, or set DATABASE_URL.');
+  }
   const home = join(stack.dataDir, 'postgres');
-  const major = existsSync(home) ? (await readFile(join(home, 'data/PG_VERSION'), 'utf8')).trim() : undefined;
+  const major = existsSync(home) ? await readValue(home, 'data/PG_VERSION') : undefined;
   const bin = await findPostgres(stack, major);
   if (!bin) throw notFound(home, major);
   if (!major) await createCluster(stack, bin, home);
@@ -22,7 +25,7 @@ export async function startPostgres(stack: Stack): Promise<Server> {
   const pidFile = join(home, 'data/postmaster.pid');
   await rm(pidFile, { force: true });
 
-  const password = (await readFile(join(home, 'password'), 'utf8')).trim();
+  const password = await readValue(home, 'password');
   const settings = ['-c', `listen_addresses=${LOOPBACK}`, '-c', 'unix_socket_directories='];
   return withFolder(stack, home, (path, command) =>
     launchServer(
@@ -55,6 +58,15 @@ async function createCluster(stack: Stack, bin: string, home: string): Promise<v
   await rename(draft, home);
 }
 
+async function readValue(home: string, file: string): Promise<string> {
+  const text = await readFile(join(home, file), 'utf8').catch((cause: Error) => {
+    throw new InputError(
+      `Cannot read the database in ${home} (${cause.message}). Run as the user who created it, or use a new data folder.`,
+    );
+  });
+  return text.trim();
+}
+
 async function handOver(path: string): Promise<void> {
   if (!postgresAccount) return;
   await chown(path, postgresAccount.uid, postgresAccount.gid).catch((cause: Error) => {
@@ -76,7 +88,7 @@ async function withFolder<T>(
 ): Promise<T> {
   const handle = await open(folder);
   try {
-    return await use(postgresAccount && process.platform === 'linux' ? INHERITED_FOLDER : folder, (argv) => ({
+    return await use(postgresAccount ? INHERITED_FOLDER : folder, (argv) => ({
       argv,
       env: { LC_ALL: 'C' },
       log: join(dataDir, 'postgres.log'),

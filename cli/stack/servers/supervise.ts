@@ -28,24 +28,24 @@ export const INHERITED_FOLDER = '/proc/self/fd/4';
 const SUCCESS = 'status 0';
 
 // Standard input is a pipe from us, so it closes on stop() and also when we are killed. The watcher then interrupts
-// the program for ten seconds and kills it after that. It signals only its own process group, never a stored pid.
+// the program for ten seconds and kills it after that. Signals go only to the wrapper's own process group, never to a
+// stored pid. Once the program has ended, TERM dismisses the watcher.
 const WRAPPER = `
 exec 9<&0 </dev/null
 trap : INT
 (
   trap '' INT
-  exec 3<&- 4<&-
+  exec 3<&- 4<&- 2>/dev/null
   read -r _ <&9
   trap exit TERM
   tries=0
   while [ $((tries += 1)) -le 100 ]; do kill -s INT 0; command -p sleep 0.1; done
   kill -s KILL 0
 ) &
-watcher=$!
 "$@" 9<&-
 status=$?
-trap '' INT
-kill $watcher
+trap '' INT TERM
+kill -s TERM 0
 wait
 exit $status
 `;
