@@ -1,0 +1,45 @@
+import { isDeepStrictEqual } from 'node:util';
+import { callOf, contextMessage, type Message, type ToolCall } from '../../../models/message.ts';
+import { pick, type Random } from '../random.ts';
+import { type Listing, type ToolResult, writeListing } from '../records.ts';
+
+/** One thing a customer says, with the state of the shop at that moment. The fields are a golden case's. */
+export interface Turn {
+  text: string;
+  context?: { id: string; text: string }[];
+  tool_results?: { name: string; arguments: object; result: ToolResult }[];
+  reference?: string;
+  checks?: { type: string; value: string; flags?: string }[];
+}
+
+export interface Situation {
+  /** How many golden cases it gets. */
+  cases: number;
+  /** Its weight in traffic, where that differs: real customers follow up more often than the golden set does. */
+  live?: number;
+  turns(random: Random): Turn[];
+}
+
+/** Picks one phrasing and fills in its {slots}. */
+export function phrase(random: Random, phrasings: string[], slots: Record<string, string> = {}): string {
+  return pick(random, phrasings).replace(/\{(\w+)\}/g, (slot, name: string) => slots[name] ?? slot);
+}
+
+export function retrieved(listings: Listing[]): Turn['context'] {
+  return listings.map((listing) => ({
+    id: listing.name.toLowerCase().replaceAll(' ', '-'),
+    text: writeListing(listing),
+  }));
+}
+
+export function messagesOf({ text, context }: Turn): Message[] {
+  return [...(context ? [contextMessage(context)] : []), { role: 'user', content: text }];
+}
+
+export function runTool(turn: Turn, call: ToolCall): Message {
+  const asked = callOf(call);
+  const known = turn.tool_results?.find(
+    (fixture) => fixture.name === asked.name && isDeepStrictEqual(fixture.arguments, asked.arguments),
+  );
+  return { role: 'tool', tool_call_id: call.id, content: JSON.stringify(known?.result ?? { error: 'Not found.' }) };
+}

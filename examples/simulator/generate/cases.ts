@@ -1,0 +1,27 @@
+import { conversationIn, SITUATIONS } from '../customers/conversations.ts';
+import { seeded, shuffle } from '../random.ts';
+import type { Category } from '../records.ts';
+import { lastTurn } from './play.ts';
+
+export function goldenCases(category: Category): object[] {
+  const random = seeded(`cases/${category}`);
+  const situations = SITUATIONS[category].flatMap((one) => Array.from({ length: one.cases }, () => one));
+  const asked: Set<string>[] = [];
+  return shuffle(random, situations).map((situation, n) => {
+    // Of several drafts, keeps the one least like the cases so far, which spreads them over phrasings and products.
+    const drafts = Array.from({ length: 8 }, () => {
+      const turns = conversationIn(random, situation);
+      const words = new Set(turns.flatMap(({ text }) => text.toLowerCase().match(/[a-z]+/g) ?? []));
+      return { turns, words, likeness: Math.max(0, ...asked.map((earlier) => overlap(words, earlier))) };
+    });
+    const best = drafts.reduce((a, b) => (b.likeness < a.likeness ? b : a));
+    asked.push(best.words);
+    const { input, turn } = lastTurn(best.turns);
+    const { text: _, ...fixtures } = turn;
+    return { id: `${category}-${String(n + 1).padStart(3, '0')}`, category, input, ...fixtures };
+  });
+}
+
+function overlap(a: Set<string>, b: Set<string>): number {
+  return [...a].filter((word) => b.has(word)).length / Math.min(a.size, b.size);
+}

@@ -1,0 +1,30 @@
+import { type Message, textOf } from '../../../models/message.ts';
+import { assist } from '../assistant/assistant.ts';
+import { BASELINE, type Version } from '../assistant/versions.ts';
+import { messagesOf, runTool, type Turn } from '../customers/situation.ts';
+
+const TOOLS = ['get_order', 'cancel_order', 'get_delivery_slots', 'book_slot'];
+
+export const FLAWLESS: Version = { ...BASELINE, flaws: {} };
+
+/** The version's final text for a turn, with every flaw that it has showing. */
+export function answerTo(version: Version, history: Message[], turn: Turn): string {
+  const messages = [...history, ...messagesOf(turn)];
+  for (;;) {
+    const reply = assist(version, messages, TOOLS, () => 0);
+    if (!reply.tool_calls) return textOf(reply);
+    messages.push(reply, ...reply.tool_calls.map((call) => runTool(turn, call)));
+  }
+}
+
+/** Splits a conversation into its last turn and the right answers that led up to it. */
+export function lastTurn(turns: Turn[]): { history: Message[]; turn: Turn; input: string | Message[] } {
+  const turn = turns.at(-1);
+  if (!turn) throw new Error('A conversation needs a turn.');
+  const history: Message[] = [];
+  for (const earlier of turns.slice(0, -1)) {
+    const content = answerTo(FLAWLESS, history, earlier);
+    history.push({ role: 'user', content: earlier.text }, { role: 'assistant', content });
+  }
+  return { history, turn, input: history.length > 0 ? [...history, { role: 'user', content: turn.text }] : turn.text };
+}

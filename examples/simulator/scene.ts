@@ -1,0 +1,82 @@
+import { type Message, parseJson, textOf } from '../../models/message.ts';
+import { DAY, ORDER_ID, POSTCODE, productsIn, type Topic, topicOf, withoutProducts } from './language.ts';
+import { type Category, type Listing, readListing, type ToolResult } from './records.ts';
+
+/** What a careful reader knows about one turn of a conversation. */
+export interface Scene {
+  /** With product names and email addresses masked. */
+  question: string;
+  topic?: Topic;
+  category?: Category;
+  listings: Listing[];
+  /** The product that the customer named last, in this turn or an earlier one. */
+  product?: Listing;
+  isFollowUp: boolean;
+  orderId?: string;
+  postcode?: string;
+  day?: string;
+  previousAnswer: string;
+  /** The latest tool result of this turn. */
+  result?: ToolResult;
+  calls: string[];
+  answer: string;
+  /** The index of the turn's last message. */
+  end: number;
+}
+
+/** Reads a conversation as one scene for each thing the customer said. */
+export function scenesIn(messages: Message[]): Scene[] {
+  const scenes: Scene[] = [];
+  const said: string[] = [];
+  let passages: string[] = [];
+  for (const [index, message] of messages.entries()) {
+    const text = textOf(message);
+    const scene = scenes.at(-1);
+    if (message.role === 'user' && text.startsWith('Retrieved text:')) {
+      passages = text.split(/\n\[[^\]]*\] /).slice(1);
+    } else if (message.role === 'user') {
+      said.unshift(text.replace(/[\w.+-]+@[\w.-]+\w|\[email:\w+\]/gi, '[email]'));
+      scenes.push({ ...open(said, passages, scene), end: index });
+      passages = [];
+    } else if (scene) {
+      scene.end = index;
+      if (message.role === 'tool') scene.result = resultIn(text) ?? { error: text };
+      if (message.role === 'assistant') scene.answer = `${scene.answer} ${text}`.trim();
+      scene.calls.push(...(message.tool_calls ?? []).map((call) => call.function?.name ?? call.type));
+    }
+  }
+  return scenes;
+}
+
+/** `said` is everything the customer has said, latest first. */
+function open(said: string[], passages: string[], previous: Scene | undefined): Omit<Scene, 'end'> {
+  const fresh = passages.flatMap((passage) => readListing(passage) ?? []);
+  const listings = fresh.length > 0 ? fresh : (previous?.listings ?? []);
+  const named = said.map((text) => productsIn(text, listings)[0]);
+  const question = withoutProducts(said[0] ?? '', listings);
+  const latest = (pattern: RegExp): string | undefined => pattern.exec(said.join('\n'))?.[0];
+  return {
+    question,
+    ...topicOf(question),
+    listings,
+    product: named.find(Boolean),
+    isFollowUp: previous !== undefined && named[0] === undefined,
+    orderId: latest(ORDER_ID)?.toUpperCase(),
+    postcode: latest(POSTCODE)?.toUpperCase(),
+    day: spellDay(latest(DAY)?.toLowerCase()),
+    previousAnswer: previous?.answer ?? '',
+    // A calibration row has no tool messages, so its tool result comes as retrieved text.
+    result: passages.map(resultIn).findLast(Boolean),
+    calls: [],
+    answer: '',
+  };
+}
+
+function resultIn(text: string): ToolResult | undefined {
+  return text.startsWith('{') ? (parseJson(text) as ToolResult | undefined) : undefined;
+}
+
+function spellDay(day: string | undefined): string | undefined {
+  if (day === undefined || day === 'today') return day;
+  return day.startsWith('tom') ? 'tomorrow' : day.charAt(0).toUpperCase() + day.slice(1);
+}
