@@ -30,6 +30,10 @@ function partText(part: z.infer<typeof Part>): string {
   return part.text ?? (typeof part.refusal === 'string' ? part.refusal : `[${part.type}]`);
 }
 
+export function isMedia({ type }: z.infer<typeof Part>): boolean {
+  return type !== 'text' && type !== 'refusal';
+}
+
 export function isInstruction({ role }: Message): boolean {
   return role === 'system' || role === 'developer';
 }

@@ -44,7 +44,7 @@ export class StreamReader {
   #parser = createParser({
     onEvent: ({ data }) => this.#read(data),
     onError: (error) => {
-      this.#broken ||= error.type === 'max-buffer-size-exceeded';
+      this.#overflowed ||= error.type === 'max-buffer-size-exceeded';
     },
     maxBufferSize: MAX_EVENT_CHARS,
   });
@@ -54,15 +54,17 @@ export class StreamReader {
   #finishReason?: string;
   #model?: string;
   #usage: unknown;
-  #broken = false;
+  #overflowed = false;
+  /** Whether the provider itself sent an error event. */
+  carriedError = false;
 
   push(bytes: Uint8Array): void {
-    if (!this.#broken) this.#parser.feed(this.#decoder.decode(bytes, { stream: true }));
+    if (!this.#overflowed) this.#parser.feed(this.#decoder.decode(bytes, { stream: true }));
   }
 
   /** Undefined when the stream carried an error, or ended with no finish reason. */
   reply(): Reply | undefined {
-    if (this.#broken || !this.#finishReason) return undefined;
+    if (this.#overflowed || this.carriedError || !this.#finishReason) return undefined;
     const calls = this.#calls.map(({ id, function: called }) => ({ id, function: called }));
     const message = {
       content: this.#content || null,
@@ -77,7 +79,7 @@ export class StreamReader {
     if (data === '[DONE]') return;
     const chunk = Chunk.safeParse(parseJson(data)).data;
     if (!chunk) return;
-    this.#broken ||= chunk.error != null;
+    this.carriedError ||= chunk.error != null;
     this.#model = chunk.model || this.#model;
     this.#usage = chunk.usage ?? this.#usage;
     const choice = chunk.choices?.find(({ index }) => !index);

@@ -25,6 +25,8 @@ export interface Gate<Category = unknown> {
   failures: string[];
   findings: Finding[];
   categories: Record<string, Category & { verdict: Verdict; mustPass: boolean }>;
+  /** The commonest reasons why work is unscored. */
+  unscoredBecause?: string[];
 }
 
 export interface Counts {
@@ -48,25 +50,29 @@ export function gateOf<Category extends object>(
   const mustPass = (name: string): boolean => floorOf(rules, name) !== undefined;
   const sorted = rows.toSorted(([a], [b]) => (a < b ? -1 : 1));
   const findings: Finding[] = [
-    ...general.map((objection) => ({ mustPass: false, ...objection })),
+    // What is wrong with the whole step is wrong with its must-pass categories too.
+    ...general.map((objection) => ({ mustPass: sorted.some(([name]) => mustPass(name)), ...objection })),
     ...sorted.flatMap(([category, , objection]) =>
       objection ? [{ category, mustPass: mustPass(category), ...objection }] : [],
     ),
   ];
+  const categories = sorted.map(([name, measured, objection]): [string, Gate<Category>['categories'][string]] => [
+    name,
+    { ...measured, verdict: objection?.verdict ?? 'pass', mustPass: mustPass(name) },
+  ]);
+  return { ...gateFrom(findings), categories: Object.fromEntries(categories) };
+}
+
+export function gateFrom(findings: Finding[]): Gate {
   const failed = findings.filter(({ verdict }) => verdict === 'fail');
   const verdict = failed.length > 0 ? 'fail' : findings.length > 0 ? 'inconclusive' : 'pass';
-  return {
-    verdict,
-    ship: verdict === 'pass',
-    failures: failed.flatMap(({ category }) => category ?? []),
-    findings,
-    categories: Object.fromEntries(
-      sorted.map(([name, measured, objection]) => [
-        name,
-        { ...measured, verdict: objection?.verdict ?? 'pass', mustPass: mustPass(name) },
-      ]),
-    ),
-  };
+  const failures = failed.flatMap(({ category }) => category ?? []);
+  return { verdict, ship: verdict === 'pass', failures, findings, categories: {} };
+}
+
+/** A step that could not be measured at all. */
+export function unmeasured(message: string): Finding {
+  return { mustPass: false, verdict: 'inconclusive', cause: 'broken', message };
 }
 
 /** An override covers a tolerance category that failed or is too thin, and nothing else. */

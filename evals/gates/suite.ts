@@ -17,7 +17,7 @@ export interface Sides {
   candidate: Counts;
 }
 
-export type SuiteGate = Gate<Sides> & { unscoredBecause: string[] };
+export type SuiteGate = Gate<Sides>;
 
 /** `expected` names categories that must have runs even though neither side has any. */
 export function suiteGate(
@@ -39,7 +39,7 @@ export function suiteGate(
       };
       return [name, sides, objectionTo(was, is, sides, { floor: floorOf(rules, name), maxDrop: rules.max_drop })];
     }),
-    baseline.length === 0 && names.size === after.size
+    baseline.length === 0
       ? [{ verdict: 'inconclusive', cause: 'broken', message: 'The baseline has no runs to compare with.' }]
       : [],
   );

@@ -1,0 +1,64 @@
+import { gateFrom, unmeasured } from '../evals/gates/gate.ts';
+import {
+  type Decision,
+  type DecisionKind,
+  type Ending,
+  type Place,
+  type Ruling,
+  readSignal,
+  type Standing,
+} from '../evals/rollout.ts';
+import type { Database } from '../store/database.ts';
+import { recordRuling, submitDecision } from '../store/decisions.ts';
+import { addNotice } from '../store/notices.ts';
+import { rolloutById, savePlace } from '../store/rollouts.ts';
+import { endRollout } from '../store/routes.ts';
+import { type LookRequest, recordVerdict } from './look.ts';
+
+export interface Received {
+  /** Present while it still needs the workflow's ruling. */
+  decision?: Decision;
+  ending?: Ending;
+}
+
+export interface ControlActivities {
+  /** `key` names a signal that brings no id of its own. An abort or a rollback takes effect here. */
+  receiveDecision(id: string, signal: { kind: DecisionKind; payload: unknown; key: string }): Promise<Received>;
+  recordRuling(id: string, decisionId: string, ruling: Ruling): Promise<boolean>;
+  savePlace(id: string, place: Place): Promise<void>;
+  /** Tells people that the rollout waits for them. `reminder` counts from 0. */
+  askForDecision(id: string, place: Place, reminder: number): Promise<void>;
+  recordBrokenGate(request: LookRequest): Promise<Standing>;
+  endRollout(id: string, ending: Ending, because: string): Promise<Ending>;
+}
+
+export function controlActivities(db: Database): ControlActivities {
+  return {
+    async receiveDecision(id, { kind, payload, key }) {
+      const { decision, refusal } = readSignal(kind, payload, key, Date.now());
+      const { outcome, at } = await submitDecision(db, id, decision, { refusal, signal: false });
+      const { ending } = await rolloutById(db, id);
+      return {
+        ...(outcome === 'pending' && { decision: { ...decision, at: at.getTime() } }),
+        ...(ending && { ending }),
+      };
+    },
+
+    recordRuling: (id, decisionId, ruling) => recordRuling(db, id, decisionId, ruling),
+
+    savePlace: (id, place) => savePlace(db, id, place),
+
+    askForDecision(id, { version, step, state, deadline = 0 }, reminder) {
+      const need = state === 'blocked' ? 'is blocked and needs a decision' : 'has passed and needs approval';
+      const text = `The ${step} step ${need} by ${new Date(deadline).toISOString().slice(0, 16).replace('T', ' ')} UTC, or the rollout expires.`;
+      return addNotice(db, id, `wait-${version}-${reminder}`, reminder > 0 ? `Reminder: ${text}` : text);
+    },
+
+    recordBrokenGate(request) {
+      const message = "The step's work kept failing. The worker's log has the error.";
+      return recordVerdict(db, request, gateFrom([unmeasured(message)]));
+    },
+
+    endRollout: (id, ending, because) => endRollout(db, id, ending, because),
+  };
+}

@@ -1,0 +1,106 @@
+import { Context } from '@temporalio/activity';
+import { type Gate, isOverridable } from '../evals/gates/gate.ts';
+import type { Place, Standing } from '../evals/rollout.ts';
+import type { Suite } from '../evals/suite.ts';
+import { Caller } from '../models/caller.ts';
+import { messageOf } from '../models/errors.ts';
+import type { Database } from '../store/database.ts';
+import { saveEvidence } from '../store/evidence.ts';
+import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
+import { releaseById, suiteByVersion } from '../store/suites.ts';
+import { log } from '../telemetry/log.ts';
+
+const BEAT_MS = 1000;
+
+/** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
+export interface LookRequest {
+  id: string;
+  /** Counts the looks of the whole rollout. */
+  look: number;
+  place: Place;
+  now: number;
+}
+
+/** What a gate works with: the rollout as it was frozen at its start. */
+export interface Look extends LookRequest {
+  db: Database;
+  rollout: Rollout;
+  suite: Suite;
+  baseline: Caller;
+  candidate: Caller;
+  judge: Caller | undefined;
+  /** Whether the step's time is up, so that it must give a verdict. */
+  closing: boolean;
+  report(done: number, total: number): void;
+}
+
+/** `decided` is false while the step goes on gathering traffic. */
+export type Measure = (look: Look) => Promise<{ gate: Gate; decided: boolean }>;
+
+export type GateActivity = (request: LookRequest) => Promise<Standing | undefined>;
+
+/** Wraps a step's measuring in what every gate needs: its inputs, a heartbeat, progress and stored evidence. */
+export function gateActivity(db: Database, measure: Measure): GateActivity {
+  return async (request) => {
+    const { id, place, now } = request;
+    const context = Context.current();
+    let counts = { done: 0, total: 0 };
+    let unsaved = false;
+    let saving: Promise<unknown> = Promise.resolve();
+    let sofar: Gate | undefined;
+    const save = (): Promise<void> => saveProgress(db, id, { step: place.step, ...counts, at: Date.now(), sofar });
+    // The heartbeat is also how an aborted or timed-out attempt hears that it must stop.
+    const beat = setInterval(() => {
+      context.heartbeat();
+      if (unsaved) saving = save().catch((error) => log.warn({ error: messageOf(error) }, 'could not save progress'));
+      unsaved = false;
+    }, BEAT_MS);
+
+    try {
+      const rollout = await rolloutById(db, id);
+      if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
+      const caller = async (releaseId: string): Promise<Caller> =>
+        new Caller(await releaseById(db, releaseId), context.cancellationSignal);
+      const [suite, baseline, candidate, judge] = await Promise.all([
+        suiteByVersion(db, rollout.versionId),
+        caller(rollout.baselineId),
+        caller(rollout.candidateId),
+        rollout.judgeId ? caller(rollout.judgeId) : undefined,
+      ]);
+      const report = (done: number, total: number): void => {
+        [counts, unsaved] = [{ done, total }, true];
+      };
+      const closing = now >= place.until;
+      const { gate, decided } = await measure({
+        ...request,
+        db,
+        rollout,
+        suite,
+        baseline,
+        candidate,
+        judge,
+        closing,
+        report,
+      });
+
+      [sofar, unsaved] = [gate, false];
+      await saving;
+      await save();
+      return decided ? await recordVerdict(db, request, gate) : undefined;
+    } finally {
+      clearInterval(beat);
+    }
+  };
+}
+
+export async function recordVerdict(db: Database, { id, place, look }: LookRequest, gate: Gate): Promise<Standing> {
+  const evidence = await saveEvidence(db, id, place.step, look, gate);
+  const { verdict, findings } = evidence.gate;
+  return {
+    evidence: evidence.id,
+    verdict,
+    mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
+    overridable: findings.every(isOverridable),
+    thin: findings.some(({ cause }) => cause === 'thin'),
+  };
+}

@@ -1,0 +1,82 @@
+import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { repeat } from '../runtime/repeat.ts';
+import type { Database } from '../store/database.ts';
+import { findDecision, recordRuling } from '../store/decisions.ts';
+import { markSent, type Unsent, unsent } from '../store/outbox.ts';
+import { openRollouts, rolloutById } from '../store/rollouts.ts';
+import { endRollout } from '../store/routes.ts';
+import type { TemporalSettings } from '../temporal-config/connection.ts';
+import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../temporal-config/names.ts';
+
+const CALL_MS = 3000;
+
+export interface Dispatcher {
+  dispatch(this: void): void;
+  stop(): Promise<void>;
+}
+
+/** The API's only tie to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
+export function startDispatcher(db: Database, { address, namespace, apiKey }: TemporalSettings): Dispatcher {
+  const connection = Connection.lazy({ address, apiKey, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+  const client = new Client({ connection, namespace });
+  const promptly = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
+
+  const sending = repeat('reach Temporal', 1000, async () => {
+    for (const message of await unsent(db)) {
+      await promptly(() => send(db, client, message));
+      await markSent(db, message);
+    }
+  });
+
+  // A terminated workflow runs no clean-up, and would leave its rollout open for ever.
+  const checking = repeat('check on workflows', 5000, async () => {
+    const open = await openRollouts(db);
+    const unstarted = (await unsent(db)).map(({ rolloutId }) => rolloutId);
+    for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
+      if (!(await promptly(() => isRunning(client, id))))
+        await endRollout(db, id, 'aborted', 'Its workflow was terminated.');
+    }
+  });
+
+  return {
+    dispatch: () => void sending.now(),
+    async stop() {
+      await Promise.all([sending.stop(), checking.stop()]);
+      await connection.close();
+    },
+  };
+}
+
+/** Safe to repeat: a workflow id starts once, and the workflow answers a decision id once. */
+async function send(db: Database, client: Client, { rolloutId, decisionId }: Unsent): Promise<void> {
+  const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
+  try {
+    if (decision) {
+      const { id, kind, by, role, step, evidence, reason } = decision;
+      const payload = Object.entries({ id, by, role, step, evidence, reason }).filter(([, value]) => value !== null);
+      await client.workflow.getHandle(rolloutId).signal(kind, Object.fromEntries(payload));
+    } else {
+      const { plan } = await rolloutById(db, rolloutId);
+      const options = {
+        workflowId: rolloutId,
+        taskQueue: CONTROL_QUEUE,
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      } as const;
+      await client.workflow.start(ROLLOUT_WORKFLOW, { ...options, args: [plan] });
+    }
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return;
+    if (!decision || !(error instanceof WorkflowNotFoundError)) throw error;
+    await recordRuling(db, rolloutId, decision.id, { answer: "The rollout's workflow is no longer running." });
+  }
+}
+
+async function isRunning(client: Client, id: string): Promise<boolean> {
+  try {
+    const { status } = await client.workflow.getHandle(id).describe();
+    return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,53 @@
+import type { z } from 'zod';
+import { parseInput } from '../evals/project/problems.ts';
+import type { Action } from '../evals/rollout.ts';
+import type { Database } from '../store/database.ts';
+import type { Identity } from '../store/tokens.ts';
+
+export interface Services {
+  db: Database;
+  /** Hands what is in the outbox to Temporal now, without waiting for the next round. */
+  dispatch(this: void): void;
+}
+
+export class HttpError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export interface Call extends Services {
+  caller: Identity;
+  /** The `:id` in the path. */
+  id: string;
+}
+
+export interface Answer {
+  status?: number;
+  body: unknown;
+}
+
+/** One route of the API. The server and the OpenAPI document are both made from these. */
+export interface Endpoint {
+  method: 'get' | 'post';
+  path: string;
+  summary: string;
+  action: Action;
+  /** The query of a GET, or the body of a POST. */
+  input: z.ZodObject;
+  handle(call: Call, input: unknown): Promise<Answer>;
+}
+
+export function endpoint<Input extends z.ZodObject>(
+  spec: Omit<Endpoint, 'input' | 'handle'> & { input: Input },
+  handle: (call: Call, input: z.output<Input>) => Promise<Answer>,
+): Endpoint {
+  const place = spec.method === 'get' ? 'The query' : 'The request';
+  return {
+    ...spec,
+    handle: (call, input) => handle(call, parseInput(spec.input as z.ZodType<z.output<Input>>, input ?? {}, place)),
+  };
+}

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { inconsistencies } from '../evals/consistency.ts';
+import { Problems } from '../evals/project/problems.ts';
+import { words } from '../evals/rollout.ts';
+import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
+import { contentHash } from '../models/hash.ts';
+import type { Release } from '../models/release.ts';
+import { loadRoutes } from '../store/routes.ts';
+import { applySuite } from '../store/suites.ts';
+import { endpoint } from './endpoint.ts';
+
+export interface AppliedView {
+  suite: string;
+  changed: boolean;
+  /** The model that the route serves. */
+  baseline: string;
+  /** How the release in the files differs from the one that is served. */
+  differences: string[];
+}
+
+export const suiteEndpoints = [
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/suites',
+      summary: "Apply a suite's files. A new suite gets its first baseline; after that, applying moves no traffic",
+      action: 'administer',
+      input: z.strictObject({ suite: Suite, reason: words(2000).optional() }),
+    },
+    async ({ db, caller }, { suite, reason }) => {
+      const problems = new Problems();
+      for (const { path, message } of inconsistencies(suite)) problems.add(z.core.toDotPath(path), message);
+      if (problems.any) throw problems.error();
+      // Throws now, and not at the first rollout, if the judge has no provider.
+      judgeRelease(suite);
+
+      const release = assistantRelease(suite, suite.config.assistant_model);
+      const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
+        by: caller.name,
+        reason,
+      });
+      const differences = differencesBetween(release, baseline);
+      return {
+        body: { suite: suite.config.suite, changed, baseline: baseline.model, differences } satisfies AppliedView,
+      };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/suites',
+      summary: 'List the suites, each with its route',
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db }) => ({
+      body: (await loadRoutes(db)).map(({ suite, baseline, canary }) => ({
+        suite,
+        baseline: baseline.model,
+        canary:
+          canary && canary.leaseUntil > Date.now()
+            ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
+            : null,
+      })),
+    }),
+  ),
+];
+
+function differencesBetween(a: Release, b: Release): string[] {
+  return (['model', 'provider', 'params', 'prompt', 'tools'] as const).filter(
+    (part) => contentHash([a[part]]) !== contentHash([b[part]]),
+  );
+}

@@ -1,0 +1,31 @@
+import { milliseconds, type SuiteConfig } from './config.ts';
+import type { Plan } from './rollout.ts';
+
+const [SECOND, HOUR] = [1000, 3_600_000];
+
+/** The part of a suite's rules that the workflow keeps time and counts approvals by. */
+export function planOf(id: string, startedBy: string, { rollout }: SuiteConfig): Plan {
+  const { shadow, canary, approvals } = rollout;
+  const day = milliseconds(shadow.duration);
+  const looksEvery = milliseconds(canary.check_every);
+  const atOnce = { lasts: 0, extendsBy: 0, looksEvery };
+  return {
+    id,
+    startedBy,
+    approvals: {
+      required: approvals.required,
+      allowSelf: approvals.allow_self,
+      expire: milliseconds(approvals.expire),
+    },
+    timing: {
+      suite: atOnce,
+      shadow: { lasts: day, extendsBy: day, looksEvery: Math.min(HOUR, Math.max(SECOND, Math.round(day / 24))) },
+      canary: {
+        lasts: milliseconds(canary.max),
+        extendsBy: milliseconds(canary.min) || milliseconds(canary.max),
+        looksEvery,
+      },
+      switch: atOnce,
+    },
+  };
+}

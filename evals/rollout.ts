@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import type { Verdict } from './gates/gate.ts';
+
+export const Step = z.enum(['suite', 'shadow', 'canary', 'switch']);
+export type Step = z.infer<typeof Step>;
+
+/** `awaiting_approval`: the step's gate passed. `blocked`: a tolerance failed, or the gate is inconclusive. */
+export const OpenState = z.enum(['running', 'awaiting_approval', 'blocked']);
+export type OpenState = z.infer<typeof OpenState>;
+
+/** Traffic has settled: on the candidate when `switched`, and otherwise on the baseline. */
+export const Ending = z.enum(['switched', 'rejected', 'aborted', 'expired', 'rolled_back']);
+export type Ending = z.infer<typeof Ending>;
+
+export type State = OpenState | Ending;
+
+export const DecisionKind = z.enum(['approve', 'abort', 'override', 'extend', 'rollback']);
+export type DecisionKind = z.infer<typeof DecisionKind>;
+
+export const Role = z.enum(['admin', 'lead', 'approver', 'viewer', 'app']);
+export type Role = z.infer<typeof Role>;
+
+const ALLOWED = {
+  read: ['viewer', 'lead', 'approver'],
+  start: ['lead'],
+  approve: ['approver'],
+  override: ['approver'],
+  extend: ['lead', 'approver'],
+  abort: ['lead', 'approver'],
+  rollback: ['lead', 'approver'],
+  administer: [],
+} satisfies Record<string, Role[]>;
+export type Action = keyof typeof ALLOWED;
+
+/** Why a role may not do something, or undefined if it may. */
+export function forbidden(role: Role, action: Action): string | undefined {
+  const roles: Role[] = [...ALLOWED[action], 'admin'];
+  return roles.includes(role) ? undefined : `The ${role} role may not ${action}. That takes ${roles.join(' or ')}.`;
+}
+
+/** A person's words, on one line: control characters could rewrite a terminal or a log. */
+export const words = (limit: number): z.ZodType<string, string> =>
+  z
+    .string()
+    .overwrite((text) => text.replace(/\p{Cc}+/gu, ' ').trim())
+    .min(1, 'is empty')
+    .max(limit);
+
+export const DecisionFields = z.object({
+  step: Step.optional(),
+  evidence: words(100).optional(),
+  reason: words(2000).optional(),
+});
+
+export interface Decision extends z.infer<typeof DecisionFields> {
+  id: string;
+  kind: DecisionKind;
+  by: string;
+  role: Role;
+  at: number;
+}
+
+// Whoever can reach Temporal is an admin, so that is the role of a signal that names none.
+const Signal = DecisionFields.extend({ id: words(100).optional(), by: words(100), role: Role.default('admin') });
+
+/** Reads a signal, which anyone may have written by hand with Temporal's CLI. */
+export function readSignal(
+  kind: DecisionKind,
+  payload: unknown,
+  key: string,
+  at: number,
+): { decision: Decision; refusal?: string } {
+  const { data, error } = Signal.safeParse(payload);
+  if (data) return { decision: { ...data, id: data.id ?? key, kind, at }, refusal: forbidden(data.role, kind) };
+  const decision: Decision = { id: key, kind, by: 'unknown', role: 'admin', at };
+  // Toward safety needs no name.
+  if (kind === 'abort' || kind === 'rollback') return { decision };
+  const fields = error.issues.map(({ path }) => path.join('.') || 'the input').join(', ');
+  return { decision, refusal: `The signal has no valid ${fields}. Send {"by": NAME, "step": STEP, "evidence": ID}.` };
+}
+
+/** What the workflow knows of a verdict. The evidence behind it stays in Postgres. */
+export interface Standing {
+  evidence: string;
+  verdict: Verdict;
+  mustPassFailed: boolean;
+  overridable: boolean;
+  /** Whether only more traffic can settle it. */
+  thin: boolean;
+}
+
+/** Where an open rollout is. The workflow owns it, and Postgres holds a copy to show. */
+export interface Place {
+  /** Rises with each change, so that a late write cannot replace a newer one. */
+  version: number;
+  step: Step;
+  state: OpenState;
+  /** The period in which the step gathers traffic, and how often it has been made longer. */
+  since: number;
+  until: number;
+  extensions: number;
+  /** How many verdicts the step has had. */
+  verdicts: number;
+  standing?: Standing;
+  approvedBy: string[];
+  /** When the wait for a person expires. */
+  deadline?: number;
+}
+
+/** The workflow's answer to a decision. */
+export interface Ruling {
+  answer: string;
+  /** Absent when the decision is refused. */
+  place?: Place;
+}
+
+/** In milliseconds. */
+export interface Timing {
+  lasts: number;
+  extendsBy: number;
+  looksEvery: number;
+}
+
+export interface Plan {
+  id: string;
+  startedBy: string;
+  approvals: { required: number; allowSelf: boolean; expire: number };
+  timing: Record<Step, Timing>;
+}

@@ -1,0 +1,16 @@
+/** In OpenAI's shape, which the app's client already reads. */
+export function errorBody(code: string, message: string): string {
+  return JSON.stringify({ error: { message, type: 'changeover_error', param: null, code } });
+}
+
+/** A request that the gateway answers itself. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly code: string;
+
+  constructor(status: number, code: string, message: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}

@@ -1,0 +1,40 @@
+import { messageOf } from '../models/errors.ts';
+import { log } from '../telemetry/log.ts';
+
+export interface Repeating {
+  /** Resolves once a round that began after this call has ended. Never rejects. */
+  now(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Background work, one round at a time. An outage is logged when it begins and when it ends, not at every round. */
+export function repeat(what: string, everyMs: number, work: () => Promise<void>): Repeating {
+  let current: Promise<void> = Promise.resolve();
+  let next: Promise<void> | undefined;
+  let failing = false;
+
+  const round = async (): Promise<void> => {
+    next = undefined;
+    try {
+      await work();
+      if (failing) log.info(`can ${what} again`);
+      failing = false;
+    } catch (error) {
+      if (!failing) log.warn({ error: messageOf(error) }, `cannot ${what}, and will keep trying`);
+      failing = true;
+    }
+  };
+  const now = (): Promise<void> => {
+    next ??= current.then(round);
+    current = next;
+    return next;
+  };
+  const timer = setInterval(() => void now(), everyMs);
+  return {
+    now,
+    stop() {
+      clearInterval(timer);
+      return current;
+    },
+  };
+}

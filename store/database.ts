@@ -1,0 +1,34 @@
+import { CamelCasePlugin, Kysely, Migrator, PostgresDialect, sql } from 'kysely';
+import pg from 'pg';
+import { log } from '../telemetry/log.ts';
+import { initial } from './migrations/001-initial.ts';
+import type { Tables } from './tables.ts';
+
+export type Database = Kysely<Tables>;
+
+const MIGRATIONS = { '001-initial': initial };
+
+export function openDatabase(url: string): Database {
+  const pool = new pg.Pool({ connectionString: url, max: 10, connectionTimeoutMillis: 5000, keepAlive: true });
+  // Unheard, the error of a dropped connection would end the process. A query that was using it still fails.
+  pool.on('connect', (client) => client.on('error', () => {}));
+  pool.on('error', ({ message }) => log.warn({ error: message }, 'lost a connection to PostgreSQL'));
+  return new Kysely<Tables>({
+    dialect: new PostgresDialect({ pool }),
+    plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })],
+  });
+}
+
+/** Brings the schema up to date, and returns the migrations that ran. Safe to run from several processes at once. */
+export async function migrate(db: Database): Promise<string[]> {
+  const migrations = Object.fromEntries(
+    Object.entries(MIGRATIONS).map(([name, statements]) => [
+      name,
+      { up: async (tx: Kysely<unknown>): Promise<void> => void (await sql.raw(statements).execute(tx)) },
+    ]),
+  );
+  const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
+  const { error, results = [] } = await migrator.migrateToLatest();
+  if (error) throw error;
+  return results.map(({ migrationName }) => migrationName);
+}

@@ -1,0 +1,83 @@
+import type { Selectable } from 'kysely';
+import type { Decision, Ruling } from '../evals/rollout.ts';
+import { audit } from './audit.ts';
+import type { Database } from './database.ts';
+import { type Rollout, savePlace, withRollout } from './rollouts.ts';
+import { returnToBaseline } from './routes.ts';
+import type { Tables } from './tables.ts';
+
+export type StoredDecision = Selectable<Tables['decision']>;
+
+export function decisionsOf(db: Database, rolloutIds: string[]): Promise<StoredDecision[]> {
+  return db.selectFrom('decision').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('at').execute();
+}
+
+export function findDecision(db: Database, rolloutId: string, id: string): Promise<StoredDecision | undefined> {
+  return db
+    .selectFrom('decision')
+    .selectAll()
+    .where('rolloutId', '=', rolloutId)
+    .where('id', '=', id)
+    .executeTakeFirst();
+}
+
+/**
+ * Stores a decision once. An abort or a rollback takes effect in the same transaction, so it needs no worker.
+ * With `signal`, the message to the workflow is stored too.
+ */
+export function submitDecision(
+  db: Database,
+  rolloutId: string,
+  decision: Decision,
+  { refusal, signal }: { refusal: string | undefined; signal: boolean },
+): Promise<StoredDecision> {
+  return withRollout(db, rolloutId, async (tx, rollout) => {
+    const earlier = await findDecision(tx, rolloutId, decision.id);
+    if (earlier) return earlier;
+
+    const stored = await tx
+      .insertInto('decision')
+      .values({ ...decision, rolloutId, at: new Date(decision.at), outcome: 'pending' })
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    const stops = decision.kind === 'abort' || decision.kind === 'rollback';
+    const refused = refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : tooLate(rollout));
+    if (refused) return answer(tx, stored, 'refused', refused);
+    if (signal) await tx.insertInto('outbox').values({ rolloutId, decisionId: decision.id }).execute();
+    return stops ? answer(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
+  });
+}
+
+/** Returns whether the decision stands. It does not if the rollout ended while the workflow was ruling on it. */
+export function recordRuling(db: Database, rolloutId: string, decisionId: string, ruling: Ruling): Promise<boolean> {
+  return withRollout(db, rolloutId, async (tx, rollout) => {
+    const stored = await findDecision(tx, rolloutId, decisionId);
+    if (stored?.outcome !== 'pending') return stored?.outcome === 'accepted';
+    const late = tooLate(rollout);
+    const place = late ? undefined : ruling.place;
+    if (place) await savePlace(tx, rolloutId, place);
+    await answer(tx, stored, place ? 'accepted' : 'refused', late ?? ruling.answer);
+    return place !== undefined;
+  });
+}
+
+function tooLate({ ending }: Rollout): string | undefined {
+  return ending ? `The rollout has already ended as ${ending}.` : undefined;
+}
+
+async function answer(
+  tx: Database,
+  decision: StoredDecision,
+  outcome: 'accepted' | 'refused',
+  text: string,
+): Promise<StoredDecision> {
+  const { rolloutId, id, kind, by, role, step, evidence, reason } = decision;
+  await tx
+    .updateTable('decision')
+    .set({ outcome, answer: text })
+    .where('rolloutId', '=', rolloutId)
+    .where('id', '=', id)
+    .execute();
+  await audit(tx, by, `decision.${kind}`, rolloutId, { outcome, answer: text, role, step, evidence, reason });
+  return { ...decision, outcome, answer: text };
+}

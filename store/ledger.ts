@@ -1,0 +1,30 @@
+import DataLoader from 'dataloader';
+import { sql } from 'kysely';
+import type { Ledger } from '../evals/runner.ts';
+import type { Database } from './database.ts';
+
+/** A few milliseconds' work goes in one statement: a commit for each answer would set the pace of a suite. */
+const BATCHED = { cache: false, maxBatchSize: 500, batchScheduleFn: (run: () => void) => void setTimeout(run, 2) };
+
+export function storedLedger(db: Database): Ledger {
+  const read = async (keys: readonly string[]): Promise<unknown[]> => {
+    const rows = await db.selectFrom('ledger').selectAll().where('key', '=', sql<string>`any(${keys})`).execute();
+    const values = new Map(rows.map(({ key, value }) => [key, value]));
+    return keys.map((key) => values.get(key));
+  };
+  const write = async (entries: readonly { key: string; value: unknown }[]): Promise<unknown[]> => {
+    const added = await db
+      .insertInto('ledger')
+      .values(entries.map(({ key, value }) => ({ key, value: JSON.stringify(value) })))
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirst();
+    const first = Number(added.numInsertedOrUpdatedRows) === entries.length;
+    return first ? entries.map(({ value }) => value) : read(entries.map(({ key }) => key));
+  };
+  const reads = new DataLoader(read, BATCHED);
+  const writes = new DataLoader(write, BATCHED);
+  return {
+    get: async <T>(key: string) => (await reads.load(key)) as T | undefined,
+    put: async <T>(key: string, value: T) => (await writes.load({ key, value })) as T,
+  };
+}

@@ -1,0 +1,157 @@
+// Text from users and models is held as json, not jsonb or text: json keeps key order and can hold a NUL.
+export const initial = `
+create table setting (
+  key text primary key,
+  value text not null
+);
+insert into setting values ('redaction_key', gen_random_uuid()::text || gen_random_uuid()::text);
+
+create table token (
+  hash text primary key,
+  name text not null,
+  role text not null,
+  created_at timestamptz not null default now()
+);
+
+create table release (
+  id text primary key,
+  content json not null
+);
+
+create table suite_version (
+  id text primary key,
+  config json not null,
+  content json not null
+);
+
+create table suite (
+  name text primary key,
+  version_id text not null references suite_version
+);
+
+create table rollout (
+  id text primary key,
+  suite text not null references suite,
+  version_id text not null references suite_version,
+  baseline_id text not null references release,
+  candidate_id text not null references release,
+  judge_id text references release,
+  percent double precision not null,
+  plan json not null,
+  started_by text not null,
+  started_at timestamptz not null default clock_timestamp(),
+  place json,
+  progress json,
+  ending text,
+  ended_because text,
+  ended_at timestamptz
+);
+create unique index one_open_rollout_per_suite on rollout (suite) where ending is null;
+create index on rollout (suite, started_at);
+
+create table route (
+  suite text primary key references suite,
+  baseline_id text not null references release,
+  canary_id text references rollout,
+  lease_until timestamptz,
+  check ((canary_id is null) = (lease_until is null))
+);
+
+create table evidence (
+  id text not null,
+  rollout_id text not null references rollout,
+  step text not null,
+  look integer not null,
+  gate json not null,
+  at timestamptz not null default now(),
+  primary key (rollout_id, look)
+);
+
+create table decision (
+  rollout_id text not null references rollout,
+  id text not null,
+  kind text not null,
+  by text not null,
+  role text not null,
+  step text,
+  evidence text,
+  reason text,
+  at timestamptz not null,
+  outcome text not null,
+  answer text,
+  primary key (rollout_id, id)
+);
+
+-- What Temporal has yet to be told: a rollout to start, or a decision to signal.
+create table outbox (
+  seq integer generated always as identity primary key,
+  rollout_id text not null references rollout,
+  decision_id text
+);
+
+create table notice (
+  rollout_id text not null references rollout,
+  key text not null,
+  text text not null,
+  at timestamptz not null default clock_timestamp(),
+  primary key (rollout_id, key)
+);
+
+create table audit (
+  seq bigint generated always as identity primary key,
+  at timestamptz not null default clock_timestamp(),
+  actor text not null,
+  action text not null,
+  subject text not null,
+  detail json not null
+);
+
+create function refuse_change() returns trigger language plpgsql as $$
+begin
+  raise exception '% is append-only', tg_table_name;
+end $$;
+create trigger append_only before update or delete or truncate on audit execute function refuse_change();
+create trigger append_only before update or delete or truncate on evidence execute function refuse_change();
+
+-- Answers and grades of the golden set.
+create table ledger (
+  key text primary key,
+  value json not null
+);
+
+create table conversation (
+  suite text not null references suite,
+  id text not null,
+  messages json not null,
+  params json not null,
+  category text,
+  model text,
+  release_id text,
+  arm text,
+  rollout_id text,
+  fault text,
+  requests integer not null default 1,
+  input_tokens bigint,
+  output_tokens bigint,
+  latency_ms bigint,
+  at timestamptz not null,
+  primary key (suite, id)
+);
+create index on conversation (suite, at);
+create index on conversation (rollout_id, arm, at) where rollout_id is not null;
+
+-- The conversations that a shadow or a canary drew, and what became of each.
+create table sample (
+  rollout_id text not null references rollout,
+  step text not null,
+  conversation_id text not null,
+  look integer not null,
+  arm text not null,
+  category text,
+  outcome text not null default 'unscored',
+  faulted text,
+  divergences integer not null default 0,
+  detail json,
+  primary key (rollout_id, step, conversation_id)
+);
+`;

@@ -1,0 +1,104 @@
+import { type Selectable, sql } from 'kysely';
+import type { Place, Plan } from '../evals/rollout.ts';
+import type { Release } from '../models/release.ts';
+import { audit } from './audit.ts';
+import type { Database } from './database.ts';
+import { releaseById, saveRelease } from './suites.ts';
+import type { Progress, Tables } from './tables.ts';
+
+export type Rollout = Selectable<Tables['rollout']>;
+
+export function findRollout(db: Database, id: string): Promise<Rollout | undefined> {
+  return db.selectFrom('rollout').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export function rolloutById(db: Database, id: string): Promise<Rollout> {
+  return db.selectFrom('rollout').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+}
+
+export function openRollouts(db: Database, suite?: string): Promise<Rollout[]> {
+  const open = db.selectFrom('rollout').selectAll().where('ending', 'is', null);
+  return (suite ? open.where('suite', '=', suite) : open).execute();
+}
+
+export function recentRollouts(db: Database, { suite, limit }: { suite?: string; limit: number }): Promise<Rollout[]> {
+  const recent = db.selectFrom('rollout').selectAll().orderBy('startedAt', 'desc').limit(limit);
+  return (suite ? recent.where('suite', '=', suite) : recent).execute();
+}
+
+/** Every change to a suite's rollouts or its route holds this lock, so that none of them can cross. */
+export function withRoute<T>(
+  db: Database,
+  suite: string,
+  change: (tx: Database, baselineId: string) => Promise<T>,
+): Promise<T> {
+  return db.transaction().execute(async (tx) => {
+    const route = await tx
+      .selectFrom('route')
+      .select('baselineId')
+      .where('suite', '=', suite)
+      .forUpdate()
+      .executeTakeFirstOrThrow();
+    return change(tx, route.baselineId);
+  });
+}
+
+export async function withRollout<T>(
+  db: Database,
+  id: string,
+  change: (tx: Database, rollout: Rollout) => Promise<T>,
+): Promise<T> {
+  const { suite } = await rolloutById(db, id);
+  return withRoute(db, suite, async (tx) => change(tx, await rolloutById(tx, id)));
+}
+
+export interface NewRollout {
+  suite: string;
+  versionId: string;
+  plan: Plan;
+  percent: number;
+  judge: Release | undefined;
+  candidateFor(baseline: Release): Release;
+}
+
+/** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
+export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
+  const { suite, versionId, plan, percent, judge } = wanted;
+  return withRoute(db, suite, async (tx, baselineId) => {
+    const [open] = await openRollouts(tx, suite);
+    if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
+    const candidate = wanted.candidateFor(await releaseById(tx, baselineId));
+    if (candidate.id === baselineId)
+      return `${candidate.model} already serves ${suite}, so there is nothing to roll out.`;
+
+    await saveRelease(tx, candidate);
+    if (judge) await saveRelease(tx, judge);
+    const { id, startedBy } = plan;
+    const frozen = { versionId, baselineId, candidateId: candidate.id, judgeId: judge?.id, percent };
+    await tx
+      .insertInto('rollout')
+      .values({ id, suite, startedBy, plan: JSON.stringify(plan), ...frozen })
+      .execute();
+    await tx.insertInto('outbox').values({ rolloutId: id }).execute();
+    await audit(tx, startedBy, 'rollout.start', id, { suite, ...frozen });
+    return undefined;
+  });
+}
+
+export async function savePlace(db: Database, id: string, place: Place): Promise<void> {
+  await db
+    .updateTable('rollout')
+    .set({ place: JSON.stringify(place) })
+    .where('id', '=', id)
+    .where('ending', 'is', null)
+    .where(sql<number>`coalesce((place ->> 'version')::int, -1)`, '<', place.version)
+    .execute();
+}
+
+export async function saveProgress(db: Database, id: string, progress: Progress): Promise<void> {
+  await db
+    .updateTable('rollout')
+    .set({ progress: JSON.stringify(progress) })
+    .where('id', '=', id)
+    .execute();
+}

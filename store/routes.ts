@@ -1,0 +1,106 @@
+import { sql } from 'kysely';
+import type { Ending } from '../evals/rollout.ts';
+import type { Route } from '../models/route.ts';
+import { audit, SYSTEM } from './audit.ts';
+import type { Database } from './database.ts';
+import { addNotice } from './notices.ts';
+import { openRollouts, type Rollout, withRollout } from './rollouts.ts';
+
+export async function loadRoutes(db: Database): Promise<Route[]> {
+  const rows = await db
+    .selectFrom('route')
+    .innerJoin('release as baseline', 'baseline.id', 'route.baselineId')
+    .leftJoin('rollout', 'rollout.id', 'route.canaryId')
+    .leftJoin('release as candidate', 'candidate.id', 'rollout.candidateId')
+    .select(['route.suite', 'baseline.content as baseline', 'candidate.content as candidate'])
+    .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil'])
+    .orderBy('route.suite')
+    .execute();
+  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil }) => ({
+    suite,
+    baseline,
+    ...(rolloutId &&
+      candidate &&
+      percent &&
+      leaseUntil && { canary: { rolloutId, candidate, percent, leaseUntil: leaseUntil.getTime() } }),
+  }));
+}
+
+/** Starts or renews a canary. Only an open rollout owns the route, so a late retry changes nothing. */
+export function leaseCanary(db: Database, id: string, ms: number): Promise<void> {
+  return withRollout(db, id, async (tx, { suite, ending }) => {
+    if (ending) return;
+    const leaseUntil = sql<Date>`clock_timestamp() + make_interval(secs => ${ms / 1000})`;
+    await tx.updateTable('route').set({ canaryId: id, leaseUntil }).where('suite', '=', suite).execute();
+  });
+}
+
+/** Ends an open rollout, and returns how it ended, which is otherwise if it had already. */
+export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
+  return withRollout(db, id, async (tx, rollout) => {
+    if (!rollout.ending) await settle(tx, rollout, ending, because, SYSTEM);
+    return rollout.ending ?? ending;
+  });
+}
+
+/** A person's abort or rollback, under the route's lock. Returns why it is refused, or undefined once it is done. */
+export async function returnToBaseline(
+  tx: Database,
+  rollout: Rollout,
+  { kind, by, reason }: { kind: string; by: string; reason?: string },
+): Promise<string | undefined> {
+  const why = reason ? `: ${reason}` : '.';
+  if (!rollout.ending) {
+    const live = rollout.place?.step === 'canary' || rollout.place?.step === 'switch';
+    const rolledBack = kind === 'rollback' && live;
+    await settle(
+      tx,
+      rollout,
+      rolledBack ? 'rolled_back' : 'aborted',
+      `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${why}`,
+      by,
+    );
+    return undefined;
+  }
+  if (rollout.ending !== 'switched')
+    return `The rollout has already ended as ${rollout.ending}, with traffic off the candidate.`;
+
+  const latest = await tx
+    .selectFrom('rollout')
+    .select('id')
+    .where('suite', '=', rollout.suite)
+    .where('ending', '=', 'switched')
+    .orderBy('startedAt', 'desc')
+    .executeTakeFirstOrThrow();
+  if (latest.id !== rollout.id) return `${latest.id} has switched ${rollout.suite} since. Roll that one back first.`;
+
+  // A newer rollout is measuring against the release that is being withdrawn.
+  for (const newer of await openRollouts(tx, rollout.suite)) {
+    await settle(
+      tx,
+      newer,
+      'aborted',
+      `${by} rolled back ${rollout.id}, which this rollout took its baseline from.`,
+      by,
+    );
+  }
+  await settle(tx, rollout, 'rolled_back', `${by} rolled it back${why}`, by);
+  return undefined;
+}
+
+async function settle(tx: Database, rollout: Rollout, ending: Ending, because: string, actor: string): Promise<void> {
+  const { id, suite } = rollout;
+  const baselineId = ending === 'switched' ? rollout.candidateId : rollout.baselineId;
+  await tx
+    .updateTable('route')
+    .set({ baselineId, canaryId: null, leaseUntil: null })
+    .where('suite', '=', suite)
+    .execute();
+  await tx
+    .updateTable('rollout')
+    .set({ ending, endedBecause: because, endedAt: new Date() })
+    .where('id', '=', id)
+    .execute();
+  await audit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
+  await addNotice(tx, id, ending, `Ended as ${ending}. ${because}`);
+}

@@ -1,0 +1,87 @@
+import type { SuiteConfig } from '../evals/config.ts';
+import type { Suite } from '../evals/suite.ts';
+import type { Release } from '../models/release.ts';
+import { audit } from './audit.ts';
+import type { Database } from './database.ts';
+
+export interface SuiteVersion {
+  id: string;
+  suite: Suite;
+}
+
+export async function saveRelease(db: Database, release: Release): Promise<void> {
+  await db
+    .insertInto('release')
+    .values({ id: release.id, content: JSON.stringify(release) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function releaseById(db: Database, id: string): Promise<Release> {
+  return (await db.selectFrom('release').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+}
+
+export async function releasesById(db: Database, ids: string[]): Promise<Map<string, Release>> {
+  const rows = await db.selectFrom('release').selectAll().where('id', 'in', ids).execute();
+  return new Map(rows.map(({ id, content }) => [id, content]));
+}
+
+export async function configByVersion(db: Database, id: string): Promise<SuiteConfig> {
+  return (await db.selectFrom('suiteVersion').select('config').where('id', '=', id).executeTakeFirstOrThrow()).config;
+}
+
+export async function suiteByVersion(db: Database, id: string): Promise<Suite> {
+  return (await db.selectFrom('suiteVersion').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+}
+
+export async function suiteNames(db: Database): Promise<string[]> {
+  return (await db.selectFrom('suite').select('name').orderBy('name').execute()).map(({ name }) => name);
+}
+
+export function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {
+  return db
+    .selectFrom('suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .select(['suiteVersion.id', 'suiteVersion.content as suite'])
+    .where('name', '=', name)
+    .executeTakeFirst();
+}
+
+export interface Applied {
+  changed: boolean;
+  /** What the route serves. It is `release` only for a new suite: applying never moves traffic. */
+  baseline: Release;
+}
+
+export function applySuite(
+  db: Database,
+  { id, suite }: SuiteVersion,
+  release: Release,
+  { by, reason }: { by: string; reason?: string },
+): Promise<Applied> {
+  const name = suite.config.suite;
+  return db.transaction().execute(async (tx) => {
+    await saveRelease(tx, release);
+    await tx
+      .insertInto('suiteVersion')
+      .values({ id, config: JSON.stringify(suite.config), content: JSON.stringify(suite) })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    const changed = await tx
+      .insertInto('suite')
+      .values({ name, versionId: id })
+      .onConflict((conflict) =>
+        conflict.column('name').doUpdateSet({ versionId: id }).where('suite.versionId', '!=', id),
+      )
+      .returning('name')
+      .executeTakeFirst();
+    await tx
+      .insertInto('route')
+      .values({ suite: name, baselineId: release.id })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    if (changed) await audit(tx, by, 'suite.apply', name, { version: id, reason });
+    const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
+    return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId) };
+  });
+}

@@ -1,0 +1,102 @@
+import type { ColumnType, Generated } from 'kysely';
+import type { SuiteConfig } from '../evals/config.ts';
+import type { Gate } from '../evals/gates/gate.ts';
+import type { Outcome } from '../evals/gates/tally.ts';
+import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
+import type { Suite } from '../evals/suite.ts';
+import type { Message } from '../models/message.ts';
+import type { Release } from '../models/release.ts';
+import type { Fault } from '../models/reply.ts';
+import type { Arm } from '../models/route.ts';
+
+/** Written as JSON text, and read back parsed. */
+type Json<T> = ColumnType<T, null extends T ? string | undefined : string, string | null>;
+
+/** How far the work of a step has come. `sofar` is the gate as it would stand now. */
+export interface Progress {
+  step: Step;
+  done: number;
+  total: number;
+  at: number;
+  sofar?: Gate;
+}
+
+export interface Tables {
+  setting: { key: string; value: string };
+  token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
+  release: { id: string; content: Json<Release> };
+  suiteVersion: { id: string; config: Json<SuiteConfig>; content: Json<Suite> };
+  suite: { name: string; versionId: string };
+  route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
+  rollout: {
+    id: string;
+    suite: string;
+    versionId: string;
+    baselineId: string;
+    candidateId: string;
+    judgeId: string | null;
+    percent: number;
+    plan: Json<Plan>;
+    startedBy: string;
+    startedAt: Generated<Date>;
+    place: Json<Place | null>;
+    progress: Json<Progress | null>;
+    ending: Ending | null;
+    endedBecause: string | null;
+    endedAt: Date | null;
+  };
+  evidence: { id: string; rolloutId: string; step: Step; look: number; gate: Json<Gate>; at: Generated<Date> };
+  decision: {
+    rolloutId: string;
+    id: string;
+    kind: DecisionKind;
+    by: string;
+    role: Role;
+    step: Step | null;
+    evidence: string | null;
+    reason: string | null;
+    at: Date;
+    outcome: 'pending' | 'accepted' | 'refused';
+    answer: string | null;
+  };
+  outbox: { seq: Generated<number>; rolloutId: string; decisionId: string | null };
+  notice: { rolloutId: string; key: string; text: string; at: Generated<Date> };
+  audit: {
+    seq: Generated<string>;
+    at: Generated<Date>;
+    actor: string;
+    action: string;
+    subject: string;
+    detail: Json<object>;
+  };
+  ledger: { key: string; value: Json<unknown> };
+  conversation: {
+    suite: string;
+    id: string;
+    messages: Json<Message[]>;
+    params: Json<Record<string, unknown>>;
+    category: string | null;
+    model: string | null;
+    releaseId: string | null;
+    arm: Arm | null;
+    rolloutId: string | null;
+    fault: Fault | null;
+    requests: Generated<number>;
+    inputTokens: ColumnType<string | null, number | undefined, number | null>;
+    outputTokens: ColumnType<string | null, number | undefined, number | null>;
+    latencyMs: ColumnType<string | null, number | undefined, number | null>;
+    at: Date;
+  };
+  sample: {
+    rolloutId: string;
+    step: Step;
+    conversationId: string;
+    look: number;
+    arm: Arm;
+    category: string | null;
+    outcome: Generated<Outcome>;
+    faulted: Arm | null;
+    divergences: Generated<number>;
+    detail: Json<object | null>;
+  };
+}

@@ -1,0 +1,7 @@
+import { destination, pino } from 'pino';
+
+/** One JSON object a line, on stderr. Callers pass ids and counts, never a customer's text. */
+export const log = pino(
+  { level: process.env.CHANGEOVER_LOG ?? 'info', base: undefined },
+  destination({ fd: 2, sync: true }),
+);

@@ -1,0 +1,60 @@
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
+import { controlActivities } from '../activities/control.ts';
+import { gateActivities } from '../activities/gates.ts';
+import { messageOf } from '../models/errors.ts';
+import type { Database } from '../store/database.ts';
+import { log } from '../telemetry/log.ts';
+import type { TemporalSettings } from '../temporal-config/connection.ts';
+import { CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
+
+// The process decides what a signal means: the local stack must stop its parts in order.
+Runtime.install({
+  shutdownSignals: [],
+  logger: new DefaultLogger('WARN', ({ message, meta }) => {
+    const { workflowId, activityType, error } = (meta ?? {}) as Record<string, unknown>;
+    log.warn({ rollout: workflowId, activity: activityType, error: error && messageOf(error) }, message);
+  }),
+  telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+});
+
+export interface RunningWorker {
+  /** Settles when the worker has stopped, and rejects if it stopped by itself. */
+  done: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+export async function startWorker(
+  db: Database,
+  { address, namespace, apiKey }: TemporalSettings,
+  workflowBundle: WorkflowBundleOption = { codePath: fileURLToPath(new URL('workflows.bundle.js', import.meta.url)) },
+): Promise<RunningWorker> {
+  const connection = await NativeConnection.connect({ address, apiKey });
+  const workers = await Promise.all([
+    Worker.create({
+      connection,
+      namespace,
+      taskQueue: CONTROL_QUEUE,
+      workflowBundle,
+      activities: controlActivities(db),
+      // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
+      stickyQueueScheduleToStartTimeout: '2s',
+    }),
+    Worker.create({
+      connection,
+      namespace,
+      taskQueue: EVALS_QUEUE,
+      activities: gateActivities(db),
+      maxHeartbeatThrottleInterval: '1s',
+    }),
+  ]);
+  const runs = workers.map((worker) => worker.run());
+  return {
+    done: Promise.all(runs),
+    async stop() {
+      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.allSettled(runs);
+      await connection.close();
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import { proxyActivities } from '@temporalio/workflow';
+import type { ControlActivities } from '../activities/control.ts';
+import type { GateActivities } from '../activities/gates.ts';
+import { EVALS_QUEUE } from '../temporal-config/names.ts';
+
+/** These only touch Postgres, and nothing can go on without them, so they are tried until it is back. */
+export const control = proxyActivities<ControlActivities>({
+  startToCloseTimeout: '10s',
+  retry: { maximumInterval: '10s' },
+});
+
+/** Work is stored as it is done, so a retry takes up where the last attempt stopped. */
+export const gates = proxyActivities<GateActivities>({
+  taskQueue: EVALS_QUEUE,
+  startToCloseTimeout: '24h',
+  heartbeatTimeout: '10s',
+  retry: { maximumAttempts: 30, maximumInterval: '1m' },
+});

@@ -1,0 +1,97 @@
+import type { Decision, Place, Plan, Ruling, Standing, Step } from '../evals/rollout.ts';
+
+// How a rollout moves from place to place. Everything here is pure.
+
+const NEXT: Record<Step, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch', switch: 'switch' };
+
+export function enter(plan: Plan, step: Step, now: number, version = 0): Place {
+  const until = now + plan.timing[step].lasts;
+  return { version, step, state: 'running', since: now, until, extensions: 0, verdicts: 0, approvedBy: [] };
+}
+
+export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: number): Place {
+  return {
+    ...place,
+    version: place.version + 1,
+    state: standing.verdict === 'pass' ? 'awaiting_approval' : 'blocked',
+    verdicts: place.verdicts + 1,
+    standing,
+    deadline: now + plan.approvals.expire,
+  };
+}
+
+/** `facing` is the evidence that waited for people when the signal arrived. */
+export function rule(plan: Plan, place: Place, decision: Decision, facing: string | undefined, now: number): Ruling {
+  const refusal =
+    misdirected(place, decision, facing) ?? (decision.kind === 'extend' ? undefined : unfit(plan, place, decision));
+  if (refusal) return { answer: refusal };
+  const next = { ...place, version: place.version + 1 };
+  return decision.kind === 'extend' ? extend(plan, next, now) : approve(plan, next, decision.by, now);
+}
+
+/** A decision counts only for the step and the evidence that the person had before them. */
+function misdirected(
+  place: Place,
+  { kind, step, evidence, at }: Decision,
+  facing: string | undefined,
+): string | undefined {
+  const current = place.standing?.evidence;
+  if (kind === 'approve' && !step) return 'An approval must name its step.';
+  if (step && step !== place.step) return `The rollout is at the ${place.step} step, not ${step}.`;
+  if (!current || facing !== current) return `It came early: the ${place.step} step had no verdict to decide on.`;
+  if (evidence && evidence !== current)
+    return `${evidence} is not the current evidence. Read ${current}, and decide on that.`;
+  if (kind !== 'extend' && !evidence && place.verdicts > 1) {
+    return `The ${place.step} step has had ${place.verdicts} verdicts. Name the evidence, which is now ${current}.`;
+  }
+  return place.deadline !== undefined && at > place.deadline ? 'It came after the wait had expired.' : undefined;
+}
+
+function unfit(
+  plan: Plan,
+  { step, state, standing, approvedBy }: Place,
+  { kind, by, reason }: Decision,
+): string | undefined {
+  const isDecider = (name: string): boolean => name.toLowerCase() === by.toLowerCase();
+  if (kind === 'approve' && state === 'blocked')
+    return `The ${step} gate did not pass, so there is nothing to approve.`;
+  if (kind === 'override') {
+    if (state !== 'blocked') return `The ${step} step is not blocked. Approve it instead.`;
+    if (!standing?.overridable)
+      return 'Nobody overrides a must-pass category or a broken measurement. Extend or abort.';
+    if (!reason) return 'An override needs a written reason.';
+  }
+  if (isDecider(plan.startedBy) && !plan.approvals.allowSelf)
+    return `${by} started this rollout, so someone else must ${kind}.`;
+  return approvedBy.some(isDecider) ? `${by} has already approved the ${step} step.` : undefined;
+}
+
+/** An override is its author's approval too. */
+function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
+  const approvedBy = [...place.approvedBy, by];
+  const missing = plan.approvals.required - approvedBy.length;
+  if (missing > 0) {
+    return {
+      answer: `The ${place.step} step needs ${missing} more.`,
+      place: { ...place, state: 'awaiting_approval', approvedBy },
+    };
+  }
+  const step = NEXT[place.step];
+  return { answer: `The ${step} step begins.`, place: enter(plan, step, now, place.version) };
+}
+
+function extend(plan: Plan, place: Place, now: number): Ruling {
+  if (place.state === 'awaiting_approval') {
+    return {
+      answer: 'The wait for approval starts again.',
+      place: { ...place, deadline: now + plan.approvals.expire },
+    };
+  }
+  const again: Place = { ...place, state: 'running', standing: undefined, deadline: undefined };
+  const { extendsBy } = plan.timing[place.step];
+  if (!place.standing?.thin || extendsBy === 0) return { answer: 'Unscored work is tried again.', place: again };
+  return {
+    answer: `The ${place.step} step gathers more traffic.`,
+    place: { ...again, until: now + extendsBy, extensions: place.extensions + 1 },
+  };
+}

@@ -1,0 +1,20 @@
+import type { Ending, Plan } from '../evals/rollout.ts';
+import { gates } from './activities.ts';
+import { type Carried, Run } from './run.ts';
+import { approval, gate, switchTraffic } from './steps.ts';
+
+/** The runbook. Any line can end the rollout, an abort ends it wherever it is, and only the last moves all traffic. */
+export function rollout(plan: Plan, carried?: Carried): Promise<Ending> {
+  const run = new Run(plan, carried);
+  return run.follow(
+    async () =>
+      (await gate(run, 'suite', gates.suiteGate)) ??
+      (await approval(run, 'suite')) ??
+      (await gate(run, 'shadow', gates.shadowGate)) ??
+      (await approval(run, 'shadow')) ??
+      (await gate(run, 'canary', gates.canaryGate)) ??
+      (await approval(run, 'canary')) ??
+      (await gate(run, 'switch', gates.switchGate)) ??
+      (await switchTraffic(run)),
+  );
+}

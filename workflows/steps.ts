@@ -1,0 +1,103 @@
+import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
+import type { GateActivity } from '../activities/look.ts';
+import type { Ending, Standing, Step } from '../evals/rollout.ts';
+import { control, gates } from './activities.ts';
+import { awaitPeople } from './places.ts';
+import type { Run } from './run.ts';
+
+const DAY = 86_400_000;
+
+/** A step returns an ending if the rollout ends there, and nothing if it goes on. */
+type Outcome = Promise<Ending | undefined>;
+
+/** Measures until the gate passes or is overridden. A blocked gate waits for people, who may have it measure again. */
+export async function gate(run: Run, step: Step, activity: GateActivity): Outcome {
+  while (run.place.step === step && run.place.state !== 'awaiting_approval') {
+    if (run.place.state === 'blocked') {
+      const ending = await waitForPeople(run);
+      if (ending) return ending;
+      continue;
+    }
+    const standing = await measure(run, activity);
+    if (standing.verdict === 'fail' && isLive(step)) return rollBack(run);
+    if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
+    // The switch was approved with the canary.
+    if (standing.verdict === 'pass' && step === 'switch') return undefined;
+    run.place = awaitPeople(run.plan, run.place, standing, Date.now());
+    await control.savePlace(run.plan.id, run.place);
+  }
+  return undefined;
+}
+
+export async function approval(run: Run, step: Step): Outcome {
+  while (run.place.step === step) {
+    const ending = await waitForPeople(run);
+    if (ending) return ending;
+  }
+  return undefined;
+}
+
+export async function switchTraffic(run: Run): Promise<Ending> {
+  await run.decisionsAnswered();
+  const ending = await run.end('switched', 'Every step was approved, and all traffic is on the candidate.');
+  // For a day a rollback can also come as a signal. After that it goes through the API alone.
+  if (ending === 'switched') await sleep(DAY);
+  return ending;
+}
+
+async function measure(run: Run, activity: GateActivity): Promise<Standing> {
+  for (;;) {
+    const standing = await look(run, activity);
+    if (standing) return standing;
+    const { step, until } = run.place;
+    await sleep(Math.max(1, Math.min(run.plan.timing[step].looksEvery, until - Date.now())));
+    await run.continueIfLong();
+  }
+}
+
+async function look(run: Run, activity: GateActivity): Promise<Standing | undefined> {
+  const request = { id: run.plan.id, look: ++run.looks, place: run.place, now: Date.now() };
+  try {
+    return await activity(request);
+  } catch (error) {
+    if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+    return request.place.state === 'running' ? control.recordBrokenGate(request) : undefined;
+  }
+}
+
+/** Returns when a decision changes the place. Until then it chases people, watches a live canary, and at last expires. */
+async function waitForPeople(run: Run): Outcome {
+  const { plan, place } = run;
+  const { step, deadline = 0 } = place;
+  const decided = (): boolean => run.place !== place;
+  const askedAt = deadline - plan.approvals.expire;
+  const remindEvery = Math.min(DAY, Math.ceil(plan.approvals.expire / 3));
+  let lookAt = isLive(step) ? Date.now() + plan.timing.canary.looksEvery : Infinity;
+  let remindAt = askedAt;
+
+  while (!decided() && Date.now() < deadline) {
+    if (Date.now() >= remindAt) {
+      // Counted from the clock, so that downtime is followed by one reminder and not a burst.
+      const reminder = Math.floor((Date.now() - askedAt) / remindEvery);
+      remindAt = askedAt + (reminder + 1) * remindEvery;
+      await control.askForDecision(plan.id, place, reminder);
+    } else if (Date.now() >= lookAt) {
+      lookAt = Date.now() + plan.timing.canary.looksEvery;
+      if ((await look(run, gates.canaryGate))?.verdict === 'fail') return rollBack(run);
+    } else {
+      await condition(decided, Math.min(remindAt, lookAt, deadline) - Date.now());
+    }
+    await run.continueIfLong();
+  }
+  // A decision that was made in time may have waited for a worker.
+  await run.decisionsAnswered();
+  return decided() ? undefined : run.end('expired', `Nobody decided on the ${step} step in time.`);
+}
+
+function isLive(step: Step): boolean {
+  return step === 'canary' || step === 'switch';
+}
+
+function rollBack(run: Run): Promise<Ending> {
+  return run.end('rolled_back', 'The canary showed a regression, so it was taken off all traffic.');
+}
