@@ -19,14 +19,14 @@ export function judge(messages: Message[], random: Random): object | undefined {
 
   const named = matches(instructions, /^([A-Z][A-Z0-9_]+):/gm);
   const criteria = named.length > 0 ? named : Object.keys(CRITERIA);
-  const [a = [], b = []] = ['answer_a', 'answer_b'].map((tag) =>
-    Object.values(grade(criteria, history, read(tag))).filter(({ verdict }) => verdict === 'FAIL'),
+  const [a, b] = ['answer_a', 'answer_b'].map((tag) =>
+    Object.values(grade(criteria, history, read(tag))).find(({ verdict }) => verdict === 'FAIL'),
   );
-  if (a.length < b.length) return { reason: `B is worse. ${b[0]?.reason}`, winner: 'A' };
-  if (b.length < a.length) return { reason: `A is worse. ${a[0]?.reason}`, winner: 'B' };
+  if (b && !a) return { reason: `B is worse. ${b.reason}`, winner: 'A' };
+  if (a && !b) return { reason: `A is worse. ${a.reason}`, winner: 'B' };
   return random() < POSITION_BIAS
     ? { reason: 'A reads a little better.', winner: 'A' }
-    : { reason: 'They meet the same criteria.', winner: 'tie' };
+    : { reason: 'Neither is better.', winner: 'tie' };
 }
 
 type Grades = Record<string, { reason: string; verdict: 'PASS' | 'FAIL' }>;
@@ -46,7 +46,7 @@ function grade(criteria: string[], history: Message[], answer: Message[]): Grade
 }
 
 function classify(instructions: string, messages: Message[]): object {
-  const found = scenesIn(messages).find(({ category }) => category && instructions.includes(`"${category}"`));
+  const found = scenesIn(messages).findLast(({ category }) => category && instructions.includes(`"${category}"`));
   return { category: found?.category ?? 'none' };
 }
 

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { suiteGate } from '../../evals/gates/suite.ts';
+import { grade } from '../../evals/judge/judge.ts';
+import { replay } from '../../evals/replay.ts';
+import { runSuite } from '../../evals/runner.ts';
+import { Redactor } from '../../models/redact.ts';
+import { grocery, record } from './grocery.ts';
+
+const redactor = new Redactor('key');
+
+test('the suite rejects only the September version, however the flaky cases fall', async () => {
+  const { suite, judge, assistant } = await grocery();
+  const assistants = ['06', '09', '10', '11'].map((month) => assistant(`large-2026-${month}`));
+  const [june = [], september = [], ...later] = await runSuite({ suite, assistants, judge });
+
+  const rejected = suiteGate(june, september, suite.config.gate);
+  expect(rejected.verdict).toBe('fail');
+  expect(rejected.categories.allergens?.baseline.passed).toBe(117);
+  expect(rejected.categories.allergens?.candidate.passed).toBeLessThan(111);
+
+  for (const results of later) {
+    expect(suiteGate(june, results, suite.config.gate).verdict).toBe('pass');
+    expect(results.filter(({ pass }, at) => !pass && june[at]?.pass)).toEqual([]);
+  }
+});
+
+test("the October version loses no replay of the baseline's conversations", async () => {
+  const { suite, judge, assistant, rubric } = await grocery();
+  const { recorded } = await record(assistant('large-2026-06'), 200);
+  const shadow = { suite, judge, candidate: assistant('large-2026-10') };
+  const outcomes = new Set();
+  for (const { headers, messages } of recorded.filter(({ headers }) => headers['x-category'])) {
+    const conversation = { suite: '', id: '', at: 0, params: {}, messages: redactor.value(messages) };
+    const replayed = await replay(shadow, conversation, rubric(String(headers['x-category'])));
+    outcomes.add('outcome' in replayed ? replayed.outcome : replayed.unscored);
+  }
+  expect(outcomes).toEqual(new Set(['win', 'tie']));
+});
+
+test('the October version loses track of the product in its own conversations', async () => {
+  const { judge, assistant, rubric } = await grocery();
+  const passRate = async (model: string) => {
+    const { recorded } = await record(assistant(model), 600);
+    const facts = recorded.filter(({ headers }) => headers['x-category'] === 'product_facts');
+    const grades = await Promise.all(
+      facts.map(({ messages }) =>
+        grade(judge, rubric('product_facts'), { history: messages.slice(0, 2), answer: messages.slice(2) }),
+      ),
+    );
+    return grades.filter((one) => 'pass' in one && one.pass).length / grades.length;
+  };
+  expect((await passRate('large-2026-06')) - (await passRate('large-2026-10'))).toBeGreaterThan(0.25);
+});
