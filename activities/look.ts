@@ -31,7 +31,7 @@ export interface Look extends LookRequest {
   judge: Caller | undefined;
   /** Whether the step's time is up, so that it must give a verdict. */
   closing: boolean;
-  report(done: number, total: number): void;
+  report: (done: number, total: number) => void;
 }
 
 /** `decided` is false while the step goes on gathering traffic. */

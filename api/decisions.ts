@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { type Decision, DecisionFields, DecisionKind, forbidden, Step, words } from '../evals/rollout.ts';
+import type { z } from 'zod';
+import { type Decision, DecisionFields, DecisionKind, forbidden } from '../evals/rollout.ts';
 import { findDecision, submitDecision } from '../store/decisions.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { type Answer, type Call, endpoint } from './endpoint.ts';
@@ -19,8 +19,9 @@ const SUMMARIES: Record<DecisionKind, string> = {
   rollback: 'Return all traffic to the baseline, also after the switch',
 };
 
-const Approval = z.strictObject({ ...DecisionFields.shape, step: Step });
-const Reasoned = z.strictObject({ ...DecisionFields.shape, reason: words(2000) });
+function fieldsOf(kind: DecisionKind): z.ZodObject & z.ZodType<z.infer<typeof DecisionFields>> {
+  return DecisionFields.strict().required(kind === 'approve' ? { step: true } : { reason: true });
+}
 
 export const decisionEndpoints = DecisionKind.options.map((kind) =>
   endpoint(
@@ -30,7 +31,7 @@ export const decisionEndpoints = DecisionKind.options.map((kind) =>
       summary: `${SUMMARIES[kind]}. 200 accepted, 409 refused, 202 stored but no worker has answered yet`,
       // The role is checked in the handler, so that an attempt without it goes on the record.
       action: 'read',
-      input: kind === 'approve' ? Approval : Reasoned,
+      input: fieldsOf(kind),
     },
     (call, fields) => decide(call, kind, fields),
   ),

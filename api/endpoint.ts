@@ -41,13 +41,11 @@ export interface Endpoint {
   handle(call: Call, input: unknown): Promise<Answer>;
 }
 
-export function endpoint<Input extends z.ZodObject>(
-  spec: Omit<Endpoint, 'input' | 'handle'> & { input: Input },
-  handle: (call: Call, input: z.output<Input>) => Promise<Answer>,
+export function endpoint<Input>(
+  spec: Omit<Endpoint, 'handle'> & { input: z.ZodType<Input> },
+  handle: (call: Call, input: Input) => Promise<Answer>,
 ): Endpoint {
+  const schema: z.ZodType<Input> = spec.input;
   const place = spec.method === 'get' ? 'The query' : 'The request';
-  return {
-    ...spec,
-    handle: (call, input) => handle(call, parseInput(spec.input as z.ZodType<z.output<Input>>, input ?? {}, place)),
-  };
+  return { ...spec, handle: (call, input) => handle(call, parseInput(schema, input ?? {}, place)) };
 }

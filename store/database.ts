@@ -24,7 +24,11 @@ export async function migrate(db: Database): Promise<string[]> {
   const migrations = Object.fromEntries(
     Object.entries(MIGRATIONS).map(([name, statements]) => [
       name,
-      { up: async (tx: Kysely<unknown>): Promise<void> => void (await sql.raw(statements).execute(tx)) },
+      {
+        async up(tx: Kysely<unknown>): Promise<void> {
+          await sql.raw(statements).execute(tx);
+        },
+      },
     ]),
   );
   const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });

@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { Role } from '../evals/rollout.ts';
-import { audit } from './audit.ts';
+import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
 
 export interface Identity {
@@ -32,4 +32,10 @@ export async function createToken(db: Database, { name, role }: Identity, by: st
 
 export function identify(db: Database, token: string): Promise<Identity | undefined> {
   return db.selectFrom('token').select(['name', 'role']).where('hash', '=', hashToken(token)).executeTakeFirst();
+}
+
+/** The way into a new server. Undefined once any token exists. */
+export async function createFirstToken(db: Database): Promise<string | undefined> {
+  const existing = await db.selectFrom('token').select('hash').limit(1).executeTakeFirst();
+  return existing ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
 }

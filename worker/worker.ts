@@ -12,6 +12,8 @@ import { CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
 Runtime.install({
   shutdownSignals: [],
   logger: new DefaultLogger('WARN', ({ message, meta }) => {
+    // The evals worker is meant to have none.
+    if (message.startsWith('No workflows registered')) return;
     const { workflowId, activityType, error } = (meta ?? {}) as Record<string, unknown>;
     log.warn({ rollout: workflowId, activity: activityType, error: error && messageOf(error) }, message);
   }),

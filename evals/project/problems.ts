@@ -7,7 +7,7 @@ const MAX_SHOWN = 50;
 /** A value read from outside, which knows where each of its parts was written. */
 export interface Located<T = unknown> {
   value: T;
-  place(path: PropertyKey[]): string;
+  place: (path: PropertyKey[]) => string;
 }
 
 /** Gathers everything that is wrong with some input, so that one run reports it all. */

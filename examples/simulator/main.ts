@@ -25,7 +25,7 @@ program
   .command('traffic')
   .description('send conversations to the gateway')
   .requiredOption('--token <token>', 'an app token')
-  .option('--gateway <url>', "the gateway's URL", 'http://127.0.0.1:4001')
+  .option('--gateway <url>', "the gateway's URL", 'http://127.0.0.1:4401')
   .option('--suite <name>', "the suite's name", 'app-assistant')
   .option('--per-second <n>', 'new conversations a second', positive, 5)
   .option('--minutes <n>', 'stop after this long, instead of at Ctrl-C', positive)

@@ -1,0 +1,77 @@
+import type { Started } from '../api/rollouts.ts';
+import type { AppliedView } from '../api/suites.ts';
+import type { DecisionView, RolloutReport, RolloutView } from '../api/view.ts';
+import type { DecisionKind } from '../evals/rollout.ts';
+import type { Suite } from '../evals/suite.ts';
+import { InputError, messageOf } from '../models/errors.ts';
+import type { Connection } from './connection.ts';
+import { Refused } from './output.ts';
+
+const TIMEOUT_MS = 60_000;
+
+export interface DecisionRequest {
+  step?: string;
+  evidence?: string;
+  reason?: string;
+}
+
+/** The server could not be reached, or failed. Trying again may work. */
+export class Unreachable extends InputError {}
+
+/** The API, as the commands use it. */
+export class Client {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  apply(suite: Suite, reason?: string): Promise<AppliedView> {
+    return this.#request('/api/suites', { suite, reason });
+  }
+
+  createToken(name: string, role: string): Promise<{ token: string }> {
+    return this.#request('/api/tokens', { name, role });
+  }
+
+  start(rollout: { model: string; suite?: string; percent?: number }): Promise<Started> {
+    return this.#request('/api/rollouts', rollout);
+  }
+
+  list(suite?: string): Promise<RolloutView[]> {
+    return this.#request(`/api/rollouts${suite ? `?suite=${encodeURIComponent(suite)}` : ''}`);
+  }
+
+  status(id: string): Promise<RolloutView> {
+    return this.#request(`/api/rollouts/${encodeURIComponent(id)}`);
+  }
+
+  report(id: string): Promise<RolloutReport> {
+    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/report`);
+  }
+
+  decide(id: string, kind: DecisionKind, decision: DecisionRequest): Promise<DecisionView> {
+    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
+  }
+
+  async #request<T>(path: string, body?: object): Promise<T> {
+    const { url, token } = this.#connection;
+    const { status, answer } = await fetch(url.replace(/\/+$/, '') + path, {
+      headers: { authorization: `Bearer ${token.trim()}`, 'content-type': 'application/json' },
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    })
+      .then(async (response) => ({
+        status: response.status,
+        answer: (await response.json()) as T & { error?: string },
+      }))
+      .catch((error: Error) => {
+        throw new Unreachable(
+          `No answer from Changeover at ${url} (${messageOf(error.cause ?? error)}). Check that it is running.`,
+        );
+      });
+    if (answer.error === undefined) return answer;
+    if (status >= 500) throw new Unreachable(answer.error);
+    throw [401, 403, 409].includes(status) ? new Refused(answer.error) : new InputError(answer.error);
+  }
+}

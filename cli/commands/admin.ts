@@ -1,0 +1,25 @@
+import type { AppliedView } from '../../api/suites.ts';
+import { findSuites } from '../../evals/project/find.ts';
+import { loadSuite } from '../../evals/project/load.ts';
+import { type Output, say } from '../output.ts';
+import { clientFor, type ServerOptions } from './rollout.ts';
+
+export async function apply(options: ServerOptions & { reason?: string }): Promise<Output> {
+  const suites = findSuites('.', options.suite).map(loadSuite);
+  const client = clientFor(options);
+  const applied: AppliedView[] = [];
+  for (const suite of suites) applied.push(await client.apply(suite, options.reason));
+  return { json: { suites: applied }, text: applied.map(appliedText).join('\n') };
+}
+
+export function appliedText({ suite, changed, baseline, differences }: AppliedView): string {
+  const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.`;
+  if (differences.length === 0) return state;
+  return `${state} The files differ from that release in ${differences.join(' and ')}. Applying moves no traffic; only a rollout does.`;
+}
+
+export async function createToken(name: string, options: ServerOptions & { role: string }): Promise<Output> {
+  const created = await clientFor(options).createToken(name, options.role);
+  say(`The token of ${name}, as ${options.role}. It is not shown again.`);
+  return { json: created, text: created.token };
+}

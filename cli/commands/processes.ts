@@ -1,0 +1,80 @@
+import { InputError, messageOf } from '../../models/errors.ts';
+import type { Address } from '../../runtime/listen.ts';
+import { type Database, migrate, openDatabase } from '../../store/database.ts';
+import { temporalSettings } from '../../temporal-config/connection.ts';
+import { aborted, interruption, type Output, say } from '../output.ts';
+
+// Each process imports only its own part: a gateway has no use for Temporal's 100 MB.
+
+export function serve(address: Address): Promise<Output> {
+  return runProcess('API', async (db) => {
+    await migrated(db);
+    return (await import('../../api/api.ts')).startApi(db, temporalSettings(), address);
+  });
+}
+
+export function worker(): Promise<Output> {
+  return runProcess('worker', async (db) => {
+    await migrated(db);
+    const settings = temporalSettings();
+    return (await import('../../worker/worker.ts')).startWorker(db, settings).catch((error: unknown) => {
+      throw new InputError(`Cannot use Temporal at ${settings.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS.`);
+    });
+  });
+}
+
+/** It does not migrate, since it must start while the database is away. */
+export function gateway({ data, ...address }: Address & { data: string }): Promise<Output> {
+  return runProcess('gateway', async (db) =>
+    (await import('../../gateway/gateway.ts')).startGateway(db, address, data),
+  );
+}
+
+export async function migrateDatabase(): Promise<Output> {
+  const db = database();
+  try {
+    const migrations = await migrated(db);
+    const token = await (await import('../../store/tokens.ts')).createFirstToken(db);
+    const text = [
+      migrations.length > 0 ? `Ran ${migrations.join(', ')}.` : 'The database is up to date.',
+      ...(token ? [`The first admin token, which is not shown again: ${token}`] : []),
+    ];
+    return { json: { migrations, token }, text: text.join('\n') };
+  } finally {
+    await db.destroy();
+  }
+}
+
+interface Running {
+  url?: string;
+  done?: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+async function runProcess(name: string, start: (db: Database) => Promise<Running>): Promise<Output> {
+  const interrupted = interruption();
+  const db = database();
+  try {
+    const running = await start(db);
+    say(`The ${name} is running${running.url ? ` at ${running.url}` : ''}.`);
+    await Promise.race([aborted(interrupted), ...(running.done ? [running.done] : [])]).finally(() => running.stop());
+    return { json: { stopped: name }, text: `The ${name} has stopped.` };
+  } finally {
+    await db.destroy();
+  }
+}
+
+function database(): Database {
+  const url = process.env.DATABASE_URL;
+  if (!url)
+    throw new InputError(
+      'DATABASE_URL is not set. Set it to a PostgreSQL URL, or run the whole stack with "changeover up".',
+    );
+  return openDatabase(url);
+}
+
+function migrated(db: Database): Promise<string[]> {
+  return migrate(db).catch((error: unknown) => {
+    throw new InputError(`Cannot prepare the database: ${messageOf(error)}. Check DATABASE_URL.`);
+  });
+}

@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RolloutView } from '../../api/view.ts';
+import type { DecisionKind } from '../../evals/rollout.ts';
+import { Client, type DecisionRequest, Unreachable } from '../client.ts';
+import { findConnection } from '../connection.ts';
+import { EXIT, EXIT_FOR, type Output, say } from '../output.ts';
+import { listLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
+import { coloured } from '../render/text.ts';
+
+const POLL_MS = 500;
+const LOG_EVERY_MS = 10_000;
+
+export interface ServerOptions {
+  data?: string;
+  suite?: string;
+}
+
+export const clientFor = ({ data }: ServerOptions): Client => new Client(findConnection(data));
+
+export async function start(model: string, options: ServerOptions & { percent?: number }): Promise<Output> {
+  // Inside a project with one suite, that suite is meant, however many the server holds.
+  const { nameOf, suiteFiles } = await import('../../evals/project/find.ts');
+  const [only, another] = options.suite ? [] : suiteFiles('.');
+  const suite = only && !another ? nameOf(only) : options.suite;
+  const started = await clientFor(options).start({ model, suite, percent: options.percent });
+  for (const warning of started.warnings) say(`Warning: ${warning}`);
+  return { json: started, text: `Started ${started.id}. Follow it with:\n  $ changeover rollout watch ${started.id}` };
+}
+
+export async function status(id: string, options: ServerOptions): Promise<Output> {
+  return statusOutput(await clientFor(options).status(id));
+}
+
+export async function list(options: ServerOptions): Promise<Output> {
+  const views = await clientFor(options).list(options.suite);
+  return { json: views, text: listLines(views).join('\n') };
+}
+
+export async function report(id: string, options: ServerOptions): Promise<Output> {
+  const record = await clientFor(options).report(id);
+  return { json: record, text: reportLines(record).join('\n') };
+}
+
+/** Follows a rollout until it needs a person or ends. */
+export async function watch(id: string, options: ServerOptions): Promise<Output> {
+  const screen = process.stderr.isTTY ? redrawn() : logged();
+  let view = await clientFor(options).status(id);
+  while (view.state === 'running') {
+    screen.show(view);
+    await sleep(POLL_MS);
+    // A watch can last for days, and the server may restart meanwhile.
+    view = await clientFor(options)
+      .status(id)
+      .catch((error: unknown) => {
+        if (error instanceof Unreachable) return view;
+        throw error;
+      });
+  }
+  screen.clear();
+  const blockedOn = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;
+  const good = view.state === 'awaiting_approval' || view.state === 'switched';
+  return { ...statusOutput(view), exit: good ? EXIT.done : EXIT_FOR[blockedOn ?? 'fail'] };
+}
+
+export async function decide(
+  kind: DecisionKind,
+  id: string,
+  options: ServerOptions & DecisionRequest,
+): Promise<Output> {
+  const { step, evidence, reason } = options;
+  const decision = await clientFor(options).decide(id, kind, { step, evidence, reason });
+  const answer = decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.';
+  return {
+    json: decision,
+    text: `${kind}: ${coloured(decision.outcome)}. ${answer}`,
+    exit: { accepted: EXIT.done, refused: EXIT.refused, pending: EXIT.inconclusive }[decision.outcome],
+  };
+}
+
+function statusOutput(view: RolloutView): Output {
+  return { json: view, text: statusLines(view, Date.now()).join('\n') };
+}
+
+interface Screen {
+  show(view: RolloutView): void;
+  clear(): void;
+}
+
+function redrawn(): Screen {
+  const { stderr } = process;
+  let height = 0;
+  const draw = (lines: string[]): void => {
+    // Wrapping is off while drawing, so that each line takes one row and the next frame can cover it.
+    stderr.write(
+      `${height > 0 ? `\x1b[${height}A` : ''}\x1b[J\x1b[?7l${lines.map((line) => `${line}\n`).join('')}\x1b[?7h`,
+    );
+    height = lines.length;
+  };
+  return {
+    show: (view) => draw(statusLines(view, Date.now()).slice(0, (stderr.rows || 50) - 1)),
+    clear: () => draw([]),
+  };
+}
+
+function logged(): Screen {
+  let last = { step: '', line: '', at: 0 };
+  return {
+    show(view) {
+      const now = {
+        step: view.step,
+        line: `${view.step}: ${stepSummary(view, view.step, Date.now())}`,
+        at: Date.now(),
+      };
+      if (now.step === last.step && (now.line === last.line || now.at - last.at < LOG_EVERY_MS)) return;
+      say(now.line);
+      last = now;
+    },
+    clear() {},
+  };
+}

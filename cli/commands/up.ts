@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { suiteFiles } from '../../evals/project/find.ts';
+import { loadSuite } from '../../evals/project/load.ts';
+import { InputError } from '../../models/errors.ts';
+import { CONNECTION_FILE, DEFAULT_DATA } from '../connection.ts';
+import { aborted, interruption, type Output, say } from '../output.ts';
+import { withStack } from '../stack/stack.ts';
+import { appliedText } from './admin.ts';
+
+interface UpOptions {
+  data?: string;
+  host: string;
+  port: number;
+  gatewayPort: number;
+}
+
+export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
+  const files = suiteFiles('.');
+  const suites = files.map(loadSuite);
+  const dataDir = data ?? join(files[0]?.root ?? '.', DEFAULT_DATA);
+  const signal = interruption();
+
+  const lost = await withStack({ ...addresses, dataDir, suites, signal, env: process.env }, async (stack) => {
+    const { url, gatewayUrl, temporalAddress } = stack.connection;
+    say(stack.applied.map(appliedText).join('\n') || 'There is no project here. Run "changeover apply" in one.');
+    say(`
+Changeover is up. Ctrl-C stops it.
+  API       ${url}
+  Gateway   ${gatewayUrl}/v1
+  Temporal  ${temporalAddress}
+  Token     in ${join(dataDir, CONNECTION_FILE)}
+`);
+    return Promise.race([aborted(signal), stack.lost]);
+  }).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  if (lost && !signal.aborted)
+    throw new InputError(`${lost}\nRun "changeover up" again. Rollouts go on from where they were.`);
+  return { json: { stopped: 'stack' }, text: 'Changeover has stopped.' };
+}

@@ -1,0 +1,108 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { fileURLToPath } from 'node:url';
+import type { RolloutView } from '../../api/view.ts';
+import { startProvider } from '../../examples/simulator/provider.ts';
+import { sendTraffic } from '../../examples/simulator/traffic.ts';
+import { InputError } from '../../models/errors.ts';
+import { log } from '../../telemetry/log.ts';
+import { Client } from '../client.ts';
+import { DEFAULT_DATA } from '../connection.ts';
+import { aborted, EXIT, interruption, type Output, say } from '../output.ts';
+import { listLines } from '../render/rollout.ts';
+import { type Stack, withStack } from '../stack/stack.ts';
+import { demoProject } from './project.ts';
+import { type Cast, rollOut } from './story.ts';
+
+const VERSIONS = ['large-2026-09', 'large-2026-10', 'large-2026-11'];
+const CONVERSATIONS_PER_SECOND = 200;
+
+const INTRODUCTION = `A grocery assistant runs on large-2026-06, and its provider has released three new versions.
+The provider and the customers are simulated, and days are cut to seconds. Temporal, PostgreSQL, the gateway and every
+verdict are real.
+`;
+
+export async function demo(_options: object, command: { optsWithGlobals(): { json?: boolean } }): Promise<Output> {
+  const { json } = command.optsWithGlobals();
+  const tell = (...lines: string[]): void =>
+    json ? say(lines.join('\n')) : void process.stdout.write(`${lines.join('\n')}\n`);
+  const signal = interruption();
+  log.level = 'warn';
+  tell(INTRODUCTION);
+
+  const folder = await mkdtemp(join(tmpdir(), 'changeover-demo-'));
+  const provider = await startProvider();
+  try {
+    const suite = demoProject(folder, provider.url);
+    // Its own servers, whatever the environment names: a demo must never write to a real database.
+    const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
+    const options = {
+      dataDir: join(folder, DEFAULT_DATA),
+      host: '127.0.0.1',
+      port: 0,
+      gatewayPort: 0,
+      suites: [suite],
+      signal,
+      env,
+    };
+    return await withStack(options, async (stack) => {
+      const cast = await castOf(stack, suite.config.suite, { tell, signal });
+      const rollouts: RolloutView[] = [];
+      const lost = stack.lost.then((message) => Promise.reject(new InputError(message)));
+      for (const model of VERSIONS) rollouts.push(await Promise.race([rollOut(cast, model), lost]));
+      tell(...listLines(rollouts), '');
+      if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(folder, signal);
+      return { json: { simulated: true, rollouts }, text: 'The demo is over, and its data is removed.' };
+    });
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    return { json: { simulated: true, rollouts: [] }, text: 'The demo was stopped.', exit: EXIT.refused };
+  } finally {
+    await provider.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function castOf({ connection }: Stack, suite: string, stage: Pick<Cast, 'tell' | 'signal'>): Promise<Cast> {
+  const { url, gatewayUrl } = connection;
+  const tokenFor = async (role: string): Promise<string> =>
+    (await new Client(connection).createToken(`demo-${role}`, role)).token;
+  const token = await tokenFor('app');
+  let seed = 0;
+  return {
+    ...stage,
+    lead: new Client({ url, token: await tokenFor('lead') }),
+    approver: new Client({ url, token: await tokenFor('approver') }),
+    async withTraffic(work) {
+      const done = new AbortController();
+      const perSecond = CONVERSATIONS_PER_SECOND;
+      const traffic = sendTraffic({
+        gatewayUrl,
+        token,
+        suite,
+        perSecond,
+        seed: ++seed,
+        mix: 'even',
+        signal: done.signal,
+      });
+      return work().finally(() => {
+        done.abort();
+        return traffic;
+      });
+    },
+  };
+}
+
+async function stayUp(folder: string, signal: AbortSignal): Promise<void> {
+  say(`The stack is still up. To look around, in another terminal:
+  $ cd ${folder}
+  $ alias changeover='node ${fileURLToPath(new URL('../main.js', import.meta.url))}'
+  $ changeover rollout list
+`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  say('Press Enter to stop it.');
+  await Promise.race([terminal[Symbol.asyncIterator]().next(), aborted(signal)]);
+  terminal.close();
+}

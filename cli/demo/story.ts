@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RolloutView } from '../../api/view.ts';
+import type { DecisionKind, Step } from '../../evals/rollout.ts';
+import type { Client, DecisionRequest } from '../client.ts';
+import { gateLines } from '../render/gate.ts';
+import { coloured, indent, styled } from '../render/text.ts';
+
+const POLL_MS = 150;
+const MAX_EXTENSIONS = 2;
+
+export interface Cast {
+  lead: Client;
+  approver: Client;
+  /** Runs the app's customers through the gateway while `work` lasts. */
+  withTraffic: <T>(work: () => Promise<T>) => Promise<T>;
+  tell: (...lines: string[]) => void;
+  signal: AbortSignal;
+}
+
+/** Takes one version as far as the gates let it go. The approver approves whatever passes, and nothing else. */
+export async function rollOut(cast: Cast, model: string): Promise<RolloutView> {
+  const { lead, approver, tell } = cast;
+  const { id } = await lead.start({ model });
+  tell(styled('bold', `Rolling out ${model}`), command('lead', `start ${model}`), '');
+
+  const decide = async (kind: DecisionKind, request: DecisionRequest): Promise<void> => {
+    const flags = Object.entries(request).map(
+      ([name, value]) => `--${name} ${/\s/.test(`${value}`) ? `"${value}"` : value}`,
+    );
+    tell(command('approver', `${kind} ${id} ${flags.join(' ')}`), '');
+    await approver.decide(id, kind, request);
+  };
+
+  let step: Step = 'suite';
+  for (let extensions = 0; ; ) {
+    const view: RolloutView = await (step === 'shadow' || step === 'canary'
+      ? cast.withTraffic(() => settled(cast, id))
+      : settled(cast, id));
+    const gate = view.gates[view.step];
+    if (gate) tell(`  ${view.step}: ${coloured(gate.verdict)}`, ...indent(indent(gateLines(view.step, gate))), '');
+    if (view.ended) {
+      tell(`  ${model}: ${coloured(view.state)}. ${view.ended.because}`, '');
+      return view;
+    }
+    if (view.state === 'awaiting_approval') await decide('approve', { step: view.step, evidence: gate?.evidence });
+    else if (gate?.verdict === 'inconclusive' && extensions++ < MAX_EXTENSIONS)
+      await decide('extend', { reason: 'More traffic' });
+    else await decide('abort', { reason: 'The gate did not pass' });
+    step = (await lead.status(id)).step;
+  }
+}
+
+function command(who: string, text: string): string {
+  return styled('cyan', `  ${who} $ changeover rollout ${text}`);
+}
+
+async function settled({ lead, signal }: Cast, id: string): Promise<RolloutView> {
+  for (;;) {
+    const view = await lead.status(id);
+    if (view.state !== 'running') return view;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+}

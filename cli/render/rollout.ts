@@ -1,0 +1,86 @@
+import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/view.ts';
+import type { Step } from '../../evals/rollout.ts';
+import { gateLines } from './gate.ts';
+import { coloured, indent, moment, paragraphs, plain, span, styled, table } from './text.ts';
+
+const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
+const STALLED_MS = 120_000;
+
+export function statusLines(view: RolloutView, now: number): string[] {
+  const { step, gates, progress, decisions, notices, next } = view;
+  const latest = progress ? undefined : STEPS.flatMap((name) => gates[name] ?? []).at(-1);
+  const reminder = next.by ? notices.at(-1)?.text : undefined;
+  return paragraphs(
+    heading(view),
+    indent(STEPS.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
+    indent(progress?.sofar ? gateLines(step, progress.sofar, true) : latest ? gateLines(latest.step, latest) : []),
+    decisionLines(decisions.slice(-5)),
+    reminder?.startsWith('Reminder') ? [reminder] : [],
+    nextLines(view),
+  );
+}
+
+export function reportLines(report: RolloutReport): string[] {
+  const releases = Object.entries(report.releases).flatMap(([part, release]) =>
+    release ? [[part, release.model, release.id, release.provider.baseUrl]] : [],
+  );
+  const verdict = (gate: GateView): string[] => [
+    `${gate.step}: ${coloured(gate.verdict)}, evidence ${gate.evidence}, ${moment(gate.at)}`,
+    ...indent(gateLines(gate.step, gate)),
+  ];
+  return paragraphs(
+    heading(report),
+    indent(table('llll', ['', 'model', 'release', 'provider'], releases)),
+    ...report.evidence.map(verdict),
+    decisionLines(report.decisions),
+    nextLines(report),
+  );
+}
+
+export function listLines(views: RolloutView[]): string[] {
+  if (views.length === 0) return ['No rollouts yet. Start one with "changeover rollout start MODEL".'];
+  const rows = views.map((view) => [
+    view.id,
+    view.baseline,
+    view.candidate,
+    view.step,
+    coloured(view.state),
+    moment(view.startedAt),
+  ]);
+  return table('llllll', ['id', 'baseline', 'candidate', 'step', 'state', 'started'], rows);
+}
+
+function heading({ id, baseline, candidate, state, startedBy, startedAt, ended }: RolloutView): string[] {
+  return [
+    `${styled('bold', id)}  ${baseline} -> ${candidate}  ${coloured(state)}`,
+    `Started by ${startedBy}, ${moment(startedAt)}.${ended ? ` ${ended.because}` : ''}`,
+  ];
+}
+
+export function stepSummary({ step, gates, progress }: RolloutView, name: Step, now: number): string {
+  const verdict = gates[name]?.verdict;
+  if (name !== step || !progress) return verdict ? coloured(verdict) : '';
+  const { done, total, at, until } = progress;
+  const working = done < total;
+  const quiet = at ? now - Date.parse(at) : 0;
+  const left = Date.parse(until) - now;
+  return [
+    'running',
+    working && `${done} of ${total} ${step === 'suite' ? 'runs' : 'conversations'} done`,
+    working && quiet > STALLED_MS && `no progress for ${span(quiet)}`,
+    left > 0 && `at most ${span(left)} left`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function decisionLines(decisions: DecisionView[]): string[] {
+  const line = ({ at, by, kind, step, outcome, reason, answer }: DecisionView): string =>
+    `${moment(at)}  ${by}: ${kind}${step ? ` at ${step}` : ''}${reason ? ` ("${reason}")` : ''}, ${coloured(outcome)}. ${outcome === 'refused' ? plain(answer ?? '') : ''}`.trimEnd();
+  return decisions.length > 0 ? ['Decisions', ...indent(decisions.map(line))] : [];
+}
+
+export function nextLines({ next: { who, what, commands, by } }: RolloutView): string[] {
+  const lead = who ? [`${styled('bold', `Next: ${who}`)}${by ? `, by ${moment(by)}` : ''}`, `  ${what}`] : [what];
+  return [...lead, ...indent(commands.map((command) => styled('cyan', `$ ${command}`)))];
+}

@@ -1,0 +1,72 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+
+type Style = Parameters<typeof styleText>[0];
+
+const COLOURS: Record<string, Style> = {
+  pass: 'green',
+  accepted: 'green',
+  switched: 'green',
+  fail: 'red',
+  refused: 'red',
+  rejected: 'red',
+  rolled_back: 'red',
+  inconclusive: 'yellow',
+  blocked: 'yellow',
+  awaiting_approval: 'cyan',
+};
+
+export function styled(style: Style | undefined, text: string): string {
+  return style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+/** A verdict, a state or an outcome, in its colour. */
+export function coloured(word: string): string {
+  return styled(COLOURS[word], word);
+}
+
+/** Text from a user or a model, which must not move the cursor or fake a line of ours. */
+export function plain(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ');
+}
+
+/** `align` has a letter for each column: l or r. */
+export function table(align: string, header: string[], rows: string[][]): string[] {
+  const width = (cell = ''): number => stripVTControlCharacters(cell).length;
+  const widths = header.map((title, column) => Math.max(title.length, ...rows.map((row) => width(row[column]))));
+  const line = (row: string[]): string =>
+    row
+      .map((cell, column) => {
+        const gap = ' '.repeat((widths[column] ?? 0) - width(cell));
+        return align[column] === 'r' ? gap + cell : cell + gap;
+      })
+      .join('  ')
+      .trimEnd();
+  return [styled('dim', line(header)), ...rows.map(line)];
+}
+
+export function indent(lines: string[]): string[] {
+  return lines.map((line) => line && `  ${line}`);
+}
+
+/** Joins blocks of lines with a blank line between them, leaving out the empty ones. */
+export function paragraphs(...blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ['', ...block] : block));
+}
+
+export function count(number: number, noun: string, plural = `${noun}s`): string {
+  return `${number} ${number === 1 ? noun : plural}`;
+}
+
+export function moment(iso: string): string {
+  return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function span(ms: number): string {
+  const units: [string, number][] = [
+    ['d', 86_400_000],
+    ['h', 3_600_000],
+    ['min', 60_000],
+  ];
+  const [unit, size] = units.find(([, length]) => ms >= 2 * length) ?? ['s', 1000];
+  return `${Math.max(0, Math.round(ms / size))} ${unit}`;
+}

@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { join, resolve } from 'node:path';
+import { startApi } from '../../api/api.ts';
+import type { AppliedView } from '../../api/suites.ts';
+import type { Suite } from '../../evals/suite.ts';
+import { InputError, messageOf } from '../../models/errors.ts';
+import { close, listen } from '../../runtime/listen.ts';
+import { SYSTEM } from '../../store/audit.ts';
+import { type Database, migrate, openDatabase } from '../../store/database.ts';
+import { createToken, identify } from '../../store/tokens.ts';
+import { temporalSettings } from '../../temporal-config/connection.ts';
+import { startWorker } from '../../worker/worker.ts';
+import { Client } from '../client.ts';
+import { CONNECTION_FILE, type LocalConnection } from '../connection.ts';
+import { say } from '../output.ts';
+import { forkGateway } from './gateway.ts';
+import { startServers } from './servers/index.ts';
+
+export interface StackOptions {
+  dataDir: string;
+  host: string;
+  port: number;
+  gatewayPort: number;
+  suites: Suite[];
+  signal: AbortSignal;
+  /** Where to look for TEMPORAL_ADDRESS and DATABASE_URL. */
+  env: NodeJS.ProcessEnv;
+}
+
+export interface Stack {
+  connection: LocalConnection;
+  applied: AppliedView[];
+  /** Resolves with a message for the user if a part stops by itself. */
+  lost: Promise<string>;
+}
+
+/** Starts every part, hands them to `use`, and stops them in reverse order however that ends. */
+export async function withStack<T>(options: StackOptions, use: (stack: Stack) => Promise<T>): Promise<T> {
+  const { host, port, gatewayPort, signal, env } = options;
+  const dataDir = resolve(options.dataDir);
+  const connectionFile = join(dataDir, CONNECTION_FILE);
+  const stops: (() => Promise<unknown>)[] = [];
+  const started = async <Part extends { stop(): Promise<void> }>(starting: Promise<Part>): Promise<Part> => {
+    const part = await starting;
+    stops.push(() => part.stop());
+    signal.throwIfAborted();
+    return part;
+  };
+
+  try {
+    await requireFreePorts(options);
+    const servers = await started(startServers({ dataDir, env, say, signal }));
+    // One that a killed stack left behind would say that this one is ready.
+    await rm(connectionFile, { force: true });
+    const { databaseUrl, temporalAddress } = servers;
+    const db = openDatabase(databaseUrl);
+    stops.push(() => db.destroy());
+    await migrate(db);
+
+    const token = await adminToken(db, join(dataDir, 'admin-token'));
+    const temporal = temporalSettings(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
+    const worker = await started(startWorker(db, temporal));
+    const api = await started(startApi(db, temporal, { host, port }));
+    const client = new Client({ url: api.url, token });
+    const applied: AppliedView[] = [];
+    for (const suite of options.suites) applied.push(await client.apply(suite));
+    const gateway = await started(forkGateway(databaseUrl, { host, port: gatewayPort }, dataDir));
+
+    const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, databaseUrl };
+    await writeSecret(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
+    stops.push(() => rm(connectionFile, { force: true }));
+    const workerLost = worker.done.then(
+      () => 'The worker stopped.',
+      (error) => `The worker stopped: ${messageOf(error)}`,
+    );
+    return await use({ connection, applied, lost: Promise.race([servers.lost, gateway.lost, workerLost]) });
+  } finally {
+    for (const stop of stops.reverse()) await stop().catch((error) => say(`While stopping: ${messageOf(error)}`));
+  }
+}
+
+/** Checked first, so that a taken port is reported before anything is installed or started. */
+async function requireFreePorts({ host, port, gatewayPort }: StackOptions): Promise<void> {
+  if (port !== 0 && port === gatewayPort)
+    throw new InputError(`--port and --gateway-port are both ${port}. Give each its own.`);
+  for (const [option, wanted] of Object.entries({ '--port': port, '--gateway-port': gatewayPort })) {
+    const probe = createServer();
+    await listen(probe, { host, port: wanted }, option);
+    await close(probe, 0);
+  }
+}
+
+/** The same token across restarts, so that scripts which have read it keep working. */
+async function adminToken(db: Database, file: string): Promise<string> {
+  const kept = existsSync(file) ? await readFile(file, 'utf8') : '';
+  if (await identify(db, kept)) return kept;
+  const token = await createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
+  await writeSecret(file, token);
+  return token;
+}
+
+/** Renamed into place, so that a reader never sees half of it. */
+async function writeSecret(file: string, text: string): Promise<void> {
+  await writeFile(`${file}.new`, text, { mode: 0o600 });
+  await rename(`${file}.new`, file);
+}
