@@ -2,8 +2,8 @@ import type { Selectable } from 'kysely';
 import type { Decision, Ruling } from '../evals/rollout.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
-import { type Rollout, savePlace, withRollout } from './rollouts.ts';
-import { returnToBaseline } from './routes.ts';
+import { latestSwitch, openRollouts, type Rollout, savePlace, withRollout } from './rollouts.ts';
+import { settle } from './routes.ts';
 import type { Tables } from './tables.ts';
 
 export type StoredDecision = Selectable<Tables['decision']>;
@@ -21,31 +21,69 @@ export function findDecision(db: Database, rolloutId: string, id: string): Promi
     .executeTakeFirst();
 }
 
-/**
- * Stores a decision once. An abort or a rollback takes effect in the same transaction, so it needs no worker.
- * With `signal`, the message to the workflow is stored too.
- */
+interface Handling {
+  refusal: string | undefined;
+  /** Whether the workflow has yet to hear of it. */
+  signal: boolean;
+}
+
+/** Stores a decision once. An abort or a rollback takes effect in the same transaction, so it needs no worker. */
 export function submitDecision(
   db: Database,
   rolloutId: string,
   decision: Decision,
-  { refusal, signal }: { refusal: string | undefined; signal: boolean },
+  handling: Handling,
 ): Promise<StoredDecision> {
-  return withRollout(db, rolloutId, async (tx, rollout) => {
-    const earlier = await findDecision(tx, rolloutId, decision.id);
-    if (earlier) return earlier;
+  return withRollout(
+    db,
+    rolloutId,
+    async (tx, rollout) => (await findDecision(tx, rolloutId, decision.id)) ?? store(tx, rollout, decision, handling),
+  );
+}
 
-    const stored = await tx
-      .insertInto('decision')
-      .values({ ...decision, rolloutId, at: new Date(decision.at), outcome: 'pending' })
-      .returningAll()
-      .executeTakeFirstOrThrow();
-    const stops = decision.kind === 'abort' || decision.kind === 'rollback';
-    const refused = refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : tooLate(rollout));
-    if (refused) return answer(tx, stored, 'refused', refused);
-    if (signal) await tx.insertInto('outbox').values({ rolloutId, decisionId: decision.id }).execute();
-    return stops ? answer(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
-  });
+async function store(
+  tx: Database,
+  rollout: Rollout,
+  decision: Decision,
+  { refusal, signal }: Handling,
+): Promise<StoredDecision> {
+  const stored = await tx
+    .insertInto('decision')
+    .values({ ...decision, rolloutId: rollout.id, at: new Date(decision.at), outcome: 'pending' })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+  const stops = decision.kind === 'abort' || decision.kind === 'rollback';
+  const refused = refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : tooLate(rollout));
+  if (refused) return answer(tx, stored, 'refused', refused);
+  if (signal) await tx.insertInto('outbox').values({ rolloutId: rollout.id, decisionId: decision.id }).execute();
+  return stops ? answer(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
+}
+
+/** Returns why an abort or a rollback is refused, or undefined once it is done. */
+async function returnToBaseline(tx: Database, rollout: Rollout, decision: Decision): Promise<string | undefined> {
+  const { kind, by, reason } = decision;
+  const { id, suite, ending, place } = rollout;
+  if (ending === 'switched') {
+    const latest = await latestSwitch(tx, suite);
+    if (latest?.id !== id) return `${latest?.id} has switched ${suite} since. Roll that one back first.`;
+    // A newer rollout is measuring against the release that is being withdrawn.
+    const abort: Decision = {
+      ...decision,
+      kind: 'abort',
+      step: undefined,
+      evidence: undefined,
+      reason: `its baseline was rolled back, in ${id}.`,
+    };
+    for (const newer of await openRollouts(tx, suite))
+      await store(tx, newer, abort, { refusal: undefined, signal: true });
+  } else if (ending) {
+    return `The rollout has already ended as ${ending}, with traffic off the candidate.`;
+  }
+  const rolledBack =
+    ending === 'switched' || (kind === 'rollback' && (place?.step === 'canary' || place?.step === 'switch'));
+  const because = `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${reason ? `: ${reason}` : '.'}`;
+  await settle(tx, rollout, rolledBack ? 'rolled_back' : 'aborted', because, by);
+  return undefined;
 }
 
 /** Returns whether the decision stands. It does not if the rollout ended while the workflow was ruling on it. */

@@ -26,6 +26,11 @@ export function recentRollouts(db: Database, { suite, limit }: { suite?: string;
   return (suite ? recent.where('suite', '=', suite) : recent).execute();
 }
 
+export function latestSwitch(db: Database, suite: string): Promise<Rollout | undefined> {
+  const switched = db.selectFrom('rollout').selectAll().where('suite', '=', suite).where('ending', '=', 'switched');
+  return switched.orderBy('startedAt', 'desc').limit(1).executeTakeFirst();
+}
+
 /** Every change to a suite's rollouts or its route holds this lock, so that none of them can cross. */
 export function withRoute<T>(
   db: Database,

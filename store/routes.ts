@@ -4,7 +4,7 @@ import type { Route } from '../models/route.ts';
 import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
 import { addNotice } from './notices.ts';
-import { openRollouts, type Rollout, withRollout } from './rollouts.ts';
+import { type Rollout, withRollout } from './rollouts.ts';
 
 export async function loadRoutes(db: Database): Promise<Route[]> {
   const rows = await db
@@ -43,52 +43,14 @@ export function endRollout(db: Database, id: string, ending: Ending, because: st
   });
 }
 
-/** A person's abort or rollback, under the route's lock. Returns why it is refused, or undefined once it is done. */
-export async function returnToBaseline(
+/** The only write that ends a rollout or changes a baseline. The caller holds the route's lock. */
+export async function settle(
   tx: Database,
   rollout: Rollout,
-  { kind, by, reason }: { kind: string; by: string; reason?: string },
-): Promise<string | undefined> {
-  const why = reason ? `: ${reason}` : '.';
-  if (!rollout.ending) {
-    const live = rollout.place?.step === 'canary' || rollout.place?.step === 'switch';
-    const rolledBack = kind === 'rollback' && live;
-    await settle(
-      tx,
-      rollout,
-      rolledBack ? 'rolled_back' : 'aborted',
-      `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${why}`,
-      by,
-    );
-    return undefined;
-  }
-  if (rollout.ending !== 'switched')
-    return `The rollout has already ended as ${rollout.ending}, with traffic off the candidate.`;
-
-  const latest = await tx
-    .selectFrom('rollout')
-    .select('id')
-    .where('suite', '=', rollout.suite)
-    .where('ending', '=', 'switched')
-    .orderBy('startedAt', 'desc')
-    .executeTakeFirstOrThrow();
-  if (latest.id !== rollout.id) return `${latest.id} has switched ${rollout.suite} since. Roll that one back first.`;
-
-  // A newer rollout is measuring against the release that is being withdrawn.
-  for (const newer of await openRollouts(tx, rollout.suite)) {
-    await settle(
-      tx,
-      newer,
-      'aborted',
-      `${by} rolled back ${rollout.id}, which this rollout took its baseline from.`,
-      by,
-    );
-  }
-  await settle(tx, rollout, 'rolled_back', `${by} rolled it back${why}`, by);
-  return undefined;
-}
-
-async function settle(tx: Database, rollout: Rollout, ending: Ending, because: string, actor: string): Promise<void> {
+  ending: Ending,
+  because: string,
+  actor: string,
+): Promise<void> {
   const { id, suite } = rollout;
   const baselineId = ending === 'switched' ? rollout.candidateId : rollout.baselineId;
   await tx

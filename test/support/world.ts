@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { vi } from 'vitest';
+import { startApi } from '../../api/api.ts';
+import { Client, type DecisionRequest } from '../../cli/client.ts';
+import { milliseconds } from '../../evals/config.ts';
+import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
+import type { Conversation } from '../../models/conversation.ts';
+import type { Arm } from '../../models/route.ts';
+import { saveConversations } from '../../store/conversations.ts';
+import { migrate, openDatabase } from '../../store/database.ts';
+import { loadRoutes } from '../../store/routes.ts';
+import { createToken } from '../../store/tokens.ts';
+import { startWorker } from '../../worker/worker.ts';
+import { type Script, scriptedProvider, wordJudge } from './provider.ts';
+import { newDatabase, newNamespace } from './servers.ts';
+import { CATEGORIES, smallSuite } from './suite.ts';
+
+const PEOPLE: Record<string, Role> = {
+  root: 'admin',
+  lena: 'lead',
+  ana: 'approver',
+  ben: 'approver',
+  vic: 'viewer',
+  shop: 'app',
+};
+const PATIENCE = { timeout: 150_000, interval: 50 };
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+export type Story = Awaited<ReturnType<typeof startStory>>;
+
+/** The API and a worker on real Temporal and PostgreSQL, with the workflows' clock in the test's hands. */
+export async function startWorld() {
+  const databaseUrl = await newDatabase();
+  const db = openDatabase(databaseUrl);
+  await migrate(db);
+  const temporal = await newNamespace();
+  const bundle = await bundleWorkflowCode({
+    workflowsPath: path('../../workflows/index.ts'),
+    workflowInterceptorModules: [path('virtual-clock.ts')],
+    logger: new DefaultLogger('WARN'),
+  });
+  const worker = await startWorker(db, temporal.settings, bundle);
+  const api = await startApi(db, temporal.settings, { host: '127.0.0.1', port: 0 });
+  const tokens: Record<string, string> = {};
+  for (const [name, role] of Object.entries(PEOPLE)) tokens[name] = await createToken(db, { name, role }, 'test');
+  const closers: (() => Promise<void>)[] = [];
+
+  return {
+    db,
+    databaseUrl,
+    url: api.url,
+    tokens,
+    temporal: temporal.client,
+    as: (name: string) => new Client({ url: api.url, token: tokens[name] }),
+    closers,
+    async stop() {
+      await Promise.all([api.stop(), worker.stop()]);
+      await Promise.all([temporal.close(), db.destroy(), ...closers.map((close) => close())]);
+    },
+  };
+}
+
+/** For tests that are not about time: the shadow reads yesterday's traffic at once, and the canary looks twice a day. */
+export const BRISK = { rollout: { shadow: { duration: '0s', lookback: '1d' }, canary: { check_every: '12h' } } };
+
+interface Setting {
+  /** How the candidate answers. By default it is as right as the baseline. */
+  candidate?: Script;
+  config?: object;
+  startedBy?: string;
+}
+
+/** A suite of its own with its own provider, and a rollout of `new-2026-10` on it. Durations are the real ones. */
+export async function startStory(
+  world: World,
+  { candidate = () => 'Also right.', config, startedBy = 'lena' }: Setting = {},
+) {
+  const models: Record<string, Script> = {
+    'old-2026-06': () => 'Right.',
+    'judge-2026-06': wordJudge,
+    'new-2026-10': candidate,
+  };
+  const provider = await scriptedProvider((call, response) => models[call.body.model](call, response));
+  world.closers.push(provider.close);
+  const suite = `shop-${randomUUID().slice(0, 8)}`;
+  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }));
+
+  const route = async () => {
+    const found = (await loadRoutes(world.db)).find((one) => one.suite === suite);
+    return { baseline: found?.baseline.model, canary: found?.canary?.candidate.model };
+  };
+  const start = async (model: string) => {
+    const { id } = await world.as(startedBy).start({ suite, model });
+    return { suite, provider, models, route, ...controls(world, suite, id, config === BRISK) };
+  };
+  return { ...(await start('new-2026-10')), start };
+}
+
+function controls(world: World, suite: string, id: string, hasLookback: boolean) {
+  const workflow = world.temporal.workflow.getHandle(id);
+  const status = () => world.as('vic').status(id);
+  const clock = () => workflow.query<{ now: number; idle: boolean }>('clock');
+  const decide = (name: string, kind: DecisionKind, request: DecisionRequest = {}) =>
+    world.as(name).decide(id, kind, kind === 'approve' ? request : { reason: 'For the test', ...request });
+
+  const reaches = (step: Step, state: State) =>
+    vi.waitFor(async () => {
+      const view = await status();
+      if (view.step === step && view.state === state) return view;
+      throw new Error(
+        `Expected ${step} ${state}, and it is ${view.step} ${view.state}: ${JSON.stringify(view.gates[view.step]?.findings)}`,
+      );
+    }, PATIENCE);
+
+  const idle = () => vi.waitUntil(async () => (await status()).ended || (await clock()).idle, PATIENCE);
+
+  /** Lets time pass, and waits until the workflow has done all that fell due. */
+  const advance = async (duration: string) => {
+    await idle();
+    await workflow.signal('advance', milliseconds(duration));
+    await idle();
+  };
+
+  /** Conversations in each category, spread evenly over the time to come. */
+  const traffic = async (
+    each: number,
+    over: string,
+    {
+      arm,
+      ago = '0s',
+      wrong = () => false,
+    }: { arm?: Arm; ago?: string; wrong?: (category: string, at: number) => boolean } = {},
+  ) => {
+    await idle();
+    const { now } = await clock();
+    const conversations = CATEGORIES.flatMap((category) =>
+      Array.from(
+        { length: each },
+        (_, at): Conversation => ({
+          suite,
+          id: randomUUID(),
+          messages: [
+            { role: 'user', content: `Live question ${at} about ${category}` },
+            { role: 'assistant', content: wrong(category, at) ? 'WRONG.' : 'Right.' },
+          ],
+          params: {},
+          // Some come with no category, for the judge to classify.
+          category: at % 10 === 0 ? undefined : category,
+          ...(arm && { arm, rolloutId: id }),
+          at: now - milliseconds(ago) + Math.round((milliseconds(over) * (at + 0.5)) / each),
+        }),
+      ),
+    );
+    await saveConversations(world.db, conversations);
+  };
+
+  const pass = {
+    suite: () => reaches('suite', 'awaiting_approval'),
+    async shadow() {
+      await pass.suite();
+      await traffic(60, '20h', { ago: hasLookback ? '21h' : '0s' });
+      await decide('ana', 'approve', { step: 'suite' });
+      if (!hasLookback) await advance('24.5h');
+      return reaches('shadow', 'awaiting_approval');
+    },
+    async canary() {
+      await intoCanary();
+      await traffic(120, '70h', { arm: 'candidate' });
+      await traffic(120, '70h', { arm: 'baseline' });
+      await advance('72.5h');
+      return reaches('canary', 'awaiting_approval');
+    },
+  };
+  const intoCanary = async () => {
+    await pass.shadow();
+    await decide('ana', 'approve', { step: 'shadow' });
+    await idle();
+  };
+
+  /** Sends a signal as Temporal's own tools would, and waits for the workflow's answer. */
+  const signal = async (kind: DecisionKind, payload: unknown) => {
+    const before = new Set((await status()).decisions.map((decision) => decision.id));
+    await workflow.signal(kind, payload);
+    return vi.waitUntil(
+      async () => (await status()).decisions.find((one) => !before.has(one.id) && one.outcome !== 'pending'),
+      PATIENCE,
+    );
+  };
+
+  return { id, workflow, status, clock, decide, signal, reaches, advance, traffic, pass, intoCanary };
+}
