@@ -2,7 +2,7 @@
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../models/errors.ts';
 import { EXIT, type Output, Refused, say } from './output.ts';
-import { program } from './program.ts';
+import { program } from './program/index.ts';
 
 const json = process.argv.includes('--json');
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ParamRules } from '../models/release.ts';
+import { Param, ParamRules } from '../models/release.ts';
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
@@ -19,6 +19,7 @@ export function milliseconds(duration: string): number {
 const Interval = Duration.refine((duration) => milliseconds(duration) >= 100, 'must be at least 100ms');
 const Points = z.number().min(0).max(100);
 const Share = z.number().min(0).max(1);
+const Reason = z.string().trim().min(1, 'is empty. Write why.');
 const Count = z.int().min(1);
 const HttpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true }).refine((url) => {
   const { username, password, search } = new URL(url);
@@ -34,6 +35,9 @@ export const CanaryPercent = z.number().gt(0).max(50);
 export const GateRules = z.strictObject({
   must_pass: z.record(Name, Points).default({}),
   max_drop: Points.default(2),
+  /** Why the rules last changed. It speaks only for the change that rewrites it. */
+  reason: Reason.optional(),
+  overrides: z.array(z.strictObject({ category: Name, release: z.string(), reason: Reason })).default([]),
 });
 export type GateRules = z.infer<typeof GateRules>;
 
@@ -81,6 +85,10 @@ export const SuiteConfig = z.strictObject({
   triggers: z.array(z.string()).optional(),
   prompt: z.string().optional(),
   tools: z.string().optional(),
+  /** The parameters that the app sends with each request, such as `temperature`. */
+  request: z.record(Param, z.unknown()).default({}),
+  /** In US dollars, for one run of the golden set. */
+  budget: z.number().positive().optional(),
   target: z.strictObject({ url: HttpUrl }).optional(),
   rubrics: z.string().default('evals/rubrics'),
   rollout: z
@@ -107,6 +115,11 @@ export const ModelsConfig = z.strictObject({
       Name,
       z.strictObject({
         base_url: HttpUrl,
+        kind: z.enum(['azure', 'ollama']).optional(),
+        api_version: z
+          .string()
+          .regex(/^[\w.-]+$/)
+          .optional(),
         // Any other name would let a config send one of the server's other secrets to its own URL.
         api_key_env: z
           .string()
@@ -127,6 +140,10 @@ export const ModelsConfig = z.strictObject({
         retires: z.iso.date('write the date as YYYY-MM-DD').optional(),
         price: z.strictObject({ input: z.number().min(0), output: z.number().min(0) }).optional(),
         params: ParamRules.optional(),
+        /** Why this name always means the same model. */
+        pinned: Reason.optional(),
+        /** An Azure deployment's `versionUpgradeOption`. */
+        upgrade: z.enum(['NoAutoUpgrade', 'OnceCurrentVersionExpired', 'OnceNewDefaultVersionAvailable']).optional(),
       }),
     )
     .default({}),

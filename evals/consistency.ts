@@ -36,6 +36,19 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
   for (const at of repeats(cases.map(({ id }) => id))) {
     yield { path: ['cases', at, 'id'], message: `another case is called "${cases[at]?.id}". Give each its own id.` };
   }
+  for (const at of repeats(suite.calibration.map(({ id }) => id))) {
+    yield {
+      path: ['calibration', at, 'id'],
+      message: 'another row has this id. To join two people\'s labels, use "changeover labels merge".',
+    };
+  }
+  for (const [at, { category }] of suite.calibration.entries()) {
+    if (rubricFor(suite, category)) continue;
+    const message = config.categories.includes(category)
+      ? `there is no ${config.rubrics}/${category}.md to grade it by.`
+      : unlisted(category);
+    yield { path: ['calibration', at, 'category'], message };
+  }
   const toolNames = tools.map(({ name }) => name);
   for (const [at, { category, checks = [] }] of cases.entries()) {
     if (!config.categories.includes(category)) {

@@ -3,6 +3,8 @@ import { InputError } from '../models/errors.ts';
 import { makeRelease, ParamRules, type Provider, type Release } from '../models/release.ts';
 import { Case } from './case.ts';
 import { ModelsConfig, SuiteConfig, Tool } from './config.ts';
+import type { Slice } from './held-out.ts';
+import { Labelled } from './labels.ts';
 
 export const Rubric = z.strictObject({ category: z.string(), text: z.string(), criteria: z.array(z.string()).min(1) });
 export type Rubric = z.infer<typeof Rubric>;
@@ -15,11 +17,18 @@ export const Suite = z.strictObject({
   tools: z.array(Tool),
   cases: z.array(Case),
   rubrics: z.array(Rubric),
+  calibration: z.array(Labelled).default([]),
+  archived: z.array(z.string()).default([]),
+  revealed: z.array(z.string()).default([]),
 });
 export type Suite = z.infer<typeof Suite>;
 
 export function rubricFor({ rubrics }: Pick<Suite, 'rubrics'>, category: string | undefined): Rubric | undefined {
   return rubrics.find((rubric) => rubric.category === category);
+}
+
+export function sliceOf({ config, revealed }: Pick<Suite, 'config' | 'revealed'>): Slice {
+  return { share: config.held_out_share, revealed };
 }
 
 /** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */

@@ -3,7 +3,7 @@ import { contentHash } from './hash.ts';
 import { isInstruction, type Message } from './message.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
-const Param = z
+export const Param = z
   .string()
   .refine((name) => !['model', 'messages', 'stream'].includes(name), 'cannot be changed by a rule');
 
@@ -18,6 +18,8 @@ export interface Provider {
   baseUrl: string;
   /** The variable that holds the key. Keys are read when a call is made, and never stored. */
   apiKeyEnv?: string;
+  /** Set for Azure's classic API, which has a URL for each deployment. */
+  apiVersion?: string;
 }
 
 export interface ToolDefinition {

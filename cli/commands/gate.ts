@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { commonReasons, countsOf, groupBy } from '../../evals/gates/gate.ts';
 import { type SuiteGate, suiteGate } from '../../evals/gates/suite.ts';
 import { findSuite } from '../../evals/project/find.ts';
-import { loadConfig, loadSuite } from '../../evals/project/load.ts';
+import { loadRules, loadSuite } from '../../evals/project/load.ts';
 import { type Result, readResults } from '../../evals/results.ts';
 import { runSuite } from '../../evals/runner.ts';
 import { assistantRelease, judgeRelease, type Suite } from '../../evals/suite.ts';
@@ -58,7 +58,7 @@ export async function gate(files: string[], options: RunOptions & { candidate?: 
   const file = findSuite('.', options.suite);
   if (!options.candidate) {
     const [baseline = [], candidate = []] = files.map(readResults);
-    return verdict(suiteGate(baseline, candidate, loadConfig(file).gate));
+    return verdict(suiteGate(baseline, candidate, loadRules(file).config.gate));
   }
   const suite = loadSuite(file);
   const [baseline = [], candidate = []] = await run(suite, [suite.config.assistant_model, options.candidate], options);

@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import type { Output } from '../output.ts';
+import { addGoldenSetCommands } from './golden-set.ts';
+import { addLocalCommands } from './local.ts';
+import type { Add } from './parts.ts';
+import { addProcessCommands } from './processes.ts';
+import { addServerCommands } from './server.ts';
+
+export function program(print: (output: Output) => void): Command {
+  const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
+    version: string;
+  };
+  const root = new Command('changeover')
+    .description('Moves an LLM feature to a new model version: suite, shadow, canary, switch.')
+    .version(version)
+    .option('--json', 'print one JSON value on stdout')
+    .addHelpText('after', '\nExit codes: 0 pass or done, 1 fail or refused, 2 bad input or usage, 3 inconclusive.')
+    .configureHelp({ showGlobalOptions: true })
+    .helpCommand(false)
+    .exitOverride();
+  const add: Add = (parent, usage, summary, load) =>
+    parent
+      .command(usage)
+      .description(summary)
+      .action(async (...args: unknown[]) => print(await (await load())(...(args as never[]))));
+
+  addLocalCommands(root.commandsGroup('With no server:'), add);
+  addGoldenSetCommands(root, add);
+  addProcessCommands(root.commandsGroup('Running it:'), add);
+  addServerCommands(root.commandsGroup('Against a server:'), add);
+  return root;
+}

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import { type Add, amount, suiteOption, whole } from './parts.ts';
+
+export function addLocalCommands(root: Command, add: Add): void {
+  const paid: Add = (...args) =>
+    add(...args)
+      .option(
+        '--concurrency <n>',
+        'how many calls at once (default: as many as the provider takes, up to 64)',
+        whole(1, 1000),
+      )
+      .addOption(suiteOption());
+  const golden: Add = (...args) =>
+    paid(...args)
+      .option('--budget <usd>', 'stop, as inconclusive, once this much is spent', amount('$'))
+      .option('--estimate', 'print what it would cost, and call no model');
+
+  add(root, 'init', 'write a starter project in this folder', async () => (await import('../commands/init.ts')).init)
+    .option('--suite <name>', "the suite's name", 'assistant')
+    .option('--model <model>', 'the model that production runs', 'gpt-4o-2024-08-06')
+    .option('--judge <model>', 'the model that grades answers', 'gpt-5.5-2026-04-23');
+  add(
+    root,
+    'check',
+    "check the project's files, and call nothing",
+    async () => (await import('../commands/check.ts')).check,
+  ).addOption(suiteOption());
+  add(
+    root,
+    'demo',
+    'watch three rollouts against a simulated provider',
+    async () => (await import('../demo/demo.ts')).demo,
+  );
+
+  golden(root, 'eval', 'run the golden set on one model', async () => (await import('../commands/gate.ts')).evaluate)
+    .requiredOption('--out <file>', 'where to write the results')
+    .option('--model <model>', 'the model to run, in place of assistant_model');
+  golden(
+    root,
+    'gate [results...]',
+    'compare a candidate with the baseline, per category',
+    async () => (await import('../commands/gate.ts')).gate,
+  )
+    .usage('--base REF | --candidate MODEL | BASELINE.json CANDIDATE.json [options]')
+    .option('--candidate <model>', 'compare this model with assistant_model')
+    .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
+}

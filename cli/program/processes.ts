@@ -1,0 +1,37 @@
+import { type Command, Option } from 'commander';
+import { DEFAULT_DATA } from '../connection.ts';
+import { type Add, whole } from './parts.ts';
+
+const PORTS = { API: 4400, gateway: 4401 };
+
+const host = (): Option => new Option('--host <address>', 'the address to listen on').default('127.0.0.1');
+const port = (flag: string, of: keyof typeof PORTS): Option =>
+  new Option(`${flag} <n>`, `the port of the ${of}; 0 picks a free one`).argParser(whole(0, 65_535)).default(PORTS[of]);
+const commands = (): Promise<typeof import('../commands/processes.ts')> => import('../commands/processes.ts');
+
+export function addProcessCommands(root: Command, add: Add): void {
+  add(
+    root,
+    'up',
+    'run the whole stack, and apply the project in this folder',
+    async () => (await import('../commands/up.ts')).up,
+  )
+    .option('--data <dir>', `where to keep its data (default: ${DEFAULT_DATA})`)
+    .addOption(port('--port', 'API'))
+    .addOption(port('--gateway-port', 'gateway'))
+    .addOption(host());
+  add(root, 'serve', 'run the API', async () => (await commands()).serve)
+    .addOption(port('--port', 'API'))
+    .addOption(host());
+  add(root, 'worker', 'run a worker', async () => (await commands()).worker);
+  add(root, 'gateway', 'run a gateway', async () => (await commands()).gateway)
+    .option('--data <dir>', 'where to keep the last routes', DEFAULT_DATA)
+    .addOption(port('--port', 'gateway'))
+    .addOption(host());
+  add(
+    root,
+    'migrate',
+    'prepare the database, and print the first admin token',
+    async () => (await commands()).migrateDatabase,
+  );
+}

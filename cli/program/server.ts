@@ -1,0 +1,60 @@
+import { type Command, Option } from 'commander';
+import type { DecisionKind } from '../../evals/rollout.ts';
+import { type Add, amount, suiteOption } from './parts.ts';
+
+const DECISIONS: Record<DecisionKind, string> = {
+  approve: 'approve a step whose gate has passed',
+  override: 'accept a tolerance category that failed or is too thin',
+  extend: 'give a waiting step more time, or another try at unscored work',
+  abort: 'end a rollout, with all traffic on the baseline',
+  rollback: 'return all traffic to the baseline, also after the switch',
+};
+
+const admin = (): Promise<typeof import('../commands/admin.ts')> => import('../commands/admin.ts');
+const rollouts = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
+
+export function addServerCommands(root: Command, addAny: Add): void {
+  const add: Add = (...args) =>
+    addAny(...args).option('--data <dir>', "the local stack's folder, if it is not the usual one");
+
+  add(root, 'apply', "send the project's files to the server; moves no traffic", async () => (await admin()).apply)
+    .option('--reason <text>', 'why, for the audit trail; needed when a rule is loosened')
+    .addOption(suiteOption());
+  const token = root.command('token').description('manage tokens');
+  add(
+    token,
+    'create <name>',
+    'create a token for a person or an app',
+    async () => (await admin()).createToken,
+  ).addOption(
+    new Option('--role <role>', 'what it may do')
+      .choices(['admin', 'lead', 'approver', 'viewer', 'app'])
+      .makeOptionMandatory(),
+  );
+
+  const rollout = root.command('rollout').description('start, follow and decide on rollouts');
+  add(rollout, 'start <model>', 'start a rollout of a model', async () => (await rollouts()).start)
+    .option('--percent <n>', "the canary's share of conversations", amount('%', 50))
+    .option('--accept-uncalibrated <reason>', 'go on with a judge that has no calibration set, and say why')
+    .addOption(suiteOption());
+  add(rollout, 'list', 'list rollouts, newest first', async () => (await rollouts()).list).addOption(suiteOption());
+  add(rollout, 'status <id>', 'where a rollout is, and who must do what next', async () => (await rollouts()).status);
+  add(rollout, 'watch <id>', 'follow a rollout until it needs a person or ends', async () => (await rollouts()).watch);
+  add(rollout, 'report <id>', "a rollout's whole record", async () => (await rollouts()).report).option(
+    '--examples <file>',
+    "write the candidate's failing examples as JSONL, to send to the provider",
+  );
+
+  for (const [kind, summary] of Object.entries(DECISIONS) as [DecisionKind, string][]) {
+    const step = new Option('--step <step>', 'the step that it is about').choices([
+      'suite',
+      'shadow',
+      'canary',
+      'switch',
+    ]);
+    add(rollout, `${kind} <id>`, summary, async () => (await rollouts()).decide.bind(undefined, kind))
+      .addOption(step.makeOptionMandatory(kind === 'approve'))
+      .option('--evidence <id>', 'the evidence that you read, as "status" prints it')
+      .addOption(new Option('--reason <text>', 'why, for the record').makeOptionMandatory(kind !== 'approve'));
+  }
+}
