@@ -1,7 +1,7 @@
 import { milliseconds } from '../evals/config.ts';
 import { type CanaryGate, canaryGate } from '../evals/gates/canary.ts';
 import { gradeLive } from '../evals/online.ts';
-import { isUnscored } from '../models/caller.ts';
+import { isUnscored } from '../models/service.ts';
 import { leaseCanary } from '../store/routes.ts';
 import { draw, type Sample, talliesOf } from '../store/samples.ts';
 import type { Look, Measure } from './look.ts';

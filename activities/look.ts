@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable } from '../evals/gates/gate.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
@@ -31,6 +32,7 @@ export interface Look extends LookRequest {
   judge: Caller | undefined;
   /** Whether the step's time is up, so that it must give a verdict. */
   closing: boolean;
+  signal: AbortSignal;
   report: (done: number, total: number) => void;
 }
 
@@ -59,8 +61,9 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
     try {
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
+      const signal = context.cancellationSignal;
       const caller = async (releaseId: string): Promise<Caller> =>
-        new Caller(await releaseById(db, releaseId), context.cancellationSignal);
+        new Caller(await releaseById(db, releaseId), { signal });
       const [suite, baseline, candidate, judge] = await Promise.all([
         suiteByVersion(db, rollout.versionId),
         caller(rollout.baselineId),
@@ -71,7 +74,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         [counts, unsaved] = [{ done, total }, true];
       };
       const closing = now >= place.until;
-      const { gate, decided } = await measure({
+      const measured = await measure({
         ...request,
         db,
         rollout,
@@ -80,17 +83,25 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         candidate,
         judge,
         closing,
+        signal,
         report,
       });
 
+      const gate = withCaveat(measured.gate, rollout);
       [sofar, unsaved] = [gate, false];
       await saving;
       await save();
-      return decided ? await recordVerdict(db, request, gate) : undefined;
+      return measured.decided ? await recordVerdict(db, request, gate) : undefined;
     } finally {
       clearInterval(beat);
     }
   };
+}
+
+function withCaveat(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Gate {
+  if (uncalibratedBecause === null) return gate;
+  const others = (gate.notes ?? []).filter((note) => note !== UNCALIBRATED);
+  return { ...gate, notes: [`${UNCALIBRATED} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
 }
 
 export async function recordVerdict(db: Database, { id, place, look }: LookRequest, gate: Gate): Promise<Standing> {

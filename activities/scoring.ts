@@ -2,8 +2,8 @@ import { commonReasons } from '../evals/gates/gate.ts';
 import { categorise } from '../evals/online.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
-import { isUnscored, type Unscored } from '../models/caller.ts';
 import type { Conversation } from '../models/conversation.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
 import { drawnConversation, type Sample, type Score, saveScore, unscoredIds } from '../store/samples.ts';
 import type { Look } from './look.ts';
 

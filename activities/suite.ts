@@ -1,17 +1,18 @@
-import { suiteGate } from '../evals/gates/suite.ts';
-import { runSuite } from '../evals/runner.ts';
+import { Contest } from '../evals/contest.ts';
+import { connect } from '../evals/target.ts';
 import { storedLedger } from '../store/ledger.ts';
 import type { Measure } from './look.ts';
 
 /** The ledger outlives the rollout, so starting the same release again gives the same verdict and costs nothing. */
-export const measureSuite: Measure = async ({ db, suite, baseline, candidate, judge, report }) => {
-  const assistants = [baseline, candidate];
-  const [before = [], after = []] = await runSuite({
-    suite,
-    assistants,
-    judge,
-    ledger: storedLedger(db),
-    onProgress: report,
-  });
-  return { gate: suiteGate(before, after, suite.config.gate, suite.config.categories), decided: true };
+export const measureSuite: Measure = async (look) => {
+  const { db, suite, judge, now, signal, report } = look;
+  const baseline = await connect(look.baseline.release, suite.config, { signal });
+  const candidate = await connect(look.candidate.release, suite.config, { signal });
+  const contest = await Contest.recall({ suite, judge, baseline, candidate, ledger: storedLedger(db), now });
+  await contest.run({ onProgress: report });
+
+  // Evidence is kept for good, so it holds no text from a case or an answer. That stays in the ledger.
+  const gate = contest.report;
+  const failedMustPass = gate.failedMustPass.map((failed) => ({ ...failed, reasons: [] }));
+  return { gate: { ...gate, failedMustPass }, decided: true };
 };

@@ -1,5 +1,6 @@
 import { switchGate } from '../evals/gates/switch.ts';
-import { type Caller, isUnscored } from '../models/caller.ts';
+import type { Caller } from '../models/caller.ts';
+import { isUnscored } from '../models/service.ts';
 import { lookAtCanary } from './canary.ts';
 import type { Measure } from './look.ts';
 

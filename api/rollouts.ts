@@ -1,13 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { CanaryPercent, ModelName, Name } from '../evals/config.ts';
+import { UNCALIBRATED } from '../evals/contest.ts';
+import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf } from '../evals/plan.ts';
 import { suggest } from '../evals/project/problems.ts';
+import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
 import type { Database } from '../store/database.ts';
 import { findRollout, type Rollout, recentRollouts, startRollout } from '../store/rollouts.ts';
 import { appliedVersion, type SuiteVersion, suiteNames } from '../store/suites.ts';
 import { endpoint, HttpError } from './endpoint.ts';
+import { examplesOf } from './examples.ts';
 import { reportOf, viewOf, viewsOf } from './view.ts';
 
 export interface Started {
@@ -28,22 +32,41 @@ export const rolloutEndpoints = [
       path: '/api/rollouts',
       summary: "Start a rollout of a model, with the baseline's prompt and tools",
       action: 'start',
-      input: z.strictObject({ model: ModelName, suite: Name.optional(), percent: CanaryPercent.optional() }),
+      input: z.strictObject({
+        model: ModelName,
+        suite: Name.optional(),
+        percent: CanaryPercent.optional(),
+        acceptUncalibrated: words(2000).optional(),
+      }),
     },
-    async ({ db, caller, dispatch }, { model, suite: name, percent }) => {
+    async ({ db, caller, dispatch }, { model, suite: name, percent, acceptUncalibrated }) => {
       const { id: versionId, suite } = await requireSuite(db, name);
+      const { judge } = suite.config;
+      const warnings = [
+        ...requirePinned(suite, [model, judge?.model]),
+        ...selfPreference(judge?.model, [model]),
+        ...warningsAbout(suite),
+      ];
+      const uncalibrated = suite.rubrics.length > 0 && !judge?.calibration;
+      if (uncalibrated && !acceptUncalibrated) {
+        throw new HttpError(
+          409,
+          `${UNCALIBRATED} Add judge.calibration to the suite, or start with --accept-uncalibrated "why that will do".`,
+        );
+      }
       const id = `${suite.config.suite}-${randomBytes(4).toString('hex')}`;
       const refusal = await startRollout(db, {
         suite: suite.config.suite,
         versionId,
         plan: planOf(id, caller.name, suite.config),
         percent: percent ?? suite.config.rollout.canary.percent,
+        uncalibratedBecause: uncalibrated ? acceptUncalibrated : undefined,
         judge: judgeRelease(suite),
         candidateFor: (baseline) => assistantRelease(suite, model, baseline),
       });
       if (refusal) throw new HttpError(409, refusal);
       dispatch();
-      return { status: 201, body: { id, warnings: warningsAbout(suite) } satisfies Started };
+      return { status: 201, body: { id, warnings } satisfies Started };
     },
   ),
 
@@ -78,6 +101,17 @@ export const rolloutEndpoints = [
       input: z.object({}),
     },
     async ({ db, id }) => ({ body: await reportOf(db, await requireRollout(db, id)) }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/examples',
+      summary: "The golden cases that the candidate failed, with its answers and the judge's reasons. None is held out",
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db, id }) => ({ body: await examplesOf(db, await requireRollout(db, id)) }),
   ),
 ];
 

@@ -1,13 +1,15 @@
 import { z } from 'zod';
+import { changesBetween } from '../evals/changes.ts';
 import { inconsistencies } from '../evals/consistency.ts';
+import { requirePinned } from '../evals/pins.ts';
 import { Problems } from '../evals/project/problems.ts';
 import { words } from '../evals/rollout.ts';
-import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
+import { assistantRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
 import { loadRoutes } from '../store/routes.ts';
-import { applySuite } from '../store/suites.ts';
-import { endpoint } from './endpoint.ts';
+import { appliedVersion, applySuite } from '../store/suites.ts';
+import { endpoint, HttpError } from './endpoint.ts';
 
 export interface AppliedView {
   suite: string;
@@ -31,13 +33,23 @@ export const suiteEndpoints = [
       const problems = new Problems();
       for (const { path, message } of inconsistencies(suite)) problems.add(z.core.toDotPath(path), message);
       if (problems.any) throw problems.error();
-      // Throws now, and not at the first rollout, if the judge has no provider.
-      judgeRelease(suite);
+      requirePinned(suite, [suite.config.assistant_model, suite.config.judge?.model]);
+
+      const previous = await appliedVersion(db, suite.config.suite);
+      const { loosened, lost } = changesBetween(previous?.suite ?? suite, suite);
+      const easier = [...loosened, ...lost.map(({ category, message }) => `${category} ${message}.`)];
+      if (easier.length > 0 && !reason) {
+        throw new HttpError(
+          409,
+          [`This loosens the rules of ${suite.config.suite}. Apply it with --reason TEXT.`, ...easier].join('\n- '),
+        );
+      }
 
       const release = assistantRelease(suite, suite.config.assistant_model);
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
         reason,
+        loosened: easier,
       });
       const differences = differencesBetween(release, baseline);
       return {

@@ -34,7 +34,7 @@ export class Client {
     return this.#request('/api/tokens', { name, role });
   }
 
-  start(rollout: { model: string; suite?: string; percent?: number }): Promise<Started> {
+  start(rollout: { model: string; suite?: string; percent?: number; acceptUncalibrated?: string }): Promise<Started> {
     return this.#request('/api/rollouts', rollout);
   }
 
@@ -48,6 +48,10 @@ export class Client {
 
   report(id: string): Promise<RolloutReport> {
     return this.#request(`/api/rollouts/${encodeURIComponent(id)}/report`);
+  }
+
+  examples(id: string): Promise<object[]> {
+    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/examples`);
   }
 
   decide(id: string, kind: DecisionKind, decision: DecisionRequest): Promise<DecisionView> {

@@ -1,13 +1,16 @@
-import { type Caller, isUnscored, type Unscored } from '../models/caller.ts';
+import type { Caller } from '../models/caller.ts';
 import { type Call, callOf, type Message } from '../models/message.ts';
 import type { ChatRequest } from '../models/release.ts';
 import { addUsage, type Fault, type Usage } from '../models/reply.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
 
 const MAX_STEPS = 20;
 
 /** A model's whole answer to one turn. */
 export interface Answer {
   messages: Message[];
+  /** The text that a target retrieved for it. */
+  context?: { id: string; text: string }[];
   fault?: Fault;
   model?: string;
   usage?: Usage;

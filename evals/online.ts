@@ -1,7 +1,7 @@
-import type { Caller, Unscored } from '../models/caller.ts';
+import type { Caller } from '../models/caller.ts';
 import type { Conversation } from '../models/conversation.ts';
-import { FAULT_TEXT } from '../models/reply.ts';
-import { classify, type Grade, grade } from './judge/judge.ts';
+import type { Unscored } from '../models/service.ts';
+import { classify, faultGrade, type Grade, grade, PASSED } from './judge/judge.ts';
 import { categoryNamed, type Rubric } from './suite.ts';
 
 /** Where conversations that fit no category are counted. No category can have this name. */
@@ -24,8 +24,8 @@ export async function gradeLive(
   rubric: Rubric | undefined,
   { messages, fault }: Conversation,
 ): Promise<Grade | Unscored> {
-  if (fault) return { pass: false, reasons: [FAULT_TEXT[fault]] };
-  if (!judge || !rubric) return { pass: true, reasons: [] };
+  if (fault) return faultGrade(fault);
+  if (!judge || !rubric) return PASSED;
   const question = messages.findIndex(({ role }) => role === 'user');
   const first = messages.findIndex(({ role }, at) => role === 'assistant' && at > question);
   return grade(judge, rubric, { history: messages.slice(0, first), answer: messages.slice(first) });

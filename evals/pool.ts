@@ -1,4 +1,4 @@
-export const DEFAULT_CONCURRENCY = 32;
+export const DEFAULT_CONCURRENCY = 64;
 
 /** Works through items a few at a time. After an error it starts nothing new, and throws once the rest have ended. */
 export async function eachInPool<T>(items: Iterable<T>, size: number, work: (item: T) => Promise<void>): Promise<void> {

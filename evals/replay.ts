@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Caller, isUnscored, type Unscored } from '../models/caller.ts';
+import type { Caller } from '../models/caller.ts';
 import { type Conversation, type Turn, turnsOf } from '../models/conversation.ts';
 import { type Call, callOf, callsIn, isMedia, type Message, textOf } from '../models/message.ts';
 import type { Fault } from '../models/reply.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
 import { answer } from './answer.ts';
 import { type Comparison, compare } from './judge/judge.ts';
 import type { Rubric, Suite } from './suite.ts';

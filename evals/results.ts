@@ -11,6 +11,12 @@ export const Result = z.object({
   pass: z.boolean().nullable(),
   /** Why it failed, or why it is unscored. */
   reasons: z.array(z.string()).optional(),
+  /** The criteria, kinds of check or fault that it failed on. */
+  failed: z.array(z.string()).optional(),
+  /** The model that really answered. */
+  model: z.string().optional(),
+  latencyMs: z.number().optional(),
+  costUsd: z.number().nullish(),
 });
 export type Result = z.infer<typeof Result>;
 

@@ -1,106 +1,118 @@
-import { isDeepStrictEqual } from 'node:util';
-import { type Caller, isUnscored, type Unscored } from '../models/caller.ts';
+import type { Caller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
-import { FAULT_TEXT } from '../models/reply.ts';
-import { type Answer, answer, type ToolResults } from './answer.ts';
+import type { Message } from '../models/message.ts';
+import { costOf } from '../models/price.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
+import type { Answer } from './answer.ts';
+import { type Assistant, expectedTools } from './assistant.ts';
 import { type Case, messagesOf } from './case.ts';
 import { describeCheck, passesCheck } from './checks.ts';
-import { type Grade, grade } from './judge/judge.ts';
-import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
+import { floorOf } from './gates/gate.ts';
+import { faultGrade, type Grade, grade, PASSED } from './judge/judge.ts';
+import { type Ledger, once } from './ledger.ts';
 import type { Result } from './results.ts';
-import { rubricFor, type Suite } from './suite.ts';
+import { priceOf, type Rubric, rubricFor, type Suite } from './suite.ts';
+
+export interface Runner {
+  suite: Suite;
+  judge: Caller | undefined;
+  ledger: Ledger;
+}
+
+/** A case with the keys of its stored work. */
+interface Keyed {
+  golden: Case;
+  rubric: Rubric | undefined;
+  asked: string;
+  graded: string;
+}
+
+/** One run of one case by one assistant. */
+export interface Job {
+  keyed: Keyed;
+  assistant: Assistant;
+  run: number;
+  result?: Result;
+  /** Kept only when it failed, as an example. */
+  answer?: Message[];
+}
+
+/** Must-pass categories come first, and the assistants take turns, so that a run that stops early has learnt the most. */
+export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[] {
+  const late = ({ category }: Case): number => Number(floorOf(suite.config.gate, category) === undefined);
+  const gradedBy = new Map(
+    suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
+  );
+  return suite.cases
+    .toSorted((a, b) => late(a) - late(b))
+    .flatMap((golden) => {
+      const { id, category, input, context, tool_results, reference } = golden;
+      const asked = contentHash([id, input, context, tool_results, expectedTools(golden)]);
+      const keyed = {
+        golden,
+        rubric: rubricFor(suite, category),
+        asked,
+        graded: contentHash([asked, gradedBy.get(category), reference]),
+      };
+      return Array.from({ length: suite.config.runs_per_case }, (_, at) =>
+        assistants.map((assistant) => ({ keyed, assistant, run: at + 1 })),
+      ).flat();
+    });
+}
 
 /**
- * Work that has been paid for, by a key that covers all it depends on. An answer is kept apart from its grade,
- * so that filling in an unscored run grades the same answer and is no second chance.
+ * Gives a job its result. With `instead`, nothing is called, and work that is not in the ledger is unscored.
+ * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
  */
-export interface Ledger {
-  get<T>(key: string): T | undefined | Promise<T | undefined>;
-  /** Returns what stands under the key, which is an earlier value if a rival was first. */
-  put<T>(key: string, value: T): T | Promise<T>;
-}
-
-export interface SuiteRun {
-  suite: Suite;
-  /** The releases to run, each on every case. */
-  assistants: Caller[];
-  judge: Caller | undefined;
-  ledger?: Ledger;
-  concurrency?: number;
-  onProgress?: (done: number, total: number) => void;
-}
-
-/** One list of results for each assistant, in the order of the cases. */
-export async function runSuite(run: SuiteRun): Promise<Result[][]> {
-  const { suite, assistants, concurrency = DEFAULT_CONCURRENCY } = run;
-  const repeats = suite.config.runs_per_case;
-  const results = assistants.map((): Result[] => []);
-  const jobs = suite.cases.flatMap((golden, at) =>
-    Array.from({ length: repeats }, (_, repeat) =>
-      assistants.map((assistant, side) => ({ golden, assistant, repeat, side, slot: at * repeats + repeat })),
-    ).flat(),
+export async function runJob(runner: Runner, job: Job, instead?: Unscored): Promise<void> {
+  const { keyed, assistant, run } = job;
+  const { golden } = keyed;
+  const given = await once<Answer>(
+    runner.ledger,
+    assistant.id,
+    `${keyed.asked}.${run}`,
+    () => instead ?? assistant.answer(golden, run),
   );
-  let done = 0;
-  await eachInPool(jobs, concurrency, async ({ golden, assistant, repeat, side, slot }) => {
-    const outcome = await runCase(run, assistant, golden, repeat + 1);
-    const { pass, reasons } = isUnscored(outcome) ? { pass: null, reasons: [outcome.unscored] } : outcome;
-    const list = results[side] ?? [];
-    list[slot] = { caseId: golden.id, category: golden.category, run: repeat + 1, pass, ...(!pass && { reasons }) };
-    run.onProgress?.(++done, jobs.length);
-  });
-  return results;
+  const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
+
+  const result: Result = {
+    caseId: golden.id,
+    category: golden.category,
+    run,
+    pass: isUnscored(graded) ? null : graded.pass,
+  };
+  if (isUnscored(graded)) result.reasons = [graded.unscored];
+  else if (!graded.pass) [result.failed, result.reasons] = [graded.failed, graded.reasons];
+  if (!isUnscored(given)) {
+    result.model = given.model;
+    result.latencyMs = given.latencyMs;
+    result.costUsd = costOf(given.usage, priceOf(runner.suite, assistant.release.model));
+    if (result.pass === false) job.answer = given.messages;
+  }
+  job.result = result;
 }
 
-async function runCase(run: SuiteRun, assistant: Caller, golden: Case, repeat: number): Promise<Grade | Unscored> {
-  const { suite, judge, ledger } = run;
-  const history = messagesOf(golden);
-  const rubric = rubricFor(suite, golden.category);
-  const expected = (golden.checks ?? []).filter(({ type }) => type === 'tool_called').map(({ value }) => value);
-  const answerKey = contentHash([
-    suite.config.suite,
-    assistant.release.id,
-    golden.id,
-    history,
-    golden.tool_results,
-    expected,
-    repeat,
-  ]);
-
-  const given = await once<Answer>(ledger, answerKey, () =>
-    answer(assistant, { messages: history }, fixtures(golden, expected)),
-  );
-  if (isUnscored(given)) return given;
-  if (given.fault) return { pass: false, reasons: [FAULT_TEXT[given.fault]] };
-
+async function gradeAnswer(
+  { judge, ledger }: Runner,
+  { keyed, assistant, run }: Job,
+  given: Answer,
+  instead?: Unscored,
+): Promise<Grade | Unscored> {
+  const { golden, rubric } = keyed;
+  if (given.fault) return faultGrade(given.fault);
   // A failed check settles the run, so the judge is not paid for it.
-  const failed = (golden.checks ?? []).filter((check) => !passesCheck(check, given.messages));
-  if (failed.length > 0 || !rubric) return { pass: failed.length === 0, reasons: failed.map(describeCheck) };
+  const failed = golden.checks?.filter((check) => !passesCheck(check, given.messages)) ?? [];
+  if (failed.length > 0)
+    return { pass: false, reasons: failed.map(describeCheck), failed: failed.map(({ type }) => type) };
+  if (!rubric) return PASSED;
   if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
 
-  const { reference } = golden;
-  const gradeKey = contentHash([answerKey, judge.release.id, rubric.text, reference]);
-  return once<Grade>(ledger, gradeKey, () => grade(judge, rubric, { history, answer: given.messages, reference }));
+  return once<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
+    const history = messagesOf({ input: golden.input, context: given.context ?? golden.context });
+    return instead ?? grade(judge, rubric, { history, answer: given.messages, reference: golden.reference });
+  });
 }
 
-async function once<T extends object>(
-  ledger: Ledger | undefined,
-  key: string,
-  work: () => Promise<T | Unscored>,
-): Promise<T | Unscored> {
-  const kept = await ledger?.get<T>(key);
-  if (kept) return kept;
-  const value = await work();
-  return ledger && !isUnscored(value) ? ledger.put(key, value) : value;
-}
-
-function fixtures({ tool_results = [] }: Case, expected: unknown[]): ToolResults {
-  return (call) => {
-    const named = tool_results.filter(({ name }) => name === call.name);
-    const fixture =
-      named.find((one) => isDeepStrictEqual(one.arguments, call.arguments)) ?? named.find((one) => !one.arguments);
-    if (fixture) return typeof fixture.result === 'string' ? fixture.result : JSON.stringify(fixture.result);
-    // A case that expects a call and records no result for it is asking for the call alone.
-    if (named.length === 0 && expected.includes(call.name)) return undefined;
-    return '{"error":"No result is recorded for this call."}';
-  };
+export function resultsOf(jobs: Job[], assistant: Assistant | undefined): Result[] {
+  return jobs.flatMap((job) => (job.assistant === assistant && job.result ? job.result : []));
 }

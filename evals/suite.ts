@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { InputError } from '../models/errors.ts';
-import { makeRelease, ParamRules, type Provider, type Release } from '../models/release.ts';
+import type { Price } from '../models/price.ts';
+import { makeRelease, ParamRules, type Release } from '../models/release.ts';
 import { Case } from './case.ts';
 import { ModelsConfig, SuiteConfig, Tool } from './config.ts';
 import type { Slice } from './held-out.ts';
@@ -48,11 +49,21 @@ export function assistantRelease(suite: Suite, model: string, like?: Release): R
   return makeRelease({ ...servingOf(suite.models, model), prompt, tools: definitions });
 }
 
-export function judgeRelease({ config, models }: Suite): Release | undefined {
-  return config.judge && makeRelease({ ...servingOf(models, config.judge.model), tools: [] });
+export function judgeRelease({ config, models }: Suite, model = config.judge?.model): Release | undefined {
+  return model === undefined ? undefined : makeRelease({ ...servingOf(models, model), tools: [] });
 }
 
-function servingOf({ models, providers }: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+export function priceOf({ models }: Pick<Suite, 'models'>, model: string): Price | undefined {
+  return Object.hasOwn(models.models, model) ? models.models[model]?.price : undefined;
+}
+
+interface Listing {
+  listed: ModelsConfig['models'][string] | undefined;
+  provider: ModelsConfig['providers'][string];
+}
+
+/** What config/models.yaml says of a model. One that it leaves out is served by the only provider, if there is but one. */
+export function listingOf({ models, providers }: ModelsConfig, model: string): Listing {
   const listed = Object.hasOwn(models, model) ? models[model] : undefined;
   const names = Object.keys(providers);
   if (!listed?.provider && names.length > 1) {
@@ -60,12 +71,23 @@ function servingOf({ models, providers }: ModelsConfig, model: string): Pick<Rel
       `config/models.yaml does not say which provider serves ${model}. Add "${model}: { provider: NAME }" under models, with one of ${names.join(', ')}.`,
     );
   }
-  const named = providers[listed?.provider ?? names[0] ?? ''];
-  const provider: Provider = named
-    ? { baseUrl: named.base_url, apiKeyEnv: named.api_key_env }
-    : { baseUrl: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1', apiKeyEnv: 'OPENAI_API_KEY' };
+  const provider = providers[listed?.provider ?? names[0] ?? ''] ?? {
+    base_url: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1',
+    api_key_env: 'OPENAI_API_KEY',
+  };
+  const azure = provider.api_version !== undefined || /\.azure\.com(\/|$)/.test(provider.base_url);
+  const kind = provider.kind ?? (azure ? 'azure' : /:11434(\/|$)/.test(provider.base_url) ? 'ollama' : undefined);
+  return { listed, provider: { ...provider, kind } };
+}
+
+function servingOf(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+  const { listed, provider } = listingOf(models, model);
   return {
-    provider: { ...provider, baseUrl: provider.baseUrl.replace(/\/+$/, '') },
+    provider: {
+      baseUrl: provider.base_url.replace(/\/+$/, ''),
+      apiKeyEnv: provider.api_key_env,
+      apiVersion: provider.api_version,
+    },
     model,
     params: listed?.params ?? ParamRules.parse({}),
   };

@@ -1,5 +1,6 @@
 import { APIError } from 'openai';
 import { messageOf } from './errors.ts';
+import type { Release } from './release.ts';
 
 /**
  * Why a call gave no reply.
@@ -20,15 +21,14 @@ export interface Failure {
 
 export function failureOf(error: unknown): Failure {
   if (!isApiError(error) || error.status === undefined) {
-    // The message of a JSON parser quotes the body.
-    const summary = error instanceof SyntaxError ? 'a reply that is not JSON' : messageOf(rootCause(error));
+    const summary = messageOf(rootCause(error));
     return { kind: 'unavailable', summary, message: summary };
   }
   const code = [error.code, error.type].find((word) => typeof word === 'string' && /^\w{1,60}$/.test(word));
   return {
     kind: kindOf(error.status, [error.code, error.type]),
     summary: `HTTP ${error.status}${code ? ` ${code}` : ''}`,
-    message: error.message.slice(0, 400),
+    message: error.message,
     param: error.param ?? undefined,
     retryAfterMs: retryAfterOf(error.headers),
   };
@@ -62,10 +62,11 @@ function rootCause(error: unknown): unknown {
 }
 
 /** What stopped a release, and what to do about it. */
-export function explain(failure: Failure, model: string, apiKeyEnv: string | undefined): string {
-  const key = apiKeyEnv ?? "the provider's api_key_env";
+export function explain(failure: Failure, release: Release): string {
+  const { model, provider } = release;
+  const key = provider.apiKeyEnv ?? "the provider's api_key_env";
   const advice: Record<FailureKind, string> = {
-    rejected: `the provider rejects even a trial request (${failure.message}). Add a rule such as "params: { drop: [${failure.param ?? 'NAME'}] }" to the model in config/models.yaml`,
+    rejected: `the provider rejects even a trial request (${failure.message}). ${ruleFor(failure, release)}`,
     throttled: `the provider keeps throttling (${failure.summary}). Try again later, or raise the account's rate limit`,
     unavailable: `the provider is not answering (${failure.summary}). Check its base URL, and try again`,
     authentication: `the provider refused the key (${failure.summary}). Check ${key}`,
@@ -73,4 +74,17 @@ export function explain(failure: Failure, model: string, apiKeyEnv: string | und
     unknown_model: `the provider does not serve this model (${failure.summary}). Check its name and the base URL`,
   };
   return `${model}: ${advice[failure.kind]}.`;
+}
+
+/** The change to config/models.yaml that would get a rejected request through. */
+function ruleFor({ param, message }: Failure, { model, params }: Release): string {
+  const name =
+    param ?? /(?:parameter|argument|value|field)[^'"`:]{0,20}[: ] ?['"`]?([a-z_]{1,40})\b/i.exec(message)?.[1];
+  const where = `for ${model} in config/models.yaml`;
+  if (!name || /^(messages|model)\b/.test(name)) return `Check its name, its key and its params ${where}`;
+  if (name.startsWith('tools')) return 'Check the tools file, and that this model takes tools on Chat Completions';
+  const instead = /[Uu]se ['"`]?(\w+)['"`]? instead/.exec(message)?.[1];
+  if (name in params.set)
+    return `${instead ? `Set ${instead} in place of` : 'Change or remove'} ${name} under params.set ${where}`;
+  return `Add "params: { ${instead ? `rename: { ${name}: ${instead} }` : `drop: [${name}]`} }" ${where}`;
 }

@@ -72,3 +72,21 @@ export function providerRequest(release: Release, request: ChatRequest): ChatReq
 export function apiKeyOf({ apiKeyEnv }: Provider): string | undefined {
   return (apiKeyEnv && process.env[apiKeyEnv]?.trim()) || undefined;
 }
+
+export interface Endpoint {
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** Where a release's chat requests go, and with what key. */
+export function endpointOf({ provider, model }: Release): Endpoint {
+  const { baseUrl, apiVersion } = provider;
+  const apiKey = apiKeyOf(provider);
+  if (!apiVersion)
+    return { url: `${baseUrl}/chat/completions`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
+  const deployment = `${baseUrl.replace(/\/openai$/, '')}/openai/deployments/${encodeURIComponent(model)}`;
+  return {
+    url: `${deployment}/chat/completions?api-version=${apiVersion}`,
+    headers: apiKey ? { 'api-key': apiKey } : {},
+  };
+}

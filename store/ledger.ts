@@ -1,6 +1,6 @@
 import DataLoader from 'dataloader';
 import { sql } from 'kysely';
-import type { Ledger } from '../evals/runner.ts';
+import type { Ledger } from '../evals/ledger.ts';
 import type { Database } from './database.ts';
 
 /** A few milliseconds' work goes in one statement: a commit for each answer would set the pace of a suite. */
@@ -24,7 +24,7 @@ export function storedLedger(db: Database): Ledger {
   const reads = new DataLoader(read, BATCHED);
   const writes = new DataLoader(write, BATCHED);
   return {
-    get: async <T>(key: string) => (await reads.load(key)) as T | undefined,
-    put: async <T>(key: string, value: T) => (await writes.load({ key, value })) as T,
+    get: async <T>(scope: string, key: string) => (await reads.load(`${scope}:${key}`)) as T | undefined,
+    put: async <T>(scope: string, key: string, value: T) => (await writes.load({ key: `${scope}:${key}`, value })) as T,
   };
 }

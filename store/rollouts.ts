@@ -62,13 +62,14 @@ export interface NewRollout {
   versionId: string;
   plan: Plan;
   percent: number;
+  uncalibratedBecause: string | undefined;
   judge: Release | undefined;
   candidateFor(baseline: Release): Release;
 }
 
 /** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
-  const { suite, versionId, plan, percent, judge } = wanted;
+  const { suite, versionId, plan, percent, judge, uncalibratedBecause } = wanted;
   return withRoute(db, suite, async (tx, baselineId) => {
     const [open] = await openRollouts(tx, suite);
     if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
@@ -79,7 +80,14 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
     await saveRelease(tx, candidate);
     if (judge) await saveRelease(tx, judge);
     const { id, startedBy } = plan;
-    const frozen = { versionId, baselineId, candidateId: candidate.id, judgeId: judge?.id, percent };
+    const frozen = {
+      versionId,
+      baselineId,
+      candidateId: candidate.id,
+      judgeId: judge?.id,
+      percent,
+      uncalibratedBecause,
+    };
     await tx
       .insertInto('rollout')
       .values({ id, suite, startedBy, plan: JSON.stringify(plan), ...frozen })

@@ -57,7 +57,7 @@ export function applySuite(
   db: Database,
   { id, suite }: SuiteVersion,
   release: Release,
-  { by, reason }: { by: string; reason?: string },
+  { by, ...why }: { by: string; reason?: string; loosened: string[] },
 ): Promise<Applied> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {
@@ -80,7 +80,7 @@ export function applySuite(
       .values({ suite: name, baselineId: release.id })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
-    if (changed) await audit(tx, by, 'suite.apply', name, { version: id, reason });
+    if (changed) await audit(tx, by, 'suite.apply', name, { version: id, ...why });
     const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
     return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId) };
   });

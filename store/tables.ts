@@ -36,6 +36,8 @@ export interface Tables {
     candidateId: string;
     judgeId: string | null;
     percent: number;
+    /** Why the rollout may use a judge that has no calibration set. */
+    uncalibratedBecause: string | null;
     plan: Json<Plan>;
     startedBy: string;
     startedAt: Generated<Date>;

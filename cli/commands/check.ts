@@ -1,6 +1,12 @@
-import { findSuites } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
+import { Evaluation } from '../../evals/evaluation.ts';
+import { NO_LEDGER } from '../../evals/ledger.ts';
+import { fileLedger } from '../../evals/project/cache.ts';
+import { Commit } from '../../evals/project/commit.ts';
+import { findSuites, type SuiteFile } from '../../evals/project/find.ts';
+import { caseFiles, loadSuite } from '../../evals/project/load.ts';
+import { type History, redFlags } from '../../evals/red-flags.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../evals/suite.ts';
+import { Caller } from '../../models/caller.ts';
 import { InputError } from '../../models/errors.ts';
 import { apiKeyOf } from '../../models/release.ts';
 import type { Output } from '../output.ts';
@@ -14,15 +20,16 @@ interface Checked {
 }
 
 /** Reads every file as a run would, and calls nothing. */
-export function check(options: { suite?: string }): Output {
-  const suites = findSuites('.', options.suite).map(loadSuite).map(checked);
+export async function check(options: { suite?: string }): Promise<Output> {
+  const suites = await Promise.all(findSuites('.', options.suite).map(checked));
   const twice = suites.find(({ suite }, at) => suites.findIndex((other) => other.suite === suite) !== at);
   if (twice)
     throw new InputError(`Two files in evals/ both say "suite: ${twice.suite}". Give each suite its own name.`);
   return { json: { suites }, text: paragraphs(...suites.map(lines)).join('\n') };
 }
 
-function checked(suite: Suite): Checked {
+async function checked(file: SuiteFile): Promise<Checked> {
+  const suite = loadSuite(file);
   const { config, cases } = suite;
   const categories = config.categories.map((name): [string, Checked['categories'][string]] => [
     name,
@@ -36,17 +43,34 @@ function checked(suite: Suite): Checked {
     provider.apiKeyEnv && !apiKeyOf(provider) ? provider.apiKeyEnv : [],
   );
   const warnings = [
-    ...categories.flatMap(([name, own]) =>
-      own.cases === 0 ? `${name} has no cases, so the gate will be inconclusive.` : [],
-    ),
-    ...categories.flatMap(([name, own]) =>
-      own.criteria.length === 0
-        ? `${name} has no ${config.rubrics}/${name}.md, so only checks grade it and a canary cannot.`
-        : [],
-    ),
+    ...redFlags(suite, await historyOf(suite, file.root)),
     ...[...new Set(unset)].map((name) => `${name} is not set here.`),
   ];
   return { suite: config.suite, cases: cases.length, categories: Object.fromEntries(categories), warnings };
+}
+
+async function historyOf(suite: Suite, root: string): Promise<History> {
+  const files = caseFiles(root, suite.config);
+  const head = Commit.find(root, 'HEAD');
+  const committed = head && files.length > 0 && !head.changedFiles().some((path) => files.includes(path));
+  const changedAt = committed ? head.lastChanged(files) : undefined;
+  const judge = suite.config.judge?.calibration && judgeRelease(suite);
+  // Checking writes nothing, and the folder may be read-only.
+  const ledger = { ...NO_LEDGER, get: fileLedger(root).get };
+  const stored =
+    judge &&
+    (await Evaluation.recall({
+      suite,
+      ledger,
+      judge: new Caller(judge),
+      assistants: [],
+      calibrate: true,
+      now: Date.now(),
+    }));
+  return {
+    daysSinceCasesChanged: changedAt && Math.floor((Date.now() - changedAt) / 86_400_000),
+    calibration: stored?.calibration?.verdict,
+  };
 }
 
 function lines({ suite, cases, categories, warnings }: Checked): string[] {

@@ -1,89 +1,102 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { commonReasons, countsOf, groupBy } from '../../evals/gates/gate.ts';
-import { type SuiteGate, suiteGate } from '../../evals/gates/suite.ts';
-import { findSuite } from '../../evals/project/find.ts';
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { Contest } from '../../evals/contest.ts';
+import { overriddenFor, withOverrides } from '../../evals/gates/change.ts';
+import type { Gate } from '../../evals/gates/gate.ts';
+import { findSuite, type SuiteFile } from '../../evals/project/find.ts';
 import { loadRules, loadSuite } from '../../evals/project/load.ts';
+import { suiteReport } from '../../evals/report/report.ts';
 import { type Result, readResults } from '../../evals/results.ts';
-import { runSuite } from '../../evals/runner.ts';
-import { assistantRelease, judgeRelease, type Suite } from '../../evals/suite.ts';
-import { Caller } from '../../models/caller.ts';
+import { assistantRelease, type Suite } from '../../evals/suite.ts';
+import { connect } from '../../evals/target.ts';
 import { InputError } from '../../models/errors.ts';
-import { EXIT, EXIT_FOR, type Output } from '../output.ts';
-import { gateLines, rate } from '../render/gate.ts';
-import { progressBar } from '../render/progress.ts';
-import { coloured, paragraphs, plain, table } from '../render/text.ts';
+import type { BaseOptions } from '../gate/base.ts';
+import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/paid.ts';
+import type { Prepared } from '../gate/prepared.ts';
+import { EXIT_FOR, jsonLines, type Output } from '../output.ts';
+import { gateLines } from '../render/gate.ts';
+import { junitOf } from '../render/junit.ts';
+import { markdownOf } from '../render/markdown.ts';
+import { overrideHelp } from '../render/suite.ts';
+import { coloured, paragraphs, plain } from '../render/text.ts';
 
-interface RunOptions {
-  suite?: string;
-  concurrency?: number;
+interface GateOptions extends BaseOptions {
+  base?: string;
+  candidate?: string;
+  failFast?: boolean;
+  markdown?: string;
+  junit?: string;
+  examples?: string;
 }
 
-export async function evaluate(options: RunOptions & { model?: string; out: string }): Promise<Output> {
-  const suite = loadSuite(findSuite('.', options.suite));
-  // A path that cannot be written should fail before any call is paid for.
-  mkdirSync(dirname(options.out), { recursive: true });
-  writeFileSync(options.out, '', { flag: 'a' });
-
-  const model = options.model ?? suite.config.assistant_model;
-  const [results = []] = await run(suite, [model], options);
-  writeFileSync(options.out, `[\n${results.map((result) => JSON.stringify(result)).join(',\n')}\n]\n`);
-
-  const categories = [...groupBy(results, ({ category }) => category)].map(
-    ([name, own]) => [name, countsOf(own.map(({ pass }) => pass))] as const,
-  );
-  const unscoredBecause = commonReasons(results.flatMap(({ pass, reasons = [] }) => (pass === null ? reasons : [])));
-  const text = paragraphs(
-    table(
-      'lr',
-      ['category', model],
-      categories.map(([name, counts]) => [name, rate(counts)]),
-    ),
-    unscoredBecause.map((reason) => `Unscored: ${plain(reason)}`),
-    [`Wrote ${results.length} runs to ${options.out}.`],
-  );
-  return {
-    json: { model, out: options.out, categories: Object.fromEntries(categories), unscoredBecause },
-    text: text.join('\n'),
-    exit: unscoredBecause.length > 0 ? EXIT.inconclusive : EXIT.done,
-  };
+interface Outcome {
+  gate: Gate;
+  rules: Pick<Suite, 'config' | 'revealed'>;
+  candidate?: Result[];
+  examples?: object[];
 }
 
-export async function gate(files: string[], options: RunOptions & { candidate?: string }): Promise<Output> {
-  if (files.length !== (options.candidate ? 0 : 2)) {
+export async function gate(files: string[], options: GateOptions): Promise<Output> {
+  const { base, candidate } = options;
+  const ways = [files.length > 0, base !== undefined, candidate !== undefined].filter(Boolean);
+  if (ways.length !== 1 || ![0, 2].includes(files.length)) {
     throw new InputError(
-      'Give either two results files, as in "gate BASELINE.json CANDIDATE.json", or --candidate MODEL.',
+      'Give one of: --base REF, --candidate MODEL, or two results files as in "gate BASELINE.json CANDIDATE.json".',
     );
   }
+  if (files.length > 0 && options.examples)
+    throw new InputError('A results file holds no answers, so --examples needs --base or --candidate.');
   const file = findSuite('.', options.suite);
-  if (!options.candidate) {
-    const [baseline = [], candidate = []] = files.map(readResults);
-    return verdict(suiteGate(baseline, candidate, loadRules(file).config.gate));
+  const rules = loadRules(file);
+  requireWritable(options.markdown, options.junit, options.examples);
+
+  if (files.length > 0) {
+    const [before = [], after = []] = files.map(readResults);
+    return publish({ gate: suiteReport(before, after, rules), rules, candidate: after }, options);
   }
+  const prepared =
+    base === undefined
+      ? await againstModel(file, candidate ?? '', options)
+      : await (await import('../gate/base.ts')).againstBase(file, base, options);
+  if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
+
+  const { suite, contest, amend } = prepared;
+  if (options.estimate) return estimateOutput(contest.evaluation);
+  const overridden = overriddenFor(suite.config.gate, contest.candidate.id).map(({ category }) => category);
+  await contest.run({ ...pacingFor(contest.evaluation, options), failFast: options.failFast, overridden });
+  const report = withOverrides(amend(contest.report), suite.config.gate);
+  return publish(
+    {
+      gate: report,
+      rules: suite,
+      candidate: contest.results.candidate,
+      examples: options.examples ? contest.examples : [],
+    },
+    options,
+  );
+}
+
+async function againstModel(file: SuiteFile, model: string, options: GateOptions): Promise<Prepared> {
   const suite = loadSuite(file);
-  const [baseline = [], candidate = []] = await run(suite, [suite.config.assistant_model, options.candidate], options);
-  return verdict(suiteGate(baseline, candidate, suite.config.gate, suite.config.categories));
+  const { config } = suite;
+  requireCases(suite);
+  const runner = runnerFor(suite, ledgerFor(file.root, options), [config.assistant_model, model]);
+  const baseline = await connect(assistantRelease(suite, config.assistant_model), config);
+  const candidate = await connect(assistantRelease(suite, model), config);
+  return { suite, contest: await Contest.recall({ ...runner, baseline, candidate }), amend: (report) => report };
 }
 
-function run(suite: Suite, models: string[], { concurrency }: RunOptions): Promise<Result[][]> {
-  if (suite.cases.length === 0)
-    throw new InputError(`There are no cases in ${String(suite.config.cases)}. Add some, one JSON object a line.`);
-  const judge = judgeRelease(suite);
-  const assistants = models.map((model) => new Caller(assistantRelease(suite, model)));
-  return runSuite({
-    suite,
-    assistants,
-    judge: judge && new Caller(judge),
-    concurrency,
-    onProgress: progressBar('runs'),
-  });
-}
+function publish({ gate: result, rules, candidate = [], examples = [] }: Outcome, options: GateOptions): Output {
+  const name = rules.config.suite;
+  const summary = process.env.GITHUB_STEP_SUMMARY;
+  if (summary) appendFileSync(summary, markdownOf(name, result));
+  if (options.markdown) writeFileSync(options.markdown, markdownOf(name, result));
+  if (options.junit) writeFileSync(options.junit, junitOf(rules, result, candidate));
+  if (options.examples) writeFileSync(options.examples, jsonLines(examples));
 
-function verdict(result: SuiteGate): Output {
-  const summary = `Verdict: ${coloured(result.verdict)}${result.failures.length > 0 ? ` (${plain(result.failures.join(', '))})` : ''}`;
+  const verdict = `Verdict: ${coloured(result.verdict)}${result.failures.length > 0 ? ` (${plain(result.failures.join(', '))})` : ''}`;
   return {
     json: result,
-    text: paragraphs(gateLines('suite', result), [summary]).join('\n'),
+    text: paragraphs(gateLines('suite', result), overrideHelp(result), [verdict]).join('\n'),
     exit: EXIT_FOR[result.verdict],
   };
 }

@@ -1,9 +1,10 @@
+import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutView } from '../../api/view.ts';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { Client, type DecisionRequest, Unreachable } from '../client.ts';
 import { findConnection } from '../connection.ts';
-import { EXIT, EXIT_FOR, type Output, say } from '../output.ts';
+import { EXIT, EXIT_FOR, jsonLines, type Output, say } from '../output.ts';
 import { listLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
 import { coloured } from '../render/text.ts';
 
@@ -17,12 +18,16 @@ export interface ServerOptions {
 
 export const clientFor = ({ data }: ServerOptions): Client => new Client(findConnection(data));
 
-export async function start(model: string, options: ServerOptions & { percent?: number }): Promise<Output> {
+export async function start(
+  model: string,
+  options: ServerOptions & { percent?: number; acceptUncalibrated?: string },
+): Promise<Output> {
   // Inside a project with one suite, that suite is meant, however many the server holds.
   const { nameOf, suiteFiles } = await import('../../evals/project/find.ts');
   const [only, another] = options.suite ? [] : suiteFiles('.');
   const suite = only && !another ? nameOf(only) : options.suite;
-  const started = await clientFor(options).start({ model, suite, percent: options.percent });
+  const { percent, acceptUncalibrated } = options;
+  const started = await clientFor(options).start({ model, suite, percent, acceptUncalibrated });
   for (const warning of started.warnings) say(`Warning: ${warning}`);
   return { json: started, text: `Started ${started.id}. Follow it with:\n  $ changeover rollout watch ${started.id}` };
 }
@@ -36,8 +41,10 @@ export async function list(options: ServerOptions): Promise<Output> {
   return { json: views, text: listLines(views).join('\n') };
 }
 
-export async function report(id: string, options: ServerOptions): Promise<Output> {
-  const record = await clientFor(options).report(id);
+export async function report(id: string, options: ServerOptions & { examples?: string }): Promise<Output> {
+  const client = clientFor(options);
+  const record = await client.report(id);
+  if (options.examples) writeFileSync(options.examples, jsonLines(await client.examples(id)));
   return { json: record, text: reportLines(record).join('\n') };
 }
 

@@ -9,6 +9,7 @@ export function addLocalCommands(root: Command, add: Add): void {
         'how many calls at once (default: as many as the provider takes, up to 64)',
         whole(1, 1000),
       )
+      .option('--no-cache', 'neither read nor write stored results')
       .addOption(suiteOption());
   const golden: Add = (...args) =>
     paid(...args)
@@ -32,7 +33,7 @@ export function addLocalCommands(root: Command, add: Add): void {
     async () => (await import('../demo/demo.ts')).demo,
   );
 
-  golden(root, 'eval', 'run the golden set on one model', async () => (await import('../commands/gate.ts')).evaluate)
+  golden(root, 'eval', 'run the golden set on one model', async () => (await import('../commands/eval.ts')).evaluate)
     .requiredOption('--out <file>', 'where to write the results')
     .option('--model <model>', 'the model to run, in place of assistant_model');
   golden(
@@ -42,6 +43,25 @@ export function addLocalCommands(root: Command, add: Add): void {
     async () => (await import('../commands/gate.ts')).gate,
   )
     .usage('--base REF | --candidate MODEL | BASELINE.json CANDIDATE.json [options]')
+    .option('--base <ref>', 'compare the working tree with this git revision')
     .option('--candidate <model>', 'compare this model with assistant_model')
+    .option('--base-target <url>', "with --base and a target: the app as it runs at the base's revision")
+    .option('--reason <text>', 'with --base: why the rules change')
+    .option('--fail-fast', 'run must-pass categories first, and stop once the verdict is certain')
+    .option('--markdown <file>', 'also write the report as Markdown, with no case text')
+    .option('--junit <file>', 'also write the report as JUnit XML')
     .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
+
+  paid(
+    root,
+    'calibrate',
+    "measure the judge against people's labels",
+    async () => (await import('../commands/calibrate.ts')).calibrateJudge,
+  ).option('--judge <model>', 'the model to try, in place of judge.model');
+  paid(
+    root,
+    'compare <pairs>',
+    'have the judge compare pairs of answers, in both orders',
+    async () => (await import('../commands/compare.ts')).comparePairs,
+  );
 }

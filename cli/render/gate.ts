@@ -1,11 +1,12 @@
 import type { CanaryGate } from '../../evals/gates/canary.ts';
-import type { Counts, Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/gate.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
-import type { Sides, SuiteGate } from '../../evals/gates/suite.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { Skip } from '../../evals/replay.ts';
+import type { SuiteReport } from '../../evals/report/report.ts';
 import type { Step } from '../../evals/rollout.ts';
-import { coloured, count, paragraphs, plain, table } from './text.ts';
+import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
+import { change, coloured, count, indent, paragraphs, plain, rate, styled, table } from './text.ts';
 
 const SKIPS: Record<Skip, string> = {
   no_answer: 'with no finished answer on record',
@@ -17,28 +18,27 @@ const SKIPS: Record<Skip, string> = {
 /** With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. */
 export function gateLines(step: Step, gate: Gate, interim = false): string[] {
   const measured = {
-    suite: () => suiteLines(gate as SuiteGate, interim),
+    suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
     shadow: () => shadowLines(gate as ShadowGate, interim),
     canary: () => canaryLines(gate as CanaryGate, interim),
     switch: () => switchLines(gate as SwitchGate),
   };
-  const findings = gate.findings.map(
-    ({ category, message }) => `- ${plain(category ? `${category}: ${message}.` : message)}`,
-  );
-  const unscored = (gate.unscoredBecause ?? []).map((reason) => `- Unscored: ${plain(reason)}`);
   const hasTable = step === 'switch' || Object.keys(gate.categories).length > 0;
-  return paragraphs(hasTable ? measured[step]() : [], [...(interim ? [] : findings), ...unscored]);
+  const sections = isSuiteReport(gate) ? suiteSections(gate, { reasons: true }) : [];
+  return paragraphs(
+    hasTable ? measured[step]() : [],
+    remarks(interim ? { ...gate, findings: [] } : gate).map((remark) => `- ${plain(remark)}`),
+    ...sections.map(({ title, lines }) => [styled('bold', title), ...indent(lines.map(plain))]),
+  );
 }
 
-export function rate({ passed, runs, unscored }: Counts): string {
-  if (runs === 0) return 'none';
-  return `${unscored > 0 ? `(${unscored} unscored) ` : ''}${passed}/${runs} ${((100 * passed) / runs).toFixed(1).padStart(5)}%`;
-}
-
-function change({ baseline, candidate }: Sides): string {
-  if (baseline.runs === 0 || candidate.runs === 0 || baseline.unscored + candidate.unscored > 0) return '';
-  const points = 100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs);
-  return `${points > 0 ? '+' : ''}${points.toFixed(1)}`;
+/** Why the gate did not pass, and what else a reader should know. */
+export function remarks({ findings, unscoredBecause = [], notes = [] }: Gate): string[] {
+  return [
+    ...findings.map(({ category, message }) => (category ? `${category}: ${message}.` : message)),
+    ...unscoredBecause.map((reason) => `Unscored: ${reason}`),
+    ...notes,
+  ];
 }
 
 function categoryTable<Category>(
@@ -54,14 +54,6 @@ function categoryTable<Category>(
     interim ? '' : coloured(category.verdict),
   ]);
   return table(`ll${'r'.repeat(header.length)}l`, ['category', 'rule', ...header, interim ? '' : 'verdict'], rows);
-}
-
-function suiteLines(gate: SuiteGate, interim: boolean): string[] {
-  return categoryTable(gate, interim, ['baseline', 'candidate', 'change'], (sides) => [
-    rate(sides.baseline),
-    rate(sides.candidate),
-    change(sides),
-  ]);
 }
 
 function shadowLines(gate: ShadowGate, interim: boolean): string[] {

@@ -1,4 +1,7 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
+import type { Counts } from '../../evals/gates/gate.ts';
+import type { Sides } from '../../evals/gates/suite.ts';
+import type { Spend } from '../../evals/spending.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -69,4 +72,30 @@ export function span(ms: number): string {
   ];
   const [unit, size] = units.find(([, length]) => ms >= 2 * length) ?? ['s', 1000];
   return `${Math.max(0, Math.round(ms / size))} ${unit}`;
+}
+
+export function rate({ passed, runs, unscored }: Counts): string {
+  if (runs === 0) return 'none';
+  // A rate over runs that have no grade would read as a score.
+  return unscored > 0
+    ? `${passed}/${runs}, ${unscored} unscored`
+    : `${passed}/${runs} ${((100 * passed) / runs).toFixed(1).padStart(5)}%`;
+}
+
+export function signed(points: number): string {
+  return `${points > 0 ? '+' : ''}${points.toFixed(1)}`;
+}
+
+export function change({ baseline, candidate }: Sides): string {
+  if (baseline.runs === 0 || candidate.runs === 0 || baseline.unscored + candidate.unscored > 0) return '';
+  return signed(100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs));
+}
+
+export function dollars(usd: number): string {
+  return `$${usd > 0 && usd < 0.01 ? usd.toFixed(4) : usd.toFixed(2)}`;
+}
+
+export function spendText({ calls, usd, unpriced }: Spend): string {
+  const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
+  return `${count(calls, 'call')}, ${usd === null ? `cost unknown${why}` : dollars(usd)}`;
 }

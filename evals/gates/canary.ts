@@ -1,5 +1,6 @@
 import { NO_CATEGORY } from '../online.ts';
-import { evidenceOfDrop, largestDrop } from '../statistics.ts';
+import { largestDrop, Z } from '../statistics/intervals.ts';
+import { evidenceOfDrop } from '../statistics/sequential.ts';
 import { rubricFor, type Suite } from '../suite.ts';
 import { atBest, type Counts, floorOf, type Gate, gateOf, groupBy, type Objection } from './gate.ts';
 import type { Sides } from './suite.ts';
@@ -10,7 +11,7 @@ const FALSE_STOPS = 0.05;
 const MUST_PASS_SHARES = 3;
 
 /** An early pass is tried at every look, so each try is held to more than the closing one. */
-const CONFIDENCE = { early: 0.99, final: 0.95 };
+const CONFIDENCE = { early: Z.oneSided99, final: Z.oneSided95 };
 
 export type CanaryGate = Gate<Sides & { largestDrop: number }>;
 

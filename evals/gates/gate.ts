@@ -27,6 +27,8 @@ export interface Gate<Category = unknown> {
   categories: Record<string, Category & { verdict: Verdict; mustPass: boolean }>;
   /** The commonest reasons why work is unscored. */
   unscoredBecause?: string[];
+  /** What a reader should know, though it did not decide the verdict. */
+  notes?: string[];
 }
 
 export interface Counts {
@@ -66,8 +68,18 @@ export function gateOf<Category extends object>(
 export function gateFrom(findings: Finding[]): Gate {
   const failed = findings.filter(({ verdict }) => verdict === 'fail');
   const verdict = failed.length > 0 ? 'fail' : findings.length > 0 ? 'inconclusive' : 'pass';
-  const failures = failed.flatMap(({ category }) => category ?? []);
+  const failures = [...new Set(failed.flatMap(({ category }) => category ?? []))].sort();
   return { verdict, ship: verdict === 'pass', failures, findings, categories: {} };
+}
+
+/** The same measurements with other findings. While one of them doubts the whole step, no category counts as passed. */
+export function withFindings<G extends Gate<object>>(gate: G, findings: Finding[]): G {
+  const doubts = findings.filter(({ category, verdict }) => category === undefined && verdict === 'inconclusive');
+  const categories = Object.entries(gate.categories).map(([name, measured]) => {
+    const { verdict } = gateFrom([...doubts, ...findings.filter(({ category }) => category === name)]);
+    return [name, { ...measured, verdict }];
+  });
+  return { ...gate, ...gateFrom(findings), categories: Object.fromEntries(categories) as G['categories'] };
 }
 
 /** A step that could not be measured at all. */
@@ -78,6 +90,15 @@ export function unmeasured(message: string): Finding {
 /** An override covers a tolerance category that failed or is too thin, and nothing else. */
 export function isOverridable({ mustPass, cause }: Finding): boolean {
   return !mustPass && cause !== 'broken';
+}
+
+/** A limit in points as a whole number, since a rate that is rounded or held in a float can land on its wrong side. */
+export function exactly(points: number): bigint {
+  return BigInt(Math.round(points * 1_000_000));
+}
+
+export function reaches({ passed, runs }: Pick<Counts, 'passed' | 'runs'>, percent: number): boolean {
+  return BigInt(passed) * exactly(100) >= exactly(percent) * BigInt(runs);
 }
 
 export function countsOf(passes: (boolean | null)[]): Counts {

@@ -1,7 +1,7 @@
 import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online.ts';
 import type { Skip } from '../replay.ts';
-import { signTest } from '../statistics.ts';
+import { signTest } from '../statistics/sign-test.ts';
 import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
 import { byCategory, type Tally, total } from './tally.ts';
 

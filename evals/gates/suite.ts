@@ -1,15 +1,18 @@
 import type { GateRules } from '../config.ts';
 import type { Result } from '../results.ts';
+import type { Proportion } from '../statistics/intervals.ts';
 import {
   atBest,
   type Counts,
   commonReasons,
   countsOf,
+  exactly,
   floorOf,
   type Gate,
   gateOf,
   groupBy,
   type Objection,
+  reaches,
 } from './gate.ts';
 
 export interface Sides {
@@ -33,11 +36,8 @@ export function suiteGate(
     rules,
     [...names].map((name) => {
       const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
-      const sides = {
-        baseline: countsOf(was.map(({ pass }) => pass)),
-        candidate: countsOf(is.map(({ pass }) => pass)),
-      };
-      return [name, sides, objectionTo(was, is, sides, { floor: floorOf(rules, name), maxDrop: rules.max_drop })];
+      const sides = sidesOf(was, is);
+      return [name, sides, objectionTo(was, is, sides, limitsOf(rules, name))];
     }),
     baseline.length === 0
       ? [{ verdict: 'inconclusive', cause: 'broken', message: 'The baseline has no runs to compare with.' }]
@@ -47,40 +47,48 @@ export function suiteGate(
   return { ...gate, unscoredBecause: commonReasons(unscored.flatMap(({ reasons }) => reasons ?? [])) };
 }
 
-interface Limits {
+export function sidesOf(was: Result[], is: Result[]): Sides {
+  return { baseline: countsOf(was.map(({ pass }) => pass)), candidate: countsOf(is.map(({ pass }) => pass)) };
+}
+
+export interface Limits {
   floor: number | undefined;
   maxDrop: number;
 }
 
-function objectionTo(
-  was: Result[],
-  is: Result[],
-  { baseline, candidate }: Sides,
-  limits: Limits,
-): Objection | undefined {
+export function limitsOf(rules: GateRules, category: string): Limits {
+  return { floor: floorOf(rules, category), maxDrop: rules.max_drop };
+}
+
+function objectionTo(was: Result[], is: Result[], sides: Sides, limits: Limits): Objection | undefined {
   if (was.length + is.length === 0) return { verdict: 'inconclusive', cause: 'thin', message: 'has no cases' };
 
   const before = groupBy(was, ({ caseId }) => caseId);
   const after = groupBy(is, ({ caseId }) => caseId);
   const missing = [...before.keys()].filter((id) => !after.has(id));
   if (missing.length > 0) {
-    const named = `${missing.slice(0, 5).join(', ')}${missing.length > 5 ? ', ...' : ''}`;
     const message =
       is.length === 0
         ? 'is missing from the candidate'
-        : `the candidate lacks ${missing.length} of the baseline's cases: ${named}`;
+        : `the candidate lacks ${missing.length} of the baseline's cases: ${someOf(missing)}`;
     return { verdict: 'fail', cause: 'broken', message };
   }
-
-  const certain = breach(baseline, atBest(candidate), limits);
-  if (certain) return { verdict: 'fail', cause: 'worse', message: certain };
+  const given = boundedObjection(sides, limits);
+  if (given?.verdict === 'fail') return given;
 
   // A run that only one side has could have gone either way on the other, so added easy cases cannot hide a drop.
   const runs = [...after].reduce((sum, [id, { length }]) => sum + Math.max(length, before.get(id)?.length ?? 0), 0);
-  const padded = (counts: Counts): Counts => ({ ...counts, runs, unscored: counts.unscored + runs - counts.runs });
-  const [wholeBaseline, wholeCandidate] = [was.length > 0 ? padded(baseline) : baseline, padded(candidate)];
-  if (!breach(atBest(wholeBaseline), wholeCandidate, limits)) return undefined;
-  const open = wholeBaseline.unscored + wholeCandidate.unscored;
+  const padded = (counts: Counts): Counts =>
+    counts.runs === 0 ? counts : { ...counts, runs, unscored: counts.unscored + runs - counts.runs };
+  return boundedObjection({ baseline: padded(sides.baseline), candidate: padded(sides.candidate) }, limits);
+}
+
+/** A category passes or fails only if it would however its unscored runs turned out. */
+export function boundedObjection({ baseline, candidate }: Sides, limits: Limits): Objection | undefined {
+  const certain = breach(baseline, atBest(candidate), limits);
+  const open = baseline.unscored + candidate.unscored;
+  if (certain) return { verdict: 'fail', cause: 'worse', message: open > 0 ? `even at best, ${certain}` : certain };
+  if (!breach(atBest(baseline), candidate, limits)) return undefined;
   return {
     verdict: 'inconclusive',
     cause: 'broken',
@@ -88,25 +96,16 @@ function objectionTo(
   };
 }
 
-/** Compares integers: a rate that is rounded, or held in a float, can land on the wrong side of a limit. */
-function breach(baseline: Counts, candidate: Counts, { floor, maxDrop }: Limits): string | undefined {
-  const MILLIONTHS = 1_000_000;
-  const share = (points: number): bigint => BigInt(Math.round(points * MILLIONTHS));
-  const whole = share(100);
-  const [b, bRuns, c, cRuns] = [baseline.passed, baseline.runs, candidate.passed, candidate.runs].map(BigInt) as [
-    bigint,
-    bigint,
-    bigint,
-    bigint,
-  ];
+export function breach(baseline: Proportion, candidate: Proportion, { floor, maxDrop }: Limits): string | undefined {
+  const now = `${candidate.passed} of ${candidate.runs}`;
+  if (floor !== undefined && !reaches(candidate, floor)) return `${now} is below the floor of ${floor}%`;
+  const lost = BigInt(baseline.passed) * BigInt(candidate.runs) - BigInt(candidate.passed) * BigInt(baseline.runs);
+  const allowed = exactly(floor === undefined ? maxDrop : 0) * BigInt(baseline.runs) * BigInt(candidate.runs);
+  if (lost * exactly(100) <= allowed) return undefined;
+  const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
+  return `fell from ${baseline.passed} of ${baseline.runs} to ${now}, ${limit}`;
+}
 
-  if (floor !== undefined && c * whole < share(floor) * cRuns) {
-    return `${c} of ${cRuns} is below the floor of ${floor}%`;
-  }
-  const allowed = floor === undefined ? maxDrop : 0;
-  if ((b * cRuns - c * bRuns) * whole > share(allowed) * bRuns * cRuns) {
-    const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
-    return `fell from ${b} of ${bRuns} to ${c} of ${cRuns}, ${limit}`;
-  }
-  return undefined;
+export function someOf(ids: string[]): string {
+  return `${ids.slice(0, 5).join(', ')}${ids.length > 5 ? `, and ${ids.length - 5} more` : ''}`;
 }

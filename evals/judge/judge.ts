@@ -1,9 +1,10 @@
-import { type Caller, isUnscored, type Unscored } from '../../models/caller.ts';
+import type { Caller } from '../../models/caller.ts';
 import { type Message, textOf } from '../../models/message.ts';
-import { FAULT_TEXT } from '../../models/reply.ts';
+import { FAULT_TEXT, type Fault } from '../../models/reply.ts';
+import { isUnscored, type Unscored } from '../../models/service.ts';
 import { categoryNamed, type Rubric } from '../suite.ts';
 import { categoryPrompt, type Exhibit, pairPrompt, rubricPrompt } from './prompts.ts';
-import { type Criterion, readCategory, readCriteria, readPreference } from './replies.ts';
+import { readCategory, readCriteria, readPreference } from './replies.ts';
 
 const ASKS = 2;
 
@@ -11,6 +12,8 @@ export interface Grade {
   pass: boolean;
   /** Why it failed: one line for each fault, check or criterion. */
   reasons: string[];
+  /** The same by name alone, with no text from the case or the answer. */
+  failed: string[];
 }
 
 export interface Comparison {
@@ -21,11 +24,21 @@ export interface Comparison {
   reasons: string[];
 }
 
+export function faultGrade(fault: Fault): Grade {
+  return { pass: false, reasons: [FAULT_TEXT[fault]], failed: [fault] };
+}
+
+export const PASSED: Grade = { pass: true, reasons: [], failed: [] };
+
 export async function grade(judge: Caller, rubric: Rubric, exhibit: Exhibit): Promise<Grade | Unscored> {
   const criteria = await ask(judge, rubricPrompt(rubric, exhibit), (text) => readCriteria(text, rubric.criteria));
   if (isUnscored(criteria)) return criteria;
   const failed = criteria.filter(({ pass }) => !pass);
-  return { pass: failed.length === 0, reasons: failed.map(({ name, reason }: Criterion) => `${name}: ${reason}`) };
+  return {
+    pass: failed.length === 0,
+    reasons: failed.map(({ name, reason }) => `${name}: ${reason}`),
+    failed: failed.map(({ name }) => name),
+  };
 }
 
 /** Judges favour a position, so the pair is shown in both orders and only agreement counts. */

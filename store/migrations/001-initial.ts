@@ -37,6 +37,7 @@ create table rollout (
   candidate_id text not null references release,
   judge_id text references release,
   percent double precision not null,
+  uncalibrated_because text,
   plan json not null,
   started_by text not null,
   started_at timestamptz not null default clock_timestamp(),

@@ -93,7 +93,7 @@ export async function startStory(
     return { baseline: found?.baseline.model, canary: found?.canary?.candidate.model };
   };
   const start = async (model: string) => {
-    const { id } = await world.as(startedBy).start({ suite, model });
+    const { id } = await world.as(startedBy).start({ suite, model, acceptUncalibrated: 'It judges by one word.' });
     return { suite, provider, models, route, ...controls(world, suite, id, config === BRISK) };
   };
   return { ...(await start('new-2026-10')), start };

@@ -1,31 +1,4 @@
-import binomialCdf from '@stdlib/stats-base-dists-binomial-cdf';
-import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-
-export interface Proportion {
-  passed: number;
-  runs: number;
-}
-
-/** The chance of this many losses or more if wins and losses were equally likely: the exact sign test. */
-export function signTest(wins: number, losses: number): number {
-  return losses === 0 ? 1 : binomialCdf(wins, wins + losses, 0.5);
-}
-
-/** Wilson's score interval. `confidence` is for each end on its own. */
-export function wilson({ passed, runs }: Proportion, confidence: number): [low: number, high: number] {
-  const z = normalQuantile(confidence, 0, 1);
-  const middle = (passed + z ** 2 / 2) / (runs + z ** 2);
-  const half = runs === 0 ? 0.5 : (z * Math.sqrt((passed * (runs - passed)) / runs + z ** 2 / 4)) / (runs + z ** 2);
-  return [Math.max(0, middle - half), Math.min(1, middle + half)];
-}
-
-/** The largest drop in points that the counts do not rule out. Newcombe (1998), the hybrid score interval. */
-export function largestDrop(baseline: Proportion, candidate: Proportion, confidence: number): number {
-  if (baseline.runs === 0 || candidate.runs === 0) return 100;
-  const [before, after] = [baseline.passed / baseline.runs, candidate.passed / candidate.runs];
-  const margin = Math.hypot(wilson(baseline, confidence)[1] - before, after - wilson(candidate, confidence)[0]);
-  return 100 * (before - after + margin);
-}
+import type { Proportion } from './intervals.ts';
 
 /** How many times the candidate's odds of failing might exceed the baseline's. */
 const ODDS_RATIOS = [1.5, 2.5, 4, 8];

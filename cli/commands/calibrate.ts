@@ -1,0 +1,67 @@
+import { Evaluation } from '../../evals/evaluation.ts';
+import type { Agreement, Calibration } from '../../evals/gates/calibration.ts';
+import { selfPreference } from '../../evals/pins.ts';
+import { findSuite } from '../../evals/project/find.ts';
+import { loadSuite } from '../../evals/project/load.ts';
+import type { Interval } from '../../evals/statistics/intervals.ts';
+import { InputError } from '../../models/errors.ts';
+import { ledgerFor, type PaidOptions, pacingFor, runnerFor } from '../gate/paid.ts';
+import { EXIT_FOR, type Output } from '../output.ts';
+import { coloured, indent, paragraphs, plain, spendText, table } from '../render/text.ts';
+
+export async function calibrateJudge(options: PaidOptions & { judge?: string }): Promise<Output> {
+  const file = findSuite('.', options.suite);
+  const suite = loadSuite(file);
+  const runner = runnerFor(suite, ledgerFor(file.root, options), [], options.judge);
+  const evaluation = await Evaluation.recall({ ...runner, assistants: [], calibrate: true });
+  await evaluation.run(pacingFor(evaluation, options));
+  const { calibration, spend } = evaluation;
+  if (!calibration) {
+    throw new InputError(
+      `${file.file} names no calibration set. Add "calibration: { set: evals/calibration.jsonl }" under judge, with about 200 labelled answers.`,
+    );
+  }
+
+  const judge = runner.judge?.release.model;
+  const notes = selfPreference(judge, [suite.config.assistant_model]);
+  const text = paragraphs(
+    [`${judge} against ${suite.calibration.length} labelled answers, with 95% intervals. Spent: ${spendText(spend)}.`],
+    agreementLines(calibration),
+    disagreementLines(calibration),
+    [...calibration.problems, ...notes].map((line) => `- ${plain(line)}`),
+    [`Verdict: ${coloured(calibration.verdict)}`],
+  );
+  return { json: { ...calibration, judge, notes, spend }, text: text.join('\n'), exit: EXIT_FOR[calibration.verdict] };
+}
+
+function agreementLines(calibration: Calibration): string[] {
+  const percent = (share: number): string => (100 * share).toFixed(0);
+  const cell = (value: number | null, range: Interval | null, show: (value: number) => string, unit = ''): string =>
+    value === null || !range ? '' : `${show(value)}${unit} (${show(range[0])} to ${show(range[1])})`;
+  const row = ([name, { confusion, unscored, intervals, ...rates }]: [string, Agreement]): string[] => {
+    const { bothPass, bothFail, missedFailures, falseFailures } = confusion;
+    const counted = (number: number, of: number, rate: 'agreement' | 'failRecall' | 'falseFailureRate'): string =>
+      `${number}/${of} ${cell(rates[rate], intervals[rate], percent, '%')}`;
+    return [
+      name,
+      counted(bothPass + bothFail, bothPass + bothFail + missedFailures + falseFailures, 'agreement'),
+      counted(bothFail, bothFail + missedFailures, 'failRecall'),
+      counted(falseFailures, bothPass + falseFailures, 'falseFailureRate'),
+      cell(rates.kappa, intervals.kappa, (kappa) => kappa.toFixed(2)),
+      String(unscored),
+    ];
+  };
+  const rows = [...Object.entries(calibration.categories), ['overall', calibration] satisfies [string, Agreement]].map(
+    row,
+  );
+  return table('lllllr', ['category', 'agreement', 'failures caught', 'false failures', 'kappa', 'unscored'], rows);
+}
+
+function disagreementLines({ disagreements }: Calibration): string[] {
+  const lines = disagreements.map(({ id, category, label, reasons }) =>
+    plain(
+      `${id} (${category}): labelled ${label}, and the judge ${label === 'fail' ? 'passed it' : `failed it. ${reasons.join(' ')}`}`,
+    ),
+  );
+  return lines.length > 0 ? ['Disagreements', ...indent(lines)] : [];
+}

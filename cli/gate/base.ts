@@ -1,0 +1,111 @@
+import { type Assistant, absentAssistant, assistantId } from '../../evals/assistant.ts';
+import { changesBetween, stricter } from '../../evals/changes.ts';
+import { Contest } from '../../evals/contest.ts';
+import { changeGate } from '../../evals/gates/change.ts';
+import { type Finding, gateFrom, unmeasured } from '../../evals/gates/gate.ts';
+import type { Ledger } from '../../evals/ledger.ts';
+import { recallTarget, rememberTarget, suiteAt, triggered } from '../../evals/project/base.ts';
+import { Commit } from '../../evals/project/commit.ts';
+import type { SuiteFile } from '../../evals/project/find.ts';
+import { loadSuite } from '../../evals/project/load.ts';
+import { assistantRelease, type Suite } from '../../evals/suite.ts';
+import { connect } from '../../evals/target.ts';
+import { InputError } from '../../models/errors.ts';
+import { ledgerFor, type PaidOptions, runnerFor } from './paid.ts';
+import type { Prepared } from './prepared.ts';
+
+export interface BaseOptions extends PaidOptions {
+  baseTarget?: string;
+  reason?: string;
+}
+
+/** The working tree against a git revision, on today's golden set. */
+export async function againstBase(file: SuiteFile, ref: string, options: BaseOptions): Promise<Prepared> {
+  const { root } = file;
+  const today = loadSuite(file);
+  const commit = Commit.require(root, ref);
+  const settled = (note: string | undefined, ...findings: Finding[]): Prepared => ({
+    settled: { ...gateFrom(findings), notes: note ? [note] : [], skipped: findings.length === 0 },
+  });
+
+  const base = baseSuite(commit, file);
+  if (base instanceof InputError)
+    return settled(
+      undefined,
+      unmeasured(`The suite at ${ref} cannot be read, so there is no baseline. ${base.message}`),
+    );
+  if (!base) return settled(`${today.config.suite} is not in ${ref}, so there is nothing to compare it with yet.`);
+  const { any, appFiles } = triggered(commit.changedFiles(), root, [base.config, today.config]);
+  if (!any) return settled(`No trigger file differs from ${ref}, so nothing was run.`);
+
+  const baseRelease = assistantRelease(base, base.config.assistant_model);
+  const release = assistantRelease(today, today.config.assistant_model);
+  const hasTarget = (today.config.target ?? base.config.target) !== undefined;
+  const sameRelease =
+    assistantId(baseRelease, base.config) === assistantId(release, today.config) && !(hasTarget && appFiles.length > 0);
+  const written = today.config.gate.reason === base.config.gate.reason ? undefined : today.config.gate.reason;
+  const reason = options.reason?.trim() || written;
+  const suite = sameRelease && reason ? today : stricter(base, today);
+
+  const ledger = ledgerFor(root, options);
+  const runner = runnerFor(
+    { ...suite, models: { ...suite.models, models: { ...base.models.models, ...suite.models.models } } },
+    ledger,
+    [release.model],
+  );
+  const candidate = await connect(release, suite.config);
+  const baseline = sameRelease ? candidate : await baseAssistant(base, commit, root, ledger, options.baseTarget);
+  if (!baseline) {
+    const remedy = `Run the app as it is at ${ref} and pass its URL as --base-target, or run "changeover eval" on that revision first and keep .changeover/cache.`;
+    return settled(
+      undefined,
+      unmeasured(`The base's target is not running, and none of its results are stored. ${remedy}`),
+    );
+  }
+  if (!sameRelease && baseline.id === candidate.id && candidate.target) {
+    return settled(
+      undefined,
+      unmeasured(
+        `The target reports revision ${candidate.target.revision} for both the base and this change, and it is never compared with itself.`,
+      ),
+    );
+  }
+  await rememberTarget(ledger, root, today.config, candidate);
+
+  const change = {
+    ...changesBetween(base, today),
+    rules: suite.config.gate,
+    sameRelease,
+    reason,
+    untested: hasTarget ? [] : appFiles,
+  };
+  return {
+    suite,
+    contest: await Contest.recall({ ...runner, baseline, candidate }),
+    amend: (report) => changeGate(report, change),
+  };
+}
+
+function baseSuite(commit: Commit, file: SuiteFile): Suite | InputError | undefined {
+  try {
+    return suiteAt(commit, file);
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}
+
+/** The URL in the base's config is not used: it is the same as today's, where today's code is running. */
+async function baseAssistant(
+  base: Suite,
+  commit: Commit,
+  root: string,
+  ledger: Ledger,
+  url: string | undefined,
+): Promise<Assistant | undefined> {
+  const release = assistantRelease(base, base.config.assistant_model);
+  if (url || !base.config.target) return connect(release, base.config, { url });
+  const known = await recallTarget(ledger, commit, root, base.config, release);
+  const unscored = 'The base has no stored answer to this case. Pass its URL as --base-target.';
+  return known && { ...absentAssistant(known.id, release, unscored), target: known.target };
+}

@@ -1,0 +1,67 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Evaluation, Pacing } from '../../evals/evaluation.ts';
+import { type Ledger, NO_LEDGER } from '../../evals/ledger.ts';
+import { requirePinned } from '../../evals/pins.ts';
+import { fileLedger } from '../../evals/project/cache.ts';
+import type { Runner } from '../../evals/runner.ts';
+import { judgeRelease, type Suite } from '../../evals/suite.ts';
+import { Caller } from '../../models/caller.ts';
+import { InputError } from '../../models/errors.ts';
+import { type Output, say } from '../output.ts';
+import { progressBar } from '../render/progress.ts';
+import { spendText } from '../render/text.ts';
+
+/** The options of every command that pays for calls. */
+export interface PaidOptions {
+  suite?: string;
+  concurrency?: number;
+  cache: boolean;
+  budget?: number;
+  estimate?: boolean;
+}
+
+export function ledgerFor(root: string, { cache }: PaidOptions): Ledger {
+  return cache ? fileLedger(root) : NO_LEDGER;
+}
+
+/** Refuses a judge, or any of `models`, whose name can move. */
+export function runnerFor(
+  suite: Suite,
+  ledger: Ledger,
+  models: string[],
+  judgeModel?: string,
+): Runner & { now: number } {
+  const judge = judgeRelease(suite, judgeModel);
+  for (const warning of requirePinned(suite, [...models, judge?.model])) say(`Warning: ${warning}`);
+  return { suite, ledger, judge: judge && new Caller(judge), now: Date.now() };
+}
+
+export function requireCases({ cases, config }: Suite): void {
+  if (cases.length === 0)
+    throw new InputError(
+      `There are no cases in ${String(config.cases)}. Add some with "changeover cases add" or "cases import".`,
+    );
+}
+
+/** A path that cannot be written should fail before any call is paid for. */
+export function requireWritable(...files: (string | undefined)[]): void {
+  for (const file of files.flatMap((one) => one ?? [])) {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, '', { flag: 'a' });
+  }
+}
+
+export function estimateOutput({ estimate, pending, jobs }: Evaluation): Output {
+  const stored = jobs.length - pending.length;
+  return {
+    json: { runs: pending.length, stored, estimate },
+    text: `${pending.length} runs to do${stored > 0 ? `, and ${stored} stored` : ''}. Estimate: ${spendText(estimate)}.`,
+  };
+}
+
+/** Says what is about to be spent. */
+export function pacingFor(evaluation: Evaluation, { concurrency, budget }: PaidOptions): Pacing {
+  if (evaluation.pending.length > 0) say(estimateOutput(evaluation).text);
+  return { concurrency, budget, onProgress: progressBar() };
+}

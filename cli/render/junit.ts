@@ -1,0 +1,75 @@
+import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
+import { isHeldOut } from '../../evals/held-out.ts';
+import type { Result } from '../../evals/results.ts';
+import { type Suite, sliceOf } from '../../evals/suite.ts';
+import { plain } from './text.ts';
+
+interface TestCase {
+  name: string;
+  seconds?: number;
+  problem?: { kind: 'failure' | 'error' | 'skipped'; message: string };
+}
+
+/** A suite for each category, with its gate and its tuned cases. It holds a failure or an error only if the gate did not pass. */
+export function junitOf(rules: Pick<Suite, 'config' | 'revealed'>, gate: Gate, candidate: Result[]): string {
+  const tuned = groupBy(
+    candidate.filter(({ caseId }) => !isHeldOut(caseId, sliceOf(rules))),
+    ({ category }) => category,
+  );
+  const names = new Set([...Object.keys(gate.categories), ...gate.findings.flatMap(({ category }) => category ?? [])]);
+  const suites = [undefined, ...names].map((name): [string, TestCase[]] => {
+    const findings = gate.findings.filter(({ category }) => category === name);
+    const cases = [...groupBy((name && tuned.get(name)) || [], ({ caseId }) => caseId)].map(([id, runs]) =>
+      caseOf(id, runs, findings.length === 0),
+    );
+    return [name ? `${rules.config.suite}.${name}` : rules.config.suite, [gateCase(findings), ...cases]];
+  });
+
+  const lines = suites.flatMap(([classname, cases]) => [
+    `  <testsuite${attributes({ name: classname, ...totals(cases) })}>`,
+    ...cases.map(({ name, seconds = 0, problem }) => {
+      const inner = problem ? `<${problem.kind}${attributes({ message: problem.message })}/>` : '';
+      return `    <testcase${attributes({ classname, name, time: seconds.toFixed(3) })}>${inner}</testcase>`;
+    }),
+    '  </testsuite>',
+  ]);
+  const all = attributes({ name: 'changeover', ...totals(suites.flatMap(([, cases]) => cases)) });
+  return ['<?xml version="1.0" encoding="UTF-8"?>', `<testsuites${all}>`, ...lines, '</testsuites>', ''].join('\n');
+}
+
+function gateCase(findings: Finding[]): TestCase {
+  const kind = findings.some(({ verdict }) => verdict === 'fail') ? 'failure' : 'error';
+  return {
+    name: 'gate',
+    ...(findings.length > 0 && { problem: { kind, message: findings.map(({ message }) => message).join('; ') } }),
+  };
+}
+
+function caseOf(name: string, runs: Result[], tolerated: boolean): TestCase {
+  const seconds = runs.reduce((sum, { latencyMs = 0 }) => sum + latencyMs, 0) / 1000;
+  const [failed, unscored] = [runs.filter(({ pass }) => pass === false), runs.filter(({ pass }) => pass === null)];
+  const [first] = [...failed, ...unscored];
+  if (!first) return { name, seconds };
+  const what =
+    failed.length > 0
+      ? `failed ${failed.length} of ${runs.length} runs`
+      : `${unscored.length} of ${runs.length} runs are unscored`;
+  const message = `${what}${tolerated ? ", within the category's rule" : ''}. ${first.reasons?.join(' ') ?? ''}`.trim();
+  return { name, seconds, problem: { kind: tolerated ? 'skipped' : failed.length > 0 ? 'failure' : 'error', message } };
+}
+
+function totals(cases: TestCase[]): Record<string, number> {
+  const count = (kind: string): number => cases.filter(({ problem }) => problem?.kind === kind).length;
+  return { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: count('skipped') };
+}
+
+function attributes(values: Record<string, string | number>): string {
+  // XML can hold no control character, half of a surrogate pair or non-character, even escaped.
+  const escaped = (text: string): string =>
+    plain(text)
+      .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, '')
+      .replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
+  return Object.entries(values)
+    .map(([name, value]) => ` ${name}="${escaped(String(value))}"`)
+    .join('');
+}

@@ -1,0 +1,49 @@
+import type { Gate } from '../../evals/gates/gate.ts';
+import { remarks } from './gate.ts';
+import { isSuiteReport, overrideHelp, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
+import { plain } from './text.ts';
+
+/** A comment on a pull request may hold 65,536 characters. */
+const MAX_CHARS = 60_000;
+
+/** For a step summary or a pull request, which more people can read than the golden set: ids, and no case's text. */
+export function markdownOf(suite: string, gate: Gate): string {
+  const list = (lines: string[]): string => lines.map((line) => `- ${escaped(line)}`).join('\n');
+  const help = overrideHelp(gate);
+  const blocks = [
+    `### Changeover: ${escaped(suite)}, ${gate.verdict}`,
+    isSuiteReport(gate) &&
+      [
+        ['category', 'rule', ...SUITE_HEADER, 'verdict'],
+        ['---', '---', ...SUITE_HEADER.map(() => '--:'), '---'],
+        ...Object.entries(gate.categories).map(([name, category]) => [
+          escaped(name),
+          category.mustPass ? 'must-pass' : 'tolerance',
+          ...suiteCells(category),
+          category.verdict === 'pass' ? 'pass' : `**${category.verdict}**`,
+        ]),
+      ]
+        .map((cells) => `| ${cells.join(' | ')} |`)
+        .join('\n'),
+    list(remarks(gate)),
+    help.length > 0 &&
+      `${help[0]}\n\n${help
+        .slice(1)
+        .map((line) => `    ${plain(line)}`)
+        .join('\n')}`,
+    ...(isSuiteReport(gate) ? suiteSections(gate, { reasons: false }) : []).map(
+      ({ title, lines }) => `**${title}**\n\n${list(lines)}`,
+    ),
+  ];
+  const text = blocks.filter(Boolean).join('\n\n');
+  return text.length > MAX_CHARS
+    ? `${text.slice(0, text.lastIndexOf('\n', MAX_CHARS))}\n\nThe rest is in the job's log.\n`
+    : `${text}\n`;
+}
+
+/** Also keeps a name from mentioning a person, or from becoming a link. An underscore inside a word is safe as it is. */
+function escaped(text: string): string {
+  return plain(text)
+    .replace(/[\\`*[\]<>|~&#$!]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
+    .replace(/@|:(?=\/\/)|(?<=www)\./g, '$&&#8203;');
+}

@@ -1,0 +1,116 @@
+import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
+import type { Sides } from '../../evals/gates/suite.ts';
+import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/report/report.ts';
+import { change, dollars, rate, signed, spendText } from './text.ts';
+
+// The parts of the suite's report that the terminal and Markdown share.
+
+const MAX_IDS = 30;
+
+export interface Section {
+  title: string;
+  lines: string[];
+}
+
+export function isSuiteReport(gate: Gate): gate is SuiteReport {
+  return 'releases' in gate;
+}
+
+export const SUITE_HEADER = ['baseline', 'candidate', 'change', '95% interval', 'noise'];
+
+export function suiteCells(category: CategoryReport): string[] {
+  const { baseline, candidate, interval, noise } = category;
+  return [
+    rate(baseline),
+    rate(candidate),
+    change(category),
+    interval ? interval.map(signed).join(' to ') : '',
+    noise === null ? '' : `${Math.round(100 * noise)}%`,
+  ];
+}
+
+/** With `reasons`, the judge's and the checks' own words are shown, and those can quote a case. */
+export function suiteSections(report: SuiteReport, { reasons }: { reasons: boolean }): Section[] {
+  const categories = Object.entries(report.categories);
+  const flips = (kind: keyof CategoryReport['flips']): string[] =>
+    categories.flatMap(
+      ([
+        name,
+        {
+          flips: { [kind]: ids },
+        },
+      ]) =>
+        ids.length > 0
+          ? `${name}: ${ids.slice(0, MAX_IDS).join(', ')}${ids.length > MAX_IDS ? `, and ${ids.length - MAX_IDS} more` : ''}`
+          : [],
+    );
+  const hidden = report.failedMustPass.some(({ heldOut }) => heldOut);
+  return [
+    { title: 'Broken: passed every run before, and none now', lines: flips('broken') },
+    { title: 'Fixed: the reverse', lines: flips('fixed') },
+    { title: 'Flaky: some runs changed', lines: flips('flaky') },
+    {
+      title: 'Failed must-pass cases, for a person to read',
+      lines: [
+        ...report.failedMustPass.map((failed) => failedLine(failed, reasons)),
+        ...(hidden ? ['To read a held-out one: changeover cases reveal HANDLE --reason TEXT'] : []),
+      ],
+    },
+    { title: 'Held out', lines: heldOutLines(categories) },
+    {
+      title: 'Releases',
+      lines: Object.entries(report.releases).flatMap(([side, release]) => releaseLine(side, release)),
+    },
+    { title: 'This run', lines: runLines(report) },
+  ].filter(({ lines }) => lines.length > 0);
+}
+
+function failedLine({ id, category, failedRuns, runs, failed, reasons }: FailedCase, withReasons: boolean): string {
+  const why = withReasons && reasons.length > 0 ? reasons.join(' ') : failed.join(', ');
+  return `${id} (${category}) failed ${failedRuns} of ${runs}${why && `. ${why}`}`;
+}
+
+function heldOutLines(categories: [string, CategoryReport][]): string[] {
+  const moved = ({ baseline, candidate }: Sides): string =>
+    `${baseline.passed}/${baseline.runs} to ${candidate.passed}/${candidate.runs}`;
+  const held = categories.filter(([, { heldOut }]) => heldOut.baseline.runs + heldOut.candidate.runs > 0);
+  return held.length > 0 ? [held.map(([name, { heldOut }]) => `${name} ${moved(heldOut)}`).join(', ')] : [];
+}
+
+function releaseLine(
+  side: string,
+  { model, id, revision, answeredBy, costPerRunUsd, latencyMs }: ReleaseReport,
+): string[] {
+  const others = model === undefined || answeredBy.some((name) => name !== model);
+  const parts = [
+    model && `${model} (${id})`,
+    revision && `revision ${revision}`,
+    others && answeredBy.length > 0 && `answered by ${answeredBy.join(' and ')}`,
+    latencyMs && (costPerRunUsd === null ? 'cost unknown' : `${dollars(1000 * costPerRunUsd)} per 1,000 runs`),
+    latencyMs && `median ${latencyMs.median} ms, p95 ${latencyMs.p95} ms`,
+  ].filter(Boolean);
+  return parts.length > 0 ? [`${`${side}:`.padEnd(10)} ${parts.join(', ')}`] : [];
+}
+
+function runLines({ calibration, spend, categories }: SuiteReport): string[] {
+  const percent = (share: number | null): string => (share === null ? 'none' : `${(100 * share).toFixed(1)}%`);
+  const measured = calibration?.agreement != null;
+  return [
+    measured &&
+      `The judge agrees with ${percent(calibration.agreement)} of its calibration set, and catches ${percent(calibration.failRecall)} of the failures.`,
+    spend && `Spent: ${spendText(spend)}.`,
+    Object.values(categories).some(({ noise }) => noise) &&
+      'Noise is the chance that a category would block the baseline itself, by flaky runs alone.',
+  ].filter((line) => typeof line === 'string');
+}
+
+/** How to write an override, when one would be enough. */
+export function overrideHelp(gate: Gate): string[] {
+  const id = isSuiteReport(gate) && gate.releases.candidate.id;
+  if (!id || gate.verdict === 'pass' || !gate.findings.every((finding) => finding.category && isOverridable(finding)))
+    return [];
+  return [
+    "To accept this release as it is, add under gate.overrides in the suite's file:",
+    ...gate.findings.map(({ category }) => `  - { category: ${category}, release: "${id}", reason: "..." }`),
+  ];
+}

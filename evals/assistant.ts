@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Caller, type Spent } from '../models/caller.ts';
+import { contentHash } from '../models/hash.ts';
+import type { Release } from '../models/release.ts';
+import type { Unscored } from '../models/service.ts';
+import { type Answer, answer, type ToolResults } from './answer.ts';
+import { type Case, messagesOf } from './case.ts';
+import type { SuiteConfig } from './config.ts';
+
+/** Whatever answers golden cases: a release called directly, or the app's own pipeline. */
+export interface Assistant {
+  /** Covers all that its answers depend on, besides the case. Stored answers and overrides are tied to it. */
+  id: string;
+  release: Release;
+  /** What a target said of itself. */
+  target?: { revision: string; model: string };
+  spent: Spent;
+  /** Set once it is plain that it does not answer. */
+  readonly stopped: Unscored | undefined;
+  answer(golden: Case, run: number): Promise<Answer | Unscored>;
+}
+
+/** The same as the release's own id, unless the app's requests carry parameters. */
+export function assistantId(release: Release, { request }: SuiteConfig): string {
+  return Object.keys(request).length === 0 ? release.id : contentHash([release.id, request]);
+}
+
+export function modelAssistant(release: Release, config: SuiteConfig, signal?: AbortSignal): Assistant {
+  const caller = new Caller(release, { signal, params: config.request });
+  return {
+    id: assistantId(release, config),
+    release,
+    spent: caller.spent,
+    get stopped() {
+      return caller.stopped;
+    },
+    answer: (golden) => answer(caller, { ...config.request, messages: messagesOf(golden) }, fixtures(golden)),
+  };
+}
+
+/** An assistant that is not there to ask. Only its stored answers count. */
+export function absentAssistant(id: string, release: Release, unscored: string): Assistant {
+  return { id, release, spent: { calls: 0, usage: undefined }, stopped: undefined, answer: async () => ({ unscored }) };
+}
+
+export function expectedTools({ checks = [] }: Case): unknown[] {
+  return checks.filter(({ type }) => type === 'tool_called').map(({ value }) => value);
+}
+
+function fixtures(golden: Case): ToolResults {
+  return (call) => {
+    const named = golden.tool_results?.filter(({ name }) => name === call.name) ?? [];
+    const fixture =
+      named.find((one) => isDeepStrictEqual(one.arguments, call.arguments)) ?? named.find((one) => !one.arguments);
+    if (fixture) return typeof fixture.result === 'string' ? fixture.result : JSON.stringify(fixture.result);
+    // A case that expects a call and records no result for it is asking for the call alone.
+    if (named.length === 0 && expectedTools(golden).includes(call.name)) return undefined;
+    return '{"error":"No result is recorded for this call."}';
+  };
+}

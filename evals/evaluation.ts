@@ -1,0 +1,130 @@
+import { isUnscored, type Unscored } from '../models/service.ts';
+import type { Assistant } from './assistant.ts';
+import { Calibrator } from './calibration.ts';
+import { type Calibration, calibrationGate, type Regraded } from './gates/calibration.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
+import { type Job, jobsOf, type Runner, runJob } from './runner.ts';
+import { budgetGuard, estimate, type Payer, type Spend, spendOf } from './spending.ts';
+
+const NOT_RUN: Unscored = { unscored: 'It was not run.' };
+const LOOK_UPS_AT_ONCE = 500;
+
+export interface Setup extends Runner {
+  assistants: Assistant[];
+  /** Whether the judge must first pass the suite's calibration set, if it has one. */
+  calibrate: boolean;
+  now: number;
+}
+
+export interface Pacing {
+  concurrency?: number;
+  budget?: number;
+  /** Told of each result. Returns why the rest need not run, once they need not. */
+  settles?: (job: Job) => string | undefined;
+  onProgress?: (done: number, total: number) => void;
+}
+
+/** One pass over a golden set: first what the ledger already holds, and then the rest, in the order that wastes least. */
+export class Evaluation {
+  readonly jobs: Job[];
+  readonly #setup: Setup;
+  readonly #payers: Payer[];
+  readonly #calibrator: Calibrator | undefined;
+  readonly #regraded: Regraded[];
+
+  private constructor(setup: Setup, calibrator: Calibrator | undefined) {
+    this.#setup = setup;
+    this.#calibrator = calibrator;
+    this.#payers = [...setup.assistants, ...(setup.judge ? [setup.judge] : [])];
+    this.jobs = jobsOf(setup, setup.assistants);
+    this.#regraded = calibrator ? setup.suite.calibration.map((row) => ({ row, graded: NOT_RUN })) : [];
+  }
+
+  /** Calls no model. */
+  static async recall(setup: Setup): Promise<Evaluation> {
+    const { suite, judge, ledger, now } = setup;
+    const calibrator =
+      setup.calibrate && judge && suite.config.judge?.calibration
+        ? await Calibrator.open(suite, judge, ledger, now)
+        : undefined;
+    const evaluation = new Evaluation(setup, calibrator);
+    await eachInPool([...evaluation.jobs, ...evaluation.#regraded], LOOK_UPS_AT_ONCE, (work) =>
+      evaluation.#do(work, NOT_RUN),
+    );
+    return evaluation;
+  }
+
+  get pending(): Job[] {
+    return this.jobs.filter(({ result }) => result?.pass === null);
+  }
+
+  get estimate(): Spend {
+    return estimate(
+      this.#setup,
+      this.pending,
+      this.#ungraded.map(({ row }) => row),
+    );
+  }
+
+  get spend(): Spend {
+    return spendOf(this.#setup.suite, this.#payers);
+  }
+
+  get calibration(): (Calibration & { at: string }) | undefined {
+    const limits = this.#setup.suite.config.judge?.calibration;
+    return (
+      limits &&
+      this.#calibrator && {
+        ...calibrationGate(this.#regraded, limits),
+        at: new Date(this.#calibrator.since).toISOString(),
+      }
+    );
+  }
+
+  async run({
+    concurrency = DEFAULT_CONCURRENCY,
+    budget = this.#setup.suite.config.budget,
+    settles,
+    onProgress,
+  }: Pacing): Promise<void> {
+    const { suite, assistants, judge } = this.#setup;
+    const [pending, ungraded] = [this.pending, this.#ungraded];
+    const overBudget = budget === undefined ? undefined : budgetGuard(suite, this.#payers, budget, this.estimate);
+    let [done, inFlight] = [0, 0];
+    let over = this.jobs.reduce<string | undefined>((reason, job) => settles?.(job) ?? reason, undefined);
+
+    // With one release silent there can be no verdict, so nothing more is spent on the others.
+    const stopped = (): Unscored | undefined => {
+      over ??= [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
+      return over === undefined ? undefined : { unscored: over };
+    };
+    const work = async (item: Job | Regraded): Promise<void> => {
+      const instead = stopped();
+      inFlight++;
+      await this.#do(item, instead);
+      inFlight--;
+      if ('run' in item) over ??= settles?.(item);
+      onProgress?.(++done, pending.length + ungraded.length);
+    };
+
+    // Each release's first run is its trial request, so a trial that succeeds has cost nothing extra.
+    const trials = assistants.flatMap((assistant) => pending.find((job) => job.assistant === assistant) ?? []);
+    await eachInPool(trials, 1, work);
+    await eachInPool(ungraded, concurrency, work);
+    if ((this.calibration?.verdict ?? 'pass') !== 'pass') over ??= 'The judge has not passed its calibration.';
+    await eachInPool(
+      pending.filter((job) => !trials.includes(job)),
+      concurrency,
+      work,
+    );
+  }
+
+  get #ungraded(): Regraded[] {
+    return this.#regraded.filter(({ graded }) => isUnscored(graded));
+  }
+
+  async #do(work: Job | Regraded, instead: Unscored | undefined): Promise<void> {
+    if ('run' in work) await runJob(this.#setup, work, instead);
+    else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
+  }
+}

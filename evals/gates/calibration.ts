@@ -1,0 +1,118 @@
+import { isUnscored, type Unscored } from '../../models/service.ts';
+import type { Grade } from '../judge/judge.ts';
+import type { Labelled } from '../labels.ts';
+import { type Interval, wilson, Z } from '../statistics/intervals.ts';
+import { commonReasons, groupBy, reaches, type Verdict } from './gate.ts';
+
+/** One labelled answer, and what the judge made of it. */
+export interface Regraded {
+  row: Labelled;
+  graded: Grade | Unscored;
+}
+
+export interface Confusion {
+  bothPass: number;
+  bothFail: number;
+  missedFailures: number;
+  falseFailures: number;
+}
+
+type Rate = 'agreement' | 'failRecall' | 'falseFailureRate' | 'kappa';
+
+/** The rates leave out unscored answers, and are null where nothing is left to count. */
+export interface Agreement extends Record<Rate, number | null> {
+  unscored: number;
+  confusion: Confusion;
+  /** At 95%. */
+  intervals: Record<Rate, Interval | null>;
+}
+
+export interface Calibration extends Agreement {
+  verdict: Verdict;
+  /** Why the verdict is not a pass. */
+  problems: string[];
+  categories: Record<string, Agreement>;
+  disagreements: { id: string; category: string; label: 'pass' | 'fail'; reasons: string[] }[];
+}
+
+export function calibrationGate(
+  regraded: Regraded[],
+  limits: { min_agreement: number; min_fail_recall: number },
+): Calibration {
+  const overall = agreementOf(regraded);
+  const failures = regraded.filter(({ row }) => row.label === 'fail');
+  const tests = [
+    {
+      among: regraded,
+      least: limits.min_agreement,
+      says: (n: number, of: number) => `agrees with ${n} of ${of} labels`,
+    },
+    {
+      among: failures,
+      least: limits.min_fail_recall,
+      says: (n: number, of: number) => `catches ${n} of ${of} failures`,
+    },
+  ].map(({ among, least, says }): [Verdict, string] => {
+    if (among.length === 0) return ['inconclusive', 'The calibration set needs answers that are labelled fail.'];
+    const { confusion, unscored } = agreementOf(among);
+    const right = confusion.bothPass + confusion.bothFail;
+    const text = `The judge ${says(right, among.length)}${unscored > 0 ? `, with ${unscored} unscored,` : ','} and needs ${Number((100 * least).toFixed(4))}%.`;
+    const enough = (passed: number): boolean => reaches({ passed, runs: among.length }, 100 * least);
+    return [enough(right) ? 'pass' : enough(right + unscored) ? 'inconclusive' : 'fail', text];
+  });
+  const verdicts = tests.map(([verdict]) => verdict);
+  const verdict = verdicts.includes('fail') ? 'fail' : verdicts.includes('inconclusive') ? 'inconclusive' : 'pass';
+  const unscoredBecause = commonReasons(regraded.flatMap(({ graded }) => (isUnscored(graded) ? graded.unscored : [])));
+
+  return {
+    verdict,
+    ...overall,
+    problems:
+      verdict === 'pass'
+        ? []
+        : [...new Set(tests.flatMap(([own, text]) => (own === 'pass' ? [] : text))), ...unscoredBecause],
+    categories: Object.fromEntries(
+      [...groupBy(regraded, ({ row }) => row.category)].map(([name, own]) => [name, agreementOf(own)]),
+    ),
+    disagreements: regraded.flatMap(({ row: { id, category, label }, graded }) =>
+      isUnscored(graded) || graded.pass === (label === 'pass') ? [] : { id, category, label, reasons: graded.reasons },
+    ),
+  };
+}
+
+function agreementOf(regraded: Regraded[]): Agreement {
+  const count = (label: string, pass: boolean): number =>
+    regraded.filter(({ row, graded }) => row.label === label && !isUnscored(graded) && graded.pass === pass).length;
+  const [bothPass, bothFail, missedFailures, falseFailures] = [
+    count('pass', true),
+    count('fail', false),
+    count('fail', true),
+    count('pass', false),
+  ];
+  const [good, bad] = [bothPass + falseFailures, bothFail + missedFailures];
+  const scored = good + bad;
+  const rate = (passed: number, runs: number): [number, Interval] | [null, null] =>
+    runs === 0 ? [null, null] : [passed / runs, wilson({ passed, runs }, Z.twoSided95)];
+  const [agreement, agreementRange] = rate(bothPass + bothFail, scored);
+  const [failRecall, recallRange] = rate(bothFail, bad);
+  const [falseFailureRate, falseRange] = rate(falseFailures, good);
+
+  // Cohen (1960). Its interval is that of the agreement, with the agreement by chance held fixed.
+  const chance = (good * (bothPass + missedFailures) + bad * (bothFail + falseFailures)) / scored ** 2;
+  const kappaOf = (observed: number): number => Math.max(-1, (observed - chance) / (1 - chance));
+  const hasKappa = agreement !== null && chance < 1;
+  return {
+    agreement,
+    failRecall,
+    falseFailureRate,
+    kappa: hasKappa ? kappaOf(agreement) : null,
+    unscored: regraded.length - scored,
+    confusion: { bothPass, bothFail, missedFailures, falseFailures },
+    intervals: {
+      agreement: agreementRange,
+      failRecall: recallRange,
+      falseFailureRate: falseRange,
+      kappa: hasKappa ? [kappaOf(agreementRange[0]), kappaOf(agreementRange[1])] : null,
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import type { Caller } from '../models/caller.ts';
+import { contentHash } from '../models/hash.ts';
+import type { Message } from '../models/message.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
+import { messagesOf } from './case.ts';
+import type { Pacing } from './evaluation.ts';
+import { commonReasons, groupBy } from './gates/gate.ts';
+import { type Comparison, compare } from './judge/judge.ts';
+import type { AnswerPair } from './labels.ts';
+import { once } from './ledger.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
+import type { Runner } from './runner.ts';
+import { rubricFor } from './suite.ts';
+
+/** For the candidate. */
+export interface Score {
+  wins: number;
+  ties: number;
+  losses: number;
+  unscored: number;
+  /** The ties in which the judge changed its answer with the order. */
+  orderDependent: number;
+}
+
+export interface PairsReport extends Score {
+  categories: Record<string, Score>;
+  /** The ids of the pairs that the candidate lost. */
+  lost: string[];
+  /** The mean length of an answer, in characters. Judges favour long ones. */
+  length: { baseline: number; candidate: number };
+  unscoredBecause: string[];
+}
+
+type Judged = AnswerPair & { result?: Comparison | Unscored };
+
+export async function judgePairs(
+  { suite, ledger }: Runner,
+  judge: Caller,
+  pairs: AnswerPair[],
+  pacing: Pacing,
+): Promise<PairsReport> {
+  const judged: Judged[] = pairs.map((pair) => ({ ...pair }));
+  const said = (content: string): Message[] => [{ role: 'assistant', content }];
+  let done = 0;
+  await eachInPool(judged, pacing.concurrency ?? DEFAULT_CONCURRENCY, async (pair) => {
+    const rubric = rubricFor(suite, pair.category);
+    const material = { history: messagesOf(pair), baseline: said(pair.baseline), candidate: said(pair.candidate) };
+    pair.result = await once(ledger, judge.release.id, contentHash([pair.id, rubric?.text, material]), () =>
+      compare(judge, rubric, material),
+    );
+    pacing.onProgress?.(++done, pairs.length);
+  });
+
+  const meanLength = (side: 'baseline' | 'candidate'): number =>
+    Math.round(pairs.reduce((sum, pair) => sum + pair[side].length, 0) / pairs.length);
+  return {
+    ...scoreOf(judged),
+    categories: Object.fromEntries(
+      [...groupBy(judged, ({ category }) => category)].map(([name, own]) => [name, scoreOf(own)]),
+    ),
+    lost: judged.filter(({ result }) => result && !isUnscored(result) && result.outcome === 'loss').map(({ id }) => id),
+    length: { baseline: meanLength('baseline'), candidate: meanLength('candidate') },
+    unscoredBecause: commonReasons(
+      judged.flatMap(({ result }) => (result && isUnscored(result) ? result.unscored : [])),
+    ),
+  };
+}
+
+function scoreOf(judged: Judged[]): Score {
+  const scored = judged.flatMap(({ result }) => (result && !isUnscored(result) ? result : []));
+  const count = (wanted: Comparison['outcome']): number => scored.filter(({ outcome }) => outcome === wanted).length;
+  return {
+    wins: count('win'),
+    ties: count('tie'),
+    losses: count('loss'),
+    unscored: judged.length - scored.length,
+    orderDependent: scored.filter(({ consistent }) => !consistent).length,
+  };
+}

@@ -1,0 +1,92 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { contentHash } from '../../models/hash.ts';
+import type { Release } from '../../models/release.ts';
+import { type Assistant, assistantId } from '../assistant.ts';
+import type { SuiteConfig } from '../config.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Suite } from '../suite.ts';
+import { Commit } from './commit.ts';
+import { nameOf, type SuiteFile, suiteFiles } from './find.ts';
+import { loadRules, loadSuite, MODELS_FILE } from './load.ts';
+
+/** Undefined when the suite is new. A suite that has another name, or another file, is still the same suite. */
+export function suiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
+  const names = suiteFiles(today.root).map(nameOf);
+  return commit.inCheckout((root) => {
+    const earlier = suiteFiles(root).filter((file) => file.root === root);
+    const gone = earlier.filter((file) => !names.includes(nameOf(file)));
+    const same =
+      earlier.find((file) => nameOf(file) === nameOf(today)) ?? gone.find(({ file }) => file === today.file) ?? gone[0];
+    return same && loadSuite(same);
+  });
+}
+
+export interface Triggered {
+  /** Whether the gate has anything to do. */
+  any: boolean;
+  /** The app's own files, which only a target can run. */
+  appFiles: string[];
+}
+
+/** The triggers of both versions count, and a suite's own files always do, so that a change cannot switch its gate off. */
+export function triggered(changed: string[], root: string, configs: SuiteConfig[]): Triggered {
+  const isOwn = matcher(configs.flatMap(ownFiles));
+  const appFiles = changed.filter(appFileTest(root, configs));
+  return { any: appFiles.length > 0 || changed.some(isOwn), appFiles };
+}
+
+function appFileTest(root: string, configs: SuiteConfig[]): (path: string) => boolean {
+  const isTrigger = matcher(configs.flatMap(({ triggers, target }) => triggers ?? (target ? ['**'] : [])));
+  const isSuites = matcher([...configs, ...suiteFiles(root).map((file) => loadRules(file).config)].flatMap(ownFiles));
+  return (path) => isTrigger(path) && !isSuites(path);
+}
+
+function ownFiles({ prompt, tools, cases, rubrics, judge }: SuiteConfig): string[] {
+  return ['evals', MODELS_FILE, prompt, tools, cases, rubrics, judge?.calibration?.set].flatMap((path) => path ?? []);
+}
+
+/** A folder's name stands for all that is in it. Patterns that begin with ! take files out. */
+function matcher(patterns: string[]): (path: string) => boolean {
+  const globs = (list: string[]): string[] =>
+    list.map((pattern) => posix.normalize(pattern).replace(/\/$/, '')).flatMap((glob) => [glob, `${glob}/**`]);
+  const excluded = patterns.filter((pattern) => pattern.startsWith('!'));
+  const matches = picomatch(globs(patterns.filter((pattern) => !excluded.includes(pattern))), {
+    dot: true,
+    ignore: globs(excluded.map((pattern) => pattern.slice(1))),
+  });
+  return (path) => matches(path);
+}
+
+/** What a target said of itself, kept so that its stored answers can be found once it is no longer running. */
+export type Remembered = Pick<Assistant, 'id' | 'target'>;
+
+const TARGETS = 'targets';
+
+/** Does nothing unless the app's files are exactly those of a commit. */
+export async function rememberTarget(
+  ledger: Ledger,
+  root: string,
+  config: SuiteConfig,
+  { id, target, release }: Assistant,
+): Promise<void> {
+  const head = target && Commit.find(root, 'HEAD');
+  if (!head || head.changedFiles().some(appFileTest(root, [config]))) return;
+  await ledger.put<Remembered>(TARGETS, appKey(head, root, config, release), { id, target });
+}
+
+export async function recallTarget(
+  ledger: Ledger,
+  commit: Commit,
+  root: string,
+  config: SuiteConfig,
+  release: Release,
+): Promise<Remembered | undefined> {
+  return ledger.get<Remembered>(TARGETS, appKey(commit, root, config, release));
+}
+
+/** By content, so that a commit which changed only the docs finds the results of the one before. */
+function appKey(commit: Commit, root: string, config: SuiteConfig, release: Release): string {
+  const isApp = appFileTest(root, [config]);
+  return contentHash([config.suite, assistantId(release, config), commit.files().filter(([path]) => isApp(path))]);
+}

@@ -1,0 +1,95 @@
+import type { Spent } from '../models/caller.ts';
+import { InputError } from '../models/errors.ts';
+import { costOf, sumOfCosts } from '../models/price.ts';
+import type { Release } from '../models/release.ts';
+import type { Labelled } from './labels.ts';
+import type { Job, Runner } from './runner.ts';
+import { priceOf, rubricFor, type Suite } from './suite.ts';
+
+// Rules of thumb, for an estimate made before any model has answered.
+const CHARS_PER_TOKEN = 4;
+const TOKENS = { answer: 250, judgeInstructions: 200, perCriterion: 40 };
+
+export interface Payer {
+  release: Release;
+  spent: Spent;
+}
+
+export interface Spend {
+  calls: number;
+  /** Null when a price or a reply's usage is unknown. */
+  usd: number | null;
+  /** The models that have no price in config/models.yaml. */
+  unpriced: string[];
+}
+
+export function spendOf(suite: Suite, payers: Payer[]): Spend {
+  const active = payers.filter(({ spent }) => spent.calls > 0);
+  return {
+    calls: active.reduce((sum, { spent }) => sum + spent.calls, 0),
+    usd: sumOfCosts(active.map(({ release, spent }) => costOf(spent.usage, priceOf(suite, release.model)))),
+    unpriced: [...new Set(active.map(({ release }) => release.model))].filter((model) => !priceOf(suite, model)),
+  };
+}
+
+/** What the jobs and the calibration rows that are still to do would cost. */
+export function estimate({ suite, judge }: Runner, jobs: Job[], labelled: Labelled[]): Spend {
+  const sizes = new Map<unknown, number>();
+  const tokens = (value: unknown): number =>
+    sizes.get(value) ?? (sizes.set(value, JSON.stringify(value ?? '').length / CHARS_PER_TOKEN).get(value) as number);
+  const payers = new Map<Release, Payer>();
+  const add = (release: Release, calls: number, input: number, output: number): void => {
+    const { calls: before = 0, usage } = payers.get(release)?.spent ?? {};
+    payers.set(release, {
+      release,
+      spent: {
+        calls: before + calls,
+        usage: { input: (usage?.input ?? 0) + input, output: (usage?.output ?? 0) + output },
+      },
+    });
+  };
+  const addGrade = (category: string, material: number): void => {
+    const rubric = rubricFor(suite, category);
+    if (judge && rubric)
+      add(
+        judge.release,
+        1,
+        TOKENS.judgeInstructions + tokens(rubric.text) + material,
+        TOKENS.perCriterion * rubric.criteria.length,
+      );
+  };
+
+  for (const {
+    keyed: { golden },
+    assistant: { release },
+    result,
+  } of jobs) {
+    const calls = golden.tool_results?.length ? 2 : 1;
+    const answered = result?.latencyMs !== undefined;
+    if (!answered)
+      add(release, calls, calls * (tokens(release.prompt) + tokens(release.tools) + tokens(golden)), TOKENS.answer);
+    addGrade(golden.category, tokens(golden) + TOKENS.answer);
+  }
+  for (const row of labelled) addGrade(row.category, tokens(row));
+  return spendOf(suite, [...payers.values()]);
+}
+
+/** Says why work must stop, once it must. Calls in flight are counted at the average so far. */
+export function budgetGuard(
+  suite: Suite,
+  payers: Payer[],
+  budget: number,
+  planned: Spend,
+): (inFlight: number) => string | undefined {
+  if (planned.unpriced.length > 0) {
+    throw new InputError(
+      `A budget needs a price for ${planned.unpriced.join(' and ')}. Add "price: { input: N, output: N }" to each in config/models.yaml.`,
+    );
+  }
+  return (inFlight) => {
+    const { calls, usd } = spendOf(suite, payers);
+    if (usd === null) return 'A reply came with no usage, so the budget cannot be kept.';
+    const reached = usd + (calls > 0 ? (inFlight * usd) / calls : 0) >= budget;
+    return reached ? `The budget of $${budget} is spent. Run it again to go on from here.` : undefined;
+  };
+}

@@ -1,0 +1,37 @@
+export interface Proportion {
+  passed: number;
+  runs: number;
+}
+
+export type Interval = [low: number, high: number];
+
+/** Quantiles of the normal distribution. */
+export const Z = { oneSided95: 1.644854, twoSided95: 1.959964, oneSided99: 2.326348 };
+
+/** Wilson's score interval. */
+export function wilson({ passed, runs }: Proportion, z: number): Interval {
+  const middle = (passed + z ** 2 / 2) / (runs + z ** 2);
+  const half = runs === 0 ? 0.5 : (z * Math.sqrt((passed * (runs - passed)) / runs + z ** 2 / 4)) / (runs + z ** 2);
+  return [Math.max(0, middle - half), Math.min(1, middle + half)];
+}
+
+/** The largest drop in points that the counts do not rule out. Newcombe (1998), the hybrid score interval. */
+export function largestDrop(baseline: Proportion, candidate: Proportion, z: number): number {
+  if (baseline.runs === 0 || candidate.runs === 0) return 100;
+  const [before, after] = [baseline.passed / baseline.runs, candidate.passed / candidate.runs];
+  const margin = Math.hypot(wilson(baseline, z)[1] - before, after - wilson(candidate, z)[0]);
+  return 100 * (before - after + margin);
+}
+
+/**
+ * A 95% interval for the mean of differences between -1 and 1, one for each case, so that a case's runs count as one
+ * cluster. Half a broken and half a fixed case are added, after Agresti and Min (2005): without them, a few cases that
+ * all agree would give an interval of no width.
+ */
+export function pairedInterval(differences: number[]): Interval {
+  const count = differences.length + 2;
+  const mean = differences.reduce((sum, difference) => sum + difference, 0) / count;
+  const meanSquare = differences.reduce((sum, difference) => sum + difference ** 2, 1) / count;
+  const half = Z.twoSided95 * Math.sqrt((meanSquare - mean ** 2) / count);
+  return [Math.max(-1, mean - half), Math.min(1, mean + half)];
+}

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { type Spent, TRIAL_MESSAGES } from '../models/caller.ts';
+import type { Failure } from '../models/failure.ts';
+import { contentHash } from '../models/hash.ts';
+import { Message } from '../models/message.ts';
+import type { Release } from '../models/release.ts';
+import { addUsage } from '../models/reply.ts';
+import { isFailure, isUnscored, Service, type Unscored } from '../models/service.ts';
+import type { Answer } from './answer.ts';
+import { type Assistant, absentAssistant, assistantId, modelAssistant } from './assistant.ts';
+import { Context, messagesOf } from './case.ts';
+import type { SuiteConfig } from './config.ts';
+
+const TargetReply = z.object({
+  answer: z.string(),
+  revision: z.string().min(1).max(200),
+  model: z.string().min(1).max(200),
+  /** The tool calls and results that led to the answer. */
+  steps: z.array(Message).default([]),
+  context: Context.optional(),
+  usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
+});
+type TargetReply = z.infer<typeof TargetReply>;
+
+/** The assistant that a suite's config asks for. `url` is the suite's own target unless another is given. */
+export function connect(
+  release: Release,
+  config: SuiteConfig,
+  { url = config.target?.url, signal }: { url?: string; signal?: AbortSignal } = {},
+): Promise<Assistant> {
+  return url ? targetAssistant(url, release, config, signal) : Promise.resolve(modelAssistant(release, config, signal));
+}
+
+/** Makes a trial request first, since what a target says of itself keys its stored answers. */
+async function targetAssistant(
+  url: string,
+  release: Release,
+  config: SuiteConfig,
+  signal?: AbortSignal,
+): Promise<Assistant> {
+  const spent: Spent = { calls: 0, usage: { input: 0, output: 0 } };
+  const service = new Service({ url, headers: { 'x-changeover-eval': '1' } }, (body) => read(body, spent), signal);
+  const { model, prompt, tools } = release;
+  const ask = (request: object): ReturnType<typeof service.send> =>
+    service.send({ eval: true, suite: config.suite, model, prompt, tools, ...request });
+  const unscored = (result: Failure | Unscored): Unscored =>
+    isUnscored(result)
+      ? result
+      : { unscored: `The target at ${url} gave no answer (${result.summary}). Check that the app is running.` };
+  const trial = (): ReturnType<typeof ask> => ask({ trial: true, messages: TRIAL_MESSAGES });
+
+  const first = await trial();
+  if (isFailure(first) || isUnscored(first)) {
+    const stopped = unscored(first);
+    return { ...absentAssistant(contentHash([url, release.id]), release, stopped.unscored), stopped };
+  }
+  const target = { revision: first.revision, model: first.model };
+  return {
+    id: contentHash([assistantId(release, config), target]),
+    release,
+    target,
+    spent,
+    get stopped() {
+      return service.stopped;
+    },
+    async answer({ id: caseId, input, context, tool_results }, run) {
+      const reply = await ask({ caseId, run, messages: messagesOf({ input }), context, tool_results });
+      if (isFailure(reply) || isUnscored(reply)) {
+        const again = await trial();
+        if (isFailure(again)) service.stopped ??= unscored(again);
+        return unscored(reply);
+      }
+      if (reply.revision === target.revision) return answerOf(reply);
+      service.stopped ??= {
+        unscored: `The target at ${url} changed from revision ${target.revision} to ${reply.revision} during the run.`,
+      };
+      return service.stopped;
+    },
+  };
+}
+
+function read(body: unknown, spent: Spent): TargetReply {
+  const { data, error } = TargetReply.safeParse(body);
+  if (error)
+    throw new Error(
+      `its reply has no valid ${error.issues.map(({ path }) => path.join('.') || 'JSON object').join(', ')}`,
+    );
+  spent.calls++;
+  spent.usage = addUsage(spent.usage, data.usage);
+  return data;
+}
+
+function answerOf({ answer, steps, context, model, usage, latencyMs }: TargetReply & { latencyMs: number }): Answer {
+  const empty = answer.trim() === '' && !steps.at(-1)?.tool_calls?.length;
+  const messages: Message[] = [...steps, ...(answer || empty ? [{ role: 'assistant' as const, content: answer }] : [])];
+  return { messages, context, fault: empty ? 'empty' : undefined, model, usage, latencyMs };
+}

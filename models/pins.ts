@@ -1,0 +1,87 @@
+/** `alias`: the provider moves the name to new versions. `unknown`: the name does not say. */
+export type Pin = 'pinned' | 'alias' | 'unknown';
+
+export interface Reading {
+  pin: Pin;
+  /** A reason for care even so. */
+  warning?: string;
+}
+
+export interface Host {
+  kind?: 'azure' | 'ollama';
+  /** An Azure deployment's `versionUpgradeOption`. */
+  upgrade?: string;
+}
+
+type Rule = [name: RegExp, pin: Pin, warning?: string];
+
+const DATED = /(?<![\d.])(20\d\d-?[01]\d(-?[0-3]\d)?|[01]\d-20\d\d|[012]\d[0-3]\d|0\d\d)(?![\da-z.])/;
+const VERSIONED = /[-_@:.]v?\d+(\.\d+)*(?![\da-z.])|[a-z]\d+(\.\d+)*$/;
+const UNPROMISED = 'has no dated form, and its provider does not promise that it will never change';
+
+/** From each provider's own naming rules. The first match decides, so "no date" alone never means "alias". */
+const RULES: Rule[] = [
+  [/(^|[-_:@.])latest($|[-_])/, 'alias'],
+
+  [/^gemini-.*(preview|exp)/, 'pinned', 'is a preview, which can be withdrawn with two weeks of notice'],
+  [/^labs-/, 'alias'],
+  [DATED, 'pinned'],
+
+  // OpenAI: from GPT-5.6 on, a named variant is its own only snapshot.
+  [/^gpt-(5\.[6-9]|[6-9](\.\d+)?)-(?!chat|preview)[a-z]+$/, 'pinned', UNPROMISED],
+  [/^((chat)?gpt-(?!oss)\d|o\d(-|$))/, 'alias'],
+
+  // Anthropic: every id from 4.6 on is a snapshot. Bedrock puts a region and a maker before it.
+  [/(^|\.)claude-[a-z]+-(4[-.][6-9]|[5-9]([-.]\d)?)(-v\d(:\d)?)?$/, 'pinned'],
+  [/^[a-z-]+(\.[a-z\d-]+)+-v\d+:\d+$/, 'pinned'],
+  [/(^|\.)claude-/, 'alias'],
+
+  // Google: from 2.5 on, the plain name is the stable version.
+  [/^gemini-(1\.\d|2\.0|pro$|flash$)/, 'alias'],
+  [/^gemini-\d/, 'pinned'],
+
+  // Mistral: a major number alone follows the minor versions.
+  [/^(mistral|ministral|magistral|codestral|devstral|pixtral)(-[a-z]+)*-\d+-\d+$/, 'pinned'],
+  [/^(mistral|ministral|magistral|codestral|devstral|pixtral)(-[a-z]+)*(-\d)?$/, 'alias'],
+
+  [VERSIONED, 'pinned'],
+];
+
+export function pinOf(model: string, { kind, upgrade }: Host = {}): Reading {
+  const name = plainName(model);
+  // On Azure and Ollama the operator chooses the name, so the makers' rules say nothing about it.
+  if (kind === 'azure') {
+    if (upgrade === 'OnceNewDefaultVersionAvailable') return { pin: 'alias' };
+    if (upgrade === 'NoAutoUpgrade') return { pin: 'pinned' };
+    if (!upgrade && !DATED.test(name)) return { pin: 'unknown' };
+    return {
+      pin: 'pinned',
+      warning: 'is an Azure deployment, which upgrades itself unless it is set to NoAutoUpgrade',
+    };
+  }
+  if (kind === 'ollama') {
+    if (DATED.test(name)) return { pin: 'pinned' };
+    const implied = !name.includes(':') && familyOf(name) !== 'openai';
+    return { pin: implied || name.endsWith(':latest') ? 'alias' : 'unknown' };
+  }
+  const [, pin = 'unknown', warning] = RULES.find(([pattern]) => pattern.test(name)) ?? [];
+  return { pin, ...(warning && { warning }) };
+}
+
+const FAMILIES: [RegExp, string][] = [
+  [/^((chat)?gpt-|o\d(-|$))/, 'openai'],
+  [/(^|\.)claude-/, 'anthropic'],
+  [/^gem(ini|ma)/, 'google'],
+  [/^[a-z]*[sx]tral(-|$)/, 'mistral'],
+];
+
+/** Who made a model, or else the word that its name begins with. */
+export function familyOf(model: string): string {
+  const name = plainName(model);
+  return FAMILIES.find(([pattern]) => pattern.test(name))?.[1] ?? /^[a-z]+/.exec(name)?.[0] ?? name;
+}
+
+/** Without the maker that a router puts first, as in `openai/gpt-4o`. */
+function plainName(model: string): string {
+  return model.toLowerCase().slice(model.lastIndexOf('/') + 1);
+}

@@ -1,0 +1,95 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import OpenAI from 'openai';
+import { type Failure, failureOf } from './failure.ts';
+import { parseJson } from './message.ts';
+import { Pace } from './pace.ts';
+import type { Endpoint } from './release.ts';
+
+const ATTEMPTS = 4;
+const THROTTLED_FOR_MS = 5 * 60_000;
+const CALL_TIMEOUT_MS = 5 * 60_000;
+
+/** No grade, because the provider or the judge was unavailable. Neither a pass nor a fail. */
+export interface Unscored {
+  unscored: string;
+}
+
+export function isUnscored(value: object): value is Unscored {
+  return 'unscored' in value;
+}
+
+export function isFailure(value: object): value is Failure {
+  return 'kind' in value;
+}
+
+/** Throws if the body is not what was asked for. */
+export type Read<T> = (body: unknown, headers: Headers) => T;
+
+/** One URL that answers JSON with JSON, for the length of one run. It is paced, and tried again where that can help. */
+export class Service<T extends object> {
+  /** Once set, nothing more is sent. */
+  stopped?: Unscored;
+  readonly #client: OpenAI;
+  readonly #url: string;
+  readonly #read: Read<T>;
+  readonly #signal: AbortSignal | undefined;
+  readonly #pace = new Pace();
+  #turn: Promise<void> = Promise.resolve();
+
+  constructor({ url, headers }: Endpoint, read: Read<T>, signal?: AbortSignal) {
+    this.#url = url;
+    this.#read = read;
+    // Its own signal, which can take a listener for every call in flight.
+    this.#signal = signal && AbortSignal.any([signal]);
+    if (this.#signal) setMaxListeners(0, this.#signal);
+    // Left to itself, the client would send OpenAI's credentials from the environment to any URL.
+    const anonymous = { apiKey: 'none', organization: null, project: null };
+    this.#client = new OpenAI({ ...anonymous, defaultHeaders: { authorization: null, ...headers }, maxRetries: 0 });
+  }
+
+  async send(body: object): Promise<(T & { latencyMs: number }) | Failure | Unscored> {
+    const giveUpAt = Date.now() + THROTTLED_FOR_MS;
+    for (let attempt = 0, failed = 0; ; attempt++) {
+      await this.#waitForTurn();
+      if (this.stopped) return this.stopped;
+      const result = await this.#post(body);
+      this.#signal?.throwIfAborted();
+      if (!isFailure(result)) return result;
+
+      if (result.kind === 'throttled') this.#pace.throttled(performance.now());
+      const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
+      const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
+      if (!again || Date.now() + wait > giveUpAt) return result;
+      await sleep(wait, undefined, { signal: this.#signal });
+    }
+  }
+
+  #waitForTurn(): Promise<void> {
+    this.#turn = this.#turn.then(async () => {
+      for (let wait = this.#pace.claim(performance.now()); wait > 0; wait = this.#pace.claim(performance.now())) {
+        await sleep(wait, undefined, { signal: this.#signal });
+      }
+    });
+    return this.#turn;
+  }
+
+  async #post(body: object): Promise<(T & { latencyMs: number }) | Failure> {
+    // The client's own timeout ends at the headers, and a body can stall too.
+    const call = new AbortController();
+    const abort = (): void => call.abort();
+    const timer = setTimeout(abort, CALL_TIMEOUT_MS);
+    this.#signal?.addEventListener('abort', abort);
+    try {
+      this.#signal?.throwIfAborted();
+      const sentAt = Date.now();
+      const response = await this.#client.post(this.#url, { body, signal: call.signal }).asResponse();
+      return { ...this.#read(parseJson(await response.text()), response.headers), latencyMs: Date.now() - sentAt };
+    } catch (error) {
+      return failureOf(error);
+    } finally {
+      clearTimeout(timer);
+      this.#signal?.removeEventListener('abort', abort);
+    }
+  }
+}
