@@ -3,7 +3,7 @@ import { type CanaryGate, canaryGate } from '../evals/gates/canary.ts';
 import { gradeLive } from '../evals/online.ts';
 import { isUnscored } from '../models/service.ts';
 import { leaseCanary } from '../store/routes.ts';
-import { draw, type Sample, talliesOf } from '../store/samples.ts';
+import { draw, reopenResumed, type Sample, talliesOf } from '../store/samples.ts';
 import type { Look, Measure } from './look.ts';
 import { scoreSample } from './scoring.ts';
 
@@ -43,7 +43,11 @@ export async function lookAtCanary(look: Look, bar: 'early' | 'final'): Promise<
     });
   });
 
+  await reopenResumed(db, sample, to);
+
   const unscoredBecause = await scoreSample(look, sample, async (conversation, rubric) => {
+    // An outage is no measure of an answer, in either arm, so errors are compared apart.
+    if (conversation.fault === 'error') return { outcome: 'error', detail: {} };
     const grade = await gradeLive(judge, rubric, conversation);
     return isUnscored(grade) ? grade : { outcome: grade.pass ? 'pass' : 'fail', detail: grade };
   });

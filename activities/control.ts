@@ -9,7 +9,7 @@ import {
   type Standing,
 } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
-import { recordRuling, submitDecision } from '../store/decisions.ts';
+import { findDecision, recordRuling, submitDecision } from '../store/decisions.ts';
 import { addNotice } from '../store/notices.ts';
 import { rolloutById, savePlace } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
@@ -35,13 +35,17 @@ export interface ControlActivities {
 export function controlActivities(db: Database): ControlActivities {
   return {
     async receiveDecision(id, { kind, payload, key }) {
-      const { decision, refusal } = readSignal(kind, payload, key, Date.now());
-      const { outcome, at } = await submitDecision(db, id, decision, { refusal, signal: false });
+      const { decision: signalled, refusal } = readSignal(kind, payload, key, Date.now());
+      const earlier = signalled.id === key ? undefined : await findDecision(db, id, signalled.id);
+      // A person may give two decisions one id, such as a ticket's number.
+      const repeated =
+        earlier?.kind === kind && earlier.by === signalled.by && earlier.step === (signalled.step ?? null);
+      const decision = earlier && !repeated ? { ...signalled, id: key } : signalled;
+      const { outcome } = await submitDecision(db, id, decision, { refusal, signal: false });
       const { ending } = await rolloutById(db, id);
-      return {
-        ...(outcome === 'pending' && { decision: { ...decision, at: at.getTime() } }),
-        ...(ending && { ending }),
-      };
+      // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
+      const at = repeated ? earlier.at.getTime() : 0;
+      return { ...(outcome === 'pending' && { decision: { ...decision, at } }), ...(ending && { ending }) };
     },
 
     recordRuling: (id, decisionId, ruling) => recordRuling(db, id, decisionId, ruling),

@@ -108,6 +108,7 @@ export async function recordVerdict(db: Database, { id, place, look }: LookReque
   const evidence = await saveEvidence(db, id, place.step, look, gate);
   const { verdict, findings } = evidence.gate;
   return {
+    look,
     evidence: evidence.id,
     verdict,
     mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),

@@ -27,7 +27,7 @@ export async function scoreSample(
     const category = isUnscored(found) ? undefined : found.category;
     const score = isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category));
     if (isUnscored(score)) reasons.push(score.unscored);
-    await saveScore(db, sample, id, {
+    await saveScore(db, sample, conversation, {
       category,
       ...(isUnscored(score) ? { outcome: 'unscored', detail: score } : score),
     });

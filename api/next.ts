@@ -1,50 +1,15 @@
 import type { Place, Step } from '../evals/rollout.ts';
 import type { Rollout } from '../store/rollouts.ts';
+import type { Next, RolloutView } from './shapes.ts';
 
-/** Who must do what next. `who` is null when nobody has to do anything. */
-export interface Next {
-  who: string | null;
-  what: string;
-  commands: string[];
-  /** When a wait for people expires. */
-  by?: string;
-}
-
-interface Subject {
-  id: string;
-  suite: string;
-  baseline: string;
-  candidate: string;
-  step: Step;
-}
+type Subject = Omit<RolloutView, 'next'>;
 
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
 
 export function nextFor(subject: Subject, rollout: Rollout): Next {
-  const { id, suite, baseline, candidate, step } = subject;
-  const { place, ending, percent } = rollout;
-  const startAgain = `changeover rollout start MODEL --suite ${suite}`;
-  switch (ending) {
-    case 'switched':
-      return {
-        who: 'The release lead',
-        what: `Set "assistant_model: ${candidate}" in the suite's file, and apply it. ${baseline} stays as the way back.`,
-        commands: ['changeover apply', `changeover rollout rollback ${id} --reason TEXT`],
-      };
-    case 'rejected':
-    case 'rolled_back':
-      return {
-        who: 'The release lead',
-        what: `Stay on ${baseline}. Read what failed${step === 'suite' ? ' and send those cases to the provider' : ''}, then roll out a fixed version.`,
-        commands: [`changeover rollout report ${id}`, startAgain],
-      };
-    case 'aborted':
-    case 'expired':
-      return nobody(`All traffic is on ${baseline}. A new rollout reuses the suite's results.`, startAgain);
-    case null:
-      break;
-  }
-
+  const { id, baseline, candidate, step, percent } = subject;
+  const { place } = rollout;
+  if (rollout.ending) return afterwards(subject);
   if (!place)
     return nobody('Waiting for a worker to take it up. If this lasts, check that a worker and Temporal are running.');
   if (place.state !== 'running')
@@ -58,40 +23,73 @@ export function nextFor(subject: Subject, rollout: Rollout): Next {
   return nobody(doing[step], `changeover rollout watch ${id}`, `changeover rollout abort ${id} --reason TEXT`);
 }
 
+function afterwards({ id, suite, baseline, candidate, step, state, gates }: Subject): Next {
+  const who = 'The release lead';
+  const startAgain = `changeover rollout start MODEL --suite ${suite}`;
+  if (state === 'switched') {
+    const what = `Set "assistant_model: ${candidate}" in the suite's file, and apply it. ${baseline} stays as the way back.`;
+    return { who, what, commands: ['changeover apply', `changeover rollout rollback ${id} --reason TEXT`] };
+  }
+  if (gates[step]?.verdict !== 'fail')
+    return nobody(`It left all traffic on ${baseline}. A new rollout reuses the suite's results.`, startAgain);
+  return step === 'suite'
+    ? {
+        who,
+        what: `Stay on ${baseline}. Send the failing examples to the provider, and roll out its next version.`,
+        commands: [`changeover rollout report ${id} --examples failing.jsonl`, startAgain],
+      }
+    : {
+        who,
+        what: `Stay on ${baseline}. ${candidate} failed on real traffic: add cases like those to the golden set, and roll out a fixed version.`,
+        commands: [startAgain],
+      };
+}
+
 function waiting(
-  { id, candidate }: Subject,
-  { plan, percent }: Rollout,
+  { id, candidate, percent, gates }: Subject,
+  { plan }: Rollout,
   { step, state, standing, approvedBy }: Place,
 ): Next {
   const { required, allowSelf } = plan.approvals;
   const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...approvedBy];
   const count = required - approvedBy.length;
   const approvers = `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
-  const effect: Record<Step, string> = {
-    suite: 'starts the shadow, which users do not see',
-    shadow: `puts ${percent}% of conversations on ${candidate}`,
-    canary: `moves all traffic to ${candidate}`,
-    switch: `moves all traffic to ${candidate}`,
-  };
+  const live = step === 'canary' || step === 'switch';
+  const meanwhile = live ? ` Until then, ${percent}% of conversations stay on ${candidate}.` : '';
+  const effect = live
+    ? `moves all traffic to ${candidate}`
+    : step === 'shadow'
+      ? `puts ${percent}% of conversations on ${candidate}`
+      : 'starts the shadow, which users do not see';
+  const decide = (kind: string): string =>
+    `changeover rollout ${kind} ${id} --step ${step} --evidence ${standing?.evidence}`;
   const abort = `changeover rollout abort ${id} --reason TEXT`;
-  const evidence = `--step ${step} --evidence ${standing?.evidence}`;
   if (state === 'awaiting_approval') {
-    const commands = [`changeover rollout approve ${id} ${evidence}`, abort];
-    return { who: approvers, what: `Approve the ${step} step, which ${effect[step]}, or abort.`, commands };
+    return {
+      who: approvers,
+      what: `Approve the ${step} step, which ${effect}, or abort.${meanwhile}`,
+      commands: [decide('approve'), abort],
+    };
   }
 
-  const more = standing?.thin && plan.timing[step].extendsBy > 0 ? 'gather more traffic' : 'try unscored work again';
+  const broken = gates[step]?.findings.some(({ cause }) => cause === 'broken');
+  const more =
+    standing?.thin && step !== 'suite'
+      ? 'to gather more traffic'
+      : broken
+        ? 'to try again once the cause is put right'
+        : 'for more time to decide';
   const commands = [`changeover rollout extend ${id} --reason TEXT`, abort];
   if (!standing?.overridable) {
     return {
       who: 'A lead or an approver',
-      what: `Extend to ${more}, or abort. This gate cannot be overridden.`,
+      what: `Extend ${more}, or abort. This gate cannot be overridden.${meanwhile}`,
       commands,
     };
   }
   return {
     who: approvers,
-    what: `Override with a reason, which ${effect[step]}. Or extend to ${more}, or abort.`,
-    commands: [`changeover rollout override ${id} ${evidence} --reason TEXT`, ...commands],
+    what: `Override with a reason, which ${effect}. Or extend ${more}, or abort.${meanwhile}`,
+    commands: [`${decide('override')} --reason TEXT`, ...commands],
   };
 }

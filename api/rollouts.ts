@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { CanaryPercent, ModelName, Name } from '../evals/config.ts';
 import { UNCALIBRATED } from '../evals/contest.ts';
+import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf } from '../evals/plan.ts';
 import { suggest } from '../evals/project/problems.ts';
@@ -129,8 +130,15 @@ async function requireSuite(db: Database, name: string | undefined): Promise<Sui
 
 /** What will hold the rollout up days from now, said while it is cheap to put right. */
 function warningsAbout(suite: Suite): string[] {
-  const ungraded = suite.config.categories.filter((category) => !rubricFor(suite, category));
-  return ungraded.length === 0
-    ? []
-    : [`The canary cannot pass ${ungraded.join(', ')}: live answers are judged by a rubric, and there is none.`];
+  const { categories, gate, judge } = suite.config;
+  const ungraded = categories.filter((category) => !rubricFor(suite, category));
+  const remedy = ungraded.some((category) => floorOf(gate, category) !== undefined)
+    ? 'Nobody can override that, so this rollout cannot reach the switch'
+    : 'That will take an override';
+  return [
+    ...(judge ? [] : ['The suite has no judge, so the shadow can compare only answers that are identical.']),
+    ...(ungraded.length > 0
+      ? [`The canary cannot pass ${ungraded.join(', ')}, for want of a rubric to judge live answers by. ${remedy}.`]
+      : []),
+  ];
 }

@@ -1,45 +1,13 @@
-import type { SuiteConfig } from '../evals/config.ts';
-import { type Gate, groupBy } from '../evals/gates/gate.ts';
-import type { State, Step } from '../evals/rollout.ts';
-import type { Release } from '../models/release.ts';
+import { groupBy } from '../evals/gates/gate.ts';
+import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
-import { decisionsOf, type StoredDecision } from '../store/decisions.ts';
+import { decisionsOf } from '../store/decisions.ts';
 import { type Evidence, evidenceOf } from '../store/evidence.ts';
 import { noticesOf } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { configByVersion, releaseById, releasesById } from '../store/suites.ts';
-import { type Next, nextFor } from './next.ts';
-
-export type GateView = Gate & { step: Step; evidence: string; at: string };
-
-export type DecisionView = Omit<StoredDecision, 'rolloutId' | 'at'> & { at: string };
-
-export interface RolloutView {
-  id: string;
-  suite: string;
-  baseline: string;
-  candidate: string;
-  step: Step;
-  state: State;
-  percent: number;
-  startedBy: string;
-  startedAt: string;
-  ended: { at: string; because: string } | null;
-  /** While a step runs: its current batch of work, when its time is up, and the gate as it would stand now. */
-  progress: { done: number; total: number; at: string | null; until: string; sofar: Gate | null } | null;
-  /** Each step's latest verdict. */
-  gates: Partial<Record<Step, GateView>>;
-  decisions: DecisionView[];
-  notices: { text: string; at: string }[];
-  next: Next;
-}
-
-export interface RolloutReport extends RolloutView {
-  releases: { baseline: Release; candidate: Release; judge: Release | null };
-  rules: Pick<SuiteConfig, 'gate' | 'rollout' | 'runs_per_case'>;
-  /** Every verdict, oldest first. */
-  evidence: GateView[];
-}
+import { nextFor } from './next.ts';
+import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
 
@@ -102,8 +70,9 @@ async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Roll
       percent,
       startedBy,
       startedAt: iso(rollout.startedAt),
+      retestOf: rollout.retestOf,
       ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
-      progress: state === 'running' ? progressOf(rollout) : null,
+      progress: ending ? null : progressOf(rollout),
       gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),
       decisions: (decisions.get(id) ?? []).map(decisionView),
       notices: (notices.get(id) ?? []).map(({ text, at }) => ({ text, at: iso(at) })),
@@ -114,13 +83,11 @@ async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Roll
 
 /** A verdict is stored a moment before the workflow waits on it. Shown then, it would invite an approval that is early. */
 function published({ place, ending }: Rollout, evidence: Evidence[]): Evidence[] {
-  if (ending) return evidence;
-  const unseen = evidence.filter(({ step }) => step === place?.step).slice(place?.verdicts);
-  return evidence.filter((one) => !unseen.includes(one));
+  return ending ? evidence : evidence.filter(({ look }) => look <= (place?.seen ?? 0));
 }
 
 function progressOf({ place, progress }: Rollout): RolloutView['progress'] {
-  if (!place) return null;
+  if (!place || (place.state !== 'running' && place.step !== 'canary')) return null;
   const own = progress?.step === place.step ? progress : undefined;
   return {
     done: own?.done ?? 0,

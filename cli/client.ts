@@ -1,6 +1,6 @@
 import type { Started } from '../api/rollouts.ts';
+import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
 import type { AppliedView } from '../api/suites.ts';
-import type { DecisionView, RolloutReport, RolloutView } from '../api/view.ts';
 import type { DecisionKind } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
 import { InputError, messageOf } from '../models/errors.ts';
@@ -14,9 +14,6 @@ export interface DecisionRequest {
   evidence?: string;
   reason?: string;
 }
-
-/** The server could not be reached, or failed. Trying again may work. */
-export class Unreachable extends InputError {}
 
 /** The API, as the commands use it. */
 export class Client {
@@ -70,12 +67,11 @@ export class Client {
         answer: (await response.json()) as T & { error?: string },
       }))
       .catch((error: Error) => {
-        throw new Unreachable(
+        throw new InputError(
           `No answer from Changeover at ${url} (${messageOf(error.cause ?? error)}). Check that it is running.`,
         );
       });
     if (answer.error === undefined) return answer;
-    if (status >= 500) throw new Unreachable(answer.error);
     throw [401, 403, 409].includes(status) ? new Refused(answer.error) : new InputError(answer.error);
   }
 }

@@ -15,7 +15,8 @@ export async function categorise(
 ): Promise<{ category: string } | Unscored> {
   const given = category && categoryNamed(categories, category);
   const found = given || !judge ? { category: given } : await classify(judge, categories, messages);
-  return 'unscored' in found ? found : { category: found.category || NO_CATEGORY };
+  if ('unscored' in found) return found.refused ? { category: NO_CATEGORY } : found;
+  return { category: found.category || NO_CATEGORY };
 }
 
 /** Grades every answer of a live conversation as one, with no reference. With no rubric, only a fault fails it. */

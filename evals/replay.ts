@@ -14,7 +14,7 @@ export interface Shadow {
   judge: Caller | undefined;
 }
 
-export type Skip = 'no_answer' | 'media' | 'unrecorded_read' | 'no_judge';
+export type Skip = 'no_answer' | 'media' | 'unrecorded_read' | 'no_judge' | 'judge_refused';
 
 export interface TurnReplay {
   answer: Message[];
@@ -90,7 +90,8 @@ async function replayTurn(
   if (unrecorded.length > 0 && unrecorded.every(isRead)) return { ...replayed, skipped: 'unrecorded_read' };
   if (!judge) return { ...replayed, skipped: 'no_judge' };
   const comparison = await compare(judge, rubric, { history, baseline: recorded, candidate: given.messages });
-  return isUnscored(comparison) ? comparison : { ...replayed, comparison };
+  if (!isUnscored(comparison)) return { ...replayed, comparison };
+  return comparison.refused ? { ...replayed, skipped: 'judge_refused' } : comparison;
 }
 
 /** Ids can repeat within a conversation, so a result is looked for only among those that follow its call. */

@@ -81,6 +81,7 @@ export function readSignal(
 
 /** What the workflow knows of a verdict. The evidence behind it stays in Postgres. */
 export interface Standing {
+  look: number;
   evidence: string;
   verdict: Verdict;
   mustPassFailed: boolean;
@@ -101,7 +102,11 @@ export interface Place {
   extensions: number;
   /** How many verdicts the step has had. */
   verdicts: number;
+  /** The look that gave the rollout's latest verdict. */
+  seen: number;
   standing?: Standing;
+  /** Whether people approved the work that is running. Only then may the switch go ahead unasked. */
+  approved: boolean;
   approvedBy: string[];
   /** When the wait for a person expires. */
   deadline?: number;

@@ -13,6 +13,8 @@ const CALL_TIMEOUT_MS = 5 * 60_000;
 /** No grade, because the provider or the judge was unavailable. Neither a pass nor a fail. */
 export interface Unscored {
   unscored: string;
+  /** The judge refuses this material, so trying again will not help. */
+  refused?: boolean;
 }
 
 export function isUnscored(value: object): value is Unscored {

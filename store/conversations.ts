@@ -3,12 +3,14 @@ import type { Conversation } from '../models/conversation.ts';
 import type { Database } from './database.ts';
 
 /**
- * Stores each request's view of its conversation. The newest text replaces the older, usage adds up, and the arm stays
- * the one that the conversation began on.
+ * Stores each request's view of its conversation. The newest text replaces the older, usage adds up, and the arm changes
+ * only when a conversation goes on into a new canary.
  */
 export function saveConversations(db: Database, conversations: Conversation[]): Promise<void> {
   const newest = <T>(column: string): ReturnType<typeof sql<T>> =>
     sql<T>`case when excluded.at >= conversation.at then excluded.${sql.ref(column)} else conversation.${sql.ref(column)} end`;
+  const joining = <T>(column: string): ReturnType<typeof sql<T>> =>
+    sql<T>`case when excluded.rollout_id != coalesce(conversation.rollout_id, '') then excluded.${sql.ref(column)} else conversation.${sql.ref(column)} end`;
   return db.transaction().execute(async (tx) => {
     for (const round of rounds(conversations)) {
       await tx
@@ -28,7 +30,10 @@ export function saveConversations(db: Database, conversations: Conversation[]): 
             messages: newest<string>('messages'),
             params: newest<string>('params'),
             category: sql`coalesce(conversation.category, excluded.category)`,
-            fault: sql`coalesce(conversation.fault, excluded.fault)`,
+            rolloutId: joining('rollout_id'),
+            arm: joining('arm'),
+            releaseId: joining('release_id'),
+            fault: sql`coalesce(${joining('fault')}, excluded.fault)`,
             requests: sql`conversation.requests + 1`,
             inputTokens: sql`conversation.input_tokens + excluded.input_tokens`,
             outputTokens: sql`conversation.output_tokens + excluded.output_tokens`,

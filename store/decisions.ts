@@ -1,12 +1,8 @@
-import type { Selectable } from 'kysely';
 import type { Decision, Ruling } from '../evals/rollout.ts';
-import { audit } from './audit.ts';
+import { answer, type StoredDecision, tooLate } from './answers.ts';
 import type { Database } from './database.ts';
 import { latestSwitch, openRollouts, type Rollout, savePlace, withRollout } from './rollouts.ts';
 import { settle } from './routes.ts';
-import type { Tables } from './tables.ts';
-
-export type StoredDecision = Selectable<Tables['decision']>;
 
 export function decisionsOf(db: Database, rolloutIds: string[]): Promise<StoredDecision[]> {
   return db.selectFrom('decision').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('at').execute();
@@ -53,7 +49,8 @@ async function store(
     .returningAll()
     .executeTakeFirstOrThrow();
   const stops = decision.kind === 'abort' || decision.kind === 'rollback';
-  const refused = refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : tooLate(rollout));
+  const refused =
+    refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : rollout.ending && tooLate(rollout.ending));
   if (refused) return answer(tx, stored, 'refused', refused);
   if (signal) await tx.insertInto('outbox').values({ rolloutId: rollout.id, decisionId: decision.id }).execute();
   return stops ? answer(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
@@ -87,35 +84,17 @@ async function returnToBaseline(tx: Database, rollout: Rollout, decision: Decisi
 }
 
 /** Returns whether the decision stands. It does not if the rollout ended while the workflow was ruling on it. */
-export function recordRuling(db: Database, rolloutId: string, decisionId: string, ruling: Ruling): Promise<boolean> {
-  return withRollout(db, rolloutId, async (tx, rollout) => {
+export function recordRuling(
+  db: Database,
+  rolloutId: string,
+  decisionId: string,
+  { answer: text, place }: Ruling,
+): Promise<boolean> {
+  return withRollout(db, rolloutId, async (tx) => {
     const stored = await findDecision(tx, rolloutId, decisionId);
     if (stored?.outcome !== 'pending') return stored?.outcome === 'accepted';
-    const late = tooLate(rollout);
-    const place = late ? undefined : ruling.place;
     if (place) await savePlace(tx, rolloutId, place);
-    await answer(tx, stored, place ? 'accepted' : 'refused', late ?? ruling.answer);
+    await answer(tx, stored, place ? 'accepted' : 'refused', text);
     return place !== undefined;
   });
-}
-
-function tooLate({ ending }: Rollout): string | undefined {
-  return ending ? `The rollout has already ended as ${ending}.` : undefined;
-}
-
-async function answer(
-  tx: Database,
-  decision: StoredDecision,
-  outcome: 'accepted' | 'refused',
-  text: string,
-): Promise<StoredDecision> {
-  const { rolloutId, id, kind, by, role, step, evidence, reason } = decision;
-  await tx
-    .updateTable('decision')
-    .set({ outcome, answer: text })
-    .where('rolloutId', '=', rolloutId)
-    .where('id', '=', id)
-    .execute();
-  await audit(tx, by, `decision.${kind}`, rolloutId, { outcome, answer: text, role, step, evidence, reason });
-  return { ...decision, outcome, answer: text };
 }

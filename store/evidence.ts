@@ -19,7 +19,7 @@ export async function saveEvidence(
   const id = `${step}-${randomBytes(4).toString('hex')}`;
   await db
     .insertInto('evidence')
-    .values({ id, rolloutId, step, look, gate: JSON.stringify(gate) })
+    .values({ id, rolloutId, step, look, verdict: gate.verdict, gate: JSON.stringify(gate) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return db

@@ -77,6 +77,10 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
     if (candidate.id === baselineId)
       return `${candidate.model} already serves ${suite}, so there is nothing to roll out.`;
 
+    const [failed, retested] = await failuresOnTraffic(tx, { versionId, baselineId, candidateId: candidate.id });
+    if (retested)
+      return `${candidate.model} failed on real traffic in ${failed}, and again in ${retested}. Running it once more cannot change that.`;
+
     await saveRelease(tx, candidate);
     if (judge) await saveRelease(tx, judge);
     const { id, startedBy } = plan;
@@ -87,6 +91,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
       judgeId: judge?.id,
       percent,
       uncalibratedBecause,
+      retestOf: failed,
     };
     await tx
       .insertInto('rollout')
@@ -96,6 +101,23 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
     await audit(tx, startedBy, 'rollout.start', id, { suite, ...frozen });
     return undefined;
   });
+}
+
+/** Each rollout sees new traffic, so without a limit enough tries would pass any release. */
+async function failuresOnTraffic(
+  db: Database,
+  same: Pick<Rollout, 'versionId' | 'baselineId' | 'candidateId'>,
+): Promise<string[]> {
+  const rows = await db
+    .selectFrom('rollout')
+    .select('id')
+    .where((where) => where.and(same))
+    .where(
+      sql<boolean>`exists (select from evidence e where e.rollout_id = rollout.id and e.step != 'suite' and e.verdict = 'fail')`,
+    )
+    .orderBy('startedAt')
+    .execute();
+  return rows.map(({ id }) => id);
 }
 
 export async function savePlace(db: Database, id: string, place: Place): Promise<void> {

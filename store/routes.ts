@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Ending } from '../evals/rollout.ts';
 import type { Route } from '../models/route.ts';
+import { answer, tooLate } from './answers.ts';
 import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
 import { addNotice } from './notices.ts';
@@ -63,6 +64,10 @@ export async function settle(
     .set({ ending, endedBecause: because, endedAt: new Date() })
     .where('id', '=', id)
     .execute();
+  const unanswered = tx.selectFrom('decision').selectAll().where('rolloutId', '=', id).where('outcome', '=', 'pending');
+  for (const decision of await unanswered.where('kind', 'not in', ['abort', 'rollback']).execute()) {
+    await answer(tx, decision, 'refused', tooLate(ending));
+  }
   await audit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
   await addNotice(tx, id, ending, `Ended as ${ending}. ${because}`);
 }

@@ -48,6 +48,16 @@ export async function draw(
   return rows.map(({ at }) => at);
 }
 
+/** A conversation that passed and then went on is judged again, once it has settled. */
+export async function reopenResumed(db: Database, { rollout, step }: Sample, settledBy: number): Promise<void> {
+  await sql`
+    update sample s set outcome = 'unscored' from conversation c
+    where s.rollout_id = ${rollout.id} and s.step = ${step} and s.outcome = 'pass'
+      and c.suite = ${rollout.suite} and c.id = s.conversation_id and c.at > s.as_of and c.at <= ${new Date(settledBy)}`.execute(
+    db,
+  );
+}
+
 export async function unscoredIds(db: Database, { rollout, step }: Sample): Promise<string[]> {
   const rows = await db
     .selectFrom('sample')
@@ -96,10 +106,15 @@ export interface Score {
 }
 
 /** The first score stands, so a rival attempt cannot change it. */
-export async function saveScore(db: Database, { rollout, step }: Sample, id: string, score: Score): Promise<void> {
+export async function saveScore(
+  db: Database,
+  { rollout, step }: Sample,
+  { id, at }: Conversation,
+  score: Score,
+): Promise<void> {
   await db
     .updateTable('sample')
-    .set({ ...score, detail: JSON.stringify(score.detail) })
+    .set({ ...score, asOf: new Date(at), detail: JSON.stringify(score.detail) })
     .where('rolloutId', '=', rollout.id)
     .where('step', '=', step)
     .where('conversationId', '=', id)

@@ -1,6 +1,6 @@
 import type { ColumnType, Generated } from 'kysely';
 import type { SuiteConfig } from '../evals/config.ts';
-import type { Gate } from '../evals/gates/gate.ts';
+import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
@@ -38,6 +38,7 @@ export interface Tables {
     percent: number;
     /** Why the rollout may use a judge that has no calibration set. */
     uncalibratedBecause: string | null;
+    retestOf: string | null;
     plan: Json<Plan>;
     startedBy: string;
     startedAt: Generated<Date>;
@@ -47,7 +48,15 @@ export interface Tables {
     endedBecause: string | null;
     endedAt: Date | null;
   };
-  evidence: { id: string; rolloutId: string; step: Step; look: number; gate: Json<Gate>; at: Generated<Date> };
+  evidence: {
+    id: string;
+    rolloutId: string;
+    step: Step;
+    look: number;
+    verdict: Verdict;
+    gate: Json<Gate>;
+    at: Generated<Date>;
+  };
   decision: {
     rolloutId: string;
     id: string;
@@ -97,6 +106,8 @@ export interface Tables {
     arm: Arm;
     category: string | null;
     outcome: Generated<Outcome>;
+    /** When the conversation had last been heard from, as it was scored. */
+    asOf: Date | null;
     faulted: Arm | null;
     divergences: Generated<number>;
     detail: Json<object | null>;

@@ -2,11 +2,22 @@ import type { Decision, Place, Plan, Ruling, Standing, Step } from '../evals/rol
 
 // How a rollout moves from place to place. Everything here is pure.
 
-const NEXT: Record<Step, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch', switch: 'switch' };
+const NEXT: Record<Exclude<Step, 'switch'>, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch' };
 
-export function enter(plan: Plan, step: Step, now: number, version = 0): Place {
+export function enter(plan: Plan, step: Step, now: number, { version, seen } = { version: 0, seen: 0 }): Place {
   const until = now + plan.timing[step].lasts;
-  return { version, step, state: 'running', since: now, until, extensions: 0, verdicts: 0, approvedBy: [] };
+  return {
+    version,
+    seen,
+    step,
+    state: 'running',
+    since: now,
+    until,
+    extensions: 0,
+    verdicts: 0,
+    approved: true,
+    approvedBy: [],
+  };
 }
 
 export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: number): Place {
@@ -15,7 +26,9 @@ export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: n
     version: place.version + 1,
     state: standing.verdict === 'pass' ? 'awaiting_approval' : 'blocked',
     verdicts: place.verdicts + 1,
+    seen: standing.look,
     standing,
+    approvedBy: [],
     deadline: now + plan.approvals.expire,
   };
 }
@@ -36,7 +49,7 @@ function misdirected(
   facing: string | undefined,
 ): string | undefined {
   const current = place.standing?.evidence;
-  if (kind === 'approve' && !step) return 'An approval must name its step.';
+  if (kind !== 'extend' && !step) return `An ${kind === 'approve' ? 'approval' : kind} must name its step.`;
   if (step && step !== place.step) return `The rollout is at the ${place.step} step, not ${step}.`;
   if (!current || facing !== current) return `It came early: the ${place.step} step had no verdict to decide on.`;
   if (evidence && evidence !== current)
@@ -66,18 +79,19 @@ function unfit(
   return approvedBy.some(isDecider) ? `${by} has already approved the ${step} step.` : undefined;
 }
 
-/** An override is its author's approval too. */
+/** An override is its author's approval too, and takes as many people. */
 function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
   const approvedBy = [...place.approvedBy, by];
   const missing = plan.approvals.required - approvedBy.length;
-  if (missing > 0) {
-    return {
-      answer: `The ${place.step} step needs ${missing} more.`,
-      place: { ...place, state: 'awaiting_approval', approvedBy },
-    };
-  }
+  if (missing > 0) return { answer: `The ${place.step} step needs ${missing} more.`, place: { ...place, approvedBy } };
+  if (place.step === 'switch')
+    return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(place, true) };
   const step = NEXT[place.step];
-  return { answer: `The ${step} step begins.`, place: enter(plan, step, now, place.version) };
+  return { answer: `The ${step} step begins.`, place: enter(plan, step, now, place) };
+}
+
+function rerun(place: Place, approved: boolean): Place {
+  return { ...place, state: 'running', standing: undefined, deadline: undefined, approved };
 }
 
 function extend(plan: Plan, place: Place, now: number): Ruling {
@@ -87,9 +101,10 @@ function extend(plan: Plan, place: Place, now: number): Ruling {
       place: { ...place, deadline: now + plan.approvals.expire },
     };
   }
-  const again: Place = { ...place, state: 'running', standing: undefined, deadline: undefined };
+  const again = rerun(place, false);
   const { extendsBy } = plan.timing[place.step];
-  if (!place.standing?.thin || extendsBy === 0) return { answer: 'Unscored work is tried again.', place: again };
+  if (!place.standing?.thin || extendsBy === 0)
+    return { answer: 'The gate runs again, on whatever is unscored or new.', place: again };
   return {
     answer: `The ${place.step} step gathers more traffic.`,
     place: { ...again, until: now + extendsBy, extensions: place.extensions + 1 },

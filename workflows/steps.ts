@@ -12,8 +12,9 @@ type Outcome = Promise<Ending | undefined>;
 
 /** Measures until the gate passes or is overridden. A blocked gate waits for people, who may have it measure again. */
 export async function gate(run: Run, step: Step, activity: GateActivity): Outcome {
-  while (run.place.step === step && run.place.state !== 'awaiting_approval') {
-    if (run.place.state === 'blocked') {
+  // No step follows the switch, so an approval there leads back to its gate.
+  while (run.place.step === step && (run.place.state !== 'awaiting_approval' || step === 'switch')) {
+    if (run.place.state !== 'running') {
       const ending = await waitForPeople(run);
       if (ending) return ending;
       continue;
@@ -21,8 +22,7 @@ export async function gate(run: Run, step: Step, activity: GateActivity): Outcom
     const standing = await measure(run, activity);
     if (standing.verdict === 'fail' && isLive(step)) return rollBack(run);
     if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
-    // The switch was approved with the canary.
-    if (standing.verdict === 'pass' && step === 'switch') return undefined;
+    if (standing.verdict === 'pass' && step === 'switch' && run.place.approved) return undefined;
     run.place = awaitPeople(run.plan, run.place, standing, Date.now());
     await control.savePlace(run.plan.id, run.place);
   }

@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RolloutView } from '../../api/view.ts';
+import type { RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind } from '../../evals/rollout.ts';
-import { Client, type DecisionRequest, Unreachable } from '../client.ts';
+import { InputError } from '../../models/errors.ts';
+import { Client, type DecisionRequest } from '../client.ts';
 import { findConnection } from '../connection.ts';
 import { EXIT, EXIT_FOR, jsonLines, type Output, say } from '../output.ts';
 import { listLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
@@ -56,12 +57,11 @@ export async function watch(id: string, options: ServerOptions): Promise<Output>
     screen.show(view);
     await sleep(POLL_MS);
     // A watch can last for days, and the server may restart meanwhile.
-    view = await clientFor(options)
-      .status(id)
-      .catch((error: unknown) => {
-        if (error instanceof Unreachable) return view;
-        throw error;
-      });
+    try {
+      view = await clientFor(options).status(id);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+    }
   }
   screen.clear();
   const blockedOn = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;

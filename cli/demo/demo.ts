@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import { fileURLToPath } from 'node:url';
-import type { RolloutView } from '../../api/view.ts';
+import type { RolloutView } from '../../api/shapes.ts';
 import { startProvider } from '../../examples/simulator/provider.ts';
 import { sendTraffic } from '../../examples/simulator/traffic.ts';
 import { InputError } from '../../models/errors.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RolloutView } from '../../api/view.ts';
+import type { RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind, Step } from '../../evals/rollout.ts';
 import type { Client, DecisionRequest } from '../client.ts';
 import { gateLines } from '../render/gate.ts';

@@ -1,5 +1,5 @@
 import type { CanaryGate } from '../../evals/gates/canary.ts';
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Counts, Gate } from '../../evals/gates/gate.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { Skip } from '../../evals/replay.ts';
@@ -12,6 +12,7 @@ const SKIPS: Record<Skip, string> = {
   no_answer: 'with no finished answer on record',
   media: 'with images, audio or files',
   unrecorded_read: 'where the candidate needed a read that is not on record',
+  judge_refused: 'that the judge refused to read',
   no_judge: 'that differ, with no judge to compare them',
 };
 
@@ -70,12 +71,16 @@ function shadowLines(gate: ShadowGate, interim: boolean): string[] {
 }
 
 function canaryLines(gate: CanaryGate, interim: boolean): string[] {
-  return categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], (sides) => [
-    rate(sides.baseline),
-    rate(sides.candidate),
-    change(sides),
-    (-sides.largestDrop).toFixed(1),
-  ]);
+  const { baseline, candidate } = gate.answered;
+  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+  return [
+    ...categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], (sides) =>
+      sides.largestDrop === null
+        ? [`${sides.baseline.runs}, not judged`, `${sides.candidate.runs}, not judged`, '', '']
+        : [rate(sides.baseline), rate(sides.candidate), change(sides), (-sides.largestDrop).toFixed(1)],
+    ),
+    `Conversations with an error: ${errors(baseline)} on the baseline, ${errors(candidate)} on the candidate.`,
+  ];
 }
 
 function switchLines({ canRollBack }: SwitchGate): string[] {

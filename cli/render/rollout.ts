@@ -1,4 +1,4 @@
-import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/view.ts';
+import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/shapes.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { gateLines } from './gate.ts';
 import { coloured, indent, moment, paragraphs, plain, span, styled, table } from './text.ts';
@@ -8,12 +8,16 @@ const STALLED_MS = 120_000;
 
 export function statusLines(view: RolloutView, now: number): string[] {
   const { step, gates, progress, decisions, notices, next } = view;
-  const latest = progress ? undefined : STEPS.flatMap((name) => gates[name] ?? []).at(-1);
+  const latest = view.state === 'running' ? undefined : STEPS.flatMap((name) => gates[name] ?? []).at(-1);
+  const sofar = progress?.sofar && step !== 'suite' ? gateLines(step, progress.sofar, !latest) : [];
   const reminder = next.by ? notices.at(-1)?.text : undefined;
   return paragraphs(
     heading(view),
     indent(STEPS.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
-    indent(progress?.sofar ? gateLines(step, progress.sofar, true) : latest ? gateLines(latest.step, latest) : []),
+    indent(latest ? gateLines(latest.step, latest) : sofar),
+    latest && sofar.length > 0 && (progress?.at ?? '') > latest.at
+      ? ['The canary is still live. As it stands now:', ...indent(sofar)]
+      : [],
     decisionLines(decisions.slice(-5)),
     reminder?.startsWith('Reminder') ? [reminder] : [],
     nextLines(view),
@@ -50,16 +54,17 @@ export function listLines(views: RolloutView[]): string[] {
   return table('llllll', ['id', 'baseline', 'candidate', 'step', 'state', 'started'], rows);
 }
 
-function heading({ id, baseline, candidate, state, startedBy, startedAt, ended }: RolloutView): string[] {
+function heading({ id, baseline, candidate, state, startedBy, startedAt, retestOf, ended }: RolloutView): string[] {
   return [
     `${styled('bold', id)}  ${baseline} -> ${candidate}  ${coloured(state)}`,
     `Started by ${startedBy}, ${moment(startedAt)}.${ended ? ` ${ended.because}` : ''}`,
+    ...(retestOf ? [`This is a retest: the same release failed on real traffic in ${retestOf}.`] : []),
   ];
 }
 
-export function stepSummary({ step, gates, progress }: RolloutView, name: Step, now: number): string {
+export function stepSummary({ step, state, gates, progress }: RolloutView, name: Step, now: number): string {
   const verdict = gates[name]?.verdict;
-  if (name !== step || !progress) return verdict ? coloured(verdict) : '';
+  if (name !== step || state !== 'running' || !progress) return verdict ? coloured(verdict) : '';
   const { done, total, at, until } = progress;
   const working = done < total;
   const quiet = at ? now - Date.parse(at) : 0;

@@ -13,7 +13,23 @@ const MUST_PASS_SHARES = 3;
 /** An early pass is tried at every look, so each try is held to more than the closing one. */
 const CONFIDENCE = { early: Z.oneSided99, final: Z.oneSided95 };
 
-export type CanaryGate = Gate<Sides & { largestDrop: number }>;
+/** Conversations that fit no category have no rubric, so a canary with more of them than this has seen too little. */
+const MOST_UNCATEGORISED = 0.2;
+
+export interface CanaryCategory extends Sides {
+  /** The largest drop in points that is not ruled out. Null with no rubric: then only a fault fails a conversation. */
+  largestDrop: number | null;
+}
+
+/** In `answered`, a conversation passes if none of its requests ended in an error. Those that did are in no category. */
+export type CanaryGate = Gate<CanaryCategory> & { answered: Sides };
+
+interface Test {
+  /** The evidence of a drop at which it fails. */
+  threshold: number;
+  limit: number;
+  z: number;
+}
 
 /** `bar` picks the drop to rule out: `early` while the canary may go on, `final` once its time is up. */
 export function canaryGate(
@@ -22,49 +38,102 @@ export function canaryGate(
   bar: 'early' | 'final',
 ): CanaryGate {
   const { gate: rules, categories, rollout } = suite.config;
-  const groups = byCategory(tallies, categories);
   const sharesOf = (name: string): number => (floorOf(rules, name) === undefined ? 1 : MUST_PASS_SHARES);
-  const shares = [...categories, NO_CATEGORY].reduce((sum, name) => sum + sharesOf(name), 0);
-  const limit = rollout.canary.rule_out[bar];
+  // One share each for the errors and for the conversations that fit no category.
+  const shares = categories.reduce((sum, name) => sum + sharesOf(name), 2);
+  const testFor = (own: number): Test => ({
+    threshold: shares / (FALSE_STOPS * own),
+    limit: rollout.canary.rule_out[bar],
+    z: CONFIDENCE[bar],
+  });
 
-  return gateOf(
+  const graded = tallies.filter(({ outcome }) => outcome !== 'error');
+  const answers = tallies.map((tally): Tally => ({ ...tally, outcome: tally.outcome === 'error' ? 'fail' : 'pass' }));
+  const everyCandidate = sidesOf(graded).candidate.runs;
+
+  const gate = gateOf<CanaryCategory>(
     rules,
-    groups.map(([name, own]) => {
-      const { baseline, candidate } = sidesOf(own);
-      const drop = largestDrop(atBest(baseline), candidate, CONFIDENCE[bar]);
-      const looks = [...groupBy(own, ({ look }) => String(look)).values()].map(sidesOf);
-      const threshold = shares / (FALSE_STOPS * sharesOf(name));
-      const trips = (view: (look: Sides) => Sides): boolean => evidenceOfDrop(looks.map(view)) >= threshold;
-
-      const objection = (): Objection | undefined => {
-        if (trips((look) => ({ ...look, candidate: atBest(look.candidate) }))) {
-          const message = `passed ${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}, too far apart to be chance`;
-          return { verdict: 'fail', cause: 'worse', message };
-        }
-        const unscored = baseline.unscored + candidate.unscored;
-        const couldTrip = unscored > 0 && trips((look) => ({ ...look, baseline: atBest(look.baseline) }));
-        const couldPass = drop > limit && largestDrop(baseline, atBest(candidate), CONFIDENCE[bar]) <= limit;
-        if (couldTrip || couldPass) {
-          return {
-            verdict: 'inconclusive',
-            cause: 'broken',
-            message: `${unscored} unscored conversations could decide it either way`,
-          };
-        }
-        if (name === NO_CATEGORY) return undefined;
-        if (!rubricFor(suite, name)) {
-          return {
-            verdict: 'inconclusive',
-            cause: 'thin',
-            message: 'has no rubric, so its live answers were not judged',
-          };
-        }
-        const message = `${candidate.runs} conversations on the candidate do not rule out a drop of ${limit} points`;
-        return drop > limit ? { verdict: 'inconclusive', cause: 'thin', message } : undefined;
-      };
-      return [name, { baseline, candidate, largestDrop: drop }, objection()];
+    byCategory(graded, categories).map(([name, own]) => {
+      const sides = sidesOf(own);
+      const test = testFor(sharesOf(name));
+      if (rubricFor(suite, name)) {
+        const drop = largestDrop(atBest(sides.baseline), sides.candidate, test.z);
+        return [name, { ...sides, largestDrop: drop }, regression(own, test) ?? doubt(own, test)];
+      }
+      const few =
+        name === NO_CATEGORY &&
+        sidesOf(own.filter(({ category }) => category)).candidate.runs <= MOST_UNCATEGORISED * everyCandidate;
+      const message =
+        name === NO_CATEGORY
+          ? 'too many conversations fit no category, and none of those was judged'
+          : 'has no rubric, so its live answers were not judged';
+      // More traffic would not help, and a must-pass category cannot be overridden.
+      const unjudged: Objection = { verdict: 'inconclusive', cause: sharesOf(name) > 1 ? 'broken' : 'thin', message };
+      return [name, { ...sides, largestDrop: null }, regression(own, test) ?? (few ? undefined : unjudged)];
     }),
+    errorObjections(answers, testFor(1)),
   );
+  return { ...gate, answered: sidesOf(answers) };
+}
+
+function regression(tallies: Tally[], { threshold }: Test): Objection | undefined {
+  if (evidenceOfDrop(strata(tallies).map((sides) => ({ ...sides, candidate: atBest(sides.candidate) }))) < threshold)
+    return undefined;
+  const { baseline, candidate } = sidesOf(tallies);
+  const message = `passed ${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}, too far apart to be chance`;
+  return { verdict: 'fail', cause: 'worse', message };
+}
+
+function doubt(tallies: Tally[], { threshold, limit, z }: Test): Objection | undefined {
+  const { baseline, candidate } = sidesOf(tallies);
+  const unscored = baseline.unscored + candidate.unscored;
+  const ruledOut = largestDrop(atBest(baseline), candidate, z) <= limit;
+  const couldFail =
+    unscored > 0 &&
+    evidenceOfDrop(strata(tallies).map((sides) => ({ ...sides, baseline: atBest(sides.baseline) }))) >= threshold;
+  const couldPass = !ruledOut && largestDrop(baseline, atBest(candidate), z) <= limit;
+  if (couldFail || couldPass) {
+    return {
+      verdict: 'inconclusive',
+      cause: 'broken',
+      message: `${unscored} unscored conversations could decide it either way`,
+    };
+  }
+  const counts = `${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}`;
+  return ruledOut
+    ? undefined
+    : { verdict: 'inconclusive', cause: 'thin', message: `${counts} does not rule out a drop of ${limit} points` };
+}
+
+function errorObjections(answers: Tally[], test: Test): Objection[] {
+  const { baseline, candidate } = sidesOf(answers);
+  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+  const objection = candidate.passed < candidate.runs && (regression(answers, test) ?? doubt(answers, test));
+  return objection
+    ? [
+        {
+          ...objection,
+          message: `The candidate had errors in ${errors(candidate)} conversations, against the baseline's ${errors(baseline)}.`,
+        },
+      ]
+    : [];
+}
+
+/** A look with only one arm in it compares nothing, so it is joined to the looks that follow. */
+function strata(tallies: Tally[]): Sides[] {
+  const joined: Sides[] = [];
+  let open: Tally[] = [];
+  for (const look of groupBy(
+    tallies.toSorted((a, b) => a.look - b.look),
+    (tally) => String(tally.look),
+  ).values()) {
+    open.push(...look);
+    const sides = sidesOf(open);
+    if (sides.baseline.runs === 0 || sides.candidate.runs === 0) continue;
+    joined.push(sides);
+    open = [];
+  }
+  return joined;
 }
 
 function sidesOf(tallies: Tally[]): Sides {

@@ -37,7 +37,7 @@ export interface Counts {
   unscored: number;
 }
 
-export type Objection = Pick<Finding, 'verdict' | 'cause' | 'message'>;
+export type Objection = Omit<Finding, 'category' | 'mustPass'> & { mustPass?: boolean };
 
 export function floorOf({ must_pass }: GateRules, category: string): number | undefined {
   return Object.hasOwn(must_pass, category) ? must_pass[category] : undefined;
@@ -52,7 +52,7 @@ export function gateOf<Category extends object>(
   const mustPass = (name: string): boolean => floorOf(rules, name) !== undefined;
   const sorted = rows.toSorted(([a], [b]) => (a < b ? -1 : 1));
   const findings: Finding[] = [
-    // What is wrong with the whole step is wrong with its must-pass categories too.
+    // Unless it says otherwise, what is wrong with the whole step is wrong with its must-pass categories too.
     ...general.map((objection) => ({ mustPass: sorted.some(([name]) => mustPass(name)), ...objection })),
     ...sorted.flatMap(([category, , objection]) =>
       objection ? [{ category, mustPass: mustPass(category), ...objection }] : [],

@@ -1,50 +1,77 @@
 import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online.ts';
 import type { Skip } from '../replay.ts';
+import { pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
 import { byCategory, type Tally, total } from './tally.ts';
 
-/** The chance of failing a candidate that is as good as the baseline, shared among the categories. */
-const FALSE_FAILURES = { losses: 0.04, faults: 0.01 };
+/**
+ * The chances of failing a candidate that is as good as the baseline, 5% in all. The pooled tests catch what is spread
+ * too thin to show in any one category.
+ */
+const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { losses: 0.01, faults: 0.005 } };
+
+/** A small category that leans this far toward losing is not passed, though it is too small to fail. */
+const LEANING = { chance: 0.05, netLoss: 0.3 };
+
+/** These leave out just the conversations in which the candidate differed, so only so many may be skipped. */
+const DIFFERED: Skip[] = ['unrecorded_read', 'no_judge', 'judge_refused'];
+const MOST_SKIPPED = 1 / 3;
+const SKIPS: Skip[] = ['no_answer', 'media', ...DIFFERED];
 
 export interface Pairs {
   wins: number;
   ties: number;
   losses: number;
   unscored: number;
+  /** Conversations in which the answers differed and could not be compared. */
+  skipped: number;
   /** Conversations that only one release failed to answer. */
   faults: { baseline: number; candidate: number };
 }
 
-export type ShadowGate = Gate<Pairs> & { conversations: number; divergences: number; skipped: Record<Skip, number> };
+export type ShadowGate = Gate<Pairs> & {
+  conversations: number;
+  divergences: number;
+  skipped: Partial<Record<Skip, number>>;
+};
 
-/** `earlier` holds the findings of the step's last verdict: more traffic cannot undo a failure. */
+type Chances = Record<'losses' | 'faults', number>;
+
+/** `earlier` holds the findings of the step's past verdicts: more traffic cannot undo a failure. */
 export function shadowGate(tallies: Tally[], config: SuiteConfig, earlier: Finding[] = []): ShadowGate {
   const groups = byCategory(tallies, config.categories);
-  const { wins, ties, losses } = pairsOf(tallies);
-  const conversations = wins + ties + losses;
+  const { shared, pooled } = FALSE_FAILURES;
+  const chances = { losses: shared.losses / groups.length, faults: shared.faults / groups.length };
+  const failedBefore = (name: string | undefined): Finding | undefined =>
+    earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
+  const rows = groups.map(([name, own]): [string, Pairs, Objection | undefined] => {
+    const pairs = pairsOf(own);
+    return [name, pairs, failedBefore(name) ?? failure(pairs, chances) ?? doubt(pairs, chances, name !== NO_CATEGORY)];
+  });
+
+  const all = pairsOf(tallies);
+  const conversations = all.wins + all.ties + all.losses;
   const needed = config.rollout.shadow.min_conversations;
-  const tooFew = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
-  const gate = gateOf<Pairs>(
-    config.gate,
-    groups.map(([name, own]) => {
-      const pairs = pairsOf(own);
-      const failed = earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
-      return [name, pairs, failed ?? objectionTo(pairs, groups.length, name !== NO_CATEGORY)];
-    }),
-    conversations < needed ? [{ verdict: 'inconclusive', cause: 'thin', message: tooFew }] : [],
-  );
+  const general: Objection[] = [];
+  const overall = rows.some(([, , objection]) => objection?.verdict === 'fail') ? undefined : failure(all, pooled);
+  const failed =
+    failedBefore(undefined) ??
+    (overall && { ...overall, mustPass: false, message: `Over all categories, the candidate ${overall.message}.` });
+  if (failed) general.push(failed);
+  if (conversations < needed) {
+    general.push({
+      verdict: 'inconclusive',
+      cause: 'thin',
+      message: `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`,
+    });
+  }
   return {
-    ...gate,
+    ...gateOf(config.gate, rows, general),
     conversations,
     divergences: tallies.reduce((sum, { divergences }) => sum + divergences, 0),
-    skipped: {
-      no_answer: total(tallies, 'no_answer'),
-      media: total(tallies, 'media'),
-      unrecorded_read: total(tallies, 'unrecorded_read'),
-      no_judge: total(tallies, 'no_judge'),
-    },
+    skipped: Object.fromEntries(SKIPS.map((skip) => [skip, total(tallies, skip)])),
   };
 }
 
@@ -55,39 +82,54 @@ function pairsOf(tallies: Tally[]): Pairs {
     ties: total(tallies, 'tie'),
     losses: total(tallies, 'loss'),
     unscored: total(tallies, 'unscored'),
+    skipped: DIFFERED.reduce((sum, skip) => sum + total(tallies, skip), 0),
     faults: { baseline: faults('baseline'), candidate: faults('candidate') },
   };
 }
 
-function objectionTo(
-  { wins, ties, losses, unscored, faults }: Pairs,
-  categories: number,
-  required: boolean,
-): Objection | undefined {
-  const loses = (won: number, lost: number): boolean => signTest(won, lost) < FALSE_FAILURES.losses / categories;
-  const breaks = (was: number, is: number): boolean => signTest(was, is) < FALSE_FAILURES.faults / categories;
-  const compared = wins + ties + losses;
+/** Only what would fail even if every unscored conversation went the candidate's way. */
+function failure({ wins, losses, unscored, faults }: Pairs, chances: Chances): Objection | undefined {
+  const worse = (message: string): Objection => ({ verdict: 'fail', cause: 'worse', message });
+  if (signTest(faults.baseline + unscored, faults.candidate) < chances.faults) {
+    return worse(
+      `gave no usable answer in ${faults.candidate} conversations, against the baseline's ${faults.baseline}`,
+    );
+  }
+  return signTest(wins + unscored, losses) < chances.losses
+    ? worse(`lost ${losses} conversations and won ${wins}, too lopsided to be chance`)
+    : undefined;
+}
 
-  if (breaks(faults.baseline + unscored, faults.candidate)) {
-    const message = `gave no usable answer in ${faults.candidate} conversations, against the baseline's ${faults.baseline}`;
-    return { verdict: 'fail', cause: 'worse', message };
-  }
-  if (loses(wins + unscored, losses)) {
-    return {
-      verdict: 'fail',
-      cause: 'worse',
-      message: `lost ${losses} conversations and won ${wins}, too lopsided to be chance`,
-    };
-  }
-  if (loses(wins, losses + unscored) || breaks(faults.baseline, faults.candidate + unscored)) {
+function doubt(pairs: Pairs, chances: Chances, required: boolean): Objection | undefined {
+  const { wins, ties, losses, unscored, skipped, faults } = pairs;
+  const thin = (message: string): Objection => ({ verdict: 'inconclusive', cause: 'thin', message });
+  const compared = wins + ties + losses;
+  if (
+    failure(
+      {
+        ...pairs,
+        unscored: 0,
+        losses: losses + unscored,
+        faults: { ...faults, candidate: faults.candidate + unscored },
+      },
+      chances,
+    )
+  ) {
     return {
       verdict: 'inconclusive',
       cause: 'broken',
       message: `${unscored} unscored conversations could decide it either way`,
     };
   }
-  if (required && !loses(0, compared)) {
-    return { verdict: 'inconclusive', cause: 'thin', message: `${compared} conversations are too few to show a drop` };
-  }
-  return undefined;
+  if (skipped > MOST_SKIPPED * (compared + skipped))
+    return thin(`${skipped} conversations differed and could not be compared, against ${compared} that could`);
+  if (required && signTest(0, compared) >= chances.losses)
+    return thin(`${compared} conversations are too few to show a drop`);
+  if (signTest(wins, losses) >= LEANING.chance) return undefined;
+  const [atWorst] = pairedInterval(
+    [1, 0, -1].flatMap((score, at) => Array<number>([wins, ties, losses][at] ?? 0).fill(score)),
+  );
+  return atWorst < -LEANING.netLoss
+    ? thin(`lost ${losses} of only ${compared} conversations, and won ${wins}`)
+    : undefined;
 }

@@ -2,7 +2,7 @@ import type { Arm } from '../../models/route.ts';
 import type { Replay } from '../replay.ts';
 
 /** What became of a sampled conversation: a shadow's outcomes, or a canary's. */
-export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'unscored';
+export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unscored';
 
 /** How many sampled conversations are alike in all the other fields. */
 export interface Tally {

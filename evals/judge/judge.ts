@@ -81,7 +81,11 @@ async function ask<T extends object>(
     const reading = reply.fault ? undefined : read(textOf(reply.message));
     if (reading) return reading;
     problem = reply.fault ? FAULT_TEXT[reply.fault] : 'the reply was not the JSON that was asked for';
-    if (reply.fault === 'rejected') break;
+    if (reply.fault === 'rejected') return { ...noVerdict(judge, problem), refused: true };
   }
-  return { unscored: `${judge.release.model}: the judge gave no verdict: ${problem}.` };
+  return noVerdict(judge, problem);
+}
+
+function noVerdict({ release }: Caller, problem: string): Unscored {
+  return { unscored: `${release.model}: the judge gave no verdict: ${problem}.` };
 }

@@ -38,6 +38,7 @@ create table rollout (
   judge_id text references release,
   percent double precision not null,
   uncalibrated_because text,
+  retest_of text references rollout,
   plan json not null,
   started_by text not null,
   started_at timestamptz not null default clock_timestamp(),
@@ -63,6 +64,7 @@ create table evidence (
   rollout_id text not null references rollout,
   step text not null,
   look integer not null,
+  verdict text not null,
   gate json not null,
   at timestamptz not null default now(),
   primary key (rollout_id, look)
@@ -150,6 +152,7 @@ create table sample (
   arm text not null,
   category text,
   outcome text not null default 'unscored',
+  as_of timestamptz,
   faulted text,
   divergences integer not null default 0,
   detail json,

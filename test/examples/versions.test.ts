@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { modelAssistant } from '../../evals/assistant.ts';
+import { Evaluation } from '../../evals/evaluation.ts';
 import { suiteGate } from '../../evals/gates/suite.ts';
 import { grade } from '../../evals/judge/judge.ts';
+import { NO_LEDGER } from '../../evals/ledger.ts';
 import { replay } from '../../evals/replay.ts';
-import { runSuite } from '../../evals/runner.ts';
+import { resultsOf } from '../../evals/runner.ts';
 import { Redactor } from '../../models/redact.ts';
 import { grocery, record } from './grocery.ts';
 
@@ -10,8 +13,12 @@ const redactor = new Redactor('key');
 
 test('the suite rejects only the September version, however the flaky cases fall', async () => {
   const { suite, judge, assistant } = await grocery();
-  const assistants = ['06', '09', '10', '11'].map((month) => assistant(`large-2026-${month}`));
-  const [june = [], september = [], ...later] = await runSuite({ suite, assistants, judge });
+  const assistants = ['06', '09', '10', '11'].map((month) =>
+    modelAssistant(assistant(`large-2026-${month}`).release, suite.config),
+  );
+  const evaluation = await Evaluation.recall({ suite, assistants, judge, ledger: NO_LEDGER, calibrate: false, now: 0 });
+  await evaluation.run({});
+  const [june = [], september = [], ...later] = assistants.map((one) => resultsOf(evaluation.jobs, one));
 
   const rejected = suiteGate(june, september, suite.config.gate);
   expect(rejected.verdict).toBe('fail');

@@ -81,6 +81,24 @@ describe.concurrent('an approval', () => {
     ]);
   });
 
+  test('cannot stand in for the second of two overrides', async ({ expect }) => {
+    const candidate = ({ body }) => (body.messages.at(-1).content.includes('delivery') ? 'WRONG.' : 'Right.');
+    const story = await startStory(world, { candidate, config: { rollout: { approvals: { required: 2 } } } });
+    await story.reaches('suite', 'blocked');
+    await story.decide('ana', 'override');
+    expect(await story.decide('ben', 'approve', { step: 'suite' })).toMatchObject(refused(expect, /did not pass/));
+    await story.decide('ben', 'override');
+    expect((await story.status()).step).toBe('shadow');
+  });
+
+  test('does not hide an abort that a person gave the same id', async ({ expect }) => {
+    const story = await startStory(world);
+    await story.pass.suite();
+    await story.signal('approve', { id: 'CHG-1', by: 'ana', step: 'suite' });
+    await story.signal('abort', { id: 'CHG-1', by: 'ana' });
+    expect(await story.workflow.result()).toBe('aborted');
+  });
+
   test('by whoever started the rollout is refused, even from an admin', async ({ expect }) => {
     const story = await startStory(world, { startedBy: 'root' });
     await story.pass.suite();

@@ -130,9 +130,11 @@ describe.concurrent('a rollout, with its real durations', () => {
     const { gates } = await story.reaches('suite', 'blocked');
     expect(gates.suite?.failures).toEqual(['delivery']);
 
-    expect(await story.signal('override', { by: 'ana', evidence: gates.suite?.evidence })).toMatchObject({
-      answer: 'An override needs a written reason.',
-    });
+    expect(await story.signal('override', { by: 'ana', step: 'suite', evidence: gates.suite?.evidence })).toMatchObject(
+      {
+        answer: 'An override needs a written reason.',
+      },
+    );
     expect(await story.decide('ana', 'override', { evidence: gates.suite?.evidence })).toMatchObject({
       outcome: 'accepted',
     });
@@ -228,8 +230,53 @@ describe.concurrent('a rollout, with its real durations', () => {
     expect(await story.route()).toMatchObject({ baseline: 'old-2026-06' });
 
     story.models['new-2026-10'] = () => 'Back.';
-    await story.decide('ana', 'extend');
+    await story.decide('lena', 'extend');
+    const { gates } = await story.reaches('switch', 'awaiting_approval');
+    expect(await story.route()).toMatchObject({ baseline: 'old-2026-06' });
+    await story.decide('ana', 'approve', { step: 'switch', evidence: gates.switch?.evidence });
     await story.reaches('switch', 'switched');
+  });
+
+  test('does not switch on a doubt that arose after the canary passed, until someone accepts it', async ({
+    expect,
+  }) => {
+    const story = await startStory(world, { config: BRISK });
+    await story.pass.canary();
+    await story.traffic(40, '4h', { arm: 'candidate', wrong: (category, at) => category === 'delivery' && at < 11 });
+    await story.traffic(1, '4h', { arm: 'baseline' });
+    await story.advance('13h');
+    expect((await story.status()).progress?.sofar?.categories.delivery).toMatchObject({
+      candidate: { passed: 149, runs: 160 },
+    });
+    await story.decide('ana', 'approve', { step: 'canary' });
+    expect((await story.reaches('switch', 'blocked')).gates.switch?.findings).toMatchObject([
+      { category: 'delivery', cause: 'thin' },
+    ]);
+    await story.decide('ana', 'override');
+    await story.reaches('switch', 'switched');
+  });
+
+  test('judges a canary conversation again when it goes on', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK });
+    await story.pass.canary();
+    const { now } = await story.clock();
+    const resumed = world.db.updateTable('conversation').set({ fault: 'empty', at: new Date(now) });
+    await resumed.where('rolloutId', '=', story.id).where('arm', '=', 'candidate').execute();
+    await story.advance('13h');
+    expect((await story.reaches('canary', 'rolled_back')).gates.canary?.failures).toEqual(['allergens', 'delivery']);
+  });
+
+  test('allows one retest of a release that failed on traffic, and shows it as such', async ({ expect }) => {
+    const first = await startStory(world, { config: BRISK, candidate: wrongAbout(/Live.*allergens/) });
+    const failShadow = async (story) => {
+      await story.pass.suite();
+      await story.traffic(60, '20h', { ago: '21h' });
+      await story.decide('ana', 'approve', { step: 'suite' });
+      return story.reaches('shadow', 'rejected');
+    };
+    expect(await failShadow(first)).toMatchObject({ retestOf: null });
+    expect(await failShadow(await first.start('new-2026-10'))).toMatchObject({ retestOf: first.id });
+    await expect(first.start('new-2026-10')).rejects.toThrow('failed on real traffic');
   });
 
   test('chases a decision every day, and expires after seven', async ({ expect }) => {

@@ -1,0 +1,49 @@
+import type { SuiteConfig } from '../evals/config.ts';
+import type { Gate } from '../evals/gates/gate.ts';
+import type { State, Step } from '../evals/rollout.ts';
+import type { Release } from '../models/release.ts';
+import type { StoredDecision } from '../store/answers.ts';
+
+// What the API says about a rollout.
+
+/** Who must do what next. `who` is null when nobody has to do anything. */
+export interface Next {
+  who: string | null;
+  what: string;
+  commands: string[];
+  /** When a wait for people expires. */
+  by?: string;
+}
+
+export type GateView = Gate & { step: Step; evidence: string; at: string };
+
+export type DecisionView = Omit<StoredDecision, 'rolloutId' | 'at'> & { at: string };
+
+export interface RolloutView {
+  id: string;
+  suite: string;
+  baseline: string;
+  candidate: string;
+  step: Step;
+  state: State;
+  percent: number;
+  startedBy: string;
+  startedAt: string;
+  /** An earlier rollout in which this release failed on real traffic. */
+  retestOf: string | null;
+  ended: { at: string; because: string } | null;
+  /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
+  progress: { done: number; total: number; at: string | null; until: string; sofar: Gate | null } | null;
+  /** Each step's latest verdict. */
+  gates: Partial<Record<Step, GateView>>;
+  decisions: DecisionView[];
+  notices: { text: string; at: string }[];
+  next: Next;
+}
+
+export interface RolloutReport extends RolloutView {
+  releases: { baseline: Release; candidate: Release; judge: Release | null };
+  rules: Pick<SuiteConfig, 'gate' | 'rollout' | 'runs_per_case'>;
+  /** Every verdict, oldest first. */
+  evidence: GateView[];
+}

@@ -1,0 +1,65 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+
+export const CHANGEOVER = fileURLToPath(new URL('../cli/main.js', import.meta.url));
+
+export interface Measured {
+  seconds: number;
+  cpuSeconds: number;
+  peakMiB: number;
+  stdout: string;
+}
+
+const REPORT_USAGE = `process.on('exit', () => {
+  if (require('node:worker_threads').isMainThread) require('node:fs').appendFileSync(process.env.USAGE_FILE, JSON.stringify(process.resourceUsage()) + '\\n');
+});`;
+
+/** Runs a Node program in a new folder with these files, from its start to its exit. Throws unless it exits 0. */
+export async function measure(
+  node: string,
+  args: string[],
+  files: Record<string, string>,
+  env: Record<string, string> = {},
+): Promise<Measured> {
+  const cwd = mkdtempSync(join(tmpdir(), 'changeover-bench-'));
+  try {
+    for (const [path, content] of Object.entries({ ...files, 'usage.cjs': REPORT_USAGE })) {
+      mkdirSync(dirname(join(cwd, path)), { recursive: true });
+      writeFileSync(join(cwd, path), content);
+    }
+    const usageFile = join(cwd, 'usage.jsonl');
+    const startedAt = performance.now();
+    const child = spawn(node, ['--require', './usage.cjs', ...args], {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: cwd, USAGE_FILE: usageFile, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
+    const seconds = (performance.now() - startedAt) / 1000;
+    if (code !== 0) throw new Error(`${args.join(' ')} exited with ${String(code)}:\n${stderr}${stdout}`);
+
+    const usages = readFileSync(usageFile, 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line) as NodeJS.ResourceUsage);
+    const sum = (of: (usage: NodeJS.ResourceUsage) => number): number =>
+      usages.reduce((total, usage) => total + of(usage), 0);
+    return {
+      seconds,
+      cpuSeconds: sum((usage) => usage.userCPUTime + usage.systemCPUTime) / 1e6,
+      peakMiB: sum(({ maxRSS }) => maxRSS) / 1024,
+      stdout,
+    };
+  } finally {
+    rmSync(cwd, { recursive: true, force: true });
+  }
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}

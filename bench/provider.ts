@@ -1,0 +1,80 @@
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { close, listen } from '../runtime/listen.ts';
+
+export const JUDGE = 'judge-2026-06';
+
+/** Readable by our judge and by promptfoo's grader alike. */
+const VERDICT = JSON.stringify({
+  HELPFUL: { verdict: 'PASS', reason: 'It answers.' },
+  pass: true,
+  score: 1,
+  reason: 'It answers.',
+});
+const ANSWER = 'Your order is on its way, and should arrive tomorrow between nine and eleven. '.repeat(4);
+
+export interface Behaviour {
+  latencyMs?: number;
+  /** Returns 0 to admit a request, or the seconds to name in Retry-After. */
+  limit?: (now: number) => number;
+}
+
+export interface BenchProvider {
+  url: string;
+  /** When each request that got an answer arrived. */
+  admitted: number[];
+  throttled: () => number;
+  close: () => Promise<void>;
+}
+
+/** Does as little as a provider can, so that the time measured is the client's. */
+export async function benchProvider({ latencyMs = 0, limit }: Behaviour = {}): Promise<BenchProvider> {
+  const admitted: number[] = [];
+  let throttled = 0;
+  const server = createServer((request, response) => {
+    const chunks: Buffer[] = [];
+    request.on('data', (chunk: Buffer) => chunks.push(chunk));
+    request.on('end', () => {
+      const retryAfter = limit?.(performance.now()) ?? 0;
+      if (retryAfter > 0) {
+        throttled++;
+        return void response.writeHead(429, { 'retry-after': retryAfter }).end();
+      }
+      admitted.push(performance.now());
+      const { model } = JSON.parse(Buffer.concat(chunks).toString()) as { model: string };
+      const message = { role: 'assistant', content: model === JUDGE ? VERDICT : ANSWER };
+      const usage = { prompt_tokens: 200, completion_tokens: 70, total_tokens: 270 };
+      const body = JSON.stringify({
+        id: 'chatcmpl-1',
+        object: 'chat.completion',
+        model,
+        choices: [{ index: 0, message, finish_reason: 'stop' }],
+        usage,
+      });
+      const answer = (): void => void response.writeHead(200, { 'content-type': 'application/json' }).end(body);
+      if (latencyMs > 0) void sleep(latencyMs).then(answer);
+      else answer();
+    });
+  });
+  const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
+  return { url: `${url}/v1`, admitted, throttled: () => throttled, close: () => close(server, 0) };
+}
+
+export function tokenBucket(perSecond: number, burst: number): (now: number) => number {
+  let [tokens, last] = [burst, 0];
+  return (now) => {
+    [tokens, last] = [Math.min(burst, tokens + ((now - last) * perSecond) / 1000), now];
+    if (tokens < 1) return 1;
+    tokens--;
+    return 0;
+  };
+}
+
+export function fixedWindow(requests: number, seconds: number): (now: number) => number {
+  let [used, ends] = [0, 0];
+  return (now) => {
+    ends ||= now + 1000 * seconds;
+    while (now >= ends) [used, ends] = [0, ends + 1000 * seconds];
+    return used++ < requests ? 0 : Math.ceil((ends - now) / 1000);
+  };
+}

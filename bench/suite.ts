@@ -1,0 +1,93 @@
+import { table } from '../cli/render/text.ts';
+import type { SuiteReport } from '../evals/report/report.ts';
+import { CHANGEOVER, type Measured, measure, median } from './measure.ts';
+import { peer, peerNode } from './peers.ts';
+import { benchProvider, fixedWindow, tokenBucket } from './provider.ts';
+import { bareLoop, CANDIDATE, ourProject, promptfooProject, RUNS } from './workload.ts';
+
+const [CASES, CONCURRENCY, ROUNDS] = [300, 32, 3];
+const GATE = [CHANGEOVER, 'gate', '--candidate', CANDIDATE, '--json'];
+const QUIET = Object.fromEntries(
+  ['TELEMETRY', 'UPDATE', 'SHARING', 'REMOTE_GENERATION'].map((what) => [`PROMPTFOO_DISABLE_${what}`, '1']),
+);
+
+/** `gate` beside promptfoo and a bare loop, each from a cold start, in turns. */
+export async function suite(): Promise<string[]> {
+  const node = peerNode();
+  const promptfoo = [
+    peer('promptfoo', '0.126.0'),
+    'eval',
+    '--repeat',
+    `${RUNS}`,
+    '-j',
+    `${CONCURRENCY}`,
+    '--no-cache',
+    '--no-table',
+    '--no-progress-bar',
+  ];
+  const ours =
+    (cases: number, on = node) =>
+    (url: string): Promise<Measured> =>
+      measure(on, [...GATE, '--concurrency', `${CONCURRENCY}`], ourProject(url, cases));
+  const entrants: [name: string, cases: number, run: (url: string) => Promise<Measured>][] = [
+    ['promptfoo 0.126.0', CASES, (url) => measure(node, promptfoo, promptfooProject(url, CASES), QUIET)],
+    ['bare loop', CASES, (url) => measure(node, ['loop.mjs'], bareLoop(url, CASES, CONCURRENCY))],
+    ['changeover gate', CASES, ours(CASES)],
+    ['changeover gate', 10 * CASES, ours(10 * CASES)],
+    [`changeover gate, Node ${process.versions.node}`, CASES, ours(CASES, process.execPath)],
+  ];
+
+  const runs = entrants.map((): Measured[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [at, [name, cases, run]] of entrants.entries()) {
+      const provider = await benchProvider();
+      runs[at]?.push(await run(provider.url).finally(provider.close));
+      if (provider.admitted.length !== cases * RUNS * 4)
+        throw new Error(`${name} made ${provider.admitted.length} calls, not ${cases * RUNS * 4}.`);
+    }
+  }
+  const middle = (at: number, of: keyof Omit<Measured, 'stdout'>): number =>
+    median(runs[at]?.map((run) => run[of]) ?? []);
+  const rows = entrants.map(([name, cases], at) => [
+    name,
+    `${cases}`,
+    middle(at, 'seconds').toFixed(2),
+    middle(at, 'cpuSeconds').toFixed(2),
+    middle(at, 'peakMiB').toFixed(0),
+    cases === CASES ? (middle(0, 'seconds') / middle(at, 'seconds')).toFixed(1) : '',
+  ]);
+  return table('lrrrrr', ['', 'cases', 'wall s', 'CPU s', 'peak MiB', 'times promptfoo'], rows);
+}
+
+/** How much of a rate limit `gate` uses, left to find its own pace, when a reply takes 2 s. */
+export async function rateLimit(): Promise<string[]> {
+  const limits: [name: string, perSecond: number, free: number, limit: (now: number) => number][] = [
+    ['20 a second, bursts of 20', 20, 20, tokenBucket(20, 20)],
+    ['10 a second, bursts of 2', 10, 2, tokenBucket(10, 2)],
+    ['100 in each 10 s', 10, 100, fixedWindow(100, 10)],
+  ];
+  const rows: string[][] = [];
+  for (const [name, perSecond, free, limit] of limits) {
+    const provider = await benchProvider({ latencyMs: 2000, limit });
+    const cases = 5 * perSecond;
+    const { stdout } = await measure(process.execPath, GATE, ourProject(provider.url, cases)).finally(provider.close);
+    const sides = Object.values((JSON.parse(stdout) as SuiteReport).categories).flatMap(({ baseline, candidate }) => [
+      baseline,
+      candidate,
+    ]);
+    const { admitted } = provider;
+    // From the first request to the last, trial requests and all. What the provider lets through at once is not credited.
+    const seconds = ((admitted.at(-1) ?? 0) - (admitted[0] ?? 0)) / 1000;
+    const used = (admitted.length - free) / seconds / perSecond;
+    const lost = sides.reduce((sum, { unscored }) => sum + unscored, 0);
+    rows.push([
+      name,
+      `${admitted.length}`,
+      seconds.toFixed(1),
+      `${(100 * used).toFixed(1)}%`,
+      `${provider.throttled()}`,
+      `${lost}`,
+    ]);
+  }
+  return table('lrrrrr', ['limit', 'calls', 'seconds', 'limit used', '429s', 'runs lost'], rows);
+}

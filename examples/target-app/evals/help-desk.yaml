@@ -1,0 +1,7 @@
+suite: help-desk
+assistant_model: gpt-4o-2024-08-06
+target: { url: "http://127.0.0.1:3000/eval" }
+categories: [policies, prices]
+gate: { must_pass: { prices: 100 }, max_drop: 2 }
+held_out_share: 0
+triggers: [server.js, prompts/**, retrieval/**, evals/**]
