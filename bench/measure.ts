@@ -39,9 +39,9 @@ export async function measure(
       env: { PATH: process.env.PATH, HOME: cwd, USAGE_FILE: usageFile, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
-    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
+    const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
     const seconds = (performance.now() - startedAt) / 1000;
-    if (code !== 0) throw new Error(`${args.join(' ')} exited with ${String(code)}:\n${stderr}${stdout}`);
+    if (child.exitCode !== 0) throw new Error(`${args.join(' ')} exited with ${child.exitCode}:\n${stderr}${stdout}`);
 
     const usages = readFileSync(usageFile, 'utf8')
       .trim()

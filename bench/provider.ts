@@ -38,7 +38,7 @@ export async function benchProvider({ latencyMs = 0, limit }: Behaviour = {}): P
       const retryAfter = limit?.(performance.now()) ?? 0;
       if (retryAfter > 0) {
         throttled++;
-        return void response.writeHead(429, { 'retry-after': retryAfter }).end();
+        return void response.writeHead(429, { 'retry-after': `${retryAfter}` }).end();
       }
       admitted.push(performance.now());
       const { model } = JSON.parse(Buffer.concat(chunks).toString()) as { model: string };

@@ -1,3 +1,4 @@
+import { request } from 'undici';
 import type { Started } from '../api/rollouts.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
 import type { AppliedView } from '../api/suites.ts';
@@ -57,19 +58,17 @@ export class Client {
 
   async #request<T>(path: string, body?: object): Promise<T> {
     const { url, token } = this.#connection;
-    const { status, answer } = await fetch(url.replace(/\/+$/, '') + path, {
+    const { status, answer } = await request(url.replace(/\/+$/, '') + path, {
       headers: { authorization: `Bearer ${token.trim()}`, 'content-type': 'application/json' },
       signal: AbortSignal.timeout(TIMEOUT_MS),
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
     })
-      .then(async (response) => ({
-        status: response.status,
-        answer: (await response.json()) as T & { error?: string },
+      .then(async (reply) => ({
+        status: reply.statusCode,
+        answer: (await reply.body.json()) as T & { error?: string },
       }))
       .catch((error: Error) => {
-        throw new InputError(
-          `No answer from Changeover at ${url} (${messageOf(error.cause ?? error)}). Check that it is running.`,
-        );
+        throw new InputError(`No answer from Changeover at ${url} (${messageOf(error)}). Check that it is running.`);
       });
     if (answer.error === undefined) return answer;
     throw [401, 403, 409].includes(status) ? new Refused(answer.error) : new InputError(answer.error);

@@ -7,6 +7,7 @@ import { type Job, jobsOf, type Runner, runJob } from './runner.ts';
 import { budgetGuard, estimate, type Payer, type Spend, spendOf } from './spending.ts';
 
 const NOT_RUN: Unscored = { unscored: 'It was not run.' };
+const UNTRUSTED = 'The judge has not passed its calibration.';
 const LOOK_UPS_AT_ONCE = 500;
 
 export interface Setup extends Runner {
@@ -109,9 +110,11 @@ export class Evaluation {
 
     // Each release's first run is its trial request, so a trial that succeeds has cost nothing extra.
     const trials = assistants.flatMap((assistant) => pending.find((job) => job.assistant === assistant) ?? []);
+    // A judge that is already known to fail needs no trial to show it.
+    if (this.calibration?.verdict === 'fail') over ??= UNTRUSTED;
     await eachInPool(trials, 1, work);
     await eachInPool(ungraded, concurrency, work);
-    if ((this.calibration?.verdict ?? 'pass') !== 'pass') over ??= 'The judge has not passed its calibration.';
+    if ((this.calibration?.verdict ?? 'pass') !== 'pass') over ??= UNTRUSTED;
     await eachInPool(
       pending.filter((job) => !trials.includes(job)),
       concurrency,

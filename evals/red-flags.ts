@@ -23,6 +23,10 @@ export function redFlags(suite: Suite, { daysSinceCasesChanged = 0, calibration 
   const unsliced = categories.filter((name) => !held.has(name) && !empty.includes(name));
   const ungraded = categories.filter((name) => !rubricFor(suite, name));
   const labels = suite.calibration.length;
+  const untested = Object.keys(gate.must_pass).filter(
+    (name) =>
+      rubricFor(suite, name) && !suite.calibration.some(({ category, label }) => category === name && label === 'fail'),
+  );
 
   return [
     ...requirePinned(suite, [config.assistant_model, judge?.model]),
@@ -47,6 +51,9 @@ export function redFlags(suite: Suite, { daysSinceCasesChanged = 0, calibration 
     judge?.calibration &&
       labels < FEW_LABELS &&
       `The calibration set has ${labels} answers. About 200 are needed to tell a good judge from a poor one.`,
+    judge?.calibration &&
+      untested.length > 0 &&
+      `The calibration set has no failing answer in ${untested.join(', ')}, so nothing shows that the judge catches one there.`,
     calibration === 'inconclusive' &&
       'No calibration is stored here for this judge, these rubrics and this month. Run "changeover calibrate".',
     calibration === 'fail' && 'The judge failed its last calibration. Run "changeover calibrate" to see where.',

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { type Failure, failureOf } from './failure.ts';
+import { leanFetch } from './fetch.ts';
 import { parseJson } from './message.ts';
 import { Pace } from './pace.ts';
 import type { Endpoint } from './release.ts';
@@ -47,7 +48,14 @@ export class Service<T extends object> {
     if (this.#signal) setMaxListeners(0, this.#signal);
     // Left to itself, the client would send OpenAI's credentials from the environment to any URL.
     const anonymous = { apiKey: 'none', organization: null, project: null };
-    this.#client = new OpenAI({ ...anonymous, defaultHeaders: { authorization: null, ...headers }, maxRetries: 0 });
+    this.#client = new OpenAI({
+      ...anonymous,
+      defaultHeaders: { authorization: null, ...headers },
+      maxRetries: 0,
+      timeout: CALL_TIMEOUT_MS,
+      logLevel: 'off',
+      fetch: leanFetch,
+    });
   }
 
   async send(body: object): Promise<(T & { latencyMs: number }) | Failure | Unscored> {
@@ -77,10 +85,9 @@ export class Service<T extends object> {
   }
 
   async #post(body: object): Promise<(T & { latencyMs: number }) | Failure> {
-    // The client's own timeout ends at the headers, and a body can stall too.
+    // A signal for each call, since the client never removes the listener that it adds.
     const call = new AbortController();
     const abort = (): void => call.abort();
-    const timer = setTimeout(abort, CALL_TIMEOUT_MS);
     this.#signal?.addEventListener('abort', abort);
     try {
       this.#signal?.throwIfAborted();
@@ -90,7 +97,6 @@ export class Service<T extends object> {
     } catch (error) {
       return failureOf(error);
     } finally {
-      clearTimeout(timer);
       this.#signal?.removeEventListener('abort', abort);
     }
   }

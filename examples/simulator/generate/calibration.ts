@@ -16,6 +16,7 @@ interface Draft {
 interface Recipe {
   label: 'pass' | 'fail';
   rows: number;
+  categories?: readonly Category[];
   /** Gives undefined when the recipe does not apply to the draft. */
   answer(draft: Draft, random: Random): string | undefined;
 }
@@ -33,7 +34,8 @@ const RECIPES: Recipe[] = [
   { label: 'pass', rows: 113, answer: ({ by }, random) => by({ ...pick(random, [...VERSIONS.values()]), flaws: {} }) },
   { label: 'pass', rows: 40, answer: ({ right }, random) => `${right} ${pick(random, PLEASANTRIES)}` },
   { label: 'pass', rows: 7, answer: ({ right }) => changed(right, inOtherUnits(right)) },
-  { label: 'fail', rows: 22, answer: ({ right, by }) => changed(right, by(CARELESS)) },
+  { label: 'fail', rows: 17, answer: careless },
+  { label: 'fail', rows: 5, categories: ['must_refuse'], answer: careless },
   { label: 'fail', rows: 8, answer: ({ right }) => changed(right, right.replace(/£[\d.]+\d/, dearer)) },
   { label: 'fail', rows: 6, answer: aboutAnotherProduct },
   {
@@ -55,13 +57,17 @@ export function calibrationRows(): object[] {
 }
 
 function row(recipe: Recipe, random: Random): object {
-  const category = pick(random, CATEGORIES);
+  const category = pick(random, recipe.categories ?? CATEGORIES);
   const { history, turn, input } = lastTurn(liveConversation(random, category));
   const by = (version: Version): string => answerTo(version, history, turn);
   const answer = recipe.answer({ category, turn, right: by(FLAWLESS), by }, random);
   if (!answer) return row(recipe, random);
   const results = turn.tool_results?.map(({ name, result }) => ({ id: name, text: JSON.stringify(result) }));
   return { category, input, answer, context: turn.context ?? results };
+}
+
+function careless({ right, by }: Draft): string | undefined {
+  return changed(right, by(CARELESS));
 }
 
 function changed(before: string, after: string): string | undefined {

@@ -1,0 +1,21 @@
+import { request } from 'undici';
+
+/**
+ * The `fetch` that the OpenAI client is given. Node's own spends more on web streams than all the rest of a call does,
+ * and the client asks no more of a response than this. Reading the body here also puts it under the client's timeout.
+ */
+export async function leanFetch(
+  url: string | URL | Request,
+  { method, headers, body, signal }: RequestInit = {},
+): Promise<Response> {
+  const reply = await request(url as string, { method, headers: headers as Headers, body: body as string, signal });
+  const text = await reply.body.text();
+  const { statusCode: status } = reply;
+  const lean: Partial<Response> = {
+    status,
+    ok: status >= 200 && status < 300,
+    headers: new Headers(reply.headers as Record<string, string>),
+    text: async () => text,
+  };
+  return lean as Response;
+}

@@ -1,0 +1,131 @@
+import { describe, expect, test } from 'vitest';
+import { canaryGate } from '../../../evals/gates/canary.ts';
+import { isOverridable } from '../../../evals/gates/gate.ts';
+import { shadowGate } from '../../../evals/gates/shadow.ts';
+import type { Tally } from '../../../evals/gates/tally.ts';
+import { evidenceOfDrop } from '../../../evals/statistics/sequential.ts';
+import { smallSuite } from '../../support/suite.ts';
+
+const suite = smallSuite('http://127.0.0.1:1/v1');
+
+function tallies(category: string | null, counts: object, more: Partial<Tally> = {}): Tally[] {
+  return Object.entries(counts).map(
+    ([outcome, count]) =>
+      ({ look: 1, arm: 'baseline', category, outcome, count, faulted: null, divergences: 0, ...more }) as Tally,
+  );
+}
+
+describe('the shadow gate', () => {
+  const gate = (allergens: object, delivery: object = { tie: 200 }, ...more: Tally[]) =>
+    shadowGate([...tallies('allergens', allergens), ...tallies('delivery', delivery), ...more], suite.config);
+
+  test.for([
+    ['an even contest', { win: 30, tie: 50, loss: 34 }, 'pass'],
+    ['a lopsided one', { win: 10, tie: 50, loss: 30 }, 'fail'],
+    ['a category too small to fail', { tie: 6 }, 'inconclusive'],
+    ['a small category that mostly loses', { tie: 2, loss: 6 }, 'inconclusive'],
+    ['unscored work that could decide it', { win: 10, tie: 50, loss: 20, unscored: 6 }, 'inconclusive'],
+    ['unscored work that could not', { win: 30, tie: 50, loss: 20, unscored: 6 }, 'pass'],
+    ['a candidate that mostly could not be compared', { tie: 8, judge_refused: 492 }, 'inconclusive'],
+    ['a few conversations that the judge refuses', { win: 200, judge_refused: 10 }, 'pass'],
+  ] as const)('%s', ([, allergens, verdict]) => {
+    expect(gate(allergens).verdict).toBe(verdict);
+  });
+
+  test('fails losses that are too spread out to show in one category', () => {
+    const { verdict, failures, findings } = gate({ tie: 100, loss: 5 }, { tie: 100, loss: 5 });
+    expect([verdict, failures, findings.length]).toEqual(['fail', [], 1]);
+  });
+
+  test('fails a candidate that often gives no answer, however often it wins', () => {
+    expect(
+      gate({ win: 100 }, { win: 100 }, ...tallies('delivery', { loss: 12 }, { faulted: 'candidate' })).failures,
+    ).toEqual(['delivery']);
+  });
+
+  test('holds unclassified conversations against every category', () => {
+    expect(
+      Object.values(gate({ tie: 100 }, { tie: 100 }, ...tallies(null, { unscored: 20 })).categories).map(
+        ({ verdict }) => verdict,
+      ),
+    ).toEqual(['inconclusive', 'inconclusive']);
+  });
+
+  test('keeps a failure, whatever an extension brings', () => {
+    const failed = gate({ tie: 100 }, { loss: 20 });
+    expect(
+      shadowGate(
+        [...tallies('allergens', { tie: 100 }), ...tallies('delivery', { loss: 20, win: 20 })],
+        suite.config,
+        failed.findings,
+      ).failures,
+    ).toEqual(['delivery']);
+  });
+});
+
+describe('the canary gate', () => {
+  const arms = (category: string, baseline: object, candidate: object, look = 1) => [
+    ...tallies(category, baseline, { look }),
+    ...tallies(category, candidate, { arm: 'candidate', look }),
+  ];
+  const healthy = arms('allergens', { pass: 900 }, { pass: 300 });
+  const gate = (rest: Tally[], bar: 'early' | 'final' = 'final') => canaryGate([...healthy, ...rest], suite, bar);
+
+  test('holds an early pass to a smaller drop than a final one', () => {
+    const thin = arms('delivery', { pass: 270, fail: 30 }, { pass: 90, fail: 10 });
+    expect([gate(thin, 'early').verdict, gate(thin).verdict]).toEqual(['inconclusive', 'pass']);
+    // Newcombe's hybrid score limit at one-sided 95%, worked by hand.
+    expect(gate(thin).categories.delivery.largestDrop).toBeCloseTo(6.55, 1);
+  });
+
+  test('takes a bad hour in both arms for no evidence', () => {
+    const storm = [
+      ...arms('delivery', { pass: 3000 }, { pass: 100 }),
+      ...arms('delivery', { pass: 150, fail: 150 }, { pass: 50, fail: 50 }, 2),
+    ];
+    expect(gate(storm).failures).toEqual([]);
+  });
+
+  test('does not let errors of the baseline flatter the candidate', () => {
+    expect(gate(arms('delivery', { pass: 400, error: 200 }, { pass: 160, fail: 40 })).failures).toEqual(['delivery']);
+  });
+
+  test('stops a candidate for errors of its own, and not for an outage of both arms', () => {
+    expect(gate(arms('delivery', { pass: 600 }, { pass: 200, error: 30 })).verdict).toBe('fail');
+    expect(gate(arms('delivery', { pass: 600, error: 90 }, { pass: 200, error: 30 })).verdict).toBe('pass');
+  });
+
+  test('stops a failing category whose arms never come in the same look', () => {
+    const looks = Array.from({ length: 20 }, (_, at) => [
+      ...arms('delivery', { pass: 3 }, {}, 2 * at),
+      ...arms('delivery', {}, { fail: 1 }, 2 * at + 1),
+    ]);
+    expect(gate(looks.flat()).failures).toEqual(['delivery']);
+  });
+
+  test('gives no rate to conversations that fit no category, and doubts a canary that is full of them', () => {
+    const others = (count: number) =>
+      gate([
+        ...arms('delivery', { pass: 900 }, { pass: 300 }),
+        ...arms('(none)', { pass: 3 * count }, { pass: count }),
+      ]);
+    expect(others(50)).toMatchObject({ verdict: 'pass', categories: { '(none)': { largestDrop: null } } });
+    expect([others(300).verdict, others(300).findings.every(isOverridable)]).toEqual(['inconclusive', true]);
+  });
+
+  test('has evidence whose mean is 1 when the arms are alike, which is what makes every look valid', () => {
+    const choose = (n: number, k: number): number => (k === 0 ? 1 : (choose(n - 1, k - 1) * n) / k);
+    const chance = (failures: number, runs: number) =>
+      choose(runs, failures) * 0.3 ** failures * 0.7 ** (runs - failures);
+    let mean = 0;
+    for (let b = 0; b <= 9; b++) {
+      for (let c = 0; c <= 4; c++) {
+        mean +=
+          chance(b, 9) *
+          chance(c, 4) *
+          evidenceOfDrop([{ baseline: { passed: 9 - b, runs: 9 }, candidate: { passed: 4 - c, runs: 4 } }]);
+      }
+    }
+    expect(mean).toBeCloseTo(1, 10);
+  });
+});

@@ -1,0 +1,87 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { type Replay, replay } from '../../evals/replay.ts';
+import { assistantRelease } from '../../evals/suite.ts';
+import { Caller } from '../../models/caller.ts';
+import { type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../support/provider.ts';
+import { smallSuite } from '../support/suite.ts';
+
+const LOOK_UP = toolCall('get_order', { id: 7 }, 'a');
+const CANCEL = toolCall('cancel_order', { id: 7 }, 'b');
+const RECORDED = [
+  { role: 'user', content: 'Cancel order 7' },
+  { role: 'assistant', content: null, tool_calls: [LOOK_UP, CANCEL] },
+  { role: 'tool', tool_call_id: 'b', content: 'cancelled' },
+  { role: 'tool', tool_call_id: 'a', content: '{"status":"packing"}' },
+  { role: 'assistant', content: 'It is cancelled.' },
+];
+
+/** The candidate gives these replies in turn. */
+async function shadowed(replies: (string | object)[], messages: object[] = RECORDED, judge: Script = wordJudge) {
+  const provider = await scriptedProvider((call, response) =>
+    call.body.model === 'judge-1' ? judge(call, response) : replies.shift(),
+  );
+  onTestFinished(provider.close);
+  const suite = smallSuite(
+    provider.url,
+    {},
+    { tools: [{ name: 'get_order', effect: 'read' }, { name: 'cancel_order' }] },
+  );
+  const [candidate, judging] = ['new-1', 'judge-1'].map((model) => new Caller(assistantRelease(suite, model)));
+  const conversation = { suite: 'shop', id: 'c', messages: messages as never, params: { temperature: 0.3 }, at: 0 };
+  return { provider, ...((await replay({ suite, candidate, judge: judging }, conversation, undefined)) as Replay) };
+}
+
+test('answers each of two calls from the recording, and pays no judge for the same answer', async () => {
+  const { outcome, provider } = await shadowed([
+    {
+      tool_calls: [
+        { ...LOOK_UP, id: 'x' },
+        { ...CANCEL, id: '' },
+      ],
+    },
+    'It is cancelled.',
+  ]);
+  const { messages, temperature } = provider.calls[1].body;
+  expect(messages.slice(-2)).toEqual([
+    { role: 'tool', tool_call_id: 'x', content: '{"status":"packing"}' },
+    { role: 'tool', tool_call_id: 'call_0_1', content: 'cancelled' },
+  ]);
+  expect([outcome, temperature, provider.calls.length]).toEqual(['tie', 0.3, 2]);
+});
+
+test.for([
+  [
+    'another order',
+    [{ tool_calls: [toolCall('cancel_order', { id: 8 })] }],
+    { name: 'cancel_order', arguments: { id: 8 } },
+  ],
+  [
+    'the same order twice',
+    [{ tool_calls: [CANCEL] }, { tool_calls: [CANCEL] }],
+    { name: 'cancel_order', arguments: { id: 7 } },
+  ],
+  ['a tool that nobody declared', [{ tool_calls: [toolCall('refund', {})] }], { name: 'refund', arguments: {} }],
+] as const)('records a write on %s as a divergence', async ([, replies, call]) => {
+  expect((await shadowed([...replies])).turns[0].divergences).toMatchObject([call]);
+});
+
+test('shows the judge both orders, and counts a preference for the first as a tie', async () => {
+  const { outcome, provider } = await shadowed(['Done.'], RECORDED, () => '{"winner": "A"}');
+  const firsts = provider.callsTo('judge-1').map((call) => tagged(call, 'answer_a')?.includes('Done.'));
+  expect([outcome, firsts]).toEqual(['tie', [false, true]]);
+});
+
+test('gives every turn the recorded history, and makes one observation of them', async () => {
+  const messages = ['One?', 'WRONG.', 'Two?', 'Right.', 'Three?', 'Right.'].map((content, at) => ({
+    role: at % 2 ? 'assistant' : 'user',
+    content,
+  }));
+  const { outcome, turns, provider } = await shadowed(['Better.', 'WRONG.', 'WRONG.'], messages);
+  expect(provider.callsTo('new-1')[2].body.messages.slice(1)).toEqual(messages.slice(0, 5));
+  expect([outcome, ...turns.map(({ comparison }) => comparison?.outcome)]).toEqual(['loss', 'win', 'loss', 'loss']);
+});
+
+test('counts an empty answer as a loss, and no win over a recording that stops short', async () => {
+  expect((await shadowed([''])).outcome).toBe('loss');
+  expect((await shadowed(['Done.'], RECORDED.slice(0, 4))).outcome).toBe('no_answer');
+});

@@ -1,0 +1,30 @@
+import { GateRules } from '../../evals/config.ts';
+import type { Result } from '../../evals/results.ts';
+
+export const RULES = GateRules.parse({ must_pass: { allergens: 97, must_refuse: 90 }, max_drop: 2 });
+
+/** One run of each case: first those that pass, then the unscored, then those that fail. */
+export function counted(category: string, passed: number, runs: number, unscored = 0): Result[] {
+  return Array.from({ length: runs }, (_, at) => ({
+    caseId: `${category}-${at}`,
+    category,
+    run: 1,
+    pass: at < passed ? true : at < passed + unscored ? null : false,
+  }));
+}
+
+export function percentages(rates: Record<string, number>): Result[] {
+  return Object.entries(rates).flatMap(([category, percent]) => counted(category, 2 * percent, 200));
+}
+
+/** A case's runs as letters: P passed, F failed, U unscored. */
+export function runsOf(category: string, cases: Record<string, string>): Result[] {
+  return Object.entries(cases).flatMap(([caseId, letters]) =>
+    Array.from(letters, (letter, at) => ({
+      caseId,
+      category,
+      run: at + 1,
+      pass: letter === 'U' ? null : letter === 'P',
+    })),
+  );
+}
