@@ -17,6 +17,7 @@ import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type Servers, startServers } from '../../../cli/stack/servers/index.ts';
 import { InputError } from '../../../models/errors.ts';
+import { descendants, stillRunning } from '../../support/processes.ts';
 
 type Addresses = Pick<Servers, 'databaseUrl' | 'temporalAddress'>;
 
@@ -55,19 +56,6 @@ async function read({ databaseUrl, temporalAddress }: Addresses, name: string) {
   await connection.close();
   return [note, task.workflowExecution?.workflowId];
 }
-
-function processes() {
-  const table = execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' });
-  return [...table.matchAll(/^ *(\d+) +(\d+) +([^Z\s]\S*) +(.*)$/gm)]
-    .map(([, pid, parent, , args = '']) => ({ pid: Number(pid), parent: Number(parent), args }))
-    .filter(({ args }) => !args.startsWith('ps '));
-}
-
-function descendants(root: number, all = processes()): number[] {
-  return all.filter(({ parent }) => parent === root).flatMap(({ pid }) => [pid, ...descendants(pid, all)]);
-}
-
-const stillRunning = (pids: number[]) => processes().filter(({ pid }) => pids.includes(pid));
 
 describe('one data folder', () => {
   const dataDir = join(scratch, "it's a folder");
