@@ -1,0 +1,122 @@
+import { randomUUID } from 'node:crypto';
+import OpenAI from 'openai';
+import { expect, onTestFinished, vi } from 'vitest';
+import { startApi } from '../../api/api.ts';
+import { Client } from '../../cli/client.ts';
+import { startGateway } from '../../gateway/gateway.ts';
+import { migrate, openDatabase } from '../../store/database.ts';
+import { leaseCanary } from '../../store/routes.ts';
+import { createToken } from '../../store/tokens.ts';
+import { folderWith } from './cli.ts';
+import { checkedSuite, NEW, startRollout, userOf } from './project.ts';
+import { type Script, scriptedProvider } from './provider.ts';
+import { proxyTo } from './proxy.ts';
+import { newDatabase, newNamespace } from './servers.ts';
+
+const LOOPBACK = { host: '127.0.0.1', port: 0 };
+
+const unique = () => randomUUID().slice(0, 8);
+
+export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
+
+/** The API with no worker, so that only the test moves a route or calls the provider. */
+export async function startControlPlane() {
+  const databaseUrl = await newDatabase();
+  const db = openDatabase(databaseUrl);
+  await migrate(db);
+  const temporal = await newNamespace();
+  const api = await startApi(db, temporal.settings, LOOPBACK);
+  const token = await createToken(db, { name: 'root', role: 'admin' }, 'test');
+  return {
+    db,
+    databaseUrl,
+    client: new Client({ url: api.url, token }),
+    admin: userOf(api.url, token),
+    async stop() {
+      await api.stop();
+      await Promise.all([temporal.close(), db.destroy()]);
+    },
+  };
+}
+
+export const asking = (content: string) => [{ role: 'user' as const, content }];
+
+/** A suite with its own provider and gateway, for one test. The gateway reaches PostgreSQL through a proxy. */
+export async function openShop(
+  plane: ControlPlane,
+  script: Script = () => 'Right.',
+  parts: (providerUrl: string) => object = () => ({}),
+) {
+  const provider = await scriptedProvider(script);
+  const suite = `shop-${unique()}`;
+  await plane.client.apply(checkedSuite(provider.url, suite, parts(provider.url)));
+  const { token } = await plane.client.createToken('shop', 'app');
+
+  const url = new URL(plane.databaseUrl);
+  const postgres = await proxyTo(url.host);
+  url.host = postgres.address;
+  const db = openDatabase(url.href);
+  const dataDir = folderWith();
+  let gateway = await startGateway(db, LOOPBACK, dataDir);
+  onTestFinished(async () => {
+    await provider.close();
+    await gateway.stop();
+    await db.destroy();
+    await postgres.close();
+  });
+
+  const post = (body: object | string = {}, headers: Record<string, string> = {}, signal?: AbortSignal) =>
+    fetch(`${gateway.url}/v1/chat/completions`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}`, ...headers },
+      body: typeof body === 'string' ? body : JSON.stringify({ model: suite, messages: asking('Hello'), ...body }),
+      signal,
+    });
+
+  const armOf = async (conversation: string) => {
+    const response = await post({}, { 'x-conversation-id': conversation });
+    await response.text();
+    expect(response.status).toBe(200);
+    return response.headers.get('x-changeover-arm');
+  };
+
+  /** Starts a canary, and finds a conversation that is on the candidate. */
+  const canary = async (percent = 50) => {
+    const id = await startRollout(plane.admin, NEW, '--suite', suite, '--percent', String(percent));
+    await leaseCanary(plane.db, id, 600_000);
+    const find = async () => {
+      const conversation = `probe-${unique()}`;
+      return (await armOf(conversation)) === 'candidate' && conversation;
+    };
+    return { id, onCandidate: await vi.waitUntil(find, { timeout: 60_000, interval: 5 }) };
+  };
+
+  const rows = () => plane.db.selectFrom('conversation').selectAll().where('suite', '=', suite).orderBy('at').execute();
+
+  /** Conversations are stored in order, so once a last one is there, all that came before it are. */
+  const stored = async () => {
+    const last = `last-${unique()}`;
+    provider.script = () => 'Right.';
+    await armOf(last);
+    await expect.poll(async () => (await rows()).map(({ id }) => id)).toContain(last);
+    return (await rows()).filter(({ id }) => !id.startsWith('last-'));
+  };
+
+  return {
+    suite,
+    provider,
+    postgres,
+    dataDir,
+    token,
+    post,
+    armOf,
+    canary,
+    stored,
+    health: async () => (await fetch(`${gateway.url}/health`)).status,
+    openai: () => new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
+    restart: async (folder = dataDir) => {
+      await gateway.stop();
+      gateway = await startGateway(db, LOOPBACK, folder);
+    },
+  };
+}
