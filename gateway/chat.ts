@@ -39,8 +39,9 @@ export async function serveChat(
   const assignment = assign(route, conversationId ?? openingKey(chat), startedAt);
 
   const first = await callUpstream(assignment.release, chat, left.signal);
+  const failed = first.failure !== undefined && !left.signal.aborted;
   // The user still gets an answer, and the failure still counts against the candidate.
-  const fallBack = assignment.arm === 'candidate' && first.failure !== undefined;
+  const fallBack = assignment.arm === 'candidate' && failed;
   const upstream = fallBack ? await callUpstream(route.baseline, chat, left.signal) : first;
   const { reply, fault } = await upstream.deliver(response, {
     'x-changeover-arm': fallBack ? 'baseline' : assignment.arm,
@@ -48,7 +49,7 @@ export async function serveChat(
   });
 
   // A model is not to blame for an answer that the app did not wait for.
-  if (left.signal.aborted && !reply) return;
+  if (left.signal.aborted && !reply && !failed) return;
   const category = header(request, 'x-category');
   const at = Date.now();
   const outcome = { reply, fault: first.failure ?? fault, latencyMs: at - startedAt, at };
