@@ -10,12 +10,16 @@ interface Rule {
 
 const digits = (text: string): string => text.replace(/\D/g, '');
 
+/** Words and sizes, as in a product's address: sk-ii-facial-essence-75ml. No key is written so. */
+const SLUG = /^[spr]k(?:-(?:[a-z]{1,15}|\d{1,4}[a-z]{0,2}))+$/;
+
 // Every repeat is bounded or anchored by a look-behind, so time grows in step with the text.
 const RULES: Rule[] = [
   {
     kind: 'key',
     pattern:
       /(?<![\w-])(?:(?:sk|pk|rk)[-_][\w-]{16,}|(?:gh[pousr]|github_pat|chg)_[\w-]{20,}|xox[abprs]-[\w-]{10,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})/g,
+    normalise: (match) => (SLUG.test(match) ? undefined : match),
   },
   {
     kind: 'email',
@@ -31,7 +35,7 @@ const RULES: Rule[] = [
     kind: 'phone',
     // A bare run of digits is more often an order number, so a phone needs a plus, a trunk zero or its usual grouping.
     pattern:
-      /(?<![\w#./-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|\(?0[1-9]\d{1,3}\)?[ -]?\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d{2}){4})(?![\w-])/g,
+      /(?<![\w#./-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|(?:\(0[1-9]\d{1,3}\)|0[1-9]\d{1,3})[ -]?\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d{2}){4})(?![\w-])/g,
     normalise: (match) => (digits(match).length >= 9 ? digits(match) : undefined),
   },
 ];
