@@ -71,7 +71,8 @@ test('a broken project is refused before anything starts', async () => {
 
 test('after kill -9 its rollouts go on from where they were', async () => {
   const { provider, project, user } = await shop();
-  writeFiles(project, projectFiles(provider.url, 'busy'));
+  // On other models, so that it cannot reuse the first suite's answers.
+  writeFiles(project, projectFiles(provider.url, 'busy', { assistant_model: 'old-2026-07' }));
   const status = async (id: string) => (await user('rollout', 'status', id, '--json')).json;
   const first = await up(project);
 
@@ -80,7 +81,7 @@ test('after kill -9 its rollouts go on from where they were', async () => {
   expect(before.state).toBe('awaiting_approval');
   const stall = stallingAfter(60);
   provider.script = stall.script;
-  const busy = await startRollout(user, NEW, '--suite', 'busy');
+  const busy = await startRollout(user, 'new-2026-11', '--suite', 'busy');
   await expect.poll(async () => (await status(busy)).progress?.done).toBe(60);
 
   const parts = descendants(first.pid);
