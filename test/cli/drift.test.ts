@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, jsonLines } from '../support/cli.ts';
 import { up } from '../support/processes.ts';
-import { questionOf, startRollout, userIn } from '../support/project.ts';
+import { questionOf, startRollout, userIn } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 
 // Answers that Chen, Zaharia and Zou recorded for arXiv:2307.09009. The checks give their verdict on each one.

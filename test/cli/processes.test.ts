@@ -5,7 +5,7 @@ import { Client } from '../../cli/client.ts';
 import { temporalProgram } from '../../cli/stack/servers/index.ts';
 import { changeover, folderWith } from '../support/cli.ts';
 import { startForTest, startProcess } from '../support/processes.ts';
-import { checkedSuite, NEW, OLD, stallingAfter, startRollout, userOf } from '../support/project.ts';
+import { checkedSuite, NEW, OLD, stallingAfter, startRollout, userOf } from '../support/checked-project.ts';
 import { type Script, scriptedProvider } from '../support/provider.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { newDatabase, newNamespace } from '../support/servers.ts';

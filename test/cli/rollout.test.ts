@@ -10,7 +10,7 @@ import {
   startRollout,
   type User,
   userOf,
-} from '../support/project.ts';
+} from '../support/checked-project.ts';
 import { fail, type Script, scriptedProvider } from '../support/provider.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { startWorld, type World } from '../support/world.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/cli.ts';
 import { descendants, stillRunning, up } from '../support/processes.ts';
-import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../support/project.ts';
+import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../support/checked-project.ts';
 import { type Script, scriptedProvider } from '../support/provider.ts';
 
 async function shop(script: Script = () => 'Right.') {

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { endRollout, leaseCanary } from '../../store/routes.ts';
 import { folderWith } from '../support/cli.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
-import { NEW, OLD } from '../support/project.ts';
+import { NEW, OLD } from '../support/checked-project.ts';
 import { fail, type Script } from '../support/provider.ts';
 
 let plane: ControlPlane;

@@ -8,7 +8,7 @@ import { migrate, openDatabase } from '../../store/database.ts';
 import { leaseCanary } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
 import { folderWith } from './cli.ts';
-import { checkedSuite, NEW, startRollout, userOf } from './project.ts';
+import { checkedSuite, NEW, startRollout, userOf } from './checked-project.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';
 import { newDatabase, newNamespace } from './servers.ts';
