@@ -41,7 +41,9 @@ export const suiteEndpoints = [
       if (easier.length > 0 && !reason) {
         throw new HttpError(
           409,
-          [`This loosens the rules of ${suite.config.suite}. Apply it with --reason TEXT.`, ...easier].join('\n- '),
+          [`This loosens the rules of ${suite.config.suite}. Use "changeover apply --reason TEXT".`, ...easier].join(
+            '\n- ',
+          ),
         );
       }
 

@@ -56,7 +56,7 @@ async function targetAssistant(
   }
   const target = { revision: first.revision, model: first.model };
   return {
-    id: contentHash([assistantId(release, config), target]),
+    id: contentHash([config.suite, assistantId(release, config), target]),
     release,
     target,
     spent,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { Agent, type Dispatcher, request } from 'undici';
 import { parseJson } from '../models/message.ts';
-import { apiKeyOf, type ChatRequest, providerRequest, type Release } from '../models/release.ts';
+import { type ChatRequest, endpointOf, providerRequest, type Release } from '../models/release.ts';
 import { type Fault, type Reply, readCompletion } from '../models/reply.ts';
 import { StreamReader } from '../models/stream.ts';
 import { errorBody } from './errors.ts';
@@ -26,12 +26,12 @@ export interface Upstream {
 }
 
 export async function callUpstream(release: Release, chat: ChatRequest, signal: AbortSignal): Promise<Upstream> {
-  const apiKey = apiKeyOf(release.provider);
+  const endpoint = endpointOf(release);
   const body = JSON.stringify(providerRequest(release, chat));
   try {
-    const upstream = await request(`${release.provider.baseUrl}/chat/completions`, {
+    const upstream = await request(endpoint.url, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+      headers: { 'content-type': 'application/json', ...endpoint.headers },
       body,
       dispatcher,
       signal,

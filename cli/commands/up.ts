@@ -3,7 +3,7 @@ import { suiteFiles } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { InputError } from '../../models/errors.ts';
 import { CONNECTION_FILE, DEFAULT_DATA } from '../connection.ts';
-import { aborted, interruption, type Output, say } from '../output.ts';
+import { aborted, interruption, type Output, Refused, say } from '../output.ts';
 import { withStack } from '../stack/stack.ts';
 import { appliedText } from './admin.ts';
 
@@ -22,7 +22,11 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
 
   const lost = await withStack({ ...addresses, dataDir, suites, signal, env: process.env }, async (stack) => {
     const { url, gatewayUrl, temporalAddress } = stack.connection;
-    say(stack.applied.map(appliedText).join('\n') || 'There is no project here. Run "changeover apply" in one.');
+    say(
+      stack.applied
+        .map((one) => (one instanceof Refused ? `Not applied. ${one.message}` : appliedText(one)))
+        .join('\n') || 'There is no project here. Run "changeover apply" in one.',
+    );
     say(`
 Changeover is up. Ctrl-C stops it.
   API       ${url}

@@ -14,7 +14,7 @@ import { temporalSettings } from '../../temporal-config/connection.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { Client } from '../client.ts';
 import { CONNECTION_FILE, type LocalConnection } from '../connection.ts';
-import { say } from '../output.ts';
+import { Refused, say } from '../output.ts';
 import { forkGateway } from './gateway.ts';
 import { startServers } from './servers/index.ts';
 
@@ -31,7 +31,8 @@ export interface StackOptions {
 
 export interface Stack {
   connection: LocalConnection;
-  applied: AppliedView[];
+  /** A suite whose rules were loosened is refused, and keeps running as it was. */
+  applied: (AppliedView | Refused)[];
   /** Resolves with a message for the user if a part stops by itself. */
   lost: Promise<string>;
 }
@@ -64,8 +65,8 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     const worker = await started(startWorker(db, temporal));
     const api = await started(startApi(db, temporal, { host, port }));
     const client = new Client({ url: api.url, token });
-    const applied: AppliedView[] = [];
-    for (const suite of options.suites) applied.push(await client.apply(suite));
+    const applied: Stack['applied'] = [];
+    for (const suite of options.suites) applied.push(await client.apply(suite).catch(refusal));
     const gateway = await started(forkGateway(databaseUrl, { host, port: gatewayPort }, dataDir));
 
     const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, databaseUrl };
@@ -79,6 +80,11 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
   } finally {
     for (const stop of stops.reverse()) await stop().catch((error) => say(`While stopping: ${messageOf(error)}`));
   }
+}
+
+function refusal(error: unknown): Refused {
+  if (error instanceof Refused) return error;
+  throw error;
 }
 
 /** Checked first, so that a taken port is reported before anything is installed or started. */

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { questionOf, startRollout, userIn } from '../support/checked-project.ts';
 import { folderWith, jsonLines } from '../support/cli.ts';
 import { up } from '../support/processes.ts';
-import { questionOf, startRollout, userIn } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 
 // Answers that Chen, Zaharia and Zou recorded for arXiv:2307.09009. The checks give their verdict on each one.

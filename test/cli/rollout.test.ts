@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { changeover, folderWith, launch, writeFiles } from '../support/cli.ts';
 import {
   NEW,
   OLD,
@@ -11,6 +10,7 @@ import {
   type User,
   userOf,
 } from '../support/checked-project.ts';
+import { changeover, folderWith, launch, writeFiles } from '../support/cli.ts';
 import { fail, type Script, scriptedProvider } from '../support/provider.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { startWorld, type World } from '../support/world.ts';

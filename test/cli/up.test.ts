@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../support/checked-project.ts';
 import { folderWith, writeFiles } from '../support/cli.ts';
 import { descendants, stillRunning, up } from '../support/processes.ts';
-import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../support/checked-project.ts';
 import { type Script, scriptedProvider } from '../support/provider.ts';
 
 async function shop(script: Script = () => 'Right.') {

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { endRollout, leaseCanary } from '../../store/routes.ts';
+import { NEW, OLD } from '../support/checked-project.ts';
 import { folderWith } from '../support/cli.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
-import { NEW, OLD } from '../support/checked-project.ts';
 import { fail, type Script } from '../support/provider.ts';
 
 let plane: ControlPlane;

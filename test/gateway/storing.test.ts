@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { textOf } from '../../models/message.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { OLD, questionOf } from '../support/checked-project.ts';
+import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { toolCall } from '../support/provider.ts';
 
 let plane: ControlPlane;

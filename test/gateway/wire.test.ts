@@ -1,8 +1,8 @@
 import type { ServerResponse } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { NEW, OLD } from '../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../support/events.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
-import { NEW, OLD } from '../support/checked-project.ts';
 import { fail } from '../support/provider.ts';
 
 let plane: ControlPlane;

@@ -70,13 +70,15 @@ interface Setting {
   /** How the candidate answers. By default it is as right as the baseline. */
   candidate?: Script;
   config?: object;
+  /** The rest of the suite, such as its calibration set. */
+  files?: object;
   startedBy?: string;
 }
 
 /** A suite of its own with its own provider, and a rollout of `new-2026-10` on it. Durations are the real ones. */
 export async function startStory(
   world: World,
-  { candidate = () => 'Also right.', config, startedBy = 'lena' }: Setting = {},
+  { candidate = () => 'Also right.', config, files, startedBy = 'lena' }: Setting = {},
 ) {
   const models: Record<string, Script> = {
     'old-2026-06': () => 'Right.',
@@ -86,7 +88,7 @@ export async function startStory(
   const provider = await scriptedProvider((call, response) => models[call.body.model](call, response));
   world.closers.push(provider.close);
   const suite = `shop-${randomUUID().slice(0, 8)}`;
-  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }));
+  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }, files));
 
   const route = async () => {
     const found = (await loadRoutes(world.db)).find((one) => one.suite === suite);
