@@ -43,7 +43,7 @@ test.each([
   const { judge, rubric } = await grocery();
   const graded = (text: string) =>
     grade(judge, rubric(category), { history: ASKED[category] ?? [], answer: [says(text)] });
-  expect(await graded(answer)).toEqual({ pass: true, reasons: [] });
+  expect(await graded(answer)).toEqual({ pass: true, reasons: [], failed: [] });
   expect(await graded(answer.replace(fact, change))).toMatchObject({
     pass: false,
     reasons: expect.arrayContaining([expect.stringContaining(criterion)]),

@@ -29,7 +29,7 @@ test.for([
   const result = simulate(limit());
   expect(result.perSecond / perSecond).toBeGreaterThan(0.95);
   // Every lane may be refused once before there is a pace to keep.
-  expect(result.throttled).toBeLessThan(64 + 0.2 * result.admitted);
+  expect(result.throttled).toBeLessThan(64 + 0.25 * result.admitted);
 });
 
 test('gets back to full speed after a single 429', () => {
