@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { RedactionRules } from '../models/redaction/rules.ts';
 import { Param, ParamRules } from '../models/release.ts';
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -104,7 +105,13 @@ export const SuiteConfig = z.strictObject({
       timezone: z.string().default('UTC'),
     })
     .prefault({}),
-  traffic: z.strictObject({ settle: Duration.default('10m'), retention: Duration.default('45d') }).prefault({}),
+  traffic: z
+    .strictObject({
+      settle: Duration.default('10m'),
+      retention: Duration.default('45d'),
+      redact: RedactionRules.prefault({}),
+    })
+    .prefault({}),
 });
 export type SuiteConfig = z.infer<typeof SuiteConfig>;
 

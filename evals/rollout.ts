@@ -28,6 +28,7 @@ const ALLOWED = {
   extend: ['lead', 'approver'],
   abort: ['lead', 'approver'],
   rollback: ['lead', 'approver'],
+  send: ['app'],
   administer: [],
 } satisfies Record<string, Role[]>;
 export type Action = keyof typeof ALLOWED;

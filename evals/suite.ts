@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { plainCategory } from '../models/conversation.ts';
 import { InputError } from '../models/errors.ts';
 import type { Price } from '../models/price.ts';
 import { makeRelease, ParamRules, type Release } from '../models/release.ts';
@@ -34,12 +35,9 @@ export function sliceOf({ config, revealed }: Pick<Suite, 'config' | 'revealed'>
 
 /** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */
 export function categoryNamed(categories: string[], name: string): string | undefined {
-  const plain = (text: string): string =>
-    text
-      .trim()
-      .toLowerCase()
-      .replace(/[\s_-]+/g, '_');
-  return categories.includes(name) ? name : categories.find((category) => plain(category) === plain(name));
+  return categories.includes(name)
+    ? name
+    : categories.find((category) => plainCategory(category) === plainCategory(name));
 }
 
 /** The suite's assistant on a model, with the prompt and tools of the files or of another release. */

@@ -1,5 +1,6 @@
 import type { Conversation } from '../models/conversation.ts';
-import type { Redactor } from '../models/redact.ts';
+import { merge } from '../models/merge.ts';
+import type { Redactor } from '../models/redaction/redactor.ts';
 import { repeat } from '../runtime/repeat.ts';
 import { saveConversations } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
@@ -27,6 +28,7 @@ export function startRecorder(db: Database): Recorder {
       await saveConversations(
         db,
         batch.map(({ conversation }) => conversation),
+        merge,
       );
       for (const { bytes } of waiting.splice(0, batch.length)) waitingBytes -= bytes;
     }

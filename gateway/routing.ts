@@ -3,7 +3,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../models/message.ts';
-import { Redactor } from '../models/redact.ts';
+import { Redactor } from '../models/redaction/redactor.ts';
 import type { Route } from '../models/route.ts';
 import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';

@@ -1,16 +1,36 @@
-import type { Message } from './message.ts';
+import { isInstruction, type Message } from './message.ts';
 import type { Fault, Usage } from './reply.ts';
 import type { Arm } from './route.ts';
 
-/** Real traffic, as it is stored: redacted, and once per conversation. */
+/** What one request, span or import added to a conversation. */
+export interface Part {
+  /** Makes storing it twice harmless. */
+  id: string;
+  at: number;
+  /** How many of the conversation's messages are its own. */
+  count: number;
+  /** The turns before it were held by the provider, and not sent. */
+  continues?: boolean;
+}
+
+/** Real traffic, however it came in: redacted, and stored once. */
 export interface Conversation {
   suite: string;
   id: string;
-  /** As the app sent them, without the release's prompt, followed by the last reply. */
+  source: 'gateway' | 'otlp' | 'json';
+  /** As the app sent them, without the release's prompt, and with the replies. */
   messages: Message[];
-  /** The request's other fields that shape an answer, such as `tools` and `temperature`. */
+  parts: Part[];
+  /** The other fields of its last request that shape an answer, such as `tools` and `temperature`. */
   params: Record<string, unknown>;
+  /** It will not go on, so it need not settle before it is judged. */
+  complete?: boolean;
+  /** The provider ran tools of its own, which a replay cannot. */
+  hostedTools?: boolean;
   category?: string;
+  /** A keyed hash of the user's id, to delete by. */
+  user?: string;
+  traceId?: string;
   model?: string;
   releaseId?: string;
   arm?: Arm;
@@ -19,11 +39,21 @@ export interface Conversation {
   /** The first way in which the conversation's arm failed to answer. */
   fault?: Fault;
   usage?: Usage;
+  /** Of all its requests together. */
   latencyMs?: number;
+  /** When it was last heard from. */
   at: number;
 }
 
-/** A user's turn: everything up to it, and the assistant's whole answer, tool calls and results included. */
+/** One spelling for a category, whatever its letter case and separators. */
+export function plainCategory(name: string): string {
+  return name
+    .trim()
+    .toLowerCase()
+    .replace(/[\s_-]+/g, '_');
+}
+
+/** A user's turn: what the model was sent, and its whole answer, tool calls and results included. */
 export interface Turn {
   history: Message[];
   answer: Message[];
@@ -31,14 +61,34 @@ export interface Turn {
 
 export function turnsOf(messages: Message[]): Turn[] {
   const turns: Turn[] = [];
+  let asked = false;
   let open: Turn | undefined;
   for (const [at, message] of messages.entries()) {
+    asked ||= message.role === 'user';
     if (message.role === 'user') open = undefined;
-    else if (open) open.answer.push(message);
-    else if (message.role === 'assistant' && messages.slice(0, at).some(({ role }) => role === 'user')) {
-      open = { history: messages.slice(0, at), answer: [message] };
+    else if (open && !message.replaces) open.answer.push(message);
+    else if (message.role === 'assistant' && asked) {
+      open = { history: asSent(messages.slice(0, at)), answer: [message] };
       turns.push(open);
     }
   }
   return turns;
+}
+
+/** An app may rewrite its system message for each turn. Only the latest was sent, and it came first. */
+function asSent(history: Message[]): Message[] {
+  if (!history.some(({ replaces }) => replaces)) return history;
+  const rest = history.slice(leadingInstructions(history).length).filter(({ replaces }) => !replaces);
+  return [...currentInstructions(history).map(({ replaces: _replaces, ...message }) => message), ...rest];
+}
+
+export function leadingInstructions(messages: Message[]): Message[] {
+  const first = messages.findIndex((message) => !isInstruction(message));
+  return first < 0 ? messages : messages.slice(0, first);
+}
+
+export function currentInstructions(messages: Message[]): Message[] {
+  const end = messages.findLastIndex(({ replaces }) => replaces) + 1;
+  if (end === 0) return leadingInstructions(messages);
+  return messages.slice(messages.slice(0, end).findLastIndex(({ replaces }) => !replaces) + 1, end);
 }

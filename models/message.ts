@@ -49,6 +49,12 @@ export function callOf(call: ToolCall): Call {
   return { name: call.function?.name ?? call.type, arguments: parseJson(call.function?.arguments || '{}') };
 }
 
+/** What a message says, without the ids and extra fields that apps drop or change when they send it back. */
+export function gistOf(message: Message): string {
+  const calls = message.tool_calls?.length ? JSON.stringify(callsIn([message])) : '';
+  return `${message.role}:${textOf(message).trim()}${calls}`;
+}
+
 export function callsIn(messages: Message[]): Call[] {
   return messages.flatMap((message) => message.tool_calls ?? []).map(callOf);
 }

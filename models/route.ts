@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { RedactionRules } from './redaction/rules.ts';
 import type { Release } from './release.ts';
 
 export type Arm = 'baseline' | 'candidate';
@@ -16,6 +17,8 @@ export interface Route {
   suite: string;
   baseline: Release;
   canary?: Canary;
+  /** How the suite's traffic is redacted, besides the built-in rules. */
+  redact?: RedactionRules;
 }
 
 export interface Assignment {

@@ -1,61 +1,102 @@
-import { sql } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import type { Conversation } from '../models/conversation.ts';
 import type { Database } from './database.ts';
+import type { Tables } from './tables.ts';
 
-/**
- * Stores each request's view of its conversation. The newest text replaces the older, usage adds up, and the arm changes
- * only when a conversation goes on into a new canary.
- */
-export function saveConversations(db: Database, conversations: Conversation[]): Promise<void> {
-  const newest = <T>(column: string): ReturnType<typeof sql<T>> =>
-    sql<T>`case when excluded.at >= conversation.at then excluded.${sql.ref(column)} else conversation.${sql.ref(column)} end`;
-  const joining = <T>(column: string): ReturnType<typeof sql<T>> =>
-    sql<T>`case when excluded.rollout_id != coalesce(conversation.rollout_id, '') then excluded.${sql.ref(column)} else conversation.${sql.ref(column)} end`;
-  return db.transaction().execute(async (tx) => {
-    for (const round of rounds(conversations)) {
-      await tx
-        .insertInto('conversation')
-        .values(
-          round.map(({ messages, params, usage, at, ...rest }) => ({
-            ...rest,
-            messages: JSON.stringify(messages),
-            params: JSON.stringify(params),
-            inputTokens: usage?.input,
-            outputTokens: usage?.output,
-            at: new Date(at),
-          })),
-        )
-        .onConflict((conflict) =>
-          conflict.columns(['suite', 'id']).doUpdateSet({
-            messages: newest<string>('messages'),
-            params: newest<string>('params'),
-            category: sql`coalesce(conversation.category, excluded.category)`,
-            rolloutId: joining('rollout_id'),
-            arm: joining('arm'),
-            releaseId: joining('release_id'),
-            fault: sql`coalesce(${joining('fault')}, excluded.fault)`,
-            requests: sql`conversation.requests + 1`,
-            inputTokens: sql`conversation.input_tokens + excluded.input_tokens`,
-            outputTokens: sql`conversation.output_tokens + excluded.output_tokens`,
-            latencyMs: sql`conversation.latency_ms + excluded.latency_ms`,
-            at: sql`greatest(conversation.at, excluded.at)`,
-          }),
-        )
-        .execute();
-    }
+type Merge = (stored: Conversation, added: Conversation) => Conversation;
+
+/** Each column with its type, and how it is read from a conversation. */
+const COLUMNS: [name: string, type: string, read: (conversation: Conversation) => unknown][] = [
+  ['suite', 'text', ({ suite }) => suite],
+  ['id', 'text', ({ id }) => id],
+  ['source', 'text', ({ source }) => source],
+  ['messages', 'json', ({ messages }) => JSON.stringify(messages)],
+  ['parts', 'json', ({ parts }) => JSON.stringify(parts)],
+  ['params', 'json', ({ params }) => JSON.stringify(params)],
+  ['complete', 'boolean', ({ complete }) => complete ?? false],
+  ['hosted_tools', 'boolean', ({ hostedTools }) => hostedTools ?? false],
+  ['category', 'text', ({ category }) => category],
+  ['user_hash', 'text', ({ user }) => user],
+  ['trace_id', 'text', ({ traceId }) => traceId],
+  ['model', 'text', ({ model }) => model],
+  ['release_id', 'text', ({ releaseId }) => releaseId],
+  ['arm', 'text', ({ arm }) => arm],
+  ['rollout_id', 'text', ({ rolloutId }) => rolloutId],
+  ['fault', 'text', ({ fault }) => fault],
+  ['input_tokens', 'float8', ({ usage }) => usage?.input],
+  ['output_tokens', 'float8', ({ usage }) => usage?.output],
+  ['latency_ms', 'float8', ({ latencyMs }) => latencyMs],
+  ['at', 'timestamptz', ({ at }) => new Date(at).toISOString()],
+];
+
+const NAMES = sql.raw(COLUMNS.map(([name]) => name).join(', '));
+const REPLACE = sql.raw(COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', '));
+
+/** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
+const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
+
+/** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
+function rowsOf(conversations: Conversation[]): ReturnType<typeof sql> {
+  const arrays = COLUMNS.map(
+    ([, , read]) =>
+      sql`string_to_array(${conversations.map((one) => read(one) ?? ABSENT).join(BETWEEN) + BETWEEN}, ${BETWEEN}, ${ABSENT})`,
+  );
+  const casts = sql.raw(COLUMNS.map(([name, type]) => `${name}::${type}`).join(', '));
+  return sql`select ${casts} from unnest(${sql.join(arrays)}) as given (${NAMES}) limit ${conversations.length}`;
+}
+
+const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
+
+/** Stores conversations, merging each into what is already there. Storing one twice changes nothing. */
+export async function saveConversations(db: Database, conversations: Conversation[], merge: Merge): Promise<void> {
+  const groups = new Map<string, Conversation[]>();
+  for (const conversation of conversations) {
+    if (!groups.get(keyOf(conversation))?.push(conversation)) groups.set(keyOf(conversation), [conversation]);
+  }
+  if (groups.size === 0) return;
+  // In one order everywhere, so that two writers cannot deadlock.
+  const merged = [...groups.keys()].sort().flatMap((key) => groups.get(key)?.reduce(merge) ?? []);
+  const added = await sql<{ suite: string; id: string }>`
+    insert into conversation (${NAMES}) ${rowsOf(merged)} on conflict do nothing returning suite, id`.execute(db);
+  for (const row of added.rows) groups.delete(keyOf(row));
+  const known = merged.filter((conversation) => groups.has(keyOf(conversation)));
+  if (known.length === 0) return;
+
+  await db.transaction().execute(async (tx) => {
+    const rows = await tx
+      .selectFrom('conversation')
+      .selectAll()
+      .where(
+        sql<boolean>`(suite, id) in (select * from unnest(${known.map(({ suite }) => suite)}::text[], ${known.map(({ id }) => id)}::text[]))`,
+      )
+      .orderBy('suite')
+      .orderBy('id')
+      .forUpdate()
+      .execute();
+    const stored = new Map(rows.map((row) => [keyOf(row), conversationFrom(row)]));
+    const updated = known.map((conversation) => {
+      const before = stored.get(keyOf(conversation));
+      return before ? (groups.get(keyOf(conversation)) ?? []).reduce(merge, before) : conversation;
+    });
+    await sql`insert into conversation (${NAMES}) ${rowsOf(updated)} on conflict (suite, id) do update set ${REPLACE}`.execute(
+      tx,
+    );
   });
 }
 
-/** One statement cannot change a row twice, so a conversation's second request goes in a second round. */
-function rounds(conversations: Conversation[]): Conversation[][] {
-  const seen = new Map<string, number>();
-  const split: Conversation[][] = [];
-  for (const conversation of conversations) {
-    const key = `${conversation.suite}\n${conversation.id}`;
-    const round = seen.get(key) ?? 0;
-    seen.set(key, round + 1);
-    split[round] ??= [];
-    split[round].push(conversation);
-  }
-  return split;
+export function conversationFrom(row: Selectable<Tables['conversation']>): Conversation {
+  const { userHash, inputTokens, outputTokens, at, ...rest } = row;
+  const usage = inputTokens === null || outputTokens === null ? null : { input: inputTokens, output: outputTokens };
+  const fields = Object.entries({ ...rest, user: userHash, usage, at: at.getTime() });
+  return Object.fromEntries(fields.filter(([, value]) => value !== null)) as unknown as Conversation;
+}
+
+export async function findConversation(db: Database, suite: string, id: string): Promise<Conversation | undefined> {
+  const row = await db
+    .selectFrom('conversation')
+    .selectAll()
+    .where('suite', '=', suite)
+    .where('id', '=', id)
+    .executeTakeFirst();
+  return row && conversationFrom(row);
 }

@@ -11,15 +11,18 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
   const rows = await db
     .selectFrom('route')
     .innerJoin('release as baseline', 'baseline.id', 'route.baselineId')
+    .innerJoin('suite', 'suite.name', 'route.suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
     .leftJoin('rollout', 'rollout.id', 'route.canaryId')
     .leftJoin('release as candidate', 'candidate.id', 'rollout.candidateId')
     .select(['route.suite', 'baseline.content as baseline', 'candidate.content as candidate'])
-    .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil'])
+    .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config'])
     .orderBy('route.suite')
     .execute();
-  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil }) => ({
+  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config }) => ({
     suite,
     baseline,
+    redact: config.traffic.redact,
     ...(rolloutId &&
       candidate &&
       percent &&

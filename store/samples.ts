@@ -3,6 +3,7 @@ import type { Outcome, Tally } from '../evals/gates/tally.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { Conversation } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
+import { conversationFrom } from './conversations.ts';
 import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
 
@@ -83,18 +84,16 @@ export async function drawnConversation(
   const row = await db
     .selectFrom('sample as s')
     .innerJoin('conversation as c', 'c.id', 's.conversationId')
-    .select(['c.suite', 'c.messages', 'c.params', 'c.category', 'c.fault', 'c.at', 's.category as classified'])
+    .selectAll('c')
+    .select('s.category as classified')
     .where('s.rolloutId', '=', rollout.id)
     .where('s.step', '=', step)
     .where('c.suite', '=', rollout.suite)
     .where('c.id', '=', id)
     .executeTakeFirst();
   if (!row) return undefined;
-  const { classified, category, fault, at, ...rest } = row;
-  return {
-    conversation: { ...rest, id, category: category ?? undefined, fault: fault ?? undefined, at: at.getTime() },
-    category: classified,
-  };
+  const { classified, ...conversation } = row;
+  return { conversation: conversationFrom(conversation), category: classified };
 }
 
 export interface Score {

@@ -18,10 +18,10 @@ export async function loadServing(db: Database): Promise<Serving> {
     .where('role', 'in', ['app', 'admin'])
     .orderBy('hash')
     .execute();
-  const key = await db
-    .selectFrom('setting')
-    .select('value')
-    .where('key', '=', 'redaction_key')
-    .executeTakeFirstOrThrow();
-  return { routes, tokenHashes: tokens.map(({ hash }) => hash), redactionKey: key.value };
+  return { routes, tokenHashes: tokens.map(({ hash }) => hash), redactionKey: await redactionKey(db) };
+}
+
+export async function redactionKey(db: Database): Promise<string> {
+  return (await db.selectFrom('setting').select('value').where('key', '=', 'redaction_key').executeTakeFirstOrThrow())
+    .value;
 }

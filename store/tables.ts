@@ -4,6 +4,7 @@ import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
+import type { Conversation, Part } from '../models/conversation.ts';
 import type { Message } from '../models/message.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
@@ -84,18 +85,23 @@ export interface Tables {
   conversation: {
     suite: string;
     id: string;
+    source: Conversation['source'];
     messages: Json<Message[]>;
+    parts: Json<Part[]>;
     params: Json<Record<string, unknown>>;
+    complete: boolean;
+    hostedTools: boolean;
     category: string | null;
+    userHash: string | null;
+    traceId: string | null;
     model: string | null;
     releaseId: string | null;
     arm: Arm | null;
     rolloutId: string | null;
     fault: Fault | null;
-    requests: Generated<number>;
-    inputTokens: ColumnType<string | null, number | undefined, number | null>;
-    outputTokens: ColumnType<string | null, number | undefined, number | null>;
-    latencyMs: ColumnType<string | null, number | undefined, number | null>;
+    inputTokens: number | null;
+    outputTokens: number | null;
+    latencyMs: number | null;
     at: Date;
   };
   sample: {

@@ -122,26 +122,33 @@ create table ledger (
   value json not null
 );
 
+-- Written for every request, so it has no foreign key to check, and short rows are not compressed.
 create table conversation (
-  suite text not null references suite,
-  id text not null,
+  suite text collate "C" not null,
+  id text collate "C" not null,
+  source text not null,
   messages json not null,
+  parts json not null,
   params json not null,
+  complete boolean not null,
+  hosted_tools boolean not null,
   category text,
+  user_hash text,
+  trace_id text,
   model text,
   release_id text,
   arm text,
   rollout_id text,
   fault text,
-  requests integer not null default 1,
-  input_tokens bigint,
-  output_tokens bigint,
-  latency_ms bigint,
+  input_tokens double precision,
+  output_tokens double precision,
+  latency_ms double precision,
   at timestamptz not null,
   primary key (suite, id)
-);
+) with (toast_tuple_target = 8000);
 create index on conversation (suite, at);
 create index on conversation (rollout_id, arm, at) where rollout_id is not null;
+create index on conversation (user_hash) where user_hash is not null;
 
 -- The conversations that a shadow or a canary drew, and what became of each.
 create table sample (

@@ -6,7 +6,7 @@ import { grade } from '../../evals/judge/judge.ts';
 import { NO_LEDGER } from '../../evals/ledger.ts';
 import { replay } from '../../evals/replay.ts';
 import { resultsOf } from '../../evals/runner.ts';
-import { Redactor } from '../../models/redact.ts';
+import { Redactor } from '../../models/redaction/redactor.ts';
 import { grocery, record } from './grocery.ts';
 
 const redactor = new Redactor('key');

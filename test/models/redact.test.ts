@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Redactor } from '../../models/redact.ts';
+import { Redactor } from '../../models/redaction/redactor.ts';
 
 const redactor = new Redactor('a key');
 const kinds = (text: string) => text.replace(/\[(\w+):[\da-f]{12}\]/g, '<$1>');

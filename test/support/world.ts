@@ -7,6 +7,7 @@ import { Client, type DecisionRequest } from '../../cli/client.ts';
 import { milliseconds } from '../../evals/config.ts';
 import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
 import type { Conversation } from '../../models/conversation.ts';
+import { merge } from '../../models/merge.ts';
 import type { Arm } from '../../models/route.ts';
 import { saveConversations } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
@@ -148,6 +149,8 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
             { role: 'user', content: `Live question ${at} about ${category}` },
             { role: 'assistant', content: wrong(category, at) ? 'WRONG.' : 'Right.' },
           ],
+          source: 'gateway',
+          parts: [{ id: 'only', at: 0, count: 2 }],
           params: {},
           // Some come with no category, for the judge to classify.
           category: at % 10 === 0 ? undefined : category,
@@ -156,7 +159,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
         }),
       ),
     );
-    await saveConversations(world.db, conversations);
+    await saveConversations(world.db, conversations, merge);
   };
 
   const pass = {

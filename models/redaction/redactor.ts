@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
-import { parseJson } from './message.ts';
+import { parseJson } from '../message.ts';
+import type { RedactionRules } from './rules.ts';
 
 interface Rule {
   kind: string;
@@ -50,7 +51,7 @@ function passesLuhn(number: string): boolean {
 export class Redactor {
   readonly #key: string;
 
-  constructor(key: string) {
+  constructor(key: string, _rules?: RedactionRules) {
     this.#key = key;
   }
 
@@ -64,6 +65,21 @@ export class Redactor {
 
   value<T>(value: T): T {
     return this.#walk(value) as T;
+  }
+
+  /** For tool definitions and schemas, where a field called `address` describes data and holds none. */
+  definitions<T>(value: T): T {
+    return this.value(value);
+  }
+
+  /** By the built-in rules alone, so that the answer for an id does not change with a suite's config. */
+  isPersonal(id: string): boolean {
+    return this.#replace(id) !== id;
+  }
+
+  /** A keyed hash, to find a value by without storing it. */
+  digest(value: string): string {
+    return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
 
   #walk(value: unknown): unknown {
@@ -88,4 +104,8 @@ export class Redactor {
       text,
     );
   }
+}
+
+export function holdsPlaceholder(text: string): boolean {
+  return /\[[a-z][a-z\d_]*:[\da-f]{12}\]/.test(text);
 }

@@ -1,0 +1,45 @@
+import { type Capture, conversationOf } from '../../models/capture.ts';
+import { merge } from '../../models/merge.ts';
+import { Redactor } from '../../models/redaction/redactor.ts';
+import type { Route } from '../../models/route.ts';
+import { saveConversations } from '../../store/conversations.ts';
+import type { Database } from '../../store/database.ts';
+import { loadRoutes } from '../../store/routes.ts';
+import { redactionKey } from '../../store/serving.ts';
+
+const BATCH = 500;
+
+/** What is needed to take in one suite's traffic. */
+export interface Intake {
+  route: Route;
+  redactor: Redactor;
+}
+
+/** By the suite's name. */
+export async function intakes(db: Database): Promise<Map<string, Intake>> {
+  const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
+  return new Map(routes.map((route) => [route.suite, { route, redactor: new Redactor(key, route.redact) }]));
+}
+
+/** Traffic that did not pass through the gateway. It is stored by the time this returns. */
+export async function ingest(db: Database, { route, redactor }: Intake, captures: Capture[]): Promise<void> {
+  for (let at = 0; at < captures.length; at += BATCH) {
+    const batch = captures
+      .slice(at, at + BATCH)
+      .map((capture) => conversationOf({ ...capture, ...attribution(route, capture) }, redactor));
+    await saveConversations(db, batch, merge);
+  }
+}
+
+/** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
+function attribution(
+  { baseline, canary }: Route,
+  { releaseId, model }: Capture,
+): Pick<Capture, 'releaseId' | 'arm' | 'rolloutId'> {
+  const matching = [baseline, canary?.candidate].filter(
+    (release) => release && (releaseId ? release.id === releaseId : release.model === model),
+  );
+  const [release] = matching;
+  if (!release || matching.length > 1) return { releaseId };
+  return { releaseId: release.id, arm: release === baseline ? 'baseline' : 'candidate', rolloutId: canary?.rolloutId };
+}

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { type Conversation, plainCategory } from './conversation.ts';
+import { gistOf, isInstruction, isMedia, type Message } from './message.ts';
+import type { Redactor } from './redaction/redactor.ts';
+
+/** Only what shapes an answer is kept, so a replay can never ask the provider to store, search or act. */
+const REPLAYED_PARAMS = [
+  'tool_choice',
+  'parallel_tool_calls',
+  'temperature',
+  'top_p',
+  'max_tokens',
+  'max_completion_tokens',
+  'frequency_penalty',
+  'presence_penalty',
+  'stop',
+  'seed',
+  'response_format',
+  'reasoning_effort',
+  'verbosity',
+];
+
+const Tools = z.array(z.looseObject({ type: z.string() })).catch([]);
+
+/** One request with its reply, or one whole conversation, as it arrives. It is never stored in this form. */
+export interface Capture extends Omit<Conversation, 'id' | 'parts'> {
+  /** The app's own id for the conversation. Without one, it is derived from the opening messages. */
+  id?: string;
+  /** The same for a capture that is delivered twice. */
+  partId: string;
+  continues?: boolean;
+  /** Chat Completions parameters, of which only the safe ones are kept. */
+  params: Record<string, unknown>;
+  /** The app's own id for the user. */
+  user?: string;
+}
+
+/** The one way in which traffic becomes something that may be stored. */
+export function conversationOf({ partId, continues, ...capture }: Capture, redactor: Redactor): Conversation {
+  const messages = redactor.value(capture.messages.map(withoutMedia));
+  const offered = capture.params.tools === undefined ? [] : Tools.parse(capture.params.tools);
+  const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
+  const params: Record<string, unknown> = tools.length > 0 ? { tools } : {};
+  for (const name of REPLAYED_PARAMS) if (capture.params[name] != null) params[name] = capture.params[name];
+  return {
+    ...capture,
+    id: capture.id === undefined ? derivedId(capture.messages, capture.user, redactor) : storedId(capture.id, redactor),
+    messages,
+    parts: [{ id: partId, at: capture.at, count: messages.length, continues }],
+    params: redactor.definitions(params),
+    hostedTools: capture.hostedTools || tools.length < offered.length || capture.params.web_search_options != null,
+    category: capture.category && columnText(plainCategory(redactor.text(capture.category))),
+    user: capture.user && redactor.digest(capture.user),
+    model: capture.model && columnText(capture.model),
+  };
+}
+
+/** An id can be an email address, or longer than an index allows. */
+export function storedId(id: string, redactor: Redactor): string {
+  return id.length > 200 || id !== columnText(id) || redactor.isPersonal(id) ? `hashed-${redactor.digest(id)}` : id;
+}
+
+function columnText(text: string): string {
+  return text.slice(0, 200).replace(/[\p{Cc}\p{Cs}]/gu, '');
+}
+
+/** What every request of a conversation begins with. The system message is left out, since apps rewrite it. */
+export function openingOf(messages: Message[]): string {
+  const asked = messages.findIndex(({ role }) => role === 'user');
+  const answered = messages.findIndex(({ role }, at) => role === 'assistant' && at > asked);
+  const opening = messages.slice(0, answered < 0 ? undefined : answered).filter((message) => !isInstruction(message));
+  return opening.map(gistOf).join('\n');
+}
+
+/** The first reply tells apart users who open with the same words. */
+function derivedId(messages: Message[], user: string | undefined, redactor: Redactor): string {
+  const asked = messages.findIndex(({ role }) => role === 'user');
+  const reply = messages.find(({ role }, at) => role === 'assistant' && at > asked);
+  return redactor.digest(
+    `${user}\n${openingOf(messages)}\n${reply && gistOf(reply)}\n${reply?.tool_calls?.map(({ id }) => id).join() ?? ''}`,
+  );
+}
+
+/** Images, audio and files cannot be redacted, so only their type is stored. A model's reasoning is no part of its answer. */
+function withoutMedia({ role, content, refusal, tool_calls, tool_call_id, name }: Message): Message {
+  const parts = Array.isArray(content) ? content.map((part) => (isMedia(part) ? { type: part.type } : part)) : content;
+  return {
+    role,
+    content: parts,
+    ...(refusal && { refusal }),
+    ...(tool_calls?.length && { tool_calls }),
+    ...(tool_call_id !== undefined && { tool_call_id }),
+    // On a user's message it names the person.
+    ...(role !== 'user' && name !== undefined && { name }),
+  };
+}
