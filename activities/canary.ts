@@ -2,10 +2,11 @@ import { milliseconds } from '../evals/config.ts';
 import { type CanaryGate, canaryGate } from '../evals/gates/canary.ts';
 import { gradeLive } from '../evals/online.ts';
 import { isUnscored } from '../models/service.ts';
+import { draw } from '../store/draws.ts';
 import { leaseCanary } from '../store/routes.ts';
-import { draw, reopenResumed, type Sample, talliesOf } from '../store/samples.ts';
+import { reopenResumed, type Sample, talliesOf } from '../store/samples.ts';
 import type { Look, Measure } from './look.ts';
-import { scoreSample } from './scoring.ts';
+import { scoreSample } from './sampling.ts';
 
 const CANDIDATE_PER_LOOK = 2000;
 const BASELINE_PER_CANDIDATE = 3;
@@ -29,21 +30,15 @@ export async function lookAtCanary(look: Look, bar: 'early' | 'final'): Promise<
   const sample: Sample = { rollout, step: 'canary' };
   await leaseCanary(db, rollout.id, Math.max(LEASE.looks * every, LEASE.atLeastMs));
 
-  const to = now - milliseconds(suite.config.traffic.settle);
+  const settleMs = milliseconds(suite.config.traffic.settle);
+  const window = { look: look.look, to: now, settleMs };
   await db.transaction().execute(async (tx) => {
-    const times = await draw(tx, sample, { look: look.look, arm: 'candidate', from: 0, to, limit: CANDIDATE_PER_LOOK });
+    const times = await draw(tx, sample, { ...window, arm: 'candidate', from: 0, limit: CANDIDATE_PER_LOOK });
     // The same hours for both arms, since quality moves with the time of day.
-    const from = Math.min(to - every, ...times.map(Number));
-    await draw(tx, sample, {
-      look: look.look,
-      arm: 'baseline',
-      from,
-      to,
-      limit: BASELINE_PER_CANDIDATE * times.length,
-    });
+    const from = Math.min(now - settleMs - every, ...times.map(Number));
+    await draw(tx, sample, { ...window, arm: 'baseline', from, limit: BASELINE_PER_CANDIDATE * times.length });
   });
-
-  await reopenResumed(db, sample, to);
+  await reopenResumed(db, sample, now - settleMs);
 
   const unscoredBecause = await scoreSample(look, sample, async (conversation, rubric) => {
     // An outage is no measure of an answer, in either arm, so errors are compared apart.

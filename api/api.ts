@@ -13,16 +13,23 @@ import { startDispatcher } from './dispatcher.ts';
 import { type Endpoint, endpoint, HttpError, type Services } from './endpoint.ts';
 import { openApiDocument } from './openapi.ts';
 import { rolloutEndpoints } from './rollouts.ts';
+import { startEndpoint } from './start.ts';
 import { suiteEndpoints } from './suites.ts';
 import { tokenEndpoints } from './tokens.ts';
+import { trafficEndpoints } from './traffic/endpoints.ts';
+import { startRetention } from './traffic/retention.ts';
+import { routeEndpoint } from './traffic/route.ts';
 
 const GRACE_MS = 2000;
 
 export const endpoints: Endpoint[] = [
   ...suiteEndpoints,
   ...tokenEndpoints,
+  startEndpoint,
   ...rolloutEndpoints,
   ...decisionEndpoints,
+  ...trafficEndpoints,
+  routeEndpoint,
   endpoint(
     { method: 'get', path: '/api/openapi.json', summary: 'This document', action: 'read', input: z.object({}) },
     async () => ({
@@ -38,10 +45,11 @@ export interface Api {
 
 export async function startApi(db: Database, temporal: TemporalSettings, address: Address): Promise<Api> {
   const dispatcher = startDispatcher(db, temporal);
+  const retention = startRetention(db);
   const server = createServer(appOf({ db, dispatch: dispatcher.dispatch }));
   const stop = async (): Promise<void> => {
     await close(server, GRACE_MS);
-    await dispatcher.stop();
+    await Promise.all([dispatcher.stop(), retention.stop()]);
   };
   try {
     return { url: await listen(server, address, '--port'), stop };
@@ -69,8 +77,7 @@ function appOf(services: Services): Express {
         const refusal = forbidden(response.locals.caller.role, route.action);
         next(refusal && new HttpError(403, refusal));
       },
-      // A whole golden set comes in one request, and only an admin can send one.
-      express.json({ limit: route.action === 'administer' ? '256mb' : '1mb', type: () => true }),
+      express.json({ limit: route.maxBody ?? '1mb', type: () => true }),
       async (request: Request, response: Response<unknown, Locals>) => {
         const call = { ...services, caller: response.locals.caller, id: String(request.params.id) };
         const { status = 200, body } = await route.handle(call, route.method === 'get' ? request.query : request.body);

@@ -36,6 +36,8 @@ export interface Endpoint {
   path: string;
   summary: string;
   action: Action;
+  /** For an endpoint that takes more than a megabyte. */
+  maxBody?: string;
   /** The query of a GET, or the body of a POST. */
   input: z.ZodObject;
   handle(call: Call, input: unknown): Promise<Answer>;

@@ -1,6 +1,7 @@
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Gate } from '../evals/gates/gate.ts';
 import type { State, Step } from '../evals/rollout.ts';
+import type { Write } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
 import type { StoredDecision } from '../store/answers.ts';
 
@@ -16,6 +17,8 @@ export interface Next {
 }
 
 export type GateView = Gate & { step: Step; evidence: string; at: string };
+
+export type WriteView = Write & { conversation: string; category: string | null; turn: number; summary: string };
 
 export type DecisionView = Omit<StoredDecision, 'rolloutId' | 'at'> & { at: string };
 
@@ -36,6 +39,8 @@ export interface RolloutView {
   progress: { done: number; total: number; at: string | null; until: string; sofar: Gate | null } | null;
   /** Each step's latest verdict. */
   gates: Partial<Record<Step, GateView>>;
+  /** The shadow's differing writes: those of a few conversations in a status, and of all in a report. Absent in a list. */
+  writes?: WriteView[];
   decisions: DecisionView[];
   notices: { text: string; at: string }[];
   next: Next;

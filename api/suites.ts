@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { changesBetween } from '../evals/changes.ts';
 import { inconsistencies } from '../evals/consistency.ts';
 import { requirePinned } from '../evals/pins.ts';
-import { Problems } from '../evals/project/problems.ts';
+import { Problems, suggest } from '../evals/project/problems.ts';
 import { words } from '../evals/rollout.ts';
 import { assistantRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
@@ -27,6 +27,7 @@ export const suiteEndpoints = [
       path: '/api/suites',
       summary: "Apply a suite's files. A new suite gets its first baseline; after that, applying moves no traffic",
       action: 'administer',
+      maxBody: '256mb',
       input: z.strictObject({ suite: Suite, reason: words(2000).optional() }),
     },
     async ({ db, caller }, { suite, reason }) => {
@@ -80,6 +81,18 @@ export const suiteEndpoints = [
     }),
   ),
 ];
+
+/** The suite that is named, or the only one. */
+export function chooseSuite(names: string[], name: string | undefined): string {
+  const chosen = names.find((one) => one === name || (name === undefined && names.length === 1));
+  if (chosen) return chosen;
+  if (names.length === 0)
+    throw new HttpError(404, 'The server has no suite yet. Run "changeover apply" in your project.');
+  const known = ` The server has ${names.join(', ')}.`;
+  throw name
+    ? new HttpError(404, `No suite is called "${name}".${suggest(name, names) || known}`)
+    : new HttpError(400, `Name the suite with --suite.${known}`);
+}
 
 function differencesBetween(a: Release, b: Release): string[] {
   return (['model', 'provider', 'params', 'prompt', 'tools'] as const).filter(

@@ -8,11 +8,13 @@ import type { Rollout } from '../store/rollouts.ts';
 import { configByVersion, releaseById, releasesById } from '../store/suites.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
+import { writesOf } from './writes.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
 
-export async function viewOf(db: Database, rollout: Rollout): Promise<RolloutView> {
-  return (await viewer(db, [rollout]))(rollout);
+export async function viewOf(db: Database, rollout: Rollout, conversationsWithWrites = 5): Promise<RolloutView> {
+  const view = (await viewer(db, [rollout]))(rollout);
+  return { ...view, writes: view.step === 'suite' ? [] : await writesOf(db, rollout, conversationsWithWrites) };
 }
 
 export async function viewsOf(db: Database, rollouts: Rollout[]): Promise<RolloutView[]> {
@@ -22,7 +24,7 @@ export async function viewsOf(db: Database, rollouts: Rollout[]): Promise<Rollou
 export async function reportOf(db: Database, rollout: Rollout): Promise<RolloutReport> {
   const { gate, rollout: timing, runs_per_case } = await configByVersion(db, rollout.versionId);
   return {
-    ...(await viewOf(db, rollout)),
+    ...(await viewOf(db, rollout, timing.shadow.sample)),
     releases: {
       baseline: await releaseById(db, rollout.baselineId),
       candidate: await releaseById(db, rollout.candidateId),

@@ -1,7 +1,9 @@
 import { request } from 'undici';
-import type { Started } from '../api/rollouts.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
+import type { Started, StartRequest } from '../api/start.ts';
 import type { AppliedView } from '../api/suites.ts';
+import type { TrafficStats } from '../api/traffic/endpoints.ts';
+import type { Imported } from '../evals/imported.ts';
 import type { DecisionKind } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
 import { InputError, messageOf } from '../models/errors.ts';
@@ -15,6 +17,8 @@ export interface DecisionRequest {
   evidence?: string;
   reason?: string;
 }
+
+const only = (suite: string | undefined): string => (suite ? `?suite=${encodeURIComponent(suite)}` : '');
 
 /** The API, as the commands use it. */
 export class Client {
@@ -32,12 +36,12 @@ export class Client {
     return this.#request('/api/tokens', { name, role });
   }
 
-  start(rollout: { model: string; suite?: string; percent?: number; acceptUncalibrated?: string }): Promise<Started> {
+  start(rollout: StartRequest): Promise<Started> {
     return this.#request('/api/rollouts', rollout);
   }
 
   list(suite?: string): Promise<RolloutView[]> {
-    return this.#request(`/api/rollouts${suite ? `?suite=${encodeURIComponent(suite)}` : ''}`);
+    return this.#request(`/api/rollouts${only(suite)}`);
   }
 
   status(id: string): Promise<RolloutView> {
@@ -54,6 +58,18 @@ export class Client {
 
   decide(id: string, kind: DecisionKind, decision: DecisionRequest): Promise<DecisionView> {
     return this.#request(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
+  }
+
+  sendTraffic(conversations: Imported[], suite?: string): Promise<{ conversations: number }> {
+    return this.#request('/api/traffic', { suite, conversations });
+  }
+
+  traffic(suite?: string): Promise<TrafficStats> {
+    return this.#request(`/api/traffic${only(suite)}`);
+  }
+
+  deleteTraffic(which: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
+    return this.#request('/api/traffic/delete', which);
   }
 
   async #request<T>(path: string, body?: object): Promise<T> {

@@ -1,10 +1,10 @@
 import type { Caller } from '../models/caller.ts';
 import { type Call, callOf, type Message } from '../models/message.ts';
-import type { ChatRequest } from '../models/release.ts';
 import { addUsage, type Fault, type Usage } from '../models/reply.ts';
+import type { ChatRequest } from '../models/request.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 
-const MAX_STEPS = 20;
+export const MAX_STEPS = 20;
 
 /** A model's whole answer to one turn. */
 export interface Answer {
@@ -18,12 +18,17 @@ export interface Answer {
 }
 
 /** Gives a call's result, or undefined to end the answer at that call. */
-export type ToolResults = (call: Call) => string | undefined;
+export type ToolResults = (call: Call) => string | undefined | Promise<string | undefined>;
 
-/** Runs the model's tool loop. No tool runs here: results come from fixtures or a recording. */
-export async function answer(model: Caller, request: ChatRequest, resultOf: ToolResults): Promise<Answer | Unscored> {
+/** Runs the model's tool loop. It is a fault to need more than `most` steps, and it ends quietly after `enough`. */
+export async function answer(
+  model: Caller,
+  request: ChatRequest,
+  resultOf: ToolResults,
+  { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
+): Promise<Answer | Unscored> {
   const sofar: Answer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
-  for (let step = 0; step < MAX_STEPS; step++) {
+  for (let step = 0; step < most; step++) {
     const reply = await model.call({ ...request, messages: [...request.messages, ...sofar.messages] });
     if (isUnscored(reply)) return reply;
     // Some providers give a call no id, and then want one for its result.
@@ -37,10 +42,10 @@ export async function answer(model: Caller, request: ChatRequest, resultOf: Tool
     sofar.latencyMs += reply.latencyMs ?? 0;
     if (reply.fault || calls.length === 0) return { ...sofar, fault: reply.fault };
 
-    const results = calls.map(
-      (call): Message => ({ role: 'tool', tool_call_id: call.id, content: resultOf(callOf(call)) }),
-    );
-    if (results.some(({ content }) => content === undefined)) return sofar;
+    const results: Message[] = [];
+    for (const call of calls)
+      results.push({ role: 'tool', tool_call_id: call.id, content: await resultOf(callOf(call)) });
+    if (step + 1 === enough || results.some(({ content }) => content === undefined)) return sofar;
     sofar.messages.push(...results);
   }
   return { ...sofar, fault: 'step_limit' };

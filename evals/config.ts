@@ -27,6 +27,12 @@ const HttpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https U
   return !username && !password && !search;
 }, 'must hold no password or query, since config is stored and shown');
 
+// Any other name would let a config send one of the server's other secrets to its own URL.
+const KeyVariable = z
+  .string()
+  .regex(/^[A-Z][A-Z0-9_]*_API_KEY$/, 'name an environment variable that ends in _API_KEY, never the key itself')
+  .refine((name) => name !== 'TEMPORAL_API_KEY', "is Temporal's own key, which is never sent anywhere else");
+
 export const Name = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes and underscores');
@@ -108,7 +114,7 @@ export const SuiteConfig = z.strictObject({
   traffic: z
     .strictObject({
       settle: Duration.default('10m'),
-      retention: Duration.default('45d'),
+      retention: Interval.default('45d'),
       redact: RedactionRules.prefault({}),
     })
     .prefault({}),
@@ -127,15 +133,7 @@ export const ModelsConfig = z.strictObject({
           .string()
           .regex(/^[\w.-]+$/)
           .optional(),
-        // Any other name would let a config send one of the server's other secrets to its own URL.
-        api_key_env: z
-          .string()
-          .regex(
-            /^[A-Z][A-Z0-9_]*_API_KEY$/,
-            'name an environment variable that ends in _API_KEY, never the key itself',
-          )
-          .refine((name) => name !== 'TEMPORAL_API_KEY', "is Temporal's key, not a model provider's")
-          .optional(),
+        api_key_env: KeyVariable.optional(),
       }),
     )
     .default({}),
@@ -164,5 +162,6 @@ export const Tool = z.strictObject({
   parameters: z.record(z.string(), z.unknown()).optional(),
   effect: z.enum(['read', 'write']).default('write'),
   url: HttpUrl.optional(),
+  api_key_env: KeyVariable.optional(),
 });
 export type Tool = z.infer<typeof Tool>;

@@ -13,7 +13,7 @@ export async function categorise(
   categories: string[],
   { category, messages }: Conversation,
 ): Promise<{ category: string } | Unscored> {
-  const given = category && categoryNamed(categories, category);
+  const given = category && categoryNamed([...categories, NO_CATEGORY], category);
   const found = given || !judge ? { category: given } : await classify(judge, categories, messages);
   if ('unscored' in found) return found.refused ? { category: NO_CATEGORY } : found;
   return { category: found.category || NO_CATEGORY };

@@ -40,10 +40,14 @@ export function categoryNamed(categories: string[], name: string): string | unde
     : categories.find((category) => plainCategory(category) === plainCategory(name));
 }
 
-/** The suite's assistant on a model, with the prompt and tools of the files or of another release. */
-export function assistantRelease(suite: Suite, model: string, like?: Release): Release {
-  const tools = suite.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  const { prompt, tools: definitions } = like ?? { prompt: suite.prompt, tools };
+/** The suite's assistant on a model, with the prompt and tools of its files unless others are given. */
+export function assistantRelease(
+  suite: Suite,
+  model: string,
+  { prompt, tools }: Pick<Release, 'prompt' | 'tools'> = suite,
+): Release {
+  // What a tool may do, and where it runs, is no part of a release: only an admin's apply sets that.
+  const definitions = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
   return makeRelease({ ...servingOf(suite.models, model), prompt, tools: definitions });
 }
 

@@ -1,6 +1,6 @@
 /** In OpenAI's shape, which the app's client already reads. */
-export function errorBody(code: string, message: string): string {
-  return JSON.stringify({ error: { message, type: 'changeover_error', param: null, code } });
+export function errorOf(code: string, message: string): object {
+  return { message, type: 'changeover_error', param: null, code };
 }
 
 /** A request that the gateway answers itself. */

@@ -1,40 +1,48 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type Address, close, listen } from '../runtime/listen.ts';
-import type { Database } from '../store/database.ts';
+import { openDatabase } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
-import { serveChat } from './chat.ts';
-import { errorBody, Refusal } from './errors.ts';
-import { startRecorder } from './recorder.ts';
+import { Chains } from './chains.ts';
+import { errorOf, Refusal } from './errors.ts';
+import { startRecorder } from './recorder/recorder.ts';
 import { followRoutes } from './routing.ts';
+import { authorise, type Parts, serve } from './serve.ts';
 
 const GRACE_MS = 30_000;
+const SPOOL_MB = 1024;
+const QUERY_MS = 5000;
+
+export interface GatewayOptions extends Address {
+  databaseUrl: string;
+  /** Holds the last routes, and the conversations that wait for the database. */
+  dataDir: string;
+  spoolMb?: number;
+}
 
 export interface Gateway {
   url: string;
   stop(): Promise<void>;
 }
 
-/** `dataDir` holds the last routes, for a restart while the database is away. */
-export async function startGateway(db: Database, address: Address, dataDir: string): Promise<Gateway> {
-  const routing = await followRoutes(db, dataDir);
-  const recorder = startRecorder(db);
+export async function startGateway({
+  databaseUrl,
+  dataDir,
+  spoolMb = SPOOL_MB,
+  ...address
+}: GatewayOptions): Promise<Gateway> {
+  const db = openDatabase(databaseUrl, QUERY_MS);
+  const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
+  const routing = await followRoutes(db, dataDir, recorder.configure);
+  const parts = { routing, recorder, chains: new Chains(db) };
 
-  const serve = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
-    const endpoint = `${request.method} ${request.url?.split('?')[0]}`;
-    if (endpoint === 'POST /v1/chat/completions') return serveChat(routing, recorder, request, response);
-    if (endpoint !== 'GET /health')
-      throw new Refusal(404, 'not_found', 'The gateway serves POST /v1/chat/completions.');
-    const ready = routing.known() !== undefined;
-    response.writeHead(ready ? 200 : 503, { 'content-type': 'application/json' }).end(JSON.stringify({ ready }));
-  };
   // Idle connections outlast those of the usual load balancers, which would otherwise reuse a closed one.
   const server = createServer({ keepAliveTimeout: 75_000 }, (request, response) => {
-    serve(request, response).catch((error: unknown) => refuse(request, response, error));
+    dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));
   });
-
   const stop = async (): Promise<void> => {
     await close(server, GRACE_MS);
     await Promise.all([routing.stop(), recorder.stop()]);
+    await db.destroy();
   };
   try {
     return { url: await listen(server, address, '--port'), stop };
@@ -44,13 +52,42 @@ export async function startGateway(db: Database, address: Address, dataDir: stri
   }
 }
 
+async function dispatch(parts: Parts, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  switch (`${request.method} ${request.url?.split('?', 1)[0]}`) {
+    case 'POST /v1/chat/completions':
+      return serve(parts, 'chat', request, response);
+    case 'POST /v1/responses':
+      return serve(parts, 'responses', request, response);
+    case 'GET /v1/models': {
+      const suites = [...(await authorise(parts, request)).routes.keys()];
+      return answer(response, 200, {
+        object: 'list',
+        data: suites.map((id) => ({ id, object: 'model', created: 0, owned_by: 'changeover' })),
+      });
+    }
+    case 'GET /health':
+      return answer(response, parts.routing.ready() ? 200 : 503, { ready: parts.routing.ready() });
+    default:
+      throw new Refusal(
+        404,
+        'not_found',
+        'The gateway serves POST /v1/chat/completions and /v1/responses, over HTTP. Send anything else to the provider.',
+      );
+  }
+}
+
+function answer(response: ServerResponse, status: number, body: object): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}
+
 function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
-  if (response.headersSent || response.destroyed) return void response.destroy();
   const { status, code, message } =
     error instanceof Refusal ? error : new Refusal(500, 'internal_error', 'The gateway failed.');
   // The name alone: a message could quote the request.
-  if (status === 500)
+  if (status === 500 && !request.errored)
     log.error({ error: error instanceof Error ? error.name : 'unknown' }, 'a request failed in the gateway');
+  if (response.writableEnded) return;
+  if (response.headersSent) return void response.destroy();
   request.resume();
-  response.writeHead(status, { 'content-type': 'application/json' }).end(errorBody(code, message));
+  answer(response, status, { error: errorOf(code, message) });
 }

@@ -1,85 +1,178 @@
-import { once } from 'node:events';
-import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { Agent, type Dispatcher, request } from 'undici';
-import { parseJson } from '../models/message.ts';
-import { type ChatRequest, endpointOf, providerRequest, type Release } from '../models/release.ts';
-import { type Fault, type Reply, readCompletion } from '../models/reply.ts';
-import { StreamReader } from '../models/stream.ts';
-import { errorBody } from './errors.ts';
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { Agent, type Dispatcher } from 'undici';
+import { endpointOf, type Release } from '../models/release.ts';
+import type { Api } from '../models/request.ts';
+import type { Arm } from '../models/route.ts';
+import { errorOf } from './errors.ts';
+import { type RawReply, WIRES } from './wires.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
 const PATIENCE_MS = 600_000;
-const NOT_PASSED_ON = ['connection', 'keep-alive', 'transfer-encoding', 'content-length', 'set-cookie', 'alt-svc'];
+const MAX_REPLY_MB = 64;
+const NOT_PASSED_ON = new Set([
+  'connection',
+  'keep-alive',
+  'transfer-encoding',
+  'content-length',
+  'set-cookie',
+  'alt-svc',
+]);
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
-export interface Delivered {
-  reply: Reply | undefined;
-  fault: Fault | undefined;
+export interface Forwarding {
+  api: Api;
+  release: Release;
+  arm: Arm;
+  body: string;
+  /** Holds a stream back until its first event is known not to be an error, so that another release can still answer. */
+  wary: boolean;
 }
 
-/** A provider's response, of which the app has seen nothing yet. */
-export interface Upstream {
-  /** Set when it is already plain that this is no answer. */
-  failure?: 'error' | 'rejected';
-  deliver(response: ServerResponse, headers: OutgoingHttpHeaders): Promise<Delivered>;
-}
+/**
+ * One call to a provider. A stream goes to the app as it arrives. Any other reply is held, for the caller to `deliver` or
+ * to pass over. It uses undici's handler interface, which needs no stream object.
+ */
+export class Upstream implements Dispatcher.DispatchHandler, RawReply {
+  status = 502;
+  streamed = false;
+  text = '';
+  /** Whether the app left before the reply had ended. */
+  abandoned = false;
+  readonly ended: Promise<this>;
+  readonly #forwarding: Forwarding;
+  readonly #response: ServerResponse;
+  #headers: OutgoingHttpHeaders = {};
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #body: Buffer = Buffer.alloc(0);
+  #controller?: Dispatcher.DispatchController;
+  #end: (upstream: this) => void = () => {};
 
-export async function callUpstream(release: Release, chat: ChatRequest, signal: AbortSignal): Promise<Upstream> {
-  const endpoint = endpointOf(release);
-  const body = JSON.stringify(providerRequest(release, chat));
-  try {
-    const upstream = await request(endpoint.url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', ...endpoint.headers },
-      body,
-      dispatcher,
-      signal,
+  constructor(forwarding: Forwarding, response: ServerResponse) {
+    this.#forwarding = forwarding;
+    this.#response = response;
+    this.ended = new Promise((resolve) => {
+      this.#end = resolve;
     });
-    const headers = Object.fromEntries(
-      Object.entries(upstream.headers).filter(([name]) => !NOT_PASSED_ON.includes(name)),
-    );
-    if (upstream.statusCode === 200 && String(headers['content-type']).includes('text/event-stream')) {
-      return streamed(headers, upstream.body, signal);
+    const { origin, path, headers } = addressOf(forwarding);
+    this.abandoned = response.destroyed;
+    response.on('close', this.#abandon);
+    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: forwarding.body }, this);
+  }
+
+  readonly #abandon = (): void => {
+    this.abandoned = true;
+    this.#controller?.abort(new Error('The app left.'));
+  };
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    if (this.abandoned) this.#abandon();
+  }
+
+  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    this.status = status;
+    this.streamed = status === 200 && String(headers['content-type']).includes('text/event-stream');
+    for (const name in headers) if (!NOT_PASSED_ON.has(name)) this.#headers[name] = headers[name];
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.#size += chunk.length;
+    if (this.#size > MAX_REPLY_MB * 2 ** 20) return controller.abort(new Error('The reply is too large.'));
+    this.#chunks.push(chunk);
+    const response = this.#response;
+    if (!this.streamed || (!response.headersSent && !this.#mayBegin())) return;
+    const bytes = response.headersSent ? chunk : Buffer.concat(this.#chunks);
+    if (!response.headersSent) this.#writeHead();
+    if (response.write(bytes)) return;
+    controller.pause();
+    response.once('drain', () => controller.resume());
+  }
+
+  onResponseEnd(): void {
+    this.#finish(false);
+  }
+
+  onResponseError(): void {
+    if (!this.#response.headersSent) {
+      const error = errorOf(
+        'upstream_unavailable',
+        `The provider of ${this.#forwarding.release.model} did not answer.`,
+      );
+      [this.status, this.streamed, this.#headers] = [502, false, { 'content-type': 'application/json' }];
+      this.#chunks = [Buffer.from(JSON.stringify({ error }))];
     }
-    return whole(upstream.statusCode, headers, Buffer.from(await upstream.body.arrayBuffer()));
-  } catch {
-    const error = errorBody('upstream_unavailable', `The provider of ${release.model} did not answer.`);
-    return whole(502, { 'content-type': 'application/json' }, Buffer.from(error));
+    this.#finish(true);
+  }
+
+  /** Sends a reply that was held. */
+  deliver(): void {
+    if (this.#response.headersSent) return;
+    if (!this.streamed) this.#headers['content-length'] = this.#body.length;
+    this.#writeHead();
+    this.#response.end(
+      this.streamed && this.#isCutOff()
+        ? Buffer.concat([this.#body, Buffer.from(WIRES[this.#forwarding.api].cutOff)])
+        : this.#body,
+    );
+  }
+
+  #mayBegin(): boolean {
+    if (!this.#forwarding.wary) return true;
+    const sofar = Buffer.concat(this.#chunks).toString();
+    return /^data:.*(\r?\n){2}/m.test(sofar) && !WIRES[this.#forwarding.api].stream().push(sofar).carriedError;
+  }
+
+  #writeHead(): void {
+    this.#headers['x-changeover-arm'] = this.#forwarding.arm;
+    this.#headers['x-changeover-model'] = addressOf(this.#forwarding).model;
+    this.#response.writeHead(this.status, this.#headers);
+  }
+
+  #finish(broken: boolean): void {
+    const response = this.#response.off('close', this.#abandon);
+    this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
+    this.text = this.#body.toString();
+    if (response.headersSent && !this.abandoned) {
+      const { cutOff } = WIRES[this.#forwarding.api];
+      if (!this.#isCutOff()) response.end();
+      // The error event is for clients that parse the stream, and the dropped connection for those that do not.
+      else if (broken) response.write(cutOff, () => response.destroy());
+      else response.end(cutOff);
+    }
+    this.#end(this);
+  }
+
+  #isCutOff(): boolean {
+    if (this.text.slice(-32).includes('[DONE]') && this.#forwarding.api === 'chat') return false;
+    const reader = WIRES[this.#forwarding.api].stream().push(this.text);
+    return !reader.reply() && !reader.carriedError;
   }
 }
 
-function whole(status: number, passed: OutgoingHttpHeaders, body: Buffer): Upstream {
-  const reply = status === 200 ? readCompletion(parseJson(body.toString())) : undefined;
-  const failure = reply ? undefined : status === 400 ? 'rejected' : 'error';
-  return {
-    failure,
-    async deliver(response, headers) {
-      response.writeHead(status, { ...passed, ...headers, 'content-length': body.length }).end(body);
-      return { reply, fault: failure ?? reply?.fault };
-    },
-  };
+interface Address {
+  origin: string;
+  path: string;
+  headers: Record<string, string>;
+  /** As a header can hold it. */
+  model: string;
 }
 
-function streamed(passed: OutgoingHttpHeaders, body: Dispatcher.ResponseData['body'], signal: AbortSignal): Upstream {
-  return {
-    async deliver(response, headers) {
-      const reader = new StreamReader();
-      response.writeHead(200, { ...passed, ...headers }).flushHeaders();
-      try {
-        for await (const bytes of body as AsyncIterable<Buffer>) {
-          const room = response.write(bytes);
-          reader.push(bytes);
-          if (!room) await once(response, 'drain', { signal });
-        }
-      } catch {
-        // What arrived before the break decides, below, whether the answer is whole.
-      }
-      const reply = reader.reply();
-      // Clients take a stream that just stops for a finished answer.
-      const cut = `\n\ndata: ${errorBody('upstream_cut_off', 'The stream from the provider ended before its answer did.')}\n\n`;
-      response.end(reply || reader.carriedError ? undefined : cut);
-      return { reply, fault: reply ? reply.fault : 'error' };
-    },
-  };
+const addresses: Record<Api, WeakMap<Release, Address>> = { chat: new WeakMap(), responses: new WeakMap() };
+
+function addressOf({ api, release }: Forwarding): Address {
+  let address = addresses[api].get(release);
+  if (!address) {
+    const { url, headers } = endpointOf(release, api);
+    const { origin, pathname, search } = new URL(url);
+    address = {
+      origin,
+      path: pathname + search,
+      headers: { 'content-type': 'application/json', ...headers },
+      model: encodeURI(release.model),
+    };
+    addresses[api].set(release, address);
+  }
+  return address;
 }

@@ -1,6 +1,7 @@
 import { explain, type Failure } from './failure.ts';
-import { apiKeyOf, type ChatRequest, endpointOf, providerRequest, type Release } from './release.ts';
+import { apiKeyOf, endpointOf, type Release } from './release.ts';
 import { addUsage, type Reply, readCompletion, type Usage } from './reply.ts';
+import { type ChatRequest, providerRequest } from './request.ts';
 import { isFailure, isUnscored, Service, type Unscored } from './service.ts';
 
 export const TRIAL_MESSAGES: ChatRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];

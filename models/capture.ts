@@ -44,7 +44,7 @@ export function conversationOf({ partId, continues, ...capture }: Capture, redac
   for (const name of REPLAYED_PARAMS) if (capture.params[name] != null) params[name] = capture.params[name];
   return {
     ...capture,
-    id: capture.id === undefined ? derivedId(capture.messages, capture.user, redactor) : storedId(capture.id, redactor),
+    id: conversationId(capture, redactor),
     messages,
     parts: [{ id: partId, at: capture.at, count: messages.length, continues }],
     params: redactor.definitions(params),
@@ -53,6 +53,13 @@ export function conversationOf({ partId, continues, ...capture }: Capture, redac
     user: capture.user && redactor.digest(capture.user),
     model: capture.model && columnText(capture.model),
   };
+}
+
+export function conversationId(
+  { id, messages, user }: Pick<Capture, 'id' | 'messages' | 'user'>,
+  redactor: Redactor,
+): string {
+  return id === undefined ? derivedId(messages, user, redactor) : storedId(id, redactor);
 }
 
 /** An id can be an email address, or longer than an index allows. */

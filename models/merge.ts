@@ -56,7 +56,7 @@ function extend(sofar: Transcript, next: Transcript): Transcript {
   const instructions = leadingInstructions(next.messages);
   const body = next.messages.slice(instructions.length);
   const opening = leadingInstructions(sofar.messages).length;
-  const [keep, skip] = next.parts[0]?.continues ? [sofar.messages.length, 0] : overlap(sofar.messages, opening, body);
+  const [keep, skip] = overlap(sofar.messages, next.parts[0]?.continues ? Infinity : opening, body);
 
   const kept = sofar.messages.slice(0, keep);
   const same = instructions.map(gistOf).join() === currentInstructions(kept).map(gistOf).join();
@@ -75,7 +75,10 @@ function extend(sofar: Transcript, next: Transcript): Transcript {
   };
 }
 
-/** How many stored messages stay, and how many of a request's are among them. A reply that was asked for again is dropped. */
+/**
+ * How many stored messages stay, and how many of a request's are among them. A reply that was asked for again is dropped.
+ * `opening` is where the request would begin if it held the whole history.
+ */
 function overlap(stored: Message[], opening: number, body: Message[]): [keep: number, skip: number] {
   const known = stored.map(gistOf);
   const sent = body.map(gistOf);

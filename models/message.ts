@@ -38,6 +38,9 @@ export function isInstruction({ role }: Message): boolean {
   return role === 'system' || role === 'developer';
 }
 
+/** A custom tool takes free text in place of JSON. */
+const Custom = z.object({ name: z.string(), input: z.string() }).optional();
+
 /** A function call with its arguments parsed. They are undefined when the model wrote broken JSON. */
 export interface Call {
   name: string;
@@ -45,6 +48,8 @@ export interface Call {
 }
 
 export function callOf(call: ToolCall): Call {
+  const custom = Custom.safeParse(call.custom).data;
+  if (custom) return { name: custom.name, arguments: custom.input };
   // Some providers send an empty string for a call with no arguments.
   return { name: call.function?.name ?? call.type, arguments: parseJson(call.function?.arguments || '{}') };
 }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { contentHash } from './hash.ts';
-import { isInstruction, type Message } from './message.ts';
+import type { Api, Shaping } from './request.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
 export const Param = z
   .string()
-  .refine((name) => !['model', 'messages', 'stream'].includes(name), 'cannot be changed by a rule');
+  .refine((name) => !['model', 'messages', 'input', 'stream'].includes(name), 'cannot be changed by a rule');
 
 export const ParamRules = z.strictObject({
   drop: z.array(Param).default([]),
@@ -22,55 +22,14 @@ export interface Provider {
   apiVersion?: string;
 }
 
-export interface ToolDefinition {
-  name: string;
-  description?: string;
-  parameters?: Record<string, unknown>;
-}
-
 /** Everything that decides how a request is answered. `id` is the hash of the rest. */
-export interface Release {
+export interface Release extends Shaping {
   id: string;
   provider: Provider;
-  model: string;
-  params: ParamRules;
-  prompt?: string;
-  tools: ToolDefinition[];
 }
 
 export function makeRelease(content: Omit<Release, 'id'>): Release {
   return { id: contentHash(content), ...content };
-}
-
-export interface ChatRequest {
-  messages: Message[];
-  [param: string]: unknown;
-}
-
-/** The one place where a release is applied to a request, so that what was tested is what is served. */
-export function providerRequest(release: Release, request: ChatRequest): ChatRequest {
-  const { prompt, tools, params } = release;
-  const { messages, ...sent } = request;
-  if (tools.length > 0 && sent.tools == null && sent.functions == null) {
-    sent.tools = tools.map((definition) => ({ type: 'function', function: definition }));
-  }
-  const kept = Object.entries(sent)
-    .filter(([name]) => !params.drop.includes(name))
-    .map(([name, value]): [string, unknown] => [
-      (Object.hasOwn(params.rename, name) && params.rename[name]) || name,
-      value,
-    ]);
-  const addPrompt = prompt && !messages.some(isInstruction);
-  return {
-    ...Object.fromEntries(kept),
-    ...params.set,
-    model: release.model,
-    messages: addPrompt ? [{ role: 'system', content: prompt }, ...messages] : messages,
-  };
-}
-
-export function apiKeyOf({ apiKeyEnv }: Provider): string | undefined {
-  return (apiKeyEnv && process.env[apiKeyEnv]?.trim()) || undefined;
 }
 
 export interface Endpoint {
@@ -78,15 +37,22 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
-/** Where a release's chat requests go, and with what key. */
-export function endpointOf({ provider, model }: Release): Endpoint {
+export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | undefined {
+  return (apiKeyEnv && process.env[apiKeyEnv]?.trim()) || undefined;
+}
+
+/** Where a release's requests go, and with what key. */
+export function endpointOf({ provider, model }: Release, api: Api = 'chat'): Endpoint {
   const { baseUrl, apiVersion } = provider;
   const apiKey = apiKeyOf(provider);
-  if (!apiVersion)
-    return { url: `${baseUrl}/chat/completions`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
-  const deployment = `${baseUrl.replace(/\/openai$/, '')}/openai/deployments/${encodeURIComponent(model)}`;
-  return {
-    url: `${deployment}/chat/completions?api-version=${apiVersion}`,
-    headers: apiKey ? { 'api-key': apiKey } : {},
-  };
+  const path = api === 'chat' ? 'chat/completions' : 'responses';
+  if (!apiVersion) return { url: `${baseUrl}/${path}`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
+  const deployment = api === 'chat' ? `/deployments/${encodeURIComponent(model)}` : '';
+  const url = `${baseUrl.replace(/\/openai$/, '')}/openai${deployment}/${path}?api-version=${apiVersion}`;
+  return { url, headers: apiKey ? { 'api-key': apiKey } : {} };
+}
+
+/** Whether what one release left with its provider, such as a stored response, is there for the other. */
+export function shareState({ provider: a }: Release, { provider: b }: Release): boolean {
+  return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv;
 }

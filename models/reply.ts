@@ -26,6 +26,8 @@ export interface Reply {
   model?: string;
   usage?: Usage;
   latencyMs?: number;
+  /** The ids by which a later request can build on a Responses reply. */
+  ids?: string[];
 }
 
 const Completion = z.object({
@@ -49,13 +51,13 @@ export function readCompletion(body: unknown): Reply | undefined {
   if (!choice || choice.finish_reason === 'error') return undefined;
   return {
     message: choice.message,
-    fault: faultOf(choice.message, choice.finish_reason),
+    fault: messageFault(choice.message, choice.finish_reason),
     model: data.model || undefined,
     usage: data.usage ? { input: data.usage.prompt_tokens, output: data.usage.completion_tokens } : undefined,
   };
 }
 
-function faultOf(message: Message, finishReason: string | null | undefined): Fault | undefined {
+export function messageFault(message: Message, finishReason?: string | null): Fault | undefined {
   const calls = message.tool_calls ?? [];
   if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
   if (calls.some((call) => callOf(call).arguments === undefined)) return 'invalid_tool_arguments';

@@ -4,36 +4,51 @@ import type { Release } from './release.ts';
 
 export type Arm = 'baseline' | 'candidate';
 
-export interface Canary {
+export interface Canary<R = Release> {
   rolloutId: string;
-  candidate: Release;
+  candidate: R;
   percent: number;
   /** The workflow renews this while it watches, so a canary that nobody watches ends by itself. */
   leaseUntil: number;
 }
 
 /** Which releases serve a suite now. */
-export interface Route {
+export interface Route<R = Release> {
   suite: string;
-  baseline: Release;
-  canary?: Canary;
+  baseline: R;
+  canary?: Canary<R>;
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;
 }
 
-export interface Assignment {
+export interface Assignment<R = Release> {
   arm: Arm;
-  release: Release;
+  release: R;
   /** Set for both arms while a canary runs. */
   rolloutId?: string;
 }
 
+export function liveCanary<R>({ canary }: Route<R>, now: number): Canary<R> | undefined {
+  return canary && now < canary.leaseUntil ? canary : undefined;
+}
+
 /** The same on every gateway, and a conversation on the candidate stays there when the share grows. */
-export function assign({ baseline, canary }: Route, conversationKey: string, now: number): Assignment {
-  if (!canary || now >= canary.leaseUntil) return { arm: 'baseline', release: baseline };
+export function assign<R>(route: Route<R>, conversationKey: string, now: number): Assignment<R> {
+  const canary = liveCanary(route, now);
+  if (!canary) return { arm: 'baseline', release: route.baseline };
   const { rolloutId, percent, candidate } = canary;
-  const place = hash('sha256', `${rolloutId}\n${conversationKey}`, 'buffer').readUInt32BE() / 2 ** 32;
+  const place = Number.parseInt(hash('sha256', `${rolloutId}\n${conversationKey}`).slice(0, 8), 16) / 2 ** 32;
   return place * 100 < percent
     ? { arm: 'candidate', release: candidate, rolloutId }
-    : { arm: 'baseline', release: baseline, rolloutId };
+    : { arm: 'baseline', release: route.baseline, rolloutId };
+}
+
+/** A release as an app is given it, with no word of the server's keys. */
+export type Served = Omit<Release, 'provider'> & { baseUrl: string };
+
+/** A route as an app is given it. The lease is a length of time, so that the app's clock need not agree with ours. */
+export interface RouteView {
+  suite: string;
+  baseline: Served;
+  canary: (Omit<Canary<Served>, 'leaseUntil'> & { leaseMs: number }) | null;
 }

@@ -1,7 +1,8 @@
-import { createParser } from 'eventsource-parser';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
 import { parseJson } from './message.ts';
 import { type Reply, readCompletion } from './reply.ts';
+import { readResponse } from './responses.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
 
@@ -9,6 +10,7 @@ const CallDelta = z.object({
   index: z.int().nullish(),
   id: z.string().nullish(),
   function: z.object({ name: z.string().nullish(), arguments: z.string().nullish() }).nullish(),
+  custom: z.object({ name: z.string().nullish(), input: z.string().nullish() }).nullish(),
 });
 
 const Chunk = z.object({
@@ -35,37 +37,78 @@ const Chunk = z.object({
 interface OpenCall {
   index: number | null | undefined;
   id: string;
-  function: { name: string; arguments: string };
+  custom: boolean;
+  name: string;
+  text: string;
 }
 
-/** Rebuilds the first choice of a Chat Completions stream from a copy of its bytes. */
-export class StreamReader {
-  #decoder = new TextDecoder();
-  #parser = createParser({
-    onEvent: ({ data }) => this.#read(data),
+/** Reads a reply from a copy of the bytes of its event stream. */
+export abstract class StreamReader {
+  /** Whether the provider itself sent an error event. */
+  carriedError = false;
+  #overflowed = false;
+  readonly #decoder = new TextDecoder();
+  readonly #parser = createParser({
+    onEvent: (event) => this.read(event),
     onError: (error) => {
       this.#overflowed ||= error.type === 'max-buffer-size-exceeded';
     },
     maxBufferSize: MAX_EVENT_CHARS,
   });
+
+  push(bytes: Uint8Array | string): this {
+    if (!this.#overflowed)
+      this.#parser.feed(typeof bytes === 'string' ? bytes : this.#decoder.decode(bytes, { stream: true }));
+    return this;
+  }
+
+  /** Undefined when the stream carried an error, or stopped short of its end. */
+  reply(): Reply | undefined {
+    // Some providers end without the blank line that closes the last event.
+    this.push('\n\n');
+    return this.#overflowed || this.carriedError ? undefined : this.finish();
+  }
+
+  protected abstract read(event: EventSourceMessage): void;
+  protected abstract finish(): Reply | undefined;
+}
+
+const ResponseEvent = z.object({
+  type: z.string().optional(),
+  error: z.unknown().optional(),
+  response: z.unknown().optional(),
+});
+
+/** The last event of a Responses stream holds the whole response, so the deltas need no parsing. */
+export class ResponsesStream extends StreamReader {
+  #response: unknown;
+
+  protected read({ event, data }: EventSourceMessage): void {
+    if (event?.endsWith('.delta')) return;
+    const { type, error, response } = ResponseEvent.safeParse(parseJson(data)).data ?? {};
+    this.carriedError ||= error != null || type === 'error' || type === 'response.failed';
+    if (type === 'response.completed' || type === 'response.incomplete') this.#response = response;
+  }
+
+  protected finish(): Reply | undefined {
+    return readResponse(this.#response);
+  }
+}
+
+/** Rebuilds the first choice. */
+export class ChatStream extends StreamReader {
   #content = '';
   #refusal = '';
-  #calls: OpenCall[] = [];
+  readonly #calls: OpenCall[] = [];
   #finishReason?: string;
   #model?: string;
   #usage: unknown;
-  #overflowed = false;
-  /** Whether the provider itself sent an error event. */
-  carriedError = false;
 
-  push(bytes: Uint8Array): void {
-    if (!this.#overflowed) this.#parser.feed(this.#decoder.decode(bytes, { stream: true }));
-  }
-
-  /** Undefined when the stream carried an error, or ended with no finish reason. */
-  reply(): Reply | undefined {
-    if (this.#overflowed || this.carriedError || !this.#finishReason) return undefined;
-    const calls = this.#calls.map(({ id, function: called }) => ({ id, function: called }));
+  protected finish(): Reply | undefined {
+    if (!this.#finishReason) return undefined;
+    const calls = this.#calls.map(({ id, custom, name, text }) =>
+      custom ? { id, type: 'custom', custom: { name, input: text } } : { id, function: { name, arguments: text } },
+    );
     const message = {
       content: this.#content || null,
       ...(this.#refusal && { refusal: this.#refusal }),
@@ -75,9 +118,10 @@ export class StreamReader {
     return readCompletion({ model: this.#model, usage: this.#usage, choices });
   }
 
-  #read(data: string): void {
-    if (data === '[DONE]') return;
-    const chunk = Chunk.safeParse(parseJson(data)).data;
+  protected read({ data }: EventSourceMessage): void {
+    // Some providers never give a finish reason.
+    if (data === '[DONE]') this.#finishReason ??= 'stop';
+    const chunk = data === '[DONE]' ? undefined : Chunk.safeParse(parseJson(data)).data;
     if (!chunk) return;
     this.carriedError ||= chunk.error != null;
     this.#model = chunk.model || this.#model;
@@ -89,15 +133,16 @@ export class StreamReader {
     for (const delta of choice?.delta?.tool_calls ?? []) this.#extendCall(delta);
   }
 
-  #extendCall({ index, id, function: part }: z.infer<typeof CallDelta>): void {
+  #extendCall({ index, id, function: part, custom }: z.infer<typeof CallDelta>): void {
     // Some providers give every call the same index, or none: a new id starts a new call.
     let call = this.#calls.findLast((open) => open.index === index && (!id || !open.id || open.id === id));
     if (!call) {
-      call = { index, id: '', function: { name: '', arguments: '' } };
+      call = { index, id: '', custom: false, name: '', text: '' };
       this.#calls.push(call);
     }
     call.id ||= id ?? '';
-    call.function.name ||= part?.name ?? '';
-    call.function.arguments += part?.arguments ?? '';
+    call.custom ||= custom != null;
+    call.name ||= part?.name ?? custom?.name ?? '';
+    call.text += part?.arguments ?? custom?.input ?? '';
   }
 }

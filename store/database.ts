@@ -8,8 +8,15 @@ export type Database = Kysely<Tables>;
 
 const MIGRATIONS = { '001-initial': initial };
 
-export function openDatabase(url: string): Database {
-  const pool = new pg.Pool({ connectionString: url, max: 10, connectionTimeoutMillis: 5000, keepAlive: true });
+/** With `queryMs`, a database that has stopped answering is an error, and not a wait with no end. */
+export function openDatabase(url: string, queryMs?: number): Database {
+  const pool = new pg.Pool({
+    connectionString: url,
+    max: 10,
+    connectionTimeoutMillis: 5000,
+    keepAlive: true,
+    query_timeout: queryMs,
+  });
   // Unheard, the error of a dropped connection would end the process. A query that was using it still fails.
   pool.on('connect', (client) => client.on('error', () => {}));
   pool.on('error', ({ message }) => log.warn({ error: message }, 'lost a connection to PostgreSQL'));
@@ -17,6 +24,11 @@ export function openDatabase(url: string): Database {
     dialect: new PostgresDialect({ pool }),
     plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })],
   });
+}
+
+/** Whether the database refused the values themselves, so that trying again cannot help. */
+export function isDataError(error: unknown): boolean {
+  return error instanceof pg.DatabaseError && /^(22|23|54)/.test(error.code ?? '');
 }
 
 /** Brings the schema up to date, and returns the migrations that ran. Safe to run from several processes at once. */

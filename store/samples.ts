@@ -1,6 +1,8 @@
 import { sql } from 'kysely';
 import type { Outcome, Tally } from '../evals/gates/tally.ts';
 import type { Step } from '../evals/rollout.ts';
+import type { Figures, Totals } from '../evals/shadow/figures.ts';
+import type { Replay } from '../evals/shadow/replay.ts';
 import type { Conversation } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
 import { conversationFrom } from './conversations.ts';
@@ -11,42 +13,6 @@ import type { Rollout } from './rollouts.ts';
 export interface Sample {
   rollout: Pick<Rollout, 'id' | 'suite' | 'baselineId'>;
   step: Step;
-}
-
-export interface Draw {
-  look: number;
-  arm: Arm;
-  /** When the conversation was last heard from. */
-  from: number;
-  to: number;
-  limit: number;
-}
-
-/** Adds conversations at random, and returns when each was last heard from. */
-export async function draw(
-  db: Database,
-  { rollout, step }: Sample,
-  { look, arm, from, to, limit }: Draw,
-): Promise<Date[]> {
-  const source =
-    step === 'canary'
-      ? sql`c.rollout_id = ${rollout.id} and c.arm = ${arm}`
-      : sql`coalesce(c.release_id, ${rollout.baselineId}) = ${rollout.baselineId}`;
-  const { rows } = await sql<{ at: Date }>`
-    with drawn as (
-      select c.id, c.at from conversation c
-      where c.suite = ${rollout.suite} and ${source} and c.at between ${new Date(from)} and ${new Date(to)}
-        and not exists (
-          select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id)
-      order by hashtextextended(${rollout.id} || c.id, 0)
-      limit ${Math.max(0, limit)}
-    ), added as (
-      insert into sample (rollout_id, step, conversation_id, look, arm)
-      select ${rollout.id}, ${step}, id, ${look}, ${arm} from drawn
-      on conflict do nothing
-    )
-    select at from drawn`.execute(db);
-  return rows.map(({ at }) => at);
 }
 
 /** A conversation that passed and then went on is judged again, once it has settled. */
@@ -100,7 +66,7 @@ export interface Score {
   outcome: Outcome;
   category?: string;
   faulted?: Arm;
-  divergences?: number;
+  figures?: Figures;
   detail: object;
 }
 
@@ -113,7 +79,12 @@ export async function saveScore(
 ): Promise<void> {
   await db
     .updateTable('sample')
-    .set({ ...score, asOf: new Date(at), detail: JSON.stringify(score.detail) })
+    .set({
+      ...score,
+      asOf: new Date(at),
+      figures: score.figures && JSON.stringify(score.figures),
+      detail: JSON.stringify(score.detail),
+    })
     .where('rolloutId', '=', rollout.id)
     .where('step', '=', step)
     .where('conversationId', '=', id)
@@ -125,9 +96,39 @@ export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tall
   const alike = ['look', 'arm', 'category', 'outcome', 'faulted'] as const;
   return db
     .selectFrom('sample')
-    .select([...alike, sql<number>`sum(divergences)::int`.as('divergences'), sql<number>`count(*)::int`.as('count')])
+    .select([...alike, sql<number>`count(*)::int`.as('count')])
     .where('rolloutId', '=', rollout.id)
     .where('step', '=', step)
     .groupBy(alike)
     .execute();
+}
+
+export async function totalsOf(db: Database, { rollout, step }: Sample): Promise<Totals> {
+  const { rows } = await sql<{ key: string; sum: number; count: number }>`
+    select key, sum(value::float8), count(*)::int from sample, jsonb_each_text(figures)
+    where rollout_id = ${rollout.id} and step = ${step} group by key`.execute(db);
+  return Object.fromEntries(rows.map(({ key, ...total }) => [key, total]));
+}
+
+export type FoundReplay = Replay & { conversationId: string; category: string | null };
+
+/** Those with the most writes that only the candidate made come first. */
+export async function replaysWithWrites(
+  db: Database,
+  { rollout, step }: Sample,
+  limit: number,
+): Promise<FoundReplay[]> {
+  const divergences = sql<number>`(figures ->> 'divergences')::int`;
+  const rows = await db
+    .selectFrom('sample')
+    .select(['conversationId', 'category', 'detail'])
+    .where('rolloutId', '=', rollout.id)
+    .where('step', '=', step)
+    .where('detail', 'is not', null)
+    .where(sql<boolean>`${divergences} + (figures ->> 'omitted')::int > 0`)
+    .orderBy(divergences, 'desc')
+    .orderBy('conversationId')
+    .limit(limit)
+    .execute();
+  return rows.map(({ detail, ...found }) => ({ ...(detail as Replay), ...found }));
 }

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { Route } from '../models/route.ts';
 import type { Database } from './database.ts';
 import { loadRoutes } from './routes.ts';
@@ -24,4 +25,13 @@ export async function loadServing(db: Database): Promise<Serving> {
 export async function redactionKey(db: Database): Promise<string> {
   return (await db.selectFrom('setting').select('value').where('key', '=', 'redaction_key').executeTakeFirstOrThrow())
     .value;
+}
+
+/** Changes whenever `loadServing` would give something else, and is cheap enough to ask for all the time. */
+export async function servingVersion(db: Database): Promise<string> {
+  const { rows } = await sql<{ version: string }>`
+    select md5(concat(
+      (select string_agg(concat(route.xmin, version_id), ',' order by name) from route join suite on suite.name = route.suite),
+      (select string_agg(concat(hash, role), ',' order by hash) from token))) as version`.execute(db);
+  return rows[0]?.version ?? '';
 }

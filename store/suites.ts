@@ -38,6 +38,15 @@ export async function suiteNames(db: Database): Promise<string[]> {
   return (await db.selectFrom('suite').select('name').orderBy('name').execute()).map(({ name }) => name);
 }
 
+export async function appliedConfigs(db: Database): Promise<SuiteConfig[]> {
+  const rows = await db
+    .selectFrom('suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .select('config')
+    .execute();
+  return rows.map(({ config }) => config);
+}
+
 export function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {
   return db
     .selectFrom('suite')

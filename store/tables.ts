@@ -22,12 +22,15 @@ export interface Progress {
   sofar?: Gate;
 }
 
+/** `backlog`: the gateway could not redact as fast as it served. `no_content`: spans that hold no messages. */
+export type LossReason = 'spool_full' | 'backlog' | 'unreadable' | 'no_content';
+
 export interface Tables {
   setting: { key: string; value: string };
   token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
   release: { id: string; content: Json<Release> };
   suiteVersion: { id: string; config: Json<SuiteConfig>; content: Json<Suite> };
-  suite: { name: string; versionId: string };
+  suite: { name: string; versionId: string; routeAskedAt: Date | null };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
     id: string;
@@ -104,6 +107,17 @@ export interface Tables {
     latencyMs: number | null;
     at: Date;
   };
+  responseLink: {
+    suite: string;
+    id: string;
+    conversationId: string;
+    releaseId: string;
+    arm: Arm;
+    rolloutId: string | null;
+    instructed: boolean;
+    at: Generated<Date>;
+  };
+  loss: { suite: string; reason: LossReason; count: number };
   sample: {
     rolloutId: string;
     step: Step;
@@ -115,7 +129,7 @@ export interface Tables {
     /** When the conversation had last been heard from, as it was scored. */
     asOf: Date | null;
     faulted: Arm | null;
-    divergences: Generated<number>;
+    figures: Json<Record<string, number> | null>;
     detail: Json<object | null>;
   };
 }

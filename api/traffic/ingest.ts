@@ -6,6 +6,7 @@ import { saveConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { redactionKey } from '../../store/serving.ts';
+import { chooseSuite } from '../suites.ts';
 
 const BATCH = 500;
 
@@ -19,6 +20,11 @@ export interface Intake {
 export async function intakes(db: Database): Promise<Map<string, Intake>> {
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
   return new Map(routes.map((route) => [route.suite, { route, redactor: new Redactor(key, route.redact) }]));
+}
+
+export async function intakeFor(db: Database, suite: string | undefined): Promise<Intake> {
+  const all = await intakes(db);
+  return all.get(chooseSuite([...all.keys()], suite)) as Intake;
 }
 
 /** Traffic that did not pass through the gateway. It is stored by the time this returns. */

@@ -24,14 +24,14 @@ export function worker(): Promise<Output> {
 }
 
 /** It does not migrate, since it must start while the database is away. */
-export function gateway({ data, ...address }: Address & { data: string }): Promise<Output> {
-  return runProcess('gateway', async (db) =>
-    (await import('../../gateway/gateway.ts')).startGateway(db, address, data),
+export function gateway({ data, ...options }: Address & { data: string; spoolMb?: number }): Promise<Output> {
+  return runProcess('gateway', async () =>
+    (await import('../../gateway/gateway.ts')).startGateway({ ...options, databaseUrl: databaseUrl(), dataDir: data }),
   );
 }
 
 export async function migrateDatabase(): Promise<Output> {
-  const db = database();
+  const db = openDatabase(databaseUrl());
   try {
     const migrations = await migrated(db);
     const token = await (await import('../../store/tokens.ts')).createFirstToken(db);
@@ -53,7 +53,7 @@ interface Running {
 
 async function runProcess(name: string, start: (db: Database) => Promise<Running>): Promise<Output> {
   const interrupted = interruption();
-  const db = database();
+  const db = openDatabase(databaseUrl());
   try {
     const running = await start(db);
     say(`The ${name} is running${running.url ? ` at ${running.url}` : ''}.`);
@@ -64,13 +64,13 @@ async function runProcess(name: string, start: (db: Database) => Promise<Running
   }
 }
 
-function database(): Database {
+function databaseUrl(): string {
   const url = process.env.DATABASE_URL;
   if (!url)
     throw new InputError(
       'DATABASE_URL is not set. Set it to a PostgreSQL URL, or run the whole stack with "changeover up".',
     );
-  return openDatabase(url);
+  return url;
 }
 
 function migrated(db: Database): Promise<string[]> {

@@ -19,16 +19,31 @@ export interface ServerOptions {
 
 export const clientFor = ({ data }: ServerOptions): Client => new Client(findConnection(data));
 
-export async function start(
-  model: string,
-  options: ServerOptions & { percent?: number; acceptUncalibrated?: string },
-): Promise<Output> {
-  // Inside a project with one suite, that suite is meant, however many the server holds.
+/** Inside a project with one suite, that suite is meant, however many the server holds. */
+export async function suiteMeant({ suite }: ServerOptions): Promise<string | undefined> {
   const { nameOf, suiteFiles } = await import('../../evals/project/find.ts');
-  const [only, another] = options.suite ? [] : suiteFiles('.');
-  const suite = only && !another ? nameOf(only) : options.suite;
+  const [only, another] = suite ? [] : suiteFiles('.');
+  return only && !another ? nameOf(only) : suite;
+}
+
+interface StartOptions extends ServerOptions {
+  percent?: number;
+  acceptUncalibrated?: string;
+  prompt?: string;
+  tools?: string;
+}
+
+export async function start(model: string | undefined, options: StartOptions): Promise<Output> {
+  if (!model && !options.prompt && !options.tools) throw new InputError('Give a model, --prompt FILE or --tools FILE.');
   const { percent, acceptUncalibrated } = options;
-  const started = await clientFor(options).start({ model, suite, percent, acceptUncalibrated });
+  const shaping = (await import('../../evals/project/shaping.ts')).readShaping(options);
+  const started = await clientFor(options).start({
+    model,
+    ...shaping,
+    suite: await suiteMeant(options),
+    percent,
+    acceptUncalibrated,
+  });
   for (const warning of started.warnings) say(`Warning: ${warning}`);
   return { json: started, text: `Started ${started.id}. Follow it with:\n  $ changeover rollout watch ${started.id}` };
 }

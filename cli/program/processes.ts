@@ -25,7 +25,8 @@ export function addProcessCommands(root: Command, add: Add): void {
     .addOption(host());
   add(root, 'worker', 'run a worker', async () => (await commands()).worker);
   add(root, 'gateway', 'run a gateway', async () => (await commands()).gateway)
-    .option('--data <dir>', 'where to keep the last routes', DEFAULT_DATA)
+    .option('--data <dir>', 'where to keep the last routes and the spool', DEFAULT_DATA)
+    .option('--spool-mb <n>', 'how much to keep on disk while the database is away (default: 1024)', whole(0, 10 ** 6))
     .addOption(port('--port', 'gateway'))
     .addOption(host());
   add(

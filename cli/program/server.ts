@@ -11,6 +11,7 @@ const DECISIONS: Record<DecisionKind, string> = {
 };
 
 const admin = (): Promise<typeof import('../commands/admin.ts')> => import('../commands/admin.ts');
+const conversations = (): Promise<typeof import('../commands/traffic.ts')> => import('../commands/traffic.ts');
 const rollouts = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
 
 export function addServerCommands(root: Command, addAny: Add): void {
@@ -32,8 +33,33 @@ export function addServerCommands(root: Command, addAny: Add): void {
       .makeOptionMandatory(),
   );
 
+  const traffic = root.command('traffic').description('import, count and delete conversations');
+  add(
+    traffic,
+    'import <file>',
+    'store whole conversations, redacted',
+    async () => (await conversations()).importTraffic,
+  ).addOption(suiteOption());
+  add(
+    traffic,
+    'stats',
+    'count what is stored, and what was dropped',
+    async () => (await conversations()).stats,
+  ).addOption(suiteOption());
+  add(
+    traffic,
+    'delete',
+    "delete one conversation, or all of a user's",
+    async () => (await conversations()).deleteTraffic,
+  )
+    .option('--conversation <id>', "the app's id for it")
+    .option('--user <id>', "the app's id for the user")
+    .addOption(suiteOption());
+
   const rollout = root.command('rollout').description('start, follow and decide on rollouts');
-  add(rollout, 'start <model>', 'start a rollout of a model', async () => (await rollouts()).start)
+  add(rollout, 'start [model]', 'start a rollout of a model, a prompt or tools', async () => (await rollouts()).start)
+    .option('--prompt <file>', "a prompt in place of the baseline's")
+    .option('--tools <file>', "tool definitions in place of the baseline's")
     .option('--percent <n>', "the canary's share of conversations", amount('%', 50))
     .option('--accept-uncalibrated <reason>', 'go on with a judge that has no calibration set, and say why')
     .addOption(suiteOption());

@@ -1,26 +1,19 @@
 import type { CanaryGate } from '../../evals/gates/canary.ts';
 import type { Counts, Gate } from '../../evals/gates/gate.ts';
-import type { ShadowGate } from '../../evals/gates/shadow.ts';
+import type { Pairs, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
-import type { Skip } from '../../evals/replay.ts';
 import type { SuiteReport } from '../../evals/report/report.ts';
 import type { Step } from '../../evals/rollout.ts';
+import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
-import { change, coloured, count, indent, paragraphs, plain, rate, styled, table } from './text.ts';
-
-const SKIPS: Record<Skip, string> = {
-  no_answer: 'with no finished answer on record',
-  media: 'with images, audio or files',
-  unrecorded_read: 'where the candidate needed a read that is not on record',
-  judge_refused: 'that the judge refused to read',
-  no_judge: 'that differ, with no judge to compare them',
-};
+import { change, coloured, indent, paragraphs, plain, rate, styled, table } from './text.ts';
 
 /** With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. */
 export function gateLines(step: Step, gate: Gate, interim = false): string[] {
   const measured = {
     suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
-    shadow: () => shadowLines(gate as ShadowGate, interim),
+    shadow: () => shadowLines(gate as ShadowGate & ShadowFigures, interim),
     canary: () => canaryLines(gate as CanaryGate, interim),
     switch: () => switchLines(gate as SwitchGate),
   };
@@ -57,17 +50,9 @@ function categoryTable<Category>(
   return table(`ll${'r'.repeat(header.length)}l`, ['category', 'rule', ...header, interim ? '' : 'verdict'], rows);
 }
 
-function shadowLines(gate: ShadowGate, interim: boolean): string[] {
-  const skipped = Object.entries(gate.skipped).flatMap(([skip, number]) =>
-    number > 0 ? `${number} ${SKIPS[skip as Skip]}` : [],
-  );
-  return [
-    ...categoryTable(gate, interim, ['wins', 'ties', 'losses', 'unscored'], ({ wins, ties, losses, unscored }) =>
-      [wins, ties, losses, unscored].map(String),
-    ),
-    `${count(gate.conversations, 'conversation')} compared. The candidate asked for ${count(gate.divergences, 'write')} that the baseline did not; no tool ran.`,
-    ...(skipped.length > 0 ? [`Skipped: ${skipped.join('; ')}.`] : []),
-  ];
+function shadowLines(gate: ShadowGate & ShadowFigures, interim: boolean): string[] {
+  const cells = ({ wins, ties, losses, unscored }: Pairs): string[] => [wins, ties, losses, unscored].map(String);
+  return [...categoryTable(gate, interim, ['wins', 'ties', 'losses', 'unscored'], cells), ...shadowSummary(gate)];
 }
 
 function canaryLines(gate: CanaryGate, interim: boolean): string[] {

@@ -1,6 +1,7 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/shapes.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { gateLines } from './gate.ts';
+import { writeLines } from './shadow.ts';
 import { coloured, indent, moment, paragraphs, plain, span, styled, table } from './text.ts';
 
 const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
@@ -17,6 +18,9 @@ export function statusLines(view: RolloutView, now: number): string[] {
     indent(latest ? gateLines(latest.step, latest) : sofar),
     latest && sofar.length > 0 && (progress?.at ?? '') > latest.at
       ? ['The canary is still live. As it stands now:', ...indent(sofar)]
+      : [],
+    step === 'shadow'
+      ? indent(writeLines(view.writes?.slice(0, 8) ?? [], 'Some of those writes. "rollout report" has them all.'))
       : [],
     decisionLines(decisions.slice(-5)),
     reminder?.startsWith('Reminder') ? [reminder] : [],
@@ -36,6 +40,7 @@ export function reportLines(report: RolloutReport): string[] {
     heading(report),
     indent(table('llll', ['', 'model', 'release', 'provider'], releases)),
     ...report.evidence.map(verdict),
+    writeLines(report.writes ?? [], 'Writes on which the shadow differed'),
     decisionLines(report.decisions),
     nextLines(report),
   );

@@ -1,6 +1,5 @@
 // The local stack's gateway. It has a process of its own, so that a large eval cannot slow the app's requests.
 import { startGateway } from '../../gateway/gateway.ts';
-import { openDatabase } from '../../store/database.ts';
 
 const [host = '', port = '', dataDir = ''] = process.argv.slice(2);
 
@@ -9,6 +8,6 @@ for (const name of ['SIGINT', 'SIGHUP']) process.on(name, () => {});
 // The channel closes however the parent ends, even by kill -9. The database goes with it, so there is nothing to wait for.
 process.once('disconnect', () => process.exit());
 
-const gateway = await startGateway(openDatabase(process.env.DATABASE_URL ?? ''), { host, port: Number(port) }, dataDir);
+const gateway = await startGateway({ databaseUrl: process.env.DATABASE_URL ?? '', host, port: Number(port), dataDir });
 process.on('SIGTERM', () => void gateway.stop().then(() => process.exit()));
 process.send?.(gateway.url);

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { startApi } from '../../api/api.ts';
 import type { AppliedView } from '../../api/suites.ts';
 import type { Suite } from '../../evals/suite.ts';
 import { InputError, messageOf } from '../../models/errors.ts';
+import { writeWhole } from '../../runtime/files.ts';
 import { close, listen } from '../../runtime/listen.ts';
 import { SYSTEM } from '../../store/audit.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
@@ -70,7 +71,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     const gateway = await started(forkGateway(databaseUrl, { host, port: gatewayPort }, dataDir));
 
     const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, databaseUrl };
-    await writeSecret(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
+    await writeWhole(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
     stops.push(() => rm(connectionFile, { force: true }));
     const workerLost = worker.done.then(
       () => 'The worker stopped.',
@@ -103,12 +104,6 @@ async function adminToken(db: Database, file: string): Promise<string> {
   const kept = existsSync(file) ? await readFile(file, 'utf8') : '';
   if (await identify(db, kept)) return kept;
   const token = await createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
-  await writeSecret(file, token);
+  await writeWhole(file, token);
   return token;
-}
-
-/** Renamed into place, so that a reader never sees half of it. */
-async function writeSecret(file: string, text: string): Promise<void> {
-  await writeFile(`${file}.new`, text, { mode: 0o600 });
-  await rename(`${file}.new`, file);
 }

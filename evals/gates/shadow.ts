@@ -1,6 +1,6 @@
 import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online.ts';
-import type { Skip } from '../replay.ts';
+import type { Skip } from '../shadow/replay.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
@@ -16,9 +16,9 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
 /** These leave out just the conversations in which the candidate differed, so only so many may be skipped. */
-const DIFFERED: Skip[] = ['unrecorded_read', 'no_judge', 'judge_refused'];
+const DIFFERED: Skip[] = ['placeholder', 'unrecorded_read', 'no_judge', 'judge_refused'];
 const MOST_SKIPPED = 1 / 3;
-const SKIPS: Skip[] = ['no_answer', 'media', ...DIFFERED];
+const SKIPS: Skip[] = ['no_answer', 'media', 'hosted_tools', 'missing_history', ...DIFFERED];
 
 export interface Pairs {
   wins: number;
@@ -33,7 +33,6 @@ export interface Pairs {
 
 export type ShadowGate = Gate<Pairs> & {
   conversations: number;
-  divergences: number;
   skipped: Partial<Record<Skip, number>>;
 };
 
@@ -70,7 +69,6 @@ export function shadowGate(tallies: Tally[], config: SuiteConfig, earlier: Findi
   return {
     ...gateOf(config.gate, rows, general),
     conversations,
-    divergences: tallies.reduce((sum, { divergences }) => sum + divergences, 0),
     skipped: Object.fromEntries(SKIPS.map((skip) => [skip, total(tallies, skip)])),
   };
 }

@@ -1,5 +1,5 @@
 import type { Arm } from '../../models/route.ts';
-import type { Replay } from '../replay.ts';
+import type { Replay } from '../shadow/replay.ts';
 
 /** What became of a sampled conversation: a shadow's outcomes, or a canary's. */
 export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unscored';
@@ -13,7 +13,6 @@ export interface Tally {
   outcome: Outcome;
   /** Which release failed to answer, when only one of the two did. */
   faulted: Arm | null;
-  divergences: number;
   count: number;
 }
 

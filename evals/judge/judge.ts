@@ -19,8 +19,8 @@ export interface Grade {
 export interface Comparison {
   /** For the candidate. */
   outcome: 'win' | 'tie' | 'loss';
-  /** Whether both orders gave the same answer. */
-  consistent: boolean;
+  /** Whether both orders gave the same answer. Absent when no judge was needed. */
+  consistent?: boolean;
   reasons: string[];
 }
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type Message, textOf } from '../../models/message.ts';
+import { callOf, type Message, textOf } from '../../models/message.ts';
 import type { Rubric } from '../suite.ts';
 
 /** One answer under review: what came before it, and every message of the answer itself. */
@@ -73,7 +73,10 @@ function transcript(messages: Message[]): Block[] {
   return messages.flatMap((message): Block[] => {
     const text = textOf(message);
     const calls = (message.tool_calls ?? []).map(
-      (call): Block => ['tool_call', call.function ? `${call.function.name} ${call.function.arguments}` : call.type],
+      (call): Block => [
+        'tool_call',
+        call.function ? `${call.function.name} ${call.function.arguments}` : JSON.stringify(callOf(call)),
+      ],
     );
     return text || calls.length === 0
       ? [[message.role === 'tool' ? 'tool_result' : message.role, text], ...calls]

@@ -1,4 +1,4 @@
-import { providerRequest } from '../../models/release.ts';
+import { providerRequest } from '../../models/request.ts';
 import type { Assistant } from '../assistant.ts';
 import { messagesOf } from '../case.ts';
 import { groupBy } from '../gates/gate.ts';

@@ -26,7 +26,8 @@ create table suite_version (
 
 create table suite (
   name text primary key,
-  version_id text not null references suite_version
+  version_id text not null references suite_version,
+  route_asked_at timestamptz
 );
 
 create table rollout (
@@ -150,19 +151,42 @@ create index on conversation (suite, at);
 create index on conversation (rollout_id, arm, at) where rollout_id is not null;
 create index on conversation (user_hash) where user_hash is not null;
 
+-- Which release holds each response that a provider has stored.
+create table response_link (
+  suite text collate "C" not null,
+  id text collate "C" not null,
+  conversation_id text not null,
+  release_id text not null,
+  arm text not null,
+  rollout_id text,
+  instructed boolean not null,
+  at timestamptz not null default now(),
+  primary key (suite, id)
+);
+create index on response_link (suite, at);
+
+-- Traffic that was seen and not stored.
+create table loss (
+  suite text not null,
+  reason text not null,
+  count double precision not null,
+  primary key (suite, reason)
+);
+
 -- The conversations that a shadow or a canary drew, and what became of each.
 create table sample (
   rollout_id text not null references rollout,
   step text not null,
-  conversation_id text not null,
+  conversation_id text collate "C" not null,
   look integer not null,
   arm text not null,
   category text,
   outcome text not null default 'unscored',
   as_of timestamptz,
   faulted text,
-  divergences integer not null default 0,
+  figures jsonb,
   detail json,
   primary key (rollout_id, step, conversation_id)
 );
+create index on sample (conversation_id);
 `;

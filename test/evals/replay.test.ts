@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { type Replay, replay } from '../../evals/replay.ts';
+import { type Replay, replay } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { Caller } from '../../models/caller.ts';
 import { type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../support/provider.ts';

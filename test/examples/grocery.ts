@@ -10,7 +10,7 @@ import { startProvider } from '../../examples/simulator/provider.ts';
 import { sendTraffic } from '../../examples/simulator/traffic.ts';
 import { Caller } from '../../models/caller.ts';
 import type { Message } from '../../models/message.ts';
-import type { ChatRequest } from '../../models/release.ts';
+import type { ChatRequest } from '../../models/request.ts';
 
 export const ROOT = fileURLToPath(new URL('../../examples/grocery', import.meta.url));
 

@@ -4,8 +4,8 @@ import { Evaluation } from '../../evals/evaluation.ts';
 import { suiteGate } from '../../evals/gates/suite.ts';
 import { grade } from '../../evals/judge/judge.ts';
 import { NO_LEDGER } from '../../evals/ledger.ts';
-import { replay } from '../../evals/replay.ts';
 import { resultsOf } from '../../evals/runner.ts';
+import { replay } from '../../evals/shadow/replay.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 import { grocery, record } from './grocery.ts';
 

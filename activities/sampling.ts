@@ -1,0 +1,66 @@
+import { commonReasons } from '../evals/gates/gate.ts';
+import { total } from '../evals/gates/tally.ts';
+import { categorise, NO_CATEGORY } from '../evals/online.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
+import { type Rubric, rubricFor } from '../evals/suite.ts';
+import { type Conversation, plainCategory } from '../models/conversation.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
+import { findConversation } from '../store/conversations.ts';
+import { type Draw, drawByCategory, saveCategory, uncategorised } from '../store/draws.ts';
+import { drawnConversation, type Sample, type Score, saveScore, talliesOf, unscoredIds } from '../store/samples.ts';
+import type { Look } from './look.ts';
+
+/** How many conversations may be classified for each one that is drawn, in the search for rare categories. */
+const CLASSIFIED_PER_DRAWN = 3;
+
+/** Draws as nearly the same number from each category as the traffic allows. */
+export async function drawEvenly({ db, suite, judge }: Look, sample: Sample, wanted: Draw): Promise<void> {
+  const { categories } = suite.config;
+  const strata = [...categories, NO_CATEGORY];
+  const unknown = await uncategorised(
+    db,
+    sample,
+    { ...wanted, limit: CLASSIFIED_PER_DRAWN * wanted.limit },
+    strata.map(plainCategory),
+  );
+  await eachInPool(judge ? unknown : [], DEFAULT_CONCURRENCY, async (id) => {
+    const conversation = await findConversation(db, sample.rollout.suite, id);
+    const found = conversation && (await categorise(judge, categories, conversation));
+    if (found && !isUnscored(found)) await saveCategory(db, conversation, plainCategory(found.category));
+  });
+  const tallies = await talliesOf(db, sample);
+  const held = strata.map((name): [string, number] => [
+    plainCategory(name),
+    total(tallies.filter(({ category }) => category === name)),
+  ]);
+  await drawByCategory(db, sample, wanted, Object.fromEntries(held));
+}
+
+type Scorer = (conversation: Conversation, rubric: Rubric | undefined) => Promise<Score | Unscored>;
+
+/** Classifies and scores every drawn conversation that has no score yet. Returns why any are left unscored. */
+export async function scoreSample(
+  { db, suite, judge, report }: Look,
+  sample: Sample,
+  scorer: Scorer,
+): Promise<string[]> {
+  const ids = await unscoredIds(db, sample);
+  const reasons: string[] = [];
+  let done = 0;
+
+  await eachInPool(ids, DEFAULT_CONCURRENCY, async (id) => {
+    const drawn = await drawnConversation(db, sample, id);
+    if (!drawn) return;
+    const { conversation, category: known } = drawn;
+    const found = known ? { category: known } : await categorise(judge, suite.config.categories, conversation);
+    const category = isUnscored(found) ? undefined : found.category;
+    const score = isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category));
+    if (isUnscored(score)) reasons.push(score.unscored);
+    await saveScore(db, sample, conversation, {
+      category,
+      ...(isUnscored(score) ? { outcome: 'unscored', detail: score } : score),
+    });
+    report(++done, ids.length);
+  });
+  return commonReasons(reasons);
+}

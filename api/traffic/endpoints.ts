@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { Name } from '../../evals/config.ts';
+import { groupBy } from '../../evals/gates/gate.ts';
+import { Imported } from '../../evals/imported.ts';
+import { type Capture, storedId } from '../../models/capture.ts';
+import { contentHash } from '../../models/hash.ts';
+import { messageFault } from '../../models/reply.ts';
+import { audit } from '../../store/audit.ts';
+import { suiteNames } from '../../store/suites.ts';
+import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic.ts';
+import { endpoint } from '../endpoint.ts';
+import { chooseSuite } from '../suites.ts';
+import { ingest, intakeFor } from './ingest.ts';
+
+export interface TrafficStats {
+  conversations: number;
+  /** Requests and spans that were seen and not stored. */
+  dropped: number;
+  droppedBecause: Record<string, number>;
+  sources: Record<string, number>;
+  categories: Record<string, number>;
+  lastAt: string | null;
+}
+
+export const trafficEndpoints = [
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/traffic',
+      summary: 'Store whole conversations, redacted. One that is sent again replaces the one with its id',
+      action: 'send',
+      maxBody: '32mb',
+      input: z.strictObject({ suite: Name.optional(), conversations: z.array(Imported).max(5000) }),
+    },
+    async ({ db }, { suite, conversations }) => {
+      const intake = await intakeFor(db, suite);
+      await ingest(
+        db,
+        intake,
+        conversations.map((conversation) => captureOf(intake.route.suite, conversation)),
+      );
+      return { body: { conversations: conversations.length, dropped: 0 } };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/traffic',
+      summary: 'Count what is stored, and what was dropped',
+      action: 'read',
+      input: z.object({ suite: Name.optional() }),
+    },
+    async ({ db }, { suite }) => {
+      const names = await suiteNames(db);
+      const suites = suite ? [chooseSuite(names, suite)] : names;
+      const [counts, losses] = await Promise.all([countTraffic(db, suites), lossesOf(db, suites)]);
+      const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
+      const sums = <T extends { count: number }>(rows: T[], by: (row: T) => string): Record<string, number> =>
+        Object.fromEntries([...groupBy(rows, by)].map(([key, own]) => [key, sum(own)]));
+      const stats: TrafficStats = {
+        conversations: sum(counts),
+        dropped: sum(losses),
+        droppedBecause: sums(losses, ({ reason }) => reason),
+        sources: sums(counts, ({ source }) => source),
+        categories: sums(counts, ({ category }) => category ?? '(not given)'),
+        lastAt: latest(counts),
+      };
+      return { body: stats };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/traffic/delete',
+      summary: "Delete one conversation, or all of a user's, with their replays. With no suite named, in every suite",
+      action: 'administer',
+      input: z
+        .strictObject({
+          suite: Name.optional(),
+          conversation: z.string().min(1).optional(),
+          user: z.string().min(1).optional(),
+        })
+        .refine(
+          ({ conversation, user }) => (conversation === undefined) !== (user === undefined),
+          'give either a conversation or a user',
+        ),
+    },
+    async ({ db, caller }, { suite, conversation, user = '' }) => {
+      let deleted = 0;
+      for (const name of suite ? [suite] : await suiteNames(db)) {
+        const { redactor } = await intakeFor(db, name);
+        const which = conversation ? { id: storedId(conversation, redactor) } : { user: redactor.digest(user) };
+        const count = await deleteConversations(db, name, which);
+        await audit(db, caller.name, 'traffic.delete', name, { ...which, count });
+        deleted += count;
+      }
+      return { body: { deleted } };
+    },
+  ),
+];
+
+function captureOf(suite: string, { tools, params, release, error, at = Date.now(), ...rest }: Imported): Capture {
+  const replies = rest.messages.filter(({ role }) => role === 'assistant');
+  const fault = error ? 'error' : replies.map((reply) => messageFault(reply)).find(Boolean);
+  const partId = contentHash([rest, tools, params, release, error]);
+  return {
+    ...rest,
+    suite,
+    source: 'json',
+    partId,
+    complete: true,
+    params: { ...params, ...(tools && { tools }) },
+    releaseId: release,
+    fault,
+    at,
+  };
+}
+
+function latest(counts: TrafficCount[]): string | null {
+  return counts.length === 0
+    ? null
+    : new Date(counts.reduce((most, { last }) => Math.max(most, last.getTime()), 0)).toISOString();
+}

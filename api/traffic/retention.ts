@@ -1,0 +1,16 @@
+import { milliseconds } from '../../evals/config.ts';
+import { type Repeating, repeat } from '../../runtime/repeat.ts';
+import type { Database } from '../../store/database.ts';
+import { appliedConfigs } from '../../store/suites.ts';
+import { deleteTrafficBefore } from '../../store/traffic.ts';
+
+const EVERY_MS = 10_000;
+
+/** Often, so that each round deletes little. It does not depend on Temporal, so an outage there keeps nothing too long. */
+export function startRetention(db: Database): Repeating {
+  return repeat('delete old traffic', EVERY_MS, async () => {
+    for (const { suite, traffic } of await appliedConfigs(db)) {
+      await deleteTrafficBefore(db, suite, new Date(Math.max(0, Date.now() - milliseconds(traffic.retention))));
+    }
+  });
+}

@@ -1,0 +1,82 @@
+import { Imported } from '../../evals/imported.ts';
+import { Files } from '../../evals/project/files.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import { readRows } from '../../evals/project/rows.ts';
+import { InputError } from '../../models/errors.ts';
+import type { LossReason } from '../../store/tables.ts';
+import type { Output } from '../output.ts';
+import { progressBar } from '../render/progress.ts';
+import { count, indent, moment, paragraphs, plain, table } from '../render/text.ts';
+import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+
+const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
+
+const LOSSES: Record<LossReason, string> = {
+  spool_full: "the database was away, and a gateway's spool was full",
+  backlog: 'a gateway served faster than it could redact',
+  unreadable: 'their messages could not be read',
+  no_content: 'spans held no messages, since content capture is off',
+};
+
+export async function importTraffic(file: string, options: ServerOptions): Promise<Output> {
+  const problems = new Problems();
+  const rows = readRows(new Files('.', problems), file, Imported, []);
+  const ids = new Set<string>();
+  for (const row of rows)
+    if (ids.size === ids.add(row.value.id).size)
+      problems.at(row, ['id'], 'another conversation has this id. Give each its own.');
+  if (problems.any) throw problems.error();
+  if (rows.length === 0) throw new InputError(`${file} holds no conversations. Each row needs an id and messages.`);
+
+  const [client, suite, progress] = [clientFor(options), await suiteMeant(options), progressBar()];
+  let batch: Imported[] = [];
+  let chars = 0;
+  for (const [at, { value }] of rows.entries()) {
+    chars += JSON.stringify(value).length;
+    if (batch.push(value) < BATCH.rows && chars < BATCH.chars && at + 1 < rows.length) continue;
+    await client.sendTraffic(batch, suite);
+    progress(at + 1, rows.length);
+    [batch, chars] = [[], 0];
+  }
+  return {
+    json: { conversations: rows.length, dropped: 0 },
+    text: `Stored ${count(rows.length, 'conversation')}, redacted.`,
+  };
+}
+
+export async function stats(options: ServerOptions): Promise<Output> {
+  const traffic = await clientFor(options).traffic(options.suite);
+  const { conversations, dropped, droppedBecause, sources, categories, lastAt } = traffic;
+  const counts = (title: string, of: Record<string, number>): string[] =>
+    conversations > 0
+      ? indent(
+          table(
+            'lr',
+            [title, 'conversations'],
+            Object.entries(of)
+              .sort(([, a], [, b]) => b - a)
+              .slice(0, 30)
+              .map(([name, number]) => [plain(name), `${number}`]),
+          ),
+        )
+      : [];
+  const text = paragraphs(
+    [
+      `${count(conversations, 'conversation')} stored${lastAt ? `, the last at ${moment(lastAt)}` : ''}. ${dropped} dropped.`,
+    ],
+    Object.entries(droppedBecause).map(([reason, number]) => `- ${number} because ${LOSSES[reason as LossReason]}.`),
+    counts('source', sources),
+    counts('category', categories),
+  );
+  return { json: traffic, text: text.join('\n') };
+}
+
+export async function deleteTraffic(
+  options: ServerOptions & { conversation?: string; user?: string },
+): Promise<Output> {
+  const { suite, conversation, user } = options;
+  if ((conversation === undefined) === (user === undefined))
+    throw new InputError('Give either --conversation ID or --user ID.');
+  const result = await clientFor(options).deleteTraffic({ suite, conversation, user });
+  return { json: result, text: `Deleted ${count(result.deleted, 'conversation')}.` };
+}

@@ -1,0 +1,71 @@
+import { providerRequest } from '../models/request.ts';
+import { type Assignment, assign, type Route, type RouteView, type Served } from '../models/route.ts';
+
+// What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.
+
+export type { Assignment, Served };
+export { providerRequest as applyRelease };
+
+export interface RouteClientOptions {
+  /** Of the Changeover API. */
+  url: string;
+  /** With the app role. */
+  token: string;
+  suite: string;
+  /** What to serve if the API has never answered. */
+  fallback: Pick<Served, 'model'> & Partial<Served>;
+  /** Told when the route cannot be fetched. */
+  onError?: (error: unknown) => void;
+}
+
+const FRESH_MS = 500;
+/** A rollback cannot reach an app that cannot reach the API, so after this long it leaves the canary by itself. */
+const TRUSTED_MS = 5000;
+const TIMEOUT_MS = 1000;
+
+/** Gives each conversation its arm and release, as the gateway would. It never throws. */
+export class RouteClient {
+  readonly #options: RouteClientOptions;
+  #route: Route<Served>;
+  #askedAt = -Infinity;
+  #asking?: Promise<void>;
+  #failing = false;
+
+  constructor(options: RouteClientOptions) {
+    const { suite, fallback } = options;
+    this.#options = options;
+    this.#route = {
+      suite,
+      baseline: { id: '', baseUrl: '', params: { drop: [], rename: {}, set: {} }, tools: [], ...fallback },
+    };
+  }
+
+  async assign(conversationId: string): Promise<Assignment<Served>> {
+    const age = Date.now() - this.#askedAt;
+    if (age >= FRESH_MS) this.#asking ??= this.#refresh();
+    // A busy app refreshes behind its requests. A quiet one waits, unless the API is known to be away.
+    if (age >= 2 * FRESH_MS && !this.#failing) await this.#asking;
+    return assign(this.#route, conversationId, Date.now());
+  }
+
+  async #refresh(): Promise<void> {
+    const { url, token, suite, onError } = this.#options;
+    const askedAt = Date.now();
+    try {
+      const response = await fetch(`${url.replace(/\/+$/, '')}/api/suites/${encodeURIComponent(suite)}/route`, {
+        headers: { authorization: `Bearer ${token}` },
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      const { baseline, canary, error } = (await response.json()) as RouteView & { error?: string };
+      if (!response.ok || !baseline.model) throw new Error(error ?? `HTTP ${response.status}`);
+      const leaseUntil = askedAt + Math.min(canary?.leaseMs ?? 0, TRUSTED_MS);
+      this.#route = { suite, baseline, canary: canary ? { ...canary, leaseUntil } : undefined };
+      this.#failing = false;
+    } catch (error) {
+      this.#failing = true;
+      onError?.(error);
+    } finally {
+      [this.#askedAt, this.#asking] = [askedAt, undefined];
+    }
+  }
+}

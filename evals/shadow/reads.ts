@@ -1,0 +1,66 @@
+import { Agent, request } from 'undici';
+import { apiKeyOf } from '../../models/release.ts';
+import type { Unscored } from '../../models/service.ts';
+import type { Tool } from '../config.ts';
+
+const TIMEOUT_MS = 30_000;
+const MAX_RESULT_BYTES = 2 ** 20;
+
+const dispatcher = new Agent({
+  headersTimeout: TIMEOUT_MS,
+  bodyTimeout: TIMEOUT_MS,
+  maxResponseSize: MAX_RESULT_BYTES,
+});
+
+export interface Read {
+  arguments: unknown;
+  conversationId: string;
+}
+
+/** Runs a read tool, and gives its result unredacted. */
+export type ReadTool = (read: Read) => Promise<string | Unscored>;
+
+/** The tools that a shadow may call: the only way in which it reaches the app. No write is ever among them. */
+export function readTools(tools: Tool[], signal?: AbortSignal): Map<string, ReadTool | undefined> {
+  const reads = tools.filter(({ effect }) => effect === 'read');
+  return new Map(
+    reads.map(({ name, url, api_key_env }) => [
+      name,
+      url === undefined ? undefined : (read) => run(name, url, apiKeyOf({ apiKeyEnv: api_key_env }), read, signal),
+    ]),
+  );
+}
+
+async function run(
+  name: string,
+  url: string,
+  apiKey: string | undefined,
+  read: Read,
+  signal?: AbortSignal,
+): Promise<string | Unscored> {
+  const unavailable = (why: string): Unscored => ({
+    unscored: `The tool ${name} ${why}. Check its url and api_key_env.`,
+  });
+  try {
+    // A redirect is not followed, since it could lead to a write.
+    const { statusCode, body } = await request(url, {
+      method: 'POST',
+      headers: {
+        'content-type': 'application/json',
+        'x-conversation-id': read.conversationId.replace(/[^ -~]+/gu, encodeURIComponent),
+        'x-changeover-shadow': '1',
+        ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+      },
+      body: JSON.stringify(read.arguments),
+      dispatcher,
+      signal,
+    });
+    const result = await body.text();
+    // These say something about the call, as "no such order" does, and the model should hear it.
+    const answered = statusCode < 300 || [400, 404, 409, 410, 422].includes(statusCode);
+    return answered ? result : unavailable(`answered HTTP ${statusCode}`);
+  } catch (error) {
+    signal?.throwIfAborted();
+    return unavailable(`gave no result (${(error as NodeJS.ErrnoException).code ?? 'no connection'})`);
+  }
+}

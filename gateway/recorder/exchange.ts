@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { type Capture, conversationOf } from '../../models/capture.ts';
+import type { Conversation } from '../../models/conversation.ts';
+import type { Redactor } from '../../models/redaction/redactor.ts';
+import type { Api } from '../../models/request.ts';
+import type { StoredLink } from '../../store/links.ts';
+import { faultOf, type RawReply, replyOf, WIRES } from '../wires.ts';
+
+/** One request through the gateway, unparsed and unredacted. */
+export interface Exchange {
+  api: Api;
+  request: string;
+  /** What the app was given, which is the baseline's reply if the candidate failed. */
+  reply: RawReply;
+  capture: Omit<Capture, 'source' | 'partId' | 'messages' | 'params'>;
+  links?: StoredLink[];
+}
+
+/** Throws if the request's messages cannot be read. */
+export function conversationIn({ api, request, reply: raw, capture }: Exchange, redactor: Redactor): Conversation {
+  const { messages, params } = WIRES[api].asChat(JSON.parse(request) as Record<string, unknown>);
+  const reply = replyOf(api, raw);
+  if (reply) messages.push(reply.message);
+  const fault = capture.fault ?? faultOf(raw, reply);
+  // A request that fails is not paid for, so it leaves its conversation's usage known.
+  const usage = raw.status === 200 ? reply?.usage : { input: 0, output: 0 };
+  const model = (!capture.fault && reply?.model) || capture.model;
+  return conversationOf(
+    { ...capture, source: 'gateway', partId: randomUUID().slice(-17), messages, params, model, fault, usage },
+    redactor,
+  );
+}

@@ -1,0 +1,75 @@
+import { Worker } from 'node:worker_threads';
+import type { Serving } from '../../store/serving.ts';
+import { log } from '../../telemetry/log.ts';
+import type { Exchange } from './exchange.ts';
+
+const HAND_OVER = { afterMs: 10, bytes: 2 ** 18 };
+const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
+
+export interface RecorderOptions {
+  databaseUrl: string;
+  dataDir: string;
+  spoolBytes: number;
+}
+
+export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
+
+export interface Recorder {
+  record(exchange: Exchange): void;
+  configure(this: void, serving: Serving): void;
+  stop(): Promise<void>;
+}
+
+/** Hands exchanges to a thread that parses, redacts and stores them, so that none of that can delay a reply. */
+export function startRecorder(options: RecorderOptions): Recorder {
+  let exchanges: Exchange[] = [];
+  /** The suite of each exchange that there was no room for. */
+  let overflowed: string[] = [];
+  let [bytes, backlog] = [0, 0];
+  let timer: NodeJS.Timeout | undefined;
+  let serving: Serving | undefined;
+  let stopped: (() => void) | undefined;
+
+  const spawn = (): Worker =>
+    new Worker(new URL('thread.js', import.meta.url), { workerData: options })
+      .on('message', (done: number) => {
+        backlog -= done;
+      })
+      .on('error', ({ name }) => log.error({ error: name }, 'the recorder failed, and is started again'))
+      .on('exit', () => {
+        if (stopped) return stopped();
+        [thread, backlog] = [spawn(), bytes];
+        if (serving) post({ serving });
+      });
+  let thread = spawn();
+  const post = (message: ToThread): void => thread.postMessage(message);
+  const handOver = (): void => {
+    clearTimeout(timer);
+    post({ exchanges, bytes, overflowed });
+    [exchanges, bytes, overflowed, timer] = [[], 0, [], undefined];
+  };
+
+  return {
+    record(exchange) {
+      const size = exchange.request.length + exchange.reply.text.length;
+      if (backlog + size > MAX_BACKLOG_BYTES) overflowed.push(exchange.capture.suite);
+      else {
+        exchanges.push(exchange);
+        bytes += size;
+        backlog += size;
+      }
+      if (bytes >= HAND_OVER.bytes) handOver();
+      else timer ??= setTimeout(handOver, HAND_OVER.afterMs);
+    },
+    configure(latest) {
+      serving = latest;
+      post({ serving });
+    },
+    stop: () =>
+      new Promise((resolve) => {
+        stopped = resolve;
+        handOver();
+        post('stop');
+      }),
+  };
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Conversation } from '../../models/conversation.ts';
+import { parseJson } from '../../models/message.ts';
+import { writeWhole } from '../../runtime/files.ts';
+import type { StoredLink } from '../../store/links.ts';
+import type { Loss } from '../../store/traffic.ts';
+
+/** What is written to the database in one go. All of it is redacted. */
+export interface Batch {
+  conversations: Conversation[];
+  links: StoredLink[];
+  losses: Loss[];
+}
+
+/** Batches that wait on disk for the database, a file each. */
+export class Spool {
+  readonly #folder: string;
+  readonly #limit: number;
+  /** Each file with its size, oldest first. */
+  readonly #files = new Map<string, number>();
+  #bytes = 0;
+
+  constructor(folder: string, limit: number) {
+    this.#folder = folder;
+    this.#limit = limit;
+    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
+    for (const file of names.sort().map((name) => join(folder, name)))
+      this.#note(file, statSync(file, { throwIfNoEntry: false })?.size ?? 0);
+  }
+
+  /** Returns false if there is no room, under the limit or on the disk. */
+  async add(batch: Batch): Promise<boolean> {
+    const text = JSON.stringify(batch);
+    const size = Buffer.byteLength(text);
+    if (batch.conversations.length > 0 && this.#bytes + size > this.#limit) return false;
+    const file = join(this.#folder, `${Date.now()}-${randomUUID()}.json`);
+    return writeWhole(file, text).then(
+      () => this.#note(file, size),
+      () => false,
+    );
+  }
+
+  /** A file goes only once `store` has taken it. Storing a batch twice is harmless. */
+  async drain(store: (batch: Batch) => Promise<void>, until: () => boolean): Promise<void> {
+    for (const [file, size] of this.#files) {
+      if (until()) return;
+      // Another gateway with the same folder may have taken it.
+      const batch = parseJson(await readFile(file, 'utf8').catch(() => '')) as Batch | undefined;
+      if (batch) await store(batch);
+      await rm(file, { force: true });
+      this.#files.delete(file);
+      this.#bytes -= size;
+    }
+  }
+
+  #note(file: string, size: number): true {
+    this.#files.set(file, size);
+    this.#bytes += size;
+    return true;
+  }
+}

@@ -1,0 +1,114 @@
+import { join } from 'node:path';
+import { parentPort, workerData } from 'node:worker_threads';
+import { merge } from '../../models/merge.ts';
+import { Redactor } from '../../models/redaction/redactor.ts';
+import { repeat } from '../../runtime/repeat.ts';
+import { saveConversations } from '../../store/conversations.ts';
+import { isDataError, openDatabase } from '../../store/database.ts';
+import { saveLinks } from '../../store/links.ts';
+import { servingVersion } from '../../store/serving.ts';
+import { countLosses, type Loss } from '../../store/traffic.ts';
+import { conversationIn, type Exchange } from './exchange.ts';
+import type { RecorderOptions, ToThread } from './recorder.ts';
+import { type Batch, Spool } from './spool.ts';
+
+const FLUSH_MS = 100;
+const DRAIN_MS = 1000;
+const QUERY_MS = 10_000;
+const MAX_BATCH_BYTES = 4 * 2 ** 20;
+
+const { databaseUrl, dataDir, spoolBytes } = workerData as RecorderOptions;
+const db = openDatabase(databaseUrl, QUERY_MS);
+const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
+const losses = new Map<string, Loss>();
+/** With the size of the exchanges that each was made from, which the gateway counts until it is stored. */
+const waiting: { batch: Batch; bytes: number }[] = [];
+let redactors = new Map<string, Redactor>();
+let away = false;
+let stopping = false;
+
+function lose(suite: string, reason: Loss['reason'], count = 1): void {
+  const key = `${suite}\n${reason}`;
+  losses.set(key, { suite, reason, count: count + (losses.get(key)?.count ?? 0) });
+}
+
+function take(exchanges: Exchange[], bytes: number): void {
+  let open = waiting.at(-1);
+  if (!open || open.bytes > MAX_BATCH_BYTES) {
+    open = { batch: { conversations: [], links: [], losses: [] }, bytes: 0 };
+    waiting.push(open);
+  }
+  open.bytes += bytes;
+  for (const exchange of exchanges) {
+    const { suite } = exchange.capture;
+    if (exchange.links) open.batch.links.push(...exchange.links);
+    try {
+      open.batch.conversations.push(conversationIn(exchange, redactors.get(suite) as Redactor));
+    } catch {
+      lose(suite, 'unreadable');
+    }
+  }
+}
+
+async function store(batch: Batch): Promise<void> {
+  const { conversations, links } = batch;
+  try {
+    await saveLinks(db, links);
+    await saveConversations(db, conversations, merge);
+  } catch (error) {
+    if (!isDataError(error)) throw error;
+    // One that the database will never take must not hold up the rest.
+    if (conversations.length + links.length === 1) lose([...conversations, ...links][0]?.suite ?? '', 'unreadable');
+    else {
+      for (const link of links) await store({ conversations: [], links: [link], losses: [] });
+      for (const conversation of conversations) await store({ conversations: [conversation], links: [], losses: [] });
+    }
+  }
+  await countLosses(db, batch.losses);
+}
+
+const flushing = repeat('store conversations', FLUSH_MS, async () => {
+  for (let next = waiting.shift(); next; next = waiting.shift()) {
+    const { batch, bytes } = next;
+    away ||= await store(batch).then(
+      () => false,
+      () => true,
+    );
+    if (away && !(await spool.add(batch))) for (const { suite } of batch.conversations) lose(suite, 'spool_full');
+    parentPort?.postMessage(bytes);
+  }
+});
+
+const draining = repeat('reach the database', DRAIN_MS, async () => {
+  if (away) await servingVersion(db);
+  away = false;
+  const counted = [...losses.values()];
+  losses.clear();
+  await countLosses(db, counted).catch((error: unknown) => {
+    for (const { suite, reason, count } of counted) lose(suite, reason, count);
+    throw error;
+  });
+  await spool.drain(store, () => stopping);
+});
+
+async function stop(): Promise<void> {
+  stopping = true;
+  await flushing.now();
+  await Promise.all([flushing.stop(), draining.stop()]);
+  const last: Batch = { conversations: [], links: [], losses: [...losses.values()] };
+  if (losses.size > 0) await (away ? spool.add(last) : store(last).catch(() => spool.add(last)));
+  process.exit();
+}
+
+parentPort?.on('message', (message: ToThread) => {
+  if (message === 'stop') void stop();
+  else if ('serving' in message) {
+    const { routes, redactionKey } = message.serving;
+    redactors = new Map(routes.map(({ suite, redact }) => [suite, new Redactor(redactionKey, redact)]));
+  } else {
+    for (const suite of message.overflowed) lose(suite, 'backlog');
+    take(message.exchanges, message.bytes);
+    // The next request of a chain may reach another gateway, which is waiting for this link.
+    if (message.exchanges.some(({ links }) => links)) void flushing.now();
+  }
+});

@@ -1,0 +1,90 @@
+import type { IncomingMessage } from 'node:http';
+import { openingOf } from '../models/capture.ts';
+import { parseJson } from '../models/message.ts';
+import type { Api } from '../models/request.ts';
+import { previousId, ResponsesRequest } from '../models/responses.ts';
+import { Refusal } from './errors.ts';
+import { WIRES } from './wires.ts';
+
+const MAX_BODY_MB = 32;
+
+/** A request from the app. */
+export interface Asked {
+  api: Api;
+  suite: string;
+  text: string;
+  body: Record<string, unknown>;
+  conversationId: string | undefined;
+  category: string | undefined;
+  user: string | undefined;
+  traceId: string | undefined;
+  /** The response, or the item of one, that it builds on. */
+  previous?: string;
+  /** Whether it writes to a conversation object, which the app made at the baseline's provider. */
+  hosted?: boolean;
+}
+
+export function readBody(request: IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_BODY_MB * 2 ** 20) chunks.push(chunk);
+      else if (chunks.splice(0).length > 0)
+        reject(new Refusal(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`));
+    });
+    request.on('end', () => resolve((chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)).toString()));
+    request.on('error', reject);
+  });
+}
+
+/** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
+export function readRequest(api: Api, text: string, { headers }: IncomingMessage): Asked {
+  const body = (parseJson(text) ?? {}) as Record<string, unknown>;
+  if (typeof body.model !== 'string' || (api === 'chat' && !Array.isArray(body.messages))) {
+    throw new Refusal(
+      400,
+      'invalid_request',
+      `The body must be JSON with "model"${api === 'chat' ? ' and a list of "messages"' : ''}.`,
+    );
+  }
+  const named = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+  const asked: Asked = {
+    api,
+    suite: body.model,
+    text,
+    body,
+    conversationId: named(headers['x-conversation-id']),
+    category: named(headers['x-category']),
+    user: named(headers['x-user-id']) ?? named(body.safety_identifier) ?? named(body.user),
+    traceId: /^[\da-f]{2}-([\da-f]{32})-/.exec(named(headers.traceparent) ?? '')?.[1],
+  };
+  if (api === 'chat') return asked;
+
+  if (body.background)
+    throw new Refusal(
+      400,
+      'unsupported_parameter',
+      'The gateway does not serve background responses. Use "stream" for long ones.',
+    );
+  const request = ResponsesRequest.safeParse(body).data;
+  const hosted = request?.conversation ?? undefined;
+  return {
+    ...asked,
+    conversationId: asked.conversationId ?? hosted,
+    hosted: hosted !== undefined,
+    previous: request && previousId(request),
+  };
+}
+
+/** What keeps a conversation on one arm. */
+export function conversationKey({ api, body, conversationId, user }: Asked): string {
+  if (conversationId !== undefined) return conversationId;
+  try {
+    return `${user}\n${openingOf(WIRES[api].asChat(body).messages)}`;
+  } catch {
+    // The provider will say what is wrong with it.
+    return '';
+  }
+}

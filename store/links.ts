@@ -1,0 +1,42 @@
+import type { Release } from '../models/release.ts';
+import type { Arm } from '../models/route.ts';
+import type { Database } from './database.ts';
+
+/** Who holds a stored response. `R` is the release, or its id. */
+export interface Link<R> {
+  conversationId: string;
+  release: R;
+  arm: Arm;
+  rolloutId: string | undefined;
+  /** Whether the app put a system message of its own in the chain. */
+  instructed: boolean;
+}
+
+export interface StoredLink extends Link<string> {
+  suite: string;
+  /** Of the response, or of one of its items. */
+  id: string;
+}
+
+const BATCH = 5000;
+
+export async function saveLinks(db: Database, links: StoredLink[]): Promise<void> {
+  for (let at = 0; at < links.length; at += BATCH) {
+    await db
+      .insertInto('responseLink')
+      .values(links.slice(at, at + BATCH).map(({ release, ...link }) => ({ ...link, releaseId: release })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+export async function findLink(db: Database, suite: string, id: string): Promise<Link<Release> | undefined> {
+  const row = await db
+    .selectFrom('responseLink')
+    .innerJoin('release', 'release.id', 'responseLink.releaseId')
+    .select(['conversationId', 'content as release', 'arm', 'rolloutId', 'instructed'])
+    .where('suite', '=', suite)
+    .where('responseLink.id', '=', id)
+    .executeTakeFirst();
+  return row && { ...row, rolloutId: row.rolloutId ?? undefined };
+}
