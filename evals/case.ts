@@ -2,19 +2,24 @@ import { z } from 'zod';
 import { contextMessage, Message } from '../models/message.ts';
 import { Check } from './checks.ts';
 
+const unlessMissing =
+  (message: string) =>
+  ({ input }: { input?: unknown }): string | undefined =>
+    input == null ? undefined : message;
+
 export const Id = z
-  .union([z.string().trim().min(1).max(200), z.int()], { error: 'must be a name or a whole number' })
+  .union([z.string().trim().min(1).max(200), z.int()], { error: unlessMissing('must be a name or a whole number') })
   .transform(String);
 
-export const Input = z.union([z.string().min(1), z.array(Message).min(1)], {
-  error: 'must be a question, or a list of chat messages such as {"role": "user", "content": "..."}',
+export const Input = z.union([z.string().regex(/\S/), z.array(Message).min(1)], {
+  error: unlessMissing('must be a question, or a list of chat messages such as {"role": "user", "content": "..."}'),
 });
 
 export const Context = z.array(z.strictObject({ id: Id, text: z.string() }));
 
 export const Case = z.strictObject({
   id: Id,
-  category: z.string().trim(),
+  category: z.string().trim().min(1),
   input: Input,
   context: Context.optional(),
   tool_results: z

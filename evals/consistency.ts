@@ -5,7 +5,11 @@ import { rubricFor, type Suite } from './suite.ts';
 export interface Inconsistency {
   path: (string | number)[];
   message: string;
+  /** The config's keys that it follows from. While one of them is unreadable, it is only an echo of that. */
+  restsOn?: (keyof Suite['config'])[];
 }
+
+const GRADING: Inconsistency['restsOn'] = ['categories', 'rubrics'];
 
 /** What is wrong between the parts of a suite, each of which is valid on its own. */
 export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
@@ -15,11 +19,16 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
 
   for (const name of Object.keys(config.gate.must_pass)) {
     if (!config.categories.includes(name))
-      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name) };
+      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name), restsOn: ['categories'] };
   }
-  for (const at of repeats(config.categories)) yield { path: ['config', 'categories', at], message: 'is listed twice' };
+  for (const at of repeats(config.categories))
+    yield { path: ['config', 'categories', at], message: 'is listed twice. Keep one.' };
   if (rubrics.length > 0 && !config.judge) {
-    yield { path: ['config', 'judge'], message: 'is needed to grade the rubrics. Add "judge: { model: NAME }".' };
+    yield {
+      path: ['config', 'judge'],
+      message: 'is needed to grade the rubrics. Add "judge: { model: NAME }".',
+      restsOn: ['judge'],
+    };
   }
 
   const providers = Object.keys(models.providers);
@@ -30,7 +39,7 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
     }
   }
   for (const at of repeats(tools.map(({ name }) => name))) {
-    yield { path: ['tools', at, 'name'], message: 'another tool has this name' };
+    yield { path: ['tools', at, 'name'], message: 'another tool has this name. Keep one.' };
   }
 
   for (const at of repeats(cases.map(({ id }) => id))) {
@@ -47,15 +56,15 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
     const message = config.categories.includes(category)
       ? `there is no ${config.rubrics}/${category}.md to grade it by.`
       : unlisted(category);
-    yield { path: ['calibration', at, 'category'], message };
+    yield { path: ['calibration', at, 'category'], message, restsOn: GRADING };
   }
   const toolNames = tools.map(({ name }) => name);
   for (const [at, { category, checks = [] }] of cases.entries()) {
     if (!config.categories.includes(category)) {
-      yield { path: ['cases', at, 'category'], message: unlisted(category) };
+      yield { path: ['cases', at, 'category'], message: unlisted(category), restsOn: ['categories'] };
     } else if (checks.length === 0 && !rubricFor(suite, category)) {
       const message = `nothing grades this case. Give it checks, or write ${config.rubrics}/${category}.md.`;
-      yield { path: ['cases', at], message };
+      yield { path: ['cases', at], message, restsOn: GRADING };
     }
     for (const [index, { type, value }] of checks.entries()) {
       // A misspelt name would make not_tool_called pass for ever.

@@ -1,4 +1,56 @@
 import type { Command } from 'commander';
-import type { Add } from './parts.ts';
+import { type Add, suiteOption } from './parts.ts';
 
-export function addGoldenSetCommands(_root: Command, _add: Add): void {}
+const adding = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
+const recording = (): Promise<typeof import('../commands/cases-record.ts')> => import('../commands/cases-record.ts');
+const each = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+export function addGoldenSetCommands(root: Command, addAny: Add): void {
+  const add: Add = (...args) => addAny(...args).addOption(suiteOption());
+
+  const cases = root.command('cases').description('keep the golden set alive');
+  add(cases, 'add', 'add one case', async () => (await adding()).add)
+    .requiredOption('--input <text>', 'the question, or chat messages as JSON')
+    .option('--category <name>', 'its category; needed when the suite has several')
+    .option('--id <id>', 'its id (default: made from its content)')
+    .option('--reference <text>', 'what a right answer says, for the judge')
+    .option('--context <text>', 'retrieved text, or {"id", "text"} as JSON; may be repeated', each)
+    .option('--tool-result <json>', '{"name", "arguments", "result"}; may be repeated', each)
+    .option('--check <check>', 'TYPE:VALUE, such as contains:30 days, or a check as JSON; may be repeated', each);
+  add(
+    cases,
+    'import <file>',
+    'add cases from JSONL, JSON, CSV, YAML or promptfoo tests',
+    async () => (await adding()).importFile,
+  )
+    .option('--category <name>', 'the category of rows that name none')
+    .option('--input <name>', 'the column or variable that holds the question, or a template such as "{{a}}: {{b}}"');
+  add(cases, 'retire <id...>', 'move cases to the archive', async () => (await recording()).retire).requiredOption(
+    '--reason <text>',
+    'why, for the archive',
+  );
+  add(
+    cases,
+    'balance',
+    "each category's size, against its rule and its share of traffic",
+    async () => (await import('../commands/cases-balance.ts')).balance,
+  ).option('--traffic <file>', 'rows that each have a category, and may have a count');
+  add(
+    cases,
+    'reveal <handle...>',
+    'read held-out cases of a must-pass category, on the record',
+    async () => (await recording()).reveal,
+  )
+    .requiredOption('--reason <text>', 'why, for the record')
+    .option('--by <name>', "who reads them (default: git's user.email, or the login name)");
+
+  const labels = root.command('labels').description('prepare a calibration set');
+  add(
+    labels,
+    'merge <a> <b>',
+    "join two people's labels, and list their conflicts",
+    async () => (await import('../commands/labels.ts')).merge,
+  )
+    .requiredOption('--out <file>', 'the JSONL file to write')
+    .option('--settled <file>', 'rows of id and label that settle conflicts');
+}

@@ -1,14 +1,16 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { messageOf } from '../../models/errors.ts';
-import type { Located, Problems } from './problems.ts';
+import { readJson, readJsonLines } from './json.ts';
+import type { Located } from './located.ts';
+import type { Problems } from './problems.ts';
+import { readYaml } from './yaml.ts';
 
 const MAX_FILE_MB = 256;
 
 const CAUSES: Record<string, string> = {
-  ENOENT: 'there is no such file',
+  ENOENT: 'there is no such file. Correct the path, or create it.',
   EISDIR: 'is a folder, not a file',
   EACCES: 'this user may not read it',
   ERR_ENCODING_INVALID_ENCODED_DATA: 'is not UTF-8 text. Save it as UTF-8.',
@@ -39,47 +41,15 @@ export class Files {
 
   yaml(file: string): Located | undefined {
     const text = this.text(file);
-    if (text === undefined) return undefined;
-    const lineCounter = new LineCounter();
-    const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
-    const line = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
-    const [broken] = document.errors;
-    if (broken) {
-      this.problems.add(line(broken.pos[0]), `is not valid YAML: ${broken.message}`);
-      return undefined;
-    }
-    const place = (path: PropertyKey[]): string => {
-      if (path.length === 0) return file;
-      const parent = document.getIn(path.slice(0, -1), true);
-      const node = isMap(parent)
-        ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
-        : document.getIn(path, true);
-      return isNode(node) && node.range ? line(node.range[0]) : place(path.slice(0, -1));
-    };
-    try {
-      return { value: document.toJS() as unknown, place };
-    } catch (error) {
-      this.problems.add(file, `is not valid YAML: ${messageOf(error)}`);
-      return undefined;
-    }
+    return text === undefined ? undefined : readYaml(this.problems, file, text);
   }
 
   json(file: string): Located | undefined {
     const text = this.text(file);
-    return text === undefined ? undefined : this.#parseJson(text, file);
+    return text === undefined ? undefined : readJson(this.problems, file, text);
   }
 
   jsonLines(file: string): Located[] {
-    const lines = this.text(file)?.split('\n') ?? [];
-    return lines.flatMap((line, at) => (line.trim() && this.#parseJson(line, `${file}:${at + 1}`)) || []);
-  }
-
-  #parseJson(text: string, place: string): Located | undefined {
-    try {
-      return { value: JSON.parse(text) as unknown, place: () => place };
-    } catch (error) {
-      this.problems.add(place, `is not valid JSON: ${messageOf(error)}`);
-      return undefined;
-    }
+    return readJsonLines(this.problems, file, this.text(file) ?? '');
   }
 }

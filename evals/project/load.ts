@@ -1,23 +1,31 @@
 import { existsSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
-import { globSync } from 'tinyglobby';
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { Case } from '../case.ts';
-import { ModelsConfig, SuiteConfig, Tool } from '../config.ts';
+import { ModelsConfig, Tool } from '../config.ts';
 import { inconsistencies } from '../consistency.ts';
 import { Labelled } from '../labels.ts';
-import { categoryNamed, type Rubric, type Suite } from '../suite.ts';
+import type { Suite } from '../suite.ts';
+import { caseFiles, missedCases } from './case-files.ts';
 import { Files } from './files.ts';
 import type { SuiteFile } from './find.ts';
-import { type Located, Problems } from './problems.ts';
-import { readRecord, recordFile } from './records.ts';
+import type { Located } from './located.ts';
+import { Problems } from './problems.ts';
+import { readRecord } from './records.ts';
 import { readRows } from './rows.ts';
+import { readRubrics } from './rubrics.ts';
+import { MODELS_FILE, readConfig } from './suite-config.ts';
 
-export const MODELS_FILE = 'config/models.yaml';
+export { caseFiles, MODELS_FILE };
 
-/** `NAME: text`, also as a list item or in bold. */
-const CRITERION =
-  /^[ \t]*(?:[-*+] +|\d+[.)] +)?[*_`]{0,2}([A-Z][A-Z0-9]*(?:[_-][A-Z0-9]+)*)[*_`]{0,2} ?:[*_`]{0,2}[ \t]*\S/gm;
+const Tools = z.array(Tool);
+
+/** A suite, with where each of its cases is kept. */
+export interface GoldenSet {
+  root: string;
+  suite: Suite;
+  casesByFile: Map<string, Located<Case>[]>;
+}
 
 /** The suite's rules, and nothing that they point to. */
 export function loadRules({ root, file }: SuiteFile): Pick<Suite, 'config' | 'revealed'> {
@@ -29,17 +37,23 @@ export function loadRules({ root, file }: SuiteFile): Pick<Suite, 'config' | 're
 }
 
 /** Throws one error that lists every problem, so that nothing runs on part of a suite. */
-export function loadSuite({ root, file }: SuiteFile): Suite {
+export function loadSuite(file: SuiteFile): Suite {
+  return loadGoldenSet(file).suite;
+}
+
+export function loadGoldenSet({ root, file }: SuiteFile): GoldenSet {
   const problems = new Problems();
   const files = new Files(root, problems);
   const source = readConfig(files, file);
-  const config = source.value;
+  const { value: config, lost } = source;
   const { categories, judge } = config;
-  const models = existsSync(resolve(root, MODELS_FILE))
-    ? problems.parse(ModelsConfig, files.yaml(MODELS_FILE))
-    : undefined;
-  const tools = config.tools ? problems.parse(z.array(Tool), files.yaml(config.tools)) : undefined;
-  const cases = caseFiles(root, config).flatMap((name) => readRows(files, name, Case, categories));
+  const models = existsSync(resolve(root, MODELS_FILE)) ? readOptional(files, MODELS_FILE, ModelsConfig) : undefined;
+  const tools = config.tools ? readOptional(files, config.tools, Tools) : undefined;
+
+  const found = caseFiles(root, config);
+  for (const message of missedCases(root, config, found)) problems.at(source, ['cases'], message);
+  const casesByFile = new Map(found.map((name) => [name, readRows(files, name, Case, categories)]));
+  const cases = [...casesByFile.values()].flat();
   const calibration = judge?.calibration ? readRows(files, judge.calibration.set, Labelled, categories) : [];
   const suite: Suite = {
     config,
@@ -54,41 +68,18 @@ export function loadSuite({ root, file }: SuiteFile): Suite {
   };
 
   const sources: Record<string, Located | Located[] | undefined> = { models, tools, cases, calibration };
-  for (const { path, message } of inconsistencies(suite)) {
+  for (const { path, message, restsOn = [] } of inconsistencies(suite)) {
+    if (restsOn.some((key) => lost.includes(key))) continue;
     const [part = '', ...rest] = path;
-    const found = sources[part];
-    problems.at((Array.isArray(found) ? found[Number(rest.shift())] : found) ?? source, rest, message);
+    const from = sources[part];
+    problems.at((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? source, rest, message);
   }
   if (problems.any) throw problems.error();
-  return suite;
+  return { root, suite, casesByFile };
 }
 
-/** The files that hold the golden set, by their paths from the project's root. */
-export function caseFiles(root: string, { cases, suite, judge }: SuiteConfig): string[] {
-  const others = [recordFile('archive', suite), recordFile('revealed', suite), judge?.calibration?.set ?? []].flat();
-  return globSync(cases, { cwd: root, ignore: others }).sort();
-}
-
-function readConfig(files: Files, file: string): Located<SuiteConfig> {
-  const config = files.problems.parse(SuiteConfig, files.yaml(file));
-  if (!config) throw files.problems.error();
-  return config;
-}
-
-function readRubrics(files: Files, { rubrics, categories }: SuiteConfig): Rubric[] {
-  const found = globSync('*.md', { cwd: resolve(files.root, rubrics), caseSensitiveMatch: false });
-  return found.sort().flatMap((name) => {
-    const file = `${rubrics}/${name}`;
-    const category = categoryNamed(categories, basename(name).slice(0, -3));
-    const text = category && files.text(file)?.trim();
-    if (!category || text === undefined) return [];
-    const criteria = [...new Set(Array.from(text.matchAll(CRITERION), ([, criterion]) => criterion ?? ''))];
-    if (criteria.length === 0) {
-      files.problems.add(
-        file,
-        'has no criteria. Write each on its own line, as in "GROUNDED: every fact is in the retrieved text".',
-      );
-    }
-    return [{ category, text, criteria }];
-  });
+/** A file with nothing in it but comments says nothing. */
+function readOptional<T>(files: Files, file: string, schema: z.ZodType<T>): Located<T> | undefined {
+  const source = files.yaml(file);
+  return source?.value === null ? undefined : files.problems.parse(schema, source);
 }

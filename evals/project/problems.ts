@@ -1,35 +1,51 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { InputError } from '../../models/errors.ts';
+import { isBlank, isObject, type Located, type Path } from './located.ts';
+import { type Leeway, tidy } from './tidy.ts';
 
-const MAX_SHOWN = 50;
+/** One cause, such as a misspelt column, can spoil every row. These limits keep it from burying the others. */
+const MAX_SHOWN = { same: 5, alike: 15, files: 5 };
 
-/** A value read from outside, which knows where each of its parts was written. */
-export interface Located<T = unknown> {
-  value: T;
-  place: (path: PropertyKey[]) => string;
+interface Kind {
+  shown: string[];
+  hiddenByFile: Map<string, number>;
 }
 
 /** Gathers everything that is wrong with some input, so that one run reports it all. */
 export class Problems {
-  readonly #lines: string[] = [];
+  readonly #lines: (string | Kind)[] = [];
+  readonly #kinds = new Map<string, Kind>();
 
   add(place: string, message: string): void {
-    this.#lines.push(`${place}: ${message}`);
+    const same = message.replace(/\[\d+\]/g, '');
+    const alike = same.replace(/"[^"]*"|\d+/g, '');
+    const kind: Kind = this.#kinds.get(alike) ?? { shown: [], hiddenByFile: new Map() };
+    this.#kinds.set(alike, kind);
+    if (kind.shown.length < MAX_SHOWN.alike && kind.shown.filter((one) => one === same).length < MAX_SHOWN.same) {
+      kind.shown.push(same);
+      this.#lines.push(`${place}: ${message}`.replace(/\p{Cc}+/gu, ' '));
+      return;
+    }
+    if (kind.hiddenByFile.size === 0) this.#lines.push(kind);
+    const file = place.replace(/:\d+$/, '');
+    kind.hiddenByFile.set(file, (kind.hiddenByFile.get(file) ?? 0) + 1);
   }
 
-  at(source: Located, path: PropertyKey[], message: string): void {
-    this.add(source.place(path), path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message);
+  at(source: Located, path: Path, message: string): void {
+    this.add(source.place(path), about(path, message));
   }
 
-  parse<T>(schema: z.ZodType<T>, source: Located | undefined): Located<T> | undefined {
+  parse<T>(schema: z.ZodType<T>, source: Located | undefined, leeway: Leeway = 'values'): Located<T> | undefined {
     if (!source) return undefined;
-    const { data, error } = schema.safeParse(source.value, { error: wording });
-    if (!error) return { ...source, value: data };
-    for (const issue of error.issues) {
+    const { value, faults } = source.written ? tidy(schema, source, leeway) : { value: source.value, faults: [] };
+    for (const { path, message } of faults) this.at(source, path, message);
+    const { data, error } = schema.safeParse(value, { error: wording });
+    if (!error) return faults.length > 0 ? undefined : { ...source, value: data };
+    for (const issue of error.issues.flatMap(innermost)) {
+      if (faults.some(({ path }) => path.every((key, at) => key === issue.path[at]))) continue;
       if (issue.code === 'unrecognized_keys') {
-        const where = issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ` : '';
-        this.add(source.place([...issue.path, ...issue.keys.slice(0, 1)]), where + issue.message);
+        this.add(source.place([...issue.path, ...issue.keys.slice(0, 1)]), about(issue.path, issue.message));
       } else {
         this.at(source, issue.path, (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message);
       }
@@ -41,11 +57,17 @@ export class Problems {
     return this.#lines.length > 0;
   }
 
+  get lines(): string[] {
+    return this.#lines.map((line) => {
+      if (typeof line === 'string') return line;
+      const files = Array.from(line.hiddenByFile, ([file, count]) => `${count} in ${file}`);
+      const rest = files.length > MAX_SHOWN.files ? ', and others' : '';
+      return `  and more like it: ${files.slice(0, MAX_SHOWN.files).join(', ')}${rest}`;
+    });
+  }
+
   error(): InputError {
-    const hidden = this.#lines.length - MAX_SHOWN;
-    return new InputError(
-      [...this.#lines.slice(0, MAX_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])].join('\n'),
-    );
+    return new InputError(this.lines.join('\n'));
   }
 }
 
@@ -63,16 +85,47 @@ export function suggest(word: string, known: string[]): string {
   return near ? ` Did you mean "${nearest}"?` : '';
 }
 
+function about(path: Path, message: string): string {
+  return path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+}
+
+/** Of a value that may take several forms, the faults inside the form that it has. */
+function innermost(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  const inside = issue.code === 'invalid_union' && issue.errors.find((form) => form.some(({ path }) => path.length));
+  return inside ? inside.flatMap((one) => innermost({ ...one, path: [...issue.path, ...one.path] })) : [issue];
+}
+
+const TYPES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'keys with values',
+  record: 'keys with values',
+};
+
 function wording(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === 'unrecognized_keys') {
+  const { code, input } = issue;
+  if (code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
     const hint = (key: string): string => suggest(key, known) || ` The known keys are ${known.join(', ')}.`;
     return issue.keys.map((key) => `unknown key "${key}".${hint(key)}`).join(' ');
   }
-  if (issue.input === undefined) return 'is missing';
-  if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
+  if (input === undefined) return 'is missing. Add it.';
+  if (isBlank(input)) return 'is empty. Give it a value.';
+  if (code === 'invalid_value' && typeof input === 'string') {
     const known = issue.values.map(String);
-    return `"${issue.input}" is not one of ${known.join(', ')}.${suggest(issue.input, known)}`;
+    return `"${input}" is not one of ${known.join(', ')}.${suggest(input, known)}`;
   }
+  if (code === 'invalid_type') {
+    const found = Array.isArray(input) ? TYPES.array : isObject(input) ? TYPES.object : undefined;
+    const shown = found ?? (typeof input === 'number' ? String(input) : JSON.stringify(input).slice(0, 40));
+    return `must be ${TYPES[issue.expected] ?? issue.expected}, not ${shown}`;
+  }
+  if (typeof input !== 'number') return undefined;
+  if (code === 'too_big') return `is ${input}, and must be ${issue.inclusive ? 'at most' : 'below'} ${issue.maximum}`;
+  if (code === 'too_small')
+    return `is ${input}, and must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}`;
   return undefined;
 }

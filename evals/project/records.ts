@@ -7,15 +7,22 @@ import type { Files } from './files.ts';
 /** `archive`: cases that were retired. `revealed`: held-out cases that someone read. */
 export type RecordKind = 'archive' | 'revealed';
 
-const Entry = z.looseObject({ id: Id, reason: z.string().trim().min(1, 'is empty. Write why.') });
+export const Reason = z.string().trim().min(1, 'is empty. Write why.');
+
+const Entry = z.looseObject({ id: Id, reason: Reason });
+type Entry = z.infer<typeof Entry>;
 
 export function recordFile(kind: RecordKind, suite: string): string {
   return `evals/${kind}/${suite}.jsonl`;
 }
 
-/** The ids of the cases on a record. */
-export function readRecord(files: Files, kind: RecordKind, suite: string): string[] {
+export function readEntries(files: Files, kind: RecordKind, suite: string): Entry[] {
   const file = recordFile(kind, suite);
   if (!existsSync(resolve(files.root, file))) return [];
-  return files.jsonLines(file).flatMap((row) => files.problems.parse(Entry, row)?.value.id ?? []);
+  return files.jsonLines(file).flatMap((row) => files.problems.parse(Entry, row, 'rows')?.value ?? []);
+}
+
+/** The ids of the cases on a record. */
+export function readRecord(files: Files, kind: RecordKind, suite: string): string[] {
+  return readEntries(files, kind, suite).map(({ id }) => id);
 }

@@ -1,0 +1,117 @@
+import { groupBy } from '../../evals/gates/gate.ts';
+import type { ImportOptions } from '../../evals/import/columns.ts';
+import { readImport } from '../../evals/import/read.ts';
+import { addCases } from '../../evals/project/add.ts';
+import { Files } from '../../evals/project/files.ts';
+import { findSuite } from '../../evals/project/find.ts';
+import { jsonAsWritten } from '../../evals/project/json.ts';
+import { loadGoldenSet } from '../../evals/project/load.ts';
+import { isBlank, isObject, type Located } from '../../evals/project/located.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import type { Suite } from '../../evals/suite.ts';
+import { InputError } from '../../models/errors.ts';
+import { parseJson } from '../../models/message.ts';
+import type { Output } from '../output.ts';
+import { count, indent, paragraphs, plain } from '../render/text.ts';
+
+interface AddOptions {
+  suite?: string;
+  id?: string;
+  category?: string;
+  input: string;
+  reference?: string;
+  context?: string[];
+  toolResult?: string[];
+  check?: string[];
+}
+
+export function add(options: AddOptions): Output {
+  const set = loadGoldenSet(findSuite('.', options.suite));
+  const { id, category = onlyCategory(set.suite), input, reference, context, toolResult, check } = options;
+  const row = (parse: (json: string) => unknown): Record<string, unknown> => {
+    const item = (text: string): unknown => (isObject(parseJson(text)) ? parse(text) : undefined);
+    return {
+      id,
+      category,
+      input,
+      context: context?.flatMap((text) => (isPassages(text) ? parse(text) : text)),
+      tool_results: toolResult?.map(
+        (text) => item(text) ?? refuse('--tool-result', '{"name": "get_order", "result": {...}}'),
+      ),
+      reference,
+      checks: check?.map((text) => item(text) ?? checkIn(text)),
+    };
+  };
+  const flags: Located = {
+    value: row((json) => JSON.parse(json)),
+    written: () => row((json) => jsonAsWritten(json)()),
+    place: () => 'cases add',
+    cells: true,
+  };
+  const result = addCases(set, [flags], new Problems());
+  if (result.retired > 0) throw new InputError('This case was retired. To bring it back, give it a new --id.');
+  const [added] = result.added;
+  return {
+    json: { id: added?.id, ...result },
+    text: added ? `Added ${plain(added.id)} to ${added.file}.` : 'The golden set has this case already.',
+  };
+}
+
+export function importFile(file: string, options: ImportOptions & { suite?: string }): Output {
+  const set = loadGoldenSet(findSuite('.', options.suite));
+  const { suite } = set;
+  const problems = new Problems();
+  const notes = new Map<string, { place: string; what: string }>();
+  const read = readImport(new Files('.', problems), file, {
+    suite,
+    input: options.input,
+    category: options.category ?? onlyCategory(suite),
+    leaveOut: (place, what) => notes.set(`${place}: ${what}`, { place, what }),
+  });
+  if (read.length === 0 && notes.size === 0 && !problems.any) throw new InputError(`${file} holds no cases.`);
+  const rows = read.filter(({ value, place }) => {
+    const lacking = (['input', 'category'] as const).filter((field) => isObject(value) && isBlank(value[field]));
+    for (const field of lacking) problems.add(place([]), LACKING[field]);
+    return lacking.length === 0;
+  });
+
+  const result = addCases(set, rows, problems);
+  const { added, present, retired } = result;
+  const text = paragraphs(
+    [
+      `Added ${count(added.length, 'case')}.${present > 0 ? ` ${present} already in the golden set.` : ''}${retired > 0 ? ` ${retired} retired, and left in the archive.` : ''}`,
+      ...indent(
+        Array.from(
+          groupBy(added, (one) => one.file),
+          ([name, own]) => `${own.length} to ${name}`,
+        ),
+      ),
+    ],
+    notes.size > 0 ? ['Not carried over:', ...indent([...notes.keys()].map(plain))] : [],
+  );
+  return { json: { ...result, leftOut: [...notes.values()] }, text: text.join('\n') };
+}
+
+const LACKING = {
+  input: 'has no input. Fill it in, or name the column or variable that holds the question with --input.',
+  category: 'has no category. Fill it in, or give one for such rows with --category.',
+};
+
+function onlyCategory({ config: { categories } }: Suite): string | undefined {
+  return categories.length === 1 ? categories[0] : undefined;
+}
+
+/** Retrieved text may itself be JSON, so only what has a `text` is taken for passages. */
+function isPassages(text: string): boolean {
+  return [parseJson(text)].flat().every((one) => isObject(one) && 'text' in one);
+}
+
+function checkIn(text: string): unknown {
+  const [, type, value] =
+    /^([\w-]+)[:=] ?(.*)$/s.exec(text) ?? refuse('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
+  return { type, value };
+}
+
+function refuse(flag: string, form: string): never {
+  throw new InputError(`Write ${flag} as ${form}.`);
+}

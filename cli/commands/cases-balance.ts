@@ -1,0 +1,73 @@
+import { type Balance, balanceOf, type CategoryBalance, TrafficRow } from '../../evals/balance.ts';
+import { Files } from '../../evals/project/files.ts';
+import { findSuite } from '../../evals/project/find.ts';
+import { loadSuite } from '../../evals/project/load.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import { readRows } from '../../evals/project/rows.ts';
+import { InputError } from '../../models/errors.ts';
+import type { Output } from '../output.ts';
+import { count, paragraphs, plain, table } from '../render/text.ts';
+
+const MAX_UNLISTED = 10;
+
+export function balance(options: { suite?: string; traffic?: string }): Output {
+  const suite = loadSuite(findSuite('.', options.suite));
+  const problems = new Problems();
+  const rows =
+    options.traffic === undefined
+      ? undefined
+      : readRows(new Files('.', problems), options.traffic, TrafficRow, suite.config.categories);
+  if (problems.any) throw problems.error();
+  const result = balanceOf(
+    suite,
+    rows?.map(({ value }) => value),
+  );
+  if (result.traffic?.conversations === 0)
+    throw new InputError(`No row of ${options.traffic} has a category. Give each a "category".`);
+  return { json: result, text: lines(result).join('\n') };
+}
+
+function lines({ cases, maxDrop, categories, traffic }: Balance): string[] {
+  const row = ([name, own]: [string, CategoryBalance]): string[] => [
+    name,
+    String(own.cases),
+    percent(own.share),
+    String(own.heldOut),
+    own.pointsPerCase?.toFixed(1) ?? '',
+    own.floor === null ? `drop of ${maxDrop}` : `no drop, floor ${own.floor}`,
+    String(own.mayBreak),
+    ...(traffic ? [percent(own.trafficShare ?? 0), String(own.toAdd)] : []),
+  ];
+  const header = [
+    'category',
+    'cases',
+    'share',
+    'held out',
+    'points a case',
+    'rule',
+    'may break',
+    ...(traffic ? ['traffic', 'add'] : []),
+  ];
+  return paragraphs(table('lrrrrlrrr', header, Object.entries(categories).map(row)), [
+    `${count(cases, 'case')}. "may break" is how many can fail on every run before the gate blocks.`,
+    ...(traffic ? trafficLines(traffic) : []),
+  ]);
+}
+
+function trafficLines({ conversations, uncategorised, unlisted }: NonNullable<Balance['traffic']>): string[] {
+  const largest = Object.entries(unlisted)
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, MAX_UNLISTED);
+  return [
+    `${count(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
+    ...(uncategorised > 0 ? [`${uncategorised} more have no category, and are not counted.`] : []),
+    ...largest.map(
+      ([name, seen]) =>
+        `"${plain(name)}" is ${percent(seen / conversations)} of traffic, and no category of the suite.`,
+    ),
+  ];
+}
+
+function percent(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}

@@ -1,0 +1,79 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { type Merge, mergeLabels, Opinion } from '../../evals/merge.ts';
+import { Files } from '../../evals/project/files.ts';
+import { findSuite, suiteFiles } from '../../evals/project/find.ts';
+import { loadRules } from '../../evals/project/load.ts';
+import type { Located } from '../../evals/project/located.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import { formatOf, readRows } from '../../evals/project/rows.ts';
+import { jsonLinesOf, replaceFile, storedText } from '../../evals/project/write.ts';
+import { InputError } from '../../models/errors.ts';
+import { EXIT, type Output } from '../output.ts';
+import { count, indent, paragraphs, plain, table } from '../render/text.ts';
+
+export function merge(a: string, b: string, options: { suite?: string; out: string; settled?: string }): Output {
+  const { out, settled } = options;
+  if (formatOf(out) !== 'lines') throw new InputError('The merged set is written as JSONL. End --out with .jsonl.');
+  const paths = [a, b, settled ?? [], out]
+    .flat()
+    .filter((path) => existsSync(path))
+    .map((path) => realpathSync(path));
+  if (new Set(paths).size < paths.length)
+    throw new InputError('One file is named twice. Each person, --settled and --out need their own.');
+
+  // A project only lends the spelling of its categories, so labels can be merged anywhere.
+  const inProject = options.suite !== undefined || suiteFiles('.').length === 1;
+  const categories = inProject ? loadRules(findSuite('.', options.suite)).config.categories : [];
+  const problems = new Problems();
+  const read = (file?: string): Located<Opinion>[] =>
+    file ? readRows(new Files('.', problems), file, Opinion, categories) : [];
+  const files = { a: read(a), b: read(b), settled: read(settled) };
+  const before = storedText(out);
+  const earlier = before ? read(out) : [];
+  const { rows, ...result } = mergeLabels(problems, files);
+  if (problems.any) throw problems.error();
+  if (result.both === 0)
+    throw new InputError(`No id has a label in both ${a} and ${b}. Each needs the columns id and label.`);
+
+  const ids = new Set(rows.map(({ id }) => id));
+  const lost = earlier.filter(({ value }) => !ids.has(value.id));
+  if (lost.length > 0) {
+    throw new InputError(
+      `${out} holds ${count(lost.length, 'row')} that this merge would drop, the first at ${lost[0]?.place([])}. Remove the file, or choose another --out.`,
+    );
+  }
+  replaceFile(out, before, jsonLinesOf(rows));
+
+  const { both, agreed, conflicts, unpaired } = result;
+  const listed = (title: string, open: Merge['conflicts']): string[] =>
+    open.length === 0
+      ? []
+      : [
+          title,
+          ...indent(
+            table(
+              'lll',
+              ['id', a, b],
+              open.map((row) => [plain(row.id), row.a ?? '-', row.b ?? '-']),
+            ),
+          ),
+        ];
+  const text = paragraphs(
+    [
+      `The two agree on ${agreed} of the ${count(both, 'row')} that both labelled: ${((100 * agreed) / both).toFixed(1)}%.`,
+    ],
+    listed('Conflicts, left out:', conflicts),
+    listed('Not labelled by both, left out:', unpaired),
+    [
+      `Wrote ${count(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
+      ...(conflicts.length + unpaired.length > 0
+        ? ['To settle the rest, write the id and label of each in a file, and add --settled FILE.']
+        : []),
+    ],
+  );
+  return {
+    json: { out, written: rows.length, agreement: agreed / both, ...result },
+    text: text.join('\n'),
+    exit: conflicts.length > 0 ? EXIT.refused : EXIT.done,
+  };
+}

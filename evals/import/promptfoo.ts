@@ -1,0 +1,124 @@
+import type { Check } from '../checks.ts';
+import { asWritten, isBlank, isObject, itemsOf, type Located, partOf, valueAt } from '../project/located.ts';
+import { categoryNamed, rubricFor, type Suite } from '../suite.ts';
+import { assertionInCell, checksFor } from './assertions.ts';
+import { asCase, type ImportOptions, type LeaveOut } from './columns.ts';
+import { combinationsOf, fill, isLoaded, MAX_COMBINATIONS, textsOf, type Vars, withInput } from './variables.ts';
+
+export const SPECIAL_COLUMN = /^__(expected|description|metadata|prefix|suffix|metric|threshold|providerOutput|config)/;
+
+export interface Importing extends ImportOptions {
+  suite: Suite;
+  leaveOut: LeaveOut;
+  /** The promptfoo config that the test belongs to, and its `defaultTest`. */
+  config?: Located;
+  defaults?: Located;
+}
+
+export function isPromptfooTest(row: Record<string, unknown>): boolean {
+  return Object.keys(row).some((key) => key === 'vars' || key === 'assert' || SPECIAL_COLUMN.test(key));
+}
+
+/** One case for a promptfoo test, or one for each combination when its variables are lists. */
+export function casesOfTest(row: Located, importing: Importing): Located[] {
+  const { suite, leaveOut, defaults } = importing;
+  const test = Object.keys(row.value as Vars).some((key) => SPECIAL_COLUMN.test(key)) ? testInRow(row) : row;
+  const layers = defaults ? [defaults, test] : [test];
+  const setting = (...path: string[]): unknown =>
+    layers.map((one) => asWritten(partOf(one, ...path))).findLast((value) => !isBlank(value));
+  const place = test.place([]);
+  const skip = (why: string): Located[] => {
+    leaveOut(place, `the whole test: ${why}`);
+    return [];
+  };
+
+  if (layers.some(({ value }) => typeof valueAt(value, ['vars']) === 'string'))
+    return skip('its vars are in a file. Write them in the test.');
+  const vars = Object.assign({}, ...layers.map((one) => textsOf(partOf(one, 'vars')))) as Vars;
+  if (Object.values(vars).flat().some(isLoaded))
+    return skip('a variable comes from a file. Write its text in the test.');
+  if (setting('options', 'transformVars')) return skip('transformVars rewrites its variables.');
+  for (const path of [['options', 'prefix'], ['options', 'suffix'], ['providerOutput'], ['provider']]) {
+    if (setting(...path)) leaveOut(place, `${path.join('.')}: a case has no such setting.`);
+  }
+  const altering = [
+    ['threshold'],
+    ['assertScoringFunction'],
+    ['options', 'transform'],
+    ['options', 'postprocess'],
+  ].find((path) => setting(...path) !== undefined);
+  const own = valueAt(test.value, ['options', 'disableDefaultAsserts']) === true ? [test] : layers;
+  const assertions = own.flatMap((one) => itemsOf(partOf(one, 'assert')));
+
+  const combinations = setting('options', 'disableVarExpansion') === 'true' ? [vars] : combinationsOf(vars);
+  if (!combinations) return skip(`its lists of variables give over ${MAX_COMBINATIONS} cases.`);
+  return combinations.flatMap((values) => {
+    const checks = assertions.flatMap((one) =>
+      carry(one, values, importing, altering && `the test's ${altering.at(-1)} changes what passes`),
+    );
+    const fields = {
+      id: setting('metadata', 'id'),
+      category: setting('metadata', 'category'),
+      ...withInput(values, importing.input, valueAt(importing.config?.value, ['prompts'])),
+    };
+    const named = Object.entries({ ...fields, checks: checks.length > 0 ? checks : undefined }).filter(
+      ([, value]) => value !== undefined,
+    );
+    const golden = asCase(
+      { value: Object.fromEntries(named), place: () => place, cells: row.cells },
+      { category: importing.category },
+      leaveOut,
+    );
+    const category = categoryNamed(suite.config.categories, String(valueAt(golden.value, ['category'])));
+    if (checks.length > 0 || !category || rubricFor(suite, category)) return golden;
+    return skip(`nothing would grade it. Write ${suite.config.rubrics}/${category}.md, and import again.`);
+  });
+}
+
+/** The test in a row of promptfoo's CSV form. */
+function testInRow({ value, place }: Located): Located {
+  const cells = Object.entries(value as Record<string, unknown>);
+  const special = (pattern: RegExp): [string, unknown][] =>
+    cells.flatMap(([key, cell]) => (pattern.test(key) && !isBlank(cell) ? [[key.replace(pattern, ''), cell]] : []));
+  const settings = Object.fromEntries(special(/^__/));
+  const test = {
+    ...settings,
+    options: settings,
+    metadata: Object.fromEntries(special(/^__metadata:/)),
+    vars: Object.fromEntries(cells.filter(([key]) => !SPECIAL_COLUMN.test(key))),
+    assert: special(/^__expected/).map(([, cell]) => assertionInCell(String(cell))),
+  };
+  return { value: test, place: () => place([]) };
+}
+
+function carry(source: Located, vars: Vars, importing: Importing, obstacle?: string): Check[] {
+  const pointer = valueAt(source.value, ['$ref']);
+  const shared = typeof pointer === 'string' && pointer.startsWith('#/') && importing.config;
+  const assertion = shared ? partOf(shared, ...pointer.split('/').slice(1)) : source;
+  const { type, ...settings } = isObject(assertion.value) ? assertion.value : { type: undefined };
+  const has = (key: string): unknown => valueAt(settings, [key]);
+  const altering = ['transform', 'normalizeUnicode', ...(type === 'assert-set' ? ['threshold'] : [])].find(
+    (key) => has(key) != null && has(key) !== false,
+  );
+  const why =
+    obstacle ??
+    (has('weight') === 0 ? 'with a weight of 0 it always passes' : altering && `its ${altering} changes what passes`);
+  if (type === 'assert-set')
+    return itemsOf(partOf(assertion, 'assert')).flatMap((one) => carry(one, vars, importing, why));
+
+  // In a schema, or a value that JSON must equal, a number is a number.
+  const isJson = /equals$|is-json$/.test(String(type)) && typeof has('value') === 'object';
+  const value = isJson ? has('value') : textsOf(partOf(assertion, 'value'));
+  const filled = Array.isArray(value) ? value.map((one) => fill(one, vars)) : fill(value, vars);
+  const dynamic = [filled].flat().some((one) => isLoaded(one) || (typeof one === 'string' && /\{[{%]/.test(one)));
+  const checks =
+    why ??
+    (typeof type !== 'string'
+      ? 'it has no type'
+      : dynamic
+        ? 'its value comes from a file or a template'
+        : checksFor(type, filled));
+  if (typeof checks !== 'string') return checks;
+  importing.leaveOut(source.place([]), `${typeof type === 'string' ? type : 'an assertion'}: ${checks}.`);
+  return [];
+}

@@ -1,0 +1,90 @@
+import { resolve } from 'node:path';
+import { InputError } from '../../models/errors.ts';
+import { contentHash } from '../../models/hash.ts';
+import { Case } from '../case.ts';
+import { Files } from './files.ts';
+import { fieldsOf } from './forms.ts';
+import type { GoldenSet } from './load.ts';
+import type { Located } from './located.ts';
+import { Problems, suggest } from './problems.ts';
+import { readEntries, recordFile } from './records.ts';
+import { parseRow, rawRows } from './rows.ts';
+import { appendRows, replaceFile, storedText } from './write.ts';
+
+export interface Retirement {
+  retired: { id: string; category: string; file: string }[];
+  archive: string;
+}
+
+export function retireCases({ root, suite, casesByFile }: GoldenSet, ids: Set<string>, reason: string): Retirement {
+  const live = suite.cases.map(({ id }) => id);
+  const problems = new Problems();
+  const [isLive, archived] = [new Set(live), new Set(suite.archived)];
+  for (const id of [...ids].filter((one) => !isLive.has(one))) {
+    problems.add(id, archived.has(id) ? 'is retired already.' : `no case has this id.${suggest(id, live)}`);
+  }
+  if (problems.any) throw problems.error();
+
+  const edits = [...casesByFile].flatMap(([file, rows]) => {
+    const gone = rows.map(({ value }) => value).filter(({ id }) => ids.has(id));
+    if (gone.length === 0) return [];
+    const before = storedText(resolve(root, file));
+    const after = without(before, rows, ids);
+    const kept = rows.map(({ value }) => value).filter(({ id }) => !ids.has(id));
+    if (contentHash(casesIn(file, after, suite.config.categories)) !== contentHash(kept)) {
+      throw new InputError(
+        `${file}: the other cases would change if these were taken out, as when they share a YAML anchor. Move what they share first. Nothing was written.`,
+      );
+    }
+    return { file, gone, before, after };
+  });
+
+  // The archive comes first, so that a crash leaves a case in both places and never in neither.
+  const archive = recordFile('archive', suite.config.suite);
+  const entries = readEntries(new Files(root, problems), 'archive', suite.config.suite);
+  const recorded = new Set(entries.map((entry) => contentHash({ ...entry, at: undefined })));
+  const at = new Date().toISOString();
+  appendRows(
+    resolve(root, archive),
+    edits
+      .flatMap(({ gone }) => gone)
+      .flatMap((golden) => (recorded.has(contentHash({ ...golden, reason })) ? [] : { ...golden, reason, at })),
+  );
+  for (const { file, before, after } of edits) replaceFile(resolve(root, file), before, after);
+  return {
+    retired: edits.flatMap(({ file, gone }) => gone.map(({ id, category }) => ({ id, category, file }))),
+    archive,
+  };
+}
+
+/** Cuts rows out of a stored text, and leaves every other character as it is. */
+function without(stored: string, rows: Located<Case>[], ids: Set<string>): string {
+  const spans = rows.map(({ span }) => span?.([]));
+  const lastKept = rows.findLastIndex(({ value }) => !ids.has(value.id));
+  // Spans count in the text as it is read: with no byte-order mark, and one character for a line end.
+  let [read, position] = [0, stored.startsWith('\uFEFF') ? 1 : 0];
+  const storedAt = (offset: number): number => {
+    for (; read < offset; read++) position += stored.startsWith('\r\n', position) ? 2 : 1;
+    return position;
+  };
+
+  let [text, from] = ['', 0];
+  for (const [at, span] of spans.entries()) {
+    if (!span || !ids.has(rows[at]?.value.id ?? '')) continue;
+    // An item takes a comma with it: the one after it, or at the end of the list the one before.
+    const start = span.inline && at > lastKept ? (spans[at - 1]?.end ?? span.start) : span.start;
+    const end = span.inline && at < lastKept ? (spans[at + 1]?.start ?? span.end) : span.end;
+    text += stored.slice(from, storedAt(start));
+    from = storedAt(end);
+  }
+  return text + stored.slice(from);
+}
+
+/** Null when the text would not load. */
+function casesIn(file: string, stored: string, categories: string[]): (Case | undefined)[] | null {
+  const problems = new Problems();
+  const text = stored.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const rows = rawRows(new Files('.', problems), file, { names: fieldsOf(Case) }, text);
+  const cases = rows.map((row) => parseRow(problems, row, Case, categories)?.value);
+  return problems.any ? null : cases;
+}

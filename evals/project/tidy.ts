@@ -1,0 +1,81 @@
+import type { z } from 'zod';
+import { type Form, formOf } from './forms.ts';
+import { jsonAsWritten } from './json.ts';
+import { isBlank, isObject, type Located, type Path, plainKey, valueAt } from './located.ts';
+
+/**
+ * `values`: each value is read as the type that its key asks for.
+ * `rows`: also keys in any case or spacing, empty optional fields, and lists written as JSON text.
+ */
+export type Leeway = 'values' | 'rows';
+
+interface Tidied {
+  value: unknown;
+  faults: { path: Path; message: string }[];
+}
+
+/** Reads what a person wrote as what the schema asks for, wherever that leaves no doubt. */
+export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied {
+  const faults: Tidied['faults'] = [];
+  const rows = leeway === 'rows';
+
+  function read(form: Form, value: unknown, path: Path, written: () => unknown): unknown {
+    if (typeof value === 'string') return readText(form, value, path);
+    if (typeof value === 'number' || typeof value === 'boolean') {
+      return form.text ? (written() ?? String(value)) : value;
+    }
+    const { items } = form;
+    if (Array.isArray(value)) {
+      if (!items) return value;
+      return value.map((item: unknown, at) =>
+        rows && typeof item === 'string' && isPassage(items)
+          ? { id: String(at + 1), text: item }
+          : read(items, item, [...path, at], () => valueAt(written(), [at])),
+      );
+    }
+    if (!isObject(value)) return value;
+    if (items) return rows ? [read(items, value, [...path, 0], written)] : value;
+    if (!form.fields && !form.entries) return value;
+
+    const kept = new Map<string, unknown>();
+    for (const [typed, part] of Object.entries(value)) {
+      const key = (rows && !form.fields?.has(typed) && form.names?.get(plainKey(typed))) || typed;
+      const field = form.fields?.get(key) ?? form.entries;
+      const empty = path.length === 0 ? isBlank(part) : part === null;
+      if (rows && empty && (field ? field.optional && !field.nullable : path.length === 0)) continue;
+      if (kept.has(key)) faults.push({ path: [...path, key], message: 'is there twice, in two spellings. Keep one.' });
+      kept.set(key, field ? read(field, part, [...path, key], () => valueAt(written(), [typed])) : part);
+    }
+    return Object.fromEntries(kept);
+  }
+
+  function readText(form: Form, text: string, path: Path): unknown {
+    if (form.text && !(source.cells && form.items && path.length === 1)) return text;
+    if (form.words) return form.words.get(plainKey(text)) ?? text;
+    if (form.number && /^\s*[+-]?\d+(\.\d+)?\s*$/.test(text)) return Number(text);
+    if (form.boolean && /^(true|yes|false|no)$/i.test(text)) return /^[ty]/i.test(text);
+    if (!rows || !form.items) return text;
+    if (!(form.text ? MESSAGES : JSON_ITEMS).test(text))
+      return isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
+    try {
+      return read(form, JSON.parse(text), path, jsonAsWritten(text));
+    } catch {
+      faults.push({
+        path,
+        message: 'is not valid JSON. Close each bracket, and put keys and text in "double quotes".',
+      });
+      return text;
+    }
+  }
+
+  return { value: read(formOf(schema), source.value, [], () => source.written?.([])), faults };
+}
+
+/** A question may begin with a bracket, so only a role marks a cell as chat messages. */
+const MESSAGES = /^\s*\[\s*\{.*?["'“]role["'”]\s*:/is;
+const JSON_ITEMS = /^\s*(\{|\[\s*[{"'“\]])/;
+
+/** Retrieved text may be given bare, and is then numbered. */
+function isPassage({ fields }: Form): boolean {
+  return fields?.size === 2 && fields.has('id') && fields.has('text');
+}

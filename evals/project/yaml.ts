@@ -1,0 +1,82 @@
+import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
+import { messageOf } from '../../models/errors.ts';
+import { type Located, type Path, plainKey, type Span, valueAt } from './located.ts';
+import type { Problems } from './problems.ts';
+
+const FIXES: Record<string, string> = {
+  MULTIPLE_DOCS: 'holds several YAML documents. Remove the "---" and write one.',
+  DUPLICATE_KEY: 'this key is there twice. Keep one.',
+  TAB_AS_INDENT: 'is indented with a tab. YAML takes only spaces.',
+};
+const USUAL_FIX = 'Check the indentation, and quote text that holds ": " or begins with a symbol.';
+
+/** High enough for every case of a file to share an anchor, and still a bound on anchors that nest. */
+const TO_JS = { maxAliasCount: 100_000 };
+
+export function readYaml(problems: Problems, file: string, text: string): Located | undefined {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, schema: 'core' });
+  const line = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  for (const { code, pos, message } of document.errors) {
+    problems.add(line(pos[0]), FIXES[code] ?? `is not valid YAML: ${message}. ${USUAL_FIX}`);
+    // Any other error throws the parser off, so those after it are echoes.
+    if (code !== 'DUPLICATE_KEY') return undefined;
+  }
+  for (const { code, pos } of document.warnings) {
+    if (code === 'TAG_RESOLVE_FAILED') problems.add(line(pos[0]), 'YAML drops a word that begins with "!". Quote it.');
+  }
+
+  const typed: Scalar[] = [];
+  visit(document, {
+    Scalar(role, node) {
+      const { type, value, source, range } = node as Scalar.Parsed;
+      const [start, end] = range;
+      if (type !== 'PLAIN') return;
+      if (typeof value === 'string' && /^ #\d/.test(text.slice(end, end + 3))) {
+        problems.add(line(start), 'YAML drops the text from " #" on. Quote it, or begin a comment with "# ".');
+      }
+      if (typeof value !== 'number' && typeof value !== 'boolean') return;
+      // A key, a code such as 007 and a long run of digits are text wherever they stand.
+      if (role === 'key' || /^(0\d+|\d{16,})$/.test(source)) node.value = source;
+      else typed.push(node);
+    },
+  });
+
+  const nodeAt = (path: Path, part: 'key' | 'value'): unknown => {
+    if (path.length === 0) return document.contents;
+    const [parent, last] = [nodeAt(path.slice(0, -1), 'value'), path.at(-1)];
+    if (!isMap(parent)) return isCollection(parent) ? parent.get(last, true) : undefined;
+    const named = (same: (key: string) => boolean): (typeof parent.items)[number] | undefined =>
+      parent.items.find(({ key }) => isScalar(key) && same(String(key.value)));
+    return (named((key) => key === last) ?? named((key) => plainKey(key) === plainKey(String(last))))?.[part];
+  };
+  const place = (path: Path): string => {
+    if (path.length === 0) return file;
+    const node = nodeAt(path, 'key');
+    return isNode(node) && node.range ? line(node.range[0]) : place(path.slice(0, -1));
+  };
+  const span = (path: Path): Span | undefined => {
+    const [list, item] = [nodeAt(path.slice(0, -1), 'value'), nodeAt(path, 'value')];
+    if (!isCollection(list) || !isNode(item) || !item.range) return undefined;
+    const [start, end] = item.range;
+    return list.flow ? { start, end, inline: true } : itemLines(text, start, end);
+  };
+  try {
+    const value = document.toJS(TO_JS) as unknown;
+    for (const node of typed) node.value = node.source;
+    let written: unknown;
+    return { value, place, span, written: (path) => valueAt((written ??= document.toJS(TO_JS) as unknown), path) };
+  } catch (error) {
+    const alias = /^Unresolved alias.*: (\S+)$/.exec(messageOf(error))?.[1];
+    if (alias) problems.add(line(text.indexOf(`*${alias}`)), 'refers to no anchor. Quote text that begins with "*".');
+    else problems.add(file, `is not valid YAML: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+/** From the line of an item's dash to the end of its last line. */
+function itemLines(text: string, from: number, to: number): Span {
+  let start = text.lastIndexOf('\n', from) + 1;
+  while (start > 1 && !/^ *-\s/.test(text.slice(start, from + 1))) start = text.lastIndexOf('\n', start - 2) + 1;
+  return { start, end: text.indexOf('\n', to - 1) + 1 || text.length, inline: false };
+}
