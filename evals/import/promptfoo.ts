@@ -5,7 +5,8 @@ import { assertionInCell, checksFor } from './assertions.ts';
 import { asCase, type ImportOptions, type LeaveOut } from './columns.ts';
 import { combinationsOf, fill, isLoaded, MAX_COMBINATIONS, textsOf, type Vars, withInput } from './variables.ts';
 
-export const SPECIAL_COLUMN = /^__(expected|description|metadata|prefix|suffix|metric|threshold|providerOutput|config)/;
+export const SPECIAL_COLUMN =
+  /^__(expected|description|metadata|prefix|suffix|metric|threshold|providerOutput|config)/i;
 
 export interface Importing extends ImportOptions {
   suite: Suite;
@@ -79,14 +80,17 @@ export function casesOfTest(row: Located, importing: Importing): Located[] {
 function testInRow({ value, place }: Located): Located {
   const cells = Object.entries(value as Record<string, unknown>);
   const special = (pattern: RegExp): [string, unknown][] =>
-    cells.flatMap(([key, cell]) => (pattern.test(key) && !isBlank(cell) ? [[key.replace(pattern, ''), cell]] : []));
+    cells.flatMap(([key, cell]) =>
+      pattern.test(key) && !isBlank(cell) ? [[key.replace(pattern, '').toLowerCase(), cell]] : [],
+    );
   const settings = Object.fromEntries(special(/^__/));
   const test = {
     ...settings,
+    providerOutput: settings.provideroutput,
     options: settings,
-    metadata: Object.fromEntries(special(/^__metadata:/)),
+    metadata: Object.fromEntries(special(/^__metadata: */i)),
     vars: Object.fromEntries(cells.filter(([key]) => !SPECIAL_COLUMN.test(key))),
-    assert: special(/^__expected/).map(([, cell]) => assertionInCell(String(cell))),
+    assert: special(/^__expected/i).map(([, cell]) => assertionInCell(String(cell))),
   };
   return { value: test, place: () => place([]) };
 }

@@ -26,8 +26,7 @@ export function readImport(files: Files, file: string, importing: Importing): Lo
   return rows.flatMap((row) => {
     const { value } = row;
     if (!isObject(value)) return row;
-    if (isPromptfooTest(value)) return casesOfTest(row, importing);
-    if (config && !row.cells) return casesOfTest(row, importing);
+    if (isPromptfooTest(value) || (config && !row.cells)) return casesOfTest(row, importing);
     if (config || input?.includes('{{'))
       return casesOfTest({ ...row, value: { vars: value }, written: undefined }, importing);
     return asCase({ ...row, value }, importing, leaveOut);

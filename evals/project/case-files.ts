@@ -12,10 +12,18 @@ export function caseFiles(root: string, config: SuiteConfig): string[] {
 }
 
 /** What a wide pattern might match, but never holds cases. */
-export function notCases({ cases, judge, tools }: SuiteConfig): string[] {
+export function notCases({ cases, judge, tools, rubrics }: SuiteConfig): string[] {
   const excluded = [cases].flat().flatMap((pattern) => (pattern.startsWith('!') ? pattern.slice(1) : []));
   const records = [recordFile('archive', '*'), recordFile('revealed', '*')];
-  return [...records, 'evals/*.{yaml,yml}', MODELS_FILE, tools ?? [], judge?.calibration?.set ?? [], excluded].flat();
+  return [
+    ...records,
+    'evals/*.{yaml,yml}',
+    MODELS_FILE,
+    `${rubrics}/*.md`,
+    tools ?? [],
+    judge?.calibration?.set ?? [],
+    excluded,
+  ].flat();
 }
 
 /** Why a pattern misses cases that it was surely meant to find. One that only has none yet is sound. */

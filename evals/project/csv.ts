@@ -53,6 +53,10 @@ export function readCsv(problems: Problems, file: string, text: string, columns:
     // Files that were joined repeat their header.
     if (cells.every((cell) => !cell.trim()) || cells.every((cell, at) => cell === names[at])) return null;
     const place = (): string => `${file}:${first + 1}`;
+    if (cells.length === 1 && names.length > 2) {
+      problems.add(place(), `has one cell, and the header has ${names.length}. Complete the row, or remove it.`);
+      return null;
+    }
     // A data frame saves its row numbers as a first column with no name.
     const stray = cells.findIndex((cell, at) => cell.trim() && !names[at] && !(at === 0 && /^\d+$/.test(cell)));
     if (stray >= 0) {

@@ -7,14 +7,15 @@ import type { Files } from './files.ts';
 import { suiteFiles } from './find.ts';
 import { plainKey } from './located.ts';
 
-const MARKUP = /^\s*(?:(?:>|#{2,6}|[-*+•–]|\d+[.)]|\[[ xX]\])\s+)*|[*`]+|\b_+|_+\b/g;
+const MARKERS = /^\s*(?:(?:>|#{2,6}|[-*+•–]|\d+[.)]|\[[ xX]\])\s+)*/;
+const EMPHASIS = /[*`]+|\b_+|_+\b/g;
 const CAPITALS = /^(\p{Lu}[\p{Lu}\d]*(?:[ _-][\p{Lu}\d]+)*)(?:\s?[:：]|\s[-–—]\s)(?!\s*\{)/u;
 const WITH_UNDERSCORES = /^(\p{L}[\p{L}\d]*(?:_[\p{L}\d]+)+)\s?[:：]/u;
 
 /** Each `NAME: text`, also as a list item, a subheading or in bold. A line that explains PASS or FAIL is none. */
 export function criteriaIn(text: string): string[] {
   const names = text.split('\n').flatMap((line) => {
-    const bare = line.replace(MARKUP, '');
+    const bare = line.replace(MARKERS, '').replace(EMPHASIS, '');
     return (CAPITALS.exec(bare) ?? WITH_UNDERSCORES.exec(bare))?.[1] ?? [];
   });
   return [...new Set(names)].filter((name) => name !== 'PASS' && name !== 'FAIL');

@@ -6,8 +6,13 @@ import type { Problems } from './problems.ts';
 const FIXES: Record<string, string> = {
   MULTIPLE_DOCS: 'holds several YAML documents. Remove the "---" and write one.',
   DUPLICATE_KEY: 'this key is there twice. Keep one.',
-  TAB_AS_INDENT: 'is indented with a tab. YAML takes only spaces.',
 };
+/** Causes that are hard to see, and that the parser reports as something else. */
+const SIGNS: [sign: RegExp, fix: string][] = [
+  [/^ *\t/m, 'is indented with a tab. YAML takes only spaces.'],
+  [/^ *\u00A0|[:-]\u00A0/m, 'has a no-break space, as text from a web page does. Type an ordinary one.'],
+  [/^```/m, 'has a Markdown fence. Remove it.'],
+];
 const USUAL_FIX = 'Check the indentation, and quote text that holds ": " or begins with a symbol.';
 
 /** High enough for every case of a file to share an anchor, and still a bound on anchors that nest. */
@@ -18,7 +23,11 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, schema: 'core' });
   const line = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   for (const { code, pos, message } of document.errors) {
-    problems.add(line(pos[0]), FIXES[code] ?? `is not valid YAML: ${message}. ${USUAL_FIX}`);
+    const from = text.lastIndexOf('\n', pos[0]) + 1;
+    const near = text.slice(from, text.indexOf('\n', pos[1]) + 1 || undefined);
+    const sign = SIGNS.find(([pattern]) => pattern.test(near));
+    if (sign) problems.add(line(from + near.search(sign[0])), sign[1]);
+    else problems.add(line(pos[0]), FIXES[code] ?? `is not valid YAML: ${message}. ${USUAL_FIX}`);
     // Any other error throws the parser off, so those after it are echoes.
     if (code !== 'DUPLICATE_KEY') return undefined;
   }
