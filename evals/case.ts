@@ -17,6 +17,9 @@ export const Input = z.union([z.string().regex(/\S/), z.array(Message).min(1)], 
 
 export const Context = z.array(z.strictObject({ id: Id, text: z.string() }));
 
+/** Any JSON. Every reader gives only that, and checking it again would be most of the cost of loading a case. */
+const Fixture = z.unknown().refine((result) => result !== undefined);
+
 export const Case = z.strictObject({
   id: Id,
   category: z.string().trim().min(1),
@@ -24,7 +27,7 @@ export const Case = z.strictObject({
   context: Context.optional(),
   tool_results: z
     .array(
-      z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: z.json() }),
+      z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: Fixture }),
     )
     .optional(),
   reference: z.union([z.string(), z.number()]).transform(String).optional(),

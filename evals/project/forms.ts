@@ -3,6 +3,7 @@ import { plainKey } from './located.ts';
 
 /** What a schema takes, with its wrappers and unions flattened. */
 export interface Form {
+  any?: boolean;
   optional?: boolean;
   nullable?: boolean;
   text?: boolean;
@@ -54,7 +55,7 @@ function flatten(def: z.core.$ZodTypes['_zod']['def']): Form {
         fields: new Map(Object.entries(def.shape).map(([key, field]) => [key, formOf(field)])),
       };
     default:
-      return {};
+      return { any: true };
   }
 }
 

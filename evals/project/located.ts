@@ -56,5 +56,5 @@ export function asWritten({ value, written }: Located): unknown {
 
 /** What is left of a key or a column's name without its letter case and spacing. */
 export function plainKey(key: string): string {
-  return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  return key.toLowerCase().replace(/[\s_.:*-]/g, '');
 }

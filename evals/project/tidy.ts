@@ -17,6 +17,7 @@ interface Tidied {
 /** Reads what a person wrote as what the schema asks for, wherever that leaves no doubt. */
 export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied {
   const faults: Tidied['faults'] = [];
+  if (!source.cells && isTidy(formOf(schema), source.value)) return { value: source.value, faults };
   const rows = leeway === 'rows';
 
   function read(form: Form, value: unknown, path: Path, written: () => unknown): unknown {
@@ -69,6 +70,21 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
   }
 
   return { value: read(formOf(schema), source.value, [], () => source.written?.([])), faults };
+}
+
+/** Most rows are as a program wrote them, and looking costs far less than copying. When in doubt it says no. */
+function isTidy(form: Form, value: unknown): boolean {
+  const { items, fields, entries } = form;
+  if (form.any) return true;
+  if (typeof value === 'string') return form.text ? value.trim() !== '' : form.words?.get(plainKey(value)) === value;
+  if (typeof value !== 'object') return !form.text;
+  if (value === null) return form.nullable === true;
+  if (Array.isArray(value)) return items !== undefined && value.every((item) => isTidy(items, item));
+  for (const key in value) {
+    const [field, part] = [fields?.get(key) ?? entries, (value as Record<string, unknown>)[key]];
+    if (field ? !isTidy(field, part) : isBlank(part) || form.names?.has(plainKey(key))) return false;
+  }
+  return items === undefined;
 }
 
 /** A question may begin with a bracket, so only a role marks a cell as chat messages. */

@@ -45,8 +45,8 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
         problems.add(line(start), 'YAML drops the text from " #" on. Quote it, or begin a comment with "# ".');
       }
       if (typeof value !== 'number' && typeof value !== 'boolean') return;
-      // A key, a code such as 007 and a long run of digits are text wherever they stand.
-      if (role === 'key' || /^(0\d+|\d{16,})$/.test(source)) node.value = source;
+      // A key, a code such as 007 and a number that JSON cannot hold are text wherever they stand.
+      if (role === 'key' || /^(0\d+|\d{16,}|[+-]?\.(inf|nan))$/i.test(source)) node.value = source;
       else typed.push(node);
     },
   });
