@@ -7,6 +7,7 @@ import { Client, type DecisionRequest } from '../../cli/client.ts';
 import { milliseconds } from '../../evals/config.ts';
 import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
 import type { Conversation } from '../../models/conversation.ts';
+import { merge } from '../../models/merge.ts';
 import type { Arm } from '../../models/route.ts';
 import { saveConversations } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
@@ -70,13 +71,15 @@ interface Setting {
   /** How the candidate answers. By default it is as right as the baseline. */
   candidate?: Script;
   config?: object;
+  /** The rest of the suite, such as its calibration set. */
+  files?: object;
   startedBy?: string;
 }
 
 /** A suite of its own with its own provider, and a rollout of `new-2026-10` on it. Durations are the real ones. */
 export async function startStory(
   world: World,
-  { candidate = () => 'Also right.', config, startedBy = 'lena' }: Setting = {},
+  { candidate = () => 'Also right.', config, files, startedBy = 'lena' }: Setting = {},
 ) {
   const models: Record<string, Script> = {
     'old-2026-06': () => 'Right.',
@@ -86,7 +89,7 @@ export async function startStory(
   const provider = await scriptedProvider((call, response) => models[call.body.model](call, response));
   world.closers.push(provider.close);
   const suite = `shop-${randomUUID().slice(0, 8)}`;
-  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }));
+  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }, files));
 
   const route = async () => {
     const found = (await loadRoutes(world.db)).find((one) => one.suite === suite);
@@ -146,6 +149,8 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
             { role: 'user', content: `Live question ${at} about ${category}` },
             { role: 'assistant', content: wrong(category, at) ? 'WRONG.' : 'Right.' },
           ],
+          source: 'gateway',
+          parts: [{ id: 'only', at: 0, count: 2 }],
           params: {},
           // Some come with no category, for the judge to classify.
           category: at % 10 === 0 ? undefined : category,
@@ -154,7 +159,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
         }),
       ),
     );
-    await saveConversations(world.db, conversations);
+    await saveConversations(world.db, conversations, merge);
   };
 
   const pass = {
