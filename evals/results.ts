@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Id } from './case.ts';
 import { Files } from './project/files.ts';
 import { Problems } from './project/problems.ts';
+import { categoryNamed } from './suite.ts';
 
 /** One run of one case. `pass` is null when it is unscored. */
 export const Result = z.object({
@@ -20,10 +21,11 @@ export const Result = z.object({
 });
 export type Result = z.infer<typeof Result>;
 
-export function readResults(file: string): Result[] {
+export function readResults(file: string, categories: string[]): Result[] {
   const problems = new Problems();
   const source = problems.parse(z.array(Result), new Files('.', problems).json(file));
   if (!source) throw problems.error();
+  for (const result of source.value) result.category = categoryNamed(categories, result.category) ?? result.category;
   const seen = new Set<string>();
   for (const [at, { category, caseId, run }] of source.value.entries()) {
     if (seen.size === seen.add(JSON.stringify([category, caseId, run])).size) {

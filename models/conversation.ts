@@ -48,6 +48,7 @@ export interface Conversation {
 /** One spelling for a category, whatever its letter case and separators. */
 export function plainCategory(name: string): string {
   return name
+    .normalize()
     .trim()
     .toLowerCase()
     .replace(/[\s_-]+/g, '_');

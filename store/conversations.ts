@@ -6,7 +6,11 @@ import type { Tables } from './tables.ts';
 type Merge = (stored: Conversation, added: Conversation) => Conversation;
 
 /** Each column with its type, and how it is read from a conversation. */
-const COLUMNS: [name: string, type: string, read: (conversation: Conversation) => unknown][] = [
+const COLUMNS: [
+  name: string,
+  type: string,
+  read: (conversation: Conversation) => string | number | boolean | undefined,
+][] = [
   ['suite', 'text', ({ suite }) => suite],
   ['id', 'text', ({ id }) => id],
   ['source', 'text', ({ source }) => source],

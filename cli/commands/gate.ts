@@ -50,7 +50,7 @@ export async function gate(files: string[], options: GateOptions): Promise<Outpu
   requireWritable(options.markdown, options.junit, options.examples);
 
   if (files.length > 0) {
-    const [before = [], after = []] = files.map(readResults);
+    const [before = [], after = []] = files.map((one) => readResults(one, rules.config.categories));
     return publish({ gate: suiteReport(before, after, rules), rules, candidate: after }, options);
   }
   const prepared =

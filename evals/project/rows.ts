@@ -26,8 +26,8 @@ export function formatOf(file: string): Format | undefined {
   return Object.entries(FORMATS).find(([extension]) => `.${extension}` === extname(file).toLowerCase())?.[1];
 }
 
-/** The valid rows of a file of cases, labels or pairs, each with its category spelt as the config spells it. */
-export function readRows<Row extends { category: string }>(
+/** The valid rows of a file of cases, labels, pairs or conversations, each with its category spelt as the config spells it. */
+export function readRows<Row extends { category?: string }>(
   files: Files,
   file: string,
   schema: z.ZodType<Row>,
@@ -38,14 +38,14 @@ export function readRows<Row extends { category: string }>(
   );
 }
 
-export function parseRow<Row extends { category: string }>(
+export function parseRow<Row extends { category?: string }>(
   problems: Problems,
   source: Located,
   schema: z.ZodType<Row>,
   categories: string[],
 ): Located<Row> | undefined {
   const row = problems.parse(schema, source, 'rows');
-  if (row) row.value.category = categoryNamed(categories, row.value.category) ?? row.value.category;
+  if (row?.value.category) row.value.category = categoryNamed(categories, row.value.category) ?? row.value.category;
   return row;
 }
 

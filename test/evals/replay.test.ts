@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { readTools } from '../../evals/shadow/reads.ts';
 import { type Replay, replay } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { Caller } from '../../models/caller.ts';
+import { Redactor } from '../../models/redaction/redactor.ts';
 import { type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../support/provider.ts';
 import { smallSuite } from '../support/suite.ts';
 
@@ -27,8 +29,23 @@ async function shadowed(replies: (string | object)[], messages: object[] = RECOR
     { tools: [{ name: 'get_order', effect: 'read' }, { name: 'cancel_order' }] },
   );
   const [candidate, judging] = ['new-1', 'judge-1'].map((model) => new Caller(assistantRelease(suite, model)));
-  const conversation = { suite: 'shop', id: 'c', messages: messages as never, params: { temperature: 0.3 }, at: 0 };
-  return { provider, ...((await replay({ suite, candidate, judge: judging }, conversation, undefined)) as Replay) };
+  const conversation = {
+    suite: 'shop',
+    id: 'c',
+    source: 'json' as const,
+    parts: [],
+    messages: messages as never,
+    params: { temperature: 0.3 },
+    at: 0,
+  };
+  return {
+    provider,
+    ...((await replay(
+      { candidate, judge: judging, reads: readTools(suite.tools), redactor: new Redactor('key') },
+      conversation,
+      undefined,
+    )) as Replay),
+  };
 }
 
 test('answers each of two calls from the recording, and pays no judge for the same answer', async () => {
@@ -62,7 +79,10 @@ test.for([
   ],
   ['a tool that nobody declared', [{ tool_calls: [toolCall('refund', {})] }], { name: 'refund', arguments: {} }],
 ] as const)('records a write on %s as a divergence', async ([, replies, call]) => {
-  expect((await shadowed([...replies])).turns[0].divergences).toMatchObject([call]);
+  expect((await shadowed([...replies, 'Done.'])).turns[0].writes[0]).toMatchObject({
+    name: call.name,
+    candidate: call.arguments,
+  });
 });
 
 test('shows the judge both orders, and counts a preference for the first as a tie', async () => {

@@ -32,12 +32,20 @@ test('the suite rejects only the September version, however the flaky cases fall
 });
 
 test("the October version loses no replay of the baseline's conversations", async () => {
-  const { suite, judge, assistant, rubric } = await grocery();
+  const { judge, assistant, rubric } = await grocery();
   const { recorded } = await record(assistant('large-2026-06'), 200);
-  const shadow = { suite, judge, candidate: assistant('large-2026-10') };
+  const shadow = { judge, candidate: assistant('large-2026-10'), reads: new Map(), redactor };
   const outcomes = new Set();
   for (const { headers, messages } of recorded.filter(({ headers }) => headers['x-category'])) {
-    const conversation = { suite: '', id: '', at: 0, params: {}, messages: redactor.value(messages) };
+    const conversation = {
+      suite: '',
+      id: '',
+      at: 0,
+      source: 'json' as const,
+      parts: [],
+      params: {},
+      messages: redactor.value(messages),
+    };
     const replayed = await replay(shadow, conversation, rubric(String(headers['x-category'])));
     outcomes.add('outcome' in replayed ? replayed.outcome : replayed.unscored);
   }

@@ -149,7 +149,9 @@ describe('with PostgreSQL away', () => {
     await shop.armOf('in-the-outage');
     expect((await shop.post({}, { authorization: 'Bearer unknown' })).status).toBe(401);
     shop.postgres.restore();
-    expect(await shop.stored()).toContainEqual(expect.objectContaining({ id: 'in-the-outage', requests: 1 }));
+    expect(await shop.stored()).toContainEqual(
+      expect.objectContaining({ id: 'in-the-outage', parts: [expect.anything()] }),
+    );
   });
 
   test('it serves across its own restart, and still ends a canary whose lease runs out', async () => {

@@ -40,9 +40,9 @@ test.for([
       category: 'delivery',
       model: OLD,
       arm: 'baseline',
-      requests: 3,
-      inputTokens: '300',
-      outputTokens: '60',
+      parts: { length: 3 },
+      inputTokens: 300,
+      outputTokens: 60,
       messages: [
         { role: 'user', content: expect.stringMatching(/^I am \[email:\w+\]\. Where is order A-10432\?$/) },
         { role: 'assistant', tool_calls: [{ function: { arguments: expect.stringContaining('[email:') } }] },
@@ -85,7 +85,7 @@ test('headers are redacted too, and media, user fields and hosted tools are left
   const [row] = await shop.stored();
   expect(row.messages[0].content).toEqual([content[0], { type: 'image_url' }]);
   expect(row.params).toEqual({ temperature: 0, tools: [tool] });
-  expect(`${row.id} ${row.category}`).toMatch(/^\[email:\w+\] \[email:\w+\]$/);
+  expect(`${row.id} ${row.category}`).toMatch(/^hashed-\w+ \[email:\w+\]$/);
 });
 
 test('a request that is awkward to store is served, and holds up no other', async () => {

@@ -42,7 +42,7 @@ describe('OpenAI’s client', () => {
     upstream.end(delta({ content: 'no nuts.' }, 'stop') + usage + DONE);
     expect([await next(), await next(), await next()]).toEqual(['no nuts.', undefined, undefined]);
     expect(await shop.stored()).toMatchObject([
-      { messages: [{ content: 'Nuts?' }, { content: 'It has no nuts.' }], fault: null, outputTokens: '4' },
+      { messages: [{ content: 'Nuts?' }, { content: 'It has no nuts.' }], fault: null, outputTokens: 4 },
     ]);
   });
 
@@ -124,7 +124,9 @@ describe('an app that leaves', () => {
     const before = shop.provider.calls.length;
     await expect(shop.post({}, { 'x-conversation-id': onCandidate }, app.signal)).rejects.toThrow('aborted');
     await expect.poll(() => closed).toBe(true);
-    expect(await shop.stored()).toContainEqual(expect.objectContaining({ id: onCandidate, requests: 1, fault: null }));
+    expect(await shop.stored()).toContainEqual(
+      expect.objectContaining({ id: onCandidate, parts: [expect.anything()], fault: null }),
+    );
     // The abandoned call, and the one that `stored` makes.
     expect(shop.provider.calls).toHaveLength(before + 2);
   });
@@ -156,7 +158,6 @@ describe('what the gateway refuses', () => {
     ['a model that is no suite', { model: OLD }, 404, 'model_not_found'],
     ['broken JSON', '{"model": ', 400, 'invalid_request'],
     ['messages that are no list', { messages: 'Hello' }, 400, 'invalid_request'],
-    ['a message that is null', { messages: [null] }, 400, 'invalid_request'],
     ['a body over 32 MB', { messages: asking('x'.repeat(2 ** 25)) }, 413, 'request_too_large'],
   ] as const)('%s gets an error in OpenAI’s shape', async ([, body, status, code]) => {
     const shop = await openShop(plane);

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { StreamReader } from '../../models/stream.ts';
+import { ChatStream } from '../../models/stream.ts';
 import { DONE, delta, event } from '../support/events.ts';
 import { toolCall } from '../support/provider.ts';
 
 function read(events: string[], size: number) {
-  const reader = new StreamReader();
+  const reader = new ChatStream();
   const bytes = Buffer.from(events.join(''));
   for (let at = 0; at < bytes.length; at += size) reader.push(bytes.subarray(at, at + size));
   return reader.reply();

@@ -3,7 +3,8 @@ import OpenAI from 'openai';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import { Client } from '../../cli/client.ts';
-import { startGateway } from '../../gateway/gateway.ts';
+// The built one, since its recorder is a thread with a file of its own.
+import { startGateway } from '../../dist/gateway/gateway.js';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { leaseCanary } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
@@ -55,13 +56,11 @@ export async function openShop(
   const url = new URL(plane.databaseUrl);
   const postgres = await proxyTo(url.host);
   url.host = postgres.address;
-  const db = openDatabase(url.href);
   const dataDir = folderWith();
-  let gateway = await startGateway(db, LOOPBACK, dataDir);
+  let gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir });
   onTestFinished(async () => {
     await provider.close();
     await gateway.stop();
-    await db.destroy();
     await postgres.close();
   });
 
@@ -116,7 +115,7 @@ export async function openShop(
     openai: () => new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
     restart: async (folder = dataDir) => {
       await gateway.stop();
-      gateway = await startGateway(db, LOOPBACK, folder);
+      gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder });
     },
   };
 }

@@ -10,8 +10,7 @@ const suite = smallSuite('http://127.0.0.1:1/v1');
 
 function tallies(category: string | null, counts: object, more: Partial<Tally> = {}): Tally[] {
   return Object.entries(counts).map(
-    ([outcome, count]) =>
-      ({ look: 1, arm: 'baseline', category, outcome, count, faulted: null, divergences: 0, ...more }) as Tally,
+    ([outcome, count]) => ({ look: 1, arm: 'baseline', category, outcome, count, faulted: null, ...more }) as Tally,
   );
 }
 
