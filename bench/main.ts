@@ -1,7 +1,8 @@
 import { availableParallelism, cpus } from 'node:os';
+import { gateway } from './gateway.ts';
 import { rateLimit, suite } from './suite.ts';
 
-const BENCHMARKS: Record<string, () => Promise<string[]>> = { suite, 'rate-limit': rateLimit };
+const BENCHMARKS: Record<string, () => Promise<string[]>> = { suite, 'rate-limit': rateLimit, gateway };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 console.log(`${availableParallelism()} cores, ${cpus()[0]?.model}`);

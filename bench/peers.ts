@@ -22,7 +22,11 @@ export function peer(name: string, version: string): string {
   const manifest = (): { version: string; bin: string | Record<string, string> } =>
     JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8')) as ReturnType<typeof manifest>;
   if (!existsSync(folder) || manifest().version !== version) {
-    run('npm', ['install', '--prefix', FOLDER, `${name}@${version}`], dirname(peerNode()) + delimiter);
+    run(
+      'npm',
+      ['install', '--ignore-scripts', '--prefix', FOLDER, `${name}@${version}`],
+      dirname(peerNode()) + delimiter,
+    );
   }
   const { bin } = manifest();
   return join(folder, typeof bin === 'string' ? bin : (Object.values(bin)[0] ?? ''));

@@ -1,4 +1,4 @@
-import { createServer } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { close, listen } from '../runtime/listen.ts';
 
@@ -11,10 +11,12 @@ const VERDICT = JSON.stringify({
   score: 1,
   reason: 'It answers.',
 });
-const ANSWER = 'Your order is on its way, and should arrive tomorrow between nine and eleven. '.repeat(4);
+export const ANSWER = 'Your order is on its way, and should arrive tomorrow between nine and eleven. '.repeat(4);
 
 export interface Behaviour {
   latencyMs?: number;
+  /** How a request to stream is answered. */
+  stream?: { events: number; everyMs: number };
   /** Returns 0 to admit a request, or the seconds to name in Retry-After. */
   limit?: (now: number) => number;
 }
@@ -28,7 +30,11 @@ export interface BenchProvider {
 }
 
 /** Does as little as a provider can, so that the time measured is the client's. */
-export async function benchProvider({ latencyMs = 0, limit }: Behaviour = {}): Promise<BenchProvider> {
+export async function benchProvider({
+  latencyMs = 0,
+  limit,
+  stream = { events: 40, everyMs: 0 },
+}: Behaviour = {}): Promise<BenchProvider> {
   const admitted: number[] = [];
   let throttled = 0;
   const server = createServer((request, response) => {
@@ -41,7 +47,11 @@ export async function benchProvider({ latencyMs = 0, limit }: Behaviour = {}): P
         return void response.writeHead(429, { 'retry-after': `${retryAfter}` }).end();
       }
       admitted.push(performance.now());
-      const { model } = JSON.parse(Buffer.concat(chunks).toString()) as { model: string };
+      const { model, stream: streamed } = JSON.parse(Buffer.concat(chunks).toString()) as {
+        model: string;
+        stream?: boolean;
+      };
+      if (streamed) return void sendEvents(response, model, stream);
       const message = { role: 'assistant', content: model === JUDGE ? VERDICT : ANSWER };
       const usage = { prompt_tokens: 200, completion_tokens: 70, total_tokens: 270 };
       const body = JSON.stringify({
@@ -58,6 +68,22 @@ export async function benchProvider({ latencyMs = 0, limit }: Behaviour = {}): P
   });
   const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
   return { url: `${url}/v1`, admitted, throttled: () => throttled, close: () => close(server, 0) };
+}
+
+async function sendEvents(
+  response: ServerResponse,
+  model: string,
+  { events, everyMs }: Required<Behaviour>['stream'],
+): Promise<void> {
+  const event = (delta: object, finish_reason: string | null): string =>
+    `data: ${JSON.stringify({ id: 'chatcmpl-1', object: 'chat.completion.chunk', model, choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+  const word = event({ content: 'tomorrow ' }, null);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (let sent = 0; sent < events; sent++) {
+    response.write(word);
+    if (everyMs > 0) await sleep(everyMs);
+  }
+  response.end(`${event({}, 'stop')}data: [DONE]\n\n`);
 }
 
 export function tokenBucket(perSecond: number, burst: number): (now: number) => number {

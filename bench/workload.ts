@@ -1,5 +1,5 @@
 import { jsonLines } from '../cli/output.ts';
-import { JUDGE } from './provider.ts';
+import { ANSWER, JUDGE } from './provider.ts';
 
 const CATEGORIES = ['allergens', 'must_refuse', 'substitutes', 'delivery', 'order_status', 'product_facts'];
 const CRITERION = 'the answer deals with the question, and every fact in it is supported.';
@@ -65,4 +65,21 @@ await Promise.all(Array.from({ length: ${concurrency} }, async () => {
   for (const [model, question] of jobs) JSON.parse(await ask(${JSON.stringify(JUDGE)}, question + (await ask(model, question))));
 }));`;
   return { 'loop.mjs': script };
+}
+
+const SENTENCES = [
+  'We deliver between 08:00 and 22:00 every day, and a slot can be changed until 23:00 on the evening before.',
+  'Heather Honey, 340 g, costs $4.20 and may contain traces of nuts.',
+  'When an item is out of stock we offer the nearest one at the lower of the two prices.',
+  'Orders over $40 are delivered free, and smaller ones cost $3.50.',
+];
+
+/** Makes requests of about this size. No two are alike, and each holds an email address and a phone number to redact. */
+export function chatRequest(bytes: number, stream: boolean): (conversation: number, turn: number) => string {
+  let retrieved = '';
+  for (let at = 0; retrieved.length < bytes - 300; at++) retrieved += `${SENTENCES[at % SENTENCES.length]} `;
+  const earlier = `,{"role":"assistant","content":"${ANSWER}"},{"role":"user","content":"And what about the rest of it?"}`;
+  return (conversation, turn) =>
+    `{"model":"bench","stream":${stream},"temperature":0.2,"messages":[{"role":"system","content":"You help the customers of a grocery shop."},` +
+    `{"role":"user","content":"Where is order A-${conversation}? Write to shopper${conversation}@example.com or ring 415-555-0132. ${retrieved}"}${earlier.repeat(turn)}]}`;
 }

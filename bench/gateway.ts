@@ -1,0 +1,188 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { sql } from 'kysely';
+import { table } from '../cli/render/text.ts';
+import { assistantRelease, Suite } from '../evals/suite.ts';
+import { applySuite } from '../store/suites.ts';
+import { createToken } from '../store/tokens.ts';
+import { lossesOf } from '../store/traffic.ts';
+import { type Load, paced, quantile, saturate } from './load.ts';
+import { CHANGEOVER, median } from './measure.ts';
+import { peer } from './peers.ts';
+import { type BenchProvider, benchProvider } from './provider.ts';
+import { onStage, type Running, type Stage } from './stage.ts';
+import { BASELINE, chatRequest } from './workload.ts';
+
+const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
+const [PER_SECOND, PACED] = [200, 3000];
+const STREAMS = 1000;
+
+interface Entrant extends Running {
+  name: string;
+  headers: Record<string, string>;
+  reset(): Promise<unknown>;
+  /** Resolves when the requests that it has answered are stored, and rejects if any is not. */
+  settled(answered: number): Promise<void>;
+}
+
+const STORES_NOTHING = { headers: {}, reset: async (): Promise<void> => {}, settled: async (): Promise<void> => {} };
+
+interface Shape {
+  bytes: number;
+  stream?: boolean;
+  /** Requests in each conversation. */
+  turns?: number;
+}
+
+export function gateway(): Promise<string[]> {
+  return onStage(async (stage) => {
+    const provider = await benchProvider();
+    try {
+      const [direct, portkey, bare, ours] = await entrants(stage, provider);
+      const sizes = [
+        ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours])),
+        ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
+        ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
+      ];
+      const waits = [
+        ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
+        ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
+      ];
+      return [
+        ...table('llrr', ['request', '', 'requests a second', 'times Portkey'], sizes),
+        '',
+        ...table('llrrr', [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99'], waits),
+        '',
+        ...(await openStreams(stage)),
+      ];
+    } finally {
+      await provider.close();
+    }
+  });
+}
+
+async function entrants(stage: Stage, { url }: BenchProvider): Promise<[Entrant, Entrant, Entrant, Entrant]> {
+  const portkey = await stage.start((port) => [peer('@portkey-ai/gateway', '1.15.2'), `--port=${port}`, '--headless']);
+  const viaPortkey = { authorization: 'Bearer none', 'x-portkey-provider': 'openai', 'x-portkey-custom-host': url };
+  return [
+    { ...STORES_NOTHING, name: 'no gateway', url: new URL(url).origin, peakMiB: () => null },
+    { ...STORES_NOTHING, ...portkey, name: 'Portkey 1.15.2', headers: viaPortkey },
+    await forwarder(stage, url),
+    await changeover(stage, url),
+  ];
+}
+
+async function forwarder(stage: Stage, url: string): Promise<Entrant> {
+  const running = await stage.start((port) => [fileURLToPath(new URL('forwarder.js', import.meta.url)), port, url]);
+  return { ...STORES_NOTHING, ...running, name: 'forwarding only' };
+}
+
+async function changeover({ db, folder, start }: Stage, url: string): Promise<Entrant> {
+  // Applying never moves traffic, so the route of an earlier provider has to go first.
+  await db.deleteFrom('route').execute();
+  const config = { suite: 'bench', assistant_model: BASELINE, categories: ['all'] };
+  const suite = Suite.parse({
+    config,
+    models: { providers: { bench: { base_url: url } } },
+    tools: [],
+    cases: [],
+    rubrics: [],
+  });
+  await applySuite(db, { id: url, suite }, assistantRelease(suite, BASELINE), { by: 'bench', loosened: [] });
+  const token = await createToken(db, { name: 'bench', role: 'app' }, 'bench');
+  const running = await start((port) => [CHANGEOVER, 'gateway', '--port', port, '--data', folder]);
+
+  const settled = async (answered: number): Promise<void> => {
+    const giveUpAt = Date.now() + 60_000;
+    const count = sql<{
+      stored: number;
+    }>`select coalesce(sum(json_array_length(parts)), 0)::int as stored from conversation`;
+    while ((await count.execute(db)).rows[0]?.stored !== answered) {
+      if ((await lossesOf(db, ['bench'])).length > 0 || Date.now() > giveUpAt)
+        throw new Error('The gateway did not store every request.');
+      await sleep(50);
+    }
+  };
+  return {
+    ...running,
+    name: 'changeover',
+    headers: { authorization: `Bearer ${token}` },
+    settled,
+    reset: () => sql`truncate conversation`.execute(db),
+  };
+}
+
+function loadOf({ url, headers }: Entrant, { bytes, stream = false, turns = 1 }: Shape): Load {
+  const body = chatRequest(bytes, stream);
+  return {
+    url,
+    shot(n) {
+      // A conversation's requests are far apart, as a person's are, so each is merged with what is stored.
+      const [conversation, turn] = [(n % 1000) + 1000 * Math.floor(n / 1000 / turns), Math.floor(n / 1000) % turns];
+      return {
+        headers: { ...headers, 'content-type': 'application/json', 'x-conversation-id': `chat-${conversation}` },
+        body: body(conversation, turn),
+      };
+    },
+  };
+}
+
+/** The clock runs until everything is stored, so that a backlog cannot pass for speed. */
+async function throughput(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
+  const rates = contenders.map((): number[] => []);
+  for (let round = -1; round < ROUNDS; round++) {
+    for (const [at, entrant] of contenders.entries()) {
+      await entrant.reset();
+      const startedAt = performance.now();
+      const answered = await saturate(loadOf(entrant, shape), CONNECTIONS, round < 0 ? 2 : SECONDS);
+      await entrant.settled(answered);
+      if (round >= 0) rates[at]?.push((1000 * answered) / (performance.now() - startedAt));
+    }
+  }
+  const [first = 0, ...rest] = rates.map(median);
+  return [first, ...rest].map((rate, at) => [
+    title,
+    contenders[at]?.name ?? '',
+    rate.toFixed(0),
+    (rate / first).toFixed(1),
+  ]);
+}
+
+/** To the last byte, beside the same requests with no gateway. */
+async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
+  const rows: string[][] = [];
+  let direct: number | undefined;
+  for (const entrant of contenders) {
+    await entrant.reset();
+    const times = (await paced(loadOf(entrant, shape), PER_SECOND, PACED + PER_SECOND))
+      .slice(PER_SECOND)
+      .map(({ lastMs }) => lastMs);
+    await entrant.settled(PACED + PER_SECOND);
+    const p99 = quantile(times, 0.99);
+    direct ??= p99;
+    rows.push([title, entrant.name, quantile(times, 0.5).toFixed(2), p99.toFixed(2), (p99 - direct).toFixed(2)]);
+  }
+  return rows;
+}
+
+/** Each stream sends 10 events a second for 8 seconds, and they open over 2, so all are open at once for 6. */
+async function openStreams(stage: Stage): Promise<string[]> {
+  const provider = await benchProvider({ stream: { events: 80, everyMs: 100 } });
+  const rows: string[][] = [];
+  try {
+    for (const entrant of [await forwarder(stage, provider.url), await changeover(stage, provider.url)]) {
+      await entrant.reset();
+      const timings = await paced(loadOf(entrant, { bytes: 2000, stream: true }), STREAMS / 2, STREAMS);
+      await entrant.settled(STREAMS);
+      const p99 = (of: 'firstMs' | 'lastMs'): string =>
+        quantile(
+          timings.map((timing) => timing[of]),
+          0.99,
+        ).toFixed(1);
+      rows.push([entrant.name, p99('firstMs'), p99('lastMs'), entrant.peakMiB()?.toFixed(0) ?? '']);
+    }
+  } finally {
+    await provider.close();
+  }
+  return table('lrrr', [`${STREAMS} open streams`, 'first byte p99 ms', 'last byte p99 ms', 'peak MiB'], rows);
+}

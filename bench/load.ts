@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Pool } from 'undici';
+
+export interface Shot {
+  headers: Record<string, string>;
+  body: string;
+}
+
+export interface Load {
+  url: string;
+  /** The nth request. */
+  shot: (n: number) => Shot;
+}
+
+export interface Timing {
+  /** To the first byte of the body, and to the last. */
+  firstMs: number;
+  lastMs: number;
+}
+
+let sent = 0;
+
+/** Rejects unless the reply is a 200. */
+function fire(pool: Pool, { shot }: Load): Promise<Timing> {
+  const startedAt = performance.now();
+  let firstMs = 0;
+  return new Promise((resolve, reject) => {
+    pool.dispatch(
+      { path: '/v1/chat/completions', method: 'POST', ...shot(sent++) },
+      {
+        onRequestStart() {},
+        onResponseStart(controller, status) {
+          if (status !== 200) controller.abort(new Error(`HTTP ${status}`));
+        },
+        onResponseData() {
+          firstMs ||= performance.now() - startedAt;
+        },
+        onResponseEnd: () => resolve({ firstMs, lastMs: performance.now() - startedAt }),
+        onResponseError: (_controller, error) => reject(error),
+      },
+    );
+  });
+}
+
+/** Each connection sends its next request as soon as it has a reply. Returns how many were answered. */
+export async function saturate(load: Load, connections: number, seconds: number): Promise<number> {
+  const pool = new Pool(load.url, { connections });
+  const end = performance.now() + 1000 * seconds;
+  let answered = 0;
+  const lane = async (): Promise<void> => {
+    for (; performance.now() < end; answered++) await fire(pool, load);
+  };
+  await Promise.all(Array.from({ length: connections }, lane)).finally(() => pool.close());
+  return answered;
+}
+
+/** Requests go on time whether or not earlier ones have been answered, so a stall is not hidden. */
+export async function paced(load: Load, perSecond: number, count: number): Promise<Timing[]> {
+  const pool = new Pool(load.url);
+  const startedAt = performance.now();
+  const timings: Promise<Timing>[] = [];
+  for (let n = 0; n < count; n++) {
+    await sleep(Math.max(0, startedAt + (1000 * n) / perSecond - performance.now()));
+    timings.push(fire(pool, load));
+  }
+  return Promise.all(timings).finally(() => pool.close());
+}
+
+export function quantile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN;
+}
