@@ -1,0 +1,88 @@
+import type { Field } from './fields.ts';
+import { nextJson, type Span, stringIn, withString } from './json.ts';
+import { PLACEHOLDER, type Rule } from './kinds.ts';
+import { type Mask, redactProse } from './prose.ts';
+
+/** Everything that decides what is replaced, and by what. */
+export interface Policy {
+  rules: Rule[];
+  keep: string[];
+  fieldOf: (key: string) => Field;
+  mask: Mask;
+}
+
+const ONE_PLACEHOLDER = new RegExp(`^${PLACEHOLDER}$`);
+const FULL_NAME = /^\p{Lu}[\p{L}'’.-]{0,30}(?: \p{Lu}[\p{L}'’.-]{0,30}){1,3}$/u;
+const INTEGER = /^\d+$/;
+
+/** Redacts a text that may be, or hold, JSON. */
+export function redactText(text: string, policy: Policy, field: Field = {}, depth = 0): string {
+  let redacted = '';
+  let at = 0;
+  for (let json = nextJson(text, 0, depth); json; json = nextJson(text, at, depth)) {
+    if (json.start > at) redacted += redactProse(text.slice(at, json.start), policy.rules, policy.mask);
+    redacted += redactSpan(text, json, policy, field, depth);
+    at = json.end;
+  }
+  return at < text.length ? redacted + redactProse(text.slice(at), policy.rules, policy.mask) : redacted;
+}
+
+function redactSpan(text: string, span: Span, policy: Policy, field: Field, depth: number): string {
+  if (span.type === 'too_deep') return `"${policy.mask('nested', '')}"`;
+  if (span.items) return redactItems(text, span, policy, field, depth + 1);
+  const token = text.slice(span.start, span.end);
+  const isString = span.type === 'string';
+  // True, false and null give nobody away, and a pattern would only find noise in a fraction.
+  if (!isString && !(field.kind ? /\d/ : INTEGER).test(token)) return token;
+  const value = isString ? stringIn(token) : token;
+  const redacted = redactScalar(value, policy, field, depth + 1);
+  if (redacted === value) return token;
+  return isString ? withString(token, redacted) : `"${redacted}"`;
+}
+
+function redactItems(text: string, span: Span, policy: Policy, parent: Field, depth: number): string {
+  const { items = [], type } = span;
+  const isKey = (at: number): boolean => type === 'object' && at % 2 === 0;
+  const forKeys: Field = parent.role === 'kept' ? parent : {};
+  // A key can be personal too. It is read as it will be stored, so that a second pass reads it the same way.
+  const keys = items.map((item, at) => (isKey(at) ? redactSpan(text, item, policy, forKeys, depth) : undefined));
+  const fields = keys.map((key) => (key === undefined ? undefined : policy.fieldOf(stringIn(key))));
+  const isPerson = parent.role === 'person' || parent.kind === 'address' || fields.some((field) => field?.contact);
+
+  let redacted = '';
+  let from = span.start;
+  for (const [at, item] of items.entries()) {
+    const own = fields[at - 1];
+    const field = own ? within(parent, own, isPerson) : parent;
+    const token = keys[at] ?? redactSpan(text, item, policy, field, depth);
+    redacted += text.slice(from, item.start) + token;
+    from = item.end;
+  }
+  return redacted + text.slice(from, span.end);
+}
+
+function within(parent: Field, own: Field, isPerson: boolean): Field {
+  if (parent.role === 'kept') return parent;
+  if (own.role === 'kept') return own;
+  const isPart = own.role === 'name_part' && (parent.role === 'name' || isPerson);
+  if (isPart || (own.role === 'name' && isPerson)) return { kind: 'name' };
+  if (!parent.kind) return own;
+  if (parent.shape) return own.kind || own.role ? own : parent;
+  // A shape must not let through what the parent would have replaced whole.
+  return own.kind && !own.shape ? own : parent;
+}
+
+function redactScalar(value: string, policy: Policy, field: Field, depth: number): string {
+  const { role, shape } = field;
+  if (role === 'kept') return value;
+  if (role === 'id' && INTEGER.test(value)) {
+    const ownRules = policy.rules.filter(({ own }) => own);
+    return redactProse(value, ownRules, policy.mask);
+  }
+  const redacted = redactText(value, policy, field, depth);
+  // What a pattern finds whole gets the placeholder that it has in prose.
+  if (ONE_PLACEHOLDER.test(redacted)) return redacted;
+  const kind = role === 'person' && FULL_NAME.test(value) ? 'name' : field.kind;
+  if (!kind || policy.keep.includes(kind) || value.trim() === '' || shape?.test(value) === false) return redacted;
+  return policy.mask(kind, value);
+}
