@@ -52,10 +52,13 @@ export function controlActivities(db: Database): ControlActivities {
 
     savePlace: (id, place) => savePlace(db, id, place),
 
-    askForDecision(id, { version, step, state, deadline = 0 }, reminder) {
+    async askForDecision(id, { version, step, state, deadline = 0 }, reminder) {
+      const { suite } = await rolloutById(db, id);
       const need = state === 'blocked' ? 'is blocked and needs a decision' : 'has passed and needs approval';
-      const text = `The ${step} step ${need} by ${new Date(deadline).toISOString().slice(0, 16).replace('T', ' ')} UTC, or the rollout expires.`;
-      return addNotice(db, id, `wait-${version}-${reminder}`, reminder > 0 ? `Reminder: ${text}` : text);
+      const by = new Date(deadline).toISOString().slice(0, 16).replace('T', ' ');
+      const text = `${reminder > 0 ? 'Reminder: ' : ''}${suite}: the ${step} step ${need} by ${by} UTC, or the rollout expires.`;
+      const kind = reminder > 0 ? 'reminder' : state === 'blocked' ? 'gate_failed' : 'approval_needed';
+      await addNotice(db, { key: `${id}:wait-${version}-${reminder}`, kind, suite, rolloutId: id, text });
     },
 
     recordBrokenGate(request) {

@@ -46,8 +46,8 @@ function gateView({ id, step, at, gate }: Evidence): GateView {
 /** Loads what some rollouts refer to, in one query a table. */
 async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Rollout) => RolloutView> {
   const ids = rollouts.map(({ id }) => id);
-  const byRollout = <T extends { rolloutId: string }>(rows: T[]): Map<string, T[]> =>
-    groupBy(rows, ({ rolloutId }) => rolloutId);
+  const byRollout = <T extends { rolloutId: string | null }>(rows: T[]): Map<string, T[]> =>
+    groupBy(rows, ({ rolloutId }) => rolloutId ?? '');
   const [evidence, decisions, notices, releases] = await Promise.all([
     evidenceOf(db, ids).then(byRollout),
     decisionsOf(db, ids).then(byRollout),

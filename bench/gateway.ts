@@ -15,6 +15,8 @@ import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
 const [PER_SECOND, PACED] = [200, 3000];
+/** What a gateway may hold before it is stored. Large requests can be forwarded for longer than they can be stored. */
+const MOST_BYTES = 200e6;
 const STREAMS = 1000;
 
 interface Entrant extends Running {
@@ -134,7 +136,12 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
     for (const [at, entrant] of contenders.entries()) {
       await entrant.reset();
       const startedAt = performance.now();
-      const answered = await saturate(loadOf(entrant, shape), CONNECTIONS, round < 0 ? 2 : SECONDS);
+      const answered = await saturate(
+        loadOf(entrant, shape),
+        CONNECTIONS,
+        round < 0 ? 2 : SECONDS,
+        MOST_BYTES / shape.bytes,
+      );
       await entrant.settled(answered);
       if (round >= 0) rates[at]?.push((1000 * answered) / (performance.now() - startedAt));
     }

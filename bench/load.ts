@@ -43,15 +43,18 @@ function fire(pool: Pool, { shot }: Load): Promise<Timing> {
 }
 
 /** Each connection sends its next request as soon as it has a reply. Returns how many were answered. */
-export async function saturate(load: Load, connections: number, seconds: number): Promise<number> {
+export async function saturate(load: Load, connections: number, seconds: number, most = Infinity): Promise<number> {
   const pool = new Pool(load.url, { connections });
   const end = performance.now() + 1000 * seconds;
-  let answered = 0;
+  let asked = 0;
   const lane = async (): Promise<void> => {
-    for (; performance.now() < end; answered++) await fire(pool, load);
+    while (performance.now() < end && asked < most) {
+      asked++;
+      await fire(pool, load);
+    }
   };
   await Promise.all(Array.from({ length: connections }, lane)).finally(() => pool.close());
-  return answered;
+  return asked;
 }
 
 /** Requests go on time whether or not earlier ones have been answered, so a stall is not hidden. */

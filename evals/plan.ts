@@ -29,3 +29,10 @@ export function planOf(id: string, startedBy: string, { rollout }: SuiteConfig):
     },
   };
 }
+
+/** The longest that a rollout takes when nothing is extended and each of its three approvals comes within a day. */
+export function rolloutLength({ rollout: { shadow, canary, approvals } }: SuiteConfig): number {
+  return (
+    milliseconds(shadow.duration) + milliseconds(canary.max) + 3 * Math.min(24 * HOUR, milliseconds(approvals.expire))
+  );
+}

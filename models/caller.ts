@@ -87,6 +87,7 @@ export class Caller {
   #unscored(failure: Failure): Unscored {
     const apiKey = apiKeyOf(this.release.provider);
     const message = apiKey ? failure.message.replaceAll(apiKey, '[key]') : failure.message;
-    return { unscored: explain({ ...failure, message: message.slice(0, 400) }, this.release) };
+    const unscored = explain({ ...failure, message: message.slice(0, 400) }, this.release);
+    return failure.kind === 'unknown_model' ? { unscored, gone: true } : { unscored };
   }
 }

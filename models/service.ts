@@ -16,6 +16,8 @@ export interface Unscored {
   unscored: string;
   /** The judge refuses this material, so trying again will not help. */
   refused?: boolean;
+  /** The provider says that it has no such model. */
+  gone?: boolean;
 }
 
 export function isUnscored(value: object): value is Unscored {

@@ -1,28 +1,28 @@
+import type { Selectable } from 'kysely';
 import { log } from '../telemetry/log.ts';
 import type { Database } from './database.ts';
+import type { Tables } from './tables.ts';
 
-export interface Notice {
-  rolloutId: string;
-  text: string;
-  at: Date;
+export type Notice = Selectable<Tables['notice']>;
+
+/** Something that people should hear. It goes to other services, so its text holds names and counts, and nobody's words. */
+export interface NewNotice extends Pick<Notice, 'kind' | 'text'> {
+  /** Makes a retry say it once. */
+  key: string;
+  suite?: string;
+  rolloutId?: string;
 }
 
-/** Something people should hear about a rollout. The key makes a retry say it once. */
-export async function addNotice(db: Database, rolloutId: string, key: string, text: string): Promise<void> {
+export async function addNotice(db: Database, notice: NewNotice): Promise<void> {
   const added = await db
     .insertInto('notice')
-    .values({ rolloutId, key, text })
-    .onConflict((conflict) => conflict.doNothing())
+    .values(notice)
+    .onConflict((conflict) => conflict.column('key').doNothing())
     .returning('key')
     .executeTakeFirst();
-  if (added) log.info({ rollout: rolloutId }, text);
+  if (added) log.info({ suite: notice.suite, rollout: notice.rolloutId }, notice.text);
 }
 
 export function noticesOf(db: Database, rolloutIds: string[]): Promise<Notice[]> {
-  return db
-    .selectFrom('notice')
-    .select(['rolloutId', 'text', 'at'])
-    .where('rolloutId', 'in', rolloutIds)
-    .orderBy('at')
-    .execute();
+  return db.selectFrom('notice').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('seq').execute();
 }

@@ -6,6 +6,15 @@ import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
 import { addNotice } from './notices.ts';
 import { type Rollout, withRollout } from './rollouts.ts';
+import { releaseById } from './suites.ts';
+
+const NOTICE_KINDS = {
+  switched: 'switch',
+  rolled_back: 'rollback',
+  rejected: 'gate_failed',
+  aborted: 'ended',
+  expired: 'ended',
+} as const;
 
 export async function loadRoutes(db: Database): Promise<Route[]> {
   const rows = await db
@@ -72,5 +81,9 @@ export async function settle(
     await answer(tx, decision, 'refused', tooLate(ending));
   }
   await audit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
-  await addNotice(tx, id, ending, `Ended as ${ending}. ${because}`);
+  const [baseline, candidate] = [await releaseById(tx, rollout.baselineId), await releaseById(tx, rollout.candidateId)];
+  // A person's reason stays on the record, since it could quote a customer.
+  const why = actor === SYSTEM ? because : `That was ${actor}'s decision.`;
+  const text = `${suite}: the rollout from ${baseline.model} to ${candidate.model} ended as ${ending}. ${why}`;
+  await addNotice(tx, { key: `${id}:${ending}`, kind: NOTICE_KINDS[ending], suite, rolloutId: id, text });
 }

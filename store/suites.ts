@@ -73,7 +73,12 @@ export function applySuite(
     await saveRelease(tx, release);
     await tx
       .insertInto('suiteVersion')
-      .values({ id, config: JSON.stringify(suite.config), content: JSON.stringify(suite) })
+      .values({
+        id,
+        config: JSON.stringify(suite.config),
+        models: JSON.stringify(suite.models),
+        content: JSON.stringify(suite),
+      })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     const changed = await tx

@@ -1,5 +1,5 @@
 import type { ColumnType, Generated } from 'kysely';
-import type { SuiteConfig } from '../evals/config.ts';
+import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
@@ -29,7 +29,7 @@ export interface Tables {
   setting: { key: string; value: string };
   token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
   release: { id: string; content: Json<Release> };
-  suiteVersion: { id: string; config: Json<SuiteConfig>; content: Json<Suite> };
+  suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
   suite: { name: string; versionId: string; routeAskedAt: Date | null };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
@@ -75,7 +75,16 @@ export interface Tables {
     answer: string | null;
   };
   outbox: { seq: Generated<number>; rolloutId: string; decisionId: string | null };
-  notice: { rolloutId: string; key: string; text: string; at: Generated<Date> };
+  notice: {
+    seq: Generated<number>;
+    key: string;
+    kind: 'approval_needed' | 'gate_failed' | 'rollback' | 'switch' | 'ended' | 'reminder' | 'alert';
+    suite: string | null;
+    rolloutId: string | null;
+    text: string;
+    at: Generated<Date>;
+  };
+  model: { baseUrl: string; name: string; listedRetiresOn: string | null; gone: Generated<boolean> };
   audit: {
     seq: Generated<string>;
     at: Generated<Date>;

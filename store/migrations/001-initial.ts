@@ -21,6 +21,7 @@ create table release (
 create table suite_version (
   id text primary key,
   config json not null,
+  models json not null,
   content json not null
 );
 
@@ -94,11 +95,23 @@ create table outbox (
 );
 
 create table notice (
-  rollout_id text not null references rollout,
-  key text not null,
+  seq integer generated always as identity primary key,
+  key text not null unique,
+  kind text not null,
+  suite text,
+  rollout_id text references rollout,
   text text not null,
-  at timestamptz not null default clock_timestamp(),
-  primary key (rollout_id, key)
+  at timestamptz not null default clock_timestamp()
+);
+create index on notice (rollout_id);
+
+-- What is known of each model that has been in use.
+create table model (
+  base_url text not null,
+  name text not null,
+  listed_retires_on text,
+  gone boolean not null default false,
+  primary key (base_url, name)
 );
 
 create table audit (
@@ -147,6 +160,12 @@ create table conversation (
   at timestamptz not null,
   primary key (suite, id)
 ) with (toast_tuple_target = 8000);
+do $$ begin
+  alter table conversation alter messages set compression lz4, alter params set compression lz4;
+exception when feature_not_supported then
+  -- The default compression is several times slower, and works as well.
+  null;
+end $$;
 create index on conversation (suite, at);
 create index on conversation (rollout_id, arm, at) where rollout_id is not null;
 create index on conversation (user_hash) where user_hash is not null;

@@ -1,0 +1,30 @@
+import type { Fate } from '../models/availability.ts';
+import type { Release } from '../models/release.ts';
+import type { Database } from './database.ts';
+
+/** A date in the suite's applied config wins over the provider's own. */
+export async function fateOf(db: Database, suite: string, { provider, model }: Release): Promise<Fate> {
+  const applied = db
+    .selectFrom('suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .where('name', '=', suite);
+  const { models } = (await applied.select('models').executeTakeFirstOrThrow()).models;
+  const known = await db
+    .selectFrom('model')
+    .selectAll()
+    .where('baseUrl', '=', provider.baseUrl)
+    .where('name', '=', model)
+    .executeTakeFirst();
+  const configured = Object.hasOwn(models, model) ? models[model]?.retires : undefined;
+  return { retiresOn: configured ?? known?.listedRetiresOn ?? undefined, gone: known?.gone ?? false };
+}
+
+export async function noteGone(db: Database, { provider, model }: Release, gone: boolean): Promise<void> {
+  await db
+    .insertInto('model')
+    .values({ baseUrl: provider.baseUrl, name: model, gone })
+    .onConflict((conflict) =>
+      conflict.columns(['baseUrl', 'name']).doUpdateSet({ gone }).where('model.gone', '!=', gone),
+    )
+    .execute();
+}
