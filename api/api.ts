@@ -15,6 +15,7 @@ import { openApiDocument } from './openapi.ts';
 import { rolloutEndpoints } from './rollouts.ts';
 import { suiteEndpoints } from './suites.ts';
 import { tokenEndpoints } from './tokens.ts';
+import { otlpRouter } from './traffic/otlp/router.ts';
 
 const GRACE_MS = 2000;
 
@@ -54,6 +55,7 @@ export async function startApi(db: Database, temporal: TemporalSettings, address
 function appOf(services: Services): Express {
   const app = express().disable('x-powered-by');
   app.get('/api/health', (_request, response) => void response.json({ ok: true }));
+  app.use(otlpRouter(services.db));
 
   app.use(async (request, response: Response<unknown, Locals>, next) => {
     const caller = await identify(services.db, bearerToken(request.headers.authorization));

@@ -60,7 +60,7 @@ export function storedId(id: string, redactor: Redactor): string {
   return id.length > 200 || id !== columnText(id) || redactor.isPersonal(id) ? `hashed-${redactor.digest(id)}` : id;
 }
 
-function columnText(text: string): string {
+export function columnText(text: string): string {
   return text.slice(0, 200).replace(/[\p{Cc}\p{Cs}]/gu, '');
 }
 

@@ -55,7 +55,7 @@ export function readCompletion(body: unknown): Reply | undefined {
   };
 }
 
-function faultOf(message: Message, finishReason: string | null | undefined): Fault | undefined {
+export function faultOf(message: Message, finishReason: string | null | undefined): Fault | undefined {
   const calls = message.tool_calls ?? [];
   if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
   if (calls.some((call) => callOf(call).arguments === undefined)) return 'invalid_tool_arguments';

@@ -29,14 +29,14 @@ const COLUMNS: [name: string, type: string, read: (conversation: Conversation) =
   ['at', 'timestamptz', ({ at }) => new Date(at).toISOString()],
 ];
 
-const NAMES = sql.raw(COLUMNS.map(([name]) => name).join(', '));
-const REPLACE = sql.raw(COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', '));
+export const NAMES = sql.raw(COLUMNS.map(([name]) => name).join(', '));
+export const REPLACE = sql.raw(COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', '));
 
 /** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
 const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
 
 /** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
-function rowsOf(conversations: Conversation[]): ReturnType<typeof sql> {
+export function rowsOf(conversations: Conversation[]): ReturnType<typeof sql> {
   const arrays = COLUMNS.map(
     ([, , read]) =>
       sql`string_to_array(${conversations.map((one) => read(one) ?? ABSENT).join(BETWEEN) + BETWEEN}, ${BETWEEN}, ${ABSENT})`,
@@ -45,7 +45,7 @@ function rowsOf(conversations: Conversation[]): ReturnType<typeof sql> {
   return sql`select ${casts} from unnest(${sql.join(arrays)}) as given (${NAMES}) limit ${conversations.length}`;
 }
 
-const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
+export const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
 
 /** Stores conversations, merging each into what is already there. Storing one twice changes nothing. */
 export async function saveConversations(db: Database, conversations: Conversation[], merge: Merge): Promise<void> {

@@ -6,6 +6,7 @@ import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rol
 import type { Suite } from '../evals/suite.ts';
 import type { Conversation, Part } from '../models/conversation.ts';
 import type { Message } from '../models/message.ts';
+import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
@@ -103,6 +104,14 @@ export interface Tables {
     outputTokens: number | null;
     latencyMs: number | null;
     at: Date;
+  };
+  span: {
+    traceId: string;
+    id: string;
+    suite: string | null;
+    conversationId: string | null;
+    content: Json<Span>;
+    at: Generated<Date>;
   };
   sample: {
     rolloutId: string;

@@ -32,7 +32,7 @@ export async function ingest(db: Database, { route, redactor }: Intake, captures
 }
 
 /** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
-function attribution(
+export function attribution(
   { baseline, canary }: Route,
   { releaseId, model }: Capture,
 ): Pick<Capture, 'releaseId' | 'arm' | 'rolloutId'> {

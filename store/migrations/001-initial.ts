@@ -165,4 +165,18 @@ create table sample (
   detail json,
   primary key (rollout_id, step, conversation_id)
 );
+
+-- What is known of each span, redacted, for the rest of its trace to find. Deleting a conversation deletes its calls.
+create table span (
+  trace_id text collate "C" not null,
+  id text collate "C" not null,
+  suite text collate "C",
+  conversation_id text collate "C",
+  content json not null,
+  at timestamptz not null default now(),
+  primary key (trace_id, id),
+  foreign key (suite, conversation_id) references conversation on delete cascade
+);
+create index on span (suite, conversation_id) where conversation_id is not null;
+create index on span (at);
 `;

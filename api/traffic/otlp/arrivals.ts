@@ -1,0 +1,90 @@
+import { type Attributes, defined, stringOf } from '../../../models/otlp/attributes.ts';
+import { conventionOf, READERS } from '../../../models/otlp/conventions.ts';
+import { groupEvents, isGenAiEvent, readEvents } from '../../../models/otlp/events.ts';
+import { labelsOf } from '../../../models/otlp/labels.ts';
+import type { Event, Received } from '../../../models/otlp/request.ts';
+import type { Labels, Span } from '../../../models/otlp/span.ts';
+import type { Redactor } from '../../../models/redaction/redactor.ts';
+import type { Intake } from '../ingest.ts';
+import type { Problem } from './problems.ts';
+
+/** What one request says of each span. Labels are fit to store, and readings are not yet redacted. */
+export function arrivalsOf(
+  records: Received[],
+  suites: Map<string, Intake>,
+  header: string | undefined,
+): { arrivals: Span[]; problems: Problem[] } {
+  const relevant = records.filter(({ span, events }) => span ?? events.some(isGenAiEvent));
+  const [any] = suites.values();
+  if (!any) return { arrivals: [], problems: relevant.filter(isOfCall).map(() => 'no_suite') };
+
+  const problems: Problem[] = [];
+  const bySpan = new Map<string, { traceId: string; id: string; record: Received; events: Event[] }>();
+  for (const record of relevant) {
+    const { traceId, spanId: id } = record;
+    const events = record.events.filter(isGenAiEvent);
+    const earlier = bySpan.get(`${traceId}-${id}`);
+    if (!traceId || !id) problems.push('no_ids');
+    else if (!earlier) bySpan.set(`${traceId}-${id}`, { traceId, id, record, events });
+    else if (!record.span) earlier.events.push(...events);
+  }
+
+  const defaultsOf = (resource: Attributes): Labels => {
+    const service = stringOf(resource['service.name']) ?? '';
+    const implied = suites.has(service) ? service : suites.size === 1 ? any.route.suite : undefined;
+    return {
+      ...labelsOf({ 'changeover.suite': header || implied }, any.redactor),
+      ...labelsOf(resource, any.redactor),
+    };
+  };
+  const resources = new Map(
+    [...new Set(relevant.map(({ resource }) => resource))].map((one) => [one, defaultsOf(one)]),
+  );
+
+  const arrivals = [...bySpan.values()].flatMap(({ traceId, id, record, events }): Span[] => {
+    const defaults = resources.get(record.resource) ?? {};
+    const { redactor } = suites.get(defaults.suite ?? '') ?? any;
+    try {
+      return [{ traceId, id, defaults, ...readSpan(record, events, redactor) }];
+    } catch {
+      problems.push('unreadable');
+      return [];
+    }
+  });
+  return { arrivals, problems };
+}
+
+function isOfCall({ span }: Received): boolean {
+  return !span || conventionOf(span.attributes) !== undefined;
+}
+
+function readSpan({ span }: Received, logged: Event[], redactor: Redactor): Omit<Span, 'traceId' | 'id' | 'defaults'> {
+  const events = groupEvents(logged).map((group) => ({
+    ...readEvents(group),
+    key: redactor.digest(JSON.stringify(group)),
+    at: group[0].at,
+    labels: labelsOf(group[0].attributes, redactor),
+  }));
+  if (!span) return { arrived: false, labels: {}, events };
+
+  const { parentId, start, end, failed, attributes } = span;
+  const convention = conventionOf(attributes);
+  const call = convention && {
+    convention,
+    // A clock that runs ahead must not keep a conversation from settling or expiring.
+    at: Math.min(Math.round(end) || Infinity, Date.now()),
+    latencyMs: start > 0 && end >= start ? Math.round(end - start) : undefined,
+    reading: { ...READERS[convention](attributes), ...(failed && { failed }) },
+  };
+  return { arrived: true, labels: labelsOf(attributes, redactor), events, ...defined({ parentId, call }) };
+}
+
+/** What was known of a span, with what has just come. The very same object when that is nothing new. */
+export function combine(known: Span | undefined, arrival: Span): Span {
+  if (known?.done) return known;
+  const seen = new Set(known?.events.map(({ key }) => key));
+  const fresh = arrival.events.filter(({ key }) => !seen.has(key) && seen.add(key));
+  const base = known && (known.arrived || !arrival.arrived) ? known : arrival;
+  if (base === known && fresh.length === 0) return known;
+  return { ...base, events: [...(known?.events ?? []), ...fresh].sort((a, b) => a.at - b.at) };
+}

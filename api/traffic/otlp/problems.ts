@@ -1,0 +1,29 @@
+import type { Convention } from '../../../models/otlp/span.ts';
+
+export type Problem = Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited';
+
+const NO_CONTENT = 'Model calls came without their messages, so there is nothing to judge.';
+const GENAI_SWITCH =
+  'Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true (SPAN_ONLY where it takes a mode), and export logs to /v1/logs too. In the Vercel AI SDK, leave recordInputs and recordOutputs on.';
+const NAME_SUITE =
+  'Set the attribute changeover.suite or the header x-changeover-suite to a suite that has been applied.';
+
+const TEXT: Record<Problem, string> = {
+  genai: `${NO_CONTENT} ${GENAI_SWITCH}`,
+  openinference: `${NO_CONTENT} In OpenInference, turn off hideInputs, hideOutputs and the other OPENINFERENCE_HIDE_* settings. A long conversation also needs OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT raised from 128.`,
+  vercel: `${NO_CONTENT} In the Vercel AI SDK's telemetry settings, leave recordInputs and recordOutputs on.`,
+  events_awaited: `Model calls came without their messages, and wait for their log events. If no conversations appear: ${GENAI_SWITCH}`,
+  no_suite: `Model calls name no suite of this server. ${NAME_SUITE}`,
+  suite_awaited: `Model calls wait for a parent span to name their suite. If no conversations appear: ${NAME_SUITE}`,
+  no_ids: 'Spans and GenAI log events need a valid trace id and span id.',
+  unreadable: 'Model calls hold JSON that is too large or nested too deeply.',
+};
+
+/** Undefined when all went well. What only waits is not rejected, and its message is a warning. */
+export function explain(problems: Problem[]): { rejected: number; errorMessage: string } | undefined {
+  if (problems.length === 0) return undefined;
+  return {
+    rejected: problems.filter((problem) => !problem.endsWith('_awaited')).length,
+    errorMessage: [...new Set(problems)].map((problem) => TEXT[problem]).join(' '),
+  };
+}

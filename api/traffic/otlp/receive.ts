@@ -1,0 +1,58 @@
+import type { Conversation } from '../../../models/conversation.ts';
+import { merge } from '../../../models/merge.ts';
+import { MAX_CALLS, TooLarge } from '../../../models/otlp/limits.ts';
+import type { Received } from '../../../models/otlp/request.ts';
+import { withdraw } from '../../../models/otlp/withdraw.ts';
+import { keyOf } from '../../../store/conversations.ts';
+import type { Database } from '../../../store/database.ts';
+import { reviseConversations, saveSpans, withSpans } from '../../../store/spans.ts';
+import { log } from '../../../telemetry/log.ts';
+import { intakes } from '../ingest.ts';
+import { arrivalsOf } from './arrivals.ts';
+import type { Problem } from './problems.ts';
+import { type Update, updateTrace } from './update.ts';
+
+/** Stores a request's spans or log records in one transaction, and returns what was wrong with any of them. */
+export async function receive(db: Database, records: Received[], suiteHeader?: string): Promise<Problem[]> {
+  const suites = await intakes(db);
+  const { arrivals, problems } = arrivalsOf(records, suites, suiteHeader);
+  if (arrivals.length === 0) return problems;
+  const traces = grouped(arrivals, ({ traceId }) => traceId);
+
+  return withSpans(db, [...traces.keys()], async (tx, spans) => {
+    const held = grouped(spans, ({ traceId }) => traceId);
+    const updates = [...traces].map(([traceId, arrived]) => updateTrace(held.get(traceId) ?? [], arrived, suites));
+    const all = <T>(read: (update: Update) => T[]): T[] => updates.flatMap(read);
+    const [withdrawn, added] = [all((update) => update.withdrawn), all((update) => update.added)];
+
+    await reviseConversations(tx, [...withdrawn, ...added], (stored) => revised(stored, withdrawn, added));
+    await saveSpans(
+      tx,
+      all(({ rows }) => rows),
+    );
+    for (const [suite, calls] of grouped(
+      all(({ contentless }) => contentless),
+      (call) => call.suite,
+    )) {
+      const count = calls.reduce((sum, call) => sum + call.count, 0);
+      if (count !== 0) log.debug({ suite, count }, 'model calls without content');
+    }
+    return [...problems, ...all((update) => update.problems)];
+  });
+}
+
+function revised(stored: Conversation[], withdrawn: Conversation[], added: Conversation[]): Conversation[] {
+  const leaving = grouped(withdrawn, keyOf);
+  const rest = stored.flatMap((conversation) => withdraw(conversation, leaving.get(keyOf(conversation)) ?? []) ?? []);
+  const inOrder = added.toSorted((a, b) => a.at - b.at || a.messages.length - b.messages.length);
+  const views = [...grouped([...rest, ...inOrder], keyOf).values()];
+  if (views.some(({ length }) => length > MAX_CALLS))
+    throw new TooLarge(`${MAX_CALLS} model calls of one conversation`);
+  return views.map((ofOne) => ofOne.reduce(merge));
+}
+
+function grouped<T>(items: T[], key: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) if (!groups.get(key(item))?.push(item)) groups.set(key(item), [item]);
+  return groups;
+}

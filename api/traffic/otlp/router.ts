@@ -1,0 +1,89 @@
+import express, { type NextFunction, type Request, type Response, Router } from 'express';
+import { z } from 'zod';
+import { forbidden } from '../../../evals/rollout.ts';
+import { InputError, messageOf } from '../../../models/errors.ts';
+import { MAX_BYTES, TooLarge } from '../../../models/otlp/limits.ts';
+import { encode, type ReplyType } from '../../../models/otlp/protobuf.ts';
+import { readRequest, type Signal } from '../../../models/otlp/request.ts';
+import type { Database } from '../../../store/database.ts';
+import { bearerToken, identify } from '../../../store/tokens.ts';
+import { log } from '../../../telemetry/log.ts';
+import { HttpError } from '../../endpoint.ts';
+import { explain } from './problems.ts';
+import { receive } from './receive.ts';
+
+const [JSON_TYPE, PROTOBUF_TYPE] = ['application/json', 'application/x-protobuf'];
+const MAX_WAITING = 32;
+
+const SIGNALS: [path: string, signal: Signal, rejected: string][] = [
+  ['/v1/traces', 'Traces', 'rejectedSpans'],
+  ['/v1/logs', 'Logs', 'rejectedLogRecords'],
+];
+
+/** OTLP/HTTP. It checks tokens itself, because its errors have a format and statuses of their own. */
+export function otlpRouter(db: Database): Router {
+  const router = Router();
+  const inTurn = queue();
+
+  async function admit(request: Request, _response: Response, next: NextFunction): Promise<void> {
+    const caller = await identify(db, bearerToken(request.headers.authorization));
+    if (!caller) throw new HttpError(401, 'The token is missing or unknown. Send it as "Authorization: Bearer TOKEN".');
+    const refusal = forbidden(caller.role, 'send');
+    if (refusal) throw new HttpError(403, refusal);
+    if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
+      throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
+    next();
+  }
+
+  for (const [path, signal, rejected] of SIGNALS) {
+    const answer = async (request: Request, response: Response): Promise<void> => {
+      const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
+      const problems = await inTurn(() =>
+        receive(db, readRequest(signal, bytes, typeOf(request) === JSON_TYPE), request.get('x-changeover-suite')),
+      );
+      const said = explain(problems);
+      const partialSuccess = said && { [rejected]: String(said.rejected), errorMessage: said.errorMessage };
+      reply(request, response, `${signal}Reply`, { partialSuccess });
+    };
+    router.post(path, admit, express.raw({ type: () => true, limit: MAX_BYTES }), answer, answerError);
+  }
+  return router;
+}
+
+/** Writers take turns in the database anyway. Waiting here leaves the pool's connections to the rest of the API. */
+function queue(): <T>(work: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  let waiting = 0;
+  return (work) => {
+    if (waiting >= MAX_WAITING) throw new HttpError(429, 'Too many exports are waiting. Send this one again.');
+    waiting++;
+    const result = last.then(work).finally(() => waiting--);
+    last = result.catch(() => {});
+    return result;
+  };
+}
+
+function typeOf(request: Request): string {
+  return request.get('content-type')?.split(';')[0]?.trim().toLowerCase() ?? '';
+}
+
+function reply(request: Request, response: Response, type: ReplyType, body: object): void {
+  if (typeOf(request) === PROTOBUF_TYPE) response.type(PROTOBUF_TYPE).send(encode(type, body));
+  else response.json(body);
+}
+
+const ClientError = z.object({ status: z.int().min(400).max(499) });
+
+/** The `google.rpc.Code` for a status, where it is not INVALID_ARGUMENT. */
+const CODES: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
+
+/** Exporters send again after a 503, and drop their data after a 500. */
+function answerError(thrown: unknown, request: Request, response: Response, _next: NextFunction): void {
+  const error =
+    ClientError.safeParse(thrown).data?.status === 413 ? new TooLarge(`${MAX_BYTES / 2 ** 20} MiB`) : thrown;
+  const refused = error instanceof InputError ? 400 : ClientError.safeParse(error).data?.status;
+  const status = error instanceof TooLarge ? 413 : (refused ?? 503);
+  if (!refused) log.error({ path: request.path, error: messageOf(error) }, 'an export could not be stored');
+  const message = refused ? messageOf(error) : 'The export could not be stored. Send it again.';
+  reply(request, response.status(status), 'Status', { code: CODES[status] ?? 3, message });
+}

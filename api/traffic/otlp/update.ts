@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Conversation } from '../../../models/conversation.ts';
+import type { Span } from '../../../models/otlp/span.ts';
+import { lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
+import type { SpanRow } from '../../../store/spans.ts';
+import type { Intake } from '../ingest.ts';
+import { combine } from './arrivals.ts';
+import { type Placement, placementsOf } from './placements.ts';
+import type { Problem } from './problems.ts';
+import { redactSpan } from './redact.ts';
+
+/** What the arrival of some spans changes. */
+export interface Update {
+  rows: SpanRow[];
+  /** Calls as they were stored, when less of their trace was known. */
+  withdrawn: Conversation[];
+  added: Conversation[];
+  problems: Problem[];
+  /** A call counts 1 when it is found to have no content, and -1 if its content comes after all. */
+  contentless: { suite: string; count: number }[];
+}
+
+/**
+ * A call is stored as soon as it has content, since its ancestors may never come. If they do and it then reads
+ * differently, the trace's calls are withdrawn and merged again, so the order of arrival leaves no mark.
+ */
+export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, Intake>): Update {
+  const known: Trace = new Map(held.map((span) => [span.id, span]));
+  const trace = new Map(known);
+  for (const arrival of arrivals) trace.set(arrival.id, combine(known.get(arrival.id), arrival));
+  const problems = redactTrace(trace, suites);
+
+  const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
+  const callsOf = (placements: Map<string, Placement>): Conversation[] =>
+    [...placements.values()].flatMap(({ call }) => call ?? []);
+  const moved = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
+  const rooted = [...after].every(([id, placement]) => placement.rooted || !trace.get(id)?.call);
+  const sent = new Set(arrivals.map(({ id }) => id));
+  const update: Update = { rows: [], withdrawn: moved ? callsOf(before) : [], added: [], problems, contentless: [] };
+
+  for (const [id, span] of trace) {
+    const [was, now] = [before.get(id), after.get(id)];
+    const { suite, call, problem } = now ?? {};
+    if (call && (moved || !was?.call)) update.added.push(call);
+    if (problem && (sent.has(id) || (problem === 'no_suite' && was?.problem !== problem))) problems.push(problem);
+    if (was?.contentless && was.suite) update.contentless.push({ suite: was.suite, count: -1 });
+    if (now?.contentless && suite) update.contentless.push({ suite, count: 1 });
+
+    // Text is held only while it may be needed again. Nothing marks the last of a call's log events.
+    const done =
+      rooted && (problem === 'no_suite' || (call && span.call?.reading.input?.length && span.call.reading.output));
+    const kept = done ? { ...span, call: undefined, events: [], done: true } : span;
+    if (kept !== known.get(id) || suite !== was?.suite || (moved && was?.call) || (call && !was?.call))
+      update.rows.push({ span: kept, suite, conversationId: call?.id });
+  }
+  return update;
+}
+
+/** Text whose suite is not yet known goes through the rules of every suite. */
+function redactTrace(trace: Trace, suites: Map<string, Intake>): Problem[] {
+  const problems: Problem[] = [];
+  for (const [span, { labels }] of lineagesOf(trace)) {
+    const intake = suites.get(labels.suite ?? '');
+    try {
+      trace.set(span.id, redactSpan(span, intake ? [intake] : [...suites.values()]));
+    } catch {
+      // JSON inside a message's text can be nested deeper than the stack allows.
+      trace.set(span.id, { ...span, call: undefined, events: [] });
+      problems.push('unreadable');
+    }
+  }
+  return problems;
+}

@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { type Attributes, arrayOf, defined, objectOf, stringOf, structured, unflatten } from './attributes.ts';
+import { messagesOf, outputOf, toolChoiceOf, toolsOf, usesHostedTools } from './messages.ts';
+import type { Convention, Reading } from './span.ts';
+
+/** Undefined for a span that is no model call. Agent spans repeat their calls' text and usage, and are none. */
+export function conventionOf(attributes: Attributes): Convention | undefined {
+  const vercel = stringOf(attributes['ai.operationId']);
+  if (vercel) return /\.do(Generate|Stream)$/.test(vercel) ? 'vercel' : undefined;
+  const kind = attributes['openinference.span.kind'];
+  if (kind) return kind === 'LLM' ? 'openinference' : undefined;
+  const operation = stringOf(attributes['gen_ai.operation.name'] ?? (attributes['gen_ai.input.messages'] && 'chat'));
+  return ['chat', 'generate_content', 'text_completion'].includes(operation ?? '') ? 'genai' : undefined;
+}
+
+export const READERS: Record<Convention, (attributes: Attributes) => Reading> = {
+  genai: readGenAi,
+  openinference: readOpenInference,
+  vercel: readVercel,
+};
+
+const Tokens = z.union([z.number(), z.string().transform(Number)]).pipe(z.int().min(0));
+const Usage = z.object({ input: Tokens, output: Tokens });
+
+/** In every convention these two are totals, with cached and reasoning tokens in them. */
+function usageOf(input: unknown, output: unknown): Reading['usage'] {
+  return Usage.safeParse({ input, output }).data;
+}
+
+function readGenAi(attributes: Attributes): Reading {
+  const get = (name: string): unknown => attributes[`gen_ai.${name}`];
+  // Each output message is one choice, and the first is the reply.
+  const output = arrayOf(structured(get('output.messages')))
+    .slice(0, 1)
+    .map(objectOf);
+  const system = get('system_instructions');
+  const parts = structured(system);
+  const names = ['temperature', 'top_p', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'];
+  return {
+    instructions: messagesOf([Array.isArray(parts) ? { role: 'system', parts } : { role: 'system', content: system }]),
+    input: messagesOf(get('input.messages')),
+    output: outputOf(output),
+    params: defined({
+      ...Object.fromEntries(names.map((name) => [name, get(`request.${name}`)])),
+      stop: get('request.stop_sequences'),
+      tools: toolsOf(get('tool.definitions')),
+    }),
+    requested: stringOf(get('request.model')),
+    answered: stringOf(get('response.model')),
+    usage: usageOf(
+      get('usage.input_tokens') ?? get('usage.prompt_tokens'),
+      get('usage.output_tokens') ?? get('usage.completion_tokens'),
+    ),
+    finishReason: stringOf(arrayOf(get('response.finish_reasons'))[0] ?? output[0]?.finish_reason),
+    failed: attributes['error.type'] !== undefined,
+    hostedTools: usesHostedTools(output),
+  };
+}
+
+/** The AI SDK's `ai.*` spans, which repeat the model and the parameters in `gen_ai.*`. */
+function readVercel(attributes: Attributes): Reading {
+  const get = (name: string): unknown => attributes[`ai.${name}`];
+  const shared = readGenAi(attributes);
+  const text = get('response.text') ?? get('response.object');
+  const calls = structured(get('response.toolCalls'));
+  const tools = {
+    tools: toolsOf(get('prompt.tools')),
+    tool_choice: toolChoiceOf(structured(get('prompt.toolChoice'))),
+  };
+  return {
+    input: messagesOf(get('prompt.messages')),
+    output: outputOf((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
+    params: { ...shared.params, ...defined({ seed: get('settings.seed'), ...(tools.tools && tools) }) },
+    requested: stringOf(get('model.id')) ?? shared.requested,
+    answered: stringOf(get('response.model')) ?? shared.answered,
+    usage:
+      usageOf(
+        get('usage.inputTokens') ?? get('usage.promptTokens'),
+        get('usage.outputTokens') ?? get('usage.completionTokens'),
+      ) ?? shared.usage,
+    finishReason: stringOf(get('response.finishReason')) ?? shared.finishReason,
+  };
+}
+
+function readOpenInference(attributes: Attributes): Reading {
+  const request = objectOf(structured(attributes['llm.invocation_parameters']));
+  const response = objectOf(structured(attributes['output.value']));
+  const tools = unflatten(attributes, 'llm.tools').map((tool) => tool['tool.json_schema']);
+  const output = flatMessages(attributes, 'llm.output_messages');
+  return {
+    input: messagesOf(flatMessages(attributes, 'llm.input_messages')),
+    // Chat Completions gives a message for each choice, and Responses one for each item of its one reply.
+    output: outputOf(response.choices ? output.slice(0, 1) : output),
+    params: defined({
+      ...request,
+      max_completion_tokens: request.max_completion_tokens ?? request.max_output_tokens,
+      reasoning_effort: request.reasoning_effort ?? objectOf(request.reasoning).effort,
+      response_format: request.response_format ?? responseFormatOf(objectOf(objectOf(request.text).format)),
+      tools: toolsOf(request.tools ?? tools),
+      tool_choice: toolChoiceOf(request.tool_choice),
+    }),
+    requested: stringOf(request.model),
+    answered: stringOf(attributes['llm.model_name']),
+    usage: usageOf(attributes['llm.token_count.prompt'], attributes['llm.token_count.completion']),
+    finishReason: stringOf(
+      attributes['llm.finish_reason'] ??
+        objectOf(arrayOf(response.choices)[0]).finish_reason ??
+        objectOf(response.incomplete_details).reason,
+    ),
+    failed: response.status === 'failed',
+    continues: Boolean(request.previous_response_id ?? request.conversation),
+  };
+}
+
+function responseFormatOf({ type, ...schema }: Attributes): object | undefined {
+  return type === 'json_schema' ? { type, json_schema: schema } : type ? { type } : undefined;
+}
+
+function flatMessages(attributes: Attributes, name: string): Attributes[] {
+  return unflatten(attributes, name).map((message) => ({
+    role: message['message.role'],
+    content: message['message.content'],
+    parts: unflatten(message, 'message.contents').map((part) => ({
+      type: part['message_content.type'],
+      text: part['message_content.text'],
+    })),
+    tool_call_id: message['message.tool_call_id'],
+    tool_calls: unflatten(message, 'message.tool_calls').map((call) => ({
+      id: call['tool_call.id'],
+      name: call['tool_call.function.name'],
+      arguments: call['tool_call.function.arguments'],
+    })),
+  }));
+}

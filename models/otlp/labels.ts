@@ -1,0 +1,38 @@
+import { columnText, storedId } from '../capture.ts';
+import { plainCategory } from '../conversation.ts';
+import type { Redactor } from '../redaction/redactor.ts';
+import { type Attributes, defined, stringOf } from './attributes.ts';
+import type { Labels } from './span.ts';
+
+/** The AI SDK puts its telemetry metadata, and from version 7 its runtime context, behind a prefix. */
+const names = (plain: string[], metadata: string[] = []): string[] => [
+  ...plain,
+  ...['ai.telemetry.metadata.', 'ai.settings.context.'].flatMap((prefix) =>
+    [...plain, ...metadata].map((name) => prefix + name),
+  ),
+];
+
+const ID = names(
+  ['gen_ai.conversation.id', 'session.id'],
+  ['conversationId', 'conversation_id', 'sessionId', 'session_id', 'threadId', 'thread_id'],
+);
+const SUITE = names(['changeover.suite']);
+const CATEGORY = names(['changeover.category']);
+const RELEASE = names(['changeover.release']);
+const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
+
+/** In the form in which a conversation stores them. */
+export function labelsOf(attributes: Attributes, redactor: Redactor): Labels {
+  const read = (keys: string[], clean: (value: string) => string): string | undefined => {
+    const value = keys.map((key) => stringOf(attributes[key])).find(Boolean);
+    return value && clean(value);
+  };
+  const name = (value: string): string => columnText(redactor.isPersonal(value) ? redactor.text(value) : value);
+  return defined({
+    id: read(ID, (id) => storedId(id, redactor)),
+    suite: read(SUITE, name),
+    category: read(CATEGORY, (category) => columnText(plainCategory(redactor.text(category)))),
+    releaseId: read(RELEASE, name),
+    user: read(USER, (user) => redactor.digest(user)),
+  });
+}

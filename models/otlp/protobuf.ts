@@ -1,0 +1,60 @@
+import protobuf from 'protobufjs';
+
+/** The fields of opentelemetry-proto that are read, by their official numbers. Decoding skips the others. */
+const { root } = protobuf.parse(`
+syntax = "proto3";
+message AnyValue {
+  oneof value {
+    string string_value = 1; bool bool_value = 2; int64 int_value = 3; double double_value = 4;
+    ArrayValue array_value = 5; KeyValueList kvlist_value = 6;
+  }
+}
+message ArrayValue { repeated AnyValue values = 1; }
+message KeyValueList { repeated KeyValue values = 1; }
+message KeyValue { string key = 1; AnyValue value = 2; }
+message Resource { repeated KeyValue attributes = 1; }
+
+message Traces { repeated ResourceSpans resource_spans = 1; }
+message ResourceSpans { Resource resource = 1; repeated ScopeSpans scope_spans = 2; }
+message ScopeSpans { repeated Span spans = 2; }
+message Span {
+  bytes trace_id = 1; bytes span_id = 2; bytes parent_span_id = 4;
+  fixed64 start_time_unix_nano = 7; fixed64 end_time_unix_nano = 8;
+  repeated KeyValue attributes = 9; repeated Event events = 11; SpanStatus status = 15;
+}
+message Event { fixed64 time_unix_nano = 1; string name = 2; repeated KeyValue attributes = 3; }
+message SpanStatus { int32 code = 3; }
+
+message Logs { repeated ResourceLogs resource_logs = 1; }
+message ResourceLogs { Resource resource = 1; repeated ScopeLogs scope_logs = 2; }
+message ScopeLogs { repeated LogRecord log_records = 2; }
+message LogRecord {
+  fixed64 time_unix_nano = 1; AnyValue body = 5; repeated KeyValue attributes = 6;
+  bytes trace_id = 9; bytes span_id = 10; fixed64 observed_time_unix_nano = 11; string event_name = 12;
+}
+
+message TracesReply { RejectedSpans partial_success = 1; }
+message RejectedSpans { int64 rejected_spans = 1; string error_message = 2; }
+message LogsReply { RejectedLogRecords partial_success = 1; }
+message RejectedLogRecords { int64 rejected_log_records = 1; string error_message = 2; }
+message Status { int32 code = 1; string message = 2; }
+`);
+
+export type ReplyType = 'TracesReply' | 'LogsReply' | 'Status';
+
+/** In the shape of OTLP's JSON, but for ids, which stay bytes. `onField` may throw, to stop the decoding. */
+export function decode(type: 'Traces' | 'Logs', bytes: Buffer, onField: () => void): unknown {
+  const reader = protobuf.Reader.create(bytes);
+  const tag = reader.tag.bind(reader);
+  reader.tag = () => {
+    onField();
+    return tag();
+  };
+  const message = root.lookupType(type);
+  return message.toObject(message.decode(reader), { longs: String });
+}
+
+export function encode(type: ReplyType, reply: object): Buffer {
+  const message = root.lookupType(type);
+  return Buffer.from(message.encode(message.fromObject(reply)).finish());
+}

@@ -1,0 +1,53 @@
+import type { Message } from '../message.ts';
+import type { Usage } from '../reply.ts';
+
+export type Convention = 'genai' | 'openinference' | 'vercel';
+
+/** What a span says of its conversation. Its descendants inherit each label that they lack. */
+export interface Labels {
+  id?: string;
+  suite?: string;
+  category?: string;
+  releaseId?: string;
+  user?: string;
+}
+
+/** What a span, or one of its events, says of a model call. */
+export interface Reading {
+  instructions?: Message[];
+  input?: Message[];
+  output?: Message[];
+  params?: Record<string, unknown>;
+  requested?: string;
+  answered?: string;
+  usage?: Usage;
+  finishReason?: string;
+  failed?: boolean;
+  continues?: boolean;
+  hostedTools?: boolean;
+  /** Fingerprints of the redaction rules that it has been through. */
+  redactedBy?: string[];
+}
+
+export interface EventReading extends Reading {
+  /** The same for an event that is delivered twice. */
+  key: string;
+  at: number;
+  labels: Labels;
+}
+
+/** What is known of a span so far. */
+export interface Span {
+  traceId: string;
+  id: string;
+  /** False while only its log events have come. */
+  arrived: boolean;
+  parentId?: string;
+  labels: Labels;
+  /** From the resource and the request, for what no ancestor says. */
+  defaults: Labels;
+  call?: { convention: Convention; at: number; latencyMs?: number; reading: Reading };
+  events: EventReading[];
+  /** Its call is in its conversation for good, and is no longer held here. */
+  done?: boolean;
+}

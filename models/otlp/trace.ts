@@ -1,0 +1,86 @@
+import type { Conversation } from '../conversation.ts';
+import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
+import { faultOf } from '../reply.ts';
+import type { Labels, Reading, Span } from './span.ts';
+
+/** A trace's spans by their ids. */
+export type Trace = Map<string, Span>;
+
+export interface Lineage {
+  labels: Labels;
+  /** Every ancestor has come, so the labels will not change. */
+  rooted: boolean;
+}
+
+/** For each span, its labels: its own, else its nearest ancestor's, else its defaults. */
+export function lineagesOf(trace: Trace): Map<Span, Lineage> {
+  const known = new Map<Span, Lineage>();
+  for (const start of trace.values()) {
+    const path = new Set<Span>();
+    let next: Span | undefined = start;
+    for (; next && !known.has(next) && !path.has(next); next = trace.get(next.parentId ?? '')) path.add(next);
+    let above = next && known.get(next);
+    for (const span of [...path].reverse()) {
+      const rooted = span.arrived && (!span.parentId || Boolean(above?.rooted));
+      above = { labels: { ...above?.labels, ...span.labels }, rooted };
+      known.set(span, above);
+    }
+  }
+  for (const [span, lineage] of known) {
+    const logged = span.events.reduce((labels, event): Labels => ({ ...labels, ...event.labels }), {});
+    lineage.labels = { ...span.defaults, ...lineage.labels, ...logged, ...span.labels };
+  }
+  return known;
+}
+
+/** With content switched off, libraries still send the roles, the tools' names and sometimes the system message. */
+export function hasContent(messages: Message[] = []): boolean {
+  return messages.some((message) => !isInstruction(message) && message.content);
+}
+
+export type Call = Omit<Conversation, 'suite' | keyof Labels>;
+
+const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
+
+/** A span and its events as a conversation of one part. Undefined without both the request and how it ended. */
+export function callOf({ traceId, id, call, events }: Span): Call | undefined {
+  if (!call) return undefined;
+  const own = call.reading;
+  const readings = [own, ...events];
+  const first = <K extends keyof Reading>(key: K): Reading[K] => readings.find((reading) => reading[key])?.[key];
+
+  const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
+  if (!hasContent(input)) return undefined;
+  const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
+  const repeated = instructions[0] && input[0] && gistOf(instructions[0]) === gistOf(input[0]);
+
+  const usage = first('usage');
+  const failed = first('failed') || first('finishReason') === 'error';
+  const cutOff = CUT_OFF.test(first('finishReason') ?? '');
+  // Some libraries leave out a reply that is empty, just as they do one that they may not record.
+  if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
+  const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
+
+  const messages = [...(repeated ? [] : instructions), ...input, ...(failed ? [] : [reply])];
+  return {
+    source: 'otlp',
+    traceId,
+    messages,
+    parts: [{ id: `${traceId}-${id}`, at: call.at, count: messages.length, continues: first('continues') }],
+    params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
+    hostedTools: first('hostedTools') ?? false,
+    model: first('requested') ?? first('answered'),
+    fault: failed ? 'error' : faultOf(reply, cutOff ? 'length' : undefined),
+    usage,
+    latencyMs: call.latencyMs,
+    at: call.at,
+  };
+}
+
+/** A streamed reply is logged an item at a time. */
+function joined(items: Message[]): Message {
+  if (items.length === 1 && items[0]) return items[0];
+  const calls = items.flatMap((item) => item.tool_calls ?? []);
+  const content = items.map(textOf).filter(Boolean).join('\n') || null;
+  return { role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls }) };
+}
