@@ -1,6 +1,6 @@
 import type { Conversation } from '../conversation.ts';
 import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
-import { faultOf } from '../reply.ts';
+import { messageFault } from '../reply.ts';
 import type { Labels, Reading, Span } from './span.ts';
 
 /** A trace's spans by their ids. */
@@ -70,7 +70,7 @@ export function callOf({ traceId, id, call, events }: Span): Call | undefined {
     params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
     hostedTools: first('hostedTools') ?? false,
     model: first('requested') ?? first('answered'),
-    fault: failed ? 'error' : faultOf(reply, cutOff ? 'length' : undefined),
+    fault: failed ? 'error' : messageFault(reply, cutOff ? 'length' : undefined),
     usage,
     latencyMs: call.latencyMs,
     at: call.at,
