@@ -17,9 +17,9 @@ import { startEndpoint } from './start.ts';
 import { suiteEndpoints } from './suites.ts';
 import { tokenEndpoints } from './tokens.ts';
 import { trafficEndpoints } from './traffic/endpoints.ts';
+import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
 import { routeEndpoint } from './traffic/route.ts';
-import { otlpRouter } from './traffic/otlp/router.ts';
 
 const GRACE_MS = 2000;
 

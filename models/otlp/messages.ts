@@ -1,5 +1,6 @@
 import { Message, type ToolCall } from '../message.ts';
 import { type Attributes, arrayOf, defined, objectOf, stringOf, structured } from './attributes.ts';
+import { checkJson } from './limits.ts';
 
 const TEXT = ['text', 'input_text', 'output_text'];
 const CALLS = ['tool_call', 'tool-call'];
@@ -78,6 +79,8 @@ function toolCall(value: unknown): ToolCall {
   const call = part.function ? objectOf(part.function) : part;
   const name = stringOf(call.name ?? call.toolName) ?? '';
   const args = asText(call.arguments ?? call.input ?? call.args ?? {});
+  // Merging parses them, and must not be what fails a whole export.
+  checkJson(args);
   return { id: callId(part), type: 'function', function: { name, arguments: args } };
 }
 

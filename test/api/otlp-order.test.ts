@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { deleteSpansBefore } from '../../store/spans.ts';
+import { checkedSuite } from '../support/checked-project.ts';
 import { anyValue, CHAT, details, type Receiver, said, span, startReceiver } from '../support/otlp.ts';
 
 let receiver: Receiver;
@@ -24,7 +25,15 @@ function traffic() {
   const { 'gen_ai.input.messages': input, 'gen_ai.output.messages': output } = upTo(3);
   const outer = span({ ...CHAT, ...upTo(1) }, plain);
   return [
-    ...[first, second, batch, plain, step, logged, streamed, outer, ...jobs],
+    first,
+    second,
+    batch,
+    plain,
+    step,
+    logged,
+    streamed,
+    outer,
+    ...jobs,
     span({ ...CHAT, ...upTo(1) }, step, 0),
     details(logged, upTo(2), 2),
     details(streamed, { 'gen_ai.input.messages': input }, 4),
@@ -47,8 +56,11 @@ test('any order, repetition and split of spans and events ends in the same conve
   await send(records);
   const expected = await receiver.stored();
   expect(expected.map(({ suite, usage }) => `${suite} ${usage?.input}`).sort()).toEqual([
-    ...['bank 1000', 'bank 1000'],
-    ...['shop 1000', 'shop 1000', 'shop 4000'],
+    'bank 1000',
+    'bank 1000',
+    'shop 1000',
+    'shop 1000',
+    'shop 4000',
   ]);
   const ann = expected.find(({ id }) => id === 'ann');
   expect(ann).toMatchObject({ category: 'delivery', latencyMs: 4000, user: expect.stringMatching(/^[\da-f]{24}$/) });
@@ -121,6 +133,17 @@ test.each([
 ])('%s names the suite', async (_name, own, resource, header) => {
   await receiver.spans([span({ ...CHAT, ...upTo(1), ...own })], resource, { 'x-changeover-suite': header });
   expect(await receiver.stored()).toMatchObject([{ suite: 'bank' }]);
+});
+
+test("text whose suite is not yet known is held without what any suite's patterns match", async () => {
+  const suite = checkedSuite(receiver.provider.url, 'vault');
+  suite.config.traffic.redact = { patterns: { box: 'BOX-\\d+' } };
+  await receiver.admin.apply(suite);
+  const root = span({ 'changeover.suite': 'vault' });
+  await receiver.spans([span({ ...CHAT, ...said('Open BOX-12', 'No.') }, root)]);
+  expect(await receiver.held()).not.toContain('BOX-12');
+  await receiver.spans([root]);
+  expect((await receiver.stored())[0].messages[0].content).toMatch(/^Open \[box:\w{12}\]$/);
 });
 
 test('held text goes with its conversation, and by age', async () => {

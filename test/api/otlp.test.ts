@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import protobuf from 'protobufjs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { lossesOf } from '../../store/traffic.ts';
 import { CHAT, details, type Receiver, said, span, startReceiver, traces } from '../support/otlp.ts';
 
 let receiver: Receiver;
@@ -44,6 +45,14 @@ test('a release is named by its attribute, and the model that answered stands in
   expect(await receiver.stored()).toMatchObject([{ releaseId: 'r1', model: 'dated' }]);
 });
 
+test('a call without content is counted once, until its content comes', async () => {
+  const bare = span(CHAT);
+  for (const _again of [1, 2]) await receiver.spans([bare]);
+  expect(await lossesOf(receiver.db, ['shop'])).toMatchObject([{ reason: 'no_content', count: 1 }]);
+  await receiver.logs([details(bare, HELLO)]);
+  expect(await lossesOf(receiver.db, ['shop'])).toMatchObject([{ count: 0 }]);
+});
+
 const deep = (levels: number) => '['.repeat(levels) + ']'.repeat(levels);
 
 test.each([
@@ -53,7 +62,11 @@ test.each([
   [call({ 'changeover.suite': 'other' }), '1', 'no suite of this server'],
   [{ ...call(), traceId: 'abc' }, '1', 'valid trace id'],
   [call({ 'gen_ai.input.messages': deep(100_000) }), '1', 'nested too deeply'],
-  [call(said(deep(100_000), 'Hi.')), '1', 'nested too deeply'],
+  [
+    call({ 'gen_ai.output.messages': [{ parts: [{ type: 'tool_call', arguments: deep(100_000) }] }] }),
+    '1',
+    'nested too deeply',
+  ],
 ])('a span that cannot be used is explained, and the rest are stored (%#)', async (odd, rejectedSpans, hint) => {
   expect(await receiver.spans([odd, call()])).toEqual({
     partialSuccess: { rejectedSpans, errorMessage: expect.stringContaining(hint) },
@@ -62,7 +75,10 @@ test.each([
 });
 
 test('odd text, times and parents are stored', async () => {
-  const [a, b] = [call({ ...said('a\0\ud800', 'b'), 'session.id': '\0\x1f', 'changeover.release': '\0' }), span({})];
+  const [a, b] = [
+    call({ ...said('a\0\ud800', deep(100_000)), 'session.id': '\0\x1f', 'changeover.release': '\0' }),
+    span({}),
+  ];
   const circle = [
     { ...a, parentSpanId: b.spanId, endTimeUnixNano: '18000000000000000000' },
     { ...b, traceId: a.traceId.toUpperCase(), parentSpanId: a.spanId },

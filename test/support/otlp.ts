@@ -52,6 +52,7 @@ export async function startReceiver(...suites: string[]) {
     held: async () => JSON.stringify(await db.selectFrom('span').selectAll().execute()),
     async clear() {
       await db.deleteFrom('span').execute();
+      await db.deleteFrom('loss').execute();
       await db.deleteFrom('conversation').execute();
     },
     async stop() {

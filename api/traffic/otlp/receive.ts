@@ -6,7 +6,7 @@ import { withdraw } from '../../../models/otlp/withdraw.ts';
 import { keyOf } from '../../../store/conversations.ts';
 import type { Database } from '../../../store/database.ts';
 import { reviseConversations, saveSpans, withSpans } from '../../../store/spans.ts';
-import { log } from '../../../telemetry/log.ts';
+import { countLosses, type Loss } from '../../../store/traffic.ts';
 import { intakes } from '../ingest.ts';
 import { arrivalsOf } from './arrivals.ts';
 import type { Problem } from './problems.ts';
@@ -30,13 +30,7 @@ export async function receive(db: Database, records: Received[], suiteHeader?: s
       tx,
       all(({ rows }) => rows),
     );
-    for (const [suite, calls] of grouped(
-      all(({ contentless }) => contentless),
-      (call) => call.suite,
-    )) {
-      const count = calls.reduce((sum, call) => sum + call.count, 0);
-      if (count !== 0) log.debug({ suite, count }, 'model calls without content');
-    }
+    await countLosses(tx, lossesIn(updates));
     return [...problems, ...all((update) => update.problems)];
   });
 }
@@ -49,6 +43,13 @@ function revised(stored: Conversation[], withdrawn: Conversation[], added: Conve
   if (views.some(({ length }) => length > MAX_CALLS))
     throw new TooLarge(`${MAX_CALLS} model calls of one conversation`);
   return views.map((ofOne) => ofOne.reduce(merge));
+}
+
+function lossesIn(updates: Update[]): Loss[] {
+  const counts = new Map<string, number>();
+  for (const { suite, count } of updates.flatMap(({ contentless }) => contentless))
+    counts.set(suite, (counts.get(suite) ?? 0) + count);
+  return [...counts].flatMap(([suite, count]): Loss[] => (count === 0 ? [] : [{ suite, reason: 'no_content', count }]));
 }
 
 function grouped<T>(items: T[], key: (item: T) => string): Map<string, T[]> {

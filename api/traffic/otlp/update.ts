@@ -28,7 +28,7 @@ export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, 
   const known: Trace = new Map(held.map((span) => [span.id, span]));
   const trace = new Map(known);
   for (const arrival of arrivals) trace.set(arrival.id, combine(known.get(arrival.id), arrival));
-  const problems = redactTrace(trace, suites);
+  redactTrace(trace, suites);
 
   const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
   const callsOf = (placements: Map<string, Placement>): Conversation[] =>
@@ -36,13 +36,20 @@ export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, 
   const moved = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
   const rooted = [...after].every(([id, placement]) => placement.rooted || !trace.get(id)?.call);
   const sent = new Set(arrivals.map(({ id }) => id));
-  const update: Update = { rows: [], withdrawn: moved ? callsOf(before) : [], added: [], problems, contentless: [] };
+  const update: Update = {
+    rows: [],
+    withdrawn: moved ? callsOf(before) : [],
+    added: [],
+    problems: [],
+    contentless: [],
+  };
 
   for (const [id, span] of trace) {
     const [was, now] = [before.get(id), after.get(id)];
     const { suite, call, problem } = now ?? {};
     if (call && (moved || !was?.call)) update.added.push(call);
-    if (problem && (sent.has(id) || (problem === 'no_suite' && was?.problem !== problem))) problems.push(problem);
+    if (problem && (sent.has(id) || (problem === 'no_suite' && was?.problem !== problem)))
+      update.problems.push(problem);
     if (was?.contentless && was.suite) update.contentless.push({ suite: was.suite, count: -1 });
     if (now?.contentless && suite) update.contentless.push({ suite, count: 1 });
 
@@ -57,17 +64,9 @@ export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, 
 }
 
 /** Text whose suite is not yet known goes through the rules of every suite. */
-function redactTrace(trace: Trace, suites: Map<string, Intake>): Problem[] {
-  const problems: Problem[] = [];
+function redactTrace(trace: Trace, suites: Map<string, Intake>): void {
   for (const [span, { labels }] of lineagesOf(trace)) {
     const intake = suites.get(labels.suite ?? '');
-    try {
-      trace.set(span.id, redactSpan(span, intake ? [intake] : [...suites.values()]));
-    } catch {
-      // JSON inside a message's text can be nested deeper than the stack allows.
-      trace.set(span.id, { ...span, call: undefined, events: [] });
-      problems.push('unreadable');
-    }
+    trace.set(span.id, redactSpan(span, intake ? [intake] : [...suites.values()]));
   }
-  return problems;
 }
