@@ -17,6 +17,7 @@ import { startEndpoint } from './start.ts';
 import { suiteEndpoints } from './suites.ts';
 import { tokenEndpoints } from './tokens.ts';
 import { trafficEndpoints } from './traffic/endpoints.ts';
+import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
 import { routeEndpoint } from './traffic/route.ts';
 
@@ -62,6 +63,7 @@ export async function startApi(db: Database, temporal: TemporalSettings, address
 function appOf(services: Services): Express {
   const app = express().disable('x-powered-by');
   app.get('/api/health', (_request, response) => void response.json({ ok: true }));
+  app.use(otlpRouter(services.db));
 
   app.use(async (request, response: Response<unknown, Locals>, next) => {
     const caller = await identify(services.db, bearerToken(request.headers.authorization));

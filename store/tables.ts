@@ -6,6 +6,7 @@ import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rol
 import type { Suite } from '../evals/suite.ts';
 import type { Conversation, Part } from '../models/conversation.ts';
 import type { Message } from '../models/message.ts';
+import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
@@ -127,6 +128,14 @@ export interface Tables {
     at: Generated<Date>;
   };
   loss: { suite: string; reason: LossReason; count: number };
+  span: {
+    traceId: string;
+    id: string;
+    suite: string | null;
+    conversationId: string | null;
+    content: Json<Span>;
+    at: Generated<Date>;
+  };
   sample: {
     rolloutId: string;
     step: Step;
