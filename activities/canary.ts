@@ -1,50 +1,140 @@
+import {
+  type CanaryFigures,
+  costIncrease,
+  costObjection,
+  gapObjection,
+  splitObjection,
+} from '../evals/canary/conditions.ts';
+import { baselinePerCandidate } from '../evals/canary/design.ts';
+import { looksOf } from '../evals/canary/looks.ts';
 import { milliseconds } from '../evals/config.ts';
-import { type CanaryGate, canaryGate } from '../evals/gates/canary.ts';
-import { gradeLive } from '../evals/online.ts';
-import { isUnscored } from '../models/service.ts';
+import { type CanaryGate, canaryGate, type Reading } from '../evals/gates/canary.ts';
+import { total } from '../evals/gates/tally.ts';
+import { gradeLive, NO_CATEGORY } from '../evals/online.ts';
+import { priceOf, type Rubric } from '../evals/suite.ts';
+import { type Conversation, plainCategory } from '../models/conversation.ts';
+import { costOf } from '../models/price.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
+import { canaryFigures, earliestIn, judgedTimes, servedSince } from '../store/canary.ts';
 import { draw } from '../store/draws.ts';
 import { leaseCanary } from '../store/routes.ts';
-import { reopenResumed, type Sample, talliesOf } from '../store/samples.ts';
+import { reopenResumed, type Sample, type Score, talliesOf } from '../store/samples.ts';
 import type { Look, Measure } from './look.ts';
-import { scoreSample } from './sampling.ts';
-
-const CANDIDATE_PER_LOOK = 2000;
-const BASELINE_PER_CANDIDATE = 3;
+import { drawEvenly, drawQuotas, scoreSample } from './sampling.ts';
 
 /** A lease outlasts two missed looks, and a worker's restart. */
 const LEASE = { looks: 3, atLeastMs: 30_000 };
 
+export type CanaryEvidence = CanaryGate & { figures: CanaryFigures; costIncrease: number | null };
+
 export const measureCanary: Measure = async (look) => {
-  const { suite, place, now, closing } = look;
-  const gate = await lookAtCanary(look, closing ? 'final' : 'early');
+  const { db, rollout, suite, place, now, closing } = look;
+  const running = place.state === 'running';
+  const unscoredBecause = await judgeBothArms(look);
+  const coverage = {
+    from: place.since,
+    to: now - milliseconds(suite.config.traffic.settle),
+    judged: await judgedTimes(db, rollout),
+  };
+  // An extension may change the share, or follow a fix to the app, so the split is counted from the latest.
+  const split = splitObjection(await servedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
+  const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
+    (objection) => objection ?? [],
+  );
+  const gate = await readCanary(look, {
+    bar: closing ? 'final' : 'early',
+    closing: closing && running ? place.extensions : undefined,
+    objections,
+  });
+
   const longEnough = now - place.since >= milliseconds(suite.config.rollout.canary.min);
+  const settled = gate.findings.every(({ topic }) => topic === 'cost');
   // While people decide, the canary is still live, and only a regression is news.
-  const due = place.state === 'running' && (closing || (longEnough && gate.verdict === 'pass'));
-  return { gate, decided: due || gate.verdict === 'fail' };
+  return {
+    gate: { ...gate, unscoredBecause },
+    decided: gate.verdict === 'fail' || (running && (closing || (longEnough && settled))),
+  };
 };
 
-/** Keeps the canary on the route, and judges what both arms have answered since the last look. */
-export async function lookAtCanary(look: Look, bar: 'early' | 'final'): Promise<CanaryGate> {
-  const { db, rollout, suite, judge, now } = look;
-  const every = milliseconds(suite.config.rollout.canary.check_every);
-  const sample: Sample = { rollout, step: 'canary' };
-  await leaseCanary(db, rollout.id, Math.max(LEASE.looks * every, LEASE.atLeastMs));
+export async function readCanary(
+  { db, rollout, suite }: Look,
+  { objections = [], ...reading }: Reading,
+): Promise<CanaryEvidence> {
+  const figures = await canaryFigures(db, rollout);
+  const increase = costIncrease(figures);
+  const cost = costObjection(increase, suite.config.rollout.canary.max_cost_increase);
+  const looks = looksOf(await talliesOf(db, { rollout, step: 'canary' }), suite.config.categories);
+  return {
+    ...canaryGate(looks, suite, { ...reading, objections: [...objections, ...(cost ? [cost] : [])] }),
+    figures,
+    costIncrease: increase,
+  };
+}
 
-  const settleMs = milliseconds(suite.config.traffic.settle);
-  const window = { look: look.look, to: now, settleMs };
-  await db.transaction().execute(async (tx) => {
-    const times = await draw(tx, sample, { ...window, arm: 'candidate', from: 0, limit: CANDIDATE_PER_LOOK });
-    // The same hours for both arms, since quality moves with the time of day.
-    const from = Math.min(now - settleMs - every, ...times.map(Number));
-    await draw(tx, sample, { ...window, arm: 'baseline', from, limit: BASELINE_PER_CANDIDATE * times.length });
+/** Keeps the canary on the route, and judges what has been answered since the last look. Returns why any is unscored. */
+export async function judgeBothArms(look: Look): Promise<string[]> {
+  const { db, rollout, suite, now } = look;
+  const { config } = suite;
+  const { lasts, looksEvery } = rollout.plan.timing.canary;
+  const sample: Sample = { rollout, step: 'canary' };
+  const since = await leaseCanary(db, rollout.id, Math.max(LEASE.looks * looksEvery, LEASE.atLeastMs), now);
+  const settleMs = milliseconds(config.traffic.settle);
+  const window = { look: look.look, from: now - settleMs - looksEvery, to: now, settleMs };
+
+  // Under the cap everything is drawn, also what came late. Over it, each look takes its part from its own hours.
+  const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
+  const capped = (await servedSince(db, rollout, 0)).candidate > allowed;
+  const drawn = total((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
+  await drawEvenly(look, sample, {
+    ...window,
+    from: capped ? window.from : 0,
+    arm: 'candidate',
+    limit: allowed - drawn,
   });
   await reopenResumed(db, sample, now - settleMs);
+  const first = await scoreSample(
+    look,
+    sample,
+    (conversation, rubric) => score(look, conversation, rubric),
+    'candidate',
+  );
 
-  const unscoredBecause = await scoreSample(look, sample, async (conversation, rubric) => {
-    // An outage is no measure of an answer, in either arm, so errors are compared apart.
-    if (conversation.fault === 'error') return { outcome: 'error', detail: {} };
-    const grade = await gradeLive(judge, rubric, conversation);
-    return isUnscored(grade) ? grade : { outcome: grade.pass ? 'pass' : 'fail', detail: grade };
-  });
-  return { ...canaryGate(await talliesOf(db, sample), suite, bar), unscoredBecause };
+  // The baseline comes from the same hours, since quality moves with the time of day.
+  const baseline = {
+    ...window,
+    from: Math.min(window.from, (await earliestIn(db, rollout, look.look)) ?? now),
+    arm: 'baseline' as const,
+  };
+  const own = (await talliesOf(db, sample)).filter((tally) => tally.look === look.look);
+  const wanted = (name: string | null): number => {
+    const count = (side: string): number => total(own.filter(({ arm, category }) => arm === side && category === name));
+    return baselinePerCandidate(config, name ?? undefined) * count('candidate') - count('baseline');
+  };
+  await drawQuotas(
+    look,
+    sample,
+    baseline,
+    [...config.categories, NO_CATEGORY].map((name) => [plainCategory(name), wanted(name)]),
+  );
+  await draw(db, sample, { ...baseline, limit: wanted(null) });
+  return [
+    ...new Set([
+      ...first,
+      ...(await scoreSample(look, sample, (conversation, rubric) => score(look, conversation, rubric), 'baseline')),
+    ]),
+  ];
+}
+
+async function score(look: Look, conversation: Conversation, rubric: Rubric | undefined): Promise<Score | Unscored> {
+  // An outage is no measure of an answer, in either arm, so errors are compared apart.
+  if (conversation.fault === 'error') return { outcome: 'error', detail: {} };
+  const grade = await gradeLive(look.judge, rubric, conversation);
+  if (isUnscored(grade)) return grade;
+  const { arm = 'baseline', usage, latencyMs, parts } = conversation;
+  const costUsd = costOf(usage, priceOf(look.suite, look[arm].release.model));
+  const figures = {
+    ...(costUsd !== null && { costUsd }),
+    ...(latencyMs !== undefined && { latencyMs: latencyMs / parts.length }),
+  };
+  return { outcome: grade.pass ? 'pass' : 'fail', figures, detail: grade };
 }

@@ -8,6 +8,7 @@ import {
   readSignal,
   type Standing,
 } from '../evals/rollout.ts';
+import { wayBackClosed } from '../runtime/withdrawn.ts';
 import type { Database } from '../store/database.ts';
 import { findDecision, recordRuling, submitDecision } from '../store/decisions.ts';
 import { addNotice } from '../store/notices.ts';
@@ -41,7 +42,8 @@ export function controlActivities(db: Database): ControlActivities {
       const repeated =
         earlier?.kind === kind && earlier.by === signalled.by && earlier.step === (signalled.step ?? null);
       const decision = earlier && !repeated ? { ...signalled, id: key } : signalled;
-      const { outcome } = await submitDecision(db, id, decision, { refusal, signal: false });
+      const closed = refusal || repeated ? undefined : await wayBackClosed(db, await rolloutById(db, id), kind);
+      const { outcome } = await submitDecision(db, id, decision, { refusal: refusal ?? closed, signal: false });
       const { ending } = await rolloutById(db, id);
       // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
       const at = repeated ? earlier.at.getTime() : 0;

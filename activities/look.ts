@@ -2,12 +2,14 @@ import { Context } from '@temporalio/activity';
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable } from '../evals/gates/gate.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
+import { type Payer, spendOf } from '../evals/spending.ts';
 import type { Suite } from '../evals/suite.ts';
 import { Caller } from '../models/caller.ts';
 import { messageOf } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
 import { saveEvidence } from '../store/evidence.ts';
 import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
+import { addSpend } from '../store/spend.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
 import { log } from '../telemetry/log.ts';
 
@@ -33,6 +35,8 @@ export interface Look extends LookRequest {
   /** Whether the step's time is up, so that it must give a verdict. */
   closing: boolean;
   signal: AbortSignal;
+  /** Whoever makes paid calls in this look. It begins with the three above. */
+  payers: Payer[];
   report: (done: number, total: number) => void;
 }
 
@@ -74,6 +78,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         [counts, unsaved] = [{ done, total }, true];
       };
       const closing = now >= place.until;
+      const payers: Payer[] = [baseline, candidate, ...(judge ? [judge] : [])];
       const measured = await measure({
         ...request,
         db,
@@ -84,8 +89,9 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         judge,
         closing,
         signal,
+        payers,
         report,
-      });
+      }).finally(() => addSpend(db, id, place.step, spendOf(suite, payers)));
 
       const gate = withCaveat(measured.gate, rollout);
       [sofar, unsaved] = [gate, false];

@@ -4,6 +4,7 @@ import { categorise, NO_CATEGORY } from '../evals/online.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
 import { type Conversation, plainCategory } from '../models/conversation.ts';
+import type { Arm } from '../models/route.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 import { findConversation } from '../store/conversations.ts';
 import { type Draw, drawByCategory, saveCategory, uncategorised } from '../store/draws.ts';
@@ -14,26 +15,46 @@ import type { Look } from './look.ts';
 const CLASSIFIED_PER_DRAWN = 3;
 
 /** Draws as nearly the same number from each category as the traffic allows. */
-export async function drawEvenly({ db, suite, judge }: Look, sample: Sample, wanted: Draw): Promise<void> {
-  const { categories } = suite.config;
-  const strata = [...categories, NO_CATEGORY];
+export async function drawEvenly(look: Look, sample: Sample, wanted: Draw): Promise<void> {
+  await classifySome(look, sample, wanted);
+  const tallies = (await talliesOf(look.db, sample)).filter(({ arm }) => arm === wanted.arm);
+  const held = strataOf(look).map((name): [string, number] => [
+    plainCategory(name),
+    total(tallies.filter(({ category }) => category === name)),
+  ]);
+  await drawByCategory(look.db, sample, wanted, Object.fromEntries(held));
+}
+
+/** Draws up to so many from each category, by its plain name. */
+export async function drawQuotas(
+  look: Look,
+  sample: Sample,
+  window: Omit<Draw, 'limit'>,
+  quotas: [string, number][],
+): Promise<void> {
+  const wanted = { ...window, limit: quotas.reduce((sum, [, quota]) => sum + Math.max(0, quota), 0) };
+  if (wanted.limit === 0) return;
+  await classifySome(look, sample, wanted);
+  await drawByCategory(look.db, sample, wanted, Object.fromEntries(quotas.map(([name, quota]) => [name, -quota])), 0);
+}
+
+function strataOf({ suite }: Look): string[] {
+  return [...suite.config.categories, NO_CATEGORY];
+}
+
+async function classifySome(look: Look, sample: Sample, wanted: Draw): Promise<void> {
+  const { db, suite, judge } = look;
   const unknown = await uncategorised(
     db,
     sample,
     { ...wanted, limit: CLASSIFIED_PER_DRAWN * wanted.limit },
-    strata.map(plainCategory),
+    strataOf(look).map(plainCategory),
   );
-  await eachInPool(judge ? unknown : [], DEFAULT_CONCURRENCY, async (id) => {
+  await eachInPool(unknown, DEFAULT_CONCURRENCY, async (id) => {
     const conversation = await findConversation(db, sample.rollout.suite, id);
-    const found = conversation && (await categorise(judge, categories, conversation));
+    const found = conversation && (await categorise(judge, suite.config.categories, conversation));
     if (found && !isUnscored(found)) await saveCategory(db, conversation, plainCategory(found.category));
   });
-  const tallies = await talliesOf(db, sample);
-  const held = strata.map((name): [string, number] => [
-    plainCategory(name),
-    total(tallies.filter(({ category }) => category === name)),
-  ]);
-  await drawByCategory(db, sample, wanted, Object.fromEntries(held));
 }
 
 type Scorer = (conversation: Conversation, rubric: Rubric | undefined) => Promise<Score | Unscored>;
@@ -43,8 +64,9 @@ export async function scoreSample(
   { db, suite, judge, report }: Look,
   sample: Sample,
   scorer: Scorer,
+  arm: Arm = 'baseline',
 ): Promise<string[]> {
-  const ids = await unscoredIds(db, sample);
+  const ids = await unscoredIds(db, sample, arm);
   const reasons: string[] = [];
   let done = 0;
 

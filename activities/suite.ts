@@ -1,3 +1,4 @@
+import { absentAssistant, assistantId } from '../evals/assistant.ts';
 import { Contest } from '../evals/contest.ts';
 import { connect } from '../evals/target.ts';
 import { storedLedger } from '../store/ledger.ts';
@@ -6,8 +7,13 @@ import type { Measure } from './look.ts';
 /** The ledger outlives the rollout, so starting the same release again gives the same verdict and costs nothing. */
 export const measureSuite: Measure = async (look) => {
   const { db, suite, judge, now, signal, report } = look;
-  const baseline = await connect(look.baseline.release, suite.config, { signal });
+  const { release } = look.baseline;
+  const gone = `${release.model} is no longer served, and this server holds no answer of it to this case.`;
+  const baseline = look.rollout.plan.emergency
+    ? absentAssistant(assistantId(release, suite.config), release, gone)
+    : await connect(release, suite.config, { signal });
   const candidate = await connect(look.candidate.release, suite.config, { signal });
+  look.payers.push(baseline, candidate);
   const contest = await Contest.recall({ suite, judge, baseline, candidate, ledger: storedLedger(db), now });
   await contest.run({ onProgress: report });
 

@@ -20,6 +20,7 @@ import { trafficEndpoints } from './traffic/endpoints.ts';
 import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
 import { routeEndpoint } from './traffic/route.ts';
+import { signalsEndpoint } from './traffic/signals.ts';
 
 const GRACE_MS = 2000;
 
@@ -31,6 +32,7 @@ export const endpoints: Endpoint[] = [
   ...decisionEndpoints,
   ...trafficEndpoints,
   routeEndpoint,
+  signalsEndpoint,
   endpoint(
     { method: 'get', path: '/api/openapi.json', summary: 'This document', action: 'read', input: z.object({}) },
     async () => ({

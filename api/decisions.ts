@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { type Decision, DecisionFields, DecisionKind, forbidden } from '../evals/rollout.ts';
+import { wayBackClosed } from '../runtime/withdrawn.ts';
 import { findDecision, submitDecision } from '../store/decisions.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { type Answer, type Call, endpoint } from './endpoint.ts';
@@ -20,7 +21,9 @@ const SUMMARIES: Record<DecisionKind, string> = {
 };
 
 function fieldsOf(kind: DecisionKind): z.ZodObject & z.ZodType<z.infer<typeof DecisionFields>> {
-  return DecisionFields.strict().required(kind === 'approve' ? { step: true } : { reason: true });
+  const fields =
+    kind === 'extend' ? DecisionFields : DecisionFields.extend({ percent: z.never('is only for extend').optional() });
+  return (fields as typeof DecisionFields).strict().required(kind === 'approve' ? { step: true } : { reason: true });
 }
 
 export const decisionEndpoints = DecisionKind.options.map((kind) =>
@@ -53,7 +56,7 @@ async function decide(
   });
   const unauthorised = forbidden(caller.role, kind);
   let stored = await submitDecision(db, id, decision, {
-    refusal: unauthorised ?? untimely(rollout, decision),
+    refusal: unauthorised ?? untimely(rollout, decision) ?? (await wayBackClosed(db, rollout, kind)),
     signal: true,
   });
   dispatch();

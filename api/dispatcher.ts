@@ -52,8 +52,10 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Uns
   const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
   try {
     if (decision) {
-      const { id, kind, by, role, step, evidence, reason } = decision;
-      const payload = Object.entries({ id, by, role, step, evidence, reason }).filter(([, value]) => value !== null);
+      const { id, kind, by, role, step, evidence, reason, percent } = decision;
+      const payload = Object.entries({ id, by, role, step, evidence, reason, percent }).filter(
+        ([, value]) => value !== null,
+      );
       await client.workflow.getHandle(rolloutId).signal(kind, Object.fromEntries(payload));
     } else {
       const { plan } = await rolloutById(db, rolloutId);

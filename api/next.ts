@@ -4,12 +4,19 @@ import type { Next, RolloutView } from './shapes.ts';
 
 type Subject = Omit<RolloutView, 'next'>;
 
+interface Files {
+  /** Whether the route is still as this rollout left it. */
+  current: boolean;
+  /** What the project's files need in order to agree with it. */
+  changes: string[];
+}
+
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
 
-export function nextFor(subject: Subject, rollout: Rollout): Next {
+export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next {
   const { id, baseline, candidate, step, percent } = subject;
   const { place } = rollout;
-  if (rollout.ending) return afterwards(subject);
+  if (rollout.ending) return afterwards(subject, files);
   if (!place)
     return nobody('Waiting for a worker to take it up. If this lasts, check that a worker and Temporal are running.');
   if (place.state !== 'running')
@@ -23,12 +30,22 @@ export function nextFor(subject: Subject, rollout: Rollout): Next {
   return nobody(doing[step], `changeover rollout watch ${id}`, `changeover rollout abort ${id} --reason TEXT`);
 }
 
-function afterwards({ id, suite, baseline, candidate, step, state, gates }: Subject): Next {
+function afterwards(
+  { id, suite, baseline, candidate, step, state, gates, emergency }: Subject,
+  { current, changes }: Files,
+): Next {
   const who = 'The release lead';
   const startAgain = `changeover rollout start MODEL --suite ${suite}`;
+  const wayBack =
+    state === 'switched' && current && !emergency ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
+  if (changes.length > 0) {
+    const what = `The project's files do not name the live release: ${changes.join(', and ')}. Then apply them.`;
+    return { who, what, commands: ['changeover apply', ...wayBack] };
+  }
   if (state === 'switched') {
-    const what = `Set "assistant_model: ${candidate}" in the suite's file, and apply it. ${baseline} stays as the way back.`;
-    return { who, what, commands: ['changeover apply', `changeover rollout rollback ${id} --reason TEXT`] };
+    return current
+      ? nobody(`${candidate} is live.${emergency ? '' : ` ${baseline} stays as the way back.`}`, ...wayBack)
+      : nobody('Another rollout has switched since.');
   }
   if (gates[step]?.verdict !== 'fail')
     return nobody(`It left all traffic on ${baseline}. A new rollout reuses the suite's results.`, startAgain);
@@ -54,13 +71,14 @@ function waiting(
   const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...approvedBy];
   const count = required - approvedBy.length;
   const approvers = `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
-  const live = step === 'canary' || step === 'switch';
+  const live = !plan.emergency && (step === 'canary' || step === 'switch');
   const meanwhile = live ? ` Until then, ${percent}% of conversations stay on ${candidate}.` : '';
-  const effect = live
-    ? `moves all traffic to ${candidate}`
-    : step === 'shadow'
-      ? `puts ${percent}% of conversations on ${candidate}`
-      : 'starts the shadow, which users do not see';
+  const effect =
+    live || plan.emergency
+      ? `moves all traffic to ${candidate}`
+      : step === 'shadow'
+        ? `puts ${percent}% of conversations on ${candidate}`
+        : 'starts the shadow, which users do not see';
   const decide = (kind: string): string =>
     `changeover rollout ${kind} ${id} --step ${step} --evidence ${standing?.evidence}`;
   const abort = `changeover rollout abort ${id} --reason TEXT`;
@@ -79,7 +97,8 @@ function waiting(
       : broken
         ? 'to try again once the cause is put right'
         : 'for more time to decide';
-  const commands = [`changeover rollout extend ${id} --reason TEXT`, abort];
+  const share = step === 'canary' && standing?.thin && percent < 50 ? ' [--percent N]' : '';
+  const commands = [`changeover rollout extend ${id} --reason TEXT${share}`, abort];
   if (!standing?.overridable) {
     return {
       who: 'A lead or an approver',

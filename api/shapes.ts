@@ -4,6 +4,7 @@ import type { State, Step } from '../evals/rollout.ts';
 import type { Write } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
 import type { StoredDecision } from '../store/answers.ts';
+import type { StepSpend } from '../store/spend.ts';
 
 // What the API says about a rollout.
 
@@ -34,6 +35,8 @@ export interface RolloutView {
   startedAt: string;
   /** An earlier rollout in which this release failed on real traffic. */
   retestOf: string | null;
+  /** The baseline was no longer served when it began, so it has no shadow and no canary. */
+  emergency: boolean;
   ended: { at: string; because: string } | null;
   /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
   progress: { done: number; total: number; at: string | null; until: string; sofar: Gate | null } | null;
@@ -49,6 +52,8 @@ export interface RolloutView {
 export interface RolloutReport extends RolloutView {
   releases: { baseline: Release; candidate: Release; judge: Release | null };
   rules: Pick<SuiteConfig, 'gate' | 'rollout' | 'runs_per_case'>;
+  /** Of the calls that each step made, apart from the app's own. */
+  spend: StepSpend[];
   /** Every verdict, oldest first. */
   evidence: GateView[];
 }

@@ -1,21 +1,29 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { CanaryPercent, ModelName, Name, Tool } from '../evals/config.ts';
+import type { Forecast } from '../evals/canary/forecast.ts';
+import { CanaryPercent, Duration, ModelName, milliseconds, Name, Tool } from '../evals/config.ts';
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
-import { planOf } from '../evals/plan.ts';
+import { planOf, rolloutLength } from '../evals/plan.ts';
 import { unreached } from '../evals/reach.ts';
 import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
+import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
+import { withdrawn } from '../runtime/withdrawn.ts';
+import { fateOf } from '../store/fates.ts';
+import { addNotice } from '../store/notices.ts';
 import { startRollout } from '../store/rollouts.ts';
-import { appliedVersion, type SuiteVersion, suiteNames } from '../store/suites.ts';
+import { appliedVersion, deployedOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
 import { reachSince } from '../store/traffic.ts';
 import { endpoint, HttpError } from './endpoint.ts';
+import { forecastFor } from './forecast.ts';
 import { chooseSuite } from './suites.ts';
 
-const WEEK_MS = 7 * 86_400_000;
+const DAY_MS = 86_400_000;
+const EMERGENCY =
+  "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";
 
 const StartRequest = z.strictObject({
   suite: Name.optional(),
@@ -23,13 +31,20 @@ const StartRequest = z.strictObject({
   prompt: z.string().optional(),
   tools: z.array(Tool).optional(),
   percent: CanaryPercent.optional(),
+  /** A longer canary than the suite's own. */
+  max: Duration.optional(),
   acceptUncalibrated: words(2000).optional(),
+  /** Gives the warnings and the forecast, and starts nothing. */
+  dryRun: z.boolean().optional(),
 });
 export type StartRequest = z.input<typeof StartRequest>;
 
 export interface Started {
-  id: string;
+  /** Null in a dry run. */
+  id: string | null;
+  emergency: boolean;
   warnings: string[];
+  forecast: Forecast | null;
 }
 
 export const startEndpoint = endpoint(
@@ -40,43 +55,71 @@ export const startEndpoint = endpoint(
     action: 'start',
     input: StartRequest,
   },
-  async ({ db, caller, dispatch }, { model, prompt, tools, percent, acceptUncalibrated, ...named }) => {
+  async ({ db, caller, dispatch }, { model, prompt, tools, percent, max, acceptUncalibrated, dryRun, ...named }) => {
     const name = chooseSuite(await suiteNames(db), named.suite);
     const { id: versionId, suite } = (await appliedVersion(db, name)) as SuiteVersion;
     const { judge } = suite.config;
-    const warnings = [...requirePinned(suite, [model, judge?.model]), ...warningsAbout(suite)];
+    const pins = requirePinned(suite, [model, judge?.model]);
     const uncalibrated = suite.rubrics.length > 0 && !judge?.calibration;
-    if (uncalibrated && !acceptUncalibrated) {
+    if (uncalibrated && !acceptUncalibrated && !dryRun) {
       throw new HttpError(
         409,
         `${UNCALIBRATED} Add judge.calibration to the suite, or start with --accept-uncalibrated "why that will do".`,
       );
     }
 
-    const reach = await reachSince(db, name, new Date(Date.now() - WEEK_MS));
-    const candidateFor = (baseline: Release): Release => {
-      const candidate = assistantRelease(suite, model ?? baseline.model, {
-        prompt: prompt ?? baseline.prompt,
-        tools: tools ?? baseline.tools,
-      });
-      warnings.push(...selfPreference(judge?.model, [candidate.model]), ...unreached(baseline, candidate, reach));
-      return candidate;
-    };
+    const { live: baseline } = await deployedOf(db, name);
+    const candidate = assistantRelease(suite, model ?? baseline.model, {
+      prompt: prompt ?? baseline.prompt,
+      tools: tools ?? baseline.tools,
+    });
+    const { canary } = suite.config.rollout;
+    const setting = { percent: percent ?? canary.percent, max: milliseconds(max ?? canary.max) };
+    if (setting.max < milliseconds(canary.max))
+      throw new HttpError(400, `--max can only lengthen the canary, which is ${canary.max}.`);
+
+    const gone = await withdrawn(db, name, baseline);
+    const reach = await reachSince(db, name, new Date(Date.now() - 7 * DAY_MS));
+    const tooLate = lateness(
+      baseline,
+      await fateOf(db, name, baseline),
+      rolloutLength(suite.config) + setting.max - milliseconds(canary.max),
+    );
+    const outlook = gone
+      ? [`${gone} ${EMERGENCY}`]
+      : [...unreached(baseline, candidate, reach), ...tooLate, ...warningsAbout(suite)];
+    const warnings = [...pins, ...selfPreference(judge?.model, [candidate.model]), ...outlook];
+    const forecast = gone
+      ? null
+      : await forecastFor(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
+    if (dryRun) return { body: { id: null, emergency: gone !== undefined, warnings, forecast } satisfies Started };
+
     const id = `${name}-${randomBytes(4).toString('hex')}`;
+    const plan = planOf(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });
+    const uncalibratedBecause = uncalibrated ? acceptUncalibrated : undefined;
     const refusal = await startRollout(db, {
       suite: name,
       versionId,
-      plan: planOf(id, caller.name, suite.config),
-      percent: percent ?? suite.config.rollout.canary.percent,
-      uncalibratedBecause: uncalibrated ? acceptUncalibrated : undefined,
+      plan,
+      baseline,
+      candidate,
       judge: judgeRelease(suite),
-      candidateFor,
+      uncalibratedBecause,
     });
     if (refusal) throw new HttpError(409, refusal);
+    for (const text of gone ? outlook : tooLate)
+      await addNotice(db, { key: `${id}:start`, kind: 'alert', suite: name, rolloutId: id, text: `${name}: ${text}` });
     dispatch();
-    return { status: 201, body: { id, warnings } satisfies Started };
+    return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies Started };
   },
 );
+
+function lateness({ model }: Release, { retiresOn }: Fate, lengthMs: number): string[] {
+  if (!retiresOn || Date.now() + lengthMs <= Date.parse(retiresOn)) return [];
+  return [
+    `${model} retires on ${retiresOn}, and this rollout can take ${Math.ceil(lengthMs / DAY_MS)} days, so it may not finish in time.`,
+  ];
+}
 
 /** What will hold the rollout up days from now, said while it is cheap to put right. */
 function warningsAbout(suite: Suite): string[] {

@@ -1,3 +1,4 @@
+import { filesToChange } from '../evals/files-change.ts';
 import { groupBy } from '../evals/gates/gate.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
@@ -5,7 +6,8 @@ import { decisionsOf } from '../store/decisions.ts';
 import { type Evidence, evidenceOf } from '../store/evidence.ts';
 import { noticesOf } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
-import { configByVersion, releaseById, releasesById } from '../store/suites.ts';
+import { spendOfRollout } from '../store/spend.ts';
+import { configByVersion, deployedOf, releaseById, releasesById } from '../store/suites.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
 import { writesOf } from './writes.ts';
@@ -31,6 +33,7 @@ export async function reportOf(db: Database, rollout: Rollout): Promise<RolloutR
       judge: rollout.judgeId ? await releaseById(db, rollout.judgeId) : null,
     },
     rules: { gate, rollout: timing, runs_per_case },
+    spend: await spendOfRollout(db, rollout.id),
     evidence: (await evidenceOf(db, [rollout.id])).map(gateView),
   };
 }
@@ -58,6 +61,13 @@ async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Roll
     ),
   ]);
 
+  const moved = rollouts
+    .filter(({ ending }) => ending === 'switched' || ending === 'rolled_back')
+    .map(({ suite }) => suite);
+  const deployed = new Map(
+    await Promise.all([...new Set(moved)].map(async (suite) => [suite, await deployedOf(db, suite)] as const)),
+  );
+
   return (rollout) => {
     const { id, suite, percent, startedBy, place, ending, endedAt, endedBecause } = rollout;
     const state = ending ?? place?.state ?? 'running';
@@ -73,13 +83,17 @@ async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Roll
       startedBy,
       startedAt: iso(rollout.startedAt),
       retestOf: rollout.retestOf,
+      emergency: rollout.plan.emergency,
       ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
       progress: ending ? null : progressOf(rollout),
       gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),
       decisions: (decisions.get(id) ?? []).map(decisionView),
       notices: (notices.get(id) ?? []).map(({ text, at }) => ({ text, at: iso(at) })),
     };
-    return { ...view, next: nextFor(view, rollout) };
+    const now = deployed.get(suite);
+    const current = now?.live.id === (ending === 'switched' ? rollout.candidateId : rollout.baselineId);
+    const changes = now && current ? filesToChange(now.config, now.inFiles, now.live) : [];
+    return { ...view, next: nextFor(view, rollout, { current, changes }) };
   };
 }
 

@@ -16,6 +16,7 @@ export interface DecisionRequest {
   step?: string;
   evidence?: string;
   reason?: string;
+  percent?: number;
 }
 
 const only = (suite: string | undefined): string => (suite ? `?suite=${encodeURIComponent(suite)}` : '');

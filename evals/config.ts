@@ -5,7 +5,7 @@ import { Param, ParamRules } from '../models/release.ts';
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
 
-const Duration = z
+export const Duration = z
   .string({ error: DURATION_HELP })
   .trim()
   .toLowerCase()
@@ -69,6 +69,11 @@ const Canary = z
     min: Duration.default('3d'),
     max: Duration.default('7d'),
     check_every: Interval.default('1h'),
+    /** How many of the candidate's conversations are judged in `max`. */
+    cap: Count.default(20_000),
+    /** In percent. */
+    max_cost_increase: z.number().min(0).default(25),
+    max_latency_ratio: z.number().gt(1).default(3),
     rule_out: z.strictObject({ early: Points.default(5), final: Points.default(10) }).prefault({}),
   })
   .refine(({ min, max }) => !(milliseconds(min) > milliseconds(max)), { path: ['min'], error: 'must not exceed max' });

@@ -4,16 +4,18 @@ import type { Plan } from './rollout.ts';
 const [SECOND, HOUR] = [1000, 3_600_000];
 
 /** The part of a suite's rules that the workflow keeps time and counts approvals by. */
-export function planOf(id: string, startedBy: string, { rollout }: SuiteConfig): Plan {
+export function planOf(
+  { rollout }: SuiteConfig,
+  { max, ...start }: Pick<Plan, 'id' | 'startedBy' | 'percent' | 'emergency'> & { max: number },
+): Plan {
   const { shadow, canary, approvals } = rollout;
   const day = milliseconds(shadow.duration);
   const looksEvery = milliseconds(canary.check_every);
   const atOnce = { lasts: 0, extendsBy: 0, looksEvery };
   return {
-    id,
-    startedBy,
+    ...start,
     approvals: {
-      required: approvals.required,
+      required: Math.max(approvals.required, start.emergency ? 2 : 1),
       allowSelf: approvals.allow_self,
       expire: milliseconds(approvals.expire),
     },
@@ -21,7 +23,7 @@ export function planOf(id: string, startedBy: string, { rollout }: SuiteConfig):
       suite: atOnce,
       shadow: { lasts: day, extendsBy: day, looksEvery: Math.min(HOUR, Math.max(SECOND, Math.round(day / 24))) },
       canary: {
-        lasts: milliseconds(canary.max),
+        lasts: max,
         extendsBy: milliseconds(canary.min) || milliseconds(canary.max),
         looksEvery,
       },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CanaryPercent } from './config.ts';
 import type { Verdict } from './gates/gate.ts';
 
 export const Step = z.enum(['suite', 'shadow', 'canary', 'switch']);
@@ -51,6 +52,8 @@ export const DecisionFields = z.object({
   step: Step.optional(),
   evidence: words(100).optional(),
   reason: words(2000).optional(),
+  /** With `extend`: a larger share for the canary. */
+  percent: CanaryPercent.optional(),
 });
 
 export interface Decision extends z.infer<typeof DecisionFields> {
@@ -101,6 +104,9 @@ export interface Place {
   since: number;
   until: number;
   extensions: number;
+  extendedAt?: number;
+  /** The canary's share. */
+  percent: number;
   /** How many verdicts the step has had. */
   verdicts: number;
   /** The look that gave the rollout's latest verdict. */
@@ -130,6 +136,9 @@ export interface Timing {
 export interface Plan {
   id: string;
   startedBy: string;
+  percent: number;
+  /** The baseline is no longer served, so there is nothing to shadow or to run a canary beside. */
+  emergency: boolean;
   approvals: { required: number; allowSelf: boolean; expire: number };
   timing: Record<Step, Timing>;
 }

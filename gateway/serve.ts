@@ -47,7 +47,9 @@ export async function serve(parts: Parts, api: Api, request: IncomingMessage, re
   const assignment = previous === undefined ? opening(route, asked, startedAt) : continuation(route, link, startedAt);
   // History that the provider holds cannot follow a request to another provider.
   const canFallBack =
-    assignment.arm === 'candidate' && (previous === undefined || shareState(assignment.release, route.baseline));
+    assignment.arm === 'candidate' &&
+    !route.baselineGone &&
+    (previous === undefined || shareState(assignment.release, route.baseline));
 
   let answeredBy = assignment;
   let upstream = await call(asked, link, answeredBy, canFallBack, response);

@@ -16,6 +16,8 @@ export interface Canary<R = Release> {
 export interface Route<R = Release> {
   suite: string;
   baseline: R;
+  /** Its provider no longer serves the baseline, so nothing falls back to it. */
+  baselineGone?: boolean;
   canary?: Canary<R>;
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;

@@ -11,14 +11,14 @@ export async function answer(
   outcome: 'accepted' | 'refused',
   text: string,
 ): Promise<StoredDecision> {
-  const { rolloutId, id, kind, by, role, step, evidence, reason } = decision;
+  const { rolloutId, id, kind, by, role, step, evidence, reason, percent } = decision;
   await tx
     .updateTable('decision')
     .set({ outcome, answer: text })
     .where('rolloutId', '=', rolloutId)
     .where('id', '=', id)
     .execute();
-  await audit(tx, by, `decision.${kind}`, rolloutId, { outcome, answer: text, role, step, evidence, reason });
+  await audit(tx, by, `decision.${kind}`, rolloutId, { outcome, answer: text, role, step, evidence, reason, percent });
   return { ...decision, outcome, answer: text };
 }
 

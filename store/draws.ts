@@ -55,20 +55,22 @@ export function draw(db: Database, sample: Sample, wanted: Draw): Promise<Date[]
 
 /**
  * Fills the categories level, the one that the sample has least of first, so that a rare one gives all it has.
- * `held` says how many the sample has of each. Conversations in none of those come last.
+ * `held` says how many the sample has of each. Conversations in none of those come last. With `level`, none is filled past it.
  */
 export async function drawByCategory(
   db: Database,
   sample: Sample,
   wanted: Draw,
   held: Record<string, number>,
+  level?: number,
 ): Promise<void> {
-  const rank = sql`(${JSON.stringify(held)}::jsonb ->> c.category)::int + row_number() over (partition by c.category order by ${shuffled(sample)})`;
+  const place = sql`(${JSON.stringify(held)}::jsonb ->> c.category)::int + row_number() over (partition by c.category order by ${shuffled(sample)})`;
+  const within = level === undefined ? sql`true` : sql`place <= ${level}`;
   await add(
     db,
     sample,
     wanted,
-    sql`select c.id, c.at ${undrawn(sample, wanted)} order by ${rank} nulls last, ${shuffled(sample)}`,
+    sql`select id, at from (select c.id, c.at, ${place} as place ${undrawn(sample, wanted)}) c where ${within} order by place nulls last, ${shuffled(sample)}`,
   );
 }
 

@@ -3,7 +3,7 @@ import type { Place, Plan } from '../evals/rollout.ts';
 import type { Release } from '../models/release.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
-import { releaseById, saveRelease } from './suites.ts';
+import { saveRelease } from './suites.ts';
 import type { Progress, Tables } from './tables.ts';
 
 export type Rollout = Selectable<Tables['rollout']>;
@@ -61,19 +61,19 @@ export interface NewRollout {
   suite: string;
   versionId: string;
   plan: Plan;
-  percent: number;
   uncalibratedBecause: string | undefined;
   judge: Release | undefined;
-  candidateFor(baseline: Release): Release;
+  baseline: Release;
+  candidate: Release;
 }
 
 /** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
-  const { suite, versionId, plan, percent, judge, uncalibratedBecause } = wanted;
+  const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause } = wanted;
   return withRoute(db, suite, async (tx, baselineId) => {
     const [open] = await openRollouts(tx, suite);
     if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
-    const candidate = wanted.candidateFor(await releaseById(tx, baselineId));
+    if (baseline.id !== baselineId) return `The baseline of ${suite} has just changed. Start it again.`;
     if (candidate.id === baselineId)
       return `${candidate.model} already serves ${suite}, so there is nothing to roll out.`;
 
@@ -83,7 +83,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
 
     await saveRelease(tx, candidate);
     if (judge) await saveRelease(tx, judge);
-    const { id, startedBy } = plan;
+    const { id, startedBy, percent, emergency } = plan;
     const frozen = {
       versionId,
       baselineId,
@@ -98,7 +98,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
       .values({ id, suite, startedBy, plan: JSON.stringify(plan), ...frozen })
       .execute();
     await tx.insertInto('outbox').values({ rolloutId: id }).execute();
-    await audit(tx, startedBy, 'rollout.start', id, { suite, ...frozen });
+    await audit(tx, startedBy, 'rollout.start', id, { suite, emergency, ...frozen });
     return undefined;
   });
 }
@@ -123,7 +123,7 @@ async function failuresOnTraffic(
 export async function savePlace(db: Database, id: string, place: Place): Promise<void> {
   await db
     .updateTable('rollout')
-    .set({ place: JSON.stringify(place) })
+    .set({ place: JSON.stringify(place), percent: place.percent })
     .where('id', '=', id)
     .where('ending', 'is', null)
     .where(sql<number>`coalesce((place ->> 'version')::int, -1)`, '<', place.version)

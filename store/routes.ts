@@ -22,15 +22,19 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .innerJoin('release as baseline', 'baseline.id', 'route.baselineId')
     .innerJoin('suite', 'suite.name', 'route.suite')
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .leftJoin('model', (join) =>
+      join.onRef('model.baseUrl', '=', 'baseline.baseUrl').onRef('model.name', '=', 'baseline.model'),
+    )
     .leftJoin('rollout', 'rollout.id', 'route.canaryId')
     .leftJoin('release as candidate', 'candidate.id', 'rollout.candidateId')
     .select(['route.suite', 'baseline.content as baseline', 'candidate.content as candidate'])
-    .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config'])
+    .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config', 'model.gone'])
     .orderBy('route.suite')
     .execute();
-  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config }) => ({
+  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone }) => ({
     suite,
     baseline,
+    ...(gone && { baselineGone: true }),
     redact: config.traffic.redact,
     ...(rolloutId &&
       candidate &&
@@ -39,12 +43,21 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
   }));
 }
 
-/** Starts or renews a canary. Only an open rollout owns the route, so a late retry changes nothing. */
-export function leaseCanary(db: Database, id: string, ms: number): Promise<void> {
-  return withRollout(db, id, async (tx, { suite, ending }) => {
-    if (ending) return;
+/**
+ * Starts or renews a canary, and returns when it began. Only an open rollout owns the route, so a late retry changes nothing.
+ */
+export function leaseCanary(db: Database, id: string, ms: number, now = Date.now()): Promise<number> {
+  return withRollout(db, id, async (tx, { suite, ending, canarySince }) => {
+    if (ending) return now;
     const leaseUntil = sql<Date>`clock_timestamp() + make_interval(secs => ${ms / 1000})`;
     await tx.updateTable('route').set({ canaryId: id, leaseUntil }).where('suite', '=', suite).execute();
+    if (!canarySince)
+      await tx
+        .updateTable('rollout')
+        .set({ canarySince: new Date(now) })
+        .where('id', '=', id)
+        .execute();
+    return canarySince?.getTime() ?? now;
   });
 }
 
@@ -84,6 +97,11 @@ export async function settle(
   const [baseline, candidate] = [await releaseById(tx, rollout.baselineId), await releaseById(tx, rollout.candidateId)];
   // A person's reason stays on the record, since it could quote a customer.
   const why = actor === SYSTEM ? because : `That was ${actor}'s decision.`;
-  const text = `${suite}: the rollout from ${baseline.model} to ${candidate.model} ended as ${ending}. ${why}`;
+  const live = ending === 'switched' ? candidate : baseline;
+  const files =
+    ending === 'switched' || rollout.ending === 'switched'
+      ? ` Make the project's files name ${live.model}, and apply them.`
+      : '';
+  const text = `${suite}: the rollout from ${baseline.model} to ${candidate.model} ended as ${ending}. ${why}${files}`;
   await addNotice(tx, { key: `${id}:${ending}`, kind: NOTICE_KINDS[ending], suite, rolloutId: id, text });
 }

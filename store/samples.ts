@@ -25,12 +25,13 @@ export async function reopenResumed(db: Database, { rollout, step }: Sample, set
   );
 }
 
-export async function unscoredIds(db: Database, { rollout, step }: Sample): Promise<string[]> {
+export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: Arm): Promise<string[]> {
   const rows = await db
     .selectFrom('sample')
     .select('conversationId')
     .where('rolloutId', '=', rollout.id)
     .where('step', '=', step)
+    .where('arm', '=', arm)
     .where('outcome', '=', 'unscored')
     .execute();
   return rows.map(({ conversationId }) => conversationId);

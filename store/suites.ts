@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
@@ -12,7 +13,12 @@ export interface SuiteVersion {
 export async function saveRelease(db: Database, release: Release): Promise<void> {
   await db
     .insertInto('release')
-    .values({ id: release.id, content: JSON.stringify(release) })
+    .values({
+      id: release.id,
+      baseUrl: release.provider.baseUrl,
+      model: release.model,
+      content: JSON.stringify(release),
+    })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
@@ -45,6 +51,25 @@ export async function appliedConfigs(db: Database): Promise<SuiteConfig[]> {
     .select('config')
     .execute();
   return rows.map(({ config }) => config);
+}
+
+export interface Deployed {
+  config: SuiteConfig;
+  inFiles: Release;
+  live: Release;
+}
+
+/** The release that a suite's applied files name, beside the one that its route serves. */
+export function deployedOf(db: Database, name: string): Promise<Deployed> {
+  return db
+    .selectFrom('suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .innerJoin('route', 'route.suite', 'suite.name')
+    .innerJoin('release as files', 'files.id', 'suite.releaseId')
+    .innerJoin('release as served', 'served.id', 'route.baselineId')
+    .select(['config', 'files.content as inFiles', 'served.content as live'])
+    .where('name', '=', name)
+    .executeTakeFirstOrThrow();
 }
 
 export function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {
@@ -83,9 +108,12 @@ export function applySuite(
       .execute();
     const changed = await tx
       .insertInto('suite')
-      .values({ name, versionId: id })
+      .values({ name, versionId: id, releaseId: release.id })
       .onConflict((conflict) =>
-        conflict.column('name').doUpdateSet({ versionId: id }).where('suite.versionId', '!=', id),
+        conflict
+          .column('name')
+          .doUpdateSet({ versionId: id, releaseId: release.id })
+          .where(sql<boolean>`(suite.version_id, suite.release_id) != (${id}, ${release.id})`),
       )
       .returning('name')
       .executeTakeFirst();

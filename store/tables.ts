@@ -29,9 +29,14 @@ export type LossReason = 'spool_full' | 'backlog' | 'unreadable' | 'no_content';
 export interface Tables {
   setting: { key: string; value: string };
   token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
-  release: { id: string; content: Json<Release> };
+  release: { id: string; baseUrl: string; model: string; content: Json<Release> };
   suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
-  suite: { name: string; versionId: string; routeAskedAt: Date | null };
+  suite: {
+    name: string;
+    versionId: string /** The release that its files name. */;
+    releaseId: string;
+    routeAskedAt: Date | null;
+  };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
     id: string;
@@ -44,6 +49,7 @@ export interface Tables {
     /** Why the rollout may use a judge that has no calibration set. */
     uncalibratedBecause: string | null;
     retestOf: string | null;
+    canarySince: Date | null;
     plan: Json<Plan>;
     startedBy: string;
     startedAt: Generated<Date>;
@@ -71,6 +77,7 @@ export interface Tables {
     step: Step | null;
     evidence: string | null;
     reason: string | null;
+    percent: number | null;
     at: Date;
     outcome: 'pending' | 'accepted' | 'refused';
     answer: string | null;
@@ -127,6 +134,8 @@ export interface Tables {
     instructed: boolean;
     at: Generated<Date>;
   };
+  signal: { suite: string; conversationId: string; name: string; at: Generated<Date> };
+  spend: { rolloutId: string; step: Step; calls: number; usd: number | null };
   loss: { suite: string; reason: LossReason; count: number };
   span: {
     traceId: string;

@@ -50,6 +50,7 @@ export function deleteConversations(
 
 export async function deleteTrafficBefore(db: Database, suite: string, before: Date): Promise<void> {
   await deleteWhere(db, suite, sql`at < ${before}`);
+  await db.deleteFrom('signal').where('suite', '=', suite).where('at', '<', before).execute();
   await db.deleteFrom('responseLink').where('suite', '=', suite).where('at', '<', before).execute();
 }
 
@@ -62,6 +63,7 @@ async function deleteWhere(db: Database, suite: string, condition: RawBuilder<un
       where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
       returning id
     ),
+    signals as (delete from signal where suite = ${suite} and conversation_id in (select id from gone)),
     scored as (update sample set detail = null where ${sampled} and outcome != 'unscored'),
     unscored as (delete from sample where ${sampled} and outcome = 'unscored')
     select count(*)::int as count from gone`.execute(db);

@@ -2,7 +2,9 @@ import { fileURLToPath } from 'node:url';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import { controlActivities } from '../activities/control.ts';
 import { gateActivities } from '../activities/gates.ts';
+import { Guardrails } from '../activities/guardrails.ts';
 import { messageOf } from '../models/errors.ts';
+import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
@@ -19,6 +21,8 @@ Runtime.install({
   }),
   telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
 });
+
+const GUARDRAILS_EVERY_MS = 5000;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if it stopped by itself. */
@@ -50,12 +54,14 @@ export async function startWorker(
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);
+  const guardrails = new Guardrails(db);
+  const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const runs = workers.map((worker) => worker.run());
   return {
     done: Promise.all(runs),
     async stop() {
       for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-      await Promise.allSettled(runs);
+      await Promise.allSettled([...runs, guarding.stop()]);
       await connection.close();
     },
   };

@@ -4,11 +4,17 @@ import type { Decision, Place, Plan, Ruling, Standing, Step } from '../evals/rol
 
 const NEXT: Record<Exclude<Step, 'switch'>, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch' };
 
-export function enter(plan: Plan, step: Step, now: number, { version, seen } = { version: 0, seen: 0 }): Place {
+export function enter(
+  plan: Plan,
+  step: Step,
+  now: number,
+  { version, seen, percent } = { version: 0, seen: 0, percent: plan.percent },
+): Place {
   const until = now + plan.timing[step].lasts;
   return {
     version,
     seen,
+    percent,
     step,
     state: 'running',
     since: now,
@@ -36,10 +42,11 @@ export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: n
 /** `facing` is the evidence that waited for people when the signal arrived. */
 export function rule(plan: Plan, place: Place, decision: Decision, facing: string | undefined, now: number): Ruling {
   const refusal =
-    misdirected(place, decision, facing) ?? (decision.kind === 'extend' ? undefined : unfit(plan, place, decision));
+    misdirected(place, decision, facing) ??
+    (decision.kind === 'extend' ? unfitShare(place, decision) : unfit(plan, place, decision));
   if (refusal) return { answer: refusal };
   const next = { ...place, version: place.version + 1 };
-  return decision.kind === 'extend' ? extend(plan, next, now) : approve(plan, next, decision.by, now);
+  return decision.kind === 'extend' ? extend(plan, next, decision.percent, now) : approve(plan, next, decision.by, now);
 }
 
 /** A decision counts only for the step and the evidence that the person had before them. */
@@ -79,6 +86,14 @@ function unfit(
   return approvedBy.some(isDecider) ? `${by} has already approved the ${step} step.` : undefined;
 }
 
+function unfitShare({ step, state, percent: current }: Place, { percent }: Decision): string | undefined {
+  if (percent === undefined) return undefined;
+  if (step !== 'canary' || state !== 'blocked') return 'Only a canary that is blocked can be given a larger share.';
+  return percent < current
+    ? `The share is ${current}%, and can only grow: conversations would otherwise change arms.`
+    : undefined;
+}
+
 /** An override is its author's approval too, and takes as many people. */
 function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
   const approvedBy = [...place.approvedBy, by];
@@ -86,7 +101,7 @@ function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
   if (missing > 0) return { answer: `The ${place.step} step needs ${missing} more.`, place: { ...place, approvedBy } };
   if (place.step === 'switch')
     return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(place, true) };
-  const step = NEXT[place.step];
+  const step = plan.emergency ? 'switch' : NEXT[place.step];
   return { answer: `The ${step} step begins.`, place: enter(plan, step, now, place) };
 }
 
@@ -94,7 +109,7 @@ function rerun(place: Place, approved: boolean): Place {
   return { ...place, state: 'running', standing: undefined, deadline: undefined, approved };
 }
 
-function extend(plan: Plan, place: Place, now: number): Ruling {
+function extend(plan: Plan, place: Place, percent: number | undefined, now: number): Ruling {
   if (place.state === 'awaiting_approval') {
     return {
       answer: 'The wait for approval starts again.',
@@ -103,10 +118,16 @@ function extend(plan: Plan, place: Place, now: number): Ruling {
   }
   const again = rerun(place, false);
   const { extendsBy } = plan.timing[place.step];
-  if (!place.standing?.thin || extendsBy === 0)
+  if ((!place.standing?.thin && percent === undefined) || extendsBy === 0)
     return { answer: 'The gate runs again, on whatever is unscored or new.', place: again };
   return {
-    answer: `The ${place.step} step gathers more traffic.`,
-    place: { ...again, until: now + extendsBy, extensions: place.extensions + 1 },
+    answer: `The ${place.step} step gathers more traffic${percent ? `, with ${percent}% on the candidate` : ''}.`,
+    place: {
+      ...again,
+      until: now + extendsBy,
+      extensions: place.extensions + 1,
+      extendedAt: now,
+      percent: percent ?? place.percent,
+    },
   };
 }

@@ -20,7 +20,7 @@ export async function gate(run: Run, step: Step, activity: GateActivity): Outcom
       continue;
     }
     const standing = await measure(run, activity);
-    if (standing.verdict === 'fail' && isLive(step)) return rollBack(run);
+    if (standing.verdict === 'fail' && isLive(run, step)) return rollBack(run);
     if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
     if (standing.verdict === 'pass' && step === 'switch' && run.place.approved) return undefined;
     run.place = awaitPeople(run.plan, run.place, standing, Date.now());
@@ -39,8 +39,11 @@ export async function approval(run: Run, step: Step): Outcome {
 
 export async function switchTraffic(run: Run): Promise<Ending> {
   await run.decisionsAnswered();
-  const ending = await run.end('switched', 'Every step was approved, and all traffic is on the candidate.');
-  // For a day a rollback can also come as a signal. After that it goes through the API alone.
+  const ending = await run.end(
+    'switched',
+    `${run.plan.emergency ? 'It was an emergency, with no shadow or canary' : 'Every step was approved'}, and all traffic is on the candidate.`,
+  );
+  // For the day that the guardrails watch, a rollback can also come as a signal. After that it goes through the API alone.
   if (ending === 'switched') await sleep(DAY);
   return ending;
 }
@@ -72,7 +75,7 @@ async function waitForPeople(run: Run): Outcome {
   const decided = (): boolean => run.place !== place;
   const askedAt = deadline - plan.approvals.expire;
   const remindEvery = Math.min(DAY, Math.ceil(plan.approvals.expire / 3));
-  let lookAt = isLive(step) ? Date.now() + plan.timing.canary.looksEvery : Infinity;
+  let lookAt = isLive(run, step) ? Date.now() + plan.timing.canary.looksEvery : Infinity;
   let remindAt = askedAt;
 
   while (!decided() && Date.now() < deadline) {
@@ -94,8 +97,8 @@ async function waitForPeople(run: Run): Outcome {
   return decided() ? undefined : run.end('expired', `Nobody decided on the ${step} step in time.`);
 }
 
-function isLive(step: Step): boolean {
-  return step === 'canary' || step === 'switch';
+function isLive({ plan }: Run, step: Step): boolean {
+  return !plan.emergency && (step === 'canary' || step === 'switch');
 }
 
 function rollBack(run: Run): Promise<Ending> {

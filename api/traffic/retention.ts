@@ -1,14 +1,18 @@
 import { milliseconds } from '../../evals/config.ts';
 import { type Repeating, repeat } from '../../runtime/repeat.ts';
 import type { Database } from '../../store/database.ts';
+import { deleteSpansBefore } from '../../store/spans.ts';
 import { appliedConfigs } from '../../store/suites.ts';
 import { deleteTrafficBefore } from '../../store/traffic.ts';
 
 const EVERY_MS = 10_000;
+/** How long a span waits for its parent or its content. */
+const SPANS_KEPT_MS = 86_400_000;
 
 /** Often, so that each round deletes little. It does not depend on Temporal, so an outage there keeps nothing too long. */
 export function startRetention(db: Database): Repeating {
   return repeat('delete old traffic', EVERY_MS, async () => {
+    await deleteSpansBefore(db, new Date(Date.now() - SPANS_KEPT_MS));
     for (const { suite, traffic } of await appliedConfigs(db)) {
       await deleteTrafficBefore(db, suite, new Date(Math.max(0, Date.now() - milliseconds(traffic.retention))));
     }

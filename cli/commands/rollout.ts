@@ -1,15 +1,18 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 import type { RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { InputError } from '../../models/errors.ts';
 import { Client, type DecisionRequest } from '../client.ts';
 import { findConnection } from '../connection.ts';
 import { EXIT, EXIT_FOR, jsonLines, type Output, say } from '../output.ts';
-import { listLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
-import { coloured } from '../render/text.ts';
+import { forecastLines } from '../render/canary.ts';
+import { listLines, nextLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
+import { coloured, paragraphs } from '../render/text.ts';
 
 const POLL_MS = 500;
+const SWITCH_MS = 10_000;
 const LOG_EVERY_MS = 10_000;
 
 export interface ServerOptions {
@@ -31,21 +34,31 @@ interface StartOptions extends ServerOptions {
   acceptUncalibrated?: string;
   prompt?: string;
   tools?: string;
+  max?: string;
+  dryRun?: boolean;
 }
 
 export async function start(model: string | undefined, options: StartOptions): Promise<Output> {
   if (!model && !options.prompt && !options.tools) throw new InputError('Give a model, --prompt FILE or --tools FILE.');
-  const { percent, acceptUncalibrated } = options;
+  const { percent, max, acceptUncalibrated, dryRun } = options;
   const shaping = (await import('../../evals/project/shaping.ts')).readShaping(options);
   const started = await clientFor(options).start({
     model,
     ...shaping,
     suite: await suiteMeant(options),
     percent,
+    max,
     acceptUncalibrated,
+    dryRun,
   });
   for (const warning of started.warnings) say(`Warning: ${warning}`);
-  return { json: started, text: `Started ${started.id}. Follow it with:\n  $ changeover rollout watch ${started.id}` };
+  const outcome = started.id
+    ? [`Started ${started.id}. Follow it with:`, `  $ changeover rollout watch ${started.id}`]
+    : ['Nothing was started.'];
+  return {
+    json: started,
+    text: paragraphs(started.forecast ? forecastLines(started.forecast) : [], outcome).join('\n'),
+  };
 }
 
 export async function status(id: string, options: ServerOptions): Promise<Output> {
@@ -57,11 +70,20 @@ export async function list(options: ServerOptions): Promise<Output> {
   return { json: views, text: listLines(views).join('\n') };
 }
 
-export async function report(id: string, options: ServerOptions & { examples?: string }): Promise<Output> {
+export async function report(
+  id: string,
+  options: ServerOptions & { examples?: string; out?: string },
+): Promise<Output> {
   const client = clientFor(options);
   const record = await client.report(id);
   if (options.examples) writeFileSync(options.examples, jsonLines(await client.examples(id)));
-  return { json: record, text: reportLines(record).join('\n') };
+  const text = reportLines(record).join('\n');
+  if (!options.out) return { json: record, text };
+  writeFileSync(
+    options.out,
+    `${options.out.endsWith('.json') ? JSON.stringify(record, null, 2) : stripVTControlCharacters(text)}\n`,
+  );
+  return { json: record, text: `Wrote the record of ${id} to ${options.out}.` };
 }
 
 /** Follows a rollout until it needs a person or ends. */
@@ -89,14 +111,26 @@ export async function decide(
   id: string,
   options: ServerOptions & DecisionRequest,
 ): Promise<Output> {
-  const { step, evidence, reason } = options;
-  const decision = await clientFor(options).decide(id, kind, { step, evidence, reason });
+  const { step, evidence, reason, percent } = options;
+  const client = clientFor(options);
+  const decision = await client.decide(id, kind, { step, evidence, reason, percent });
+  const after = decision.outcome === 'accepted' ? await afterSwitching(client, id) : undefined;
   const answer = decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.';
   return {
-    json: decision,
-    text: `${kind}: ${coloured(decision.outcome)}. ${answer}`,
+    json: { ...decision, state: after?.state, next: after?.next },
+    text: paragraphs([`${kind}: ${coloured(decision.outcome)}. ${answer}`], after ? nextLines(after) : []).join('\n'),
     exit: { accepted: EXIT.done, refused: EXIT.refused, pending: EXIT.inconclusive }[decision.outcome],
   };
+}
+
+/** The switch's checks take a moment, and whoever approved it should see what came of them. */
+async function afterSwitching(client: Client, id: string): Promise<RolloutView> {
+  const giveUpAt = Date.now() + SWITCH_MS;
+  for (;;) {
+    const view = await client.status(id);
+    if (view.step !== 'switch' || view.state !== 'running' || Date.now() > giveUpAt) return view;
+    await sleep(POLL_MS / 5);
+  }
 }
 
 function statusOutput(view: RolloutView): Output {

@@ -20,7 +20,7 @@ export interface Cast {
 /** Takes one version as far as the gates let it go. The approver approves whatever passes, and nothing else. */
 export async function rollOut(cast: Cast, model: string): Promise<RolloutView> {
   const { lead, approver, tell } = cast;
-  const { id } = await lead.start({ model });
+  const id = (await lead.start({ model })).id ?? '';
   tell(styled('bold', `Rolling out ${model}`), command('lead', `start ${model}`), '');
 
   const decide = async (kind: DecisionKind, request: DecisionRequest): Promise<void> => {

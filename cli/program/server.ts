@@ -61,15 +61,16 @@ export function addServerCommands(root: Command, addAny: Add): void {
     .option('--prompt <file>', "a prompt in place of the baseline's")
     .option('--tools <file>', "tool definitions in place of the baseline's")
     .option('--percent <n>', "the canary's share of conversations", amount('%', 50))
+    .option('--max <duration>', "a longer canary than the suite's own, such as 28d")
+    .option('--dry-run', 'print the forecast and any warnings, and start nothing')
     .option('--accept-uncalibrated <reason>', 'go on with a judge that has no calibration set, and say why')
     .addOption(suiteOption());
   add(rollout, 'list', 'list rollouts, newest first', async () => (await rollouts()).list).addOption(suiteOption());
   add(rollout, 'status <id>', 'where a rollout is, and who must do what next', async () => (await rollouts()).status);
   add(rollout, 'watch <id>', 'follow a rollout until it needs a person or ends', async () => (await rollouts()).watch);
-  add(rollout, 'report <id>', "a rollout's whole record", async () => (await rollouts()).report).option(
-    '--examples <file>',
-    "write the candidate's failing examples as JSONL, to send to the provider",
-  );
+  add(rollout, 'report <id>', "a rollout's whole record", async () => (await rollouts()).report)
+    .option('--out <file>', 'write it to a file: as JSON if the name ends in .json')
+    .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
 
   for (const [kind, summary] of Object.entries(DECISIONS) as [DecisionKind, string][]) {
     const step = new Option('--step <step>', 'the step that it is about').choices([
@@ -78,9 +79,10 @@ export function addServerCommands(root: Command, addAny: Add): void {
       'canary',
       'switch',
     ]);
-    add(rollout, `${kind} <id>`, summary, async () => (await rollouts()).decide.bind(undefined, kind))
+    const command = add(rollout, `${kind} <id>`, summary, async () => (await rollouts()).decide.bind(undefined, kind))
       .addOption(step.makeOptionMandatory(kind === 'approve'))
       .option('--evidence <id>', 'the evidence that you read, as "status" prints it')
       .addOption(new Option('--reason <text>', 'why, for the record').makeOptionMandatory(kind !== 'approve'));
+    if (kind === 'extend') command.option('--percent <n>', 'a larger share for the canary', amount('%', 50));
   }
 }

@@ -1,20 +1,22 @@
-import type { CanaryGate } from '../../evals/gates/canary.ts';
-import type { Counts, Gate } from '../../evals/gates/gate.ts';
+import type { CanaryEvidence } from '../../activities/canary.ts';
+import type { CanaryCategory } from '../../evals/gates/canary.ts';
+import type { Gate } from '../../evals/gates/gate.ts';
 import type { Pairs, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { SuiteReport } from '../../evals/report/report.ts';
 import type { Step } from '../../evals/rollout.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
-import { change, coloured, indent, paragraphs, plain, rate, styled, table } from './text.ts';
+import { change, coloured, indent, paragraphs, plain, rate, signed, styled, table } from './text.ts';
 
 /** With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. */
 export function gateLines(step: Step, gate: Gate, interim = false): string[] {
   const measured = {
     suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
     shadow: () => shadowLines(gate as ShadowGate & ShadowFigures, interim),
-    canary: () => canaryLines(gate as CanaryGate, interim),
+    canary: () => canaryLines(gate as CanaryEvidence, interim),
     switch: () => switchLines(gate as SwitchGate),
   };
   const hasTable = step === 'switch' || Object.keys(gate.categories).length > 0;
@@ -55,24 +57,21 @@ function shadowLines(gate: ShadowGate & ShadowFigures, interim: boolean): string
   return [...categoryTable(gate, interim, ['wins', 'ties', 'losses', 'unscored'], cells), ...shadowSummary(gate)];
 }
 
-function canaryLines(gate: CanaryGate, interim: boolean): string[] {
-  const { baseline, candidate } = gate.answered;
-  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+function canaryLines(gate: CanaryEvidence, interim: boolean): string[] {
+  const cells = (sides: CanaryCategory): string[] =>
+    sides.largestDrop === null
+      ? [`${sides.baseline.runs}, not judged`, `${sides.candidate.runs}, not judged`, '', '']
+      : [rate(sides.baseline), rate(sides.candidate), change(sides), signed(-sides.largestDrop)];
   return [
-    ...categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], (sides) =>
-      sides.largestDrop === null
-        ? [`${sides.baseline.runs}, not judged`, `${sides.candidate.runs}, not judged`, '', '']
-        : [rate(sides.baseline), rate(sides.candidate), change(sides), (-sides.largestDrop).toFixed(1)],
-    ),
-    `Conversations with an error: ${errors(baseline)} on the baseline, ${errors(candidate)} on the candidate.`,
+    ...categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], cells),
+    ...canarySummary(gate),
   ];
 }
 
-function switchLines({ canRollBack }: SwitchGate): string[] {
+function switchLines({ canRollBack, rollBackUntil }: SwitchGate): string[] {
   if (canRollBack === undefined) return [];
+  if (!canRollBack) return ['The baseline did not answer a trial request, so there may be no way back.'];
   return [
-    canRollBack
-      ? 'The baseline still answers, so there is a way back.'
-      : 'The baseline did not answer a trial request, so there may be no way back.',
+    `The baseline still answers, so there is a way back${rollBackUntil ? ` until it retires on ${rollBackUntil}` : ''}.`,
   ];
 }

@@ -2,7 +2,7 @@ import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../a
 import type { Step } from '../../evals/rollout.ts';
 import { gateLines } from './gate.ts';
 import { writeLines } from './shadow.ts';
-import { coloured, indent, moment, paragraphs, plain, span, styled, table } from './text.ts';
+import { coloured, indent, moment, paragraphs, plain, span, spendText, styled, table } from './text.ts';
 
 const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const STALLED_MS = 120_000;
@@ -42,6 +42,16 @@ export function reportLines(report: RolloutReport): string[] {
     ...report.evidence.map(verdict),
     writeLines(report.writes ?? [], 'Writes on which the shadow differed'),
     decisionLines(report.decisions),
+    report.spend.length > 0
+      ? [
+          'Spent',
+          ...indent(
+            STEPS.flatMap((name) => report.spend.filter(({ step }) => step === name)).map(
+              ({ step, ...spend }) => `${step.padEnd(8)}${spendText({ ...spend, unpriced: [] })}`,
+            ),
+          ),
+        ]
+      : [],
     nextLines(report),
   );
 }
@@ -59,10 +69,23 @@ export function listLines(views: RolloutView[]): string[] {
   return table('llllll', ['id', 'baseline', 'candidate', 'step', 'state', 'started'], rows);
 }
 
-function heading({ id, baseline, candidate, state, startedBy, startedAt, retestOf, ended }: RolloutView): string[] {
+function heading({
+  id,
+  baseline,
+  candidate,
+  state,
+  startedBy,
+  startedAt,
+  retestOf,
+  emergency,
+  ended,
+}: RolloutView): string[] {
   return [
     `${styled('bold', id)}  ${baseline} -> ${candidate}  ${coloured(state)}`,
     `Started by ${startedBy}, ${moment(startedAt)}.${ended ? ` ${ended.because}` : ''}`,
+    ...(emergency
+      ? ['This is an emergency: the baseline is no longer served, so there is no shadow and no canary.']
+      : []),
     ...(retestOf ? [`This is a retest: the same release failed on real traffic in ${retestOf}.`] : []),
   ];
 }

@@ -12,6 +12,8 @@ export type Cause = 'worse' | 'thin' | 'broken';
 export interface Finding {
   /** Absent when the finding is about the whole step. */
   category?: string;
+  /** Tells apart findings about the whole step. */
+  topic?: string;
   mustPass: boolean;
   verdict: 'fail' | 'inconclusive';
   cause: Cause;

@@ -1,22 +1,50 @@
 import { type Finding, type Gate, gateFrom, unmeasured } from './gate.ts';
 
+/** A long weekend with no traffic does not make a canary stale. */
+const FRESH_MS = 3 * 86_400_000;
+
 export interface Readiness {
-  /** What the canary's last look found. It has gone on since it was approved. */
-  canary: Finding[];
+  /** What the canary's last look found, and how old its newest judged conversation is. An emergency has no canary. */
+  canary?: { findings: Finding[]; ageMs: number | undefined };
   /** The findings on the canary that people have overridden. */
   accepted: Finding[];
+  /** Why the judge does not pass its calibration today. */
+  calibrationProblems: string[];
   /** Why each release did not answer a trial request, if it did not. */
   candidateSilent: string | undefined;
   baselineSilent: string | undefined;
+  baselineRetiresOn: string | undefined;
 }
 
-export type SwitchGate = Gate & { canRollBack: boolean };
+export type SwitchGate = Gate & {
+  canRollBack: boolean;
+  /** The day on which the way back closes, if that is known. */
+  rollBackUntil: string | null;
+};
 
 /** A baseline that has stopped answering is no reason to stay on it, so that is reported and does not block. */
-export function switchGate({ canary, accepted, candidateSilent, baselineSilent }: Readiness): SwitchGate {
-  const fresh = canary.filter(
-    ({ category, cause }) => cause !== 'thin' || !accepted.some((finding) => finding.category === category),
-  );
-  const gate = gateFrom(candidateSilent ? [...fresh, unmeasured(candidateSilent)] : fresh);
-  return { ...gate, canRollBack: !baselineSilent };
+export function switchGate({
+  canary,
+  accepted,
+  calibrationProblems,
+  candidateSilent,
+  baselineSilent,
+  baselineRetiresOn,
+}: Readiness): SwitchGate {
+  const isAccepted = ({ verdict, cause, category, topic }: Finding): boolean =>
+    verdict !== 'fail' &&
+    accepted.some((one) => one.cause === cause && one.category === category && one.topic === topic);
+  const ageMs = canary?.ageMs ?? 0;
+  const problems = [
+    ...(ageMs > FRESH_MS
+      ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / 86_400_000)} days.`]
+      : []),
+    ...calibrationProblems,
+    ...(candidateSilent ? [candidateSilent] : []),
+  ];
+  const gate = gateFrom([
+    ...(canary?.findings ?? []).filter((finding) => !isAccepted(finding)),
+    ...problems.map(unmeasured),
+  ]);
+  return { ...gate, canRollBack: !baselineSilent, rollBackUntil: baselineRetiresOn ?? null };
 }

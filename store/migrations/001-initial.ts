@@ -15,6 +15,8 @@ create table token (
 
 create table release (
   id text primary key,
+  base_url text not null,
+  model text not null,
   content json not null
 );
 
@@ -28,6 +30,7 @@ create table suite_version (
 create table suite (
   name text primary key,
   version_id text not null references suite_version,
+  release_id text not null references release,
   route_asked_at timestamptz
 );
 
@@ -41,6 +44,7 @@ create table rollout (
   percent double precision not null,
   uncalibrated_because text,
   retest_of text references rollout,
+  canary_since timestamptz,
   plan json not null,
   started_by text not null,
   started_at timestamptz not null default clock_timestamp(),
@@ -81,6 +85,7 @@ create table decision (
   step text,
   evidence text,
   reason text,
+  percent double precision,
   at timestamptz not null,
   outcome text not null,
   answer text,
@@ -183,6 +188,25 @@ create table response_link (
   primary key (suite, id)
 );
 create index on response_link (suite, at);
+
+-- What users did, such as a thumbs-down. It may come before its conversation.
+create table signal (
+  suite text collate "C" not null,
+  conversation_id text collate "C" not null,
+  name text not null,
+  at timestamptz not null default now(),
+  primary key (suite, conversation_id, name)
+);
+create index on signal (suite, at);
+
+-- What each step of a rollout has paid for.
+create table spend (
+  rollout_id text not null references rollout,
+  step text not null,
+  calls integer not null,
+  usd double precision,
+  primary key (rollout_id, step)
+);
 
 -- Traffic that was seen and not stored.
 create table loss (

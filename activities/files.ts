@@ -1,0 +1,27 @@
+import { filesToChange } from '../evals/files-change.ts';
+import type { Database } from '../store/database.ts';
+import { addNotice } from '../store/notices.ts';
+import { recentRollouts } from '../store/rollouts.ts';
+import { deployedOf, suiteNames } from '../store/suites.ts';
+
+/** Once a day, until a switch or a rollback has been carried into the project's files. CI's baseline is wrong until then. */
+export async function remindOfFiles(db: Database, now: number): Promise<void> {
+  for (const suite of await suiteNames(db)) {
+    const { config, inFiles, live } = await deployedOf(db, suite);
+    const changes = filesToChange(config, inFiles, live);
+    const moved =
+      changes.length > 0 &&
+      (await recentRollouts(db, { suite, limit: 100 })).find(
+        ({ ending }) => ending === 'switched' || ending === 'rolled_back',
+      );
+    if (!moved) continue;
+    const text = `${suite}: the project's files do not name the live release: ${changes.join(', and ')}. Then run "changeover apply".`;
+    await addNotice(db, {
+      key: `${suite}:files:${new Date(now).toISOString().slice(0, 10)}`,
+      kind: 'reminder',
+      suite,
+      rolloutId: moved.id,
+      text,
+    });
+  }
+}

@@ -1,0 +1,71 @@
+import type { Arm } from '../../models/route.ts';
+import type { Objection } from '../gates/gate.ts';
+
+// What must hold of a canary besides its pass rates.
+
+const SPLIT = { factor: 2, deviations: 4 };
+const FEWEST_PRICED = 30;
+
+/** A share far from the one that was set means that the arms are not the random halves that the tests take them for. */
+export function splitObjection(served: Record<Arm, number>, percent: number): Objection | undefined {
+  const all = served.baseline + served.candidate;
+  const [wanted, got] = [percent / 100, served.candidate / all];
+  const odds = got / (1 - got) / (wanted / (1 - wanted));
+  const deviations = Math.abs(got - wanted) / Math.sqrt((wanted * (1 - wanted)) / all);
+  if (!(deviations > SPLIT.deviations) || (odds <= SPLIT.factor && odds >= 1 / SPLIT.factor)) return undefined;
+  const message = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%. Check that the app sends conversation ids and follows the route.`;
+  return { topic: 'split', verdict: 'inconclusive', cause: 'thin', message };
+}
+
+export interface Coverage {
+  /** The time in which conversations could have been judged. */
+  from: number;
+  to: number;
+  /** When the candidate's first and last judged conversations took place, and the longest time between any two. */
+  judged?: { first: number; last: number; longestGap: number };
+}
+
+/** A weekend with no traffic delays a pass. Half the canary with none is too much of it unseen. */
+export function gapObjection({ from, to, judged }: Coverage, looksEvery: number): Objection | undefined {
+  const gap = judged ? Math.max(judged.longestGap, judged.first - from, to - judged.last) : 0;
+  if (gap <= Math.max((to - from) / 2, 3 * looksEvery)) return undefined;
+  const message = `No conversation of the candidate was judged for ${Math.round((100 * gap) / (to - from))}% of the canary in one stretch.`;
+  return { topic: 'gap', verdict: 'inconclusive', cause: 'thin', message };
+}
+
+export interface Mean {
+  mean: number;
+  count: number;
+}
+
+/** What a category's conversations took and drew, in each arm. Only the cost has a say in the verdict. */
+export interface ArmFigures {
+  /** For a conversation. */
+  costUsd?: Mean;
+  /** For a request. */
+  latencyMs?: Mean;
+  /** How many conversations drew each signal from their users. */
+  signals: Record<string, number>;
+}
+
+export type CanaryFigures = Record<string, Record<Arm, ArmFigures>>;
+
+/** In percent, with both arms weighted to the candidate's mix of categories. Null when too little of it is known. */
+export function costIncrease(figures: CanaryFigures): number | null {
+  const priced = Object.values(figures).flatMap(({ baseline: { costUsd: was }, candidate: { costUsd: is } }) =>
+    was && is ? { was, is } : [],
+  );
+  const sum = (of: (both: Record<'was' | 'is', Mean>) => number): number =>
+    priced.reduce((total, both) => total + of(both), 0);
+  const before = sum(({ was, is }) => was.mean * is.count);
+  return sum(({ is }) => is.count) < FEWEST_PRICED || before === 0
+    ? null
+    : 100 * (sum(({ is }) => is.mean * is.count) / before - 1);
+}
+
+/** Whether a dearer model is worth it is for a person to say, so this blocks and does not roll back. */
+export function costObjection(increase: number | null, limit: number): Objection | undefined {
+  if (increase === null || increase <= limit) return undefined;
+  const message = `A conversation costs ${Math.round(increase)}% more on the candidate, and the limit is ${limit}%.`;
+  return { topic: 'cost', verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+}

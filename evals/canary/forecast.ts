@@ -1,0 +1,91 @@
+import normalCdf from '@stdlib/stats-base-dists-normal-cdf';
+import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
+import { plainCategory } from '../../models/conversation.ts';
+import type { SuiteConfig } from '../config.ts';
+import { largestDrop } from '../statistics/intervals.ts';
+import { baselinePerCandidate, CONFIDENCE, falseStopsOf, SEQUENTIAL_PART } from './design.ts';
+
+const [MOST_PERCENT, MOST_DAYS] = [50, 182];
+const ENOUGH = 0.95;
+const POWER = normalQuantile(0.8, 0, 1);
+/** For a category that no canary has measured yet. */
+const USUAL_PASS_RATE = 0.9;
+
+/** Recent traffic, by each category's plain name. */
+export interface Recent {
+  perDay: number;
+  /** In proportion to how often each comes up. */
+  weights: Map<string, number>;
+  passRates: Map<string, number>;
+}
+
+export interface Setting {
+  percent: number;
+  days: number;
+}
+
+export interface Outlook extends Setting {
+  categories: Record<
+    string,
+    { conversations: number /** In points, with 80% power. */; detects: number | null; passChance: number }
+  >;
+  /** That a healthy candidate has ruled out the final drop in every category by the end. */
+  passChance: number;
+}
+
+export interface Forecast extends Outlook {
+  perDay: number;
+  /** The least that gives a healthy candidate a 95% chance. Null if half the traffic for half a year would not. */
+  enough: Setting | null;
+}
+
+export function forecast(config: SuiteConfig, recent: Recent, setting: Setting): Forecast {
+  const from = (first: number, last: number): number[] =>
+    Array.from({ length: Math.max(0, last - first) }, (_, at) => first + at + 1);
+  const tries = [
+    setting,
+    ...from(Math.floor(setting.percent), MOST_PERCENT).map((percent) => ({ ...setting, percent })),
+    ...from(Math.floor(setting.days), MOST_DAYS).map((days) => ({ percent: MOST_PERCENT, days })),
+  ];
+  const enough = tries.find((tried) => outlook(config, recent, tried).passChance >= ENOUGH) ?? null;
+  return { perDay: recent.perDay, ...outlook(config, recent, setting), enough };
+}
+
+function outlook(config: SuiteConfig, { perDay, weights, passRates }: Recent, { percent, days }: Setting): Outlook {
+  const { rule_out, cap } = config.rollout.canary;
+  const all = [...weights.values()].reduce((sum, weight) => sum + weight, 0);
+  const categories = config.categories.map((name): [string, Outlook['categories'][string]] => {
+    const traffic = (perDay * days * (weights.get(plainCategory(name)) ?? 0)) / all;
+    const candidate = Math.min((traffic * percent) / 100, cap / config.categories.length);
+    const baseline = Math.min(baselinePerCandidate(config, name) * candidate, traffic * (1 - percent / 100));
+    if (!(candidate >= 1)) return [name, { conversations: 0, detects: null, passChance: 0 }];
+
+    const rate = passRates.get(plainCategory(name)) ?? USUAL_PASS_RATE;
+    const spread = (dropped: number): number =>
+      Math.sqrt((rate * (1 - rate)) / baseline + (dropped * (1 - dropped)) / candidate);
+    const margin = (drop: number): number =>
+      largestDrop(
+        { passed: rate * baseline, runs: baseline },
+        { passed: (rate - drop) * candidate, runs: candidate },
+        CONFIDENCE.final,
+      );
+    const drops = Array.from({ length: Math.floor(200 * rate) }, (_, at) => at / 200);
+    const passable = drops.findLast((drop) => margin(drop) <= rule_out.final) ?? (rule_out.final - margin(0)) / 100;
+    const line = normalQuantile(1 - (1 - SEQUENTIAL_PART) * falseStopsOf(config, name), 0, 1) * spread(rate);
+    const detected = drops.find((drop) => drop > 0 && drop >= line + POWER * spread(rate - drop));
+    return [
+      name,
+      {
+        conversations: Math.round(candidate),
+        detects: detected === undefined ? null : 100 * detected,
+        passChance: normalCdf(passable, 0, spread(rate)),
+      },
+    ];
+  });
+  return {
+    percent,
+    days,
+    categories: Object.fromEntries(categories),
+    passChance: categories.reduce((chance, [, own]) => chance * own.passChance, 1),
+  };
+}

@@ -1,0 +1,113 @@
+import { largestDrop, type Proportion } from './intervals.ts';
+
+/** Both arms over the same hours. */
+export interface Table {
+  baseline: Proportion;
+  candidate: Proportion;
+}
+
+const failuresOf = ({ passed, runs }: Proportion): number => runs - passed;
+
+/**
+ * How a table's failures would fall if the arms were alike: the chance of each count in the candidate, from `least` up.
+ * Given their total that is hypergeometric, whatever the hour's own quality was.
+ */
+function byChance({ baseline, candidate }: Table): { least: number; chances: number[] } {
+  const failures = failuresOf(baseline) + failuresOf(candidate);
+  const [least, most] = [Math.max(0, failures - baseline.runs), Math.min(failures, candidate.runs)];
+  const logs = [0];
+  for (let k = least; k < most; k++) {
+    logs.push(
+      (logs.at(-1) ?? 0) +
+        Math.log(((candidate.runs - k) * (failures - k)) / ((k + 1) * (baseline.runs - failures + k + 1))),
+    );
+  }
+  const total = logs.reduce(logAdd);
+  return { least, chances: logs.map((log) => log - total) };
+}
+
+function logAdd(a: number, b: number): number {
+  return Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
+}
+
+/** How many times the candidate's odds of failing might exceed the baseline's. */
+const ODDS_RATIOS = [1.7, 2.5, 3.6, 5.5, 12];
+
+/** Every look reads all the tables before it again, and small tables repeat. */
+const remembered = new Map<number, number[]>();
+const SMALL = 256;
+
+/** For each odds ratio, the log of Fisher's noncentral hypergeometric likelihood over the central one. */
+function logRatios(table: Table): number[] {
+  const { baseline, candidate } = table;
+  const key = ((baseline.runs * SMALL + baseline.passed) * SMALL + candidate.runs) * SMALL + candidate.passed;
+  const small = baseline.runs < SMALL && candidate.runs < SMALL;
+  const known = small && remembered.get(key);
+  if (known) return known;
+  const { least, chances } = byChance(table);
+  const excess = least - failuresOf(candidate);
+  const ratios = ODDS_RATIOS.map(
+    (odds) => -chances.map((log, at) => log + (excess + at) * Math.log(odds)).reduce(logAdd),
+  );
+  if (small && remembered.size < 200_000) remembered.set(key, ratios);
+  return ratios;
+}
+
+/**
+ * Evidence that the candidate fails more often. If it does not, the chance that this ever reaches 1/a is at most a,
+ * however often it is read (Ville's inequality).
+ */
+export function evidenceOfDrop(tables: Table[]): number {
+  const logs = ODDS_RATIOS.map(() => 0);
+  for (const table of tables) {
+    const ratios = logRatios(table);
+    for (let at = 0; at < logs.length; at++) logs[at] = (logs[at] ?? 0) + (ratios[at] ?? 0);
+  }
+  return logs.reduce((sum, log) => sum + Math.exp(log), 0) / logs.length;
+}
+
+const NEGLIGIBLE = 1e-14;
+
+/** The exact chance of this many failures in the candidate, or more, if the arms were alike. It may be read only once. */
+export function exactTest(tables: Table[]): number {
+  let [least, sofar] = [0, [1]];
+  for (const table of tables) {
+    const own = byChance(table);
+    const next = Array<number>(sofar.length + own.chances.length - 1).fill(0);
+    for (const [k, chance] of own.chances.map(Math.exp).entries()) {
+      if (chance > NEGLIGIBLE)
+        for (let at = 0; at < sofar.length; at++) next[at + k] = (next[at + k] ?? 0) + chance * (sofar[at] ?? 0);
+    }
+    const first = next.findIndex((chance) => chance > NEGLIGIBLE);
+    least += own.least + first;
+    sofar = next.slice(first, next.findLastIndex((chance) => chance > NEGLIGIBLE) + 1);
+  }
+  const observed = tables.reduce((sum, { candidate }) => sum + failuresOf(candidate), 0);
+  return sofar.slice(Math.max(0, observed - least)).reduce((sum, chance) => sum + chance, 0);
+}
+
+/**
+ * The largest drop in points that the tables do not rule out. Both arms take the same Mantel-Haenszel weight from each
+ * table, so a share that changed between a good week and a bad one cannot hide a drop.
+ */
+export function largestDropOver(tables: Table[], z: number): number {
+  const weights = tables.map(
+    ({ baseline, candidate }) => (baseline.runs * candidate.runs) / (baseline.runs + candidate.runs),
+  );
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  const weighted = (arm: keyof Table): Proportion => {
+    let [rate, spread] = [0, 0];
+    for (const [
+      at,
+      {
+        [arm]: { passed, runs },
+      },
+    ] of tables.entries()) {
+      const share = (weights[at] ?? 0) / total;
+      rate += (share * passed) / runs;
+      spread += share ** 2 / runs;
+    }
+    return { passed: Math.min(1, rate) / spread, runs: 1 / spread };
+  };
+  return total > 0 ? largestDrop(weighted('baseline'), weighted('candidate'), z) : 100;
+}

@@ -1,0 +1,122 @@
+import { sql } from 'kysely';
+import type { ArmFigures, CanaryFigures, Coverage } from '../evals/canary/conditions.ts';
+import type { Served } from '../evals/canary/guardrails.ts';
+import type { Arm } from '../models/route.ts';
+import type { Database } from './database.ts';
+import type { Rollout } from './rollouts.ts';
+
+const GUARDED = 2000;
+
+const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
+
+/** How many conversations each arm has had since a time, drawn or not. */
+export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
+  const counts = db
+    .selectFrom('conversation')
+    .select(['arm', sql<number>`count(*)::int`.as('count')])
+    .groupBy('arm');
+  const rows = await counts.where('rolloutId', '=', id).where('at', '>=', new Date(since)).execute();
+  const of = (arm: Arm): number => rows.find((row) => row.arm === arm)?.count ?? 0;
+  return { baseline: of('baseline'), candidate: of('candidate') };
+}
+
+/** When the earliest of the candidate's conversations in one look took place. */
+export async function earliestIn(db: Database, rollout: Rollout, look: number): Promise<number | undefined> {
+  const { rows } = await sql<{ at: Date | null }>`
+    select min(as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and look = ${look}`.execute(
+    db,
+  );
+  return rows[0]?.at?.getTime();
+}
+
+export async function judgedTimes(db: Database, rollout: Rollout): Promise<Coverage['judged']> {
+  const { rows } = await sql<NonNullable<Coverage['judged']>>`
+    select min(at) as first, max(at) as last, coalesce(max(gap), 0) as longest_gap from (
+      select at, at - lag(at) over (order by at) as gap
+      from (select 1000 * date_part('epoch', as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and outcome != 'unscored') judged
+    ) gaps having count(*) > 0`.execute(db);
+  return rows[0];
+}
+
+export async function canaryFigures(db: Database, rollout: Rollout): Promise<CanaryFigures> {
+  const { rows } = await sql<{
+    category: string;
+    arm: Arm;
+    signal: boolean;
+    name: string;
+    mean: number;
+    count: number;
+  }>`
+    select category, arm, false as signal, key as name, avg(value::float8) as mean, count(*)::int
+    from sample s, jsonb_each_text(figures) where ${sampled(rollout)} and category is not null group by category, arm, key
+    union all
+    select category, arm, true, name, 0, count(*)::int
+    from sample s join signal on signal.suite = ${rollout.suite} and signal.conversation_id = s.conversation_id
+    where ${sampled(rollout)} and category is not null group by category, arm, name`.execute(db);
+  const figures = new Map<string, Record<Arm, ArmFigures>>();
+  for (const { category, arm, signal, name, mean, count } of rows) {
+    const own = figures.get(category) ?? { baseline: { signals: {} }, candidate: { signals: {} } };
+    figures.set(category, own);
+    if (signal) own[arm].signals[name] = count;
+    else own[arm][name as 'costUsd' | 'latencyMs'] = { mean, count };
+  }
+  return Object.fromEntries(figures);
+}
+
+/** The rollouts whose candidate has traffic that is still watched: live canaries, and switches since a time. */
+export function guardedRollouts(db: Database, switchedSince: Date): Promise<Rollout[]> {
+  return db
+    .selectFrom('rollout')
+    .innerJoin('route', 'route.suite', 'rollout.suite')
+    .selectAll('rollout')
+    .where(
+      sql<boolean>`route.canary_id = rollout.id or (ending = 'switched' and ended_at >= ${switchedSince} and route.baseline_id = candidate_id)`,
+    )
+    .execute();
+}
+
+/** An arm's latest conversations, newest first. After a switch, the baseline's are its last in the canary. */
+export async function latestServed(
+  db: Database,
+  rollout: Rollout,
+  arm: Arm,
+  since: Date,
+): Promise<(Served & { id: string })[]> {
+  const latency = sql<number | null>`latency_ms / json_array_length(parts)`;
+  const latest = db
+    .selectFrom('conversation')
+    .select(['id', 'at', 'fault', latency.as('latencyMs')])
+    .orderBy('at', 'desc')
+    .limit(GUARDED);
+  const { id, suite, candidateId, endedAt } = rollout;
+  const query =
+    endedAt && arm === 'candidate'
+      ? latest
+          .where('suite', '=', suite)
+          .where('releaseId', '=', candidateId)
+          .where('at', '>=', since > endedAt ? since : endedAt)
+      : latest
+          .where('rolloutId', '=', id)
+          .where('arm', '=', arm)
+          .where('at', '>=', endedAt ? new Date(0) : since);
+  return (await query.execute()).map((row) => ({ ...row, at: row.at.getTime() }));
+}
+
+export interface RecentTraffic {
+  categories: { category: string | null; count: number; first: Date }[];
+  /** From the baseline's arm in the suite's earlier canaries. */
+  passRates: { category: string; passed: number; runs: number }[];
+}
+
+export async function recentTraffic(db: Database, suite: string, since: Date): Promise<RecentTraffic> {
+  const categories = await sql<RecentTraffic['categories'][number]>`
+    select category, count(*)::int, min(at) as first from conversation where suite = ${suite} and at >= ${since} group by category`.execute(
+    db,
+  );
+  const passRates = await sql<RecentTraffic['passRates'][number]>`
+    select category, count(*) filter (where outcome = 'pass')::int as passed, count(*)::int as runs from sample
+    where step = 'canary' and arm = 'baseline' and outcome in ('pass', 'fail')
+      and rollout_id in (select id from rollout where suite = ${suite} order by started_at desc limit 5)
+    group by category`.execute(db);
+  return { categories: categories.rows, passRates: passRates.rows };
+}
