@@ -19,9 +19,10 @@ const RECORDED = [
 
 /** The candidate gives these replies in turn. */
 async function shadowed(replies: (string | object)[], messages: object[] = RECORDED, judge: Script = wordJudge) {
-  const provider = await scriptedProvider((call, response) =>
-    call.body.model === 'judge-1' ? judge(call, response) : replies.shift(),
-  );
+  const provider = await scriptedProvider((call, response) => {
+    const reply = call.body.model === 'judge-1' ? judge : replies.shift();
+    return typeof reply === 'function' ? reply(call, response) : reply;
+  });
   onTestFinished(provider.close);
   const suite = smallSuite(
     provider.url,
@@ -104,4 +105,25 @@ test('gives every turn the recorded history, and makes one observation of them',
 test('counts an empty answer as a loss, and no win over a recording that stops short', async () => {
   expect((await shadowed([''])).outcome).toBe('loss');
   expect((await shadowed(['Done.'], RECORDED.slice(0, 4))).outcome).toBe('no_answer');
+});
+
+test('scores a 429 and then an answer as it would a clean run', async () => {
+  const throttled: Script = (_call, response) => void response.writeHead(429, { 'retry-after': '0' }).end('Slow down.');
+  expect(await shadowed([throttled, 'Done.'])).toMatchObject({
+    outcome: 'tie',
+    turns: [{ answer: { fault: undefined } }],
+  });
+});
+
+test.for([
+  ['reasoning that uses up the budget', [{ content: '', finish_reason: 'length' }], 'cut_off'],
+  [
+    'arguments that are not JSON',
+    [{ tool_calls: [{ id: 'x', function: { name: 'get_order', arguments: '{' } }] }],
+    'invalid_tool_arguments',
+  ],
+  ['a loop with no end', Array(21).fill({ tool_calls: [LOOK_UP] }), 'step_limit'],
+] as const)('counts %s as a loss, with no judge', async ([, replies, fault]) => {
+  const { outcome, turns, provider } = await shadowed([...replies]);
+  expect([outcome, turns[0].answer?.fault, provider.callsTo('judge-1')]).toEqual(['loss', fault, []]);
 });

@@ -127,8 +127,8 @@ describe('an app that leaves', () => {
     expect(await shop.stored()).toContainEqual(
       expect.objectContaining({ id: onCandidate, parts: [expect.anything()], fault: null }),
     );
-    // The abandoned call, and the one that `stored` makes.
-    expect(shop.provider.calls).toHaveLength(before + 2);
+    // The abandoned call, and the two that `stored` makes.
+    expect(shop.provider.calls).toHaveLength(before + 3);
   });
 
   test('in mid-stream closes the call, and nothing is stored', async () => {

@@ -8,7 +8,7 @@ import { startGateway } from '../../dist/gateway/gateway.js';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { leaseCanary } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
-import { checkedSuite, NEW, startRollout, userOf } from './checked-project.ts';
+import { checkedSuite, NEW, userOf } from './checked-project.ts';
 import { folderWith } from './cli.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';
@@ -31,6 +31,7 @@ export async function startControlPlane() {
   return {
     db,
     databaseUrl,
+    url: api.url,
     client: new Client({ url: api.url, token }),
     admin: userOf(api.url, token),
     async stop() {
@@ -81,7 +82,7 @@ export async function openShop(
 
   /** Starts a canary, and finds a conversation that is on the candidate. */
   const canary = async (percent = 50) => {
-    const id = await startRollout(plane.admin, NEW, '--suite', suite, '--percent', String(percent));
+    const { id } = await plane.client.start({ suite, model: NEW, percent });
     await leaseCanary(plane.db, id, 600_000);
     const find = async () => {
       const conversation = `probe-${unique()}`;
@@ -92,12 +93,13 @@ export async function openShop(
 
   const rows = () => plane.db.selectFrom('conversation').selectAll().where('suite', '=', suite).orderBy('at').execute();
 
-  /** Conversations are stored in order, so once a last one is there, all that came before it are. */
+  /** Batches are stored in order, each with its new conversations first. So once a later batch shows, this one is whole. */
   const stored = async () => {
-    const last = `last-${unique()}`;
     provider.script = () => 'Right.';
-    await armOf(last);
-    await expect.poll(async () => (await rows()).map(({ id }) => id)).toContain(last);
+    for (const last of [`last-${unique()}`, `last-${unique()}`]) {
+      await armOf(last);
+      await expect.poll(async () => (await rows()).map(({ id }) => id)).toContain(last);
+    }
     return (await rows()).filter(({ id }) => !id.startsWith('last-'));
   };
 
@@ -111,11 +113,18 @@ export async function openShop(
     armOf,
     canary,
     stored,
+    url: () => gateway.url,
+    /** Starts a second gateway, which shares only the database, and gives its URL. */
+    another: async () => {
+      const other = await startGateway({ ...LOOPBACK, databaseUrl: plane.databaseUrl, dataDir: folderWith() });
+      onTestFinished(() => other.stop());
+      return other.url;
+    },
     health: async () => (await fetch(`${gateway.url}/health`)).status,
-    openai: () => new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
-    restart: async (folder = dataDir) => {
+    openai: (at = gateway.url) => new OpenAI({ baseURL: `${at}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
+    restart: async (folder = dataDir, spoolMb?: number) => {
       await gateway.stop();
-      gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder });
+      gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder, spoolMb });
     },
   };
 }

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
+import type { StartRequest } from '../../api/start.ts';
 import { Client, type DecisionRequest } from '../../cli/client.ts';
 import { milliseconds } from '../../evals/config.ts';
 import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
@@ -95,8 +96,10 @@ export async function startStory(
     const found = (await loadRoutes(world.db)).find((one) => one.suite === suite);
     return { baseline: found?.baseline.model, canary: found?.canary?.candidate.model };
   };
-  const start = async (model: string) => {
-    const { id } = await world.as(startedBy).start({ suite, model, acceptUncalibrated: 'It judges by one word.' });
+  const start = async (model: string, rest: StartRequest = {}) => {
+    const { id } = await world
+      .as(startedBy)
+      .start({ suite, model, acceptUncalibrated: 'It judges by one word.', ...rest });
     return { suite, provider, models, route, ...controls(world, suite, id, config === BRISK) };
   };
   return { ...(await start('new-2026-10')), start };

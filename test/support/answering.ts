@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import { DONE, delta, event, eventStream } from './events.ts';
+import { type Call, fail, type Script, toolCall } from './provider.ts';
+
+export interface Said {
+  text?: string;
+  call?: [name: string, args: object];
+  reasoning?: boolean;
+}
+
+const fresh = (kind: string) => `${kind}_${randomUUID().slice(0, 8)}`;
+
+/** Answers on either API, streamed or not. Like a real provider, it knows only the ids that it gave out. */
+export function answering(say: (call: Call) => Said): Script {
+  const issued = new Set<string>();
+  return (call, response) => {
+    const { body, url } = call;
+    if (url.endsWith('/chat/completions')) {
+      const { text = null, call: wanted } = say(call);
+      const tool_calls = wanted && [{ index: 0, ...toolCall(...wanted, fresh('call')) }];
+      if (!body.stream) return { content: text, tool_calls };
+      const end = delta({}, wanted ? 'tool_calls' : 'stop');
+      return void eventStream(response).end(delta({ role: 'assistant', content: text, tool_calls }) + end + DONE);
+    }
+
+    const references = Array.isArray(body.input) ? body.input.filter(({ type }) => type === 'item_reference') : [];
+    const needed = [body.previous_response_id ?? [], references.map(({ id }) => id)].flat();
+    if (!needed.every((id) => issued.has(id))) return fail(response, 400, { code: 'previous_response_not_found' });
+    const output = outputOf(say(call));
+    const usage = {
+      input_tokens: 1000,
+      input_tokens_details: { cached_tokens: 900 },
+      output_tokens: 200,
+      output_tokens_details: { reasoning_tokens: 150 },
+    };
+    const whole = { id: fresh('resp'), object: 'response', created_at: 1, model: body.model, status: 'completed' };
+    for (const { id } of [whole, ...output]) issued.add(id);
+    if (!body.stream)
+      return void response
+        .writeHead(200, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ ...whole, output, usage }));
+
+    const events = [
+      { type: 'response.created', response: { ...whole, status: 'in_progress', output: [] } },
+      ...output.flatMap((item, output_index) => [
+        { type: 'response.output_item.added', output_index, item },
+        ...(item.content ?? []).map(({ text }) => ({
+          type: 'response.output_text.delta',
+          item_id: item.id,
+          delta: text,
+        })),
+        { type: 'response.output_item.done', output_index, item },
+      ]),
+      { type: 'response.completed', response: { ...whole, output, usage } },
+    ];
+    return void eventStream(response).end(events.map((one) => `event: ${one.type}\n${event(one)}`).join(''));
+  };
+}
+
+function outputOf({ text, call, reasoning }: Said) {
+  const items: { id: string; content?: { text: string }[]; [field: string]: unknown }[] = [];
+  if (reasoning) items.push({ id: fresh('rs'), type: 'reasoning', summary: [], encrypted_content: 'sealed' });
+  if (text) {
+    const part = { type: 'output_text', text, annotations: [] };
+    items.push({ id: fresh('msg'), type: 'message', role: 'assistant', content: [part] });
+  }
+  if (call) {
+    const { id: call_id, function: named } = toolCall(...call, fresh('call'));
+    items.push({ id: fresh('fc'), type: 'function_call', status: 'completed', call_id, ...named });
+  }
+  return items;
+}
