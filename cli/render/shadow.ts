@@ -5,7 +5,8 @@ import type { Skip } from '../../evals/shadow/replay.ts';
 import { count, dollars, indent, plain } from './text.ts';
 
 const SKIPS: Record<Skip, string> = {
-  no_answer: 'with no finished answer on record',
+  no_answer: 'with no answer on record',
+  unfinished: 'that differ from a recording that stops short',
   media: 'with images, audio or files',
   hosted_tools: "that used the provider's own tools",
   missing_history: 'whose earlier turns only the provider has',

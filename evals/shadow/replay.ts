@@ -23,6 +23,7 @@ export interface Shadow {
 
 export type Skip =
   | 'no_answer'
+  | 'unfinished'
   | 'media'
   | 'hosted_tools'
   | 'missing_history'
@@ -71,8 +72,8 @@ function outcomeOf(turns: TurnReplay[]): Replay['outcome'] {
   const lead = outcomes.reduce((sum, outcome) => sum + { win: 1, tie: 0, loss: -1 }[outcome], 0);
   if (lead !== 0) return lead > 0 ? 'win' : 'loss';
   // A turn that went unjudged could have broken the tie.
-  const unjudged = turns.find(({ skipped }) => skipped && skipped !== 'no_answer')?.skipped;
-  return unjudged ?? (outcomes.length > 0 ? 'tie' : 'no_answer');
+  const unjudged = turns.find(({ skipped }) => skipped && skipped !== 'unfinished')?.skipped;
+  return unjudged ?? (outcomes.length > 0 ? 'tie' : turns.length > 0 ? 'unfinished' : 'no_answer');
 }
 
 function isFinished(messages: Message[]): boolean {
@@ -147,8 +148,9 @@ async function judgeTurn(
   if (isDeepStrictEqual(said(turn.answer), said(given.messages))) {
     return { ...played, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
   }
-  // Against a recording that stops short, any finished answer would win.
-  if (!isFinished(turn.answer)) return { ...played, skipped: 'no_answer' };
+  // Against a recording that stops short, any finished answer would win. Two that end in a call are on equal terms.
+  const bothCall = [turn.answer, given.messages].every((messages) => messages.at(-1)?.tool_calls?.length);
+  if (!isFinished(turn.answer) && !bothCall) return { ...played, skipped: 'unfinished' };
   if (!judge) return { ...played, skipped: 'no_judge' };
   const comparison = await compare(judge, rubric, {
     history: turn.history,

@@ -137,3 +137,21 @@ test('a rollout cannot relabel a write, and neither can an apply while it runs',
   const gate = await shadow(second, [cancelling('a', 'Call cancel_order {"id":8}'), cancelling('b', 'Call refund {}')]);
   expect([gate, app.calls]).toMatchObject([{ divergences: 2 }, []]);
 });
+
+test('an app whose answer is a tool call cannot pass on only the calls that stayed the same', async () => {
+  const routing = (at: number, asked: string) => ({
+    id: `${at}`,
+    category: at % 2 ? 'allergens' : 'delivery',
+    messages: [...asking(asked), { role: 'assistant', tool_calls: [toolCall('route', { to: 'billing' })] }],
+  });
+  const story = await startStory(world, { candidate: obedient, config: BRISK });
+  const gate = await shadow(story, [
+    ...many(120, (at) => routing(at, 'Call route {"to":"billing"}')),
+    ...many(20, (at) => routing(200 + 2 * at, 'Call route {"to":"WRONG"}')),
+    ...many(40, (at) => routing(301 + 2 * at, 'Answer in words')),
+  ]);
+  expect(gate).toMatchObject({
+    categories: { delivery: { ties: 60, losses: 20 }, allergens: { ties: 60, skipped: 40 } },
+    findings: { length: 2 },
+  });
+});

@@ -104,7 +104,7 @@ test('gives every turn the recorded history, and makes one observation of them',
 
 test('counts an empty answer as a loss, and no win over a recording that stops short', async () => {
   expect((await shadowed([''])).outcome).toBe('loss');
-  expect((await shadowed(['Done.'], RECORDED.slice(0, 4))).outcome).toBe('no_answer');
+  expect((await shadowed(['Done.'], RECORDED.slice(0, 4))).outcome).toBe('unfinished');
 });
 
 test('scores a 429 and then an answer as it would a clean run', async () => {
