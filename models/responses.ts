@@ -42,7 +42,9 @@ export function previousId({ previous_response_id, input }: ResponsesRequest): s
 
 /** The messages that the request adds to whatever the provider holds. */
 export function requestMessages({ instructions, input }: ResponsesRequest): Message[] {
-  const sent = input.findLastIndex(isReference) + 1;
+  let sent = input.findLastIndex(isReference) + 1;
+  // A client may refer to a reply's text and spell out its calls, which are no new message.
+  while (sent > 0 && callOf(input[sent] ?? {})) sent++;
   const system = input.slice(0, sent).filter(({ role }) => role === 'system' || role === 'developer');
   return messagesOf([
     ...(instructions ? [{ role: 'system' as const, content: instructions }] : []),

@@ -46,6 +46,7 @@ describe.for([
 ] as const)('a tool loop with no conversation id, %s, is one conversation', ([, stream]) => {
   test.for([
     ['Chat Completions', 'chat', true],
+    ['Responses with item references', 'responses', true],
     ['Responses with nothing stored', 'responses', false],
   ] as const)('from the Vercel AI SDK on %s', async ([, api, store]) => {
     const shop = await shopWithToolLoop();
