@@ -107,7 +107,7 @@ function exchangeOf(
   failure: Fault | undefined,
   startedAt: number,
 ): Exchange {
-  const { api, suite, text, conversationId: id, category, user, traceId, previous } = asked;
+  const { api, suite, text, conversationId: id, category, user, traceId, previous, hosted } = asked;
   const at = Date.now();
   return {
     api,
@@ -119,7 +119,7 @@ function exchangeOf(
       category,
       user,
       traceId,
-      continues: previous !== undefined || undefined,
+      continues: previous !== undefined || hosted || undefined,
       model: release.model,
       releaseId: release.id,
       arm,

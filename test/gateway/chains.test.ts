@@ -114,6 +114,15 @@ describe.for([
   });
 });
 
+test('a conversation object is stored as one whose history the provider holds', async () => {
+  const shop = await chainingShop();
+  for (const input of ['Yes', 'Yes'])
+    await shop.openai().responses.create({ model: shop.suite, input, conversation: 'conv_1' });
+  expect(await shop.stored()).toMatchObject([
+    { id: 'conv_1', messages: { length: 4 }, parts: [{ continues: true }, { continues: true }] },
+  ]);
+});
+
 test('reasoning that a release cannot decrypt is left out, and nobody is blamed', async () => {
   const script = byName();
   const shop = await openShop(plane, (call, response) =>
