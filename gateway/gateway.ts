@@ -33,6 +33,7 @@ export async function startGateway({
   const db = openDatabase(databaseUrl, QUERY_MS);
   const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
   const routing = await followRoutes(db, dataDir, recorder.configure);
+  await recorder.started;
   const parts = { routing, recorder, chains: new Chains(db) };
 
   // Idle connections outlast those of the usual load balancers, which would otherwise reuse a closed one.

@@ -15,6 +15,8 @@ export interface RecorderOptions {
 export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
 
 export interface Recorder {
+  /** Until its thread has loaded, other gateways would not hear of the chains that this one serves. */
+  started: Promise<unknown>;
   record(exchange: Exchange): void;
   configure(this: void, serving: Serving): void;
   stop(): Promise<void>;
@@ -50,6 +52,7 @@ export function startRecorder(options: RecorderOptions): Recorder {
   };
 
   return {
+    started: new Promise((resolve) => thread.once('message', resolve).once('exit', resolve)),
     record(exchange) {
       const size = exchange.request.length + exchange.reply.text.length;
       if (backlog + size > MAX_BACKLOG_BYTES) overflowed.push(exchange.capture.suite);

@@ -112,3 +112,5 @@ parentPort?.on('message', (message: ToThread) => {
     if (message.exchanges.some(({ links }) => links)) void flushing.now();
   }
 });
+// Tells the gateway that it has loaded.
+parentPort?.postMessage(0);

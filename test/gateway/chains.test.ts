@@ -68,6 +68,21 @@ test('a conversation has one arm on two gateways and after a restart, with an id
   expect(await arms(shop.url())).toEqual(first);
 });
 
+test('a chain keeps its arm from gateway to gateway and across a restart, and is stored as one', async () => {
+  const shop = await chainingShop('other');
+  const { id } = await shop.canary();
+  const second = await shop.another();
+  const next = await shop.chainOn(NEW);
+  expect([await next('Two', second), await next('Three'), await next('Four', second)]).toEqual([NEW, NEW, NEW]);
+  await shop.restart();
+  expect(await next('Five')).toBe(NEW);
+  const long = (await shop.stored()).filter(({ messages }) => messages.length > 2);
+  expect(long).toMatchObject([{ arm: 'candidate', rolloutId: id }]);
+  expect(long[0].messages.slice(2).map(textOf)).toEqual(
+    ['Two', 'Three', 'Four', 'Five'].flatMap((turn) => [turn, `From ${NEW}.`]),
+  );
+});
+
 describe.for([
   ['the same provider', 'main', true],
   ['another provider', 'other', false],
