@@ -82,7 +82,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     if (this.#size > MAX_REPLY_MB * 2 ** 20) return controller.abort(new Error('The reply is too large.'));
     this.#chunks.push(chunk);
     const response = this.#response;
-    if (!this.streamed || (!response.headersSent && !this.#mayBegin())) return;
+    if (!this.streamed || (!response.headersSent && !this.#mayBegin(controller))) return;
     const bytes = response.headersSent ? chunk : Buffer.concat(this.#chunks);
     if (!response.headersSent) this.#writeHead();
     if (response.write(bytes)) return;
@@ -118,10 +118,14 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     );
   }
 
-  #mayBegin(): boolean {
+  #mayBegin(controller: Dispatcher.DispatchController): boolean {
     if (!this.#forwarding.wary) return true;
     const sofar = Buffer.concat(this.#chunks).toString();
-    return /^data:.*(\r?\n){2}/m.test(sofar) && !WIRES[this.#forwarding.api].stream().push(sofar).carriedError;
+    if (!/^data:.*(\r?\n){2}/m.test(sofar)) return false;
+    const { carriedError } = WIRES[this.#forwarding.api].stream().push(sofar);
+    // A provider may leave the stream open after its error, and the app is waiting.
+    if (carriedError) controller.abort(new Error('The stream opened with an error.'));
+    return !carriedError;
   }
 
   #writeHead(): void {

@@ -19,6 +19,10 @@ test.for<[string, (response: ServerResponse) => unknown]>([
   ['dies inside its first event', (response) => eventStream(response).write('data: {"ch', () => response.destroy())],
   ['ends with no event', (response) => eventStream(response).end()],
   ['opens with an error', (response) => eventStream(response).end(event({ error: { message: 'Overloaded.' } }) + DONE)],
+  [
+    'opens with an error and stays open',
+    (response) => eventStream(response).write(event({ error: { message: 'No.' } })),
+  ],
 ])('a candidate’s stream that %s is covered by the baseline, and blamed', async ([, begin]) => {
   const shop = await openShop(plane);
   const { onCandidate } = await shop.canary();
