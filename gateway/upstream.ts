@@ -149,7 +149,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #isCutOff(): boolean {
-    if (this.text.slice(-32).includes('[DONE]') && this.#forwarding.api === 'chat') return false;
+    if (this.text.slice(-32).trimEnd().endsWith(': [DONE]') && this.#forwarding.api === 'chat') return false;
     const reader = WIRES[this.#forwarding.api].stream().push(this.text);
     return !reader.reply() && !reader.carriedError;
   }

@@ -34,6 +34,12 @@ test.for<[string, (response: ServerResponse) => unknown]>([
   expect((await shop.stored()).filter(({ fault }) => fault)).toMatchObject([{ arm: 'candidate', fault: 'error' }]);
 });
 
+test('a stream that is cut just after the model wrote the closing word is still broken', async () => {
+  const events = event({ choices: [{ delta: { content: '[DONE]' } }] });
+  const shop = await openShop(plane, (_call, response) => void eventStream(response).end(events));
+  expect(await (await shop.post({ stream: true })).text()).toContain('upstream_cut_off');
+});
+
 test('an Azure deployment gets its parameters, and the model that really answered is stored', async () => {
   const shop = await openShop(
     plane,
