@@ -1,5 +1,5 @@
 import { type Conversation, currentInstructions, leadingInstructions, type Part } from './conversation.ts';
-import { gistOf, type Message } from './message.ts';
+import { gistOf, isInstruction, type Message } from './message.ts';
 import { addUsage } from './reply.ts';
 
 /**
@@ -85,14 +85,21 @@ function overlap(stored: Message[], opening: number, body: Message[]): [keep: nu
   const turns = [...known.keys()].filter((at) => at >= opening && !stored[at]?.replaces);
   let common = 0;
   while (common < sent.length && sent[common] === known[turns[common] ?? -1]) common++;
-  if (common > 0 && (common >= sent.length - 1 || common === turns.length))
-    return [(turns[common - 1] ?? 0) + 1, common];
+  const shared = (turns[common - 1] ?? 0) + 1;
+  // Once a conversation has gone on, its opening words are more likely said again than asked again.
+  const saidAgain = !body.slice(0, common).some(isAnswer) && stored.slice(shared).some(({ role }) => role === 'user');
+  if (common > 0 && (common === turns.length || (common >= sent.length - 1 && !saidAgain))) return [shared, common];
 
   // The history was cut or rewritten. What follows its last answer is new, even if the user has said the same before.
-  const lastAnswer = body.slice(0, -1).findLastIndex(({ role }) => role === 'assistant');
+  const lastAnswer = body.slice(0, -1).findLastIndex(isAnswer);
   for (let at = lastAnswer; at >= 0; at--) {
     const match = known.lastIndexOf(sent[at] ?? '');
     if (match >= 0) return [match + 1, at + 1];
   }
-  return [stored.length, 0];
+
+  // A request that got no answer is often sent again.
+  const unanswered = stored.slice(stored.findLastIndex(isAnswer) + 1).filter((message) => !isInstruction(message));
+  return [stored.length, unanswered.every((message, at) => gistOf(message) === sent[at]) ? unanswered.length : 0];
 }
+
+const isAnswer = ({ role }: Message): boolean => role === 'assistant';

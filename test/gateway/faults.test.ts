@@ -82,3 +82,11 @@ test('reasoning that uses up the budget is a failed answer on both APIs', async 
   await shop.openai().responses.create({ model: shop.suite, input: 'Think' });
   expect(await shop.stored()).toMatchObject([{ fault: 'cut_off' }, { fault: 'cut_off' }]);
 });
+
+test('a new turn that is sent again after a 429 is stored once', async () => {
+  const shop = await openShop(plane, (_call, response) =>
+    shop.provider.calls.length === 2 ? fail(response, 429) : 'Right.',
+  );
+  for (const turn of ['One', 'Two', 'Two']) await shop.post({ messages: asking(turn) }, { 'x-conversation-id': 'c' });
+  expect((await shop.stored())[0].messages.map(({ content }) => content)).toEqual(['One', 'Right.', 'Two', 'Right.']);
+});

@@ -22,11 +22,14 @@ test.for([
   ['only the new turn', ['s u1 a1', 's t1 a2', 's u2 a3'], 's u1 a1 t1 a2 u2 a3'],
   ['the same words twice', ['u1 a1', 'u1 a1 u1 a1'], 'u1 a1 u1 a1'],
   ['a new turn that repeats the one before', ['u1 a1', 'uYes a2', 'uYes a3'], 'u1 a1 uYes a2 uYes a3'],
+  ['a new turn that repeats the opening', ['uHi a1', 'u2 a2', 'uHi a3'], 'uHi a1 u2 a2 uHi a3'],
   ['a first reply that is asked for again', ['u1 a1', 'u1 a2'], 'u1 a2'],
   ['a first tool loop that is run again', ['u1 a1', 'u1 a1 t1 a2', 'u1 a3'], 'u1 a3'],
   ['a later reply that is asked for again', ['u1 a1 u2 a2', 'u1 a1 u2 a3'], 'u1 a1 u2 a3'],
   ['an edited question', ['u1 a1 u2 a2', 'u1 a1 u3 a3'], 'u1 a1 u3 a3'],
   ['a history that is sent again after an error', ['u1 a1', 'u1 a1 u2', 'u1 a1 u2 a2'], 'u1 a1 u2 a2'],
+  ['a new turn that is sent again after errors', ['u1 a1', 'u2', 'u2', 'u2 a2'], 'u1 a1 u2 a2'],
+  ['results that are sent again after an error', ['s u1 a1', 's t1 t2', 's t1 t2 a2'], 's u1 a1 t1 t2 a2'],
   ['another question after an error', ['u1 a1', 'u2', 'u3 a3'], 'u1 a1 u2 u3 a3'],
 ] as const)('%s', ([, requests, expected]) => {
   expect(wordsOf(merged([...requests]).messages)).toBe(expected);
