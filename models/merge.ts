@@ -8,7 +8,7 @@ import { addUsage } from './reply.ts';
  */
 export function merge(stored: Conversation, added: Conversation): Conversation {
   if (added.parts.every(({ id }) => stored.parts.some((part) => part.id === id))) return stored;
-  if (added.complete && added.at >= stored.at) return added;
+  if (added.complete) return added;
   const [earlier, later] = added.at >= stored.at ? [stored, added] : [added, stored];
   // A conversation keeps the arm that it began on, unless it goes on into a new canary.
   const joined = later.rolloutId !== undefined && later.rolloutId !== earlier.rolloutId;

@@ -101,10 +101,10 @@ export const trafficEndpoints = [
   ),
 ];
 
-function captureOf(suite: string, { tools, params, release, error, at = Date.now(), ...rest }: Imported): Capture {
+function captureOf(suite: string, { tools, params, release, error, at, ...rest }: Imported): Capture {
   const replies = rest.messages.filter(({ role }) => role === 'assistant');
   const fault = error ? 'error' : replies.map((reply) => messageFault(reply)).find(Boolean);
-  const partId = contentHash([rest, tools, params, release, error]);
+  const partId = contentHash([rest, tools, params, release, error, at]);
   return {
     ...rest,
     suite,
@@ -114,7 +114,7 @@ function captureOf(suite: string, { tools, params, release, error, at = Date.now
     params: { ...params, ...(tools && { tools }) },
     releaseId: release,
     fault,
-    at,
+    at: at ?? Date.now(),
   };
 }
 

@@ -50,6 +50,18 @@ describe('conversations as JSON', () => {
     expect(JSON.stringify(stored)).not.toMatch(/example\.com|"store"/);
   });
 
+  test('replace the one with their id, whatever their time', async () => {
+    const { send, rows } = await newSuite();
+    await send(chat('a'), chat('b'), chat('c'));
+    const [at, before] = [daysAgo(2), await rows()];
+    await send(chat('a', { at }, 'Corrected.'), chat('b', { at }), chat('c'));
+    expect(await rows()).toMatchObject([
+      { ...chat('a', {}, 'Corrected.'), at: new Date(at) },
+      { at: new Date(at) },
+      before[2],
+    ]);
+  });
+
   test('get their arm from the release or the model that they name', async () => {
     const { suite, send, rows } = await newSuite();
     const { id } = await plane.client.start({ suite, model: NEW });
