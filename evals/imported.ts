@@ -7,10 +7,18 @@ const EARLIEST = Date.UTC(2015, 0);
 const CLOCK_SKEW_MS = 86_400_000;
 const TIME_HELP = 'write a time with its zone, such as 2027-01-31T09:30:00Z, or Unix seconds';
 
+const fromUnix = (count: number): number => (count < EARLIEST ? 1000 * count : count);
+
 const Moment = z
   .union(
     [
-      z.number().transform((count) => (count < EARLIEST ? 1000 * count : count)),
+      z.number().transform(fromUnix),
+      // A cell of a table is always text.
+      z
+        .string()
+        .regex(/^\d+(\.\d+)?$/, { error: TIME_HELP, abort: true })
+        .transform(Number)
+        .transform(fromUnix),
       // With no zone, a time is taken as UTC. A date such as 01/02/2027 could be either of two, so it is refused.
       z
         .string()
@@ -19,6 +27,8 @@ const Moment = z
           error: TIME_HELP,
           abort: true,
         })
+        // Date.parse would take 30 February for a day in March.
+        .refine((text) => z.regexes.date.test(text.slice(0, 10)), { error: TIME_HELP, abort: true })
         .transform((text) =>
           Date.parse(`${text.replace(/T(?=\d)/i, ' ')}${/\d:\d\d.*(z|utc|[+-][\d:]+)$/i.test(text) ? '' : ' UTC'}`),
         ),

@@ -95,12 +95,13 @@ describe('conversations as JSON', () => {
     '2025-03-04 09:30:00 UTC',
     '2025-03-04 15:00:00 +0530',
     1741080600,
+    '1741080600',
     1741080600000,
   ])('may give their time as %j', (at) => {
     expect(Imported.parse(chat('a', { at })).at).toBe(Date.UTC(2025, 2, 4, 9, 30));
   });
 
-  test.for(['03/04/2025', '2025-13-01', '2025-03-04T25:00', '2999-01-01', 0, 20250304, 'yesterday'])(
+  test.for(['03/04/2025', '2025-02-30', '2025-13-01', '2025-03-04T25:00', '2999-01-01', 0, 20250304, 'yesterday'])(
     'may not give it as %j',
     (at) => {
       expect(Imported.safeParse(chat('a', { at })).error?.message).toContain('such as 2027');
