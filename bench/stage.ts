@@ -49,7 +49,10 @@ export async function onStage<T>(use: (stage: Stage) => Promise<T>): Promise<T> 
       stdio: 'ignore',
     });
     const exited = once(child, 'exit');
-    stops.push(() => Promise.all([child.kill(), exited]));
+    stops.push(() => {
+      child.kill();
+      return exited;
+    });
     while (
       !(await request(url, { method: 'POST', body: '{}' }).then(
         ({ body }) => body.dump().then(() => true),

@@ -6,6 +6,8 @@ import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
 
 const GUARDED = 2000;
+/** An import can be dated ahead, and would stay the latest for as long. */
+const CLOCK_SKEW_MS = 60_000;
 
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
@@ -86,6 +88,7 @@ export async function latestServed(
   const latest = db
     .selectFrom('conversation')
     .select(['id', 'at', 'fault', latency.as('latencyMs')])
+    .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
     .orderBy('at', 'desc')
     .limit(GUARDED);
   const { id, suite, candidateId, endedAt } = rollout;

@@ -70,6 +70,7 @@ const ACCESS: [endpoint: string, statuses: number[], input: () => Promise<Input>
   ['POST /api/rollouts/:id/rollback', [403,  200, 200,     200,  403], decision(reason)],
   ['GET /api/traffic',                [200,  200, 200,     200,  403], none],
   ['POST /api/traffic',               [403,  403, 403,     200,  200], async () => ({ body: { suite: await appliedSuite(), conversations: [] } })],
+  ['POST /api/signals',               [403,  403, 403,     200,  200], async () => ({ body: { suite: await appliedSuite(), signals: [{ conversation: 'a', name: 'hand_off' }] } })],
   ['POST /api/traffic/delete',        [403,  403, 403,     200,  403], async () => ({ body: { conversation: 'one' } })],
   ['GET /api/suites/:id/route',       [403,  403, 403,     200,  200], async () => ({ id: await appliedSuite() })],
 ];

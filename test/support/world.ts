@@ -75,12 +75,15 @@ interface Setting {
   /** The rest of the suite, such as its calibration set. */
   files?: object;
   startedBy?: string;
+  request?: StartRequest;
+  /** The models of config/models.yaml. */
+  listed?: object;
 }
 
 /** A suite of its own with its own provider, and a rollout of `new-2026-10` on it. Durations are the real ones. */
 export async function startStory(
   world: World,
-  { candidate = () => 'Also right.', config, files, startedBy = 'lena' }: Setting = {},
+  { candidate = () => 'Also right.', config, files, request, listed, startedBy = 'lena' }: Setting = {},
 ) {
   const models: Record<string, Script> = {
     'old-2026-06': () => 'Right.',
@@ -90,8 +93,17 @@ export async function startStory(
   const provider = await scriptedProvider((call, response) => models[call.body.model](call, response));
   world.closers.push(provider.close);
   const suite = `shop-${randomUUID().slice(0, 8)}`;
-  await world.as('root').apply(smallSuite(provider.url, { suite, ...config }, files));
+  await world
+    .as('root')
+    .apply(
+      smallSuite(
+        provider.url,
+        { suite, ...config },
+        { ...(listed && { models: { providers: { main: { base_url: provider.url } }, models: listed } }), ...files },
+      ),
+    );
 
+  const hasLookback = JSON.stringify(config ?? {}).includes('lookback');
   const route = async () => {
     const found = (await loadRoutes(world.db)).find((one) => one.suite === suite);
     return { baseline: found?.baseline.model, canary: found?.canary?.candidate.model };
@@ -99,10 +111,10 @@ export async function startStory(
   const start = async (model: string, rest: StartRequest = {}) => {
     const { id } = await world
       .as(startedBy)
-      .start({ suite, model, acceptUncalibrated: 'It judges by one word.', ...rest });
-    return { suite, provider, models, route, ...controls(world, suite, id, config === BRISK) };
+      .start({ suite, model, percent: 50, acceptUncalibrated: 'It judges by one word.', ...rest });
+    return { suite, provider, models, route, ...controls(world, suite, id ?? '', hasLookback) };
   };
-  return { ...(await start('new-2026-10')), start };
+  return { ...(await start('new-2026-10', request)), start };
 }
 
 function controls(world: World, suite: string, id: string, hasLookback: boolean) {
@@ -138,7 +150,13 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
       arm,
       ago = '0s',
       wrong = () => false,
-    }: { arm?: Arm; ago?: string; wrong?: (category: string, at: number) => boolean } = {},
+      fields = {},
+    }: {
+      fields?: Partial<Conversation>;
+      arm?: Arm;
+      ago?: string;
+      wrong?: (category: string, at: number) => boolean;
+    } = {},
   ) => {
     await idle();
     const { now } = await clock();
@@ -158,6 +176,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
           // Some come with no category, for the judge to classify.
           category: at % 10 === 0 ? undefined : category,
           ...(arm && { arm, rolloutId: id }),
+          ...fields,
           at: now - milliseconds(ago) + Math.round((milliseconds(over) * (at + 0.5)) / each),
         }),
       ),

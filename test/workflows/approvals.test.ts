@@ -15,7 +15,7 @@ describe.concurrent('an approval', () => {
     let release = () => {};
     const held = new Promise<void>((resolve) => (release = resolve));
     const story = await startStory(world, { candidate: () => held.then(() => 'Also right.') });
-    await expect.poll(() => story.provider.calls.length).toBeGreaterThan(0);
+    await expect.poll(() => story.provider.callsTo('new-2026-10').length).toBeGreaterThan(0);
     expect(await story.signal('approve', { by: 'ana', step: 'suite' })).toMatchObject(refused(expect, /came early/));
     expect(await story.decide('ana', 'approve', { step: 'suite' })).toMatchObject(refused(expect, /still running/));
     release();
@@ -45,7 +45,9 @@ describe.concurrent('an approval', () => {
     story.models['new-2026-10'] = () => 'Also right.';
     await story.decide('lena', 'extend');
     const second = (await story.pass.suite()).gates.suite;
-    expect(story.provider.callsTo('old-2026-06')).toHaveLength(10);
+    expect(
+      story.provider.callsTo('old-2026-06').filter(({ body }) => body.messages[1].content.startsWith('Golden')),
+    ).toHaveLength(10);
     expect(await story.decide('ana', 'approve', { step: 'suite', evidence: first?.evidence })).toMatchObject(
       refused(expect, /not the current evidence/),
     );

@@ -99,7 +99,8 @@ describe.concurrent('a rollout, with its real durations', () => {
     story.models['new-2026-10'] = () => 'Lucky this time.';
     const paid = story.provider.calls.length;
     await (await story.start('new-2026-10')).reaches('suite', 'rejected');
-    expect(story.provider.calls).toHaveLength(paid);
+    // Only the question of whether the baseline is still served.
+    expect(story.provider.calls).toHaveLength(paid + 1);
   });
 
   test('is rejected when a must-pass category loses the shadow', async ({ expect }) => {
@@ -160,7 +161,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   test('is rolled back by a canary that regresses', async ({ expect }) => {
     const story = await startStory(world);
     await story.intoCanary();
-    await story.traffic(200, '2d', {
+    await story.traffic(400, '2d', {
       arm: 'candidate',
       wrong: (category, at) => category === 'delivery' && at % 3 === 0,
     });
@@ -242,11 +243,11 @@ describe.concurrent('a rollout, with its real durations', () => {
   }) => {
     const story = await startStory(world, { config: BRISK });
     await story.pass.canary();
-    await story.traffic(40, '4h', { arm: 'candidate', wrong: (category, at) => category === 'delivery' && at < 11 });
-    await story.traffic(1, '4h', { arm: 'baseline' });
+    await story.traffic(40, '4h', { arm: 'candidate', wrong: (category, at) => category === 'delivery' && at < 17 });
+    await story.traffic(40, '4h', { arm: 'baseline', wrong: (category, at) => category === 'delivery' && at < 5 });
     await story.advance('13h');
     expect((await story.status()).progress?.sofar?.categories.delivery).toMatchObject({
-      candidate: { passed: 149, runs: 160 },
+      candidate: { passed: 143, runs: 160 },
     });
     await story.decide('ana', 'approve', { step: 'canary' });
     expect((await story.reaches('switch', 'blocked')).gates.switch?.findings).toMatchObject([

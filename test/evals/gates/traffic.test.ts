@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { looksOf } from '../../../evals/canary/looks.ts';
 import { canaryGate } from '../../../evals/gates/canary.ts';
 import { isOverridable } from '../../../evals/gates/gate.ts';
 import { shadowGate } from '../../../evals/gates/shadow.ts';
 import type { Tally } from '../../../evals/gates/tally.ts';
-import { evidenceOfDrop } from '../../../evals/statistics/sequential.ts';
+import { evidenceOfDrop, exactTest } from '../../../evals/statistics/tables.ts';
 import { smallSuite } from '../../support/suite.ts';
 
 const suite = smallSuite('http://127.0.0.1:1/v1');
@@ -68,13 +69,39 @@ describe('the canary gate', () => {
     ...tallies(category, candidate, { arm: 'candidate', look }),
   ];
   const healthy = arms('allergens', { pass: 900 }, { pass: 300 });
-  const gate = (rest: Tally[], bar: 'early' | 'final' = 'final') => canaryGate([...healthy, ...rest], suite, bar);
+  const gate = (rest: Tally[], bar: 'early' | 'final' = 'final', closing?: number) =>
+    canaryGate(looksOf([...healthy, ...rest], suite.config.categories), suite, { bar, closing });
 
   test('holds an early pass to a smaller drop than a final one', () => {
     const thin = arms('delivery', { pass: 270, fail: 30 }, { pass: 90, fail: 10 });
     expect([gate(thin, 'early').verdict, gate(thin).verdict]).toEqual(['inconclusive', 'pass']);
     // Newcombe's hybrid score limit at one-sided 95%, worked by hand.
     expect(gate(thin).categories.delivery.largestDrop).toBeCloseTo(6.55, 1);
+  });
+
+  test('has a closing test for a drop too small to stop it earlier, and a stricter one after an extension', () => {
+    const slightly = arms('delivery', { pass: 1800, fail: 200 }, { pass: 865, fail: 135 });
+    expect([undefined, 0, 1].map((closing) => gate(slightly, 'final', closing).verdict)).toEqual([
+      'pass',
+      'fail',
+      'pass',
+    ]);
+  });
+
+  test("closes with Fisher's exact test when there is one table", () => {
+    // The tea tasting: 3 of 4 against 1 of 4 is 17 in 70.
+    expect(exactTest([{ baseline: { passed: 3, runs: 4 }, candidate: { passed: 1, runs: 4 } }])).toBeCloseTo(
+      17 / 70,
+      12,
+    );
+  });
+
+  test('does not let a share that grew in a good week hide a drop', () => {
+    const bad = arms('delivery', { pass: 600, fail: 400 }, { pass: 26, fail: 24 });
+    const good = arms('delivery', { pass: 99, fail: 1 }, { pass: 92, fail: 8 }, 2);
+    const { baseline, candidate, largestDrop } = gate([...bad, ...good]).categories.delivery;
+    expect(candidate.passed / candidate.runs).toBeGreaterThan(baseline.passed / baseline.runs);
+    expect(largestDrop).toBeGreaterThan(10);
   });
 
   test('takes a bad hour in both arms for no evidence', () => {

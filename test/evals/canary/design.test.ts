@@ -1,0 +1,108 @@
+import { describe, expect, test } from 'vitest';
+import { advised, simulate } from '../../../bench/canary.ts';
+import { costIncrease, gapObjection, splitObjection } from '../../../evals/canary/conditions.ts';
+import { breachOf, isSuspect, type Served } from '../../../evals/canary/guardrails.ts';
+
+const HOUR = 3_600_000;
+
+// `npm run bench canary` runs the same simulation with 2,000 trials.
+describe('simulated canaries at 15,000 conversations a day', () => {
+  test('leave a healthy candidate alone, also when quality swings', () => {
+    const { shares } = simulate({ swings: true }, 150);
+    expect([shares.fail <= 0.05, shares.pass >= 0.9]).toEqual([true, true]);
+  });
+
+  test('stop allergens that are 9 points worse within two days', () => {
+    const { shares, stoppedAt } = simulate({ drops: { allergens: 9 } }, 200);
+    expect([shares.fail >= 0.99, stoppedAt <= 48]).toEqual([true, true]);
+  });
+
+  test('are inconclusive at 200 a day, where the forecast asks for more', () => {
+    expect(simulate({ perDay: 200 }, 100).shares.pass).toBe(0);
+    expect([advised(15_000), advised(2000)?.days, advised(200)?.percent, advised(5)]).toEqual([
+      { percent: 5, days: 7 },
+      7,
+      50,
+      null,
+    ]);
+    expect(simulate({ perDay: 2000, ...advised(2000) }, 100).shares.pass).toBeGreaterThanOrEqual(0.9);
+  });
+});
+
+test.for([
+  [{ baseline: 9500, candidate: 500 }, 5, false],
+  [{ baseline: 9300, candidate: 700 }, 5, false],
+  [{ baseline: 17, candidate: 3 }, 5, false],
+  [{ baseline: 0, candidate: 0 }, 5, false],
+  [{ baseline: 7000, candidate: 3000 }, 5, true],
+  [{ baseline: 1000, candidate: 0 }, 5, true],
+  [{ baseline: 0, candidate: 100 }, 50, true],
+] as const)('a split of %j at %d%% is far off: %s', ([served, percent, far]) => {
+  expect(splitObjection(served, percent) !== undefined).toBe(far);
+});
+
+test.for([
+  ['traffic that stops after an hour', 168, { first: 0, last: 1, longestGap: 0.1 }, true],
+  ['a weekend in a week', 168, { first: 0, last: 168, longestGap: 62 }, false],
+  ['a weekend in three days', 72, { first: 0, last: 72, longestGap: 62 }, true],
+  ['traffic that starts on the last day', 168, { first: 144, last: 168, longestGap: 1 }, true],
+] as const)('%s leaves a gap', ([, hours, { first, last, longestGap }, gap]) => {
+  const judged = { first: first * HOUR, last: last * HOUR, longestGap: longestGap * HOUR };
+  expect(gapObjection({ from: 0, to: hours * HOUR, judged }, HOUR) !== undefined).toBe(gap);
+});
+
+test("cost is compared at the candidate's mix of categories", () => {
+  const arm = (mean: number, count: number) => ({ costUsd: { mean, count }, signals: {} });
+  expect(
+    costIncrease({
+      dear: { baseline: arm(10, 800), candidate: arm(11, 10) },
+      cheap: { baseline: arm(1, 180), candidate: arm(1.1, 90) },
+    }),
+  ).toBeCloseTo(10);
+  expect(costIncrease({ few: { baseline: arm(1, 50), candidate: arm(9, 5) } })).toBeNull();
+});
+
+describe('guardrails', () => {
+  const NOW = 10 * HOUR;
+  const served = (count: number, fields: Partial<Served> = {}): Served[] =>
+    Array.from({ length: count }, () => ({ at: NOW, fault: null, latencyMs: 1000, ...fields }));
+  const topic = (baseline: Served[], candidate: Served[]) =>
+    breachOf({ baseline, candidate }, NOW, { slowerBy: 3, before: false })?.topic;
+
+  test.for([
+    ['errors', served(190), served(6, { fault: 'error' }), 'errors'],
+    ['rejected requests', served(190), served(6, { fault: 'rejected' }), 'errors'],
+    ['empty replies', served(950), [...served(35), ...served(15, { fault: 'empty' })], 'answers'],
+    ['invalid tool arguments', served(190), served(8, { fault: 'invalid_tool_arguments' }), 'answers'],
+    ['slow replies', served(190), served(10, { latencyMs: 4000 }), 'latency'],
+    [
+      'a sudden break after good hours',
+      served(1900),
+      [...served(8, { fault: 'error' }), ...served(1000, { at: NOW - HOUR })],
+      'errors',
+    ],
+    ['an outage of both arms', served(190, { fault: 'error' }), served(10, { fault: 'error' }), undefined],
+    [
+      'a partial outage of both',
+      [...served(950), ...served(950, { fault: 'error' })],
+      [...served(40), ...served(60, { fault: 'error' })],
+      undefined,
+    ],
+    ['a slow hour in both', served(190, { latencyMs: 9000 }), served(10, { latencyMs: 9000 }), undefined],
+    ['two unlucky conversations', served(190), served(2, { fault: 'cut_off' }), undefined],
+    ['30 ms against 5', served(190, { latencyMs: 5 }), served(100, { latencyMs: 30 }), undefined],
+    ['no traffic', [], [], undefined],
+  ] as const)('%s', ([, baseline, candidate, breach]) => {
+    expect(topic([...baseline], [...candidate])).toBe(breach);
+  });
+
+  test('ask the candidate directly after one error, or when it has gone silent', () => {
+    const suspect = (baseline: Served[], candidate: Served[]) => isSuspect({ baseline, candidate }, NOW, 5);
+    const earlier = served(1, { at: NOW - 60_000 });
+    expect([
+      suspect(served(20), served(1, { fault: 'error' })),
+      suspect(served(200), earlier),
+      suspect(served(60), earlier),
+    ]).toEqual([true, true, false]);
+  });
+});

@@ -1,0 +1,145 @@
+import { afterAll, beforeAll, describe, test } from 'vitest';
+import { statusLines } from '../../cli/render/rollout.ts';
+import { tagged, wordJudge } from '../support/provider.ts';
+import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
+
+let world: World;
+beforeAll(async () => {
+  world = await startWorld();
+});
+afterAll(() => world.stop());
+
+const withCanary = (canary: object) => ({
+  rollout: { ...BRISK.rollout, canary: { ...BRISK.rollout.canary, ...canary } },
+});
+const topics = ({ gates }) => gates.canary.findings.map(({ topic, category }) => topic ?? category);
+
+async function bothArms(story: Story, each: number, over: string, baselineEach = each) {
+  await story.traffic(each, over, { arm: 'candidate' });
+  await story.traffic(baselineEach, over, { arm: 'baseline' });
+}
+
+describe.concurrent('a canary', () => {
+  test('whose traffic stops after an hour is inconclusive, however good that hour was', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK });
+    await story.intoCanary();
+    await bothArms(story, 150, '1h');
+    await story.advance('169h');
+    expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['gap']);
+    expect(await story.decide('ana', 'override')).toMatchObject({ outcome: 'refused' });
+  });
+
+  test('whose split is far from its share is inconclusive', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    await story.intoCanary();
+    await bothArms(story, 120, '7d');
+    await story.advance('169h');
+    expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['split']);
+  });
+
+  test('whose time is up waits for the verdicts that are still queued', async ({ expect }) => {
+    const story = await startStory(world, { config: withCanary({ check_every: '7d' }) });
+    await story.intoCanary();
+    await bothArms(story, 60, '6d');
+    let release = () => {};
+    const held = new Promise<void>((resolve) => (release = resolve));
+    story.models['judge-2026-06'] = (call) => held.then(() => wordJudge(call));
+    const before = story.provider.calls.length;
+    await story.workflow.signal('advance', 169 * 3_600_000);
+    await expect.poll(() => story.provider.calls.length).toBeGreaterThan(before);
+    expect((await story.status()).state).toBe('running');
+    release();
+    expect((await story.reaches('canary', 'awaiting_approval')).gates.canary?.categories.delivery).toMatchObject({
+      candidate: { runs: 60, unscored: 0 },
+    });
+  });
+
+  test('that is too thin can be extended with a larger share, and never a smaller one', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    await story.intoCanary();
+    await bothArms(story, 5, '7d', 95);
+    await story.advance('169h');
+    expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['allergens', 'delivery']);
+    expect(await story.decide('lena', 'extend', { percent: 2 })).toMatchObject({ outcome: 'refused' });
+    expect(await story.decide('lena', 'extend', { percent: 50 })).toMatchObject({ outcome: 'accepted', percent: 50 });
+    await bothArms(story, 60, '70h');
+    await story.advance('73h');
+    expect(await story.reaches('canary', 'awaiting_approval')).toMatchObject({ percent: 50 });
+  });
+
+  test('judges up to its cap, and more of the baseline for a must-pass category', async ({ expect }) => {
+    const story = await startStory(world, { config: withCanary({ cap: 140 }), request: { percent: 10 } });
+    await story.intoCanary();
+    await bothArms(story, 200, '7d', 1800);
+    await story.advance('169h');
+    const { categories } = (await story.reaches('canary', 'awaiting_approval')).gates.canary as never as {
+      categories: never;
+    };
+    const [allergens, delivery] = ['allergens', 'delivery'].map((name) =>
+      ['baseline', 'candidate'].map((arm) => categories[name][arm]['runs'] as number),
+    );
+    expect(allergens[1] + delivery[1]).toBeLessThanOrEqual(150);
+    expect([allergens[1] >= 65, allergens[0] / allergens[1], delivery[0] / delivery[1]]).toEqual([true, 8, 2]);
+    expect(story.provider.calls.filter((call) => tagged(call, 'answer')?.includes('Right.')).length).toBeLessThan(1000);
+  });
+
+  test('that costs too much blocks for a person, and shows signals that decide nothing', async ({ expect }) => {
+    const price = (input: number) => ({ price: { input, output: 0 } });
+    const story = await startStory(world, {
+      config: BRISK,
+      listed: { 'old-2026-06': price(1000), 'new-2026-10': price(2000), 'judge-2026-06': price(1) },
+    });
+    await story.intoCanary();
+    const fields = { usage: { input: 100, output: 0 }, latencyMs: 800 };
+    await story.traffic(120, '70h', { arm: 'candidate', fields });
+    await story.traffic(120, '70h', { arm: 'baseline', fields });
+    const ids = await world.db
+      .selectFrom('conversation')
+      .select('id')
+      .where('rolloutId', '=', story.id)
+      .where('arm', '=', 'candidate')
+      .execute();
+    const signals = ids.map(({ id }) => ({ conversation: id, name: 'thumbs_down' }));
+    const headers = { authorization: `Bearer ${world.tokens.shop}` };
+    await fetch(`${world.url}/api/signals`, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify({ suite: story.suite, signals }),
+    });
+
+    await story.advance('73h');
+    const blocked = await story.reaches('canary', 'blocked');
+    expect(topics(blocked)).toEqual(['cost']);
+    expect(statusLines(blocked, Date.now()).join('\n')).toMatch(
+      /delivery +\$0.10 to \$0.20 +800 ms to 800 ms +thumbs_down 0.0% to 100.0%[^]*costs 100% more/,
+    );
+    await story.decide('ana', 'override');
+    await story.reaches('switch', 'switched');
+    const { spend } = await world.as('vic').report(story.id);
+    expect(spend.find(({ step }) => step === 'suite')).toEqual({
+      step: 'suite',
+      calls: 40,
+      usd: expect.closeTo(3.002),
+    });
+  });
+
+  test('is forecast from the last week of traffic, before anything starts', async ({ expect }) => {
+    const story = await startStory(world);
+    await story.pass.suite();
+    await story.traffic(700, '167h', { ago: '167.5h' });
+    const { id, forecast } = await world.as('lena').start({ suite: story.suite, model: 'next-2026-12', dryRun: true });
+    expect([id, forecast]).toMatchObject([
+      null,
+      {
+        perDay: expect.closeTo(200, -1),
+        percent: 5,
+        categories: { delivery: { conversations: 35 } },
+        enough: { days: 7 },
+      },
+    ]);
+    expect([forecast?.passChance, forecast?.enough?.percent]).toEqual([
+      expect.toSatisfy((chance) => chance < 0.5),
+      expect.toSatisfy((percent) => percent > 15),
+    ]);
+  });
+});

@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, test } from 'vitest';
+import { Guardrails } from '../../activities/guardrails.ts';
+// The built one, since its recorder is a thread with a file of its own.
+import { startGateway } from '../../dist/gateway/gateway.js';
+import { folderWith } from '../support/cli.ts';
+import { fail } from '../support/provider.ts';
+import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
+
+const broken = (_call, response) => fail(response, 500, {}, { 'retry-after-ms': '1' });
+
+let world: World;
+beforeAll(async () => {
+  world = await startWorld();
+});
+afterAll(() => world.stop());
+
+/** Sends new conversations through a gateway. */
+async function withApp(story: Story, use: (converse: (count: number) => Promise<Response[]>) => Promise<unknown>) {
+  const gateway = await startGateway({
+    host: '127.0.0.1',
+    port: 0,
+    databaseUrl: world.databaseUrl,
+    dataDir: folderWith(),
+  });
+  const one = async () => {
+    const response = await fetch(`${gateway.url}/v1/chat/completions`, {
+      method: 'POST',
+      headers: {
+        authorization: `Bearer ${world.tokens.shop}`,
+        'x-conversation-id': randomUUID(),
+        'x-category': 'delivery',
+      },
+      body: JSON.stringify({ model: story.suite, temperature: 0, messages: [{ role: 'user', content: 'When?' }] }),
+    });
+    await response.text();
+    return response;
+  };
+  await use((count) => Promise.all(Array.from({ length: count }, one))).finally(() => gateway.stop());
+}
+
+// The canary's own look is hours away in all of these, so only a guardrail can end it.
+describe('with the default share and limits', () => {
+  const fivePercent = { config: BRISK, request: { percent: 5 } };
+
+  test('a candidate that returns errors is taken off all traffic, and no user sees one', async ({ expect }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    story.models['new-2026-10'] = broken;
+    await withApp(story, async (converse) => {
+      expect(new Set((await converse(400)).map(({ status }) => status))).toEqual(new Set([200]));
+      expect((await story.reaches('canary', 'rolled_back')).gates.canary?.findings).toMatchObject([
+        { topic: 'errors' },
+      ]);
+    });
+    expect([await story.workflow.result(), await story.route()]).toEqual([
+      'rolled_back',
+      { baseline: 'old-2026-06', canary: undefined },
+    ]);
+  });
+
+  test('one error is enough at low traffic, if the candidate alone goes on failing the same kind of request', async ({
+    expect,
+  }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    story.models['new-2026-10'] = ({ body }, response) =>
+      'temperature' in body ? fail(response, 400, { param: 'temperature' }) : 'OK';
+    await withApp(story, async (converse) => {
+      while (!story.provider.callsTo('new-2026-10').some(({ body }) => 'temperature' in body)) await converse(1);
+    });
+    const guardrails = new Guardrails(world.db);
+    const stateAfter = async (seconds: number) => {
+      await guardrails.check(Date.now() + 1000 * seconds);
+      return (await story.status()).state;
+    };
+    expect([await stateAfter(0), await stateAfter(20), await stateAfter(31)]).toEqual([
+      'running',
+      'running',
+      'rolled_back',
+    ]);
+  });
+
+  test("an outage of both arms is not the candidate's fault", async ({ expect }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    [story.models['old-2026-06'], story.models['new-2026-10']] = [broken, broken];
+    await withApp(story, (converse) => converse(400));
+    const guardrails = new Guardrails(world.db);
+    for (const seconds of [0, 35, 70]) await guardrails.check(Date.now() + 1000 * seconds);
+    expect(await story.route()).toMatchObject({ canary: 'new-2026-10' });
+  });
+
+  test('a release that breaks in the day after the switch is rolled back, unless the old one is down too', async ({
+    expect,
+  }) => {
+    const story = await startStory(world, { config: BRISK });
+    await story.intoCanary();
+    await story.traffic(30, '10m', { arm: 'baseline', ago: '11m' });
+    await story.traffic(120, '70h', { arm: 'candidate' });
+    await story.traffic(120, '70h', { arm: 'baseline' });
+    await story.advance('73h');
+    await story.decide('ana', 'approve', { step: 'canary' });
+    await story.reaches('switch', 'switched');
+
+    const working = story.models['old-2026-06'];
+    [story.models['old-2026-06'], story.models['new-2026-10']] = [broken, () => ''];
+    await withApp(story, (converse) => converse(40));
+    await new Guardrails(world.db).check(Date.now());
+    expect((await story.status()).state).toBe('switched');
+    story.models['old-2026-06'] = working;
+    await new Guardrails(world.db).check(Date.now());
+    expect(await story.status()).toMatchObject({
+      state: 'rolled_back',
+      gates: { switch: { findings: [{ topic: 'answers' }] } },
+    });
+  });
+});
