@@ -11,6 +11,7 @@ import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { decisionEndpoints } from './decisions.ts';
 import { startDispatcher } from './dispatcher.ts';
 import { type Endpoint, endpoint, HttpError, type Services } from './endpoint.ts';
+import { noticeEndpoints } from './notices.ts';
 import { openApiDocument } from './openapi.ts';
 import { rolloutEndpoints } from './rollouts.ts';
 import { startEndpoint } from './start.ts';
@@ -25,6 +26,7 @@ const GRACE_MS = 2000;
 export const endpoints: Endpoint[] = [
   ...suiteEndpoints,
   ...tokenEndpoints,
+  ...noticeEndpoints,
   startEndpoint,
   ...rolloutEndpoints,
   ...decisionEndpoints,

@@ -1,4 +1,5 @@
 import { request } from 'undici';
+import type { NoticeView } from '../api/notices.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
 import type { Started, StartRequest } from '../api/start.ts';
 import type { AppliedView } from '../api/suites.ts';
@@ -34,6 +35,14 @@ export class Client {
 
   createToken(name: string, role: string): Promise<{ token: string }> {
     return this.#request('/api/tokens', { name, role });
+  }
+
+  notices(suite?: string): Promise<NoticeView[]> {
+    return this.#request(`/api/notices${only(suite)}`);
+  }
+
+  addTestNotice(suite?: string): Promise<{ channels: string[] }> {
+    return this.#request('/api/notices/test', { suite });
   }
 
   start(rollout: StartRequest): Promise<Started> {

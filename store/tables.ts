@@ -78,11 +78,23 @@ export interface Tables {
   notice: {
     seq: Generated<number>;
     key: string;
-    kind: 'approval_needed' | 'gate_failed' | 'rollback' | 'switch' | 'ended' | 'reminder' | 'alert';
+    kind: 'approval_needed' | 'gate_failed' | 'rollback' | 'switch' | 'ended' | 'reminder' | 'alert' | 'test';
     suite: string | null;
     rolloutId: string | null;
     text: string;
     at: Generated<Date>;
+  };
+  /** No worker sends before `freeAt`: one is sending, or the receiver wants a pause. */
+  channel: { name: string; freeAt: Generated<Date> };
+  delivery: {
+    id: string;
+    noticeSeq: number;
+    channel: string;
+    state: 'pending' | 'delivered' | 'given_up';
+    attempts: number;
+    dueAt: Date;
+    /** Why the last attempt failed. */
+    failure: string | null;
   };
   model: { baseUrl: string; name: string; listedRetiresOn: string | null; gone: Generated<boolean> };
   audit: {

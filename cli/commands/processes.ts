@@ -15,11 +15,17 @@ export function serve(address: Address): Promise<Output> {
 
 export function worker(): Promise<Output> {
   return runProcess('worker', async (db) => {
+    const { notifySettings, startDelivery } = await import('../../worker/delivery.ts');
+    const { startWorker } = await import('../../worker/worker.ts');
+    const notify = notifySettings(process.env);
     await migrated(db);
     const settings = temporalSettings();
-    return (await import('../../worker/worker.ts')).startWorker(db, settings).catch((error: unknown) => {
+    const delivery = await startDelivery(db, notify);
+    const running = await startWorker(db, settings).catch(async (error: unknown) => {
+      await delivery.stop();
       throw new InputError(`Cannot use Temporal at ${settings.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS.`);
     });
+    return { done: running.done, stop: () => running.stop().finally(() => delivery.stop()) };
   });
 }
 

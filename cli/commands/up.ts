@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { suiteFiles } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { InputError } from '../../models/errors.ts';
+import { notifySettings } from '../../worker/delivery.ts';
 import { CONNECTION_FILE, DEFAULT_DATA } from '../connection.ts';
 import { aborted, interruption, type Output, Refused, say } from '../output.ts';
 import { withStack } from '../stack/stack.ts';
@@ -19,8 +20,9 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
   const suites = files.map(loadSuite);
   const dataDir = data ?? join(files[0]?.root ?? '.', DEFAULT_DATA);
   const signal = interruption();
+  const options = { ...addresses, dataDir, suites, signal, env: process.env, notify: notifySettings(process.env) };
 
-  const lost = await withStack({ ...addresses, dataDir, suites, signal, env: process.env }, async (stack) => {
+  const lost = await withStack(options, async (stack) => {
     const { url, gatewayUrl, temporalAddress } = stack.connection;
     say(
       stack.applied

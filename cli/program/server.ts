@@ -33,6 +33,10 @@ export function addServerCommands(root: Command, addAny: Add): void {
       .makeOptionMandatory(),
   );
 
+  add(root, 'notices', 'list notices and their delivery', async () => (await import('../commands/notices.ts')).notices)
+    .option('--test', 'add a test notice, to check the channels')
+    .addOption(suiteOption());
+
   const traffic = root.command('traffic').description('import, count and delete conversations');
   add(
     traffic,

@@ -6,12 +6,14 @@ import { startApi } from '../../api/api.ts';
 import type { AppliedView } from '../../api/suites.ts';
 import type { Suite } from '../../evals/suite.ts';
 import { InputError, messageOf } from '../../models/errors.ts';
+import type { NotifySettings } from '../../notify/settings.ts';
 import { writeWhole } from '../../runtime/files.ts';
 import { close, listen } from '../../runtime/listen.ts';
 import { SYSTEM } from '../../store/audit.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
 import { createToken, identify } from '../../store/tokens.ts';
 import { temporalSettings } from '../../temporal-config/connection.ts';
+import { startDelivery } from '../../worker/delivery.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { Client } from '../client.ts';
 import { CONNECTION_FILE, type LocalConnection } from '../connection.ts';
@@ -28,6 +30,8 @@ export interface StackOptions {
   signal: AbortSignal;
   /** Where to look for TEMPORAL_ADDRESS and DATABASE_URL. */
   env: NodeJS.ProcessEnv;
+  /** Never read from `env`, so that a demo cannot reach a real channel. */
+  notify?: NotifySettings;
 }
 
 export interface Stack {
@@ -65,6 +69,8 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     const temporal = temporalSettings(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
     const worker = await started(startWorker(db, temporal));
     const api = await started(startApi(db, temporal, { host, port }));
+    const { channels = [], publicUrl = api.url } = options.notify ?? {};
+    await started(startDelivery(db, { channels, publicUrl }));
     const client = new Client({ url: api.url, token });
     const applied: Stack['applied'] = [];
     for (const suite of options.suites) applied.push(await client.apply(suite).catch(refusal));

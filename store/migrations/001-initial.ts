@@ -105,6 +105,32 @@ create table notice (
 );
 create index on notice (rollout_id);
 
+-- The channels that are on. Their URLs and secrets stay in the workers' environment.
+create table channel (
+  name text primary key,
+  free_at timestamptz not null default now()
+);
+
+create table delivery (
+  id uuid primary key default gen_random_uuid(),
+  notice_seq integer not null references notice on delete cascade,
+  channel text not null,
+  state text not null default 'pending',
+  attempts integer not null default 0,
+  due_at timestamptz not null default now(),
+  failure text,
+  unique (notice_seq, channel)
+);
+create index on delivery (channel, notice_seq) where state = 'pending';
+
+-- Deliveries commit with their notice, so none is missed, and a channel gets nothing from before it was on.
+create function add_deliveries() returns trigger language plpgsql as $$
+begin
+  insert into delivery (notice_seq, channel) select new.seq, name from channel;
+  return null;
+end $$;
+create trigger add_deliveries after insert on notice for each row execute function add_deliveries();
+
 -- What is known of each model that has been in use.
 create table model (
   base_url text not null,

@@ -60,6 +60,8 @@ const ACCESS: [endpoint: string, statuses: number[], input: () => Promise<Input>
   ['GET /api/rollouts/:id',           [200,  200, 200,     200,  403], none],
   ['GET /api/rollouts/:id/report',    [200,  200, 200,     200,  403], none],
   ['GET /api/rollouts/:id/examples',  [200,  200, 200,     200,  403], none],
+  ['GET /api/notices',                [200,  200, 200,     200,  403], none],
+  ['POST /api/notices/test',          [403,  403, 403,     201,  403], none],
   ['POST /api/suites',                [403,  403, 403,     200,  403], async () => ({ body: { suite: newSuite() } })],
   ['POST /api/tokens',                [403,  403, 403,     201,  403], async () => ({ body: { name: 'val', role: 'viewer' } })],
   ['POST /api/rollouts',              [403,  201, 403,     201,  403], async () => ({ body: { model: NEW, suite: await appliedSuite() } })],

@@ -17,6 +17,7 @@ export default async function setup(project: TestProject) {
   for (const name of Object.keys(process.env)) {
     if (/^(DATABASE_URL$|TEMPORAL_|OPENAI_|CHANGEOVER_(URL|TOKEN)$|GITHUB_STEP_SUMMARY$)/.test(name))
       delete process.env[name];
+    if (/^CHANGEOVER_(SLACK|WEBHOOK|SMTP|EMAIL|PUBLIC)_/.test(name)) delete process.env[name];
   }
   const { databaseUrl, temporalAddress, ...servers } = await startServers({ dataDir, say: console.log });
   project.provide('servers', { databaseUrl, temporalAddress });

@@ -1,0 +1,31 @@
+import type { DeliveryView, NoticeView } from '../../api/notices.ts';
+import type { Output } from '../output.ts';
+import { count, indent, moment, paragraphs, plain, styled } from '../render/text.ts';
+import { clientFor, type ServerOptions } from './rollout.ts';
+
+const COLOURS = { pending: 'yellow', delivered: 'green', given_up: 'red' } as const;
+
+export async function notices(options: ServerOptions & { test?: boolean }): Promise<Output> {
+  const client = clientFor(options);
+  if (options.test) {
+    const added = await client.addTestNotice(options.suite);
+    const text =
+      added.channels.length > 0
+        ? `Added a test notice for ${added.channels.join(', ')}. See how its delivery went with:\n  $ changeover notices`
+        : "Added a test notice, but no channel is on. Set CHANGEOVER_SLACK_URL, CHANGEOVER_WEBHOOK_URL or CHANGEOVER_SMTP_URL in the worker's environment.";
+    return { json: added, text };
+  }
+  const views = await client.notices(options.suite);
+  return { json: views, text: paragraphs(...views.map(noticeLines)).join('\n') || 'There are no notices.' };
+}
+
+function noticeLines({ at, kind, rolloutId, text, deliveries }: NoticeView): string[] {
+  const heading = [moment(at), styled('bold', kind), ...(rolloutId ? [rolloutId] : [])].join('  ');
+  return [heading, ...indent([plain(text), ...deliveries.map(deliveryLine)])];
+}
+
+function deliveryLine({ channel, state, attempts, failure, nextAttemptAt }: DeliveryView): string {
+  const why = failure ? ` after ${count(attempts, 'attempt')}: ${failure}` : '';
+  const next = failure && nextAttemptAt ? `; next at ${moment(nextAttemptAt)}` : '';
+  return `${channel}: ${styled(COLOURS[state], state)}${why}${next}`;
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import type { Message } from './message.ts';
+
+export interface Failure {
+  /** Logged and stored, so it is made of codes. An error's message or a reply's body could repeat a secret. */
+  reason: string;
+  /** Trying again cannot help. */
+  final?: boolean;
+  /** How long the receiver wants to hear nothing. */
+  pauseMs?: number;
+}
+
+export interface Channel {
+  name: 'slack' | 'webhook' | 'email';
+  /** The least time between two messages. */
+  gapMs: number;
+  /** Resolves with nothing once the message is taken, and rejects if no answer came. */
+  send(message: Message, signal: AbortSignal): Promise<Failure | undefined>;
+}
+
+const Coded = z.object({ code: z.string().regex(/^[A-Z][A-Z0-9_]*$/) });
+
+/** One try, which never rejects and ends as soon as `stopping` aborts. */
+export async function attempt(
+  channel: Channel,
+  message: Message,
+  timeoutMs: number,
+  stopping: AbortSignal,
+): Promise<Failure | undefined> {
+  const timeout = AbortSignal.timeout(timeoutMs);
+  try {
+    return await channel.send(message, AbortSignal.any([timeout, stopping]));
+  } catch (error) {
+    if (timeout.aborted) return { reason: `no answer in ${timeoutMs / 1000} s` };
+    return { reason: `the connection failed (${Coded.safeParse(error).data?.code ?? 'no code'})` };
+  }
+}

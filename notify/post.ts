@@ -1,0 +1,56 @@
+import { Agent, request } from 'undici';
+import type { Failure } from './channel.ts';
+
+const OVERLOADED = [429, 502, 504];
+const DEFAULT_PAUSE_MS = 5000;
+const MAX_PAUSE_MS = 3_600_000;
+const MAX_REPLY = 1000;
+
+interface Reply {
+  status: number;
+  /** The reply as a failure that is worth another attempt. */
+  failure: Failure;
+  /** The start of the body. */
+  text(this: void): Promise<string>;
+}
+
+/** Posts JSON, follows no redirect, and lets `read` say what the reply means. */
+export async function post(
+  url: string,
+  { body, headers, signal }: { body: string; headers?: Record<string, string>; signal: AbortSignal },
+  read: (reply: Reply) => Promise<Failure | undefined>,
+): Promise<Failure | undefined> {
+  // A connection of its own, since a request's signal does not end one that is still being made.
+  const dispatcher = new Agent({ connect: { signal } });
+  try {
+    const reply = await request(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...headers },
+      body,
+      signal,
+      dispatcher,
+    });
+    // A body that is left unread ends in an error.
+    reply.body.on('error', () => {});
+    const status = reply.statusCode;
+    const pauseMs = pauseOf(status, String(reply.headers['retry-after']));
+    return await read({ status, failure: { reason: `HTTP ${status}`, pauseMs }, text: () => startOf(reply.body) });
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+function pauseOf(status: number, retryAfter: string): number {
+  const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  if (ms >= 0) return Math.min(ms, MAX_PAUSE_MS);
+  return OVERLOADED.includes(status) ? DEFAULT_PAUSE_MS : 0;
+}
+
+async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+  let text = '';
+  for await (const chunk of body) {
+    text += chunk.toString();
+    if (text.length > MAX_REPLY) break;
+  }
+  return text.trim();
+}

@@ -1,0 +1,37 @@
+import type { Channel } from './channel.ts';
+import type { Message } from './message.ts';
+import { post } from './post.ts';
+
+const FINAL_ERRORS = [
+  'invalid_payload',
+  'no_text',
+  'no_service',
+  'invalid_token',
+  'channel_is_archived',
+  'channel_not_found',
+  'action_prohibited',
+];
+
+/** A Slack incoming webhook, which takes about one message a second. */
+export function slack(url: string): Channel {
+  return {
+    name: 'slack',
+    gapMs: 1000,
+    send: (message, signal) =>
+      post(url, { body: bodyOf(message), signal }, async ({ status, failure, text }) => {
+        const answer = await text();
+        if (status === 200) return answer === 'ok' ? undefined : { reason: 'HTTP 200 without Slack\'s "ok"' };
+        return FINAL_ERRORS.includes(answer) ? { reason: `${failure.reason} ${answer}`, final: true } : failure;
+      }),
+  };
+}
+
+function bodyOf({ subject, text, link, command }: Message): string {
+  const lines = [`*${escaped(subject)}*`, escaped(text), `<${escaped(link)}|Evidence>, or \`${escaped(command)}\``];
+  return JSON.stringify({ text: lines.join('\n'), unfurl_links: false });
+}
+
+/** Unescaped, `<!channel>` would call everyone. */
+function escaped(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InputError } from '../models/errors.ts';
+import { attempt, type Channel } from '../notify/channel.ts';
+import { messageFor } from '../notify/message.ts';
+import { NotifySettings } from '../notify/settings.ts';
+import { repeat } from '../runtime/repeat.ts';
+import type { Database } from '../store/database.ts';
+import {
+  claimDelivery,
+  type DueDelivery,
+  freeChannelIn,
+  giveUpOlderThan,
+  recordAttempt,
+  setChannels,
+  turnOn,
+} from '../store/deliveries.ts';
+import { log } from '../telemetry/log.ts';
+
+const HOUR_MS = 3_600_000;
+const GIVE_UP_MS = 72 * HOUR_MS;
+const TIMING = { everyMs: 1000, timeoutMs: 15_000 };
+
+/** 5 s, 15 s, 45 s and so on, up to 2 hours. */
+const backoffMs = (attempts: number): number => Math.min(5000 * 3 ** attempts, 2 * HOUR_MS);
+
+export function notifySettings(env: NodeJS.ProcessEnv): NotifySettings {
+  const { data, error } = NotifySettings.safeParse(env);
+  if (data) return data;
+  throw new InputError(error.issues.map(({ path, message }) => `${String(path[0])} ${message}.`).join('\n'));
+}
+
+/** Delivers notices from PostgreSQL alone, with a loop for each channel, so that none waits for another. */
+export async function startDelivery(
+  db: Database,
+  { channels, publicUrl = '' }: NotifySettings,
+  { everyMs, timeoutMs } = TIMING,
+): Promise<{ stop(): Promise<void> }> {
+  if (channels.length > 0 && !publicUrl)
+    throw new InputError(
+      "CHANGEOVER_PUBLIC_URL must be set to the API's URL, so that a notice can link to its evidence.",
+    );
+  const stopping = new AbortController();
+  const { signal } = stopping;
+
+  const deliver = async (channel: Channel, due: DueDelivery): Promise<void> => {
+    const failure = await attempt(channel, messageFor(due.id, due, publicUrl), timeoutMs, signal);
+    // Being stopped is not the channel's failure, and the next worker may go on at once.
+    if (failure && signal.aborted) return freeChannelIn(db, channel.name, channel.gapMs);
+    const { reason = null, final, pauseMs = 0 } = failure ?? {};
+    const state = !failure ? 'delivered' : final ? 'given_up' : 'pending';
+    if (failure) log.warn({ channel: channel.name, notice: due.seq, reason, state }, 'a notice was not delivered');
+    await recordAttempt(db, due.id, { state, failure: reason, retryMs: Math.max(backoffMs(due.attempts), pauseMs) });
+    await freeChannelIn(db, channel.name, Math.max(channel.gapMs, pauseMs));
+  };
+
+  const drain = async (channel: Channel): Promise<void> => {
+    // A worker that lacks this channel may have turned it off.
+    await turnOn(db, channel.name);
+    while (!signal.aborted) {
+      const due = await claimDelivery(db, channel.name, 2 * TIMING.timeoutMs);
+      if (!due) return;
+      await deliver(channel, due);
+      await sleep(channel.gapMs, undefined, { signal }).catch(() => {});
+    }
+  };
+
+  const giveUp = async (): Promise<void> => {
+    for (const { channel, noticeSeq } of await giveUpOlderThan(db, GIVE_UP_MS))
+      log.warn({ channel, notice: noticeSeq }, 'gave up on a notice');
+  };
+
+  const names = channels.map(({ name }) => name);
+  await setChannels(db, names);
+  await giveUp();
+  const loops = [
+    repeat('give up on old notices', 60 * everyMs, giveUp),
+    ...channels.map((channel) => repeat(`deliver notices by ${channel.name}`, everyMs, () => drain(channel))),
+  ];
+  return {
+    async stop() {
+      stopping.abort();
+      await Promise.all(loops.map((loop) => loop.stop()));
+    },
+  };
+}
