@@ -8,9 +8,11 @@ import type { Database } from '../store/database.ts';
 import { bearerToken, type Identity, identify } from '../store/tokens.ts';
 import { log } from '../telemetry/log.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
+import { calendarEndpoints, FEED_PATH, serveFeed } from './calendar.ts';
 import { decisionEndpoints } from './decisions.ts';
 import { startDispatcher } from './dispatcher.ts';
 import { type Endpoint, endpoint, HttpError, type Services } from './endpoint.ts';
+import { modelEndpoints } from './models.ts';
 import { openApiDocument } from './openapi.ts';
 import { rolloutEndpoints } from './rollouts.ts';
 import { startEndpoint } from './start.ts';
@@ -25,6 +27,8 @@ const GRACE_MS = 2000;
 export const endpoints: Endpoint[] = [
   ...suiteEndpoints,
   ...tokenEndpoints,
+  ...modelEndpoints,
+  ...calendarEndpoints,
   startEndpoint,
   ...rolloutEndpoints,
   ...decisionEndpoints,
@@ -46,7 +50,7 @@ export interface Api {
 export async function startApi(db: Database, temporal: TemporalSettings, address: Address): Promise<Api> {
   const dispatcher = startDispatcher(db, temporal);
   const retention = startRetention(db);
-  const server = createServer(appOf({ db, dispatch: dispatcher.dispatch }));
+  const server = createServer(appOf({ db, dispatch: dispatcher.dispatch, check: dispatcher.check }));
   const stop = async (): Promise<void> => {
     await close(server, GRACE_MS);
     await Promise.all([dispatcher.stop(), retention.stop()]);
@@ -62,6 +66,7 @@ export async function startApi(db: Database, temporal: TemporalSettings, address
 function appOf(services: Services): Express {
   const app = express().disable('x-powered-by');
   app.get('/api/health', (_request, response) => void response.json({ ok: true }));
+  app.get(FEED_PATH, serveFeed(services.db));
 
   app.use(async (request, response: Response<unknown, Locals>, next) => {
     const caller = await identify(services.db, bearerToken(request.headers.authorization));

@@ -7,12 +7,12 @@ import { openRollouts, rolloutById } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../temporal-config/names.ts';
+import { type Routines, startRoutines } from './routines.ts';
 
 const CALL_MS = 3000;
 
-export interface Dispatcher {
+export interface Dispatcher extends Routines {
   dispatch(this: void): void;
-  stop(): Promise<void>;
 }
 
 /** The API's only tie to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
@@ -38,10 +38,13 @@ export function startDispatcher(db: Database, { address, namespace, apiKey }: Te
     }
   });
 
+  const routines = startRoutines(db, client, promptly);
+
   return {
     dispatch: () => void sending.now(),
+    check: routines.check,
     async stop() {
-      await Promise.all([sending.stop(), checking.stop()]);
+      await Promise.all([sending.stop(), checking.stop(), routines.stop()]);
       await connection.close();
     },
   };

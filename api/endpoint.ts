@@ -8,6 +8,8 @@ export interface Services {
   db: Database;
   /** Hands what is in the outbox to Temporal now, without waiting for the next round. */
   dispatch(this: void): void;
+  /** Runs the daily check now, and returns what it found. */
+  check(this: void): Promise<string[]>;
 }
 
 export class HttpError extends Error {

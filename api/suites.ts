@@ -4,7 +4,7 @@ import { inconsistencies } from '../evals/consistency.ts';
 import { requirePinned } from '../evals/pins.ts';
 import { Problems, suggest } from '../evals/project/problems.ts';
 import { words } from '../evals/rollout.ts';
-import { assistantRelease, Suite } from '../evals/suite.ts';
+import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
 import { loadRoutes } from '../store/routes.ts';
@@ -51,6 +51,7 @@ export const suiteEndpoints = [
       const release = assistantRelease(suite, suite.config.assistant_model);
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
+        judge: judgeRelease(suite),
         reason,
         loosened: easier,
       });

@@ -1,4 +1,6 @@
 import { request } from 'undici';
+import type { LinkView } from '../api/calendar.ts';
+import type { CheckView, ModelView } from '../api/models.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
 import type { Started, StartRequest } from '../api/start.ts';
 import type { AppliedView } from '../api/suites.ts';
@@ -34,6 +36,27 @@ export class Client {
 
   createToken(name: string, role: string): Promise<{ token: string }> {
     return this.#request('/api/tokens', { name, role });
+  }
+
+  models(): Promise<ModelView[]> {
+    return this.#request('/api/models');
+  }
+
+  checkModels(): Promise<CheckView> {
+    return this.#request('/api/models/check', {});
+  }
+
+  async createCalendarLink(name?: string): Promise<{ id: string; url: string }> {
+    const { id, path } = await this.#request<{ id: string; path: string }>('/api/calendar/links', { name });
+    return { id, url: this.#connection.url.replace(/\/+$/, '') + path };
+  }
+
+  calendarLinks(): Promise<LinkView[]> {
+    return this.#request('/api/calendar/links');
+  }
+
+  revokeCalendarLink(id: string): Promise<{ id: string }> {
+    return this.#request(`/api/calendar/links/${encodeURIComponent(id)}/revoke`, {});
   }
 
   start(rollout: StartRequest): Promise<Started> {

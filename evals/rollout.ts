@@ -23,6 +23,7 @@ export type Role = z.infer<typeof Role>;
 const ALLOWED = {
   read: ['viewer', 'lead', 'approver'],
   start: ['lead'],
+  check: ['lead'],
   approve: ['approver'],
   override: ['approver'],
   extend: ['lead', 'approver'],

@@ -1,3 +1,4 @@
+import type { Known } from '../evals/retirement/models.ts';
 import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
 import type { Database } from './database.ts';
@@ -26,5 +27,14 @@ export async function noteGone(db: Database, { provider, model }: Release, gone:
     .onConflict((conflict) =>
       conflict.columns(['baseUrl', 'name']).doUpdateSet({ gone }).where('model.gone', '!=', gone),
     )
+    .execute();
+}
+
+export async function noteLearnt(db: Database, { provider, model }: Release, learnt: Partial<Known>): Promise<void> {
+  if (Object.keys(learnt).length === 0) return;
+  await db
+    .insertInto('model')
+    .values({ baseUrl: provider.baseUrl, name: model, ...learnt })
+    .onConflict((conflict) => conflict.columns(['baseUrl', 'name']).doUpdateSet(learnt))
     .execute();
 }

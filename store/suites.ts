@@ -66,7 +66,7 @@ export function applySuite(
   db: Database,
   { id, suite }: SuiteVersion,
   release: Release,
-  { by, ...why }: { by: string; reason?: string; loosened: string[] },
+  { by, judge, ...why }: { by: string; judge?: Release; reason?: string; loosened: string[] },
 ): Promise<Applied> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {
@@ -89,6 +89,13 @@ export function applySuite(
       )
       .returning('name')
       .executeTakeFirst();
+    // Where the judge is served can come from the API's environment, so it can change while the files do not.
+    if (judge) await saveRelease(tx, judge);
+    await tx
+      .updateTable('suite')
+      .set({ judgeId: judge?.id ?? null })
+      .where('name', '=', name)
+      .execute();
     await tx
       .insertInto('route')
       .values({ suite: name, baselineId: release.id })

@@ -2,6 +2,8 @@ import type { ColumnType, Generated } from 'kysely';
 import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
+import type { CalendarEvent } from '../evals/retirement/events.ts';
+import type { Known } from '../evals/retirement/models.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Conversation, Part } from '../models/conversation.ts';
@@ -30,7 +32,7 @@ export interface Tables {
   token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
   release: { id: string; content: Json<Release> };
   suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
-  suite: { name: string; versionId: string; routeAskedAt: Date | null };
+  suite: { name: string; versionId: string; judgeId: string | null; routeAskedAt: Date | null };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
     id: string;
@@ -84,7 +86,9 @@ export interface Tables {
     text: string;
     at: Generated<Date>;
   };
-  model: { baseUrl: string; name: string; listedRetiresOn: string | null; gone: Generated<boolean> };
+  model: { baseUrl: string; name: string; gone: Generated<boolean> } & Omit<Known, 'gone'>;
+  calendarLink: { id: string; hash: string; name: string; createdBy: string; createdAt: Generated<Date> };
+  calendarEvent: CalendarEvent & { sequence: Generated<number>; revisedAt: Generated<Date> };
   audit: {
     seq: Generated<string>;
     at: Generated<Date>;

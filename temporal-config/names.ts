@@ -5,3 +5,10 @@ export const CONTROL_QUEUE = 'changeover-control';
 export const EVALS_QUEUE = 'changeover-evals';
 
 export const ROLLOUT_WORKFLOW = 'rollout';
+
+export const RETIREMENT_WORKFLOW = 'retirement';
+
+/** Tells a retirement workflow to read its model's uses and date again. */
+export const CHANGED_SIGNAL = 'changed';
+
+export const DAILY_WORKFLOW = 'dailyCheck';

@@ -1,7 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import { controlActivities } from '../activities/control.ts';
+import { dailyActivities } from '../activities/daily.ts';
 import { gateActivities } from '../activities/gates.ts';
+import { retirementActivities } from '../activities/retirement.ts';
 import { messageOf } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
@@ -38,7 +40,7 @@ export async function startWorker(
       namespace,
       taskQueue: CONTROL_QUEUE,
       workflowBundle,
-      activities: controlActivities(db),
+      activities: { ...controlActivities(db), ...retirementActivities(db) },
       // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
       stickyQueueScheduleToStartTimeout: '2s',
     }),
@@ -46,7 +48,7 @@ export async function startWorker(
       connection,
       namespace,
       taskQueue: EVALS_QUEUE,
-      activities: gateActivities(db),
+      activities: { ...gateActivities(db), ...dailyActivities(db) },
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);

@@ -1,10 +1,12 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { ControlActivities } from '../activities/control.ts';
+import type { DailyActivities } from '../activities/daily.ts';
 import type { GateActivities } from '../activities/gates.ts';
+import type { RetirementActivities } from '../activities/retirement.ts';
 import { EVALS_QUEUE } from '../temporal-config/names.ts';
 
 /** These only touch Postgres, and nothing can go on without them, so they are tried until it is back. */
-export const control = proxyActivities<ControlActivities>({
+export const control = proxyActivities<ControlActivities & RetirementActivities>({
   startToCloseTimeout: '10s',
   retry: { maximumInterval: '10s' },
 });
@@ -15,4 +17,11 @@ export const gates = proxyActivities<GateActivities>({
   startToCloseTimeout: '24h',
   heartbeatTimeout: '10s',
   retry: { maximumAttempts: 30, maximumInterval: '1m' },
+});
+
+/** What cannot be done in a few tries is left for tomorrow. */
+export const daily = proxyActivities<DailyActivities>({
+  taskQueue: EVALS_QUEUE,
+  startToCloseTimeout: '2m',
+  retry: { maximumAttempts: 5, initialInterval: '10s' },
 });

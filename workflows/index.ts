@@ -1,1 +1,3 @@
+export { dailyCheck } from './daily.ts';
+export { retirement } from './retirement.ts';
 export { rollout } from './rollout.ts';

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { type Add, amount, suiteOption } from './parts.ts';
+import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
   approve: 'approve a step whose gate has passed',
@@ -32,6 +33,8 @@ export function addServerCommands(root: Command, addAny: Add): void {
       .choices(['admin', 'lead', 'approver', 'viewer', 'app'])
       .makeOptionMandatory(),
   );
+
+  addRetirementCommands(root, add);
 
   const traffic = root.command('traffic').description('import, count and delete conversations');
   add(

@@ -28,6 +28,7 @@ create table suite_version (
 create table suite (
   name text primary key,
   version_id text not null references suite_version,
+  judge_id text references release,
   route_asked_at timestamptz
 );
 
@@ -111,7 +112,27 @@ create table model (
   name text not null,
   listed_retires_on text,
   gone boolean not null default false,
+  answered_by text,
+  answered_at timestamptz,
   primary key (base_url, name)
+);
+
+create table calendar_link (
+  id text primary key,
+  hash text not null unique,
+  name text not null,
+  created_by text not null,
+  created_at timestamptz not null default now()
+);
+
+-- Each event as the feed last gave it, since a calendar app takes a change only with a higher sequence.
+create table calendar_event (
+  uid text primary key,
+  day text not null,
+  summary text not null,
+  description text not null,
+  sequence integer not null default 0,
+  revised_at timestamptz not null default now()
 );
 
 create table audit (

@@ -1,0 +1,11 @@
+import type { Database } from '../store/database.ts';
+import { checkModels } from './models.ts';
+
+/** Each takes the workflow's time, and returns what it has to tell someone who ran the check by hand. */
+export type DailyActivities = Record<'checkModels', (now: number) => Promise<string[]>>;
+
+export function dailyActivities(db: Database): DailyActivities {
+  return {
+    checkModels: (now) => checkModels(db, now),
+  };
+}

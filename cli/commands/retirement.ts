@@ -1,0 +1,49 @@
+import type { ModelView } from '../../api/models.ts';
+import { type Output, say } from '../output.ts';
+import { moment, paragraphs, plain, table } from '../render/text.ts';
+import { clientFor, type ServerOptions } from './rollout.ts';
+
+export async function models(options: ServerOptions & { check?: boolean }): Promise<Output> {
+  const client = clientFor(options);
+  if (!options.check) {
+    const inUse = await client.models();
+    return { json: { models: inUse }, text: modelLines(inUse).join('\n') };
+  }
+  const checked = await client.checkModels();
+  const found = checked.found.length > 0 ? checked.found.map(plain) : ['The check found nothing to report.'];
+  return { json: checked, text: paragraphs(modelLines(checked.models), found).join('\n') };
+}
+
+function modelLines(inUse: ModelView[]): string[] {
+  if (inUse.length === 0) return ['No model is in use yet. Run "changeover apply" in your project.'];
+  const rows = inUse.map(({ model, baseUrl, retiresOn, dateFrom, daysLeft, lastSafeStart, gone, uses }) => [
+    plain(model),
+    new URL(baseUrl).host,
+    retiresOn ?? 'no date',
+    dateFrom ?? '',
+    gone ? 'gone' : daysLeft === null ? '' : daysLeft > 0 ? String(daysLeft) : 'retired',
+    lastSafeStart ?? '',
+    uses.map(({ suite, as }) => `${suite} (${as})`).join(', '),
+  ]);
+  return table('llllrll', ['model', 'provider', 'retires', 'date from', 'days left', 'last safe start', 'uses'], rows);
+}
+
+export async function createLink(name: string | undefined, options: ServerOptions): Promise<Output> {
+  const link = await clientFor(options).createCalendarLink(name);
+  say(`Subscribe to this in a calendar app. It is not shown again. "changeover calendar revoke ${link.id}" ends it.`);
+  return { json: link, text: link.url };
+}
+
+export async function listLinks(options: ServerOptions): Promise<Output> {
+  const links = await clientFor(options).calendarLinks();
+  const rows = links.map(({ id, name, createdBy, createdAt }) => [id, name, createdBy, moment(createdAt)]);
+  const lines = table('llll', ['id', 'name', 'created by', 'at'], rows);
+  return {
+    json: { links },
+    text: links.length > 0 ? lines.join('\n') : 'There is no link. "changeover calendar link" creates one.',
+  };
+}
+
+export async function revokeLink(id: string, options: ServerOptions): Promise<Output> {
+  return { json: await clientFor(options).revokeCalendarLink(id), text: `The link ${id} no longer works.` };
+}

@@ -1,0 +1,87 @@
+import { type Listed, SafeName } from '../../models/list.ts';
+import { pinOf } from '../../models/pins.ts';
+import type { Reply } from '../../models/reply.ts';
+import { isUnscored, type Unscored } from '../../models/service.ts';
+import { newerVersion, sameModel } from '../../models/versions.ts';
+import type { Known, ModelInUse } from './models.ts';
+import { nextSteps } from './steps.ts';
+
+export interface Alert {
+  key: string;
+  text: string;
+}
+
+export interface Checked {
+  /** Only what the provider has said this time. An outage or a bad key says nothing. */
+  learnt: Partial<Known>;
+  alerts: Alert[];
+}
+
+/** What a provider's list, and its reply to a trial request, say about a model. */
+export function checkModel(model: ModelInUse, list: Listed[], probed: Reply | Unscored, now: number): Checked {
+  const { id, release, known } = model;
+  const answeredBy = isUnscored(probed) ? undefined : SafeName.safeParse(probed.model).data;
+  const named = (name: string | null | undefined): Listed | undefined => list.find((one) => one.name === name);
+  // Azure lists models, and not deployments.
+  const listed = isDeployment(model)
+    ? (named(answeredBy ?? known?.answeredBy) ?? named(release.model))
+    : named(release.model);
+  const gone = isUnscored(probed) && Boolean(probed.gone || listed?.retired);
+  const successor = newerVersion(listed ?? { name: release.model, aliases: [] }, list);
+
+  // A model can go, or its date can move, a second time. Its last answer tells one time from the next.
+  const since = known?.answeredAt?.getTime() ?? 0;
+  const texts = {
+    [`gone:${since}`]:
+      gone && `The provider no longer serves ${release.model}. ${nextSteps(model, { ended: true, successor })}`,
+    [`date:${listed?.retiresOn}:${since}`]: listed && changedDate(model, listed, successor),
+    [`answered:${answeredBy}`]: answeredBy && !listed?.aliases.includes(answeredBy) && otherModel(model, answeredBy),
+    [`version:${successor}`]: successor && newVersion(model, successor),
+  };
+  return {
+    learnt: {
+      // A model that drops off the list keeps its date: providers stop listing what they have retired.
+      ...(listed && { listedRetiresOn: listed.retiresOn ?? null }),
+      ...(isUnscored(probed) ? gone && { gone } : { gone: false, answeredAt: new Date(now) }),
+      ...(answeredBy && { answeredBy }),
+    },
+    alerts: Object.entries(texts).flatMap(([key, text]) => (text ? { key: `model-${id}:${key}`, text } : [])),
+  };
+}
+
+/** Whether the operator chose the name, so that it need not be the model's own. */
+function isDeployment({ release: { provider, model } }: ModelInUse): boolean {
+  const azure = provider.apiVersion !== undefined || /\.azure\.com(\/|$)/.test(provider.baseUrl);
+  return azure || pinOf(model).pin !== 'pinned';
+}
+
+function changedDate(model: ModelInUse, { retiresOn }: Listed, successor: string | undefined): string | undefined {
+  const was = model.known?.listedRetiresOn ?? undefined;
+  if (retiresOn === was) return undefined;
+  const date = retiresOn ? `${retiresOn} as the retirement date` : 'no retirement date';
+  const overruled = model.dateFrom === 'config' && model.retiresOn !== retiresOn;
+  return [
+    `The provider now lists ${date} of ${model.release.model}${was ? `, in place of ${was}` : ''}.`,
+    ...(overruled ? [`Reminders follow ${model.retiresOn}, from config/models.yaml, until you change it there.`] : []),
+    retiresOn ? nextSteps(model, { successor }) : affected(model),
+  ].join(' ');
+}
+
+function otherModel(model: ModelInUse, answeredBy: string): string | undefined {
+  const { model: name } = model.release;
+  const expected = isDeployment(model) ? model.known?.answeredBy : name;
+  if (!expected || sameModel(expected, answeredBy)) return undefined;
+  const before = expected === name ? '' : `, and before by ${expected}`;
+  return `A request for ${name} was answered by ${answeredBy}${before}. No gate has passed that change. ${affected(model)} Ask the provider, and test it with "changeover eval".`;
+}
+
+function newVersion({ release, uses }: ModelInUse, successor: string): string | undefined {
+  // A rollback is meant to be old.
+  const current = uses.filter(({ as }) => as !== 'rollback');
+  if (current.length === 0) return undefined;
+  return `The provider lists ${successor}, a new version of ${release.model}. ${nextSteps({ uses: current }, { successor })}`;
+}
+
+function affected({ uses }: ModelInUse): string {
+  return `That affects ${uses.map(({ suite, as }) => `${suite} (${as})`).join(', ')}.`;
+}

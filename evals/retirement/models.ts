@@ -1,0 +1,103 @@
+import { contentHash } from '../../models/hash.ts';
+import type { Release } from '../../models/release.ts';
+import type { ModelsConfig, SuiteConfig } from '../config.ts';
+import { rolloutLength } from '../plan.ts';
+
+export const DAY_MS = 86_400_000;
+
+const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
+
+export interface Use {
+  suite: string;
+  as: (typeof PURPOSES)[number];
+  /** The rollout that it is the candidate of, or the way back from. */
+  rolloutId: string | null;
+}
+
+/** A use, with the applied config of its suite. */
+export interface StoredUse extends Use {
+  release: Release;
+  config: SuiteConfig;
+  models: ModelsConfig;
+}
+
+/** What its provider has said of a model. */
+export interface Known {
+  listedRetiresOn: string | null;
+  gone: boolean;
+  /** The name that it last answered the daily check with, and when. */
+  answeredBy: string | null;
+  answeredAt: Date | null;
+}
+
+export interface Usage {
+  uses: StoredUse[];
+  known: (Known & { baseUrl: string; name: string })[];
+}
+
+/** Days are YYYY-MM-DD in UTC. */
+export interface ModelInUse {
+  /** Stands for the base URL and the name. */
+  id: string;
+  /** One release on it, to reach it by. */
+  release: Release;
+  uses: Use[];
+  known: Known | undefined;
+  /** The first day on which it is not served. */
+  retiresOn: string | undefined;
+  dateFrom: 'config' | 'provider' | undefined;
+  /** A rollout started at any hour of this day ends in time. Only an assistant takes a rollout to replace. */
+  lastSafeStart: string | undefined;
+}
+
+export function dayOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 10);
+}
+
+export function daysBefore(day: string, days: number): string {
+  return dayOf(Math.max(0, Date.parse(day) - days * DAY_MS));
+}
+
+/** 0 on the day itself, and negative after it. */
+export function daysUntil(day: string, now: number): number {
+  return Date.parse(day) / DAY_MS - Math.floor(now / DAY_MS);
+}
+
+/** The soonest to retire comes first. */
+export function modelsInUse({ uses, known }: Usage): ModelInUse[] {
+  const idOf = ({ release }: StoredUse): string => contentHash([release.provider.baseUrl, release.model]);
+  const ordered = uses.toSorted(
+    (a, b) => PURPOSES.indexOf(a.as) - PURPOSES.indexOf(b.as) || a.suite.localeCompare(b.suite),
+  );
+  const groups = new Map<string, [StoredUse, ...StoredUse[]]>();
+  for (const use of ordered) {
+    const group = groups.get(idOf(use));
+    if (group) group.push(use);
+    else groups.set(idOf(use), [use]);
+  }
+  const rank = ({ retiresOn = 'never', release, id }: ModelInUse): string => `${retiresOn} ${release.model} ${id}`;
+  return [...groups].map(([id, group]) => modelOf(id, group, known)).sort((a, b) => rank(a).localeCompare(rank(b)));
+}
+
+function modelOf(id: string, uses: [StoredUse, ...StoredUse[]], all: Usage['known']): ModelInUse {
+  const [{ release }] = uses;
+  const known = all.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
+  const [configured] = uses.flatMap(({ models }) => models.models[release.model]?.retires ?? []).sort();
+  const retiresOn = configured ?? known?.listedRetiresOn ?? undefined;
+  const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => rolloutLength(config));
+  return {
+    id,
+    release,
+    uses: uses.map(({ suite, as, rolloutId }) => ({ suite, as, rolloutId })),
+    known,
+    retiresOn,
+    dateFrom: configured ? 'config' : retiresOn ? 'provider' : undefined,
+    lastSafeStart:
+      retiresOn && lengths.length > 0 ? daysBefore(retiresOn, Math.ceil(Math.max(...lengths) / DAY_MS) + 1) : undefined,
+  };
+}
+
+/** The suite that a notice about a model belongs to, when there is but one. */
+export function onlySuite({ uses }: ModelInUse): string | undefined {
+  return new Set(uses.map(({ suite }) => suite)).size === 1 ? uses[0]?.suite : undefined;
+}

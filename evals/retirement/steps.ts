@@ -1,0 +1,28 @@
+import type { ModelInUse, Use } from './models.ts';
+
+interface Outlook {
+  /** Whether the model's end has come. */
+  ended?: boolean;
+  /** The model to move to, when one is known. */
+  successor?: string;
+}
+
+/** A sentence for each use of a model: the suite affected, and what to do about it. */
+export function nextSteps({ uses }: Pick<ModelInUse, 'uses'>, outlook: Outlook = {}): string {
+  return uses.map((use) => nextStep(use, outlook)).join(' ');
+}
+
+function nextStep({ suite, as, rolloutId }: Use, { ended, successor = 'MODEL' }: Outlook): string {
+  switch (as) {
+    case 'assistant':
+      return `It serves ${suite}: run "changeover rollout start ${successor} --suite ${suite}".`;
+    case 'judge':
+      return `It judges ${suite}: change judge.model, then run "changeover calibrate --suite ${suite}" and "changeover apply".`;
+    case 'candidate':
+      return `It is the candidate for ${suite}: to choose another, run "changeover rollout abort ${rolloutId} --reason TEXT".`;
+    case 'rollback':
+      return ended
+        ? `It was the rollback of ${suite}: the way back has closed, and a change now takes "changeover rollout start MODEL --suite ${suite}".`
+        : `It is the rollback of ${suite}: the way back, "changeover rollout rollback ${rolloutId} --reason TEXT", closes when it retires.`;
+  }
+}

@@ -1,0 +1,12 @@
+import type { DailyActivities } from '../activities/daily.ts';
+import { daily } from './activities.ts';
+
+export const DAILY_ACTIVITIES: (keyof DailyActivities)[] = ['checkModels'];
+
+/** Runs on a Schedule, and when someone asks. */
+export async function dailyCheck(): Promise<string[]> {
+  const runs = DAILY_ACTIVITIES.map((name) => daily[name](Date.now()));
+  // One that fails must not cut the others short.
+  await Promise.allSettled(runs);
+  return (await Promise.all(runs)).flat();
+}
