@@ -22,6 +22,11 @@ export function interceptors(): WorkflowInterceptors {
           setHandler(defineSignal<[number]>('advance'), (ms) => {
             clock.horizon = now() + ms;
           });
+          // Time in which no timer fires, as when no worker is running.
+          setHandler(defineSignal<[number]>('skip'), (ms) => {
+            clock.offset += ms;
+            clock.horizon = now();
+          });
           setHandler(defineQuery('clock'), () => ({
             now: now(),
             idle: running === 0 && timers.size > 0 && earliest() > clock.horizon,

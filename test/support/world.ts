@@ -55,6 +55,7 @@ export async function startWorld() {
     url: api.url,
     tokens,
     temporal: temporal.client,
+    temporalSettings: temporal.settings,
     as: (name: string) => new Client({ url: api.url, token: tokens[name] }),
     closers,
     async stop() {
