@@ -5,7 +5,8 @@ import { recentRollouts } from '../store/rollouts.ts';
 import { deployedOf, suiteNames } from '../store/suites.ts';
 
 /** Once a day, until a switch or a rollback has been carried into the project's files. CI's baseline is wrong until then. */
-export async function remindOfFiles(db: Database, now: number): Promise<void> {
+export async function remindOfFiles(db: Database, now: number): Promise<string[]> {
+  const reminders: string[] = [];
   for (const suite of await suiteNames(db)) {
     const { config, inFiles, live } = await deployedOf(db, suite);
     const changes = filesToChange(config, inFiles, live);
@@ -23,5 +24,7 @@ export async function remindOfFiles(db: Database, now: number): Promise<void> {
       rolloutId: moved.id,
       text,
     });
+    reminders.push(text);
   }
+  return reminders;
 }

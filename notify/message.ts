@@ -47,11 +47,10 @@ export function messageFor(id: string, notice: Notice, publicUrl: string): Messa
   };
 }
 
-function evidenceOf({ kind, rolloutId, text }: Notice): { path: string; command: string } {
+function evidenceOf({ kind, rolloutId }: Notice): { path: string; command: string } {
   if (rolloutId) {
     return { path: `/api/rollouts/${encodeURIComponent(rolloutId)}/report`, command: `rollout report ${rolloutId}` };
   }
-  // Outside a rollout, a reminder is always of a model's retirement.
-  const isAboutModel = kind === 'reminder' || /\b(models?|versions?|retire\w*)\b/i.test(text);
-  return isAboutModel ? { path: '/api/models', command: 'models' } : { path: '/api/notices', command: 'notices' };
+  // Every other notice is about a model.
+  return kind === 'test' ? { path: '/api/notices', command: 'notices' } : { path: '/api/models', command: 'models' };
 }

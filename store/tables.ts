@@ -2,6 +2,8 @@ import type { ColumnType, Generated } from 'kysely';
 import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
+import type { CalendarEvent } from '../evals/retirement/events.ts';
+import type { Known } from '../evals/retirement/models.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Conversation, Part } from '../models/conversation.ts';
@@ -33,8 +35,10 @@ export interface Tables {
   suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
   suite: {
     name: string;
-    versionId: string /** The release that its files name. */;
+    versionId: string;
+    /** The releases that its files name. */
     releaseId: string;
+    judgeId: string | null;
     routeAskedAt: Date | null;
   };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
@@ -104,7 +108,9 @@ export interface Tables {
     /** Why the last attempt failed. */
     failure: string | null;
   };
-  model: { baseUrl: string; name: string; listedRetiresOn: string | null; gone: Generated<boolean> };
+  model: { baseUrl: string; name: string; gone: Generated<boolean> } & Omit<Known, 'gone'>;
+  calendarLink: { id: string; hash: string; name: string; createdBy: string; createdAt: Generated<Date> };
+  calendarEvent: CalendarEvent & { sequence: Generated<number>; revisedAt: Generated<Date> };
   audit: {
     seq: Generated<string>;
     at: Generated<Date>;

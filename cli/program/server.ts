@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { type Add, amount, suiteOption } from './parts.ts';
+import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
   approve: 'approve a step whose gate has passed',
@@ -36,6 +37,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
   add(root, 'notices', 'list notices and their delivery', async () => (await import('../commands/notices.ts')).notices)
     .option('--test', 'add a test notice, to check the channels')
     .addOption(suiteOption());
+  addRetirementCommands(root, add);
 
   const traffic = root.command('traffic').description('import, count and delete conversations');
   add(
