@@ -110,7 +110,7 @@ async function changeover({ db, folder, start }: Stage, url: string): Promise<En
     name: 'changeover',
     headers: { authorization: `Bearer ${token}` },
     settled,
-    reset: () => sql`truncate conversation`.execute(db),
+    reset: () => sql`truncate conversation cascade`.execute(db),
   };
 }
 
