@@ -61,6 +61,7 @@ export const BUILT_IN_RULES: Rule[] = [
   {
     kind: 'email',
     hint: /@|%40/,
+    local: true,
     pattern:
       /(?<![\p{L}\p{N}._%+-])(?:\p{L}['’])?[\p{L}\p{N}._%+-]+(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
     accepts: (match) => !/@\dx\.(?:png|jpe?g|webp)$/.test(match),
@@ -68,25 +69,29 @@ export const BUILT_IN_RULES: Rule[] = [
   {
     kind: 'card',
     hint: LONG_NUMBER,
+    local: true,
     pattern: new RegExp(r`(?<![\w-]|\d\.)(?=[2-6]\d{3})${AFTER_NO_ID}${CARD}(?![\w-])`, 'gi'),
     accepts: passesLuhn,
   },
   {
     kind: 'phone',
     hint: LONG_NUMBER,
+    local: true,
     pattern: new RegExp(r`(?<![\w#./-])(?=[\d(+])${PHONE}(?![\w-])`, 'gi'),
     accepts: (match) => digits(match).length >= 9,
   },
   {
     kind: 'phone',
     hint: LONG_NUMBER,
+    local: true,
     pattern: new RegExp(r`(${PHONE_LABEL})(?!\d{4}-\d\d-)\d(?:[ -]?\d){8,14}(?![\w-])`, 'gi'),
     labelled: true,
   },
   ...ADDRESS_RULES,
   {
     kind: 'birth_date',
-    hint: /\d(?<=(?:dob|birth|born|birth[ _]?date)\D{1,20}\d)/i,
+    hint: /dob|birth|born/i,
+    local: true,
     pattern: new RegExp(r`(${BIRTH_LABEL})${DATE}\b`, 'gi'),
     labelled: true,
   },

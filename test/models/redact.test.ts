@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { holdsPlaceholder, Redactor } from '../../models/redaction/redactor.ts';
 import { RedactionRules } from '../../models/redaction/rules.ts';
@@ -172,5 +173,29 @@ describe("a suite's own rules", () => {
     (rules) => {
       expect(RedactionRules.parse(JSON.parse(JSON.stringify(RedactionRules.parse(rules))))).toEqual(rules);
     },
+  );
+});
+
+test('a value is found the same way wherever it stands in a long text, and whatever stands near it', () => {
+  const values = [
+    'jo@example.com',
+    '415-555-0132',
+    '+44 20 7946 0958',
+    '4111 1111 1111 1111',
+    'born on 5 April 1990',
+    'order 415-555-0132',
+  ];
+  const own = new Redactor('key');
+  const filler = (words: number) => ' and so on'.repeat(words);
+  fc.assert(
+    fc.property(
+      fc.array(fc.tuple(fc.integer({ min: 1, max: 70 }), fc.constantFrom(...values)), { minLength: 1, maxLength: 12 }),
+      (pieces) => {
+        const text = (show: (value: string) => string) =>
+          pieces.map(([words, value]) => `${filler(words)} ${show(value)}`).join('');
+        expect(own.text(text(String))).toBe(text((value) => own.text(value)));
+      },
+    ),
+    { seed: 7, numRuns: 500 },
   );
 });
