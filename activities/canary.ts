@@ -17,6 +17,7 @@ import { costOf } from '../models/price.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 import { canaryFigures, earliestIn, judgedTimes, servedSince } from '../store/canary.ts';
 import { draw } from '../store/draws.ts';
+import { evidenceOf } from '../store/evidence.ts';
 import { leaseCanary } from '../store/routes.ts';
 import { reopenResumed, type Sample, type Score, talliesOf } from '../store/samples.ts';
 import type { Look, Measure } from './look.ts';
@@ -25,7 +26,12 @@ import { drawEvenly, drawQuotas, scoreSample } from './sampling.ts';
 /** A lease outlasts two missed looks, and a worker's restart. */
 const LEASE = { looks: 3, atLeastMs: 30_000 };
 
-export type CanaryEvidence = CanaryGate & { figures: CanaryFigures; costIncrease: number | null };
+export type CanaryEvidence = CanaryGate & {
+  figures: CanaryFigures;
+  costIncrease: number | null;
+  /** Whether a closing test was read on complete data, which spends its part of the budget. */
+  closed: boolean;
+};
 
 export const measureCanary: Measure = async (look) => {
   const { db, rollout, suite, place, now, closing } = look;
@@ -43,7 +49,7 @@ export const measureCanary: Measure = async (look) => {
   );
   const gate = await readCanary(look, {
     bar: closing ? 'final' : 'early',
-    closing: closing && running ? place.extensions : undefined,
+    closing: closing && running,
     objections,
   });
 
@@ -58,16 +64,27 @@ export const measureCanary: Measure = async (look) => {
 
 export async function readCanary(
   { db, rollout, suite }: Look,
-  { objections = [], ...reading }: Reading,
+  { bar, closing, objections = [] }: Omit<Reading, 'closing'> & { closing?: boolean },
 ): Promise<CanaryEvidence> {
   const figures = await canaryFigures(db, rollout);
   const increase = costIncrease(figures);
   const cost = costObjection(increase, suite.config.rollout.canary.max_cost_increase);
-  const looks = looksOf(await talliesOf(db, { rollout, step: 'canary' }), suite.config.categories);
+  const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
+  // What was gathered under a wrong split is no evidence, and an extension starts afresh.
+  const spoilt = earlier.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
+  const tallies = (await talliesOf(db, { rollout, step: 'canary' })).filter(({ look }) => look > spoilt);
+  const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
+  const reading = {
+    bar,
+    closing: closing ? closings : undefined,
+    objections: [...objections, ...(cost ? [cost] : [])],
+  };
+  const gate = canaryGate(looksOf(tallies, suite.config.categories), suite, reading);
   return {
-    ...canaryGate(looks, suite, { ...reading, objections: [...objections, ...(cost ? [cost] : [])] }),
+    ...gate,
     figures,
     costIncrease: increase,
+    closed: !!closing && gate.findings.every(({ cause }) => cause !== 'broken'),
   };
 }
 

@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { UNCALIBRATED } from '../evals/contest.ts';
-import { type Gate, isOverridable } from '../evals/gates/gate.ts';
+import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
 import { type Payer, spendOf } from '../evals/spending.ts';
 import type { Suite } from '../evals/suite.ts';
@@ -118,7 +118,7 @@ export async function recordVerdict(db: Database, { id, place, look }: LookReque
     evidence: evidence.id,
     verdict,
     mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
-    overridable: findings.every(isOverridable),
-    thin: findings.some(({ cause }) => cause === 'thin'),
+    overridable: findings.every(isOverridable) && !(await rolloutById(db, id)).plan.emergency,
+    thin: findings.some(needsTraffic),
   };
 }

@@ -41,15 +41,18 @@ async function lastLook(look: Look): Promise<Readiness['canary']> {
   return { findings: (await readCanary(look, { bar: 'final' })).findings, ageMs: judged && look.now - judged.last };
 }
 
-async function overridden({ db, id }: Look): Promise<Finding[]> {
-  const decisions = await decisionsOf(db, [id]);
-  const verdicts = (await evidenceOf(db, [id])).filter(({ step }) => step === 'canary' || step === 'switch');
-  const accepted = decisions.filter(({ kind, outcome }) => kind === 'override' && outcome === 'accepted');
-  // An override may leave its evidence unnamed only while the step has had one verdict, which is then its first.
-  return accepted.flatMap(
-    ({ step, evidence }) =>
-      verdicts.find((one) => (evidence ? one.id === evidence : one.step === step))?.gate.findings ?? [],
+/** The findings of each verdict that enough people overrode. */
+async function overridden({ db, rollout }: Look): Promise<Finding[]> {
+  const { id, plan } = rollout;
+  const overrides = (await decisionsOf(db, [id])).filter(
+    ({ kind, outcome }) => kind === 'override' && outcome === 'accepted',
   );
+  const verdicts = (await evidenceOf(db, [id])).filter(({ step }) => step === 'canary' || step === 'switch');
+  // An override may leave its evidence unnamed only while the step has had one verdict, which is then its first.
+  const named = overrides.map(({ step, evidence }) => evidence ?? verdicts.find((one) => one.step === step)?.id);
+  return verdicts
+    .filter((one) => named.filter((evidence) => evidence === one.id).length >= plan.approvals.required)
+    .flatMap(({ gate }) => gate.findings);
 }
 
 async function silence(model: Caller): Promise<string | undefined> {

@@ -92,11 +92,11 @@ function waiting(
 
   const broken = gates[step]?.findings.some(({ cause }) => cause === 'broken');
   const more =
-    standing?.thin && step !== 'suite'
+    standing?.thin && plan.timing[step].extendsBy > 0
       ? 'to gather more traffic'
       : broken
         ? 'to try again once the cause is put right'
-        : 'for more time to decide';
+        : 'to run the gate again, with more time to decide';
   const share = step === 'canary' && standing?.thin && percent < 50 ? ' [--percent N]' : '';
   const commands = [`changeover rollout extend ${id} --reason TEXT${share}`, abort];
   if (!standing?.overridable) {

@@ -42,7 +42,7 @@ export interface Simulated {
   judgedPerDay: number;
 }
 
-/** Whole canaries under the default rules, looked at every hour by the product's own gate and sampled as it samples. */
+/** Whole canaries under the default rules, looked at every hour by the product's own gate. All traffic is labelled, and has no errors. */
 export function simulate(scenario: Scenario, trials: number): Simulated {
   const random = quickly(seeded(JSON.stringify(scenario)));
   const ends = Array.from({ length: trials }, () => trial(scenario, random));

@@ -58,6 +58,12 @@ export function changesBetween(before: Suite, after: Suite): Changes {
     if (before.tools.some((tool) => tool.name === name && tool.effect === 'write'))
       changes.loosened.push(`The tool ${name} went from write to read.`);
   }
+  const [watched, watching] = [before.config.triggers ?? [], after.config.triggers ?? []];
+  const narrowed = [
+    ...watched.filter((glob) => !glob.startsWith('!') && !watching.includes(glob)),
+    ...watching.filter((glob) => glob.startsWith('!') && !watched.includes(glob)),
+  ];
+  if (narrowed.length > 0) changes.loosened.push(`The triggers were narrowed: ${someOf(narrowed)}.`);
   compareJudging(before, after, changes);
   compareCases(before, after, changes);
   return changes;
@@ -141,13 +147,13 @@ function droppedCriteria(was: Rubric, is: Rubric | undefined): string[] {
   return was.criteria.filter((name) => !is?.criteria.includes(name));
 }
 
-/** Fewer checks on the same question. A check that was rewritten is an edit, since nobody can say which is stricter. */
+/** A check that was rewritten is an edit, since nobody can say which is stricter. */
 function lostChecks(was: Case, is: Case | undefined): boolean {
-  return (is?.checks?.length ?? 0) < (was.checks?.length ?? 0) && isDeepStrictEqual(was.input, is?.input);
+  return (is?.checks?.length ?? 0) < (was.checks?.length ?? 0);
 }
 
 /** Today's golden set under the stricter of each rule, so that a change cannot open its own gate. */
-export function stricter(before: Suite, after: Suite): Suite {
+export function stricter(before: Suite, after: Suite, { sameRelease }: { sameRelease: boolean }): Suite {
   const [was, is] = [before.config, after.config];
   const floors = Object.entries(was.gate.must_pass).map(([name, floor]): [string, number] => [
     name,
@@ -159,7 +165,8 @@ export function stricter(before: Suite, after: Suite): Suite {
     min_agreement: Math.max(...limits.map((limit) => limit.min_agreement)),
     min_fail_recall: Math.max(...limits.map((limit) => limit.min_fail_recall)),
   };
-  const judge = is.judge ?? was.judge;
+  // With no calibration set, nothing shows that a new judge is as strict as the old.
+  const judge = sameRelease || calibration ? (is.judge ?? was.judge) : (was.judge ?? is.judge);
   const kept = before.rubrics.filter(
     (rubric) =>
       is.categories.includes(rubric.category) && droppedCriteria(rubric, rubricFor(after, rubric.category)).length > 0,

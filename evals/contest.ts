@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { pinOf } from '../models/pins.ts';
 import type { Assistant } from './assistant.ts';
 import { Evaluation, type Pacing, type Setup } from './evaluation.ts';
 import { certainty } from './gates/early.ts';
@@ -116,8 +117,11 @@ function named({ id, release, target }: Assistant, measured: ReleaseReport): Rel
 
 /** A proxy or a deployment can answer two names with one model, and then the candidate was never tested. */
 function sameModel({ baseline, candidate }: SuiteReport['releases']): string[] {
-  const onlyBaseline = candidate.answeredBy.length === 1 && candidate.answeredBy[0] === baseline.model;
-  return onlyBaseline && baseline.model !== candidate.model && baseline.answeredBy.includes(baseline.model ?? '')
-    ? [`The provider answered for ${candidate.model} with ${baseline.model}, the baseline.`]
+  const [served, another] = new Set([...baseline.answeredBy, ...candidate.answeredBy]);
+  const both = baseline.answeredBy.length > 0 && candidate.answeredBy.length > 0 && baseline.model !== candidate.model;
+  // A name with no version, as Azure can echo, may well stand for two.
+  const exact = served !== undefined && (served === baseline.model || pinOf(served).pin === 'pinned');
+  return both && exact && another === undefined
+    ? [`The provider answered for both ${baseline.model} and ${candidate.model} with ${served}.`]
     : [];
 }

@@ -16,13 +16,20 @@ export async function withdrawn(db: Database, suite: string, release: Release): 
   return withdrawal(release.model, probed, await fateOf(db, suite, release), Date.now());
 }
 
-/** Why a switch cannot be undone. Anything short of a withdrawn model lets a rollback go ahead. */
+/**
+ * Why traffic cannot go back to the baseline. Anything short of a withdrawn model lets it. An open rollout can always be
+ * aborted, since an emergency one cannot start beside it.
+ */
 export async function wayBackClosed(
   db: Database,
-  { suite, ending, baselineId }: Rollout,
+  { suite, ending, baselineId, canarySince }: Rollout,
   kind: string,
 ): Promise<string | undefined> {
-  if (ending !== 'switched' || (kind !== 'rollback' && kind !== 'abort')) return undefined;
-  const reason = await withdrawn(db, suite, await releaseById(db, baselineId));
-  return reason && `${reason} There is no way back to it: roll out another release instead.`;
+  const goesBack =
+    ending === 'switched' ? kind === 'rollback' || kind === 'abort' : !ending && canarySince && kind === 'rollback';
+  const reason = goesBack && (await withdrawn(db, suite, await releaseById(db, baselineId)));
+  const instead = ending
+    ? 'roll out another release instead'
+    : 'approve this canary, or abort it and start an emergency rollout';
+  return reason ? `${reason} There is no way back to it: ${instead}.` : undefined;
 }

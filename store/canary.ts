@@ -87,7 +87,7 @@ export async function latestServed(
   const latency = sql<number | null>`latency_ms / json_array_length(parts)`;
   const latest = db
     .selectFrom('conversation')
-    .select(['id', 'at', 'fault', latency.as('latencyMs')])
+    .select(['id', 'at', 'fault', latency.as('latencyMs'), sql<number>`(parts -> 0 ->> 'at')::float8`.as('beganAt')])
     .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
     .orderBy('at', 'desc')
     .limit(GUARDED);

@@ -77,6 +77,7 @@ function unfit(
     return `The ${step} gate did not pass, so there is nothing to approve.`;
   if (kind === 'override') {
     if (state !== 'blocked') return `The ${step} step is not blocked. Approve it instead.`;
+    if (plan.emergency) return 'An emergency has no shadow or canary behind it, so its gates must pass.';
     if (!standing?.overridable)
       return 'Nobody overrides a must-pass category or a broken measurement. Extend or abort.';
     if (!reason) return 'An override needs a written reason.';

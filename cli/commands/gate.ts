@@ -1,10 +1,11 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Contest } from '../../evals/contest.ts';
 import { overriddenFor, withOverrides } from '../../evals/gates/change.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
 import { findSuite, type SuiteFile } from '../../evals/project/find.ts';
 import { loadRules, loadSuite } from '../../evals/project/load.ts';
-import { suiteReport } from '../../evals/report/report.ts';
+import { type SuiteReport, suiteReport } from '../../evals/report/report.ts';
 import { type Result, readResults } from '../../evals/results.ts';
 import { assistantRelease, type Suite } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
@@ -47,7 +48,8 @@ export async function gate(files: string[], options: GateOptions): Promise<Outpu
     throw new InputError('A results file holds no answers, so --examples needs --base or --candidate.');
   const file = findSuite('.', options.suite);
   const rules = loadRules(file);
-  requireWritable(options.markdown, options.junit, options.examples);
+  const outputs = [options.markdown, options.junit, options.examples].flatMap((path) => (path ? resolve(path) : []));
+  requireWritable(...outputs);
 
   if (files.length > 0) {
     const [before = [], after = []] = files.map((one) => readResults(one, rules.config.categories));
@@ -56,17 +58,19 @@ export async function gate(files: string[], options: GateOptions): Promise<Outpu
   const prepared =
     base === undefined
       ? await againstModel(file, candidate ?? '', options)
-      : await (await import('../gate/base.ts')).againstBase(file, base, options);
+      : await (await import('../gate/base.ts')).againstBase(file, base, { ...options, outputs });
   if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
 
   const { suite, contest, amend } = prepared;
   if (options.estimate) return estimateOutput(contest.evaluation);
   const overridden = overriddenFor(suite.config.gate, contest.candidate.id).map(({ category }) => category);
-  await contest.run({ ...pacingFor(contest.evaluation, options), failFast: options.failFast, overridden });
-  const report = withOverrides(amend(contest.report), suite.config.gate);
+  const report = (): SuiteReport => withOverrides(amend(contest.report), suite.config.gate);
+  const certain = options.failFast && report().verdict === 'fail';
+  if (!certain)
+    await contest.run({ ...pacingFor(contest.evaluation, options), failFast: options.failFast, overridden });
   return publish(
     {
-      gate: report,
+      gate: report(),
       rules: suite,
       candidate: contest.results.candidate,
       examples: options.examples ? contest.examples : [],
@@ -82,7 +86,12 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
   const runner = runnerFor(suite, ledgerFor(file.root, options), [config.assistant_model, model]);
   const baseline = await connect(assistantRelease(suite, config.assistant_model), config);
   const candidate = await connect(assistantRelease(suite, model), config);
-  return { suite, contest: await Contest.recall({ ...runner, baseline, candidate }), amend: (report) => report };
+  const same =
+    baseline.id === candidate.id
+      ? [`${model} is already the assistant_model, so both sides show it. To gate an edit to the files, use --base.`]
+      : [];
+  const amend = (report: SuiteReport): SuiteReport => ({ ...report, notes: [...same, ...(report.notes ?? [])] });
+  return { suite, contest: await Contest.recall({ ...runner, baseline, candidate }), amend };
 }
 
 function publish({ gate: result, rules, candidate = [], examples = [] }: Outcome, options: GateOptions): Output {

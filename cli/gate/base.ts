@@ -1,9 +1,12 @@
+import { resolve } from 'node:path';
 import { type Assistant, absentAssistant, assistantId } from '../../evals/assistant.ts';
 import { changesBetween, stricter } from '../../evals/changes.ts';
 import { Contest } from '../../evals/contest.ts';
 import { changeGate } from '../../evals/gates/change.ts';
 import { type Finding, gateFrom, unmeasured } from '../../evals/gates/gate.ts';
+import { someOf } from '../../evals/gates/suite.ts';
 import type { Ledger } from '../../evals/ledger.ts';
+import { requirePinned } from '../../evals/pins.ts';
 import { recallTarget, rememberTarget, suiteAt, triggered } from '../../evals/project/base.ts';
 import { Commit } from '../../evals/project/commit.ts';
 import type { SuiteFile } from '../../evals/project/find.ts';
@@ -11,6 +14,7 @@ import { loadSuite } from '../../evals/project/load.ts';
 import { assistantRelease, type Suite } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
 import { InputError } from '../../models/errors.ts';
+import { contentHash } from '../../models/hash.ts';
 import { ledgerFor, type PaidOptions, runnerFor } from './paid.ts';
 import type { Prepared } from './prepared.ts';
 
@@ -20,7 +24,11 @@ export interface BaseOptions extends PaidOptions {
 }
 
 /** The working tree against a git revision, on today's golden set. */
-export async function againstBase(file: SuiteFile, ref: string, options: BaseOptions): Promise<Prepared> {
+export async function againstBase(
+  file: SuiteFile,
+  ref: string,
+  options: BaseOptions & { outputs: string[] },
+): Promise<Prepared> {
   const { root } = file;
   const today = loadSuite(file);
   const commit = Commit.require(root, ref);
@@ -35,26 +43,31 @@ export async function againstBase(file: SuiteFile, ref: string, options: BaseOpt
       unmeasured(`The suite at ${ref} cannot be read, so there is no baseline. ${base.message}`),
     );
   if (!base) return settled(`${today.config.suite} is not in ${ref}, so there is nothing to compare it with yet.`);
-  const { any, appFiles } = triggered(commit.changedFiles(), root, [base.config, today.config]);
-  if (!any) return settled(`No trigger file differs from ${ref}, so nothing was run.`);
+  const changed = commit.changedFiles().filter((path) => !options.outputs.includes(resolve(root, path)));
+  const { any, appFiles } = triggered(changed, root, [base.config, today.config]);
+  // A prompt can be a link to a file that no trigger names.
+  if (!any && contentHash(base) === contentHash(today))
+    return settled(`No trigger file differs from ${ref}, so nothing was run.`);
 
-  const baseRelease = assistantRelease(base, base.config.assistant_model);
   const release = assistantRelease(today, today.config.assistant_model);
-  const hasTarget = (today.config.target ?? base.config.target) !== undefined;
-  const sameRelease =
-    assistantId(baseRelease, base.config) === assistantId(release, today.config) && !(hasTarget && appFiles.length > 0);
+  requirePinned(today, [release.model, today.config.judge?.model]);
   const written = today.config.gate.reason === base.config.gate.reason ? undefined : today.config.gate.reason;
   const reason = options.reason?.trim() || written;
-  const suite = sameRelease && reason ? today : stricter(base, today);
-
   const ledger = ledgerFor(root, options);
-  const runner = runnerFor(
-    { ...suite, models: { ...suite.models, models: { ...base.models.models, ...suite.models.models } } },
-    ledger,
-    [release.model],
-  );
-  const candidate = await connect(release, suite.config);
-  const baseline = sameRelease ? candidate : await baseAssistant(base, commit, root, ledger, options.baseTarget);
+  const target = today.config.target ?? base.config.target;
+  const candidate = await connect(release, today.config, { url: target?.url });
+  const found = await baseAssistant(base, commit, root, ledger, options.baseTarget);
+
+  const sameConfig =
+    assistantId(assistantRelease(base, base.config.assistant_model), base.config) ===
+    assistantId(release, today.config);
+  const sameRevision = found?.target ? found.id === candidate.id : appFiles.length === 0;
+  if (target && sameConfig && sameRevision && appFiles.length > 0 && !reason) {
+    const message = `The target reports revision ${candidate.target?.revision} for both the base and this change, and it is never compared with itself. Check that it runs this change. If ${someOf(appFiles)} cannot change an answer, leave them out of triggers or give a reason.`;
+    return settled(undefined, unmeasured(message));
+  }
+  const sameRelease = sameConfig && (!target || sameRevision);
+  const baseline = sameRelease ? candidate : found;
   if (!baseline) {
     const remedy = `Run the app as it is at ${ref} and pass its URL as --base-target, or run "changeover eval" on that revision first and keep .changeover/cache.`;
     return settled(
@@ -62,28 +75,19 @@ export async function againstBase(file: SuiteFile, ref: string, options: BaseOpt
       unmeasured(`The base's target is not running, and none of its results are stored. ${remedy}`),
     );
   }
-  if (!sameRelease && baseline.id === candidate.id && candidate.target) {
-    return settled(
-      undefined,
-      unmeasured(
-        `The target reports revision ${candidate.target.revision} for both the base and this change, and it is never compared with itself.`,
-      ),
-    );
-  }
-  await rememberTarget(ledger, root, today.config, candidate);
+  if (appFiles.length > 0) await rememberTarget(ledger, root, today.config, candidate);
 
+  const judged = sameRelease && reason ? today : stricter(base, today, { sameRelease });
+  const suite = { ...judged, models: { ...judged.models, models: { ...base.models.models, ...judged.models.models } } };
   const change = {
     ...changesBetween(base, today),
     rules: suite.config.gate,
     sameRelease,
     reason,
-    untested: hasTarget ? [] : appFiles,
+    untested: target ? [] : appFiles,
   };
-  return {
-    suite,
-    contest: await Contest.recall({ ...runner, baseline, candidate }),
-    amend: (report) => changeGate(report, change),
-  };
+  const contest = await Contest.recall({ ...runnerFor(suite, ledger, [release.model]), baseline, candidate });
+  return { suite, contest, amend: (report) => changeGate(report, change) };
 }
 
 function baseSuite(commit: Commit, file: SuiteFile): Suite | InputError | undefined {

@@ -45,8 +45,8 @@ export function requireCases({ cases, config }: Suite): void {
 }
 
 /** A path that cannot be written should fail before any call is paid for. */
-export function requireWritable(...files: (string | undefined)[]): void {
-  for (const file of files.flatMap((one) => one ?? [])) {
+export function requireWritable(...files: string[]): void {
+  for (const file of files) {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, '', { flag: 'a' });
   }

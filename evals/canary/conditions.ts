@@ -14,7 +14,7 @@ export function splitObjection(served: Record<Arm, number>, percent: number): Ob
   const deviations = Math.abs(got - wanted) / Math.sqrt((wanted * (1 - wanted)) / all);
   if (!(deviations > SPLIT.deviations) || (odds <= SPLIT.factor && odds >= 1 / SPLIT.factor)) return undefined;
   const message = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%. Check that the app sends conversation ids and follows the route.`;
-  return { topic: 'split', verdict: 'inconclusive', cause: 'thin', message };
+  return { topic: 'split', verdict: 'inconclusive', cause: 'broken', message };
 }
 
 export interface Coverage {
@@ -67,5 +67,5 @@ export function costIncrease(figures: CanaryFigures): number | null {
 export function costObjection(increase: number | null, limit: number): Objection | undefined {
   if (increase === null || increase <= limit) return undefined;
   const message = `A conversation costs ${Math.round(increase)}% more on the candidate, and the limit is ${limit}%.`;
-  return { topic: 'cost', verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+  return { topic: 'cost', size: increase, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
 }

@@ -13,7 +13,10 @@ const CHANCE = 1e-7;
 /** Anything smaller is left to the judged tests, where these faults count too. */
 const LEAST = { share: 0.1, slowShare: 0.5, slowerMs: 500 };
 
+const QUIET_MS = 60_000;
+
 export interface Served {
+  beganAt: number;
   at: number;
   fault: Fault | null;
   /** For a request. */
@@ -74,14 +77,12 @@ function excess(
 }
 
 /**
- * Whether the candidate should be asked directly. At 5% of modest traffic a minute holds one conversation, which proves
- * nothing. A candidate that hangs leaves none at all, since the app gives up on it.
+ * Whether the candidate should be asked directly: after an error, or a minute with no word of it. At 5% of modest traffic
+ * a minute holds one conversation at most, and a candidate that hangs leaves none, since the app gives up on it.
  */
-export function isSuspect({ baseline, candidate }: Record<Arm, Served[]>, now: number, percent: number): boolean {
-  const [latest] = candidate;
-  if (latest && isError(latest) && latest.at >= now - (WINDOWS_MS[0] ?? 0)) return true;
-  const sinceLatest = baseline.filter(({ at }) => at > (latest?.at ?? 0) && at >= now - (WINDOWS_MS[1] ?? 0)).length;
-  return (1 - percent / 100) ** sinceLatest < 1e-4;
+export function needsTrial(latest: Served | undefined, triedAt: number, now: number): boolean {
+  if (latest && isError(latest) && latest.at > triedAt - QUIET_MS && now - triedAt >= QUIET_MS / 6) return true;
+  return now - Math.max(triedAt, latest?.at ?? 0) >= QUIET_MS;
 }
 
 function median(values: number[]): number {

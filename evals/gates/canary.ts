@@ -19,7 +19,7 @@ export type CanaryGate = Gate<CanaryCategory> & { answered: Sides };
 export interface Reading {
   /** The drop to rule out: `early` while the canary may go on, and `final` once its time has been up. */
   bar: 'early' | 'final';
-  /** Set when its time is up, to the number of times that it has been extended. */
+  /** Set when its time is up, to the number of closing tests that it has already had. */
   closing?: number;
   /** What else stands against it, such as its cost. */
   objections?: Objection[];

@@ -21,7 +21,9 @@ const WRITE_A_REASON = 'Say why under gate.reason, or with --reason.';
 export function changeGate(report: SuiteReport, change: Change): SuiteReport {
   const { loosened, lost, rules, sameRelease, reason, untested } = change;
   const excused = sameRelease && reason !== undefined;
-  const waived = sameRelease ? report.findings.filter(({ category }) => category !== undefined) : [];
+  const waived = sameRelease
+    ? report.findings.filter(({ category, cause }) => category !== undefined && cause !== 'broken')
+    : [];
   const findings: Finding[] = report.findings.filter((finding) => !waived.includes(finding));
   const notes = [
     ...loosened.map((text) => `Loosened: ${text}${excused ? '' : ' The stricter version was used.'}`),

@@ -14,6 +14,8 @@ export interface Finding {
   category?: string;
   /** Tells apart findings about the whole step. */
   topic?: string;
+  /** How large it is, where accepting it small does not accept it large. */
+  size?: number;
   mustPass: boolean;
   verdict: 'fail' | 'inconclusive';
   cause: Cause;
@@ -101,6 +103,11 @@ export function exactly(points: number): bigint {
 
 export function reaches({ passed, runs }: Pick<Counts, 'passed' | 'runs'>, percent: number): boolean {
   return BigInt(passed) * exactly(100) >= exactly(percent) * BigInt(runs);
+}
+
+/** Whether only more traffic can settle it. */
+export function needsTraffic({ cause, topic }: Finding): boolean {
+  return cause === 'thin' || topic === 'split';
 }
 
 export function countsOf(passes: (boolean | null)[]): Counts {

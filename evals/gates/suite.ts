@@ -28,6 +28,7 @@ export function suiteGate(
   candidate: Result[],
   rules: GateRules,
   expected: string[] = [],
+  nameOf = (id: string): string => id,
 ): SuiteGate {
   const before = groupBy(baseline, ({ category }) => category);
   const after = groupBy(candidate, ({ category }) => category);
@@ -37,7 +38,7 @@ export function suiteGate(
     [...names].map((name) => {
       const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
       const sides = sidesOf(was, is);
-      return [name, sides, objectionTo(was, is, sides, limitsOf(rules, name))];
+      return [name, sides, objectionTo(was, is, sides, limitsOf(rules, name), nameOf)];
     }),
     baseline.length === 0
       ? [{ verdict: 'inconclusive', cause: 'broken', message: 'The baseline has no runs to compare with.' }]
@@ -60,7 +61,13 @@ export function limitsOf(rules: GateRules, category: string): Limits {
   return { floor: floorOf(rules, category), maxDrop: rules.max_drop };
 }
 
-function objectionTo(was: Result[], is: Result[], sides: Sides, limits: Limits): Objection | undefined {
+function objectionTo(
+  was: Result[],
+  is: Result[],
+  sides: Sides,
+  limits: Limits,
+  nameOf: (id: string) => string,
+): Objection | undefined {
   if (was.length + is.length === 0) return { verdict: 'inconclusive', cause: 'thin', message: 'has no cases' };
 
   const before = groupBy(was, ({ caseId }) => caseId);
@@ -70,7 +77,7 @@ function objectionTo(was: Result[], is: Result[], sides: Sides, limits: Limits):
     const message =
       is.length === 0
         ? 'is missing from the candidate'
-        : `the candidate lacks ${missing.length} of the baseline's cases: ${someOf(missing)}`;
+        : `the candidate lacks ${missing.length} of the baseline's cases: ${someOf(missing.map(nameOf))}`;
     return { verdict: 'fail', cause: 'broken', message };
   }
   const given = boundedObjection(sides, limits);

@@ -3,6 +3,9 @@ import { type Finding, type Gate, gateFrom, unmeasured } from './gate.ts';
 /** A long weekend with no traffic does not make a canary stale. */
 const FRESH_MS = 3 * 86_400_000;
 
+/** How far a finding that was accepted may have grown since. */
+const GROWTH = 1.5;
+
 export interface Readiness {
   /** What the canary's last look found, and how old its newest judged conversation is. An emergency has no canary. */
   canary?: { findings: Finding[]; ageMs: number | undefined };
@@ -31,14 +34,20 @@ export function switchGate({
   baselineSilent,
   baselineRetiresOn,
 }: Readiness): SwitchGate {
-  const isAccepted = ({ verdict, cause, category, topic }: Finding): boolean =>
+  const isAccepted = ({ verdict, cause, category, topic, size = 0 }: Finding): boolean =>
     verdict !== 'fail' &&
-    accepted.some((one) => one.cause === cause && one.category === category && one.topic === topic);
+    accepted.some(
+      (one) =>
+        one.cause === cause && one.category === category && one.topic === topic && size <= GROWTH * (one.size ?? 0),
+    );
   const ageMs = canary?.ageMs ?? 0;
   const problems = [
     ...(ageMs > FRESH_MS
       ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / 86_400_000)} days.`]
       : []),
+    ...(canary || baselineSilent
+      ? []
+      : ['The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.']),
     ...calibrationProblems,
     ...(candidateSilent ? [candidateSilent] : []),
   ];
@@ -46,5 +55,8 @@ export function switchGate({
     ...(canary?.findings ?? []).filter((finding) => !isAccepted(finding)),
     ...problems.map(unmeasured),
   ]);
-  return { ...gate, canRollBack: !baselineSilent, rollBackUntil: baselineRetiresOn ?? null };
+  const notes = (canary?.findings ?? [])
+    .filter(isAccepted)
+    .map(({ category, message }) => `Overridden: ${category ? `${category}: ${message}.` : message}`);
+  return { ...gate, notes, canRollBack: !baselineSilent, rollBackUntil: baselineRetiresOn ?? null };
 }

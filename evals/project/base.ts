@@ -1,4 +1,5 @@
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
@@ -10,14 +11,20 @@ import { Commit } from './commit.ts';
 import { nameOf, type SuiteFile, suiteFiles } from './find.ts';
 import { loadRules, loadSuite, MODELS_FILE } from './load.ts';
 
-/** Undefined when the suite is new. A suite that has another name, or another file, is still the same suite. */
+/** Undefined when the suite is new. One that has another name, file or folder is still the same suite. */
 export function suiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
   const names = suiteFiles(today.root).map(nameOf);
+  const moved = commit
+    .changedFiles()
+    .filter((path) => /\/evals\/[^/]+\.ya?ml$/.test(path) && !existsSync(join(today.root, path)));
   return commit.inCheckout((root) => {
-    const earlier = suiteFiles(root).filter((file) => file.root === root);
+    const at = (folder: string): SuiteFile[] => suiteFiles(folder).filter((file) => file.root === folder);
+    const earlier = at(root);
     const gone = earlier.filter((file) => !names.includes(nameOf(file)));
-    const same =
-      earlier.find((file) => nameOf(file) === nameOf(today)) ?? gone.find(({ file }) => file === today.file) ?? gone[0];
+    const named = [...earlier, ...moved.flatMap((path) => at(join(root, path, '../..')))].find(
+      (file) => nameOf(file) === nameOf(today),
+    );
+    const same = named ?? gone.find(({ file }) => file === today.file) ?? gone[0];
     return same && loadSuite(same);
   });
 }
@@ -37,9 +44,9 @@ export function triggered(changed: string[], root: string, configs: SuiteConfig[
 }
 
 function appFileTest(root: string, configs: SuiteConfig[]): (path: string) => boolean {
-  const isTrigger = matcher(configs.flatMap(({ triggers, target }) => triggers ?? (target ? ['**'] : [])));
+  const triggers = configs.map((config) => matcher(config.triggers ?? (config.target ? ['**'] : [])));
   const isSuites = matcher([...configs, ...suiteFiles(root).map((file) => loadRules(file).config)].flatMap(ownFiles));
-  return (path) => isTrigger(path) && !isSuites(path);
+  return (path) => triggers.some((matches) => matches(path)) && !isSuites(path);
 }
 
 function ownFiles({ prompt, tools, cases, rubrics, judge }: SuiteConfig): string[] {
@@ -72,7 +79,9 @@ export async function rememberTarget(
 ): Promise<void> {
   const head = target && Commit.find(root, 'HEAD');
   if (!head || head.changedFiles().some(appFileTest(root, [config]))) return;
-  await ledger.put<Remembered>(TARGETS, appKey(head, root, config, release), { id, target });
+  const key = appKey(head, root, config, release);
+  const earlier = await remembered(ledger, key);
+  if (earlier.at(-1)?.id !== id) await ledger.put<Remembered>(TARGETS, `${key}.${earlier.length}`, { id, target });
 }
 
 export async function recallTarget(
@@ -82,7 +91,13 @@ export async function recallTarget(
   config: SuiteConfig,
   release: Release,
 ): Promise<Remembered | undefined> {
-  return ledger.get<Remembered>(TARGETS, appKey(commit, root, config, release));
+  return (await remembered(ledger, appKey(commit, root, config, release))).at(-1);
+}
+
+/** Oldest first. The same files can come to have another revision, as when an index is rebuilt. */
+async function remembered(ledger: Ledger, key: string, earlier: Remembered[] = []): Promise<Remembered[]> {
+  const next = await ledger.get<Remembered>(TARGETS, `${key}.${earlier.length}`);
+  return next ? remembered(ledger, key, [...earlier, next]) : earlier;
 }
 
 /** By content, so that a commit which changed only the docs finds the results of the one before. */

@@ -58,9 +58,9 @@ export function suiteReport(
   expected: string[] = [],
 ): SuiteReport {
   const { gate: limits } = rules.config;
-  const gate = suiteGate(baseline, candidate, limits, expected);
   const ids = new Set([...baseline, ...candidate].map(({ caseId }) => caseId));
   const hidden = new Set([...ids].filter((id) => isHeldOut(id, sliceOf(rules))));
+  const gate = suiteGate(baseline, candidate, limits, expected, (id) => (hidden.has(id) ? handleOf(id) : id));
   const held = (results: Result[], wanted = true): Result[] =>
     results.filter(({ caseId }) => hidden.has(caseId) === wanted);
   const [before, after] = [

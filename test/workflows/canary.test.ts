@@ -29,12 +29,17 @@ describe.concurrent('a canary', () => {
     expect(await story.decide('ana', 'override')).toMatchObject({ outcome: 'refused' });
   });
 
-  test('whose split is far from its share is inconclusive', async ({ expect }) => {
+  test('whose split is far from its share is inconclusive, and an extension cannot pass on that traffic', async ({
+    expect,
+  }) => {
     const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
     await story.intoCanary();
     await bothArms(story, 120, '7d');
     await story.advance('169h');
     expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['split']);
+    await story.decide('lena', 'extend');
+    await story.advance('73h');
+    expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['allergens', 'delivery']);
   });
 
   test('whose time is up waits for the verdicts that are still queued', async ({ expect }) => {
@@ -123,11 +128,13 @@ describe.concurrent('a canary', () => {
     });
   });
 
-  test('is forecast from the last week of traffic, before anything starts', async ({ expect }) => {
-    const story = await startStory(world);
-    await story.pass.suite();
-    await story.traffic(700, '167h', { ago: '167.5h' });
-    const { id, forecast } = await world.as('lena').start({ suite: story.suite, model: 'next-2026-12', dryRun: true });
+  test('at 200 conversations a day is inconclusive at 5%, and reaches the switch at the share that the forecast names', async ({
+    expect,
+  }) => {
+    const first = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    await first.pass.suite();
+    await first.traffic(700, '167h', { ago: '167.5h' });
+    const { id, forecast } = await world.as('lena').start({ suite: first.suite, model: 'new-2026-10', dryRun: true });
     expect([id, forecast]).toMatchObject([
       null,
       {
@@ -137,9 +144,21 @@ describe.concurrent('a canary', () => {
         enough: { days: 7 },
       },
     ]);
-    expect([forecast?.passChance, forecast?.enough?.percent]).toEqual([
-      expect.toSatisfy((chance) => chance < 0.5),
-      expect.toSatisfy((percent) => percent > 15),
-    ]);
+
+    const week = async (story: Omit<Story, 'start'>, percent: number) => {
+      const wrong = (_category: string, at: number) => at % 10 === 3;
+      await story.intoCanary();
+      await story.traffic(7 * percent, '7d', { arm: 'candidate', wrong });
+      await story.traffic(7 * (100 - percent), '7d', { arm: 'baseline', wrong });
+      await story.advance('169h');
+      return (await story.status()).gates.canary?.verdict;
+    };
+    expect(await week(first, 5)).toBe('inconclusive');
+    await first.decide('lena', 'abort');
+    const percent = forecast?.enough?.percent ?? 0;
+    const second = await first.start('new-2026-10', { percent });
+    expect(await week(second, percent)).toBe('pass');
+    await second.decide('ana', 'approve', { step: 'canary' });
+    await second.reaches('switch', 'switched');
   });
 });

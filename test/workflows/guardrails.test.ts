@@ -4,7 +4,7 @@ import { Guardrails } from '../../activities/guardrails.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { folderWith } from '../support/cli.ts';
-import { fail } from '../support/provider.ts';
+import { fail, type Script } from '../support/provider.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
 
 const broken = (_call, response) => fail(response, 500, {}, { 'retry-after-ms': '1' });
@@ -39,6 +39,16 @@ async function withApp(story: Story, use: (converse: (count: number) => Promise<
   await use((count) => Promise.all(Array.from({ length: count }, one))).finally(() => gateway.stop());
 }
 
+/** Checks the guardrails as if these many seconds had passed. */
+async function statesAfter(story: Story, times: number[]) {
+  const [guardrails, start, states] = [new Guardrails(world.db), Date.now(), [] as string[]];
+  for (const seconds of times) {
+    await guardrails.check(start + 1000 * seconds);
+    states.push((await story.status()).state);
+  }
+  return states;
+}
+
 // The canary's own look is hours away in all of these, so only a guardrail can end it.
 describe('with the default share and limits', () => {
   const fivePercent = { config: BRISK, request: { percent: 5 } };
@@ -69,12 +79,18 @@ describe('with the default share and limits', () => {
     await withApp(story, async (converse) => {
       while (!story.provider.callsTo('new-2026-10').some(({ body }) => 'temperature' in body)) await converse(1);
     });
-    const guardrails = new Guardrails(world.db);
-    const stateAfter = async (seconds: number) => {
-      await guardrails.check(Date.now() + 1000 * seconds);
-      return (await story.status()).state;
-    };
-    expect([await stateAfter(0), await stateAfter(20), await stateAfter(31)]).toEqual([
+    expect(await statesAfter(story, [0, 10, 30, 41])).toEqual(['running', 'running', 'running', 'rolled_back']);
+  });
+
+  test('a candidate that breaks while it has no traffic at all is off the route within two minutes', async ({
+    expect,
+  }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    story.models['new-2026-10'] = broken;
+    expect(await statesAfter(story, [0, 55, 60, 85, 90])).toEqual([
+      'running',
+      'running',
       'running',
       'running',
       'rolled_back',
@@ -86,12 +102,10 @@ describe('with the default share and limits', () => {
     await story.intoCanary();
     [story.models['old-2026-06'], story.models['new-2026-10']] = [broken, broken];
     await withApp(story, (converse) => converse(400));
-    const guardrails = new Guardrails(world.db);
-    for (const seconds of [0, 35, 70]) await guardrails.check(Date.now() + 1000 * seconds);
-    expect(await story.route()).toMatchObject({ canary: 'new-2026-10' });
+    expect(await statesAfter(story, [0, 10, 70])).toEqual(['running', 'running', 'running']);
   });
 
-  test('a release that breaks in the day after the switch is rolled back, unless the old one is down too', async ({
+  test('a release that breaks in the day after the switch is rolled back, and not for an outage', async ({
     expect,
   }) => {
     const story = await startStory(world, { config: BRISK });
@@ -103,16 +117,21 @@ describe('with the default share and limits', () => {
     await story.decide('ana', 'approve', { step: 'canary' });
     await story.reaches('switch', 'switched');
 
-    const working = story.models['old-2026-06'];
-    [story.models['old-2026-06'], story.models['new-2026-10']] = [broken, () => ''];
-    await withApp(story, (converse) => converse(40));
-    await new Guardrails(world.db).check(Date.now());
-    expect((await story.status()).state).toBe('switched');
-    story.models['old-2026-06'] = working;
-    await new Guardrails(world.db).check(Date.now());
-    expect(await story.status()).toMatchObject({
-      state: 'rolled_back',
-      gates: { switch: { findings: [{ topic: 'answers' }] } },
-    });
+    const guardrails = new Guardrails(world.db);
+    const stateAfter = async (old: Script, current: Script) => {
+      [story.models['old-2026-06'], story.models['new-2026-10']] = [old, current];
+      await withApp(story, (converse) => converse(40));
+      await guardrails.check(Date.now());
+      return (await story.status()).state;
+    };
+    const [working, empty] = [() => 'Right.', () => ''];
+    // An outage, its end, and then a fault of the new release's own.
+    expect([
+      await stateAfter(broken, broken),
+      await stateAfter(working, working),
+      await stateAfter(working, working),
+    ]).toEqual(['switched', 'switched', 'switched']);
+    expect(await stateAfter(working, empty)).toBe('rolled_back');
+    expect((await story.status()).gates.switch?.findings).toMatchObject([{ topic: 'answers' }]);
   });
 });

@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { remindOfFiles } from '../../activities/files.ts';
+import { startApi } from '../../api/api.ts';
+import { Client } from '../../cli/client.ts';
 import { CALIBRATED, calibrationSet } from '../support/project.ts';
 import { fail } from '../support/provider.ts';
+import { proxyTo } from '../support/proxy.ts';
 import { smallSuite } from '../support/suite.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
 
@@ -52,6 +55,26 @@ describe.concurrent('the switch', () => {
 
     await story.decide('lena', 'rollback');
     expect((await story.status()).next.what).toContain('set "assistant_model: old-2026-06"');
+  });
+
+  test('is rolled back with Temporal out of reach, and the workflow hears of it later', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK });
+    await switched(story);
+    const nowhere = await proxyTo(world.temporalSettings.address);
+    await nowhere.close();
+    const api = await startApi(
+      world.db,
+      { ...world.temporalSettings, address: nowhere.address },
+      { host: '127.0.0.1', port: 0 },
+    );
+    const decision = await new Client({ url: api.url, token: world.tokens.lena })
+      .decide(story.id, 'rollback', { reason: 'Complaints' })
+      .finally(() => api.stop());
+    expect([decision.outcome, await story.route()]).toEqual([
+      'accepted',
+      { baseline: 'old-2026-06', canary: undefined },
+    ]);
+    expect(await story.workflow.result()).toBe('rolled_back');
   });
 
   test('does not go ahead on stale evidence', async ({ expect }) => {
@@ -137,6 +160,26 @@ describe.concurrent('once the provider has withdrawn the old version', () => {
       .where('action', '=', 'rollout.start')
       .execute();
     expect(audit).toMatchObject([{ detail: { emergency: true } }]);
+  });
+
+  test('an emergency is not overridden, and stops if the baseline answers again', async ({ expect }) => {
+    const first = await startStory(world);
+    await first.pass.suite();
+    await first.decide('lena', 'abort');
+    first.models['old-2026-06'] = withdrawn;
+    first.models['worse-2026-11'] = ({ body }) => (body.messages[1].content.includes('delivery') ? 'WRONG.' : 'Right.');
+    const worse = await first.start('worse-2026-11');
+    await worse.reaches('suite', 'blocked');
+    expect(await worse.decide('ana', 'override')).toMatchObject({ outcome: 'refused' });
+    await worse.decide('lena', 'abort');
+
+    const story = await first.start('new-2026-10');
+    await story.pass.suite();
+    first.models['old-2026-06'] = () => 'Back.';
+    for (const name of ['ana', 'ben']) await story.decide(name, 'approve', { step: 'suite' });
+    expect((await story.reaches('switch', 'blocked')).gates.switch?.findings).toMatchObject([
+      { message: expect.stringContaining('no emergency') },
+    ]);
   });
 
   test('an emergency with no stored results passes nothing on trust', async ({ expect }) => {

@@ -1,17 +1,24 @@
-import { renameSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { changeover, folderWith, jsonLines, writeFiles } from '../../support/cli.ts';
 import { CASES, casesIn, commitAll, git, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../support/project.ts';
+import { fail } from '../../support/provider.ts';
 
 const GATE = 'gate --base HEAD --json';
 const HASTY = { 'prompts/system.md': 'Be hasty.' };
 const NO_CALLS = { old: 0, new: 0, judge: 0 };
 
 /** A committed project whose model answers wrongly where `wrong` matches its prompt and question. */
-async function repository(wrong = /hasty.* 0 about delivery/, config: object = {}, files: Record<string, string> = {}) {
+async function repository(
+  wrong = /hasty.* 0 about delivery/,
+  config: object = {},
+  files: Record<string, string> = {},
+  prepare = (_root: string) => {},
+) {
   const shop = await project(config, files);
   shop.models[OLD] = wrongOn(wrong);
+  prepare(shop.root);
   commitAll(shop.root);
   const change = (changed: Record<string, string>, flags = '') => {
     shop.write(changed);
@@ -115,6 +122,55 @@ describe('a change cannot open its own gate', () => {
     expect((await shop.change({ ...HASTY, ...files })).json).toMatchObject({
       failures: [category],
       notes: noting(note),
+    });
+  });
+
+  test('by swapping an uncalibrated judge', async () => {
+    const shop = await repository();
+    shop.models['lenient-2026-12'] = () => '{"CORRECT": {"verdict": "PASS"}}';
+    expect(
+      (await shop.change({ ...HASTY, ...suiteFile({ judge: { model: 'lenient-2026-12' } }) })).json.failures,
+    ).toEqual(['delivery']);
+  });
+
+  test('by naming a judge that does not answer', async () => {
+    const shop = await repository();
+    shop.models['gone-2026-12'] = (_call, response) => fail(response, 404);
+    expect((await shop.change(suiteFile({ judge: { model: 'gone-2026-12' } }))).code).toBe(3);
+  });
+
+  test('by excluding its own files from the triggers', async () => {
+    const shop = await repository();
+    const { code, json } = await shop.change({
+      'retrieval/a.js': 'Broken',
+      ...suiteFile({ triggers: ['retrieval/**', '!retrieval/**'] }),
+    });
+    expect([code, json.findings]).toEqual([
+      1,
+      expect.arrayContaining([
+        expect.objectContaining({ message: expect.stringContaining('does not run retrieval/a.js') }),
+      ]),
+    ]);
+  });
+
+  test('by moving the project, or editing a prompt through a link', async () => {
+    const shop = await repository(
+      undefined,
+      { prompt: 'prompts/link.md' },
+      { 'text/real.md': 'You help shoppers.' },
+      (root) => symlinkSync('../text/real.md', join(root, 'prompts/link.md')),
+    );
+    expect((await shop.change({ 'text/real.md': 'Be hasty.' })).json.failures).toEqual(['delivery']);
+    mkdirSync(join(shop.root, 'app'));
+    git(shop.root, 'mv', 'evals', 'config', 'prompts', 'text', 'app');
+    expect((await changeover(GATE.split(' '), { cwd: join(shop.root, 'app') })).json.failures).toEqual(['delivery']);
+  });
+
+  test('and under --fail-fast, one that is certain to fail costs nothing', async () => {
+    const shop = await repository();
+    expect(await shop.change({ 'evals/cases/all.jsonl': jsonLines(CASES.slice(1)) }, '--fail-fast')).toMatchObject({
+      code: 1,
+      calls: NO_CALLS,
     });
   });
 

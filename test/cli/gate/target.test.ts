@@ -74,6 +74,19 @@ test('is inconclusive with neither, and when both sides reach the same revision'
   expect(await message('--base-target', url)).toMatch(/^3 .*never compared with itself/);
 });
 
+test('notices a new revision that no trigger file shows, and passes a harmless change with a reason', async () => {
+  const app = await helpDesk();
+  app.edit('evals/help-desk.yaml', 'retrieval/**', 'README.md');
+  commitAll(app.root);
+  writeFiles(app.root, { 'README.md': 'Hello' });
+  const gate = (...flags: string[]) => app.run('gate', '--base', 'HEAD', '--base-target', app.baseUrl, ...flags);
+  expect([(await gate()).code, (await gate('--reason', 'Only the docs')).code]).toEqual([3, 0]);
+  commitAll(app.root);
+  app.breakRetrieval();
+  await app.start();
+  expect((await gate()).json.failures).toEqual(['policies']);
+});
+
 test('needs no second target for a change that only adds cases', async () => {
   const app = await helpDesk();
   writeFiles(app.root, {

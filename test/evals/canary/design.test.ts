@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { advised, simulate } from '../../../bench/canary.ts';
 import { costIncrease, gapObjection, splitObjection } from '../../../evals/canary/conditions.ts';
-import { breachOf, isSuspect, type Served } from '../../../evals/canary/guardrails.ts';
+import { breachOf, needsTrial, type Served } from '../../../evals/canary/guardrails.ts';
 
 const HOUR = 3_600_000;
 
@@ -15,6 +15,10 @@ describe('simulated canaries at 15,000 conversations a day', () => {
   test('stop allergens that are 9 points worse within two days', () => {
     const { shares, stoppedAt } = simulate({ drops: { allergens: 9 } }, 200);
     expect([shares.fail >= 0.99, stoppedAt <= 48]).toEqual([true, true]);
+  });
+
+  test('stop most of those that are 5 points worse', () => {
+    expect(simulate({ drops: { allergens: 5 } }, 200).shares.fail).toBeGreaterThanOrEqual(0.85);
   });
 
   test('are inconclusive at 200 a day, where the forecast asks for more', () => {
@@ -65,7 +69,7 @@ test("cost is compared at the candidate's mix of categories", () => {
 describe('guardrails', () => {
   const NOW = 10 * HOUR;
   const served = (count: number, fields: Partial<Served> = {}): Served[] =>
-    Array.from({ length: count }, () => ({ at: NOW, fault: null, latencyMs: 1000, ...fields }));
+    Array.from({ length: count }, () => ({ beganAt: NOW, at: NOW, fault: null, latencyMs: 1000, ...fields }));
   const topic = (baseline: Served[], candidate: Served[]) =>
     breachOf({ baseline, candidate }, NOW, { slowerBy: 3, before: false })?.topic;
 
@@ -96,13 +100,9 @@ describe('guardrails', () => {
     expect(topic([...baseline], [...candidate])).toBe(breach);
   });
 
-  test('ask the candidate directly after one error, or when it has gone silent', () => {
-    const suspect = (baseline: Served[], candidate: Served[]) => isSuspect({ baseline, candidate }, NOW, 5);
-    const earlier = served(1, { at: NOW - 60_000 });
-    expect([
-      suspect(served(20), served(1, { fault: 'error' })),
-      suspect(served(200), earlier),
-      suspect(served(60), earlier),
-    ]).toEqual([true, true, false]);
+  test('ask the candidate directly after an error or a quiet minute, and not while it is answering', () => {
+    const [quiet, answering, failed] = [served(1, { at: NOW - 61_000 }), served(1), served(1, { fault: 'error' })];
+    const asks = [quiet, answering, failed, []].map(([latest]) => needsTrial(latest, NOW - 120_000, NOW));
+    expect([...asks, needsTrial(quiet[0], NOW - 20_000, NOW)]).toEqual([true, false, true, true, false]);
   });
 });
