@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Context } from '@temporalio/activity';
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
@@ -66,6 +67,8 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
       const signal = context.cancellationSignal;
+      // Every call in flight listens to it.
+      setMaxListeners(0, signal);
       const caller = async (releaseId: string): Promise<Caller> =>
         new Caller(await releaseById(db, releaseId), { signal });
       const [suite, baseline, candidate, judge] = await Promise.all([
