@@ -35,6 +35,7 @@ export async function suite(): Promise<string[]> {
     ['changeover gate', CASES, ours(CASES)],
     ['changeover gate', 10 * CASES, ours(10 * CASES)],
     [`changeover gate, Node ${process.versions.node}`, CASES, ours(CASES, process.execPath)],
+    [`changeover gate, Node ${process.versions.node}`, 10 * CASES, ours(10 * CASES, process.execPath)],
   ];
 
   const runs = entrants.map((): Measured[] => []);
@@ -66,10 +67,10 @@ export async function rateLimit(): Promise<string[]> {
     ['10 a second, bursts of 2', 10, 2, tokenBucket(10, 2)],
     ['100 in each 10 s', 10, 100, fixedWindow(100, 10)],
   ];
-  const rows: string[][] = [];
-  for (const [name, perSecond, free, limit] of limits) {
+  // At once, since each of them mostly waits.
+  const rows = limits.map(async ([name, perSecond, free, limit]) => {
     const provider = await benchProvider({ latencyMs: 2000, limit });
-    const cases = 5 * perSecond;
+    const cases = 15 * perSecond;
     const { stdout } = await measure(process.execPath, GATE, ourProject(provider.url, cases)).finally(provider.close);
     const sides = Object.values((JSON.parse(stdout) as SuiteReport).categories).flatMap(({ baseline, candidate }) => [
       baseline,
@@ -80,14 +81,14 @@ export async function rateLimit(): Promise<string[]> {
     const seconds = ((admitted.at(-1) ?? 0) - (admitted[0] ?? 0)) / 1000;
     const used = (admitted.length - free) / seconds / perSecond;
     const lost = sides.reduce((sum, { unscored }) => sum + unscored, 0);
-    rows.push([
+    return [
       name,
       `${admitted.length}`,
       seconds.toFixed(1),
       `${(100 * used).toFixed(1)}%`,
       `${provider.throttled()}`,
       `${lost}`,
-    ]);
-  }
-  return table('lrrrrr', ['limit', 'calls', 'seconds', 'limit used', '429s', 'runs lost'], rows);
+    ];
+  });
+  return table('lrrrrr', ['limit', 'calls', 'seconds', 'limit used', '429s', 'runs lost'], await Promise.all(rows));
 }

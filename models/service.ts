@@ -4,7 +4,7 @@ import OpenAI from 'openai';
 import { type Failure, failureOf } from './failure.ts';
 import { leanFetch } from './fetch.ts';
 import { parseJson } from './message.ts';
-import { Pace } from './pace.ts';
+import { type Pace, paceAt } from './pace.ts';
 import type { Endpoint } from './release.ts';
 
 const ATTEMPTS = 4;
@@ -39,11 +39,12 @@ export class Service<T extends object> {
   readonly #url: string;
   readonly #read: Read<T>;
   readonly #signal: AbortSignal | undefined;
-  readonly #pace = new Pace();
+  readonly #pace: Pace;
   #turn: Promise<void> = Promise.resolve();
 
   constructor({ url, headers }: Endpoint, read: Read<T>, signal?: AbortSignal) {
     this.#url = url;
+    this.#pace = paceAt(url);
     this.#read = read;
     // Its own signal, which can take a listener for every call in flight.
     this.#signal = signal && AbortSignal.any([signal]);
@@ -65,11 +66,12 @@ export class Service<T extends object> {
     for (let attempt = 0, failed = 0; ; attempt++) {
       await this.#waitForTurn();
       if (this.stopped) return this.stopped;
+      const sentAt = performance.now();
       const result = await this.#post(body);
       this.#signal?.throwIfAborted();
       if (!isFailure(result)) return result;
 
-      if (result.kind === 'throttled') this.#pace.throttled(performance.now());
+      if (result.kind === 'throttled') this.#pace.throttled(sentAt, performance.now());
       const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
       const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
       if (!again || Date.now() + wait > giveUpAt) return result;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fixedWindow, tokenBucket } from '../../bench/provider.ts';
-import { Pace } from '../../models/pace.ts';
+import { Pace, paceAt } from '../../models/pace.ts';
 
 /** Ten minutes of 64 lanes against a limit, on a simulated clock, with replies that take 2 s. */
 function simulate(limit: (now: number) => number) {
@@ -12,7 +12,7 @@ function simulate(limit: (now: number) => number) {
     now = Math.max(now, freeAt[lane]);
     for (let wait = pace.claim(now); wait > 0; wait = pace.claim(now)) now += Math.max(1, wait);
     const retryAfter = limit(now);
-    if (retryAfter > 0) pace.throttled(now + 1);
+    if (retryAfter > 0) pace.throttled(now, now + 1);
     [admitted, throttled] = retryAfter > 0 ? [admitted, throttled + 1] : [admitted + 1, throttled];
     freeAt[lane] = now + (retryAfter > 0 ? 1000 * retryAfter : 2000);
   }
@@ -28,11 +28,32 @@ test.for([
 ] as const)('settles at the limit of %s, with few refusals', ([, limit, perSecond]) => {
   const result = simulate(limit());
   expect(result.perSecond / perSecond).toBeGreaterThan(0.95);
-  // Every lane may be refused once before there is a pace to keep.
-  expect(result.throttled).toBeLessThan(64 + 0.25 * result.admitted);
+  // Every lane may be refused once before there is a pace to keep, and widening the gap from 2 ms to 2 s takes 50 more.
+  expect(result.throttled).toBeLessThan(64 + 50 + 0.2 * result.admitted);
 });
 
 test('gets back to full speed after a single 429', () => {
   let calls = 0;
   expect(simulate(() => Number(++calls === 3)).perSecond).toBeGreaterThan(31.5);
+});
+
+test('calls to one URL wait for each other, until it has rested for a minute', () => {
+  const pace = paceAt('http://one.test');
+  for (const now of [0, 1000]) pace.claim(now);
+  pace.throttled(1000, 1001);
+  expect(paceAt('http://one.test').claim(1001)).toBeGreaterThan(0);
+  expect(paceAt('http://two.test').claim(1001)).toBe(0);
+  expect([pace.claim(70_000), pace.claim(70_000)]).toEqual([0, 0]);
+});
+
+test('a burst that is refused all at once slows down no more than one refusal does', () => {
+  const waitAfter = (refused: number) => {
+    const pace = new Pace();
+    pace.claim(0);
+    for (let call = 0; call < refused; call++) pace.claim(8000);
+    for (let call = 0; call < refused; call++) pace.throttled(8000, 8001);
+    return pace.claim(8001);
+  };
+  expect(waitAfter(1)).toBeGreaterThan(0);
+  expect(waitAfter(60)).toBe(waitAfter(1));
 });
