@@ -1,40 +1,61 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { type Release, shareState } from '../models/release.ts';
 import { type Assignment, liveCanary, type Route } from '../models/route.ts';
 import type { Database } from '../store/database.ts';
-import { findLink, type Link } from '../store/links.ts';
+import { findLink, type Link, type StoredLink, saveLinks } from '../store/links.ts';
 
-/** Another gateway may have answered a moment ago, and be about to store its link. */
-const WAIT = { totalMs: 500, betweenMs: 50 };
+/** The link of a streamed reply is stored just after its last event, which the app may act on at once. */
+const LOOK = { times: 10, betweenMs: 50 };
+/** How long a request waits for the database. After that, none waits until it has answered again. */
+const PATIENCE_MS = 2000;
 
 /** A Responses request can leave its history with the provider. This remembers which release holds it. */
 export class Chains {
   readonly #db: Database;
   readonly #recent = new LRUCache<string, Link<Release>>({ max: 100_000 });
+  readonly #saves: DataLoader<StoredLink[], true>;
+  #away = false;
 
   constructor(db: Database) {
     this.#db = db;
+    this.#saves = new DataLoader((batch) => saveLinks(db, batch.flat()).then(() => batch.map(() => true)), {
+      cache: false,
+    });
   }
 
-  remember(suite: string, ids: string[], link: Link<Release>): void {
+  /** Resolves once other gateways can find the chain, or with the links that are still to be stored. */
+  async remember(suite: string, ids: string[], link: Link<Release>): Promise<StoredLink[] | undefined> {
     for (const id of ids) this.#recent.set(`${suite}\n${id}`, link);
+    const links = ids.map((id) => ({ ...link, suite, id, release: link.release.id }));
+    return (await this.#unlessAway(this.#saves.load(links))) ? undefined : links;
   }
 
   /** Undefined for a chain that began before the app used the gateway, or when the database is away. */
   async find(suite: string, id: string): Promise<Link<Release> | undefined> {
-    return (
-      this.#recent.get(`${suite}\n${id}`) ?? Promise.race([this.#stored(suite, id), sleep(WAIT.totalMs, undefined)])
-    );
+    let link = this.#recent.get(`${suite}\n${id}`);
+    for (let looks = 0; !link && looks < LOOK.times; looks++) {
+      if (looks > 0) await sleep(LOOK.betweenMs);
+      link = await this.#unlessAway(findLink(this.#db, suite, id));
+      if (this.#away) break;
+    }
+    return link;
   }
 
-  async #stored(suite: string, id: string): Promise<Link<Release> | undefined> {
-    for (let waited = 0; waited < WAIT.totalMs; waited += WAIT.betweenMs) {
-      const link = await findLink(this.#db, suite, id).catch(() => undefined);
-      if (link) return link;
-      await sleep(WAIT.betweenMs);
-    }
-    return undefined;
+  #unlessAway<T>(query: Promise<T>): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const settle = (away: boolean, answer?: T): void => {
+        clearTimeout(timer);
+        this.#away = away;
+        resolve(answer);
+      };
+      const timer = setTimeout(settle, this.#away ? LOOK.betweenMs : PATIENCE_MS, true);
+      query.then(
+        (answer) => settle(false, answer),
+        () => settle(true),
+      );
+    });
   }
 }
 

@@ -60,12 +60,13 @@ export async function serve(parts: Parts, api: Api, request: IncomingMessage, re
     answeredBy = { ...assignment, arm: 'baseline', release: route.baseline };
     upstream = await call(asked, link, answeredBy, false, response);
   }
-  upstream.deliver();
 
   // A model is not to blame for an answer that the app did not wait for.
   if (upstream.abandoned && !failure && !replyOf(api, upstream)) return;
   const exchange = exchangeOf(asked, assignment, upstream, failure, startedAt);
-  if (api === 'responses') chain(parts.chains, redactor, exchange, asked, link, answeredBy);
+  // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
+  if (api === 'responses') await chain(parts.chains, redactor, exchange, asked, link, answeredBy);
+  upstream.deliver();
   parts.recorder.record(exchange);
 }
 
@@ -134,14 +135,14 @@ function exchangeOf(
 }
 
 /** Notes who holds a stored response, and puts the exchange in the conversation of the one that it builds on. */
-function chain(
+async function chain(
   chains: Chains,
   redactor: Redactor,
   exchange: Exchange,
   asked: Asked,
   before: Link<Release> | undefined,
   { arm, release, rolloutId }: Assignment,
-): void {
+): Promise<void> {
   const { capture } = exchange;
   capture.id ??= before?.conversationId;
   const reply = asked.body.store === false ? undefined : replyOf('responses', exchange.reply);
@@ -153,6 +154,5 @@ function chain(
     rolloutId,
     instructed: before?.instructed || bringsInstructions({ input: asked.body.input }),
   };
-  chains.remember(asked.suite, reply.ids, { ...link, release });
-  exchange.links = reply.ids.map((id) => ({ ...link, suite: asked.suite, id, release: release.id }));
+  exchange.links = await chains.remember(asked.suite, reply.ids, { ...link, release });
 }

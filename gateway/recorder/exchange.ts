@@ -13,6 +13,7 @@ export interface Exchange {
   /** What the app was given, which is the baseline's reply if the candidate failed. */
   reply: RawReply;
   capture: Omit<Capture, 'source' | 'partId' | 'messages' | 'params'>;
+  /** Those that the database has yet to take. */
   links?: StoredLink[];
 }
 

@@ -15,7 +15,7 @@ export interface RecorderOptions {
 export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
 
 export interface Recorder {
-  /** Until its thread has loaded, other gateways would not hear of the chains that this one serves. */
+  /** Loading its thread takes a core, which would slow the first requests. */
   started: Promise<unknown>;
   record(exchange: Exchange): void;
   configure(this: void, serving: Serving): void;

@@ -108,8 +108,6 @@ parentPort?.on('message', (message: ToThread) => {
   } else {
     for (const suite of message.overflowed) lose(suite, 'backlog');
     take(message.exchanges, message.bytes);
-    // The next request of a chain may reach another gateway, which is waiting for this link.
-    if (message.exchanges.some(({ links }) => links)) void flushing.now();
   }
 });
 // Tells the gateway that it has loaded.

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { textOf } from '../../models/message.ts';
 import { endRollout } from '../../store/routes.ts';
@@ -156,4 +158,25 @@ test('reasoning that a release cannot decrypt is left out, and nobody is blamed'
   const rows = await shop.stored();
   expect(rows).toMatchObject([{ fault: null, messages: { length: 4 } }]);
   expect(JSON.stringify(rows)).not.toContain('sealed');
+});
+
+test('a chain keeps its arm on another gateway when the database is slow to store its link', async () => {
+  const shop = await chainingShop('other');
+  await shop.canary();
+  const [second, next] = [await shop.another(), await shop.chainOn(NEW)];
+  const held = await plane.db.startTransaction().execute();
+  await sql`lock table response_link in exclusive mode`.execute(held);
+  const released = sleep(1200).then(() => held.commit().execute());
+  expect([await next('Two'), await next('Three', second)]).toEqual([NEW, NEW]);
+  await released;
+});
+
+test('with the database away a chain goes on, and other gateways learn of it afterwards', async () => {
+  const shop = await chainingShop('other');
+  await shop.canary();
+  const [second, next] = [await shop.another(), await shop.chainOn(NEW)];
+  shop.postgres.cut();
+  expect([await next('Two'), await next('Three')]).toEqual([NEW, NEW]);
+  shop.postgres.restore();
+  await expect.poll(() => next('Four', second).catch(({ status }) => status)).toBe(NEW);
 });
