@@ -14,7 +14,7 @@ import { onStage, type Running, type Stage } from './stage.ts';
 import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
-const [PER_SECOND, PACED] = [200, 3000];
+const [PER_SECOND, PACED] = [200, 1000];
 /** What a gateway may hold before it is stored. Large requests can be forwarded for longer than they can be stored. */
 const MOST_BYTES = 200e6;
 const STREAMS = 1000;
@@ -41,15 +41,15 @@ export function gateway(): Promise<string[]> {
     const provider = await benchProvider();
     try {
       const [direct, portkey, bare, ours] = await entrants(stage, provider);
-      const sizes = [
-        ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours])),
-        ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
-        ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
-      ];
+      const sizes = await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours]);
       const waits = [
         ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
         ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
       ];
+      sizes.push(
+        ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
+        ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
+      );
       return [
         ...table('llrr', ['request', '', 'requests a second', 'times Portkey'], sizes),
         '',
@@ -155,21 +155,26 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
   ]);
 }
 
-/** To the last byte, beside the same requests with no gateway. */
+/** To the last byte, beside the same requests with no gateway. They take turns, so that a noisy moment falls on all. */
 async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
-  const rows: string[][] = [];
-  let direct: number | undefined;
-  for (const entrant of contenders) {
-    await entrant.reset();
-    const times = (await paced(loadOf(entrant, shape), PER_SECOND, PACED + PER_SECOND))
-      .slice(PER_SECOND)
-      .map(({ lastMs }) => lastMs);
-    await entrant.settled(PACED + PER_SECOND);
-    const p99 = quantile(times, 0.99);
-    direct ??= p99;
-    rows.push([title, entrant.name, quantile(times, 0.5).toFixed(2), p99.toFixed(2), (p99 - direct).toFixed(2)]);
+  const times = contenders.map((): number[] => []);
+  for (let round = -1; round < ROUNDS; round++) {
+    for (const [at, entrant] of contenders.entries()) {
+      await entrant.reset();
+      const load = loadOf(entrant, shape);
+      if (round < 0) await entrant.settled(await saturate(load, CONNECTIONS, 1));
+      else {
+        times[at]?.push(...(await paced(load, PER_SECOND, PACED)).map(({ lastMs }) => lastMs));
+        await entrant.settled(PACED);
+      }
+    }
   }
-  return rows;
+  const direct = quantile(times[0] ?? [], 0.99);
+  return times.map((own, at) => [
+    title,
+    contenders[at]?.name ?? '',
+    ...[quantile(own, 0.5), quantile(own, 0.99), quantile(own, 0.99) - direct].map((ms) => ms.toFixed(2)),
+  ]);
 }
 
 /** Each stream sends 10 events a second for 8 seconds, and they open over 2, so all are open at once for 6. */

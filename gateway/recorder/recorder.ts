@@ -3,7 +3,7 @@ import type { Serving } from '../../store/serving.ts';
 import { log } from '../../telemetry/log.ts';
 import type { Exchange } from './exchange.ts';
 
-const HAND_OVER = { afterMs: 10, bytes: 2 ** 18 };
+const HAND_OVER = { afterMs: 100, bytes: 2 ** 18 };
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
 export interface RecorderOptions {

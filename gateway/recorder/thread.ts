@@ -1,3 +1,4 @@
+import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import { merge } from '../../models/merge.ts';
@@ -16,6 +17,9 @@ const FLUSH_MS = 100;
 const DRAIN_MS = 1000;
 const QUERY_MS = 10_000;
 const MAX_BATCH_BYTES = 4 * 2 ** 20;
+
+// Replies come first when cores are short. Only on Linux is a priority the thread's own.
+if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
 
 const { databaseUrl, dataDir, spoolBytes } = workerData as RecorderOptions;
 const db = openDatabase(databaseUrl, QUERY_MS);
