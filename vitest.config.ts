@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    exclude: ['test/browser/**', 'test/chaos/**'],
     globalSetup: 'test/support/global-setup.ts',
     env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
     maxWorkers: 2,

@@ -10,7 +10,7 @@ import { looksOf } from '../evals/canary/looks.ts';
 import { milliseconds } from '../evals/config.ts';
 import { type CanaryGate, canaryGate, type Reading } from '../evals/gates/canary.ts';
 import { total } from '../evals/gates/tally.ts';
-import { gradeLive, NO_CATEGORY } from '../evals/online.ts';
+import { gradeLive, NO_CATEGORY } from '../evals/online/judging.ts';
 import { priceOf, type Rubric } from '../evals/suite.ts';
 import { type Conversation, plainCategory } from '../models/conversation.ts';
 import { costOf } from '../models/price.ts';

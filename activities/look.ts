@@ -1,5 +1,3 @@
-import { setMaxListeners } from 'node:events';
-import { Context } from '@temporalio/activity';
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
@@ -13,8 +11,7 @@ import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
 import { addSpend } from '../store/spend.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
 import { log } from '../telemetry/log.ts';
-
-const BEAT_MS = 1000;
+import { withHeartbeat } from './heartbeat.ts';
 
 /** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
 export interface LookRequest {
@@ -50,25 +47,19 @@ export type GateActivity = (request: LookRequest) => Promise<Standing | undefine
 export function gateActivity(db: Database, measure: Measure): GateActivity {
   return async (request) => {
     const { id, place, now } = request;
-    const context = Context.current();
     let counts = { done: 0, total: 0 };
     let unsaved = false;
     let saving: Promise<unknown> = Promise.resolve();
     let sofar: Gate | undefined;
     const save = (): Promise<void> => saveProgress(db, id, { step: place.step, ...counts, at: Date.now(), sofar });
-    // The heartbeat is also how an aborted or timed-out attempt hears that it must stop.
-    const beat = setInterval(() => {
-      context.heartbeat();
+    const onBeat = (): void => {
       if (unsaved) saving = save().catch((error) => log.warn({ error: messageOf(error) }, 'could not save progress'));
       unsaved = false;
-    }, BEAT_MS);
+    };
 
-    try {
+    return withHeartbeat(async (signal) => {
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
-      const signal = context.cancellationSignal;
-      // Every call in flight listens to it.
-      setMaxListeners(0, signal);
       const caller = async (releaseId: string): Promise<Caller> =>
         new Caller(await releaseById(db, releaseId), { signal });
       const [suite, baseline, candidate, judge] = await Promise.all([
@@ -101,9 +92,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       await saving;
       await save();
       return measured.decided ? await recordVerdict(db, request, gate) : undefined;
-    } finally {
-      clearInterval(beat);
-    }
+    }, onBeat);
   };
 }
 

@@ -1,13 +1,22 @@
+import type { SuiteConfig } from '../evals/config.ts';
 import { commonReasons } from '../evals/gates/gate.ts';
 import { total } from '../evals/gates/tally.ts';
-import { categorise, NO_CATEGORY } from '../evals/online.ts';
+import { categorise, NO_CATEGORY } from '../evals/online/judging.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
 import { type Conversation, plainCategory } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 import { findConversation } from '../store/conversations.ts';
-import { type Draw, drawByCategory, saveCategory, uncategorised } from '../store/draws.ts';
+import type { Database } from '../store/database.ts';
+import {
+  categoriseByTool,
+  type Draw,
+  drawByCategory,
+  type Period,
+  saveCategory,
+  uncategorised,
+} from '../store/draws.ts';
 import { drawnConversation, type Sample, type Score, saveScore, talliesOf, unscoredIds } from '../store/samples.ts';
 import type { Look } from './look.ts';
 
@@ -43,18 +52,35 @@ function strataOf({ suite }: Look): string[] {
 }
 
 async function classifySome(look: Look, sample: Sample, wanted: Draw): Promise<void> {
-  const { db, suite, judge } = look;
-  const unknown = await uncategorised(
-    db,
-    sample,
-    { ...wanted, limit: CLASSIFIED_PER_DRAWN * wanted.limit },
-    strataOf(look).map(plainCategory),
-  );
-  await eachInPool(unknown, DEFAULT_CONCURRENCY, async (id) => {
-    const conversation = await findConversation(db, sample.rollout.suite, id);
-    const found = conversation && (await categorise(judge, suite.config.categories, conversation));
-    if (found && !isUnscored(found)) await saveCategory(db, conversation, plainCategory(found.category));
+  const { db, suite } = look;
+  await applyToolRules(db, suite.config, wanted);
+  const limit = CLASSIFIED_PER_DRAWN * wanted.limit;
+  await classifyAll(look, await uncategorised(db, sample, { ...wanted, limit }, strataOf(look).map(plainCategory)));
+}
+
+export function applyToolRules(db: Database, { suite, online }: SuiteConfig, period: Period): Promise<void> {
+  const rules = Object.entries(online.category_by_tool).map(([tool, name]): [string, string] => [
+    tool,
+    plainCategory(name),
+  ]);
+  return categoriseByTool(db, suite, period, rules);
+}
+
+/** Gives each conversation's category, or why it has none. It is stored, so that none is paid for twice. */
+export async function classifyAll(
+  { db, suite: { config }, judge }: Pick<Look, 'db' | 'suite' | 'judge'>,
+  ids: string[],
+): Promise<Map<string, { category: string } | Unscored>> {
+  const found = new Map<string, { category: string } | Unscored>();
+  await eachInPool(ids, DEFAULT_CONCURRENCY, async (id) => {
+    const conversation = await findConversation(db, config.suite, id);
+    if (!conversation) return;
+    const result = await categorise(judge, config, conversation);
+    found.set(id, result);
+    if (!isUnscored(result) && plainCategory(result.category) !== conversation.category)
+      await saveCategory(db, conversation, plainCategory(result.category));
   });
+  return found;
 }
 
 type Scorer = (conversation: Conversation, rubric: Rubric | undefined) => Promise<Score | Unscored>;
@@ -74,7 +100,7 @@ export async function scoreSample(
     const drawn = await drawnConversation(db, sample, id);
     if (!drawn) return;
     const { conversation, category: known } = drawn;
-    const found = known ? { category: known } : await categorise(judge, suite.config.categories, conversation);
+    const found = known ? { category: known } : await categorise(judge, suite.config, conversation);
     const category = isUnscored(found) ? undefined : found.category;
     const score = isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category));
     if (isUnscored(score)) reasons.push(score.unscored);

@@ -8,44 +8,16 @@ import type { Database } from '../store/database.ts';
 import { bearerToken, type Identity, identify } from '../store/tokens.ts';
 import { log } from '../telemetry/log.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
-import { calendarEndpoints, FEED_PATH, serveFeed } from './calendar.ts';
-import { decisionEndpoints } from './decisions.ts';
+import { readBody } from './body.ts';
+import { FEED_PATH, serveFeed } from './calendar.ts';
 import { startDispatcher } from './dispatcher.ts';
-import { type Endpoint, endpoint, HttpError, type Services } from './endpoint.ts';
-import { modelEndpoints } from './models.ts';
-import { noticeEndpoints } from './notices.ts';
-import { openApiDocument } from './openapi.ts';
-import { rolloutEndpoints } from './rollouts.ts';
-import { startEndpoint } from './start.ts';
-import { suiteEndpoints } from './suites.ts';
-import { tokenEndpoints } from './tokens.ts';
-import { trafficEndpoints } from './traffic/endpoints.ts';
+import { HttpError, type Services } from './endpoint.ts';
+import { endpoints } from './endpoints.ts';
+import { healthRouter } from './health.ts';
 import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
-import { routeEndpoint } from './traffic/route.ts';
-import { signalsEndpoint } from './traffic/signals.ts';
 
 const GRACE_MS = 2000;
-
-export const endpoints: Endpoint[] = [
-  ...suiteEndpoints,
-  ...tokenEndpoints,
-  ...noticeEndpoints,
-  ...modelEndpoints,
-  ...calendarEndpoints,
-  startEndpoint,
-  ...rolloutEndpoints,
-  ...decisionEndpoints,
-  ...trafficEndpoints,
-  routeEndpoint,
-  signalsEndpoint,
-  endpoint(
-    { method: 'get', path: '/api/openapi.json', summary: 'This document', action: 'read', input: z.object({}) },
-    async () => ({
-      body: openApiDocument(endpoints),
-    }),
-  ),
-];
 
 export interface Api {
   url: string;
@@ -55,7 +27,7 @@ export interface Api {
 export async function startApi(db: Database, temporal: TemporalSettings, address: Address): Promise<Api> {
   const dispatcher = startDispatcher(db, temporal);
   const retention = startRetention(db);
-  const server = createServer(appOf({ db, dispatch: dispatcher.dispatch, check: dispatcher.check }));
+  const server = createServer(appOf({ db, ...dispatcher }));
   const stop = async (): Promise<void> => {
     await close(server, GRACE_MS);
     await Promise.all([dispatcher.stop(), retention.stop()]);
@@ -70,7 +42,7 @@ export async function startApi(db: Database, temporal: TemporalSettings, address
 
 function appOf(services: Services): Express {
   const app = express().disable('x-powered-by');
-  app.get('/api/health', (_request, response) => void response.json({ ok: true }));
+  app.use(healthRouter(services));
   app.use(otlpRouter(services.db));
   app.get(FEED_PATH, serveFeed(services.db));
 
@@ -88,7 +60,7 @@ function appOf(services: Services): Express {
         const refusal = forbidden(response.locals.caller.role, route.action);
         next(refusal && new HttpError(403, refusal));
       },
-      express.json({ limit: route.maxBody ?? '1mb', type: () => true }),
+      readBody(route),
       async (request: Request, response: Response<unknown, Locals>) => {
         const call = { ...services, caller: response.locals.caller, id: String(request.params.id) };
         const { status = 200, body } = await route.handle(call, route.method === 'get' ? request.query : request.body);

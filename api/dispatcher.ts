@@ -41,8 +41,8 @@ export function startDispatcher(db: Database, { address, namespace, apiKey }: Te
   const routines = startRoutines(db, client, promptly);
 
   return {
+    ...routines,
     dispatch: () => void sending.now(),
-    check: routines.check,
     async stop() {
       await Promise.all([sending.stop(), checking.stop(), routines.stop()]);
       await connection.close();

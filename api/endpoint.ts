@@ -3,13 +3,12 @@ import { parseInput } from '../evals/project/problems.ts';
 import type { Action } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import type { Identity } from '../store/tokens.ts';
+import type { Routines } from './routines.ts';
 
-export interface Services {
+export interface Services extends Omit<Routines, 'stop'> {
   db: Database;
   /** Hands what is in the outbox to Temporal now, without waiting for the next round. */
   dispatch(this: void): void;
-  /** Runs the daily check now, and returns what it found. */
-  check(this: void): Promise<string[]>;
 }
 
 export class HttpError extends Error {

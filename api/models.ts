@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { daysUntil, modelsInUse, type Use } from '../evals/retirement/models.ts';
+import { daysUntil } from '../evals/days.ts';
+import { modelsInUse, type Use } from '../evals/retirement/models.ts';
 import { messageOf } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
 import { loadUsage } from '../store/uses.ts';

@@ -1,12 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { type Client, ScheduleAlreadyRunning } from '@temporalio/client';
-import { dayOf, modelsInUse } from '../evals/retirement/models.ts';
+import { type Client, isGrpcDeadlineError, ScheduleAlreadyRunning } from '@temporalio/client';
+import { dayOf } from '../evals/days.ts';
+import { modelsInUse } from '../evals/retirement/models.ts';
 import { contentHash } from '../models/hash.ts';
 import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
 import { loadUsage } from '../store/uses.ts';
-import { CHANGED_SIGNAL, CONTROL_QUEUE, DAILY_WORKFLOW, RETIREMENT_WORKFLOW } from '../temporal-config/names.ts';
+import {
+  CHANGED_SIGNAL,
+  CONTROL_QUEUE,
+  DAILY_WORKFLOW,
+  RETIREMENT_WORKFLOW,
+  ROUTINE_WORKFLOWS,
+  routineId,
+} from '../temporal-config/names.ts';
 import { SCHEDULES } from '../temporal-config/schedules.ts';
+import type { RoutineRequest } from '../workflows/online.ts';
 
 /** Under the minute for which the CLI waits. */
 const CHECK_WITHIN_MS = 50_000;
@@ -16,6 +25,10 @@ type Promptly = <T>(call: () => Promise<T>) => Promise<T>;
 export interface Routines {
   /** Runs the daily check now, and returns what it found. */
   check(this: void): Promise<string[]>;
+  /** Starts a routine now, unless it is running already, and returns its id. */
+  begin(this: void, routine: 'days' | 'weekly', request: RoutineRequest): Promise<string>;
+  /** Waits for a routine. Undefined if it is still running after a while. */
+  outcome(this: void, id: string): Promise<{ result: unknown } | undefined>;
   stop(): Promise<void>;
 }
 
@@ -44,18 +57,47 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
   });
 
   const stopping = new AbortController();
-  let checks: Promise<unknown> = Promise.resolve();
+  let waits: Promise<unknown> = Promise.resolve();
+  const resultOf = <T>(id: string): Promise<T> => {
+    // A signal for each wait, since the client never removes the listeners that it adds.
+    const result = client.withAbortSignal(AbortSignal.any([stopping.signal]), () =>
+      client.withDeadline(Date.now() + CHECK_WITHIN_MS, () => client.workflow.getHandle(id).result() as Promise<T>),
+    );
+    waits = Promise.allSettled([waits, result]).then(() => {});
+    return result;
+  };
   return {
-    check() {
-      // A signal for each check, since the client never removes the listeners that it adds.
-      const check = runCheck(client, promptly, AbortSignal.any([stopping.signal]));
-      checks = Promise.allSettled([checks, check]).then(() => {});
-      return check;
+    async check() {
+      const workflowId = `daily-check-${randomUUID()}`;
+      await promptly(() =>
+        client.workflow.start(DAILY_WORKFLOW, {
+          workflowId,
+          taskQueue: CONTROL_QUEUE,
+          workflowExecutionTimeout: CHECK_WITHIN_MS,
+        }),
+      );
+      return resultOf(workflowId);
     },
+    async begin(routine, request) {
+      const workflowId = routineId(routine, request.suite, `${request.days[0]}:${request.days.at(-1)}`);
+      const options = {
+        workflowId,
+        taskQueue: CONTROL_QUEUE,
+        args: [request],
+        workflowIdConflictPolicy: 'USE_EXISTING' as const,
+      };
+      await promptly(() => client.workflow.start(ROUTINE_WORKFLOWS[routine], options));
+      return workflowId;
+    },
+    outcome: (id) =>
+      resultOf(id).then(
+        (result) => ({ result }),
+        (error: unknown) => (isGrpcDeadlineError(error) ? undefined : Promise.reject(error)),
+      ),
     async stop() {
       // A call that is still open when the connection closes would end the process.
       stopping.abort();
-      await Promise.all([scheduling.stop(), telling.stop(), checks]);
+      await Promise.all([scheduling.stop(), telling.stop(), waits]);
     },
   };
 }
@@ -82,15 +124,4 @@ async function saveSchedules({ schedule }: Client): Promise<void> {
       await schedule.getHandle(settings.scheduleId).update(({ state }) => ({ spec, policies, action, state }));
     }
   }
-}
-
-async function runCheck(client: Client, promptly: Promptly, stopping: AbortSignal): Promise<string[]> {
-  const run = await promptly(() =>
-    client.workflow.start<() => Promise<string[]>>(DAILY_WORKFLOW, {
-      workflowId: `daily-check-${randomUUID()}`,
-      taskQueue: CONTROL_QUEUE,
-      workflowExecutionTimeout: CHECK_WITHIN_MS,
-    }),
-  );
-  return client.withAbortSignal(stopping, () => client.withDeadline(Date.now() + CHECK_WITHIN_MS, () => run.result()));
 }

@@ -7,8 +7,9 @@ import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
+import type { Database } from '../store/database.ts';
 import { loadRoutes } from '../store/routes.ts';
-import { appliedVersion, applySuite } from '../store/suites.ts';
+import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 
 export interface AppliedView {
@@ -93,6 +94,10 @@ export function chooseSuite(names: string[], name: string | undefined): string {
   throw name
     ? new HttpError(404, `No suite is called "${name}".${suggest(name, names) || known}`)
     : new HttpError(400, `Name the suite with --suite.${known}`);
+}
+
+export async function liveSuiteNamed(db: Database, name: string | undefined): Promise<LiveSuite> {
+  return liveSuite(db, chooseSuite(await suiteNames(db), name));
 }
 
 function differencesBetween(a: Release, b: Release): string[] {

@@ -22,8 +22,6 @@ export interface DecisionRequest {
   percent?: number;
 }
 
-const only = (suite: string | undefined): string => (suite ? `?suite=${encodeURIComponent(suite)}` : '');
-
 /** The API, as the commands use it. */
 export class Client {
   readonly #connection: Connection;
@@ -33,76 +31,99 @@ export class Client {
   }
 
   apply(suite: Suite, reason?: string): Promise<AppliedView> {
-    return this.#request('/api/suites', { suite, reason });
+    return this.post('/api/suites', { suite, reason });
   }
 
   createToken(name: string, role: string): Promise<{ token: string }> {
-    return this.#request('/api/tokens', { name, role });
+    return this.post('/api/tokens', { name, role });
   }
 
   notices(suite?: string): Promise<NoticeView[]> {
-    return this.#request(`/api/notices${only(suite)}`);
+    return this.get('/api/notices', { suite });
   }
 
   addTestNotice(suite?: string): Promise<{ channels: string[] }> {
-    return this.#request('/api/notices/test', { suite });
+    return this.post('/api/notices/test', { suite });
   }
 
   models(): Promise<ModelView[]> {
-    return this.#request('/api/models');
+    return this.get('/api/models');
   }
 
   checkModels(): Promise<CheckView> {
-    return this.#request('/api/models/check', {});
+    return this.post('/api/models/check');
   }
 
   async createCalendarLink(name?: string): Promise<{ id: string; url: string }> {
-    const { id, path } = await this.#request<{ id: string; path: string }>('/api/calendar/links', { name });
+    const { id, path } = await this.post<{ id: string; path: string }>('/api/calendar/links', { name });
     return { id, url: this.#connection.url.replace(/\/+$/, '') + path };
   }
 
   calendarLinks(): Promise<LinkView[]> {
-    return this.#request('/api/calendar/links');
+    return this.get('/api/calendar/links');
   }
 
   revokeCalendarLink(id: string): Promise<{ id: string }> {
-    return this.#request(`/api/calendar/links/${encodeURIComponent(id)}/revoke`, {});
+    return this.post(`/api/calendar/links/${encodeURIComponent(id)}/revoke`);
   }
 
   start(rollout: StartRequest): Promise<Started> {
-    return this.#request('/api/rollouts', rollout);
+    return this.post('/api/rollouts', rollout);
   }
 
   list(suite?: string): Promise<RolloutView[]> {
-    return this.#request(`/api/rollouts${only(suite)}`);
+    return this.get('/api/rollouts', { suite });
   }
 
   status(id: string): Promise<RolloutView> {
-    return this.#request(`/api/rollouts/${encodeURIComponent(id)}`);
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}`);
   }
 
   report(id: string): Promise<RolloutReport> {
-    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/report`);
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}/report`);
   }
 
   examples(id: string): Promise<object[]> {
-    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/examples`);
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}/examples`);
   }
 
   decide(id: string, kind: DecisionKind, decision: DecisionRequest): Promise<DecisionView> {
-    return this.#request(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
+    return this.post(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
   }
 
   sendTraffic(conversations: Imported[], suite?: string): Promise<{ conversations: number }> {
-    return this.#request('/api/traffic', { suite, conversations });
+    return this.post('/api/traffic', { suite, conversations });
   }
 
   traffic(suite?: string): Promise<TrafficStats> {
-    return this.#request(`/api/traffic${only(suite)}`);
+    return this.get('/api/traffic', { suite });
   }
 
   deleteTraffic(which: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
-    return this.#request('/api/traffic/delete', which);
+    return this.post('/api/traffic/delete', which);
+  }
+
+  get<T>(path: string, query: Record<string, string | number | undefined> = {}): Promise<T> {
+    const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+      value === undefined ? [] : [[name, String(value)]],
+    );
+    return this.#request(`${path}?${new URLSearchParams(given).toString()}`);
+  }
+
+  post<T>(path: string, body: object = {}): Promise<T> {
+    return this.#request(path, body);
+  }
+
+  /** Starts a routine, and waits for it however long it takes. */
+  async run<T>(path: string, body: object, onWait?: () => void): Promise<T> {
+    const { routine } = await this.post<{ routine: string }>(path, body);
+    for (;;) {
+      const { done, result } = await this.get<{ done: boolean; result: T }>(
+        `/api/routines/${encodeURIComponent(routine)}`,
+      );
+      if (done) return result;
+      onWait?.();
+    }
   }
 
   async #request<T>(path: string, body?: object): Promise<T> {

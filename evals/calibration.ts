@@ -44,7 +44,7 @@ export class Calibrator {
         instead ??
         grade(this.#judge, rubric, {
           history: messagesOf(row),
-          answer: [{ role: 'assistant', content: answer }],
+          answer: typeof answer === 'string' ? [{ role: 'assistant', content: answer }] : answer,
           reference,
         })
       );

@@ -32,6 +32,10 @@ export const Case = z.strictObject({
     .optional(),
   reference: z.union([z.string(), z.number()]).transform(String).optional(),
   checks: z.array(Check).optional(),
+  /** For a case that was made from a conversation. It has no part in grading. */
+  origin: z
+    .strictObject({ conversation: Id, day: z.string(), because: z.string(), confirmed_by: z.string() })
+    .optional(),
 });
 export type Case = z.infer<typeof Case>;
 

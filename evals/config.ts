@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { RedactionRules } from '../models/redaction/rules.ts';
 import { Param, ParamRules } from '../models/release.ts';
+import { dayOf } from './days.ts';
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
@@ -37,6 +38,7 @@ export const Name = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes and underscores');
 export const ModelName = z.string().regex(/^\S{1,200}$/, 'must be a model name, with no spaces');
+const ToolName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores');
 export const CanaryPercent = z.number().gt(0).max(50);
 
 export const GateRules = z.strictObject({
@@ -84,6 +86,46 @@ const Approvals = z.strictObject({
   expire: Interval.default('7d'),
 });
 
+export const SignalName = z.string().regex(/^[a-z][a-z\d_]{0,39}$/, 'use a lower-case name such as thumbs_down');
+
+const TimeZone = z.string().refine((zone) => {
+  try {
+    return dayOf(0, zone);
+  } catch {
+    return false;
+  }
+}, 'is no time zone. Write its IANA name, such as Europe/London');
+
+const Online = z.strictObject({
+  sample: Share.default(0.02),
+  sample_by_category: z.record(Name, Share).default({}),
+  min_per_category: z.int().min(0).default(30),
+  must_pass_cap: z.int().min(0).default(150),
+  /** How many of a day's conversations may be classified, and how many judged because of a signal. */
+  classify_cap: z.int().min(0).default(2000),
+  signal_cap: z.int().min(0).default(50),
+  /** A conversation in which the tool is called belongs to the category, whatever the app said of it. */
+  category_by_tool: z.record(ToolName, Name).default({}),
+  alert_drop: Points.default(3),
+  alert_failures: Count.default(3),
+  /** One failure of any of these is an alert, so their categories are judged as they arrive. */
+  alert_criteria: z.array(z.string()).default([]),
+  signals: z
+    .record(
+      SignalName,
+      z.strictObject({ weight: z.number().min(0).max(100).optional(), alert_above: Points.optional() }),
+    )
+    .default({}),
+  timezone: TimeZone.default('UTC'),
+  /** Who reads the review queue. */
+  owner: z
+    .string()
+    .regex(/^\P{Cc}{1,100}$/u, 'must be a name on one line')
+    .optional(),
+  /** Whether the live release answers the golden set afresh each week. */
+  recheck: z.boolean().default(true),
+});
+
 /** A suite's file under evals/. */
 export const SuiteConfig = z.strictObject({
   suite: Name,
@@ -106,16 +148,7 @@ export const SuiteConfig = z.strictObject({
   rollout: z
     .strictObject({ shadow: Shadow.prefault({}), canary: Canary.prefault({}), approvals: Approvals.prefault({}) })
     .prefault({}),
-  online: z
-    .strictObject({
-      sample: Share.default(0.02),
-      min_per_category: z.int().min(0).default(30),
-      must_pass_cap: z.int().min(0).default(150),
-      alert_drop: Points.default(3),
-      alert_failures: Count.default(3),
-      timezone: z.string().default('UTC'),
-    })
-    .prefault({}),
+  online: Online.prefault({}),
   traffic: z
     .strictObject({
       settle: Duration.default('10m'),
@@ -162,7 +195,7 @@ export type ModelsConfig = z.infer<typeof ModelsConfig>;
 
 /** One entry of the tools file. */
 export const Tool = z.strictObject({
-  name: z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores'),
+  name: ToolName,
   description: z.string().optional(),
   parameters: z.record(z.string(), z.unknown()).optional(),
   effect: z.enum(['read', 'write']).default('write'),

@@ -31,6 +31,8 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
     };
   }
 
+  yield* onlineInconsistencies(suite, unlisted);
+
   const providers = Object.keys(models.providers);
   for (const [model, { provider }] of Object.entries(models.models)) {
     if (provider && !providers.includes(provider)) {
@@ -73,6 +75,29 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
         yield { path: ['cases', at, 'checks', index, 'value'], message };
       }
     }
+  }
+}
+
+/** A misspelt name here would leave its alert silent for ever. */
+function* onlineInconsistencies(
+  { config, rubrics, tools }: Suite,
+  unlisted: (name: string) => string,
+): Generator<Inconsistency> {
+  const { sample_by_category, category_by_tool, alert_criteria } = config.online;
+  const at = (...path: (string | number)[]): Inconsistency['path'] => ['config', 'online', ...path];
+  for (const name of Object.keys(sample_by_category).filter((one) => !config.categories.includes(one)))
+    yield { path: at('sample_by_category', name), message: unlisted(name), restsOn: ['categories'] };
+  const toolNames = tools.map(({ name }) => name);
+  for (const [tool, name] of Object.entries(category_by_tool)) {
+    const path = at('category_by_tool', tool);
+    if (!config.categories.includes(name)) yield { path, message: unlisted(name), restsOn: ['categories'] };
+    if (tools.length > 0 && !toolNames.includes(tool))
+      yield { path, message: `"${tool}" is not in ${config.tools}.${suggest(tool, toolNames)}` };
+  }
+  const criteria = rubrics.flatMap((rubric) => rubric.criteria);
+  for (const [index, name] of alert_criteria.entries()) {
+    const message = `no rubric has a criterion called "${name}".${suggest(name, criteria)}`;
+    if (!criteria.includes(name)) yield { path: at('alert_criteria', index), message, restsOn: GRADING };
   }
 }
 

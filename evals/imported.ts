@@ -56,6 +56,12 @@ export const Imported = z.object({
     .optional(),
   category: z.string().optional(),
   user: Id.optional(),
+  /** For signals to name it by. */
+  traceId: z
+    .string()
+    .toLowerCase()
+    .regex(/^[\da-f]{32}$/, 'must be 32 hex digits')
+    .optional(),
   usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
   latencyMs: z.number().min(0).optional(),
   /** Whether its last request ended in an error. */

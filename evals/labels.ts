@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Message } from '../models/message.ts';
 import { Case } from './case.ts';
 
 const Asked = Case.pick({ id: true, category: true, input: true, context: true, reference: true });
@@ -6,7 +7,10 @@ const Asked = Case.pick({ id: true, category: true, input: true, context: true, 
 /** One row of a calibration set. Other fields, such as where it came from, are the team's own. */
 export const Labelled = z.object({
   ...Asked.shape,
-  answer: z.union([z.string(), z.number()]).transform(String),
+  /** Its text, or every message of it, with its tool calls and their results. */
+  answer: z.union([z.string(), z.number().transform(String), z.array(Message).min(1)]),
+  /** How many people gave the label, where that is known. */
+  labellers: z.int().min(1).optional(),
   label: z
     .string()
     .trim()

@@ -30,14 +30,20 @@ const ALLOWED = {
   extend: ['lead', 'approver'],
   abort: ['lead', 'approver'],
   rollback: ['lead', 'approver'],
+  review: ['lead', 'approver'],
+  label: ['lead', 'approver'],
   send: ['app'],
   administer: [],
 } satisfies Record<string, Role[]>;
 export type Action = keyof typeof ALLOWED;
 
+export function allowedRoles(action: Action): Role[] {
+  return [...ALLOWED[action], 'admin'];
+}
+
 /** Why a role may not do something, or undefined if it may. */
 export function forbidden(role: Role, action: Action): string | undefined {
-  const roles: Role[] = [...ALLOWED[action], 'admin'];
+  const roles = allowedRoles(action);
   return roles.includes(role) ? undefined : `The ${role} role may not ${action}. That takes ${roles.join(' or ')}.`;
 }
 

@@ -28,6 +28,8 @@ export interface Conversation {
   /** The provider ran tools of its own, which a replay cannot. */
   hostedTools?: boolean;
   category?: string;
+  /** Its category is the judge's, and not the app's. */
+  classified?: boolean;
   /** A keyed hash of the user's id, to delete by. */
   user?: string;
   traceId?: string;

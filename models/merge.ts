@@ -22,6 +22,7 @@ export function merge(stored: Conversation, added: Conversation): Conversation {
     releaseId,
     fault: joined ? later.fault : (earlier.fault ?? later.fault),
     category: stored.category ?? added.category,
+    classified: stored.classified,
     user: earlier.user ?? later.user,
     traceId: later.traceId ?? earlier.traceId,
     hostedTools: earlier.hostedTools || later.hostedTools,

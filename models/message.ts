@@ -76,3 +76,14 @@ export function parseJson(text: string): unknown {
 export function contextMessage(context: { id: string; text: string }[]): Message {
   return { role: 'user', content: `Retrieved text:\n${context.map(({ id, text }) => `[${id}] ${text}`).join('\n')}` };
 }
+
+/** The passages of a message that `contextMessage` could have made. */
+export function contextIn(message: Message): { id: string; text: string }[] | undefined {
+  const [, ...parts] = textOf(message).split(/\n\[([^\]\n]{1,200})\] /);
+  const context = parts.flatMap((id, at) =>
+    at % 2 === 0 && id === id.trim() ? { id, text: parts[at + 1] ?? '' } : [],
+  );
+  return message.role === 'user' && context.length > 0 && contextMessage(context).content === message.content
+    ? context
+    : undefined;
+}

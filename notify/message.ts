@@ -6,22 +6,27 @@ const SUBJECTS = {
   ended: 'Rollout ended',
   reminder: 'Reminder',
   alert: 'Alert',
+  cleared: 'Cleared',
+  note: 'Weekly note',
   test: 'Test',
 };
 
 // Even if every character needs escaping, this fits Slack's 40,000 characters and a webhook's 20 kB.
 const MAX_TEXT = 3000;
 
+const COMMANDS = { online: 'online report', review: 'review', health: 'status' };
+
 interface Notice {
   kind: keyof typeof SUBJECTS;
   suite: string | null;
   rolloutId: string | null;
+  about: keyof typeof COMMANDS | null;
   text: string;
   at: Date;
 }
 
 /** A notice as every channel tells it. */
-export interface Message extends Notice {
+export interface Message extends Omit<Notice, 'about'> {
   /** The same at every attempt, so that a receiver can drop a repeat. */
   id: string;
   subject: string;
@@ -47,10 +52,11 @@ export function messageFor(id: string, notice: Notice, publicUrl: string): Messa
   };
 }
 
-function evidenceOf({ kind, rolloutId }: Notice): { path: string; command: string } {
-  if (rolloutId) {
-    return { path: `/api/rollouts/${encodeURIComponent(rolloutId)}/report`, command: `rollout report ${rolloutId}` };
-  }
+/** A page of the dashboard, and the command that shows the same. */
+function evidenceOf({ kind, suite, rolloutId, about }: Notice): { path: string; command: string } {
+  if (rolloutId) return { path: `/rollouts/${encodeURIComponent(rolloutId)}`, command: `rollout report ${rolloutId}` };
+  if (about && suite)
+    return { path: `/suites/${encodeURIComponent(suite)}/${about}`, command: `${COMMANDS[about]} --suite ${suite}` };
   // Every other notice is about a model.
-  return kind === 'test' ? { path: '/api/notices', command: 'notices' } : { path: '/api/models', command: 'models' };
+  return kind === 'test' ? { path: '/', command: 'notices' } : { path: '/models', command: 'models' };
 }

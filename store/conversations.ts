@@ -20,6 +20,7 @@ const COLUMNS: [
   ['complete', 'boolean', ({ complete }) => complete ?? false],
   ['hosted_tools', 'boolean', ({ hostedTools }) => hostedTools ?? false],
   ['category', 'text', ({ category }) => category],
+  ['classified', 'boolean', ({ classified }) => classified ?? false],
   ['user_hash', 'text', ({ user }) => user],
   ['trace_id', 'text', ({ traceId }) => traceId],
   ['model', 'text', ({ model }) => model],
@@ -62,6 +63,7 @@ export async function saveConversations(db: Database, conversations: Conversatio
   const merged = [...groups.keys()].sort().flatMap((key) => groups.get(key)?.reduce(merge) ?? []);
   const added = await sql<{ suite: string; id: string }>`
     insert into conversation (${NAMES}) ${rowsOf(merged)} on conflict do nothing returning suite, id`.execute(db);
+  await saveTraces(db, conversations);
   for (const row of added.rows) groups.delete(keyOf(row));
   const known = merged.filter((conversation) => groups.has(keyOf(conversation)));
   if (known.length === 0) return;
@@ -86,6 +88,25 @@ export async function saveConversations(db: Database, conversations: Conversatio
       tx,
     );
   });
+}
+
+/** Each turn has a trace of its own, and a signal may name any of them. */
+export async function saveTraces(db: Database, conversations: Conversation[]): Promise<void> {
+  const traced = [
+    ...new Map(
+      conversations.flatMap((one) => (one.traceId ? [[`${one.suite}\n${one.traceId}`, one] as const] : [])),
+    ).entries(),
+  ]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, one]) => one);
+  if (traced.length === 0) return;
+  await sql`
+    insert into trace (suite, id, conversation_id)
+    select given.* from unnest(
+      ${traced.map(({ suite }) => suite)}::text[], ${traced.map(({ traceId }) => traceId)}::text[], ${traced.map(({ id }) => id)}::text[]
+    ) as given (suite, id, conversation_id)
+    join conversation c on c.suite = given.suite and c.id = given.conversation_id
+    on conflict (suite, id) do update set conversation_id = excluded.conversation_id`.execute(db);
 }
 
 export function conversationFrom(row: Selectable<Tables['conversation']>): Conversation {

@@ -1,12 +1,16 @@
 import { CamelCasePlugin, Kysely, Migrator, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import { log } from '../telemetry/log.ts';
-import { initial } from './migrations/001-initial.ts';
+import { initial } from './migrations/001/index.ts';
 import type { Tables } from './tables.ts';
 
 export type Database = Kysely<Tables>;
 
 const MIGRATIONS = { '001-initial': initial };
+
+/** A day stays YYYY-MM-DD. As a Date it would be midnight in this process's time zone. */
+const TYPES = new pg.TypeOverrides();
+TYPES.setTypeParser(pg.types.builtins.DATE, String);
 
 /** With `queryMs`, a database that has stopped answering is an error, and not a wait with no end. */
 export function openDatabase(url: string, queryMs?: number): Database {
@@ -16,6 +20,7 @@ export function openDatabase(url: string, queryMs?: number): Database {
     connectionTimeoutMillis: 5000,
     keepAlive: true,
     query_timeout: queryMs,
+    types: TYPES,
   });
   // Unheard, the error of a dropped connection would end the process. A query that was using it still fails.
   pool.on('connect', (client) => client.on('error', () => {}));

@@ -4,12 +4,15 @@ import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
 import type { Sample } from './samples.ts';
 
-export interface Draw {
-  look: number;
-  arm: Arm;
-  /** When the conversation was last heard from. */
+/** When a conversation was last heard from. Both ends are included. */
+export interface Period {
   from: number;
   to: number;
+}
+
+export interface Draw extends Period {
+  look: number;
+  arm: Arm;
   /** How long before `to` it must have gone quiet, unless it is complete. */
   settleMs: number;
   limit: number;
@@ -24,12 +27,23 @@ function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs }: Draw): 
   return sql`
     from conversation c
     where c.suite = ${rollout.suite} and ${served}
-      and c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(to - settleMs)})
+      and ${settledIn({ from, to }, to - settleMs)}
       and not exists (select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id)`;
 }
 
-/** At random, and the same on a retry. */
-const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => sql`hashtextextended(${rollout.id} || c.id, 0)`;
+/** Every draw, in a rollout or between them, takes the lowest lots of `c`: at random, and the same on a retry. */
+export const lotOf = (seed: string): RawBuilder<number> => sql`(hashtextextended(${seed} || c.id, 0) / 2 ^ 64 + 0.5)`;
+
+/** Its place by lot among the conversations of its stratum, from 1. */
+export const placeOf = (seed: string, stratum: RawBuilder<unknown>): RawBuilder<number> =>
+  sql`row_number() over (partition by ${stratum} order by ${lotOf(seed)})`;
+
+/** Whether `c` was last heard from within the period, and will not go on. */
+export function settledIn({ from, to }: Period, quietSince: number): RawBuilder<boolean> {
+  return sql`c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(quietSince)})`;
+}
+
+const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => lotOf(rollout.id);
 
 async function add(
   db: Database,
@@ -64,7 +78,7 @@ export async function drawByCategory(
   held: Record<string, number>,
   level?: number,
 ): Promise<void> {
-  const place = sql`(${JSON.stringify(held)}::jsonb ->> c.category)::int + row_number() over (partition by c.category order by ${shuffled(sample)})`;
+  const place = sql`(${JSON.stringify(held)}::jsonb ->> c.category)::int + ${placeOf(sample.rollout.id, sql`c.category`)}`;
   const within = level === undefined ? sql`true` : sql`place <= ${level}`;
   await add(
     db,
@@ -88,5 +102,30 @@ export async function uncategorised(
 }
 
 export async function saveCategory(db: Database, { suite, id }: Conversation, category: string): Promise<void> {
-  await db.updateTable('conversation').set({ category }).where('suite', '=', suite).where('id', '=', id).execute();
+  await db
+    .updateTable('conversation')
+    .set({ category, classified: true })
+    .where('suite', '=', suite)
+    .where('id', '=', id)
+    .execute();
+}
+
+/** Puts each conversation that called one of these tools in that tool's category. The first that is named wins. */
+export async function categoriseByTool(
+  db: Database,
+  suite: string,
+  { from, to }: Period,
+  rules: [tool: string, category: string][],
+): Promise<void> {
+  if (rules.length === 0) return;
+  // Quotes inside a message's text are escaped, so only a call or its result can match.
+  const cases = rules.map(
+    ([tool, category]) => sql`when strpos(messages::text, ${`"name":"${tool}"`}) > 0 then ${category}`,
+  );
+  const category = sql`case ${sql.join(cases, sql` `)} end`;
+  await sql`
+    update conversation set category = ${category}, classified = false
+    where suite = ${suite} and at between ${new Date(from)} and ${new Date(to)} and ${category} != coalesce(category, '')`.execute(
+    db,
+  );
 }

@@ -11,6 +11,7 @@ export interface NewNotice extends Pick<Notice, 'kind' | 'text'> {
   key: string;
   suite?: string;
   rolloutId?: string;
+  about?: Notice['about'];
 }
 
 export async function addNotice(db: Database, notice: NewNotice): Promise<void> {

@@ -137,3 +137,16 @@ export async function saveProgress(db: Database, id: string, progress: Progress)
     .where('id', '=', id)
     .execute();
 }
+
+/** Each time that a suite's baseline changed, with the model that served from then on. */
+export async function trafficMoves(
+  db: Database,
+  suite: string,
+): Promise<{ at: Date; rollout: string; ending: string; model: string }[]> {
+  const { rows } = await sql<{ at: Date; rollout: string; ending: string; model: string }>`
+    select audit.at, rollout.id as rollout, substr(action, 9) as ending, release.model
+    from rollout join audit on audit.subject = rollout.id and action in ('rollout.switched', 'rollout.rolled_back')
+    join release on release.id = detail ->> 'baselineId'
+    where rollout.suite = ${suite} order by audit.seq`.execute(db);
+  return rows;
+}

@@ -52,15 +52,15 @@ export async function drawnConversation(
     .selectFrom('sample as s')
     .innerJoin('conversation as c', 'c.id', 's.conversationId')
     .selectAll('c')
-    .select('s.category as classified')
+    .select('s.category as drawnAs')
     .where('s.rolloutId', '=', rollout.id)
     .where('s.step', '=', step)
     .where('c.suite', '=', rollout.suite)
     .where('c.id', '=', id)
     .executeTakeFirst();
   if (!row) return undefined;
-  const { classified, ...conversation } = row;
-  return { conversation: conversationFrom(conversation), category: classified };
+  const { drawnAs, ...conversation } = row;
+  return { conversation: conversationFrom(conversation), category: drawnAs };
 }
 
 export interface Score {

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Conversation } from '../models/conversation.ts';
 import type { Span } from '../models/otlp/span.ts';
-import { conversationFrom, keyOf, NAMES, REPLACE, rowsOf } from './conversations.ts';
+import { conversationFrom, keyOf, NAMES, REPLACE, rowsOf, saveTraces } from './conversations.ts';
 import type { Database } from './database.ts';
 
 export interface SpanRow {
@@ -82,4 +82,5 @@ export async function reviseConversations(
     await sql`insert into conversation (${NAMES}) ${rowsOf(known)} on conflict (suite, id) do update set ${REPLACE}`.execute(
       tx,
     );
+  await saveTraces(tx, calls);
 }

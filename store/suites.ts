@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
@@ -9,6 +10,13 @@ export interface SuiteVersion {
   id: string;
   suite: Suite;
 }
+
+/** A version is named by its content, so it never changes. A large golden set takes long to read. */
+const versions = new LRUCache<string, Suite>({
+  max: 100,
+  maxSize: 500_000,
+  sizeCalculation: ({ cases }) => cases.length + 1,
+});
 
 export async function saveRelease(db: Database, release: Release): Promise<void> {
   await db
@@ -37,7 +45,11 @@ export async function configByVersion(db: Database, id: string): Promise<SuiteCo
 }
 
 export async function suiteByVersion(db: Database, id: string): Promise<Suite> {
-  return (await db.selectFrom('suiteVersion').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+  const suite =
+    versions.get(id) ??
+    (await db.selectFrom('suiteVersion').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+  versions.set(id, suite);
+  return suite;
 }
 
 export async function suiteNames(db: Database): Promise<string[]> {
@@ -51,6 +63,24 @@ export async function appliedConfigs(db: Database): Promise<SuiteConfig[]> {
     .select('config')
     .execute();
   return rows.map(({ config }) => config);
+}
+
+/** A suite as it is applied now, with the releases that serve it and judge it. */
+export interface LiveSuite extends SuiteVersion {
+  live: Release;
+  judge: Release | undefined;
+}
+
+export async function liveSuite(db: Database, name: string): Promise<LiveSuite> {
+  const { id, live, judge } = await db
+    .selectFrom('suite')
+    .innerJoin('route', 'route.suite', 'suite.name')
+    .innerJoin('release as served', 'served.id', 'route.baselineId')
+    .leftJoin('release as judge', 'judge.id', 'suite.judgeId')
+    .select(['versionId as id', 'served.content as live', 'judge.content as judge'])
+    .where('name', '=', name)
+    .executeTakeFirstOrThrow();
+  return { id, suite: await suiteByVersion(db, id), live, judge: judge ?? undefined };
 }
 
 export interface Deployed {
@@ -129,8 +159,22 @@ export function applySuite(
       .values({ suite: name, baselineId: release.id })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
+    if (changed)
+      await sql`
+        insert into case_arrival (suite, id, founding)
+        select ${name}, id, (select created_at = now() from suite where name = ${name}) from unnest(${suite.cases.map((golden) => golden.id)}::text[]) id
+        on conflict do nothing`.execute(tx);
     if (changed) await audit(tx, by, 'suite.apply', name, { version: id, ...why });
     const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
     return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId) };
   });
+}
+
+/** The prompts of the releases that have served a suite, or that its files name. The longest comes first. */
+export async function promptsOf(db: Database, name: string): Promise<string[]> {
+  const { rows } = await sql<{ content: Release }>`
+    select content from release where id in (
+      select release_id from suite where name = ${name} union select baseline_id from route where suite = ${name}
+      union select unnest(array[baseline_id, candidate_id]) from rollout where suite = ${name})`.execute(db);
+  return [...new Set(rows.flatMap(({ content }) => content.prompt || []))].sort((a, b) => b.length - a.length);
 }

@@ -12,9 +12,10 @@ import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
+import type { OnlineTables } from './online/tables.ts';
 
 /** Written as JSON text, and read back parsed. */
-type Json<T> = ColumnType<T, null extends T ? string | undefined : string, string | null>;
+export type Json<T> = ColumnType<T, null extends T ? string | undefined : string, string | null>;
 
 /** How far the work of a step has come. `sofar` is the gate as it would stand now. */
 export interface Progress {
@@ -28,7 +29,7 @@ export interface Progress {
 /** `backlog`: the gateway could not redact as fast as it served. `no_content`: spans that hold no messages. */
 export type LossReason = 'spool_full' | 'backlog' | 'unreadable' | 'no_content';
 
-export interface Tables {
+export interface Tables extends OnlineTables {
   setting: { key: string; value: string };
   token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
   release: { id: string; baseUrl: string; model: string; content: Json<Release> };
@@ -40,6 +41,7 @@ export interface Tables {
     releaseId: string;
     judgeId: string | null;
     routeAskedAt: Date | null;
+    createdAt: Generated<Date>;
   };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
@@ -90,9 +92,21 @@ export interface Tables {
   notice: {
     seq: Generated<number>;
     key: string;
-    kind: 'approval_needed' | 'gate_failed' | 'rollback' | 'switch' | 'ended' | 'reminder' | 'alert' | 'test';
+    kind:
+      | 'approval_needed'
+      | 'gate_failed'
+      | 'rollback'
+      | 'switch'
+      | 'ended'
+      | 'reminder'
+      | 'alert'
+      | 'cleared'
+      | 'note'
+      | 'test';
     suite: string | null;
     rolloutId: string | null;
+    /** Where to look, for a notice that is about neither a rollout nor a model. */
+    about: 'online' | 'review' | 'health' | null;
     text: string;
     at: Generated<Date>;
   };
@@ -130,6 +144,7 @@ export interface Tables {
     complete: boolean;
     hostedTools: boolean;
     category: string | null;
+    classified: Generated<boolean>;
     userHash: string | null;
     traceId: string | null;
     model: string | null;
@@ -153,6 +168,8 @@ export interface Tables {
     at: Generated<Date>;
   };
   signal: { suite: string; conversationId: string; name: string; at: Generated<Date> };
+  trace: { suite: string; id: string; conversationId: string };
+  traceSignal: { suite: string; traceId: string; name: string; at: Generated<Date> };
   spend: { rolloutId: string; step: Step; calls: number; usd: number | null };
   loss: { suite: string; reason: LossReason; count: number };
   span: {

@@ -39,3 +39,15 @@ export async function createFirstToken(db: Database): Promise<string | undefined
   const existing = await db.selectFrom('token').select('hash').limit(1).executeTakeFirst();
   return existing ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
 }
+
+/** The people who could sign in with one of these roles. */
+export async function namesWith(db: Database, roles: Role[]): Promise<string[]> {
+  const rows = await db
+    .selectFrom('token')
+    .select('name')
+    .distinct()
+    .where('role', 'in', roles)
+    .orderBy('name')
+    .execute();
+  return rows.map(({ name }) => name);
+}

@@ -40,30 +40,41 @@ export function countTraffic(db: Database, suites: string[]): Promise<TrafficCou
 }
 
 /** Returns how many were deleted. */
-export function deleteConversations(
+export async function deleteConversations(
   db: Database,
   suite: string,
   which: { id: string } | { user: string },
 ): Promise<number> {
+  // Retention leaves a confirmed case, which is no longer traffic. Being asked to forget does not.
+  const reviews = db.deleteFrom('review').where('suite', '=', suite);
+  await ('id' in which
+    ? reviews.where('conversationId', '=', which.id)
+    : reviews.where('userHash', '=', which.user)
+  ).execute();
   return deleteWhere(db, suite, 'id' in which ? sql`id = ${which.id}` : sql`user_hash = ${which.user}`);
 }
 
 export async function deleteTrafficBefore(db: Database, suite: string, before: Date): Promise<void> {
   await deleteWhere(db, suite, sql`at < ${before}`);
   await db.deleteFrom('signal').where('suite', '=', suite).where('at', '<', before).execute();
+  await db.deleteFrom('traceSignal').where('suite', '=', suite).where('at', '<', before).execute();
   await db.deleteFrom('responseLink').where('suite', '=', suite).where('at', '<', before).execute();
 }
 
 /** A verdict keeps its counts, and loses the text behind them. */
 async function deleteWhere(db: Database, suite: string, condition: RawBuilder<unknown>): Promise<number> {
   const sampled = sql`conversation_id in (select id from gone) and rollout_id in (select id from rollout where suite = ${suite})`;
+  const theirs = sql`suite = ${suite} and conversation_id in (select id from gone)`;
   const { rows } = await sql<{ count: number }>`
     with gone as (
       delete from conversation
       where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
       returning id
     ),
-    signals as (delete from signal where suite = ${suite} and conversation_id in (select id from gone)),
+    signals as (delete from signal where ${theirs}),
+    graded as (update online_result set reasons = null where ${theirs} and outcome != 'unscored'),
+    ungraded as (delete from online_result where ${theirs} and outcome = 'unscored'),
+    dismissed as (delete from review where ${theirs} and golden is null),
     scored as (update sample set detail = null where ${sampled} and outcome != 'unscored'),
     unscored as (delete from sample where ${sampled} and outcome = 'unscored')
     select count(*)::int as count from gone`.execute(db);

@@ -12,3 +12,20 @@ export const RETIREMENT_WORKFLOW = 'retirement';
 export const CHANGED_SIGNAL = 'changed';
 
 export const DAILY_WORKFLOW = 'dailyCheck';
+
+export const ROUTINES_WORKFLOW = 'startRoutines';
+
+/** `days` is the part of `daily` that someone can ask for. */
+export const ROUTINE_WORKFLOWS = {
+  arrivals: 'onlineArrivals',
+  daily: 'onlineDaily',
+  days: 'onlineDays',
+  baseline: 'onlineBaseline',
+  weekly: 'onlineWeekly',
+};
+
+export const ROUTINE_PREFIX = 'routine:';
+
+export function routineId(routine: keyof typeof ROUTINE_WORKFLOWS, suite: string, period: string): string {
+  return `${ROUTINE_PREFIX}${suite}:${routine}:${period}`;
+}

@@ -1,5 +1,5 @@
 import type { ScheduleOptions } from '@temporalio/client';
-import { CONTROL_QUEUE, DAILY_WORKFLOW } from './names.ts';
+import { CONTROL_QUEUE, DAILY_WORKFLOW, ROUTINES_WORKFLOW } from './names.ts';
 
 /** The API creates or updates each of these when it starts. Times are UTC. */
 export const SCHEDULES: ScheduleOptions[] = [
@@ -14,6 +14,18 @@ export const SCHEDULES: ScheduleOptions[] = [
       taskQueue: CONTROL_QUEUE,
       // A run that no worker takes up gives way to the next day's.
       workflowExecutionTimeout: '23h',
+    },
+  },
+  {
+    scheduleId: 'routines',
+    spec: { intervals: [{ every: '1m' }] },
+    // Each run works out all that is due, so a missed one needs no making up.
+    policies: { catchupWindow: '1m', overlap: 'SKIP' },
+    action: {
+      type: 'startWorkflow',
+      workflowType: ROUTINES_WORKFLOW,
+      taskQueue: CONTROL_QUEUE,
+      workflowExecutionTimeout: '10m',
     },
   },
 ];

@@ -4,6 +4,7 @@ import { controlActivities } from '../activities/control.ts';
 import { dailyActivities } from '../activities/daily.ts';
 import { gateActivities } from '../activities/gates.ts';
 import { Guardrails } from '../activities/guardrails.ts';
+import { onlineActivities, routineActivities } from '../activities/online/index.ts';
 import { retirementActivities } from '../activities/retirement.ts';
 import { messageOf } from '../models/errors.ts';
 import { repeat } from '../runtime/repeat.ts';
@@ -44,7 +45,7 @@ export async function startWorker(
       namespace,
       taskQueue: CONTROL_QUEUE,
       workflowBundle,
-      activities: { ...controlActivities(db), ...retirementActivities(db) },
+      activities: { ...controlActivities(db), ...retirementActivities(db), ...routineActivities(db) },
       // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
       stickyQueueScheduleToStartTimeout: '2s',
     }),
@@ -52,7 +53,7 @@ export async function startWorker(
       connection,
       namespace,
       taskQueue: EVALS_QUEUE,
-      activities: { ...gateActivities(db), ...dailyActivities(db) },
+      activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);

@@ -1,3 +1,4 @@
 export { dailyCheck } from './daily.ts';
+export { onlineArrivals, onlineBaseline, onlineDaily, onlineDays, onlineWeekly, startRoutines } from './online.ts';
 export { retirement } from './retirement.ts';
 export { rollout } from './rollout.ts';

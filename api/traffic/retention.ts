@@ -1,6 +1,7 @@
 import { milliseconds } from '../../evals/config.ts';
 import { type Repeating, repeat } from '../../runtime/repeat.ts';
 import type { Database } from '../../store/database.ts';
+import { joinSignals } from '../../store/signals.ts';
 import { deleteSpansBefore } from '../../store/spans.ts';
 import { appliedConfigs } from '../../store/suites.ts';
 import { deleteTrafficBefore } from '../../store/traffic.ts';
@@ -14,6 +15,7 @@ export function startRetention(db: Database): Repeating {
   return repeat('delete old traffic', EVERY_MS, async () => {
     await deleteSpansBefore(db, new Date(Date.now() - SPANS_KEPT_MS));
     for (const { suite, traffic } of await appliedConfigs(db)) {
+      await joinSignals(db, suite);
       await deleteTrafficBefore(db, suite, new Date(Math.max(0, Date.now() - milliseconds(traffic.retention))));
     }
   });

@@ -1,15 +1,25 @@
 import { z } from 'zod';
 import { Id } from '../../evals/case.ts';
-import { Name } from '../../evals/config.ts';
+import { Name, SignalName } from '../../evals/config.ts';
 import { storedId } from '../../models/capture.ts';
 import { saveSignals } from '../../store/signals.ts';
 import { endpoint } from '../endpoint.ts';
 import { intakeFor } from './ingest.ts';
 
-const Signal = z.strictObject({
-  conversation: Id,
-  name: z.string().regex(/^[a-z][a-z\d_]{0,39}$/, 'use a lower-case name such as thumbs_down'),
-});
+const Signal = z
+  .strictObject({
+    conversation: Id.optional(),
+    trace: z
+      .string()
+      .toLowerCase()
+      .regex(/^[\da-f]{32}$/, 'must be a trace id of 32 hex digits')
+      .optional(),
+    name: SignalName,
+  })
+  .refine(
+    ({ conversation, trace }) => conversation !== undefined || trace !== undefined,
+    'give its conversation or its trace',
+  );
 
 export const signalsEndpoint = endpoint(
   {
@@ -23,8 +33,11 @@ export const signalsEndpoint = endpoint(
     const { route, redactor } = await intakeFor(db, suite);
     await saveSignals(
       db,
-      route.suite,
-      signals.map(({ conversation, name }) => ({ conversationId: storedId(conversation, redactor), name })),
+      signals.map(({ conversation, trace = '', name }) => ({
+        suite: route.suite,
+        name,
+        ...(conversation === undefined ? { traceId: trace } : { conversationId: storedId(conversation, redactor) }),
+      })),
     );
     return { body: { signals: signals.length } };
   },

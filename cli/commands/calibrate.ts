@@ -23,7 +23,11 @@ export async function calibrateJudge(options: PaidOptions & { judge?: string }):
   }
 
   const judge = runner.judge?.release.model;
-  const notes = selfPreference(judge, [suite.config.assistant_model]);
+  const byOne = suite.calibration.filter(({ labellers }) => labellers === 1).length;
+  const notes = [
+    ...selfPreference(judge, [suite.config.assistant_model]),
+    ...(byOne > 0 ? [`${byOne} of the labels are one person's, with nobody to check them.`] : []),
+  ];
   const text = paragraphs(
     [`${judge} against ${suite.calibration.length} labelled answers, with 95% intervals. Spent: ${spendText(spend)}.`],
     agreementLines(calibration),

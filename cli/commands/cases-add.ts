@@ -9,10 +9,11 @@ import { loadGoldenSet } from '../../evals/project/load.ts';
 import { isBlank, isObject, type Located } from '../../evals/project/located.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import type { Suite } from '../../evals/suite.ts';
+import { counted } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
 import type { Output } from '../output.ts';
-import { count, indent, paragraphs, plain } from '../render/text.ts';
+import { indent, paragraphs, plain } from '../render/text.ts';
 
 interface AddOptions {
   suite?: string;
@@ -79,7 +80,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
   const { added, present, retired } = result;
   const text = paragraphs(
     [
-      `Added ${count(added.length, 'case')}.${present > 0 ? ` ${present} already in the golden set.` : ''}${retired > 0 ? ` ${retired} retired, and left in the archive.` : ''}`,
+      `Added ${counted(added.length, 'case')}.${present > 0 ? ` ${present} already in the golden set.` : ''}${retired > 0 ? ` ${retired} retired, and left in the archive.` : ''}`,
       ...indent(
         Array.from(
           groupBy(added, (one) => one.file),
@@ -106,7 +107,7 @@ function isPassages(text: string): boolean {
   return [parseJson(text)].flat().every((one) => isObject(one) && 'text' in one);
 }
 
-function checkIn(text: string): unknown {
+export function checkIn(text: string): unknown {
   const [, type, value] =
     /^([\w-]+)[:=] ?(.*)$/s.exec(text) ?? refuse('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
   return { type, value };

@@ -4,9 +4,10 @@ import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
+import { counted, percent } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { Output } from '../output.ts';
-import { count, paragraphs, plain, table } from '../render/text.ts';
+import { paragraphs, plain, table } from '../render/text.ts';
 
 const MAX_UNLISTED = 10;
 
@@ -49,7 +50,7 @@ function lines({ cases, maxDrop, categories, traffic }: Balance): string[] {
     ...(traffic ? ['traffic', 'add'] : []),
   ];
   return paragraphs(table('lrrrrlrrr', header, Object.entries(categories).map(row)), [
-    `${count(cases, 'case')}. "may break" is how many can fail on every run before the gate blocks.`,
+    `${counted(cases, 'case')}. "may break" is how many can fail on every run before the gate blocks.`,
     ...(traffic ? trafficLines(traffic) : []),
   ]);
 }
@@ -59,15 +60,11 @@ function trafficLines({ conversations, uncategorised, unlisted }: NonNullable<Ba
     .sort(([, a], [, b]) => b - a)
     .slice(0, MAX_UNLISTED);
   return [
-    `${count(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
+    `${counted(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
     ...(uncategorised > 0 ? [`${uncategorised} more have no category, and are not counted.`] : []),
     ...largest.map(
       ([name, seen]) =>
         `"${plain(name)}" is ${percent(seen / conversations)} of traffic, and no category of the suite.`,
     ),
   ];
-}
-
-function percent(share: number): string {
-  return `${(100 * share).toFixed(1)}%`;
 }

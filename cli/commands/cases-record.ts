@@ -8,9 +8,10 @@ import { parseInput } from '../../evals/project/problems.ts';
 import { Reason, recordFile } from '../../evals/project/records.ts';
 import { retireCases } from '../../evals/project/retire.ts';
 import { appendRows } from '../../evals/project/write.ts';
+import { counted } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { type Output, Refused } from '../output.ts';
-import { count, paragraphs, plain } from '../render/text.ts';
+import { paragraphs, plain } from '../render/text.ts';
 
 interface RecordOptions {
   suite?: string;
@@ -22,7 +23,7 @@ export function retire(ids: string[], options: RecordOptions): Output {
   const result = retireCases(loadGoldenSet(findSuite('.', options.suite)), new Set(ids), reason);
   return {
     json: result,
-    text: `Moved ${count(result.retired.length, 'case')} to ${result.archive}. Commit it with the case files.`,
+    text: `Moved ${counted(result.retired.length, 'case')} to ${result.archive}. Commit it with the case files.`,
   };
 }
 

@@ -6,11 +6,12 @@ import { findSuites, type SuiteFile } from '../../evals/project/find.ts';
 import { caseFiles, loadSuite } from '../../evals/project/load.ts';
 import { type History, redFlags } from '../../evals/red-flags.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../evals/suite.ts';
+import { counted } from '../../evals/words.ts';
 import { Caller } from '../../models/caller.ts';
 import { InputError } from '../../models/errors.ts';
 import { apiKeyOf } from '../../models/release.ts';
 import type { Output } from '../output.ts';
-import { count, indent, paragraphs, table } from '../render/text.ts';
+import { indent, paragraphs, table } from '../render/text.ts';
 
 interface Checked {
   suite: string;
@@ -76,7 +77,7 @@ async function historyOf(suite: Suite, root: string): Promise<History> {
 function lines({ suite, cases, categories, warnings }: Checked): string[] {
   const rows = Object.entries(categories).map(([name, own]) => [name, String(own.cases), own.criteria.join(', ')]);
   return paragraphs(
-    [`${suite} is valid: ${count(cases, 'case')}.`],
+    [`${suite} is valid: ${counted(cases, 'case')}.`],
     indent(table('lrl', ['category', 'cases', 'criteria'], rows)),
     warnings.map((warning) => `Warning: ${warning}`),
   );

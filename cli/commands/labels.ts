@@ -7,9 +7,10 @@ import type { Located } from '../../evals/project/located.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { formatOf, readRows } from '../../evals/project/rows.ts';
 import { jsonLinesOf, replaceFile, storedText } from '../../evals/project/write.ts';
+import { counted, percent } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { EXIT, type Output } from '../output.ts';
-import { count, indent, paragraphs, plain, table } from '../render/text.ts';
+import { indent, paragraphs, plain, table } from '../render/text.ts';
 
 export function merge(a: string, b: string, options: { suite?: string; out: string; settled?: string }): Output {
   const { out, settled } = options;
@@ -39,7 +40,7 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
   const lost = earlier.filter(({ value }) => !ids.has(value.id));
   if (lost.length > 0) {
     throw new InputError(
-      `${out} holds ${count(lost.length, 'row')} that this merge would drop, the first at ${lost[0]?.place([])}. Remove the file, or choose another --out.`,
+      `${out} holds ${counted(lost.length, 'row')} that this merge would drop, the first at ${lost[0]?.place([])}. Remove the file, or choose another --out.`,
     );
   }
   replaceFile(out, before, jsonLinesOf(rows));
@@ -59,13 +60,11 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
           ),
         ];
   const text = paragraphs(
-    [
-      `The two agree on ${agreed} of the ${count(both, 'row')} that both labelled: ${((100 * agreed) / both).toFixed(1)}%.`,
-    ],
+    [`The two agree on ${agreed} of the ${counted(both, 'row')} that both labelled: ${percent(agreed / both)}.`],
     listed('Conflicts, left out:', conflicts),
     listed('Not labelled by both, left out:', unpaired),
     [
-      `Wrote ${count(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
+      `Wrote ${counted(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
       ...(conflicts.length + unpaired.length > 0
         ? ['To settle the rest, write the id and label of each in a file, and add --settled FILE.']
         : []),

@@ -1,6 +1,7 @@
 import type { DeliveryView, NoticeView } from '../../api/notices.ts';
+import { counted } from '../../evals/words.ts';
 import type { Output } from '../output.ts';
-import { count, indent, moment, paragraphs, plain, styled } from '../render/text.ts';
+import { indent, moment, paragraphs, plain, styled } from '../render/text.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
 const COLOURS = { pending: 'yellow', delivered: 'green', given_up: 'red' } as const;
@@ -25,7 +26,7 @@ function noticeLines({ at, kind, rolloutId, text, deliveries }: NoticeView): str
 }
 
 function deliveryLine({ channel, state, attempts, failure, nextAttemptAt }: DeliveryView): string {
-  const why = failure ? ` after ${count(attempts, 'attempt')}: ${failure}` : '';
+  const why = failure ? ` after ${counted(attempts, 'attempt')}: ${failure}` : '';
   const next = failure && nextAttemptAt ? `; next at ${moment(nextAttemptAt)}` : '';
   return `${channel}: ${styled(COLOURS[state], state)}${why}${next}`;
 }

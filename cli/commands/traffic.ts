@@ -2,11 +2,12 @@ import { Imported } from '../../evals/imported.ts';
 import { Files } from '../../evals/project/files.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
+import { counted } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { LossReason } from '../../store/tables.ts';
 import type { Output } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { count, indent, moment, paragraphs, plain, table } from '../render/text.ts';
+import { indent, moment, paragraphs, plain, table } from '../render/text.ts';
 import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
 
 const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
@@ -40,7 +41,7 @@ export async function importTraffic(file: string, options: ServerOptions): Promi
   }
   return {
     json: { conversations: rows.length, dropped: 0 },
-    text: `Stored ${count(rows.length, 'conversation')}, redacted.`,
+    text: `Stored ${counted(rows.length, 'conversation')}, redacted.`,
   };
 }
 
@@ -62,7 +63,7 @@ export async function stats(options: ServerOptions): Promise<Output> {
       : [];
   const text = paragraphs(
     [
-      `${count(conversations, 'conversation')} stored${lastAt ? `, the last at ${moment(lastAt)}` : ''}. ${dropped} dropped.`,
+      `${counted(conversations, 'conversation')} stored${lastAt ? `, the last at ${moment(lastAt)}` : ''}. ${dropped} dropped.`,
     ],
     Object.entries(droppedBecause).map(([reason, number]) => `- ${number} because ${LOSSES[reason as LossReason]}.`),
     counts('source', sources),
@@ -78,5 +79,5 @@ export async function deleteTraffic(
   if ((conversation === undefined) === (user === undefined))
     throw new InputError('Give either --conversation ID or --user ID.');
   const result = await clientFor(options).deleteTraffic({ suite, conversation, user });
-  return { json: result, text: `Deleted ${count(result.deleted, 'conversation')}.` };
+  return { json: result, text: `Deleted ${counted(result.deleted, 'conversation')}.` };
 }

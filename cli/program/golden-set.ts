@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
-import { type Add, suiteOption } from './parts.ts';
+import { type Add, each, suiteOption } from './parts.ts';
 
 const adding = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
 const recording = (): Promise<typeof import('../commands/cases-record.ts')> => import('../commands/cases-record.ts');
-const each = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 
 export function addGoldenSetCommands(root: Command, addAny: Add): void {
   const add: Add = (...args) => addAny(...args).addOption(suiteOption());
@@ -44,7 +43,7 @@ export function addGoldenSetCommands(root: Command, addAny: Add): void {
     .requiredOption('--reason <text>', 'why, for the record')
     .option('--by <name>', "who reads them (default: git's user.email, or the login name)");
 
-  const labels = root.command('labels').description('prepare a calibration set');
+  const labels = root.command('labels').description('build a calibration set, and audit the judge');
   add(
     labels,
     'merge <a> <b>',

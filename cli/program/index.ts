@@ -19,9 +19,9 @@ export function program(print: (output: Output) => void): Command {
     .configureHelp({ showGlobalOptions: true })
     .helpCommand(false)
     .exitOverride();
-  const add: Add = (parent, usage, summary, load) =>
+  const add: Add = (parent, usage, summary, load, options) =>
     parent
-      .command(usage)
+      .command(usage, options)
       .description(summary)
       .action(async (...args: unknown[]) => print(await (await load())(...(args as never[]))));
 

@@ -1,10 +1,16 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 import type { Output } from '../output.ts';
 
 type Action = (...args: never[]) => Output | Promise<Output>;
 
 /** Adds a command. Its code is loaded only when it runs, so that `--help` and `status` start quickly. */
-export type Add = (parent: Command, usage: string, summary: string, load: () => Promise<Action>) => Command;
+export type Add = (
+  parent: Command,
+  usage: string,
+  summary: string,
+  load: () => Promise<Action>,
+  options?: CommandOptions,
+) => Command;
 
 export function whole(least: number, most: number): (text: string) => number {
   return (text) => {
@@ -23,3 +29,6 @@ export function amount(unit: string, most = Infinity): (text: string) => number 
 }
 
 export const suiteOption = (): Option => new Option('--suite <name>', 'which suite, when there are several');
+
+/** For an option that may be repeated. */
+export const each = (text: string, earlier: string[] = []): string[] => [...earlier, text];

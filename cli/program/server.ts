@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
+import { addOnlineCommands } from './online.ts';
 import { type Add, amount, suiteOption } from './parts.ts';
 import { addRetirementCommands } from './retirement.ts';
 
@@ -38,6 +39,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
     .option('--test', 'add a test notice, to check the channels')
     .addOption(suiteOption());
   addRetirementCommands(root, add);
+  addOnlineCommands(root, add);
 
   const traffic = root.command('traffic').description('import, count and delete conversations');
   add(

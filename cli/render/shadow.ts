@@ -2,7 +2,8 @@ import type { WriteView } from '../../api/shapes.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
 import type { Skip } from '../../evals/shadow/replay.ts';
-import { count, dollars, indent, plain } from './text.ts';
+import { counted } from '../../evals/words.ts';
+import { dollars, indent, plain } from './text.ts';
 
 const SKIPS: Record<Skip, string> = {
   no_answer: 'with no answer on record',
@@ -38,9 +39,9 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
     ...sides('Latency of a turn', gate.latencyMs, (ms) => `${Math.round(ms)} ms`),
   ];
   return [
-    `${count(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${Math.round(100 * orderConsistency)}% of the judged turns.`}`,
+    `${counted(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${Math.round(100 * orderConsistency)}% of the judged turns.`}`,
     ...(figures.length > 0 ? [figures.join(' ')] : []),
-    `The candidate asked for ${count(divergences, 'write')} that the baseline did not make, and left out ${omittedWrites}. No write ran.`,
+    `The candidate asked for ${counted(divergences, 'write')} that the baseline did not make, and left out ${omittedWrites}. No write ran.`,
     ...skipped('conversations', gate.skipped),
     ...skipped('turns', gate.skippedTurns),
   ];

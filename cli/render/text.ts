@@ -2,6 +2,7 @@ import { stripVTControlCharacters, styleText } from 'node:util';
 import type { Counts } from '../../evals/gates/gate.ts';
 import type { Sides } from '../../evals/gates/suite.ts';
 import type { Spend } from '../../evals/spending.ts';
+import { counted } from '../../evals/words.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -56,10 +57,6 @@ export function paragraphs(...blocks: string[][]): string[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ['', ...block] : block));
 }
 
-export function count(number: number, noun: string, plural = `${noun}s`): string {
-  return `${number} ${number === 1 ? noun : plural}`;
-}
-
 export function moment(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
@@ -97,5 +94,11 @@ export function dollars(usd: number): string {
 
 export function spendText({ calls, usd, unpriced }: Spend): string {
   const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
-  return `${count(calls, 'call')}, ${usd === null ? `cost unknown${why}` : dollars(usd)}`;
+  return `${counted(calls, 'call')}, ${usd === null ? `cost unknown${why}` : dollars(usd)}`;
+}
+
+/** An id from outside, as the last word of a command that someone will paste into a shell. */
+export function quoted(word: string): string {
+  const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${plain(word).replaceAll("'", `'\\''`)}'`;
+  return word.startsWith('-') ? `-- ${safe}` : safe;
 }

@@ -1,6 +1,6 @@
 import { CONFIDENCE, falseStopsOf, SEQUENTIAL_PART } from '../canary/design.ts';
 import { coarse, joined, type Looks, sumOf } from '../canary/looks.ts';
-import { NO_CATEGORY } from '../online.ts';
+import { NO_CATEGORY } from '../online/judging.ts';
 import { evidenceOfDrop, exactTest, largestDropOver } from '../statistics/tables.ts';
 import { rubricFor, type Suite } from '../suite.ts';
 import { atBest, type Counts, floorOf, type Gate, gateOf, type Objection } from './gate.ts';

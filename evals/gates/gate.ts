@@ -101,8 +101,15 @@ export function exactly(points: number): bigint {
   return BigInt(Math.round(points * 1_000_000));
 }
 
-export function reaches({ passed, runs }: Pick<Counts, 'passed' | 'runs'>, percent: number): boolean {
+export function reaches({ passed, runs }: Passes, percent: number): boolean {
   return BigInt(passed) * exactly(100) >= exactly(percent) * BigInt(runs);
+}
+
+type Passes = Pick<Counts, 'passed' | 'runs'>;
+
+export function fellByMore(before: Passes, after: Passes, points: number): boolean {
+  const lost = BigInt(before.passed) * BigInt(after.runs) - BigInt(after.passed) * BigInt(before.runs);
+  return lost * exactly(100) > exactly(points) * BigInt(before.runs) * BigInt(after.runs);
 }
 
 /** Whether only more traffic can settle it. */

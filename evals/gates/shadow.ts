@@ -1,5 +1,5 @@
 import type { SuiteConfig } from '../config.ts';
-import { NO_CATEGORY } from '../online.ts';
+import { NO_CATEGORY } from '../online/judging.ts';
 import type { Skip } from '../shadow/replay.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';

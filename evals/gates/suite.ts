@@ -6,7 +6,7 @@ import {
   type Counts,
   commonReasons,
   countsOf,
-  exactly,
+  fellByMore,
   floorOf,
   type Gate,
   gateOf,
@@ -106,9 +106,7 @@ export function boundedObjection({ baseline, candidate }: Sides, limits: Limits)
 export function breach(baseline: Proportion, candidate: Proportion, { floor, maxDrop }: Limits): string | undefined {
   const now = `${candidate.passed} of ${candidate.runs}`;
   if (floor !== undefined && !reaches(candidate, floor)) return `${now} is below the floor of ${floor}%`;
-  const lost = BigInt(baseline.passed) * BigInt(candidate.runs) - BigInt(candidate.passed) * BigInt(baseline.runs);
-  const allowed = exactly(floor === undefined ? maxDrop : 0) * BigInt(baseline.runs) * BigInt(candidate.runs);
-  if (lost * exactly(100) <= allowed) return undefined;
+  if (!fellByMore(baseline, candidate, floor === undefined ? maxDrop : 0)) return undefined;
   const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
   return `fell from ${baseline.passed} of ${baseline.runs} to ${now}, ${limit}`;
 }

@@ -74,7 +74,9 @@ export function addCases(set: GoldenSet, rows: Located[], problems: Problems): A
 }
 
 function contentOf(row: Record<string, unknown>): string {
-  return contentHash(Object.keys(Case.shape).map((field) => (field === 'id' ? null : row[field])));
+  return contentHash(
+    Object.keys(Case.shape).map((field) => (field === 'id' || field === 'origin' ? null : row[field])),
+  );
 }
 
 /** The JSONL file that holds a category's cases already, or a new one that the suite's pattern matches. */

@@ -1,9 +1,8 @@
 import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
 import type { ModelsConfig, SuiteConfig } from '../config.ts';
+import { DAY_MS, daysBefore } from '../days.ts';
 import { rolloutLength } from '../plan.ts';
-
-export const DAY_MS = 86_400_000;
 
 const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
 
@@ -48,19 +47,6 @@ export interface ModelInUse {
   dateFrom: 'config' | 'provider' | undefined;
   /** A rollout started at any hour of this day ends in time. Only an assistant takes a rollout to replace. */
   lastSafeStart: string | undefined;
-}
-
-export function dayOf(time: number): string {
-  return new Date(time).toISOString().slice(0, 10);
-}
-
-export function daysBefore(day: string, days: number): string {
-  return dayOf(Math.max(0, Date.parse(day) - days * DAY_MS));
-}
-
-/** 0 on the day itself, and negative after it. */
-export function daysUntil(day: string, now: number): number {
-  return Date.parse(day) / DAY_MS - Math.floor(now / DAY_MS);
 }
 
 /** The soonest to retire comes first. */

@@ -1,4 +1,5 @@
-import { dayOf, daysBefore, daysUntil, type ModelInUse } from './models.ts';
+import { dayOf, daysBefore, daysUntil } from '../days.ts';
+import type { ModelInUse } from './models.ts';
 import { nextSteps } from './steps.ts';
 
 const DAYS_BEFORE = [180, 90, 60, 30, 14, 7, 1, 0];

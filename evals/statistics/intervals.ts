@@ -6,7 +6,7 @@ export interface Proportion {
 export type Interval = [low: number, high: number];
 
 /** Quantiles of the normal distribution. */
-export const Z = { oneSided95: 1.644854, twoSided95: 1.959964, oneSided99: 2.326348 };
+export const Z = { oneSided80: 0.841621, oneSided95: 1.644854, twoSided95: 1.959964, oneSided99: 2.326348 };
 
 /** Wilson's score interval. */
 export function wilson({ passed, runs }: Proportion, z: number): Interval {
@@ -23,15 +23,29 @@ export function largestDrop(baseline: Proportion, candidate: Proportion, z: numb
   return 100 * (before - after + margin);
 }
 
+/** The smallest drop in points that a one-sided 5% test of `after` runs against `before` would find 4 times in 5. */
+export function visibleDrop(before: Proportion, after: number): number | null {
+  // Pulled toward the middle, since a perfect score would promise that any drop shows.
+  const rate = (before.passed + 1) / (before.runs + 2);
+  const spread = (share: number, runs: number): number => (share * (1 - share)) / runs;
+  for (let drop = 0.001; drop < rate && after > 0; drop += 0.001) {
+    const pooled = rate - (drop * after) / (before.runs + after);
+    const ifSteady = Math.sqrt(spread(pooled, before.runs) + spread(pooled, after));
+    const ifFallen = Math.sqrt(spread(rate, before.runs) + spread(rate - drop, after));
+    if (drop >= Z.oneSided95 * ifSteady + Z.oneSided80 * ifFallen) return Math.round(1000 * drop) / 10;
+  }
+  return null;
+}
+
 /**
  * A 95% interval for the mean of differences between -1 and 1, one for each case, so that a case's runs count as one
  * cluster. Half a broken and half a fixed case are added, after Agresti and Min (2005): without them, a few cases that
  * all agree would give an interval of no width.
  */
-export function pairedInterval(differences: number[]): Interval {
+export function pairedInterval(differences: number[], z = Z.twoSided95): Interval {
   const count = differences.length + 2;
   const mean = differences.reduce((sum, difference) => sum + difference, 0) / count;
   const meanSquare = differences.reduce((sum, difference) => sum + difference ** 2, 1) / count;
-  const half = Z.twoSided95 * Math.sqrt((meanSquare - mean ** 2) / count);
+  const half = z * Math.sqrt((meanSquare - mean ** 2) / count);
   return [Math.max(-1, mean - half), Math.min(1, mean + half)];
 }

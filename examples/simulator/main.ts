@@ -1,16 +1,18 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { startProvider } from './provider.ts';
 import { sendTraffic } from './traffic.ts';
+
+const APPS = { 'app-assistant': 'grocery', 'ask-ops': 'stores' } as const;
 
 interface TrafficFlags {
   token: string;
   gateway: string;
-  suite: string;
+  suite: keyof typeof APPS;
   perSecond: number;
   minutes?: number;
 }
 
-const program = new Command('simulator').description('A simulated provider and customers for the grocery example.');
+const program = new Command('simulator').description('A simulated provider and users for the examples.');
 
 program
   .command('provider')
@@ -26,7 +28,7 @@ program
   .description('send conversations to the gateway')
   .requiredOption('--token <token>', 'an app token')
   .option('--gateway <url>', "the gateway's URL", 'http://127.0.0.1:4401')
-  .option('--suite <name>', "the suite's name", 'app-assistant')
+  .addOption(new Option('--suite <name>', 'whose users to play').choices(Object.keys(APPS)).default('app-assistant'))
   .option('--per-second <n>', 'new conversations a second', positive, 5)
   .option('--minutes <n>', 'stop after this long, instead of at Ctrl-C', positive)
   .action(async ({ gateway, minutes, ...flags }: TrafficFlags) => {
@@ -37,6 +39,7 @@ program
     const { conversations, errors } = await sendTraffic({
       ...flags,
       gatewayUrl,
+      app: APPS[flags.suite],
       seed: Date.now(),
       signal: stop.signal,
     });

@@ -7,10 +7,13 @@ import { type Message, parseJson } from '../../models/message.ts';
 import { assist } from './assistant/assistant.ts';
 import { BASELINE, VERSIONS } from './assistant/versions.ts';
 import { ChatRequest, completion } from './completion.ts';
+import { groceryReader } from './judge/grocery.ts';
 import { judge } from './judge/judge.ts';
 import { type Random, seeded } from './random.ts';
+import { assistStaff, OPS_MODEL } from './stores/assistant.ts';
+import { OPS_JUDGE, storesReader } from './stores/reader.ts';
 
-const MODELS = [...VERSIONS.keys(), 'judge-2026-06'];
+const MODELS = [...VERSIONS.keys(), 'judge-2026-06', OPS_MODEL, OPS_JUDGE];
 
 export interface Provider {
   /** Ends in /v1. */
@@ -92,8 +95,9 @@ function chat(body: unknown, luck: Luck): Reply {
 }
 
 function write({ model, messages, tools }: ChatRequest, random: Random): Message {
-  const verdict = judge(messages, random);
+  const verdict = judge(model === OPS_JUDGE ? storesReader : groceryReader, messages, random);
   if (verdict) return { role: 'assistant', content: JSON.stringify(verdict) };
+  if (model === OPS_MODEL) return assistStaff(messages);
   const offered = (tools ?? []).flatMap((tool) => tool.function?.name ?? []);
   return assist(VERSIONS.get(model) ?? BASELINE, messages, offered, random);
 }

@@ -3,23 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { z } from 'zod';
 import { Message } from '../../models/message.ts';
-import { liveConversation } from './customers/conversations.ts';
-import { messagesOf, runTool } from './customers/situation.ts';
-import { contactDetails } from './customers/voice.ts';
-import { pickWeighted, type Random, seeded } from './random.ts';
-import { CATEGORIES, type Category } from './records.ts';
+import { type Random, seeded } from './random.ts';
+import { customerVisit, type Mix, play, staffVisit } from './visits.ts';
 
 const MAX_OPEN = 32;
-const MAX_TOOL_ROUNDS = 4;
 const TIMEOUT_MS = 30_000;
-const TYPICAL_PERCENT: Record<Category, number> = {
-  allergens: 8,
-  must_refuse: 4,
-  substitutes: 16,
-  delivery: 24,
-  order_status: 20,
-  product_facts: 28,
-};
 
 const Completion = z.object({ choices: z.tuple([z.object({ message: Message })]) });
 
@@ -30,11 +18,12 @@ export interface TrafficOptions {
   /** New conversations a second. Fewer start when the gateway cannot keep up. */
   perSecond: number;
   seed?: number;
-  mix?: 'typical' | 'even';
+  app?: 'grocery' | 'stores';
+  mix?: Mix;
   signal: AbortSignal;
 }
 
-/** Plays the grocery app and its customers until the signal aborts. Counts conversations finished and cut short. */
+/** Plays an app and its users until the signal aborts. Counts conversations finished and cut short. */
 export async function sendTraffic(options: TrafficOptions): Promise<{ conversations: number; errors: number }> {
   const { perSecond, seed = 1, signal } = options;
   const counts = { conversations: 0, errors: 0 };
@@ -58,19 +47,9 @@ export async function sendTraffic(options: TrafficOptions): Promise<{ conversati
 }
 
 async function converse(options: TrafficOptions, random: Random): Promise<void> {
-  const category = pickWeighted(random, CATEGORIES, (one) => (options.mix === 'even' ? 1 : TYPICAL_PERCENT[one]));
-  const headers = { 'x-conversation-id': randomUUID(), ...(random() < 0.9 && { 'x-category': category }) };
-  const messages: Message[] = [];
-  for (const turn of liveConversation(random, category)) {
-    const text = random() < 0.08 ? `${turn.text} ${contactDetails(random)}` : turn.text;
-    messages.push(...messagesOf({ ...turn, text }));
-    for (let round = 0; ; round++) {
-      const reply = await ask(options, headers, messages);
-      messages.push(reply, ...(reply.tool_calls ?? []).map((call) => runTool(turn, call)));
-      if (!reply.tool_calls?.length) break;
-      if (round === MAX_TOOL_ROUNDS) throw new Error('The model keeps calling tools.');
-    }
-  }
+  const { category, turns } = options.app === 'stores' ? staffVisit(random) : customerVisit(random, options.mix);
+  const headers = { 'x-conversation-id': randomUUID(), ...(category && { 'x-category': category }) };
+  await play(turns, (messages) => ask(options, headers, messages));
 }
 
 async function ask(

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { endpoints } from '../../api/api.ts';
+import { endpoints } from '../../api/endpoints.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { startWorld, type World } from '../support/world.ts';

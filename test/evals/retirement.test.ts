@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { dayOf, modelsInUse, type StoredUse } from '../../evals/retirement/models.ts';
+import { dayOf } from '../../evals/days.ts';
+import { modelsInUse, type StoredUse } from '../../evals/retirement/models.ts';
 import { remindersAt } from '../../evals/retirement/reminders.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { OLD } from '../support/retirement.ts';

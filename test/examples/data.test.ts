@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { calibrationRows } from '../../examples/simulator/generate/calibration.ts';
-import { goldenCases } from '../../examples/simulator/generate/cases.ts';
+import { goldenCases, staffCases } from '../../examples/simulator/generate/cases.ts';
 import { grocery, ROOT } from './grocery.ts';
 
 const rowsOf = (file: string) =>
@@ -27,6 +27,10 @@ test('the calibration set is what the generator makes, and says that it is synth
   const rows = rowsOf('calibration-200.jsonl');
   expect(rows).toEqual(calibrationRows());
   expect(rows.filter(({ source }) => source === 'synthetic')).toHaveLength(200);
+});
+
+test('the store example has the cases that the generator makes', () => {
+  expect(rowsOf('../../store-ops/evals/cases/golden.jsonl')).toEqual(staffCases());
 });
 
 test('the golden set is varied', async () => {

@@ -8,7 +8,7 @@ const ask = (content: string, model = 'large-2026-06') => ({ model, messages: [{
 test('every listed model answers small talk under its own name', async () => {
   const client = await connect();
   const { data } = await client.models.list();
-  expect(data).toHaveLength(5);
+  expect(data).toHaveLength(7);
   for (const { id } of data) {
     expect(await client.chat.completions.create(ask('Reply with OK.', id))).toMatchObject({
       model: id,

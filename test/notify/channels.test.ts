@@ -24,9 +24,9 @@ function sender(env: NodeJS.ProcessEnv, timeoutMs = 10_000) {
 }
 
 test.for([
-  [{}, '/api/rollouts/r1/report', 'rollout report r1'],
-  [{ rolloutId: null, kind: 'reminder', text: 'old-2026-06 has 30 days left.' }, '/api/models', 'models'],
-  [{ rolloutId: null, kind: 'alert', text: 'A different model answered.' }, '/api/models', 'models'],
+  [{}, '/rollouts/r1', 'rollout report r1'],
+  [{ rolloutId: null, kind: 'reminder', text: 'old-2026-06 has 30 days left.' }, '/models', 'models'],
+  [{ rolloutId: null, kind: 'alert', text: 'A different model answered.' }, '/models', 'models'],
   [{ rolloutId: null, kind: 'test' }, '/api/notices', 'notices'],
 ] as const)('%j links to %s', ([changes, path, command]) => {
   expect(message(changes)).toMatchObject({ link: PUBLIC_URL + path, command: `changeover ${command}` });
@@ -61,7 +61,7 @@ describe('Slack', () => {
     expect(await sender(slackEnv(url))({ text: `<!channel> ${'&'.repeat(50_000)}` })).toBeUndefined();
     const { text } = JSON.parse(posts[0].body);
     expect(text).toMatch(/^\*Rolled back: shop\*\n&lt;!channel&gt; (&amp;)+…\n/);
-    expect(text).toContain(`<${PUBLIC_URL}/api/rollouts/r1/report|Evidence>, or \`changeover rollout report r1\``);
+    expect(text).toContain(`<${PUBLIC_URL}/rollouts/r1|Evidence>, or \`changeover rollout report r1\``);
     expect(text.length).toBeLessThan(40_000);
   });
 
@@ -118,7 +118,7 @@ describe('email', () => {
       { messageId: '<id-1@shop.example>', subject: '[Changeover] Rolled back: shop Bcc: eve@shop.example' },
     ]);
     expect(mails[0].headers.has('bcc')).toBe(false);
-    expect(mails[0].text).toContain(`The end\n\nEvidence: ${PUBLIC_URL}/api/rollouts/r1/report`);
+    expect(mails[0].text).toContain(`The end\n\nEvidence: ${PUBLIC_URL}/rollouts/r1`);
   });
 
   test.for([

@@ -63,7 +63,7 @@ test('a hanging channel holds up no rollout and no other channel, and a reason r
   ]);
   expect(JSON.parse(hook.posts[0].body)).toMatchObject({
     type: 'notice.approval_needed',
-    data: { link: `${PUBLIC_URL}/api/rollouts/${story.id}/report` },
+    data: { link: `${PUBLIC_URL}/rollouts/${story.id}` },
   });
   expect(smtp.mails.at(-1)?.text).toContain("That was lena's decision.");
   expect(JSON.stringify([hook.posts, smtp.mails, await world.as('vic').notices()])).not.toContain('marked.customer');

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { DAY_MS, dayOf } from '../../evals/retirement/models.ts';
+import { DAY_MS, dayOf } from '../../evals/days.ts';
 import { contentHash } from '../../models/hash.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { smallSuite } from './suite.ts';

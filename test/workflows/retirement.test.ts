@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { retirementActivities } from '../../activities/retirement.ts';
 import { startApi } from '../../api/api.ts';
 import { Client } from '../../cli/client.ts';
-import { DAY_MS } from '../../evals/retirement/models.ts';
+import { DAY_MS } from '../../evals/days.ts';
 import { endRollout } from '../../store/routes.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { inDays, JUDGE, NEW, OLD, ownSuite } from '../support/retirement.ts';

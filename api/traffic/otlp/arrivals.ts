@@ -29,16 +29,11 @@ export function arrivalsOf(
     else if (!record.span) earlier.events.push(...events);
   }
 
-  const defaultsOf = (resource: Attributes): Labels => {
-    const service = stringOf(resource['service.name']) ?? '';
-    const implied = suites.has(service) ? service : suites.size === 1 ? any.route.suite : undefined;
-    return {
-      ...labelsOf({ 'changeover.suite': header || implied }, any.redactor),
-      ...labelsOf(resource, any.redactor),
-    };
-  };
   const resources = new Map(
-    [...new Set(relevant.map(({ resource }) => resource))].map((one) => [one, defaultsOf(one)]),
+    [...new Set(relevant.map(({ resource }) => resource))].map((one) => [
+      one,
+      defaultsOf(one, suites, header, any.redactor),
+    ]),
   );
 
   const arrivals = [...bySpan.values()].flatMap(({ traceId, id, record, events }): Span[] => {
@@ -52,6 +47,19 @@ export function arrivalsOf(
     }
   });
   return { arrivals, problems };
+}
+
+/** The labels of a record that has none of its own. */
+export function defaultsOf(
+  resource: Attributes,
+  suites: Map<string, Intake>,
+  header: string | undefined,
+  redactor: Redactor,
+): Labels {
+  const service = stringOf(resource['service.name']) ?? '';
+  const [only, another] = suites.keys();
+  const implied = suites.has(service) ? service : another === undefined ? only : undefined;
+  return { ...labelsOf({ 'changeover.suite': header || implied }, redactor), ...labelsOf(resource, redactor) };
 }
 
 function isOfCall({ span }: Received): boolean {

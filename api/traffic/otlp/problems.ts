@@ -1,6 +1,6 @@
 import type { Convention } from '../../../models/otlp/span.ts';
 
-export type Problem = Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited';
+export type Problem = Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited' | 'signal';
 
 const NO_CONTENT = 'Model calls came without their messages, so there is nothing to judge.';
 const GENAI_SWITCH =
@@ -15,6 +15,7 @@ const TEXT: Record<Problem, string> = {
   events_awaited: `Model calls came without their messages, and wait for their log events. If no conversations appear: ${GENAI_SWITCH}`,
   no_suite: `Model calls name no suite of this server. ${NAME_SUITE}`,
   suite_awaited: `Model calls wait for a parent span to name their suite. If no conversations appear: ${NAME_SUITE}`,
+  signal: `A changeover.signal needs a lower-case name such as thumbs_down, a conversation id or a trace id, and a suite. ${NAME_SUITE}`,
   no_ids: 'Spans and GenAI log events need a valid trace id and span id.',
   unreadable: 'Model calls hold JSON that is too large or nested too deeply.',
 };

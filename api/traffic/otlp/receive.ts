@@ -5,17 +5,22 @@ import type { Received } from '../../../models/otlp/request.ts';
 import { withdraw } from '../../../models/otlp/withdraw.ts';
 import { keyOf } from '../../../store/conversations.ts';
 import type { Database } from '../../../store/database.ts';
+import { saveSignals } from '../../../store/signals.ts';
 import { reviseConversations, saveSpans, withSpans } from '../../../store/spans.ts';
 import { countLosses, type Loss } from '../../../store/traffic.ts';
 import { intakes } from '../ingest.ts';
 import { arrivalsOf } from './arrivals.ts';
 import type { Problem } from './problems.ts';
+import { signalsIn } from './signals.ts';
 import { type Update, updateTrace } from './update.ts';
 
 /** Stores a request's spans or log records in one transaction, and returns what was wrong with any of them. */
 export async function receive(db: Database, records: Received[], suiteHeader?: string): Promise<Problem[]> {
   const suites = await intakes(db);
   const { arrivals, problems } = arrivalsOf(records, suites, suiteHeader);
+  const signals = signalsIn(records, suites, suiteHeader);
+  await saveSignals(db, signals.found);
+  problems.push(...signals.problems);
   if (arrivals.length === 0) return problems;
   const traces = grouped(arrivals, ({ traceId }) => traceId);
 

@@ -7,7 +7,7 @@ import { type Listing, type ToolResult, writeListing } from '../records.ts';
 export interface Turn {
   text: string;
   context?: { id: string; text: string }[];
-  tool_results?: { name: string; arguments: object; result: ToolResult }[];
+  tool_results?: { name: string; arguments?: object; result: ToolResult }[];
   reference?: string;
   checks?: { type: string; value: string; flags?: string }[];
 }
@@ -39,7 +39,8 @@ export function messagesOf({ text, context }: Turn): Message[] {
 export function runTool(turn: Turn, call: ToolCall): Message {
   const asked = callOf(call);
   const known = turn.tool_results?.find(
-    (fixture) => fixture.name === asked.name && isDeepStrictEqual(fixture.arguments, asked.arguments),
+    (fixture) =>
+      fixture.name === asked.name && (!fixture.arguments || isDeepStrictEqual(fixture.arguments, asked.arguments)),
   );
   return { role: 'tool', tool_call_id: call.id, content: JSON.stringify(known?.result ?? { error: 'Not found.' }) };
 }

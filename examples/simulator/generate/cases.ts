@@ -1,6 +1,7 @@
 import { conversationIn, SITUATIONS } from '../customers/conversations.ts';
 import { seeded, shuffle } from '../random.ts';
 import type { Category } from '../records.ts';
+import { ASKS, staffTurn } from '../stores/staff.ts';
 import { lastTurn } from './play.ts';
 
 export function goldenCases(category: Category): object[] {
@@ -20,6 +21,25 @@ export function goldenCases(category: Category): object[] {
     const { text: _, ...fixtures } = turn;
     return { id: `${category}-${String(n + 1).padStart(3, '0')}`, category, input, ...fixtures };
   });
+}
+
+/** The everyday questions alone. The rare ones that the assistant gets wrong are left for production to find. */
+export function staffCases(): object[] {
+  const random = seeded('cases/stores');
+  return Object.entries(ASKS)
+    .filter(([, { weight }]) => weight > 1)
+    .flatMap(([name, { category, ask }]) =>
+      Array.from({ length: 10 }, (_, n) => {
+        const { text, context, tool_results } = staffTurn(random, ask);
+        return {
+          id: `${name}-${n + 1}`,
+          category,
+          input: text,
+          context,
+          ...(category === 'task_drafts' && { tool_results }),
+        };
+      }),
+    );
 }
 
 function overlap(a: Set<string>, b: Set<string>): number {

@@ -1,12 +1,13 @@
-// Rewrites the grocery example's golden set and calibration set. Run it from the repository's root.
+// Rewrites the examples' golden sets and calibration set. Run it from the repository's root.
 import { writeFile } from 'node:fs/promises';
 import { CATEGORIES } from '../records.ts';
 import { calibrationRows } from './calibration.ts';
-import { goldenCases } from './cases.ts';
+import { goldenCases, staffCases } from './cases.ts';
 
-for (const category of CATEGORIES) await write(`cases/${category}.jsonl`, goldenCases(category));
-await write('calibration-200.jsonl', calibrationRows());
+for (const category of CATEGORIES) await write(`grocery/evals/cases/${category}.jsonl`, goldenCases(category));
+await write('grocery/evals/calibration-200.jsonl', calibrationRows());
+await write('store-ops/evals/cases/golden.jsonl', staffCases());
 
 function write(path: string, rows: object[]): Promise<void> {
-  return writeFile(`examples/grocery/evals/${path}`, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+  return writeFile(`examples/${path}`, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
 }

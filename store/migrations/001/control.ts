@@ -1,5 +1,4 @@
-// Text from users and models is held as json, not jsonb or text: json keeps key order and can hold a NUL.
-export const initial = `
+export const control = `
 create table setting (
   key text primary key,
   value text not null
@@ -32,7 +31,8 @@ create table suite (
   version_id text not null references suite_version,
   release_id text not null references release,
   judge_id text references release,
-  route_asked_at timestamptz
+  route_asked_at timestamptz,
+  created_at timestamptz not null default now()
 );
 
 create table rollout (
@@ -106,6 +106,7 @@ create table notice (
   kind text not null,
   suite text,
   rollout_id text references rollout,
+  about text,
   text text not null,
   at timestamptz not null default clock_timestamp()
 );
@@ -175,6 +176,8 @@ create table audit (
   detail json not null
 );
 
+create index on audit (subject);
+
 create function refuse_change() returns trigger language plpgsql as $$
 begin
   raise exception '% is append-only', tg_table_name;
@@ -187,110 +190,4 @@ create table ledger (
   key text primary key,
   value json not null
 );
-
--- Written for every request, so it has no foreign key to check, and short rows are not compressed.
-create table conversation (
-  suite text collate "C" not null,
-  id text collate "C" not null,
-  source text not null,
-  messages json not null,
-  parts json not null,
-  params json not null,
-  complete boolean not null,
-  hosted_tools boolean not null,
-  category text,
-  user_hash text,
-  trace_id text,
-  model text,
-  release_id text,
-  arm text,
-  rollout_id text,
-  fault text,
-  input_tokens double precision,
-  output_tokens double precision,
-  latency_ms double precision,
-  at timestamptz not null,
-  primary key (suite, id)
-) with (toast_tuple_target = 8000);
-do $$ begin
-  alter table conversation alter messages set compression lz4, alter params set compression lz4;
-exception when feature_not_supported then
-  -- The default compression is several times slower, and works as well.
-  null;
-end $$;
-create index on conversation (suite, at);
-create index on conversation (rollout_id, arm, at) where rollout_id is not null;
-create index on conversation (user_hash) where user_hash is not null;
-
--- Which release holds each response that a provider has stored.
-create table response_link (
-  suite text collate "C" not null,
-  id text collate "C" not null,
-  conversation_id text not null,
-  release_id text not null,
-  arm text not null,
-  rollout_id text,
-  instructed boolean not null,
-  at timestamptz not null default now(),
-  primary key (suite, id)
-);
-create index on response_link (suite, at);
-
--- What users did, such as a thumbs-down. It may come before its conversation.
-create table signal (
-  suite text collate "C" not null,
-  conversation_id text collate "C" not null,
-  name text not null,
-  at timestamptz not null default now(),
-  primary key (suite, conversation_id, name)
-);
-create index on signal (suite, at);
-
--- What each step of a rollout has paid for.
-create table spend (
-  rollout_id text not null references rollout,
-  step text not null,
-  calls integer not null,
-  usd double precision,
-  primary key (rollout_id, step)
-);
-
--- Traffic that was seen and not stored.
-create table loss (
-  suite text not null,
-  reason text not null,
-  count double precision not null,
-  primary key (suite, reason)
-);
-
--- The conversations that a shadow or a canary drew, and what became of each.
-create table sample (
-  rollout_id text not null references rollout,
-  step text not null,
-  conversation_id text collate "C" not null,
-  look integer not null,
-  arm text not null,
-  category text,
-  outcome text not null default 'unscored',
-  as_of timestamptz,
-  faulted text,
-  figures jsonb,
-  detail json,
-  primary key (rollout_id, step, conversation_id)
-);
-create index on sample (conversation_id);
-
--- What is known of each span, redacted, for the rest of its trace to find. Deleting a conversation deletes its calls.
-create table span (
-  trace_id text collate "C" not null,
-  id text collate "C" not null,
-  suite text collate "C",
-  conversation_id text collate "C",
-  content json not null,
-  at timestamptz not null default now(),
-  primary key (trace_id, id),
-  foreign key (suite, conversation_id) references conversation on delete cascade
-);
-create index on span (suite, conversation_id) where conversation_id is not null;
-create index on span (at);
 `;

@@ -1,0 +1,116 @@
+import { dayOf, daysBefore } from '../../evals/days.ts';
+import { conditionsOf } from '../../evals/online/alerts.ts';
+import { type Due, dueRoutines } from '../../evals/online/due.ts';
+import { onlineDays, WINDOW } from '../../evals/online/report.ts';
+import { spendOf } from '../../evals/spending.ts';
+import { Caller } from '../../models/caller.ts';
+import type { Database } from '../../store/database.ts';
+import { addNotice } from '../../store/notices.ts';
+import { settleAlerts } from '../../store/online/alerts.ts';
+import { addDaySpend, criterionFailures, dayRuns, dayTallies, lastRunDay } from '../../store/online/results.ts';
+import { loadRoutines, markStarted } from '../../store/online/routines.ts';
+import { liveSuite } from '../../store/suites.ts';
+import { withHeartbeat } from '../heartbeat.ts';
+import { type DayWork, dayIn, findReAsks, judgeArrivals, judgeDay } from './day.ts';
+import { type HealthWork, openAudit, recalibrate, recheckBaseline, rerunBaseline, sendNote } from './health.ts';
+
+/** How far back a category's last judged day may lie, and still speak for it. */
+const STALE_DAYS = 14;
+
+export interface SuiteDay {
+  suite: string;
+  day: string;
+}
+
+type Activity<Result = void> = (request: SuiteDay) => Promise<Result>;
+
+export interface OnlineActivities
+  extends Record<
+    'findReAsks' | 'judgeDay' | 'judgeArrivals' | 'recalibrate' | 'recheckBaseline' | 'openAudit' | 'raiseAlerts',
+    Activity
+  > {
+  rerunBaseline: Activity<boolean>;
+  sendNote: Activity<string[]>;
+}
+
+export interface RoutineActivities {
+  dueRoutines(now: number): Promise<Due[]>;
+  markStarted(due: Due): Promise<void>;
+  reportFailure(suite: string, what: string): Promise<void>;
+}
+
+export function onlineActivities(db: Database): OnlineActivities {
+  const onSuite =
+    <T>(work: (given: HealthWork) => Promise<T>): Activity<T> =>
+    ({ suite, day }) =>
+      withHeartbeat(async (signal) => {
+        const applied = await liveSuite(db, suite);
+        return work({
+          db,
+          applied,
+          judge: applied.judge && new Caller(applied.judge, { signal }),
+          day,
+          now: Date.now(),
+          signal,
+        });
+      });
+  const onDay = (work: (given: DayWork) => Promise<void>): Activity =>
+    onSuite(({ applied: { suite }, judge, now, ...given }) => {
+      const day = dayIn(suite.config, given.day, now);
+      return work({ db, suite, judge, day, reasons: [] }).finally(() =>
+        addDaySpend(db, day, spendOf(suite, judge ? [judge] : [])),
+      );
+    });
+
+  return {
+    findReAsks: onDay(findReAsks),
+    judgeDay: onDay(judgeDay),
+    judgeArrivals: onDay(judgeArrivals),
+    raiseAlerts: onSuite(raiseAlerts),
+    recalibrate: onSuite(recalibrate),
+    rerunBaseline: onSuite(rerunBaseline),
+    recheckBaseline: onSuite(recheckBaseline),
+    openAudit: onSuite(openAudit),
+    sendNote: onSuite(sendNote),
+  };
+}
+
+function raiseAlerts({
+  db,
+  applied: {
+    suite: { config },
+  },
+  now,
+}: HealthWork): Promise<void> {
+  return settleAlerts(db, config.suite, async (tx, open) => {
+    const last = dayOf(now, config.online.timezone);
+    const first = daysBefore((await lastRunDay(tx, config.suite)) ?? last, WINDOW.week + WINDOW.before + STALE_DAYS);
+    const span = { suite: config.suite, first, last };
+    const runs = await dayRuns(tx, span);
+    const days = onlineDays(await dayTallies(tx, span), runs).filter(
+      ({ day }) => day >= daysBefore(first, -WINDOW.week - WINDOW.before),
+    );
+    return conditionsOf({
+      config,
+      days,
+      runs,
+      criteria: await criterionFailures(tx, span, config.online.alert_criteria),
+      open,
+    });
+  });
+}
+
+export function routineActivities(db: Database): RoutineActivities {
+  return {
+    dueRoutines: async (now) => (await loadRoutines(db)).flatMap((state) => dueRoutines(state, now)),
+    markStarted: (due) => markStarted(db, due),
+    reportFailure: (suite, what) =>
+      addNotice(db, {
+        key: `${suite}:failed:${what}:${dayOf(Date.now())}`,
+        kind: 'alert',
+        suite,
+        about: 'online',
+        text: `${suite}: the ${what} routine failed, so its scores and alerts may be missing. The worker's log has the cause.`,
+      }),
+  };
+}

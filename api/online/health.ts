@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import { Name } from '../../evals/config.ts';
+import { dayOf, daysBefore } from '../../evals/days.ts';
+import {
+  type BaselineRecord,
+  type CalibrationRecord,
+  calibratedOn,
+  type RecheckRecord,
+} from '../../evals/online/health.ts';
+import { type Answered, statusOf } from '../../evals/online/status.ts';
+import { requirePinned } from '../../evals/pins.ts';
+import { modelsInUse } from '../../evals/retirement/models.ts';
+import { type Growth, growthOf } from '../../evals/review/growth.ts';
+import { allowedRoles } from '../../evals/rollout.ts';
+import type { Suite } from '../../evals/suite.ts';
+import { messageOf } from '../../models/errors.ts';
+import { roundsOf } from '../../store/online/labels.ts';
+import { dayRuns } from '../../store/online/results.ts';
+import { confirmedCases } from '../../store/online/review.ts';
+import { caseArrivals, latestHealth } from '../../store/online/routines.ts';
+import { namesWith } from '../../store/tokens.ts';
+import { loadUsage } from '../../store/uses.ts';
+import { endpoint } from '../endpoint.ts';
+import { liveSuiteNamed } from '../suites.ts';
+import { type RoundView, roundView } from './labels.ts';
+import { type AlertView, onlineReport } from './report.ts';
+
+const AUDITS = 8;
+
+type Dated<T> = (T & { at: string }) | null;
+
+/** The state of a suite's golden set and of its judge. */
+export interface HealthView {
+  suite: string;
+  questions: Answered[];
+  alerts: AlertView[];
+  growth: Growth;
+  /** How many confirmed cases have not been applied. */
+  confirmed: number;
+  baseline: Dated<BaselineRecord>;
+  recheck: Dated<RecheckRecord>;
+  /** `current` is false once the judge, a rubric or a label has changed. */
+  calibration: Dated<CalibrationRecord & { current: boolean }>;
+  /** Newest first. */
+  audits: RoundView[];
+  note: Dated<{ lines: string[] }>;
+}
+
+function dated<T extends { at: Date }>(record: T | undefined): Dated<Omit<T, 'at'>> {
+  return record ? { ...record, at: record.at.toISOString() } : null;
+}
+
+/** A model that a rollout brought in was pinned then, and the files may since have dropped its attestation. */
+function doubtAbout(suite: Suite, model: string): string | undefined {
+  try {
+    return requirePinned(suite, [model])[0];
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export const healthEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/status',
+      summary:
+        "A suite's golden set, judge, pins, sample and rules, as the answers to six questions and the figures behind them",
+      action: 'read',
+      input: z.object({ suite: Name.optional() }),
+    },
+    async ({ db, caller }, asked) => {
+      const live = await liveSuiteNamed(db, asked.suite);
+      const { suite } = live;
+      const [name, now] = [suite.config.suite, Date.now()];
+      const today = dayOf(now, suite.config.online.timezone);
+      const [report, runs, arrivals, confirmed, usage, approvers, rounds, calibrated, baseline, recheck, note] =
+        await Promise.all([
+          onlineReport(db, live, 7),
+          dayRuns(db, { suite: name, first: daysBefore(today, 7), last: today }),
+          caseArrivals(db, name),
+          confirmedCases(db, name),
+          loadUsage(db),
+          namesWith(db, allowedRoles('approve')),
+          roundsOf(db, name, 'audit', AUDITS),
+          latestHealth(db, name, 'calibration'),
+          latestHealth(db, name, 'baseline'),
+          latestHealth(db, name, 'recheck'),
+          latestHealth(db, name, 'note'),
+        ]);
+      const audits = await Promise.all(rounds.map((round) => roundView(db, round, caller.name)));
+      const calibration = calibrated && { ...calibrated, current: calibrated.on === calibratedOn(suite, live.judge) };
+      const growth = growthOf(suite, arrivals, runs, now);
+      const pins = (['assistant', 'judge'] as const).flatMap((as) =>
+        modelsInUse(usage)
+          .filter(({ uses }) => uses.some((use) => use.suite === name && use.as === as))
+          .map(({ release: { model }, retiresOn, known }) => ({
+            as,
+            model,
+            retiresOn,
+            gone: known?.gone ?? false,
+            warning: doubtAbout(suite, model),
+          })),
+      );
+      const [audit] = audits.flatMap(({ result, day }) => (result ? { ...result, day } : []));
+      const view: HealthView = {
+        suite: name,
+        questions: statusOf({ suite, growth, calibration, audit, pins, days: report.days, approvers, now }),
+        alerts: report.alerts,
+        growth,
+        confirmed: confirmed.length,
+        baseline: dated(baseline),
+        recheck: dated(recheck),
+        calibration: dated(calibration),
+        audits,
+        note: dated(note),
+      };
+      return { body: view };
+    },
+  ),
+];

@@ -1,0 +1,230 @@
+import { z } from 'zod';
+import { Name } from '../../evals/config.ts';
+import { dayOf, daysBefore } from '../../evals/days.ts';
+import type { Labelled } from '../../evals/labels.ts';
+import { exhibitOf, gradersOf } from '../../evals/online/judging.ts';
+import {
+  type AuditResult,
+  auditOf,
+  driftCondition,
+  type Label,
+  type Purpose,
+  ROUND_SIZE,
+  settledLabel,
+  type Task,
+} from '../../evals/review/audit.ts';
+import { rubricFor } from '../../evals/suite.ts';
+import { contentHash } from '../../models/hash.ts';
+import type { Message } from '../../models/message.ts';
+import { audit } from '../../store/audit.ts';
+import { findConversation } from '../../store/conversations.ts';
+import type { Database } from '../../store/database.ts';
+import { settleAlerts } from '../../store/online/alerts.ts';
+import { findRound, latestRound, openRound, type Round, saveLabel, tasksOf } from '../../store/online/labels.ts';
+import { latestHealth } from '../../store/online/routines.ts';
+import { liveSuite } from '../../store/suites.ts';
+import { endpoint, HttpError } from '../endpoint.ts';
+import { liveSuiteNamed } from '../suites.ts';
+
+/** How many days of judged traffic each is drawn from. */
+const DAYS: Record<Purpose, number> = { audit: 7, calibration: 28 };
+/** How many people label each conversation, before any disagreement. */
+const LABELLERS: Record<Purpose, number> = { audit: 1, calibration: 2 };
+
+const Position = z.coerce.number().int().min(1).max(10_000);
+
+/** It says nothing of the judge's grades until every task is labelled, and never who labelled what. */
+export interface RoundView extends Pick<Round, 'id' | 'suite' | 'purpose' | 'day'> {
+  tasks: number;
+  /** Those that have all the labels they need, and those on which people are split. */
+  done: number;
+  split: number;
+  /** How many the caller has labelled, and how many they still could. */
+  mine: number;
+  left: number;
+  result: (AuditResult & { drifted: boolean; text: string }) | null;
+}
+
+export interface TaskView {
+  round: RoundView;
+  task: { position: number; category: string; rubric: string; messages: Message[]; mine: Label | null } | null;
+}
+
+export interface PulledLabels {
+  rows: Labelled[];
+  /** Left out: those with too few labels, those on which people are split, and those whose text is gone. */
+  unlabelled: number;
+  split: number;
+  gone: number;
+}
+
+const isDone = ({ purpose }: Round, task: Task): boolean =>
+  task.labels.length >= LABELLERS[purpose] && settledLabel(task) !== undefined;
+const isSplit = (task: Task): boolean => task.labels.length > 0 && !settledLabel(task);
+const labelBy = ({ labels }: Task, name: string): Label | undefined => labels.find(({ by }) => by === name)?.label;
+
+export async function roundView(db: Database, round: Round, name: string): Promise<RoundView> {
+  const { id, suite, purpose, day, population } = round;
+  const tasks = await tasksOf(db, round);
+  const done = tasks.filter((task) => isDone(round, task)).length;
+  const result = purpose === 'audit' && done > 0 && done === tasks.length ? auditOf(tasks, population) : undefined;
+  const drift = result && driftCondition(result, await latestHealth(db, suite, 'calibration'), day);
+  return {
+    id,
+    suite,
+    purpose,
+    day,
+    tasks: tasks.length,
+    done,
+    split: tasks.filter(isSplit).length,
+    mine: tasks.filter((task) => labelBy(task, name)).length,
+    left: tasks.filter((task) => task.readable && !isDone(round, task) && !labelBy(task, name)).length,
+    result: result && drift ? { ...result, drifted: drift.holds, text: drift.text } : null,
+  };
+}
+
+async function requireRound(db: Database, id: string): Promise<Round> {
+  const round = /^\d{1,9}$/.test(id) ? await findRound(db, Number(id)) : undefined;
+  if (!round) throw new HttpError(404, 'There is no such round. "changeover labels list" shows them.');
+  return round;
+}
+
+async function taskView(db: Database, round: Round, name: string, position?: number): Promise<TaskView> {
+  const task = (await tasksOf(db, round)).find((one) =>
+    position ? one.position === position : one.readable && !isDone(round, one) && !labelBy(one, name),
+  );
+  const conversation = task && (await findConversation(db, round.suite, task.conversationId));
+  const rubric = rubricFor((await liveSuite(db, round.suite)).suite, task?.category)?.text ?? '';
+  return {
+    round: await roundView(db, round, name),
+    task:
+      task && conversation
+        ? {
+            position: task.position,
+            category: task.category,
+            rubric,
+            messages: conversation.messages,
+            mine: labelBy(task, name) ?? null,
+          }
+        : null,
+  };
+}
+
+export const labelEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/labels',
+      summary: 'The latest blind audit, and the latest round of calibration labels',
+      action: 'read',
+      input: z.object({ suite: Name.optional() }),
+    },
+    async ({ db, caller }, { suite }) => {
+      const name = (await liveSuiteNamed(db, suite)).suite.config.suite;
+      const rounds = [await latestRound(db, name, 'audit'), await latestRound(db, name, 'calibration')];
+      return { body: await Promise.all(rounds.flatMap((round) => (round ? roundView(db, round, caller.name) : []))) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/labels',
+      summary: 'Draw judged conversations for people to label: a blind audit, or a calibration set',
+      action: 'label',
+      input: z.strictObject({ suite: Name.optional(), purpose: z.enum(['audit', 'calibration']) }),
+    },
+    async ({ db, caller }, { suite: name, purpose }) => {
+      const { suite, judge } = await liveSuiteNamed(db, name);
+      const last = dayOf(Date.now(), suite.config.online.timezone);
+      const span = { suite: suite.config.suite, first: daysBefore(last, DAYS[purpose]), last };
+      const size = purpose === 'audit' ? ROUND_SIZE.auditEach : ROUND_SIZE.calibration;
+      const round = await openRound(db, span, purpose, [...gradersOf(suite, judge).values()], size);
+      if (!round)
+        throw new HttpError(
+          409,
+          `Today's judge has graded nothing since ${span.first}. Run "changeover online run --day DAY" first.`,
+        );
+      await audit(db, caller.name, 'labels.start', span.suite, { round: round.id, purpose });
+      return { status: 201, body: await roundView(db, round, caller.name) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/labels/:id/task',
+      summary:
+        "The caller's next conversation to label, or the one at a position. It holds no grade and nobody else's label",
+      action: 'label',
+      input: z.object({ position: Position.optional() }),
+    },
+    async ({ db, caller, id }, { position }) => ({
+      body: await taskView(db, await requireRound(db, id), caller.name, position),
+    }),
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/labels/:id/task',
+      summary: 'Label one conversation, and get the next',
+      action: 'label',
+      input: z.strictObject({ position: Position, label: z.enum(['pass', 'fail']) }),
+    },
+    async ({ db, caller, id }, { position, label }) => {
+      const round = await requireRound(db, id);
+      if (!(await tasksOf(db, round)).some((task) => task.position === position && task.readable))
+        throw new HttpError(404, `Round ${round.id} has no conversation ${position}.`);
+      await saveLabel(db, round.id, position, caller.name, label);
+      // Read only when it is whole: testing after each label would find drift that is not there.
+      await settleAlerts(db, round.suite, async (tx) => {
+        const { result } = await roundView(tx, round, caller.name);
+        if (!result || (await latestRound(tx, round.suite, 'audit'))?.id !== round.id) return [];
+        const { drifted, text, ...evidence } = result;
+        return [{ kind: 'judge_drift', day: round.day, holds: drifted, text, evidence }];
+      });
+      return { body: await taskView(db, round, caller.name) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/labels/:id/rows',
+      summary:
+        'A calibration round as the rows of a calibration set. With labellers=1, those that one person labelled too',
+      action: 'read',
+      input: z.object({ labellers: z.coerce.number().int().min(1).max(2).default(2) }),
+    },
+    async ({ db, id }, { labellers }) => {
+      const round = await requireRound(db, id);
+      if (round.purpose === 'audit')
+        throw new HttpError(
+          409,
+          "An audit favours the judge's own failures, so as a calibration set it would flatter the judge.",
+        );
+      const pulled: PulledLabels = { rows: [], unlabelled: 0, split: 0, gone: 0 };
+      for (const task of await tasksOf(db, round)) {
+        const label = task.labels.length >= labellers ? settledLabel(task) : undefined;
+        const exhibit =
+          label && exhibitOf((await findConversation(db, round.suite, task.conversationId))?.messages ?? []);
+        if (!label) pulled[isSplit(task) ? 'split' : 'unlabelled']++;
+        else if (!exhibit?.history.length) pulled.gone++;
+        else {
+          const { category, conversationId, labels } = task;
+          const rowId = `${category}-${contentHash(conversationId).slice(0, 10)}`;
+          pulled.rows.push({
+            id: rowId,
+            category,
+            input: exhibit.history,
+            answer: exhibit.answer,
+            label,
+            labellers: labels.length,
+          });
+        }
+      }
+      return { body: pulled };
+    },
+  ),
+];

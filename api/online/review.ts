@@ -1,0 +1,273 @@
+import { z } from 'zod';
+import { Case } from '../../evals/case.ts';
+import { Name, SignalName } from '../../evals/config.ts';
+import { inconsistencies } from '../../evals/consistency.ts';
+import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
+import { lastQuestion } from '../../evals/online/questions.ts';
+import { weightsOf } from '../../evals/online/signals.ts';
+import { type Draft, type Duplicate, digestOf, draftsOf, duplicatesAmong } from '../../evals/review/draft.ts';
+import { categoryNamed, sliceOf } from '../../evals/suite.ts';
+import { columnText, storedId } from '../../models/capture.ts';
+import { type Conversation, plainCategory } from '../../models/conversation.ts';
+import { InputError } from '../../models/errors.ts';
+import { contentHash } from '../../models/hash.ts';
+import { findConversation } from '../../store/conversations.ts';
+import type { Database } from '../../store/database.ts';
+import { latestResult, type OnlineResult } from '../../store/online/results.ts';
+import {
+  confirmedCases,
+  conversationsOn,
+  draftQueue,
+  findReview,
+  type Listed,
+  type Listing,
+  reviewQueue,
+  saveReview,
+} from '../../store/online/review.ts';
+import { joinSignals, signalsOf } from '../../store/signals.ts';
+import { type LiveSuite, promptsOf } from '../../store/suites.ts';
+import { endpoint, HttpError } from '../endpoint.ts';
+import { liveSuiteNamed } from '../suites.ts';
+import { intakeFor } from '../traffic/ingest.ts';
+import { Day } from './report.ts';
+
+const PREVIEW_CHARS = 200;
+
+const Limit = z.coerce.number().int().min(1).max(500).default(100);
+const Which = { suite: Name.optional(), conversation: z.string().min(1).max(1000) };
+
+export interface ListingView {
+  suite: string;
+  owner: string | null;
+  total: number;
+  conversations: (Omit<Listed, 'at' | 'messages'> & { at: string; question: string })[];
+}
+
+export interface ConversationView
+  extends Pick<Conversation, 'suite' | 'id' | 'messages' | 'model' | 'fault' | 'traceId'> {
+  at: string;
+  category: string | null;
+  categories: string[];
+  signals: string[];
+  grade: Pick<OnlineResult, 'outcome' | 'reasons' | 'judgeModel' | 'sampled' | 'day'> | null;
+  /** The case that each turn would make. `text` names it, and is what a confirmation sends back. */
+  drafts: { draft: Draft; text: string; duplicates: Duplicate[] }[];
+  review: { by: string; at: string; case: string | null } | null;
+}
+
+export const Confirmation = z.strictObject({
+  ...Which,
+  text: z.string(),
+  edits: Case.omit({ id: true, origin: true }).partial().default({}),
+});
+export type Confirmation = z.input<typeof Confirmation>;
+
+function listingView({ suite: { config } }: LiveSuite, { total, conversations }: Listing): ListingView {
+  return {
+    suite: config.suite,
+    owner: config.online.owner ?? null,
+    total,
+    conversations: conversations.map(({ messages, at, category, ...listed }) => ({
+      ...listed,
+      at: at.toISOString(),
+      category: categoryNamed(config.categories, category ?? '') ?? null,
+      question: lastQuestion(messages).slice(0, PREVIEW_CHARS).toWellFormed(),
+    })),
+  };
+}
+
+async function requireConversation(db: Database, { suite: { config } }: LiveSuite, id: string): Promise<Conversation> {
+  // A list gives the id as it is stored, and an app knows only its own.
+  const found =
+    (await findConversation(db, config.suite, columnText(id))) ??
+    (await findConversation(db, config.suite, storedId(id, (await intakeFor(db, config.suite)).redactor)));
+  if (!found)
+    throw new HttpError(404, `${config.suite} has no such conversation. It may be past traffic.retention, or deleted.`);
+  return found;
+}
+
+async function conversationView(
+  db: Database,
+  { suite }: LiveSuite,
+  conversation: Conversation,
+): Promise<ConversationView> {
+  const { suite: name, id, messages, model, fault, traceId } = conversation;
+  const [result, signals, review, confirmed, prompts] = await Promise.all([
+    latestResult(db, name, id),
+    signalsOf(db, name, id),
+    findReview(db, name, id),
+    confirmedCases(db, name),
+    promptsOf(db, name),
+  ]);
+  const duplicatesOf = duplicatesAmong(
+    [...suite.cases, ...confirmed].filter((golden) => golden.id !== review?.golden?.id),
+    sliceOf(suite),
+  );
+  const { categories } = suite.config;
+  return {
+    suite: name,
+    id,
+    messages,
+    model,
+    fault,
+    traceId,
+    at: new Date(conversation.at).toISOString(),
+    category: categoryNamed(categories, result?.category ?? conversation.category ?? '') ?? null,
+    categories,
+    signals,
+    grade: result
+      ? {
+          outcome: result.outcome,
+          reasons: result.reasons,
+          judgeModel: result.judgeModel,
+          sampled: result.sampled,
+          day: result.day,
+        }
+      : null,
+    drafts: draftsOf(messages, prompts).map((draft) => ({
+      draft,
+      text: digestOf(draft),
+      duplicates: duplicatesOf(draft),
+    })),
+    review: review ? { by: review.by, at: review.at.toISOString(), case: review.golden?.id ?? null } : null,
+  };
+}
+
+export const reviewEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/review',
+      summary:
+        "The review queue, in reading order: the week's failures and thumbs-down, or traffic at random to draft cases from",
+      action: 'read',
+      input: z.object({
+        suite: Name.optional(),
+        from: z.enum(['failures', 'traffic']).default('failures'),
+        days: z.coerce.number().int().min(1).max(400).default(7),
+        limit: Limit,
+      }),
+    },
+    async ({ db }, { suite, from, days, limit }) => {
+      const live = await liveSuiteNamed(db, suite);
+      const { config } = live.suite;
+      const since = new Date(Date.now() - days * DAY_MS);
+      await joinSignals(db, config.suite);
+      const queue =
+        from === 'traffic'
+          ? draftQueue(db, config, since, limit)
+          : reviewQueue(db, config, weightsOf(config), since, limit);
+      return { body: listingView(live, await queue) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/online/conversations',
+      summary: "The conversations behind one day's rate, or behind one of its signals",
+      action: 'read',
+      input: z.object({
+        suite: Name.optional(),
+        day: Day,
+        category: Name.optional(),
+        signal: SignalName.optional(),
+        limit: Limit,
+      }),
+    },
+    async ({ db }, { suite, day, category, signal, limit }) => {
+      const live = await liveSuiteNamed(db, suite);
+      const { config } = live.suite;
+      const period = { from: startOf(day, config.online.timezone), to: endOf(day, config.online.timezone) - 1 };
+      const which = { day, ...period, category, plain: category && plainCategory(category), signal };
+      return { body: listingView(live, await conversationsOn(db, config, which, limit)) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/conversation',
+      summary: "One conversation, redacted, with the judge's reasons and the golden case that each turn would make",
+      action: 'read',
+      input: z.object(Which),
+    },
+    async ({ db }, { suite, conversation }) => {
+      const live = await liveSuiteNamed(db, suite);
+      return { body: await conversationView(db, live, await requireConversation(db, live, conversation)) };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/review/confirm',
+      summary: 'Confirm the text of a draft, which makes it a golden case',
+      action: 'review',
+      input: Confirmation,
+    },
+    async ({ db, caller }, { suite, conversation: id, text, edits }) => {
+      const live = await liveSuiteNamed(db, suite);
+      const conversation = await requireConversation(db, live, id);
+      const view = await conversationView(db, live, conversation);
+      const read = view.drafts.find((one) => one.text === text);
+      if (!read)
+        throw new HttpError(
+          409,
+          'No turn of this conversation has that text now. Read it again with "changeover review show".',
+        );
+      const { category: given = view.category, ...changes } = edits;
+      if (!given) throw new InputError(`This conversation has no category. Give one of ${view.categories.join(', ')}.`);
+      const category = categoryNamed(view.categories, given) ?? given;
+      const { byName, other } = weightsOf(live.suite.config);
+      const weightOf = (name: string): number => (Object.hasOwn(byName, name) ? (byName[name] ?? 0) : other);
+      const [signal] = view.signals.filter((name) => weightOf(name) > 0).sort((a, b) => weightOf(b) - weightOf(a));
+      const golden: Case = {
+        id: `${category}-${contentHash([conversation.id, text]).slice(0, 10)}`,
+        category,
+        ...read.draft,
+        ...changes,
+        origin: {
+          conversation: conversation.id,
+          day: dayOf(conversation.at, live.suite.config.online.timezone),
+          because: view.grade?.outcome === 'fail' ? 'failure' : (signal ?? 'traffic'),
+          confirmed_by: caller.name,
+        },
+      };
+      const [problem] = inconsistencies({ ...live.suite, cases: [golden] });
+      if (problem) throw new InputError(`The case would not load: ${problem.message}`);
+      if (!(await saveReview(db, conversation, caller.name, golden)))
+        throw new HttpError(409, 'This conversation has been made a case already.');
+      return { status: 201, body: { case: golden, duplicates: read.duplicates } };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/review/dismiss',
+      summary: 'Take a conversation off the queue, with no case',
+      action: 'review',
+      input: z.strictObject(Which),
+    },
+    async ({ db, caller }, { suite, conversation: id }) => {
+      const conversation = await requireConversation(db, await liveSuiteNamed(db, suite), id);
+      if (!(await saveReview(db, conversation, caller.name)))
+        throw new HttpError(409, 'This conversation has been made a case already.');
+      return { body: { dismissed: conversation.id } };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/review/cases',
+      summary: 'The confirmed cases that have not been applied yet',
+      action: 'read',
+      input: z.object({ suite: Name.optional() }),
+    },
+    async ({ db }, { suite }) => ({
+      body: await confirmedCases(db, (await liveSuiteNamed(db, suite)).suite.config.suite),
+    }),
+  ),
+];

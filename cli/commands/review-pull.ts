@@ -1,0 +1,41 @@
+import type { Case } from '../../evals/case.ts';
+import { addCases } from '../../evals/project/add.ts';
+import { findSuite } from '../../evals/project/find.ts';
+import { loadGoldenSet } from '../../evals/project/load.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import { duplicatesAmong } from '../../evals/review/draft.ts';
+import { sliceOf } from '../../evals/suite.ts';
+import { counted } from '../../evals/words.ts';
+import type { Output } from '../output.ts';
+import { indent } from '../render/text.ts';
+import { duplicateLines } from './review.ts';
+import { clientFor, type ServerOptions } from './rollout.ts';
+
+export async function pull(options: ServerOptions): Promise<Output> {
+  const set = loadGoldenSet(findSuite('.', options.suite));
+  const { suite } = set;
+  const confirmed = await clientFor(options).get<Case[]>('/api/review/cases', { suite: suite.config.suite });
+  // One that was pulled before may have been edited or retired since, and stays as it is.
+  const known = new Set([...suite.cases.map(({ id }) => id), ...suite.archived]);
+  const fresh = confirmed.filter(({ id }) => !known.has(id));
+  const rows = fresh.map((value) => ({ value, place: () => `The confirmed case ${value.id}` }));
+  const duplicatesOf = duplicatesAmong([...suite.cases, ...fresh], sliceOf(suite));
+  const duplicates = new Map(fresh.map((golden) => [golden.id, duplicatesOf(golden)]));
+  const added = addCases(set, rows, new Problems()).added.map((one) => ({
+    ...one,
+    duplicates: duplicates.get(one.id) ?? [],
+  }));
+
+  const lines = added.flatMap(({ id, file, duplicates: near }) => [
+    `${id} to ${file}`,
+    ...indent(duplicateLines(near)),
+  ]);
+  const text =
+    added.length === 0
+      ? [confirmed.length === 0 ? 'No confirmed case is waiting.' : 'The project has every confirmed case already.']
+      : [
+          `Added ${counted(added.length, 'case')}. Open a pull request, and run "changeover apply" once it is merged.`,
+          ...indent(lines),
+        ];
+  return { json: { added, present: confirmed.length - fresh.length }, text: text.join('\n') };
+}

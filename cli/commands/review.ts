@@ -1,0 +1,107 @@
+import type { Confirmation, ConversationView, ListingView } from '../../api/online/review.ts';
+import type { Case } from '../../evals/case.ts';
+import type { Duplicate } from '../../evals/review/draft.ts';
+import { counted, percent } from '../../evals/words.ts';
+import { InputError } from '../../models/errors.ts';
+import { parseJson } from '../../models/message.ts';
+import type { Output } from '../output.ts';
+import { messageLines } from '../render/online.ts';
+import { indent, moment, paragraphs, plain, quoted, styled, table } from '../render/text.ts';
+import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+
+const QUESTION_CHARS = 60;
+
+export async function list({
+  from,
+  days,
+  limit,
+  ...options
+}: ServerOptions & { from?: string; days?: number; limit?: number }): Promise<Output> {
+  const queue = await clientFor(options).get<ListingView>('/api/review', {
+    suite: await suiteMeant(options),
+    from,
+    days,
+    limit,
+  });
+  const { total, owner, conversations } = queue;
+  const rows = conversations.map(({ id, category, urgent, failed, signals, question }) => [
+    urgent ? styled('red', '!') : '',
+    plain(id),
+    category ?? '',
+    plain([...(failed ?? []), ...signals].join(', ')),
+    plain(question).slice(0, QUESTION_CHARS),
+  ]);
+  const text =
+    total === 0
+      ? ['Nothing waits to be read.']
+      : paragraphs(table('lllll', ['', 'conversation', 'category', 'because', 'question'], rows), [
+          `${counted(total, 'conversation waits', 'conversations wait')}${owner ? ` for ${owner}` : ''}. Read one with "changeover review show ID".`,
+        ]);
+  return { json: queue, text: text.join('\n') };
+}
+
+export function duplicateLines(duplicates: Duplicate[]): string[] {
+  return duplicates.map(({ id, likeness, question }) =>
+    plain(`near ${id} (${percent(likeness, 0)} of its words)${question ? `: ${question}` : ''}`),
+  );
+}
+
+export async function show(id: string, { turn, ...options }: ServerOptions & { turn?: number }): Promise<Output> {
+  const view = await clientFor(options).get<ConversationView>('/api/conversation', {
+    suite: await suiteMeant(options),
+    conversation: id,
+  });
+  const { drafts, grade, signals, review, suite } = view;
+  const at = (turn ?? drafts.length) - 1;
+  const chosen = drafts[at];
+  if (turn && !chosen) throw new InputError(`This conversation has ${counted(drafts.length, 'turn')}.`);
+  const command = (verb: string): string => `  changeover review ${verb} --suite ${suite} ${quoted(view.id)}`;
+  const text = paragraphs(
+    [
+      `${plain(view.id)}, ${view.category ?? 'in no category'}, ${moment(view.at)}${signals.length > 0 ? `, with ${signals.join(', ')}` : ''}`,
+    ],
+    messageLines(view.messages),
+    grade ? [`The judge: ${grade.outcome}`, ...indent((grade.reasons ?? []).map(plain))] : [],
+    chosen
+      ? [
+          `Turn ${at + 1} of ${drafts.length} as a case. It goes into your repository, so read it for anything personal:`,
+          ...indent(JSON.stringify(chosen.draft, null, 2).split('\n').map(plain)),
+          ...indent(duplicateLines(chosen.duplicates)),
+        ]
+      : ['It has no answered turn, so it cannot become a case.'],
+    review?.case
+      ? [`${review.by} made it the case ${review.case}.`]
+      : [...(chosen ? [command(`confirm --text ${chosen.text}`)] : []), command('dismiss')],
+  );
+  return { json: { ...view, turn: at + 1, text: chosen?.text }, text: text.join('\n') };
+}
+
+interface ConfirmOptions extends ServerOptions {
+  text: string;
+  category?: string;
+  input?: string;
+  reference?: string;
+  check?: string[];
+}
+
+export async function confirm(conversation: string, options: ConfirmOptions): Promise<Output> {
+  const { text, category, input, reference, check } = options;
+  const { checkIn } = await import('./cases-add.ts');
+  const checks = check?.map((one) => (one.startsWith('{') && parseJson(one)) || checkIn(one)) as Case['checks'];
+  const confirmed = await clientFor(options).post<{ case: Case; duplicates: Duplicate[] }>('/api/review/confirm', {
+    suite: await suiteMeant(options),
+    conversation,
+    text,
+    edits: { category, input, reference, checks },
+  } satisfies Confirmation);
+  const lines = [
+    `It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`,
+    ...indent(duplicateLines(confirmed.duplicates)),
+  ];
+  return { json: confirmed, text: lines.join('\n') };
+}
+
+export async function dismiss(conversation: string, options: ServerOptions): Promise<Output> {
+  const json = await clientFor(options).post('/api/review/dismiss', { suite: await suiteMeant(options), conversation });
+  return { json, text: 'It is off the queue.' };
+}

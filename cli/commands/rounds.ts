@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { PulledLabels, RoundView, TaskView } from '../../api/online/labels.ts';
+import { Labelled } from '../../evals/labels.ts';
+import { Files } from '../../evals/project/files.ts';
+import { findSuite } from '../../evals/project/find.ts';
+import { loadRules } from '../../evals/project/load.ts';
+import { Problems } from '../../evals/project/problems.ts';
+import { formatOf, readRows } from '../../evals/project/rows.ts';
+import { appendRows } from '../../evals/project/write.ts';
+import type { Label, Purpose } from '../../evals/review/audit.ts';
+import { counted } from '../../evals/words.ts';
+import { InputError } from '../../models/errors.ts';
+import type { Output } from '../output.ts';
+import { messageLines } from '../render/online.ts';
+import { indent, paragraphs, plain } from '../render/text.ts';
+import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+
+const DEFAULT_SET = 'evals/calibration.jsonl';
+
+function roundLines({ id, purpose, day, tasks, done, split, left, result }: RoundView): string[] {
+  const splits = split > 0 ? `, and ${split} split, for a third person to settle` : '';
+  return [
+    `Round ${id}, the ${purpose} of ${day}: ${done} of ${tasks} done${splits}. ${left} left for you.`,
+    ...(result ? [result.text] : []),
+  ];
+}
+
+async function latest(purpose: Purpose, options: ServerOptions): Promise<RoundView> {
+  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await suiteMeant(options) });
+  const round = rounds.find((one) => one.purpose === purpose);
+  if (!round) throw new InputError(`No ${purpose} has been drawn. Run "changeover labels start ${purpose}".`);
+  return round;
+}
+
+export async function start(purpose: Purpose, options: ServerOptions): Promise<Output> {
+  const round = await clientFor(options).post<RoundView>('/api/labels', { suite: await suiteMeant(options), purpose });
+  return {
+    json: round,
+    text: [...roundLines(round), `Label in the dashboard, or with "changeover labels next ${purpose}".`].join('\n'),
+  };
+}
+
+export async function list(options: ServerOptions): Promise<Output> {
+  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await suiteMeant(options) });
+  return { json: { rounds }, text: paragraphs(...rounds.map(roundLines)).join('\n') || 'No round has been drawn.' };
+}
+
+function taskOutput(view: TaskView): Output {
+  const { round, task } = view;
+  const text = paragraphs(
+    roundLines(round),
+    ...(task
+      ? [
+          indent(task.rubric.split('\n').map(plain)),
+          messageLines(task.messages),
+          ['Does every answer meet the rubric?', `  changeover labels give ${round.id} ${task.position} pass|fail`],
+        ]
+      : []),
+  );
+  return { json: view, text: text.join('\n') };
+}
+
+export async function next(purpose: Purpose, options: ServerOptions): Promise<Output> {
+  return taskOutput(await clientFor(options).get(`/api/labels/${(await latest(purpose, options)).id}/task`));
+}
+
+export async function give(round: string, position: string, label: Label, options: ServerOptions): Promise<Output> {
+  return taskOutput(
+    await clientFor(options).post(`/api/labels/${encodeURIComponent(round)}/task`, { position, label }),
+  );
+}
+
+export async function pull({
+  out,
+  single,
+  ...options
+}: ServerOptions & { out?: string; single?: boolean }): Promise<Output> {
+  const file = findSuite('.', options.suite);
+  const { config } = loadRules(file);
+  const named = config.judge?.calibration?.set;
+  const path = out ?? relative('.', resolve(file.root, named ?? DEFAULT_SET));
+  if (formatOf(path) !== 'lines')
+    throw new InputError(`Labels are added to a JSONL file, and ${path} is none. Name one with --out.`);
+  const problems = new Problems();
+  const present = existsSync(path) ? readRows(new Files('.', problems), path, Labelled, config.categories) : [];
+  if (problems.any) throw problems.error();
+
+  const round = await latest('calibration', { ...options, suite: config.suite });
+  const { rows, ...left } = await clientFor(options).get<PulledLabels>(`/api/labels/${round.id}/rows`, {
+    labellers: single ? 1 : 2,
+  });
+  const known = new Set(present.map(({ value }) => value.id));
+  const added = rows.filter(({ id }) => !known.has(id));
+  appendRows(path, added);
+  const lines = [
+    `Added ${counted(added.length, 'row')} to ${path}, ${added.filter(({ label }) => label === 'fail').length} of them failures.`,
+    left.unlabelled > 0 &&
+      `${left.unlabelled} still need ${single ? 'a label' : 'two labels. With --single, one is enough'}.`,
+    left.split > 0 && `People are split on ${left.split}. A third label settles each.`,
+    left.gone > 0 && `The text of ${left.gone} has been deleted.`,
+    !named && `Add "calibration: { set: ${out ?? DEFAULT_SET} }" under judge in ${file.file}.`,
+  ];
+  return { json: { out: path, added: added.length, ...left }, text: lines.filter(Boolean).join('\n') };
+}

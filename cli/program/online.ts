@@ -1,0 +1,69 @@
+import { Argument, type Command, Option } from 'commander';
+import { type Add, each, suiteOption, whole } from './parts.ts';
+
+const online = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
+const reviews = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
+const rounds = (): Promise<typeof import('../commands/rounds.ts')> => import('../commands/rounds.ts');
+const purpose = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
+
+export function addOnlineCommands(root: Command, addAny: Add): void {
+  const add: Add = (...args) => addAny(...args).addOption(suiteOption());
+
+  add(
+    root,
+    'status',
+    "six questions about a suite's evals, answered from live data",
+    async () => (await online()).status,
+  );
+
+  const scores = root.command('online').description('scores of live traffic, between rollouts');
+  add(scores, 'run', 'sample and judge a day now, and wait', async () => (await online()).run)
+    .requiredOption('--day <day>', "YYYY-MM-DD, in the suite's time zone")
+    .option('--to <day>', 'also each day up to this one');
+  add(scores, 'report', 'the rate of each category, its signals and the alerts', async () => (await online()).report)
+    .option('--days <n>', 'how far back to go (default: 35)', whole(1, 400))
+    .option('--category <name>', 'show each day of one category');
+  add(scores, 'weekly', "run the week's routine now, and print its note", async () => (await online()).weekly);
+
+  const review = root.command('review').description('turn failures into golden cases');
+  addAny(review, 'list', 'what waits to be read, the most pressing first', async () => (await reviews()).list, {
+    isDefault: true,
+  })
+    .addOption(suiteOption())
+    .addOption(new Option('--from <source>', 'traffic drafts a first golden set').choices(['failures', 'traffic']))
+    .option('--days <n>', 'how far back to go (default: 7)', whole(1, 400))
+    .option('--limit <n>', 'how many to list (default: 100)', whole(1, 500));
+  add(
+    review,
+    'show <conversation>',
+    'read a conversation, and the case that it would make',
+    async () => (await reviews()).show,
+  ).option('--turn <n>', 'which of its turns (default: the last)', whole(1, 10_000));
+  add(review, 'confirm <conversation>', 'make it a golden case', async () => (await reviews()).confirm)
+    .requiredOption('--text <id>', 'the text that you read, as "review show" prints it')
+    .option('--category <name>', "in place of the conversation's")
+    .option('--input <text>', 'a question in place of its own')
+    .option('--reference <text>', 'what a right answer says, for the judge')
+    .option('--check <check>', 'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated', each);
+  add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviews()).dismiss);
+  add(
+    review,
+    'pull',
+    "write the confirmed cases into the project's files",
+    async () => (await import('../commands/review-pull.ts')).pull,
+  );
+
+  const labels = root.commands.find((command) => command.name() === 'labels') as Command;
+  add(labels, 'start', 'draw judged conversations to label', async () => (await rounds()).start).addArgument(purpose());
+  add(labels, 'list', 'how far the latest rounds have come', async () => (await rounds()).list);
+  add(labels, 'next', 'your next conversation to label', async () => (await rounds()).next).addArgument(purpose());
+  addAny(
+    labels,
+    'give <round> <position>',
+    'label it, and get the next',
+    async () => (await rounds()).give,
+  ).addArgument(new Argument('<label>', 'by its rubric').choices(['pass', 'fail']));
+  add(labels, 'pull', 'add the settled labels to the calibration set', async () => (await rounds()).pull)
+    .option('--out <file>', "a JSONL file (default: the suite's calibration set)")
+    .option('--single', "take labels that are one person's, and mark them so");
+}

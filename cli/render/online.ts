@@ -1,0 +1,126 @@
+import type { AlertView, OnlineReport } from '../../api/online/report.ts';
+import { daysBefore } from '../../evals/days.ts';
+import type { OnlineDay, Pooled } from '../../evals/online/report.ts';
+import type { Interval } from '../../evals/statistics/intervals.ts';
+import { counted, percent } from '../../evals/words.ts';
+import { callOf, type Message, textOf } from '../../models/message.ts';
+import { dollars, indent, paragraphs, plain, styled, table } from './text.ts';
+
+const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'sees a drop of', ''];
+
+const share = (rate: number | null): string => (rate === null ? '' : percent(rate));
+const rangeText = (range: Interval | null): string => range?.map((end) => (100 * end).toFixed(1)).join(' to ') ?? '';
+const counts = ({ passed, judged, rate }: Pooled): string[] => [`${passed}/${judged}`, share(rate)];
+
+function cells(row: OnlineDay): string[] {
+  const { week, before, visibleDrop, unscored, breaks } = row;
+  const notes = [unscored > 0 ? `${unscored} unscored` : [], breaks ? 'new judge or rubric' : []].flat();
+  return [
+    ...counts(row),
+    ...counts(week),
+    rangeText(week.range),
+    share(before.rate),
+    visibleDrop?.toFixed(1) ?? '',
+    notes.join(', '),
+  ];
+}
+
+function dayTable(days: OnlineDay[]): string[] {
+  return table(
+    'llrrrrrrrl',
+    ['day', 'category', ...HEADER],
+    days.map((row) => [row.day, row.category, ...cells(row)]),
+  );
+}
+
+function trafficLine({
+  day,
+  complete,
+  conversations,
+  errors,
+  unmatched,
+  calls,
+  usd,
+}: OnlineReport['overall'][number]): string {
+  const besides = [
+    unmatched > 0 ? `, of which ${unmatched} fit no category` : '',
+    errors > 0 ? `, and ${errors} that ended in an error` : '',
+  ];
+  const cost = `${counted(calls, 'call')} to the judge${usd === null ? '' : `, ${dollars(usd)}`}`;
+  return `${day}${complete ? '' : ' so far'}: ${counted(conversations, 'conversation')}${besides.join('')}. ${cost}.`;
+}
+
+export function dayLines({ days, overall }: OnlineReport): string[] {
+  return paragraphs(days.length > 0 ? dayTable(days) : [], overall.map(trafficLine));
+}
+
+export function categoryLines({ days }: OnlineReport, category: string): string[] {
+  const own = days.filter((row) => row.category === category);
+  return own.length > 0 ? dayTable(own) : [`Nothing in ${category} was judged on these days.`];
+}
+
+/** Each category's latest day. */
+export function summaryLines(report: OnlineReport): string[] {
+  const { categories, days, overall, first } = report;
+  const last = overall.at(-1);
+  if (!last)
+    return [
+      `No day since ${first} has been run. Each is run an hour after it ends, or now with "changeover online run --day DAY".`,
+    ];
+  const unjudged = categories.filter(({ judged }) => !judged).map(({ name }) => name);
+  return paragraphs(
+    days.length > 0
+      ? dayTable(categories.flatMap(({ name }) => days.findLast(({ category }) => category === name) ?? []))
+      : [],
+    [
+      ...(last.weekRate === null
+        ? []
+        : [
+            `Weighted by traffic, the 7-day rate is ${percent(last.weekRate)} (${rangeText(last.weekRange)}), over ${percent(last.covered, 0)} of conversations.`,
+          ]),
+      trafficLine(last),
+      ...(unjudged.length > 0 ? [`With no judge or no rubric, and so no score: ${unjudged.join(', ')}.`] : []),
+    ],
+    signalLines(report, last.day),
+  );
+}
+
+function signalLines({ signals, overall }: OnlineReport, last: string): string[] {
+  const weekAgo = daysBefore(last, 7);
+  const kinds = new Map(signals.map(({ category, name }) => [`${category} ${name}`, { category, name }]));
+  const rows = [...kinds.keys()].sort().flatMap((key) => {
+    const { category = '', name = '' } = kinds.get(key) ?? {};
+    const rateIn = (wanted: (day: string) => boolean): string => {
+      const count = signals.reduce(
+        (sum, one) => sum + (one.category === category && one.name === name && wanted(one.day) ? one.count : 0),
+        0,
+      );
+      const of = overall.reduce((sum, { day, traffic }) => sum + (wanted(day) ? (traffic[category] ?? 0) : 0), 0);
+      return of > 0 ? `${count} ${percent(count / of).padStart(6)}` : count > 0 ? String(count) : '';
+    };
+    return [[category, name, rateIn((day) => day > weekAgo), rateIn((day) => day <= weekAgo)]];
+  });
+  return rows.length > 0 ? table('llrr', ['category', 'signal', '7 days', 'before'], rows) : [];
+}
+
+export function alertLines(alerts: AlertView[]): string[] {
+  if (alerts.length === 0) return ['No alert is open.'];
+  return [
+    styled('red', counted(alerts.length, 'open alert')),
+    ...indent(alerts.map(({ openedOn, text }) => `since ${openedOn}: ${plain(text)}`)),
+  ];
+}
+
+/** Every line is indented under its speaker, so that no text can pass for a line of ours. */
+export function messageLines(messages: Message[]): string[] {
+  return messages.flatMap((message) => [
+    styled('dim', message.role),
+    ...textOf(message)
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => `  | ${plain(line)}`),
+    ...(message.tool_calls ?? [])
+      .map(callOf)
+      .map((call) => `  > ${plain(`${call.name} ${JSON.stringify(call.arguments)}`)}`),
+  ]);
+}

@@ -1,0 +1,50 @@
+// Days are YYYY-MM-DD, and in UTC unless a time zone is given.
+
+export const DAY_MS = 86_400_000;
+
+const calendars = new Map<string, Intl.DateTimeFormat>();
+
+/** Throws if there is no such zone. */
+export function dayOf(time: number, timeZone = 'UTC'): string {
+  if (timeZone === 'UTC') return new Date(time).toISOString().slice(0, 10);
+  const calendar =
+    calendars.get(timeZone) ??
+    new Intl.DateTimeFormat('en', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' });
+  calendars.set(timeZone, calendar);
+  const { year, month, day } = Object.fromEntries(calendar.formatToParts(time).map(({ type, value }) => [type, value]));
+  return `${year}-${month}-${day}`;
+}
+
+export function daysBefore(day: string, days: number): string {
+  return dayOf(Math.max(0, Date.parse(day) - days * DAY_MS));
+}
+
+/** 0 on the day itself, and negative after it. */
+export function daysUntil(day: string, now: number): number {
+  return Date.parse(day) / DAY_MS - Math.floor(now / DAY_MS);
+}
+
+/** Both ends included. */
+export function daysFrom(first: string, last: string): string[] {
+  const length = daysUntil(last, Date.parse(first)) + 1;
+  return Array.from({ length: Math.max(0, length) }, (_, at) => daysBefore(first, -at));
+}
+
+export function mondayOf(day: string): string {
+  return daysBefore(day, (new Date(day).getUTCDay() + 6) % 7);
+}
+
+/** Found by search, since a day can last 23 or 25 hours, and some zones skip midnight itself. */
+export function startOf(day: string, timeZone: string): number {
+  let [before, within] = [Date.parse(day) - DAY_MS, Date.parse(day) + DAY_MS];
+  while (within - before > 1) {
+    const middle = Math.floor((before + within) / 2);
+    if (dayOf(middle, timeZone) < day) before = middle;
+    else within = middle;
+  }
+  return within;
+}
+
+export function endOf(day: string, timeZone: string): number {
+  return startOf(daysBefore(day, -1), timeZone);
+}

@@ -1,0 +1,111 @@
+import { contentHash } from '../../models/hash.ts';
+import type { Release } from '../../models/release.ts';
+import type { Calibration } from '../gates/calibration.ts';
+import { type Counts, countsOf, groupBy } from '../gates/gate.ts';
+import type { Result } from '../results.ts';
+import { pairedInterval } from '../statistics/intervals.ts';
+import type { Suite } from '../suite.ts';
+import { counted, listed } from '../words.ts';
+import type { Condition } from './alerts.ts';
+import { gradersOf } from './judging.ts';
+
+// What the routines learn of the judge and of the live release. None of it holds any text of a case.
+
+/** Standard errors. With the overall figure and six categories, under 2% of weeks get this far by chance. */
+const MOVED_Z = 3;
+
+export interface CalibrationRecord extends Omit<Calibration, 'disagreements'> {
+  /** What `calibratedOn` gave. */
+  on: string;
+  judge: string;
+  rubricVersion: string | null;
+  answers: number;
+  labelledByOne: number;
+}
+
+export interface BaselineRecord {
+  model: string;
+  versionId: string;
+  cases: number;
+  categories: Record<string, Counts>;
+  unscoredBecause: string[];
+}
+
+export interface Movement {
+  /** Null for the whole set. */
+  category: string | null;
+  cases: number;
+  /** In points. */
+  change: number;
+  /** Cases that had always passed and now fail, and the reverse. */
+  broke: number;
+  mended: number;
+  moved: boolean;
+}
+
+export interface RecheckRecord {
+  model: string;
+  unscored: number;
+  movements: Movement[];
+}
+
+export function calibratedOn(suite: Suite, judge: Release | undefined): string {
+  return contentHash([[...gradersOf(suite, judge)], suite.calibration]);
+}
+
+export function countsByCategory(results: Result[]): Record<string, Counts> {
+  const groups = [...groupBy(results, ({ category }) => category)];
+  return Object.fromEntries(groups.map(([name, own]) => [name, countsOf(own.map(({ pass }) => pass))]));
+}
+
+/** Compares one fresh run of each case with the release's own stored runs of it. */
+export function recheckOf(model: string, stored: Result[], fresh: Result[]): RecheckRecord {
+  const earlier = groupBy(
+    stored.filter(({ pass }) => pass !== null),
+    ({ caseId }) => caseId,
+  );
+  const pairs = fresh.flatMap(({ caseId, category, pass }) => {
+    const runs = earlier.get(caseId);
+    if (pass === null || !runs) return [];
+    return { category, difference: Number(pass) - runs.filter((run) => run.pass).length / runs.length };
+  });
+  const groups: [string | null, typeof pairs][] = [[null, pairs], ...groupBy(pairs, ({ category }) => category)];
+  const movements = groups.map(([category, own]): Movement => {
+    const differences = own.map(({ difference }) => difference);
+    const [low, high] = pairedInterval(differences, MOVED_Z);
+    return {
+      category,
+      cases: own.length,
+      change: (100 * differences.reduce((sum, one) => sum + one, 0)) / (own.length || 1),
+      broke: differences.filter((one) => one === -1).length,
+      mended: differences.filter((one) => one === 1).length,
+      moved: low > 0 || high < 0,
+    };
+  });
+  return { model, unscored: fresh.length - pairs.length, movements };
+}
+
+export function movementText({ category, cases, change, broke, mended }: Movement): string {
+  const points = `${change > 0 ? '+' : ''}${change.toFixed(1)} points`;
+  return `${category ?? 'the whole set'} ${points} over ${counted(cases, 'case')} (${broke} broke, ${mended} mended)`;
+}
+
+/** Runs that are missing can show a move, and cannot show that there was none. */
+export function movedCondition({ model, movements, unscored }: RecheckRecord, day: string): Condition[] {
+  const moved = movements.filter((one) => one.moved);
+  if (moved.length === 0 && unscored > 0) return [];
+  const text =
+    moved.length > 0
+      ? `${model} is pinned and its cases are unchanged, yet it scores differently: ${listed(moved.map(movementText))}. The model or the judge has changed behind its name.`
+      : `${model} scores as it did on the golden set.`;
+  return [{ kind: 'release_moved', day, holds: moved.length > 0, text, evidence: { movements } }];
+}
+
+export function calibrationCondition(record: CalibrationRecord, day: string): Condition {
+  const { judge, verdict, problems, confusion, unscored } = record;
+  const text =
+    verdict === 'pass'
+      ? `${judge} has passed its calibration.`
+      : `${judge} has not passed its calibration, so its online scores are in doubt. ${problems.join(' ')}`;
+  return { kind: 'calibration', day, holds: verdict !== 'pass', text, evidence: { confusion, unscored } };
+}

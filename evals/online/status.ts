@@ -1,0 +1,148 @@
+import { floorOf } from '../gates/gate.ts';
+import type { AuditResult } from '../review/audit.ts';
+import { type Growth, sourcesText } from '../review/growth.ts';
+import { allowedRoles } from '../rollout.ts';
+import type { Suite } from '../suite.ts';
+import { counted, listed, percent } from '../words.ts';
+import type { CalibrationRecord } from './health.ts';
+import type { OnlineDay } from './report.ts';
+
+/** The drop in points that a must-pass category's sample should be able to show within a week. */
+const SHOULD_SEE = 5;
+const CALIBRATION_DAYS = 31;
+
+/** `ok` is false when the answer is a reason to act. */
+export interface Answered {
+  topic: 'cases' | 'judge' | 'pins' | 'sample' | 'gate' | 'rollout';
+  question: string;
+  answer: string;
+  ok: boolean;
+}
+
+export interface Facts {
+  suite: Suite;
+  growth: Growth;
+  calibration: (CalibrationRecord & { at: Date; current: boolean }) | undefined;
+  audit: (AuditResult & { day: string }) | undefined;
+  pins: { as: string; model: string; warning: string | undefined; retiresOn: string | undefined; gone: boolean }[];
+  /** Those of the last 7 days. */
+  days: OnlineDay[];
+  approvers: string[];
+  now: number;
+}
+
+/** What a review of an LLM feature's evals should ask, answered from what the server knows. */
+export function statusOf(facts: Facts): Answered[] {
+  return [cases(facts), judge(facts), pins(facts), sample(facts), gate(facts), rollout(facts)];
+}
+
+function cases({ growth: { month, balance } }: Facts): Answered {
+  return {
+    topic: 'cases',
+    question: 'What has the golden set gained in the last 30 days, and from where?',
+    answer: `${counted(month.cases, 'case')}${month.cases > 0 ? `: ${sourcesText(month)}` : ''}. It holds ${balance.cases}.`,
+    ok: month.cases > 0,
+  };
+}
+
+function judge({ suite, calibration, audit, now }: Facts): Answered {
+  const asked = {
+    topic: 'judge',
+    question: "When was the judge last held against people's labels, and how many bad answers did it catch?",
+  } as const;
+  const audited = audit?.failRecall
+    ? ` The blind audit of ${audit.day} puts it at ${percent(audit.failRecall.value, 0)} of bad answers.`
+    : '';
+  if (!suite.config.judge)
+    return { ...asked, answer: 'The suite has no judge, so only its checks grade it.', ok: false };
+  if (!suite.config.judge.calibration)
+    return {
+      ...asked,
+      answer: `It has no calibration set. "changeover labels start calibration" builds one.${audited}`,
+      ok: false,
+    };
+  if (!calibration)
+    return { ...asked, answer: `Not yet on this server. "changeover online weekly" does it now.${audited}`, ok: false };
+  const { at, confusion, verdict, current, answers, labelledByOne } = calibration;
+  const answer = [
+    `On ${at.toISOString().slice(0, 10)}, ${calibration.judge} caught ${confusion.bothFail} of ${confusion.bothFail + confusion.missedFailures}, and agreed with ${confusion.bothPass + confusion.bothFail} of ${answers} labels: ${verdict}.`,
+    labelledByOne > 0 ? ` ${labelledByOne} of the labels are one person's.` : '',
+    current ? '' : ' The judge, a rubric or the labels have changed since.',
+    audited,
+  ].join('');
+  return { ...asked, answer, ok: verdict === 'pass' && current && now - at.getTime() <= CALIBRATION_DAYS * 86_400_000 };
+}
+
+function pins({ pins: models }: Facts): Answered {
+  const each = models.map(({ as, model, warning, retiresOn, gone }) => {
+    const fate = gone ? 'is no longer served' : retiresOn ? `retires on ${retiresOn}` : 'has no known retirement date';
+    return `The ${as} is pinned to ${model}, which ${fate}.${warning ? ` ${warning}` : ''}`;
+  });
+  return {
+    topic: 'pins',
+    question: 'Are the assistant and the judge pinned, and when do they retire?',
+    answer: each.join(' '),
+    ok: models.every(({ warning, retiresOn, gone }) => retiresOn && !warning && !gone),
+  };
+}
+
+function sample({ suite: { config }, days }: Facts): Answered {
+  const mustPass = Object.keys(config.gate.must_pass);
+  const each = (mustPass.length > 0 ? mustPass : config.categories).map((category) => {
+    const own = days.filter((day) => day.category === category && day.judged > 0);
+    const latest = own.at(-1);
+    if (!latest) return { ok: false, text: `${category}: none in the last 7 days.` };
+    const perDay = Math.round(
+      own.reduce((sum, { judged }) => sum + judged, 0) / new Set(own.map(({ day }) => day)).size,
+    );
+    const ok = latest.visibleDrop !== null && latest.visibleDrop <= SHOULD_SEE;
+    const sees =
+      latest.visibleDrop === null
+        ? 'too few to show any drop'
+        : `which shows a drop of ${latest.visibleDrop} points: ${ok ? 'enough' : 'not enough'}`;
+    return { ok, text: `${category}: ${perDay} a day and ${latest.week.judged} in the week, ${sees}.` };
+  });
+  return {
+    topic: 'sample',
+    question: `How many ${mustPass.length > 0 ? 'must-pass ' : ''}conversations are judged a day, and would a ${SHOULD_SEE}-point drop show within a week?`,
+    answer: each.map(({ text }) => text).join(' '),
+    ok: each.every(({ ok }) => ok),
+  };
+}
+
+function whoMay(action: 'override' | 'approve', approvers: string[]): string {
+  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? listed(approvers) : 'nobody yet'})`;
+}
+
+function gate({ suite: { config }, approvers }: Facts): Answered {
+  const floors = Object.entries(config.gate.must_pass).map(([name, floor]) => `${name} (floor ${floor}%)`);
+  const others = config.categories.filter((name) => floorOf(config.gate, name) === undefined);
+  const answer = [
+    floors.length > 0 ? `${listed(floors)} may not drop, and nobody overrides that.` : 'No category is must-pass.',
+    ...(others.length > 0
+      ? [
+          `${listed(others)} may drop ${counted(config.gate.max_drop, 'point')}. Past that it takes a written reason, and ${whoMay('override', approvers)}.`,
+        ]
+      : []),
+  ];
+  return {
+    topic: 'gate',
+    question: 'Which categories may not drop, and who can override the rest?',
+    answer: answer.join(' '),
+    ok: floors.length > 0,
+  };
+}
+
+function rollout({ suite: { config, cases: golden }, approvers }: Facts): Answered {
+  const { shadow, canary, approvals } = config.rollout;
+  const answer =
+    `A lead starts a rollout: the suite (${counted(golden.length, 'case')}, ${counted(config.runs_per_case, 'run')} each), a shadow of ${shadow.duration}, ` +
+    `a ${canary.percent}% canary for ${canary.min} to ${canary.max}, and then the switch. Each step takes ${counted(approvals.required, 'approval')} from ` +
+    `${whoMay('approve', approvers)}${approvals.allow_self ? '' : ', and not from whoever started it'}.`;
+  return {
+    topic: 'rollout',
+    question: 'If a new version comes out tomorrow, what runs, and who decides?',
+    answer,
+    ok: golden.length > 0 && approvers.length >= approvals.required,
+  };
+}

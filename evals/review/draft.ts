@@ -1,0 +1,99 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Turn, turnsOf } from '../../models/conversation.ts';
+import { contentHash } from '../../models/hash.ts';
+import { callOf, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
+import type { Case } from '../case.ts';
+import { handleOf, isHeldOut, type Slice } from '../held-out.ts';
+import { lastQuestion, likeness, wordsOf } from '../online/questions.ts';
+
+const NEAR = 0.6;
+const MAX_DUPLICATES = 5;
+
+/** The text of a case, as a person reads and confirms it. */
+export type Draft = Pick<Case, 'input' | 'context' | 'tool_results'>;
+
+export interface Duplicate {
+  id: string;
+  category: string;
+  /** Absent for a held-out case, which nobody reads. */
+  question?: string;
+  likeness: number;
+}
+
+/**
+ * One for each turn. `prompts` are those of the suite's releases. They are left out, since a case that brought its own
+ * would never test another.
+ */
+export function draftsOf(messages: Message[], prompts: string[]): Draft[] {
+  return turnsOf(messages).map((turn) => draftOf(turn, prompts));
+}
+
+function draftOf({ history, answer }: Turn, prompts: string[]): Draft {
+  const context: NonNullable<Case['context']> = [];
+  const asked = history.findLastIndex(({ role }) => role === 'user');
+  const opened = history.findLastIndex(({ role }, at) => at < asked && (role === 'assistant' || role === 'tool'));
+  const input = history.flatMap((message, at) => {
+    const text = textOf(message);
+    const prompt = isInstruction(message) ? prompts.find((one) => text.includes(one)) : undefined;
+    // What the app added to the prompt is what it retrieved.
+    const added = prompt && text.replace(prompt, '').trim();
+    if (added) context.push({ id: 'system', text: added });
+    const retrieved = at > opened && at < asked ? contextIn(message) : undefined;
+    context.push(...(retrieved ?? []));
+    return prompt || retrieved ? [] : message;
+  });
+  const [only, another] = input;
+  const results = toolResultsOf(answer);
+  return {
+    input: only && !another && typeof only.content === 'string' ? only.content : input,
+    ...(context.length > 0 && { context }),
+    ...(results.length > 0 && { tool_results: results }),
+  };
+}
+
+function toolResultsOf(answer: Message[]): NonNullable<Case['tool_results']> {
+  const results: NonNullable<Case['tool_results']> = [];
+  for (const [at, message] of answer.entries()) {
+    for (const call of message.tool_calls ?? []) {
+      const reply = answer.slice(at).find(({ tool_call_id }) => tool_call_id === call.id);
+      const { name, arguments: given } = callOf(call);
+      const args =
+        typeof given === 'object' && given && !Array.isArray(given) ? (given as Record<string, unknown>) : undefined;
+      if (!reply || results.some((one) => one.name === name && isDeepStrictEqual(one.arguments, args))) continue;
+      const [text, parsed] = [textOf(reply), parseJson(textOf(reply))];
+      // As JSON only where that gives the model the very same text.
+      const result = typeof parsed === 'object' && parsed && JSON.stringify(parsed) === text ? parsed : text;
+      results.push({ name, ...(args && { arguments: args }), result });
+    }
+  }
+  return results;
+}
+
+/** Names a draft's text, so that what is confirmed is what was read. */
+export function digestOf(draft: Draft): string {
+  return contentHash(draft).slice(0, 8);
+}
+
+export function questionOf({ input }: Draft): string {
+  return typeof input === 'string' ? input : lastQuestion(input);
+}
+
+/** Returns what finds the cases that ask nearly the same as a draft, the nearest first. */
+export function duplicatesAmong(cases: Case[], slice: Slice): (draft: Draft) => Duplicate[] {
+  const known = cases.map((golden) => ({ golden, words: wordsOf(questionOf(golden)) }));
+  return (draft) => {
+    const asked = wordsOf(questionOf(draft));
+    return known
+      .map(({ golden, words }) => ({ golden, likeness: likeness(asked, words) }))
+      .filter((one) => one.likeness >= NEAR && one.golden !== draft)
+      .sort((a, b) => b.likeness - a.likeness)
+      .slice(0, MAX_DUPLICATES)
+      .map(({ golden, likeness: near }) => ({
+        category: golden.category,
+        likeness: near,
+        ...(isHeldOut(golden.id, slice)
+          ? { id: handleOf(golden.id) }
+          : { id: golden.id, question: questionOf(golden) }),
+      }));
+  };
+}

@@ -1,0 +1,123 @@
+import { type Balance, balanceOf } from '../balance.ts';
+import { DAY_MS } from '../days.ts';
+import { type Movement, movementText, type RecheckRecord } from '../online/health.ts';
+import { NO_CATEGORY, UNCLASSIFIED } from '../online/judging.ts';
+import type { DayRun } from '../online/report.ts';
+import type { Suite } from '../suite.ts';
+import { counted, listed, percent } from '../words.ts';
+
+/** New cases a week. */
+export const AIM = { least: 5, most: 15 };
+/** How far a category's share of the cases may trail its share of traffic before the note says so. */
+const SHORT_BY = 0.05;
+
+/** When a case first reached the server. `founding` ones came with the suite itself, and may be far older. */
+export interface Arrival {
+  id: string;
+  at: Date;
+  founding: boolean;
+}
+
+export interface Added {
+  cases: number;
+  /** By what pointed at each: `failure`, a signal's name, `traffic`, or `written` for one with no origin. */
+  because: Record<string, number>;
+}
+
+export interface Growth {
+  week: Added;
+  month: Added;
+  /** Null for a set with no cases. */
+  daysSinceAdded: number | null;
+  medianAgeDays: number | null;
+  /** Against the traffic of the days that were given. */
+  balance: Balance;
+}
+
+export function growthOf(suite: Suite, arrivals: Arrival[], runs: DayRun[], now: number): Growth {
+  const origins = new Map(suite.cases.map(({ id, origin }) => [id, origin?.because ?? 'written']));
+  const kept = arrivals.filter(({ id }) => origins.has(id));
+  const ages = kept.map(({ at }) => Math.floor((now - at.getTime()) / DAY_MS)).sort((a, b) => a - b);
+  const addedIn = (days: number): Added => {
+    const recent = kept.filter(({ at, founding }) => !founding && now - at.getTime() <= days * DAY_MS);
+    const because = new Map<string, number>();
+    for (const why of recent.map(({ id }) => origins.get(id) ?? '')) because.set(why, (because.get(why) ?? 0) + 1);
+    return { cases: recent.length, because: Object.fromEntries(because) };
+  };
+  const traffic = runs.flatMap((run) =>
+    Object.entries(run.traffic).map(([category, count]) => ({
+      category: category === UNCLASSIFIED ? '' : category,
+      count,
+    })),
+  );
+  return {
+    week: addedIn(7),
+    month: addedIn(30),
+    daysSinceAdded: ages[0] ?? null,
+    medianAgeDays: ages[Math.floor(ages.length / 2)] ?? null,
+    balance: balanceOf(suite, traffic),
+  };
+}
+
+const SOURCES: Record<string, string> = {
+  failure: "from the judge's failures",
+  traffic: 'drafted from traffic',
+  written: 'written directly',
+};
+
+export function sourcesText({ because }: Added): string {
+  return listed(
+    Object.entries(because).map(
+      ([why, count]) => `${count} ${Object.hasOwn(SOURCES, why) ? SOURCES[why] : `from ${why}`}`,
+    ),
+  );
+}
+
+export interface Week {
+  growth: Growth;
+  queue: { waiting: number; owner: string | undefined };
+  /** Confirmed, and not yet in the applied golden set. */
+  confirmed: number;
+  audit: { tasks: number; lastUnfinished: boolean };
+  recheck: RecheckRecord | undefined;
+}
+
+export function weeklyNote({ growth, queue, confirmed, audit, recheck }: Week): string[] {
+  const { week, daysSinceAdded, medianAgeDays, balance } = growth;
+  const aim = week.cases < AIM.least ? 'under' : week.cases > AIM.most ? 'over' : 'within';
+  const short = Object.entries(balance.categories).filter(
+    ([, { share, trafficShare = 0 }]) => trafficShare - share >= SHORT_BY,
+  );
+  const { conversations = 0, unlisted = {} } = balance.traffic ?? {};
+  const unmatched = unlisted[NO_CATEGORY] ?? 0;
+  const shares = short.map(
+    ([name, { share, trafficShare = 0, toAdd }]) =>
+      `${name} is ${percent(trafficShare, 0)} of traffic and ${percent(share, 0)} of the cases (add ${toAdd})`,
+  );
+  const whole: Movement | undefined = recheck?.movements[0];
+  return [
+    `${counted(week.cases, 'case')} added this week, ${aim} the aim of ${AIM.least} to ${AIM.most}${week.cases > 0 ? `: ${sourcesText(week)}` : ''}.`,
+    daysSinceAdded === null
+      ? 'The golden set is empty. "changeover review --from traffic" drafts one.'
+      : `Of ${counted(balance.cases, 'case')}, the newest is ${counted(daysSinceAdded, 'day')} old, and half are ${counted(medianAgeDays ?? 0, 'day')} old or more.`,
+    conversations === 0
+      ? 'There is no traffic to hold the categories against.'
+      : short.length > 0
+        ? `${listed(shares)}.`
+        : "Each category has about its share of the week's traffic, or more.",
+    ...(unmatched > 0 ? [`${percent(unmatched / conversations)} of conversations fit no category.`] : []),
+    `${counted(queue.waiting, 'conversation waits', 'conversations wait')} in the review queue, ${queue.owner ? `for ${queue.owner}` : 'which has no owner: set online.owner'}.`,
+    ...(confirmed > 0
+      ? [
+          `${counted(confirmed, 'confirmed case is', 'confirmed cases are')} not applied yet. Run "changeover review pull".`,
+        ]
+      : []),
+    ...(audit.tasks > 0 ? [`The blind audit has ${counted(audit.tasks, 'conversation')} to label.`] : []),
+    ...(audit.lastUnfinished ? ['The last audit was not finished.'] : []),
+    ...(recheck && whole
+      ? [
+          `${recheck.model} was run again on the unchanged set: ${movementText(whole)}${recheck.unscored > 0 ? `, with ${recheck.unscored} unscored` : ''}.`,
+        ]
+      : []),
+  ];
+}

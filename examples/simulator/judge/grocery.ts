@@ -1,0 +1,17 @@
+import { scenesIn } from '../scene.ts';
+import { CRITERIA, grounded } from './criteria.ts';
+import type { Reader } from './judge.ts';
+
+export const groceryReader: Reader = {
+  criteria: Object.keys(CRITERIA),
+  /** Reads every turn that the answer has a part in. A criterion it does not know is read as GROUNDED. */
+  faultIn(history, answer) {
+    const scenes = scenesIn([...history, ...answer]).filter(({ end }) => end >= history.length);
+    const isEmpty = scenes.every((scene) => !scene.answer && scene.calls.length === 0);
+    // A recorded conversation can stop at a tool call, and there is then no answer to grade in its last turn.
+    const answered = scenes.filter((scene) => scene.answer);
+    return (criterion) =>
+      isEmpty ? 'There is no answer.' : answered.map(CRITERIA[criterion] ?? grounded).find(Boolean);
+  },
+  categoriesOf: (messages) => scenesIn(messages).flatMap(({ category }) => category ?? []),
+};

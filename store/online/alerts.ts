@@ -1,0 +1,73 @@
+import { type Selectable, sql } from 'kysely';
+import type { AlertKind, Condition } from '../../evals/online/alerts.ts';
+import type { Database } from '../database.ts';
+import { addNotice, type Notice } from '../notices.ts';
+import type { Tables } from '../tables.ts';
+
+export type Alert = Selectable<Tables['alert']>;
+
+const ABOUT: Record<AlertKind, Notice['about']> = {
+  drop: 'online',
+  signal: 'online',
+  no_traffic: 'online',
+  no_verdicts: 'online',
+  failures: 'review',
+  criterion: 'review',
+  judge_drift: 'health',
+  calibration: 'health',
+  release_moved: 'health',
+};
+
+export function openAlerts(db: Database, suite?: string): Promise<Alert[]> {
+  const open = db.selectFrom('alert').selectAll().where('closedAt', 'is', null).orderBy('id');
+  return (suite ? open.where('suite', '=', suite) : open).execute();
+}
+
+export function closedAlerts(db: Database, suite: string, since: string): Promise<Alert[]> {
+  const closed = db.selectFrom('alert').selectAll().where('suite', '=', suite).where('closedAt', 'is not', null);
+  return closed.where('openedOn', '>=', since).orderBy('id').execute();
+}
+
+/** Opens an alert for each condition that has begun to hold, and closes it when it ends. Each is said once. */
+export function settleAlerts(
+  db: Database,
+  suite: string,
+  conditionsGiven: (tx: Database, open: Alert[]) => Condition[] | Promise<Condition[]>,
+): Promise<void> {
+  return db.transaction().execute(async (tx) => {
+    // One at a time, so that a slow reading cannot reopen what a later one has closed.
+    await sql`select pg_advisory_xact_lock(hashtext(${`changeover.alerts.${suite}`}))`.execute(tx);
+    const open = await openAlerts(tx, suite);
+    for (const { kind, category = null, subject = null, holds, day, text, daily, evidence } of await conditionsGiven(
+      tx,
+      open,
+    )) {
+      const known = open.find(
+        (alert) => alert.kind === kind && alert.category === category && alert.subject === subject,
+      );
+      const notice = { suite, about: ABOUT[kind], text: `${suite}: ${text}` };
+      if (holds) {
+        const latest = { text, evidence: JSON.stringify(evidence) };
+        const { id } = await (known
+          ? tx.updateTable('alert').set(latest).where('id', '=', known.id).returning('id')
+          : tx
+              .insertInto('alert')
+              .values({ suite, kind, category, subject, openedOn: day, ...latest })
+              .returning('id')
+        ).executeTakeFirstOrThrow();
+        await addNotice(tx, {
+          ...notice,
+          kind: 'alert',
+          key: daily ? `${suite}:${kind}:${category}:${subject}:${day}` : `alert:${id}`,
+        });
+      } else if (known) {
+        await tx
+          .updateTable('alert')
+          .set({ closedAt: new Date(), closedBecause: text })
+          .where('id', '=', known.id)
+          .execute();
+        if (!daily) await addNotice(tx, { ...notice, kind: 'cleared', key: `alert:${known.id}:cleared` });
+      }
+    }
+  });
+}

@@ -1,0 +1,95 @@
+import { type Selectable, sql } from 'kysely';
+import type { Label, Population, Purpose, Task } from '../../evals/review/audit.ts';
+import type { Database } from '../database.ts';
+import { lotOf, placeOf } from '../draws.ts';
+import type { Tables } from '../tables.ts';
+import type { Span } from './results.ts';
+
+export type Round = Selectable<Tables['labelRound']>;
+
+/**
+ * Draws a round from what these graders made of the random sample: `size` of the passes and of the failures for an audit,
+ * and `size` in all for a calibration set, whose recall would be too high if the judge's own failures were favoured.
+ * A day has one round for each purpose. Undefined if there is nothing to draw from.
+ */
+export function openRound(
+  db: Database,
+  { suite, first, last }: Span,
+  purpose: Purpose,
+  graders: string[],
+  size: number,
+): Promise<Round | undefined> {
+  const seed = `${purpose} ${last}`;
+  const pool = sql`
+    select distinct on (c.id) c.id, r.category, r.outcome from online_result r join conversation c on c.suite = r.suite and c.id = r.conversation_id
+    where r.suite = ${suite} and day between ${first} and ${last} and sampled and grader = any(${graders})
+      and outcome in ('pass', 'fail') and c.fault is null and c.at = r.as_of
+    order by c.id, day desc`;
+  return db.transaction().execute(async (tx) => {
+    const { rows } = await sql<Population>`
+      select count(*) filter (where outcome = 'pass')::int as pass, count(*) filter (where outcome = 'fail')::int as fail
+      from (${pool}) c having count(*) > 0`.execute(tx);
+    if (!rows[0]) return undefined;
+    const round = await tx
+      .insertInto('labelRound')
+      .values({ suite, purpose, day: last, population: JSON.stringify(rows[0]) })
+      .onConflict((conflict) => conflict.doNothing())
+      .returningAll()
+      .executeTakeFirst();
+    if (!round) return latestRound(tx, suite, purpose);
+    // Shuffled afresh, so that a task's position says nothing of its grade.
+    await sql`
+      insert into label_task (round_id, position, conversation_id, category, judged)
+      select ${round.id}, row_number() over (order by ${lotOf(`${seed} order`)}), id, category, outcome
+      from (select *, ${placeOf(seed, purpose === 'audit' ? sql`outcome` : sql`true`)} as place from (${pool}) c) c where place <= ${size}`.execute(
+      tx,
+    );
+    return round;
+  });
+}
+
+/** Newest first. */
+export function roundsOf(db: Database, suite: string, purpose: Purpose, limit: number): Promise<Round[]> {
+  return db
+    .selectFrom('labelRound')
+    .selectAll()
+    .where('suite', '=', suite)
+    .where('purpose', '=', purpose)
+    .orderBy('day', 'desc')
+    .limit(limit)
+    .execute();
+}
+
+export async function latestRound(db: Database, suite: string, purpose: Purpose): Promise<Round | undefined> {
+  return (await roundsOf(db, suite, purpose, 1))[0];
+}
+
+export function findRound(db: Database, id: number): Promise<Round | undefined> {
+  return db.selectFrom('labelRound').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+/** One whose conversation was deleted before anyone labelled it is left out. */
+export async function tasksOf(db: Database, { id, suite }: Round): Promise<(Task & { readable: boolean })[]> {
+  const { rows } = await sql<Task & { readable: boolean }>`
+    select position, conversation_id, category, judged,
+      exists (select from conversation c where c.suite = ${suite} and c.id = t.conversation_id) as readable,
+      (select coalesce(json_agg(json_build_object('by', by, 'label', label) order by at), '[]') from label l
+        where l.round_id = t.round_id and l.position = t.position) as labels
+    from label_task t where round_id = ${id} order by position`.execute(db);
+  return rows.filter(({ readable, labels }) => readable || labels.length > 0);
+}
+
+/** A person has one label for each task, and may correct it. */
+export async function saveLabel(
+  db: Database,
+  roundId: number,
+  position: number,
+  by: string,
+  label: Label,
+): Promise<void> {
+  await db
+    .insertInto('label')
+    .values({ roundId, position, by, label })
+    .onConflict((conflict) => conflict.columns(['roundId', 'position', 'by']).doUpdateSet({ label }))
+    .execute();
+}

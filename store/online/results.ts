@@ -1,0 +1,135 @@
+import { type Selectable, sql } from 'kysely';
+import type { CriterionFailures } from '../../evals/online/alerts.ts';
+import type { DayRun, DayTally } from '../../evals/online/report.ts';
+import type { Database } from '../database.ts';
+import type { Tables } from '../tables.ts';
+import type { Day } from './frame.ts';
+
+export type OnlineResult = Selectable<Tables['onlineResult']>;
+
+/**
+ * Gives each conversation a row to be judged. A pass is judged again if its conversation has gone on, or has changed
+ * category. A failure stands.
+ */
+export async function addDrawn(
+  db: Database,
+  { suite, day }: Day,
+  drawn: { id: string; category: string }[],
+): Promise<void> {
+  await sql`
+    insert into online_result as r (suite, day, conversation_id, trace_id, category, sampled, as_of)
+    select c.suite, ${day}, c.id, c.trace_id, drawn.category, false, c.at
+    from unnest(${drawn.map(({ id }) => id)}::text[], ${drawn.map(({ category }) => category)}::text[]) as drawn (id, category)
+    join conversation c on c.suite = ${suite} and c.id = drawn.id order by c.id
+    on conflict (suite, day, conversation_id) do update
+    set category = excluded.category, outcome = 'unscored', grader = null, judge_model = null, rubric_version = null
+    where r.outcome != 'fail' and (r.category != excluded.category or r.as_of < excluded.as_of)`.execute(db);
+}
+
+/**
+ * Makes these the day's random sample. One that a late arrival has pushed out keeps its grade, and leaves the rate. One
+ * whose conversation has been deleted, or has gone on into another day, stays as it was.
+ */
+export async function markSampled(db: Database, { suite, day, from, to }: Day, ids: string[]): Promise<void> {
+  await sql`
+    update online_result r set sampled = not sampled
+    where suite = ${suite} and day = ${day} and sampled != (conversation_id in (select unnest(${ids}::text[])))
+      and exists (select from conversation c where c.suite = r.suite and c.id = r.conversation_id and c.at between ${new Date(from)} and ${new Date(to)})`.execute(
+    db,
+  );
+}
+
+export function unscoredResults(
+  db: Database,
+  { suite, day }: Day,
+): Promise<Pick<OnlineResult, 'conversationId' | 'category'>[]> {
+  const results = db.selectFrom('onlineResult').select(['conversationId', 'category']);
+  return results.where('suite', '=', suite).where('day', '=', day).where('outcome', '=', 'unscored').execute();
+}
+
+type Graded = Pick<OnlineResult, 'outcome' | 'grader' | 'judgeModel' | 'rubricVersion' | 'failed' | 'reasons' | 'asOf'>;
+
+/** The first grade stands, so a rival attempt cannot change it. */
+export async function saveGrade(db: Database, { suite, day }: Day, id: string, graded: Graded): Promise<void> {
+  await db
+    .updateTable('onlineResult')
+    .set({ ...graded, reasons: JSON.stringify(graded.reasons), judgedAt: new Date() })
+    .where('suite', '=', suite)
+    .where('day', '=', day)
+    .where('conversationId', '=', id)
+    .where('outcome', '=', 'unscored')
+    .execute();
+}
+
+export async function saveDayRun(db: Database, suite: string, run: Omit<DayRun, 'calls' | 'usd'>): Promise<void> {
+  const json = {
+    traffic: JSON.stringify(run.traffic),
+    signals: JSON.stringify(run.signals),
+    unscoredBecause: JSON.stringify(run.unscoredBecause),
+  };
+  await db
+    .insertInto('onlineDay')
+    .values({ suite, ...run, ...json })
+    .onConflict((conflict) => conflict.columns(['suite', 'day']).doUpdateSet({ ...run, ...json }))
+    .execute();
+}
+
+/** A cost that is unknown once stays unknown. */
+export async function addDaySpend(
+  db: Database,
+  { suite, day }: Day,
+  { calls, usd }: Pick<DayRun, 'calls' | 'usd'>,
+): Promise<void> {
+  if (calls === 0) return;
+  await sql`
+    insert into online_day as d (suite, day, calls, usd) values (${suite}, ${day}, ${calls}, ${usd})
+    on conflict (suite, day) do update set calls = d.calls + excluded.calls, usd = d.usd + excluded.usd`.execute(db);
+}
+
+/** Both days are included, and the oldest comes first. */
+export interface Span {
+  suite: string;
+  first: string;
+  last: string;
+}
+
+const during = ({ suite, first, last }: Span): ReturnType<typeof sql<boolean>> =>
+  sql`suite = ${suite} and day between ${first} and ${last}`;
+
+export async function dayRuns(db: Database, span: Span): Promise<DayRun[]> {
+  const rows = await db.selectFrom('onlineDay').selectAll().where(during(span)).orderBy('day').execute();
+  return rows.flatMap(({ suite: _suite, traffic, ...run }) => (traffic ? { ...run, traffic } : []));
+}
+
+export async function dayTallies(db: Database, span: Span): Promise<DayTally[]> {
+  const { rows } = await sql<DayTally>`
+    select day, category, grader, min(judge_model) as judge, min(rubric_version) as rubric_version,
+      count(*) filter (where outcome = 'pass')::int as passed, count(*) filter (where outcome = 'fail')::int as failed,
+      count(*) filter (where outcome = 'unscored')::int as unscored
+    from online_result where ${during(span)} and sampled and outcome != 'skipped'
+    group by day, category, grader order by day, min(judged_at)`.execute(db);
+  return rows;
+}
+
+export async function criterionFailures(db: Database, span: Span, criteria: string[]): Promise<CriterionFailures[]> {
+  const { rows } = await sql<CriterionFailures>`
+    select day, category, criterion, count(*)::int from online_result, unnest(failed) criterion
+    where ${during(span)} and outcome = 'fail' and criterion = any(${criteria}) group by 1, 2, 3 order by 1`.execute(
+    db,
+  );
+  return rows;
+}
+
+export function latestResult(db: Database, suite: string, conversationId: string): Promise<OnlineResult | undefined> {
+  const results = db
+    .selectFrom('onlineResult')
+    .selectAll()
+    .where('suite', '=', suite)
+    .where('conversationId', '=', conversationId);
+  return results.orderBy(sql`outcome = 'fail'`, 'desc').orderBy('day', 'desc').limit(1).executeTakeFirst();
+}
+
+export async function lastRunDay(db: Database, suite: string): Promise<string | undefined> {
+  const days = db.selectFrom('onlineDay').select('day').where('suite', '=', suite).where('traffic', 'is not', null);
+  return (await days.orderBy('day', 'desc').limit(1).executeTakeFirst())?.day;
+}

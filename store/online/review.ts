@@ -1,0 +1,180 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { Case } from '../../evals/case.ts';
+import type { SuiteConfig } from '../../evals/config.ts';
+import type { Weights } from '../../evals/online/signals.ts';
+import type { Conversation } from '../../models/conversation.ts';
+import type { Message } from '../../models/message.ts';
+import { audit } from '../audit.ts';
+import type { Database } from '../database.ts';
+import { placeOf } from '../draws.ts';
+import { weightOf } from '../signals.ts';
+import type { OnlineResult } from './results.ts';
+
+/** How many of the latest conversations a first golden set is drafted from. */
+const DRAFTED_FROM = 20_000;
+
+/** A conversation in a list, with what points at it. */
+export interface Listed {
+  id: string;
+  at: Date;
+  category: string | null;
+  outcome: OnlineResult['outcome'] | null;
+  failed: string[] | null;
+  signals: string[];
+  /** It failed in a must-pass category, or on a criterion that alerts. */
+  urgent: boolean;
+  messages: Message[];
+}
+
+export interface Listing {
+  total: number;
+  conversations: Listed[];
+}
+
+function urgentIn({ gate, online }: SuiteConfig): RawBuilder<boolean> {
+  return sql`(r.outcome = 'fail' and (r.category = any(${Object.keys(gate.must_pass)}) or r.failed && ${online.alert_criteria}::text[]))`;
+}
+
+/** `chosen` gives an `id` and a `rank` for each, and the lowest ranks come first. Text is read for one page alone. */
+async function listing(
+  db: Database,
+  config: SuiteConfig,
+  chosen: RawBuilder<unknown>,
+  limit: number,
+): Promise<Listing> {
+  const { suite } = config;
+  const { rows } = await sql<Listed & { total: number }>`
+    select page.total, c.id, c.at, coalesce(r.category, c.category) as category, r.outcome, r.failed, c.messages,
+      coalesce(${urgentIn(config)}, false) as urgent,
+      array(select name from signal s where s.suite = c.suite and s.conversation_id = c.id order by name) as signals
+    from (select id, rank, count(*) over ()::int as total from (${chosen}) chosen order by rank, id limit ${limit}) page
+    join conversation c on c.suite = ${suite} and c.id = page.id
+    left join lateral (
+      select * from online_result r where r.suite = c.suite and r.conversation_id = c.id order by outcome = 'fail' desc, day desc limit 1
+    ) r on true
+    order by page.rank, page.id`.execute(db);
+  return { total: rows[0]?.total ?? 0, conversations: rows.map(({ total: _total, ...listed }) => listed) };
+}
+
+const unread = (suite: string, id: RawBuilder<unknown>): RawBuilder<boolean> =>
+  sql`not exists (select from review where review.suite = ${suite} and review.conversation_id = ${id})`;
+
+/** What failed or was voted down since a time. An urgent failure stays until someone has read it. */
+export function reviewQueue(
+  db: Database,
+  config: SuiteConfig,
+  weights: Weights,
+  since: Date,
+  limit: number,
+): Promise<Listing> {
+  const { suite } = config;
+  return listing(
+    db,
+    config,
+    sql`
+      with pointers as (
+        select conversation_id as id, ${urgentIn(config)} as urgent, ${weights.failure}::float8 as weight, true as queues, as_of as at
+        from online_result r where suite = ${suite} and outcome = 'fail' and (judged_at >= ${since} or ${urgentIn(config)})
+        union all
+        select conversation_id, false, ${weightOf(weights)}, ${weightOf(weights)} >= ${weights.queued}, at
+        from signal s where suite = ${suite} and at >= ${since}
+      )
+      select id, row_number() over (order by bool_or(urgent) desc, sum(weight) desc, min(at) desc) as rank
+      from pointers p group by id
+      having bool_or(queues) and ${unread(suite, sql`p.id`)} and exists (select from conversation c where c.suite = ${suite} and c.id = p.id)`,
+    limit,
+  );
+}
+
+/** Conversations at random, with the categories taking turns. */
+export function draftQueue(db: Database, config: SuiteConfig, since: Date, limit: number): Promise<Listing> {
+  const { suite } = config;
+  return listing(
+    db,
+    config,
+    sql`
+      select id, rank from (
+        select c.id, ${placeOf(suite, sql`c.category`)} as rank from (
+          select id, category from conversation where suite = ${suite} and at >= ${since} and fault is null order by at desc limit ${DRAFTED_FROM}
+        ) c
+      ) ranked where ${unread(suite, sql`ranked.id`)}`,
+    limit,
+  );
+}
+
+/** Those of one day that were judged, or that have a signal. Failures come first. `plain` is the category's plain name. */
+export function conversationsOn(
+  db: Database,
+  config: SuiteConfig,
+  {
+    day,
+    from,
+    to,
+    category,
+    plain,
+    signal,
+  }: { day: string; from: number; to: number; category?: string; plain?: string; signal?: string },
+  limit: number,
+): Promise<Listing> {
+  const { suite } = config;
+  const chosen = signal
+    ? sql`
+      select c.id, 0 as rank from conversation c join signal s on s.suite = c.suite and s.conversation_id = c.id
+      where c.suite = ${suite} and s.name = ${signal} and c.at between ${new Date(from)} and ${new Date(to)} and ${plain ? sql`c.category = ${plain}` : sql`true`}`
+    : sql`
+      select c.id, (outcome != 'fail')::int as rank from online_result r join conversation c on c.suite = r.suite and c.id = r.conversation_id
+      where r.suite = ${suite} and day = ${day} and sampled and ${category ? sql`r.category = ${category}` : sql`true`}`;
+  return listing(db, config, chosen, limit);
+}
+
+export interface Review {
+  by: string;
+  at: Date;
+  golden: Case | null;
+}
+
+export function findReview(db: Database, suite: string, id: string): Promise<Review | undefined> {
+  return db
+    .selectFrom('review')
+    .select(['by', 'at', 'golden'])
+    .where('suite', '=', suite)
+    .where('conversationId', '=', id)
+    .executeTakeFirst();
+}
+
+/** With no case, it is dismissed. A dismissal can be thought better of, and a case is never replaced. Returns whether it was saved. */
+export function saveReview(
+  db: Database,
+  { suite, id, user }: Conversation,
+  by: string,
+  golden?: Case,
+): Promise<boolean> {
+  return db.transaction().execute(async (tx) => {
+    const review = { by, golden: golden && JSON.stringify(golden), at: new Date() };
+    const saved = await tx
+      .insertInto('review')
+      .values({ suite, conversationId: id, userHash: user, ...review })
+      .onConflict((conflict) =>
+        conflict.columns(['suite', 'conversationId']).doUpdateSet(review).where('review.golden', 'is', null),
+      )
+      .returning('by')
+      .executeTakeFirst();
+    if (saved)
+      await audit(tx, by, golden ? 'review.confirm' : 'review.dismiss', suite, { conversation: id, case: golden?.id });
+    return saved !== undefined;
+  });
+}
+
+/** Those that no applied version of the suite has held, oldest first. */
+export async function confirmedCases(db: Database, suite: string): Promise<Case[]> {
+  const { rows } = await sql<{ golden: Case }>`
+    select golden from review where suite = ${suite} and golden is not null order by at`.execute(db);
+  const arrived = await db
+    .selectFrom('caseArrival')
+    .select('id')
+    .where('suite', '=', suite)
+    .where('id', '=', sql<string>`any(${rows.map(({ golden }) => golden.id)})`)
+    .execute();
+  const known = new Set(arrived.map(({ id }) => id));
+  return rows.flatMap(({ golden }) => (known.has(golden.id) ? [] : golden));
+}

@@ -1,0 +1,68 @@
+import { sql } from 'kysely';
+import type { Due, Routines } from '../../evals/online/due.ts';
+import type { BaselineRecord, CalibrationRecord, RecheckRecord } from '../../evals/online/health.ts';
+import type { Arrival } from '../../evals/review/growth.ts';
+import type { Database } from '../database.ts';
+
+export async function loadRoutines(db: Database): Promise<Routines[]> {
+  const { rows } = await sql<Routines>`
+    select config, version_id, created_at,
+      (select coalesce(json_object_agg(r.name, period), '{}') from routine r where r.suite = suite.name) as started,
+      array(select day::text from online_day d where d.suite = suite.name and complete order by day desc limit 14) as complete_days,
+      (select content ->> 'versionId' from health h where h.suite = suite.name and kind = 'baseline' order by seen_at desc limit 1) as baseline_on
+    from suite join suite_version on suite_version.id = version_id order by name`.execute(db);
+  return rows;
+}
+
+export async function markStarted(db: Database, { suite, routine, period }: Due): Promise<void> {
+  await db
+    .insertInto('routine')
+    .values({ suite, name: routine, period })
+    .onConflict((conflict) => conflict.columns(['suite', 'name']).doUpdateSet({ period }))
+    .execute();
+}
+
+interface Health {
+  calibration: CalibrationRecord;
+  baseline: BaselineRecord;
+  recheck: RecheckRecord;
+  note: { lines: string[] };
+}
+
+/** `at` is when its key was first seen. */
+export type Recorded<Kind extends keyof Health> = Health[Kind] & { key: string; at: Date };
+
+export async function saveHealth<Kind extends keyof Health>(
+  db: Database,
+  suite: string,
+  kind: Kind,
+  key: string,
+  record: Health[Kind],
+): Promise<void> {
+  const content = JSON.stringify(record);
+  await db
+    .insertInto('health')
+    .values({ suite, kind, key, content })
+    .onConflict((conflict) =>
+      conflict.columns(['suite', 'kind', 'key']).doUpdateSet({ content, seenAt: sql`clock_timestamp()` }),
+    )
+    .execute();
+}
+
+export async function latestHealth<Kind extends keyof Health>(
+  db: Database,
+  suite: string,
+  kind: Kind,
+): Promise<Recorded<Kind> | undefined> {
+  const records = db
+    .selectFrom('health')
+    .select(['key', 'content', 'at'])
+    .where('suite', '=', suite)
+    .where('kind', '=', kind);
+  const row = await records.orderBy('seenAt', 'desc').limit(1).executeTakeFirst();
+  return row && { ...(row.content as Health[Kind]), key: row.key, at: row.at };
+}
+
+export function caseArrivals(db: Database, suite: string): Promise<Arrival[]> {
+  return db.selectFrom('caseArrival').select(['id', 'at', 'founding']).where('suite', '=', suite).execute();
+}

@@ -1,0 +1,74 @@
+import type { Generated } from 'kysely';
+import type { Case } from '../../evals/case.ts';
+import type { AlertKind } from '../../evals/online/alerts.ts';
+import type { Routine } from '../../evals/online/due.ts';
+import type { DayRun } from '../../evals/online/report.ts';
+import type { Label, Population, Purpose } from '../../evals/review/audit.ts';
+import type { Json } from '../tables.ts';
+
+export interface OnlineTables {
+  routine: { suite: string; name: Routine; period: string };
+  onlineDay: {
+    suite: string;
+    day: string;
+    complete: Generated<boolean>;
+    conversations: Generated<number>;
+    errors: Generated<number>;
+    traffic: Json<DayRun['traffic'] | null>;
+    signals: Json<DayRun['signals']>;
+    unscoredBecause: Json<string[]>;
+    calls: Generated<number>;
+    usd: Generated<number | null>;
+  };
+  onlineResult: {
+    suite: string;
+    day: string;
+    conversationId: string;
+    traceId: string | null;
+    category: string;
+    sampled: boolean;
+    /** `skipped`: it holds no answer to judge. */
+    outcome: Generated<Label | 'skipped' | 'unscored'>;
+    grader: string | null;
+    judgeModel: string | null;
+    rubricVersion: string | null;
+    failed: string[] | null;
+    reasons: Json<string[] | null>;
+    /** When the conversation had last been heard from, as it was judged. */
+    asOf: Date | null;
+    judgedAt: Date | null;
+  };
+  alert: {
+    id: Generated<number>;
+    suite: string;
+    kind: AlertKind;
+    category: string | null;
+    subject: string | null;
+    text: string;
+    evidence: Json<object>;
+    openedOn: string;
+    openedAt: Generated<Date>;
+    closedAt: Date | null;
+    closedBecause: string | null;
+  };
+  review: {
+    suite: string;
+    conversationId: string;
+    userHash: string | null;
+    golden: Json<Case | null>;
+    by: string;
+    at: Generated<Date>;
+  };
+  caseArrival: { suite: string; id: string; founding: boolean; at: Generated<Date> };
+  labelRound: { id: Generated<number>; suite: string; purpose: Purpose; day: string; population: Json<Population> };
+  labelTask: { roundId: number; position: number; conversationId: string; category: string; judged: Label };
+  label: { roundId: number; position: number; by: string; label: Label; at: Generated<Date> };
+  health: {
+    suite: string;
+    kind: string;
+    key: string;
+    content: Json<object>;
+    at: Generated<Date>;
+    seenAt: Generated<Date>;
+  };
+}
