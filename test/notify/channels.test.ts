@@ -27,7 +27,7 @@ test.for([
   [{}, '/rollouts/r1', 'rollout report r1'],
   [{ rolloutId: null, kind: 'reminder', text: 'old-2026-06 has 30 days left.' }, '/models', 'models'],
   [{ rolloutId: null, kind: 'alert', text: 'A different model answered.' }, '/models', 'models'],
-  [{ rolloutId: null, kind: 'test' }, '/api/notices', 'notices'],
+  [{ rolloutId: null, kind: 'test' }, '/', 'notices'],
 ] as const)('%j links to %s', ([changes, path, command]) => {
   expect(message(changes)).toMatchObject({ link: PUBLIC_URL + path, command: `changeover ${command}` });
 });
