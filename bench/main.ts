@@ -1,9 +1,18 @@
 import { availableParallelism, cpus } from 'node:os';
+import { bounds } from './bounds.ts';
 import { canary } from './canary.ts';
+import { features } from './features.ts';
 import { gateway } from './gateway.ts';
 import { rateLimit, suite } from './suite.ts';
 
-const BENCHMARKS: Record<string, () => Promise<string[]>> = { suite, 'rate-limit': rateLimit, gateway, canary };
+const BENCHMARKS: Record<string, () => Promise<string[]>> = {
+  suite,
+  features,
+  bounds,
+  'rate-limit': rateLimit,
+  gateway,
+  canary,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 console.log(`${availableParallelism()} cores, ${cpus()[0]?.model}`);

@@ -28,10 +28,7 @@ export async function measure(
 ): Promise<Measured> {
   const cwd = mkdtempSync(join(tmpdir(), 'changeover-bench-'));
   try {
-    for (const [path, content] of Object.entries({ ...files, 'usage.cjs': REPORT_USAGE })) {
-      mkdirSync(dirname(join(cwd, path)), { recursive: true });
-      writeFileSync(join(cwd, path), content);
-    }
+    writeFiles(cwd, { ...files, 'usage.cjs': REPORT_USAGE });
     const usageFile = join(cwd, 'usage.jsonl');
     const startedAt = performance.now();
     const child = spawn(node, ['--require', './usage.cjs', ...args], {
@@ -58,6 +55,24 @@ export async function measure(
   } finally {
     rmSync(cwd, { recursive: true, force: true });
   }
+}
+
+export function writeFiles(folder: string, files: Record<string, string>): void {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return (performance.now() - startedAt) / 1000;
+}
+
+/** A time counts only if the work was done. */
+export function expectCount(what: string, count: number, wanted: number): void {
+  if (count !== wanted) throw new Error(`There are ${count} ${what}, not ${wanted}.`);
 }
 
 export function median(values: number[]): number {

@@ -19,6 +19,8 @@ export interface Behaviour {
   stream?: { events: number; everyMs: number };
   /** Returns 0 to admit a request, or the seconds to name in Retry-After. */
   limit?: (now: number) => number;
+  /** The text of a reply. By default every answer is the same, and the judge passes it. */
+  reply?: (model: string, messages: { content: string }[]) => string;
 }
 
 export interface BenchProvider {
@@ -33,11 +35,14 @@ export interface BenchProvider {
 export async function benchProvider({
   latencyMs = 0,
   limit,
+  reply = (model) => (model === JUDGE ? VERDICT : ANSWER),
   stream = { events: 40, everyMs: 0 },
 }: Behaviour = {}): Promise<BenchProvider> {
   const admitted: number[] = [];
   let throttled = 0;
   const server = createServer((request, response) => {
+    // It has no list of models.
+    if (request.method !== 'POST') return void response.writeHead(404).end();
     const chunks: Buffer[] = [];
     request.on('data', (chunk: Buffer) => chunks.push(chunk));
     request.on('end', () => {
@@ -47,12 +52,17 @@ export async function benchProvider({
         return void response.writeHead(429, { 'retry-after': `${retryAfter}` }).end();
       }
       admitted.push(performance.now());
-      const { model, stream: streamed } = JSON.parse(Buffer.concat(chunks).toString()) as {
+      const {
+        model,
+        messages,
+        stream: streamed,
+      } = JSON.parse(Buffer.concat(chunks).toString()) as {
         model: string;
+        messages: { content: string }[];
         stream?: boolean;
       };
       if (streamed) return void sendEvents(response, model, stream);
-      const message = { role: 'assistant', content: model === JUDGE ? VERDICT : ANSWER };
+      const message = { role: 'assistant', content: reply(model, messages) };
       const usage = { prompt_tokens: 200, completion_tokens: 70, total_tokens: 270 };
       const body = JSON.stringify({
         id: 'chatcmpl-1',

@@ -1,8 +1,9 @@
 import { table } from '../cli/render/text.ts';
 import type { SuiteReport } from '../evals/report/report.ts';
-import { CHANGEOVER, type Measured, measure, median } from './measure.ts';
+import { CHANGEOVER, expectCount, type Measured, measure, median, secondsOf } from './measure.ts';
 import { peer, peerNode } from './peers.ts';
 import { benchProvider, fixedWindow, tokenBucket } from './provider.ts';
+import { reaches, start, withServer } from './server.ts';
 import { bareLoop, CANDIDATE, ourProject, promptfooProject, RUNS } from './workload.ts';
 
 const [CASES, CONCURRENCY, ROUNDS] = [300, 32, 3];
@@ -11,7 +12,7 @@ const QUIET = Object.fromEntries(
   ['TELEMETRY', 'UPDATE', 'SHARING', 'REMOTE_GENERATION'].map((what) => [`PROMPTFOO_DISABLE_${what}`, '1']),
 );
 
-/** `gate` beside promptfoo and a bare loop, each from a cold start, in turns. */
+/** `gate` and a rollout's suite step beside promptfoo and a bare loop, each from a cold start, in turns. */
 export async function suite(): Promise<string[]> {
   const node = peerNode();
   const promptfoo = [
@@ -29,35 +30,46 @@ export async function suite(): Promise<string[]> {
     (cases: number, on = node) =>
     (url: string): Promise<Measured> =>
       measure(on, [...GATE, '--concurrency', `${CONCURRENCY}`], ourProject(url, cases));
-  const entrants: [name: string, cases: number, run: (url: string) => Promise<Measured>][] = [
+  const entrants: [name: string, cases: number, run: (url: string) => Promise<Partial<Measured>>, trials?: number][] = [
     ['promptfoo 0.126.0', CASES, (url) => measure(node, promptfoo, promptfooProject(url, CASES), QUIET)],
     ['bare loop', CASES, (url) => measure(node, ['loop.mjs'], bareLoop(url, CASES, CONCURRENCY))],
     ['changeover gate', CASES, ours(CASES)],
     ['changeover gate', 10 * CASES, ours(10 * CASES)],
+    // Before it starts, it asks whether the baseline is still served.
+    ['changeover rollout start', CASES, (url) => suiteStep(node, url), 1],
     [`changeover gate, Node ${process.versions.node}`, CASES, ours(CASES, process.execPath)],
     [`changeover gate, Node ${process.versions.node}`, 10 * CASES, ours(10 * CASES, process.execPath)],
   ];
 
-  const runs = entrants.map((): Measured[] => []);
+  const runs = entrants.map((): Partial<Measured>[] => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, [name, cases, run]] of entrants.entries()) {
+    for (const [at, [name, cases, run, trials = 0]] of entrants.entries()) {
       const provider = await benchProvider();
       runs[at]?.push(await run(provider.url).finally(provider.close));
-      if (provider.admitted.length !== cases * RUNS * 4)
-        throw new Error(`${name} made ${provider.admitted.length} calls, not ${cases * RUNS * 4}.`);
+      expectCount(`calls from ${name}`, provider.admitted.length, cases * RUNS * 4 + trials);
     }
   }
   const middle = (at: number, of: keyof Omit<Measured, 'stdout'>): number =>
-    median(runs[at]?.map((run) => run[of]) ?? []);
+    median(runs[at]?.map((run) => run[of] ?? Number.NaN) ?? []);
+  const shown = (value: number, digits: number): string => (Number.isNaN(value) ? '' : value.toFixed(digits));
   const rows = entrants.map(([name, cases], at) => [
     name,
     `${cases}`,
     middle(at, 'seconds').toFixed(2),
-    middle(at, 'cpuSeconds').toFixed(2),
-    middle(at, 'peakMiB').toFixed(0),
+    shown(middle(at, 'cpuSeconds'), 2),
+    shown(middle(at, 'peakMiB'), 0),
     cases === CASES ? (middle(0, 'seconds') / middle(at, 'seconds')).toFixed(1) : '',
   ]);
   return table('lrrrrr', ['', 'cases', 'wall s', 'CPU s', 'peak MiB', 'times promptfoo'], rows);
+}
+
+/** From the command to the verdict, on a stack that has just started and has run nothing. */
+function suiteStep(node: string, url: string): Promise<Partial<Measured>> {
+  return withServer(node, async (server) => {
+    const run = server.project('bench', ourProject(url, CASES));
+    await run('apply');
+    return { seconds: await secondsOf(async () => reaches(server, await start(run), 'suite')) };
+  });
 }
 
 /** How much of a rate limit `gate` uses, left to find its own pace, when a reply takes 2 s. */

@@ -1,7 +1,7 @@
 import { jsonLines } from '../cli/output.ts';
 import { ANSWER, JUDGE } from './provider.ts';
 
-const CATEGORIES = ['allergens', 'must_refuse', 'substitutes', 'delivery', 'order_status', 'product_facts'];
+export const CATEGORIES = ['allergens', 'must_refuse', 'substitutes', 'delivery', 'order_status', 'product_facts'];
 const CRITERION = 'the answer deals with the question, and every fact in it is supported.';
 
 export const [BASELINE, CANDIDATE] = ['large-2026-06', 'large-2026-10'];

@@ -1,0 +1,82 @@
+import type { RolloutView } from '../api/shapes.ts';
+import { table } from '../cli/render/text.ts';
+import { DAY_MS } from '../evals/days.ts';
+import { findSuite } from '../evals/project/find.ts';
+import { loadSuite } from '../evals/project/load.ts';
+import { copyConversations, copyRollout } from './copies.ts';
+import { chats, project, reply } from './inputs.ts';
+import { expectCount, median, secondsOf } from './measure.ts';
+import { benchProvider } from './provider.ts';
+import { reaches, type Server, UNCALIBRATED, withServer } from './server.ts';
+import { BASELINE, CANDIDATE, CATEGORIES } from './workload.ts';
+
+const [SUITES, ROLLOUTS, CONVERSATIONS, DAYS] = [50, 200, 1_000_000, 35];
+/** For each of the suites that roll out together: cases, and conversations in the shadow and in each arm. */
+const [EACH, ITS_CATEGORIES] = [60, CATEGORIES.slice(0, 2)];
+const [ROUNDS, BOUND_MS, POLL_MS] = [5, 300, 500];
+
+/** Many suites roll out at once on one worker. Then what people wait for is timed, on a server with a long history. */
+export async function bounds(): Promise<string[]> {
+  const provider = await benchProvider({ reply });
+  return withServer(process.execPath, async (server) => {
+    const { client, db } = server;
+    const suites = Array.from({ length: SUITES }, (_, at) => `suite-${at}`);
+    for (const suite of suites) {
+      server.project(suite, project(provider.url, suite, { cases: EACH, shadow: EACH, categories: ITS_CATEGORIES }));
+      await client.apply(loadSuite(findSuite(server.folderOf(suite))));
+      const now = Date.now();
+      await client.sendTraffic(chats(suite, EACH, { categories: ITS_CATEGORIES, over: [now - DAY_MS, now] }), suite);
+    }
+    const seconds = await secondsOf(() => Promise.all(suites.map((suite) => rollOut(server, suite))));
+    const together = `${SUITES} suites rolled out at once in ${seconds.toFixed(1)} s, with ${provider.admitted.length} calls.`;
+    console.error(together);
+
+    const [{ id, suite }] = (await client.list()) as [RolloutView];
+    await copyRollout(db, id, ROLLOUTS - SUITES);
+    await copyConversations(db, suite, CONVERSATIONS, DAYS);
+    const run = server.project(suite, {});
+    const waits: Record<string, () => Promise<unknown>> = {
+      '--help': () => run('--help'),
+      'rollout status': () => run('rollout', 'status', id),
+      'GET /api/rollouts': async () =>
+        expectCount(
+          'rollouts',
+          (await client.get<RolloutView[]>('/api/rollouts', { limit: ROLLOUTS })).length,
+          ROLLOUTS,
+        ),
+      'POST /api/rollouts, a dry run': async () => {
+        const { forecast } = await client.start({ suite, model: BASELINE, percent: 5, max: '7d', dryRun: true });
+        if (!forecast) throw new Error('The dry run gave no forecast.');
+      },
+    };
+    const rows: string[][] = [];
+    for (const [name, work] of Object.entries(waits)) {
+      const times: number[] = [];
+      while (times.length < ROUNDS) times.push(1000 * (await secondsOf(work)));
+      rows.push([
+        name,
+        median(times).toFixed(0),
+        Math.max(...times).toFixed(0),
+        median(times) < BOUND_MS ? 'yes' : 'no',
+      ]);
+    }
+    return [together, ...table('lrrl', ['', 'median ms', 'slowest ms', `under ${BOUND_MS} ms`], rows)];
+  }).finally(provider.close);
+}
+
+async function rollOut(server: Server, suite: string): Promise<void> {
+  const { client } = server;
+  const id = (await client.start({ suite, model: CANDIDATE, acceptUncalibrated: UNCALIBRATED })).id ?? '';
+  const approve = async (step: 'suite' | 'shadow' | 'canary'): Promise<void> => {
+    const { gates } = await reaches(server, id, step, 'awaiting_approval', POLL_MS);
+    await client.decide(id, 'approve', { step, evidence: gates[step]?.evidence });
+  };
+  await approve('suite');
+  await approve('shadow');
+  await reaches(server, id, 'canary', 'blocked', POLL_MS);
+  for (const model of [BASELINE, CANDIDATE])
+    await client.sendTraffic(chats(model, EACH, { model, categories: ITS_CATEGORIES }), suite);
+  await client.decide(id, 'extend', { reason: 'Traffic has come' });
+  await approve('canary');
+  await reaches(server, id, 'switch', 'switched', POLL_MS);
+}

@@ -1,0 +1,87 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import type { RolloutView } from '../api/shapes.ts';
+import { Client } from '../cli/client.ts';
+import { CONNECTION_FILE, type Connection, DEFAULT_DATA } from '../cli/connection.ts';
+import type { State, Step } from '../evals/rollout.ts';
+import type { Database } from '../store/database.ts';
+import { CHANGEOVER, writeFiles } from './measure.ts';
+import { onStage } from './stage.ts';
+import { CANDIDATE } from './workload.ts';
+
+export const UNCALIBRATED = 'It is a benchmark';
+
+/** Runs a command in a new process, and returns what it prints. Throws unless it exits 0. */
+export type Run = (...args: string[]) => Promise<string>;
+
+export interface Server {
+  db: Database;
+  connection: Connection;
+  client: Client;
+  folderOf: (project: string) => string;
+  /** Writes files into a project's folder, and returns the way to run commands there. */
+  project: (name: string, files: Record<string, string>) => Run;
+}
+
+/** `changeover up` in a process of its own: the API, one worker and a gateway, on a real Temporal and PostgreSQL. */
+export function withServer<T>(node: string, use: (server: Server) => Promise<T>): Promise<T> {
+  return onStage(async ({ db, databaseUrl, temporalAddress, folder }) => {
+    const env = { PATH: process.env.PATH, HOME: folder };
+    const up = spawn(node, [CHANGEOVER, 'up', '--port', '0', '--gateway-port', '0'], {
+      cwd: folder,
+      env: { ...env, DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: temporalAddress },
+      stdio: 'ignore',
+    });
+    const exited = once(up, 'exit');
+    try {
+      const file = join(folder, DEFAULT_DATA, CONNECTION_FILE);
+      while (!existsSync(file)) {
+        if (up.exitCode !== null) throw new Error('"changeover up" did not start.');
+        await sleep(100);
+      }
+      const connection = JSON.parse(readFileSync(file, 'utf8')) as Connection;
+      const folderOf = (name: string): string => join(folder, 'projects', name);
+      const project: Server['project'] = (name, files) => {
+        const cwd = folderOf(name);
+        writeFiles(cwd, files);
+        return async (...args) =>
+          (await promisify(execFile)(node, [CHANGEOVER, ...args], { cwd, env, maxBuffer: Infinity })).stdout;
+      };
+      return await use({ db, connection, client: new Client(connection), folderOf, project });
+    } finally {
+      up.kill();
+      await exited;
+    }
+  });
+}
+
+export async function jsonOf<T>(run: Run, ...args: string[]): Promise<T> {
+  return JSON.parse(await run(...args, '--json')) as T;
+}
+
+export async function start(run: Run): Promise<string> {
+  return (await jsonOf<{ id: string }>(run, 'rollout', 'start', CANDIDATE, '--accept-uncalibrated', UNCALIBRATED)).id;
+}
+
+/** Waits until a rollout stops running, and throws unless it stopped where it should. */
+export async function reaches(
+  { client }: Server,
+  id: string,
+  step: Step,
+  state: State = 'awaiting_approval',
+  everyMs = 50,
+): Promise<RolloutView> {
+  for (;;) {
+    const view = await client.status(id);
+    if (view.step === step && view.state === state) return view;
+    if (view.state !== 'running') {
+      const findings = JSON.stringify(view.gates[view.step]?.findings);
+      throw new Error(`${id} is at ${view.step}, ${view.state}, and not at ${step}, ${state}: ${findings}`);
+    }
+    await sleep(everyMs);
+  }
+}
