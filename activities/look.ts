@@ -1,5 +1,6 @@
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
+import { pinsOf } from '../evals/pinned-calls.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
 import { type Payer, spendOf } from '../evals/spending.ts';
 import type { Suite } from '../evals/suite.ts';
@@ -8,10 +9,11 @@ import { messageOf } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
 import { saveEvidence } from '../store/evidence.ts';
 import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
-import { addSpend } from '../store/spend.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
+import { withPins } from '../telemetry/calls.ts';
 import { log } from '../telemetry/log.ts';
 import { withHeartbeat } from './heartbeat.ts';
+import { withSpendSaved } from './spend.ts';
 
 /** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
 export interface LookRequest {
@@ -35,6 +37,8 @@ export interface Look extends LookRequest {
   signal: AbortSignal;
   /** Whoever makes paid calls in this look. It begins with the three above. */
   payers: Payer[];
+  /** Dollars that other attempts at this look have spent, on any worker. */
+  spentElsewhere: () => number | null;
   report: (done: number, total: number) => void;
 }
 
@@ -73,19 +77,14 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       };
       const closing = now >= place.until;
       const payers: Payer[] = [baseline, candidate, ...(judge ? [judge] : [])];
-      const measured = await measure({
-        ...request,
+      const pins = { ...pinsOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
+      const given = { ...request, db, rollout, suite, baseline, candidate, judge, closing, signal, payers, report };
+      const measured = await withSpendSaved(
         db,
-        rollout,
-        suite,
-        baseline,
-        candidate,
-        judge,
-        closing,
-        signal,
-        payers,
-        report,
-      }).finally(() => addSpend(db, id, place.step, spendOf(suite, payers)));
+        request,
+        () => spendOf(suite, payers),
+        (spentElsewhere) => withPins(pins, () => measure({ ...given, spentElsewhere })),
+      );
 
       const gate = withCaveat(measured.gate, rollout);
       [sofar, unsaved] = [gate, false];

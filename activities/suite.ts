@@ -6,7 +6,7 @@ import type { Measure } from './look.ts';
 
 /** The ledger outlives the rollout, so starting the same release again gives the same verdict and costs nothing. */
 export const measureSuite: Measure = async (look) => {
-  const { db, suite, judge, now, signal, report } = look;
+  const { db, suite, judge, now, signal, report, spentElsewhere } = look;
   const { release } = look.baseline;
   const gone = `${release.model} is no longer served, and this server holds no answer of it to this case.`;
   const baseline = look.rollout.plan.emergency
@@ -15,7 +15,7 @@ export const measureSuite: Measure = async (look) => {
   const candidate = await connect(look.candidate.release, suite.config, { signal });
   look.payers.push(baseline, candidate);
   const contest = await Contest.recall({ suite, judge, baseline, candidate, ledger: storedLedger(db), now });
-  await contest.run({ onProgress: report });
+  await contest.run({ onProgress: report, spentElsewhere });
 
   // Evidence is kept for good, so it holds no text from a case or an answer. That stays in the ledger.
   const gate = contest.report;

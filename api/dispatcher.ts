@@ -16,8 +16,8 @@ export interface Dispatcher extends Routines {
 }
 
 /** The API's only tie to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
-export function startDispatcher(db: Database, { address, namespace, apiKey }: TemporalSettings): Dispatcher {
-  const connection = Connection.lazy({ address, apiKey, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+export function startDispatcher(db: Database, { namespace, ...server }: TemporalSettings): Dispatcher {
+  const connection = Connection.lazy({ ...server, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
   const client = new Client({ connection, namespace });
   const promptly = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
 

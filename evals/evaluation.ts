@@ -1,7 +1,9 @@
 import { isUnscored, type Unscored } from '../models/service.ts';
+import { withPins } from '../telemetry/calls.ts';
 import type { Assistant } from './assistant.ts';
 import { Calibrator } from './calibration.ts';
 import { type Calibration, calibrationGate, type Regraded } from './gates/calibration.ts';
+import { pinsOf } from './pinned-calls.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
 import { type Job, jobsOf, type Runner, runJob } from './runner.ts';
 import { budgetGuard, estimate, type Payer, type Spend, spendOf } from './spending.ts';
@@ -20,6 +22,8 @@ export interface Setup extends Runner {
 export interface Pacing {
   concurrency?: number;
   budget?: number;
+  /** Dollars of the budget that other attempts at this run have spent. Null if that is unknown. */
+  spentElsewhere?: () => number | null;
   /** Told of each result. Returns why the rest need not run, once they need not. */
   settles?: (job: Job) => string | undefined;
   onProgress?: (done: number, total: number) => void;
@@ -85,12 +89,14 @@ export class Evaluation {
   async run({
     concurrency = DEFAULT_CONCURRENCY,
     budget = this.#setup.suite.config.budget,
+    spentElsewhere,
     settles,
     onProgress,
   }: Pacing): Promise<void> {
     const { suite, assistants, judge } = this.#setup;
     const [pending, ungraded] = [this.pending, this.#ungraded];
-    const overBudget = budget === undefined ? undefined : budgetGuard(suite, this.#payers, budget, this.estimate);
+    const overBudget =
+      budget === undefined ? undefined : budgetGuard(suite, this.#payers, budget, this.estimate, spentElsewhere);
     let [done, inFlight] = [0, 0];
     let over = this.jobs.reduce<string | undefined>((reason, job) => settles?.(job) ?? reason, undefined);
 
@@ -127,7 +133,10 @@ export class Evaluation {
   }
 
   async #do(work: Job | Regraded, instead: Unscored | undefined): Promise<void> {
-    if ('run' in work) await runJob(this.#setup, work, instead);
-    else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
+    const { suite, judge } = this.#setup;
+    await withPins(pinsOf(suite, judge?.release, 'run' in work ? work.assistant.release : undefined), async () => {
+      if ('run' in work) await runJob(this.#setup, work, instead);
+      else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
+    });
   }
 }

@@ -1,8 +1,14 @@
 import { z } from 'zod';
+import { InputError } from '../models/errors.ts';
 import { Id } from './case.ts';
 import { Files } from './project/files.ts';
 import { Problems } from './project/problems.ts';
 import { categoryNamed } from './suite.ts';
+
+/** Raise it when a row changes its meaning. A row with no `format`, as people write them, is of the first. */
+const FORMAT = 1;
+
+const Newer = z.object({ format: z.number().gt(FORMAT) });
 
 /** One run of one case. `pass` is null when it is unscored. */
 export const Result = z.object({
@@ -21,9 +27,20 @@ export const Result = z.object({
 });
 export type Result = z.infer<typeof Result>;
 
+/** Every row carries the format, so that the file stays a plain array, and can be filtered or joined with another. */
+export function resultsText(results: Result[]): string {
+  return `[\n${results.map((row) => JSON.stringify({ ...row, format: FORMAT })).join(',\n')}\n]\n`;
+}
+
 export function readResults(file: string, categories: string[]): Result[] {
   const problems = new Problems();
-  const source = problems.parse(z.array(Result), new Files('.', problems).json(file));
+  const written = new Files('.', problems).json(file);
+  const newer = [written?.value].flat().find((row) => Newer.safeParse(row).success);
+  if (newer)
+    throw new InputError(
+      `${file}: a newer Changeover wrote it, in format ${Newer.parse(newer).format}, and this one reads format ${FORMAT}. Upgrade Changeover, or run "changeover eval" again.`,
+    );
+  const source = problems.parse(z.array(Result), written);
   if (!source) throw problems.error();
   for (const result of source.value) result.category = categoryNamed(categories, result.category) ?? result.category;
   const seen = new Set<string>();

@@ -80,6 +80,7 @@ export function budgetGuard(
   payers: Payer[],
   budget: number,
   planned: Spend,
+  spentElsewhere: () => number | null = () => 0,
 ): (inFlight: number) => string | undefined {
   if (planned.unpriced.length > 0) {
     throw new InputError(
@@ -88,8 +89,9 @@ export function budgetGuard(
   }
   return (inFlight) => {
     const { calls, usd } = spendOf(suite, payers);
-    if (usd === null) return 'A reply came with no usage, so the budget cannot be kept.';
-    const reached = usd + (calls > 0 ? (inFlight * usd) / calls : 0) >= budget;
+    const elsewhere = spentElsewhere();
+    if (usd === null || elsewhere === null) return 'A reply came with no usage, so the budget cannot be kept.';
+    const reached = elsewhere + usd + (calls > 0 ? (inFlight * usd) / calls : 0) >= budget;
     return reached ? `The budget of $${budget} is spent. Run it again to go on from here.` : undefined;
   };
 }

@@ -1,3 +1,4 @@
+import { reportCall } from '../telemetry/calls.ts';
 import { explain, type Failure } from './failure.ts';
 import { apiKeyOf, endpointOf, type Release } from './release.ts';
 import { addUsage, type Reply, readCompletion, type Usage } from './reply.ts';
@@ -29,7 +30,12 @@ export class Caller {
   ) {
     this.release = release;
     this.#params = params;
-    this.#service = new Service(endpointOf(release), (body, headers) => this.#read(body, headers), signal);
+    this.#service = new Service(
+      endpointOf(release),
+      (body, headers) => this.#read(body, headers),
+      signal,
+      (result, sentAt) => this.#report(result, sentAt),
+    );
   }
 
   get stopped(): Unscored | undefined {
@@ -77,6 +83,13 @@ export class Caller {
     this.spent.usage = addUsage(this.spent.usage, reply.usage);
     // The name that Azure echoes can lack its version.
     return { ...reply, model: headers.get('x-ms-served-model') ?? reply.model };
+  }
+
+  #report(result: Reply | Failure, sentAt: number): void {
+    const { id, model, provider } = this.release;
+    const outcome = isFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
+    const ms = performance.now() - sentAt;
+    reportCall({ release: id, model, baseUrl: provider.baseUrl, endedAt: Date.now(), ms, ...outcome });
   }
 
   #stop(failure: Failure): Unscored {

@@ -4,32 +4,40 @@ const FIRST_GAP_MS = 2;
 const MEMORY_MS = 60_000;
 /** The pace never falls below this many times what the provider has lately taken. */
 const HEADROOM = 1.1;
+/** How long after its last call a process still counts as one of a provider's callers. */
+const CALLING_MS = 3000;
 
 /**
  * Spaces out the calls to one provider. There is no gap until it first throttles. From then on each call it takes
  * narrows the gap a little and each 429 widens it more, which settles just above its limit, whatever kind that is.
+ * The gap is the provider's, so processes that call it together each leave that gap times their number.
  */
 export class Pace {
   #gap = 0;
+  #callers = 1;
+  #heardAt = -Infinity;
   #lastAt = -Infinity;
   #slowedAt = -Infinity;
-  /** When the recent calls that were not throttled were sent, oldest first. */
-  readonly #taken: number[] = [];
+  /** When the recent calls that were not throttled were sent, oldest first. Each stands for one by every caller. */
+  readonly #taken: { at: number; callers: number }[] = [];
 
   /** Takes the next turn if it has come. Otherwise returns how long to wait before asking again. */
   claim(now: number): number {
     // After a rest, the limit that an earlier run met says nothing.
-    if (now - this.#lastAt > this.#gap + MEMORY_MS) [this.#gap, this.#taken.length] = [0, 0];
-    const due = this.#lastAt + this.#gap;
+    if (now - this.#lastAt > this.#ownGap + MEMORY_MS) {
+      this.#taken.length = 0;
+      if (now - this.#heardAt > MEMORY_MS) this.#gap = 0;
+    }
+    const due = this.#lastAt + this.#ownGap;
     if (now < due) return due - now;
     // A timer fires late, and counting from the due time keeps that from adding up.
-    this.#lastAt = Math.max(due, now - this.#gap);
+    this.#lastAt = Math.max(due, now - this.#ownGap);
     this.#gap *= SPEED_UP;
-    this.#taken.push(now);
-    if (now - (this.#taken[0] ?? now) > 2 * MEMORY_MS)
+    this.#taken.push({ at: now, callers: this.#callers });
+    if (now - (this.#taken[0]?.at ?? now) > 2 * MEMORY_MS)
       this.#taken.splice(
         0,
-        this.#taken.findIndex((at) => now - at < MEMORY_MS),
+        this.#taken.findIndex(({ at }) => now - at < MEMORY_MS),
       );
     return 0;
   }
@@ -40,14 +48,54 @@ export class Pace {
     // A burst is refused all at once. That is one lesson, and learning it from each call would slow down far too much.
     if (sentAt < this.#slowedAt) return;
     this.#slowedAt = now;
+    // Processes with one gap stay in step, so the one that comes last would be refused every time.
+    if (this.#callers > 1) this.#lastAt += this.#gap;
     const [oldest] = this.#taken;
     if (oldest === undefined) return;
-    const widest = (now - oldest) / this.#taken.length / HEADROOM;
+    const taken = this.#taken.reduce((sum, { callers }) => sum + callers, 0);
+    const widest = (now - oldest.at) / taken / HEADROOM;
     this.#gap = Math.min(Math.max(this.#gap * SLOW_DOWN, FIRST_GAP_MS), widest);
+  }
+
+  /** What to tell the other processes, while this one is calling. */
+  report(now: number): number | undefined {
+    return now - this.#lastAt < this.#ownGap + CALLING_MS ? this.#gap : undefined;
+  }
+
+  /** Takes in the others' reports. Averaging brings all to one gap, and never to a wider one than any has needed. */
+  hear(others: number[], now: number): void {
+    const known = [this.report(now) ?? 0, ...others].filter((gap) => gap > 0);
+    this.#callers = others.length + 1;
+    if (!others.some((gap) => gap > 0)) return;
+    this.#gap = known.reduce((sum, gap) => sum + gap) / known.length;
+    this.#heardAt = now;
+  }
+
+  get #ownGap(): number {
+    return this.#gap * this.#callers;
   }
 }
 
 const paces = new Map<string, Pace>();
+
+export interface PaceReport {
+  url: string;
+  gapMs: number;
+}
+
+/** One round of keeping pace with other processes. `exchange` gives them this one's reports, and returns theirs. */
+export async function sharePaces(exchange: (own: PaceReport[]) => Promise<PaceReport[]>): Promise<void> {
+  const others = await exchange(
+    [...paces].flatMap(([url, pace]) => {
+      const gapMs = pace.report(performance.now());
+      return gapMs === undefined ? [] : [{ url, gapMs }];
+    }),
+  );
+  for (const url of new Set([...paces.keys(), ...others.map((other) => other.url)])) {
+    const gaps = others.filter((other) => other.url === url).map(({ gapMs }) => gapMs);
+    paceAt(url).hear(gaps, performance.now());
+  }
+}
 
 /** Models at one URL may share a limit, and calls that are paced apart collide on it. */
 export function paceAt(url: string): Pace {

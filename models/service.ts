@@ -31,6 +31,9 @@ export function isFailure(value: object): value is Failure {
 /** Throws if the body is not what was asked for. */
 export type Read<T> = (body: unknown, headers: Headers) => T;
 
+/** Told of each request, once it has ended. `sentAt` is by `performance.now`. */
+export type Watch<T> = (result: T | Failure, sentAt: number) => void;
+
 /** One URL that answers JSON with JSON, for the length of one run. It is paced, and tried again where that can help. */
 export class Service<T extends object> {
   /** Once set, nothing more is sent. */
@@ -39,10 +42,12 @@ export class Service<T extends object> {
   readonly #url: string;
   readonly #read: Read<T>;
   readonly #signal: AbortSignal | undefined;
+  readonly #watch: Watch<T> | undefined;
   readonly #pace: Pace;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor({ url, headers }: Endpoint, read: Read<T>, signal?: AbortSignal) {
+  constructor({ url, headers }: Endpoint, read: Read<T>, signal?: AbortSignal, watch?: Watch<T>) {
+    this.#watch = watch;
     this.#url = url;
     this.#pace = paceAt(url);
     this.#read = read;
@@ -69,6 +74,7 @@ export class Service<T extends object> {
       const sentAt = performance.now();
       const result = await this.#post(body);
       this.#signal?.throwIfAborted();
+      this.#watch?.(result, sentAt);
       if (!isFailure(result)) return result;
 
       if (result.kind === 'throttled') this.#pace.throttled(sentAt, performance.now());

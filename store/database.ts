@@ -36,6 +36,18 @@ export function isDataError(error: unknown): boolean {
   return error instanceof pg.DatabaseError && /^(22|23|54)/.test(error.code ?? '');
 }
 
+export class NewerDatabase extends Error {}
+
+/** Throws if a later version has migrated the database: this one could misread it, or write what that one cannot read. */
+export async function requireKnownSchema(db: Database): Promise<void> {
+  const { rows } = await sql<{ name: string }>`select name from kysely_migration order by name`.execute(db);
+  const unknown = rows.map(({ name }) => name).filter((name) => !(name in MIGRATIONS));
+  if (unknown.length > 0)
+    throw new NewerDatabase(
+      `The database is from a newer Changeover: this version does not know its migration ${unknown.join(', ')}. Upgrade Changeover, or restore a backup from before the upgrade.`,
+    );
+}
+
 /** Brings the schema up to date, and returns the migrations that ran. Safe to run from several processes at once. */
 export async function migrate(db: Database): Promise<string[]> {
   const migrations = Object.fromEntries(
@@ -50,6 +62,10 @@ export async function migrate(db: Database): Promise<string[]> {
   );
   const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
   const { error, results = [] } = await migrator.migrateToLatest();
-  if (error) throw error;
+  if (error) {
+    // Kysely refuses a newer database too, and calls it corrupted.
+    const cause = await requireKnownSchema(db).catch((refusal: unknown) => refusal);
+    throw cause instanceof NewerDatabase ? cause : error;
+  }
   return results.map(({ migrationName }) => migrationName);
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import { controlActivities } from '../activities/control.ts';
@@ -7,8 +8,10 @@ import { Guardrails } from '../activities/guardrails.ts';
 import { onlineActivities, routineActivities } from '../activities/online/index.ts';
 import { retirementActivities } from '../activities/retirement.ts';
 import { messageOf } from '../models/errors.ts';
+import { sharePaces } from '../models/pace.ts';
 import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
+import { exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
@@ -26,6 +29,7 @@ Runtime.install({
 });
 
 const GUARDRAILS_EVERY_MS = 5000;
+const PACES_EVERY_MS = 1000;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if it stopped by itself. */
@@ -35,10 +39,10 @@ export interface RunningWorker {
 
 export async function startWorker(
   db: Database,
-  { address, namespace, apiKey }: TemporalSettings,
+  { namespace, ...server }: TemporalSettings,
   workflowBundle: WorkflowBundleOption = { codePath: fileURLToPath(new URL('workflows.bundle.js', import.meta.url)) },
 ): Promise<RunningWorker> {
-  const connection = await NativeConnection.connect({ address, apiKey });
+  const connection = await NativeConnection.connect(server);
   const workers = await Promise.all([
     Worker.create({
       connection,
@@ -59,12 +63,17 @@ export async function startWorker(
   ]);
   const guardrails = new Guardrails(db);
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
+  const name = randomUUID();
+  const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, () =>
+    sharePaces((own) => exchangePaces(db, name, own)),
+  );
+  await pacing.now();
   const runs = workers.map((worker) => worker.run());
   return {
     done: Promise.all(runs),
     async stop() {
       for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-      await Promise.allSettled([...runs, guarding.stop()]);
+      await Promise.allSettled([...runs, guarding.stop(), pacing.stop()]);
       await connection.close();
     },
   };

@@ -4,7 +4,7 @@ import { type Counts, commonReasons, countsOf, groupBy } from '../../evals/gates
 import { isHeldOut } from '../../evals/held-out.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import type { Result } from '../../evals/results.ts';
+import { type Result, resultsText } from '../../evals/results.ts';
 import { resultsOf } from '../../evals/runner.ts';
 import { assistantRelease, sliceOf } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
@@ -44,7 +44,7 @@ export async function evaluate(options: PaidOptions & { model?: string; out: str
   const rows = results.map((result) =>
     result.pass === false && hidden(result) ? { ...result, reasons: undefined, failed: undefined } : result,
   );
-  writeFileSync(options.out, `[\n${rows.map((row) => JSON.stringify(row)).join(',\n')}\n]\n`);
+  writeFileSync(options.out, resultsText(rows));
 
   const counts = (own: Result[]): Counts => countsOf(own.map(({ pass }) => pass));
   const categories = [...groupBy(results, ({ category }) => category)].map(

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from '../../models/errors.ts';
 import type { Address } from '../../runtime/listen.ts';
-import { type Database, migrate, openDatabase } from '../../store/database.ts';
+import { type Database, migrate, NewerDatabase, openDatabase } from '../../store/database.ts';
 import { temporalSettings } from '../../temporal-config/connection.ts';
 import { aborted, interruption, type Output, say } from '../output.ts';
 
@@ -81,6 +81,7 @@ function databaseUrl(): string {
 
 function migrated(db: Database): Promise<string[]> {
   return migrate(db).catch((error: unknown) => {
+    if (error instanceof NewerDatabase) throw new InputError(error.message);
     throw new InputError(`Cannot prepare the database: ${messageOf(error)}. Check DATABASE_URL.`);
   });
 }

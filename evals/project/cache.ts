@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
 import type { Ledger } from '../ledger.ts';
 
@@ -30,7 +31,9 @@ interface Scope {
 
 /** A ledger in the project's folder: a file for each scope, with a line written as each result arrives. */
 export function fileLedger(root: string): Ledger {
-  const folder = join(root, '.changeover', 'cache', `v${FORMAT}`);
+  const cache = join(root, '.changeover', 'cache');
+  refuseNewer(cache);
+  const folder = join(cache, `v${FORMAT}`);
   const pathOf = (name: string): string => join(folder, `${name}.jsonl`);
   const scopes = new Map<string, Scope>();
   const scopeOf = (name: string): Scope => {
@@ -59,6 +62,17 @@ export function fileLedger(root: string): Ledger {
       return value;
     },
   };
+}
+
+/** Starting afresh beside it would pay for every call again, and could give another verdict. */
+function refuseNewer(cache: string): void {
+  const newer = (existsSync(cache) ? readdirSync(cache) : []).find(
+    (name) => Number(/^v(\d+)$/.exec(name)?.[1]) > FORMAT,
+  );
+  if (newer)
+    throw new InputError(
+      `${join(cache, newer)}: a newer Changeover wrote it, and this one reads v${FORMAT}. Upgrade Changeover, delete that folder, or pass --no-cache.`,
+    );
 }
 
 function readLines(path: string): Map<string, string> {

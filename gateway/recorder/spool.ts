@@ -7,6 +7,10 @@ import { parseJson } from '../../models/message.ts';
 import { writeWhole } from '../../runtime/files.ts';
 import type { StoredLink } from '../../store/links.ts';
 import type { Loss } from '../../store/traffic.ts';
+import { log } from '../../telemetry/log.ts';
+
+/** Raise it when a batch changes shape. */
+const FORMAT = 1;
 
 /** What is written to the database in one go. All of it is redacted. */
 export interface Batch {
@@ -33,7 +37,7 @@ export class Spool {
 
   /** Returns false if there is no room, under the limit or on the disk. */
   async add(batch: Batch): Promise<boolean> {
-    const text = JSON.stringify(batch);
+    const text = JSON.stringify({ format: FORMAT, ...batch });
     const size = Buffer.byteLength(text);
     if (batch.conversations.length > 0 && this.#bytes + size > this.#limit) return false;
     const file = join(this.#folder, `${Date.now()}-${randomUUID()}.json`);
@@ -48,9 +52,12 @@ export class Spool {
     for (const [file, size] of this.#files) {
       if (until()) return;
       // Another gateway with the same folder may have taken it.
-      const batch = parseJson(await readFile(file, 'utf8').catch(() => '')) as Batch | undefined;
-      if (batch) await store(batch);
-      await rm(file, { force: true });
+      const batch = parseJson(await readFile(file, 'utf8').catch(() => '')) as (Batch & { format: number }) | undefined;
+      if (batch && batch.format > FORMAT) log.warn({ file }, 'left a spool file for the newer gateway that wrote it');
+      else {
+        if (batch) await store(batch);
+        await rm(file, { force: true });
+      }
       this.#files.delete(file);
       this.#bytes -= size;
     }

@@ -5,9 +5,8 @@ import { merge } from '../../models/merge.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 import { repeat } from '../../runtime/repeat.ts';
 import { saveConversations } from '../../store/conversations.ts';
-import { isDataError, openDatabase } from '../../store/database.ts';
+import { isDataError, openDatabase, requireKnownSchema } from '../../store/database.ts';
 import { saveLinks } from '../../store/links.ts';
-import { servingVersion } from '../../store/serving.ts';
 import { countLosses, type Loss } from '../../store/traffic.ts';
 import { conversationIn, type Exchange } from './exchange.ts';
 import type { RecorderOptions, ToThread } from './recorder.ts';
@@ -56,6 +55,8 @@ function take(exchanges: Exchange[], bytes: number): void {
 
 async function store(batch: Batch): Promise<void> {
   const { conversations, links } = batch;
+  // A newer database counts as away, so conversations wait in the spool for the gateway's own upgrade.
+  await requireKnownSchema(db);
   try {
     await saveLinks(db, links);
     await saveConversations(db, conversations, merge);
@@ -84,7 +85,7 @@ const flushing = repeat('store conversations', FLUSH_MS, async () => {
 });
 
 const draining = repeat('reach the database', DRAIN_MS, async () => {
-  if (away) await servingVersion(db);
+  if (away) await requireKnownSchema(db);
   away = false;
   const counted = [...losses.values()];
   losses.clear();

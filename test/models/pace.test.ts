@@ -57,3 +57,48 @@ test('a burst that is refused all at once slows down little more than one refusa
   expect(waitAfter(1)).toBeGreaterThan(0);
   expect(waitAfter(60)).toBeLessThan(waitAfter(1) + 2);
 });
+
+test('a process that was never throttled takes its share of the pace that another has learnt', () => {
+  const [first, second] = [new Pace(), new Pace()];
+  for (const now of [0, 1000]) first.claim(now);
+  first.throttled(1000, 1001);
+  const gap = first.report(1001) as number;
+  expect(second.report(1001)).toBeUndefined();
+
+  second.hear([gap], 1001);
+  // One that has rested has a turn in hand.
+  expect([second.claim(1002), second.claim(1002)]).toEqual([0, 0]);
+  expect(second.claim(1002)).toBeGreaterThan(0);
+  const alone = first.claim(1000);
+  first.hear([gap], 1002);
+  expect(first.claim(1000)).toBeCloseTo(2 * alone);
+  first.hear([], 1003);
+  expect(first.claim(1000)).toBeCloseTo(alone);
+});
+
+test('four processes that share a limit use it fully and fairly, and are refused little more than one is', () => {
+  const limit = tokenBucket(20, 5);
+  const paces = Array.from({ length: 4 }, () => new Pace());
+  const lanes = paces.flatMap((pace, at) => Array.from({ length: 64 }, () => ({ pace, freeAt: 1 + 30_000 * at })));
+  const lately = new Map(paces.map((pace) => [pace, 0]));
+  let [admitted, throttled] = [0, 0];
+  for (let now = 1; now < 300_000; now += 5) {
+    if (now % 1000 === 1)
+      for (const pace of paces)
+        pace.hear(
+          paces.flatMap((other) => (other === pace ? [] : (other.report(now) ?? []))),
+          now,
+        );
+    for (const lane of lanes) {
+      if (lane.freeAt > now || lane.pace.claim(now) > 0) continue;
+      const retryAfter = limit(now);
+      if (retryAfter > 0) lane.pace.throttled(now, now + 1);
+      else if (now > 240_000) lately.set(lane.pace, (lately.get(lane.pace) ?? 0) + 1);
+      [admitted, throttled] = retryAfter > 0 ? [admitted, throttled + 1] : [admitted + 1, throttled];
+      lane.freeAt = now + (retryAfter > 0 ? 1000 * retryAfter : 2000);
+    }
+  }
+  for (const taken of lately.values()) expect(taken / 60 / 5).toBeGreaterThan(0.8);
+  expect(admitted / 300 / 20).toBeGreaterThan(0.95);
+  expect(throttled).toBeLessThan(64 + 50 + 0.2 * admitted);
+});

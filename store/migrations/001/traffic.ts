@@ -76,13 +76,24 @@ create table trace_signal (
   primary key (suite, trace_id, name)
 );
 
--- What each step of a rollout has paid for.
+-- What each attempt at a look has paid for.
 create table spend (
   rollout_id text not null references rollout,
   step text not null,
+  look integer not null,
+  attempt text not null,
   calls integer not null,
   usd double precision,
-  primary key (rollout_id, step)
+  primary key (rollout_id, look, attempt)
+);
+
+-- The workers that are calling each provider, and the gap between calls that each believes it needs.
+create table pace (
+  url text not null,
+  worker text not null,
+  gap_ms double precision not null,
+  until timestamptz not null,
+  primary key (url, worker)
 );
 
 -- Traffic that was seen and not stored.

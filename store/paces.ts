@@ -1,0 +1,16 @@
+import { sql } from 'kysely';
+import type { PaceReport } from '../models/pace.ts';
+import type { Database } from './database.ts';
+
+/** Stores one worker's reports, and returns every other's. A report lapses, so a dead worker gives up its share. */
+export async function exchangePaces(db: Database, worker: string, own: PaceReport[]): Promise<PaceReport[]> {
+  if (own.length > 0) {
+    await sql`delete from pace where until < now() - interval '1 minute'`.execute(db);
+    await sql`
+      insert into pace (url, worker, gap_ms, until)
+      values ${sql.join(own.map(({ url, gapMs }) => sql`(${url}, ${worker}, ${gapMs}, now() + interval '3 seconds')`))}
+      on conflict (url, worker) do update set gap_ms = excluded.gap_ms, until = excluded.until`.execute(db);
+  }
+  return (await sql<PaceReport>`select url, gap_ms from pace where worker <> ${worker} and until > now()`.execute(db))
+    .rows;
+}

@@ -1,0 +1,44 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/** What a call was made for. Names and ids only. */
+export interface Pins {
+  suite?: string;
+  rollout?: string;
+  step?: string;
+  /** The model under test, which for a judge's call is the one that it grades. */
+  assistant?: string;
+  judge?: string;
+  rubricVersion?: string;
+}
+
+/** One request to a provider. It holds no text of the request or the reply. */
+export interface ModelCall extends Pins {
+  release?: string;
+  model: string;
+  baseUrl?: string;
+  endedAt: number;
+  ms: number;
+  answeredBy?: string;
+  usage?: { input: number; output: number };
+  /** The kind of failure, and never its message. */
+  error?: string;
+}
+
+// Metrics and spans listen here, so that the code which calls models loads neither library.
+const listeners = new Set<(call: ModelCall) => void>();
+const pinned = new AsyncLocalStorage<Pins>();
+
+/** Returns a function that stops listening. */
+export function onCall(listener: (call: ModelCall) => void): () => void {
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export function reportCall(call: ModelCall): void {
+  for (const listener of listeners) listener({ ...pinned.getStore(), ...call });
+}
+
+/** With nobody listening the storage stays unused, since using it slows every promise in the process. */
+export function withPins<T>(pins: Pins, work: () => T): T {
+  return listeners.size > 0 ? pinned.run({ ...pinned.getStore(), ...pins }, work) : work();
+}
