@@ -31,6 +31,12 @@ export interface Answer {
   body: unknown;
 }
 
+/** A file, sent as it is made. */
+export interface Download {
+  file: string;
+  content: AsyncIterable<string>;
+}
+
 /** One route of the API. The server and the OpenAPI document are both made from these. */
 export interface Endpoint {
   method: 'get' | 'post';
@@ -41,12 +47,12 @@ export interface Endpoint {
   maxBody?: string;
   /** The query of a GET, or the body of a POST. */
   input: z.ZodObject;
-  handle(call: Call, input: unknown): Promise<Answer>;
+  handle(call: Call, input: unknown): Promise<Answer | Download>;
 }
 
 export function endpoint<Input>(
   spec: Omit<Endpoint, 'handle'> & { input: z.ZodType<Input> },
-  handle: (call: Call, input: Input) => Promise<Answer>,
+  handle: (call: Call, input: Input) => Promise<Answer | Download>,
 ): Endpoint {
   const schema: z.ZodType<Input> = spec.input;
   const place = spec.method === 'get' ? 'The query' : 'The request';

@@ -38,6 +38,11 @@ export class Client {
     return this.post('/api/tokens', { name, role });
   }
 
+  /** Opens the dashboard as this token's holder. It works once. */
+  async signInLink(): Promise<string> {
+    return this.#url((await this.post<{ path: string }>('/api/session/link')).path);
+  }
+
   notices(suite?: string): Promise<NoticeView[]> {
     return this.get('/api/notices', { suite });
   }
@@ -56,7 +61,7 @@ export class Client {
 
   async createCalendarLink(name?: string): Promise<{ id: string; url: string }> {
     const { id, path } = await this.post<{ id: string; path: string }>('/api/calendar/links', { name });
-    return { id, url: this.#connection.url.replace(/\/+$/, '') + path };
+    return { id, url: this.#url(path) };
   }
 
   calendarLinks(): Promise<LinkView[]> {
@@ -126,9 +131,13 @@ export class Client {
     }
   }
 
+  #url(path: string): string {
+    return this.#connection.url.replace(/\/+$/, '') + path;
+  }
+
   async #request<T>(path: string, body?: object): Promise<T> {
     const { url, token } = this.#connection;
-    const { status, answer } = await request(url.replace(/\/+$/, '') + path, {
+    const { status, answer } = await request(this.#url(path), {
       headers: { authorization: `Bearer ${token.trim()}`, 'content-type': 'application/json' },
       signal: AbortSignal.timeout(TIMEOUT_MS),
       ...(body && { method: 'POST', body: JSON.stringify(body) }),

@@ -31,7 +31,20 @@ export type LossReason = 'spool_full' | 'backlog' | 'unreadable' | 'no_content';
 
 export interface Tables extends OnlineTables {
   setting: { key: string; value: string };
-  token: { hash: string; name: string; role: Role; createdAt: Generated<Date> };
+  token: {
+    id: string;
+    hash: string;
+    name: string;
+    role: Role;
+    suites: string[] | null;
+    createdBy: string;
+    createdAt: Generated<Date>;
+    expiresAt: Date | null;
+    revokedAt: Date | null;
+  };
+  person: { issuer: string; subject: string; name: string; roles: Role[]; signedInAt: Date };
+  session: { hash: string; tokenId: string | null; person: string | null; expiresAt: Date };
+  signInLink: { hash: string; tokenId: string; expiresAt: Date };
   release: { id: string; baseUrl: string; model: string; content: Json<Release> };
   suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
   suite: {

@@ -1,14 +1,38 @@
 import { hash, randomBytes } from 'node:crypto';
+import { type Selectable, sql } from 'kysely';
 import type { Role } from '../evals/rollout.ts';
 import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
+import type { Tables } from './tables.ts';
 
+/** Who acts, and in which role. */
 export interface Identity {
   name: string;
   role: Role;
+  /** The only suites that an app may reach. */
+  suites?: string[];
 }
 
-// A token is 256 random bits, so a fast hash is enough.
+/** Whoever holds a token or a session. A token has one role, and a person in several groups has several. */
+export interface Holder extends Omit<Identity, 'role'> {
+  roles: Role[];
+}
+
+export interface TokenHolder extends Holder {
+  tokenId: string;
+}
+
+export type Token = Omit<Selectable<Tables['token']>, 'hash'>;
+
+const SHOWN = ['id', 'name', 'role', 'suites', 'createdBy', 'createdAt', 'expiresAt', 'revokedAt'] as const;
+
+export const isLive = sql<boolean>`(token.revoked_at is null and coalesce(token.expires_at > now(), true))`;
+
+export function newSecret(): string {
+  return randomBytes(32).toString('base64url');
+}
+
+// A secret is 256 random bits, so a fast hash is enough.
 export function hashToken(token: string): string {
   return hash('sha256', token);
 }
@@ -18,26 +42,61 @@ export function bearerToken(authorization: string | undefined): string {
 }
 
 /** Returns the token. Only its hash is stored. */
-export async function createToken(db: Database, { name, role }: Identity, by: string): Promise<string> {
-  const token = `chg_${randomBytes(32).toString('base64url')}`;
+export async function createToken(
+  db: Database,
+  { name, ...grant }: Identity & { expiresAt?: Date },
+  by: string,
+): Promise<string> {
+  const token = `chg_${newSecret()}`;
+  const id = randomBytes(6).toString('hex');
   await db.transaction().execute(async (tx) => {
     await tx
       .insertInto('token')
-      .values({ hash: hashToken(token), name, role })
+      .values({ id, hash: hashToken(token), name, ...grant, createdBy: by })
       .execute();
-    await audit(tx, by, 'token.create', name, { role });
+    await audit(tx, by, 'token.create', name, { id, ...grant });
   });
   return token;
 }
 
-export function identify(db: Database, token: string): Promise<Identity | undefined> {
-  return db.selectFrom('token').select(['name', 'role']).where('hash', '=', hashToken(token)).executeTakeFirst();
+export function identify(db: Database, token: string): Promise<TokenHolder | undefined> {
+  return liveHolder(db, 'hash', hashToken(token));
 }
 
-/** The way into a new server. Undefined once any token exists. */
+export async function liveHolder(db: Database, by: 'hash' | 'id', value: string): Promise<TokenHolder | undefined> {
+  const token = await db.selectFrom('token').select(SHOWN).where(by, '=', value).where(isLive).executeTakeFirst();
+  return token && { tokenId: token.id, name: token.name, roles: [token.role], suites: token.suites ?? undefined };
+}
+
+export function listTokens(db: Database): Promise<(Token & { live: boolean })[]> {
+  return db.selectFrom('token').select(SHOWN).select(isLive.as('live')).orderBy('createdAt').execute();
+}
+
+/** False if the token is already dead. Nothing brings a dead token back. */
+export function endToken(
+  db: Database,
+  id: string,
+  change: { revokedAt: Date } | { expiresAt: Date },
+  by: string,
+): Promise<boolean> {
+  return db.transaction().execute(async (tx) => {
+    const token = await tx
+      .updateTable('token')
+      .set(change)
+      .where('id', '=', id)
+      .where(isLive)
+      .returning('name')
+      .executeTakeFirst();
+    if (token)
+      await audit(tx, by, 'revokedAt' in change ? 'token.revoke' : 'token.expire', token.name, { id, ...change });
+    return token !== undefined;
+  });
+}
+
+/** The way into a new server, or into one whose last admin is gone. Undefined while there is an admin. */
 export async function createFirstToken(db: Database): Promise<string | undefined> {
-  const existing = await db.selectFrom('token').select('hash').limit(1).executeTakeFirst();
-  return existing ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
+  const admins = await namesWith(db, ['admin']);
+  return admins.length > 0 ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
 }
 
 /** The people who could sign in with one of these roles. */
@@ -45,8 +104,9 @@ export async function namesWith(db: Database, roles: Role[]): Promise<string[]> 
   const rows = await db
     .selectFrom('token')
     .select('name')
-    .distinct()
     .where('role', 'in', roles)
+    .where(isLive)
+    .union(db.selectFrom('person').select('name').where('roles', '&&', sql.val(roles)))
     .orderBy('name')
     .execute();
   return rows.map(({ name }) => name);

@@ -23,3 +23,9 @@ export async function createToken(name: string, options: ServerOptions & { role:
   say(`The token of ${name}, as ${options.role}. It is not shown again.`);
   return { json: created, text: created.token };
 }
+
+export async function open(options: ServerOptions): Promise<Output> {
+  const url = await clientFor(options).signInLink();
+  say('Open this link in a browser. It signs you in once, and soon expires.');
+  return { json: { url }, text: url };
+}

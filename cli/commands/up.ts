@@ -1,8 +1,10 @@
 import { join } from 'node:path';
+import { accessSettings } from '../../api/access/settings.ts';
 import { suiteFiles } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { InputError } from '../../models/errors.ts';
 import { notifySettings } from '../../worker/delivery.ts';
+import { Client } from '../client.ts';
 import { CONNECTION_FILE, DEFAULT_DATA } from '../connection.ts';
 import { aborted, interruption, type Output, Refused, say } from '../output.ts';
 import { withStack } from '../stack/stack.ts';
@@ -20,7 +22,16 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
   const suites = files.map(loadSuite);
   const dataDir = data ?? join(files[0]?.root ?? '.', DEFAULT_DATA);
   const signal = interruption();
-  const options = { ...addresses, dataDir, suites, signal, env: process.env, notify: notifySettings(process.env) };
+  const { env } = process;
+  const options = {
+    ...addresses,
+    dataDir,
+    suites,
+    signal,
+    env,
+    notify: notifySettings(env),
+    access: accessSettings(env),
+  };
 
   const lost = await withStack(options, async (stack) => {
     const { url, gatewayUrl, temporalAddress } = stack.connection;
@@ -31,6 +42,8 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
     );
     say(`
 Changeover is up. Ctrl-C stops it.
+  Dashboard ${await new Client(stack.connection).signInLink()}
+            The link works once. "changeover open" prints another.
   API       ${url}
   Gateway   ${gatewayUrl}/v1
   Temporal  ${temporalAddress}

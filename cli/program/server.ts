@@ -23,6 +23,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
   add(root, 'apply', "send the project's files to the server; moves no traffic", async () => (await admin()).apply)
     .option('--reason <text>', 'why, for the audit trail; needed when a rule is loosened')
     .addOption(suiteOption());
+  add(root, 'open', 'print a link that signs you in to the dashboard, once', async () => (await admin()).open);
   const token = root.command('token').description('manage tokens');
   add(
     token,

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
+import type { AccessSettings } from '../../api/access/settings.ts';
 import { startApi } from '../../api/api.ts';
 import type { AppliedView } from '../../api/suites.ts';
 import type { Suite } from '../../evals/suite.ts';
@@ -32,6 +33,8 @@ export interface StackOptions {
   env: NodeJS.ProcessEnv;
   /** Never read from `env`, so that a demo cannot reach a real channel. */
   notify?: NotifySettings;
+  /** Never read from `env` either, so that a demo cannot reach a real identity provider. */
+  access?: AccessSettings;
 }
 
 export interface Stack {
@@ -68,7 +71,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     const token = await adminToken(db, join(dataDir, 'admin-token'));
     const temporal = temporalSettings(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
     const worker = await started(startWorker(db, temporal));
-    const api = await started(startApi(db, temporal, { host, port }));
+    const api = await started(startApi(db, temporal, { host, port }, options.access ?? {}));
     const { channels = [], publicUrl = api.url } = options.notify ?? {};
     await started(startDelivery(db, { channels, publicUrl }));
     const client = new Client({ url: api.url, token });

@@ -1,13 +1,13 @@
 import express, { type NextFunction, type Request, type Response, Router } from 'express';
 import { z } from 'zod';
-import { forbidden } from '../../../evals/rollout.ts';
 import { InputError, messageOf } from '../../../models/errors.ts';
 import { MAX_BYTES, TooLarge } from '../../../models/otlp/limits.ts';
 import { encode, type ReplyType } from '../../../models/otlp/protobuf.ts';
 import { readRequest, type Signal } from '../../../models/otlp/request.ts';
 import type { Database } from '../../../store/database.ts';
-import { bearerToken, identify } from '../../../store/tokens.ts';
 import { log } from '../../../telemetry/log.ts';
+import { bearerOf } from '../../access/caller.ts';
+import { permit } from '../../access/roles.ts';
 import { HttpError } from '../../endpoint.ts';
 import { explain } from './problems.ts';
 import { receive } from './receive.ts';
@@ -26,10 +26,7 @@ export function otlpRouter(db: Database): Router {
   const inTurn = queue();
 
   async function admit(request: Request, _response: Response, next: NextFunction): Promise<void> {
-    const caller = await identify(db, bearerToken(request.headers.authorization));
-    if (!caller) throw new HttpError(401, 'The token is missing or unknown. Send it as "Authorization: Bearer TOKEN".');
-    const refusal = forbidden(caller.role, 'send');
-    if (refusal) throw new HttpError(403, refusal);
+    permit(await bearerOf(db, request), 'send');
     if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
       throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
     next();

@@ -5,13 +5,6 @@ create table setting (
 );
 insert into setting values ('redaction_key', gen_random_uuid()::text || gen_random_uuid()::text);
 
-create table token (
-  hash text primary key,
-  name text not null,
-  role text not null,
-  created_at timestamptz not null default now()
-);
-
 create table release (
   id text primary key,
   base_url text not null,
@@ -176,7 +169,9 @@ create table audit (
   detail json not null
 );
 
-create index on audit (subject);
+create index on audit (subject, seq);
+create index on audit (actor, seq);
+create index on audit (action, seq);
 
 create function refuse_change() returns trigger language plpgsql as $$
 begin

@@ -1,0 +1,53 @@
+import { parse } from 'cookie';
+import type { CookieOptions, Request, Response } from 'express';
+import { SESSION_MS } from '../../store/sessions.ts';
+import { HttpError } from '../endpoint.ts';
+import type { AccessSettings } from './settings.ts';
+
+export const CSRF_HEADER = 'x-changeover-csrf';
+
+const COOKIES = {
+  session: { sameSite: 'strict', maxAge: SESSION_MS },
+  // Lax, since it has to come back with the identity provider's redirect.
+  oidc: { sameSite: 'lax', maxAge: 10 * 60_000 },
+} satisfies Record<string, CookieOptions>;
+
+export interface Cookie {
+  value: string | undefined;
+  set(response: Response, value: string): void;
+  clear(response: Response): void;
+}
+
+/** Where the browser reaches this server. */
+export function siteOf({ publicUrl }: AccessSettings, request: Request): URL {
+  const url = publicUrl ?? `http://${request.get('host') ?? ''}`;
+  if (!URL.canParse(url)) throw new HttpError(400, 'The Host header is missing or malformed.');
+  return new URL(url);
+}
+
+export function cookieOf(settings: AccessSettings, request: Request, kind: keyof typeof COOKIES): Cookie {
+  const { protocol, port } = siteOf(settings, request);
+  const secure = protocol === 'https:';
+  // Every port of a host shares one set of cookies. Under one name, two servers would sign each other out.
+  const name = `${secure ? '__Host-' : ''}changeover-${kind}${port && `-${port}`}`;
+  const options = { ...COOKIES[kind], httpOnly: true, secure, path: secure ? '/' : '/api' };
+  return {
+    value: parse(request.get('cookie') ?? '')[name],
+    set: (response, value) => void response.cookie(name, value, options),
+    clear: (response) => void response.clearCookie(name, options),
+  };
+}
+
+/** SameSite is not enough, since another port or subdomain is the same site. */
+export function requireOwnPage(settings: AccessSettings, request: Request): void {
+  // A page of another origin can send this header only after a preflight, which this server never allows.
+  if (request.get(CSRF_HEADER) !== '1')
+    throw new HttpError(403, `A request that signs in or relies on a cookie must carry "${CSRF_HEADER}: 1".`);
+  const [from, origin] = [request.get('sec-fetch-site'), request.get('origin')];
+  const own = from ? from === 'same-origin' : origin === undefined || origin === siteOf(settings, request).origin;
+  if (!own)
+    throw new HttpError(
+      403,
+      "The request came from another origin. If it is the dashboard's, set CHANGEOVER_PUBLIC_URL.",
+    );
+}

@@ -1,0 +1,70 @@
+import express, { type RequestHandler, Router } from 'express';
+import { z } from 'zod';
+import { parseInput } from '../../evals/project/problems.ts';
+import type { Action, Role } from '../../evals/rollout.ts';
+import type { Database } from '../../store/database.ts';
+import { createSignInLink, endSession, openSession, sessionHolder, spendSignInLink } from '../../store/sessions.ts';
+import { type Holder, identify } from '../../store/tokens.ts';
+import { HttpError } from '../endpoint.ts';
+import { cookieOf, requireOwnPage } from './browser.ts';
+import { bearerOf } from './caller.ts';
+import { actionsOf, permit, roleFor } from './roles.ts';
+import type { AccessSettings } from './settings.ts';
+
+export interface SessionView {
+  /** `role` is the widest of the user's roles, and `may` is what any of them allows. */
+  user: { name: string; role: Role; may: Action[] } | null;
+  oidc: boolean;
+}
+
+export const SignIn = z
+  .strictObject({ token: z.string().trim().optional(), link: z.string().optional() })
+  .refine(({ token, link }) => (token === undefined) !== (link === undefined), 'give either a token or a link');
+
+const BAD_TOKEN = 'That token is unknown, expired or revoked.';
+const BAD_LINK = 'That link has been used, or has expired. "changeover open" prints another.';
+
+export function sessionRouter(db: Database, settings: AccessSettings): Router {
+  const router = Router();
+  const viewOf = (holder?: Holder): SessionView => ({
+    user: holder ? { name: holder.name, role: roleFor(holder.roles, 'read'), may: actionsOf(holder.roles) } : null,
+    oidc: settings.oidc !== undefined,
+  });
+  const ownPage: RequestHandler = (request, _response, next) => {
+    requireOwnPage(settings, request);
+    next();
+  };
+
+  router.get('/api/session', async (request, response) => {
+    const { value } = cookieOf(settings, request, 'session');
+    response.json(viewOf(value ? await sessionHolder(db, value) : undefined));
+  });
+
+  router.post('/api/session', ownPage, express.json({ limit: '4kb', type: () => true }), async (request, response) => {
+    const { token, link = '' } = parseInput(SignIn, request.body ?? {}, 'The request');
+    const holder = await (token === undefined ? spendSignInLink(db, link) : identify(db, token));
+    if (!holder) throw new HttpError(401, token === undefined ? BAD_LINK : BAD_TOKEN);
+    permit(holder, 'read');
+    const cookie = cookieOf(settings, request, 'session');
+    if (cookie.value) await endSession(db, cookie.value);
+    cookie.set(response, await openSession(db, holder, token === undefined ? 'link' : 'token'));
+    response.json(viewOf(holder));
+  });
+
+  router.post('/api/session/end', ownPage, async (request, response) => {
+    const cookie = cookieOf(settings, request, 'session');
+    if (cookie.value) await endSession(db, cookie.value);
+    cookie.clear(response);
+    response.json(viewOf());
+  });
+
+  // A cookie will not do, or a session could renew itself for ever.
+  router.post('/api/session/link', async (request, response) => {
+    const holder = await bearerOf(db, request);
+    permit(holder, 'read');
+    // A browser sends no fragment to any server, so the secret is in no log.
+    response.json({ path: `/#link=${await createSignInLink(db, holder)}` });
+  });
+
+  return router;
+}

@@ -1,0 +1,56 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import express, { type RequestHandler, Router } from 'express';
+import helmet from 'helmet';
+import { HttpError } from './endpoint.ts';
+
+// Found through the package's own export, which is in dist/ whether or not this file is.
+const FOLDER = join(createRequire(import.meta.url).resolve('changeover/client'), '../../web');
+const PAGE = /^\/(?!(api|v1|metrics|assets)(\/|$))/i;
+
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+export const safeHeaders: RequestHandler[] = [
+  helmet({
+    contentSecurityPolicy: {
+      // The defaults would upgrade every request to https, which a local stack does not speak.
+      useDefaults: false,
+      directives: {
+        defaultSrc: NONE,
+        scriptSrc: SELF,
+        styleSrc: SELF,
+        imgSrc: SELF,
+        connectSrc: SELF,
+        formAction: SELF,
+        frameAncestors: NONE,
+        baseUri: NONE,
+      },
+    },
+    referrerPolicy: { policy: 'no-referrer' },
+    strictTransportSecurity: { includeSubDomains: false },
+    xFrameOptions: { action: 'deny' },
+  }),
+  (_request, response, next) => {
+    response.set('cache-control', 'no-store');
+    next();
+  },
+];
+
+/** The dashboard's files hold no data, so they need no token. The page itself picks what to show for a path. */
+export function dashboardRouter(): Router {
+  const assets = express.static(join(FOLDER, 'assets'), {
+    index: false,
+    redirect: false,
+    setHeaders: (response) => void response.setHeader('cache-control', 'no-cache'),
+  });
+  return Router()
+    .use('/assets', assets, () => {
+      throw new HttpError(404, 'The dashboard has no such file. Load the page again.');
+    })
+    .get(PAGE, (_request, response, next) => {
+      response.sendFile('index.html', { root: FOLDER }, (error) => {
+        if (error && !response.headersSent)
+          next(new HttpError(404, 'The dashboard is not built. Run "npm run build".'));
+      });
+    });
+}
