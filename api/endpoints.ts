@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { calendarEndpoints } from './calendar.ts';
 import { decisionEndpoints } from './decisions.ts';
 import { type Endpoint, endpoint } from './endpoint.ts';
+import { exhibitEndpoints } from './exhibits.ts';
 import { modelEndpoints } from './models.ts';
 import { noticeEndpoints } from './notices.ts';
 import { healthEndpoints } from './online/health.ts';
@@ -25,6 +26,7 @@ export const endpoints: Endpoint[] = [
   ...calendarEndpoints,
   startEndpoint,
   ...rolloutEndpoints,
+  ...exhibitEndpoints,
   ...decisionEndpoints,
   ...trafficEndpoints,
   routeEndpoint,

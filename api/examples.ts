@@ -1,25 +1,99 @@
+import type { Answer } from '../evals/answer.ts';
 import { absentAssistant } from '../evals/assistant.ts';
+import { messagesOf } from '../evals/case.ts';
 import { Contest } from '../evals/contest.ts';
+import { groupBy } from '../evals/gates/gate.ts';
+import type { Flips } from '../evals/report/flips.ts';
 import type { SuiteReport } from '../evals/report/report.ts';
+import type { Job } from '../evals/runner.ts';
 import { Caller } from '../models/caller.ts';
+import type { Message } from '../models/message.ts';
+import type { Arm } from '../models/route.ts';
 import type { Database } from '../store/database.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { storedLedger } from '../store/ledger.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
+import type { Paged } from './exhibits.ts';
 
-/** Looks up the text behind the suite step's evidence. It calls no model. */
-export async function examplesOf(db: Database, rollout: Rollout): Promise<object[]> {
+// Looks up the text behind the suite step's evidence. It calls no model.
+
+export interface FlipView extends Record<Arm, { passed: number; runs: number; answer: Message[]; reasons: string[] }> {
+  id: string;
+  category: string;
+  asked: Message[];
+  reference: string | null;
+}
+
+async function suiteReportOf(db: Database, rollout: Rollout): Promise<SuiteReport | undefined> {
   const gates = (await evidenceOf(db, [rollout.id])).map(({ gate }): Partial<SuiteReport> => gate as SuiteReport);
-  const ids = gates.findLast(({ releases }) => releases)?.releases;
-  if (!ids?.baseline.id || !ids.candidate.id) return [];
-  const contest = await Contest.recall({
-    suite: { ...(await suiteByVersion(db, rollout.versionId)), calibration: [] },
-    baseline: absentAssistant(ids.baseline.id, await releaseById(db, rollout.baselineId), ''),
-    candidate: absentAssistant(ids.candidate.id, await releaseById(db, rollout.candidateId), ''),
+  return gates.findLast(({ releases }) => releases?.baseline.id && releases.candidate.id) as SuiteReport | undefined;
+}
+
+async function recall(db: Database, rollout: Rollout, { releases }: SuiteReport, only?: string[]): Promise<Contest> {
+  const suite = await suiteByVersion(db, rollout.versionId);
+  return Contest.recall({
+    suite: { ...suite, cases: only ? suite.cases.filter(({ id }) => only.includes(id)) : suite.cases, calibration: [] },
+    baseline: absentAssistant(releases.baseline.id ?? '', await releaseById(db, rollout.baselineId), ''),
+    candidate: absentAssistant(releases.candidate.id ?? '', await releaseById(db, rollout.candidateId), ''),
     judge: rollout.judgeId ? new Caller(await releaseById(db, rollout.judgeId)) : undefined,
     ledger: storedLedger(db),
     now: rollout.startedAt.getTime(),
   });
-  return contest.examples;
+}
+
+export async function examplesOf(db: Database, rollout: Rollout): Promise<object[]> {
+  const report = await suiteReportOf(db, rollout);
+  return report ? (await recall(db, rollout, report)).examples : [];
+}
+
+/** Those of a category that failed come first. */
+export async function flipsOf(
+  db: Database,
+  rollout: Rollout,
+  { kind, category, offset, limit }: { kind: keyof Flips; category?: string; offset: number; limit: number },
+): Promise<Paged<FlipView>> {
+  const report = await suiteReportOf(db, rollout);
+  if (!report) return { total: 0, rows: [] };
+  const ids = Object.entries(report.categories)
+    .filter(([name]) => (category ?? name) === name)
+    .sort(([, a], [, b]) => Number(a.verdict === 'pass') - Number(b.verdict === 'pass'))
+    .flatMap(([, { flips }]) => flips[kind]);
+  const shown = ids.slice(offset, offset + limit);
+  const contest = await recall(db, rollout, report, shown);
+  const jobs = groupBy(contest.evaluation.jobs, ({ keyed }) => keyed.golden.id);
+  const ledger = storedLedger(db);
+
+  const rows = shown.map(async (id): Promise<FlipView[]> => {
+    const own = jobs.get(id) ?? [];
+    const golden = own[0]?.keyed.golden;
+    const [was = [], is = []] = [false, true].map((side) =>
+      own.filter(({ assistant }) => (assistant === contest.candidate) === side),
+    );
+    const passes = (runs: Job[]): number => runs.filter(({ result }) => result?.pass).length;
+    // The better side shows a run that passed, and the worse one a run that failed.
+    const sideOf = async (runs: Job[], other: Job[]): Promise<FlipView[Arm]> => {
+      const job = runs.find(({ result }) => result?.pass === passes(runs) > passes(other));
+      const answer = job && (await ledger.get<Answer>(job.assistant.id, `${job.keyed.asked}.${job.run}`));
+      return {
+        passed: passes(runs),
+        runs: runs.length,
+        answer: answer?.messages ?? [],
+        reasons: job?.result?.reasons ?? [],
+      };
+    };
+    if (!golden) return [];
+    const [baseline, candidate] = await Promise.all([sideOf(was, is), sideOf(is, was)]);
+    return [
+      {
+        id,
+        category: golden.category,
+        asked: messagesOf(golden),
+        reference: golden.reference ?? null,
+        baseline,
+        candidate,
+      },
+    ];
+  });
+  return { total: ids.length, rows: (await Promise.all(rows)).flat() };
 }

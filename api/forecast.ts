@@ -1,10 +1,10 @@
 import { type Forecast, forecast, type Setting } from '../evals/canary/forecast.ts';
+import { DAY_MS } from '../evals/days.ts';
 import type { Suite } from '../evals/suite.ts';
 import { plainCategory } from '../models/conversation.ts';
 import { recentTraffic } from '../store/canary.ts';
 import type { Database } from '../store/database.ts';
 
-const DAY_MS = 86_400_000;
 const FEWEST = { labelled: 100, graded: 50 };
 
 /** From the last week's traffic. Null when there has been none. */

@@ -2,7 +2,7 @@ import type { Place, Step } from '../evals/rollout.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Next, RolloutView } from './shapes.ts';
 
-type Subject = Omit<RolloutView, 'next'>;
+export type Subject = Omit<RolloutView, 'next' | 'headline' | 'choices'>;
 
 interface Files {
   /** Whether the route is still as this rollout left it. */
@@ -12,6 +12,19 @@ interface Files {
 }
 
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
+
+/** Whether an open rollout's candidate has traffic. */
+export function isLive({ step, emergency }: Subject): boolean {
+  return !emergency && (step === 'canary' || step === 'switch');
+}
+
+export function approvalEffect(subject: Subject): string {
+  const { step, emergency, candidate, percent } = subject;
+  if (emergency || isLive(subject)) return `moves all traffic to ${candidate}`;
+  return step === 'shadow'
+    ? `puts ${percent}% of conversations on ${candidate}`
+    : 'starts the shadow, which users do not see';
+}
 
 export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next {
   const { id, baseline, candidate, step, percent } = subject;
@@ -31,13 +44,12 @@ export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next 
 }
 
 function afterwards(
-  { id, suite, baseline, candidate, step, state, gates, emergency }: Subject,
+  { id, suite, baseline, candidate, step, state, gates, emergency, wayBack: open }: Subject,
   { current, changes }: Files,
 ): Next {
   const who = 'The release lead';
   const startAgain = `changeover rollout start MODEL --suite ${suite}`;
-  const wayBack =
-    state === 'switched' && current && !emergency ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
+  const wayBack = open ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
   if (changes.length > 0) {
     const what = `The project's files do not name the live release: ${changes.join(', and ')}. Then apply them.`;
     return { who, what, commands: ['changeover apply', ...wayBack] };
@@ -62,23 +74,14 @@ function afterwards(
       };
 }
 
-function waiting(
-  { id, candidate, percent, gates }: Subject,
-  { plan }: Rollout,
-  { step, state, standing, approvedBy }: Place,
-): Next {
+function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, approvedBy }: Place): Next {
+  const { id, candidate, percent, gates } = subject;
   const { required, allowSelf } = plan.approvals;
   const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...approvedBy];
   const count = required - approvedBy.length;
   const approvers = `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
-  const live = !plan.emergency && (step === 'canary' || step === 'switch');
-  const meanwhile = live ? ` Until then, ${percent}% of conversations stay on ${candidate}.` : '';
-  const effect =
-    live || plan.emergency
-      ? `moves all traffic to ${candidate}`
-      : step === 'shadow'
-        ? `puts ${percent}% of conversations on ${candidate}`
-        : 'starts the shadow, which users do not see';
+  const meanwhile = isLive(subject) ? ` Until then, ${percent}% of conversations stay on ${candidate}.` : '';
+  const effect = approvalEffect(subject);
   const decide = (kind: string): string =>
     `changeover rollout ${kind} ${id} --step ${step} --evidence ${standing?.evidence}`;
   const abort = `changeover rollout abort ${id} --reason TEXT`;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Name } from '../evals/config.ts';
 import type { Database } from '../store/database.ts';
-import { findRollout, type Rollout, recentRollouts } from '../store/rollouts.ts';
+import { findRollout, openRollouts, type Rollout, recentRollouts } from '../store/rollouts.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 import { examplesOf } from './examples.ts';
 import { reportOf, viewOf, viewsOf } from './view.ts';
@@ -17,11 +17,17 @@ export const rolloutEndpoints = [
     {
       method: 'get',
       path: '/api/rollouts',
-      summary: 'List rollouts, newest first',
+      summary: 'List rollouts, newest first, or all that are open',
       action: 'read',
-      input: z.object({ suite: Name.optional(), limit: z.coerce.number().int().min(1).max(1000).default(100) }),
+      input: z.object({
+        suite: Name.optional(),
+        limit: z.coerce.number().int().min(1).max(1000).default(100),
+        open: z.stringbool().optional(),
+      }),
     },
-    async ({ db }, filter) => ({ body: await viewsOf(db, await recentRollouts(db, filter)) }),
+    async ({ db, caller }, { open, ...filter }) => ({
+      body: await viewsOf(db, await (open ? openRollouts(db, filter.suite) : recentRollouts(db, filter)), caller),
+    }),
   ),
 
   endpoint(
@@ -32,7 +38,7 @@ export const rolloutEndpoints = [
       action: 'read',
       input: z.object({}),
     },
-    async ({ db, id }) => ({ body: await viewOf(db, await requireRollout(db, id)) }),
+    async ({ db, id, caller }) => ({ body: await viewOf(db, await requireRollout(db, id), caller) }),
   ),
 
   endpoint(
@@ -43,7 +49,7 @@ export const rolloutEndpoints = [
       action: 'read',
       input: z.object({}),
     },
-    async ({ db, id }) => ({ body: await reportOf(db, await requireRollout(db, id)) }),
+    async ({ db, id, caller }) => ({ body: await reportOf(db, await requireRollout(db, id), caller) }),
   ),
 
   endpoint(

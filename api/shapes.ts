@@ -1,6 +1,6 @@
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Gate } from '../evals/gates/gate.ts';
-import type { State, Step } from '../evals/rollout.ts';
+import type { DecisionKind, State, Step } from '../evals/rollout.ts';
 import type { Write } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
 import type { StoredDecision } from '../store/answers.ts';
@@ -16,6 +16,10 @@ export interface Next {
   /** When a wait for people expires. */
   by?: string;
 }
+
+/** What a decision would do to traffic, or why it cannot be made. */
+export type Choice = { effect: string } | { refusal: string };
+export type Choices = Record<DecisionKind, Choice>;
 
 export type GateView = Gate & { step: Step; evidence: string; at: string };
 
@@ -46,7 +50,13 @@ export interface RolloutView {
   writes?: WriteView[];
   decisions: DecisionView[];
   notices: { text: string; at: string }[];
+  /** It has switched, and its baseline is still the way back. */
+  wayBack: boolean;
+  /** What the evidence says, and what approving will do. */
+  headline: string;
   next: Next;
+  /** For the caller. */
+  choices: Choices;
 }
 
 export interface RolloutReport extends RolloutView {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Forecast } from '../evals/canary/forecast.ts';
 import { CanaryPercent, Duration, ModelName, milliseconds, Name, Tool } from '../evals/config.ts';
 import { UNCALIBRATED } from '../evals/contest.ts';
+import { DAY_MS } from '../evals/days.ts';
 import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf, rolloutLength } from '../evals/plan.ts';
@@ -19,9 +20,9 @@ import { appliedVersion, deployedOf, type SuiteVersion, suiteNames } from '../st
 import { reachSince } from '../store/traffic.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 import { forecastFor } from './forecast.ts';
+import { type Preview, previewOf } from './preview.ts';
 import { chooseSuite } from './suites.ts';
 
-const DAY_MS = 86_400_000;
 const EMERGENCY =
   "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";
 
@@ -36,6 +37,8 @@ const StartRequest = z.strictObject({
   acceptUncalibrated: words(2000).optional(),
   /** Gives the warnings and the forecast, and starts nothing. */
   dryRun: z.boolean().optional(),
+  /** With a dry run: also sends the candidate a trial request, and estimates each step. */
+  preview: z.boolean().optional(),
 });
 export type StartRequest = z.input<typeof StartRequest>;
 
@@ -45,6 +48,7 @@ export interface Started {
   emergency: boolean;
   warnings: string[];
   forecast: Forecast | null;
+  preview?: Preview;
 }
 
 export const startEndpoint = endpoint(
@@ -55,7 +59,10 @@ export const startEndpoint = endpoint(
     action: 'start',
     input: StartRequest,
   },
-  async ({ db, caller, dispatch }, { model, prompt, tools, percent, max, acceptUncalibrated, dryRun, ...named }) => {
+  async (
+    { db, caller, dispatch },
+    { model, prompt, tools, percent, max, acceptUncalibrated, dryRun, preview, ...named },
+  ) => {
     const name = chooseSuite(await suiteNames(db), named.suite);
     const { id: versionId, suite } = (await appliedVersion(db, name)) as SuiteVersion;
     const { judge } = suite.config;
@@ -92,7 +99,13 @@ export const startEndpoint = endpoint(
     const forecast = gone
       ? null
       : await forecastFor(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
-    if (dryRun) return { body: { id: null, emergency: gone !== undefined, warnings, forecast } satisfies Started };
+    if (dryRun) {
+      const emergency = gone !== undefined;
+      const shown = preview
+        ? await previewOf(db, { suite, baseline, candidate, forecast, emergency, maxMs: setting.max })
+        : undefined;
+      return { body: { id: null, emergency, warnings, forecast, preview: shown } satisfies Started };
+    }
 
     const id = `${name}-${randomBytes(4).toString('hex')}`;
     const plan = planOf(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });

@@ -3,6 +3,7 @@ import { changesBetween } from '../evals/changes.ts';
 import { inconsistencies } from '../evals/consistency.ts';
 import { requirePinned } from '../evals/pins.ts';
 import { Problems, suggest } from '../evals/project/problems.ts';
+import type { StoredUse } from '../evals/retirement/models.ts';
 import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
@@ -10,6 +11,7 @@ import type { Release } from '../models/release.ts';
 import type { Database } from '../store/database.ts';
 import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
+import { loadUsage } from '../store/uses.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 
 export interface AppliedView {
@@ -19,6 +21,22 @@ export interface AppliedView {
   baseline: string;
   /** How the release in the files differs from the one that is served. */
   differences: string[];
+}
+
+export interface SuiteView {
+  suite: string;
+  baseline: string;
+  canary: { rollout: string; candidate: string; percent: number } | null;
+  /** The latest switch, and the model that rolling it back returns to. */
+  wayBack: { rollout: string; model: string } | null;
+  judge: string | null;
+  /** False if starting a rollout takes a reason to trust the judge. */
+  calibrated: boolean;
+  /** The canary's usual share. */
+  percent: number;
+  owner: string | null;
+  /** Those of config/models.yaml. */
+  models: string[];
 }
 
 export const suiteEndpoints = [
@@ -71,16 +89,29 @@ export const suiteEndpoints = [
       action: 'read',
       input: z.object({}),
     },
-    async ({ db }) => ({
-      body: (await loadRoutes(db)).map(({ suite, baseline, canary }) => ({
-        suite,
-        baseline: baseline.model,
-        canary:
-          canary && canary.leaseUntil > Date.now()
-            ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
-            : null,
-      })),
-    }),
+    async ({ db }) => {
+      const [routes, { uses }] = await Promise.all([loadRoutes(db), loadUsage(db)]);
+      const views = routes.map(({ suite, baseline, canary }): SuiteView => {
+        const own = uses.filter((use) => use.suite === suite);
+        const back = own.find(({ as }) => as === 'rollback');
+        const { config, models } = own[0] as StoredUse;
+        return {
+          suite,
+          baseline: baseline.model,
+          canary:
+            canary && canary.leaseUntil > Date.now()
+              ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
+              : null,
+          wayBack: back ? { rollout: back.rolloutId ?? '', model: back.release.model } : null,
+          judge: config.judge?.model ?? null,
+          calibrated: !config.judge || config.judge.calibration !== undefined,
+          percent: config.rollout.canary.percent,
+          owner: config.online.owner ?? null,
+          models: Object.keys(models.models),
+        };
+      });
+      return { body: views };
+    },
   ),
 ];
 

@@ -8,25 +8,33 @@ import { noticesOf } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { spendOfRollout } from '../store/spend.ts';
 import { configByVersion, deployedOf, releaseById, releasesById } from '../store/suites.ts';
+import type { Identity } from '../store/tokens.ts';
+import { choicesFor } from './choices.ts';
+import { headlineOf } from './headline.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
 import { writesOf } from './writes.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
 
-export async function viewOf(db: Database, rollout: Rollout, conversationsWithWrites = 5): Promise<RolloutView> {
-  const view = (await viewer(db, [rollout]))(rollout);
+export async function viewOf(
+  db: Database,
+  rollout: Rollout,
+  caller: Identity,
+  conversationsWithWrites = 5,
+): Promise<RolloutView> {
+  const view = (await viewer(db, [rollout], caller))(rollout);
   return { ...view, writes: view.step === 'suite' ? [] : await writesOf(db, rollout, conversationsWithWrites) };
 }
 
-export async function viewsOf(db: Database, rollouts: Rollout[]): Promise<RolloutView[]> {
-  return rollouts.length === 0 ? [] : rollouts.map(await viewer(db, rollouts));
+export async function viewsOf(db: Database, rollouts: Rollout[], caller: Identity): Promise<RolloutView[]> {
+  return rollouts.length === 0 ? [] : rollouts.map(await viewer(db, rollouts, caller));
 }
 
-export async function reportOf(db: Database, rollout: Rollout): Promise<RolloutReport> {
+export async function reportOf(db: Database, rollout: Rollout, caller: Identity): Promise<RolloutReport> {
   const { gate, rollout: timing, runs_per_case } = await configByVersion(db, rollout.versionId);
   return {
-    ...(await viewOf(db, rollout, timing.shadow.sample)),
+    ...(await viewOf(db, rollout, caller, timing.shadow.sample)),
     releases: {
       baseline: await releaseById(db, rollout.baselineId),
       candidate: await releaseById(db, rollout.candidateId),
@@ -47,7 +55,7 @@ function gateView({ id, step, at, gate }: Evidence): GateView {
 }
 
 /** Loads what some rollouts refer to, in one query a table. */
-async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Rollout) => RolloutView> {
+async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Promise<(rollout: Rollout) => RolloutView> {
   const ids = rollouts.map(({ id }) => id);
   const byRollout = <T extends { rolloutId: string | null }>(rows: T[]): Map<string, T[]> =>
     groupBy(rows, ({ rolloutId }) => rolloutId ?? '');
@@ -93,7 +101,13 @@ async function viewer(db: Database, rollouts: Rollout[]): Promise<(rollout: Roll
     const now = deployed.get(suite);
     const current = now?.live.id === (ending === 'switched' ? rollout.candidateId : rollout.baselineId);
     const changes = now && current ? filesToChange(now.config, now.inFiles, now.live) : [];
-    return { ...view, next: nextFor(view, rollout, { current, changes }) };
+    const subject = { ...view, wayBack: ending === 'switched' && current && !view.emergency };
+    return {
+      ...subject,
+      headline: headlineOf(subject),
+      next: nextFor(subject, rollout, { current, changes }),
+      choices: choicesFor(subject, rollout, caller, Date.now()),
+    };
   };
 }
 

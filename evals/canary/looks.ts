@@ -1,4 +1,4 @@
-import { type Counts, groupBy } from '../gates/gate.ts';
+import { type Counts, type Gate, groupBy } from '../gates/gate.ts';
 import type { Sides } from '../gates/suite.ts';
 import { byCategory, type Tally, total } from '../gates/tally.ts';
 
@@ -63,4 +63,10 @@ export function coarse(looks: Sides[]): Sides[] {
   const { tables, rest } = joined(looks, 10);
   const last = plus(tables.pop() ?? NOTHING, rest);
   return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
+}
+
+/** What was gathered under a wrong split is no evidence, and an extension starts afresh. */
+export function countedTallies(tallies: Tally[], verdicts: { look: number; gate: Gate }[]): Tally[] {
+  const spoilt = verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
+  return tallies.filter(({ look }) => look > spoilt);
 }

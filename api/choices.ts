@@ -1,0 +1,70 @@
+import { DecisionKind, forbidden } from '../evals/rollout.ts';
+import type { Rollout } from '../store/rollouts.ts';
+import type { Identity } from '../store/tokens.ts';
+// oxlint-disable-next-line no-restricted-imports
+import { rule } from '../workflows/places.ts';
+import { approvalEffect, isLive, type Subject } from './next.ts';
+import type { Choice, Choices } from './shapes.ts';
+
+/** What each decision would do to traffic if this person made it now, or why it would be refused. */
+export function choicesFor(view: Subject, rollout: Rollout, caller: Identity, now: number): Choices {
+  const choices = DecisionKind.options.map((kind): [DecisionKind, Choice] => {
+    const choice =
+      kind === 'abort' || kind === 'rollback' ? stopping(view, kind) : ruled(view, rollout, kind, caller, now);
+    return [kind, 'refusal' in choice ? choice : (refusedRole(caller, kind) ?? choice)];
+  });
+  return Object.fromEntries(choices) as Choices;
+}
+
+function refusedRole({ role }: Identity, kind: DecisionKind): Choice | undefined {
+  const refusal = forbidden(role, kind);
+  return refusal === undefined ? undefined : { refusal };
+}
+
+function stopping(view: Subject, kind: 'abort' | 'rollback'): Choice {
+  const { state, ended, baseline, candidate, percent, wayBack, emergency } = view;
+  if (state === 'switched') {
+    if (kind === 'abort') return { refusal: 'It has switched, so it can only be rolled back.' };
+    if (wayBack)
+      return {
+        effect: `All traffic goes from ${candidate} back to ${baseline} within a second. A newer rollout of this suite is aborted.`,
+      };
+    return { refusal: emergency ? `${baseline} is no longer served.` : 'Another rollout has switched since.' };
+  }
+  if (ended) return { refusal: 'The rollout has ended.' };
+  if (isLive(view))
+    return {
+      effect: `The ${percent}% of conversations on ${candidate} go back to ${baseline} within a second, and the rollout ends.`,
+    };
+  return kind === 'abort'
+    ? { effect: `The rollout ends. No traffic moves: it is all on ${baseline}.` }
+    : { refusal: `No traffic is on ${candidate} yet.` };
+}
+
+/** The workflow's own rule is asked, so that a button and its signal cannot disagree. */
+function ruled(
+  view: Subject,
+  { plan, place, ending }: Rollout,
+  kind: DecisionKind,
+  { name, role }: Identity,
+  now: number,
+): Choice {
+  if (ending) return { refusal: 'The rollout has ended.' };
+  if (!place?.standing) return { refusal: `The ${view.step} step is still running.` };
+  const { evidence } = place.standing;
+  const ruling = rule(
+    plan,
+    place,
+    { id: '', kind, by: name, role, at: now, step: place.step, evidence, reason: '-' },
+    evidence,
+    now,
+  );
+  if (!ruling.place) return { refusal: ruling.answer };
+  const staying = isLive(view)
+    ? `${view.percent}% of conversations stay on ${view.candidate}.`
+    : `All traffic stays on ${view.baseline}.`;
+  if (kind === 'extend' || ruling.place.state !== 'running') return { effect: `${ruling.answer} ${staying}` };
+  return {
+    effect: `This ${approvalEffect(view)}.${ruling.place.step === 'switch' ? ' The last checks run first.' : ''}`,
+  };
+}

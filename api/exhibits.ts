@@ -1,0 +1,151 @@
+import { z } from 'zod';
+import { type CoursePoint, courseOf } from '../evals/canary/course.ts';
+import { countedTallies } from '../evals/canary/looks.ts';
+import { Name } from '../evals/config.ts';
+import type { Comparison, Grade } from '../evals/judge/judge.ts';
+import { describeWrite } from '../evals/shadow/recording.ts';
+import type { Replay } from '../evals/shadow/replay.ts';
+import { turnsOf } from '../models/conversation.ts';
+import type { Message } from '../models/message.ts';
+import { evidenceOf } from '../store/evidence.ts';
+import { lookTimes, scoredConversations } from '../store/exhibits.ts';
+import { talliesOf } from '../store/samples.ts';
+import { configByVersion } from '../store/suites.ts';
+import { endpoint } from './endpoint.ts';
+import { flipsOf } from './examples.ts';
+import { requireRollout } from './rollouts.ts';
+
+// The text and the figures behind a rollout's verdicts, looked up when someone asks.
+
+const Page = z.object({
+  category: Name.optional(),
+  offset: z.coerce.number().int().min(0).max(1_000_000).default(0),
+  limit: z.coerce.number().int().min(1).max(100).default(5),
+});
+
+export interface Paged<Row> {
+  total: number;
+  rows: Row[];
+}
+
+export interface PairView {
+  conversation: string;
+  category: string | null;
+  outcome: string;
+  turns: {
+    /** What was said since the last turn. */
+    asked: Message[];
+    baseline: Message[];
+    candidate: Message[] | null;
+    /** Its reasons are from both orders: in the first, A is the baseline. */
+    comparison: Comparison | null;
+    skipped: string | null;
+    writes: string[];
+  }[];
+}
+
+export interface FailureView {
+  conversation: string;
+  category: string | null;
+  messages: Message[];
+  reasons: string[];
+}
+
+export type CourseView = Record<string, (CoursePoint & { at: string })[]>;
+
+export const exhibitEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/flips',
+      summary: "The golden cases whose result changed, with each release's answer. None is held out",
+      action: 'read',
+      input: Page.extend({ kind: z.enum(['broken', 'fixed', 'flaky']).default('broken') }),
+    },
+    async ({ db, id }, wanted) => ({ body: await flipsOf(db, await requireRollout(db, id), wanted) }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/pairs',
+      summary:
+        "The shadow's conversations, with both releases' answers, the writes that differed and the judge's reasons",
+      action: 'read',
+      input: Page.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes']).default('loss') }),
+    },
+    async ({ db, id }, wanted) => {
+      const { total, rows } = await scoredConversations<Replay>(
+        db,
+        { rollout: await requireRollout(db, id), step: 'shadow' },
+        wanted,
+      );
+      const pairs = rows.map(({ id: conversation, category, outcome, messages, detail }): PairView => {
+        const recorded = turnsOf(messages);
+        const turns = detail.turns.map(({ answer, comparison = null, skipped = null, writes }, at) => {
+          const { history = [], answer: baseline = [] } = recorded[at] ?? {};
+          const asked = history.slice(
+            at === 0 ? 0 : history.findLastIndex(({ role }) => role === 'assistant' || role === 'tool') + 1,
+          );
+          return {
+            asked,
+            baseline,
+            candidate: answer?.messages ?? null,
+            comparison,
+            skipped,
+            writes: writes.map(describeWrite),
+          };
+        });
+        return { conversation, category, outcome, turns };
+      });
+      return { body: { total, rows: pairs } satisfies Paged<PairView> };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/failures',
+      summary: "The canary's conversations that the candidate failed, with the judge's reasons",
+      action: 'read',
+      input: Page,
+    },
+    async ({ db, id }, page) => {
+      const sample = { rollout: await requireRollout(db, id), step: 'canary' as const };
+      const { total, rows } = await scoredConversations<Grade>(db, sample, { ...page, outcome: 'fail' });
+      const failures = rows.map(({ id: conversation, category, messages, detail }) => ({
+        conversation,
+        category,
+        messages,
+        reasons: detail.reasons,
+      }));
+      return { body: { total, rows: failures } satisfies Paged<FailureView> };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/course',
+      summary: "The canary's difference from the baseline in each category, look by look, with its band",
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db, id }) => {
+      const rollout = await requireRollout(db, id);
+      const sample = { rollout, step: 'canary' as const };
+      const [tallies, evidence, times, config] = await Promise.all([
+        talliesOf(db, sample),
+        evidenceOf(db, [rollout.id]),
+        lookTimes(db, sample),
+        configByVersion(db, rollout.versionId),
+      ]);
+      const courses = Object.entries(courseOf(countedTallies(tallies, evidence), config.categories));
+      const timed = courses.map(([name, points]) => [
+        name,
+        points.map((point) => ({ ...point, at: times[point.look] ?? '' })),
+      ]);
+      return { body: Object.fromEntries(timed) as CourseView };
+    },
+  ),
+];

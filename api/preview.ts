@@ -1,0 +1,74 @@
+import { absentAssistant, assistantId } from '../evals/assistant.ts';
+import type { Forecast } from '../evals/canary/forecast.ts';
+import { Contest } from '../evals/contest.ts';
+import { type StepEstimate, trafficEstimates } from '../evals/estimate.ts';
+import { judgeRelease, type Suite } from '../evals/suite.ts';
+import { probe } from '../models/availability.ts';
+import { Caller } from '../models/caller.ts';
+import { textOf } from '../models/message.ts';
+import { apiKeyOf, type Release } from '../models/release.ts';
+import { isUnscored } from '../models/service.ts';
+import type { Database } from '../store/database.ts';
+import { typicalConversation } from '../store/exhibits.ts';
+import { storedLedger } from '../store/ledger.ts';
+
+const TRIAL_MS = 20_000;
+const REPLY_CHARS = 200;
+
+export type Trial =
+  | { outcome: 'answered'; model: string | null; latencyMs: number | null; reply: string }
+  | { outcome: 'failed' | 'not_sent'; because: string };
+
+/** What someone should see before they start. */
+export interface Preview {
+  trial: Trial;
+  steps: StepEstimate[];
+}
+
+interface Proposal {
+  suite: Suite;
+  baseline: Release;
+  candidate: Release;
+  forecast: Forecast | null;
+  emergency: boolean;
+  maxMs: number;
+}
+
+export async function previewOf(db: Database, proposal: Proposal): Promise<Preview> {
+  const { suite, baseline, candidate, forecast, emergency, maxMs } = proposal;
+  const stored = (release: Release): ReturnType<typeof absentAssistant> =>
+    absentAssistant(assistantId(release, suite.config), release, '');
+  const judge = judgeRelease(suite);
+  const [trial, contest, typical] = await Promise.all([
+    trialOf(candidate, suite),
+    Contest.recall({
+      suite,
+      baseline: stored(baseline),
+      candidate: stored(candidate),
+      judge: judge && new Caller(judge),
+      ledger: storedLedger(db),
+      now: Date.now(),
+    }),
+    typicalConversation(db, suite.config.suite),
+  ]);
+  const { calls, usd } = contest.evaluation.estimate;
+  const later = emergency ? [] : trafficEstimates(suite, candidate.model, forecast, typical, maxMs);
+  return { trial, steps: [{ step: 'suite', calls, usd, lasts: null }, ...later] };
+}
+
+async function trialOf(candidate: Release, { config }: Suite): Promise<Trial> {
+  const { apiKeyEnv } = candidate.provider;
+  if (apiKeyEnv && !apiKeyOf(candidate.provider))
+    return {
+      outcome: 'not_sent',
+      because: `The API has no ${apiKeyEnv}. A worker sends the trial request when the rollout starts.`,
+    };
+  const reply = await probe(candidate, TRIAL_MS, config.request);
+  if (isUnscored(reply)) return { outcome: 'failed', because: reply.unscored };
+  return {
+    outcome: 'answered',
+    model: reply.model ?? null,
+    latencyMs: reply.latencyMs ?? null,
+    reply: textOf(reply.message).slice(0, REPLY_CHARS),
+  };
+}

@@ -1,0 +1,73 @@
+import { sql } from 'kysely';
+import type { Typical } from '../evals/estimate.ts';
+import type { Outcome } from '../evals/gates/tally.ts';
+import type { Message } from '../models/message.ts';
+import type { Database } from './database.ts';
+import type { Sample } from './samples.ts';
+
+export interface Scored<Detail> {
+  id: string;
+  category: string | null;
+  outcome: Outcome;
+  messages: Message[];
+  detail: Detail;
+}
+
+export interface Wanted {
+  /** `writes`: those in which a shadow's writes differed. */
+  outcome: Outcome | 'writes';
+  category?: string;
+  offset: number;
+  limit: number;
+}
+
+/** The text behind a shadow's counts, or a canary's for its candidate, while the conversations are kept. */
+export async function scoredConversations<Detail>(
+  db: Database,
+  { rollout, step }: Sample,
+  { outcome, category, offset, limit }: Wanted,
+): Promise<{ total: number; rows: Scored<Detail>[] }> {
+  const which =
+    outcome === 'writes'
+      ? sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`
+      : sql`outcome = ${outcome}`;
+  const { rows } = await sql<Scored<Detail> & { total: number }>`
+    select c.id, s.category, s.outcome, c.messages, s.detail, page.total from (
+      select conversation_id, count(*) over ()::int as total from sample
+      where rollout_id = ${rollout.id} and step = ${step} and ${which} and detail is not null
+        and arm = ${step === 'canary' ? 'candidate' : 'baseline'} and ${category ? sql`category = ${category}` : sql`true`}
+      order by conversation_id offset ${offset} limit ${limit}
+    ) page
+    join sample s on s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = page.conversation_id
+    join conversation c on c.suite = ${rollout.suite} and c.id = page.conversation_id
+    order by c.id`.execute(db);
+  return { total: rows[0]?.total ?? 0, rows };
+}
+
+/** When the last conversation of each look took place. */
+export async function lookTimes(db: Database, { rollout, step }: Sample): Promise<Record<number, string>> {
+  const { rows } = await sql<{ look: number; at: Date }>`
+    select look, max(as_of) as at from sample where rollout_id = ${rollout.id} and step = ${step} and as_of is not null group by look`.execute(
+    db,
+  );
+  return Object.fromEntries(rows.map(({ look, at }) => [look, at.toISOString()]));
+}
+
+/** Over a suite's latest conversations. */
+export async function typicalConversation(db: Database, suite: string): Promise<Typical> {
+  const { rows } = await sql<{
+    turns: number | null;
+    input: number | null;
+    output: number | null;
+    length: number | null;
+  }>`
+    select avg(json_array_length(parts))::float8 as turns, avg(input_tokens) as input, avg(output_tokens) as output,
+      avg(length(messages::text) / 4.0)::float8 as length
+    from (select * from conversation where suite = ${suite} order by at desc limit 200) latest`.execute(db);
+  const { turns, input, output, length } = rows[0] ?? {};
+  return {
+    turns: turns ?? 1,
+    length: length ?? 0,
+    usage: input == null || output == null ? undefined : { input, output },
+  };
+}
