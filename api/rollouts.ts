@@ -47,9 +47,11 @@ export const rolloutEndpoints = [
       path: '/api/rollouts/:id/report',
       summary: "A rollout's whole record: its releases, its rules and every verdict",
       action: 'read',
-      input: z.object({}),
+      input: z.object({ writes: z.coerce.number().int().min(0).max(1_000_000).optional() }),
     },
-    async ({ db, id, caller }) => ({ body: await reportOf(db, await requireRollout(db, id), caller) }),
+    async ({ db, id, caller }, { writes }) => ({
+      body: await reportOf(db, await requireRollout(db, id), caller, writes),
+    }),
   ),
 
   endpoint(

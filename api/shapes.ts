@@ -43,7 +43,7 @@ export interface RolloutView {
   emergency: boolean;
   ended: { at: string; because: string } | null;
   /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
-  progress: { done: number; total: number; at: string | null; until: string; sofar: Gate | null } | null;
+  progress: { done: number; total: number; at: string | null; since: string; until: string; sofar: Gate | null } | null;
   /** Each step's latest verdict. */
   gates: Partial<Record<Step, GateView>>;
   /** The shadow's differing writes: those of a few conversations in a status, and of all in a report. Absent in a list. */

@@ -31,10 +31,15 @@ export async function viewsOf(db: Database, rollouts: Rollout[], caller: Identit
   return rollouts.length === 0 ? [] : rollouts.map(await viewer(db, rollouts, caller));
 }
 
-export async function reportOf(db: Database, rollout: Rollout, caller: Identity): Promise<RolloutReport> {
+export async function reportOf(
+  db: Database,
+  rollout: Rollout,
+  caller: Identity,
+  writes?: number,
+): Promise<RolloutReport> {
   const { gate, rollout: timing, runs_per_case } = await configByVersion(db, rollout.versionId);
   return {
-    ...(await viewOf(db, rollout, caller, timing.shadow.sample)),
+    ...(await viewOf(db, rollout, caller, writes ?? timing.shadow.sample)),
     releases: {
       baseline: await releaseById(db, rollout.baselineId),
       candidate: await releaseById(db, rollout.candidateId),
@@ -123,6 +128,7 @@ function progressOf({ place, progress }: Rollout): RolloutView['progress'] {
     done: own?.done ?? 0,
     total: own?.total ?? 0,
     at: own ? iso(own.at) : null,
+    since: iso(place.since),
     until: iso(place.until),
     sofar: own?.sofar ?? null,
   };

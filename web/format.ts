@@ -1,0 +1,61 @@
+import { percent } from '../evals/words.ts';
+
+const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+  ['second', 1000],
+];
+
+function measure(ms: number): [number, Intl.RelativeTimeFormatUnit] {
+  const [unit, size] = UNITS.find(([, length]) => Math.abs(ms) >= 0.98 * length) ?? ['second', 1000];
+  return [Math.round(ms / size), unit];
+}
+
+export function fromNow(iso: string): string {
+  const ms = Date.parse(iso) - Date.now();
+  return ms <= 0 && ms > -60_000 ? 'just now' : new Intl.RelativeTimeFormat('en').format(...measure(ms));
+}
+
+export function duration(ms: number): string {
+  const [count, unit] = measure(ms);
+  return new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' }).format(count);
+}
+
+export function moment(iso: string): string {
+  return new Date(iso).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'short' });
+}
+
+export function dayText(day: string, year = false): string {
+  return new Date(day).toLocaleDateString('en-GB', {
+    day: 'numeric',
+    month: 'short',
+    year: year ? 'numeric' : undefined,
+    timeZone: 'UTC',
+  });
+}
+
+export const whole = (number: number): string => Math.round(number).toLocaleString('en');
+
+/** A dash stands for what is not known. */
+export function known<T>(value: T | null | undefined, show: (value: T) => string): string {
+  return value == null ? '–' : show(value);
+}
+
+export function rate({ passed, runs }: { passed: number; runs: number }): string {
+  return runs === 0 ? '–' : percent(passed / runs);
+}
+
+export function signed(points: number): string {
+  const size = Math.abs(points).toFixed(1);
+  return size === '0.0' ? size : `${points > 0 ? '+' : '−'}${size}`;
+}
+
+export function dollars(usd: number): string {
+  return `$${usd > 0 && usd < 0.01 ? usd.toPrecision(2) : usd.toFixed(2)}`;
+}
+
+export const milliseconds = (ms: number): string =>
+  ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).replaceAll('_', ' ');

@@ -1,0 +1,156 @@
+import type { VNode } from 'preact';
+import type { ModelView } from '../../api/models.ts';
+import type { RoundView } from '../../api/online/labels.ts';
+import type { AlertView } from '../../api/online/report.ts';
+import type { ListingView } from '../../api/online/review.ts';
+import type { RolloutView } from '../../api/shapes.ts';
+import type { SuiteView } from '../../api/suites.ts';
+import { counted } from '../../evals/words.ts';
+import { useData, withQuery } from '../api.ts';
+import { dayText } from '../format.ts';
+import { Alerts } from '../parts/alerts.tsx';
+import { Badge, Card, Empty, Figures, Loaded, Page, SUITE_PAGES, When } from '../parts/layout.tsx';
+import { rolloutPath, suitePath } from '../router.ts';
+import { DaysLeft } from './models.tsx';
+import { RolloutTable } from './rollouts.tsx';
+
+const RETIREMENTS = 4;
+
+function waitsForMe({ state, choices }: RolloutView): boolean {
+  const kinds = state === 'blocked' ? (['override', 'extend'] as const) : (['approve'] as const);
+  return kinds.some((kind) => 'effect' in choices[kind]);
+}
+
+export function Home(): VNode {
+  const rollouts = useData<RolloutView[]>('/api/rollouts?open=true', 3000);
+  const suites = useData<SuiteView[]>('/api/suites', 5000);
+  const alerts = useData<AlertView[]>('/api/alerts');
+  const models = useData<ModelView[]>('/api/models');
+  return (
+    <Page title="Home">
+      <Loaded data={rollouts}>
+        {(open) => (
+          <div class="columns">
+            <div class="stack loose">
+              <Card title="Waiting for you">
+                <Waiting rollouts={open.filter(waitsForMe)} />
+              </Card>
+              <Card title="Open rollouts" aside={<a href="/rollouts">All rollouts</a>}>
+                {open.length > 0 ? <RolloutTable rollouts={open} brief /> : <Empty>No rollout is open.</Empty>}
+              </Card>
+              <Loaded data={suites}>
+                {(all) =>
+                  all.length > 0 ? (
+                    all.map((suite) => <SuiteCard key={suite.suite} view={suite} />)
+                  ) : (
+                    <Card title="Suites">
+                      <Empty>
+                        There is no suite yet. Run <code>changeover init</code> and then <code>changeover apply</code>{' '}
+                        in your project.
+                      </Empty>
+                    </Card>
+                  )
+                }
+              </Loaded>
+            </div>
+            <div class="stack loose">
+              <Card title="Alerts">
+                <Loaded data={alerts}>
+                  {(all) => (all.length > 0 ? <Alerts alerts={all} /> : <Empty>No alert is open.</Empty>)}
+                </Loaded>
+              </Card>
+              <Card title="Next retirements" aside={<a href="/models">All models</a>}>
+                <Loaded data={models}>
+                  {(all) => <Retirements models={all.filter(({ retiresOn, gone }) => retiresOn ?? gone)} />}
+                </Loaded>
+              </Card>
+            </div>
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Waiting({ rollouts }: { rollouts: RolloutView[] }): VNode {
+  if (rollouts.length === 0) return <Empty>No decision waits for you.</Empty>;
+  return (
+    <ul class="list">
+      {rollouts.map(({ id, suite, state, step, headline, next }) => (
+        <li key={id} class="stack tight">
+          <div class="row middle small">
+            <Badge word={state} />
+            <strong>{suite}</strong>
+            {next.by && (
+              <span class="muted">
+                expires <When at={next.by} />
+              </span>
+            )}
+          </div>
+          <p>{headline}</p>
+          <div class="row">
+            <a class="button primary" href={rolloutPath(id)}>
+              Decide on the {step}
+            </a>
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function SuiteCard({ view: { suite, baseline, canary, wayBack, owner } }: { view: SuiteView }): VNode {
+  const queue = useData<ListingView>(withQuery('/api/review', { suite, limit: 1 }), 60_000).value;
+  const rounds = useData<RoundView[]>(withQuery('/api/labels', { suite }), 60_000).value ?? [];
+  const waiting: Record<string, number | undefined> = {
+    review: queue?.total,
+    ...Object.fromEntries(rounds.map(({ purpose, left }) => [purpose, left])),
+  };
+  return (
+    <Card title={suite} hint={owner && `Reviewed by ${owner}`}>
+      <Figures
+        items={[
+          ['Live', baseline],
+          ['Way back', wayBack ? <a href={rolloutPath(wayBack.rollout)}>{wayBack.model}</a> : 'None yet'],
+          [
+            'Canary',
+            canary ? <a href={rolloutPath(canary.rollout)}>{canary.candidate}</a> : 'None',
+            canary && `${canary.percent}% of conversations`,
+          ],
+        ]}
+      />
+      <nav class="row" aria-label={suite}>
+        {Object.entries(SUITE_PAGES).map(([page, title]) => (
+          <a key={page} class="button" href={suitePath(suite, page)}>
+            {title}
+            {waiting[page] ? (
+              <span class="count" title={`${counted(waiting[page], 'conversation')} waiting`}>
+                {waiting[page]}
+              </span>
+            ) : null}
+          </a>
+        ))}
+      </nav>
+    </Card>
+  );
+}
+
+function Retirements({ models }: { models: ModelView[] }): VNode {
+  if (models.length === 0) return <Empty>No model in use has a known retirement date.</Empty>;
+  return (
+    <ul class="list">
+      {models.slice(0, RETIREMENTS).map((view) => (
+        <li key={view.baseUrl + view.model} class="spread">
+          <div>
+            <strong>{view.model}</strong>
+            <p class="muted small">
+              {view.retiresOn && `${dayText(view.retiresOn, true)} · `}
+              {[...new Set(view.uses.map(({ as }) => as))].join(', ')}
+            </p>
+          </div>
+          <DaysLeft view={view} />
+        </li>
+      ))}
+    </ul>
+  );
+}

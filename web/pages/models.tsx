@@ -1,0 +1,107 @@
+import type { VNode } from 'preact';
+import type { ModelView } from '../../api/models.ts';
+import { counted } from '../../evals/words.ts';
+import { useData } from '../api.ts';
+import { dayText, known } from '../format.ts';
+import { Badge, Card, Empty, Loaded, Page, Table } from '../parts/layout.tsx';
+import { suitePath } from '../router.ts';
+
+const DAY_MS = 86_400_000;
+const SOON = { bad: 30, warn: 90 };
+
+export function DaysLeft({ view: { daysLeft, gone } }: { view: ModelView }): VNode {
+  if (gone || (daysLeft !== null && daysLeft <= 0)) return <Badge word={gone ? 'gone' : 'retired'} tone="bad" />;
+  if (daysLeft === null) return <Badge word="no date" />;
+  return (
+    <Badge
+      word={`${counted(daysLeft, 'day')} left`}
+      tone={daysLeft <= SOON.bad ? 'bad' : daysLeft <= SOON.warn ? 'warn' : 'plain'}
+    />
+  );
+}
+
+function Timeline({ models }: { models: ModelView[] }): VNode {
+  const now = Date.now();
+  const span = 1.1 * Math.max(90, ...models.map(({ daysLeft }) => daysLeft ?? 0)) * DAY_MS;
+  const place = (day: string): number => Math.max(0, (100 * (Date.parse(day) - now)) / span);
+  const every = Math.ceil(span / DAY_MS / 30 / 4);
+  const months = [1, 2, 3, 4].map((at) =>
+    new Date(Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth() + at * every)).toISOString(),
+  );
+  return (
+    <div class="timeline">
+      <div class="axis">
+        <span>Today</span>
+        {months.map(
+          (month) =>
+            place(month) > 14 &&
+            place(month) < 92 && (
+              <span key={month} style={{ left: `${place(month)}%` }}>
+                {new Date(month).toLocaleDateString('en-GB', { month: 'short', year: '2-digit', timeZone: 'UTC' })}
+              </span>
+            ),
+        )}
+      </div>
+      {models.map((view) => {
+        const { model, baseUrl, retiresOn, lastSafeStart, gone } = view;
+        const end = gone ? 0 : retiresOn ? place(retiresOn) : 100;
+        const safe = Math.min(end, lastSafeStart ? place(lastSafeStart) : end);
+        return (
+          <div key={baseUrl + model} class="stack tight">
+            <div class="row middle">
+              <strong>{model}</strong>
+              <DaysLeft view={view} />
+            </div>
+            <div class="track">
+              <span class={retiresOn ? 'served' : 'undated'} style={{ width: `${safe}%` }} />
+              <span class="late" style={{ width: `${end - safe}%` }} />
+            </div>
+          </div>
+        );
+      })}
+      <p class="legend">
+        <span class="key served" /> Served <span class="key late" /> Too late to start a rollout{' '}
+        <span class="key undated" /> No date is known
+      </p>
+    </div>
+  );
+}
+
+export function Models(): VNode {
+  const date = (day: string | null): string => known(day, (given) => dayText(given, true));
+  return (
+    <Page title="Models">
+      <Loaded data={useData<ModelView[]>('/api/models')}>
+        {(models) =>
+          models.length === 0 ? (
+            <Empty>No model is in use yet. They appear here once a suite is applied.</Empty>
+          ) : (
+            <>
+              <Card title="Retirement" hint="You can roll back to a model only while its provider serves it.">
+                <Timeline models={models} />
+              </Card>
+              <Card title="In use">
+                <Table
+                  label="Models in use"
+                  columns={['Model', 'Provider', 'Used as', 'Retires', 'Date from', 'Last safe start']}
+                  rows={models.map(({ model, baseUrl, uses, retiresOn, dateFrom, lastSafeStart }) => [
+                    model,
+                    new URL(baseUrl).host,
+                    uses.map(({ suite, as }) => (
+                      <div key={suite + as}>
+                        {as} of <a href={suitePath(suite, as === 'assistant' ? 'start' : 'health')}>{suite}</a>
+                      </div>
+                    )),
+                    date(retiresOn),
+                    dateFrom ?? '–',
+                    date(lastSafeStart),
+                  ])}
+                />
+              </Card>
+            </>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

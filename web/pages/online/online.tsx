@@ -1,0 +1,222 @@
+import type { VNode } from 'preact';
+import type { OnlineReport } from '../../../api/online/report.ts';
+import { daysBefore } from '../../../evals/days.ts';
+import type { OnlineDay } from '../../../evals/online/report.ts';
+import { counted, percent } from '../../../evals/words.ts';
+import { useData, withQuery } from '../../api.ts';
+import { dayText, dollars, known, whole } from '../../format.ts';
+import { Alerts } from '../../parts/alerts.tsx';
+import { Switch } from '../../parts/controls.tsx';
+import { Badge, Card, Empty, Figures, Loaded, SuitePage } from '../../parts/layout.tsx';
+import { Plot, type PlotProps } from '../../parts/plot.tsx';
+import { go, suitePath } from '../../router.ts';
+import { Behind } from './behind.tsx';
+import { Signals } from './signals.tsx';
+
+const PERIODS = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };
+
+/** What every chart of the page shares. */
+export interface Frame extends Pick<PlotProps, 'x' | 'xText' | 'marks'> {
+  linkTo(this: void, day: string, category?: string, signal?: string): string;
+}
+
+const inPoints = (range: [number, number] | null): [number, number] | null => range && [100 * range[0], 100 * range[1]];
+const rangeText = (range: [number, number] | null): string =>
+  known(range, ([low, high]) => `${(100 * low).toFixed(1)} to ${percent(high)}`);
+
+export function Online({ suite, query }: { suite: string; query: URLSearchParams }): VNode {
+  const days = query.get('days') ?? '35';
+  const data = useData<OnlineReport>(withQuery('/api/online', { suite, days }), 60_000);
+  const linkTo: Frame['linkTo'] = (day, category, signal) =>
+    suitePath(suite, 'online', { days, day, category, signal });
+  const day = query.get('day');
+  return (
+    <SuitePage suite={suite} page="online">
+      <Loaded data={data}>
+        {(report) => {
+          const frame: Frame = {
+            x: [Date.parse(report.overall[0]?.day ?? report.first), Date.parse(report.last)],
+            xText: (time) => dayText(new Date(time).toISOString()),
+            marks: [
+              ...new Map(
+                report.moves.map((move) => [
+                  move.day,
+                  { x: Date.parse(move.day), label: move.ending === 'switched' ? 'switch' : 'rollback' },
+                ]),
+              ).values(),
+            ],
+            linkTo,
+          };
+          const period = (
+            <Switch
+              label="Period"
+              options={PERIODS as Record<string, string>}
+              value={days}
+              onChange={(length) => go(suitePath(suite, 'online', { days: length }))}
+            />
+          );
+          return (
+            <>
+              {report.alerts.length > 0 && (
+                <Card title="Alerts">
+                  <Alerts alerts={report.alerts} />
+                </Card>
+              )}
+              {report.overall.length === 0 ? (
+                <Empty>
+                  No day has been scored yet. Each day's traffic is sampled and judged an hour after the day ends, in{' '}
+                  {report.timezone}.
+                </Empty>
+              ) : (
+                <>
+                  <Card
+                    title="All categories"
+                    hint="The 7-day pass rate, weighted back to traffic, with its 95% range."
+                    aside={period}
+                  >
+                    <Overall report={report} frame={frame} />
+                  </Card>
+                  <Card
+                    title="By category"
+                    hint="The line is the 7-day rate, and the small dots are single days. Click a day to read its conversations."
+                  >
+                    <div class="multiples">
+                      {report.categories.map((category) => (
+                        <Category key={category.name} {...category} report={report} frame={frame} />
+                      ))}
+                    </div>
+                  </Card>
+                  <Signals report={report} frame={frame} />
+                </>
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+      {day && (
+        <Behind
+          suite={suite}
+          day={day}
+          category={query.get('category') ?? undefined}
+          signal={query.get('signal') ?? undefined}
+          linkTo={linkTo}
+          onClose={() => go(suitePath(suite, 'online', { days }), true)}
+        />
+      )}
+    </SuitePage>
+  );
+}
+
+function Overall({ report: { overall, days, last }, frame }: { report: OnlineReport; frame: Frame }): VNode {
+  const latest = overall.findLast(({ weekRate }) => weekRate !== null);
+  const week = <T extends { day: string }>(rows: T[]): T[] =>
+    rows.filter(({ day }) => day > daysBefore(overall.at(-1)?.day ?? last, 7));
+  const sum = <T,>(rows: T[], of: (row: T) => number): number => rows.reduce((all, row) => all + of(row), 0);
+  const conversations = sum(week(overall), (day) => day.conversations);
+  const broken = new Set(days.filter(({ breaks }) => breaks).map(({ day }) => day));
+  const points = overall.flatMap(({ day, weekRate, weekRange, conversations: count }) =>
+    weekRate === null
+      ? []
+      : {
+          x: Date.parse(day),
+          y: 100 * weekRate,
+          band: inPoints(weekRange),
+          breaks: broken.has(day),
+          href: frame.linkTo(day),
+          title: `${dayText(day)}: ${percent(weekRate)} over 7 days. ${whole(count)} conversations that day.`,
+        },
+  );
+  return (
+    <>
+      <Figures
+        items={[
+          ['7-day rate', known(latest?.weekRate, percent), rangeText(latest?.weekRange ?? null)],
+          ['Conversations in 7 days', whole(conversations), `${whole(sum(week(days), ({ judged }) => judged))} judged`],
+          [
+            'Fit no category',
+            percent(sum(week(overall), ({ unmatched }) => unmatched) / (conversations || 1)),
+            'A rise shows drift',
+          ],
+          [
+            'Spent on judging',
+            week(overall).some(({ usd }) => usd === null) ? '–' : dollars(sum(week(overall), ({ usd }) => usd ?? 0)),
+            `${whole(sum(week(overall), ({ calls }) => calls))} calls`,
+          ],
+        ]}
+      />
+      <Plot
+        {...frame}
+        label="The overall 7-day rate"
+        points={points}
+        covers={[100, ...points.flatMap(({ band }) => band ?? [])]}
+        bounds={[0, 100]}
+        yText={(y) => `${y}%`}
+        marks={[...judgeMarks(days), ...(frame.marks ?? [])]}
+      />
+    </>
+  );
+}
+
+function judgeMarks(days: OnlineDay[]): NonNullable<PlotProps['marks']> {
+  return [...new Set(days.filter(({ breaks }) => breaks).map(({ day }) => day))].map((day) => ({
+    x: Date.parse(day),
+    label: 'new judge or rubric',
+  }));
+}
+
+function Category({
+  name,
+  mustPass,
+  judged,
+  report,
+  frame,
+}: OnlineReport['categories'][number] & { report: OnlineReport; frame: Frame }): VNode {
+  const own = report.days.filter(({ category, week }) => category === name && week.rate !== null);
+  const latest = own.at(-1);
+  const points = own.map(({ day, week, passed, judged: count, breaks }) => ({
+    x: Date.parse(day),
+    y: 100 * (week.rate ?? 0),
+    band: inPoints(week.range),
+    breaks,
+    href: frame.linkTo(day, name),
+    title: `${dayText(day)}: ${passed} of ${count} passed. 7 days: ${week.passed} of ${week.judged}, ${rangeText(week.range)}.`,
+  }));
+  return (
+    <div>
+      <div class="spread">
+        <h3>
+          {name} {mustPass && <span class="muted">must-pass</span>}
+        </h3>
+        <span class="row middle">
+          {report.alerts.some(({ kind, category }) => kind === 'drop' && category === name) && (
+            <Badge word="dropped" tone="bad" />
+          )}
+          <strong>{known(latest?.week.rate, percent)}</strong>
+        </span>
+      </div>
+      {latest ? (
+        <>
+          <Plot
+            {...frame}
+            label={`The 7-day rate of ${name}`}
+            points={points}
+            dots={own.flatMap(({ day, rate }) =>
+              rate === null ? [] : { x: Date.parse(day), y: 100 * rate, title: '' },
+            )}
+            covers={[100, 90, ...(points.at(-1)?.band ?? [])]}
+            bounds={[0, 100]}
+            yText={(y) => `${y}%`}
+            marks={[...judgeMarks(own), ...(frame.marks ?? [])]}
+          />
+          <p class="caption">
+            {latest.visibleDrop === null
+              ? 'Too few to show any drop.'
+              : `This sample can show a drop of ${counted(latest.visibleDrop, 'point')}.`}
+          </p>
+        </>
+      ) : (
+        <Empty>{judged ? 'Nothing was judged on these days.' : 'It has no rubric or no judge, and so no score.'}</Empty>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,119 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { ListingView } from '../../../api/online/review.ts';
+import { counted } from '../../../evals/words.ts';
+import { useData, withQuery } from '../../api.ts';
+import { useKeys } from '../../keys.ts';
+import { Switch } from '../../parts/controls.tsx';
+import { Badge, Empty, Loaded, Note, Page, SuitePage } from '../../parts/layout.tsx';
+import { go, suitePath } from '../../router.ts';
+import { Reader } from './reader.tsx';
+
+export function Entry({
+  entry: { question, category, outcome, urgent, signals },
+}: {
+  entry: ListingView['conversations'][number];
+}): VNode {
+  return (
+    <>
+      <span class="question" dir="auto">
+        {question || 'No question'}
+      </span>
+      <span class="row middle small">
+        {urgent ? <Badge word="urgent" tone="bad" /> : outcome && <Badge word={outcome} />}
+        <span class="muted">
+          {[category, ...signals.map((name) => name.replaceAll('_', ' '))].filter(Boolean).join(' · ')}
+        </span>
+      </span>
+    </>
+  );
+}
+
+export function Queue({ suite, from }: { suite: string; from: 'failures' | 'traffic' }): VNode {
+  // Loaded once, so that the list does not move under its reader.
+  const data = useData<ListingView>(withQuery('/api/review', { suite, from }), 0);
+  const [read, setRead] = useState<string[]>([]);
+  const [place, setPlace] = useState(0);
+  const [done, setDone] = useState<string>();
+  const entries = data.value?.conversations.filter(({ id }) => !read.includes(id)) ?? [];
+  const at = Math.min(place, entries.length - 1);
+  const current = entries[at];
+  useKeys({ j: () => setPlace(Math.min(at + 1, entries.length - 1)), k: () => setPlace(Math.max(at - 1, 0)) });
+  useEffect(() => {
+    const chosen = document.querySelector<HTMLElement>('.entries [aria-current]');
+    chosen?.closest('.entries')?.scrollTo({ top: chosen.offsetTop - 2 * chosen.offsetHeight });
+  }, [at]);
+
+  const finish = (id: string, outcome: string): void => {
+    setRead([...read, id]);
+    setDone(outcome);
+    if (entries.length === 1) data.reload();
+  };
+  return (
+    <SuitePage suite={suite} page="review">
+      <Loaded data={data}>
+        {({ total, owner, conversations }) => (
+          <>
+            <div class="spread">
+              <p class="muted">
+                {counted(total - conversations.length + entries.length, 'conversation')} to read
+                {owner && `, for ${owner}`}. <kbd>j</kbd> and <kbd>k</kbd> move through them.
+              </p>
+              <Switch
+                label="Source"
+                options={{ failures: 'Failures and thumbs-down', traffic: 'Draft from traffic' }}
+                value={from}
+                onChange={(source) => go(suitePath(suite, 'review', { from: source }))}
+              />
+            </div>
+            <div role="status" class="collapsing">
+              {done && <Note tone="good">{done}</Note>}
+            </div>
+            {current ? (
+              <div class="columns reverse">
+                <ul class="entries card" aria-label="Queue">
+                  {entries.map((entry, index) => (
+                    <li key={entry.id}>
+                      <button
+                        type="button"
+                        aria-current={entry === current || undefined}
+                        tabIndex={entry === current ? 0 : -1}
+                        onClick={() => setPlace(index)}
+                      >
+                        <Entry entry={entry} />
+                      </button>
+                    </li>
+                  ))}
+                </ul>
+                <Reader
+                  key={current.id}
+                  suite={suite}
+                  id={current.id}
+                  onReviewed={(outcome) => finish(current.id, outcome)}
+                />
+              </div>
+            ) : (
+              <Empty>
+                {from === 'traffic'
+                  ? 'There has been no traffic this week to draft cases from.'
+                  : 'Nothing waits to be read. Failures and thumbs-down appear here.'}
+              </Empty>
+            )}
+          </>
+        )}
+      </Loaded>
+    </SuitePage>
+  );
+}
+
+export function OneConversation({ suite, id }: { suite: string; id: string }): VNode {
+  const [done, setDone] = useState<string>();
+  return (
+    <Page title="Conversation" above={<a href={suitePath(suite, 'online')}>{suite}</a>}>
+      <div role="status" class="collapsing">
+        {done && <Note tone="good">{done}</Note>}
+      </div>
+      <Reader key={id + done} suite={suite} id={id} onReviewed={setDone} />
+    </Page>
+  );
+}

@@ -1,0 +1,157 @@
+import type { VNode } from 'preact';
+import type { CourseView, FailureView } from '../../../api/exhibits.ts';
+import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
+import type { CanaryGate } from '../../../evals/gates/canary.ts';
+import type { Counts } from '../../../evals/gates/gate.ts';
+import { useData } from '../../api.ts';
+import { dollars, known, milliseconds, moment, rate, signed } from '../../format.ts';
+import { Pages } from '../../parts/controls.tsx';
+import { Badge, Card, Empty, Figures, Loaded, Table } from '../../parts/layout.tsx';
+import { Messages, Reasons } from '../../parts/messages.tsx';
+import { Plot } from '../../parts/plot.tsx';
+import { suitePath } from '../../router.ts';
+import type { StepProps } from './rollout.tsx';
+import { Score } from './suite.tsx';
+
+const LIVE_MS = 5000;
+
+export function CanaryStep({
+  rollout,
+  gate,
+  path,
+}: StepProps<CanaryGate & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
+  const course = useData<CourseView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
+  const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
+  const running = rollout.state === 'running' && rollout.step === 'canary';
+  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+  const verdictOf = (name: string): VNode => {
+    const verdict = gate.categories[name]?.verdict ?? 'inconclusive';
+    return running && verdict === 'inconclusive' ? <Badge word="gathering" /> : <Badge word={verdict} />;
+  };
+
+  const rows = Object.entries(gate.categories).map(([name, own]) => {
+    const both = (show: (arm: ArmFigures, counts: Counts) => string): VNode | string => {
+      const figures = gate.figures[name];
+      return figures ? (
+        <>
+          {show(figures.candidate, own.candidate)}
+          <small>was {show(figures.baseline, own.baseline)}</small>
+        </>
+      ) : (
+        '–'
+      );
+    };
+    return [
+      <>
+        <strong>{name}</strong>
+        {own.mustPass && <small>must-pass</small>}
+      </>,
+      verdictOf(name),
+      <Score counts={own.baseline} />,
+      <Score counts={own.candidate} />,
+      known(own.largestDrop, (drop) => (drop > 0 ? `${drop.toFixed(1)} points` : 'none')),
+      both(({ costUsd }) => known(costUsd?.mean, dollars)),
+      both(({ latencyMs }) => known(latencyMs?.mean, milliseconds)),
+      both(({ signals }, { runs }) => rate({ passed: signals.thumbs_down ?? 0, runs })),
+    ];
+  });
+
+  return (
+    <>
+      <Card
+        title="The candidate's difference from the baseline"
+        hint={`In points, over all that has been judged so far, with its 90% band. To pass, the band must clear −${rule_out.final} by the end.`}
+      >
+        <Loaded data={course}>
+          {(courses) => {
+            const times = Object.values(courses).flatMap((points) => points.map(({ at }) => Date.parse(at)));
+            if (times.length === 0) return <Empty>No conversation has been judged in both arms yet.</Empty>;
+            const x: [number, number] = [Math.min(...times), Math.max(...times)];
+            const covers = [
+              rule_out.final,
+              -2 * rule_out.final,
+              ...Object.values(courses).flatMap((points) => points.at(-1)?.band ?? []),
+            ];
+            const brief = x[1] - x[0] < 3_600_000;
+            return (
+              <div class="multiples">
+                {Object.entries(courses).map(([name, points]) => (
+                  <div key={name}>
+                    <div class="spread">
+                      <h3>{name}</h3>
+                      {verdictOf(name)}
+                    </div>
+                    <Plot
+                      label={`The difference in ${name}`}
+                      points={points.map(({ at, difference, band, candidate }) => ({
+                        x: Date.parse(at),
+                        y: difference,
+                        band,
+                        title: `${signed(difference)} points (${band.map(signed).join(' to ')}) after ${candidate.runs} conversations`,
+                      }))}
+                      x={x}
+                      xText={(time) =>
+                        brief
+                          ? new Date(time).toLocaleTimeString('en-GB')
+                          : moment(new Date(time).toISOString()).replace(/ \d{4}/, '')
+                      }
+                      yText={(y) => signed(y).replace('.0', '')}
+                      covers={covers}
+                      bounds={[-100, 100]}
+                      levels={[{ y: 0 }, { y: -rule_out.final, tone: 'bad' }]}
+                    />
+                  </div>
+                ))}
+              </div>
+            );
+          }}
+        </Loaded>
+      </Card>
+      <Card title="Live conversations, by category" hint="What users signal is shown, and never decides.">
+        <Table
+          label="Categories"
+          columns={[
+            'Category',
+            'Verdict',
+            '>Baseline',
+            '>Candidate',
+            '>Largest possible drop',
+            '>Cost',
+            '>Latency',
+            '>Thumbs down',
+          ]}
+          rows={rows}
+        />
+        <Figures
+          items={[
+            ['Share of conversations', `${rollout.percent}%`],
+            ['Errors', errors(gate.answered.candidate), `Baseline ${errors(gate.answered.baseline)}`],
+            [
+              'Cost',
+              known(gate.costIncrease, (increase) => `${signed(increase)}%`),
+              `The limit is +${max_cost_increase}%`,
+            ],
+          ]}
+        />
+      </Card>
+      <Card title="What the candidate got wrong">
+        <Pages<FailureView>
+          path={`${path}/failures`}
+          query={{ category: gate.failures[0] }}
+          empty="Nothing so far, or the conversations have been deleted."
+        >
+          {({ conversation, category, messages, reasons }) => (
+            <article key={conversation} class="exhibit stack tight">
+              <h3>
+                <a href={suitePath(rollout.suite, 'conversation', { id: conversation })}>{conversation}</a>{' '}
+                <span class="muted">{category}</span>
+              </h3>
+              <Messages messages={messages} />
+              <Reasons reasons={reasons} />
+            </article>
+          )}
+        </Pages>
+      </Card>
+    </>
+  );
+}

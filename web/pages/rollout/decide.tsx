@@ -1,0 +1,111 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { DecisionView, RolloutReport } from '../../../api/shapes.ts';
+import type { DecisionKind, Step } from '../../../evals/rollout.ts';
+import { call } from '../../api.ts';
+import { Action, Confirm, Field } from '../../parts/controls.tsx';
+import { Note } from '../../parts/layout.tsx';
+
+const BUTTONS: Record<DecisionKind, [verb: string, kind?: 'primary' | 'danger']> = {
+  approve: ['Approve', 'primary'],
+  override: ['Override'],
+  extend: ['Extend'],
+  abort: ['Abort', 'danger'],
+  rollback: ['Roll back', 'danger'],
+};
+
+/** What was on the page when its button was pressed. It is what the decision names, whatever has happened since. */
+interface Pending {
+  kind: DecisionKind;
+  effect: string;
+  step: Step;
+  evidence: string | undefined;
+  headline: string;
+}
+
+const stops = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
+
+export function Decide({
+  rollout,
+  path,
+  stale,
+  onDecided,
+}: {
+  rollout: RolloutReport;
+  path: string;
+  stale: boolean;
+  onDecided: () => void;
+}): VNode {
+  const { choices, step, state, gates, headline, ended, percent } = rollout;
+  const [pending, setPending] = useState<Pending>();
+  const [answer, setAnswer] = useState<string>();
+  const evidence = gates[step]?.evidence;
+  const kinds = (Object.keys(BUTTONS) as DecisionKind[]).filter(
+    (kind) => !ended || (state === 'switched' && kind === 'rollback'),
+  );
+
+  const send = async (
+    { kind, ...read }: Pending,
+    { reason, share }: Record<string, string | undefined>,
+  ): Promise<void> => {
+    const about = stops(kind) ? {} : { step: read.step, evidence: read.evidence };
+    const larger = Number(share) > percent ? Number(share) : undefined;
+    const decision = await call<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
+      onDecided,
+    );
+    setAnswer(decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.');
+  };
+
+  return (
+    <>
+      {kinds.length > 0 && (
+        <div class="decisions">
+          {kinds.map((kind) => {
+            const choice = choices[kind];
+            const [verb, look] = BUTTONS[kind];
+            const refusal =
+              'refusal' in choice ? choice.refusal : stale && !stops(kind) ? 'This page is out of date.' : undefined;
+            return (
+              <Action
+                key={kind}
+                kind={look}
+                refusal={refusal}
+                onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, headline })}
+              >
+                {verb}
+              </Action>
+            );
+          })}
+        </div>
+      )}
+      <div role="status" class="collapsing">
+        {answer && <Note tone="good">{answer}</Note>}
+      </div>
+      {pending && (
+        <Confirm
+          title={`${BUTTONS[pending.kind][0]} ${stops(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
+          verb={BUTTONS[pending.kind][0]}
+          kind={stops(pending.kind) ? 'danger' : 'primary'}
+          refusal={
+            !stops(pending.kind) && pending.evidence !== evidence
+              ? 'There is newer evidence. Close this, and read it first.'
+              : undefined
+          }
+          onConfirm={(fields) => send(pending, fields)}
+          onClose={() => setPending(undefined)}
+        >
+          {!stops(pending.kind) && <p class="muted">{pending.headline}</p>}
+          <Note tone="info">{pending.effect}</Note>
+          <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
+            <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
+          </Field>
+          {pending.kind === 'extend' && step === 'canary' && state === 'blocked' && (
+            <Field label="Canary share" hint="in percent; a larger one puts more users on the candidate">
+              <input name="share" type="number" min={percent} max="50" step="any" defaultValue={percent} />
+            </Field>
+          )}
+        </Confirm>
+      )}
+    </>
+  );
+}

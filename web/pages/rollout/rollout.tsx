@@ -1,0 +1,264 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { RolloutReport } from '../../../api/shapes.ts';
+import type { Gate } from '../../../evals/gates/gate.ts';
+import type { SwitchGate } from '../../../evals/gates/switch.ts';
+import type { Step } from '../../../evals/rollout.ts';
+import { useData, withQuery } from '../../api.ts';
+import { dayText, dollars, known, moment, sentence, whole } from '../../format.ts';
+import { Badge, Card, Empty, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
+import { rolloutPath, suitePath } from '../../router.ts';
+import { CanaryStep } from './canary.tsx';
+import { Decide } from './decide.tsx';
+import { ShadowStep } from './shadow.tsx';
+import { SuiteStep } from './suite.tsx';
+
+const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
+const LIVE_MS = 1500;
+
+export interface StepProps<G> {
+  rollout: RolloutReport;
+  gate: G;
+  /** The rollout's address in the API. */
+  path: string;
+}
+
+/** A canary goes on while people decide, and what they decide on is its verdict, not what has come since. */
+function gateOf({ gates, progress, step, state }: RolloutReport, shown: Step): Gate | undefined {
+  return (shown === step && state === 'running' && progress?.sofar) || gates[shown];
+}
+
+export function Rollout({ id }: { id: string }): VNode {
+  const path = `/api${rolloutPath(id)}`;
+  const data = useData<RolloutReport>(withQuery(`${path}/report`, { writes: 0 }), LIVE_MS);
+  const [chosen, setChosen] = useState<Step>();
+  const rollout = data.value;
+  if (!rollout)
+    return (
+      <Page title="Rollout">
+        <Loaded data={data}>{() => null}</Loaded>
+      </Page>
+    );
+
+  const { suite, baseline, candidate, state, startedBy, startedAt, headline, next, ended, retestOf } = rollout;
+  const shown =
+    chosen ?? (rollout.step === 'switch' && state === 'switched' && rollout.gates.canary ? 'canary' : rollout.step);
+  const above = (
+    <>
+      <a href={suitePath(suite, 'online')}>{suite}</a> · started by {startedBy} <When at={startedAt} />
+    </>
+  );
+  return (
+    <Page title={`${baseline} → ${candidate}`} above={above} aside={<Badge word={state} />}>
+      <Loaded data={data}>{() => null}</Loaded>
+      <section class={`card lead stack ${toneOf(state)}`} aria-label="Verdict">
+        <p class="headline" aria-live="polite">
+          {headline}
+        </p>
+        <p class="muted small">
+          {ended ? (
+            `${ended.because} ${next.what}`
+          ) : next.by ? (
+            <>
+              Waits for {next.who?.replace(/^A/, 'a')}, and expires <When at={next.by} />.
+            </>
+          ) : (
+            next.what
+          )}
+          {retestOf && (
+            <>
+              {' '}
+              This release <a href={rolloutPath(retestOf)}>failed on real traffic before</a>.
+            </>
+          )}
+        </p>
+        <Decide rollout={rollout} path={path} stale={data.error !== undefined} onDecided={data.reload} />
+      </section>
+      <Timeline rollout={rollout} shown={shown} onChoose={setChosen} />
+      <Evidence key={`${shown} ${rollout.gates[shown]?.evidence}`} rollout={rollout} step={shown} path={path} />
+      <History rollout={rollout} />
+    </Page>
+  );
+}
+
+function Timeline({
+  rollout,
+  shown,
+  onChoose,
+}: {
+  rollout: RolloutReport;
+  shown: Step;
+  onChoose: (step: Step) => void;
+}): VNode {
+  const { gates, progress, decisions, state, ended, emergency } = rollout;
+  const reached = STEPS.indexOf(rollout.step);
+  const standing = (step: Step, at: number): [word: string, detail: VNode | string] => {
+    if (emergency && (step === 'shadow' || step === 'canary')) return ['skipped', 'An emergency'];
+    if (at > reached) return [ended ? 'not reached' : 'to come', ''];
+    if (at === reached && state === 'running') {
+      const timed = progress && (step === 'shadow' || step === 'canary') && Date.parse(progress.until) > Date.now();
+      return [
+        'running',
+        timed ? (
+          <>
+            Ends <When at={progress.until} /> at the latest
+          </>
+        ) : progress?.total ? (
+          `${whole(progress.done)} of ${whole(progress.total)}`
+        ) : (
+          'Starting'
+        ),
+      ];
+    }
+    const by = decisions.filter(
+      (one) => one.step === step && one.outcome === 'accepted' && (one.kind === 'approve' || one.kind === 'override'),
+    );
+    const verb = by.some(({ kind }) => kind === 'override') ? 'Overridden' : 'Approved';
+    return [
+      gates[step]?.verdict ?? state,
+      by.length > 0
+        ? `${verb} by ${[...new Set(by.map((one) => one.by))].join(', ')}`
+        : at === reached && !ended
+          ? 'Waits for a decision'
+          : '',
+    ];
+  };
+  return (
+    <ol class="steps" aria-label="Steps">
+      {STEPS.map((step, at) => {
+        const [word, detail] = standing(step, at);
+        return (
+          <li key={step} class={toneOf(word)} aria-current={at === reached ? 'step' : undefined}>
+            <button type="button" aria-pressed={step === shown} onClick={() => onChoose(step)}>
+              <span class="spread">
+                <strong>
+                  {at + 1}. {sentence(step)}
+                </strong>
+                <Badge word={word} />
+              </span>
+              <span class="muted small">{detail}</span>
+            </button>
+            {word === 'running' && <progress aria-label={`Progress of the ${step}`} value={progressOf(rollout)} />}
+          </li>
+        );
+      })}
+    </ol>
+  );
+}
+
+/** A step that gathers traffic goes by its time, and any other by its work. */
+function progressOf({ progress, step }: RolloutReport): number | undefined {
+  if (!progress) return undefined;
+  const [since, until] = [Date.parse(progress.since), Date.parse(progress.until)];
+  if ((step === 'shadow' || step === 'canary') && until > since)
+    return Math.min(1, (Date.now() - since) / (until - since));
+  return progress.total > 0 ? progress.done / progress.total : undefined;
+}
+
+function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step; path: string }): VNode {
+  const gate = gateOf(rollout, step);
+  if (!gate)
+    return (
+      <Empty>
+        The {step} step has no evidence{rollout.ended ? '' : ' yet'}.
+      </Empty>
+    );
+  const settled = gate === rollout.gates[step];
+  const props = { rollout, path, gate: gate as never };
+  const findings = gate.findings.filter(({ verdict }) => settled || verdict === 'fail');
+  return (
+    <>
+      {findings.length > 0 && (
+        <Note tone={toneOf(gate.verdict)}>
+          <ul>
+            {findings.map(({ category, mustPass, message }, at) => (
+              <li key={at}>
+                {category && (
+                  <strong>
+                    {category}
+                    {mustPass && ' (must-pass)'}:{' '}
+                  </strong>
+                )}
+                {message}
+              </li>
+            ))}
+          </ul>
+        </Note>
+      )}
+      {[...(gate.unscoredBecause ?? []), ...(gate.notes ?? [])].map((note) => (
+        <Note key={note} tone="plain">
+          {note}
+        </Note>
+      ))}
+      {step === 'suite' && <SuiteStep {...props} />}
+      {step === 'shadow' && <ShadowStep {...props} />}
+      {step === 'canary' && <CanaryStep {...props} />}
+      {step === 'switch' && <SwitchStep {...props} />}
+    </>
+  );
+}
+
+function SwitchStep({ rollout: { baseline }, gate }: StepProps<SwitchGate>): VNode {
+  return (
+    <Card
+      title="The last checks"
+      hint="The canary's latest evidence, the judge's calibration, and a trial request to each release."
+      aside={<Badge word={gate.verdict} />}
+    >
+      <p>
+        {gate.canRollBack
+          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${dayText(gate.rollBackUntil, true)}` : ''}.`
+          : `${baseline} did not answer, so there is no way back.`}
+      </p>
+    </Card>
+  );
+}
+
+function History({ rollout: { decisions, evidence, spend } }: { rollout: RolloutReport }): VNode {
+  const events = [
+    ...evidence.map(({ at, step, verdict, evidence: id }) => ({
+      at,
+      cells: [`The ${step} gate`, <Badge word={verdict} />, <code>{id}</code>],
+    })),
+    ...decisions.map(({ at, by, kind, step, outcome, reason, answer }) => ({
+      at,
+      cells: [
+        `${by}: ${kind}${step ? ` the ${step}` : ''}`,
+        <Badge word={outcome} />,
+        <p class="prose">
+          {reason && <q dir="auto">{reason}</q>} <span class="muted">{answer}</span>
+        </p>,
+      ],
+    })),
+  ].sort((a, b) => b.at.localeCompare(a.at));
+  return (
+    <div class="columns">
+      <Card title="Decisions so far">
+        {events.length > 0 ? (
+          <Table
+            label="Decisions"
+            columns={['When', 'What', 'Outcome', 'Detail']}
+            rows={events.map(({ at, cells }) => [moment(at), ...cells])}
+          />
+        ) : (
+          <Empty>There has been no verdict or decision yet.</Empty>
+        )}
+      </Card>
+      <Card title="Spent on this rollout">
+        {spend.length > 0 ? (
+          <Table
+            label="Spend"
+            columns={['Step', '>Calls', '>Cost']}
+            rows={STEPS.flatMap((step) => spend.filter((one) => one.step === step)).map(({ step, calls, usd }) => [
+              sentence(step),
+              whole(calls),
+              known(usd, dollars),
+            ])}
+          />
+        ) : (
+          <Empty>Nothing yet.</Empty>
+        )}
+      </Card>
+    </div>
+  );
+}

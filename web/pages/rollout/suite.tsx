@@ -1,0 +1,162 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { FlipView } from '../../../api/examples.ts';
+import type { Counts } from '../../../evals/gates/gate.ts';
+import type { Flips } from '../../../evals/report/flips.ts';
+import type { SuiteReport } from '../../../evals/report/report.ts';
+import { percent } from '../../../evals/words.ts';
+import { dollars, known, milliseconds, rate, signed } from '../../format.ts';
+import { Pages, Switch } from '../../parts/controls.tsx';
+import { Badge, Card, Figures, Table } from '../../parts/layout.tsx';
+import { Messages, Reasons, Side } from '../../parts/messages.tsx';
+import { ticksFor } from '../../parts/plot.tsx';
+import type { StepProps } from './rollout.tsx';
+
+const points = ({ passed, runs }: Counts): number => (100 * passed) / (runs || 1);
+
+export function Score({ counts }: { counts: Counts }): VNode {
+  const { passed, runs, unscored } = counts;
+  return (
+    <>
+      {unscored > 0 ? `${unscored} unscored` : rate(counts)}
+      <small>
+        {passed} of {runs}
+      </small>
+    </>
+  );
+}
+
+/** Before and after, for a figure where less is better. */
+export function pairOf(
+  label: string,
+  baseline: number | null | undefined,
+  candidate: number | null | undefined,
+  show: (value: number) => string,
+): [string, string, string] {
+  const change = baseline && candidate != null ? ` (${signed(100 * (candidate / baseline - 1))}%)` : '';
+  return [label, known(candidate, show), `Baseline ${known(baseline, show)}${change}`];
+}
+
+export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNode {
+  const { must_pass, max_drop } = rollout.rules.gate;
+  const categories = Object.entries(gate.categories).map(([name, own]) => {
+    const [was, is] = [points(own.baseline), points(own.candidate)];
+    return {
+      ...own,
+      name,
+      was,
+      is,
+      floor: own.mustPass ? must_pass[name] : undefined,
+      least: own.mustPass ? was : was - max_drop,
+    };
+  });
+  const [low = 0] = ticksFor(
+    [100, ...categories.flatMap(({ is, least, floor = 100 }) => [is - 1, least - 1, floor - 1])],
+    [0, 100],
+  );
+  const x = (value: number): string => `${Math.max(0, (100 * (value - low)) / (100 - low))}%`;
+  const flips = (kind: keyof Flips): number => categories.reduce((sum, own) => sum + own.flips[kind].length, 0);
+  const [kind, setKind] = useState((['broken', 'flaky', 'fixed'] as const).find(flips) ?? 'broken');
+  const { baseline, candidate } = gate.releases;
+
+  const rows = categories.map(({ name, was, is, floor, least, verdict, interval, noise, ...own }) => [
+    <>
+      <strong>{name}</strong>
+      <small>{floor === undefined ? `may drop ${max_drop}` : `must-pass, floor ${floor}%`}</small>
+    </>,
+    <Badge word={verdict} />,
+    <svg
+      class={`range ${verdict}`}
+      role="img"
+      aria-label={`Baseline ${rate(own.baseline)}, candidate ${rate(own.candidate)}`}
+    >
+      <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
+      <line class="allowed" x1={x(Math.max(least, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
+      {floor !== undefined && <line class="floor" x1={x(floor)} x2={x(floor)} y1="0" y2="100%" />}
+      <line class="move" x1={x(was)} x2={x(is)} y1="50%" y2="50%" />
+      <circle class="baseline" cx={x(was)} cy="50%" r="6" />
+      <circle class="candidate" cx={x(is)} cy="50%" r="4.5" />
+    </svg>,
+    <Score counts={own.baseline} />,
+    <Score counts={own.candidate} />,
+    <>
+      {own.baseline.unscored + own.candidate.unscored > 0 ? '–' : signed(is - was)}
+      <small>{interval?.map(signed).join(' to ')}</small>
+    </>,
+    known(noise, (chance) => percent(chance, 0)),
+  ]);
+
+  return (
+    <>
+      <Card
+        title="The golden set, by category"
+        hint="Under each change is its 95% interval. Noise is the chance that the baseline would fail against itself."
+      >
+        <Table
+          label="Categories"
+          columns={['Category', 'Verdict', `${low}% to 100%`, '>Baseline', '>Candidate', '>Change', '>Noise']}
+          rows={rows}
+        />
+        <p class="legend">
+          <span class="key baseline" /> Baseline <span class="key candidate" /> Candidate <span class="key allowed" />{' '}
+          Within tolerance <span class="key floor" /> Floor
+        </p>
+      </Card>
+      <Card
+        title="Flipped cases"
+        hint="Held-out cases are counted above, and never shown."
+        aside={
+          <Switch
+            label="Kind of flip"
+            value={kind}
+            onChange={setKind}
+            options={{
+              broken: `Broke ${flips('broken')}`,
+              flaky: `Flaky ${flips('flaky')}`,
+              fixed: `Fixed ${flips('fixed')}`,
+            }}
+          />
+        }
+      >
+        <Pages<FlipView> key={kind} path={`${path}/flips`} query={{ kind }} empty="No case changed in this way.">
+          {(flip) => (
+            <article key={flip.id} class="exhibit stack tight">
+              <h3>
+                {flip.id} <span class="muted">{flip.category}</span>
+              </h3>
+              <Messages messages={flip.asked} />
+              {flip.reference && <p class="muted small">Reference: {flip.reference}</p>}
+              <div class="sides">
+                {(['baseline', 'candidate'] as const).map((arm) => {
+                  const { passed, runs, answer, reasons } = flip[arm];
+                  const tone = passed === runs ? 'good' : passed === 0 ? 'bad' : 'warn';
+                  return (
+                    <Side
+                      key={arm}
+                      title={arm === 'baseline' ? 'Baseline' : 'Candidate'}
+                      model={rollout[arm]}
+                      aside={<Badge word={`passed ${passed} of ${runs}`} tone={tone} />}
+                    >
+                      <Messages messages={answer} />
+                      <Reasons reasons={reasons} />
+                    </Side>
+                  );
+                })}
+              </div>
+            </article>
+          )}
+        </Pages>
+      </Card>
+      <Card title="Cost and latency of the candidate">
+        <Figures
+          items={[
+            pairOf('Cost of an answer', baseline.costPerRunUsd, candidate.costPerRunUsd, dollars),
+            pairOf('Median latency', baseline.latencyMs?.median, candidate.latencyMs?.median, milliseconds),
+            pairOf('95th percentile', baseline.latencyMs?.p95, candidate.latencyMs?.p95, milliseconds),
+            ['Answered by', candidate.answeredBy.join(', ') || '–', "In the provider's words"],
+          ]}
+        />
+      </Card>
+    </>
+  );
+}

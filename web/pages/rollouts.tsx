@@ -1,0 +1,50 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { RolloutView } from '../../api/shapes.ts';
+import { useData } from '../api.ts';
+import { sentence } from '../format.ts';
+import { Action } from '../parts/controls.tsx';
+import { Badge, Empty, Loaded, Page, Table, When } from '../parts/layout.tsx';
+import { rolloutPath } from '../router.ts';
+
+const [FIRST, MOST] = [50, 1000];
+
+export function RolloutTable({ rollouts, brief }: { rollouts: RolloutView[]; brief?: boolean }): VNode {
+  const columns = ['Candidate', 'State', 'Step', 'Suite', ...(brief ? [] : ['Baseline', 'Started by', '>Started'])];
+  const rows = rollouts.map(({ id, suite, baseline, candidate, step, state, startedBy, startedAt }) =>
+    [
+      <a href={rolloutPath(id)}>{candidate}</a>,
+      <Badge word={state} />,
+      sentence(step),
+      suite,
+      baseline,
+      startedBy,
+      <When at={startedAt} />,
+    ].slice(0, columns.length),
+  );
+  return <Table label="Rollouts" columns={columns} rows={rows} />;
+}
+
+export function Rollouts(): VNode {
+  const [limit, setLimit] = useState(FIRST);
+  return (
+    <Page title="Rollouts">
+      <Loaded data={useData<RolloutView[]>(`/api/rollouts?limit=${limit}`)}>
+        {(rollouts) => (
+          <div class="card stack">
+            {rollouts.length > 0 ? (
+              <RolloutTable rollouts={rollouts} />
+            ) : (
+              <Empty>
+                There has been no rollout yet. Start one from its suite, on <a href="/">the home page</a>.
+              </Empty>
+            )}
+            {rollouts.length === FIRST && limit === FIRST && (
+              <Action onClick={() => setLimit(MOST)}>Show older ones</Action>
+            )}
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,224 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Preview, Trial } from '../../api/preview.ts';
+import type { RolloutView } from '../../api/shapes.ts';
+import type { Started, StartRequest } from '../../api/start.ts';
+import type { SuiteView } from '../../api/suites.ts';
+import type { Forecast } from '../../evals/canary/forecast.ts';
+import { counted } from '../../evals/words.ts';
+import { call, useData, useWork, withQuery } from '../api.ts';
+import { dollars, duration, known, milliseconds, sentence, whole } from '../format.ts';
+import { Action, Confirm, Field, fieldsOf } from '../parts/controls.tsx';
+import { Badge, Card, Empty, Loaded, Note, SuitePage, Table } from '../parts/layout.tsx';
+import { go, rolloutPath } from '../router.ts';
+import { useRefusal } from '../session.ts';
+
+export function Start({ suite }: { suite: string }): VNode {
+  return (
+    <SuitePage suite={suite} page="start">
+      <Loaded data={useData<SuiteView[]>('/api/suites')}>
+        {(suites) => {
+          const view = suites.find((one) => one.suite === suite);
+          return view ? <Proposal view={view} /> : <Empty>No suite is called {suite}.</Empty>;
+        }}
+      </Loaded>
+    </SuitePage>
+  );
+}
+
+function Proposal({ view }: { view: SuiteView }): VNode {
+  const { suite, baseline, judge, models, percent, calibrated } = view;
+  const [open] = useData<RolloutView[]>(withQuery('/api/rollouts', { suite, open: true })).value ?? [];
+  const [seen, setSeen] = useState<Started & { request: StartRequest }>();
+  const [confirming, setConfirming] = useState(false);
+  const { busy, error, run } = useWork();
+  const forbidden = useRefusal('start', 'start a rollout');
+  const preview = (form: HTMLFormElement): void => {
+    const { model, share, max, prompt } = fieldsOf(form);
+    const request = { suite, model, prompt, max, percent: Number(share) };
+    run(async () =>
+      setSeen({ ...(await call<Started>('/api/rollouts', { ...request, dryRun: true, preview: true })), request }),
+    );
+  };
+  const failed =
+    seen?.preview?.trial.outcome === 'failed' ? 'The candidate did not answer its trial request.' : undefined;
+
+  return (
+    <div class="columns reverse">
+      <Card title="Candidate" hint={`${baseline} is live.`}>
+        <form
+          class="stack"
+          onInput={() => setSeen(undefined)}
+          onSubmit={(event) => {
+            event.preventDefault();
+            preview(event.currentTarget);
+          }}
+        >
+          <Field label="Model">
+            <input name="model" list="models" required autocomplete="off" placeholder="An exact version" />
+          </Field>
+          <datalist id="models">
+            {models
+              .filter((name) => name !== baseline && name !== judge)
+              .map((name) => (
+                <option key={name} value={name} />
+              ))}
+          </datalist>
+          <Field label="Canary share" hint="in percent">
+            <input name="share" type="number" min="0.1" max="50" step="any" required defaultValue={percent} />
+          </Field>
+          <Field label="Longest canary" hint="optional">
+            <input name="max" placeholder="Such as 14d" />
+          </Field>
+          <Field label="New prompt" hint="optional">
+            <textarea name="prompt" rows={3} placeholder="The live one is kept" />
+          </Field>
+          <Action kind={seen ? undefined : 'primary'} refusal={forbidden}>
+            {busy ? 'Sending a trial request…' : 'Preview'}
+          </Action>
+        </form>
+      </Card>
+
+      <div class="stack loose">
+        {open && (
+          <Note tone="info">
+            <span>
+              <a href={rolloutPath(open.id)}>The rollout of {open.candidate}</a> is open. A suite has one at a time.
+            </span>
+          </Note>
+        )}
+        {error && <Note tone="bad">{error}</Note>}
+        {seen?.preview ? (
+          <>
+            {seen.warnings.map((warning) => (
+              <Note key={warning} tone="warn">
+                {warning}
+              </Note>
+            ))}
+            <TrialCard trial={seen.preview.trial} />
+            <Estimate steps={seen.preview.steps} />
+            {!seen.emergency && <ForecastCard forecast={seen.forecast} />}
+            <Action
+              kind="primary"
+              refusal={open ? 'Finish or abort the open rollout first.' : failed}
+              onClick={() => setConfirming(true)}
+            >
+              Start the rollout
+            </Action>
+          </>
+        ) : (
+          <Empty>
+            Preview a candidate to see its trial request, the cost, the duration and the canary's forecast. Nothing
+            starts until you confirm.
+          </Empty>
+        )}
+      </div>
+
+      {confirming && seen && (
+        <Confirm
+          title={`Roll out ${seen.request.model}?`}
+          verb="Start"
+          onClose={() => setConfirming(false)}
+          onConfirm={async ({ why }) =>
+            go(
+              rolloutPath(
+                (await call<Started>('/api/rollouts', { ...seen.request, acceptUncalibrated: why })).id ?? '',
+              ),
+            )
+          }
+        >
+          <p>The suite step runs first. All traffic stays on {baseline} until someone approves a step that moves it.</p>
+          {!calibrated && (
+            <Field label="The judge is uncalibrated. Why will that do?">
+              <input name="why" required />
+            </Field>
+          )}
+        </Confirm>
+      )}
+    </div>
+  );
+}
+
+function TrialCard({ trial }: { trial: Trial }): VNode {
+  const tone = ({ answered: 'good', failed: 'bad', not_sent: 'plain' } as const)[trial.outcome];
+  return (
+    <Card title="Trial request" aside={<Badge word={trial.outcome} tone={tone} />}>
+      {trial.outcome === 'answered' ? (
+        <p>
+          {trial.model ?? 'It'} answered in {known(trial.latencyMs, milliseconds)}: <q dir="auto">{trial.reply}</q>
+        </p>
+      ) : (
+        <p>{trial.because}</p>
+      )}
+    </Card>
+  );
+}
+
+function Estimate({ steps }: Pick<Preview, 'steps'>): VNode {
+  const lasting = (lasts: [number, number]): string => [...new Set(lasts.map(duration))].join(' to ');
+  const sum = (of: (step: Preview['steps'][number]) => number): number =>
+    steps.reduce((all, step) => all + of(step), 0);
+  const total = [
+    'In all',
+    whole(sum(({ calls }) => calls)),
+    steps.some(({ usd }) => usd === null) ? '–' : dollars(sum(({ usd }) => usd ?? 0)),
+    `${lasting([sum(({ lasts }) => lasts?.[0] ?? 0), sum(({ lasts }) => lasts?.[1] ?? 0)])}, and approvals`,
+  ];
+  return (
+    <Card
+      title="Cost and duration"
+      hint="An estimate. Stored runs are free. A dash means that a price or the traffic is not known."
+    >
+      <Table
+        label="Cost and duration"
+        columns={['Step', '>Model calls', '>Cost', '>Lasts']}
+        rows={[
+          ...steps.map(({ step, calls, usd, lasts }) => [
+            sentence(step),
+            whole(calls),
+            known(usd, dollars),
+            lasts ? lasting(lasts) : 'As fast as the provider',
+          ]),
+          total.map((text) => <strong>{text}</strong>),
+        ]}
+      />
+    </Card>
+  );
+}
+
+function ForecastCard({ forecast }: { forecast: Forecast | null }): VNode {
+  if (!forecast)
+    return (
+      <Card title="Canary forecast">
+        <Empty>
+          The suite has had no traffic in a week. Without any, the shadow and the canary will be inconclusive.
+        </Empty>
+      </Card>
+    );
+  const { perDay, percent, days, categories, passChance, enough } = forecast;
+  const chance = (share: number): string => `${Math.floor(100 * share)}%`;
+  const isEnough = enough?.percent === percent && enough.days === days;
+  const advice = enough
+    ? `For a 95% chance, give it ${enough.percent}%${enough.days > days ? ` for ${counted(enough.days, 'day')}` : ''}.`
+    : 'No share would be enough at this traffic.';
+  return (
+    <Card
+      title="Canary forecast"
+      hint={`At ${whole(perDay)} conversations a day, with ${percent}% for ${duration(days * 86_400_000)}.`}
+    >
+      <Note tone={isEnough ? 'good' : 'warn'}>
+        A healthy candidate has a {chance(passChance)} chance of passing. {!isEnough && advice}
+      </Note>
+      <Table
+        label="Canary forecast"
+        columns={['Category', '>Conversations', '>Detects a drop of', '>Passes if healthy']}
+        rows={Object.entries(categories).map(([name, own]) => [
+          name,
+          whole(own.conversations),
+          known(own.detects, (points) => `${points.toFixed(1)} points`),
+          chance(own.passChance),
+        ])}
+      />
+    </Card>
+  );
+}

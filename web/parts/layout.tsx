@@ -1,0 +1,209 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { Data } from '../api.ts';
+import { fromNow, moment, sentence } from '../format.ts';
+import { suitePath } from '../router.ts';
+
+export interface Parent {
+  children?: ComponentChildren;
+}
+
+export function Page({
+  title,
+  above,
+  aside,
+  children,
+}: Parent & { title: string; above?: ComponentChildren; aside?: ComponentChildren }): VNode {
+  useEffect(() => {
+    document.title = `${title} · Changeover`;
+  }, [title]);
+  return (
+    <div class="stack loose">
+      <div class="spread">
+        <div>
+          {above && <p class="muted">{above}</p>}
+          <h1>{title}</h1>
+        </div>
+        {aside}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+export const SUITE_PAGES = {
+  online: 'Online quality',
+  review: 'Review',
+  audit: 'Blind audit',
+  calibration: 'Calibration',
+  health: 'Golden set and judge',
+  start: 'Start a rollout',
+};
+
+export function SuitePage({
+  suite,
+  page,
+  children,
+}: Parent & { suite: string; page: keyof typeof SUITE_PAGES }): VNode {
+  return (
+    <Page title={SUITE_PAGES[page]} above={suite}>
+      <nav class="tabs" aria-label={suite}>
+        {Object.entries(SUITE_PAGES).map(([path, title]) => (
+          <a key={path} href={suitePath(suite, path)} aria-current={path === page ? 'page' : undefined}>
+            {title}
+          </a>
+        ))}
+      </nav>
+      {children}
+    </Page>
+  );
+}
+
+export function Card({
+  title,
+  hint,
+  aside,
+  children,
+}: Parent & { title: string; hint?: ComponentChildren; aside?: ComponentChildren }): VNode {
+  return (
+    <section class="card stack">
+      <div class="spread">
+        <div>
+          <h2>{title}</h2>
+          {hint && <p class="muted small">{hint}</p>}
+        </div>
+        {aside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+export const Empty = ({ children }: Parent): VNode => <p class="empty">{children}</p>;
+
+export type Tone = 'good' | 'bad' | 'warn' | 'info' | 'plain';
+
+const TONES: Record<string, Tone> = {
+  pass: 'good',
+  accepted: 'good',
+  switched: 'good',
+  win: 'good',
+  fail: 'bad',
+  loss: 'bad',
+  refused: 'bad',
+  rejected: 'bad',
+  rolled_back: 'bad',
+  inconclusive: 'warn',
+  blocked: 'warn',
+  unscored: 'warn',
+  awaiting_approval: 'info',
+  running: 'info',
+};
+
+export const toneOf = (word: string): Tone => TONES[word] ?? 'plain';
+
+/** A verdict, a state or an outcome. */
+export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone }): VNode => (
+  <span class={`badge ${tone}`}>{sentence(word)}</span>
+);
+
+export function Note({ tone, children }: Parent & { tone: Tone }): VNode {
+  return (
+    <div class={`note ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
+      {children}
+    </div>
+  );
+}
+
+export const When = ({ at }: { at: string }): VNode => (
+  <time dateTime={at} title={moment(at)}>
+    {fromNow(at)}
+  </time>
+);
+
+export function Loaded<T>({
+  data: { value, error, reload },
+  children,
+}: {
+  data: Data<T>;
+  children: (value: T) => ComponentChildren;
+}): VNode {
+  return (
+    <>
+      {error && (
+        <Note tone="bad">
+          <span>
+            {error} {value !== undefined && 'What is shown may be out of date.'}
+          </span>
+          <button type="button" onClick={reload}>
+            Try again
+          </button>
+        </Note>
+      )}
+      {value !== undefined
+        ? children(value)
+        : !error && (
+            <p class="loading" role="status">
+              Loading…
+            </p>
+          )}
+    </>
+  );
+}
+
+/** A heading that begins with `>` is that of figures, which are set to the right. */
+export function Table({
+  label,
+  columns,
+  rows,
+}: {
+  label: string;
+  columns: string[];
+  rows: ComponentChildren[][];
+}): VNode {
+  const align = (at: number): string | undefined => (columns[at]?.startsWith('>') ? 'figure' : undefined);
+  return (
+    <div class="scroll" role="group" aria-label={label} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {columns.map((title, at) => (
+              <th key={at} scope="col" class={align(at)}>
+                {title.replace('>', '')}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((cells, row) => (
+            <tr key={row}>
+              {cells.map((cell, at) => (
+                <td key={at} class={align(at)}>
+                  {cell}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Figures({
+  items,
+}: {
+  items: [label: string, value: ComponentChildren, hint?: ComponentChildren][];
+}): VNode {
+  return (
+    <dl class="figures">
+      {items.map(([label, value, hint]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{value}</dd>
+          {hint && <dd class="hint">{hint}</dd>}
+        </div>
+      ))}
+    </dl>
+  );
+}
