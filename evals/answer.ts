@@ -1,6 +1,6 @@
 import type { Caller } from '../models/caller.ts';
 import { type Call, callOf, type Message } from '../models/message.ts';
-import { addUsage, type Fault, type Usage } from '../models/reply.ts';
+import { addUsage, type Fault, MAX_TOOL_CALLS, type Usage } from '../models/reply.ts';
 import type { ChatRequest } from '../models/request.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 
@@ -20,7 +20,7 @@ export interface Answer {
 /** Gives a call's result, or undefined to end the answer at that call. */
 export type ToolResults = (call: Call) => string | undefined | Promise<string | undefined>;
 
-/** Runs the model's tool loop. It is a fault to need more than `most` steps, and it ends quietly after `enough`. */
+/** Runs the model's tool loop. It is a fault to need more than `most` steps or too many calls, and it ends quietly after `enough`. */
 export async function answer(
   model: Caller,
   request: ChatRequest,
@@ -28,6 +28,7 @@ export async function answer(
   { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
 ): Promise<Answer | Unscored> {
   const sofar: Answer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
+  let called = 0;
   for (let step = 0; step < most; step++) {
     const reply = await model.call({ ...request, messages: [...request.messages, ...sofar.messages] });
     if (isUnscored(reply)) return reply;
@@ -41,6 +42,8 @@ export async function answer(
     sofar.usage = addUsage(sofar.usage, reply.usage);
     sofar.latencyMs += reply.latencyMs ?? 0;
     if (reply.fault || calls.length === 0) return { ...sofar, fault: reply.fault };
+    called += calls.length;
+    if (called > MAX_TOOL_CALLS) break;
 
     const results: Message[] = [];
     for (const call of calls)

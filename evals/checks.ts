@@ -1,7 +1,12 @@
 import { Ajv, type ValidateFunction } from 'ajv';
 import { z } from 'zod';
-import { messageOf } from '../models/errors.ts';
+import { InputError, messageOf } from '../models/errors.ts';
+import { excessIn } from '../models/json.ts';
 import { callsIn, type Message, parseJson, textOf } from '../models/message.ts';
+import type { Unscored } from '../models/service.ts';
+import { inTime, isQuick, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX } from '../models/time-limit.ts';
+
+const MAX_SCHEMA_CHARACTERS = 200_000;
 
 const KINDS = ['equals', 'contains', 'regex', 'json_schema', 'tool_called'] as const;
 type Kind = (typeof KINDS)[number];
@@ -25,11 +30,33 @@ export const Check = CheckFields.superRefine((check, context) => {
   }
 });
 
-type Test = (text: string, answer: Message[]) => boolean;
+type Test = (text: string, answer: Message[]) => boolean | undefined;
 
+class Undecided extends InputError {}
+
+/** Throws when it cannot be decided within the limits, since either answer would pass the check or its negation. */
 export function passesCheck(check: Check, answer: Message[]): boolean {
   const last = answer.findLast(({ role }) => role === 'assistant');
-  return compile(check)(last ? textOf(last) : '', answer) !== check.type.startsWith('not_');
+  const holds = compile(check)(last ? textOf(last) : '', answer);
+  if (holds !== undefined) return holds !== check.type.startsWith('not_');
+  throw new Undecided(
+    `The check ${describeCheck(check)} ran out of time, or the answer is past the limits on JSON. ${SLOW_PATTERN_FIX}`,
+  );
+}
+
+/** The checks that an answer fails. One that is undecided matters only if no other has failed. */
+export function failedChecks(checks: Check[], answer: Message[]): Check[] | Unscored {
+  let undecided: Unscored | undefined;
+  const failed = checks.filter((check) => {
+    try {
+      return !passesCheck(check, answer);
+    } catch (error) {
+      if (!(error instanceof Undecided)) throw error;
+      undecided ??= { unscored: error.message };
+      return false;
+    }
+  });
+  return failed.length > 0 ? failed : (undecided ?? []);
 }
 
 export function describeCheck({ type, value }: Check): string {
@@ -39,10 +66,12 @@ export function describeCheck({ type, value }: Check): string {
 function compile({ type, value, flags = '' }: Check): Test {
   const kind = type.replace(/^not_/, '') as Kind;
   if (kind === 'json_schema') {
-    const validate = validatorOf(typeof value === 'string' ? value : JSON.stringify(value));
+    const schema = typeof value === 'string' ? value : JSON.stringify(value);
+    const validate = validatorOf(schema);
     return (text) => {
+      if (excessIn(text)) return undefined;
       const parsed = parseJson(text);
-      return parsed !== undefined && validate(parsed);
+      return parsed !== undefined && inTime(schema, text.length, () => validate(parsed));
     };
   }
   if (typeof value !== 'string') throw new Error(`must be text for a ${type} check`);
@@ -56,8 +85,11 @@ function compile({ type, value, flags = '' }: Check): Test {
     case 'tool_called':
       return (_text, answer) => callsIn(answer).some(({ name }) => name === value);
     case 'regex': {
+      if (value.length > MAX_PATTERN_CHARACTERS)
+        throw new Error(`is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several checks.`);
       const pattern = new RegExp(value, flags);
-      return (text) => pattern.test(text);
+      return (text) =>
+        isQuick(value, text.length) ? pattern.test(text) : inTime(value, text.length, () => pattern.test(text));
     }
   }
 }
@@ -66,9 +98,13 @@ const validators = new Map<string, ValidateFunction>();
 let ajv: Ajv | undefined;
 
 function validatorOf(schema: string): ValidateFunction {
+  if (schema.length > MAX_SCHEMA_CHARACTERS)
+    throw new Error(`is over ${MAX_SCHEMA_CHARACTERS} characters. Put what it repeats under $defs.`);
   // Strict about keywords and formats: a misspelt one would otherwise pass every answer.
   ajv ??= new Ajv({ strictTypes: false, strictTuples: false, addUsedSchema: false });
   const validate = validators.get(schema) ?? ajv.compile(JSON.parse(schema) as object);
+  // Such a validator answers with a promise, which would count as a pass.
+  if ('$async' in validate) throw new Error('has "$async", which is no part of JSON Schema. Remove it.');
   validators.set(schema, validate);
   return validate;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_MESSAGES } from '../models/conversation.ts';
 import { Message } from '../models/message.ts';
 import { Id } from './case.ts';
 
@@ -44,7 +45,10 @@ const Moment = z
 /** A whole conversation, as `traffic import` and the JSON endpoint take it. Other fields are ignored. */
 export const Imported = z.object({
   id: Id,
-  messages: z.array(Message).min(1),
+  messages: z
+    .array(Message)
+    .min(1)
+    .max(MAX_MESSAGES, `has more than ${MAX_MESSAGES} messages. Split the conversation.`),
   tools: z.array(z.looseObject({ type: z.string() })).optional(),
   /** The other parameters of its requests, such as `temperature`. */
   params: z.record(z.string(), z.unknown()).optional(),

@@ -1,12 +1,15 @@
 import type { IncomingMessage } from 'node:http';
 import { openingOf } from '../models/capture.ts';
-import { parseJson } from '../models/message.ts';
+import { excessOf, extentOf } from '../models/json.ts';
 import type { Api } from '../models/request.ts';
 import { previousId, ResponsesRequest } from '../models/responses.ts';
 import { Refusal } from './errors.ts';
+import { markLongNumbers } from './numbers.ts';
 import { WIRES } from './wires.ts';
 
 const MAX_BODY_MB = 32;
+/** Fewer than elsewhere, since every other request waits while one is parsed. */
+const MAX_VALUES = 250_000;
 
 /** A request from the app. */
 export interface Asked {
@@ -26,6 +29,8 @@ export interface Asked {
 
 export function readBody(request: IncomingMessage): Promise<string> {
   return new Promise((resolve, reject) => {
+    if ((request.headers['content-encoding'] ?? 'identity') !== 'identity')
+      throw new Refusal(415, 'invalid_request', 'The gateway takes no compressed body. Send plain JSON.');
     const chunks: Buffer[] = [];
     let size = 0;
     request.on('data', (chunk: Buffer) => {
@@ -41,7 +46,7 @@ export function readBody(request: IncomingMessage): Promise<string> {
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
 export function readRequest(api: Api, text: string, { headers }: IncomingMessage): Asked {
-  const body = (parseJson(text) ?? {}) as Record<string, unknown>;
+  const body = (parseBody(text) ?? {}) as Record<string, unknown>;
   if (typeof body.model !== 'string' || (api === 'chat' && !Array.isArray(body.messages))) {
     throw new Refusal(
       400,
@@ -76,6 +81,18 @@ export function readRequest(api: Api, text: string, { headers }: IncomingMessage
     hosted: hosted !== undefined,
     previous: request && previousId(request),
   };
+}
+
+function parseBody(text: string): unknown {
+  const extent = extentOf(text);
+  const excess = excessOf(extent, MAX_VALUES);
+  if (excess) throw new Refusal(413, 'request_too_large', `The body ${excess}.`);
+  try {
+    const body: unknown = JSON.parse(text);
+    return extent.longNumber ? JSON.parse(markLongNumbers(text)) : body;
+  } catch {
+    return undefined;
+  }
 }
 
 /** What keeps a conversation on one arm. */

@@ -1,14 +1,18 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
+import { Allowance } from '../models/allowance.ts';
 import { endpointOf, type Release } from '../models/release.ts';
+import { MAX_REPLY_BYTES } from '../models/reply.ts';
 import type { Api } from '../models/request.ts';
 import type { Arm } from '../models/route.ts';
-import { errorOf } from './errors.ts';
+import { errorOf, Refusal } from './errors.ts';
+import { restoreLongNumbers } from './numbers.ts';
 import { type RawReply, WIRES } from './wires.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
 const PATIENCE_MS = 600_000;
-const MAX_REPLY_MB = 64;
+/** Each look for a stream's first event reads all that is held, so a stream that has none is held only so far. */
+const MAX_HELD = { chunks: 1000, bytes: 2 ** 20 };
 const NOT_PASSED_ON = new Set([
   'connection',
   'keep-alive',
@@ -18,6 +22,8 @@ const NOT_PASSED_ON = new Set([
   'alt-svc',
 ]);
 
+/** A provider that stalls would otherwise fill the gateway's memory with the requests that wait for it. */
+const openCalls = new Allowance(20_000, 2 ** 30);
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
 export interface Forwarding {
@@ -56,9 +62,15 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
       this.#end = resolve;
     });
     const { origin, path, headers } = addressOf(forwarding);
+    if (!openCalls.take(forwarding.body.length))
+      throw new Refusal(
+        429,
+        'rate_limit_exceeded',
+        'Too many requests are waiting for the provider. Send this one again.',
+      );
     this.abandoned = response.destroyed;
     response.on('close', this.#abandon);
-    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: forwarding.body }, this);
+    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: restoreLongNumbers(forwarding.body) }, this);
   }
 
   readonly #abandon = (): void => {
@@ -79,7 +91,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#size += chunk.length;
-    if (this.#size > MAX_REPLY_MB * 2 ** 20) return controller.abort(new Error('The reply is too large.'));
+    if (this.#size > MAX_REPLY_BYTES) return controller.abort(new Error('The reply is too large.'));
     this.#chunks.push(chunk);
     const response = this.#response;
     if (!this.streamed || (!response.headersSent && !this.#mayBegin(controller))) return;
@@ -119,7 +131,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #mayBegin(controller: Dispatcher.DispatchController): boolean {
-    if (!this.#forwarding.wary) return true;
+    if (!this.#forwarding.wary || this.#chunks.length > MAX_HELD.chunks || this.#size > MAX_HELD.bytes) return true;
     const sofar = Buffer.concat(this.#chunks).toString();
     if (!/^data:.*(\r?\n){2}/m.test(sofar)) return false;
     const { carriedError } = WIRES[this.#forwarding.api].stream().push(sofar);
@@ -135,6 +147,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #finish(broken: boolean): void {
+    openCalls.giveBack(this.#forwarding.body.length);
     const response = this.#response.off('close', this.#abandon);
     this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
     this.text = this.#body.toString();

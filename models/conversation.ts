@@ -2,6 +2,8 @@ import { isInstruction, type Message } from './message.ts';
 import type { Fault, Usage } from './reply.ts';
 import type { Arm } from './route.ts';
 
+export const MAX_MESSAGES = 5000;
+
 /** What one request, span or import added to a conversation. */
 export interface Part {
   /** Makes storing it twice harmless. */
@@ -71,7 +73,15 @@ export function turnsOf(messages: Message[]): Turn[] {
     if (message.role === 'user') open = undefined;
     else if (open && !message.replaces) open.answer.push(message);
     else if (message.role === 'assistant' && asked) {
-      open = { history: asSent(messages.slice(0, at)), answer: [message] };
+      let history: Message[] | undefined;
+      open = {
+        // Made when asked for, since the histories of all turns together grow with the square of their number.
+        get history() {
+          history ??= asSent(messages.slice(0, at));
+          return history;
+        },
+        answer: [message],
+      };
       turns.push(open);
     }
   }

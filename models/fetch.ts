@@ -1,4 +1,8 @@
-import { request } from 'undici';
+import { Agent, request } from 'undici';
+import { MAX_REPLY_BYTES } from './reply.ts';
+
+/** For whatever a provider or a target sends back. */
+export const dispatcher = new Agent({ maxResponseSize: MAX_REPLY_BYTES });
 
 /**
  * The `fetch` that the OpenAI client is given. Node's own spends more on web streams than all the rest of a call does,
@@ -8,7 +12,13 @@ export async function leanFetch(
   url: string | URL | Request,
   { method, headers, body, signal }: RequestInit = {},
 ): Promise<Response> {
-  const reply = await request(url as string, { method, headers: headers as Headers, body: body as string, signal });
+  const reply = await request(url as string, {
+    method,
+    headers: headers as Headers,
+    body: body as string,
+    signal,
+    dispatcher,
+  });
   const text = await reply.body.text();
   const { statusCode: status } = reply;
   const lean: Partial<Response> = {

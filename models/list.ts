@@ -1,5 +1,6 @@
 import { request } from 'undici';
 import { z } from 'zod';
+import { dispatcher } from './fetch.ts';
 import { familyOf } from './pins.ts';
 import { apiKeyOf, type Provider } from './release.ts';
 
@@ -65,7 +66,7 @@ export function readList(body: unknown): Listed[] {
 export async function fetchList(provider: Provider, names: string[], withinMs: number): Promise<Listed[]> {
   const { url, headers } = listRequest(provider, names);
   try {
-    const { body } = await request(url, { headers, signal: AbortSignal.timeout(withinMs) });
+    const { body } = await request(url, { headers, dispatcher, signal: AbortSignal.timeout(withinMs) });
     return readList(await body.json());
   } catch {
     return [];

@@ -1,6 +1,15 @@
-import { type Conversation, currentInstructions, leadingInstructions, type Part } from './conversation.ts';
+import {
+  type Conversation,
+  currentInstructions,
+  leadingInstructions,
+  MAX_MESSAGES,
+  type Part,
+} from './conversation.ts';
 import { gistOf, isInstruction, type Message } from './message.ts';
 import { addUsage } from './reply.ts';
+
+export const MAX_PARTS = 2000;
+const MAX_CHARACTERS = 16 * 2 ** 20;
 
 /**
  * Two views of one conversation as one, in whichever order they came. Apps send the whole history, a window of it or
@@ -9,6 +18,9 @@ import { addUsage } from './reply.ts';
 export function merge(stored: Conversation, added: Conversation): Conversation {
   if (added.parts.every(({ id }) => stored.parts.some((part) => part.id === id))) return stored;
   if (added.complete) return added;
+  // An id that is used for ever must not grow for ever. Its time stays too, so that it settles and expires.
+  if (isFull(stored))
+    return added.rolloutId === stored.rolloutId ? { ...stored, fault: stored.fault ?? added.fault } : stored;
   const [earlier, later] = added.at >= stored.at ? [stored, added] : [added, stored];
   // A conversation keeps the arm that it began on, unless it goes on into a new canary.
   const joined = later.rolloutId !== undefined && later.rolloutId !== earlier.rolloutId;
@@ -34,15 +46,39 @@ export function merge(stored: Conversation, added: Conversation): Conversation {
   };
 }
 
+function isFull({ messages, parts }: Conversation): boolean {
+  return (
+    parts.length >= MAX_PARTS ||
+    messages.length >= MAX_MESSAGES ||
+    messages.reduce((sum, message) => sum + gist(message).length, 0) >= MAX_CHARACTERS
+  );
+}
+
+const gists = new WeakMap<Message, string>();
+
+/** Worked out once for a message, however many requests are merged after it. */
+function gist(message: Message): string {
+  let known = gists.get(message);
+  if (known === undefined) {
+    known = gistOf(message);
+    gists.set(message, known);
+  }
+  return known;
+}
+
 type Transcript = Pick<Conversation, 'messages' | 'parts'>;
 
 function transcriptOf(earlier: Conversation, later: Conversation): Transcript {
   // The usual case: all of one comes before all of the other, and nothing that is stored needs working out again.
   if (later.parts.length === 1) return extend(earlier, later);
-  const [first = earlier, ...rest] = [earlier, later]
-    .flatMap(split)
-    .sort((a, b) => (a.parts[0]?.at ?? 0) - (b.parts[0]?.at ?? 0));
-  return rest.reduce(extend, first);
+  const own = split(later);
+  const pieces = [...split(earlier), ...own].sort((a, b) => (a.parts[0]?.at ?? 0) - (b.parts[0]?.at ?? 0));
+  // Nor does what was stored from before the one that came late.
+  const settled = pieces.splice(0, pieces.findIndex((piece, at) => piece !== own[at]) || 1);
+  return pieces.reduce(extend, {
+    messages: settled.flatMap(({ messages }) => messages),
+    parts: settled.flatMap(({ parts }) => parts),
+  });
 }
 
 function split({ messages, parts }: Transcript): Transcript[] {
@@ -60,7 +96,7 @@ function extend(sofar: Transcript, next: Transcript): Transcript {
   const [keep, skip] = overlap(sofar.messages, next.parts[0]?.continues ? Infinity : opening, body);
 
   const kept = sofar.messages.slice(0, keep);
-  const same = instructions.map(gistOf).join() === currentInstructions(kept).map(gistOf).join();
+  const same = instructions.map(gist).join() === currentInstructions(kept).map(gist).join();
   const rewritten =
     keep === 0 ? instructions : same ? [] : instructions.map((message) => ({ ...message, replaces: true }));
   const own = [...rewritten, ...body.slice(skip)];
@@ -68,11 +104,11 @@ function extend(sofar: Transcript, next: Transcript): Transcript {
   const shortened = sofar.parts.map((part): Part => {
     const count = Math.min(part.count, left);
     left -= count;
-    return { ...part, count };
+    return count === part.count ? part : { ...part, count };
   });
   return {
-    messages: [...kept, ...own],
-    parts: [...shortened, ...next.parts.map((part) => ({ ...part, count: own.length }))],
+    messages: kept.concat(own),
+    parts: shortened.concat(next.parts.map((part) => ({ ...part, count: own.length }))),
   };
 }
 
@@ -81,26 +117,32 @@ function extend(sofar: Transcript, next: Transcript): Transcript {
  * `opening` is where the request would begin if it held the whole history.
  */
 function overlap(stored: Message[], opening: number, body: Message[]): [keep: number, skip: number] {
-  const known = stored.map(gistOf);
-  const sent = body.map(gistOf);
-  const turns = [...known.keys()].filter((at) => at >= opening && !stored[at]?.replaces);
-  let common = 0;
-  while (common < sent.length && sent[common] === known[turns[common] ?? -1]) common++;
-  const shared = (turns[common - 1] ?? 0) + 1;
+  const sent = body.map(gist);
+  let [common, shared] = [0, 1];
+  let differs = false;
+  for (let at = opening; at < stored.length && !differs; at++) {
+    const message = stored[at] as Message;
+    if (message.replaces) continue;
+    differs = gist(message) !== sent[common];
+    if (!differs) [common, shared] = [common + 1, at + 1];
+  }
   // Once a conversation has gone on, its opening words are more likely said again than asked again.
   const saidAgain = !body.slice(0, common).some(isAnswer) && stored.slice(shared).some(({ role }) => role === 'user');
-  if (common > 0 && (common === turns.length || (common >= sent.length - 1 && !saidAgain))) return [shared, common];
+  if (common > 0 && (!differs || (common >= sent.length - 1 && !saidAgain))) return [shared, common];
 
   // The history was cut or rewritten. What follows its last answer is new, even if the user has said the same before.
   const lastAnswer = body.slice(0, -1).findLastIndex(isAnswer);
-  for (let at = lastAnswer; at >= 0; at--) {
-    const match = known.lastIndexOf(sent[at] ?? '');
-    if (match >= 0) return [match + 1, at + 1];
+  const places = new Map(sent.slice(0, lastAnswer + 1).map((said, at) => [said, at]));
+  let [keep, skip] = [0, 0];
+  for (let at = stored.length - 1; at >= 0 && skip <= lastAnswer; at--) {
+    const place = places.get(gist(stored[at] as Message)) ?? -1;
+    if (place >= skip) [keep, skip] = [at + 1, place + 1];
   }
+  if (skip > 0) return [keep, skip];
 
   // A request that got no answer is often sent again.
   const unanswered = stored.slice(stored.findLastIndex(isAnswer) + 1).filter((message) => !isInstruction(message));
-  return [stored.length, unanswered.every((message, at) => gistOf(message) === sent[at]) ? unanswered.length : 0];
+  return [stored.length, unanswered.every((message, at) => gist(message) === sent[at]) ? unanswered.length : 0];
 }
 
 const isAnswer = ({ role }: Message): boolean => role === 'assistant';

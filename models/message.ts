@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { excessIn } from './json.ts';
 
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
 const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
@@ -64,7 +65,9 @@ export function callsIn(messages: Message[]): Call[] {
   return messages.flatMap((message) => message.tool_calls ?? []).map(callOf);
 }
 
+/** Undefined when it is not JSON, or is past the limits on JSON. */
 export function parseJson(text: string): unknown {
+  if (excessIn(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

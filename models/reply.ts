@@ -1,6 +1,10 @@
 import { z } from 'zod';
 import { callOf, Message, textOf } from './message.ts';
 
+export const MAX_REPLY_BYTES = 64 * 2 ** 20;
+/** In one answer, over all its steps. */
+export const MAX_TOOL_CALLS = 1000;
+
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
 export type Fault = 'error' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
 

@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
 import { parseJson } from './message.ts';
-import { type Reply, readCompletion } from './reply.ts';
+import { MAX_TOOL_CALLS, type Reply, readCompletion } from './reply.ts';
 import { readResponse } from './responses.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
@@ -105,7 +105,7 @@ export class ChatStream extends StreamReader {
   #usage: unknown;
 
   protected finish(): Reply | undefined {
-    if (!this.#finishReason) return undefined;
+    if (!this.#finishReason || this.#calls.length > MAX_TOOL_CALLS) return undefined;
     const calls = this.#calls.map(({ id, custom, name, text }) =>
       custom ? { id, type: 'custom', custom: { name, input: text } } : { id, function: { name, arguments: text } },
     );
@@ -134,6 +134,7 @@ export class ChatStream extends StreamReader {
   }
 
   #extendCall({ index, id, function: part, custom }: z.infer<typeof CallDelta>): void {
+    if (this.#calls.length > MAX_TOOL_CALLS) return;
     // Some providers give every call the same index, or none: a new id starts a new call.
     let call = this.#calls.findLast((open) => open.index === index && (!id || !open.id || open.id === id));
     if (!call) {

@@ -1,13 +1,18 @@
 import { messageOf } from '../../models/errors.ts';
+import { betweenStrings, excessIn, NUMBER } from '../../models/json.ts';
 import { parseJson } from '../../models/message.ts';
 import { type Located, type Path, type Span, valueAt } from './located.ts';
 import type { Problems } from './problems.ts';
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
-const STRING_OR_NUMBER = new RegExp(String.raw`${STRING}|-?\d[\d.eE+-]*`, 'g');
 const TOKEN = new RegExp(String.raw`${STRING}|[[\]{},\n]`, 'g');
 
 export function readJson(problems: Problems, file: string, text: string): Located | undefined {
+  const excess = excessIn(text);
+  if (excess) {
+    problems.add(file, `${excess}. Check its brackets, or write one object a line and name the file .jsonl.`);
+    return undefined;
+  }
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -45,6 +50,11 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
     const row = line.trim();
     if (!row) return [];
     const place = (): string => `${file}:${at + 1}`;
+    const excess = excessIn(row);
+    if (excess) {
+      problems.add(place(), `${excess}. Write what is nested as text.`);
+      return [];
+    }
     try {
       return {
         value: JSON.parse(row) as unknown,
@@ -62,10 +72,7 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
 /** Gives valid JSON with each number as the text that was typed. */
 export function jsonAsWritten(text: string): () => unknown {
   let value: unknown;
-  return () =>
-    (value ??= JSON.parse(
-      text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)),
-    ) as unknown);
+  return () => (value ??= JSON.parse(betweenStrings(text, (between) => between.replace(NUMBER, '"$&"'))) as unknown);
 }
 
 interface Bracketed extends Span {
@@ -105,14 +112,14 @@ function offsetOf(error: unknown, text: string): number {
 /** Leaves out the text that the engine quotes, which may be a held-out case's. */
 function explain(error: unknown, text: string): string {
   if (text.trim() === '') return 'is empty. It must hold JSON.';
-  const bare = text.replace(new RegExp(STRING, 'g'), '""');
+  const bare = betweenStrings(text, String, () => '""');
   const fix = FIXES.find(([sign]) => sign.test(bare))?.[1] ?? 'Check its quotes, commas and brackets.';
   const cause = messageOf(error).replace(/(?<='), (\.\.\.)?".*|( in JSON)? at position.*|^".*/s, '');
   return `is not valid JSON${cause && `: ${cause}`}. ${fix}`;
 }
 
 const FIXES: [sign: RegExp, fix: string][] = [
-  [/^\s*(\/\/|\/\*|#)|[,{[]\s*\/[/*]/m, 'Remove the comment.'],
+  [/^[ \t]*(\/\/|\/\*|#)|[,{[]\s*\/[/*]/m, 'Remove the comment.'],
   [/,\s*([\]}]|$)/, 'Remove the comma after the last item.'],
   [/[{[,:]\s*['“‘]/, 'Put keys and text in straight "double quotes".'],
   [/:\s*(NaN|None|True|False|undefined)\b/, 'Write null, true or false.'],

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { excessIn } from '../../models/json.ts';
 import { type Form, formOf } from './forms.ts';
 import { jsonAsWritten } from './json.ts';
 import { isBlank, isObject, type Located, type Path, plainKey, valueAt } from './located.ts';
@@ -53,11 +54,16 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
   function readText(form: Form, text: string, path: Path): unknown {
     if (form.text && !(source.cells && form.items && path.length === 1)) return text;
     if (form.words) return form.words.get(plainKey(text)) ?? text;
-    if (form.number && /^\s*[+-]?\d+(\.\d+)?\s*$/.test(text)) return Number(text);
+    if (form.number && /^\s*[+-]?\d+(\.\d+)?(e[+-]?\d{1,3})?\s*$/i.test(text)) return Number(text);
     if (form.boolean && /^(true|yes|false|no)$/i.test(text)) return /^[ty]/i.test(text);
     if (!rows || !form.items) return text;
     if (!(form.text ? MESSAGES : JSON_ITEMS).test(text))
       return isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
+    const excess = excessIn(text);
+    if (excess) {
+      faults.push({ path, message: `${excess}. Check its brackets.` });
+      return text;
+    }
     try {
       return read(form, JSON.parse(text), path, jsonAsWritten(text));
     } catch {

@@ -1,11 +1,13 @@
-import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
+import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, type Scalar } from 'yaml';
 import { messageOf } from '../../models/errors.ts';
+import { TOO_DEEP } from '../../models/json.ts';
 import { type Located, type Path, plainKey, type Span, valueAt } from './located.ts';
 import type { Problems } from './problems.ts';
+import { walk } from './yaml-walk.ts';
 
 const FIXES: Record<string, string> = {
   MULTIPLE_DOCS: 'holds several YAML documents. Remove the "---" and write one.',
-  DUPLICATE_KEY: 'this key is there twice. Keep one.',
+  RESOURCE_EXHAUSTION: `${TOO_DEEP}. Check its brackets.`,
 };
 /** Causes that are hard to see, and that the parser reports as something else. */
 const SIGNS: [sign: RegExp, fix: string][] = [
@@ -15,29 +17,45 @@ const SIGNS: [sign: RegExp, fix: string][] = [
 ];
 const USUAL_FIX = 'Check the indentation, and quote text that holds ": " or begins with a symbol.';
 
-/** High enough for every case of a file to share an anchor, and still a bound on anchors that nest. */
-const TO_JS = { maxAliasCount: 100_000 };
+/** The parser holds about seventy bytes for each that it reads. */
+const MAX_MB = 20;
+
+/** `walk` has a limit of its own on aliases. */
+const TO_JS = { maxAliasCount: -1 };
 
 export function readYaml(problems: Problems, file: string, text: string): Located | undefined {
+  if (text.length > MAX_MB * 2 ** 20) {
+    problems.add(file, `is over the limit of ${MAX_MB} MB for YAML. Split it, or save it as .jsonl.`);
+    return undefined;
+  }
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, schema: 'core' });
+  const document = parseDocument(text, {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    schema: 'core',
+    uniqueKeys: false,
+  });
   const line = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
-  for (const { code, pos, message } of document.errors) {
+  // An error throws the parser off, so those after the first are echoes.
+  const [error] = document.errors;
+  if (error) {
+    const { code, pos, message } = error;
     const from = text.lastIndexOf('\n', pos[0]) + 1;
     const near = text.slice(from, text.indexOf('\n', pos[1]) + 1 || undefined);
     const sign = SIGNS.find(([pattern]) => pattern.test(near));
     if (sign) problems.add(line(from + near.search(sign[0])), sign[1]);
     else problems.add(line(pos[0]), FIXES[code] ?? `is not valid YAML: ${message}. ${USUAL_FIX}`);
-    // Any other error throws the parser off, so those after it are echoes.
-    if (code !== 'DUPLICATE_KEY') return undefined;
+    return undefined;
   }
   for (const { code, pos } of document.warnings) {
     if (code === 'TAG_RESOLVE_FAILED') problems.add(line(pos[0]), 'YAML drops a word that begins with "!". Quote it.');
   }
 
   const typed: Scalar[] = [];
-  visit(document, {
-    Scalar(role, node) {
+  const sound = walk(document.contents, {
+    fault: (offset, message) => problems.add(line(offset), message),
+    scalar(node, isKey) {
       const { type, value, source, range } = node as Scalar.Parsed;
       const [start, end] = range;
       if (type !== 'PLAIN') return;
@@ -46,10 +64,11 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
       }
       if (typeof value !== 'number' && typeof value !== 'boolean') return;
       // A key, a code such as 007 and a number that JSON cannot hold are text wherever they stand.
-      if (role === 'key' || /^(0\d+|\d{16,}|[+-]?\.(inf|nan))$/i.test(source)) node.value = source;
+      if (isKey || /^(0\d+|\d{16,}|[+-]?\.(inf|nan))$/i.test(source)) node.value = source;
       else typed.push(node);
     },
   });
+  if (!sound) return undefined;
 
   const nodeAt = (path: Path, part: 'key' | 'value'): unknown => {
     if (path.length === 0) return document.contents;
@@ -76,9 +95,7 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
     let written: unknown;
     return { value, place, span, written: (path) => valueAt((written ??= document.toJS(TO_JS) as unknown), path) };
   } catch (error) {
-    const alias = /^Unresolved alias.*: (\S+)$/.exec(messageOf(error))?.[1];
-    if (alias) problems.add(line(text.indexOf(`*${alias}`)), 'refers to no anchor. Quote text that begins with "*".');
-    else problems.add(file, `is not valid YAML: ${messageOf(error)}`);
+    problems.add(file, `is not valid YAML: ${messageOf(error)}`);
     return undefined;
   }
 }

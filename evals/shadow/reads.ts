@@ -6,11 +6,7 @@ import type { Tool } from '../config.ts';
 const TIMEOUT_MS = 30_000;
 const MAX_RESULT_BYTES = 2 ** 20;
 
-const dispatcher = new Agent({
-  headersTimeout: TIMEOUT_MS,
-  bodyTimeout: TIMEOUT_MS,
-  maxResponseSize: MAX_RESULT_BYTES,
-});
+const dispatcher = new Agent({ maxResponseSize: MAX_RESULT_BYTES });
 
 export interface Read {
   arguments: unknown;
@@ -41,6 +37,8 @@ async function run(
   const unavailable = (why: string): Unscored => ({
     unscored: `The tool ${name} ${why}. Check its url and api_key_env.`,
   });
+  // For the whole call: undici's own timeouts start again with each byte.
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
   try {
     // A redirect is not followed, since it could lead to a write.
     const { statusCode, body } = await request(url, {
@@ -53,7 +51,7 @@ async function run(
       },
       body: JSON.stringify(read.arguments),
       dispatcher,
-      signal,
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     const result = await body.text();
     // These say something about the call, as "no such order" does, and the model should hear it.
@@ -61,6 +59,7 @@ async function run(
     return answered ? result : unavailable(`answered HTTP ${statusCode}`);
   } catch (error) {
     signal?.throwIfAborted();
+    if (timeout.aborted) return unavailable(`took over ${TIMEOUT_MS / 1000} seconds`);
     return unavailable(`gave no result (${(error as NodeJS.ErrnoException).code ?? 'no connection'})`);
   }
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../models/caller.ts';
 import { type Conversation, type Turn, turnsOf } from '../../models/conversation.ts';
 import { type Call, gistOf, isMedia, type Message } from '../../models/message.ts';
-import { holdsPlaceholder, type Redactor } from '../../models/redaction/redactor.ts';
+import { holdsPlaceholder, type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import { type Answer, answer, MAX_STEPS } from '../answer.ts';
 import { type Comparison, compare } from '../judge/judge.ts';
@@ -57,12 +57,19 @@ export async function replay(
   const turns: TurnReplay[] = [];
   for (const turn of turnsOf(conversation.messages)) {
     const hasMedia = turn.history.some(({ content }) => Array.isArray(content) && content.some(isMedia));
-    const played = hasMedia ? { writes: [], skipped: 'media' as const } : await play(shadow, conversation, turn);
+    const played = hasMedia
+      ? { writes: [], skipped: 'media' as const }
+      : await play(shadow, conversation, turn).catch(unredacted);
     const judged = isUnscored(played) ? played : await judgeTurn(shadow, rubric, turn, played);
     if (isUnscored(judged)) return judged;
     turns.push(judged);
   }
   return { outcome: outcomeOf(turns), turns };
+}
+
+function unredacted(error: unknown): Unscored {
+  if (error instanceof Unredacted) return { unscored: error.message };
+  throw error;
 }
 
 /** One conversation is one observation, since its turns rise and fall together. */

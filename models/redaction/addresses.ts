@@ -63,7 +63,7 @@ export const ADDRESS_RULES: Rule[] = [
   { kind: 'address', pattern: new RegExp(`${NUMBER},? (?:${ENGLISH}|${ANNOUNCED}|${FRENCH})`, 'g') },
   {
     kind: 'address',
-    hint: new RegExp(r` \d(?<=(?:${GERMANIC_TYPE}|${SOUTHERN}|${BOX}) \d)`),
+    hint: new RegExp(r`\d(?<=[^\d] \d)(?<=(?:${GERMANIC_TYPE}|${SOUTHERN}|${BOX}) \d)`),
     pattern: new RegExp(r`(?<![\wÀ-ž])(?:${NUMBER_LAST}|${BOX} \d{1,6}\b(?:${TOWN})?)`, 'g'),
   },
 ];

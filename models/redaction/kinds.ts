@@ -8,7 +8,7 @@ export interface Rule {
   kind: string;
   /** A cheap test that every text with a match passes. */
   hint?: RegExp;
-  /** Every match is short, and holds a match of the hint. */
+  /** Every match is short or has no space, and holds a match of the hint. */
   local?: boolean;
   pattern: RegExp;
   /** The pattern opens with a group that says what follows, and that group stays. */

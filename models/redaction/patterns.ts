@@ -52,7 +52,7 @@ export const BUILT_IN_RULES: Rule[] = [
     pattern: new RegExp(r`(?<![\w-])${KNOWN_KEY}|${PRIVATE_KEY}`, 'g'),
     accepts: (match) => !SLUG.test(match),
   },
-  { kind: 'key', hint: /@/, pattern: /(:\/\/[\w.%-]{0,64}:)[^\s/@"']{1,200}(?=@)/g, labelled: true },
+  { kind: 'key', hint: /@/, local: true, pattern: /(:\/\/[\w.%-]{0,64}:)[^\s/@"']{1,200}(?=@)/g, labelled: true },
   {
     kind: 'key',
     pattern: new RegExp(r`((?:${SECRET_LABEL})${IS}|bearer (?=\S{16})|authorization: basic )${SECRET}`, 'gi'),

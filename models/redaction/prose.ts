@@ -2,7 +2,7 @@ import { PLACEHOLDER, type Rule } from './kinds.ts';
 
 export type Mask = (kind: string, value: string) => string;
 
-const PLACEHOLDERS = new RegExp(`(${PLACEHOLDER})`);
+const PLACEHOLDERS = new RegExp(PLACEHOLDER, 'g');
 const MAX_ROUNDS = 8;
 /** Too short for any built-in rule, as most keys and values in JSON are. */
 const ONE_WORD = /^(?:\w{0,8}|[A-Za-z_]{0,18})$/;
@@ -10,25 +10,44 @@ const ONE_WORD = /^(?:\w{0,8}|[A-Za-z_]{0,18})$/;
 /** More than any match of a `local` rule, with all that it looks at on either side. */
 const REACH = 200;
 
+interface Stretch {
+  from: number;
+  to: number;
+}
+
+/** A value to replace or, with no kind, a placeholder that was there. Rules note places, so a long text is copied once. */
+interface Found extends Stretch {
+  kind?: string;
+}
+
 /** A placeholder gives its neighbours a new edge, where another match can begin, so this repeats until none does. */
 export function redactProse(text: string, rules: Rule[], mask: Mask): string {
   const builtIn = !rules.some(({ own }) => own);
   if (builtIn && ONE_WORD.test(text)) return text;
   let settled = text;
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const next = applyAll(rules, settled, mask);
-    if (next === settled) return settled;
+    const found = findAll(rules, settled);
+    if (!found.some(isNew)) return settled;
+    const pieces = piecesAround(found, settled);
+    const placeholders = found.map(({ from, to, kind }) =>
+      kind ? mask(kind, settled.slice(from, to)) : settled.slice(from, to),
+    );
+    settled = pieces.map((piece, at) => piece + (placeholders[at] ?? '')).join('');
     // Far from a placeholder nothing has changed, so a long text need not be read again.
-    const edges = builtIn && next.length > 4 * REACH ? edgesOf(next) : undefined;
-    if (edges?.every((edge) => applyAll(rules, edge, mask) === edge)) return next;
-    settled = next;
+    const edges = builtIn && settled.length > 4 * REACH ? edgesOf(pieces) : undefined;
+    if (edges?.every((edge) => !findAll(rules, edge).some(isNew))) return settled;
   }
   // To go on would take quadratic time, and to stop would leak.
   return mask('text', text);
 }
 
-function edgesOf(text: string): string[] {
-  const pieces = text.split(PLACEHOLDERS).filter((_, at) => at % 2 === 0);
+const isNew = ({ kind }: Found): boolean => kind !== undefined;
+
+function piecesAround(found: Found[], text: string): string[] {
+  return [...found.map(({ from }, at) => text.slice(found[at - 1]?.to ?? 0, from)), text.slice(found.at(-1)?.to ?? 0)];
+}
+
+function edgesOf(pieces: string[]): string[] {
   return pieces.flatMap((piece, at) => {
     const [head, tail] = [
       piece.slice(0, wordEdge(piece, REACH, 1)),
@@ -46,45 +65,80 @@ function wordEdge(text: string, from: number, direction: 1 | -1): number {
   return at >= 0 ? at : direction === 1 ? text.length : 0;
 }
 
-function applyAll(rules: Rule[], text: string, mask: Mask): string {
-  let next = text;
-  let failed: RegExp | undefined;
-  for (const rule of rules) {
-    const { hint, local } = rule;
-    if (hint && (hint === failed || !hint.test(next))) failed = hint;
-    else next = hint && local && next.length > 4 * REACH ? applyNear(rule, hint, next, mask) : apply(rule, next, mask);
+/** In order. Each rule reads only what the rules before it left. */
+function findAll(rules: Rule[], text: string): Found[] {
+  let found = text.includes('[') ? matches({ pattern: PLACEHOLDERS }, text, 0) : [];
+  for (let at = 0; at < rules.length; at++) {
+    const rule = rules[at] as Rule;
+    // Looking for a hint is most of the cost of a long text, so neighbours with one hint share the look.
+    if (rule.hint && rule.hint === rules[at - 1]?.hint) continue;
+    found = between(found, text, 0, (piece, offset) =>
+      rule.hint ? hinted(rules, rule, rule.hint, piece, offset) : matches(rule, piece, offset),
+    );
   }
-  return next;
+  return found;
 }
 
-/** Reads only the stretches around the hint's matches. */
-function applyNear(rule: Rule, hint: RegExp, text: string, mask: Mask): string {
-  const stretches: { from: number; to: number }[] = [];
+const NONE: Found[] = [];
+
+/** What was found, with what `find` sees in each gap. `offset` is where `text` begins. */
+function between(
+  found: Found[],
+  text: string,
+  offset: number,
+  find: (gap: string, offset: number) => Found[],
+): Found[] {
+  if (found.length === 0) return find(text, offset);
+  const all: Found[] = [];
+  for (let at = 0, from = offset; at <= found.length; at++) {
+    const next = found[at];
+    for (const one of find(text.slice(from - offset, next && next.from - offset), from)) all.push(one);
+    if (next) {
+      all.push(next);
+      from = next.to;
+    }
+  }
+  return all;
+}
+
+function hinted(rules: Rule[], { local }: Rule, hint: RegExp, text: string, offset: number): Found[] {
+  const near = local && text.length > 4 * REACH;
+  if (!near && !hint.test(text)) return NONE;
+  const sharing = rules.filter((rule) => rule.hint === hint);
+  const findIn = ({ from, to }: Stretch): Found[] =>
+    sharing.reduce(
+      (found, rule) => between(found, text.slice(from, to), offset + from, (gap, at) => matches(rule, gap, at)),
+      NONE,
+    );
+  return near ? stretchesNear(hint, text).flatMap(findIn) : findIn({ from: 0, to: text.length });
+}
+
+function stretchesNear(hint: RegExp, text: string): Stretch[] {
+  const stretches: Stretch[] = [];
   for (const { index } of text.matchAll(new RegExp(hint, `${hint.flags}g`))) {
     const open = stretches.at(-1);
-    if (open && index + REACH <= open.to) continue;
+    if (open && Math.min(index + REACH, text.length) <= open.to) continue;
     const [from, to] = [wordEdge(text, index - REACH, -1), wordEdge(text, index + REACH, 1)];
     if (open && from <= open.to) open.to = to;
     else stretches.push({ from, to });
   }
-  const parts = stretches.map(
-    ({ from, to }, at) => text.slice(stretches[at - 1]?.to ?? 0, from) + apply(rule, text.slice(from, to), mask),
-  );
-  return parts.join('') + text.slice(stretches.at(-1)?.to ?? 0);
+  return stretches;
 }
 
-function apply({ kind, pattern, labelled, accepts }: Rule, text: string, mask: Mask): string {
-  const replace = (piece: string): string =>
-    piece.search(pattern) < 0
-      ? piece
-      : piece.replace(pattern, (match, group: string) => {
-          const label = labelled ? group : '';
-          const value = match.slice(label.length);
-          return value && (accepts?.(value) ?? true) ? label + mask(kind, value) : match;
-        });
-  if (!text.includes('[')) return replace(text);
-  return text
-    .split(PLACEHOLDERS)
-    .map((piece, at) => (at % 2 ? piece : replace(piece)))
-    .join('');
+function matches(
+  { kind, pattern, labelled, accepts }: Partial<Rule> & Pick<Rule, 'pattern'>,
+  text: string,
+  offset: number,
+): Found[] {
+  const found: Found[] = [];
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const from = match.index + (labelled ? (match[1]?.length ?? 0) : 0);
+    const to = pattern.lastIndex;
+    // A match of nothing would be found again and again. With the u flag, so would one inside a character.
+    if (match[0] === '') pattern.lastIndex += (text.codePointAt(to) ?? 0) > 0xffff ? 2 : 1;
+    if (to > from && (accepts?.(text.slice(from, to)) ?? true))
+      found.push({ from: offset + from, to: offset + to, kind });
+  }
+  return found;
 }

@@ -1,4 +1,6 @@
 import { createHmac } from 'node:crypto';
+import { InputError } from '../errors.ts';
+import { inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
 import { fieldReader } from './fields.ts';
 import { stringifyShallow } from './json.ts';
 import { PLACEHOLDER, spellingOf } from './kinds.ts';
@@ -9,17 +11,24 @@ import { type RedactionRules, userPattern } from './rules.ts';
 import { type Policy, redactText } from './structure.ts';
 
 const ANY_PLACEHOLDER = new RegExp(PLACEHOLDER);
+const MAX_CHARACTERS = 8_000_000;
+const TOO_LONG = 'A text is too long to redact, so it was refused. Shorten it, or leave its conversation out.';
+
+/** Redaction could not finish, so the text must be neither stored nor passed on. */
+export class Unredacted extends InputError {}
 
 /** Replaces personal data with placeholders. The key keeps anyone from confirming a guess at the value. */
 export class Redactor {
   readonly #key: string;
   readonly #policy: Policy;
+  readonly #patterns: [name: string, source: string][];
   readonly #data: (text: string) => string;
   readonly #schema: (text: string) => string;
 
   constructor(key: string, rules: RedactionRules = {}) {
     const { patterns = {}, keep = [] } = rules;
-    const ownRules = Object.entries(patterns).map(([kind, source]) => ({
+    this.#patterns = Object.entries(patterns);
+    const ownRules = this.#patterns.map(([kind, source]) => ({
       kind,
       pattern: userPattern(source),
       own: true,
@@ -38,23 +47,17 @@ export class Redactor {
   }
 
   text(text: string): string {
-    return this.#data(text);
+    return this.value(text);
   }
 
   /** A chat message, a list of them, or any JSON value, such as a call's arguments. */
   value<T>(value: T): T {
-    if (typeof value === 'string') return this.text(value) as T;
-    const { fieldOf } = this.#policy;
-    if (isMessage(value, fieldOf)) return redactMessage(value, (said) => this.#said(said)) as T;
-    if (Array.isArray(value) && value.some((item) => isMessage(item, fieldOf))) {
-      return value.map((item: unknown) => (isMessage(item, fieldOf) ? this.value(item) : this.#said(item))) as T;
-    }
-    return this.#said(value);
+    return this.#inTime(value, () => this.#value(value));
   }
 
   /** For tool definitions and schemas, where a field called `address` describes data and holds none. */
   definitions<T>(value: T): T {
-    return asJson(value, this.#schema);
+    return this.#inTime(value, () => asJson(value, this.#schema));
   }
 
   /** By the built-in rules alone, so that the answer for an id does not change with a suite's config. */
@@ -67,8 +70,39 @@ export class Redactor {
     return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
 
+  /** The built-in rules are linear, so only a suite's own patterns can need the timer. */
+  #inTime<T>(value: T, redact: () => T): T {
+    if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
+    const { length } = stringifyShallow(value);
+    if (this.#patterns.every(([, source]) => isQuick(source, length))) return inStack(redact);
+    const redacted = inTime(this.#patterns.join(), length, redact);
+    if (redacted !== undefined) return redacted;
+    const names = this.#patterns.map(([name]) => name).join(', ');
+    throw new Unredacted(
+      `traffic.redact.patterns (${names}) ran out of time, so the text was refused. ${SLOW_PATTERN_FIX}`,
+    );
+  }
+
+  #value<T>(value: T): T {
+    const { fieldOf } = this.#policy;
+    if (isMessage(value, fieldOf)) return redactMessage(value, (said) => this.#said(said)) as T;
+    if (Array.isArray(value) && value.some((item) => isMessage(item, fieldOf))) {
+      return value.map((item: unknown) => (isMessage(item, fieldOf) ? this.#value(item) : this.#said(item))) as T;
+    }
+    return this.#said(value);
+  }
+
   #said<T>(value: T): T {
-    return typeof value === 'string' ? (this.text(value) as T) : asJson(value, this.#data);
+    return typeof value === 'string' ? (this.#data(value) as T) : asJson(value, this.#data);
+  }
+}
+
+/** A pattern runs out of stack on one unbroken run of millions of characters. */
+function inStack<T>(redact: () => T): T {
+  try {
+    return redact();
+  } catch (error) {
+    throw error instanceof RangeError ? new Unredacted(TOO_LONG) : error;
   }
 }
 
@@ -85,23 +119,26 @@ function asJson<T>(value: T, redact: (text: string) => string): T {
   return redacted === text ? value : (JSON.parse(redacted) as T);
 }
 
-const REMEMBERED = { shortest: 200, longest: 100_000, characters: 1_000_000 };
+const REMEMBERED = { shortest: 200, longest: 1_000_000, characters: 16_000_000 };
+/** One for all suites, so that its size is bounded however many there are. */
+const results = new Map<string, { by: symbol; redacted: string }>();
+let characters = 0;
 
 /** Every request repeats the system prompt, the tools and the conversation so far. */
 function remembering(redact: (text: string) => string): (text: string) => string {
-  const results = new Map<string, string>();
-  let characters = 0;
+  const by = Symbol();
   return (text) => {
+    if (text.length > MAX_CHARACTERS) throw new Unredacted(TOO_LONG);
     if (text.length < REMEMBERED.shortest || text.length > REMEMBERED.longest) return redact(text);
     const known = results.get(text);
-    if (known !== undefined) return known;
+    if (known?.by === by) return known.redacted;
     characters += text.length;
     if (characters > REMEMBERED.characters) {
       results.clear();
       characters = text.length;
     }
     const redacted = redact(text);
-    results.set(text, redacted);
+    results.set(text, { by, redacted });
     return redacted;
   };
 }

@@ -1,4 +1,8 @@
 import { z } from 'zod';
+import { inTime, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX } from '../time-limit.ts';
+
+/** The second shows up a pattern that matches only a position, such as \b, and the rest one that backtracks without end. */
+const SAMPLES = ['', 'Aa 1-.', ...['a', 'A', '1', ' ', 'a ', 'a.', '1-'].map((unit) => `${unit.repeat(40)}\0`)];
 
 /** Node 20 has no inline flags, so a leading (?i) is read here. The u flag rejects harmless escapes such as \#. */
 export function userPattern(source: string): RegExp {
@@ -7,9 +11,12 @@ export function userPattern(source: string): RegExp {
 }
 
 function faultOf(source: string): string | undefined {
+  if (source.length > MAX_PATTERN_CHARACTERS)
+    return `It is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several patterns.`;
   try {
-    // The second sample shows up a pattern that matches only a position, such as \b.
-    const matches = ['', 'Aa 1-.'].flatMap((sample) => sample.match(userPattern(source)) ?? []);
+    const pattern = userPattern(source);
+    const matches = inTime(source, 0, () => SAMPLES.flatMap((sample) => sample.match(pattern) ?? []));
+    if (!matches) return `/${source}/ runs out of time on a short text. ${SLOW_PATTERN_FIX}`;
     return matches.includes('') ? `/${source}/ matches the empty string. Make it need a character.` : undefined;
   } catch (error) {
     return error instanceof Error ? error.message : String(error);

@@ -1,0 +1,23 @@
+/** How much may be under way at once, by count and by size. */
+export class Allowance {
+  #count: number;
+  #size: number;
+
+  constructor(count: number, size = 0) {
+    this.#count = count;
+    this.#size = size;
+  }
+
+  /** False when there is no room, and then nothing is taken. */
+  take(size = 0): boolean {
+    if (this.#count === 0 || size > this.#size) return false;
+    this.#count--;
+    this.#size -= size;
+    return true;
+  }
+
+  giveBack(size = 0): void {
+    this.#count++;
+    this.#size += size;
+  }
+}

@@ -1,0 +1,85 @@
+/** JSON.stringify, zod and every walk of ours recurse, and the stack ends at a few thousand levels. */
+export const MAX_DEPTH = 128;
+/** A value can take two bytes to send and a hundred to hold, so the size alone does not bound memory. */
+export const MAX_VALUES = 2_000_000;
+
+/** A larger text may hold more, since real data takes more characters than this for each. */
+const CHARACTERS_PER_VALUE = 16;
+
+export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
+
+/** Whole numbers of fewer digits are all below 2^53. */
+const LONG_DIGITS = 16;
+const [QUOTE, BACKSLASH, COMMA, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2e, 0x30, 0x39];
+const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
+
+export interface Extent {
+  characters: number;
+  depth: number;
+  values: number;
+  /** Whether it may hold a whole number that JSON.parse would round. */
+  longNumber: boolean;
+}
+
+/** Measures JSON before it is parsed, since parsing cannot be stopped. Strings are jumped over, so it costs little. */
+export function extentOf(text: string): Extent {
+  let [depth, open, values, digits, longNumber] = [0, 0, 0, 0, false];
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= ZERO && code <= NINE) {
+      if (++digits === LONG_DIGITS) longNumber ||= text.charCodeAt(at - LONG_DIGITS) !== POINT;
+      continue;
+    }
+    digits = 0;
+    if (code === QUOTE) at = closingQuote(text, at);
+    else if (code === COMMA) values++;
+    else if (code === CLOSE_LIST || code === CLOSE_OBJECT) open--;
+    else if (code === OPEN_LIST || code === OPEN_OBJECT) {
+      values++;
+      depth = Math.max(depth, ++open);
+    }
+  }
+  return { characters: text.length, depth, values, longNumber };
+}
+
+/** Of the string that opens at `from`, or the text's length if there is none. A regex would run out of stack. */
+export function closingQuote(text: string, from: number): number {
+  for (let at = text.indexOf('"', from + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+  return text.length;
+}
+
+/** Which limit it is past, in words that follow its name. */
+export function excessOf(
+  { characters, depth, values }: Extent,
+  maxValues = Math.max(MAX_VALUES, Math.floor(characters / CHARACTERS_PER_VALUE)),
+): string | undefined {
+  if (depth > MAX_DEPTH) return TOO_DEEP;
+  return values > maxValues ? `holds more than ${maxValues.toLocaleString('en')} values` : undefined;
+}
+
+/** The same for a text that has not been measured. A short one can be past neither limit. */
+export function excessIn(text: string): string | undefined {
+  return text.length > 2 * MAX_DEPTH ? excessOf(extentOf(text)) : undefined;
+}
+
+/** JSON with everything between its strings changed, and they themselves only if `changeString` is given. */
+export function betweenStrings(
+  text: string,
+  change: (between: string) => string,
+  changeString: (token: string) => string = String,
+): string {
+  const pieces: string[] = [];
+  let at = 0;
+  for (let start = text.indexOf('"'); start >= 0; start = text.indexOf('"', at)) {
+    const end = closingQuote(text, start) + 1;
+    pieces.push(change(text.slice(at, start)), changeString(text.slice(start, end)));
+    at = end;
+  }
+  return pieces.join('') + change(text.slice(at));
+}
+
+export const NUMBER = /-?\d[\d.eE+-]*/g;

@@ -1,0 +1,55 @@
+import { type Context, createContext, Script } from 'node:vm';
+import { LRUCache } from 'lru-cache';
+
+const BASE_MS = 1000;
+const CHARACTERS_PER_MS = 1000;
+const MAX_OVERRUNS = 3;
+
+/** A pattern that keeps running out of time rests, or a thousand texts would hold the thread for a thousand seconds. */
+const overruns = new LRUCache<string, number>({ max: 1000, ttl: 60_000 });
+const script = new Script('work()');
+let context: Context | undefined;
+
+/**
+ * Runs work that holds a user's regular expressions. Undefined when it runs out of time or of stack.
+ * A script's timeout is the one thing that stops a match under way, and it leaves every JavaScript pattern its meaning.
+ */
+export function inTime<T>(patterns: string, characters: number, work: () => T): T | undefined {
+  const count = overruns.get(patterns) ?? 0;
+  if (count >= MAX_OVERRUNS) return undefined;
+  context ??= createContext();
+  context.work = work;
+  try {
+    return script.runInContext(context, { timeout: BASE_MS + Math.floor(characters / CHARACTERS_PER_MS) }) as T;
+  } catch (error) {
+    const timedOut = (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+    if (!timedOut && !(error instanceof RangeError)) throw error;
+    overruns.set(patterns, count + 1);
+    return undefined;
+  } finally {
+    context.work = undefined;
+  }
+}
+
+export const MAX_PATTERN_CHARACTERS = 10_000;
+export const SLOW_PATTERN_FIX = 'Remove any repeat of a repeat, such as (a+)+, and bound the rest, as in .{0,200}.';
+
+const MAX_QUICK_STEPS = 20_000_000;
+const REPEATED_GROUP_OR_BACKREFERENCE = /\)[*+{]|\\[1-9k]/;
+const CHOICES = /[*+|]|(?<!(?<!\\)\()\?|\{(\d+)(,?)(\d*)\}/g;
+
+/**
+ * Whether a search is sure to be quick, and so needs no timer, which costs a thread. It bounds the steps by trying every
+ * choice at every place. An escaped sign counts as a choice too, which can only make it say no.
+ */
+export function isQuick(pattern: string, characters: number): boolean {
+  if (REPEATED_GROUP_OR_BACKREFERENCE.test(pattern)) return false;
+  let [paths, length] = [characters + 1, pattern.length];
+  for (const [sign, least = '0', comma, most] of pattern.matchAll(CHOICES)) {
+    length += Number(least);
+    if (sign === '?' || sign === '|') paths *= 2;
+    else if (most) paths *= Math.abs(Number(most) - Number(least)) + 1;
+    else if (comma !== '') paths *= characters + 1;
+  }
+  return paths * length <= MAX_QUICK_STEPS;
+}
