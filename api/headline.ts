@@ -22,7 +22,7 @@ export function headlineOf(view: Subject): string {
       gate?.verdict === 'fail'
         ? against(candidate, gate)
         : `The rollout ${state === 'expired' ? 'expired' : `was ${state.replace('_', ' ')}`} at the ${step} step`;
-    return `${what}, so it left all traffic on ${baseline}.`;
+    return `${what}, so all traffic was left on ${baseline}.`;
   }
   if (state === 'running' || !gate) {
     const doing: Record<Step, string> = {
@@ -33,7 +33,8 @@ export function headlineOf(view: Subject): string {
     };
     return `${doing[step]}; there is nothing to approve yet.`;
   }
-  if (state === 'awaiting_approval') return `${passed(view, gate)}; approving ${approvalEffect(view)}.`;
+  if (state === 'awaiting_approval')
+    return `${passed(view, gate)}${view.retestOf ? ', though it has failed on real traffic before' : ''}; approving ${approvalEffect(view)}.`;
   const overridable = !emergency && gate.findings.every(isOverridable);
   return `${against(candidate, gate)}; ${overridable ? `an override ${approvalEffect(view)}` : 'nobody can override that, so extend or abort'}.`;
 }

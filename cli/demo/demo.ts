@@ -13,6 +13,7 @@ import { DEFAULT_DATA } from '../connection.ts';
 import { aborted, EXIT, interruption, type Output, say } from '../output.ts';
 import { listLines } from '../render/rollout.ts';
 import { type Stack, withStack } from '../stack/stack.ts';
+import { fillHistory } from './history.ts';
 import { demoProject } from './project.ts';
 import { type Cast, rollOut } from './story.ts';
 
@@ -51,9 +52,10 @@ export async function demo(_options: object, command: { optsWithGlobals(): { jso
       const cast = await castOf(stack, suite.config.suite, { tell, signal });
       const rollouts: RolloutView[] = [];
       const lost = stack.lost.then((message) => Promise.reject(new InputError(message)));
+      await Promise.race([fillHistory(cast, suite), lost]);
       for (const model of VERSIONS) rollouts.push(await Promise.race([rollOut(cast, model), lost]));
       tell(...listLines(rollouts), '');
-      if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(folder, signal);
+      if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(cast, folder);
       return { json: { simulated: true, rollouts }, text: 'The demo is over, and its data is removed.' };
     });
   } catch (error) {
@@ -73,6 +75,7 @@ async function castOf({ connection }: Stack, suite: string, stage: Pick<Cast, 't
   let seed = 0;
   return {
     ...stage,
+    admin: new Client(connection),
     lead: new Client({ url, token: await tokenFor('lead') }),
     approver: new Client({ url, token: await tokenFor('approver') }),
     async withTraffic(work) {
@@ -95,11 +98,16 @@ async function castOf({ connection }: Stack, suite: string, stage: Pick<Cast, 't
   };
 }
 
-async function stayUp(folder: string, signal: AbortSignal): Promise<void> {
-  say(`The stack is still up. To look around, in another terminal:
+async function stayUp({ admin, lead, signal }: Cast, folder: string): Promise<void> {
+  // So that there is something to decide on.
+  await lead.start({ model: VERSIONS[1] });
+  say(`The stack is still up, and a rollout waits for your decision. This link signs you in to the dashboard, once:
+  ${await admin.signInLink()}
+
+Or in another terminal:
   $ cd ${folder}
   $ alias changeover='node ${fileURLToPath(new URL('../main.js', import.meta.url))}'
-  $ changeover rollout list
+  $ changeover status
 `);
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   say('Press Enter to stop it.');

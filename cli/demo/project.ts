@@ -12,6 +12,7 @@ const SHORT = {
     canary: { percent: 50, min: '5s', max: '20s', check_every: '1s', rule_out: { early: 10, final: 10 } },
   },
   traffic: { settle: '500ms' },
+  online: { owner: 'the support lead' },
 };
 
 /** Copies the grocery example into a folder, pointed at the simulated provider. */

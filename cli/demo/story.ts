@@ -9,6 +9,7 @@ const POLL_MS = 150;
 const MAX_EXTENSIONS = 2;
 
 export interface Cast {
+  admin: Client;
   lead: Client;
   approver: Client;
   /** Runs the app's customers through the gateway while `work` lasts. */

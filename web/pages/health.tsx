@@ -4,7 +4,7 @@ import type { Estimate } from '../../evals/review/audit.ts';
 import { counted, percent } from '../../evals/words.ts';
 import { useData, withQuery } from '../api.ts';
 import { dayText, known, rate, whole } from '../format.ts';
-import { Alerts } from '../parts/alerts.tsx';
+import { Alerts, pageOf } from '../parts/alerts.tsx';
 import { Badge, Card, Empty, Figures, Loaded, Note, SuitePage, Table, When } from '../parts/layout.tsx';
 import { suitePath } from '../router.ts';
 
@@ -12,15 +12,17 @@ const share = (value: number | null | undefined): string => known(value, (given)
 const range = (ends: [number, number] | null): string =>
   known(ends, ([low, high]) => `${share(low)} to ${share(high)}`);
 
+const isOwn = (alert: HealthView['alerts'][number]): boolean => pageOf(alert) === 'health';
+
 export function Health({ suite }: { suite: string }): VNode {
   return (
     <SuitePage suite={suite} page="health">
       <Loaded data={useData<HealthView>(withQuery('/api/status', { suite }), 60_000)}>
         {(health) => (
           <>
-            {health.alerts.length > 0 && (
+            {health.alerts.some(isOwn) && (
               <Card title="Alerts">
-                <Alerts alerts={health.alerts} />
+                <Alerts alerts={health.alerts.filter(isOwn)} />
               </Card>
             )}
             <GoldenSet {...health} />
@@ -96,9 +98,13 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
     <Card title="The golden set">
       <Figures
         items={[
-          ['Cases', whole(balance.cases), `Half are ${counted(medianAgeDays ?? 0, 'day')} old or more`],
+          ['Cases', whole(balance.cases), `Median age: ${counted(medianAgeDays ?? 0, 'day')}`],
           ['Added in 7 days', week.cases, 'The aim is 5 to 15'],
-          ['Added in 30 days', month.cases, `The newest is ${counted(daysSinceAdded ?? 0, 'day')} old`],
+          [
+            'Added in 30 days',
+            month.cases,
+            daysSinceAdded ? `The last, ${counted(daysSinceAdded, 'day')} ago` : undefined,
+          ],
           ['Confirmed, not applied', confirmed, confirmed > 0 && <code>changeover review pull</code>],
         ]}
       />

@@ -35,9 +35,9 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
         {months.map(
           (month) =>
             place(month) > 14 &&
-            place(month) < 92 && (
+            place(month) < 82 && (
               <span key={month} style={{ left: `${place(month)}%` }}>
-                {new Date(month).toLocaleDateString('en-GB', { month: 'short', year: '2-digit', timeZone: 'UTC' })}
+                {new Date(month).toLocaleDateString('en-GB', { month: 'short', year: 'numeric', timeZone: 'UTC' })}
               </span>
             ),
         )}

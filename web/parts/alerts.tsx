@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import type { AlertView } from '../../api/online/report.ts';
 import { dayText } from '../format.ts';
 import { suitePath } from '../router.ts';
-import { Badge, type Tone } from './layout.tsx';
+import { Badge, SUITE_PAGES, type Tone } from './layout.tsx';
 
-const KINDS: Record<AlertView['kind'], [title: string, page: string, tone: Tone]> = {
-  drop: ['quality dropped', 'online', 'bad'],
+const KINDS: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_PAGES, tone: Tone]> = {
+  drop: ['dropped', 'online', 'bad'],
   criterion: ['criterion failed', 'review', 'bad'],
   failures: ['failures to read', 'review', 'warn'],
   signal: ['signal', 'online', 'warn'],
@@ -16,22 +16,48 @@ const KINDS: Record<AlertView['kind'], [title: string, page: string, tone: Tone]
   release_moved: ['release moved', 'health', 'bad'],
 };
 
+/** Above this, steady traffic would often give as bad a week. */
+const LIKELY_CHANCE = 0.05;
+
+function kindOf({ kind, evidence }: AlertView): (typeof KINDS)[AlertView['kind']] {
+  const doubtful = kind === 'drop' && 'chance' in evidence && Number(evidence.chance) > LIKELY_CHANCE;
+  return doubtful ? ['may have dropped', 'online', 'warn'] : KINDS[kind];
+}
+
+export const pageOf = ({ kind }: AlertView): keyof typeof SUITE_PAGES => KINDS[kind][1];
+
+export function AlertBadge({ alert }: { alert: AlertView }): VNode {
+  const [title, , tone] = kindOf(alert);
+  return <Badge word={title} tone={tone} />;
+}
+
+/** The grave ones come first, with their evidence open. */
 export function Alerts({ alerts }: { alerts: AlertView[] }): VNode {
+  const isGrave = (alert: AlertView): boolean => kindOf(alert)[2] === 'bad';
   return (
     <ul class="list">
-      {alerts.map(({ id, kind, suite, text, openedOn }) => {
-        const [title, page, tone] = KINDS[kind];
-        return (
-          <li key={id} class="stack tight">
-            <div class="row middle small">
-              <Badge word={title} tone={tone} />
-              <a href={suitePath(suite, page)}>{suite}</a>
-              <span class="muted">since {dayText(openedOn)}</span>
-            </div>
-            <p>{text}</p>
-          </li>
-        );
-      })}
+      {alerts
+        .toSorted((a, b) => Number(isGrave(b)) - Number(isGrave(a)))
+        .map((alert) => {
+          const { id, suite, category, subject, text, openedOn } = alert;
+          const page = pageOf(alert);
+          return (
+            <li key={id}>
+              <details class="alert" open={isGrave(alert) || alerts.length === 1}>
+                <summary>
+                  <AlertBadge alert={alert} /> <strong>{subject ?? category ?? suite}</strong>{' '}
+                  <time dateTime={openedOn}>since {dayText(openedOn)}</time>
+                </summary>
+                <p>
+                  {text}{' '}
+                  <a href={suitePath(suite, page)}>
+                    {SUITE_PAGES[page]}: {suite}
+                  </a>
+                </p>
+              </details>
+            </li>
+          );
+        })}
     </ul>
   );
 }

@@ -164,7 +164,7 @@ export function Table({
   const align = (at: number): string | undefined => (columns[at]?.startsWith('>') ? 'figure' : undefined);
   return (
     <div class="scroll" role="group" aria-label={label} tabIndex={0}>
-      <table>
+      <table class={columns.length > 4 ? 'wide' : undefined}>
         <thead>
           <tr>
             {columns.map((title, at) => (
@@ -178,7 +178,7 @@ export function Table({
           {rows.map((cells, row) => (
             <tr key={row}>
               {cells.map((cell, at) => (
-                <td key={at} class={align(at)}>
+                <td key={at} class={align(at)} data-label={at > 0 ? columns[at]?.replace('>', '') : undefined}>
                   {cell}
                 </td>
               ))}

@@ -3,7 +3,7 @@ import { assist } from '../assistant/assistant.ts';
 import { BASELINE, type Version } from '../assistant/versions.ts';
 import { messagesOf, runTool, type Turn } from '../customers/situation.ts';
 
-const TOOLS = ['get_order', 'cancel_order', 'get_delivery_slots', 'book_slot'];
+export const TOOLS = ['get_order', 'cancel_order', 'get_delivery_slots', 'book_slot'];
 
 export const FLAWLESS: Version = { ...BASELINE, flaws: {} };
 

@@ -5,9 +5,9 @@ import type { OnlineDay } from '../../../evals/online/report.ts';
 import { counted, percent } from '../../../evals/words.ts';
 import { useData, withQuery } from '../../api.ts';
 import { dayText, dollars, known, whole } from '../../format.ts';
-import { Alerts } from '../../parts/alerts.tsx';
+import { AlertBadge, Alerts } from '../../parts/alerts.tsx';
 import { Switch } from '../../parts/controls.tsx';
-import { Badge, Card, Empty, Figures, Loaded, SuitePage } from '../../parts/layout.tsx';
+import { Card, Empty, Figures, Loaded, SuitePage } from '../../parts/layout.tsx';
 import { Plot, type PlotProps } from '../../parts/plot.tsx';
 import { go, suitePath } from '../../router.ts';
 import { Behind } from './behind.tsx';
@@ -188,8 +188,8 @@ function Category({
           {name} {mustPass && <span class="muted">must-pass</span>}
         </h3>
         <span class="row middle">
-          {report.alerts.some(({ kind, category }) => kind === 'drop' && category === name) && (
-            <Badge word="dropped" tone="bad" />
+          {report.alerts.map(
+            (alert) => alert.kind === 'drop' && alert.category === name && <AlertBadge key={alert.id} alert={alert} />,
           )}
           <strong>{known(latest?.week.rate, percent)}</strong>
         </span>

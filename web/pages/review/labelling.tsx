@@ -102,7 +102,17 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
             <Messages key={task.position} messages={task.messages} open />
           </Card>
           <Card title={`The rubric of ${task.category}`}>
-            <p class="verbatim small">{task.rubric}</p>
+            {task.rubric
+              .replace(/^# .*/, '')
+              .split(/\n\s*\n|\n(?=\W*\p{Lu}[\p{Lu}_\d]+\W*:)/u)
+              .map(
+                (paragraph) =>
+                  paragraph.trim() && (
+                    <p key={paragraph} class="small">
+                      {paragraph}
+                    </p>
+                  ),
+              )}
           </Card>
         </div>
       ) : (

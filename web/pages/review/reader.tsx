@@ -38,8 +38,6 @@ export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
             hint={[moment(at), model, ...signals.map((name) => name.replaceAll('_', ' '))].filter(Boolean).join(' · ')}
             aside={grade && <Badge word={grade.outcome} />}
           >
-            <Messages messages={messages} open />
-            <Reasons reasons={grade?.reasons ?? []} />
             {error && <Note tone="bad">{error}</Note>}
             <div class="row">
               <Action kind="primary" shortcut="c" refusal={refusal ?? noTurn} onClick={() => setDrafting(true)}>
@@ -49,6 +47,8 @@ export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
                 Dismiss
               </Action>
             </div>
+            <Reasons reasons={grade?.reasons ?? []} />
+            <Messages messages={messages} open />
           </Card>
         )}
       </Loaded>
@@ -146,10 +146,10 @@ function Drafting({
       </Field>
       <div class="row fill">
         <Field label="Category">
-          <select name="category" required defaultValue={view.category ?? ''}>
+          <select name="category" required>
             <option value="">Choose one</option>
             {categories.map((name) => (
-              <option key={name} value={name}>
+              <option key={name} value={name} selected={name === view.category}>
                 {name}
               </option>
             ))}

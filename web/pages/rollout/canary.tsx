@@ -107,7 +107,10 @@ export function CanaryStep({
           }}
         </Loaded>
       </Card>
-      <Card title="Live conversations, by category" hint="What users signal is shown, and never decides.">
+      <Card
+        title="Live conversations, by category"
+        hint="Before its time is up, the gate rules a drop out at 99%, which is wider than the band. Signals never decide."
+      >
         <Table
           label="Categories"
           columns={[
@@ -115,7 +118,7 @@ export function CanaryStep({
             'Verdict',
             '>Baseline',
             '>Candidate',
-            '>Largest possible drop',
+            '>Drop not ruled out',
             '>Cost',
             '>Latency',
             '>Thumbs down',

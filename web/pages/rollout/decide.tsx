@@ -94,7 +94,7 @@ export function Decide({
           onConfirm={(fields) => send(pending, fields)}
           onClose={() => setPending(undefined)}
         >
-          {!stops(pending.kind) && <p class="muted">{pending.headline}</p>}
+          {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
           <Note tone="info">{pending.effect}</Note>
           <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
             <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />

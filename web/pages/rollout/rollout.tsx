@@ -68,7 +68,7 @@ export function Rollout({ id }: { id: string }): VNode {
           {retestOf && (
             <>
               {' '}
-              This release <a href={rolloutPath(retestOf)}>failed on real traffic before</a>.
+              It is a retest of <a href={rolloutPath(retestOf)}>a rollout that failed</a>.
             </>
           )}
         </p>
