@@ -6,6 +6,7 @@ import type { Database } from '../store/database.ts';
 import type { Holder, Identity } from '../store/tokens.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { holderOf } from './access/caller.ts';
+import { oidcRouter } from './access/oidc.ts';
 import { permit } from './access/roles.ts';
 import { sessionRouter } from './access/session.ts';
 import { type AccessSettings, accessSettings } from './access/settings.ts';
@@ -48,14 +49,14 @@ export async function startApi(
   }
 }
 
-function appOf(services: Services, access: AccessSettings): Express {
+export function appOf(services: Services, access: AccessSettings): Express {
   const { db } = services;
   const app = express().use(safeHeaders);
   app.use(healthRouter(services));
   app.use(otlpRouter(db));
   app.get(FEED_PATH, serveFeed(db));
   app.use(dashboardRouter());
-  app.use(sessionRouter(db, access));
+  app.use(sessionRouter(db, access), oidcRouter(db, access));
 
   app.use(async (request, response: Response<unknown, Locals>, next) => {
     response.locals.holder = await holderOf(db, access, request);

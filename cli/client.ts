@@ -1,10 +1,11 @@
-import { request } from 'undici';
+import { type Dispatcher, request } from 'undici';
 import type { LinkView } from '../api/calendar.ts';
 import type { CheckView, ModelView } from '../api/models.ts';
 import type { NoticeView } from '../api/notices.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
 import type { Started, StartRequest } from '../api/start.ts';
 import type { AppliedView } from '../api/suites.ts';
+import type { NewToken } from '../api/tokens.ts';
 import type { TrafficStats } from '../api/traffic/endpoints.ts';
 import type { Imported } from '../evals/imported.ts';
 import type { DecisionKind } from '../evals/rollout.ts';
@@ -14,6 +15,8 @@ import type { Connection } from './connection.ts';
 import { Refused } from './output.ts';
 
 const TIMEOUT_MS = 60_000;
+
+type Query = Record<string, string | number | undefined>;
 
 export interface DecisionRequest {
   step?: string;
@@ -34,8 +37,12 @@ export class Client {
     return this.post('/api/suites', { suite, reason });
   }
 
-  createToken(name: string, role: string): Promise<{ token: string }> {
-    return this.post('/api/tokens', { name, role });
+  createToken(
+    name: string,
+    role: string,
+    limits: Pick<NewToken, 'suites' | 'expires'> = {},
+  ): Promise<{ token: string; suites?: string[]; expiresAt?: string }> {
+    return this.post('/api/tokens', { name, role, ...limits });
   }
 
   /** Opens the dashboard as this token's holder. It works once. */
@@ -108,11 +115,16 @@ export class Client {
     return this.post('/api/traffic/delete', which);
   }
 
-  get<T>(path: string, query: Record<string, string | number | undefined> = {}): Promise<T> {
-    const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
-      value === undefined ? [] : [[name, String(value)]],
-    );
-    return this.#request(`${path}?${new URLSearchParams(given).toString()}`);
+  get<T>(path: string, query: Query = {}): Promise<T> {
+    return this.#request(withQuery(path, query));
+  }
+
+  /** A file, as it arrives. Only a silence ends it, however long it takes. */
+  async download(path: string, query: Query = {}): Promise<AsyncIterable<Buffer>> {
+    const reply = await this.#send(withQuery(path, query), { headersTimeout: TIMEOUT_MS, bodyTimeout: TIMEOUT_MS });
+    if (reply.statusCode === 200) return reply.body;
+    await this.#read(reply);
+    throw new InputError(`Changeover answered ${reply.statusCode}, and sent no file.`);
   }
 
   post<T>(path: string, body: object = {}): Promise<T> {
@@ -136,20 +148,30 @@ export class Client {
   }
 
   async #request<T>(path: string, body?: object): Promise<T> {
-    const { url, token } = this.#connection;
-    const { status, answer } = await request(this.#url(path), {
-      headers: { authorization: `Bearer ${token.trim()}`, 'content-type': 'application/json' },
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-      ...(body && { method: 'POST', body: JSON.stringify(body) }),
-    })
-      .then(async (reply) => ({
-        status: reply.statusCode,
-        answer: (await reply.body.json()) as T & { error?: string },
-      }))
-      .catch((error: Error) => {
-        throw new InputError(`No answer from Changeover at ${url} (${messageOf(error)}). Check that it is running.`);
-      });
-    if (answer.error === undefined) return answer;
-    throw [401, 403, 409].includes(status) ? new Refused(answer.error) : new InputError(answer.error);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    return this.#read(await this.#send(path, { signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) }));
   }
+
+  #send(path: string, options: Parameters<typeof request>[1]): Promise<Dispatcher.ResponseData<unknown>> {
+    const headers = { authorization: `Bearer ${this.#connection.token.trim()}`, 'content-type': 'application/json' };
+    return request(this.#url(path), { ...options, headers }).catch(this.#unanswered);
+  }
+
+  async #read<T>({ statusCode, body }: Dispatcher.ResponseData<unknown>): Promise<T> {
+    const answer = (await body.json().catch(this.#unanswered)) as T & { error?: string };
+    if (answer.error === undefined) return answer;
+    throw [401, 403, 409].includes(statusCode) ? new Refused(answer.error) : new InputError(answer.error);
+  }
+
+  readonly #unanswered = (error: unknown): never => {
+    const { url } = this.#connection;
+    throw new InputError(`No answer from Changeover at ${url} (${messageOf(error)}). Check that it is running.`);
+  };
+}
+
+function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
+  return `${path}?${new URLSearchParams(given).toString()}`;
 }

@@ -14,11 +14,18 @@ import { Refusal } from './errors.ts';
 const POLL_MS = 250;
 const CATCH_UP_MS = 1000;
 
-export interface Known {
+/** What one token opens. */
+export interface Grant {
   routes: Map<string, Route>;
-  tokenHashes: Set<string>;
+  expiresAt: number;
   /** For ids alone. Text is redacted in the recorder, by its suite's own rules. */
   redactor: Redactor;
+}
+
+export interface Known {
+  routes: Map<string, Route>;
+  /** By the token's hash. */
+  grants: Map<string, Grant>;
 }
 
 export interface Routing {
@@ -39,13 +46,8 @@ export async function followRoutes(
   let known: Known | undefined;
   let version: string | undefined;
   const use = (serving: Serving): void => {
-    const { routes, tokenHashes, redactionKey } = serving;
     onChange(serving);
-    known = {
-      routes: new Map(routes.map((route) => [route.suite, route])),
-      tokenHashes: new Set(tokenHashes),
-      redactor: new Redactor(redactionKey),
-    };
+    known = knownFrom(serving);
   };
   const last = existsSync(file) && (parseJson(await readFile(file, 'utf8')) as Serving | undefined);
   if (last) use(last);
@@ -72,4 +74,15 @@ export async function followRoutes(
     },
     stop: () => polling.stop(),
   };
+}
+
+function knownFrom({ routes, tokens, redactionKey }: Serving): Known {
+  const redactor = new Redactor(redactionKey);
+  const routesOf = (suites: string[] | null): Map<string, Route> =>
+    new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));
+  const grants = tokens.map(({ hash, suites, expiresAt }): [string, Grant] => [
+    hash,
+    { routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
+  ]);
+  return { routes: routesOf(null), grants: new Map(grants) };
 }

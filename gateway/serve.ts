@@ -12,7 +12,7 @@ import { Refusal } from './errors.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
 import { type Asked, conversationKey, readBody, readRequest } from './request.ts';
-import type { Known, Routing } from './routing.ts';
+import type { Grant, Routing } from './routing.ts';
 import { Upstream } from './upstream.ts';
 import { faultOf, replyOf, WIRES } from './wires.ts';
 
@@ -22,25 +22,35 @@ export interface Parts {
   chains: Chains;
 }
 
-export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Known> {
+export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Grant & { hash: string }> {
   // Azure's clients send their key in a header of their own.
   const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
-  const known = await routing.knowing(({ tokenHashes }) => tokenHashes.has(hash));
-  if (!known) throw new Refusal(401, 'invalid_api_key', 'The API key must be a Changeover token with the app role.');
-  return known;
+  const known = await routing.knowing(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
+  const grant = known?.grants.get(hash);
+  if (!grant)
+    throw new Refusal(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
+  return { ...grant, hash };
 }
 
-export async function serve(parts: Parts, api: Api, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { redactor } = await authorise(parts, request);
-  const asked = readRequest(api, await readBody(request), request);
-  const { suite, previous } = asked;
-  const route = (await parts.routing.knowing(({ routes }) => routes.has(suite)))?.routes.get(suite);
-  if (!route)
+async function routeFor({ routing }: Parts, hash: string, suite: string): Promise<Route> {
+  const known = await routing.knowing(({ routes }) => routes.has(suite));
+  if (!known)
     throw new Refusal(
       404,
       'model_not_found',
       `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model.`,
     );
+  const route = known.grants.get(hash)?.routes.get(suite);
+  if (!route)
+    throw new Refusal(403, 'suite_not_allowed', `This token is not for "${suite}". An admin can create one that is.`);
+  return route;
+}
+
+export async function serve(parts: Parts, api: Api, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { hash, redactor } = await authorise(parts, request);
+  const asked = readRequest(api, await readBody(request), request);
+  const { suite, previous } = asked;
+  const route = await routeFor(parts, hash, suite);
 
   const startedAt = Date.now();
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);

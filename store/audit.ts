@@ -1,4 +1,6 @@
+import { type Selectable, sql } from 'kysely';
 import type { Database } from './database.ts';
+import type { Tables } from './tables.ts';
 
 /** The actor when no person acted. */
 export const SYSTEM = 'changeover';
@@ -14,4 +16,26 @@ export async function audit(
     .insertInto('audit')
     .values({ actor, action, subject, detail: JSON.stringify(detail) })
     .execute();
+}
+
+export interface AuditFilter {
+  before?: number;
+  actor?: string;
+  /** Whole, such as `token.create`, or its first word. */
+  action?: string;
+  subject?: string;
+}
+
+/** Newest first. */
+export function auditEntries(
+  db: Database,
+  { before, actor, action, subject }: AuditFilter,
+  limit: number,
+): Promise<Selectable<Tables['audit']>[]> {
+  let query = db.selectFrom('audit').selectAll().orderBy('seq', 'desc').limit(limit);
+  if (before) query = query.where('seq', '<', String(before));
+  if (actor) query = query.where('actor', '=', actor);
+  if (action) query = query.where(action.includes('.') ? 'action' : sql`split_part(action, '.', 1)`, '=', action);
+  if (subject) query = query.where('subject', '=', subject);
+  return query.execute();
 }

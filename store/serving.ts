@@ -2,24 +2,27 @@ import { sql } from 'kysely';
 import type { Route } from '../models/route.ts';
 import type { Database } from './database.ts';
 import { loadRoutes } from './routes.ts';
+import { isLive } from './tokens.ts';
 
 /** All that a gateway needs in order to serve without the database. */
 export interface Serving {
   routes: Route[];
-  /** Of the tokens that may call the gateway. */
-  tokenHashes: string[];
+  /** Those that may call the gateway. It enforces their expiry itself. */
+  tokens: { hash: string; suites: string[] | null; expiresAt: number | null }[];
   redactionKey: string;
 }
 
 export async function loadServing(db: Database): Promise<Serving> {
   const routes = await loadRoutes(db);
-  const tokens = await db
+  const rows = await db
     .selectFrom('token')
-    .select('hash')
+    .select(['hash', 'suites', 'expiresAt'])
     .where('role', 'in', ['app', 'admin'])
+    .where(isLive)
     .orderBy('hash')
     .execute();
-  return { routes, tokenHashes: tokens.map(({ hash }) => hash), redactionKey: await redactionKey(db) };
+  const tokens = rows.map((token) => ({ ...token, expiresAt: token.expiresAt?.getTime() ?? null }));
+  return { routes, tokens, redactionKey: await redactionKey(db) };
 }
 
 export async function redactionKey(db: Database): Promise<string> {
@@ -32,7 +35,7 @@ export async function servingVersion(db: Database): Promise<string> {
   const { rows } = await sql<{ version: string }>`
     select md5(concat(
       (select string_agg(concat(route.xmin, version_id), ',' order by name) from route join suite on suite.name = route.suite),
-      (select string_agg(concat(hash, role), ',' order by hash) from token),
+      (select string_agg(concat(hash, xmin), ',' order by hash) from token),
       (select string_agg(name, ',' order by name) from model where gone))) as version`.execute(db);
   return rows[0]?.version ?? '';
 }

@@ -144,7 +144,7 @@ export interface Tables extends OnlineTables {
     actor: string;
     action: string;
     subject: string;
-    detail: Json<object>;
+    detail: Json<Record<string, unknown>>;
   };
   ledger: { key: string; value: Json<unknown> };
   conversation: {

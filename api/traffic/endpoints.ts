@@ -32,8 +32,8 @@ export const trafficEndpoints = [
       maxBody: '32mb',
       input: z.strictObject({ suite: Name.optional(), conversations: z.array(Imported).max(5000) }),
     },
-    async ({ db }, { suite, conversations }) => {
-      const intake = await intakeFor(db, suite);
+    async ({ db, caller }, { suite, conversations }) => {
+      const intake = await intakeFor(db, suite, caller.suites);
       await ingest(
         db,
         intake,

@@ -6,6 +6,7 @@ import { saveConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { redactionKey } from '../../store/serving.ts';
+import { HttpError } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
 
 const BATCH = 500;
@@ -16,15 +17,18 @@ export interface Intake {
   redactor: Redactor;
 }
 
-/** By the suite's name. */
-export async function intakes(db: Database): Promise<Map<string, Intake>> {
+/** By the suite's name. `allowed` is the suites of an app's token. */
+export async function intakes(db: Database, allowed?: string[]): Promise<Map<string, Intake>> {
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
-  return new Map(routes.map((route) => [route.suite, { route, redactor: new Redactor(key, route.redact) }]));
+  const reached = routes.filter(({ suite }) => allowed?.includes(suite) ?? true);
+  return new Map(reached.map((route) => [route.suite, { route, redactor: new Redactor(key, route.redact) }]));
 }
 
-export async function intakeFor(db: Database, suite: string | undefined): Promise<Intake> {
-  const all = await intakes(db);
-  return all.get(chooseSuite([...all.keys()], suite)) as Intake;
+export async function intakeFor(db: Database, suite: string | undefined, allowed?: string[]): Promise<Intake> {
+  if (suite !== undefined && allowed && !allowed.includes(suite))
+    throw new HttpError(403, `This token is for ${allowed.join(', ')} only. An admin can create one for other suites.`);
+  const reached = await intakes(db, allowed);
+  return reached.get(chooseSuite([...reached.keys()], suite)) as Intake;
 }
 
 /** Traffic that did not pass through the gateway. It is stored by the time this returns. */

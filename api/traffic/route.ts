@@ -13,8 +13,8 @@ export const routeEndpoint = endpoint(
     action: 'send',
     input: z.object({ conversation: z.string().min(1).optional() }),
   },
-  async ({ db, id }, { conversation }) => {
-    const { route } = await intakeFor(db, id);
+  async ({ db, caller, id }, { conversation }) => {
+    const { route } = await intakeFor(db, id, caller.suites);
     await noteRouteAsked(db, route.suite);
     const now = Date.now();
     const canary = liveCanary(route, now);

@@ -29,8 +29,8 @@ export const signalsEndpoint = endpoint(
     action: 'send',
     input: z.strictObject({ suite: Name.optional(), signals: z.array(Signal).min(1).max(5000) }),
   },
-  async ({ db }, { suite, signals }) => {
-    const { route, redactor } = await intakeFor(db, suite);
+  async ({ db, caller }, { suite, signals }) => {
+    const { route, redactor } = await intakeFor(db, suite, caller.suites);
     await saveSignals(
       db,
       signals.map(({ conversation, trace = '', name }) => ({

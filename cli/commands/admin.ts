@@ -1,7 +1,7 @@
 import type { AppliedView } from '../../api/suites.ts';
 import { findSuites } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import { type Output, say } from '../output.ts';
+import type { Output } from '../output.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
 export async function apply(options: ServerOptions & { reason?: string }): Promise<Output> {
@@ -16,16 +16,4 @@ export function appliedText({ suite, changed, baseline, differences }: AppliedVi
   const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.`;
   if (differences.length === 0) return state;
   return `${state} The files differ from that release in ${differences.join(' and ')}. Applying moves no traffic; only a rollout does.`;
-}
-
-export async function createToken(name: string, options: ServerOptions & { role: string }): Promise<Output> {
-  const created = await clientFor(options).createToken(name, options.role);
-  say(`The token of ${name}, as ${options.role}. It is not shown again.`);
-  return { json: created, text: created.token };
-}
-
-export async function open(options: ServerOptions): Promise<Output> {
-  const url = await clientFor(options).signInLink();
-  say('Open this link in a browser. It signs you in once, and soon expires.');
-  return { json: { url }, text: url };
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
+import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
 import { type Add, amount, suiteOption } from './parts.ts';
 import { addRetirementCommands } from './retirement.ts';
@@ -23,18 +24,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
   add(root, 'apply', "send the project's files to the server; moves no traffic", async () => (await admin()).apply)
     .option('--reason <text>', 'why, for the audit trail; needed when a rule is loosened')
     .addOption(suiteOption());
-  add(root, 'open', 'print a link that signs you in to the dashboard, once', async () => (await admin()).open);
-  const token = root.command('token').description('manage tokens');
-  add(
-    token,
-    'create <name>',
-    'create a token for a person or an app',
-    async () => (await admin()).createToken,
-  ).addOption(
-    new Option('--role <role>', 'what it may do')
-      .choices(['admin', 'lead', 'approver', 'viewer', 'app'])
-      .makeOptionMandatory(),
-  );
+  addAccessCommands(root, add);
 
   add(root, 'notices', 'list notices and their delivery', async () => (await import('../commands/notices.ts')).notices)
     .option('--test', 'add a test notice, to check the channels')

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { Router } from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { endpoints } from '../../api/endpoints.ts';
+import { appOf } from '../../api/api.ts';
+import type { Services } from '../../api/endpoint.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { startWorld, type World } from '../support/world.ts';
@@ -31,79 +33,165 @@ async function waitingRollout(model = NEW) {
   return id;
 }
 
-async function send(endpoint: string, token: string | undefined, { id = anyRollout, body }: Input = {}) {
+async function send(endpoint: string, token: string | undefined, input: Input = {}) {
+  const response = await request(endpoint, token, input);
+  return { status: response.status, json: JSON.parse(await response.text()) };
+}
+
+function request(endpoint: string, token: string | undefined, { id = anyRollout, body, query = '' }: Input) {
   const [method, path] = endpoint.split(' ');
-  const response = await fetch(world.url + path.replace(':id', id), {
+  return fetch(world.url + path.replace(':id', id) + query, {
     method,
-    headers: token ? { authorization: `Bearer ${token}` } : {},
+    redirect: 'manual',
+    headers: {
+      'content-type': 'application/json',
+      'x-changeover-csrf': '1',
+      ...(token && { authorization: `Bearer ${token}` }),
+    },
     ...(body !== undefined && { body: typeof body === 'string' ? body : JSON.stringify(body) }),
   });
-  return { status: response.status, json: JSON.parse(await response.text()) };
 }
 
 interface Input {
   id?: string;
+  query?: string;
   body?: object | string;
 }
 
-const none = async () => ({});
+const given = (body: object) => async () => ({ body });
+const onSuite = (body: object) => async () => ({ body: { ...body, suite: await appliedSuite() } });
 const decision = (body: object, model?: string) => async () => ({ id: await waitingRollout(model), body });
 const reason = { reason: 'For the test' };
+const onToken = (body: object) => async () => {
+  const id = randomUUID();
+  await world.as('root').createToken(id, 'viewer');
+  return { id, body };
+};
+const feed = async () => ({ query: new URL((await world.as('root').createCalendarLink()).url).search });
+
+const ADMIN = 'admin';
+const LEADS = 'lead admin';
+const APPROVERS = 'approver admin';
+const DECIDERS = 'lead approver admin';
+const READERS = 'viewer lead approver admin';
+const APPS = 'app admin';
+const ANYONE = 'none unknown viewer lead approver admin app';
+
+const PAST_THE_CHECK = expect.toSatisfy((status: number) => status < 500 && status !== 401 && status !== 403);
+
+type Row = [route: string, allowed: string, status?: number, input?: (token?: string) => Promise<Input>];
 
 // Written out by hand, so that a change to who may do what has to be made twice.
+// A row with no status expects only that those allowed get past the check: the request itself may be wrong.
 // biome-ignore format: a table
-const ACCESS: [endpoint: string, statuses: number[], input: () => Promise<Input>][] = [
-  //                                  viewer lead approver admin app
-  ['GET /api/openapi.json',           [200,  200, 200,     200,  403], none],
-  ['GET /api/suites',                 [200,  200, 200,     200,  403], none],
-  ['GET /api/rollouts',               [200,  200, 200,     200,  403], none],
-  ['GET /api/rollouts/:id',           [200,  200, 200,     200,  403], none],
-  ['GET /api/rollouts/:id/report',    [200,  200, 200,     200,  403], none],
-  ['GET /api/rollouts/:id/examples',  [200,  200, 200,     200,  403], none],
-  ['GET /api/notices',                [200,  200, 200,     200,  403], none],
-  ['POST /api/notices/test',          [403,  403, 403,     201,  403], none],
-  ['POST /api/suites',                [403,  403, 403,     200,  403], async () => ({ body: { suite: newSuite() } })],
-  ['POST /api/tokens',                [403,  403, 403,     201,  403], async () => ({ body: { name: 'val', role: 'viewer' } })],
-  ['GET /api/models',                 [200,  200, 200,     200,  403], none],
-  ['POST /api/models/check',          [403,  200, 403,     200,  403], none],
-  ['GET /api/calendar/links',         [403,  403, 403,     200,  403], none],
-  ['POST /api/calendar/links',        [403,  403, 403,     201,  403], none],
-  ['POST /api/calendar/links/:id/revoke', [403, 403, 403,  200,  403], () => world.as('root').createCalendarLink()],
-  ['POST /api/rollouts',              [403,  201, 403,     201,  403], async () => ({ body: { model: NEW, suite: await appliedSuite() } })],
-  ['POST /api/rollouts/:id/approve',  [403,  403, 200,     200,  403], decision({ step: 'suite' })],
-  ['POST /api/rollouts/:id/override', [403,  403, 200,     200,  403], decision(reason, WORSE)],
-  ['POST /api/rollouts/:id/extend',   [403,  200, 200,     200,  403], decision(reason)],
-  ['POST /api/rollouts/:id/abort',    [403,  200, 200,     200,  403], decision(reason)],
-  ['POST /api/rollouts/:id/rollback', [403,  200, 200,     200,  403], decision(reason)],
-  ['GET /api/traffic',                [200,  200, 200,     200,  403], none],
-  ['POST /api/traffic',               [403,  403, 403,     200,  200], async () => ({ body: { suite: await appliedSuite(), conversations: [] } })],
-  ['POST /api/signals',               [403,  403, 403,     200,  200], async () => ({ body: { suite: await appliedSuite(), signals: [{ conversation: 'a', name: 'hand_off' }] } })],
-  ['POST /api/traffic/delete',        [403,  403, 403,     200,  403], async () => ({ body: { conversation: 'one' } })],
-  ['GET /api/suites/:id/route',       [403,  403, 403,     200,  200], async () => ({ id: await appliedSuite() })],
+const ACCESS: Row[] = [
+  ['GET /api/health',                      ANYONE,    200],
+  ['GET /*',                               ANYONE],
+  ['GET /calendar.ics',                    ANYONE,    200, feed],
+  ['GET /api/openapi.json',                READERS,   200],
+  ['GET /api/session',                     ANYONE,    200],
+  ['POST /api/session',                    READERS,   200, async (token) => ({ body: { token: token ?? '' } })],
+  ['POST /api/session/end',                ANYONE,    200],
+  ['POST /api/session/link',               READERS,   200],
+  ['GET /api/session/oidc',                ANYONE,    303],
+  ['GET /api/session/oidc/callback',       ANYONE,    303],
+  ['GET /api/tokens',                      ADMIN,     200],
+  ['POST /api/tokens',                     ADMIN,     201, given({ name: 'val', role: 'viewer' })],
+  ['POST /api/tokens/:id/revoke',          ADMIN,     200, onToken({})],
+  ['POST /api/tokens/:id/expire',          ADMIN,     200, onToken({ in: '1d' })],
+  ['GET /api/people',                      ADMIN,     200],
+  ['POST /api/people/remove',              ADMIN],
+  ['GET /api/audit',                       READERS,   200],
+  ['GET /api/audit.csv',                   READERS,   200],
+  ['GET /api/suites',                      READERS,   200],
+  ['POST /api/suites',                     ADMIN,     200, async () => ({ body: { suite: newSuite() } })],
+  ['GET /api/notices',                     READERS,   200],
+  ['POST /api/notices/test',               ADMIN,     201],
+  ['GET /api/models',                      READERS,   200],
+  ['POST /api/models/check',               LEADS,     200],
+  ['GET /api/calendar/links',              ADMIN,     200],
+  ['POST /api/calendar/links',             ADMIN,     201],
+  ['POST /api/calendar/links/:id/revoke',  ADMIN,     200, () => world.as('root').createCalendarLink()],
+  ['GET /api/rollouts',                    READERS,   200],
+  ['GET /api/rollouts/:id',                READERS,   200],
+  ['GET /api/rollouts/:id/report',         READERS,   200],
+  ['GET /api/rollouts/:id/examples',       READERS,   200],
+  ['GET /api/rollouts/:id/course',         READERS,   200],
+  ['GET /api/rollouts/:id/failures',       READERS,   200],
+  ['GET /api/rollouts/:id/flips',          READERS,   200],
+  ['GET /api/rollouts/:id/pairs',          READERS,   200],
+  ['POST /api/rollouts',                   LEADS,     201, onSuite({ model: NEW })],
+  ['POST /api/rollouts/:id/approve',       APPROVERS, 200, decision({ step: 'suite' })],
+  ['POST /api/rollouts/:id/override',      APPROVERS, 200, decision(reason, WORSE)],
+  ['POST /api/rollouts/:id/extend',        DECIDERS,  200, decision(reason)],
+  ['POST /api/rollouts/:id/abort',         DECIDERS,  200, decision(reason)],
+  ['POST /api/rollouts/:id/rollback',      DECIDERS,  200, decision(reason)],
+  ['GET /api/traffic',                     READERS,   200],
+  ['POST /api/traffic',                    APPS,      200, onSuite({ conversations: [] })],
+  ['POST /api/traffic/delete',             ADMIN,     200, given({ conversation: 'one' })],
+  ['POST /api/signals',                    APPS,      200, onSuite({ signals: [{ conversation: 'a', name: 'hand_off' }] })],
+  ['GET /api/suites/:id/route',            APPS,      200, async () => ({ id: await appliedSuite() })],
+  ['POST /v1/traces',                      APPS,      200, given({})],
+  ['POST /v1/logs',                        APPS,      200, given({})],
+  ['GET /api/status',                      READERS],
+  ['GET /api/alerts',                      READERS,   200],
+  ['GET /api/online',                      READERS],
+  ['GET /api/online/conversations',        READERS],
+  ['POST /api/online/days',                LEADS],
+  ['POST /api/online/weekly',              LEADS],
+  ['GET /api/routines/:id',                READERS,   undefined, async () => ({ id: 'nothing' })],
+  ['GET /api/conversation',                READERS],
+  ['GET /api/review',                      READERS],
+  ['GET /api/review/cases',                READERS],
+  ['POST /api/review/confirm',             DECIDERS],
+  ['POST /api/review/dismiss',             DECIDERS],
+  ['GET /api/labels',                      READERS],
+  ['POST /api/labels',                     DECIDERS],
+  ['GET /api/labels/:id/task',             DECIDERS],
+  ['POST /api/labels/:id/task',            DECIDERS],
+  ['GET /api/labels/:id/rows',             READERS],
 ];
 
+/** Read from Express itself, so that no way of adding a route escapes the table. */
+function routesOf({ stack }: Router): string[] {
+  return stack.flatMap(({ route, handle }) => {
+    if (!route) return 'stack' in handle ? routesOf(handle as unknown as Router) : [];
+    const paths = [route.path].flat().map((path) => (typeof path === 'string' ? path : '/*'));
+    return paths.flatMap((path) => route.stack.map(({ method }) => `${(method || 'all').toUpperCase()} ${path}`));
+  });
+}
+
 describe('who may do what', () => {
-  test('the table has every endpoint', () => {
-    const served = endpoints.map(({ method, path }) => `${method.toUpperCase()} ${path}`);
-    expect(ACCESS.map(([endpoint]) => endpoint).sort()).toEqual(served.sort());
+  test('the table has every route', () => {
+    const served = new Set(routesOf(appOf({ db: world.db } as Services, {}).router));
+    expect(ACCESS.map(([route]) => route).sort()).toEqual([...served].sort());
   });
 
-  test.for(ACCESS)('%s', async ([endpoint, statuses, fresh]) => {
-    const expected = Object.entries(HOLDERS).map(([role, name], at) => ({ role, name, status: statuses[at] }));
-    let input: Input | undefined = await fresh();
-    for (const token of [undefined, 'chg_unknown']) expect((await send(endpoint, token, input)).status).toBe(401);
+  test.for(ACCESS)('%s is for: %s', async ([route, allowed, status, fresh = async () => ({})]) => {
+    const tokens = Object.entries(HOLDERS).map(([role, name]) => [role, world.tokens[name]]);
+    const callers = [['none', undefined], ['unknown', 'chg_unknown'], ...tokens] as [string, string | undefined][];
+    const admitted = ([role]: (typeof callers)[number]) => allowed.split(' ').includes(role);
+    const statusOf = async (token: string | undefined, input: Input) => {
+      const response = await request(route, token, input);
+      await response.arrayBuffer();
+      return response.status;
+    };
+    const through = status ?? PAST_THE_CHECK;
 
     // Refusals go first: that the same request then succeeds shows that they changed nothing.
-    for (const { role, name, status } of expected.toSorted((a, b) => b.status - a.status)) {
-      input ??= await fresh();
-      expect({ role, ...(await send(endpoint, world.tokens[name], input)) }).toMatchObject({ role, status });
-      if (status !== 403) input = undefined;
+    let input: Input | undefined;
+    for (const caller of callers.toSorted((a, b) => Number(admitted(a)) - Number(admitted(b)))) {
+      const [role, token] = caller;
+      input ??= await fresh(token);
+      const refused = role in HOLDERS ? 403 : 401;
+      expect([role, await statusOf(token, input)]).toEqual([role, admitted(caller) ? through : refused]);
+      // A request that holds its caller's token is of no use to the next caller.
+      if (admitted(caller) || fresh.length > 0) input = undefined;
     }
   });
 
-  test('health alone needs no token', async () => {
-    expect((await send('GET /api/health', undefined)).status).toBe(200);
-    expect((await send('GET /api/nothing', undefined)).status).toBe(401);
+  test.for(['/api/nothing', '/API/suites', '/v1/traces'])('GET %s is not taken for a page', async (path) => {
+    expect((await send(`GET ${path}`, undefined)).status).toBe(401);
   });
 });
 
@@ -114,6 +202,14 @@ describe('bad requests', () => {
     ['POST /api/tokens', undefined, 400, 'name'],
     ['POST /api/tokens', { name: 'val', role: 'boss' }, 400, 'role'],
     ['POST /api/tokens', { name: ' \n', role: 'viewer' }, 400, 'name'],
+    ['POST /api/tokens', { name: 'changeover', role: 'viewer' }, 400, 'audit log'],
+    ['POST /api/tokens', { name: 'val', role: 'viewer', suites: ['shop'] }, 400, 'only for the app role'],
+    ['POST /api/tokens', { name: 'val', role: 'viewer', expires: 'soon' }, 400, 'such as 90m'],
+    ['POST /api/tokens', { name: 'val', role: 'viewer', expires: '99999999999w' }, 400, '3650d'],
+    ['POST /api/tokens/%00/revoke', {}, 404, 'No live token'],
+    ['POST /api/session', { token: 'a', link: 'b' }, 400, 'either a token or a link'],
+    ['GET /api/audit?before=1e30', undefined, 400, 'before'],
+    ['GET /api/audit.csv?actor=a&actor=b', undefined, 400, 'actor'],
     ['POST /api/suites', { suite: { config: {} } }, 400, 'assistant_model'],
     ['POST /api/rollouts', { model: NEW, percnt: 5 }, 400, 'percnt'],
     ['POST /api/rollouts', { model: NEW, percent: 51 }, 400, 'percent'],
@@ -169,7 +265,8 @@ test('the OpenAPI document describes every endpoint, its input and its token', a
   const described = Object.entries<object>(json.paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );
-  expect(described.sort()).toEqual(ACCESS.map(([endpoint]) => endpoint.replace(':id', '{id}')).sort());
+  const routes = ACCESS.map(([route]) => route.replace(':id', '{id}'));
+  expect(described.sort()).toEqual(routes.filter((route) => / \/(api|v1)\/(?!health|ready)/.test(route)).sort());
   expect(json).toMatchObject({
     openapi: expect.stringMatching(/^3\.1\./),
     security: [{ token: [] }],

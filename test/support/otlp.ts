@@ -24,7 +24,8 @@ export async function startReceiver(...suites: string[]) {
   const provider = await scriptedProvider(() => 'Right.');
   const admin = new Client({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
   for (const suite of suites) await admin.apply(checkedSuite(provider.url, suite));
-  const authorization = `Bearer ${(await admin.createToken('shop', 'app')).token}`;
+  // Made in the store, so that it also reaches the suites that a test applies later.
+  const authorization = `Bearer ${await createToken(db, { name: 'shop', role: 'app' }, 'test')}`;
 
   const post = (path: string, body: object | string, headers: object = {}) =>
     fetch(`${api.url}/v1/${path}`, {

@@ -1,12 +1,13 @@
 import type { Convention } from '../../../models/otlp/span.ts';
 
-export type Problem = Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited' | 'signal';
+export type Problem =
+  Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited' | 'signal' | 'other_token';
 
 const NO_CONTENT = 'Model calls came without their messages, so there is nothing to judge.';
 const GENAI_SWITCH =
   'Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true (SPAN_ONLY where it takes a mode), and export logs to /v1/logs too. In the Vercel AI SDK, leave recordInputs and recordOutputs on.';
 const NAME_SUITE =
-  'Set the attribute changeover.suite or the header x-changeover-suite to a suite that has been applied.';
+  'Set the attribute changeover.suite or the header x-changeover-suite to a suite that has been applied, and that the token is for.';
 
 const TEXT: Record<Problem, string> = {
   genai: `${NO_CONTENT} ${GENAI_SWITCH}`,
@@ -16,6 +17,7 @@ const TEXT: Record<Problem, string> = {
   no_suite: `Model calls name no suite of this server. ${NAME_SUITE}`,
   suite_awaited: `Model calls wait for a parent span to name their suite. If no conversations appear: ${NAME_SUITE}`,
   signal: `A changeover.signal needs a lower-case name such as thumbs_down, a conversation id or a trace id, and a suite. ${NAME_SUITE}`,
+  other_token: 'A span and its log events must come with tokens for the same suites.',
   no_ids: 'Spans and GenAI log events need a valid trace id and span id.',
   unreadable: 'Model calls hold JSON that is too large or nested too deeply.',
 };

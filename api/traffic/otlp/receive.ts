@@ -11,21 +11,29 @@ import { countLosses, type Loss } from '../../../store/traffic.ts';
 import { intakes } from '../ingest.ts';
 import { arrivalsOf } from './arrivals.ts';
 import type { Problem } from './problems.ts';
+import { withinReach } from './reach.ts';
 import { signalsIn } from './signals.ts';
 import { type Update, updateTrace } from './update.ts';
 
 /** Stores a request's spans or log records in one transaction, and returns what was wrong with any of them. */
-export async function receive(db: Database, records: Received[], suiteHeader?: string): Promise<Problem[]> {
-  const suites = await intakes(db);
+export async function receive(
+  db: Database,
+  records: Received[],
+  suiteHeader?: string,
+  allowed?: string[],
+): Promise<Problem[]> {
+  const suites = await intakes(db, allowed);
   const { arrivals, problems } = arrivalsOf(records, suites, suiteHeader);
   const signals = signalsIn(records, suites, suiteHeader);
   await saveSignals(db, signals.found);
   problems.push(...signals.problems);
   if (arrivals.length === 0) return problems;
-  const traces = grouped(arrivals, ({ traceId }) => traceId);
 
-  return withSpans(db, [...traces.keys()], async (tx, spans) => {
-    const held = grouped(spans, ({ traceId }) => traceId);
+  return withSpans(db, [...new Set(arrivals.map(({ traceId }) => traceId))], async (tx, spans) => {
+    const own = withinReach(spans, arrivals, allowed);
+    for (let left = own.arrivals.length; left < arrivals.length; left++) problems.push('other_token');
+    const traces = grouped(own.arrivals, ({ traceId }) => traceId);
+    const held = grouped(own.held, ({ traceId }) => traceId);
     const updates = [...traces].map(([traceId, arrived]) => updateTrace(held.get(traceId) ?? [], arrived, suites));
     const all = <T>(read: (update: Update) => T[]): T[] => updates.flatMap(read);
     const [withdrawn, added] = [all((update) => update.withdrawn), all((update) => update.added)];

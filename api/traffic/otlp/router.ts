@@ -1,14 +1,15 @@
 import express, { type NextFunction, type Request, type Response, Router } from 'express';
-import { z } from 'zod';
-import { InputError, messageOf } from '../../../models/errors.ts';
+import { messageOf } from '../../../models/errors.ts';
 import { MAX_BYTES, TooLarge } from '../../../models/otlp/limits.ts';
 import { encode, type ReplyType } from '../../../models/otlp/protobuf.ts';
 import { readRequest, type Signal } from '../../../models/otlp/request.ts';
 import type { Database } from '../../../store/database.ts';
+import type { Identity } from '../../../store/tokens.ts';
 import { log } from '../../../telemetry/log.ts';
 import { bearerOf } from '../../access/caller.ts';
 import { permit } from '../../access/roles.ts';
 import { HttpError } from '../../endpoint.ts';
+import { refusedWith } from '../../failures.ts';
 import { explain } from './problems.ts';
 import { receive } from './receive.ts';
 
@@ -20,23 +21,30 @@ const SIGNALS: [path: string, signal: Signal, rejected: string][] = [
   ['/v1/logs', 'Logs', 'rejectedLogRecords'],
 ];
 
+type Admitted = Response<unknown, { caller: Identity }>;
+
 /** OTLP/HTTP. It checks tokens itself, because its errors have a format and statuses of their own. */
 export function otlpRouter(db: Database): Router {
   const router = Router();
   const inTurn = queue();
 
-  async function admit(request: Request, _response: Response, next: NextFunction): Promise<void> {
-    permit(await bearerOf(db, request), 'send');
+  async function admit(request: Request, response: Admitted, next: NextFunction): Promise<void> {
+    response.locals.caller = permit(await bearerOf(db, request), 'send');
     if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
       throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
     next();
   }
 
   for (const [path, signal, rejected] of SIGNALS) {
-    const answer = async (request: Request, response: Response): Promise<void> => {
+    const answer = async (request: Request, response: Admitted): Promise<void> => {
       const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
       const problems = await inTurn(() =>
-        receive(db, readRequest(signal, bytes, typeOf(request) === JSON_TYPE), request.get('x-changeover-suite')),
+        receive(
+          db,
+          readRequest(signal, bytes, typeOf(request) === JSON_TYPE),
+          request.get('x-changeover-suite'),
+          response.locals.caller.suites,
+        ),
       );
       const said = explain(problems);
       const partialSuccess = said && { [rejected]: String(said.rejected), errorMessage: said.errorMessage };
@@ -69,16 +77,13 @@ function reply(request: Request, response: Response, type: ReplyType, body: obje
   else response.json(body);
 }
 
-const ClientError = z.object({ status: z.int().min(400).max(499) });
-
 /** The `google.rpc.Code` for a status, where it is not INVALID_ARGUMENT. */
 const CODES: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
 
 /** Exporters send again after a 503, and drop their data after a 500. */
 function answerError(thrown: unknown, request: Request, response: Response, _next: NextFunction): void {
-  const error =
-    ClientError.safeParse(thrown).data?.status === 413 ? new TooLarge(`${MAX_BYTES / 2 ** 20} MiB`) : thrown;
-  const refused = error instanceof InputError ? 400 : ClientError.safeParse(error).data?.status;
+  const error = refusedWith(thrown) === 413 ? new TooLarge(`${MAX_BYTES / 2 ** 20} MiB`) : thrown;
+  const refused = refusedWith(error);
   const status = error instanceof TooLarge ? 413 : (refused ?? 503);
   if (!refused) log.error({ path: request.path, error: messageOf(error) }, 'an export could not be stored');
   const message = refused ? messageOf(error) : 'The export could not be stored. Send it again.';

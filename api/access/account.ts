@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { words } from '../../evals/rollout.ts';
+import { SYSTEM } from '../../store/audit.ts';
+import type { Account } from '../../store/people.ts';
+import { HttpError } from '../endpoint.ts';
+import type { OidcSettings } from './settings.ts';
+
+export type Claims = Record<string, unknown> & { iss: string; sub: string };
+
+const Groups = z.union([z.array(z.string()), z.string().transform((group) => [group])]).catch([]);
+// Some providers send the boolean as text.
+const Verified = z.literal([true, 'true']);
+
+/** Approvals are counted by name, so the name has to be one that the provider vouches for. */
+export function accountOf(claims: Claims, { nameClaim, groupsClaim, groups }: OidcSettings): Account {
+  const name = words(100).safeParse(claims[nameClaim]).data?.toLowerCase();
+  if (!name || name === SYSTEM)
+    throw new HttpError(
+      403,
+      `The provider sent no usable "${nameClaim}" claim. Check CHANGEOVER_OIDC_SCOPES and CHANGEOVER_OIDC_NAME_CLAIM.`,
+    );
+  if (nameClaim === 'email' && !Verified.safeParse(claims.email_verified).success)
+    throw new HttpError(403, 'The provider has not verified your email address. Verify it there, and sign in again.');
+  const own = Groups.parse(claims[groupsClaim]);
+  const roles = groups.flatMap(([role, names]) => (names.some((group) => own.includes(group)) ? role : []));
+  return { issuer: claims.iss, subject: claims.sub, name, roles };
+}

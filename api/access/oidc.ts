@@ -1,0 +1,87 @@
+import { type ErrorRequestHandler, type Request, Router } from 'express';
+import { AuthorizationResponseError } from 'openid-client';
+import { z } from 'zod';
+import { messageOf } from '../../models/errors.ts';
+import { parseJson } from '../../models/message.ts';
+import { audit } from '../../store/audit.ts';
+import type { Database } from '../../store/database.ts';
+import { type Account, notePerson } from '../../store/people.ts';
+import { openSession } from '../../store/sessions.ts';
+import type { Holder } from '../../store/tokens.ts';
+import { log } from '../../telemetry/log.ts';
+import { HttpError } from '../endpoint.ts';
+import { accountOf } from './account.ts';
+import { cookieOf, siteOf } from './browser.ts';
+import { Attempt, type IdentityProvider, identityProvider } from './provider.ts';
+import type { AccessSettings, OidcSettings } from './settings.ts';
+
+const START = '/api/session/oidc';
+const CALLBACK = `${START}/callback`;
+
+// A browser reads "//host" and "/\host" as another site, and drops tabs and line ends before it does.
+const LocalPath = z
+  .string()
+  .max(1000)
+  .regex(/^\/(?!\/)[^\\\p{Cc}]*$/u)
+  .catch('/');
+const Pending = Attempt.extend({ next: LocalPath });
+
+/** An attempt is kept in the browser's cookie, so any API process can finish what another began. */
+export function oidcRouter(db: Database, settings: AccessSettings): Router {
+  const router = Router();
+  const configured = settings.oidc && { oidc: settings.oidc, provider: identityProvider(settings.oidc) };
+  const required = (): { oidc: OidcSettings; provider: IdentityProvider } => {
+    if (!configured) throw new HttpError(404, 'This server has no identity provider. Sign in with a token.');
+    return configured;
+  };
+  const callbackOf = (request: Request): URL => new URL(CALLBACK, siteOf(settings, request));
+
+  router.get(START, async (request, response) => {
+    const { url, attempt } = await required().provider.begin(callbackOf(request));
+    const pending = { ...attempt, next: LocalPath.parse(request.query.next) };
+    cookieOf(settings, request, 'oidc').set(response, JSON.stringify(pending));
+    response.redirect(303, url.href);
+  });
+
+  router.get(CALLBACK, async (request, response) => {
+    const { oidc, provider } = required();
+    const cookie = cookieOf(settings, request, 'oidc');
+    cookie.clear(response);
+    const pending = Pending.safeParse(parseJson(cookie.value ?? '')).data;
+    if (!pending) throw new HttpError(400, 'The sign-in took too long, or began in another browser. Try again.');
+    const answer = callbackOf(request);
+    answer.search = new URL(request.originalUrl, answer).search;
+    const holder = await admit(db, accountOf(await provider.finish(answer, pending), oidc));
+    cookieOf(settings, request, 'session').set(response, await openSession(db, holder, 'oidc'));
+    response.redirect(303, pending.next);
+  });
+
+  return router.use(START, showError);
+}
+
+async function admit(db: Database, account: Account): Promise<Holder> {
+  const { issuer, subject, roles } = account;
+  const name = await notePerson(db, account);
+  if (name && roles.length > 0) return { name, roles };
+  const because =
+    roles.length > 0
+      ? 'Another account has your name on this server. An admin can free it with "changeover people remove".'
+      : 'None of your groups has a role on this server. Ask an admin to add you to one.';
+  const who = name ?? account.name;
+  await audit(db, who, 'session.refuse', who, { issuer, subject, because });
+  throw new HttpError(403, because);
+}
+
+/** A person is looking, so a failure goes back to the page. The provider's own words are never shown. */
+const showError: ErrorRequestHandler = (error: unknown, _request, response, _next) => {
+  let message = 'The sign-in failed. Try again. The server’s log has the cause.';
+  if (error instanceof HttpError) message = error.message;
+  else {
+    if (error instanceof AuthorizationResponseError) message = 'The identity provider did not sign you in.';
+    log.warn({ error: messageOf(error), code: OAuthFailure.safeParse(error).data?.error }, 'a sign-in failed');
+  }
+  response.redirect(303, `/#error=${encodeURIComponent(message)}`);
+};
+
+/** Its code, such as invalid_client, tells an operator more than its message does. */
+const OAuthFailure = z.object({ error: z.string().max(100) });

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { words } from '../../evals/rollout.ts';
+import { listPeople, type Person, removePerson } from '../../store/people.ts';
+import { endpoint, HttpError } from '../endpoint.ts';
+
+export type PersonView = Omit<Person, 'signedInAt'> & { signedInAt: string };
+
+export const peopleEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/people',
+      summary: 'List the people who have signed in by OIDC, with the roles that they then had',
+      action: 'administer',
+      input: z.object({}),
+    },
+    async ({ db }) => ({ body: await listPeople(db) }),
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/people/remove',
+      summary:
+        "End a person's sessions, and free their name. Only the identity provider can stop them signing in again",
+      action: 'administer',
+      input: z.strictObject({ name: words(100) }),
+    },
+    async ({ db, caller }, { name }) => {
+      if (await removePerson(db, name.toLowerCase(), caller.name)) return { body: { name } };
+      throw new HttpError(404, 'Nobody has signed in under that name. "changeover people list" shows who has.');
+    },
+  ),
+];

@@ -1,0 +1,123 @@
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import type { PersonView } from '../../api/access/people.ts';
+import type { AuditView } from '../../api/audit.ts';
+import type { TokenView } from '../../api/tokens.ts';
+import { nameOf, suiteFiles } from '../../evals/project/find.ts';
+import { InputError, messageOf } from '../../models/errors.ts';
+import type { Client } from '../client.ts';
+import { type Output, say } from '../output.ts';
+import { moment, plain, table } from '../render/text.ts';
+import { clientFor } from './rollout.ts';
+
+interface Options {
+  data?: string;
+}
+
+export async function open(options: Options): Promise<Output> {
+  const url = await clientFor(options).signInLink();
+  say('Open this link in a browser. It signs you in once, and soon expires.');
+  return { json: { url }, text: url };
+}
+
+export async function createToken(
+  name: string,
+  { role, suite, expires, ...options }: Options & { role: string; suite?: string[]; expires?: string },
+): Promise<Output> {
+  const client = clientFor(options);
+  const suites = suite ?? (role === 'app' ? await comingSuites(client) : undefined);
+  const created = await client.createToken(name, role, { suites, expires });
+  const reach = created.suites ? `, for ${created.suites.join(', ')} only` : '';
+  const until = created.expiresAt ? `, until ${moment(created.expiresAt)}` : '';
+  say(`The token of ${name}, as ${role}${reach}${until}. It is not shown again.`);
+  return { json: created, text: created.token };
+}
+
+/** Before anything is applied, the suites that are meant are the project's. After that, the server picks its own. */
+async function comingSuites(client: Client): Promise<string[] | undefined> {
+  const files = suiteFiles('.');
+  return files.length > 0 && (await client.get<object[]>('/api/suites')).length === 0 ? files.map(nameOf) : undefined;
+}
+
+export async function listTokens(options: Options): Promise<Output> {
+  const tokens = await clientFor(options).get<TokenView[]>('/api/tokens');
+  return { json: tokens, text: tokenTable(tokens) };
+}
+
+export async function revokeToken(id: string, options: Options): Promise<Output> {
+  const token = await clientFor(options).post<TokenView>(`/api/tokens/${encodeURIComponent(id)}/revoke`);
+  return { json: token, text: tokenTable([token]) };
+}
+
+export async function expireToken(id: string, options: Options & { in: string }): Promise<Output> {
+  const path = `/api/tokens/${encodeURIComponent(id)}/expire`;
+  const token = await clientFor(options).post<TokenView>(path, { in: options.in });
+  return { json: token, text: tokenTable([token]) };
+}
+
+function tokenTable(tokens: TokenView[]): string {
+  const rows = tokens.map(({ id, name, role, state, expiresAt, suites }) => [
+    id,
+    plain(name),
+    role,
+    state,
+    expiresAt ? moment(expiresAt) : 'never',
+    suites?.join(', ') ?? 'all',
+  ]);
+  return table('llllll', ['id', 'name', 'role', 'state', 'expires', 'suites'], rows).join('\n');
+}
+
+export async function listPeople(options: Options): Promise<Output> {
+  const people = await clientFor(options).get<PersonView[]>('/api/people');
+  const rows = people.map(({ name, roles, signedInAt }) => [
+    plain(name),
+    roles.join(', ') || 'none',
+    moment(signedInAt),
+  ]);
+  const lines = table('lll', ['name', 'roles', 'last sign-in'], rows);
+  return { json: people, text: rows.length > 0 ? lines.join('\n') : 'Nobody has signed in by OIDC.' };
+}
+
+export async function removePerson(name: string, options: Options): Promise<Output> {
+  const json = await clientFor(options).post('/api/people/remove', { name });
+  return { json, text: `${plain(name)} is signed out. Only the identity provider can stop them signing in again.` };
+}
+
+interface AuditOptions extends Options {
+  csv?: string;
+  limit?: number;
+  before?: number;
+  actor?: string;
+  action?: string;
+  subject?: string;
+}
+
+export async function audit({ csv, limit, before, actor, action, subject, data }: AuditOptions): Promise<Output> {
+  const client = clientFor({ data });
+  const filter = { before, actor, action, subject };
+  if (csv) {
+    await save(await client.download('/api/audit.csv', filter), csv);
+    return { json: { file: csv }, text: `Wrote ${csv}.` };
+  }
+  const view = await client.get<AuditView>('/api/audit', { ...filter, limit });
+  const rows = view.entries.map((entry) =>
+    [moment(entry.at), entry.actor, entry.action, entry.subject, JSON.stringify(entry.detail)].map(plain),
+  );
+  const lines =
+    rows.length > 0 ? table('lllll', ['when', 'who', 'action', 'subject', 'detail'], rows) : ['No entry matches.'];
+  if (view.more) lines.push(`There are more. Add --before ${view.entries.at(-1)?.seq}, or --csv FILE for them all.`);
+  return { json: view, text: lines.join('\n') };
+}
+
+/** Renamed into place, so that half a log is never taken for the whole. */
+async function save(content: AsyncIterable<unknown>, file: string): Promise<void> {
+  const draft = `${file}.${process.pid}.draft`;
+  try {
+    await pipeline(content, createWriteStream(draft));
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw new InputError(`Cannot save the audit log to ${file}: ${messageOf(error)}.`);
+  }
+}
