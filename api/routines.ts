@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { type Client, isGrpcDeadlineError, ScheduleAlreadyRunning } from '@temporalio/client';
 import { dayOf } from '../evals/days.ts';
 import { modelsInUse } from '../evals/retirement/models.ts';
@@ -59,8 +60,10 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
   const stopping = new AbortController();
   let waits: Promise<unknown> = Promise.resolve();
   const resultOf = <T>(id: string): Promise<T> => {
-    // A signal for each wait, since the client never removes the listeners that it adds.
-    const result = client.withAbortSignal(AbortSignal.any([stopping.signal]), () =>
+    // A signal for each wait, since the client never removes the listener that it adds at each poll.
+    const signal = AbortSignal.any([stopping.signal]);
+    setMaxListeners(0, signal);
+    const result = client.withAbortSignal(signal, () =>
       client.withDeadline(Date.now() + CHECK_WITHIN_MS, () => client.workflow.getHandle(id).result() as Promise<T>),
     );
     waits = Promise.allSettled([waits, result]).then(() => {});

@@ -80,3 +80,16 @@ export async function signalsOf(db: Database, suite: string, conversationId: str
     .where('conversationId', '=', conversationId);
   return (await signals.orderBy('name').execute()).map(({ name }) => name);
 }
+
+/** The signal of a conversation that points at it most, if any does. */
+export async function strongestSignal(
+  db: Database,
+  suite: string,
+  conversationId: string,
+  weights: Weights,
+): Promise<string | undefined> {
+  const { rows } = await sql<{ name: string }>`
+    select name from signal s where suite = ${suite} and conversation_id = ${conversationId} and ${weightOf(weights)} > 0
+    order by ${weightOf(weights)} desc, name limit 1`.execute(db);
+  return rows[0]?.name;
+}

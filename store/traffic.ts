@@ -63,22 +63,27 @@ export async function deleteTrafficBefore(db: Database, suite: string, before: D
 
 /** A verdict keeps its counts, and loses the text behind them. */
 async function deleteWhere(db: Database, suite: string, condition: RawBuilder<unknown>): Promise<number> {
-  const sampled = sql`conversation_id in (select id from gone) and rollout_id in (select id from rollout where suite = ${suite})`;
-  const theirs = sql`suite = ${suite} and conversation_id in (select id from gone)`;
-  const { rows } = await sql<{ count: number }>`
-    with gone as (
+  const count = await db.transaction().execute(async (tx) => {
+    const { rows } = await sql<{ id: string }>`
       delete from conversation
       where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
-      returning id
-    ),
-    signals as (delete from signal where ${theirs}),
-    graded as (update online_result set reasons = null where ${theirs} and outcome != 'unscored'),
-    ungraded as (delete from online_result where ${theirs} and outcome = 'unscored'),
-    dismissed as (delete from review where ${theirs} and golden is null),
-    scored as (update sample set detail = null where ${sampled} and outcome != 'unscored'),
-    unscored as (delete from sample where ${sampled} and outcome = 'unscored')
-    select count(*)::int as count from gone`.execute(db);
-  const count = rows[0]?.count ?? 0;
+      returning id`.execute(tx);
+    if (rows.length === 0) return 0;
+    const gone = sql`conversation_id = any(${rows.map(({ id }) => id)})`;
+    const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
+    const theirs = sql`${gone} and suite = ${suite}`;
+    // In this order, and each on its own: a grade that is being stored then either has no row, or has its reasons wiped.
+    for (const statement of [
+      sql`delete from online_result where ${theirs} and outcome = 'unscored'`,
+      sql`update online_result set reasons = null where ${theirs}`,
+      sql`delete from sample where ${sampled} and outcome = 'unscored'`,
+      sql`update sample set detail = null where ${sampled}`,
+      sql`delete from signal where ${theirs}`,
+      sql`delete from review where ${theirs} and golden is null`,
+    ])
+      await statement.execute(tx);
+    return rows.length;
+  });
   return count < DELETE_AT_ONCE ? count : count + (await deleteWhere(db, suite, condition));
 }
 

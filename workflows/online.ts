@@ -26,11 +26,19 @@ export async function startRoutines(): Promise<void> {
 
 export function onlineDays({ suite, days }: RoutineRequest): Promise<void> {
   return loudly(suite, 'daily', async () => {
+    let failure: unknown;
     for (const day of days) {
-      await online.findReAsks({ suite, day });
-      await online.judgeDay({ suite, day });
-      await online.raiseAlerts({ suite, day });
+      try {
+        await online.findReAsks({ suite, day });
+        await online.judgeDay({ suite, day });
+        await online.raiseAlerts({ suite, day });
+      } catch (error) {
+        if (isCancellation(error)) throw error;
+        // A missed day is first in line for a week, so one that cannot be run must not hold up the rest.
+        failure ??= error;
+      }
     }
+    if (failure) throw failure;
   });
 }
 

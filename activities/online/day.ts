@@ -78,7 +78,8 @@ export async function judgeArrivals(work: DayWork): Promise<void> {
     rubricFor(work.suite, name)?.criteria.some((criterion) => config.online.alert_criteria.includes(criterion)),
   );
   await sampleDay(work, watched, arrivalQuota(config));
-  await judgeDrawn(work);
+  // This runs each minute, and must not pay as often for a conversation that the judge cannot grade.
+  await judgeDrawn(work, true);
 }
 
 /** With no rubric nothing could fail, and a rate of 100% would be a lie. */
@@ -95,13 +96,8 @@ export async function sampleDay(
   judged: string[],
   quota: Quota,
 ): Promise<DayPlan & Pick<DayRun, 'conversations' | 'errors'>> {
-  const {
-    db,
-    suite: { config },
-    judge,
-    day,
-    reasons,
-  } = work;
+  const { db, judge, day, reasons } = work;
+  const { config } = work.suite;
   await applyToolRules(db, config, day);
   const frame = await frameOf(db, day, namesOf(config), (category, conversations) => {
     if (category === undefined) return judge ? config.online.classify_cap : 0;
@@ -129,11 +125,8 @@ export async function sampleDay(
 }
 
 async function drawSignalled(work: DayWork): Promise<void> {
-  const {
-    db,
-    suite: { config },
-    day,
-  } = work;
+  const { db, day } = work;
+  const { config } = work.suite;
   const judged = judgeable(work);
   if (judged.length === 0) return;
   const found = await classifyAll(
@@ -146,25 +139,32 @@ async function drawSignalled(work: DayWork): Promise<void> {
   await addDrawn(db, day, drawn);
 }
 
-async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork): Promise<void> {
+async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, rested = false): Promise<void> {
   const graders = gradersOf(suite, judge?.release);
-  await eachInPool(await unscoredResults(db, day), DEFAULT_CONCURRENCY, async ({ conversationId, category }) => {
-    const grader = graders.get(category);
-    const conversation = grader && (await findConversation(db, day.suite, conversationId));
-    if (!conversation) return;
-    const answered = conversation.fault ? conversation.fault !== 'error' : exhibitOf(conversation.messages);
-    const grade = answered ? await gradeLive(judge, rubricFor(suite, category), conversation) : undefined;
-    if (grade && isUnscored(grade)) return void reasons.push(grade.unscored);
-    await saveGrade(db, day, conversationId, {
-      outcome: grade ? (grade.pass ? 'pass' : 'fail') : 'skipped',
-      failed: grade?.failed ?? null,
-      reasons: grade?.reasons ?? null,
-      grader,
-      judgeModel: judge?.release.model ?? null,
-      rubricVersion: suite.config.judge?.rubric_version ?? null,
-      asOf: new Date(conversation.at),
-    });
-  });
+  await eachInPool(
+    await unscoredResults(db, day, rested),
+    DEFAULT_CONCURRENCY,
+    async ({ conversationId, category }) => {
+      const grader = graders.get(category);
+      const conversation = grader && (await findConversation(db, day.suite, conversationId));
+      if (!conversation) return;
+      const answered = conversation.fault ? conversation.fault !== 'error' : exhibitOf(conversation.messages);
+      const grade = answered ? await gradeLive(judge, rubricFor(suite, category), conversation) : undefined;
+      if (grade && isUnscored(grade)) {
+        reasons.push(grade.unscored);
+        return saveGrade(db, day, conversationId);
+      }
+      await saveGrade(db, day, conversationId, {
+        outcome: grade ? (grade.pass ? 'pass' : 'fail') : 'skipped',
+        failed: grade?.failed ?? null,
+        reasons: grade?.reasons ?? null,
+        grader,
+        judgeModel: judge?.release.model ?? null,
+        rubricVersion: suite.config.judge?.rubric_version ?? null,
+        asOf: new Date(conversation.at),
+      });
+    },
+  );
 }
 
 async function signalsByCategory({ db, suite, day }: DayWork): Promise<DayRun['signals']> {

@@ -1,4 +1,3 @@
-import { DAY_MS, daysBefore, mondayOf } from '../../evals/days.ts';
 import { Evaluation } from '../../evals/evaluation.ts';
 import { commonReasons } from '../../evals/gates/gate.ts';
 import type { Ledger } from '../../evals/ledger.ts';
@@ -9,23 +8,15 @@ import {
   movedCondition,
   recheckOf,
 } from '../../evals/online/health.ts';
-import { gradersOf } from '../../evals/online/judging.ts';
-import { weightsOf } from '../../evals/online/signals.ts';
 import type { Result } from '../../evals/results.ts';
-import { ROUND_SIZE, settledLabel } from '../../evals/review/audit.ts';
-import { growthOf, weeklyNote } from '../../evals/review/growth.ts';
 import { resultsOf } from '../../evals/runner.ts';
 import { connect } from '../../evals/target.ts';
 import type { Caller } from '../../models/caller.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Database } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
-import { addNotice } from '../../store/notices.ts';
 import { settleAlerts } from '../../store/online/alerts.ts';
-import { openRound, roundsOf, tasksOf } from '../../store/online/labels.ts';
-import { dayRuns } from '../../store/online/results.ts';
-import { confirmedCases, reviewQueue } from '../../store/online/review.ts';
-import { caseArrivals, latestHealth, saveHealth } from '../../store/online/routines.ts';
+import { saveHealth } from '../../store/online/routines.ts';
 import type { LiveSuite } from '../../store/suites.ts';
 
 export interface HealthWork {
@@ -83,10 +74,8 @@ async function runLive(
 
 /** Only new and changed cases are run. A rollout's suite step reads the same ledger. Returns whether most runs were new. */
 export async function rerunBaseline(work: HealthWork): Promise<boolean> {
-  const {
-    db,
-    applied: { id, suite, live },
-  } = work;
+  const { db } = work;
+  const { id, suite, live } = work.applied;
   const { results, calls } = await runLive(work, storedLedger(db), suite.config.runs_per_case);
   await saveHealth(db, suite.config.suite, 'baseline', contentHash([id, live.id]), {
     model: live.model,
@@ -100,11 +89,8 @@ export async function rerunBaseline(work: HealthWork): Promise<boolean> {
 
 /** Asks every case once more. The answers are kept apart, so that they can never stand in for a gate's. */
 export async function recheckBaseline(work: HealthWork): Promise<void> {
-  const {
-    db,
-    applied: { suite, live },
-    day,
-  } = work;
+  const { db, day } = work;
+  const { suite, live } = work.applied;
   if (!suite.config.online.recheck || suite.cases.length === 0) return;
   const ledger = storedLedger(db);
   const apart: Ledger = {
@@ -115,44 +101,4 @@ export async function recheckBaseline(work: HealthWork): Promise<void> {
   const record = recheckOf(live.model, stored.results, (await runLive(work, apart, 1)).results);
   await saveHealth(db, suite.config.suite, 'recheck', day, record);
   await settleAlerts(db, suite.config.suite, () => movedCondition(record, day));
-}
-
-export async function openAudit({ db, applied: { suite, judge }, day }: HealthWork): Promise<void> {
-  const [last] = await roundsOf(db, suite.config.suite, 'audit', 1);
-  if (last && last.day >= mondayOf(day)) return;
-  const week = { suite: suite.config.suite, first: daysBefore(day, 7), last: day };
-  await openRound(db, week, 'audit', [...gradersOf(suite, judge).values()], ROUND_SIZE.auditEach);
-}
-
-export async function sendNote({ db, applied: { suite }, day, now }: HealthWork): Promise<string[]> {
-  const { config } = suite;
-  const name = config.suite;
-  const rounds = await Promise.all(
-    (await roundsOf(db, name, 'audit', 2)).map(async (round) => ({
-      current: round.day >= mondayOf(day),
-      open: (await tasksOf(db, round)).filter((task) => !settledLabel(task)).length,
-    })),
-  );
-  const runs = await dayRuns(db, { suite: name, first: daysBefore(day, 7), last: day });
-  const recheck = await latestHealth(db, name, 'recheck');
-  const { total } = await reviewQueue(db, config, weightsOf(config), new Date(now - 7 * DAY_MS), 1);
-  const lines = weeklyNote({
-    growth: growthOf(suite, await caseArrivals(db, name), runs, now),
-    queue: { waiting: total, owner: config.online.owner },
-    confirmed: (await confirmedCases(db, name)).length,
-    audit: {
-      tasks: rounds.find(({ current }) => current)?.open ?? 0,
-      lastUnfinished: !!rounds.find(({ current }) => !current)?.open,
-    },
-    recheck: recheck?.key === day ? recheck : undefined,
-  });
-  await saveHealth(db, name, 'note', day, { lines });
-  await addNotice(db, {
-    key: `${name}:note:${mondayOf(day)}`,
-    kind: 'note',
-    suite: name,
-    about: 'health',
-    text: `${name}: ${lines.join(' ')}`,
-  });
-  return lines;
 }

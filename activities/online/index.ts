@@ -1,18 +1,19 @@
 import { dayOf, daysBefore } from '../../evals/days.ts';
-import { conditionsOf } from '../../evals/online/alerts.ts';
+import { conditionsOf } from '../../evals/online/conditions.ts';
 import { type Due, dueRoutines } from '../../evals/online/due.ts';
-import { onlineDays, WINDOW } from '../../evals/online/report.ts';
+import { onlineDays, reachOf } from '../../evals/online/report.ts';
 import { spendOf } from '../../evals/spending.ts';
 import { Caller } from '../../models/caller.ts';
 import type { Database } from '../../store/database.ts';
 import { addNotice } from '../../store/notices.ts';
 import { settleAlerts } from '../../store/online/alerts.ts';
-import { addDaySpend, criterionFailures, dayRuns, dayTallies, lastRunDay } from '../../store/online/results.ts';
+import { addDaySpend, dayFailures, dayRuns, dayTallies, lastRunDay } from '../../store/online/results.ts';
 import { loadRoutines, markStarted } from '../../store/online/routines.ts';
 import { liveSuite } from '../../store/suites.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import { type DayWork, dayIn, findReAsks, judgeArrivals, judgeDay } from './day.ts';
-import { type HealthWork, openAudit, recalibrate, recheckBaseline, rerunBaseline, sendNote } from './health.ts';
+import { type HealthWork, recalibrate, recheckBaseline, rerunBaseline } from './health.ts';
+import { openAudit, sendNote } from './week.ts';
 
 /** How far back a category's last judged day may lie, and still speak for it. */
 const STALE_DAYS = 14;
@@ -75,28 +76,17 @@ export function onlineActivities(db: Database): OnlineActivities {
   };
 }
 
-function raiseAlerts({
-  db,
-  applied: {
-    suite: { config },
-  },
-  now,
-}: HealthWork): Promise<void> {
-  return settleAlerts(db, config.suite, async (tx, open) => {
+function raiseAlerts({ db, applied, now }: HealthWork): Promise<void> {
+  const { config } = applied.suite;
+  const { suite } = config;
+  return settleAlerts(db, suite, async (tx, open) => {
     const last = dayOf(now, config.online.timezone);
-    const first = daysBefore((await lastRunDay(tx, config.suite)) ?? last, WINDOW.week + WINDOW.before + STALE_DAYS);
-    const span = { suite: config.suite, first, last };
-    const runs = await dayRuns(tx, span);
-    const days = onlineDays(await dayTallies(tx, span), runs).filter(
-      ({ day }) => day >= daysBefore(first, -WINDOW.week - WINDOW.before),
-    );
-    return conditionsOf({
-      config,
-      days,
-      runs,
-      criteria: await criterionFailures(tx, span, config.online.alert_criteria),
-      open,
-    });
+    // From the latest day that was run, so that a backfill meets each alert on its own day.
+    const first = daysBefore((await lastRunDay(tx, suite)) ?? last, STALE_DAYS);
+    const runs = await dayRuns(tx, { suite, first, last });
+    const tallies = await dayTallies(tx, { suite, first: reachOf(first), last });
+    const days = onlineDays(tallies, runs).filter(({ day }) => day >= first);
+    return conditionsOf({ config, days, runs, failures: await dayFailures(tx, { suite, first, last }), open });
   });
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name } from '../../evals/config.ts';
+import { milliseconds, Name } from '../../evals/config.ts';
 import { dayOf, daysBefore } from '../../evals/days.ts';
 import type { Labelled } from '../../evals/labels.ts';
 import { exhibitOf, gradersOf } from '../../evals/online/judging.ts';
@@ -20,9 +20,18 @@ import { audit } from '../../store/audit.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { settleAlerts } from '../../store/online/alerts.ts';
-import { findRound, latestRound, openRound, type Round, saveLabel, tasksOf } from '../../store/online/labels.ts';
+import {
+  findRound,
+  latestRound,
+  messagesIn,
+  oldestIn,
+  openRound,
+  type Round,
+  saveLabel,
+  tasksOf,
+} from '../../store/online/labels.ts';
 import { latestHealth } from '../../store/online/routines.ts';
-import { liveSuite } from '../../store/suites.ts';
+import { appliedConfigs, liveSuite } from '../../store/suites.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
 
@@ -42,6 +51,8 @@ export interface RoundView extends Pick<Round, 'id' | 'suite' | 'purpose' | 'day
   /** How many the caller has labelled, and how many they still could. */
   mine: number;
   left: number;
+  /** The day on which retention begins to delete its conversations. Labels that are not pulled by then are lost. */
+  keptUntil: string | null;
   result: (AuditResult & { drifted: boolean; text: string }) | null;
 }
 
@@ -69,6 +80,8 @@ export async function roundView(db: Database, round: Round, name: string): Promi
   const done = tasks.filter((task) => isDone(round, task)).length;
   const result = purpose === 'audit' && done > 0 && done === tasks.length ? auditOf(tasks, population) : undefined;
   const drift = result && driftCondition(result, await latestHealth(db, suite, 'calibration'), day);
+  const oldest = await oldestIn(db, round);
+  const config = (await appliedConfigs(db)).find((one) => one.suite === suite);
   return {
     id,
     suite,
@@ -79,6 +92,10 @@ export async function roundView(db: Database, round: Round, name: string): Promi
     split: tasks.filter(isSplit).length,
     mine: tasks.filter((task) => labelBy(task, name)).length,
     left: tasks.filter((task) => task.readable && !isDone(round, task) && !labelBy(task, name)).length,
+    keptUntil:
+      oldest && config
+        ? dayOf(oldest.getTime() + milliseconds(config.traffic.retention), config.online.timezone)
+        : null,
     result: result && drift ? { ...result, drifted: drift.holds, text: drift.text } : null,
   };
 }
@@ -205,10 +222,10 @@ export const labelEndpoints = [
           "An audit favours the judge's own failures, so as a calibration set it would flatter the judge.",
         );
       const pulled: PulledLabels = { rows: [], unlabelled: 0, split: 0, gone: 0 };
+      const messages = await messagesIn(db, round);
       for (const task of await tasksOf(db, round)) {
         const label = task.labels.length >= labellers ? settledLabel(task) : undefined;
-        const exhibit =
-          label && exhibitOf((await findConversation(db, round.suite, task.conversationId))?.messages ?? []);
+        const exhibit = label && exhibitOf(messages.get(task.position) ?? []);
         if (!label) pulled[isSplit(task) ? 'split' : 'unlabelled']++;
         else if (!exhibit?.history.length) pulled.gone++;
         else {

@@ -9,7 +9,7 @@ import {
   type OverallDay,
   onlineDays,
   overallDays,
-  WINDOW,
+  reachOf,
 } from '../../evals/online/report.ts';
 import { InputError, messageOf } from '../../models/errors.ts';
 import type { Database } from '../../store/database.ts';
@@ -56,7 +56,7 @@ export async function onlineReport(
   const { suite: name, online, categories, gate } = suite.config;
   const last = until ?? dayOf(Date.now(), online.timezone);
   const first = daysBefore(last, length);
-  const span = { suite: name, first: daysBefore(first, WINDOW.week + WINDOW.before), last };
+  const span = { suite: name, first: reachOf(first), last };
   const [tallies, runs, open, closed, moves] = await Promise.all([
     dayTallies(db, span),
     dayRuns(db, span),

@@ -24,7 +24,7 @@ import {
   reviewQueue,
   saveReview,
 } from '../../store/online/review.ts';
-import { joinSignals, signalsOf } from '../../store/signals.ts';
+import { joinSignals, signalsOf, strongestSignal } from '../../store/signals.ts';
 import { type LiveSuite, promptsOf } from '../../store/suites.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
@@ -219,9 +219,7 @@ export const reviewEndpoints = [
       const { category: given = view.category, ...changes } = edits;
       if (!given) throw new InputError(`This conversation has no category. Give one of ${view.categories.join(', ')}.`);
       const category = categoryNamed(view.categories, given) ?? given;
-      const { byName, other } = weightsOf(live.suite.config);
-      const weightOf = (name: string): number => (Object.hasOwn(byName, name) ? (byName[name] ?? 0) : other);
-      const [signal] = view.signals.filter((name) => weightOf(name) > 0).sort((a, b) => weightOf(b) - weightOf(a));
+      const signal = await strongestSignal(db, view.suite, view.id, weightsOf(live.suite.config));
       const golden: Case = {
         id: `${category}-${contentHash([conversation.id, text]).slice(0, 10)}`,
         category,

@@ -18,10 +18,13 @@ import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
 
 const DEFAULT_SET = 'evals/calibration.jsonl';
 
-function roundLines({ id, purpose, day, tasks, done, split, left, result }: RoundView): string[] {
+function roundLines({ id, purpose, day, tasks, done, split, left, keptUntil, result }: RoundView): string[] {
   const splits = split > 0 ? `, and ${split} split, for a third person to settle` : '';
   return [
     `Round ${id}, the ${purpose} of ${day}: ${done} of ${tasks} done${splits}. ${left} left for you.`,
+    ...(purpose === 'calibration' && keptUntil
+      ? [`Run "changeover labels pull" before ${keptUntil}, when traffic.retention begins to delete its text.`]
+      : []),
     ...(result ? [result.text] : []),
   ];
 }

@@ -69,10 +69,23 @@ export function trafficIn(runs: DayRun[], category: string): number {
   return runs.reduce((sum, { traffic }) => sum + (Object.hasOwn(traffic, category) ? (traffic[category] ?? 0) : 0), 0);
 }
 
-/** The `length` calendar days that end with `last`, whichever of them are missing. */
+/** The first day that the windows of this day reach. */
+export function reachOf(day: string): string {
+  return daysBefore(day, WINDOW.week + WINDOW.before - 1);
+}
+
+/** The `length` calendar days that end with `last`, whichever of them are missing. `rows` are oldest first. */
 export function within<T extends { day: string }>(rows: T[], last: string, length: number): T[] {
-  const first = daysBefore(last, length - 1);
-  return rows.filter(({ day }) => day >= first && day <= last);
+  const upTo = (day: string): number => {
+    let [low, high] = [0, rows.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((rows[middle] as T).day <= day) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+  return rows.slice(upTo(daysBefore(last, length)), upTo(last));
 }
 
 function pooled(tallies: DayTally[]): Pooled {
@@ -86,13 +99,14 @@ function pooled(tallies: DayTally[]): Pooled {
 /** One row for each day and category, and two if its judge changed while the day was being judged. `tallies` are in time's order. */
 export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
   const rows = [...groupBy(tallies, ({ category }) => category)].flatMap(([category, own]) => {
+    const lines = groupBy(own, ({ grader }) => grader ?? '');
     let last: string | null = null;
     return [...groupBy(own, ({ day }) => day)].flatMap(([day, ofDay]) => {
       const graded = ofDay.filter(({ grader }) => grader !== null);
       return (graded.length > 0 ? graded : ofDay).map((tally, at, all): OnlineDay => {
         const { judge, rubricVersion } = tally;
         const grader = tally.grader ?? last;
-        const line = own.filter((other) => other.grader === grader);
+        const line = lines.get(grader ?? '') ?? [];
         const week = pooled(within(line, day, WINDOW.week));
         const before = pooled(within(line, daysBefore(day, WINDOW.week), WINDOW.before));
         const breaks = last !== null && grader !== last;

@@ -88,7 +88,7 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: Week): 
   const short = Object.entries(balance.categories).filter(
     ([, { share, trafficShare = 0 }]) => trafficShare - share >= SHORT_BY,
   );
-  const { conversations = 0, unlisted = {} } = balance.traffic ?? {};
+  const { conversations = 0, uncategorised = 0, unlisted = {} } = balance.traffic ?? {};
   const unmatched = unlisted[NO_CATEGORY] ?? 0;
   const shares = short.map(
     ([name, { share, trafficShare = 0, toAdd }]) =>
@@ -101,10 +101,15 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: Week): 
       ? 'The golden set is empty. "changeover review --from traffic" drafts one.'
       : `Of ${counted(balance.cases, 'case')}, the newest is ${counted(daysSinceAdded, 'day')} old, and half are ${counted(medianAgeDays ?? 0, 'day')} old or more.`,
     conversations === 0
-      ? 'There is no traffic to hold the categories against.'
+      ? `There is no ${uncategorised > 0 ? 'categorised ' : ''}traffic to hold the categories against.`
       : short.length > 0
         ? `${listed(shares)}.`
         : "Each category has about its share of the week's traffic, or more.",
+    ...(uncategorised > 0 && conversations > 0
+      ? [
+          `Those shares leave out the ${percent(uncategorised / (uncategorised + conversations), 0)} of conversations that nobody has classified.`,
+        ]
+      : []),
     ...(unmatched > 0 ? [`${percent(unmatched / conversations)} of conversations fit no category.`] : []),
     `${counted(queue.waiting, 'conversation waits', 'conversations wait')} in the review queue, ${queue.owner ? `for ${queue.owner}` : 'which has no owner: set online.owner'}.`,
     ...(confirmed > 0

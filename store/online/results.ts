@@ -1,5 +1,5 @@
 import { type Selectable, sql } from 'kysely';
-import type { CriterionFailures } from '../../evals/online/alerts.ts';
+import type { DayFailures } from '../../evals/online/alerts.ts';
 import type { DayRun, DayTally } from '../../evals/online/report.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
@@ -22,7 +22,7 @@ export async function addDrawn(
     from unnest(${drawn.map(({ id }) => id)}::text[], ${drawn.map(({ category }) => category)}::text[]) as drawn (id, category)
     join conversation c on c.suite = ${suite} and c.id = drawn.id order by c.id
     on conflict (suite, day, conversation_id) do update
-    set category = excluded.category, outcome = 'unscored', grader = null, judge_model = null, rubric_version = null
+    set category = excluded.category, outcome = 'unscored', as_of = excluded.as_of, grader = null, judge_model = null, rubric_version = null, reasons = null
     where r.outcome != 'fail' and (r.category != excluded.category or r.as_of < excluded.as_of)`.execute(db);
 }
 
@@ -39,21 +39,34 @@ export async function markSampled(db: Database, { suite, day, from, to }: Day, i
   );
 }
 
+/** With `rested`, one that the judge could not grade waits twice as long after each try, from a minute. */
 export function unscoredResults(
   db: Database,
   { suite, day }: Day,
+  rested: boolean,
 ): Promise<Pick<OnlineResult, 'conversationId' | 'category'>[]> {
-  const results = db.selectFrom('onlineResult').select(['conversationId', 'category']);
-  return results.where('suite', '=', suite).where('day', '=', day).where('outcome', '=', 'unscored').execute();
+  return db
+    .selectFrom('onlineResult')
+    .select(['conversationId', 'category'])
+    .where('suite', '=', suite)
+    .where('day', '=', day)
+    .where('outcome', '=', 'unscored')
+    .$if(rested, (results) =>
+      results.where(sql<boolean>`(tries = 0 or judged_at + interval '30 seconds' * 2 ^ least(tries, 12) <= now())`),
+    )
+    .execute();
 }
 
 type Graded = Pick<OnlineResult, 'outcome' | 'grader' | 'judgeModel' | 'rubricVersion' | 'failed' | 'reasons' | 'asOf'>;
 
-/** The first grade stands, so a rival attempt cannot change it. */
-export async function saveGrade(db: Database, { suite, day }: Day, id: string, graded: Graded): Promise<void> {
+/** The first grade stands, so a rival attempt cannot change it. With none, it counts a try that failed. */
+export async function saveGrade(db: Database, { suite, day }: Day, id: string, graded?: Graded): Promise<void> {
+  const found = graded
+    ? { ...graded, reasons: JSON.stringify(graded.reasons), tries: 0 }
+    : { tries: sql<number>`tries + 1` };
   await db
     .updateTable('onlineResult')
-    .set({ ...graded, reasons: JSON.stringify(graded.reasons), judgedAt: new Date() })
+    .set({ ...found, judgedAt: new Date() })
     .where('suite', '=', suite)
     .where('day', '=', day)
     .where('conversationId', '=', id)
@@ -111,13 +124,18 @@ export async function dayTallies(db: Database, span: Span): Promise<DayTally[]> 
   return rows;
 }
 
-export async function criterionFailures(db: Database, span: Span, criteria: string[]): Promise<CriterionFailures[]> {
-  const { rows } = await sql<CriterionFailures>`
-    select day, category, criterion, count(*)::int from online_result, unnest(failed) criterion
-    where ${during(span)} and outcome = 'fail' and criterion = any(${criteria}) group by 1, 2, 3 order by 1`.execute(
-    db,
-  );
-  return rows;
+export async function dayFailures(db: Database, span: Span): Promise<DayFailures[]> {
+  const { rows } = await sql<Omit<DayFailures, 'criteria'> & { criteria: [string, number][] | null }>`
+    select * from (
+      select day, category, count(*)::int as judged, count(*) filter (where outcome = 'fail')::int as failed
+      from online_result where ${during(span)} and outcome in ('pass', 'fail') group by 1, 2
+    ) totals left join (
+      select day, category, json_agg(json_build_array(criterion, count)) as criteria from (
+        select day, category, criterion, count(*) from online_result, unnest(failed) criterion
+        where ${during(span)} and outcome = 'fail' group by 1, 2, 3
+      ) each group by 1, 2
+    ) named using (day, category) order by day`.execute(db);
+  return rows.map((row) => ({ ...row, criteria: Object.fromEntries(row.criteria ?? []) }));
 }
 
 export function latestResult(db: Database, suite: string, conversationId: string): Promise<OnlineResult | undefined> {

@@ -37,6 +37,8 @@ export interface OnlineTables {
     /** When the conversation had last been heard from, as it was judged. */
     asOf: Date | null;
     judgedAt: Date | null;
+    /** How often the judge has failed to grade it, the last time at `judgedAt`. */
+    tries: Generated<number>;
   };
   alert: {
     id: Generated<number>;

@@ -38,6 +38,7 @@ create table online_result (
   reasons json,
   as_of timestamptz,
   judged_at timestamptz,
+  tries integer not null default 0,
   primary key (suite, day, conversation_id)
 );
 create index on online_result (suite, conversation_id);

@@ -2,9 +2,11 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { daysFrom } from '../../../evals/days.ts';
 import { seeded } from '../../../examples/simulator/random.ts';
+import { CONTROL_QUEUE } from '../../../temporal-config/names.ts';
 import { userOf } from '../../support/checked-project.ts';
 import { ago, chats, openSuite, runRoutines } from '../../support/online.ts';
 import { fail, wordJudge } from '../../support/provider.ts';
+import { RECORDED_DATA, recordedText } from '../../support/recorded.ts';
 import { smallSuite } from '../../support/suite.ts';
 import { startWorld, type World } from '../../support/world.ts';
 
@@ -93,7 +95,7 @@ test('over 60 days with some missing, a 9-point drop in allergens raises the tre
   for (const [at, day] of days.entries()) {
     // Fewer than the cap, so that every one is judged and the test is the same each time.
     if (!missing.includes(at))
-      await shop.send(chats(day, 'allergens', 140, { wrong: () => random() < (at < dropAt ? 0.04 : 0.13) }));
+      await shop.send(chats(day, 'allergens', 60, { wrong: () => random() < (at < dropAt ? 0.04 : 0.13) }));
   }
   const { alerts, closedAlerts, days: rows } = await shop.run(days[0], days[59]);
 
@@ -105,7 +107,7 @@ test('over 60 days with some missing, a 9-point drop in allergens raises the tre
       /passed [\d.]+% \(\d+ of \d+\) in the 7 days .* \(\d+ of \d+\) in the four weeks before\. Chance alone/,
     ),
   ]);
-  expect(rows.find(({ day }) => day === days[14])?.week.judged).toBe(4 * 140);
+  expect(rows.find(({ day }) => day === days[14])?.week.judged).toBe(4 * 60);
   // Three missing days in a row are one alert.
   expect(closedAlerts.filter(({ kind }) => kind === 'no_traffic')).toHaveLength(missing.length - 2);
 });
@@ -233,6 +235,58 @@ test('judge_result has one row for each sampled verdict, and outlives its conver
   expect(await world.db.selectFrom('onlineResult').select('reasons').where('suite', '=', shop.suite).execute()).toEqual(
     traffic.map(() => ({ reasons: null })),
   );
+});
+
+test.skipIf(!RECORDED_DATA)(
+  'the dashboard query of the published lesson runs as written, and agrees with the report',
+  async () => {
+    const shop = await openSuite(
+      world,
+      { categories: ['charted'], gate: {} },
+      { cases: [], rubrics: [{ ...rubrics[0], category: 'charted' }] },
+    );
+    await shop.send(...[3, 2, 1].map((back) => chats(ago(back), 'charted', 10, { wrong: (n) => n < back })));
+    const { days } = await shop.run(ago(3), ago(1));
+    const [query = ''] = /SELECT judged_on[^;]+;/.exec(recordedText('../lesson.txt')) ?? [];
+    // The page has run its lines together, so each comment would swallow the rest.
+    const { rows } = await sql
+      .raw<Record<string, string>>(query.replaceAll(/(--.+?) (?=FROM|ORDER BY)/g, '$1\n'))
+      .execute(world.db);
+    expect(days).toHaveLength(3);
+    expect(rows.filter(({ category }) => category === 'charted').map(Object.values)).toEqual(
+      days.map(({ day, rate, week }) => [
+        day,
+        'charted',
+        '10',
+        (100 * rate).toFixed(1),
+        (100 * week.rate).toFixed(1),
+        '1',
+      ]),
+    );
+  },
+);
+
+test('a conversation that the judge cannot grade is not paid for again each minute', async () => {
+  const shop = await openSuite(world, { online: { sample: 1, alert_criteria: ['CORRECT'] } });
+  shop.provider.script = () => 'No verdict.';
+  await shop.send(chats(ago(1), 'delivery', 1));
+  const tries = async () => {
+    await world.temporal.workflow.execute('onlineArrivals', {
+      taskQueue: CONTROL_QUEUE,
+      workflowId: `arrivals-${shop.suite}`,
+      args: [{ suite: shop.suite, days: [ago(1)] }],
+    });
+    return shop.graded() / 2;
+  };
+  const lastTried = (minutes: number) =>
+    sql`update online_result set tries = 5, judged_at = now() - ${minutes} * interval '1 minute' where suite = ${shop.suite}`.execute(
+      world.db,
+    );
+  expect(await tries()).toBe(1);
+  await lastTried(1);
+  expect(await tries()).toBe(1);
+  await lastTried(16);
+  expect(await tries()).toBe(2);
 });
 
 test('the Schedule runs the days that were missed, once, and then the baseline', async () => {
