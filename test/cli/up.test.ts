@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { visitor } from '../api/access/server.ts';
 import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../support/checked-project.ts';
 import { folderWith, writeFiles } from '../support/cli.ts';
 import { descendants, stillRunning, up } from '../support/processes.ts';
@@ -29,6 +30,9 @@ test('it writes how to reach the stack, and Ctrl-C stops every part of it', asyn
   expect(await suites.json()).toMatchObject([{ suite: 'shop', baseline: OLD }]);
   expect((await fetch(`${gatewayUrl}/health`)).status).toBe(200);
   expect((await user('token', 'create', 'ana', '--role', 'approver')).code).toBe(0);
+  const browser = visitor(url);
+  await browser.post('/api/session', { link: stack.output.stderr.split(`${url}/#link=`)[1].split('\n')[0] });
+  expect(await browser.user()).toMatchObject({ name: 'admin', role: 'admin' });
 
   const second = await user('up', '--port', '0', '--gateway-port', '0');
   expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining('in use by a running Changeover stack') });

@@ -118,6 +118,15 @@ describe('a sign-in link', () => {
   });
 });
 
+test('any page of the dashboard, and the files that it names, need no token', async () => {
+  const page = await (await fetch(`${server.url}/rollouts/shop-1.2`)).text();
+  expect(page).toBe(await (await fetch(server.url)).text());
+  const files = [...page.matchAll(/"(\/assets\/[^"]+)"/g)].map(([, path]) => path);
+  expect(files.length).toBeGreaterThan(0);
+  for (const path of files) expect((await fetch(server.url + path, { method: 'HEAD' })).status).toBe(200);
+  expect((await fetch(`${server.url}/assets/missing.js`)).status).toBe(404);
+});
+
 test('answers carry a strict content policy, and are not stored', async () => {
   const { headers } = await fetch(`${server.url}/api/session`);
   expect(headers.get('content-security-policy')?.split(';').sort()).toEqual([
