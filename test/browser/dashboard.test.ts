@@ -1,7 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { Browser, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { accessSettings } from '../../api/access/settings.ts';
+import { startApi } from '../../api/api.ts';
 import { questionOf } from '../support/checked-project.ts';
+import { PASSWORD, startIdentityProvider } from '../support/oidc.ts';
 import { ago, chats, openSuite } from '../support/online.ts';
 import { fail, toolCall } from '../support/provider.ts';
 import { BRISK, startStory, startWorld, type World } from '../support/world.ts';
@@ -237,4 +240,32 @@ test('a viewer is told why each button is off, and a page says when the server h
   await page.route('**/api/**', (route) => route.abort());
   await shows(page, 'The server cannot be reached. What is shown may be out of date.');
   await expectSound(page);
+});
+
+test('signing in through an identity provider returns to the page, and the approval carries that name', async () => {
+  const identity = await startIdentityProvider();
+  const api = await startApi(
+    world.db,
+    world.temporalSettings,
+    { host: '127.0.0.1', port: 0 },
+    accessSettings(identity.env),
+  );
+  onTestFinished(async () => void (await Promise.all([api.stop(), identity.close()])));
+  const story = await startStory(world);
+  await story.pass.suite();
+
+  const logIn = async (login: string) => {
+    const page = await visitor(browser, [api.url, identity.issuer]);
+    await page.goto(`/rollouts/${story.id}`);
+    await page.getByRole('link', { name: 'Sign in with your organisation' }).click();
+    await page.getByLabel('Login').fill(login);
+    await page.getByLabel('Password').fill(PASSWORD);
+    await button(page, 'Sign in').click();
+    return page;
+  };
+  await (await logIn('outsider')).getByRole('alert').getByText('group').waitFor();
+  await decide(await logIn('ana'), 'Approve', 'starts the shadow');
+  expect((await story.status()).decisions).toMatchObject([
+    { by: 'ana@example.com', role: 'approver', outcome: 'accepted' },
+  ]);
 });
