@@ -1,6 +1,31 @@
-import { Router } from 'express';
+import { type NextFunction, type Request, type Response, Router } from 'express';
+import { type Needs, readiness } from '../runtime/readiness.ts';
+import { type Database, ping } from '../store/database.ts';
+import { apiRequests, statusClass } from '../telemetry/metrics.ts';
 import type { Services } from './endpoint.ts';
 
-export function healthRouter(_services: Services): Router {
-  return Router().get('/api/health', (_request, response) => void response.json({ ok: true }));
+/** Not Temporal: an abort must be able to reach the API while Temporal is down. */
+export function apiNeeds(db: Database): Needs {
+  return { database: () => ping(db) };
+}
+
+/** Mounted first, so it needs no token, and sees every request. */
+export function healthRouter({ db }: Services): Router {
+  return Router()
+    .use(countRequest)
+    .get('/api/health', (_request, response) => void response.json({ ok: true }))
+    .get('/api/ready', async (_request, response) => {
+      const state = await readiness(apiNeeds(db));
+      response.status(state.ready ? 200 : 503).json(state);
+    });
+}
+
+function countRequest(request: Request, response: Response, next: NextFunction): void {
+  const end = apiRequests.startTimer();
+  response.once('finish', () => {
+    // The route's pattern, since a path can hold an id or a secret.
+    const route = (request.route as { path: string | string[] } | undefined)?.path;
+    end({ route: route ? `${request.method} ${String(route)}` : 'other', status: statusClass(response.statusCode) });
+  });
+  next();
 }

@@ -1,14 +1,16 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type Address, close, listen } from '../runtime/listen.ts';
+import { type Needs, readiness } from '../runtime/readiness.ts';
 import { openDatabase } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
+import { gatewayRefusals } from '../telemetry/metrics.ts';
 import { Chains } from './chains.ts';
 import { errorOf, Refusal } from './errors.ts';
 import { startRecorder } from './recorder/recorder.ts';
 import { followRoutes } from './routing.ts';
 import { authorise, type Parts, serve } from './serve.ts';
 
-const GRACE_MS = 30_000;
+const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const QUERY_MS = 5000;
 
@@ -17,10 +19,13 @@ export interface GatewayOptions extends Address {
   /** Holds the last routes, and the conversations that wait for the database. */
   dataDir: string;
   spoolMb?: number;
+  /** How long open requests may take to finish when it stops. */
+  graceSeconds?: number;
 }
 
 export interface Gateway {
   url: string;
+  needs: Needs;
   stop(): Promise<void>;
 }
 
@@ -28,6 +33,7 @@ export async function startGateway({
   databaseUrl,
   dataDir,
   spoolMb = SPOOL_MB,
+  graceSeconds = GRACE_SECONDS,
   ...address
 }: GatewayOptions): Promise<Gateway> {
   const db = openDatabase(databaseUrl, QUERY_MS);
@@ -41,16 +47,21 @@ export async function startGateway({
     dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));
   });
   const stop = async (): Promise<void> => {
-    await close(server, GRACE_MS);
+    await close(server, graceSeconds * 1000);
     await Promise.all([routing.stop(), recorder.stop()]);
     await db.destroy();
   };
   try {
-    return { url: await listen(server, address, '--port'), stop };
+    return { url: await listen(server, address, '--port'), needs: needsOf(parts), stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+/** Not the database: the gateway serves without it. */
+function needsOf({ routing }: Parts): Needs {
+  return { routes: () => routing.ready() };
 }
 
 async function dispatch(parts: Parts, request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -68,6 +79,10 @@ async function dispatch(parts: Parts, request: IncomingMessage, response: Server
     }
     case 'GET /health':
       return answer(response, parts.routing.ready() ? 200 : 503, { ready: parts.routing.ready() });
+    case 'GET /ready': {
+      const state = await readiness(needsOf(parts));
+      return answer(response, state.ready ? 200 : 503, state);
+    }
     default:
       throw new Refusal(
         404,
@@ -84,6 +99,7 @@ function answer(response: ServerResponse, status: number, body: object): void {
 function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
   const { status, code, message } =
     error instanceof Refusal ? error : new Refusal(500, 'internal_error', 'The gateway failed.');
+  gatewayRefusals.inc({ code });
   // The name alone: a message could quote the request.
   if (status === 500 && !request.errored)
     log.error({ error: error instanceof Error ? error.name : 'unknown' }, 'a request failed in the gateway');

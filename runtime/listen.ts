@@ -9,6 +9,10 @@ export interface Address {
   port: number;
 }
 
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|127(\.\d+){3})$/.test(host);
+}
+
 /** Returns the server's URL. `option` is the command-line option that picks another port. */
 export async function listen(server: Server, { host, port }: Address, option: string): Promise<string> {
   try {

@@ -7,22 +7,26 @@ export interface Repeating {
   stop(): Promise<void>;
 }
 
+/** Whether the last round of each kind of work failed, for the metrics. */
+export const failing = new Map<string, boolean>();
+
 /** Background work, one round at a time. An outage is logged when it begins and when it ends, not at every round. */
 export function repeat(what: string, everyMs: number, work: () => Promise<void>): Repeating {
   let current: Promise<void> = Promise.resolve();
   let next: Promise<void> | undefined;
-  let failing = false;
+  let failed = false;
 
   const round = async (): Promise<void> => {
     next = undefined;
     try {
       await work();
-      if (failing) log.info(`can ${what} again`);
-      failing = false;
+      if (failed) log.info(`can ${what} again`);
+      failed = false;
     } catch (error) {
-      if (!failing) log.warn({ error: messageOf(error) }, `cannot ${what}, and will keep trying`);
-      failing = true;
+      if (!failed) log.warn({ error: messageOf(error) }, `cannot ${what}, and will keep trying`);
+      failed = true;
     }
+    failing.set(what, failed);
   };
   const now = (): Promise<void> => {
     next ??= current.then(round);

@@ -36,6 +36,10 @@ export function isDataError(error: unknown): boolean {
   return error instanceof pg.DatabaseError && /^(22|23|54)/.test(error.code ?? '');
 }
 
+export async function ping(db: Database): Promise<void> {
+  await sql`select 1`.execute(db);
+}
+
 export class NewerDatabase extends Error {}
 
 /** Throws if a later version has migrated the database: this one could misread it, or write what that one cannot read. */

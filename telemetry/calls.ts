@@ -15,6 +15,7 @@ export interface Pins {
 export interface ModelCall extends Pins {
   release?: string;
   model: string;
+  arm?: string;
   baseUrl?: string;
   endedAt: number;
   ms: number;

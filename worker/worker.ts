@@ -9,12 +9,15 @@ import { onlineActivities, routineActivities } from '../activities/online/index.
 import { retirementActivities } from '../activities/retirement.ts';
 import { messageOf } from '../models/errors.ts';
 import { sharePaces } from '../models/pace.ts';
+import type { Needs } from '../runtime/readiness.ts';
 import { repeat } from '../runtime/repeat.ts';
-import type { Database } from '../store/database.ts';
+import { type Database, ping } from '../store/database.ts';
 import { exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
+import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
+import { countActivities } from './counting.ts';
 
 // The process decides what a signal means: the local stack must stop its parts in order.
 Runtime.install({
@@ -34,6 +37,7 @@ const PACES_EVERY_MS = 1000;
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if it stopped by itself. */
   done: Promise<unknown>;
+  needs: Needs;
   stop(): Promise<void>;
 }
 
@@ -41,13 +45,16 @@ export async function startWorker(
   db: Database,
   { namespace, ...server }: TemporalSettings,
   workflowBundle: WorkflowBundleOption = { codePath: fileURLToPath(new URL('workflows.bundle.js', import.meta.url)) },
+  evalSlots?: number,
 ): Promise<RunningWorker> {
   const connection = await NativeConnection.connect(server);
+  const interceptors = { activity: [countActivities] };
   const workers = await Promise.all([
     Worker.create({
       connection,
       namespace,
       taskQueue: CONTROL_QUEUE,
+      interceptors,
       workflowBundle,
       activities: { ...controlActivities(db), ...retirementActivities(db), ...routineActivities(db) },
       // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
@@ -57,7 +64,9 @@ export async function startWorker(
       connection,
       namespace,
       taskQueue: EVALS_QUEUE,
+      interceptors,
       activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
+      maxConcurrentActivityTaskExecutions: evalSlots,
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);
@@ -68,13 +77,15 @@ export async function startWorker(
     sharePaces((own) => exchangePaces(db, name, own)),
   );
   await pacing.now();
+  const stopTracing = await traceCalls();
   const runs = workers.map((worker) => worker.run());
   return {
     done: Promise.all(runs),
+    needs: { database: () => ping(db), temporal: () => connection.workflowService.getSystemInfo({}) },
     async stop() {
       for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.allSettled([...runs, guarding.stop(), pacing.stop()]);
-      await connection.close();
+      await Promise.all([connection.close(), stopTracing()]);
     },
   };
 }

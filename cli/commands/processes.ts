@@ -1,39 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, messageOf } from '../../models/errors.ts';
-import type { Address } from '../../runtime/listen.ts';
+import { type Address, isLoopback } from '../../runtime/listen.ts';
+import { beginStopping, type Needs } from '../../runtime/readiness.ts';
 import { type Database, migrate, NewerDatabase, openDatabase } from '../../store/database.ts';
-import { temporalSettings } from '../../temporal-config/connection.ts';
-import { aborted, interruption, type Output, say } from '../output.ts';
+import { log } from '../../telemetry/log.ts';
+import { traceCalls } from '../../telemetry/tracing.ts';
+import { type TemporalSettings, temporalSettings } from '../../temporal-config/connection.ts';
+import { aborted, interruption, type Output } from '../output.ts';
 
 // Each process imports only its own part: a gateway has no use for Temporal's 100 MB.
 
-export function serve(address: Address): Promise<Output> {
-  return runProcess('API', async (db) => {
+const DRAIN_SECONDS = 5;
+
+interface ProcessOptions {
+  host: string;
+  monitorPort?: number;
+  /** Seconds between failing readiness and closing the port. */
+  drain?: number;
+}
+
+export function serve(options: ProcessOptions & Address): Promise<Output> {
+  return runProcess('API', options, async (db) => {
+    const settings = temporal();
     await migrated(db);
-    return (await import('../../api/api.ts')).startApi(db, temporalSettings(), address);
+    const { startApi } = await import('../../api/api.ts');
+    const { apiNeeds } = await import('../../api/health.ts');
+    const stopTracing = await traceCalls();
+    const api = await startApi(db, settings, { host: options.host, port: options.port });
+    return { url: api.url, needs: apiNeeds(db), stop: () => api.stop().finally(stopTracing) };
   });
 }
 
-export function worker(): Promise<Output> {
-  return runProcess('worker', async (db) => {
+export function worker(options: ProcessOptions & { evals?: number }): Promise<Output> {
+  return runProcess('worker', { ...options, drain: 0 }, async (db) => {
     const { notifySettings, startDelivery } = await import('../../worker/delivery.ts');
     const { startWorker } = await import('../../worker/worker.ts');
     const notify = notifySettings(process.env);
+    const settings = temporal();
     await migrated(db);
-    const settings = temporalSettings();
     const delivery = await startDelivery(db, notify);
-    const running = await startWorker(db, settings).catch(async (error: unknown) => {
+    const running = await startWorker(db, settings, undefined, options.evals).catch(async (error: unknown) => {
       await delivery.stop();
-      throw new InputError(`Cannot use Temporal at ${settings.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS.`);
+      throw new InputError(
+        `Cannot use Temporal at ${settings.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS, and its key or certificates.`,
+      );
     });
-    return { done: running.done, stop: () => running.stop().finally(() => delivery.stop()) };
+    return { ...running, stop: () => running.stop().finally(() => delivery.stop()) };
   });
 }
 
 /** It does not migrate, since it must start while the database is away. */
-export function gateway({ data, ...options }: Address & { data: string; spoolMb?: number }): Promise<Output> {
-  return runProcess('gateway', async () =>
-    (await import('../../gateway/gateway.ts')).startGateway({ ...options, databaseUrl: databaseUrl(), dataDir: data }),
-  );
+export function gateway(
+  options: ProcessOptions & Address & { data: string; spoolMb?: number; grace?: number },
+): Promise<Output> {
+  const { host, port, data, spoolMb, grace } = options;
+  return runProcess('gateway', options, async () => {
+    const { startGateway } = await import('../../gateway/gateway.ts');
+    return startGateway({ host, port, spoolMb, graceSeconds: grace, databaseUrl: databaseUrl(), dataDir: data });
+  });
 }
 
 export async function migrateDatabase(): Promise<Output> {
@@ -53,20 +77,47 @@ export async function migrateDatabase(): Promise<Output> {
 
 interface Running {
   url?: string;
+  needs: Needs;
   done?: Promise<unknown>;
   stop(): Promise<void>;
 }
 
-async function runProcess(name: string, start: (db: Database) => Promise<Running>): Promise<Output> {
+async function runProcess(
+  name: string,
+  { host, monitorPort, drain = isLoopback(host) ? 0 : DRAIN_SECONDS }: ProcessOptions,
+  start: (db: Database) => Promise<Running>,
+): Promise<Output> {
   const interrupted = interruption();
+  // Said at any log level, since scripts wait for these lines.
+  const announce = log.child({}, { level: 'info' });
   const db = openDatabase(databaseUrl());
+  const stops: (() => Promise<void>)[] = [() => db.destroy()];
   try {
+    // Opened first, so that it counts a worker's first calls, and closed last.
+    let needs: Needs = { start: () => false };
+    const token = process.env.CHANGEOVER_METRICS_TOKEN;
+    const monitor =
+      monitorPort === undefined
+        ? undefined
+        : await (await import('../../runtime/monitor.ts')).startMonitor(
+            { host, port: monitorPort },
+            () => needs,
+            token,
+          );
+    if (monitor) stops.push(() => monitor.stop());
     const running = await start(db);
-    say(`The ${name} is running${running.url ? ` at ${running.url}` : ''}.`);
-    await Promise.race([aborted(interrupted), ...(running.done ? [running.done] : [])]).finally(() => running.stop());
+    stops.push(() => running.stop());
+    ({ needs } = running);
+    announce.info({ monitor: monitor?.url }, `The ${name} is running${running.url ? ` at ${running.url}` : ''}.`);
+
+    await Promise.race([aborted(interrupted), ...(running.done ? [running.done] : [])]);
+    beginStopping();
+    announce.info(`The ${name} is stopping.`);
+    // A load balancer goes on sending until it has seen readiness fail.
+    await sleep(drain * 1000);
     return { json: { stopped: name }, text: `The ${name} has stopped.` };
   } finally {
-    await db.destroy();
+    for (const stop of stops.reverse()) await stop();
   }
 }
 
@@ -77,6 +128,14 @@ function databaseUrl(): string {
       'DATABASE_URL is not set. Set it to a PostgreSQL URL, or run the whole stack with "changeover up".',
     );
   return url;
+}
+
+function temporal(): TemporalSettings {
+  try {
+    return temporalSettings();
+  } catch (error) {
+    throw new InputError(messageOf(error));
+  }
 }
 
 function migrated(db: Database): Promise<string[]> {

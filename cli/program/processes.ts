@@ -7,6 +7,13 @@ const PORTS = { API: 4400, gateway: 4401 };
 const host = (): Option => new Option('--host <address>', 'the address to listen on').default('127.0.0.1');
 const port = (flag: string, of: keyof typeof PORTS): Option =>
   new Option(`${flag} <n>`, `the port of the ${of}; 0 picks a free one`).argParser(whole(0, 65_535)).default(PORTS[of]);
+const monitorPort = (): Option =>
+  new Option('--monitor-port <n>', 'serve /health, /ready and /metrics on this port').argParser(whole(0, 65_535));
+const drain = (): Option =>
+  new Option(
+    '--drain <seconds>',
+    'how long to go on serving once readiness fails (default: 5, or 0 on loopback)',
+  ).argParser(whole(0, 3600));
 const commands = (): Promise<typeof import('../commands/processes.ts')> => import('../commands/processes.ts');
 
 export function addProcessCommands(root: Command, add: Add): void {
@@ -22,13 +29,25 @@ export function addProcessCommands(root: Command, add: Add): void {
     .addOption(host());
   add(root, 'serve', 'run the API', async () => (await commands()).serve)
     .addOption(port('--port', 'API'))
-    .addOption(host());
-  add(root, 'worker', 'run a worker', async () => (await commands()).worker);
+    .addOption(host())
+    .addOption(monitorPort())
+    .addOption(drain());
+  add(root, 'worker', 'run a worker', async () => (await commands()).worker)
+    .option('--evals <n>', 'how many gates and routines it runs at once (default: 100)', whole(1, 10_000))
+    .addOption(host())
+    .addOption(monitorPort());
   add(root, 'gateway', 'run a gateway', async () => (await commands()).gateway)
     .option('--data <dir>', 'where to keep the last routes and the spool', DEFAULT_DATA)
     .option('--spool-mb <n>', 'how much to keep on disk while the database is away (default: 1024)', whole(0, 10 ** 6))
+    .option(
+      '--grace <seconds>',
+      'how long open requests may take to finish when it stops (default: 30)',
+      whole(0, 3600),
+    )
     .addOption(port('--port', 'gateway'))
-    .addOption(host());
+    .addOption(host())
+    .addOption(monitorPort())
+    .addOption(drain());
   add(
     root,
     'migrate',

@@ -4,6 +4,7 @@ import type { Conversation } from '../../models/conversation.ts';
 import type { Redactor } from '../../models/redaction/redactor.ts';
 import type { Api } from '../../models/request.ts';
 import type { StoredLink } from '../../store/links.ts';
+import type { ModelCall } from '../../telemetry/calls.ts';
 import { faultOf, type RawReply, replyOf, WIRES } from '../wires.ts';
 
 /** One request through the gateway, unparsed and unredacted. */
@@ -30,4 +31,21 @@ export function conversationIn({ api, request, reply: raw, capture }: Exchange, 
     { ...capture, source: 'gateway', partId: randomUUID().slice(-17), messages, params, model, fault, usage },
     redactor,
   );
+}
+
+/** The call as its arm made it. When the candidate failed, the usage is the baseline's, and is left out. */
+export function callIn({ capture }: Exchange, { model, usage, fault, at }: Conversation): ModelCall {
+  const { suite, arm, rolloutId, releaseId, model: asked = '', latencyMs = 0 } = capture;
+  return {
+    suite,
+    arm,
+    rollout: rolloutId,
+    release: releaseId,
+    assistant: asked,
+    model: asked,
+    endedAt: at,
+    ms: latencyMs,
+    error: fault,
+    ...(!capture.fault && { answeredBy: model, usage }),
+  };
 }

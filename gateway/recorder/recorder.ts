@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import type { Serving } from '../../store/serving.ts';
 import { log } from '../../telemetry/log.ts';
+import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telemetry/metrics.ts';
 import type { Exchange } from './exchange.ts';
 
 const HAND_OVER = { afterMs: 100, bytes: 2 ** 18 };
@@ -13,6 +14,14 @@ export interface RecorderOptions {
 }
 
 export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
+
+export interface FromThread {
+  /** The size of the exchanges that it no longer holds. */
+  done: number;
+  spooled: number;
+  /** The reason for each conversation that it has dropped since it last said. */
+  dropped: string[];
+}
 
 export interface Recorder {
   /** Loading its thread takes a core, which would slow the first requests. */
@@ -34,8 +43,11 @@ export function startRecorder(options: RecorderOptions): Recorder {
 
   const spawn = (): Worker =>
     new Worker(new URL('thread.js', import.meta.url), { workerData: options })
-      .on('message', (done: number) => {
+      .on('message', ({ done, spooled, dropped }: FromThread) => {
         backlog -= done;
+        gatewayWaiting.set({ place: 'memory' }, backlog);
+        gatewayWaiting.set({ place: 'spool' }, spooled);
+        for (const reason of dropped) gatewayDropped.inc({ reason });
       })
       .on('error', ({ name }) => log.error({ error: name }, 'the recorder failed, and is started again'))
       .on('exit', () => {
@@ -54,6 +66,7 @@ export function startRecorder(options: RecorderOptions): Recorder {
   return {
     started: new Promise((resolve) => thread.once('message', resolve).once('exit', resolve)),
     record(exchange) {
+      countGatewayRequest(exchange.capture, exchange.reply.status);
       const size = exchange.request.length + exchange.reply.text.length;
       if (backlog + size > MAX_BACKLOG_BYTES) overflowed.push(exchange.capture.suite);
       else {

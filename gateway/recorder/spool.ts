@@ -35,6 +35,10 @@ export class Spool {
       this.#note(file, statSync(file, { throwIfNoEntry: false })?.size ?? 0);
   }
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   /** Returns false if there is no room, under the limit or on the disk. */
   async add(batch: Batch): Promise<boolean> {
     const text = JSON.stringify({ format: FORMAT, ...batch });

@@ -8,8 +8,9 @@ import { saveConversations } from '../../store/conversations.ts';
 import { isDataError, openDatabase, requireKnownSchema } from '../../store/database.ts';
 import { saveLinks } from '../../store/links.ts';
 import { countLosses, type Loss } from '../../store/traffic.ts';
-import { conversationIn, type Exchange } from './exchange.ts';
-import type { RecorderOptions, ToThread } from './recorder.ts';
+import { startTracing } from '../../telemetry/tracing.ts';
+import { callIn, conversationIn, type Exchange } from './exchange.ts';
+import type { FromThread, RecorderOptions, ToThread } from './recorder.ts';
 import { type Batch, Spool } from './spool.ts';
 
 const FLUSH_MS = 100;
@@ -26,11 +27,22 @@ const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
 const losses = new Map<string, Loss>();
 /** With the size of the exchanges that each was made from, which the gateway counts until it is stored. */
 const waiting: { batch: Batch; bytes: number }[] = [];
+const dropped: string[] = [];
+const tracing = await startTracing();
 let redactors = new Map<string, Redactor>();
 let away = false;
 let stopping = false;
 
-function lose(suite: string, reason: Loss['reason'], count = 1): void {
+function tell(done: number): void {
+  parentPort?.postMessage({ done, spooled: spool.bytes, dropped: dropped.splice(0) } satisfies FromThread);
+}
+
+function lose(suite: string, reason: Loss['reason']): void {
+  dropped.push(reason);
+  addLoss({ suite, reason, count: 1 });
+}
+
+function addLoss({ suite, reason, count }: Loss): void {
   const key = `${suite}\n${reason}`;
   losses.set(key, { suite, reason, count: count + (losses.get(key)?.count ?? 0) });
 }
@@ -46,7 +58,9 @@ function take(exchanges: Exchange[], bytes: number): void {
     const { suite } = exchange.capture;
     if (exchange.links) open.batch.links.push(...exchange.links);
     try {
-      open.batch.conversations.push(conversationIn(exchange, redactors.get(suite) as Redactor));
+      const conversation = conversationIn(exchange, redactors.get(suite) as Redactor);
+      open.batch.conversations.push(conversation);
+      tracing?.record(callIn(exchange, conversation));
     } catch {
       lose(suite, 'unreadable');
     }
@@ -80,7 +94,7 @@ const flushing = repeat('store conversations', FLUSH_MS, async () => {
       () => true,
     );
     if (away && !(await spool.add(batch))) for (const { suite } of batch.conversations) lose(suite, 'spool_full');
-    parentPort?.postMessage(bytes);
+    tell(bytes);
   }
 });
 
@@ -90,10 +104,11 @@ const draining = repeat('reach the database', DRAIN_MS, async () => {
   const counted = [...losses.values()];
   losses.clear();
   await countLosses(db, counted).catch((error: unknown) => {
-    for (const { suite, reason, count } of counted) lose(suite, reason, count);
+    for (const loss of counted) addLoss(loss);
     throw error;
   });
   await spool.drain(store, () => stopping);
+  tell(0);
 });
 
 async function stop(): Promise<void> {
@@ -102,6 +117,7 @@ async function stop(): Promise<void> {
   await Promise.all([flushing.stop(), draining.stop()]);
   const last: Batch = { conversations: [], links: [], losses: [...losses.values()] };
   if (losses.size > 0) await (away ? spool.add(last) : store(last).catch(() => spool.add(last)));
+  await tracing?.stop();
   process.exit();
 }
 
@@ -116,4 +132,4 @@ parentPort?.on('message', (message: ToThread) => {
   }
 });
 // Tells the gateway that it has loaded.
-parentPort?.postMessage(0);
+tell(0);

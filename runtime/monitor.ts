@@ -1,0 +1,51 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { collectDefaultMetrics } from 'prom-client';
+import { bearerToken, hashToken } from '../store/tokens.ts';
+import { onCall } from '../telemetry/calls.ts';
+import { countCall, failingWork, registry } from '../telemetry/metrics.ts';
+import { type Address, close, isLoopback, listen } from './listen.ts';
+import { type Needs, readiness } from './readiness.ts';
+import { failing } from './repeat.ts';
+
+export interface Monitor {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** Health, readiness and metrics on a port of their own, which goes on answering while the process stops. */
+export async function startMonitor(address: Address, needs: () => Needs, token: string | undefined): Promise<Monitor> {
+  const mayRead = ({ headers }: IncomingMessage): boolean =>
+    token ? hashToken(bearerToken(headers.authorization)) === hashToken(token) : isLoopback(address.host);
+
+  const serve = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    switch (request.url?.split('?', 1)[0]) {
+      case '/health':
+        return answer(response, 200, { ok: true });
+      case '/ready': {
+        const state = await readiness(needs());
+        return answer(response, state.ready ? 200 : 503, state);
+      }
+      case '/metrics': {
+        if (!mayRead(request))
+          return answer(response, 401, {
+            error: 'Set CHANGEOVER_METRICS_TOKEN on this process, and send it as "Authorization: Bearer TOKEN".',
+          });
+        for (const [work, fails] of failing) failingWork.set({ work }, Number(fails));
+        const text = await registry.metrics();
+        return void response.writeHead(200, { 'content-type': registry.contentType }).end(text);
+      }
+      default:
+        return answer(response, 404, { error: 'This port serves /health, /ready and /metrics.' });
+    }
+  };
+
+  const server = createServer((request, response) => void serve(request, response).catch(() => response.destroy()));
+  const url = await listen(server, address, '--monitor-port');
+  collectDefaultMetrics({ register: registry });
+  onCall(countCall);
+  return { url, stop: () => close(server, 0) };
+}
+
+function answer(response: ServerResponse, status: number, body: object): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}

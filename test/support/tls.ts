@@ -1,0 +1,53 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { type AddressInfo, connect, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createServer } from 'node:tls';
+
+const SERVER_NAME = 'temporal.test';
+
+/** An authority, and the certificates that it has signed for a server and a client. */
+export function certificates() {
+  const folder = mkdtempSync(join(tmpdir(), 'changeover-tls-'));
+  const make = (name: string, more = '') => {
+    const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`;
+    execFileSync('openssl', args.trim().split(' '), { cwd: folder, stdio: 'pipe' });
+  };
+  const signed = '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE';
+  make('ca');
+  make('server', `${signed} -addext subjectAltName=DNS:${SERVER_NAME}`);
+  make('client', signed);
+  const read = (name: string) => readFileSync(join(folder, name), 'utf8');
+  return {
+    server: { ca: read('ca.pem'), cert: read('server.pem'), key: read('server.key') },
+    trusting: { TEMPORAL_TLS_SERVER_CA_CERT_PATH: join(folder, 'ca.pem'), TEMPORAL_TLS_SERVER_NAME: SERVER_NAME },
+    identified: {
+      TEMPORAL_TLS_CLIENT_CERT_PATH: join(folder, 'client.pem'),
+      TEMPORAL_TLS_CLIENT_KEY_DATA: read('client.key'),
+    },
+    remove: () => rmSync(folder, { recursive: true }),
+  };
+}
+
+/** Ends TLS in front of a plain gRPC server, for clients with a certificate only. */
+export async function mutualTlsProxy(target: string, identity: object) {
+  const { hostname, port } = new URL(`tcp://${target}`);
+  const open = new Set<Socket>();
+  const server = createServer({ ...identity, requestCert: true, ALPNProtocols: ['h2'] }, (near) => {
+    const far = connect(Number(port), hostname).setNoDelay();
+    open.add(near.setNoDelay());
+    near.on('error', () => {}).on('close', () => far.destroy());
+    far.on('error', () => {}).on('close', () => near.destroy());
+    near.pipe(far).pipe(near);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close() {
+      for (const socket of open) socket.destroy();
+      await once(server.close(), 'close');
+    },
+  };
+}
