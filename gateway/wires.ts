@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_MESSAGES } from '../models/conversation.ts';
 import { Message, parseJson } from '../models/message.ts';
 import { type Fault, type Reply, readCompletion } from '../models/reply.ts';
 import type { Api } from '../models/request.ts';
@@ -7,7 +8,7 @@ import { ChatStream, ResponsesStream, type StreamReader } from '../models/stream
 import { errorOf } from './errors.ts';
 
 const CUT_OFF = errorOf('upstream_cut_off', 'The stream from the provider ended before its answer did.');
-const Messages = z.array(Message);
+const Messages = z.array(Message).max(MAX_MESSAGES);
 
 /** What the gateway needs to know of each API that it serves. */
 export interface Wire {

@@ -70,7 +70,8 @@ export function casesOfTest(row: Located, importing: Importing): Located[] {
       { category: importing.category },
       leaveOut,
     );
-    const category = categoryNamed(suite.config.categories, String(valueAt(golden.value, ['category'])));
+    const given = valueAt(golden.value, ['category']);
+    const category = typeof given === 'string' && categoryNamed(suite.config.categories, given);
     if (checks.length > 0 || !category || rubricFor(suite, category)) return golden;
     return skip(`nothing would grade it. Write ${suite.config.rubrics}/${category}.md, and import again.`);
   });
@@ -90,12 +91,14 @@ function testInRow({ value, place }: Located): Located {
     options: settings,
     metadata: Object.fromEntries(special(/^__metadata: */i)),
     vars: Object.fromEntries(cells.filter(([key]) => !SPECIAL_COLUMN.test(key))),
-    assert: special(/^__expected/i).map(([, cell]) => assertionInCell(String(cell))),
+    assert: special(/^__expected/i).map(([, cell]) =>
+      assertionInCell(typeof cell === 'string' ? cell : JSON.stringify(cell)),
+    ),
   };
   return { value: test, place: () => place([]) };
 }
 
-function carry(source: Located, vars: Vars, importing: Importing, obstacle?: string): Check[] {
+function carry(source: Located, vars: Vars, importing: Importing, obstacle?: string, inSet = false): Check[] {
   const pointer = valueAt(source.value, ['$ref']);
   const shared = typeof pointer === 'string' && pointer.startsWith('#/') && importing.config;
   const assertion = shared ? partOf(shared, ...pointer.split('/').slice(1)) : source;
@@ -107,11 +110,16 @@ function carry(source: Located, vars: Vars, importing: Importing, obstacle?: str
   const why =
     obstacle ??
     (has('weight') === 0 ? 'with a weight of 0 it always passes' : altering && `its ${altering} changes what passes`);
+  // Through $ref, a set could hold itself.
+  if (type === 'assert-set' && inSet) {
+    importing.leaveOut(source.place([]), 'assert-set: it is inside another. List its assertions in the outer one.');
+    return [];
+  }
   if (type === 'assert-set')
-    return itemsOf(partOf(assertion, 'assert')).flatMap((one) => carry(one, vars, importing, why));
+    return itemsOf(partOf(assertion, 'assert')).flatMap((one) => carry(one, vars, importing, why, true));
 
   // In a schema, or a value that JSON must equal, a number is a number.
-  const isJson = /equals$|is-json$/.test(String(type)) && typeof has('value') === 'object';
+  const isJson = typeof type === 'string' && /equals$|is-json$/.test(type) && typeof has('value') === 'object';
   const value = isJson ? has('value') : textsOf(partOf(assertion, 'value'));
   const filled = Array.isArray(value) ? value.map((one) => fill(one, vars)) : fill(value, vars);
   const dynamic = [filled].flat().some((one) => isLoaded(one) || (typeof one === 'string' && /\{[{%]/.test(one)));

@@ -6,7 +6,7 @@ import { isBlank, isObject, type Located, type Path, plainKey, valueAt } from '.
 
 /**
  * `values`: each value is read as the type that its key asks for.
- * `rows`: also keys in any case or spacing, empty optional fields, and lists written as JSON text.
+ * `rows`: also keys in any case or spacing, empty optional fields, and lists or objects written as JSON text.
  */
 export type Leeway = 'values' | 'rows';
 
@@ -56,9 +56,9 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
     if (form.words) return form.words.get(plainKey(text)) ?? text;
     if (form.number && /^\s*[+-]?\d+(\.\d+)?(e[+-]?\d{1,3})?\s*$/i.test(text)) return Number(text);
     if (form.boolean && /^(true|yes|false|no)$/i.test(text)) return /^[ty]/i.test(text);
-    if (!rows || !form.items) return text;
+    if (!rows || !(form.items ?? form.fields)) return text;
     if (!(form.text ? MESSAGES : JSON_ITEMS).test(text))
-      return isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
+      return form.items && isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
     const excess = excessIn(text);
     if (excess) {
       faults.push({ path, message: `${excess}. Check its brackets.` });

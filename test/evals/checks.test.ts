@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Check, passesCheck } from '../../evals/checks.ts';
+import { Check, failedChecks, passesCheck } from '../../evals/checks.ts';
 import { toolCall } from '../support/provider.ts';
 
 const answer = (content: unknown) =>
@@ -37,4 +37,33 @@ test.for([
   { type: 'json_schema', value: { requried: ['id'] } },
 ])('%j is refused, since it could not do its job', (check) => {
   expect(Check.safeParse(check).success).toBe(false);
+});
+
+test('a schema that would answer with a promise is refused', () => {
+  expect(Check.safeParse({ type: 'json_schema', value: { $async: true, type: 'object' } }).success).toBe(false);
+});
+
+const ENDLESS = `${'a'.repeat(60)}!`;
+
+test.for([
+  ['regex', '^(a+)+$', ENDLESS],
+  ['json_schema', { type: 'string', pattern: '^(a|a)+$' }, JSON.stringify(ENDLESS)],
+  ['json_schema', { type: 'array' }, '['.repeat(200) + ']'.repeat(200)],
+] as const)('%s %j that cannot be decided is unscored, and so is its negation', ([kind, value, content]) => {
+  const [check, negation] = [kind, `not_${kind}`].map((type) => Check.parse({ type, value }));
+  expect(failedChecks([check], answer(content))).toEqual({ unscored: expect.stringContaining(`The check ${kind}`) });
+  expect(failedChecks([negation], answer(content))).toHaveProperty('unscored');
+});
+
+test('a check that fails settles a run in which another is undecided', () => {
+  const checks = [Check.parse({ type: 'not_json_schema', value: {} }), Check.parse({ type: 'contains', value: 'z' })];
+  expect(failedChecks(checks, answer('['.repeat(300)))).toEqual([checks[1]]);
+});
+
+test('lookarounds and backreferences keep their meaning under the timer', () => {
+  const check = Check.parse({ type: 'regex', value: String.raw`(?<!no )\b(\w+)(?: \1)+(?!\?)` });
+  expect(['so very very good', 'no very very good'].map((text) => passesCheck(check, answer(text)))).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -90,3 +90,9 @@ test('every kind of app gives each message once, in any order and with repeats',
     { seed: 7, numRuns: 2000 },
   );
 });
+
+test('an id that is used for ever stops growing and ageing, and still takes a fault', () => {
+  const full = merged(Array.from({ length: 2010 }, (_, at) => `u${at} a${at}`));
+  expect([full.parts.length, full.messages.length, full.at]).toEqual([2000, 4000, 1999]);
+  expect(merge(full, request('u', 3000, { fault: 'error' }))).toEqual({ ...full, fault: 'error' });
+});

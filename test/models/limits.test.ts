@@ -1,0 +1,82 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { answer } from '../../evals/answer.ts';
+import { assistantRelease } from '../../evals/suite.ts';
+import { Allowance } from '../../models/allowance.ts';
+import { Caller } from '../../models/caller.ts';
+import { leanFetch } from '../../models/fetch.ts';
+import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
+import { RedactionRules } from '../../models/redaction/rules.ts';
+import { inTime, isQuick } from '../../models/time-limit.ts';
+import { scriptedProvider, toolCall } from '../support/provider.ts';
+import { smallSuite } from '../support/suite.ts';
+
+test.for([
+  [String.raw`\bM-\d{8}\b`, 100_000, true],
+  [String.raw`^(?:yes|no)\b.*`, 300, true],
+  [String.raw`\s+$`, 100_000, false],
+  ['a*a*a*a*a*a*b', 100, false],
+  ['a{1,}a{1,}a{1,}a{1,}b', 100, false],
+  ['a{0,50}'.repeat(6), 100, false],
+  [String.raw`\(?`.repeat(30), 30, false],
+  ['(?:a|a)'.repeat(30), 30, false],
+  ['(a+)+b', 30, false],
+  [String.raw`(a)\1`, 30, false],
+] as const)('/%s/ on %i characters is sure to be quick: %s', ([pattern, characters, quick]) => {
+  expect(isQuick(pattern, characters)).toBe(quick);
+});
+
+test('a pattern that has failed three times rests, and others do not', () => {
+  const overflow = vi.fn<() => number>(() => {
+    throw new RangeError('Maximum call stack size exceeded');
+  });
+  for (let at = 0; at < 10; at++) expect(inTime('deep', 0, overflow)).toBeUndefined();
+  expect(overflow).toHaveBeenCalledTimes(3);
+  expect(inTime('other', 0, () => 1)).toBe(1);
+});
+
+test('a redaction pattern that is plainly endless is refused with the config', () => {
+  expect(RedactionRules.safeParse({ patterns: { code: String.raw`(\w+\s?)+!` } }).error?.issues).toMatchObject([
+    { path: ['patterns', 'code'], message: expect.stringContaining('runs out of time') },
+  ]);
+});
+
+test('a text on which a redaction pattern runs out of time is refused, and the next is redacted', () => {
+  const redactor = new Redactor('key', RedactionRules.parse({ patterns: { code: 'ref (x+)+y' } }));
+  expect(() => redactor.value([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(Unredacted);
+  expect(redactor.text('ref xxy')).toMatch(/^\[code:\w+\]$/);
+});
+
+test('a text that is too long to redact is refused', () => {
+  expect(() => new Redactor('key').text('a '.repeat(4_000_001))).toThrow(Unredacted);
+});
+
+test('what one suite redacted is not taken for another’s', () => {
+  const text = `Write to jo@example.com.${' And so on.'.repeat(30)}`;
+  expect(new Redactor('key', { keep: ['email'] }).text(text)).toBe(text);
+  expect(new Redactor('key').text(text)).not.toContain('jo@');
+});
+
+test('an allowance runs out by count or by size, and comes back', () => {
+  const allowance = new Allowance(2, 10);
+  expect([8, 3, 2, 0].map((size) => allowance.take(size))).toEqual([true, false, true, false]);
+  allowance.giveBack(8);
+  expect(allowance.take(8)).toBe(true);
+});
+
+test('a reply that is too large is not read to its end', async () => {
+  const provider = await scriptedProvider((_call, response) => void response.end(Buffer.alloc(65 * 2 ** 20)));
+  onTestFinished(provider.close);
+  await expect(leanFetch(provider.url, { method: 'POST', body: '{}' })).rejects.toThrow(/max size/);
+});
+
+test('a model that calls tools by the thousand has failed, and none is run', async () => {
+  const calls = Array.from({ length: 1001 }, (_, at) => toolCall('get_order', {}, `call_${at}`));
+  const provider = await scriptedProvider(() => ({ tool_calls: calls }));
+  onTestFinished(provider.close);
+  const model = new Caller(assistantRelease(smallSuite(provider.url), 'new-1'));
+  const run = vi.fn<() => string>(() => 'done');
+  expect(await answer(model, { messages: [{ role: 'user', content: 'Hi' }] }, run)).toMatchObject({
+    fault: 'step_limit',
+  });
+  expect(run).not.toHaveBeenCalled();
+});
