@@ -4,35 +4,37 @@ import { excessIn } from '../models/json.ts';
 import type { Identity } from '../store/tokens.ts';
 import { type Endpoint, HttpError } from './endpoint.ts';
 
-/** For one caller at one endpoint of one process. A gzipped body has no size until it is read, so requests are counted. */
-const MAX_AT_ONCE = { usual: 1000, large: 32 };
+/** For one caller at one endpoint of one process. */
+const MAX_AT_ONCE = { requests: 1000, bytes: 2 ** 30 };
 
 /** Admits a request, and reads its JSON within the limits. */
-export function readBody({ maxBody }: Endpoint): RequestHandler {
-  const limit = maxBody ?? '1mb';
-  const most = maxBody ? MAX_AT_ONCE.large : MAX_AT_ONCE.usual;
+export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
+  const megabytes = Number.parseInt(maxBody, 10);
+  const limit = megabytes * 2 ** 20;
   // The limit is on what it inflates to.
   const readText = express.text({ limit, type: () => true });
   const allowances = new Map<string, Allowance>();
 
-  function admit(response: Response): void {
-    const { name } = response.locals.caller as Identity;
-    const allowance = allowances.get(name) ?? new Allowance(most);
-    allowances.set(name, allowance);
-    // A caller who left during sign-in has had its last `close`, so its place would never come back.
+  function admit({ headers }: Request, response: Response): void {
+    // A caller who left during sign-in has had its last `close`, so its room would never come back.
     if (response.closed) throw new HttpError(400, 'The caller left.');
-    if (!allowance.take()) {
+    const { name } = response.locals.caller as Identity;
+    const allowance = allowances.get(name) ?? new Allowance(MAX_AT_ONCE.requests, MAX_AT_ONCE.bytes);
+    allowances.set(name, allowance);
+    const sizeUnknown = headers['content-encoding'] ?? headers['transfer-encoding'];
+    const size = sizeUnknown ? limit : Math.min(Number(headers['content-length'] ?? 0), limit);
+    if (!allowance.take(size)) {
       response.set('retry-after', '1');
-      throw new HttpError(429, `You have ${most} such requests under way. Send this one again when one has ended.`);
+      throw new HttpError(429, 'You have too many requests under way. Send this one again when one has ended.');
     }
-    response.once('close', () => allowance.giveBack());
+    response.once('close', () => allowance.giveBack(size));
   }
 
   return async (request, response, next) => {
-    admit(response);
+    admit(request, response);
     const error = await new Promise<unknown>((resolve) => readText(request, response, resolve));
     if ((error as HttpError | undefined)?.status === 413)
-      throw new HttpError(413, `The body is over ${limit.replace('mb', ' MB')}. Send less at a time.`);
+      throw new HttpError(413, `The body is over ${megabytes} MB. Send less at a time.`);
     if (!error) request.body = jsonIn(request);
     next(error);
   };

@@ -3,20 +3,20 @@ export class Allowance {
   #count: number;
   #size: number;
 
-  constructor(count: number, size = 0) {
+  constructor(count: number, size: number) {
     this.#count = count;
     this.#size = size;
   }
 
   /** False when there is no room, and then nothing is taken. */
-  take(size = 0): boolean {
+  take(size: number): boolean {
     if (this.#count === 0 || size > this.#size) return false;
     this.#count--;
     this.#size -= size;
     return true;
   }
 
-  giveBack(size = 0): void {
+  giveBack(size: number): void {
     this.#count++;
     this.#size += size;
   }

@@ -28,7 +28,7 @@ const holds = <T>(inputs: fc.Arbitrary<T>, check: (input: T) => unknown) =>
   );
 
 const SIGNS = [
-  ...'{}[]",:\'\\\n\t #&*!|-;',
+  ...'{}[]",:\'\\\n\t #&*!|-;'.split(''),
   '\r\n',
   '\0',
   '\ud83d',
