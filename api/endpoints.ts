@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { peopleEndpoints } from './access/people.ts';
+import { auditEndpoints } from './audit.ts';
 import { calendarEndpoints } from './calendar.ts';
 import { decisionEndpoints } from './decisions.ts';
 import { type Endpoint, endpoint } from './endpoint.ts';
@@ -21,6 +23,8 @@ import { signalsEndpoint } from './traffic/signals.ts';
 export const endpoints: Endpoint[] = [
   ...suiteEndpoints,
   ...tokenEndpoints,
+  ...peopleEndpoints,
+  ...auditEndpoints,
   ...noticeEndpoints,
   ...modelEndpoints,
   ...calendarEndpoints,

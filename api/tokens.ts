@@ -5,8 +5,6 @@ import { SYSTEM } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
 import { suiteNames } from '../store/suites.ts';
 import { createToken, endToken, listTokens, type Token } from '../store/tokens.ts';
-import { peopleEndpoints } from './access/people.ts';
-import { auditEndpoints } from './audit.ts';
 import { type Answer, type Call, endpoint, HttpError } from './endpoint.ts';
 
 export interface TokenView {
@@ -89,9 +87,6 @@ export const tokenEndpoints = [
     },
     (call, input) => end(call, { expiresAt: after(input.in) }),
   ),
-
-  ...peopleEndpoints,
-  ...auditEndpoints,
 ];
 
 function after(duration: string): Date {

@@ -36,6 +36,7 @@ const ALLOWED = {
   administer: [],
 } satisfies Record<string, Role[]>;
 export type Action = keyof typeof ALLOWED;
+export const ACTIONS = Object.keys(ALLOWED) as Action[];
 
 export function allowedRoles(action: Action): Role[] {
   return [...ALLOWED[action], 'admin'];

@@ -1,24 +1,9 @@
-import { type Action, forbidden, type Role } from '../../evals/rollout.ts';
+import { ACTIONS, type Action, forbidden, type Role } from '../../evals/rollout.ts';
 import type { Holder, Identity } from '../../store/tokens.ts';
 import { HttpError } from '../endpoint.ts';
 
 /** An approver may take every decision that a lead may, so someone who is both decides as an approver. */
 const WIDEST_FIRST: Role[] = ['admin', 'approver', 'lead', 'viewer', 'app'];
-
-const ACTIONS = Object.values<Action>({
-  read: 'read',
-  start: 'start',
-  check: 'check',
-  approve: 'approve',
-  override: 'override',
-  extend: 'extend',
-  abort: 'abort',
-  rollback: 'rollback',
-  review: 'review',
-  label: 'label',
-  send: 'send',
-  administer: 'administer',
-} satisfies { [Each in Action]: Each });
 
 /** The widest of these roles that allows the action, or else just the widest. */
 export function roleFor(roles: Role[], action: Action): Role {

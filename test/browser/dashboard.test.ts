@@ -250,7 +250,7 @@ test('signing in through an identity provider returns to the page, and the appro
     { host: '127.0.0.1', port: 0 },
     accessSettings(identity.env),
   );
-  onTestFinished(async () => void (await Promise.all([api.stop(), identity.close()])));
+  onTestFinished(() => api.stop().finally(identity.close));
   const story = await startStory(world);
   await story.pass.suite();
 

@@ -13,7 +13,7 @@ import { go, suitePath } from '../../router.ts';
 import { Behind } from './behind.tsx';
 import { Signals } from './signals.tsx';
 
-const PERIODS = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };
+const PERIODS: Record<string, string> = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };
 
 /** What every chart of the page shares. */
 export interface Frame extends Pick<PlotProps, 'x' | 'xText' | 'marks'> {
@@ -50,7 +50,7 @@ export function Online({ suite, query }: { suite: string; query: URLSearchParams
           const period = (
             <Switch
               label="Period"
-              options={PERIODS as Record<string, string>}
+              options={PERIODS}
               value={days}
               onChange={(length) => go(suitePath(suite, 'online', { days: length }))}
             />

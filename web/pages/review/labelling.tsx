@@ -52,7 +52,9 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
   const [labelled, setLabelled] = useState<number[]>([]);
   const { error, run } = useWork();
   const show = (position?: number): void => run(() => call<TaskView>(withQuery(path, { position })).then(setView));
-  useEffect(() => void (mayLabel && show()), []);
+  useEffect(() => {
+    if (mayLabel) show();
+  }, []);
 
   const { round = first, task } = view ?? {};
   const give = (label: Label): void =>
