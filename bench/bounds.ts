@@ -7,7 +7,7 @@ import { copyConversations, copyRollout } from './copies.ts';
 import { chats, project, reply } from './inputs.ts';
 import { expectCount, median, secondsOf } from './measure.ts';
 import { benchProvider } from './provider.ts';
-import { reaches, type Server, UNCALIBRATED, withServer } from './server.ts';
+import { decide, reaches, type Server, UNCALIBRATED, withServer } from './server.ts';
 import { BASELINE, CANDIDATE, CATEGORIES } from './workload.ts';
 
 const [SUITES, ROLLOUTS, CONVERSATIONS, DAYS] = [50, 200, 1_000_000, 35];
@@ -69,14 +69,14 @@ async function rollOut(server: Server, suite: string): Promise<void> {
   const id = (await client.start({ suite, model: CANDIDATE, acceptUncalibrated: UNCALIBRATED })).id ?? '';
   const approve = async (step: 'suite' | 'shadow' | 'canary'): Promise<void> => {
     const { gates } = await reaches(server, id, step, 'awaiting_approval', POLL_MS);
-    await client.decide(id, 'approve', { step, evidence: gates[step]?.evidence });
+    await decide(server, id, 'approve', { step, evidence: gates[step]?.evidence });
   };
   await approve('suite');
   await approve('shadow');
   await reaches(server, id, 'canary', 'blocked', POLL_MS);
   for (const model of [BASELINE, CANDIDATE])
     await client.sendTraffic(chats(model, EACH, { model, categories: ITS_CATEGORIES }), suite);
-  await client.decide(id, 'extend', { reason: 'Traffic has come' });
+  await decide(server, id, 'extend', { reason: 'Traffic has come' });
   await approve('canary');
   await reaches(server, id, 'switch', 'switched', POLL_MS);
 }

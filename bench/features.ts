@@ -7,7 +7,7 @@ import { copyRollout } from './copies.ts';
 import { batchesOf, cases, chats, labels, otlpExport, pairs, project, reply } from './inputs.ts';
 import { expectCount, secondsOf } from './measure.ts';
 import { benchProvider, JUDGE } from './provider.ts';
-import { jsonOf, reaches, type Server, start, withServer } from './server.ts';
+import { decide, jsonOf, reaches, type Server, start, withServer } from './server.ts';
 import { BASELINE, CANDIDATE } from './workload.ts';
 
 const USUAL = { cases: 300, labels: 200, pairs: 200, chats: 2000, spans: 500, looked: 180, rollouts: 10 };
@@ -131,7 +131,7 @@ async function rollOut({ server, suite, sizes, time }: Tour): Promise<void> {
     await reaches(server, id, 'suite');
   });
   await time('shadow look', 'looked', async () => {
-    await client.decide(id, 'approve', { step: 'suite' });
+    await decide(server, id, 'approve', { step: 'suite' });
     await reaches(server, id, 'shadow');
   });
   await time('rollout approve', 'looked', () => run('rollout', 'approve', id, '--step', 'shadow'));
@@ -141,7 +141,7 @@ async function rollOut({ server, suite, sizes, time }: Tour): Promise<void> {
     for (const batch of batchesOf(chats(model, sizes.looked, { model }), 1000)) await client.sendTraffic(batch, suite);
   }
   await time('canary look, in each arm', 'looked', async () => {
-    await client.decide(id, 'extend', { reason: 'Traffic has come' });
+    await decide(server, id, 'extend', { reason: 'Traffic has come' });
     await reaches(server, id, 'canary');
   });
   await time('rollout status', 'looked', () => run('rollout', 'status', id));

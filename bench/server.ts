@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { RolloutView } from '../api/shapes.ts';
-import { Client } from '../cli/client.ts';
+import { Client, type DecisionRequest } from '../cli/client.ts';
 import { CONNECTION_FILE, type Connection, DEFAULT_DATA } from '../cli/connection.ts';
-import type { State, Step } from '../evals/rollout.ts';
+import type { DecisionKind, State, Step } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import { CHANGEOVER, writeFiles } from './measure.ts';
 import { onStage } from './stage.ts';
@@ -65,6 +65,21 @@ export async function jsonOf<T>(run: Run, ...args: string[]): Promise<T> {
 
 export async function start(run: Run): Promise<string> {
   return (await jsonOf<{ id: string }>(run, 'rollout', 'start', CANDIDATE, '--accept-uncalibrated', UNCALIBRATED)).id;
+}
+
+/** Waits until the workflow has accepted it, which on a busy worker can be after the API has answered. */
+export async function decide(
+  { client }: Server,
+  id: string,
+  kind: DecisionKind,
+  request: DecisionRequest,
+): Promise<void> {
+  let decision = await client.decide(id, kind, request);
+  while (decision.outcome === 'pending') {
+    await sleep(500);
+    decision = (await client.status(id)).decisions.at(-1) ?? decision;
+  }
+  if (decision.outcome === 'refused') throw new Error(`${kind} was refused for ${id}: ${decision.answer}`);
 }
 
 /** Waits until a rollout stops running, and throws unless it stopped where it should. */

@@ -102,13 +102,9 @@ export function deployedOf(db: Database, name: string): Promise<Deployed> {
     .executeTakeFirstOrThrow();
 }
 
-export function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {
-  return db
-    .selectFrom('suite')
-    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
-    .select(['suiteVersion.id', 'suiteVersion.content as suite'])
-    .where('name', '=', name)
-    .executeTakeFirst();
+export async function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {
+  const applied = await db.selectFrom('suite').select('versionId as id').where('name', '=', name).executeTakeFirst();
+  return applied && { id: applied.id, suite: await suiteByVersion(db, applied.id) };
 }
 
 export interface Applied {
