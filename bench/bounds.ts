@@ -13,7 +13,7 @@ import { BASELINE, CANDIDATE, CATEGORIES } from './workload.ts';
 const [SUITES, ROLLOUTS, CONVERSATIONS, DAYS] = [50, 200, 1_000_000, 35];
 /** For each of the suites that roll out together: cases, and conversations in the shadow and in each arm. */
 const [EACH, ITS_CATEGORIES] = [60, CATEGORIES.slice(0, 2)];
-const [ROUNDS, BOUND_MS, POLL_MS] = [5, 300, 500];
+const [ROUNDS, BOUND_MS, POLL_MS] = [5, 300, 1000];
 
 /** Many suites roll out at once on one worker. Then what people wait for is timed, on a server with a long history. */
 export async function bounds(): Promise<string[]> {

@@ -6,16 +6,27 @@ import type { Database } from './database.ts';
 /** A few milliseconds' work goes in one statement: a commit for each answer would set the pace of a suite. */
 const BATCHED = { cache: false, maxBatchSize: 500, batchScheduleFn: (run: () => void) => void setTimeout(run, 2) };
 
+const ledgers = new WeakMap<Database, Ledger>();
+
+/** Suites that run at once share their statements, and leave the connections to other work. */
 export function storedLedger(db: Database): Ledger {
+  const ledger = ledgers.get(db) ?? batchedLedger(db);
+  ledgers.set(db, ledger);
+  return ledger;
+}
+
+function batchedLedger(db: Database): Ledger {
   const read = async (keys: readonly string[]): Promise<unknown[]> => {
     const rows = await db.selectFrom('ledger').selectAll().where('key', '=', sql<string>`any(${keys})`).execute();
     const values = new Map(rows.map(({ key, value }) => [key, value]));
     return keys.map((key) => values.get(key));
   };
   const write = async (entries: readonly { key: string; value: unknown }[]): Promise<unknown[]> => {
+    // In one order everywhere, so that two writers cannot deadlock.
+    const sorted = entries.toSorted((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
     const added = await db
       .insertInto('ledger')
-      .values(entries.map(({ key, value }) => ({ key, value: JSON.stringify(value) })))
+      .values(sorted.map(({ key, value }) => ({ key, value: JSON.stringify(value) })))
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirst();
     const first = Number(added.numInsertedOrUpdatedRows) === entries.length;
