@@ -3,12 +3,14 @@ import { bounds } from './bounds.ts';
 import { canary } from './canary.ts';
 import { features } from './features.ts';
 import { gateway } from './gateway.ts';
+import { online } from './online.ts';
 import { rateLimit, suite } from './suite.ts';
 
 const BENCHMARKS: Record<string, () => Promise<string[]>> = {
   suite,
   features,
   bounds,
+  online,
   'rate-limit': rateLimit,
   gateway,
   canary,
