@@ -155,6 +155,11 @@ export const labelEndpoints = [
       const { suite, judge } = await liveSuiteNamed(db, name);
       const last = dayOf(Date.now(), suite.config.online.timezone);
       const span = { suite: suite.config.suite, first: daysBefore(last, DAYS[purpose]), last };
+      // A second labeller who starts one on another day must meet the first one's conversations.
+      const latest = purpose === 'calibration' && (await latestRound(db, span.suite, purpose));
+      const begun = latest && (await roundView(db, latest, caller.name));
+      if (begun && begun.left > 0 && (await tasksOf(db, latest)).some(({ labels }) => labels.length > 0))
+        return { body: begun };
       const size = purpose === 'audit' ? ROUND_SIZE.auditEach : ROUND_SIZE.calibration;
       const round = await openRound(db, span, purpose, [...gradersOf(suite, judge).values()], size);
       if (!round)
@@ -212,10 +217,12 @@ export const labelEndpoints = [
       summary:
         'A calibration round as the rows of a calibration set. With labellers=1, those that one person labelled too',
       action: 'read',
-      input: z.object({ labellers: z.coerce.number().int().min(1).max(2).default(2) }),
+      input: z.object({ suite: Name.optional(), labellers: z.coerce.number().int().min(1).max(2).default(2) }),
     },
-    async ({ db, id }, { labellers }) => {
+    async ({ db, id }, { suite, labellers }) => {
       const round = await requireRound(db, id);
+      if (suite && suite !== round.suite)
+        throw new HttpError(409, `Round ${round.id} is of ${round.suite}, and not of ${suite}.`);
       if (round.purpose === 'audit')
         throw new HttpError(
           409,

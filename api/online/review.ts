@@ -104,6 +104,7 @@ async function conversationView(
     sliceOf(suite),
   );
   const { categories } = suite.config;
+  const writes = suite.tools.flatMap((tool) => (tool.effect === 'read' ? [] : tool.name));
   return {
     suite: name,
     id,
@@ -124,7 +125,7 @@ async function conversationView(
           day: result.day,
         }
       : null,
-    drafts: draftsOf(messages, prompts).map((draft) => ({
+    drafts: draftsOf(messages, prompts, writes).map((draft) => ({
       draft,
       text: digestOf(draft),
       duplicates: duplicatesOf(draft),

@@ -77,8 +77,9 @@ export async function give(round: string, position: string, label: Label, option
 export async function pull({
   out,
   single,
+  round,
   ...options
-}: ServerOptions & { out?: string; single?: boolean }): Promise<Output> {
+}: ServerOptions & { out?: string; single?: boolean; round?: number }): Promise<Output> {
   const file = findSuite('.', options.suite);
   const { config } = loadRules(file);
   const named = config.judge?.calibration?.set;
@@ -89,8 +90,9 @@ export async function pull({
   const present = existsSync(path) ? readRows(new Files('.', problems), path, Labelled, config.categories) : [];
   if (problems.any) throw problems.error();
 
-  const round = await latest('calibration', { ...options, suite: config.suite });
-  const { rows, ...left } = await clientFor(options).get<PulledLabels>(`/api/labels/${round.id}/rows`, {
+  const id = round ?? (await latest('calibration', { ...options, suite: config.suite })).id;
+  const { rows, ...left } = await clientFor(options).get<PulledLabels>(`/api/labels/${id}/rows`, {
+    suite: config.suite,
     labellers: single ? 1 : 2,
   });
   const known = new Set(present.map(({ value }) => value.id));

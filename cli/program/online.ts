@@ -65,5 +65,6 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
   ).addArgument(new Argument('<label>', 'by its rubric').choices(['pass', 'fail']));
   add(labels, 'pull', 'add the settled labels to the calibration set', async () => (await rounds()).pull)
     .option('--out <file>', "a JSONL file (default: the suite's calibration set)")
+    .option('--round <id>', 'an earlier round (default: the latest)', whole(1, 999_999_999))
     .option('--single', "take labels that are one person's, and mark them so");
 }

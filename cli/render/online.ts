@@ -6,7 +6,7 @@ import { counted, percent } from '../../evals/words.ts';
 import { callOf, type Message, textOf } from '../../models/message.ts';
 import { dollars, indent, paragraphs, plain, styled, table } from './text.ts';
 
-const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'sees a drop of', ''];
+const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
 
 const share = (rate: number | null): string => (rate === null ? '' : percent(rate));
 const rangeText = (range: Interval | null): string => range?.map((end) => (100 * end).toFixed(1)).join(' to ') ?? '';

@@ -40,7 +40,7 @@ function cases({ growth: { month, balance } }: Facts): Answered {
   return {
     topic: 'cases',
     question: 'What has the golden set gained in the last 30 days, and from where?',
-    answer: `${counted(month.cases, 'case')}${month.cases > 0 ? `: ${sourcesText(month)}` : ''}. It holds ${balance.cases}.`,
+    answer: `${month.cases > 0 ? `${counted(month.cases, 'case')}: ${sourcesText(month)}` : 'No case'}. It holds ${balance.cases}.`,
     ok: month.cases > 0,
   };
 }
@@ -99,7 +99,7 @@ function sample({ suite: { config }, days }: Facts): Answered {
     const sees =
       latest.visibleDrop === null
         ? 'too few to show any drop'
-        : `which shows a drop of ${latest.visibleDrop} points: ${ok ? 'enough' : 'not enough'}`;
+        : `so a drop would have to reach ${latest.visibleDrop} points to show: ${ok ? 'enough' : 'not enough'}`;
     return { ok, text: `${category}: ${perDay} a day and ${latest.week.judged} in the week, ${sees}.` };
   });
   return {
@@ -111,7 +111,7 @@ function sample({ suite: { config }, days }: Facts): Answered {
 }
 
 function whoMay(action: 'override' | 'approve', approvers: string[]): string {
-  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? listed(approvers) : 'nobody yet'})`;
+  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? `held by ${listed(approvers)}` : 'which nobody holds yet'})`;
 }
 
 function gate({ suite: { config }, approvers }: Facts): Answered {

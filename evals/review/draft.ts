@@ -22,13 +22,13 @@ export interface Duplicate {
 
 /**
  * One for each turn. `prompts` are those of the suite's releases. They are left out, since a case that brought its own
- * would never test another.
+ * would never test another. `writes` names the tools that write.
  */
-export function draftsOf(messages: Message[], prompts: string[]): Draft[] {
-  return turnsOf(messages).map((turn) => draftOf(turn, prompts));
+export function draftsOf(messages: Message[], prompts: string[], writes: string[]): Draft[] {
+  return turnsOf(messages).map((turn) => draftOf(turn, prompts, writes));
 }
 
-function draftOf({ history, answer }: Turn, prompts: string[]): Draft {
+function draftOf({ history, answer }: Turn, prompts: string[], writes: string[]): Draft {
   const context: NonNullable<Case['context']> = [];
   const asked = history.findLastIndex(({ role }) => role === 'user');
   const opened = history.findLastIndex(({ role }, at) => at < asked && (role === 'assistant' || role === 'tool'));
@@ -43,7 +43,12 @@ function draftOf({ history, answer }: Turn, prompts: string[]): Draft {
     return prompt || retrieved ? [] : message;
   });
   const [only, another] = input;
-  const results = toolResultsOf(answer);
+  // The fault is often in a write's arguments, and a release that mends them must not be answered with an error.
+  const results = toolResultsOf(answer).map((one, _, all) =>
+    writes.includes(one.name) && all.filter(({ name }) => name === one.name).length === 1
+      ? { name: one.name, result: one.result }
+      : one,
+  );
   return {
     input: only && !another && typeof only.content === 'string' ? only.content : input,
     ...(context.length > 0 && { context }),

@@ -42,7 +42,11 @@ test('a draft has its own turn’s retrieved text and tool results, and not the 
     answer,
   ] as Message[];
   const added = { id: 'system', text: 'The shop shuts at 9.' };
-  expect(draftsOf(messages, ['You help.'])).toEqual([
+  // A write's result answers any arguments.
+  expect(draftsOf(messages, [], ['get_batch'])[1].tool_results).toEqual([
+    { name: 'get_batch', result: '{"price": 1.50}' },
+  ]);
+  expect(draftsOf(messages, ['You help.'], [])).toEqual([
     { input: 'Hello', context: [added] },
     {
       input: [user('Hello'), answer, user('Any nuts?')],

@@ -69,13 +69,17 @@ test('two people build a calibration set from production, a third settles it, an
   const { id } = (await lead('labels', 'start', 'calibration', '--json')).json;
   const isWrong = (text: string) => text.includes('WRONG');
   await labelAll('ana', id, isWrong);
+  await sql`update label_round set day = day - 1 where id = ${id}`.execute(world.db);
+  expect(await world.as('ben').post('/api/labels', { suite: shop.suite, purpose: 'calibration' })).toMatchObject({
+    id,
+  });
   await labelAll('ben', id, isWrong, 12);
   await labelAll('ben', id, (text) => !isWrong(text), 1);
   expect((await lead('labels', 'pull', '--json')).json).toMatchObject({ added: 12, split: 1, unlabelled: 7 });
 
   const { task } = (await lead('labels', 'next', 'calibration', '--json')).json;
   await lead('labels', 'give', `${id}`, `${task.position}`, isWrong(textOf(task.messages[1])) ? 'fail' : 'pass');
-  expect((await lead('labels', 'pull', '--single', '--json')).json).toMatchObject({
+  expect((await lead('labels', 'pull', '--single', '--round', `${id}`, '--json')).json).toMatchObject({
     added: 8,
     split: 0,
     unlabelled: 0,
