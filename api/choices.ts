@@ -27,7 +27,7 @@ function stopping(view: Subject, kind: 'abort' | 'rollback'): Choice {
     if (kind === 'abort') return { refusal: 'It has switched, so it can only be rolled back.' };
     if (wayBack)
       return {
-        effect: `All traffic goes from ${candidate} back to ${baseline} within a second. A newer rollout of this suite is aborted.`,
+        effect: `All traffic goes from ${candidate} back to ${baseline} within a second. A newer rollout of this suite is aborted.${wayBack.doubt ? ` It is refused unless ${baseline} answers. ${wayBack.doubt}` : ''}`,
       };
     return { refusal: emergency ? `${baseline} is no longer served.` : 'Another rollout has switched since.' };
   }
@@ -63,7 +63,10 @@ function ruled(
   const staying = isLive(view)
     ? `${view.percent}% of conversations stay on ${view.candidate}.`
     : `All traffic stays on ${view.baseline}.`;
-  if (kind === 'extend' || ruling.place.state !== 'running') return { effect: `${ruling.answer} ${staying}` };
+  if (kind === 'extend') return { effect: `${ruling.answer} ${staying}` };
+  // Another approval can arrive at any moment, and make this one the last.
+  if (ruling.place.state !== 'running')
+    return { effect: `${ruling.answer} The last approval, which this may turn out to be, ${approvalEffect(view)}.` };
   return {
     effect: `This ${approvalEffect(view)}.${ruling.place.step === 'switch' ? ' The last checks run first.' : ''}`,
   };

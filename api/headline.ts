@@ -11,12 +11,9 @@ const TOPICS: Record<string, string> = { cost: 'its cost', errors: 'its errors',
 
 /** One sentence: what the evidence says, and what approving will do. */
 export function headlineOf(view: Subject): string {
-  const { baseline, candidate, step, state, percent, gates, ended, wayBack, emergency } = view;
+  const { baseline, candidate, step, state, percent, gates, ended, emergency } = view;
   const gate = gates[step];
-  if (state === 'switched')
-    return wayBack || emergency
-      ? `${candidate} passed its gates and serves all traffic${wayBack ? `, with ${baseline} as the way back` : ''}.`
-      : `${candidate} took over from ${baseline}, and has been replaced since.`;
+  if (state === 'switched') return switched(view);
   if (ended) {
     const what =
       gate?.verdict === 'fail'
@@ -37,6 +34,19 @@ export function headlineOf(view: Subject): string {
     return `${passed(view, gate)}${view.retestOf ? ', though it has failed on real traffic before' : ''}; approving ${approvalEffect(view)}.`;
   const overridable = !emergency && gate.findings.every(isOverridable);
   return `${against(candidate, gate)}; ${overridable ? `an override ${approvalEffect(view)}` : 'nobody can override that, so extend or abort'}.`;
+}
+
+function switched({ baseline, candidate, gates, serving, wayBack, emergency }: Subject): string {
+  if (!serving) return `${candidate} took over from ${baseline}, and has been replaced since.`;
+  const overridden = Object.values(gates).flatMap(({ step, verdict }) => (verdict === 'pass' ? [] : step));
+  const how = emergency
+    ? 'skipped the shadow and the canary in an emergency,'
+    : overridden.length > 0
+      ? `got past the ${listed(overridden)} by an override,`
+      : 'passed its gates';
+  const back =
+    wayBack && !wayBack.doubt ? `with ${baseline} as the way back` : `and ${baseline} is no longer there to go back to`;
+  return `${candidate} ${how} and serves all traffic, ${back}.`;
 }
 
 function passed({ baseline, candidate }: Subject, gate: GateView): string {

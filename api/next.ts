@@ -20,7 +20,8 @@ export function isLive({ step, emergency }: Subject): boolean {
 
 export function approvalEffect(subject: Subject): string {
   const { step, emergency, candidate, percent } = subject;
-  if (emergency || isLive(subject)) return `moves all traffic to ${candidate}`;
+  if (emergency) return `moves all traffic to ${candidate}, with no shadow, canary or way back`;
+  if (isLive(subject)) return `moves all traffic to ${candidate}`;
   return step === 'shadow'
     ? `puts ${percent}% of conversations on ${candidate}`
     : 'starts the shadow, which users do not see';
@@ -44,7 +45,7 @@ export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next 
 }
 
 function afterwards(
-  { id, suite, baseline, candidate, step, state, gates, emergency, wayBack: open }: Subject,
+  { id, suite, baseline, candidate, step, state, gates, wayBack: open }: Subject,
   { current, changes }: Files,
 ): Next {
   const who = 'The release lead';
@@ -56,7 +57,10 @@ function afterwards(
   }
   if (state === 'switched') {
     return current
-      ? nobody(`${candidate} is live.${emergency ? '' : ` ${baseline} stays as the way back.`}`, ...wayBack)
+      ? nobody(
+          `${candidate} is live.${open ? ` ${open.doubt ?? `${baseline} stays as the way back.`}` : ''}`,
+          ...wayBack,
+        )
       : nobody('Another rollout has switched since.');
   }
   if (gates[step]?.verdict !== 'fail')

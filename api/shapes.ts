@@ -5,6 +5,7 @@ import type { Write } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { StepSpend } from '../store/spend.ts';
+import type { WayBack } from './way-back.ts';
 
 // What the API says about a rollout.
 
@@ -50,8 +51,9 @@ export interface RolloutView {
   writes?: WriteView[];
   decisions: DecisionView[];
   notices: { text: string; at: string }[];
-  /** It has switched, and its baseline is still the way back. */
-  wayBack: boolean;
+  /** It has switched, and its candidate still serves. */
+  serving: boolean;
+  wayBack: WayBack | null;
   /** What the evidence says, and what approving will do. */
   headline: string;
   next: Next;

@@ -13,6 +13,7 @@ import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
 import { loadUsage } from '../store/uses.ts';
 import { endpoint, HttpError } from './endpoint.ts';
+import { type WayBack, wayBackOf } from './way-back.ts';
 
 export interface AppliedView {
   suite: string;
@@ -27,8 +28,7 @@ export interface SuiteView {
   suite: string;
   baseline: string;
   canary: { rollout: string; candidate: string; percent: number } | null;
-  /** The latest switch, and the model that rolling it back returns to. */
-  wayBack: { rollout: string; model: string } | null;
+  wayBack: WayBack | null;
   judge: string | null;
   /** False if starting a rollout takes a reason to trust the judge. */
   calibrated: boolean;
@@ -91,10 +91,8 @@ export const suiteEndpoints = [
     },
     async ({ db }) => {
       const [routes, { uses }] = await Promise.all([loadRoutes(db), loadUsage(db)]);
-      const views = routes.map(({ suite, baseline, canary }): SuiteView => {
-        const own = uses.filter((use) => use.suite === suite);
-        const back = own.find(({ as }) => as === 'rollback');
-        const { config, models } = own[0] as StoredUse;
+      const views = routes.map(async ({ suite, baseline, canary }): Promise<SuiteView> => {
+        const { config, models } = uses.find((use) => use.suite === suite) as StoredUse;
         return {
           suite,
           baseline: baseline.model,
@@ -102,7 +100,7 @@ export const suiteEndpoints = [
             canary && canary.leaseUntil > Date.now()
               ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
               : null,
-          wayBack: back ? { rollout: back.rolloutId ?? '', model: back.release.model } : null,
+          wayBack: await wayBackOf(db, suite),
           judge: config.judge?.model ?? null,
           calibrated: !config.judge || config.judge.calibration !== undefined,
           percent: config.rollout.canary.percent,
@@ -110,7 +108,7 @@ export const suiteEndpoints = [
           models: Object.keys(models.models),
         };
       });
-      return { body: views };
+      return { body: await Promise.all(views) };
     },
   ),
 ];

@@ -13,6 +13,7 @@ import { choicesFor } from './choices.ts';
 import { headlineOf } from './headline.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
+import { wayBackOf } from './way-back.ts';
 import { writesOf } from './writes.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
@@ -78,7 +79,11 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
     .filter(({ ending }) => ending === 'switched' || ending === 'rolled_back')
     .map(({ suite }) => suite);
   const deployed = new Map(
-    await Promise.all([...new Set(moved)].map(async (suite) => [suite, await deployedOf(db, suite)] as const)),
+    await Promise.all(
+      [...new Set(moved)].map(
+        async (suite) => [suite, { ...(await deployedOf(db, suite)), wayBack: await wayBackOf(db, suite) }] as const,
+      ),
+    ),
   );
 
   return (rollout) => {
@@ -106,7 +111,11 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
     const now = deployed.get(suite);
     const current = now?.live.id === (ending === 'switched' ? rollout.candidateId : rollout.baselineId);
     const changes = now && current ? filesToChange(now.config, now.inFiles, now.live) : [];
-    const subject = { ...view, wayBack: ending === 'switched' && current && !view.emergency };
+    const subject = {
+      ...view,
+      serving: ending === 'switched' && current,
+      wayBack: now?.wayBack?.rollout === id ? now.wayBack : null,
+    };
     return {
       ...subject,
       headline: headlineOf(subject),

@@ -13,13 +13,13 @@ import { Rollout } from './pages/rollout/rollout.tsx';
 import { Rollouts } from './pages/rollouts.tsx';
 import { SignIn } from './pages/sign-in.tsx';
 import { Start } from './pages/start.tsx';
-import { Empty, Page } from './parts/layout.tsx';
+import { Empty, Guarded, Page } from './parts/layout.tsx';
 import { useAddress } from './router.ts';
 import { SignedIn } from './session.ts';
 
 const SECTIONS = { '': 'Home', rollouts: 'Rollouts', models: 'Models', audit: 'Audit log' };
 
-function pageAt({ pathname, searchParams: query }: URL): VNode {
+function PageAt({ address: { pathname, searchParams: query } }: { address: URL }): VNode {
   const [, section = '', name = '', page = ''] = pathname.split('/').map(decodeURIComponent);
   switch (section === 'suites' ? `suite ${page}` : section) {
     case '':
@@ -114,7 +114,9 @@ export function App(): VNode | null {
         </div>
       </header>
       <main tabIndex={-1}>
-        <div key={address.pathname}>{pageAt(address)}</div>
+        <Guarded key={address.pathname}>
+          <PageAt address={address} />
+        </Guarded>
       </main>
     </SignedIn.Provider>
   );

@@ -3,6 +3,8 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { accessSettings } from '../../api/access/settings.ts';
 import { startApi } from '../../api/api.ts';
+import { gateFrom, unmeasured } from '../../evals/gates/gate.ts';
+import { saveEvidence } from '../../store/evidence.ts';
 import { questionOf } from '../support/checked-project.ts';
 import { PASSWORD, startIdentityProvider } from '../support/oidc.ts';
 import { ago, chats, openSuite } from '../support/online.ts';
@@ -229,6 +231,28 @@ test('a point on a chart leads to its conversations, and a failure becomes a cas
     await page.goto(path);
     await expectSound(page);
   }
+});
+
+test('a changed prompt is shown, one approval of two is not taken for both, and a verdict with no figures is still read', async () => {
+  const story = await startStory(world, {
+    config: { rollout: { approvals: { required: 2 } } },
+    request: { prompt: 'Be brief.' },
+  });
+  await story.pass.suite();
+  const page = await signedIn('ana', `/rollouts/${story.id}`);
+  await page.getByText('This rollout changes the prompt').click();
+  await shows(page, 'Be brief.');
+  await button(page, 'Approve').click();
+  await shows(page, 'The last approval, which this may turn out to be, starts the shadow');
+  await story.decide('ben', 'approve', { step: 'suite' });
+  await shows(page, 'Someone has decided meanwhile');
+  await page.keyboard.press('Escape');
+  await shows(page, 'ben agreed, and it waits for more');
+
+  await saveEvidence(world.db, story.id, 'suite', 99, gateFrom([unmeasured('The gate could not run.')]));
+  await story.decide('ben', 'abort');
+  await shows(page, 'The gate could not run.');
+  expect(await page.getByText('This cannot be shown').count()).toBe(0);
 });
 
 test('a viewer is told why each button is off, and a page says when the server has gone', async () => {

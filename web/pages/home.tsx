@@ -111,7 +111,7 @@ function SuiteCard({ view: { suite, baseline, canary, wayBack, owner } }: { view
       <Figures
         items={[
           ['Live', baseline],
-          ['Way back', wayBack ? <a href={rolloutPath(wayBack.rollout)}>{wayBack.model}</a> : 'None yet'],
+          ['Way back', wayBack ? <a href={rolloutPath(wayBack.rollout)}>{wayBack.model}</a> : 'None', wayBack?.doubt],
           [
             'Canary',
             canary ? <a href={rolloutPath(canary.rollout)}>{canary.candidate}</a> : 'None',

@@ -36,9 +36,12 @@ function Proposal({ view }: { view: SuiteView }): VNode {
   const preview = (form: HTMLFormElement): void => {
     const { model, share, max, prompt } = fieldsOf(form);
     const request = { suite, model, prompt, max, percent: Number(share) };
-    run(async () =>
-      setSeen({ ...(await call<Started>('/api/rollouts', { ...request, dryRun: true, preview: true })), request }),
-    );
+    const asked = JSON.stringify(fieldsOf(form));
+    run(async () => {
+      const previewed = await call<Started>('/api/rollouts', { ...request, dryRun: true, preview: true });
+      // The form may have changed while the trial request was out.
+      if (JSON.stringify(fieldsOf(form)) === asked) setSeen({ ...previewed, request });
+    });
   };
   const failed =
     seen?.preview?.trial.outcome === 'failed' ? 'The candidate did not answer its trial request.' : undefined;

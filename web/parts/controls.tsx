@@ -130,7 +130,7 @@ export function Pages<Row>({
   children: (row: Row) => ComponentChildren;
 }): VNode {
   const [offset, setOffset] = useState(0);
-  const data = useData<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }), 0);
+  const data = useData<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }));
   return (
     <Loaded data={data}>
       {({ total, rows }) =>

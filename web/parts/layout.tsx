@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useErrorBoundary } from 'preact/hooks';
 import type { Data } from '../api.ts';
 import { fromNow, moment, sentence } from '../format.ts';
 import { suitePath } from '../router.ts';
@@ -112,6 +112,16 @@ export function Note({ tone, children }: Parent & { tone: Tone }): VNode {
     <div class={`note ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
       {children}
     </div>
+  );
+}
+
+/** Keeps a fault in one part from taking the rest of the page with it. */
+export function Guarded({ children }: Parent): VNode {
+  const failed = useErrorBoundary()[0] !== undefined;
+  return failed ? (
+    <Note tone="bad">This cannot be shown. Check the address, or use the command line.</Note>
+  ) : (
+    <>{children}</>
   );
 }
 

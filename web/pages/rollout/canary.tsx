@@ -24,8 +24,12 @@ export function CanaryStep({
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';
   const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+  // With no rubric only a fault fails a conversation, so its rate says nothing of its answers.
+  const isJudged = (name: string): boolean => gate.categories[name]?.largestDrop != null;
   const verdictOf = (name: string): VNode => {
     const verdict = gate.categories[name]?.verdict ?? 'inconclusive';
+    if (!isJudged(name) && verdict !== 'fail')
+      return <Badge word="not judged" tone={verdict === 'pass' ? 'plain' : 'warn'} />;
     return running && verdict === 'inconclusive' ? <Badge word="gathering" /> : <Badge word={verdict} />;
   };
 
@@ -47,8 +51,9 @@ export function CanaryStep({
         {own.mustPass && <small>must-pass</small>}
       </>,
       verdictOf(name),
-      <Score counts={own.baseline} />,
-      <Score counts={own.candidate} />,
+      ...[own.baseline, own.candidate].map((counts) =>
+        isJudged(name) ? <Score counts={counts} /> : `${counts.runs} seen`,
+      ),
       known(own.largestDrop, (drop) => (drop > 0 ? `${drop.toFixed(1)} points` : 'none')),
       both(({ costUsd }) => known(costUsd?.mean, dollars)),
       both(({ latencyMs }) => known(latencyMs?.mean, milliseconds)),
@@ -75,33 +80,35 @@ export function CanaryStep({
             const brief = x[1] - x[0] < 3_600_000;
             return (
               <div class="multiples">
-                {Object.entries(courses).map(([name, points]) => (
-                  <div key={name}>
-                    <div class="spread">
-                      <h3>{name}</h3>
-                      {verdictOf(name)}
+                {Object.entries(courses)
+                  .filter(([name]) => isJudged(name))
+                  .map(([name, points]) => (
+                    <div key={name}>
+                      <div class="spread">
+                        <h3>{name}</h3>
+                        {verdictOf(name)}
+                      </div>
+                      <Plot
+                        label={`The difference in ${name}`}
+                        points={points.map(({ at, difference, band, candidate }) => ({
+                          x: Date.parse(at),
+                          y: difference,
+                          band,
+                          title: `${signed(difference)} points (${band.map(signed).join(' to ')}) after ${candidate.runs} conversations`,
+                        }))}
+                        x={x}
+                        xText={(time) =>
+                          brief
+                            ? new Date(time).toLocaleTimeString('en-GB')
+                            : moment(new Date(time).toISOString()).replace(/ \d{4}/, '')
+                        }
+                        yText={(y) => signed(y).replace('.0', '')}
+                        covers={covers}
+                        bounds={[-100, 100]}
+                        levels={[{ y: 0 }, { y: -rule_out.final, tone: 'bad' }]}
+                      />
                     </div>
-                    <Plot
-                      label={`The difference in ${name}`}
-                      points={points.map(({ at, difference, band, candidate }) => ({
-                        x: Date.parse(at),
-                        y: difference,
-                        band,
-                        title: `${signed(difference)} points (${band.map(signed).join(' to ')}) after ${candidate.runs} conversations`,
-                      }))}
-                      x={x}
-                      xText={(time) =>
-                        brief
-                          ? new Date(time).toLocaleTimeString('en-GB')
-                          : moment(new Date(time).toISOString()).replace(/ \d{4}/, '')
-                      }
-                      yText={(y) => signed(y).replace('.0', '')}
-                      covers={covers}
-                      bounds={[-100, 100]}
-                      levels={[{ y: 0 }, { y: -rule_out.final, tone: 'bad' }]}
-                    />
-                  </div>
-                ))}
+                  ))}
               </div>
             );
           }}

@@ -39,17 +39,21 @@ export function Decide({
   const { choices, step, state, gates, headline, ended, percent } = rollout;
   const [pending, setPending] = useState<Pending>();
   const [answer, setAnswer] = useState<string>();
+  const [share, setShare] = useState(0);
   const evidence = gates[step]?.evidence;
   const kinds = (Object.keys(BUTTONS) as DecisionKind[]).filter(
     (kind) => !ended || (state === 'switched' && kind === 'rollback'),
   );
 
-  const send = async (
-    { kind, ...read }: Pending,
-    { reason, share }: Record<string, string | undefined>,
-  ): Promise<void> => {
+  const outdated = ({ kind, effect, evidence: read }: Pending): string | undefined => {
+    const now = choices[kind];
+    if (stops(kind) || (read === evidence && 'effect' in now && now.effect === effect)) return undefined;
+    return `${read === evidence ? 'Someone has decided meanwhile' : 'There is newer evidence'}. Close this, and read it first.`;
+  };
+
+  const send = async ({ kind, ...read }: Pending, { reason }: Record<string, string | undefined>): Promise<void> => {
     const about = stops(kind) ? {} : { step: read.step, evidence: read.evidence };
-    const larger = Number(share) > percent ? Number(share) : undefined;
+    const larger = kind === 'extend' && share > percent ? share : undefined;
     const decision = await call<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
       onDecided,
     );
@@ -86,22 +90,33 @@ export function Decide({
           title={`${BUTTONS[pending.kind][0]} ${stops(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
           verb={BUTTONS[pending.kind][0]}
           kind={stops(pending.kind) ? 'danger' : 'primary'}
-          refusal={
-            !stops(pending.kind) && pending.evidence !== evidence
-              ? 'There is newer evidence. Close this, and read it first.'
-              : undefined
-          }
+          refusal={outdated(pending)}
           onConfirm={(fields) => send(pending, fields)}
-          onClose={() => setPending(undefined)}
+          onClose={() => {
+            setPending(undefined);
+            setShare(0);
+          }}
         >
           {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
-          <Note tone="info">{pending.effect}</Note>
+          <Note tone="info">
+            {share > percent
+              ? `The canary goes on, and its share grows from ${percent}% to ${share}% of conversations.`
+              : pending.effect}
+          </Note>
           <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
             <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
           </Field>
           {pending.kind === 'extend' && step === 'canary' && state === 'blocked' && (
-            <Field label="Canary share" hint="in percent; a larger one puts more users on the candidate">
-              <input name="share" type="number" min={percent} max="50" step="any" defaultValue={percent} />
+            <Field label="Canary share" hint="in percent">
+              <input
+                name="share"
+                type="number"
+                min={percent}
+                max="50"
+                step="any"
+                defaultValue={percent}
+                onInput={(event) => setShare(event.currentTarget.valueAsNumber)}
+              />
             </Field>
           )}
         </Confirm>

@@ -6,14 +6,15 @@ import type { SwitchGate } from '../../../evals/gates/switch.ts';
 import type { Step } from '../../../evals/rollout.ts';
 import { useData, withQuery } from '../../api.ts';
 import { dayText, dollars, known, moment, sentence, whole } from '../../format.ts';
-import { Badge, Card, Empty, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
+import { Badge, Card, Empty, Guarded, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
+import { Changes } from './changes.tsx';
 import { Decide } from './decide.tsx';
 import { ShadowStep } from './shadow.tsx';
 import { SuiteStep } from './suite.tsx';
+import { STEPS, Timeline } from './timeline.tsx';
 
-const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const LIVE_MS = 1500;
 
 export interface StepProps<G> {
@@ -72,87 +73,16 @@ export function Rollout({ id }: { id: string }): VNode {
             </>
           )}
         </p>
+        <Changes rollout={rollout} />
         <Decide rollout={rollout} path={path} stale={data.error !== undefined} onDecided={data.reload} />
       </section>
       <Timeline rollout={rollout} shown={shown} onChoose={setChosen} />
-      <Evidence key={`${shown} ${rollout.gates[shown]?.evidence}`} rollout={rollout} step={shown} path={path} />
+      <Guarded key={`${shown} ${rollout.gates[shown]?.evidence}`}>
+        <Evidence rollout={rollout} step={shown} path={path} />
+      </Guarded>
       <History rollout={rollout} />
     </Page>
   );
-}
-
-function Timeline({
-  rollout,
-  shown,
-  onChoose,
-}: {
-  rollout: RolloutReport;
-  shown: Step;
-  onChoose: (step: Step) => void;
-}): VNode {
-  const { gates, progress, decisions, state, ended, emergency } = rollout;
-  const reached = STEPS.indexOf(rollout.step);
-  const standing = (step: Step, at: number): [word: string, detail: VNode | string] => {
-    if (emergency && (step === 'shadow' || step === 'canary')) return ['skipped', 'An emergency'];
-    if (at > reached) return [ended ? 'not reached' : 'to come', ''];
-    if (at === reached && state === 'running') {
-      const timed = progress && (step === 'shadow' || step === 'canary') && Date.parse(progress.until) > Date.now();
-      return [
-        'running',
-        timed ? (
-          <>
-            Ends <When at={progress.until} /> at the latest
-          </>
-        ) : progress?.total ? (
-          `${whole(progress.done)} of ${whole(progress.total)}`
-        ) : (
-          'Starting'
-        ),
-      ];
-    }
-    const by = decisions.filter(
-      (one) => one.step === step && one.outcome === 'accepted' && (one.kind === 'approve' || one.kind === 'override'),
-    );
-    const verb = by.some(({ kind }) => kind === 'override') ? 'Overridden' : 'Approved';
-    return [
-      gates[step]?.verdict ?? state,
-      by.length > 0
-        ? `${verb} by ${[...new Set(by.map((one) => one.by))].join(', ')}`
-        : at === reached && !ended
-          ? 'Waits for a decision'
-          : '',
-    ];
-  };
-  return (
-    <ol class="steps" aria-label="Steps">
-      {STEPS.map((step, at) => {
-        const [word, detail] = standing(step, at);
-        return (
-          <li key={step} class={toneOf(word)} aria-current={at === reached ? 'step' : undefined}>
-            <button type="button" aria-pressed={step === shown} onClick={() => onChoose(step)}>
-              <span class="spread">
-                <strong>
-                  {at + 1}. {sentence(step)}
-                </strong>
-                <Badge word={word} />
-              </span>
-              <span class="muted small">{detail}</span>
-            </button>
-            {word === 'running' && <progress aria-label={`Progress of the ${step}`} value={progressOf(rollout)} />}
-          </li>
-        );
-      })}
-    </ol>
-  );
-}
-
-/** A step that gathers traffic goes by its time, and any other by its work. */
-function progressOf({ progress, step }: RolloutReport): number | undefined {
-  if (!progress) return undefined;
-  const [since, until] = [Date.parse(progress.since), Date.parse(progress.until)];
-  if ((step === 'shadow' || step === 'canary') && until > since)
-    return Math.min(1, (Date.now() - since) / (until - since));
-  return progress.total > 0 ? progress.done / progress.total : undefined;
 }
 
 function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step; path: string }): VNode {
@@ -165,7 +95,7 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
     );
   const settled = gate === rollout.gates[step];
   const props = { rollout, path, gate: gate as never };
-  const findings = gate.findings.filter(({ verdict }) => settled || verdict === 'fail');
+  const findings = gate.findings.filter(({ cause }) => settled || cause !== 'thin');
   return (
     <>
       {findings.length > 0 && (
@@ -190,10 +120,11 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
           {note}
         </Note>
       ))}
-      {step === 'suite' && <SuiteStep {...props} />}
-      {step === 'shadow' && <ShadowStep {...props} />}
-      {step === 'canary' && <CanaryStep {...props} />}
-      {step === 'switch' && <SwitchStep {...props} />}
+      {/* A guardrail's verdict, or that of a gate that could not run, has only its findings. */}
+      {'releases' in gate && <SuiteStep {...props} />}
+      {'skipped' in gate && <ShadowStep {...props} />}
+      {'answered' in gate && <CanaryStep {...props} />}
+      {'canRollBack' in gate && <SwitchStep {...props} />}
     </>
   );
 }

@@ -44,6 +44,8 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
     return {
       ...own,
       name,
+      // A rate over runs that have no grade would read as a score.
+      scored: [own.baseline, own.candidate].every(({ runs, unscored }) => runs > 0 && unscored === 0),
       was,
       is,
       floor: own.mustPass ? must_pass[name] : undefined,
@@ -51,7 +53,11 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
     };
   });
   const [low = 0] = ticksFor(
-    [100, ...categories.flatMap(({ is, least, floor = 100 }) => [is - 1, least - 1, floor - 1])],
+    [
+      100,
+      95,
+      ...categories.flatMap(({ scored, is, least, floor = 100 }) => (scored ? [is - 1, least - 1, floor - 1] : [])),
+    ],
     [0, 100],
   );
   const x = (value: number): string => `${Math.max(0, (100 * (value - low)) / (100 - low))}%`;
@@ -59,29 +65,33 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
   const [kind, setKind] = useState((['broken', 'flaky', 'fixed'] as const).find(flips) ?? 'broken');
   const { baseline, candidate } = gate.releases;
 
-  const rows = categories.map(({ name, was, is, floor, least, verdict, interval, noise, ...own }) => [
+  const rows = categories.map(({ name, scored, was, is, floor, least, verdict, interval, noise, ...own }) => [
     <>
       <strong>{name}</strong>
       <small>{floor === undefined ? `may drop ${max_drop}` : `must-pass, floor ${floor}%`}</small>
     </>,
     <Badge word={verdict} />,
-    <svg
-      class={`range ${verdict}`}
-      role="img"
-      aria-label={`Baseline ${rate(own.baseline)}, candidate ${rate(own.candidate)}`}
-    >
-      <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
-      <line class="allowed" x1={x(Math.max(least, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
-      {floor !== undefined && <line class="floor" x1={x(floor)} x2={x(floor)} y1="0" y2="100%" />}
-      <line class="move" x1={x(was)} x2={x(is)} y1="50%" y2="50%" />
-      <circle class="baseline" cx={x(was)} cy="50%" r="6" />
-      <circle class="candidate" cx={x(is)} cy="50%" r="4.5" />
-    </svg>,
+    !scored ? (
+      <span class="muted">Not fully scored</span>
+    ) : (
+      <svg
+        class={`range ${verdict}`}
+        role="img"
+        aria-label={`Baseline ${rate(own.baseline)}, candidate ${rate(own.candidate)}`}
+      >
+        <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
+        <line class="allowed" x1={x(Math.max(least, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
+        {floor !== undefined && <line class="floor" x1={x(floor)} x2={x(floor)} y1="0" y2="100%" />}
+        <line class="move" x1={x(was)} x2={x(is)} y1="50%" y2="50%" />
+        <circle class="baseline" cx={x(was)} cy="50%" r="6" />
+        <circle class="candidate" cx={x(is)} cy="50%" r="4.5" />
+      </svg>
+    ),
     <Score counts={own.baseline} />,
     <Score counts={own.candidate} />,
     <>
-      {own.baseline.unscored + own.candidate.unscored > 0 ? '–' : signed(is - was)}
-      <small>{interval?.map(signed).join(' to ')}</small>
+      {scored ? signed(is - was) : '–'}
+      <small>{scored && interval?.map(signed).join(' to ')}</small>
     </>,
     known(noise, (chance) => percent(chance, 0)),
   ]);

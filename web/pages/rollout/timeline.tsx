@@ -1,0 +1,84 @@
+import type { VNode } from 'preact';
+import type { RolloutReport } from '../../../api/shapes.ts';
+import type { Step } from '../../../evals/rollout.ts';
+import { listed } from '../../../evals/words.ts';
+import { sentence, whole } from '../../format.ts';
+import { Badge, toneOf, When } from '../../parts/layout.tsx';
+
+export const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
+
+type Standing = [word: string, detail: VNode | string];
+
+const gathers = (step: Step): boolean => step === 'shadow' || step === 'canary';
+
+function running({ progress, step }: RolloutReport): Standing {
+  if (progress && gathers(step) && Date.parse(progress.until) > Date.now())
+    return [
+      'running',
+      <>
+        Ends <When at={progress.until} /> at the latest
+      </>,
+    ];
+  return ['running', progress?.total ? `${whole(progress.done)} of ${whole(progress.total)}` : 'Starting'];
+}
+
+function standingOf(rollout: RolloutReport, step: Step): Standing {
+  const { gates, decisions, state, ended, emergency } = rollout;
+  const current = step === rollout.step;
+  if (emergency && gathers(step)) return ['skipped', 'An emergency'];
+  if (STEPS.indexOf(step) > STEPS.indexOf(rollout.step)) return [ended ? 'not reached' : 'to come', ''];
+  if (current && state === 'running') return running(rollout);
+
+  const gate = gates[step];
+  const word = gate?.verdict ?? state;
+  const accepted = decisions.filter(
+    ({ kind, outcome, evidence, ...decision }) =>
+      decision.step === step &&
+      outcome === 'accepted' &&
+      (kind === 'approve' || kind === 'override') &&
+      (evidence ?? gate?.evidence) === gate?.evidence,
+  );
+  const names = listed(accepted.map(({ by }) => by));
+  if (current) return [word, ended ? '' : names ? `${names} agreed, and it waits for more` : 'Waits for a decision'];
+  return [word, names && `${gate?.verdict === 'pass' ? 'Approved' : 'Overridden'} by ${names}`];
+}
+
+/** A step that gathers traffic goes by its time, and any other by its work. */
+function progressOf({ progress, step }: RolloutReport): number | undefined {
+  if (!progress) return undefined;
+  const [since, until] = [Date.parse(progress.since), Date.parse(progress.until)];
+  if (gathers(step) && until > since) return Math.min(1, (Date.now() - since) / (until - since));
+  return progress.total > 0 ? progress.done / progress.total : undefined;
+}
+
+export function Timeline({
+  rollout,
+  shown,
+  onChoose,
+}: {
+  rollout: RolloutReport;
+  shown: Step;
+  onChoose: (step: Step) => void;
+}): VNode {
+  return (
+    <ol class="steps" aria-label="Steps">
+      {STEPS.map((step, at) => {
+        const [word, detail] = standingOf(rollout, step);
+        return (
+          <li key={step} class={toneOf(word)} aria-current={step === rollout.step ? 'step' : undefined}>
+            <button type="button" aria-pressed={step === shown} onClick={() => onChoose(step)}>
+              <span class="spread">
+                <strong>
+                  {at + 1}. {sentence(step)}
+                </strong>
+                <Badge word={word} />
+              </span>
+              <span class="muted small">{detail}</span>
+            </button>
+            {word === 'running' && <progress aria-label={`Progress of the ${step}`} value={progressOf(rollout)} />}
+          </li>
+        );
+      })}
+    </ol>
+  );
+}
