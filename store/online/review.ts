@@ -117,10 +117,14 @@ export function conversationsOn(
   limit: number,
 ): Promise<Listing> {
   const { suite } = config;
+  // The day is read first. The planner could otherwise look up the conversation of every such signal that is kept.
   const chosen = signal
     ? sql`
-      select c.id, 0 as rank from conversation c join signal s on s.suite = c.suite and s.conversation_id = c.id
-      where c.suite = ${suite} and s.name = ${signal} and c.at between ${new Date(from)} and ${new Date(to)} and ${plain ? sql`c.category = ${plain}` : sql`true`}`
+      with day as materialized (
+        select id from conversation
+        where suite = ${suite} and at between ${new Date(from)} and ${new Date(to)} and ${plain ? sql`category = ${plain}` : sql`true`}
+      )
+      select id, 0 as rank from day join signal s on s.suite = ${suite} and s.conversation_id = id and s.name = ${signal}`
     : sql`
       select c.id, (outcome != 'fail')::int as rank from online_result r join conversation c on c.suite = r.suite and c.id = r.conversation_id
       where r.suite = ${suite} and day = ${day} and sampled and ${category ? sql`r.category = ${category}` : sql`true`}`;
