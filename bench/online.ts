@@ -101,7 +101,7 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
 
   const id = (await admin.get<ListingView>('/api/review')).conversations[0]?.id ?? '';
   const queries: Record<string, string[]> = {
-    '/api/rollouts': ['', `?limit=${ROLLOUTS}`],
+    '/api/rollouts': ['', '?open=true', `?limit=${ROLLOUTS}`],
     '/api/review': ['', '?from=traffic'],
     '/api/online/conversations': [`?day=${yesterday}`, `?day=${yesterday}&signal=abandoned`],
     '/api/conversation': [`?conversation=${id}`],
@@ -118,7 +118,13 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
       if (!reply.ok) throw new Error(`${path} answered ${reply.status}: ${text}`);
     }),
   ];
-  const pages = [await ask('POST /api/rollouts, a dry run', '/api/rollouts', { model: 'large-2026-10', dryRun: true })];
+  const pages = [
+    await ask('POST /api/rollouts, a dry run with its preview', '/api/rollouts', {
+      model: 'large-2026-10',
+      dryRun: true,
+      preview: true,
+    }),
+  ];
   for (const { method, path, action } of endpoints) {
     // That one waits for a routine, and belongs to no page.
     if (method !== 'get' || !['read', 'label'].includes(action) || path === '/api/routines/:id') continue;
