@@ -26,7 +26,8 @@ export function dropCondition({ online }: SuiteConfig, latest: OnlineDay, open: 
   const { day, category, grader, week } = latest;
   const opened = open?.evidence as DropEvidence | undefined;
   const before = opened?.before ?? latest.before;
-  if (before.judged === 0) return [];
+  // A new line's first day or two are no yardstick, and would stay one for as long as the alert was open.
+  if (!open && 2 * before.judged < week.judged) return [];
   const chance = exactTest([{ baseline: passes(before), candidate: passes(week) }]);
   const evidence: DropEvidence = { grader, week, before, chance };
   const say = (holds: boolean, text: string): Condition[] => [{ kind: 'drop', category, day, holds, text, evidence }];

@@ -69,7 +69,7 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
   };
   useKeys({ p: () => give('pass'), f: () => give('fail'), u: labelled.length > 0 ? back : undefined });
 
-  const { day, tasks, done, split, mine, left, result } = round;
+  const { day, keptUntil, tasks, done, split, mine, left, result } = round;
   return (
     <>
       <div class="stack tight">
@@ -77,6 +77,12 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
           The round of {dayText(day, true)}: {done} of {tasks} done{split > 0 && `, ${split} split`}. You have labelled{' '}
           {mine}, and have {left} left.
         </p>
+        {round.purpose === 'calibration' && keptUntil && (
+          <p class="muted small">
+            Pull the labels into the project by {dayText(keptUntil, true)}, when their conversations begin to be
+            deleted.
+          </p>
+        )}
         <progress aria-label="Your progress" value={mine + left === 0 ? 1 : mine / (mine + left)} />
       </div>
       {error && <Note tone="bad">{error}</Note>}
