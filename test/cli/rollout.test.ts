@@ -208,7 +208,7 @@ describe('mistakes', () => {
     ).toMatchObject([
       { code: 2, stderr: expect.stringContaining('changeover up') },
       { code: 2, stderr: expect.stringContaining('CHANGEOVER_TOKEN is not') },
-      { code: 1, stderr: expect.stringContaining('The token is missing or unknown') },
+      { code: 1, stderr: expect.stringContaining('The token is missing, unknown') },
       { code: 2, stderr: expect.stringContaining(`No answer from Changeover at ${away}`) },
     ]);
   });
