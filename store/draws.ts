@@ -18,7 +18,10 @@ export interface Draw extends Period {
   limit: number;
 }
 
-/** The conversations that could be drawn and have not been, as `c`. */
+/**
+ * The conversations that could be drawn and have not been, as `c`. `offset 0` makes it one look-up for each: the statistics
+ * know nothing of a new rollout, and as a join it would read the whole sample for each.
+ */
 function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs }: Draw): RawBuilder<unknown> {
   const served =
     step === 'canary'
@@ -28,7 +31,7 @@ function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs }: Draw): 
     from conversation c
     where c.suite = ${rollout.suite} and ${served}
       and ${settledIn({ from, to }, to - settleMs)}
-      and not exists (select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id)`;
+      and not exists (select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id offset 0)`;
 }
 
 /** Every draw, in a rollout or between them, takes the lowest lots of `c`: at random, and the same on a retry. */

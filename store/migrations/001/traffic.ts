@@ -30,7 +30,9 @@ exception when feature_not_supported then
   -- The default compression is several times slower, and works as well.
   null;
 end $$;
-create index on conversation (suite, at);
+-- The condition keeps such an index from a query that names no time. Else, for a suite that is newer than the
+-- statistics, the planner finds one id by reading the whole suite. The category lets a forecast leave the rows unread.
+create index on conversation (suite, at) include (category) where at is not null;
 create index on conversation (rollout_id, arm, at) where rollout_id is not null;
 create index on conversation (user_hash) where user_hash is not null;
 
@@ -46,7 +48,7 @@ create table response_link (
   at timestamptz not null default now(),
   primary key (suite, id)
 );
-create index on response_link (suite, at);
+create index on response_link (suite, at) where at is not null;
 
 -- What users did, such as a thumbs-down. It may come before its conversation.
 create table signal (
@@ -56,7 +58,7 @@ create table signal (
   at timestamptz not null default now(),
   primary key (suite, conversation_id, name)
 );
-create index on signal (suite, at);
+create index on signal (suite, at) where at is not null;
 
 -- The conversation that each trace was a part of, and the signals that wait for theirs.
 create table trace (
