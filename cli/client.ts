@@ -1,4 +1,6 @@
-import { type Dispatcher, request } from 'undici';
+import { request as http, type IncomingMessage } from 'node:http';
+import { request as https } from 'node:https';
+import { json } from 'node:stream/consumers';
 import type { LinkView } from '../api/calendar.ts';
 import type { CheckView, ModelView } from '../api/models.ts';
 import type { NoticeView } from '../api/notices.ts';
@@ -121,8 +123,8 @@ export class Client {
 
   /** A file, as it arrives. Only a silence ends it, however long it takes. */
   async download(path: string, query: Query = {}): Promise<AsyncIterable<Buffer>> {
-    const reply = await this.#send(withQuery(path, query), { headersTimeout: TIMEOUT_MS, bodyTimeout: TIMEOUT_MS });
-    if (reply.statusCode === 200) return reply.body;
+    const reply = await this.#send(withQuery(path, query));
+    if (reply.statusCode === 200) return reply;
     await this.#read(reply);
     throw new InputError(`Changeover answered ${reply.statusCode}, and sent no file.`);
   }
@@ -148,19 +150,25 @@ export class Client {
   }
 
   async #request<T>(path: string, body?: object): Promise<T> {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    return this.#read(await this.#send(path, { signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) }));
+    return this.#read(await this.#send(path, body));
   }
 
-  #send(path: string, options: Parameters<typeof request>[1]): Promise<Dispatcher.ResponseData<unknown>> {
+  /** Node's own client, since loading undici would be most of the time that a command takes. */
+  #send(path: string, body?: object): Promise<IncomingMessage> {
     const headers = { authorization: `Bearer ${this.#connection.token.trim()}`, 'content-type': 'application/json' };
-    return request(this.#url(path), { ...options, headers }).catch(this.#unanswered);
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      const url = new URL(this.#url(path));
+      const options = { method: body ? 'POST' : 'GET', headers, timeout: TIMEOUT_MS };
+      const request = (url.protocol === 'https:' ? https : http)(url, options, resolve);
+      request.on('timeout', () => request.destroy(new Error(`silent for ${TIMEOUT_MS / 1000} s`)));
+      request.on('error', reject).end(JSON.stringify(body));
+    }).catch(this.#unanswered);
   }
 
-  async #read<T>({ statusCode, body }: Dispatcher.ResponseData<unknown>): Promise<T> {
-    const answer = (await body.json().catch(this.#unanswered)) as T & { error?: string };
+  async #read<T>(reply: IncomingMessage): Promise<T> {
+    const answer = (await json(reply).catch(this.#unanswered)) as T & { error?: string };
     if (answer.error === undefined) return answer;
-    throw [401, 403, 409].includes(statusCode) ? new Refused(answer.error) : new InputError(answer.error);
+    throw [401, 403, 409].includes(reply.statusCode ?? 0) ? new Refused(answer.error) : new InputError(answer.error);
   }
 
   readonly #unanswered = (error: unknown): never => {

@@ -63,7 +63,9 @@ export async function typicalConversation(db: Database, suite: string): Promise<
   }>`
     select avg(json_array_length(parts))::float8 as turns, avg(input_tokens) as input, avg(output_tokens) as output,
       avg(length(messages::text) / 4.0)::float8 as length
-    from (select * from conversation where suite = ${suite} and at > '-infinity' order by at desc limit 200) latest`.execute(db);
+    from (select * from conversation where suite = ${suite} and at > '-infinity' order by at desc limit 200) latest`.execute(
+    db,
+  );
   const { turns, input, output, length } = rows[0] ?? {};
   return {
     turns: turns ?? 1,
