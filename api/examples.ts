@@ -5,7 +5,7 @@ import { Contest } from '../evals/contest.ts';
 import { groupBy } from '../evals/gates/gate.ts';
 import type { Flips } from '../evals/report/flips.ts';
 import type { SuiteReport } from '../evals/report/report.ts';
-import type { Job } from '../evals/runner.ts';
+import { answerKey, type Job } from '../evals/runner.ts';
 import { Caller } from '../models/caller.ts';
 import type { Message } from '../models/message.ts';
 import type { Arm } from '../models/route.ts';
@@ -74,7 +74,7 @@ export async function flipsOf(
     // The better side shows a run that passed, and the worse one a run that failed.
     const sideOf = async (runs: Job[], other: Job[]): Promise<FlipView[Arm]> => {
       const job = runs.find(({ result }) => result?.pass === passes(runs) > passes(other));
-      const answer = job && (await ledger.get<Answer>(job.assistant.id, `${job.keyed.asked}.${job.run}`));
+      const answer = job && (await ledger.get<Answer>(job.assistant.id, answerKey(job)));
       return {
         passed: passes(runs),
         runs: runs.length,

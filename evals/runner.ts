@@ -6,7 +6,7 @@ import { isUnscored, type Unscored } from '../models/service.ts';
 import type { Answer } from './answer.ts';
 import { type Assistant, expectedTools } from './assistant.ts';
 import { type Case, messagesOf } from './case.ts';
-import { describeCheck, passesCheck } from './checks.ts';
+import { describeCheck, failedChecks } from './checks.ts';
 import { floorOf } from './gates/gate.ts';
 import { faultGrade, type Grade, grade, PASSED } from './judge/judge.ts';
 import { type Ledger, once } from './ledger.ts';
@@ -60,6 +60,10 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
     });
 }
 
+export function answerKey({ keyed, run }: Job): string {
+  return `${keyed.asked}.${run}`;
+}
+
 /**
  * Gives a job its result. With `instead`, nothing is called, and work that is not in the ledger is unscored.
  * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
@@ -70,7 +74,7 @@ export async function runJob(runner: Runner, job: Job, instead?: Unscored): Prom
   const given = await once<Answer>(
     runner.ledger,
     assistant.id,
-    `${keyed.asked}.${run}`,
+    answerKey(job),
     () => instead ?? assistant.answer(golden, run),
   );
   const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
@@ -101,7 +105,8 @@ async function gradeAnswer(
   const { golden, rubric } = keyed;
   if (given.fault) return faultGrade(given.fault);
   // A failed check settles the run, so the judge is not paid for it.
-  const failed = golden.checks?.filter((check) => !passesCheck(check, given.messages)) ?? [];
+  const failed = failedChecks(golden.checks ?? [], given.messages);
+  if (isUnscored(failed)) return failed;
   if (failed.length > 0)
     return { pass: false, reasons: failed.map(describeCheck), failed: failed.map(({ type }) => type) };
   if (!rubric) return PASSED;

@@ -2,7 +2,7 @@ import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
 import type { Counts } from '../../evals/gates/gate.ts';
-import { dollars, indent, plain, signed, table } from './text.ts';
+import { dollars, indent, plain, signed, span, table } from './text.ts';
 
 export function canarySummary({ answered, figures, costIncrease, categories }: CanaryEvidence): string[] {
   const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
@@ -60,7 +60,7 @@ export function forecastLines({ perDay, percent, days, categories, passChance, e
       ? 'That share is enough.'
       : `For a 95% chance, start it with ${flags}.`;
   return [
-    `At ${Math.round(perDay)} conversations a day, a ${percent}% canary over ${Number(days.toFixed(1))} days:`,
+    `At ${Math.round(perDay)} conversations a day, a ${percent}% canary over ${days < 1 ? span(days * 86_400_000) : `${Number(days.toFixed(1))} days`}:`,
     ...indent(table('lrrr', ['category', 'conversations', 'detects a drop of', 'passes if healthy'], rows)),
     `A healthy candidate has a ${chance(passChance)} chance of passing them all. ${advice}`,
   ];
