@@ -3,7 +3,6 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 
 /** A TCP proxy that takes a shared server away from one test alone. `target` is a host and a port. */
 export async function proxyTo(target: string) {
-  const { hostname, port } = new URL(`tcp://${target}`);
   const open = new Set<Socket>();
   let away = false;
   let turnedAway = 0;
@@ -12,6 +11,7 @@ export async function proxyTo(target: string) {
       turnedAway++;
       return void near.destroy();
     }
+    const { hostname, port } = new URL(`tcp://${target}`);
     const far = connect(Number(port), hostname);
     for (const [from, to] of [
       [near, far],
@@ -34,8 +34,9 @@ export async function proxyTo(target: string) {
     address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     turnedAway: () => turnedAway,
     cut,
-    restore() {
-      away = false;
+    /** A server that has restarted may be at another address. */
+    restore(movedTo = target) {
+      [away, target] = [false, movedTo];
     },
     close: async () => {
       cut();
