@@ -37,6 +37,7 @@ export async function killAtRandom({ seed, stack }: Scene, kills: number, chats:
     }
     await restart('postgres', 'temporal');
     await restart('api', 'worker');
+    if (deck.length === 0 && stack.outages.length % 25 === 0) console.log(`${stack.outages.length} kills so far.`);
   }
   return [...spooled];
 }

@@ -14,8 +14,8 @@ import { ask, type Scene } from './scene.ts';
 import { openStack } from './stack.ts';
 
 export const CASES_EACH = 20;
-/** How long the work that is under way may take once the last part is back. */
-const FINISH_MS = 240_000;
+/** For the work under way once the last part is back. Temporal waits up to 10 minutes on a task that it keeps losing. */
+const FINISH_MS = 11 * 60_000;
 
 /** Each suite's rollouts, over and over. Even a short run plays the first of each. */
 const SUITES: Record<string, Plot[]> = {

@@ -183,7 +183,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('passes a thin canary only on day 7, and expires when nobody approves it', async ({ expect }) => {
-    const story = await startStory(world, { config: { rollout: { approvals: { expire: '4d' } } } });
+    const story = await startStory(world);
     await story.intoCanary();
     await story.traffic(40, '6d', { arm: 'candidate' });
     await story.traffic(40, '6d', { arm: 'baseline' });
@@ -193,12 +193,20 @@ describe.concurrent('a rollout, with its real durations', () => {
     await story.reaches('canary', 'awaiting_approval');
     expect(await story.route()).toMatchObject({ canary: 'new-2026-10' });
 
-    await story.advance('5d');
+    await story.advance('7d');
     await story.reaches('canary', 'expired');
     expect(await story.route()).toEqual(ON_BASELINE);
-    // Twelve days of hourly looks do not fit in one run's history.
-    const last = await story.workflow.fetchHistory();
-    expect(last.events?.[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId).toBeTruthy();
+
+    // Fifteen days of hourly looks are spread over runs that each stay under Temporal's advised size.
+    const lengths: number[] = [];
+    let { runId } = await story.workflow.describe();
+    while (runId) {
+      const events = (await world.temporal.workflow.getHandle(story.id, runId).fetchHistory()).events ?? [];
+      lengths.push(events.length);
+      runId = events[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId ?? '';
+    }
+    expect(lengths.reduce((sum, length) => sum + length)).toBeGreaterThan(4000);
+    expect(Math.max(...lengths)).toBeLessThan(4000);
   });
 
   test('is blocked on day 7 when the judge was down, and passes once the work is scored', async ({ expect }) => {
