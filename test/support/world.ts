@@ -34,14 +34,14 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
 
 /** The API and a worker on real Temporal and PostgreSQL, with the workflows' clock in the test's hands. */
-export async function startWorld() {
+export async function startWorld({ realTime = false } = {}) {
   const databaseUrl = await newDatabase();
   const db = openDatabase(databaseUrl);
   await migrate(db);
   const temporal = await newNamespace();
   const bundle = await bundleWorkflowCode({
     workflowsPath: path('../../workflows/index.ts'),
-    workflowInterceptorModules: [path('virtual-clock.ts')],
+    workflowInterceptorModules: realTime ? [] : [path('virtual-clock.ts')],
     logger: new DefaultLogger('WARN'),
   });
   const worker = await startWorker(db, temporal.settings, bundle);

@@ -1,0 +1,180 @@
+import type { WorkflowHandle } from '@temporalio/client';
+import { historyToJSON } from '@temporalio/common/proto-utils';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import type { State, Step } from '../../../evals/rollout.ts';
+import { CHANGED_SIGNAL, CONTROL_QUEUE, ROUTINE_WORKFLOWS } from '../../../temporal-config/names.ts';
+import { ago, chats, openSuite } from '../../support/online.ts';
+import { fail } from '../../support/provider.ts';
+import { startWorld, type World } from '../../support/world.ts';
+import type { HistoryHead } from '../fixtures.ts';
+import { PATIENCE, type QuickStory, quick, quickStory, save } from './story.ts';
+
+/** They name the machine, or the build, and replay reads none of them. */
+const LOCAL = new Set(['identity', 'stackTrace', 'workerVersion', 'binaryChecksum']);
+
+let world: World;
+beforeAll(async () => {
+  world = await startWorld({ realTime: true });
+  // Routines run only when this file starts them.
+  await vi.waitFor(() => world.temporal.schedule.getHandle('routines').pause(), PATIENCE);
+});
+afterAll(() => world.stop());
+
+const eventsOf = async (workflow: WorkflowHandle) => (await workflow.fetchHistory()).events ?? [];
+
+/** Waits until the workflow has nothing to do but wait for a timer, and returns how many events it has. */
+const asleep = (workflow: WorkflowHandle) =>
+  vi.waitUntil(async () => {
+    const events = await eventsOf(workflow);
+    return events.at(-1)?.timerStartedEventAttributes && events.length;
+  }, PATIENCE) as Promise<number>;
+
+async function saveHistory(name: string, workflow: WorkflowHandle, pauses: HistoryHead['pauses'] = {}) {
+  await workflow.result();
+  const { events } = JSON.parse(historyToJSON(await workflow.fetchHistory()), (key, value) =>
+    LOCAL.has(key) ? undefined : value?.normalName ? { name: value.normalName } : value,
+  );
+  const head: HistoryHead = { workflowId: workflow.workflowId, pauses };
+  save(
+    `histories/${name}.jsonl`,
+    [head, ...events].map((line) => JSON.stringify(line)),
+  );
+}
+
+function recording(name: string, story: QuickStory) {
+  const pauses: HistoryHead['pauses'] = {};
+  return {
+    async pause(step: Step, state: State) {
+      await story.reaches(step, state);
+      pauses[`${step} ${state}`] = await asleep(story.workflow);
+    },
+    /** For a step that has no timer, and so is paused in its gate. */
+    async pauseInGate(step: Step) {
+      const isGate = ({ activityTaskScheduledEventAttributes: task }) => task?.activityType.name === `${step}Gate`;
+      pauses[`${step} running`] = await vi.waitUntil(
+        async () => (await eventsOf(story.workflow)).findIndex(isGate as never) + 1,
+        PATIENCE,
+      );
+    },
+    save: () => saveHistory(`rollout-${name}`, story.workflow, pauses),
+  };
+}
+
+const right = () => 'Also right.';
+const refusing = (_call, response) => fail(response, 401);
+
+describe.concurrent('a rollout that', () => {
+  test('switches, and is rolled back', async () => {
+    const story = await quickStory(world, { config: quick() });
+    const history = recording('switched', story);
+    await story.send('old-2026-06');
+    await history.pauseInGate('suite');
+    await history.pause('suite', 'awaiting_approval');
+    await story.decide('lena', 'extend');
+    await story.signal('approve', { by: 'lena', step: 'suite' });
+    await story.decideAt('suite', 'awaiting_approval');
+    await history.pause('shadow', 'awaiting_approval');
+    await story.decideAt('shadow', 'awaiting_approval');
+    await story.canaryIsLive();
+    await history.pause('canary', 'running');
+    await story.feedCanary();
+    await history.pause('canary', 'awaiting_approval');
+    // The canary is still looked at while people decide.
+    const waiting = await asleep(story.workflow);
+    await vi.waitUntil(async () => (await asleep(story.workflow)) > waiting, PATIENCE);
+
+    story.models['new-2026-10'] = refusing;
+    await story.decideAt('canary', 'awaiting_approval');
+    await history.pauseInGate('switch');
+    await history.pause('switch', 'blocked');
+    story.models['new-2026-10'] = right;
+    await story.decideAt('switch', 'blocked', 'extend');
+    await history.pause('switch', 'awaiting_approval');
+    await story.decideAt('switch', 'awaiting_approval');
+    await history.pause('switch', 'switched');
+    await story.decide('ana', 'rollback');
+    await history.save();
+  });
+
+  test('is blocked at each step, and aborted', async () => {
+    const config = quick({ canary: { max: '1s' } });
+    config.rollout.shadow.duration = '4s';
+    const story = await quickStory(world, { config, candidate: refusing });
+    const history = recording('blocked', story);
+    await history.pause('suite', 'blocked');
+    story.models['new-2026-10'] = right;
+    await story.decideAt('suite', 'blocked', 'extend');
+    await story.decideAt('suite', 'awaiting_approval');
+    await history.pause('shadow', 'running');
+    await history.pause('shadow', 'blocked');
+    await story.send('old-2026-06');
+    await story.decideAt('shadow', 'blocked', 'extend');
+    await story.decideAt('shadow', 'awaiting_approval');
+    await history.pause('canary', 'blocked');
+    await story.decide('ana', 'override');
+    await story.decide('ana', 'abort');
+    await history.save();
+  });
+
+  test('fails its canary', async () => {
+    const story = await quickStory(world, { config: quick() });
+    await story.intoCanary();
+    await story.feedCanary({ wrong: true });
+    await story.reaches('canary', 'rolled_back');
+    await recording('failed', story).save();
+  });
+
+  test('is rejected', async () => {
+    const story = await quickStory(world, { config: quick(), candidate: () => 'WRONG.' });
+    await story.reaches('suite', 'rejected');
+    await recording('rejected', story).save();
+  });
+
+  test('reminds people, and expires', async () => {
+    const story = await quickStory(world, { config: quick({ approvals: { expire: '4s' } }) });
+    await story.reaches('suite', 'expired');
+    await recording('expired', story).save();
+  });
+
+  test('is cancelled', async () => {
+    const story = await quickStory(world, { config: quick() });
+    await story.reaches('suite', 'awaiting_approval');
+    await asleep(story.workflow);
+    await story.workflow.cancel();
+    await recording('cancelled', story).save();
+  });
+});
+
+const start = (type: string, ...args: unknown[]) =>
+  world.temporal.workflow.start(type, { workflowId: type, taskQueue: CONTROL_QUEUE, args });
+
+test('the daily check', async () => {
+  await saveHistory('dailyCheck', await start('dailyCheck'));
+});
+
+test('the routines', async () => {
+  const shop = await openSuite(world, { online: { alert_criteria: ['CORRECT'] } }, {}, 'shop');
+  await shop.send(chats(ago(1), 'delivery', 2));
+  // The week's comes first, so that its baseline is new once, and is then rechecked.
+  const request = { suite: 'shop', days: [ago(2), ago(1)] };
+  await saveHistory('onlineWeekly-first', await start(ROUTINE_WORKFLOWS.weekly, request));
+  for (const type of Object.values(ROUTINE_WORKFLOWS)) await saveHistory(type, await start(type, request));
+  await shop.apply({ runs_per_case: 2 });
+  await saveHistory('startRoutines', await start('startRoutines'));
+});
+
+test('a retirement', async () => {
+  const listing = (models: object) => ({ models: { providers: { main: { base_url: shop.provider.url } }, models } });
+  const shop = await openSuite(world);
+  await shop.apply({}, listing({ 'old-2026-06': { retires: ago(-200) } }));
+  const { workflowId } = await vi.waitUntil(async () => {
+    for await (const found of world.temporal.workflow.list({ query: 'WorkflowType = "retirement"' })) return found;
+    return undefined;
+  }, PATIENCE);
+  const workflow = world.temporal.workflow.getHandle(workflowId);
+  const pauses = { waiting: await asleep(workflow) };
+  await workflow.signal(CHANGED_SIGNAL);
+  expect(await asleep(workflow)).toBeGreaterThan(pauses.waiting);
+  await shop.apply({}, listing({}));
+  await saveHistory('retirement', workflow, pauses);
+});
