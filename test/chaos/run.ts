@@ -62,11 +62,13 @@ export async function runChaos(seed: string, kills: number, closers: (() => unkn
     killsDone: false,
     over: over.signal,
   };
-  let deadline = setTimeout(() => over.abort(), FINISH_MS);
-  for (const [name, role] of Object.entries({ ana: 'approver', ben: 'approver', shop: 'app' }))
-    tokens[name] = (await ask(scene, 'root', (api) => api.createToken(name, role))).token;
+  let deadline = setTimeout(() => over.abort(), 60_000);
   const suites = Object.keys(SUITES);
   for (const suite of suites) await ask(scene, 'root', (api) => api.apply(suiteOf(suite, provider.url, outside.url)));
+  for (const [name, role] of Object.entries({ ana: 'approver', ben: 'approver', shop: 'app' })) {
+    const grant = { name, role, ...(role === 'app' && { suites }) };
+    tokens[name] = (await ask(scene, 'root', (api) => api.post<{ token: string }>('/api/tokens', grant))).token;
+  }
   clearTimeout(deadline);
 
   const stuck: string[] = [];
