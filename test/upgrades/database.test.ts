@@ -21,8 +21,10 @@ describe.for(dumps)('$name', ({ lines }) => {
   const { firstMigration, rows }: DumpHead = JSON.parse(lines[0].slice('--'.length));
 
   test('was made by the first migration as it is now', () => {
-    const advice = `Migration 001 has changed. Once released it must not: add a migration. Until then, run: ${RECORD}`;
-    expect(FIRST_MIGRATION, advice).toBe(firstMigration);
+    expect(
+      FIRST_MIGRATION,
+      `Migration 001 has changed. After a release, add a migration instead. Before it, run: ${RECORD}`,
+    ).toBe(firstMigration);
   });
 
   test('migrates with every row, and reads through the API', async () => {
@@ -65,7 +67,7 @@ describe.for(dumps)('$name', ({ lines }) => {
     });
     expect(await api.get('/api/labels')).toContainEqual(expect.objectContaining({ purpose: 'calibration', mine: 1 }));
     for (const page of [...PAGES, `suites/${reports[0].suite}/route`])
-      await expect(api.get(`/api/${page}`), page).resolves.toBeDefined();
+      await expect(api.get(`/api/${page}`)).resolves.toBeDefined();
   });
 });
 

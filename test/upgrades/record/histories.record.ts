@@ -1,3 +1,4 @@
+// oxlint-disable vitest/expect-expect -- These record, and fail if a workflow does not get where it should.
 import type { WorkflowHandle } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -23,11 +24,11 @@ afterAll(() => world.stop());
 const eventsOf = async (workflow: WorkflowHandle) => (await workflow.fetchHistory()).events ?? [];
 
 /** Waits until the workflow has nothing to do but wait for a timer, and returns how many events it has. */
-const asleep = (workflow: WorkflowHandle) =>
+const asleep = (workflow: WorkflowHandle): Promise<number> =>
   vi.waitUntil(async () => {
     const events = await eventsOf(workflow);
-    return events.at(-1)?.timerStartedEventAttributes && events.length;
-  }, PATIENCE) as Promise<number>;
+    return events.at(-1)?.timerStartedEventAttributes ? events.length : 0;
+  }, PATIENCE);
 
 async function saveHistory(name: string, workflow: WorkflowHandle, pauses: HistoryHead['pauses'] = {}) {
   await workflow.result();

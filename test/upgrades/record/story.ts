@@ -45,7 +45,7 @@ export async function quickStory(world: World, setting: Parameters<typeof startS
   const decideAt = async (step: Step, state: State, kind: 'approve' | 'extend' | 'override' = 'approve') => {
     const { gates } = await story.reaches(step, state);
     const decision = await story.decide('ana', kind, { step, evidence: gates[step]?.evidence });
-    expect(decision.outcome, decision.answer ?? '').not.toBe('refused');
+    expect(decision).not.toMatchObject({ outcome: 'refused' });
   };
   const canaryIsLive = () => vi.waitUntil(async () => (await story.route()).canary, PATIENCE);
 
