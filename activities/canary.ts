@@ -6,7 +6,7 @@ import {
   splitObjection,
 } from '../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
-import { looksOf } from '../evals/canary/looks.ts';
+import { countedTallies, looksOf } from '../evals/canary/looks.ts';
 import { milliseconds } from '../evals/config.ts';
 import { type CanaryGate, canaryGate, type Reading } from '../evals/gates/canary.ts';
 import { total } from '../evals/gates/tally.ts';
@@ -70,9 +70,7 @@ export async function readCanary(
   const increase = costIncrease(figures);
   const cost = costObjection(increase, suite.config.rollout.canary.max_cost_increase);
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
-  // What was gathered under a wrong split is no evidence, and an extension starts afresh.
-  const spoilt = earlier.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
-  const tallies = (await talliesOf(db, { rollout, step: 'canary' })).filter(({ look }) => look > spoilt);
+  const tallies = countedTallies(await talliesOf(db, { rollout, step: 'canary' }), earlier);
   const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
   const reading = {
     bar,

@@ -1,7 +1,6 @@
 import { DecisionKind, forbidden } from '../evals/rollout.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Identity } from '../store/tokens.ts';
-// oxlint-disable-next-line no-restricted-imports
 import { rule } from '../workflows/places.ts';
 import { approvalEffect, isLive, type Subject } from './next.ts';
 import type { Choice, Choices } from './shapes.ts';

@@ -22,7 +22,6 @@ const TOTAL_USD = sql<number | null>`case when count(usd) = count(*) then coales
 export async function saveSpend(db: Database, attempt: Attempt, { step, calls, usd }: StepSpend): Promise<void> {
   if (calls === 0) return;
   await db
-    .withTables<{ spend: Attempt }>()
     .insertInto('spend')
     .values({ ...attempt, step, calls, usd })
     .onConflict((conflict) => conflict.columns(['rolloutId', 'look', 'attempt']).doUpdateSet({ calls, usd }))
@@ -31,7 +30,6 @@ export async function saveSpend(db: Database, attempt: Attempt, { step, calls, u
 
 export async function spentByOthers(db: Database, { rolloutId, look, attempt }: Attempt): Promise<number | null> {
   const { usd } = await db
-    .withTables<{ spend: Attempt }>()
     .selectFrom('spend')
     .select(TOTAL_USD.as('usd'))
     .where('rolloutId', '=', rolloutId)

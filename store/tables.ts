@@ -183,7 +183,7 @@ export interface Tables extends OnlineTables {
   signal: { suite: string; conversationId: string; name: string; at: Generated<Date> };
   trace: { suite: string; id: string; conversationId: string };
   traceSignal: { suite: string; traceId: string; name: string; at: Generated<Date> };
-  spend: { rolloutId: string; step: Step; calls: number; usd: number | null };
+  spend: { rolloutId: string; look: number; attempt: string; step: Step; calls: number; usd: number | null };
   loss: { suite: string; reason: LossReason; count: number };
   span: {
     traceId: string;

@@ -2,6 +2,7 @@ import { dayOf, daysBefore } from '../../evals/days.ts';
 import { conditionsOf } from '../../evals/online/conditions.ts';
 import { type Due, dueRoutines } from '../../evals/online/due.ts';
 import { onlineDays, reachOf } from '../../evals/online/report.ts';
+import { pinsOf } from '../../evals/pinned-calls.ts';
 import { spendOf } from '../../evals/spending.ts';
 import { Caller } from '../../models/caller.ts';
 import type { Database } from '../../store/database.ts';
@@ -10,6 +11,7 @@ import { settleAlerts } from '../../store/online/alerts.ts';
 import { addDaySpend, dayFailures, dayRuns, dayTallies, lastRunDay } from '../../store/online/results.ts';
 import { loadRoutines, markStarted } from '../../store/online/routines.ts';
 import { liveSuite } from '../../store/suites.ts';
+import { withPins } from '../../telemetry/calls.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import { type DayWork, dayIn, findReAsks, judgeArrivals, judgeDay } from './day.ts';
 import { type HealthWork, recalibrate, recheckBaseline, rerunBaseline } from './health.ts';
@@ -46,14 +48,10 @@ export function onlineActivities(db: Database): OnlineActivities {
     ({ suite, day }) =>
       withHeartbeat(async (signal) => {
         const applied = await liveSuite(db, suite);
-        return work({
-          db,
-          applied,
-          judge: applied.judge && new Caller(applied.judge, { signal }),
-          day,
-          now: Date.now(),
-          signal,
-        });
+        const judge = applied.judge && new Caller(applied.judge, { signal });
+        return withPins(pinsOf(applied.suite, applied.judge, applied.live), () =>
+          work({ db, applied, judge, day, now: Date.now(), signal }),
+        );
       });
   const onDay = (work: (given: DayWork) => Promise<void>): Activity =>
     onSuite(({ applied: { suite }, judge, now, ...given }) => {
