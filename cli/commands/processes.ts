@@ -5,8 +5,8 @@ import { beginStopping, type Needs } from '../../runtime/readiness.ts';
 import { type Database, migrate, NewerDatabase, openDatabase } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
 import { traceCalls } from '../../telemetry/tracing.ts';
-import { type TemporalSettings, temporalSettings } from '../../temporal-config/connection.ts';
 import { aborted, interruption, type Output } from '../output.ts';
+import { temporalIn } from '../temporal.ts';
 
 // Each process imports only its own part: a gateway has no use for Temporal's 100 MB.
 
@@ -21,7 +21,7 @@ interface ProcessOptions {
 
 export function serve(options: ProcessOptions & Address): Promise<Output> {
   return runProcess('API', options, async (db) => {
-    const settings = temporal();
+    const settings = temporalIn(process.env);
     await migrated(db);
     const { startApi } = await import('../../api/api.ts');
     const { apiNeeds } = await import('../../api/health.ts');
@@ -36,7 +36,7 @@ export function worker(options: ProcessOptions & { evals?: number }): Promise<Ou
     const { notifySettings, startDelivery } = await import('../../worker/delivery.ts');
     const { startWorker } = await import('../../worker/worker.ts');
     const notify = notifySettings(process.env);
-    const settings = temporal();
+    const settings = temporalIn(process.env);
     await migrated(db);
     const delivery = await startDelivery(db, notify);
     const running = await startWorker(db, settings, undefined, options.evals).catch(async (error: unknown) => {
@@ -128,14 +128,6 @@ function databaseUrl(): string {
       'DATABASE_URL is not set. Set it to a PostgreSQL URL, or run the whole stack with "changeover up".',
     );
   return url;
-}
-
-function temporal(): TemporalSettings {
-  try {
-    return temporalSettings();
-  } catch (error) {
-    throw new InputError(messageOf(error));
-  }
 }
 
 function migrated(db: Database): Promise<string[]> {

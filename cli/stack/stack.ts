@@ -13,12 +13,12 @@ import { close, listen } from '../../runtime/listen.ts';
 import { SYSTEM } from '../../store/audit.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
 import { createToken, identify } from '../../store/tokens.ts';
-import { temporalSettings } from '../../temporal-config/connection.ts';
 import { startDelivery } from '../../worker/delivery.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { Client } from '../client.ts';
 import { CONNECTION_FILE, type LocalConnection } from '../connection.ts';
 import { Refused, say } from '../output.ts';
+import { temporalIn } from '../temporal.ts';
 import { forkGateway } from './gateway.ts';
 import { startServers } from './servers/index.ts';
 
@@ -69,7 +69,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     await migrate(db);
 
     const token = await adminToken(db, join(dataDir, 'admin-token'));
-    const temporal = temporalSettings(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
+    const temporal = temporalIn(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
     const worker = await started(startWorker(db, temporal));
     const api = await started(startApi(db, temporal, { host, port }, options.access ?? {}));
     const { channels = [], publicUrl = api.url } = options.notify ?? {};

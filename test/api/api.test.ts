@@ -86,6 +86,7 @@ type Row = [route: string, allowed: string, status?: number, input?: (token?: st
 // biome-ignore format: a table
 const ACCESS: Row[] = [
   ['GET /api/health',                      ANYONE,    200],
+  ['GET /api/ready',                       ANYONE,    200],
   ['GET /*',                               ANYONE],
   ['GET /calendar.ics',                    ANYONE,    200, feed],
   ['GET /api/openapi.json',                READERS,   200],
