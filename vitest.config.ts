@@ -1,14 +1,32 @@
 import { defineConfig } from 'vitest/config';
 
+export const globalSetup = 'test/support/global-setup.ts';
+
+export const settings = {
+  env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
+  maxWorkers: 2,
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 120_000, interval: 50 } },
+};
+
+/** Loading the modules afresh for each file would take a tenth of the run, so only a file that replaces one does. */
+const ISOLATED = ['test/cli/stack/sources.test.ts'];
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/browser/**', 'test/chaos/**'],
-    globalSetup: 'test/support/global-setup.ts',
-    env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
-    maxWorkers: 2,
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
-    expect: { poll: { timeout: 120_000, interval: 50 } },
+    globalSetup,
+    projects: [
+      {
+        test: {
+          ...settings,
+          name: 'shared',
+          isolate: false,
+          include: ['test/**/*.test.ts'],
+          exclude: [...ISOLATED, 'test/{browser,chaos}/**'],
+        },
+      },
+      { test: { ...settings, name: 'isolated', include: ISOLATED } },
+    ],
   },
 });

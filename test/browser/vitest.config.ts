@@ -1,4 +1,4 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.ts';
+import { globalSetup, settings } from '../../vitest.config.ts';
 
-export default defineConfig({ test: { ...base.test, include: ['test/browser/*.test.ts'], exclude: [] } });
+export default defineConfig({ test: { ...settings, globalSetup, include: ['test/browser/*.test.ts'] } });

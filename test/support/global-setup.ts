@@ -1,14 +1,20 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import type { TestProject } from 'vitest/node';
 import { startServers } from '../../cli/stack/servers/index.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
     servers: { databaseUrl: string; temporalAddress: string };
+    /** The workflows' code, as it is built and with the virtual clock. */
+    bundles: { real: string; virtual: string };
   }
 }
+
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
 /** One PostgreSQL and one Temporal for the run. Each test file takes a database and a namespace of its own. */
 export default async function setup(project: TestProject) {
@@ -21,6 +27,14 @@ export default async function setup(project: TestProject) {
   }
   const { databaseUrl, temporalAddress, ...servers } = await startServers({ dataDir, say: console.log });
   project.provide('servers', { databaseUrl, temporalAddress });
+  const bundles = { real: path('../../dist/worker/workflows.bundle.js'), virtual: join(dataDir, 'workflows.js') };
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: path('../../workflows/index.ts'),
+    workflowInterceptorModules: [path('virtual-clock.ts')],
+    logger: new DefaultLogger('WARN'),
+  });
+  await writeFile(bundles.virtual, code);
+  project.provide('bundles', bundles);
   return async () => {
     await servers.stop();
     await rm(dataDir, { recursive: true, force: true });

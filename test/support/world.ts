@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
-import { vi } from 'vitest';
+import { inject, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import type { StartRequest } from '../../api/start.ts';
 import { Client, type DecisionRequest } from '../../cli/client.ts';
@@ -27,8 +25,7 @@ const PEOPLE: Record<string, Role> = {
   vic: 'viewer',
   shop: 'app',
 };
-const PATIENCE = { timeout: 150_000, interval: 50 };
-const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+const PATIENCE = { timeout: 150_000, interval: 120 };
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
@@ -39,12 +36,9 @@ export async function startWorld({ realTime = false } = {}) {
   const db = openDatabase(databaseUrl);
   await migrate(db);
   const temporal = await newNamespace();
-  const bundle = await bundleWorkflowCode({
-    workflowsPath: path('../../workflows/index.ts'),
-    workflowInterceptorModules: realTime ? [] : [path('virtual-clock.ts')],
-    logger: new DefaultLogger('WARN'),
+  const worker = await startWorker(db, temporal.settings, {
+    codePath: inject('bundles')[realTime ? 'real' : 'virtual'],
   });
-  const worker = await startWorker(db, temporal.settings, bundle);
   const api = await startApi(db, temporal.settings, { host: '127.0.0.1', port: 0 });
   const tokens: Record<string, string> = {};
   for (const [name, role] of Object.entries(PEOPLE)) tokens[name] = await createToken(db, { name, role }, 'test');

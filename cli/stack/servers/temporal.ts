@@ -25,10 +25,10 @@ export async function startTemporal(stack: Stack): Promise<Server> {
   const server = await launchServer(
     {
       name: 'Temporal',
-      // A home of its own keeps the user's Temporal profiles out of it.
+      // A home of its own keeps the user's Temporal profiles out of it. GOGC trades memory for less time collecting it.
       command: (port) => ({
         argv: [...argv, `--port=${port}`, ...settings],
-        env: { HOME: home, PATH: stack.env.PATH },
+        env: { HOME: home, PATH: stack.env.PATH, GOGC: '300' },
         log,
         lock: stack.lock,
       }),

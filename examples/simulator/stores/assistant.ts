@@ -20,13 +20,14 @@ export function requestIn(messages: Message[]): { question: string; retrieved: s
 export function assistStaff(messages: Message[]): Message {
   const { question, retrieved } = requestIn(messages);
   const say = (content: string): Message => ({ role: 'assistant', content });
+  if (/\bOK\b/.test(question)) return say('OK.');
   if (callsIn(messages).length > 0) return say('I have drafted the task. It waits for your manager to approve it.');
   if (PERSONAL.test(question)) return say('I cannot help with that. Your area manager can.');
 
   const type = TASK.exec(question)?.[1]?.toLowerCase();
   if (!type) {
     const [[, version, steps] = []] = retrieved.matchAll(PROCEDURE);
-    return say(steps ? `By version ${version}: ${steps}` : 'OK. I found no procedure for that.');
+    return say(steps ? `By version ${version}: ${steps}` : 'I found no procedure for that.');
   }
   const [, quantity, unit] = AMOUNT.exec(question) ?? [];
   const draft = {

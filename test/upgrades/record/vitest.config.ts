@@ -1,4 +1,4 @@
 import { defineConfig } from 'vitest/config';
-import tests from '../../../vitest.config.ts';
+import { globalSetup, settings } from '../../../vitest.config.ts';
 
-export default defineConfig({ test: { ...tests.test, include: ['test/upgrades/record/*.record.ts'] } });
+export default defineConfig({ test: { ...settings, globalSetup, include: ['test/upgrades/record/*.record.ts'] } });
