@@ -4,8 +4,9 @@ export const globalSetup = 'test/support/global-setup.ts';
 
 export const settings = {
   env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
-  maxWorkers: 2,
-  testTimeout: 180_000,
+  // Many tests wait on timers, so one more than two cores keeps both busy.
+  maxWorkers: 3,
+  testTimeout: 300_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 120_000, interval: 50 } },
 };

@@ -3,6 +3,8 @@ export const localDynamicConfig = {
   // By default even a 1 ms timer takes a second. These two together bring that under 50 ms.
   'history.timerProcessorMaxTimeShift': '5ms',
   'history.timerProcessorMaxPollRPS': 1000,
+  // By default, a workflow whose task is lost again and again waits up to 10 minutes for the next.
+  'history.workflowTaskRetryMaxInterval': '10s',
   // A local server has no reason to call home.
   'frontend.enableServerVersionCheck': false,
 } as const;

@@ -25,7 +25,7 @@ const PEOPLE: Record<string, Role> = {
   vic: 'viewer',
   shop: 'app',
 };
-const PATIENCE = { timeout: 150_000, interval: 120 };
+const PATIENCE = { timeout: 270_000, interval: 120 };
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
