@@ -37,26 +37,38 @@ interface Shape {
 }
 
 export function gateway(): Promise<string[]> {
+  return withEntrants(async ([, portkey, bare, ours], stage) => {
+    const sizes = [
+      ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours])),
+      ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
+      ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
+    ];
+    return [
+      ...table('llrr', ['request', '', 'requests a second', 'times Portkey'], sizes),
+      '',
+      ...(await openStreams(stage)),
+    ];
+  });
+}
+
+/** On a stack of its own, so that nothing is left over from a test of throughput. */
+export function gatewayLatency(): Promise<string[]> {
+  return withEntrants(async ([direct, portkey, bare, ours]) => {
+    const waits = [
+      ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
+      ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
+    ];
+    return table('llrrr', [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99'], waits);
+  });
+}
+
+function withEntrants(
+  use: (all: [Entrant, Entrant, Entrant, Entrant], stage: Stage) => Promise<string[]>,
+): Promise<string[]> {
   return onStage(async (stage) => {
     const provider = await benchProvider();
     try {
-      const [direct, portkey, bare, ours] = await entrants(stage, provider);
-      const sizes = await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours]);
-      const waits = [
-        ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
-        ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
-      ];
-      sizes.push(
-        ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
-        ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
-      );
-      return [
-        ...table('llrr', ['request', '', 'requests a second', 'times Portkey'], sizes),
-        '',
-        ...table('llrrr', [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99'], waits),
-        '',
-        ...(await openStreams(stage)),
-      ];
+      return await use(await entrants(stage, provider), stage);
     } finally {
       await provider.close();
     }

@@ -1,19 +1,15 @@
 import { availableParallelism, cpus } from 'node:os';
-import { bounds } from './bounds.ts';
-import { canary } from './canary.ts';
-import { features } from './features.ts';
-import { gateway } from './gateway.ts';
-import { online } from './online.ts';
-import { rateLimit, suite } from './suite.ts';
 
+/** Each is loaded only when it runs: one brings Temporal's runtime, whose threads would share the cores with the rest. */
 const BENCHMARKS: Record<string, () => Promise<string[]>> = {
-  suite,
-  features,
-  bounds,
-  online,
-  'rate-limit': rateLimit,
-  gateway,
-  canary,
+  suite: async () => (await import('./suite.ts')).suite(),
+  features: async () => (await import('./features.ts')).features(),
+  bounds: async () => (await import('./bounds.ts')).bounds(),
+  'rate-limit': async () => (await import('./suite.ts')).rateLimit(),
+  gateway: async () => (await import('./gateway.ts')).gateway(),
+  latency: async () => (await import('./gateway.ts')).gatewayLatency(),
+  canary: async () => (await import('./canary.ts')).canary(),
+  online: async () => (await import('./online.ts')).online(),
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
@@ -23,3 +19,5 @@ for (const name of names) {
   if (!benchmark) throw new Error(`There is no benchmark "${name}". There are ${Object.keys(BENCHMARKS).join(', ')}.`);
   console.log(`\n${name}\n${(await benchmark()).join('\n')}`);
 }
+// That runtime would keep the process alive.
+process.stdout.write('', () => process.exit());
