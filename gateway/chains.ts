@@ -8,7 +8,7 @@ import { findLink, type Link, type StoredLink, saveLinks } from '../store/links.
 
 /** The link of a streamed reply is stored just after its last event, which the app may act on at once. */
 const LOOK = { times: 10, betweenMs: 50 };
-/** How long a request waits for the database. After that, none waits until it has answered again. */
+/** How long a request waits for the database. After that, requests wait only briefly until it answers again. */
 const PATIENCE_MS = 2000;
 
 /** A Responses request can leave its history with the provider. This remembers which release holds it. */

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import type { ModelView } from '../../api/models.ts';
+import { DAY_MS } from '../../evals/days.ts';
 import { counted } from '../../evals/words.ts';
 import { useData } from '../api.ts';
 import { dayText, known } from '../format.ts';
 import { Badge, Card, Empty, Loaded, Page, Table } from '../parts/layout.tsx';
 import { suitePath } from '../router.ts';
 
-const DAY_MS = 86_400_000;
 const SOON = { bad: 30, warn: 90 };
 
 export function DaysLeft({ view: { daysLeft, gone } }: { view: ModelView }): VNode {
