@@ -16,14 +16,14 @@ import { exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
 import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
-import { CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
+import { CANARY_QUEUE, CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
 import { countActivities } from './counting.ts';
 
 // The process decides what a signal means: the local stack must stop its parts in order.
 Runtime.install({
   shutdownSignals: [],
   logger: new DefaultLogger('WARN', ({ message, meta }) => {
-    // The evals worker is meant to have none.
+    // Only the control queue has any.
     if (message.startsWith('No workflows registered')) return;
     const { workflowId, activityType, error } = (meta ?? {}) as Record<string, unknown>;
     log.warn({ rollout: workflowId, activity: activityType, error: error && messageOf(error) }, message);
@@ -67,6 +67,14 @@ export async function startWorker(
       interceptors,
       activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
       maxConcurrentActivityTaskExecutions: evalSlots,
+      maxHeartbeatThrottleInterval: '1s',
+    }),
+    Worker.create({
+      connection,
+      namespace,
+      taskQueue: CANARY_QUEUE,
+      interceptors,
+      activities: gateActivities(db),
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);

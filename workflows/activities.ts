@@ -4,7 +4,7 @@ import type { DailyActivities } from '../activities/daily.ts';
 import type { GateActivities } from '../activities/gates.ts';
 import type { OnlineActivities, RoutineActivities } from '../activities/online/index.ts';
 import type { RetirementActivities } from '../activities/retirement.ts';
-import { EVALS_QUEUE } from '../temporal-config/names.ts';
+import { CANARY_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
 
 /** These only touch Postgres, and nothing can go on without them, so they are tried until it is back. */
 export const control = proxyActivities<ControlActivities & RetirementActivities & RoutineActivities>({
@@ -17,9 +17,12 @@ const RESUMABLE: ActivityOptions = {
   taskQueue: EVALS_QUEUE,
   startToCloseTimeout: '24h',
   heartbeatTimeout: '10s',
-  retry: { maximumAttempts: 30, maximumInterval: '1m' },
+  // Only a person can put an InputError right.
+  retry: { maximumAttempts: 30, maximumInterval: '1m', nonRetryableErrorTypes: ['InputError'] },
 };
-export const gates = proxyActivities<GateActivities>(RESUMABLE);
+const { suiteGate, shadowGate } = proxyActivities<GateActivities>(RESUMABLE);
+const { canaryGate, switchGate } = proxyActivities<GateActivities>({ ...RESUMABLE, taskQueue: CANARY_QUEUE });
+export const gates: GateActivities = { suiteGate, shadowGate, canaryGate, switchGate };
 export const online = proxyActivities<OnlineActivities>(RESUMABLE);
 
 /** What cannot be done in a few tries is left for tomorrow. */

@@ -33,7 +33,11 @@ export function addProcessCommands(root: Command, add: Add): void {
     .addOption(monitorPort())
     .addOption(drain());
   add(root, 'worker', 'run a worker', async () => (await commands()).worker)
-    .option('--evals <n>', 'how many gates and routines it runs at once (default: 100)', whole(1, 10_000))
+    .option(
+      '--evals <n>',
+      'how many suite steps, shadows and routines it runs at once (default: 100)',
+      whole(1, 10_000),
+    )
     .addOption(host())
     .addOption(monitorPort());
   add(root, 'gateway', 'run a gateway', async () => (await commands()).gateway)
