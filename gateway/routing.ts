@@ -13,6 +13,10 @@ import { Refusal } from './errors.ts';
 
 const POLL_MS = 250;
 const CATCH_UP_MS = 1000;
+/** Of the copy on disk. Raise it when `Serving` changes shape. */
+const FORMAT = 1;
+
+type Saved = Serving & { format: number };
 
 /** What one token opens. */
 export interface Grant {
@@ -49,15 +53,15 @@ export async function followRoutes(
     onChange(serving);
     known = knownFrom(serving);
   };
-  const last = existsSync(file) && (parseJson(await readFile(file, 'utf8')) as Serving | undefined);
-  if (last) use(last);
+  const last = existsSync(file) ? (parseJson(await readFile(file, 'utf8')) as Saved | undefined) : undefined;
+  if (last?.format === FORMAT) use(last);
 
   const polling = repeat('refresh the routes', POLL_MS, async () => {
     const latest = await servingVersion(db);
     if (latest === version) return;
     const serving = await loadServing(db);
     use(serving);
-    await writeWhole(file, JSON.stringify(serving));
+    await writeWhole(file, JSON.stringify({ format: FORMAT, ...serving } satisfies Saved));
     version = latest;
   });
   const catchUp = (): Promise<void> => Promise.race([polling.now(), sleep(CATCH_UP_MS, undefined, { ref: false })]);

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Conversation } from '../../models/conversation.ts';
-import { parseJson } from '../../models/message.ts';
 import { writeWhole } from '../../runtime/files.ts';
 import type { StoredLink } from '../../store/links.ts';
 import type { Loss } from '../../store/traffic.ts';
@@ -11,6 +10,8 @@ import { log } from '../../telemetry/log.ts';
 
 /** Raise it when a batch changes shape. */
 const FORMAT = 1;
+/** A newer draft may be that of another gateway with the same folder. */
+const WRITING_MS = 60_000;
 
 /** What is written to the database in one go. All of it is redacted. */
 export interface Batch {
@@ -30,9 +31,13 @@ export class Spool {
   constructor(folder: string, limit: number) {
     this.#folder = folder;
     this.#limit = limit;
-    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
-    for (const file of names.sort().map((name) => join(folder, name)))
-      this.#note(file, statSync(file, { throwIfNoEntry: false })?.size ?? 0);
+    const names = existsSync(folder) ? readdirSync(folder) : [];
+    for (const file of names.sort().map((name) => join(folder, name))) {
+      const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
+      if (file.endsWith('.json')) this.#note(file, size);
+      // What a crash left half written would outlive retention.
+      else if (file.endsWith('.draft') && Date.now() - mtimeMs > WRITING_MS) rmSync(file, { force: true });
+    }
   }
 
   get bytes(): number {
@@ -55,13 +60,8 @@ export class Spool {
   async drain(store: (batch: Batch) => Promise<void>, until: () => boolean): Promise<void> {
     for (const [file, size] of this.#files) {
       if (until()) return;
-      // Another gateway with the same folder may have taken it.
-      const batch = parseJson(await readFile(file, 'utf8').catch(() => '')) as (Batch & { format: number }) | undefined;
-      if (batch && batch.format > FORMAT) log.warn({ file }, 'left a spool file for the newer gateway that wrote it');
-      else {
-        if (batch) await store(batch);
-        await rm(file, { force: true });
-      }
+      const batch = await batchIn(file);
+      if (batch) await store(batch).then(() => rm(file, { force: true }));
       this.#files.delete(file);
       this.#bytes -= size;
     }
@@ -72,4 +72,18 @@ export class Spool {
     this.#bytes += size;
     return true;
   }
+}
+
+/** Undefined for a file that this gateway will never store, which stays. Throws if reading it may work later. */
+async function batchIn(file: string): Promise<Batch | undefined> {
+  try {
+    const batch = JSON.parse(await readFile(file, 'utf8')) as Batch & { format: number };
+    if (batch.format === FORMAT) return batch;
+    log.warn({ file }, 'left a spool file for the newer gateway that wrote it');
+  } catch (error) {
+    if (error instanceof SyntaxError) log.error({ file }, 'left a damaged spool file');
+    // If it is gone, another gateway with the same folder has taken it.
+    else if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
+  return undefined;
 }
