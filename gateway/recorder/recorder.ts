@@ -1,10 +1,12 @@
 import { Worker } from 'node:worker_threads';
+import { failing } from '../../runtime/repeat.ts';
 import type { Serving } from '../../store/serving.ts';
 import { log } from '../../telemetry/log.ts';
 import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telemetry/metrics.ts';
 import type { Exchange } from './exchange.ts';
 
-const HAND_OVER = { afterMs: 100, bytes: 2 ** 18 };
+/** Small lots keep the thread's turns on a core short, and so the wait of any request that needs that core. */
+const HAND_OVER = { afterMs: 1, bytes: 2 ** 18 };
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
 export interface RecorderOptions {
@@ -16,11 +18,13 @@ export interface RecorderOptions {
 export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
 
 export interface FromThread {
-  /** The size of the exchanges that it no longer holds. */
+  /** How many more lots of exchanges it no longer holds. They leave in the order that they came. */
   done: number;
   spooled: number;
   /** The reason for each conversation that it has dropped since it last said. */
   dropped: string[];
+  /** A thread has its own modules, so the metrics cannot see its background work. */
+  failing: Map<string, boolean>;
 }
 
 export interface Recorder {
@@ -36,6 +40,8 @@ export function startRecorder(options: RecorderOptions): Recorder {
   let exchanges: Exchange[] = [];
   /** The suite of each exchange that there was no room for. */
   let overflowed: string[] = [];
+  /** What the thread holds, and would take with it if it failed. */
+  const lots: { suites: string[]; bytes: number }[] = [];
   let [bytes, backlog] = [0, 0];
   let timer: NodeJS.Timeout | undefined;
   let serving: Serving | undefined;
@@ -43,8 +49,9 @@ export function startRecorder(options: RecorderOptions): Recorder {
 
   const spawn = (): Worker =>
     new Worker(new URL('thread.js', import.meta.url), { workerData: options })
-      .on('message', ({ done, spooled, dropped }: FromThread) => {
-        backlog -= done;
+      .on('message', ({ done, spooled, dropped, ...news }: FromThread) => {
+        for (const lot of lots.splice(0, done)) backlog -= lot.bytes;
+        for (const [work, fails] of news.failing) failing.set(work, fails);
         gatewayWaiting.set({ place: 'memory' }, backlog);
         gatewayWaiting.set({ place: 'spool' }, spooled);
         for (const reason of dropped) gatewayDropped.inc({ reason });
@@ -54,12 +61,15 @@ export function startRecorder(options: RecorderOptions): Recorder {
         if (stopped) return stopped();
         [thread, backlog] = [spawn(), bytes];
         if (serving) post({ serving });
+        overflowed = overflowed.concat(lots.splice(0).flatMap(({ suites }) => suites));
+        handOver();
       });
   let thread = spawn();
   const post = (message: ToThread): void => thread.postMessage(message);
   const handOver = (): void => {
     clearTimeout(timer);
     post({ exchanges, bytes, overflowed });
+    lots.push({ suites: exchanges.map(({ capture }) => capture.suite), bytes });
     [exchanges, bytes, overflowed, timer] = [[], 0, [], undefined];
   };
 

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import { merge } from '../../models/merge.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
-import { repeat } from '../../runtime/repeat.ts';
+import { failing, repeat } from '../../runtime/repeat.ts';
 import { saveConversations } from '../../store/conversations.ts';
-import { isDataError, openDatabase, requireKnownSchema } from '../../store/database.ts';
+import { isDataError, openDatabase, ping, requireKnownSchema } from '../../store/database.ts';
 import { saveLinks } from '../../store/links.ts';
 import { countLosses, type Loss } from '../../store/traffic.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
@@ -25,16 +25,19 @@ const { databaseUrl, dataDir, spoolBytes } = workerData as RecorderOptions;
 const db = openDatabase(databaseUrl, QUERY_MS);
 const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
 const losses = new Map<string, Loss>();
-/** With the size of the exchanges that each was made from, which the gateway counts until it is stored. */
-const waiting: { batch: Batch; bytes: number }[] = [];
+/** With the lots that each was made from, which the gateway counts until it is stored. */
+const waiting: { batch: Batch; bytes: number; lots: number }[] = [];
 const dropped: string[] = [];
 const tracing = await startTracing();
 let redactors = new Map<string, Redactor>();
+/** Until the database is known to be no newer than this gateway, conversations wait in the spool. */
+let known = false;
 let away = false;
 let stopping = false;
 
 function tell(done: number): void {
-  parentPort?.postMessage({ done, spooled: spool.bytes, dropped: dropped.splice(0) } satisfies FromThread);
+  const news: FromThread = { done, spooled: spool.bytes, dropped: dropped.splice(0), failing };
+  parentPort?.postMessage(news);
 }
 
 function lose(suite: string, reason: Loss['reason']): void {
@@ -50,10 +53,11 @@ function addLoss({ suite, reason, count }: Loss): void {
 function take(exchanges: Exchange[], bytes: number): void {
   let open = waiting.at(-1);
   if (!open || open.bytes > MAX_BATCH_BYTES) {
-    open = { batch: { conversations: [], links: [], losses: [] }, bytes: 0 };
+    open = { batch: { conversations: [], links: [], losses: [] }, bytes: 0, lots: 0 };
     waiting.push(open);
   }
   open.bytes += bytes;
+  open.lots++;
   for (const exchange of exchanges) {
     const { suite } = exchange.capture;
     if (exchange.links) open.batch.links.push(...exchange.links);
@@ -67,10 +71,15 @@ function take(exchanges: Exchange[], bytes: number): void {
   }
 }
 
+/** A gateway that was running goes on storing through an upgrade, or a live canary's guardrails would see nothing. */
+async function reach(): Promise<void> {
+  await (known ? ping(db) : requireKnownSchema(db));
+  known = true;
+}
+
 async function store(batch: Batch): Promise<void> {
   const { conversations, links } = batch;
-  // A newer database counts as away, so conversations wait in the spool for the gateway's own upgrade.
-  await requireKnownSchema(db);
+  if (!known) await reach();
   try {
     await saveLinks(db, links);
     await saveConversations(db, conversations, merge);
@@ -88,18 +97,19 @@ async function store(batch: Batch): Promise<void> {
 
 const flushing = repeat('store conversations', FLUSH_MS, async () => {
   for (let next = waiting.shift(); next; next = waiting.shift()) {
-    const { batch, bytes } = next;
+    const { batch, lots } = next;
     away ||= await store(batch).then(
       () => false,
       () => true,
     );
     if (away && !(await spool.add(batch))) for (const { suite } of batch.conversations) lose(suite, 'spool_full');
-    tell(bytes);
+    tell(lots);
   }
 });
 
 const draining = repeat('reach the database', DRAIN_MS, async () => {
-  if (away) await requireKnownSchema(db);
+  tell(0);
+  if (away || !known) await reach();
   away = false;
   const counted = [...losses.values()];
   losses.clear();
@@ -108,7 +118,6 @@ const draining = repeat('reach the database', DRAIN_MS, async () => {
     throw error;
   });
   await spool.drain(store, () => stopping);
-  tell(0);
 });
 
 async function stop(): Promise<void> {
