@@ -1,13 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { openingOf } from '../models/capture.ts';
 import { excessOf, extentOf } from '../models/json.ts';
+import type { Message } from '../models/message.ts';
 import type { Api } from '../models/request.ts';
 import { previousId, ResponsesRequest } from '../models/responses.ts';
 import { Refusal } from './errors.ts';
 import { markLongNumbers } from './numbers.ts';
 import { WIRES } from './wires.ts';
 
-const MAX_BODY_MB = 32;
 /** Fewer than elsewhere, since every other request waits while one is parsed. */
 const MAX_VALUES = 250_000;
 
@@ -25,23 +25,6 @@ export interface Asked {
   previous?: string;
   /** Whether it writes to a conversation object, which the app made at the baseline's provider. */
   hosted?: boolean;
-}
-
-export function readBody(request: IncomingMessage): Promise<string> {
-  return new Promise((resolve, reject) => {
-    if ((request.headers['content-encoding'] ?? 'identity') !== 'identity')
-      throw new Refusal(415, 'invalid_request', 'The gateway takes no compressed body. Send plain JSON.');
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= MAX_BODY_MB * 2 ** 20) chunks.push(chunk);
-      else if (chunks.splice(0).length > 0)
-        reject(new Refusal(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`));
-    });
-    request.on('end', () => resolve((chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)).toString()));
-    request.on('error', reject);
-  });
 }
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
@@ -96,12 +79,15 @@ function parseBody(text: string): unknown {
 }
 
 /** What keeps a conversation on one arm. */
-export function conversationKey({ api, body, conversationId, user }: Asked): string {
-  if (conversationId !== undefined) return conversationId;
+export function conversationKey(asked: Asked): string {
+  return asked.conversationId ?? `${asked.user}\n${openingOf(messagesOf(asked))}`;
+}
+
+/** None if they cannot be read, since it is for the provider to say whether they are wrong. */
+export function messagesOf({ api, body }: Asked): Message[] {
   try {
-    return `${user}\n${openingOf(WIRES[api].asChat(body).messages)}`;
+    return WIRES[api].asChat(body).messages;
   } catch {
-    // The provider will say what is wrong with it.
-    return '';
+    return [];
   }
 }

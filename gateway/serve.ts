@@ -7,14 +7,15 @@ import { type Api, bringsInstructions, providerRequest } from '../models/request
 import { type Assignment, assign, liveCanary, type Route } from '../models/route.ts';
 import type { Link } from '../store/links.ts';
 import { bearerToken, hashToken } from '../store/tokens.ts';
+import { withBody } from './body.ts';
 import { type Chains, continuation } from './chains.ts';
 import { Refusal } from './errors.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
-import { type Asked, conversationKey, readBody, readRequest } from './request.ts';
+import { type Asked, conversationKey, messagesOf, readRequest } from './request.ts';
 import type { Grant, Routing } from './routing.ts';
 import { Upstream } from './upstream.ts';
-import { faultOf, replyOf, WIRES } from './wires.ts';
+import { faultOf, replyOf } from './wires.ts';
 
 export interface Parts {
   routing: Routing;
@@ -22,7 +23,9 @@ export interface Parts {
   chains: Chains;
 }
 
-export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Grant & { hash: string }> {
+type Caller = Grant & { hash: string };
+
+export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Caller> {
   // Azure's clients send their key in a header of their own.
   const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
   const known = await routing.knowing(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
@@ -47,9 +50,12 @@ async function routeFor({ routing }: Parts, hash: string, suite: string): Promis
 }
 
 export async function serve(parts: Parts, api: Api, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { hash, redactor } = await authorise(parts, request);
-  const asked = readRequest(api, await readBody(request), request);
-  const { suite, previous } = asked;
+  const caller = await authorise(parts, request);
+  return withBody(request, (text) => answer(parts, caller, readRequest(api, text, request), response));
+}
+
+async function answer(parts: Parts, { hash, redactor }: Caller, asked: Asked, response: ServerResponse): Promise<void> {
+  const { api, suite, previous } = asked;
   const route = await routeFor(parts, hash, suite);
 
   const startedAt = Date.now();
@@ -157,7 +163,7 @@ async function chain(
   capture.id ??= before?.conversationId;
   const reply = asked.body.store === false ? undefined : replyOf('responses', exchange.reply);
   if (!reply?.ids) return;
-  const messages = capture.id === undefined ? [...WIRES.responses.asChat(asked.body).messages, reply.message] : [];
+  const messages = capture.id === undefined ? [...messagesOf(asked), reply.message] : [];
   const link = {
     conversationId: conversationId({ id: capture.id, messages, user: capture.user }, redactor),
     arm,

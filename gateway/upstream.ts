@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
-import { Allowance } from '../models/allowance.ts';
 import { endpointOf, type Release } from '../models/release.ts';
 import { MAX_REPLY_BYTES } from '../models/reply.ts';
 import type { Api } from '../models/request.ts';
 import type { Arm } from '../models/route.ts';
-import { errorOf, Refusal } from './errors.ts';
+import { errorOf } from './errors.ts';
 import { restoreLongNumbers } from './numbers.ts';
 import { type RawReply, WIRES } from './wires.ts';
 
@@ -22,8 +21,6 @@ const NOT_PASSED_ON = new Set([
   'alt-svc',
 ]);
 
-/** A provider that stalls would otherwise fill the gateway's memory with the requests that wait for it. */
-const openCalls = new Allowance(20_000, 2 ** 30);
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
 export interface Forwarding {
@@ -62,12 +59,6 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
       this.#end = resolve;
     });
     const { origin, path, headers } = addressOf(forwarding);
-    if (!openCalls.take(forwarding.body.length))
-      throw new Refusal(
-        429,
-        'rate_limit_exceeded',
-        'Too many requests are waiting for the provider. Send this one again.',
-      );
     this.abandoned = response.destroyed;
     response.on('close', this.#abandon);
     dispatcher.dispatch({ origin, path, headers, method: 'POST', body: restoreLongNumbers(forwarding.body) }, this);
@@ -147,7 +138,6 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #finish(broken: boolean): void {
-    openCalls.giveBack(this.#forwarding.body.length);
     const response = this.#response.off('close', this.#abandon);
     this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
     this.text = this.#body.toString();

@@ -10,8 +10,14 @@ export class Allowance {
 
   /** False when there is no room, and then nothing is taken. */
   take(size: number): boolean {
-    if (this.#count === 0 || size > this.#size) return false;
+    if (this.#count === 0 || !this.grow(size)) return false;
     this.#count--;
+    return true;
+  }
+
+  /** More size for one that is under way. */
+  grow(size: number): boolean {
+    if (size > this.#size) return false;
     this.#size -= size;
     return true;
   }

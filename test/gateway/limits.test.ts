@@ -2,9 +2,14 @@ import { createServer, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startRecorder } from '../../dist/gateway/recorder/recorder.js';
 import { close, listen } from '../../runtime/listen.ts';
+import { loadServing } from '../../store/serving.ts';
 import { checkedSuite } from '../support/checked-project.ts';
+import { folderWith } from '../support/cli.ts';
+import { DONE, delta, eventStream } from '../support/events.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
+import { startForTest } from '../support/processes.ts';
 import { completion } from '../support/provider.ts';
 
 let plane: ControlPlane;
@@ -40,6 +45,72 @@ test('the gateway refuses a body that is past a limit, and passes long whole num
   const fields = `"seed":9007199254740993,"a":[-9223372036854775807,0.30000000000000004,"9007199254740993",${nested(126)}]`;
   expect((await post(fields)).status).toBe(200);
   expect(received).toEqual([expect.stringContaining(fields)]);
+});
+
+test('requests that wait for a provider get a share of the heap, and those past it a 429', async () => {
+  let letGo = () => {};
+  const stalled = new Promise<void>((resolve) => {
+    letGo = resolve;
+  });
+  const shop = await openShop(plane, () => stalled.then(() => 'Right.'));
+  const env = { DATABASE_URL: plane.databaseUrl, NODE_OPTIONS: '--max-old-space-size=100 --max-semi-space-size=1' };
+  const gateway = await startForTest(/(http:\S+\d)/, ['gateway', '--port', '0', '--data', folderWith()], { env });
+  // Two of these fit in an eighth of the heap.
+  const padding = 'x'.repeat(5 * 2 ** 20);
+  const post = () =>
+    shop
+      .openai(gateway.url)
+      .post('/chat/completions', { body: { model: shop.suite, messages: asking('Hello'), padding } })
+      .then(
+        () => 200,
+        ({ status }) => status,
+      );
+
+  const waiting = [post(), post()];
+  await expect.poll(() => shop.provider.calls.length).toBe(2);
+  expect(await post()).toBe(429);
+  letGo();
+  expect(await Promise.all(waiting)).toEqual([200, 200]);
+  expect(await Promise.all([post(), post()])).toEqual([200, 200]);
+});
+
+test('a candidate’s stream that has no event in its first megabyte is passed on', async () => {
+  const shop = await openShop(plane);
+  const { onCandidate } = await shop.canary();
+  const [comment, answer] = [`: ${'x'.repeat(2 ** 20)}\n\n`, delta({ content: 'Late.' }, 'stop') + DONE];
+  let finish = () => {};
+  shop.provider.script = (_call, response) => {
+    eventStream(response).write(comment);
+    finish = () => response.end(answer);
+    return undefined;
+  };
+  const response = await shop.post({ stream: true }, { 'x-conversation-id': onCandidate });
+  finish();
+  expect([response.headers.get('x-changeover-arm'), (await response.text()) === comment + answer]).toEqual([
+    'candidate',
+    true,
+  ]);
+});
+
+test('what a recorder’s thread takes with it is counted, and the next thread stores the rest', async () => {
+  const { suite } = await plane.client.apply(checkedSuite('http://127.0.0.1:1/v1', 'recorded'));
+  const recorder = startRecorder({ databaseUrl: plane.databaseUrl, dataDir: folderWith(), spoolBytes: 0 });
+  onTestFinished(() => recorder.stop());
+  const record = (id: string) =>
+    recorder.record({
+      api: 'chat',
+      request: JSON.stringify({ messages: asking('Hello') }),
+      reply: { status: 200, streamed: false, text: JSON.stringify(completion('m', 'Right.')) },
+      capture: { suite, id, at: Date.now() },
+    });
+  const serving = await loadServing(plane.db);
+  // The thread throws on this.
+  recorder.configure({} as never);
+  recorder.configure(serving);
+  record('lost');
+  await expect.poll(() => plane.client.traffic(suite)).toMatchObject({ droppedBecause: { backlog: 1 } });
+  record('stored');
+  await expect.poll(() => plane.client.traffic(suite)).toMatchObject({ conversations: 1, dropped: 1 });
 });
 
 test('a conversation that cannot be redacted in time is answered, counted and not stored', async () => {
