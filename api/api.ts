@@ -2,8 +2,8 @@ import { createServer } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import { type Address, close, listen } from '../runtime/listen.ts';
-import type { Database } from '../store/database.ts';
-import type { Holder, Identity } from '../store/tokens.ts';
+import { controlOf, type Database } from '../store/database.ts';
+import type { Identity } from '../store/tokens.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { holderOf } from './access/caller.ts';
 import { oidcRouter } from './access/oidc.ts';
@@ -34,7 +34,7 @@ export async function startApi(
   address: Address,
   access: AccessSettings = accessSettings(process.env),
 ): Promise<Api> {
-  const dispatcher = startDispatcher(db, temporal);
+  const dispatcher = startDispatcher(controlOf(db), temporal);
   const retention = startRetention(db);
   const server = createServer(appOf({ db, ...dispatcher }, access));
   const stop = async (): Promise<void> => {
@@ -58,21 +58,17 @@ export function appOf(services: Services, access: AccessSettings): Express {
   app.use(dashboardRouter());
   app.use(sessionRouter(db, access), oidcRouter(db, access));
 
-  app.use(async (request, response: Response<unknown, Locals>, next) => {
-    response.locals.holder = await holderOf(db, access, request);
-    next();
-  });
-
   for (const route of endpoints) {
+    const own = { ...services, db: route.control ? controlOf(db) : db };
     app[route.method](
       route.path,
-      (_request: Request, { locals }: Response<unknown, Locals>, next: NextFunction) => {
-        locals.caller = permit(locals.holder, route.action);
+      async (request: Request, { locals }: Response<unknown, Locals>, next: NextFunction) => {
+        locals.caller = permit(await holderOf(own.db, access, request), route.action);
         next();
       },
       readBody(route),
       async (request: Request, response: Response<unknown, Locals>) => {
-        const call = { ...services, caller: response.locals.caller, id: String(request.params.id) };
+        const call = { ...own, caller: response.locals.caller, id: String(request.params.id) };
         const answer = await route.handle(call, route.method === 'get' ? request.query : request.body);
         if ('file' in answer) await pipeline(answer.content, response.attachment(answer.file));
         else response.status(answer.status ?? 200).json(answer.body);
@@ -80,7 +76,9 @@ export function appOf(services: Services, access: AccessSettings): Express {
     );
   }
 
-  app.use(({ method, path }) => {
+  app.use(async (request) => {
+    await holderOf(db, access, request);
+    const { method, path } = request;
     throw new HttpError(404, `There is no ${method} ${path}. /api/openapi.json lists what there is.`);
   });
   app.use(answerErrors(db));
@@ -88,6 +86,5 @@ export function appOf(services: Services, access: AccessSettings): Express {
 }
 
 interface Locals {
-  holder: Holder;
   caller: Identity;
 }

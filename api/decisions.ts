@@ -34,6 +34,7 @@ export const decisionEndpoints = DecisionKind.options.map((kind) =>
       summary: `${SUMMARIES[kind]}. 200 accepted, 409 refused, 202 stored but no worker has answered yet`,
       // The role is checked in the handler, so that an attempt without it goes on the record.
       action: 'read',
+      control: true,
       input: fieldsOf(kind),
     },
     (call, fields) => decide(call, kind, fields),

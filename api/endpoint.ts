@@ -45,6 +45,8 @@ export interface Endpoint {
   action: Action;
   /** For an endpoint that takes more than a megabyte. */
   maxBody?: string;
+  /** Whether it runs on the connections that are kept for control work. */
+  control?: boolean;
   /** The query of a GET, or the body of a POST. */
   input: z.ZodObject;
   handle(call: Call, input: unknown): Promise<Answer | Download>;

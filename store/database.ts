@@ -1,34 +1,45 @@
-import { CamelCasePlugin, Kysely, Migrator, PostgresDialect, sql } from 'kysely';
+import { CamelCasePlugin, Kysely, type KyselyConfig, Migrator, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
-import { log } from '../telemetry/log.ts';
 import { initial } from './migrations/001/index.ts';
+import { openPool } from './pool.ts';
 import type { Tables } from './tables.ts';
 
 export type Database = Kysely<Tables>;
 
 const MIGRATIONS = { '001-initial': initial };
 
-/** A day stays YYYY-MM-DD. As a Date it would be midnight in this process's time zone. */
-const TYPES = new pg.TypeOverrides();
-TYPES.setTypeParser(pg.types.builtins.DATE, String);
+const CONNECTIONS = 10;
+const CONTROL = { connections: 5, queryMs: 10_000 };
 
-/** With `queryMs`, a database that has stopped answering is an error, and not a wait with no end. */
-export function openDatabase(url: string, queryMs?: number): Database {
-  const pool = new pg.Pool({
-    connectionString: url,
-    max: 10,
-    connectionTimeoutMillis: 5000,
-    keepAlive: true,
-    query_timeout: queryMs,
-    types: TYPES,
-  });
-  // Unheard, the error of a dropped connection would end the process. A query that was using it still fails.
-  pool.on('connect', (client) => client.on('error', () => {}));
-  pool.on('error', ({ message }) => log.warn({ error: message }, 'lost a connection to PostgreSQL'));
-  return new Kysely<Tables>({
+function configOf(pool: pg.Pool): KyselyConfig {
+  return {
     dialect: new PostgresDialect({ pool }),
     plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })],
-  });
+  };
+}
+
+/** A pool connects only when it is used, so a process with no control work pays nothing for the second. */
+class Pools extends Kysely<Tables> {
+  readonly control: Database;
+
+  constructor(url: string, queryMs?: number) {
+    super(configOf(openPool(url, CONNECTIONS, queryMs)));
+    this.control = new Kysely(configOf(openPool(url, CONTROL.connections, CONTROL.queryMs)));
+  }
+
+  override async destroy(): Promise<void> {
+    await Promise.all([super.destroy(), this.control.destroy()]);
+  }
+}
+
+/** With `queryMs`, a query that takes longer fails, and its connection is closed. */
+export function openDatabase(url: string, queryMs?: number): Database {
+  return new Pools(url, queryMs);
+}
+
+/** The same database on a few connections of their own, with a time limit, for quick work that must not wait behind bulk. */
+export function controlOf(db: Database): Database {
+  return db instanceof Pools ? db.control : db;
 }
 
 /** Whether the database refused the values themselves, so that trying again cannot help. */
@@ -37,7 +48,7 @@ export function isDataError(error: unknown): boolean {
 }
 
 export async function ping(db: Database): Promise<void> {
-  await sql`select 1`.execute(db);
+  await sql`select 1`.execute(controlOf(db));
 }
 
 export class NewerDatabase extends Error {}

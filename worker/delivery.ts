@@ -4,7 +4,7 @@ import { attempt, type Channel } from '../notify/channel.ts';
 import { messageFor } from '../notify/message.ts';
 import { NotifySettings } from '../notify/settings.ts';
 import { repeat } from '../runtime/repeat.ts';
-import type { Database } from '../store/database.ts';
+import { controlOf, type Database } from '../store/database.ts';
 import {
   claimDelivery,
   type DueDelivery,
@@ -31,7 +31,7 @@ export function notifySettings(env: NodeJS.ProcessEnv): NotifySettings {
 
 /** Delivers notices from PostgreSQL alone, with a loop for each channel, so that none waits for another. */
 export async function startDelivery(
-  db: Database,
+  database: Database,
   { channels, publicUrl = '' }: NotifySettings,
   { everyMs, timeoutMs } = TIMING,
 ): Promise<{ stop(): Promise<void> }> {
@@ -39,6 +39,7 @@ export async function startDelivery(
     throw new InputError(
       "CHANGEOVER_PUBLIC_URL must be set to the API's URL, so that a notice can link to its evidence.",
     );
+  const db = controlOf(database);
   const stopping = new AbortController();
   const { signal } = stopping;
 

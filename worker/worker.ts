@@ -11,7 +11,7 @@ import { messageOf } from '../models/errors.ts';
 import { sharePaces } from '../models/pace.ts';
 import type { Needs } from '../runtime/readiness.ts';
 import { repeat } from '../runtime/repeat.ts';
-import { type Database, ping } from '../store/database.ts';
+import { controlOf, type Database, ping } from '../store/database.ts';
 import { exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
 import { traceCalls } from '../telemetry/tracing.ts';
@@ -48,6 +48,7 @@ export async function startWorker(
   evalSlots?: number,
 ): Promise<RunningWorker> {
   const connection = await NativeConnection.connect(server);
+  const control = controlOf(db);
   const interceptors = { activity: [countActivities] };
   const workers = await Promise.all([
     Worker.create({
@@ -56,7 +57,7 @@ export async function startWorker(
       taskQueue: CONTROL_QUEUE,
       interceptors,
       workflowBundle,
-      activities: { ...controlActivities(db), ...retirementActivities(db), ...routineActivities(db) },
+      activities: { ...controlActivities(control), ...retirementActivities(control), ...routineActivities(control) },
       // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
       stickyQueueScheduleToStartTimeout: '2s',
     }),
@@ -78,11 +79,11 @@ export async function startWorker(
       maxHeartbeatThrottleInterval: '1s',
     }),
   ]);
-  const guardrails = new Guardrails(db);
+  const guardrails = new Guardrails(control);
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const name = randomUUID();
   const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, () =>
-    sharePaces((own) => exchangePaces(db, name, own)),
+    sharePaces((own) => exchangePaces(control, name, own)),
   );
   await pacing.now();
   const stopTracing = await traceCalls();

@@ -34,6 +34,10 @@ export async function proxyTo(target: string) {
     address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     turnedAway: () => turnedAway,
     cut,
+    /** As in a failover: the connections that are open stay open and carry nothing more, and new ones work. */
+    freeze() {
+      for (const socket of open) socket.unpipe().pause();
+    },
     /** A server that has restarted may be at another address. */
     restore(movedTo = target) {
       [away, target] = [false, movedTo];

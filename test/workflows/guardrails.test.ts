@@ -135,3 +135,18 @@ describe('with the default share and limits', () => {
     expect((await story.status()).gates.switch?.findings).toMatchObject([{ topic: 'answers' }]);
   });
 });
+
+test('a rollback gets through while other work holds every ordinary connection', async ({ expect, onTestFinished }) => {
+  const story = await startStory(world, { config: BRISK });
+  await story.intoCanary();
+  const finished = new Promise<void>((resolve) => onTestFinished(() => resolve()));
+  await Promise.all(
+    Array.from(
+      { length: 10 },
+      () => new Promise((held) => void world.db.connection().execute((one) => (held(one), finished))),
+    ),
+  );
+  expect((await fetch(`${world.url}/api/ready`)).status).toBe(200);
+  expect(await story.decide('ana', 'rollback')).toMatchObject({ outcome: 'accepted' });
+  expect(await story.workflow.result()).toBe('rolled_back');
+});

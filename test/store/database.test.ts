@@ -1,0 +1,26 @@
+import { sql } from 'kysely';
+import { expect, onTestFinished, test } from 'vitest';
+import { controlOf, openDatabase } from '../../store/database.ts';
+import { proxyTo } from '../support/proxy.ts';
+import { newDatabase } from '../support/servers.ts';
+
+test('a connection that has gone silent is not used again', async () => {
+  const url = new URL(await newDatabase());
+  const postgres = await proxyTo(url.host);
+  url.host = postgres.address;
+  const db = openDatabase(url.href, 2000);
+  onTestFinished(() => db.destroy().then(postgres.close));
+  const ask = () => sql`select 1`.execute(db);
+
+  await ask();
+  postgres.freeze();
+  await expect(ask()).rejects.toThrow('did not answer in 2 s');
+  await ask();
+});
+
+test('PostgreSQL is told to end a transaction that is left idle', async () => {
+  const db = openDatabase(await newDatabase());
+  onTestFinished(() => db.destroy());
+  const limit = sql`select current_setting('idle_in_transaction_session_timeout') as idle`;
+  for (const pool of [db, controlOf(db)]) expect((await limit.execute(pool)).rows).toEqual([{ idle: '30s' }]);
+});
