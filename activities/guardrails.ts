@@ -1,15 +1,16 @@
 import { type Breach, breachOf, needsTrial, type Served, WINDOWS_MS } from '../evals/canary/guardrails.ts';
 import { gateFrom } from '../evals/gates/gate.ts';
 import { probe } from '../models/availability.ts';
+import type { Reply } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
-import { isUnscored } from '../models/service.ts';
+import { isUnscored, type Unscored } from '../models/service.ts';
 import { SYSTEM } from '../store/audit.ts';
 import { guardedRollouts, latestServed } from '../store/canary.ts';
 import { findConversation } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
-import { submitDecision } from '../store/decisions.ts';
+import { storeOnce } from '../store/decisions.ts';
 import { saveEvidence } from '../store/evidence.ts';
-import type { Rollout } from '../store/rollouts.ts';
+import { type Rollout, withRollout } from '../store/rollouts.ts';
 import { configByVersion, releaseById } from '../store/suites.ts';
 
 const AFTER_SWITCH_MS = 86_400_000;
@@ -61,15 +62,8 @@ async function guard(db: Database, rollout: Rollout, watch: Watch, now: number):
   const breach = inTraffic ?? (await inTrials(db, rollout, watch, arms.candidate[0], now));
   if (!breach) return;
 
-  // The evidence comes first, so that whoever sees the ending sees why.
   const step = rollout.ending ? 'switch' : 'canary';
-  await saveEvidence(
-    db,
-    rollout.id,
-    step,
-    LAST_LOOK,
-    gateFrom([{ ...breach, mustPass: false, verdict: 'fail', cause: 'worse' }]),
-  );
+  const gate = gateFrom([{ ...breach, mustPass: false, verdict: 'fail', cause: 'worse' }]);
   const decision = {
     id: 'guardrail',
     kind: 'rollback',
@@ -79,7 +73,11 @@ async function guard(db: Database, rollout: Rollout, watch: Watch, now: number):
     reason: breach.message,
     at: now,
   } as const;
-  await submitDecision(db, rollout.id, decision, { refusal: undefined, signal: true });
+  // Together, so that whoever sees the ending sees why, and a crash cannot leave a failed verdict on a live canary.
+  await withRollout(db, rollout.id, async (tx, current) => {
+    await saveEvidence(tx, rollout.id, step, LAST_LOOK, gate);
+    await storeOnce(tx, current, decision, { refusal: undefined, signal: true });
+  });
 }
 
 /** With no other arm to show an outage, only conversations that began while the old release was answering count. */
@@ -102,6 +100,8 @@ async function afterSwitch(
   if (!breach) return undefined;
 
   const [old, current] = await Promise.all([trial(db, rollout.baselineId), trial(db, rollout.candidateId)]);
+  // One trial that was throttled says nothing. When both were, so was the traffic, and that is an outage.
+  if (isThrottled(old) ? !isThrottled(current) : isThrottled(current) && breach.topic === 'latency') return undefined;
   const sharedByBoth =
     isUnscored(old) ||
     (breach.topic === 'latency' && !isUnscored(current) && (current.latencyMs ?? 0) < 2 * (old.latencyMs ?? 0));
@@ -120,14 +120,22 @@ async function inTrials(
   const startedAt = Date.now();
   // After an error, the trial goes with that conversation's parameters, since those may be what is rejected.
   const like = latest?.fault ? await findConversation(db, rollout.suite, latest.id) : undefined;
-  const fails = async (releaseId: string): Promise<boolean> => isUnscored(await trial(db, releaseId, like?.params));
-  const failsAlone = (await fails(rollout.candidateId)) && !(await fails(rollout.baselineId));
+  const candidate = await trial(db, rollout.candidateId, like?.params);
+  const baseline =
+    isUnscored(candidate) && !candidate.throttled ? await trial(db, rollout.baselineId, like?.params) : undefined;
   watch.triedAt = now;
+  // An eval may be using up the provider's limit, so this round neither blames the candidate nor clears it.
+  if (isThrottled(baseline ?? candidate)) return undefined;
+  const failsAlone = baseline !== undefined && !isUnscored(baseline);
   watch.failingSince = failsAlone ? (watch.failingSince ?? now) : undefined;
 
   const failingMs = watch.failingSince === undefined ? 0 : now + Date.now() - startedAt - watch.failingSince;
   const message = `The candidate has failed every trial request for ${Math.round(failingMs / 1000)} s, and the baseline has not.`;
   return failingMs >= FAILING_MS ? { topic: 'errors', message } : undefined;
+}
+
+function isThrottled(tried: Reply | Unscored): boolean {
+  return isUnscored(tried) && tried.throttled === true;
 }
 
 /** With no parameters it leaves out the prompt, which is most of what a trial would cost. */

@@ -11,10 +11,17 @@ export interface Fate {
   gone: boolean;
 }
 
-/** One trial request, given up after `withinMs`. */
-export function probe(release: Release, withinMs: number, params?: Record<string, unknown>): Promise<Reply | Unscored> {
-  const trial = new Caller(release, { signal: AbortSignal.timeout(withinMs), params }).trial();
-  return trial.catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
+/** One trial request, given up after `withinMs`. It skips the pace, or an eval's queue could use up all that time. */
+export async function probe(
+  release: Release,
+  withinMs: number,
+  params?: Record<string, unknown>,
+): Promise<Reply | Unscored> {
+  const caller = new Caller(release, { signal: AbortSignal.timeout(withinMs), params });
+  const probed = await caller
+    .trial({ paced: false })
+    .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
+  return isUnscored(probed) && caller.throttled ? { ...probed, throttled: true } : probed;
 }
 
 /** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */

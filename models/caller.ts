@@ -22,6 +22,7 @@ export class Caller {
   #first?: Promise<unknown>;
   #trial?: Promise<Reply | Unscored>;
   #working = false;
+  #throttled = false;
 
   /** `params` go with the trial request, so that it meets what every request would. */
   constructor(
@@ -42,6 +43,11 @@ export class Caller {
     return this.#service.stopped;
   }
 
+  /** Whether the last request to end was told to slow down. */
+  get throttled(): boolean {
+    return this.#throttled;
+  }
+
   call(request: ChatRequest): Promise<Reply | Unscored> {
     // The first call goes alone, so that a wrong key or model name costs one request.
     const reply = this.#first ? this.#first.then(() => this.#call(request)) : this.#call(request);
@@ -50,9 +56,9 @@ export class Caller {
   }
 
   /** Whether the release answers at all. */
-  trial(): Promise<Reply | Unscored> {
+  trial({ paced = true } = {}): Promise<Reply | Unscored> {
     const request = providerRequest(this.release, { ...this.#params, messages: TRIAL_MESSAGES });
-    this.#trial ??= this.#service.send(request).then((result) => {
+    this.#trial ??= this.#service.send(request, { paced }).then((result) => {
       this.#trial = undefined;
       return isFailure(result) ? this.#stop(result) : result;
     });
@@ -86,6 +92,7 @@ export class Caller {
   }
 
   #report(result: Reply | Failure, sentAt: number): void {
+    this.#throttled = isFailure(result) && result.kind === 'throttled';
     const { id, model, provider } = this.release;
     const outcome = isFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
     const ms = performance.now() - sentAt;

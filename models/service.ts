@@ -18,6 +18,8 @@ export interface Unscored {
   refused?: boolean;
   /** The provider says that it has no such model. */
   gone?: boolean;
+  /** It was last told to slow down, which says nothing of whether the release works. */
+  throttled?: boolean;
 }
 
 export function isUnscored(value: object): value is Unscored {
@@ -66,10 +68,11 @@ export class Service<T extends object> {
     });
   }
 
-  async send(body: object): Promise<(T & { latencyMs: number }) | Failure | Unscored> {
+  /** One that is not `paced` waits for no other call, and teaches the pace nothing. */
+  async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | Failure | Unscored> {
     const giveUpAt = Date.now() + THROTTLED_FOR_MS;
     for (let attempt = 0, failed = 0; ; attempt++) {
-      await this.#waitForTurn();
+      if (paced) await this.#waitForTurn();
       if (this.stopped) return this.stopped;
       const sentAt = performance.now();
       const result = await this.#post(body);
@@ -77,7 +80,7 @@ export class Service<T extends object> {
       this.#watch?.(result, sentAt);
       if (!isFailure(result)) return result;
 
-      if (result.kind === 'throttled') this.#pace.throttled(sentAt, performance.now());
+      if (paced && result.kind === 'throttled') this.#pace.throttled(sentAt, performance.now());
       const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
       const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
       if (!again || Date.now() + wait > giveUpAt) return result;

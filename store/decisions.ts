@@ -30,11 +30,17 @@ export function submitDecision(
   decision: Decision,
   handling: Handling,
 ): Promise<StoredDecision> {
-  return withRollout(
-    db,
-    rolloutId,
-    async (tx, rollout) => (await findDecision(tx, rolloutId, decision.id)) ?? store(tx, rollout, decision, handling),
-  );
+  return withRollout(db, rolloutId, (tx, rollout) => storeOnce(tx, rollout, decision, handling));
+}
+
+/** The same, for a caller that holds the route's lock. */
+export async function storeOnce(
+  tx: Database,
+  rollout: Rollout,
+  decision: Decision,
+  handling: Handling,
+): Promise<StoredDecision> {
+  return (await findDecision(tx, rollout.id, decision.id)) ?? store(tx, rollout, decision, handling);
 }
 
 async function store(

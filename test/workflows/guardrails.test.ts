@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { Guardrails } from '../../activities/guardrails.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../dist/gateway/gateway.js';
+import { paceAt } from '../../models/pace.ts';
+import { evidenceOf } from '../../store/evidence.ts';
 import { folderWith } from '../support/cli.ts';
 import { fail, type Script } from '../support/provider.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
 
 const broken = (_call, response) => fail(response, 500, {}, { 'retry-after-ms': '1' });
+const throttled = (_call, response) => fail(response, 429, {}, { 'retry-after': '600' });
 
 let world: World;
 beforeAll(async () => {
@@ -95,6 +99,37 @@ describe('with the default share and limits', () => {
       'running',
       'rolled_back',
     ]);
+  });
+
+  test('a trial waits for no eval, a throttled one counts neither way, and its verdict is stored only with the rollback', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    // Other workers have found that the provider takes a call an hour.
+    const pace = paceAt(`${story.provider.url}/chat/completions`);
+    pace.hear([3_600_000], performance.now());
+    onTestFinished(() => pace.hear([1], performance.now()));
+    const [guardrails, start, working] = [new Guardrails(world.db), Date.now(), () => 'Right.'];
+    const stateAt = async (seconds: number, old: Script, current: Script) => {
+      [story.models['old-2026-06'], story.models['new-2026-10']] = [old, current];
+      await guardrails.check(start + 1000 * seconds);
+      return (await story.status()).state;
+    };
+    expect([
+      await stateAt(0, working, throttled),
+      await stateAt(60, working, throttled),
+      await stateAt(120, working, throttled),
+      await stateAt(180, working, broken),
+      await stateAt(215, throttled, broken),
+    ]).toEqual(Array(5).fill('running'));
+
+    await sql`alter table decision add constraint crash check (id != 'guardrail') not valid`.execute(world.db);
+    await expect(stateAt(220, working, broken)).rejects.toThrow('crash');
+    await sql`alter table decision drop constraint crash`.execute(world.db);
+    expect(await evidenceOf(world.db, [story.id])).not.toContainEqual(expect.objectContaining({ verdict: 'fail' }));
+    expect(await stateAt(225, working, broken)).toBe('rolled_back');
   });
 
   test("an outage of both arms is not the candidate's fault", async ({ expect }) => {
