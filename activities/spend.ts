@@ -1,21 +1,40 @@
 import { randomUUID } from 'node:crypto';
+import { Context } from '@temporalio/activity';
 import type { Place } from '../evals/rollout.ts';
 import type { Spend } from '../evals/spending.ts';
 import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
-import { saveSpend, spentByOthers } from '../store/spend.ts';
+import { type Attempt, saveSpend, spentByOthers } from '../store/spend.ts';
 
 const SAVE_MS = 1000;
 
-/** Saves what an attempt spends as it goes, so that a budget outlasts a retry, and a worker that is killed. */
-export async function withSpendSaved<T>(
+type Work<T> = (spentElsewhere: () => number | null) => Promise<T>;
+
+/** For one look of a rollout. */
+export function withSpendSaved<T>(
   db: Database,
   { id, look, place }: { id: string; look: number; place: Place },
   spent: () => Spend,
-  work: (spentElsewhere: () => number | null) => Promise<T>,
+  work: Work<T>,
 ): Promise<T> {
-  const attempt = { rolloutId: id, look, attempt: randomUUID() };
-  const save = (): Promise<void> => saveSpend(db, attempt, { ...spent(), step: place.step });
+  return saveAsItGoes(db, { scope: `${id}/${look}`, rolloutId: id, step: place.step }, spent, work);
+}
+
+/** For the activity that is running, in one run of a routine. */
+export function withRoutineSpendSaved<T>(db: Database, spent: () => Spend, work: Work<T>): Promise<T> {
+  const { workflowExecution, activityId } = Context.current().info;
+  return saveAsItGoes(db, { scope: `${workflowExecution?.runId}/${activityId}` }, spent, work);
+}
+
+/** Saves what an attempt spends as it goes, so that a budget outlasts a retry, and a worker that is killed. */
+async function saveAsItGoes<T>(
+  db: Database,
+  owner: Omit<Attempt, 'attempt'>,
+  spent: () => Spend,
+  work: Work<T>,
+): Promise<T> {
+  const attempt = { ...owner, attempt: randomUUID() };
+  const save = (): Promise<void> => saveSpend(db, attempt, spent());
   let elsewhere = await spentByOthers(db, attempt);
   const saving = repeat('save what is spent', SAVE_MS, async () => {
     await save();

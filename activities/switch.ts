@@ -12,7 +12,7 @@ import { judgeBothArms, readCanary } from './canary.ts';
 import type { Look, Measure } from './look.ts';
 
 export const measureSwitch: Measure = async (look) => {
-  const { db, rollout, suite, judge, now } = look;
+  const { db, rollout, suite, judge, now, spentElsewhere } = look;
   const calibrating = await Evaluation.recall({
     suite,
     judge,
@@ -21,7 +21,7 @@ export const measureSwitch: Measure = async (look) => {
     calibrate: true,
     now,
   });
-  await calibrating.run({});
+  await calibrating.run({ spentElsewhere });
   const [candidateSilent, baselineSilent] = await Promise.all([silence(look.candidate), silence(look.baseline)]);
   const gate = switchGate({
     canary: rollout.plan.emergency ? undefined : await lastLook(look),

@@ -9,6 +9,7 @@ import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf, rolloutLength } from '../evals/plan.ts';
 import { unreached } from '../evals/reach.ts';
 import { words } from '../evals/rollout.ts';
+import { requirePrices } from '../evals/spending.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
 import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
@@ -86,6 +87,8 @@ export const startEndpoint = endpoint(
       throw new HttpError(400, `--max can only lengthen the canary, which is ${canary.max}.`);
 
     const gone = await withdrawn(db, name, baseline);
+    if (suite.config.budget !== undefined)
+      requirePrices(suite, [...(gone ? [] : [baseline.model]), candidate.model, ...(judge ? [judge.model] : [])]);
     const reach = await reachSince(db, name, new Date(Date.now() - 7 * DAY_MS));
     const tooLate = lateness(
       baseline,

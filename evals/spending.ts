@@ -74,6 +74,15 @@ export function estimate({ suite, judge }: Runner, jobs: Job[], labelled: Labell
   return spendOf(suite, [...payers.values()]);
 }
 
+/** Throws unless a budget could be kept on calls to these models. */
+export function requirePrices(suite: Suite, models: string[]): void {
+  const unpriced = [...new Set(models)].filter((model) => !priceOf(suite, model));
+  if (unpriced.length > 0)
+    throw new InputError(
+      `A budget needs a price for ${unpriced.join(' and ')}. Add "price: { input: N, output: N }" to each in config/models.yaml.`,
+    );
+}
+
 /** Says why work must stop, once it must. Calls in flight are counted at the average so far. */
 export function budgetGuard(
   suite: Suite,
@@ -82,11 +91,7 @@ export function budgetGuard(
   planned: Spend,
   spentElsewhere: () => number | null = () => 0,
 ): (inFlight: number) => string | undefined {
-  if (planned.unpriced.length > 0) {
-    throw new InputError(
-      `A budget needs a price for ${planned.unpriced.join(' and ')}. Add "price: { input: N, output: N }" to each in config/models.yaml.`,
-    );
-  }
+  requirePrices(suite, planned.unpriced);
   return (inFlight) => {
     const { calls, usd } = spendOf(suite, payers);
     const elsewhere = spentElsewhere();

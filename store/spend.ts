@@ -8,32 +8,37 @@ export interface StepSpend {
   usd: number | null;
 }
 
-/** One try at a look, by one worker. */
+/** One try, by one worker, at a rollout's look or a routine's run. */
 export interface Attempt {
-  rolloutId: string;
-  look: number;
+  /** The attempts of one scope share a budget. */
+  scope: string;
   attempt: string;
+  rolloutId?: string;
+  step?: Step;
 }
 
 /** A cost that is unknown once stays unknown. */
 const TOTAL_USD = sql<number | null>`case when count(usd) = count(*) then coalesce(sum(usd), 0) end`;
 
 /** Takes the attempt's total so far, so it is safe to repeat. */
-export async function saveSpend(db: Database, attempt: Attempt, { step, calls, usd }: StepSpend): Promise<void> {
+export async function saveSpend(
+  db: Database,
+  attempt: Attempt,
+  { calls, usd }: Omit<StepSpend, 'step'>,
+): Promise<void> {
   if (calls === 0) return;
   await db
     .insertInto('spend')
-    .values({ ...attempt, step, calls, usd })
-    .onConflict((conflict) => conflict.columns(['rolloutId', 'look', 'attempt']).doUpdateSet({ calls, usd }))
+    .values({ ...attempt, calls, usd })
+    .onConflict((conflict) => conflict.columns(['scope', 'attempt']).doUpdateSet({ calls, usd }))
     .execute();
 }
 
-export async function spentByOthers(db: Database, { rolloutId, look, attempt }: Attempt): Promise<number | null> {
+export async function spentByOthers(db: Database, { scope, attempt }: Attempt): Promise<number | null> {
   const { usd } = await db
     .selectFrom('spend')
     .select(TOTAL_USD.as('usd'))
-    .where('rolloutId', '=', rolloutId)
-    .where('look', '=', look)
+    .where('scope', '=', scope)
     .where('attempt', '<>', attempt)
     .executeTakeFirstOrThrow();
   return usd;
@@ -45,6 +50,7 @@ export function spendOfRollout(db: Database, rolloutId: string): Promise<StepSpe
     .select(['step', sql<number>`sum(calls)::integer`.as('calls'), TOTAL_USD.as('usd')])
     .where('rolloutId', '=', rolloutId)
     .groupBy('step')
-    .orderBy(sql`min(look)`)
+    .orderBy(sql`min(began_at)`)
+    .$narrowType<{ step: Step }>()
     .execute();
 }

@@ -183,7 +183,15 @@ export interface Tables extends OnlineTables {
   signal: { suite: string; conversationId: string; name: string; at: Generated<Date> };
   trace: { suite: string; id: string; conversationId: string };
   traceSignal: { suite: string; traceId: string; name: string; at: Generated<Date> };
-  spend: { rolloutId: string; look: number; attempt: string; step: Step; calls: number; usd: number | null };
+  spend: {
+    scope: string;
+    attempt: string;
+    rolloutId: string | null;
+    step: Step | null;
+    calls: number;
+    usd: number | null;
+    beganAt: Generated<Date>;
+  };
   loss: { suite: string; reason: LossReason; count: number };
   span: {
     traceId: string;

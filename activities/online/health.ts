@@ -18,6 +18,7 @@ import { storedLedger } from '../../store/ledger.ts';
 import { settleAlerts } from '../../store/online/alerts.ts';
 import { saveHealth } from '../../store/online/routines.ts';
 import type { LiveSuite } from '../../store/suites.ts';
+import { withRoutineSpendSaved } from '../spend.ts';
 
 export interface HealthWork {
   db: Database;
@@ -26,6 +27,14 @@ export interface HealthWork {
   day: string;
   now: number;
   signal: AbortSignal;
+}
+
+function runOnBudget(db: Database, evaluation: Evaluation): Promise<void> {
+  return withRoutineSpendSaved(
+    db,
+    () => evaluation.spend,
+    (spentElsewhere) => evaluation.run({ spentElsewhere }),
+  );
 }
 
 /** Grades stand for a month, so this costs nothing until then, or until the judge, a rubric or a label changes. */
@@ -40,7 +49,7 @@ export async function recalibrate({ db, applied, judge, day, now }: HealthWork):
     calibrate: true,
     now,
   });
-  await evaluation.run({});
+  await runOnBudget(db, evaluation);
   if (!judge || !evaluation.calibration) {
     const text = 'The suite no longer has a calibration set.';
     return settleAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text, evidence: {} }]);
@@ -59,7 +68,7 @@ export async function recalibrate({ db, applied, judge, day, now }: HealthWork):
 }
 
 async function runLive(
-  { applied, judge, now, signal }: HealthWork,
+  { db, applied, judge, now, signal }: HealthWork,
   ledger: Ledger,
   runs: number,
   stored = false,
@@ -68,7 +77,7 @@ async function runLive(
   const assistant = await connect(applied.live, suite.config, { signal });
   const evaluation = await Evaluation.recall({ suite, judge, ledger, assistants: [assistant], calibrate: false, now });
   const calls = evaluation.pending.length;
-  if (!stored) await evaluation.run({});
+  if (!stored) await runOnBudget(db, evaluation);
   return { results: resultsOf(evaluation.jobs, assistant), calls };
 }
 

@@ -252,6 +252,17 @@ describe('bad requests', () => {
     expect(JSON.stringify(await send('GET /api/suites', world.tokens.vic))).not.toContain(suite.config.suite);
   });
 
+  test('a budget with no price for the candidate is refused at the start', async () => {
+    const suite = newSuite();
+    const models = { ...suite.models, models: { [OLD]: { price: { input: 1, output: 1 } } } };
+    await world.as('root').apply({ ...suite, models, config: { ...suite.config, budget: 5 } });
+    const body = { model: NEW, suite: suite.config.suite };
+    expect(await send('POST /api/rollouts', world.tokens.lena, { body })).toEqual({
+      status: 400,
+      json: { error: expect.stringContaining(`A budget needs a price for ${NEW}. Add`) },
+    });
+  });
+
   test('the model that already serves cannot be rolled out', async () => {
     const body = { model: OLD, suite: await appliedSuite() };
     expect(await send('POST /api/rollouts', world.tokens.lena, { body })).toEqual({

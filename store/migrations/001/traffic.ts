@@ -78,16 +78,18 @@ create table trace_signal (
   primary key (suite, trace_id, name)
 );
 
--- What each attempt at a look has paid for.
+-- What each attempt has paid for. The attempts of one scope share a budget. A routine's have no rollout and no step.
 create table spend (
-  rollout_id text not null references rollout,
-  step text not null,
-  look integer not null,
+  scope text not null,
   attempt text not null,
+  rollout_id text references rollout,
+  step text,
   calls integer not null,
   usd double precision,
-  primary key (rollout_id, look, attempt)
+  began_at timestamptz not null default now(),
+  primary key (scope, attempt)
 );
+create index on spend (rollout_id);
 
 -- The workers that are calling each provider, and the gap between calls that each believes it needs.
 create table pace (

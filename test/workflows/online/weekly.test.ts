@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { DEFAULT_CONCURRENCY } from '../../../evals/pool.ts';
 import { textOf } from '../../../models/message.ts';
 import { projectFiles, userOf } from '../../support/checked-project.ts';
 import { folderWith, writeFiles } from '../../support/cli.ts';
@@ -155,4 +156,22 @@ test('the note counts new cases and shares, only new cases are run, and a pinned
   ]);
   expect(baseline.categories).toMatchObject({ allergens: { passed: 40 }, delivery: { passed: 6 } });
   expect(await shop.notices('note')).toHaveLength(1);
+});
+
+test('a routine that is tried again has only what is left of its budget, and one with no price is not tried again', async () => {
+  const shop = await openSuite(world, { ...calibrated, budget: 10 }, { calibration, cases: [] });
+  await shop.weekly();
+  expect(await shop.notices('alert')).toEqual([expect.stringContaining('the baseline routine failed')]);
+
+  // Each grade costs $1.
+  const models = { 'judge-2026-06': { price: { input: 10_000, output: 0 } } };
+  await sql`create sequence tries`.execute(world.db);
+  const onlyLater = sql.raw(`check (case when suite = '${shop.suite}' then nextval('tries') > 1 end)`);
+  await sql`alter table health add ${onlyLater} not valid`.execute(world.db);
+  // With no reply yet to go by, the first calls all go out together.
+  const many = Array.from({ length: 200 }, (_, n) => ({ ...calibration[n % 40], id: `row-${n}`, input: `Q ${n}` }));
+  await shop.apply({}, { calibration: many, models: { providers: { main: { base_url: shop.provider.url } }, models } });
+  await shop.weekly();
+  expect(shop.graded()).toBeGreaterThan(0);
+  expect(shop.graded()).toBeLessThanOrEqual(DEFAULT_CONCURRENCY);
 });
