@@ -4,7 +4,7 @@ import { commonReasons, groupBy } from '../../evals/gates/gate.ts';
 import { exhibitOf, gradeLive, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
 import { RE_ASK_MS, ReAsks } from '../../evals/online/questions.ts';
 import type { DayRun } from '../../evals/online/report.ts';
-import { arrivalQuota, type DayPlan, dayQuota, planDay, type Quota } from '../../evals/online/sample.ts';
+import { classifyRoom, type DayPlan, dayQuota, type Entry, planDay, type Quota } from '../../evals/online/sample.ts';
 import { RE_ASK, weightsOf } from '../../evals/online/signals.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../evals/pool.ts';
 import { rubricFor, type Suite } from '../../evals/suite.ts';
@@ -13,6 +13,7 @@ import { plainCategory } from '../../models/conversation.ts';
 import { isUnscored } from '../../models/service.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
+import { arrivalsProgress } from '../../store/online/arrivals.ts';
 import { countConversations, type Day, frameOf, pagesOf } from '../../store/online/frame.ts';
 import { addDrawn, dayRuns, markSampled, saveDayRun, saveGrade, unscoredResults } from '../../store/online/results.ts';
 import { countSignals, joinSignals, mostSignalled, saveSignals } from '../../store/signals.ts';
@@ -71,23 +72,12 @@ export async function judgeDay(work: DayWork): Promise<void> {
   });
 }
 
-/** Judges a share of the day so far, in the categories where one failure is an alert. The day's own run reuses the grades. */
-export async function judgeArrivals(work: DayWork): Promise<void> {
-  const { config } = work.suite;
-  const watched = judgeable(work).filter((name) =>
-    rubricFor(work.suite, name)?.criteria.some((criterion) => config.online.alert_criteria.includes(criterion)),
-  );
-  await sampleDay(work, watched, arrivalQuota(config));
-  // This runs each minute, and must not pay as often for a conversation that the judge cannot grade.
-  await judgeDrawn(work, true);
-}
-
 /** With no rubric nothing could fail, and a rate of 100% would be a lie. */
-function judgeable({ suite, judge }: DayWork): string[] {
+export function judgeable({ suite, judge }: DayWork): string[] {
   return [...gradersOf(suite, judge?.release).keys()];
 }
 
-function namesOf({ categories }: SuiteConfig): Map<string, string> {
+export function namesOf({ categories }: SuiteConfig): Map<string, string> {
   return new Map([...categories, NO_CATEGORY].map((name) => [plainCategory(name), name]));
 }
 
@@ -96,32 +86,38 @@ export async function sampleDay(
   judged: string[],
   quota: Quota,
 ): Promise<DayPlan & Pick<DayRun, 'conversations' | 'errors'>> {
-  const { db, judge, day, reasons } = work;
+  const { db, judge, day } = work;
   const { config } = work.suite;
   await applyToolRules(db, config, day);
+  const room = classifyRoom(config, (await arrivalsProgress(db, day)).classified);
   const frame = await frameOf(db, day, namesOf(config), (category, conversations) => {
-    if (category === undefined) return judge ? config.online.classify_cap : 0;
+    if (category === undefined) return judge ? room.day : 0;
     return judged.includes(category) ? quota(category, conversations) : 0;
   });
   let classified = 0;
   let plan = planDay(frame, config, judged, quota, classified);
   while (plan.classify > classified) {
-    const unknown = frame.unlabelled.entries.slice(classified, plan.classify).filter(({ category }) => !category);
-    const found = await classifyAll(
-      work,
-      unknown.map(({ id }) => id),
-    );
-    for (const entry of unknown) {
-      const result = found.get(entry.id);
-      if (result && isUnscored(result)) reasons.push(result.unscored);
-      else entry.category = result?.category;
-    }
+    await classifyEntries(work, frame.unlabelled.entries.slice(classified, plan.classify));
     classified = plan.classify;
     plan = planDay(frame, config, judged, quota, classified);
   }
   await addDrawn(db, day, plan.drawn);
   const conversations = [frame.unlabelled, ...frame.labelled.values()].reduce((sum, { count }) => sum + count, 0);
   return { ...plan, conversations, errors: frame.errors };
+}
+
+/** Gives a category to each entry that has none, as far as the judge can. */
+export async function classifyEntries(work: DayWork, entries: Entry[]): Promise<void> {
+  const unknown = entries.filter(({ category }) => !category);
+  const found = await classifyAll(
+    work,
+    unknown.map(({ id }) => id),
+  );
+  for (const entry of unknown) {
+    const result = found.get(entry.id);
+    if (result && isUnscored(result)) work.reasons.push(result.unscored);
+    else entry.category = result?.category;
+  }
 }
 
 async function drawSignalled(work: DayWork): Promise<void> {
@@ -139,7 +135,7 @@ async function drawSignalled(work: DayWork): Promise<void> {
   await addDrawn(db, day, drawn);
 }
 
-async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, rested = false): Promise<void> {
+export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, rested = false): Promise<void> {
   const graders = gradersOf(suite, judge?.release);
   await eachInPool(
     await unscoredResults(db, day, rested),

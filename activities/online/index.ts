@@ -13,7 +13,8 @@ import { loadRoutines, markStarted } from '../../store/online/routines.ts';
 import { liveSuite } from '../../store/suites.ts';
 import { withPins } from '../../telemetry/calls.ts';
 import { withHeartbeat } from '../heartbeat.ts';
-import { type DayWork, dayIn, findReAsks, judgeArrivals, judgeDay } from './day.ts';
+import { judgeArrivals } from './arrivals.ts';
+import { type DayWork, dayIn, findReAsks, judgeDay } from './day.ts';
 import { type HealthWork, recalibrate, recheckBaseline, rerunBaseline } from './health.ts';
 import { openAudit, sendNote } from './week.ts';
 

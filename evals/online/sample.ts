@@ -35,7 +35,7 @@ export interface DayPlan {
   traffic: Record<string, number>;
 }
 
-function shareOf({ online }: SuiteConfig, category: string): number {
+export function shareOf({ online }: SuiteConfig, category: string): number {
   return Object.hasOwn(online.sample_by_category, category)
     ? (online.sample_by_category[category] ?? 0)
     : online.sample;
@@ -53,9 +53,14 @@ export function dayQuota(config: SuiteConfig): Quota {
   };
 }
 
-/** While the day goes on, its share alone: the least that a category needs is for the whole day to fill. */
-export function arrivalQuota(config: SuiteConfig): Quota {
-  return (category, conversations) => part(shareOf(config, category), conversations);
+/**
+ * How many more of a day's conversations may be classified as they arrive, and how many of the lowest lots by the day's own
+ * run. Arrivals get half of the cap at most, or a busy morning would leave the day's sample with nothing else.
+ */
+export function classifyRoom({ online }: SuiteConfig, byArrivals: number): { arrivals: number; day: number } {
+  const arrivals = Math.max(0, Math.floor(online.classify_cap / 2) - byArrivals);
+  // Until arrivals run out of room, theirs are the day's lowest lots, which its own run would pay for anyway.
+  return { arrivals, day: Math.max(0, online.classify_cap - (arrivals > 0 ? 0 : byArrivals)) };
 }
 
 /**

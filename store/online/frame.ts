@@ -14,6 +14,8 @@ export interface Day extends Period {
   quietSince: number;
 }
 
+export const seedOf = ({ suite, day }: Day): string => `${suite} ${day}`;
+
 /**
  * `names` gives each category by its plain name. `most` says how many of a category could be wanted, given the most
  * that it could have, and how many of the unlabelled.
@@ -24,7 +26,7 @@ export async function frameOf(
   names: Map<string, string>,
   most: (category: string | undefined, conversations: number) => number,
 ): Promise<Frame & { errors: number }> {
-  const seed = `${day.suite} ${day.day}`;
+  const seed = seedOf(day);
   const label = sql`case when not c.classified and c.category = any(${[...names.keys()]}) then c.category else '' end`;
   const pool = sql`from conversation c where c.suite = ${day.suite} and ${settledIn(day, day.quietSince)}`;
   const counts = await sql<{ label: string; count: number; errors: number }>`

@@ -111,7 +111,9 @@ const during = ({ suite, first, last }: Span): ReturnType<typeof sql<boolean>> =
 
 export async function dayRuns(db: Database, span: Span): Promise<DayRun[]> {
   const rows = await db.selectFrom('onlineDay').selectAll().where(during(span)).orderBy('day').execute();
-  return rows.flatMap(({ suite: _suite, traffic, ...run }) => (traffic ? { ...run, traffic } : []));
+  return rows.flatMap(({ suite: _suite, arrivalsTo: _to, arrivalsClassified: _classified, traffic, ...run }) =>
+    traffic ? { ...run, traffic } : [],
+  );
 }
 
 export async function dayTallies(db: Database, span: Span): Promise<DayTally[]> {

@@ -19,6 +19,9 @@ export interface OnlineTables {
     unscoredBecause: Json<string[]>;
     calls: Generated<number>;
     usd: Generated<number | null>;
+    /** How far into the day the `arrivals` routine has drawn, and how many it has had classified. */
+    arrivalsTo: Date | null;
+    arrivalsClassified: Generated<number>;
   };
   onlineResult: {
     suite: string;

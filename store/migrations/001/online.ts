@@ -19,6 +19,8 @@ create table online_day (
   unscored_because json not null default '[]',
   calls integer not null default 0,
   usd double precision default 0,
+  arrivals_to timestamptz,
+  arrivals_classified integer not null default 0,
   primary key (suite, day)
 );
 

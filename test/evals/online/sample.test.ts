@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SuiteConfig } from '../../../evals/config.ts';
-import { arrivalQuota, dayQuota, type Entry, planDay } from '../../../evals/online/sample.ts';
+import { dayQuota, type Entry, planDay } from '../../../evals/online/sample.ts';
 import { between, pick, seeded } from '../../../examples/simulator/random.ts';
 
 const categories = ['allergens', 'delivery'];
@@ -14,17 +14,14 @@ const configWith = (online = {}) =>
   });
 
 test.for([
-  [{}, 'delivery', 100, 30, 2],
-  [{}, 'delivery', 3501, 71, 71],
-  [{}, 'allergens', 100_000, 150, 2000],
-  [{ sample: 0.07, min_per_category: 0 }, 'delivery', 100, 7, 7],
-  [{ sample_by_category: { allergens: 1 } }, 'allergens', 400, 400, 400],
-] as const)(
-  'with %j, %s with %i conversations wants %i a day, and %i as they arrive',
-  ([online, name, had, ...wanted]) => {
-    expect([dayQuota, arrivalQuota].map((quota) => quota(configWith(online))(name, had))).toEqual(wanted);
-  },
-);
+  [{}, 'delivery', 100, 30],
+  [{}, 'delivery', 3501, 71],
+  [{}, 'allergens', 100_000, 150],
+  [{ sample: 0.07, min_per_category: 0 }, 'delivery', 100, 7],
+  [{ sample_by_category: { allergens: 1 } }, 'allergens', 400, 400],
+] as const)('with %j, %s with %i conversations wants %i a day', ([online, name, had, wanted]) => {
+  expect(dayQuota(configWith(online))(name, had)).toBe(wanted);
+});
 
 /** Classifies for as long as the plan asks, as the day's run does. */
 function drawFrom(all: (Entry & { labelled: boolean })[], config: SuiteConfig) {

@@ -266,16 +266,38 @@ test.skipIf(!RECORDED_DATA)(
   },
 );
 
+const runArrivals = (suite: string) =>
+  world.temporal.workflow.execute('onlineArrivals', {
+    taskQueue: CONTROL_QUEUE,
+    workflowId: `arrivals-${suite}`,
+    args: [{ suite, days: [ago(1)] }],
+  });
+
+test('arrivals are drawn once at their share, leave what comes late to the day’s run, and share its cap', async () => {
+  const online = { sample: 0.5, classify_cap: 40, alert_criteria: ['CORRECT'] };
+  const shop = await openSuite(world, { online });
+  const unlabelled = { labelled: false };
+  await shop.send(chats(ago(1), 'allergens', 100), chats(ago(1), 'delivery', 100, unlabelled));
+  await runArrivals(shop.suite);
+  const graded = shop.graded();
+  expect(shop.classified()).toBe(20);
+  expect(Math.abs(graded - 20 - 50)).toBeLessThan(25);
+
+  const late = { prefix: 'late-' };
+  await shop.send(chats(ago(1), 'allergens', 30, late), chats(ago(1), 'delivery', 300, { ...late, ...unlabelled }));
+  await runArrivals(shop.suite);
+  expect([shop.classified(), shop.graded()]).toEqual([20, graded]);
+
+  expect(judged(await shop.run(ago(1)))).toEqual({ allergens: 130, delivery: 20 });
+  expect(shop.classified()).toBeLessThanOrEqual(40);
+});
+
 test('a conversation that the judge cannot grade is not paid for again each minute', async () => {
   const shop = await openSuite(world, { online: { sample: 1, alert_criteria: ['CORRECT'] } });
   shop.provider.script = () => 'No verdict.';
   await shop.send(chats(ago(1), 'delivery', 1));
   const tries = async () => {
-    await world.temporal.workflow.execute('onlineArrivals', {
-      taskQueue: CONTROL_QUEUE,
-      workflowId: `arrivals-${shop.suite}`,
-      args: [{ suite: shop.suite, days: [ago(1)] }],
-    });
+    await runArrivals(shop.suite);
     return shop.graded() / 2;
   };
   const lastTried = (minutes: number) =>

@@ -1,0 +1,47 @@
+import { sql } from 'kysely';
+import type { Entry } from '../../evals/online/sample.ts';
+import type { Database } from '../database.ts';
+import { lotOf, type Period, settledIn } from '../draws.ts';
+import { type Day, seedOf } from './frame.ts';
+
+/** How far into a day the `arrivals` routine has drawn, and how many it has had classified. */
+export interface Progress {
+  to: number;
+  classified: number;
+}
+
+export async function arrivalsProgress(db: Database, { suite, day, from }: Day): Promise<Progress> {
+  const row = await db
+    .selectFrom('onlineDay')
+    .select(['arrivalsTo', 'arrivalsClassified'])
+    .where('suite', '=', suite)
+    .where('day', '=', day)
+    .executeTakeFirst();
+  return { to: row?.arrivalsTo?.getTime() ?? from, classified: row?.arrivalsClassified ?? 0 };
+}
+
+/** `classified` is added to the day's count. */
+export async function advanceArrivals(db: Database, { suite, day }: Day, { to, classified }: Progress): Promise<void> {
+  await sql`
+    insert into online_day as d (suite, day, arrivals_to, arrivals_classified)
+    values (${suite}, ${day}, ${new Date(to)}, ${classified})
+    on conflict (suite, day) do update set arrivals_to = greatest(d.arrivals_to, excluded.arrivals_to),
+      arrivals_classified = d.arrivals_classified + excluded.arrivals_classified`.execute(db);
+}
+
+/** The answered conversations of part of a day whose lot is below `share`, lowest first. `names` is as for `frameOf`. */
+export async function arrivalsIn(
+  db: Database,
+  day: Day,
+  period: Period,
+  names: Map<string, string>,
+  share: number,
+): Promise<Entry[]> {
+  const lot = lotOf(seedOf(day));
+  const { rows } = await sql<{ id: string; lot: number; category: string | null }>`
+    select c.id, c.category, ${lot} as lot from conversation c
+    where c.suite = ${day.suite} and ${settledIn(period, day.quietSince)}
+      and fault is distinct from 'error' and ${lot} < ${share}
+    order by lot`.execute(db);
+  return rows.map(({ category, ...row }) => ({ ...row, category: names.get(category ?? '') }));
+}
