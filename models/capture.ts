@@ -37,7 +37,7 @@ export interface Capture extends Omit<Conversation, 'id' | 'parts'> {
 
 /** The one way in which traffic becomes something that may be stored. */
 export function conversationOf({ partId, continues, ...capture }: Capture, redactor: Redactor): Conversation {
-  const messages = redactor.value(capture.messages.map(withoutMedia));
+  const messages = redactor.messages(capture.messages.map(withoutMedia));
   const offered = capture.params.tools === undefined ? [] : Tools.parse(capture.params.tools);
   const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
   const params: Record<string, unknown> = tools.length > 0 ? { tools } : {};

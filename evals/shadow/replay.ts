@@ -140,7 +140,7 @@ async function play(
   const writes = pairWrites(diverged, left).filter(
     ({ candidate: made }) => made !== undefined || !(stop ?? given.fault),
   );
-  return { answer: { ...given, messages: redactor.value(given.messages) }, writes, skipped: stop };
+  return { answer: { ...given, messages: redactor.messages(given.messages) }, writes, skipped: stop };
 }
 
 async function judgeTurn(

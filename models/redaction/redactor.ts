@@ -1,10 +1,11 @@
 import { createHmac } from 'node:crypto';
 import { InputError } from '../errors.ts';
+import type { Message } from '../message.ts';
 import { inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
-import { fieldReader } from './fields.ts';
+import { type Field, fieldReader } from './fields.ts';
 import { stringifyShallow } from './json.ts';
 import { PLACEHOLDER, spellingOf } from './kinds.ts';
-import { isMessage, redactMessage } from './messages.ts';
+import { redactMessage, SIGNATURE } from './messages.ts';
 import { BUILT_IN_RULES } from './patterns.ts';
 import { redactProse } from './prose.ts';
 import { type RedactionRules, userPattern } from './rules.ts';
@@ -23,6 +24,7 @@ export class Redactor {
   readonly #policy: Policy;
   readonly #patterns: [name: string, source: string][];
   readonly #data: (text: string) => string;
+  readonly #extra: (text: string) => string;
   readonly #schema: (text: string) => string;
 
   constructor(key: string, rules: RedactionRules = {}) {
@@ -42,6 +44,11 @@ export class Redactor {
       mask: (kind, value) => `[${kind}:${this.digest(spellingOf(kind, value)).slice(0, 12)}]`,
     };
     const withoutFields = { ...this.#policy, fieldOf: () => ({}) };
+    const exceptSignatures = {
+      ...this.#policy,
+      fieldOf: (name: string): Field => (SIGNATURE.test(name) ? { role: 'kept' } : this.#policy.fieldOf(name)),
+    };
+    this.#extra = remembering((text) => redactText(text, exceptSignatures));
     this.#data = remembering((text) => redactText(text, this.#policy));
     this.#schema = remembering((text) => redactText(text, withoutFields));
   }
@@ -50,9 +57,15 @@ export class Redactor {
     return this.value(text);
   }
 
-  /** A chat message, a list of them, or any JSON value, such as a call's arguments. */
+  /** Any JSON value, such as a call's arguments. */
   value<T>(value: T): T {
-    return this.#inTime(value, () => this.#value(value));
+    return this.#inTime(value, () => this.#said(value));
+  }
+
+  messages(messages: Message[]): Message[] {
+    const said = <T>(value: T): T => this.#said(value);
+    const extra = <T>(value: T): T => asJson(value, this.#extra);
+    return this.#inTime(messages, () => messages.map((message) => redactMessage(message, said, extra)));
   }
 
   /** For tool definitions and schemas, where a field called `address` describes data and holds none. */
@@ -81,15 +94,6 @@ export class Redactor {
     throw new Unredacted(
       `traffic.redact.patterns (${names}) ran out of time, so the text was refused. ${SLOW_PATTERN_FIX}`,
     );
-  }
-
-  #value<T>(value: T): T {
-    const { fieldOf } = this.#policy;
-    if (isMessage(value, fieldOf)) return redactMessage(value, (said) => this.#said(said)) as T;
-    if (Array.isArray(value) && value.some((item) => isMessage(item, fieldOf))) {
-      return value.map((item: unknown) => (isMessage(item, fieldOf) ? this.#value(item) : this.#said(item))) as T;
-    }
-    return this.#said(value);
   }
 
   #said<T>(value: T): T {

@@ -86,6 +86,20 @@ test.for([
   });
 });
 
+test('redacts arguments that look like a message as it does any others', async () => {
+  const note = { tool_calls: [toolCall('add_note', { role: 'user', content: 'x', to: 'jo@example.com' })] };
+  const recorded = new Redactor('key').messages([
+    { role: 'user', content: 'Note it' },
+    { role: 'assistant', ...note },
+    { role: 'tool', content: 'noted' },
+    { role: 'assistant', content: 'Done.' },
+  ]);
+  const { turns } = await shadowed([note, note, 'Done.'], recorded);
+  expect(turns[0].writes).toMatchObject([
+    { candidate: { to: expect.stringMatching(/^\[email:/) }, baseline: undefined },
+  ]);
+});
+
 test('shows the judge both orders, and counts a preference for the first as a tie', async () => {
   const { outcome, provider } = await shadowed(['Done.'], RECORDED, () => '{"winner": "A"}');
   const firsts = provider.callsTo('judge-1').map((call) => tagged(call, 'answer_a')?.includes('Done.'));

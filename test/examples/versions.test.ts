@@ -44,7 +44,7 @@ test("the October version loses no replay of the baseline's conversations", asyn
       source: 'json' as const,
       parts: [],
       params: {},
-      messages: redactor.value(messages),
+      messages: redactor.messages(messages),
     };
     const replayed = await replay(shadow, conversation, rubric(String(headers['x-category'])));
     outcomes.add('outcome' in replayed ? replayed.outcome : replayed.unscored);

@@ -42,7 +42,7 @@ test('a redaction pattern that is plainly endless is refused with the config', (
 
 test('a text on which a redaction pattern runs out of time is refused, and the next is redacted', () => {
   const redactor = new Redactor('key', RedactionRules.parse({ patterns: { code: 'ref (x+)+y' } }));
-  expect(() => redactor.value([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(Unredacted);
+  expect(() => redactor.messages([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(Unredacted);
   expect(redactor.text('ref xxy')).toMatch(/^\[code:\w+\]$/);
 });
 

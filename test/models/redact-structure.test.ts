@@ -104,8 +104,20 @@ test('a message changes only in what it says', () => {
     },
     { role: 'tool', tool_call_id: opaque, name: opaque, content: said },
   ];
-  expect(shown(redactor.value(messages('jo@example.com')))).toEqual(messages('<email>'));
-  expect(shown(messages('jo@example.com').map((one) => redactor.value(one)))).toEqual(messages('<email>'));
+  expect(shown(redactor.messages(messages('jo@example.com')))).toEqual(messages('<email>'));
+});
+
+test('fields that a client adds to a call or a part are redacted too', () => {
+  const message = (email: string, first_name: string) => ({
+    role: 'assistant' as const,
+    content: [{ type: 'text', text: 'Done.', parsed: { first_name }, name: email, constructor: email }],
+    name: { email },
+    tool_calls: [
+      { id: 'a', type: 'function', function: { name: 'mail', arguments: '{}', parsed_arguments: { email } } },
+      { id: 'b', type: 'tool_call', name: 'mail', args: { signature: email }, first_name },
+    ],
+  });
+  expect(shown(redactor.messages([message('jo@example.com', 'Jo')]))).toEqual([message('<email>', '<name>')]);
 });
 
 test('definitions lose what patterns find, and keep their fields', () => {
@@ -168,10 +180,10 @@ test.skipIf(!RECORDED_DATA)('real airline conversations lose their personal fiel
   expect(lines).toHaveLength(200);
   for (const line of lines) {
     const messages: Message[] = JSON.parse(line).messages;
-    const redacted = redactor.value(messages);
+    const redacted = redactor.messages(messages);
     expect(all(redacted, personal)).toEqual([]);
     expect(all(redacted, facts)).toEqual(all(messages, facts));
-    expect(redactor.value(redacted)).toEqual(redacted);
+    expect(redactor.messages(redacted)).toEqual(redacted);
     expect(callsIn(messages).map((call) => redactor.value(call.arguments))).toEqual(
       callsIn(redacted).map((call) => call.arguments),
     );
