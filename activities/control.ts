@@ -3,22 +3,26 @@ import {
   type Decision,
   type DecisionKind,
   type Ending,
+  type Heard,
   type Place,
   type Ruling,
   readSignal,
   type Standing,
 } from '../evals/rollout.ts';
+import { redactReason } from '../runtime/reasons.ts';
 import { wayBackClosed } from '../runtime/withdrawn.ts';
+import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
 import { findDecision, recordRuling, submitDecision } from '../store/decisions.ts';
 import { addNotice } from '../store/notices.ts';
 import { rolloutById, savePlace } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
-import { type LookRequest, recordVerdict } from './look.ts';
+import { switchIfProven } from './ending.ts';
+import { type LookRequest, recordVerdict, storedVerdict } from './look.ts';
 
 export interface Received {
   /** Present while it still needs the workflow's ruling. */
-  decision?: Decision;
+  decision?: Heard;
   ending?: Ending;
 }
 
@@ -36,18 +40,21 @@ export interface ControlActivities {
 export function controlActivities(db: Database): ControlActivities {
   return {
     async receiveDecision(id, { kind, payload, key }) {
-      const { decision: signalled, refusal } = readSignal(kind, payload, key, Date.now());
+      const { decision: signalled, stored, refusal } = readSignal(kind, payload, key, Date.now());
       const earlier = signalled.id === key ? undefined : await findDecision(db, id, signalled.id);
-      // A person may give two decisions one id, such as a ticket's number.
-      const repeated =
-        earlier?.kind === kind && earlier.by === signalled.by && earlier.step === (signalled.step ?? null);
-      const decision = earlier && !repeated ? { ...signalled, id: key } : signalled;
-      const closed = refusal || repeated ? undefined : await wayBackClosed(db, await rolloutById(db, id), kind);
-      const { outcome } = await submitDecision(db, id, decision, { refusal: refusal ?? closed, signal: false });
+      const repeated = earlier && repeats(earlier, signalled, stored);
+      const submit = async (): Promise<StoredDecision> => {
+        const rollout = await rolloutById(db, id);
+        const reason = await redactReason(db, rollout.suite, signalled.reason);
+        const handling = { refusal: refusal ?? (await wayBackClosed(db, rollout, kind)), signal: false };
+        return submitDecision(db, id, { ...signalled, reason, id: earlier ? key : signalled.id }, handling);
+      };
+      const kept = repeated ? earlier : await submit();
       const { ending } = await rolloutById(db, id);
+      const { reason: _typed, ...said } = signalled;
       // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
-      const at = repeated ? earlier.at.getTime() : 0;
-      return { ...(outcome === 'pending' && { decision: { ...decision, at } }), ...(ending && { ending }) };
+      const decision = { ...said, id: kept.id, at: stored ? kept.at.getTime() : 0, hasReason: kept.reason !== null };
+      return { ...(kept.outcome === 'pending' && { decision }), ...(ending && { ending }) };
     },
 
     recordRuling: (id, decisionId, ruling) => recordRuling(db, id, decisionId, ruling),
@@ -63,11 +70,25 @@ export function controlActivities(db: Database): ControlActivities {
       await addNotice(db, { key: `${id}:wait-${version}-${reminder}`, kind, suite, rolloutId: id, text });
     },
 
-    recordBrokenGate(request) {
+    async recordBrokenGate(request) {
       const message = "The step's work kept failing. The worker's log has the error.";
-      return recordVerdict(db, request, gateFrom([unmeasured(message)]));
+      return (await storedVerdict(db, request)) ?? recordVerdict(db, request, gateFrom([unmeasured(message)]));
     },
 
-    endRollout: (id, ending, because) => endRollout(db, id, ending, because),
+    endRollout: (id, ending, because) =>
+      ending === 'switched' ? switchIfProven(db, id, because) : endRollout(db, id, ending, because),
   };
+}
+
+/**
+ * A person may give several decisions one id, such as a ticket's number. A refused one may be right by now, and an
+ * extension adds time whenever it is sent, so neither is a repeat once it has been answered, unless the API sent it.
+ */
+function repeats(earlier: StoredDecision, { kind, by, step, evidence }: Decision, stored = false): boolean {
+  const same =
+    earlier.kind === kind &&
+    earlier.by === by &&
+    earlier.step === (step ?? null) &&
+    earlier.evidence === (evidence ?? null);
+  return same && (stored || earlier.outcome === 'pending' || (earlier.outcome === 'accepted' && kind !== 'extend'));
 }

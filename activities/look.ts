@@ -1,5 +1,6 @@
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
+import { isRegression } from '../evals/gates/record.ts';
 import { pinsOf } from '../evals/pinned-calls.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
 import { type Payer, spendOf } from '../evals/spending.ts';
@@ -7,7 +8,7 @@ import type { Suite } from '../evals/suite.ts';
 import { Caller } from '../models/caller.ts';
 import { messageOf } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
-import { saveEvidence } from '../store/evidence.ts';
+import { type Evidence, evidenceOf, saveEvidence } from '../store/evidence.ts';
 import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
 import { withPins } from '../telemetry/calls.ts';
@@ -62,6 +63,8 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
     };
 
     return withHeartbeat(async (signal) => {
+      const stored = await storedVerdict(db, request);
+      if (stored) return stored;
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
       const caller = async (releaseId: string): Promise<Caller> =>
@@ -101,15 +104,25 @@ function withCaveat(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Ga
   return { ...gate, notes: [`${UNCALIBRATED} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
 }
 
+/** An attempt may store a verdict and die, or store it after its time-out. Measuring again could lose that verdict. */
+export async function storedVerdict(db: Database, { id, look }: LookRequest): Promise<Standing | undefined> {
+  const all = await evidenceOf(db, [id]);
+  const evidence = all.find(isRegression) ?? all.find((one) => one.look === look);
+  return evidence && standingOf(db, evidence);
+}
+
 export async function recordVerdict(db: Database, { id, place, look }: LookRequest, gate: Gate): Promise<Standing> {
-  const evidence = await saveEvidence(db, id, place.step, look, gate);
+  return standingOf(db, await saveEvidence(db, id, place.step, look, gate));
+}
+
+async function standingOf(db: Database, evidence: Evidence): Promise<Standing> {
   const { verdict, findings } = evidence.gate;
   return {
-    look,
+    look: evidence.look,
     evidence: evidence.id,
     verdict,
     mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
-    overridable: findings.every(isOverridable) && !(await rolloutById(db, id)).plan.emergency,
+    overridable: findings.every(isOverridable) && !(await rolloutById(db, evidence.rolloutId)).plan.emergency,
     thin: findings.some(needsTraffic),
   };
 }

@@ -54,7 +54,7 @@ function ruled(
   const ruling = rule(
     plan,
     place,
-    { id: '', kind, by: name, role, at: now, step: place.step, evidence, reason: '-' },
+    { id: '', kind, by: name, role, at: now, step: place.step, evidence, hasReason: true },
     evidence,
     now,
   );

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Decision, DecisionFields, DecisionKind, forbidden } from '../evals/rollout.ts';
+import { redactReason } from '../runtime/reasons.ts';
 import { wayBackClosed } from '../runtime/withdrawn.ts';
 import { findDecision, submitDecision } from '../store/decisions.ts';
 import type { Rollout } from '../store/rollouts.ts';
@@ -49,6 +50,7 @@ async function decide(
   const rollout = await requireRollout(db, id);
   const decision = bind(rollout, {
     ...fields,
+    reason: await redactReason(db, rollout.suite, fields.reason),
     id: randomUUID(),
     kind,
     by: caller.name,

@@ -55,8 +55,9 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Uns
   const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
   try {
     if (decision) {
-      const { id, kind, by, role, step, evidence, reason, percent } = decision;
-      const payload = Object.entries({ id, by, role, step, evidence, reason, percent }).filter(
+      // Not the reason, which may quote a customer.
+      const { id, kind, by, role, step, evidence, percent } = decision;
+      const payload = Object.entries({ id, by, role, step, evidence, percent, stored: true }).filter(
         ([, value]) => value !== null,
       );
       await client.workflow.getHandle(rolloutId).signal(kind, Object.fromEntries(payload));

@@ -72,8 +72,19 @@ export interface Decision extends z.infer<typeof DecisionFields> {
   at: number;
 }
 
+/** What the workflow knows of a decision. The reason may quote a customer, so it stays in Postgres. */
+export interface Heard extends Omit<Decision, 'reason'> {
+  hasReason: boolean;
+}
+
 // Whoever can reach Temporal is an admin, so that is the role of a signal that names none.
-const Signal = DecisionFields.extend({ id: words(100).optional(), by: words(100), role: Role.default('admin') });
+const Signal = DecisionFields.extend({
+  id: words(100).optional(),
+  by: words(100),
+  role: Role.default('admin'),
+  /** Set by the API, which stores a decision before it sends it. */
+  stored: z.boolean().optional(),
+});
 
 /** Reads a signal, which anyone may have written by hand with Temporal's CLI. */
 export function readSignal(
@@ -81,9 +92,12 @@ export function readSignal(
   payload: unknown,
   key: string,
   at: number,
-): { decision: Decision; refusal?: string } {
+): { decision: Decision; stored?: boolean; refusal?: string } {
   const { data, error } = Signal.safeParse(payload);
-  if (data) return { decision: { ...data, id: data.id ?? key, kind, at }, refusal: forbidden(data.role, kind) };
+  if (data) {
+    const { stored, id = key, ...said } = data;
+    return { decision: { ...said, id, kind, at }, stored, refusal: forbidden(said.role, kind) };
+  }
   const decision: Decision = { id: key, kind, by: 'unknown', role: 'admin', at };
   // Toward safety needs no name.
   if (kind === 'abort' || kind === 'rollback') return { decision };

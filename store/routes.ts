@@ -61,12 +61,14 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
   });
 }
 
-/** Ends an open rollout, and returns how it ended, which is otherwise if it had already. */
 export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
-  return withRollout(db, id, async (tx, rollout) => {
-    if (!rollout.ending) await settle(tx, rollout, ending, because, SYSTEM);
-    return rollout.ending ?? ending;
-  });
+  return withRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, ending, because));
+}
+
+/** Returns how the rollout ended, which is otherwise if it had already. The caller holds the route's lock. */
+export async function endIfOpen(tx: Database, rollout: Rollout, ending: Ending, because: string): Promise<Ending> {
+  if (!rollout.ending) await settle(tx, rollout, ending, because, SYSTEM);
+  return rollout.ending ?? ending;
 }
 
 /** The only write that ends a rollout or changes a baseline. The caller holds the route's lock. */

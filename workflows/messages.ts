@@ -1,7 +1,7 @@
 import { defineSignal, type SignalDefinition } from '@temporalio/workflow';
 import type { DecisionKind } from '../evals/rollout.ts';
 
-/** Each carries `{by, step, evidence, reason}`. The payload is checked when it arrives, since it may be typed by hand. */
+/** Each carries `{by, step, evidence}`, and a `reason` if it is typed by hand. So it is checked when it arrives. */
 export const decisionSignals: Record<DecisionKind, SignalDefinition<[unknown]>> = {
   approve: defineSignal('approve'),
   abort: defineSignal('abort'),

@@ -1,4 +1,4 @@
-import type { Decision, Place, Plan, Ruling, Standing, Step } from '../evals/rollout.ts';
+import type { Heard, Place, Plan, Ruling, Standing, Step } from '../evals/rollout.ts';
 
 // How a rollout moves from place to place. Everything here is pure.
 
@@ -40,7 +40,7 @@ export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: n
 }
 
 /** `facing` is the evidence that waited for people when the signal arrived. */
-export function rule(plan: Plan, place: Place, decision: Decision, facing: string | undefined, now: number): Ruling {
+export function rule(plan: Plan, place: Place, decision: Heard, facing: string | undefined, now: number): Ruling {
   const refusal =
     misdirected(place, decision, facing) ??
     (decision.kind === 'extend' ? unfitShare(place, decision) : unfit(plan, place, decision));
@@ -52,7 +52,7 @@ export function rule(plan: Plan, place: Place, decision: Decision, facing: strin
 /** A decision counts only for the step and the evidence that the person had before them. */
 function misdirected(
   place: Place,
-  { kind, step, evidence, at }: Decision,
+  { kind, step, evidence, at }: Heard,
   facing: string | undefined,
 ): string | undefined {
   const current = place.standing?.evidence;
@@ -70,7 +70,7 @@ function misdirected(
 function unfit(
   plan: Plan,
   { step, state, standing, approvedBy }: Place,
-  { kind, by, reason }: Decision,
+  { kind, by, hasReason }: Heard,
 ): string | undefined {
   const isDecider = (name: string): boolean => name.toLowerCase() === by.toLowerCase();
   if (kind === 'approve' && state === 'blocked')
@@ -80,14 +80,14 @@ function unfit(
     if (plan.emergency) return 'An emergency has no shadow or canary behind it, so its gates must pass.';
     if (!standing?.overridable)
       return 'Nobody overrides a must-pass category or a broken measurement. Extend or abort.';
-    if (!reason) return 'An override needs a written reason.';
+    if (!hasReason) return 'An override needs a written reason.';
   }
   if (isDecider(plan.startedBy) && !plan.approvals.allowSelf)
     return `${by} started this rollout, so someone else must ${kind}.`;
   return approvedBy.some(isDecider) ? `${by} has already approved the ${step} step.` : undefined;
 }
 
-function unfitShare({ step, state, percent: current }: Place, { percent }: Decision): string | undefined {
+function unfitShare({ step, state, percent: current }: Place, { percent }: Heard): string | undefined {
   if (percent === undefined) return undefined;
   if (step !== 'canary' || state !== 'blocked') return 'Only a canary that is blocked can be given a larger share.';
   return percent < current

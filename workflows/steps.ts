@@ -39,6 +39,11 @@ export async function approval(run: Run, step: Step): Outcome {
 
 export async function switchTraffic(run: Run): Promise<Ending> {
   await run.decisionsAnswered();
+  const { step, state, approved } = run.place;
+  // Every step lets through a place that is not its own, such as one that a later version carried over.
+  // A plain error fails only this task, so the rollout waits for a worker that knows the place.
+  if (step !== 'switch' || state !== 'running' || !approved)
+    throw new Error(`Traffic moves only at an approved switch, not at ${step} ${state}. Upgrade this worker.`);
   const ending = await run.end(
     'switched',
     `${run.plan.emergency ? 'It was an emergency, with no shadow or canary' : 'Every step was approved'}, and all traffic is on the candidate.`,

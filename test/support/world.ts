@@ -212,5 +212,13 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     );
   };
 
-  return { id, workflow, status, clock, decide, signal, reaches, advance, traffic, pass, intoCanary };
+  const historyText = async () => textIn(await workflow.fetchHistory());
+
+  return { id, workflow, historyText, status, clock, decide, signal, reaches, advance, traffic, pass, intoCanary };
+}
+
+/** Every text in a value. Temporal's payloads are bytes, which JSON would show as numbers or base64. */
+export function textIn(value: unknown): string {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  return value && typeof value === 'object' ? Object.entries(value).flat().map(textIn).join(' ') : String(value);
 }

@@ -101,6 +101,49 @@ describe.concurrent('an approval', () => {
     expect(await story.workflow.result()).toBe('aborted');
   });
 
+  test('that is sent again after a refusal is heard, and so is a second extension, under one id', async ({
+    expect,
+  }) => {
+    let release = () => {};
+    const held = new Promise<void>((resolve) => (release = resolve));
+    const story = await startStory(world, { candidate: () => held.then(() => 'Also right.') });
+    await expect.poll(() => story.provider.callsTo('new-2026-10').length).toBeGreaterThan(0);
+    const [approval, extension] = ['CHG-1', 'CHG-2'].map((id) => ({ id, by: 'ana', step: 'suite' }));
+    await story.signal('approve', approval);
+    release();
+    await story.pass.suite();
+    await story.signal('extend', extension);
+    await story.workflow.signal('extend', extension);
+    await story.workflow.signal('approve', approval);
+    await story.advance('0s');
+    const outcomes = async () => (await story.status()).decisions.map(({ outcome }) => outcome);
+    expect(await outcomes()).toEqual(['refused', 'accepted', 'accepted', 'accepted']);
+
+    // The outbox may send a message twice.
+    const { id } = await story.decide('ana', 'approve', { step: 'shadow' });
+    await world.db.insertInto('outbox').values({ rolloutId: story.id, decisionId: id }).execute();
+    await expect
+      .poll(() => world.db.selectFrom('outbox').selectAll().where('decisionId', '=', id).execute())
+      .toEqual([]);
+    await story.advance('0s');
+    expect(await outcomes()).toHaveLength(5);
+  });
+
+  test('keeps its reason out of Temporal, and redacted on the record', async ({ expect }) => {
+    const candidate = ({ body }) => (body.messages.at(-1).content.includes('delivery') ? 'WRONG.' : 'Right.');
+    const story = await startStory(world, { candidate });
+    await story.reaches('suite', 'blocked');
+    const reason = 'Complaint from jane@example.com';
+    expect(await story.decide('ana', 'override', { reason })).toMatchObject({ outcome: 'accepted' });
+    const history = await story.historyText();
+    expect([history.includes('"by":"ana"'), history.includes('Complaint')]).toEqual([true, false]);
+
+    await story.signal('abort', { by: 'ben', reason });
+    const audit = await world.db.selectFrom('audit').select('detail').where('subject', '=', story.id).execute();
+    expect(JSON.stringify(audit).match(/Complaint from \[email:/gi)).toHaveLength(3);
+    expect(JSON.stringify([audit, await story.status()])).not.toContain('jane@');
+  });
+
   test('by whoever started the rollout is refused, even from an admin', async ({ expect }) => {
     const story = await startStory(world, { startedBy: 'root' });
     await story.pass.suite();

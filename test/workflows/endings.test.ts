@@ -61,10 +61,7 @@ describe.concurrent('a rollout, with its real durations', () => {
     expect(await story.signal('rollback', { by: 'ben', reason: 'Complaints' })).toMatchObject({ outcome: 'accepted' });
     expect(await story.workflow.result()).toBe('rolled_back');
     expect(await story.route()).toEqual(ON_BASELINE);
-    const history = JSON.stringify(await story.workflow.fetchHistory(), (_key, value) =>
-      value?.type === 'Buffer' ? Buffer.from(value.data).toString() : value,
-    );
-    expect(history).not.toMatch(/question \d+ about/);
+    expect(await story.historyText()).not.toMatch(/question \d+ about/);
   });
 
   test('can be rolled back after its workflow has ended, which aborts the rollout that built on it', async ({

@@ -1,5 +1,10 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
+import { controlActivities } from '../../activities/control.ts';
+import { gateFrom } from '../../evals/gates/gate.ts';
+import { saveEvidence } from '../../store/evidence.ts';
+import { rolloutById } from '../../store/rollouts.ts';
 import { endRollout, leaseCanary } from '../../store/routes.ts';
+import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../../temporal-config/names.ts';
 import { fail } from '../support/provider.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
 
@@ -81,6 +86,39 @@ describe.concurrent('stopping a rollout', () => {
     await story.decide('lena', 'abort');
     await leaseCanary(world.db, story.id, 60_000);
     expect(await endRollout(world.db, story.id, 'switched', 'A late retry.')).toBe('aborted');
+    expect(await story.route()).toEqual(ON_BASELINE);
+  });
+
+  test('a stored regression rolls it back, though the attempt that found it never answered', async ({ expect }) => {
+    const story = await startStory(world, { config: BRISK });
+    await story.intoCanary();
+    const { place } = await rolloutById(world.db, story.id);
+    const failed = gateFrom([{ mustPass: false, verdict: 'fail', cause: 'worse', message: 'It is worse.' }]);
+    await saveEvidence(world.db, story.id, 'canary', (place?.seen ?? 0) + 1, failed);
+    await story.advance('13h');
+    expect((await story.status()).state).toBe('rolled_back');
+    expect(await story.route()).toEqual(ON_BASELINE);
+  });
+
+  test('neither a place that this version does not know, nor a switch with no evidence, moves traffic', async ({
+    expect,
+  }) => {
+    const story = await startStory(world);
+    await story.pass.suite();
+    const { plan, place } = await rolloutById(world.db, story.id);
+    const stray = await world.temporal.workflow.start(ROLLOUT_WORKFLOW, {
+      workflowId: `${story.id}-stray`,
+      taskQueue: CONTROL_QUEUE,
+      args: [plan, { place: { ...place, step: 'soak', state: 'running' }, looks: 1 }],
+    });
+    const failure = async () =>
+      (await stray.fetchHistory()).events?.flatMap((event) => event.workflowTaskFailedEventAttributes ?? [])[0]?.failure
+        ?.message;
+    await expect.poll(async () => (await failure()) ?? (await story.status()).ended?.because).toMatch(/not at soak/);
+    await stray.terminate();
+
+    expect(await controlActivities(world.db).endRollout(story.id, 'switched', 'By mistake.')).toBe('aborted');
+    expect((await story.status()).ended?.because).toContain('the suite step');
     expect(await story.route()).toEqual(ON_BASELINE);
   });
 
