@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
+import { DefaultLogger, Runtime, type WorkerOptions, type WorkflowBundleOption } from '@temporalio/worker';
 import { controlActivities } from '../activities/control.ts';
 import { dailyActivities } from '../activities/daily.ts';
 import { gateActivities } from '../activities/gates.ts';
@@ -18,6 +18,7 @@ import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CANARY_QUEUE, CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
 import { countActivities } from './counting.ts';
+import { pollQueues } from './queues.ts';
 
 // The process decides what a signal means: the local stack must stop its parts in order.
 Runtime.install({
@@ -43,42 +44,12 @@ export interface RunningWorker {
 
 export async function startWorker(
   db: Database,
-  { namespace, ...server }: TemporalSettings,
+  temporal: TemporalSettings,
   workflowBundle: WorkflowBundleOption = { codePath: fileURLToPath(new URL('workflows.bundle.js', import.meta.url)) },
   evalSlots?: number,
 ): Promise<RunningWorker> {
-  const connection = await NativeConnection.connect(server);
   const control = controlOf(db);
-  const interceptors = { activity: [countActivities] };
-  const workers = await Promise.all([
-    Worker.create({
-      connection,
-      namespace,
-      taskQueue: CONTROL_QUEUE,
-      interceptors,
-      workflowBundle,
-      activities: { ...controlActivities(control), ...retirementActivities(control), ...routineActivities(control) },
-      // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
-      stickyQueueScheduleToStartTimeout: '2s',
-    }),
-    Worker.create({
-      connection,
-      namespace,
-      taskQueue: EVALS_QUEUE,
-      interceptors,
-      activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
-      maxConcurrentActivityTaskExecutions: evalSlots,
-      maxHeartbeatThrottleInterval: '1s',
-    }),
-    Worker.create({
-      connection,
-      namespace,
-      taskQueue: CANARY_QUEUE,
-      interceptors,
-      activities: gateActivities(db),
-      maxHeartbeatThrottleInterval: '1s',
-    }),
-  ]);
+  // The guardrails come first, since they need no Temporal, and matter most while it is away.
   const guardrails = new Guardrails(control);
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const name = randomUUID();
@@ -87,14 +58,43 @@ export async function startWorker(
   );
   await pacing.now();
   const stopTracing = await traceCalls();
-  const runs = workers.map((worker) => worker.run());
-  return {
-    done: Promise.all(runs),
-    needs: { database: () => ping(db), temporal: () => connection.workflowService.getSystemInfo({}) },
-    async stop() {
-      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-      await Promise.allSettled([...runs, guarding.stop(), pacing.stop()]);
-      await Promise.all([connection.close(), stopTracing()]);
-    },
+  const stopRest = async (): Promise<void> => {
+    await Promise.all([guarding.stop(), pacing.stop()]);
+    await stopTracing();
   };
+  try {
+    const polling = await pollQueues(temporal, queuesOf(db, workflowBundle, evalSlots));
+    return {
+      done: polling.done,
+      needs: { database: () => ping(db), temporal: polling.ready },
+      stop: () => polling.stop().finally(stopRest),
+    };
+  } catch (error) {
+    await stopRest();
+    throw error;
+  }
+}
+
+function queuesOf(db: Database, workflowBundle: WorkflowBundleOption, evalSlots?: number): WorkerOptions[] {
+  const control = controlOf(db);
+  const interceptors = { activity: [countActivities] };
+  const callingModels = { interceptors, maxHeartbeatThrottleInterval: '1s' } as const;
+  return [
+    { ...callingModels, taskQueue: CANARY_QUEUE, activities: gateActivities(db) },
+    {
+      ...callingModels,
+      taskQueue: EVALS_QUEUE,
+      activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
+      maxConcurrentActivityTaskExecutions: evalSlots,
+    },
+    // Last, since a try that fails would leave its workflow thread behind.
+    {
+      taskQueue: CONTROL_QUEUE,
+      interceptors,
+      workflowBundle,
+      activities: { ...controlActivities(control), ...retirementActivities(control), ...routineActivities(control) },
+      // How long a workflow waits for the worker that last ran it, which may be dead, before any other takes it.
+      stickyQueueScheduleToStartTimeout: '2s',
+    },
+  ];
 }

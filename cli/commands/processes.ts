@@ -41,9 +41,7 @@ export function worker(options: ProcessOptions & { evals?: number }): Promise<Ou
     const delivery = await startDelivery(db, notify);
     const running = await startWorker(db, settings, undefined, options.evals).catch(async (error: unknown) => {
       await delivery.stop();
-      throw new InputError(
-        `Cannot use Temporal at ${settings.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS, and its key or certificates.`,
-      );
+      throw error;
     });
     return { ...running, stop: () => running.stop().finally(() => delivery.stop()) };
   });

@@ -78,6 +78,26 @@ test('a worker with no client certificate is turned away', async () => {
   });
 });
 
+test('a worker is told that its namespace does not exist', async () => {
+  expect(await changeover(['worker'], { env: { ...site.env, TEMPORAL_NAMESPACE: 'nowhere' } })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/nowhere.*not found.*TEMPORAL_NAMESPACE/s),
+  });
+});
+
+test('a worker that starts while Temporal is away checks the guardrails, and is ready once it is back', async () => {
+  const temporal = await proxyTo(site.env.TEMPORAL_ADDRESS);
+  onTestFinished(temporal.close);
+  temporal.cut();
+  const monitor = monitorOf(await startWorker({ TEMPORAL_ADDRESS: temporal.address }));
+  expect(JSON.parse(await textAt(`${monitor}/ready`))).toMatchObject({ ready: false, waitingFor: ['temporal'] });
+  await expect
+    .poll(() => textAt(`${monitor}/metrics`))
+    .toMatch(/(?=.*work="check the guardrails"} 0)(?=.*work="connect to Temporal"} 1)/s);
+  temporal.restore();
+  await expect.poll(() => statusAt(`${monitor}/ready`)).toBe(200);
+});
+
 test('the API and the worker send their API key, over TLS', async () => {
   const keys = new Set<unknown>();
   const cloud = createSecureServer(site.tls.server, ({ headers }, response) => {
