@@ -1,12 +1,12 @@
 import { type NextFunction, type Request, type Response, Router } from 'express';
 import { type Needs, readiness } from '../runtime/readiness.ts';
-import { type Database, ping } from '../store/database.ts';
+import { controlOf, type Database, ping } from '../store/database.ts';
 import { apiRequests, statusClass } from '../telemetry/metrics.ts';
 import type { Services } from './endpoint.ts';
 
 /** Not Temporal: an abort must be able to reach the API while Temporal is down. */
 export function apiNeeds(db: Database): Needs {
-  return { database: () => ping(db) };
+  return { database: () => ping(controlOf(db)) };
 }
 
 /** Mounted first, so it needs no token, and sees every request. */

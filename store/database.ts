@@ -48,7 +48,7 @@ export function isDataError(error: unknown): boolean {
 }
 
 export async function ping(db: Database): Promise<void> {
-  await sql`select 1`.execute(controlOf(db));
+  await sql`select 1`.execute(db);
 }
 
 export class NewerDatabase extends Error {}

@@ -66,7 +66,7 @@ export async function startWorker(
     const polling = await pollQueues(temporal, queuesOf(db, workflowBundle, evalSlots));
     return {
       done: polling.done,
-      needs: { database: () => ping(db), temporal: polling.ready },
+      needs: { database: () => ping(control), temporal: polling.ready },
       stop: () => polling.stop().finally(stopRest),
     };
   } catch (error) {
