@@ -21,7 +21,8 @@ import { dashboardRouter, safeHeaders } from './static.ts';
 import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
 
-const GRACE_MS = 2000;
+/** A decision may take 3 s to ask whether the baseline is still served, and then waits 10 s for its answer. */
+const GRACE_MS = 15_000;
 
 export interface Api {
   url: string;

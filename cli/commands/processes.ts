@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, messageOf } from '../../models/errors.ts';
-import { type Address, isLoopback } from '../../runtime/listen.ts';
+import { type Address, isLoopback, stopKeepingAlive } from '../../runtime/listen.ts';
 import { beginStopping, type Needs } from '../../runtime/readiness.ts';
 import { type Database, migrate, NewerDatabase, openDatabase } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
@@ -110,6 +110,7 @@ async function runProcess(
 
     await Promise.race([aborted(interrupted), ...(running.done ? [running.done] : [])]);
     beginStopping();
+    stopKeepingAlive();
     announce.info(`The ${name} is stopping.`);
     // A load balancer goes on sending until it has seen readiness fail.
     await sleep(drain * 1000);

@@ -271,7 +271,9 @@ test('the API is ready only with its database, and goes on serving while it drai
   await expect.poll(ready).toEqual({ ready: false, stopping: false, waitingFor: ['database'] });
   postgres.restore();
   await expect.poll(() => statusAt(`${api.url}/api/ready`)).toBe(200);
+  expect((await fetch(`${api.url}/api/health`)).headers.get('keep-alive')).toBe('timeout=75');
   void api.stop();
   await expect.poll(ready).toEqual({ ready: false, stopping: true, waitingFor: [] });
-  expect(await statusAt(`${api.url}/api/health`)).toBe(200);
+  const { status, headers } = await fetch(`${api.url}/api/health`);
+  expect([status, headers.get('connection')]).toEqual([200, 'close']);
 });

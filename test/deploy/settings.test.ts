@@ -1,6 +1,9 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isLoopback } from '../../runtime/listen.ts';
+import { close, isLoopback, listen } from '../../runtime/listen.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
 import { temporalSettings } from '../../temporal-config/connection.ts';
 import { collector } from '../support/collector.ts';
@@ -27,6 +30,19 @@ test.for([
 test('only loopback counts as closed', () => {
   const hosts = ['127.0.0.1', 'localhost', '::1', '0.0.0.0', '::', '127.0.0.1.example.com'];
   expect(hosts.filter(isLoopback)).toEqual(['127.0.0.1', 'localhost', '::1']);
+});
+
+test('a server that closes tells a request in flight not to come back, and does not wait for an unused connection', async () => {
+  const server = createServer();
+  const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
+  connect(Number(new URL(url).port), '127.0.0.1');
+  await once(server, 'connection');
+  const reply = fetch(url);
+  const [, response] = await once(server, 'request');
+  const closed = close(server, 3_600_000);
+  response.end();
+  expect((await reply).headers.get('connection')).toBe('close');
+  await closed;
 });
 
 test('tracing is off with no endpoint', async () => {
