@@ -43,6 +43,8 @@ services:
   worker:
     <<: *server
     command: worker --host 0.0.0.0 --monitor-port 4402
+    # The later file wins, so that evals need not use up the quota of the app's key.
+    env_file: [.env, worker.env]
     deploy: { replicas: 2 }
 
   # Not replicas, since each keeps its routes and its spool in a volume of its own.

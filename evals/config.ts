@@ -172,6 +172,8 @@ export const ModelsConfig = z.strictObject({
           .regex(/^[\w.-]+$/)
           .optional(),
         api_key_env: KeyVariable.optional(),
+        /** A ceiling on Changeover's own calls, which leaves the rest of the provider's limit to the app. */
+        requests_per_minute: z.number().min(1).optional(),
       }),
     )
     .default({}),

@@ -13,6 +13,8 @@ const CALLING_MS = 3000;
  * The gap is the provider's, so processes that call it together each leave that gap times their number.
  */
 export class Pace {
+  /** The least gap, where the provider has been given a ceiling. */
+  floor = 0;
   #gap = 0;
   #callers = 1;
   #heardAt = -Infinity;
@@ -49,12 +51,12 @@ export class Pace {
     if (sentAt < this.#slowedAt) return;
     this.#slowedAt = now;
     // Processes with one gap stay in step, so the one that comes last would be refused every time.
-    if (this.#callers > 1) this.#lastAt += this.#gap;
+    if (this.#callers > 1) this.#lastAt += this.#sharedGap;
     const [oldest] = this.#taken;
     if (oldest === undefined) return;
     const taken = this.#taken.reduce((sum, { callers }) => sum + callers, 0);
     const widest = (now - oldest.at) / taken / HEADROOM;
-    this.#gap = Math.min(Math.max(this.#gap * SLOW_DOWN, FIRST_GAP_MS), widest);
+    this.#gap = Math.min(Math.max(this.#sharedGap * SLOW_DOWN, FIRST_GAP_MS), widest);
   }
 
   /** What to tell the other processes, while this one is calling. */
@@ -71,12 +73,37 @@ export class Pace {
     this.#heardAt = now;
   }
 
+  get #sharedGap(): number {
+    return Math.max(this.#gap, this.floor);
+  }
+
   get #ownGap(): number {
-    return this.#gap * this.#callers;
+    return this.#sharedGap * this.#callers;
   }
 }
 
+/** A provider, as config/models.yaml lists it. */
+export interface Ceiling {
+  base_url: string;
+  requests_per_minute?: number;
+}
+
 const paces = new Map<string, Pace>();
+let ceilings: Ceiling[] = [];
+
+/** Replaces the ceilings of this process. They are no part of a release, so one can change while a rollout runs. */
+export function setCeilings(providers: Ceiling[]): void {
+  ceilings = providers;
+  for (const [url, pace] of paces) pace.floor = floorAt(url);
+}
+
+/** The lowest ceiling holds, since one URL has one pace. */
+function floorAt(url: string): number {
+  const gaps = ceilings.map(({ base_url, requests_per_minute = Infinity }) =>
+    url.startsWith(base_url.replace(/\/*$/, '/')) ? 60_000 / requests_per_minute : 0,
+  );
+  return Math.max(0, ...gaps);
+}
 
 export interface PaceReport {
   url: string;
@@ -100,6 +127,7 @@ export async function sharePaces(exchange: (own: PaceReport[]) => Promise<PaceRe
 /** Models at one URL may share a limit, and calls that are paced apart collide on it. */
 export function paceAt(url: string): Pace {
   const pace = paces.get(url) ?? new Pace();
+  pace.floor = floorAt(url);
   paces.set(url, pace);
   return pace;
 }

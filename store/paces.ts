@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { PaceReport } from '../models/pace.ts';
+import type { Ceiling, PaceReport } from '../models/pace.ts';
 import type { Database } from './database.ts';
 
 /** Stores one worker's reports, and returns every other's. A report lapses, so a dead worker gives up its share. */
@@ -13,4 +13,13 @@ export async function exchangePaces(db: Database, worker: string, own: PaceRepor
   }
   return (await sql<PaceReport>`select url, gap_ms from pace where worker <> ${worker} and until > now()`.execute(db))
     .rows;
+}
+
+/** The providers of every suite, as it is applied now. */
+export async function appliedCeilings(db: Database): Promise<Ceiling[]> {
+  const { rows } = await sql<{ providers: Record<string, Ceiling> }>`
+    select models -> 'providers' as providers from suite join suite_version on suite_version.id = version_id`.execute(
+    db,
+  );
+  return rows.flatMap(({ providers }) => Object.values(providers));
 }

@@ -8,11 +8,11 @@ import { Guardrails } from '../activities/guardrails.ts';
 import { onlineActivities, routineActivities } from '../activities/online/index.ts';
 import { retirementActivities } from '../activities/retirement.ts';
 import { messageOf } from '../models/errors.ts';
-import { sharePaces } from '../models/pace.ts';
+import { setCeilings, sharePaces } from '../models/pace.ts';
 import type { Needs } from '../runtime/readiness.ts';
 import { repeat } from '../runtime/repeat.ts';
 import { controlOf, type Database, ping } from '../store/database.ts';
-import { exchangePaces } from '../store/paces.ts';
+import { appliedCeilings, exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
 import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
@@ -53,9 +53,10 @@ export async function startWorker(
   const guardrails = new Guardrails(control);
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const name = randomUUID();
-  const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, () =>
-    sharePaces((own) => exchangePaces(control, name, own)),
-  );
+  const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, async () => {
+    setCeilings(await appliedCeilings(control));
+    await sharePaces((own) => exchangePaces(control, name, own));
+  });
   await pacing.now();
   const stopTracing = await traceCalls();
   const stopRest = async (): Promise<void> => {

@@ -8,6 +8,7 @@ import type { Runner } from '../../evals/runner.ts';
 import { judgeRelease, type Suite } from '../../evals/suite.ts';
 import { Caller } from '../../models/caller.ts';
 import { InputError } from '../../models/errors.ts';
+import { setCeilings } from '../../models/pace.ts';
 import { type Output, say } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
 import { spendText } from '../render/text.ts';
@@ -25,7 +26,7 @@ export function ledgerFor(root: string, { cache }: PaidOptions): Ledger {
   return cache ? fileLedger(root) : NO_LEDGER;
 }
 
-/** Refuses a judge, or any of `models`, whose name can move. */
+/** Refuses a judge, or any of `models`, whose name can move. From here on, the providers' ceilings hold. */
 export function runnerFor(
   suite: Suite,
   ledger: Ledger,
@@ -34,6 +35,7 @@ export function runnerFor(
 ): Runner & { now: number } {
   const judge = judgeRelease(suite, judgeModel);
   for (const warning of requirePinned(suite, [...models, judge?.model])) say(`Warning: ${warning}`);
+  setCeilings(Object.values(suite.models.providers));
   return { suite, ledger, judge: judge && new Caller(judge), now: Date.now() };
 }
 

@@ -3,6 +3,7 @@ import type { Router } from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { appOf } from '../../api/api.ts';
 import type { Services } from '../../api/endpoint.ts';
+import { paceAt } from '../../models/pace.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { startWorld, type World } from '../support/world.ts';
@@ -261,6 +262,13 @@ describe('bad requests', () => {
       status: 400,
       json: { error: expect.stringContaining(`A budget needs a price for ${NEW}. Add`) },
     });
+  });
+
+  test('a provider’s ceiling reaches the worker once it is applied', async () => {
+    const base_url = `${providerUrl}/capped`;
+    const models = { providers: { main: { base_url, requests_per_minute: 120 } } };
+    await world.as('root').apply(checkedSuite(base_url, 'capped', { models }));
+    await expect.poll(() => paceAt(`${base_url}/chat/completions`).floor).toBe(500);
   });
 
   test('the model that already serves cannot be rolled out', async () => {

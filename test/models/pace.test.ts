@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { fixedWindow, tokenBucket } from '../../bench/provider.ts';
-import { Pace, paceAt } from '../../models/pace.ts';
+import { Pace, paceAt, setCeilings } from '../../models/pace.ts';
 
 /** Ten minutes of 64 lanes against a limit, on a simulated clock, with replies that take 2 s. */
-function simulate(limit: (now: number) => number) {
-  const pace = new Pace();
+function simulate(limit: (now: number) => number, pace = new Pace()) {
   const freeAt = Array<number>(64).fill(1);
   let [now, admitted, throttled] = [1, 0, 0];
   while (now < 600_000) {
@@ -35,6 +34,19 @@ test.for([
 test('gets back to full speed after a single 429', () => {
   let calls = 0;
   expect(simulate(() => Number(++calls === 3)).perSecond).toBeGreaterThan(31.5);
+});
+
+test('the lowest ceiling keeps two processes under the limit, until it is lifted', () => {
+  const ceiling = (base_url: string, requests_per_minute?: number) => ({ base_url, requests_per_minute });
+  const url = 'http://capped.test/v1';
+  setCeilings([ceiling(`${url}/`, 300), ceiling(url, 900), ceiling(url), ceiling('http://capped.test/v', 1)]);
+  const pace = paceAt(`${url}/chat/completions`);
+  pace.hear([0], 0);
+  const { perSecond, throttled } = simulate(tokenBucket(10, 10), pace);
+  expect(perSecond).toBeCloseTo(2.5, 1);
+  expect(throttled).toBe(0);
+  setCeilings([]);
+  expect([pace.claim(601_000), pace.claim(601_000), pace.claim(601_000)]).toEqual([0, 0, 0]);
 });
 
 test('calls to one URL wait for each other, until it has rested for a minute', () => {
