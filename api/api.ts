@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import { type Address, close, listen } from '../runtime/listen.ts';
+import { watchSchema } from '../runtime/schema.ts';
 import { controlOf, type Database } from '../store/database.ts';
 import type { Identity } from '../store/tokens.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
@@ -37,10 +38,11 @@ export async function startApi(
 ): Promise<Api> {
   const dispatcher = startDispatcher(controlOf(db), temporal);
   const retention = startRetention(db);
+  const schema = watchSchema(db);
   const server = createServer(appOf({ db, ...dispatcher }, access));
   const stop = async (): Promise<void> => {
     await close(server, GRACE_MS);
-    await Promise.all([dispatcher.stop(), retention.stop()]);
+    await Promise.all([dispatcher.stop(), retention.stop(), schema.stop()]);
   };
   try {
     return { url: await listen(server, address, '--port'), stop };

@@ -3,7 +3,7 @@ import { destination, pino, stdTimeFunctions } from 'pino';
 /** One JSON object a line, on stderr. Callers pass ids and counts, never a customer's text. */
 export const log = pino(
   {
-    level: process.env.CHANGEOVER_LOG ?? 'info',
+    level: process.env.CHANGEOVER_LOG || 'info',
     base: undefined,
     timestamp: stdTimeFunctions.isoTime,
     formatters: { level: (level) => ({ level }) },

@@ -11,6 +11,7 @@ import { messageOf } from '../models/errors.ts';
 import { setCeilings, sharePaces } from '../models/pace.ts';
 import type { Needs } from '../runtime/readiness.ts';
 import { repeat } from '../runtime/repeat.ts';
+import { watchSchema } from '../runtime/schema.ts';
 import { controlOf, type Database, ping } from '../store/database.ts';
 import { appliedCeilings, exchangePaces } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
@@ -52,6 +53,7 @@ export async function startWorker(
   // The guardrails come first, since they need no Temporal, and matter most while it is away.
   const guardrails = new Guardrails(control);
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
+  const schema = watchSchema(db);
   const name = randomUUID();
   const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, async () => {
     setCeilings(await appliedCeilings(control));
@@ -60,7 +62,7 @@ export async function startWorker(
   await pacing.now();
   const stopTracing = await traceCalls();
   const stopRest = async (): Promise<void> => {
-    await Promise.all([guarding.stop(), pacing.stop()]);
+    await Promise.all([guarding.stop(), pacing.stop(), schema.stop()]);
     await stopTracing();
   };
   try {

@@ -89,11 +89,13 @@ test('a worker that starts while Temporal is away checks the guardrails, and is 
   const temporal = await proxyTo(site.env.TEMPORAL_ADDRESS);
   onTestFinished(temporal.close);
   temporal.cut();
-  const monitor = monitorOf(await startWorker({ TEMPORAL_ADDRESS: temporal.address }));
+  const monitor = monitorOf(await startWorker({ TEMPORAL_ADDRESS: temporal.address, CHANGEOVER_LOG: '' }));
   expect(JSON.parse(await textAt(`${monitor}/ready`))).toMatchObject({ ready: false, waitingFor: ['temporal'] });
   await expect
     .poll(() => textAt(`${monitor}/metrics`))
-    .toMatch(/(?=.*work="check the guardrails"} 0)(?=.*work="connect to Temporal"} 1)/s);
+    .toMatch(
+      /(?=.*work="check the guardrails"} 0)(?=.*work="understand the database"} 0)(?=.*work="connect to Temporal"} 1)/s,
+    );
   temporal.restore();
   await expect.poll(() => statusAt(`${monitor}/ready`)).toBe(200);
 });
