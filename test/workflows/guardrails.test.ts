@@ -6,6 +6,7 @@ import { Guardrails } from '../../activities/guardrails.ts';
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { paceAt } from '../../models/pace.ts';
 import { evidenceOf } from '../../store/evidence.ts';
+import { CANARY_QUEUE } from '../../temporal-config/names.ts';
 import { folderWith } from '../support/cli.ts';
 import { fail, type Script } from '../support/provider.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
@@ -171,9 +172,15 @@ describe('with the default share and limits', () => {
   });
 });
 
-test('a rollback gets through while other work holds every ordinary connection', async ({ expect, onTestFinished }) => {
+test('a look waits for no eval’s slot, and a rollback for none of its connections', async ({
+  expect,
+  onTestFinished,
+}) => {
   const story = await startStory(world, { config: BRISK });
   await story.intoCanary();
+  const { events } = await story.workflow.fetchHistory();
+  const scheduled = events?.map((event) => event.activityTaskScheduledEventAttributes);
+  expect(scheduled?.find((one) => one?.activityType?.name === 'canaryGate')?.taskQueue?.name).toBe(CANARY_QUEUE);
   const finished = new Promise<void>((resolve) => onTestFinished(() => resolve()));
   await Promise.all(
     Array.from(
