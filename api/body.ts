@@ -7,15 +7,10 @@ import { type Endpoint, HttpError } from './endpoint.ts';
 /** For one caller at one endpoint of one process. */
 const MAX_AT_ONCE = { requests: 1000, bytes: 2 ** 30 };
 
-/** Admits a request, and reads its JSON within the limits. */
-export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
-  const megabytes = Number.parseInt(maxBody, 10);
-  const limit = megabytes * 2 ** 20;
-  // The limit is on what it inflates to.
-  const readText = express.text({ limit, type: () => true });
+/** Takes room for a body of up to `limit` bytes before it is read, until the response closes. Throws if there is none. */
+export function admission(limit: number): (request: Request, response: Response) => void {
   const allowances = new Map<string, Allowance>();
-
-  function admit({ headers }: Request, response: Response): void {
+  return ({ headers }, response) => {
     // A caller who left during sign-in has had its last `close`, so its room would never come back.
     if (response.closed) throw new HttpError(400, 'The caller left.');
     const { name } = response.locals.caller as Identity;
@@ -28,7 +23,16 @@ export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
       throw new HttpError(429, 'You have too many requests under way. Send this one again when one has ended.');
     }
     response.once('close', () => allowance.giveBack(size));
-  }
+  };
+}
+
+/** Admits a request, and reads its JSON within the limits. */
+export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
+  const megabytes = Number.parseInt(maxBody, 10);
+  const limit = megabytes * 2 ** 20;
+  // The limit is on what it inflates to.
+  const readText = express.text({ limit, type: () => true });
+  const admit = admission(limit);
 
   return async (request, response, next) => {
     admit(request, response);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type Conversation, plainCategory } from './conversation.ts';
+import { type Conversation, type Part, plainCategory } from './conversation.ts';
 import { gistOf, isInstruction, isMedia, type Message } from './message.ts';
-import type { Redactor } from './redaction/redactor.ts';
+import { type Redactor, Unredacted } from './redaction/redactor.ts';
 
 /** Only what shapes an answer is kept, so a replay can never ask the provider to store, search or act. */
 const REPLAYED_PARAMS = [
@@ -35,21 +35,43 @@ export interface Capture extends Omit<Conversation, 'id' | 'parts'> {
   user?: string;
 }
 
-/** The one way in which traffic becomes something that may be stored. */
-export function conversationOf({ partId, continues, ...capture }: Capture, redactor: Redactor): Conversation {
+/** Traffic whose text cannot be redacted is kept without it, since its arm and its fault are still evidence. */
+export function conversationOf(capture: Capture, redactor: Redactor): Conversation {
+  try {
+    return wholeConversationOf(capture, redactor);
+  } catch (error) {
+    if (!(error instanceof Unredacted)) throw error;
+    return stored(capture, { messages: [], params: {}, textLost: true }, redactor);
+  }
+}
+
+/** Throws `Unredacted`, for a sender who can be told. */
+export function wholeConversationOf(capture: Capture, redactor: Redactor): Conversation {
   const messages = redactor.messages(capture.messages.map(withoutMedia));
   const offered = capture.params.tools === undefined ? [] : Tools.parse(capture.params.tools);
   const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
   const params: Record<string, unknown> = tools.length > 0 ? { tools } : {};
   for (const name of REPLAYED_PARAMS) if (capture.params[name] != null) params[name] = capture.params[name];
+  const hostedTools = capture.hostedTools || tools.length < offered.length || capture.params.web_search_options != null;
+  return stored(capture, { messages, params: redactor.definitions(params), hostedTools }, redactor);
+}
+
+type Redacted = Pick<Conversation, 'messages' | 'params' | 'hostedTools'> & Pick<Part, 'textLost'>;
+
+/** The one way in which traffic becomes something that may be stored. */
+function stored(
+  { partId, continues, ...capture }: Capture,
+  { messages, params, hostedTools, textLost }: Redacted,
+  redactor: Redactor,
+): Conversation {
   return {
     ...capture,
     id: conversationId(capture, redactor),
     messages,
-    parts: [{ id: partId, at: capture.at, count: messages.length, continues }],
-    params: redactor.definitions(params),
-    hostedTools: capture.hostedTools || tools.length < offered.length || capture.params.web_search_options != null,
-    category: capture.category && columnText(plainCategory(redactor.text(capture.category))),
+    parts: [{ id: partId, at: capture.at, count: messages.length, continues, textLost }],
+    params,
+    hostedTools,
+    category: capture.category && storedCategory(capture.category, redactor),
     user: capture.user && redactor.digest(capture.user),
     model: capture.model && columnText(capture.model),
   };
@@ -65,6 +87,16 @@ export function conversationId(
 /** An id can be an email address, or longer than an index allows. */
 export function storedId(id: string, redactor: Redactor): string {
   return id.length > 200 || id !== columnText(id) || redactor.isPersonal(id) ? `hashed-${redactor.digest(id)}` : id;
+}
+
+/** Undefined when it cannot be redacted, which leaves the category to the judge. */
+export function storedCategory(category: string, redactor: Redactor): string | undefined {
+  try {
+    return columnText(plainCategory(redactor.text(category)));
+  } catch (error) {
+    if (error instanceof Unredacted) return undefined;
+    throw error;
+  }
 }
 
 export function columnText(text: string): string {

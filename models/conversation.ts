@@ -13,6 +13,8 @@ export interface Part {
   count: number;
   /** The turns before it were held by the provider, and not sent. */
   continues?: boolean;
+  /** Its messages could not be read or redacted, or later ones found the conversation full. */
+  textLost?: boolean;
 }
 
 /** Real traffic, however it came in: redacted, and stored once. */
@@ -47,6 +49,11 @@ export interface Conversation {
   latencyMs?: number;
   /** When it was last heard from. */
   at: number;
+}
+
+/** What is missing may be its worst answer, so such a conversation never passes. */
+export function hasLostText({ parts }: Conversation): boolean {
+  return parts.some(({ textLost }) => textLost);
 }
 
 /** One spelling for a category, whatever its letter case and separators. */

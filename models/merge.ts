@@ -19,8 +19,10 @@ export function merge(stored: Conversation, added: Conversation): Conversation {
   if (added.parts.every(({ id }) => stored.parts.some((part) => part.id === id))) return stored;
   if (added.complete) return added;
   // An id that is used for ever must not grow for ever. Its time stays too, so that it settles and expires.
-  if (isFull(stored))
-    return added.rolloutId === stored.rolloutId ? { ...stored, fault: stored.fault ?? added.fault } : stored;
+  if (isFull(stored)) {
+    const fault = stored.fault ?? (added.rolloutId === stored.rolloutId ? added.fault : undefined);
+    return { ...stored, fault, parts: stored.parts.with(-1, { ...(stored.parts.at(-1) as Part), textLost: true }) };
+  }
   const [earlier, later] = added.at >= stored.at ? [stored, added] : [added, stored];
   // A conversation keeps the arm that it began on, unless it goes on into a new canary.
   const joined = later.rolloutId !== undefined && later.rolloutId !== earlier.rolloutId;
@@ -44,6 +46,16 @@ export function merge(stored: Conversation, added: Conversation): Conversation {
         ? undefined
         : earlier.latencyMs + later.latencyMs,
   };
+}
+
+/** Adds many views, given in order of time. Each late one reworks all that follows it, so those go in as one. */
+export function mergeAll([first, ...rest]: Conversation[]): Conversation {
+  const stored = first as Conversation;
+  const known = new Set(stored.parts.map(({ id }) => id));
+  const added = rest.filter(({ parts }) => !parts.every(({ id }) => known.has(id)));
+  const room = Math.max(0, MAX_PARTS - stored.parts.length);
+  const late = added.splice(0, Math.min(added.filter(({ at }) => at < stored.at).length, room));
+  return added.reduce(merge, late.length > 0 ? merge(stored, late.reduce(merge)) : stored);
 }
 
 function isFull({ messages, parts }: Conversation): boolean {

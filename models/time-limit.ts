@@ -3,6 +3,8 @@ import { LRUCache } from 'lru-cache';
 
 const BASE_MS = 1000;
 const CHARACTERS_PER_MS = 1000;
+const MAX_USE_MS = 10_000;
+const MAX_REQUEST_MS = 30_000;
 const MAX_OVERRUNS = 3;
 
 /** A pattern that keeps running out of time rests, or a thousand texts would hold the thread for a thousand seconds. */
@@ -20,7 +22,8 @@ export function inTime<T>(patterns: string, characters: number, work: () => T): 
   context ??= createContext();
   context.work = work;
   try {
-    return script.runInContext(context, { timeout: BASE_MS + Math.floor(characters / CHARACTERS_PER_MS) }) as T;
+    const timeout = Math.min(BASE_MS + Math.floor(characters / CHARACTERS_PER_MS), MAX_USE_MS);
+    return script.runInContext(context, { timeout }) as T;
   } catch (error) {
     const timedOut = (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
     if (!timedOut && !(error instanceof RangeError)) throw error;
@@ -28,6 +31,22 @@ export function inTime<T>(patterns: string, characters: number, work: () => T): 
     return undefined;
   } finally {
     context.work = undefined;
+  }
+}
+
+/** For all of one request's uses together. Only their own time counts, so a busy process does not bring it nearer. */
+export class Deadline {
+  #leftMs = MAX_REQUEST_MS;
+
+  /** Undefined once it has passed. */
+  within<T>(work: () => T): T | undefined {
+    if (this.#leftMs <= 0) return undefined;
+    const startedAt = performance.now();
+    try {
+      return work();
+    } finally {
+      this.#leftMs -= performance.now() - startedAt;
+    }
   }
 }
 

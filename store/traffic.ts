@@ -27,6 +27,8 @@ export interface TrafficCount {
   source: Conversation['source'];
   category: string | null;
   count: number;
+  /** How many of them have lost text. */
+  textLost: number;
   last: Date;
 }
 
@@ -34,6 +36,7 @@ export function countTraffic(db: Database, suites: string[]): Promise<TrafficCou
   return db
     .selectFrom('conversation')
     .select(['source', 'category', sql<number>`count(*)::int`.as('count'), sql<Date>`max(at)`.as('last')])
+    .select(sql<number>`count(*) filter (where strpos(parts::text, '"textLost":true') > 0)::int`.as('textLost'))
     .where('suite', '=', sql<string>`any(${suites})`)
     .groupBy(['source', 'category'])
     .execute();

@@ -14,7 +14,7 @@ import { ingest, intakeFor } from './ingest.ts';
 
 export interface TrafficStats {
   conversations: number;
-  /** Requests and spans that were seen and not stored. */
+  /** Requests and spans that were seen and not stored, and conversations that have lost text. */
   dropped: number;
   droppedBecause: Record<string, number>;
   sources: Record<string, number>;
@@ -54,7 +54,9 @@ export const trafficEndpoints = [
     async ({ db }, { suite }) => {
       const names = await suiteNames(db);
       const suites = suite ? [chooseSuite(names, suite)] : names;
-      const [counts, losses] = await Promise.all([countTraffic(db, suites), lossesOf(db, suites)]);
+      const [counts, counted] = await Promise.all([countTraffic(db, suites), lossesOf(db, suites)]);
+      const marked = counts.flatMap(({ textLost: count }) => (count > 0 ? { reason: 'text_lost', count } : []));
+      const losses = [...counted, ...marked];
       const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
       const sums = <T extends { count: number }>(rows: T[], by: (row: T) => string): Record<string, number> =>
         Object.fromEntries([...groupBy(rows, by)].map(([key, own]) => [key, sum(own)]));

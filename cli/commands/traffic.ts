@@ -12,10 +12,11 @@ import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
 
 const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
 
-const LOSSES: Record<LossReason, string> = {
+const LOSSES: Record<LossReason | 'text_lost', string> = {
   spool_full: "the database was away, and a gateway's spool was full",
   backlog: 'a gateway served faster than it could redact',
   unreadable: 'their messages could not be read',
+  text_lost: 'text could not be read or redacted, or its conversation was full. Each conversation counts once',
   no_content: 'spans held no messages, since content capture is off',
 };
 

@@ -11,6 +11,7 @@ const SKIPS: Record<Skip, string> = {
   media: 'with images, audio or files',
   hosted_tools: "that used the provider's own tools",
   missing_history: 'whose earlier turns only the provider has',
+  text_lost: 'that were stored without some of their text',
   placeholder: 'where a new read needed a redacted value',
   unrecorded_read: 'where a new read has no url',
   no_judge: 'that differ, with no judge to compare them',

@@ -18,7 +18,7 @@ const LEANING = { chance: 0.05, netLoss: 0.3 };
 /** These leave out just the conversations in which the candidate differed, so only so many may be skipped. */
 const DIFFERED: Skip[] = ['unfinished', 'placeholder', 'unrecorded_read', 'no_judge', 'judge_refused'];
 const MOST_SKIPPED = 1 / 3;
-const SKIPS: Skip[] = ['no_answer', 'media', 'hosted_tools', 'missing_history', ...DIFFERED];
+const SKIPS: Skip[] = ['no_answer', 'media', 'hosted_tools', 'missing_history', 'text_lost', ...DIFFERED];
 
 export interface Pairs {
   wins: number;

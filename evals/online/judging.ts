@@ -1,5 +1,5 @@
 import type { Caller } from '../../models/caller.ts';
-import type { Conversation } from '../../models/conversation.ts';
+import { type Conversation, hasLostText } from '../../models/conversation.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
@@ -15,6 +15,10 @@ export const NO_CATEGORY = '(none)';
 /** Where they are counted while nobody has said which category they are in. */
 export const UNCLASSIFIED = '(unclassified)';
 
+const TEXT_LOST: Unscored = {
+  unscored: 'Some of its text could not be stored. See `changeover traffic stats`, and check traffic.redact.patterns.',
+};
+
 /** The categories that the judge chooses from. One that a tool's call decides is not for it to guess. */
 export function classifiable({ categories, online }: SuiteConfig): string[] {
   return categories.filter((name) => !Object.values(online.category_by_tool).includes(name));
@@ -24,9 +28,12 @@ export function classifiable({ categories, online }: SuiteConfig): string[] {
 export async function categorise(
   judge: Caller | undefined,
   config: SuiteConfig,
-  { category, messages }: Conversation,
+  conversation: Conversation,
 ): Promise<{ category: string } | Unscored> {
+  const { category, messages } = conversation;
   const given = category && categoryNamed([...config.categories, NO_CATEGORY], category);
+  // With nothing to read, the judge would put it in no category, where it would count against none.
+  if (!given && judge && messages.length === 0 && hasLostText(conversation)) return TEXT_LOST;
   const found = given || !judge ? { category: given } : await classify(judge, classifiable(config), messages);
   if ('unscored' in found) return found.refused ? { category: NO_CATEGORY } : found;
   return { category: found.category || NO_CATEGORY };
@@ -43,8 +50,10 @@ export function exhibitOf(messages: Message[]): Exhibit | undefined {
 export async function gradeLive(
   judge: Caller | undefined,
   rubric: Rubric | undefined,
-  { messages, fault }: Conversation,
+  conversation: Conversation,
 ): Promise<Grade | Unscored> {
+  const { messages, fault } = conversation;
+  if (!fault && hasLostText(conversation)) return TEXT_LOST;
   const exhibit = exhibitOf(messages);
   if (fault || !exhibit) return faultGrade(fault ?? 'empty');
   return judge && rubric ? grade(judge, rubric, exhibit) : PASSED;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../models/caller.ts';
-import { type Conversation, type Turn, turnsOf } from '../../models/conversation.ts';
+import { type Conversation, hasLostText, type Turn, turnsOf } from '../../models/conversation.ts';
 import { type Call, gistOf, isMedia, type Message } from '../../models/message.ts';
 import { holdsPlaceholder, type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
@@ -27,6 +27,7 @@ export type Skip =
   | 'media'
   | 'hosted_tools'
   | 'missing_history'
+  | 'text_lost'
   | 'placeholder'
   | 'unrecorded_read'
   | 'no_judge'
@@ -54,6 +55,7 @@ export async function replay(
 ): Promise<Replay | Unscored> {
   if (conversation.hostedTools) return { outcome: 'hosted_tools', turns: [] };
   if (conversation.parts[0]?.continues) return { outcome: 'missing_history', turns: [] };
+  if (hasLostText(conversation)) return { outcome: 'text_lost', turns: [] };
   const turns: TurnReplay[] = [];
   for (const turn of turnsOf(conversation.messages)) {
     const hasMedia = turn.history.some(({ content }) => Array.isArray(content) && content.some(isMedia));

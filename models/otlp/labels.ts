@@ -1,5 +1,4 @@
-import { columnText, storedId } from '../capture.ts';
-import { plainCategory } from '../conversation.ts';
+import { storedCategory, storedId } from '../capture.ts';
 import type { Redactor } from '../redaction/redactor.ts';
 import { type Attributes, defined, stringOf } from './attributes.ts';
 import type { Labels } from './span.ts';
@@ -23,15 +22,15 @@ const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
 
 /** In the form in which a conversation stores them. */
 export function labelsOf(attributes: Attributes, redactor: Redactor): Labels {
-  const read = (keys: string[], clean: (value: string) => string): string | undefined => {
+  const read = (keys: string[], clean: (value: string) => string | undefined): string | undefined => {
     const value = keys.map((key) => stringOf(attributes[key])).find(Boolean);
     return value && clean(value);
   };
-  const name = (value: string): string => columnText(redactor.isPersonal(value) ? redactor.text(value) : value);
+  const name = (value: string): string => storedId(value, redactor);
   return defined({
-    id: read(ID, (id) => storedId(id, redactor)),
+    id: read(ID, name),
     suite: read(SUITE, name),
-    category: read(CATEGORY, (category) => columnText(plainCategory(redactor.text(category)))),
+    category: read(CATEGORY, (category) => storedCategory(category, redactor)),
     releaseId: read(RELEASE, name),
     user: read(USER, (user) => redactor.digest(user)),
   });

@@ -1,3 +1,4 @@
+import { MAX_MESSAGES } from '../conversation.ts';
 import { InputError } from '../errors.ts';
 import { extentOf, MAX_DEPTH, MAX_VALUES, TOO_DEEP } from '../json.ts';
 import { MAX_PARTS } from '../merge.ts';
@@ -7,6 +8,11 @@ export const MAX_BYTES = 64 * 2 ** 20;
 export const MAX_RECORDS = 20_000;
 /** For one conversation in one request, since merging a call reads all that came before it. */
 export const MAX_CALLS = MAX_PARTS;
+/** Of a trace and of a span, since all that is held of a trace is read again whenever more of it comes. */
+export const MAX_SPANS = 10_000;
+export const MAX_EVENTS = MAX_MESSAGES;
+/** In all the JSON that a request's attributes hold as text. Real data takes about 16 bytes for each. */
+const MAX_INNER_VALUES = 2 * MAX_VALUES;
 
 export class TooLarge extends InputError {
   constructor(limit: string) {
@@ -25,4 +31,11 @@ export function checkJson(text: string): void {
   const { depth, values } = extentOf(text);
   if (depth > MAX_DEPTH) throw new InputError(`JSON ${TOO_DEEP}.`);
   if (values > MAX_VALUES) throw new TooLarge(`${MAX_VALUES} fields`);
+}
+
+/** Each text is parsed on its own, and all that they hold is in memory together. */
+export function checkInnerJson(attributes: unknown[]): void {
+  let values = 0;
+  for (const text of attributes) if (typeof text === 'string' && /^\s*[[{]/.test(text)) values += extentOf(text).values;
+  if (values > MAX_INNER_VALUES) throw new TooLarge(`${MAX_INNER_VALUES} JSON values in its attributes`);
 }

@@ -1,6 +1,7 @@
+import { MAX_MESSAGES } from '../conversation.ts';
 import { Message, type ToolCall } from '../message.ts';
 import { type Attributes, arrayOf, defined, objectOf, stringOf, structured } from './attributes.ts';
-import { checkJson } from './limits.ts';
+import { checkJson, TooLarge } from './limits.ts';
 
 const TEXT = ['text', 'input_text', 'output_text'];
 const CALLS = ['tool_call', 'tool-call'];
@@ -20,10 +21,10 @@ function partsOf({ parts, content }: Attributes): Attributes[] {
  * Empty when their text was left out, as libraries do with content switched off.
  */
 export function messagesOf(value: unknown): Message[] {
-  const given = arrayOf(structured(value)).map(objectOf);
+  const given = fewEnough(arrayOf(structured(value))).map(objectOf);
   if (lacksText(given)) return [];
   const messages: Message[] = [];
-  for (const message of given.flatMap(chatMessages)) {
+  for (const message of fewEnough(given.flatMap(chatMessages))) {
     const last = messages.at(-1);
     // The Responses API has an item for each call, where Chat Completions needs them in one message.
     if (last?.role === 'assistant' && message.tool_calls && message.content === null) {
@@ -31,6 +32,11 @@ export function messagesOf(value: unknown): Message[] {
       for (const call of message.tool_calls) last.tool_calls.push(call);
     } else messages.push(message);
   }
+  return messages;
+}
+
+function fewEnough<T>(messages: T[]): T[] {
+  if (messages.length > MAX_MESSAGES) throw new TooLarge(`${MAX_MESSAGES} messages`);
   return messages;
 }
 
@@ -49,7 +55,8 @@ function partText({ text, content }: Attributes): string | undefined {
 }
 
 function chatMessages(message: Attributes): Message[] {
-  const role = Message.shape.role.catch(message.role === 'model' ? 'assistant' : 'user').parse(message.role);
+  const role =
+    Message.shape.role.options.find((one) => one === message.role) ?? (message.role === 'model' ? 'assistant' : 'user');
   const parts = partsOf(message).filter((part) => !isHosted(part) && !isAmong(['reasoning', 'item_reference'], part));
   const results = parts.filter((part) => isAmong(RESULTS, part)).map(toolMessage);
   const calls = [...parts.filter((part) => isAmong(CALLS, part)), ...arrayOf(message.tool_calls)].map(toolCall);

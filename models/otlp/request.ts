@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { parseJson } from '../message.ts';
 import { type Attributes, attributesOf, plain } from './attributes.ts';
-import { checkJson, fieldCounter, MAX_RECORDS, TooLarge } from './limits.ts';
+import { checkInnerJson, checkJson, fieldCounter, MAX_RECORDS, TooLarge } from './limits.ts';
 import { decode } from './protobuf.ts';
 
 export type Signal = 'Traces' | 'Logs';
@@ -91,13 +91,23 @@ export function readRequest(signal: Signal, bytes: Buffer, isJson: boolean): Rec
     if (groups.reduce((sum, { records }) => sum + records.length, 0) > MAX_RECORDS)
       throw new TooLarge(`${MAX_RECORDS} spans or log records`);
     const read = signal === 'Traces' ? readSpan : readLog;
-    return groups.flatMap(({ resource, records }) => records.map((record) => read(record, resource?.attributes ?? {})));
+    const received = groups.flatMap(({ resource, records }) =>
+      records.map((record) => read(record, resource?.attributes ?? {})),
+    );
+    checkInnerJson(received.flatMap(valuesIn));
+    return received;
   } catch (error) {
     if (error instanceof InputError) throw error;
     const [issue] = error instanceof z.ZodError ? error.issues : [];
     const detail = issue ? ` ${issue.path.join('.') || 'A message'}: ${issue.message}.` : '';
     throw new InputError(`The body is not OTLP ${isJson ? 'JSON' : 'protobuf'}, or is nested too deeply.${detail}`);
   }
+}
+
+function valuesIn({ span, events }: Received): unknown[] {
+  return [span?.attributes ?? {}, ...events.map(({ attributes, body }) => ({ ...attributes, body }))].flatMap(
+    (attributes) => Object.values(attributes),
+  );
 }
 
 function jsonOf(text: string): unknown {

@@ -25,6 +25,8 @@ export interface Reading {
   failed?: boolean;
   continues?: boolean;
   hostedTools?: boolean;
+  /** Its messages could not be read or redacted. */
+  textLost?: boolean;
   /** Fingerprints of the redaction rules that it has been through. */
   redactedBy?: string[];
 }

@@ -1,6 +1,6 @@
 import type { Conversation } from '../conversation.ts';
 import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
-import { messageFault } from '../reply.ts';
+import { type Fault, messageFault } from '../reply.ts';
 import type { Labels, Reading, Span } from './span.ts';
 
 /** A trace's spans by their ids. */
@@ -42,6 +42,11 @@ export type Call = Omit<Conversation, 'suite' | keyof Labels>;
 
 const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
 
+/** All that is needed of a finish reason, which as it came could hold any text. */
+export function plainFinishReason(reason: string): string {
+  return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
+}
+
 /** A span and its events as a conversation of one part. Undefined without both the request and how it ended. */
 export function callOf({ traceId, id, call, events }: Span): Call | undefined {
   if (!call) return undefined;
@@ -49,32 +54,34 @@ export function callOf({ traceId, id, call, events }: Span): Call | undefined {
   const readings = [own, ...events];
   const first = <K extends keyof Reading>(key: K): Reading[K] => readings.find((reading) => reading[key])?.[key];
 
+  const usage = first('usage');
+  const failed = first('failed') || first('finishReason') === 'error';
+  const cutOff = CUT_OFF.test(first('finishReason') ?? '');
+  const textLost = first('textLost');
+  const withMessages = (messages: Message[], fault: Fault | undefined): Call => ({
+    source: 'otlp',
+    traceId,
+    messages,
+    parts: [{ id: `${traceId}-${id}`, at: call.at, count: messages.length, continues: first('continues'), textLost }],
+    params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
+    hostedTools: first('hostedTools') ?? false,
+    model: first('requested') ?? first('answered'),
+    fault: failed ? 'error' : cutOff ? 'cut_off' : fault,
+    usage,
+    latencyMs: call.latencyMs,
+    at: call.at,
+  });
+  if (textLost) return withMessages([], undefined);
+
   const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
   if (!hasContent(input)) return undefined;
   const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
   const repeated = instructions[0] && input[0] && gistOf(instructions[0]) === gistOf(input[0]);
 
-  const usage = first('usage');
-  const failed = first('failed') || first('finishReason') === 'error';
-  const cutOff = CUT_OFF.test(first('finishReason') ?? '');
   // Some libraries leave out a reply that is empty, just as they do one that they may not record.
   if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
   const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
-
-  const messages = [...(repeated ? [] : instructions), ...input, ...(failed ? [] : [reply])];
-  return {
-    source: 'otlp',
-    traceId,
-    messages,
-    parts: [{ id: `${traceId}-${id}`, at: call.at, count: messages.length, continues: first('continues') }],
-    params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
-    hostedTools: first('hostedTools') ?? false,
-    model: first('requested') ?? first('answered'),
-    fault: failed ? 'error' : messageFault(reply, cutOff ? 'length' : undefined),
-    usage,
-    latencyMs: call.latencyMs,
-    at: call.at,
-  };
+  return withMessages([...(repeated ? [] : instructions), ...input, ...(failed ? [] : [reply])], messageFault(reply));
 }
 
 /** A streamed reply is logged an item at a time. */

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { InputError } from '../errors.ts';
 import type { Message } from '../message.ts';
-import { inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
+import { type Deadline, inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
 import { type Field, fieldReader } from './fields.ts';
 import { stringifyShallow } from './json.ts';
 import { PLACEHOLDER, spellingOf } from './kinds.ts';
@@ -13,7 +13,7 @@ import { type Policy, redactText } from './structure.ts';
 
 const ANY_PLACEHOLDER = new RegExp(PLACEHOLDER);
 const MAX_CHARACTERS = 8_000_000;
-const TOO_LONG = 'A text is too long to redact, so it was refused. Shorten it, or leave its conversation out.';
+const TOO_LONG = 'A text is too long to redact, so it was refused. Shorten it, or leave the conversation out.';
 
 /** Redaction could not finish, so the text must be neither stored nor passed on. */
 export class Unredacted extends InputError {}
@@ -22,12 +22,13 @@ export class Unredacted extends InputError {}
 export class Redactor {
   readonly #key: string;
   readonly #policy: Policy;
+  readonly #deadline: Deadline | undefined;
   readonly #patterns: [name: string, source: string][];
   readonly #data: (text: string) => string;
   readonly #extra: (text: string) => string;
   readonly #schema: (text: string) => string;
 
-  constructor(key: string, rules: RedactionRules = {}) {
+  constructor(key: string, rules: RedactionRules = {}, deadline?: Deadline) {
     const { patterns = {}, keep = [] } = rules;
     this.#patterns = Object.entries(patterns);
     const ownRules = this.#patterns.map(([kind, source]) => ({
@@ -36,6 +37,7 @@ export class Redactor {
       own: true,
     }));
     this.#key = key;
+    this.#deadline = deadline;
     this.#policy = {
       // A suite's own come last: one that took a bite out of an email would hide the rest of it.
       rules: [...BUILT_IN_RULES.filter(({ kind }) => !keep.includes(kind)), ...ownRules],
@@ -87,8 +89,9 @@ export class Redactor {
   #inTime<T>(value: T, redact: () => T): T {
     if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
     const { length } = stringifyShallow(value);
-    if (this.#patterns.every(([, source]) => isQuick(source, length))) return inStack(redact);
-    const redacted = inTime(this.#patterns.join(), length, redact);
+    const isSafe = this.#patterns.every(([, source]) => isQuick(source, length));
+    const timed = (): T | undefined => (isSafe ? inStack(redact) : inTime(this.#patterns.join(), length, redact));
+    const redacted = this.#deadline ? this.#deadline.within(timed) : timed();
     if (redacted !== undefined) return redacted;
     const names = this.#patterns.map(([name]) => name).join(', ');
     throw new Unredacted(

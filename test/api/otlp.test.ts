@@ -1,8 +1,9 @@
+import { request } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import protobuf from 'protobufjs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { lossesOf } from '../../store/traffic.ts';
-import { CHAT, details, type Receiver, said, span, startReceiver, traces } from '../support/otlp.ts';
+import { CHAT, details, keyValues, type Receiver, said, span, startReceiver, traces } from '../support/otlp.ts';
 
 let receiver: Receiver;
 beforeAll(async () => {
@@ -61,17 +62,52 @@ test.each([
   [span({ 'ai.operationId': 'ai.streamText.doStream' }), '1', 'recordInputs'],
   [call({ 'changeover.suite': 'other' }), '1', 'no suite of this server'],
   [{ ...call(), traceId: 'abc' }, '1', 'valid trace id'],
-  [call({ 'gen_ai.input.messages': deep(100_000) }), '1', 'nested too deeply'],
-  [
-    call({ 'gen_ai.output.messages': [{ parts: [{ type: 'tool_call', arguments: deep(100_000) }] }] }),
-    '1',
-    'nested too deeply',
-  ],
 ])('a span that cannot be used is explained, and the rest are stored (%#)', async (odd, rejectedSpans, hint) => {
   expect(await receiver.spans([odd, call()])).toEqual({
     partialSuccess: { rejectedSpans, errorMessage: expect.stringContaining(hint) },
   });
   expect(await receiver.stored()).toHaveLength(1);
+});
+
+test.each([
+  { 'gen_ai.input.messages': deep(100_000) },
+  { 'gen_ai.output.messages': [{ parts: [{ type: 'tool_call', arguments: deep(100_000) }] }] },
+  { 'gen_ai.input.messages': JSON.stringify(Array(5001).fill({ content: 'Hi' })) },
+  said('Hello', 'a '.repeat(4_000_001)),
+])('a call that cannot be read or redacted is stored without text, with its arm and fault (%#)', async (odd) => {
+  const labels = { 'session.id': 'odd', 'gen_ai.response.finish_reasons': ['length'] };
+  expect(await receiver.spans([call({ ...odd, ...labels }), call({ 'session.id': 'sound' })])).toEqual({
+    partialSuccess: { rejectedSpans: '1', errorMessage: expect.stringContaining('without their text') },
+  });
+  expect(await receiver.stored()).toMatchObject([
+    { id: 'odd', arm: 'baseline', fault: 'cut_off', messages: [], parts: [{ textLost: true }] },
+    { id: 'sound', messages: { length: 2 } },
+  ]);
+  expect((await receiver.admin.traffic('shop')).droppedBecause).toEqual({ text_lost: 1 });
+});
+
+test('a trace takes no more spans than its limit, and still takes their events', async () => {
+  const root = span(CHAT);
+  const spans = [root, ...Array.from({ length: 10_000 }, () => span({}, root))];
+  expect((await receiver.spans(spans)).partialSuccess).toEqual({
+    rejectedSpans: '1',
+    errorMessage: expect.stringContaining('10000 spans'),
+  });
+  expect(await receiver.logs([details(root, HELLO)])).toEqual({});
+  expect(await receiver.stored()).toHaveLength(1);
+});
+
+test('exports are admitted before they are read', async () => {
+  const { url, headers } = receiver.exporting('traces');
+  const options = { method: 'POST', headers: { ...headers, ...PROTOBUF, ...GZIP } };
+  // Each counts as 64 MB, so this is one more than there is room for.
+  const unfinished = Array.from({ length: 17 }, () => request(url, options).on('error', () => {}));
+  const refusal = new Promise((resolve) => {
+    for (const one of unfinished) one.on('response', resolve).flushHeaders();
+  });
+  expect(await refusal).toMatchObject({ statusCode: 429, headers: { 'retry-after': '1' } });
+  for (const one of unfinished) one.destroy();
+  await expect.poll(async () => (await receiver.post('traces', gzipSync('{}'), GZIP)).status).toBe(200);
 });
 
 test('odd text, times and parents are stored', async () => {
@@ -121,6 +157,13 @@ test.each<[string, number, () => object | string, object]>([
     () => traces(Array.from({ length: 2001 }, () => call({ 'session.id': 's' }))),
     {},
   ],
+  [
+    'too many signals',
+    413,
+    () => traces([{ events: Array(20_001).fill({ attributes: keyValues({ 'changeover.signal': 'x' }) }) }]),
+    {},
+  ],
+  ['too much JSON in attributes', 413, () => traces(Array(3).fill(span({ a: `[${'0,'.repeat(1_500_000)}0]` }))), {}],
   ['too many fields', 413, () => `[${'0,'.repeat(2_100_000)}0]`, {}],
   ['too many protobuf fields', 413, () => Buffer.alloc(4_200_000, Buffer.from([16, 0])), PROTOBUF],
 ])("%s is a %i, in the request's content type", async (_name, status, body, headers) => {

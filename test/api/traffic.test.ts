@@ -87,6 +87,15 @@ describe('conversations as JSON', () => {
     expect(await ids()).toEqual([]);
   });
 
+  test('are all refused if one cannot be redacted, and it is named', async () => {
+    const { send, ids } = await newSuite();
+    const sound = Array.from({ length: 501 }, (_, at) => chat(`sound-${at}`));
+    await expect(send(...sound, chat('long', {}, 'a '.repeat(4_000_001)))).rejects.toThrow(
+      'conversations[501], with the id "long": A text is too long',
+    );
+    expect(await ids()).toEqual([]);
+  });
+
   test.for([
     '2025-03-04T09:30:00Z',
     '2025-03-04 09:30',

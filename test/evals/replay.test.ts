@@ -1,6 +1,6 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { readTools } from '../../evals/shadow/reads.ts';
-import { type Replay, replay } from '../../evals/shadow/replay.ts';
+import { type Replay, replay, type Shadow } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { Caller } from '../../models/caller.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
@@ -18,7 +18,12 @@ const RECORDED = [
 ];
 
 /** The candidate gives these replies in turn. */
-async function shadowed(replies: (string | object)[], messages: object[] = RECORDED, judge: Script = wordJudge) {
+async function shadowed(
+  replies: (string | object)[],
+  messages: object[] = RECORDED,
+  judge: Script = wordJudge,
+  own: Partial<Shadow> = {},
+) {
   const provider = await scriptedProvider((call, response) => {
     const reply = call.body.model === 'judge-1' ? judge : replies.shift();
     return typeof reply === 'function' ? reply(call, response) : reply;
@@ -42,7 +47,7 @@ async function shadowed(replies: (string | object)[], messages: object[] = RECOR
   return {
     provider,
     ...((await replay(
-      { candidate, judge: judging, reads: readTools(suite.tools), redactor: new Redactor('key') },
+      { candidate, judge: judging, reads: readTools(suite.tools), redactor: new Redactor('key'), ...own },
       conversation,
       undefined,
     )) as Replay),
@@ -140,4 +145,25 @@ test.for([
 ] as const)('counts %s as a loss, with no judge', async ([, replies, fault]) => {
   const { outcome, turns, provider } = await shadowed([...replies]);
   expect([outcome, turns[0].answer?.fault, provider.callsTo('judge-1')]).toEqual(['loss', fault, []]);
+});
+
+test('leaves an answer that cannot be redacted in time unscored', async () => {
+  const redactor = new Redactor('key', { patterns: { code: 'ref (x+)+y' } });
+  expect(await shadowed([`ref ${'x'.repeat(60)}`], RECORDED, wordJudge, { redactor })).toMatchObject({
+    unscored: expect.stringContaining('ran out of time'),
+  });
+});
+
+test('leaves a turn unscored when a read tool does not finish in time', async () => {
+  const tool = await scriptedProvider((_call, response) => void response.write('{'));
+  onTestFinished(tool.close);
+  const timeout = AbortSignal.timeout.bind(AbortSignal);
+  const shortened = vi.spyOn(AbortSignal, 'timeout').mockImplementation((ms) => timeout(ms === 30_000 ? 100 : ms));
+  onTestFinished(() => shortened.mockRestore());
+  const reads = readTools([{ name: 'get_order', effect: 'read', url: tool.url }]);
+  expect(
+    await shadowed([{ tool_calls: [toolCall('get_order', { id: 8 })] }], RECORDED, wordJudge, { reads }),
+  ).toMatchObject({
+    unscored: expect.stringContaining('get_order took over 30 seconds'),
+  });
 });

@@ -1,12 +1,17 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { mapYielding } from '../../api/traffic/yielding.ts';
 import { answer } from '../../evals/answer.ts';
+import { gradeLive } from '../../evals/online/judging.ts';
+import { replay } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { Allowance } from '../../models/allowance.ts';
 import { Caller } from '../../models/caller.ts';
+import { conversationOf } from '../../models/capture.ts';
 import { leanFetch } from '../../models/fetch.ts';
+import { merge } from '../../models/merge.ts';
 import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import { RedactionRules } from '../../models/redaction/rules.ts';
-import { inTime, isQuick } from '../../models/time-limit.ts';
+import { Deadline, inTime, isQuick } from '../../models/time-limit.ts';
 import { scriptedProvider, toolCall } from '../support/provider.ts';
 import { smallSuite } from '../support/suite.ts';
 
@@ -44,6 +49,43 @@ test('a text on which a redaction pattern runs out of time is refused, and the n
   const redactor = new Redactor('key', RedactionRules.parse({ patterns: { code: 'ref (x+)+y' } }));
   expect(() => redactor.messages([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(Unredacted);
   expect(redactor.text('ref xxy')).toMatch(/^\[code:\w+\]$/);
+});
+
+test('a reply that cannot be redacted leaves its arm and fault in its conversation, which never passes', async () => {
+  const redactor = new Redactor('key', { patterns: { code: 'id (x+)+y' } });
+  const turn = (at: number, ...texts: string[]) => {
+    const messages = texts.map((content, n) => ({ role: n % 2 ? ('assistant' as const) : ('user' as const), content }));
+    const route = { suite: 'shop', source: 'gateway', arm: 'candidate', rolloutId: 'r' } as const;
+    return conversationOf({ ...route, partId: `${at}`, at, messages, params: {} }, redactor);
+  };
+  const [sound, lost] = [turn(1, 'Hi', 'Hello.'), turn(2, 'Hi', 'Hello.', 'And?', `id ${'x'.repeat(60)}`)];
+  expect(lost).toMatchObject({ id: sound.id, arm: 'candidate', rolloutId: 'r', messages: [] });
+  for (const both of [merge(sound, lost), merge(lost, sound)]) {
+    expect(both.messages).toEqual(sound.messages);
+    expect(await gradeLive(undefined, undefined, both)).toHaveProperty('unscored');
+    expect(await replay({} as never, both, undefined)).toMatchObject({ outcome: 'text_lost' });
+  }
+  const cutOff = merge(sound, { ...lost, fault: 'cut_off' });
+  expect(await gradeLive(undefined, undefined, cutOff)).toMatchObject({ pass: false });
+});
+
+test('uses that are each in time share their request’s deadline', () => {
+  let now = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 20_000));
+  onTestFinished(() => clock.mockRestore());
+  const redactor = new Redactor('key', { patterns: { code: 'M-1' } }, new Deadline());
+  expect([redactor.text('one'), redactor.text('two')]).toEqual(['one', 'two']);
+  expect(() => redactor.text('three')).toThrow(Unredacted);
+});
+
+test('other work is let in between slow items', async () => {
+  const order: string[] = [];
+  await mapYielding(['first', 'second'], (item) => {
+    order.push(item);
+    setImmediate(() => order.push('other'));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30);
+  });
+  expect(order).toEqual(['first', 'other', 'second']);
 });
 
 test('a text that is too long to redact is refused', () => {

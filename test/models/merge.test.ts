@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Conversation, turnsOf } from '../../models/conversation.ts';
-import { merge } from '../../models/merge.ts';
+import { type Conversation, hasLostText, turnsOf } from '../../models/conversation.ts';
+import { merge, mergeAll } from '../../models/merge.ts';
 import { type Message, textOf } from '../../models/message.ts';
 
 const ROLES = { s: 'system', u: 'user', a: 'assistant', t: 'tool' };
@@ -83,16 +83,22 @@ test('every kind of app gives each message once, in any order and with repeats',
     });
   fc.assert(
     fc.property(deliveries, ({ whole, count, arrivals }) => {
-      const { messages, usage, parts } = arrivals.reduce(merge);
-      expect([wordsOf(messages), usage?.output]).toEqual([whole, count]);
-      expect(parts.reduce((sum, part) => sum + part.count, 0)).toBe(messages.length);
+      const half = Math.ceil(arrivals.length / 2);
+      const inBatches = mergeAll([
+        arrivals.slice(0, half).reduce(merge),
+        ...arrivals.slice(half).sort((a, b) => a.at - b.at),
+      ]);
+      for (const { messages, usage, parts } of [arrivals.reduce(merge), inBatches]) {
+        expect([wordsOf(messages), usage?.output]).toEqual([whole, count]);
+        expect(parts.reduce((sum, part) => sum + part.count, 0)).toBe(messages.length);
+      }
     }),
     { seed: 7, numRuns: 2000 },
   );
 });
 
-test('an id that is used for ever stops growing and ageing, and still takes a fault', () => {
+test('an id that is used for ever stops growing and ageing, is marked, and still takes a fault', () => {
   const full = merged(Array.from({ length: 2010 }, (_, at) => `u${at} a${at}`));
-  expect([full.parts.length, full.messages.length, full.at]).toEqual([2000, 4000, 1999]);
+  expect([full.parts.length, full.messages.length, full.at, hasLostText(full)]).toEqual([2000, 4000, 1999, true]);
   expect(merge(full, request('u', 3000, { fault: 'error' }))).toEqual({ ...full, fault: 'error' });
 });

@@ -29,6 +29,20 @@ describe.concurrent('a canary', () => {
     expect(await story.decide('ana', 'override')).toMatchObject({ outcome: 'refused' });
   });
 
+  test('does not pass on the earlier turns of conversations whose text was lost', async ({ expect }) => {
+    const story = await startStory(world, { config: withCanary({ check_every: '7d' }) });
+    await story.intoCanary();
+    await bothArms(story, 40, '6d', 60);
+    const lost = { id: 'lost', at: 0, count: 0, textLost: true };
+    await story.traffic(10, '6d', { arm: 'candidate', fields: { parts: [{ id: 'sound', at: 0, count: 2 }, lost] } });
+    await story.traffic(10, '6d', { arm: 'candidate', fields: { messages: [], parts: [lost] } });
+    await story.advance('169h');
+    // One in each category has neither text nor a category, and so counts against both.
+    expect((await story.reaches('canary', 'blocked')).gates.canary?.categories.delivery).toMatchObject({
+      candidate: { passed: 40, unscored: 21 },
+    });
+  });
+
   test('whose split is far from its share is inconclusive, and an extension cannot pass on that traffic', async ({
     expect,
   }) => {

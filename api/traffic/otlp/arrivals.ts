@@ -3,17 +3,18 @@ import { conventionOf, READERS } from '../../../models/otlp/conventions.ts';
 import { groupEvents, isGenAiEvent, readEvents } from '../../../models/otlp/events.ts';
 import { labelsOf } from '../../../models/otlp/labels.ts';
 import type { Event, Received } from '../../../models/otlp/request.ts';
-import type { Labels, Span } from '../../../models/otlp/span.ts';
+import type { Convention, Labels, Reading, Span } from '../../../models/otlp/span.ts';
 import type { Redactor } from '../../../models/redaction/redactor.ts';
 import type { Intake } from '../ingest.ts';
+import { mapYielding } from '../yielding.ts';
 import type { Problem } from './problems.ts';
 
 /** What one request says of each span. Labels are fit to store, and readings are not yet redacted. */
-export function arrivalsOf(
+export async function arrivalsOf(
   records: Received[],
   suites: Map<string, Intake>,
   header: string | undefined,
-): { arrivals: Span[]; problems: Problem[] } {
+): Promise<{ arrivals: Span[]; problems: Problem[] }> {
   const relevant = records.filter(({ span, events }) => span ?? events.some(isGenAiEvent));
   const [any] = suites.values();
   if (!any) return { arrivals: [], problems: relevant.filter(isOfCall).map(() => 'no_suite') };
@@ -29,46 +30,46 @@ export function arrivalsOf(
     else if (!record.span) earlier.events.push(...events);
   }
 
-  const resources = new Map(
-    [...new Set(relevant.map(({ resource }) => resource))].map((one) => [
-      one,
-      defaultsOf(one, suites, header, any.redactor),
-    ]),
-  );
-
-  const arrivals = [...bySpan.values()].flatMap(({ traceId, id, record, events }): Span[] => {
-    const defaults = resources.get(record.resource) ?? {};
+  const defaultsOf = defaultsReader(suites, header, any.redactor);
+  const arrivals = await mapYielding(bySpan.values(), async ({ traceId, id, record, events }): Promise<Span> => {
+    const defaults = defaultsOf(record.resource);
     const { redactor } = suites.get(defaults.suite ?? '') ?? any;
-    try {
-      return [{ traceId, id, defaults, ...readSpan(record, events, redactor) }];
-    } catch {
-      problems.push('unreadable');
-      return [];
-    }
+    return { traceId, id, defaults, ...(await readSpan(record, events, redactor)) };
   });
   return { arrivals, problems };
 }
 
-/** The labels of a record that has none of its own. */
-export function defaultsOf(
-  resource: Attributes,
+/** Gives the labels of a record that has none of its own, worked out once for each resource. */
+export function defaultsReader(
   suites: Map<string, Intake>,
   header: string | undefined,
   redactor: Redactor,
-): Labels {
-  const service = stringOf(resource['service.name']) ?? '';
+): (resource: Attributes) => Labels {
+  const known = new Map<Attributes, Labels>();
   const [only, another] = suites.keys();
-  const implied = suites.has(service) ? service : another === undefined ? only : undefined;
-  return { ...labelsOf({ 'changeover.suite': header || implied }, redactor), ...labelsOf(resource, redactor) };
+  return (resource) => {
+    const service = stringOf(resource['service.name']) ?? '';
+    const implied = suites.has(service) ? service : another === undefined ? only : undefined;
+    const labels = known.get(resource) ?? {
+      ...labelsOf({ 'changeover.suite': header || implied }, redactor),
+      ...labelsOf(resource, redactor),
+    };
+    known.set(resource, labels);
+    return labels;
+  };
 }
 
 function isOfCall({ span }: Received): boolean {
   return !span || conventionOf(span.attributes) !== undefined;
 }
 
-function readSpan({ span }: Received, logged: Event[], redactor: Redactor): Omit<Span, 'traceId' | 'id' | 'defaults'> {
-  const events = groupEvents(logged).map((group) => ({
-    ...readEvents(group),
+async function readSpan(
+  { span }: Received,
+  logged: Event[],
+  redactor: Redactor,
+): Promise<Omit<Span, 'traceId' | 'id' | 'defaults'>> {
+  const events = await mapYielding(groupEvents(logged), (group) => ({
+    ...(tried(() => readEvents(group)) ?? { textLost: true }),
     key: redactor.digest(JSON.stringify(group)),
     at: group[0].at,
     labels: labelsOf(group[0].attributes, redactor),
@@ -82,9 +83,27 @@ function readSpan({ span }: Received, logged: Event[], redactor: Redactor): Omit
     // A clock that runs ahead must not keep a conversation from settling or expiring.
     at: Math.min(Math.round(end) || Infinity, Date.now()),
     latencyMs: start > 0 && end >= start ? Math.round(end - start) : undefined,
-    reading: { ...READERS[convention](attributes), ...(failed && { failed }) },
+    reading: { ...readCall(convention, attributes), ...(failed && { failed }) },
   };
   return { arrived: true, labels: labelsOf(attributes, redactor), events, ...defined({ parentId, call }) };
+}
+
+const CONTENT = /messages|instructions|tool|\.value$/i;
+
+/** A call whose messages cannot be read is kept without them, since its model and how it ended are still evidence. */
+function readCall(convention: Convention, attributes: Attributes): Reading {
+  const read = READERS[convention];
+  const bare = (): Reading =>
+    read(Object.fromEntries(Object.entries(attributes).filter(([key]) => !CONTENT.test(key))));
+  return tried(() => read(attributes)) ?? { ...tried(bare), textLost: true };
+}
+
+function tried(read: () => Reading): Reading | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
 
 /** What was known of a span, with what has just come. The very same object when that is nothing new. */

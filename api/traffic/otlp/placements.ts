@@ -1,4 +1,4 @@
-import type { Conversation } from '../../../models/conversation.ts';
+import { type Conversation, hasLostText } from '../../../models/conversation.ts';
 import { callOf, hasContent, lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
 import { attribution, type Intake } from '../ingest.ts';
 import type { Problem } from './problems.ts';
@@ -29,6 +29,7 @@ export function placementsOf(trace: Trace, suites: Map<string, Intake>): Map<str
     else if (call) {
       const labelled = { ...call, ...labels, suite: route.suite, id: labels.id ?? span.traceId };
       placement.call = { ...labelled, ...attribution(route, { ...labelled, partId: span.id }) };
+      if (hasLostText(labelled)) placement.problem = 'text_lost';
     } else {
       const { convention } = span.call;
       // With content switched off, the events still come, with no text in them.

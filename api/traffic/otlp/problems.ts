@@ -1,7 +1,16 @@
+import { MAX_EVENTS, MAX_SPANS } from '../../../models/otlp/limits.ts';
 import type { Convention } from '../../../models/otlp/span.ts';
 
 export type Problem =
-  Convention | 'no_ids' | 'unreadable' | 'no_suite' | 'suite_awaited' | 'events_awaited' | 'signal' | 'other_token';
+  | Convention
+  | 'no_ids'
+  | 'text_lost'
+  | 'trace_full'
+  | 'no_suite'
+  | 'suite_awaited'
+  | 'events_awaited'
+  | 'signal'
+  | 'other_token';
 
 const NO_CONTENT = 'Model calls came without their messages, so there is nothing to judge.';
 const GENAI_SWITCH =
@@ -19,7 +28,9 @@ const TEXT: Record<Problem, string> = {
   signal: `A changeover.signal needs a lower-case name such as thumbs_down, a conversation id or a trace id, and a suite. ${NAME_SUITE}`,
   other_token: 'A span and its log events must come with tokens for the same suites.',
   no_ids: 'Spans and GenAI log events need a valid trace id and span id.',
-  unreadable: 'Model calls hold JSON that is too large or nested too deeply.',
+  text_lost:
+    'Model calls were stored without their text. It is too large or nested too deeply, or traffic.redact.patterns ran out of time.',
+  trace_full: `A trace may have ${MAX_SPANS} spans, and a span ${MAX_EVENTS} GenAI events. Begin a new trace for each turn.`,
 };
 
 /** Undefined when all went well. What only waits is not rejected, and its message is a warning. */

@@ -1,5 +1,5 @@
 import type { Conversation } from '../../../models/conversation.ts';
-import { merge } from '../../../models/merge.ts';
+import { mergeAll } from '../../../models/merge.ts';
 import { MAX_CALLS, TooLarge } from '../../../models/otlp/limits.ts';
 import type { Received } from '../../../models/otlp/request.ts';
 import { withdraw } from '../../../models/otlp/withdraw.ts';
@@ -9,6 +9,7 @@ import { saveSignals } from '../../../store/signals.ts';
 import { reviseConversations, saveSpans, withSpans } from '../../../store/spans.ts';
 import { countLosses, type Loss } from '../../../store/traffic.ts';
 import { intakes } from '../ingest.ts';
+import { mapYielding } from '../yielding.ts';
 import { arrivalsOf } from './arrivals.ts';
 import type { Problem } from './problems.ts';
 import { withinReach } from './reach.ts';
@@ -23,10 +24,10 @@ export async function receive(
   allowed?: string[],
 ): Promise<Problem[]> {
   const suites = await intakes(db, allowed);
-  const { arrivals, problems } = arrivalsOf(records, suites, suiteHeader);
-  const signals = signalsIn(records, suites, suiteHeader);
+  const signals = await signalsIn(records, suites, suiteHeader);
+  const { arrivals, problems: ofSpans } = await arrivalsOf(records, suites, suiteHeader);
   await saveSignals(db, signals.found);
-  problems.push(...signals.problems);
+  const problems = [...ofSpans, ...signals.problems];
   if (arrivals.length === 0) return problems;
 
   return withSpans(db, [...new Set(arrivals.map(({ traceId }) => traceId))], async (tx, spans) => {
@@ -34,7 +35,9 @@ export async function receive(
     for (let left = own.arrivals.length; left < arrivals.length; left++) problems.push('other_token');
     const traces = grouped(own.arrivals, ({ traceId }) => traceId);
     const held = grouped(own.held, ({ traceId }) => traceId);
-    const updates = [...traces].map(([traceId, arrived]) => updateTrace(held.get(traceId) ?? [], arrived, suites));
+    const updates = await mapYielding(traces, ([traceId, arrived]) =>
+      updateTrace(held.get(traceId) ?? [], arrived, suites),
+    );
     const all = <T>(read: (update: Update) => T[]): T[] => updates.flatMap(read);
     const [withdrawn, added] = [all((update) => update.withdrawn), all((update) => update.added)];
 
@@ -55,7 +58,7 @@ function revised(stored: Conversation[], withdrawn: Conversation[], added: Conve
   const views = [...grouped([...rest, ...inOrder], keyOf).values()];
   if (views.some(({ length }) => length > MAX_CALLS))
     throw new TooLarge(`${MAX_CALLS} model calls of one conversation`);
-  return views.map((ofOne) => ofOne.reduce(merge));
+  return views.map(mergeAll);
 }
 
 function lossesIn(updates: Update[]): Loss[] {

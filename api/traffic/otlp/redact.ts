@@ -1,22 +1,30 @@
 import { hash } from 'node:crypto';
 import { conversationOf } from '../../../models/capture.ts';
 import type { Reading, Span } from '../../../models/otlp/span.ts';
+import { plainFinishReason } from '../../../models/otlp/trace.ts';
 import type { Intake } from '../ingest.ts';
+import { mapYielding } from '../yielding.ts';
 
 /** The span itself when it has already been through these suites' rules. */
-export function redactSpan(span: Span, suites: Intake[]): Span {
-  return suites.reduce((sofar, intake) => {
+export async function redactSpan(span: Span, suites: Intake[]): Promise<Span> {
+  let sofar = span;
+  for (const intake of suites) {
     const { call, events } = sofar;
-    if (!call && events.length === 0) return sofar;
+    if (!call && events.length === 0) break;
     const rules = hash('sha256', JSON.stringify(intake.route.redact ?? {})).slice(0, 12);
     const isRedacted = ({ redactedBy }: Reading): boolean => redactedBy?.includes(rules) ?? false;
-    if ((!call || isRedacted(call.reading)) && events.every(isRedacted)) return sofar;
+    if ((!call || isRedacted(call.reading)) && events.every(isRedacted)) continue;
     const redact = <T extends Reading>(reading: T): T =>
       isRedacted(reading)
         ? reading
         : { ...reading, ...redacted(reading, intake), redactedBy: [...(reading.redactedBy ?? []), rules] };
-    return { ...sofar, call: call && { ...call, reading: redact(call.reading) }, events: events.map(redact) };
-  }, span);
+    sofar = {
+      ...sofar,
+      call: call && { ...call, reading: redact(call.reading) },
+      events: await mapYielding(events, redact),
+    };
+  }
+  return sofar;
 }
 
 /** A reading is made fit to store by the same function as any other capture. */
@@ -44,6 +52,7 @@ function redacted(reading: Reading, { route, redactor }: Intake): Reading {
     hostedTools: stored.hostedTools,
     requested: reading.requested && stored.model,
     answered: reading.requested ? undefined : stored.model,
-    finishReason: finishReason && redactor.text(finishReason),
+    finishReason: finishReason && plainFinishReason(finishReason),
+    textLost: reading.textLost ?? stored.parts[0]?.textLost,
   };
 }

@@ -8,6 +8,7 @@ import type { Identity } from '../../../store/tokens.ts';
 import { log } from '../../../telemetry/log.ts';
 import { bearerOf } from '../../access/caller.ts';
 import { permit } from '../../access/roles.ts';
+import { admission } from '../../body.ts';
 import { HttpError } from '../../endpoint.ts';
 import { refusedWith } from '../../failures.ts';
 import { explain } from './problems.ts';
@@ -27,11 +28,13 @@ type Admitted = Response<unknown, { caller: Identity }>;
 export function otlpRouter(db: Database): Router {
   const router = Router();
   const inTurn = queue();
+  const takeRoom = admission(MAX_BYTES);
 
   async function admit(request: Request, response: Admitted, next: NextFunction): Promise<void> {
     response.locals.caller = permit(await bearerOf(db, request), 'send');
     if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
       throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
+    takeRoom(request, response);
     next();
   }
 

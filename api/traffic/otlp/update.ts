@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Conversation } from '../../../models/conversation.ts';
+import { MAX_EVENTS, MAX_SPANS } from '../../../models/otlp/limits.ts';
 import type { Span } from '../../../models/otlp/span.ts';
 import { lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
 import type { SpanRow } from '../../../store/spans.ts';
 import type { Intake } from '../ingest.ts';
+import { mapYielding } from '../yielding.ts';
 import { combine } from './arrivals.ts';
 import { type Placement, placementsOf } from './placements.ts';
 import type { Problem } from './problems.ts';
@@ -24,11 +26,17 @@ export interface Update {
  * A call is stored as soon as it has content, since its ancestors may never come. If they do and it then reads
  * differently, the trace's calls are withdrawn and merged again, so the order of arrival leaves no mark.
  */
-export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, Intake>): Update {
+export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, Intake>): Promise<Update> {
   const known: Trace = new Map(held.map((span) => [span.id, span]));
   const trace = new Map(known);
-  for (const arrival of arrivals) trace.set(arrival.id, combine(known.get(arrival.id), arrival));
-  redactTrace(trace, suites);
+  const problems: Problem[] = [];
+  for (const arrival of arrivals) {
+    const span = combine(known.get(arrival.id), arrival);
+    if (span.events.length > MAX_EVENTS || (!known.has(span.id) && trace.size >= MAX_SPANS))
+      problems.push('trace_full');
+    else trace.set(span.id, span);
+  }
+  await redactTrace(trace, suites);
 
   const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
   const callsOf = (placements: Map<string, Placement>): Conversation[] =>
@@ -40,7 +48,7 @@ export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, 
     rows: [],
     withdrawn: moved ? callsOf(before) : [],
     added: [],
-    problems: [],
+    problems,
     contentless: [],
   };
 
@@ -64,9 +72,9 @@ export function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, 
 }
 
 /** Text whose suite is not yet known goes through the rules of every suite. */
-function redactTrace(trace: Trace, suites: Map<string, Intake>): void {
-  for (const [span, { labels }] of lineagesOf(trace)) {
+async function redactTrace(trace: Trace, suites: Map<string, Intake>): Promise<void> {
+  await mapYielding(lineagesOf(trace), async ([span, { labels }]) => {
     const intake = suites.get(labels.suite ?? '');
-    trace.set(span.id, redactSpan(span, intake ? [intake] : [...suites.values()]));
-  }
+    trace.set(span.id, await redactSpan(span, intake ? [intake] : [...suites.values()]));
+  });
 }

@@ -19,6 +19,15 @@ describe('a run', () => {
     );
   });
 
+  test('is inconclusive when a check cannot be decided', async () => {
+    const checks = [{ type: 'not_json_schema', value: { type: 'array' } }];
+    const shop = await project({}, { 'evals/cases/all.jsonl': jsonLines(CASES.map((one) => ({ ...one, checks }))) });
+    shop.models[NEW] = () => '['.repeat(200) + ']'.repeat(200);
+    const { json } = await shop.run(GATE);
+    expect(json).toMatchObject({ verdict: 'inconclusive' });
+    expect(JSON.stringify(json)).toContain('The check not_json_schema');
+  });
+
   test('gives the model its fixtures and the judge all of them, and pays no judge after a failed check', async () => {
     const fixtures = {
       context: [{ id: 'label', text: 'Contains sesame.' }],
