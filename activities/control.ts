@@ -1,3 +1,4 @@
+import { dayOf } from '../evals/days.ts';
 import { gateFrom, unmeasured } from '../evals/gates/gate.ts';
 import {
   type Decision,
@@ -17,7 +18,7 @@ import { findDecision, recordRuling, submitDecision } from '../store/decisions.t
 import { addNotice } from '../store/notices.ts';
 import { rolloutById, savePlace } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
-import { switchIfProven } from './ending.ts';
+import { expireUnlessDecided, switchIfProven } from './ending.ts';
 import { type LookRequest, recordVerdict, storedVerdict } from './look.ts';
 
 export interface Received {
@@ -34,6 +35,9 @@ export interface ControlActivities {
   /** Tells people that the rollout waits for them. `reminder` counts from 0. */
   askForDecision(id: string, place: Place, reminder: number): Promise<void>;
   recordBrokenGate(request: LookRequest): Promise<Standing>;
+  /** Tells people, at most once a day for each step. */
+  reportMissedLook(request: LookRequest): Promise<void>;
+  expireUnlessDecided(id: string, place: Place, because: string): Promise<Ending | undefined>;
   endRollout(id: string, ending: Ending, because: string): Promise<Ending>;
 }
 
@@ -74,6 +78,15 @@ export function controlActivities(db: Database): ControlActivities {
       const message = "The step's work kept failing. The worker's log has the error.";
       return (await storedVerdict(db, request)) ?? recordVerdict(db, request, gateFrom([unmeasured(message)]));
     },
+
+    async reportMissedLook({ id, place: { step }, now }) {
+      const { suite } = await rolloutById(db, id);
+      const [what, risk] = step === 'shadow' ? [step, ''] : ['canary', ', so a regression could go unseen'];
+      const text = `${suite}: the ${what} could not be measured${risk}. It is tried again at the next look. The worker's log has the error.`;
+      await addNotice(db, { key: `${id}:missed-${step}-${dayOf(now)}`, kind: 'alert', suite, rolloutId: id, text });
+    },
+
+    expireUnlessDecided: (id, place, because) => expireUnlessDecided(db, id, place, because),
 
     endRollout: (id, ending, because) =>
       ending === 'switched' ? switchIfProven(db, id, because) : endRollout(db, id, ending, because),

@@ -1,5 +1,5 @@
 import { isRegression, unprovenStep } from '../evals/gates/record.ts';
-import type { Ending } from '../evals/rollout.ts';
+import type { Ending, Place } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import { decisionsOf } from '../store/decisions.ts';
 import { evidenceOf } from '../store/evidence.ts';
@@ -16,5 +16,22 @@ export function switchIfProven(db: Database, id: string, because: string): Promi
     const step = unprovenStep({ ...rollout, verdicts, decisions });
     const refusal = `Its workflow asked to switch, but the record does not show that the ${step} step passed and was approved.`;
     return step ? endIfOpen(tx, rollout, 'aborted', refusal) : endIfOpen(tx, rollout, 'switched', because);
+  });
+}
+
+/** Declines while a decision that was made in time is on its way, or has just moved the rollout on from `place`. */
+export function expireUnlessDecided(
+  db: Database,
+  id: string,
+  place: Place,
+  because: string,
+): Promise<Ending | undefined> {
+  const { version, deadline = 0 } = place;
+  return withRollout(db, id, async (tx, rollout) => {
+    const onItsWay = (await decisionsOf(tx, [id])).some(
+      ({ outcome, at }) => outcome === 'pending' && at.getTime() <= deadline,
+    );
+    const decided = onItsWay || (rollout.place?.version ?? 0) > version;
+    return decided && !rollout.ending ? undefined : endIfOpen(tx, rollout, 'expired', because);
   });
 }

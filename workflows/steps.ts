@@ -1,11 +1,13 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import type { GateActivity } from '../activities/look.ts';
-import type { Ending, Standing, Step } from '../evals/rollout.ts';
+import type { Ending, Place, Standing, Step } from '../evals/rollout.ts';
 import { control, gates } from './activities.ts';
 import { awaitPeople } from './places.ts';
 import type { Run } from './run.ts';
 
 const DAY = 86_400_000;
+/** How long an expiry waits for a decision that was made in time. Counted in tries, so that an outage uses up none of it. */
+const GRACE = { tries: 30, everyMs: 20_000 };
 
 /** A step returns an ending if the rollout ends there, and nothing if it goes on. */
 type Outcome = Promise<Ending | undefined>;
@@ -69,7 +71,11 @@ async function look(run: Run, activity: GateActivity): Promise<Standing | undefi
     return await activity(request);
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
-    return request.place.state === 'running' ? control.recordBrokenGate(request) : undefined;
+    // Only the look that must give a verdict is broken by this. After any other, the next one catches up.
+    if (request.place.state === 'running' && request.now >= request.place.until)
+      return control.recordBrokenGate(request);
+    await control.reportMissedLook(request);
+    return undefined;
   }
 }
 
@@ -97,9 +103,21 @@ async function waitForPeople(run: Run): Outcome {
     }
     await run.continueIfLong();
   }
-  // A decision that was made in time may have waited for a worker.
-  await run.decisionsAnswered();
-  return decided() ? undefined : run.end('expired', `Nobody decided on the ${step} step in time.`);
+  return expire(run, place);
+}
+
+/** A decision that was made in time may have waited for a worker, or still wait in the outbox for Temporal. */
+async function expire(run: Run, place: Place): Outcome {
+  const because = `Nobody decided on the ${place.step} step in time.`;
+  const decided = (): boolean => run.place !== place;
+  for (let tries = 0; ; tries++) {
+    await run.decisionsAnswered();
+    if (decided()) return undefined;
+    if (tries === GRACE.tries) return run.end('expired', because);
+    const ending = await control.expireUnlessDecided(run.plan.id, place, because);
+    if (ending) return ending;
+    await condition(decided, GRACE.everyMs);
+  }
 }
 
 function isLive({ plan }: Run, step: Step): boolean {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { ApplicationFailure } from '@temporalio/common';
 import { inject, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import type { StartRequest } from '../../api/start.ts';
@@ -10,6 +11,7 @@ import { merge } from '../../models/merge.ts';
 import type { Arm } from '../../models/route.ts';
 import { saveConversations } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
+import { withRoute } from '../../store/rollouts.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
 import { startWorker } from '../../worker/worker.ts';
@@ -212,9 +214,38 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     );
   };
 
+  /** Fails the next look at the canary for good, as if its attempts had run out. It is held at its lease meanwhile. */
+  const failLook = (start?: () => Promise<unknown>) =>
+    withRoute(world.db, suite, async () => {
+      await start?.();
+      const activityId = await vi.waitUntil(async () => {
+        const { pendingActivities } = (await workflow.describe()).raw;
+        return pendingActivities?.find((one) => one.activityType?.name === 'canaryGate' && one.lastStartedTime)
+          ?.activityId;
+      }, PATIENCE);
+      await world.temporal.activity.fail(
+        { workflowId: id, activityId },
+        ApplicationFailure.nonRetryable('For the test'),
+      );
+    });
+
   const historyText = async () => textIn(await workflow.fetchHistory());
 
-  return { id, workflow, historyText, status, clock, decide, signal, reaches, advance, traffic, pass, intoCanary };
+  return {
+    id,
+    workflow,
+    historyText,
+    failLook,
+    status,
+    clock,
+    decide,
+    signal,
+    reaches,
+    advance,
+    traffic,
+    pass,
+    intoCanary,
+  };
 }
 
 /** Every text in a value. Temporal's payloads are bytes, which JSON would show as numbers or base64. */

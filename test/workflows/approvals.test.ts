@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
+import { submitDecision } from '../../store/decisions.ts';
 import { fail } from '../support/provider.ts';
 import { startStory, startWorld, type World } from '../support/world.ts';
 
@@ -142,6 +143,28 @@ describe.concurrent('an approval', () => {
     const audit = await world.db.selectFrom('audit').select('detail').where('subject', '=', story.id).execute();
     expect(JSON.stringify(audit).match(/Complaint from \[email:/gi)).toHaveLength(3);
     expect(JSON.stringify([audit, await story.status()])).not.toContain('jane@');
+  });
+
+  test.for([
+    ['is heard when it is held up past the deadline', '0s', 'accepted'],
+    ['does not put off the expiry for ever', '1h', 'refused'],
+  ])('that was made in time %s', async ([, longer, outcome], { expect }) => {
+    const story = await startStory(world);
+    await story.pass.suite();
+    const decision = {
+      id: 'held',
+      kind: 'approve',
+      by: 'ana',
+      role: 'approver',
+      step: 'suite',
+      at: Date.now(),
+    } as const;
+    await submitDecision(world.db, story.id, decision, { refusal: undefined, signal: false });
+    await story.advance('168.02h');
+    expect((await story.status()).state).toBe('awaiting_approval');
+    await story.advance(longer);
+    await world.db.insertInto('outbox').values({ rolloutId: story.id, decisionId: decision.id }).execute();
+    await expect.poll(async () => (await story.status()).decisions).toMatchObject([{ outcome }]);
   });
 
   test('by whoever started the rollout is refused, even from an admin', async ({ expect }) => {

@@ -73,6 +73,20 @@ describe.concurrent('a canary', () => {
     });
   });
 
+  test('that misses a look tells people and goes on, and is blocked only by missing its last', async ({ expect }) => {
+    const story = await startStory(world, { config: withCanary({ check_every: '4d' }) });
+    await story.intoCanary();
+    const miss = async (days: number) => {
+      await story.failLook(() => story.workflow.signal('advance', days * 86_400_000));
+      await story.advance('0s');
+      const { state, notices } = await story.status();
+      return [state, notices.filter(({ text }) => text.includes('could not be measured')).length];
+    };
+    expect(await miss(4.1)).toEqual(['running', 1]);
+    expect(await miss(3.1)).toEqual(['blocked', 1]);
+    expect(await miss(4.1)).toEqual(['blocked', 2]);
+  });
+
   test('that is too thin can be extended with a larger share, and never a smaller one', async ({ expect }) => {
     const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
     await story.intoCanary();
