@@ -7,6 +7,7 @@ import { openRollouts, rolloutById } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../temporal-config/names.ts';
+import { namespaceCheck } from './namespace.ts';
 import { type Routines, startRoutines } from './routines.ts';
 
 const CALL_MS = 3000;
@@ -19,7 +20,10 @@ export interface Dispatcher extends Routines {
 export function startDispatcher(db: Database, { namespace, ...server }: TemporalSettings): Dispatcher {
   const connection = Connection.lazy({ ...server, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
   const client = new Client({ connection, namespace });
-  const promptly = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
+  const requireOwn = namespaceCheck(db, client, server.address);
+  const inTime = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
+  // Checked each time, since the server at an address can be replaced.
+  const promptly = <T>(call: () => Promise<T>): Promise<T> => inTime(requireOwn).then(() => inTime(call));
 
   const sending = repeat('reach Temporal', 1000, async () => {
     for (const message of await unsent(db)) {
@@ -33,8 +37,9 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
     const open = await openRollouts(db);
     const unstarted = (await unsent(db)).map(({ rolloutId }) => rolloutId);
     for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
-      if (!(await promptly(() => isRunning(client, id))))
-        await endRollout(db, id, 'aborted', 'Its workflow was terminated.');
+      if (await inTime(() => isRunning(client, id))) continue;
+      await inTime(requireOwn);
+      await endRollout(db, id, 'aborted', 'Its workflow was terminated.');
     }
   });
 

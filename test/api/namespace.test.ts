@@ -1,0 +1,47 @@
+import { sql } from 'kysely';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startApi } from '../../api/api.ts';
+import { Client } from '../../cli/client.ts';
+import { failing } from '../../runtime/repeat.ts';
+import { migrate, openDatabase } from '../../store/database.ts';
+import { unsent } from '../../store/outbox.ts';
+import { openRollouts } from '../../store/rollouts.ts';
+import { createToken } from '../../store/tokens.ts';
+import { log } from '../../telemetry/log.ts';
+import { scriptedProvider } from '../support/provider.ts';
+import { newDatabase, newNamespace } from '../support/servers.ts';
+import { smallSuite } from '../support/suite.ts';
+
+test('an API on another Temporal ends no rollout and takes no message, until the database is moved there', async () => {
+  const db = openDatabase(await newDatabase());
+  await migrate(db);
+  const [own, other, provider] = await Promise.all([newNamespace(), newNamespace(), scriptedProvider(() => 'Right.')]);
+  const token = await createToken(db, { name: 'root', role: 'admin' }, 'test');
+  const errors = vi.spyOn(log, 'error').mockImplementation(() => {});
+  const apiOn = ({ settings }: typeof own) => startApi(db, settings, { host: '127.0.0.1', port: 0 });
+  let api = await apiOn(own);
+  onTestFinished(async () => {
+    await api.stop();
+    errors.mockRestore();
+    await Promise.all([own.close(), other.close(), provider.close(), db.destroy()]);
+  });
+  const start = async (suite: string) => {
+    const admin = new Client({ url: api.url, token });
+    await admin.apply(smallSuite(provider.url, { suite }));
+    await admin.start({ suite, model: 'new-2026-10', acceptUncalibrated: 'A test' });
+  };
+  const open = async () => (await openRollouts(db)).map(({ suite }) => suite).sort();
+  await start('early');
+  await expect.poll(() => unsent(db)).toEqual([]);
+  await api.stop();
+
+  failing.clear();
+  api = await apiOn(other);
+  await start('late');
+  await expect.poll(() => failing.has('check on workflows')).toBe(true);
+  expect([await open(), (await unsent(db)).length]).toEqual([['early', 'late'], 1]);
+  expect(errors.mock.calls).toEqual([[expect.stringContaining('TEMPORAL_NAMESPACE')]]);
+
+  await sql.raw(errors.mock.calls[0][0].split('run in PostgreSQL: ')[1]).execute(db);
+  await expect.poll(async () => [await open(), await unsent(db)]).toEqual([['late'], []]);
+});
