@@ -1,5 +1,8 @@
 import { isUnscored, type Unscored } from '../models/service.ts';
 
+/** Raise it when what is stored, how it is keyed or how it is graded changes. Every ledger then starts afresh. */
+export const LEDGER_FORMAT = 1;
+
 /** Work that has been paid for. `scope` names whose work it is, and `key` covers all else that it depends on. */
 export interface Ledger {
   get: <T>(scope: string, key: string) => T | undefined | Promise<T | undefined>;

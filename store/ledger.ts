@@ -1,6 +1,6 @@
 import DataLoader from 'dataloader';
 import { sql } from 'kysely';
-import type { Ledger } from '../evals/ledger.ts';
+import { LEDGER_FORMAT, type Ledger } from '../evals/ledger.ts';
 import type { Database } from './database.ts';
 
 /** A few milliseconds' work goes in one statement: a commit for each answer would set the pace of a suite. */
@@ -13,6 +13,10 @@ export function storedLedger(db: Database): Ledger {
   const ledger = ledgers.get(db) ?? batchedLedger(db);
   ledgers.set(db, ledger);
   return ledger;
+}
+
+function keyOf(scope: string, key: string): string {
+  return `v${LEDGER_FORMAT}:${scope}:${key}`;
 }
 
 function batchedLedger(db: Database): Ledger {
@@ -35,7 +39,7 @@ function batchedLedger(db: Database): Ledger {
   const reads = new DataLoader(read, BATCHED);
   const writes = new DataLoader(write, BATCHED);
   return {
-    get: async <T>(scope: string, key: string) => (await reads.load(`${scope}:${key}`)) as T | undefined,
-    put: async <T>(scope: string, key: string, value: T) => (await writes.load({ key: `${scope}:${key}`, value })) as T,
+    get: async <T>(scope: string, key: string) => (await reads.load(keyOf(scope, key))) as T | undefined,
+    put: async <T>(scope: string, key: string, value: T) => (await writes.load({ key: keyOf(scope, key), value })) as T,
   };
 }

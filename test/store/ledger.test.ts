@@ -1,6 +1,11 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { LEDGER_FORMAT } from '../../evals/ledger.ts';
+import { fileLedger } from '../../evals/project/cache.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
+import { folderWith } from '../support/cli.ts';
 import { newDatabase } from '../support/servers.ts';
 
 test('a result that is stored twice, as by a retry or a rival attempt, is one row and the first stands', async () => {
@@ -16,6 +21,14 @@ test('a result that is stored twice, as by a retry or a rival attempt, is one ro
     retry.put('release', 'case.2', { pass: true }),
   ]);
   expect(stood).toEqual([failed, { pass: true }]);
-  expect(await db.selectFrom('ledger').select('key').execute()).toHaveLength(2);
+  expect(await db.selectFrom('ledger').select('key').orderBy('key').execute()).toEqual(
+    [1, 2].map((run) => ({ key: `v${LEDGER_FORMAT}:release:case.${run}` })),
+  );
   expect(await first.get('another', 'case.1')).toBeUndefined();
+});
+
+test('a project’s cache has the same format as the server’s', async () => {
+  const root = folderWith();
+  await fileLedger(root).put('release', 'case.1', { pass: true });
+  expect(readdirSync(join(root, '.changeover', 'cache'))).toContain(`v${LEDGER_FORMAT}`);
 });
