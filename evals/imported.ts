@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MAX_MESSAGES } from '../models/conversation.ts';
+import { failFast, USUAL_MESSAGES } from '../models/lists.ts';
 import { Message } from '../models/message.ts';
 import { Id } from './case.ts';
 
@@ -45,11 +46,11 @@ const Moment = z
 /** A whole conversation, as `traffic import` and the JSON endpoint take it. Other fields are ignored. */
 export const Imported = z.object({
   id: Id,
-  messages: z
-    .array(Message)
-    .min(1)
-    .max(MAX_MESSAGES, `has more than ${MAX_MESSAGES} messages. Split the conversation.`),
-  tools: z.array(z.looseObject({ type: z.string() })).optional(),
+  messages: failFast(
+    z.array(Message).min(1).max(MAX_MESSAGES, `has more than ${MAX_MESSAGES} messages. Split the conversation.`),
+    USUAL_MESSAGES,
+  ),
+  tools: failFast(z.array(z.looseObject({ type: z.string() }))).optional(),
   /** The other parameters of its requests, such as `temperature`. */
   params: z.record(z.string(), z.unknown()).optional(),
   model: z.string().optional(),

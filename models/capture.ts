@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Conversation, type Part, plainCategory } from './conversation.ts';
+import { failFast } from './lists.ts';
 import { gistOf, isInstruction, isMedia, type Message } from './message.ts';
 import { type Redactor, Unredacted } from './redaction/redactor.ts';
 
@@ -20,7 +21,7 @@ const REPLAYED_PARAMS = [
   'verbosity',
 ];
 
-const Tools = z.array(z.looseObject({ type: z.string() })).catch([]);
+const Tools = failFast(z.array(z.looseObject({ type: z.string() }))).catch([]);
 
 /** One request with its reply, or one whole conversation, as it arrives. It is never stored in this form. */
 export interface Capture extends Omit<Conversation, 'id' | 'parts'> {

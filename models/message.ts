@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { excessIn } from './json.ts';
+import { failFast } from './lists.ts';
 
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
 const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
@@ -14,9 +15,9 @@ export type ToolCall = z.infer<typeof ToolCall>;
 /** An OpenAI chat message. */
 export const Message = z.looseObject({
   role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
-  content: z.union([z.string(), z.array(Part)]).nullish(),
+  content: z.union([z.string(), failFast(z.array(Part))]).nullish(),
   refusal: z.string().nullish(),
-  tool_calls: z.array(ToolCall).nullish(),
+  tool_calls: failFast(z.array(ToolCall)).nullish(),
   tool_call_id: z.string().optional(),
 });
 export type Message = z.infer<typeof Message>;

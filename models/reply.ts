@@ -4,6 +4,8 @@ import { callOf, Message, textOf } from './message.ts';
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** In one answer, over all its steps. */
 export const MAX_TOOL_CALLS = 1000;
+/** Far more than any provider's `n` allows. */
+export const MAX_CHOICES = 1000;
 
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
 export type Fault = 'error' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
@@ -36,12 +38,14 @@ export interface Reply {
 
 const Completion = z.object({
   model: z.string().nullish(),
-  choices: z.array(
-    z.object({
-      message: Message.extend({ role: z.literal('assistant').catch('assistant') }),
-      finish_reason: z.string().nullish(),
-    }),
-  ),
+  choices: z
+    .array(
+      z.object({
+        message: Message.extend({ role: z.literal('assistant').catch('assistant') }),
+        finish_reason: z.string().nullish(),
+      }),
+    )
+    .max(MAX_CHOICES),
   usage: z
     .object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) })
     .nullish()

@@ -1,35 +1,54 @@
 import { z } from 'zod';
+import { failFast, USUAL_MESSAGES } from './lists.ts';
 import type { Message, ToolCall } from './message.ts';
 import { type Reply, readCompletion } from './reply.ts';
 
 // The Responses API, read as the Chat Completions that everything else works with.
 
-const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
-const Content = z.union([z.string(), z.array(Part)]);
+/** Anything else is read as absent. `.catch` would do the same, and describe each fault first. */
+const Text = z
+  .unknown()
+  .transform((value) => (typeof value === 'string' ? value : undefined))
+  .optional();
+
+const Part = z.looseObject({ type: z.string(), text: Text });
+const Parts = failFast(z.array(Part));
+const Content = z.union([z.string(), Parts]);
+
+/** The provider's own tools give outputs of other shapes. */
+const Output = z
+  .unknown()
+  .transform((value) => (typeof value === 'string' ? value : Parts.validate(value) ? Parts.parse(value) : null))
+  .optional();
 
 const Item = z.object({
   type: z.string().nullish(),
   id: z.string().nullish(),
-  role: z.enum(['system', 'developer', 'user', 'assistant']).optional(),
+  role: z.enum(['system', 'developer', 'user', 'assistant']).nullish(),
   content: Content.nullish(),
   call_id: z.string().nullish(),
   name: z.string().nullish(),
-  arguments: z.string().nullish().catch(null),
-  input: z.string().nullish().catch(null),
-  output: Content.nullish().catch(null),
+  arguments: Text,
+  input: Text,
+  output: Output,
 });
 type Item = z.infer<typeof Item>;
+const Items = failFast(z.array(Item), USUAL_MESSAGES);
 
 const Fields = z.record(z.string(), z.unknown());
 
+/** A field that cannot be read counts as absent, since the provider may take it, and the others decide where it is sent. */
 export const ResponsesRequest = z.looseObject({
-  instructions: z.string().nullish(),
-  input: z.union([z.string().transform((content): Item[] => [{ role: 'user', content }]), z.array(Item)]).default([]),
-  previous_response_id: z.string().nullish(),
-  conversation: z.union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)]).nullish(),
-  tools: z.array(Fields).nullish(),
-  text: z.object({ format: Fields.nullish(), verbosity: z.unknown().optional() }).nullish(),
-  reasoning: Fields.nullish(),
+  instructions: Text,
+  input: z.union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items]).catch(() => []),
+  previous_response_id: Text,
+  conversation: z
+    .union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)])
+    .nullish()
+    .catch(null),
+  tools: failFast(z.array(Fields)).nullish().catch(null),
+  text: z.object({ format: Fields.nullish(), verbosity: z.unknown().optional() }).nullish().catch(null),
+  reasoning: Fields.nullish().catch(null),
 });
 export type ResponsesRequest = z.infer<typeof ResponsesRequest>;
 
@@ -83,7 +102,7 @@ function messagesOf(items: Item[]): Message[] {
   for (const item of items) {
     const call = callOf(item);
     const last = messages.at(-1);
-    if (call && last?.role === 'assistant') last.tool_calls = [...(last.tool_calls ?? []), call];
+    if (call && last?.role === 'assistant') (last.tool_calls ??= []).push(call);
     else if (call) messages.push({ role: 'assistant', content: null, tool_calls: [call] });
     else if (item.role) messages.push({ role: item.role, content: contentOf(item.content) });
     else if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output') {
@@ -111,7 +130,7 @@ const Response = z.object({
   status: z.enum(['completed', 'incomplete']).nullish(),
   error: z.null().optional(),
   model: z.string().nullish(),
-  output: z.array(Item),
+  output: Items,
   usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }).nullish().catch(null),
 });
 

@@ -1,10 +1,13 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
+import { failFast } from './lists.ts';
 import { parseJson } from './message.ts';
-import { MAX_TOOL_CALLS, type Reply, readCompletion } from './reply.ts';
+import { MAX_CHOICES, MAX_TOOL_CALLS, type Reply, readCompletion } from './reply.ts';
 import { readResponse } from './responses.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
+/** The parser checks an event's size only between feeds, and after a `\r` scans the rest of a feed for each line. */
+const FEED_CHARS = 64 * 1024;
 
 const CallDelta = z.object({
   index: z.int().nullish(),
@@ -26,11 +29,12 @@ const Chunk = z.object({
           .object({
             content: z.string().nullish().catch(null),
             refusal: z.string().nullish(),
-            tool_calls: z.array(CallDelta).nullish(),
+            tool_calls: failFast(z.array(CallDelta)).nullish(),
           })
           .nullish(),
       }),
     )
+    .max(MAX_CHOICES)
     .nullish(),
 });
 
@@ -57,8 +61,9 @@ export abstract class StreamReader {
   });
 
   push(bytes: Uint8Array | string): this {
-    if (!this.#overflowed)
-      this.#parser.feed(typeof bytes === 'string' ? bytes : this.#decoder.decode(bytes, { stream: true }));
+    const text = typeof bytes === 'string' ? bytes : this.#decoder.decode(bytes, { stream: true });
+    for (let at = 0; at < text.length && !this.#overflowed; at += FEED_CHARS)
+      this.#parser.feed(text.slice(at, at + FEED_CHARS));
     return this;
   }
 

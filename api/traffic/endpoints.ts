@@ -4,6 +4,7 @@ import { groupBy } from '../../evals/gates/gate.ts';
 import { Imported } from '../../evals/imported.ts';
 import { type Capture, storedId } from '../../models/capture.ts';
 import { contentHash } from '../../models/hash.ts';
+import { failFast } from '../../models/lists.ts';
 import { messageFault } from '../../models/reply.ts';
 import { audit } from '../../store/audit.ts';
 import { suiteNames } from '../../store/suites.ts';
@@ -30,7 +31,7 @@ export const trafficEndpoints = [
       summary: 'Store whole conversations, redacted. One that is sent again replaces the one with its id',
       action: 'send',
       maxBody: '32mb',
-      input: z.strictObject({ suite: Name.optional(), conversations: z.array(Imported).max(5000) }),
+      input: z.strictObject({ suite: Name.optional(), conversations: failFast(z.array(Imported).max(5000), 1) }),
     },
     async ({ db, caller }, { suite, conversations }) => {
       const intake = await intakeFor(db, suite, caller.suites);

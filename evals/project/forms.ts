@@ -42,7 +42,7 @@ function flatten(def: z.core.$ZodTypes['_zod']['def']): Form {
     case 'nullable':
       return { ...formOf(def.innerType), nullable: true };
     case 'pipe':
-      return formOf(def.in);
+      return formOf(def.in._zod.def.type === 'transform' ? def.out : def.in);
     case 'union':
       return Object.assign({}, ...def.options.map(formOf)) as Form;
     case 'array':

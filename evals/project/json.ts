@@ -55,12 +55,13 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
       problems.add(place(), `${excess}. Write what is nested as text.`);
       return [];
     }
+    const written = jsonAsWritten(row);
     try {
       return {
         value: JSON.parse(row) as unknown,
         place,
         span: () => ({ start, end: start + line.length + 1, inline: false }),
-        written: (path: Path) => valueAt(jsonAsWritten(row)(), path),
+        written: (path: Path) => valueAt(written(), path),
       };
     } catch (error) {
       problems.add(place(), `${explain(error, row)} Each line holds one whole object.`);

@@ -5,7 +5,7 @@ import { isBlank, isObject, type Located, type Path } from './located.ts';
 import { type Leeway, tidy } from './tidy.ts';
 
 /** One cause, such as a misspelt column, can spoil every row. These limits keep it from burying the others. */
-const MAX_SHOWN = { same: 5, alike: 15, files: 5 };
+const MAX_SHOWN = { same: 5, alike: 15, files: 5, keys: 5, characters: 100 };
 
 interface Kind {
   shown: string[];
@@ -86,7 +86,13 @@ export function suggest(word: string, known: string[]): string {
 }
 
 function about(path: Path, message: string): string {
-  return path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+  return path.length > 0
+    ? `${z.core.toDotPath(path.map((key) => (typeof key === 'string' ? clipped(key) : key)))}: ${message}`
+    : message;
+}
+
+function clipped(text: string): string {
+  return text.length > MAX_SHOWN.characters ? `${text.slice(0, MAX_SHOWN.characters)}...` : text;
 }
 
 /** Of a value that may take several forms, the faults inside the form that it has. */
@@ -110,13 +116,15 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   if (code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
     const hint = (key: string): string => suggest(key, known) || ` The known keys are ${known.join(', ')}.`;
-    return issue.keys.map((key) => `unknown key "${key}".${hint(key)}`).join(' ');
+    const shown = issue.keys.slice(0, MAX_SHOWN.keys).map(clipped);
+    const rest = issue.keys.length > shown.length ? ` And ${issue.keys.length - shown.length} more.` : '';
+    return shown.map((key) => `unknown key "${key}".${hint(key)}`).join(' ') + rest;
   }
   if (input === undefined) return 'is missing. Add it.';
   if (isBlank(input)) return 'is empty. Give it a value.';
   if (code === 'invalid_value' && typeof input === 'string') {
     const known = issue.values.map(String);
-    return `"${input}" is not one of ${known.join(', ')}.${suggest(input, known)}`;
+    return `"${clipped(input)}" is not one of ${known.join(', ')}.${suggest(clipped(input), known)}`;
   }
   if (code === 'invalid_type') {
     const found = Array.isArray(input) ? TYPES.array : isObject(input) ? TYPES.object : undefined;

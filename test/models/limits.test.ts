@@ -11,6 +11,7 @@ import { leanFetch } from '../../models/fetch.ts';
 import { merge } from '../../models/merge.ts';
 import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import { RedactionRules } from '../../models/redaction/rules.ts';
+import { previousId, ResponsesRequest, requestMessages } from '../../models/responses.ts';
 import { Deadline, inTime, isQuick } from '../../models/time-limit.ts';
 import { scriptedProvider, toolCall } from '../support/provider.ts';
 import { smallSuite } from '../support/suite.ts';
@@ -121,4 +122,22 @@ test('a model that calls tools by the thousand has failed, and none is run', asy
     fault: 'step_limit',
   });
   expect(run).not.toHaveBeenCalled();
+});
+
+test.for([
+  { input: null, prompt: { id: 'pmpt_1' } },
+  { input: [{ role: 'user', content: [{ type: 'input_image', text: null }] }] },
+  { input: Array(200_000).fill(7), instructions: [], tools: [7], text: 7, reasoning: 'high' },
+])('a Responses request gives its chain and its conversation, whatever else it holds (%#)', (rest) => {
+  const request = ResponsesRequest.parse({ ...rest, previous_response_id: 'resp_1', conversation: { id: 'conv_1' } });
+  expect([previousId(request), request.conversation]).toEqual(['resp_1', 'conv_1']);
+});
+
+test('a Responses request of very many calls, after a part with no text, is read whole', () => {
+  const asked = { role: 'user', content: [{ type: 'input_image', text: null }] };
+  const input = [asked, ...Array(120_000).fill({ type: 'function_call' })];
+  expect(requestMessages(ResponsesRequest.parse({ input }))).toMatchObject([
+    { role: 'user' },
+    { tool_calls: { length: 120_000 } },
+  ]);
 });

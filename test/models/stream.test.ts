@@ -103,6 +103,12 @@ describe.for([1, 65_536])('a stream in pieces of %i bytes', (size) => {
   });
 });
 
+test('an event over the limit is given up on when the stream comes whole, too', () => {
+  expect(read([text('x'.repeat(17 * 2 ** 20)), finish('stop')], Infinity)).toBeUndefined();
+  const long = '🍮'.repeat(100_000);
+  expect(read([': ping\r\n', text(long), finish('stop')], Infinity)?.message.content).toBe(long);
+});
+
 test('an event with no end is given up on, and does not throw', () => {
   expect(read([`data: ${'x'.repeat(20 * 2 ** 20)}\n\n`, text('Yes'), finish('stop')], 2 ** 20)).toBeUndefined();
 });

@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { Imported } from '../../../evals/imported.ts';
 import { Files } from '../../../evals/project/files.ts';
-import { Problems } from '../../../evals/project/problems.ts';
+import { Problems, parseInput } from '../../../evals/project/problems.ts';
 import { readRows } from '../../../evals/project/rows.ts';
 import { folderWith } from '../../support/cli.ts';
 import { problemsIn, projectWith, suiteIn } from './project.ts';
@@ -48,4 +49,30 @@ test('a case’s origin may be JSON in a cell', () => {
   const origin = { conversation: 'c', day: '2026-12-30', because: 'thumbs_down', confirmed_by: 'lead' };
   const text = `id\tcategory\tinput\torigin\na\tdelivery\tHi\t${JSON.stringify(origin)}`;
   expect(suiteIn(projectWith({ 'evals/cases/a.tsv': text })).cases).toMatchObject([{ origin }]);
+});
+
+test('of long lists, however nested, only the first bad item is described', () => {
+  const bad = { role: 'assistant', tool_calls: Array(1000).fill(7) };
+  const messages = [{ role: 'user', content: 'Hi' }, ...Array(1000).fill(bad)];
+  expect(() => parseInput(Imported, { id: 'a', messages }, 'The request')).toThrow(
+    /^The request: messages\[1\]\.tool_calls\[0\]: must be keys with values, not 7$/,
+  );
+});
+
+test('an error stays short, however many or long the keys and values', () => {
+  const long = 'x'.repeat(100_000);
+  const unknown = Object.fromEntries(Array.from({ length: 1000 }, (_, at) => [`${at}${long.slice(-1000)}`, 1]));
+  const schema = z.strictObject({ kind: z.enum(['a']), counts: z.record(z.string(), z.number()) });
+  expect(() => parseInput(schema, { kind: long, counts: { [long]: 'one' }, ...unknown }, 'It')).toThrow(
+    /^.{0,1500}And 995 more\.$/s,
+  );
+});
+
+test('a row is parsed again only once, however many numbers it gives as text', () => {
+  const tool_calls = Array.from({ length: 50 }, (_, id) => ({ id }));
+  const root = folderWith({ 'a.jsonl': JSON.stringify({ id: 1, messages: [{ role: 'assistant', tool_calls }] }) });
+  const parse = vi.spyOn(JSON, 'parse');
+  onTestFinished(() => parse.mockRestore());
+  const [row] = readRows(new Files(root, new Problems()), 'a.jsonl', Imported, []);
+  expect([row.value.messages[0].tool_calls?.[49].id, parse.mock.calls.length]).toEqual(['49', 2]);
 });
