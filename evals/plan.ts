@@ -2,6 +2,8 @@ import { milliseconds, type SuiteConfig } from './config.ts';
 import type { Plan } from './rollout.ts';
 
 const [SECOND, HOUR] = [1000, 3_600_000];
+/** Well under the 4,096 events at which Temporal advises a new run. */
+const MAX_EVENTS = 3000;
 
 /** The part of a suite's rules that the workflow keeps time and counts approvals by. */
 export function planOf(
@@ -29,6 +31,7 @@ export function planOf(
       },
       switch: atOnce,
     },
+    maxEvents: MAX_EVENTS,
   };
 }
 

@@ -163,4 +163,6 @@ export interface Plan {
   emergency: boolean;
   approvals: { required: number; allowSelf: boolean; expire: number };
   timing: Record<Step, Timing>;
+  /** The length of history at which the workflow starts a new run. It is frozen here, since replay depends on it. */
+  maxEvents: number;
 }

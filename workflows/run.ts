@@ -13,9 +13,6 @@ import { control } from './activities.ts';
 import { decisionSignals } from './messages.ts';
 import { enter, rule } from './places.ts';
 
-/** Well under the 4,096 events at which Temporal advises a new run. */
-const MAX_EVENTS = 3000;
-
 /** What one run of the workflow hands to the next. */
 export interface Carried {
   place: Place;
@@ -67,7 +64,7 @@ export class Run {
 
   /** A canary that looks often, or is extended, would outgrow one run's history. */
   async continueIfLong(): Promise<void> {
-    if (workflowInfo().historyLength < MAX_EVENTS) return;
+    if (workflowInfo().historyLength < this.plan.maxEvents) return;
     await this.decisionsAnswered();
     await makeContinueAsNewFunc({})(this.plan, { place: this.place, looks: this.looks } satisfies Carried);
   }

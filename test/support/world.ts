@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { WorkflowHandle } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { inject, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
@@ -28,6 +29,8 @@ const PEOPLE: Record<string, Role> = {
   shop: 'app',
 };
 const PATIENCE = { timeout: 270_000, interval: 120 };
+
+type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
@@ -214,19 +217,11 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     );
   };
 
-  /** Fails the next look at the canary for good, as if its attempts had run out. It is held at its lease meanwhile. */
+  /** Fails the next look at the canary, which is held at its lease meanwhile. */
   const failLook = (start?: () => Promise<unknown>) =>
     withRoute(world.db, suite, async () => {
       await start?.();
-      const activityId = await vi.waitUntil(async () => {
-        const { pendingActivities } = (await workflow.describe()).raw;
-        return pendingActivities?.find((one) => one.activityType?.name === 'canaryGate' && one.lastStartedTime)
-          ?.activityId;
-      }, PATIENCE);
-      await world.temporal.activity.fail(
-        { workflowId: id, activityId },
-        ApplicationFailure.nonRetryable('For the test'),
-      );
+      await failActivity(world, id, 'canaryGate');
     });
 
   const historyText = async () => textIn(await workflow.fetchHistory());
@@ -246,6 +241,25 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     pass,
     intoCanary,
   };
+}
+
+/** Fails a running activity for good, as if its attempts had run out. */
+export function failActivity({ temporal }: World, workflowId: string, type: string) {
+  return vi.waitFor(async () => {
+    const { pendingActivities } = (await temporal.workflow.getHandle(workflowId).describe()).raw;
+    const activityId = pendingActivities?.find(
+      (one) => one.activityType?.name === type && one.lastStartedTime,
+    )?.activityId;
+    if (!activityId) throw new Error(`No ${type} is running.`);
+    await temporal.activity.fail({ workflowId, activityId }, ApplicationFailure.nonRetryable('For the test'));
+  }, PATIENCE);
+}
+
+/** The history of each run of a workflow, oldest first. */
+export async function runsOf(world: World, workflowId: string, runId?: string): Promise<History[]> {
+  const history = await world.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+  const earlier = history.events?.[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
+  return [...(earlier ? await runsOf(world, workflowId, earlier) : []), history];
 }
 
 /** Every text in a value. Temporal's payloads are bytes, which JSON would show as numbers or base64. */

@@ -2,29 +2,53 @@ import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import { Client } from '../../cli/client.ts';
+import { ModelsConfig, SuiteConfig } from '../../evals/config.ts';
+import { Suite } from '../../evals/suite.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
 import { createToken } from '../../store/tokens.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { newDatabase } from '../support/servers.ts';
-import { countRows, type DumpHead, FIRST_MIGRATION, fixtures, RECORD } from './fixtures.ts';
+import { countRows, type DumpHead, fixtures, migrationHashes, RECORD } from './fixtures.ts';
 
 /** What a dashboard or a command would ask for. Their answers change with the date, so they need only answer. */
 const PAGES = ['suites', 'models', 'status', 'online', 'alerts', 'review', 'calendar/links'];
 
 const dumps = fixtures('database.sql');
 
-test('there is a saved database', () => {
-  expect(dumps, `Run: ${RECORD}`).not.toEqual([]);
+test('this version has a saved database', () => {
+  expect(
+    dumps.filter(({ current }) => current),
+    `Run: ${RECORD}`,
+  ).toHaveLength(1);
+});
+
+test('every migration is hashed', async () => {
+  const db = openDatabase(await newDatabase());
+  onTestFinished(() => db.destroy());
+  expect(Object.keys(await migrationHashes())).toEqual((await migrate(db)).map((name) => name.slice(0, 3)));
 });
 
 describe.for(dumps)('$name', ({ lines }) => {
-  const { firstMigration, rows }: DumpHead = JSON.parse(lines[0].slice('--'.length));
+  const { migrations, rows }: DumpHead = JSON.parse(lines[0].slice('--'.length));
 
-  test('was made by the first migration as it is now', () => {
+  test('was made by its migrations as they are now', async () => {
     expect(
-      FIRST_MIGRATION,
-      `Migration 001 has changed. After a release, add a migration instead. Before it, run: ${RECORD}`,
-    ).toBe(firstMigration);
+      await migrationHashes(),
+      `A migration has changed. After its release, add another instead. Before it, run: ${RECORD}`,
+    ).toMatchObject(migrations);
+  });
+
+  test('holds each suite as this version would have stored it', async () => {
+    const db = await restored(lines.join('\n'));
+    await migrate(db);
+    const stored = await db.selectFrom('suiteVersion').select(['config', 'models', 'content']).execute();
+    expect(stored, 'Suites are read with no defaults filled in, so a new key needs a migration').toEqual(
+      stored.map(({ config, models, content }) => ({
+        config: SuiteConfig.parse(config),
+        models: ModelsConfig.parse(models),
+        content: Suite.parse(content),
+      })),
+    );
   });
 
   test('migrates with every row, and reads through the API', async () => {
@@ -82,7 +106,7 @@ async function restored(dump: string) {
   return db;
 }
 
-/** With Temporal away. One that did not know the open rollout would have the API end it. */
+/** With Temporal away, since the dump's own is gone. */
 async function apiOn(db: Database) {
   const temporal = await proxyTo('');
   temporal.cut();

@@ -5,7 +5,6 @@ import { sql } from 'kysely';
 import { globSync } from 'tinyglobby';
 import { contentHash } from '../../models/hash.ts';
 import type { Database } from '../../store/database.ts';
-import { initial } from '../../store/migrations/001/index.ts';
 
 export const RECORD = 'npm run build && npx vitest run --config test/upgrades/record/vitest.config.ts';
 
@@ -13,8 +12,16 @@ const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.u
 
 /** It holds a folder for each version. */
 export const FIXTURES = path('fixtures');
-export const THIS_VERSION = join(FIXTURES, JSON.parse(readFileSync(path('../../package.json'), 'utf8')).version);
-export const FIRST_MIGRATION = contentHash(initial);
+export const VERSION: string = JSON.parse(readFileSync(path('../../package.json'), 'utf8')).version;
+
+/** A hash of each migration's statements, by its number. */
+export async function migrationHashes() {
+  const hashes: Record<string, string> = {};
+  const cwd = path('../../store/migrations');
+  for (const name of globSync(['*.ts', '*/index.ts'], { cwd }).sort())
+    hashes[name.slice(0, 3)] = contentHash(Object.values(await import(join(cwd, name))));
+  return hashes;
+}
 
 /** The first line of a history. Each line after it is an event. */
 export interface HistoryHead {
@@ -25,14 +32,18 @@ export interface HistoryHead {
 
 /** The first line of a dump, as a comment. */
 export interface DumpHead {
-  firstMigration: string;
+  migrations: Record<string, string>;
   rows: Record<string, number>;
 }
 
 export function fixtures(pattern: string) {
   return globSync(`*/${pattern}`, { cwd: FIXTURES })
     .sort()
-    .map((name) => ({ name, lines: readFileSync(join(FIXTURES, name), 'utf8').trimEnd().split('\n') }));
+    .map((name) => ({
+      name,
+      current: name.startsWith(`${VERSION}/`),
+      lines: readFileSync(join(FIXTURES, name), 'utf8').trimEnd().split('\n'),
+    }));
 }
 
 export async function countRows(db: Database) {

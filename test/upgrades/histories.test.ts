@@ -2,28 +2,49 @@ import { fileURLToPath } from 'node:url';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
+import { controlActivities } from '../../activities/control.ts';
 import { OpenState, Step } from '../../evals/rollout.ts';
 import * as workflows from '../../workflows/index.ts';
 import { fixtures, type HistoryHead, RECORD } from './fixtures.ts';
 
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 
-const saved = fixtures('histories/*.jsonl').map(({ name, lines: [head, ...rest] }) => ({
-  name,
+const saved = fixtures('histories/*.jsonl').map(({ lines: [head, ...rest], ...file }) => ({
+  ...file,
   ...(JSON.parse(head) as HistoryHead),
   events: historyFromJSON({ events: rest.map((line) => JSON.parse(line)) }).events ?? [],
 }));
 
-test('every workflow has a saved history', () => {
-  const types = saved.map(({ events }) => events[0].workflowExecutionStartedEventAttributes?.workflowType?.name);
+const own = saved.filter(({ current }) => current);
+const TO_RECORD = 'Add it to test/upgrades/record/histories.record.ts, and run';
+
+test('this version has a saved history of every workflow', () => {
+  const types = own.map(({ events }) => events[0].workflowExecutionStartedEventAttributes?.workflowType?.name);
   const missing = Object.keys(workflows).filter((type) => !types.includes(type));
-  expect(missing, `Add it to test/upgrades/record/histories.record.ts, and run: ${RECORD}`).toEqual([]);
+  expect(missing, `${TO_RECORD}: ${RECORD}`).toEqual([]);
 });
 
 test('a rollout is saved at each step, in each state', () => {
   const places = Step.options.flatMap((step) => OpenState.options.map((state) => `${step} ${state}`));
-  const paused = saved.flatMap(({ pauses }) => Object.keys(pauses));
+  const paused = own.flatMap(({ pauses }) => Object.keys(pauses));
   expect([...places, 'switch switched'].filter((place) => !paused.includes(place))).toEqual([]);
+});
+
+test('they hold each control activity, a failure, a cancellation and a new run', () => {
+  const held = own.flatMap(({ events }) =>
+    events.flatMap((event) => [...Object.keys(event), event.activityTaskScheduledEventAttributes?.activityType?.name]),
+  );
+  const wanted = [
+    ...Object.keys(controlActivities(undefined as never)),
+    'reportFailure',
+    ...['activityTaskFailed', 'activityTaskCancelRequested', 'workflowExecutionContinuedAsNew'].map(
+      (type) => `${type}EventAttributes`,
+    ),
+  ];
+  expect(
+    wanted.filter((one) => !held.includes(one)),
+    `${TO_RECORD}: ${RECORD}`,
+  ).toEqual([]);
 });
 
 test('this worker can take over each saved workflow, wherever it was paused', async () => {

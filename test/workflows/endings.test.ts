@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { fail } from '../support/provider.ts';
-import { BRISK, startStory, startWorld, type World } from '../support/world.ts';
+import { BRISK, runsOf, startStory, startWorld, type World } from '../support/world.ts';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const ON_BASELINE = { baseline: 'old-2026-06', canary: undefined };
@@ -195,13 +195,7 @@ describe.concurrent('a rollout, with its real durations', () => {
     expect(await story.route()).toEqual(ON_BASELINE);
 
     // Fifteen days of hourly looks are spread over runs that each stay under Temporal's advised size.
-    const lengths: number[] = [];
-    let { runId } = await story.workflow.describe();
-    while (runId) {
-      const events = (await world.temporal.workflow.getHandle(story.id, runId).fetchHistory()).events ?? [];
-      lengths.push(events.length);
-      runId = events[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId ?? '';
-    }
+    const lengths = (await runsOf(world, story.id)).map(({ events }) => events?.length ?? 0);
     expect(lengths.reduce((sum, length) => sum + length)).toBeGreaterThan(4000);
     expect(Math.max(...lengths)).toBeLessThan(4000);
   });

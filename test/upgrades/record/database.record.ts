@@ -14,7 +14,7 @@ import { countLosses } from '../../../store/traffic.ts';
 import { ago, chats } from '../../support/online.ts';
 import { CHAT, said, span, traces } from '../../support/otlp.ts';
 import { startWorld, type World } from '../../support/world.ts';
-import { countRows, type DumpHead, FIRST_MIGRATION } from '../fixtures.ts';
+import { countRows, type DumpHead, migrationHashes } from '../fixtures.ts';
 import { PATIENCE, type QuickStory, quick, quickStory, save } from './story.ts';
 
 test('a database with rows in every table', async () => {
@@ -42,7 +42,7 @@ test('a database with rows in every table', async () => {
     'Give each of these tables a row in this file',
   ).toEqual([]);
   const head: DumpHead = {
-    firstMigration: FIRST_MIGRATION,
+    migrations: await migrationHashes(),
     rows: Object.fromEntries(tables.map((table) => [table, rows[table]])),
   };
   save('database.sql', [`-- ${JSON.stringify(head)}`, ...lines]);

@@ -1,14 +1,19 @@
 // oxlint-disable vitest/expect-expect -- These record, and fail if a workflow does not get where it should.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import type { WorkflowHandle } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { sql } from 'kysely';
+import { globSync } from 'tinyglobby';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import type { State, Step } from '../../../evals/rollout.ts';
+import { submitDecision } from '../../../store/decisions.ts';
 import { CHANGED_SIGNAL, CONTROL_QUEUE, ROUTINE_WORKFLOWS } from '../../../temporal-config/names.ts';
 import { ago, chats, openSuite } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
-import { startWorld, type World } from '../../support/world.ts';
-import type { HistoryHead } from '../fixtures.ts';
-import { PATIENCE, type QuickStory, quick, quickStory, save } from './story.ts';
+import { failActivity, runsOf, type Story, startWorld, type World } from '../../support/world.ts';
+import { FIXTURES, type HistoryHead, VERSION } from '../fixtures.ts';
+import { PATIENCE, quick, quickStory, save } from './story.ts';
 
 /** They name the machine, or the build, and replay reads none of them. */
 const LOCAL = new Set(['identity', 'stackTrace', 'workerVersion', 'binaryChecksum']);
@@ -18,6 +23,12 @@ beforeAll(async () => {
   world = await startWorld({ realTime: true });
   // Routines run only when this file starts them.
   await vi.waitFor(() => world.temporal.schedule.getHandle('routines').pause(), PATIENCE);
+  // Nothing can set this limit, so a rollout that root starts is given a short one as it is stored.
+  await sql`
+    create function shorten() returns trigger language plpgsql as
+      $$ begin new.plan = jsonb_set(new.plan::jsonb, '{maxEvents}', '60'); return new; end $$;
+    create trigger shorten before insert on rollout for each row when (new.started_by = 'root') execute function shorten()
+  `.execute(world.db);
 });
 afterAll(() => world.stop());
 
@@ -32,22 +43,32 @@ const asleep = (workflow: WorkflowHandle): Promise<number> =>
 
 async function saveHistory(name: string, workflow: WorkflowHandle, pauses: HistoryHead['pauses'] = {}) {
   await workflow.result();
-  const { events } = JSON.parse(historyToJSON(await workflow.fetchHistory()), (key, value) =>
-    LOCAL.has(key) ? undefined : value?.normalName ? { name: value.normalName } : value,
-  );
-  const head: HistoryHead = { workflowId: workflow.workflowId, pauses };
-  save(
-    `histories/${name}.jsonl`,
-    [head, ...events].map((line) => JSON.stringify(line)),
-  );
+  await saveRuns(name, workflow, pauses);
 }
 
-function recording(name: string, story: QuickStory) {
+/** Each run is a file. The pauses are those of the last. */
+async function saveRuns(name: string, { workflowId }: WorkflowHandle, pauses: HistoryHead['pauses'] = {}) {
+  const runs = await runsOf(world, workflowId);
+  // The number of runs varies, so a file of the last recording could be left over.
+  for (const file of globSync(`histories/${name}.*`, { cwd: join(FIXTURES, VERSION), absolute: true })) rmSync(file);
+  for (const [at, history] of runs.entries()) {
+    const { events } = JSON.parse(historyToJSON(history), (key, value) =>
+      LOCAL.has(key) ? undefined : value?.normalName ? { name: value.normalName } : value,
+    );
+    const head: HistoryHead = { workflowId, pauses: history === runs.at(-1) ? pauses : {} };
+    save(
+      `histories/${name}${runs.length > 1 ? `.${at + 1}` : ''}.jsonl`,
+      [head, ...events].map((line) => JSON.stringify(line)),
+    );
+  }
+}
+
+function recording(title: string, story: Pick<Story, 'workflow' | 'reaches'>) {
   const pauses: HistoryHead['pauses'] = {};
   return {
-    async pause(step: Step, state: State) {
+    async pause(step: Step, state: State, name = `${step} ${state}`) {
       await story.reaches(step, state);
-      pauses[`${step} ${state}`] = await asleep(story.workflow);
+      pauses[name] = await asleep(story.workflow);
     },
     /** For a step that has no timer, and so is paused in its gate. */
     async pauseInGate(step: Step) {
@@ -57,11 +78,12 @@ function recording(name: string, story: QuickStory) {
         PATIENCE,
       );
     },
-    save: () => saveHistory(`rollout-${name}`, story.workflow, pauses),
+    save: () => saveHistory(`rollout-${title}`, story.workflow, pauses),
   };
 }
 
 const right = () => 'Also right.';
+const silent = () => undefined;
 const refusing = (_call, response) => fail(response, 401);
 
 describe.concurrent('a rollout that', () => {
@@ -137,6 +159,65 @@ describe.concurrent('a rollout that', () => {
     await recording('expired', story).save();
   });
 
+  test('starts new runs, misses a look, and regresses while people decide', async () => {
+    const story = await quickStory(world, { config: quick(), startedBy: 'root' });
+    const newRun = async () => {
+      const { runId } = await story.workflow.describe();
+      await vi.waitUntil(async () => (await story.workflow.describe()).runId !== runId, PATIENCE);
+    };
+    await story.intoCanary();
+    await story.failLook();
+    await newRun();
+    await story.feedCanary();
+    await story.reaches('canary', 'awaiting_approval');
+    await story.failLook();
+    await newRun();
+    await story.feedCanary({ wrong: true, during: 'awaiting_approval' });
+    await story.reaches('canary', 'rolled_back');
+    await recording('continued', story).save();
+  });
+
+  test('has a broken gate, hears an approval after its deadline, and is aborted in a gate', async () => {
+    const story = await quickStory(world, { config: quick({ approvals: { expire: '6s' } }), candidate: silent });
+    const history = recording('troubled', story);
+    await story.send('old-2026-06');
+    await failActivity(world, story.id, 'suiteGate');
+    story.models['new-2026-10'] = right;
+    await story.decideAt('suite', 'blocked', 'extend');
+    const { gates } = await story.reaches('suite', 'awaiting_approval');
+
+    const held = { id: 'held', by: 'ana', role: 'approver', step: 'suite', evidence: gates.suite?.evidence } as const;
+    await submitDecision(
+      world.db,
+      story.id,
+      { ...held, kind: 'approve', at: Date.now() },
+      { refusal: undefined, signal: false },
+    );
+    await vi.waitUntil(async () => (await story.historyText()).includes('expireUnlessDecided'), PATIENCE);
+    await history.pause('suite', 'awaiting_approval', 'past its deadline');
+    story.models['new-2026-10'] = silent;
+    await world.db.insertInto('outbox').values({ rolloutId: story.id, decisionId: held.id }).execute();
+    await history.pauseInGate('shadow');
+    await story.decide('ana', 'abort');
+    await history.save();
+  });
+
+  test('is an emergency, which takes two approvals', async () => {
+    const first = await quickStory(world, { config: quick() });
+    await first.reaches('suite', 'awaiting_approval');
+    await first.decide('lena', 'abort');
+    first.models['old-2026-06'] = (_call, response) => fail(response, 404, { code: 'model_not_found' });
+    const story = await first.start('new-2026-10');
+    const history = recording('emergency', story);
+    await history.pause('suite', 'awaiting_approval');
+    await story.decide('ana', 'approve', { step: 'suite' });
+    await history.pause('suite', 'awaiting_approval', '1 of 2 approvals');
+    await story.decide('ben', 'approve', { step: 'suite' });
+    await history.pause('switch', 'switched');
+    await story.workflow.cancel();
+    await history.save();
+  });
+
   test('is cancelled', async () => {
     const story = await quickStory(world, { config: quick() });
     await story.reaches('suite', 'awaiting_approval');
@@ -162,6 +243,16 @@ test('the routines', async () => {
   for (const type of Object.values(ROUTINE_WORKFLOWS)) await saveHistory(type, await start(type, request));
   await shop.apply({ runs_per_case: 2 });
   await saveHistory('startRoutines', await start('startRoutines'));
+});
+
+test('a routine that fails', async () => {
+  const shop = await openSuite(world);
+  await shop.send(chats(ago(1), 'delivery', 2));
+  shop.provider.script = silent;
+  const workflow = await start(ROUTINE_WORKFLOWS.days, { suite: shop.suite, days: [ago(1)] });
+  await failActivity(world, workflow.workflowId, 'judgeDay');
+  await expect(workflow.result()).rejects.toThrow('failed');
+  await saveRuns('onlineDays-failed', workflow);
 });
 
 test('a retirement', async () => {

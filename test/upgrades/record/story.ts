@@ -8,7 +8,7 @@ import { ago, chats } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
 import { CATEGORIES } from '../../support/suite.ts';
 import { startStory, type World } from '../../support/world.ts';
-import { THIS_VERSION } from '../fixtures.ts';
+import { FIXTURES, VERSION } from '../fixtures.ts';
 
 export const PATIENCE = { timeout: 60_000, interval: 50 };
 
@@ -61,8 +61,8 @@ export async function quickStory(world: World, setting: Parameters<typeof startS
       await canaryIsLive();
     },
     /** A canary with a long gap in its traffic does not pass, so more comes until there is a verdict. */
-    async feedCanary({ wrong = false } = {}) {
-      while ((await story.status()).state === 'running') {
+    async feedCanary({ wrong = false, during = 'running' } = {}) {
+      while ((await story.status()).state === during) {
         await Promise.all([send('old-2026-06'), send('new-2026-10', wrong)]);
         await sleep(3000);
       }
@@ -74,7 +74,7 @@ export function save(name: string, lines: string[]) {
   const text = `${lines.join('\n')}\n`;
   for (const local of [process.cwd(), `@${hostname()}`])
     expect(text.includes(local), `${name} holds ${local}`).toBe(false);
-  const file = join(THIS_VERSION, name);
+  const file = join(FIXTURES, VERSION, name);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
 }
