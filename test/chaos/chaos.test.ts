@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { groupBy } from '../../evals/gates/gate.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { CHATS_A_DAY } from './customers.ts';
-import { modelOf, PLOTS, REASON, type Story } from './people.ts';
+import { modelOf, PLOTS, type Story } from './people.ts';
 import { EMAIL, KEY, type Seen, WORDS } from './provider.ts';
 import { repeatsIn, STORED_WITHIN_MS } from './repeats.ts';
 import { CASES_EACH, type Run, runChaos } from './run.ts';
@@ -14,6 +14,11 @@ import { type Outage, PARTS, wasDown } from './stack.ts';
 const { CHAOS_KILLS, CHAOS_SEED } = z
   .object({ CHAOS_KILLS: z.coerce.number().int().min(10).default(105), CHAOS_SEED: z.string().default('1') })
   .parse(process.env);
+
+/** The second in which a gateway learns of a route, and one for a busy machine. */
+const ROUTE_MS = 2000;
+
+const HOLD_TRAFFIC = ['conversation', 'span'];
 
 const closers: (() => unknown)[] = [];
 let run: Run;
@@ -41,6 +46,10 @@ function shows(title: string, counts: Record<string, number>, besides: Record<st
   expect.soft(Object.keys(counts).filter((name) => !counts[name])).toEqual([]);
 }
 
+/** The same, for what a short run may not come to. */
+const showsInFull = (title: string, counts: Record<string, number>) =>
+  CHAOS_KILLS > 100 ? shows(title, counts) : shows(title, {}, counts);
+
 test('every part is killed, the provider fails in every way, and each rollout still ends as it should', async () => {
   const only = (names: readonly string[], counts: object) =>
     Object.fromEntries(names.map((name) => [name, counts[name] ?? 0]));
@@ -66,6 +75,14 @@ test('every part is killed, the provider fails in every way, and each rollout st
     only(
       ['switched', 'rolled_back', 'aborted'],
       tally(reports, ({ state }) => state),
+    ),
+  );
+
+  showsInFull(
+    'Plots',
+    only(
+      Object.keys(PLOTS),
+      tally(run.stories, ({ plot }) => plot),
     ),
   );
 
@@ -176,8 +193,13 @@ test('no write tool is called', async () => {
 
 test('no canary is left behind', async () => {
   const live = Object.fromEntries(run.suites.map((suite) => [suite, suite]));
-  for (const { suite, plot, model, route } of run.stories) {
+  for (const { suite, plot, model, route, overAt = 0 } of run.stories) {
     if (plot === 'good') live[suite] = model;
+    // A gateway can only learn of the ending from PostgreSQL.
+    let from = overAt;
+    while (wasDown(outages, ['postgres', 'gateway'], from, from + ROUTE_MS)) from += 100;
+    const late = callsOf(model, 'live').filter(({ at }) => plot !== 'good' && at > from + ROUTE_MS);
+    expect.soft(late.slice(0, 3), model).toEqual([]);
     expect.soft(route, model).toMatchObject({ canary: null, baseline: { model: modelOf(live[suite]) } });
   }
   expect.soft((await loadRoutes(run.db)).filter(({ canary }) => canary)).toEqual([]);
@@ -194,12 +216,13 @@ test('no canary is left behind', async () => {
 });
 
 test('no provider call is repeated but those in flight', () => {
-  const { calls, safe, inFlight, needless } = repeatsIn(seen, outages);
+  const { calls, safe, resumed, inFlight, needless } = repeatsIn(seen, outages);
   shows(
     'Calls by the worker',
     { 'in all': calls, 'results complete well before any kill': safe },
     { 'repeats of those in flight': inFlight, 'other repeats': needless.length },
   );
+  showsInFull('Replays', { 'complete before a kill that their shadow outlived': resumed });
   expect(needless).toEqual([]);
 });
 
@@ -228,15 +251,21 @@ test('the marked email and the provider key are nowhere, and a customer’s word
   const histories: string[] = [];
   for await (const { history } of scene.temporal.workflow.list().intoHistories()) histories.push(textIn(history));
   const tables = await rows(`select tablename from pg_tables where schemaname = 'public'`);
-  const stored = await Promise.all(tables.map(({ tablename }) => rows(`select t::text from "${String(tablename)}" t`)));
+  const rowsIn = async (holdTraffic: boolean) => {
+    const names = tables.map(({ tablename }) => String(tablename));
+    const wanted = names.filter((name) => HOLD_TRAFFIC.includes(name) === holdTraffic);
+    return (await Promise.all(wanted.map((name) => rows(`select t::text from "${name}" t`)))).flat().map(textIn);
+  };
+  const [traffic, others] = [await rowsIn(true), await rowsIn(false)];
   const notifications = outside.calls.filter(({ url }) => /slack|webhook/.test(url)).map(textIn);
   // A process's log is taken when it ends.
   for (const part of PARTS.toReversed()) await scene.stack.kill(part);
 
   // `holds` shows that the place was really read.
   const places = {
-    histories: { texts: histories, holds: REASON, never: [EMAIL, KEY, WORDS] },
-    rows: { texts: stored.flat().map(textIn), holds: WORDS, never: [EMAIL, KEY] },
+    histories: { texts: histories, holds: run.stories[0].id as string, never: [EMAIL, KEY, WORDS] },
+    'rows of traffic': { texts: traffic, holds: WORDS, never: [EMAIL, KEY] },
+    'other rows': { texts: others, holds: 'After a complaint', never: [EMAIL, KEY, WORDS] },
     'spool files': { texts: spooled, holds: WORDS, never: [EMAIL, KEY] },
     logs: { texts: scene.stack.logs, holds: '"level"', never: [EMAIL, KEY, WORDS] },
     notifications: { texts: notifications, holds: 'ended as', never: [EMAIL, KEY, WORDS] },

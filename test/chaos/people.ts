@@ -3,6 +3,7 @@ import type { DecisionView, RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind, Ending, Step } from '../../evals/rollout.ts';
 import { between, seeded } from '../../examples/simulator/random.ts';
 import type { RouteView } from '../../models/route.ts';
+import { EMAIL } from './provider.ts';
 import { ask, patiently, type Scene } from './scene.ts';
 
 /** What becomes of a rollout, and how it must end. Each is also the name of its candidate. */
@@ -13,10 +14,11 @@ export const PLOTS = {
   undone: 'rolled_back',
   terminated: 'aborted',
   locked: 'aborted',
+  broken: 'aborted',
 } satisfies Record<string, Ending>;
 export type Plot = keyof typeof PLOTS;
 
-export const REASON = 'For the chaos test';
+const REASON = `After a complaint from ${EMAIL}`;
 
 export interface Story {
   suite: string;
@@ -30,6 +32,8 @@ export interface Story {
   /** When all traffic moved, by the server. */
   switchedAt?: number;
   acknowledged: DecisionView[];
+  /** When its people saw that it was over. */
+  overAt?: number;
   /** As it was just after the ending. */
   route?: RouteView;
 }
@@ -62,7 +66,8 @@ async function play(scene: Scene, story: Story) {
   };
 
   async function answer({ step, state }: RolloutView, evidence: string) {
-    if (state === 'blocked') return decide('ana', plot === 'locked' ? 'abort' : 'extend', { step, evidence });
+    if (state === 'blocked')
+      return decide('ana', plot === 'locked' || plot === 'broken' ? 'abort' : 'extend', { step, evidence });
     // Whoever started it does not count, and nobody counts twice.
     await Promise.all(['root', 'ana', 'ana'].map((name) => decide(name, 'approve', { step, evidence })));
     await sleep(between(random, 200, 1000));
@@ -86,6 +91,7 @@ async function play(scene: Scene, story: Story) {
   }
   if (story.view.state === 'switched') story.switchedAt = Date.parse(story.view.ended?.at ?? '');
   if (plot === 'undone') await decide('ben', 'rollback');
+  story.overAt = Date.now();
   story.route = await route();
 }
 

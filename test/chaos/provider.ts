@@ -25,9 +25,14 @@ export interface Seen {
   fault: Fault;
   at: number;
   answeredAt?: number;
+  /** When the provider found that the caller had left. */
+  leftAt?: number;
 }
 
-/** A model's name says how it behaves: `worse3` is wrong with customers only, and `locked4` rejects every call. */
+/**
+ * A model's name says how it behaves: `worse3` is wrong with customers only, `locked4` rejects every call, and `broken5`
+ * fails every replay with an error that quotes the customer.
+ */
 export async function faultyProvider(seed: string) {
   const seen: Seen[] = [];
   const attempts = new Map<string, number>();
@@ -44,13 +49,14 @@ export async function faultyProvider(seed: string) {
     const drawn = pickWeighted(random, Object.keys(FAULTS) as Fault[], (one) => FAULTS[one]);
     // A third attempt gets through, so that only a kill can make the product do work again.
     const spared = kind === 'trial' || attempt > 2 || (drawn === 'reject' && kind !== 'live' && kind !== 'replay');
-    const fault = call.body.model.startsWith('locked') ? 'reject' : spared ? 'none' : drawn;
+    const broken = kind === 'replay' && call.body.model.startsWith('broken');
+    const fault = call.body.model.startsWith('locked') ? 'reject' : broken ? 'error' : spared ? 'none' : drawn;
     const model = /Replayed by (\w+)/.exec(text)?.[1] ?? call.body.model.split('-')[0];
     const one: Seen = { kind, model, conversation: /talk-[a-z]+-\d+/.exec(text)?.[0], digest, fault, at: Date.now() };
     seen.push(one);
 
     await sleep(fault === 'stall' ? between(random, 500, 2000) : between(random, 5, 120));
-    if (response.destroyed) return undefined;
+    if (response.destroyed) return void Object.assign(one, { leftAt: Date.now() });
     if (fault === 'cut') return cut(call, response);
     if (fault !== 'throttle' && fault !== 'error') one.answeredAt = Date.now();
     if (fault === 'none' || fault === 'stall') return reply(call, response, answerTo(call, one));

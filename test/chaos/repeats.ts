@@ -19,7 +19,19 @@ export function repeatsIn(seen: Seen[], outages: Outage[]) {
       : outage,
   );
   const upset = (from: number, to: number) => wasDown(upsets, ['worker', 'postgres', 'temporal'], from, to);
-  const found = { inFlight: 0, safe: 0, needless: [] as object[] };
+  const left = paid.flatMap(({ leftAt }) => leftAt ?? []);
+  // Storing a result takes no Temporal, so its outage is an excuse only where an attempt was seen to be cancelled.
+  const unstored = (at: number) =>
+    wasDown(outages, ['worker', 'postgres'], at, at + STORED_WITHIN_MS) ||
+    (upset(at, at + STORED_WITHIN_MS) && left.some((leftAt) => Math.abs(leftAt - at) < STORED_WITHIN_MS));
+  /** Whether a worker was killed later, and the next one went on with the same gate. */
+  const resumed = ({ kind, model }: Seen, at: number) =>
+    kind === 'replay' &&
+    outages.some(
+      ({ part, from }) =>
+        part === 'worker' && from > at && paid.some((one) => one.kind === kind && one.model === model && one.at > from),
+    );
+  const found = { inFlight: 0, safe: 0, resumed: 0, needless: [] as object[] };
 
   for (const calls of results.values()) {
     // A replay is complete with its second comparison, or when the candidate rejects it.
@@ -29,7 +41,7 @@ export function repeatsIn(seen: Seen[], outages: Outage[]) {
     for (const call of calls) {
       const before = answered.get(call.digest);
       if (before !== undefined) {
-        if (upset(completeAt ?? before, completeAt ? completeAt + STORED_WITHIN_MS : call.at)) found.inFlight++;
+        if (completeAt ? unstored(completeAt) : upset(before, call.at)) found.inFlight++;
         else found.needless.push({ ...call, before, completeAt });
         completeAt = undefined;
       }
@@ -39,7 +51,9 @@ export function repeatsIn(seen: Seen[], outages: Outage[]) {
       const complete = call.kind === 'compare' ? ++compared === 2 : call.kind !== 'replay' || call.fault === 'reject';
       if (complete) completeAt = call.answeredAt;
     }
-    if (completeAt && !upset(completeAt, completeAt + STORED_WITHIN_MS)) found.safe++;
+    if (!completeAt || unstored(completeAt)) continue;
+    found.safe++;
+    if (resumed(calls[0], completeAt)) found.resumed++;
   }
   return { calls: paid.length, ...found };
 }

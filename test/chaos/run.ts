@@ -14,14 +14,14 @@ import { ask, type Scene } from './scene.ts';
 import { openStack } from './stack.ts';
 
 export const CASES_EACH = 20;
-/** For the work under way once the last part is back. Temporal waits up to 10 minutes on a task that it keeps losing. */
-const FINISH_MS = 11 * 60_000;
+/** For the work under way once the last part is back. */
+const FINISH_MS = 5 * 60_000;
 
 /** Each suite's rollouts, over and over. Even a short run plays the first of each. */
 const SUITES: Record<string, Plot[]> = {
   north: ['good', 'terminated', 'worse'],
   south: ['worse', 'undone', 'aborted'],
-  west: ['locked', 'aborted', 'good', 'undone'],
+  west: ['broken', 'locked', 'aborted', 'good', 'undone'],
 };
 
 export type Run = Awaited<ReturnType<typeof runChaos>>;
