@@ -14,7 +14,9 @@ import { onStage, type Running, type Stage } from './stage.ts';
 import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
-const [PER_SECOND, PACED] = [200, 1000];
+const PER_SECOND = 200;
+/** In seconds. The engine goes on compiling for a while at any new pace, and a gateway runs for days. */
+const PACED = { warmUp: 15, turns: 5, leadIn: 1, turn: 5 };
 /** What a gateway may hold before it is stored. Large requests can be forwarded for longer than they can be stored. */
 const MOST_BYTES = 200e6;
 const STREAMS = 1000;
@@ -58,7 +60,11 @@ export function gatewayLatency(): Promise<string[]> {
       ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
       ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
     ];
-    return table('llrrr', [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99'], waits);
+    return table(
+      'llrrrl',
+      [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99', 'p99 by turn'],
+      waits,
+    );
   });
 }
 
@@ -169,23 +175,30 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
 
 /** To the last byte, beside the same requests with no gateway. They take turns, so that a noisy moment falls on all. */
 async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
-  const times = contenders.map((): number[] => []);
-  for (let round = -1; round < ROUNDS; round++) {
-    for (const [at, entrant] of contenders.entries()) {
-      await entrant.reset();
-      const load = loadOf(entrant, shape);
-      if (round < 0) await entrant.settled(await saturate(load, CONNECTIONS, 1));
-      else {
-        times[at]?.push(...(await paced(load, PER_SECOND, PACED)).map(({ lastMs }) => lastMs));
-        await entrant.settled(PACED);
-      }
-    }
+  const pace = async (entrant: Entrant, seconds: number): Promise<number[]> => {
+    await entrant.reset();
+    const timings = await paced(loadOf(entrant, shape), PER_SECOND, PER_SECOND * seconds);
+    await entrant.settled(timings.length);
+    return timings.map(({ lastMs }) => lastMs);
+  };
+  for (const entrant of contenders) {
+    await entrant.reset();
+    await entrant.settled(await saturate(loadOf(entrant, shape), CONNECTIONS, 1));
+    await pace(entrant, PACED.warmUp);
   }
-  const direct = quantile(times[0] ?? [], 0.99);
-  return times.map((own, at) => [
+  const turns = contenders.map((): number[][] => []);
+  for (let turn = 0; turn < PACED.turns; turn++) {
+    // Connections close between turns, and the lead-in opens them again.
+    for (const [at, entrant] of contenders.entries())
+      turns[at]?.push((await pace(entrant, PACED.leadIn + PACED.turn)).slice(PER_SECOND * PACED.leadIn));
+  }
+  const p99 = (times: number[] = []): number => quantile(times, 0.99);
+  const direct = p99(turns[0]?.flat());
+  return turns.map((own, at) => [
     title,
     contenders[at]?.name ?? '',
-    ...[quantile(own, 0.5), quantile(own, 0.99), quantile(own, 0.99) - direct].map((ms) => ms.toFixed(2)),
+    ...[quantile(own.flat(), 0.5), p99(own.flat()), p99(own.flat()) - direct].map((ms) => ms.toFixed(2)),
+    own.map((times) => p99(times).toFixed(1)).join(' '),
   ]);
 }
 

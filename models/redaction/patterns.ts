@@ -42,7 +42,8 @@ const BIRTH_LABEL = r`\b(?:dob|date[ _]of[ _]birth|birth[ _]?date|born(?: on)?)(
 const NAME_LABEL = r`\b(?:(?:[Ff]irst|[Ll]ast|[Ff]ull)[ _]?[Nn]|[Ss]urn)ame${COLON}`;
 const NAME = r`\p{Lu}[\p{L}'’-]{0,30}(?![\p{L}:])(?<=\p{L})`;
 
-const LONG_NUMBER = /\d(?:[ .()-]{0,2}\d){8}/;
+/** Written out, since the engine skips ahead by several characters only where there is no repeat. */
+const LONG_NUMBER = new RegExp(r`${r`[\d .()-]`.repeat(8)}\d`);
 
 /** Every repeat is bounded or anchored by a look-behind, so time grows in step with the text. */
 export const BUILT_IN_RULES: Rule[] = [

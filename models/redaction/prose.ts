@@ -113,9 +113,16 @@ function hinted(rules: Rule[], { local }: Rule, hint: RegExp, text: string, offs
   return near ? stretchesNear(hint, text).flatMap(findIn) : findIn({ from: 0, to: text.length });
 }
 
+/** Making a pattern costs more than searching a short text with it. */
+const globalHints = new Map<RegExp, RegExp>();
+
 function stretchesNear(hint: RegExp, text: string): Stretch[] {
   const stretches: Stretch[] = [];
-  for (const { index } of text.matchAll(new RegExp(hint, `${hint.flags}g`))) {
+  const each = globalHints.get(hint) ?? new RegExp(hint, `${hint.flags}g`);
+  globalHints.set(hint, each);
+  each.lastIndex = 0;
+  for (let match = each.exec(text); match; match = each.exec(text)) {
+    const { index } = match;
     const open = stretches.at(-1);
     if (open && Math.min(index + REACH, text.length) <= open.to) continue;
     const [from, to] = [wordEdge(text, index - REACH, -1), wordEdge(text, index + REACH, 1)];
