@@ -1,4 +1,4 @@
-import { type Selectable, sql } from 'kysely';
+import { CompiledQuery, type Selectable, sql } from 'kysely';
 import type { Conversation } from '../models/conversation.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
@@ -34,20 +34,30 @@ const COLUMNS: [
   ['at', 'timestamptz', ({ at }) => new Date(at).toISOString()],
 ];
 
-export const NAMES = sql.raw(COLUMNS.map(([name]) => name).join(', '));
-export const REPLACE = sql.raw(COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', '));
-
 /** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
 const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
 
+const NAMES = COLUMNS.map(([name]) => name).join(', ');
+/** Written once, since a gateway sends it ten times a second. */
+const INSERT = `
+  insert into conversation (${NAMES})
+  select ${COLUMNS.map(([name, type]) => `${name}::${type}`).join(', ')}
+  from unnest(${COLUMNS.map((_, at) => `string_to_array($${at + 4}, $1, $2)`).join(', ')}) as given (${NAMES})
+  limit $3`;
+const IF_STORED = {
+  fail: '',
+  skip: 'on conflict do nothing returning suite, id',
+  replace: `on conflict (suite, id) do update set ${COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', ')}`,
+};
+
 /** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
-export function rowsOf(conversations: Conversation[]): ReturnType<typeof sql> {
-  const arrays = COLUMNS.map(
-    ([, , read]) =>
-      sql`string_to_array(${conversations.map((one) => read(one) ?? ABSENT).join(BETWEEN) + BETWEEN}, ${BETWEEN}, ${ABSENT})`,
-  );
-  const casts = sql.raw(COLUMNS.map(([name, type]) => `${name}::${type}`).join(', '));
-  return sql`select ${casts} from unnest(${sql.join(arrays)}) as given (${NAMES}) limit ${conversations.length}`;
+export function insertion(
+  conversations: Conversation[],
+  ifStored: keyof typeof IF_STORED,
+): CompiledQuery<Pick<Conversation, 'suite' | 'id'>> {
+  // One more, or a column whose only value is the empty text would have no rows.
+  const columns = COLUMNS.map(([, , read]) => [...conversations.map((one) => read(one) ?? ABSENT), ''].join(BETWEEN));
+  return CompiledQuery.raw(`${INSERT} ${IF_STORED[ifStored]}`, [BETWEEN, ABSENT, conversations.length, ...columns]);
 }
 
 export const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
@@ -61,8 +71,7 @@ export async function saveConversations(db: Database, conversations: Conversatio
   if (groups.size === 0) return;
   // In one order everywhere, so that two writers cannot deadlock.
   const merged = [...groups.keys()].sort().flatMap((key) => groups.get(key)?.reduce(merge) ?? []);
-  const added = await sql<{ suite: string; id: string }>`
-    insert into conversation (${NAMES}) ${rowsOf(merged)} on conflict do nothing returning suite, id`.execute(db);
+  const added = await db.executeQuery(insertion(merged, 'skip'));
   await saveTraces(db, conversations);
   for (const row of added.rows) groups.delete(keyOf(row));
   const known = merged.filter((conversation) => groups.has(keyOf(conversation)));
@@ -84,9 +93,7 @@ export async function saveConversations(db: Database, conversations: Conversatio
       const before = stored.get(keyOf(conversation));
       return before ? (groups.get(keyOf(conversation)) ?? []).reduce(merge, before) : conversation;
     });
-    await sql`insert into conversation (${NAMES}) ${rowsOf(updated)} on conflict (suite, id) do update set ${REPLACE}`.execute(
-      tx,
-    );
+    await tx.executeQuery(insertion(updated, 'replace'));
   });
 }
 

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Conversation } from '../models/conversation.ts';
 import type { Span } from '../models/otlp/span.ts';
-import { conversationFrom, keyOf, NAMES, REPLACE, rowsOf, saveTraces } from './conversations.ts';
+import { conversationFrom, insertion, keyOf, saveTraces } from './conversations.ts';
 import type { Database } from './database.ts';
 
 export interface SpanRow {
@@ -77,10 +77,7 @@ export async function reviseConversations(
   const added = revised.filter((one) => !before.has(keyOf(one)));
   if (emptied.length > 0) await tx.deleteFrom('conversation').where(among(emptied)).execute();
   // If a gateway has just stored the same id, this fails and the exporter sends again. Nothing is overwritten.
-  if (added.length > 0) await sql`insert into conversation (${NAMES}) ${rowsOf(added)}`.execute(tx);
-  if (known.length > 0)
-    await sql`insert into conversation (${NAMES}) ${rowsOf(known)} on conflict (suite, id) do update set ${REPLACE}`.execute(
-      tx,
-    );
+  if (added.length > 0) await tx.executeQuery(insertion(added, 'fail'));
+  if (known.length > 0) await tx.executeQuery(insertion(known, 'replace'));
   await saveTraces(tx, calls);
 }
