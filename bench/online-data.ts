@@ -105,7 +105,7 @@ export async function copyRollout(db: Database, id: string, copies: number): Pro
   for (const table of ['evidence', 'decision', 'spend', 'sample'])
     await sql`
       insert into ${sql.table(table)} select copied.* from ${sql.table(table)} r, ${each(table === 'sample' ? 4 : copies)},
-        json_populate_record(r, json_build_object('rollout_id', r.rollout_id || '-' || n)) copied where r.rollout_id = ${id}`.execute(
+        json_populate_record(r, json_build_object('rollout_id', r.rollout_id || '-' || n, 'scope', r.rollout_id || '-' || n)) copied where r.rollout_id = ${id}`.execute(
       db,
     );
   await sql`

@@ -42,8 +42,7 @@ export async function startGateway({
   await recorder.started;
   const parts = { routing, recorder, chains: new Chains(db) };
 
-  // Idle connections outlast those of the usual load balancers, which would otherwise reuse a closed one.
-  const server = createServer({ keepAliveTimeout: 75_000 }, (request, response) => {
+  const server = createServer((request, response) => {
     dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));
   });
   const stop = async (): Promise<void> => {

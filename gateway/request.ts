@@ -56,13 +56,13 @@ export function readRequest(api: Api, text: string, { headers }: IncomingMessage
       'unsupported_parameter',
       'The gateway does not serve background responses. Use "stream" for long ones.',
     );
-  const request = ResponsesRequest.safeParse(body).data;
-  const hosted = request?.conversation ?? undefined;
+  const request = ResponsesRequest.parse(body);
+  const hosted = request.conversation ?? undefined;
   return {
     ...asked,
     conversationId: asked.conversationId ?? hosted,
     hosted: hosted !== undefined,
-    previous: request && previousId(request),
+    previous: previousId(request),
   };
 }
 
@@ -83,11 +83,6 @@ export function conversationKey(asked: Asked): string {
   return asked.conversationId ?? `${asked.user}\n${openingOf(messagesOf(asked))}`;
 }
 
-/** None if they cannot be read, since it is for the provider to say whether they are wrong. */
 export function messagesOf({ api, body }: Asked): Message[] {
-  try {
-    return WIRES[api].asChat(body).messages;
-  } catch {
-    return [];
-  }
+  return WIRES[api].asChat(body)?.messages ?? [];
 }

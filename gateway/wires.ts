@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MAX_MESSAGES } from '../models/conversation.ts';
+import { failFast, USUAL_MESSAGES } from '../models/lists.ts';
 import { Message, parseJson } from '../models/message.ts';
 import { type Fault, type Reply, readCompletion } from '../models/reply.ts';
 import type { Api } from '../models/request.ts';
@@ -8,12 +9,12 @@ import { ChatStream, ResponsesStream, type StreamReader } from '../models/stream
 import { errorOf } from './errors.ts';
 
 const CUT_OFF = errorOf('upstream_cut_off', 'The stream from the provider ended before its answer did.');
-const Messages = z.array(Message).max(MAX_MESSAGES);
+const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
 
 /** What the gateway needs to know of each API that it serves. */
 export interface Wire {
-  /** The request as Chat Completions. Throws if it is not one of this API's. */
-  asChat(request: Record<string, unknown>): { messages: Message[]; params: Record<string, unknown> };
+  /** The request as Chat Completions. Undefined if it cannot be read, though the provider may still take it. */
+  asChat(request: Record<string, unknown>): { messages: Message[]; params: Record<string, unknown> } | undefined;
   read(body: unknown): Reply | undefined;
   stream(): StreamReader;
   /** Clients take a stream that just stops for a finished answer, so this is added to it. */
@@ -22,7 +23,10 @@ export interface Wire {
 
 export const WIRES: Record<Api, Wire> = {
   chat: {
-    asChat: (request) => ({ messages: Messages.parse(request.messages), params: request }),
+    asChat(request) {
+      const messages = Messages.safeParse(request.messages).data;
+      return messages && { messages, params: request };
+    },
     read: readCompletion,
     stream: () => new ChatStream(),
     cutOff: `\n\ndata: ${JSON.stringify({ error: CUT_OFF })}\n\n`,
@@ -30,7 +34,8 @@ export const WIRES: Record<Api, Wire> = {
   responses: {
     asChat(body) {
       const request = ResponsesRequest.parse(body);
-      return { messages: requestMessages(request), params: chatParams(request) };
+      const messages = requestMessages(request);
+      return messages && { messages, params: chatParams(request) };
     },
     read: readResponse,
     stream: () => new ResponsesStream(),

@@ -42,8 +42,12 @@ export function conversationOf(capture: Capture, redactor: Redactor): Conversati
     return wholeConversationOf(capture, redactor);
   } catch (error) {
     if (!(error instanceof Unredacted)) throw error;
-    return stored(capture, { messages: [], params: {}, textLost: true }, redactor);
+    return textlessConversationOf(capture, redactor);
   }
+}
+
+export function textlessConversationOf(capture: Capture, redactor: Redactor): Conversation {
+  return stored(capture, { messages: [], params: {}, textLost: true }, redactor);
 }
 
 /** Throws `Unredacted`, for a sender who can be told. */

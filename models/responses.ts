@@ -40,7 +40,10 @@ const Fields = z.record(z.string(), z.unknown());
 /** A field that cannot be read counts as absent, since the provider may take it, and the others decide where it is sent. */
 export const ResponsesRequest = z.looseObject({
   instructions: Text,
-  input: z.union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items]).catch(() => []),
+  input: z
+    .union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items])
+    .nullable()
+    .catch(null),
   previous_response_id: Text,
   conversation: z
     .union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)])
@@ -56,11 +59,12 @@ const isReference = ({ type, role, id }: Item): boolean => type === 'item_refere
 
 /** The id of the earlier response, or of an item of one, that the provider must supply the history of. */
 export function previousId({ previous_response_id, input }: ResponsesRequest): string | undefined {
-  return previous_response_id ?? input.findLast(isReference)?.id ?? undefined;
+  return previous_response_id ?? input?.findLast(isReference)?.id ?? undefined;
 }
 
-/** The messages that the request adds to whatever the provider holds. */
-export function requestMessages({ instructions, input }: ResponsesRequest): Message[] {
+/** The messages that the request adds to whatever the provider holds. Undefined if its input is not known. */
+export function requestMessages({ instructions, input }: ResponsesRequest): Message[] | undefined {
+  if (!input) return undefined;
   let sent = input.findLastIndex(isReference) + 1;
   // A client may refer to a reply's text and spell out its calls, which are no new message.
   while (sent > 0 && callOf(input[sent] ?? {})) sent++;

@@ -14,7 +14,7 @@ const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
 
 const LOSSES: Record<LossReason | 'text_lost', string> = {
   spool_full: "the database was away, and a gateway's spool was full",
-  backlog: 'a gateway served faster than it could redact',
+  backlog: 'a gateway served faster than it could redact, or its recorder failed',
   unreadable: 'their messages could not be read',
   text_lost: 'text could not be read or redacted, or its conversation was full. Each conversation counts once',
   no_content: 'spans held no messages, since content capture is off',

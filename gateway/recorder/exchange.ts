@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Capture, conversationOf } from '../../models/capture.ts';
+import { type Capture, conversationOf, textlessConversationOf } from '../../models/capture.ts';
 import type { Conversation } from '../../models/conversation.ts';
 import type { Redactor } from '../../models/redaction/redactor.ts';
 import type { Api } from '../../models/request.ts';
@@ -18,19 +18,21 @@ export interface Exchange {
   links?: StoredLink[];
 }
 
-/** Throws if the request's messages cannot be read. */
 export function conversationIn({ api, request, reply: raw, capture }: Exchange, redactor: Redactor): Conversation {
-  const { messages, params } = WIRES[api].asChat(JSON.parse(request) as Record<string, unknown>);
+  const chat = WIRES[api].asChat(JSON.parse(request) as Record<string, unknown>);
+  const { messages, params } = chat ?? { messages: [], params: {} };
   const reply = replyOf(api, raw);
   if (reply) messages.push(reply.message);
   const fault = capture.fault ?? faultOf(raw, reply);
   // A request that fails is not paid for, so it leaves its conversation's usage known.
   const usage = raw.status === 200 ? reply?.usage : { input: 0, output: 0 };
   const model = (!capture.fault && reply?.model) || capture.model;
-  return conversationOf(
-    { ...capture, source: 'gateway', partId: randomUUID().slice(-17), messages, params, model, fault, usage },
-    redactor,
-  );
+  const partId = randomUUID().slice(-17);
+  const whole: Capture = { ...capture, source: 'gateway', partId, messages, params, model, fault, usage };
+  // With no messages to derive an id from, it would join every other such request.
+  return chat
+    ? conversationOf(whole, redactor)
+    : textlessConversationOf({ ...whole, id: whole.id ?? partId }, redactor);
 }
 
 /** The call as its arm made it. When the candidate failed, the usage is the baseline's, and is left out. */

@@ -181,10 +181,11 @@ test('with the database away a chain goes on, and other gateways learn of it aft
   await expect.poll(() => next('Four', second).catch(({ status }) => status)).toBe(NEW);
 });
 
-test('a request whose input cannot be read is answered, and its chain is known', async () => {
+test('a request whose input cannot be read is answered, keeps its chain, and is stored without its text', async () => {
   const shop = await openShop(plane, byName());
   const { id } = await shop.openai().responses.create({ model: shop.suite, input: 42 as never });
   expect(await plane.db.selectFrom('responseLink').select('arm').where('id', '=', id).execute()).toEqual([
     { arm: 'baseline' },
   ]);
+  expect(await shop.stored()).toMatchObject([{ messages: [], parts: [{ textLost: true }] }]);
 });

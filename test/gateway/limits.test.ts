@@ -113,7 +113,7 @@ test('what a recorder’s thread takes with it is counted, and the next thread s
   await expect.poll(() => plane.client.traffic(suite)).toMatchObject({ conversations: 1, dropped: 1 });
 });
 
-test('a conversation that cannot be redacted in time is answered, counted and not stored', async () => {
+test('a conversation that cannot be redacted in time is answered, counted and stored without its text', async () => {
   const redact = { patterns: { code: 'ref (x+)+y' } };
   const shop = await openShop(plane);
   const suite = checkedSuite(shop.provider.url, shop.suite);
@@ -124,7 +124,7 @@ test('a conversation that cannot be redacted in time is answered, counted and no
   await expect(plane.client.sendTraffic([{ id: 'c', messages }], shop.suite)).rejects.toThrow(
     'traffic.redact.patterns (code)',
   );
-  expect(await shop.stored()).toEqual([]);
+  expect(await shop.stored()).toMatchObject([{ arm: 'baseline', messages: [], parts: [{ textLost: true }] }]);
   await expect.poll(async () => (await plane.client.traffic(shop.suite)).dropped).toBe(1);
 });
 

@@ -93,7 +93,11 @@ test('a request that is awkward to store is served, and holds up no other', asyn
   const awkward = { nul: asking('a\0b'), surrogate: asking('a\ud83d'), role: [{ role: 'narrator', content: 'Once' }] };
   for (const [id, messages] of Object.entries(awkward))
     expect((await shop.post({ messages }, { 'x-conversation-id': id })).status).toBe(200);
-  expect((await shop.stored()).map(({ id }) => id).sort()).toEqual(['nul', 'surrogate']);
+  expect(await shop.stored()).toMatchObject([
+    { id: 'nul', messages: { length: 2 } },
+    { id: 'surrogate', messages: { length: 2 } },
+    { id: 'role', arm: 'baseline', messages: [], parts: [{ textLost: true }] },
+  ]);
 });
 
 test('a gateway that stops first stores what it has served', async () => {
