@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
+import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../../models/errors.ts';
 import type { Search } from './cache.ts';
@@ -47,8 +47,8 @@ export async function launchServer(launch: Launch, signal?: AbortSignal): Promis
     await program.stop();
     signal?.throwIfAborted();
     const quote = await quoteLog(command.log);
-    // Another process can take a port between our look and the server's bind.
-    const portTaken = /address already in use/i.test(await readIfThere(command.log));
+    // Another process can take a port between our look and the server's bind. Temporal then panics, and does not say why.
+    const portTaken = /address already in use|^panic: /im.test(await readIfThere(command.log));
     if (!portTaken || attempt === PORT_ATTEMPTS) throw new InputError(`${launch.name} ${problem}. ${quote}`);
   }
 }
@@ -79,10 +79,15 @@ function watch(name: string, program: Supervised, log: string): Omit<Server, 'ad
   };
 }
 
+/**
+ * A connection that the probe closes leaves the port in TIME_WAIT. A server that names the port can still bind it, but
+ * Linux does not hand it to one that asks for any, as Temporal does for its other listeners.
+ */
 async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, LOOPBACK);
+  const probe = createServer((socket) => socket.end()).listen(0, LOOPBACK);
   await once(probe, 'listening');
   const { port } = probe.address() as AddressInfo;
+  await once(connect(port, LOOPBACK).resume(), 'close');
   await once(probe.close(), 'close');
   return port;
 }

@@ -185,13 +185,16 @@ test('data of a major version that no source has is refused', async () => {
   expect(descendants(process.pid)).toEqual([]);
 });
 
-test('a failed start quotes the log, and a port that was taken is retried', async () => {
-  const bin = mkdtempSync(join(scratch, 'bin-'));
-  const script = `#!/bin/sh
-    if [ -e "$0.ran" ]; then echo 'disk is full'; else : > "$0.ran"; echo 'bind: address already in use'; fi
+test.for(['bind: address already in use', 'panic: runtime error: invalid memory address or nil pointer dereference'])(
+  'a failed start quotes the log, and a port that was taken is retried: %s',
+  async (said) => {
+    const bin = mkdtempSync(join(scratch, 'bin-'));
+    const script = `#!/bin/sh
+    if [ -e "$0.ran" ]; then echo 'disk is full'; else : > "$0.ran"; echo '${said}'; fi
     exit 1`;
-  writeFileSync(join(bin, 'temporal'), script, { mode: 0o755 });
-  await expect(start(join(scratch, 'failed'), { PATH: bin, DATABASE_URL: 'unused' })).rejects.toThrow(
-    /^Temporal did not start \(status 1\).*temporal\.log:\n {2}disk is full$/,
-  );
-});
+    writeFileSync(join(bin, 'temporal'), script, { mode: 0o755 });
+    await expect(start(join(scratch, 'failed'), { PATH: bin, DATABASE_URL: 'unused' })).rejects.toThrow(
+      /^Temporal did not start \(status 1\).*temporal\.log:\n {2}disk is full$/,
+    );
+  },
+);
