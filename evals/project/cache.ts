@@ -14,10 +14,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
-import type { Ledger } from '../ledger.ts';
+import { LEDGER_FORMAT, type Ledger } from '../ledger.ts';
 
-/** Raise it when what is stored, or how it is keyed, changes. */
-const FORMAT = 1;
 const UNUSED_MS = 60 * 86_400_000;
 
 const Line = z.tuple([z.string(), z.unknown()]);
@@ -33,7 +31,7 @@ interface Scope {
 export function fileLedger(root: string): Ledger {
   const cache = join(root, '.changeover', 'cache');
   refuseNewer(cache);
-  const folder = join(cache, `v${FORMAT}`);
+  const folder = join(cache, `v${LEDGER_FORMAT}`);
   const pathOf = (name: string): string => join(folder, `${name}.jsonl`);
   const scopes = new Map<string, Scope>();
   const scopeOf = (name: string): Scope => {
@@ -67,11 +65,11 @@ export function fileLedger(root: string): Ledger {
 /** Starting afresh beside it would pay for every call again, and could give another verdict. */
 function refuseNewer(cache: string): void {
   const newer = (existsSync(cache) ? readdirSync(cache) : []).find(
-    (name) => Number(/^v(\d+)$/.exec(name)?.[1]) > FORMAT,
+    (name) => Number(/^v(\d+)$/.exec(name)?.[1]) > LEDGER_FORMAT,
   );
   if (newer)
     throw new InputError(
-      `${join(cache, newer)}: a newer Changeover wrote it, and this one reads v${FORMAT}. Upgrade Changeover, delete that folder, or pass --no-cache.`,
+      `${join(cache, newer)}: a newer Changeover wrote it, and this one reads v${LEDGER_FORMAT}. Upgrade Changeover, delete that folder, or pass --no-cache.`,
     );
 }
 

@@ -1,11 +1,7 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { LEDGER_FORMAT } from '../../evals/ledger.ts';
-import { fileLedger } from '../../evals/project/cache.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
-import { folderWith } from '../support/cli.ts';
 import { newDatabase } from '../support/servers.ts';
 
 test('a result that is stored twice, as by a retry or a rival attempt, is one row and the first stands', async () => {
@@ -25,10 +21,4 @@ test('a result that is stored twice, as by a retry or a rival attempt, is one ro
     [1, 2].map((run) => ({ key: `v${LEDGER_FORMAT}:release:case.${run}` })),
   );
   expect(await first.get('another', 'case.1')).toBeUndefined();
-});
-
-test('a project’s cache has the same format as the server’s', async () => {
-  const root = folderWith();
-  await fileLedger(root).put('release', 'case.1', { pass: true });
-  expect(readdirSync(join(root, '.changeover', 'cache'))).toContain(`v${LEDGER_FORMAT}`);
 });
