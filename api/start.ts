@@ -13,6 +13,7 @@ import { requirePrices } from '../evals/spending.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
 import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
+import { redactReason } from '../runtime/reasons.ts';
 import { withdrawn } from '../runtime/withdrawn.ts';
 import { fateOf } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
@@ -112,7 +113,7 @@ export const startEndpoint = endpoint(
 
     const id = `${name}-${randomBytes(4).toString('hex')}`;
     const plan = planOf(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });
-    const uncalibratedBecause = uncalibrated ? acceptUncalibrated : undefined;
+    const uncalibratedBecause = uncalibrated ? await redactReason(db, name, acceptUncalibrated) : undefined;
     const refusal = await startRollout(db, {
       suite: name,
       versionId,

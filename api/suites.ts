@@ -8,6 +8,7 @@ import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
+import { redactReasonBy } from '../runtime/reasons.ts';
 import type { Database } from '../store/database.ts';
 import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
@@ -71,7 +72,7 @@ export const suiteEndpoints = [
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
         judge: judgeRelease(suite),
-        reason,
+        reason: reason && (await redactReasonBy(db, suite.config.traffic.redact, reason)),
         loosened: easier,
       });
       const differences = differencesBetween(release, baseline);

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
 import { groupBy } from '../../evals/gates/gate.ts';
 import { loadRoutes } from '../../store/routes.ts';
+import { textIn } from '../support/world.ts';
 import { CHATS_A_DAY } from './customers.ts';
 import { modelOf, PLOTS, type Story } from './people.ts';
 import { EMAIL, KEY, type Seen, WORDS } from './provider.ts';
@@ -281,9 +282,3 @@ test('the marked email and the provider key are nowhere, and a customer’s word
   const searched = Object.entries(places).map(([name, { texts }]) => [name, texts.length]);
   shows('Searched', { ...Object.fromEntries(searched), 'after errors that quoted the key': provider.echoes() });
 });
-
-/** Every text in a value. Temporal's payloads are bytes, which JSON would show as numbers or base64. */
-function textIn(value: unknown): string {
-  if (value instanceof Uint8Array) return Buffer.from(value).toString();
-  return value && typeof value === 'object' ? Object.entries(value).flat().map(textIn).join(' ') : String(value);
-}
