@@ -38,7 +38,7 @@ const COLUMNS: [
 const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
 
 const NAMES = COLUMNS.map(([name]) => name).join(', ');
-/** Written once, since a gateway sends it ten times a second. */
+/** Written once, since a gateway sends it many times a second. */
 const INSERT = `
   insert into conversation (${NAMES})
   select ${COLUMNS.map(([name, type]) => `${name}::${type}`).join(', ')}

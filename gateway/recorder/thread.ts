@@ -13,7 +13,7 @@ import { callIn, conversationIn, type Exchange } from './exchange.ts';
 import type { FromThread, RecorderOptions, ToThread } from './recorder.ts';
 import { type Batch, Spool } from './spool.ts';
 
-const FLUSH_MS = 100;
+const FLUSH_MS = 50;
 const DRAIN_MS = 1000;
 const QUERY_MS = 10_000;
 const MAX_BATCH_BYTES = 4 * 2 ** 20;
