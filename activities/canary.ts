@@ -141,8 +141,6 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
 }
 
 async function score(look: Look, conversation: Conversation, rubric: Rubric | undefined): Promise<Score | Unscored> {
-  // An outage is no measure of an answer, in either arm, so errors are compared apart.
-  if (conversation.fault === 'error') return { outcome: 'error', detail: {} };
   const grade = await gradeLive(look.judge, rubric, conversation);
   if (isUnscored(grade)) return grade;
   const { arm = 'baseline', usage, latencyMs, parts } = conversation;

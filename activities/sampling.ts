@@ -3,6 +3,7 @@ import { commonReasons } from '../evals/gates/gate.ts';
 import { total } from '../evals/gates/tally.ts';
 import { categorise, NO_CATEGORY } from '../evals/online/judging.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
+import { skippedWhole } from '../evals/shadow/replay.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
 import { type Conversation, plainCategory } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
@@ -15,6 +16,7 @@ import {
   drawByCategory,
   type Period,
   saveCategory,
+  TEXTLESS,
   uncategorised,
 } from '../store/draws.ts';
 import { drawnConversation, type Sample, type Score, saveScore, talliesOf, unscoredIds } from '../store/samples.ts';
@@ -31,6 +33,8 @@ export async function drawEvenly(look: Look, sample: Sample, wanted: Draw): Prom
     plainCategory(name),
     total(tallies.filter(({ category }) => category === name)),
   ]);
+  // A canary's may be the candidate's worst answers, so they must not wait behind all that have a category.
+  if (sample.step === 'canary') held.push([TEXTLESS, total(tallies.filter(({ category }) => category === null))]);
   await drawByCategory(look.db, sample, wanted, Object.fromEntries(held));
 }
 
@@ -102,7 +106,9 @@ export async function scoreSample(
     const { conversation, category: known } = drawn;
     const found = known ? { category: known } : await categorise(judge, suite.config, conversation);
     const category = isUnscored(found) ? undefined : found.category;
-    const score = isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category));
+    const score =
+      scoreInAnyCategory(sample, conversation) ??
+      (isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category)));
     if (isUnscored(score)) reasons.push(score.unscored);
     await saveScore(db, sample, conversation, {
       category,
@@ -111,4 +117,13 @@ export async function scoreSample(
     report(++done, ids.length);
   });
   return commonReasons(reasons);
+}
+
+function scoreInAnyCategory({ step }: Sample, conversation: Conversation): Score | undefined {
+  if (step === 'shadow') {
+    const skipped = skippedWhole(conversation);
+    return skipped && { outcome: skipped.outcome, detail: skipped };
+  }
+  // An outage is no measure of an answer, in either arm, so errors are compared apart.
+  return conversation.fault === 'error' ? { outcome: 'error', detail: {} } : undefined;
 }

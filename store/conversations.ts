@@ -60,6 +60,9 @@ export function insertion(
   return CompiledQuery.raw(`${INSERT} ${IF_STORED[ifStored]}`, [BETWEEN, ABSENT, conversations.length, ...columns]);
 }
 
+/** Whether the conversation `c` is marked, as `hasLostText` says of one that is loaded. */
+export const LOST_TEXT = sql<boolean>`strpos(c.parts::text, '"textLost":true') > 0`;
+
 export const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
 
 /** Stores conversations, merging each into what is already there. Storing one twice changes nothing. */

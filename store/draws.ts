@@ -4,6 +4,9 @@ import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
 import type { Sample } from './samples.ts';
 
+/** The stratum of those that have no text to be classified by. No category can have this name. */
+export const TEXTLESS = '(textless)';
+
 /** When a conversation was last heard from. Both ends are included. */
 export interface Period {
   from: number;
@@ -81,7 +84,8 @@ export async function drawByCategory(
   held: Record<string, number>,
   level?: number,
 ): Promise<void> {
-  const place = sql`(${JSON.stringify(held)}::jsonb ->> c.category)::int + ${placeOf(sample.rollout.id, sql`c.category`)}`;
+  const stratum = sql`case when c.category = any(${Object.keys(held)}) then c.category when c.messages::text = '[]' then ${TEXTLESS} end`;
+  const place = sql`(${JSON.stringify(held)}::jsonb ->> ${stratum})::int + ${placeOf(sample.rollout.id, stratum)}`;
   const within = level === undefined ? sql`true` : sql`place <= ${level}`;
   await add(
     db,

@@ -5,7 +5,7 @@ import type { Figures, Totals } from '../evals/shadow/figures.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
 import type { Conversation } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
-import { conversationFrom } from './conversations.ts';
+import { conversationFrom, LOST_TEXT } from './conversations.ts';
 import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
 
@@ -15,14 +15,13 @@ export interface Sample {
   step: Step;
 }
 
-/** A conversation that passed and then went on is judged again, once it has settled. */
+/** A conversation that passed and then went on is judged again, once it has settled. So is one that then lost text. */
 export async function reopenResumed(db: Database, { rollout, step }: Sample, settledBy: number): Promise<void> {
   await sql`
     update sample s set outcome = 'unscored' from conversation c
     where s.rollout_id = ${rollout.id} and s.step = ${step} and s.outcome = 'pass'
-      and c.suite = ${rollout.suite} and c.id = s.conversation_id and c.at > s.as_of and c.at <= ${new Date(settledBy)}`.execute(
-    db,
-  );
+      and c.suite = ${rollout.suite} and c.id = s.conversation_id
+      and (c.at > s.as_of and c.at <= ${new Date(settledBy)} or ${LOST_TEXT})`.execute(db);
 }
 
 export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: Arm): Promise<string[]> {

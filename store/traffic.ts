@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Reach } from '../evals/reach.ts';
 import type { Conversation } from '../models/conversation.ts';
+import { LOST_TEXT } from './conversations.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
@@ -34,9 +35,9 @@ export interface TrafficCount {
 
 export function countTraffic(db: Database, suites: string[]): Promise<TrafficCount[]> {
   return db
-    .selectFrom('conversation')
+    .selectFrom('conversation as c')
     .select(['source', 'category', sql<number>`count(*)::int`.as('count'), sql<Date>`max(at)`.as('last')])
-    .select(sql<number>`count(*) filter (where strpos(parts::text, '"textLost":true') > 0)::int`.as('textLost'))
+    .select(sql<number>`count(*) filter (where ${LOST_TEXT})::int`.as('textLost'))
     .where('suite', '=', sql<string>`any(${suites})`)
     .groupBy(['source', 'category'])
     .execute();

@@ -9,7 +9,7 @@ import { RE_ASK, weightsOf } from '../../evals/online/signals.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../evals/pool.ts';
 import { rubricFor, type Suite } from '../../evals/suite.ts';
 import type { Caller } from '../../models/caller.ts';
-import { plainCategory } from '../../models/conversation.ts';
+import { hasLostText, plainCategory } from '../../models/conversation.ts';
 import { isUnscored } from '../../models/service.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
@@ -144,7 +144,9 @@ export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, re
       const grader = graders.get(category);
       const conversation = grader && (await findConversation(db, day.suite, conversationId));
       if (!conversation) return;
-      const answered = conversation.fault ? conversation.fault !== 'error' : exhibitOf(conversation.messages);
+      const answered = conversation.fault
+        ? conversation.fault !== 'error'
+        : hasLostText(conversation) || exhibitOf(conversation.messages);
       const grade = answered ? await gradeLive(judge, rubricFor(suite, category), conversation) : undefined;
       if (grade && isUnscored(grade)) {
         reasons.push(grade.unscored);

@@ -47,15 +47,21 @@ export interface Replay {
   turns: TurnReplay[];
 }
 
+/** The replay of a conversation that no candidate can be given. */
+export function skippedWhole(conversation: Conversation): Replay | undefined {
+  if (conversation.hostedTools) return { outcome: 'hosted_tools', turns: [] };
+  if (conversation.parts[0]?.continues) return { outcome: 'missing_history', turns: [] };
+  return hasLostText(conversation) ? { outcome: 'text_lost', turns: [] } : undefined;
+}
+
 /** Gives the candidate each turn of a real conversation, and has the judge compare its answers with the recorded ones. */
 export async function replay(
   shadow: Shadow,
   conversation: Conversation,
   rubric: Rubric | undefined,
 ): Promise<Replay | Unscored> {
-  if (conversation.hostedTools) return { outcome: 'hosted_tools', turns: [] };
-  if (conversation.parts[0]?.continues) return { outcome: 'missing_history', turns: [] };
-  if (hasLostText(conversation)) return { outcome: 'text_lost', turns: [] };
+  const skipped = skippedWhole(conversation);
+  if (skipped) return skipped;
   const turns: TurnReplay[] = [];
   for (const turn of turnsOf(conversation.messages)) {
     const hasMedia = turn.history.some(({ content }) => Array.isArray(content) && content.some(isMedia));

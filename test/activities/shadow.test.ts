@@ -66,6 +66,13 @@ test('a rare category gives all it has, also when only the judge can name it', a
   expect(gate).toMatchObject({ conversations: 30, categories: { allergens: { ties: 8 }, delivery: { ties: 22 } } });
 });
 
+test('conversations with neither text nor a category are skipped, and leave the verdict to the rest', async () => {
+  const story = await startStory(world, { config: BRISK });
+  const fields = { messages: [], category: undefined, parts: [{ id: 'lost', at: 0, count: 0, textLost: true }] };
+  await story.traffic(10, '20h', { ago: '21h', fields });
+  expect((await story.pass.shadow()).gates.shadow).toMatchObject({ verdict: 'pass', skipped: { text_lost: 20 } });
+});
+
 test('the approver is shown writes and skips, and deleting a user takes the replay and leaves the counts', async () => {
   const { app, tools } = await appWith((_call, response) => void response.end('{"email":"jo@example.com"}'));
   const story = await startStory(world, { candidate: obedient, config: BRISK, files: { tools } });

@@ -43,6 +43,21 @@ describe.concurrent('a canary', () => {
     });
   });
 
+  test('over its cap still draws what has neither text nor a category, and counts its errors', async ({ expect }) => {
+    const story = await startStory(world, { config: withCanary({ check_every: '7d', cap: 30 }) });
+    await story.intoCanary();
+    await bothArms(story, 60, '6d');
+    const fields = { messages: [], category: undefined, parts: [{ id: 'lost', at: 0, count: 0, textLost: true }] };
+    await story.traffic(3, '6d', { arm: 'candidate', fields });
+    await story.traffic(1, '6d', { arm: 'candidate', fields: { ...fields, fault: 'error' } });
+    await story.advance('169h');
+    expect((await story.reaches('canary', 'blocked')).gates.canary?.categories.delivery).toMatchObject({
+      candidate: { unscored: 6 },
+    });
+    const errors = world.db.selectFrom('sample').select('arm').where('rolloutId', '=', story.id);
+    expect(await errors.where('outcome', '=', 'error').execute()).toHaveLength(2);
+  });
+
   test('whose split is far from its share is inconclusive, and an extension cannot pass on that traffic', async ({
     expect,
   }) => {
