@@ -123,9 +123,13 @@ async function inTrials(
   const candidate = await trial(db, rollout.candidateId, like?.params);
   const baseline =
     isUnscored(candidate) && !candidate.throttled ? await trial(db, rollout.baselineId, like?.params) : undefined;
+  const sinceLast = now - watch.triedAt;
   watch.triedAt = now;
   // An eval may be using up the provider's limit, so this round neither blames the candidate nor clears it.
-  if (isThrottled(baseline ?? candidate)) return undefined;
+  if (isThrottled(baseline ?? candidate)) {
+    if (watch.failingSince !== undefined) watch.failingSince += sinceLast;
+    return undefined;
+  }
   const failsAlone = baseline !== undefined && !isUnscored(baseline);
   watch.failingSince = failsAlone ? (watch.failingSince ?? now) : undefined;
 

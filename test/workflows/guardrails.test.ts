@@ -124,13 +124,14 @@ describe('with the default share and limits', () => {
       await stateAt(120, working, throttled),
       await stateAt(180, working, broken),
       await stateAt(215, throttled, broken),
-    ]).toEqual(Array(5).fill('running'));
+      await stateAt(220, working, broken),
+    ]).toEqual(Array(6).fill('running'));
 
     await sql`alter table decision add constraint crash check (id != 'guardrail') not valid`.execute(world.db);
-    await expect(stateAt(220, working, broken)).rejects.toThrow('crash');
+    await expect(stateAt(250, working, broken)).rejects.toThrow('crash');
     await sql`alter table decision drop constraint crash`.execute(world.db);
     expect(await evidenceOf(world.db, [story.id])).not.toContainEqual(expect.objectContaining({ verdict: 'fail' }));
-    expect(await stateAt(225, working, broken)).toBe('rolled_back');
+    expect(await stateAt(255, working, broken)).toBe('rolled_back');
   });
 
   test("an outage of both arms is not the candidate's fault", async ({ expect }) => {
