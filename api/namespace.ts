@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { Database } from '../store/database.ts';
-import { ownNamespace, statementToMove } from '../store/namespace.ts';
+import { offerNamespace, statementToMove } from '../store/namespace.ts';
 import { log } from '../telemetry/log.ts';
 
 /**
@@ -13,7 +13,7 @@ export function namespaceCheck(db: Database, client: Client, address: string): (
   return async () => {
     const id = (await client.workflowService.describeNamespace({ namespace })).namespaceInfo?.id;
     if (!id) throw new Error(`Temporal at ${address} gave no id for the namespace ${namespace}.`);
-    const own = await ownNamespace(db, id);
+    const own = await offerNamespace(db, id);
     if (own === id) return;
     if (refused !== id)
       log.error(

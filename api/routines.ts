@@ -6,6 +6,7 @@ import { modelsInUse } from '../evals/retirement/models.ts';
 import { contentHash } from '../models/hash.ts';
 import { repeat } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
+import { ownNamespace } from '../store/namespace.ts';
 import { loadUsage } from '../store/uses.ts';
 import {
   CHANGED_SIGNAL,
@@ -35,14 +36,18 @@ export interface Routines {
 
 /** The dispatcher's work beside rollouts: the Schedules, and a retirement workflow for each model that has a date. */
 export function startRoutines(db: Database, client: Client, promptly: Promptly): Routines {
-  let scheduled = false;
-  const scheduling = repeat('set up schedules', 1000, async () => {
-    if (!scheduled) await promptly(() => saveSchedules(client));
-    scheduled = true;
-  });
-
   // What each workflow was last told of. A signal too many does no harm, so this need not outlive the process.
   const told = new Map<string, string>();
+  // A namespace that the database is moved to has neither the Schedules nor those workflows.
+  let scheduledIn: string | undefined;
+  const scheduling = repeat('set up schedules', 1000, async () => {
+    const namespace = await ownNamespace(db);
+    if (namespace && namespace === scheduledIn) return;
+    await promptly(() => saveSchedules(client));
+    scheduledIn = namespace ?? (await ownNamespace(db));
+    told.clear();
+  });
+
   const telling = repeat('keep retirement timers', 1000, async () => {
     const wanted = await timersWanted(db);
     for (const id of new Set([...wanted.keys(), ...told.keys()])) {

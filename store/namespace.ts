@@ -2,17 +2,21 @@ import type { Database } from './database.ts';
 
 const KEY = 'temporal_namespace';
 
-/** The id of the Temporal namespace that runs this database's workflows. The first that is offered stands. */
-export async function ownNamespace(db: Database, offered: string): Promise<string> {
-  const stored = db.selectFrom('setting').select('value').where('key', '=', KEY);
-  const known = await stored.executeTakeFirst();
-  if (known) return known.value;
+/** The id of the Temporal namespace that runs this database's workflows. */
+export async function ownNamespace(db: Database): Promise<string | undefined> {
+  return (await db.selectFrom('setting').select('value').where('key', '=', KEY).executeTakeFirst())?.value;
+}
+
+/** The first that is offered stands, and is returned. */
+export async function offerNamespace(db: Database, offered: string): Promise<string | undefined> {
+  const known = await ownNamespace(db);
+  if (known) return known;
   await db
     .insertInto('setting')
     .values({ key: KEY, value: offered })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  return (await stored.executeTakeFirstOrThrow()).value;
+  return ownNamespace(db);
 }
 
 /** For an operator to run. */

@@ -8,6 +8,7 @@ import { unsent } from '../../store/outbox.ts';
 import { openRollouts } from '../../store/rollouts.ts';
 import { createToken } from '../../store/tokens.ts';
 import { log } from '../../telemetry/log.ts';
+import { SCHEDULES } from '../../temporal-config/schedules.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { newDatabase, newNamespace } from '../support/servers.ts';
 import { smallSuite } from '../support/suite.ts';
@@ -44,4 +45,6 @@ test('an API on another Temporal ends no rollout and takes no message, until the
 
   await sql.raw(errors.mock.calls[0][0].split('run in PostgreSQL: ')[1]).execute(db);
   await expect.poll(async () => [await open(), await unsent(db)]).toEqual([['late'], []]);
+  const scheduled = () => other.client.schedule.getHandle(SCHEDULES[0].scheduleId).describe();
+  await expect.poll(scheduled).toMatchObject({ scheduleId: SCHEDULES[0].scheduleId });
 });
