@@ -5,7 +5,7 @@ import { log } from '../telemetry/log.ts';
 const TYPES = new pg.TypeOverrides();
 TYPES.setTypeParser(pg.types.builtins.DATE, String);
 
-/** Frees the locks of a host that has died. No transaction of ours waits for anything but the database. */
+/** Frees the locks of a host that has died. A transaction that waits for more than the database must raise it. */
 const IDLE_IN_TRANSACTION = '30s';
 
 /** With `queryMs`, a database that has stopped answering is an error, and not a wait with no end. */

@@ -18,6 +18,8 @@ export function withSpans<T>(
   work: (tx: Database, spans: Span[]) => Promise<T>,
 ): Promise<T> {
   return db.transaction().execute(async (tx) => {
+    // The work redacts between its queries, for up to the usual limit and more. It holds no route.
+    await sql`set local idle_in_transaction_session_timeout = '5min'`.execute(tx);
     await sql`select pg_advisory_xact_lock(hashtext('changeover.span'))`.execute(tx);
     const rows = await tx
       .selectFrom('span')
