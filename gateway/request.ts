@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { openingOf } from '../models/capture.ts';
 import { excessOf, extentOf } from '../models/json.ts';
-import type { Message } from '../models/message.ts';
 import type { Api } from '../models/request.ts';
 import { previousId, ResponsesRequest } from '../models/responses.ts';
 import { Refusal } from './errors.ts';
@@ -79,10 +78,11 @@ function parseBody(text: string): unknown {
 }
 
 /** What keeps a conversation on one arm. */
-export function conversationKey(asked: Asked): string {
-  return asked.conversationId ?? `${asked.user}\n${openingOf(messagesOf(asked))}`;
-}
-
-export function messagesOf({ api, body }: Asked): Message[] {
-  return WIRES[api].asChat(body)?.messages ?? [];
+export function conversationKey({ api, body, conversationId, user }: Asked): string {
+  if (conversationId !== undefined) return conversationId;
+  const messages = WIRES[api].asChat(body)?.messages;
+  if (messages) return `${user}\n${openingOf(messages)}`;
+  // Those that cannot be read must be split between the arms like the rest.
+  const items = [body.messages ?? body.input].flat() as ({ role?: unknown } | undefined)[];
+  return `${user}\n${JSON.stringify(items.find((item) => item?.role === 'user'))}`;
 }

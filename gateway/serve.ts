@@ -12,10 +12,10 @@ import { type Chains, continuation } from './chains.ts';
 import { Refusal } from './errors.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
-import { type Asked, conversationKey, messagesOf, readRequest } from './request.ts';
+import { type Asked, conversationKey, readRequest } from './request.ts';
 import type { Grant, Routing } from './routing.ts';
 import { Upstream } from './upstream.ts';
-import { faultOf, replyOf } from './wires.ts';
+import { faultOf, replyOf, WIRES } from './wires.ts';
 
 export interface Parts {
   routing: Routing;
@@ -163,7 +163,8 @@ async function chain(
   capture.id ??= before?.conversationId;
   const reply = asked.body.store === false ? undefined : replyOf('responses', exchange.reply);
   if (!reply?.ids) return;
-  const messages = capture.id === undefined ? [...messagesOf(asked), reply.message] : [];
+  const messages =
+    capture.id === undefined ? [...(WIRES.responses.asChat(asked.body)?.messages ?? []), reply.message] : [];
   const link = {
     conversationId: conversationId({ id: capture.id, messages, user: capture.user }, redactor),
     arm,

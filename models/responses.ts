@@ -42,7 +42,8 @@ export const ResponsesRequest = z.looseObject({
   instructions: Text,
   input: z
     .union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items])
-    .nullable()
+    .nullish()
+    .transform((items): Item[] | null => items ?? [])
     .catch(null),
   previous_response_id: Text,
   conversation: z
@@ -62,7 +63,7 @@ export function previousId({ previous_response_id, input }: ResponsesRequest): s
   return previous_response_id ?? input?.findLast(isReference)?.id ?? undefined;
 }
 
-/** The messages that the request adds to whatever the provider holds. Undefined if its input is not known. */
+/** The messages that the request adds to whatever the provider holds. Undefined if its input cannot be read. */
 export function requestMessages({ instructions, input }: ResponsesRequest): Message[] | undefined {
   if (!input) return undefined;
   let sent = input.findLastIndex(isReference) + 1;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Conversation } from '../../models/conversation.ts';
@@ -36,7 +36,8 @@ export class Spool {
       const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
       if (file.endsWith('.json')) this.#note(file, size);
       // What a crash left half written would outlive retention.
-      else if (file.endsWith('.draft') && Date.now() - mtimeMs > WRITING_MS) rmSync(file, { force: true });
+      else if (file.endsWith('.draft'))
+        setTimeout(() => void rm(file).catch(() => {}), Math.max(0, mtimeMs + WRITING_MS - Date.now())).unref();
     }
   }
 
@@ -78,7 +79,7 @@ export class Spool {
 async function batchIn(file: string): Promise<Batch | undefined> {
   try {
     const batch = JSON.parse(await readFile(file, 'utf8')) as Batch & { format: number };
-    if (batch.format === FORMAT) return batch;
+    if (batch.format <= FORMAT) return batch;
     log.warn({ file }, 'left a spool file for the newer gateway that wrote it');
   } catch (error) {
     if (error instanceof SyntaxError) log.error({ file }, 'left a damaged spool file');

@@ -16,6 +16,21 @@ afterAll(() => plane.stop());
 const servedBy = ({ headers }: Response) => [headers.get('x-changeover-arm'), headers.get('x-changeover-model')];
 
 describe('the route', () => {
+  test('splits conversations that cannot be read, and keeps each on its arm', async () => {
+    const shop = await openShop(plane);
+    await shop.canary();
+    const arms = (later: object[]) =>
+      Promise.all(
+        Array.from({ length: 30 }, async (_, at) => {
+          const messages = [{ role: 'narrator' }, ...asking(`Question ${at}`), ...later];
+          return servedBy(await shop.post({ messages }))[0];
+        }),
+      );
+    const first = await arms([]);
+    expect(new Set(first).size).toBe(2);
+    expect(await arms(asking('More'))).toEqual(first);
+  });
+
   test('traffic follows a canary, the switch and a rollback', async () => {
     const shop = await openShop(plane);
     const served = async (conversation: string) => {

@@ -69,7 +69,7 @@ test('a newer or damaged spool file stays and holds up no other, and an old draf
   const spool = new Spool(folder, 1000);
   await spool.add(EMPTY);
   expect(await drained(spool)).toEqual([{ format: 1, ...EMPTY }]);
-  expect(readdirSync(folder)).toEqual(['1.json', '2.json', 'new.draft']);
+  await expect.poll(() => readdirSync(folder)).toEqual(['1.json', '2.json', 'new.draft']);
 });
 
 test('a spool file that cannot be read now is stored when it can be, however deep it is', async () => {

@@ -133,6 +133,11 @@ test.for([
   expect([previousId(request), request.conversation]).toEqual(['resp_1', 'conv_1']);
 });
 
+test('a Responses request with no input adds no message, and one whose input cannot be read has lost its text', () => {
+  const read = (input: unknown) => requestMessages(ResponsesRequest.parse(JSON.parse(JSON.stringify({ input }))));
+  expect([undefined, null, 7].map(read)).toEqual([[], [], undefined]);
+});
+
 test('a Responses request of very many calls, after a part with no text, is read whole', () => {
   const asked = { role: 'user', content: [{ type: 'input_image', text: null }] };
   const input = [asked, ...Array(120_000).fill({ type: 'function_call' })];
