@@ -18,7 +18,7 @@ export const PLOTS = {
 } satisfies Record<string, Ending>;
 export type Plot = keyof typeof PLOTS;
 
-const REASON = `After a complaint from ${EMAIL}`;
+export const REASON = `After a complaint from ${EMAIL}`;
 
 export interface Story {
   suite: string;

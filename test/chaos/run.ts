@@ -8,7 +8,7 @@ import { scriptedProvider } from '../support/provider.ts';
 import { CATEGORIES, smallSuite } from '../support/suite.ts';
 import { customersOf } from './customers.ts';
 import { killAtRandom } from './kills.ts';
-import { modelOf, type Plot, rollOut, type Story } from './people.ts';
+import { modelOf, type Plot, REASON, rollOut, type Story } from './people.ts';
 import { faultyProvider, KEY } from './provider.ts';
 import { ask, type Scene } from './scene.ts';
 import { openStack } from './stack.ts';
@@ -64,7 +64,8 @@ export async function runChaos(seed: string, kills: number, closers: (() => unkn
   };
   let deadline = setTimeout(() => over.abort(), 60_000);
   const suites = Object.keys(SUITES);
-  for (const suite of suites) await ask(scene, 'root', (api) => api.apply(suiteOf(suite, provider.url, outside.url)));
+  for (const suite of suites)
+    await ask(scene, 'root', (api) => api.apply(suiteOf(suite, provider.url, outside.url), REASON));
   for (const [name, role] of Object.entries({ ana: 'approver', ben: 'approver', shop: 'app' })) {
     const grant = { name, role, ...(role === 'app' && { suites }) };
     tokens[name] = (await ask(scene, 'root', (api) => api.post<{ token: string }>('/api/tokens', grant))).token;
