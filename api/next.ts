@@ -52,7 +52,8 @@ function afterwards(
   const startAgain = `changeover rollout start MODEL --suite ${suite}`;
   const wayBack = open ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
   if (changes.length > 0) {
-    const what = `The project's files do not name the live release: ${changes.join(', and ')}. Then apply them.`;
+    const live = state === 'switched' ? candidate : baseline;
+    const what = `${live} is live, and the suite's files do not say so: ${changes.join(', and ')}. Then apply them.${open ? ' The second command is the way back.' : ''}`;
     return { who, what, commands: ['changeover apply', ...wayBack] };
   }
   if (state === 'switched') {
@@ -98,12 +99,11 @@ function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, a
   }
 
   const broken = gates[step]?.findings.some(({ cause }) => cause === 'broken');
-  const more =
-    standing?.thin && plan.timing[step].extendsBy > 0
+  const more = broken
+    ? 'to try again once the cause is put right'
+    : standing?.thin && plan.timing[step].extendsBy > 0
       ? 'to gather more traffic'
-      : broken
-        ? 'to try again once the cause is put right'
-        : 'to run the gate again, with more time to decide';
+      : 'to run the gate again, with more time to decide';
   const share = step === 'canary' && standing?.thin && percent < 50 ? ' [--percent N]' : '';
   const commands = [`changeover rollout extend ${id} --reason TEXT${share}`, abort];
   if (!standing?.overridable) {

@@ -10,6 +10,7 @@ import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
 import { redactReasonBy } from '../runtime/reasons.ts';
 import type { Database } from '../store/database.ts';
+import { openRollouts } from '../store/rollouts.ts';
 import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
 import { loadUsage } from '../store/uses.ts';
@@ -23,6 +24,8 @@ export interface AppliedView {
   baseline: string;
   /** How the release in the files differs from the one that is served. */
   differences: string[];
+  /** One that is open, and keeps the rules that it started with. */
+  rollout: string | null;
 }
 
 export interface SuiteView {
@@ -76,8 +79,15 @@ export const suiteEndpoints = [
         loosened: easier,
       });
       const differences = differencesBetween(release, baseline);
+      const rollout = (await openRollouts(db, suite.config.suite))[0]?.id ?? null;
       return {
-        body: { suite: suite.config.suite, changed, baseline: baseline.model, differences } satisfies AppliedView,
+        body: {
+          suite: suite.config.suite,
+          changed,
+          baseline: baseline.model,
+          differences,
+          rollout,
+        } satisfies AppliedView,
       };
     },
   ),

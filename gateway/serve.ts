@@ -35,13 +35,13 @@ export async function authorise({ routing }: Parts, { headers }: IncomingMessage
   return { ...grant, hash };
 }
 
-async function routeFor({ routing }: Parts, hash: string, suite: string): Promise<Route> {
+async function routeFor({ routing }: Parts, { hash, routes: open }: Caller, suite: string): Promise<Route> {
   const known = await routing.knowing(({ routes }) => routes.has(suite));
   if (!known)
     throw new Refusal(
       404,
       'model_not_found',
-      `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model.`,
+      `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model: ${[...open.keys()].join(', ') || 'this token has none yet'}.`,
     );
   const route = known.grants.get(hash)?.routes.get(suite);
   if (!route)
@@ -54,9 +54,9 @@ export async function serve(parts: Parts, api: Api, request: IncomingMessage, re
   return withBody(request, (text) => answer(parts, caller, readRequest(api, text, request), response));
 }
 
-async function answer(parts: Parts, { hash, redactor }: Caller, asked: Asked, response: ServerResponse): Promise<void> {
+async function answer(parts: Parts, caller: Caller, asked: Asked, response: ServerResponse): Promise<void> {
   const { api, suite, previous } = asked;
-  const route = await routeFor(parts, hash, suite);
+  const route = await routeFor(parts, caller, suite);
 
   const startedAt = Date.now();
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
@@ -81,7 +81,7 @@ async function answer(parts: Parts, { hash, redactor }: Caller, asked: Asked, re
   if (upstream.abandoned && !failure && !replyOf(api, upstream)) return;
   const exchange = exchangeOf(asked, assignment, upstream, failure, startedAt);
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
-  if (api === 'responses') await chain(parts.chains, redactor, exchange, asked, link, answeredBy);
+  if (api === 'responses') await chain(parts.chains, caller.redactor, exchange, asked, link, answeredBy);
   upstream.deliver();
   parts.recorder.record(exchange);
 }

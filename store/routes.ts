@@ -102,7 +102,7 @@ export async function settle(
   const live = ending === 'switched' ? candidate : baseline;
   const files =
     ending === 'switched' || rollout.ending === 'switched'
-      ? ` Make the project's files name ${live.model}, and apply them.`
+      ? ` The project's files, as applied, should name ${live.model}.`
       : '';
   const text = `${suite}: the rollout from ${baseline.model} to ${candidate.model} ended as ${ending}. ${why}${files}`;
   await addNotice(tx, { key: `${id}:${ending}`, kind: NOTICE_KINDS[ending], suite, rolloutId: id, text });

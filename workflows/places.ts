@@ -103,7 +103,10 @@ function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
   if (place.step === 'switch')
     return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(place, true) };
   const step = plan.emergency ? 'switch' : NEXT[place.step];
-  return { answer: `The ${step} step begins.`, place: enter(plan, step, now, place) };
+  return {
+    answer: step === 'switch' ? 'All traffic moves once the last checks pass.' : `The ${step} step begins.`,
+    place: enter(plan, step, now, place),
+  };
 }
 
 function rerun(place: Place, approved: boolean): Place {

@@ -12,8 +12,9 @@ export async function apply(options: ServerOptions & { reason?: string }): Promi
   return { json: { suites: applied }, text: applied.map(appliedText).join('\n') };
 }
 
-export function appliedText({ suite, changed, baseline, differences }: AppliedView): string {
-  const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.`;
+export function appliedText({ suite, changed, baseline, differences, rollout }: AppliedView): string {
+  const frozen = changed && rollout ? ` The open rollout ${rollout} keeps the rules that it started with.` : '';
+  const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.${frozen}`;
   if (differences.length === 0) return state;
   return `${state} The files differ from that release in ${differences.join(' and ')}. Applying moves no traffic; only a rollout does.`;
 }

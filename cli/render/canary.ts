@@ -53,10 +53,14 @@ export function forecastLines({ perDay, percent, days, categories, passChance, e
     own.detects === null ? 'nothing' : `${own.detects.toFixed(1)} points`,
     chance(own.passChance),
   ]);
-  const flags = enough && `--percent ${enough.percent}${enough.days > days ? ` --max ${enough.days}d` : ''}`;
+  const flags =
+    enough &&
+    [enough.percent !== percent && `--percent ${enough.percent}`, enough.days > days && `--max ${enough.days}d`]
+      .filter(Boolean)
+      .join(' ');
   const advice = !enough
     ? 'No share would be enough at this traffic. Merge the rare categories, or raise rule_out.final.'
-    : enough.percent === percent && enough.days === days
+    : flags === ''
       ? 'That share is enough.'
       : `For a 95% chance, start it with ${flags}.`;
   return [

@@ -72,6 +72,6 @@ function switchLines({ canRollBack, rollBackUntil }: SwitchGate): string[] {
   if (canRollBack === undefined) return [];
   if (!canRollBack) return ['The baseline did not answer a trial request, so there may be no way back.'];
   return [
-    `The baseline still answers, so there is a way back${rollBackUntil ? ` until it retires on ${rollBackUntil}` : ''}.`,
+    `The baseline answered a trial request, and so could serve as the way back${rollBackUntil ? ` until it retires on ${rollBackUntil}` : ''}.`,
   ];
 }
