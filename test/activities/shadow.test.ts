@@ -140,7 +140,7 @@ test('a rollout cannot relabel a write, and neither can an apply while it runs',
   }));
   const second = await story.start('new-2026-10', { tools: relabelled });
   const applied = smallSuite(story.provider.url, { suite: story.suite, ...BRISK }, { tools: relabelled });
-  expect(await world.as('root').apply(applied, 'For the test')).toMatchObject({ rollout: story.id });
+  expect(await world.as('root').apply(applied, 'For the test')).toMatchObject({ rollout: second.id });
   const gate = await shadow(second, [cancelling('a', 'Call cancel_order {"id":8}'), cancelling('b', 'Call refund {}')]);
   expect([gate, app.calls]).toMatchObject([{ divergences: 2 }, []]);
 });
