@@ -11,8 +11,8 @@ export const settings = {
   expect: { poll: { timeout: 120_000, interval: 50 } },
 };
 
-/** Loading the modules afresh for each file would take a tenth of the run, so only a file that replaces one does. */
-const ISOLATED = ['test/cli/stack/sources.test.ts'];
+/** Loading the modules afresh for each file would take a tenth of the run, so only a file that replaces or patches one does. */
+const ISOLATED = ['test/cli/stack/sources.test.ts', 'test/api/otlp-libraries.test.ts'];
 
 export default defineConfig({
   test: {

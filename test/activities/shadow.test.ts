@@ -69,6 +69,7 @@ test('a rare category gives all it has, also when only the judge can name it', a
 test('conversations with neither text nor a category are skipped, and leave the verdict to the rest', async () => {
   const story = await startStory(world, { config: BRISK });
   const fields = { messages: [], category: undefined, parts: [{ id: 'lost', at: 0, count: 0, textLost: true }] };
+  await story.reaches('suite', 'awaiting_approval');
   await story.traffic(10, '20h', { ago: '21h', fields });
   expect((await story.pass.shadow()).gates.shadow).toMatchObject({ verdict: 'pass', skipped: { text_lost: 20 } });
 });

@@ -115,7 +115,7 @@ test('the judge is calibrated again each month and not before, and one that has 
     .select('judgeId')
     .where('name', '=', shop.suite)
     .executeTakeFirstOrThrow();
-  await sql`update ledger set value = ${String(Date.now() - 31 * 86_400_000)} where key = ${`${judgeId}:month.0`}`.execute(
+  await sql`update ledger set value = ${String(Date.now() - 31 * 86_400_000)} where key like ${`%:${judgeId}:month.0`}`.execute(
     world.db,
   );
   await shop.weekly();
