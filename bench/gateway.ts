@@ -16,7 +16,7 @@ import { BASELINE, chatRequest } from './workload.ts';
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
 const PER_SECOND = 200;
 /** In seconds. The engine goes on compiling for a while at any new pace, and a gateway runs for days. */
-const PACED = { warmUp: 15, turns: 5, leadIn: 1, turn: 5 };
+const PACED = { warmUp: 25, measured: 25 };
 /** What a gateway may hold before it is stored. Large requests can be forwarded for longer than they can be stored. */
 const MOST_BYTES = 200e6;
 const STREAMS = 1000;
@@ -61,8 +61,8 @@ export function gatewayLatency(): Promise<string[]> {
       ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
     ];
     return table(
-      'llrrrl',
-      [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99', 'p99 by turn'],
+      'llrrrr',
+      [`at ${PER_SECOND} a second`, '', 'median ms', 'p99 ms', 'added at p99', 'p99 while warming up'],
       waits,
     );
   });
@@ -173,32 +173,25 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
   ]);
 }
 
-/** To the last byte, beside the same requests with no gateway. They take turns, so that a noisy moment falls on all. */
+/** To the last byte, beside the same requests with no gateway. The pace is never broken, as it is not in a busy app. */
 async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
-  const pace = async (entrant: Entrant, seconds: number): Promise<number[]> => {
-    await entrant.reset();
-    const timings = await paced(loadOf(entrant, shape), PER_SECOND, PER_SECOND * seconds);
-    await entrant.settled(timings.length);
-    return timings.map(({ lastMs }) => lastMs);
-  };
+  const runs: { name: string; warmUp: number[]; times: number[] }[] = [];
   for (const entrant of contenders) {
+    const load = loadOf(entrant, shape);
     await entrant.reset();
-    await entrant.settled(await saturate(loadOf(entrant, shape), CONNECTIONS, 1));
-    await pace(entrant, PACED.warmUp);
-  }
-  const turns = contenders.map((): number[][] => []);
-  for (let turn = 0; turn < PACED.turns; turn++) {
-    // Connections close between turns, and the lead-in opens them again.
-    for (const [at, entrant] of contenders.entries())
-      turns[at]?.push((await pace(entrant, PACED.leadIn + PACED.turn)).slice(PER_SECOND * PACED.leadIn));
+    await entrant.settled(await saturate(load, CONNECTIONS, 1));
+    await entrant.reset();
+    const times = (await paced(load, PER_SECOND, PER_SECOND * (PACED.warmUp + PACED.measured))).map(
+      ({ lastMs }) => lastMs,
+    );
+    await entrant.settled(times.length);
+    runs.push({ name: entrant.name, warmUp: times.splice(0, PER_SECOND * PACED.warmUp), times });
   }
   const p99 = (times: number[] = []): number => quantile(times, 0.99);
-  const direct = p99(turns[0]?.flat());
-  return turns.map((own, at) => [
+  return runs.map(({ name, warmUp, times }) => [
     title,
-    contenders[at]?.name ?? '',
-    ...[quantile(own.flat(), 0.5), p99(own.flat()), p99(own.flat()) - direct].map((ms) => ms.toFixed(2)),
-    own.map((times) => p99(times).toFixed(1)).join(' '),
+    name,
+    ...[quantile(times, 0.5), p99(times), p99(times) - p99(runs[0]?.times), p99(warmUp)].map((ms) => ms.toFixed(2)),
   ]);
 }
 
