@@ -1,3 +1,4 @@
+import { groupBy } from '../../../evals/gates/gate.ts';
 import type { Conversation } from '../../../models/conversation.ts';
 import { mergeAll } from '../../../models/merge.ts';
 import { MAX_CALLS, TooLarge } from '../../../models/otlp/limits.ts';
@@ -33,8 +34,8 @@ export async function receive(
   return withSpans(db, [...new Set(arrivals.map(({ traceId }) => traceId))], async (tx, spans) => {
     const own = withinReach(spans, arrivals, allowed);
     for (let left = own.arrivals.length; left < arrivals.length; left++) problems.push('other_token');
-    const traces = grouped(own.arrivals, ({ traceId }) => traceId);
-    const held = grouped(own.held, ({ traceId }) => traceId);
+    const traces = groupBy(own.arrivals, ({ traceId }) => traceId);
+    const held = groupBy(own.held, ({ traceId }) => traceId);
     const updates = await mapYielding(traces, ([traceId, arrived]) =>
       updateTrace(held.get(traceId) ?? [], arrived, suites),
     );
@@ -52,10 +53,10 @@ export async function receive(
 }
 
 function revised(stored: Conversation[], withdrawn: Conversation[], added: Conversation[]): Conversation[] {
-  const leaving = grouped(withdrawn, keyOf);
+  const leaving = groupBy(withdrawn, keyOf);
   const rest = stored.flatMap((conversation) => withdraw(conversation, leaving.get(keyOf(conversation)) ?? []) ?? []);
   const inOrder = added.toSorted((a, b) => a.at - b.at || a.messages.length - b.messages.length);
-  const views = [...grouped([...rest, ...inOrder], keyOf).values()];
+  const views = [...groupBy([...rest, ...inOrder], keyOf).values()];
   if (views.some(({ length }) => length > MAX_CALLS))
     throw new TooLarge(`${MAX_CALLS} model calls of one conversation`);
   return views.map(mergeAll);
@@ -66,10 +67,4 @@ function lossesIn(updates: Update[]): Loss[] {
   for (const { suite, count } of updates.flatMap(({ contentless }) => contentless))
     counts.set(suite, (counts.get(suite) ?? 0) + count);
   return [...counts].flatMap(([suite, count]): Loss[] => (count === 0 ? [] : [{ suite, reason: 'no_content', count }]));
-}
-
-function grouped<T>(items: T[], key: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(key(item))?.push(item)) groups.set(key(item), [item]);
-  return groups;
 }
