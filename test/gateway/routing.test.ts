@@ -16,21 +16,6 @@ afterAll(() => plane.stop());
 const servedBy = ({ headers }: Response) => [headers.get('x-changeover-arm'), headers.get('x-changeover-model')];
 
 describe('the route', () => {
-  test('splits conversations that cannot be read, and keeps each on its arm', async () => {
-    const shop = await openShop(plane);
-    await shop.canary();
-    const arms = (later: object[]) =>
-      Promise.all(
-        Array.from({ length: 30 }, async (_, at) => {
-          const messages = [{ role: 'narrator' }, ...asking(`Question ${at}`), ...later];
-          return servedBy(await shop.post({ messages }))[0];
-        }),
-      );
-    const first = await arms([]);
-    expect(new Set(first).size).toBe(2);
-    expect(await arms(asking('More'))).toEqual(first);
-  });
-
   test('traffic follows a canary, the switch and a rollback', async () => {
     const shop = await openShop(plane);
     const served = async (conversation: string) => {
@@ -63,13 +48,16 @@ describe('the route', () => {
     expect(await arms(50)).toEqual(first.slice(0, 50));
   });
 
-  test('a conversation with no id keeps its arm from turn to turn', async () => {
+  test.for<[string, object[]]>([
+    ['can', []],
+    ['cannot', [{ role: 'narrator' }]],
+  ])('a conversation with no id that %s be read keeps its arm from turn to turn', async ([, opening]) => {
     const shop = await openShop(plane);
     await shop.canary();
     const arms = (later: object[]) =>
       Promise.all(
         Array.from({ length: 40 }, async (_, at) => {
-          const response = await shop.post({ messages: [...asking(`Question ${at}`), ...later] });
+          const response = await shop.post({ messages: [...opening, ...asking(`Question ${at}`), ...later] });
           return servedBy(response)[0];
         }),
       );
