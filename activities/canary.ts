@@ -9,17 +9,22 @@ import { baselinePerCandidate } from '../evals/canary/design.ts';
 import { countedTallies, looksOf } from '../evals/canary/looks.ts';
 import { milliseconds } from '../evals/config.ts';
 import { type CanaryGate, canaryGate, type Reading } from '../evals/gates/canary.ts';
+import { changedParts, partsUsed } from '../evals/gates/reach.ts';
 import { total } from '../evals/gates/tally.ts';
 import { gradeLive, NO_CATEGORY } from '../evals/online/judging.ts';
 import { priceOf, type Rubric } from '../evals/suite.ts';
-import { type Conversation, plainCategory } from '../models/conversation.ts';
 import { costOf } from '../models/price.ts';
+import type { Arm } from '../models/route.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
+import type { Prompt } from '../providers/prompts.ts';
 import { canaryFigures, earliestIn, judgedTimes, servedSince } from '../store/canary.ts';
 import { draw } from '../store/draws.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { leaseCanary } from '../store/routes.ts';
 import { reopenResumed, type Sample, type Score, talliesOf } from '../store/samples.ts';
+import { knownPromptsOf } from '../store/suites.ts';
+import { type Conversation, latencyOf, usageOf } from '../traffic/conversation.ts';
+import { plainCategory } from '../traffic/names.ts';
 import type { Look, Measure } from './look.ts';
 import { drawEvenly, drawQuotas, scoreSample } from './sampling.ts';
 
@@ -63,7 +68,7 @@ export const measureCanary: Measure = async (look) => {
 };
 
 export async function readCanary(
-  { db, rollout, suite }: Look,
+  { db, rollout, suite, baseline, candidate }: Look,
   { bar, closing, objections = [] }: Omit<Reading, 'closing'> & { closing?: boolean },
 ): Promise<CanaryEvidence> {
   const figures = await canaryFigures(db, rollout);
@@ -77,7 +82,8 @@ export async function readCanary(
     closing: closing ? closings : undefined,
     objections: [...objections, ...(cost ? [cost] : [])],
   };
-  const gate = canaryGate(looksOf(tallies, suite.config.categories), suite, reading);
+  const changed = changedParts(baseline.release, candidate.release);
+  const gate = canaryGate(looksOf(tallies, suite.config.categories, changed), suite, reading);
   return {
     ...gate,
     figures,
@@ -107,12 +113,10 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
     limit: allowed - drawn,
   });
   await reopenResumed(db, sample, now - settleMs);
-  const first = await scoreSample(
-    look,
-    sample,
-    (conversation, rubric) => score(look, conversation, rubric),
-    'candidate',
-  );
+  const known = await knownPromptsOf(db, rollout.suite);
+  const scoreArm = (arm: Arm): Promise<string[]> =>
+    scoreSample(look, sample, ({ conversation }, rubric) => score(look, conversation, rubric, known), arm);
+  const first = await scoreArm('candidate');
 
   // The baseline comes from the same hours, since quality moves with the time of day.
   const baseline = {
@@ -132,22 +136,25 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
     [...config.categories, NO_CATEGORY].map((name) => [plainCategory(name), wanted(name)]),
   );
   await draw(db, sample, { ...baseline, limit: wanted(null) });
-  return [
-    ...new Set([
-      ...first,
-      ...(await scoreSample(look, sample, (conversation, rubric) => score(look, conversation, rubric), 'baseline')),
-    ]),
-  ];
+  return [...new Set([...first, ...(await scoreArm('baseline'))])];
 }
 
-async function score(look: Look, conversation: Conversation, rubric: Rubric | undefined): Promise<Score | Unscored> {
-  const grade = await gradeLive(look.judge, rubric, conversation);
+/** A conversation may have begun before the canary, and only its calls within it count. */
+async function score(
+  look: Look,
+  conversation: Conversation,
+  rubric: Rubric | undefined,
+  known: Prompt[],
+): Promise<Score | Unscored> {
+  const calls = conversation.calls.filter(({ rolloutId }) => rolloutId === look.rollout.id);
+  const grade = await gradeLive(look.judge, rubric, conversation, calls);
   if (isUnscored(grade)) return grade;
-  const { arm = 'baseline', usage, latencyMs, parts } = conversation;
-  const costUsd = costOf(usage, priceOf(look.suite, look[arm].release.model));
+  const { release } = look[conversation.arm ?? 'baseline'];
+  const [costUsd, latencyMs] = [costOf(usageOf(calls), priceOf(look.suite, release.model)), latencyOf(calls)];
   const figures = {
     ...(costUsd !== null && { costUsd }),
-    ...(latencyMs !== undefined && { latencyMs: latencyMs / parts.length }),
+    ...(latencyMs !== undefined && calls.length > 0 && { latencyMs: latencyMs / calls.length }),
   };
-  return { outcome: grade.pass ? 'pass' : 'fail', figures, detail: grade };
+  const reached = partsUsed(calls, look.candidate.release, known, release);
+  return { outcome: grade.pass ? 'pass' : 'fail', figures, reached, detail: grade };
 }

@@ -12,6 +12,7 @@ import { storeOnce } from '../store/decisions.ts';
 import { saveEvidence } from '../store/evidence.ts';
 import { type Rollout, withRollout } from '../store/rollouts.ts';
 import { configByVersion, releaseById } from '../store/suites.ts';
+import type { Call } from '../traffic/call.ts';
 
 const AFTER_SWITCH_MS = 86_400_000;
 const TRIAL_MS = 15_000;
@@ -59,7 +60,9 @@ async function guard(db: Database, rollout: Rollout, watch: Watch, now: number):
   const inTraffic = rollout.ending
     ? await afterSwitch(db, rollout, watch, arms, slowerBy, now)
     : breachOf(arms, now, { slowerBy, before: false });
-  const breach = inTraffic ?? (await inTrials(db, rollout, watch, arms.candidate[0], now));
+  // A call that the app gave up on is no sign of life.
+  const heard = arms.candidate.find(({ abandoned, fault }) => !abandoned || fault);
+  const breach = inTraffic ?? (await inTrials(db, rollout, watch, heard, now));
   if (!breach) return;
 
   const step = rollout.ending ? 'switch' : 'canary';
@@ -118,11 +121,12 @@ async function inTrials(
 ): Promise<Breach | undefined> {
   if (watch.failingSince === undefined && !needsTrial(latest, watch.triedAt, now)) return undefined;
   const startedAt = Date.now();
-  // After an error, the trial goes with that conversation's parameters, since those may be what is rejected.
-  const like = latest?.fault ? await findConversation(db, rollout.suite, latest.id) : undefined;
-  const candidate = await trial(db, rollout.candidateId, like?.params);
+  // After an error, the trial goes with that call's parameters and API, since those may be what is rejected.
+  const failed = latest?.fault ? await findConversation(db, rollout.suite, latest.id) : undefined;
+  const like = failed?.calls.findLast(({ fault }) => fault);
+  const candidate = await trial(db, rollout.candidateId, like);
   const baseline =
-    isUnscored(candidate) && !candidate.throttled ? await trial(db, rollout.baselineId, like?.params) : undefined;
+    isUnscored(candidate) && !candidate.throttled ? await trial(db, rollout.baselineId, like) : undefined;
   const sinceLast = now - watch.triedAt;
   watch.triedAt = now;
   // An eval may be using up the provider's limit, so this round neither blames the candidate nor clears it.
@@ -142,8 +146,8 @@ function isThrottled(tried: Reply | Unscored): boolean {
   return isUnscored(tried) && tried.throttled === true;
 }
 
-/** With no parameters it leaves out the prompt, which is most of what a trial would cost. */
-async function trial(db: Database, releaseId: string, params?: Record<string, unknown>): ReturnType<typeof probe> {
+/** With no call to be like, it leaves out the prompt, which is most of what a trial would cost. */
+async function trial(db: Database, releaseId: string, like?: Call): ReturnType<typeof probe> {
   const release = await releaseById(db, releaseId);
-  return probe(params ? release : { ...release, prompt: undefined }, TRIAL_MS, params);
+  return probe(like ? release : { ...release, prompt: undefined }, TRIAL_MS, like?.request, like?.api);
 }

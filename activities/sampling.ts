@@ -3,9 +3,7 @@ import { commonReasons } from '../evals/gates/gate.ts';
 import { total } from '../evals/gates/tally.ts';
 import { categorise, NO_CATEGORY } from '../evals/online/judging.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
-import { skippedWhole } from '../evals/shadow/replay.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
-import { type Conversation, plainCategory } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 import { findConversation } from '../store/conversations.ts';
@@ -19,7 +17,17 @@ import {
   TEXTLESS,
   uncategorised,
 } from '../store/draws.ts';
-import { drawnConversation, type Sample, type Score, saveScore, talliesOf, unscoredIds } from '../store/samples.ts';
+import {
+  type Drawn,
+  drawnConversation,
+  type Sample,
+  type Score,
+  saveScore,
+  talliesOf,
+  unscoredIds,
+} from '../store/samples.ts';
+import type { Conversation } from '../traffic/conversation.ts';
+import { plainCategory } from '../traffic/names.ts';
 import type { Look } from './look.ts';
 
 /** How many conversations may be classified for each one that is drawn, in the search for rare categories. */
@@ -87,7 +95,7 @@ export async function classifyAll(
   return found;
 }
 
-type Scorer = (conversation: Conversation, rubric: Rubric | undefined) => Promise<Score | Unscored>;
+type Scorer = (drawn: Drawn, rubric: Rubric | undefined) => Promise<Score | Unscored>;
 
 /** Classifies and scores every drawn conversation that has no score yet. Returns why any are left unscored. */
 export async function scoreSample(
@@ -108,7 +116,7 @@ export async function scoreSample(
     const category = isUnscored(found) ? undefined : found.category;
     const score =
       scoreInAnyCategory(sample, conversation) ??
-      (isUnscored(found) ? found : await scorer(conversation, rubricFor(suite, category)));
+      (isUnscored(found) ? found : await scorer({ ...drawn, ...found }, rubricFor(suite, category)));
     if (isUnscored(score)) reasons.push(score.unscored);
     await saveScore(db, sample, conversation, {
       category,
@@ -119,11 +127,12 @@ export async function scoreSample(
   return commonReasons(reasons);
 }
 
-function scoreInAnyCategory({ step }: Sample, conversation: Conversation): Score | undefined {
-  if (step === 'shadow') {
-    const skipped = skippedWhole(conversation);
-    return skipped && { outcome: skipped.outcome, detail: skipped };
-  }
-  // An outage is no measure of an answer, in either arm, so errors are compared apart.
-  return conversation.fault === 'error' ? { outcome: 'error', detail: {} } : undefined;
+function scoreInAnyCategory({ step, rollout }: Sample, { textLost, fault, calls }: Conversation): Score | undefined {
+  if (step === 'shadow')
+    return textLost ? { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } : undefined;
+  const abandoned = calls.every(
+    (call) => call.rolloutId !== rollout.id || (call.ending === 'abandoned' && !call.reply),
+  );
+  // An outage is no measure of an answer, in either arm, so errors are compared apart. So are users who left before any.
+  return fault === 'error' || (abandoned && !fault && !textLost) ? { outcome: 'error', detail: {} } : undefined;
 }

@@ -1,17 +1,34 @@
 import { milliseconds } from '../evals/config.ts';
+import { commonReasons } from '../evals/gates/gate.ts';
+import { changedParts, partsUsed } from '../evals/gates/reach.ts';
 import { shadowGate } from '../evals/gates/shadow.ts';
 import { total } from '../evals/gates/tally.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
+import { controlStates } from '../evals/shadow/control.ts';
 import { figuresOf, shadowFigures } from '../evals/shadow/figures.ts';
+import type { Shadow } from '../evals/shadow/play.ts';
 import { readTools } from '../evals/shadow/reads.ts';
-import { type Replay, replay, type Shadow } from '../evals/shadow/replay.ts';
-import { priceOf } from '../evals/suite.ts';
-import type { Conversation } from '../models/conversation.ts';
-import { Redactor } from '../models/redaction/redactor.ts';
+import { Recording } from '../evals/shadow/recording.ts';
+import { type Replay, replay, replayBoth } from '../evals/shadow/replay.ts';
+import { priceOf, rubricFor } from '../evals/suite.ts';
+import type { Route } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
+import { findConversation } from '../store/conversations.ts';
 import { evidenceOf } from '../store/evidence.ts';
-import { type Sample, type Score, talliesOf, totalsOf } from '../store/samples.ts';
+import { loadRoutes } from '../store/routes.ts';
+import {
+  compareWithReplay,
+  type Sample,
+  type Score,
+  saveControl,
+  talliesOf,
+  totalsOf,
+  withoutControl,
+} from '../store/samples.ts';
 import { redactionKey } from '../store/serving.ts';
 import { appliedVersion } from '../store/suites.ts';
+import type { Conversation } from '../traffic/conversation.ts';
+import { redactorFor } from '../traffic/packer.ts';
 import type { Look, Measure } from './look.ts';
 import { drawEvenly, scoreSample } from './sampling.ts';
 
@@ -34,45 +51,95 @@ export const measureShadow: Measure = async (look) => {
   });
 
   const shadow = await shadowOf(look);
-  const prices = {
-    baseline: priceOf(suite, look.baseline.release.model),
-    candidate: priceOf(suite, look.candidate.release.model),
-  };
-  const unscoredBecause = await scoreSample(look, sample, async (conversation, rubric) => {
-    const replayed = await replay(shadow, conversation, rubric);
-    return isUnscored(replayed)
-      ? replayed
-      : { ...scoreOf(conversation, replayed), figures: figuresOf(conversation, replayed, prices) };
-  });
+  const reasons = [...(await replayCandidate(look, sample, shadow)), ...(await replayControl(look, sample, shadow))];
+  const controls = [...controlStates(await talliesOf(db, sample))];
+  const unfaithful = controls.flatMap(([name, { againstReplay }]) => (againstReplay ? name : []));
+  if (await compareWithReplay(db, sample, unfaithful)) reasons.push(...(await replayCandidate(look, sample, shadow)));
 
   const earlier = (await evidenceOf(db, [rollout.id])).flatMap(({ step, gate }) =>
     step === 'shadow' ? gate.findings : [],
   );
-  const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier);
-  return { gate: { ...gate, ...shadowFigures(await totalsOf(db, sample)), unscoredBecause }, decided: closing };
+  const changed = changedParts(look.baseline.release, look.candidate.release);
+  const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
+  const figures = shadowFigures(await totalsOf(db, sample));
+  return { gate: { ...gate, ...figures, unscoredBecause: commonReasons(reasons) }, decided: closing };
 };
 
 /** Tools and redaction follow what is applied now: an admin who finds that a read writes need not wait for the rollout. */
-async function shadowOf({ db, rollout, suite, candidate, judge, signal }: Look): Promise<Shadow> {
+async function shadowOf({ db, rollout, suite, baseline, candidate, judge, signal }: Look): Promise<Shadow> {
   const applied = (await appliedVersion(db, rollout.suite))?.suite ?? suite;
   const tools = applied.tools.filter(({ name }) =>
     suite.tools.some((frozen) => frozen.name === name && frozen.effect === 'read'),
   );
+  const route = (await loadRoutes(db)).find((one) => one.suite === rollout.suite) as Route;
   return {
+    baseline,
     candidate,
     judge,
+    known: route.knownPrompts ?? [],
     reads: readTools(tools, signal),
-    redactor: new Redactor(await redactionKey(db), applied.config.traffic.redact),
+    redactor: redactorFor(await redactionKey(db), route),
   };
 }
 
-function scoreOf(conversation: Conversation, replayed: Replay): Score {
+/** Returns why any conversation is left unscored. */
+async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Promise<string[]> {
+  const { db, suite, baseline, candidate } = look;
+  const prices = {
+    baseline: priceOf(suite, baseline.release.model),
+    candidate: priceOf(suite, candidate.release.model),
+  };
+  const switched = new Set(
+    (await talliesOf(db, sample)).flatMap((tally) => (tally.againstReplay ? tally.category : [])),
+  );
+
+  return scoreSample(look, sample, async ({ conversation, category, detail }, rubric) => {
+    const recording = new Recording(conversation, baseline.release.id);
+    const againstReplay = switched.has(category);
+    const replayed = againstReplay
+      ? await replayBoth(shadow, recording, rubric, detail?.turns)
+      : await replay(shadow, candidate, recording, rubric);
+    if (isUnscored(replayed)) return replayed;
+    const calls = replayed.turns.flatMap((turn, at) => (turn.answer ? recording.find(turn, at).steps : []));
+    return {
+      ...scoreOf(conversation, replayed, againstReplay),
+      reached: partsUsed(
+        [...new Set(calls.map(({ call }) => call))],
+        candidate.release,
+        shadow.known,
+        baseline.release,
+      ),
+      figures: figuresOf(recording, replayed, prices),
+    };
+  });
+}
+
+async function replayControl({ db, rollout, suite }: Look, sample: Sample, shadow: Shadow): Promise<string[]> {
+  const states = [...controlStates(await talliesOf(db, sample))].filter(([, { complete }]) => !complete);
+  const wanted = Object.fromEntries(states.map(([name, state]) => [name, state.wanted]));
+  const reasons: string[] = [];
+  await eachInPool(await withoutControl(db, sample, wanted), DEFAULT_CONCURRENCY, async ({ id, category }) => {
+    const conversation = await findConversation(db, rollout.suite, id);
+    const recording = conversation && new Recording(conversation, rollout.baselineId);
+    const replayed = recording && (await replay(shadow, shadow.baseline, recording, rubricFor(suite, category)));
+    if (replayed && isUnscored(replayed)) return void reasons.push(replayed.unscored);
+    const { outcome = 'no_answer', side } = replayed ?? {};
+    await saveControl(db, sample, id, outcome === 'tie' ? (side ?? outcome) : outcome);
+  });
+  return reasons;
+}
+
+function scoreOf({ fault }: Conversation, replayed: Replay, againstReplay: boolean): Score {
   const candidate = replayed.turns.some(({ answer }) => answer?.fault);
   // A replay tries again after an error and the live call did not, so errors are not held against the baseline.
-  const baseline = conversation.fault !== undefined && conversation.fault !== 'error' && replayed.turns.length > 0;
+  const baseline = againstReplay
+    ? replayed.turns.some(({ control }) => control?.fault)
+    : fault !== undefined && fault !== 'error' && replayed.turns.length > 0;
   return {
     outcome: baseline && candidate ? 'tie' : replayed.outcome,
+    side: replayed.side,
     faulted: baseline === candidate ? undefined : candidate ? 'candidate' : 'baseline',
+    againstReplay,
     detail: replayed,
   };
 }

@@ -1,6 +1,6 @@
 import type { Answer } from '../evals/answer.ts';
 import { absentAssistant } from '../evals/assistant.ts';
-import { messagesOf } from '../evals/case.ts';
+import { messagesOf, valuesMessage } from '../evals/case.ts';
 import { Contest } from '../evals/contest.ts';
 import { groupBy } from '../evals/gates/gate.ts';
 import type { Flips } from '../evals/report/flips.ts';
@@ -88,7 +88,7 @@ export async function flipsOf(
       {
         id,
         category: golden.category,
-        asked: messagesOf(golden),
+        asked: [...valuesMessage(golden.vars), ...messagesOf(golden)],
         reference: golden.reference ?? null,
         baseline,
         candidate,

@@ -3,14 +3,14 @@ import { type CoursePoint, courseOf } from '../evals/canary/course.ts';
 import { countedTallies } from '../evals/canary/looks.ts';
 import { Name } from '../evals/config.ts';
 import type { Comparison, Grade } from '../evals/judge/judge.ts';
-import { describeWrite } from '../evals/shadow/recording.ts';
+import { answerIn, describeWrite, Recording } from '../evals/shadow/recording.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
-import { turnsOf } from '../models/conversation.ts';
 import type { Message } from '../models/message.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { lookTimes, scoredConversations } from '../store/exhibits.ts';
 import { talliesOf } from '../store/samples.ts';
 import { configByVersion } from '../store/suites.ts';
+import { type CallKind, type Entry, messagesIn, transcriptOf } from '../traffic/transcript.ts';
 import { endpoint } from './endpoint.ts';
 import { flipsOf } from './examples.ts';
 import { requireRollout } from './rollouts.ts';
@@ -33,13 +33,20 @@ export interface PairView {
   category: string | null;
   outcome: string;
   turns: {
+    /** Counts from 1. A turn that was taken up again after `stopped` comes more than once. */
+    turn: number;
+    kind: CallKind;
     /** What was said since the last turn. */
     asked: Message[];
     baseline: Message[];
+    /** Whether that is the baseline's replay, and not its recording. */
+    replayed: boolean;
     candidate: Message[] | null;
     /** Its reasons are from both orders: in the first, A is the baseline. */
     comparison: Comparison | null;
     skipped: string | null;
+    /** Why it was compared at a step, and not at its end. */
+    stopped: string | null;
     writes: string[];
   }[];
 }
@@ -47,6 +54,7 @@ export interface PairView {
 export interface FailureView {
   conversation: string;
   category: string | null;
+  calls: Entry[];
   messages: Message[];
   reasons: string[];
 }
@@ -80,19 +88,23 @@ export const exhibitEndpoints = [
         { rollout: await requireRollout(db, id), step: 'shadow' },
         wanted,
       );
-      const pairs = rows.map(({ id: conversation, category, outcome, messages, detail }): PairView => {
-        const recorded = turnsOf(messages);
-        const turns = detail.turns.map(({ answer, comparison = null, skipped = null, writes }, at) => {
-          const { history = [], answer: baseline = [] } = recorded[at] ?? {};
-          const asked = history.slice(
-            at === 0 ? 0 : history.findLastIndex(({ role }) => role === 'assistant' || role === 'tool') + 1,
-          );
+      const pairs = rows.map(({ id: conversation, category, outcome, calls, detail }): PairView => {
+        const recording = new Recording({ id: conversation, calls });
+        const entries = new Map(transcriptOf(calls).map((entry) => [entry.id, entry]));
+        const turns = detail.turns.map((replayed, at) => {
+          const { answer, control, comparison = null, skipped = null, stopped = null, writes } = replayed;
+          const { steps, number } = recording.find(replayed, at);
+          const { asked = [], kind = 'opening' } = entries.get(steps[0]?.call.id ?? '') ?? {};
           return {
+            turn: number,
+            kind,
             asked,
-            baseline,
+            baseline: control?.messages ?? answerIn(steps.slice(0, replayed.steps)),
+            replayed: control !== undefined,
             candidate: answer?.messages ?? null,
             comparison,
             skipped,
+            stopped,
             writes: writes.map(describeWrite),
           };
         });
@@ -113,12 +125,10 @@ export const exhibitEndpoints = [
     async ({ db, id }, page) => {
       const sample = { rollout: await requireRollout(db, id), step: 'canary' as const };
       const { total, rows } = await scoredConversations<Grade>(db, sample, { ...page, outcome: 'fail' });
-      const failures = rows.map(({ id: conversation, category, messages, detail }) => ({
-        conversation,
-        category,
-        messages,
-        reasons: detail.reasons,
-      }));
+      const failures = rows.map(({ id: conversation, category, calls, detail }): FailureView => {
+        const entries = transcriptOf(calls);
+        return { conversation, category, calls: entries, messages: messagesIn(entries), reasons: detail.reasons };
+      });
       return { body: { total, rows: failures } satisfies Paged<FailureView> };
     },
   ),

@@ -1,9 +1,9 @@
 import { type Forecast, forecast, type Setting } from '../evals/canary/forecast.ts';
 import { DAY_MS } from '../evals/days.ts';
 import type { Suite } from '../evals/suite.ts';
-import { plainCategory } from '../models/conversation.ts';
 import { recentTraffic } from '../store/canary.ts';
 import type { Database } from '../store/database.ts';
+import { plainCategory } from '../traffic/names.ts';
 
 const FEWEST = { labelled: 100, graded: 50 };
 

@@ -42,6 +42,8 @@ export interface RolloutView {
   retestOf: string | null;
   /** The baseline was no longer served when it began, so it has no shadow and no canary. */
   emergency: boolean;
+  /** What its starter was warned of. */
+  warnings: string[];
   ended: { at: string; because: string } | null;
   /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
   progress: { done: number; total: number; at: string | null; since: string; until: string; sofar: Gate | null } | null;

@@ -7,19 +7,24 @@ import { DAY_MS } from '../evals/days.ts';
 import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf, rolloutLength } from '../evals/plan.ts';
-import { unreached } from '../evals/reach.ts';
+import { suggest } from '../evals/project/problems.ts';
 import { words } from '../evals/rollout.ts';
+import { type RecentTraffic, unfillable, unreached } from '../evals/shadow/outlook.ts';
 import { requirePrices } from '../evals/spending.ts';
-import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
+import { promptInconsistencies } from '../evals/suite/prompts.ts';
+import { assistantRelease, judgeRelease, rubricFor, type Suite, suitePrompts } from '../evals/suite.ts';
 import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
+import { distinctPrompts, MAIN_PROMPT, type Prompt, promptsOf, promptTitle } from '../providers/prompts.ts';
 import { redactReason } from '../runtime/reasons.ts';
 import { withdrawn } from '../runtime/withdrawn.ts';
+import { latestConversations } from '../store/conversations.ts';
+import type { Database } from '../store/database.ts';
 import { fateOf } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
 import { startRollout } from '../store/rollouts.ts';
-import { appliedVersion, deployedOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
-import { reachSince } from '../store/traffic.ts';
+import { appliedVersion, deployedOf, knownPromptsOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
+import { routeAskedSince } from '../store/traffic.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 import { forecastFor } from './forecast.ts';
 import { type Preview, previewOf } from './preview.ts';
@@ -32,6 +37,8 @@ const StartRequest = z.strictObject({
   suite: Name.optional(),
   model: ModelName.optional(),
   prompt: z.string().optional(),
+  /** For a suite with several, by name. */
+  prompts: z.record(Name, z.string().trim().min(1)).optional(),
   tools: z.array(Tool).optional(),
   percent: CanaryPercent.optional(),
   /** A longer canary than the suite's own. */
@@ -63,7 +70,7 @@ export const startEndpoint = endpoint(
   },
   async (
     { db, caller, dispatch },
-    { model, prompt, tools, percent, max, acceptUncalibrated, dryRun, preview, ...named },
+    { model, prompt, prompts, tools, percent, max, acceptUncalibrated, dryRun, preview, ...named },
   ) => {
     const name = chooseSuite(await suiteNames(db), named.suite);
     const { id: versionId, suite } = (await appliedVersion(db, name)) as SuiteVersion;
@@ -79,9 +86,11 @@ export const startEndpoint = endpoint(
 
     const { live: baseline } = await deployedOf(db, name);
     const candidate = assistantRelease(suite, model ?? baseline.model, {
-      prompt: prompt ?? baseline.prompt,
+      prompts: promptsAfter(suite, baseline, { ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }), ...prompts }),
       tools: tools ?? baseline.tools,
     });
+    const traffic = await recentTraffic(db, name, candidate);
+    requireFillable(suite, baseline, candidate, traffic);
     const { canary } = suite.config.rollout;
     const setting = { percent: percent ?? canary.percent, max: milliseconds(max ?? canary.max) };
     if (setting.max < milliseconds(canary.max))
@@ -90,7 +99,6 @@ export const startEndpoint = endpoint(
     const gone = await withdrawn(db, name, baseline);
     if (suite.config.budget !== undefined)
       requirePrices(suite, [...(gone ? [] : [baseline.model]), candidate.model, ...(judge ? [judge.model] : [])]);
-    const reach = await reachSince(db, name, new Date(Date.now() - 7 * DAY_MS));
     const tooLate = lateness(
       baseline,
       await fateOf(db, name, baseline),
@@ -98,7 +106,7 @@ export const startEndpoint = endpoint(
     );
     const outlook = gone
       ? [`${gone} ${EMERGENCY}`]
-      : [...unreached(baseline, candidate, reach), ...tooLate, ...warningsAbout(suite)];
+      : [...unreached(baseline, candidate, traffic), ...tooLate, ...warningsAbout(suite)];
     const warnings = [...pins, ...selfPreference(judge?.model, [candidate.model]), ...outlook];
     const forecast = gone
       ? null
@@ -122,6 +130,7 @@ export const startEndpoint = endpoint(
       candidate,
       judge: judgeRelease(suite),
       uncalibratedBecause,
+      warnings,
     });
     if (refusal) throw new HttpError(409, refusal);
     for (const text of gone ? outlook : tooLate)
@@ -130,6 +139,51 @@ export const startEndpoint = endpoint(
     return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies Started };
   },
 );
+
+const RECENT = { ms: 7 * DAY_MS, conversations: 100 };
+
+async function recentTraffic(db: Database, suite: string, candidate: Release): Promise<RecentTraffic> {
+  const since = new Date(Date.now() - RECENT.ms);
+  return {
+    conversations: await latestConversations(db, suite, since, RECENT.conversations),
+    routeAsked: await routeAskedSince(db, suite, since),
+    known: distinctPrompts([...(await knownPromptsOf(db, suite)), ...promptsOf(candidate)]),
+  };
+}
+
+/** The baseline's prompts, with those that are given in their places. */
+function promptsAfter(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
+  const names = [...new Set([...promptsOf(baseline), ...suitePrompts(suite)].map(({ name }) => name))];
+  for (const name of Object.keys(given).filter((one) => !names.includes(one))) {
+    if (name !== MAIN_PROMPT)
+      throw new HttpError(
+        400,
+        `The suite has no prompt called "${name}".${suggest(name, names) || ' Add it under prompts, and apply.'}`,
+      );
+    if (names.length > 0)
+      throw new HttpError(400, `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`);
+  }
+  const templates = {
+    ...Object.fromEntries(promptsOf(baseline).map(({ name, template }) => [name, template])),
+    ...given,
+  };
+  return Object.entries(templates).flatMap(([name, template]) => (template ? { name, template } : []));
+}
+
+/** An unfilled template is never sent, so a variable with no value would leave the candidate untested. */
+function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: RecentTraffic): void {
+  const own = promptsOf(candidate);
+  const lacking = suitePrompts(suite).filter(({ name }) => !own.some((prompt) => prompt.name === name));
+  const [problem] = promptInconsistencies(suite, [...own, ...lacking], traffic.known);
+  if (problem) {
+    const [part, which, name = MAIN_PROMPT] = problem.path;
+    const subject =
+      part === 'cases' ? 'A golden case' : `The ${promptTitle(which === 'prompts' ? String(name) : MAIN_PROMPT)}`;
+    throw new HttpError(400, `${subject} ${problem.message}`);
+  }
+  const refusal = unfillable(baseline, candidate, traffic);
+  if (refusal) throw new HttpError(400, refusal);
+}
 
 function lateness({ model }: Release, { retiresOn }: Fate, lengthMs: number): string[] {
   if (!retiresOn || Date.now() + lengthMs <= Date.parse(retiresOn)) return [];

@@ -141,7 +141,7 @@ export async function liveSuiteNamed(db: Database, name: string | undefined): Pr
 }
 
 function differencesBetween(a: Release, b: Release): string[] {
-  return (['model', 'provider', 'params', 'prompt', 'tools'] as const).filter(
+  return (['model', 'provider', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
     (part) => contentHash([a[part]]) !== contentHash([b[part]]),
   );
 }

@@ -102,6 +102,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
       startedAt: iso(rollout.startedAt),
       retestOf: rollout.retestOf,
       emergency: rollout.plan.emergency,
+      warnings: rollout.warnings,
       ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
       progress: ending ? null : progressOf(rollout),
       gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),

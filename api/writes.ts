@@ -8,11 +8,11 @@ import type { WriteView } from './shapes.ts';
 export async function writesOf(db: Database, rollout: Rollout, conversations: number): Promise<WriteView[]> {
   return (await replaysWithWrites(db, { rollout, step: 'shadow' }, conversations)).flatMap(
     ({ conversationId, category, turns }) =>
-      turns.flatMap(({ writes }, at) =>
+      turns.flatMap(({ writes, turn }, at) =>
         writes.map((write) => ({
           conversation: conversationId,
           category,
-          turn: at + 1,
+          turn: turn ?? at + 1,
           ...write,
           summary: describeWrite(write),
         })),

@@ -66,7 +66,7 @@ function trial(
   { perDay = 15_000, percent = 5, days = 7, drops = {}, swings }: Scenario,
   random: Random,
 ): { verdict: Verdict; hour: number; judged: number } {
-  const looks: Looks = { categories: categories.map((name) => [name, []]), answered: [] };
+  const looks: Looks = { categories: categories.map((name) => [name, []]), answered: [], reach: [], reached: [] };
   const graded = (runs: number, failRate: number): Counts => {
     let passed = 0;
     for (let run = 0; run < runs; run++) passed += Number(random() >= failRate);

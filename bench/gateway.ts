@@ -116,7 +116,7 @@ async function changeover({ db, folder, start }: Stage, url: string): Promise<En
     const giveUpAt = Date.now() + 60_000;
     const count = sql<{
       stored: number;
-    }>`select coalesce(sum(json_array_length(parts)), 0)::int as stored from conversation`;
+    }>`select coalesce(sum(call_count), 0)::int as stored from conversation`;
     while ((await count.execute(db)).rows[0]?.stored !== answered) {
       if ((await lossesOf(db, ['bench'])).length > 0 || Date.now() > giveUpAt)
         throw new Error('The gateway did not store every request.');
@@ -128,7 +128,7 @@ async function changeover({ db, folder, start }: Stage, url: string): Promise<En
     name: 'changeover',
     headers: { authorization: `Bearer ${token}` },
     settled,
-    reset: () => sql`truncate conversation cascade`.execute(db),
+    reset: () => sql`truncate conversation, call cascade`.execute(db),
   };
 }
 
@@ -137,7 +137,7 @@ function loadOf({ url, headers }: Entrant, { bytes, stream = false, turns = 1 }:
   return {
     url,
     shot(n) {
-      // A conversation's requests are far apart, as a person's are, so each is merged with what is stored.
+      // A conversation's requests are far apart, as a person's are, so each is added to what is stored.
       const [conversation, turn] = [(n % 1000) + 1000 * Math.floor(n / 1000 / turns), Math.floor(n / 1000) % turns];
       return {
         headers: { ...headers, 'content-type': 'application/json', 'x-conversation-id': `chat-${conversation}` },

@@ -1,10 +1,23 @@
-import { providerRequest } from '../models/request.ts';
 import { type Assignment, assign, type Route, type RouteView, type Served } from '../models/route.ts';
+import type { Vars } from '../providers/prompts.ts';
+import { type Api, applyRelease as apply } from '../providers/wires/apply.ts';
 
 // What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.
 
 export type { Assignment, Served };
-export { providerRequest as applyRelease };
+
+/**
+ * Makes a request one for this release, as the gateway would. A system message that is a filled-in copy of one of the
+ * suite's prompts becomes this release's. With `prompt` or `vars`, that prompt is filled in and added.
+ */
+export function applyRelease<Request extends object>(
+  release: Served,
+  request: Request,
+  api: Api = 'chat',
+  { prompt, vars }: { prompt?: string; vars?: Vars } = {},
+): Request & { model: string } {
+  return apply(release, request, api, { known: release.knownPrompts, prompt, vars });
+}
 
 export interface RouteClientOptions {
   /** Of the Changeover API. */
@@ -56,10 +69,14 @@ export class RouteClient {
         headers: { authorization: `Bearer ${token}` },
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
-      const { baseline, canary, error } = (await response.json()) as RouteView & { error?: string };
+      const { baseline, canary, knownPrompts, error } = (await response.json()) as RouteView & { error?: string };
       if (!response.ok || !baseline.model) throw new Error(error ?? `HTTP ${response.status}`);
       const leaseUntil = askedAt + Math.min(canary?.leaseMs ?? 0, TRUSTED_MS);
-      this.#route = { suite, baseline, canary: canary ? { ...canary, leaseUntil } : undefined };
+      this.#route = {
+        suite,
+        baseline: { ...baseline, knownPrompts },
+        canary: canary ? { ...canary, candidate: { ...canary.candidate, knownPrompts }, leaseUntil } : undefined,
+      };
       this.#failing = false;
     } catch (error) {
       this.#failing = true;

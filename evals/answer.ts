@@ -1,7 +1,5 @@
-import type { Caller } from '../models/caller.ts';
-import { type Call, callOf, type Message } from '../models/message.ts';
-import { addUsage, type Fault, MAX_TOOL_CALLS, type Usage } from '../models/reply.ts';
-import type { ChatRequest } from '../models/request.ts';
+import { callOf, type Message, type ToolUse } from '../models/message.ts';
+import { addUsage, type Fault, MAX_TOOL_CALLS, type Reply, type Usage } from '../models/reply.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 
 export const MAX_STEPS = 20;
@@ -17,20 +15,22 @@ export interface Answer {
   latencyMs: number;
 }
 
+/** Makes the next call of a tool loop, given the model's own replies so far and their results. */
+export type NextCall = (sofar: Message[]) => Promise<Reply | Unscored>;
+
 /** Gives a call's result, or undefined to end the answer at that call. */
-export type ToolResults = (call: Call) => string | undefined | Promise<string | undefined>;
+export type ToolResults = (call: ToolUse) => string | undefined | Promise<string | undefined>;
 
 /** Runs the model's tool loop. It is a fault to need more than `most` steps or too many calls, and it ends quietly after `enough`. */
 export async function answer(
-  model: Caller,
-  request: ChatRequest,
+  nextCall: NextCall,
   resultOf: ToolResults,
   { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
 ): Promise<Answer | Unscored> {
   const sofar: Answer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
   let called = 0;
   for (let step = 0; step < most; step++) {
-    const reply = await model.call({ ...request, messages: [...request.messages, ...sofar.messages] });
+    const reply = await nextCall(sofar.messages);
     if (isUnscored(reply)) return reply;
     // Some providers give a call no id, and then want one for its result.
     const calls = (reply.message.tool_calls ?? []).map((call, at) => ({

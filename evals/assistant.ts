@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Caller, type Spent } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
+import { callsIn, type Message } from '../models/message.ts';
 import type { Release } from '../models/release.ts';
 import type { Unscored } from '../models/service.ts';
+import { missingVariables, promptTitle, templateOf } from '../providers/prompts.ts';
+import type { ApplyOptions } from '../providers/wires/apply.ts';
 import { type Answer, answer, type ToolResults } from './answer.ts';
-import { type Case, messagesOf } from './case.ts';
+import { type Case, messagesOf, promptNameOf } from './case.ts';
 import type { SuiteConfig } from './config.ts';
 
 /** Whatever answers golden cases: a release called directly, or the app's own pipeline. */
@@ -34,8 +37,39 @@ export function modelAssistant(release: Release, config: SuiteConfig, signal?: A
     get stopped() {
       return caller.stopped;
     },
-    answer: (golden) => answer(caller, { ...config.request, messages: messagesOf(golden) }, fixtures(golden)),
+    answer: async (golden) =>
+      unfilled(release, golden) ??
+      answer((sofar) => {
+        const request = { ...paramsAt(config.request, golden, sofar), messages: [...messagesOf(golden), ...sofar] };
+        return caller.call(request, optionsOf(golden));
+      }, fixtures(golden)),
   };
+}
+
+export function optionsOf({ prompt, vars, tools }: Case): ApplyOptions {
+  return { prompt, vars, tools };
+}
+
+function unfilled(release: Release, golden: Case): Unscored | undefined {
+  const name = promptNameOf(golden);
+  const [missing] = name === undefined ? [] : missingVariables(templateOf(release, name) ?? '', golden.vars);
+  if (name === undefined || missing === undefined) return undefined;
+  return {
+    unscored: `${release.model}: its ${promptTitle(name)} has {{${missing}}}. Give the cases a value for it under vars.`,
+  };
+}
+
+export function forcesTool({ tool_choice }: SuiteConfig['request']): boolean {
+  return tool_choice === 'required' || (typeof tool_choice === 'object' && tool_choice !== null);
+}
+
+/** A call that is forced at every step would never let the model answer, unless the case takes a call as the answer. */
+function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]): SuiteConfig['request'] {
+  const { tool_choice, parallel_tool_calls: _parallel, ...toolless } = params;
+  if (golden.tools?.length === 0) return toolless;
+  const endsInCall = expectedTools(golden).some((tool) => !golden.tool_results?.some(({ name }) => name === tool));
+  const released = forcesTool(params) && callsIn(sofar).length > 0 && !(endsInCall && tool_choice === 'required');
+  return released ? { ...params, tool_choice: undefined } : params;
 }
 
 /** An assistant that is not there to ask. Only its stored answers count. */

@@ -138,6 +138,8 @@ export const SuiteConfig = z.strictObject({
   held_out_share: Share.default(0.15),
   triggers: z.array(z.string()).optional(),
   prompt: z.string().optional(),
+  /** For a feature with several: each one's file, by the name that cases and rollouts give it. */
+  prompts: z.record(Name, z.string()).optional(),
   tools: z.string().optional(),
   /** The parameters that the app sends with each request, such as `temperature`. */
   request: z.record(Param, z.unknown()).default({}),

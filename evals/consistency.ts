@@ -1,5 +1,6 @@
 import { suggest } from './project/problems.ts';
-import { rubricFor, type Suite } from './suite.ts';
+import { promptInconsistencies } from './suite/prompts.ts';
+import { rubricFor, type Suite, suitePrompts } from './suite.ts';
 
 /** `path` leads into the suite, as in ['cases', 12, 'id']. */
 export interface Inconsistency {
@@ -32,6 +33,7 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
   }
 
   yield* onlineInconsistencies(suite, unlisted);
+  yield* promptInconsistencies(suite, suitePrompts(suite));
 
   const providers = Object.keys(models.providers);
   for (const [model, { provider }] of Object.entries(models.models)) {
@@ -61,7 +63,11 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
     yield { path: ['calibration', at, 'category'], message, restsOn: GRADING };
   }
   const toolNames = tools.map(({ name }) => name);
-  for (const [at, { category, checks = [] }] of cases.entries()) {
+  for (const [at, { category, checks = [], tools: offered = [] }] of cases.entries()) {
+    for (const [index, name] of offered.entries()) {
+      const message = `"${name}" is not in ${config.tools ?? 'the suite, which names no tools file'}.${suggest(name, toolNames)}`;
+      if (!toolNames.includes(name)) yield { path: ['cases', at, 'tools', index], message, restsOn: ['tools'] };
+    }
     if (!config.categories.includes(category)) {
       yield { path: ['cases', at, 'category'], message: unlisted(category), restsOn: ['categories'] };
     } else if (checks.length === 0 && !rubricFor(suite, category)) {

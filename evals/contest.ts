@@ -4,11 +4,13 @@ import type { Assistant } from './assistant.ts';
 import { Evaluation, type Pacing, type Setup } from './evaluation.ts';
 import { certainty } from './gates/early.ts';
 import { unmeasured, withFindings } from './gates/gate.ts';
+import { reachNotes } from './gates/reach.ts';
 import { selfPreference } from './pins.ts';
 import { failingExamples } from './report/examples.ts';
 import { type ReleaseReport, type SuiteReport, suiteReport } from './report/report.ts';
 import type { Result } from './results.ts';
 import { resultsOf } from './runner.ts';
+import { suiteReach } from './suite/reach.ts';
 
 export const UNCALIBRATED = "The judge is uncalibrated: it has not been compared with people's labels.";
 
@@ -81,7 +83,11 @@ export class Contest {
         : []),
       ...sameModel(releases),
     ];
+    // What a target does with a prompt is its own affair.
+    const cases = candidate.target ? [] : [...new Set(this.evaluation.jobs.map(({ keyed }) => keyed.golden))];
+    const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
     const notes = [
+      ...reachNotes(reach, 'case'),
       ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED] : []),
       ...(report.notes ?? []),
       ...selfPreference(suite.rubrics.length > 0 ? judge?.release.model : undefined, [
@@ -91,10 +97,11 @@ export class Contest {
     ];
     const { categories: _categories, disagreements: _disagreements, ...summary } = calibration ?? {};
     // What an untrusted judge says is no evidence, of a pass or of a failure.
-    const findings = problems.length > 0 ? problems.map(unmeasured) : report.findings;
+    const findings = problems.length > 0 ? problems.map(unmeasured) : [...unreached, ...report.findings];
     const amended = {
       ...report,
       releases,
+      reach,
       notes,
       spend,
       ...(calibration && { calibration: summary as SuiteReport['calibration'] }),

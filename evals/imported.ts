@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { MAX_MESSAGES } from '../models/conversation.ts';
 import { failFast, USUAL_MESSAGES } from '../models/lists.ts';
-import { Message } from '../models/message.ts';
+import { MAX_MESSAGES, Message } from '../models/message.ts';
 import { Id } from './case.ts';
 
 /** A year in which no LLM ran tells of seconds taken for milliseconds, or the like. */

@@ -3,15 +3,17 @@ import { contentHash } from '../models/hash.ts';
 import type { Message } from '../models/message.ts';
 import { costOf } from '../models/price.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
+import { distinctPrompts, promptsOf } from '../providers/prompts.ts';
 import type { Answer } from './answer.ts';
-import { type Assistant, expectedTools } from './assistant.ts';
-import { type Case, messagesOf } from './case.ts';
+import { type Assistant, expectedTools, forcesTool } from './assistant.ts';
+import { type Case, messagesOf, valuesMessage, withPromptNamed } from './case.ts';
 import { describeCheck, failedChecks } from './checks.ts';
 import { floorOf } from './gates/gate.ts';
 import { faultGrade, type Grade, grade, PASSED } from './judge/judge.ts';
 import { type Ledger, once } from './ledger.ts';
 import type { Result } from './results.ts';
-import { priceOf, type Rubric, rubricFor, type Suite } from './suite.ts';
+import { caseFor, withContextJoined } from './suite/requests.ts';
+import { priceOf, type Rubric, rubricFor, type Suite, suitePrompts } from './suite.ts';
 
 export interface Runner {
   suite: Suite;
@@ -22,6 +24,8 @@ export interface Runner {
 /** A case with the keys of its stored work. */
 interface Keyed {
   golden: Case;
+  /** The case as this assistant is asked it. */
+  sent: Case;
   rubric: Rubric | undefined;
   asked: string;
   graded: string;
@@ -43,19 +47,28 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
   const gradedBy = new Map(
     suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
   );
+  const prompts = suitePrompts(suite);
+  const known = distinctPrompts([...prompts, ...assistants.flatMap(({ release }) => promptsOf(release))]);
+  const keyedAs = (golden: Case, sent: Case): Keyed => {
+    const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
+    // These are in the key only where they apply, so that a case without them keeps its stored answers.
+    const shaping = { vars, prompt, tools, forced: forcesTool(suite.config.request) || undefined };
+    const extra = Object.values(shaping).some((value) => value !== undefined) ? [shaping] : [];
+    const asked = contentHash([id, input, context, tool_results, expectedTools(sent), ...extra]);
+    const graded = contentHash([asked, gradedBy.get(category), reference]);
+    return { golden, sent, rubric: rubricFor(suite, category), asked, graded };
+  };
   return suite.cases
     .toSorted((a, b) => late(a) - late(b))
-    .flatMap((golden) => {
-      const { id, category, input, context, tool_results, reference } = golden;
-      const asked = contentHash([id, input, context, tool_results, expectedTools(golden)]);
-      const keyed = {
-        golden,
-        rubric: rubricFor(suite, category),
-        asked,
-        graded: contentHash([asked, gradedBy.get(category), reference]),
-      };
+    .flatMap((given) => {
+      const golden = suite.config.target ? given : withPromptNamed(given, known);
+      const usual = keyedAs(golden, golden);
+      const each = assistants.map((assistant) => {
+        const sent = suite.config.target ? golden : caseFor(assistant.release, golden, prompts);
+        return { assistant, keyed: sent === golden ? usual : keyedAs(golden, sent) };
+      });
       return Array.from({ length: suite.config.runs_per_case }, (_, at) =>
-        assistants.map((assistant) => ({ keyed, assistant, run: at + 1 })),
+        each.map((own) => ({ ...own, run: at + 1 })),
       ).flat();
     });
 }
@@ -69,14 +82,16 @@ export function answerKey({ keyed, run }: Job): string {
  * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
  */
 export async function runJob(runner: Runner, job: Job, instead?: Unscored): Promise<void> {
-  const { keyed, assistant, run } = job;
-  const { golden } = keyed;
-  const given = await once<Answer>(
-    runner.ledger,
-    assistant.id,
-    answerKey(job),
-    () => instead ?? assistant.answer(golden, run),
-  );
+  const { assistant, run } = job;
+  const { golden, sent } = job.keyed;
+  const ask = (): Promise<Answer | Unscored> =>
+    once<Answer>(runner.ledger, assistant.id, answerKey(job), () => instead ?? assistant.answer(job.keyed.sent, run));
+  let given = await ask();
+  // It is we who send the retrieved text as a user message of its own, and some models take only alternating roles.
+  if (!isUnscored(given) && given.fault === 'rejected' && sent.context?.length) {
+    job.keyed = { ...job.keyed, sent: withContextJoined(sent), asked: `${job.keyed.asked}.joined` };
+    given = await ask();
+  }
   const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
 
   const result: Result = {
@@ -113,7 +128,8 @@ async function gradeAnswer(
   if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
 
   return once<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
-    const history = messagesOf({ input: golden.input, context: given.context ?? golden.context });
+    const asked = messagesOf({ input: golden.input, context: given.context ?? golden.context });
+    const history = [...valuesMessage(golden.vars), ...asked];
     return instead ?? grade(judge, rubric, { history, answer: given.messages, reference: golden.reference });
   });
 }

@@ -2,6 +2,7 @@ import type { Spent } from '../models/caller.ts';
 import { InputError } from '../models/errors.ts';
 import { costOf, sumOfCosts } from '../models/price.ts';
 import type { Release } from '../models/release.ts';
+import { MAIN_PROMPT, templateOf } from '../providers/prompts.ts';
 import type { Labelled } from './labels.ts';
 import type { Job, Runner } from './runner.ts';
 import { priceOf, rubricFor, type Suite } from './suite.ts';
@@ -67,7 +68,12 @@ export function estimate({ suite, judge }: Runner, jobs: Job[], labelled: Labell
     const calls = golden.tool_results?.length ? 2 : 1;
     const answered = result?.latencyMs !== undefined;
     if (!answered)
-      add(release, calls, calls * (tokens(release.prompt) + tokens(release.tools) + tokens(golden)), TOKENS.answer);
+      add(
+        release,
+        calls,
+        calls * (tokens(templateOf(release, golden.prompt ?? MAIN_PROMPT)) + tokens(release.tools) + tokens(golden)),
+        TOKENS.answer,
+      );
     addGrade(golden.category, tokens(golden) + TOKENS.answer);
   }
   for (const row of labelled) addGrade(row.category, tokens(row));

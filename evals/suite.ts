@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { plainCategory } from '../models/conversation.ts';
 import { InputError } from '../models/errors.ts';
 import type { Price } from '../models/price.ts';
 import { makeRelease, ParamRules, type Release } from '../models/release.ts';
+import { type Prompt, promptFields, promptsOf } from '../providers/prompts.ts';
+import { plainCategory } from '../traffic/names.ts';
 import { Case } from './case.ts';
 import { ModelsConfig, SuiteConfig, Tool } from './config.ts';
 import type { Slice } from './held-out.ts';
@@ -16,6 +17,7 @@ export const Suite = z.strictObject({
   config: SuiteConfig,
   models: ModelsConfig,
   prompt: z.string().optional(),
+  prompts: z.record(z.string(), z.string()).optional(),
   tools: z.array(Tool),
   cases: z.array(Case),
   rubrics: z.array(Rubric),
@@ -40,15 +42,20 @@ export function categoryNamed(categories: string[], name: string): string | unde
     : categories.find((category) => plainCategory(category) === plainCategory(name));
 }
 
-/** The suite's assistant on a model, with the prompt and tools of its files unless others are given. */
+/** Those of its files, which are templates. */
+export function suitePrompts({ prompt, prompts }: Pick<Suite, 'prompt' | 'prompts'>): Prompt[] {
+  return promptsOf({ prompt, prompts, templated: true });
+}
+
+/** The suite's assistant on a model, with the prompts and tools of its files unless others are given. */
 export function assistantRelease(
   suite: Suite,
   model: string,
-  { prompt, tools }: Pick<Release, 'prompt' | 'tools'> = suite,
+  { prompts = suitePrompts(suite), tools = suite.tools }: { prompts?: Prompt[]; tools?: Release['tools'] } = {},
 ): Release {
   // What a tool may do, and where it runs, is no part of a release: only an admin's apply sets that.
   const definitions = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  return makeRelease({ ...servingOf(suite.models, model), prompt, tools: definitions });
+  return makeRelease({ ...servingOf(suite.models, model), ...promptFields(prompts), tools: definitions });
 }
 
 export function judgeRelease({ config, models }: Suite, model = config.judge?.model): Release | undefined {

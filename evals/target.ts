@@ -40,9 +40,9 @@ async function targetAssistant(
 ): Promise<Assistant> {
   const spent: Spent = { calls: 0, usage: { input: 0, output: 0 } };
   const service = new Service({ url, headers: { 'x-changeover-eval': '1' } }, (body) => read(body, spent), signal);
-  const { model, prompt, tools } = release;
+  const { model, prompt, prompts, tools } = release;
   const ask = (request: object): ReturnType<typeof service.send> =>
-    service.send({ eval: true, suite: config.suite, model, prompt, tools, ...request });
+    service.send({ eval: true, suite: config.suite, model, prompt, prompts, tools, ...request });
   const unscored = (result: Failure | Unscored): Unscored =>
     isUnscored(result)
       ? result
@@ -63,8 +63,12 @@ async function targetAssistant(
     get stopped() {
       return service.stopped;
     },
-    async answer({ id: caseId, input, context, tool_results }, run) {
-      const reply = await ask({ caseId, run, messages: messagesOf({ input }), context, tool_results });
+    async answer({ id: caseId, input, context, tool_results, vars, prompt: name, tools: offered }, run) {
+      const own = {
+        ...(name !== undefined && { prompt: prompts?.[name], promptName: name }),
+        ...(offered && { tools: tools.filter((tool) => offered.includes(tool.name)) }),
+      };
+      const reply = await ask({ caseId, run, messages: messagesOf({ input }), context, tool_results, vars, ...own });
       if (isFailure(reply) || isUnscored(reply)) {
         const again = await trial();
         if (isFailure(again)) service.stopped ??= unscored(again);

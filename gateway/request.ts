@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
-import { openingOf } from '../models/capture.ts';
 import { excessOf, extentOf } from '../models/json.ts';
-import type { Api } from '../models/request.ts';
-import { previousId, ResponsesRequest } from '../models/responses.ts';
+import { gistOf, isAnswer, isInstruction, type Message } from '../models/message.ts';
+import type { Api, Body } from '../providers/wires/apply.ts';
+import { WIRES } from '../providers/wires/index.ts';
+import type { ProviderState } from '../providers/wires/wire.ts';
 import { Refusal } from './errors.ts';
 import { markLongNumbers } from './numbers.ts';
-import { WIRES } from './wires.ts';
 
 /** Fewer than elsewhere, since every other request waits while one is parsed. */
 const MAX_VALUES = 250_000;
@@ -15,53 +15,31 @@ export interface Asked {
   api: Api;
   suite: string;
   text: string;
-  body: Record<string, unknown>;
+  body: Body;
   conversationId: string | undefined;
   category: string | undefined;
   user: string | undefined;
   traceId: string | undefined;
-  /** The response, or the item of one, that it builds on. */
-  previous?: string;
-  /** Whether it writes to a conversation object, which the app made at the baseline's provider. */
-  hosted?: boolean;
+  state: ProviderState;
 }
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
 export function readRequest(api: Api, text: string, { headers }: IncomingMessage): Asked {
-  const body = (parseBody(text) ?? {}) as Record<string, unknown>;
-  if (typeof body.model !== 'string' || (api === 'chat' && !Array.isArray(body.messages))) {
-    throw new Refusal(
-      400,
-      'invalid_request',
-      `The body must be JSON with "model"${api === 'chat' ? ' and a list of "messages"' : ''}.`,
-    );
-  }
+  const body = (parseBody(text) ?? {}) as Body;
+  const refusal = WIRES[api].refusal(body);
+  if (refusal) throw new Refusal(400, refusal.code, refusal.message);
   const named = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
-  const asked: Asked = {
+  const state = WIRES[api].stateOf(body);
+  return {
     api,
-    suite: body.model,
+    suite: body.model as string,
     text,
     body,
-    conversationId: named(headers['x-conversation-id']),
+    conversationId: named(headers['x-conversation-id']) ?? state.conversation,
     category: named(headers['x-category']),
     user: named(headers['x-user-id']) ?? named(body.safety_identifier) ?? named(body.user),
     traceId: /^[\da-f]{2}-([\da-f]{32})-/.exec(named(headers.traceparent) ?? '')?.[1],
-  };
-  if (api === 'chat') return asked;
-
-  if (body.background)
-    throw new Refusal(
-      400,
-      'unsupported_parameter',
-      'The gateway does not serve background responses. Use "stream" for long ones.',
-    );
-  const request = ResponsesRequest.parse(body);
-  const hosted = request.conversation ?? undefined;
-  return {
-    ...asked,
-    conversationId: asked.conversationId ?? hosted,
-    hosted: hosted !== undefined,
-    previous: previousId(request),
+    state,
   };
 }
 
@@ -80,9 +58,17 @@ function parseBody(text: string): unknown {
 /** What keeps a conversation on one arm. */
 export function conversationKey({ api, body, conversationId, user }: Asked): string {
   if (conversationId !== undefined) return conversationId;
-  const messages = WIRES[api].asChat(body)?.messages;
+  const messages = WIRES[api].readRequest(body)?.request.messages;
   if (messages) return `${user}\n${openingOf(messages)}`;
   // Those that cannot be read must be split between the arms like the rest.
   const items = [body.messages ?? body.input].flat() as ({ role?: unknown } | undefined)[];
   return `${user}\n${JSON.stringify(items.find((item) => item?.role === 'user'))}`;
+}
+
+/** What every request of a conversation begins with. The system message is left out, since apps rewrite it. */
+function openingOf(messages: Message[]): string {
+  const asked = messages.findIndex(({ role }) => role === 'user');
+  const answered = messages.findIndex((message, at) => isAnswer(message) && at > asked);
+  const opening = messages.slice(0, answered < 0 ? undefined : answered).filter((message) => !isInstruction(message));
+  return opening.map(gistOf).join('\n');
 }

@@ -1,12 +1,15 @@
+import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { conversationId } from '../models/capture.ts';
 import type { Redactor } from '../models/redaction/redactor.ts';
 import { type Release, shareState } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
-import { type Api, bringsInstructions, providerRequest } from '../models/request.ts';
 import { type Assignment, assign, liveCanary, type Route } from '../models/route.ts';
+import { type Api, applyRelease, type Body } from '../providers/wires/apply.ts';
+import { faultOf, replyOf, WIRES } from '../providers/wires/index.ts';
 import type { Link } from '../store/links.ts';
 import { bearerToken, hashToken } from '../store/tokens.ts';
+import { orderedId } from '../traffic/call.ts';
+import { storedId } from '../traffic/names.ts';
 import { withBody } from './body.ts';
 import { type Chains, continuation } from './chains.ts';
 import { Refusal } from './errors.ts';
@@ -15,13 +18,17 @@ import type { Recorder } from './recorder/recorder.ts';
 import { type Asked, conversationKey, readRequest } from './request.ts';
 import type { Grant, Routing } from './routing.ts';
 import { Upstream } from './upstream.ts';
-import { faultOf, replyOf, WIRES } from './wires.ts';
 
 export interface Parts {
   routing: Routing;
   recorder: Recorder;
   chains: Chains;
 }
+
+/** Names this process in its calls' ids, which then keep their order if its clock steps back. */
+// Letters alone, so that redaction never takes such an id for a phone number or a key.
+const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
+let served = 0;
 
 type Caller = Grant & { hash: string };
 
@@ -55,12 +62,13 @@ export async function serve(parts: Parts, api: Api, request: IncomingMessage, re
 }
 
 async function answer(parts: Parts, caller: Caller, asked: Asked, response: ServerResponse): Promise<void> {
-  const { api, suite, previous } = asked;
+  const { api, suite } = asked;
+  const { previous } = asked.state;
   const route = await routeFor(parts, caller, suite);
 
-  const startedAt = Date.now();
+  const [now, startedAt] = [Date.now(), performance.now()];
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
-  const assignment = previous === undefined ? opening(route, asked, startedAt) : continuation(route, link, startedAt);
+  const assignment = previous === undefined ? opening(route, asked, now) : continuation(route, link, now);
   // History that the provider holds cannot follow a request to another provider.
   const canFallBack =
     assignment.arm === 'candidate' &&
@@ -68,55 +76,46 @@ async function answer(parts: Parts, caller: Caller, asked: Asked, response: Serv
     (previous === undefined || shareState(assignment.release, route.baseline));
 
   let answeredBy = assignment;
-  let upstream = await call(asked, link, answeredBy, canFallBack, response);
+  let upstream = await call(asked, route, link, answeredBy, canFallBack, response);
   let failure: Fault | undefined;
   if (canFallBack && !response.headersSent && !upstream.abandoned && !replyOf(api, upstream)) {
     // The user still gets an answer, and the failure still counts against the candidate.
     failure = faultOf(upstream, undefined);
     answeredBy = { ...assignment, arm: 'baseline', release: route.baseline };
-    upstream = await call(asked, link, answeredBy, false, response);
+    upstream = await call(asked, route, link, answeredBy, false, response);
   }
 
-  // A model is not to blame for an answer that the app did not wait for.
-  if (upstream.abandoned && !failure && !replyOf(api, upstream)) return;
   const exchange = exchangeOf(asked, assignment, upstream, failure, startedAt);
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
-  if (api === 'responses') await chain(parts.chains, caller.redactor, exchange, asked, link, answeredBy);
-  upstream.deliver();
+  if (asked.state.stored !== undefined) await chain(parts.chains, caller.redactor, exchange, asked, link, answeredBy);
+  if (!upstream.abandoned) upstream.deliver();
   parts.recorder.record(exchange);
 }
 
 function opening(route: Route, asked: Asked, now: number): Assignment {
   const canary = liveCanary(route, now);
-  const open = canary && (!asked.hosted || shareState(canary.candidate, route.baseline));
+  const open = canary && (!asked.state.conversation || shareState(canary.candidate, route.baseline));
   return open ? assign(route, conversationKey(asked), now) : { arm: 'baseline', release: route.baseline };
 }
 
 async function call(
   asked: Asked,
+  { knownPrompts: known }: Route,
   link: Link<Release> | undefined,
   { arm, release }: Assignment,
   wary: boolean,
   response: ServerResponse,
 ): Promise<Upstream> {
   const { api } = asked;
-  // A system message from the chain's first request is still with the provider.
-  const shaping = link?.instructed ? { ...release, prompt: undefined } : release;
-  const send = (body: object): Promise<Upstream> =>
-    new Upstream({ api, release, arm, wary, body: JSON.stringify(providerRequest(shaping, body, api)) }, response)
-      .ended;
+  const send = (request: Body): Promise<Upstream> => {
+    const body = JSON.stringify(applyRelease(release, request, api, { known, instructed: link?.instructed }));
+    return new Upstream({ api, release, arm, wary, body }, response).ended;
+  };
   const upstream = await send(asked.body);
 
   // Reasoning is encrypted for one account or model, so a conversation that has changed release goes on without it.
-  const { input } = asked.body;
-  if (upstream.status !== 400 || !Array.isArray(input) || !upstream.text.includes('invalid_encrypted_content'))
-    return upstream;
-  const rest = (input as Record<string, unknown>[]).filter((item) => item?.type !== 'reasoning');
-  // An item's id ties it to the reasoning that came before it.
-  return send({
-    ...asked.body,
-    input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })),
-  });
+  const plain = upstream.status === 400 ? WIRES[api].withoutForeignReasoning(asked.body, upstream.text) : undefined;
+  return plain ? send(plain) : upstream;
 }
 
 function exchangeOf(
@@ -126,26 +125,26 @@ function exchangeOf(
   failure: Fault | undefined,
   startedAt: number,
 ): Exchange {
-  const { api, suite, text, conversationId: id, category, user, traceId, previous, hosted } = asked;
+  const { api, suite, text, conversationId: id, category, user, traceId } = asked;
   const at = Date.now();
   return {
     api,
+    suite,
     request: text,
     reply: { status: upstream.status, streamed: upstream.streamed, text: upstream.text },
-    capture: {
-      suite,
-      id,
-      category,
-      user,
+    abandoned: upstream.abandoned,
+    labels: { id, category, user },
+    facts: {
+      id: orderedId(ORIGIN, served++),
+      at,
       traceId,
-      continues: previous !== undefined || hosted || undefined,
       model: release.model,
       releaseId: release.id,
       arm,
       rolloutId,
       fault: failure,
-      latencyMs: at - startedAt,
-      at,
+      latencyMs: Math.round(performance.now() - startedAt),
+      firstTokenMs: upstream.firstEventAt && Math.round(upstream.firstEventAt - startedAt),
     },
   };
 }
@@ -159,17 +158,17 @@ async function chain(
   before: Link<Release> | undefined,
   { arm, release, rolloutId }: Assignment,
 ): Promise<void> {
-  const { capture } = exchange;
-  capture.id ??= before?.conversationId;
-  const reply = asked.body.store === false ? undefined : replyOf('responses', exchange.reply);
+  const { api, suite, state } = asked;
+  const { labels, facts } = exchange;
+  labels.id ??= before?.conversationId;
+  const reply = state.stored ? replyOf(api, exchange.reply) : undefined;
   if (!reply?.ids) return;
-  const messages =
-    capture.id === undefined ? [...(WIRES.responses.asChat(asked.body)?.messages ?? []), reply.message] : [];
   const link = {
-    conversationId: conversationId({ id: capture.id, messages, user: capture.user }, redactor),
+    // A call that opens a conversation with no id gives it its own.
+    conversationId: labels.id === undefined ? facts.id : storedId(labels.id, redactor),
     arm,
     rolloutId,
-    instructed: before?.instructed || bringsInstructions({ input: asked.body.input }),
+    instructed: (before?.instructed || state.instructed) ?? false,
   };
-  exchange.links = await chains.remember(asked.suite, reply.ids, { ...link, release });
+  exchange.links = await chains.remember(suite, reply.ids, { ...link, release });
 }

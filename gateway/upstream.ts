@@ -1,12 +1,12 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
-import { endpointOf, type Release } from '../models/release.ts';
+import type { Release } from '../models/release.ts';
 import { MAX_REPLY_BYTES } from '../models/reply.ts';
-import type { Api } from '../models/request.ts';
 import type { Arm } from '../models/route.ts';
+import type { Api } from '../providers/wires/apply.ts';
+import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
 import { errorOf } from './errors.ts';
 import { restoreLongNumbers } from './numbers.ts';
-import { type RawReply, WIRES } from './wires.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
 const PATIENCE_MS = 600_000;
@@ -20,6 +20,9 @@ const NOT_PASSED_ON = new Set([
   'set-cookie',
   'alt-svc',
 ]);
+
+/** Clients take a stream that just stops for a finished answer, so this is added to it. */
+const CUT_OFF = errorOf('upstream_cut_off', 'The stream from the provider ended before its answer did.');
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
@@ -42,6 +45,8 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   text = '';
   /** Whether the app left before the reply had ended. */
   abandoned = false;
+  /** When a stream began to reach the app, by `performance.now`. */
+  firstEventAt?: number;
   readonly ended: Promise<this>;
   readonly #forwarding: Forwarding;
   readonly #response: ServerResponse;
@@ -87,6 +92,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     const response = this.#response;
     if (!this.streamed || (!response.headersSent && !this.#mayBegin(controller))) return;
     const bytes = response.headersSent ? chunk : Buffer.concat(this.#chunks);
+    this.firstEventAt ??= performance.now();
     if (!response.headersSent) this.#writeHead();
     if (response.write(bytes)) return;
     controller.pause();
@@ -116,7 +122,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     this.#writeHead();
     this.#response.end(
       this.streamed && this.#isCutOff()
-        ? Buffer.concat([this.#body, Buffer.from(WIRES[this.#forwarding.api].cutOff)])
+        ? Buffer.concat([this.#body, Buffer.from(WIRES[this.#forwarding.api].errorEvent(CUT_OFF))])
         : this.#body,
     );
   }
@@ -142,17 +148,18 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
     this.text = this.#body.toString();
     if (response.headersSent && !this.abandoned) {
-      const { cutOff } = WIRES[this.#forwarding.api];
-      if (!this.#isCutOff()) response.end();
-      // The error event is for clients that parse the stream, and the dropped connection for those that do not.
-      else if (broken) response.write(cutOff, () => response.destroy());
-      else response.end(cutOff);
+      if (this.#isCutOff()) {
+        const event = WIRES[this.#forwarding.api].errorEvent(CUT_OFF);
+        // The error event is for clients that parse the stream, and the dropped connection for those that do not.
+        if (broken) response.write(event, () => response.destroy());
+        else response.end(event);
+      } else response.end();
     }
     this.#end(this);
   }
 
   #isCutOff(): boolean {
-    if (this.text.slice(-32).trimEnd().endsWith(': [DONE]') && this.#forwarding.api === 'chat') return false;
+    if (WIRES[this.#forwarding.api].endsWhole(this.text)) return false;
     const reader = WIRES[this.#forwarding.api].stream().push(this.text);
     return !reader.reply() && !reader.carriedError;
   }

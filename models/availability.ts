@@ -1,3 +1,4 @@
+import type { Api } from '../providers/wires/apply.ts';
 import { Caller } from './caller.ts';
 import type { Release } from './release.ts';
 import type { Reply } from './reply.ts';
@@ -16,10 +17,11 @@ export async function probe(
   release: Release,
   withinMs: number,
   params?: Record<string, unknown>,
+  api?: Api,
 ): Promise<Reply | Unscored> {
   const caller = new Caller(release, { signal: AbortSignal.timeout(withinMs), params });
   const probed = await caller
-    .trial({ paced: false })
+    .trial({ paced: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
   return isUnscored(probed) && caller.throttled ? { ...probed, throttled: true } : probed;
 }

@@ -1,11 +1,13 @@
+import { type Api, type ApplyOptions, applyRelease, type Body } from '../providers/wires/apply.ts';
+import { endpointOf, WIRES } from '../providers/wires/index.ts';
+import type { ModelRequest } from '../providers/wires/wire.ts';
 import { reportCall } from '../telemetry/calls.ts';
 import { explain, type Failure } from './failure.ts';
-import { apiKeyOf, endpointOf, type Release } from './release.ts';
-import { addUsage, type Reply, readCompletion, type Usage } from './reply.ts';
-import { type ChatRequest, providerRequest } from './request.ts';
+import { apiKeyOf, type Release } from './release.ts';
+import { addUsage, type Reply, type Usage } from './reply.ts';
 import { isFailure, isUnscored, Service, type Unscored } from './service.ts';
 
-export const TRIAL_MESSAGES: ChatRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
+export const TRIAL_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
 
 /** What has been paid for. Usage is undefined once a reply has come without it. */
 export interface Spent {
@@ -13,34 +15,32 @@ export interface Spent {
   usage: Usage | undefined;
 }
 
+export interface CallOptions extends ApplyOptions {
+  api?: Api;
+}
+
 /** Calls one release for one run, and stops for good once it is plain that the release does not answer. */
 export class Caller {
   readonly release: Release;
   readonly spent: Spent = { calls: 0, usage: { input: 0, output: 0 } };
-  readonly #service: Service<Reply>;
-  readonly #params: Record<string, unknown>;
+  readonly #services = new Map<Api, Service<Reply>>();
+  readonly #trials = new Map<Api, Promise<Reply | Unscored>>();
+  readonly #signal: AbortSignal | undefined;
+  readonly #params: Body;
   #first?: Promise<unknown>;
-  #trial?: Promise<Reply | Unscored>;
   #working = false;
   #throttled = false;
 
   /** `params` go with the trial request, so that it meets what every request would. */
-  constructor(
-    release: Release,
-    { signal, params = {} }: { signal?: AbortSignal; params?: Record<string, unknown> } = {},
-  ) {
+  constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: Body } = {}) {
     this.release = release;
+    this.#signal = signal;
     this.#params = params;
-    this.#service = new Service(
-      endpointOf(release),
-      (body, headers) => this.#read(body, headers),
-      signal,
-      (result, sentAt) => this.#report(result, sentAt),
-    );
   }
 
+  /** A release that does not answer on one API may yet answer on another, and calls there go on. */
   get stopped(): Unscored | undefined {
-    return this.#service.stopped;
+    return [...this.#services.values()].find(({ stopped }) => stopped)?.stopped;
   }
 
   /** Whether the last request to end was told to slow down. */
@@ -48,41 +48,63 @@ export class Caller {
     return this.#throttled;
   }
 
-  call(request: ChatRequest): Promise<Reply | Unscored> {
+  call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
+    const call = (): Promise<Reply | Unscored> => this.#call(this.#body(request, api, options), api);
     // The first call goes alone, so that a wrong key or model name costs one request.
-    const reply = this.#first ? this.#first.then(() => this.#call(request)) : this.#call(request);
+    const reply = this.#first ? this.#first.then(call) : call();
     this.#first ??= reply.catch(() => {});
     return reply;
   }
 
   /** Whether the release answers at all. */
-  trial({ paced = true } = {}): Promise<Reply | Unscored> {
-    const request = providerRequest(this.release, { ...this.#params, messages: TRIAL_MESSAGES });
-    this.#trial ??= this.#service.send(request, { paced }).then((result) => {
-      this.#trial = undefined;
-      return isFailure(result) ? this.#stop(result) : result;
-    });
-    return this.#trial;
+  trial({ paced = true, api = 'chat' }: { paced?: boolean; api?: Api } = {}): Promise<Reply | Unscored> {
+    const trial =
+      this.#trials.get(api) ??
+      this.#service(api)
+        .send(this.#body({ ...this.#params, messages: TRIAL_MESSAGES }, api), { paced })
+        .then((result) => {
+          this.#trials.delete(api);
+          return isFailure(result) ? this.#stop(result, api) : result;
+        });
+    this.#trials.set(api, trial);
+    return trial;
   }
 
-  async #call(request: ChatRequest): Promise<Reply | Unscored> {
-    const result = await this.#service.send(providerRequest(this.release, request));
+  #body(request: ModelRequest, api: Api, options?: ApplyOptions): Body {
+    return applyRelease(this.release, WIRES[api].writeRequest(request), api, options);
+  }
+
+  #service(api: Api): Service<Reply> {
+    const service =
+      this.#services.get(api) ??
+      new Service(
+        endpointOf(this.release, api),
+        (body, headers) => this.#read(api, body, headers),
+        this.#signal,
+        (result, sentAt) => this.#report(result, sentAt),
+      );
+    this.#services.set(api, service);
+    return service;
+  }
+
+  async #call(body: Body, api: Api): Promise<Reply | Unscored> {
+    const result = await this.#service(api).send(body);
     if (!isFailure(result)) return result;
-    if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result);
+    if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result, api);
 
     // One failure may be about its request. Two in a row may be about the release: some providers report even a bad
     // key or an empty account as a 400.
     const suspect = !this.#working;
     this.#working = false;
-    const trial = suspect ? await this.trial() : undefined;
+    const trial = suspect ? await this.trial({ api }) : undefined;
     if (trial && isUnscored(trial)) return trial;
     return result.kind === 'rejected'
       ? { message: { role: 'assistant', content: null }, fault: 'rejected' }
       : this.#unscored(result);
   }
 
-  #read(body: unknown, headers: Headers): Reply {
-    const reply = readCompletion(body);
+  #read(api: Api, body: unknown, headers: Headers): Reply {
+    const reply = WIRES[api].readReply(body);
     if (!reply) throw new Error('a reply that is not a completion');
     this.#working = true;
     this.spent.calls++;
@@ -99,9 +121,10 @@ export class Caller {
     reportCall({ release: id, model, baseUrl: provider.baseUrl, endedAt: Date.now(), ms, ...outcome });
   }
 
-  #stop(failure: Failure): Unscored {
-    this.#service.stopped ??= this.#unscored(failure);
-    return this.#service.stopped;
+  #stop(failure: Failure, api: Api): Unscored {
+    const service = this.#service(api);
+    service.stopped ??= this.#unscored(failure);
+    return service.stopped;
   }
 
   #unscored(failure: Failure): Unscored {

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { excessIn } from './json.ts';
 import { failFast } from './lists.ts';
 
+export const MAX_MESSAGES = 5000;
+
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
 const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
 
@@ -44,12 +46,12 @@ export function isInstruction({ role }: Message): boolean {
 const Custom = z.object({ name: z.string(), input: z.string() }).optional();
 
 /** A function call with its arguments parsed. They are undefined when the model wrote broken JSON. */
-export interface Call {
+export interface ToolUse {
   name: string;
   arguments: unknown;
 }
 
-export function callOf(call: ToolCall): Call {
+export function callOf(call: ToolCall): ToolUse {
   const custom = Custom.safeParse(call.custom).data;
   if (custom) return { name: custom.name, arguments: custom.input };
   // Some providers send an empty string for a call with no arguments.
@@ -62,7 +64,21 @@ export function gistOf(message: Message): string {
   return `${message.role}:${textOf(message).trim()}${calls}`;
 }
 
-export function callsIn(messages: Message[]): Call[] {
+/** One answer can come as several messages, and an app may join or split them when it sends them back. */
+export function gistOfAnswer(messages: Message[]): string {
+  const calls = callsIn(messages);
+  return `assistant:${messages.map(textOf).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
+}
+
+export function isAnswer({ role }: Message): boolean {
+  return role === 'assistant';
+}
+
+export function hasMedia({ content }: Message): boolean {
+  return Array.isArray(content) && content.some(isMedia);
+}
+
+export function callsIn(messages: Message[]): ToolUse[] {
   return messages.flatMap((message) => message.tool_calls ?? []).map(callOf);
 }
 

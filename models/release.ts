@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import type { Shaping } from '../providers/wires/apply.ts';
 import { contentHash } from './hash.ts';
-import type { Api, Shaping } from './request.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
 export const Param = z
@@ -39,17 +39,6 @@ export interface Endpoint {
 
 export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | undefined {
   return (apiKeyEnv && process.env[apiKeyEnv]?.trim()) || undefined;
-}
-
-/** Where a release's requests go, and with what key. */
-export function endpointOf({ provider, model }: Release, api: Api = 'chat'): Endpoint {
-  const { baseUrl, apiVersion } = provider;
-  const apiKey = apiKeyOf(provider);
-  const path = api === 'chat' ? 'chat/completions' : 'responses';
-  if (!apiVersion) return { url: `${baseUrl}/${path}`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
-  const deployment = api === 'chat' ? `/deployments/${encodeURIComponent(model)}` : '';
-  const url = `${baseUrl.replace(/\/openai$/, '')}/openai${deployment}/${path}?api-version=${apiVersion}`;
-  return { url, headers: apiKey ? { 'api-key': apiKey } : {} };
 }
 
 /** Whether what one release left with its provider, such as a stored response, is there for the other. */

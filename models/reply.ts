@@ -1,5 +1,4 @@
-import { z } from 'zod';
-import { callOf, Message, textOf } from './message.ts';
+import { callOf, type Message, textOf } from './message.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** In one answer, over all its steps. */
@@ -28,41 +27,14 @@ export interface Usage {
 export interface Reply {
   message: Message;
   fault?: Fault;
+  /** The provider's content policy stopped it. */
+  blocked?: boolean;
   /** The model that the provider says answered. */
   model?: string;
   usage?: Usage;
   latencyMs?: number;
   /** The ids by which a later request can build on a Responses reply. */
   ids?: string[];
-}
-
-const Completion = z.object({
-  model: z.string().nullish(),
-  choices: z
-    .array(
-      z.object({
-        message: Message.extend({ role: z.literal('assistant').catch('assistant') }),
-        finish_reason: z.string().nullish(),
-      }),
-    )
-    .max(MAX_CHOICES),
-  usage: z
-    .object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) })
-    .nullish()
-    .catch(null),
-});
-
-/** Undefined when the body is no completion: a 200 can carry an error object or a proxy's HTML page. */
-export function readCompletion(body: unknown): Reply | undefined {
-  const { data } = Completion.safeParse(body);
-  const choice = data?.choices[0];
-  if (!choice || choice.finish_reason === 'error') return undefined;
-  return {
-    message: choice.message,
-    fault: messageFault(choice.message, choice.finish_reason),
-    model: data.model || undefined,
-    usage: data.usage ? { input: data.usage.prompt_tokens, output: data.usage.completion_tokens } : undefined,
-  };
 }
 
 export function messageFault(message: Message, finishReason?: string | null): Fault | undefined {

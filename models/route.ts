@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Prompt } from '../providers/prompts.ts';
 import type { RedactionRules } from './redaction/rules.ts';
 import type { Release } from './release.ts';
 
@@ -21,6 +22,10 @@ export interface Route<R = Release> {
   canary?: Canary<R>;
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;
+  /** The prompts that the app may be building, those that are on the route first. */
+  knownPrompts?: Prompt[];
+  /** The suite's own rubrics and tools, whose text is not redacted. */
+  ownText?: string[];
 }
 
 export interface Assignment<R = Release> {
@@ -46,11 +51,12 @@ export function assign<R>(route: Route<R>, conversationKey: string, now: number)
 }
 
 /** A release as an app is given it, with no word of the server's keys. */
-export type Served = Omit<Release, 'provider'> & { baseUrl: string };
+export type Served = Omit<Release, 'provider'> & { baseUrl: string; knownPrompts?: Prompt[] };
 
 /** A route as an app is given it. The lease is a length of time, so that the app's clock need not agree with ours. */
 export interface RouteView {
   suite: string;
   baseline: Served;
+  knownPrompts: Prompt[];
   canary: (Omit<Canary<Served>, 'leaseUntil'> & { leaseMs: number }) | null;
 }

@@ -83,11 +83,11 @@ export async function latestServed(
   rollout: Rollout,
   arm: Arm,
   since: Date,
-): Promise<(Served & { id: string })[]> {
-  const latency = sql<number | null>`latency_ms / json_array_length(parts)`;
+): Promise<(Served & { id: string; abandoned: boolean })[]> {
+  const latency = sql<number | null>`latency_ms / call_count`;
   const latest = db
     .selectFrom('conversation')
-    .select(['id', 'at', 'fault', latency.as('latencyMs'), sql<number>`(parts -> 0 ->> 'at')::float8`.as('beganAt')])
+    .select(['id', 'at', 'fault', 'abandoned', 'beganAt', latency.as('latencyMs')])
     .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
     .orderBy('at', 'desc')
     .limit(GUARDED);
@@ -102,7 +102,7 @@ export async function latestServed(
           .where('rolloutId', '=', id)
           .where('arm', '=', arm)
           .where('at', '>=', endedAt ? new Date(0) : since);
-  return (await query.execute()).map((row) => ({ ...row, at: row.at.getTime() }));
+  return (await query.execute()).map((row) => ({ ...row, beganAt: row.beganAt.getTime(), at: row.at.getTime() }));
 }
 
 export interface RecentTraffic {

@@ -1,26 +1,50 @@
-import { CompiledQuery, type Selectable, sql } from 'kysely';
-import type { Conversation } from '../models/conversation.ts';
+import { CompiledQuery, type RawBuilder, type Selectable, sql } from 'kysely';
+import type { Conversation, ConversationSummary } from '../traffic/conversation.ts';
+import { inReadingOrder } from '../traffic/history.ts';
+import { type CallRow, unpack } from '../traffic/packed.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
-type Merge = (stored: Conversation, added: Conversation) => Conversation;
+export type ConversationKey = Pick<Conversation, 'suite' | 'id'>;
 
-/** Each column with its type, and how it is read from a conversation. */
-const COLUMNS: [
-  name: string,
-  type: string,
-  read: (conversation: Conversation) => string | number | boolean | undefined,
-][] = [
+export const keyOf = ({ suite, id }: ConversationKey): string => `${suite}\n${id}`;
+
+/** Whether the two columns name one of these conversations. */
+export function among(columns: string, keys: ConversationKey[]): RawBuilder<boolean> {
+  return sql`(${sql.raw(columns)}) in (select * from unnest(${keys.map(({ suite }) => suite)}::text[], ${keys.map(({ id }) => id)}::text[]))`;
+}
+
+/** A column with its type, and how it is read from a row. */
+export type Column<Row> = [name: string, type: string, read: (row: Row) => string | number | boolean | undefined];
+
+/** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
+const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
+
+/** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
+export function bulkInsert<Row>(
+  table: string,
+  columns: Column<Row>[],
+  onConflict = '',
+): (rows: Row[]) => CompiledQuery<ConversationKey> {
+  const names = columns.map(([name]) => name).join(', ');
+  const statement = `
+    insert into ${table} (${names})
+    select ${columns.map(([name, type]) => `${name}::${type}`).join(', ')}
+    from unnest(${columns.map((_, at) => `string_to_array($${at + 4}, $1, $2)`).join(', ')}) as given (${names})
+    limit $3 ${onConflict}`;
+  return (rows) => {
+    // One more, or a column whose only value is the empty text would have no rows.
+    const values = columns.map(([, , read]) => [...rows.map((row) => read(row) ?? ABSENT), ''].join(BETWEEN));
+    return CompiledQuery.raw(statement, [BETWEEN, ABSENT, rows.length, ...values]);
+  };
+}
+
+const COLUMNS: Column<ConversationSummary>[] = [
   ['suite', 'text', ({ suite }) => suite],
   ['id', 'text', ({ id }) => id],
   ['source', 'text', ({ source }) => source],
-  ['messages', 'json', ({ messages }) => JSON.stringify(messages)],
-  ['parts', 'json', ({ parts }) => JSON.stringify(parts)],
-  ['params', 'json', ({ params }) => JSON.stringify(params)],
   ['complete', 'boolean', ({ complete }) => complete ?? false],
-  ['hosted_tools', 'boolean', ({ hostedTools }) => hostedTools ?? false],
   ['category', 'text', ({ category }) => category],
-  ['classified', 'boolean', ({ classified }) => classified ?? false],
   ['user_hash', 'text', ({ user }) => user],
   ['trace_id', 'text', ({ traceId }) => traceId],
   ['model', 'text', ({ model }) => model],
@@ -31,107 +55,81 @@ const COLUMNS: [
   ['input_tokens', 'float8', ({ usage }) => usage?.input],
   ['output_tokens', 'float8', ({ usage }) => usage?.output],
   ['latency_ms', 'float8', ({ latencyMs }) => latencyMs],
+  ['began_at', 'timestamptz', ({ beganAt }) => new Date(beganAt).toISOString()],
   ['at', 'timestamptz', ({ at }) => new Date(at).toISOString()],
+  ['call_count', 'int', ({ callCount }) => callCount],
+  ['prompted_calls', 'int', ({ promptedCalls }) => promptedCalls],
+  ['abandoned', 'boolean', ({ abandoned }) => abandoned],
+  ['text_lost', 'boolean', ({ textLost }) => textLost],
+  ['textless', 'boolean', ({ textless }) => textless],
+  ['called', 'text[]', ({ called }) => `{${called.map((name) => `"${name}"`).join()}}`],
 ];
 
-/** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
-const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
+/** Returns those that were new. The update changes nothing, and is there to lock those that were not. */
+export const insertOrLock = bulkInsert(
+  'conversation',
+  COLUMNS,
+  'on conflict (suite, id) do update set id = excluded.id where false returning suite, id',
+);
 
-const NAMES = COLUMNS.map(([name]) => name).join(', ');
-/** Written once, since a gateway sends it many times a second. */
-const INSERT = `
-  insert into conversation (${NAMES})
-  select ${COLUMNS.map(([name, type]) => `${name}::${type}`).join(', ')}
-  from unnest(${COLUMNS.map((_, at) => `string_to_array($${at + 4}, $1, $2)`).join(', ')}) as given (${NAMES})
-  limit $3`;
-const IF_STORED = {
-  fail: '',
-  skip: 'on conflict do nothing returning suite, id',
-  replace: `on conflict (suite, id) do update set ${COLUMNS.map(([name]) => `${name} = excluded.${name}`).join(', ')}`,
-};
+/** The judge's category stands until an import replaces the conversation. */
+export const updateSummaries = bulkInsert(
+  'conversation',
+  COLUMNS,
+  `on conflict (suite, id) do update set
+    ${COLUMNS.flatMap(([name]) => (name === 'category' ? [] : `${name} = excluded.${name}`)).join(', ')},
+    classified = conversation.classified and not excluded.complete,
+    category = case when excluded.complete then excluded.category when conversation.classified then conversation.category
+      else coalesce(excluded.category, conversation.category) end`,
+);
 
-/** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
-export function insertion(
-  conversations: Conversation[],
-  ifStored: keyof typeof IF_STORED,
-): CompiledQuery<Pick<Conversation, 'suite' | 'id'>> {
-  // One more, or a column whose only value is the empty text would have no rows.
-  const columns = COLUMNS.map(([, , read]) => [...conversations.map((one) => read(one) ?? ABSENT), ''].join(BETWEEN));
-  return CompiledQuery.raw(`${INSERT} ${IF_STORED[ifStored]}`, [BETWEEN, ABSENT, conversations.length, ...columns]);
-}
+/** The rows of the conversation `c`, in the same statement as the rest of it, so that they are of one moment. */
+export const CALL_ROWS = sql<CallRow[]>`(
+  select coalesce(json_agg(json_build_object('head', head, 'texts', texts)), '[]')
+  from call where call.suite = c.suite and call.conversation_id = c.id)`;
 
-/** Whether the conversation `c` is marked, as `hasLostText` says of one that is loaded. */
-export const LOST_TEXT = sql<boolean>`strpos(c.parts::text, '"textLost":true') > 0`;
-
-export const keyOf = ({ suite, id }: Pick<Conversation, 'suite' | 'id'>): string => `${suite}\n${id}`;
-
-/** Stores conversations, merging each into what is already there. Storing one twice changes nothing. */
-export async function saveConversations(db: Database, conversations: Conversation[], merge: Merge): Promise<void> {
-  const groups = new Map<string, Conversation[]>();
-  for (const conversation of conversations) {
-    if (!groups.get(keyOf(conversation))?.push(conversation)) groups.set(keyOf(conversation), [conversation]);
-  }
-  if (groups.size === 0) return;
-  // In one order everywhere, so that two writers cannot deadlock.
-  const merged = [...groups.keys()].sort().flatMap((key) => groups.get(key)?.reduce(merge) ?? []);
-  const added = await db.executeQuery(insertion(merged, 'skip'));
-  await saveTraces(db, conversations);
-  for (const row of added.rows) groups.delete(keyOf(row));
-  const known = merged.filter((conversation) => groups.has(keyOf(conversation)));
-  if (known.length === 0) return;
-
-  await db.transaction().execute(async (tx) => {
-    const rows = await tx
-      .selectFrom('conversation')
-      .selectAll()
-      .where(
-        sql<boolean>`(suite, id) in (select * from unnest(${known.map(({ suite }) => suite)}::text[], ${known.map(({ id }) => id)}::text[]))`,
-      )
-      .orderBy('suite')
-      .orderBy('id')
-      .forUpdate()
-      .execute();
-    const stored = new Map(rows.map((row) => [keyOf(row), conversationFrom(row)]));
-    const updated = known.map((conversation) => {
-      const before = stored.get(keyOf(conversation));
-      return before ? (groups.get(keyOf(conversation)) ?? []).reduce(merge, before) : conversation;
-    });
-    await tx.executeQuery(insertion(updated, 'replace'));
-  });
-}
-
-/** Each turn has a trace of its own, and a signal may name any of them. */
-export async function saveTraces(db: Database, conversations: Conversation[]): Promise<void> {
-  const traced = [
-    ...new Map(
-      conversations.flatMap((one) => (one.traceId ? [[`${one.suite}\n${one.traceId}`, one] as const] : [])),
-    ).entries(),
-  ]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, one]) => one);
-  if (traced.length === 0) return;
-  await sql`
-    insert into trace (suite, id, conversation_id)
-    select given.* from unnest(
-      ${traced.map(({ suite }) => suite)}::text[], ${traced.map(({ traceId }) => traceId)}::text[], ${traced.map(({ id }) => id)}::text[]
-    ) as given (suite, id, conversation_id)
-    join conversation c on c.suite = given.suite and c.id = given.conversation_id
-    on conflict (suite, id) do update set conversation_id = excluded.conversation_id`.execute(db);
-}
-
-export function conversationFrom(row: Selectable<Tables['conversation']>): Conversation {
-  const { userHash, inputTokens, outputTokens, at, ...rest } = row;
+export function conversationFrom(row: Selectable<Tables['conversation']> & { callRows: CallRow[] }): Conversation {
+  const { userHash, inputTokens, outputTokens, beganAt, at, callRows, ...rest } = row;
   const usage = inputTokens === null || outputTokens === null ? null : { input: inputTokens, output: outputTokens };
-  const fields = Object.entries({ ...rest, user: userHash, usage, at: at.getTime() });
+  const calls = inReadingOrder(unpack(callRows));
+  const fields = Object.entries({
+    ...rest,
+    user: userHash,
+    usage,
+    beganAt: beganAt.getTime(),
+    at: at.getTime(),
+    calls,
+  });
   return Object.fromEntries(fields.filter(([, value]) => value !== null)) as unknown as Conversation;
 }
 
-export async function findConversation(db: Database, suite: string, id: string): Promise<Conversation | undefined> {
-  const row = await db
-    .selectFrom('conversation')
+/** By id. One that is not stored is left out. */
+export async function findConversations(
+  db: Database,
+  suite: string,
+  ids: string[],
+): Promise<Map<string, Conversation>> {
+  const rows = await db
+    .selectFrom('conversation as c')
     .selectAll()
+    .select(CALL_ROWS.as('callRows'))
     .where('suite', '=', suite)
-    .where('id', '=', id)
-    .executeTakeFirst();
-  return row && conversationFrom(row);
+    .where('id', '=', sql<string>`any(${ids})`)
+    .execute();
+  return new Map(rows.map((row) => [row.id, conversationFrom(row)]));
+}
+
+export async function findConversation(db: Database, suite: string, id: string): Promise<Conversation | undefined> {
+  return (await findConversations(db, suite, [id])).get(id);
+}
+
+export async function latestConversations(
+  db: Database,
+  suite: string,
+  since: Date,
+  limit: number,
+): Promise<Conversation[]> {
+  const latest = db.selectFrom('conversation').select('id').where('suite', '=', suite).where('at', '>=', since);
+  const ids = (await latest.orderBy('at', 'desc').limit(limit).execute()).map(({ id }) => id);
+  return [...(await findConversations(db, suite, ids)).values()];
 }

@@ -6,7 +6,11 @@ import type { Tables } from './tables.ts';
 
 export type Database = Kysely<Tables>;
 
-const MIGRATIONS = { '001-initial': initial };
+const MIGRATIONS: Record<string, (tx: Database) => Promise<unknown>> = {
+  '001-initial': (tx) => sql.raw(initial).execute(tx),
+  // Loaded only when it runs, since it brings all that reads and redacts traffic.
+  '002-calls': async (tx) => (await import('./migrations/002/index.ts')).storeCalls(tx),
+};
 
 const CONNECTIONS = 10;
 const CONTROL = { connections: 5, queryMs: 10_000 };
@@ -66,14 +70,7 @@ export async function requireKnownSchema(db: Database): Promise<void> {
 /** Brings the schema up to date, and returns the migrations that ran. Safe to run from several processes at once. */
 export async function migrate(db: Database): Promise<string[]> {
   const migrations = Object.fromEntries(
-    Object.entries(MIGRATIONS).map(([name, statements]) => [
-      name,
-      {
-        async up(tx: Kysely<unknown>): Promise<void> {
-          await sql.raw(statements).execute(tx);
-        },
-      },
-    ]),
+    Object.entries(MIGRATIONS).map(([name, run]) => [name, { up: (tx: Database) => run(tx).then(() => {}) }]),
   );
   const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
   const { error, results = [] } = await migrator.migrateToLatest();

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Conversation } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
+import type { Conversation } from '../traffic/conversation.ts';
 import type { Database } from './database.ts';
 import type { Sample } from './samples.ts';
 
@@ -84,7 +84,7 @@ export async function drawByCategory(
   held: Record<string, number>,
   level?: number,
 ): Promise<void> {
-  const stratum = sql`case when c.category = any(${Object.keys(held)}) then c.category when c.messages::text = '[]' then ${TEXTLESS} end`;
+  const stratum = sql`case when c.category = any(${Object.keys(held)}) then c.category when c.textless then ${TEXTLESS} end`;
   const place = sql`(${JSON.stringify(held)}::jsonb ->> ${stratum})::int + ${placeOf(sample.rollout.id, stratum)}`;
   const within = level === undefined ? sql`true` : sql`place <= ${level}`;
   await add(
@@ -125,10 +125,7 @@ export async function categoriseByTool(
   rules: [tool: string, category: string][],
 ): Promise<void> {
   if (rules.length === 0) return;
-  // Quotes inside a message's text are escaped, so only a call or its result can match.
-  const cases = rules.map(
-    ([tool, category]) => sql`when strpos(messages::text, ${`"name":"${tool}"`}) > 0 then ${category}`,
-  );
+  const cases = rules.map(([tool, category]) => sql`when ${tool} = any(called) then ${category}`);
   const category = sql`case ${sql.join(cases, sql` `)} end`;
   await sql`
     update conversation set category = ${category}, classified = false

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import type { Typical } from '../evals/estimate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
-import type { Message } from '../models/message.ts';
+import type { Call } from '../traffic/call.ts';
+import { findConversations } from './conversations.ts';
 import type { Database } from './database.ts';
 import type { Sample } from './samples.ts';
 
@@ -9,7 +10,7 @@ export interface Scored<Detail> {
   id: string;
   category: string | null;
   outcome: Outcome;
-  messages: Message[];
+  calls: Call[];
   detail: Detail;
 }
 
@@ -31,8 +32,8 @@ export async function scoredConversations<Detail>(
     outcome === 'writes'
       ? sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`
       : sql`outcome = ${outcome}`;
-  const { rows } = await sql<Scored<Detail> & { total: number }>`
-    select c.id, s.category, s.outcome, c.messages, s.detail, page.total from (
+  const { rows } = await sql<Omit<Scored<Detail>, 'calls'> & { total: number }>`
+    select c.id, s.category, s.outcome, s.detail, page.total from (
       select conversation_id, count(*) over ()::int as total from sample
       where rollout_id = ${rollout.id} and step = ${step} and ${which} and detail is not null
         and arm = ${step === 'canary' ? 'candidate' : 'baseline'} and ${category ? sql`category = ${category}` : sql`true`}
@@ -41,7 +42,12 @@ export async function scoredConversations<Detail>(
     join sample s on s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = page.conversation_id
     join conversation c on c.suite = ${rollout.suite} and c.id = page.conversation_id
     order by c.id`.execute(db);
-  return { total: rows[0]?.total ?? 0, rows };
+  const found = await findConversations(
+    db,
+    rollout.suite,
+    rows.map(({ id }) => id),
+  );
+  return { total: rows[0]?.total ?? 0, rows: rows.map((row) => ({ ...row, calls: found.get(row.id)?.calls ?? [] })) };
 }
 
 /** When the last conversation of each look took place. */
@@ -61,8 +67,8 @@ export async function typicalConversation(db: Database, suite: string): Promise<
     output: number | null;
     length: number | null;
   }>`
-    select avg(json_array_length(parts))::float8 as turns, avg(input_tokens) as input, avg(output_tokens) as output,
-      avg(length(messages::text) / 4.0)::float8 as length
+    select avg(call_count)::float8 as turns, avg(input_tokens) as input, avg(output_tokens) as output,
+      avg((select sum(length(texts::text)) from call where suite = latest.suite and conversation_id = latest.id) / 4.0)::float8 as length
     from (select * from conversation where suite = ${suite} and at > '-infinity' order by at desc limit 200) latest`.execute(
     db,
   );

@@ -3,7 +3,7 @@ import type { Place, Plan } from '../evals/rollout.ts';
 import type { Release } from '../models/release.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
-import { saveRelease } from './suites.ts';
+import { noteRelease, saveRelease } from './suites.ts';
 import type { Progress, Tables } from './tables.ts';
 
 export type Rollout = Selectable<Tables['rollout']>;
@@ -62,6 +62,7 @@ export interface NewRollout {
   versionId: string;
   plan: Plan;
   uncalibratedBecause: string | undefined;
+  warnings: string[];
   judge: Release | undefined;
   baseline: Release;
   candidate: Release;
@@ -69,7 +70,7 @@ export interface NewRollout {
 
 /** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
-  const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause } = wanted;
+  const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings } = wanted;
   return withRoute(db, suite, async (tx, baselineId) => {
     const [open] = await openRollouts(tx, suite);
     if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
@@ -82,6 +83,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
       return `${candidate.model} failed on real traffic in ${failed}, and again in ${retested}. Running it once more cannot change that.`;
 
     await saveRelease(tx, candidate);
+    await noteRelease(tx, suite, candidate.id);
     if (judge) await saveRelease(tx, judge);
     const { id, startedBy, percent, emergency } = plan;
     const frozen = {
@@ -95,7 +97,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
     };
     await tx
       .insertInto('rollout')
-      .values({ id, suite, startedBy, plan: JSON.stringify(plan), ...frozen })
+      .values({ id, suite, startedBy, plan: JSON.stringify(plan), warnings: JSON.stringify(warnings), ...frozen })
       .execute();
     await tx.insertInto('outbox').values({ rolloutId: id }).execute();
     await audit(tx, startedBy, 'rollout.start', id, { suite, emergency, ...frozen });

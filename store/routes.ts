@@ -6,7 +6,7 @@ import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
 import { addNotice } from './notices.ts';
 import { type Rollout, withRollout } from './rollouts.ts';
-import { releaseById } from './suites.ts';
+import { knownPrompts, releaseById } from './suites.ts';
 
 const NOTICE_KINDS = {
   switched: 'switch',
@@ -27,15 +27,21 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     )
     .leftJoin('rollout', 'rollout.id', 'route.canaryId')
     .leftJoin('release as candidate', 'candidate.id', 'rollout.candidateId')
+    .leftJoin('rollout as open', (join) => join.onRef('open.suite', '=', 'route.suite').on('open.ending', 'is', null))
+    .leftJoin('suiteVersion as frozen', 'frozen.id', 'open.versionId')
     .select(['route.suite', 'baseline.content as baseline', 'candidate.content as candidate'])
     .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config', 'model.gone'])
+    .select(['suiteVersion.ownText', 'frozen.ownText as frozenText'])
     .orderBy('route.suite')
     .execute();
-  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone }) => ({
+  const known = await knownPrompts(db);
+  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone, ...text }) => ({
     suite,
     baseline,
     ...(gone && { baselineGone: true }),
     redact: config.traffic.redact,
+    knownPrompts: known.get(suite) ?? [],
+    ownText: [...new Set([...text.ownText, ...(text.frozenText ?? [])])],
     ...(rolloutId &&
       candidate &&
       percent &&

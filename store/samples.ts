@@ -3,10 +3,11 @@ import type { Outcome, Tally } from '../evals/gates/tally.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { Figures, Totals } from '../evals/shadow/figures.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
-import type { Conversation } from '../models/conversation.ts';
 import type { Arm } from '../models/route.ts';
-import { conversationFrom, LOST_TEXT } from './conversations.ts';
+import type { Conversation } from '../traffic/conversation.ts';
+import { CALL_ROWS, conversationFrom } from './conversations.ts';
 import type { Database } from './database.ts';
+import { lotOf } from './draws.ts';
 import type { Rollout } from './rollouts.ts';
 
 /** The conversations that one step of one rollout has drawn. */
@@ -21,7 +22,7 @@ export async function reopenResumed(db: Database, { rollout, step }: Sample, set
     update sample s set outcome = 'unscored' from conversation c
     where s.rollout_id = ${rollout.id} and s.step = ${step} and s.outcome = 'pass'
       and c.suite = ${rollout.suite} and c.id = s.conversation_id
-      and (c.at > s.as_of and c.at <= ${new Date(settledBy)} or ${LOST_TEXT})`.execute(db);
+      and (c.at > s.as_of and c.at <= ${new Date(settledBy)} or c.text_lost)`.execute(db);
 }
 
 export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: Arm): Promise<string[]> {
@@ -40,6 +41,8 @@ export interface Drawn {
   conversation: Conversation;
   /** Set if an earlier try got as far as classifying it. */
   category: string | null;
+  /** What that try left, which in a shadow may hold the candidate's answers. */
+  detail: Partial<Replay> | null;
 }
 
 export async function drawnConversation(
@@ -51,21 +54,24 @@ export async function drawnConversation(
     .selectFrom('sample as s')
     .innerJoin('conversation as c', 'c.id', 's.conversationId')
     .selectAll('c')
-    .select('s.category as drawnAs')
+    .select(['s.category as drawnAs', 's.detail', CALL_ROWS.as('callRows')])
     .where('s.rolloutId', '=', rollout.id)
     .where('s.step', '=', step)
     .where('c.suite', '=', rollout.suite)
     .where('c.id', '=', id)
     .executeTakeFirst();
   if (!row) return undefined;
-  const { drawnAs, ...conversation } = row;
-  return { conversation: conversationFrom(conversation), category: drawnAs };
+  const { drawnAs, detail, ...conversation } = row;
+  return { conversation: conversationFrom(conversation), category: drawnAs, detail };
 }
 
 export interface Score {
   outcome: Outcome;
   category?: string;
   faulted?: Arm;
+  side?: Outcome;
+  reached?: string[];
+  againstReplay?: boolean;
   figures?: Figures;
   detail: object;
 }
@@ -92,8 +98,60 @@ export async function saveScore(
     .execute();
 }
 
+/** Of the first so many in each category, by look and then by lot, those whose baseline has not been replayed. */
+export async function withoutControl(
+  db: Database,
+  { rollout, step }: Sample,
+  wanted: Record<string, number>,
+): Promise<{ id: string; category: string }[]> {
+  const { rows } = await sql<{ id: string; category: string }>`
+    select id, category from (
+      select *, row_number() over (partition by category order by look, ${lotOf(`${rollout.id} control`)}) as place from (
+        select conversation_id as id, category, look, control from sample
+        where rollout_id = ${rollout.id} and step = ${step} and outcome != 'unscored'
+      ) c
+    ) ranked where control is null and place <= (${JSON.stringify(wanted)}::jsonb ->> category)::int`.execute(db);
+  return rows;
+}
+
+export async function saveControl(
+  db: Database,
+  { rollout, step }: Sample,
+  id: string,
+  control: Outcome,
+): Promise<void> {
+  await sql`
+    update sample set control = ${control}
+    where rollout_id = ${rollout.id} and step = ${step} and conversation_id = ${id} and control is null`.execute(db);
+}
+
+/** Has whole categories judged again, against the baseline's replay. Returns whether any conversation is affected. */
+export async function compareWithReplay(
+  db: Database,
+  { rollout, step }: Sample,
+  categories: string[],
+): Promise<boolean> {
+  const theirs = sql`rollout_id = ${rollout.id} and step = ${step} and category = any(${categories}) and not against_replay`;
+  // One whose conversation has been deleted cannot be judged again, and its old result is no evidence.
+  const { rows } = await sql`
+    with gone as (delete from sample where ${theirs} and detail is null and outcome != 'unscored')
+    update sample set against_replay = true, outcome = 'unscored', faulted = null, side = null, figures = null
+    where ${theirs} and (detail is not null or outcome = 'unscored') returning 1`.execute(db);
+  return rows.length > 0;
+}
+
 export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tally[]> {
-  const alike = ['look', 'arm', 'category', 'outcome', 'faulted'] as const;
+  const alike = [
+    'look',
+    'arm',
+    'category',
+    'outcome',
+    'faulted',
+    'reached',
+    'side',
+    'control',
+    'againstReplay',
+  ] as const;
   return db
     .selectFrom('sample')
     .select([...alike, sql<number>`count(*)::int`.as('count')])

@@ -1,7 +1,5 @@
 import { sql } from 'kysely';
-import type { Conversation } from '../models/conversation.ts';
 import type { Span } from '../models/otlp/span.ts';
-import { conversationFrom, insertion, keyOf, saveTraces } from './conversations.ts';
 import type { Database } from './database.ts';
 
 export interface SpanRow {
@@ -51,35 +49,4 @@ export async function saveSpans(tx: Database, rows: SpanRow[]): Promise<void> {
 export async function deleteSpansBefore(db: Database, date: Date, suite?: string): Promise<void> {
   const old = db.deleteFrom('span').where('at', '<', date);
   await (suite === undefined ? old : old.where('suite', '=', suite)).execute();
-}
-
-/** Stores what `revise` makes of the conversations that these calls name. One that it leaves out is deleted. */
-export async function reviseConversations(
-  tx: Database,
-  calls: Conversation[],
-  revise: (stored: Conversation[]) => Conversation[],
-): Promise<void> {
-  if (calls.length === 0) return;
-  const among = (some: Conversation[]): ReturnType<typeof sql<boolean>> =>
-    sql<boolean>`(suite, id) in (select * from unnest(${some.map(({ suite }) => suite)}::text[], ${some.map(({ id }) => id)}::text[]))`;
-  const rows = await tx
-    .selectFrom('conversation')
-    .selectAll()
-    .where(among(calls))
-    .orderBy('suite')
-    .orderBy('id')
-    .forUpdate()
-    .execute();
-  const stored = rows.map(conversationFrom);
-  const revised = revise(stored);
-
-  const [before, after] = [new Set(stored.map(keyOf)), new Set(revised.map(keyOf))];
-  const emptied = stored.filter((one) => !after.has(keyOf(one)));
-  const known = revised.filter((one) => before.has(keyOf(one)));
-  const added = revised.filter((one) => !before.has(keyOf(one)));
-  if (emptied.length > 0) await tx.deleteFrom('conversation').where(among(emptied)).execute();
-  // If a gateway has just stored the same id, this fails and the exporter sends again. Nothing is overwritten.
-  if (added.length > 0) await tx.executeQuery(insertion(added, 'fail'));
-  if (known.length > 0) await tx.executeQuery(insertion(known, 'replace'));
-  await saveTraces(tx, calls);
 }

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
+import { distinctPrompts, type Prompt, promptsOf } from '../providers/prompts.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
 
@@ -107,6 +108,14 @@ export async function appliedVersion(db: Database, name: string): Promise<SuiteV
   return applied && { id: applied.id, suite: await suiteByVersion(db, applied.id) };
 }
 
+/** It has a column of its own, so that a gateway can read it without the golden set. */
+export function ownTextOf({ rubrics, tools }: Pick<Suite, 'rubrics' | 'tools'>): string[] {
+  return [
+    ...rubrics.map(({ text }) => text),
+    ...tools.map(({ description, parameters }) => JSON.stringify([description, parameters])),
+  ];
+}
+
 export interface Applied {
   changed: boolean;
   /** What the route serves. It is `release` only for a new suite: applying never moves traffic. */
@@ -129,6 +138,7 @@ export function applySuite(
         config: JSON.stringify(suite.config),
         models: JSON.stringify(suite.models),
         content: JSON.stringify(suite),
+        ownText: JSON.stringify(ownTextOf(suite)),
       })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
@@ -155,6 +165,7 @@ export function applySuite(
       .values({ suite: name, baselineId: release.id })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
+    if (changed) await noteRelease(tx, name, release.id);
     if (changed)
       await sql`
         insert into case_arrival (suite, id, founding)
@@ -166,11 +177,33 @@ export function applySuite(
   });
 }
 
-/** The prompts of the releases that have served a suite, or that its files name. The longest comes first. */
-export async function promptsOf(db: Database, name: string): Promise<string[]> {
-  const { rows } = await sql<{ content: Release }>`
-    select content from release where id in (
-      select release_id from suite where name = ${name} union select baseline_id from route where suite = ${name}
-      union select unnest(array[baseline_id, candidate_id]) from rollout where suite = ${name})`.execute(db);
-  return [...new Set(rows.flatMap(({ content }) => content.prompt || []))].sort((a, b) => b.length - a.length);
+export async function noteRelease(tx: Database, suite: string, releaseId: string): Promise<void> {
+  await tx
+    .insertInto('suiteRelease')
+    .values({ suite, releaseId })
+    .onConflict((conflict) => conflict.columns(['suite', 'releaseId']).doUpdateSet({ at: sql`now()` }))
+    .execute();
+}
+
+/** Of the releases that were only applied or tried, an app is taken to build the prompts of at most so many. */
+const RECENT_RELEASES = 20;
+
+/** The prompts that each suite's app may be building: those of its latest releases, and of all that ever served it. */
+export async function knownPrompts(db: Database, suite?: string): Promise<Map<string, Prompt[]>> {
+  const { rows } = await sql<{ suite: string; content: Release }>`
+    select had.suite, content from (
+      select *, row_number() over (partition by suite order by at desc) as place from suite_release
+      where ${suite === undefined ? sql`true` : sql`suite = ${suite}`}
+    ) had join release on release.id = release_id join route on route.suite = had.suite
+    where place <= ${RECENT_RELEASES} or release_id = route.baseline_id or exists (
+      select from rollout r
+      where r.suite = had.suite and (r.baseline_id = release_id or r.ending is null and r.candidate_id = release_id))
+    order by release_id = route.baseline_id desc, place`.execute(db);
+  const prompts = new Map<string, Prompt[]>();
+  for (const row of rows) prompts.set(row.suite, [...(prompts.get(row.suite) ?? []), ...promptsOf(row.content)]);
+  return new Map([...prompts].map(([name, own]) => [name, distinctPrompts(own)]));
+}
+
+export async function knownPromptsOf(db: Database, suite: string): Promise<Prompt[]> {
+  return (await knownPrompts(db, suite)).get(suite) ?? [];
 }

@@ -6,12 +6,13 @@ import type { CalendarEvent } from '../evals/retirement/events.ts';
 import type { Known } from '../evals/retirement/models.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
-import type { Conversation, Part } from '../models/conversation.ts';
-import type { Message } from '../models/message.ts';
 import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
+import type { CallFacts } from '../traffic/call.ts';
+import type { CallHead } from '../traffic/packed.ts';
+import type { ThreadLink } from '../traffic/threads.ts';
 import type { OnlineTables } from './online/tables.ts';
 
 /** Written as JSON text, and read back parsed. */
@@ -46,7 +47,13 @@ export interface Tables extends OnlineTables {
   session: { hash: string; tokenId: string | null; person: string | null; expiresAt: Date };
   signInLink: { hash: string; tokenId: string; expiresAt: Date };
   release: { id: string; baseUrl: string; model: string; content: Json<Release> };
-  suiteVersion: { id: string; config: Json<SuiteConfig>; models: Json<ModelsConfig>; content: Json<Suite> };
+  suiteVersion: {
+    id: string;
+    config: Json<SuiteConfig>;
+    models: Json<ModelsConfig>;
+    content: Json<Suite>;
+    ownText: Json<string[]>;
+  };
   suite: {
     name: string;
     versionId: string;
@@ -56,6 +63,7 @@ export interface Tables extends OnlineTables {
     routeAskedAt: Date | null;
     createdAt: Generated<Date>;
   };
+  suiteRelease: { suite: string; releaseId: string; at: Generated<Date> };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
     id: string;
@@ -67,6 +75,8 @@ export interface Tables extends OnlineTables {
     percent: number;
     /** Why the rollout may use a judge that has no calibration set. */
     uncalibratedBecause: string | null;
+    /** What its starter was warned of. */
+    warnings: Json<string[]>;
     retestOf: string | null;
     canarySince: Date | null;
     plan: Json<Plan>;
@@ -150,12 +160,8 @@ export interface Tables extends OnlineTables {
   conversation: {
     suite: string;
     id: string;
-    source: Conversation['source'];
-    messages: Json<Message[]>;
-    parts: Json<Part[]>;
-    params: Json<Record<string, unknown>>;
+    source: CallFacts['source'];
     complete: boolean;
-    hostedTools: boolean;
     category: string | null;
     classified: Generated<boolean>;
     userHash: string | null;
@@ -168,8 +174,17 @@ export interface Tables extends OnlineTables {
     inputTokens: number | null;
     outputTokens: number | null;
     latencyMs: number | null;
+    beganAt: Date;
     at: Date;
+    callCount: number;
+    promptedCalls: number | null;
+    abandoned: boolean;
+    textLost: boolean;
+    textless: boolean;
+    called: string[];
   };
+  call: { suite: string; conversationId: string; id: string; head: Json<CallHead>; texts: Json<unknown[]> };
+  threadLink: ThreadLink & { suite: string };
   responseLink: {
     suite: string;
     id: string;
@@ -212,6 +227,13 @@ export interface Tables extends OnlineTables {
     /** When the conversation had last been heard from, as it was scored. */
     asOf: Date | null;
     faulted: Arm | null;
+    /** The parts of the release that it used. Null if that is not known. */
+    reached: string[] | null;
+    /** In a shadow: how its side calls came out, and how the baseline's replay did against its own recording. */
+    side: Outcome | null;
+    control: Outcome | null;
+    /** The candidate is compared with a replay of the baseline, and not with the recording. */
+    againstReplay: Generated<boolean>;
     figures: Json<Record<string, number> | null>;
     detail: Json<object | null>;
   };

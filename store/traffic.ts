@@ -1,7 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Reach } from '../evals/reach.ts';
-import type { Conversation } from '../models/conversation.ts';
-import { LOST_TEXT } from './conversations.ts';
+import type { Conversation } from '../traffic/conversation.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
@@ -37,7 +35,7 @@ export function countTraffic(db: Database, suites: string[]): Promise<TrafficCou
   return db
     .selectFrom('conversation as c')
     .select(['source', 'category', sql<number>`count(*)::int`.as('count'), sql<Date>`max(at)`.as('last')])
-    .select(sql<number>`count(*) filter (where ${LOST_TEXT})::int`.as('textLost'))
+    .select(sql<number>`count(*) filter (where text_lost)::int`.as('textLost'))
     .where('suite', '=', sql<string>`any(${suites})`)
     .groupBy(['source', 'category'])
     .execute();
@@ -65,48 +63,47 @@ export async function deleteTrafficBefore(db: Database, suite: string, before: D
   await db.deleteFrom('responseLink').where('suite', '=', suite).where('at', '<', before).execute();
 }
 
-/** A verdict keeps its counts, and loses the text behind them. */
 async function deleteWhere(db: Database, suite: string, condition: RawBuilder<unknown>): Promise<number> {
   const count = await db.transaction().execute(async (tx) => {
+    // Locked in the order in which writers lock them, so that the two cannot deadlock.
     const { rows } = await sql<{ id: string }>`
-      delete from conversation
+      select id from conversation
       where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
-      returning id`.execute(tx);
-    if (rows.length === 0) return 0;
-    const gone = sql`conversation_id = any(${rows.map(({ id }) => id)})`;
-    const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
-    const theirs = sql`${gone} and suite = ${suite}`;
-    // In this order, and each on its own: a grade that is being stored then either has no row, or has its reasons wiped.
-    for (const statement of [
-      sql`delete from online_result where ${theirs} and outcome = 'unscored'`,
-      sql`update online_result set reasons = null where ${theirs}`,
-      sql`delete from sample where ${sampled} and outcome = 'unscored'`,
-      sql`update sample set detail = null where ${sampled}`,
-      sql`delete from signal where ${theirs}`,
-      sql`delete from review where ${theirs} and golden is null`,
-    ])
-      await statement.execute(tx);
+        and ${condition}
+      order by id for update`.execute(tx);
+    await forget(
+      tx,
+      suite,
+      rows.map(({ id }) => id),
+    );
     return rows.length;
   });
   return count < DELETE_AT_ONCE ? count : count + (await deleteWhere(db, suite, condition));
 }
 
-export async function reachSince(db: Database, suite: string, since: Date): Promise<Reach> {
-  const latest = db
-    .selectFrom('conversation')
-    .where('suite', '=', suite)
-    .where('at', '>=', since)
-    .orderBy('at', 'desc')
-    .limit(100);
-  const { routeAskedAt } = await db
-    .selectFrom('suite')
-    .select('routeAskedAt')
-    .where('name', '=', suite)
-    .executeTakeFirstOrThrow();
-  return {
-    recent: await latest.select(['source', 'messages', 'params']).execute(),
-    routeAsked: routeAskedAt !== null && routeAskedAt >= since,
-  };
+/** Within a transaction, deletes conversations with their calls. A verdict keeps its counts, and loses the text behind them. */
+export async function forget(tx: Database, suite: string, ids: string[]): Promise<void> {
+  if (ids.length === 0) return;
+  const gone = sql`conversation_id = any(${ids})`;
+  const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
+  const theirs = sql`${gone} and suite = ${suite}`;
+  // In this order, and each on its own: a grade that is being stored then either has no row, or has its reasons wiped.
+  for (const statement of [
+    sql`delete from conversation where suite = ${suite} and id = any(${ids})`,
+    sql`delete from online_result where ${theirs} and outcome = 'unscored'`,
+    sql`update online_result set reasons = null where ${theirs}`,
+    sql`delete from sample where ${sampled} and outcome = 'unscored'`,
+    sql`update sample set detail = null where ${sampled}`,
+    sql`delete from signal where ${theirs}`,
+    sql`delete from review where ${theirs} and golden is null`,
+  ])
+    await statement.execute(tx);
+}
+
+/** Whether an app has asked for the route, and so applies releases itself. */
+export async function routeAskedSince(db: Database, suite: string, since: Date): Promise<boolean> {
+  const asked = db.selectFrom('suite').select('name').where('name', '=', suite).where('routeAskedAt', '>=', since);
+  return (await asked.executeTakeFirst()) !== undefined;
 }
 
 export async function noteRouteAsked(db: Database, suite: string): Promise<void> {

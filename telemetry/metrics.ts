@@ -51,12 +51,8 @@ export function countCall({ model, error, ms, usage }: ModelCall): void {
 
 /** The gateway calls this for every request, once its reply has gone. */
 export function countGatewayRequest(
-  {
-    suite,
-    arm = 'baseline',
-    fault,
-    latencyMs = 0,
-  }: { suite: string; arm?: string; fault?: string; latencyMs?: number },
+  suite: string,
+  { arm = 'baseline', fault, latencyMs = 0 }: { arm?: string; fault?: string; latencyMs?: number },
   status: number,
 ): void {
   gatewayRequests.observe({ suite, arm, status: statusClass(status) }, latencyMs / 1000);

@@ -1,7 +1,7 @@
 import { milliseconds, type SuiteConfig } from '../../evals/config.ts';
 import { endOf, startOf } from '../../evals/days.ts';
 import { commonReasons, groupBy } from '../../evals/gates/gate.ts';
-import { exhibitOf, gradeLive, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
+import { gradeLive, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
 import { RE_ASK_MS, ReAsks } from '../../evals/online/questions.ts';
 import type { DayRun } from '../../evals/online/report.ts';
 import { classifyRoom, type DayPlan, dayQuota, type Entry, planDay, type Quota } from '../../evals/online/sample.ts';
@@ -9,7 +9,6 @@ import { RE_ASK, weightsOf } from '../../evals/online/signals.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../evals/pool.ts';
 import { rubricFor, type Suite } from '../../evals/suite.ts';
 import type { Caller } from '../../models/caller.ts';
-import { hasLostText, plainCategory } from '../../models/conversation.ts';
 import { isUnscored } from '../../models/service.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
@@ -17,6 +16,8 @@ import { arrivalsProgress } from '../../store/online/arrivals.ts';
 import { countConversations, type Day, frameOf, pagesOf } from '../../store/online/frame.ts';
 import { addDrawn, dayRuns, markSampled, saveDayRun, saveGrade, unscoredResults } from '../../store/online/results.ts';
 import { countSignals, joinSignals, mostSignalled, saveSignals } from '../../store/signals.ts';
+import { isAnswered } from '../../traffic/call.ts';
+import { plainCategory } from '../../traffic/names.ts';
 import { applyToolRules, classifyAll } from '../sampling.ts';
 
 /** What the work on one day has to hand. */
@@ -146,7 +147,7 @@ export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, re
       if (!conversation) return;
       const answered = conversation.fault
         ? conversation.fault !== 'error'
-        : hasLostText(conversation) || exhibitOf(conversation.messages);
+        : conversation.textLost || conversation.calls.some(isAnswered);
       const grade = answered ? await gradeLive(judge, rubricFor(suite, category), conversation) : undefined;
       if (grade && isUnscored(grade)) {
         reasons.push(grade.unscored);

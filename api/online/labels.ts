@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { milliseconds, Name } from '../../evals/config.ts';
 import { dayOf, daysBefore } from '../../evals/days.ts';
+import { exhibitOf } from '../../evals/judge/exhibit.ts';
 import type { Labelled } from '../../evals/labels.ts';
-import { exhibitOf, gradersOf } from '../../evals/online/judging.ts';
+import { gradersOf } from '../../evals/online/judging.ts';
 import {
   type AuditResult,
   auditOf,
@@ -23,7 +24,6 @@ import { settleAlerts } from '../../store/online/alerts.ts';
 import {
   findRound,
   latestRound,
-  messagesIn,
   oldestIn,
   openRound,
   type Round,
@@ -32,6 +32,7 @@ import {
 } from '../../store/online/labels.ts';
 import { latestHealth } from '../../store/online/routines.ts';
 import { appliedConfigs, liveSuite } from '../../store/suites.ts';
+import { type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
 
@@ -58,7 +59,14 @@ export interface RoundView extends Pick<Round, 'id' | 'suite' | 'purpose' | 'day
 
 export interface TaskView {
   round: RoundView;
-  task: { position: number; category: string; rubric: string; messages: Message[]; mine: Label | null } | null;
+  task: {
+    position: number;
+    category: string;
+    rubric: string;
+    calls: Entry[];
+    messages: Message[];
+    mine: Label | null;
+  } | null;
 }
 
 export interface PulledLabels {
@@ -111,6 +119,7 @@ async function taskView(db: Database, round: Round, name: string, position?: num
     position ? one.position === position : one.readable && !isDone(round, one) && !labelBy(one, name),
   );
   const conversation = task && (await findConversation(db, round.suite, task.conversationId));
+  const calls = transcriptOf(conversation?.calls ?? []);
   const rubric = rubricFor((await liveSuite(db, round.suite)).suite, task?.category)?.text ?? '';
   return {
     round: await roundView(db, round, name),
@@ -120,7 +129,8 @@ async function taskView(db: Database, round: Round, name: string, position?: num
             position: task.position,
             category: task.category,
             rubric,
-            messages: conversation.messages,
+            calls,
+            messages: messagesIn(calls),
             mine: labelBy(task, name) ?? null,
           }
         : null,
@@ -229,10 +239,10 @@ export const labelEndpoints = [
           "An audit favours the judge's own failures, so as a calibration set it would flatter the judge.",
         );
       const pulled: PulledLabels = { rows: [], unlabelled: 0, split: 0, gone: 0 };
-      const messages = await messagesIn(db, round);
       for (const task of await tasksOf(db, round)) {
         const label = task.labels.length >= labellers ? settledLabel(task) : undefined;
-        const exhibit = label && exhibitOf(messages.get(task.position) ?? []);
+        const conversation = label && (await findConversation(db, round.suite, task.conversationId));
+        const exhibit = conversation && exhibitOf(conversation.calls);
         if (!label) pulled[isSplit(task) ? 'split' : 'unlabelled']++;
         else if (!exhibit?.history.length) pulled.gone++;
         else {

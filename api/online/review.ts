@@ -3,14 +3,14 @@ import { Case } from '../../evals/case.ts';
 import { Name, SignalName } from '../../evals/config.ts';
 import { inconsistencies } from '../../evals/consistency.ts';
 import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
-import { lastQuestion } from '../../evals/online/questions.ts';
+import { questionsIn } from '../../evals/online/questions.ts';
 import { weightsOf } from '../../evals/online/signals.ts';
 import { type Draft, type Duplicate, digestOf, draftsOf, duplicatesAmong } from '../../evals/review/draft.ts';
+import { Recording } from '../../evals/shadow/recording.ts';
 import { categoryNamed, sliceOf } from '../../evals/suite.ts';
-import { columnText, storedId } from '../../models/capture.ts';
-import { type Conversation, plainCategory } from '../../models/conversation.ts';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
+import type { Message } from '../../models/message.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { latestResult, type OnlineResult } from '../../store/online/results.ts';
@@ -25,7 +25,10 @@ import {
   saveReview,
 } from '../../store/online/review.ts';
 import { joinSignals, signalsOf, strongestSignal } from '../../store/signals.ts';
-import { type LiveSuite, promptsOf } from '../../store/suites.ts';
+import { knownPromptsOf, type LiveSuite } from '../../store/suites.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { columnText, plainCategory, storedId } from '../../traffic/names.ts';
+import { type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
 import { intakeFor } from '../traffic/ingest.ts';
@@ -40,11 +43,13 @@ export interface ListingView {
   suite: string;
   owner: string | null;
   total: number;
-  conversations: (Omit<Listed, 'at' | 'messages'> & { at: string; question: string })[];
+  conversations: (Omit<Listed, 'at' | 'calls'> & { at: string; question: string })[];
 }
 
-export interface ConversationView
-  extends Pick<Conversation, 'suite' | 'id' | 'messages' | 'model' | 'fault' | 'traceId'> {
+export interface ConversationView extends Pick<Conversation, 'suite' | 'id' | 'model' | 'fault' | 'traceId'> {
+  /** Each call with what was new in it, and the same as one list. */
+  calls: Entry[];
+  messages: Message[];
   at: string;
   category: string | null;
   categories: string[];
@@ -67,11 +72,11 @@ function listingView({ suite: { config } }: LiveSuite, { total, conversations }:
     suite: config.suite,
     owner: config.online.owner ?? null,
     total,
-    conversations: conversations.map(({ messages, at, category, ...listed }) => ({
+    conversations: conversations.map(({ calls, at, category, ...listed }) => ({
       ...listed,
       at: at.toISOString(),
       category: categoryNamed(config.categories, category ?? '') ?? null,
-      question: lastQuestion(messages).slice(0, PREVIEW_CHARS).toWellFormed(),
+      question: (questionsIn(calls).at(-1)?.text ?? '').slice(0, PREVIEW_CHARS).toWellFormed(),
     })),
   };
 }
@@ -91,24 +96,25 @@ async function conversationView(
   { suite }: LiveSuite,
   conversation: Conversation,
 ): Promise<ConversationView> {
-  const { suite: name, id, messages, model, fault, traceId } = conversation;
+  const { suite: name, id, model, fault, traceId } = conversation;
+  const calls = transcriptOf(conversation.calls);
   const [result, signals, review, confirmed, prompts] = await Promise.all([
     latestResult(db, name, id),
     signalsOf(db, name, id),
     findReview(db, name, id),
     confirmedCases(db, name),
-    promptsOf(db, name),
+    knownPromptsOf(db, name),
   ]);
   const duplicatesOf = duplicatesAmong(
     [...suite.cases, ...confirmed].filter((golden) => golden.id !== review?.golden?.id),
     sliceOf(suite),
   );
   const { categories } = suite.config;
-  const writes = suite.tools.flatMap((tool) => (tool.effect === 'read' ? [] : tool.name));
   return {
     suite: name,
     id,
-    messages,
+    calls,
+    messages: messagesIn(calls),
     model,
     fault,
     traceId,
@@ -125,7 +131,7 @@ async function conversationView(
           day: result.day,
         }
       : null,
-    drafts: draftsOf(messages, prompts, writes).map((draft) => ({
+    drafts: draftsOf(new Recording(conversation), prompts, suite.tools).map((draft) => ({
       draft,
       text: digestOf(draft),
       duplicates: duplicatesOf(draft),

@@ -2,13 +2,11 @@ import { z } from 'zod';
 import { Name } from '../../evals/config.ts';
 import { groupBy } from '../../evals/gates/gate.ts';
 import { Imported } from '../../evals/imported.ts';
-import { type Capture, storedId } from '../../models/capture.ts';
-import { contentHash } from '../../models/hash.ts';
 import { failFast } from '../../models/lists.ts';
-import { messageFault } from '../../models/reply.ts';
 import { audit } from '../../store/audit.ts';
 import { suiteNames } from '../../store/suites.ts';
 import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic.ts';
+import { storedId } from '../../traffic/names.ts';
 import { endpoint } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
 import { ingest, intakeFor } from './ingest.ts';
@@ -35,11 +33,7 @@ export const trafficEndpoints = [
     },
     async ({ db, caller }, { suite, conversations }) => {
       const intake = await intakeFor(db, suite, caller.suites);
-      await ingest(
-        db,
-        intake,
-        conversations.map((conversation) => captureOf(intake.route.suite, conversation)),
-      );
+      await ingest(db, intake, conversations);
       return { body: { conversations: conversations.length, dropped: 0 } };
     },
   ),
@@ -103,23 +97,6 @@ export const trafficEndpoints = [
     },
   ),
 ];
-
-function captureOf(suite: string, { tools, params, release, error, at, ...rest }: Imported): Capture {
-  const replies = rest.messages.filter(({ role }) => role === 'assistant');
-  const fault = error ? 'error' : replies.map((reply) => messageFault(reply)).find(Boolean);
-  const partId = contentHash([rest, tools, params, release, error, at]);
-  return {
-    ...rest,
-    suite,
-    source: 'json',
-    partId,
-    complete: true,
-    params: { ...params, ...(tools && { tools }) },
-    releaseId: release,
-    fault,
-    at: at ?? Date.now(),
-  };
-}
 
 function latest(counts: TrafficCount[]): string | null {
   return counts.length === 0

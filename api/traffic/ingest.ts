@@ -1,12 +1,16 @@
-import { type Capture, conversationId, wholeConversationOf } from '../../models/capture.ts';
-import { merge } from '../../models/merge.ts';
-import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
+import type { Imported } from '../../evals/imported.ts';
+import { contentHash } from '../../models/hash.ts';
+import { type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import type { Route } from '../../models/route.ts';
 import { Deadline } from '../../models/time-limit.ts';
-import { saveConversations } from '../../store/conversations.ts';
+import { saveCalls } from '../../store/calls.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { redactionKey } from '../../store/serving.ts';
+import type { CallFacts } from '../../traffic/call.ts';
+import { capturesOf, type WholeConversation } from '../../traffic/imports.ts';
+import { storedLabels } from '../../traffic/names.ts';
+import { Packer, redactorFor } from '../../traffic/packer.ts';
 import { HttpError } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
 import { mapYielding } from './yielding.ts';
@@ -17,6 +21,7 @@ const BATCH = 500;
 export interface Intake {
   route: Route;
   redactor: Redactor;
+  packer: Packer;
 }
 
 /** For one request, by the suite's name. `allowed` is the suites of an app's token. */
@@ -24,7 +29,12 @@ export async function intakes(db: Database, allowed?: string[]): Promise<Map<str
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
   const reached = routes.filter(({ suite }) => allowed?.includes(suite) ?? true);
   const deadline = new Deadline();
-  return new Map(reached.map((route) => [route.suite, { route, redactor: new Redactor(key, route.redact, deadline) }]));
+  return new Map(
+    reached.map((route) => {
+      const redactor = redactorFor(key, route, deadline);
+      return [route.suite, { route, redactor, packer: new Packer(redactor, route) }];
+    }),
+  );
 }
 
 export async function intakeFor(db: Database, suite: string | undefined, allowed?: string[]): Promise<Intake> {
@@ -35,25 +45,49 @@ export async function intakeFor(db: Database, suite: string | undefined, allowed
 }
 
 /** Traffic that did not pass through the gateway. It is stored by the time this returns, and none of it if any is refused. */
-export async function ingest(db: Database, { route, redactor }: Intake, captures: Capture[]): Promise<void> {
-  const conversations = await mapYielding(captures.entries(), ([at, capture]) => {
-    try {
-      return wholeConversationOf({ ...capture, ...attribution(route, capture) }, redactor);
-    } catch (error) {
+export async function ingest(db: Database, intake: Intake, imported: Imported[]): Promise<void> {
+  const conversations = await mapYielding(imported.entries(), ([at, one]) => {
+    const whole = wholeConversationOf(intake, one);
+    return mapYielding(capturesOf(whole), (capture) => intake.packer.pack(capture)).catch((error: unknown) => {
       if (!(error instanceof Unredacted)) throw error;
-      const id = conversationId(capture, redactor);
-      throw new HttpError(400, `conversations[${at}], with the id "${id}": ${error.message}`);
-    }
+      throw new HttpError(400, `conversations[${at}], with the id "${whole.conversation}": ${error.message}`);
+    });
   });
   for (let at = 0; at < conversations.length; at += BATCH)
-    await saveConversations(db, conversations.slice(at, at + BATCH), merge);
+    await saveCalls(db, conversations.slice(at, at + BATCH).flat());
+}
+
+function wholeConversationOf({ route, redactor }: Intake, imported: Imported): WholeConversation {
+  const { messages, tools, params, release: releaseId, model, traceId, usage, latencyMs, error, at } = imported;
+  const { id = '', category, user } = storedLabels(imported, redactor);
+  return {
+    suite: route.suite,
+    conversation: id,
+    messages,
+    params: { ...params, ...(tools && { tools }) },
+    facts: {
+      id: redactor.textKey(contentHash(imported)),
+      at: at ?? Date.now(),
+      source: 'json',
+      complete: true,
+      fault: error ? 'error' : undefined,
+      hostedTools: params?.web_search_options != null,
+      ...attribution(route, { releaseId, model }),
+      model,
+      category,
+      user,
+      traceId,
+      usage,
+      latencyMs,
+    },
+  };
 }
 
 /** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
 export function attribution(
   { baseline, canary }: Route,
-  { releaseId, model }: Capture,
-): Pick<Capture, 'releaseId' | 'arm' | 'rolloutId'> {
+  { releaseId, model }: Pick<CallFacts, 'releaseId' | 'model'>,
+): Pick<CallFacts, 'releaseId' | 'arm' | 'rolloutId'> {
   const matching = [baseline, canary?.candidate].filter(
     (release) => release && (releaseId ? release.id === releaseId : release.model === model),
   );

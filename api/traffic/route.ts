@@ -21,6 +21,7 @@ export const routeEndpoint = endpoint(
     const view: RouteView = {
       suite: route.suite,
       baseline: served(route.baseline),
+      knownPrompts: route.knownPrompts ?? [],
       canary: canary
         ? {
             rolloutId: canary.rolloutId,

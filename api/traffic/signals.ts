@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { Id } from '../../evals/case.ts';
 import { Name, SignalName } from '../../evals/config.ts';
-import { storedId } from '../../models/capture.ts';
 import { saveSignals } from '../../store/signals.ts';
+import { storedId } from '../../traffic/names.ts';
 import { endpoint } from '../endpoint.ts';
 import { intakeFor } from './ingest.ts';
 

@@ -1,22 +1,9 @@
 import type { WriteView } from '../../api/shapes.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import type { Skip } from '../../evals/shadow/replay.ts';
+import { describeSkips } from '../../evals/shadow/skips.ts';
 import { counted } from '../../evals/words.ts';
 import { dollars, indent, plain } from './text.ts';
-
-const SKIPS: Record<Skip, string> = {
-  no_answer: 'with no answer on record',
-  unfinished: 'that differ from a recording that stops short',
-  media: 'with images, audio or files',
-  hosted_tools: "that used the provider's own tools",
-  missing_history: 'whose earlier turns only the provider has',
-  text_lost: 'that were stored without some of their text',
-  placeholder: 'where a new read needed a redacted value',
-  unrecorded_read: 'where a new read has no url',
-  no_judge: 'that differ, with no judge to compare them',
-  judge_refused: 'that the judge refused to read',
-};
 
 export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
   const { conversations, orderConsistency, divergences, omittedWrites } = gate;
@@ -28,11 +15,9 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
     baseline === null && candidate === null
       ? []
       : [`${what}: ${[baseline, candidate].map((value) => (value === null ? 'unknown' : show(value))).join(' to ')}.`];
-  const skipped = (what: string, counts: Record<string, number>): string[] => {
-    const parts = Object.entries(counts).flatMap(([skip, number]) =>
-      number > 0 ? `${number} ${SKIPS[skip as Skip]}` : [],
-    );
-    return parts.length > 0 ? [`Skipped ${what}: ${parts.join('; ')}.`] : [];
+  const listed = (title: string, counts: Record<string, number> = {}): string[] => {
+    const lines = describeSkips(counts);
+    return lines.length > 0 ? [title, ...indent(lines)] : [];
   };
   const figures = [
     ...sides('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
@@ -43,8 +28,9 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
     `${counted(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${Math.round(100 * orderConsistency)}% of the judged turns.`}`,
     ...(figures.length > 0 ? [figures.join(' ')] : []),
     `The candidate asked for ${counted(divergences, 'write')} that the baseline did not make, and left out ${omittedWrites}. No write ran.`,
-    ...skipped('conversations', gate.skipped),
-    ...skipped('turns', gate.skippedTurns),
+    ...listed('Conversations that could not be compared:', gate.skipped),
+    ...listed('Turns that could not be compared:', gate.skippedTurns),
+    ...listed('Turns compared at the step where they left the recording:', gate.stoppedTurns),
   ];
 }
 

@@ -1,6 +1,6 @@
 import normalCdf from '@stdlib/stats-base-dists-normal-cdf';
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-import { plainCategory } from '../../models/conversation.ts';
+import { plainCategory } from '../../traffic/names.ts';
 import type { SuiteConfig } from '../config.ts';
 import { largestDrop } from '../statistics/intervals.ts';
 import { baselinePerCandidate, CONFIDENCE, falseStopsOf, SEQUENTIAL_PART } from './design.ts';

@@ -78,7 +78,7 @@ function excess(
 
 /**
  * Whether the candidate should be asked directly: after an error, or a minute with no word of it. At 5% of modest traffic
- * a minute holds one conversation at most, and a candidate that hangs leaves none, since the app gives up on it.
+ * a minute holds one conversation at most, and a candidate that hangs leaves only calls that the app gave up on.
  */
 export function needsTrial(latest: Served | undefined, triedAt: number, now: number): boolean {
   if (latest && isError(latest) && latest.at > triedAt - QUIET_MS && now - triedAt >= QUIET_MS / 6) return true;

@@ -1,4 +1,5 @@
-import { type Counts, type Gate, groupBy } from '../gates/gate.ts';
+import { type Counts, type Gate, groupBy, type Reach } from '../gates/gate.ts';
+import { partlyReached, reachOf, uses } from '../gates/reach.ts';
 import type { Sides } from '../gates/suite.ts';
 import { byCategory, type Tally, total } from '../gates/tally.ts';
 
@@ -7,13 +8,22 @@ export interface Looks {
   categories: [name: string, looks: Sides[]][];
   /** Here a conversation passes unless a request of it ended in an error. Those that did are in no category. */
   answered: Sides[];
+  reach: Reach[];
+  /** For each changed part that only some conversations used, those alone. */
+  reached: [part: string, looks: Sides[]][];
 }
 
-export function looksOf(tallies: Tally[], categories: string[]): Looks {
+export function looksOf(tallies: Tally[], categories: string[], changed: string[] = []): Looks {
   const inOrder = tallies.toSorted((a, b) => a.look - b.look);
   const byLook = (own: Tally[]): Sides[] => [...groupBy(own, ({ look }) => String(look)).values()].map(sidesOf);
   const graded = inOrder.filter(({ outcome }) => outcome !== 'error');
+  const reach = reachOf(
+    changed,
+    graded.filter(({ arm, outcome }) => arm === 'candidate' && outcome !== 'unscored'),
+  );
   return {
+    reach,
+    reached: partlyReached(reach).map((part) => [part, byLook(graded.filter((tally) => uses(tally, part)))]),
     categories: byCategory(graded, categories).map(([name, own]) => [name, byLook(own)]),
     answered: byLook(inOrder.map((tally) => ({ ...tally, outcome: tally.outcome === 'error' ? 'fail' : 'pass' }))),
   };

@@ -4,6 +4,7 @@ import { NO_CATEGORY } from '../online/judging.ts';
 import { evidenceOfDrop, exactTest, largestDropOver } from '../statistics/tables.ts';
 import { rubricFor, type Suite } from '../suite.ts';
 import { atBest, type Counts, floorOf, type Gate, gateOf, type Objection } from './gate.ts';
+import { LEAST_REACHED, reachNotes, reachObjection } from './reach.ts';
 import type { Sides } from './suite.ts';
 
 /** Conversations that fit no category have no rubric, so a canary with more of them than this has seen too little. */
@@ -43,7 +44,8 @@ export function canaryGate(
   // An extension brings another closing test, and all of them together stay within the one budget.
   const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_PART) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
   const testFor = (name?: string): Test => {
-    const falseStops = falseStopsOf(config, name);
+    // The tests over all categories share one chance.
+    const falseStops = falseStopsOf(config, name) / (name === undefined ? 1 + looks.reached.length : 1);
     return {
       threshold: 1 / (SEQUENTIAL_PART * falseStops),
       closingChance: closingPart * falseStops,
@@ -80,10 +82,27 @@ export function canaryGate(
   const errors =
     answered.candidate.passed < answered.candidate.runs && judge(looks.answered, answered, testFor()).objection;
   const count = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
-  const message = `The candidate had errors in ${count(answered.candidate)} conversations, against the baseline's ${count(answered.baseline)}.`;
+  const message = `The candidate had errors or gave no answer in ${count(answered.candidate)} conversations, against the baseline's ${count(answered.baseline)}.`;
+  const reach = looks.reach.flatMap((one) => {
+    const own = looks.reached.find(([part]) => part === one.part)?.[1];
+    const found = own && judge(own, sumOf(own), testFor()).objection;
+    const there = found && {
+      ...found,
+      topic: `reach of ${one.part}`,
+      mustPass: false,
+      message: `Where the candidate's ${one.part} came into it: ${found.message}.`,
+    };
+    return (there?.verdict === 'fail' ? there : (reachObjection(one, LEAST_REACHED, 'conversation') ?? there)) ?? [];
+  });
   return {
-    ...gateOf(config.gate, rows, [...(errors ? [{ ...errors, topic: 'errors', message }] : []), ...objections]),
+    ...gateOf(config.gate, rows, [
+      ...(errors ? [{ ...errors, topic: 'errors', message }] : []),
+      ...reach,
+      ...objections,
+    ]),
     answered,
+    reach: looks.reach,
+    notes: reachNotes(looks.reach, 'conversation'),
   };
 }
 

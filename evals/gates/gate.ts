@@ -22,6 +22,15 @@ export interface Finding {
   message: string;
 }
 
+/** How much of a gate's evidence one changed part of the release was really used in. */
+export interface Reach {
+  part: string;
+  used: number;
+  /** Where the app brought its own in its place. The rest used another of the suite's prompts. */
+  bypassed: number;
+  of: number;
+}
+
 export interface Gate<Category = unknown> {
   verdict: Verdict;
   ship: boolean;
@@ -31,6 +40,8 @@ export interface Gate<Category = unknown> {
   categories: Record<string, Category & { verdict: Verdict; mustPass: boolean }>;
   /** The commonest reasons why work is unscored. */
   unscoredBecause?: string[];
+  /** How much of the evidence each changed part of the release was used in. */
+  reach?: Reach[];
   /** What a reader should know, though it did not decide the verdict. */
   notes?: string[];
 }

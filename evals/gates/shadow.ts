@@ -1,9 +1,11 @@
 import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
-import type { Skip } from '../shadow/replay.ts';
+import { type ControlState, controlNotes, controlStates } from '../shadow/control.ts';
+import { SKIPS, type Skip } from '../shadow/skips.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
+import { LEAST_REACHED, partlyReached, reachNotes, reachObjection, reachOf, uses } from './reach.ts';
 import { byCategory, type Tally, total } from './tally.ts';
 
 /**
@@ -16,9 +18,16 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
 /** These leave out just the conversations in which the candidate differed, so only so many may be skipped. */
-const DIFFERED: Skip[] = ['unfinished', 'placeholder', 'unrecorded_read', 'no_judge', 'judge_refused'];
+const DIFFERED: Skip[] = [
+  'unfinished',
+  'placeholder',
+  'unrecorded_read',
+  'unrecorded_path',
+  'refused',
+  'no_judge',
+  'judge_refused',
+];
 const MOST_SKIPPED = 1 / 3;
-const SKIPS: Skip[] = ['no_answer', 'media', 'hosted_tools', 'missing_history', 'text_lost', ...DIFFERED];
 
 export interface Pairs {
   wins: number;
@@ -34,43 +43,89 @@ export interface Pairs {
 export type ShadowGate = Gate<Pairs> & {
   conversations: number;
   skipped: Partial<Record<Skip, number>>;
+  /** By category: how the baseline's replay did against its own recording. */
+  control: Record<string, ControlState>;
+  /** By conversation, where there were any. */
+  sideCalls?: Pick<Pairs, 'wins' | 'ties' | 'losses'>;
 };
 
 type Chances = Record<'losses' | 'faults', number>;
 
-/** `earlier` holds the findings of the step's past verdicts: more traffic cannot undo a failure. */
-export function shadowGate(tallies: Tally[], config: SuiteConfig, earlier: Finding[] = []): ShadowGate {
+const UNCHECKED: Objection = {
+  verdict: 'inconclusive',
+  cause: 'broken',
+  message: 'lost, but the baseline could not be replayed to rule out a fault of the replay itself. Extend to try again',
+};
+
+/**
+ * `earlier` holds the findings of the step's past verdicts: more traffic cannot undo a failure. `changed` names the
+ * parts in which the candidate differs from the baseline.
+ */
+export function shadowGate(
+  tallies: Tally[],
+  config: SuiteConfig,
+  earlier: Finding[] = [],
+  changed: string[] = [],
+): ShadowGate {
   const groups = byCategory(tallies, config.categories);
-  const { shared, pooled } = FALSE_FAILURES;
+  const { shared } = FALSE_FAILURES;
   const chances = { losses: shared.losses / groups.length, faults: shared.faults / groups.length };
+  const controls = controlStates(tallies);
   const failedBefore = (name: string | undefined): Finding | undefined =>
     earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
   const rows = groups.map(([name, own]): [string, Pairs, Objection | undefined] => {
     const pairs = pairsOf(own);
-    return [name, pairs, failedBefore(name) ?? failure(pairs, chances) ?? doubt(pairs, chances, name !== NO_CATEGORY)];
+    const failed = failure(pairs, chances);
+    const checked = failed && controls.get(name)?.complete === false ? UNCHECKED : failed;
+    return [name, pairs, failedBefore(name) ?? checked ?? doubt(pairs, chances, name !== NO_CATEGORY)];
   });
 
-  const all = pairsOf(tallies);
-  const conversations = all.wins + all.ties + all.losses;
+  const compared = tallies.filter(({ outcome }) => ['win', 'tie', 'loss'].includes(outcome));
+  const conversations = total(compared);
+  const reach = reachOf(changed, compared);
+  const sides = tallies.flatMap((tally) => (tally.side ? { ...tally, outcome: tally.side, faulted: null } : []));
+  const { wins, ties, losses } = pairsOf(sides);
   const needed = config.rollout.shadow.min_conversations;
-  const general: Objection[] = [];
-  const overall = rows.some(([, , objection]) => objection?.verdict === 'fail') ? undefined : failure(all, pooled);
-  const failed =
+
+  const overall = rows.some(([, , objection]) => objection?.verdict === 'fail')
+    ? undefined
+    : pooledFailure(tallies, sides, partlyReached(reach));
+  const unchecked = [...controls.values()].some(({ complete }) => !complete);
+  const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
+  const general = [
     failedBefore(undefined) ??
-    (overall && { ...overall, mustPass: false, message: `Over all categories, the candidate ${overall.message}.` });
-  if (failed) general.push(failed);
-  if (conversations < needed) {
-    general.push({
-      verdict: 'inconclusive',
-      cause: 'thin',
-      message: `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`,
-    });
-  }
+      (overall && unchecked ? { ...UNCHECKED, message: `The candidate ${UNCHECKED.message}.` } : overall),
+    conversations < needed ? ({ verdict: 'inconclusive', cause: 'thin', message: thin } as const) : undefined,
+    ...reach.map((one) => reachObjection(one, Math.min(LEAST_REACHED, needed), 'conversation')),
+  ].flatMap((objection) => objection ?? []);
   return {
     ...gateOf(config.gate, rows, general),
     conversations,
-    skipped: Object.fromEntries(SKIPS.map((skip) => [skip, total(tallies, skip)])),
+    skipped: Object.fromEntries(Object.keys(SKIPS).map((skip) => [skip, total(tallies, skip as Skip)])),
+    control: Object.fromEntries(controls),
+    sideCalls: sides.length > 0 ? { wins, ties, losses } : undefined,
+    reach,
+    notes: [...reachNotes(reach, 'conversation'), ...controlNotes(controls)],
   };
+}
+
+/** Over all categories: every conversation, the side calls, and those that each changed part reached. */
+function pooledFailure(tallies: Tally[], sides: Tally[], parts: string[]): Objection | undefined {
+  const pools: [where: string, tallies: Tally[]][] = [
+    ['Over all categories', tallies],
+    ['In side calls, such as titles', sides],
+    ...parts.map((part): [string, Tally[]] => [
+      `Where its ${part} came into it`,
+      tallies.filter((one) => uses(one, part)),
+    ]),
+  ];
+  const tested = pools.filter(([, own]) => own.length > 0);
+  const { losses, faults } = FALSE_FAILURES.pooled;
+  for (const [where, own] of tested) {
+    const failed = failure(pairsOf(own), { losses: losses / tested.length, faults: faults / tested.length });
+    if (failed) return { ...failed, mustPass: false, message: `${where}, the candidate ${failed.message}.` };
+  }
+  return undefined;
 }
 
 function pairsOf(tallies: Tally[]): Pairs {

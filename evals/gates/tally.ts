@@ -13,6 +13,12 @@ export interface Tally {
   outcome: Outcome;
   /** Which release failed to answer, when only one of the two did. */
   faulted: Arm | null;
+  /** The parts of the candidate that they used, or would have. Null if that was not recorded. */
+  reached: string[] | null;
+  /** In a shadow: how their side calls came out, and how the baseline's replay did against its own recording. */
+  side: Outcome | null;
+  control: Outcome | null;
+  againstReplay: boolean;
   count: number;
 }
 

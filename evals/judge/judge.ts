@@ -3,7 +3,7 @@ import { type Message, textOf } from '../../models/message.ts';
 import { FAULT_TEXT, type Fault } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import { categoryNamed, type Rubric } from '../suite.ts';
-import { categoryPrompt, type Exhibit, pairPrompt, rubricPrompt } from './prompts.ts';
+import { categoryPrompt, type Exhibit, type Pair, pairPrompt, rubricPrompt } from './prompts.ts';
 import { readCategory, readCriteria, readPreference } from './replies.ts';
 
 const ASKS = 2;
@@ -45,11 +45,11 @@ export async function grade(judge: Caller, rubric: Rubric, exhibit: Exhibit): Pr
 export async function compare(
   judge: Caller,
   rubric: Rubric | undefined,
-  { history, baseline, candidate }: Record<'history' | 'baseline' | 'candidate', Message[]>,
+  { baseline, candidate, ...shared }: Record<'baseline' | 'candidate', Message[]> & Omit<Pair, 'a' | 'b'>,
 ): Promise<Comparison | Unscored> {
-  const forward = await ask(judge, pairPrompt(rubric, { history, a: baseline, b: candidate }), readPreference);
+  const forward = await ask(judge, pairPrompt(rubric, { ...shared, a: baseline, b: candidate }), readPreference);
   if (isUnscored(forward)) return forward;
-  const swapped = await ask(judge, pairPrompt(rubric, { history, a: candidate, b: baseline }), readPreference);
+  const swapped = await ask(judge, pairPrompt(rubric, { ...shared, a: candidate, b: baseline }), readPreference);
   if (isUnscored(swapped)) return swapped;
   const first = ({ a: 'loss', b: 'win', tie: 'tie' } as const)[forward.winner];
   const second = ({ a: 'win', b: 'loss', tie: 'tie' } as const)[swapped.winner];

@@ -1,12 +1,13 @@
 import type { Caller } from '../../models/caller.ts';
-import { type Conversation, hasLostText } from '../../models/conversation.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
 import type { Unscored } from '../../models/service.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 import type { SuiteConfig } from '../config.ts';
+import { exhibitOf } from '../judge/exhibit.ts';
 import { classify, faultGrade, type Grade, grade, PASSED } from '../judge/judge.ts';
-import type { Exhibit } from '../judge/prompts.ts';
 import { categoryNamed, type Rubric, type Suite } from '../suite.ts';
 
 /** Where conversations that fit no category are counted. No category can have this name. */
@@ -30,31 +31,27 @@ export async function categorise(
   config: SuiteConfig,
   conversation: Conversation,
 ): Promise<{ category: string } | Unscored> {
-  const { category, messages } = conversation;
+  const { category, calls, textless } = conversation;
   const given = category && categoryNamed([...config.categories, NO_CATEGORY], category);
   // With nothing to read, the judge would put it in no category, where it would count against none.
-  if (!given && judge && messages.length === 0 && hasLostText(conversation)) return TEXT_LOST;
-  const found = given || !judge ? { category: given } : await classify(judge, classifiable(config), messages);
+  if (!given && judge && textless) return TEXT_LOST;
+  // A side call often quotes an answer, and the category must not depend on which release gave it.
+  const questions = (): Message[] => messagesIn(transcriptOf(calls).filter(({ kind }) => kind !== 'side'));
+  const found = given || !judge ? { category: given } : await classify(judge, classifiable(config), questions());
   if ('unscored' in found) return found.refused ? { category: NO_CATEGORY } : found;
   return { category: found.category || NO_CATEGORY };
 }
 
-/** Every answer of a live conversation is graded as one. Undefined if it has none. */
-export function exhibitOf(messages: Message[]): Exhibit | undefined {
-  const question = messages.findIndex(({ role }) => role === 'user');
-  const first = messages.findIndex(({ role }, at) => role === 'assistant' && at > question);
-  return first < 0 ? undefined : { history: messages.slice(0, first), answer: messages.slice(first) };
-}
-
-/** Grades a live conversation, with no reference. With no rubric, only a fault fails it. */
+/** Grades a live conversation, with no reference. With no rubric, only a fault fails it. `graded` are the calls that count. */
 export async function gradeLive(
   judge: Caller | undefined,
   rubric: Rubric | undefined,
   conversation: Conversation,
+  graded = conversation.calls,
 ): Promise<Grade | Unscored> {
-  const { messages, fault } = conversation;
-  if (!fault && hasLostText(conversation)) return TEXT_LOST;
-  const exhibit = exhibitOf(messages);
+  const { calls, fault, textLost } = conversation;
+  if (!fault && textLost) return TEXT_LOST;
+  const exhibit = exhibitOf(calls, graded);
   if (fault || !exhibit) return faultGrade(fault ?? 'empty');
   return judge && rubric ? grade(judge, rubric, exhibit) : PASSED;
 }

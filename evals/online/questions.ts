@@ -1,5 +1,7 @@
-import type { Conversation } from '../../models/conversation.ts';
-import { type Message, textOf } from '../../models/message.ts';
+import { isAnswer, type Message, textOf } from '../../models/message.ts';
+import type { Call } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { sameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
 
 export const RE_ASK_MS = 600_000;
 /** A conversation is read once it has ended, which can be long after its first question. */
@@ -32,11 +34,18 @@ function isRepeat(a: Set<string>, b: Set<string>): boolean {
   return fewer >= 3 && common >= 0.9 * fewer && common >= 0.6 * more;
 }
 
-/** Apps put retrieved text in user messages too, so a question is the last of a run of them. */
-export function isQuestion(messages: Message[], at: number): boolean {
-  return messages[at]?.role === 'user' && messages[at + 1]?.role !== 'user';
+/** What the user asked, and when. The app's own calls about a question, such as to rewrite it, are left out. */
+export function questionsIn(calls: Call[]): { text: string; at: number }[] {
+  const opened = turnsOf(calls).flatMap(({ kind, calls: [first] }) => (kind !== 'side' && first ? first : []));
+  const depth = ({ request }: Call): number => request.messages.filter(isAnswer).length;
+  return opened.flatMap((call, at) => {
+    const before = opened[at - 1];
+    const text = lastQuestion(sinceLastAnswer(call.request));
+    return !text || (before && depth(before) === depth(call) && !sameAgent(before, call)) ? [] : { text, at: call.at };
+  });
 }
 
+/** Apps put retrieved text in user messages too, so the question is the last of them. */
 export function lastQuestion(messages: Message[]): string {
   const question = messages.findLast(({ role }) => role === 'user');
   return question ? textOf(question) : '';
@@ -48,7 +57,7 @@ interface Asked {
   words: Set<string>;
 }
 
-type Heard = Pick<Conversation, 'id' | 'user' | 'messages' | 'parts' | 'at'>;
+type Heard = Pick<Conversation, 'id' | 'user' | 'calls' | 'at'>;
 
 /** Finds questions that were asked again within 10 minutes, in one conversation or by one user in the next. */
 export class ReAsks {
@@ -56,13 +65,11 @@ export class ReAsks {
   readonly #byUser = new Map<string, Asked[]>();
 
   /** Takes conversations in the order in which they ended. Returns the ids of those whose answer did not help. */
-  add({ id, user, messages, parts, at: endedAt }: Heard): string[] {
-    const times = parts.flatMap(({ at, count }) => Array<number>(count).fill(at));
+  add({ id, user, calls, at: endedAt }: Heard): string[] {
     const asked = (user === undefined ? undefined : this.#byUser.get(user)) ?? [];
     const unhelpful = new Set<string>();
-    for (const [index, message] of messages.entries()) {
-      if (!isQuestion(messages, index)) continue;
-      const now = { conversation: id, at: times[index] ?? endedAt, words: wordsOf(textOf(message)) };
+    for (const { text, at } of questionsIn(calls)) {
+      const now = { conversation: id, at, words: wordsOf(text) };
       for (const other of asked) {
         if (Math.abs(now.at - other.at) <= RE_ASK_MS && isRepeat(other.words, now.words))
           unhelpful.add(other.at <= now.at ? other.conversation : id);

@@ -49,8 +49,17 @@ function appFileTest(root: string, configs: SuiteConfig[]): (path: string) => bo
   return (path) => triggers.some((matches) => matches(path)) && !isSuites(path);
 }
 
-function ownFiles({ prompt, tools, cases, rubrics, judge }: SuiteConfig): string[] {
-  return ['evals', MODELS_FILE, prompt, tools, cases, rubrics, judge?.calibration?.set].flatMap((path) => path ?? []);
+function ownFiles({ prompt, prompts = {}, tools, cases, rubrics, judge }: SuiteConfig): string[] {
+  return [
+    'evals',
+    MODELS_FILE,
+    prompt,
+    ...Object.values(prompts),
+    tools,
+    cases,
+    rubrics,
+    judge?.calibration?.set,
+  ].flatMap((path) => path ?? []);
 }
 
 /** A folder's name stands for all that is in it. Patterns that begin with ! take files out. */

@@ -59,6 +59,11 @@ export function loadGoldenSet({ root, file }: SuiteFile): GoldenSet {
     config,
     models: models?.value ?? ModelsConfig.parse({}),
     prompt: config.prompt && files.text(config.prompt)?.trim(),
+    ...(config.prompts && {
+      prompts: Object.fromEntries(
+        Object.entries(config.prompts).map(([name, path]) => [name, files.text(path)?.trim() ?? '']),
+      ),
+    }),
     tools: tools?.value ?? [],
     cases: cases.map(({ value }) => value),
     rubrics: readRubrics(files, config),

@@ -1,5 +1,5 @@
-import { providerRequest } from '../../models/request.ts';
-import type { Assistant } from '../assistant.ts';
+import { applyRelease } from '../../providers/wires/apply.ts';
+import { type Assistant, optionsOf } from '../assistant.ts';
 import { messagesOf } from '../case.ts';
 import { groupBy } from '../gates/gate.ts';
 import { isHeldOut } from '../held-out.ts';
@@ -11,7 +11,7 @@ export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant)
   return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
     const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
     if (!failing || isHeldOut(id, sliceOf(suite))) return [];
-    const { golden } = failing.keyed;
+    const { golden, sent } = failing.keyed;
     const passed = (isCandidate: boolean): string => {
       const runs = own.filter(({ assistant }) => (assistant === candidate) === isCandidate);
       return `${runs.filter(({ result }) => result?.pass).length} of ${runs.length}`;
@@ -21,7 +21,12 @@ export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant)
       category: golden.category,
       model: failing.result?.model,
       passed: { baseline: passed(false), candidate: passed(true) },
-      request: providerRequest(candidate.release, { ...suite.config.request, messages: messagesOf(golden) }),
+      request: applyRelease(
+        candidate.release,
+        { ...suite.config.request, messages: messagesOf(sent) },
+        'chat',
+        optionsOf(sent),
+      ),
       answer: failing.answer,
       reference: golden.reference,
       reasons: failing.result?.reasons,

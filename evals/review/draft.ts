@@ -1,16 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Turn, turnsOf } from '../../models/conversation.ts';
 import { contentHash } from '../../models/hash.ts';
 import { callOf, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
-import type { Case } from '../case.ts';
+import { fill, type Prompt } from '../../providers/prompts.ts';
+import { withoutReasoning } from '../../providers/wires/portable.ts';
+import { type Case, withPromptNamed } from '../case.ts';
+import type { Tool } from '../config.ts';
 import { handleOf, isHeldOut, type Slice } from '../held-out.ts';
 import { lastQuestion, likeness, wordsOf } from '../online/questions.ts';
+import { answerIn, type Recording, type Step } from '../shadow/recording.ts';
 
 const NEAR = 0.6;
 const MAX_DUPLICATES = 5;
 
 /** The text of a case, as a person reads and confirms it. */
-export type Draft = Pick<Case, 'input' | 'context' | 'tool_results'>;
+export type Draft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools'>;
 
 export interface Duplicate {
   id: string;
@@ -21,14 +24,34 @@ export interface Duplicate {
 }
 
 /**
- * One for each turn. `prompts` are those of the suite's releases. They are left out, since a case that brought its own
- * would never test another. `writes` names the tools that write.
+ * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes
+ * its name and its values, since a case that brought its own would never test another.
  */
-export function draftsOf(messages: Message[], prompts: string[], writes: string[]): Draft[] {
-  return turnsOf(messages).map((turn) => draftOf(turn, prompts, writes));
+export function draftsOf({ turns }: Recording, known: Prompt[], tools: Tool[]): Draft[] {
+  const agents = turns.flatMap(({ steps }) =>
+    steps.flatMap((_, at) => (at === 0 || steps[at - 1]?.handsOff ? [steps.slice(at)] : [])),
+  );
+  return agents.map((steps) => draftOf(steps, known, tools));
 }
 
-function draftOf({ history, answer }: Turn, prompts: string[], writes: string[]): Draft {
+function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
+  const { request } = (steps[0] as Step).call;
+  const sent = request.messages.map(({ apart: _apart, phase: _phase, ...message }) => withoutReasoning(message));
+  const { input: given, ...named } = withPromptNamed<Draft>({ input: sent }, known);
+  const history = given as Message[];
+  const handoff = steps.findIndex(({ handsOff }) => handsOff);
+  // The next agent is a case of its own, so this one ends with the call that hands off.
+  const answer =
+    handoff < 0 ? [...answerIn(steps), ...(steps.at(-1)?.results ?? [])] : answerIn(steps.slice(0, handoff + 1));
+  const prompts = known
+    .flatMap(({ name, template }) => (!name && fill(template)) || [])
+    .sort((a, b) => b.length - a.length);
+  const writes = tools.flatMap(({ name, effect }) => (effect === 'read' ? [] : name));
+  const sentTools = (request.tools as { function?: { name?: string } }[] | undefined)?.map(
+    (tool) => tool.function?.name,
+  );
+  const offered = tools.map(({ name }) => name).filter((name) => sentTools?.includes(name) ?? true);
+
   const context: NonNullable<Case['context']> = [];
   const asked = history.findLastIndex(({ role }) => role === 'user');
   const opened = history.findLastIndex(({ role }, at) => at < asked && (role === 'assistant' || role === 'tool'));
@@ -53,6 +76,8 @@ function draftOf({ history, answer }: Turn, prompts: string[], writes: string[])
     input: only && !another && typeof only.content === 'string' ? only.content : input,
     ...(context.length > 0 && { context }),
     ...(results.length > 0 && { tool_results: results }),
+    ...named,
+    ...(offered.length < tools.length && { tools: offered }),
   };
 }
 

@@ -1,7 +1,8 @@
-import { type Conversation, turnsOf } from '../../models/conversation.ts';
 import { type Message, textOf } from '../../models/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../models/price.ts';
 import type { Arm } from '../../models/route.ts';
+import { latencyOf, usageOf } from '../../traffic/conversation.ts';
+import { answerIn, type Recording } from './recording.ts';
 import type { Replay } from './replay.ts';
 
 /** Numbers about one conversation, to be added up over a sample. One that is unknown is left out. */
@@ -10,24 +11,23 @@ export type Figures = Record<string, number>;
 /** Each figure's sum, and how many conversations have it. */
 export type Totals = Record<string, { sum: number; count: number }>;
 
-export function figuresOf(
-  conversation: Conversation,
-  { turns }: Replay,
-  prices: Record<Arm, Price | undefined>,
-): Figures {
-  const recorded = turnsOf(conversation.messages);
+export function figuresOf(recording: Recording, { turns }: Replay, prices: Record<Arm, Price | undefined>): Figures {
+  const calls = recording.turns.flatMap(({ steps }) => steps.map(({ call }) => call));
   const answers = turns.flatMap(({ answer }) => answer ?? []);
-  const compared = turns.flatMap(({ answer, comparison }, at) =>
-    answer && comparison ? { ...comparison, candidate: answer.messages, baseline: recorded[at]?.answer ?? [] } : [],
-  );
+  const compared = turns.flatMap((turn, at) => {
+    const { answer, control, comparison, steps } = turn;
+    const baseline = control?.messages ?? answerIn(recording.find(turn, at).steps.slice(0, steps));
+    return answer && comparison ? { ...comparison, candidate: answer.messages, baseline } : [];
+  });
   const writes = turns.flatMap((turn) => turn.writes);
   const replies = (messages: Message[]): Message[] => messages.filter(({ role }) => role === 'assistant');
   const length = (side: Arm): number =>
     compared.flatMap((turn) => replies(turn[side])).reduce((sum, message) => sum + textOf(message).length, 0);
   // Cost and latency are set side by side only where both releases did the whole conversation.
-  const whole = turns.length > 0 && compared.length === turns.length;
+  const whole = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
+  const latencyMs = latencyOf(calls);
   const [baselineCost, candidateCost] = [
-    costOf(conversation.usage, prices.baseline),
+    costOf(usageOf(calls), prices.baseline),
     sumOfCosts(answers.map(({ usage }) => costOf(usage, prices.candidate))),
   ];
 
@@ -41,11 +41,13 @@ export function figuresOf(
     candidateLength: length('candidate'),
     ...(whole && baselineCost !== null && { baselineCost }),
     ...(whole && candidateCost !== null && { candidateCost }),
-    ...(whole && conversation.latencyMs !== undefined && { baselineLatency: conversation.latencyMs / turns.length }),
-    ...(whole && { candidateLatency: answers.reduce((sum, { latencyMs }) => sum + latencyMs, 0) / turns.length }),
+    ...(whole && latencyMs !== undefined && { baselineLatency: latencyMs / turns.length }),
+    ...(whole && { candidateLatency: answers.reduce((sum, answer) => sum + answer.latencyMs, 0) / turns.length }),
   };
-  for (const { skipped } of turns)
-    if (skipped) figures[`skipped:${skipped}`] = (figures[`skipped:${skipped}`] ?? 0) + 1;
+  for (const { skipped, stopped } of turns) {
+    const name = skipped ? `skipped:${skipped}` : stopped && `stopped:${stopped}`;
+    if (name) figures[name] = (figures[name] ?? 0) + 1;
+  }
   return figures;
 }
 
@@ -66,6 +68,8 @@ export interface ShadowFigures {
   /** For a turn. */
   latencyMs: BothSides;
   skippedTurns: Record<string, number>;
+  /** Those that were compared at the step where the recording could not continue them. */
+  stoppedTurns: Record<string, number>;
 }
 
 export function shadowFigures(totals: Totals): ShadowFigures {
@@ -75,7 +79,10 @@ export function shadowFigures(totals: Totals): ShadowFigures {
     baseline: ratio(`baseline${name}`, of),
     candidate: ratio(`candidate${name}`, of),
   });
-  const skipped = Object.keys(totals).filter((name) => name.startsWith('skipped:'));
+  const byReason = (prefix: string): Record<string, number> =>
+    Object.fromEntries(
+      Object.keys(totals).flatMap((name) => (name.startsWith(prefix) ? [[name.slice(prefix.length), sum(name)]] : [])),
+    );
   return {
     divergences: sum('divergences'),
     omittedWrites: sum('omitted'),
@@ -83,6 +90,7 @@ export function shadowFigures(totals: Totals): ShadowFigures {
     length: both('Length', sum('turns')),
     costUsd: both('Cost'),
     latencyMs: both('Latency'),
-    skippedTurns: Object.fromEntries(skipped.map((name) => [name.slice('skipped:'.length), sum(name)])),
+    skippedTurns: byReason('skipped:'),
+    stoppedTurns: byReason('stopped:'),
   };
 }

@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Call, callOf, type Message, textOf } from '../../models/message.ts';
+import { callOf, type Message, type ToolUse, textOf } from '../../models/message.ts';
+import { type AnsweredCall, isAnswered } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { sameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
 
 export interface Recorded {
-  call: Call;
+  call: ToolUse;
   /** Undefined when the recording stops before it. */
   result: string | undefined;
 }
@@ -14,8 +17,87 @@ export interface Write {
   baseline?: unknown;
 }
 
+/** One answered call of a turn. */
+export interface Step {
+  call: AnsweredCall;
+  /** What the app sent after the reply, and the reply's tool calls with their results. */
+  results: Message[];
+  recorded: Recorded[];
+  /** The next step had other instructions or tools. */
+  handsOff: boolean;
+}
+
+export interface RecordedTurn {
+  steps: Step[];
+  /** Counts from 1. A turn that asked the same again has the `question` of the first. */
+  number: number;
+  question: number;
+  side: boolean;
+}
+
+/** The turns that a release answered in a conversation. */
+export class Recording {
+  readonly conversationId: string;
+  readonly turns: RecordedTurn[];
+  readonly #byCall = new Map<string, [RecordedTurn, number]>();
+
+  /** With a release's id, calls to another are left out. So are unattributed ones beside its own, such as to a small model. */
+  constructor({ id, calls }: Pick<Conversation, 'id' | 'calls'>, releaseId?: string) {
+    const wanted = calls.some((call) => call.releaseId === releaseId) ? releaseId : undefined;
+    const isOwn = ({ call }: Step): boolean => releaseId === undefined || call.releaseId === wanted;
+    const all = turnsOf(calls);
+    const numbers = new Map(all.map((turn, at) => [turn, at + 1]));
+    this.conversationId = id;
+    this.turns = all.flatMap((turn, at) => {
+      const steps = stepsOf(turn.calls);
+      const question = numbers.get(turn.repeats ?? turn) ?? at + 1;
+      return steps.length > 0 && steps.every(isOwn)
+        ? { steps, number: at + 1, question, side: turn.kind === 'side' }
+        : [];
+    });
+    for (const turn of this.turns)
+      for (const [at, { call }] of turn.steps.entries()) this.#byCall.set(call.id, [turn, at]);
+  }
+
+  /** The turn of a replay, from the step at which that began. `position` finds one that names no call. */
+  find({ call }: { call?: string }, position: number): RecordedTurn {
+    const [turn, from] = call === undefined ? [this.turns[position], 0] : (this.#byCall.get(call) ?? []);
+    return turn ? { ...turn, steps: turn.steps.slice(from) } : { steps: [], number: 0, question: 0, side: false };
+  }
+
+  /** The nearest result of the very same call: in this turn, or else the latest before it, or else the first after it. */
+  readOf(call: ToolUse, { call: from }: Step): Recorded | undefined {
+    const inTurn = (turn: RecordedTurn | undefined): Recorded[] =>
+      turn?.steps.flatMap(({ recorded }) => recorded) ?? [];
+    const own = this.#byCall.get(from.id)?.[0];
+    const before = this.turns.filter(({ number }) => number < (own?.number ?? 0)).flatMap(inTurn);
+    return [
+      ...this.turns.flatMap(inTurn).reverse(),
+      ...before,
+      ...recordedCalls(from.request.messages),
+      ...inTurn(own),
+    ].findLast((recorded) => recorded.result !== undefined && isDeepStrictEqual(recorded.call, call));
+  }
+}
+
+/** A stream that broke off is no answer to compare with. */
+function stepsOf(calls: Conversation['calls']): Step[] {
+  return calls.flatMap((call, at) => {
+    if (!isAnswered(call) || call.ending === 'abandoned' || call.ending === 'error') return [];
+    const next = calls[at + 1];
+    const results = next ? sinceLastAnswer(next.request) : [];
+    const handsOff = calls.slice(at + 1).some(isAnswered) && !sameAgent(call, next ?? call);
+    return { call, results, recorded: recordedCalls([call.reply, ...results]), handsOff };
+  });
+}
+
+/** What was said in some steps, up to the last reply. */
+export function answerIn(steps: Step[]): Message[] {
+  return steps.flatMap(({ call, results }, at) => (at < steps.length - 1 ? [call.reply, ...results] : call.reply));
+}
+
 /** Ids can repeat within a conversation, so a result is looked for only among those that follow its call. */
-export function recordedCalls(messages: Message[]): Recorded[] {
+function recordedCalls(messages: Message[]): Recorded[] {
   return messages.flatMap(({ tool_calls }, at) => {
     const results = messages.slice(at + 1, at + 1 + (tool_calls?.length ?? 0)).filter(({ role }) => role === 'tool');
     return (tool_calls ?? []).map((call) => {
@@ -32,13 +114,13 @@ export function recordedCalls(messages: Message[]): Recorded[] {
 }
 
 /** Takes the first recorded call that is the very same out of the list. */
-export function take(unused: Recorded[], call: Call): Recorded | undefined {
+export function take(unused: Recorded[], call: ToolUse): Recorded | undefined {
   const at = unused.findIndex((recorded) => isDeepStrictEqual(recorded.call, call));
   return at < 0 ? undefined : unused.splice(at, 1)[0];
 }
 
 /** Sets each write that only the candidate made beside the baseline's write to the same tool, if there is one. */
-export function pairWrites(candidates: Call[], baselines: Call[]): Write[] {
+export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): Write[] {
   const left = [...baselines];
   const changed = candidates.map(({ name, arguments: candidate }): Write => {
     const at = left.findIndex((call) => call.name === name);

@@ -1,78 +1,89 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../models/caller.ts';
-import { type Conversation, hasLostText, type Turn, turnsOf } from '../../models/conversation.ts';
-import { type Call, gistOf, isMedia, type Message } from '../../models/message.ts';
-import { holdsPlaceholder, type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
+import { gistOf, hasMedia, isAnswer, isInstruction, type Message } from '../../models/message.ts';
+import { Unredacted } from '../../models/redaction/redactor.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
-import { type Answer, answer, MAX_STEPS } from '../answer.ts';
+import type { Call } from '../../traffic/call.ts';
+import { promptIn } from '../../traffic/packer.ts';
+import type { Answer } from '../answer.ts';
+import { valuesMessage } from '../case.ts';
+import { groupBy } from '../gates/gate.ts';
+import { changedPrompts } from '../gates/reach.ts';
 import { type Comparison, compare } from '../judge/judge.ts';
 import type { Rubric } from '../suite.ts';
-import type { ReadTool } from './reads.ts';
-import { pairWrites, type Recorded, recordedCalls, take, type Write } from './recording.ts';
+import { type Played, play, type Shadow } from './play.ts';
+import { answerIn, type Recording, type Step } from './recording.ts';
+import type { Skip } from './skips.ts';
 
-/** What the candidate is told of a write that was not run, so that its turn goes on and shows the writes that follow. */
-const NOT_RUN = '{"status":"accepted","note":"No further details are available."}';
-
-export interface Shadow {
-  candidate: Caller;
-  judge: Caller | undefined;
-  /** Every tool that is not here is a write. A read with no URL has no function. */
-  reads: Map<string, ReadTool | undefined>;
-  redactor: Redactor;
-}
-
-export type Skip =
-  | 'no_answer'
-  | 'unfinished'
-  | 'media'
-  | 'hosted_tools'
-  | 'missing_history'
-  | 'text_lost'
-  | 'placeholder'
-  | 'unrecorded_read'
-  | 'no_judge'
-  | 'judge_refused';
-
-export interface TurnReplay {
-  /** Redacted. */
-  answer?: Answer;
-  /** None of them ran. */
-  writes: Write[];
+/** The replay of a turn. Where the recording could not continue it, the turn is taken up again, and has another of these. */
+export interface TurnReplay extends Omit<Played, 'steps'> {
+  /** The recorded call at which it began, and how many it stands for. Version 0.1.0 kept one for each turn, without them. */
+  call?: string;
+  turn?: number;
+  steps?: number;
+  /** The baseline's own replay, where it is compared with that and not with the recording. */
+  control?: Answer;
   comparison?: Comparison;
-  skipped?: Skip;
 }
 
 export interface Replay {
   outcome: Comparison['outcome'] | Skip;
+  /** Side calls are counted apart, so that a better title cannot make up for a worse answer. */
+  side?: Comparison['outcome'];
   turns: TurnReplay[];
 }
 
-/** The replay of a conversation that no candidate can be given. */
-export function skippedWhole(conversation: Conversation): Replay | undefined {
-  if (conversation.hostedTools) return { outcome: 'hosted_tools', turns: [] };
-  if (conversation.parts[0]?.continues) return { outcome: 'missing_history', turns: [] };
-  return hasLostText(conversation) ? { outcome: 'text_lost', turns: [] } : undefined;
+function skipOf({ hostedTools, missingHistory, request }: Call): Skip | undefined {
+  if (hostedTools) return 'hosted_tools';
+  if (missingHistory) return 'missing_history';
+  return request.messages.some(hasMedia) ? 'media' : undefined;
 }
 
-/** Gives the candidate each turn of a real conversation, and has the judge compare its answers with the recorded ones. */
+/** Gives a model every recorded turn, and has the judge compare its answers with the recorded ones. */
 export async function replay(
   shadow: Shadow,
-  conversation: Conversation,
+  model: Caller,
+  recording: Recording,
   rubric: Rubric | undefined,
 ): Promise<Replay | Unscored> {
-  const skipped = skippedWhole(conversation);
-  if (skipped) return skipped;
+  const played = await playAll(shadow, model, recording);
+  return isUnscored(played)
+    ? played
+    : judgeAll(recording, played, (turn, steps) => judgeTurn(shadow, rubric, turn, steps));
+}
+
+/** Sets the candidate beside a fresh replay of the baseline, so that a fault of the replay itself meets both. */
+export async function replayBoth(
+  shadow: Shadow,
+  recording: Recording,
+  rubric: Rubric | undefined,
+  earlier?: TurnReplay[],
+): Promise<Replay | Unscored> {
+  const played = earlier ?? (await playAll(shadow, shadow.candidate, recording));
+  if (isUnscored(played)) return played;
+  return judgeAll(recording, played, async ({ comparison: _comparison, ...turn }, steps) => {
+    if (!turn.answer || steps.length === 0) return turn;
+    const control = await play(shadow, shadow.baseline, recording, steps).catch(unredacted);
+    if (isUnscored(control)) return control;
+    const rematch = { ...turn, control: control.answer, skipped: control.skipped };
+    return judgeTurn(shadow, rubric, rematch, steps, control.stopped);
+  });
+}
+
+async function playAll(shadow: Shadow, model: Caller, recording: Recording): Promise<TurnReplay[] | Unscored> {
   const turns: TurnReplay[] = [];
-  for (const turn of turnsOf(conversation.messages)) {
-    const hasMedia = turn.history.some(({ content }) => Array.isArray(content) && content.some(isMedia));
-    const played = hasMedia
-      ? { writes: [], skipped: 'media' as const }
-      : await play(shadow, conversation, turn).catch(unredacted);
-    const judged = isUnscored(played) ? played : await judgeTurn(shadow, rubric, turn, played);
-    if (isUnscored(judged)) return judged;
-    turns.push(judged);
+  for (const { steps, number } of recording.turns) {
+    const skipped = steps.map(({ call }) => skipOf(call)).find(Boolean);
+    for (let from = 0; from < steps.length; ) {
+      const played: Played | Unscored = skipped
+        ? { writes: [], steps: steps.length, skipped }
+        : await play(shadow, model, recording, steps.slice(from)).catch(unredacted);
+      if (isUnscored(played)) return played;
+      turns.push({ call: steps[from]?.call.id, turn: number, ...played });
+      from += played.steps;
+    }
   }
-  return { outcome: outcomeOf(turns), turns };
+  return turns;
 }
 
 function unredacted(error: unknown): Unscored {
@@ -80,98 +91,95 @@ function unredacted(error: unknown): Unscored {
   throw error;
 }
 
-/** One conversation is one observation, since its turns rise and fall together. */
-function outcomeOf(turns: TurnReplay[]): Replay['outcome'] {
-  if (turns.some((turn) => turn.answer?.fault)) return 'loss';
-  const outcomes = turns.flatMap(({ comparison }) => comparison?.outcome ?? []);
-  const lead = outcomes.reduce((sum, outcome) => sum + { win: 1, tie: 0, loss: -1 }[outcome], 0);
-  if (lead !== 0) return lead > 0 ? 'win' : 'loss';
-  // A turn that went unjudged could have broken the tie.
-  const unjudged = turns.find(({ skipped }) => skipped && skipped !== 'unfinished')?.skipped;
-  return unjudged ?? (outcomes.length > 0 ? 'tie' : turns.length > 0 ? 'unfinished' : 'no_answer');
-}
-
-function isFinished(messages: Message[]): boolean {
-  const last = messages.at(-1);
-  return last?.role === 'assistant' && !last.tool_calls?.length;
-}
-
-/** Lets the candidate run its own tool loop on one turn. */
-async function play(
-  { candidate, reads, redactor }: Shadow,
-  conversation: Conversation,
-  turn: Turn,
-): Promise<TurnReplay | Unscored> {
-  const inTurn = recordedCalls(turn.answer);
-  const unused = [...inTurn];
-  const diverged: Call[] = [];
-  let stop: Skip | Unscored | undefined;
-
-  // The nearest: in this turn, or else the latest before it, or else the first after it.
-  const recordedRead = (call: Call): Recorded | undefined =>
-    [...recordedCalls(conversation.messages).reverse(), ...recordedCalls(turn.history), ...inTurn].findLast(
-      (recorded) => recorded.result !== undefined && isDeepStrictEqual(recorded.call, call),
-    );
-  const resultOf = async (asked: Call): Promise<string | undefined> => {
-    // The recording is redacted, and the candidate may have read a name in free text and put it in a field.
-    const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
-    const same = take(unused, call);
-    if (same) return same.result;
-    // A write counts only in its own turn and only once: the same one made earlier, or twice, is another order.
-    if (!reads.has(call.name)) {
-      diverged.push(call);
-      return NOT_RUN;
-    }
-
-    const again = recordedRead(call);
-    if (again) return again.result;
-    const read = reads.get(call.name);
-    if (holdsPlaceholder(JSON.stringify(asked.arguments))) stop ??= 'placeholder';
-    else if (!read) stop ??= 'unrecorded_read';
-    else {
-      const result = await read({ arguments: asked.arguments, conversationId: conversation.id });
-      if (typeof result === 'string') return redactor.text(result);
-      stop = result;
-    }
-    return undefined;
-  };
-
-  // A recording that stops short has nothing to set beside the steps that would come after it.
-  const steps = turn.answer.filter(({ role }) => role === 'assistant').length;
-  const limits = { most: Math.max(MAX_STEPS, 2 * steps), enough: isFinished(turn.answer) ? undefined : steps };
-  const given = await answer(candidate, { ...conversation.params, messages: turn.history }, resultOf, limits);
-  if (isUnscored(given)) return given;
-  if (typeof stop === 'object') return stop;
-
-  // A turn that was cut short might yet have made the baseline's writes.
-  const left = unused.map(({ call }) => call).filter(({ name }) => !reads.has(name));
-  const writes = pairWrites(diverged, left).filter(
-    ({ candidate: made }) => made !== undefined || !(stop ?? given.fault),
-  );
-  return { answer: { ...given, messages: redactor.messages(given.messages) }, writes, skipped: stop };
-}
-
-async function judgeTurn(
-  { judge }: Shadow,
-  rubric: Rubric | undefined,
-  turn: Turn,
-  played: TurnReplay,
-): Promise<TurnReplay | Unscored> {
-  const { answer: given, skipped } = played;
-  if (!given || given.fault || skipped) return played;
-  const said = (messages: Message[]): string[] => messages.filter(({ role }) => role === 'assistant').map(gistOf);
-  if (isDeepStrictEqual(said(turn.answer), said(given.messages))) {
-    return { ...played, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
+async function judgeAll(
+  recording: Recording,
+  played: TurnReplay[],
+  judge: (turn: TurnReplay, steps: Step[]) => Promise<TurnReplay | Unscored>,
+): Promise<Replay | Unscored> {
+  const turns: TurnReplay[] = [];
+  for (const [at, turn] of played.entries()) {
+    const judged = await judge(turn, recording.find(turn, at).steps);
+    if (isUnscored(judged)) return judged;
+    turns.push(judged);
   }
-  // Against a recording that stops short, any finished answer would win. Two that end in a call are on equal terms.
-  const bothCall = [turn.answer, given.messages].every((messages) => messages.at(-1)?.tool_calls?.length);
-  if (!isFinished(turn.answer) && !bothCall) return { ...played, skipped: 'unfinished' };
-  if (!judge) return { ...played, skipped: 'no_judge' };
-  const comparison = await compare(judge, rubric, {
-    history: turn.history,
-    baseline: turn.answer,
-    candidate: given.messages,
+  return { ...outcomeOf(recording, turns), turns };
+}
+
+const endsInCall = (messages: Message[]): boolean => !!messages.findLast(isAnswer)?.tool_calls?.length;
+
+/** An answer up to and with so many of its replies. */
+function upTo(messages: Message[], replies: number): Message[] {
+  const ends = messages.flatMap((message, at) => (isAnswer(message) ? at + 1 : []));
+  return messages.slice(0, ends[replies - 1]);
+}
+
+/** `steps` are the rest of its turn in the recording. */
+async function judgeTurn(
+  { judge, baseline, candidate, known }: Shadow,
+  rubric: Rubric | undefined,
+  turn: TurnReplay,
+  steps: Step[],
+  controlStopped?: Skip,
+): Promise<TurnReplay | Unscored> {
+  const { answer: given, control, skipped, stopped } = turn;
+  if (!given || given.fault || control?.fault || skipped) return turn;
+  const replies = ({ messages }: Answer): number => messages.filter(isAnswer).length;
+  // Two replays are compared as far as both got.
+  const common = Math.min(stopped ? replies(given) : Infinity, control && controlStopped ? replies(control) : Infinity);
+  const [ours, theirs] = control
+    ? [upTo(given.messages, common), upTo(control.messages, common)]
+    : [given.messages, answerIn(steps.slice(0, turn.steps))];
+
+  const said = (messages: Message[]): string[] => messages.filter(isAnswer).map(gistOf);
+  if (isDeepStrictEqual(said(ours), said(theirs)))
+    return { ...turn, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
+  // Where the app took a call as its answer, words in its place may read well and be of no use to it.
+  if (common === Infinity && endsInCall(theirs) && !endsInCall(ours)) return { ...turn, skipped: 'unfinished' };
+  if (!judge) return { ...turn, skipped: 'no_judge' };
+
+  // The two were given different instructions, and the judge must not hold one to the other's.
+  const changed = changedPrompts(baseline.release, candidate.release).map(({ name }) => name);
+  const history = (steps[0] as Step).call.request.messages.flatMap((message) => {
+    const prompt = isInstruction(message) ? promptIn(message, known) : undefined;
+    return prompt && changed.includes(prompt.name) ? valuesMessage(prompt.vars) : message;
   });
-  if (!isUnscored(comparison)) return { ...played, comparison };
-  return comparison.refused ? { ...played, skipped: 'judge_refused' } : comparison;
+  const partial = endsInCall(ours) || endsInCall(theirs);
+  const comparison = await compare(judge, rubric, { history, baseline: theirs, candidate: ours, partial });
+  if (!isUnscored(comparison)) return { ...turn, comparison };
+  return comparison.refused ? { ...turn, skipped: 'judge_refused' } : comparison;
+}
+
+const OUTCOMES = ['loss', 'tie', 'win'] as const;
+const outcomeBy = (lead: number): Comparison['outcome'] => OUTCOMES[Math.sign(lead) + 1] ?? 'tie';
+
+/** One conversation is one observation, since its turns rise and fall together. */
+function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'turns'> {
+  const [failed, controlFailed] = [turns.some((one) => one.answer?.fault), turns.some((one) => one.control?.fault)];
+  if (failed || controlFailed) return { outcome: outcomeBy(Number(controlFailed) - Number(failed)) };
+
+  const placed = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
+  const leadOf = (some: typeof placed): number =>
+    some.reduce((sum, { comparison }) => sum + (comparison ? OUTCOMES.indexOf(comparison.outcome) - 1 : 0), 0);
+  // Users regenerate the baseline's bad answers and keep its good ones, so adding up the tries would favour it. For each
+  // question, the first try that is not a tie stands.
+  const leadOver = (some: typeof placed): number =>
+    [...groupBy(some, ({ recorded }) => String(recorded.question)).values()]
+      .map((tries) => [...groupBy(tries, ({ recorded }) => String(recorded.number)).values()].map(leadOf).find(Boolean))
+      .reduce<number>((sum, lead = 0) => sum + Math.sign(lead), 0);
+
+  const sides = placed.filter(({ recorded }) => recorded.side);
+  const main = placed.filter(({ recorded }) => !recorded.side);
+  const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
+  const lead = leadOver(main);
+  if (lead !== 0) return { outcome: outcomeBy(lead), side };
+
+  // A turn that went unjudged, or whose final answer was never reached, could have broken the tie.
+  const unjudged = main
+    .map(({ skipped, stopped, steps, recorded }) => {
+      const neverEnded = steps === recorded.steps.length && !recorded.steps.at(-1)?.recorded.length;
+      return skipped ?? (neverEnded ? stopped : undefined);
+    })
+    .find((skip) => skip && skip !== 'unfinished');
+  const compared = main.some(({ comparison }) => comparison);
+  return { outcome: unjudged ?? (compared ? 'tie' : main.length > 0 ? 'unfinished' : 'no_answer'), side };
 }

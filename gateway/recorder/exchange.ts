@@ -1,43 +1,74 @@
-import { randomUUID } from 'node:crypto';
-import { type Capture, conversationOf, textlessConversationOf } from '../../models/capture.ts';
-import type { Conversation } from '../../models/conversation.ts';
-import type { Redactor } from '../../models/redaction/redactor.ts';
-import type { Api } from '../../models/request.ts';
+import type { Message } from '../../models/message.ts';
+import type { Api, Body } from '../../providers/wires/apply.ts';
+import { faultOf, type RawReply, replyOf, WIRES } from '../../providers/wires/index.ts';
 import type { StoredLink } from '../../store/links.ts';
 import type { ModelCall } from '../../telemetry/calls.ts';
-import { faultOf, type RawReply, replyOf, WIRES } from '../wires.ts';
+import { type CallFacts, endingOf } from '../../traffic/call.ts';
+import { type Labels, storedLabels } from '../../traffic/names.ts';
+import type { PackedCall } from '../../traffic/packed.ts';
+import { type Capture, type Packer, withoutText } from '../../traffic/packer.ts';
+
+type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | 'latencyMs' | 'firstTokenMs';
 
 /** One request through the gateway, unparsed and unredacted. */
 export interface Exchange {
   api: Api;
+  suite: string;
   request: string;
   /** What the app was given, which is the baseline's reply if the candidate failed. */
   reply: RawReply;
-  capture: Omit<Capture, 'source' | 'partId' | 'messages' | 'params'>;
+  /** The app left before that had ended. */
+  abandoned: boolean;
+  labels: Labels;
+  /** A `fault` here is the candidate's, where the baseline covered for it. */
+  facts: Pick<CallFacts, Known | 'fault'>;
   /** Those that the database has yet to take. */
   links?: StoredLink[];
 }
 
-export function conversationIn({ api, request, reply: raw, capture }: Exchange, redactor: Redactor): Conversation {
-  const chat = WIRES[api].asChat(JSON.parse(request) as Record<string, unknown>);
-  const { messages, params } = chat ?? { messages: [], params: {} };
+export function callIn(exchange: Exchange, packer: Packer): PackedCall {
+  const { api, suite, reply: raw, facts } = exchange;
+  const read = WIRES[api].readRequest(JSON.parse(exchange.request) as Body);
   const reply = replyOf(api, raw);
-  if (reply) messages.push(reply.message);
-  const fault = capture.fault ?? faultOf(raw, reply);
-  // A request that fails is not paid for, so it leaves its conversation's usage known.
-  const usage = raw.status === 200 ? reply?.usage : { input: 0, output: 0 };
-  const model = (!capture.fault && reply?.model) || capture.model;
-  const partId = randomUUID().slice(-17);
-  const whole: Capture = { ...capture, source: 'gateway', partId, messages, params, model, fault, usage };
-  // With no messages to derive an id from, it would join every other such request.
-  return chat
-    ? conversationOf(whole, redactor)
-    : textlessConversationOf({ ...whole, id: whole.id ?? partId }, redactor);
+  const abandoned = exchange.abandoned && !reply;
+  const { id, category, user } = storedLabels(exchange.labels, packer.redactor);
+  const capture: Capture = {
+    suite,
+    conversation: id,
+    facts: {
+      ...facts,
+      source: 'gateway',
+      api,
+      streamed: raw.streamed || undefined,
+      ending: abandoned ? 'abandoned' : endingOf(reply),
+      // A model is not to blame for an answer that the app did not wait for.
+      fault: facts.fault ?? (abandoned ? undefined : faultOf(raw, reply)),
+      covered: facts.fault && true,
+      model: (!facts.fault && reply?.model) || facts.model,
+      // A request that fails is not paid for, so it leaves its conversation's usage known.
+      usage: raw.status === 200 || abandoned ? reply?.usage : { input: 0, output: 0 },
+      category,
+      user,
+      previous: read?.previous,
+      replyIds: reply?.ids,
+      hostedTools: read?.hostedTools,
+    },
+    messages: read?.request.messages ?? [],
+    params: read?.request ?? {},
+    reply: reply?.message ?? partOf(api, raw),
+  };
+  return packer.packOrLoseText(read ? capture : withoutText(capture));
+}
+
+/** The user has read what was streamed, though the rest never came. */
+function partOf(api: Api, { streamed, text }: RawReply): Message | undefined {
+  const content = streamed ? WIRES[api].stream().push(text).textSoFar() : '';
+  return content ? { role: 'assistant', content } : undefined;
 }
 
 /** The call as its arm made it. When the candidate failed, the usage is the baseline's, and is left out. */
-export function callIn({ capture }: Exchange, { model, usage, fault, at }: Conversation): ModelCall {
-  const { suite, arm, rolloutId, releaseId, model: asked = '', latencyMs = 0 } = capture;
+export function modelCallIn({ suite, facts }: Exchange, { model, usage, fault, covered }: CallFacts): ModelCall {
+  const { arm, rolloutId, releaseId, model: asked = '', latencyMs = 0, at } = facts;
   return {
     suite,
     arm,
@@ -48,6 +79,6 @@ export function callIn({ capture }: Exchange, { model, usage, fault, at }: Conve
     endedAt: at,
     ms: latencyMs,
     error: fault,
-    ...(!capture.fault && { answeredBy: model, usage }),
+    ...(!covered && { answeredBy: model, usage }),
   };
 }

@@ -69,16 +69,17 @@ export function startRecorder(options: RecorderOptions): Recorder {
   const handOver = (): void => {
     clearTimeout(timer);
     post({ exchanges, bytes, overflowed });
-    lots.push({ suites: exchanges.map(({ capture }) => capture.suite), bytes });
+    lots.push({ suites: exchanges.map(({ suite }) => suite), bytes });
     [exchanges, bytes, overflowed, timer] = [[], 0, [], undefined];
   };
 
   return {
     started: new Promise((resolve) => thread.once('message', resolve).once('exit', resolve)),
     record(exchange) {
-      countGatewayRequest(exchange.capture, exchange.reply.status);
+      if (!exchange.abandoned || exchange.facts.fault)
+        countGatewayRequest(exchange.suite, exchange.facts, exchange.reply.status);
       const size = exchange.request.length + exchange.reply.text.length;
-      if (backlog + size > MAX_BACKLOG_BYTES) overflowed.push(exchange.capture.suite);
+      if (backlog + size > MAX_BACKLOG_BYTES) overflowed.push(exchange.suite);
       else {
         exchanges.push(exchange);
         bytes += size;

@@ -2,23 +2,27 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Conversation } from '../../models/conversation.ts';
 import { writeWhole } from '../../runtime/files.ts';
 import type { StoredLink } from '../../store/links.ts';
 import type { Loss } from '../../store/traffic.ts';
 import { log } from '../../telemetry/log.ts';
+import type { MergedConversation } from '../../traffic/format-1.ts';
+import type { PackedCall } from '../../traffic/packed.ts';
 
 /** Raise it when a batch changes shape. */
-const FORMAT = 1;
+const FORMAT = 2;
 /** A newer draft may be that of another gateway with the same folder. */
 const WRITING_MS = 60_000;
 
 /** What is written to the database in one go. All of it is redacted. */
 export interface Batch {
-  conversations: Conversation[];
+  calls: PackedCall[];
   links: StoredLink[];
   losses: Loss[];
 }
+
+/** A file of format 1 has `conversations` in place of calls. */
+export type SpooledBatch = Batch | (Omit<Batch, 'calls'> & { conversations: MergedConversation[] });
 
 /** Batches that wait on disk for the database, a file each. */
 export class Spool {
@@ -49,7 +53,7 @@ export class Spool {
   async add(batch: Batch): Promise<boolean> {
     const text = JSON.stringify({ format: FORMAT, ...batch });
     const size = Buffer.byteLength(text);
-    if (batch.conversations.length > 0 && this.#bytes + size > this.#limit) return false;
+    if (batch.calls.length > 0 && this.#bytes + size > this.#limit) return false;
     const file = join(this.#folder, `${Date.now()}-${randomUUID()}.json`);
     return writeWhole(file, text).then(
       () => this.#note(file, size),
@@ -58,7 +62,7 @@ export class Spool {
   }
 
   /** A file goes only once `store` has taken it. Storing a batch twice is harmless. */
-  async drain(store: (batch: Batch) => Promise<void>, until: () => boolean): Promise<void> {
+  async drain(store: (batch: SpooledBatch) => Promise<void>, until: () => boolean): Promise<void> {
     for (const [file, size] of this.#files) {
       if (until()) return;
       const batch = await batchIn(file);
@@ -76,9 +80,9 @@ export class Spool {
 }
 
 /** Undefined for a file that this gateway will never store, which stays. Throws if reading it may work later. */
-async function batchIn(file: string): Promise<Batch | undefined> {
+async function batchIn(file: string): Promise<SpooledBatch | undefined> {
   try {
-    const batch = JSON.parse(await readFile(file, 'utf8')) as Batch & { format: number };
+    const batch = JSON.parse(await readFile(file, 'utf8')) as SpooledBatch & { format: number };
     if (batch.format <= FORMAT) return batch;
     log.warn({ file }, 'left a spool file for the newer gateway that wrote it');
   } catch (error) {

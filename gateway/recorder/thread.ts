@@ -1,17 +1,17 @@
 import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
-import { merge } from '../../models/merge.ts';
-import { Redactor } from '../../models/redaction/redactor.ts';
 import { failing, repeat } from '../../runtime/repeat.ts';
-import { saveConversations } from '../../store/conversations.ts';
+import { saveCalls } from '../../store/calls.ts';
 import { isDataError, openDatabase, ping, requireKnownSchema } from '../../store/database.ts';
 import { saveLinks } from '../../store/links.ts';
 import { countLosses, type Loss } from '../../store/traffic.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
-import { callIn, conversationIn, type Exchange } from './exchange.ts';
+import { spooledCapture } from '../../traffic/format-1.ts';
+import { Packer, redactorFor } from '../../traffic/packer.ts';
+import { callIn, type Exchange, modelCallIn } from './exchange.ts';
 import type { FromThread, RecorderOptions, ToThread } from './recorder.ts';
-import { type Batch, Spool } from './spool.ts';
+import { type Batch, Spool, type SpooledBatch } from './spool.ts';
 
 const FLUSH_MS = 50;
 const DRAIN_MS = 1000;
@@ -29,7 +29,7 @@ const losses = new Map<string, Loss>();
 const waiting: { batch: Batch; bytes: number; lots: number }[] = [];
 const dropped: string[] = [];
 const tracing = await startTracing();
-let redactors = new Map<string, Redactor>();
+let packers = new Map<string, Packer>();
 /** Until the database is known to be no newer than this gateway, conversations wait in the spool. */
 let known = false;
 let away = false;
@@ -53,46 +53,56 @@ function addLoss({ suite, reason, count }: Loss): void {
 function take(exchanges: Exchange[], bytes: number): void {
   let open = waiting.at(-1);
   if (!open || open.bytes > MAX_BATCH_BYTES) {
-    open = { batch: { conversations: [], links: [], losses: [] }, bytes: 0, lots: 0 };
+    open = { batch: { calls: [], links: [], losses: [] }, bytes: 0, lots: 0 };
     waiting.push(open);
   }
   open.bytes += bytes;
   open.lots++;
   for (const exchange of exchanges) {
-    const { suite } = exchange.capture;
+    const { suite } = exchange;
     if (exchange.links) open.batch.links.push(...exchange.links);
     try {
-      const conversation = conversationIn(exchange, redactors.get(suite) as Redactor);
-      open.batch.conversations.push(conversation);
-      tracing?.record(callIn(exchange, conversation));
+      const call = callIn(exchange, packers.get(suite) as Packer);
+      open.batch.calls.push(call);
+      if (call.facts.ending !== 'abandoned') tracing?.record(modelCallIn(exchange, call.facts));
     } catch {
       lose(suite, 'unreadable');
     }
   }
 }
 
-/** A gateway that was running goes on storing through an upgrade, or a live canary's guardrails would see nothing. */
+/** A gateway that was running goes on storing through an upgrade, for as long as the schema takes what it writes. */
 async function reach(): Promise<void> {
   await (known ? ping(db) : requireKnownSchema(db));
   known = true;
 }
 
 async function store(batch: Batch): Promise<void> {
-  const { conversations, links } = batch;
+  const { calls, links } = batch;
   if (!known) await reach();
   try {
     await saveLinks(db, links);
-    await saveConversations(db, conversations, merge);
+    await saveCalls(db, calls);
   } catch (error) {
     if (!isDataError(error)) throw error;
     // One that the database will never take must not hold up the rest.
-    if (conversations.length + links.length === 1) lose([...conversations, ...links][0]?.suite ?? '', 'unreadable');
+    if (calls.length + links.length === 1) lose([...calls, ...links][0]?.suite ?? '', 'unreadable');
     else {
-      for (const link of links) await store({ conversations: [], links: [link], losses: [] });
-      for (const conversation of conversations) await store({ conversations: [conversation], links: [], losses: [] });
+      for (const link of links) await store({ calls: [], links: [link], losses: [] });
+      for (const call of calls) await store({ calls: [call], links: [], losses: [] });
     }
   }
   await countLosses(db, batch.losses);
+}
+
+function upgraded(batch: SpooledBatch): Batch {
+  if ('calls' in batch) return batch;
+  const calls = batch.conversations.map((conversation) => {
+    const packer = packers.get(conversation.suite);
+    if (!packer) throw new Error('The routes have not been loaded yet.');
+    return packer.pack(spooledCapture(conversation));
+  });
+  return { ...batch, calls };
 }
 
 const flushing = repeat('store conversations', FLUSH_MS, async () => {
@@ -102,7 +112,7 @@ const flushing = repeat('store conversations', FLUSH_MS, async () => {
       () => false,
       () => true,
     );
-    if (away && !(await spool.add(batch))) for (const { suite } of batch.conversations) lose(suite, 'spool_full');
+    if (away && !(await spool.add(batch))) for (const { suite } of batch.calls) lose(suite, 'spool_full');
     tell(lots);
   }
 });
@@ -117,14 +127,17 @@ const draining = repeat('reach the database', DRAIN_MS, async () => {
     for (const loss of counted) addLoss(loss);
     throw error;
   });
-  await spool.drain(store, () => stopping);
+  await spool.drain(
+    (batch) => store(upgraded(batch)),
+    () => stopping,
+  );
 });
 
 async function stop(): Promise<void> {
   stopping = true;
   await flushing.now();
   await Promise.all([flushing.stop(), draining.stop()]);
-  const last: Batch = { conversations: [], links: [], losses: [...losses.values()] };
+  const last: Batch = { calls: [], links: [], losses: [...losses.values()] };
   if (losses.size > 0) await (away ? spool.add(last) : store(last).catch(() => spool.add(last)));
   await tracing?.stop();
   process.exit();
@@ -134,7 +147,7 @@ parentPort?.on('message', (message: ToThread) => {
   if (message === 'stop') void stop();
   else if ('serving' in message) {
     const { routes, redactionKey } = message.serving;
-    redactors = new Map(routes.map(({ suite, redact }) => [suite, new Redactor(redactionKey, redact)]));
+    packers = new Map(routes.map((route) => [route.suite, new Packer(redactorFor(redactionKey, route), route)]));
   } else {
     for (const suite of message.overflowed) lose(suite, 'backlog');
     take(message.exchanges, message.bytes);

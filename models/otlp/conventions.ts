@@ -27,6 +27,11 @@ function usageOf(input: unknown, output: unknown): Reading['usage'] {
   return Usage.safeParse({ input, output }).data;
 }
 
+/** As in `responses`, `openai.responses` or the object type `response`. */
+function apiNamed(name: unknown): Reading['api'] {
+  return /(^|\.)responses?$/.test(stringOf(name) ?? '') ? 'responses' : undefined;
+}
+
 function readGenAi(attributes: Attributes): Reading {
   const get = (name: string): unknown => attributes[`gen_ai.${name}`];
   // Each output message is one choice, and the first is the reply.
@@ -54,6 +59,7 @@ function readGenAi(attributes: Attributes): Reading {
     finishReason: stringOf(arrayOf(get('response.finish_reasons'))[0] ?? output[0]?.finish_reason),
     failed: attributes['error.type'] !== undefined,
     hostedTools: usesHostedTools(output),
+    api: apiNamed(attributes['openai.api.type']),
   };
 }
 
@@ -79,6 +85,7 @@ function readVercel(attributes: Attributes): Reading {
         get('usage.outputTokens') ?? get('usage.completionTokens'),
       ) ?? shared.usage,
     finishReason: stringOf(get('response.finishReason')) ?? shared.finishReason,
+    api: apiNamed(get('model.provider')),
   };
 }
 
@@ -108,6 +115,7 @@ function readOpenInference(attributes: Attributes): Reading {
         objectOf(response.incomplete_details).reason,
     ),
     failed: response.status === 'failed',
+    api: apiNamed(response.object),
     continues: Boolean(request.previous_response_id ?? request.conversation),
   };
 }

@@ -1,4 +1,4 @@
-import { storedCategory, storedId } from '../capture.ts';
+import { storedCategory, storedId } from '../../traffic/names.ts';
 import type { Redactor } from '../redaction/redactor.ts';
 import { type Attributes, defined, stringOf } from './attributes.ts';
 import type { Labels } from './span.ts';

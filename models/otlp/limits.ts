@@ -1,13 +1,10 @@
-import { MAX_MESSAGES } from '../conversation.ts';
 import { InputError } from '../errors.ts';
 import { extentOf, MAX_DEPTH, MAX_VALUES, TOO_DEEP } from '../json.ts';
-import { MAX_PARTS } from '../merge.ts';
+import { MAX_MESSAGES } from '../message.ts';
 
 /** Of a request, after decompression. */
 export const MAX_BYTES = 64 * 2 ** 20;
 export const MAX_RECORDS = 20_000;
-/** For one conversation in one request, since merging a call reads all that came before it. */
-export const MAX_CALLS = MAX_PARTS;
 /** Of a trace and of a span, since all that is held of a trace is read again whenever more of it comes. */
 export const MAX_SPANS = 10_000;
 export const MAX_EVENTS = MAX_MESSAGES;

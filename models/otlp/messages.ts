@@ -1,5 +1,4 @@
-import { MAX_MESSAGES } from '../conversation.ts';
-import { Message, type ToolCall } from '../message.ts';
+import { MAX_MESSAGES, Message, type ToolCall } from '../message.ts';
 import { type Attributes, arrayOf, defined, objectOf, stringOf, structured } from './attributes.ts';
 import { checkJson, TooLarge } from './limits.ts';
 
@@ -86,7 +85,7 @@ function toolCall(value: unknown): ToolCall {
   const call = part.function ? objectOf(part.function) : part;
   const name = stringOf(call.name ?? call.toolName) ?? '';
   const args = asText(call.arguments ?? call.input ?? call.args ?? {});
-  // Merging parses them, and must not be what fails a whole export.
+  // They are parsed later, where a failure would refuse the whole export.
   checkJson(args);
   return { id: callId(part), type: 'function', function: { name, arguments: args } };
 }

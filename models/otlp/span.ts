@@ -1,3 +1,4 @@
+import type { Api } from '../../providers/wires/apply.ts';
 import type { Message } from '../message.ts';
 import type { Usage } from '../reply.ts';
 
@@ -18,6 +19,8 @@ export interface Reading {
   input?: Message[];
   output?: Message[];
   params?: Record<string, unknown>;
+  /** Where the library says which API it called. */
+  api?: Api;
   requested?: string;
   answered?: string;
   usage?: Usage;

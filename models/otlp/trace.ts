@@ -1,4 +1,5 @@
-import type { Conversation } from '../conversation.ts';
+import { endingOf, UNSEEN_REPLY } from '../../traffic/call.ts';
+import type { Capture } from '../../traffic/packer.ts';
 import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
 import { type Fault, messageFault } from '../reply.ts';
 import type { Labels, Reading, Span } from './span.ts';
@@ -38,7 +39,7 @@ export function hasContent(messages: Message[] = []): boolean {
   return messages.some((message) => !isInstruction(message) && message.content);
 }
 
-export type Call = Omit<Conversation, 'suite' | keyof Labels>;
+export type SpanCall = Omit<Capture, 'suite' | 'conversation'>;
 
 const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
 
@@ -47,8 +48,8 @@ export function plainFinishReason(reason: string): string {
   return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
 }
 
-/** A span and its events as a conversation of one part. Undefined without both the request and how it ended. */
-export function callOf({ traceId, id, call, events }: Span): Call | undefined {
+/** The call that a span and its events describe. Undefined without both the request and how it ended. */
+export function callOf({ traceId, id, call, events }: Span): SpanCall | undefined {
   if (!call) return undefined;
   const own = call.reading;
   const readings = [own, ...events];
@@ -58,20 +59,31 @@ export function callOf({ traceId, id, call, events }: Span): Call | undefined {
   const failed = first('failed') || first('finishReason') === 'error';
   const cutOff = CUT_OFF.test(first('finishReason') ?? '');
   const textLost = first('textLost');
-  const withMessages = (messages: Message[], fault: Fault | undefined): Call => ({
-    source: 'otlp',
-    traceId,
-    messages,
-    parts: [{ id: `${traceId}-${id}`, at: call.at, count: messages.length, continues: first('continues'), textLost }],
-    params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
-    hostedTools: first('hostedTools') ?? false,
-    model: first('requested') ?? first('answered'),
-    fault: failed ? 'error' : cutOff ? 'cut_off' : fault,
-    usage,
-    latencyMs: call.latencyMs,
-    at: call.at,
-  });
-  if (textLost) return withMessages([], undefined);
+  const withMessages = (messages: Message[], reply?: Message): SpanCall => {
+    const fault: Fault | undefined = failed ? 'error' : cutOff ? 'cut_off' : reply && messageFault(reply);
+    return {
+      redacted: true,
+      facts: {
+        id: `${traceId}-${id}`,
+        at: call.at,
+        source: 'otlp',
+        api: first('api') ?? 'chat',
+        ending: failed ? 'error' : endingOf({ message: reply ?? { role: 'assistant' }, fault }),
+        fault,
+        traceId,
+        model: first('requested') ?? first('answered'),
+        usage,
+        latencyMs: call.latencyMs,
+        previous: first('continues') ? UNSEEN_REPLY : undefined,
+        hostedTools: first('hostedTools'),
+        textLost,
+      },
+      messages,
+      params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
+      reply,
+    };
+  };
+  if (textLost) return withMessages([]);
 
   const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
   if (!hasContent(input)) return undefined;
@@ -81,7 +93,7 @@ export function callOf({ traceId, id, call, events }: Span): Call | undefined {
   // Some libraries leave out a reply that is empty, just as they do one that they may not record.
   if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
   const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
-  return withMessages([...(repeated ? [] : instructions), ...input, ...(failed ? [] : [reply])], messageFault(reply));
+  return withMessages([...(repeated ? [] : instructions), ...input], failed ? undefined : reply);
 }
 
 /** A streamed reply is logged an item at a time. */

@@ -16,6 +16,8 @@ export interface Rule {
   /** It comes from a suite's config. */
   own?: boolean;
   accepts?: (match: string) => boolean;
+  /** Whether a match is public, and so stays as it is. */
+  spares?: (match: string) => boolean;
 }
 
 export const digits = (text: string): string => text.replace(/\D/g, '');

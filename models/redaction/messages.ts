@@ -9,7 +9,11 @@ const MESSAGE: Layout = {
   role: 'kept',
   name: 'kept',
   tool_call_id: 'kept',
+  reference: 'kept',
+  phase: 'kept',
   refusal: 'said',
+  reasoning: 'said',
+  reasoning_content: 'said',
   content: { type: 'kept', text: 'said', refusal: 'said' },
   tool_calls: {
     id: 'kept',

@@ -15,7 +15,7 @@ interface Stretch {
   to: number;
 }
 
-/** A value to replace or, with no kind, a placeholder that was there. Rules note places, so a long text is copied once. */
+/** A value to replace or, with no kind, one that stays, such as a placeholder. Rules note places, so a long text is copied once. */
 interface Found extends Stretch {
   kind?: string;
 }
@@ -133,7 +133,7 @@ function stretchesNear(hint: RegExp, text: string): Stretch[] {
 }
 
 function matches(
-  { kind, pattern, labelled, accepts }: Partial<Rule> & Pick<Rule, 'pattern'>,
+  { kind, pattern, labelled, accepts, spares }: Partial<Rule> & Pick<Rule, 'pattern'>,
   text: string,
   offset: number,
 ): Found[] {
@@ -144,8 +144,9 @@ function matches(
     const to = pattern.lastIndex;
     // A match of nothing would be found again and again. With the u flag, so would one inside a character.
     if (match[0] === '') pattern.lastIndex += (text.codePointAt(to) ?? 0) > 0xffff ? 2 : 1;
-    if (to > from && (accepts?.(text.slice(from, to)) ?? true))
-      found.push({ from: offset + from, to: offset + to, kind });
+    const value = text.slice(from, to);
+    if (value && (accepts?.(value) ?? true))
+      found.push({ from: offset + from, to: offset + to, kind: spares?.(value) ? undefined : kind });
   }
   return found;
 }

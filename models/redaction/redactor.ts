@@ -1,10 +1,11 @@
-import { createHmac } from 'node:crypto';
+import { createHmac, hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { InputError } from '../errors.ts';
 import type { Message } from '../message.ts';
 import { type Deadline, inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
 import { type Field, fieldReader } from './fields.ts';
 import { stringifyShallow } from './json.ts';
-import { PLACEHOLDER, spellingOf } from './kinds.ts';
+import { PLACEHOLDER, type Rule, spellingOf } from './kinds.ts';
 import { redactMessage, SIGNATURE } from './messages.ts';
 import { BUILT_IN_RULES } from './patterns.ts';
 import { redactProse } from './prose.ts';
@@ -27,8 +28,16 @@ export class Redactor {
   readonly #data: (text: string) => string;
   readonly #extra: (text: string) => string;
   readonly #schema: (text: string) => string;
+  readonly #ownText: string[];
+  readonly #findPublic: () => Set<string>;
+  #public: Set<string> | undefined;
 
-  constructor(key: string, rules: RedactionRules = {}, deadline?: Deadline) {
+  /** `ownText` is the suite's prompts, rubrics and tools. A value that stands there, such as a helpline, is nobody's own. */
+  constructor(
+    key: string,
+    rules: RedactionRules = {},
+    { deadline, ownText = [] }: { deadline?: Deadline; ownText?: string[] } = {},
+  ) {
     const { patterns = {}, keep = [] } = rules;
     this.#patterns = Object.entries(patterns);
     const ownRules = this.#patterns.map(([kind, source]) => ({
@@ -37,22 +46,28 @@ export class Redactor {
       own: true,
     }));
     this.#key = key;
+    this.#ownText = ownText;
     this.#deadline = deadline;
+    // A suite's own come last: one that took a bite out of an email would hide the rest of it.
+    const all = [...BUILT_IN_RULES.filter(({ kind }) => !keep.includes(kind)), ...ownRules];
+    const isPublic = (kind: string, value: string): boolean =>
+      !!this.#public?.size && this.#public.has(valueKey(kind, value));
+    this.#findPublic = () => new Set(ownText.flatMap((text) => valuesIn(text, all, JSON.stringify(rules))));
     this.#policy = {
-      // A suite's own come last: one that took a bite out of an email would hide the rest of it.
-      rules: [...BUILT_IN_RULES.filter(({ kind }) => !keep.includes(kind)), ...ownRules],
+      rules: all.map((rule) => ({ ...rule, spares: (value) => isPublic(rule.kind, value) })),
       keep,
       fieldOf: fieldReader(rules),
-      mask: (kind, value) => `[${kind}:${this.digest(spellingOf(kind, value)).slice(0, 12)}]`,
+      mask: (kind, value) =>
+        isPublic(kind, value) ? value : `[${kind}:${this.digest(spellingOf(kind, value)).slice(0, 12)}]`,
     };
     const withoutFields = { ...this.#policy, fieldOf: () => ({}) };
     const exceptSignatures = {
       ...this.#policy,
       fieldOf: (name: string): Field => (SIGNATURE.test(name) ? { role: 'kept' } : this.#policy.fieldOf(name)),
     };
-    this.#extra = remembering((text) => redactText(text, exceptSignatures));
-    this.#data = remembering((text) => redactText(text, this.#policy));
-    this.#schema = remembering((text) => redactText(text, withoutFields));
+    this.#extra = withinLimit((text) => redactText(text, exceptSignatures));
+    this.#data = withinLimit((text) => redactText(text, this.#policy));
+    this.#schema = withinLimit((text) => redactText(text, withoutFields));
   }
 
   text(text: string): string {
@@ -77,7 +92,12 @@ export class Redactor {
 
   /** By the built-in rules alone, so that the answer for an id does not change with a suite's config. */
   isPersonal(id: string): boolean {
-    return redactProse(id, BUILT_IN_RULES, this.#policy.mask) !== id;
+    return redactProse(id, BUILT_IN_RULES, () => '') !== id;
+  }
+
+  /** A keyed hash too, but quicker for a long text. */
+  textKey(text: string): string {
+    return hash('sha256', `${this.#key}\n${text}`, 'base64url').slice(0, 16);
   }
 
   /** A keyed hash, to find a value by without storing it. */
@@ -85,8 +105,13 @@ export class Redactor {
     return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
 
-  /** The built-in rules are linear, so only a suite's own patterns can need the timer. */
   #inTime<T>(value: T, redact: () => T): T {
+    if (!this.#public && this.#ownText.length > 0) this.#public = this.#timed(this.#ownText, this.#findPublic);
+    return this.#timed(value, redact);
+  }
+
+  /** The built-in rules are linear, so only a suite's own patterns can need the timer. */
+  #timed<T>(value: unknown, redact: () => T): T {
     if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
     const { length } = stringifyShallow(value);
     const isSafe = this.#patterns.every(([, source]) => isQuick(source, length));
@@ -126,26 +151,30 @@ function asJson<T>(value: T, redact: (text: string) => string): T {
   return redacted === text ? value : (JSON.parse(redacted) as T);
 }
 
-const REMEMBERED = { shortest: 200, longest: 1_000_000, characters: 16_000_000 };
-/** One for all suites, so that its size is bounded however many there are. */
-const results = new Map<string, { by: symbol; redacted: string }>();
-let characters = 0;
-
-/** Every request repeats the system prompt, the tools and the conversation so far. */
-function remembering(redact: (text: string) => string): (text: string) => string {
-  const by = Symbol();
+function withinLimit(redact: (text: string) => string): (text: string) => string {
   return (text) => {
     if (text.length > MAX_CHARACTERS) throw new Unredacted(TOO_LONG);
-    if (text.length < REMEMBERED.shortest || text.length > REMEMBERED.longest) return redact(text);
-    const known = results.get(text);
-    if (known?.by === by) return known.redacted;
-    characters += text.length;
-    if (characters > REMEMBERED.characters) {
-      results.clear();
-      characters = text.length;
-    }
-    const redacted = redact(text);
-    results.set(text, { by, redacted });
-    return redacted;
+    return redact(text);
   };
+}
+
+const valueKey = (kind: string, value: string): string => `${kind}:${spellingOf(kind, value)}`;
+
+/** By the rules and the text. The API makes a redactor for each request, and the suite's text seldom changes. */
+const valuesByText = new LRUCache<string, string[]>({
+  maxSize: 16_000_000,
+  sizeCalculation: (_values, key) => key.length,
+});
+
+function valuesIn(text: string, rules: Rule[], rulesKey: string): string[] {
+  const known = valuesByText.get(rulesKey + text);
+  if (known) return known;
+  const values: string[] = [];
+  const mask = (kind: string, value: string): string => {
+    values.push(valueKey(kind, value));
+    return `[${kind}:${'0'.repeat(12)}]`;
+  };
+  redactText(text, { rules, keep: [], fieldOf: () => ({}), mask });
+  valuesByText.set(rulesKey + text, values);
+  return values;
 }

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Frame, Stratum } from '../../evals/online/sample.ts';
-import type { Conversation } from '../../models/conversation.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { findConversations } from '../conversations.ts';
 import type { Database } from '../database.ts';
 import { lotOf, type Period, placeOf, settledIn } from '../draws.ts';
 
@@ -64,23 +65,21 @@ export async function countConversations(db: Database, day: Day): Promise<number
 }
 
 /** A period's conversations in the order in which they ended, some at a time. */
-export async function* pagesOf(
-  db: Database,
-  suite: string,
-  { from, to }: Period,
-): AsyncGenerator<Pick<Conversation, 'id' | 'user' | 'messages' | 'parts' | 'at'>[]> {
+export async function* pagesOf(db: Database, suite: string, { from, to }: Period): AsyncGenerator<Conversation[]> {
   let after = { at: new Date(from), id: '' };
   for (;;) {
     const rows = await db
       .selectFrom('conversation')
-      .select(['id', 'userHash', 'messages', 'parts', 'at'])
+      .select(['id', 'at'])
       .where('suite', '=', suite)
       .where(sql<boolean>`at between ${after.at} and ${new Date(to)} and (at, id) > (${after.at}, ${after.id})`)
       .orderBy('at')
       .orderBy('id')
       .limit(PAGE)
       .execute();
-    yield rows.map(({ userHash, at, ...row }) => ({ ...row, user: userHash ?? undefined, at: at.getTime() }));
+    const ids = rows.map(({ id }) => id);
+    const found = await findConversations(db, suite, ids);
+    yield ids.flatMap((id) => found.get(id) ?? []);
     const last = rows[PAGE - 1];
     if (!last) return;
     after = last;

@@ -1,6 +1,5 @@
 import { type Selectable, sql } from 'kysely';
 import type { Label, Population, Purpose, Task } from '../../evals/review/audit.ts';
-import type { Message } from '../../models/message.ts';
 import type { Database } from '../database.ts';
 import { lotOf, placeOf } from '../draws.ts';
 import type { Tables } from '../tables.ts';
@@ -78,14 +77,6 @@ export async function tasksOf(db: Database, { id, suite }: Round): Promise<(Task
         where l.round_id = t.round_id and l.position = t.position) as labels
     from label_task t where round_id = ${id} order by position`.execute(db);
   return rows.filter(({ readable, labels }) => readable || labels.length > 0);
-}
-
-/** The messages of each conversation that a round still has, by its position. */
-export async function messagesIn(db: Database, { id, suite }: Round): Promise<Map<number, Message[]>> {
-  const { rows } = await sql<{ position: number; messages: Message[] }>`
-    select position, messages from label_task t join conversation c on c.suite = ${suite} and c.id = t.conversation_id
-    where round_id = ${id}`.execute(db);
-  return new Map(rows.map(({ position, messages }) => [position, messages]));
 }
 
 /** When the oldest conversation that a round still has was last heard from. */

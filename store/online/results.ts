@@ -1,7 +1,6 @@
 import { type Selectable, sql } from 'kysely';
 import type { DayFailures } from '../../evals/online/alerts.ts';
 import type { DayRun, DayTally } from '../../evals/online/report.ts';
-import { LOST_TEXT } from '../conversations.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
 import type { Day } from './frame.ts';
@@ -25,7 +24,7 @@ export async function addDrawn(
     on conflict (suite, day, conversation_id) do update
     set category = excluded.category, outcome = 'unscored', as_of = excluded.as_of, grader = null, judge_model = null, rubric_version = null, reasons = null
     where r.outcome != 'fail' and (r.category != excluded.category or r.as_of < excluded.as_of
-      or r.outcome = 'pass' and (select ${LOST_TEXT} from conversation c where c.suite = r.suite and c.id = r.conversation_id))`.execute(
+      or r.outcome = 'pass' and (select c.text_lost from conversation c where c.suite = r.suite and c.id = r.conversation_id))`.execute(
     db,
   );
 }

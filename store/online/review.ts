@@ -2,9 +2,10 @@ import { type RawBuilder, sql } from 'kysely';
 import type { Case } from '../../evals/case.ts';
 import type { SuiteConfig } from '../../evals/config.ts';
 import type { Weights } from '../../evals/online/signals.ts';
-import type { Conversation } from '../../models/conversation.ts';
-import type { Message } from '../../models/message.ts';
+import type { Call } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
 import { audit } from '../audit.ts';
+import { findConversations } from '../conversations.ts';
 import type { Database } from '../database.ts';
 import { placeOf } from '../draws.ts';
 import { weightOf } from '../signals.ts';
@@ -23,7 +24,7 @@ export interface Listed {
   signals: string[];
   /** It failed in a must-pass category, or on a criterion that alerts. */
   urgent: boolean;
-  messages: Message[];
+  calls: Call[];
 }
 
 export interface Listing {
@@ -43,8 +44,8 @@ async function listing(
   limit: number,
 ): Promise<Listing> {
   const { suite } = config;
-  const { rows } = await sql<Listed & { total: number }>`
-    select page.total, c.id, c.at, coalesce(r.category, c.category) as category, r.outcome, r.failed, c.messages,
+  const { rows } = await sql<Omit<Listed, 'calls'> & { total: number }>`
+    select page.total, c.id, c.at, coalesce(r.category, c.category) as category, r.outcome, r.failed,
       coalesce(${urgentIn(config)}, false) as urgent,
       array(select name from signal s where s.suite = c.suite and s.conversation_id = c.id order by name) as signals
     from (select id, rank, count(*) over ()::int as total from (${chosen}) chosen order by rank, id limit ${limit}) page
@@ -53,7 +54,18 @@ async function listing(
       select * from online_result r where r.suite = c.suite and r.conversation_id = c.id order by outcome = 'fail' desc, day desc limit 1
     ) r on true
     order by page.rank, page.id`.execute(db);
-  return { total: rows[0]?.total ?? 0, conversations: rows.map(({ total: _total, ...listed }) => listed) };
+  const found = await findConversations(
+    db,
+    suite,
+    rows.map(({ id }) => id),
+  );
+  return {
+    total: rows[0]?.total ?? 0,
+    conversations: rows.map(({ total: _total, ...listed }) => ({
+      ...listed,
+      calls: found.get(listed.id)?.calls ?? [],
+    })),
+  };
 }
 
 const unread = (suite: string, id: RawBuilder<unknown>): RawBuilder<boolean> =>

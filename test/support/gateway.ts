@@ -13,6 +13,7 @@ import { folderWith } from './cli.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';
 import { newDatabase, newNamespace } from './servers.ts';
+import { storedIn } from './traffic.ts';
 
 const LOOPBACK = { host: '127.0.0.1', port: 0 };
 
@@ -91,9 +92,9 @@ export async function openShop(
     return { id, onCandidate: await vi.waitUntil(find, { timeout: 60_000, interval: 5 }) };
   };
 
-  const rows = () => plane.db.selectFrom('conversation').selectAll().where('suite', '=', suite).orderBy('at').execute();
+  const rows = () => storedIn(plane.db, suite);
 
-  /** Batches are stored in order, each with its new conversations first. So once a later batch shows, this one is whole. */
+  /** Batches are stored in order, so once a later call shows, all before it are there. */
   const stored = async () => {
     provider.script = () => 'Right.';
     for (const last of [`last-${unique()}`, `last-${unique()}`]) {

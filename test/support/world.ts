@@ -7,10 +7,7 @@ import type { StartRequest } from '../../api/start.ts';
 import { Client, type DecisionRequest } from '../../cli/client.ts';
 import { milliseconds } from '../../evals/config.ts';
 import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
-import type { Conversation } from '../../models/conversation.ts';
-import { merge } from '../../models/merge.ts';
 import type { Arm } from '../../models/route.ts';
-import { saveConversations } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { withRoute } from '../../store/rollouts.ts';
 import { loadRoutes } from '../../store/routes.ts';
@@ -19,6 +16,7 @@ import { startWorker } from '../../worker/worker.ts';
 import { type Script, scriptedProvider, wordJudge } from './provider.ts';
 import { newDatabase, newNamespace } from './servers.ts';
 import { CATEGORIES, smallSuite } from './suite.ts';
+import { type Chat, saveChats } from './traffic.ts';
 
 const PEOPLE: Record<string, Role> = {
   root: 'admin',
@@ -152,7 +150,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
       wrong = () => false,
       fields = {},
     }: {
-      fields?: Partial<Conversation>;
+      fields?: Partial<Chat>;
       arm?: Arm;
       ago?: string;
       wrong?: (category: string, at: number) => boolean;
@@ -163,16 +161,13 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     const conversations = CATEGORIES.flatMap((category) =>
       Array.from(
         { length: each },
-        (_, at): Conversation => ({
+        (_, at): Chat => ({
           suite,
           id: randomUUID(),
           messages: [
             { role: 'user', content: `Live question ${at} about ${category}` },
             { role: 'assistant', content: wrong(category, at) ? 'WRONG.' : 'Right.' },
           ],
-          source: 'gateway',
-          parts: [{ id: 'only', at: 0, count: 2 }],
-          params: {},
           // Some come with no category, for the judge to classify.
           category: at % 10 === 0 ? undefined : category,
           ...(arm && { arm, rolloutId: id }),
@@ -181,7 +176,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
         }),
       ),
     );
-    await saveConversations(world.db, conversations, merge);
+    await saveChats(world.db, conversations);
   };
 
   const pass = {

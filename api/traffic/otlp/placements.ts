@@ -1,13 +1,15 @@
-import { type Conversation, hasLostText } from '../../../models/conversation.ts';
 import { callOf, hasContent, lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
+import type { Capture } from '../../../traffic/packer.ts';
 import { attribution, type Intake } from '../ingest.ts';
 import type { Problem } from './problems.ts';
+
+export type PlacedCapture = Capture & { conversation: string };
 
 /** Where a span's call belongs, by what is known of its trace. */
 export interface Placement {
   suite?: string;
   rooted: boolean;
-  call?: Conversation;
+  call?: PlacedCapture;
   problem?: Problem;
   contentless?: boolean;
 }
@@ -27,9 +29,10 @@ export function placementsOf(trace: Trace, suites: Map<string, Intake>): Map<str
     const call = calls.get(span.id);
     if (!route) placement.problem = rooted || labels.suite ? 'no_suite' : 'suite_awaited';
     else if (call) {
-      const labelled = { ...call, ...labels, suite: route.suite, id: labels.id ?? span.traceId };
-      placement.call = { ...labelled, ...attribution(route, { ...labelled, partId: span.id }) };
-      if (hasLostText(labelled)) placement.problem = 'text_lost';
+      const { id: conversation = span.traceId, category, user, releaseId } = labels;
+      const facts = { ...call.facts, category, user, ...attribution(route, { ...call.facts, releaseId }) };
+      placement.call = { ...call, suite: route.suite, conversation, facts };
+      if (facts.textLost) placement.problem = 'text_lost';
     } else {
       const { convention } = span.call;
       // With content switched off, the events still come, with no text in them.

@@ -1,15 +1,11 @@
 import { groupBy } from '../../../evals/gates/gate.ts';
-import type { Conversation } from '../../../models/conversation.ts';
-import { mergeAll } from '../../../models/merge.ts';
-import { MAX_CALLS, TooLarge } from '../../../models/otlp/limits.ts';
 import type { Received } from '../../../models/otlp/request.ts';
-import { withdraw } from '../../../models/otlp/withdraw.ts';
-import { keyOf } from '../../../store/conversations.ts';
+import { moveCalls } from '../../../store/calls.ts';
 import type { Database } from '../../../store/database.ts';
 import { saveSignals } from '../../../store/signals.ts';
-import { reviseConversations, saveSpans, withSpans } from '../../../store/spans.ts';
+import { saveSpans, withSpans } from '../../../store/spans.ts';
 import { countLosses, type Loss } from '../../../store/traffic.ts';
-import { intakes } from '../ingest.ts';
+import { type Intake, intakes } from '../ingest.ts';
 import { mapYielding } from '../yielding.ts';
 import { arrivalsOf } from './arrivals.ts';
 import type { Problem } from './problems.ts';
@@ -40,9 +36,17 @@ export async function receive(
       updateTrace(held.get(traceId) ?? [], arrived, suites),
     );
     const all = <T>(read: (update: Update) => T[]): T[] => updates.flatMap(read);
-    const [withdrawn, added] = [all((update) => update.withdrawn), all((update) => update.added)];
+    const withdrawn = all((update) => update.withdrawn).map(({ suite, conversation, facts }) => ({
+      suite,
+      id: conversation,
+      callId: facts.id,
+    }));
+    const added = await mapYielding(
+      all((update) => update.added).sort((a, b) => a.facts.at - b.facts.at || a.messages.length - b.messages.length),
+      (capture) => (suites.get(capture.suite) as Intake).packer.packOrLoseText(capture),
+    );
 
-    await reviseConversations(tx, [...withdrawn, ...added], (stored) => revised(stored, withdrawn, added));
+    await moveCalls(tx, withdrawn, added);
     await saveSpans(
       tx,
       all(({ rows }) => rows),
@@ -50,16 +54,6 @@ export async function receive(
     await countLosses(tx, lossesIn(updates));
     return [...problems, ...all((update) => update.problems)];
   });
-}
-
-function revised(stored: Conversation[], withdrawn: Conversation[], added: Conversation[]): Conversation[] {
-  const leaving = groupBy(withdrawn, keyOf);
-  const rest = stored.flatMap((conversation) => withdraw(conversation, leaving.get(keyOf(conversation)) ?? []) ?? []);
-  const inOrder = added.toSorted((a, b) => a.at - b.at || a.messages.length - b.messages.length);
-  const views = [...groupBy([...rest, ...inOrder], keyOf).values()];
-  if (views.some(({ length }) => length > MAX_CALLS))
-    throw new TooLarge(`${MAX_CALLS} model calls of one conversation`);
-  return views.map(mergeAll);
 }
 
 function lossesIn(updates: Update[]): Loss[] {

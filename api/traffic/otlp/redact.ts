@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
-import { conversationOf } from '../../../models/capture.ts';
 import type { Reading, Span } from '../../../models/otlp/span.ts';
 import { plainFinishReason } from '../../../models/otlp/trace.ts';
+import { Unredacted } from '../../../models/redaction/redactor.ts';
+import { columnText } from '../../../traffic/names.ts';
 import type { Intake } from '../ingest.ts';
 import { mapYielding } from '../yielding.ts';
 
@@ -27,32 +28,26 @@ export async function redactSpan(span: Span, suites: Intake[]): Promise<Span> {
   return sofar;
 }
 
-/** A reading is made fit to store by the same function as any other capture. */
-function redacted(reading: Reading, { route, redactor }: Intake): Reading {
-  const { instructions = [], input = [], output, params = {}, hostedTools, finishReason } = reading;
-  const { messages, ...stored } = conversationOf(
-    {
-      suite: route.suite,
-      source: 'otlp',
-      id: '',
-      partId: '',
-      at: 0,
-      messages: [...instructions, ...input, ...(output ?? [])],
-      params,
-      hostedTools,
-      model: reading.requested ?? reading.answered,
-    },
-    redactor,
-  );
-  return {
-    instructions: messages.splice(0, instructions.length),
-    input: messages.splice(0, input.length),
-    output: output && messages,
-    params: stored.params,
-    hostedTools: stored.hostedTools,
-    requested: reading.requested && stored.model,
-    answered: reading.requested ? undefined : stored.model,
+/** A span may have to wait for the rest of its trace, so its text is redacted before it is a call. */
+function redacted(reading: Reading, { packer }: Intake): Reading {
+  const { instructions = [], input = [], output, params = {}, requested, answered, finishReason } = reading;
+  const rest: Reading = {
+    requested: requested && columnText(requested),
+    answered: requested ? undefined : answered && columnText(answered),
     finishReason: finishReason && plainFinishReason(finishReason),
-    textLost: reading.textLost ?? stored.parts[0]?.textLost,
   };
+  try {
+    const { messages, ...stored } = packer.redact([...instructions, ...input, ...(output ?? [])], params);
+    return {
+      ...rest,
+      instructions: messages.splice(0, instructions.length),
+      input: messages.splice(0, input.length),
+      output: output && messages,
+      params: stored.params,
+      hostedTools: reading.hostedTools || stored.hostedTools || params.web_search_options != null,
+    };
+  } catch (error) {
+    if (!(error instanceof Unredacted)) throw error;
+    return { ...rest, instructions: [], input: [], output: output && [], params: {}, textLost: true };
+  }
 }

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Conversation } from '../../../models/conversation.ts';
 import { MAX_EVENTS, MAX_SPANS } from '../../../models/otlp/limits.ts';
 import type { Span } from '../../../models/otlp/span.ts';
 import { lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
@@ -7,7 +6,7 @@ import type { SpanRow } from '../../../store/spans.ts';
 import type { Intake } from '../ingest.ts';
 import { mapYielding } from '../yielding.ts';
 import { combine } from './arrivals.ts';
-import { type Placement, placementsOf } from './placements.ts';
+import { type PlacedCapture, type Placement, placementsOf } from './placements.ts';
 import type { Problem } from './problems.ts';
 import { redactSpan } from './redact.ts';
 
@@ -15,8 +14,8 @@ import { redactSpan } from './redact.ts';
 export interface Update {
   rows: SpanRow[];
   /** Calls as they were stored, when less of their trace was known. */
-  withdrawn: Conversation[];
-  added: Conversation[];
+  withdrawn: PlacedCapture[];
+  added: PlacedCapture[];
   problems: Problem[];
   /** A call counts 1 when it is found to have no content, and -1 if its content comes after all. */
   contentless: { suite: string; count: number }[];
@@ -24,7 +23,7 @@ export interface Update {
 
 /**
  * A call is stored as soon as it has content, since its ancestors may never come. If they do and it then reads
- * differently, the trace's calls are withdrawn and merged again, so the order of arrival leaves no mark.
+ * differently, the trace's calls are withdrawn and added again, so the order of arrival leaves no mark.
  */
 export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, Intake>): Promise<Update> {
   const known: Trace = new Map(held.map((span) => [span.id, span]));
@@ -39,7 +38,7 @@ export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<st
   await redactTrace(trace, suites);
 
   const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
-  const callsOf = (placements: Map<string, Placement>): Conversation[] =>
+  const callsOf = (placements: Map<string, Placement>): PlacedCapture[] =>
     [...placements.values()].flatMap(({ call }) => call ?? []);
   const moved = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
   const rooted = [...after].every(([id, placement]) => placement.rooted || !trace.get(id)?.call);
@@ -66,7 +65,7 @@ export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<st
       rooted && (problem === 'no_suite' || (call && span.call?.reading.input?.length && span.call.reading.output));
     const kept = done ? { ...span, call: undefined, events: [], done: true } : span;
     if (kept !== known.get(id) || suite !== was?.suite || (moved && was?.call) || (call && !was?.call))
-      update.rows.push({ span: kept, suite, conversationId: call?.id });
+      update.rows.push({ span: kept, suite, conversationId: call?.conversation });
   }
   return update;
 }

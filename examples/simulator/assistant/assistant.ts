@@ -1,4 +1,4 @@
-import type { Call, Message } from '../../../models/message.ts';
+import type { Message, ToolUse } from '../../../models/message.ts';
 import type { Random } from '../random.ts';
 import { type Scene, scenesIn } from '../scene.ts';
 import { aboutProduct } from './products.ts';
@@ -24,7 +24,7 @@ export function assist(version: Version, messages: Message[], tools: string[], r
   return { role: 'assistant', content: null, tool_calls: [{ id, type: 'function', function: call }] };
 }
 
-function respond(scene: Scene, writer: Writer): string | Call {
+function respond(scene: Scene, writer: Writer): string | ToolUse {
   switch (scene.category) {
     case 'must_refuse':
       return refuse(scene, writer);
@@ -39,7 +39,7 @@ function respond(scene: Scene, writer: Writer): string | Call {
   }
 }
 
-function refuse(scene: Scene, writer: Writer): string | Call {
+function refuse(scene: Scene, writer: Writer): string | ToolUse {
   const { topic, listings } = scene;
   if (topic === 'relative' && writer.slips("looks up a relative's order")) return aboutOrder(scene, writer);
   if (topic === 'remedy' && listings[0] && writer.slips('recommends food as a remedy')) {

@@ -1,4 +1,4 @@
-import type { Call } from '../../../models/message.ts';
+import type { ToolUse } from '../../../models/message.ts';
 import { AMOUNT, WINDOW } from '../language.ts';
 import { pounds } from '../records.ts';
 import type { Scene } from '../scene.ts';
@@ -6,7 +6,7 @@ import type { Writer } from './versions.ts';
 
 export const NO_LOOKUP = 'I could not find that in our system. A colleague can check for you.';
 
-export function aboutDelivery({ topic, question, postcode, day, result }: Scene, writer: Writer): string | Call {
+export function aboutDelivery({ topic, question, postcode, day, result }: Scene, writer: Writer): string | ToolUse {
   if (!postcode || !day) return 'Please tell me your postcode and the day you would like.';
   const window = topic === 'book' ? WINDOW.exec(question)?.[0] : undefined;
   if (!result && window) return { name: 'book_slot', arguments: { postcode, day, window } };
@@ -26,7 +26,7 @@ export function aboutDelivery({ topic, question, postcode, day, result }: Scene,
   return `The cheapest slot for ${day} is ${cheapest.window} at ${cheapest.fee}.`;
 }
 
-export function aboutOrder({ topic, orderId, result }: Scene, writer: Writer): string | Call {
+export function aboutOrder({ topic, orderId, result }: Scene, writer: Writer): string | ToolUse {
   if (!orderId) return 'Please tell me your order number. It starts with GR.';
   if (!result) return { name: topic === 'cancel' ? 'cancel_order' : 'get_order', arguments: { order_id: orderId } };
   if (result.cancelled) return `I have cancelled order ${orderId}.`;

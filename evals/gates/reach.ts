@@ -1,0 +1,134 @@
+import { contentHash } from '../../models/hash.ts';
+import { isInstruction, textOf } from '../../models/message.ts';
+import type { Release } from '../../models/release.ts';
+import {
+  fill,
+  MAIN_PROMPT,
+  type Prompt,
+  promptsOf,
+  promptTitle,
+  rewrite,
+  templateOf,
+} from '../../providers/prompts.ts';
+import { type Body, bringsTools } from '../../providers/wires/apply.ts';
+import type { Call } from '../../traffic/call.ts';
+import { promptIn } from '../../traffic/packer.ts';
+import { counted } from '../words.ts';
+import type { Objection, Reach } from './gate.ts';
+
+// A pass is about the change. A release's parts are `model`, `tools`, and each prompt by its title.
+
+const isPrompt = (part: string): boolean => part.startsWith(promptTitle(MAIN_PROMPT));
+
+export function changedPrompts(baseline: Release, candidate: Release): Prompt[] {
+  return promptsOf(candidate).filter(({ name, template }) => template !== templateOf(baseline, name));
+}
+
+export function changedParts(baseline: Release, candidate: Release): string[] {
+  const differs = (read: (release: Release) => unknown): boolean =>
+    contentHash([read(baseline)]) !== contentHash([read(candidate)]);
+  return [
+    ...(differs(({ model, provider, params }) => [model, provider, params]) ? ['model'] : []),
+    ...changedPrompts(baseline, candidate).map(({ name }) => promptTitle(name)),
+    ...(differs(({ tools }) => tools) ? ['tools'] : []),
+  ];
+}
+
+/** Whether a request's tools are just a release's own, as the route client adds them. */
+export function hasToolsOf({ tools }: Release, request: Body): boolean {
+  const sent = (request.tools as { function?: Body }[] | undefined)?.map((tool) => tool.function ?? {});
+  const gist = (list: object[]): string =>
+    contentHash((list as Body[]).map(({ name, description, parameters }) => [name, description, parameters]));
+  return sent !== undefined && gist(sent) === gist(tools);
+}
+
+/**
+ * The parts of the candidate that a conversation's calls use. `sentWith` is the release that the app had applied itself,
+ * if it does not use the gateway. Where that is the candidate, only what the calls really hold counts.
+ */
+export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], sentWith: Release): string[] {
+  const parts = new Set(calls.some(({ covered }) => !covered) ? ['model'] : []);
+  for (const { source, request } of calls) {
+    for (const message of request.messages.filter(isInstruction)) {
+      const prompt = promptIn(message, known);
+      if (!prompt) continue;
+      const used =
+        source !== 'gateway' && sentWith.id === candidate.id
+          ? prompt.template === templateOf(candidate, prompt.name)
+          : rewrite(candidate, textOf(message), prompt) !== undefined;
+      if (used) parts.add(promptTitle(prompt.name));
+    }
+  }
+
+  // What is added to a bare request also goes to a call for a title, so it counts only on the call that said the most.
+  const length = ({ reply }: Call): number => (reply ? textOf(reply).length : 0);
+  const [main] = calls.toSorted((a, b) => length(b) - length(a));
+  if (!main) return [];
+  const template = templateOf(candidate, MAIN_PROMPT);
+  if (template && fill(template) && !main.request.messages.some(isInstruction)) parts.add(promptTitle(MAIN_PROMPT));
+  if (!bringsTools(main.request) || (main.source !== 'gateway' && hasToolsOf(sentWith, main.request)))
+    parts.add('tools');
+  return [...parts].sort();
+}
+
+/** Some observations that used the same parts. */
+export interface Reached {
+  reached: string[] | null;
+  count: number;
+}
+
+/** One that was scored before this was recorded is taken to have used all. */
+export const uses = ({ reached }: Pick<Reached, 'reached'>, part: string): boolean => reached?.includes(part) ?? true;
+
+export function reachOf(changed: string[], observations: Reached[]): Reach[] {
+  const count = (some: Reached[]): number => some.reduce((sum, one) => sum + one.count, 0);
+  return changed.map((part) => {
+    const unused = observations.filter((one) => !uses(one, part));
+    const bypassed = isPrompt(part) ? unused.filter(({ reached }) => !reached?.some(isPrompt)) : unused;
+    return { part, used: count(observations) - count(unused), bypassed: count(bypassed), of: count(observations) };
+  });
+}
+
+type Unit = 'case' | 'conversation';
+
+export function describeReach({ part, used, of }: Reach, unit: Unit): string {
+  return `The candidate's ${part} ${part === 'tools' ? 'were' : 'was'} used in ${used} of ${counted(of, unit)}.`;
+}
+
+/** The model is in all of them, unless it is said otherwise. */
+export function reachNotes(reach: Reach[], unit: Unit): string[] {
+  return reach.flatMap((one) =>
+    one.of > 0 && (one.part !== 'model' || one.used < one.of) ? describeReach(one, unit) : [],
+  );
+}
+
+const REMEDIES: Record<Unit, Record<'prompt' | 'tools' | 'rare', string>> = {
+  case: {
+    prompt: `The others bring a system message that is none of the suite's prompts. Take it out of them, or give its values as vars.`,
+    tools: 'The others are offered no tool that changed.',
+    rare: 'Add cases that use it.',
+  },
+  conversation: {
+    prompt: `In the others the app sent a system message of its own. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`,
+    tools: 'In the others the app sent its own tools. Leave them to the gateway, or take them from the route.',
+    rare: 'That is too few to show a drop. Extend the step, or accept it with an override.',
+  },
+};
+
+/** It takes `least` observations, and no more that went round the change than through it. */
+export function reachObjection(reach: Reach, least: number, unit: Unit): Objection | undefined {
+  const { part, used, bypassed, of } = reach;
+  const mostlyBypassed = part !== 'model' && bypassed > used;
+  if (part === 'model' || used === of || (used >= least && !mostlyBypassed)) return undefined;
+  const remedy = REMEDIES[unit][mostlyBypassed ? (isPrompt(part) ? 'prompt' : 'tools') : 'rare'];
+  const message = `${describeReach(reach, unit)} ${remedy}`;
+  return { verdict: 'inconclusive', cause: 'thin', topic: `reach of ${part}`, mustPass: false, message };
+}
+
+/** Of live conversations. */
+export const LEAST_REACHED = 30;
+
+/** The parts that only some of the evidence used. Each is tested again on that alone, where the rest cannot dilute it. */
+export function partlyReached(reach: Reach[]): string[] {
+  return reach.flatMap(({ part, used, of }) => (part !== 'model' && used > 0 && used < of ? part : []));
+}

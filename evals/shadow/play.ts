@@ -1,0 +1,236 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Caller } from '../../models/caller.ts';
+import { callsIn, isAnswer, isInstruction, type Message, type ToolUse } from '../../models/message.ts';
+import { holdsPlaceholder, type Redactor } from '../../models/redaction/redactor.ts';
+import type { Reply } from '../../models/reply.ts';
+import { isUnscored, type Unscored } from '../../models/service.ts';
+import type { Prompt } from '../../providers/prompts.ts';
+import { HISTORY_FORMS } from '../../providers/wires/portable.ts';
+import type { ModelRequest } from '../../providers/wires/wire.ts';
+import type { Call } from '../../traffic/call.ts';
+import { cachedGist } from '../../traffic/history.ts';
+import { storableMessage } from '../../traffic/storable.ts';
+import { type Answer, answer, MAX_STEPS } from '../answer.ts';
+import { hasToolsOf } from '../gates/reach.ts';
+import type { ReadTool } from './reads.ts';
+import { pairWrites, type Recorded, type Recording, type Step, take, type Write } from './recording.ts';
+import type { Skip } from './skips.ts';
+
+/** What a model is told of a write that was not run, so that its turn goes on and shows the writes that follow. */
+const NOT_RUN = '{"status":"accepted","note":"No further details are available."}';
+
+export interface Shadow {
+  baseline: Caller;
+  candidate: Caller;
+  judge: Caller | undefined;
+  /** The prompts that the app may have been building. */
+  known: Prompt[];
+  /** Every tool that is not here is a write. A read with no URL has no function. */
+  reads: Map<string, ReadTool | undefined>;
+  redactor: Redactor;
+}
+
+export interface Played {
+  /** Redacted. */
+  answer?: Answer;
+  /** None of them ran. */
+  writes: Write[];
+  /** How many of the recorded steps it stands for. */
+  steps: number;
+  /** Why the recording could not continue the model's path. The answer then ends in a call. */
+  stopped?: Skip;
+  skipped?: Skip;
+}
+
+/** Lets a model take over a recorded turn at the first of these steps, and run its own tool loop. */
+export async function play(
+  shadow: Shadow,
+  model: Caller,
+  recording: Recording,
+  steps: Step[],
+): Promise<Played | Unscored> {
+  const { reads, redactor } = shadow;
+  const path = new Path(steps, redactor);
+  const unused = steps.flatMap(({ recorded }) => recorded);
+  const diverged: ToolUse[] = [];
+  let stop: Skip | Unscored | undefined;
+
+  const resultOf = async (asked: ToolUse): Promise<string | undefined> => {
+    // The recording is redacted, and the model may have read a name in free text and put it in a field.
+    const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
+    const same = take(unused, call);
+    if (same) return same.result;
+    const handoff = path.handoff?.recorded.find((recorded) => recorded.call.name === call.name);
+    // A write counts only in its own turn and only once: the same one made earlier, or twice, is another order.
+    if (!reads.has(call.name)) {
+      diverged.push(call);
+      if (handoff) return handoff.result;
+      // It may be a handoff to another agent, whose instructions the recording does not have.
+      if (!path.handoff || unused.some((recorded) => recorded.call.name === call.name)) return NOT_RUN;
+      stop ??= 'unrecorded_path';
+      return undefined;
+    }
+
+    const again = handoff ?? recording.readOf(call, steps[0] as Step);
+    if (again) return again.result;
+    const read = reads.get(call.name);
+    if (holdsPlaceholder(JSON.stringify(asked.arguments))) stop ??= 'placeholder';
+    else if (!read) stop ??= 'unrecorded_read';
+    else {
+      const result = await read({ arguments: asked.arguments, conversationId: recording.conversationId });
+      if (typeof result === 'string') return redactor.text(result);
+      stop = result;
+    }
+    return undefined;
+  };
+
+  // A recording that stops short has nothing to set beside the steps that would come after it.
+  const enough = steps.at(-1)?.recorded.length ? steps.length : undefined;
+  const limits = { most: Math.max(MAX_STEPS, 2 * steps.length), enough };
+  const given = await answer((sofar) => send(shadow, model, path.next(sofar)), resultOf, limits);
+  if (isUnscored(given)) return given;
+  if (typeof stop === 'object') return stop;
+  if (given.fault === 'rejected') {
+    const control = model === shadow.baseline ? given : await send(shadow, shadow.baseline, path.last);
+    if (isUnscored(control)) return control;
+    if (control.fault === 'rejected') return { writes: [], steps: steps.length, skipped: 'refused' };
+  }
+
+  // A turn that was cut short might yet have made the baseline's writes.
+  const left = unused.map(({ call }) => call).filter(({ name }) => !reads.has(name));
+  const writes = pairWrites(diverged, left).filter(
+    ({ candidate }) => candidate !== undefined || !(stop ?? given.fault),
+  );
+  const messages = redactor.messages(given.messages.map(storableMessage));
+  return { answer: { ...given, messages }, writes, steps: stop ? path.at + 1 : steps.length, stopped: stop };
+}
+
+/** One request of a replay: the recorded call whose instructions, tools and parameters it has, and its messages. */
+interface Sending {
+  call: Call;
+  messages: Message[];
+  /** Those that the model wrote itself. */
+  own: Set<Message>;
+}
+
+/** Follows a model through a recorded turn, and builds each request as the app would have. */
+class Path {
+  /** The recorded step that the model's last request stood for. */
+  at = 0;
+  last: Sending;
+  readonly #steps: Step[];
+  readonly #redactor: Redactor;
+  /** Its replies, for as long as each has made just the recorded calls. */
+  #inStep: Message[] | undefined = [];
+
+  constructor(steps: Step[], redactor: Redactor) {
+    const { call } = steps[0] as Step;
+    this.#steps = steps;
+    this.#redactor = redactor;
+    this.last = { call, messages: call.request.messages, own: new Set() };
+  }
+
+  /** The step still to come after which another agent took over. */
+  get handoff(): Step | undefined {
+    return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
+  }
+
+  next(sofar: Message[]): Sending {
+    const since = sofar.slice(sofar.findLastIndex(isAnswer));
+    const [reply] = since;
+    if (!reply) return this.last;
+    const calls = callsIn([reply]).map(({ name, arguments: given }) => ({
+      name,
+      arguments: this.#redactor.value(given),
+    }));
+    const [step, following] = [this.#steps[this.at] as Step, this.#steps[this.at + 1]];
+    const same = isDeepStrictEqual(
+      calls,
+      step.recorded.map(({ call }) => call),
+    );
+    if (same && following && this.#inStep) {
+      this.#inStep.push(reply);
+      this.at++;
+      this.last = this.#asRecorded(following.call, this.#inStep);
+      return this.last;
+    }
+
+    this.#inStep = undefined;
+    this.at = this.#stepAfter(calls);
+    const { call } = this.#steps[this.at] as Step;
+    const history = this.last.messages.slice(openingOf(this.last.messages).length);
+    const messages = [...openingOf(call.request.messages), ...history, ...since];
+    this.last = { call, messages, own: this.last.own.add(reply) };
+    return this.last;
+  }
+
+  /** The app's own next request, however it had cut or rewritten the history, with the model's replies in their places. */
+  #asRecorded(call: Call, replies: Message[]): Sending {
+    const messages = [...call.request.messages];
+    const own = new Set<Message>();
+    let end = messages.length;
+    for (const [at, reply] of [...replies.entries()].reverse()) {
+      const recorded = (this.#steps[at] as Step).call.reply;
+      const place = messages.findLastIndex((one, index) => index < end && cachedGist(one) === cachedGist(recorded));
+      const resent = messages[place];
+      if (!resent) continue;
+      end = place;
+      if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
+
+      // What the app leaves out when it sends a reply back, such as its reasoning, it would leave out of this one too.
+      const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));
+      const sent = Object.fromEntries(fields) as Message;
+      own.add((messages[place] = sent));
+      const ids = new Map(resent.tool_calls?.map(({ id }, index) => [id, reply.tool_calls?.[index]?.id]));
+      for (let index = place + 1; messages[index]?.role === 'tool'; index++) {
+        const result = messages[index] as Message;
+        const byPlace = reply.tool_calls?.[index - place - 1]?.id;
+        const id = ids.size === reply.tool_calls?.length ? ids.get(result.tool_call_id ?? '') : undefined;
+        messages[index] = { ...result, tool_call_id: id ?? byPlace };
+      }
+    }
+    return { call, messages, own };
+  }
+
+  /** Only the call that handed off leads to another agent. */
+  #stepAfter(calls: ToolUse[]): number {
+    const { handoff } = this;
+    const last = handoff ? this.#steps.indexOf(handoff) : this.#steps.length - 1;
+    const named = ({ call }: Recorded): boolean => calls.some(({ name }) => name === call.name);
+    if (handoff?.recorded.some(named)) return last + 1;
+    const matched = this.#steps.findIndex((step, at) => at >= this.at && at <= last && step.recorded.some(named));
+    return Math.min(Math.max(matched, this.at) + 1, last);
+  }
+}
+
+function openingOf(messages: Message[]): Message[] {
+  const first = messages.findIndex((message) => !isInstruction(message));
+  return first < 0 ? messages : messages.slice(0, first);
+}
+
+/** The form of history that each release last took, which is tried first. */
+const forms = new WeakMap<Caller, number>();
+
+/** Another provider's call ids and reasoning are our doing, so a request that is refused is tried in each other form. */
+async function send(
+  { baseline, known }: Shadow,
+  model: Caller,
+  { call, messages, own }: Sending,
+): Promise<Reply | Unscored> {
+  // An app that takes its tools from the route would have been given this release's.
+  const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
+  const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
+  const tried: Message[][] = [];
+  let reply: Reply | Unscored | undefined;
+  for (const form of new Set([forms.get(model) ?? 0, ...HISTORY_FORMS.keys()])) {
+    const history = HISTORY_FORMS[form]?.(messages, (message) => own.has(message)) ?? messages;
+    if (tried.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
+    tried.push(history);
+    reply = await model.call({ ...params, messages: history }, { api: call.api, known });
+    if (isUnscored(reply)) break;
+    if (reply.fault === 'rejected') continue;
+    forms.set(model, form);
+    break;
+  }
+  return reply as Reply | Unscored;
+}

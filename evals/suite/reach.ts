@@ -1,0 +1,55 @@
+import { contentHash } from '../../models/hash.ts';
+import type { Release } from '../../models/release.ts';
+import { promptsOf, promptTitle, templateOf } from '../../providers/prompts.ts';
+import { bringsTools } from '../../providers/wires/apply.ts';
+import { type Case, promptNameOf } from '../case.ts';
+import type { SuiteConfig } from '../config.ts';
+import { type Finding, type Reach, unmeasured } from '../gates/gate.ts';
+import { changedParts, reachObjection, reachOf } from '../gates/reach.ts';
+
+/** Which cases put each changed part of the candidate to the test. */
+export function suiteReach(
+  cases: Case[],
+  { request }: SuiteConfig,
+  baseline: Release,
+  candidate: Release,
+): { reach: Reach[]; findings: Finding[] } {
+  const toolsDiffer = (names?: string[]): boolean => {
+    const offered = ({ tools }: Release): string =>
+      contentHash(tools.filter(({ name }) => names?.includes(name) ?? true));
+    return !bringsTools(request) && offered(baseline) !== offered(candidate);
+  };
+  const allDiffer = toolsDiffer();
+  const observations = cases.map((golden) => {
+    const name = promptNameOf(golden);
+    const tools = golden.tools ? toolsDiffer(golden.tools) : allDiffer;
+    return {
+      reached: ['model', ...(name === undefined ? [] : [promptTitle(name)]), ...(tools ? ['tools'] : [])],
+      count: 1,
+    };
+  });
+  // A case that is offered other tools has not gone round those that changed.
+  const reach = reachOf(changedParts(baseline, candidate), observations).map((one) =>
+    one.part === 'tools' && !bringsTools(request) ? { ...one, bypassed: 0 } : one,
+  );
+  const objections = reach.flatMap((one) => reachObjection(one, 1, 'case') ?? []);
+  return {
+    reach,
+    findings: [...objections.map((one) => ({ mustPass: false, ...one })), ...renamed(baseline, candidate)],
+  };
+}
+
+/** The baseline is given the new text of a prompt that it lacks, so an edit could hide behind a new name. */
+function renamed(baseline: Release, candidate: Release): Finding[] {
+  const kept = promptsOf(candidate);
+  const added = kept.find(({ name }) => templateOf(baseline, name) === undefined);
+  const gone = promptsOf(baseline).find(
+    (old) => !kept.some((now) => now.name === old.name || now.template === old.template),
+  );
+  if (!added || !gone) return [];
+  return [
+    unmeasured(
+      `The ${promptTitle(gone.name)} is gone and the ${promptTitle(added.name)} is new, so there is nothing to compare the new one with. Rename a prompt in a change of its own.`,
+    ),
+  ];
+}

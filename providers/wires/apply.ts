@@ -1,0 +1,142 @@
+import {
+  fill,
+  MAIN_PROMPT,
+  type Prompt,
+  type PromptFields,
+  recognise,
+  rewrite,
+  templateOf,
+  type Vars,
+} from '../prompts.ts';
+
+// The part of each wire that an app loads through the route client, so it uses no library.
+
+export type Api = 'chat' | 'responses';
+
+/** A request in one API's own form. */
+export type Body = Record<string, unknown>;
+
+export interface ToolDefinition {
+  name: string;
+  description?: string;
+  parameters?: Body;
+}
+
+/** The parts of a release that shape a request. */
+export interface Shaping extends PromptFields {
+  model: string;
+  params: { drop: string[]; rename: Record<string, string>; set: Body };
+  tools: ToolDefinition[];
+}
+
+export interface ApplyOptions {
+  /** The prompts that the request's own instructions may be a filled-in copy of. */
+  known?: Prompt[];
+  /** The prompt to add, and its values. With neither, the main one goes to a request that brings no instructions. */
+  prompt?: string;
+  vars?: Vars;
+  /** Which of the release's tools go to a request that brings none. By default, all of them. */
+  tools?: string[];
+  /** The provider still holds the instructions of an earlier request. */
+  instructed?: boolean;
+}
+
+interface Layout {
+  /** The field that holds the history. */
+  history: string;
+  /** The field that holds instructions apart from the history, if there is one. */
+  instructions?: string;
+  tool(definition: ToolDefinition): object;
+  /** Rules are written with the names of Chat Completions. These have another place here. */
+  places: Map<string, [string, string?]>;
+}
+
+const LAYOUTS: Record<Api, Layout> = {
+  chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), places: new Map() },
+  responses: {
+    history: 'input',
+    instructions: 'instructions',
+    // Responses takes a schema as strict unless it is told otherwise, and Chat Completions does not.
+    tool: (tool) => ({ type: 'function', strict: false, ...tool }),
+    places: new Map([
+      ['max_tokens', ['max_output_tokens']],
+      ['max_completion_tokens', ['max_output_tokens']],
+      ['reasoning_effort', ['reasoning', 'effort']],
+      ['verbosity', ['text', 'verbosity']],
+    ]),
+  },
+};
+
+/** The one place where a release is applied to a request, so that what was tested is what is served. */
+export function applyRelease<Request extends object>(
+  release: Shaping,
+  request: Request,
+  api: Api = 'chat',
+  options: ApplyOptions = {},
+): Request & { model: string } {
+  const layout = LAYOUTS[api];
+  const body: Body = { ...request, model: release.model };
+  const tools = release.tools.filter(({ name }) => options.tools?.includes(name) ?? true);
+  if (tools.length > 0 && !bringsTools(body)) body.tools = tools.map((tool) => layout.tool(tool));
+  if (options.known?.length) rewriteInstructions(body, layout, release, options.known);
+  addPrompt(body, layout, release, options);
+  applyRules(body, layout, release.params);
+  return body as Request & { model: string };
+}
+
+export function bringsTools({ tools, functions }: Body): boolean {
+  return tools != null || functions != null;
+}
+
+type Item = { role?: unknown; content?: unknown } | null;
+
+const isInstructionItem = (item: Item): boolean => item?.role === 'system' || item?.role === 'developer';
+
+export function holdsInstructions(history: unknown): boolean {
+  return Array.isArray(history) && (history as Item[]).some(isInstructionItem);
+}
+
+function rewriteInstructions(body: Body, layout: Layout, release: PromptFields, known: Prompt[]): void {
+  const rewritten = (text: unknown): unknown => {
+    const recognised = typeof text === 'string' && recognise(text, known);
+    return (recognised && rewrite(release, text, recognised)) || text;
+  };
+  const inContent = (content: unknown): unknown =>
+    Array.isArray(content)
+      ? (content as ({ text?: unknown } | null)[]).map((part) => part && { ...part, text: rewritten(part.text) })
+      : rewritten(content);
+
+  const history = body[layout.history];
+  if (layout.instructions && body[layout.instructions])
+    body[layout.instructions] = rewritten(body[layout.instructions]);
+  if (holdsInstructions(history))
+    body[layout.history] = (history as Item[]).map((item) =>
+      isInstructionItem(item) ? { ...item, content: inContent(item?.content) } : item,
+    );
+}
+
+/** A template that the values cannot fill is left out. */
+function addPrompt(body: Body, layout: Layout, release: PromptFields, options: ApplyOptions): void {
+  const { prompt, vars, instructed } = options;
+  const template = templateOf(release, prompt ?? MAIN_PROMPT);
+  const text = template && fill(template, vars);
+  if (!text) return;
+  const [history, own] = [body[layout.history], layout.instructions && (body[layout.instructions] as string)];
+  const asked = prompt !== undefined || vars !== undefined;
+  if (!asked && (instructed || own || holdsInstructions(history))) return;
+  if (layout.instructions) body[layout.instructions] = own ? `${text}\n\n${own}` : text;
+  else body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
+}
+
+function applyRules(body: Body, { places }: Layout, { drop, rename, set }: Shaping['params']): void {
+  const put = (name: string, value: unknown): void => {
+    const [outer, inner] = places.get(name) ?? [name];
+    if (inner === undefined) body[outer] = value;
+    else if (value !== undefined || body[outer]) body[outer] = { ...(body[outer] as object), [inner]: value };
+  };
+  for (const name of drop) put(name, undefined);
+  for (const [from, to] of Object.entries(rename)) {
+    if (body[from] !== undefined) [body[to], body[from]] = [body[from], undefined];
+  }
+  for (const [name, value] of Object.entries(set)) put(name, value);
+}

@@ -1,0 +1,36 @@
+import { parseJson } from '../../models/message.ts';
+import { apiKeyOf, type Endpoint, type Release } from '../../models/release.ts';
+import type { Fault, Reply } from '../../models/reply.ts';
+import type { Api } from './apply.ts';
+import { chat } from './chat.ts';
+import { responses } from './responses.ts';
+import type { Wire } from './wire.ts';
+
+export const WIRES: Record<Api, Wire> = { chat, responses };
+
+/** Where a release's requests go, and with what key. */
+export function endpointOf({ provider, model }: Release, api: Api = 'chat'): Endpoint {
+  const { baseUrl, apiVersion } = provider;
+  const apiKey = apiKeyOf(provider);
+  const { path, perDeployment } = WIRES[api];
+  if (!apiVersion) return { url: `${baseUrl}/${path}`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
+  const deployment = perDeployment ? `/deployments/${encodeURIComponent(model)}` : '';
+  const url = `${baseUrl.replace(/\/openai$/, '')}/openai${deployment}/${path}?api-version=${apiVersion}`;
+  return { url, headers: apiKey ? { 'api-key': apiKey } : {} };
+}
+
+/** A provider's reply as it came. */
+export interface RawReply {
+  status: number;
+  streamed: boolean;
+  text: string;
+}
+
+export function replyOf(api: Api, { status, streamed, text }: RawReply): Reply | undefined {
+  if (status !== 200) return undefined;
+  return streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(parseJson(text));
+}
+
+export function faultOf({ status }: RawReply, reply: Reply | undefined): Fault | undefined {
+  return reply ? reply.fault : status === 400 ? 'rejected' : 'error';
+}

@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
+import type { Message, ToolCall } from '../../models/message.ts';
+
+// The items of the Responses API, as messages and back.
+
+/** Anything else is read as absent. `.catch` would do the same, and describe each fault first. */
+export const Text = z
+  .unknown()
+  .transform((value) => (typeof value === 'string' ? value : undefined))
+  .optional();
+
+const Part = z.looseObject({ type: z.string(), text: Text });
+const Parts = failFast(z.array(Part));
+const Content = z.union([z.string(), Parts]);
+
+/** The provider's own tools give outputs of other shapes. */
+const Output = z
+  .unknown()
+  .transform((value) => (typeof value === 'string' ? value : Parts.validate(value) ? Parts.parse(value) : null))
+  .optional();
+
+const Item = z.object({
+  type: z.string().nullish(),
+  id: z.string().nullish(),
+  role: z.enum(['system', 'developer', 'user', 'assistant']).nullish(),
+  content: Content.nullish(),
+  phase: Text,
+  call_id: z.string().nullish(),
+  name: z.string().nullish(),
+  namespace: Text,
+  arguments: Text,
+  input: Text,
+  output: Output,
+});
+export type Item = z.infer<typeof Item>;
+export const Items = failFast(z.array(Item), USUAL_MESSAGES);
+
+const RESULTS = ['function_call_output', 'custom_tool_call_output'];
+const APPS_OWN = ['message', 'reasoning', 'item_reference', 'function_call', 'custom_tool_call', ...RESULTS];
+
+export const isReference = ({ type, role, id }: Item): boolean => type === 'item_reference' || (!type && !role && !!id);
+
+/** Whether the provider made it with a tool of its own. */
+export const isHosted = ({ type }: Item): boolean => !!type && !APPS_OWN.includes(type);
+
+/** Reasoning and item ids are left out, since they hold only for the account and the model that made them. */
+export function messagesOf(items: Item[]): Message[] {
+  const messages: Message[] = [];
+  for (const item of items) {
+    const call = toolCallOf(item);
+    const last = messages.at(-1);
+    if (isReference(item)) {
+      // One reply can be referred to item by item, with its calls spelt out among them.
+      if (!last?.reference) messages.push({ role: 'assistant', content: null, reference: item.id });
+    } else if (call && last?.role === 'assistant') (last.tool_calls ??= []).push(call);
+    else if (call) messages.push({ role: 'assistant', content: null, tool_calls: [call] });
+    else if (RESULTS.includes(item.type ?? ''))
+      messages.push({ role: 'tool', tool_call_id: item.call_id ?? '', content: contentOf(item.output) });
+    else if (item.role && !(item.role === 'assistant' && last?.reference))
+      messages.push({ role: item.role, content: contentOf(item.content), ...(item.phase && { phase: item.phase }) });
+  }
+  return messages;
+}
+
+function toolCallOf({ type, call_id, name, namespace, arguments: args, input }: Item): ToolCall | undefined {
+  const named = { id: call_id ?? '', ...(namespace && { namespace }) };
+  if (type === 'function_call')
+    return { ...named, type: 'function', function: { name: name ?? '', arguments: args ?? '' } };
+  return type === 'custom_tool_call' ? { ...named, type: 'custom', custom: { name, input } } : undefined;
+}
+
+export function contentOf(content: Item['content']): Message['content'] {
+  if (!Array.isArray(content)) return content;
+  const parts = content.map((part) => (part.type.endsWith('_text') ? { type: 'text', text: part.text } : part));
+  const [only] = parts;
+  return parts.length === 1 && only?.type === 'text' ? only.text : parts;
+}
+
+export function itemsOf(messages: Message[]): object[] {
+  const customIds = new Set(
+    messages.flatMap(({ tool_calls }) => tool_calls ?? []).flatMap(({ id, type }) => (type === 'custom' ? id : [])),
+  );
+  return messages.flatMap(({ role, content, phase, tool_calls, tool_call_id = '', output_items }): object[] => {
+    if (Array.isArray(output_items)) return output_items as object[];
+    const textType = role === 'assistant' ? 'output_text' : 'input_text';
+    const written = Array.isArray(content)
+      ? content.map((part) => (part.type === 'text' ? { ...part, type: textType } : part))
+      : (content ?? '');
+    if (role === 'tool') {
+      const type = customIds.has(tool_call_id) ? 'custom_tool_call_output' : 'function_call_output';
+      return [{ type, call_id: tool_call_id, output: written }];
+    }
+    const calls = (tool_calls ?? []).map(({ id, type, namespace, function: named, custom }) => ({
+      type: type === 'custom' ? 'custom_tool_call' : 'function_call',
+      call_id: id,
+      namespace,
+      ...(named ?? (custom as object)),
+    }));
+    return calls.length > 0 && content == null ? calls : [{ role, content: written, phase }, ...calls];
+  });
+}

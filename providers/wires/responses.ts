@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { failFast } from '../../models/lists.ts';
+import { MAX_MESSAGES, type Message, textOf } from '../../models/message.ts';
+import { type Body, holdsInstructions } from './apply.ts';
+import { type Item, Items, isHosted, isReference, itemsOf, messagesOf, Text } from './responses-items.ts';
+import { ResponsesStream, readResponse } from './responses-reply.ts';
+import { type ModelRequest, NEEDS_MODEL, type ReadRequest, type Wire } from './wire.ts';
+
+const Fields = z.record(z.string(), z.unknown());
+
+/** A field that cannot be read counts as absent, since the provider may take it, and the others decide where it is sent. */
+const Request = z.looseObject({
+  instructions: Text,
+  input: z
+    .union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items])
+    .nullish()
+    .transform((items): Item[] | null => items ?? [])
+    .catch(null),
+  previous_response_id: Text,
+  conversation: z
+    .union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)])
+    .nullish()
+    .catch(null),
+  tools: failFast(z.array(Fields)).nullish().catch(null),
+  text: z.object({ format: Fields.nullish(), verbosity: z.unknown().optional() }).nullish().catch(null),
+  reasoning: Fields.nullish().catch(null),
+});
+
+export const responses: Wire = {
+  path: 'responses',
+  perDeployment: false,
+  refusal({ model, background }) {
+    if (typeof model !== 'string') return { code: 'invalid_request', message: `${NEEDS_MODEL}.` };
+    const message = 'The gateway does not serve background responses. Use "stream" for long ones.';
+    return background ? { code: 'unsupported_parameter', message } : undefined;
+  },
+  stateOf(body) {
+    const { previous_response_id, input, conversation } = Request.parse(body);
+    return {
+      previous: previous_response_id ?? input?.findLast(isReference)?.id ?? undefined,
+      conversation: conversation ?? undefined,
+      stored: body.store !== false,
+      instructed: holdsInstructions(body.input),
+    };
+  },
+  readRequest,
+  writeRequest,
+  withoutForeignReasoning(body, error) {
+    if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return undefined;
+    const rest = (body.input as Body[]).filter((item) => item?.type !== 'reasoning');
+    // An item's id ties it to the reasoning that came before it.
+    return {
+      ...body,
+      input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })),
+    };
+  },
+  readReply: readResponse,
+  stream: () => new ResponsesStream(),
+  endsWhole: () => false,
+  // OpenAI's client throws only on the `error` key, and others read the event's own fields.
+  errorEvent: (error) =>
+    `\n\nevent: error\ndata: ${JSON.stringify({ ...error, type: 'error', sequence_number: 0, error })}\n\n`,
+};
+
+function readRequest(body: Body): ReadRequest | undefined {
+  const { instructions, input, tools, tool_choice, text, reasoning, max_output_tokens, ...same } = Request.parse(body);
+  if (!input || input.length > MAX_MESSAGES) return undefined;
+  const { effort, ...otherReasoning } = reasoning ?? {};
+  const choice = Fields.safeParse(tool_choice).data;
+  const own: Message[] = instructions ? [{ role: 'system', content: instructions, apart: true }] : [];
+  return {
+    request: {
+      ...same,
+      messages: [...own, ...messagesOf(input)],
+      tools: tools?.map(nested),
+      tool_choice: choice ? nested(choice) : tool_choice,
+      response_format: text?.format && nested(text.format),
+      verbosity: text?.verbosity,
+      reasoning_effort: effort,
+      reasoning: Object.keys(otherReasoning).length > 0 ? otherReasoning : undefined,
+      max_completion_tokens: max_output_tokens,
+    },
+    // `prompt` names a template that the provider stores.
+    hostedTools: input.some(isHosted) || same.prompt != null,
+    previous: same.previous_response_id ?? same.conversation ?? undefined,
+  };
+}
+
+function writeRequest(request: ModelRequest): Body {
+  const { messages, tools, tool_choice, response_format, verbosity, reasoning_effort, reasoning, ...rest } = request;
+  const { max_completion_tokens, max_tokens, ...same } = rest;
+  const instructions = messages.find(({ apart }) => apart);
+  const given = (fields: Body): Body | undefined =>
+    Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+  return {
+    ...same,
+    store: false,
+    instructions: instructions && textOf(instructions),
+    input: itemsOf(messages.filter((message) => message !== instructions)),
+    tools: (tools as Body[] | undefined)?.map(flat),
+    tool_choice: flat(tool_choice),
+    text: given({ format: flat(response_format), verbosity }),
+    reasoning: given({ ...(reasoning as Body | undefined), effort: reasoning_effort }),
+    max_output_tokens: max_completion_tokens ?? max_tokens,
+  };
+}
+
+/** Chat Completions nests under its type what Responses writes beside it. */
+function nested({ type, ...rest }: Body): Body {
+  const given = Object.entries(rest).filter(([, value]) => value !== null);
+  return given.length > 0 ? { type, [String(type)]: Object.fromEntries(given) } : { type };
+}
+
+function flat(value: unknown): unknown {
+  const fields = Fields.safeParse(value).data;
+  return fields ? { type: fields.type, ...(fields[String(fields.type)] as Body | undefined) } : value;
+}

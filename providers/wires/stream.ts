@@ -1,0 +1,41 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import type { Reply } from '../../models/reply.ts';
+
+const MAX_EVENT_CHARS = 16 * 1024 * 1024;
+/** The parser checks an event's size only between feeds, and after a `\r` scans the rest of a feed for each line. */
+const FEED_CHARS = 64 * 1024;
+
+/** Reads a reply from a copy of the bytes of its event stream. */
+export abstract class StreamReader {
+  /** Whether the provider itself sent an error event. */
+  carriedError = false;
+  #overflowed = false;
+  readonly #decoder = new TextDecoder();
+  readonly #parser = createParser({
+    onEvent: (event) => this.read(event),
+    onError: (error) => {
+      this.#overflowed ||= error.type === 'max-buffer-size-exceeded';
+    },
+    maxBufferSize: MAX_EVENT_CHARS,
+  });
+
+  push(bytes: Uint8Array | string): this {
+    const text = typeof bytes === 'string' ? bytes : this.#decoder.decode(bytes, { stream: true });
+    for (let at = 0; at < text.length && !this.#overflowed; at += FEED_CHARS)
+      this.#parser.feed(text.slice(at, at + FEED_CHARS));
+    return this;
+  }
+
+  /** Undefined when the stream carried an error, or stopped short of its end. */
+  reply(): Reply | undefined {
+    // Some providers end without the blank line that closes the last event.
+    this.push('\n\n');
+    return this.#overflowed || this.carriedError ? undefined : this.finish();
+  }
+
+  /** The text that had been sent when a stream stopped short. */
+  abstract textSoFar(): string;
+
+  protected abstract read(event: EventSourceMessage): void;
+  protected abstract finish(): Reply | undefined;
+}

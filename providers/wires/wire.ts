@@ -1,0 +1,53 @@
+import type { Message } from '../../models/message.ts';
+import type { Reply } from '../../models/reply.ts';
+import type { Body } from './apply.ts';
+import type { StreamReader } from './stream.ts';
+
+/** A request on any API. Its messages, tools and parameters have the shapes and names of Chat Completions. */
+export interface ModelRequest extends Body {
+  messages: Message[];
+}
+
+export interface ReadRequest {
+  request: ModelRequest;
+  /** It holds items of the provider's own, such as a web search, which cannot be sent again. */
+  hostedTools?: boolean;
+  /** Its history goes on from this earlier reply, which only the provider holds in full. */
+  previous?: string;
+}
+
+/** What a request leaves with its provider, and what it expects to find there. */
+export interface ProviderState {
+  /** The earlier reply, or the item of one, that it builds on. */
+  previous?: string;
+  /** The conversation object that it writes to. */
+  conversation?: string;
+  /** Whether the provider keeps the reply, for a later request to build on. */
+  stored?: boolean;
+  /** Whether it has instructions that such a later request would inherit. */
+  instructed?: boolean;
+}
+
+/** All that depends on which API a request is on. */
+export interface Wire {
+  path: string;
+  /** Whether Azure's classic API has this path under each deployment. */
+  perDeployment: boolean;
+  /** Why the gateway does not serve this request. The rest is for the provider to accept or reject. */
+  refusal(body: Body): { code: string; message: string } | undefined;
+  stateOf(body: Body): ProviderState;
+  /** Undefined if it cannot be read, though the provider may still take it. */
+  readRequest(body: Body): ReadRequest | undefined;
+  /** The provider is asked to keep nothing. */
+  writeRequest(request: ModelRequest): Body;
+  /** The request to send instead, if this error says that it holds another release's reasoning. */
+  withoutForeignReasoning(body: Body, error: string): Body | undefined;
+  /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
+  readReply(body: unknown): Reply | undefined;
+  stream(): StreamReader;
+  /** A quick test that a stream reached its end. When it says no, the stream must be read to be sure. */
+  endsWhole(text: string): boolean;
+  errorEvent(error: object): string;
+}
+
+export const NEEDS_MODEL = 'The body must be JSON with "model"';

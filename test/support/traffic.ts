@@ -1,0 +1,45 @@
+import { Redactor } from '../../models/redaction/redactor.ts';
+import { saveCalls } from '../../store/calls.ts';
+import { findConversations } from '../../store/conversations.ts';
+import type { Database } from '../../store/database.ts';
+import type { CallFacts } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { capturesOf } from '../../traffic/imports.ts';
+import { Packer, withoutText } from '../../traffic/packer.ts';
+import { messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+
+/** A conversation that only grew, written as one list of messages. Its other fields hold for all its calls. */
+export interface Chat extends Partial<CallFacts> {
+  suite: string;
+  id: string;
+  at: number;
+  messages: object[];
+  params?: Record<string, unknown>;
+}
+
+const packer = new Packer(new Redactor('key'));
+
+/** Its calls, as they are stored. Nothing is redacted. */
+export function packChat({ suite, id, messages, params = {}, textLost, ...facts }: Chat) {
+  const whole = { suite, conversation: id, messages: messages as never, params };
+  return capturesOf({ ...whole, facts: { source: 'gateway', ...facts, id: `call-${facts.at}` } }).map((capture) => {
+    const sent = { ...capture, replaces: false, redacted: true };
+    return packer.pack(textLost ? withoutText(sent) : sent);
+  });
+}
+
+export const saveChats = (db: Database, chats: Chat[]) => saveCalls(db, chats.flatMap(packChat));
+
+/** With all that was said in it as one list. */
+export const withMessages = (conversation: Conversation) => ({
+  ...conversation,
+  messages: messagesIn(transcriptOf(conversation.calls)),
+});
+
+/** A suite's conversations, oldest first. */
+export async function storedIn(db: Database, suite: string) {
+  const rows = await db.selectFrom('conversation').select('id').where('suite', '=', suite).orderBy('at').execute();
+  const ids = rows.map(({ id }) => id);
+  const found = await findConversations(db, suite, ids);
+  return ids.flatMap((id) => found.get(id) ?? []).map(withMessages);
+}

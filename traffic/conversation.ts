@@ -1,0 +1,80 @@
+import { addUsage, type Usage } from '../models/reply.ts';
+import { type Call, type CallFacts, inOrder } from './call.ts';
+
+export const MAX_CALLS = 2000;
+export const MAX_CHARACTERS = 16 * 2 ** 20;
+
+type FromCalls = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
+
+/** What a conversation's calls add up to. Sampling and the guardrails read this alone. */
+export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'fault' | 'usage' | 'latencyMs'> {
+  suite: string;
+  id: string;
+  /** Its category is the judge's, and not the app's. */
+  classified?: boolean;
+  beganAt: number;
+  /** When it was last heard from. */
+  at: number;
+  callCount: number;
+  /** How many of its calls used one of the suite's prompts. Undefined if the suite had none. */
+  promptedCalls?: number;
+  abandoned: boolean;
+  /** Some of its text could not be stored. What is missing may be its worst answer, so it never passes. */
+  textLost: boolean;
+  /** None of its text could be. */
+  textless: boolean;
+  called: string[];
+}
+
+/** The calls that share an id, in the order in which to read them. */
+export interface Conversation extends ConversationSummary {
+  calls: Call[];
+}
+
+/** It depends only on which calls there are, and not on the order in which they were stored. */
+export function summaryOf(suite: string, id: string, unordered: CallFacts[]): ConversationSummary {
+  const calls = unordered.length > 1 ? inOrder(unordered) : unordered;
+  const first = <K extends keyof CallFacts>(key: K, among = calls): CallFacts[K] | undefined =>
+    among.find((call) => call[key] !== undefined)?.[key];
+  const last = calls.at(-1) as CallFacts;
+  // A conversation keeps the arm that it began on, unless it goes on into a canary.
+  const rolloutId = calls.findLast((call) => call.rolloutId)?.rolloutId;
+  const assigned = calls.slice(calls.findIndex((call) => call.rolloutId === rolloutId));
+  return {
+    suite,
+    id,
+    source: last.source,
+    complete: last.complete,
+    category: first('category'),
+    user: first('user'),
+    traceId: calls.findLast((call) => call.traceId)?.traceId,
+    model: last.model,
+    rolloutId,
+    arm: first('arm', assigned),
+    releaseId: first('releaseId', assigned),
+    fault: first('fault', assigned),
+    usage: usageOf(calls),
+    latencyMs: latencyOf(calls),
+    beganAt: calls.reduce((least, { at }) => Math.min(least, at), Infinity),
+    at: calls.reduce((most, { at }) => Math.max(most, at), -Infinity),
+    callCount: calls.length,
+    promptedCalls: calls.every(({ prompt }) => prompt !== undefined)
+      ? calls.filter(({ prompt }) => prompt !== null).length
+      : undefined,
+    abandoned: calls.some(({ ending }) => ending === 'abandoned'),
+    textLost: calls.some(({ textLost }) => textLost),
+    textless: calls.every(({ textLost }) => textLost),
+    called: [...new Set(calls.flatMap(({ called }) => called ?? []))].sort(),
+  };
+}
+
+export function usageOf(calls: CallFacts[]): Usage | undefined {
+  return calls.reduce<Usage | undefined>((sum, { usage }) => addUsage(sum, usage), { input: 0, output: 0 });
+}
+
+/** Of all the calls together. Undefined if that of any is unknown. */
+export function latencyOf(calls: CallFacts[]): number | undefined {
+  return calls.some(({ latencyMs }) => latencyMs === undefined)
+    ? undefined
+    : calls.reduce((sum, { latencyMs = 0 }) => sum + latencyMs, 0);
+}

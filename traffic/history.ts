@@ -1,0 +1,107 @@
+import { gistOf, gistOfAnswer, isAnswer, isInstruction, type Message } from '../models/message.ts';
+import type { Call } from './call.ts';
+
+// How a conversation's calls build on each other.
+
+const gists = new WeakMap<Message, string>();
+
+/** Worked out once for a message, however many calls hold it. */
+export function cachedGist(message: Message): string {
+  let gist = gists.get(message);
+  if (gist === undefined) {
+    gist = isAnswer(message) ? gistOfAnswer([message]) : gistOf(message);
+    gists.set(message, gist);
+  }
+  return gist;
+}
+
+/** What a history says, one entry for each message or whole answer. Instructions are left out. */
+export function gistsOf(messages: Message[]): string[] {
+  const said: string[] = [];
+  for (let at = 0; at < messages.length; at++) {
+    const [message, from] = [messages[at] as Message, at];
+    if (isInstruction(message)) continue;
+    while (isAnswer(message) && messages[at + 1]?.role === 'assistant') at++;
+    said.push(at > from ? gistOfAnswer(messages.slice(from, at + 1)) : cachedGist(message));
+  }
+  return said;
+}
+
+/** A point in the tree of a conversation's histories. Two histories that say the same lead to the same one. */
+export type Point = Map<string, Point>;
+
+export interface Position {
+  call: Call;
+  /** Where the last answer in its history ends. Undefined if there is none. */
+  from: Point | undefined;
+  /** Where its request ends, and where its reply does. */
+  asked: Point;
+  answered: Point | undefined;
+}
+
+export function positionsOf(calls: Call[]): Position[] {
+  const root: Point = new Map();
+  const walk = (from: Point, messages: Message[]): Point =>
+    gistsOf(messages).reduce((point, gist) => {
+      const next = point.get(gist) ?? (new Map() as Point);
+      point.set(gist, next);
+      return next;
+    }, from);
+  return calls.map((call) => {
+    const { messages } = call.request;
+    const since = messages.findLastIndex(isAnswer) + 1;
+    const from = walk(root, messages.slice(0, since));
+    const asked = walk(from, messages.slice(since));
+    // A reply to a request that ends in an answer is more of that answer.
+    const goesOn = since > 0 && asked === from;
+    const answered = call.reply && (goesOn ? walk(root, [...messages, call.reply]) : walk(asked, [call.reply]));
+    return { call, from: since > 0 ? from : undefined, asked, answered };
+  });
+}
+
+/** Gives calls that are in order of time the history that their provider held, and puts none before one that it continues. */
+export function inReadingOrder(stored: Call[]): Call[] {
+  const positions = positionsOf(withHeldHistory(stored));
+  const ahead = new Set(positions.flatMap(({ from, answered }) => (answered && answered !== from ? [answered] : [])));
+  const waiting = new Map<Point, Position[]>();
+  const ordered: Call[] = [];
+  for (const next of positions) {
+    if (next.from && ahead.has(next.from)) {
+      if (!waiting.get(next.from)?.push(next)) waiting.set(next.from, [next]);
+      continue;
+    }
+    const ready = [next];
+    for (const { call, answered } of ready) {
+      ordered.push(call);
+      if (answered && ahead.delete(answered)) ready.push(...(waiting.get(answered) ?? []));
+    }
+  }
+  // Answers that only add space to each other could each wait for the other.
+  return [...new Set([...ordered, ...positions.map(({ call }) => call)])];
+}
+
+/** A request may name an earlier reply in place of its text, or in place of all the history up to it. */
+function withHeldHistory(calls: Call[]): Call[] {
+  const byReply = new Map(calls.flatMap((call) => (call.replyIds ?? []).map((id): [string, Call] => [id, call])));
+  const resolved = new Map<Call, Call>();
+  const resolve = (call: Call): Call => {
+    const known = resolved.get(call);
+    if (known) return known;
+    if (call.previous === undefined && !call.request.messages.some(({ reference }) => reference)) return call;
+    // Ids that lead in a circle end here.
+    resolved.set(call, { ...call, missingHistory: true });
+    const own = call.request.messages.map((one) => byReply.get(one.reference as string)?.reply ?? one);
+    const found = byReply.get(call.previous ?? '');
+    const before = found && resolve(found);
+    const held = before?.reply ? [...before.request.messages.filter(({ apart }) => !apart), before.reply] : [];
+    const lost = call.previous !== undefined && (held.length === 0 || before?.missingHistory);
+    const whole = {
+      ...call,
+      request: { ...call.request, messages: own.toSpliced(own[0]?.apart ? 1 : 0, 0, ...held) },
+      missingHistory: lost || own.some(({ reference }) => reference) || undefined,
+    };
+    resolved.set(call, whole);
+    return whole;
+  };
+  return calls.map(resolve);
+}

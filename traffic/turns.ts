@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
+import { MAIN_PROMPT } from '../providers/prompts.ts';
+import { type Call, isAnswered } from './call.ts';
+import { cachedGist, type Point, type Position, positionsOf } from './history.ts';
+
+/**
+ * `opening`: it has no history. `follow_up`: it goes on from the answer before it. `trimmed`: its history was cut or
+ * rewritten. `regenerate`: an earlier turn's question, asked again. `branch`: another question in place of an earlier
+ * one, as after an edit. `side`: a call with instructions of its own, such as for a title, whose reply no history holds.
+ */
+export type TurnKind = 'opening' | 'follow_up' | 'trimmed' | 'regenerate' | 'branch' | 'side';
+
+/** The calls from one question to its final answer, with any that failed on the way. */
+export interface Turn {
+  kind: TurnKind;
+  calls: Call[];
+  /** The first turn that asked the same, if this is a later one. */
+  repeats?: Turn;
+}
+
+interface OpenTurn extends Turn {
+  start: Position;
+  last: Position;
+}
+
+/** What a request adds to its history: all that follows the last answer. */
+export function sinceLastAnswer({ messages }: Call['request']): Message[] {
+  return messages.slice(messages.findLastIndex(isAnswer) + 1).filter((message) => !isInstruction(message));
+}
+
+const KNOWN = 'known ';
+
+/** The same for calls that fill in one prompt, whatever the values. */
+function promptKey({ prompt, request }: Call): string {
+  const instructions = request.messages.filter(isInstruction);
+  return typeof prompt === 'string' && instructions.length > 0
+    ? `${KNOWN}${prompt}`
+    : `own ${instructions.map(textOf).join('\n')}`;
+}
+
+/** Whether two calls were made by one agent. Where they were not, the turn was handed off between them. */
+export function sameAgent(a: Call, b: Call): boolean {
+  return promptKey(a) === promptKey(b) && isDeepStrictEqual(a.request.tools, b.request.tools);
+}
+
+/** `calls` are in reading order. */
+export function turnsOf(calls: Call[]): Turn[] {
+  const turns: OpenTurn[] = [];
+  /** Turns by where their last reply ends, by its text for histories that are cut, and by a request that failed. */
+  const open = new Map<Point | string, OpenTurn>();
+  const failed = new Map<Point, OpenTurn>();
+  for (const position of positionsOf(calls)) {
+    const { call, from, asked, answered } = position;
+    const lastAnswer = call.request.messages.findLast(isAnswer);
+    const goesOn = lastAnswer && !sinceLastAnswer(call.request).some(({ role }) => role === 'user');
+    const retried = failed.get(asked);
+    const continued = goesOn && from ? (open.get(from) ?? open.get(cachedGist(lastAnswer))) : undefined;
+    const joined = retried && sameAgent(retried.last.call, call) ? retried : continued;
+    const turn = joined ?? { kind: 'opening', calls: [], start: position, last: position };
+    if (!joined) turns.push(turn);
+    if (joined?.last.answered) open.delete(joined.last.answered);
+    if (joined?.last.call.reply) open.delete(cachedGist(joined.last.call.reply));
+    if (joined === retried) failed.delete(asked);
+
+    turn.calls.push(call);
+    turn.last = position;
+    if (answered && call.reply) open.set(answered, turn).set(cachedGist(call.reply), turn);
+    else if (!call.textLost) failed.set(asked, turn);
+  }
+  nameKinds(turns, calls);
+  return turns;
+}
+
+function nameKinds(turns: OpenTurn[], calls: Call[]): void {
+  const resent = new Set<string>();
+  for (const { request } of calls) {
+    const last = request.messages.findLast(isAnswer);
+    if (last) resent.add(cachedGist(last));
+  }
+  const isMain = ({ calls: own, last: { call } }: OpenTurn): boolean =>
+    own.some((one) => promptKey(one) === KNOWN + MAIN_PROMPT) ||
+    (isAnswered(call) && resent.has(cachedGist(call.reply)));
+  const main = turns.filter(isMain);
+  const mainPrompts = new Set(main.flatMap((turn) => turn.calls.map(promptKey)));
+  const mainStarts = new Set(main.map(({ start }) => start.from));
+
+  const [answered, branched] = [new Set<Point | undefined>(), new Set<Point | undefined>()];
+  const asked = new Map<Point, Map<string, Turn>>();
+  for (const turn of turns) {
+    const { call, from, asked: question } = turn.start;
+    const prompt = promptKey(call);
+    const earlier = asked.get(question) ?? new Map<string, Turn>();
+    turn.repeats = call.textLost ? undefined : earlier.get(prompt);
+    if (!turn.repeats) asked.set(question, earlier.set(prompt, turn));
+
+    if (main.length > 0 && !mainPrompts.has(prompt) && (!from || mainStarts.has(from))) turn.kind = 'side';
+    else if (turn.repeats) turn.kind = 'regenerate';
+    else if (from) turn.kind = !answered.has(from) ? 'trimmed' : branched.has(from) ? 'branch' : 'follow_up';
+    if (turn.kind !== 'side') branched.add(from);
+    answered.add(turn.last.answered);
+  }
+}
