@@ -21,7 +21,7 @@ const PACED = { warmUp: 25, measured: 25 };
 const MOST_BYTES = 200e6;
 const STREAMS = 1000;
 
-interface Entrant extends Running {
+export interface Entrant extends Running {
   name: string;
   headers: Record<string, string>;
   reset(): Promise<unknown>;
@@ -97,7 +97,7 @@ async function forwarder(stage: Stage, url: string): Promise<Entrant> {
   return { ...STORES_NOTHING, ...running, name: 'forwarding only' };
 }
 
-async function changeover({ db, folder, start }: Stage, url: string): Promise<Entrant> {
+export async function changeover({ db, folder, start }: Stage, url: string): Promise<Entrant> {
   // Applying never moves traffic, so the route of an earlier provider has to go first.
   await db.deleteFrom('route').execute();
   const config = { suite: 'bench', assistant_model: BASELINE, categories: ['all'] };

@@ -7,6 +7,7 @@ const BENCHMARKS: Record<string, () => Promise<string[]>> = {
   bounds: async () => (await import('./bounds.ts')).bounds(),
   'rate-limit': async () => (await import('./suite.ts')).rateLimit(),
   gateway: async () => (await import('./gateway.ts')).gateway(),
+  session: async () => (await import('./session.ts')).session(),
   latency: async () => (await import('./gateway.ts')).gatewayLatency(),
   canary: async () => (await import('./canary.ts')).canary(),
   online: async () => (await import('./online.ts')).online(),

@@ -83,7 +83,9 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     (isAnswered(call) && resent.has(cachedGist(call.reply)));
   const main = turns.filter(isMain);
   const mainPrompts = new Set(main.flatMap((turn) => turn.calls.map(promptKey)));
-  const mainStarts = new Set(main.map(({ start }) => start.from));
+  const mainStarts = new Set(
+    turns.flatMap(({ start }) => (mainPrompts.has(promptKey(start.call)) ? [start.from] : [])),
+  );
 
   const [answered, branched] = [new Set<Point | undefined>(), new Set<Point | undefined>()];
   const asked = new Map<Point, Map<string, Turn>>();

@@ -53,6 +53,7 @@ describe.skipIf(!RECORDED_DATA)('shadowing 200 conversations of an airline agent
     expect(await user('traffic', 'import', 'day.jsonl', '--suite', story.suite, '--json')).toMatchObject({
       json: { conversations: 200 },
     });
+    story.models['old-2026-06'] = repeating({});
     await story.pass.suite();
     await story.decide('ana', 'approve', { step: 'suite' });
     const { gates } = await story.reaches('shadow', 'awaiting_approval');
@@ -65,13 +66,18 @@ describe.skipIf(!RECORDED_DATA)('shadowing 200 conversations of an airline agent
 
   test('a candidate that repeats the recording diverges nowhere, and calls no tool', async () => {
     const { story, gate, writes, reached } = await shadowed({});
-    expect(gate).toMatchObject({ conversations: 200, divergences: 0, omittedWrites: 0 });
+    expect(gate).toMatchObject({
+      conversations: 200,
+      divergences: 0,
+      omittedWrites: 0,
+      control: { delivery: { ties: 20, losses: 0 } },
+    });
     expect([
       writes,
       reached,
       story.provider.callsTo('judge-2026-06').filter(({ body }) => /answer_a/.test(body.messages[1].content)),
     ]).toEqual([[], [], []]);
-    expect(story.provider.calls.filter(({ body }) => body.seed !== undefined)).toHaveLength(2454);
+    expect(story.provider.callsTo('new-2026-10').filter(({ body }) => body.seed !== undefined)).toHaveLength(2454);
   });
 
   test('one that changes its arguments has every write reported, and every read run live', async () => {

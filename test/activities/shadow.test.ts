@@ -68,7 +68,7 @@ test('a rare category gives all it has, also when only the judge can name it', a
 
 test('conversations with neither text nor a category are skipped, and leave the verdict to the rest', async () => {
   const story = await startStory(world, { config: BRISK });
-  const fields = { messages: [], category: undefined, parts: [{ id: 'lost', at: 0, count: 0, textLost: true }] };
+  const fields = { category: undefined, textLost: true };
   await story.reaches('suite', 'awaiting_approval');
   await story.traffic(10, '20h', { ago: '21h', fields });
   expect((await story.pass.shadow()).gates.shadow).toMatchObject({ verdict: 'pass', skipped: { text_lost: 20 } });
@@ -93,16 +93,17 @@ test('the approver is shown writes and skips, and deleting a user takes the repl
   const counts = {
     divergences: 1,
     omittedWrites: 1,
-    skipped: { placeholder: 1, unrecorded_read: 1, media: 1, hosted_tools: 1 },
+    skipped: { media: 1, hosted_tools: 1 },
+    stoppedTurns: { placeholder: 1, unrecorded_read: 1 },
   };
   expect(gate).toMatchObject(counts);
 
   const root = userOf(world.url, world.tokens.root);
   const { stdout } = await root('rollout', 'status', story.id);
   for (const line of [
-    '2 conversations compared. Both orders agreed on 100% of the judged turns.',
+    '4 conversations compared. Both orders agreed on 100% of the judged turns.',
     'The candidate asked for 1 write that the baseline did not make, and left out 1. No write ran.',
-    '1 where a new read needed a redacted value',
+    '1 where a new read needed a redacted value. If that field is harmless, put it under traffic.redact.keep.',
     'other, turn 1: would have called cancel_order with id 8, not 7',
     'omitted, turn 1: would have left out cancel_order {"id":7}',
   ])

@@ -4,14 +4,18 @@ import { canaryGate } from '../../../evals/gates/canary.ts';
 import { isOverridable } from '../../../evals/gates/gate.ts';
 import { shadowGate } from '../../../evals/gates/shadow.ts';
 import type { Tally } from '../../../evals/gates/tally.ts';
+import { controlStates } from '../../../evals/shadow/control.ts';
 import { evidenceOfDrop, exactTest } from '../../../evals/statistics/tables.ts';
 import { smallSuite } from '../../support/suite.ts';
 
 const suite = smallSuite('http://127.0.0.1:1/v1');
 
+const USUAL = { reached: null, side: null, control: 'tie', againstReplay: false };
+
 function tallies(category: string | null, counts: object, more: Partial<Tally> = {}): Tally[] {
   return Object.entries(counts).map(
-    ([outcome, count]) => ({ look: 1, arm: 'baseline', category, outcome, count, faulted: null, ...more }) as Tally,
+    ([outcome, count]) =>
+      ({ look: 1, arm: 'baseline', category, outcome, count, faulted: null, ...USUAL, ...more }) as Tally,
   );
 }
 
@@ -153,5 +157,76 @@ describe('the canary gate', () => {
       }
     }
     expect(mean).toBeCloseTo(1, 10);
+  });
+});
+
+describe('the control replay', () => {
+  const delivery = (counts: object, control: Tally['control'] = null) => tallies('delivery', counts, { control });
+  const state = (...own: Tally[][]) => controlStates(own.flat()).get('delivery');
+
+  test.for([
+    ['an even contest has the usual sample', { tie: 900, win: 50, loss: 50 }, 20],
+    ['many losses need few', { tie: 500, loss: 500 }, 20],
+    ['rare losses need many', { tie: 980, loss: 20 }, 450],
+    ['a small category has all of them', { tie: 5 }, 5],
+  ] as const)('%s', ([, counts, wanted]) => {
+    expect(state(delivery(counts))).toMatchObject({ wanted, complete: false, againstReplay: false });
+  });
+
+  test.for([
+    ['the candidate loses, and so does the baseline', { loss: 30 }, delivery({ loss: 2 }, 'loss'), true],
+    ['only the candidate loses', { loss: 30 }, delivery({ loss: 20 }, 'tie'), false],
+    ['a replay flatters both', { win: 30 }, delivery({ win: 6 }, 'win'), true],
+    ['the baseline loses once by chance', { win: 30 }, delivery({ tie: 1 }, 'loss'), false],
+  ] as const)('replay is compared with replay or not, where %s', ([, counts, controls, againstReplay]) => {
+    expect(state(delivery(counts), [...controls])).toMatchObject({ againstReplay });
+  });
+
+  test('losses fail nobody while the baseline could not be replayed', () => {
+    const { findings } = shadowGate([...tallies('allergens', { tie: 100 }), ...delivery({ loss: 30 })], suite.config);
+    expect(findings.map(({ verdict, cause }) => `${verdict} ${cause}`)).not.toContain('fail worse');
+    expect(findings).toContainEqual(expect.objectContaining({ category: 'delivery', cause: 'broken' }));
+  });
+});
+
+describe('a pass is about the change', () => {
+  const spread = (counts: object, more: Partial<Tally>) =>
+    suite.config.categories.flatMap((name) => tallies(name, counts, more));
+  const [REFUNDS, TRIAGE, OWN] = [['prompt refunds', 'prompt triage'], ['prompt triage'], []];
+
+  test.for([
+    ['most use another of its prompts', { tie: 20 }, TRIAGE, 'pass'],
+    ['most bring their own', { tie: 20 }, OWN, 'inconclusive'],
+    ['few use it', { tie: 3 }, TRIAGE, 'inconclusive'],
+    ['it loses where it is used, under the noise of the rest', { tie: 20, loss: 8 }, TRIAGE, 'fail'],
+  ] as const)('in the shadow, where %s', ([, reached, rest, verdict]) => {
+    const all = [...spread(reached, { reached: REFUNDS }), ...spread({ win: 200, loss: 200 }, { reached: rest })];
+    const gate = shadowGate(all, suite.config, [], ['prompt refunds']);
+    expect(gate.verdict).toBe(verdict);
+    expect(gate.notes?.[0]).toMatch(/^The candidate's prompt refunds was used in \d+ of 8\d\d conversations\.$/);
+  });
+
+  test.for([
+    ['most use another of its prompts', { pass: 30 }, TRIAGE, 'pass'],
+    ['most bring their own', { pass: 30 }, OWN, 'inconclusive'],
+    ['it fails where it is used, under the noise of the rest', { pass: 15, fail: 15 }, TRIAGE, 'fail'],
+  ] as const)('in the canary, where %s', ([, reached, rest, verdict]) => {
+    const all = [
+      ...spread(reached, { arm: 'candidate', reached: REFUNDS }),
+      ...spread({ pass: 30 }, { reached: REFUNDS }),
+      ...(['baseline', 'candidate'] as const).flatMap((arm) =>
+        spread({ pass: 1800, fail: 200 }, { arm, reached: rest }),
+      ),
+    ];
+    expect(canaryGate(looksOf(all, suite.config.categories, ['prompt refunds']), suite, { bar: 'final' }).verdict).toBe(
+      verdict,
+    );
+  });
+
+  test('worse side calls fail the shadow, though every answer ties', () => {
+    expect(shadowGate(spread({ tie: 60 }, { side: 'loss' }), suite.config)).toMatchObject({
+      verdict: 'fail',
+      sideCalls: { losses: 120 },
+    });
   });
 });
