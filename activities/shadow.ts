@@ -9,25 +9,16 @@ import { figuresOf, shadowFigures } from '../evals/shadow/figures.ts';
 import type { Shadow } from '../evals/shadow/play.ts';
 import { readTools } from '../evals/shadow/reads.ts';
 import { Recording } from '../evals/shadow/recording.ts';
-import { type Replay, replay, replayBoth } from '../evals/shadow/replay.ts';
+import { replay, replayBoth } from '../evals/shadow/replay.ts';
 import { priceOf, rubricFor } from '../evals/suite.ts';
 import type { Route } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
 import { findConversation } from '../store/conversations.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { loadRoutes } from '../store/routes.ts';
-import {
-  compareWithReplay,
-  type Sample,
-  type Score,
-  saveControl,
-  talliesOf,
-  totalsOf,
-  withoutControl,
-} from '../store/samples.ts';
+import { compareWithReplay, type Sample, saveControl, talliesOf, totalsOf, withoutControl } from '../store/samples.ts';
 import { redactionKey } from '../store/serving.ts';
 import { appliedVersion } from '../store/suites.ts';
-import type { Conversation } from '../traffic/conversation.ts';
 import { redactorFor } from '../traffic/packer.ts';
 import type { Look, Measure } from './look.ts';
 import { drawEvenly, scoreSample } from './sampling.ts';
@@ -100,9 +91,14 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
       ? await replayBoth(shadow, recording, rubric, detail?.turns)
       : await replay(shadow, candidate, recording, rubric);
     if (isUnscored(replayed)) return replayed;
+    const { outcome, side, faulted } = replayed;
     const calls = replayed.turns.flatMap((turn, at) => (turn.answer ? recording.find(turn, at).steps : []));
     return {
-      ...scoreOf(conversation, replayed, againstReplay),
+      outcome,
+      side,
+      faulted,
+      againstReplay,
+      detail: replayed,
       reached: partsUsed(
         [...new Set(calls.map(({ call }) => call))],
         candidate.release,
@@ -127,19 +123,4 @@ async function replayControl({ db, rollout, suite }: Look, sample: Sample, shado
     await saveControl(db, sample, id, outcome === 'tie' ? (side ?? outcome) : outcome);
   });
   return reasons;
-}
-
-function scoreOf({ fault }: Conversation, replayed: Replay, againstReplay: boolean): Score {
-  const candidate = replayed.turns.some(({ answer }) => answer?.fault);
-  // A replay tries again after an error and the live call did not, so errors are not held against the baseline.
-  const baseline = againstReplay
-    ? replayed.turns.some(({ control }) => control?.fault)
-    : fault !== undefined && fault !== 'error' && replayed.turns.length > 0;
-  return {
-    outcome: baseline && candidate ? 'tie' : replayed.outcome,
-    side: replayed.side,
-    faulted: baseline === candidate ? undefined : candidate ? 'candidate' : 'baseline',
-    againstReplay,
-    detail: replayed,
-  };
 }

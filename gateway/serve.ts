@@ -113,10 +113,15 @@ async function call(
   };
   const upstream = await send(asked.body);
 
-  // Reasoning is encrypted for one account or model, so a conversation that has changed release goes on without it.
-  const plain = upstream.status === 400 ? WIRES[api].withoutForeignReasoning(asked.body, upstream.text) : undefined;
-  return plain ? send(plain) : upstream;
+  // A conversation that has changed release holds the other's call ids and reasoning. The shadow tried the same forms.
+  for (const form of isRejected(upstream) ? WIRES[api].portableForms(asked.body, upstream.text) : []) {
+    const again = await send(form);
+    if (!isRejected(again)) return again;
+  }
+  return upstream;
 }
+
+const isRejected = ({ status }: Upstream): boolean => status === 400 || status === 422;
 
 function exchangeOf(
   asked: Asked,

@@ -4,7 +4,7 @@ import type { ModelRequest } from '../providers/wires/wire.ts';
 import { reportCall } from '../telemetry/calls.ts';
 import { explain, type Failure } from './failure.ts';
 import { apiKeyOf, type Release } from './release.ts';
-import { addUsage, type Reply, type Usage } from './reply.ts';
+import { addUsage, isCutAsAsked, type Reply, type Usage } from './reply.ts';
 import { isFailure, isUnscored, Service, type Unscored } from './service.ts';
 
 export const TRIAL_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
@@ -49,7 +49,10 @@ export class Caller {
   }
 
   call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
-    const call = (): Promise<Reply | Unscored> => this.#call(this.#body(request, api, options), api);
+    const call = async (): Promise<Reply | Unscored> => {
+      const reply = await this.#call(this.#body(request, api, options), api);
+      return !isUnscored(reply) && isCutAsAsked(request, reply) ? { ...reply, fault: undefined } : reply;
+    };
     // The first call goes alone, so that a wrong key or model name costs one request.
     const reply = this.#first ? this.#first.then(call) : call();
     this.#first ??= reply.catch(() => {});

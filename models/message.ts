@@ -60,7 +60,7 @@ export function callOf(call: ToolCall): ToolUse {
 
 /** What a message says, without the ids and extra fields that apps drop or change when they send it back. */
 export function gistOf(message: Message): string {
-  const calls = message.tool_calls?.length ? JSON.stringify(callsIn([message])) : '';
+  const calls = toolCallsOf(message).length > 0 ? JSON.stringify(callsIn([message])) : '';
   return `${message.role}:${textOf(message).trim()}${calls}`;
 }
 
@@ -79,7 +79,13 @@ export function hasMedia({ content }: Message): boolean {
 }
 
 export function callsIn(messages: Message[]): ToolUse[] {
-  return messages.flatMap((message) => message.tool_calls ?? []).map(callOf);
+  return messages.flatMap(toolCallsOf).map(callOf);
+}
+
+/** Older apps offer `functions`, and the call then comes as `function_call`. */
+export function toolCallsOf({ tool_calls, function_call }: Message): ToolCall[] {
+  const older = function_call ? ToolCall.safeParse({ function: function_call }).data : undefined;
+  return older ? [older] : (tool_calls ?? []);
 }
 
 /** Undefined when it is not JSON, or is past the limits on JSON. */

@@ -45,6 +45,19 @@ export function messageFault(message: Message, finishReason?: string | null): Fa
   return undefined;
 }
 
+const FEW_TOKENS = 32;
+
+/** An app that allows so little, as for a label or a title, means to cut the reply short. */
+export function allowsFewTokens({ max_tokens, max_completion_tokens }: Record<string, unknown>): boolean {
+  const limit = max_completion_tokens ?? max_tokens;
+  return typeof limit === 'number' && limit <= FEW_TOKENS;
+}
+
+/** Whether a reply was cut off only where its request asked for that. It is then judged as it stands. */
+export function isCutAsAsked(request: Record<string, unknown>, { message, fault, blocked }: Reply): boolean {
+  return fault === 'cut_off' && !blocked && allowsFewTokens(request) && messageFault(message) === undefined;
+}
+
 /** Unknown usage stays unknown: adding it as zero would understate the cost. */
 export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
   return a && b && { input: a.input + b.input, output: a.output + b.output };

@@ -22,7 +22,7 @@ export interface Route<R = Release> {
   canary?: Canary<R>;
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;
-  /** The prompts that the app may be building, those that are on the route first. */
+  /** The prompts that the app may be building. */
   knownPrompts?: Prompt[];
   /** The suite's own rubrics and tools, whose text is not redacted. */
   ownText?: string[];

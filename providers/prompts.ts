@@ -110,6 +110,16 @@ export function distinctPrompts(prompts: Prompt[]): Prompt[] {
   return [...new Map(prompts.map((prompt) => [`${prompt.name}\n${prompt.template}`, prompt])).values()];
 }
 
+/** The prompts of some releases, newest first. One that has been renamed is known by its newest name alone. */
+export function promptsAmong(releases: Prompt[][]): Prompt[] {
+  const seen = new Set<string>();
+  return releases.flatMap((prompts) => {
+    const fresh = prompts.filter(({ template }) => !seen.has(template));
+    for (const { template } of fresh) seen.add(template);
+    return fresh;
+  });
+}
+
 /** How a prompt is named to people. */
 export function promptTitle(name: string): string {
   return name === MAIN_PROMPT ? 'prompt' : `prompt ${name}`;

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
-import { distinctPrompts, type Prompt, promptsOf } from '../providers/prompts.ts';
+import { type Prompt, promptsAmong, promptsOf } from '../providers/prompts.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
 
@@ -198,10 +198,10 @@ export async function knownPrompts(db: Database, suite?: string): Promise<Map<st
     where place <= ${RECENT_RELEASES} or release_id = route.baseline_id or exists (
       select from rollout r
       where r.suite = had.suite and (r.baseline_id = release_id or r.ending is null and r.candidate_id = release_id))
-    order by release_id = route.baseline_id desc, place`.execute(db);
-  const prompts = new Map<string, Prompt[]>();
-  for (const row of rows) prompts.set(row.suite, [...(prompts.get(row.suite) ?? []), ...promptsOf(row.content)]);
-  return new Map([...prompts].map(([name, own]) => [name, distinctPrompts(own)]));
+    order by place`.execute(db);
+  const promptsIn = (name: string): Prompt[] =>
+    promptsAmong(rows.filter((row) => row.suite === name).map(({ content }) => promptsOf(content)));
+  return new Map([...new Set(rows.map((row) => row.suite))].map((name) => [name, promptsIn(name)]));
 }
 
 export async function knownPromptsOf(db: Database, suite: string): Promise<Prompt[]> {

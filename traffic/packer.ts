@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { isInstruction, type Message, textOf } from '../models/message.ts';
 import { Redactor, Unredacted } from '../models/redaction/redactor.ts';
+import { isCutAsAsked } from '../models/reply.ts';
 import type { Route } from '../models/route.ts';
 import type { Deadline } from '../models/time-limit.ts';
 import { fill, MAIN_PROMPT, type Prompt, recognise, templateOf, type Vars } from '../providers/prompts.ts';
@@ -99,6 +100,7 @@ export class Packer {
     const opening = messages.findIndex((message) => !isInstruction(message));
     const instructions = keys.splice(0, opening < 0 ? messages.length : opening);
     const replyKey = reply && keys.pop();
+    const cutAsAsked = reply && facts.ending === 'cut_off' && isCutAsAsked(params, { ...facts, message: reply });
     const called = new Set(said.flatMap((text) => text.called ?? []));
     return {
       suite,
@@ -107,6 +109,7 @@ export class Packer {
       thread: conversation === undefined ? threadKeysOf(messages, reply, facts.user, this.redactor) : undefined,
       facts: {
         ...facts,
+        fault: cutAsAsked ? undefined : facts.fault,
         model: facts.model && columnText(facts.model),
         hostedTools: facts.hostedTools || hostedTools || undefined,
         prompt: facts.textLost ? undefined : this.#promptName(messages, said),

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { callOf, type Message, textOf } from '../../models/message.ts';
+import { callOf, type Message, textOf, toolCallsOf } from '../../models/message.ts';
 import type { Rubric } from '../suite.ts';
 
 /** One answer under review: what came before it, and every message of the answer itself. */
@@ -86,7 +86,7 @@ export function categoryPrompt(categories: string[], messages: Message[]): Messa
 function transcript(messages: Message[]): Block[] {
   return messages.flatMap((message): Block[] => {
     const text = textOf(message);
-    const calls = (message.tool_calls ?? []).map(
+    const calls = toolCallsOf(message).map(
       (call): Block => [
         'tool_call',
         call.function ? `${call.function.name} ${call.function.arguments}` : JSON.stringify(callOf(call)),

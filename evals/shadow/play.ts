@@ -5,7 +5,7 @@ import { holdsPlaceholder, type Redactor } from '../../models/redaction/redactor
 import type { Reply } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Prompt } from '../../providers/prompts.ts';
-import { HISTORY_FORMS } from '../../providers/wires/portable.ts';
+import { formsOf } from '../../providers/wires/portable.ts';
 import type { ModelRequest } from '../../providers/wires/wire.ts';
 import type { Call } from '../../traffic/call.ts';
 import { cachedGist } from '../../traffic/history.ts';
@@ -220,12 +220,8 @@ async function send(
   // An app that takes its tools from the route would have been given this release's.
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
   const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
-  const tried: Message[][] = [];
   let reply: Reply | Unscored | undefined;
-  for (const form of new Set([forms.get(model) ?? 0, ...HISTORY_FORMS.keys()])) {
-    const history = HISTORY_FORMS[form]?.(messages, (message) => own.has(message)) ?? messages;
-    if (tried.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
-    tried.push(history);
+  for (const [form, history] of formsOf(messages, (message) => own.has(message), forms.get(model))) {
     reply = await model.call({ ...params, messages: history }, { api: call.api, known });
     if (isUnscored(reply)) break;
     if (reply.fault === 'rejected') continue;

@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../models/caller.ts';
 import { gistOf, hasMedia, isAnswer, isInstruction, type Message } from '../../models/message.ts';
 import { Unredacted } from '../../models/redaction/redactor.ts';
+import type { Fault } from '../../models/reply.ts';
+import type { Arm } from '../../models/route.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Call } from '../../traffic/call.ts';
 import { promptIn } from '../../traffic/packer.ts';
@@ -30,6 +32,8 @@ export interface Replay {
   outcome: Comparison['outcome'] | Skip;
   /** Side calls are counted apart, so that a better title cannot make up for a worse answer. */
   side?: Comparison['outcome'];
+  /** Which release failed to answer where the other did, if only one of them did so. */
+  faulted?: Arm;
   turns: TurnReplay[];
 }
 
@@ -105,6 +109,10 @@ async function judgeAll(
   return { ...outcomeOf(recording, turns), turns };
 }
 
+function baselineFault({ control, steps: count }: TurnReplay, steps: Step[]): Fault | undefined {
+  return control ? control.fault : steps.slice(0, count).find(({ call }) => call.fault)?.call.fault;
+}
+
 const endsInCall = (messages: Message[]): boolean => !!messages.findLast(isAnswer)?.tool_calls?.length;
 
 /** An answer up to and with so many of its replies. */
@@ -122,7 +130,13 @@ async function judgeTurn(
   controlStopped?: Skip,
 ): Promise<TurnReplay | Unscored> {
   const { answer: given, control, skipped, stopped } = turn;
-  if (!given || given.fault || control?.fault || skipped) return turn;
+  if (!given || skipped) return turn;
+  const other = baselineFault(turn, steps);
+  // Two answers that the same limit cut off can still be told apart.
+  if ((given.fault || control?.fault) && !(given.fault === 'cut_off' && other === 'cut_off')) {
+    const comparison = { outcome: 'tie' as const, reasons: ['Neither gave a usable answer.'] };
+    return given.fault && other ? { ...turn, comparison } : turn;
+  }
   const replies = ({ messages }: Answer): number => messages.filter(isAnswer).length;
   // Two replays are compared as far as both got.
   const common = Math.min(stopped ? replies(given) : Infinity, control && controlStopped ? replies(control) : Infinity);
@@ -154,10 +168,16 @@ const outcomeBy = (lead: number): Comparison['outcome'] => OUTCOMES[Math.sign(le
 
 /** One conversation is one observation, since its turns rise and fall together. */
 function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'turns'> {
-  const [failed, controlFailed] = [turns.some((one) => one.answer?.fault), turns.some((one) => one.control?.fault)];
-  if (failed || controlFailed) return { outcome: outcomeBy(Number(controlFailed) - Number(failed)) };
-
   const placed = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
+  const answered = placed.filter(({ answer, skipped }) => answer && !skipped);
+  const faults = answered.map(
+    (turn) => Number(!!baselineFault(turn, turn.recorded.steps)) - Number(!!turn.answer?.fault),
+  );
+  const [candidateFailed, baselineFailed] = [faults.includes(-1), faults.includes(1)];
+  if (candidateFailed) return baselineFailed ? { outcome: 'tie' } : { outcome: 'loss', faulted: 'candidate' };
+  const faulted = baselineFailed ? 'baseline' : undefined;
+  if (answered.some(({ control, comparison }) => control?.fault && !comparison)) return { outcome: 'win', faulted };
+
   const leadOf = (some: typeof placed): number =>
     some.reduce((sum, { comparison }) => sum + (comparison ? OUTCOMES.indexOf(comparison.outcome) - 1 : 0), 0);
   // Users regenerate the baseline's bad answers and keep its good ones, so adding up the tries would favour it. For each
@@ -171,7 +191,7 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
   const main = placed.filter(({ recorded }) => !recorded.side);
   const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
   const lead = leadOver(main);
-  if (lead !== 0) return { outcome: outcomeBy(lead), side };
+  if (lead !== 0) return { outcome: outcomeBy(lead), side, faulted };
 
   // A turn that went unjudged, or whose final answer was never reached, could have broken the tie.
   const unjudged = main
@@ -181,5 +201,5 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
     })
     .find((skip) => skip && skip !== 'unfinished');
   const compared = main.some(({ comparison }) => comparison);
-  return { outcome: unjudged ?? (compared ? 'tie' : main.length > 0 ? 'unfinished' : 'no_answer'), side };
+  return { outcome: unjudged ?? (compared ? 'tie' : main.length > 0 ? 'unfinished' : 'no_answer'), side, faulted };
 }

@@ -73,10 +73,21 @@ function readVercel(attributes: Attributes): Reading {
     tools: toolsOf(get('prompt.tools')),
     tool_choice: toolChoiceOf(structured(get('prompt.toolChoice'))),
   };
+  const api = apiNamed(get('model.provider'));
+  const params = { ...shared.params, ...defined({ seed: get('settings.seed'), ...(tools.tools && tools) }) };
   return {
     input: messagesOf(get('prompt.messages')),
     output: outputOf((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
-    params: { ...shared.params, ...defined({ seed: get('settings.seed'), ...(tools.tools && tools) }) },
+    // It records its own settings, and Responses has no place for some of them.
+    params: api
+      ? defined({
+          ...params,
+          stop: undefined,
+          seed: undefined,
+          frequency_penalty: undefined,
+          presence_penalty: undefined,
+        })
+      : params,
     requested: stringOf(get('model.id')) ?? shared.requested,
     answered: stringOf(get('response.model')) ?? shared.answered,
     usage:
@@ -85,7 +96,7 @@ function readVercel(attributes: Attributes): Reading {
         get('usage.outputTokens') ?? get('usage.completionTokens'),
       ) ?? shared.usage,
     finishReason: stringOf(get('response.finishReason')) ?? shared.finishReason,
-    api: apiNamed(get('model.provider')),
+    api,
   };
 }
 

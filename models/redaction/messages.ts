@@ -15,6 +15,7 @@ const MESSAGE: Layout = {
   reasoning: 'said',
   reasoning_content: 'said',
   content: { type: 'kept', text: 'said', refusal: 'said' },
+  function_call: { name: 'kept', arguments: 'said' },
   tool_calls: {
     id: 'kept',
     type: 'kept',

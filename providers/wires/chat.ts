@@ -3,6 +3,7 @@ import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
 import { MAX_MESSAGES, Message } from '../../models/message.ts';
 import { readCompletion } from './chat-reply.ts';
 import { ChatStream } from './chat-stream.ts';
+import { formsOf } from './portable.ts';
 import { NEEDS_MODEL, type Wire } from './wire.ts';
 
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
@@ -20,7 +21,13 @@ export const chat: Wire = {
     return messages && { request: { ...body, messages }, hostedTools: body.web_search_options != null };
   },
   writeRequest: (request) => request,
-  withoutForeignReasoning: () => undefined,
+  portableForms(body, error) {
+    const messages = /call[\s_]?id|reasoning|extra_content/i.test(error)
+      ? Messages.safeParse(body.messages).data
+      : undefined;
+    const forms = messages ? [...formsOf(messages, () => false)].slice(1) : [];
+    return forms.map(([, history]) => ({ ...body, messages: history }));
+  },
   readReply: readCompletion,
   stream: () => new ChatStream(),
   endsWhole: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),

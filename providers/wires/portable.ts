@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { Message } from '../../models/message.ts';
 
 // One provider's history, in the forms that other providers take.
@@ -7,10 +8,10 @@ import type { Message } from '../../models/message.ts';
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details'];
 
 /** `isOwn` says whether the model that is being called wrote a message itself. */
-export type HistoryForm = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
+type HistoryForm = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
 
 /** In the order in which to try them. No provider publishes what it takes, and a refused request costs nothing. */
-export const HISTORY_FORMS: HistoryForm[] = [
+const HISTORY_FORMS: HistoryForm[] = [
   (messages) => messages,
   // Mistral takes only call ids of nine letters or digits, and no field that it does not know.
   (messages, isOwn) => withPlainIds(messages, isOwn).map((one) => (isOwn(one) ? one : withoutReasoning(one))),
@@ -22,6 +23,21 @@ export const HISTORY_FORMS: HistoryForm[] = [
   // Others refuse even the reasoning that they sent themselves.
   (messages, isOwn) => withPlainIds(messages, isOwn).map(withoutReasoning),
 ];
+
+/** Each distinct form of a history, with its number. The one that is `first` need not be the history as it is. */
+export function* formsOf(
+  messages: Message[],
+  isOwn: (message: Message) => boolean,
+  first = 0,
+): Generator<[form: number, messages: Message[]]> {
+  const given: Message[][] = [];
+  for (const form of new Set([first, ...HISTORY_FORMS.keys()])) {
+    const history = HISTORY_FORMS[form]?.(messages, isOwn) ?? messages;
+    if (given.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
+    given.push(history);
+    yield [form, history];
+  }
+}
 
 function withPlainIds(messages: Message[], isOwn: (message: Message) => boolean): Message[] {
   const renamed = new Map<string, string>();

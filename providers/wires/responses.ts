@@ -45,14 +45,13 @@ export const responses: Wire = {
   },
   readRequest,
   writeRequest,
-  withoutForeignReasoning(body, error) {
-    if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return undefined;
+  portableForms(body, error) {
+    if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return [];
     const rest = (body.input as Body[]).filter((item) => item?.type !== 'reasoning');
     // An item's id ties it to the reasoning that came before it.
-    return {
-      ...body,
-      input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })),
-    };
+    return [
+      { ...body, input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })) },
+    ];
   },
   readReply: readResponse,
   stream: () => new ResponsesStream(),

@@ -40,8 +40,8 @@ export interface Wire {
   readRequest(body: Body): ReadRequest | undefined;
   /** The provider is asked to keep nothing. */
   writeRequest(request: ModelRequest): Body;
-  /** The request to send instead, if this error says that it holds another release's reasoning. */
-  withoutForeignReasoning(body: Body, error: string): Body | undefined;
+  /** The requests to try in turn, if this error says that the history holds another release's call ids or reasoning. */
+  portableForms(body: Body, error: string): Body[];
   /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
   stream(): StreamReader;

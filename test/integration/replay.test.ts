@@ -309,3 +309,26 @@ test.for([
 ] as const)('replay against replay, where %s', async ([, replies, outcome]) => {
   expect(await shadowed([...replies], callsOf('u1 > a1'), wordJudge, { both: true })).toMatchObject({ outcome });
 });
+
+const cut = (content: string) => ({ content, finish_reason: 'length' });
+
+test.for([
+  ['a label of one token', { request: { messages: [], max_tokens: 1 } }],
+  ['a limit that cut the baseline off too', { fault: 'cut_off' as const }],
+])('an answer that is cut off by %s is judged', async ([, facts]) => {
+  const outcomeOf = async (label: string) =>
+    (await shadowed([cut(label)], callsOf(['u1 > a1', facts as Partial<Call>]))).outcome;
+  expect([await outcomeOf('a1'), await outcomeOf('WRONG')]).toEqual(['tie', 'loss']);
+});
+
+test('a title that both releases fail to give does not hide a worse answer', async () => {
+  const calls = callsOf('s u1 > a1', ['sTitle u1 > a', { fault: 'empty' }]);
+  expect(await shadowed(['WRONG.', ''], calls)).toMatchObject({ outcome: 'loss', faulted: undefined });
+});
+
+test('a call in the older `functions` form is compared too', async () => {
+  const calls = callsOf('u1 > a');
+  calls[0].reply = { role: 'assistant', function_call: { name: 'route', arguments: '{"to":"billing"}' } };
+  const routed = { function_call: { name: 'route', arguments: '{"to":"WRONG"}' } };
+  expect(await shadowed([routed], calls)).toMatchObject({ outcome: 'loss' });
+});
