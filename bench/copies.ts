@@ -26,11 +26,18 @@ export async function copyConversations(db: Database, suite: string, count: numb
   await sql`
     with originals as materialized (
       select c, row_number() over () - 1 as place, count(*) over () as size from conversation c where suite = ${suite}
+    ), copies as not materialized (
+      select c, md5(n::text) as id, now() - ${days} * interval '1 day' * (1 - n::float8 / ${count}) as at
+      from generate_series(0, ${count} / (select max(size) from originals)) round, lateral (
+        select c, round * size + place as n from originals offset 0
+      ) numbered where n < ${count}
+    ), calls as (
+      insert into call select suite, copies.id, call.id, head, texts
+      from copies join call on suite = ${suite} and conversation_id = (c).id
     )
-    insert into conversation select copy.* from generate_series(0, ${count} / (select max(size) from originals)) round, lateral (
-      select c, round * size + place as n from originals offset 0
-    ) numbered, json_populate_record(
-      c, json_build_object('id', md5(n::text), 'rollout_id', null, 'at', now() - ${days} * interval '1 day' * (1 - n::float8 / ${count}))
-    ) copy where n < ${count}`.execute(db);
-  await sql`vacuum analyze conversation`.execute(db);
+    insert into conversation select copy.* from copies,
+      json_populate_record(c, json_build_object('id', id, 'rollout_id', null, 'began_at', at, 'at', at)) copy`.execute(
+    db,
+  );
+  await sql`vacuum analyze conversation, call`.execute(db);
 }

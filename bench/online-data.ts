@@ -33,18 +33,21 @@ export async function fillTraffic(db: Database, admin: Client, suite: Suite, cou
     await sql`
       create table original as select *, (row_number() over () - 1)::int as k from conversation;
       create index on original (k);
+      create table original_call as select call.*, k from call join original on original.id = conversation_id;
       delete from conversation;
       -- Foreign keys are not checked, for speed.
       set local session_replication_role = replica`.execute(tx);
     await sql`
-      insert into conversation (suite, id, source, messages, parts, params, complete, hosted_tools, category, user_hash, trace_id,
-        model, input_tokens, output_tokens, latency_ms, at)
-      select suite, md5('c' || n)::uuid, source, messages, parts, params, complete, hosted_tools, category, left(md5('u' || n % 200003), 16),
-        md5('t' || n), ${suite.config.assistant_model}, input_tokens, output_tokens, latency_ms,
-        date_trunc('milliseconds', now() - interval '1 day' * ${DAYS} * (1 - n::float8 / ${count}))
-      from generate_series(1, ${count}::int) n, lateral (select * from original where k = n % ${MODELS} limit 1) copied`.execute(
-      tx,
-    );
+      insert into conversation (suite, id, source, complete, call_count, prompted_calls, text_lost, textless, called, category,
+        user_hash, trace_id, model, input_tokens, output_tokens, latency_ms, began_at, at)
+      select suite, md5('c' || n)::uuid, source, complete, call_count, prompted_calls, text_lost, textless, called, category,
+        left(md5('u' || n % 200003), 16), md5('t' || n), ${suite.config.assistant_model}, input_tokens, output_tokens, latency_ms,
+        moment, moment
+      from generate_series(1, ${count}::int) n, lateral (select * from original where k = n % ${MODELS} limit 1) copied,
+        date_trunc('milliseconds', now() - interval '1 day' * ${DAYS} * (1 - n::float8 / ${count})) moment`.execute(tx);
+    await sql`
+      insert into call select suite, md5('c' || n)::uuid, id, head, texts
+      from generate_series(1, ${count}::int) n join original_call on k = n % ${MODELS}`.execute(tx);
     await sql`insert into trace select suite, trace_id, id from conversation order by trace_id`.execute(tx);
     await sql`
       insert into signal select suite, id, key, at from conversation, jsonb_each(${JSON.stringify(SIGNALS)})

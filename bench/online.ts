@@ -178,14 +178,15 @@ async function samplingTimes(db: Database, name: string, yesterday: string): Pro
 
 async function storageLine(db: Database, count: number): Promise<string> {
   const { rows } = await sql<Record<'text' | 'rows' | 'indexes' | 'joins' | 'results', number>>`
-    select (select avg(octet_length(messages::text)) from original)::float8 * ${count} as text,
-      pg_table_size('conversation')::float8 as rows, pg_indexes_size('conversation')::float8 as indexes,
+    select (select sum(octet_length(texts::text))::float8 / count(distinct k) from original_call) * ${count} as text,
+      (pg_table_size('conversation') + pg_table_size('call'))::float8 as rows,
+      (pg_indexes_size('conversation') + pg_indexes_size('call'))::float8 as indexes,
       (pg_total_relation_size('trace') + pg_total_relation_size('signal'))::float8 as joins,
       (pg_total_relation_size('online_result') + pg_total_relation_size('online_day'))::float8 as results`.execute(db);
   const { text = 0, rows: own = 0, indexes = 0, joins = 0, results = 0 } = rows[0] ?? {};
   const each = (bytes: number): string => Math.round(bytes / count).toLocaleString('en');
   return (
-    `Each has ${each(text)} bytes of messages, and takes ${each(own + indexes + joins + results)}: ${each(own)} in its table, ` +
+    `Each has ${each(text)} bytes of messages, and takes ${each(own + indexes + joins + results)}: ${each(own)} in its tables, ` +
     `${each(indexes)} in indexes, ${each(joins)} for its trace id and signals, and ${each(results)} for results.`
   );
 }
