@@ -1,6 +1,9 @@
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { applyRelease, RouteClient } from '../../client/index.ts';
-import { NEW, OLD } from '../support/checked-project.ts';
+import { leaseCanary } from '../../store/routes.ts';
+import { checkedSuite, NEW, OLD } from '../support/checked-project.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { proxyTo } from '../support/proxy.ts';
 
@@ -89,4 +92,56 @@ test('with the API away it serves its fallback, or leaves the canary for the las
       return modelFrom(routes);
     })
     .toBe(NEW);
+});
+
+/** The releases that an app is given while a new version of a templated prompt is in its canary. */
+async function promptCanary() {
+  const vars = { store: 'Leeds' };
+  const cases = checkedSuite('http://provider.invalid/v1', 'any').cases.map((one) => ({ ...one, vars }));
+  const { suite, token } = await openShop(plane, undefined, () => ({ prompt: 'Help shoppers in {{store}}.', cases }));
+  const { id } = await plane.client.start({ suite, prompt: 'You work in {{store}}. Be brief.', percent: 50 });
+  await leaseCanary(plane.db, id ?? '', 600_000);
+  const routes = new RouteClient({ url: plane.url, token, suite, fallback });
+  const assigned = await Promise.all(Array.from({ length: 60 }, (_, at) => routes.assign(`c${at}`)));
+  const { baseline, candidate } = Object.fromEntries(assigned.map(({ arm, release }) => [arm, release]));
+  return { baseline, candidate };
+}
+
+const instructed = (content: string) => ({ messages: [{ role: 'system', content }, ...asking('Hi')] });
+
+test('a system message of either version becomes that of the release, and any other is left alone', async () => {
+  const { baseline, candidate } = await promptCanary();
+  const [old, current] = ['Help shoppers in {{York}}.', 'You work in {{York}}. Be brief.'];
+  for (const built of [old, current]) {
+    expect(applyRelease(baseline, instructed(built))).toEqual({ model: OLD, ...instructed(old) });
+    expect(applyRelease(candidate, instructed(built))).toEqual({ model: OLD, ...instructed(current) });
+    expect(applyRelease(candidate, { instructions: built, input: 'Hi' }, 'responses').instructions).toBe(current);
+  }
+  expect(applyRelease(candidate, instructed('Write a title.'))).toMatchObject(instructed('Write a title.'));
+});
+
+test('a template is filled from vars, and is never sent unfilled', async () => {
+  const { candidate } = await promptCanary();
+  const [chat, responses] = [{ messages: asking('Hi') }, { input: 'Hi' }];
+  const [vars, filled] = [{ store: 'York' }, 'You work in York. Be brief.'];
+  expect(applyRelease(candidate, chat, 'chat', { vars })).toMatchObject(instructed(filled));
+  expect(applyRelease(candidate, responses, 'responses', { vars })).toMatchObject({ instructions: filled });
+  for (const options of [undefined, { vars: { town: 'York' } }]) {
+    expect(applyRelease(candidate, chat, 'chat', options)).toEqual({ model: OLD, ...chat });
+    expect(applyRelease(candidate, responses, 'responses', options)).toEqual({ model: OLD, ...responses });
+  }
+});
+
+test('the built client loads no library', async () => {
+  const { metafile } = await build({
+    entryPoints: [fileURLToPath(new URL('../../dist/client/index.js', import.meta.url))],
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: 'node',
+    packages: 'external',
+  });
+  const imports = Object.values(metafile.inputs).flatMap((input) => input.imports);
+  expect(imports.map(({ path }) => path)).toContainEqual(expect.stringContaining('prompts.js'));
+  expect(imports.filter(({ external, path }) => external && !path.startsWith('node:'))).toEqual([]);
 });
