@@ -21,14 +21,17 @@ beforeAll(async () => {
 afterAll(() => world.stop());
 
 /** Sends new conversations through a gateway. */
-async function withApp(story: Story, use: (converse: (count: number) => Promise<Response[]>) => Promise<unknown>) {
+async function withApp(
+  story: Story,
+  use: (converse: (count: number, signal?: AbortSignal) => Promise<Response[]>) => Promise<unknown>,
+) {
   const gateway = await startGateway({
     host: '127.0.0.1',
     port: 0,
     databaseUrl: world.databaseUrl,
     dataDir: folderWith(),
   });
-  const one = async () => {
+  const one = async (signal?: AbortSignal) => {
     const response = await fetch(`${gateway.url}/v1/chat/completions`, {
       method: 'POST',
       headers: {
@@ -37,11 +40,14 @@ async function withApp(story: Story, use: (converse: (count: number) => Promise<
         'x-category': 'delivery',
       },
       body: JSON.stringify({ model: story.suite, temperature: 0, messages: [{ role: 'user', content: 'When?' }] }),
+      signal,
     });
     await response.text();
     return response;
   };
-  await use((count) => Promise.all(Array.from({ length: count }, one))).finally(() => gateway.stop());
+  await use((count, signal) => Promise.all(Array.from({ length: count }, () => one(signal)))).finally(() =>
+    gateway.stop(),
+  );
 }
 
 /** Checks the guardrails as if these many seconds had passed. */
@@ -99,6 +105,26 @@ describe('with the default share and limits', () => {
       'running',
       'running',
       'rolled_back',
+    ]);
+  });
+
+  test('a candidate that only leaves calls that the app gave up on still gets its trial', async ({ expect }) => {
+    const story = await startStory(world, fivePercent);
+    await story.intoCanary();
+    const [guardrails, start] = [new Guardrails(world.db), Date.now()];
+    await guardrails.check(start - 60_000);
+    const app = new AbortController();
+    story.models['new-2026-10'] = () => void app.abort();
+    const abandoned = world.db.selectFrom('conversation').select(['arm', 'fault']).where('rolloutId', '=', story.id);
+    await withApp(story, async (converse) => {
+      while (!app.signal.aborted) await converse(1, app.signal).catch(() => {});
+    });
+    expect(await abandoned.where('abandoned', '=', true).execute()).toEqual([{ arm: 'candidate', fault: null }]);
+
+    story.models['new-2026-10'] = broken;
+    for (const seconds of [0, 31]) await guardrails.check(start + 1000 * seconds);
+    expect((await story.status()).gates.canary?.findings).toMatchObject([
+      { message: expect.stringContaining('failed every trial request') },
     ]);
   });
 
