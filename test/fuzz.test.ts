@@ -16,7 +16,8 @@ import { Message } from '../models/message.ts';
 import { READERS } from '../models/otlp/conventions.ts';
 import { readRequest } from '../models/otlp/request.ts';
 import { Redactor } from '../models/redaction/redactor.ts';
-import { ChatStream, ResponsesStream } from '../models/stream.ts';
+import { ChatStream } from '../providers/wires/chat-stream.ts';
+import { ResponsesStream } from '../providers/wires/responses-reply.ts';
 import { smallSuite } from './support/suite.ts';
 
 // For a longer search: FUZZ_RUNS=20000 FUZZ_SEED=2 npx vitest run test/fuzz.test.ts

@@ -30,6 +30,8 @@ const TOOLS = [{ type: 'function' as const, function: { name: 'get_order', param
 /** Each of the two calls has 1,000 input tokens of which 900 are cached, and 200 output of which 150 are reasoning. */
 const STORED = { source: 'otlp', messages: STORY, model: MODEL, arm: 'baseline', usage: { input: 2000, output: 400 } };
 
+const both = (request: object) => [{ request }, { request }];
+
 const shop: Script = ({ body, url }, response) => {
   const answered = JSON.stringify(body).includes('late');
   const details = [{ cached_tokens: 900 }, { reasoning_tokens: 150 }];
@@ -129,7 +131,7 @@ describe.each([
     const stored = await inSession(async () => {
       for (const count of [2, 4]) await client().chat.completions.create(ask(count));
     });
-    expect(stored).toMatchObject([{ ...STORED, id: 's1', params: { temperature: 0.2, ...params } }]);
+    expect(stored).toMatchObject([{ ...STORED, id: 's1', calls: both({ temperature: 0.2, ...params }) }]);
     expect(stored[0].fault).toBeUndefined();
   });
 
@@ -208,7 +210,7 @@ describe('the Vercel AI SDK', () => {
     await run({ tracer: json.getTracer('ai'), metadata: { sessionId: 's2', 'changeover.category': 'Delivery' } });
     await json.shutdown();
     expect(await receiver.stored()).toMatchObject([
-      { ...STORED, id: 's2', category: 'delivery', params: { tools: TOOLS, tool_choice: 'auto' } },
+      { ...STORED, id: 's2', category: 'delivery', calls: both({ tools: TOOLS, tool_choice: 'auto' }) },
     ]);
   });
 
@@ -222,7 +224,7 @@ describe('the Vercel AI SDK', () => {
     expect(await response.json()).toEqual({});
     const messages = JSON.parse(JSON.stringify(STORY).replaceAll(CALL.id, 'c1'));
     expect(await receiver.stored()).toMatchObject([
-      { id: 's1', messages, usage: STORED.usage, params: { tools: TOOLS, max_tokens: 500 } },
+      { id: 's1', messages, usage: STORED.usage, calls: both({ tools: TOOLS, max_tokens: 500 }) },
     ]);
   });
 });

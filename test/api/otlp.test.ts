@@ -80,7 +80,7 @@ test.each([
     partialSuccess: { rejectedSpans: '1', errorMessage: expect.stringContaining('without their text') },
   });
   expect(await receiver.stored()).toMatchObject([
-    { id: 'odd', arm: 'baseline', fault: 'cut_off', messages: [], parts: [{ textLost: true }] },
+    { id: 'odd', arm: 'baseline', fault: 'cut_off', messages: [], textLost: true, calls: [{ textLost: true }] },
     { id: 'sound', messages: { length: 2 } },
   ]);
   expect((await receiver.admin.traffic('shop')).droppedBecause).toEqual({ text_lost: 1 });
@@ -95,6 +95,12 @@ test('a trace takes no more spans than its limit, and still takes their events',
   });
   expect(await receiver.logs([details(root, HELLO)])).toEqual({});
   expect(await receiver.stored()).toHaveLength(1);
+});
+
+test('a conversation takes no more calls than its limit, and is marked', async () => {
+  await receiver.spans(Array.from({ length: 2001 }, () => call({ 'session.id': 's' })));
+  const [{ textLost, calls }] = await receiver.stored();
+  expect([textLost, calls.filter(({ reply }) => reply).length]).toEqual([true, 2000]);
 });
 
 test('exports are admitted before they are read', async () => {
@@ -151,12 +157,6 @@ test.each<[string, number, () => object | string, object]>([
     { ...PROTOBUF, ...GZIP },
   ],
   ['too many spans', 413, () => traces(Array(20_001).fill({})), {}],
-  [
-    'too many calls in a conversation',
-    413,
-    () => traces(Array.from({ length: 2001 }, () => call({ 'session.id': 's' }))),
-    {},
-  ],
   [
     'too many signals',
     413,

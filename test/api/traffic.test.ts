@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startRetention } from '../../api/traffic/retention.ts';
 import { Imported } from '../../evals/imported.ts';
-import { unreached } from '../../evals/reach.ts';
+import { unreached } from '../../evals/shadow/outlook.ts';
 import { assistantRelease } from '../../evals/suite.ts';
+import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { leaseCanary } from '../../store/routes.ts';
 import { checkedSuite, NEW, OLD } from '../support/checked-project.ts';
 import { folderWith, jsonLines } from '../support/cli.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
+import { type Chat, conversationOf, storedIn } from '../support/traffic.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -25,7 +27,7 @@ const chat = (id: string, rest: object = {}, answer = 'Right.') => ({
 
 async function newSuite() {
   const { suite } = await plane.client.apply(checkedSuite(NEVER_CALLED, `shop-${randomUUID().slice(0, 8)}`));
-  const rows = () => plane.db.selectFrom('conversation').selectAll().where('suite', '=', suite).orderBy('id').execute();
+  const rows = async () => (await storedIn(plane.db, suite)).sort((a, b) => (a.id < b.id ? -1 : 1));
   return {
     suite,
     rows,
@@ -43,7 +45,7 @@ describe('conversations as JSON', () => {
     await send(chat('a', fields, 'Write to jo@example.com'), chat('b', { error: true }), chat('c', {}, ''));
     const stored = await rows();
     expect(stored).toMatchObject([
-      { category: 'order_status', inputTokens: 1000, outputTokens: 200, complete: true, fault: null },
+      { category: 'order_status', usage: { input: 1000, output: 200 }, complete: true, fault: undefined },
       { fault: 'error' },
       { fault: 'empty' },
     ]);
@@ -55,11 +57,7 @@ describe('conversations as JSON', () => {
     await send(chat('a'), chat('b'), chat('c'));
     const [at, before] = [daysAgo(2), await rows()];
     await send(chat('a', { at }, 'Corrected.'), chat('b', { at }), chat('c'));
-    expect(await rows()).toMatchObject([
-      { ...chat('a', {}, 'Corrected.'), at: new Date(at) },
-      { at: new Date(at) },
-      before[2],
-    ]);
+    expect(await rows()).toMatchObject([{ ...chat('a', {}, 'Corrected.'), at }, { at }, before[2]]);
   });
 
   test('get their arm from the release or the model that they name', async () => {
@@ -71,7 +69,7 @@ describe('conversations as JSON', () => {
     expect((await rows()).map(({ arm, rolloutId }) => [arm, rolloutId])).toEqual([
       ['candidate', id],
       ['baseline', id],
-      [null, null],
+      [undefined, undefined],
     ]);
   });
 
@@ -144,39 +142,67 @@ test('a conversation or a user is deleted by the app’s own id, which the audit
 
 describe('a rollout that would never reach a user', () => {
   const suite = checkedSuite(NEVER_CALLED, 'shop');
-  const bare = { source: 'gateway' as const, messages: asking('Hi'), params: {} };
-  const own = { ...bare, messages: [{ role: 'system' as const, content: 'Ours.' }], params: { tools: [{}] } };
-  const prompt = { prompt: 'Be brief.', tools: [] };
-  const tools = { prompt: suite.prompt, tools: [{ name: 'get_order' }] };
+  const bare: Chat = { suite: 'shop', at: 0, source: 'gateway', ...chat('a') };
+  const system = (content: string) => [{ role: 'system', content }, ...bare.messages];
+  const own = {
+    ...bare,
+    messages: system('Ours.'),
+    params: { tools: [{ type: 'function', function: { name: 'ours' } }] },
+  };
+  const applied = { ...bare, messages: system('You help shoppers.') };
+  const prompt = { prompts: [{ name: MAIN_PROMPT, template: 'Be brief.' }], tools: [] };
+  const model = { prompts: promptsOf(suite), tools: [] };
+  const tools = { prompts: promptsOf(suite), tools: [{ name: 'get_order' }] };
 
   test.for([
-    ['no traffic', suite, [], false, ['No traffic']],
-    ['an app that never asks for the route', suite, [{ ...bare, source: 'json' as const }], false, ['neither uses']],
-    ['an app that asks for it', prompt, [{ ...own, source: 'json' as const }], true, []],
+    ['no traffic', model, [], false, ['No traffic']],
+    ['an app that never asks for the route', model, [{ ...bare, source: 'json' as const }], false, ['neither uses']],
+    ['an app that asks for it', prompt, [{ ...applied, source: 'json' as const }], true, []],
+    [
+      'one that asks, and keeps its own prompt',
+      prompt,
+      [{ ...own, source: 'json' as const }],
+      true,
+      ['own system message'],
+    ],
     ['a prompt that the app overrides', prompt, [own], false, ['own system message']],
     ['tools that the app overrides', tools, [own], false, ['own tools']],
-    ['a prompt that some requests get', prompt, [own, bare], false, []],
-    ['a model alone', suite, [own], false, []],
+    ['a prompt that some requests get', prompt, [own, bare], false, ['only 1 of the last 2']],
+    ['a prompt that all get', prompt, [applied, bare], false, []],
+    ['a model alone', model, [own], false, []],
   ] as [string, typeof tools, (typeof bare)[], boolean, string[]][])(
     'with %s',
     ([, parts, recent, routeAsked, warnings]) => {
-      expect(
-        unreached(assistantRelease(suite, OLD), assistantRelease(suite, NEW, parts), { recent, routeAsked }),
-      ).toEqual(warnings.map((words) => expect.stringContaining(words)));
+      const traffic = {
+        conversations: recent.map(conversationOf),
+        routeAsked,
+        known: [...model.prompts, ...parts.prompts],
+      };
+      expect(unreached(assistantRelease(suite, OLD), assistantRelease(suite, NEW, parts), traffic)).toEqual(
+        warnings.map((words) => expect.stringContaining(words)),
+      );
     },
   );
 
   test('is warned of at its start, until the app asks for the route', async () => {
-    const shop = await openShop(plane);
-    await shop.post({ messages: [...own.messages, ...asking('Hi')] });
-    await expect.poll(async () => (await plane.client.traffic(shop.suite)).conversations).toBe(1);
+    const { suite: name, send } = await newSuite();
+    await send(chat('a'));
     const warned = async () => {
-      const { id, warnings } = await plane.client.start({ suite: shop.suite, prompt: 'Be brief.' });
+      const { id, warnings } = await plane.client.start({ suite: name, prompt: 'Be brief.' });
       await plane.client.decide(id, 'abort', { reason: 'For the test' });
-      return warnings.some((warning) => warning.includes('own system message'));
+      return warnings.some((warning) => warning.includes('neither uses'));
     };
     expect(await warned()).toBe(true);
-    await fetch(`${plane.url}/api/suites/${shop.suite}/route`, { headers: { authorization: `Bearer ${shop.token}` } });
+    const { token } = await plane.client.createToken('shop', 'app');
+    await fetch(`${plane.url}/api/suites/${name}/route`, { headers: { authorization: `Bearer ${token}` } });
     expect(await warned()).toBe(false);
+  });
+
+  test('is warned of at its start when the gateway sees a system message of the app’s own', async () => {
+    const shop = await openShop(plane);
+    await shop.post({ messages: own.messages.slice(0, -1) });
+    await expect.poll(async () => (await plane.client.traffic(shop.suite)).conversations).toBe(1);
+    const { warnings } = await plane.client.start({ suite: shop.suite, prompt: 'Be brief.' });
+    expect(warnings).toContainEqual(expect.stringContaining('own system message'));
   });
 });

@@ -19,7 +19,7 @@ const { CHAOS_KILLS, CHAOS_SEED } = z
 /** The second in which a gateway learns of a route, and one for a busy machine. */
 const ROUTE_MS = 2000;
 
-const HOLD_TRAFFIC = ['conversation', 'span'];
+const HOLD_TRAFFIC = ['call', 'span'];
 
 const closers: (() => unknown)[] = [];
 let run: Run;
@@ -169,7 +169,8 @@ test('no result is counted twice', async () => {
   expect.soft(days).toEqual(days.map(({ day }) => ({ day, judged: CHATS_A_DAY, conversations: CHATS_A_DAY })));
 
   const twice = await rows(`
-    select id from conversation where json_array_length(parts) > 1 or json_array_length(messages) > 2
+    select id from conversation c
+    where call_count != 1 or (select count(*) from call where call.suite = c.suite and conversation_id = c.id) != 1
     union all select subject || action from audit where action like 'rollout.%' group by subject, action having count(*) > 1
     union all select id from rollout where (select count(*) from decision where rollout_id = rollout.id)
       != (select count(*) from audit where subject = rollout.id and action like 'decision.%')`);

@@ -10,7 +10,7 @@ import { startProvider } from '../../examples/simulator/provider.ts';
 import { sendTraffic } from '../../examples/simulator/traffic.ts';
 import { Caller } from '../../models/caller.ts';
 import type { Message } from '../../models/message.ts';
-import type { ChatRequest } from '../../models/request.ts';
+import type { ModelRequest } from '../../providers/wires/wire.ts';
 
 export const ROOT = fileURLToPath(new URL('../../examples/grocery', import.meta.url));
 
@@ -36,12 +36,12 @@ export async function grocery(seed = 1) {
 
 /** Sends traffic to one release through a stand-in for the gateway, and returns what passed through it. */
 export async function record(assistant: Caller, atLeast: number, seed = 1) {
-  const seen = new Map<unknown, { headers: IncomingHttpHeaders; request: ChatRequest; messages: Message[] }>();
+  const seen = new Map<unknown, { headers: IncomingHttpHeaders; request: ModelRequest; messages: Message[] }>();
   const stop = new AbortController();
   const server = createServer((incoming, response) => {
     void json(incoming).then(async (body) => {
       const { headers } = incoming;
-      const request = body as ChatRequest;
+      const request = body as ModelRequest;
       const reply = await assistant.call(request);
       const messages = 'message' in reply && !reply.fault ? [reply.message] : [];
       seen.set(headers['x-conversation-id'], { headers, request, messages: [...request.messages, ...messages] });

@@ -5,8 +5,10 @@ import { suiteGate } from '../../evals/gates/suite.ts';
 import { grade } from '../../evals/judge/judge.ts';
 import { NO_LEDGER } from '../../evals/ledger.ts';
 import { resultsOf } from '../../evals/runner.ts';
+import { Recording } from '../../evals/shadow/recording.ts';
 import { replay } from '../../evals/shadow/replay.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
+import { conversationOf } from '../support/traffic.ts';
 import { grocery, record } from './grocery.ts';
 
 const redactor = new Redactor('key');
@@ -33,20 +35,18 @@ test('the suite rejects only the September version, however the flaky cases fall
 
 test("the October version loses no replay of the baseline's conversations", async () => {
   const { judge, assistant, rubric } = await grocery();
-  const { recorded } = await record(assistant('large-2026-06'), 200);
-  const shadow = { judge, candidate: assistant('large-2026-10'), reads: new Map(), redactor };
+  const [baseline, candidate] = [assistant('large-2026-06'), assistant('large-2026-10')];
+  const { recorded } = await record(baseline, 200);
+  const shadow = { judge, baseline, candidate, known: [], reads: new Map(), redactor };
   const outcomes = new Set();
   for (const { headers, messages } of recorded.filter(({ headers }) => headers['x-category'])) {
-    const conversation = {
-      suite: '',
-      id: '',
-      at: 0,
-      source: 'json' as const,
-      parts: [],
-      params: {},
-      messages: redactor.messages(messages),
-    };
-    const replayed = await replay(shadow, conversation, rubric(String(headers['x-category'])));
+    const conversation = conversationOf({ suite: '', id: '', at: 0, messages: redactor.messages(messages) });
+    const replayed = await replay(
+      shadow,
+      candidate,
+      new Recording(conversation),
+      rubric(String(headers['x-category'])),
+    );
     outcomes.add('outcome' in replayed ? replayed.outcome : replayed.unscored);
   }
   expect(outcomes).toEqual(new Set(['win', 'tie']));

@@ -102,7 +102,7 @@ describe.skipIf(!RECORDED_DATA)('replies recorded from real providers', () => {
     const redactor = new Redactor(await redactionKey(plane.db));
     expect(rows).toHaveLength(CAPTURES.length);
     const failed: string[] = [];
-    for (const { id, messages, model, fault, inputTokens, outputTokens } of rows) {
+    for (const { id, messages, model, fault = null, usage } of rows) {
       const capture = CAPTURES.find((one) => one.id === id);
       const last = messages.at(-1);
       const expected = await officialReading(capture).catch((error) => {
@@ -114,7 +114,7 @@ describe.skipIf(!RECORDED_DATA)('replies recorded from real providers', () => {
         text: last?.content ?? '',
         refusal: last?.refusal ?? '',
         calls: (last?.tool_calls ?? []).map((call) => [call.id, call.function?.name, call.function?.arguments]),
-        tokens: [inputTokens, outputTokens],
+        tokens: [usage?.input ?? null, usage?.output ?? null],
         fault,
       };
       const failure = { role: 'user', fault: capture.status === 400 ? 'rejected' : 'error' };

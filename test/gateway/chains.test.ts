@@ -105,7 +105,7 @@ describe.for([
     expect([await onOld('Back'), await onNew('Back')]).toEqual([OLD, moves ? OLD : NEW]);
     // A chain that was given no arm is no evidence about either.
     const before = (await shop.stored()).filter(({ messages }) => messages.map(textOf).includes('In the canary'));
-    expect(before.map(({ rolloutId }) => rolloutId)).toEqual(early.map(() => null));
+    expect(before.map(({ rolloutId }) => rolloutId)).toEqual(early.map(() => undefined));
   });
 
   test(`a chain whose candidate fails is ${moves ? '' : 'not '}covered for, and is blamed`, async () => {
@@ -136,7 +136,7 @@ test('a conversation object is stored as one whose history the provider holds', 
   for (const input of ['Yes', 'Yes'])
     await shop.openai().responses.create({ model: shop.suite, input, conversation: 'conv_1' });
   expect(await shop.stored()).toMatchObject([
-    { id: 'conv_1', messages: { length: 4 }, parts: [{ continues: true }, { continues: true }] },
+    { id: 'conv_1', messages: { length: 4 }, calls: [{ missingHistory: true }, { missingHistory: true }] },
   ]);
 });
 
@@ -156,7 +156,7 @@ test('reasoning that a release cannot decrypt is left out, and nobody is blamed'
   );
   expect(shop.provider.calls.map(({ body }) => body.input)).toEqual([input, [...asking('Hi'), call, result]]);
   const rows = await shop.stored();
-  expect(rows).toMatchObject([{ fault: null, messages: { length: 4 } }]);
+  expect(rows).toMatchObject([{ fault: undefined, messages: { length: 4 } }]);
   expect(JSON.stringify(rows)).not.toContain('sealed');
 });
 
@@ -187,5 +187,5 @@ test('a request whose input cannot be read is answered, keeps its chain, and is 
   expect(await plane.db.selectFrom('responseLink').select('arm').where('id', '=', id).execute()).toEqual([
     { arm: 'baseline' },
   ]);
-  expect(await shop.stored()).toMatchObject([{ messages: [], parts: [{ textLost: true }] }]);
+  expect(await shop.stored()).toMatchObject([{ messages: [], textLost: true, calls: [{ textLost: true }] }]);
 });

@@ -91,7 +91,7 @@ describe.for([
     }
     const rows = await shop.stored();
     expect(rows.map((row) => row.messages.map(gistOf))).toEqual([TRANSCRIPT]);
-    expect(rows).toMatchObject([{ inputTokens: 4000, outputTokens: 800, fault: null }]);
+    expect(rows).toMatchObject([{ usage: { input: 4000, output: 800 }, fault: undefined }]);
   });
 });
 

@@ -69,7 +69,7 @@ test('cached and reasoning tokens are in the totals once, streamed or not', asyn
       : json(response, { ...completion(OLD, 'No'), usage }),
   );
   for (const stream of [true, false]) await (await shop.post({ stream })).text();
-  expect(await shop.stored()).toMatchObject(Array(2).fill({ inputTokens: 1000, outputTokens: 200 }));
+  expect(await shop.stored()).toMatchObject(Array(2).fill({ usage: { input: 1000, output: 200 } }));
 });
 
 test('reasoning that uses up the budget is a failed answer on both APIs', async () => {
@@ -83,10 +83,12 @@ test('reasoning that uses up the budget is a failed answer on both APIs', async 
   expect(await shop.stored()).toMatchObject([{ fault: 'cut_off' }, { fault: 'cut_off' }]);
 });
 
-test('a new turn that is sent again after a 429 is stored once', async () => {
+test('a new turn that is sent again after a 429 is two calls, and reads as one question', async () => {
   const shop = await openShop(plane, (_call, response) =>
     shop.provider.calls.length === 2 ? fail(response, 429) : 'Right.',
   );
   for (const turn of ['One', 'Two', 'Two']) await shop.post({ messages: asking(turn) }, { 'x-conversation-id': 'c' });
-  expect((await shop.stored())[0].messages.map(({ content }) => content)).toEqual(['One', 'Right.', 'Two', 'Right.']);
+  const [{ calls, messages }] = await shop.stored();
+  expect(calls.map(({ ending }) => ending)).toEqual(['answered', 'error', 'answered']);
+  expect(messages.map(({ content }) => content)).toEqual(['One', 'Right.', 'Two', 'Right.']);
 });

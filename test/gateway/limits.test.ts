@@ -99,9 +99,12 @@ test('what a recorder’s thread takes with it is counted, and the next thread s
   const record = (id: string) =>
     recorder.record({
       api: 'chat',
+      suite,
       request: JSON.stringify({ messages: asking('Hello') }),
       reply: { status: 200, streamed: false, text: JSON.stringify(completion('m', 'Right.')) },
-      capture: { suite, id, at: Date.now() },
+      abandoned: false,
+      labels: { id },
+      facts: { id, at: Date.now() },
     });
   const serving = await loadServing(plane.db);
   // The thread throws on this.
@@ -124,7 +127,9 @@ test('a conversation that cannot be redacted in time is answered, counted and st
   await expect(plane.client.sendTraffic([{ id: 'c', messages }], shop.suite)).rejects.toThrow(
     'traffic.redact.patterns (code)',
   );
-  expect(await shop.stored()).toMatchObject([{ arm: 'baseline', messages: [], parts: [{ textLost: true }] }]);
+  expect(await shop.stored()).toMatchObject([
+    { arm: 'baseline', messages: [], textLost: true, calls: [{ textLost: true }] },
+  ]);
   await expect.poll(async () => (await plane.client.traffic(shop.suite)).dropped).toBe(1);
 });
 

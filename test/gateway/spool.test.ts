@@ -28,7 +28,7 @@ test('what waits on disk is redacted and private, and is stored after a restart'
 
   shop.postgres.restore();
   await expect.poll(() => spooled(shop.dataDir)).toEqual([]);
-  expect(await shop.stored()).toMatchObject([{ id: 'waiting', parts: { length: 1 } }]);
+  expect(await shop.stored()).toMatchObject([{ id: 'waiting', calls: { length: 1 } }]);
 });
 
 test('the spool keeps to its bound, and what it drops is counted, also across a restart', async () => {
@@ -52,7 +52,7 @@ test('the spool keeps to its bound, and what it drops is counted, also across a 
   expect(stdout).toMatch(/2 conversations stored.* 2 dropped\.\s+- 2 because the database was away/);
 });
 
-const EMPTY = { conversations: [], links: [], losses: [] };
+const EMPTY = { calls: [], links: [], losses: [] };
 
 async function drained(spool: Spool) {
   const stored: object[] = [];
@@ -64,11 +64,11 @@ async function drained(spool: Spool) {
 }
 
 test('a newer or damaged spool file stays and holds up no other, and an old draft goes', async () => {
-  const folder = folderWith({ '1.json': '{"format":2}', '2.json': '{"form', 'old.draft': '{', 'new.draft': '{' });
+  const folder = folderWith({ '1.json': '{"format":3}', '2.json': '{"form', 'old.draft': '{', 'new.draft': '{' });
   utimesSync(join(folder, 'old.draft'), 0, 0);
   const spool = new Spool(folder, 1000);
   await spool.add(EMPTY);
-  expect(await drained(spool)).toEqual([{ format: 1, ...EMPTY }]);
+  expect(await drained(spool)).toEqual([{ format: 2, ...EMPTY }]);
   await expect.poll(() => readdirSync(folder)).toEqual(['1.json', '2.json', 'new.draft']);
 });
 
@@ -81,6 +81,30 @@ test('a spool file that cannot be read now is stored when it can be, however dee
   rmSync(file, { recursive: true });
   writeFileSync(file, `{"format":1,"conversations":${'['.repeat(200)}${']'.repeat(200)}}`);
   expect(await drained(spool)).toMatchObject([{ conversations: { length: 1 } }]);
+});
+
+test('what version 0.1.0 left in the spool is stored as calls', async () => {
+  const shop = await openShop(plane);
+  const [at, messages] = [
+    Date.now(),
+    [...asking('I am [email:0123456789ab]'), { role: 'assistant', content: 'Noted.' }],
+  ];
+  const facts = { id: 'left', source: 'gateway', arm: 'baseline', at, usage: { input: 9, output: 4 } };
+  const conversation = {
+    ...facts,
+    suite: shop.suite,
+    messages,
+    params: { seed: 1 },
+    parts: [{ id: 'p', at, count: 2 }],
+  };
+  const folder = folderWith({
+    'spool/1.json': JSON.stringify({ format: 1, conversations: [conversation], links: [], losses: [] }),
+  });
+  await shop.restart(folder);
+  await expect.poll(() => spooled(folder)).toEqual([]);
+  expect(await shop.stored()).toMatchObject([
+    { ...facts, messages, calls: [{ ending: 'answered', request: { seed: 1 } }] },
+  ]);
 });
 
 test('saved routes of another format are not served from', async () => {

@@ -40,9 +40,8 @@ test.for([
       category: 'delivery',
       model: OLD,
       arm: 'baseline',
-      parts: { length: 3 },
-      inputTokens: 300,
-      outputTokens: 60,
+      calls: { length: 3 },
+      usage: { input: 300, output: 60 },
       messages: [
         { role: 'user', content: expect.stringMatching(/^I am \[email:\w+\]\. Where is order A-10432\?$/) },
         { role: 'assistant', tool_calls: [{ function: { arguments: expect.stringContaining('[email:') } }] },
@@ -65,6 +64,18 @@ test('two users who open with the same words and have no id stay apart', async (
   expect(conversations.sort()).toEqual(['Hello, Answer 1, More, Answer 3', 'Hello, Answer 2']);
 });
 
+test('two who also get the same answer are two conversations, and each is continued once', async () => {
+  const shop = await openShop(plane, () => 'Welcome.');
+  await shop.post();
+  await shop.post();
+  for (const next of ['Oats?', 'Rice?'])
+    await shop.post({ messages: [...asking('Hello'), said('Welcome.'), ...asking(next)] });
+  const conversations = (await shop.stored()).map(({ calls }) =>
+    calls.map(({ request }) => request.messages.at(-1)?.content).join(),
+  );
+  expect(conversations.sort()).toEqual(['Hello,Oats?', 'Hello,Rice?']);
+});
+
 test('headers are redacted too, and media, user fields and hosted tools are left out', async () => {
   const shop = await openShop(plane);
   const tool = { type: 'function', function: { name: 'get_order' } };
@@ -84,7 +95,7 @@ test('headers are redacted too, and media, user fields and hosted tools are left
   );
   const [row] = await shop.stored();
   expect(row.messages[0].content).toEqual([content[0], { type: 'image_url' }]);
-  expect(row.params).toEqual({ temperature: 0, tools: [tool] });
+  expect(row.calls[0].request).toEqual({ messages: [row.messages[0]], temperature: 0, tools: [tool] });
   expect(`${row.id} ${row.category}`).toMatch(/^hashed-\w+ \[email:\w+\]$/);
 });
 
@@ -96,7 +107,7 @@ test('a request that is awkward to store is served, and holds up no other', asyn
   expect(await shop.stored()).toMatchObject([
     { id: 'nul', messages: { length: 2 } },
     { id: 'surrogate', messages: { length: 2 } },
-    { id: 'role', arm: 'baseline', messages: [], parts: [{ textLost: true }] },
+    { id: 'role', arm: 'baseline', messages: [], textLost: true, calls: [{ textLost: true }] },
   ]);
 });
 

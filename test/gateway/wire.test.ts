@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { NEW, OLD } from '../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../support/events.ts';
@@ -42,7 +43,7 @@ describe('OpenAI’s client', () => {
     upstream.end(delta({ content: 'no nuts.' }, 'stop') + usage + DONE);
     expect([await next(), await next(), await next()]).toEqual(['no nuts.', undefined, undefined]);
     expect(await shop.stored()).toMatchObject([
-      { messages: [{ content: 'Nuts?' }, { content: 'It has no nuts.' }], fault: null, outputTokens: 4 },
+      { messages: [{ content: 'Nuts?' }, { content: 'It has no nuts.' }], fault: undefined, usage: { output: 4 } },
     ]);
   });
 
@@ -51,12 +52,40 @@ describe('OpenAI’s client', () => {
     ['just stops', (upstream) => upstream.end(), /ended before its answer did/],
     ['stops inside an event', (upstream) => upstream.end('data: {"choices":[{"de'), /JSON/],
     ['carries an error', (upstream) => upstream.end(event({ error: { message: 'Overloaded.' } })), /Overloaded/],
-  ])('throws on a stream that %s, and the half answer is not kept', async ([, cut, message]) => {
+  ])('throws on a stream that %s, and the half answer is kept as a failed one', async ([, cut, message]) => {
     const { shop, next, upstream } = await openStream();
     cut(upstream);
     await expect(next()).rejects.toThrow(message);
-    expect(await shop.stored()).toMatchObject([{ messages: asking('Nuts?'), fault: 'error' }]);
+    expect(await shop.stored()).toMatchObject([
+      {
+        fault: 'error',
+        calls: [{ ending: 'error', request: { messages: asking('Nuts?') }, reply: { content: 'It has ' } }],
+      },
+    ]);
   });
+});
+
+test('the time to the first token is stored for a stream, and for nothing else', async () => {
+  const shop = await openShop(plane, async ({ body }, response) => {
+    if (!body.stream) return 'Whole.';
+    eventStream(response).write(': ping\n\n');
+    await sleep(150);
+    response.write(delta({ content: 'In ' }));
+    await vi.waitUntil(() => begun);
+    await sleep(150);
+    return void response.end(delta({ content: 'pieces.' }, 'stop') + DONE);
+  });
+  let begun = false;
+  const stream = await shop
+    .openai()
+    .chat.completions.create({ model: shop.suite, messages: asking('Hi'), stream: true });
+  for await (const _chunk of stream) begun = true;
+  await shop.post();
+  const [streamed, whole] = (await shop.stored()).flatMap(({ calls }) => calls);
+  // A timer may fire a moment early.
+  expect(streamed.firstTokenMs).toBeGreaterThan(140);
+  expect(streamed.firstTokenMs).toBeLessThan((streamed.latencyMs ?? 0) - 140);
+  expect([streamed.streamed, whole.streamed, whole.firstTokenMs]).toEqual([true, undefined, undefined]);
 });
 
 describe('the provider’s reply', () => {
@@ -124,18 +153,21 @@ describe('an app that leaves', () => {
     const before = shop.provider.calls.length;
     await expect(shop.post({}, { 'x-conversation-id': onCandidate }, app.signal)).rejects.toThrow('aborted');
     await expect.poll(() => closed).toBe(true);
-    expect(await shop.stored()).toContainEqual(
-      expect.objectContaining({ id: onCandidate, parts: [expect.anything()], fault: null }),
-    );
+    expect((await shop.stored()).find(({ id }) => id === onCandidate)).toMatchObject({
+      fault: undefined,
+      calls: [{ ending: 'answered' }, { ending: 'abandoned', arm: 'candidate', reply: undefined }],
+    });
     // The abandoned call, and the two that `stored` makes.
     expect(shop.provider.calls).toHaveLength(before + 3);
   });
 
-  test('in mid-stream closes the call, and nothing is stored', async () => {
+  test('in mid-stream closes the call, and what it was sent is stored with no fault', async () => {
     const { shop, stream, upstream } = await openStream();
     stream.controller.abort();
     await expect.poll(() => upstream.destroyed).toBe(true);
-    expect(await shop.stored()).toEqual([]);
+    expect(await shop.stored()).toMatchObject([
+      { abandoned: true, fault: undefined, calls: [{ ending: 'abandoned', reply: { content: 'It has ' } }] },
+    ]);
   });
 });
 

@@ -2,19 +2,20 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { mapYielding } from '../../api/traffic/yielding.ts';
 import { answer } from '../../evals/answer.ts';
 import { gradeLive } from '../../evals/online/judging.ts';
-import { replay } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { Allowance } from '../../models/allowance.ts';
 import { Caller } from '../../models/caller.ts';
-import { conversationOf } from '../../models/capture.ts';
 import { leanFetch } from '../../models/fetch.ts';
-import { merge } from '../../models/merge.ts';
 import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import { RedactionRules } from '../../models/redaction/rules.ts';
-import { previousId, ResponsesRequest, requestMessages } from '../../models/responses.ts';
+import type { Fault } from '../../models/reply.ts';
 import { Deadline, inTime, isQuick } from '../../models/time-limit.ts';
+import { responses } from '../../providers/wires/responses.ts';
+import type { PackedCall } from '../../traffic/packed.ts';
+import { Packer } from '../../traffic/packer.ts';
 import { scriptedProvider, toolCall } from '../support/provider.ts';
 import { smallSuite } from '../support/suite.ts';
+import { readBack, withMessages } from '../support/traffic.ts';
 
 test.for([
   [String.raw`\bM-\d{8}\b`, 100_000, true],
@@ -54,27 +55,29 @@ test('a text on which a redaction pattern runs out of time is refused, and the n
 
 test('a reply that cannot be redacted leaves its arm and fault in its conversation, which never passes', async () => {
   const redactor = new Redactor('key', { patterns: { code: 'id (x+)+y' } });
-  const turn = (at: number, ...texts: string[]) => {
+  const turn = (at: number, texts: string[], fault?: Fault) => {
     const messages = texts.map((content, n) => ({ role: n % 2 ? ('assistant' as const) : ('user' as const), content }));
-    const route = { suite: 'shop', source: 'gateway', arm: 'candidate', rolloutId: 'r' } as const;
-    return conversationOf({ ...route, partId: `${at}`, at, messages, params: {} }, redactor);
+    const route = { source: 'gateway', api: 'chat', arm: 'candidate', rolloutId: 'r' } as const;
+    const facts = { ...route, id: `${at}`, at, ending: 'answered', fault } as const;
+    const capture = { suite: 'shop', conversation: 'c', facts, reply: messages.pop(), messages, params: {} };
+    return new Packer(redactor).packOrLoseText(capture);
   };
-  const [sound, lost] = [turn(1, 'Hi', 'Hello.'), turn(2, 'Hi', 'Hello.', 'And?', `id ${'x'.repeat(60)}`)];
-  expect(lost).toMatchObject({ id: sound.id, arm: 'candidate', rolloutId: 'r', messages: [] });
-  for (const both of [merge(sound, lost), merge(lost, sound)]) {
-    expect(both.messages).toEqual(sound.messages);
+  const slow = ['Hi', 'Hello.', 'And?', `id ${'x'.repeat(60)}`];
+  const [sound, lost] = [turn(1, ['Hi', 'Hello.']), turn(2, slow)];
+  const stored = (...calls: PackedCall[]) => withMessages(readBack('shop', 'c', calls));
+  expect(stored(lost)).toMatchObject({ arm: 'candidate', rolloutId: 'r', messages: [] });
+  for (const both of [stored(sound, lost), stored(lost, sound)]) {
+    expect(both).toMatchObject({ textLost: true, messages: stored(sound).messages });
     expect(await gradeLive(undefined, undefined, both)).toHaveProperty('unscored');
-    expect(await replay({} as never, both, undefined)).toMatchObject({ outcome: 'text_lost' });
   }
-  const cutOff = merge(sound, { ...lost, fault: 'cut_off' });
-  expect(await gradeLive(undefined, undefined, cutOff)).toMatchObject({ pass: false });
+  expect(await gradeLive(undefined, undefined, stored(sound, turn(2, slow, 'cut_off')))).toMatchObject({ pass: false });
 });
 
 test('uses that are each in time share their request’s deadline', () => {
   let now = 0;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 20_000));
   onTestFinished(() => clock.mockRestore());
-  const redactor = new Redactor('key', { patterns: { code: 'M-1' } }, new Deadline());
+  const redactor = new Redactor('key', { patterns: { code: 'M-1' } }, { deadline: new Deadline() });
   expect([redactor.text('one'), redactor.text('two')]).toEqual(['one', 'two']);
   expect(() => redactor.text('three')).toThrow(Unredacted);
 });
@@ -118,7 +121,8 @@ test('a model that calls tools by the thousand has failed, and none is run', asy
   onTestFinished(provider.close);
   const model = new Caller(assistantRelease(smallSuite(provider.url), 'new-1'));
   const run = vi.fn<() => string>(() => 'done');
-  expect(await answer(model, { messages: [{ role: 'user', content: 'Hi' }] }, run)).toMatchObject({
+  const next = (sofar) => model.call({ messages: [{ role: 'user', content: 'Hi' }, ...sofar] });
+  expect(await answer(next, run)).toMatchObject({
     fault: 'step_limit',
   });
   expect(run).not.toHaveBeenCalled();
@@ -129,19 +133,19 @@ test.for([
   { input: [{ role: 'user', content: [{ type: 'input_image', text: null }] }] },
   { input: Array(200_000).fill(7), instructions: [], tools: [7], text: 7, reasoning: 'high' },
 ])('a Responses request gives its chain and its conversation, whatever else it holds (%#)', (rest) => {
-  const request = ResponsesRequest.parse({ ...rest, previous_response_id: 'resp_1', conversation: { id: 'conv_1' } });
-  expect([previousId(request), request.conversation]).toEqual(['resp_1', 'conv_1']);
+  const state = responses.stateOf({ ...rest, previous_response_id: 'resp_1', conversation: { id: 'conv_1' } });
+  expect([state.previous, state.conversation]).toEqual(['resp_1', 'conv_1']);
 });
 
 test('a Responses request with no input adds no message, and one whose input cannot be read has lost its text', () => {
-  const read = (input: unknown) => requestMessages(ResponsesRequest.parse(JSON.parse(JSON.stringify({ input }))));
+  const read = (input: unknown) => responses.readRequest(JSON.parse(JSON.stringify({ input })))?.request.messages;
   expect([undefined, null, 7].map(read)).toEqual([[], [], undefined]);
 });
 
 test('a Responses request of very many calls, after a part with no text, is read whole', () => {
   const asked = { role: 'user', content: [{ type: 'input_image', text: null }] };
   const input = [asked, ...Array(120_000).fill({ type: 'function_call' })];
-  expect(requestMessages(ResponsesRequest.parse({ input }))).toMatchObject([
+  expect(responses.readRequest({ input })?.request.messages).toMatchObject([
     { role: 'user' },
     { tool_calls: { length: 120_000 } },
   ]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ChatStream } from '../../models/stream.ts';
+import { ChatStream } from '../../providers/wires/chat-stream.ts';
 import { DONE, delta, event } from '../support/events.ts';
 import { toolCall } from '../support/provider.ts';
 

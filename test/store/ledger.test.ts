@@ -7,7 +7,7 @@ import { newDatabase } from '../support/servers.ts';
 test('a result that is stored twice, as by a retry or a rival attempt, is one row and the first stands', async () => {
   const db = openDatabase(await newDatabase());
   onTestFinished(() => db.destroy());
-  expect((await Promise.all([migrate(db), migrate(db)])).flat()).toEqual(['001-initial']);
+  expect((await Promise.all([migrate(db), migrate(db)])).flat()).toEqual(['001-initial', '002-calls']);
 
   const [first, retry] = [storedLedger(db), storedLedger(db)];
   const failed = { pass: false, reasons: ['A NUL \0 and half a pair \ud83d'] };

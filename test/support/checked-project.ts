@@ -15,9 +15,10 @@ const goldenCases = (each: number) =>
     })),
   );
 
-/** The small suite with checks in place of a judge, and 50 cases in each category. */
+/** The small suite with checks in place of a judge, unless it is given rubrics, and 50 cases in each category. */
 export function checkedSuite(providerUrl: string, suite: string, rest: object = {}) {
-  return smallSuite(providerUrl, { suite, judge: undefined }, { cases: goldenCases(50), rubrics: [], ...rest });
+  const config = 'rubrics' in rest ? { suite } : { suite, judge: undefined };
+  return smallSuite(providerUrl, config, { cases: goldenCases(50), rubrics: [], ...rest });
 }
 
 /** The same suite as a user's files. JSON is YAML too. */

@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { startApi } from '../../api/api.ts';
 import { Client } from '../../cli/client.ts';
-import { conversationFrom } from '../../store/conversations.ts';
+import { CALL_ROWS, conversationFrom } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { createToken } from '../../store/tokens.ts';
 import { checkedSuite } from './checked-project.ts';
 import { scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';
 import { newDatabase, newNamespace } from './servers.ts';
+import { withMessages } from './traffic.ts';
 
 export type Receiver = Awaited<ReturnType<typeof startReceiver>>;
 
@@ -49,7 +50,10 @@ export async function startReceiver(...suites: string[]) {
     spans: (spans: object[], resource: object = {}, headers?: object) =>
       send('traces', traces(spans, resource), headers),
     logs: (logRecords: object[]) => send('logs', { resourceLogs: [{ scopeLogs: [{ logRecords }] }] }),
-    stored: async () => (await db.selectFrom('conversation').selectAll().orderBy('id').execute()).map(conversationFrom),
+    async stored() {
+      const rows = db.selectFrom('conversation as c').selectAll().select(CALL_ROWS.as('callRows'));
+      return (await rows.orderBy('id').execute()).map(conversationFrom).map(withMessages);
+    },
     held: async () => JSON.stringify(await db.selectFrom('span').selectAll().execute()),
     async clear() {
       await db.deleteFrom('span').execute();

@@ -3,8 +3,10 @@ import { saveCalls } from '../../store/calls.ts';
 import { findConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import type { Conversation } from '../../traffic/conversation.ts';
+import { type Conversation, summaryOf } from '../../traffic/conversation.ts';
+import { inReadingOrder } from '../../traffic/history.ts';
 import { capturesOf } from '../../traffic/imports.ts';
+import { append, type PackedCall, unpack } from '../../traffic/packed.ts';
 import { Packer, withoutText } from '../../traffic/packer.ts';
 import { messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 
@@ -32,9 +34,21 @@ export const saveChats = (db: Database, chats: Chat[]) => saveCalls(db, chats.fl
 
 /** With all that was said in it as one list. */
 export const withMessages = (conversation: Conversation) => ({
+  // `toMatchObject` takes `fault: undefined` only where the key is there.
+  fault: undefined,
   ...conversation,
   messages: messagesIn(transcriptOf(conversation.calls)),
 });
+
+/** A chat as it reads back from the store. */
+export const conversationOf = (chat: Chat) => readBack(chat.suite, chat.id, packChat(chat));
+
+/** Some calls as they read back from the store. */
+export function readBack(suite: string, id: string, calls: PackedCall[]): Conversation {
+  const rows = append([], calls).added.map(({ head, texts }) => ({ head, texts: texts.map((one) => JSON.parse(one)) }));
+  const facts = rows.map(({ head }) => head.facts);
+  return { ...summaryOf(suite, id, facts), calls: inReadingOrder(unpack(rows)) };
+}
 
 /** A suite's conversations, oldest first. */
 export async function storedIn(db: Database, suite: string) {

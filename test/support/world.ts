@@ -177,6 +177,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
       ),
     );
     await saveChats(world.db, conversations);
+    return conversations;
   };
 
   const pass = {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { statusLines } from '../../cli/render/rollout.ts';
 import { tagged, wordJudge } from '../support/provider.ts';
+import { saveChats } from '../support/traffic.ts';
 import { BRISK, type Story, startStory, startWorld, type World } from '../support/world.ts';
 
 let world: World;
@@ -33,9 +34,12 @@ describe.concurrent('a canary', () => {
     const story = await startStory(world, { config: withCanary({ check_every: '7d' }) });
     await story.intoCanary();
     await bothArms(story, 40, '6d', 60);
-    const lost = { id: 'lost', at: 0, count: 0, textLost: true };
-    await story.traffic(10, '6d', { arm: 'candidate', fields: { parts: [{ id: 'sound', at: 0, count: 2 }, lost] } });
-    await story.traffic(10, '6d', { arm: 'candidate', fields: { messages: [], parts: [lost] } });
+    const begun = await story.traffic(10, '6d', { arm: 'candidate' });
+    await saveChats(
+      world.db,
+      begun.map((chat) => ({ ...chat, at: chat.at + 1, textLost: true })),
+    );
+    await story.traffic(10, '6d', { arm: 'candidate', fields: { textLost: true } });
     await story.advance('169h');
     // One in each category has neither text nor a category, and so counts against both.
     expect((await story.reaches('canary', 'blocked')).gates.canary?.categories.delivery).toMatchObject({
@@ -47,7 +51,7 @@ describe.concurrent('a canary', () => {
     const story = await startStory(world, { config: withCanary({ check_every: '7d', cap: 30 }) });
     await story.intoCanary();
     await bothArms(story, 60, '6d');
-    const fields = { messages: [], category: undefined, parts: [{ id: 'lost', at: 0, count: 0, textLost: true }] };
+    const fields = { category: undefined, textLost: true };
     await story.traffic(3, '6d', { arm: 'candidate', fields });
     await story.traffic(1, '6d', { arm: 'candidate', fields: { ...fields, fault: 'error' } });
     await story.advance('169h');
