@@ -52,7 +52,6 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   await tx.executeQuery(
     insertCalls(all.flatMap(({ summary: { suite, id }, added }) => added.map((call) => ({ suite, id, ...call })))),
   );
-  for (const { summary, overflow } of all) if (overflow.length > 0) await markFull(tx, summary, overflow);
   await saveTraces(tx, groups);
   await threaded?.saveLinks();
 }
@@ -73,15 +72,39 @@ interface Change {
   summary: ConversationSummary;
   replaces: boolean;
   added: StoredCall[];
-  overflow: CallFacts[];
 }
 
 function changeTo({ suite, id, calls }: Group, held: CallHead[]): Change {
   const replaces = !!calls[0]?.replaces && !held.some(({ facts }) => facts.id === calls[0]?.facts.id);
   const kept = replaces ? [] : held;
   const { added, overflow } = append(kept, calls);
-  const facts = [...kept, ...added.map(({ head }) => head)].map((head) => head.facts);
-  return { summary: summaryOf(suite, id, facts), replaces, added, overflow };
+  const heads = (): CallHead[] => [...kept, ...added.map(({ head }) => head)];
+  const summary = (): ConversationSummary =>
+    summaryOf(
+      suite,
+      id,
+      heads().map(({ facts }) => facts),
+    );
+  if (overflow.length > 0) added.push(...append(heads(), standIns(summary(), overflow), false).added);
+  return { summary: summary(), replaces, added };
+}
+
+/**
+ * A call with no text for all that a full conversation left out, and one for their first fault. They have its own time,
+ * so that it settles and expires.
+ */
+function standIns(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
+  const { suite, id: conversation, at, source, complete, model, arm, releaseId, rolloutId } = full;
+  const fault = overflow.find((call) => call.fault && call.rolloutId === rolloutId)?.fault;
+  const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api ?? 'chat' };
+  const empty = { ending: 'unanswered', textLost: true, usage: { input: 0, output: 0 }, latencyMs: 0 } as const;
+  return [{ id: '~full' }, ...(fault ? [{ id: '~full-fault', fault }] : [])].map((own) => ({
+    suite,
+    conversation,
+    facts: { ...same, ...empty, ...own },
+    layout: { instructions: [], history: [] },
+    texts: {},
+  }));
 }
 
 async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<string, CallHead[]>> {
@@ -93,18 +116,6 @@ async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<strin
     tx,
   );
   return new Map(rows.map((row) => [keyOf(row), row.heads ?? []]));
-}
-
-/** Its time stays as it is, so that it settles and expires. */
-async function markFull(
-  tx: Database,
-  { suite, id, rolloutId }: ConversationSummary,
-  overflow: CallFacts[],
-): Promise<void> {
-  const fault = overflow.find((call) => call.fault && call.rolloutId === rolloutId)?.fault ?? null;
-  await sql`
-    update conversation set text_lost = true, fault = coalesce(fault, ${fault})
-    where suite = ${suite} and id = ${id} and (not text_lost or fault is null and ${fault !== null})`.execute(tx);
 }
 
 /** Each turn has a trace of its own, and a signal may name any of them. */
