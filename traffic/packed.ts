@@ -39,7 +39,7 @@ export interface CallHead {
   layout: Layout;
   /** The length of its whole history, and a hash of the keys. */
   tip?: [length: number, hash: string];
-  /** The keys of the texts that are stored with it, and their size. */
+  /** The keys of the texts that are stored with it, and their size with that of its layout. */
   holds: string[];
   characters: number;
 }
@@ -84,8 +84,10 @@ export function append(held: CallHead[], calls: PackedCall[], limited = true): A
     }
     const holds = Object.keys(texts).filter((key) => keys.size < keys.add(key).size);
     const own = holds.map((key) => texts[key] as string);
-    const size = own.reduce((sum, text) => sum + text.length, 0);
-    const head: CallHead = { facts, ...(layout.base ? { layout } : shortened(layout, heads)), holds, characters: size };
+    const placed = layout.base ? { layout } : shortened(layout, heads);
+    // A history that shares its start with no other is listed in full, which can outweigh the text.
+    const size = own.reduce((sum, text) => sum + text.length, JSON.stringify(placed.layout).length);
+    const head: CallHead = { facts, ...placed, holds, characters: size };
     characters += size;
     heads.push(head);
     appended.added.push({ head, texts: own });
