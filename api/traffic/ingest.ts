@@ -3,6 +3,7 @@ import { contentHash } from '../../models/hash.ts';
 import { type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
 import type { Route } from '../../models/route.ts';
 import { Deadline } from '../../models/time-limit.ts';
+import { MAIN_PROMPT } from '../../providers/prompts.ts';
 import { saveCalls } from '../../store/calls.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes.ts';
@@ -22,6 +23,8 @@ export interface Intake {
   route: Route;
   redactor: Redactor;
   packer: Packer;
+  /** For text that may be of any of the request's suites. It has this suite's rules, and the prompts and own text of all. */
+  packerForAny(): Packer;
 }
 
 /** For one request, by the suite's name. `allowed` is the suites of an app's token. */
@@ -29,10 +32,19 @@ export async function intakes(db: Database, allowed?: string[]): Promise<Map<str
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
   const reached = routes.filter(({ suite }) => allowed?.includes(suite) ?? true);
   const deadline = new Deadline();
+  const ofAll = {
+    // Under one name, so that a template that two suites share is not ambiguous.
+    knownPrompts: reached.flatMap(({ knownPrompts = [] }) =>
+      knownPrompts.map((one) => ({ ...one, name: MAIN_PROMPT })),
+    ),
+    ownText: reached.flatMap(({ ownText = [] }) => ownText),
+  };
   return new Map(
     reached.map((route) => {
-      const redactor = redactorFor(key, route, deadline);
-      return [route.suite, { route, redactor, packer: new Packer(redactor, route) }];
+      const [redactor, ofAny] = [redactorFor(key, route, deadline), { ...route, ...ofAll }];
+      let forAny: Packer | undefined;
+      const packerForAny = (): Packer => (forAny ??= new Packer(redactorFor(key, ofAny, deadline), ofAny));
+      return [route.suite, { route, redactor, packer: new Packer(redactor, route), packerForAny }];
     }),
   );
 }

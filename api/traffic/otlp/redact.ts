@@ -3,22 +3,30 @@ import type { Reading, Span } from '../../../models/otlp/span.ts';
 import { plainFinishReason } from '../../../models/otlp/trace.ts';
 import { Unredacted } from '../../../models/redaction/redactor.ts';
 import { columnText } from '../../../traffic/names.ts';
+import type { Packer } from '../../../traffic/packer.ts';
 import type { Intake } from '../ingest.ts';
 import { mapYielding } from '../yielding.ts';
 
-/** The span itself when it has already been through these suites' rules. */
-export async function redactSpan(span: Span, suites: Intake[]): Promise<Span> {
+/**
+ * Text whose suite is not yet known goes through the rules of all, and again once it is known. Gives the span itself
+ * when it has already been through them.
+ */
+export async function redactSpan(span: Span, own: Intake | undefined, all: Intake[]): Promise<Span> {
   let sofar = span;
-  for (const intake of suites) {
+  for (const intake of own ? [own] : all) {
     const { call, events } = sofar;
     if (!call && events.length === 0) break;
-    const rules = hash('sha256', JSON.stringify(intake.route.redact ?? {})).slice(0, 12);
+    const rules = hash('sha256', JSON.stringify([own?.route.suite, intake.route.redact ?? {}])).slice(0, 12);
     const isRedacted = ({ redactedBy }: Reading): boolean => redactedBy?.includes(rules) ?? false;
     if ((!call || isRedacted(call.reading)) && events.every(isRedacted)) continue;
     const redact = <T extends Reading>(reading: T): T =>
       isRedacted(reading)
         ? reading
-        : { ...reading, ...redacted(reading, intake), redactedBy: [...(reading.redactedBy ?? []), rules] };
+        : {
+            ...reading,
+            ...redacted(reading, own?.packer ?? intake.packerForAny()),
+            redactedBy: [...(reading.redactedBy ?? []), rules],
+          };
     sofar = {
       ...sofar,
       call: call && { ...call, reading: redact(call.reading) },
@@ -29,7 +37,7 @@ export async function redactSpan(span: Span, suites: Intake[]): Promise<Span> {
 }
 
 /** A span may have to wait for the rest of its trace, so its text is redacted before it is a call. */
-function redacted(reading: Reading, { packer }: Intake): Reading {
+function redacted(reading: Reading, packer: Packer): Reading {
   const { instructions = [], input = [], output, params = {}, requested, answered, finishReason } = reading;
   const rest: Reading = {
     requested: requested && columnText(requested),

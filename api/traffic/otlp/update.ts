@@ -70,10 +70,9 @@ export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<st
   return update;
 }
 
-/** Text whose suite is not yet known goes through the rules of every suite. */
 async function redactTrace(trace: Trace, suites: Map<string, Intake>): Promise<void> {
+  const all = [...suites.values()];
   await mapYielding(lineagesOf(trace), async ([span, { labels }]) => {
-    const intake = suites.get(labels.suite ?? '');
-    trace.set(span.id, await redactSpan(span, intake ? [intake] : [...suites.values()]));
+    trace.set(span.id, await redactSpan(span, suites.get(labels.suite ?? ''), all));
   });
 }
