@@ -190,7 +190,7 @@ export class Packer {
     const prompt = isInstruction(raw) ? promptIn(raw, this.#known) : undefined;
     return {
       key,
-      json: JSON.stringify((prompt && this.#fold(clean, prompt)) ?? clean),
+      json: JSON.stringify(prompt ? (this.#fold(clean, prompt) ?? this.#unfolded(raw, prompt)) : clean),
       prompt: prompt && { name: prompt.name, template: prompt.template, key: this.redactor.textKey(prompt.template) },
       called: called?.filter((name): name is string => typeof name === 'string' && TOOL_NAME.test(name)),
     };
@@ -202,14 +202,30 @@ export class Packer {
     const filled = vars && fill(prompt.template, vars);
     const at = filled ? (content as string).indexOf(filled) : -1;
     if (!filled || at < 0) return undefined;
-    const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= FIELD_CHARS));
     return {
       ...fields,
       template: this.redactor.textKey(prompt.template),
-      vars: { ...vars, ...this.redactor.value(short) },
+      vars: this.#redactByName(vars),
       before: (content as string).slice(0, at) || undefined,
       after: (content as string).slice(at + filled.length) || undefined,
     };
+  }
+
+  /** A prompt that is one part of a message, or whose own text redaction has cut into, is stored in full. */
+  #unfolded({ content, ...fields }: Message, prompt: Prompt): Message {
+    const byName = (text: string): string => {
+      const vars = recognise(text, [prompt])?.vars;
+      return (vars && fill(prompt.template, this.#redactByName(vars))) ?? text;
+    };
+    const named = Array.isArray(content)
+      ? content.map((part) => (part.text ? { ...part, text: byName(part.text) } : part))
+      : content && byName(content);
+    return this.redactor.messages([{ ...fields, content: named }])[0] as Message;
+  }
+
+  #redactByName(vars: Vars): Vars {
+    const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= FIELD_CHARS));
+    return { ...vars, ...this.redactor.value(short) };
   }
 
   #remember(text: PackedText): PackedText {
