@@ -63,14 +63,15 @@ export const responses: Wire = {
 
 function readRequest(body: Body): ReadRequest | undefined {
   const { instructions, input, tools, tool_choice, text, reasoning, max_output_tokens, ...same } = Request.parse(body);
-  if (!input || input.length > MAX_MESSAGES) return undefined;
+  const messages = input && messagesOf(input);
+  if (!messages || messages.length > MAX_MESSAGES) return undefined;
   const { effort, ...otherReasoning } = reasoning ?? {};
   const choice = Fields.safeParse(tool_choice).data;
   const own: Message[] = instructions ? [{ role: 'system', content: instructions, apart: true }] : [];
   return {
     request: {
       ...same,
-      messages: [...own, ...messagesOf(input)],
+      messages: [...own, ...messages],
       tools: tools?.map(nested),
       tool_choice: choice ? nested(choice) : tool_choice,
       response_format: text?.format && nested(text.format),
