@@ -153,7 +153,7 @@ describe('with PostgreSQL away', () => {
     expect((await shop.post({}, { authorization: 'Bearer unknown' })).status).toBe(401);
     shop.postgres.restore();
     expect(await shop.stored()).toContainEqual(
-      expect.objectContaining({ id: 'in-the-outage', parts: [expect.anything()] }),
+      expect.objectContaining({ id: 'in-the-outage', calls: [expect.anything()] }),
     );
   });
 
