@@ -149,7 +149,7 @@ function exchangeOf(
       rolloutId,
       fault: failure,
       latencyMs: Math.round(performance.now() - startedAt),
-      firstTokenMs: upstream.firstEventAt && Math.round(upstream.firstEventAt - startedAt),
+      firstTokenMs: upstream.firstTokenAt && Math.round(upstream.firstTokenAt - startedAt),
     },
   };
 }

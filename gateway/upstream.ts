@@ -45,8 +45,8 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   text = '';
   /** Whether the app left before the reply had ended. */
   abandoned = false;
-  /** When a stream began to reach the app, by `performance.now`. */
-  firstEventAt?: number;
+  /** When a stream's first token reached the app, by `performance.now`. */
+  firstTokenAt?: number;
   readonly ended: Promise<this>;
   readonly #forwarding: Forwarding;
   readonly #response: ServerResponse;
@@ -92,7 +92,8 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     const response = this.#response;
     if (!this.streamed || (!response.headersSent && !this.#mayBegin(controller))) return;
     const bytes = response.headersSent ? chunk : Buffer.concat(this.#chunks);
-    this.firstEventAt ??= performance.now();
+    if (!this.firstTokenAt && WIRES[this.#forwarding.api].token.test(bytes.toString()))
+      this.firstTokenAt = performance.now();
     if (!response.headersSent) this.#writeHead();
     if (response.write(bytes)) return;
     controller.pause();

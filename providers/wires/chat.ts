@@ -30,6 +30,7 @@ export const chat: Wire = {
   },
   readReply: readCompletion,
   stream: () => new ChatStream(),
+  token: /"(?:content|refusal|reasoning(?:_content)?)": ?"[^"]|"tool_calls": ?\[ ?\{/,
   endsWhole: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),
   errorEvent: (error) => `\n\ndata: ${JSON.stringify({ error })}\n\n`,
 };

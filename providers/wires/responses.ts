@@ -55,6 +55,7 @@ export const responses: Wire = {
   },
   readReply: readResponse,
   stream: () => new ResponsesStream(),
+  token: /"delta": ?"[^"]/,
   endsWhole: () => false,
   // OpenAI's client throws only on the `error` key, and others read the event's own fields.
   errorEvent: (error) =>

@@ -45,6 +45,8 @@ export interface Wire {
   /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
   stream(): StreamReader;
+  /** Finds a piece of an answer, a call or reasoning in a stream, as against a keep-alive or an opening event. */
+  token: RegExp;
   /** A quick test that a stream reached its end. When it says no, the stream must be read to be sure. */
   endsWhole(text: string): boolean;
   errorEvent(error: object): string;

@@ -65,28 +65,52 @@ describe('OpenAI’s client', () => {
   });
 });
 
-test('the time to the first token is stored for a stream, and for nothing else', async () => {
-  const shop = await openShop(plane, async ({ body }, response) => {
-    if (!body.stream) return 'Whole.';
-    eventStream(response).write(': ping\n\n');
-    await sleep(150);
-    response.write(delta({ content: 'In ' }));
-    await vi.waitUntil(() => begun);
-    await sleep(150);
-    return void response.end(delta({ content: 'pieces.' }, 'stop') + DONE);
-  });
-  let begun = false;
-  const stream = await shop
-    .openai()
-    .chat.completions.create({ model: shop.suite, messages: asking('Hi'), stream: true });
-  for await (const _chunk of stream) begun = true;
-  await shop.post();
-  const [streamed, whole] = (await shop.stored()).flatMap(({ calls }) => calls);
-  // A timer may fire a moment early.
-  expect(streamed.firstTokenMs).toBeGreaterThan(140);
-  expect(streamed.firstTokenMs).toBeLessThan((streamed.latencyMs ?? 0) - 140);
-  expect([streamed.streamed, whole.streamed, whole.firstTokenMs]).toEqual([true, undefined, undefined]);
-});
+const RESPONSE = { id: 'resp_1', output: [{ role: 'assistant', content: 'In pieces.' }] };
+
+test.for([
+  [
+    'chat/completions',
+    [
+      delta({ role: 'assistant', content: '' }),
+      delta({ content: 'In ' }),
+      delta({ content: 'pieces.' }, 'stop') + DONE,
+    ],
+  ],
+  [
+    'responses',
+    [
+      event({ type: 'response.created', response: { id: 'resp_1' } }),
+      event({ type: 'response.output_text.delta', delta: 'In ' }),
+      event({ type: 'response.completed', response: RESPONSE }),
+    ],
+  ],
+] as const)(
+  'a stream from %s stores the time to its first token, which no opening event is',
+  async ([path, [opening, token, rest]]) => {
+    let heard = '';
+    const shop = await openShop(plane, async ({ body }, response) => {
+      if (!body.stream) return 'Whole.';
+      eventStream(response).write(`: ping\n\n${opening}`);
+      for (const [awaited, next] of [
+        [opening, token],
+        [token, rest],
+      ]) {
+        await vi.waitUntil(() => heard.includes(awaited), { timeout: 60_000 });
+        await sleep(300);
+        response.write(next);
+      }
+      return void response.end();
+    });
+    const body = { model: shop.suite, messages: asking('Hi'), input: 'Hi', stream: true };
+    for await (const bytes of (await shop.openai().post(`/${path}`, { body }).asResponse()).body ?? [])
+      heard += Buffer.from(bytes).toString();
+    await shop.post();
+    const [{ firstTokenMs = 0, latencyMs = 0, streamed }, whole] = (await shop.stored()).flatMap(({ calls }) => calls);
+    // A timer may fire a moment early.
+    expect(Math.min(firstTokenMs, latencyMs - firstTokenMs)).toBeGreaterThan(290);
+    expect([streamed, whole.streamed, whole.firstTokenMs]).toEqual([true, undefined, undefined]);
+  },
+);
 
 describe('the provider’s reply', () => {
   const message = '{"role":"assistant","content":"Cr\\u00e8me 🍮"}';
