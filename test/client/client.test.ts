@@ -42,7 +42,8 @@ test('the client, the endpoint and the gateway agree on each arm and on the requ
     const text = await (
       await fetch(`${plane.url}/api/suites/${suite}/route?conversation=c%20${at}`, { headers })
     ).text();
-    expect(JSON.parse(text)).toMatchObject({ arm, release });
+    const { knownPrompts, ...served } = release;
+    expect(JSON.parse(text)).toMatchObject({ arm, release: served, knownPrompts });
     expect(text).not.toContain('SHOP_API_KEY');
   }
   expect(arms.size).toBe(2);

@@ -110,7 +110,7 @@ test('a Responses stream that stops short is an error for both clients', async (
     onError: ({ error }) => void errors.push(error),
   }).consumeStream();
   expect(errors).toHaveLength(1);
-  expect(await shop.stored()).toMatchObject([{ fault: 'error', messages: asking('Hi') }]);
+  expect(await shop.stored()).toMatchObject(Array(2).fill({ fault: 'error', messages: asking('Hi') }));
 });
 
 test('unknown fields and images reach the provider on both APIs, for a suite with no cases', async () => {
