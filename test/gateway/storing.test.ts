@@ -71,7 +71,7 @@ test('two who also get the same answer are two conversations, and each is contin
   for (const next of ['Oats?', 'Rice?'])
     await shop.post({ messages: [...asking('Hello'), said('Welcome.'), ...asking(next)] });
   const conversations = (await shop.stored()).map(({ calls }) =>
-    calls.map(({ request }) => request.messages.at(-1)?.content).join(),
+    calls.map(({ request }) => request.messages.map(textOf).at(-1)).join(),
   );
   expect(conversations.sort()).toEqual(['Hello,Oats?', 'Hello,Rice?']);
 });

@@ -114,7 +114,10 @@ describe('with the default share and limits', () => {
     const [guardrails, start] = [new Guardrails(world.db), Date.now()];
     await guardrails.check(start - 60_000);
     const app = new AbortController();
-    story.models['new-2026-10'] = () => void app.abort();
+    story.models['new-2026-10'] = () => {
+      app.abort();
+      return undefined;
+    };
     const abandoned = world.db.selectFrom('conversation').select(['arm', 'fault']).where('rolloutId', '=', story.id);
     await withApp(story, async (converse) => {
       while (!app.signal.aborted) await converse(1, app.signal).catch(() => {});
