@@ -12,11 +12,13 @@ interface Where {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   detached?: boolean;
+  /** Another build's command. */
+  main?: string;
 }
 
 /** Starts the built command. */
-export function launch(args: string[], { cwd = tmpdir(), env, detached }: Where = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], {
+export function launch(args: string[], { cwd = tmpdir(), env, detached, main = MAIN }: Where = {}) {
+  const child = spawn(process.execPath, [main, ...args], {
     cwd,
     env: { ...process.env, ...env },
     detached,
