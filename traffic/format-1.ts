@@ -40,6 +40,7 @@ export function spooledCapture({ suite, id, messages, parts, params, ...facts }:
       id: callId,
       api: 'chat',
       ending: endingOf(reply && { message: reply, fault: facts.fault }),
+      covered: (reply && (facts.fault === 'error' || facts.fault === 'rejected')) || undefined,
       previous: continues ? UNSEEN_REPLY : undefined,
       textLost,
     },
@@ -49,7 +50,10 @@ export function spooledCapture({ suite, id, messages, parts, params, ...facts }:
   };
 }
 
-/** A call for each answer, and one for each request that got none. They add up to the conversation's own figures. */
+/**
+ * A call for each answer. A request with none may only have lost it to a regenerate, so it gets a call just where no
+ * later one would hold its text. The calls add up to the conversation's own figures.
+ */
 export function storedCaptures({ suite, id, messages, parts, params, ...facts }: MergedConversation): Capture[] {
   const calls: (Pick<Capture, 'messages' | 'reply' | 'base'> & Pick<CallFacts, 'id' | 'at' | 'textLost'>)[] = [];
   let [instructions, history]: [Message[], Message[]] = [[], []];
@@ -71,7 +75,8 @@ export function storedCaptures({ suite, id, messages, parts, params, ...facts }:
       // A part's last call keeps its id, by which a late span may yet move it. The others sort before it.
       else if (isAnswer(message) && asked) add(isLast ? part.id : `#${part.id}.${1e4 + next}`, part.at, message);
       else history.push(message);
-      if (isLast && calls.at(-1)?.id !== part.id) add(part.id, part.at);
+      const goesOn = next + 1 < messages.length && !messages[next + 1]?.replaces;
+      if (isLast && !goesOn && calls.at(-1)?.id !== part.id) add(part.id, part.at);
     }
     if (part.textLost)
       calls.push({ id: part.count > 0 ? `${part.id}#lost` : part.id, at: part.at, messages: [], textLost: true });
