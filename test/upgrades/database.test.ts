@@ -1,9 +1,11 @@
+import { sql } from 'kysely';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import { Client } from '../../cli/client.ts';
 import { ModelsConfig, SuiteConfig } from '../../evals/config.ts';
 import { Suite } from '../../evals/suite.ts';
+import { findConversation } from '../../store/conversations.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
 import { createToken } from '../../store/tokens.ts';
 import { proxyTo } from '../support/proxy.ts';
@@ -78,6 +80,9 @@ describe.for(dumps)('$name', ({ lines }) => {
       notice: rows.notice,
     });
 
+    for (const { suite, id } of await db.selectFrom('conversation').select(['suite', 'id']).execute())
+      expect((await findConversation(db, suite, id))?.calls).toMatchObject([{ reply: { role: 'assistant' } }]);
+
     const { day, conversationId } = await db
       .selectFrom('onlineResult')
       .selectAll()
@@ -93,6 +98,41 @@ describe.for(dumps)('$name', ({ lines }) => {
     for (const page of [...PAGES, `suites/${reports[0].suite}/route`])
       await expect(api.get(`/api/${page}`)).resolves.toBeDefined();
   });
+});
+
+test('what a 0.1.0 gateway writes while its database is converted is kept', async () => {
+  const db = await restored(dumps[0].lines.join('\n'));
+  const [changed, deleted] = await db.selectFrom('conversation').select(['suite', 'id']).limit(2).execute();
+  const messages = [
+    { role: 'user', content: 'Any rice?' },
+    { role: 'assistant', content: 'Aisle four.' },
+  ];
+  let migrating: Promise<unknown> | undefined;
+  await db.transaction().execute(async (tx) => {
+    await sql`
+      update conversation set messages = ${JSON.stringify(messages)} where suite = ${changed.suite} and id = ${changed.id}`.execute(
+      tx,
+    );
+    await sql`
+      insert into conversation (suite, id, source, messages, parts, params, complete, hosted_tools, at)
+      select suite, 'added', source, messages, parts, params, complete, hosted_tools, at from conversation
+      where suite = ${changed.suite} and id = ${changed.id}`.execute(tx);
+    await sql`delete from conversation where suite = ${deleted.suite} and id = ${deleted.id}`.execute(tx);
+    // It converts the rows as they were, and then waits for this transaction.
+    migrating = migrate(db);
+    const waiting = sql`select from pg_locks where relation = 'conversation'::regclass and not granted
+      and database = (select oid from pg_database where datname = current_database())`;
+    await expect.poll(async () => (await waiting.execute(tx)).rows).toHaveLength(1);
+  });
+  await migrating;
+
+  for (const id of [changed.id, 'added']) {
+    expect(await findConversation(db, changed.suite, id)).toMatchObject({
+      callCount: 1,
+      calls: [{ request: { messages: [messages[0]] }, reply: messages[1] }],
+    });
+  }
+  expect(await db.selectFrom('call').select('id').where('conversationId', '=', deleted.id).execute()).toEqual([]);
 });
 
 async function restored(dump: string) {

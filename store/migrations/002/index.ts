@@ -1,14 +1,15 @@
 import { sql } from 'kysely';
+import type { Suite } from '../../../evals/suite.ts';
+import { isInstruction } from '../../../models/message.ts';
 import { summaryOf } from '../../../traffic/conversation.ts';
 import { type MergedConversation, packerFor, storedCaptures } from '../../../traffic/format-1.ts';
 import { append } from '../../../traffic/packed.ts';
+import type { Packer } from '../../../traffic/packer.ts';
 import { insertCalls } from '../../calls.ts';
 import type { Database } from '../../database.ts';
 import { ownTextOf } from '../../suites.ts';
 
 export const before = `
-lock table conversation;
-
 -- Written for every request, so it has no foreign key to check, and short rows are not compressed.
 create table call (
   suite text collate "C" not null,
@@ -38,6 +39,44 @@ create index on thread_link (suite, continues, at) where continues is not null;
 create index on thread_link (suite, ends, at) where ends is not null;
 create index on thread_link (conversation_id);
 
+create temporary table converted (
+  suite text collate "C", id text collate "C", row_version text, began_at timestamptz, call_count integer,
+  text_lost boolean, textless boolean, called text[], own_prompt boolean, own_tools boolean,
+  primary key (suite, id)
+) on commit drop;
+
+-- Converting a page of long conversations can outlast the usual limit.
+set local idle_in_transaction_session_timeout = '10min';
+`;
+
+/** Stops other writers, and undoes the conversion of whatever they have changed or deleted since it was read. */
+export const lock = `
+analyze converted, call;
+lock table conversation;
+with stale as (
+  delete from converted n where not exists (
+    select from conversation c where c.suite = n.suite and c.id = n.id and c.xmin::text = n.row_version)
+  returning suite, id
+)
+delete from call using stale where call.suite = stale.suite and call.conversation_id = stale.id;
+`;
+
+export const after = `
+alter table conversation
+  drop messages, drop parts, drop params, drop hosted_tools,
+  add began_at timestamptz, add call_count integer, add prompted_calls integer,
+  add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[];
+update conversation c
+set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called
+from converted n where n.suite = c.suite and n.id = c.id;
+alter table conversation
+  alter began_at set not null, alter call_count set not null, alter text_lost set not null,
+  alter textless set not null, alter called set not null;
+-- Rewrites the table, which would otherwise keep the space of the dropped text.
+cluster conversation using conversation_pkey;
+alter table conversation set without cluster;
+analyze conversation;
+
 create function delete_calls() returns trigger language plpgsql as $$ begin
   delete from call where suite = old.suite and conversation_id = old.id;
   delete from thread_link where suite = old.suite and conversation_id = old.id;
@@ -63,84 +102,93 @@ alter table suite_version add own_text json not null default '[]';
 alter table rollout add warnings json not null default '[]';
 alter table sample add reached text[], add side text, add control text, add against_replay boolean not null default false;
 
-create temporary table converted (
-  suite text collate "C", id text collate "C", began_at timestamptz, call_count integer,
-  text_lost boolean, textless boolean, called text[]
-) on commit drop;
+-- 0.1.0 added a release's prompt and tools only to a request that brought none. In a canary without the gateway the
+-- app did that itself, so there it is not known.
+update sample s
+set reached = array_remove(
+  array['model', case when not n.own_prompt then 'prompt' end, case when not n.own_tools then 'tools' end], null)
+from rollout r, converted n, conversation c
+where r.id = s.rollout_id and r.ending is null and s.outcome != 'unscored' and (s.step = 'shadow' or c.source = 'gateway')
+  and n.suite = r.suite and n.id = s.conversation_id and c.suite = n.suite and c.id = n.id;
 `;
 
-export const after = `
-alter table conversation
-  drop messages, drop parts, drop params, drop hosted_tools,
-  add began_at timestamptz, add call_count integer, add prompted_calls integer,
-  add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[];
-update conversation c
-set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called
-from converted n where n.suite = c.suite and n.id = c.id;
-alter table conversation
-  alter began_at set not null, alter call_count set not null, alter text_lost set not null,
-  alter textless set not null, alter called set not null;
-`;
+/** The bytes are those on disk, where text may be compressed tenfold. */
+const PAGE = { rows: 1000, bytes: 8 * 2 ** 20 };
 
-const PAGE = { rows: 1000, bytes: 32 * 2 ** 20 };
+type Row = MergedConversation & { rowVersion: string };
+
+interface Converted {
+  calls: Parameters<typeof insertCalls>[0];
+  /** Its row of `converted`. */
+  summary: object;
+}
 
 /** SQL cannot look inside JSON that holds a NUL, so the transcripts are taken apart here. */
 export async function storeCalls(tx: Database): Promise<void> {
   await sql.raw(before).execute(tx);
   const key = await sql<{ value: string }>`select value from setting where key = 'redaction_key'`.execute(tx);
   const packer = packerFor(key.rows[0]?.value ?? '');
+  // Most of the work comes before the lock. A gateway gives up a write that waits, and each leaves a connection behind.
+  await convertTheRest(tx, packer);
+  await sql.raw(lock).execute(tx);
+  await convertTheRest(tx, packer);
+  await sql.raw(after).execute(tx);
+
+  const versions = await sql<{ id: string }>`select id from suite_version`.execute(tx);
+  for (const { id } of versions.rows) {
+    const { rows } = await sql<{ content: Suite }>`select content from suite_version where id = ${id}`.execute(tx);
+    const ownText = JSON.stringify(rows.flatMap(({ content }) => ownTextOf(content)));
+    await sql`update suite_version set own_text = ${ownText} where id = ${id}`.execute(tx);
+  }
+}
+
+async function convertTheRest(tx: Database, packer: Packer): Promise<void> {
   for (let page = await pageAfter(tx); page.length > 0; page = await pageAfter(tx, page.at(-1))) {
-    const converted = page.map((conversation) => {
-      const { suite, id } = conversation;
-      const packed = storedCaptures(conversation).map((capture) => packer.pack(capture));
-      const facts = packed.map((call) => call.facts);
-      return {
-        summary: summaryOf(suite, id, facts),
-        rows: append([], packed, false).added.map((call) => ({ suite, id, ...call })),
-      };
-    });
-    await tx.executeQuery(insertCalls(converted.flatMap(({ rows }) => rows)));
-    const summaries = converted.map(({ summary: { suite, id, beganAt, callCount, textLost, textless, called } }) => ({
+    const converted = page.map((row) => convert(row, packer));
+    await tx.executeQuery(insertCalls(converted.flatMap(({ calls }) => calls)));
+    const summaries = JSON.stringify(converted.map(({ summary }) => summary));
+    await sql`insert into converted select * from json_populate_recordset(null::converted, ${summaries})`.execute(tx);
+  }
+}
+
+function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converted {
+  const { suite, id, messages, params } = conversation;
+  const packed = storedCaptures(conversation).map((capture) => packer.pack(capture));
+  const facts = packed.map((call) => call.facts);
+  const { beganAt, callCount, textLost, textless, called } = summaryOf(suite, id, facts);
+  return {
+    calls: append([], packed, false).added.map((call) => ({ suite, id, ...call })),
+    summary: {
       suite,
       id,
+      row_version: rowVersion,
       began_at: new Date(beganAt),
       call_count: callCount,
       text_lost: textLost,
       textless,
       called,
-    }));
-    await sql`insert into converted select * from json_populate_recordset(null::converted, ${JSON.stringify(summaries)})`.execute(
-      tx,
-    );
-  }
-  await sql.raw(after).execute(tx);
-
-  for (const { id } of await tx.selectFrom('suiteVersion').select('id').execute()) {
-    const { content } = await tx
-      .selectFrom('suiteVersion')
-      .select('content')
-      .where('id', '=', id)
-      .executeTakeFirstOrThrow();
-    await tx
-      .updateTable('suiteVersion')
-      .set({ ownText: JSON.stringify(ownTextOf(content)) })
-      .where('id', '=', id)
-      .execute();
-  }
+      own_prompt: messages.some(isInstruction),
+      own_tools: params.tools !== undefined,
+    },
+  };
 }
 
-async function pageAfter(tx: Database, last?: MergedConversation): Promise<MergedConversation[]> {
+/** `offset 0` makes it one look-up for each row, whatever the statistics say of `converted`. */
+async function pageAfter(tx: Database, last?: Row): Promise<Row[]> {
   const { rows } = await sql<Record<string, unknown>>`
-    select suite, id, source, messages, parts, params, complete, hosted_tools, case when not classified then category end as category,
+    select suite, id, row_version, source, messages, parts, params, complete, hosted_tools,
+      case when not classified then category end as category,
       user_hash as user, trace_id, model, release_id, arm, rollout_id, fault, latency_ms, 1000 * date_part('epoch', at) as at,
       case when input_tokens + output_tokens is not null then json_build_object('input', input_tokens, 'output', output_tokens) end as usage
     from (
-      select *, sum(pg_column_size(messages)) over (order by suite, id) - pg_column_size(messages) as bytes_before from (
-        select * from conversation where (suite, id) > (${last?.suite ?? ''}, ${last?.id ?? ''}) order by suite, id limit ${PAGE.rows}
+      select *, sum(bytes) over (order by suite, id) - bytes as bytes_before from (
+        select *, xmin::text as row_version, pg_column_size(messages) + pg_column_size(params) as bytes from conversation c
+        where (suite, id) > (${last?.suite ?? ''}, ${last?.id ?? ''})
+          and not exists (select from converted n where n.suite = c.suite and n.id = c.id offset 0)
+        order by suite, id limit ${PAGE.rows}
       ) page
     ) sized where bytes_before < ${PAGE.bytes} order by suite, id`.execute(tx);
   return rows.map(
-    (row) =>
-      Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as unknown as MergedConversation,
+    (row) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as unknown as Row,
   );
 }
