@@ -1,3 +1,4 @@
+import { callsOfArm } from '../evals/canary/calls.ts';
 import {
   type CanaryFigures,
   costIncrease,
@@ -115,7 +116,7 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
   await reopenResumed(db, sample, now - settleMs);
   const known = await knownPromptsOf(db, rollout.suite);
   const scoreArm = (arm: Arm): Promise<string[]> =>
-    scoreSample(look, sample, ({ conversation }, rubric) => score(look, conversation, rubric, known), arm);
+    scoreSample(look, sample, ({ conversation }, rubric) => score(look, conversation, arm, rubric, known), arm);
   const first = await scoreArm('candidate');
 
   // The baseline comes from the same hours, since quality moves with the time of day.
@@ -139,22 +140,22 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
   return [...new Set([...first, ...(await scoreArm('baseline'))])];
 }
 
-/** A conversation may have begun before the canary, and only its calls within it count. */
 async function score(
   look: Look,
   conversation: Conversation,
+  arm: Arm,
   rubric: Rubric | undefined,
   known: Prompt[],
 ): Promise<Score | Unscored> {
-  const calls = conversation.calls.filter(({ rolloutId }) => rolloutId === look.rollout.id);
-  const grade = await gradeLive(look.judge, rubric, conversation, calls);
+  const { all: calls, graded, fault, errored } = callsOfArm(conversation, look.rollout.id, arm);
+  const grade = await gradeLive(look.judge, rubric, { ...conversation, fault }, graded);
   if (isUnscored(grade)) return grade;
-  const { release } = look[conversation.arm ?? 'baseline'];
+  const { release } = look[arm];
   const [costUsd, latencyMs] = [costOf(usageOf(calls), priceOf(look.suite, release.model)), latencyOf(calls)];
   const figures = {
     ...(costUsd !== null && { costUsd }),
     ...(latencyMs !== undefined && calls.length > 0 && { latencyMs: latencyMs / calls.length }),
   };
   const reached = partsUsed(calls, look.candidate.release, known, release);
-  return { outcome: grade.pass ? 'pass' : 'fail', figures, reached, detail: grade };
+  return { outcome: grade.pass ? 'pass' : 'fail', faulted: errored ? arm : undefined, figures, reached, detail: grade };
 }

@@ -1,3 +1,4 @@
+import { callsOfArm } from '../evals/canary/calls.ts';
 import type { SuiteConfig } from '../evals/config.ts';
 import { commonReasons } from '../evals/gates/gate.ts';
 import { total } from '../evals/gates/tally.ts';
@@ -115,7 +116,7 @@ export async function scoreSample(
     const found = known ? { category: known } : await categorise(judge, suite.config, conversation);
     const category = isUnscored(found) ? undefined : found.category;
     const score =
-      scoreInAnyCategory(sample, conversation) ??
+      scoreInAnyCategory(sample, arm, conversation) ??
       (isUnscored(found) ? found : await scorer({ ...drawn, ...found }, rubricFor(suite, category)));
     if (isUnscored(score)) reasons.push(score.unscored);
     await saveScore(db, sample, conversation, {
@@ -127,12 +128,9 @@ export async function scoreSample(
   return commonReasons(reasons);
 }
 
-function scoreInAnyCategory({ step, rollout }: Sample, { textLost, fault, calls }: Conversation): Score | undefined {
+function scoreInAnyCategory({ step, rollout }: Sample, arm: Arm, conversation: Conversation): Score | undefined {
   if (step === 'shadow')
-    return textLost ? { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } : undefined;
-  const abandoned = calls.every(
-    (call) => call.rolloutId !== rollout.id || (call.ending === 'abandoned' && !call.reply),
-  );
+    return conversation.textLost ? { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } : undefined;
   // An outage is no measure of an answer, in either arm, so errors are compared apart. So are users who left before any.
-  return fault === 'error' || (abandoned && !fault && !textLost) ? { outcome: 'error', detail: {} } : undefined;
+  return callsOfArm(conversation, rollout.id, arm).graded.length === 0 ? { outcome: 'error', detail: {} } : undefined;
 }

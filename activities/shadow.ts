@@ -91,20 +91,17 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
       ? await replayBoth(shadow, recording, rubric, detail?.turns)
       : await replay(shadow, candidate, recording, rubric);
     if (isUnscored(replayed)) return replayed;
-    const { outcome, side, faulted } = replayed;
-    const calls = replayed.turns.flatMap((turn, at) => (turn.answer ? recording.find(turn, at).steps : []));
+    const { outcome, side, byPrompt, faulted, turns } = replayed;
+    const sent = new Set(turns.flatMap((turn) => turn.sent ?? []));
+    const calls = conversation.calls.filter(({ id }) => sent.has(id));
     return {
       outcome,
       side,
+      byPrompt,
       faulted,
       againstReplay,
       detail: replayed,
-      reached: partsUsed(
-        [...new Set(calls.map(({ call }) => call))],
-        candidate.release,
-        shadow.known,
-        baseline.release,
-      ),
+      reached: partsUsed(calls, candidate.release, shadow.known, baseline.release),
       figures: figuresOf(recording, replayed, prices),
     };
   });
@@ -119,8 +116,9 @@ async function replayControl({ db, rollout, suite }: Look, sample: Sample, shado
     const recording = conversation && new Recording(conversation, rollout.baselineId);
     const replayed = recording && (await replay(shadow, shadow.baseline, recording, rubricFor(suite, category)));
     if (replayed && isUnscored(replayed)) return void reasons.push(replayed.unscored);
-    const { outcome = 'no_answer', side } = replayed ?? {};
-    await saveControl(db, sample, id, outcome === 'tie' ? (side ?? outcome) : outcome);
+    const { outcome = 'no_answer', byPrompt = {} } = replayed ?? {};
+    const decided = Object.values(byPrompt).find((one) => one !== 'tie');
+    await saveControl(db, sample, id, outcome === 'tie' ? (decided ?? outcome) : outcome);
   });
   return reasons;
 }

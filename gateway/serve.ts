@@ -113,7 +113,7 @@ async function call(
   };
   const upstream = await send(asked.body);
 
-  // A conversation that has changed release holds the other's call ids and reasoning. The shadow tried the same forms.
+  // A conversation that has changed release holds the other's call ids and reasoning.
   for (const form of isRejected(upstream) ? WIRES[api].portableForms(asked.body, upstream.text) : []) {
     const again = await send(form);
     if (!isRejected(again)) return again;

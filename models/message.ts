@@ -42,6 +42,11 @@ export function isInstruction({ role }: Message): boolean {
   return role === 'system' || role === 'developer';
 }
 
+export function leadingInstructions(messages: Message[]): Message[] {
+  const first = messages.findIndex((message) => !isInstruction(message));
+  return first < 0 ? messages : messages.slice(0, first);
+}
+
 /** A custom tool takes free text in place of JSON. */
 const Custom = z.object({ name: z.string(), input: z.string() }).optional();
 

@@ -32,7 +32,7 @@ export async function saveCalls(db: Database, calls: PackedCall[]): Promise<void
 export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void> {
   const loose = calls.filter(({ conversation }) => conversation === undefined);
   const placed = calls.filter((call): call is PlacedCall => call.conversation !== undefined);
-  const threaded = loose.length > 0 ? await placeLoose(tx, loose) : undefined;
+  const threaded = loose.length > 0 ? await placeLoose(tx, loose, placed) : undefined;
   const groups = groupsOf([...(threaded?.calls ?? []), ...placed]);
   if (groups.length === 0) return;
 
@@ -137,6 +137,7 @@ async function saveTraces(tx: Database, groups: Group[]): Promise<void> {
 async function placeLoose(
   tx: Database,
   loose: PackedCall[],
+  placed: PlacedCall[],
 ): Promise<{ calls: PlacedCall[]; saveLinks(): Promise<void> }> {
   // One writer at a time, so that two calls cannot continue the same one, or miss each other by arriving together.
   await sql`select pg_advisory_xact_lock(hashtext('changeover.thread'))`.execute(tx);
@@ -150,6 +151,10 @@ async function placeLoose(
       open,
       keyed.filter(({ callId }) => !stored.has(callId)),
     );
+    if (merged.size > 0) {
+      const ids = [...merged.keys(), ...links.map(({ conversationId }) => conversationId)];
+      await lock(tx, [...ids.map((id) => ({ suite, id })), ...placed.map(conversationOf)]);
+    }
     for (const [from, conversation] of merged) {
       for (const call of await takeOut(tx, { suite, id: from })) calls.push({ ...call, conversation });
       await sql`update thread_link set conversation_id = ${conversation} where suite = ${suite} and conversation_id = ${from}`.execute(
@@ -174,9 +179,15 @@ async function placeLoose(
   };
 }
 
-/** Removes a conversation's calls, and gives them back in the form in which they can be added again. */
+const conversationOf = ({ suite, conversation: id = '' }: PackedCall): ConversationKey => ({ suite, id });
+
+/** All at once and in the usual order, since calls are about to move between them. */
+async function lock(tx: Database, keys: ConversationKey[]): Promise<void> {
+  await sql`select from conversation where ${among('suite, id', keys)} order by suite, id for update`.execute(tx);
+}
+
+/** Removes a locked conversation's calls, and gives them back in the form in which they can be added again. */
 async function takeOut(tx: Database, { suite, id }: ConversationKey): Promise<PackedCall[]> {
-  await sql`select from conversation where suite = ${suite} and id = ${id} for update`.execute(tx);
   const { rows } = await sql<CallRow>`
     delete from call where suite = ${suite} and conversation_id = ${id} returning head, texts`.execute(tx);
   return repack(suite, id, rows);
@@ -191,11 +202,12 @@ export async function moveCalls(
   const gone = new Set(withdrawn.map((call) => `${keyOf(call)}\n${call.callId}`));
   const left = new Map(withdrawn.map((call) => [keyOf(call), call]));
   const staying: PackedCall[] = [];
-  for (const [key, conversation] of [...left].sort(([a], [b]) => (a < b ? -1 : 1))) {
+  if (left.size > 0) await lock(tx, [...left.values(), ...added.map(conversationOf)]);
+  for (const [key, conversation] of left) {
     for (const call of await takeOut(tx, conversation)) if (!gone.has(`${key}\n${call.facts.id}`)) staying.push(call);
   }
   const calls = [...staying, ...added];
-  for (const { suite, conversation: id = '' } of calls) left.delete(keyOf({ suite, id }));
+  for (const call of calls) left.delete(keyOf(conversationOf(call)));
   if (left.size > 0)
     await tx
       .deleteFrom('conversation')

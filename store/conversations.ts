@@ -46,6 +46,7 @@ const COLUMNS: Column<ConversationSummary>[] = [
   ['complete', 'boolean', ({ complete }) => complete ?? false],
   ['category', 'text', ({ category }) => category],
   ['user_hash', 'text', ({ user }) => user],
+  ['other_users', 'text[]', ({ otherUsers }) => otherUsers && `{${otherUsers.join()}}`],
   ['trace_id', 'text', ({ traceId }) => traceId],
   ['model', 'text', ({ model }) => model],
   ['release_id', 'text', ({ releaseId }) => releaseId],

@@ -70,6 +70,7 @@ export interface Score {
   category?: string;
   faulted?: Arm;
   side?: Outcome;
+  byPrompt?: Record<string, Outcome>;
   reached?: string[];
   againstReplay?: boolean;
   figures?: Figures;
@@ -89,6 +90,7 @@ export async function saveScore(
       ...score,
       asOf: new Date(at),
       figures: score.figures && JSON.stringify(score.figures),
+      byPrompt: score.byPrompt && JSON.stringify(score.byPrompt),
       detail: JSON.stringify(score.detail),
     })
     .where('rolloutId', '=', rollout.id)
@@ -135,7 +137,7 @@ export async function compareWithReplay(
   // One whose conversation has been deleted cannot be judged again, and its old result is no evidence.
   const { rows } = await sql`
     with gone as (delete from sample where ${theirs} and detail is null and outcome != 'unscored')
-    update sample set against_replay = true, outcome = 'unscored', faulted = null, side = null, figures = null
+    update sample set against_replay = true, outcome = 'unscored', faulted = null, side = null, by_prompt = null, figures = null
     where ${theirs} and (detail is not null or outcome = 'unscored') returning 1`.execute(db);
   return rows.length > 0;
 }
@@ -149,6 +151,7 @@ export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tall
     'faulted',
     'reached',
     'side',
+    'byPrompt',
     'control',
     'againstReplay',
   ] as const;

@@ -165,6 +165,7 @@ export interface Tables extends OnlineTables {
     category: string | null;
     classified: Generated<boolean>;
     userHash: string | null;
+    otherUsers: string[] | null;
     traceId: string | null;
     model: string | null;
     releaseId: string | null;
@@ -229,8 +230,9 @@ export interface Tables extends OnlineTables {
     faulted: Arm | null;
     /** The parts of the release that it used. Null if that is not known. */
     reached: string[] | null;
-    /** In a shadow: how its side calls came out, and how the baseline's replay did against its own recording. */
+    /** In a shadow: how its side calls and each of its prompts came out, and how the baseline's replay did against its own recording. */
     side: Outcome | null;
+    byPrompt: Json<Record<string, Outcome> | null>;
     control: Outcome | null;
     /** The candidate is compared with a replay of the baseline, and not with the recording. */
     againstReplay: Generated<boolean>;

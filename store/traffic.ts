@@ -47,13 +47,14 @@ export async function deleteConversations(
   suite: string,
   which: { id: string } | { user: string },
 ): Promise<number> {
+  const theirs =
+    'id' in which ? sql`id = ${which.id}` : sql`(user_hash = ${which.user} or other_users @> array[${which.user}])`;
   // Retention leaves a confirmed case, which is no longer traffic. Being asked to forget does not.
-  const reviews = db.deleteFrom('review').where('suite', '=', suite);
-  await ('id' in which
-    ? reviews.where('conversationId', '=', which.id)
-    : reviews.where('userHash', '=', which.user)
-  ).execute();
-  return deleteWhere(db, suite, 'id' in which ? sql`id = ${which.id}` : sql`user_hash = ${which.user}`);
+  await sql`
+    delete from review where suite = ${suite} and (
+      ${'id' in which ? sql`conversation_id = ${which.id}` : sql`user_hash = ${which.user}`}
+      or conversation_id in (select id from conversation where suite = ${suite} and ${theirs}))`.execute(db);
+  return deleteWhere(db, suite, theirs);
 }
 
 export async function deleteTrafficBefore(db: Database, suite: string, before: Date): Promise<void> {

@@ -57,9 +57,6 @@ export interface Call extends CallFacts {
   missingHistory?: boolean;
 }
 
-/** For `previous`, when a call's record says only that the provider held its history. */
-export const UNSEEN_REPLY = 'unseen';
-
 export type AnsweredCall = Call & { reply: Message };
 
 export function isAnswered(call: Call): call is AnsweredCall {

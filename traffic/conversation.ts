@@ -12,6 +12,8 @@ export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'fault'
   id: string;
   /** Its category is the judge's, and not the app's. */
   classified?: boolean;
+  /** Where several people share it, those after the first. */
+  otherUsers?: string[];
   beganAt: number;
   /** When it was last heard from. */
   at: number;
@@ -37,16 +39,19 @@ export function summaryOf(suite: string, id: string, unordered: CallFacts[]): Co
   const first = <K extends keyof CallFacts>(key: K, among = calls): CallFacts[K] | undefined =>
     among.find((call) => call[key] !== undefined)?.[key];
   const last = calls.at(-1) as CallFacts;
-  // A conversation keeps the arm that it began on, unless it goes on into a canary.
+  const [user, ...otherUsers] = new Set(calls.flatMap((call) => call.user ?? []));
+  // A conversation keeps the arm that it began on, unless it goes on into a canary, or that canary's share grows.
   const rolloutId = calls.findLast((call) => call.rolloutId)?.rolloutId;
-  const assigned = calls.slice(calls.findIndex((call) => call.rolloutId === rolloutId));
+  const joined = rolloutId ? calls.findIndex((call) => call.rolloutId === rolloutId && call.arm === 'candidate') : -1;
+  const assigned = calls.slice(joined < 0 ? calls.findIndex((call) => call.rolloutId === rolloutId) : joined);
   return {
     suite,
     id,
     source: last.source,
     complete: last.complete,
     category: first('category'),
-    user: first('user'),
+    user,
+    otherUsers: otherUsers.length > 0 ? otherUsers : undefined,
     traceId: calls.findLast((call) => call.traceId)?.traceId,
     model: last.model,
     rolloutId,

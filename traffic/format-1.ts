@@ -1,7 +1,8 @@
 import { isAnswer, isInstruction, type Message } from '../models/message.ts';
 import { Redactor } from '../models/redaction/redactor.ts';
 import type { Body } from '../providers/wires/apply.ts';
-import { type CallFacts, endingOf, UNSEEN_REPLY } from './call.ts';
+import { UNSEEN_REPLY } from '../providers/wires/wire.ts';
+import { type CallFacts, endingOf } from './call.ts';
 import { type Capture, Packer } from './packer.ts';
 
 // Reads traffic as version 0.1.0 stored it, in its database and in its gateways' spools.

@@ -1,4 +1,4 @@
-import { gistOf, gistOfAnswer, isAnswer, isInstruction, type Message } from '../models/message.ts';
+import { gistOf, gistOfAnswer, isAnswer, isInstruction, MAX_MESSAGES, type Message } from '../models/message.ts';
 import type { Call } from './call.ts';
 
 // How a conversation's calls build on each other.
@@ -15,14 +15,27 @@ export function cachedGist(message: Message): string {
   return gist;
 }
 
+/** An answer of more messages than this is read in pieces, so that a very long one is not joined again for every call. */
+const MAX_RUN = 8;
+const runs = new WeakMap<Message, { run: Message[]; gist: string }>();
+
+function gistOfRun(run: Message[]): string {
+  const last = run.at(-1) as Message;
+  const known = runs.get(last);
+  if (known?.run.length === run.length && known.run.every((message, at) => message === run[at])) return known.gist;
+  const gist = gistOfAnswer(run);
+  runs.set(last, { run, gist });
+  return gist;
+}
+
 /** What a history says, one entry for each message or whole answer. Instructions are left out. */
 export function gistsOf(messages: Message[]): string[] {
   const said: string[] = [];
   for (let at = 0; at < messages.length; at++) {
     const [message, from] = [messages[at] as Message, at];
     if (isInstruction(message)) continue;
-    while (isAnswer(message) && messages[at + 1]?.role === 'assistant') at++;
-    said.push(at > from ? gistOfAnswer(messages.slice(from, at + 1)) : cachedGist(message));
+    while (isAnswer(message) && messages[at + 1]?.role === 'assistant' && at + 1 - from < MAX_RUN) at++;
+    said.push(at > from ? gistOfRun(messages.slice(from, at + 1)) : cachedGist(message));
   }
   return said;
 }
@@ -93,7 +106,10 @@ function withHeldHistory(calls: Call[]): Call[] {
     const own = call.request.messages.map((one) => byReply.get(one.reference as string)?.reply ?? one);
     const found = byReply.get(call.previous ?? '');
     const before = found && resolve(found);
-    const held = before?.reply ? [...before.request.messages.filter(({ apart }) => !apart), before.reply] : [];
+    const held =
+      before?.reply && before.request.messages.length < MAX_MESSAGES
+        ? [...before.request.messages.filter(({ apart }) => !apart), before.reply]
+        : [];
     const lost = call.previous !== undefined && (held.length === 0 || before?.missingHistory);
     const whole = {
       ...call,

@@ -1,4 +1,4 @@
-import { isAnswer, isInstruction, type Message } from '../models/message.ts';
+import { isAnswer, leadingInstructions, type Message } from '../models/message.ts';
 import { messageFault } from '../models/reply.ts';
 import type { Body } from '../providers/wires/apply.ts';
 import { type CallFacts, endingOf, orderedId } from './call.ts';
@@ -15,8 +15,7 @@ export interface WholeConversation {
 
 /** Each answer after the first question was one call, with all before it as its history. */
 export function capturesOf({ suite, conversation, facts, messages, params }: WholeConversation): Capture[] {
-  const opening = messages.findIndex((message) => !isInstruction(message));
-  const instructions = messages.slice(0, opening < 0 ? undefined : opening);
+  const instructions = leadingInstructions(messages);
   const asked = messages.findIndex(({ role }) => role === 'user');
   const ends = messages.flatMap((message, at) => (asked >= 0 && at > asked && isAnswer(message) ? at : []));
   const answers = ends.length;

@@ -147,10 +147,15 @@ export function repack(suite: string, conversation: string, rows: CallRow[]): Pa
   });
 }
 
+/** The template and the values of each instruction that was stored as such. They are not fields, since those are sent. */
+export const filledFrom = new WeakMap<Message, FilledPrompt>();
+
 export function unfold(stored: Message | FilledPrompt, templateOf: (key: string) => string): Message {
   if (stored.template === undefined) return stored as Message;
   const { template, vars, before = '', after = '', ...fields } = stored as FilledPrompt;
-  return { ...(fields as Message), content: before + fill(templateOf(template), vars) + after };
+  const message = { ...(fields as Message), content: before + fill(templateOf(template), vars) + after };
+  filledFrom.set(message, stored as FilledPrompt);
+  return message;
 }
 
 /** A conversation's calls, by time. They share their messages, so none may be changed. */

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { isInstruction, type Message, textOf } from '../models/message.ts';
+import { isInstruction, leadingInstructions, type Message, textOf } from '../models/message.ts';
 import { Redactor, Unredacted } from '../models/redaction/redactor.ts';
 import { isCutAsAsked } from '../models/reply.ts';
 import type { Route } from '../models/route.ts';
@@ -97,8 +97,7 @@ export class Packer {
       if (text?.prompt) texts[text.prompt.key] ??= JSON.stringify(text.prompt.template);
     }
     const keys = said.map(({ key }) => key);
-    const opening = messages.findIndex((message) => !isInstruction(message));
-    const instructions = keys.splice(0, opening < 0 ? messages.length : opening);
+    const instructions = keys.splice(0, leadingInstructions(messages).length);
     const replyKey = reply && keys.pop();
     const cutAsAsked = reply && facts.ending === 'cut_off' && isCutAsAsked(params, { ...facts, message: reply });
     const called = new Set(said.flatMap((text) => text.called ?? []));

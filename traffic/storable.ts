@@ -55,7 +55,8 @@ export function storableParams(request: Body): { tools?: object[]; params?: Body
   const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
   let params: Body | undefined;
   for (const name of PARAMS) if (request[name] != null) (params ??= {})[name] = request[name];
-  return { tools: tools.length > 0 ? tools : undefined, params, hostedTools: tools.length < offered.length };
+  // An empty list is kept, since it is how an app turns down the release's tools.
+  return { tools: request.tools == null ? undefined : tools, params, hostedTools: tools.length < offered.length };
 }
 
 /** Images, audio, files and encrypted reasoning cannot be redacted, so at most their type is kept. */

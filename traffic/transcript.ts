@@ -1,6 +1,7 @@
-import { isAnswer, isInstruction, type Message } from '../models/message.ts';
+import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
 import type { Call, CallFacts } from './call.ts';
 import { cachedGist } from './history.ts';
+import { filledFrom } from './packed.ts';
 import { sameAgent, type TurnKind, turnsOf } from './turns.ts';
 
 /** How a call came about. The first of a turn has its turn's kind. `step` follows tool results, and `retry` a failure. */
@@ -18,23 +19,47 @@ export interface Entry extends Pick<CallFacts, 'id' | 'ending' | 'covered' | 'mo
 /** Every call of a conversation, turn by turn. */
 export function transcriptOf(calls: Call[]): Entry[] {
   const shown = new Set<string>();
-  let instructions = '';
+  const briefly = instructionShortener();
+  let instructions: Message[] = [];
   return turnsOf(calls).flatMap(({ kind: turnKind, calls: own }, turn) =>
     own.map((call, at): Entry => {
       const { id, ending, covered, model, prompt, textLost, request, reply } = call;
       const kind = kindOf(own[at - 1], call) ?? turnKind;
-      const given = request.messages.filter(isInstruction).map(cachedGist).join('\n');
+      const given = request.messages.filter(isInstruction);
+      const same =
+        given.length === instructions.length && given.every((one, place) => isSame(one, instructions[place]));
       const since = request.messages.findLastIndex(isAnswer);
       const isNew = (message: Message, place: number): boolean =>
         isInstruction(message)
-          ? given !== instructions
+          ? !same
           : (place > since && kind !== 'retry') || !(message.reference || shown.has(cachedGist(message)));
-      const asked = request.messages.filter(isNew);
+      const asked = request.messages
+        .filter(isNew)
+        .map((message) => (isInstruction(message) ? briefly(message) : message));
       for (const message of reply ? [...asked, reply] : asked) shown.add(cachedGist(message));
       instructions = given;
       return { id, kind, turn: turn + 1, ending, covered, model, prompt, textLost, asked, reply };
     }),
   );
+}
+
+const isSame = (a: Message, b: Message | undefined): boolean =>
+  a === b || (a.role === b?.role && a.content === b.content);
+
+const OPENING_CHARS = 60;
+const SHORT_CHARS = 300;
+
+/** An app that rewrites each question goes back and forth between two prompts, and long ones are shown only once. */
+function instructionShortener(): (message: Message) => Message {
+  const seen = new Set<Message | string>();
+  return (message) => {
+    const { template, vars = {} } = filledFrom.get(message) ?? {};
+    const text = textOf(message);
+    if (seen.size < seen.add(template ?? message).size || text.length <= SHORT_CHARS) return message;
+    const values = Object.entries(vars).map(([name, value]) => `\n${name}: ${value}`);
+    const opening = `The instructions above that begin "${text.slice(0, OPENING_CHARS).toWellFormed()}"`;
+    return { role: message.role, content: `${opening}, again${values.length > 0 ? ', with:' : '.'}${values.join('')}` };
+  };
 }
 
 function kindOf(before: Call | undefined, call: Call): CallKind | undefined {

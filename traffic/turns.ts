@@ -1,6 +1,7 @@
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
-import { MAIN_PROMPT } from '../providers/prompts.ts';
+import { promptTitle } from '../providers/prompts.ts';
 import { type Call, isAnswered } from './call.ts';
 import { cachedGist, type Point, type Position, positionsOf } from './history.ts';
 
@@ -29,14 +30,33 @@ export function sinceLastAnswer({ messages }: Call['request']): Message[] {
   return messages.slice(messages.findLastIndex(isAnswer) + 1).filter((message) => !isInstruction(message));
 }
 
-const KNOWN = 'known ';
+const hashes = new WeakMap<Message, string>();
 
-/** The same for calls that fill in one prompt, whatever the values. */
-function promptKey({ prompt, request }: Call): string {
-  const instructions = request.messages.filter(isInstruction);
-  return typeof prompt === 'string' && instructions.length > 0
-    ? `${KNOWN}${prompt}`
-    : `own ${instructions.map(textOf).join('\n')}`;
+/** Instructions can be long, and are in every call. */
+function hashOf(message: Message): string {
+  const known = hashes.get(message) ?? hash('sha256', textOf(message), 'base64url').slice(0, 16);
+  hashes.set(message, known);
+  return known;
+}
+
+function knownPrompt({ prompt, request }: Call): string | undefined {
+  return typeof prompt === 'string' && request.messages.some(isInstruction) ? promptTitle(prompt) : undefined;
+}
+
+/** The same for calls with the same instructions, or that fill in one known prompt. */
+function promptKey(call: Call): string {
+  return knownPrompt(call) ?? call.request.messages.filter(isInstruction).map(hashOf).join();
+}
+
+const OPENING_CHARS = 40;
+
+/** Names a call's prompt, with none of its text. An unknown one goes by its opening words, since it may be a template. */
+export function promptLabel(call: Call): string {
+  const first = call.request.messages.find(isInstruction);
+  if (!first) return 'no instructions';
+  return (
+    knownPrompt(call) ?? `the app's own prompt ${hash('sha256', textOf(first).slice(0, OPENING_CHARS)).slice(0, 6)}`
+  );
 }
 
 /** Whether two calls were made by one agent. Where they were not, the turn was handed off between them. */
@@ -78,14 +98,13 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     const last = request.messages.findLast(isAnswer);
     if (last) resent.add(cachedGist(last));
   }
-  const isMain = ({ calls: own, last: { call } }: OpenTurn): boolean =>
-    own.some((one) => promptKey(one) === KNOWN + MAIN_PROMPT) ||
-    (isAnswered(call) && resent.has(cachedGist(call.reply)));
-  const main = turns.filter(isMain);
-  const mainPrompts = new Set(main.flatMap((turn) => turn.calls.map(promptKey)));
-  const mainStarts = new Set(
-    turns.flatMap(({ start }) => (mainPrompts.has(promptKey(start.call)) ? [start.from] : [])),
-  );
+  // The chat itself is what later histories hold. While there are none, it is the turn that said the most.
+  const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
+  const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedGist(call.reply)));
+  const main = held.length > 0 ? held : turns.toSorted((a, b) => length(b) - length(a)).slice(0, 1);
+  const mainPrompts = new Set(main.flatMap((turn) => turn.calls.map(promptLabel)));
+  const isMain = ({ start: { call } }: OpenTurn): boolean => !!call.textLost || mainPrompts.has(promptLabel(call));
+  const mainStarts = new Set(turns.filter(isMain).map(({ start }) => start.from));
 
   const [answered, branched] = [new Set<Point | undefined>(), new Set<Point | undefined>()];
   const asked = new Map<Point, Map<string, Turn>>();
@@ -96,7 +115,7 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     turn.repeats = call.textLost ? undefined : earlier.get(prompt);
     if (!turn.repeats) asked.set(question, earlier.set(prompt, turn));
 
-    if (main.length > 0 && !mainPrompts.has(prompt) && (!from || mainStarts.has(from))) turn.kind = 'side';
+    if (!isMain(turn) && (!from || mainStarts.has(from))) turn.kind = 'side';
     else if (turn.repeats) turn.kind = 'regenerate';
     else if (from) turn.kind = !answered.has(from) ? 'trimmed' : branched.has(from) ? 'branch' : 'follow_up';
     if (turn.kind !== 'side') branched.add(from);

@@ -6,7 +6,7 @@ import { byCategory, type Tally, total } from '../gates/tally.ts';
 /** A canary's judged conversations, look by look. */
 export interface Looks {
   categories: [name: string, looks: Sides[]][];
-  /** Here a conversation passes unless a request of it ended in an error. Those that did are in no category. */
+  /** Here a conversation passes unless a request of it ended in an error. One that got no answer is in no category. */
   answered: Sides[];
   reach: Reach[];
   /** For each changed part that only some conversations used, those alone. */
@@ -25,7 +25,9 @@ export function looksOf(tallies: Tally[], categories: string[], changed: string[
     reach,
     reached: partlyReached(reach).map((part) => [part, byLook(graded.filter((tally) => uses(tally, part)))]),
     categories: byCategory(graded, categories).map(([name, own]) => [name, byLook(own)]),
-    answered: byLook(inOrder.map((tally) => ({ ...tally, outcome: tally.outcome === 'error' ? 'fail' : 'pass' }))),
+    answered: byLook(
+      inOrder.map((tally) => ({ ...tally, outcome: tally.outcome === 'error' || tally.faulted ? 'fail' : 'pass' })),
+    ),
   };
 }
 

@@ -6,7 +6,7 @@ import { pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
 import { LEAST_REACHED, partlyReached, reachNotes, reachObjection, reachOf, uses } from './reach.ts';
-import { byCategory, type Tally, total } from './tally.ts';
+import { byCategory, byPrompt, type Tally, total } from './tally.ts';
 
 /**
  * The chances of failing a candidate that is as good as the baseline, 5% in all. The pooled tests catch what is spread
@@ -75,7 +75,7 @@ export function shadowGate(
     earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
   const rows = groups.map(([name, own]): [string, Pairs, Objection | undefined] => {
     const pairs = pairsOf(own);
-    const failed = failure(pairs, chances);
+    const failed = failureIn(own, promptPools(own), chances);
     const checked = failed && controls.get(name)?.complete === false ? UNCHECKED : failed;
     return [name, pairs, failedBefore(name) ?? checked ?? doubt(pairs, chances, name !== NO_CATEGORY)];
   });
@@ -89,7 +89,7 @@ export function shadowGate(
 
   const overall = rows.some(([, , objection]) => objection?.verdict === 'fail')
     ? undefined
-    : pooledFailure(tallies, sides, partlyReached(reach));
+    : pooledFailure(tallies, partlyReached(reach));
   const unchecked = [...controls.values()].some(({ complete }) => !complete);
   const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
   const general = [
@@ -109,23 +109,28 @@ export function shadowGate(
   };
 }
 
-/** Over all categories: every conversation, the side calls, and those that each changed part reached. */
-function pooledFailure(tallies: Tally[], sides: Tally[], parts: string[]): Objection | undefined {
-  const pools: [where: string, tallies: Tally[]][] = [
-    ['Over all categories', tallies],
-    ['In side calls, such as titles', sides],
-    ...parts.map((part): [string, Tally[]] => [
-      `Where its ${part} came into it`,
-      tallies.filter((one) => uses(one, part)),
-    ]),
-  ];
-  const tested = pools.filter(([, own]) => own.length > 0);
-  const { losses, faults } = FALSE_FAILURES.pooled;
-  for (const [where, own] of tested) {
-    const failed = failure(pairsOf(own), { losses: losses / tested.length, faults: faults / tested.length });
-    if (failed) return { ...failed, mustPass: false, message: `${where}, the candidate ${failed.message}.` };
-  }
-  return undefined;
+type Pool = [where: string, tallies: Tally[]];
+
+const promptPools = (tallies: Tally[]): Pool[] =>
+  byPrompt(tallies).map(([prompt, own]) => [`in calls with ${prompt}`, own]);
+
+/** Tests some conversations together, and then each pool that could hide among them. Those share half of the chance. */
+function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances): Objection | undefined {
+  const share = (parts: number): Chances => ({ losses: losses / parts, faults: faults / parts });
+  const together = failure(pairsOf(tallies), share(pools.length > 0 ? 2 : 1));
+  const apart = pools.flatMap(([where, own]) => {
+    const failed = failure(pairsOf(own), share(2 * pools.length));
+    return failed ? { ...failed, message: `${failed.message}, ${where}` } : [];
+  });
+  return together ?? apart[0];
+}
+
+function pooledFailure(tallies: Tally[], parts: string[]): Objection | undefined {
+  const reached = parts.map(
+    (part): Pool => [`where its ${part} came into it`, tallies.filter((one) => uses(one, part))],
+  );
+  const failed = failureIn(tallies, [...promptPools(tallies), ...reached], FALSE_FAILURES.pooled);
+  return failed && { ...failed, mustPass: false, message: `Over all categories, the candidate ${failed.message}.` };
 }
 
 function pairsOf(tallies: Tally[]): Pairs {

@@ -1,5 +1,6 @@
 import type { Arm } from '../../models/route.ts';
 import type { Replay } from '../shadow/replay.ts';
+import { groupBy } from './gate.ts';
 
 /** What became of a sampled conversation: a shadow's outcomes, or a canary's. */
 export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unscored';
@@ -11,13 +12,15 @@ export interface Tally {
   /** Null while the judge has yet to classify them. */
   category: string | null;
   outcome: Outcome;
-  /** Which release failed to answer, when only one of the two did. */
+  /** In a shadow, which release failed to answer when only one did. In a canary, their arm if a call ended in an error. */
   faulted: Arm | null;
   /** The parts of the candidate that they used, or would have. Null if that was not recorded. */
   reached: string[] | null;
   /** In a shadow: how their side calls came out, and how the baseline's replay did against its own recording. */
   side: Outcome | null;
   control: Outcome | null;
+  /** Where they used several prompts, how each came out. */
+  byPrompt: Record<string, Outcome> | null;
   againstReplay: boolean;
   count: number;
 }
@@ -33,4 +36,18 @@ export function total(tallies: Tally[], outcome?: Outcome): number {
 export function byCategory(tallies: Tally[], categories: string[]): [name: string, tallies: Tally[]][] {
   const names = new Set([...categories, ...tallies.flatMap(({ category }) => category ?? [])]);
   return [...names].map((name) => [name, tallies.filter(({ category }) => category === name || category === null)]);
+}
+
+/** A prompt that decided fewer conversations than this could not fail, and would only use up the others' chance. */
+const LEAST_DECIDED = 5;
+
+/** The same conversations by each prompt alone, so that a better title cannot make up for a worse answer. */
+export function byPrompt(tallies: Tally[]): [prompt: string, tallies: Tally[]][] {
+  const split = tallies.flatMap((tally) =>
+    Object.entries(tally.byPrompt ?? {}).map(([prompt, outcome]) => ({ ...tally, prompt, outcome, faulted: null })),
+  );
+  const unscored = tallies.filter(({ outcome }) => outcome === 'unscored');
+  return [...groupBy(split, ({ prompt }) => prompt)].flatMap(([prompt, own]): [string, Tally[]][] =>
+    total(own, 'win') + total(own, 'loss') < LEAST_DECIDED ? [] : [[prompt, [...own, ...unscored]]],
+  );
 }

@@ -1,5 +1,5 @@
 import { groupBy } from '../gates/gate.ts';
-import { type Tally, total } from '../gates/tally.ts';
+import { byPrompt, type Tally, total } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
 
 // A replay can be at fault itself: it is redacted, and holds another provider's ids. So the baseline is replayed too, in
@@ -25,52 +25,53 @@ export interface ControlState extends ControlPairs {
   againstReplay: boolean;
 }
 
-function leans(tallies: Tally[]): boolean {
+interface Lean {
+  won: number;
+  lost: number;
+  chance: number;
+}
+
+/** Of the ways in which the gate could fail these conversations, the one that is nearest to it. */
+function leanOf(tallies: Tally[]): Lean {
   const faults = (arm: string): number => total(tallies.filter(({ faulted }) => faulted === arm));
-  const sides = (outcome: string): number => total(tallies.filter(({ side }) => side === outcome));
-  return [
-    signTest(total(tallies, 'win'), total(tallies, 'loss')),
-    signTest(faults('baseline'), faults('candidate')),
-    signTest(sides('win'), sides('loss')),
-  ].some((chance) => chance < LOPSIDED);
+  const pools = [tallies, ...byPrompt(tallies).map(([, own]) => own)];
+  const counts = [
+    ...pools.map((own) => [total(own, 'win'), total(own, 'loss')]),
+    [faults('baseline'), faults('candidate')],
+  ];
+  const leans = counts.map(([won = 0, lost = 0]) => ({ won, lost, chance: signTest(won, lost) }));
+  return leans.reduce((worst, lean) => (lean.chance < worst.chance ? lean : worst));
 }
 
 /** By category. */
 export function controlStates(tallies: Tally[]): Map<string, ControlState> {
-  const scored = tallies.filter(
-    ({ category, outcome, againstReplay }) => category && (outcome !== 'unscored' || againstReplay),
-  );
-  const leaning = leans(scored);
-  const categories = [...groupBy(scored, ({ category }) => category ?? '')].map(
-    ([name, own]): [string, ControlState] => {
-      const count = (test: (tally: Tally) => boolean): number => total(own.filter(test));
-      const [wins, ties, losses] = ['win', 'tie', 'loss'].map((outcome) =>
-        count(({ control }) => control === outcome),
-      ) as [number, number, number];
-      const lost = count(({ outcome, side }) => outcome === 'loss' || side === 'loss');
-      const won = count(
-        ({ outcome, side }) => outcome !== 'loss' && side !== 'loss' && (outcome === 'win' || side === 'win'),
-      );
-      const suspect = leans(own) || (leaning && lost > won);
+  const scored = tallies.filter((one) => one.category && (one.outcome !== 'unscored' || one.againstReplay));
+  const leaning = leanOf(scored).chance < LOPSIDED;
+  const categories = [...groupBy(scored, ({ category }) => category ?? '')];
+  return new Map(categories.map(([name, own]) => [name, stateOf(own, leaning)]));
+}
 
-      const size = total(own);
-      const needed = suspect ? Math.ceil((Z ** 2 * size * (lost + won)) / Math.max(1, lost - won) ** 2) : 0;
-      const wanted = Math.min(size, Math.max(ALWAYS, needed));
-      const switched = own.some((tally) => tally.againstReplay);
-      const differs = Math.min(signTest(wins, losses), signTest(losses, wins)) < LOPSIDED;
-      const againstReplay = switched || differs || (suspect && losses > wins);
-      const complete = againstReplay || count(({ control }) => control !== null) >= wanted;
-      return [name, { wins, ties, losses, wanted, complete, againstReplay }];
-    },
-  );
-  return new Map(categories);
+/** `leaning` says that the candidate is losing over all categories together. */
+function stateOf(tallies: Tally[], leaning: boolean): ControlState {
+  const { won, lost, chance } = leanOf(tallies);
+  const suspect = chance < LOPSIDED || (leaning && lost > won);
+  const size = total(tallies);
+  const needed = suspect ? Math.ceil((Z ** 2 * size * (lost + won)) / (lost - won) ** 2) : 0;
+  const wanted = Math.min(size, Math.max(ALWAYS, needed));
+
+  const count = (outcome: string): number => total(tallies.filter(({ control }) => control === outcome));
+  const [wins, ties, losses] = [count('win'), count('tie'), count('loss')];
+  const lopsided = Math.min(signTest(wins, losses), signTest(losses, wins)) < LOPSIDED;
+  const againstReplay = tallies.some((one) => one.againstReplay) || lopsided || (suspect && losses > wins);
+  const complete = againstReplay || total(tallies.filter(({ control }) => control !== null)) >= wanted;
+  return { wins, ties, losses, wanted, complete, againstReplay };
 }
 
 /** What the approver should know of the control. */
 export function controlNotes(states: Map<string, ControlState>): string[] {
   return [...states].flatMap(([name, { wins, ties, losses, againstReplay }]) =>
     againstReplay
-      ? `${name}: replayed, the baseline lost to its own recording in ${losses} of ${wins + ties + losses} conversations and won ${wins}, so the candidate was compared with the baseline's replay. Redaction is the usual cause: see traffic.redact.keep.`
+      ? `${name}: replayed, the baseline lost to its own recording in ${losses} of ${wins + ties + losses} conversations and won ${wins}, so the candidate was compared with the baseline's replay. Where a replay trips both up, they tie and only the canary can tell them apart. If redaction is the cause, see traffic.redact.keep.`
       : [],
   );
 }

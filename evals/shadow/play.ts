@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../models/caller.ts';
-import { callsIn, isAnswer, isInstruction, type Message, type ToolUse } from '../../models/message.ts';
+import { callsIn, isAnswer, leadingInstructions, type Message, type ToolUse } from '../../models/message.ts';
 import { holdsPlaceholder, type Redactor } from '../../models/redaction/redactor.ts';
 import type { Reply } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
@@ -10,7 +10,7 @@ import type { ModelRequest } from '../../providers/wires/wire.ts';
 import type { Call } from '../../traffic/call.ts';
 import { cachedGist } from '../../traffic/history.ts';
 import { storableMessage } from '../../traffic/storable.ts';
-import { type Answer, answer, MAX_STEPS } from '../answer.ts';
+import { type Answer, answer, MAX_STEPS, type NextCall } from '../answer.ts';
 import { hasToolsOf } from '../gates/reach.ts';
 import type { ReadTool } from './reads.ts';
 import { pairWrites, type Recorded, type Recording, type Step, take, type Write } from './recording.ts';
@@ -37,6 +37,8 @@ export interface Played {
   writes: Write[];
   /** How many of the recorded steps it stands for. */
   steps: number;
+  /** The recorded calls whose instructions and tools it was given. */
+  sent?: string[];
   /** Why the recording could not continue the model's path. The answer then ends in a call. */
   stopped?: Skip;
   skipped?: Skip;
@@ -60,10 +62,10 @@ export async function play(
     const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
     const same = take(unused, call);
     if (same) return same.result;
-    const handoff = path.handoff?.recorded.find((recorded) => recorded.call.name === call.name);
     // A write counts only in its own turn and only once: the same one made earlier, or twice, is another order.
     if (!reads.has(call.name)) {
       diverged.push(call);
+      const handoff = path.handoff?.recorded.find((recorded) => recorded.call.name === call.name);
       if (handoff) return handoff.result;
       // It may be a handoff to another agent, whose instructions the recording does not have.
       if (!path.handoff || unused.some((recorded) => recorded.call.name === call.name)) return NOT_RUN;
@@ -71,7 +73,7 @@ export async function play(
       return undefined;
     }
 
-    const again = handoff ?? recording.readOf(call, steps[0] as Step);
+    const again = recording.readOf(call, steps[0] as Step);
     if (again) return again.result;
     const read = reads.get(call.name);
     if (holdsPlaceholder(JSON.stringify(asked.arguments))) stop ??= 'placeholder';
@@ -87,7 +89,13 @@ export async function play(
   // A recording that stops short has nothing to set beside the steps that would come after it.
   const enough = steps.at(-1)?.recorded.length ? steps.length : undefined;
   const limits = { most: Math.max(MAX_STEPS, 2 * steps.length), enough };
-  const given = await answer((sofar) => send(shadow, model, path.next(sofar)), resultOf, limits);
+  const sent = new Set<string>();
+  const nextCall: NextCall = (sofar) => {
+    const sending = path.next(sofar);
+    sent.add(sending.call.id);
+    return send(shadow, model, sending);
+  };
+  const given = await answer(nextCall, resultOf, limits);
   if (isUnscored(given)) return given;
   if (typeof stop === 'object') return stop;
   if (given.fault === 'rejected') {
@@ -102,7 +110,13 @@ export async function play(
     ({ candidate }) => candidate !== undefined || !(stop ?? given.fault),
   );
   const messages = redactor.messages(given.messages.map(storableMessage));
-  return { answer: { ...given, messages }, writes, steps: stop ? path.at + 1 : steps.length, stopped: stop };
+  return {
+    answer: { ...given, messages },
+    writes,
+    steps: stop ? path.at + 1 : steps.length,
+    sent: [...sent],
+    stopped: stop,
+  };
 }
 
 /** One request of a replay: the recorded call whose instructions, tools and parameters it has, and its messages. */
@@ -158,8 +172,8 @@ class Path {
     this.#inStep = undefined;
     this.at = this.#stepAfter(calls);
     const { call } = this.#steps[this.at] as Step;
-    const history = this.last.messages.slice(openingOf(this.last.messages).length);
-    const messages = [...openingOf(call.request.messages), ...history, ...since];
+    const history = this.last.messages.slice(leadingInstructions(this.last.messages).length);
+    const messages = [...leadingInstructions(call.request.messages), ...history, ...since];
     this.last = { call, messages, own: this.last.own.add(reply) };
     return this.last;
   }
@@ -201,11 +215,6 @@ class Path {
     const matched = this.#steps.findIndex((step, at) => at >= this.at && at <= last && step.recorded.some(named));
     return Math.min(Math.max(matched, this.at) + 1, last);
   }
-}
-
-function openingOf(messages: Message[]): Message[] {
-  const first = messages.findIndex((message) => !isInstruction(message));
-  return first < 0 ? messages : messages.slice(0, first);
 }
 
 /** The form of history that each release last took, which is tried first. */

@@ -59,10 +59,13 @@ export class Recording {
       for (const [at, { call }] of turn.steps.entries()) this.#byCall.set(call.id, [turn, at]);
   }
 
-  /** The turn of a replay, from the step at which that began. `position` finds one that names no call. */
+  /** The steps of a replay's turn, from the one at which it began to the next answer in words. `position` finds one that names no call. */
   find({ call }: { call?: string }, position: number): RecordedTurn {
     const [turn, from] = call === undefined ? [this.turns[position], 0] : (this.#byCall.get(call) ?? []);
-    return turn ? { ...turn, steps: turn.steps.slice(from) } : { steps: [], number: 0, question: 0, side: false };
+    if (!turn) return { steps: [], number: 0, question: 0, side: false };
+    const rest = turn.steps.slice(from);
+    const end = call === undefined ? 0 : rest.findIndex(({ recorded }) => recorded.length === 0) + 1;
+    return { ...turn, steps: rest.slice(0, end || undefined) };
   }
 
   /** The nearest result of the very same call: in this turn, or else the latest before it, or else the first after it. */

@@ -7,6 +7,7 @@ import type { Arm } from '../../models/route.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Call } from '../../traffic/call.ts';
 import { promptIn } from '../../traffic/packer.ts';
+import { promptLabel } from '../../traffic/turns.ts';
 import type { Answer } from '../answer.ts';
 import { valuesMessage } from '../case.ts';
 import { groupBy } from '../gates/gate.ts';
@@ -30,8 +31,9 @@ export interface TurnReplay extends Omit<Played, 'steps'> {
 
 export interface Replay {
   outcome: Comparison['outcome'] | Skip;
-  /** Side calls are counted apart, so that a better title cannot make up for a worse answer. */
+  /** Side calls have no part in the outcome. Where a conversation has several prompts, each is also counted alone. */
   side?: Comparison['outcome'];
+  byPrompt?: Record<string, Comparison['outcome']>;
   /** Which release failed to answer where the other did, if only one of them did so. */
   faulted?: Arm;
   turns: TurnReplay[];
@@ -79,11 +81,12 @@ async function playAll(shadow: Shadow, model: Caller, recording: Recording): Pro
   for (const { steps, number } of recording.turns) {
     const skipped = steps.map(({ call }) => skipOf(call)).find(Boolean);
     for (let from = 0; from < steps.length; ) {
+      const call = steps[from]?.call.id;
       const played: Played | Unscored = skipped
         ? { writes: [], steps: steps.length, skipped }
-        : await play(shadow, model, recording, steps.slice(from)).catch(unredacted);
+        : await play(shadow, model, recording, recording.find({ call }, 0).steps).catch(unredacted);
       if (isUnscored(played)) return played;
-      turns.push({ call: steps[from]?.call.id, turn: number, ...played });
+      turns.push({ call, turn: number, ...played });
       from += played.steps;
     }
   }
@@ -190,8 +193,12 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
   const sides = placed.filter(({ recorded }) => recorded.side);
   const main = placed.filter(({ recorded }) => !recorded.side);
   const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
+  const compared = placed.filter(({ comparison }) => comparison);
+  const prompts = [...groupBy(compared, ({ recorded }) => promptLabel((recorded.steps[0] as Step).call))];
+  const byPrompt =
+    prompts.length > 1 ? Object.fromEntries(prompts.map(([name, own]) => [name, outcomeBy(leadOver(own))])) : undefined;
   const lead = leadOver(main);
-  if (lead !== 0) return { outcome: outcomeBy(lead), side, faulted };
+  if (lead !== 0) return { outcome: outcomeBy(lead), side, byPrompt, faulted };
 
   // A turn that went unjudged, or whose final answer was never reached, could have broken the tie.
   const unjudged = main
@@ -199,7 +206,6 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
       const neverEnded = steps === recorded.steps.length && !recorded.steps.at(-1)?.recorded.length;
       return skipped ?? (neverEnded ? stopped : undefined);
     })
-    .find((skip) => skip && skip !== 'unfinished');
-  const compared = main.some(({ comparison }) => comparison);
-  return { outcome: unjudged ?? (compared ? 'tie' : main.length > 0 ? 'unfinished' : 'no_answer'), side, faulted };
+    .find(Boolean);
+  return { outcome: unjudged ?? (compared.length > 0 ? 'tie' : 'no_answer'), side, byPrompt, faulted };
 }

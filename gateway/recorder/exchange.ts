@@ -4,7 +4,7 @@ import { faultOf, type RawReply, replyOf, WIRES } from '../../providers/wires/in
 import type { StoredLink } from '../../store/links.ts';
 import type { ModelCall } from '../../telemetry/calls.ts';
 import { type CallFacts, endingOf } from '../../traffic/call.ts';
-import { type Labels, storedLabels } from '../../traffic/names.ts';
+import { type Labels, storedId, storedLabels } from '../../traffic/names.ts';
 import type { PackedCall } from '../../traffic/packed.ts';
 import { type Capture, type Packer, withoutText } from '../../traffic/packer.ts';
 
@@ -49,7 +49,8 @@ export function callIn(exchange: Exchange, packer: Packer): PackedCall {
       usage: raw.status === 200 || abandoned ? reply?.usage : { input: 0, output: 0 },
       category,
       user,
-      previous: read?.previous,
+      // Unless the provider took it, it could be any text.
+      previous: read?.previous && (reply ? read.previous : storedId(read.previous, packer.redactor)),
       replyIds: reply?.ids,
       hostedTools: read?.hostedTools,
     },

@@ -1,4 +1,5 @@
-import { endingOf, UNSEEN_REPLY } from '../../traffic/call.ts';
+import { UNSEEN_REPLY } from '../../providers/wires/wire.ts';
+import { endingOf } from '../../traffic/call.ts';
 import type { Capture } from '../../traffic/packer.ts';
 import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
 import { type Fault, messageFault } from '../reply.ts';

@@ -8,6 +8,9 @@ import { NEEDS_MODEL, type Wire } from './wire.ts';
 
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
 
+/** Any other refusal is the app's own to see, with no further requests to the provider. */
+const ABOUT_HISTORY = /tool[\s_]?(call|use)|reasoning|thinking|extra_content/i;
+
 export const chat: Wire = {
   path: 'chat/completions',
   perDeployment: true,
@@ -22,9 +25,7 @@ export const chat: Wire = {
   },
   writeRequest: (request) => request,
   portableForms(body, error) {
-    const messages = /call[\s_]?id|reasoning|extra_content/i.test(error)
-      ? Messages.safeParse(body.messages).data
-      : undefined;
+    const messages = ABOUT_HISTORY.test(error) ? Messages.safeParse(body.messages).data : undefined;
     const forms = messages ? [...formsOf(messages, () => false)].slice(1) : [];
     return forms.map(([, history]) => ({ ...body, messages: history }));
   },

@@ -4,7 +4,7 @@ import { MAX_MESSAGES, type Message, textOf } from '../../models/message.ts';
 import { type Body, holdsInstructions } from './apply.ts';
 import { type Item, Items, isHosted, isReference, itemsOf, messagesOf, Text } from './responses-items.ts';
 import { ResponsesStream, readResponse } from './responses-reply.ts';
-import { type ModelRequest, NEEDS_MODEL, type ReadRequest, type Wire } from './wire.ts';
+import { type ModelRequest, NEEDS_MODEL, type ReadRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
 
 const Fields = z.record(z.string(), z.unknown());
 
@@ -83,7 +83,7 @@ function readRequest(body: Body): ReadRequest | undefined {
     },
     // `prompt` names a template that the provider stores.
     hostedTools: input.some(isHosted) || same.prompt != null,
-    previous: same.previous_response_id ?? same.conversation ?? undefined,
+    previous: same.previous_response_id ?? (same.conversation ? UNSEEN_REPLY : undefined),
   };
 }
 

@@ -53,3 +53,6 @@ export interface Wire {
 }
 
 export const NEEDS_MODEL = 'The body must be JSON with "model"';
+
+/** For `previous`, when all that is known is that the provider held the history. */
+export const UNSEEN_REPLY = 'unseen';

@@ -332,3 +332,25 @@ test('a call in the older `functions` form is compared too', async () => {
   const routed = { function_call: { name: 'route', arguments: '{"to":"WRONG"}' } };
   expect(await shadowed([routed], calls)).toMatchObject({ outcome: 'loss' });
 });
+
+test('a call that follows an answer in words is replayed too, with its own instructions', async () => {
+  const { sent, outcome } = await shadowed(['aDraft', 'WRONG.'], callsOf('sDraft u1 > aDraft', 'sEdit u1 aDraft > a1'));
+  expect([outcome, sent.map(({ messages }) => messages[0].content)]).toEqual(['loss', ['sDraft', 'sEdit']]);
+});
+
+test('each prompt of a conversation is counted alone as well', async () => {
+  const { byPrompt = {} } = await shadowed(['Title', 'WRONG.'], callsOf('sTitle u1 > aWRONG', 's u1 > a1'));
+  expect(Object.values(byPrompt)).toEqual(['win', 'loss']);
+});
+
+test('words in place of the call that the app takes as its answer are no tie, whatever else ties', async () => {
+  const calls = callsOf('s u1 > a1', 's u1 a1 u2 > cSubmit');
+  expect(await shadowed(['a1', 'I refuse.'], calls)).toMatchObject({ outcome: 'unfinished' });
+});
+
+test('a read with other arguments never gets the recorded result, though the instructions change after it', async () => {
+  const calls = callsOf('sAt1 u1 > a', 'sAt2 u1 a t > a1');
+  calls[0].reply = calls[1].request.messages[2] = { role: 'assistant', tool_calls: [LOOK_UP] };
+  const { turns } = await shadowed([calling('get_order', { id: 999 }), 'a1'], calls);
+  expect(turns[0]).toMatchObject({ stopped: 'unrecorded_read' });
+});

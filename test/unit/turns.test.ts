@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
+import { callsOfArm } from '../../evals/canary/calls.ts';
 import { exhibitOf } from '../../evals/judge/exhibit.ts';
 import { rubricPrompt } from '../../evals/judge/prompts.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
 import { textOf } from '../../models/message.ts';
+import { summaryOf } from '../../traffic/conversation.ts';
 import { transcriptOf } from '../../traffic/transcript.ts';
 import { callsOf } from '../support/calls.ts';
 
@@ -65,4 +67,37 @@ test('rewriting a question is not asking it again, and regenerating is', () => {
   const asked = (...calls: string[]) => questionsIn(callsOf(...calls)).map(({ text }) => text);
   expect(asked('sRewrite u1 > aQuery', 's u1 > a1', 'sTitle u1 > aTitle')).toEqual(['u1']);
   expect(asked('s u1 > a1', 's u1 > a2')).toEqual(['u1', 'u1']);
+});
+
+test('with no history to go by, the longest answer is the chat', () => {
+  expect(
+    shown('sRewrite u1 > aQuery', 's u1 > aLongAnswer', 'sTitle u2 > aTitle').map((line) => line.split(' ')[1]),
+  ).toEqual(['side', 'opening', 'side']);
+});
+
+test('long instructions that come back after a side call are not shown again', () => {
+  const system = `s${'x'.repeat(400)}`;
+  const calls = callsOf(`${system} u1 > a1`, 'sTitle u > aT', `${system} u1 a1 u2 > a2`);
+  calls[2].request.messages[0] = calls[0].request.messages[0];
+  expect(textOf(transcriptOf(calls)[2].asked[0])).toMatch(/^The instructions above that begin "sx+", again\.$/);
+});
+
+test('an arm is graded on its own calls, and an error among them hides no answer', () => {
+  const [baseline, candidate] = [
+    { arm: 'baseline', rolloutId: 'r' },
+    { arm: 'candidate', rolloutId: 'r' },
+  ] as const;
+  const calls = callsOf(
+    ['u1 > a1', baseline],
+    ['u1 a1 u2', { ...candidate, fault: 'error' }],
+    ['u1 a1 u2 > a2', candidate],
+  );
+  const conversation = { ...summaryOf('shop', 'c', calls), calls };
+  expect(conversation.arm).toBe('candidate');
+  expect(callsOfArm(conversation, 'r', 'candidate')).toMatchObject({
+    graded: [calls[2]],
+    errored: true,
+    fault: undefined,
+  });
+  expect(callsOfArm(conversation, 'r', 'baseline')).toMatchObject({ graded: [calls[0]], errored: false });
 });

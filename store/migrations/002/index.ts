@@ -64,7 +64,7 @@ delete from call using stale where call.suite = stale.suite and call.conversatio
 export const after = `
 alter table conversation
   drop messages, drop parts, drop params, drop hosted_tools,
-  add began_at timestamptz, add call_count integer, add prompted_calls integer,
+  add began_at timestamptz, add call_count integer, add prompted_calls integer, add other_users text[],
   add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[];
 update conversation c
 set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called
@@ -75,6 +75,7 @@ alter table conversation
 -- Rewrites the table, which would otherwise keep the space of the dropped text.
 cluster conversation using conversation_pkey;
 alter table conversation set without cluster;
+create index on conversation using gin (other_users) where other_users is not null;
 analyze conversation;
 
 create function delete_calls() returns trigger language plpgsql as $$ begin
@@ -100,7 +101,7 @@ select suite, id, max(at) from (
 
 alter table suite_version add own_text json not null default '[]';
 alter table rollout add warnings json not null default '[]';
-alter table sample add reached text[], add side text, add control text, add against_replay boolean not null default false;
+alter table sample add reached text[], add side text, add by_prompt jsonb, add control text, add against_replay boolean not null default false;
 
 -- 0.1.0 added a release's prompt and tools only to a request that brought none. In a canary without the gateway the
 -- app did that itself, so there it is not known.

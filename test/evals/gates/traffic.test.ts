@@ -10,7 +10,7 @@ import { smallSuite } from '../../support/suite.ts';
 
 const suite = smallSuite('http://127.0.0.1:1/v1');
 
-const USUAL = { reached: null, side: null, control: 'tie', againstReplay: false };
+const USUAL = { reached: null, side: null, byPrompt: null, control: 'tie', againstReplay: false };
 
 function tallies(category: string | null, counts: object, more: Partial<Tally> = {}): Tally[] {
   return Object.entries(counts).map(
@@ -223,10 +223,20 @@ describe('a pass is about the change', () => {
     );
   });
 
-  test('worse side calls fail the shadow, though every answer ties', () => {
-    expect(shadowGate(spread({ tie: 60 }, { side: 'loss' }), suite.config)).toMatchObject({
-      verdict: 'fail',
-      sideCalls: { losses: 120 },
-    });
+  test('a prompt that loses fails its category, though another makes up for it in every conversation', () => {
+    const byPrompt = { 'prompt answer': 'loss', 'prompt title': 'win' } as const;
+    const gate = shadowGate(
+      [...tallies('allergens', { tie: 60 }, { byPrompt }), ...tallies('delivery', { tie: 60 })],
+      suite.config,
+    );
+    expect(gate.findings).toMatchObject([
+      { category: 'allergens', verdict: 'fail', message: expect.stringContaining('in calls with prompt answer') },
+    ]);
+  });
+
+  test('a canary counts an error that was retried, and still grades the answers', () => {
+    const all = [...spread({ pass: 300 }, {}), ...spread({ fail: 100 }, { arm: 'candidate', faulted: 'candidate' })];
+    const { failures, findings } = canaryGate(looksOf(all, suite.config.categories), suite, { bar: 'final' });
+    expect([failures, findings[0].topic]).toEqual([['allergens', 'delivery'], 'errors']);
   });
 });

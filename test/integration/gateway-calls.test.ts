@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { answering } from '../support/answering.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { fail, toolCall } from '../support/provider.ts';
 
@@ -36,5 +37,30 @@ test('a label of one token is no fault, and a long answer that is cut off is', a
   expect((await shop.stored()).map(({ fault, calls }) => [calls[0].ending, fault])).toEqual([
     ['cut_off', undefined],
     ['cut_off', 'cut_off'],
+  ]);
+});
+
+test('an empty list of tools is kept, the id of a conversation object is not, and a second user can be deleted', async () => {
+  const shop = await openShop(
+    plane,
+    answering(() => ({ text: 'Hello.' })),
+  );
+  for (const user of ['ann', 'bo'])
+    await shop
+      .openai()
+      .responses.create({ model: shop.suite, input: 'Hi', tools: [], conversation: 'jo@example.com', user });
+  const stored = await shop.stored();
+  expect(stored[0].calls[0].request.tools).toEqual([]);
+  expect(JSON.stringify(stored)).not.toContain('example.com');
+  expect(await plane.admin('traffic', 'delete', '--user', 'bo', '--json')).toMatchObject({ json: { deleted: 1 } });
+});
+
+test("a template's variables are redacted as fields in a message of several parts too", async () => {
+  const shop = await openShop(plane, undefined, () => ({ prompt: 'You help {{customer_name}} today.', cases: [] }));
+  const content = [{ type: 'text', text: 'You help Jo Bloggs today.' }];
+  await shop.post({ messages: [{ role: 'system', content }, ...asking('Hi')] });
+  const [{ messages }] = await shop.stored();
+  expect(messages[0].content).toEqual([
+    { type: 'text', text: expect.stringMatching(/^You help \[name:\w+\] today\.$/) },
   ]);
 });
