@@ -132,7 +132,9 @@ export async function simulatedProvider(models: Record<string, Model>, judge: (c
       checkCalls(request.messages, provider.shortIds.has(body.model));
       const reply = models[body.model](request);
       answered.push(request);
-      return void (api === 'chat' ? complete(request, reply, response) : respond(request, items, reply, response));
+      if (api === 'chat') complete(request, reply, response);
+      else respond(request, items, reply, response);
+      return undefined;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       refused.push(error.message);
