@@ -66,7 +66,7 @@ const shop = (models: Setting['models'], files?: Setting['files']) =>
 /** Half of the customers are in each category. */
 const [CUSTOMERS, each] = [16, 24];
 
-describe.concurrent('an agent with tools and a handoff, on the OpenAI Agents SDK', () => {
+describe('an agent with tools and a handoff, on the OpenAI Agents SDK', () => {
   test('an equal model switches, and each agent is replayed on Responses with its own instructions and tools', async () => {
     const app = await shop({ [EQUAL]: agent() });
     await app.serve(CUSTOMERS);

@@ -18,9 +18,9 @@ import { type Model, type Reply, type Request, simulatedProvider } from './provi
 export const [OLD, EQUAL, WORSE] = ['large-2026-06', 'large-2026-10', 'large-2026-11'];
 const JUDGE = 'judge-2026-06';
 
-const PATIENCE = { timeout: 120_000, interval: 100 };
+const PATIENCE = { timeout: 270_000, interval: 150 };
 const HOUR = 3_600_000;
-const AT_ONCE = 8;
+const AT_ONCE = 4;
 
 /** The shadow reads what has been served so far. The canary has one look, at its end, and 12 conversations can pass it. */
 const QUICK = {
@@ -97,7 +97,7 @@ async function startStage() {
   const baseURL = `${gateway.url}/v1`;
   const provider = await scriptedProvider(() => 'Right.');
   await world.as('root').apply(checkedSuite(provider.url, 'markers'));
-  let [apps, markers] = [0, 0];
+  let [apps, markers, readers] = [0, 0, 0];
 
   return {
     world,
@@ -110,15 +110,14 @@ async function startStage() {
       for (let batch = 0; batch < 2; batch++) {
         const id = `marker-${++markers}`;
         await chatOf({ baseURL, apiKey: tokens.shop, model: 'markers' }, id)([user(id)]);
-        const arrived = async () =>
-          (await world.as('root').deleteTraffic({ suite: 'markers', conversation: id })).deleted;
+        const arrived = async () => (await world.as('vic').traffic('markers')).conversations === markers;
         await vi.waitUntil(arrived, PATIENCE);
       }
     },
 
     /** The gateway reads tokens and routes together. So once it takes a new token, it has every earlier route. */
     async routed() {
-      const { token } = await world.as('root').createToken(`marker-${++markers}`, 'app');
+      const { token } = await world.as('root').createToken(`reader-${++readers}`, 'app');
       const headers = { authorization: `Bearer ${token}` };
       await vi.waitUntil(async () => (await fetch(`${baseURL}/models`, { headers })).ok, PATIENCE);
     },

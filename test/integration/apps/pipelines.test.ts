@@ -151,7 +151,7 @@ const traced: Pipeline = {
 
 const LATE = 'large-2026-12';
 
-describe.concurrent('two worse models are stopped, by the shadow and by the canary, and an equal one switches', () => {
+describe('two worse models are stopped, by the shadow and by the canary, and an equal one switches', () => {
   test.for<[string, Pipeline]>([
     ['a classifier with structured output', classifier],
     ['parallel calls under one id, and a call that joins them', fanOut],

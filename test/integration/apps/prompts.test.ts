@@ -23,7 +23,7 @@ const asking = (n: number) => user(`Is kettle ${n} in stock?`);
 
 const fillsItself: Setting['visit'] = ({ id, n }, app) => chatOf(app, id)([system(fill(TEMPLATE, n)), asking(n)]);
 
-describe.concurrent('prompts', () => {
+describe('prompts', () => {
   test('every replay holds the new prompt, when the app fills in the route client’s template', async () => {
     const app = await connect({
       ...TEMPLATED,

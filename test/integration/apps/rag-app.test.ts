@@ -60,7 +60,7 @@ const helpCentre = (models: Setting['models']) =>
     },
   });
 
-describe.concurrent('a RAG app with side calls, a template, regenerate and trimmed history, on the Vercel AI SDK', () => {
+describe('a RAG app with side calls, a template, regenerate and trimmed history, on the Vercel AI SDK', () => {
   test('an equal model switches', async () => {
     const app = await helpCentre({ [EQUAL]: assistant() });
     await app.serve(8);

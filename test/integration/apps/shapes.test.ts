@@ -19,7 +19,7 @@ async function shadowEqual(model: Model, setting: Omit<Setting, 'models'>) {
 
 const ALL_TIED = { outcome: expect.stringMatching(PASSED_SHADOW), pairs: { ties: 8 } };
 
-describe.concurrent('every answer that was served counts', () => {
+describe('every answer that was served counts', () => {
   test('a bad answer between a query rewrite and a title stops the canary', async () => {
     const app = await connect({
       models: {
@@ -115,7 +115,7 @@ function toolLoops(first: object = {}): Setting['visit'] {
 const looksUp: Model = (request) =>
   request.tools.length > 0 && !request.results.get_stock ? { call: ['get_stock', {}] } : right(request);
 
-describe.concurrent('a replay sends what the app sent, so an equal model passes', () => {
+describe('a replay sends what the app sent, so an equal model passes', () => {
   test('when the app sends only its last 5 messages, to fit the context', async () => {
     const small: Model = (request) => {
       if (request.messages.length <= 5) return right(request, `Yes to "${request.question}"`);
