@@ -46,6 +46,9 @@ function agent({ overpays, forgetful }: Flaws = {}): Model {
   };
 }
 
+/** Half of these customers are in each category. Any more than `EACH` all want refunds. */
+const [CUSTOMERS, EACH] = [16, 24];
+
 const shop = (models: Setting['models'], files?: Setting['files']) =>
   connect({
     example: 'agent-app',
@@ -56,21 +59,18 @@ const shop = (models: Setting['models'], files?: Setting['files']) =>
       const chat = openChat(app, id);
       const order = `A-100${1 + (Math.floor(n / 2) % 4)}`;
       const questions =
-        n % 2
+        n % 2 || n >= EACH
           ? [`It came broken, so I want a refund for order ${order}.`, 'When will I see the money?']
           : [`Where is order ${order}?`, 'Who is the carrier?'];
       for (const question of questions) await chat.ask(question);
     },
   });
 
-/** Half of the customers are in each category. */
-const [CUSTOMERS, each] = [16, 24];
-
 describe('an agent with tools and a handoff, on the OpenAI Agents SDK', () => {
   test('an equal model switches, and each agent is replayed on Responses with its own instructions and tools', async () => {
     const app = await shop({ [EQUAL]: agent() });
     await app.serve(CUSTOMERS);
-    const { outcome, view } = await app.rollOut(EQUAL, { each });
+    const { outcome, view } = await app.rollOut(EQUAL, { each: EACH });
     expect(outcome).toBe('switched');
     expect(view.gates.shadow?.categories).toMatchObject({ orders: { ties: 8 }, refunds: { ties: 8 } });
     expect(app.provider.refused).toEqual([]);
@@ -106,7 +106,11 @@ describe('an agent with tools and a handoff, on the OpenAI Agents SDK', () => {
     await app.serve(CUSTOMERS);
     expect((await app.rollOut(EQUAL, { through: 'suite' })).outcome).toMatch(/^suite fail, rejected/);
 
-    const { outcome, view } = await app.rollOut(EQUAL, { each, prompts: { refunds: `${REFUNDS}${MEND}\n` } });
+    // A canary needs 30 conversations that use the changed prompt.
+    const { outcome, view } = await app.rollOut(EQUAL, {
+      each: EACH + 18,
+      prompts: { refunds: `${REFUNDS}${MEND}\n` },
+    });
     expect(outcome).toBe('switched');
     const atRefunds = async () => {
       await app.routed();
