@@ -2,17 +2,17 @@ import { z } from 'zod';
 import { type CoursePoint, courseOf } from '../evals/canary/course.ts';
 import { countedTallies } from '../evals/canary/looks.ts';
 import { Name } from '../evals/config.ts';
-import type { Comparison, Grade } from '../evals/judge/judge.ts';
-import { answerIn, describeWrite, Recording } from '../evals/shadow/recording.ts';
+import type { Grade } from '../evals/judge/judge.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
 import type { Message } from '../models/message.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { lookTimes, scoredConversations } from '../store/exhibits.ts';
 import { talliesOf } from '../store/samples.ts';
 import { configByVersion } from '../store/suites.ts';
-import { type CallKind, type Entry, messagesIn, transcriptOf } from '../traffic/transcript.ts';
+import { type Entry, messagesIn, transcriptOf } from '../traffic/transcript.ts';
 import { endpoint } from './endpoint.ts';
 import { flipsOf } from './examples.ts';
+import { type PairView, turnsOfPair } from './pairs.ts';
 import { requireRollout } from './rollouts.ts';
 
 // The text and the figures behind a rollout's verdicts, looked up when someone asks.
@@ -26,29 +26,6 @@ const Page = z.object({
 export interface Paged<Row> {
   total: number;
   rows: Row[];
-}
-
-export interface PairView {
-  conversation: string;
-  category: string | null;
-  outcome: string;
-  turns: {
-    /** Counts from 1. A turn that was taken up again after `stopped` comes more than once. */
-    turn: number;
-    kind: CallKind;
-    /** What was said since the last turn. */
-    asked: Message[];
-    baseline: Message[];
-    /** Whether that is the baseline's replay, and not its recording. */
-    replayed: boolean;
-    candidate: Message[] | null;
-    /** Its reasons are from both orders: in the first, A is the baseline. */
-    comparison: Comparison | null;
-    skipped: string | null;
-    /** Why it was compared at a step, and not at its end. */
-    stopped: string | null;
-    writes: string[];
-  }[];
 }
 
 export interface FailureView {
@@ -88,28 +65,12 @@ export const exhibitEndpoints = [
         { rollout: await requireRollout(db, id), step: 'shadow' },
         wanted,
       );
-      const pairs = rows.map(({ id: conversation, category, outcome, calls, detail }): PairView => {
-        const recording = new Recording({ id: conversation, calls });
-        const entries = new Map(transcriptOf(calls).map((entry) => [entry.id, entry]));
-        const turns = detail.turns.map((replayed, at) => {
-          const { answer, control, comparison = null, skipped = null, stopped = null, writes } = replayed;
-          const { steps, number } = recording.find(replayed, at);
-          const { asked = [], kind = 'opening' } = entries.get(steps[0]?.call.id ?? '') ?? {};
-          return {
-            turn: number,
-            kind,
-            asked,
-            baseline: control?.messages ?? answerIn(steps.slice(0, replayed.steps)),
-            replayed: control !== undefined,
-            candidate: answer?.messages ?? null,
-            comparison,
-            skipped,
-            stopped,
-            writes: writes.map(describeWrite),
-          };
-        });
-        return { conversation, category, outcome, turns };
-      });
+      const pairs = rows.map(({ id: conversation, category, outcome, calls, detail }) => ({
+        conversation,
+        category,
+        outcome,
+        ...turnsOfPair(conversation, calls, detail),
+      }));
       return { body: { total, rows: pairs } satisfies Paged<PairView> };
     },
   ),

@@ -8,6 +8,7 @@ import { approvalEffect, type Subject } from './next.ts';
 import type { GateView } from './shapes.ts';
 
 const TOPICS: Record<string, string> = { cost: 'its cost', errors: 'its errors', split: 'the split of traffic' };
+const REACH = 'reach of ';
 
 /** One sentence: what the evidence says, and what approving will do. */
 export function headlineOf(view: Subject): string {
@@ -72,7 +73,8 @@ function passed({ baseline, candidate }: Subject, gate: GateView): string {
 }
 
 function against(candidate: string, { step, verdict, findings }: GateView): string {
-  const nameOf = ({ category, topic }: Finding): string | string[] => category ?? TOPICS[topic ?? ''] ?? [];
+  const nameOf = ({ category, topic = '' }: Finding): string | string[] =>
+    category ?? TOPICS[topic] ?? (topic.startsWith(REACH) ? `its ${topic.slice(REACH.length)}` : []);
   const names = [...new Set(findings.filter((finding) => finding.verdict === verdict).flatMap(nameOf))];
   const where = names.length > 0 ? ` on ${listed(names)}` : '';
   if (verdict === 'fail') return `${candidate} failed the ${step}${where}`;

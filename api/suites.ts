@@ -8,6 +8,7 @@ import { words } from '../evals/rollout.ts';
 import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
+import { type Prompt, promptsOf, templateOf } from '../providers/prompts.ts';
 import { redactReasonBy } from '../runtime/reasons.ts';
 import type { Database } from '../store/database.ts';
 import { openRollouts } from '../store/rollouts.ts';
@@ -41,6 +42,8 @@ export interface SuiteView {
   owner: string | null;
   /** Those of config/models.yaml. */
   models: string[];
+  /** The live ones, as templates. One that only the applied files have is empty. */
+  prompts: Prompt[];
 }
 
 export const suiteEndpoints = [
@@ -117,6 +120,12 @@ export const suiteEndpoints = [
           percent: config.rollout.canary.percent,
           owner: config.online.owner ?? null,
           models: Object.keys(models.models),
+          prompts: [
+            ...promptsOf(baseline),
+            ...Object.keys(config.prompts ?? {}).flatMap((name) =>
+              templateOf(baseline, name) ? [] : { name, template: '' },
+            ),
+          ],
         };
       });
       return { body: await Promise.all(views) };

@@ -1,4 +1,5 @@
-import { percent } from '../evals/words.ts';
+import { listed, percent } from '../evals/words.ts';
+import { variablesOf } from '../providers/prompts.ts';
 
 const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
   ['day', 86_400_000],
@@ -57,5 +58,11 @@ export function dollars(usd: number): string {
 
 export const milliseconds = (ms: number): string =>
   ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+
+/** Empty for a prompt that has no variables. */
+export function variablesText(template: string): string {
+  const names = variablesOf(template).map((name) => `{{${name}}}`);
+  return names.length > 0 ? `The app fills in ${listed(names)}.` : '';
+}
 
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).replaceAll('_', ' ');

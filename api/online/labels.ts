@@ -32,6 +32,7 @@ import {
 } from '../../store/online/labels.ts';
 import { latestHealth } from '../../store/online/routines.ts';
 import { appliedConfigs, liveSuite } from '../../store/suites.ts';
+import type { BlindEntry } from '../../traffic/captions.ts';
 import { type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
@@ -63,7 +64,7 @@ export interface TaskView {
     position: number;
     category: string;
     rubric: string;
-    calls: Entry[];
+    calls: BlindEntry[];
     messages: Message[];
     mine: Label | null;
   } | null;
@@ -81,6 +82,11 @@ const isDone = ({ purpose }: Round, task: Task): boolean =>
   task.labels.length >= LABELLERS[purpose] && settledLabel(task) !== undefined;
 const isSplit = (task: Task): boolean => task.labels.length > 0 && !settledLabel(task);
 const labelBy = ({ labels }: Task, name: string): Label | undefined => labels.find(({ by }) => by === name)?.label;
+
+/** A labeller who knew the model or the arm could favour one. */
+function blind({ kind, turn, asked, reply, ending, textLost }: Entry): BlindEntry {
+  return { kind, turn, asked, reply, ending, textLost };
+}
 
 export async function roundView(db: Database, round: Round, name: string): Promise<RoundView> {
   const { id, suite, purpose, day, population } = round;
@@ -129,7 +135,7 @@ async function taskView(db: Database, round: Round, name: string, position?: num
             position: task.position,
             category: task.category,
             rubric,
-            calls,
+            calls: calls.map(blind),
             messages: messagesIn(calls),
             mine: labelBy(task, name) ?? null,
           }

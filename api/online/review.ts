@@ -5,7 +5,14 @@ import { inconsistencies } from '../../evals/consistency.ts';
 import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
 import { weightsOf } from '../../evals/online/signals.ts';
-import { type Draft, type Duplicate, digestOf, draftsOf, duplicatesAmong } from '../../evals/review/draft.ts';
+import {
+  type Draft,
+  type Duplicate,
+  digestOf,
+  draftedSteps,
+  draftsOf,
+  duplicatesAmong,
+} from '../../evals/review/draft.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
 import { categoryNamed, sliceOf } from '../../evals/suite.ts';
 import { InputError } from '../../models/errors.ts';
@@ -28,7 +35,7 @@ import { joinSignals, signalsOf, strongestSignal } from '../../store/signals.ts'
 import { knownPromptsOf, type LiveSuite } from '../../store/suites.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { columnText, plainCategory, storedId } from '../../traffic/names.ts';
-import { type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+import { type CallKind, type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 import { liveSuiteNamed } from '../suites.ts';
 import { intakeFor } from '../traffic/ingest.ts';
@@ -56,7 +63,7 @@ export interface ConversationView extends Pick<Conversation, 'suite' | 'id' | 'm
   signals: string[];
   grade: Pick<OnlineResult, 'outcome' | 'reasons' | 'judgeModel' | 'sampled' | 'day'> | null;
   /** The case that each turn would make. `text` names it, and is what a confirmation sends back. */
-  drafts: { draft: Draft; text: string; duplicates: Duplicate[] }[];
+  drafts: { draft: Draft; kind: CallKind; text: string; duplicates: Duplicate[] }[];
   review: { by: string; at: string; case: string | null } | null;
 }
 
@@ -110,6 +117,12 @@ async function conversationView(
     sliceOf(suite),
   );
   const { categories } = suite.config;
+  const recording = new Recording(conversation);
+  const kinds = draftedSteps(recording).map(([first]): CallKind => {
+    const own = calls.find((call) => call.id === first?.call.id);
+    const opening = calls.find(({ turn }) => turn === own?.turn)?.kind ?? 'opening';
+    return own?.kind === 'handoff' && opening !== 'side' ? 'handoff' : opening;
+  });
   return {
     suite: name,
     id,
@@ -131,8 +144,9 @@ async function conversationView(
           day: result.day,
         }
       : null,
-    drafts: draftsOf(new Recording(conversation), prompts, suite.tools).map((draft) => ({
+    drafts: draftsOf(recording, prompts, suite.tools).map((draft, at) => ({
       draft,
+      kind: kinds[at] ?? 'opening',
       text: digestOf(draft),
       duplicates: duplicatesOf(draft),
     })),

@@ -4,8 +4,9 @@ import type { Duplicate } from '../../evals/review/draft.ts';
 import { counted, percent } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
+import { defaultDraft, draftTitle } from '../../traffic/captions.ts';
 import type { Output } from '../output.ts';
-import { messageLines } from '../render/online.ts';
+import { conversationLines } from '../render/conversation.ts';
 import { indent, moment, paragraphs, plain, quoted, styled, table } from '../render/text.ts';
 import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
 
@@ -52,7 +53,7 @@ export async function show(id: string, { turn, ...options }: ServerOptions & { t
     conversation: id,
   });
   const { drafts, grade, signals, review, suite } = view;
-  const at = (turn ?? drafts.length) - 1;
+  const at = turn ? turn - 1 : defaultDraft(drafts);
   const chosen = drafts[at];
   if (turn && !chosen) throw new InputError(`This conversation has ${counted(drafts.length, 'turn')}.`);
   const command = (verb: string): string => `  changeover review ${verb} --suite ${suite} ${quoted(view.id)}`;
@@ -60,11 +61,11 @@ export async function show(id: string, { turn, ...options }: ServerOptions & { t
     [
       `${plain(view.id)}, ${view.category ?? 'in no category'}, ${moment(view.at)}${signals.length > 0 ? `, with ${signals.join(', ')}` : ''}`,
     ],
-    messageLines(view.messages),
+    conversationLines(view.calls),
     grade ? [`The judge: ${grade.outcome}`, ...indent((grade.reasons ?? []).map(plain))] : [],
     chosen
       ? [
-          `Turn ${at + 1} of ${drafts.length} as a case. It goes into your repository, so read it for anything personal:`,
+          `Turn ${draftTitle(drafts, at)} as a case. It goes into your repository, so read it for anything personal:`,
           ...indent(JSON.stringify(chosen.draft, null, 2).split('\n').map(plain)),
           ...indent(duplicateLines(chosen.duplicates)),
         ]

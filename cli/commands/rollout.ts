@@ -32,14 +32,15 @@ export async function suiteMeant({ suite }: ServerOptions): Promise<string | und
 interface StartOptions extends ServerOptions {
   percent?: number;
   acceptUncalibrated?: string;
-  prompt?: string;
+  prompt?: string[];
   tools?: string;
   max?: string;
   dryRun?: boolean;
 }
 
 export async function start(model: string | undefined, options: StartOptions): Promise<Output> {
-  if (!model && !options.prompt && !options.tools) throw new InputError('Give a model, --prompt FILE or --tools FILE.');
+  if (!model && !options.prompt && !options.tools)
+    throw new InputError('Give a model, --prompt [NAME=]FILE or --tools FILE.');
   const { percent, max, acceptUncalibrated, dryRun } = options;
   const shaping = (await import('../../evals/project/shaping.ts')).readShaping(options);
   const started = await clientFor(options).start({

@@ -12,7 +12,7 @@ import type { Label, Purpose } from '../../evals/review/audit.ts';
 import { counted } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { Output } from '../output.ts';
-import { messageLines } from '../render/online.ts';
+import { conversationLines } from '../render/conversation.ts';
 import { indent, paragraphs, plain } from '../render/text.ts';
 import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
 
@@ -56,7 +56,7 @@ function taskOutput(view: TaskView): Output {
     ...(task
       ? [
           indent(task.rubric.split('\n').map(plain)),
-          messageLines(task.messages),
+          conversationLines(task.calls),
           ['Does every answer meet the rubric?', `  changeover labels give ${round.id} ${task.position} pass|fail`],
         ]
       : []),

@@ -38,7 +38,7 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
     'show <conversation>',
     'read a conversation, and the case that it would make',
     async () => (await reviews()).show,
-  ).option('--turn <n>', 'which of its turns (default: the last)', whole(1, 10_000));
+  ).option('--turn <n>', 'which of its turns (default: the last that is no side call)', whole(1, 10_000));
   add(review, 'confirm <conversation>', 'make it a golden case', async () => (await reviews()).confirm)
     .requiredOption('--text <id>', 'the text that you read, as "review show" prints it')
     .option('--category <name>', "in place of the conversation's")

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
-import { type Add, amount, suiteOption } from './parts.ts';
+import { type Add, amount, each, suiteOption } from './parts.ts';
 import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
@@ -57,7 +57,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
 
   const rollout = root.command('rollout').description('start, follow and decide on rollouts');
   add(rollout, 'start [model]', 'start a rollout of a model, a prompt or tools', async () => (await rollouts()).start)
-    .option('--prompt <file>', "a prompt in place of the baseline's")
+    .option('--prompt <[name=]file>', "a prompt in place of the baseline's; may be repeated for other names", each)
     .option('--tools <file>', "tool definitions in place of the baseline's")
     .option('--percent <n>', "the canary's share of conversations", amount('%', 50))
     .option('--max <duration>', "a longer canary than the suite's own, such as 28d")

@@ -1,6 +1,7 @@
 import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
+import { notesOf } from '../../evals/gates/notes.ts';
 import type { Pairs, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { SuiteReport } from '../../evals/report/report.ts';
@@ -29,11 +30,12 @@ export function gateLines(step: Step, gate: Gate, interim = false): string[] {
 }
 
 /** Why the gate did not pass, and what else a reader should know. */
-export function remarks({ findings, unscoredBecause = [], notes = [] }: Gate): string[] {
+export function remarks(gate: Gate): string[] {
+  const { findings, unscoredBecause = [] } = gate;
   return [
     ...findings.map(({ category, message }) => (category ? `${category}: ${message}.` : message)),
     ...unscoredBecause.map((reason) => `Unscored: ${reason}`),
-    ...notes,
+    ...notesOf(gate),
   ];
 }
 

@@ -3,7 +3,6 @@ import { daysBefore } from '../../evals/days.ts';
 import type { OnlineDay, Pooled } from '../../evals/online/report.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
 import { counted, percent } from '../../evals/words.ts';
-import { callOf, type Message, textOf } from '../../models/message.ts';
 import { dollars, indent, paragraphs, plain, styled, table } from './text.ts';
 
 const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
@@ -109,18 +108,4 @@ export function alertLines(alerts: AlertView[]): string[] {
     styled('red', counted(alerts.length, 'open alert')),
     ...indent(alerts.map(({ openedOn, text }) => `since ${openedOn}: ${plain(text)}`)),
   ];
-}
-
-/** Every line is indented under its speaker, so that no text can pass for a line of ours. */
-export function messageLines(messages: Message[]): string[] {
-  return messages.flatMap((message) => [
-    styled('dim', message.role),
-    ...textOf(message)
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => `  | ${plain(line)}`),
-    ...(message.tool_calls ?? [])
-      .map(callOf)
-      .map((call) => `  > ${plain(`${call.name} ${JSON.stringify(call.arguments)}`)}`),
-  ]);
 }

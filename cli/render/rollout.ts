@@ -1,4 +1,6 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/shapes.ts';
+import type { Gate } from '../../evals/gates/gate.ts';
+import { notesOf } from '../../evals/gates/notes.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { gateLines } from './gate.ts';
 import { writeLines } from './shadow.ts';
@@ -8,14 +10,15 @@ const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const STALLED_MS = 120_000;
 
 export function statusLines(view: RolloutView, now: number): string[] {
-  const { step, gates, progress, decisions, notices, next } = view;
+  const { step, gates, progress, decisions, notices, next, warnings } = view;
   const latest = view.state === 'running' ? undefined : STEPS.flatMap((name) => gates[name] ?? []).at(-1);
-  const sofar = progress?.sofar && step !== 'suite' ? gateLines(step, progress.sofar, !latest) : [];
+  const told = [...warnings, ...(latest?.notes ?? [])];
+  const sofar = progress?.sofar && step !== 'suite' ? gateLines(step, without(told, progress.sofar), !latest) : [];
   const reminder = next.by ? notices.at(-1)?.text : undefined;
   return paragraphs(
     heading(view),
     indent(STEPS.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
-    indent(latest ? gateLines(latest.step, latest) : sofar),
+    indent(latest ? gateLines(latest.step, without(warnings, latest)) : sofar),
     latest && sofar.length > 0 && (progress?.at ?? '') > latest.at
       ? ['The canary is still live. As it stands now:', ...indent(sofar)]
       : [],
@@ -24,6 +27,7 @@ export function statusLines(view: RolloutView, now: number): string[] {
       : [],
     decisionLines(decisions.slice(-5)),
     reminder?.startsWith('Reminder') ? [reminder] : [],
+    warningLines(view),
     nextLines(view),
   );
 }
@@ -34,11 +38,12 @@ export function reportLines(report: RolloutReport): string[] {
   );
   const verdict = (gate: GateView): string[] => [
     `${gate.step}: ${coloured(gate.verdict)}, evidence ${gate.evidence}, ${moment(gate.at)}`,
-    ...indent(gateLines(gate.step, gate)),
+    ...indent(gateLines(gate.step, without(report.warnings, gate))),
   ];
   return paragraphs(
     heading(report),
     indent(table('llll', ['', 'model', 'release', 'provider'], releases)),
+    warningLines(report),
     ...report.evidence.map(verdict),
     writeLines(report.writes ?? [], 'Writes on which the shadow differed'),
     decisionLines(report.decisions),
@@ -54,6 +59,16 @@ export function reportLines(report: RolloutReport): string[] {
       : [],
     nextLines(report),
   );
+}
+
+/** A gate without the notes that are printed elsewhere. */
+function without(told: string[], gate: Gate): Gate {
+  return { ...gate, notes: notesOf({ notes: gate.notes, findings: [] }, told) };
+}
+
+function warningLines({ warnings }: RolloutView): string[] {
+  const lines = warnings.map((warning) => `- ${plain(warning)}`);
+  return lines.length > 0 ? [styled('yellow', 'Warnings at the start'), ...indent(lines)] : [];
 }
 
 export function listLines(views: RolloutView[]): string[] {

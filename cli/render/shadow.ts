@@ -1,7 +1,7 @@
 import type { WriteView } from '../../api/shapes.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
+import { coverageOf } from '../../evals/shadow/coverage.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import { describeSkips } from '../../evals/shadow/skips.ts';
 import { counted } from '../../evals/words.ts';
 import { dollars, indent, plain } from './text.ts';
 
@@ -15,10 +15,6 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
     baseline === null && candidate === null
       ? []
       : [`${what}: ${[baseline, candidate].map((value) => (value === null ? 'unknown' : show(value))).join(' to ')}.`];
-  const listed = (title: string, counts: Record<string, number> = {}): string[] => {
-    const lines = describeSkips(counts);
-    return lines.length > 0 ? [title, ...indent(lines)] : [];
-  };
   const figures = [
     ...sides('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
     ...sides('Cost of a conversation', gate.costUsd, dollars),
@@ -28,9 +24,7 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
     `${counted(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${Math.round(100 * orderConsistency)}% of the judged turns.`}`,
     ...(figures.length > 0 ? [figures.join(' ')] : []),
     `The candidate asked for ${counted(divergences, 'write')} that the baseline did not make, and left out ${omittedWrites}. No write ran.`,
-    ...listed('Conversations that could not be compared:', gate.skipped),
-    ...listed('Turns that could not be compared:', gate.skippedTurns),
-    ...listed('Turns compared at the step where they left the recording:', gate.stoppedTurns),
+    ...coverageOf(gate).flatMap(({ title, lines }) => [`${title}:`, ...indent(lines.map(plain))]),
   ];
 }
 

@@ -27,11 +27,15 @@ export interface Duplicate {
  * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes
  * its name and its values, since a case that brought its own would never test another.
  */
-export function draftsOf({ turns }: Recording, known: Prompt[], tools: Tool[]): Draft[] {
-  const agents = turns.flatMap(({ steps }) =>
+export function draftsOf(recording: Recording, known: Prompt[], tools: Tool[]): Draft[] {
+  return draftedSteps(recording).map((steps) => draftOf(steps, known, tools));
+}
+
+/** What each draft is made from, in the same order. */
+export function draftedSteps({ turns }: Recording): Step[][] {
+  return turns.flatMap(({ steps }) =>
     steps.flatMap((_, at) => (at === 0 || steps[at - 1]?.handsOff ? [steps.slice(at)] : [])),
   );
-  return agents.map((steps) => draftOf(steps, known, tools));
 }
 
 function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {

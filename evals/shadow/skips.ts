@@ -38,9 +38,11 @@ export const SKIPS = {
 
 export type Skip = keyof typeof SKIPS;
 
-/** One sentence or two for each reason that has a count. */
-export function describeSkips(counts: Partial<Record<string, number>>): string[] {
+type Counts = Partial<Record<string, number>>;
+
+/** One sentence or two for each reason that has a count. A remedy that was given for `earlier` counts is not repeated. */
+export function describeSkips(counts: Counts, earlier: Counts[] = []): string[] {
   return Object.entries(SKIPS).flatMap(([skip, { why, remedy }]) =>
-    counts[skip] ? `${counts[skip]} ${why}.${remedy ? ` ${remedy}` : ''}` : [],
+    counts[skip] ? `${counts[skip]} ${why}.${remedy && !earlier.some((one) => one[skip]) ? ` ${remedy}` : ''}` : [],
   );
 }

@@ -10,6 +10,7 @@ import { call, useData, useWork, withQuery } from '../api.ts';
 import { dollars, duration, known, milliseconds, sentence, whole } from '../format.ts';
 import { Action, Confirm, Field, fieldsOf } from '../parts/controls.tsx';
 import { Badge, Card, Empty, Loaded, Note, SuitePage, Table } from '../parts/layout.tsx';
+import { PromptFields, promptsIn } from '../parts/prompt-fields.tsx';
 import { go, rolloutPath } from '../router.ts';
 import { useRefusal } from '../session.ts';
 
@@ -27,17 +28,18 @@ export function Start({ suite }: { suite: string }): VNode {
 }
 
 function Proposal({ view }: { view: SuiteView }): VNode {
-  const { suite, baseline, judge, models, percent, calibrated } = view;
+  const { suite, baseline, judge, models, percent, calibrated, prompts } = view;
   const [open] = useData<RolloutView[]>(withQuery('/api/rollouts', { suite, open: true })).value ?? [];
   const [seen, setSeen] = useState<Started & { request: StartRequest }>();
   const [confirming, setConfirming] = useState(false);
   const { busy, error, run } = useWork();
   const forbidden = useRefusal('start', 'start a rollout');
   const preview = (form: HTMLFormElement): void => {
-    const { model, share, max, prompt } = fieldsOf(form);
-    const request = { suite, model, prompt, max, percent: Number(share) };
+    const { model, share, max, ...rest } = fieldsOf(form);
+    const request = { suite, model, ...promptsIn(rest), max, percent: Number(share) };
     const asked = JSON.stringify(fieldsOf(form));
     run(async () => {
+      if (!model && Object.keys(rest).length === 0) throw new Error('Give a model, a new prompt or both.');
       const previewed = await call<Started>('/api/rollouts', { ...request, dryRun: true, preview: true });
       // The form may have changed while the trial request was out.
       if (JSON.stringify(fieldsOf(form)) === asked) setSeen({ ...previewed, request });
@@ -57,8 +59,8 @@ function Proposal({ view }: { view: SuiteView }): VNode {
             preview(event.currentTarget);
           }}
         >
-          <Field label="Model">
-            <input name="model" list="models" required autocomplete="off" placeholder="An exact version" />
+          <Field label="Model" hint="optional with a new prompt">
+            <input name="model" list="models" autocomplete="off" placeholder="An exact version" />
           </Field>
           <datalist id="models">
             {models
@@ -73,9 +75,7 @@ function Proposal({ view }: { view: SuiteView }): VNode {
           <Field label="Longest canary" hint="optional">
             <input name="max" placeholder="Such as 14d" />
           </Field>
-          <Field label="New prompt" hint="optional">
-            <textarea name="prompt" rows={3} placeholder="The live one is kept" />
-          </Field>
+          <PromptFields prompts={prompts} />
           <Action kind={seen ? undefined : 'primary'} refusal={forbidden}>
             {busy ? 'Sending a trial request…' : 'Preview'}
           </Action>
@@ -119,7 +119,7 @@ function Proposal({ view }: { view: SuiteView }): VNode {
 
       {confirming && seen && (
         <Confirm
-          title={`Roll out ${seen.request.model}?`}
+          title={`Roll out ${seen.request.model ?? 'the change of prompt'}?`}
           verb="Start"
           onClose={() => setConfirming(false)}
           onConfirm={async ({ why }) =>

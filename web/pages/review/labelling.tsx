@@ -2,12 +2,13 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { RoundView, TaskView } from '../../../api/online/labels.ts';
 import type { Label, Purpose } from '../../../evals/review/audit.ts';
+import { captioned } from '../../../traffic/captions.ts';
 import { call, useData, useWork, withQuery } from '../../api.ts';
 import { dayText } from '../../format.ts';
 import { useKeys } from '../../keys.ts';
 import { Action } from '../../parts/controls.tsx';
+import { Conversation } from '../../parts/conversation.tsx';
 import { Badge, Card, Empty, Loaded, Note, SuitePage } from '../../parts/layout.tsx';
-import { Messages } from '../../parts/messages.tsx';
 import { useRefusal } from '../../session.ts';
 
 const ABOUT: Record<Purpose, string> = {
@@ -107,7 +108,7 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
                 </Action>
               )}
             </div>
-            <Messages key={task.position} messages={task.messages} open />
+            <Conversation key={task.position} calls={captioned(task.calls)} open />
           </Card>
           <Card title={`The rubric of ${task.category}`}>
             {task.rubric

@@ -2,13 +2,16 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Confirmation, ConversationView } from '../../../api/online/review.ts';
 import { percent } from '../../../evals/words.ts';
+import { captioned, defaultDraft, draftTitle } from '../../../traffic/captions.ts';
 import { call, useData, useWork, withQuery } from '../../api.ts';
 import { moment } from '../../format.ts';
 import { useKeys } from '../../keys.ts';
 import { Action, Confirm, Field } from '../../parts/controls.tsx';
+import { Conversation } from '../../parts/conversation.tsx';
 import { Badge, Card, Loaded, Note } from '../../parts/layout.tsx';
-import { Messages, Reasons } from '../../parts/messages.tsx';
+import { Reasons } from '../../parts/messages.tsx';
 import { useRefusal } from '../../session.ts';
+import { DraftText } from './draft.tsx';
 
 interface ReaderProps {
   suite: string;
@@ -32,7 +35,7 @@ export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
   return (
     <div class="stack">
       <Loaded data={data}>
-        {({ category, at, model, messages, grade, signals }) => (
+        {({ category, at, model, calls, grade, signals }) => (
           <Card
             title={category ?? 'No category'}
             hint={[moment(at), model, ...signals.map((name) => name.replaceAll('_', ' '))].filter(Boolean).join(' · ')}
@@ -48,7 +51,7 @@ export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
               </Action>
             </div>
             <Reasons reasons={grade?.reasons ?? []} />
-            <Messages messages={messages} open />
+            <Conversation calls={captioned(calls)} open />
           </Card>
         )}
       </Loaded>
@@ -63,7 +66,7 @@ function Drafting({
   onClose,
 }: Pick<ReaderProps, 'onReviewed'> & { view: ConversationView; onClose: () => void }): VNode | null {
   const { suite, id, drafts, categories } = view;
-  const [turn, setTurn] = useState(drafts.length - 1);
+  const [turn, setTurn] = useState(defaultDraft(drafts));
   const chosen = drafts[turn];
   if (!chosen) return null;
   const { draft, text, duplicates } = chosen;
@@ -101,25 +104,13 @@ function Drafting({
           <select value={turn} onChange={(event) => setTurn(Number(event.currentTarget.value))}>
             {drafts.map((_, at) => (
               <option key={at} value={at}>
-                {at + 1} of {drafts.length}
+                {draftTitle(drafts, at)}
               </option>
             ))}
           </select>
         </Field>
       )}
-      <div class="frozen stack tight" role="group" aria-label="The text of the case" tabIndex={0}>
-        {typeof draft.input !== 'string' && <Messages messages={draft.input} open />}
-        {draft.context?.map((passage, at) => (
-          <p key={at} dir="auto">
-            <strong>Retrieved {passage.id}:</strong> {passage.text}
-          </p>
-        ))}
-        {draft.tool_results?.map(({ name, arguments: given, result }, at) => (
-          <code key={at}>
-            {name} {JSON.stringify(given)} → {JSON.stringify(result)}
-          </code>
-        ))}
-      </div>
+      <DraftText draft={draft} />
       {typeof draft.input === 'string' && (
         <Field label="Question">
           <textarea key={text} name="question" rows={2} required defaultValue={draft.input} />

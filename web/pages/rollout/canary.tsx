@@ -3,11 +3,13 @@ import type { CourseView, FailureView } from '../../../api/exhibits.ts';
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
 import type { Counts } from '../../../evals/gates/gate.ts';
+import { captioned } from '../../../traffic/captions.ts';
 import { useData } from '../../api.ts';
 import { dollars, known, milliseconds, moment, rate, signed } from '../../format.ts';
 import { Pages } from '../../parts/controls.tsx';
+import { Conversation } from '../../parts/conversation.tsx';
 import { Badge, Card, Empty, Figures, Loaded, Table } from '../../parts/layout.tsx';
-import { Messages, Reasons } from '../../parts/messages.tsx';
+import { Reasons } from '../../parts/messages.tsx';
 import { Plot } from '../../parts/plot.tsx';
 import { suitePath } from '../../router.ts';
 import type { StepProps } from './rollout.tsx';
@@ -150,13 +152,13 @@ export function CanaryStep({
           query={{ category: gate.failures[0] }}
           empty="Nothing so far, or the conversations have been deleted."
         >
-          {({ conversation, category, messages, reasons }) => (
+          {({ conversation, category, calls, reasons }) => (
             <article key={conversation} class="exhibit stack tight">
               <h3>
                 <a href={suitePath(rollout.suite, 'conversation', { id: conversation })}>{conversation}</a>{' '}
                 <span class="muted">{category}</span>
               </h3>
-              <Messages messages={messages} />
+              <Conversation calls={captioned(calls)} />
               <Reasons reasons={reasons} />
             </article>
           )}

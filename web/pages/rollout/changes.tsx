@@ -1,32 +1,67 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/shapes.ts';
 import { listed } from '../../../evals/words.ts';
+import type { Arm } from '../../../models/route.ts';
+import { promptsOf, promptTitle, templateOf } from '../../../providers/prompts.ts';
+import { variablesText } from '../../format.ts';
 import { Side } from '../../parts/messages.tsx';
 
-const PARTS = { prompt: 'prompt', tools: 'tools', params: 'parameter rules', provider: 'provider' };
+const PARTS = { tools: 'tools', params: 'parameter rules', provider: 'provider' };
+
+/** One part of both releases, as text. */
+interface Part extends Record<Arm, string | undefined> {
+  title: string;
+  isPrompt?: boolean;
+}
+
+function changedParts({ baseline, candidate }: RolloutReport['releases']): Part[] {
+  const names = new Set([baseline, candidate].flatMap(promptsOf).map(({ name }) => name));
+  const parts: Part[] = [
+    ...[...names].map((name) => ({
+      title: promptTitle(name),
+      isPrompt: true,
+      baseline: templateOf(baseline, name),
+      candidate: templateOf(candidate, name),
+    })),
+    ...(Object.keys(PARTS) as (keyof typeof PARTS)[]).map((part) => ({
+      title: PARTS[part],
+      baseline: JSON.stringify(baseline[part], null, 2),
+      candidate: JSON.stringify(candidate[part], null, 2),
+    })),
+  ];
+  return parts.filter((part) => part.baseline !== part.candidate);
+}
 
 /** A release is more than its model, and the title names only that. */
 export function Changes({ rollout: { releases } }: { rollout: RolloutReport }): VNode | null {
-  const textOf = (value: unknown): string =>
-    typeof value === 'string' ? value : (JSON.stringify(value, null, 2) ?? 'None');
-  const parts = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter(
-    (part) => textOf(releases.baseline[part]) !== textOf(releases.candidate[part]),
-  );
+  const parts = changedParts(releases);
   if (parts.length === 0) return null;
   return (
     <details class="changes">
-      <summary>This rollout changes the {listed(parts.map((part) => PARTS[part]))}</summary>
-      {parts.map((part) => (
-        <div key={part} class="sides">
-          {(['baseline', 'candidate'] as const).map((arm) => (
-            <Side key={arm} title={`The ${arm}'s ${PARTS[part]}`} model="">
-              <div class="message tool">
-                <p dir="auto">{textOf(releases[arm][part])}</p>
-              </div>
-            </Side>
-          ))}
+      <summary>This rollout changes the {listed(parts.map(({ title }) => title))}</summary>
+      {parts.map(({ title, isPrompt, baseline, candidate }) => (
+        <div key={title} class="sides">
+          <Version title={`The baseline's ${title}`} text={baseline} other={candidate} isPrompt={isPrompt} />
+          <Version title={`The candidate's ${title}`} text={candidate} other={baseline} isPrompt={isPrompt} />
         </div>
       ))}
     </details>
+  );
+}
+
+/** The lines that the `other` version lacks are marked. */
+function Version({ title, text, other, isPrompt }: Omit<Part, Arm> & { text?: string; other?: string }): VNode {
+  const shared = new Set(other?.split('\n'));
+  const variables = isPrompt && variablesText(text ?? '');
+  return (
+    <Side title={title} model="">
+      <div class="message tool">
+        <p dir="auto">
+          {text?.split('\n').map((line, at) => [at > 0 && '\n', shared.has(line) ? line : <mark>{line}</mark>]) ??
+            'None'}
+        </p>
+      </div>
+      {variables && <p class="muted small">{variables}</p>}
+    </Side>
   );
 }

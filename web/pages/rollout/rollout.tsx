@@ -9,6 +9,7 @@ import { dayText, dollars, known, moment, sentence, whole } from '../../format.t
 import { Badge, Card, Empty, Guarded, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
+import { Caveats, Warnings } from './caveats.tsx';
 import { Changes } from './changes.tsx';
 import { Decide } from './decide.tsx';
 import { ShadowStep } from './shadow.tsx';
@@ -26,8 +27,13 @@ export interface StepProps<G> {
 
 /** A canary goes on while people decide, and what they decide on is its verdict, not what has come since. */
 function gateOf({ gates, progress, step, state }: RolloutReport, shown: Step): Gate | undefined {
-  return (shown === step && state === 'running' && progress?.sofar) || gates[shown];
+  const sofar = shown === step && state === 'running' && progress?.sofar;
+  // Too little evidence is no news while it is still being gathered.
+  return sofar ? { ...sofar, findings: sofar.findings.filter(({ cause }) => cause !== 'thin') } : gates[shown];
 }
+
+/** The step whose caveats stand beside the buttons, and so are not repeated with its evidence. */
+const stepInHand = ({ step, ended }: RolloutReport): Step | undefined => (ended ? undefined : step);
 
 export function Rollout({ id }: { id: string }): VNode {
   const path = `/api${rolloutPath(id)}`;
@@ -41,7 +47,9 @@ export function Rollout({ id }: { id: string }): VNode {
       </Page>
     );
 
-  const { suite, baseline, candidate, state, startedBy, startedAt, headline, next, ended, retestOf } = rollout;
+  const { suite, baseline, candidate, state, startedBy, startedAt, headline, next, ended, retestOf, warnings } =
+    rollout;
+  const inHand = stepInHand(rollout) && gateOf(rollout, rollout.step);
   const shown =
     chosen ?? (rollout.step === 'switch' && state === 'switched' && rollout.gates.canary ? 'canary' : rollout.step);
   const above = (
@@ -74,6 +82,8 @@ export function Rollout({ id }: { id: string }): VNode {
           )}
         </p>
         <Changes rollout={rollout} />
+        <Warnings warnings={warnings} />
+        {inHand && <Caveats gate={inHand} warnings={warnings} />}
         <Decide rollout={rollout} path={path} stale={data.error !== undefined} onDecided={data.reload} />
       </section>
       <Timeline rollout={rollout} shown={shown} onChoose={setChosen} />
@@ -93,9 +103,8 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
         The {step} step has no evidence{rollout.ended ? '' : ' yet'}.
       </Empty>
     );
-  const settled = gate === rollout.gates[step];
   const props = { rollout, path, gate: gate as never };
-  const findings = gate.findings.filter(({ cause }) => settled || cause !== 'thin');
+  const { findings } = gate;
   return (
     <>
       {findings.length > 0 && (
@@ -115,11 +124,7 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
           </ul>
         </Note>
       )}
-      {[...(gate.unscoredBecause ?? []), ...(gate.notes ?? [])].map((note) => (
-        <Note key={note} tone="plain">
-          {note}
-        </Note>
-      ))}
+      {step !== stepInHand(rollout) && <Caveats gate={gate} warnings={rollout.warnings} />}
       {/* A guardrail's verdict, or that of a gate that could not run, has only its findings. */}
       {'releases' in gate && <SuiteStep {...props} />}
       {'skipped' in gate && <ShadowStep {...props} />}

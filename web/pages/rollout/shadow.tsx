@@ -1,18 +1,15 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PairView } from '../../../api/exhibits.ts';
+import type { PairView } from '../../../api/pairs.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../../evals/shadow/figures.ts';
 import { percent } from '../../../evals/words.ts';
-import { dollars, known, milliseconds, sentence, whole } from '../../format.ts';
+import { dollars, known, milliseconds, whole } from '../../format.ts';
 import { Pages, Switch } from '../../parts/controls.tsx';
-import { Badge, Card, Figures, Note, Table } from '../../parts/layout.tsx';
-import { Messages, Reasons, Side } from '../../parts/messages.tsx';
-import { suitePath } from '../../router.ts';
+import { Badge, Card, Figures, Table } from '../../parts/layout.tsx';
+import { Pair } from './pair.tsx';
 import type { StepProps } from './rollout.tsx';
 import { pairOf } from './suite.tsx';
-
-const OUTCOMES: Record<string, string> = { win: 'better', loss: 'worse', tie: 'tie' };
 
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
   const categories = Object.entries(gate.categories);
@@ -21,7 +18,6 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
   const [outcome, setOutcome] = useState<'writes' | 'loss' | 'win' | 'tie'>(
     writes > 0 ? 'writes' : sum('losses') > 0 ? 'loss' : sum('wins') > 0 ? 'win' : 'tie',
   );
-  const skipped = Object.entries(gate.skipped).filter(([, count]) => count > 0);
 
   const rows = categories.map(([name, { wins, ties, losses, unscored, skipped: left, verdict, mustPass }]) => [
     <>
@@ -51,11 +47,6 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
           columns={['Category', 'Verdict', 'Worse, tied and better', '>Worse', '>Tied', '>Better', '>Not compared']}
           rows={rows}
         />
-        {skipped.length > 0 && (
-          <p class="muted small">
-            Skipped: {skipped.map(([why, count]) => `${count} ${why.replaceAll('_', ' ')}`).join(', ')}.
-          </p>
-        )}
       </Card>
       <Card
         title="Side by side"
@@ -80,43 +71,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
           query={{ outcome }}
           empty="There is none, or their conversations have been deleted."
         >
-          {({ conversation, category, outcome: own, turns }) => (
-            <article key={conversation} class="exhibit stack tight">
-              <div class="spread">
-                <h3>
-                  <a href={suitePath(rollout.suite, 'conversation', { id: conversation })}>{conversation}</a>{' '}
-                  <span class="muted">{category}</span>
-                </h3>
-                <Badge word={OUTCOMES[own] ?? own} tone={own === 'win' ? 'good' : own === 'loss' ? 'bad' : 'plain'} />
-              </div>
-              {turns.map(({ asked, baseline, candidate, comparison, skipped: why, writes: differing }, at) => (
-                <div key={at} class="stack tight">
-                  <Messages messages={asked} />
-                  <div class="sides">
-                    <Side title="Baseline" model={rollout.baseline}>
-                      <Messages messages={baseline} />
-                    </Side>
-                    <Side title="Candidate" model={rollout.candidate}>
-                      <Messages messages={candidate ?? []} />
-                      {why && <p class="muted small">Not compared: {why.replaceAll('_', ' ')}.</p>}
-                    </Side>
-                  </div>
-                  {differing.map((write) => (
-                    <Note key={write} tone="warn">
-                      The candidate {write}.
-                    </Note>
-                  ))}
-                  <Reasons
-                    reasons={(comparison?.reasons ?? []).map((reason, order) =>
-                      comparison?.consistent === undefined
-                        ? sentence(reason)
-                        : `With the ${order === 0 ? 'baseline' : 'candidate'} as A: ${reason}`,
-                    )}
-                  />
-                </div>
-              ))}
-            </article>
-          )}
+          {(pair) => <Pair key={pair.conversation} rollout={rollout} pair={pair} />}
         </Pages>
       </Card>
       <Card title="Cost and latency of the candidate">

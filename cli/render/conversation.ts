@@ -1,0 +1,29 @@
+import { callOf, type Message, textOf } from '../../models/message.ts';
+import { type CaptionedEntry, captioned } from '../../traffic/captions.ts';
+import { indent, paragraphs, plain, styled } from './text.ts';
+
+/** A plain chat is one block of messages. A call with a heading starts another, and a side call is set in. */
+export function conversationLines(entries: CaptionedEntry[]): string[] {
+  const blocks: string[][] = [];
+  const calls = captioned(entries);
+  for (const [at, { heading, side, messages, remarks }] of calls.entries()) {
+    if (heading || side !== calls[at - 1]?.side) blocks.push(heading ? [styled('cyan', `-- ${heading}`)] : []);
+    const lines = [...messageLines(messages), ...remarks.map((remark) => styled('yellow', `! ${remark}`))];
+    for (const line of side ? indent(indent(lines)) : lines) blocks.at(-1)?.push(line);
+  }
+  return paragraphs(...blocks);
+}
+
+/** Every line is indented under its speaker, so that no text can pass for a line of ours. */
+function messageLines(messages: Message[]): string[] {
+  return messages.flatMap((message) => [
+    styled('dim', message.role),
+    ...textOf(message)
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => `  | ${plain(line)}`),
+    ...(message.tool_calls ?? [])
+      .map(callOf)
+      .map((call) => `  > ${plain(`${call.name} ${JSON.stringify(call.arguments)}`)}`),
+  ]);
+}

@@ -1,0 +1,32 @@
+import type { VNode } from 'preact';
+import type { Draft } from '../../../evals/review/draft.ts';
+import { Messages } from '../../parts/messages.tsx';
+
+/** All of a drafted case but a lone question, which is a field of its own. */
+export function DraftText({ draft }: { draft: Draft }): VNode {
+  const { prompt, vars = {}, tools, input, context, tool_results } = draft;
+  return (
+    <div class="frozen stack tight" role="group" aria-label="The text of the case" tabIndex={0}>
+      {prompt && <Line label="Prompt" text={prompt} />}
+      {Object.entries(vars).map(([name, value]) => (
+        <Line key={name} label={`{{${name}}}`} text={value} />
+      ))}
+      {tools && <Line label="Tools on offer" text={tools.join(', ') || 'none'} />}
+      {typeof input !== 'string' && <Messages messages={input} open />}
+      {context?.map(({ id, text }, at) => (
+        <Line key={at} label={`Retrieved ${id}`} text={text} />
+      ))}
+      {tool_results?.map(({ name, arguments: given, result }, at) => (
+        <code key={at}>
+          {name} {JSON.stringify(given)} → {JSON.stringify(result)}
+        </code>
+      ))}
+    </div>
+  );
+}
+
+const Line = ({ label, text }: { label: string; text: string }): VNode => (
+  <p dir="auto">
+    <strong>{label}:</strong> {text}
+  </p>
+);

@@ -1,0 +1,43 @@
+import type { VNode } from 'preact';
+import type { Gate } from '../../../evals/gates/gate.ts';
+import { notesOf } from '../../../evals/gates/notes.ts';
+import type { ShadowGate } from '../../../evals/gates/shadow.ts';
+import { type Coverage, coverageOf } from '../../../evals/shadow/coverage.ts';
+import { Note } from '../../parts/layout.tsx';
+
+export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
+  return warnings.length === 0 ? null : (
+    <Note tone="warn">
+      <Sections sections={[{ title: 'Warnings at the start', lines: warnings }]} />
+    </Note>
+  );
+}
+
+/** What a reader should know of a step's evidence, though it did not decide the verdict. */
+export function Caveats({ gate, warnings }: { gate: Gate; warnings: string[] }): VNode | null {
+  const sections = [
+    { title: 'Why some of it is unscored', lines: gate.unscoredBecause ?? [] },
+    { title: 'About this evidence', lines: notesOf(gate, warnings) },
+    ...('skipped' in gate ? coverageOf(gate as ShadowGate) : []),
+  ].filter(({ lines }) => lines.length > 0);
+  return sections.length === 0 ? null : (
+    <Note tone="plain">
+      <Sections sections={sections} />
+    </Note>
+  );
+}
+
+function Sections({ sections }: { sections: Coverage[] }): VNode {
+  return (
+    <dl class="caveats">
+      {sections.map(({ title, lines }) => (
+        <div key={title}>
+          <dt>{title}</dt>
+          {lines.map((line) => (
+            <dd key={line}>{line}</dd>
+          ))}
+        </div>
+      ))}
+    </dl>
+  );
+}
