@@ -57,7 +57,7 @@ export const exhibitEndpoints = [
       summary:
         "The shadow's conversations, with both releases' answers, the writes that differed and the judge's reasons",
       action: 'read',
-      input: Page.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes']).default('loss') }),
+      input: Page.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes', 'side_loss']).default('loss') }),
     },
     async ({ db, id }, wanted) => {
       const { total, rows } = await scoredConversations<Replay>(

@@ -15,8 +15,8 @@ export interface Scored<Detail> {
 }
 
 export interface Wanted {
-  /** `writes`: those in which a shadow's writes differed. */
-  outcome: Outcome | 'writes';
+  /** `writes`: those in which a shadow's writes differed. `side_loss`: those in which its side calls lost. */
+  outcome: Outcome | 'writes' | 'side_loss';
   category?: string;
   offset: number;
   limit: number;
@@ -31,7 +31,9 @@ export async function scoredConversations<Detail>(
   const which =
     outcome === 'writes'
       ? sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`
-      : sql`outcome = ${outcome}`;
+      : outcome === 'side_loss'
+        ? sql`side = 'loss'`
+        : sql`outcome = ${outcome}`;
   const { rows } = await sql<Omit<Scored<Detail>, 'calls'> & { total: number }>`
     select c.id, s.category, s.outcome, s.detail, page.total from (
       select conversation_id, count(*) over ()::int as total from sample

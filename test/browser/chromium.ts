@@ -3,6 +3,7 @@ import { delimiter, join } from 'node:path';
 import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
+import type { World } from '../support/world.ts';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 
@@ -28,6 +29,18 @@ export async function visitor(browser: Browser, origins: string[], options: Brow
   });
   return page;
 }
+
+export async function signIn(browser: Browser, world: World, name: string, path: string, options = {}) {
+  const page = await visitor(browser, [world.url], options);
+  await page.goto(path);
+  await page.getByLabel('Token').fill(world.tokens[name]);
+  await page.keyboard.press('Enter');
+  await page.getByRole('button', { name: 'Sign out' }).waitFor();
+  return page;
+}
+
+export const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+export const shows = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
 
 /** Once the page has loaded: no serious fault of accessibility, and nothing wider than the window. */
 export async function expectSound(page: Page) {

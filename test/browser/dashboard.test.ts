@@ -10,7 +10,7 @@ import { PASSWORD, startIdentityProvider } from '../support/oidc.ts';
 import { ago, chats, openSuite } from '../support/online.ts';
 import { fail, toolCall } from '../support/provider.ts';
 import { BRISK, startStory, startWorld, type World } from '../support/world.ts';
-import { expectSound, launchChromium, visitor } from './chromium.ts';
+import { button, expectSound, launchChromium, shows, signIn, visitor } from './chromium.ts';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
@@ -21,17 +21,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([browser.close(), world.stop()]));
 
-async function signedIn(name: string, path: string, options = {}) {
-  const page = await visitor(browser, [world.url], options);
-  await page.goto(path);
-  await page.getByLabel('Token').fill(world.tokens[name]);
-  await page.keyboard.press('Enter');
-  await page.getByRole('button', { name: 'Sign out' }).waitFor();
-  return page;
-}
-
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
-const shows = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
+const signedIn = (name: string, path: string, options = {}) => signIn(browser, world, name, path, options);
 
 /** Presses a decision's button, reads what it will do to traffic, and confirms. */
 async function decide(page: Page, verb: string, effect: string, reason?: string) {

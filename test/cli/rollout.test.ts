@@ -11,6 +11,8 @@ import {
   userOf,
 } from '../support/checked-project.ts';
 import { changeover, folderWith, launch, writeFiles } from '../support/cli.ts';
+import { PASSAGE, PROMPT, PROMPTS, shadowed, startHelpdesk } from '../support/helpdesk.ts';
+import { ago } from '../support/online.ts';
 import { fail, type Script, scriptedProvider } from '../support/provider.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { startWorld, type World } from '../support/world.ts';
@@ -135,6 +137,90 @@ describe('following a rollout', () => {
     expect(await watch.ended).toMatchObject({
       code: 1,
       json: { state: 'aborted', decisions: [{ kind: 'abort', by: 'lena', reason: 'Too slow' }] },
+    });
+  });
+});
+
+describe('an app with side calls, a handoff and several prompts', () => {
+  const times = (text: string, part: string) => text.split(part).length - 1;
+
+  test('the approver reads what the verdict rests on, and a reviewer and a labeller read each call', async () => {
+    const desk = await startHelpdesk(world);
+    const { warnings } = await shadowed(desk);
+    const ana = async (command: string) => (await userOf(world.url, world.tokens.ana)(...command.split(' '))).stdout;
+    const [status, report, rag, agent] = await Promise.all(
+      [
+        `rollout status ${desk.id}`,
+        `rollout report ${desk.id}`,
+        `review show rag --suite ${desk.suite}`,
+        `review show agent --suite ${desk.suite}`,
+      ].map(ana),
+    );
+
+    const once = [
+      warnings[0],
+      "The candidate's prompt was used in 25 of 26 conversations.",
+      '1 where a new read has no url. Give the tool a url',
+      "The candidate's were worse in 1 conversation, tied in 0",
+      'The baseline was replayed in 26 conversations.',
+    ];
+    for (const text of [status, report]) expect(once.map((line) => times(text, line))).toEqual([1, 1, 1, 1, 1]);
+    expect(report).toContain("The candidate's prompt was used in 8 of 10 cases.");
+
+    expect(rag.match(/^-- \w+/gm)).toEqual(['-- Side', '-- Regenerated', '-- Side']);
+    expect(rag).toContain('Turn 3 of 4 (regenerated) as a case');
+    expect(rag).toContain(`"context": "${PASSAGE}"`);
+    expect(agent).toMatch(/! The call ended in an error\.\n\n-- Retry[^]*-- Handoff/);
+    expect(agent).toMatch(/"shop": "Fresh"[^]*"prompt": "refunds",\s+"tools": \[\s+"get_order"/);
+
+    await world.as('root').run('/api/online/days', { suite: desk.suite, day: ago(1), to: ago(0) });
+    const round = await world.as('ana').post('/api/labels', { suite: desk.suite, purpose: 'calibration' });
+    const tasks = await Promise.all(
+      Array.from({ length: round.tasks }, (_, at) =>
+        world.as('ana').get(`/api/labels/${round.id}/task`, { position: at + 1 }),
+      ),
+    );
+    expect(JSON.stringify(tasks)).not.toMatch(/2026-06|"(model|covered|arm)"/);
+    const { position } = tasks.find(({ task }) => task.calls[0].kind === 'side').task;
+    for (const { task } of tasks.slice(0, position - 1))
+      await world.as('ana').post(`/api/labels/${round.id}/task`, { position: task.position, label: 'pass' });
+    expect(await ana(`labels next calibration --suite ${desk.suite}`)).toContain('-- Regenerated');
+  });
+
+  test('--prompt is given once for each name, and a path may hold "="', async () => {
+    const desk = await startHelpdesk(world);
+    await desk.decide('lena', 'abort');
+    const files = { 'v=2.md': `${PROMPT}\nBe kind.`, 'a=b.md': 'You refund for {{shop}}.\n', 'empty.md': '' };
+    const lena = userOf(world.url, world.tokens.lena, folderWith(files));
+    const start = (...prompts: string[]) =>
+      lena(
+        'rollout',
+        'start',
+        '--suite',
+        desk.suite,
+        '--accept-uncalibrated',
+        'For the test',
+        '--json',
+        ...prompts.flatMap((prompt) => ['--prompt', prompt]),
+      );
+
+    const refused = await Promise.all([
+      start('refunds=a=b.md', 'refunds=v=2.md'),
+      start('v=2.md', 'a=b.md'),
+      start('refund=a=b.md'),
+      start('refunds=empty.md'),
+    ]);
+    expect(refused.map(({ code, json }) => `${code} ${json.error}`)).toEqual([
+      expect.stringMatching(/^2 --prompt gives the prompt refunds twice/),
+      expect.stringMatching(/^2 --prompt gives the prompt twice/),
+      expect.stringMatching(/^2 The suite has no prompt called "refund"/),
+      expect.stringMatching(/^2 [^]*empty\.md: is empty/),
+    ]);
+
+    const { json } = await start('v=2.md', 'refunds=a=b.md');
+    expect((await world.as('vic').report(json.id)).releases.candidate).toMatchObject({
+      prompt: files['v=2.md'],
+      prompts: { ...PROMPTS, refunds: 'You refund for {{shop}}.' },
     });
   });
 });

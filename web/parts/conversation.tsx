@@ -8,7 +8,7 @@ export function Conversation({ calls, open }: { calls: Captioned[]; open?: boole
     <div class="messages">
       {calls.map(({ heading, side, messages, remarks }, at) => (
         <div key={at} class={side ? 'messages apart' : 'messages'}>
-          {heading && <p class="caption">{heading}</p>}
+          {heading && <p class="heading">{heading}</p>}
           {messages.length > 0 && <Messages messages={messages} open={open} />}
           {remarks.map((remark) => (
             <p key={remark} class="remark">

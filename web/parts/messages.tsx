@@ -16,8 +16,8 @@ function textOf({ content, refusal }: Message): string {
   return [...parts, refusal].filter(Boolean).join('\n');
 }
 
-/** All of it is set as text, whatever it holds. Instructions and retrieved text are folded away unless `open`. */
-export function Messages({ messages, open }: { messages: Message[]; open?: boolean }): VNode {
+/** All of it is set as text, whatever it holds. `open` unfolds retrieved text, and `all` the instructions too. */
+export function Messages({ messages, open }: { messages: Message[]; open?: boolean | 'all' }): VNode {
   return (
     <div class="messages">
       {messages.map((message, at) => {
@@ -26,7 +26,7 @@ export function Messages({ messages, open }: { messages: Message[]; open?: boole
         const retrieved = role === 'user' && messages[at + 1]?.role === 'user';
         if (retrieved || SPEAKERS[role] === 'Instructions')
           return (
-            <details key={at} class="message" open={open && retrieved}>
+            <details key={at} class="message" open={open === 'all' || (open && retrieved)}>
               <summary>{retrieved ? 'Sent with the question' : SPEAKERS[role]}</summary>
               <p dir="auto">{text}</p>
             </details>

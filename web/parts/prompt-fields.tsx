@@ -33,7 +33,7 @@ function PromptField({ name, template }: Prompt): VNode {
         <textarea ref={area} name={FIELD + name} rows={3} placeholder="The live one is kept" />
       </Field>
       {variables && <p class="muted small">{variables}</p>}
-      {template && <Action onClick={copy}>Edit the live {promptTitle(name)}</Action>}
+      {template && <Action onClick={copy}>Copy in the live {promptTitle(name)}</Action>}
     </div>
   );
 }

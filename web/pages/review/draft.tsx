@@ -12,7 +12,7 @@ export function DraftText({ draft }: { draft: Draft }): VNode {
         <Line key={name} label={`{{${name}}}`} text={value} />
       ))}
       {tools && <Line label="Tools on offer" text={tools.join(', ') || 'none'} />}
-      {typeof input !== 'string' && <Messages messages={input} open />}
+      {typeof input !== 'string' && <Messages messages={input} open="all" />}
       {context?.map(({ id, text }, at) => (
         <Line key={at} label={`Retrieved ${id}`} text={text} />
       ))}

@@ -47,11 +47,14 @@ interface TurnProps {
 function Turn({ rollout, turn, earlier }: TurnProps): VNode {
   const { before, kind, asked, side, baseline, candidate, sides, replayed, comparison, skipped, stopped } = turn;
   const calls = captioned([...before, { kind, turn: turn.turn, asked, ending: 'answered' }], earlier);
+  const resumed = kind === 'step' ? 'Both go on from the recording here' : undefined;
   return (
     <>
       {before.length > 0 && <Conversation calls={calls.slice(0, -1)} />}
       <div class={side ? 'stack tight apart' : 'stack tight'}>
-        <Conversation calls={calls.slice(-1).map((call) => ({ ...call, side: false }))} />
+        <Conversation
+          calls={calls.slice(-1).map((call) => ({ ...call, heading: call.heading ?? resumed, side: false }))}
+        />
         <div class="sides">
           <Side title={replayed ? 'Baseline, replayed' : 'Baseline'} model={rollout.baseline}>
             <Conversation calls={byAgent(baseline, sides.baseline)} />

@@ -14,10 +14,14 @@ import { pairOf } from './suite.tsx';
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
   const categories = Object.entries(gate.categories);
   const sum = (of: 'wins' | 'ties' | 'losses'): number => categories.reduce((all, [, own]) => all + own[of], 0);
-  const writes = gate.divergences + gate.omittedWrites;
-  const [outcome, setOutcome] = useState<'writes' | 'loss' | 'win' | 'tie'>(
-    writes > 0 ? 'writes' : sum('losses') > 0 ? 'loss' : sum('wins') > 0 ? 'win' : 'tie',
-  );
+  const choices = [
+    { outcome: 'writes', label: 'Writes', count: gate.divergences + gate.omittedWrites },
+    { outcome: 'loss', label: 'Worse', count: sum('losses') },
+    ...(gate.sideCalls ? [{ outcome: 'side_loss', label: 'Worse side calls', count: gate.sideCalls.losses }] : []),
+    { outcome: 'win', label: 'Better', count: sum('wins') },
+    { outcome: 'tie', label: 'Tied', count: sum('ties') },
+  ];
+  const [outcome, setOutcome] = useState(choices.find(({ count }) => count > 0)?.outcome ?? 'tie');
 
   const rows = categories.map(([name, { wins, ties, losses, unscored, skipped: left, verdict, mustPass }]) => [
     <>
@@ -56,12 +60,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
             label="Outcome"
             value={outcome}
             onChange={setOutcome}
-            options={{
-              writes: `Writes ${writes}`,
-              loss: `Worse ${sum('losses')}`,
-              win: `Better ${sum('wins')}`,
-              tie: `Tied ${sum('ties')}`,
-            }}
+            options={Object.fromEntries(choices.map((one) => [one.outcome, `${one.label} ${one.count}`]))}
           />
         }
       >
