@@ -79,16 +79,17 @@ export const exhibitEndpoints = [
     {
       method: 'get',
       path: '/api/rollouts/:id/failures',
-      summary: "The canary's conversations that the candidate failed, with the judge's reasons",
+      summary:
+        "The canary's conversations that the candidate failed, with the judge's reasons, or in which it had an error",
       action: 'read',
-      input: Page,
+      input: Page.extend({ outcome: z.enum(['fail', 'error']).default('fail') }),
     },
-    async ({ db, id }, page) => {
+    async ({ db, id }, wanted) => {
       const sample = { rollout: await requireRollout(db, id), step: 'canary' as const };
-      const { total, rows } = await scoredConversations<Grade>(db, sample, { ...page, outcome: 'fail' });
+      const { total, rows } = await scoredConversations<Partial<Grade>>(db, sample, wanted);
       const failures = rows.map(({ id: conversation, category, calls, detail }): FailureView => {
         const entries = transcriptOf(calls);
-        return { conversation, category, calls: entries, messages: messagesIn(entries), reasons: detail.reasons };
+        return { conversation, category, calls: entries, messages: messagesIn(entries), reasons: detail.reasons ?? [] };
       });
       return { body: { total, rows: failures } satisfies Paged<FailureView> };
     },

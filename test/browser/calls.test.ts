@@ -68,6 +68,7 @@ test('side calls, a regenerate, a handoff and a covered call are seen for what t
   await desk.stored();
   await desk.advance('12.5h');
   await page.goto(`/rollouts/${desk.id}`);
+  await button(page, 'Errors').click();
   await page.locator('article').getByText('The candidate failed, so the baseline gave this answer.').waitFor();
   await page.screenshot({ path: '/tmp/views-shots/canary.png', fullPage: true }); // LOOK
   await expectSound(page);

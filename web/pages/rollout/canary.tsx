@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { CourseView, FailureView } from '../../../api/exhibits.ts';
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
@@ -6,7 +7,7 @@ import type { Counts } from '../../../evals/gates/gate.ts';
 import { captioned } from '../../../traffic/captions.ts';
 import { useData } from '../../api.ts';
 import { dollars, known, milliseconds, moment, rate, signed } from '../../format.ts';
-import { Pages } from '../../parts/controls.tsx';
+import { Pages, Switch } from '../../parts/controls.tsx';
 import { Conversation } from '../../parts/conversation.tsx';
 import { Badge, Card, Empty, Figures, Loaded, Table } from '../../parts/layout.tsx';
 import { Reasons } from '../../parts/messages.tsx';
@@ -23,6 +24,7 @@ export function CanaryStep({
   path,
 }: StepProps<CanaryGate & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
   const course = useData<CourseView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
+  const [outcome, setOutcome] = useState<'fail' | 'error'>('fail');
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';
   const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
@@ -146,10 +148,21 @@ export function CanaryStep({
           ]}
         />
       </Card>
-      <Card title="What the candidate got wrong">
+      <Card
+        title="What the candidate got wrong"
+        aside={
+          <Switch
+            label="Kind of failure"
+            value={outcome}
+            onChange={setOutcome}
+            options={{ fail: 'Answers', error: 'Errors' }}
+          />
+        }
+      >
         <Pages<FailureView>
+          key={outcome}
           path={`${path}/failures`}
-          query={{ category: gate.failures[0] }}
+          query={{ outcome, category: outcome === 'fail' ? gate.failures[0] : undefined }}
           empty="Nothing so far, or the conversations have been deleted."
         >
           {({ conversation, category, calls, reasons }) => (
