@@ -42,7 +42,6 @@ test('side calls, a regenerate, a handoff and a covered call are seen for what t
   expect(await captions(page, pair('agent'))).toEqual(['error', 'Retry', 'Handoff', 'Handoff', 'Both']);
   expect(await captions(page, pair('allergens-0'))).toEqual([]);
   await shows(page, 'Compared up to this step, where a new read has no url.');
-  await page.screenshot({ path: '/tmp/views-shots/pair2.png', fullPage: false }); // LOOK
   await page.getByRole('button', { name: /1\. Suite/ }).click();
   await shows(page, "The candidate's prompt was used in 8 of 10 cases.");
 
@@ -70,7 +69,6 @@ test('side calls, a regenerate, a handoff and a covered call are seen for what t
   await page.goto(`/rollouts/${desk.id}`);
   await button(page, 'Errors').click();
   await page.locator('article').getByText('The candidate failed, so the baseline gave this answer.').waitFor();
-  await page.screenshot({ path: '/tmp/views-shots/canary.png', fullPage: true }); // LOOK
   await expectSound(page);
 });
 
