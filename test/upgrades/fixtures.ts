@@ -14,6 +14,9 @@ const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.u
 export const FIXTURES = path('fixtures');
 export const VERSION: string = JSON.parse(readFileSync(path('../../package.json'), 'utf8')).version;
 
+/** Their fixtures are what the release itself wrote, so no later code may record over them. */
+export const RELEASED = ['0.1.0'];
+
 /** A hash of each migration's statements, by its number. */
 export async function migrationHashes() {
   const hashes: Record<string, string> = {};

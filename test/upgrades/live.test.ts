@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pg from 'pg';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { COMMIT, isInClone } from './live/release.ts';
 import {
@@ -57,16 +56,15 @@ beforeAll(async () => {
   }
   await Promise.all(NAMES.map(bringToPlace));
 
-  await site.stop('worker');
-  stored = await storedIds();
+  stored = await site.query('select suite, id from conversation');
   before = await readAll();
   site.remoteLine.cut();
   for (const traffic of Object.values(awkward)) await traffic.whileDatabaseIsAway();
-  await site.stop('api', 'remote');
+  await site.stop('api', 'worker', 'remote');
 
   for (const name of NAMES) shops[name].provider.calls.length = 0;
   await site.migrate('new');
-  await site.start('new', 'api', 'remote');
+  await site.start('new', 'api', 'worker', 'remote');
 }, 600_000);
 afterAll(async () => {
   await customers?.stop();
@@ -87,7 +85,8 @@ async function bringToPlace(name: Name) {
   if (name === 'suite') return;
   await shop.decide('approve');
   if (name === 'shadow') {
-    await vi.waitFor(async () => expect((await shop.status()).progress).toMatchObject({ done: sent - 2 }), PATIENCE);
+    const scored = () => site.query("select from sample where rollout_id like 'shadow-%' and outcome != 'unscored'");
+    await vi.waitFor(async () => expect(await scored()).toHaveLength(sent - 2), PATIENCE);
     return;
   }
   await shop.reaches('shadow awaiting_approval');
@@ -141,18 +140,12 @@ function keepAsking(shop: Shop) {
   };
 }
 
-/** The API has no list of all conversations, and one has an id that the test did not choose. */
-async function storedIds() {
-  const db = new pg.Client(site.databaseUrl);
-  await db.connect();
-  return (await db.query('select suite, id from conversation').finally(() => db.end())).rows;
-}
-
 async function readAll() {
   const conversations = await Promise.all(
     stored.map(async ({ suite, id }) => {
       const { messages, category, model, fault } = await shops[suite].read(id);
-      return [`${suite}/${id}`, { messages, category, model, fault }];
+      const said = messages.map(({ replaces: _replaces, ...message }) => message);
+      return [`${suite}/${id}`, { messages: said, category, model, fault }];
     }),
   );
   const views = await Promise.all(NAMES.map((name) => shops[name].status()));
@@ -161,7 +154,11 @@ async function readAll() {
     places: Object.fromEntries(views.map(({ suite, step, state }) => [suite, `${step} ${state}`])),
     // The live canary's traffic goes on, so its figures move.
     stats: await Promise.all(NAMES.filter((name) => name !== 'canary').map((name) => shops[name].stats())),
-    pairs: await shops.shadow.pairs(),
+    // A pair now also shows a system message that has changed.
+    pairs: (await shops.shadow.pairs()).map(({ turns, ...pair }) => ({
+      ...pair,
+      turns: turns.map((turn) => ({ ...turn, asked: spoken(turn.asked) })),
+    })),
     failures: await shops.canary.failures(),
   };
 }
@@ -173,7 +170,7 @@ test('0.1.0 left a rollout at each step, awkward conversations, and a spool', ()
     'suite/lost': { messages: [] },
     'suite/odd': { messages: [{ content: expect.stringMatching(/\0.*\ud83d/) }, {}] },
   });
-  expect(before.stats[0]).toMatchObject({ droppedBecause: { text_lost: 2 }, sources: { json: 2, otlp: 2 } });
+  expect(before.stats[0]).toMatchObject({ droppedBecause: { text_lost: 2 }, sources: { json: 2, otlp: 3 } });
   expect(before.pairs.map(({ conversation }) => conversation)).toEqual(
     expect.arrayContaining(['tools', 'changing', 'regenerated', 'chain', 'traced']),
   );
@@ -205,23 +202,28 @@ test('an old gateway serves through the migration, and its successor stores all 
   await vi.waitUntil(() => site.spool('gateway').length > 0, PATIENCE);
   expect(await customers.stop()).toBeUndefined();
   await site.stop('gateway');
-  await site.start('new', 'gateway', 'worker');
+  await site.start('new', 'gateway');
+  const { answered } = customers;
+  customers = keepAsking(shops.canary);
   await expect.poll(() => [...site.spool('gateway'), ...site.spool('remote')]).toEqual([]);
 
-  for (const { conversation, question, arm } of customers.answered) {
+  for (const { conversation, question, arm } of answered) {
     const { messages } = await shops.canary.read(conversation);
     expect(spoken(messages)).toEqual([question, answerTo(question, arm === 'candidate' ? NEW : OLD)]);
   }
   expect(await shops.canary.stats()).toMatchObject({ dropped: 0 });
-  customers = keepAsking(shops.canary);
 });
 
 test.for(['suite', 'shadow'] as const)('conversations go on where they were, at the %s step', async (name) => {
   for (const [id, questions] of Object.entries(await awkward[name].goOn())) {
     const said = () => shops[name].read(id).then(({ messages }) => spoken(messages));
-    await expect.poll(said, { message: id, timeout: 30_000 }).toEqual(questions.flatMap((one) => [one, answerTo(one)]));
+    await expect.poll(said, { message: id }).toEqual(questions.flatMap((one) => [one, answerTo(one)]));
   }
-  await expect(shops[name].read(awkward[name].orphaned)).rejects.toThrow('no such conversation');
+});
+
+test('calls whose root came after the upgrade leave nothing under their trace', async () => {
+  for (const traceId of awkward.suite.orphaned)
+    await expect(shops.suite.read(traceId)).rejects.toThrow('no such conversation');
 });
 
 test('every rollout switches, with no override', async () => {
@@ -251,7 +253,7 @@ test('each answer is shown beside its question, whichever version replayed it', 
   for (const name of ['suite', 'shadow'] as const) {
     const pairs = await shops[name].pairs();
     expect(pairs.map(({ conversation }) => conversation)).toEqual(
-      expect.arrayContaining(['tools', 'changing', 'regenerated', 'odd', 'chain', 'imported', 'traced']),
+      expect.arrayContaining(['tools', 'changing', 'regenerated', 'odd', 'spooled', 'imported', 'traced']),
     );
     // Its text was replaced after its replay.
     const kept = pairs.filter(({ conversation }) => name !== 'shadow' || conversation !== 'replaced');
@@ -272,8 +274,17 @@ test('a replay of an old conversation sends the instructions that its turn had',
   for (const hour of [1, 2, 3]) expect(sent('suite', `Open at ${hour}?`)).toEqual([`It is ${hour} o'clock.`]);
   expect(sent('suite', 'Any rice?')).toEqual([PROMPT]);
   expect(sent('shadow', 'A slow question')).toEqual([NEXT_PROMPT]);
+  // 0.1.0 kept no ids of replies, so the history that this one names is missing, and it is never sent without.
+  expect([sent('suite', 'Any dates?'), sent('suite', 'Any plums?')]).toEqual([[PROMPT], []]);
   // 0.1.0 had replayed this one.
   expect(sent('shadow', 'Any rice?')).toEqual([]);
+});
+
+test('the approver sees which of the old replays the new prompt reached', async () => {
+  const { gates } = await shops.shadow.status();
+  const [, used, of] = /prompt was used in (\d+) of (\d+)/.exec(String(gates.shadow?.notes)) ?? [];
+  // Three conversations brought a system message of their own.
+  expect(Number(of) - Number(used)).toBe(3);
 });
 
 test('the answers and grades that 0.1.0 stored are not paid for again', async () => {

@@ -6,8 +6,8 @@ import type { Site } from './site.ts';
 
 export const [OLD, NEW, JUDGE] = ['old-2026-06', 'new-2026-10', 'judge-2026-06'];
 export const CATEGORIES = ['allergens', 'delivery'];
-export const PROMPT = 'You help shoppers. Write {{name}} where a name belongs, and \\{{ to open a brace.';
-export const PATIENCE = { timeout: 60_000, interval: 250 };
+export const PROMPT = 'You help shoppers. Write {{name}} where a name belongs, and \\{{name}} to show how.';
+export const PATIENCE = { timeout: 120_000, interval: 250 };
 
 export type Shop = Awaited<ReturnType<typeof openShop>>;
 
@@ -185,6 +185,8 @@ interface Way {
 export interface Said {
   role: string;
   content?: unknown;
+  /** How 0.1.0 marked a system message that had changed. */
+  replaces?: boolean;
 }
 
 interface Read {

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pg from 'pg';
 import { globSync } from 'tinyglobby';
 import { Client } from '../../../cli/client.ts';
 import { changeover, MAIN } from '../../support/cli.ts';
@@ -43,7 +44,6 @@ export async function openSite(closers: (() => unknown)[]) {
       : [...(part === 'api' ? ['serve'] : ['gateway', '--data', join(root, part)]), '--port', '0'];
 
   return {
-    databaseUrl,
     remoteLine,
     tokens,
     url,
@@ -65,6 +65,12 @@ export async function openSite(closers: (() => unknown)[]) {
       await Promise.all(starts);
     },
     stop: (...parts: Part[]) => Promise.all(parts.map(async (part) => running.get(part)?.stop())),
+    /** For what the API does not list. */
+    async query(statement: string) {
+      const db = new pg.Client(databaseUrl);
+      await db.connect();
+      return (await db.query(statement).finally(() => db.end())).rows;
+    },
     /** The files that wait in a gateway's spool. */
     spool: (part: Part) => globSync('spool/*.json', { cwd: join(root, part), absolute: true }),
   };

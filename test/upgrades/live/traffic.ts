@@ -39,6 +39,8 @@ export async function sendAwkward(shop: Shop) {
 
   const failed = chat(shop, 'failed');
   for (const question of ['Any milk?', 'Is there an outage?']) await failed(question);
+  const recovered = chat(shop, 'recovered');
+  for (const question of ['Another outage?', 'Any bread?']) await recovered(question);
 
   const unreadable = { messages: [{ role: 7 }] };
   await shop.send('lost', unreadable);
@@ -72,13 +74,15 @@ export async function sendAwkward(shop: Shop) {
   const orphans = [['Any oats?'], ['Any oats?', 'Any rye?']].map((questions, second) =>
     span({ ...labels, ...call(...questions) }, root, second),
   );
+  const secondRoot = span({ 'session.id': 'late-root-with-history' });
+  const withHistory = span({ ...labels, ...call('Any corn?', 'Any wheat?') }, secondRoot);
   const textless = span({ ...labels, 'session.id': 'late-text' });
-  await shop.export('traces', traces([...traced, ...orphans, textless]));
+  await shop.export('traces', traces([...traced, ...orphans, withHistory, textless]));
 
   return {
-    conversations: 15,
+    conversations: 17,
     /** What the calls that wait for their root are stored under. */
-    orphaned: root.traceId,
+    orphaned: [root.traceId, secondRoot.traceId],
     whileDatabaseIsAway: () => spooled('Any coffee?', { via: 'remote' }),
     /** Returns the questions that each conversation then holds. */
     async goOn(): Promise<Record<string, string[]>> {
@@ -86,7 +90,7 @@ export async function sendAwkward(shop: Shop) {
       await spooled('Any cocoa?');
       await chain('Any plums?');
       await shop.import([imported, { ...imported, id: 'replaced', messages: turn('Any seeds?') }]);
-      await shop.export('traces', traces([root, ...traced]));
+      await shop.export('traces', traces([root, secondRoot, ...traced]));
       await shop.export('logs', {
         resourceLogs: [{ scopeLogs: [{ logRecords: [details(textless, call('Any fish?'))] }] }],
       });
@@ -98,6 +102,7 @@ export async function sendAwkward(shop: Shop) {
         replaced: ['Any seeds?'],
         traced: ['Any soy?', 'Any eggs?'],
         'late-root': ['Any oats?', 'Any rye?'],
+        'late-root-with-history': ['Any corn?', 'Any wheat?'],
         'late-text': ['Any fish?'],
       };
     },

@@ -9,6 +9,7 @@ import { markStarted } from '../../../store/online/routines.ts';
 import { exchangePaces } from '../../../store/paces.ts';
 import { rolloutById } from '../../../store/rollouts.ts';
 import { createSignInLink, openSession } from '../../../store/sessions.ts';
+import { saveThreadLinks } from '../../../store/threads.ts';
 import { identify, type TokenHolder } from '../../../store/tokens.ts';
 import { countLosses } from '../../../store/traffic.ts';
 import { ago, chats } from '../../support/online.ts';
@@ -95,6 +96,8 @@ async function addTheRest({ db, url, tokens, as }: World, { id, suite }: QuickSt
   await exchangePaces(db, 'worker', [{ url: 'https://provider.example.com/v1', gapMs: 10 }]);
   const link = { conversationId: 'chain', arm: 'baseline', rolloutId: undefined, instructed: false } as const;
   await saveLinks(db, [{ ...link, suite, id: 'resp_1', release: (await rolloutById(db, id)).candidateId }]);
+  const opening = { callId: 'opening', conversationId: 'opening', continues: null, ends: 'key', at: Date.now() };
+  await saveThreadLinks(db, suite, [opening]);
   await countLosses(db, [{ suite, reason: 'spool_full', count: 1 }]);
   await markStarted(db, { routine: 'daily', suite, period: ago(1), days: [] });
 }
