@@ -1,6 +1,5 @@
 import { sql } from 'kysely';
 import type { Suite } from '../../../evals/suite.ts';
-import { isInstruction } from '../../../models/message.ts';
 import { summaryOf } from '../../../traffic/conversation.ts';
 import { type MergedConversation, packerFor, storedCaptures } from '../../../traffic/format-1.ts';
 import { append } from '../../../traffic/packed.ts';
@@ -168,7 +167,7 @@ function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converte
       text_lost: textLost,
       textless,
       called,
-      own_prompt: messages.some(isInstruction),
+      own_prompt: messages.some(({ role }) => role === 'system' || role === 'developer'),
       own_tools: params.tools !== undefined,
     },
   };
