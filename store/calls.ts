@@ -204,7 +204,11 @@ export async function moveCalls(
   const staying: PackedCall[] = [];
   if (left.size > 0) await lock(tx, [...left.values(), ...added.map(conversationOf)]);
   for (const [key, conversation] of left) {
-    for (const call of await takeOut(tx, conversation)) if (!gone.has(`${key}\n${call.facts.id}`)) staying.push(call);
+    for (const call of await takeOut(tx, conversation)) {
+      // The answers in a 0.1.0 span's history were migrated as calls named `#SPAN.N`, and go where it goes.
+      const id = call.facts.id.replace(/^#(.+)\.\d+$/, '$1');
+      if (!gone.has(`${key}\n${id}`)) staying.push(call);
+    }
   }
   const calls = [...staying, ...added];
   for (const call of calls) left.delete(keyOf(conversationOf(call)));
