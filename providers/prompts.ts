@@ -136,9 +136,11 @@ export interface Recognised extends Prompt {
  */
 export function recognise(text: string, known: Prompt[]): Recognised | undefined {
   let best: { prompt: Prompt; vars: Vars | 'ambiguous'; length: number } | undefined;
+  // A prompt's file is read with its line ends levelled, and the app may read the same file as it is.
+  const levelled = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : undefined;
   for (const prompt of known) {
     const template = parse(prompt.template);
-    const vars = valuesIn(text, template);
+    const vars = valuesIn(text, template) ?? (levelled && valuesIn(levelled, template));
     if (!vars) continue;
     const length = template.pieces.reduce((sum, piece) => sum + piece.length, 0);
     if (!best || length > best.length) best = { prompt, vars, length };

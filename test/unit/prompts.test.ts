@@ -10,6 +10,7 @@ const [BUILT_OLD, BUILT_NEW] = ['Today is Monday.\nContext:\nOats', 'Use only th
 
 test.for([
   ['values', OLD, BUILT_OLD, { date: 'Monday', context: 'Oats' }],
+  ['a file from Windows', OLD, `\uFEFF${BUILT_OLD.replaceAll('\n', '\r\n')}`, { date: 'Monday', context: 'Oats' }],
   [
     'a value that looks like a template',
     OLD,
