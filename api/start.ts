@@ -7,28 +7,25 @@ import { DAY_MS } from '../evals/days.ts';
 import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
 import { planOf, rolloutLength } from '../evals/plan.ts';
-import { suggest } from '../evals/project/problems.ts';
 import { words } from '../evals/rollout.ts';
-import { type RecentTraffic, unfillable, unreached } from '../evals/shadow/outlook.ts';
+import { unreached } from '../evals/shadow/outlook.ts';
 import { requirePrices } from '../evals/spending.ts';
-import { promptInconsistencies } from '../evals/suite/prompts.ts';
-import { assistantRelease, judgeRelease, rubricFor, type Suite, suitePrompts } from '../evals/suite.ts';
+import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
 import type { Fate } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
-import { distinctPrompts, MAIN_PROMPT, type Prompt, promptsOf, promptTitle } from '../providers/prompts.ts';
+import { MAIN_PROMPT, promptsOf } from '../providers/prompts.ts';
 import { redactReason } from '../runtime/reasons.ts';
 import { withdrawn } from '../runtime/withdrawn.ts';
-import { latestConversations } from '../store/conversations.ts';
-import type { Database } from '../store/database.ts';
 import { fateOf } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
 import { startRollout } from '../store/rollouts.ts';
-import { appliedVersion, deployedOf, knownPromptsOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
-import { routeAskedSince } from '../store/traffic.ts';
+import { appliedVersion, deployedOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 import { forecastFor } from './forecast.ts';
 import { type Preview, previewOf } from './preview.ts';
+import { promptsAfter, requireFillable, untested } from './start-prompts.ts';
 import { chooseSuite } from './suites.ts';
+import { recentTraffic } from './traffic/coverage.ts';
 
 const EMERGENCY =
   "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";
@@ -89,7 +86,7 @@ export const startEndpoint = endpoint(
       prompts: promptsAfter(suite, baseline, { ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }), ...prompts }),
       tools: tools ?? baseline.tools,
     });
-    const traffic = await recentTraffic(db, name, candidate);
+    const traffic = await recentTraffic(db, name, promptsOf(candidate));
     requireFillable(suite, baseline, candidate, traffic);
     const { canary } = suite.config.rollout;
     const setting = { percent: percent ?? canary.percent, max: milliseconds(max ?? canary.max) };
@@ -107,7 +104,12 @@ export const startEndpoint = endpoint(
     const outlook = gone
       ? [`${gone} ${EMERGENCY}`]
       : [...unreached(baseline, candidate, traffic), ...tooLate, ...warningsAbout(suite)];
-    const warnings = [...pins, ...selfPreference(judge?.model, [candidate.model]), ...outlook];
+    const warnings = [
+      ...pins,
+      ...selfPreference(judge?.model, [candidate.model]),
+      ...outlook,
+      ...untested(suite, candidate, traffic),
+    ];
     const forecast = gone
       ? null
       : await forecastFor(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
@@ -139,51 +141,6 @@ export const startEndpoint = endpoint(
     return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies Started };
   },
 );
-
-const RECENT = { ms: 7 * DAY_MS, conversations: 100 };
-
-async function recentTraffic(db: Database, suite: string, candidate: Release): Promise<RecentTraffic> {
-  const since = new Date(Date.now() - RECENT.ms);
-  return {
-    conversations: await latestConversations(db, suite, since, RECENT.conversations),
-    routeAsked: await routeAskedSince(db, suite, since),
-    known: distinctPrompts([...(await knownPromptsOf(db, suite)), ...promptsOf(candidate)]),
-  };
-}
-
-/** The baseline's prompts, with those that are given in their places. */
-function promptsAfter(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
-  const names = [...new Set([...promptsOf(baseline), ...suitePrompts(suite)].map(({ name }) => name))];
-  for (const name of Object.keys(given).filter((one) => !names.includes(one))) {
-    if (name !== MAIN_PROMPT)
-      throw new HttpError(
-        400,
-        `The suite has no prompt called "${name}".${suggest(name, names) || ' Add it under prompts, and apply.'}`,
-      );
-    if (names.length > 0)
-      throw new HttpError(400, `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`);
-  }
-  const templates = {
-    ...Object.fromEntries(promptsOf(baseline).map(({ name, template }) => [name, template])),
-    ...given,
-  };
-  return Object.entries(templates).flatMap(([name, template]) => (template ? { name, template } : []));
-}
-
-/** An unfilled template is never sent, so a variable with no value would leave the candidate untested. */
-function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: RecentTraffic): void {
-  const own = promptsOf(candidate);
-  const lacking = suitePrompts(suite).filter(({ name }) => !own.some((prompt) => prompt.name === name));
-  const [problem] = promptInconsistencies(suite, [...own, ...lacking], traffic.known);
-  if (problem) {
-    const [part, which, name = MAIN_PROMPT] = problem.path;
-    const subject =
-      part === 'cases' ? 'A golden case' : `The ${promptTitle(which === 'prompts' ? String(name) : MAIN_PROMPT)}`;
-    throw new HttpError(400, `${subject} ${problem.message}`);
-  }
-  const refusal = unfillable(baseline, candidate, traffic);
-  if (refusal) throw new HttpError(400, refusal);
-}
 
 function lateness({ model }: Release, { retiresOn }: Fate, lengthMs: number): string[] {
   if (!retiresOn || Date.now() + lengthMs <= Date.parse(retiresOn)) return [];

@@ -11,6 +11,8 @@ import type { NewToken } from '../api/tokens.ts';
 import type { TrafficStats } from '../api/traffic/endpoints.ts';
 import type { Imported } from '../evals/imported.ts';
 import type { DecisionKind } from '../evals/rollout.ts';
+import type { Coverage } from '../evals/suite/coverage.ts';
+import type { Outline } from '../evals/suite/outline.ts';
 import type { Suite } from '../evals/suite.ts';
 import { InputError, messageOf } from '../models/errors.ts';
 import type { Connection } from './connection.ts';
@@ -30,8 +32,10 @@ export interface DecisionRequest {
 /** The API, as the commands use it. */
 export class Client {
   readonly #connection: Connection;
+  readonly #timeoutMs: number;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, timeoutMs = TIMEOUT_MS) {
+    this.#timeoutMs = timeoutMs;
     this.#connection = connection;
   }
 
@@ -113,6 +117,10 @@ export class Client {
     return this.get('/api/traffic', { suite });
   }
 
+  coverage(suite: string, outline: Outline): Promise<Coverage> {
+    return this.post('/api/traffic/coverage', { suite, outline });
+  }
+
   deleteTraffic(which: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
     return this.post('/api/traffic/delete', which);
   }
@@ -158,9 +166,9 @@ export class Client {
     const headers = { authorization: `Bearer ${this.#connection.token.trim()}`, 'content-type': 'application/json' };
     return new Promise<IncomingMessage>((resolve, reject) => {
       const url = new URL(this.#url(path));
-      const options = { method: body ? 'POST' : 'GET', headers, timeout: TIMEOUT_MS };
+      const options = { method: body ? 'POST' : 'GET', headers, timeout: this.#timeoutMs };
       const request = (url.protocol === 'https:' ? https : http)(url, options, resolve);
-      request.on('timeout', () => request.destroy(new Error(`silent for ${TIMEOUT_MS / 1000} s`)));
+      request.on('timeout', () => request.destroy(new Error(`silent for ${this.#timeoutMs / 1000} s`)));
       request.on('error', reject).end(JSON.stringify(body));
     }).catch(this.#unanswered);
   }

@@ -28,6 +28,9 @@ export interface TrafficCount {
   count: number;
   /** How many of them have lost text. */
   textLost: number;
+  /** Their calls that were compared with the suite's prompts, and those that used one. */
+  comparedCalls: number;
+  promptedCalls: number;
   last: Date;
 }
 
@@ -36,6 +39,10 @@ export function countTraffic(db: Database, suites: string[]): Promise<TrafficCou
     .selectFrom('conversation as c')
     .select(['source', 'category', sql<number>`count(*)::int`.as('count'), sql<Date>`max(at)`.as('last')])
     .select(sql<number>`count(*) filter (where text_lost)::int`.as('textLost'))
+    .select(
+      sql<number>`coalesce(sum(call_count) filter (where prompted_calls is not null), 0)::float8`.as('comparedCalls'),
+    )
+    .select(sql<number>`coalesce(sum(prompted_calls), 0)::float8`.as('promptedCalls'))
     .where('suite', '=', sql<string>`any(${suites})`)
     .groupBy(['source', 'category'])
     .execute();

@@ -9,6 +9,7 @@ import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '
 import { storedId } from '../../traffic/names.ts';
 import { endpoint } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
+import { coverageEndpoint } from './coverage.ts';
 import { ingest, intakeFor } from './ingest.ts';
 
 export interface TrafficStats {
@@ -18,6 +19,8 @@ export interface TrafficStats {
   droppedBecause: Record<string, number>;
   sources: Record<string, number>;
   categories: Record<string, number>;
+  /** The calls that were stored while their suite had a prompt, and how many of them used one. */
+  prompts: { calls: number; recognised: number };
   lastAt: string | null;
 }
 
@@ -61,11 +64,17 @@ export const trafficEndpoints = [
         droppedBecause: sums(losses, ({ reason }) => reason),
         sources: sums(counts, ({ source }) => source),
         categories: sums(counts, ({ category }) => category ?? '(not given)'),
+        prompts: {
+          calls: counts.reduce((total, { comparedCalls }) => total + comparedCalls, 0),
+          recognised: counts.reduce((total, { promptedCalls }) => total + promptedCalls, 0),
+        },
         lastAt: latest(counts),
       };
       return { body: stats };
     },
   ),
+
+  coverageEndpoint,
 
   endpoint(
     {

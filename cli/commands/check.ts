@@ -1,35 +1,53 @@
 import { Evaluation } from '../../evals/evaluation.ts';
+import { groupBy } from '../../evals/gates/gate.ts';
 import { NO_LEDGER } from '../../evals/ledger.ts';
 import { fileLedger } from '../../evals/project/cache.ts';
 import { Commit } from '../../evals/project/commit.ts';
 import { findSuites, type SuiteFile } from '../../evals/project/find.ts';
 import { caseFiles, loadSuite } from '../../evals/project/load.ts';
 import { type History, redFlags } from '../../evals/red-flags.ts';
+import { outlineOf } from '../../evals/suite/outline.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../evals/suite.ts';
 import { counted } from '../../evals/words.ts';
 import { Caller } from '../../models/caller.ts';
-import { InputError } from '../../models/errors.ts';
+import { InputError, messageOf } from '../../models/errors.ts';
 import { apiKeyOf } from '../../models/release.ts';
+import { Client } from '../client.ts';
+import { findConnection } from '../connection.ts';
 import type { Output } from '../output.ts';
-import { indent, paragraphs, table } from '../render/text.ts';
+import { indent, paragraphs, plain, table } from '../render/text.ts';
+
+/** The files can be checked without the server, so it is not waited for long. */
+const SERVER_MS = 3000;
+
+type Compared = { compared: true; conversations: number } | { compared: false; because: string };
 
 interface Checked {
   suite: string;
   cases: number;
   categories: Record<string, { cases: number; criteria: string[] }>;
   warnings: string[];
+  traffic: Compared;
 }
 
-/** Reads every file as a run would, and calls nothing. */
-export async function check(options: { suite?: string }): Promise<Output> {
-  const suites = await Promise.all(findSuites('.', options.suite).map(checked));
+/** Reads every file as a run would, and calls no model. */
+export async function check(options: { suite?: string; data?: string }): Promise<Output> {
+  const suites = await Promise.all(findSuites('.', options.suite).map((file) => checked(file, options.data)));
   const twice = suites.find(({ suite }, at) => suites.findIndex((other) => other.suite === suite) !== at);
   if (twice)
     throw new InputError(`Two files in evals/ both say "suite: ${twice.suite}". Give each suite its own name.`);
-  return { json: { suites }, text: paragraphs(...suites.map(lines)).join('\n') };
+  const uncompared = suites.flatMap(({ suite, traffic }) => (traffic.compared ? [] : { suite, ...traffic }));
+  const notes = Array.from(
+    groupBy(uncompared, ({ because }) => because),
+    ([because, own]) => {
+      const whose = own.length < suites.length ? ` for ${own.map(({ suite }) => suite).join(', ')}` : '';
+      return `Traffic was not compared${whose}. ${plain(because)}`;
+    },
+  );
+  return { json: { suites }, text: paragraphs(...suites.map(lines), notes).join('\n') };
 }
 
-async function checked(file: SuiteFile): Promise<Checked> {
+async function checked(file: SuiteFile, data: string | undefined): Promise<Checked> {
   const suite = loadSuite(file);
   const { config, cases } = suite;
   const categories = config.categories.map((name): [string, Checked['categories'][string]] => [
@@ -43,11 +61,34 @@ async function checked(file: SuiteFile): Promise<Checked> {
   const unset = releases.flatMap(({ provider }) =>
     provider.apiKeyEnv && !apiKeyOf(provider) ? provider.apiKeyEnv : [],
   );
+  const history = await historyOf(suite, file.root);
+  const { traffic, gaps } = await besideTraffic(suite, data);
   const warnings = [
-    ...redFlags(suite, await historyOf(suite, file.root)),
+    ...redFlags(suite, history),
     ...[...new Set(unset)].map((name) => `${name} is not set here.`),
+    ...gaps,
   ];
-  return { suite: config.suite, cases: cases.length, categories: Object.fromEntries(categories), warnings };
+  return { suite: config.suite, cases: cases.length, categories: Object.fromEntries(categories), warnings, traffic };
+}
+
+/** Whatever keeps the server from answering is no fault of the files, so this never throws. */
+async function besideTraffic(suite: Suite, data: string | undefined): Promise<{ traffic: Compared; gaps: string[] }> {
+  const uncompared = (because: string): { traffic: Compared; gaps: string[] } => ({
+    traffic: { compared: false, because },
+    gaps: [],
+  });
+  if (suite.config.target) return uncompared('The target builds its own requests.');
+  try {
+    const client = new Client(findConnection(data), SERVER_MS);
+    const { conversations, gaps } = await client.coverage(suite.config.suite, outlineOf(suite));
+    if (conversations === 0) return uncompared('None has come in for a week.');
+    return {
+      traffic: { compared: true, conversations },
+      gaps: gaps.map(({ text, opening }) => plain(opening === undefined ? text : `${text} It begins: ${opening}`)),
+    };
+  } catch (error) {
+    return uncompared(messageOf(error).replace(/\s+/g, ' '));
+  }
 }
 
 async function historyOf(suite: Suite, root: string): Promise<History> {
@@ -74,11 +115,12 @@ async function historyOf(suite: Suite, root: string): Promise<History> {
   };
 }
 
-function lines({ suite, cases, categories, warnings }: Checked): string[] {
+function lines({ suite, cases, categories, warnings, traffic }: Checked): string[] {
   const rows = Object.entries(categories).map(([name, own]) => [name, String(own.cases), own.criteria.join(', ')]);
   return paragraphs(
     [`${suite} is valid: ${counted(cases, 'case')}.`],
     indent(table('lrl', ['category', 'cases', 'criteria'], rows)),
+    traffic.compared ? [`Compared with the last ${counted(traffic.conversations, 'conversation')}.`] : [],
     warnings.map((warning) => `Warning: ${warning}`),
   );
 }

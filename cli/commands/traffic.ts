@@ -1,8 +1,9 @@
+import type { TrafficStats } from '../../api/traffic/endpoints.ts';
 import { Imported } from '../../evals/imported.ts';
 import { Files } from '../../evals/project/files.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
-import { counted } from '../../evals/words.ts';
+import { counted, percent } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { LossReason } from '../../store/tables.ts';
 import type { Output } from '../output.ts';
@@ -48,7 +49,7 @@ export async function importTraffic(file: string, options: ServerOptions): Promi
 
 export async function stats(options: ServerOptions): Promise<Output> {
   const traffic = await clientFor(options).traffic(options.suite);
-  const { conversations, dropped, droppedBecause, sources, categories, lastAt } = traffic;
+  const { conversations, dropped, droppedBecause, sources, categories, prompts, lastAt } = traffic;
   const counts = (title: string, of: Record<string, number>): string[] =>
     conversations > 0
       ? indent(
@@ -67,10 +68,20 @@ export async function stats(options: ServerOptions): Promise<Output> {
       `${counted(conversations, 'conversation')} stored${lastAt ? `, the last at ${moment(lastAt)}` : ''}. ${dropped} dropped.`,
     ],
     Object.entries(droppedBecause).map(([reason, number]) => `- ${number} because ${LOSSES[reason as LossReason]}.`),
+    promptLines(prompts),
     counts('source', sources),
     counts('category', categories),
   );
   return { json: traffic, text: text.join('\n') };
+}
+
+/** An older server sends no such count. */
+function promptLines({ calls, recognised }: TrafficStats['prompts'] = { calls: 0, recognised: 0 }): string[] {
+  if (calls === 0) return [];
+  const rest = ` The other ${calls - recognised} were left alone: "changeover check" shows their system messages.`;
+  return [
+    `${recognised} of ${counted(calls, 'call')} (${percent(recognised / calls, 0)}) used one of the suite's prompts.${recognised < calls ? rest : ''}`,
+  ];
 }
 
 export async function deleteTraffic(

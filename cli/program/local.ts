@@ -23,9 +23,11 @@ export function addLocalCommands(root: Command, add: Add): void {
   add(
     root,
     'check',
-    "check the project's files, and call nothing",
+    "check the project's files, and set them beside recent traffic",
     async () => (await import('../commands/check.ts')).check,
-  ).addOption(suiteOption());
+  )
+    .option('--data <dir>', "the local stack's folder, if it is not the usual one")
+    .addOption(suiteOption());
   add(
     root,
     'demo',

@@ -1,0 +1,43 @@
+import { groupBy } from '../gates/gate.ts';
+import { likeness, wordsOf } from '../online/questions.ts';
+
+/** So much of each end of a message is compared, which bounds the work on long ones. */
+const END_CHARS = 200;
+const EDGE_CHARS = 16;
+const ALIKE = 0.6;
+/** A group with under this share of the messages may be one filling of a template. */
+const RARE = 0.1;
+
+/**
+ * Groups the messages that seem to be copies of one template, which is not known. Where the values are short, copies
+ * share most of their words. Where they are long, as retrieved text is, copies share only how they begin or end.
+ */
+export function groupAlike<T extends { text: string }>(messages: T[]): T[][] {
+  const groups: { words: ReturnType<typeof wordsOf>; ends: string; members: T[] }[] = [];
+  for (const [ends, members] of groupBy(messages, ({ text }) => endsOf(text))) {
+    const words = wordsOf(ends);
+    const near = groups.find((group) => likeness(group.words, words) >= ALIKE);
+    if (near) near.members.push(...members);
+    else groups.push({ words, ends, members });
+  }
+
+  const rare = groups.filter(({ members }) => members.length < Math.max(2, RARE * messages.length));
+  const opening = ({ ends }: { ends: string }): string => `^${ends.slice(0, EDGE_CHARS)}`;
+  const closing = ({ ends }: { ends: string }): string => `$${ends.slice(-EDGE_CHARS)}`;
+  const [openings, closings] = [groupBy(rare, opening), groupBy(rare, closing)];
+  const byEdge = groupBy(rare, (group) =>
+    (closings.get(closing(group))?.length ?? 0) > (openings.get(opening(group))?.length ?? 0)
+      ? closing(group)
+      : opening(group),
+  );
+  return [
+    ...groups.filter((group) => !rare.includes(group)).map(({ members }) => members),
+    ...Array.from(byEdge.values(), (same) => same.flatMap(({ members }) => members)),
+  ];
+}
+
+function endsOf(message: string): string {
+  const text = message.trim();
+  const ends = text.length > 2 * END_CHARS ? `${text.slice(0, END_CHARS)} ${text.slice(-END_CHARS)}` : text;
+  return ends.replace(/\d+/g, '0');
+}

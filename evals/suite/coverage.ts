@@ -1,0 +1,212 @@
+import { isDeepStrictEqual } from 'node:util';
+import { callsIn, isInstruction, type Message, textOf } from '../../models/message.ts';
+import { MAIN_PROMPT, type Prompt, promptTitle, recognise } from '../../providers/prompts.ts';
+import type { Body } from '../../providers/wires/apply.ts';
+import type { Call } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { promptIn } from '../../traffic/packer.ts';
+import { storableParams } from '../../traffic/storable.ts';
+import { groupBy } from '../gates/gate.ts';
+import { counted } from '../words.ts';
+import { groupAlike } from './alike.ts';
+import { type Outline, toolNamesIn } from './outline.ts';
+
+const MAX = { kinds: 4, messagesEach: 10, tools: 8, openingChars: 60 };
+
+/** Something that production uses and no case does. */
+export interface Gap {
+  kind: 'prompt' | 'system_message' | 'tool' | 'parameter' | 'api';
+  /** It says what would help. It holds only names and counts, since a rollout keeps it for good. */
+  text: string;
+  /** How an unknown system message begins. It is redacted traffic: show it, and never store it. */
+  opening?: string;
+}
+
+export interface Coverage {
+  /** How many were compared. */
+  conversations: number;
+  gaps: Gap[];
+}
+
+interface Seen {
+  conversation: number;
+  call: Call;
+  instruction: Message | undefined;
+  /** The name of the known prompt that it used. */
+  prompt: string | undefined;
+}
+
+/** Words such as "40 of the last 100 conversations", for those that these calls are in. */
+type Share = (calls: Pick<Seen, 'conversation'>[]) => string;
+
+/** Sets recent traffic beside a suite. `known` are the earlier prompts that the app may still be building. */
+export function coverageOf(suite: Outline, recent: Pick<Conversation, 'calls'>[], known: Prompt[]): Coverage {
+  const readable = recent
+    .map(({ calls }) => calls.filter(({ textLost }) => !textLost))
+    .filter(({ length }) => length > 0);
+  const names = new Map<Message, string | undefined>();
+  const nameOf = (message: Message): string | undefined => {
+    // The suite's own go first, so that a prompt which was renamed is found under its new name.
+    if (!names.has(message)) names.set(message, (promptIn(message, suite.prompts) ?? promptIn(message, known))?.name);
+    return names.get(message);
+  };
+  const seen = readable.flatMap((calls, conversation) =>
+    calls.map((call): Seen => {
+      const instructions = call.request.messages.filter(isInstruction);
+      const prompt = instructions.map(nameOf).find((name) => name !== undefined) ?? call.prompt ?? undefined;
+      return { conversation, call, instruction: instructions[0], prompt };
+    }),
+  );
+  const share: Share = (calls) => `${conversationsOf(calls)} of the last ${counted(readable.length, 'conversation')}`;
+  // A side call, as for a title, has parameters of its own, which the cases should not be sent.
+  const prompted = seen.filter(({ prompt }) => prompt !== undefined);
+  const main = prompted.length > 0 ? prompted : seen;
+  return {
+    conversations: readable.length,
+    gaps: [
+      ...promptGaps(suite, prompted, known, share),
+      ...messageGaps(suite, seen, share),
+      ...toolGaps(suite, seen, share),
+      ...parameterGaps(suite, main, share),
+      ...apiGaps(main, share),
+    ],
+  };
+}
+
+function conversationsOf(calls: Pick<Seen, 'conversation'>[]): number {
+  return new Set(calls.map(({ conversation }) => conversation)).size;
+}
+
+function promptGaps({ prompts, asked, ownMessages }: Outline, prompted: Seen[], known: Prompt[], share: Share): Gap[] {
+  const used = [...asked, ...ownMessages.flatMap((text) => recognise(text, known)?.name ?? [])];
+  return [...groupBy(prompted, ({ prompt = '' }) => prompt)].flatMap(([name, calls]): Gap[] => {
+    const kept = prompts.some((prompt) => prompt.name === name);
+    if (kept && used.includes(name)) return [];
+    const cases = name === MAIN_PROMPT ? 'with no system message of their own' : `with "prompt": "${name}"`;
+    const help = kept ? `Add cases ${cases}.` : `The suite has it no longer. Put it back, with cases.`;
+    return [{ kind: 'prompt', text: `No case uses the ${promptTitle(name)}, which is in ${share(calls)}. ${help}` }];
+  });
+}
+
+function messageGaps({ prompts, ownMessages }: Outline, seen: Seen[], share: Share): Gap[] {
+  const unknown = seen.flatMap(({ conversation, instruction, prompt }) =>
+    instruction && prompt === undefined ? { conversation, text: textOf(instruction) } : [],
+  );
+  const some = [...groupBy(unknown, ({ conversation }) => String(conversation)).values()].flatMap((own) =>
+    [...new Map(own.map((one) => [one.text, one])).values()].slice(0, MAX.messagesEach),
+  );
+  const inCases = ownMessages.map((text) => ({ conversation: -1, text }));
+  const groups = groupAlike([...some, ...inCases])
+    .filter((group) => !group.some(({ conversation }) => conversation < 0))
+    .sort((a, b) => conversationsOf(b) - conversationsOf(a));
+  const help = `Save it as a template, with {{variables}} for what the app fills in, under ${prompts.length > 0 ? '"prompts"' : '"prompt"'}, and give it cases.`;
+  const gaps = groups.slice(0, MAX.kinds).map(
+    (group): Gap => ({
+      kind: 'system_message',
+      text: `A system message in ${share(group)} is none of the suite's prompts, so no case tests it. ${help}`,
+      opening: openingOf(group[0]?.text ?? ''),
+    }),
+  );
+  const rest = groups.slice(MAX.kinds).flat();
+  const text = `Other system messages, in ${share(rest)}, are none of the suite's prompts either. Add the common ones first.`;
+  return rest.length > 0 ? [...gaps, { kind: 'system_message', text }] : gaps;
+}
+
+function openingOf(message: string): string {
+  const text = message.trim().replace(/\s+/g, ' ');
+  return text.length > MAX.openingChars ? `${text.slice(0, MAX.openingChars).toWellFormed()}...` : text;
+}
+
+function toolGaps({ tools, offered }: Outline, seen: Seen[], share: Share): Gap[] {
+  const uses = seen.flatMap(({ conversation, call: { request, reply } }) => {
+    const given = toolNamesIn(request);
+    // Where the request lists its tools, a call to any other is the model's own invention.
+    const names = given.length > 0 ? given : callsIn(reply ? [reply] : []).map(({ name }) => name);
+    return names
+      .filter((name) => /^[\w-]{1,64}$/.test(name) && !offered.includes(name))
+      .map((name) => ({ conversation, name }));
+  });
+  const byHelp = groupBy(uses, ({ name }) =>
+    tools.includes(name) ? 'Add cases whose "tools" list that.' : "Add that to the suite's tools file.",
+  );
+  return Array.from(byHelp, ([help, own]): Gap => {
+    const names = [...new Set(own.map(({ name }) => name))].sort();
+    const more = names.length > MAX.tools ? ` and ${names.length - MAX.tools} more` : '';
+    const listed = `${names.length > 1 ? 'tools' : 'tool'} ${names.slice(0, MAX.tools).join(', ')}${more}`;
+    return { kind: 'tool', text: `No case offers the ${listed}, offered or called in ${share(own)}. ${help}` };
+  });
+}
+
+/** Sending these is the same as sending nothing. */
+const DEFAULTS: Body = {
+  tool_choice: 'auto',
+  parallel_tool_calls: true,
+  response_format: { type: 'text' },
+  truncation: 'disabled',
+  frequency_penalty: 0,
+  presence_penalty: 0,
+};
+
+function parametersOf(request: Body): Map<string, unknown> {
+  const { functions: _tools, ...params } = storableParams(request).params ?? {};
+  return new Map(Object.entries(params).filter(([name, value]) => !isDeepStrictEqual(value, DEFAULTS[name])));
+}
+
+const SYNONYMS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
+
+function parameterGaps({ request }: Outline, seen: Seen[], share: Share): Gap[] {
+  const set = parametersOf(request);
+  const sent = groupBy(
+    seen.flatMap(({ conversation, call }) =>
+      Array.from(parametersOf(call.request), ([name, value]) => ({ conversation, name, value })),
+    ),
+    ({ name }) => name,
+  );
+  const differing = [...sent].flatMap(([name, all]) => {
+    const own = set.get(name) ?? set.get(SYNONYMS[name] ?? '');
+    const others = all.filter(({ value }) => !isDeepStrictEqual(value, own));
+    if (others.length === 0) return [];
+    const [only, another] = new Set(others.map(({ value }) => shown(name, value)));
+    const help =
+      own === undefined
+        ? 'and the cases are sent none. Set it under "request".'
+        : others.length === all.length
+          ? `and "request" sets it otherwise. Make the two agree.`
+          : `and "request" sets it as other calls do. Give the calls that differ a suite of their own, or a target.`;
+    return `The app sends ${another === undefined ? only : name} in ${share(others)}, ${help}`;
+  });
+  // Only the gateway is sure to have seen every parameter of a request.
+  const whole = seen.filter(({ call }) => call.source === 'gateway');
+  const unsent = [...set.keys()]
+    .filter((name) => whole.length > 0 && !sent.has(name) && !sent.has(SYNONYMS[name] ?? ''))
+    .map((name) => `"request" sets ${name}, which the app left out in ${share(whole)}. Make the two agree.`);
+  return [...differing, ...unsent].map((text) => ({ kind: 'parameter', text }));
+}
+
+const PLAIN_WORD = /^(none|required|minimal|low|medium|high|xhigh|auto|json_object|json_schema)$/;
+
+/** A schema, a stop sequence or a seed can hold what a customer wrote, so only settings are shown. */
+function shown(name: string, value: unknown): string {
+  const setting = name === 'response_format' ? (value as Body).type : value;
+  const plain = typeof setting === 'string' ? PLAIN_WORD.test(setting) : name !== 'seed' && typeof setting !== 'object';
+  return plain && setting !== undefined ? `${name} ${JSON.stringify(setting).replaceAll('"', '')}` : name;
+}
+
+function apiGaps(seen: Seen[], share: Share): Gap[] {
+  const calls = seen.filter(({ call }) => call.api !== 'chat');
+  const text = `The app uses the Responses API in ${share(calls)}, and the cases are sent on Chat Completions. The shadow and the canary test it; to have the suite do so, give it a target.`;
+  return calls.length > 0 ? [{ kind: 'api', text }] : [];
+}
+
+/** The gaps as a rollout keeps them, with no text of the traffic. */
+export function coverageWarnings({ gaps }: Coverage): string[] {
+  return Array.from(
+    groupBy(gaps, ({ text }) => text),
+    ([text, same]) => {
+      if (same[0]?.opening === undefined) return text;
+      return same.length > 1
+        ? `${text} There are ${same.length} such messages, and "changeover check" shows how they begin.`
+        : `${text} "changeover check" shows how it begins.`;
+    },
+  );
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { isInstruction, textOf } from '../../models/message.ts';
+import { bringsTools } from '../../providers/wires/apply.ts';
+import { messagesOf, promptNameOf, withPromptNamed } from '../case.ts';
+import { type Suite, suitePrompts } from '../suite.ts';
+
+const MAX_OWN_MESSAGES = 100;
+
+/** What a suite's cases send, without their questions. It is small, so `check` can send it for files not yet applied. */
+export const Outline = z.strictObject({
+  prompts: z.array(z.strictObject({ name: z.string(), template: z.string() })).max(200),
+  /** The names of the prompts that some case is asked with. */
+  asked: z.array(z.string()).max(200),
+  /** The system messages that cases bring in place of a prompt. */
+  ownMessages: z.array(z.string()).max(MAX_OWN_MESSAGES),
+  /** The names of the suite's tools, and of those that some case offers. */
+  tools: z.array(z.string()),
+  offered: z.array(z.string()),
+  request: z.record(z.string(), z.unknown()),
+});
+export type Outline = z.infer<typeof Outline>;
+
+export function outlineOf(
+  suite: Omit<Suite, 'tools'> & { tools: { name: string }[] },
+  prompts = suitePrompts(suite),
+): Outline {
+  const { request } = suite.config;
+  const cases = suite.cases.map((golden) => withPromptNamed(golden, prompts));
+  const tools = bringsTools(request) ? toolNamesIn(request) : suite.tools.map(({ name }) => name);
+  const ownMessages = cases
+    .filter((golden) => promptNameOf(golden) === undefined)
+    .flatMap((golden) => messagesOf(golden).filter(isInstruction).slice(0, 1).map(textOf));
+  return {
+    prompts,
+    asked: [...new Set(cases.flatMap((golden) => promptNameOf(golden) ?? []))],
+    ownMessages: [...new Set(ownMessages)].slice(0, MAX_OWN_MESSAGES),
+    tools,
+    offered: [...new Set(cases.flatMap((golden) => golden.tools ?? tools))],
+    request,
+  };
+}
+
+type Definition = { name?: unknown; function?: Definition; custom?: Definition } | null;
+
+export function toolNamesIn({ tools, functions }: Record<string, unknown>): string[] {
+  return [tools, functions].flatMap((list) =>
+    Array.isArray(list)
+      ? (list as Definition[]).flatMap((tool) => {
+          const name = (tool?.function ?? tool?.custom ?? tool)?.name;
+          return typeof name === 'string' ? name : [];
+        })
+      : [],
+  );
+}
