@@ -16,6 +16,7 @@ import { withHeartbeat } from '../heartbeat.ts';
 import { judgeArrivals } from './arrivals.ts';
 import { type DayWork, dayIn, findReAsks, judgeDay } from './day.ts';
 import { type HealthWork, recalibrate, recheckBaseline, rerunBaseline } from './health.ts';
+import { watchPrompts } from './prompts.ts';
 import { openAudit, sendNote } from './week.ts';
 
 /** How far back a category's last judged day may lie, and still speak for it. */
@@ -91,7 +92,16 @@ function raiseAlerts({ db, applied, now }: HealthWork): Promise<void> {
 
 export function routineActivities(db: Database): RoutineActivities {
   return {
-    dueRoutines: async (now) => (await loadRoutines(db)).flatMap((state) => dueRoutines(state, now)),
+    async dueRoutines(now) {
+      const suites = await loadRoutines(db);
+      // This alert needs no judge and cannot wait for the day's run, so it is settled here, each minute.
+      await watchPrompts(
+        db,
+        suites.map(({ config }) => config),
+        now,
+      );
+      return suites.flatMap((state) => dueRoutines(state, now));
+    },
     markStarted: (due) => markStarted(db, due),
     reportFailure: (suite, what) =>
       addNotice(db, {

@@ -8,6 +8,7 @@ export type AlertKind =
   | 'signal'
   | 'no_traffic'
   | 'no_verdicts'
+  | 'prompt_match'
   | 'judge_drift'
   | 'calibration'
   | 'release_moved';

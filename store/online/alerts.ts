@@ -11,6 +11,7 @@ const ABOUT: Record<AlertKind, Notice['about']> = {
   signal: 'online',
   no_traffic: 'online',
   no_verdicts: 'online',
+  prompt_match: 'online',
   failures: 'review',
   criterion: 'review',
   judge_drift: 'health',

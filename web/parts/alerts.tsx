@@ -10,6 +10,7 @@ const KINDS: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_
   failures: ['failures to read', 'review', 'warn'],
   signal: ['signal', 'online', 'warn'],
   no_traffic: ['no traffic', 'online', 'warn'],
+  prompt_match: ['prompt not recognised', 'online', 'bad'],
   no_verdicts: ['no verdicts', 'online', 'warn'],
   judge_drift: ['judge drifted', 'health', 'bad'],
   calibration: ['calibration', 'health', 'bad'],
