@@ -37,7 +37,9 @@ export const Case = z.strictObject({
   vars: z
     .record(
       z.string(),
-      Fixture.transform((value) => (typeof value === 'string' ? value : JSON.stringify(value))),
+      z
+        .union([z.string(), Fixture])
+        .transform((value) => (typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value))),
     )
     .optional(),
   /** Which of the suite's `prompts` it is asked with, and which of its tools are on offer. */

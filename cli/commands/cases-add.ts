@@ -8,10 +8,12 @@ import { jsonAsWritten } from '../../evals/project/json.ts';
 import { loadGoldenSet } from '../../evals/project/load.ts';
 import { isBlank, isObject, type Located } from '../../evals/project/located.ts';
 import { Problems } from '../../evals/project/problems.ts';
+import { namesIn } from '../../evals/project/tidy.ts';
 import type { Suite } from '../../evals/suite.ts';
 import { counted } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
+import type { Vars } from '../../providers/prompts.ts';
 import type { Output } from '../output.ts';
 import { indent, paragraphs, plain } from '../render/text.ts';
 
@@ -24,6 +26,9 @@ interface AddOptions {
   context?: string[];
   toolResult?: string[];
   check?: string[];
+  var?: string[];
+  prompt?: string;
+  tool?: string[];
 }
 
 export function add(options: AddOptions): Output {
@@ -41,6 +46,9 @@ export function add(options: AddOptions): Output {
       ),
       reference,
       checks: check?.map((text) => item(text) ?? checkIn(text)),
+      vars: options.var && varsIn(options.var),
+      prompt: options.prompt,
+      tools: options.tool?.flatMap(namesIn),
     };
   };
   const flags: Located = {
@@ -66,6 +74,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
   const read = readImport(new Files('.', problems), file, {
     suite,
     input: options.input,
+    prompt: options.prompt,
     category: options.category ?? onlyCategory(suite),
     leaveOut: (place, what) => notes.set(`${place}: ${what}`, { place, what }),
   });
@@ -111,6 +120,16 @@ export function checkIn(text: string): unknown {
   const [, type, value] =
     /^([\w-]+)[:=] ?(.*)$/s.exec(text) ?? refuse('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
   return { type, value };
+}
+
+export function varsIn(flags: string[]): Vars {
+  const vars = new Map<string, string>();
+  for (const flag of flags) {
+    const [, name = '', value = ''] = /^([^=\s]+)=(.*)$/s.exec(flag) ?? refuse('--var', 'NAME=VALUE');
+    if (vars.has(name)) throw new InputError(`--var gives ${name} twice. Keep one.`);
+    vars.set(name, value);
+  }
+  return Object.fromEntries(vars);
 }
 
 function refuse(flag: string, form: string): never {

@@ -15,6 +15,9 @@ export function addGoldenSetCommands(root: Command, addAny: Add): void {
     .option('--reference <text>', 'what a right answer says, for the judge')
     .option('--context <text>', 'retrieved text, or {"id", "text"} as JSON; may be repeated', each)
     .option('--tool-result <json>', '{"name", "arguments", "result"}; may be repeated', each)
+    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", each)
+    .option('--prompt <name>', "which of the suite's prompts it is asked with")
+    .option('--tool <name>', 'a tool that is on offer (default: all of them); may be repeated', each)
     .option('--check <check>', 'TYPE:VALUE, such as contains:30 days, or a check as JSON; may be repeated', each);
   add(
     cases,
@@ -23,6 +26,7 @@ export function addGoldenSetCommands(root: Command, addAny: Add): void {
     async () => (await adding()).importFile,
   )
     .option('--category <name>', 'the category of rows that name none')
+    .option('--prompt <name>', 'the prompt of rows that name none and have no system message')
     .option('--input <name>', 'the column or variable that holds the question, or a template such as "{{a}}: {{b}}"');
   add(cases, 'retire <id...>', 'move cases to the archive', async () => (await recording()).retire).requiredOption(
     '--reason <text>',

@@ -1,12 +1,16 @@
 import type { Check } from '../checks.ts';
 import { asWritten, isBlank, isObject, itemsOf, type Located, partOf, valueAt } from '../project/located.ts';
 import { categoryNamed, rubricFor, type Suite } from '../suite.ts';
+import { asVariable, hasSystemMessage, variableKeys } from './asking.ts';
 import { assertionInCell, checksFor } from './assertions.ts';
-import { asCase, type ImportOptions, type LeaveOut } from './columns.ts';
+import { asCase, type ImportOptions, type LeaveOut, matchColumns, promptKeyOf } from './columns.ts';
 import { combinationsOf, fill, isLoaded, MAX_COMBINATIONS, textsOf, type Vars, withInput } from './variables.ts';
 
 export const SPECIAL_COLUMN =
   /^__(expected|description|metadata|prefix|suffix|metric|threshold|providerOutput|config)/i;
+
+/** A variable with one of these names goes into the prompt, and is the case's field as well. */
+const ALSO_FIELDS = ['input', 'category', 'id', 'reference'];
 
 export interface Importing extends ImportOptions {
   suite: Suite;
@@ -16,8 +20,10 @@ export interface Importing extends ImportOptions {
   defaults?: Located;
 }
 
-export function isPromptfooTest(row: Record<string, unknown>): boolean {
-  return Object.keys(row).some((key) => key === 'vars' || key === 'assert' || SPECIAL_COLUMN.test(key));
+/** A case has `vars` too, and unlike a test it has its question beside them. */
+export function isPromptfooTest(row: Record<string, unknown>, input?: string): boolean {
+  if (Object.keys(row).some((key) => key === 'assert' || SPECIAL_COLUMN.test(key))) return true;
+  return 'vars' in row && !matchColumns(row, input).keys.has('input');
 }
 
 /** One case for a promptfoo test, or one for each combination when its variables are lists. */
@@ -60,14 +66,14 @@ export function casesOfTest(row: Located, importing: Importing): Located[] {
     const fields = {
       id: setting('metadata', 'id'),
       category: setting('metadata', 'category'),
-      ...withInput(values, importing.input, valueAt(importing.config?.value, ['prompts'])),
+      ...askingOf(values, importing),
     };
     const named = Object.entries({ ...fields, checks: checks.length > 0 ? checks : undefined }).filter(
       ([, value]) => value !== undefined,
     );
     const golden = asCase(
       { value: Object.fromEntries(named), place: () => place, cells: row.cells },
-      { category: importing.category },
+      { suite, category: importing.category, prompt: importing.prompt },
       leaveOut,
     );
     const given = valueAt(golden.value, ['category']);
@@ -75,6 +81,20 @@ export function casesOfTest(row: Located, importing: Importing): Located[] {
     if (checks.length > 0 || !category || rubricFor(suite, category)) return golden;
     return skip(`nothing would grade it. Write ${suite.config.rubrics}/${category}.md, and import again.`);
   });
+}
+
+/** A test's variables as a case's fields. Those that the suite's prompt names become its `vars`. */
+function askingOf(given: Vars, { suite, input, prompt: usual, config }: Importing): Vars {
+  const named = promptKeyOf(given, suite, input);
+  const { [named ?? '']: prompt, ...values } = given;
+  const variables = variableKeys(values, suite, (prompt as string | undefined) ?? usual);
+  const taken = [...variables.values()];
+  const fields = withInput(values, input, valueAt(config?.value, ['prompts']), taken);
+  if (named) fields.prompt = prompt;
+  if (taken.length === 0 || hasSystemMessage(fields.input)) return fields;
+  const kept = Object.entries(fields).filter(([key]) => !taken.includes(key) || ALSO_FIELDS.includes(key));
+  const vars = Array.from(variables, ([name, key]) => [name, asVariable(values[key])]);
+  return { ...Object.fromEntries(kept), vars: Object.fromEntries(vars) };
 }
 
 /** The test in a row of promptfoo's CSV form. */

@@ -1,8 +1,10 @@
 import { dirname, join } from 'node:path';
 import { globSync, isDynamicPattern } from 'tinyglobby';
+import { variablesOf } from '../../providers/prompts.ts';
 import type { Files } from '../project/files.ts';
 import { isObject, itemsOf, type Located, partOf, valueAt } from '../project/located.ts';
 import { formatOf, rawRows, rowsIn } from '../project/rows.ts';
+import { suitePrompts } from '../suite.ts';
 import { asCase, COLUMN_NAMES } from './columns.ts';
 import { casesOfTest, type Importing, isPromptfooTest, SPECIAL_COLUMN } from './promptfoo.ts';
 
@@ -17,16 +19,18 @@ export function readImport(files: Files, file: string, importing: Importing): Lo
     const { value } = document;
     const isConfig = isObject(value) && ['tests', 'scenarios', 'prompts'].some((key) => key in value);
     if (isConfig && !config) return readPromptfooConfig(files, file, document, importing);
-    rows = isObject(value) && isPromptfooTest(value) ? [document] : rowsIn(files.problems, document);
+    rows =
+      isObject(value) && ('vars' in value || isPromptfooTest(value)) ? [document] : rowsIn(files.problems, document);
   } else {
-    const names = [...COLUMN_NAMES, ...(input?.match(/(?<=\{\{\s*)\w+/g) ?? (input ? [input] : []))];
+    const variables = suitePrompts(importing.suite).flatMap(({ template }) => variablesOf(template));
+    const names = [...COLUMN_NAMES, ...variables, ...(input?.match(/(?<=\{\{\s*)\w+/g) ?? (input ? [input] : []))];
     // A table that a config points to may have any variables at all.
     rows = rawRows(files, file, { names, also: config ? /./ : SPECIAL_COLUMN });
   }
   return rows.flatMap((row) => {
     const { value } = row;
     if (!isObject(value)) return row;
-    if (isPromptfooTest(value) || (config && !row.cells)) return casesOfTest(row, importing);
+    if (isPromptfooTest(value, input) || (config && !row.cells)) return casesOfTest(row, importing);
     if (config || input?.includes('{{'))
       return casesOfTest({ ...row, value: { vars: value }, written: undefined }, importing);
     return asCase({ ...row, value }, importing, leaveOut);

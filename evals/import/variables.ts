@@ -7,10 +7,14 @@ export type Vars = Record<string, unknown>;
 export const MAX_COMBINATIONS = 10_000;
 const VARIABLE = /\{\{\s*(\w+)\s*\}\}/g;
 
-/** The variables with one of them as `input`, or with the config's only prompt filled in when the question takes several. */
-export function withInput(vars: Vars, input: string | undefined, prompts: unknown): Vars {
+/**
+ * The variables with one of them as `input`, or with the config's only prompt filled in when the question takes several.
+ * Those in `taken` belong to the suite's prompt, and are no part of the question unless they are named as one.
+ */
+export function withInput(vars: Vars, input: string | undefined, prompts: unknown, taken: string[]): Vars {
   if (input?.includes('{{')) return filledInto(input, vars);
-  const { keys, rest } = matchColumns(vars, input);
+  const { keys, rest: unnamed } = matchColumns(vars, input);
+  const rest = unnamed.filter((key) => !taken.includes(key));
   const [prompt, another] = [prompts].flat();
   const uses = (key: string): boolean => typeof prompt === 'string' && variablesIn(prompt).includes(key);
   const question = keys.get('input') ?? (!input && rest.length === 1 ? rest[0] : undefined);

@@ -2,9 +2,11 @@ import { posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
-import { Case, Id } from '../case.ts';
+import { isInstruction } from '../../models/message.ts';
+import { Case, Id, withPromptNamed } from '../case.ts';
 import { inconsistencies } from '../consistency.ts';
 import { groupBy } from '../gates/gate.ts';
+import { suitePrompts } from '../suite.ts';
 import { notCases } from './case-files.ts';
 import { Files } from './files.ts';
 import type { GoldenSet } from './load.ts';
@@ -24,15 +26,31 @@ export interface Additions {
   retired: number;
 }
 
+type Content = Omit<Case, 'id'>;
+type State = 'present' | 'retired';
+
+interface Known {
+  golden: Content & { id: string };
+  /** The same whether it names its prompt or holds a copy of it. */
+  content: string;
+  state: State;
+}
+
 /** Adds the rows that are new. It writes nothing, and throws every problem, unless the suite would still load. */
 export function addCases(set: GoldenSet, rows: Located[], problems: Problems): Additions {
   const { root, suite } = set;
   const archive = readEntries(new Files(root, problems), 'archive', suite.config.suite);
+  const prompts = suitePrompts(suite);
+  const stored = (golden: Content & { id: string }, state: State): Known => ({
+    golden,
+    state,
+    content: contentOf(withPromptNamed(golden, prompts)),
+  });
   const known = [
-    ...archive.map((entry) => ({ id: entry.id, content: contentOf(entry), state: 'retired' as const })),
-    ...suite.cases.map((golden) => ({ id: golden.id, content: contentOf(golden), state: 'present' as const })),
+    ...archive.map((entry) => stored(entry as unknown as Case, 'retired')),
+    ...suite.cases.map((golden) => stored(golden, 'present')),
   ];
-  const byId = new Map(known.map((one) => [one.id, one]));
+  const byId = new Map(known.map((one) => [one.golden.id, one]));
   const byContent = new Map(known.map((one) => [one.content, one]));
 
   const skipped = { present: 0, retired: 0 };
@@ -40,24 +58,27 @@ export function addCases(set: GoldenSet, rows: Located[], problems: Problems): A
   for (const source of rows) {
     const row = parseRow(problems, source, NewCase, suite.config.categories);
     if (!row) continue;
-    const content = contentOf(row.value);
-    const { id = byContent.get(content)?.id ?? `${row.value.category}-${content.slice(0, 10)}`, ...rest } = row.value;
+    const { id: given, ...rest } = withPromptNamed(row.value, prompts);
+    const content = contentOf(rest);
+    const twin = byContent.get(content) ?? byContent.get(contentOf({ ...row.value, vars: undefined }));
+    // Made from the row as it was written, so that it does not depend on what the prompts are today.
+    const id = given ?? twin?.golden.id ?? `${rest.category}-${contentOf(row.value).slice(0, 10)}`;
     const same = byId.get(id);
-    if (same?.content === content) skipped[same.state]++;
+    if (same && (same.content === content || wasMadeFrom(same.golden, row.value))) skipped[same.state]++;
     else if (same) {
       const whose = same.state === 'retired' ? 'a retired case' : 'a different case';
       problems.at(row, ['id'], `"${id}" is the id of ${whose}. Give this one another.`);
     } else {
-      byId.set(id, { id, content, state: 'present' });
+      byId.set(id, { golden: { id, ...rest }, content, state: 'present' });
       fresh.push({ ...row, value: { id, ...rest } });
     }
   }
   const cases = fresh.map(({ value }) => value);
-  for (const {
-    path: [, at, ...path],
-    message,
-  } of inconsistencies({ ...suite, cases })) {
-    problems.at(fresh[Number(at)] as Located, path, message);
+  for (const { path, message } of inconsistencies({ ...suite, cases })) {
+    const [part, at, ...inCase] = path;
+    const row = part === 'cases' ? fresh[Number(at)] : undefined;
+    if (row) problems.at(row, inCase, message);
+    else problems.add(path.join('.'), message);
   }
   if (problems.any) throw new InputError(`${problems.error().message}\nNothing was written.`);
 
@@ -73,10 +94,28 @@ export function addCases(set: GoldenSet, rows: Located[], problems: Problems): A
   };
 }
 
-function contentOf(row: Record<string, unknown>): string {
-  return contentHash(
-    Object.keys(Case.shape).map((field) => (field === 'id' || field === 'origin' ? null : row[field])),
-  );
+/** Ids are made from this, so it must never change for a case that an earlier version could read. */
+function contentOf({
+  category,
+  input,
+  context,
+  tool_results,
+  reference,
+  checks,
+  vars,
+  prompt,
+  tools,
+}: Content): string {
+  const asking = (vars ?? prompt ?? tools) ? [{ vars, prompt, tools }] : [];
+  return contentHash([null, category, input, context, tool_results, reference, checks, null, ...asking]);
+}
+
+/** An earlier import may have left out a row's variables, or taken its system message for a prompt that has since changed. */
+function wasMadeFrom(golden: Content, row: Content): boolean {
+  if (!golden.vars && contentOf(golden) === contentOf({ ...row, vars: undefined })) return true;
+  const [first, ...input] = Array.isArray(row.input) ? row.input : [];
+  const { vars, prompt } = golden;
+  return !!first && isInstruction(first) && contentOf(golden) === contentOf({ vars, prompt, ...row, input });
 }
 
 /** The JSONL file that holds a category's cases already, or a new one that the suite's pattern matches. */

@@ -56,7 +56,8 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
     if (form.words) return form.words.get(plainKey(text)) ?? text;
     if (form.number && /^\s*[+-]?\d+(\.\d+)?(e[+-]?\d{1,3})?\s*$/i.test(text)) return Number(text);
     if (form.boolean && /^(true|yes|false|no)$/i.test(text)) return /^[ty]/i.test(text);
-    if (!rows || !(form.items ?? form.fields)) return text;
+    if (!rows || !(form.items ?? form.fields ?? form.entries)) return text;
+    if (form.items?.text && !/^\s*[[{]/.test(text)) return namesIn(text);
     if (!(form.text ? MESSAGES : JSON_ITEMS).test(text))
       return form.items && isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
     const excess = excessIn(text);
@@ -81,7 +82,7 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
 /** Most rows are as a program wrote them, and looking costs far less than copying. When in doubt it says no. */
 function isTidy(form: Form, value: unknown): boolean {
   const { items, fields, entries } = form;
-  if (form.any) return true;
+  if (form.any && !form.text) return true;
   if (typeof value === 'string') return form.text ? value.trim() !== '' : form.words?.get(plainKey(value)) === value;
   if (typeof value !== 'object') return !form.text;
   if (value === null) return form.nullable === true;
@@ -91,6 +92,11 @@ function isTidy(form: Form, value: unknown): boolean {
     if (field ? !isTidy(field, part) : isBlank(part) || form.names?.has(plainKey(key))) return false;
   }
   return items === undefined;
+}
+
+/** A list of names, as it is typed in one cell. */
+export function namesIn(text: string): string[] {
+  return text.split(/[\s,;|]+/).filter(Boolean);
 }
 
 /** A question may begin with a bracket, so only a role marks a cell as chat messages. */

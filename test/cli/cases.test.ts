@@ -48,6 +48,16 @@ test('add builds a case from flags, once', async () => {
   ]);
 });
 
+test('add takes values, a prompt and tools', async () => {
+  const files = { 'refunds.md': 'Refund up to {{limit}}.', 'tools.yaml': '[{ name: refund }, { name: get_order }]' };
+  const root = projectWith(files, 'prompts: { refunds: refunds.md }\ntools: tools.yaml\n');
+  const flags = ['--prompt', 'refunds', '--var', 'limit=x=4.10', '--var', 'note=', '--tool', 'refund'];
+  await cases(root, 'add', '--category', 'delivery', '--input', 'Refund me', ...flags);
+  expect(suiteIn(root).cases).toMatchObject([
+    { prompt: 'refunds', vars: { limit: 'x=4.10', note: '' }, tools: ['refund'] },
+  ]);
+});
+
 test('importing again adds nothing, and brings no retired case back', async () => {
   const root = projectWith({ 'new.csv': 'id,question,expected\na,Fee?,Free\n,When?,\n,When?,\n' });
   const run = async () => (await cases(root, 'import', 'new.csv', '--category', 'delivery', '--json')).json;
