@@ -14,6 +14,12 @@ const GRADING: Inconsistency['restsOn'] = ['categories', 'rubrics'];
 
 /** What is wrong between the parts of a suite, each of which is valid on its own. */
 export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
+  yield* inconsistenciesApartFromPrompts(suite);
+  yield* promptInconsistencies(suite, suitePrompts(suite));
+}
+
+/** For a suite that may be from before prompts were templates, when their braces were plain text. */
+export function* inconsistenciesApartFromPrompts(suite: Suite): Generator<Inconsistency> {
   const { config, models, cases, rubrics, tools } = suite;
   const unlisted = (name: string): string =>
     `"${name}" is not under categories.${suggest(name, config.categories) || ' Add it there.'}`;
@@ -33,7 +39,6 @@ export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
   }
 
   yield* onlineInconsistencies(suite, unlisted);
-  yield* promptInconsistencies(suite, suitePrompts(suite));
 
   const providers = Object.keys(models.providers);
   for (const [model, { provider }] of Object.entries(models.models)) {

@@ -7,7 +7,7 @@ import { type Finding, gateFrom, unmeasured } from '../../evals/gates/gate.ts';
 import { someOf } from '../../evals/gates/suite.ts';
 import type { Ledger } from '../../evals/ledger.ts';
 import { requirePinned } from '../../evals/pins.ts';
-import { recallTarget, rememberTarget, suiteAt, triggered } from '../../evals/project/base.ts';
+import { recallTarget, rememberTarget, suiteAt, triggered, withBracesAsToday } from '../../evals/project/base.ts';
 import { Commit } from '../../evals/project/commit.ts';
 import type { SuiteFile } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
@@ -36,7 +36,7 @@ export async function againstBase(
     settled: { ...gateFrom(findings), notes: note ? [note] : [], skipped: findings.length === 0 },
   });
 
-  const base = baseSuite(commit, file);
+  const base = baseSuite(commit, file, today);
   if (base instanceof InputError)
     return settled(
       undefined,
@@ -90,9 +90,10 @@ export async function againstBase(
   return { suite, contest, amend: (report) => changeGate(report, change) };
 }
 
-function baseSuite(commit: Commit, file: SuiteFile): Suite | InputError | undefined {
+function baseSuite(commit: Commit, file: SuiteFile, today: Suite): Suite | InputError | undefined {
   try {
-    return suiteAt(commit, file);
+    const base = suiteAt(commit, file);
+    return base && withBracesAsToday(base, today);
   } catch (error) {
     if (error instanceof InputError) return error;
     throw error;

@@ -3,13 +3,15 @@ import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
+import { variablesOf } from '../../providers/prompts.ts';
 import { type Assistant, assistantId } from '../assistant.ts';
 import type { SuiteConfig } from '../config.ts';
+import { inconsistenciesApartFromPrompts } from '../consistency.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Suite } from '../suite.ts';
 import { Commit } from './commit.ts';
 import { nameOf, type SuiteFile, suiteFiles } from './find.ts';
-import { loadRules, loadSuite, MODELS_FILE } from './load.ts';
+import { loadGoldenSet, loadRules, MODELS_FILE } from './load.ts';
 
 /** Undefined when the suite is new. One that has another name, file or folder is still the same suite. */
 export function suiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
@@ -25,8 +27,26 @@ export function suiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
       (file) => nameOf(file) === nameOf(today),
     );
     const same = named ?? gone.find(({ file }) => file === today.file) ?? gone[0];
-    return same && loadSuite(same);
+    // Its own cases are not run, so they need not fill its prompts.
+    return same && loadGoldenSet(same, inconsistenciesApartFromPrompts).suite;
   });
+}
+
+/** Braces that the base's cases never filled, and that today's prompt marks as text, were text in the base too. */
+export function withBracesAsToday(base: Suite, today: Suite): Suite {
+  const filled = new Set(base.cases.flatMap(({ vars = {} }) => Object.keys(vars)));
+  const asToday = (template: string, now = ''): string =>
+    template.replace(/(?<!\\)\{\{[^{}]*\}\}/g, (braces) => {
+      const [name] = variablesOf(braces);
+      const isText = name && !filled.has(name) && now.includes(`\\${braces}`) && !variablesOf(now).includes(name);
+      return isText ? `\\${braces}` : braces;
+    });
+  const named = Object.entries(base.prompts ?? {}).map(([name, text]) => [name, asToday(text, today.prompts?.[name])]);
+  return {
+    ...base,
+    prompt: base.prompt && asToday(base.prompt, today.prompt),
+    ...(base.prompts && { prompts: Object.fromEntries(named) as Suite['prompts'] }),
+  };
 }
 
 export interface Triggered {

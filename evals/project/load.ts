@@ -41,7 +41,7 @@ export function loadSuite(file: SuiteFile): Suite {
   return loadGoldenSet(file).suite;
 }
 
-export function loadGoldenSet({ root, file }: SuiteFile): GoldenSet {
+export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = inconsistencies): GoldenSet {
   const problems = new Problems();
   const files = new Files(root, problems);
   const source = readConfig(files, file);
@@ -73,7 +73,7 @@ export function loadGoldenSet({ root, file }: SuiteFile): GoldenSet {
   };
 
   const sources: Record<string, Located | Located[] | undefined> = { models, tools, cases, calibration };
-  for (const { path, message, restsOn = [] } of inconsistencies(suite)) {
+  for (const { path, message, restsOn = [] } of faultsOf(suite)) {
     if (restsOn.some((key) => lost.includes(key))) continue;
     const [part = '', ...rest] = path;
     const from = sources[part];
