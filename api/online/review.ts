@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Case } from '../../evals/case.ts';
 import { Name, SignalName } from '../../evals/config.ts';
-import { inconsistencies } from '../../evals/consistency.ts';
+import { inconsistenciesApartFromPrompts } from '../../evals/consistency.ts';
 import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
 import { weightsOf } from '../../evals/online/signals.ts';
@@ -9,15 +9,16 @@ import {
   type Draft,
   type Duplicate,
   digestOf,
-  draftedSteps,
   draftsOf,
   duplicatesAmong,
 } from '../../evals/review/draft.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
-import { categoryNamed, sliceOf } from '../../evals/suite.ts';
+import { promptInconsistencies } from '../../evals/suite/prompts.ts';
+import { categoryNamed, sliceOf, suitePrompts } from '../../evals/suite.ts';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
+import { promptsOf } from '../../providers/prompts.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { latestResult, type OnlineResult } from '../../store/online/results.ts';
@@ -32,7 +33,7 @@ import {
   saveReview,
 } from '../../store/online/review.ts';
 import { joinSignals, signalsOf, strongestSignal } from '../../store/signals.ts';
-import { knownPromptsOf, type LiveSuite } from '../../store/suites.ts';
+import { deployedOf, knownPromptsOf, type LiveSuite } from '../../store/suites.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { columnText, plainCategory, storedId } from '../../traffic/names.ts';
 import { type CallKind, type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
@@ -117,12 +118,8 @@ async function conversationView(
     sliceOf(suite),
   );
   const { categories } = suite.config;
-  const recording = new Recording(conversation);
-  const kinds = draftedSteps(recording).map(([first]): CallKind => {
-    const own = calls.find((call) => call.id === first?.call.id);
-    const opening = calls.find(({ turn }) => turn === own?.turn)?.kind ?? 'opening';
-    return own?.kind === 'handoff' && opening !== 'side' ? 'handoff' : opening;
-  });
+  // A case that named a prompt which the suite no longer has would not load.
+  const known = prompts.filter((prompt) => suitePrompts(suite).some((own) => own.name === prompt.name));
   return {
     suite: name,
     id,
@@ -144,9 +141,9 @@ async function conversationView(
           day: result.day,
         }
       : null,
-    drafts: draftsOf(recording, prompts, suite.tools).map((draft, at) => ({
+    drafts: draftsOf(new Recording(conversation), known, suite.tools).map(({ draft, kind }) => ({
       draft,
-      kind: kinds[at] ?? 'opening',
+      kind,
       text: digestOf(draft),
       duplicates: duplicatesOf(draft),
     })),
@@ -246,6 +243,7 @@ export const reviewEndpoints = [
         category,
         ...read.draft,
         ...changes,
+        ...(changes.vars && { vars: { ...read.draft.vars, ...changes.vars } }),
         origin: {
           conversation: conversation.id,
           day: dayOf(conversation.at, live.suite.config.online.timezone),
@@ -253,7 +251,12 @@ export const reviewEndpoints = [
           confirmed_by: caller.name,
         },
       };
-      const [problem] = inconsistencies({ ...live.suite, cases: [golden] });
+      const withIt = { ...live.suite, cases: [golden] };
+      // The release says whether the braces in its prompts are variables. In a suite that 0.1.0 applied they are text.
+      const prompts = promptsOf((await deployedOf(db, view.suite)).inFiles);
+      const problem = [...inconsistenciesApartFromPrompts(withIt), ...promptInconsistencies(withIt, prompts)].find(
+        ({ path }) => path[0] === 'cases',
+      );
       if (problem) throw new InputError(`The case would not load: ${problem.message}`);
       if (!(await saveReview(db, conversation, caller.name, golden)))
         throw new HttpError(409, 'This conversation has been made a case already.');

@@ -83,17 +83,19 @@ interface ConfirmOptions extends ServerOptions {
   input?: string;
   reference?: string;
   check?: string[];
+  var?: string[];
+  prompt?: string;
 }
 
 export async function confirm(conversation: string, options: ConfirmOptions): Promise<Output> {
-  const { text, category, input, reference, check } = options;
-  const { checkIn } = await import('./cases-add.ts');
+  const { text, category, input, reference, check, prompt } = options;
+  const { checkIn, varsIn } = await import('./cases-add.ts');
   const checks = check?.map((one) => (one.startsWith('{') && parseJson(one)) || checkIn(one)) as Case['checks'];
   const confirmed = await clientFor(options).post<{ case: Case; duplicates: Duplicate[] }>('/api/review/confirm', {
     suite: await suiteMeant(options),
     conversation,
     text,
-    edits: { category, input, reference, checks },
+    edits: { category, input, reference, checks, prompt, vars: options.var && varsIn(options.var) },
   } satisfies Confirmation);
   const lines = [
     `It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`,

@@ -44,6 +44,8 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
     .option('--category <name>', "in place of the conversation's")
     .option('--input <text>', 'a question in place of its own')
     .option('--reference <text>', 'what a right answer says, for the judge')
+    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", each)
+    .option('--prompt <name>', "which of the suite's prompts it is asked with")
     .option('--check <check>', 'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated', each);
   add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviews()).dismiss);
   add(

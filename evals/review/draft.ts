@@ -1,9 +1,10 @@
+import type { CallKind } from '../../traffic/transcript.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { contentHash } from '../../models/hash.ts';
-import { callOf, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
+import { callOf, callsIn, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
 import { fill, type Prompt } from '../../providers/prompts.ts';
 import { withoutReasoning } from '../../providers/wires/portable.ts';
-import { type Case, withPromptNamed } from '../case.ts';
+import { type Case, promptNameOf, withPromptNamed } from '../case.ts';
 import type { Tool } from '../config.ts';
 import { handleOf, isHeldOut, type Slice } from '../held-out.ts';
 import { lastQuestion, likeness, wordsOf } from '../online/questions.ts';
@@ -13,7 +14,7 @@ const NEAR = 0.6;
 const MAX_DUPLICATES = 5;
 
 /** The text of a case, as a person reads and confirms it. */
-export type Draft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools'>;
+export type Draft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools' | 'checks'>;
 
 export interface Duplicate {
   id: string;
@@ -27,15 +28,19 @@ export interface Duplicate {
  * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes
  * its name and its values, since a case that brought its own would never test another.
  */
-export function draftsOf(recording: Recording, known: Prompt[], tools: Tool[]): Draft[] {
-  return draftedSteps(recording).map((steps) => draftOf(steps, known, tools));
-}
-
-/** What each draft is made from, in the same order. */
-export function draftedSteps({ turns }: Recording): Step[][] {
-  return turns.flatMap(({ steps }) =>
-    steps.flatMap((_, at) => (at === 0 || steps[at - 1]?.handsOff ? [steps.slice(at)] : [])),
+export function draftsOf({ turns }: Recording, known: Prompt[], tools: Tool[]): { draft: Draft; kind: CallKind }[] {
+  const drafts = turns.flatMap(({ steps, kind }) =>
+    steps.flatMap((_, at) => {
+      if (at > 0 && !steps[at - 1]?.handsOff) return [];
+      const handed = at > 0 && kind !== 'side';
+      return { draft: draftOf(steps.slice(at), known, tools), kind: handed ? ('handoff' as const) : kind };
+    }),
   );
+  // Where the suite's own prompts are in use, one that is not among them is the app's affair.
+  const isOwn = ({ draft, kind }: (typeof drafts)[number]): boolean =>
+    kind !== 'side' && (kind === 'handoff' || promptNameOf(draft) !== undefined);
+  const anyOwn = drafts.some(isOwn);
+  return drafts.map((one) => (anyOwn && !isOwn(one) ? { ...one, kind: 'side' } : one));
 }
 
 function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
@@ -76,12 +81,15 @@ function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
       ? { name: one.name, result: one.result }
       : one,
   );
+  // With no result for it, a case ends at a call only if it checks for that call.
+  const handsTo = callsIn(handoff < 0 ? [] : answer.slice(-1)).filter(({ name }) => offered.includes(name));
   return {
-    input: only && !another && typeof only.content === 'string' ? only.content : input,
+    input: only?.role === 'user' && !another && typeof only.content === 'string' ? only.content : input,
     ...(context.length > 0 && { context }),
     ...(results.length > 0 && { tool_results: results }),
     ...named,
     ...(offered.length < tools.length && { tools: offered }),
+    ...(handsTo.length > 0 && { checks: handsTo.map(({ name }) => ({ type: 'tool_called', value: name })) }),
   };
 }
 

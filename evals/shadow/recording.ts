@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { callOf, type Message, type ToolUse, textOf } from '../../models/message.ts';
 import { type AnsweredCall, isAnswered } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { sameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
+import { sameAgent, sinceLastAnswer, type TurnKind, turnsOf } from '../../traffic/turns.ts';
 
 export interface Recorded {
   call: ToolUse;
@@ -32,7 +32,7 @@ export interface RecordedTurn {
   /** Counts from 1. A turn that asked the same again has the `question` of the first. */
   number: number;
   question: number;
-  side: boolean;
+  kind: TurnKind;
 }
 
 /** The turns that a release answered in a conversation. */
@@ -52,7 +52,7 @@ export class Recording {
       const steps = stepsOf(turn.calls);
       const question = numbers.get(turn.repeats ?? turn) ?? at + 1;
       return steps.length > 0 && steps.every(isOwn)
-        ? { steps, number: at + 1, question, side: turn.kind === 'side' }
+        ? { steps, number: at + 1, question, kind: turn.kind }
         : [];
     });
     for (const turn of this.turns)
@@ -62,7 +62,7 @@ export class Recording {
   /** The steps of a replay's turn, from the one at which it began to the next answer in words. `position` finds one that names no call. */
   find({ call }: { call?: string }, position: number): RecordedTurn {
     const [turn, from] = call === undefined ? [this.turns[position], 0] : (this.#byCall.get(call) ?? []);
-    if (!turn) return { steps: [], number: 0, question: 0, side: false };
+    if (!turn) return { steps: [], number: 0, question: 0, kind: 'opening' };
     const rest = turn.steps.slice(from);
     const end = call === undefined ? 0 : rest.findIndex(({ recorded }) => recorded.length === 0) + 1;
     return { ...turn, steps: rest.slice(0, end || undefined) };

@@ -190,8 +190,8 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
       .map((tries) => [...groupBy(tries, ({ recorded }) => String(recorded.number)).values()].map(leadOf).find(Boolean))
       .reduce<number>((sum, lead = 0) => sum + Math.sign(lead), 0);
 
-  const sides = placed.filter(({ recorded }) => recorded.side);
-  const main = placed.filter(({ recorded }) => !recorded.side);
+  const sides = placed.filter(({ recorded }) => recorded.kind === 'side');
+  const main = placed.filter(({ recorded }) => recorded.kind !== 'side');
   const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
   const compared = placed.filter(({ comparison }) => comparison);
   const prompts = [...groupBy(compared, ({ recorded }) => promptLabel((recorded.steps[0] as Step).call))];

@@ -5,13 +5,23 @@ import { ReAsks } from '../../../evals/online/questions.ts';
 import { auditOf, driftCondition, type Label, type Task } from '../../../evals/review/audit.ts';
 import { draftsOf } from '../../../evals/review/draft.ts';
 import { growthOf, weeklyNote } from '../../../evals/review/growth.ts';
+import { Recording } from '../../../evals/shadow/recording.ts';
 import { type Random, seeded } from '../../../examples/simulator/random.ts';
 import { contextMessage, type Message } from '../../../models/message.ts';
+import type { Call } from '../../../traffic/call.ts';
 import { toolCall } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
 
 const user = (content: string): Message => ({ role: 'user', content });
 const answer: Message = { role: 'assistant', content: 'Right.' };
+/** One call for each answer, with all before it as its history. */
+function callsMaking(messages: Message[], at = 0): Call[] {
+  const facts = { at, source: 'gateway', api: 'chat', ending: 'answered' } as const;
+  return messages.flatMap((reply, n) =>
+    reply.role === 'assistant' ? { ...facts, id: `call-${n}`, request: { messages: messages.slice(0, n) }, reply } : [],
+  );
+}
+
 const ASKED = 'When will my order arrive?';
 
 test.for([
@@ -25,7 +35,7 @@ test.for([
 ] as const)('a re-ask: %s', ([, first, second, minutes, who, found]) => {
   const reAsks = new ReAsks();
   const add = (id: string, by: string, question: string, at: number) =>
-    reAsks.add({ id, user: by, at, messages: [user(question), answer], parts: [{ id, at, count: 2 }] });
+    reAsks.add({ id, user: by, at, calls: callsMaking([user(question), answer], at) });
   expect([...add('first', 'ana', first, 0), ...add('second', who, second, minutes * 60_000)]).toEqual(found);
 });
 
@@ -42,11 +52,12 @@ test('a draft has its own turn’s retrieved text and tool results, and not the 
     answer,
   ] as Message[];
   const added = { id: 'system', text: 'The shop shuts at 9.' };
+  const recording = new Recording({ id: 'c', calls: callsMaking(messages) });
   // A write's result answers any arguments.
-  expect(draftsOf(messages, [], ['get_batch'])[1].tool_results).toEqual([
+  expect(draftsOf(recording, [], [{ name: 'get_batch', effect: 'write' }])[1].draft.tool_results).toEqual([
     { name: 'get_batch', result: '{"price": 1.50}' },
   ]);
-  expect(draftsOf(messages, ['You help.'], [])).toEqual([
+  expect(draftsOf(recording, [{ name: '', template: 'You help.' }], []).map(({ draft }) => draft)).toEqual([
     { input: 'Hello', context: [added] },
     {
       input: [user('Hello'), answer, user('Any nuts?')],
