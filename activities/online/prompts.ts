@@ -1,15 +1,24 @@
 import type { SuiteConfig } from '../../evals/config.ts';
 import { DAY_MS, dayOf } from '../../evals/days.ts';
 import type { Condition } from '../../evals/online/alerts.ts';
-import { type MatchEvidence, NO_SHARES, promptMatchCondition } from '../../evals/online/prompt-match.ts';
+import {
+  type MatchEvidence,
+  type Matching,
+  MIN_CONVERSATIONS,
+  NO_SHARES,
+  pooled,
+  promptMatchCondition,
+} from '../../evals/online/prompt-match.ts';
 import { messageOf } from '../../models/errors.ts';
 import type { Database } from '../../store/database.ts';
 import { type Alert, settleAlerts } from '../../store/online/alerts.ts';
-import { lastMatchAlert, recentMatching, USUAL_DAYS, usualMatching } from '../../store/online/prompt-match.ts';
+import { lastMatchAlert, latestShares, sharesBySlice } from '../../store/online/prompt-match.ts';
 import { log } from '../../telemetry/log.ts';
 
 /** The activity has 10 s. With more suites than fit in this, each minute begins with another. */
 const BUDGET_MS = 5000;
+const HOUR_MS = 3_600_000;
+const USUAL_DAYS = 7;
 
 /** Opens or clears each suite's alert on the share of calls that use its prompts. A fault here holds up nothing else. */
 export async function watchPrompts(db: Database, configs: SuiteConfig[], now: number): Promise<void> {
@@ -37,4 +46,29 @@ async function conditionsAt(
   const last = (await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS))) as MatchEvidence | undefined;
   const before = last ? { usual: last.usual, sameHour: NO_SHARES } : await usualMatching(db, suite, now, from);
   return promptMatchCondition({ ...latest, ...before }, isOpen, dayOf(now, online.timezone));
+}
+
+/** The last hour. Where that has too few conversations, the latest of the last day. */
+async function recentMatching(
+  db: Database,
+  suite: string,
+  now: number,
+): Promise<Pick<Matching, 'recent' | 'uncompared'> & { from: number }> {
+  const slices = await sharesBySlice(db, suite, { end: now, count: 6, lengthMs: HOUR_MS / 6 });
+  const [recent, uncompared] = [pooled(slices), slices.reduce((sum, slice) => sum + slice.uncompared, 0)];
+  if (recent.conversations + uncompared >= MIN_CONVERSATIONS.recent) return { recent, uncompared, from: now - HOUR_MS };
+  const latest = await latestShares(db, suite, { from: now - DAY_MS, to: now, limit: MIN_CONVERSATIONS.recent });
+  return { recent: pooled([latest]), uncompared: latest.uncompared, from: latest.first?.getTime() ?? now };
+}
+
+/** The week's hours that ended by `from`. */
+async function usualMatching(
+  db: Database,
+  suite: string,
+  now: number,
+  from: number,
+): Promise<Pick<Matching, 'usual' | 'sameHour'>> {
+  const hours = await sharesBySlice(db, suite, { end: now, count: 24 * USUAL_DAYS + 1, lengthMs: HOUR_MS });
+  const before = hours.filter(({ back }) => now - back * HOUR_MS <= from);
+  return { usual: pooled(before), sameHour: pooled(before.filter(({ back }) => back % 24 === 0)) };
 }

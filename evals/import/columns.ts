@@ -99,7 +99,10 @@ export function asCase(row: Located<Row>, options: ImportOptions & { suite: Suit
   const original = ([field, ...path]: Path): Path =>
     field === undefined ? [] : [keys.get(String(field)) ?? field, ...path];
   const value = renamed(row.value);
-  const vars = Array.from(variables, ([name, key]) => [name, asVariable(asWritten(partOf(row, key)))]);
+  const vars = Array.from(variables, ([name, key]): [string, unknown] => [
+    name,
+    asVariable(asWritten(partOf(row, key))),
+  ]);
   return {
     value: {
       ...value,

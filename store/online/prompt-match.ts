@@ -1,17 +1,12 @@
 import { type RawBuilder, sql } from 'kysely';
-import { DAY_MS } from '../../evals/days.ts';
-import { type Matching, MIN_CONVERSATIONS, pooled, type Shares } from '../../evals/online/prompt-match.ts';
+import type { Shares } from '../../evals/online/prompt-match.ts';
 import type { Database } from '../database.ts';
 
-const HOUR_MS = 3_600_000;
-export const USUAL_DAYS = 7;
 /** So many conversations are read from each slice of time, so the cost does not grow with the traffic. */
 const PER_SLICE = 50;
-const RECENT_SLICES = 6;
 
-interface Slice extends Shares {
-  /** How many slices lie between it and the end. */
-  back: number;
+export interface Sampled extends Shares {
+  /** How many were stored while the suite had no prompt. */
   uncompared: number;
 }
 
@@ -26,53 +21,43 @@ function between(suite: string, from: RawBuilder<unknown> | Date, to: RawBuilder
     where suite = ${suite} and at > ${from} and at <= ${to}`;
 }
 
-async function slicesTo(db: Database, suite: string, end: number, count: number, lengthMs: number): Promise<Slice[]> {
+/** A sample of each slice of time that has traffic. `back` is how many slices lie between it and `end`. */
+export async function sharesBySlice(
+  db: Database,
+  suite: string,
+  { end, count, lengthMs }: { end: number; count: number; lengthMs: number },
+): Promise<(Sampled & { back: number })[]> {
   const edge = (back: RawBuilder<unknown>): RawBuilder<unknown> =>
     sql`${new Date(end)}::timestamptz - (${back}) * ${lengthMs}::float8 * interval '1 millisecond'`;
   // The first of each slice, since the very latest conversations may have made only their first call.
-  const { rows } = await sql<Slice>`
+  const { rows } = await sql<Sampled & { back: number }>`
     select back, ${SHARES} from generate_series(0, ${count - 1}::int) back,
       lateral (${between(suite, edge(sql`back + 1`), edge(sql`back`))} order by at limit ${PER_SLICE}) sampled
     group by back`.execute(db);
   return rows;
 }
 
-/** The last hour. Where that has too few conversations, the latest of the last day. */
-export async function recentMatching(
+/** `first` is when the earliest of them ended. */
+export async function latestShares(
   db: Database,
   suite: string,
-  now: number,
-): Promise<Pick<Matching, 'recent' | 'uncompared'> & { from: number }> {
-  const slices = await slicesTo(db, suite, now, RECENT_SLICES, HOUR_MS / RECENT_SLICES);
-  const [recent, uncompared] = [pooled(slices), slices.reduce((sum, slice) => sum + slice.uncompared, 0)];
-  if (recent.conversations + uncompared >= MIN_CONVERSATIONS.recent) return { recent, uncompared, from: now - HOUR_MS };
-  const { rows } = await sql<Slice & { first: Date | null }>`
-    select min(at) as first, ${SHARES}
-    from (${between(suite, new Date(now - DAY_MS), new Date(now))} order by at desc limit ${MIN_CONVERSATIONS.recent}) latest`.execute(
-    db,
-  );
-  return { recent: pooled(rows), uncompared: rows[0]?.uncompared ?? 0, from: rows[0]?.first?.getTime() ?? now };
-}
-
-/** The hours of the week before `from`. */
-export async function usualMatching(
-  db: Database,
-  suite: string,
-  now: number,
-  from: number,
-): Promise<Pick<Matching, 'usual' | 'sameHour'>> {
-  const hours = await slicesTo(db, suite, now, 24 * USUAL_DAYS + 1, HOUR_MS);
-  const before = hours.filter(({ back }) => now - back * HOUR_MS <= from);
-  return { usual: pooled(before), sameHour: pooled(before.filter(({ back }) => back % 24 === 0)) };
+  { from, to, limit }: { from: number; to: number; limit: number },
+): Promise<Sampled & { first: Date | null }> {
+  const latest = sql`${between(suite, new Date(from), new Date(to))} order by at desc limit ${limit}`;
+  const { rows } = await sql`select min(at) as first, ${SHARES} from (${latest}) latest`.execute(db);
+  return rows[0] as Sampled & { first: Date | null };
 }
 
 /** The evidence of the latest such alert that was open at any time since then. */
 export async function lastMatchAlert(db: Database, suite: string, since: Date): Promise<object | undefined> {
-  const alerts = db
+  const alert = await db
     .selectFrom('alert')
     .select('evidence')
     .where('suite', '=', suite)
-    .where('kind', '=', 'prompt_match');
-  const recent = alerts.where(sql<boolean>`coalesce(closed_at >= ${since}, true)`);
-  return (await recent.orderBy('id', 'desc').limit(1).executeTakeFirst())?.evidence;
+    .where('kind', '=', 'prompt_match')
+    .where(sql<boolean>`coalesce(closed_at >= ${since}, true)`)
+    .orderBy('id', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return alert?.evidence;
 }
