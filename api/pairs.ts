@@ -54,7 +54,8 @@ export function turnsOfPair(id: string, calls: Call[], replay: Replay): Pick<Pai
   let next = 0;
   const turns = replay.turns.map((replayed, at): PairView['turns'][number] => {
     const { answer, control, comparison = null, skipped = null, stopped = null, writes } = replayed;
-    const { steps: rest, number, side } = recording.find(replayed, at);
+    const { steps: rest, number, kind: turnKind } = recording.find(replayed, at);
+    const side = turnKind === 'side';
     const steps = rest.slice(0, replayed.steps);
     const [first, last] = [steps[0], steps.at(-1)].map((step) => step && places.get(step.call.id));
     const before = entries.slice(next, first ?? next);

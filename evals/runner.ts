@@ -2,8 +2,9 @@ import type { Caller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Message } from '../models/message.ts';
 import { costOf } from '../models/price.ts';
+import { allowsFewTokens } from '../models/reply.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
-import { distinctPrompts, promptsOf } from '../providers/prompts.ts';
+import { promptsAmong, promptsOf } from '../providers/prompts.ts';
 import type { Answer } from './answer.ts';
 import { type Assistant, expectedTools, forcesTool } from './assistant.ts';
 import { type Case, messagesOf, valuesMessage, withPromptNamed } from './case.ts';
@@ -48,11 +49,18 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
     suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
   );
   const prompts = suitePrompts(suite);
-  const known = distinctPrompts([...prompts, ...assistants.flatMap(({ release }) => promptsOf(release))]);
+  const known = promptsAmong([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
   const keyedAs = (golden: Case, sent: Case): Keyed => {
     const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
     // These are in the key only where they apply, so that a case without them keeps its stored answers.
-    const shaping = { vars, prompt, tools, forced: forcesTool(suite.config.request) || undefined };
+    const { request } = suite.config;
+    const shaping = {
+      vars,
+      prompt,
+      tools,
+      forced: forcesTool(request) || undefined,
+      brief: allowsFewTokens(request) || undefined,
+    };
     const extra = Object.values(shaping).some((value) => value !== undefined) ? [shaping] : [];
     const asked = contentHash([id, input, context, tool_results, expectedTools(sent), ...extra]);
     const graded = contentHash([asked, gradedBy.get(category), reference]);

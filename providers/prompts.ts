@@ -106,10 +106,6 @@ export function promptFields(prompts: Prompt[]): PromptFields {
   return { prompt, ...(Object.keys(named).length > 0 && { prompts: named }), ...(templated && { templated }) };
 }
 
-export function distinctPrompts(prompts: Prompt[]): Prompt[] {
-  return [...new Map(prompts.map((prompt) => [`${prompt.name}\n${prompt.template}`, prompt])).values()];
-}
-
 /** The prompts of some releases, newest first. One that has been renamed is known by its newest name alone. */
 export function promptsAmong(releases: Prompt[][]): Prompt[] {
   const seen = new Set<string>();

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { CallFacts } from '../traffic/call.ts';
 import { type ConversationSummary, summaryOf } from '../traffic/conversation.ts';
+import { requestIdOf } from '../traffic/format-1.ts';
 import { append, type CallHead, type CallRow, type PackedCall, repack, type StoredCall } from '../traffic/packed.ts';
 import { thread } from '../traffic/threads.ts';
 import { among, bulkInsert, type ConversationKey, insertOrLock, keyOf, updateSummaries } from './conversations.ts';
@@ -45,7 +46,7 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   const changes = known.map((group) => changeTo(group, held.get(keyOf(group)) ?? []));
 
   const replaced = changes.filter((change) => change.replaces).map(({ summary }) => summary);
-  if (replaced.length > 0) await tx.deleteFrom('call').where(among('suite, conversation_id', replaced)).execute();
+  if (replaced.length > 0) await dropReplaced(tx, replaced);
   const grown = changes.filter(({ added }) => added.length > 0);
   if (grown.length > 0) await tx.executeQuery(updateSummaries(grown.map(({ summary }) => summary)));
   const all = [...asNew.filter(({ summary }) => created.has(keyOf(summary))), ...changes];
@@ -54,6 +55,14 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   );
   await saveTraces(tx, groups);
   await threaded?.saveLinks();
+}
+
+/** A shadow keeps its counts. Its answers go, or they would be shown beside the new questions. */
+async function dropReplaced(tx: Database, keys: ConversationKey[]): Promise<void> {
+  await tx.deleteFrom('call').where(among('suite, conversation_id', keys)).execute();
+  await sql`
+    update sample set detail = null from rollout r
+    where r.id = rollout_id and step = 'shadow' and ${among('r.suite, conversation_id', keys)}`.execute(tx);
 }
 
 /** In one order everywhere, so that two writers cannot deadlock. */
@@ -205,9 +214,7 @@ export async function moveCalls(
   if (left.size > 0) await lock(tx, [...left.values(), ...added.map(conversationOf)]);
   for (const [key, conversation] of left) {
     for (const call of await takeOut(tx, conversation)) {
-      // The answers in a 0.1.0 span's history were migrated as calls named `#SPAN.N`, and go where it goes.
-      const id = call.facts.id.replace(/^#(.+)\.\d+$/, '$1');
-      if (!gone.has(`${key}\n${id}`)) staying.push(call);
+      if (!gone.has(`${key}\n${requestIdOf(call.facts.id)}`)) staying.push(call);
     }
   }
   const calls = [...staying, ...added];

@@ -105,3 +105,8 @@ export function storedCaptures({ suite, id, messages, parts, params, ...facts }:
     reply,
   }));
 }
+
+/** The id of the request that a call came with. It differs only for the earlier answers in a migrated one's history. */
+export function requestIdOf(callId: string): string {
+  return callId.replace(/^#(.+)\.\d+$/, '$1');
+}

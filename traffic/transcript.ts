@@ -37,7 +37,7 @@ export function transcriptOf(calls: Call[]): Entry[] {
         .filter(isNew)
         .map((message) => (isInstruction(message) ? briefly(message) : message));
       for (const message of reply ? [...asked, reply] : asked) shown.add(cachedGist(message));
-      instructions = given;
+      if (!textLost) instructions = given;
       return { id, kind, turn: turn + 1, ending, covered, model, prompt, textLost, asked, reply };
     }),
   );

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
-import { promptTitle } from '../providers/prompts.ts';
+import { MAIN_PROMPT, promptTitle } from '../providers/prompts.ts';
 import { type Call, isAnswered } from './call.ts';
 import { cachedGist, type Point, type Position, positionsOf } from './history.ts';
 
@@ -98,11 +98,11 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     const last = request.messages.findLast(isAnswer);
     if (last) resent.add(cachedGist(last));
   }
-  // The chat itself is what later histories hold. While there are none, it is the turn that said the most.
+  // The chat itself is the suite's main prompt, and what later histories hold. With none, it is the turn that said the most.
   const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
   const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedGist(call.reply)));
   const main = held.length > 0 ? held : turns.toSorted((a, b) => length(b) - length(a)).slice(0, 1);
-  const mainPrompts = new Set(main.flatMap((turn) => turn.calls.map(promptLabel)));
+  const mainPrompts = new Set([promptTitle(MAIN_PROMPT), ...main.flatMap((turn) => turn.calls.map(promptLabel))]);
   const isMain = ({ start: { call } }: OpenTurn): boolean => !!call.textLost || mainPrompts.has(promptLabel(call));
   const mainStarts = new Set(turns.filter(isMain).map(({ start }) => start.from));
 

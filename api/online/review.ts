@@ -5,13 +5,7 @@ import { inconsistenciesApartFromPrompts } from '../../evals/consistency.ts';
 import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
 import { weightsOf } from '../../evals/online/signals.ts';
-import {
-  type Draft,
-  type Duplicate,
-  digestOf,
-  draftsOf,
-  duplicatesAmong,
-} from '../../evals/review/draft.ts';
+import { type Draft, type Duplicate, digestOf, draftsOf, duplicatesAmong } from '../../evals/review/draft.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
 import { promptInconsistencies } from '../../evals/suite/prompts.ts';
 import { categoryNamed, sliceOf, suitePrompts } from '../../evals/suite.ts';

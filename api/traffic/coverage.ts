@@ -4,7 +4,7 @@ import { DAY_MS } from '../../evals/days.ts';
 import type { RecentTraffic } from '../../evals/shadow/outlook.ts';
 import { coverageOf } from '../../evals/suite/coverage.ts';
 import { Outline } from '../../evals/suite/outline.ts';
-import { distinctPrompts, type Prompt } from '../../providers/prompts.ts';
+import { type Prompt, promptsAmong } from '../../providers/prompts.ts';
 import { latestConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { knownPromptsOf, suiteNames } from '../../store/suites.ts';
@@ -20,7 +20,7 @@ export async function recentTraffic(db: Database, suite: string, proposed: Promp
   return {
     conversations: await latestConversations(db, suite, since, RECENT.conversations),
     routeAsked: await routeAskedSince(db, suite, since),
-    known: distinctPrompts([...(await knownPromptsOf(db, suite)), ...proposed]),
+    known: promptsAmong([proposed, await knownPromptsOf(db, suite)]),
   };
 }
 

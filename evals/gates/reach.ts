@@ -89,6 +89,9 @@ export function reachOf(changed: string[], observations: Reached[]): Reach[] {
   });
 }
 
+/** Of live conversations. */
+export const LEAST_REACHED = 30;
+
 type Unit = 'case' | 'conversation';
 
 export function describeReach({ part, used, of }: Reach, unit: Unit): string {
@@ -111,7 +114,7 @@ const REMEDIES: Record<Unit, Record<'prompt' | 'tools' | 'rare', string>> = {
   conversation: {
     prompt: `In the others the app sent a system message of its own. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`,
     tools: 'In the others the app sent its own tools. Leave them to the gateway, or take them from the route.',
-    rare: 'That is too few to show a drop. Extend the step, or accept it with an override.',
+    rare: `That is too few to show a drop. Extend the step until ${LEAST_REACHED} have, or accept it with an override.`,
   },
 };
 
@@ -124,9 +127,6 @@ export function reachObjection(reach: Reach, least: number, unit: Unit): Objecti
   const message = `${describeReach(reach, unit)} ${remedy}`;
   return { verdict: 'inconclusive', cause: 'thin', topic: `reach of ${part}`, mustPass: false, message };
 }
-
-/** Of live conversations. */
-export const LEAST_REACHED = 30;
 
 /** The parts that only some of the evidence used. Each is tested again on that alone, where the rest cannot dilute it. */
 export function partlyReached(reach: Reach[]): string[] {

@@ -1,9 +1,9 @@
-import type { CallKind } from '../../traffic/transcript.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { contentHash } from '../../models/hash.ts';
 import { callOf, callsIn, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
 import { fill, type Prompt } from '../../providers/prompts.ts';
 import { withoutReasoning } from '../../providers/wires/portable.ts';
+import type { CallKind } from '../../traffic/transcript.ts';
 import { type Case, promptNameOf, withPromptNamed } from '../case.ts';
 import type { Tool } from '../config.ts';
 import { handleOf, isHeldOut, type Slice } from '../held-out.ts';

@@ -51,9 +51,7 @@ export class Recording {
     this.turns = all.flatMap((turn, at) => {
       const steps = stepsOf(turn.calls);
       const question = numbers.get(turn.repeats ?? turn) ?? at + 1;
-      return steps.length > 0 && steps.every(isOwn)
-        ? { steps, number: at + 1, question, kind: turn.kind }
-        : [];
+      return steps.length > 0 && steps.every(isOwn) ? { steps, number: at + 1, question, kind: turn.kind } : [];
     });
     for (const turn of this.turns)
       for (const [at, { call }] of turn.steps.entries()) this.#byCall.set(call.id, [turn, at]);

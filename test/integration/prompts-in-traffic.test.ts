@@ -13,6 +13,7 @@ import { makeRelease } from '../../models/release.ts';
 import { close, listen } from '../../runtime/listen.ts';
 import { saveCalls } from '../../store/calls.ts';
 import { applySuite, knownPromptsOf, liveSuite } from '../../store/suites.ts';
+import { defaultDraft } from '../../traffic/captions.ts';
 import { Packer } from '../../traffic/packer.ts';
 import { callsOf } from '../support/calls.ts';
 import { projectFiles, userIn, userOf } from '../support/checked-project.ts';
@@ -153,8 +154,9 @@ describe('a drafted case', () => {
       [[...sent, assistant('None.')]],
       [[system('Write a title.'), user('Fee?'), assistant('Fees')]],
     );
-    expect([all.length, all.at(-1)?.draft]).toEqual([3, { input: 'Fee?', vars }]);
-    const { case: golden } = await confirm(shop.suite, all.at(-1));
+    const offered = all[defaultDraft(all)];
+    expect([all.length, offered.draft]).toEqual([3, { input: 'Fee?', vars }]);
+    const { case: golden } = await confirm(shop.suite, offered);
     expect((await requestsOf(shop, golden)).at(-1)?.messages).toEqual(sent);
   });
 

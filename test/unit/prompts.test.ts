@@ -55,7 +55,9 @@ test('values that are recognised are those that were filled in, or the message i
 test('a prompt that was stored as plain text stays so, and has the same fields when it is written as a template', () => {
   const text = fc.string({ unit: fc.constantFrom('{{a}}', '\\', '{{', '}}', ' '), minLength: 1 });
   fc.assert(
-    fc.property(text, (prompt) => void expect(promptFields(promptsOf({ prompt }))).toEqual({ prompt })),
+    fc.property(text, (prompt) => {
+      expect(promptFields(promptsOf({ prompt }))).toEqual({ prompt });
+    }),
     { seed: 13, numRuns: 1000 },
   );
 });

@@ -4,7 +4,7 @@ import { Messages } from '../../parts/messages.tsx';
 
 /** All of a drafted case but a lone question, which is a field of its own. */
 export function DraftText({ draft }: { draft: Draft }): VNode {
-  const { prompt, vars = {}, tools, input, context, tool_results } = draft;
+  const { prompt, vars = {}, tools, input, context, tool_results, checks } = draft;
   return (
     <div class="frozen stack tight" role="group" aria-label="The text of the case" tabIndex={0}>
       {prompt && <Line label="Prompt" text={prompt} />}
@@ -20,6 +20,9 @@ export function DraftText({ draft }: { draft: Draft }): VNode {
         <code key={at}>
           {name} {JSON.stringify(given)} → {JSON.stringify(result)}
         </code>
+      ))}
+      {checks?.map(({ type, value }, at) => (
+        <Line key={at} label="Check" text={`${type} ${JSON.stringify(value)}`} />
       ))}
     </div>
   );
