@@ -219,7 +219,7 @@ test('chats with no id that open alike are one conversation each, in whatever or
         size,
       );
       expect(
-        (await storedIn(db, suite)).map(({ calls }) => calls.map(({ reply }) => reply?.content).join()).sort(),
+        (await storedIn(db, suite)).map(({ calls }) => calls.map(({ reply }) => reply && textOf(reply)).join()).sort(),
       ).toEqual([0, 1, 2, 3, 4].map((n) => `About Hi,About Help,About Question ${n},About More on ${n}`));
     }),
     { seed: 13, numRuns: 25, endOnFailure: true },

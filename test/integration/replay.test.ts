@@ -316,8 +316,7 @@ test.for([
   ['a label of one token', { request: { messages: [], max_tokens: 1 } }],
   ['a limit that cut the baseline off too', { fault: 'cut_off' as const }],
 ])('an answer that is cut off by %s is judged', async ([, facts]) => {
-  const outcomeOf = async (label: string) =>
-    (await shadowed([cut(label)], callsOf(['u1 > a1', facts as Partial<Call>]))).outcome;
+  const outcomeOf = async (label: string) => (await shadowed([cut(label)], callsOf(['u1 > a1', facts]))).outcome;
   expect([await outcomeOf('a1'), await outcomeOf('WRONG')]).toEqual(['tie', 'loss']);
 });
 
