@@ -112,7 +112,7 @@ function standIns(full: ConversationSummary, overflow: CallFacts[]): PackedCall[
     conversation,
     facts: { ...same, ...empty, ...own },
     layout: { instructions: [], history: [] },
-    texts: {},
+    texts: [],
   }));
 }
 

@@ -20,6 +20,8 @@ export interface Layout {
   reply?: string;
 }
 
+export type KeyedText = [key: string, json: string];
+
 /** A redacted call that has yet to be stored. */
 export interface PackedCall {
   suite: string;
@@ -29,8 +31,7 @@ export interface PackedCall {
   replaces?: boolean;
   facts: CallFacts;
   layout: Layout;
-  /** As JSON, by key. */
-  texts: Record<string, string>;
+  texts: KeyedText[];
 }
 
 /** The small part of a stored call, which is all that storing the next one has to read. */
@@ -82,12 +83,12 @@ export function append(held: CallHead[], calls: PackedCall[], limited = true): A
       appended.overflow.push(facts);
       continue;
     }
-    const holds = Object.keys(texts).filter((key) => keys.size < keys.add(key).size);
-    const own = holds.map((key) => texts[key] as string);
-    const placed = layout.base ? { layout } : shortened(layout, heads);
+    const fresh = texts.filter(([key]) => keys.size < keys.add(key).size);
+    const [holds, own] = [fresh.map(([key]) => key), fresh.map(([, json]) => json)];
+    const placed = layout.base ? { layout, tip: undefined } : shortened(layout, heads);
     // A history that shares its start with no other is listed in full, which can outweigh the text.
     const size = own.reduce((sum, text) => sum + text.length, JSON.stringify(placed.layout).length);
-    const head: CallHead = { facts, ...placed, holds, characters: size };
+    const head: CallHead = { facts, layout: placed.layout, tip: placed.tip, holds, characters: size };
     characters += size;
     heads.push(head);
     appended.added.push({ head, texts: own });
@@ -142,7 +143,7 @@ export function repack(suite: string, conversation: string, rows: CallRow[]): Pa
     const used = [...layout.instructions, ...layout.history, layout.tools, layout.params, layout.reply].flatMap(
       (key) => (key ? [key, (parsed.get(key) as Partial<FilledPrompt>).template ?? []].flat() : []),
     );
-    const texts = Object.fromEntries(used.map((key) => [key, json.get(key) as string]));
+    const texts = used.map((key): KeyedText => [key, json.get(key) as string]);
     return { suite, conversation, facts, layout, texts };
   });
 }

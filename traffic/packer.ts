@@ -8,7 +8,7 @@ import { fill, MAIN_PROMPT, type Prompt, recognise, templateOf, type Vars } from
 import type { Body } from '../providers/wires/apply.ts';
 import type { CallFacts } from './call.ts';
 import { columnText } from './names.ts';
-import { type FilledPrompt, type PackedCall, unfold } from './packed.ts';
+import { type FilledPrompt, type KeyedText, type PackedCall, unfold } from './packed.ts';
 import { storableMessage, storableParams } from './storable.ts';
 import { threadKeysOf } from './threads.ts';
 
@@ -34,7 +34,7 @@ export interface Capture {
 interface PackedText {
   key: string;
   json: string;
-  prompt?: Prompt & { key: string };
+  prompt?: Prompt & { key: string; json: string };
   called?: string[];
 }
 
@@ -77,6 +77,7 @@ export class Packer {
   readonly #id = `${packers++} `;
   /** The calls of an import share their very objects, which then need not be hashed for each. */
   #last: PackedParams | undefined;
+  readonly #templates = new Map<string, Pick<PackedText, 'key' | 'json'>>();
   readonly #instructions = new WeakMap<Message, PackedText>();
 
   constructor(redactor: Redactor, route?: Pick<Route, 'baseline' | 'knownPrompts'>) {
@@ -91,11 +92,9 @@ export class Packer {
     const said = this.#messages(reply ? [...messages, reply] : messages, redacted);
     const { ofTools, ofParams, hostedTools } = this.#params(params, redacted);
 
-    const texts: Record<string, string> = {};
-    for (const text of [...said, ofTools, ofParams]) {
-      if (text) texts[text.key] = text.json;
-      if (text?.prompt) texts[text.prompt.key] ??= JSON.stringify(text.prompt.template);
-    }
+    const texts = [...said, ...said.map(({ prompt }) => prompt), ofTools, ofParams].flatMap((text): KeyedText[] =>
+      text ? [[text.key, text.json]] : [],
+    );
     const keys = said.map(({ key }) => key);
     const instructions = keys.splice(0, leadingInstructions(messages).length);
     const replyKey = reply && keys.pop();
@@ -190,7 +189,7 @@ export class Packer {
     return {
       key,
       json: JSON.stringify(prompt ? (this.#fold(clean, prompt) ?? this.#unfolded(raw, prompt)) : clean),
-      prompt: prompt && { name: prompt.name, template: prompt.template, key: this.redactor.textKey(prompt.template) },
+      prompt: prompt && this.#packPrompt(prompt),
       called: called?.filter((name): name is string => typeof name === 'string' && TOOL_NAME.test(name)),
     };
   }
@@ -203,7 +202,7 @@ export class Packer {
     if (!filled || at < 0) return undefined;
     return {
       ...fields,
-      template: this.redactor.textKey(prompt.template),
+      template: this.#packPrompt(prompt).key,
       vars: this.#redactByName(vars),
       before: (content as string).slice(0, at) || undefined,
       after: (content as string).slice(at + filled.length) || undefined,
@@ -225,6 +224,15 @@ export class Packer {
   #redactByName(vars: Vars): Vars {
     const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= FIELD_CHARS));
     return { ...vars, ...this.redactor.value(short) };
+  }
+
+  #packPrompt({ name, template }: Prompt): NonNullable<PackedText['prompt']> {
+    const packed = this.#templates.get(template) ?? {
+      key: this.redactor.textKey(template),
+      json: JSON.stringify(template),
+    };
+    this.#templates.set(template, packed);
+    return { name, template, key: packed.key, json: packed.json };
   }
 
   #remember(text: PackedText): PackedText {

@@ -35,8 +35,16 @@ export function callIn(exchange: Exchange, packer: Packer): PackedCall {
   const capture: Capture = {
     suite,
     conversation: id,
+    // Every field is written out, since adding fields to a spread object costs a tenth of the recorder's time.
     facts: {
-      ...facts,
+      id: facts.id,
+      at: facts.at,
+      traceId: facts.traceId,
+      releaseId: facts.releaseId,
+      arm: facts.arm,
+      rolloutId: facts.rolloutId,
+      latencyMs: facts.latencyMs,
+      firstTokenMs: facts.firstTokenMs,
       source: 'gateway',
       api,
       streamed: raw.streamed || undefined,
@@ -53,6 +61,8 @@ export function callIn(exchange: Exchange, packer: Packer): PackedCall {
       previous: read?.previous && (reply ? read.previous : storedId(read.previous, packer.redactor)),
       replyIds: reply?.ids,
       hostedTools: read?.hostedTools,
+      prompt: undefined,
+      called: undefined,
     },
     messages: read?.request.messages ?? [],
     params: read?.request ?? {},

@@ -123,7 +123,7 @@ test('a long history that is trimmed for each call counts toward a conversationâ
     ...first,
     facts: { ...facts, id: `c${at}` },
     layout: { ...layout, history: layout.history.slice(at) },
-    texts: at === 0 ? first.texts : {},
+    texts: at === 0 ? first.texts : [],
   }));
   await saveCalls(plane.db, trimmed);
   const size = sql<number>`sum(length(head::text) + length(texts::text))::int`;
