@@ -20,6 +20,7 @@ type Saved = Serving & { format: number };
 
 /** What one token opens. */
 export interface Grant {
+  hash: string;
   routes: Map<string, Route>;
   expiresAt: number;
   /** For ids alone. Text is redacted in the recorder, by its suite's own rules. */
@@ -86,7 +87,7 @@ function knownFrom({ routes, tokens, redactionKey }: Serving): Known {
     new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));
   const grants = tokens.map(({ hash, suites, expiresAt }): [string, Grant] => [
     hash,
-    { routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
+    { hash, routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
   ]);
   return { routes: routesOf(null), grants: new Map(grants) };
 }

@@ -30,19 +30,17 @@ export interface Parts {
 const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
 let served = 0;
 
-type Caller = Grant & { hash: string };
-
-export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Caller> {
+export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Grant> {
   // Azure's clients send their key in a header of their own.
   const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
   const known = await routing.knowing(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
   const grant = known?.grants.get(hash);
   if (!grant)
     throw new Refusal(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
-  return { ...grant, hash };
+  return grant;
 }
 
-async function routeFor({ routing }: Parts, { hash, routes: open }: Caller, suite: string): Promise<Route> {
+async function routeFor({ routing }: Parts, { hash, routes: open }: Grant, suite: string): Promise<Route> {
   const known = await routing.knowing(({ routes }) => routes.has(suite));
   if (!known)
     throw new Refusal(
@@ -57,14 +55,14 @@ async function routeFor({ routing }: Parts, { hash, routes: open }: Caller, suit
 }
 
 export async function serve(parts: Parts, api: Api, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const caller = await authorise(parts, request);
-  return withBody(request, (text) => answer(parts, caller, readRequest(api, text, request), response));
+  const grant = await authorise(parts, request);
+  return withBody(request, (text) => answer(parts, grant, readRequest(api, text, request), response));
 }
 
-async function answer(parts: Parts, caller: Caller, asked: Asked, response: ServerResponse): Promise<void> {
+async function answer(parts: Parts, grant: Grant, asked: Asked, response: ServerResponse): Promise<void> {
   const { api, suite } = asked;
   const { previous } = asked.state;
-  const route = await routeFor(parts, caller, suite);
+  const route = await routeFor(parts, grant, suite);
 
   const [now, startedAt] = [Date.now(), performance.now()];
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
@@ -87,7 +85,7 @@ async function answer(parts: Parts, caller: Caller, asked: Asked, response: Serv
 
   const exchange = exchangeOf(asked, assignment, upstream, failure, startedAt);
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
-  if (asked.state.stored !== undefined) await chain(parts.chains, caller.redactor, exchange, asked, link, answeredBy);
+  if (asked.state.stored !== undefined) await chain(parts.chains, grant.redactor, exchange, asked, link, answeredBy);
   if (!upstream.abandoned) upstream.deliver();
   parts.recorder.record(exchange);
 }

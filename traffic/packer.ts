@@ -169,7 +169,7 @@ export class Packer {
       const shared = this.#instructions.get(given);
       if (shared) return shared;
       const message = storableMessage(given);
-      const key = this.redactor.textKey(JSON.stringify(message));
+      const key = this.redactor.textKey(identityOf(message));
       const known = cache.get(this.#id + key);
       if (!known) fresh.set(key, message);
       else if (isInstruction(given)) this.#instructions.set(given, known);
@@ -239,6 +239,14 @@ export class Packer {
     cache.set(this.#id + text.key, text);
     return text;
   }
+}
+
+/** Tells any two messages apart. Escaping a long text as JSON would cost more than hashing it. */
+function identityOf(message: Message): string {
+  const { content } = message;
+  return typeof content === 'string' && content.isWellFormed()
+    ? JSON.stringify({ ...message, content: 0 }) + content
+    : JSON.stringify(message);
 }
 
 /** The known prompt that an instruction, or one part of it, is a filled-in copy of. */

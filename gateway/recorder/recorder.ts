@@ -6,7 +6,7 @@ import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telem
 import type { Exchange } from './exchange.ts';
 
 /** Small lots keep the thread's turns on a core short, and so the wait of any request that needs that core. */
-const HAND_OVER = { afterMs: 1, bytes: 2 ** 18 };
+const HAND_OVER = { afterMs: 4, bytes: 2 ** 18 };
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
 export interface RecorderOptions {

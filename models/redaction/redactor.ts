@@ -1,4 +1,4 @@
-import { createHmac, createSecretKey, hash, type KeyObject } from 'node:crypto';
+import { createHmac, hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { InputError } from '../errors.ts';
 import type { Message } from '../message.ts';
@@ -22,7 +22,6 @@ export class Unredacted extends InputError {}
 /** Replaces personal data with placeholders. The key keeps anyone from confirming a guess at the value. */
 export class Redactor {
   readonly #key: string;
-  #secret: KeyObject | undefined;
   readonly #policy: Policy;
   readonly #deadline: Deadline | undefined;
   readonly #patterns: [name: string, source: string][];
@@ -103,10 +102,7 @@ export class Redactor {
 
   /** A keyed hash, to find a value by without storing it. */
   digest(value: string): string {
-    return createHmac('sha256', (this.#secret ??= createSecretKey(this.#key, 'utf8')))
-      .update(value)
-      .digest('hex')
-      .slice(0, 24);
+    return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
 
   #inTime<T>(value: T, redact: () => T): T {
