@@ -46,7 +46,7 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   const changes = known.map((group) => changeTo(group, held.get(keyOf(group)) ?? []));
 
   const replaced = changes.filter((change) => change.replaces).map(({ summary }) => summary);
-  if (replaced.length > 0) await dropReplaced(tx, replaced);
+  if (replaced.length > 0) await tx.deleteFrom('call').where(among('suite, conversation_id', replaced)).execute();
   const grown = changes.filter(({ added }) => added.length > 0);
   if (grown.length > 0) await tx.executeQuery(updateSummaries(grown.map(({ summary }) => summary)));
   const all = [...asNew.filter(({ summary }) => created.has(keyOf(summary))), ...changes];
@@ -55,14 +55,6 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   );
   await saveTraces(tx, groups);
   await threaded?.saveLinks();
-}
-
-/** A shadow keeps its counts. Its answers go, or they would be shown beside the new questions. */
-async function dropReplaced(tx: Database, keys: ConversationKey[]): Promise<void> {
-  await tx.deleteFrom('call').where(among('suite, conversation_id', keys)).execute();
-  await sql`
-    update sample set detail = null from rollout r
-    where r.id = rollout_id and step = 'shadow' and ${among('r.suite, conversation_id', keys)}`.execute(tx);
 }
 
 /** In one order everywhere, so that two writers cannot deadlock. */

@@ -98,10 +98,15 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     const last = request.messages.findLast(isAnswer);
     if (last) resent.add(cachedGist(last));
   }
-  // The chat itself is the suite's main prompt, and what later histories hold. With none, it is the turn that said the most.
+  // The chat itself is the suite's main prompt, and what later histories hold. With none, it is the turn that said the most,
+  // of those with a known prompt if there are any.
   const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
   const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedGist(call.reply)));
-  const main = held.length > 0 ? held : turns.toSorted((a, b) => length(b) - length(a)).slice(0, 1);
+  const prompted = turns.filter(({ start }) => knownPrompt(start.call));
+  const main =
+    held.length > 0
+      ? held
+      : (prompted.length > 0 ? prompted : turns).toSorted((a, b) => length(b) - length(a)).slice(0, 1);
   const mainPrompts = new Set([promptTitle(MAIN_PROMPT), ...main.flatMap((turn) => turn.calls.map(promptLabel))]);
   const isMain = ({ start: { call } }: OpenTurn): boolean => !!call.textLost || mainPrompts.has(promptLabel(call));
   const mainStarts = new Set(turns.filter(isMain).map(({ start }) => start.from));

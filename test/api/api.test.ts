@@ -3,6 +3,7 @@ import type { Router } from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { appOf } from '../../api/api.ts';
 import type { Services } from '../../api/endpoint.ts';
+import { outlineOf } from '../../evals/suite/outline.ts';
 import { paceAt } from '../../models/pace.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
@@ -130,6 +131,7 @@ const ACCESS: Row[] = [
   ['POST /api/rollouts/:id/rollback',      DECIDERS,  200, decision(reason)],
   ['GET /api/traffic',                     READERS,   200],
   ['POST /api/traffic',                    APPS,      200, onSuite({ conversations: [] })],
+  ['POST /api/traffic/coverage',           READERS,   200, onSuite({ outline: outlineOf(checkedSuite('http://127.0.0.1:1', 'any')) })],
   ['POST /api/traffic/delete',             ADMIN,     200, given({ conversation: 'one' })],
   ['POST /api/signals',                    APPS,      200, onSuite({ signals: [{ conversation: 'a', name: 'hand_off' }] })],
   ['GET /api/suites/:id/route',            APPS,      200, async () => ({ id: await appliedSuite() })],

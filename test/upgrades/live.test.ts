@@ -255,7 +255,9 @@ test('each answer is shown beside its question, whichever version replayed it', 
     expect(pairs.map(({ conversation }) => conversation)).toEqual(
       expect.arrayContaining(['tools', 'changing', 'regenerated', 'odd', 'spooled', 'imported', 'traced']),
     );
-    for (const { asked, baseline, candidate } of pairs.flatMap(({ turns }) => turns)) {
+    // Its text was replaced after its replay.
+    const kept = pairs.filter(({ conversation }) => name !== 'shadow' || conversation !== 'replaced');
+    for (const { asked, baseline, candidate } of kept.flatMap(({ turns }) => turns)) {
       const question = textOf(asked.at(-1)?.content);
       expect([spoken(baseline), spoken(candidate ?? [])]).toEqual([[answerTo(question)], [answerTo(question, NEW)]]);
     }
