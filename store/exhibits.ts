@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { Typical } from '../evals/estimate.ts';
 import type { Outcome } from '../evals/gates/tally.ts';
 import type { Call } from '../traffic/call.ts';
@@ -22,18 +22,20 @@ export interface Wanted {
   limit: number;
 }
 
+const BESIDE_THE_OUTCOME: Partial<Record<Wanted['outcome'], RawBuilder<unknown>>> = {
+  writes: sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`,
+  side_loss: sql`side = 'loss'`,
+  // A conversation with an error is still graded by its other answers.
+  error: sql`(outcome = 'error' or faulted is not null)`,
+};
+
 /** The text behind a shadow's counts, or a canary's for its candidate, while the conversations are kept. */
 export async function scoredConversations<Detail>(
   db: Database,
   { rollout, step }: Sample,
   { outcome, category, offset, limit }: Wanted,
 ): Promise<{ total: number; rows: Scored<Detail>[] }> {
-  const which =
-    outcome === 'writes'
-      ? sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`
-      : outcome === 'side_loss'
-        ? sql`side = 'loss'`
-        : sql`outcome = ${outcome}`;
+  const which = BESIDE_THE_OUTCOME[outcome] ?? sql`outcome = ${outcome}`;
   const { rows } = await sql<Omit<Scored<Detail>, 'calls'> & { total: number }>`
     select c.id, s.category, s.outcome, s.detail, page.total from (
       select conversation_id, count(*) over ()::int as total from sample
