@@ -1,5 +1,5 @@
 import { UNCALIBRATED } from '../evals/contest.ts';
-import { type Gate, isOverridable, needsTraffic } from '../evals/gates/gate.ts';
+import { type Gate, isOverridable, remediesOf } from '../evals/gates/gate.ts';
 import { isRegression } from '../evals/gates/record.ts';
 import { pinsOf } from '../evals/pinned-calls.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
@@ -123,6 +123,6 @@ async function standingOf(db: Database, evidence: Evidence): Promise<Standing> {
     verdict,
     mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
     overridable: findings.every(isOverridable) && !(await rolloutById(db, evidence.rolloutId)).plan.emergency,
-    thin: findings.some(needsTraffic),
+    thin: findings.flatMap(remediesOf).includes('traffic'),
   };
 }

@@ -7,10 +7,11 @@ export const MAX_TOOL_CALLS = 1000;
 export const MAX_CHOICES = 1000;
 
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
-export type Fault = 'error' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
+export type Fault = 'error' | 'timeout' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
 
 export const FAULT_TEXT: Record<Fault, string> = {
   error: 'the request ended in an error',
+  timeout: 'it took so long to begin that the baseline answered in its place',
   rejected: 'the provider rejected the request',
   empty: 'the reply was empty',
   cut_off: 'the reply was cut off',

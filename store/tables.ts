@@ -236,6 +236,11 @@ export interface Tables extends OnlineTables {
     control: Outcome | null;
     /** The candidate is compared with a replay of the baseline, and not with the recording. */
     againstReplay: Generated<boolean>;
+    /** Why some or all of it could not be judged. */
+    unseen: string | null;
+    /** In a shadow: the kinds of write in which the candidate, and the baseline's replay, differed from the recording. */
+    writes: string[] | null;
+    controlWrites: string[] | null;
     figures: Json<Record<string, number> | null>;
     detail: Json<object | null>;
   };

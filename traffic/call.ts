@@ -29,6 +29,8 @@ export interface CallFacts {
   usage?: Usage;
   latencyMs?: number;
   firstTokenMs?: number;
+  /** In a canary, on either arm: no answer had begun by the time at which the gateway gives up on a candidate. */
+  late?: boolean;
   category?: string;
   /** A keyed hash of the user's id, to delete by. */
   user?: string;

@@ -4,9 +4,10 @@ export type Verdict = 'pass' | 'fail' | 'inconclusive';
 
 /**
  * `worse`: the candidate measured worse than the rules allow. `thin`: there is too little to go on.
- * `broken`: the measurement is incomplete, as with unscored or missing runs.
+ * `broken`: the measurement is incomplete or meaningless, as with unscored runs. `unseen`: too much of what was served
+ * could not be judged, which an approver may accept.
  */
-export type Cause = 'worse' | 'thin' | 'broken';
+export type Cause = 'worse' | 'thin' | 'broken' | 'unseen';
 
 /** One reason why a gate did not pass. */
 export interface Finding {
@@ -19,6 +20,8 @@ export interface Finding {
   mustPass: boolean;
   verdict: 'fail' | 'inconclusive';
   cause: Cause;
+  /** Neither another try nor more traffic would change it, though its cause suggests so. */
+  permanent?: boolean;
   message: string;
 }
 
@@ -102,9 +105,23 @@ export function unmeasured(message: string): Finding {
   return { mustPass: false, verdict: 'inconclusive', cause: 'broken', message };
 }
 
-/** An override covers a tolerance category that failed or is too thin, and nothing else. */
+/** An override covers what was not seen, and a tolerance that failed or is too thin. */
 export function isOverridable({ mustPass, cause }: Finding): boolean {
-  return !mustPass && cause !== 'broken';
+  return cause === 'unseen' || (!mustPass && cause !== 'broken');
+}
+
+/** `retry` and `traffic` are what an extension gives. `restart` is a new rollout, with mended files or another candidate. */
+export type Remedy = 'retry' | 'traffic' | 'override' | 'restart';
+
+/** What can lift a finding. There is always something. */
+export function remediesOf(finding: Finding): Remedy[] {
+  const { cause, topic, permanent } = finding;
+  const open = !permanent && (cause === 'thin' || cause === 'broken');
+  const remedies: Remedy[] = [
+    ...(open ? [cause === 'thin' || topic === 'split' ? ('traffic' as const) : ('retry' as const)] : []),
+    ...(isOverridable(finding) ? ['override' as const] : []),
+  ];
+  return remedies.length > 0 ? remedies : ['restart'];
 }
 
 /** A limit in points as a whole number, since a rate that is rounded or held in a float can land on its wrong side. */
@@ -121,11 +138,6 @@ type Passes = Pick<Counts, 'passed' | 'runs'>;
 export function fellByMore(before: Passes, after: Passes, points: number): boolean {
   const lost = BigInt(before.passed) * BigInt(after.runs) - BigInt(after.passed) * BigInt(before.runs);
   return lost * exactly(100) > exactly(points) * BigInt(before.runs) * BigInt(after.runs);
-}
-
-/** Whether only more traffic can settle it. */
-export function needsTraffic({ cause, topic }: Finding): boolean {
-  return cause === 'thin' || topic === 'split';
 }
 
 export function countsOf(passes: (boolean | null)[]): Counts {

@@ -100,7 +100,8 @@ select suite, id, max(at) from (
 
 alter table suite_version add own_text json not null default '[]';
 alter table rollout add warnings json not null default '[]';
-alter table sample add reached text[], add side text, add by_prompt jsonb, add control text, add against_replay boolean not null default false;
+alter table sample add reached text[], add side text, add by_prompt jsonb, add control text, add against_replay boolean not null default false,
+  add unseen text, add writes text[], add control_writes text[];
 
 -- 0.1.0 added a release's prompt and tools only to a request that brought none. In a canary without the gateway the
 -- app did that itself, so there it is not known.
