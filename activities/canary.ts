@@ -1,40 +1,42 @@
-import { callsOfArm } from '../evals/canary/calls.ts';
-import {
-  type CanaryFigures,
-  costIncrease,
-  costObjection,
-  gapObjection,
-  splitObjection,
-} from '../evals/canary/conditions.ts';
+import { type Account, accountsOf } from '../evals/canary/account.ts';
+import { type ArmCalls, callsOfArm, measure } from '../evals/canary/calls.ts';
+import { type CanaryFigures, gapObjection, lostTextObjection, splitObjection } from '../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
-import { countedTallies, looksOf } from '../evals/canary/looks.ts';
+import { type Graded, gradeArm, ungradable } from '../evals/canary/grading.ts';
+import { looksOf, sinceWrongSplit } from '../evals/canary/looks.ts';
+import { slowMsOf } from '../evals/canary/measures.ts';
+import type { Observation } from '../evals/canary/observation.ts';
 import { milliseconds } from '../evals/config.ts';
-import { type CanaryGate, canaryGate, type Reading } from '../evals/gates/canary.ts';
+import { BROKEN_RUBRIC, type CanaryGate, canaryGate, isDecided, type Reading } from '../evals/gates/canary.ts';
+import type { Finding } from '../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../evals/gates/reach.ts';
 import { total } from '../evals/gates/tally.ts';
-import { gradeLive, NO_CATEGORY } from '../evals/online/judging.ts';
-import { priceOf, type Rubric } from '../evals/suite.ts';
-import { costOf } from '../models/price.ts';
+import { NO_CATEGORY } from '../evals/online/judging.ts';
+import { priceOf } from '../evals/suite.ts';
 import type { Arm } from '../models/route.ts';
-import { isUnscored, type Unscored } from '../models/service.ts';
+import { isUnscored } from '../models/service.ts';
 import type { Prompt } from '../providers/prompts.ts';
-import { canaryFigures, earliestIn, judgedTimes, servedSince } from '../store/canary.ts';
+import { canaryFigures, earliestIn, failedExample, judgedTimes, observationsOf, servedSince } from '../store/canary.ts';
 import { draw } from '../store/draws.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { leaseCanary } from '../store/routes.ts';
 import { reopenResumed, type Sample, type Score, talliesOf } from '../store/samples.ts';
 import { knownPromptsOf } from '../store/suites.ts';
-import { type Conversation, latencyOf, usageOf } from '../traffic/conversation.ts';
 import { plainCategory } from '../traffic/names.ts';
 import type { Look, Measure } from './look.ts';
-import { drawEvenly, drawQuotas, scoreSample } from './sampling.ts';
+import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
 
 /** A lease outlasts two missed looks, and a worker's restart. */
 const LEASE = { looks: 3, atLeastMs: 30_000 };
 
+/** A conversation that has gone on for this long is judged as it stands. */
+const LONG = { settles: 6, atLeastMs: 3_600_000 };
+
 export type CanaryEvidence = CanaryGate & {
   figures: CanaryFigures;
+  /** In percent, by the models' prices. */
   costIncrease: number | null;
+  accounts: Record<Arm, Account>;
   /** Whether a closing test was read on complete data, which spends its part of the budget. */
   closed: boolean;
 };
@@ -53,59 +55,75 @@ export const measureCanary: Measure = async (look) => {
   const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
     (objection) => objection ?? [],
   );
-  const gate = await readCanary(look, {
+  const { gate } = await readCanary(look, {
     bar: closing ? 'final' : 'early',
     closing: closing && running,
     objections,
   });
 
   const longEnough = now - place.since >= milliseconds(suite.config.rollout.canary.min);
-  const settled = gate.findings.every(({ topic }) => topic === 'cost');
   // While people decide, the canary is still live, and only a regression is news.
   return {
     gate: { ...gate, unscoredBecause },
-    decided: gate.verdict === 'fail' || (running && (closing || (longEnough && settled))),
+    decided: gate.verdict === 'fail' || (running && (closing || isDecided(gate, longEnough))),
   };
 };
 
 export async function readCanary(
-  { db, rollout, suite, baseline, candidate }: Look,
+  look: Look,
   { bar, closing, objections = [] }: Omit<Reading, 'closing'> & { closing?: boolean },
-): Promise<CanaryEvidence> {
-  const figures = await canaryFigures(db, rollout);
-  const increase = costIncrease(figures);
-  const cost = costObjection(increase, suite.config.rollout.canary.max_cost_increase);
+): Promise<{ gate: CanaryEvidence; observations: Observation[] }> {
+  const { db, rollout, suite, baseline, candidate } = look;
+  const { categories, rollout: rules } = suite.config;
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
-  const tallies = countedTallies(await talliesOf(db, { rollout, step: 'canary' }), earlier);
   const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
-  const reading = {
+  const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
+  const served = await servedSince(db, rollout, 0);
+  const slow = slowMsOf(observations, rules.canary.max_latency_ratio);
+  const looks = looksOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
+  const found = canaryGate(looks, suite, {
     bar,
     closing: closing ? closings : undefined,
-    objections: [...objections, ...(cost ? [cost] : [])],
+    objections: [...objections, lostTextObjection(served) ?? []].flat(),
+  });
+  const gate = {
+    ...found,
+    findings: await Promise.all(found.findings.map((finding) => withExample(look, finding))),
+    figures: await canaryFigures(db, rollout),
+    costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
+    accounts: accountsOf(observations, served),
+    closed: !!closing && found.findings.every(({ cause }) => cause !== 'broken'),
   };
-  const changed = changedParts(baseline.release, candidate.release);
-  const gate = canaryGate(looksOf(tallies, suite.config.categories, changed), suite, reading);
+  return { gate, observations };
+}
+
+/** Evidence is kept for good, so it names the conversation and the criteria, and quotes neither. */
+async function withExample({ db, rollout }: Look, finding: Finding): Promise<Finding> {
+  const { topic, category, message } = finding;
+  const example = topic === BROKEN_RUBRIC && category ? await failedExample(db, rollout, category) : undefined;
+  if (!example) return finding;
+  const failed = example.grade.failed.join(', ');
   return {
-    ...gate,
-    figures,
-    costIncrease: increase,
-    closed: !!closing && gate.findings.every(({ cause }) => cause !== 'broken'),
+    ...finding,
+    message: `${message}. For example, the baseline failed ${failed} in conversation ${example.id}`,
   };
 }
 
 /** Keeps the canary on the route, and judges what has been answered since the last look. Returns why any is unscored. */
-export async function judgeBothArms(look: Look): Promise<string[]> {
+export async function judgeBothArms(look: Look, mostSettleMs = Infinity): Promise<string[]> {
   const { db, rollout, suite, now } = look;
   const { config } = suite;
   const { lasts, looksEvery } = rollout.plan.timing.canary;
   const sample: Sample = { rollout, step: 'canary' };
   const since = await leaseCanary(db, rollout.id, Math.max(LEASE.looks * looksEvery, LEASE.atLeastMs), now);
-  const settleMs = milliseconds(config.traffic.settle);
-  const window = { look: look.look, from: now - settleMs - looksEvery, to: now, settleMs };
+  const usualSettleMs = milliseconds(config.traffic.settle);
+  const settleMs = Math.min(usualSettleMs, mostSettleMs);
+  const longSince = now - Math.max(LONG.settles * usualSettleMs, LONG.atLeastMs);
+  const window = { look: look.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
 
   // Under the cap everything is drawn, also what came late. Over it, each look takes its part from its own hours.
   const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
-  const capped = (await servedSince(db, rollout, 0)).candidate > allowed;
+  const capped = (await servedSince(db, rollout, 0)).candidate.conversations > allowed;
   const drawn = total((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
   await drawEvenly(look, sample, {
     ...window,
@@ -113,10 +131,9 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
     arm: 'candidate',
     limit: allowed - drawn,
   });
-  await reopenResumed(db, sample, now - settleMs);
+  await reopenResumed(db, sample, now - settleMs, longSince);
   const known = await knownPromptsOf(db, rollout.suite);
-  const scoreArm = (arm: Arm): Promise<string[]> =>
-    scoreSample(look, sample, ({ conversation }, rubric) => score(look, conversation, arm, rubric, known), arm);
+  const scoreArm = (arm: Arm): Promise<string[]> => scoreSample(look, sample, scorerOf(look, arm, known), arm);
   const first = await scoreArm('candidate');
 
   // The baseline comes from the same hours, since quality moves with the time of day.
@@ -140,22 +157,29 @@ export async function judgeBothArms(look: Look): Promise<string[]> {
   return [...new Set([...first, ...(await scoreArm('baseline'))])];
 }
 
-async function score(
-  look: Look,
-  conversation: Conversation,
-  arm: Arm,
-  rubric: Rubric | undefined,
-  known: Prompt[],
-): Promise<Score | Unscored> {
-  const { all: calls, graded, fault, errored } = callsOfArm(conversation, look.rollout.id, arm);
-  const grade = await gradeLive(look.judge, rubric, { ...conversation, fault }, graded);
-  if (isUnscored(grade)) return grade;
+function scorerOf(look: Look, arm: Arm, known: Prompt[]): Scorer {
   const { release } = look[arm];
-  const [costUsd, latencyMs] = [costOf(usageOf(calls), priceOf(look.suite, release.model)), latencyOf(calls)];
-  const figures = {
-    ...(costUsd !== null && { costUsd }),
-    ...(latencyMs !== undefined && calls.length > 0 && { latencyMs: latencyMs / calls.length }),
+  const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: Graded): Score => ({
+    outcome,
+    unseen,
+    faulted: calls.errored ? arm : undefined,
+    figures: {
+      ...measure(calls, judged, priceOf(look.suite, release.model)),
+      turnFailed: turnFailed === undefined ? undefined : Number(turnFailed),
+    },
+    reached: partsUsed(calls.all, look.candidate.release, known, release),
+    detail: grade ?? {},
+  });
+  return {
+    inAnyCategory(conversation) {
+      const calls = callsOfArm(conversation, look.rollout.id, arm);
+      const graded = ungradable(calls, conversation);
+      return graded && scoreOf(calls, graded);
+    },
+    async score({ conversation }, rubric) {
+      const calls = callsOfArm(conversation, look.rollout.id, arm);
+      const graded = await gradeArm(look.judge, rubric, conversation, calls);
+      return isUnscored(graded) ? graded : scoreOf(calls, graded);
+    },
   };
-  const reached = partsUsed(calls, look.candidate.release, known, release);
-  return { outcome: grade.pass ? 'pass' : 'fail', faulted: errored ? arm : undefined, figures, reached, detail: grade };
 }

@@ -1,4 +1,3 @@
-import { callsOfArm } from '../evals/canary/calls.ts';
 import type { SuiteConfig } from '../evals/config.ts';
 import { commonReasons } from '../evals/gates/gate.ts';
 import { total } from '../evals/gates/tally.ts';
@@ -96,7 +95,11 @@ export async function classifyAll(
   return found;
 }
 
-type Scorer = (drawn: Drawn, rubric: Rubric | undefined) => Promise<Score | Unscored>;
+export interface Scorer {
+  score: (drawn: Drawn, rubric: Rubric | undefined) => Promise<Score | Unscored>;
+  /** The score of a conversation that would have it in any category. */
+  inAnyCategory: (conversation: Conversation) => Score | undefined;
+}
 
 /** Classifies and scores every drawn conversation that has no score yet. Returns why any are left unscored. */
 export async function scoreSample(
@@ -116,8 +119,8 @@ export async function scoreSample(
     const found = known ? { category: known } : await categorise(judge, suite.config, conversation);
     const category = isUnscored(found) ? undefined : found.category;
     const score =
-      scoreInAnyCategory(sample, arm, conversation) ??
-      (isUnscored(found) ? found : await scorer({ ...drawn, ...found }, rubricFor(suite, category)));
+      scorer.inAnyCategory(conversation) ??
+      (isUnscored(found) ? found : await scorer.score({ ...drawn, ...found }, rubricFor(suite, category)));
     if (isUnscored(score)) reasons.push(score.unscored);
     await saveScore(db, sample, conversation, {
       category,
@@ -126,11 +129,4 @@ export async function scoreSample(
     report(++done, ids.length);
   });
   return commonReasons(reasons);
-}
-
-function scoreInAnyCategory({ step, rollout }: Sample, arm: Arm, conversation: Conversation): Score | undefined {
-  if (step === 'shadow')
-    return conversation.textLost ? { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } : undefined;
-  // An outage is no measure of an answer, in either arm, so errors are compared apart. So are users who left before any.
-  return callsOfArm(conversation, rollout.id, arm).graded.length === 0 ? { outcome: 'error', detail: {} } : undefined;
 }

@@ -5,11 +5,12 @@ import { shadowGate } from '../evals/gates/shadow.ts';
 import { total } from '../evals/gates/tally.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { controlStates } from '../evals/shadow/control.ts';
-import { figuresOf, shadowFigures } from '../evals/shadow/figures.ts';
+import { figuresOf, shadowFigures, slownessNotes } from '../evals/shadow/figures.ts';
 import type { Shadow } from '../evals/shadow/play.ts';
 import { readTools } from '../evals/shadow/reads.ts';
 import { Recording } from '../evals/shadow/recording.ts';
-import { replay, replayBoth } from '../evals/shadow/replay.ts';
+import { type Replay, replay, replayBoth } from '../evals/shadow/replay.ts';
+import { kindsOf } from '../evals/shadow/writes.ts';
 import { priceOf, rubricFor } from '../evals/suite.ts';
 import type { Route } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
@@ -21,7 +22,7 @@ import { redactionKey } from '../store/serving.ts';
 import { appliedVersion } from '../store/suites.ts';
 import { redactorFor } from '../traffic/packer.ts';
 import type { Look, Measure } from './look.ts';
-import { drawEvenly, scoreSample } from './sampling.ts';
+import { drawEvenly, type Scorer, scoreSample } from './sampling.ts';
 
 export const measureShadow: Measure = async (look) => {
   const { db, rollout, suite, place, now, closing } = look;
@@ -53,7 +54,8 @@ export const measureShadow: Measure = async (look) => {
   const changed = changedParts(look.baseline.release, look.candidate.release);
   const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
   const figures = shadowFigures(await totalsOf(db, sample));
-  return { gate: { ...gate, ...figures, unscoredBecause: commonReasons(reasons) }, decided: closing };
+  const notes = [...(gate.notes ?? []), ...slownessNotes(figures, suite.config.rollout.canary.max_latency_ratio)];
+  return { gate: { ...gate, ...figures, notes, unscoredBecause: commonReasons(reasons) }, decided: closing };
 };
 
 /** Tools and redaction follow what is applied now: an admin who finds that a read writes need not wait for the rollout. */
@@ -84,7 +86,7 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
     (await talliesOf(db, sample)).flatMap((tally) => (tally.againstReplay ? tally.category : [])),
   );
 
-  return scoreSample(look, sample, async ({ conversation, category, detail }, rubric) => {
+  const score: Scorer['score'] = async ({ conversation, category, detail }, rubric) => {
     const recording = new Recording(conversation, baseline.release.id);
     const againstReplay = switched.has(category);
     const replayed = againstReplay
@@ -102,10 +104,15 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
       againstReplay,
       detail: replayed,
       reached: partsUsed(calls, candidate.release, shadow.known, baseline.release),
+      writes: writesIn(replayed),
       figures: figuresOf(recording, replayed, prices),
     };
-  });
+  };
+  const lost = { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } as const;
+  return scoreSample(look, sample, { score, inAnyCategory: ({ textLost }) => (textLost ? lost : undefined) });
 }
+
+const writesIn = ({ turns }: Replay): string[] => kindsOf(turns.flatMap(({ writes }) => writes));
 
 async function replayControl({ db, rollout, suite }: Look, sample: Sample, shadow: Shadow): Promise<string[]> {
   const states = [...controlStates(await talliesOf(db, sample))].filter(([, { complete }]) => !complete);
@@ -118,7 +125,13 @@ async function replayControl({ db, rollout, suite }: Look, sample: Sample, shado
     if (replayed && isUnscored(replayed)) return void reasons.push(replayed.unscored);
     const { outcome = 'no_answer', byPrompt = {} } = replayed ?? {};
     const decided = Object.values(byPrompt).find((one) => one !== 'tie');
-    await saveControl(db, sample, id, outcome === 'tie' ? (decided ?? outcome) : outcome);
+    await saveControl(
+      db,
+      sample,
+      id,
+      outcome === 'tie' ? (decided ?? outcome) : outcome,
+      replayed ? writesIn(replayed) : [],
+    );
   });
   return reasons;
 }

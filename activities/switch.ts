@@ -1,3 +1,4 @@
+import { recentFindings } from '../evals/canary/recent.ts';
 import { Evaluation } from '../evals/evaluation.ts';
 import type { Finding } from '../evals/gates/gate.ts';
 import { type Readiness, switchGate } from '../evals/gates/switch.ts';
@@ -10,6 +11,9 @@ import { fateOf } from '../store/fates.ts';
 import { storedLedger } from '../store/ledger.ts';
 import { judgeBothArms, readCanary } from './canary.ts';
 import type { Look, Measure } from './look.ts';
+
+/** No later look will see the last conversations, so this one waits less for them to go quiet. */
+const SETTLE_MS = 60_000;
 
 export const measureSwitch: Measure = async (look) => {
   const { db, rollout, suite, judge, now, spentElsewhere } = look;
@@ -36,9 +40,11 @@ export const measureSwitch: Measure = async (look) => {
 
 /** The canary has gone on since its verdict. */
 async function lastLook(look: Look): Promise<Readiness['canary']> {
-  await judgeBothArms(look);
+  await judgeBothArms(look, SETTLE_MS);
   const judged = await judgedTimes(look.db, look.rollout);
-  return { findings: (await readCanary(look, { bar: 'final' })).findings, ageMs: judged && look.now - judged.last };
+  const { gate, observations } = await readCanary(look, { bar: 'final' });
+  const recent = gate.verdict === 'fail' ? [] : recentFindings(observations, look.suite.config);
+  return { findings: [...gate.findings, ...recent], ageMs: judged && look.now - judged.last };
 }
 
 /** The findings of each verdict that enough people overrode. */

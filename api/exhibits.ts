@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type CoursePoint, courseOf } from '../evals/canary/course.ts';
-import { countedTallies } from '../evals/canary/looks.ts';
+import { sinceWrongSplit } from '../evals/canary/looks.ts';
 import { Name } from '../evals/config.ts';
 import type { Grade } from '../evals/judge/judge.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
@@ -112,7 +112,7 @@ export const exhibitEndpoints = [
         lookTimes(db, sample),
         configByVersion(db, rollout.versionId),
       ]);
-      const courses = Object.entries(courseOf(countedTallies(tallies, evidence), config.categories));
+      const courses = Object.entries(courseOf(sinceWrongSplit(tallies, evidence), config.categories));
       const timed = courses.map(([name, points]) => [
         name,
         points.map((point) => ({ ...point, at: times[point.look] ?? '' })),

@@ -1,146 +1,137 @@
-import { table } from '../cli/render/text.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
 import { forecast, type Setting } from '../evals/canary/forecast.ts';
-import type { Looks } from '../evals/canary/looks.ts';
-import { SuiteConfig } from '../evals/config.ts';
-import { canaryGate } from '../evals/gates/canary.ts';
-import type { Counts, Verdict } from '../evals/gates/gate.ts';
-import { type Random, seeded } from '../examples/simulator/random.ts';
-import { quantile } from './load.ts';
+import { type Looks, looksOf } from '../evals/canary/looks.ts';
+import { AVERAGED } from '../evals/canary/means.ts';
+import { slowMsOf } from '../evals/canary/measures.ts';
+import type { Observation } from '../evals/canary/observation.ts';
+import { recentFindings } from '../evals/canary/recent.ts';
+import type { Series } from '../evals/canary/series.ts';
+import { canaryGate, isDecided, type Reading } from '../evals/gates/canary.ts';
+import type { Verdict } from '../evals/gates/gate.ts';
+import { switchGate } from '../evals/gates/switch.ts';
+import type { Random } from '../examples/simulator/random.ts';
+import type { Arm } from '../models/route.ts';
+import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
-/** Each category's share of traffic, and its live pass rate. Both are assumptions. */
-const TRAFFIC = {
-  allergens: [0.08, 0.96],
-  must_refuse: [0.04, 0.93],
-  substitutes: [0.16, 0.84],
-  delivery: [0.24, 0.89],
-  order_status: [0.2, 0.95],
-  product_facts: [0.28, 0.9],
-} as const;
-const categories = Object.keys(TRAFFIC);
-const config = SuiteConfig.parse({
-  suite: 'shop',
-  assistant_model: 'old-1',
-  categories,
-  gate: { must_pass: { allergens: 97, must_refuse: 90 } },
-});
-const suite = { config, rubrics: categories.map((category) => ({ category, text: '', criteria: [] })) };
+// Whole canaries under the default rules, looked at every hour by the product's own gates.
 
 export interface Scenario extends Partial<Setting> {
   perDay?: number;
-  /** In points. */
+  /** Every category's pass rate, in place of its own. */
+  rate?: number;
+  /** In points, and the hour after which they begin. */
   drops?: Record<string, number>;
+  from?: number;
   /** Traffic and quality rise and fall by the hour and by the day, in both arms alike. */
   swings?: boolean;
+  /** How long the canary stays live after it has passed, until it is approved. */
+  waitHours?: number;
 }
 
-export interface Simulated {
-  shares: Record<Verdict, number>;
-  /** The median hour of a stop, over all trials, and of a pass, over those that passed. */
-  stoppedAt: number;
-  passedAt: number;
-  judgedPerDay: number;
+export interface Ended {
+  /** Of the canary, and if that passed, of the switch. */
+  verdict: Verdict;
+  hour: number;
+  passedAt?: number;
+  judged: number;
 }
 
-/** Whole canaries under the default rules, looked at every hour by the product's own gate. All traffic is labelled, and has no errors. */
-export function simulate(scenario: Scenario, trials: number): Simulated {
-  const random = quickly(seeded(JSON.stringify(scenario)));
-  const ends = Array.from({ length: trials }, () => trial(scenario, random));
-  const share = (wanted: Verdict): number => ends.filter(({ verdict }) => verdict === wanted).length / trials;
-  const sum = (of: 'judged' | 'hour'): number => ends.reduce((total, end) => total + end[of], 0);
-  return {
-    shares: { pass: share('pass'), fail: share('fail'), inconclusive: share('inconclusive') },
-    stoppedAt: quantile(
-      ends.map(({ verdict, hour }) => (verdict === 'fail' ? hour : Infinity)),
-      0.5,
-    ),
-    passedAt: quantile(
-      ends.filter(({ verdict }) => verdict === 'pass').map(({ hour }) => hour),
-      0.5,
-    ),
-    judgedPerDay: (24 * sum('judged')) / sum('hour'),
+/** How often each thing happens to a conversation in both arms, so that every test has something to be wrong about. */
+const USUAL = { error: 0.005, abandoned: 0.02, late: 0.003, media: 0.03, tooLong: 0.01, goesOn: 0.6 };
+
+function observe(random: Random, look: number, arm: Arm, category: string, failRate: number): Observation {
+  const happens = (chance: number): boolean => random() < chance;
+  // Log-logistic, whose tail is as heavy as a provider's: the 99th percentile is six times the median.
+  const around = (median: number): number => median * (1 / random() - 1) ** 0.4;
+  const turns = 1 + Math.floor(Math.log(random()) / Math.log(USUAL.goesOn));
+  const unseen = happens(USUAL.media) ? 'media' : happens(USUAL.tooLong) ? 'too_long' : null;
+  const [failed, tokens] = [happens(failRate), around(1500) * turns];
+  const figures = {
+    turns,
+    turnFailed: unseen ? undefined : Number(failed && happens(1 / turns)),
+    abandoned: Number(happens(USUAL.abandoned)),
+    late: Number(happens(USUAL.late)),
+    slowestTurnMs: around(3000),
+    firstTokenMs: around(500),
+    tokens,
+    costUsd: tokens / 1e6,
   };
+  const [outcome, faulted] = [unseen ? 'unseen' : failed ? 'fail' : 'pass', happens(USUAL.error) ? arm : null] as const;
+  return { look, arm, category, outcome, faulted, unseen, reached: null, count: 1, figures, at: look + random() };
 }
 
-function trial(
-  { perDay = 15_000, percent = 5, days = 7, drops = {}, swings }: Scenario,
-  random: Random,
-): { verdict: Verdict; hour: number; judged: number } {
-  const looks: Looks = { categories: categories.map((name) => [name, []]), answered: [], reach: [], reached: [] };
-  const graded = (runs: number, failRate: number): Counts => {
-    let passed = 0;
-    for (let run = 0; run < runs; run++) passed += Number(random() >= failRate);
-    return { passed, runs, unscored: 0 };
+function anHour(scenario: Scenario, hour: number, mood: number, random: Random): Observation[] {
+  const { perDay = 15_000, percent = 5, rate, drops = {}, from = 0, swings } = scenario;
+  const wave = Math.sin((2 * Math.PI * hour) / 24);
+  const [busy, bad] = swings ? [1 + 0.8 * wave, mood * (1 + 0.5 * wave) * (0.75 + 0.5 * random())] : [1, 1];
+  return Object.entries(TRAFFIC).flatMap(([name, [share, own]]) => {
+    const [arriving, failRate] = [(busy * perDay * share) / 24, bad * (1 - (rate ?? own))];
+    const drawn = poisson((arriving * percent) / 100, random);
+    const others = Math.min(
+      baselinePerCandidate(config, name) * drawn,
+      poisson(arriving * (1 - percent / 100), random),
+    );
+    const drop = hour > from ? (drops[name] ?? 0) / 100 : 0;
+    return [
+      ...Array.from({ length: drawn }, () => observe(random, hour, 'candidate', name, failRate + drop)),
+      ...Array.from({ length: others }, () => observe(random, hour, 'baseline', name, failRate)),
+    ];
+  });
+}
+
+/** The product counts all its observations afresh at each look, which thousands of canaries have no time for. */
+function append(looks: Looks, more: Looks): void {
+  const extend = (series: Series, added: Series | undefined): void => {
+    for (const [name, own] of added ?? []) series.set(name, [...(series.get(name) ?? []), ...own]);
   };
-  let [judged, mood] = [0, 1];
-  for (let hour = 1; ; hour++) {
-    if (hour % 24 === 1) mood = 0.5 + random();
-    const wave = Math.sin((2 * Math.PI * hour) / 24);
-    const [busy, bad] = swings ? [1 + 0.8 * wave, mood * (1 + 0.5 * wave) * (0.75 + 0.5 * random())] : [1, 1];
-    for (const [name, own] of looks.categories) {
-      const [share, rate] = TRAFFIC[name as keyof typeof TRAFFIC];
-      const arriving = (busy * perDay * share) / 24;
-      const candidate = graded(
-        poisson((arriving * percent) / 100, random),
-        bad * (1 - rate) + (drops[name] ?? 0) / 100,
-      );
-      if (candidate.runs === 0) continue;
-      const baseline = graded(
-        Math.min(baselinePerCandidate(config, name) * candidate.runs, poisson(arriving * (1 - percent / 100), random)),
-        bad * (1 - rate),
-      );
-      own.push({ baseline, candidate });
-      judged += baseline.runs + candidate.runs;
+  extend(looks.graded, more.graded);
+  extend(looks.seen, more.seen);
+  for (const [measure, series] of looks.measures) extend(series, more.measures.get(measure));
+  for (const figure of AVERAGED) {
+    for (const [name, added] of more.moments[figure]) {
+      const held = looks.moments[figure].get(name);
+      if (!held) looks.moments[figure].set(name, added);
+      else
+        for (const arm of ['baseline', 'candidate'] as const)
+          for (const moment of ['count', 'sum', 'squares'] as const) held[arm][moment] += added[arm][moment];
     }
-    const closing = hour >= 24 * days;
-    const { verdict } = canaryGate(looks, suite, closing ? { bar: 'final', closing: 0 } : { bar: 'early' });
-    if (closing || verdict === 'fail' || (verdict === 'pass' && hour >= 72)) return { verdict, hour, judged };
   }
 }
 
-/** Marsaglia's xorshift, since a simulation draws a hundred million numbers. */
-function quickly(seeding: Random): Random {
-  let [x = 1, y = 1, z = 1, w = 1] = Array.from({ length: 4 }, () => (seeding() * 2 ** 32) | 0);
-  return () => {
-    const t = x ^ (x << 11);
-    [x, y, z, w] = [y, z, w, w ^ (w >>> 19) ^ t ^ (t >>> 8)];
-    return (w >>> 0) / 2 ** 32;
-  };
+/** From the canary's start until it is stopped or blocked, or the switch's gate has been read. */
+export function simulateCanary(scenario: Scenario, random: Random): Ended {
+  const { days = 7, waitHours = 0 } = scenario;
+  const usual = Array.from({ length: 24 }, (_, hour) => anHour({}, hour, 1, random)).flat();
+  const slow = slowMsOf(usual, config.rollout.canary.max_latency_ratio);
+  const [looks, observations] = [looksOf([], categories), [] as Observation[]];
+  let [mood, passedAt] = [1, undefined as number | undefined];
+  for (let hour = 1; ; hour++) {
+    if (hour % 24 === 1) mood = 0.5 + random();
+    const added = anHour(scenario, hour, mood, random);
+    observations.push(...added);
+    append(looks, looksOf(added, categories, [], slow));
+
+    const closing = passedAt === undefined && hour >= 24 * days;
+    const reading: Reading = closing ? { bar: 'final', closing: 0 } : { bar: 'early' };
+    const gate = canaryGate(looks, suite, reading);
+    const ended = (verdict: Verdict): Ended => ({ verdict, hour, passedAt, judged: observations.length });
+    if (gate.verdict === 'fail') return ended('fail');
+    if (passedAt === undefined && (closing || isDecided(gate, hour >= 72))) {
+      if (gate.verdict !== 'pass') return ended(gate.verdict);
+      passedAt = hour;
+    }
+    if (passedAt !== undefined && hour >= passedAt + waitHours) return ended(lastChecks(looks, observations));
+  }
 }
 
-function poisson(mean: number, random: Random): number {
-  let count = 0;
-  for (let left = random() / Math.exp(-mean), term = 1; left > term; term *= mean / ++count) left -= term;
-  return count;
+function lastChecks(looks: Looks, observations: Observation[]): Verdict {
+  const findings = [...canaryGate(looks, suite, { bar: 'final' }).findings, ...recentFindings(observations, config)];
+  const silent = { candidateSilent: undefined, baselineSilent: undefined, baselineRetiresOn: undefined };
+  return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibrationProblems: [], ...silent }).verdict;
 }
 
 /** What the forecast advises at some traffic, knowing only the mix of categories. */
 export function advised(perDay: number): Setting | null {
   const weights = new Map(Object.entries(TRAFFIC).map(([name, [share]]) => [name, share]));
   return forecast(config, { perDay, weights, passRates: new Map() }, { percent: 5, days: 7 }).enough;
-}
-
-export async function canary(): Promise<string[]> {
-  const advice = advised(200);
-  const scenarios: [string, Scenario, trials?: number][] = [
-    ['healthy', {}],
-    ['healthy, with swings', { swings: true }],
-    ['allergens 9 points worse', { drops: { allergens: 9 } }],
-    ['allergens 9 points worse, 10% share', { drops: { allergens: 9 }, percent: 10 }],
-    ['allergens 5 points worse', { drops: { allergens: 5 } }],
-    ['delivery 9 points worse', { drops: { delivery: 9 } }],
-    ['healthy, 200 a day', { perDay: 200 }],
-    [`the same, as forecast: ${advice?.percent}% for ${advice?.days} days`, { perDay: 200, ...advice }, 200],
-  ];
-  const rows = scenarios.map(([name, scenario, trials = 2000]) => {
-    const { shares, stoppedAt, passedAt, judgedPerDay } = simulate(scenario, trials);
-    const hour = (at: number): string => (Number.isFinite(at) ? `${at}` : '');
-    const percents = [shares.fail, shares.pass, shares.inconclusive].map((share) => `${(100 * share).toFixed(1)}%`);
-    return [name, `${trials}`, ...percents, hour(stoppedAt), hour(passedAt), judgedPerDay.toFixed(0)];
-  });
-  return table(
-    'lrrrrrrr',
-    ['', 'trials', 'stopped', 'passed', 'inconclusive', 'median stop hour', 'median pass hour', 'judged a day'],
-    rows,
-  );
 }

@@ -9,7 +9,7 @@ const BENCHMARKS: Record<string, () => Promise<string[]>> = {
   gateway: async () => (await import('./gateway.ts')).gateway(),
   session: async () => (await import('./session.ts')).session(),
   latency: async () => (await import('./gateway.ts')).gatewayLatency(),
-  canary: async () => (await import('./canary.ts')).canary(),
+  verdicts: async () => (await import('./verdicts.ts')).verdicts(),
   online: async () => (await import('./online.ts')).online(),
 };
 

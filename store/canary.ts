@@ -1,6 +1,8 @@
 import { sql } from 'kysely';
-import type { ArmFigures, CanaryFigures, Coverage } from '../evals/canary/conditions.ts';
-import type { Served } from '../evals/canary/guardrails.ts';
+import type { ArmFigures, CanaryFigures, Coverage, Served } from '../evals/canary/conditions.ts';
+import type { Served as Guarded } from '../evals/canary/guardrails.ts';
+import type { Observation } from '../evals/canary/observation.ts';
+import type { Grade } from '../evals/judge/judge.ts';
 import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
@@ -11,15 +13,34 @@ const CLOCK_SKEW_MS = 60_000;
 
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
-/** How many conversations each arm has had since a time, drawn or not. */
-export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
-  const counts = db
-    .selectFrom('conversation')
-    .select(['arm', sql<number>`count(*)::int`.as('count')])
-    .groupBy('arm');
-  const rows = await counts.where('rolloutId', '=', id).where('at', '>=', new Date(since)).execute();
-  const of = (arm: Arm): number => rows.find((row) => row.arm === arm)?.count ?? 0;
+export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Served> {
+  const { rows } = await sql<Served[Arm] & { arm: Arm }>`
+    select arm, count(*)::int as conversations, count(*) filter (where text_lost)::int as text_lost
+    from conversation where rollout_id = ${id} and at >= ${new Date(since)} group by arm`.execute(db);
+  const of = (arm: Arm): Served[Arm] => rows.find((row) => row.arm === arm) ?? { conversations: 0, textLost: 0 };
   return { baseline: of('baseline'), candidate: of('candidate') };
+}
+
+/** One for each conversation that was drawn. */
+export async function observationsOf(db: Database, rollout: Rollout): Promise<Observation[]> {
+  // As text, or the names within it would be recased as those of columns are.
+  const { rows } = await sql<Omit<Observation, 'figures'> & { figures: string | null }>`
+    select look, arm, category, outcome, faulted, reached, unseen, figures::text, 1 as count, 1000 * date_part('epoch', as_of) as at
+    from sample s where ${sampled(rollout)}`.execute(db);
+  return rows.map((row) => ({ ...row, figures: JSON.parse(row.figures ?? 'null') as Observation['figures'] }));
+}
+
+/** A conversation of the baseline's that the judge failed, and the criteria that it failed on. */
+export async function failedExample(
+  db: Database,
+  rollout: Rollout,
+  category: string,
+): Promise<{ id: string; grade: Grade } | undefined> {
+  const { rows } = await sql<{ id: string; grade: Grade }>`
+    select conversation_id as id, detail as grade from sample s
+    where ${sampled(rollout)} and arm = 'baseline' and category = ${category} and outcome = 'fail' and detail is not null
+    order by as_of desc limit 1`.execute(db);
+  return rows[0];
 }
 
 /** When the earliest of the candidate's conversations in one look took place. */
@@ -50,7 +71,8 @@ export async function canaryFigures(db: Database, rollout: Rollout): Promise<Can
     count: number;
   }>`
     select category, arm, false as signal, key as name, avg(value::float8) as mean, count(*)::int
-    from sample s, jsonb_each_text(figures) where ${sampled(rollout)} and category is not null group by category, arm, key
+    from sample s, jsonb_each_text(figures) where ${sampled(rollout)} and category is not null and key in ('costUsd', 'latencyMs')
+    group by category, arm, key
     union all
     select category, arm, true, name, 0, count(*)::int
     from sample s join signal on signal.suite = ${rollout.suite} and signal.conversation_id = s.conversation_id
@@ -83,7 +105,7 @@ export async function latestServed(
   rollout: Rollout,
   arm: Arm,
   since: Date,
-): Promise<(Served & { id: string; abandoned: boolean })[]> {
+): Promise<(Guarded & { id: string; abandoned: boolean })[]> {
   const latency = sql<number | null>`latency_ms / call_count`;
   const latest = db
     .selectFrom('conversation')

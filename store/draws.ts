@@ -18,6 +18,8 @@ export interface Draw extends Period {
   arm: Arm;
   /** How long before `to` it must have gone quiet, unless it is complete. */
   settleMs: number;
+  /** One that began before this is drawn though it has not gone quiet, since it may never. */
+  longSince?: number;
   limit: number;
 }
 
@@ -25,15 +27,16 @@ export interface Draw extends Period {
  * The conversations that could be drawn and have not been, as `c`. `offset 0` makes it one look-up for each: the statistics
  * know nothing of a new rollout, and as a join it would read the whole sample for each.
  */
-function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs }: Draw): RawBuilder<unknown> {
+function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince }: Draw): RawBuilder<unknown> {
   const served =
     step === 'canary'
       ? sql`c.rollout_id = ${rollout.id} and c.arm = ${arm}`
       : sql`coalesce(c.release_id, ${rollout.baselineId}) = ${rollout.baselineId}`;
+  const long = longSince === undefined ? undefined : sql`c.began_at <= ${new Date(longSince)}`;
   return sql`
     from conversation c
     where c.suite = ${rollout.suite} and ${served}
-      and ${settledIn({ from, to }, to - settleMs)}
+      and ${settledIn({ from, to }, to - settleMs, long)}
       and not exists (select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id offset 0)`;
 }
 
@@ -44,9 +47,13 @@ export const lotOf = (seed: string): RawBuilder<number> => sql`(hashtextextended
 export const placeOf = (seed: string, stratum: RawBuilder<unknown>): RawBuilder<number> =>
   sql`row_number() over (partition by ${stratum} order by ${lotOf(seed)})`;
 
-/** Whether `c` was last heard from within the period, and will not go on. */
-export function settledIn({ from, to }: Period, quietSince: number): RawBuilder<boolean> {
-  return sql`c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(quietSince)})`;
+/** Whether `c` was last heard from within the period, and will not go on, or is `otherwise` ready. */
+export function settledIn(
+  { from, to }: Period,
+  quietSince: number,
+  otherwise: RawBuilder<unknown> = sql`false`,
+): RawBuilder<boolean> {
+  return sql`c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(quietSince)} or ${otherwise})`;
 }
 
 const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => lotOf(rollout.id);

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
-import type { Outcome, Tally } from '../evals/gates/tally.ts';
+import type { Measured } from '../evals/canary/observation.ts';
+import type { Outcome, Tally, Unseen } from '../evals/gates/tally.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { Figures, Totals } from '../evals/shadow/figures.ts';
 import type { Replay } from '../evals/shadow/replay.ts';
@@ -16,13 +17,22 @@ export interface Sample {
   step: Step;
 }
 
-/** A conversation that passed and then went on is judged again, once it has settled. So is one that then lost text. */
-export async function reopenResumed(db: Database, { rollout, step }: Sample, settledBy: number): Promise<void> {
+/**
+ * A conversation that had not failed and then went on is judged again, once it has settled or has gone on since
+ * `longSince`. So is one that then lost text.
+ */
+export async function reopenResumed(
+  db: Database,
+  { rollout, step }: Sample,
+  settledBy: number,
+  longSince: number,
+): Promise<void> {
   await sql`
-    update sample s set outcome = 'unscored' from conversation c
-    where s.rollout_id = ${rollout.id} and s.step = ${step} and s.outcome = 'pass'
+    update sample s set outcome = 'unscored', unseen = null, faulted = null from conversation c
+    where s.rollout_id = ${rollout.id} and s.step = ${step} and s.outcome in ('pass', 'error', 'unseen')
       and c.suite = ${rollout.suite} and c.id = s.conversation_id
-      and (c.at > s.as_of and c.at <= ${new Date(settledBy)} or c.text_lost)`.execute(db);
+      and (c.at > s.as_of and (c.at <= ${new Date(settledBy)} or s.as_of <= ${new Date(longSince)})
+        or c.text_lost and s.outcome = 'pass' and s.unseen is null)`.execute(db);
 }
 
 export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: Arm): Promise<string[]> {
@@ -73,7 +83,9 @@ export interface Score {
   byPrompt?: Record<string, Outcome>;
   reached?: string[];
   againstReplay?: boolean;
-  figures?: Figures;
+  unseen?: Unseen;
+  writes?: string[];
+  figures?: Figures | Measured;
   detail: object;
 }
 
@@ -121,9 +133,10 @@ export async function saveControl(
   { rollout, step }: Sample,
   id: string,
   control: Outcome,
+  writes: string[],
 ): Promise<void> {
   await sql`
-    update sample set control = ${control}
+    update sample set control = ${control}, control_writes = ${writes}
     where rollout_id = ${rollout.id} and step = ${step} and conversation_id = ${id} and control is null`.execute(db);
 }
 
@@ -154,6 +167,9 @@ export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tall
     'byPrompt',
     'control',
     'againstReplay',
+    'writes',
+    'controlWrites',
+    'unseen',
   ] as const;
   return db
     .selectFrom('sample')

@@ -1,7 +1,7 @@
 import type { ColumnType, Generated } from 'kysely';
 import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
-import type { Outcome } from '../evals/gates/tally.ts';
+import type { Outcome, Unseen } from '../evals/gates/tally.ts';
 import type { CalendarEvent } from '../evals/retirement/events.ts';
 import type { Known } from '../evals/retirement/models.ts';
 import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
@@ -237,7 +237,7 @@ export interface Tables extends OnlineTables {
     /** The candidate is compared with a replay of the baseline, and not with the recording. */
     againstReplay: Generated<boolean>;
     /** Why some or all of it could not be judged. */
-    unseen: string | null;
+    unseen: Unseen | null;
     /** In a shadow: the kinds of write in which the candidate, and the baseline's replay, differed from the recording. */
     writes: string[] | null;
     controlWrites: string[] | null;

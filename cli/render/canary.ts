@@ -1,11 +1,13 @@
 import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
+import { accountRows, comparisonRows, costBasis } from '../../evals/canary/summary.ts';
 import type { Counts } from '../../evals/gates/gate.ts';
 import { dollars, indent, plain, signed, span, table } from './text.ts';
 
-export function canarySummary({ answered, figures, costIncrease, categories }: CanaryEvidence): string[] {
-  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
+export function canarySummary(gate: CanaryEvidence): string[] {
+  const { figures, categories } = gate;
+  const increase = gate.cost?.increase ?? gate.costIncrease;
   const rows = Object.entries(figures)
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { baseline, candidate }]) => {
@@ -41,7 +43,9 @@ export function canarySummary({ answered, figures, costIncrease, categories }: C
           ),
         ]
       : []),
-    `Errors: ${errors(answered.baseline)} on the baseline, ${errors(answered.candidate)} on the candidate.${costIncrease === null ? '' : ` Cost: ${signed(costIncrease)}%.`}`,
+    '',
+    ...table('lrr', ['conversations', 'baseline', 'candidate'], [...comparisonRows(gate), ...accountRows(gate)]),
+    ...(increase === null ? [] : [`Cost: ${signed(increase)}%. ${costBasis(gate)}`.trim()]),
   ];
 }
 

@@ -17,7 +17,7 @@ export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
       : [`${what}: ${[baseline, candidate].map((value) => (value === null ? 'unknown' : show(value))).join(' to ')}.`];
   const figures = [
     ...sides('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
-    ...sides('Cost of a conversation', gate.costUsd, dollars),
+    ...sides(`Cost of a conversation${gate.costEstimated ? ', in part estimated' : ''}`, gate.costUsd, dollars),
     ...sides('Latency of a turn', gate.latencyMs, (ms) => `${Math.round(ms)} ms`),
   ];
   return [

@@ -1,24 +1,78 @@
+import { hasMedia } from '../../models/message.ts';
+import { costOf, type Price } from '../../models/price.ts';
 import type { Fault } from '../../models/reply.ts';
 import type { Arm } from '../../models/route.ts';
 import type { Call } from '../../traffic/call.ts';
-import type { Conversation } from '../../traffic/conversation.ts';
+import { type Conversation, latencyOf } from '../../traffic/conversation.ts';
+import { turnsOf } from '../../traffic/turns.ts';
+import { knownUsage } from '../../traffic/usage.ts';
+import type { CallOutcome, Measured } from './observation.ts';
 
+/** One arm's part in a conversation. */
 export interface ArmCalls {
   all: Call[];
-  /** Those that count toward its grade: all but errors, and calls that the app left before any answer. */
-  graded: Call[];
-  /** How one of those failed to answer. */
+  /** Those that the judge can be shown. */
+  readable: Call[];
+  /** Its calls by turn, without side calls. */
+  turns: Call[][];
+  /** How a call failed to answer. An outage is no measure of an answer, so errors are compared apart. */
   fault: Fault | undefined;
   errored: boolean;
 }
 
+const isAboutAnswer = (fault: Fault | undefined): boolean => !!fault && fault !== 'error' && fault !== 'timeout';
+
+export const failedToAnswer = ({ fault }: Call): boolean => isAboutAnswer(fault);
+
+/** Why the judge cannot be shown a call, if it cannot. */
+export function unreadable({ fault, ending, request, reply, textLost }: Call): CallOutcome | undefined {
+  if (fault) return fault === 'error' || fault === 'timeout' ? fault : undefined;
+  if (ending === 'abandoned' && !reply && !textLost) return 'abandoned';
+  if (textLost) return 'text_lost';
+  // Media is not stored, and a grade without it would pass any answer about it.
+  return request.messages.some(hasMedia) || (reply && hasMedia(reply)) ? 'media' : undefined;
+}
+
 /** A conversation may have begun before the canary or on the other arm, and only an arm's own calls count for it. */
 export function callsOfArm({ calls, fault }: Conversation, rolloutId: string, arm: Arm): ArmCalls {
-  const all = calls.filter((call) => call.rolloutId === rolloutId && call.arm === arm);
-  const graded = all.filter(
-    (call) => call.fault !== 'error' && (call.ending !== 'abandoned' || call.reply || call.fault),
-  );
+  const isOwn = (call: Call): boolean => call.rolloutId === rolloutId && call.arm === arm;
+  const all = calls.filter(isOwn);
   // A conversation that is full takes the fault of a call that it had no room for.
   const faults = calls.some((call) => call.fault) ? all.map((call) => call.fault) : [fault];
-  return { all, graded, fault: faults.find((one) => one && one !== 'error'), errored: faults.includes('error') };
+  return {
+    all,
+    readable: all.filter((call) => !unreadable(call)),
+    turns: turnsOf(calls)
+      .map(({ kind, calls: own }) => (kind === 'side' ? [] : own.filter(isOwn)))
+      .filter(({ length }) => length > 0),
+    fault: faults.find(isAboutAnswer),
+    errored: faults.includes('error'),
+  };
+}
+
+/** Providers charge about this much more for output. */
+const OUTPUT_WEIGHT = 4;
+
+/** All that needs no judge. `judged` is what became of the calls that it could be shown. */
+export function measure({ all, turns }: ArmCalls, judged: CallOutcome, price: Price | undefined): Measured {
+  const usage = knownUsage(all);
+  const most = (times: (number | undefined)[]): number | undefined =>
+    times.reduce((max, ms) => (ms === undefined ? max : Math.max(max ?? 0, ms)), undefined);
+  const latencyMs = latencyOf(all);
+  const figures: Measured = {
+    turns: turns.length,
+    abandoned: Number(all.some(({ ending }) => ending === 'abandoned')),
+    late: Number(all.some(({ late, fault }) => late || fault === 'timeout')),
+    latencyMs: latencyMs === undefined || all.length === 0 ? undefined : latencyMs / all.length,
+    slowestTurnMs: most(turns.map(latencyOf)),
+    firstTokenMs: most(all.map(({ firstTokenMs }) => firstTokenMs)),
+    costUsd: costOf(usage, price) ?? undefined,
+    tokens: usage.input + OUTPUT_WEIGHT * usage.output,
+    estimated: Number(usage.estimated),
+  };
+  for (const call of all) {
+    const name = `calls:${unreadable(call) ?? judged}` as const;
+    figures[name] = (figures[name] ?? 0) + 1;
+  }
+  return figures;
 }

@@ -1,20 +1,39 @@
 import type { Arm } from '../../models/route.ts';
-import type { Objection } from '../gates/gate.ts';
+import type { Counts, Objection } from '../gates/gate.ts';
+import { unseenObjection } from '../gates/unseen.ts';
+import { exactTest } from '../statistics/tables.ts';
+import { badCounts } from './measures.ts';
 
 // What must hold of a canary besides its pass rates.
 
 const SPLIT = { factor: 2, deviations: 4 };
-const FEWEST_PRICED = 30;
+/** It is read at every look. */
+const LOST_TEXT_CHANCE = 1e-5;
+
+/** All of each arm's conversations, drawn or not. */
+export type Served = Record<Arm, { conversations: number; textLost: number }>;
 
 /** A share far from the one that was set means that the arms are not the random halves that the tests take them for. */
-export function splitObjection(served: Record<Arm, number>, percent: number): Objection | undefined {
-  const all = served.baseline + served.candidate;
-  const [wanted, got] = [percent / 100, served.candidate / all];
+export function splitObjection({ baseline, candidate }: Served, percent: number): Objection | undefined {
+  const all = baseline.conversations + candidate.conversations;
+  const [wanted, got] = [percent / 100, candidate.conversations / all];
   const odds = got / (1 - got) / (wanted / (1 - wanted));
   const deviations = Math.abs(got - wanted) / Math.sqrt((wanted * (1 - wanted)) / all);
   if (!(deviations > SPLIT.deviations) || (odds <= SPLIT.factor && odds >= 1 / SPLIT.factor)) return undefined;
   const message = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%. Check that the app sends conversation ids and follows the route.`;
   return { topic: 'split', verdict: 'inconclusive', cause: 'broken', message };
+}
+
+/** A conversation with no text may have no category to be drawn by, so this goes by all that was served. */
+export function lostTextObjection(served: Served): Objection | undefined {
+  const kept = (arm: Arm): Counts => {
+    const { conversations, textLost } = served[arm];
+    return { passed: conversations - textLost, runs: conversations, unscored: 0 };
+  };
+  const sides = { baseline: kept('baseline'), candidate: kept('candidate') };
+  if (exactTest([sides]) >= LOST_TEXT_CHANCE) return undefined;
+  const message = `Some of the candidate's text could not be stored in ${badCounts(sides)}. See \`changeover traffic stats\`, and check traffic.redact.patterns.`;
+  return { ...unseenObjection(sides.candidate, message), topic: 'lost text' };
 }
 
 export interface Coverage {
@@ -38,7 +57,7 @@ export interface Mean {
   count: number;
 }
 
-/** What a category's conversations took and drew, in each arm. Only the cost has a say in the verdict. */
+/** What a category's conversations took and drew, in each arm. */
 export interface ArmFigures {
   /** For a conversation. */
   costUsd?: Mean;
@@ -49,23 +68,3 @@ export interface ArmFigures {
 }
 
 export type CanaryFigures = Record<string, Record<Arm, ArmFigures>>;
-
-/** In percent, with both arms weighted to the candidate's mix of categories. Null when too little of it is known. */
-export function costIncrease(figures: CanaryFigures): number | null {
-  const priced = Object.values(figures).flatMap(({ baseline: { costUsd: was }, candidate: { costUsd: is } }) =>
-    was && is ? { was, is } : [],
-  );
-  const sum = (of: (both: Record<'was' | 'is', Mean>) => number): number =>
-    priced.reduce((total, both) => total + of(both), 0);
-  const before = sum(({ was, is }) => was.mean * is.count);
-  return sum(({ is }) => is.count) < FEWEST_PRICED || before === 0
-    ? null
-    : 100 * (sum(({ is }) => is.mean * is.count) / before - 1);
-}
-
-/** Whether a dearer model is worth it is for a person to say, so this blocks and does not roll back. */
-export function costObjection(increase: number | null, limit: number): Objection | undefined {
-  if (increase === null || increase <= limit) return undefined;
-  const message = `A conversation costs ${Math.round(increase)}% more on the candidate, and the limit is ${limit}%.`;
-  return { topic: 'cost', size: increase, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
-}

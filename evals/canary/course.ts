@@ -3,7 +3,7 @@ import type { Sides } from '../gates/suite.ts';
 import type { Tally } from '../gates/tally.ts';
 import { type Interval, Z } from '../statistics/intervals.ts';
 import { largestDropOver } from '../statistics/tables.ts';
-import { coarse, looksOf, sumOf } from './looks.ts';
+import { coarse, seriesOf, sumOf } from './series.ts';
 
 const MOST_POINTS = 40;
 
@@ -20,14 +20,15 @@ export interface CoursePoint extends Record<keyof Sides, Omit<Counts, 'unscored'
 export function courseOf(tallies: Tally[], categories: string[]): Record<string, CoursePoint[]> {
   const graded = tallies.filter(({ outcome }) => outcome === 'pass' || outcome === 'fail');
   const looks = [...new Set(graded.map(({ look }) => look))].sort((a, b) => a - b);
+  const series = seriesOf(
+    graded.toSorted((a, b) => a.look - b.look),
+    ({ outcome }) => outcome === 'pass',
+  );
   const every = Math.ceil(looks.length / MOST_POINTS);
   const shown = looks.filter((_, at) => (looks.length - 1 - at) % every === 0);
   const courses = categories.map((name): [string, CoursePoint[]] => {
-    const own = graded.filter(({ category }) => category === name);
-    const order = [...new Set(own.map(({ look }) => look))];
-    const [[, sides] = ['', []]] = looksOf(own, [name]).categories;
     const points = shown.flatMap((look): CoursePoint[] => {
-      const sofar = sides.slice(0, order.filter((one) => one <= look).length);
+      const sofar = (series.get(name) ?? []).filter((one) => one.look <= look);
       const tables = coarse(sofar);
       const swapped = tables.map(({ baseline, candidate }) => ({ baseline: candidate, candidate: baseline }));
       const band: Interval = [-largestDropOver(tables, Z.oneSided95), largestDropOver(swapped, Z.oneSided95)];

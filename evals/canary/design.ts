@@ -7,11 +7,25 @@ import { Z } from '../statistics/intervals.ts';
 /** The chance of ever stopping a healthy candidate. */
 const FALSE_STOPS = 0.05;
 
-/** Errors, and conversations that fit no category, are each tested too. */
-const SHARES = { mustPass: 4, tolerance: 1, other: 0.25 };
+const CATEGORY_SHARES = { mustPass: 4, tolerance: 1, other: 0.1 };
+
+/** The tests over all categories. What most of them look for is large when it happens, so a small share finds it. */
+const TEST_SHARES = {
+  overall: 0.5,
+  turns: 0.15,
+  reach: 0.1,
+  errors: 0.1,
+  abandoned: 0.04,
+  late: 0.02,
+  latency: 0.03,
+  'first token': 0.02,
+  'too long': 0.02,
+  media: 0.02,
+};
+export type Topic = keyof typeof TEST_SHARES;
 
 /** Of each share, the part for the test at every look. The rest is for the closing test. */
-export const SEQUENTIAL_PART = 0.65;
+export const SEQUENTIAL_PART = 0.75;
 
 /** An early pass is tried at every look, so each try is held to more than the closing one. */
 export const CONFIDENCE = { early: Z.oneSided99, final: Z.oneSided95 };
@@ -24,15 +38,24 @@ export interface Design {
   categories: string[];
 }
 
-function kindOf({ gate, categories }: Design, name: string | undefined): keyof typeof SHARES {
+function kindOf({ gate, categories }: Design, name: string | undefined): keyof typeof CATEGORY_SHARES {
   if (name === undefined || !categories.includes(name)) return 'other';
   return floorOf(gate, name) === undefined ? 'tolerance' : 'mustPass';
 }
 
+function chanceOf(design: Design, share: number): number {
+  const categories = [...design.categories, undefined].map((name) => CATEGORY_SHARES[kindOf(design, name)]);
+  return (FALSE_STOPS * share) / [...categories, ...Object.values(TEST_SHARES)].reduce((sum, one) => sum + one);
+}
+
 /** The chance that this category's tests stop a healthy candidate. */
-export function falseStopsOf(design: Design, name?: string): number {
-  const all = design.categories.reduce((sum, category) => sum + SHARES[kindOf(design, category)], 2 * SHARES.other);
-  return (FALSE_STOPS * SHARES[kindOf(design, name)]) / all;
+export function falseStopsOf(design: Design, name: string): number {
+  return chanceOf(design, CATEGORY_SHARES[kindOf(design, name)]);
+}
+
+/** The same for a test over all categories. */
+export function falseStopsOn(design: Design, topic: Topic): number {
+  return chanceOf(design, TEST_SHARES[topic]);
 }
 
 export function baselinePerCandidate(design: Design, name?: string): number {

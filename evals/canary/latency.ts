@@ -1,7 +1,7 @@
 import { quantile } from '../statistics/quantile.ts';
 
 /** A median alone would pass a candidate that is slow on nearly half of its requests. */
-const QUANTILES = [0.5, 0.9, 0.99];
+export const SLOW_SHARES = [0.5, 0.1, 0.01];
 
 /** Nobody minds three times 20 ms. */
 const LEAST_SLOWER_MS = 500;
@@ -15,8 +15,8 @@ export interface SlowLimit {
 /** At each quantile, `ratio` times the baseline's. The guardrails and the canary's gate both go by these. */
 export function slowLimits(baselineMs: number[], ratio: number): SlowLimit[] {
   const sorted = baselineMs.toSorted((a, b) => a - b);
-  return QUANTILES.map((at) => {
-    const usual = quantile(sorted, at) ?? Infinity;
-    return { ms: Math.max(ratio * usual, usual + LEAST_SLOWER_MS), share: Number((1 - at).toFixed(2)) };
+  return SLOW_SHARES.map((share) => {
+    const usual = quantile(sorted, 1 - share) ?? Infinity;
+    return { ms: Math.max(ratio * usual, usual + LEAST_SLOWER_MS), share };
   });
 }

@@ -1,84 +1,64 @@
-import { type Counts, type Gate, groupBy, type Reach } from '../gates/gate.ts';
+import type { Gate, Reach } from '../gates/gate.ts';
 import { partlyReached, reachOf, uses } from '../gates/reach.ts';
-import type { Sides } from '../gates/suite.ts';
-import { byCategory, type Tally, total } from '../gates/tally.ts';
+import { AVERAGED, type Averaged, type MomentsOf, momentsOf } from './means.ts';
+import { MEASURES, type Measure, type SlowMs } from './measures.ts';
+import type { Observation } from './observation.ts';
+import { type Series, seriesOf } from './series.ts';
 
-/** A canary's judged conversations, look by look. */
+/** All that a canary's gate reads, look by look. */
 export interface Looks {
-  categories: [name: string, looks: Sides[]][];
-  /** Here a conversation passes unless a request of it ended in an error. One that got no answer is in no category. */
-  answered: Sides[];
+  /** The judge's grades. A conversation with nothing to grade is not here. */
+  graded: Series;
+  /** Here a conversation passes if the judge saw all that it was served. */
+  seen: Series;
+  measures: Map<Measure, Series>;
+  moments: Record<Averaged, MomentsOf>;
   reach: Reach[];
-  /** For each changed part that only some conversations used, those alone. */
-  reached: [part: string, looks: Sides[]][];
+  /** For each changed part that only some conversations used, the grades of those alone. */
+  reached: [part: string, graded: Series][];
 }
 
-export function looksOf(tallies: Tally[], categories: string[], changed: string[] = []): Looks {
-  const inOrder = tallies.toSorted((a, b) => a.look - b.look);
-  const byLook = (own: Tally[]): Sides[] => [...groupBy(own, ({ look }) => String(look)).values()].map(sidesOf);
-  const graded = inOrder.filter(({ outcome }) => outcome !== 'error');
+const GRADES: Partial<Record<Observation['outcome'], boolean | null>> = { pass: true, fail: false, unscored: null };
+
+/** A conversation that is not classified yet might belong to any category, so each counts it as unscored. */
+export function gradesOf(observations: Observation[], categories: string[]): Series {
+  const names = [...new Set([...categories, ...observations.flatMap(({ category }) => category ?? [])])];
+  const placed = observations.flatMap((one) => (one.category ? one : names.map((category) => ({ ...one, category }))));
+  return new Map([
+    ...categories.map((name) => [name, []] as [string, []]),
+    ...seriesOf(placed, (one) => GRADES[one.outcome]),
+  ]);
+}
+
+export function looksOf(
+  unordered: Observation[],
+  categories: string[],
+  changed: string[] = [],
+  slow: SlowMs = new Map(),
+): Looks {
+  const all = unordered.toSorted((a, b) => a.look - b.look);
   const reach = reachOf(
     changed,
-    graded.filter(({ arm, outcome }) => arm === 'candidate' && outcome !== 'unscored'),
+    all.filter(({ arm, outcome }) => arm === 'candidate' && (outcome === 'pass' || outcome === 'fail')),
   );
+  const measured = (measure: Measure): Series =>
+    seriesOf(all, (one) => {
+      const bad = measure.isBad(one, slow);
+      return bad === undefined ? undefined : !bad;
+    });
+  const reached = (part: string): Observation[] => all.filter((one) => uses(one, part));
   return {
+    graded: gradesOf(all, categories),
+    seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
+    measures: new Map(MEASURES.map((measure) => [measure, measured(measure)])),
+    moments: Object.fromEntries(AVERAGED.map((figure) => [figure, momentsOf(all, figure)])) as Looks['moments'],
     reach,
-    reached: partlyReached(reach).map((part) => [part, byLook(graded.filter((tally) => uses(tally, part)))]),
-    categories: byCategory(graded, categories).map(([name, own]) => [name, byLook(own)]),
-    answered: byLook(
-      inOrder.map((tally) => ({ ...tally, outcome: tally.outcome === 'error' || tally.faulted ? 'fail' : 'pass' })),
-    ),
+    reached: partlyReached(reach).map((part) => [part, gradesOf(reached(part), categories)]),
   };
-}
-
-function sidesOf(tallies: Tally[]): Sides {
-  const counts = (side: string): Counts => {
-    const own = tallies.filter(({ arm }) => arm === side);
-    return { passed: total(own, 'pass'), runs: total(own), unscored: total(own, 'unscored') };
-  };
-  return { baseline: counts('baseline'), candidate: counts('candidate') };
-}
-
-const NOTHING: Sides = {
-  baseline: { passed: 0, runs: 0, unscored: 0 },
-  candidate: { passed: 0, runs: 0, unscored: 0 },
-};
-
-function plus(a: Sides, b: Sides): Sides {
-  const add = (x: Counts, y: Counts): Counts => ({
-    passed: x.passed + y.passed,
-    runs: x.runs + y.runs,
-    unscored: x.unscored + y.unscored,
-  });
-  return a === NOTHING ? b : { baseline: add(a.baseline, b.baseline), candidate: add(a.candidate, b.candidate) };
-}
-
-export function sumOf(looks: Sides[]): Sides {
-  return looks.reduce(plus, NOTHING);
-}
-
-/** Joins each look to those that follow until both arms have `least` conversations. `rest` is what is left at the end. */
-export function joined(looks: Sides[], least: number): { tables: Sides[]; rest: Sides } {
-  const tables: Sides[] = [];
-  let rest = NOTHING;
-  for (const look of looks) {
-    rest = plus(rest, look);
-    if (rest.baseline.runs < least || rest.candidate.runs < least) continue;
-    tables.push(rest);
-    rest = NOTHING;
-  }
-  return { tables, rest };
-}
-
-/** Fewer, larger tables that hold every conversation, for the tests that are not read at every look. */
-export function coarse(looks: Sides[]): Sides[] {
-  const { tables, rest } = joined(looks, 10);
-  const last = plus(tables.pop() ?? NOTHING, rest);
-  return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
 }
 
 /** What was gathered under a wrong split is no evidence, and an extension starts afresh. */
-export function countedTallies(tallies: Tally[], verdicts: { look: number; gate: Gate }[]): Tally[] {
+export function sinceWrongSplit<T extends { look: number }>(all: T[], verdicts: { look: number; gate: Gate }[]): T[] {
   const spoilt = verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
-  return tallies.filter(({ look }) => look > spoilt);
+  return all.filter(({ look }) => look > spoilt);
 }

@@ -1,154 +1,229 @@
-import { CONFIDENCE, falseStopsOf, SEQUENTIAL_PART } from '../canary/design.ts';
-import { coarse, joined, type Looks, sumOf } from '../canary/looks.ts';
+import { compareArms, countsText, isWorse, type Test } from '../canary/comparison.ts';
+import { CONFIDENCE, falseStopsOf, falseStopsOn, SEQUENTIAL_PART } from '../canary/design.ts';
+import type { Looks } from '../canary/looks.ts';
+import {
+  AVERAGED,
+  type Averaged,
+  type Cost,
+  costObjection,
+  costOfArms,
+  describeCost,
+  lengthObjection,
+  type Means,
+  meansOf,
+} from '../canary/means.ts';
+import { badCounts, ERRORS, MEASURES, measureObjection } from '../canary/measures.ts';
+import { type LookSides, type Series, sumOf, totalOf } from '../canary/series.ts';
+import { milliseconds, type SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
-import { evidenceOfDrop, exactTest, largestDropOver } from '../statistics/tables.ts';
+import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
 import { rubricFor, type Suite } from '../suite.ts';
-import { atBest, type Counts, floorOf, type Gate, gateOf, type Objection } from './gate.ts';
+import { type Finding, floorOf, type Gate, gateOf, groupBy, type Objection, remediesOf } from './gate.ts';
 import { LEAST_REACHED, reachNotes, reachObjection } from './reach.ts';
 import type { Sides } from './suite.ts';
+import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
-/** Conversations that fit no category have no rubric, so a canary with more of them than this has seen too little. */
-const MOST_UNCATEGORISED = 0.2;
+/** Pass rates under which both arms count as failing nearly everything, and the conversations it takes to be sure. */
+const NEARLY_NOTHING = { both: 0.1, candidate: 0.2, sureFrom: 20 };
+
+export const BROKEN_RUBRIC = 'rubric';
 
 export interface CanaryCategory extends Sides {
   /** The largest drop in points that is not ruled out. Null with no rubric: then only a fault fails a conversation. */
   largestDrop: number | null;
 }
 
-export type CanaryGate = Gate<CanaryCategory> & { answered: Sides };
+export type CanaryGate = Gate<CanaryCategory> & {
+  /** Counts as passes the conversations with no error, and those that the judge saw whole. */
+  answered: Sides;
+  seen: Sides;
+  /** The same for each other question that the arms are compared on. */
+  measures: Record<string, Sides>;
+  turns: Means | null;
+  cost: Cost | undefined;
+};
 
 export interface Reading {
   /** The drop to rule out: `early` while the canary may go on, and `final` once its time has been up. */
   bar: 'early' | 'final';
   /** Set when its time is up, to the number of closing tests that it has already had. */
   closing?: number;
-  /** What else stands against it, such as its cost. */
+  /** What else stands against it, such as a wrong split. */
   objections?: Objection[];
 }
 
-interface Test {
-  /** The evidence at which the test at every look fails it. */
-  threshold: number;
-  /** The chance below which the closing test fails it. Zero at any other look. */
-  closingChance: number;
-  limit: number;
-  z: number;
+type Rules = Pick<Suite, 'config' | 'rubrics'>;
+type TestFor = (falseStops: number) => Test;
+
+export function canaryGate(looks: Looks, suite: Rules, reading: Reading): CanaryGate {
+  const { config } = suite;
+  const testFor = testsOf(config, reading);
+  const rows = [...looks.graded].map(([name, own]) =>
+    categoryRow(suite, name, own, sumOf(looks.seen.get(name) ?? []), testFor(falseStopsOf(config, name))),
+  );
+  const has = (test: (objection: Objection) => boolean): string[] =>
+    rows.flatMap(([name, , objection]) => (objection && test(objection) ? name : []));
+  const broken = has(({ topic }) => topic === BROKEN_RUBRIC);
+  const measurable = (series: Series): Series => new Map([...series].filter(([name]) => !broken.includes(name)));
+
+  const failed = has(({ verdict }) => verdict === 'fail').length > 0;
+  const overall = failed
+    ? undefined
+    : overallFailure(measurable(looks.graded), testFor(falseStopsOn(config, 'overall')));
+  const measures = [...groupBy(MEASURES, ({ topic }) => topic).values()].map((alike) =>
+    alike
+      // Failing turns would only repeat what the grades have shown.
+      .filter(({ topic }) => topic !== 'turns' || !(failed || overall))
+      .map((measure) => {
+        const series = looks.measures.get(measure) as Series;
+        const test = testFor(falseStopsOn(config, measure.topic) / alike.length);
+        return measureObjection(measure, measure.topic === 'turns' ? measurable(series) : series, test);
+      })
+      .find(Boolean),
+  );
+  const seen = totalOf(looks.seen);
+  const unseen =
+    isMostlyUnseen(seen.candidate) && has(({ cause }) => cause === 'unseen').length === 0
+      ? unseenObjection(seen.candidate, `The judge could not see all of ${badCounts(seen)}.`)
+      : undefined;
+  const means = Object.fromEntries(AVERAGED.map((figure) => [figure, meansOf(looks.moments[figure])])) as Record<
+    Averaged,
+    Means | null
+  >;
+  const [cost, costLimit] = [costOfArms(means), config.rollout.canary.max_cost_increase];
+
+  const general = [
+    overall,
+    ...measures,
+    ...reachObjections(looks, measurable, testFor(falseStopsOn(config, 'reach') / (looks.reached.length || 1))),
+    unseen,
+    costObjection(cost, costLimit),
+    lengthObjection(means.turns),
+    ...(reading.objections ?? []),
+  ];
+  const byChance = cost && !cost.beyondChance && cost.increase > costLimit;
+  return {
+    ...gateOf(
+      config.gate,
+      rows,
+      general.flatMap((objection) => objection ?? []),
+    ),
+    answered: totalOf(looks.measures.get(ERRORS) as Series),
+    seen,
+    measures: Object.fromEntries(
+      [...looks.measures].flatMap(([{ topic, mattersFrom }, series]) =>
+        mattersFrom ? [] : [[topic, totalOf(series)]],
+      ),
+    ),
+    turns: means.turns,
+    cost,
+    reach: looks.reach,
+    notes: [
+      ...reachNotes(looks.reach, 'conversation'),
+      ...(byChance ? [`${describeCost(cost, costLimit)} Conversations vary so much that this may be chance.`] : []),
+    ],
+  };
 }
 
-export function canaryGate(
-  looks: Looks,
-  suite: Pick<Suite, 'config' | 'rubrics'>,
-  { bar, closing, objections = [] }: Reading,
-): CanaryGate {
-  const { config } = suite;
+/** Whether going on would tell a person no more. A broken rubric leaves users on a candidate that nobody can judge. */
+export function isDecided({ findings }: Gate, longEnough: boolean): boolean {
+  const mayLift = (finding: Finding): boolean =>
+    remediesOf(finding).some((remedy) => remedy === 'traffic' || remedy === 'retry');
+  return findings.some(({ topic }) => topic === BROKEN_RUBRIC) || (longEnough && !findings.some(mayLift));
+}
+
+function testsOf({ rollout: { canary } }: SuiteConfig, { bar, closing }: Reading): TestFor {
   // An extension brings another closing test, and all of them together stay within the one budget.
   const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_PART) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
-  const testFor = (name?: string): Test => {
-    // The tests over all categories share one chance.
-    const falseStops = falseStopsOf(config, name) / (name === undefined ? 1 + looks.reached.length : 1);
-    return {
-      threshold: 1 / (SEQUENTIAL_PART * falseStops),
-      closingChance: closingPart * falseStops,
-      limit: config.rollout.canary.rule_out[bar],
-      z: CONFIDENCE[bar],
-    };
-  };
-  const answered = sumOf(looks.answered);
-
-  const rows = looks.categories.map(([name, own]): [string, CanaryCategory, Objection | undefined] => {
-    const sides = sumOf(own);
-    const { objection, largestDrop } = judge(own, sides, testFor(name));
-    if (rubricFor(suite, name)) return [name, { ...sides, largestDrop }, objection];
-    const few =
-      name === NO_CATEGORY &&
-      sides.candidate.runs - sides.candidate.unscored <= MOST_UNCATEGORISED * answered.candidate.passed;
-    const message =
-      name === NO_CATEGORY
-        ? 'too many conversations fit no category, and none of those was judged'
-        : 'has no rubric, so its live answers were not judged';
-    // More traffic would not help, and a must-pass category cannot be overridden.
-    const unjudged: Objection = {
-      verdict: 'inconclusive',
-      cause: floorOf(config.gate, name) === undefined ? 'thin' : 'broken',
-      message,
-    };
-    return [
-      name,
-      { ...sides, largestDrop: null },
-      objection?.verdict === 'fail' ? objection : few ? undefined : unjudged,
-    ];
+  return (falseStops) => ({
+    threshold: 1 / (SEQUENTIAL_PART * falseStops),
+    horizon: Math.max(1, milliseconds(canary.max) / milliseconds(canary.check_every)),
+    closingChance: closingPart * falseStops,
+    limit: canary.rule_out[bar],
+    z: CONFIDENCE[bar],
   });
+}
 
-  const errors =
-    answered.candidate.passed < answered.candidate.runs && judge(looks.answered, answered, testFor()).objection;
-  const count = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
-  const message = `The candidate had errors or gave no answer in ${count(answered.candidate)} conversations, against the baseline's ${count(answered.baseline)}.`;
-  const reach = looks.reach.flatMap((one) => {
+function categoryRow(
+  suite: Rules,
+  name: string,
+  looks: LookSides[],
+  seen: Sides,
+  test: Test,
+): [string, CanaryCategory, Objection | undefined] {
+  const sides = sumOf(looks);
+  const { objection, largestDrop } = compareArms(new Map([[name, looks]]), test);
+  if (!rubricFor(suite, name))
+    return [name, { ...sides, largestDrop: null }, objection?.verdict === 'fail' ? objection : unjudged(suite, name)];
+
+  const unseen = unseenIn(seen);
+  // More traffic would never settle a category whose conversations are nearly all unseen.
+  const thinForThat = unseen && objection?.cause === 'thin' && wouldBeEnough(sides, seen, test);
+  return [name, { ...sides, largestDrop }, failingBoth(sides) ?? (thinForThat ? unseen : (objection ?? unseen))];
+}
+
+/** Those that fit no category count toward the canary's unseen share. */
+function unjudged({ config }: Rules, name: string): Objection | undefined {
+  if (name === NO_CATEGORY) return undefined;
+  const message = `${config.judge ? 'has no rubric' : 'has no judge'}, so its live answers were not judged`;
+  return config.judge && floorOf(config.gate, name) !== undefined
+    ? { verdict: 'inconclusive', cause: 'broken', permanent: true, message }
+    : unseenObjection({ passed: 0, runs: 1 }, message);
+}
+
+function unseenIn(seen: Sides): Objection | undefined {
+  const both = together(seen);
+  if (!isMostlyUnseen(both) && !isSurelyUnseen(seen.candidate)) return undefined;
+  return unseenObjection(both, `the judge could not see all of ${badCounts(seen)}`);
+}
+
+function together({ baseline, candidate }: Sides): Proportion {
+  return { passed: baseline.passed + candidate.passed, runs: baseline.runs + candidate.runs };
+}
+
+/** Whether the drop would be ruled out if the conversations that have no grade had passed. */
+function wouldBeEnough(graded: Sides, seen: Sides, { limit, z }: Test): boolean {
+  const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm): Proportion => {
+    const runs = Math.max(seen[arm].runs, graded[arm].runs);
+    return { passed: runs - (graded[arm].runs - graded[arm].passed), runs };
+  }) as [Proportion, Proportion];
+  return largestDropOf(baseline, candidate, z) <= limit;
+}
+
+/** Two arms that both fail everything prove nothing, for the candidate or against it. */
+function failingBoth(sides: Sides): Objection | undefined {
+  const scored = (arm: keyof Sides): Proportion => ({ ...sides[arm], runs: sides[arm].runs - sides[arm].unscored });
+  const [baseline, candidate] = [scored('baseline'), scored('candidate')];
+  const failing =
+    baseline.runs > 0 &&
+    baseline.passed <= NEARLY_NOTHING.both * baseline.runs &&
+    candidate.runs > 0 &&
+    candidate.passed <= NEARLY_NOTHING.candidate * candidate.runs;
+  if (!failing) return undefined;
+  const found = `both arms fail nearly everything, with passes in ${countsText(sides)}`;
+  if (Math.min(baseline.runs, candidate.runs) < NEARLY_NOTHING.sureFrom)
+    return { verdict: 'inconclusive', cause: 'thin', message: found };
+  const message = `${found}, so the measurement is broken. Mend its rubric, or what the judge is shown, and start again: that spends no retest`;
+  return { topic: BROKEN_RUBRIC, verdict: 'inconclusive', cause: 'broken', permanent: true, message };
+}
+
+/** Finds a drop that is spread too thin to show in any one category. */
+function overallFailure(graded: Series, test: Test): Objection | undefined {
+  if (!isWorse(graded, test)) return undefined;
+  const message = `Over all categories, the candidate passed ${countsText(totalOf(graded))}. Hour by hour, that is too far apart to be chance.`;
+  return { topic: 'overall', verdict: 'fail', cause: 'worse', mustPass: false, message };
+}
+
+function reachObjections(looks: Looks, measurable: (series: Series) => Series, test: Test): (Objection | undefined)[] {
+  return looks.reach.map((one) => {
     const own = looks.reached.find(([part]) => part === one.part)?.[1];
-    const found = own && judge(own, sumOf(own), testFor()).objection;
+    const found = own && compareArms(measurable(own), test).objection;
     const there = found && {
       ...found,
       topic: `reach of ${one.part}`,
       mustPass: false,
       message: `Where the candidate's ${one.part} came into it: ${found.message}.`,
     };
-    return (there?.verdict === 'fail' ? there : (reachObjection(one, LEAST_REACHED, 'conversation') ?? there)) ?? [];
+    return there?.verdict === 'fail' ? there : (reachObjection(one, LEAST_REACHED, 'conversation') ?? there);
   });
-  return {
-    ...gateOf(config.gate, rows, [
-      ...(errors ? [{ ...errors, topic: 'errors', message }] : []),
-      ...reach,
-      ...objections,
-    ]),
-    answered,
-    reach: looks.reach,
-    notes: reachNotes(looks.reach, 'conversation'),
-  };
-}
-
-/** Unscored conversations are taken each way in turn: for the candidate when it might fail, and against it when it might pass. */
-function judge(
-  looks: Sides[],
-  { baseline, candidate }: Sides,
-  test: Test,
-): { objection?: Objection; largestDrop: number } {
-  const unscored = baseline.unscored + candidate.unscored;
-  const favouring = (arm: keyof Sides): Sides[] =>
-    unscored === 0 ? looks : looks.map((look) => ({ ...look, [arm]: atBest(look[arm]) }));
-  const [best, worst] = [favouring('candidate'), favouring('baseline')];
-  const largestDrop = largestDropOver(coarse(worst), test.z);
-  const counts = `${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}`;
-
-  if (fails(best, test))
-    return {
-      largestDrop,
-      objection: { verdict: 'fail', cause: 'worse', message: `passed ${counts}, too far apart to be chance` },
-    };
-  const couldPass = unscored > 0 && largestDrop > test.limit && largestDropOver(coarse(best), test.z) <= test.limit;
-  if (couldPass || (unscored > 0 && fails(worst, test))) {
-    return {
-      largestDrop,
-      objection: {
-        verdict: 'inconclusive',
-        cause: 'broken',
-        message: `${unscored} unscored conversations could decide it either way`,
-      },
-    };
-  }
-  if (largestDrop <= test.limit) return { largestDrop };
-  return {
-    largestDrop,
-    objection: {
-      verdict: 'inconclusive',
-      cause: 'thin',
-      message: `${counts} does not rule out a drop of ${test.limit} points`,
-    },
-  };
-}
-
-function fails(looks: Sides[], { threshold, closingChance }: Test): boolean {
-  return (
-    evidenceOfDrop(joined(looks, 1).tables) >= threshold ||
-    (closingChance > 0 && exactTest(coarse(looks)) < closingChance)
-  );
 }

@@ -125,7 +125,8 @@ export function reachObjection(reach: Reach, least: number, unit: Unit): Objecti
   if (part === 'model' || used === of || (used >= least && !mostlyBypassed)) return undefined;
   const remedy = REMEDIES[unit][mostlyBypassed ? (isPrompt(part) ? 'prompt' : 'tools') : 'rare'];
   const message = `${describeReach(reach, unit)} ${remedy}`;
-  return { verdict: 'inconclusive', cause: 'thin', topic: `reach of ${part}`, mustPass: false, message };
+  const permanent = mostlyBypassed || unit === 'case';
+  return { verdict: 'inconclusive', cause: 'thin', topic: `reach of ${part}`, mustPass: false, permanent, message };
 }
 
 /** The parts that only some of the evidence used. Each is tested again on that alone, where the rest cannot dilute it. */

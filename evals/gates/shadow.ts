@@ -2,11 +2,14 @@ import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { type ControlState, controlNotes, controlStates } from '../shadow/control.ts';
 import { SKIPS, type Skip } from '../shadow/skips.ts';
-import { pairedInterval } from '../statistics/intervals.ts';
+import { writesObjection } from '../shadow/writes.ts';
+import { type Proportion, pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { type Finding, type Gate, gateOf, type Objection } from './gate.ts';
+import { exactTest } from '../statistics/tables.ts';
+import { type Finding, type Gate, gateOf, groupBy, type Objection } from './gate.ts';
 import { LEAST_REACHED, partlyReached, reachNotes, reachObjection, reachOf, uses } from './reach.ts';
 import { byCategory, byPrompt, type Tally, total } from './tally.ts';
+import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
  * The chances of failing a candidate that is as good as the baseline, 5% in all. The pooled tests catch what is spread
@@ -17,7 +20,7 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 /** A small category that leans this far toward losing is not passed, though it is too small to fail. */
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
-/** These leave out just the conversations in which the candidate differed, so only so many may be skipped. */
+/** These leave out just the conversations in which the candidate differed. */
 const DIFFERED: Skip[] = [
   'unfinished',
   'placeholder',
@@ -27,7 +30,9 @@ const DIFFERED: Skip[] = [
   'no_judge',
   'judge_refused',
 ];
-const MOST_SKIPPED = 1 / 3;
+
+/** The chance of blocking a candidate that is left uncompared no more often than the baseline's own replay. */
+const SKIPPED_BY_CHANCE = 0.002;
 
 export interface Pairs {
   wins: number;
@@ -54,8 +59,11 @@ type Chances = Record<'losses' | 'faults', number>;
 const UNCHECKED: Objection = {
   verdict: 'inconclusive',
   cause: 'broken',
-  message: 'lost, but the baseline could not be replayed to rule out a fault of the replay itself. Extend to try again',
+  message: 'lost, but the baseline could not be replayed to rule out a fault of the replay itself',
 };
+
+const isUnchecked = (control: ControlState | undefined): boolean =>
+  !!control && !control.complete && !control.againstReplay;
 
 /**
  * `earlier` holds the findings of the step's past verdicts: more traffic cannot undo a failure. `changed` names the
@@ -76,8 +84,10 @@ export function shadowGate(
   const rows = groups.map(([name, own]): [string, Pairs, Objection | undefined] => {
     const pairs = pairsOf(own);
     const failed = failureIn(own, promptPools(own), chances);
-    const checked = failed && controls.get(name)?.complete === false ? UNCHECKED : failed;
-    return [name, pairs, failedBefore(name) ?? checked ?? doubt(pairs, chances, name !== NO_CATEGORY)];
+    const checked = failed && isUnchecked(controls.get(name)) ? UNCHECKED : failed;
+    const unseen = unseenIn(own.filter(({ category }) => category === name));
+    const doubted = doubt(pairs, chances, name !== NO_CATEGORY && !unseen);
+    return [name, pairs, failedBefore(name) ?? checked ?? doubted ?? unseen];
   });
 
   const compared = tallies.filter(({ outcome }) => ['win', 'tie', 'loss'].includes(outcome));
@@ -90,12 +100,22 @@ export function shadowGate(
   const overall = rows.some(([, , objection]) => objection?.verdict === 'fail')
     ? undefined
     : pooledFailure(tallies, partlyReached(reach));
-  const unchecked = [...controls.values()].some(({ complete }) => !complete);
+  const unchecked = [...controls.values()].some(isUnchecked);
   const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
+  const seen = seenIn(tallies);
+  const unseen =
+    isMostlyUnseen(seen) &&
+    unseenObjection(seen, `${seen.runs - seen.passed} of ${seen.runs} conversations could not be compared.`);
+  const strata = [...groupBy(tallies, ({ category }) => category ?? '').values()];
   const general = [
     failedBefore(undefined) ??
       (overall && unchecked ? { ...UNCHECKED, message: `The candidate ${UNCHECKED.message}.` } : overall),
-    conversations < needed ? ({ verdict: 'inconclusive', cause: 'thin', message: thin } as const) : undefined,
+    (unseen ? seen.runs : conversations) < needed
+      ? ({ verdict: 'inconclusive', cause: 'thin', message: thin } as const)
+      : undefined,
+    unseen && !rows.some(([, , objection]) => objection?.cause === 'unseen') ? unseen : undefined,
+    skippedBeyondControl(strata),
+    writesObjection(strata),
     ...reach.map((one) => reachObjection(one, Math.min(LEAST_REACHED, needed), 'conversation')),
   ].flatMap((objection) => objection ?? []);
   return {
@@ -107,6 +127,31 @@ export function shadowGate(
     reach,
     notes: [...reachNotes(reach, 'conversation'), ...controlNotes(controls)],
   };
+}
+
+/** Counts as passes the conversations that were compared. One with no answer on record has nothing to be seen. */
+function seenIn(tallies: Tally[]): Proportion {
+  const served = tallies.filter(({ outcome }) => outcome !== 'unscored' && outcome !== 'no_answer');
+  return { passed: total(served.filter(({ outcome }) => !(outcome in SKIPS))), runs: total(served) };
+}
+
+function unseenIn(tallies: Tally[]): Objection | undefined {
+  const seen = seenIn(tallies);
+  const message = `${seen.runs - seen.passed} of ${seen.runs} conversations could not be compared`;
+  return isSurelyUnseen(seen) ? unseenObjection(seen, message) : undefined;
+}
+
+/** A candidate could put its worst answers where they cannot be compared, and stay under the limit on the unseen. */
+function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
+  const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
+    const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
+    return { passed: total(scored.filter((one) => !DIFFERED.includes(one[side] as Skip))), runs: total(scored) };
+  };
+  const tables = strata.map((own) => ({ baseline: counts(own, 'control'), candidate: counts(own, 'outcome') }));
+  if (exactTest(tables) >= SKIPPED_BY_CHANCE) return undefined;
+  const [ours, theirs] = [counts(strata.flat(), 'outcome'), counts(strata.flat(), 'control')];
+  const message = `The candidate took a path that could not be compared in ${ours.runs - ours.passed} of ${ours.runs} conversations, and the baseline's replay in ${theirs.runs - theirs.passed} of ${theirs.runs}.`;
+  return { ...unseenObjection(ours, message), topic: 'unseen paths' };
 }
 
 type Pool = [where: string, tallies: Tally[]];
@@ -159,7 +204,7 @@ function failure({ wins, losses, unscored, faults }: Pairs, chances: Chances): O
 }
 
 function doubt(pairs: Pairs, chances: Chances, required: boolean): Objection | undefined {
-  const { wins, ties, losses, unscored, skipped, faults } = pairs;
+  const { wins, ties, losses, unscored, faults } = pairs;
   const thin = (message: string): Objection => ({ verdict: 'inconclusive', cause: 'thin', message });
   const compared = wins + ties + losses;
   if (
@@ -179,8 +224,6 @@ function doubt(pairs: Pairs, chances: Chances, required: boolean): Objection | u
       message: `${unscored} unscored conversations could decide it either way`,
     };
   }
-  if (skipped > MOST_SKIPPED * (compared + skipped))
-    return thin(`${skipped} conversations differed and could not be compared, against ${compared} that could`);
   if (required && signTest(0, compared) >= chances.losses)
     return thin(`${compared} conversations are too few to show a drop`);
   if (signTest(wins, losses) >= LEANING.chance) return undefined;

@@ -3,7 +3,10 @@ import type { Replay } from '../shadow/replay.ts';
 import { groupBy } from './gate.ts';
 
 /** What became of a sampled conversation: a shadow's outcomes, or a canary's. */
-export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unscored';
+export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unseen' | 'unscored';
+
+/** Why the judge did not see all that a canary's conversation was served. */
+export type Unseen = 'abandoned' | 'media' | 'text_lost' | 'too_long' | 'no_rubric' | 'choices';
 
 /** How many sampled conversations are alike in all the other fields. */
 export interface Tally {
@@ -22,6 +25,11 @@ export interface Tally {
   /** Where they used several prompts, how each came out. */
   byPrompt: Record<string, Outcome> | null;
   againstReplay: boolean;
+  /** The kinds of write in which the candidate, and the baseline's replay, differed from the recording. */
+  writes: string[] | null;
+  controlWrites: string[] | null;
+  /** In a canary. Where part of a conversation was seen, it also has that part's grade. */
+  unseen: Unseen | null;
   count: number;
 }
 

@@ -81,7 +81,7 @@ async function ask<T extends object>(
     const reading = reply.fault ? undefined : read(textOf(reply.message));
     if (reading) return reading;
     problem = reply.fault ? FAULT_TEXT[reply.fault] : 'the reply was not the JSON that was asked for';
-    if (reply.fault === 'rejected') return { ...noVerdict(judge, problem), refused: true };
+    if (reply.fault === 'rejected' || reply.blocked) return { ...noVerdict(judge, problem), refused: true };
   }
   return noVerdict(judge, problem);
 }

@@ -1,6 +1,7 @@
 import { groupBy } from '../gates/gate.ts';
 import { byPrompt, type Tally, total } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
+import { controlForWrites } from './writes.ts';
 
 // A replay can be at fault itself: it is redacted, and holds another provider's ids. So the baseline is replayed too, in
 // an order that is fixed by lot before anything is judged. Only how far down that order it goes depends on the results.
@@ -57,13 +58,13 @@ function stateOf(tallies: Tally[], leaning: boolean): ControlState {
   const suspect = chance < LOPSIDED || (leaning && lost > won);
   const size = total(tallies);
   const needed = suspect ? Math.ceil((Z ** 2 * size * (lost + won)) / (lost - won) ** 2) : 0;
-  const wanted = Math.min(size, Math.max(ALWAYS, needed));
 
   const count = (outcome: string): number => total(tallies.filter(({ control }) => control === outcome));
   const [wins, ties, losses] = [count('win'), count('tie'), count('loss')];
   const lopsided = Math.min(signTest(wins, losses), signTest(losses, wins)) < LOPSIDED;
   const againstReplay = tallies.some((one) => one.againstReplay) || lopsided || (suspect && losses > wins);
-  const complete = againstReplay || total(tallies.filter(({ control }) => control !== null)) >= wanted;
+  const wanted = Math.min(size, Math.max(againstReplay ? 0 : Math.max(ALWAYS, needed), controlForWrites(tallies)));
+  const complete = total(tallies.filter(({ control }) => control !== null)) >= wanted;
   return { wins, ties, losses, wanted, complete, againstReplay };
 }
 

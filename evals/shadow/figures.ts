@@ -1,7 +1,9 @@
 import { type Message, textOf } from '../../models/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../models/price.ts';
 import type { Arm } from '../../models/route.ts';
-import { latencyOf, usageOf } from '../../traffic/conversation.ts';
+import { latencyOf } from '../../traffic/conversation.ts';
+import { knownUsage } from '../../traffic/usage.ts';
+import { slowLimits } from '../canary/latency.ts';
 import { answerIn, type Recording } from './recording.ts';
 import type { Replay } from './replay.ts';
 
@@ -25,9 +27,9 @@ export function figuresOf(recording: Recording, { turns }: Replay, prices: Recor
     compared.flatMap((turn) => replies(turn[side])).reduce((sum, message) => sum + textOf(message).length, 0);
   // Cost and latency are set side by side only where both releases did the whole conversation.
   const whole = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
-  const latencyMs = latencyOf(calls);
+  const [latencyMs, usage] = [latencyOf(calls), knownUsage(calls)];
   const [baselineCost, candidateCost] = [
-    costOf(usageOf(calls), prices.baseline),
+    costOf(usage, prices.baseline),
     sumOfCosts(answers.map(({ usage }) => costOf(usage, prices.candidate))),
   ];
 
@@ -39,7 +41,7 @@ export function figuresOf(recording: Recording, { turns }: Replay, prices: Recor
     consistent: compared.filter(({ consistent }) => consistent).length,
     baselineLength: length('baseline'),
     candidateLength: length('candidate'),
-    ...(whole && baselineCost !== null && { baselineCost }),
+    ...(whole && baselineCost !== null && { baselineCost, estimated: Number(usage.estimated) }),
     ...(whole && candidateCost !== null && { candidateCost }),
     ...(whole && latencyMs !== undefined && { baselineLatency: latencyMs / turns.length }),
     ...(whole && { candidateLatency: answers.reduce((sum, answer) => sum + answer.latencyMs, 0) / turns.length }),
@@ -53,7 +55,7 @@ export function figuresOf(recording: Recording, { turns }: Replay, prices: Recor
 
 type BothSides = Record<Arm, number | null>;
 
-/** What a shadow measured besides who won. None of it decides the verdict. */
+/** What a shadow measured besides who won. */
 export interface ShadowFigures {
   /** Writes that the candidate asked for and the baseline did not make. None of them ran. */
   divergences: number;
@@ -65,6 +67,8 @@ export interface ShadowFigures {
   length: BothSides;
   /** For a conversation. */
   costUsd: BothSides;
+  /** Whether some of the baseline's usage was estimated from its text. */
+  costEstimated: boolean;
   /** For a turn. */
   latencyMs: BothSides;
   skippedTurns: Record<string, number>;
@@ -89,8 +93,17 @@ export function shadowFigures(totals: Totals): ShadowFigures {
     orderConsistency: ratio('consistent', sum('judged')),
     length: both('Length', sum('turns')),
     costUsd: both('Cost'),
+    costEstimated: sum('estimated') > 0,
     latencyMs: both('Latency'),
     skippedTurns: byReason('skipped:'),
     stoppedTurns: byReason('stopped:'),
   };
+}
+
+/** The canary would roll such a candidate back, so its approver should know now. */
+export function slownessNotes({ latencyMs: { baseline, candidate } }: ShadowFigures, ratio: number): string[] {
+  if (!baseline || !candidate || candidate <= (slowLimits([baseline], ratio)[0]?.ms ?? Infinity)) return [];
+  return [
+    `A turn took ${(candidate / baseline).toFixed(1)} times as long on the candidate, and the canary rolls back at ${ratio} times. If it is slow by design, raise rollout.canary.max_latency_ratio and start again.`,
+  ];
 }

@@ -137,8 +137,7 @@ async function judgeTurn(
   const other = baselineFault(turn, steps);
   // Two answers that the same limit cut off can still be told apart.
   if ((given.fault || control?.fault) && !(given.fault === 'cut_off' && other === 'cut_off')) {
-    const comparison = { outcome: 'tie' as const, reasons: ['Neither gave a usable answer.'] };
-    return given.fault && other ? { ...turn, comparison } : turn;
+    return given.fault && other ? { ...turn, skipped: 'both_failed' } : turn;
   }
   const replies = ({ messages }: Answer): number => messages.filter(isAnswer).length;
   // Two replays are compared as far as both got.

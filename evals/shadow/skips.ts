@@ -6,7 +6,10 @@ export const SKIPS = {
     why: 'that differ from a recording that stops short',
     remedy: 'If the app takes a tool call as its answer, the candidate answered in words there.',
   },
-  media: { why: 'with images, audio or files', remedy: 'These are not stored, so only the canary serves them.' },
+  media: {
+    why: 'with images, audio or files',
+    remedy: 'These are not stored, so no gate sees them. Try some by hand.',
+  },
   hosted_tools: {
     why: "that used the provider's own tools or prompts",
     remedy: 'A replay cannot run these, so only the canary tests them.',
@@ -31,6 +34,10 @@ export const SKIPS = {
   refused: {
     why: 'whose replay the baseline refused too',
     remedy: 'The stored request differs from the one that was served. Check what redaction takes out of it.',
+  },
+  both_failed: {
+    why: 'in which neither release gave a usable answer',
+    remedy: "Check the app's limit on tokens, and its tools' schemas.",
   },
   no_judge: { why: 'that differ, with no judge to compare them', remedy: 'Add a judge to the suite.' },
   judge_refused: { why: 'that the judge refused to read', remedy: 'Use a judge with a longer context.' },

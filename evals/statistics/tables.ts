@@ -32,6 +32,8 @@ function logAdd(a: number, b: number): number {
 
 /** How many times the candidate's odds of failing might exceed the baseline's. */
 const ODDS_RATIOS = [1.7, 2.5, 3.6, 5.5, 12];
+/** The ends get less: the closing test finds small drops, and a huge one shows at once under any ratio. */
+const WEIGHTS = [0.1, 0.25, 0.35, 0.25, 0.05];
 
 /** Every look reads all the tables before it again, and small tables repeat. */
 const remembered = new Map<number, number[]>();
@@ -53,17 +55,28 @@ function logRatios(table: Table): number[] {
   return ratios;
 }
 
+/** The weight on a drop that was there from the start. The rest is spread over all later periods. */
+const FROM_THE_START = 0.8;
+const MOST_EVIDENCE = 1e300;
+
 /**
- * Evidence that the candidate fails more often. If it does not, the chance that this ever reaches 1/a is at most a,
- * however often it is read (Ville's inequality).
+ * Evidence that the candidate fails more often, from the first period or from any later one. If it does not, the chance
+ * that this ever reaches 1/a is at most a, however often it is read (Ville's inequality). Each period starts a likelihood
+ * ratio of its own, as in the Shiryaev-Roberts procedure, so healthy days cannot hide a bad hour. Half of the weight for
+ * later starts falls within the first `horizon` periods.
  */
-export function evidenceOfDrop(tables: Table[]): number {
-  const logs = ODDS_RATIOS.map(() => 0);
-  for (const table of tables) {
-    const ratios = logRatios(table);
-    for (let at = 0; at < logs.length; at++) logs[at] = (logs[at] ?? 0) + (ratios[at] ?? 0);
+export function evidenceOfDrop(periods: Table[][], horizon: number): number {
+  const unstarted = (done: number): number => (done === 0 ? 1 : ((1 - FROM_THE_START) * horizon) / (horizon + done));
+  const evidence = ODDS_RATIOS.map(() => 0);
+  for (const [done, tables] of periods.entries()) {
+    const ratios = tables.map(logRatios);
+    for (let at = 0; at < evidence.length; at++) {
+      const log = ratios.reduce((sum, own) => sum + (own[at] ?? 0), 0);
+      const started = (evidence[at] ?? 0) + unstarted(done) - unstarted(done + 1);
+      evidence[at] = Math.min(MOST_EVIDENCE, started * Math.exp(log));
+    }
   }
-  return logs.reduce((sum, log) => sum + Math.exp(log), 0) / logs.length;
+  return unstarted(periods.length) + evidence.reduce((sum, one, at) => sum + one * (WEIGHTS[at] ?? 0), 0);
 }
 
 const NEGLIGIBLE = 1e-14;

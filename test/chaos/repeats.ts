@@ -31,6 +31,12 @@ export function repeatsIn(seen: Seen[], outages: Outage[]) {
       ({ part, from }) =>
         part === 'worker' && from > at && paid.some((one) => one.kind === kind && one.model === model && one.at > from),
     );
+  /** The baseline replays a conversation as each rollout's control, and again whenever a candidate's replay is rejected. */
+  const timesWanted = ({ kind, model, conversation }: Seen) => {
+    if (kind !== 'replay' || /\d$/.test(model)) return 1;
+    const others = paid.filter((one) => one.kind === kind && one.conversation === conversation && one.model !== model);
+    return new Set(others.map((one) => one.model)).size + others.filter(({ fault }) => fault === 'reject').length;
+  };
   const found = { inFlight: 0, safe: 0, resumed: 0, needless: [] as object[] };
 
   for (const calls of results.values()) {
@@ -38,15 +44,17 @@ export function repeatsIn(seen: Seen[], outages: Outage[]) {
     let compared = 0;
     let completeAt: number | undefined;
     const answered = new Map<string, number>();
+    const times = new Map<string, number>();
     for (const call of calls) {
       const before = answered.get(call.digest);
-      if (before !== undefined) {
+      if (before !== undefined && (times.get(call.digest) ?? 0) >= timesWanted(calls[0])) {
         if (completeAt ? unstored(completeAt) : upset(before, call.at)) found.inFlight++;
         else found.needless.push({ ...call, before, completeAt });
         completeAt = undefined;
       }
       if (call.answeredAt === undefined) continue;
       answered.set(call.digest, call.answeredAt);
+      times.set(call.digest, (times.get(call.digest) ?? 0) + 1);
       if (call.kind === 'replay') compared = 0;
       const complete = call.kind === 'compare' ? ++compared === 2 : call.kind !== 'replay' || call.fault === 'reject';
       if (complete) completeAt = call.answeredAt;

@@ -10,7 +10,16 @@ import { smallSuite } from '../../support/suite.ts';
 
 const suite = smallSuite('http://127.0.0.1:1/v1');
 
-const USUAL = { reached: null, side: null, byPrompt: null, control: 'tie', againstReplay: false };
+const USUAL = {
+  reached: null,
+  side: null,
+  byPrompt: null,
+  control: 'tie',
+  againstReplay: false,
+  writes: [],
+  controlWrites: [],
+  unseen: null,
+};
 
 function tallies(category: string | null, counts: object, more: Partial<Tally> = {}): Tally[] {
   return Object.entries(counts).map(
@@ -153,7 +162,7 @@ describe('the canary gate', () => {
         mean +=
           chance(b, 9) *
           chance(c, 4) *
-          evidenceOfDrop([{ baseline: { passed: 9 - b, runs: 9 }, candidate: { passed: 4 - c, runs: 4 } }]);
+          evidenceOfDrop([[{ baseline: { passed: 9 - b, runs: 9 }, candidate: { passed: 4 - c, runs: 4 } }]], 168);
       }
     }
     expect(mean).toBeCloseTo(1, 10);

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CourseView, FailureView } from '../../../api/exhibits.ts';
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
+import { accountRows, comparisonRows, costBasis, type Summarised } from '../../../evals/canary/summary.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
 import type { Counts } from '../../../evals/gates/gate.ts';
 import { captioned } from '../../../traffic/captions.ts';
@@ -22,12 +23,11 @@ export function CanaryStep({
   rollout,
   gate,
   path,
-}: StepProps<CanaryGate & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
+}: StepProps<CanaryGate & Summarised & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
   const course = useData<CourseView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
   const [outcome, setOutcome] = useState<'fail' | 'error'>('fail');
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';
-  const errors = ({ passed, runs }: Counts): string => `${runs - passed} of ${runs}`;
   // With no rubric only a fault fails a conversation, so its rate says nothing of its answers.
   const isJudged = (name: string): boolean => gate.categories[name]?.largestDrop != null;
   const verdictOf = (name: string): VNode => {
@@ -139,15 +139,30 @@ export function CanaryStep({
         <Figures
           items={[
             ['Share of conversations', `${rollout.percent}%`],
-            ['Errors', errors(gate.answered.candidate), `Baseline ${errors(gate.answered.baseline)}`],
             [
-              'Cost',
-              known(gate.costIncrease, (increase) => `${signed(increase)}%`),
+              gate.cost?.of === 'tokens' ? 'Tokens' : 'Cost',
+              known(gate.cost?.increase ?? gate.costIncrease, (increase) => `${signed(increase)}%`),
               `The limit is +${max_cost_increase}%`,
             ],
           ]}
         />
+        {costBasis(gate) && <p class="muted">{costBasis(gate)}</p>}
       </Card>
+      <Card
+        title="Besides the grades"
+        hint="The gate compares each of these between the arms. Over a fifth unseen blocks for an approver."
+      >
+        <Table label="Both arms" columns={['Conversations', '>Baseline', '>Candidate']} rows={comparisonRows(gate)} />
+      </Card>
+      {gate.accounts && (
+        <Card title="What became of all that was served">
+          <Table
+            label="All that was served"
+            columns={['Outcome', '>Baseline', '>Candidate']}
+            rows={accountRows(gate)}
+          />
+        </Card>
+      )}
       <Card
         title="What the candidate got wrong"
         aside={

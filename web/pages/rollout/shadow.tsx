@@ -76,7 +76,12 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
       <Card title="Cost and latency of the candidate">
         <Figures
           items={[
-            pairOf('Cost of a conversation', gate.costUsd.baseline, gate.costUsd.candidate, dollars),
+            pairOf(
+              `Cost of a conversation${gate.costEstimated ? ', in part estimated' : ''}`,
+              gate.costUsd.baseline,
+              gate.costUsd.candidate,
+              dollars,
+            ),
             pairOf('Latency of a turn', gate.latencyMs.baseline, gate.latencyMs.candidate, milliseconds),
             pairOf('Characters in an answer', gate.length.baseline, gate.length.candidate, whole),
             [

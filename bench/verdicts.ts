@@ -1,0 +1,82 @@
+import { table } from '../cli/render/text.ts';
+import type { Verdict } from '../evals/gates/gate.ts';
+import { advised, type Ended, type Scenario, simulateCanary } from './canary.ts';
+import { quantile } from './load.ts';
+import { simulateShadow } from './shadow.ts';
+import { categories, quickRandom } from './shop.ts';
+
+export interface Simulated {
+  shares: Record<Verdict, number>;
+  /** The median hours from the drop's beginning to a stop, over all trials, and the median hour of a pass. */
+  stoppedAfter: number;
+  passedAt: number;
+  judgedPerDay: number;
+}
+
+/** One that chance stopped before its drop began is left out. */
+export function simulate(scenario: Scenario, trials: number): Simulated {
+  const [random, { from = 0 }] = [quickRandom(JSON.stringify(scenario)), scenario];
+  const ends = Array.from({ length: trials }, () => simulateCanary(scenario, random)).filter(({ hour }) => hour > from);
+  const share = (wanted: Verdict): number => ends.filter(({ verdict }) => verdict === wanted).length / ends.length;
+  const sum = (of: 'judged' | 'hour'): number => ends.reduce((total, end) => total + end[of], 0);
+  const median = (of: (end: Ended) => number | number[]): number => quantile(ends.flatMap(of), 0.5);
+  return {
+    shares: { pass: share('pass'), fail: share('fail'), inconclusive: share('inconclusive') },
+    stoppedAfter: median(({ verdict, hour }) => (verdict === 'fail' ? hour - from : Infinity)),
+    passedAt: median(({ passedAt }) => passedAt ?? []),
+    judgedPerDay: (24 * sum('judged')) / sum('hour'),
+  };
+}
+
+const everywhere = (points: number): Record<string, number> =>
+  Object.fromEntries(categories.map((name) => [name, points]));
+
+/** From 90% to 70%. The approval takes a week, so that the canary is still live. */
+export const falling = (from: number, drops = everywhere(20)): Scenario => ({ rate: 0.9, drops, from, waitHours: 168 });
+
+const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+function canaries(): string[] {
+  const advice = advised(200);
+  const scenarios: [string, Scenario, trials?: number][] = [
+    ['healthy, approved after a day', { waitHours: 24 }],
+    ['healthy, with swings, approved after a week', { swings: true, waitHours: 168 }, 500],
+    ['allergens 9 points worse', { drops: { allergens: 9 } }],
+    ['the same, at a 10% share', { drops: { allergens: 9 }, percent: 10 }],
+    ['allergens 5 points worse', { drops: { allergens: 5 } }, 500],
+    ['delivery 9 points worse', { drops: { delivery: 9 } }],
+    ['every category 4 points worse', { drops: everywhere(4) }, 500],
+    ['90% to 70%, from the start', falling(0)],
+    ['90% to 70%, after three days', falling(72)],
+    ['the same in delivery alone, from the start', falling(0, { delivery: 20 })],
+    ['the same in delivery alone, after three days', falling(72, { delivery: 20 }), 500],
+    ['healthy, at 200 a day', { perDay: 200 }, 200],
+    [`the same, as forecast: ${advice?.percent}% for ${advice?.days} days`, { perDay: 200, ...advice }, 40],
+  ];
+  const rows = scenarios.map(([name, scenario, trials = 1000]) => {
+    const { shares, stoppedAfter, passedAt, judgedPerDay } = simulate(scenario, trials);
+    const hours = [stoppedAfter, passedAt].map((at) => (Number.isFinite(at) ? `${at}` : ''));
+    return [
+      name,
+      `${trials}`,
+      ...[shares.fail, shares.pass, shares.inconclusive].map(percent),
+      ...hours,
+      judgedPerDay.toFixed(0),
+    ];
+  });
+  const header = [
+    '',
+    'trials',
+    'stopped',
+    'switched',
+    'blocked',
+    'median hours to a stop',
+    'median hour of a pass',
+    'judged a day',
+  ];
+  return table('lrrrrrrr', header, rows);
+}
+
+export async function verdicts(): Promise<string[]> {
+  return canaries();
+}

@@ -1,0 +1,81 @@
+import { hash } from 'node:crypto';
+import type { Caller } from '../../models/caller.ts';
+import { isUnscored, type Unscored } from '../../models/service.ts';
+import type { Call } from '../../traffic/call.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import type { Unseen } from '../gates/tally.ts';
+import { exhibitOf } from '../judge/exhibit.ts';
+import { type Grade, grade } from '../judge/judge.ts';
+import { gradeLive } from '../online/judging.ts';
+import type { Rubric } from '../suite.ts';
+import { type ArmCalls, failedToAnswer, unreadable } from './calls.ts';
+import type { CallOutcome } from './observation.ts';
+
+/** What the judge made of one arm's part in a conversation. */
+export interface Graded {
+  outcome: 'pass' | 'fail' | 'error' | 'unseen';
+  unseen?: Unseen;
+  /** What became of the calls that it could be shown. */
+  judged: CallOutcome;
+  turnFailed?: boolean;
+  grade?: Grade;
+}
+
+function hiddenIn({ all }: ArmCalls): Unseen | undefined {
+  const reasons = all.map(unreadable);
+  // Only the first of several choices is stored.
+  const choices = all.some(({ request }) => Number(request.n) > 1) ? 'choices' : undefined;
+  return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? choices;
+}
+
+/** For a conversation with no answer that the judge could be shown. It needs no category. */
+export function ungradable(calls: ArmCalls, { textless, category }: Conversation): Graded | undefined {
+  const unplaced = textless && !category;
+  if ((calls.readable.length > 0 || calls.fault) && !unplaced) return undefined;
+  const left = calls.all.some((call) => unreadable(call) !== 'error');
+  const unseen = hiddenIn(calls) ?? (calls.errored || !left ? undefined : 'abandoned');
+  return { outcome: unseen && !(calls.errored && !left) ? 'unseen' : 'error', unseen, judged: 'text_lost' };
+}
+
+export async function gradeArm(
+  judge: Caller | undefined,
+  rubric: Rubric | undefined,
+  conversation: Conversation,
+  calls: ArmCalls,
+): Promise<Graded | Unscored> {
+  const { readable, fault } = calls;
+  const given = await gradeLive(judge, rubric, { ...conversation, fault, textLost: false }, readable);
+  if (isUnscored(given)) return given.refused ? { outcome: 'unseen', unseen: 'too_long', judged: 'too_long' } : given;
+
+  const shown = new Set(readable);
+  const turns = calls.turns.map((turn) => turn.filter((call) => shown.has(call))).filter(({ length }) => length > 0);
+  const unjudged = !fault && !(judge && rubric) ? 'no_rubric' : undefined;
+  const found = { unseen: unjudged ?? hiddenIn(calls), judged: unjudged ?? 'judged', grade: given } as const;
+  if (given.pass) {
+    // A good title is no pass for an answer that nobody saw.
+    return turns.length === 0 && found.unseen
+      ? { ...found, outcome: 'unseen' }
+      : { ...found, outcome: 'pass', turnFailed: false };
+  }
+
+  const turn = turns[hash('sha256', conversation.id, 'buffer').readUInt32BE() % turns.length];
+  const turnFailed =
+    !turn || turns.length === 1 || (fault ? turn.some(failedToAnswer) : await fails(judge, rubric, conversation, turn));
+  return typeof turnFailed === 'boolean' ? { ...found, outcome: 'fail', turnFailed } : turnFailed;
+}
+
+/**
+ * A conversation's grade does not say how many of its turns failed, and users leave a bad model early. One turn, drawn
+ * by lot, gives the rate for each turn at the price of one more call for each failed conversation.
+ */
+async function fails(
+  judge: Caller | undefined,
+  rubric: Rubric | undefined,
+  { calls }: Conversation,
+  turn: Call[],
+): Promise<boolean | Unscored> {
+  const exhibit = exhibitOf(calls.slice(0, calls.indexOf(turn.at(-1) as Call) + 1), turn);
+  if (!judge || !rubric || !exhibit) return true;
+  const given = await grade(judge, rubric, exhibit);
+  return isUnscored(given) ? given.refused || given : !given.pass;
+}

@@ -1,0 +1,114 @@
+import type { Arm } from '../../models/route.ts';
+import type { Objection } from '../gates/gate.ts';
+import { Z } from '../statistics/intervals.ts';
+import type { Observation } from './observation.ts';
+import { UNKNOWN } from './series.ts';
+
+// The cost and the length of a conversation. Whether a change in either is worth it is for a person to say.
+
+export const AVERAGED = ['costUsd', 'tokens', 'turns'] as const;
+export type Averaged = (typeof AVERAGED)[number];
+
+export interface Moments {
+  count: number;
+  sum: number;
+  squares: number;
+}
+
+/** By category. */
+export type MomentsOf = Map<string, Record<Arm, Moments>>;
+
+export function momentsOf(observations: Observation[], figure: Averaged): MomentsOf {
+  const moments: MomentsOf = new Map();
+  const none = (): Moments => ({ count: 0, sum: 0, squares: 0 });
+  for (const { category, arm, count, figures } of observations) {
+    const value = figures?.[figure];
+    if (value === undefined) continue;
+    const both = moments.get(category ?? UNKNOWN) ?? { baseline: none(), candidate: none() };
+    moments.set(category ?? UNKNOWN, both);
+    both[arm].count += count;
+    both[arm].sum += count * value;
+    both[arm].squares += count * value ** 2;
+  }
+  return moments;
+}
+
+/** Each arm's mean, at the candidate's mix of categories. */
+export interface Means extends Record<Arm, number> {
+  /** How many standard errors the log of their ratio is from zero. */
+  z: number;
+}
+
+export function meansOf(moments: MomentsOf): Means | null {
+  const shared = [...moments.values()].filter(({ baseline, candidate }) => baseline.count > 0 && candidate.count > 0);
+  const all = shared.reduce((sum, { candidate }) => sum + candidate.count, 0);
+  if (all === 0) return null;
+  const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm) => {
+    let [mean, variance] = [0, 0];
+    for (const both of shared) {
+      const [weight, { count, sum, squares }] = [both.candidate.count / all, both[arm]];
+      mean += (weight * sum) / count;
+      variance += (weight ** 2 * Math.max(0, squares - sum ** 2 / count)) / (count * Math.max(1, count - 1));
+    }
+    return { mean, relativeVariance: mean > 0 ? variance / mean ** 2 : 0 };
+  }) as [Estimate, Estimate];
+  const error = Math.sqrt(baseline.relativeVariance + candidate.relativeVariance);
+  return { baseline: baseline.mean, candidate: candidate.mean, z: Math.log(candidate.mean / baseline.mean) / error };
+}
+
+interface Estimate {
+  mean: number;
+  relativeVariance: number;
+}
+
+/** In percent. A baseline that costs nothing gives this, since evidence is stored as JSON, which has no infinity. */
+const BOUNDLESS = 1e6;
+
+export interface Cost {
+  /** In percent. */
+  increase: number;
+  /** With no price for one of the models, tokens stand in. */
+  of: 'price' | 'tokens';
+  beyondChance: boolean;
+}
+
+export function costOfArms(means: Record<Averaged, Means | null>): Cost | undefined {
+  const priced = means.costUsd && means.costUsd.baseline + means.costUsd.candidate > 0;
+  const compared = priced ? means.costUsd : means.tokens;
+  if (!compared || compared.baseline + compared.candidate === 0) return undefined;
+  return {
+    increase: Math.min(BOUNDLESS, 100 * (compared.candidate / compared.baseline - 1)),
+    of: priced ? 'price' : 'tokens',
+    beyondChance: compared.z >= Z.oneSided95,
+  };
+}
+
+export function describeCost({ increase, of }: Cost, limit: number): string {
+  if (increase === BOUNDLESS) return 'The baseline costs nothing, and the candidate does.';
+  const more = `${Math.round(increase)}% more`;
+  return of === 'price'
+    ? `A conversation costs ${more} on the candidate, and the limit is ${limit}%.`
+    : `A conversation takes ${more} tokens on the candidate, and the limit on cost is ${limit}%.`;
+}
+
+export function costObjection(cost: Cost | undefined, limit: number): Objection | undefined {
+  if (!cost?.beyondChance || cost.increase <= limit) return undefined;
+  const message = describeCost(cost, limit);
+  return { topic: 'cost', size: cost.increase, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+}
+
+const MOST_LENGTH_RATIO = 1.25;
+/** Two-sided, at one in a thousand, since it is read at every look. */
+const LENGTH_Z = 3.29;
+
+export function lengthObjection(turns: Means | null): Objection | undefined {
+  if (!turns) return undefined;
+  const ratio = Math.max(turns.candidate / turns.baseline, turns.baseline / turns.candidate);
+  if (!(ratio > MOST_LENGTH_RATIO && Math.abs(turns.z) >= LENGTH_Z)) return undefined;
+  const either =
+    turns.candidate < turns.baseline
+      ? 'Users may be helped sooner, or may be giving up'
+      : 'Users may be more engaged, or may have to ask again';
+  const message = `A conversation has ${turns.candidate.toFixed(1)} turns on the candidate, and ${turns.baseline.toFixed(1)} on the baseline. ${either}, so read some.`;
+  return { topic: 'length', size: ratio - 1, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+}

@@ -1,0 +1,31 @@
+import type { Tally } from '../gates/tally.ts';
+
+/** What became of a call. Each has exactly one of these. */
+export type CallOutcome =
+  'judged' | 'error' | 'timeout' | 'abandoned' | 'media' | 'text_lost' | 'too_long' | 'no_rubric';
+
+/** Numbers about one arm's part in a conversation. A yes or a no is 1 or 0, and what is unknown is left out. */
+export interface Measured extends Partial<Record<`calls:${CallOutcome}`, number>> {
+  turns?: number;
+  /** Whether one turn, drawn by lot, failed. */
+  turnFailed?: number;
+  abandoned?: number;
+  late?: number;
+  /** For an average request, and for the turn and the first token that took longest. */
+  latencyMs?: number;
+  slowestTurnMs?: number;
+  firstTokenMs?: number;
+  costUsd?: number;
+  /** Weighted by what input and output usually cost. */
+  tokens?: number;
+  /** Whether the usage of a call was estimated from its text. */
+  estimated?: number;
+}
+
+/** Conversations that a canary drew, and what was measured of each. */
+export interface Observation
+  extends Pick<Tally, 'look' | 'arm' | 'category' | 'outcome' | 'faulted' | 'reached' | 'unseen' | 'count'> {
+  figures?: Measured | null;
+  /** When it was last heard from. */
+  at?: number | null;
+}

@@ -1,0 +1,89 @@
+import type { Counts } from '../gates/gate.ts';
+import type { Sides } from '../gates/suite.ts';
+import type { Observation } from './observation.ts';
+
+export interface LookSides extends Sides {
+  look: number;
+}
+
+/**
+ * One question about each conversation, counted for each category and each look. The arms are only ever compared within
+ * those, since more of the baseline is drawn in some categories, and quality moves with the time of day.
+ */
+export type Series = Map<string, LookSides[]>;
+
+/** Whether a conversation did well. Null if it is unscored, and undefined if the question does not apply to it. */
+export type Question = (observation: Observation) => boolean | null | undefined;
+
+/** Where those with no category yet are counted. */
+export const UNKNOWN = '';
+
+const none = (): Counts => ({ passed: 0, runs: 0, unscored: 0 });
+
+/** `observations` are in the order of their looks. */
+export function seriesOf(observations: Observation[], passes: Question): Series {
+  const series: Series = new Map();
+  for (const observation of observations) {
+    const passed = passes(observation);
+    if (passed === undefined) continue;
+    const { look, arm, category, count } = observation;
+    const looks = series.get(category ?? UNKNOWN) ?? [];
+    series.set(category ?? UNKNOWN, looks);
+    if (looks.at(-1)?.look !== look) looks.push({ look, baseline: none(), candidate: none() });
+    const counts = (looks.at(-1) as LookSides)[arm];
+    counts.runs += count;
+    if (passed !== false) counts[passed ? 'passed' : 'unscored'] += count;
+  }
+  return series;
+}
+
+const NOTHING: LookSides = { look: 0, baseline: none(), candidate: none() };
+
+function plus(a: LookSides, b: LookSides): LookSides {
+  const add = (x: Counts, y: Counts): Counts => ({
+    passed: x.passed + y.passed,
+    runs: x.runs + y.runs,
+    unscored: x.unscored + y.unscored,
+  });
+  if (a === NOTHING) return b;
+  return { look: b.look, baseline: add(a.baseline, b.baseline), candidate: add(a.candidate, b.candidate) };
+}
+
+export function sumOf(looks: LookSides[]): Sides {
+  const { baseline, candidate } = looks.reduce(plus, NOTHING);
+  return { baseline, candidate };
+}
+
+export function totalOf(series: Series): Sides {
+  return sumOf([...series.values()].map((looks) => looks.reduce(plus, NOTHING)));
+}
+
+/** Joins each look to those that follow until both arms have `least` conversations. `rest` is what is left at the end. */
+function joined(looks: LookSides[], least: number): { tables: LookSides[]; rest: LookSides } {
+  const tables: LookSides[] = [];
+  let rest = NOTHING;
+  for (const look of looks) {
+    rest = plus(rest, look);
+    if (rest.baseline.runs < least || rest.candidate.runs < least) continue;
+    tables.push(rest);
+    rest = NOTHING;
+  }
+  return { tables, rest };
+}
+
+/** The tables of all categories, by the look at which each had both arms. */
+export function periodsOf(series: Series): Sides[][] {
+  const periods = new Map<number, Sides[]>();
+  for (const looks of series.values()) {
+    for (const table of joined(looks, 1).tables)
+      if (!periods.get(table.look)?.push(table)) periods.set(table.look, [table]);
+  }
+  return [...periods].sort(([a], [b]) => a - b).map(([, tables]) => tables);
+}
+
+/** Fewer, larger tables that hold every conversation, for the tests that are not read at every look. */
+export function coarse(looks: LookSides[]): Sides[] {
+  const { tables, rest } = joined(looks, 10);
+  const last = plus(tables.pop() ?? NOTHING, rest);
+  return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
+}

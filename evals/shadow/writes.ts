@@ -1,0 +1,81 @@
+import type { Objection } from '../gates/gate.ts';
+import { type Tally, total } from '../gates/tally.ts';
+import { signTest } from '../statistics/sign-test.ts';
+import { exactTest } from '../statistics/tables.ts';
+import { counted } from '../words.ts';
+import type { Write } from './recording.ts';
+
+// No write runs in a shadow, but each would in the canary. The baseline does not repeat its own recording exactly either,
+// so its replay sets the level that is usual.
+
+/** The chance, for each of the two tests, of holding up a candidate that differs no more than the baseline does. */
+const CHANCE = 0.01;
+
+/** The control grows until it would hold so many such writes, if the baseline made them as often as the candidate. */
+const EXPECTED_IN_CONTROL = 5;
+
+const [EXTRA, CHANGED, LEFT_OUT] = ['called', 'gave other arguments to', 'left out'];
+
+/** Each tool is counted alone, or a refund could hide among notes whose wording always differs. */
+export function kindsOf(writes: Write[]): string[] {
+  const how = ({ candidate, baseline }: Write): string =>
+    candidate === undefined ? LEFT_OUT : baseline === undefined ? EXTRA : CHANGED;
+  return [...new Set(writes.map((write) => `${how(write)} ${write.name}`))].sort();
+}
+
+const isUnasked = (kind: string): boolean => !kind.startsWith(LEFT_OUT);
+
+const kindsIn = (tallies: Tally[]): string[] => [...new Set(tallies.flatMap(({ writes }) => writes ?? []))].sort();
+
+const having = (tallies: Tally[], side: 'writes' | 'controlWrites', kind: string): number =>
+  total(tallies.filter((tally) => tally[side]?.includes(kind)));
+
+/** How many of a category's conversations the baseline must replay, for its writes to be set beside the candidate's. */
+export function controlForWrites(tallies: Tally[]): number {
+  const unexplained = kindsIn(tallies).filter((kind) => having(tallies, 'controlWrites', kind) < EXPECTED_IN_CONTROL);
+  const rarest = Math.min(...unexplained.map((kind) => having(tallies, 'writes', kind)));
+  return Math.ceil((EXPECTED_IN_CONTROL * total(tallies)) / rarest);
+}
+
+/** `categories` holds each one's tallies. Whether a write was right is for a person to say, so this never fails the step. */
+export function writesObjection(categories: Tally[][]): Objection | undefined {
+  const all = categories.flat();
+  const kinds = kindsIn(all);
+  const found = [
+    ...kinds.flatMap((kind) => beyondControl(categories, kind, CHANCE / kinds.length) ?? []),
+    ...disliked(all),
+  ];
+  if (found.length === 0) return undefined;
+  const message = `${found.join(' ')} Read the writes before any can run.`;
+  return { topic: 'writes', verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+}
+
+function beyondControl(categories: Tally[][], kind: string, chance: number): string | undefined {
+  const tables = categories.map((own) => {
+    const counts = (side: 'writes' | 'controlWrites'): { passed: number; runs: number } => {
+      const runs = total(own.filter((tally) => tally[side] !== null));
+      return { passed: runs - having(own, side, kind), runs };
+    };
+    return { baseline: counts('controlWrites'), candidate: counts('writes') };
+  });
+  const all = categories.flat();
+  const [ours, theirs] = [having(all, 'writes', kind), having(all, 'controlWrites', kind)];
+  if (!(isUnasked(kind) && theirs === 0) && exactTest(tables) >= chance) return undefined;
+  const of = (arm: 'baseline' | 'candidate'): number => tables.reduce((sum, table) => sum + table[arm].runs, 0);
+  return `Unlike the recording, the candidate ${kind} in ${ours} of ${counted(of('candidate'), 'conversation')}, and the baseline's replay in ${theirs} of ${of('baseline')}.`;
+}
+
+function disliked(tallies: Tally[]): string[] {
+  const lost = total(
+    tallies.filter(({ writes }) => writes?.some(isUnasked)),
+    'loss',
+  );
+  // An equal candidate wins as often for leaving out or changing a write of the baseline's.
+  const won = total(
+    tallies.filter(({ writes }) => writes?.length),
+    'win',
+  );
+  return lost > 0 && (won === 0 || signTest(won, lost) < CHANCE)
+    ? [`The judge preferred the answer without the candidate's write in ${counted(lost, 'conversation')}.`]
+    : [];
+}

@@ -1,0 +1,26 @@
+import { gistOf } from '../models/message.ts';
+import type { Usage } from '../models/reply.ts';
+import type { Call } from './call.ts';
+
+// Rules of thumb for English text.
+const CHARS_PER_TOKEN = 4;
+const TOKENS_PER_MESSAGE = 4;
+
+function estimate({ request: { messages, tools }, reply }: Call): Usage {
+  const tokens = (texts: string[]): number =>
+    texts.reduce((sum, { length }) => sum + TOKENS_PER_MESSAGE + Math.ceil(length / CHARS_PER_TOKEN), 0);
+  return {
+    input: tokens([...messages.map(gistOf), ...(tools ? [JSON.stringify(tools)] : [])]),
+    output: tokens(reply ? [gistOf(reply), String(reply.reasoning_content ?? '')].filter(Boolean) : []),
+  };
+}
+
+/** What the provider reported, and an estimate from the text for each call that it did not. */
+export function knownUsage(calls: Call[]): Usage & { estimated: boolean } {
+  const each = calls.map((call) => call.usage ?? estimate(call));
+  return {
+    input: each.reduce((sum, { input }) => sum + input, 0),
+    output: each.reduce((sum, { output }) => sum + output, 0),
+    estimated: calls.some(({ usage }) => !usage),
+  };
+}
