@@ -43,6 +43,8 @@ export interface CallFacts {
   replyIds?: string[];
   /** The provider ran tools of its own, which a replay cannot. */
   hostedTools?: boolean;
+  /** How many replies it asked for, if several. Only the first is stored. */
+  choices?: number;
   /** Its text could not be read or redacted. */
   textLost?: boolean;
   /** The name of the suite's prompt that it used. Null if the suite has prompts, and it used none of them. */

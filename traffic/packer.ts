@@ -110,6 +110,7 @@ export class Packer {
         fault: cutAsAsked ? undefined : facts.fault,
         model: facts.model && columnText(facts.model),
         hostedTools: facts.hostedTools || hostedTools || undefined,
+        choices: Number(params.n) > 1 ? Number(params.n) : undefined,
         prompt: facts.textLost ? undefined : this.#promptName(messages, said),
         called: called.size > 0 ? [...called] : undefined,
       },

@@ -23,8 +23,7 @@ export interface Graded {
 
 function hiddenIn({ all }: ArmCalls): Unseen | undefined {
   const reasons = all.map(unreadable);
-  // Only the first of several choices is stored.
-  const choices = all.some(({ request }) => Number(request.n) > 1) ? 'choices' : undefined;
+  const choices = all.some((call) => call.choices) ? 'choices' : undefined;
   return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? choices;
 }
 
@@ -32,9 +31,10 @@ function hiddenIn({ all }: ArmCalls): Unseen | undefined {
 export function ungradable(calls: ArmCalls, { textless, category }: Conversation): Graded | undefined {
   const unplaced = textless && !category;
   if ((calls.readable.length > 0 || calls.fault) && !unplaced) return undefined;
-  const left = calls.all.some((call) => unreadable(call) !== 'error');
-  const unseen = hiddenIn(calls) ?? (calls.errored || !left ? undefined : 'abandoned');
-  return { outcome: unseen && !(calls.errored && !left) ? 'unseen' : 'error', unseen, judged: 'text_lost' };
+  const reasons = calls.all.map(unreadable).filter((reason) => reason !== 'error');
+  if (reasons.length === 0) return { outcome: 'error', judged: 'text_lost' };
+  const unseen = hiddenIn(calls) ?? (reasons.includes('abandoned') ? 'abandoned' : unplaced ? 'text_lost' : 'timeout');
+  return { outcome: 'unseen', unseen, judged: 'text_lost' };
 }
 
 export async function gradeArm(

@@ -81,7 +81,7 @@ export function canaryGate(looks: Looks, suite: Rules, reading: Reading): Canary
       })
       .find(Boolean),
   );
-  const seen = totalOf(looks.seen);
+  const seen = seenIn(looks, suite);
   const unseen =
     isMostlyUnseen(seen.candidate) && has(({ cause }) => cause === 'unseen').length === 0
       ? unseenObjection(seen.candidate, `The judge could not see all of ${badCounts(seen)}.`)
@@ -160,6 +160,15 @@ function categoryRow(
   // More traffic would never settle a category whose conversations are nearly all unseen.
   const thinForThat = unseen && objection?.cause === 'thin' && wouldBeEnough(sides, seen, test);
   return [name, { ...sides, largestDrop }, failingBoth(sides) ?? (thinForThat ? unseen : (objection ?? unseen))];
+}
+
+/** Nothing is seen of a category that has no rubric. */
+function seenIn({ seen }: Looks, suite: Rules): Sides {
+  const [judged, all] = [totalOf(new Map([...seen].filter(([name]) => rubricFor(suite, name)))), totalOf(seen)];
+  return {
+    baseline: { ...all.baseline, passed: judged.baseline.passed },
+    candidate: { ...all.candidate, passed: judged.candidate.passed },
+  };
 }
 
 /** Those that fit no category count toward the canary's unseen share. */

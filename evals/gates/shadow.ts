@@ -21,15 +21,8 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
 /** These leave out just the conversations in which the candidate differed. */
-const DIFFERED: Skip[] = [
-  'unfinished',
-  'placeholder',
-  'unrecorded_read',
-  'unrecorded_path',
-  'refused',
-  'no_judge',
-  'judge_refused',
-];
+const OTHER_PATHS: Skip[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
+const DIFFERED: Skip[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
 
 /** The chance of blocking a candidate that is left uncompared no more often than the baseline's own replay. */
 const SKIPPED_BY_CHANCE = 0.002;
@@ -145,7 +138,7 @@ function unseenIn(tallies: Tally[]): Objection | undefined {
 function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
   const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
     const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
-    return { passed: total(scored.filter((one) => !DIFFERED.includes(one[side] as Skip))), runs: total(scored) };
+    return { passed: total(scored.filter((one) => !OTHER_PATHS.includes(one[side] as Skip))), runs: total(scored) };
   };
   const tables = strata.map((own) => ({ baseline: counts(own, 'control'), candidate: counts(own, 'outcome') }));
   if (exactTest(tables) >= SKIPPED_BY_CHANCE) return undefined;

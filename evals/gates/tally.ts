@@ -6,7 +6,7 @@ import { groupBy } from './gate.ts';
 export type Outcome = Replay['outcome'] | 'pass' | 'fail' | 'error' | 'unseen' | 'unscored';
 
 /** Why the judge did not see all that a canary's conversation was served. */
-export type Unseen = 'abandoned' | 'media' | 'text_lost' | 'too_long' | 'no_rubric' | 'choices';
+export type Unseen = 'abandoned' | 'timeout' | 'media' | 'text_lost' | 'too_long' | 'no_rubric' | 'choices';
 
 /** How many sampled conversations are alike in all the other fields. */
 export interface Tally {

@@ -32,8 +32,12 @@ const having = (tallies: Tally[], side: 'writes' | 'controlWrites', kind: string
 
 /** How many of a category's conversations the baseline must replay, for its writes to be set beside the candidate's. */
 export function controlForWrites(tallies: Tally[]): number {
-  const unexplained = kindsIn(tallies).filter((kind) => having(tallies, 'controlWrites', kind) < EXPECTED_IN_CONTROL);
-  const rarest = Math.min(...unexplained.map((kind) => having(tallies, 'writes', kind)));
+  const unexplained = kindsIn(tallies).flatMap((kind) => {
+    const [ours, theirs] = [having(tallies, 'writes', kind), having(tallies, 'controlWrites', kind)];
+    const couldBeMore = ours > EXPECTED_IN_CONTROL && theirs < EXPECTED_IN_CONTROL;
+    return couldBeMore || (isUnasked(kind) && theirs === 0) ? ours : [];
+  });
+  const rarest = Math.min(...unexplained);
   return Math.ceil((EXPECTED_IN_CONTROL * total(tallies)) / rarest);
 }
 

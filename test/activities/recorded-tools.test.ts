@@ -56,7 +56,7 @@ describe.skipIf(!RECORDED_DATA)('shadowing 200 conversations of an airline agent
     story.models['old-2026-06'] = repeating({});
     await story.pass.suite();
     await story.decide('ana', 'approve', { step: 'suite' });
-    const { gates } = await story.reaches('shadow', 'awaiting_approval');
+    const { gates } = await story.reaches('shadow', Object.keys(change).length > 0 ? 'blocked' : 'awaiting_approval');
     const { writes = [] } = await world.as('vic').report(story.id);
     const reached = app.calls.map(({ url, headers }) => ({ name: url.replace('/v1/', ''), headers }));
     const isWrite = ({ name }) => writeTools.includes(name);
@@ -83,7 +83,7 @@ describe.skipIf(!RECORDED_DATA)('shadowing 200 conversations of an airline agent
   test('one that changes its arguments has every write reported, and every read run live', async () => {
     const { gate, writes, reached, isWrite } = await shadowed({ changed: true });
     const listed = (pairs: unknown[][]) => pairs.map((pair) => pair.join(' ')).sort();
-    expect(gate).toMatchObject({ divergences: 298, omittedWrites: 0 });
+    expect(gate).toMatchObject({ divergences: 298, omittedWrites: 0, findings: [{ topic: 'writes' }] });
     expect(listed(writes.map(({ conversation, name, summary }) => [conversation, name, summary]))).toEqual(
       listed(
         calls

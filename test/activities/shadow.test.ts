@@ -161,6 +161,10 @@ test('an app whose answer is a tool call cannot pass on only the calls that stay
   ]);
   expect(gate).toMatchObject({
     categories: { delivery: { ties: 60, losses: 20 }, allergens: { ties: 60, skipped: 40 } },
-    findings: { length: 2 },
+    findings: [
+      { topic: 'writes' },
+      { category: 'allergens', cause: 'unseen' },
+      { category: 'delivery', verdict: 'fail' },
+    ],
   });
 });

@@ -95,9 +95,9 @@ test('an arm is graded on its own calls, and an error among them hides no answer
   const conversation = { ...summaryOf('shop', 'c', calls), calls };
   expect(conversation.arm).toBe('candidate');
   expect(callsOfArm(conversation, 'r', 'candidate')).toMatchObject({
-    graded: [calls[2]],
+    readable: [calls[2]],
     errored: true,
     fault: undefined,
   });
-  expect(callsOfArm(conversation, 'r', 'baseline')).toMatchObject({ graded: [calls[0]], errored: false });
+  expect(callsOfArm(conversation, 'r', 'baseline')).toMatchObject({ readable: [calls[0]], errored: false });
 });

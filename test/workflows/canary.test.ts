@@ -41,10 +41,9 @@ describe.concurrent('a canary', () => {
     );
     await story.traffic(10, '6d', { arm: 'candidate', fields: { textLost: true } });
     await story.advance('169h');
-    // One in each category has neither text nor a category, and so counts against both.
-    expect((await story.reaches('canary', 'blocked')).gates.canary?.categories.delivery).toMatchObject({
-      candidate: { passed: 40, unscored: 21 },
-    });
+    const blocked = await story.reaches('canary', 'blocked');
+    expect(blocked.gates.canary).toMatchObject({ seen: { candidate: { passed: 80, runs: 120 } } });
+    expect(topics(blocked)).toContain('lost text');
   });
 
   test('over its cap still draws what has neither text nor a category, and counts its errors', async ({ expect }) => {
@@ -55,8 +54,8 @@ describe.concurrent('a canary', () => {
     await story.traffic(3, '6d', { arm: 'candidate', fields });
     await story.traffic(1, '6d', { arm: 'candidate', fields: { ...fields, fault: 'error' } });
     await story.advance('169h');
-    expect((await story.reaches('canary', 'blocked')).gates.canary?.categories.delivery).toMatchObject({
-      candidate: { unscored: 6 },
+    expect((await story.reaches('canary', 'blocked')).gates.canary).toMatchObject({
+      accounts: { candidate: { calls: { text_lost: 6, error: 2 } } },
     });
     const errors = world.db.selectFrom('sample').select('arm').where('rolloutId', '=', story.id);
     expect(await errors.where('outcome', '=', 'error').execute()).toHaveLength(2);

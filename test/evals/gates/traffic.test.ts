@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { looksOf } from '../../../evals/canary/looks.ts';
 import { canaryGate } from '../../../evals/gates/canary.ts';
-import { isOverridable } from '../../../evals/gates/gate.ts';
+import { isOverridable, remediesOf } from '../../../evals/gates/gate.ts';
 import { shadowGate } from '../../../evals/gates/shadow.ts';
 import type { Tally } from '../../../evals/gates/tally.ts';
 import { controlStates } from '../../../evals/shadow/control.ts';
@@ -40,6 +40,10 @@ describe('the shadow gate', () => {
     ['unscored work that could decide it', { win: 10, tie: 50, loss: 20, unscored: 6 }, 'inconclusive'],
     ['unscored work that could not', { win: 30, tie: 50, loss: 20, unscored: 6 }, 'pass'],
     ['a candidate that mostly could not be compared', { tie: 8, judge_refused: 492 }, 'inconclusive'],
+    ['a quarter with images', { tie: 300, media: 100 }, 'inconclusive'],
+    ['a tenth with images', { tie: 360, media: 40 }, 'pass'],
+    ['two releases that both give no answer', { tie: 10, both_failed: 200 }, 'inconclusive'],
+    ['paths that only the candidate takes, and nobody can compare', { tie: 180, unfinished: 20 }, 'inconclusive'],
     ['a few conversations that the judge refuses', { win: 200, judge_refused: 10 }, 'pass'],
   ] as const)('%s', ([, allergens, verdict]) => {
     expect(gate(allergens).verdict).toBe(verdict);
@@ -62,6 +66,44 @@ describe('the shadow gate', () => {
         ({ verdict }) => verdict,
       ),
     ).toEqual(['inconclusive', 'inconclusive']);
+  });
+
+  test('lets an approver accept a must-pass category that is all images, which no more traffic would settle', () => {
+    expect(gate({ media: 300 }).findings.map(remediesOf)).toEqual([['override']]);
+  });
+
+  describe('on writes', () => {
+    const [REFUND, NOTE] = [['called refund'], ['gave other arguments to note']];
+    const some = (counts: object, writes: string[], controlWrites: string[] = []) =>
+      tallies('delivery', counts, { writes, controlWrites });
+
+    test.for([
+      ['one that the baseline never makes', some({ tie: 1 }, REFUND), true],
+      ['as many as the baseline makes', [...some({ tie: 6 }, REFUND), ...some({ tie: 4 }, [], REFUND)], false],
+      ['many more than it makes', [...some({ tie: 30 }, REFUND), ...some({ tie: 4 }, [], REFUND)], true],
+      [
+        'as many, where the judge prefers the answer without',
+        [...some({ loss: 4 }, REFUND), ...some({ tie: 4 }, [], REFUND)],
+        true,
+      ],
+      [
+        'notes that both word afresh, and that win as often as they lose',
+        some({ win: 10, tie: 60, loss: 12 }, NOTE, NOTE),
+        false,
+      ],
+      [
+        'refunds among those notes',
+        [...some({ tie: 80 }, NOTE, NOTE), ...some({ tie: 3 }, [...REFUND, ...NOTE], NOTE)],
+        true,
+      ],
+      ['one that it leaves out', some({ tie: 1 }, ['left out refund']), false],
+      ['many that it leaves out', some({ tie: 20 }, ['left out refund']), true],
+    ] as const)('%s', ([, own, blocked]) => {
+      const { findings } = gate({ tie: 100 }, { tie: 100 }, ...own);
+      expect(findings.map((finding) => [finding.topic, remediesOf(finding)])).toEqual(
+        blocked ? [['writes', ['override']]] : [],
+      );
+    });
   });
 
   test('keeps a failure, whatever an extension brings', () => {
@@ -93,7 +135,7 @@ describe('the canary gate', () => {
   });
 
   test('has a closing test for a drop too small to stop it earlier, and a stricter one after an extension', () => {
-    const slightly = arms('delivery', { pass: 1800, fail: 200 }, { pass: 865, fail: 135 });
+    const slightly = arms('delivery', { pass: 1800, fail: 200 }, { pass: 862, fail: 138 });
     expect([undefined, 0, 1].map((closing) => gate(slightly, 'final', closing).verdict)).toEqual([
       'pass',
       'fail',

@@ -1,0 +1,75 @@
+import { vi } from 'vitest';
+import { milliseconds } from '../../evals/config.ts';
+import type { Step } from '../../evals/rollout.ts';
+import { saveCalls } from '../../store/calls.ts';
+import type { CallFacts } from '../../traffic/call.ts';
+import { CATEGORIES } from './suite.ts';
+import { packChat } from './traffic.ts';
+import { BRISK, type Story, startStory, type World } from './world.ts';
+
+/** One conversation: each of its answers, and what is the same for all its calls. */
+export interface Talk extends Partial<CallFacts> {
+  answers?: (string | object)[];
+  question?: unknown;
+  params?: Record<string, unknown>;
+}
+
+/** `n` counts from 0 in each category. */
+export type Behaviour = (n: number, category: string) => Talk;
+
+const ONE_LOOK = { check_every: '7d' };
+
+/** A rollout at the start of its canary, which by default has one look, at its end. */
+export async function startCanary(world: World, canary: object = {}, setting: Parameters<typeof startStory>[1] = {}) {
+  const shadow = { ...BRISK.rollout.shadow, min_conversations: 20, sample: 30 };
+  const story = await startStory(world, {
+    ...setting,
+    config: { rollout: { shadow, canary: { ...ONE_LOOK, ...canary } } },
+  });
+  await story.intoCanary();
+  return story;
+}
+
+/** Serves `each` conversations in each category and arm, spread over the time to come. */
+export async function serve(
+  world: World,
+  story: Pick<Story, 'suite' | 'id' | 'clock'>,
+  arms: Partial<Record<'baseline' | 'candidate', Behaviour>>,
+  { each = 100, over = '6d', batch = 'first' } = {},
+) {
+  const { now } = await story.clock();
+  const calls = Object.entries(arms).flatMap(([arm, behaviour]) =>
+    CATEGORIES.flatMap((category) =>
+      Array.from({ length: each }, (_, n) => {
+        const { answers = ['Right.'], question, ending, ...facts } = behaviour(n, category);
+        const messages = answers.flatMap((answer, turn) => [
+          { role: 'user', content: question ?? `Live question ${n}.${turn} about ${category}` },
+          { role: 'assistant', ...(typeof answer === 'string' ? { content: answer } : answer) },
+        ]);
+        const at = now + Math.round((milliseconds(over) * (n + 0.5)) / each);
+        const own = { suite: story.suite, id: `${batch}-${arm}-${category}-${n}`, category, at, messages };
+        const packed = packChat({ ...own, arm: arm as 'baseline', rolloutId: story.id, ...facts });
+        const last = packed.at(-1);
+        if (ending && last) last.facts.ending = ending;
+        return packed;
+      }).flat(),
+    ),
+  );
+  await saveCalls(world.db, calls);
+}
+
+/** Waits for a step's verdict, whatever it is. Gives the state, and each finding that decided it by its topic or category. */
+export async function verdictOf(story: Pick<Story, 'status'>, step: Step = 'canary') {
+  const view = await vi.waitUntil(
+    async () => {
+      const now = await story.status();
+      return (now.ended || (now.step === step && now.state !== 'running')) && now;
+    },
+    { timeout: 270_000, interval: 120 },
+  );
+  const findings = view.gates[step]?.findings.filter(({ verdict }) => verdict === view.gates[step]?.verdict) ?? [];
+  return {
+    view,
+    outcome: [view.state, ...new Set(findings.map(({ topic, category }) => topic ?? category))].join(' '),
+  };
+}
