@@ -1,4 +1,4 @@
-import { type Account, accountsOf } from '../evals/canary/account.ts';
+import { type Account, accountsOf, unseenNotes } from '../evals/canary/account.ts';
 import { type ArmCalls, callsOfArm, measure } from '../evals/canary/calls.ts';
 import { type CanaryFigures, gapObjection, lostTextObjection, splitObjection } from '../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
@@ -89,6 +89,7 @@ export async function readCanary(
   const gate = {
     ...found,
     findings: await Promise.all(found.findings.map((finding) => withExample(look, finding))),
+    notes: [...unseenNotes(found.findings, observations), ...(found.notes ?? [])],
     figures: await canaryFigures(db, rollout),
     costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
     accounts: accountsOf(observations, served),

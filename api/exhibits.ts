@@ -80,9 +80,9 @@ export const exhibitEndpoints = [
       method: 'get',
       path: '/api/rollouts/:id/failures',
       summary:
-        "The canary's conversations that the candidate failed, with the judge's reasons, or in which it had an error",
+        "The canary's conversations that the candidate failed, with the judge's reasons, or those with an error, that the app left, or that were unseen",
       action: 'read',
-      input: Page.extend({ outcome: z.enum(['fail', 'error']).default('fail') }),
+      input: Page.extend({ outcome: z.enum(['fail', 'error', 'abandoned', 'unseen']).default('fail') }),
     },
     async ({ db, id }, wanted) => {
       const sample = { rollout: await requireRollout(db, id), step: 'canary' as const };

@@ -14,9 +14,12 @@ const CLOCK_SKEW_MS = 60_000;
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
 export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Served> {
+  // Two counts, so that each is read from an index.
   const { rows } = await sql<Served[Arm] & { arm: Arm }>`
-    select arm, count(*)::int as conversations, count(*) filter (where text_lost)::int as text_lost
-    from conversation where rollout_id = ${id} and at >= ${new Date(since)} group by arm`.execute(db);
+    select arm, count(*)::int as conversations, (
+      select count(*)::int from conversation lost
+      where text_lost and rollout_id = ${id} and lost.arm = c.arm and at >= ${new Date(since)}) as text_lost
+    from conversation c where rollout_id = ${id} and at >= ${new Date(since)} group by arm`.execute(db);
   const of = (arm: Arm): Served[Arm] => rows.find((row) => row.arm === arm) ?? { conversations: 0, textLost: 0 };
   return { baseline: of('baseline'), candidate: of('candidate') };
 }

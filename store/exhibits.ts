@@ -16,7 +16,7 @@ export interface Scored<Detail> {
 
 export interface Wanted {
   /** `writes`: those in which a shadow's writes differed. `side_loss`: those in which its side calls lost. */
-  outcome: Outcome | 'writes' | 'side_loss';
+  outcome: Outcome | 'writes' | 'side_loss' | 'abandoned';
   category?: string;
   offset: number;
   limit: number;
@@ -27,6 +27,8 @@ const BESIDE_THE_OUTCOME: Partial<Record<Wanted['outcome'], RawBuilder<unknown>>
   side_loss: sql`side = 'loss'`,
   // A conversation with an error is still graded by its other answers.
   error: sql`(outcome = 'error' or faulted is not null)`,
+  abandoned: sql`(figures ->> 'abandoned')::int > 0`,
+  unseen: sql`unseen is not null`,
 };
 
 /** The text behind a shadow's counts, or a canary's for its candidate, while the conversations are kept. */

@@ -11,7 +11,7 @@ function estimate({ request: { messages, tools }, reply }: Call): Usage {
     texts.reduce((sum, { length }) => sum + TOKENS_PER_MESSAGE + Math.ceil(length / CHARS_PER_TOKEN), 0);
   return {
     input: tokens([...messages.map(gistOf), ...(tools ? [JSON.stringify(tools)] : [])]),
-    output: tokens(reply ? [gistOf(reply), String(reply.reasoning_content ?? '')].filter(Boolean) : []),
+    output: tokens(reply ? [gistOf(reply), reply.reasoning_content].filter((text) => typeof text === 'string') : []),
   };
 }
 

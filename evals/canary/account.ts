@@ -1,4 +1,6 @@
 import type { Arm } from '../../models/route.ts';
+import { commonReasons, type Finding } from '../gates/gate.ts';
+import type { Unseen } from '../gates/tally.ts';
 import type { Served } from './conditions.ts';
 import type { CallOutcome, Observation } from './observation.ts';
 
@@ -62,4 +64,25 @@ function percentiles(
   let sofar = 0;
   const upTo = timed.map(({ weight }) => (sofar += weight));
   return sofar > 0 ? SHOWN.map((share) => timed[upTo.findIndex((sum) => sum >= share * sofar)]?.ms ?? 0) : null;
+}
+
+const UNSEEN_BECAUSE: Record<Unseen, string> = {
+  abandoned: 'the app left before any answer',
+  timeout: 'the baseline answered in its place',
+  media: 'images, audio and files are not stored',
+  text_lost: 'text could not be stored',
+  too_long: 'the judge refused to read them, as it does when they are too long',
+  no_rubric: 'they fit no category that has a rubric',
+  choices: 'only the first of several choices is stored',
+};
+
+/** For each category or step that is blocked as unseen, the commonest reason. */
+export function unseenNotes(findings: Finding[], observations: Observation[]): string[] {
+  const notes = findings.flatMap(({ topic, category }) => {
+    if (topic !== 'unseen') return [];
+    const own = observations.filter((one) => category === undefined || one.category === category);
+    const [commonest] = commonReasons(own.flatMap(({ unseen }) => (unseen ? UNSEEN_BECAUSE[unseen] : [])));
+    return commonest ? `Most of what went unseen did so because ${commonest}.` : [];
+  });
+  return [...new Set(notes)];
 }

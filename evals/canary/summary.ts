@@ -54,7 +54,7 @@ export function comparisonRows({ answered, seen, measures, turns, accounts }: Su
     ...shareRow('Very late to begin an answer', late ? measures?.late : undefined),
     ...shareRow('Not wholly seen by the judge', seen),
     ...shareRow('Failed in one turn, drawn by lot', measures?.turns),
-    ...(turns ? [row('Turns', (arm) => turns[arm].toFixed(1))] : []),
+    ...(turns ? [row('Turns, on average', (arm) => turns[arm].toFixed(1))] : []),
     ...times('Slowest turn', 'slowestTurnMs'),
     ...times('Slowest first token', 'firstTokenMs'),
   ];

@@ -84,7 +84,7 @@ export function canaryGate(looks: Looks, suite: Rules, reading: Reading): Canary
   const seen = seenIn(looks, suite);
   const unseen =
     isMostlyUnseen(seen.candidate) && has(({ cause }) => cause === 'unseen').length === 0
-      ? unseenObjection(seen.candidate, `The judge could not see all of ${badCounts(seen)}.`)
+      ? unseenObjection(seen.candidate, `The judge could not see every answer in ${badCounts(seen)}.`)
       : undefined;
   const means = Object.fromEntries(AVERAGED.map((figure) => [figure, meansOf(looks.moments[figure])])) as Record<
     Averaged,
@@ -183,7 +183,7 @@ function unjudged({ config }: Rules, name: string): Objection | undefined {
 function unseenIn(seen: Sides): Objection | undefined {
   const both = together(seen);
   if (!isMostlyUnseen(both) && !isSurelyUnseen(seen.candidate)) return undefined;
-  return unseenObjection(both, `the judge could not see all of ${badCounts(seen)}`);
+  return unseenObjection(both, `the judge could not see every answer in ${badCounts(seen)}`);
 }
 
 function together({ baseline, candidate }: Sides): Proportion {

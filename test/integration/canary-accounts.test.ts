@@ -142,11 +142,18 @@ describe.concurrent('a candidate that', () => {
       (answer: string): Behaviour =>
       (n) =>
         n % 10 < 3 ? { question: IMAGE, answers: [answer] } : {};
-    const { outcome, view, story } = await canaryOf({ baseline: withImages('Nuts.'), candidate: withImages('Oats.') });
+    const { outcome, view, story, text } = await canaryOf({
+      baseline: withImages('Nuts.'),
+      candidate: withImages('Oats.'),
+    });
     expect(outcome).toBe('blocked unseen');
     expect(view.gates.canary).toMatchObject({
       categories: { allergens: { candidate: { passed: 35, runs: 35 } } },
       accounts: { candidate: { conversations: { served: 100, drawn: 100 }, calls: { judged: 70, media: 30 } } },
+    });
+    expect(text).toContain('because images, audio and files are not stored');
+    expect(await world.as('ana').get(`/api/rollouts/${story.id}/failures`, { outcome: 'unseen' })).toMatchObject({
+      total: 30,
     });
     expect(await story.decide('ana', 'override')).toMatchObject({ outcome: 'accepted' });
     expect((await verdictOf(story, 'switch')).outcome).toBe('switched');

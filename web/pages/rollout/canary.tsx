@@ -18,6 +18,7 @@ import type { StepProps } from './rollout.tsx';
 import { Score } from './suite.tsx';
 
 const LIVE_MS = 5000;
+const KINDS = { fail: 'Answers', error: 'Errors', abandoned: 'Left', unseen: 'Unseen' };
 
 export function CanaryStep({
   rollout,
@@ -25,7 +26,7 @@ export function CanaryStep({
   path,
 }: StepProps<CanaryGate & Summarised & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
   const course = useData<CourseView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
-  const [outcome, setOutcome] = useState<'fail' | 'error'>('fail');
+  const [outcome, setOutcome] = useState<keyof typeof KINDS>('fail');
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';
   // With no rubric only a fault fails a conversation, so its rate says nothing of its answers.
@@ -165,14 +166,7 @@ export function CanaryStep({
       )}
       <Card
         title="What the candidate got wrong"
-        aside={
-          <Switch
-            label="Kind of failure"
-            value={outcome}
-            onChange={setOutcome}
-            options={{ fail: 'Answers', error: 'Errors' }}
-          />
-        }
+        aside={<Switch label="Kind of failure" value={outcome} onChange={setOutcome} options={KINDS} />}
       >
         <Pages<FailureView>
           key={outcome}
