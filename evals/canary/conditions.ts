@@ -7,8 +7,8 @@ import { badCounts } from './measures.ts';
 // What must hold of a canary besides its pass rates.
 
 const SPLIT = { factor: 2, deviations: 4 };
-/** It is read at every look. */
-const LOST_TEXT_CHANCE = 1e-5;
+/** It only blocks, so it counts only at the look that ends the step, and at the switch. */
+const LOST_TEXT_CHANCE = 0.01;
 
 /** All of each arm's conversations, drawn or not. */
 export type Served = Record<Arm, { conversations: number; textLost: number }>;

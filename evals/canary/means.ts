@@ -98,8 +98,8 @@ export function costObjection(cost: Cost | undefined, limit: number): Objection 
 }
 
 const MOST_LENGTH_RATIO = 1.25;
-/** Two-sided, at one in a thousand, since it is read at every look. */
-const LENGTH_Z = 3.29;
+/** Two-sided, at 1%. */
+const LENGTH_Z = 2.576;
 
 export function lengthObjection(turns: Means | null): Objection | undefined {
   if (!turns) return undefined;
