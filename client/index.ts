@@ -1,4 +1,5 @@
 import { type Assignment, assign, type Route, type RouteView, type Served } from '../models/route.ts';
+import { timeoutSignal } from '../models/timeout.ts';
 import type { Vars } from '../providers/prompts.ts';
 import { type Api, applyRelease as apply } from '../providers/wires/apply.ts';
 
@@ -67,7 +68,7 @@ export class RouteClient {
     try {
       const response = await fetch(`${url.replace(/\/+$/, '')}/api/suites/${encodeURIComponent(suite)}/route`, {
         headers: { authorization: `Bearer ${token}` },
-        signal: AbortSignal.timeout(TIMEOUT_MS),
+        signal: timeoutSignal(TIMEOUT_MS),
       });
       const { baseline, canary, knownPrompts, error } = (await response.json()) as RouteView & { error?: string };
       if (!response.ok || !baseline.model) throw new Error(error ?? `HTTP ${response.status}`);

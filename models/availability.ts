@@ -3,6 +3,7 @@ import { Caller } from './caller.ts';
 import type { Release } from './release.ts';
 import type { Reply } from './reply.ts';
 import { isUnscored, type Unscored } from './service.ts';
+import { timeoutSignal } from './timeout.ts';
 
 /** What is on record about a model's end. */
 export interface Fate {
@@ -19,7 +20,7 @@ export async function probe(
   params?: Record<string, unknown>,
   api?: Api,
 ): Promise<Reply | Unscored> {
-  const caller = new Caller(release, { signal: AbortSignal.timeout(withinMs), params });
+  const caller = new Caller(release, { signal: timeoutSignal(withinMs), params });
   const probed = await caller
     .trial({ paced: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { dispatcher } from './fetch.ts';
 import { familyOf } from './pins.ts';
 import { apiKeyOf, type Provider } from './release.ts';
+import { timeoutSignal } from './timeout.ts';
 
 /** One entry of a provider's model list. */
 export interface Listed {
@@ -66,7 +67,7 @@ export function readList(body: unknown): Listed[] {
 export async function fetchList(provider: Provider, names: string[], withinMs: number): Promise<Listed[]> {
   const { url, headers } = listRequest(provider, names);
   try {
-    const { body } = await request(url, { headers, dispatcher, signal: AbortSignal.timeout(withinMs) });
+    const { body } = await request(url, { headers, dispatcher, signal: timeoutSignal(withinMs) });
     return readList(await body.json());
   } catch {
     return [];

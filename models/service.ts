@@ -43,6 +43,8 @@ export class Service<T extends object> {
   readonly #client: OpenAI;
   readonly #url: string;
   readonly #read: Read<T>;
+  /** Kept, since `AbortSignal.any` does not save the signals that it follows from garbage collection. */
+  readonly #given: AbortSignal | undefined;
   readonly #signal: AbortSignal | undefined;
   readonly #watch: Watch<T> | undefined;
   readonly #pace: Pace;
@@ -53,6 +55,7 @@ export class Service<T extends object> {
     this.#url = url;
     this.#pace = paceAt(url);
     this.#read = read;
+    this.#given = signal;
     // Its own signal, which can take a listener for every call in flight.
     this.#signal = signal && AbortSignal.any([signal]);
     if (this.#signal) setMaxListeners(0, this.#signal);
@@ -76,7 +79,7 @@ export class Service<T extends object> {
       if (this.stopped) return this.stopped;
       const sentAt = performance.now();
       const result = await this.#post(body);
-      this.#signal?.throwIfAborted();
+      this.#given?.throwIfAborted();
       this.#watch?.(result, sentAt);
       if (!isFailure(result)) return result;
 

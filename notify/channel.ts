@@ -27,11 +27,15 @@ export async function attempt(
   timeoutMs: number,
   stopping: AbortSignal,
 ): Promise<Failure | undefined> {
-  const timeout = AbortSignal.timeout(timeoutMs);
+  // Not `AbortSignal.timeout`, which Node 20 may collect as garbage before it fires.
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), timeoutMs);
   try {
-    return await channel.send(message, AbortSignal.any([timeout, stopping]));
+    return await channel.send(message, AbortSignal.any([timeout.signal, stopping]));
   } catch (error) {
-    if (timeout.aborted) return { reason: `no answer in ${timeoutMs / 1000} s` };
+    if (timeout.signal.aborted) return { reason: `no answer in ${timeoutMs / 1000} s` };
     return { reason: `the connection failed (${Coded.safeParse(error).data?.code ?? 'no code'})` };
+  } finally {
+    clearTimeout(timer);
   }
 }

@@ -1,6 +1,7 @@
 import { Agent, request } from 'undici';
 import { apiKeyOf } from '../../models/release.ts';
 import type { Unscored } from '../../models/service.ts';
+import { timeoutSignal } from '../../models/timeout.ts';
 import type { Tool } from '../config.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -38,7 +39,7 @@ async function run(
     unscored: `The tool ${name} ${why}. Check its url and api_key_env.`,
   });
   // For the whole call: undici's own timeouts start again with each byte.
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const timeout = timeoutSignal(TIMEOUT_MS);
   try {
     // A redirect is not followed, since it could lead to a write.
     const { statusCode, body } = await request(url, {

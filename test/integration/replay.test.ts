@@ -167,8 +167,10 @@ test('leaves an answer that cannot be redacted in time unscored', async () => {
 test('leaves a turn unscored when a read tool does not finish in time', async () => {
   const tool = await scriptedProvider((_call, response) => void response.write('{'));
   onTestFinished(tool.close);
-  const timeout = AbortSignal.timeout.bind(AbortSignal);
-  const shortened = vi.spyOn(AbortSignal, 'timeout').mockImplementation((ms) => timeout(ms === 30_000 ? 100 : ms));
+  const later = setTimeout;
+  const shortened = vi
+    .spyOn(globalThis, 'setTimeout')
+    .mockImplementation((run, ms, ...rest) => later(run, ms === 30_000 ? 100 : ms, ...rest));
   onTestFinished(() => shortened.mockRestore());
   const reads = readTools([{ name: 'get_order', effect: 'read', url: tool.url }]);
   expect(
