@@ -1,79 +1,106 @@
-import { type Breach, breachOf, needsTrial, type Served, WINDOWS_MS } from '../evals/canary/guardrails.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Breach, breachOf, WINDOWS_MS } from '../evals/canary/guardrails.ts';
 import { gateFrom } from '../evals/gates/gate.ts';
-import { probe } from '../models/availability.ts';
-import type { Reply } from '../models/reply.ts';
-import type { Arm } from '../models/route.ts';
-import { isUnscored, type Unscored } from '../models/service.ts';
 import { SYSTEM } from '../store/audit.ts';
-import { guardedRollouts, latestServed } from '../store/canary.ts';
-import { findConversation } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
 import { storeOnce } from '../store/decisions.ts';
 import { saveEvidence } from '../store/evidence.ts';
+import { guardedRollouts, latestServed } from '../store/guardrails.ts';
 import { type Rollout, withRollout } from '../store/rollouts.ts';
-import { configByVersion, releaseById } from '../store/suites.ts';
-import type { Call } from '../traffic/call.ts';
+import { configByVersion } from '../store/suites.ts';
+import { refreshDeadlines } from './deadlines.ts';
+import { Trials } from './trials.ts';
 
 const AFTER_SWITCH_MS = 86_400_000;
-const TRIAL_MS = 15_000;
-/** How long the candidate alone must go on failing its trials. A blip is covered by the gateway, and ends no canary. */
-const FAILING_MS = 30_000;
-/** How long the old release's having answered says that there is no outage. */
-const VOUCHED_MS = 10 * 60_000;
 /** After every look of the workflow's. */
 const LAST_LOOK = 2 ** 31 - 1;
 
-/** What is remembered of a rollout between checks. Losing it only delays a rollback. */
-interface Watch {
-  triedAt: number;
-  failingSince?: number;
-  baselineUpSince?: number;
+export interface GuardrailOptions {
+  /** How long a check waits for its work, which then goes on by itself. By default it waits until that is done. */
+  waitMs?: number;
+  leastProbeMs?: number;
 }
 
 /** Rolls back a candidate that is plainly broken. It runs beside Temporal and not in it, so it needs no history and no server. */
 export class Guardrails {
   readonly #db: Database;
-  #watches = new Map<string, Watch>();
+  readonly #options: GuardrailOptions;
+  readonly #stopping = new AbortController();
+  readonly #underWay = new Map<string, Promise<void>>();
+  readonly #errors: unknown[] = [];
+  #trials = new Map<string, Trials>();
 
-  constructor(db: Database) {
+  constructor(db: Database, options: GuardrailOptions = {}) {
     this.#db = db;
+    this.#options = options;
   }
 
+  /** Throws what has gone wrong since the last check, once every rollout has had its turn. */
   async check(now: number): Promise<void> {
+    const { waitMs, leastProbeMs: leastMs } = this.#options;
     // An emergency has nothing to go back to.
     const rollouts = (await guardedRollouts(this.#db, new Date(now - AFTER_SWITCH_MS))).filter(
       ({ plan }) => !plan.emergency,
     );
-    const watched = rollouts.map((rollout) => [rollout, this.#watches.get(rollout.id) ?? { triedAt: now }] as const);
-    this.#watches = new Map(watched.map(([{ id }, watch]) => [id, watch]));
-    await Promise.all(watched.map(([rollout, watch]) => guard(this.#db, rollout, watch, now)));
+    const fresh = (): Trials => new Trials(this.#db, now, { leastMs, signal: this.#stopping.signal });
+    const watched = rollouts.map((rollout) => [rollout, this.#trials.get(rollout.id) ?? fresh()] as const);
+    this.#trials = new Map(watched.map(([{ id }, trials]) => [id, trials]));
+
+    const checks = Promise.all(watched.map(([rollout, trials]) => this.#guard(rollout, trials, now)));
+    await (waitMs === undefined ? checks : Promise.race([checks, sleep(waitMs, undefined, { ref: false })]));
+    if (this.#errors.length > 0) throw this.#errors.splice(0)[0];
+  }
+
+  /** Closes the trial requests that are under way. They then count neither way. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#underWay.values());
+  }
+
+  /** Traffic and trials are separate jobs, so that a trial that hangs does not keep its own suite's traffic unread. */
+  async #guard(rollout: Rollout, trials: Trials, now: number): Promise<void> {
+    const db = this.#db;
+    let trying: Promise<void> | undefined;
+    await this.#unlessUnderWay(`traffic ${rollout.id}`, async () => {
+      const since = new Date(now - Math.max(...WINDOWS_MS));
+      const arms = {
+        baseline: await latestServed(db, rollout, 'baseline', since),
+        candidate: await latestServed(db, rollout, 'candidate', since),
+      };
+      const slowerBy = (await configByVersion(db, rollout.versionId)).rollout.canary.max_latency_ratio;
+      if (!rollout.ending) {
+        const breach = breachOf(arms, now, { slowerBy, before: false });
+        if (breach) return rollBack(db, rollout, breach, now);
+        await refreshDeadlines(db, rollout);
+      }
+      trying = this.#unlessUnderWay(`trials ${rollout.id}`, async () => {
+        const breach = await trials.breachIn({ rollout, arms, slowerBy, now });
+        if (breach) await rollBack(db, rollout, breach, now);
+      });
+    });
+    await trying;
+  }
+
+  /** Never rejects, since nobody may be waiting by then. */
+  async #unlessUnderWay(job: string, work: () => Promise<void>): Promise<void> {
+    if (this.#underWay.has(job) || this.#stopping.signal.aborted) return;
+    const working = work().catch((error: unknown) => void this.#errors.push(error));
+    this.#underWay.set(job, working);
+    await working;
+    this.#underWay.delete(job);
   }
 }
 
-async function guard(db: Database, rollout: Rollout, watch: Watch, now: number): Promise<void> {
-  const since = new Date(now - Math.max(...WINDOWS_MS));
-  const arms = {
-    baseline: await latestServed(db, rollout, 'baseline', since),
-    candidate: await latestServed(db, rollout, 'candidate', since),
-  };
-  const slowerBy = (await configByVersion(db, rollout.versionId)).rollout.canary.max_latency_ratio;
-  const inTraffic = rollout.ending
-    ? await afterSwitch(db, rollout, watch, arms, slowerBy, now)
-    : breachOf(arms, now, { slowerBy, before: false });
-  // A call that the app gave up on is no sign of life.
-  const heard = arms.candidate.find(({ abandoned, fault }) => !abandoned || fault);
-  const breach = inTraffic ?? (await inTrials(db, rollout, watch, heard, now));
-  if (!breach) return;
-
+async function rollBack(db: Database, rollout: Rollout, { topic, message }: Breach, now: number): Promise<void> {
   const step = rollout.ending ? 'switch' : 'canary';
-  const gate = gateFrom([{ ...breach, mustPass: false, verdict: 'fail', cause: 'worse' }]);
+  const gate = gateFrom([{ topic, message, mustPass: false, verdict: 'fail', cause: 'worse' }]);
   const decision = {
     id: 'guardrail',
     kind: 'rollback',
     by: SYSTEM,
     role: 'admin',
     step,
-    reason: breach.message,
+    reason: message,
     at: now,
   } as const;
   // Together, so that whoever sees the ending sees why, and a crash cannot leave a failed verdict on a live canary.
@@ -81,73 +108,4 @@ async function guard(db: Database, rollout: Rollout, watch: Watch, now: number):
     await saveEvidence(tx, rollout.id, step, LAST_LOOK, gate);
     await storeOnce(tx, current, decision, { refusal: undefined, signal: true });
   });
-}
-
-/** With no other arm to show an outage, only conversations that began while the old release was answering count. */
-async function afterSwitch(
-  db: Database,
-  rollout: Rollout,
-  watch: Watch,
-  arms: Record<Arm, Served[]>,
-  slowerBy: number,
-  now: number,
-): Promise<Breach | undefined> {
-  const breachSince = (began: number): Breach | undefined =>
-    breachOf({ ...arms, candidate: arms.candidate.filter(({ beganAt }) => beganAt >= began) }, now, {
-      slowerBy,
-      before: true,
-    });
-  const vouched =
-    watch.baselineUpSince !== undefined && now - watch.baselineUpSince < VOUCHED_MS ? watch.baselineUpSince : undefined;
-  const breach = breachSince(vouched ?? now - VOUCHED_MS);
-  if (!breach) return undefined;
-
-  const [old, current] = await Promise.all([trial(db, rollout.baselineId), trial(db, rollout.candidateId)]);
-  // One trial that was throttled says nothing. When both were, so was the traffic, and that is an outage.
-  if (isThrottled(old) ? !isThrottled(current) : isThrottled(current) && breach.topic === 'latency') return undefined;
-  const sharedByBoth =
-    isUnscored(old) ||
-    (breach.topic === 'latency' && !isUnscored(current) && (current.latencyMs ?? 0) < 2 * (old.latencyMs ?? 0));
-  watch.baselineUpSince = sharedByBoth ? undefined : (vouched ?? now);
-  return sharedByBoth || vouched === undefined ? undefined : breach;
-}
-
-async function inTrials(
-  db: Database,
-  rollout: Rollout,
-  watch: Watch,
-  latest: (Served & { id: string }) | undefined,
-  now: number,
-): Promise<Breach | undefined> {
-  if (watch.failingSince === undefined && !needsTrial(latest, watch.triedAt, now)) return undefined;
-  const startedAt = Date.now();
-  // After an error, the trial goes with that call's parameters and API, since those may be what is rejected.
-  const failed = latest?.fault ? await findConversation(db, rollout.suite, latest.id) : undefined;
-  const like = failed?.calls.findLast(({ fault }) => fault);
-  const candidate = await trial(db, rollout.candidateId, like);
-  const baseline =
-    isUnscored(candidate) && !candidate.throttled ? await trial(db, rollout.baselineId, like) : undefined;
-  const sinceLast = now - watch.triedAt;
-  watch.triedAt = now;
-  // An eval may be using up the provider's limit, so this round neither blames the candidate nor clears it.
-  if (isThrottled(baseline ?? candidate)) {
-    if (watch.failingSince !== undefined) watch.failingSince += sinceLast;
-    return undefined;
-  }
-  const failsAlone = baseline !== undefined && !isUnscored(baseline);
-  watch.failingSince = failsAlone ? (watch.failingSince ?? now) : undefined;
-
-  const failingMs = watch.failingSince === undefined ? 0 : now + Date.now() - startedAt - watch.failingSince;
-  const message = `The candidate has failed every trial request for ${Math.round(failingMs / 1000)} s, and the baseline has not.`;
-  return failingMs >= FAILING_MS ? { topic: 'errors', message } : undefined;
-}
-
-function isThrottled(tried: Reply | Unscored): boolean {
-  return isUnscored(tried) && tried.throttled === true;
-}
-
-/** With no call to be like, it leaves out the prompt, which is most of what a trial would cost. */
-async function trial(db: Database, releaseId: string, like?: Call): ReturnType<typeof probe> {
-  const release = await releaseById(db, releaseId);
-  return probe(like ? release : { ...release, prompt: undefined }, TRIAL_MS, like?.request, like?.api);
 }

@@ -12,6 +12,7 @@ import { authorise, type Parts, serve } from './serve.ts';
 
 const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
+const LONGEST_REPLY_MS = 3_600_000;
 const QUERY_MS = 5000;
 
 export interface GatewayOptions extends Address {
@@ -21,6 +22,8 @@ export interface GatewayOptions extends Address {
   spoolMb?: number;
   /** How long open requests may take to finish when it stops. */
   graceSeconds?: number;
+  /** How long a provider may go on sending one reply. */
+  longestReplyMs?: number;
 }
 
 export interface Gateway {
@@ -34,13 +37,14 @@ export async function startGateway({
   dataDir,
   spoolMb = SPOOL_MB,
   graceSeconds = GRACE_SECONDS,
+  longestReplyMs = LONGEST_REPLY_MS,
   ...address
 }: GatewayOptions): Promise<Gateway> {
   const db = openDatabase(databaseUrl, QUERY_MS);
   const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
   const routing = await followRoutes(db, dataDir, recorder.configure);
   await recorder.started;
-  const parts = { routing, recorder, chains: new Chains(db) };
+  const parts = { routing, recorder, chains: new Chains(db), longestReplyMs };
 
   const server = createServer((request, response) => {
     dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));

@@ -2,27 +2,28 @@ import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redactor } from '../models/redaction/redactor.ts';
 import { type Release, shareState } from '../models/release.ts';
-import type { Fault } from '../models/reply.ts';
 import { type Assignment, assign, liveCanary, type Route } from '../models/route.ts';
-import { type Api, applyRelease, type Body } from '../providers/wires/apply.ts';
-import { faultOf, replyOf, WIRES } from '../providers/wires/index.ts';
+import type { Api } from '../providers/wires/apply.ts';
+import { replyOf, WIRES } from '../providers/wires/index.ts';
 import type { Link } from '../store/links.ts';
 import { bearerToken, hashToken } from '../store/tokens.ts';
 import { orderedId } from '../traffic/call.ts';
 import { storedId } from '../traffic/names.ts';
+import { Attempt, type Job } from './attempt.ts';
 import { withBody } from './body.ts';
 import { type Chains, continuation } from './chains.ts';
+import { type Outcome, withCover } from './cover.ts';
 import { Refusal } from './errors.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
 import { type Asked, conversationKey, readRequest } from './request.ts';
 import type { Grant, Routing } from './routing.ts';
-import { Upstream } from './upstream.ts';
 
 export interface Parts {
   routing: Routing;
   recorder: Recorder;
   chains: Chains;
+  longestReplyMs: number;
 }
 
 /** Names this process in its calls' ids, which then keep their order if its clock steps back. */
@@ -60,30 +61,28 @@ export async function serve(parts: Parts, api: Api, request: IncomingMessage, re
 }
 
 async function answer(parts: Parts, grant: Grant, asked: Asked, response: ServerResponse): Promise<void> {
-  const { api, suite } = asked;
+  const { suite } = asked;
   const { previous } = asked.state;
   const route = await routeFor(parts, grant, suite);
 
   const [now, startedAt] = [Date.now(), performance.now()];
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
   const assignment = previous === undefined ? opening(route, asked, now) : continuation(route, link, now);
-  // History that the provider holds cannot follow a request to another provider.
-  const canFallBack =
-    assignment.arm === 'candidate' &&
-    !route.baselineGone &&
-    (previous === undefined || shareState(assignment.release, route.baseline));
+  const deadlines = assignment.rolloutId ? route.canary?.deadlines : undefined;
+  const deadlineMs = asked.body.stream === true ? deadlines?.streamed : deadlines?.whole;
+  const options = { known: route.knownPrompts, instructed: link?.instructed };
+  const job: Job = { asked, options, response, longestReplyMs: parts.longestReplyMs };
 
-  let answeredBy = assignment;
-  let upstream = await call(asked, route, link, answeredBy, canFallBack, response);
-  let failure: Fault | undefined;
-  if (canFallBack && !response.headersSent && !upstream.abandoned && !replyOf(api, upstream)) {
-    // The user still gets an answer, and the failure still counts against the candidate.
-    failure = faultOf(upstream, undefined);
-    answeredBy = { ...assignment, arm: 'baseline', release: route.baseline };
-    upstream = await call(asked, route, link, answeredBy, false, response);
-  }
+  const outcome: Outcome = canCover(route, asked, assignment)
+    ? await withCover(
+        job,
+        { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
+        deadlineMs && canHedge(route, asked, assignment) ? startedAt + deadlineMs - performance.now() : undefined,
+      )
+    : { upstream: await new Attempt(job, assignment).ended, answeredBy: assignment };
+  const { upstream, answeredBy } = outcome;
 
-  const exchange = exchangeOf(asked, assignment, upstream, failure, startedAt);
+  const exchange = exchangeOf(asked, assignment, outcome, startedAt, deadlineMs);
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
   if (asked.state.stored !== undefined) await chain(parts.chains, grant.redactor, exchange, asked, link, answeredBy);
   if (!upstream.abandoned) upstream.deliver();
@@ -96,40 +95,27 @@ function opening(route: Route, asked: Asked, now: number): Assignment {
   return open ? assign(route, conversationKey(asked), now) : { arm: 'baseline', release: route.baseline };
 }
 
-async function call(
-  asked: Asked,
-  { knownPrompts: known }: Route,
-  link: Link<Release> | undefined,
-  { arm, release }: Assignment,
-  wary: boolean,
-  response: ServerResponse,
-): Promise<Upstream> {
-  const { api } = asked;
-  const send = (request: Body): Promise<Upstream> => {
-    const body = JSON.stringify(applyRelease(release, request, api, { known, instructed: link?.instructed }));
-    return new Upstream({ api, release, arm, wary, body }, response).ended;
-  };
-  const upstream = await send(asked.body);
-
-  // A conversation that has changed release holds the other's call ids and reasoning.
-  for (const form of isRejected(upstream) ? WIRES[api].portableForms(asked.body, upstream.text) : []) {
-    const again = await send(form);
-    if (!isRejected(again)) return again;
-  }
-  return upstream;
+/** History that the provider holds cannot follow a request to another provider. */
+function canCover({ baseline, baselineGone }: Route, { state }: Asked, { arm, release }: Assignment): boolean {
+  return arm === 'candidate' && !baselineGone && (state.previous === undefined || shareState(release, baseline));
 }
 
-const isRejected = ({ status }: Upstream): boolean => status === 400 || status === 422;
+/** A release's own rules can add a hosted tool too. */
+function canHedge({ baseline }: Route, { api, body }: Asked, { release }: Assignment): boolean {
+  return [body, release.params.set, baseline.params.set].every((fields) => WIRES[api].isRepeatable(fields));
+}
 
 function exchangeOf(
   asked: Asked,
   { arm, release, rolloutId }: Assignment,
-  upstream: Upstream,
-  failure: Fault | undefined,
+  { upstream, fault }: Outcome,
   startedAt: number,
+  deadlineMs = Infinity,
 ): Exchange {
   const { api, suite, text, conversationId: id, category, user, traceId } = asked;
   const at = Date.now();
+  const latencyMs = Math.round(performance.now() - startedAt);
+  const firstTokenMs = upstream.firstTokenAt && Math.round(upstream.firstTokenAt - startedAt);
   return {
     api,
     suite,
@@ -145,9 +131,10 @@ function exchangeOf(
       releaseId: release.id,
       arm,
       rolloutId,
-      fault: failure,
-      latencyMs: Math.round(performance.now() - startedAt),
-      firstTokenMs: upstream.firstTokenAt && Math.round(upstream.firstTokenAt - startedAt),
+      fault,
+      latencyMs,
+      firstTokenMs,
+      late: fault === 'timeout' || (firstTokenMs ?? latencyMs) > deadlineMs || undefined,
     },
   };
 }

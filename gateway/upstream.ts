@@ -5,13 +5,16 @@ import { MAX_REPLY_BYTES } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
 import type { Api } from '../providers/wires/apply.ts';
 import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
+import type { StreamReader } from '../providers/wires/stream.ts';
+import type { StreamFilter } from '../providers/wires/wire.ts';
 import { errorOf } from './errors.ts';
 import { restoreLongNumbers } from './numbers.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
 const PATIENCE_MS = 600_000;
-/** Each look for a stream's first event reads all that is held, so a stream that has none is held only so far. */
-const MAX_HELD = { chunks: 1000, bytes: 2 ** 20 };
+const MAX_HELD_BYTES = 2 ** 20;
+/** Enough of the last chunk to find a token whose field's name began there. */
+const OVERLAP_CHARS = 32;
 const NOT_PASSED_ON = new Set([
   'connection',
   'keep-alive',
@@ -26,13 +29,19 @@ const CUT_OFF = errorOf('upstream_cut_off', 'The stream from the provider ended 
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
+/** How long a stream is held back: until a first event that is no error, or until its first token. */
+export type Hold = 'event' | 'token';
+
 export interface Forwarding {
   api: Api;
   release: Release;
   arm: Arm;
   body: string;
-  /** Holds a stream back until its first event is known not to be an error, so that another release can still answer. */
-  wary: boolean;
+  /** A reply that keeps coming for longer is cut, or one that never ends would never be counted. */
+  longestReplyMs: number;
+  /** Set while another release could still answer. `onBegin` is called as the stream goes to the app. */
+  contest?: { hold: Hold; onBegin(): void };
+  filter?: StreamFilter;
 }
 
 /**
@@ -45,7 +54,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   text = '';
   /** Whether the app left before the reply had ended. */
   abandoned = false;
-  /** When a stream's first token reached the app, by `performance.now`. */
+  /** When a stream's first token came, by `performance.now`. */
   firstTokenAt?: number;
   readonly ended: Promise<this>;
   readonly #forwarding: Forwarding;
@@ -53,6 +62,13 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   #headers: OutgoingHttpHeaders = {};
   #chunks: Buffer[] = [];
   #size = 0;
+  readonly #sentAt = performance.now();
+  /** Its stream has begun to go to the app. */
+  #begun = false;
+  #cancelled = false;
+  #overlap = '';
+  /** Reads a stream while it is held. */
+  #reader?: StreamReader;
   #body: Buffer = Buffer.alloc(0);
   #controller?: Dispatcher.DispatchController;
   #end: (upstream: this) => void = () => {};
@@ -74,9 +90,18 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
     this.#controller?.abort(new Error('The app left.'));
   };
 
+  /** Ends it at once, also while it is still connecting. */
+  cancel(): void {
+    this.#cancelled = true;
+    this.#response.off('close', this.#abandon);
+    this.#controller?.abort(new Error('Another release answered.'));
+    this.#end(this);
+  }
+
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
     if (this.abandoned) this.#abandon();
+    else if (this.#cancelled) this.cancel();
   }
 
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
@@ -88,14 +113,15 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#size += chunk.length;
     if (this.#size > MAX_REPLY_BYTES) return controller.abort(new Error('The reply is too large.'));
+    if (performance.now() - this.#sentAt > this.#forwarding.longestReplyMs)
+      return controller.abort(new Error('The reply does not end.'));
     this.#chunks.push(chunk);
+    if (!this.streamed) return;
+    if (!this.firstTokenAt) this.#lookForToken(chunk);
+    if (!this.#begun && !this.#mayBegin(controller, chunk)) return;
+    const bytes = this.#begun ? chunk : this.#begin();
     const response = this.#response;
-    if (!this.streamed || (!response.headersSent && !this.#mayBegin(controller))) return;
-    const bytes = response.headersSent ? chunk : Buffer.concat(this.#chunks);
-    if (!this.firstTokenAt && WIRES[this.#forwarding.api].token.test(bytes.toString()))
-      this.firstTokenAt = performance.now();
-    if (!response.headersSent) this.#writeHead();
-    if (response.write(bytes)) return;
+    if (response.write(this.#forwarding.filter?.push(bytes) ?? bytes)) return;
     controller.pause();
     response.once('drain', () => controller.resume());
   }
@@ -105,12 +131,13 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   onResponseError(): void {
-    if (!this.#response.headersSent) {
+    if (!this.#begun) {
       const error = errorOf(
         'upstream_unavailable',
         `The provider of ${this.#forwarding.release.model} did not answer.`,
       );
       [this.status, this.streamed, this.#headers] = [502, false, { 'content-type': 'application/json' }];
+      this.firstTokenAt = undefined;
       this.#chunks = [Buffer.from(JSON.stringify({ error }))];
     }
     this.#finish(true);
@@ -118,24 +145,36 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
 
   /** Sends a reply that was held. */
   deliver(): void {
-    if (this.#response.headersSent) return;
+    if (this.#begun) return;
     if (!this.streamed) this.#headers['content-length'] = this.#body.length;
     this.#writeHead();
-    this.#response.end(
-      this.streamed && this.#isCutOff()
-        ? Buffer.concat([this.#body, Buffer.from(WIRES[this.#forwarding.api].errorEvent(CUT_OFF))])
-        : this.#body,
-    );
+    if (!this.streamed) return void this.#response.end(this.#body);
+    this.#response.write(this.#forwarding.filter?.push(this.#body) ?? this.#body);
+    this.#endStream(false);
   }
 
-  #mayBegin(controller: Dispatcher.DispatchController): boolean {
-    if (!this.#forwarding.wary || this.#chunks.length > MAX_HELD.chunks || this.#size > MAX_HELD.bytes) return true;
-    const sofar = Buffer.concat(this.#chunks).toString();
-    if (!/^data:.*(\r?\n){2}/m.test(sofar)) return false;
-    const { carriedError } = WIRES[this.#forwarding.api].stream().push(sofar);
+  #lookForToken(chunk: Buffer): void {
+    const text = this.#overlap + chunk.toString('latin1');
+    if (WIRES[this.#forwarding.api].token.test(text)) this.firstTokenAt = performance.now();
+    this.#overlap = text.slice(-OVERLAP_CHARS);
+  }
+
+  #mayBegin(controller: Dispatcher.DispatchController, chunk: Buffer): boolean {
+    const { api, contest } = this.#forwarding;
+    if (!contest || this.#size > MAX_HELD_BYTES) return true;
+    this.#reader ??= WIRES[api].stream();
+    const { carriedError, hasEvent } = this.#reader.push(chunk);
     // A provider may leave the stream open after its error, and the app is waiting.
     if (carriedError) controller.abort(new Error('The stream opened with an error.'));
-    return !carriedError;
+    return !carriedError && hasEvent && (contest.hold === 'event' || this.firstTokenAt !== undefined);
+  }
+
+  /** Returns what was held. */
+  #begin(): Buffer {
+    this.#begun = true;
+    this.#forwarding.contest?.onBegin();
+    this.#writeHead();
+    return Buffer.concat(this.#chunks);
   }
 
   #writeHead(): void {
@@ -145,18 +184,22 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #finish(broken: boolean): void {
-    const response = this.#response.off('close', this.#abandon);
+    this.#response.off('close', this.#abandon);
     this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
     this.text = this.#body.toString();
-    if (response.headersSent && !this.abandoned) {
-      if (this.#isCutOff()) {
-        const event = WIRES[this.#forwarding.api].errorEvent(CUT_OFF);
-        // The error event is for clients that parse the stream, and the dropped connection for those that do not.
-        if (broken) response.write(event, () => response.destroy());
-        else response.end(event);
-      } else response.end();
-    }
+    if (this.#begun && !this.abandoned) this.#endStream(broken);
     this.#end(this);
+  }
+
+  #endStream(broken: boolean): void {
+    const { api, filter } = this.#forwarding;
+    const response = this.#response;
+    if (filter) response.write(filter.end());
+    if (!this.#isCutOff()) return void response.end();
+    const event = WIRES[api].errorEvent(CUT_OFF);
+    // The error event is for clients that parse the stream, and the dropped connection for those that do not.
+    if (broken) response.write(event, () => response.destroy());
+    else response.end(event);
   }
 
   #isCutOff(): boolean {

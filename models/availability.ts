@@ -19,12 +19,17 @@ export async function probe(
   withinMs: number,
   params?: Record<string, unknown>,
   api?: Api,
+  cancel?: AbortSignal,
 ): Promise<Reply | Unscored> {
-  const caller = new Caller(release, { signal: timeoutSignal(withinMs), params });
+  const timeout = timeoutSignal(withinMs);
+  const caller = new Caller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
   const probed = await caller
     .trial({ paced: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
-  return isUnscored(probed) && caller.throttled ? { ...probed, throttled: true } : probed;
+  cancel?.throwIfAborted();
+  if (!isUnscored(probed)) return probed;
+  if (caller.lastFailure === 'rejected') return { ...probed, rejected: true };
+  return caller.lastFailure === 'throttled' ? { ...probed, throttled: true } : probed;
 }
 
 /** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */

@@ -9,6 +9,12 @@ import { isFailure, isUnscored, Service, type Unscored } from './service.ts';
 
 export const TRIAL_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
 
+/** OpenAI refuses JSON mode unless a message has the word JSON. */
+function trialMessages({ response_format }: Body): ModelRequest['messages'] {
+  const jsonMode = (response_format as Body | null | undefined)?.type === 'json_object';
+  return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : TRIAL_MESSAGES;
+}
+
 /** What has been paid for. Usage is undefined once a reply has come without it. */
 export interface Spent {
   calls: number;
@@ -29,7 +35,7 @@ export class Caller {
   readonly #params: Body;
   #first?: Promise<unknown>;
   #working = false;
-  #throttled = false;
+  #lastFailure: Failure['kind'] | undefined;
 
   /** `params` go with the trial request, so that it meets what every request would. */
   constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: Body } = {}) {
@@ -43,9 +49,9 @@ export class Caller {
     return [...this.#services.values()].find(({ stopped }) => stopped)?.stopped;
   }
 
-  /** Whether the last request to end was told to slow down. */
-  get throttled(): boolean {
-    return this.#throttled;
+  /** How the last request to end failed, if it did. */
+  get lastFailure(): Failure['kind'] | undefined {
+    return this.#lastFailure;
   }
 
   call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
@@ -64,7 +70,7 @@ export class Caller {
     const trial =
       this.#trials.get(api) ??
       this.#service(api)
-        .send(this.#body({ ...this.#params, messages: TRIAL_MESSAGES }, api), { paced })
+        .send(this.#body({ ...this.#params, messages: trialMessages(this.#params) }, api), { paced })
         .then((result) => {
           this.#trials.delete(api);
           return isFailure(result) ? this.#stop(result, api) : result;
@@ -82,7 +88,7 @@ export class Caller {
       this.#services.get(api) ??
       new Service(
         endpointOf(this.release, api),
-        (body, headers) => this.#read(api, body, headers),
+        (body, headers, text) => this.#read(api, body, headers, text),
         this.#signal,
         (result, sentAt) => this.#report(result, sentAt),
       );
@@ -106,8 +112,9 @@ export class Caller {
       : this.#unscored(result);
   }
 
-  #read(api: Api, body: unknown, headers: Headers): Reply {
-    const reply = WIRES[api].readReply(body);
+  #read(api: Api, body: unknown, headers: Headers, text: string): Reply {
+    const streamed = headers.get('content-type')?.includes('text/event-stream');
+    const reply = streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(body);
     if (!reply) throw new Error('a reply that is not a completion');
     this.#working = true;
     this.spent.calls++;
@@ -117,7 +124,7 @@ export class Caller {
   }
 
   #report(result: Reply | Failure, sentAt: number): void {
-    this.#throttled = isFailure(result) && result.kind === 'throttled';
+    this.#lastFailure = isFailure(result) ? result.kind : undefined;
     const { id, model, provider } = this.release;
     const outcome = isFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
     const ms = performance.now() - sentAt;

@@ -5,12 +5,20 @@ import type { Release } from './release.ts';
 
 export type Arm = 'baseline' | 'candidate';
 
+/** How long an answer may take to begin, in milliseconds: to a stream's first token, or to a whole reply. */
+export interface Deadlines {
+  streamed: number;
+  whole: number;
+}
+
 export interface Canary<R = Release> {
   rolloutId: string;
   candidate: R;
   percent: number;
   /** The workflow renews this while it watches, so a canary that nobody watches ends by itself. */
   leaseUntil: number;
+  /** Absent until a worker has measured them, in the canary's first seconds. */
+  deadlines?: Deadlines;
 }
 
 /** Which releases serve a suite now. */
@@ -58,5 +66,5 @@ export interface RouteView {
   suite: string;
   baseline: Served;
   knownPrompts: Prompt[];
-  canary: (Omit<Canary<Served>, 'leaseUntil'> & { leaseMs: number }) | null;
+  canary: (Omit<Canary<Served>, 'leaseUntil' | 'deadlines'> & { leaseMs: number }) | null;
 }

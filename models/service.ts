@@ -18,6 +18,8 @@ export interface Unscored {
   refused?: boolean;
   /** The provider says that it has no such model. */
   gone?: boolean;
+  /** The provider refused even a trial request, which may be the fault of its parameters. */
+  rejected?: boolean;
   /** It was last told to slow down, which says nothing of whether the release works. */
   throttled?: boolean;
 }
@@ -30,8 +32,8 @@ export function isFailure(value: object): value is Failure {
   return 'kind' in value;
 }
 
-/** Throws if the body is not what was asked for. */
-export type Read<T> = (body: unknown, headers: Headers) => T;
+/** Throws if the body is not what was asked for. `text` is the body unparsed, for a stream. */
+export type Read<T> = (body: unknown, headers: Headers, text: string) => T;
 
 /** Told of each request, once it has ended. `sentAt` is by `performance.now`. */
 export type Watch<T> = (result: T | Failure, sentAt: number) => void;
@@ -109,7 +111,8 @@ export class Service<T extends object> {
       this.#signal?.throwIfAborted();
       const sentAt = Date.now();
       const response = await this.#client.post(this.#url, { body, signal: call.signal }).asResponse();
-      return { ...this.#read(parseJson(await response.text()), response.headers), latencyMs: Date.now() - sentAt };
+      const text = await response.text();
+      return { ...this.#read(parseJson(text), response.headers, text), latencyMs: Date.now() - sentAt };
     } catch (error) {
       return failureOf(error);
     } finally {

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { CallFacts } from '../traffic/call.ts';
-import { type ConversationSummary, summaryOf } from '../traffic/conversation.ts';
+import { type ConversationSummary, isFaulty, summaryOf } from '../traffic/conversation.ts';
 import { requestIdOf } from '../traffic/format-1.ts';
 import { append, type CallHead, type CallRow, type PackedCall, repack, type StoredCall } from '../traffic/packed.ts';
 import { thread } from '../traffic/threads.ts';
@@ -96,7 +96,7 @@ function changeTo({ suite, id, calls }: Group, held: CallHead[]): Change {
  */
 function standIns(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
   const { suite, id: conversation, at, source, complete, model, arm, releaseId, rolloutId } = full;
-  const fault = overflow.find((call) => call.fault && call.rolloutId === rolloutId)?.fault;
+  const fault = overflow.find((call) => isFaulty(call) && call.rolloutId === rolloutId)?.fault;
   const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api ?? 'chat' };
   const empty = { ending: 'unanswered', textLost: true, usage: { input: 0, output: 0 }, latencyMs: 0 } as const;
   return [{ id: '~full' }, ...(fault ? [{ id: '~full-fault', fault }] : [])].map((own) => ({

@@ -1,13 +1,8 @@
 import { sql } from 'kysely';
 import type { ArmFigures, CanaryFigures, Coverage } from '../evals/canary/conditions.ts';
-import type { Served } from '../evals/canary/guardrails.ts';
 import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
-
-const GUARDED = 2000;
-/** An import can be dated ahead, and would stay the latest for as long. */
-const CLOCK_SKEW_MS = 60_000;
 
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
@@ -63,46 +58,6 @@ export async function canaryFigures(db: Database, rollout: Rollout): Promise<Can
     else own[arm][name as 'costUsd' | 'latencyMs'] = { mean, count };
   }
   return Object.fromEntries(figures);
-}
-
-/** The rollouts whose candidate has traffic that is still watched: live canaries, and switches since a time. */
-export function guardedRollouts(db: Database, switchedSince: Date): Promise<Rollout[]> {
-  return db
-    .selectFrom('rollout')
-    .innerJoin('route', 'route.suite', 'rollout.suite')
-    .selectAll('rollout')
-    .where(
-      sql<boolean>`route.canary_id = rollout.id or (ending = 'switched' and ended_at >= ${switchedSince} and route.baseline_id = candidate_id)`,
-    )
-    .execute();
-}
-
-/** An arm's latest conversations, newest first. After a switch, the baseline's are its last in the canary. */
-export async function latestServed(
-  db: Database,
-  rollout: Rollout,
-  arm: Arm,
-  since: Date,
-): Promise<(Served & { id: string; abandoned: boolean })[]> {
-  const latency = sql<number | null>`latency_ms / call_count`;
-  const latest = db
-    .selectFrom('conversation')
-    .select(['id', 'at', 'fault', 'abandoned', 'beganAt', latency.as('latencyMs')])
-    .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
-    .orderBy('at', 'desc')
-    .limit(GUARDED);
-  const { id, suite, candidateId, endedAt } = rollout;
-  const query =
-    endedAt && arm === 'candidate'
-      ? latest
-          .where('suite', '=', suite)
-          .where('releaseId', '=', candidateId)
-          .where('at', '>=', since > endedAt ? since : endedAt)
-      : latest
-          .where('rolloutId', '=', id)
-          .where('arm', '=', arm)
-          .where('at', '>=', endedAt ? new Date(0) : since);
-  return (await query.execute()).map((row) => ({ ...row, beganAt: row.beganAt.getTime(), at: row.at.getTime() }));
 }
 
 export interface RecentTraffic {

@@ -32,20 +32,29 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .select(['route.suite', 'baseline.content as baseline', 'candidate.content as candidate'])
     .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config', 'model.gone'])
     .select(['suiteVersion.ownText', 'frozen.ownText as frozenText'])
+    .select('rollout.deadlines')
     .orderBy('route.suite')
     .execute();
   const known = await knownPrompts(db);
-  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone, ...text }) => ({
+  return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone, ...rest }) => ({
     suite,
     baseline,
     ...(gone && { baselineGone: true }),
     redact: config.traffic.redact,
     knownPrompts: known.get(suite) ?? [],
-    ownText: [...new Set([...text.ownText, ...(text.frozenText ?? [])])],
+    ownText: [...new Set([...rest.ownText, ...(rest.frozenText ?? [])])],
     ...(rolloutId &&
       candidate &&
       percent &&
-      leaseUntil && { canary: { rolloutId, candidate, percent, leaseUntil: leaseUntil.getTime() } }),
+      leaseUntil && {
+        canary: {
+          rolloutId,
+          candidate,
+          percent,
+          leaseUntil: leaseUntil.getTime(),
+          deadlines: rest.deadlines ?? undefined,
+        },
+      }),
   }));
 }
 

@@ -35,6 +35,7 @@ export async function servingVersion(db: Database): Promise<string> {
   const { rows } = await sql<{ version: string }>`
     select md5(concat(
       (select string_agg(concat(route.xmin, version_id), ',' order by name) from route join suite on suite.name = route.suite),
+      (select string_agg(deadlines::text, ',' order by suite) from rollout where ending is null),
       (select concat(count(*), max(at)) from suite_release),
       (select string_agg(concat(hash, xmin), ',' order by hash) from token),
       (select string_agg(name, ',' order by name) from model where gone))) as version`.execute(db);

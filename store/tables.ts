@@ -9,7 +9,7 @@ import type { Suite } from '../evals/suite.ts';
 import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
-import type { Arm } from '../models/route.ts';
+import type { Arm, Deadlines } from '../models/route.ts';
 import type { CallFacts } from '../traffic/call.ts';
 import type { CallHead } from '../traffic/packed.ts';
 import type { ThreadLink } from '../traffic/threads.ts';
@@ -79,6 +79,8 @@ export interface Tables extends OnlineTables {
     warnings: Json<string[]>;
     retestOf: string | null;
     canarySince: Date | null;
+    /** What its canary's gateways go by. */
+    deadlines: Json<Deadlines | null>;
     plan: Json<Plan>;
     startedBy: string;
     startedAt: Generated<Date>;
@@ -180,6 +182,10 @@ export interface Tables extends OnlineTables {
     callCount: number;
     promptedCalls: number | null;
     abandoned: boolean;
+    late: boolean;
+    slowestMs: number | null;
+    slowestWholeMs: number | null;
+    slowestFirstTokenMs: number | null;
     textLost: boolean;
     textless: boolean;
     called: string[];

@@ -19,7 +19,7 @@ export interface CallFacts {
   ending: CallEnding;
   /** How its arm failed to answer. */
   fault?: Fault;
-  /** The candidate failed, and the reply is the baseline's. */
+  /** The candidate failed or was too slow, and the reply is the baseline's. */
   covered?: boolean;
   model?: string;
   releaseId?: string;

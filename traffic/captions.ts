@@ -30,7 +30,7 @@ const ENDINGS: Record<CallEnding, string | undefined> = {
 /** An entry with nothing that tells which model or arm answered. */
 export type BlindEntry = Pick<Entry, 'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost'>;
 
-export type CaptionedEntry = BlindEntry & Pick<Entry, 'covered'>;
+export type CaptionedEntry = BlindEntry & Pick<Entry, 'fault' | 'covered'>;
 
 /** One call, with what is said above and below it. */
 export interface Captioned {
@@ -45,12 +45,13 @@ export interface Captioned {
 export function captioned(entries: CaptionedEntry[], earlier: CallKind[] = []): Captioned[] {
   const sides = new Set(entries.flatMap(({ kind, turn }) => (kind === 'side' ? turn : [])));
   let begun = earlier.some((kind) => kind !== 'side');
-  return entries.map(({ kind, turn, asked, reply, ending, covered, textLost }) => {
+  return entries.map(({ kind, turn, asked, reply, ending, fault, covered, textLost }) => {
     const side = sides.has(turn);
     const heading = kind === 'opening' && !begun ? undefined : HEADINGS[kind];
     begun ||= !side;
+    const why = fault === 'timeout' ? 'took too long to begin' : 'failed';
     const remarks = [
-      covered && `The candidate failed, so the baseline ${reply ? 'gave this answer' : 'was asked instead'}.`,
+      covered && `The candidate ${why}, so the baseline ${reply ? 'gave this answer' : 'was asked instead'}.`,
       ENDINGS[ending],
       textLost && 'Its text could not be read or redacted, and was not stored.',
     ].flatMap((remark) => remark || []);

@@ -1,4 +1,4 @@
-import { addUsage, type Usage } from '../models/reply.ts';
+import { addUsage, type Fault, type Usage } from '../models/reply.ts';
 import { type Call, type CallFacts, inOrder } from './call.ts';
 
 export const MAX_CALLS = 2000;
@@ -7,7 +7,7 @@ export const MAX_CHARACTERS = 16 * 2 ** 20;
 type FromCalls = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
 
 /** What a conversation's calls add up to. Sampling and the guardrails read this alone. */
-export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'fault' | 'usage' | 'latencyMs'> {
+export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'usage' | 'latencyMs'> {
   suite: string;
   id: string;
   /** Its category is the judge's, and not the app's. */
@@ -20,7 +20,17 @@ export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'fault'
   callCount: number;
   /** How many of its calls used one of the suite's prompts. Undefined if the suite had none. */
   promptedCalls?: number;
+  /** Its first on its arm. Never `timeout`: only a candidate can get one, so the arms are compared on `late`. */
+  fault?: Fault;
+  /** Whether any call on its arm was. */
   abandoned: boolean;
+  late: boolean;
+  /** Its slowest call on its arm. A call that failed has no time, and one that was abandoned has the time that the app waited. */
+  slowestMs?: number;
+  /** The same, among the calls that were not streamed. */
+  slowestWholeMs?: number;
+  /** The longest wait for a stream's first token. */
+  slowestFirstTokenMs?: number;
   /** Some of its text could not be stored. What is missing may be its worst answer, so it never passes. */
   textLost: boolean;
   /** None of its text could be. */
@@ -57,7 +67,7 @@ export function summaryOf(suite: string, id: string, unordered: CallFacts[]): Co
     rolloutId,
     arm: first('arm', assigned),
     releaseId: first('releaseId', assigned),
-    fault: first('fault', assigned),
+    fault: assigned.find(isFaulty)?.fault,
     usage: usageOf(calls),
     latencyMs: latencyOf(calls),
     beganAt: calls.reduce((least, { at }) => Math.min(least, at), Infinity),
@@ -66,11 +76,32 @@ export function summaryOf(suite: string, id: string, unordered: CallFacts[]): Co
     promptedCalls: calls.every(({ prompt }) => prompt !== undefined)
       ? calls.filter(({ prompt }) => prompt !== null).length
       : undefined,
-    abandoned: calls.some(({ ending }) => ending === 'abandoned'),
+    abandoned: assigned.some(({ ending }) => ending === 'abandoned'),
+    late: assigned.some(({ late }) => late),
+    slowestMs: longest(assigned, ({ latencyMs }) => latencyMs),
+    slowestWholeMs: longest(assigned, ({ streamed, latencyMs }) => (streamed ? undefined : latencyMs)),
+    slowestFirstTokenMs: longest(assigned, (call) =>
+      call.streamed ? (call.firstTokenMs ?? call.latencyMs) : undefined,
+    ),
     textLost: calls.some(({ textLost }) => textLost),
     textless: calls.every(({ textLost }) => textLost),
     called: [...new Set(calls.flatMap(({ called }) => called ?? []))].sort(),
   };
+}
+
+/** Whether it counts as an error or a bad answer. */
+export function isFaulty({ fault }: CallFacts): boolean {
+  return fault !== undefined && fault !== 'timeout';
+}
+
+function longest(calls: CallFacts[], timeOf: (call: CallFacts) => number | undefined): number | undefined {
+  let most: number | undefined;
+  for (const call of calls) {
+    const failed = call.fault === 'error' || call.fault === 'rejected' || call.ending === 'unanswered';
+    const ms = failed ? undefined : timeOf(call);
+    if (ms !== undefined) most = Math.max(most ?? 0, ms);
+  }
+  return most;
 }
 
 export function usageOf(calls: CallFacts[]): Usage | undefined {

@@ -8,7 +8,8 @@ import { sameAgent, type TurnKind, turnsOf } from './turns.ts';
 export type CallKind = TurnKind | 'step' | 'handoff' | 'retry';
 
 /** One call as a reader wants it: without the history that they have read already. */
-export interface Entry extends Pick<CallFacts, 'id' | 'ending' | 'covered' | 'model' | 'prompt' | 'textLost'> {
+export interface Entry
+  extends Pick<CallFacts, 'id' | 'ending' | 'fault' | 'covered' | 'model' | 'prompt' | 'textLost'> {
   kind: CallKind;
   /** Counts from 1. */
   turn: number;
@@ -23,7 +24,7 @@ export function transcriptOf(calls: Call[]): Entry[] {
   let instructions: Message[] = [];
   return turnsOf(calls).flatMap(({ kind: turnKind, calls: own }, turn) =>
     own.map((call, at): Entry => {
-      const { id, ending, covered, model, prompt, textLost, request, reply } = call;
+      const { id, ending, fault, covered, model, prompt, textLost, request, reply } = call;
       const kind = kindOf(own[at - 1], call) ?? turnKind;
       const given = request.messages.filter(isInstruction);
       const same =
@@ -38,7 +39,7 @@ export function transcriptOf(calls: Call[]): Entry[] {
         .map((message) => (isInstruction(message) ? briefly(message) : message));
       for (const message of reply ? [...asked, reply] : asked) shown.add(cachedGist(message));
       if (!textLost) instructions = given;
-      return { id, kind, turn: turn + 1, ending, covered, model, prompt, textLost, asked, reply };
+      return { id, kind, turn: turn + 1, ending, fault, covered, model, prompt, textLost, asked, reply };
     }),
   );
 }

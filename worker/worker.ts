@@ -51,7 +51,7 @@ export async function startWorker(
 ): Promise<RunningWorker> {
   const control = controlOf(db);
   // The guardrails come first, since they need no Temporal, and matter most while it is away.
-  const guardrails = new Guardrails(control);
+  const guardrails = new Guardrails(control, { waitMs: GUARDRAILS_EVERY_MS / 2 });
   const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const schema = watchSchema(db);
   const name = randomUUID();
@@ -62,7 +62,7 @@ export async function startWorker(
   await pacing.now();
   const stopTracing = await traceCalls();
   const stopRest = async (): Promise<void> => {
-    await Promise.all([guarding.stop(), pacing.stop(), schema.stop()]);
+    await Promise.all([guarding.stop(), guardrails.stop(), pacing.stop(), schema.stop()]);
     await stopTracing();
   };
   try {

@@ -8,14 +8,15 @@ import { type Labels, storedId, storedLabels } from '../../traffic/names.ts';
 import type { PackedCall } from '../../traffic/packed.ts';
 import { type Capture, type Packer, withoutText } from '../../traffic/packer.ts';
 
-type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | 'latencyMs' | 'firstTokenMs';
+type Timing = 'latencyMs' | 'firstTokenMs' | 'late';
+type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | Timing;
 
 /** One request through the gateway, unparsed and unredacted. */
 export interface Exchange {
   api: Api;
   suite: string;
   request: string;
-  /** What the app was given, which is the baseline's reply if the candidate failed. */
+  /** What the app was given, which is the baseline's reply if the candidate failed or was too slow. */
   reply: RawReply;
   /** The app left before that had ended. */
   abandoned: boolean;
@@ -28,7 +29,8 @@ export interface Exchange {
 
 export function callIn(exchange: Exchange, packer: Packer): PackedCall {
   const { api, suite, reply: raw, facts } = exchange;
-  const read = WIRES[api].readRequest(JSON.parse(exchange.request) as Body);
+  const body = JSON.parse(exchange.request) as Body;
+  const read = WIRES[api].readRequest(body);
   const reply = replyOf(api, raw);
   const abandoned = exchange.abandoned && !reply;
   const { id, category, user } = storedLabels(exchange.labels, packer.redactor);
@@ -45,9 +47,11 @@ export function callIn(exchange: Exchange, packer: Packer): PackedCall {
       rolloutId: facts.rolloutId,
       latencyMs: facts.latencyMs,
       firstTokenMs: facts.firstTokenMs,
+      late: facts.late,
       source: 'gateway',
       api,
-      streamed: raw.streamed || undefined,
+      // Also where no stream came, so that a probe can ask as the app did.
+      streamed: raw.streamed || body.stream === true || undefined,
       ending: abandoned ? 'abandoned' : endingOf(reply),
       // A model is not to blame for an answer that the app did not wait for.
       fault: facts.fault ?? (abandoned ? undefined : faultOf(raw, reply)),

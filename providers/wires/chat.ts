@@ -3,7 +3,9 @@ import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
 import { MAX_MESSAGES, Message } from '../../models/message.ts';
 import { readCompletion } from './chat-reply.ts';
 import { ChatStream } from './chat-stream.ts';
+import { askForUsage, UsageFilter } from './chat-usage.ts';
 import { formsOf } from './portable.ts';
+import { offersHostedTools } from './tools.ts';
 import { NEEDS_MODEL, type Wire } from './wire.ts';
 
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
@@ -19,6 +21,7 @@ export const chat: Wire = {
       ? undefined
       : { code: 'invalid_request', message: `${NEEDS_MODEL} and a list of "messages".` },
   stateOf: () => ({}),
+  isRepeatable: ({ tools, web_search_options }) => !offersHostedTools(tools) && web_search_options == null,
   readRequest(body) {
     const messages = Messages.safeParse(body.messages).data;
     return messages && { request: { ...body, messages }, hostedTools: body.web_search_options != null };
@@ -31,7 +34,9 @@ export const chat: Wire = {
   },
   readReply: readCompletion,
   stream: () => new ChatStream(),
-  token: /"(?:content|refusal|reasoning(?:_content)?)": ?"[^"]|"tool_calls": ?\[ ?\{/,
+  streamUsage: { ask: askForUsage, filter: () => new UsageFilter() },
+  token:
+    /"(?:content|refusal|reasoning(?:_content)?)": ?"[^"]|"(?:content|tool_calls|reasoning_details)": ?\[ ?\{|"(?:function_call|audio)": ?\{/,
   endsWhole: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),
   errorEvent: (error) => `\n\ndata: ${JSON.stringify({ error })}\n\n`,
 };

@@ -4,6 +4,7 @@ import { MAX_MESSAGES, type Message, textOf } from '../../models/message.ts';
 import { type Body, holdsInstructions } from './apply.ts';
 import { type Item, Items, isHosted, isReference, itemsOf, messagesOf, Text } from './responses-items.ts';
 import { ResponsesStream, readResponse } from './responses-reply.ts';
+import { offersHostedTools } from './tools.ts';
 import { type ModelRequest, NEEDS_MODEL, type ReadRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
 
 const Fields = z.record(z.string(), z.unknown());
@@ -43,6 +44,9 @@ export const responses: Wire = {
       instructed: holdsInstructions(body.input),
     };
   },
+  // A stored `prompt` can bring tools of its own.
+  isRepeatable: ({ tools, conversation, prompt }) =>
+    !offersHostedTools(tools) && conversation == null && prompt == null,
   readRequest,
   writeRequest,
   portableForms(body, error) {

@@ -9,10 +9,15 @@ const FEED_CHARS = 64 * 1024;
 export abstract class StreamReader {
   /** Whether the provider itself sent an error event. */
   carriedError = false;
+  /** Whether a whole event has come. A comment, such as a keep-alive, is none. */
+  hasEvent = false;
   #overflowed = false;
   readonly #decoder = new TextDecoder();
   readonly #parser = createParser({
-    onEvent: (event) => this.read(event),
+    onEvent: (event) => {
+      this.hasEvent = true;
+      this.read(event);
+    },
     onError: (error) => {
       this.#overflowed ||= error.type === 'max-buffer-size-exceeded';
     },

@@ -1,6 +1,6 @@
 import type { Message } from '../../models/message.ts';
 import type { Reply } from '../../models/reply.ts';
-import type { Body } from './apply.ts';
+import type { Body, Shaping } from './apply.ts';
 import type { StreamReader } from './stream.ts';
 
 /** A request on any API. Its messages, tools and parameters have the shapes and names of Chat Completions. */
@@ -28,6 +28,21 @@ export interface ProviderState {
   instructed?: boolean;
 }
 
+/** Changes a stream on its way to the app. */
+export interface StreamFilter {
+  push(bytes: Buffer): Buffer;
+  /** What it still held when the stream ended. */
+  end(): Buffer;
+}
+
+/** For an API whose streams have usage only on request. */
+export interface StreamUsage {
+  /** The request that asks for it. Undefined if it is no stream, asks already, or the release has a rule about it. */
+  ask(body: Body, rules: Shaping['params']): Body | undefined;
+  /** Takes out what asking added. */
+  filter(): StreamFilter;
+}
+
 /** All that depends on which API a request is on. */
 export interface Wire {
   path: string;
@@ -36,6 +51,8 @@ export interface Wire {
   /** Why the gateway does not serve this request. The rest is for the provider to accept or reject. */
   refusal(body: Body): { code: string; message: string } | undefined;
   stateOf(body: Body): ProviderState;
+  /** Whether it can be sent twice at once: the provider runs no tool for it, and adds it to no conversation. */
+  isRepeatable(body: Body): boolean;
   /** Undefined if it cannot be read, though the provider may still take it. */
   readRequest(body: Body): ReadRequest | undefined;
   /** The provider is asked to keep nothing. */
@@ -45,6 +62,7 @@ export interface Wire {
   /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
   stream(): StreamReader;
+  streamUsage?: StreamUsage;
   /** Finds a piece of an answer, a call or reasoning in a stream, as against a keep-alive or an opening event. */
   token: RegExp;
   /** A quick test that a stream reached its end. When it says no, the stream must be read to be sure. */

@@ -123,9 +123,9 @@ export async function openShop(
     },
     health: async () => (await fetch(`${gateway.url}/health`)).status,
     openai: (at = gateway.url) => new OpenAI({ baseURL: `${at}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
-    restart: async (folder = dataDir, spoolMb?: number) => {
+    restart: async (folder = dataDir, spoolMb?: number, longestReplyMs?: number) => {
       await gateway.stop();
-      gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder, spoolMb });
+      gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder, spoolMb, longestReplyMs });
     },
   };
 }

@@ -26,6 +26,6 @@ test.for<[string, (url: string) => Promise<unknown>, unknown]>([
   const provider = await scriptedProvider(() => undefined);
   onTestFinished(provider.close);
   const hung = call(provider.url);
-  setImmediate(collectGarbage);
+  setImmediate(() => collectGarbage());
   expect(await hung).toEqual(result);
 });

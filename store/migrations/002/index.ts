@@ -40,7 +40,7 @@ create index on thread_link (conversation_id);
 
 create temporary table converted (
   suite text collate "C", id text collate "C", row_version text, began_at timestamptz, call_count integer,
-  text_lost boolean, textless boolean, called text[], own_prompt boolean, own_tools boolean,
+  text_lost boolean, textless boolean, called text[], slowest_ms double precision, own_prompt boolean, own_tools boolean,
   primary key (suite, id)
 ) on commit drop;
 
@@ -64,9 +64,12 @@ export const after = `
 alter table conversation
   drop messages, drop parts, drop params, drop hosted_tools,
   add began_at timestamptz, add call_count integer, add prompted_calls integer, add other_users text[],
-  add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[];
+  add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[],
+  add late boolean not null default false, add slowest_ms double precision, add slowest_whole_ms double precision,
+  add slowest_first_token_ms double precision;
 update conversation c
-set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called
+set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called,
+  slowest_ms = n.slowest_ms
 from converted n where n.suite = c.suite and n.id = c.id;
 alter table conversation
   alter began_at set not null, alter call_count set not null, alter text_lost set not null,
@@ -99,7 +102,7 @@ select suite, id, max(at) from (
 ) had group by suite, id;
 
 alter table suite_version add own_text json not null default '[]';
-alter table rollout add warnings json not null default '[]';
+alter table rollout add warnings json not null default '[]', add deadlines json;
 alter table sample add reached text[], add side text, add by_prompt jsonb, add control text, add against_replay boolean not null default false,
   add unseen text, add writes text[], add control_writes text[];
 
@@ -156,7 +159,7 @@ function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converte
   const { suite, id, messages, params } = conversation;
   const packed = storedCaptures(conversation).map((capture) => packer.pack(capture));
   const facts = packed.map((call) => call.facts);
-  const { beganAt, callCount, textLost, textless, called } = summaryOf(suite, id, facts);
+  const { beganAt, callCount, textLost, textless, called, slowestMs } = summaryOf(suite, id, facts);
   return {
     calls: append([], packed, false).added.map((call) => ({ suite, id, ...call })),
     summary: {
@@ -168,6 +171,7 @@ function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converte
       text_lost: textLost,
       textless,
       called,
+      slowest_ms: slowestMs,
       own_prompt: messages.some(({ role }) => role === 'system' || role === 'developer'),
       own_tools: params.tools !== undefined,
     },

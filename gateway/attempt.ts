@@ -1,0 +1,101 @@
+import type { ServerResponse } from 'node:http';
+import { LRUCache } from 'lru-cache';
+import type { Assignment } from '../models/route.ts';
+import { type ApplyOptions, applyRelease, type Body } from '../providers/wires/apply.ts';
+import { replyOf, WIRES } from '../providers/wires/index.ts';
+import type { StreamFilter } from '../providers/wires/wire.ts';
+import type { Asked } from './request.ts';
+import { type Hold, Upstream } from './upstream.ts';
+
+/** The releases whose provider has lately refused to put usage on a stream. */
+const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
+
+/** What every attempt at one request shares. */
+export interface Job {
+  asked: Asked;
+  options: ApplyOptions;
+  response: ServerResponse;
+  longestReplyMs: number;
+}
+
+/** For an attempt in whose place another release may yet answer. */
+export interface Contest {
+  hold: Hold;
+  /** Called as its stream goes to the app, or once it holds a whole answer. */
+  onAnswer(): void;
+}
+
+/** One release's try at a request. It sends again where the provider refuses something that the gateway can mend. */
+export class Attempt {
+  readonly ended: Promise<Upstream>;
+  /** Kept only in a contest. */
+  answered = false;
+  cancelled = false;
+  readonly #job: Job;
+  readonly #assignment: Assignment;
+  readonly #contest: Contest | undefined;
+  #upstream?: Upstream;
+
+  constructor(job: Job, assignment: Assignment, contest?: Contest) {
+    this.#job = job;
+    this.#assignment = assignment;
+    this.#contest = contest;
+    this.ended = this.#run();
+  }
+
+  /** Closes the call to the provider. Nothing of it reaches the app. */
+  cancel(): void {
+    this.cancelled = true;
+    this.#upstream?.cancel();
+  }
+
+  async #run(): Promise<Upstream> {
+    const { api, body } = this.#job.asked;
+    let upstream = await this.#ask(body);
+
+    // A conversation that has changed release holds the other's call ids and reasoning.
+    for (const form of this.#isRejected(upstream) ? WIRES[api].portableForms(body, upstream.text) : []) {
+      const again = await this.#ask(form);
+      if (this.#isRejected(again)) continue;
+      upstream = again;
+      break;
+    }
+    if (this.#contest && !this.answered && !this.cancelled && replyOf(api, upstream)) this.#answer();
+    return upstream;
+  }
+
+  #ask(request: Body): Promise<Upstream> {
+    const { asked, options } = this.#job;
+    const { release } = this.#assignment;
+    const body = applyRelease(release, request, asked.api, options);
+    const usage = WIRES[asked.api].streamUsage;
+    const asking = usage?.ask(body, release.params);
+    if (!usage || !asking || refusesUsage.has(release.id)) return this.#send(body);
+
+    return this.#send(asking, usage.filter()).then(async (upstream) => {
+      // Not every provider says which parameter it refused, so any refusal is tried again as the app sent it.
+      if (!this.#isRejected(upstream)) return upstream;
+      const plain = await this.#send(body);
+      if (plain.status === 200) refusesUsage.set(release.id, true);
+      return plain;
+    });
+  }
+
+  #send(request: Body, filter?: StreamFilter): Promise<Upstream> {
+    const { asked, response, longestReplyMs } = this.#job;
+    const { arm, release } = this.#assignment;
+    const contest = this.#contest && { hold: this.#contest.hold, onBegin: (): void => this.#answer() };
+    const body = JSON.stringify(request);
+    this.#upstream = new Upstream({ api: asked.api, release, arm, body, longestReplyMs, contest, filter }, response);
+    return this.#upstream.ended;
+  }
+
+  #answer(): void {
+    this.answered = true;
+    this.#contest?.onAnswer();
+  }
+
+  #isRejected({ status }: Upstream): boolean {
+    return !this.cancelled && (status === 400 || status === 422);
+  }
+}

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { parseJson } from '../../models/message.ts';
+import type { Body, Shaping } from './apply.ts';
+import type { StreamFilter } from './wire.ts';
+
+// A Chat Completions stream has usage only on request. OpenAI then adds `"usage": null` to every chunk, and a last chunk
+// with the totals and no choices, on which an app that reads `choices[0]` would throw.
+
+const OPTIONS = 'stream_options';
+const Options = z.looseObject({ include_usage: z.literal(false).nullish() }).nullish();
+const UsageChunk = z.object({ usage: z.object({}), choices: z.tuple([]).nullish(), error: z.null().optional() });
+/** Inside a string these quotes would be escaped, so this cannot match the text of an answer. */
+const NULL_USAGE = /, ?"usage": ?null|"usage": ?null, ?/;
+
+export function askForUsage(body: Body, { drop, set }: Shaping['params']): Body | undefined {
+  if (body.stream !== true || drop.includes(OPTIONS) || OPTIONS in set) return undefined;
+  const options = Options.safeParse(body[OPTIONS]);
+  return options.success ? { ...body, [OPTIONS]: { ...options.data, include_usage: true } } : undefined;
+}
+
+/** Totals on a chunk that has a choice are left there: they harm no app, and some providers send them unasked. */
+export class UsageFilter implements StreamFilter {
+  /** The last line, until it ends. Latin-1 keeps every byte as it came, even half a character. */
+  #open = '';
+  #droppedLast = false;
+
+  push(bytes: Buffer): Buffer {
+    const text = bytes.toString('latin1');
+    const end = text.lastIndexOf('\n') + 1;
+    const lines = end > 0 ? (this.#open + text.slice(0, end)).split(/(?<=\n)/) : [];
+    this.#open = end > 0 ? text.slice(end) : this.#open + text;
+    return Buffer.from(lines.map((line) => this.#shown(line)).join(''), 'latin1');
+  }
+
+  end(): Buffer {
+    return Buffer.from(this.#shown(this.#open), 'latin1');
+  }
+
+  #shown(line: string): string {
+    const closesDropped = this.#droppedLast && line.trim() === '';
+    const shown = line.startsWith('data:') ? line.replace(NULL_USAGE, '') : line;
+    this.#droppedLast =
+      shown.startsWith('data:') && shown.includes('"usage"') && UsageChunk.safeParse(parseJson(shown.slice(5))).success;
+    return closesDropped || this.#droppedLast ? '' : shown;
+  }
+}
