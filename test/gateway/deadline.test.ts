@@ -44,7 +44,7 @@ async function canaryWith(deadlines: Deadlines, longestReplyMs?: number) {
     const open = new Set<ServerResponse>();
     shop.provider.calls.length = 0;
     shop.provider.script = (call, response) => {
-      open.add(response.on('close', () => open.delete(response)));
+      if (!response.destroyed) open.add(response.on('close', () => open.delete(response)));
       return (call.body.model === NEW ? candidate : baseline)(call, response);
     };
     const response = await fetch(`${shop.url()}/v1/${'input' in body ? 'responses' : 'chat/completions'}`, {

@@ -159,19 +159,30 @@ function heavyTailed(random: Random, median: number) {
 describe('simulated heavy-tailed traffic', () => {
   /** Conversations of one to four calls, in an app that waits a minute. */
   const traffic = (random: Random, count: number, times: () => number) =>
-    served(count).map((one) => {
-      const ms = Math.max(...Array.from({ length: 1 + 4 * random() }, () => times() * heavyTailed(random, 1500)));
-      return { ...one, abandoned: ms > 60_000, slowestMs: Math.min(ms, 60_000), slowestFirstTokenMs: null };
+    Array.from({ length: count }, () => {
+      let ms = 0;
+      for (let calls = Math.ceil(4 * random()); calls > 0; calls--)
+        ms = Math.max(ms, times() * heavyTailed(random, 1500));
+      const [abandoned, slowestMs] = [ms > 60_000, Math.min(ms, 60_000)];
+      return {
+        beganAt: NOW,
+        at: NOW,
+        fault: null,
+        late: false,
+        abandoned,
+        slowestMs,
+        slowestWholeMs: slowestMs,
+        slowestFirstTokenMs: null,
+      };
     });
 
   const rolledBack = (runs: number, sizes: [number, number], times: (random: Random) => number) => {
     const random = seeded(`guardrails ${sizes.join()}`);
     return Array.from({ length: runs }).filter(() => {
       const arms = [traffic(random, sizes[0], () => 1), traffic(random, sizes[1], () => times(random))];
-      const timed = arms[0].map(({ slowestMs }) => ({ slowestWholeMs: slowestMs, slowestFirstTokenMs: null }));
-      const { whole } = deadlinesFrom(timed, 3, []);
-      const [baseline, candidate] = arms.map((arm) => arm.map((one) => ({ ...one, late: one.slowestMs > whole })));
-      return breach(baseline, candidate);
+      const { whole } = deadlinesFrom(arms[0], 3, []);
+      for (const one of arms.flat()) one.late = one.slowestMs > whole;
+      return breach(arms[0], arms[1]);
     }).length;
   };
 
