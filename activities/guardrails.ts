@@ -48,7 +48,7 @@ export class Guardrails {
 
     const checks = Promise.all(watched.map(([rollout, trials]) => this.#guard(rollout, trials, now)));
     await (waitMs === undefined ? checks : Promise.race([checks, sleep(waitMs, undefined, { ref: false })]));
-    if (this.#errors.length > 0) throw this.#errors.splice(0)[0];
+    if (this.#errors.length > 0 && !this.#stopping.signal.aborted) throw this.#errors.splice(0)[0];
   }
 
   /** Closes the trial requests that are under way. They then count neither way. */
