@@ -2,7 +2,7 @@ import { recentFindings } from '../evals/canary/recent.ts';
 import { Evaluation } from '../evals/evaluation.ts';
 import type { Finding } from '../evals/gates/gate.ts';
 import { type Readiness, switchGate } from '../evals/gates/switch.ts';
-import type { Caller } from '../models/caller.ts';
+import type { Arm } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
 import { judgedTimes } from '../store/canary.ts';
 import { decisionsOf } from '../store/decisions.ts';
@@ -11,6 +11,7 @@ import { fateOf } from '../store/fates.ts';
 import { storedLedger } from '../store/ledger.ts';
 import { judgeBothArms, readCanary } from './canary.ts';
 import type { Look, Measure } from './look.ts';
+import { probeLikeTheApp } from './probes.ts';
 
 /** No later look will see the last conversations, so this one waits less for them to go quiet. */
 const SETTLE_MS = 60_000;
@@ -26,7 +27,7 @@ export const measureSwitch: Measure = async (look) => {
     now,
   });
   await calibrating.run({ spentElsewhere });
-  const [candidateSilent, baselineSilent] = await Promise.all([silence(look.candidate), silence(look.baseline)]);
+  const [candidateSilent, baselineSilent] = await Promise.all([silence(look, 'candidate'), silence(look, 'baseline')]);
   const gate = switchGate({
     canary: rollout.plan.emergency ? undefined : await lastLook(look),
     accepted: await overridden(look),
@@ -61,7 +62,7 @@ async function overridden({ db, rollout }: Look): Promise<Finding[]> {
     .flatMap(({ gate }) => gate.findings);
 }
 
-async function silence(model: Caller): Promise<string | undefined> {
-  const reply = await model.trial();
+async function silence(look: Look, arm: Arm): Promise<string | undefined> {
+  const reply = await probeLikeTheApp(look.db, look.rollout, look[arm].release, { signal: look.signal });
   return isUnscored(reply) ? reply.unscored : undefined;
 }

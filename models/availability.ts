@@ -3,6 +3,7 @@ import { Caller } from './caller.ts';
 import type { Release } from './release.ts';
 import type { Reply } from './reply.ts';
 import { isUnscored, type Unscored } from './service.ts';
+import { timeoutSignal } from './timeout.ts';
 
 /** What is on record about a model's end. */
 export interface Fate {
@@ -18,12 +19,17 @@ export async function probe(
   withinMs: number,
   params?: Record<string, unknown>,
   api?: Api,
+  cancel?: AbortSignal,
 ): Promise<Reply | Unscored> {
-  const caller = new Caller(release, { signal: AbortSignal.timeout(withinMs), params });
+  const timeout = timeoutSignal(withinMs);
+  const caller = new Caller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
   const probed = await caller
     .trial({ paced: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
-  return isUnscored(probed) && caller.throttled ? { ...probed, throttled: true } : probed;
+  cancel?.throwIfAborted();
+  if (!isUnscored(probed)) return probed;
+  if (caller.lastFailure === 'rejected') return { ...probed, rejected: true };
+  return caller.lastFailure === 'throttled' ? { ...probed, throttled: true } : probed;
 }
 
 /** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */
