@@ -56,6 +56,7 @@ export interface Setting {
   flawed?: (answer: string, material: string) => boolean;
   /** Models that a second provider serves, which takes only call ids of 9 letters or digits. */
   elsewhere?: string[];
+  prices?: Record<string, object>;
 }
 
 export interface Connection {
@@ -259,7 +260,7 @@ function writeProject(root: string, suite: string, url: string, setting: Setting
   const file = `evals/${readdirSync(join(root, 'evals')).find((name) => name.endsWith('.yaml'))}`;
   const listed = [JUDGE, ...Object.keys(models)].map((name) => [
     name,
-    { provider: elsewhere.includes(name) ? 'other' : 'main', price: { input: 2, output: 8 } },
+    { provider: elsewhere.includes(name) ? 'other' : 'main', price: setting.prices?.[name] ?? { input: 2, output: 8 } },
   ]);
   const providers = { main: { base_url: url }, other: { base_url: url.replace('/v1', '/other/v1') } };
   const config = { ...parse(readFileSync(join(root, file), 'utf8')), suite, ...QUICK, ...setting.config };

@@ -1,6 +1,18 @@
 import type OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
-import { chatOf, EQUAL, OLD, right, type Setting, system, useChangeover, user, WORSE, wrong } from './harness.ts';
+import {
+  chatOf,
+  clientOf,
+  EQUAL,
+  OLD,
+  right,
+  type Setting,
+  system,
+  useChangeover,
+  user,
+  WORSE,
+  wrong,
+} from './harness.ts';
 import { type Model, Refusal } from './provider.ts';
 
 // Apps that are not one growing chat, each with the one trait that a transcript of its messages cannot hold.
@@ -168,5 +180,38 @@ describe('a replay sends what the app sent, so an equal model passes', () => {
     await app.serve(56);
     expect((await app.rollOut(EQUAL, { through: 'shadow' })).outcome).toMatch(PASSED_SHADOW);
     expect((await app.rollOut(WORSE, { through: 'shadow' })).outcome).toMatch(/^shadow fail, rejected/);
+  });
+});
+
+describe('a gate passes only what it saw', () => {
+  test('a model at ten times the price is blocked, though the app streams without asking for usage', async () => {
+    const app = await connect({
+      models: { [OLD]: right, [WORSE]: right },
+      prices: { [WORSE]: { input: 20, output: 80 } },
+      async visit({ id, n }, connection) {
+        const request = { model: connection.model, messages: [user(`Is kettle ${n} in stock?`)] };
+        await clientOf(connection, id).chat.completions.stream(request).finalContent();
+      },
+    });
+    await app.serve(8);
+    const { outcome, view } = await app.rollOut(WORSE);
+    expect(outcome).toMatch(/^canary inconclusive, blocked: A conversation costs \d{3,4}% more/);
+    expect(view.gates.canary).toMatchObject({ accounts: { candidate: { estimated: 0, calls: { judged: 12 } } } });
+  });
+
+  test('an app that is sent photos in 30% of its conversations waits for an approver at the shadow', async () => {
+    const photo = { type: 'image_url', image_url: { url: 'data:image/png;base64,iVBORw0KGgo=' } } as const;
+    const app = await connect({
+      models: { [OLD]: right, [EQUAL]: right },
+      visit: ({ id, n }, connection) =>
+        chatOf(
+          connection,
+          id,
+        )([{ role: 'user', content: [{ type: 'text', text: `What is ${n}?` }, ...(n % 10 < 3 ? [photo] : [])] }]),
+    });
+    await app.serve(20);
+    const { outcome, view } = await app.rollOut(EQUAL);
+    expect(outcome).toMatch(/^shadow inconclusive, blocked: 6 of 20 conversations could not be compared/);
+    expect(view.choices.override).toHaveProperty('effect');
   });
 });
