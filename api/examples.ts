@@ -32,8 +32,15 @@ async function suiteReportOf(db: Database, rollout: Rollout): Promise<SuiteRepor
 
 async function recall(db: Database, rollout: Rollout, { releases }: SuiteReport, only?: string[]): Promise<Contest> {
   const suite = await suiteByVersion(db, rollout.versionId);
+  const { judge, gate } = suite.config;
+  // Fresh runs are planned for a whole category, so a few cases are shown by their first runs.
+  const config = {
+    ...suite.config,
+    judge: judge && { ...judge, calibration: undefined },
+    gate: only ? { ...gate, confirm: false } : gate,
+  };
   return Contest.recall({
-    suite: { ...suite, cases: only ? suite.cases.filter(({ id }) => only.includes(id)) : suite.cases, calibration: [] },
+    suite: { ...suite, config, cases: only ? suite.cases.filter(({ id }) => only.includes(id)) : suite.cases },
     baseline: absentAssistant(releases.baseline.id ?? '', await releaseById(db, rollout.baselineId), ''),
     candidate: absentAssistant(releases.candidate.id ?? '', await releaseById(db, rollout.candidateId), ''),
     judge: rollout.judgeId ? new Caller(await releaseById(db, rollout.judgeId)) : undefined,

@@ -17,6 +17,8 @@ export interface Assistant {
   release: Release;
   /** What a target said of itself. */
   target?: { revision: string; model: string };
+  /** Set when it cannot be asked, so that only its stored answers count. */
+  absent?: true;
   spent: Spent;
   /** Set once it is plain that it does not answer. */
   readonly stopped: Unscored | undefined;
@@ -74,7 +76,14 @@ function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]
 
 /** An assistant that is not there to ask. Only its stored answers count. */
 export function absentAssistant(id: string, release: Release, unscored: string): Assistant {
-  return { id, release, spent: { calls: 0, usage: undefined }, stopped: undefined, answer: async () => ({ unscored }) };
+  return {
+    id,
+    release,
+    absent: true,
+    spent: { calls: 0, usage: undefined },
+    stopped: undefined,
+    answer: async () => ({ unscored }),
+  };
 }
 
 export function expectedTools({ checks = [] }: Case): unknown[] {

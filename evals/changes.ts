@@ -1,59 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Case } from './case.ts';
-import { milliseconds, type SuiteConfig } from './config.ts';
-import { floorOf, groupBy } from './gates/gate.ts';
+import { configDifferences, type Difference, differences, withValueAt } from './differences.ts';
+import { MODELS_DIRECTIONS, TOOL_DIRECTIONS } from './directions.ts';
+import { groupBy } from './gates/gate.ts';
 import { someOf } from './gates/suite.ts';
 import { handleOf, isHeldOut } from './held-out.ts';
 import { type Rubric, rubricFor, type Suite, sliceOf } from './suite.ts';
 
 /** How one version of a suite differs from the one before, leaving the release aside. */
 export interface Changes {
-  /** Each makes a gate easier to pass. */
+  /** Each makes a gate easier to pass, an alert easier to miss, or more of customers' text kept. */
   loosened: string[];
   /** Cases and categories that are gone. A reason covers a category or a move; only the archive covers a case. */
   lost: { category: string; message: string; reasonCovers: boolean }[];
   notes: string[];
 }
 
-type Limit = [
-  name: string,
-  stricter: 'higher' | 'lower',
-  read: (config: SuiteConfig) => number | string | boolean | undefined,
-];
-
-const LIMITS: Limit[] = [
-  ['gate.max_drop', 'lower', ({ gate }) => gate.max_drop],
-  ['runs_per_case', 'higher', (config) => config.runs_per_case],
-  ['held_out_share', 'higher', (config) => config.held_out_share],
-  ['judge.calibration.min_agreement', 'higher', ({ judge }) => judge?.calibration?.min_agreement],
-  ['judge.calibration.min_fail_recall', 'higher', ({ judge }) => judge?.calibration?.min_fail_recall],
-  ['target', 'higher', ({ target }) => target && true],
-  ['rollout.shadow.duration', 'higher', ({ rollout }) => rollout.shadow.duration],
-  ['rollout.shadow.sample', 'higher', ({ rollout }) => rollout.shadow.sample],
-  ['rollout.shadow.min_conversations', 'higher', ({ rollout }) => rollout.shadow.min_conversations],
-  ['rollout.canary.min', 'higher', ({ rollout }) => rollout.canary.min],
-  ['rollout.canary.max_cost_increase', 'lower', ({ rollout }) => rollout.canary.max_cost_increase],
-  ['rollout.canary.max_latency_ratio', 'lower', ({ rollout }) => rollout.canary.max_latency_ratio],
-  ['rollout.canary.check_every', 'lower', ({ rollout }) => rollout.canary.check_every],
-  ['rollout.canary.rule_out.early', 'lower', ({ rollout }) => rollout.canary.rule_out.early],
-  ['rollout.canary.rule_out.final', 'lower', ({ rollout }) => rollout.canary.rule_out.final],
-  ['rollout.approvals.required', 'higher', ({ rollout }) => rollout.approvals.required],
-  ['rollout.approvals.allow_self', 'lower', ({ rollout }) => rollout.approvals.allow_self],
-];
-
 export function changesBetween(before: Suite, after: Suite): Changes {
   const changes: Changes = { loosened: [], lost: [], notes: [] };
-  const mustPass = new Set([before, after].flatMap(({ config }) => Object.keys(config.gate.must_pass)));
-  const floors = [...mustPass].map(
-    (name): Limit => [`gate.must_pass.${name}`, 'higher', ({ gate }) => floorOf(gate, name)],
-  );
-  for (const [name, stricter, read] of [...floors, ...LIMITS]) {
-    const [was, is] = [read(before.config), read(after.config)];
-    const rise = size(is) - size(was);
-    const looser = stricter === 'higher' ? rise < 0 : rise > 0;
-    if (rise !== 0)
-      changes[looser ? 'loosened' : 'notes'].push(`${name} went from ${was ?? 'none'} to ${is ?? 'none'}.`);
-  }
+  for (const { looser, text } of configDifferences(before.config, after.config))
+    changes[looser ? 'loosened' : 'notes'].push(text);
+  compareToolsAndModels(before, after, changes);
   for (const { name } of after.tools.filter(({ effect }) => effect === 'read')) {
     if (before.tools.some((tool) => tool.name === name && tool.effect === 'write'))
       changes.loosened.push(`The tool ${name} went from write to read.`);
@@ -69,8 +36,18 @@ export function changesBetween(before: Suite, after: Suite): Changes {
   return changes;
 }
 
-function size(value: ReturnType<Limit[2]>): number {
-  return typeof value === 'string' ? milliseconds(value) : Number(value ?? -1);
+/** A tool, a model or a provider that is new or gone has no earlier setting to differ from. */
+function compareToolsAndModels(before: Suite, after: Suite, changes: Changes): void {
+  const inBoth = ({ path: [section, name = ''] }: Difference): boolean =>
+    [before, after].every(({ models }) => Object.hasOwn(section === 'models' ? models.models : models.providers, name));
+  const ofModels = differences(MODELS_DIRECTIONS, before.models, after.models).filter(inBoth);
+  const ofTools = after.tools.flatMap((tool) =>
+    differences(TOOL_DIRECTIONS, before.tools.find(({ name }) => name === tool.name) ?? tool, tool).map((one) => ({
+      ...one,
+      text: `The tool ${tool.name}: ${one.text}`,
+    })),
+  );
+  for (const { looser, text } of [...ofModels, ...ofTools]) changes[looser ? 'loosened' : 'notes'].push(text);
 }
 
 function compareJudging(before: Suite, after: Suite, { loosened, notes }: Changes): void {
@@ -155,10 +132,9 @@ function lostChecks(was: Case, is: Case | undefined): boolean {
 /** Today's golden set under the stricter of each rule, so that a change cannot open its own gate. */
 export function stricter(before: Suite, after: Suite, { sameRelease }: { sameRelease: boolean }): Suite {
   const [was, is] = [before.config, after.config];
-  const floors = Object.entries(was.gate.must_pass).map(([name, floor]): [string, number] => [
-    name,
-    Math.max(floor, floorOf(is.gate, name) ?? 0),
-  ]);
+  const config = configDifferences(was, is)
+    .filter(({ looser }) => looser)
+    .reduce((sofar, { path, stricter: value }) => withValueAt(sofar, path, value), is);
   const limits = [was, is].flatMap(({ judge }) => judge?.calibration ?? []);
   const calibration = limits[0] && {
     set: limits[0].set,
@@ -176,18 +152,7 @@ export function stricter(before: Suite, after: Suite, { sameRelease }: { sameRel
   const earlier = new Map(before.cases.map((golden) => [golden.id, golden]));
   return {
     ...after,
-    config: {
-      ...is,
-      runs_per_case: Math.max(was.runs_per_case, is.runs_per_case),
-      held_out_share: Math.max(was.held_out_share, is.held_out_share),
-      gate: {
-        ...is.gate,
-        must_pass: { ...is.gate.must_pass, ...Object.fromEntries(floors) },
-        max_drop: Math.min(was.gate.max_drop, is.gate.max_drop),
-      },
-      judge: judge && { ...judge, calibration },
-      target: is.target ?? was.target,
-    },
+    config: { ...config, judge: judge && { ...judge, calibration } },
     rubrics,
     calibration: [...labelled.values()].filter(({ category }) => rubricFor({ rubrics }, category)),
     cases: after.cases.map((golden) => {

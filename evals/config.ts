@@ -41,14 +41,23 @@ export const ModelName = z.string().regex(/^\S{1,200}$/, 'must be a model name, 
 const ToolName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores');
 export const CanaryPercent = z.number().gt(0).max(50);
 
+/** Fresh runs are numbered from here on, so raising it would turn stored fresh runs into first ones. */
+export const MOST_RUNS_PER_CASE = 100;
+
 export const GateRules = z.strictObject({
   must_pass: z.record(Name, Points).default({}),
   max_drop: Points.default(2),
+  /** Whether a category that the first runs leave to chance is run afresh. It is unless this is false. */
+  confirm: z.boolean().optional(),
   /** Why the rules last changed. It speaks only for the change that rewrites it. */
   reason: Reason.optional(),
   overrides: z.array(z.strictObject({ category: Name, release: z.string(), reason: Reason })).default([]),
 });
 export type GateRules = z.infer<typeof GateRules>;
+
+export function confirms({ confirm = true }: GateRules): boolean {
+  return confirm;
+}
 
 const Judge = z.strictObject({
   model: ModelName,
@@ -130,7 +139,7 @@ const Online = z.strictObject({
 export const SuiteConfig = z.strictObject({
   suite: Name,
   cases: z.union([z.string(), z.array(z.string())]).default('evals/cases/*.jsonl'),
-  runs_per_case: Count.max(100).default(3),
+  runs_per_case: Count.max(MOST_RUNS_PER_CASE).default(3),
   assistant_model: ModelName,
   judge: Judge.optional(),
   gate: GateRules.prefault({}),

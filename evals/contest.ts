@@ -1,16 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pinOf } from '../models/pins.ts';
 import type { Assistant } from './assistant.ts';
+import { confirms } from './config.ts';
 import { Evaluation, type Pacing, type Setup } from './evaluation.ts';
-import { certainty } from './gates/early.ts';
-import { unmeasured, withFindings } from './gates/gate.ts';
+import type { Calibration } from './gates/calibration.ts';
+import { ALREADY_CERTAIN, certainty } from './gates/early.ts';
+import { type Finding, unmeasured, withFindings } from './gates/gate.ts';
 import { reachNotes } from './gates/reach.ts';
 import { selfPreference } from './pins.ts';
+import { withConfirmation } from './report/confirmation.ts';
 import { failingExamples } from './report/examples.ts';
-import { type ReleaseReport, type SuiteReport, suiteReport } from './report/report.ts';
+import { type ReleaseReport, releaseReport, type SuiteReport, suiteReport } from './report/report.ts';
 import type { Result } from './results.ts';
-import { resultsOf } from './runner.ts';
+import { isPending, type Job, resultsOf } from './runner.ts';
+import { FreshRuns } from './suite/fresh-runs.ts';
 import { suiteReach } from './suite/reach.ts';
+import { counted } from './words.ts';
 
 export const UNCALIBRATED = "The judge is uncalibrated: it has not been compared with people's labels.";
 
@@ -19,14 +24,26 @@ export interface Parties extends Omit<Setup, 'assistants' | 'calibrate'> {
   candidate: Assistant;
 }
 
+interface Options extends Pacing {
+  failFast?: boolean;
+  /** The tolerance categories whose failure would not stop the change. */
+  overridden?: string[];
+  /** Told before each round of fresh runs is paid for. */
+  onFreshRuns?: (categories: string[], runs: number) => void;
+}
+
 /** A candidate against the baseline on a golden set. `gate` in CI and the suite step of a rollout both run this. */
 export class Contest {
   readonly evaluation: Evaluation;
   readonly #parties: Parties;
+  /** Undefined where the first runs alone decide. */
+  readonly #fresh: FreshRuns | undefined;
 
   private constructor(parties: Parties, evaluation: Evaluation) {
     this.#parties = parties;
     this.evaluation = evaluation;
+    const { suite, baseline, candidate } = parties;
+    if (confirms(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
   }
 
   /** Calls no model. */
@@ -34,22 +51,53 @@ export class Contest {
     // One release on both sides is run once.
     const parties = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
     const assistants = [...new Set([parties.baseline, parties.candidate])];
-    return new Contest(parties, await Evaluation.recall({ ...parties, assistants, calibrate: true }));
+    const contest = new Contest(parties, await Evaluation.recall({ ...parties, assistants, calibrate: true }));
+    await contest.#planFreshRuns();
+    return contest;
   }
 
-  /** `overridden` names the tolerance categories whose failure would not stop the change. */
-  async run({
-    failFast,
-    overridden = [],
-    ...pacing
-  }: Pacing & { failFast?: boolean; overridden?: string[] }): Promise<void> {
+  async run({ failFast, overridden = [], onFreshRuns, onProgress, ...pacing }: Options): Promise<void> {
     const { suite, baseline, candidate } = this.#parties;
     if (this.#againstItself) return;
+    const fresh = this.#fresh;
+    // A baseline that cannot be asked gets no fresh runs, so there the rule alone is certain.
+    const isBreak = fresh && !baseline.absent ? (category: string) => fresh.isBreak(category) : undefined;
     const settles =
       failFast && baseline !== candidate
-        ? certainty(this.evaluation.jobs, candidate, suite.config.gate, overridden)
+        ? certainty(this.evaluation.jobs, candidate, suite.config.gate, overridden, isBreak)
         : undefined;
-    await this.evaluation.run({ ...pacing, settles });
+    let [before, planned] = [0, 0];
+    const overAllRounds = (done: number, total: number): void => {
+      planned = before + total;
+      onProgress?.(before + done, planned);
+    };
+    await this.evaluation.run({ ...pacing, settles, onProgress: overAllRounds });
+
+    for (let jobs = await this.#planFreshRuns(); jobs.length > 0; jobs = await this.#planFreshRuns()) {
+      const certain =
+        failFast &&
+        this.report.findings.some(
+          ({ verdict, mustPass, category = '' }) => verdict === 'fail' && (mustPass || !overridden.includes(category)),
+        );
+      if (!certain) onFreshRuns?.([...new Set(jobs.map(({ keyed }) => keyed.golden.category))], jobs.length);
+      before = planned;
+      const stop = certain ? () => ALREADY_CERTAIN : undefined;
+      await this.evaluation.run({ ...pacing, settles: stop, onProgress: overAllRounds }, jobs);
+    }
+  }
+
+  /** Returns the fresh runs that are newly due. None are while something is wrong with the whole measurement. */
+  async #planFreshRuns(): Promise<Job[]> {
+    if (!this.#fresh) return [];
+    const { baseline, candidate } = this.results;
+    const doubted = this.#doubts(
+      this.#named({ baseline: releaseReport(baseline), candidate: releaseReport(candidate) }),
+    );
+    return doubted.length > 0 ? [] : (await this.#fresh.plan()).filter(isPending);
+  }
+
+  get mayNeedFreshRuns(): boolean {
+    return this.#fresh !== undefined && !this.#parties.baseline.absent && this.evaluation.pending.length > 0;
   }
 
   get candidate(): Assistant {
@@ -62,27 +110,24 @@ export class Contest {
   }
 
   get examples(): object[] {
-    return failingExamples(this.#parties.suite, this.evaluation.jobs, this.#parties.candidate);
+    const { suite, candidate } = this.#parties;
+    const first = failingExamples(suite, this.evaluation.jobs, candidate);
+    const shown = new Set(first.map(({ caseId }) => caseId));
+    const later = failingExamples(suite, this.#fresh?.jobsOfBreaks ?? [], candidate);
+    return [...first, ...later.filter(({ caseId }) => !shown.has(caseId))];
   }
 
   get report(): SuiteReport {
     const { suite, judge, baseline, candidate } = this.#parties;
     const { results } = this;
-    const report = suiteReport(results.baseline, results.candidate, suite, suite.config.categories);
+    const first = suiteReport(results.baseline, results.candidate, suite, suite.config.categories);
     const { calibration, spend } = this.evaluation;
-    const releases = {
-      baseline: named(baseline, report.releases.baseline),
-      candidate: named(candidate, report.releases.candidate),
-    };
-    const problems = [
-      ...(calibration?.problems ?? []),
-      ...(this.#againstItself
-        ? [
-            `Both sides reached the target at revision ${candidate.target?.revision} with ${candidate.target?.model}, and it is never compared with itself.`,
-          ]
-        : []),
-      ...sameModel(releases),
-    ];
+    const releases = this.#named(first.releases);
+    const doubts = this.#doubts(releases);
+    const report =
+      this.#fresh && doubts.length === 0
+        ? withConfirmation(first, this.#fresh.assessments, suite, baseline.absent)
+        : first;
     // What a target does with a prompt is its own affair.
     const cases = candidate.target ? [] : [...new Set(this.evaluation.jobs.map(({ keyed }) => keyed.golden))];
     const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
@@ -97,7 +142,10 @@ export class Contest {
     ];
     const { categories: _categories, disagreements: _disagreements, ...summary } = calibration ?? {};
     // What an untrusted judge says is no evidence, of a pass or of a failure.
-    const findings = problems.length > 0 ? problems.map(unmeasured) : [...unreached, ...report.findings];
+    const findings =
+      doubts.length > 0
+        ? doubts
+        : [...unreached, ...report.findings.map((one) => this.#withMissingAnswers(one, results))];
     const amended = {
       ...report,
       releases,
@@ -109,6 +157,37 @@ export class Contest {
     return withFindings(amended, findings);
   }
 
+  #named(measured: SuiteReport['releases']): SuiteReport['releases'] {
+    const { baseline, candidate } = this.#parties;
+    return { baseline: named(baseline, measured.baseline), candidate: named(candidate, measured.candidate) };
+  }
+
+  /** What is wrong with the measurement as a whole. */
+  #doubts(releases: SuiteReport['releases']): Finding[] {
+    const { target } = this.#parties.candidate;
+    const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
+    return [
+      ...calibrationFindings(this.evaluation.calibration),
+      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(lasting),
+    ];
+  }
+
+  /** Another try fills in a grade, and never an answer of a baseline that cannot be asked. */
+  #withMissingAnswers(finding: Finding, results: Contest['results']): Finding {
+    const { absent, stopped } = this.#parties.baseline;
+    if (!absent || stopped || finding.verdict !== 'inconclusive' || finding.cause !== 'broken' || finding.permanent)
+      return finding;
+    const unscored = (runs: Result[]): Result[] =>
+      runs.filter(({ category, pass }) => category === finding.category && pass === null);
+    const missing = unscored(results.baseline);
+    const retryCannotHelp =
+      missing.every(({ latencyMs }) => latencyMs === undefined) && unscored(results.candidate).length === 0;
+    if (missing.length === 0 || !retryCannotHelp) return finding;
+    const cases = counted(new Set(missing.map(({ caseId }) => caseId)).size, 'case');
+    const message = `${finding.message}, and the baseline cannot be asked for them. It lacks answers to ${cases}: go back to the cases and runs_per_case that it last answered`;
+    return { ...finding, permanent: true, message };
+  }
+
   /** A target that ignores the release it is asked for would pass any candidate. */
   get #againstItself(): boolean {
     const { baseline, candidate } = this.#parties;
@@ -116,6 +195,19 @@ export class Contest {
       baseline !== candidate && candidate.target !== undefined && isDeepStrictEqual(baseline.target, candidate.target)
     );
   }
+}
+
+function lasting(message: string): Finding {
+  return { ...unmeasured(message), permanent: true };
+}
+
+/** Grades are stored, so another try changes only a calibration that has some missing. */
+function calibrationFindings(calibration: Calibration | undefined): Finding[] {
+  if (!calibration || calibration.verdict === 'pass') return [];
+  const { verdict, unscored, problems } = calibration;
+  if (verdict === 'inconclusive' && unscored > 0) return problems.map(unmeasured);
+  const remedy = 'See "changeover calibrate", and mend the judge, the rubrics or the calibration set.';
+  return [lasting([...problems, remedy].join(' '))];
 }
 
 function named({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {
@@ -129,6 +221,8 @@ function sameModel({ baseline, candidate }: SuiteReport['releases']): string[] {
   // A name with no version, as Azure can echo, may well stand for two.
   const exact = served !== undefined && (served === baseline.model || pinOf(served).pin === 'pinned');
   return both && exact && another === undefined
-    ? [`The provider answered for both ${baseline.model} and ${candidate.model} with ${served}.`]
+    ? [
+        `The provider answered for both ${baseline.model} and ${candidate.model} with ${served}. Route each name to its own model. The answers are stored, so give the candidate a new name, or pass --no-cache to a gate.`,
+      ]
     : [];
 }

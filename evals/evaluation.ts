@@ -5,7 +5,7 @@ import { Calibrator } from './calibration.ts';
 import { type Calibration, calibrationGate, type Regraded } from './gates/calibration.ts';
 import { pinsOf } from './pinned-calls.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
-import { type Job, jobsOf, type Runner, runJob } from './runner.ts';
+import { isPending, type Job, jobsOf, type Runner, runJob } from './runner.ts';
 import { budgetGuard, estimate, type Payer, type Spend, spendOf } from './spending.ts';
 
 const NOT_RUN: Unscored = { unscored: 'It was not run.' };
@@ -32,6 +32,8 @@ export interface Pacing {
 /** One pass over a golden set: first what the ledger already holds, and then the rest, in the order that wastes least. */
 export class Evaluation {
   readonly jobs: Job[];
+  /** Runs that were added once the first results were known. */
+  readonly #added: Job[] = [];
   readonly #setup: Setup;
   readonly #payers: Payer[];
   readonly #calibrator: Calibrator | undefined;
@@ -59,8 +61,22 @@ export class Evaluation {
     return evaluation;
   }
 
+  /** Gives more jobs the results that the ledger holds. Calls no model. */
+  async lookUp(jobs: Job[]): Promise<void> {
+    await eachInPool(jobs, LOOK_UPS_AT_ONCE, (job) => this.#do(job, NOT_RUN));
+  }
+
+  /** Takes on jobs that have been looked up. */
+  add(jobs: Job[]): void {
+    for (const job of jobs) this.#added.push(job);
+  }
+
   get pending(): Job[] {
-    return this.jobs.filter(({ result }) => result?.pass === null);
+    return [...this.jobs, ...this.#added].filter(isPending);
+  }
+
+  get stored(): number {
+    return this.jobs.length + this.#added.length - this.pending.length;
   }
 
   get estimate(): Spend {
@@ -86,15 +102,18 @@ export class Evaluation {
     );
   }
 
-  async run({
-    concurrency = DEFAULT_CONCURRENCY,
-    budget = this.#setup.suite.config.budget,
-    spentElsewhere,
-    settles,
-    onProgress,
-  }: Pacing): Promise<void> {
+  async run(
+    {
+      concurrency = DEFAULT_CONCURRENCY,
+      budget = this.#setup.suite.config.budget,
+      spentElsewhere,
+      settles,
+      onProgress,
+    }: Pacing,
+    pending = this.pending,
+  ): Promise<void> {
     const { suite, assistants, judge } = this.#setup;
-    const [pending, ungraded] = [this.pending, this.#ungraded];
+    const ungraded = this.#ungraded;
     const overBudget =
       budget === undefined ? undefined : budgetGuard(suite, this.#payers, budget, this.estimate, spentElsewhere);
     let [done, inFlight] = [0, 0];

@@ -81,6 +81,10 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
     });
 }
 
+export function isPending({ result }: Job): boolean {
+  return result?.pass === null;
+}
+
 export function answerKey({ keyed, run }: Job): string {
   return `${keyed.asked}.${run}`;
 }

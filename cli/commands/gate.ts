@@ -9,16 +9,21 @@ import { type SuiteReport, suiteReport } from '../../evals/report/report.ts';
 import { type Result, readResults } from '../../evals/results.ts';
 import { assistantRelease, type Suite } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
+import { counted, listed } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { BaseOptions } from '../gate/base.ts';
+import { editedFileNotes } from '../gate/edited.ts';
 import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/paid.ts';
 import type { Prepared } from '../gate/prepared.ts';
-import { EXIT_FOR, jsonLines, type Output } from '../output.ts';
+import { EXIT_FOR, jsonLines, type Output, say } from '../output.ts';
 import { gateLines } from '../render/gate.ts';
 import { junitOf } from '../render/junit.ts';
 import { markdownOf } from '../render/markdown.ts';
 import { overrideHelp } from '../render/suite.ts';
 import { coloured, paragraphs, plain } from '../render/text.ts';
+
+const FRESH_RUNS_ARE_EXTRA =
+  'A category that these runs leave to chance is run afresh, which costs more. A budget caps that too.';
 
 interface GateOptions extends BaseOptions {
   base?: string;
@@ -62,12 +67,21 @@ export async function gate(files: string[], options: GateOptions): Promise<Outpu
   if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
 
   const { suite, contest, amend } = prepared;
-  if (options.estimate) return estimateOutput(contest.evaluation);
+  if (options.estimate) {
+    const output = estimateOutput(contest.evaluation);
+    return contest.mayNeedFreshRuns ? { ...output, text: `${output.text}\n${FRESH_RUNS_ARE_EXTRA}` } : output;
+  }
   const overridden = overriddenFor(suite.config.gate, contest.candidate.id).map(({ category }) => category);
   const report = (): SuiteReport => withOverrides(amend(contest.report), suite.config.gate);
   const certain = options.failFast && report().verdict === 'fail';
   if (!certain)
-    await contest.run({ ...pacingFor(contest.evaluation, options), failFast: options.failFast, overridden });
+    await contest.run({
+      ...pacingFor(contest.evaluation, options),
+      failFast: options.failFast,
+      overridden,
+      onFreshRuns: (categories, runs) =>
+        say(`Telling noise from a break in ${plain(listed(categories))}: ${counted(runs, 'fresh run')}.`),
+    });
   return publish(
     {
       gate: report(),
@@ -86,11 +100,11 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
   const runner = runnerFor(suite, ledgerFor(file.root, options), [config.assistant_model, model]);
   const baseline = await connect(assistantRelease(suite, config.assistant_model), config);
   const candidate = await connect(assistantRelease(suite, model), config);
-  const same =
+  const notes =
     baseline.id === candidate.id
       ? [`${model} is already the assistant_model, so both sides show it. To gate an edit to the files, use --base.`]
-      : [];
-  const amend = (report: SuiteReport): SuiteReport => ({ ...report, notes: [...same, ...(report.notes ?? [])] });
+      : editedFileNotes(file.root, config);
+  const amend = (report: SuiteReport): SuiteReport => ({ ...report, notes: [...notes, ...(report.notes ?? [])] });
   return { suite, contest: await Contest.recall({ ...runner, baseline, candidate }), amend };
 }
 

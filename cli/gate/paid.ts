@@ -54,8 +54,7 @@ export function requireWritable(...files: string[]): void {
   }
 }
 
-export function estimateOutput({ estimate, pending, jobs }: Evaluation): Output {
-  const stored = jobs.length - pending.length;
+export function estimateOutput({ estimate, pending, stored }: Evaluation): Output {
   return {
     json: { runs: pending.length, stored, estimate },
     text: `${pending.length} runs to do${stored > 0 ? `, and ${stored} stored` : ''}. Estimate: ${spendText(estimate)}.`,

@@ -1,12 +1,15 @@
 import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
 import { isHeldOut } from '../../evals/held-out.ts';
+import { flakyNames } from '../../evals/report/flaky.ts';
 import type { Result } from '../../evals/results.ts';
 import { type Suite, sliceOf } from '../../evals/suite.ts';
+import { isSuiteReport } from './suite.ts';
 import { plain } from './text.ts';
 
 interface TestCase {
   name: string;
   seconds?: number;
+  output?: string;
   problem?: { kind: 'failure' | 'error' | 'skipped'; message: string };
 }
 
@@ -22,19 +25,32 @@ export function junitOf(rules: Pick<Suite, 'config' | 'revealed'>, gate: Gate, c
     const cases = [...groupBy((name && tuned.get(name)) || [], ({ caseId }) => caseId)].map(([id, runs]) =>
       caseOf(id, runs, findings.length === 0),
     );
-    return [name ? `${rules.config.suite}.${name}` : rules.config.suite, [gateCase(findings), ...cases]];
+    return [
+      name ? `${rules.config.suite}.${name}` : rules.config.suite,
+      [{ ...gateCase(findings), output: name && outputOf(gate, name) }, ...cases],
+    ];
   });
 
   const lines = suites.flatMap(([classname, cases]) => [
     `  <testsuite${attributes({ name: classname, ...totals(cases) })}>`,
-    ...cases.map(({ name, seconds = 0, problem }) => {
+    ...cases.map(({ name, seconds = 0, problem, output }) => {
       const inner = problem ? `<${problem.kind}${attributes({ message: problem.message })}/>` : '';
-      return `    <testcase${attributes({ classname, name, time: seconds.toFixed(3) })}>${inner}</testcase>`;
+      return `    <testcase${attributes({ classname, name, time: seconds.toFixed(3) })}>${inner}${output ? `<system-out>${escaped(output)}</system-out>` : ''}</testcase>`;
     }),
     '  </testsuite>',
   ]);
   const all = attributes({ name: 'changeover', ...totals(suites.flatMap(([, cases]) => cases)) });
   return ['<?xml version="1.0" encoding="UTF-8"?>', `<testsuites${all}>`, ...lines, '</testsuites>', ''].join('\n');
+}
+
+/** What the report says of a category besides its findings, such as that a drop was noise. */
+function outputOf(gate: Gate, category: string): string {
+  const own = isSuiteReport(gate) ? gate.categories[category] : undefined;
+  const flaky = own ? flakyNames(own) : [];
+  return [
+    ...(gate.notes ?? []).filter((note) => note.startsWith(`${category}: `)),
+    ...(flaky.length > 0 ? [`Flaky: ${flaky.join(', ')}.`] : []),
+  ].join(' ');
 }
 
 function gateCase(findings: Finding[]): TestCase {
@@ -63,12 +79,14 @@ function totals(cases: TestCase[]): Record<string, number> {
   return { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: count('skipped') };
 }
 
+/** XML can hold no control character, half of a surrogate pair or non-character, even escaped. */
+function escaped(text: string): string {
+  return plain(text)
+    .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, '')
+    .replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
+}
+
 function attributes(values: Record<string, string | number>): string {
-  // XML can hold no control character, half of a surrogate pair or non-character, even escaped.
-  const escaped = (text: string): string =>
-    plain(text)
-      .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, '')
-      .replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
   return Object.entries(values)
     .map(([name, value]) => ` ${name}="${escaped(String(value))}"`)
     .join('');

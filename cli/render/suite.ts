@@ -1,6 +1,8 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
 import type { Sides } from '../../evals/gates/suite.ts';
+import { flakyNames } from '../../evals/report/flaky.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/report/report.ts';
+import { counted } from '../../evals/words.ts';
 import { change, dollars, rate, signed, spendText } from './text.ts';
 
 // The parts of the suite's report that the terminal and Markdown share.
@@ -16,39 +18,26 @@ export function isSuiteReport(gate: Gate): gate is SuiteReport {
   return 'releases' in gate;
 }
 
-export const SUITE_HEADER = ['baseline', 'candidate', 'change', '95% interval', 'noise'];
+export const SUITE_HEADER = ['baseline', 'candidate', 'change', '95% interval'];
 
 export function suiteCells(category: CategoryReport): string[] {
-  const { baseline, candidate, interval, noise } = category;
-  return [
-    rate(baseline),
-    rate(candidate),
-    change(category),
-    interval ? interval.map(signed).join(' to ') : '',
-    noise === null ? '' : `${Math.round(100 * noise)}%`,
-  ];
+  const { baseline, candidate, interval } = category;
+  return [rate(baseline), rate(candidate), change(category), interval ? interval.map(signed).join(' to ') : ''];
 }
 
 /** With `reasons`, the judge's and the checks' own words are shown, and those can quote a case. */
 export function suiteSections(report: SuiteReport, { reasons }: { reasons: boolean }): Section[] {
   const categories = Object.entries(report.categories);
   const flips = (kind: keyof CategoryReport['flips']): string[] =>
-    categories.flatMap(
-      ([
-        name,
-        {
-          flips: { [kind]: ids },
-        },
-      ]) =>
-        ids.length > 0
-          ? `${name}: ${ids.slice(0, MAX_IDS).join(', ')}${ids.length > MAX_IDS ? `, and ${ids.length - MAX_IDS} more` : ''}`
-          : [],
-    );
+    categories.flatMap(([name, own]) => idsLine(name, own.flips[kind]));
   const hidden = report.failedMustPass.some(({ heldOut }) => heldOut);
   return [
     { title: 'Broken: passed every run before, and none now', lines: flips('broken') },
     { title: 'Fixed: the reverse', lines: flips('fixed') },
-    { title: 'Flaky: some runs changed', lines: flips('flaky') },
+    {
+      title: 'Flaky: one release both passed and failed them',
+      lines: categories.flatMap(([name, own]) => idsLine(name, flakyNames(own))),
+    },
     {
       title: 'Failed must-pass cases, for a person to read',
       lines: [
@@ -63,6 +52,11 @@ export function suiteSections(report: SuiteReport, { reasons }: { reasons: boole
     },
     { title: 'This run', lines: runLines(report) },
   ].filter(({ lines }) => lines.length > 0);
+}
+
+function idsLine(category: string, ids: string[]): string[] {
+  const more = ids.length > MAX_IDS ? `, and ${ids.length - MAX_IDS} more` : '';
+  return ids.length > 0 ? [`${category}: ${ids.slice(0, MAX_IDS).join(', ')}${more}`] : [];
 }
 
 function failedLine({ id, category, failedRuns, runs, failed, reasons }: FailedCase, withReasons: boolean): string {
@@ -94,13 +88,17 @@ function releaseLine(
 
 function runLines({ calibration, spend, categories }: SuiteReport): string[] {
   const percent = (share: number | null): string => (share === null ? 'none' : `${(100 * share).toFixed(1)}%`);
+  const fresh = Object.values(categories).reduce(
+    (sum, { confirmation }) => sum + 2 * (confirmation?.candidate.runs ?? 0),
+    0,
+  );
   const measured = calibration?.agreement != null;
   return [
     measured &&
       `The judge agrees with ${percent(calibration.agreement)} of its calibration set, and catches ${percent(calibration.failRecall)} of the failures.`,
     spend && `Spent: ${spendText(spend)}.`,
-    Object.values(categories).some(({ noise }) => noise) &&
-      'Noise is the chance that a category would block the baseline itself, by flaky runs alone.',
+    fresh > 0 &&
+      `${counted(fresh, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
   ].filter((line) => typeof line === 'string');
 }
 

@@ -1,6 +1,7 @@
 import type { Changes } from '../changes.ts';
 import type { GateRules } from '../config.ts';
 import type { SuiteReport } from '../report/report.ts';
+import { ALL_FAILING } from './all-failing.ts';
 import { type Finding, floorOf, isOverridable, unmeasured, withFindings } from './gate.ts';
 import { someOf } from './suite.ts';
 
@@ -22,7 +23,9 @@ export function changeGate(report: SuiteReport, change: Change): SuiteReport {
   const { loosened, lost, rules, sameRelease, reason, untested } = change;
   const excused = sameRelease && reason !== undefined;
   const waived = sameRelease
-    ? report.findings.filter(({ category, cause }) => category !== undefined && cause !== 'broken')
+    ? report.findings.filter(
+        ({ category, cause, topic }) => category !== undefined && (cause !== 'broken' || topic === ALL_FAILING),
+      )
     : [];
   const findings: Finding[] = report.findings.filter((finding) => !waived.includes(finding));
   const notes = [
@@ -31,7 +34,7 @@ export function changeGate(report: SuiteReport, change: Change): SuiteReport {
     ...(reason && loosened.length + lost.length + untested.length > 0 ? [`The reason given: ${reason}`] : []),
     ...(sameRelease ? ['The release is unchanged, so both sides show production.'] : []),
     ...waived.flatMap(({ category, cause, message }) =>
-      cause === 'worse' ? `Production itself fails ${category}: ${message}.` : [],
+      cause !== 'thin' ? `Production itself fails ${category}: ${message}.` : [],
     ),
   ];
 

@@ -1,15 +1,22 @@
 import type { Assistant } from '../assistant.ts';
-import type { GateRules } from '../config.ts';
+import { type GateRules, MOST_RUNS_PER_CASE } from '../config.ts';
 import type { Job } from '../runner.ts';
+import { mayFailNearlyAll } from './all-failing.ts';
 import { groupBy } from './gate.ts';
 import { boundedObjection, limitsOf, type Sides } from './suite.ts';
 
-/** Follows results as they come, and says so once no result still to come could change the verdict. */
+export const ALREADY_CERTAIN = 'The verdict was already certain, so the rest was not run.';
+
+/**
+ * Follows the first runs as they come, and says so once no result still to come could change the verdict. Where fresh
+ * runs may follow, a broken rule is not yet certain: `isBreak` says whether it is beyond chance.
+ */
 export function certainty(
   jobs: Job[],
   candidate: Assistant,
   rules: GateRules,
   overridden: string[],
+  isBreak?: (category: string) => boolean,
 ): (job: Job) => string | undefined {
   const categories = new Map<string, Sides>();
   for (const [name, own] of groupBy(jobs, ({ keyed }) => keyed.golden.category)) {
@@ -20,10 +27,11 @@ export function certainty(
     });
   }
   const open = new Set(categories.keys());
+  let fails = false;
 
-  return ({ assistant, result }) => {
+  return ({ assistant, result, run }) => {
     const sides = result && categories.get(result.category);
-    if (!sides || result.pass === null) return undefined;
+    if (!sides || result.pass === null || run > MOST_RUNS_PER_CASE) return undefined;
     const counts = assistant === candidate ? sides.candidate : sides.baseline;
     counts.unscored--;
     counts.passed += Number(result.pass);
@@ -31,7 +39,14 @@ export function certainty(
     const limits = limitsOf(rules, result.category);
     const verdict = boundedObjection(sides, limits)?.verdict;
     if (verdict !== 'inconclusive') open.delete(result.category);
-    const fails = verdict === 'fail' && (limits.floor !== undefined || !overridden.includes(result.category));
-    return fails || open.size === 0 ? 'The verdict was already certain, so the rest was not run.' : undefined;
+    const stops =
+      limits.floor === undefined
+        ? !overridden.includes(result.category)
+        : !mayFailNearlyAll(sides.baseline) || !mayFailNearlyAll(sides.candidate);
+    // `isBreak` reads the whole category, so it is asked only after a run that the candidate failed, or after the last.
+    const telling =
+      (assistant === candidate && !result.pass) || sides.baseline.unscored + sides.candidate.unscored === 0;
+    fails ||= verdict === 'fail' && stops && (!isBreak || (telling && isBreak(result.category)));
+    return fails || (open.size === 0 && !isBreak) ? ALREADY_CERTAIN : undefined;
   };
 }

@@ -41,7 +41,14 @@ export function suiteGate(
       return [name, sides, objectionTo(was, is, sides, limitsOf(rules, name), nameOf)];
     }),
     baseline.length === 0
-      ? [{ verdict: 'inconclusive', cause: 'broken', message: 'The baseline has no runs to compare with.' }]
+      ? [
+          {
+            verdict: 'inconclusive',
+            cause: 'broken',
+            permanent: true,
+            message: 'The baseline has no runs to compare with. Give it cases to answer.',
+          },
+        ]
       : [],
   );
   const unscored = [...baseline, ...candidate].filter(({ pass }) => pass === null);
@@ -68,7 +75,10 @@ function objectionTo(
   limits: Limits,
   nameOf: (id: string) => string,
 ): Objection | undefined {
-  if (was.length + is.length === 0) return { verdict: 'inconclusive', cause: 'thin', message: 'has no cases' };
+  if (was.length + is.length === 0) {
+    const message = 'has no cases. Add some, or take it out of the suite';
+    return { verdict: 'inconclusive', cause: 'thin', permanent: true, message };
+  }
 
   const before = groupBy(was, ({ caseId }) => caseId);
   const after = groupBy(is, ({ caseId }) => caseId);
@@ -78,7 +88,7 @@ function objectionTo(
       is.length === 0
         ? 'is missing from the candidate'
         : `the candidate lacks ${missing.length} of the baseline's cases: ${someOf(missing.map(nameOf))}`;
-    return { verdict: 'fail', cause: 'broken', message };
+    return { verdict: 'fail', cause: 'broken', permanent: true, message };
   }
   const given = boundedObjection(sides, limits);
   if (given?.verdict === 'fail') return given;

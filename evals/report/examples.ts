@@ -7,7 +7,7 @@ import type { Job } from '../runner.ts';
 import { type Suite, sliceOf } from '../suite.ts';
 
 /** One row for each tuned case that the candidate failed, with all that its provider needs to see it happen again. */
-export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant): object[] {
+export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant): { caseId: string }[] {
   return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
     const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
     if (!failing || isHeldOut(id, sliceOf(suite))) return [];

@@ -1,23 +1,28 @@
 import { sumOfCosts } from '../../models/price.ts';
+import { withAllFailing } from '../gates/all-failing.ts';
 import type { Calibration } from '../gates/calibration.ts';
 import { floorOf, type Gate, groupBy } from '../gates/gate.ts';
-import { limitsOf, type Sides, sidesOf, suiteGate } from '../gates/suite.ts';
+import { type Sides, sidesOf, suiteGate } from '../gates/suite.ts';
 import { handleOf, isHeldOut } from '../held-out.ts';
 import type { Result } from '../results.ts';
 import type { Spend } from '../spending.ts';
 import type { Interval } from '../statistics/intervals.ts';
 import { type Suite, sliceOf } from '../suite.ts';
-import { type Flips, flipsOf, intervalOf, noiseOf, pairUp } from './flips.ts';
+import type { Confirmation } from './confirmation.ts';
+import { type FlakyCase, flakyCases } from './flaky.ts';
+import { type Flips, flipsOf, intervalOf, pairUp } from './flips.ts';
 
 export interface CategoryReport extends Sides {
   /** Of the change in points, at 95%. */
   interval: Interval | null;
-  /** The chance that noise alone would block the category. Null with one run of each case. */
-  noise: number | null;
   /** Of the tuned cases only. */
   flips: Flips;
   /** The part of the counts that is held out. */
   heldOut: Sides;
+  /** Evidence that 0.1.0 stored lacks it. */
+  flaky?: FlakyCase[];
+  /** The fresh runs, if there were any. */
+  confirmation?: Confirmation;
 }
 
 /** A case that the candidate failed at least once. A held-out one shows only its handle and its counts. */
@@ -60,7 +65,8 @@ export function suiteReport(
   const { gate: limits } = rules.config;
   const ids = new Set([...baseline, ...candidate].map(({ caseId }) => caseId));
   const hidden = new Set([...ids].filter((id) => isHeldOut(id, sliceOf(rules))));
-  const gate = suiteGate(baseline, candidate, limits, expected, (id) => (hidden.has(id) ? handleOf(id) : id));
+  const nameOf = (id: string): string => (hidden.has(id) ? handleOf(id) : id);
+  const gate = withAllFailing(suiteGate(baseline, candidate, limits, expected, nameOf));
   const held = (results: Result[], wanted = true): Result[] =>
     results.filter(({ caseId }) => hidden.has(caseId) === wanted);
   const [before, after] = [
@@ -78,7 +84,7 @@ export function suiteReport(
         {
           ...measured,
           interval: intervalOf(pairs),
-          noise: noiseOf(pairs, limitsOf(limits, name)),
+          flaky: flakyCases(was, is, nameOf),
           flips,
           heldOut: sidesOf(held(was), held(is)),
         },
@@ -93,10 +99,10 @@ export function suiteReport(
       hidden,
     ),
     releases: { baseline: releaseReport(baseline), candidate: releaseReport(candidate) },
-    notes: overfitting(
-      sidesOf(held(baseline, false), held(candidate, false)),
-      sidesOf(held(baseline), held(candidate)),
-    ),
+    notes: [
+      ...(gate.notes ?? []),
+      ...overfitting(sidesOf(held(baseline, false), held(candidate, false)), sidesOf(held(baseline), held(candidate))),
+    ],
   };
 }
 
@@ -118,7 +124,7 @@ function failedCases(results: Result[], hidden: Set<string>): FailedCase[] {
   });
 }
 
-function releaseReport(results: Result[]): ReleaseReport {
+export function releaseReport(results: Result[]): ReleaseReport {
   const answered = results.filter(({ latencyMs }) => latencyMs !== undefined);
   const times = answered.map(({ latencyMs = 0 }) => latencyMs).sort((a, b) => a - b);
   const quantile = (share: number): number => times[Math.ceil(share * times.length) - 1] ?? 0;

@@ -35,7 +35,10 @@ export function suiteReach(
   const objections = reach.flatMap((one) => reachObjection(one, 1, 'case') ?? []);
   return {
     reach,
-    findings: [...objections.map((one) => ({ mustPass: false, ...one })), ...renamed(baseline, candidate)],
+    findings: [
+      ...objections.map((one) => ({ mustPass: false, ...one, permanent: true })),
+      ...renamed(baseline, candidate),
+    ],
   };
 }
 
@@ -48,8 +51,11 @@ function renamed(baseline: Release, candidate: Release): Finding[] {
   );
   if (!added || !gone) return [];
   return [
-    unmeasured(
-      `The ${promptTitle(gone.name)} is gone and the ${promptTitle(added.name)} is new, so there is nothing to compare the new one with. Rename a prompt in a change of its own.`,
-    ),
+    {
+      ...unmeasured(
+        `The ${promptTitle(gone.name)} is gone and the ${promptTitle(added.name)} is new, so there is nothing to compare the new one with. Rename a prompt in a change of its own.`,
+      ),
+      permanent: true,
+    },
   ];
 }

@@ -2,9 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FlipView } from '../../../api/examples.ts';
 import type { Counts } from '../../../evals/gates/gate.ts';
+import type { Confirmation } from '../../../evals/report/confirmation.ts';
+import { flakyNames } from '../../../evals/report/flaky.ts';
 import type { Flips } from '../../../evals/report/flips.ts';
 import type { SuiteReport } from '../../../evals/report/report.ts';
-import { percent } from '../../../evals/words.ts';
+import { counted, percent } from '../../../evals/words.ts';
 import { dollars, known, milliseconds, rate, signed } from '../../format.ts';
 import { Pages, Switch } from '../../parts/controls.tsx';
 import { Badge, Card, Figures, Table } from '../../parts/layout.tsx';
@@ -37,6 +39,27 @@ export function pairOf(
   return [label, known(candidate, show), `Baseline ${known(baseline, show)}${change}`];
 }
 
+const OUTCOMES: Record<Confirmation['outcome'], string> = {
+  break: 'A break',
+  noise: 'Noise',
+  undecided: 'Undecided',
+  unscored: 'Not fully scored',
+};
+
+function FreshRuns({ confirmation }: { confirmation: Confirmation | undefined }): VNode {
+  if (!confirmation) return <span class="muted">None</span>;
+  const { outcome, rates, candidate } = confirmation;
+  return (
+    <>
+      {OUTCOMES[outcome]}
+      <small>
+        {rates && `${percent(rates.baseline / 100)} to ${percent(rates.candidate / 100)}, `}
+        {counted(candidate.runs, 'run')} each
+      </small>
+    </>
+  );
+}
+
 export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNode {
   const { must_pass, max_drop } = rollout.rules.gate;
   const categories = Object.entries(gate.categories).map(([name, own]) => {
@@ -65,7 +88,11 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
   const [kind, setKind] = useState((['broken', 'flaky', 'fixed'] as const).find(flips) ?? 'broken');
   const { baseline, candidate } = gate.releases;
 
-  const rows = categories.map(({ name, scored, was, is, floor, least, verdict, interval, noise, ...own }) => [
+  const flaky = categories.flatMap((own) =>
+    flakyNames(own).length > 0 ? [[own.name, <span class="prose">{flakyNames(own).join(', ')}</span>]] : [],
+  );
+
+  const rows = categories.map(({ name, scored, was, is, floor, least, verdict, interval, confirmation, ...own }) => [
     <>
       <strong>{name}</strong>
       <small>{floor === undefined ? `may drop ${max_drop}` : `must-pass, floor ${floor}%`}</small>
@@ -93,18 +120,18 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
       {scored ? signed(is - was) : '–'}
       <small>{scored && interval?.map(signed).join(' to ')}</small>
     </>,
-    known(noise, (chance) => percent(chance, 0)),
+    <FreshRuns confirmation={confirmation} />,
   ]);
 
   return (
     <>
       <Card
         title="The golden set, by category"
-        hint="Under each change is its 95% interval. Noise is the chance that the baseline would fail against itself."
+        hint="Under each change is its 95% interval. The scores are of the first runs. A category that they left to chance was run afresh on both releases."
       >
         <Table
           label="Categories"
-          columns={['Category', 'Verdict', `${low}% to 100%`, '>Baseline', '>Candidate', '>Change', '>Noise']}
+          columns={['Category', 'Verdict', `${low}% to 100%`, '>Baseline', '>Candidate', '>Change', '>Fresh runs']}
           rows={rows}
         />
         <p class="legend">
@@ -112,6 +139,14 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
           Within tolerance <span class="key floor" /> Floor
         </p>
       </Card>
+      {flaky.length > 0 && (
+        <Card
+          title="Flaky cases"
+          hint="One release both passed and failed each of these. Mending them saves fresh runs."
+        >
+          <Table label="Flaky cases" columns={['Category', 'Cases']} rows={flaky} />
+        </Card>
+      )}
       <Card
         title="Flipped cases"
         hint="Held-out cases are counted above, and never shown."

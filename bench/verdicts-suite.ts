@@ -1,0 +1,169 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { table } from '../cli/render/text.ts';
+import { decide, type Terms } from '../evals/gates/confirm.ts';
+import type { Verdict } from '../evals/gates/gate.ts';
+import { breach } from '../evals/gates/suite.ts';
+import { type CaseRuns, totalsOf } from '../evals/statistics/paired-runs.ts';
+import { nextRound, type PlannedRuns } from '../evals/suite/fresh-plan.ts';
+import { percent } from '../evals/words.ts';
+import { type Random, seeded } from '../examples/simulator/random.ts';
+
+/** The grocery example's categories, with their sizes and floors. A scenario sets the size of the first. */
+const CATEGORIES: [cases: number, floor?: number][] = [[40, 97], [30, 90], [50], [60], [50], [70]];
+const [RUNS_PER_CASE, MAX_DROP] = [3, 2];
+/** A floor is lowered where it would come closer than this to the baseline's true rate, in points. */
+const ABOVE_FLOOR = 1.5;
+
+export interface SuiteScenario {
+  /** How many cases the first must-pass category has. */
+  cases?: number;
+  /** The pass rate of the tenth of each category that is flaky. With 1, none is. */
+  flakyRate?: number;
+  /** The share of verdicts that the judge gets wrong, at random. */
+  judgeErrors?: number;
+  /** The candidate never passes one case, picked at random, of the first category. */
+  broken?: boolean;
+  /** In points, off every case of the first category, or of all. */
+  drop?: number;
+  everywhere?: boolean;
+}
+
+export interface SuiteStep {
+  verdict: Verdict;
+  blockedByRuleAlone: boolean;
+  /** Runs of both releases together. Each is one call, and one more where a judge grades it. */
+  freshRuns: number;
+}
+
+/** One whole suite step, decided by the product's own plan and rules. With no scenario, the candidate is equal. */
+export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}): SuiteStep {
+  const { cases = 40, flakyRate = 0.85, judgeErrors = 0, broken, drop = 0, everywhere } = scenario;
+  const judged = (rate: number): number => rate * (1 - judgeErrors) + (1 - rate) * judgeErrors;
+  const ends = CATEGORIES.map(([usual, floor], index) => {
+    const size = index === 0 ? cases : usual;
+    const before = Array.from({ length: size }, (_, at) => (at < size / 10 ? flakyRate : 1));
+    const after = before.map((rate) => (index === 0 || everywhere ? rate - drop / 100 : rate));
+    if (broken && index === 0) after[Math.floor(random() * size)] = 0;
+    const trueRate = 100 * judged(before.reduce((sum, rate) => sum + rate) / size);
+    const terms = {
+      floor: floor && Math.min(floor, trueRate - ABOVE_FLOOR),
+      maxDrop: MAX_DROP,
+      categories: CATEGORIES.length,
+    };
+    return category(random, before.map(judged), after.map(judged), terms);
+  });
+  const any = (verdict: Verdict): boolean => ends.some((end) => end.verdict === verdict);
+  return {
+    verdict: any('fail') ? 'fail' : any('inconclusive') ? 'inconclusive' : 'pass',
+    blockedByRuleAlone: ends.some((end) => end.blockedByRuleAlone),
+    freshRuns: ends.reduce((sum, end) => sum + end.freshRuns, 0),
+  };
+}
+
+function category(random: Random, before: number[], after: number[], terms: Terms): SuiteStep {
+  const passes = (runs: number, rate = 0): number => {
+    if (rate === 1) return runs;
+    let passed = 0;
+    for (let run = 0; run < runs; run++) passed += Number(random() < rate);
+    return passed;
+  };
+  const play = ({ id, runs, weight }: PlannedRuns, at: number): CaseRuns => ({
+    id,
+    runs,
+    weight,
+    baseline: passes(runs, before[at]),
+    candidate: passes(runs, after[at]),
+  });
+  const first = before.map((_, at) => play({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
+  const fresh: CaseRuns[][] = [];
+  let { outcome } = decide(first, fresh, terms);
+  while (outcome === 'open') {
+    fresh.push(nextRound(first, fresh).map(play));
+    ({ outcome } = decide(first, fresh, terms));
+  }
+  const { baseline, candidate } = totalsOf(first);
+  return {
+    verdict: outcome === 'pass' ? 'pass' : outcome === 'break' ? 'fail' : 'inconclusive',
+    blockedByRuleAlone: breach(baseline, candidate, terms) !== undefined,
+    freshRuns: 2 * fresh.flat().reduce((sum, { runs }) => sum + runs, 0),
+  };
+}
+
+export interface SuiteShares {
+  blocked: number;
+  inconclusive: number;
+  blockedByRuleAlone: number;
+  /** The mean. */
+  freshRuns: number;
+}
+
+export function simulateSuite(scenario: SuiteScenario, trials: number): SuiteShares {
+  const random = xorshift(seeded(JSON.stringify(scenario)));
+  const steps = Array.from({ length: trials }, () => simulateSuiteStep(random, scenario));
+  const mean = (of: (step: SuiteStep) => number | boolean): number =>
+    steps.reduce((sum, step) => sum + Number(of(step)), 0) / trials;
+  return {
+    blocked: mean(({ verdict }) => verdict !== 'pass'),
+    inconclusive: mean(({ verdict }) => verdict === 'inconclusive'),
+    blockedByRuleAlone: mean((step) => step.blockedByRuleAlone),
+    freshRuns: mean((step) => step.freshRuns),
+  };
+}
+
+/** Marsaglia (2003). `seeded` hashes for each draw, which is too slow for millions of them. */
+function xorshift(seed: Random): Random {
+  let state = Math.floor(seed() * 2 ** 32) || 1;
+  return () => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 0) / 2 ** 32;
+  };
+}
+
+const FLAKY_RATES = [0.5, 0.7, 0.85, 0.95];
+const NOISES: SuiteScenario[] = [...FLAKY_RATES.map((flakyRate) => ({ flakyRate })), { judgeErrors: 0.02 }];
+
+const SCENARIOS: [candidate: string, SuiteScenario][] = [
+  ['equal', { flakyRate: 1 }],
+  ...[40, 200, 1000].flatMap((cases) => NOISES.map((noise): [string, SuiteScenario] => ['equal', { cases, ...noise }])),
+  ...NOISES.map((noise): [string, SuiteScenario] => ['one case broken', { ...noise, broken: true }]),
+  ...[200, 1000].map((cases): [string, SuiteScenario] => ['one case broken', { cases, broken: true }]),
+  ...NOISES.map((noise): [string, SuiteScenario] => ['all 3 points worse', { ...noise, drop: 3, everywhere: true }]),
+  ...[200, 1000].map((cases): [string, SuiteScenario] => ['all 3 points worse', { cases, drop: 3, everywhere: true }]),
+  ...[0.5, 0.85].map((flakyRate): [string, SuiteScenario] => ['one category 3 worse', { flakyRate, drop: 3 }]),
+];
+
+export async function suiteVerdicts(): Promise<string[]> {
+  const rows: string[][] = [];
+  for (const [candidate, scenario] of SCENARIOS) {
+    const { cases = 40, flakyRate = 0.85, judgeErrors = 0 } = scenario;
+    const { blocked, inconclusive, blockedByRuleAlone, freshRuns } = simulateSuite(
+      scenario,
+      cases < 1000 ? 2000 : 1000,
+    );
+    const firstRuns = 2 * RUNS_PER_CASE * CATEGORIES.slice(1).reduce((sum, [size]) => sum + size, cases);
+    rows.push([
+      candidate,
+      String(cases),
+      flakyRate === 1 ? 'none' : percent(flakyRate, 0),
+      percent(judgeErrors, 0),
+      ...[blockedByRuleAlone, blocked, inconclusive].map((share) => percent(share)),
+      String(firstRuns),
+      freshRuns.toFixed(0),
+    ]);
+    await nextTurn();
+  }
+  const header = [
+    'candidate',
+    'cases',
+    'flaky pass',
+    'judge errs',
+    'rule alone blocks',
+    'blocked',
+    'of which undecided',
+    'first runs',
+    'fresh runs',
+  ];
+  return table('lrrrrrrrr', header, rows);
+}

@@ -1,0 +1,50 @@
+import { atBest, type Counts, type Finding, unmeasured, withFindings } from './gate.ts';
+import type { Sides, SuiteGate } from './suite.ts';
+
+// Two releases that both fail nearly everything are equal by any rule, and that says nothing about either.
+
+export const ALL_FAILING = 'all failing';
+
+/** In percent. */
+const NEARLY_ALL = 90;
+
+const REMEDY = 'Read a few of the failures, and mend the checks, the rubric or the cases';
+
+/** True also while it is only unscored runs that make it so. */
+export function mayFailNearlyAll({ passed, runs }: Counts): boolean {
+  return runs > 0 && 100 * (runs - passed) >= NEARLY_ALL * runs;
+}
+
+export function provesNothing({ baseline, candidate }: Sides): boolean {
+  return mayFailNearlyAll(atBest(baseline)) && mayFailNearlyAll(atBest(candidate));
+}
+
+/**
+ * Calls out each such category. A must-pass one still blocks, but as a broken measurement: production misses the floor
+ * just as badly, so it is no reason to reject this candidate.
+ */
+export function withAllFailing(gate: SuiteGate): SuiteGate {
+  const measured = Object.entries(gate.categories).filter(([, { candidate }]) => candidate.runs > 0);
+  const failing = measured.filter(([, sides]) => provesNothing(sides));
+  if (failing.length === 0) return gate;
+
+  let { findings } = gate;
+  const notes: string[] = [];
+  for (const [category, { baseline, candidate, mustPass }] of failing) {
+    const message = `both releases fail nearly every run (the baseline passed ${baseline.passed} of ${baseline.runs}, and the candidate ${candidate.passed} of ${candidate.runs}), so it proves nothing about the change. ${REMEDY}`;
+    const lacksCases = findings.some((one) => one.category === category && one.permanent);
+    if (!mustPass || lacksCases) notes.push(`${category}: ${message}.`);
+    else
+      findings = [...findings.filter((one) => one.category !== category), { ...blocking(message), category, mustPass }];
+  }
+  if (failing.length === measured.length)
+    findings = [
+      blocking(`Both releases fail nearly every run of every category, so the suite proves nothing. ${REMEDY}.`),
+      ...findings,
+    ];
+  return withFindings({ ...gate, notes }, findings);
+}
+
+function blocking(message: string): Finding {
+  return { ...unmeasured(message), topic: ALL_FAILING, permanent: true };
+}

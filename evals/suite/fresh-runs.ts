@@ -1,0 +1,106 @@
+import type { Assistant } from '../assistant.ts';
+import { MOST_RUNS_PER_CASE } from '../config.ts';
+import type { Evaluation } from '../evaluation.ts';
+import { provesNothing } from '../gates/all-failing.ts';
+import { type Assessment, assess, casesOf, type Runs } from '../gates/assessment.ts';
+import { floorOf, groupBy } from '../gates/gate.ts';
+import { limitsOf, sidesOf } from '../gates/suite.ts';
+import { isPending, type Job, resultsOf } from '../runner.ts';
+import { byCase } from '../statistics/paired-runs.ts';
+import type { Suite } from '../suite.ts';
+import { nextRound, type PlannedRuns } from './fresh-plan.ts';
+
+interface Round {
+  plan?: PlannedRuns[];
+  jobs: Job[];
+}
+
+interface Parties {
+  suite: Suite;
+  baseline: Assistant;
+  candidate: Assistant;
+}
+
+/** Keeps the rounds of fresh runs of each category. It plans them and reads the ledger, and leaves the calls to the evaluation. */
+export class FreshRuns {
+  readonly #evaluation: Evaluation;
+  readonly #parties: Parties;
+  readonly #categories: Map<string, { first: Round; fresh: Round[] }>;
+
+  constructor(evaluation: Evaluation, parties: Parties) {
+    this.#evaluation = evaluation;
+    this.#parties = parties;
+    const groups = groupBy(evaluation.jobs, ({ keyed }) => keyed.golden.category);
+    this.#categories = new Map(Array.from(groups, ([name, jobs]) => [name, { first: { jobs }, fresh: [] }]));
+  }
+
+  /** Follows the plan as far as stored runs go. Returns the jobs that it added. */
+  async plan(): Promise<Job[]> {
+    const added: Job[][] = [];
+    for (const [name, { first, fresh }] of this.#categories) {
+      for (let now = this.#assess(name); now?.decision.outcome === 'open'; now = this.#assess(name)) {
+        const round = roundAfter(now, first.jobs);
+        await this.#evaluation.lookUp(round.jobs);
+        // The candidate's runs alone would settle nothing.
+        if (this.#parties.baseline.absent && round.jobs.some(isPending)) break;
+        fresh.push(round);
+        added.push(round.jobs);
+      }
+    }
+    this.#evaluation.add(added.flat());
+    return added.flat();
+  }
+
+  get assessments(): Map<string, Assessment> {
+    return new Map(
+      [...this.#categories.keys()].flatMap((name) => {
+        const assessment = this.#assess(name);
+        return assessment ? [[name, assessment]] : [];
+      }),
+    );
+  }
+
+  isBreak(category: string): boolean {
+    return this.#assess(category)?.decision.outcome === 'break';
+  }
+
+  get jobsOfBreaks(): Job[] {
+    return [...this.#categories].flatMap(([name, { fresh }]) =>
+      this.isBreak(name) ? fresh.flatMap(({ jobs }) => jobs) : [],
+    );
+  }
+
+  /** Undefined for a must-pass category that both releases fail throughout, since no run could unblock it. */
+  #assess(name: string): Assessment | undefined {
+    const { suite, baseline, candidate } = this.#parties;
+    const { gate } = suite.config;
+    const rounds = this.#categories.get(name);
+    if (!rounds) return undefined;
+    const runsOf = ({ plan, jobs }: Round): Runs => ({
+      plan,
+      baseline: resultsOf(jobs, baseline),
+      candidate: resultsOf(jobs, candidate),
+    });
+    const first = runsOf(rounds.first);
+    if (floorOf(gate, name) !== undefined && provesNothing(sidesOf(first.baseline, first.candidate))) return undefined;
+    return assess(first, rounds.fresh.map(runsOf), { ...limitsOf(gate, name), categories: this.#categories.size });
+  }
+}
+
+/** A case's fresh runs are numbered straight through, so every candidate that meets this baseline shares those it has stored. */
+function roundAfter({ first, fresh }: Assessment, firstJobs: Job[]): Round {
+  const earlier = fresh.map((runs) => casesOf(runs));
+  const plan = nextRound(casesOf(first), earlier);
+  const done = byCase(earlier);
+  const models = groupBy(
+    firstJobs.filter(({ run }) => run === 1),
+    ({ keyed }) => keyed.golden.id,
+  );
+  const jobs = plan.flatMap(({ id, runs }) => {
+    const from = MOST_RUNS_PER_CASE + (done.get(id)?.runs ?? 0) + 1;
+    return Array.from({ length: runs }, (_, at) =>
+      (models.get(id) ?? []).map(({ keyed, assistant }) => ({ keyed, assistant, run: from + at })),
+    ).flat();
+  });
+  return { plan, jobs };
+}
