@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { table } from '../cli/render/text.ts';
-import { decide, type Terms } from '../evals/gates/confirm.ts';
+import { type Decision, decide, type Terms } from '../evals/gates/confirm.ts';
 import type { Verdict } from '../evals/gates/gate.ts';
 import { breach } from '../evals/gates/suite.ts';
 import { type CaseRuns, totalsOf } from '../evals/statistics/paired-runs.ts';
-import { nextRound, type PlannedRuns } from '../evals/suite/fresh-plan.ts';
+import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from '../evals/suite/fresh-plan.ts';
 import { percent } from '../evals/words.ts';
 import { type Random, seeded } from '../examples/simulator/random.ts';
 
@@ -39,7 +39,7 @@ export interface SuiteStep {
 export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}): SuiteStep {
   const { cases = 40, flakyRate = 0.85, judgeErrors = 0, broken, drop = 0, everywhere } = scenario;
   const judged = (rate: number): number => rate * (1 - judgeErrors) + (1 - rate) * judgeErrors;
-  const ends = CATEGORIES.map(([usual, floor], index) => {
+  const categories = CATEGORIES.map(([usual, floor], index) => {
     const size = index === 0 ? cases : usual;
     const before = Array.from({ length: size }, (_, at) => (at < size / 10 ? flakyRate : 1));
     const after = before.map((rate) => (index === 0 || everywhere ? rate - drop / 100 : rate));
@@ -50,43 +50,59 @@ export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}):
       maxDrop: MAX_DROP,
       categories: CATEGORIES.length,
     };
-    return category(random, before.map(judged), after.map(judged), terms);
+    return new Category(random, before.map(judged), after.map(judged), terms);
   });
-  const any = (verdict: Verdict): boolean => ends.some((end) => end.verdict === verdict);
+  for (;;) {
+    const rejected = categories.some(({ outcome, terms }) => outcome === 'break' && terms.floor !== undefined);
+    const due = categories.filter(
+      ({ outcome, fresh }) => outcome === 'open' && (!rejected || fresh.length < ROUNDS_ONCE_REJECTED),
+    );
+    if (due.length === 0) break;
+    for (const category of due) category.runAfresh();
+  }
+  const outcomes = new Set(categories.map(({ outcome }) => outcome));
   return {
-    verdict: any('fail') ? 'fail' : any('inconclusive') ? 'inconclusive' : 'pass',
-    blockedByRuleAlone: ends.some((end) => end.blockedByRuleAlone),
-    freshRuns: ends.reduce((sum, end) => sum + end.freshRuns, 0),
+    verdict: outcomes.has('break') ? 'fail' : outcomes.has('undecided') ? 'inconclusive' : 'pass',
+    blockedByRuleAlone: categories.some(({ first, terms }) => {
+      const { baseline, candidate } = totalsOf(first);
+      return breach(baseline, candidate, terms) !== undefined;
+    }),
+    freshRuns: 2 * categories.flatMap(({ fresh }) => fresh.flat()).reduce((sum, { runs }) => sum + runs, 0),
   };
 }
 
-function category(random: Random, before: number[], after: number[], terms: Terms): SuiteStep {
-  const passes = (runs: number, rate = 0): number => {
-    if (rate === 1) return runs;
-    let passed = 0;
-    for (let run = 0; run < runs; run++) passed += Number(random() < rate);
-    return passed;
-  };
-  const play = ({ id, runs, weight }: PlannedRuns, at: number): CaseRuns => ({
-    id,
-    runs,
-    weight,
-    baseline: passes(runs, before[at]),
-    candidate: passes(runs, after[at]),
-  });
-  const first = before.map((_, at) => play({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
-  const fresh: CaseRuns[][] = [];
-  let { outcome } = decide(first, fresh, terms);
-  while (outcome === 'open') {
-    fresh.push(nextRound(first, fresh).map(play));
-    ({ outcome } = decide(first, fresh, terms));
+/** Cases that pass at known rates, `before` on the baseline and `after` on the candidate. */
+class Category {
+  readonly terms: Terms;
+  readonly first: CaseRuns[];
+  readonly fresh: CaseRuns[][] = [];
+  outcome: Decision['outcome'];
+  readonly #play: (planned: PlannedRuns, at: number) => CaseRuns;
+
+  constructor(random: Random, before: number[], after: number[], terms: Terms) {
+    this.terms = terms;
+    this.#play = ({ id, runs, weight }, at) => ({
+      id,
+      runs,
+      weight,
+      baseline: passes(random, runs, before[at]),
+      candidate: passes(random, runs, after[at]),
+    });
+    this.first = before.map((_, at) => this.#play({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
+    this.outcome = decide(this.first, this.fresh, terms).outcome;
   }
-  const { baseline, candidate } = totalsOf(first);
-  return {
-    verdict: outcome === 'pass' ? 'pass' : outcome === 'break' ? 'fail' : 'inconclusive',
-    blockedByRuleAlone: breach(baseline, candidate, terms) !== undefined,
-    freshRuns: 2 * fresh.flat().reduce((sum, { runs }) => sum + runs, 0),
-  };
+
+  runAfresh(): void {
+    this.fresh.push(nextRound(this.first, this.fresh).map(this.#play));
+    this.outcome = decide(this.first, this.fresh, this.terms).outcome;
+  }
+}
+
+function passes(random: Random, runs: number, rate = 0): number {
+  if (rate === 1) return runs;
+  let passed = 0;
+  for (let run = 0; run < runs; run++) passed += Number(random() < rate);
+  return passed;
 }
 
 export interface SuiteShares {

@@ -12,7 +12,7 @@ import { withConfirmation } from './report/confirmation.ts';
 import { failingExamples } from './report/examples.ts';
 import { type ReleaseReport, releaseReport, type SuiteReport, suiteReport } from './report/report.ts';
 import type { Result } from './results.ts';
-import { isPending, type Job, resultsOf } from './runner.ts';
+import { type Job, resultsOf } from './runner.ts';
 import { FreshRuns } from './suite/fresh-runs.ts';
 import { suiteReach } from './suite/reach.ts';
 import { counted } from './words.ts';
@@ -93,7 +93,7 @@ export class Contest {
     const doubted = this.#doubts(
       this.#named({ baseline: releaseReport(baseline), candidate: releaseReport(candidate) }),
     );
-    return doubted.length > 0 ? [] : (await this.#fresh.plan()).filter(isPending);
+    return doubted.length > 0 ? [] : this.#fresh.plan();
   }
 
   get mayNeedFreshRuns(): boolean {

@@ -163,6 +163,10 @@ function reading(
       ? { objection: { ...byRule, message: `${alone}. If flaky cases are the cause, retire them` } }
       : { note: alone };
   }
+  if (decision.outcome === 'open' && fresh.length > 0) {
+    const message = `${doubt}. ${afresh}. That does not tell noise from a break, and no more was spent on it, since a must-pass category has failed. Mend that one first`;
+    return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
+  }
   const open = fresh.length > 0 ? counted(baseline.unscored + candidate.unscored, 'fresh run') : 'the rest of its runs';
   const message = `${byRule || fresh.length > 0 ? `${doubt}. It` : 'it'} takes a score for ${open} to tell noise from a break`;
   return { objection: { verdict: 'inconclusive', cause: 'broken', message } };

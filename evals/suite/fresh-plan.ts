@@ -5,6 +5,8 @@ import { byCase, type CaseRuns } from '../statistics/paired-runs.ts';
 /** About how many runs each round gives a category, on each release. Every round runs every case at least once. */
 const ROUNDS = [0, 150, 80, 80, 120, 200, 400, 1200, 3600];
 export const MOST_ROUNDS = ROUNDS.length;
+/** After a must-pass break no other category can change the verdict. These rounds still find the plain breaks, for the report. */
+export const ROUNDS_ONCE_REJECTED = 3;
 
 /** A case whose runs disagree is run up to so many times as often as the rest. A power of two keeps the weights whole. */
 const MOST_TIMES = 8;

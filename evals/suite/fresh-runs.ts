@@ -8,7 +8,7 @@ import { limitsOf, sidesOf } from '../gates/suite.ts';
 import { isPending, type Job, resultsOf } from '../runner.ts';
 import { byCase } from '../statistics/paired-runs.ts';
 import type { Suite } from '../suite.ts';
-import { nextRound, type PlannedRuns } from './fresh-plan.ts';
+import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from './fresh-plan.ts';
 
 interface Round {
   plan?: PlannedRuns[];
@@ -34,21 +34,33 @@ export class FreshRuns {
     this.#categories = new Map(Array.from(groups, ([name, jobs]) => [name, { first: { jobs }, fresh: [] }]));
   }
 
-  /** Follows the plan as far as stored runs go. Returns the jobs that it added. */
+  /** Follows the plan as far as stored runs go, and adds the next round where one is due. Returns the jobs left to do. */
   async plan(): Promise<Job[]> {
-    const added: Job[][] = [];
+    const due: [fresh: Round[], next: Round][] = [];
     for (const [name, { first, fresh }] of this.#categories) {
       for (let now = this.#assess(name); now?.decision.outcome === 'open'; now = this.#assess(name)) {
         const round = roundAfter(now, first.jobs);
         await this.#evaluation.lookUp(round.jobs);
-        // The candidate's runs alone would settle nothing.
-        if (this.#parties.baseline.absent && round.jobs.some(isPending)) break;
-        fresh.push(round);
-        added.push(round.jobs);
+        if (round.jobs.some(isPending)) {
+          due.push([fresh, round]);
+          break;
+        }
+        this.#take(fresh, round);
       }
     }
-    this.#evaluation.add(added.flat());
-    return added.flat();
+
+    const { suite, baseline } = this.#parties;
+    // The candidate's runs alone would settle nothing.
+    if (baseline.absent) return [];
+    const rejected = Object.keys(suite.config.gate.must_pass).some((name) => this.isBreak(name));
+    const taken = due.filter(([fresh]) => !rejected || fresh.length < ROUNDS_ONCE_REJECTED);
+    for (const [fresh, round] of taken) this.#take(fresh, round);
+    return taken.flatMap(([, { jobs }]) => jobs.filter(isPending));
+  }
+
+  #take(fresh: Round[], round: Round): void {
+    fresh.push(round);
+    this.#evaluation.add(round.jobs);
   }
 
   get assessments(): Map<string, Assessment> {

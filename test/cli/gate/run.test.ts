@@ -84,7 +84,7 @@ describe('a run', () => {
   });
 
   test('scores the same after 429s with Retry-After and no JSON, and waits as it is told', async () => {
-    const shop = await project();
+    const shop = await project({ gate: { must_pass: { allergens: 90 }, confirm: false } });
     const script = wrongOn(/[01] about delivery/);
     const refusedAt = new Map<string, number>();
     const waits: number[] = [];
@@ -198,7 +198,8 @@ describe('before spending', () => {
     expect(await shop.run(`${GATE} --fail-fast --concurrency 1`)).toMatchObject({
       code: 1,
       json: { failures: ['allergens'] },
-      calls: { old: 2, new: 2 },
+      // Two failures of ten miss the floor, and six miss it by more than chance.
+      calls: { old: 6, new: 6 },
     });
   });
 });

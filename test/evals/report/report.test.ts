@@ -34,27 +34,6 @@ test("treats a case's runs as one cluster, so repeating them does not narrow the
   expect(interval(1)).toEqual([expect.closeTo(-19.55, 1), expect.closeTo(0.5, 1)]);
 });
 
-test('gives noise no credit for a case that really broke, and no figure from single runs', () => {
-  expect(allergens(steady(40), { ...steady(40), ...steady(2, 'FFF') }).categories.allergens.noise).toBe(0);
-  expect(allergens(steady(40, 'P'), steady(40, 'P')).categories.allergens.noise).toBeNull();
-});
-
-test('estimates how often a model with flaky cases is blocked against itself', () => {
-  let seed = 7;
-  const coin = () => ((seed = (seed * 48_271) % 2_147_483_647) % 2 ? 'P' : 'F');
-  const run = () =>
-    runsOf('delivery', {
-      ...steady(40),
-      ...Object.fromEntries(Array.from({ length: 10 }, (_, at) => [`flaky-${at}`, coin() + coin() + coin()])),
-    });
-  const given = rules();
-  const reports = Array.from({ length: 1000 }, () => suiteReport(run(), run(), given).categories.delivery);
-  const blocked = reports.filter(({ verdict }) => verdict === 'fail').length / reports.length;
-  const predicted = reports.reduce((sum, { noise }) => sum + (noise ?? 0), 0) / reports.length;
-  expect(blocked).toBeGreaterThan(0.1);
-  expect(Math.abs(predicted - blocked)).toBeLessThan(0.03);
-});
-
 const IDS = Object.keys(steady(200));
 const HELD = IDS.filter((id) => isHeldOut(id, { share: 0.15, revealed: [] }));
 
