@@ -1,6 +1,6 @@
 import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
 import { isHeldOut } from '../../evals/held-out.ts';
-import { flakyNames } from '../../evals/report/flaky.ts';
+import { flakyNames } from '../../evals/report/flaky-names.ts';
 import type { Result } from '../../evals/results.ts';
 import { type Suite, sliceOf } from '../../evals/suite.ts';
 import { isSuiteReport } from './suite.ts';

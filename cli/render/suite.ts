@@ -1,6 +1,6 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
 import type { Sides } from '../../evals/gates/suite.ts';
-import { flakyNames } from '../../evals/report/flaky.ts';
+import { flakyNames } from '../../evals/report/flaky-names.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/report/report.ts';
 import { counted } from '../../evals/words.ts';
 import { change, dollars, rate, signed, spendText } from './text.ts';

@@ -1,6 +1,5 @@
 import { groupBy } from '../gates/gate.ts';
 import type { Result } from '../results.ts';
-import type { Flips } from './flips.ts';
 
 /** A case that one release both passed and failed. The counts are of both releases. A held-out one goes by its handle. */
 export interface FlakyCase {
@@ -24,9 +23,4 @@ export function flakyCases(baseline: Result[], candidate: Result[], nameOf: (id:
     return { id: nameOf(id), failed: both.filter(({ pass }) => !pass).length, runs: both.length };
   });
   return cases.sort((a, b) => b.failed / b.runs - a.failed / a.runs);
-}
-
-/** As people read them. Evidence that 0.1.0 stored names only the flaky cases whose counts changed. */
-export function flakyNames({ flaky, flips }: { flaky?: FlakyCase[]; flips: Flips }): string[] {
-  return flaky?.map(({ id, failed, runs }) => `${id} (failed ${failed} of ${runs})`) ?? flips.flaky;
 }

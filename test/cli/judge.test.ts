@@ -36,7 +36,7 @@ describe('calibration', () => {
     });
     expect(await shop.run(`gate --candidate ${NEW} --json`)).toMatchObject({
       code: 3,
-      json: { ship: false, calibration: { verdict: 'fail' } },
+      json: { ship: false, calibration: { verdict: 'fail' }, findings: [{ permanent: true }] },
       calls: { old: 0, new: 0, judge: 0 },
     });
     expect((await shop.run('check')).stdout).toContain('failed its last calibration');

@@ -303,7 +303,7 @@ describe('providers and pins', () => {
   test('a provider that answers for the candidate with the baseline passes nothing', async () => {
     const shop = await project();
     shop.models[NEW] = (_call, response) => void response.end(JSON.stringify(completion(OLD, 'Right.')));
-    expect((await shop.run(GATE)).code).toBe(3);
+    expect(await shop.run(GATE)).toMatchObject({ code: 3, json: { findings: [{ permanent: true }] } });
   });
 
   test('`init` writes a project that goes straight to a gate', async () => {

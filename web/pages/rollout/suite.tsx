@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { FlipView } from '../../../api/examples.ts';
 import type { Counts } from '../../../evals/gates/gate.ts';
 import type { Confirmation } from '../../../evals/report/confirmation.ts';
-import { flakyNames } from '../../../evals/report/flaky.ts';
+import { flakyNames } from '../../../evals/report/flaky-names.ts';
 import type { Flips } from '../../../evals/report/flips.ts';
 import type { SuiteReport } from '../../../evals/report/report.ts';
 import { counted, percent } from '../../../evals/words.ts';
