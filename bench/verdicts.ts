@@ -4,6 +4,7 @@ import { advised, type Ended, type Scenario, simulateCanary } from './canary.ts'
 import { quantile } from './load.ts';
 import { simulateShadow } from './shadow.ts';
 import { categories, quickRandom } from './shop.ts';
+import { simulateSuiteStep, suiteVerdicts } from './suite-step.ts';
 
 export interface Simulated {
   shares: Record<Verdict, number>;
@@ -39,7 +40,7 @@ const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 function canaries(): string[] {
   const advice = advised(200);
   const scenarios: [string, Scenario, trials?: number][] = [
-    ['healthy, approved after a day', { waitHours: 24 }],
+    ['healthy, approved at once', {}, 500],
     ['healthy, with swings, approved after a week', { swings: true, waitHours: 168 }, 500],
     ['allergens 9 points worse', { drops: { allergens: 9 } }],
     ['the same, at a 10% share', { drops: { allergens: 9 }, percent: 10 }],
@@ -77,6 +78,28 @@ function canaries(): string[] {
   return table('lrrrrrrr', header, rows);
 }
 
+/** Whole rollouts of a candidate that is as good as the baseline, each approved a day after its canary passes. */
+function equalRollouts(trials: number): string[] {
+  const random = quickRandom('equal');
+  const steps = {
+    suite: () => simulateSuiteStep(random).verdict,
+    shadow: () => simulateShadow(random),
+    'canary and switch': () => simulateCanary({ waitHours: 24 }, random).verdict,
+  };
+  let left = trials;
+  const rows = Object.entries(steps).map(([name, run]) => {
+    const ends = Array.from({ length: left }, run);
+    const count = (wanted: Verdict): number => ends.filter((verdict) => verdict === wanted).length;
+    left = count('pass');
+    return [
+      name,
+      `${ends.length}`,
+      ...[count('fail') / ends.length, count('inconclusive') / ends.length, left / trials].map(percent),
+    ];
+  });
+  return table('lrrrr', ['equal candidates', 'came', 'failed', 'blocked', 'of all, passed so far'], rows);
+}
+
 export async function verdicts(): Promise<string[]> {
-  return canaries();
+  return [...(await suiteVerdicts()), '', ...canaries(), '', ...equalRollouts(1000)];
 }
