@@ -4,17 +4,20 @@ import {
   type Decision,
   type DecisionKind,
   type Ending,
+  forbiddenDecision,
   type Heard,
   type Place,
   type Ruling,
   readSignal,
   type Standing,
 } from '../evals/rollout.ts';
+import { adviceOn } from '../rollout/remedies.ts';
 import { redactReason } from '../runtime/reasons.ts';
 import { wayBackClosed } from '../runtime/withdrawn.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
 import { findDecision, recordRuling, submitDecision } from '../store/decisions.ts';
+import { evidenceOf } from '../store/evidence.ts';
 import { addNotice } from '../store/notices.ts';
 import { rolloutById, savePlace } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
@@ -50,26 +53,33 @@ export function controlActivities(db: Database): ControlActivities {
       const submit = async (): Promise<StoredDecision> => {
         const rollout = await rolloutById(db, id);
         const reason = await redactReason(db, rollout.suite, signalled.reason);
-        const handling = { refusal: refusal ?? (await wayBackClosed(db, rollout, kind)), signal: false };
+        const refused = refusal ?? forbiddenDecision(signalled, rollout.percent);
+        const handling = { refusal: refused ?? (await wayBackClosed(db, rollout, kind)), signal: false };
         return submitDecision(db, id, { ...signalled, reason, id: earlier ? key : signalled.id }, handling);
       };
       const kept = repeated ? earlier : await submit();
-      const { ending } = await rolloutById(db, id);
+      const { ending, percent } = await rolloutById(db, id);
+      // An API of 0.1.0 may have stored a lead's larger share that is only now delivered.
+      const unauthorised = kept.outcome === 'pending' && forbiddenDecision(signalled, percent);
+      if (unauthorised) await recordRuling(db, id, kept.id, { answer: unauthorised });
       const { reason: _typed, ...said } = signalled;
       // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
-      const decision = { ...said, id: kept.id, at: stored ? kept.at.getTime() : 0, hasReason: kept.reason !== null };
-      return { ...(kept.outcome === 'pending' && { decision }), ...(ending && { ending }) };
+      const at = stored ? kept.at.getTime() : 0;
+      const decision = { ...said, id: kept.id, at, hasReason: kept.reason !== null, shareNeedsApproval: true };
+      return { ...(kept.outcome === 'pending' && !unauthorised && { decision }), ...(ending && { ending }) };
     },
 
     recordRuling: (id, decisionId, ruling) => recordRuling(db, id, decisionId, ruling),
 
     savePlace: (id, place) => savePlace(db, id, place),
 
-    async askForDecision(id, { version, step, state, deadline = 0 }, reminder) {
-      const { suite } = await rolloutById(db, id);
+    async askForDecision(id, { version, step, state, standing, deadline = 0 }, reminder) {
+      const { suite, plan } = await rolloutById(db, id);
+      const blocked = state === 'blocked' && (await evidenceOf(db, [id])).find((one) => one.id === standing?.evidence);
+      const advice = blocked ? ` ${adviceOn({ step, emergency: plan.emergency }, blocked.gate.findings)}` : '';
       const need = state === 'blocked' ? 'is blocked and needs a decision' : 'has passed and needs approval';
       const by = new Date(deadline).toISOString().slice(0, 16).replace('T', ' ');
-      const text = `${reminder > 0 ? 'Reminder: ' : ''}${suite}: the ${step} step ${need} by ${by} UTC, or the rollout expires.`;
+      const text = `${reminder > 0 ? 'Reminder: ' : ''}${suite}: the ${step} step ${need} by ${by} UTC, or the rollout expires.${advice}`;
       const kind = reminder > 0 ? 'reminder' : state === 'blocked' ? 'gate_failed' : 'approval_needed';
       await addNotice(db, { key: `${id}:wait-${version}-${reminder}`, kind, suite, rolloutId: id, text });
     },

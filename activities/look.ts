@@ -1,5 +1,5 @@
 import { UNCALIBRATED } from '../evals/contest.ts';
-import { type Gate, isOverridable, remediesOf } from '../evals/gates/gate.ts';
+import type { Gate } from '../evals/gates/gate.ts';
 import { isRegression } from '../evals/gates/record.ts';
 import { pinsOf } from '../evals/pinned-calls.ts';
 import type { Place, Standing } from '../evals/rollout.ts';
@@ -7,6 +7,7 @@ import { type Payer, spendOf } from '../evals/spending.ts';
 import type { Suite } from '../evals/suite.ts';
 import { Caller } from '../models/caller.ts';
 import { messageOf } from '../models/errors.ts';
+import { wayForward } from '../rollout/remedies.ts';
 import type { Database } from '../store/database.ts';
 import { type Evidence, evidenceOf, saveEvidence } from '../store/evidence.ts';
 import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
@@ -14,6 +15,7 @@ import { releaseById, suiteByVersion } from '../store/suites.ts';
 import { withPins } from '../telemetry/calls.ts';
 import { log } from '../telemetry/log.ts';
 import { withHeartbeat } from './heartbeat.ts';
+import { withJudgeGone } from './judge-gone.ts';
 import { withSpendSaved } from './spend.ts';
 
 /** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
@@ -68,7 +70,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
       const caller = async (releaseId: string): Promise<Caller> =>
-        new Caller(await releaseById(db, releaseId), { signal });
+        new Caller(await releaseById(db, releaseId, rollout.suite), { signal });
       const [suite, baseline, candidate, judge] = await Promise.all([
         suiteByVersion(db, rollout.versionId),
         caller(rollout.baselineId),
@@ -89,7 +91,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         (spentElsewhere) => withPins(pins, () => measure({ ...given, spentElsewhere })),
       );
 
-      const gate = withCaveat(measured.gate, rollout);
+      const gate = withCaveat(await withJudgeGone(measured.gate, given), rollout);
       [sofar, unsaved] = [gate, false];
       await saving;
       await save();
@@ -117,12 +119,15 @@ export async function recordVerdict(db: Database, { id, place, look }: LookReque
 
 async function standingOf(db: Database, evidence: Evidence): Promise<Standing> {
   const { verdict, findings } = evidence.gate;
+  const { emergency } = (await rolloutById(db, evidence.rolloutId)).plan;
+  const { first, retry, traffic } = wayForward({ step: evidence.step, emergency }, findings);
   return {
     look: evidence.look,
     evidence: evidence.id,
     verdict,
     mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
-    overridable: findings.every(isOverridable) && !(await rolloutById(db, evidence.rolloutId)).plan.emergency,
-    thin: findings.flatMap(remediesOf).includes('traffic'),
+    overridable: first === 'override' && !emergency,
+    thin: traffic,
+    permanent: verdict !== 'pass' && !retry && !traffic,
   };
 }

@@ -1,8 +1,9 @@
-import { DecisionKind, forbidden } from '../evals/rollout.ts';
+import { DecisionKind, forbidden, forbiddenDecision } from '../evals/rollout.ts';
+import { WORKFLOW_LOST } from '../rollout/watch.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Identity } from '../store/tokens.ts';
 import { rule } from '../workflows/places.ts';
-import { approvalEffect, isLive, type Subject } from './next.ts';
+import { approvalEffect, hasCanary, isLive, MOST_PERCENT, type Subject } from './next.ts';
 import type { Choice, Choices } from './shapes.ts';
 
 /** What each decision would do to traffic if this person made it now, or why it would be refused. */
@@ -13,6 +14,13 @@ export function choicesFor(view: Subject, rollout: Rollout, caller: Identity, no
     return [kind, 'refusal' in choice ? choice : (refusedRole(caller, kind) ?? choice)];
   });
   return Object.fromEntries(choices) as Choices;
+}
+
+export function largerShareFor(view: Subject, rollout: Rollout, caller: Identity, now: number): Choice {
+  if (view.percent >= MOST_PERCENT) return { refusal: `A canary gets at most ${MOST_PERCENT}% of conversations.` };
+  const choice = ruled(view, rollout, 'extend', caller, now, MOST_PERCENT);
+  const refusal = forbiddenDecision({ kind: 'extend', role: caller.role, percent: MOST_PERCENT }, view.percent);
+  return 'refusal' in choice || refusal === undefined ? choice : { refusal };
 }
 
 function refusedRole({ role }: Identity, kind: DecisionKind): Choice | undefined {
@@ -35,7 +43,7 @@ function stopping(view: Subject, kind: 'abort' | 'rollback'): Choice {
     return {
       effect: `The ${percent}% of conversations on ${candidate} go back to ${baseline} within a second, and the rollout ends.`,
     };
-  return kind === 'abort'
+  return kind === 'abort' || hasCanary(view)
     ? { effect: `The rollout ends. No traffic moves: it is all on ${baseline}.` }
     : { refusal: `No traffic is on ${candidate} yet.` };
 }
@@ -47,18 +55,36 @@ function ruled(
   kind: DecisionKind,
   { name, role }: Identity,
   now: number,
+  percent?: number,
 ): Choice {
   if (ending) return { refusal: 'The rollout has ended.' };
+  if (view.unwatched?.workflowLost) return { refusal: `${WORKFLOW_LOST}.` };
   if (!place?.standing) return { refusal: `The ${view.step} step is still running.` };
   const { evidence } = place.standing;
   const ruling = rule(
     plan,
     place,
-    { id: '', kind, by: name, role, at: now, step: place.step, evidence, hasReason: true },
+    {
+      id: '',
+      kind,
+      by: name,
+      role,
+      at: now,
+      step: place.step,
+      evidence,
+      percent,
+      hasReason: true,
+      shareNeedsApproval: true,
+    },
     evidence,
     now,
   );
   if (!ruling.place) return { refusal: ruling.answer };
+  if (percent !== undefined) {
+    const alone = plan.approvals.required === 1;
+    const others = ` It takes ${plan.approvals.required} approvers, and the smallest share that they name counts.`;
+    return { effect: `The canary goes on, with more conversations on ${view.candidate}.${alone ? '' : others}` };
+  }
   const staying = isLive(view)
     ? `${view.percent}% of conversations stay on ${view.candidate}.`
     : `All traffic stays on ${view.baseline}.`;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Decision, DecisionFields, DecisionKind, forbidden } from '../evals/rollout.ts';
+import { type Decision, DecisionFields, DecisionKind, forbiddenDecision } from '../evals/rollout.ts';
 import { redactReason } from '../runtime/reasons.ts';
 import { wayBackClosed } from '../runtime/withdrawn.ts';
 import { findDecision, submitDecision } from '../store/decisions.ts';
@@ -15,8 +15,8 @@ const POLL_MS = 40;
 
 const SUMMARIES: Record<DecisionKind, string> = {
   approve: 'Approve a step whose gate has passed',
-  override: 'Accept a tolerance category that failed or is too thin',
-  extend: 'Give a waiting step more time, or another try at unscored work',
+  override: 'Accept a tolerance category that failed or is too thin, or traffic that could not be judged',
+  extend: 'Give a waiting step more time, or another try at unscored work. A larger `percent` takes approvers',
   abort: 'End the rollout, with all traffic on the baseline',
   rollback: 'Return all traffic to the baseline, also after the switch',
 };
@@ -57,7 +57,7 @@ async function decide(
     role: caller.role,
     at: Date.now(),
   });
-  const unauthorised = forbidden(caller.role, kind);
+  const unauthorised = forbiddenDecision(decision, rollout.percent);
   let stored = await submitDecision(db, id, decision, {
     refusal: unauthorised ?? untimely(rollout, decision) ?? (await wayBackClosed(db, rollout, kind)),
     signal: true,
@@ -76,9 +76,10 @@ async function decide(
 }
 
 /** Ties a decision to what waits now, so that a signal which is held up cannot land on something newer. */
-function bind({ place }: Rollout, decision: Decision): Decision {
+function bind({ place, percent }: Rollout, decision: Decision): Decision {
   const step = decision.step ?? place?.step;
-  const unambiguous = step === place?.step && (place?.verdicts === 1 || decision.kind === 'extend');
+  const onlyTime = decision.kind === 'extend' && (decision.percent ?? 0) <= percent;
+  const unambiguous = step === place?.step && (place?.verdicts === 1 || onlyTime);
   return { ...decision, step, evidence: decision.evidence ?? (unambiguous ? place?.standing?.evidence : undefined) };
 }
 

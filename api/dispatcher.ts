@@ -9,6 +9,7 @@ import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../temporal-config/names.ts';
 import { namespaceCheck } from './namespace.ts';
 import { type Routines, startRoutines } from './routines.ts';
+import { reportUnwatched } from './unwatched.ts';
 
 const CALL_MS = 3000;
 
@@ -36,12 +37,16 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
   const checking = repeat('check on workflows', 5000, async () => {
     const open = await openRollouts(db);
     const unstarted = (await unsent(db)).map(({ rolloutId }) => rolloutId);
+    if (open.length === 0) return;
+    await inTime(requireOwn).finally(() => reportUnwatched(db, open));
     for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
-      if (await inTime(() => isRunning(client, id))) continue;
+      const because = await inTime(() => whyStopped(client, id));
+      if (!because) continue;
       await inTime(requireOwn);
-      await endRollout(db, id, 'aborted', 'Its workflow was terminated.');
+      await endRollout(db, id, 'aborted', because);
     }
   });
+  void checking.now();
 
   const routines = startRoutines(db, client, promptly);
 
@@ -82,12 +87,13 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Uns
   }
 }
 
-async function isRunning(client: Client, id: string): Promise<boolean> {
+/** Undefined while the workflow runs. */
+async function whyStopped(client: Client, id: string): Promise<string | undefined> {
   try {
     const { status } = await client.workflow.getHandle(id).describe();
-    return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
+    return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW' ? undefined : 'Its workflow was terminated.';
   } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return false;
+    if (error instanceof WorkflowNotFoundError) return 'Temporal no longer has its workflow.';
     throw error;
   }
 }

@@ -1,18 +1,37 @@
 import type { CanaryGate } from '../evals/gates/canary.ts';
-import { type Finding, isOverridable } from '../evals/gates/gate.ts';
+import type { Cause, Finding } from '../evals/gates/gate.ts';
 import type { ShadowGate } from '../evals/gates/shadow.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { ShadowFigures } from '../evals/shadow/figures.ts';
 import { counted, listed } from '../evals/words.ts';
+import { wayForward } from '../rollout/remedies.ts';
+import { unwatchedTraffic, WORKFLOW_LOST } from '../rollout/watch.ts';
 import { approvalEffect, type Subject } from './next.ts';
 import type { GateView } from './shapes.ts';
 
-const TOPICS: Record<string, string> = { cost: 'its cost', errors: 'its errors', split: 'the split of traffic' };
+const TOPICS: Record<string, string> = {
+  cost: 'cost',
+  errors: 'errors',
+  split: 'the split of traffic',
+  gap: 'a long stretch of its time',
+  length: 'the length of conversations',
+  writes: 'unasked writes',
+  recent: 'recent traffic',
+  abandoned: 'abandoned calls',
+  late: 'late answers',
+  latency: 'latency',
+  'first token': 'time to first token',
+  turns: 'failures per turn',
+  overall: 'all categories together',
+  'too long': 'conversations too long for the judge',
+  'lost text': 'conversations whose text was lost',
+  media: 'images and other media',
+};
 const REACH = 'reach of ';
 
 /** One sentence: what the evidence says, and what approving will do. */
 export function headlineOf(view: Subject): string {
-  const { baseline, candidate, step, state, percent, gates, ended, emergency } = view;
+  const { baseline, candidate, step, state, percent, gates, ended, unwatched } = view;
   const gate = gates[step];
   if (state === 'switched') return switched(view);
   if (ended) {
@@ -22,6 +41,9 @@ export function headlineOf(view: Subject): string {
         : `The rollout ${state === 'expired' ? 'expired' : `was ${state.replace('_', ' ')}`} at the ${step} step`;
     return `${what}, so all traffic was left on ${baseline}.`;
   }
+  if (unwatched?.workflowLost) return `${WORKFLOW_LOST}, so it stands still; ${unwatchedTraffic(unwatched, view)}.`;
+  if (unwatched && state === 'running')
+    return `The canary has lapsed, since nothing has looked at it; ${unwatchedTraffic(unwatched, view)}.`;
   if (state === 'running' || !gate) {
     const doing: Record<Step, string> = {
       suite: `${candidate} and ${baseline} are answering the golden set`,
@@ -33,8 +55,15 @@ export function headlineOf(view: Subject): string {
   }
   if (state === 'awaiting_approval')
     return `${passed(view, gate)}${view.retestOf ? ', though it has failed on real traffic before' : ''}; approving ${approvalEffect(view)}.`;
-  const overridable = !emergency && gate.findings.every(isOverridable);
-  return `${against(candidate, gate)}; ${overridable ? `an override ${approvalEffect(view)}` : 'nobody can override that, so extend or abort'}.`;
+  const { first, needsOverride } = wayForward(view, gate.findings);
+  const ways = {
+    override: `an override ${approvalEffect(view)}`,
+    extend: needsOverride
+      ? 'extend first, and then override what is left'
+      : 'nobody can override that, so extend or abort',
+    restart: 'nothing can lift that, so abort, mend the cause and start again',
+  };
+  return `${against(candidate, gate)}; ${ways[first]}.`;
 }
 
 function switched({ baseline, candidate, gates, serving, wayBack, emergency }: Subject): string {
@@ -72,13 +101,32 @@ function passed({ baseline, candidate }: Subject, gate: GateView): string {
   }
 }
 
+function nameOf({ category, topic = '' }: Finding): string | string[] {
+  return category ?? TOPICS[topic] ?? (topic.startsWith(REACH) ? `its ${topic.slice(REACH.length)}` : []);
+}
+
 function against(candidate: string, { step, verdict, findings }: GateView): string {
-  const nameOf = ({ category, topic = '' }: Finding): string | string[] =>
-    category ?? TOPICS[topic] ?? (topic.startsWith(REACH) ? `its ${topic.slice(REACH.length)}` : []);
-  const names = [...new Set(findings.filter((finding) => finding.verdict === verdict).flatMap(nameOf))];
-  const where = names.length > 0 ? ` on ${listed(names)}` : '';
-  if (verdict === 'fail') return `${candidate} failed the ${step}${where}`;
-  return findings.some(({ cause }) => cause === 'broken')
-    ? `The ${step} could not be measured${where}`
-    : `The ${step} has too little evidence${where}`;
+  const on = (some: Finding[], word = 'on'): string => {
+    const names = [...new Set(some.flatMap(nameOf))];
+    return names.length > 0 ? ` ${word} ${listed(names)}` : '';
+  };
+  if (verdict === 'fail')
+    return `${candidate} failed the ${step}${on(findings.filter((one) => one.verdict === 'fail'))}`;
+  // A judge that has gone is the cause of whatever else could not be measured.
+  if (findings.some(({ topic }) => topic === 'judge'))
+    return `The ${step} could not be measured, since its judge is no longer served`;
+  const clauses: Record<Cause, (some: Finding[]) => string> = {
+    worse: (some) => `${candidate} did worse than the rules allow${on(some)}`,
+    broken: (some) => `the ${step} could not be measured${on(some)}`,
+    unseen: (some) => `too much of the traffic went unjudged${on(some, 'in')}`,
+    thin: (some) => `the ${step} has too little evidence${on(some)}`,
+  };
+  const text = Object.entries(clauses)
+    .flatMap(([cause, clause]) => {
+      const some = findings.filter((finding) => finding.cause === cause);
+      return some.length > 0 ? clause(some) : [];
+    })
+    .join(', and ');
+  // A model's name keeps its own case.
+  return findings.some(({ cause }) => cause === 'worse') ? text : text.replace(/^t/, 'T');
 }

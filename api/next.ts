@@ -1,8 +1,10 @@
 import type { Place, Step } from '../evals/rollout.ts';
+import { adviceOn, wayForward } from '../rollout/remedies.ts';
+import { AFTER_LAPSE, AFTER_LOSS, unwatchedTraffic, WORKFLOW_LOST } from '../rollout/watch.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Next, RolloutView } from './shapes.ts';
 
-export type Subject = Omit<RolloutView, 'next' | 'headline' | 'choices'>;
+export type Subject = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;
 
 interface Files {
   /** Whether the route is still as this rollout left it. */
@@ -13,24 +15,42 @@ interface Files {
 
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
 
-/** Whether an open rollout's candidate has traffic. */
-export function isLive({ step, emergency }: Subject): boolean {
+export const MOST_PERCENT = 50;
+
+export function hasCanary({ step, emergency }: Subject): boolean {
   return !emergency && (step === 'canary' || step === 'switch');
+}
+
+/** Whether an open rollout's candidate has traffic. */
+export function isLive(subject: Subject): boolean {
+  const { unwatched } = subject;
+  return hasCanary(subject) && (!unwatched || (unwatched.leaseUntil !== null && !unwatched.lapsed));
 }
 
 export function approvalEffect(subject: Subject): string {
   const { step, emergency, candidate, percent } = subject;
   if (emergency) return `moves all traffic to ${candidate}, with no shadow, canary or way back`;
-  if (isLive(subject)) return `moves all traffic to ${candidate}`;
+  if (hasCanary(subject)) return `moves all traffic to ${candidate}`;
   return step === 'shadow'
     ? `puts ${percent}% of conversations on ${candidate}`
     : 'starts the shadow, which users do not see';
 }
 
 export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next {
-  const { id, baseline, candidate, step, percent } = subject;
+  const { id, baseline, candidate, step, percent, unwatched } = subject;
   const { place } = rollout;
   if (rollout.ending) return afterwards(subject, files);
+  const abort = `changeover rollout abort ${id} --reason TEXT`;
+  if (unwatched?.workflowLost) {
+    const what = `${WORKFLOW_LOST}, and ${unwatchedTraffic(unwatched, subject)}. ${AFTER_LOSS}`;
+    return { who: 'An admin', what, commands: [abort] };
+  }
+  if (unwatched && place?.state === 'running')
+    return {
+      who: 'An admin',
+      what: `The canary has lapsed, and all traffic is on ${baseline}. ${AFTER_LAPSE}`,
+      commands: [abort],
+    };
   if (!place)
     return nobody('Waiting for a worker to take it up. If this lasts, check that a worker and Temporal are running.');
   if (place.state !== 'running')
@@ -41,7 +61,7 @@ export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next 
     canary: `${percent}% of conversations are on ${candidate}. A regression rolls it back by itself.`,
     switch: 'The last checks are running before all traffic moves.',
   };
-  return nobody(doing[step], `changeover rollout watch ${id}`, `changeover rollout abort ${id} --reason TEXT`);
+  return nobody(doing[step], `changeover rollout watch ${id}`, abort);
 }
 
 function afterwards(
@@ -79,43 +99,44 @@ function afterwards(
       };
 }
 
-function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, approvedBy }: Place): Next {
-  const { id, candidate, percent, gates } = subject;
+function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, approvedBy, raises = [] }: Place): Next {
+  const { id, baseline, candidate, percent, gates, unwatched } = subject;
   const { required, allowSelf } = plan.approvals;
-  const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...approvedBy];
-  const count = required - approvedBy.length;
-  const approvers = `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
-  const meanwhile = isLive(subject) ? ` Until then, ${percent}% of conversations stay on ${candidate}.` : '';
+  const approvers = (counted: string[]): string => {
+    const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...counted];
+    const count = required - counted.length;
+    return `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
+  };
+  const meanwhile = unwatched
+    ? ` The canary has lapsed, and all traffic is on ${baseline}. ${AFTER_LAPSE}`
+    : isLive(subject)
+      ? ` Until then, ${percent}% of conversations stay on ${candidate}.`
+      : '';
   const effect = approvalEffect(subject);
   const decide = (kind: string): string =>
     `changeover rollout ${kind} ${id} --step ${step} --evidence ${standing?.evidence}`;
   const abort = `changeover rollout abort ${id} --reason TEXT`;
   if (state === 'awaiting_approval') {
     return {
-      who: approvers,
+      who: approvers(approvedBy),
       what: `Approve the ${step} step, which ${effect}, or abort.${meanwhile}`,
       commands: [decide('approve'), abort],
     };
   }
 
-  const broken = gates[step]?.findings.some(({ cause }) => cause === 'broken');
-  const more = broken
-    ? 'to try again once the cause is put right'
-    : standing?.thin && plan.timing[step].extendsBy > 0
-      ? 'to gather more traffic'
-      : 'to run the gate again, with more time to decide';
-  const share = step === 'canary' && standing?.thin && percent < 50 ? ' [--percent N]' : '';
-  const commands = [`changeover rollout extend ${id} --reason TEXT${share}`, abort];
-  if (!standing?.overridable) {
-    return {
-      who: 'A lead or an approver',
-      what: `Extend ${more}, or abort. This gate cannot be overridden.${meanwhile}`,
-      commands,
-    };
-  }
+  const findings = gates[step]?.findings ?? [];
+  const { first, retry, traffic } = wayForward(subject, findings);
+  const canRaise = step === 'canary' && traffic && percent < MOST_PERCENT;
+  const agreed = raises.map((one) => `${one.by} has agreed to ${one.percent}%. `).join('');
+  const raising = approvers(raises.map(({ by }) => by)).replace(/^A/, 'a');
   return {
-    who: approvers,
-    what: `Override with a reason, which ${effect}. Or extend ${more}, or abort.${meanwhile}`,
-    commands: [`${decide('override')} --reason TEXT`, ...commands],
+    who: first === 'override' ? approvers(approvedBy) : 'A lead or an approver',
+    what: `${adviceOn(subject, findings, effect)}${canRaise ? ` ${agreed}A larger share takes ${raising}.` : ''}${meanwhile}`,
+    commands: [
+      ...(first === 'override' ? [`${decide('override')} --reason TEXT`] : []),
+      ...(retry || traffic ? [`changeover rollout extend ${id} --reason TEXT`] : []),
+      ...(canRaise ? [`${decide('extend')} --percent N --reason TEXT`] : []),
+      abort,
+    ],
   };
 }

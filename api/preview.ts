@@ -2,7 +2,7 @@ import { absentAssistant, assistantId } from '../evals/assistant.ts';
 import type { Forecast } from '../evals/canary/forecast.ts';
 import { Contest } from '../evals/contest.ts';
 import { type StepEstimate, trafficEstimates } from '../evals/estimate.ts';
-import { judgeRelease, type Suite } from '../evals/suite.ts';
+import type { Suite } from '../evals/suite.ts';
 import { probe } from '../models/availability.ts';
 import { Caller } from '../models/caller.ts';
 import { textOf } from '../models/message.ts';
@@ -29,16 +29,16 @@ interface Proposal {
   suite: Suite;
   baseline: Release;
   candidate: Release;
+  judge: Release | undefined;
   forecast: Forecast | null;
   emergency: boolean;
   maxMs: number;
 }
 
 export async function previewOf(db: Database, proposal: Proposal): Promise<Preview> {
-  const { suite, baseline, candidate, forecast, emergency, maxMs } = proposal;
+  const { suite, baseline, candidate, judge, forecast, emergency, maxMs } = proposal;
   const stored = (release: Release): ReturnType<typeof absentAssistant> =>
     absentAssistant(assistantId(release, suite.config), release, '');
-  const judge = judgeRelease(suite);
   const [trial, contest, typical] = await Promise.all([
     trialOf(candidate, suite),
     Contest.recall({

@@ -3,6 +3,7 @@ import type { Gate } from '../evals/gates/gate.ts';
 import type { DecisionKind, State, Step } from '../evals/rollout.ts';
 import type { Write } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
+import type { Unwatched } from '../rollout/watch.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { StepSpend } from '../store/spend.ts';
 import type { WayBack } from './way-back.ts';
@@ -45,6 +46,8 @@ export interface RolloutView {
   /** What its starter was warned of. */
   warnings: string[];
   ended: { at: string; because: string } | null;
+  /** Set while it is open and its workflow is not looking after it. */
+  unwatched: Unwatched | null;
   /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
   progress: { done: number; total: number; at: string | null; since: string; until: string; sofar: Gate | null } | null;
   /** Each step's latest verdict. */
@@ -61,6 +64,8 @@ export interface RolloutView {
   next: Next;
   /** For the caller. */
   choices: Choices;
+  /** For the caller: an extension with a larger share for the canary. */
+  largerShare: Choice;
 }
 
 export interface RolloutReport extends RolloutView {

@@ -4,31 +4,34 @@ import type { Forecast } from '../evals/canary/forecast.ts';
 import { CanaryPercent, Duration, ModelName, milliseconds, Name, Tool } from '../evals/config.ts';
 import { UNCALIBRATED } from '../evals/contest.ts';
 import { DAY_MS } from '../evals/days.ts';
-import { floorOf } from '../evals/gates/gate.ts';
 import { requirePinned, selfPreference } from '../evals/pins.ts';
-import { planOf, rolloutLength } from '../evals/plan.ts';
+import { planOf } from '../evals/plan.ts';
 import { words } from '../evals/rollout.ts';
 import { unreached } from '../evals/shadow/outlook.ts';
 import { requirePrices } from '../evals/spending.ts';
-import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../evals/suite.ts';
-import type { Fate } from '../models/availability.ts';
-import type { Release } from '../models/release.ts';
+import { assistantRelease, judgeRelease } from '../evals/suite.ts';
 import { MAIN_PROMPT, promptsOf } from '../providers/prompts.ts';
+import { lateness, outlookOf, type Proposal } from '../rollout/outlook.ts';
+import { retests } from '../rollout/retests.ts';
 import { redactReason } from '../runtime/reasons.ts';
+import { withStoredId } from '../runtime/releases.ts';
 import { withdrawn } from '../runtime/withdrawn.ts';
 import { fateOf } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
-import { startRollout } from '../store/rollouts.ts';
-import { appliedVersion, deployedOf, type SuiteVersion, suiteNames } from '../store/suites.ts';
+import { attemptsWith, startRollout } from '../store/rollouts.ts';
+import { liveSuite, suiteNames } from '../store/suites.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 import { forecastFor } from './forecast.ts';
 import { type Preview, previewOf } from './preview.ts';
+import { countApprovers, modelOutlook } from './start-outlook.ts';
 import { promptsAfter, requireFillable, untested } from './start-prompts.ts';
 import { chooseSuite } from './suites.ts';
 import { recentTraffic } from './traffic/coverage.ts';
 
 const EMERGENCY =
   "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";
+
+const CANNOT_FINISH = 'This rollout could not finish. Mend this, run "changeover apply", and start again.';
 
 const StartRequest = z.strictObject({
   suite: Name.optional(),
@@ -70,7 +73,7 @@ export const startEndpoint = endpoint(
     { model, prompt, prompts, tools, percent, max, acceptUncalibrated, dryRun, preview, ...named },
   ) => {
     const name = chooseSuite(await suiteNames(db), named.suite);
-    const { id: versionId, suite } = (await appliedVersion(db, name)) as SuiteVersion;
+    const { id: versionId, suite, live: baseline } = await liveSuite(db, name);
     const { judge } = suite.config;
     const pins = requirePinned(suite, [model, judge?.model]);
     const uncalibrated = suite.rubrics.length > 0 && !judge?.calibration;
@@ -81,11 +84,16 @@ export const startEndpoint = endpoint(
       );
     }
 
-    const { live: baseline } = await deployedOf(db, name);
-    const candidate = assistantRelease(suite, model ?? baseline.model, {
+    const wanted = assistantRelease(suite, model ?? baseline.model, {
       prompts: promptsAfter(suite, baseline, { ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }), ...prompts }),
       tools: tools ?? baseline.tools,
     });
+    const candidate = await withStoredId(db, name, wanted);
+    if (candidate.id === baseline.id)
+      throw new HttpError(409, `${candidate.model} already serves ${name}, so there is nothing to roll out.`);
+    const attempts = await attemptsWith(db, name, baseline.id, candidate.model);
+    const retest = retests(attempts, candidate);
+    if (retest.refusal) throw new HttpError(409, retest.refusal);
     const traffic = await recentTraffic(db, name, promptsOf(candidate));
     requireFillable(suite, baseline, candidate, traffic);
     const { canary } = suite.config.rollout;
@@ -96,18 +104,28 @@ export const startEndpoint = endpoint(
     const gone = await withdrawn(db, name, baseline);
     if (suite.config.budget !== undefined)
       requirePrices(suite, [...(gone ? [] : [baseline.model]), candidate.model, ...(judge ? [judge.model] : [])]);
-    const tooLate = lateness(
-      baseline,
-      await fateOf(db, name, baseline),
-      rolloutLength(suite.config) + setting.max - milliseconds(canary.max),
-    );
-    const outlook = gone
-      ? [`${gone} ${EMERGENCY}`]
-      : [...unreached(baseline, candidate, traffic), ...tooLate, ...warningsAbout(suite)];
+    const inFiles = judgeRelease(suite);
+    const judging = inFiles && (await withStoredId(db, name, inFiles));
+    const proposal: Proposal = {
+      suite,
+      baseline: { model: baseline.model, retiresOn: (await fateOf(db, name, baseline)).retiresOn, withdrawn: gone },
+      candidate: await modelOutlook(db, name, candidate),
+      judge: judging && (await modelOutlook(db, name, judging)),
+      maxMs: setting.max,
+      approvers: await countApprovers(db, suite.config.rollout.approvals.allow_self ? undefined : caller.name),
+      now: Date.now(),
+    };
+    const outlook = outlookOf(proposal);
+    if (outlook.obstacles.length > 0) throw new HttpError(409, [CANNOT_FINISH, ...outlook.obstacles].join('\n- '));
+
+    const alerts = gone ? [`${gone} ${EMERGENCY}`] : lateness(proposal.baseline, proposal);
     const warnings = [
       ...pins,
       ...selfPreference(judge?.model, [candidate.model]),
-      ...outlook,
+      ...(gone ? [] : unreached(baseline, candidate, traffic)),
+      ...alerts,
+      ...outlook.warnings,
+      ...retest.warnings,
       ...untested(suite, candidate, traffic),
     ];
     const forecast = gone
@@ -116,7 +134,7 @@ export const startEndpoint = endpoint(
     if (dryRun) {
       const emergency = gone !== undefined;
       const shown = preview
-        ? await previewOf(db, { suite, baseline, candidate, forecast, emergency, maxMs: setting.max })
+        ? await previewOf(db, { suite, baseline, candidate, judge: judging, forecast, emergency, maxMs: setting.max })
         : undefined;
       return { body: { id: null, emergency, warnings, forecast, preview: shown } satisfies Started };
     }
@@ -130,36 +148,16 @@ export const startEndpoint = endpoint(
       plan,
       baseline,
       candidate,
-      judge: judgeRelease(suite),
+      judge: judging,
+      attempts: attempts.length,
+      retestOf: retest.retestOf,
       uncalibratedBecause,
       warnings,
     });
     if (refusal) throw new HttpError(409, refusal);
-    for (const text of gone ? outlook : tooLate)
+    for (const text of alerts)
       await addNotice(db, { key: `${id}:start`, kind: 'alert', suite: name, rolloutId: id, text: `${name}: ${text}` });
     dispatch();
     return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies Started };
   },
 );
-
-function lateness({ model }: Release, { retiresOn }: Fate, lengthMs: number): string[] {
-  if (!retiresOn || Date.now() + lengthMs <= Date.parse(retiresOn)) return [];
-  return [
-    `${model} retires on ${retiresOn}, and this rollout can take ${Math.ceil(lengthMs / DAY_MS)} days, so it may not finish in time.`,
-  ];
-}
-
-/** What will hold the rollout up days from now, said while it is cheap to put right. */
-function warningsAbout(suite: Suite): string[] {
-  const { categories, gate, judge } = suite.config;
-  const ungraded = categories.filter((category) => !rubricFor(suite, category));
-  const remedy = ungraded.some((category) => floorOf(gate, category) !== undefined)
-    ? 'Nobody can override that, so this rollout cannot reach the switch'
-    : 'That will take an override';
-  return [
-    ...(judge ? [] : ['The suite has no judge, so the shadow can compare only answers that are identical.']),
-    ...(ungraded.length > 0
-      ? [`The canary cannot pass ${ungraded.join(', ')}, for want of a rubric to judge live answers by. ${remedy}.`]
-      : []),
-  ];
-}

@@ -5,12 +5,15 @@ import { requirePinned } from '../evals/pins.ts';
 import { Problems, suggest } from '../evals/project/problems.ts';
 import type { StoredUse } from '../evals/retirement/models.ts';
 import { words } from '../evals/rollout.ts';
-import { assistantRelease, judgeRelease, Suite } from '../evals/suite.ts';
+import { assistantRelease, judgeRelease, keysIn, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
+import { withoutKey } from '../providers/keys.ts';
 import { type Prompt, promptsOf, templateOf } from '../providers/prompts.ts';
 import { redactReasonBy } from '../runtime/reasons.ts';
+import { withStoredId } from '../runtime/releases.ts';
 import type { Database } from '../store/database.ts';
+import { modelsOfSuite } from '../store/keys.ts';
 import { openRollouts } from '../store/rollouts.ts';
 import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
@@ -74,18 +77,21 @@ export const suiteEndpoints = [
         );
       }
 
-      const release = assistantRelease(suite, suite.config.assistant_model);
+      const name = suite.config.suite;
+      const release = await withStoredId(db, name, assistantRelease(suite, suite.config.assistant_model));
+      const judge = judgeRelease(suite);
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
-        judge: judgeRelease(suite),
+        judge: judge && (await withStoredId(db, name, judge)),
+        keys: keysIn(suite.models, await modelsOfSuite(db, name)),
         reason: reason && (await redactReasonBy(db, suite.config.traffic.redact, reason)),
         loosened: easier,
       });
-      const differences = differencesBetween(release, baseline);
-      const rollout = (await openRollouts(db, suite.config.suite))[0]?.id ?? null;
+      const differences = differencesBetween(withoutKey(release), withoutKey(baseline));
+      const rollout = (await openRollouts(db, name))[0]?.id ?? null;
       return {
         body: {
-          suite: suite.config.suite,
+          suite: name,
           changed,
           baseline: baseline.model,
           differences,

@@ -9,10 +9,11 @@ import type { Rollout } from '../store/rollouts.ts';
 import { spendOfRollout } from '../store/spend.ts';
 import { configByVersion, deployedOf, releaseById, releasesById } from '../store/suites.ts';
 import type { Identity } from '../store/tokens.ts';
-import { choicesFor } from './choices.ts';
+import { choicesFor, largerShareFor } from './choices.ts';
 import { headlineOf } from './headline.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
+import { loadUnwatched } from './unwatched.ts';
 import { wayBackOf } from './way-back.ts';
 import { writesOf } from './writes.ts';
 
@@ -42,9 +43,9 @@ export async function reportOf(
   return {
     ...(await viewOf(db, rollout, caller, writes ?? timing.shadow.sample)),
     releases: {
-      baseline: await releaseById(db, rollout.baselineId),
-      candidate: await releaseById(db, rollout.candidateId),
-      judge: rollout.judgeId ? await releaseById(db, rollout.judgeId) : null,
+      baseline: await releaseById(db, rollout.baselineId, rollout.suite),
+      candidate: await releaseById(db, rollout.candidateId, rollout.suite),
+      judge: rollout.judgeId ? await releaseById(db, rollout.judgeId, rollout.suite) : null,
     },
     rules: { gate, rollout: timing, runs_per_case },
     spend: await spendOfRollout(db, rollout.id),
@@ -65,10 +66,11 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
   const ids = rollouts.map(({ id }) => id);
   const byRollout = <T extends { rolloutId: string | null }>(rows: T[]): Map<string, T[]> =>
     groupBy(rows, ({ rolloutId }) => rolloutId ?? '');
-  const [evidence, decisions, notices, releases] = await Promise.all([
+  const [evidence, decisions, notices, unwatchedOf, releases] = await Promise.all([
     evidenceOf(db, ids).then(byRollout),
     decisionsOf(db, ids).then(byRollout),
     noticesOf(db, ids).then(byRollout),
+    loadUnwatched(db),
     releasesById(
       db,
       rollouts.flatMap(({ baselineId, candidateId }) => [baselineId, candidateId]),
@@ -104,6 +106,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
       emergency: rollout.plan.emergency,
       warnings: rollout.warnings,
       ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
+      unwatched: unwatchedOf(rollout),
       progress: ending ? null : progressOf(rollout),
       gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),
       decisions: (decisions.get(id) ?? []).map(decisionView),
@@ -122,6 +125,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
       headline: headlineOf(subject),
       next: nextFor(subject, rollout, { current, changes }),
       choices: choicesFor(subject, rollout, caller, Date.now()),
+      largerShare: largerShareFor(subject, rollout, caller, Date.now()),
     };
   };
 }

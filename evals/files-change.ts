@@ -1,11 +1,13 @@
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
+import { withoutKey } from '../providers/keys.ts';
 import { MAIN_PROMPT, promptsOf, promptTitle, templateOf } from '../providers/prompts.ts';
 import type { SuiteConfig } from './config.ts';
 
 /** What to change in a project's files so that they name the release that is live. Empty once they do. */
 export function filesToChange(config: SuiteConfig, inFiles: Release, live: Release): string[] {
-  const differs = (part: keyof Release): boolean => contentHash([inFiles[part]]) !== contentHash([live[part]]);
+  const differs = (part: keyof Release): boolean =>
+    contentHash([withoutKey(inFiles)[part]]) !== contentHash([withoutKey(live)[part]]);
   const put = (what: string, path: string | undefined, key: string): string =>
     `put the live release's ${what} in ${path ?? `a file that "${key}:" names`} ("rollout report --json" has it)`;
   const names = new Set([inFiles, live].flatMap((release) => promptsOf(release).map(({ name }) => name)));

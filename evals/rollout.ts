@@ -48,6 +48,16 @@ export function forbidden(role: Role, action: Action): string | undefined {
   return roles.includes(role) ? undefined : `The ${role} role may not ${action}. That takes ${roles.join(' or ')}.`;
 }
 
+/** The same for a decision. A larger share than the canary's `current` one is a step toward risk, like an approval. */
+export function forbiddenDecision(
+  { kind, role, percent = 0 }: Pick<Decision, 'kind' | 'role' | 'percent'>,
+  current: number,
+): string | undefined {
+  const refusal = forbidden(role, kind);
+  if (refusal || kind !== 'extend' || percent <= current || !forbidden(role, 'approve')) return refusal;
+  return `The ${role} role may not give the canary a larger share than ${current}%. That takes ${allowedRoles('approve').join(' or ')}.`;
+}
+
 /** A person's words, on one line: control characters could rewrite a terminal or a log. */
 export const words = (limit: number): z.ZodType<string, string> =>
   z
@@ -75,6 +85,8 @@ export interface Decision extends z.infer<typeof DecisionFields> {
 /** What the workflow knows of a decision. The reason may quote a customer, so it stays in Postgres. */
 export interface Heard extends Omit<Decision, 'reason'> {
   hasReason: boolean;
+  /** Absent in the histories of 0.1.0, where anyone who could extend could also raise the share. */
+  shareNeedsApproval?: boolean;
 }
 
 // Whoever can reach Temporal is an admin, so that is the role of a signal that names none.
@@ -96,7 +108,7 @@ export function readSignal(
   const { data, error } = Signal.safeParse(payload);
   if (data) {
     const { stored, id = key, ...said } = data;
-    return { decision: { ...said, id, kind, at }, stored, refusal: forbidden(said.role, kind) };
+    return { decision: { ...said, id, kind, at }, stored };
   }
   const decision: Decision = { id: key, kind, by: 'unknown', role: 'admin', at };
   // Toward safety needs no name.
@@ -112,8 +124,10 @@ export interface Standing {
   verdict: Verdict;
   mustPassFailed: boolean;
   overridable: boolean;
-  /** Whether only more traffic can settle it. */
+  /** Whether more traffic can help to settle it. */
   thin: boolean;
+  /** Whether it is a block that no extension can lift. */
+  permanent?: boolean;
 }
 
 /** Where an open rollout is. The workflow owns it, and Postgres holds a copy to show. */
@@ -137,6 +151,8 @@ export interface Place {
   /** Whether people approved the work that is running. Only then may the switch go ahead unasked. */
   approved: boolean;
   approvedBy: string[];
+  /** Who has agreed to a larger share on this verdict, while it takes more people. */
+  raises?: { by: string; percent: number }[];
   /** When the wait for a person expires. */
   deadline?: number;
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { InputError } from '../models/errors.ts';
 import type { Price } from '../models/price.ts';
 import { makeRelease, ParamRules, type Release } from '../models/release.ts';
+import type { ModelKey } from '../providers/keys.ts';
 import { type Prompt, promptFields, promptsOf } from '../providers/prompts.ts';
 import { plainCategory } from '../traffic/names.ts';
 import { Case } from './case.ts';
@@ -80,20 +81,37 @@ export function listingOf({ models, providers }: ModelsConfig, model: string): L
       `config/models.yaml does not say which provider serves ${model}. Add "${model}: { provider: NAME }" under models, with one of ${names.join(', ')}.`,
     );
   }
-  const provider = providers[listed?.provider ?? names[0] ?? ''] ?? {
-    base_url: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1',
-    api_key_env: 'OPENAI_API_KEY',
-  };
+  const provider = providers[listed?.provider ?? names[0] ?? ''] ?? defaultProvider();
   const azure = provider.api_version !== undefined || /\.azure\.com(\/|$)/.test(provider.base_url);
   const kind = provider.kind ?? (azure ? 'azure' : /:11434(\/|$)/.test(provider.base_url) ? 'ollama' : undefined);
   return { listed, provider: { ...provider, kind } };
+}
+
+function defaultProvider(): Listing['provider'] {
+  return {
+    base_url: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1',
+    api_key_env: 'OPENAI_API_KEY',
+  };
+}
+
+const baseUrlOf = ({ base_url }: Listing['provider']): string => base_url.replace(/\/+$/, '');
+
+/** The keys that config/models.yaml gives these models. One is left out if no provider has its base URL, or it is unclear which. */
+export function keysIn({ models, providers }: ModelsConfig, wanted: Omit<ModelKey, 'apiKeyEnv'>[]): ModelKey[] {
+  const all = Object.keys(providers).length > 0 ? Object.entries(providers) : [['', defaultProvider()] as const];
+  return wanted.flatMap(({ baseUrl, model }) => {
+    const there = all.filter(([, provider]) => baseUrlOf(provider) === baseUrl);
+    const own = there.filter(([name]) => name === models[model]?.provider);
+    const keys = new Set((own.length > 0 ? own : there).map(([, provider]) => provider.api_key_env ?? null));
+    return keys.size === 1 ? [...keys].map((apiKeyEnv) => ({ baseUrl, model, apiKeyEnv })) : [];
+  });
 }
 
 function servingOf(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
   const { listed, provider } = listingOf(models, model);
   return {
     provider: {
-      baseUrl: provider.base_url.replace(/\/+$/, ''),
+      baseUrl: baseUrlOf(provider),
       apiKeyEnv: provider.api_key_env,
       apiVersion: provider.api_version,
     },

@@ -31,6 +31,10 @@ export function connect(
   return url ? targetAssistant(url, release, config, signal) : Promise.resolve(modelAssistant(release, config, signal));
 }
 
+export function targetId(release: Release, config: SuiteConfig, target: Assistant['target']): string {
+  return contentHash([config.suite, assistantId(release, config), target]);
+}
+
 /** Makes a trial request first, since what a target says of itself keys its stored answers. */
 async function targetAssistant(
   url: string,
@@ -56,7 +60,7 @@ async function targetAssistant(
   }
   const target = { revision: first.revision, model: first.model };
   return {
-    id: contentHash([config.suite, assistantId(release, config), target]),
+    id: targetId(release, config, target),
     release,
     target,
     spent,

@@ -3,6 +3,7 @@ import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { type Release, shareState } from '../models/release.ts';
 import { type Assignment, liveCanary, type Route } from '../models/route.ts';
+import { withKey } from '../providers/keys.ts';
 import type { Database } from '../store/database.ts';
 import { findLink, type Link, type StoredLink, saveLinks } from '../store/links.ts';
 
@@ -70,7 +71,6 @@ export function continuation(route: Route, link: Link<Release> | undefined, now:
   const rolloutId = link.rolloutId === canary?.rolloutId ? link.rolloutId : undefined;
   if (canary && link.release.id === canary.candidate.id)
     return { arm: 'candidate', release: canary.candidate, rolloutId };
-  return shareState(link.release, baseline)
-    ? { arm: 'baseline', release: baseline, rolloutId }
-    : { arm: link.arm, release: link.release };
+  const release = withKey(link.release, route.keys ?? []);
+  return shareState(release, baseline) ? { arm: 'baseline', release: baseline, rolloutId } : { arm: link.arm, release };
 }

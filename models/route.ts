@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { ModelKey } from '../providers/keys.ts';
 import type { Prompt } from '../providers/prompts.ts';
 import type { RedactionRules } from './redaction/rules.ts';
 import type { Release } from './release.ts';
@@ -20,6 +21,8 @@ export interface Route<R = Release> {
   /** Its provider no longer serves the baseline, so nothing falls back to it. */
   baselineGone?: boolean;
   canary?: Canary<R>;
+  /** For a release that has left the route, and still holds a chain's history. */
+  keys?: ModelKey[];
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;
   /** The prompts that the app may be building. */

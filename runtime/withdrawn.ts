@@ -27,7 +27,7 @@ export async function wayBackClosed(
 ): Promise<string | undefined> {
   const goesBack =
     ending === 'switched' ? kind === 'rollback' || kind === 'abort' : !ending && canarySince && kind === 'rollback';
-  const reason = goesBack && (await withdrawn(db, suite, await releaseById(db, baselineId)));
+  const reason = goesBack && (await withdrawn(db, suite, await releaseById(db, baselineId, suite)));
   const instead = ending
     ? 'roll out another release instead'
     : 'approve this canary, or abort it and start an emergency rollout';

@@ -1,6 +1,7 @@
 import type { Database } from './database.ts';
 
 const KEY = 'temporal_namespace';
+const FOREIGN = 'temporal_foreign_namespace';
 
 /** The id of the Temporal namespace that runs this database's workflows. */
 export async function ownNamespace(db: Database): Promise<string | undefined> {
@@ -17,6 +18,23 @@ export async function offerNamespace(db: Database, offered: string): Promise<str
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return ownNamespace(db);
+}
+
+/** What an API has reached in place of the database's own namespace, unless one has reached its own since. */
+export async function foreignNamespace(db: Database): Promise<string | undefined> {
+  return (await db.selectFrom('setting').select('value').where('key', '=', FOREIGN).executeTakeFirst())?.value;
+}
+
+export async function noteForeignNamespace(db: Database, value: string): Promise<void> {
+  await db
+    .insertInto('setting')
+    .values({ key: FOREIGN, value })
+    .onConflict((conflict) => conflict.column('key').doUpdateSet({ value }))
+    .execute();
+}
+
+export async function clearForeignNamespace(db: Database): Promise<void> {
+  await db.deleteFrom('setting').where('key', '=', FOREIGN).execute();
 }
 
 /** For an operator to run. */

@@ -1,8 +1,12 @@
 import { type Selectable, sql } from 'kysely';
 import type { Place, Plan } from '../evals/rollout.ts';
 import type { Release } from '../models/release.ts';
+import { keyOf } from '../providers/keys.ts';
+import type { Attempt } from '../rollout/retests.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
+import { evidenceOf } from './evidence.ts';
+import { applyKeys } from './keys.ts';
 import { noteRelease, saveRelease } from './suites.ts';
 import type { Progress, Tables } from './tables.ts';
 
@@ -66,25 +70,26 @@ export interface NewRollout {
   judge: Release | undefined;
   baseline: Release;
   candidate: Release;
+  /** The attempts that its retest was decided on, and the one that it repeats. */
+  attempts: number;
+  retestOf: string | undefined;
 }
 
 /** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
-  const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings } = wanted;
+  const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings, attempts, retestOf } =
+    wanted;
   return withRoute(db, suite, async (tx, baselineId) => {
     const [open] = await openRollouts(tx, suite);
     if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
     if (baseline.id !== baselineId) return `The baseline of ${suite} has just changed. Start it again.`;
-    if (candidate.id === baselineId)
-      return `${candidate.model} already serves ${suite}, so there is nothing to roll out.`;
-
-    const [failed, retested] = await failuresOnTraffic(tx, { versionId, baselineId, candidateId: candidate.id });
-    if (retested)
-      return `${candidate.model} failed on real traffic in ${failed}, and again in ${retested}. Running it once more cannot change that.`;
+    if ((await attemptsWith(tx, suite, baselineId, candidate.model)).length !== attempts)
+      return `Another rollout of ${suite} has just ended. Start it again.`;
 
     await saveRelease(tx, candidate);
     await noteRelease(tx, suite, candidate.id);
     if (judge) await saveRelease(tx, judge);
+    await applyKeys(tx, suite, [keyOf(candidate), ...(judge ? [keyOf(judge)] : [])]);
     const { id, startedBy, percent, emergency } = plan;
     const frozen = {
       versionId,
@@ -93,7 +98,7 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
       judgeId: judge?.id,
       percent,
       uncalibratedBecause,
-      retestOf: failed,
+      retestOf,
     };
     await tx
       .insertInto('rollout')
@@ -105,21 +110,24 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
   });
 }
 
-/** Each rollout sees new traffic, so without a limit enough tries would pass any release. */
-async function failuresOnTraffic(
-  db: Database,
-  same: Pick<Rollout, 'versionId' | 'baselineId' | 'candidateId'>,
-): Promise<string[]> {
+/** The ended rollouts of a model against a baseline, oldest first. */
+export async function attemptsWith(db: Database, suite: string, baselineId: string, model: string): Promise<Attempt[]> {
   const rows = await db
     .selectFrom('rollout')
-    .select('id')
-    .where((where) => where.and(same))
-    .where(
-      sql<boolean>`exists (select from evidence e where e.rollout_id = rollout.id and e.step != 'suite' and e.verdict = 'fail')`,
-    )
+    .innerJoin('release', 'release.id', 'rollout.candidateId')
+    .select(['rollout.id', 'candidateId', 'progress'])
+    .where((where) => where.and({ suite, baselineId, model }))
+    .where('ending', 'is not', null)
     .orderBy('startedAt')
     .execute();
-  return rows.map(({ id }) => id);
+  const ids = rows.map(({ id }) => id);
+  const evidence = ids.length > 0 ? await evidenceOf(db, ids) : [];
+  return rows.map(({ id, candidateId, progress }) => ({
+    id,
+    candidateId,
+    verdicts: evidence.filter(({ rolloutId }) => rolloutId === id),
+    lastLook: progress?.sofar && { step: progress.step, gate: progress.sofar },
+  }));
 }
 
 export async function savePlace(db: Database, id: string, place: Place): Promise<void> {

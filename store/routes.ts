@@ -1,9 +1,11 @@
 import { sql } from 'kysely';
 import type { Ending } from '../evals/rollout.ts';
 import type { Route } from '../models/route.ts';
+import { withKey } from '../providers/keys.ts';
 import { answer, tooLate } from './answers.ts';
 import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
+import { keysBySuite } from './keys.ts';
 import { addNotice } from './notices.ts';
 import { type Rollout, withRollout } from './rollouts.ts';
 import { knownPrompts, releaseById } from './suites.ts';
@@ -35,9 +37,11 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .orderBy('route.suite')
     .execute();
   const known = await knownPrompts(db);
+  const keysOf = await keysBySuite(db);
   return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone, ...text }) => ({
     suite,
-    baseline,
+    baseline: withKey(baseline, keysOf(suite)),
+    keys: keysOf(suite),
     ...(gone && { baselineGone: true }),
     redact: config.traffic.redact,
     knownPrompts: known.get(suite) ?? [],
@@ -45,7 +49,9 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     ...(rolloutId &&
       candidate &&
       percent &&
-      leaseUntil && { canary: { rolloutId, candidate, percent, leaseUntil: leaseUntil.getTime() } }),
+      leaseUntil && {
+        canary: { rolloutId, candidate: withKey(candidate, keysOf(suite)), percent, leaseUntil: leaseUntil.getTime() },
+      }),
   }));
 }
 
@@ -65,6 +71,12 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
         .execute();
     return canarySince?.getTime() ?? now;
   });
+}
+
+/** When each canary's share lapses, by its rollout. */
+export async function canaryLeases(db: Database): Promise<Map<string, Date>> {
+  const rows = await db.selectFrom('route').select(['canaryId', 'leaseUntil']).execute();
+  return new Map(rows.flatMap(({ canaryId, leaseUntil }) => (canaryId && leaseUntil ? [[canaryId, leaseUntil]] : [])));
 }
 
 export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {

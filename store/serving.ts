@@ -36,6 +36,7 @@ export async function servingVersion(db: Database): Promise<string> {
     select md5(concat(
       (select string_agg(concat(route.xmin, version_id), ',' order by name) from route join suite on suite.name = route.suite),
       (select concat(count(*), max(at)) from suite_release),
+      (select concat(count(*), max(at)) from model_key),
       (select string_agg(concat(hash, xmin), ',' order by hash) from token),
       (select string_agg(name, ',' order by name) from model where gone))) as version`.execute(db);
   return rows[0]?.version ?? '';

@@ -3,9 +3,11 @@ import { LRUCache } from 'lru-cache';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
+import { keyOf, type ModelKey, withKey } from '../providers/keys.ts';
 import { type Prompt, promptsAmong, promptsOf } from '../providers/prompts.ts';
 import { audit } from './audit.ts';
 import type { Database } from './database.ts';
+import { applyKeys, loadKeys } from './keys.ts';
 
 export interface SuiteVersion {
   id: string;
@@ -32,8 +34,22 @@ export async function saveRelease(db: Database, release: Release): Promise<void>
     .execute();
 }
 
-export async function releaseById(db: Database, id: string): Promise<Release> {
-  return (await db.selectFrom('release').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+/** With the key that `suite` has for it now. With no suite, it has the latest that any suite applied for its model. */
+export async function releaseById(db: Database, id: string, suite?: string): Promise<Release> {
+  const { content } = await db.selectFrom('release').select('content').where('id', '=', id).executeTakeFirstOrThrow();
+  return withKey(content, await loadKeys(db, suite));
+}
+
+/** The stored releases on the same model and base URL as this one. Those that the suite uses come first. */
+export async function releasesOnModel(db: Database, suite: string, { provider, model }: Release): Promise<Release[]> {
+  const { rows } = await sql<{ content: Release }>`
+    select content from release
+    left join route on route.suite = ${suite} and route.baseline_id = release.id
+    left join suite on suite.name = ${suite} and suite.judge_id = release.id
+    left join suite_release had on had.suite = ${suite} and had.release_id = release.id
+    where base_url = ${provider.baseUrl} and model = ${model}
+    order by route.suite is null, suite.name is null, had.at desc nulls last, release.id`.execute(db);
+  return rows.map(({ content }) => content);
 }
 
 export async function releasesById(db: Database, ids: string[]): Promise<Map<string, Release>> {
@@ -81,7 +97,13 @@ export async function liveSuite(db: Database, name: string): Promise<LiveSuite> 
     .select(['versionId as id', 'served.content as live', 'judge.content as judge'])
     .where('name', '=', name)
     .executeTakeFirstOrThrow();
-  return { id, suite: await suiteByVersion(db, id), live, judge: judge ?? undefined };
+  const keys = await loadKeys(db, name);
+  return {
+    id,
+    suite: await suiteByVersion(db, id),
+    live: withKey(live, keys),
+    judge: judge ? withKey(judge, keys) : undefined,
+  };
 }
 
 export interface Deployed {
@@ -90,7 +112,7 @@ export interface Deployed {
   live: Release;
 }
 
-/** The release that a suite's applied files name, beside the one that its route serves. */
+/** The release that a suite's applied files name, beside the one that its route serves. They are to compare, not to call. */
 export function deployedOf(db: Database, name: string): Promise<Deployed> {
   return db
     .selectFrom('suite')
@@ -122,11 +144,20 @@ export interface Applied {
   baseline: Release;
 }
 
+interface Application {
+  by: string;
+  judge?: Release;
+  /** For the models that the suite has used before. */
+  keys?: ModelKey[];
+  reason?: string;
+  loosened: string[];
+}
+
 export function applySuite(
   db: Database,
   { id, suite }: SuiteVersion,
   release: Release,
-  { by, judge, ...why }: { by: string; judge?: Release; reason?: string; loosened: string[] },
+  { by, judge, keys = [], ...why }: Application,
 ): Promise<Applied> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {
@@ -165,6 +196,7 @@ export function applySuite(
       .values({ suite: name, baselineId: release.id })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
+    await applyKeys(tx, name, [...keys, keyOf(release), ...(judge ? [keyOf(judge)] : [])]);
     if (changed) await noteRelease(tx, name, release.id);
     if (changed)
       await sql`
@@ -173,7 +205,7 @@ export function applySuite(
         on conflict do nothing`.execute(tx);
     if (changed) await audit(tx, by, 'suite.apply', name, { version: id, ...why });
     const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
-    return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId) };
+    return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId, name) };
   });
 }
 

@@ -10,6 +10,7 @@ import type { Span } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
+import type { ModelKey } from '../providers/keys.ts';
 import type { CallFacts } from '../traffic/call.ts';
 import type { CallHead } from '../traffic/packed.ts';
 import type { ThreadLink } from '../traffic/threads.ts';
@@ -64,6 +65,7 @@ export interface Tables extends OnlineTables {
     createdAt: Generated<Date>;
   };
   suiteRelease: { suite: string; releaseId: string; at: Generated<Date> };
+  modelKey: ModelKey & { suite: string; at: Generated<Date> };
   route: { suite: string; baselineId: string; canaryId: string | null; leaseUntil: Date | null };
   rollout: {
     id: string;

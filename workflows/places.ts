@@ -35,64 +35,95 @@ export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: n
     seen: standing.look,
     standing,
     approvedBy: [],
+    raises: undefined,
     deadline: now + plan.approvals.expire,
   };
 }
 
 /** `facing` is the evidence that waited for people when the signal arrived. */
 export function rule(plan: Plan, place: Place, decision: Heard, facing: string | undefined, now: number): Ruling {
-  const refusal =
-    misdirected(place, decision, facing) ??
-    (decision.kind === 'extend' ? unfitShare(place, decision) : unfit(plan, place, decision));
+  const refusal = misdirected(place, decision, facing) ?? unfit(plan, place, decision);
   if (refusal) return { answer: refusal };
   const next = { ...place, version: place.version + 1 };
-  return decision.kind === 'extend' ? extend(plan, next, decision.percent, now) : approve(plan, next, decision.by, now);
+  if (decision.kind !== 'extend') return approve(plan, next, decision.by, now);
+  return raisesShare(place, decision) ? raise(plan, next, decision, now) : extend(plan, next, decision.percent, now);
+}
+
+/** The activity that receives such a decision has checked its role. */
+function raisesShare(place: Place, { kind, percent = 0, shareNeedsApproval = false }: Heard): boolean {
+  return kind === 'extend' && shareNeedsApproval && percent > place.percent;
 }
 
 /** A decision counts only for the step and the evidence that the person had before them. */
-function misdirected(
-  place: Place,
-  { kind, step, evidence, at }: Heard,
-  facing: string | undefined,
-): string | undefined {
+function misdirected(place: Place, decision: Heard, facing: string | undefined): string | undefined {
+  const { kind, step, evidence, at } = decision;
   const current = place.standing?.evidence;
-  if (kind !== 'extend' && !step) return `An ${kind === 'approve' ? 'approval' : kind} must name its step.`;
+  const towardRisk = kind !== 'extend' || raisesShare(place, decision);
+  if (towardRisk && !step)
+    return `${kind === 'extend' ? 'A larger share' : `An ${kind === 'approve' ? 'approval' : kind}`} must name its step.`;
   if (step && step !== place.step) return `The rollout is at the ${place.step} step, not ${step}.`;
   if (!current || facing !== current) return `It came early: the ${place.step} step had no verdict to decide on.`;
   if (evidence && evidence !== current)
     return `${evidence} is not the current evidence. Read ${current}, and decide on that.`;
-  if (kind !== 'extend' && !evidence && place.verdicts > 1) {
+  if (towardRisk && !evidence && place.verdicts > 1) {
     return `The ${place.step} step has had ${place.verdicts} verdicts. Name the evidence, which is now ${current}.`;
   }
   return place.deadline !== undefined && at > place.deadline ? 'It came after the wait had expired.' : undefined;
 }
 
-function unfit(
-  plan: Plan,
-  { step, state, standing, approvedBy }: Place,
-  { kind, by, hasReason }: Heard,
-): string | undefined {
-  const isDecider = (name: string): boolean => name.toLowerCase() === by.toLowerCase();
+/** What can be done about a block. */
+function instead({ standing }: Place): string {
+  if (standing?.overridable) return standing.permanent ? 'Override or abort.' : 'Override, extend or abort.';
+  return standing?.permanent ? 'Abort, mend the cause, and start again.' : 'Extend or abort.';
+}
+
+function unfit(plan: Plan, place: Place, decision: Heard): string | undefined {
+  const { step, state, standing, approvedBy } = place;
+  const { kind, hasReason } = decision;
+  if (kind === 'extend') return unfitShare(plan, place, decision);
   if (kind === 'approve' && state === 'blocked')
     return `The ${step} gate did not pass, so there is nothing to approve.`;
   if (kind === 'override') {
     if (state !== 'blocked') return `The ${step} step is not blocked. Approve it instead.`;
-    if (plan.emergency) return 'An emergency has no shadow or canary behind it, so its gates must pass.';
+    if (plan.emergency)
+      return `An emergency has no shadow or canary behind it, so its gates must pass. ${instead(place)}`;
     if (!standing?.overridable)
-      return 'Nobody overrides a must-pass category or a broken measurement. Extend or abort.';
+      return `Nobody overrides a must-pass category or a broken measurement. ${instead(place)}`;
     if (!hasReason) return 'An override needs a written reason.';
   }
-  if (isDecider(plan.startedBy) && !plan.approvals.allowSelf)
-    return `${by} started this rollout, so someone else must ${kind}.`;
-  return approvedBy.some(isDecider) ? `${by} has already approved the ${step} step.` : undefined;
+  return unfitPerson(plan, decision, approvedBy, { verb: kind, done: `approved the ${step} step` });
 }
 
-function unfitShare({ step, state, percent: current }: Place, { percent }: Heard): string | undefined {
+function unfitShare(plan: Plan, place: Place, decision: Heard): string | undefined {
+  const { step, state, standing, percent: current, raises = [] } = place;
+  const { percent } = decision;
   if (percent === undefined) return undefined;
   if (step !== 'canary' || state !== 'blocked') return 'Only a canary that is blocked can be given a larger share.';
-  return percent < current
-    ? `The share is ${current}%, and can only grow: conversations would otherwise change arms.`
-    : undefined;
+  if (percent < current)
+    return `The share is ${current}%, and can only grow: conversations would otherwise change arms.`;
+  if (!raisesShare(place, decision)) return undefined;
+  if (!standing?.thin) return `More traffic cannot lift this block, so the share stays. ${instead(place)}`;
+  const agreed = raises.map(({ by }) => by);
+  return unfitPerson(plan, decision, agreed, { verb: 'raise its share', done: 'agreed to a larger share' });
+}
+
+function unfitPerson(
+  { startedBy, approvals }: Plan,
+  { by }: Heard,
+  counted: string[],
+  { verb, done }: Record<'verb' | 'done', string>,
+): string | undefined {
+  const isDecider = (name: string): boolean => name.toLowerCase() === by.toLowerCase();
+  if (isDecider(startedBy) && !approvals.allowSelf) return `${by} started this rollout, so someone else must ${verb}.`;
+  return counted.some(isDecider) ? `${by} has already ${done}.` : undefined;
+}
+
+/** It takes as many people as an approval. If they name different shares, all have agreed to the smallest. */
+function raise(plan: Plan, place: Place, { by, percent = 0 }: Heard, now: number): Ruling {
+  const raises = [...(place.raises ?? []), { by, percent }];
+  const missing = plan.approvals.required - raises.length;
+  if (missing > 0) return { answer: `A larger share needs ${missing} more.`, place: { ...place, raises } };
+  return extend(plan, place, Math.min(...raises.map((one) => one.percent)), now);
 }
 
 /** An override is its author's approval too, and takes as many people. */
@@ -122,8 +153,12 @@ function extend(plan: Plan, place: Place, percent: number | undefined, now: numb
   }
   const again = rerun(place, false);
   const { extendsBy } = plan.timing[place.step];
-  if ((!place.standing?.thin && percent === undefined) || extendsBy === 0)
-    return { answer: 'The gate runs again, on whatever is unscored or new.', place: again };
+  if ((!place.standing?.thin && percent === undefined) || extendsBy === 0) {
+    const answer = place.standing?.permanent
+      ? `The wait starts again, but an extension cannot lift this block. ${instead(place)}`
+      : 'The gate runs again, on whatever is unscored or new.';
+    return { answer, place: again };
+  }
   return {
     answer: `The ${place.step} step gathers more traffic${percent ? `, with ${percent}% on the candidate` : ''}.`,
     place: {

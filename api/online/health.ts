@@ -93,7 +93,7 @@ export const healthEndpoints = [
       const growth = growthOf(suite, arrivals, runs, now);
       const pins = (['assistant', 'judge'] as const).flatMap((as) =>
         modelsInUse(usage)
-          .filter(({ uses }) => uses.some((use) => use.suite === name && use.as === as))
+          .filter(({ uses }) => uses.some((use) => use.suite === name && use.as === as && use.rolloutId === null))
           .map(({ release: { model }, retiresOn, known }) => ({
             as,
             model,

@@ -8,6 +8,7 @@ import { type Result, resultsText } from '../../evals/results.ts';
 import { resultsOf } from '../../evals/runner.ts';
 import { assistantRelease, sliceOf } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
+import { withFormerWork } from '../gate/former-ids.ts';
 import {
   estimateOutput,
   ledgerFor,
@@ -27,7 +28,8 @@ export async function evaluate(options: PaidOptions & { model?: string; out: str
   requireCases(suite);
   const runner = runnerFor(suite, ledgerFor(file.root, options), [model]);
   const assistant = await connect(assistantRelease(suite, model), suite.config);
-  const evaluation = await Evaluation.recall({ ...runner, assistants: [assistant], calibrate: false });
+  const ledger = withFormerWork(runner.ledger, [assistant], suite.config);
+  const evaluation = await Evaluation.recall({ ...runner, ledger, assistants: [assistant], calibrate: false });
   if (options.estimate) return estimateOutput(evaluation);
 
   if (assistant.target)

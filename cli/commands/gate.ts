@@ -11,6 +11,7 @@ import { assistantRelease, type Suite } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
 import { InputError } from '../../models/errors.ts';
 import type { BaseOptions } from '../gate/base.ts';
+import { rulesFor, withFormerWork } from '../gate/former-ids.ts';
 import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/paid.ts';
 import type { Prepared } from '../gate/prepared.ts';
 import { EXIT_FOR, jsonLines, type Output } from '../output.ts';
@@ -63,8 +64,9 @@ export async function gate(files: string[], options: GateOptions): Promise<Outpu
 
   const { suite, contest, amend } = prepared;
   if (options.estimate) return estimateOutput(contest.evaluation);
-  const overridden = overriddenFor(suite.config.gate, contest.candidate.id).map(({ category }) => category);
-  const report = (): SuiteReport => withOverrides(amend(contest.report), suite.config.gate);
+  const written = rulesFor(contest.candidate, suite.config);
+  const overridden = overriddenFor(written, contest.candidate.id).map(({ category }) => category);
+  const report = (): SuiteReport => withOverrides(amend(contest.report), written);
   const certain = options.failFast && report().verdict === 'fail';
   if (!certain)
     await contest.run({ ...pacingFor(contest.evaluation, options), failFast: options.failFast, overridden });
@@ -91,7 +93,8 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
       ? [`${model} is already the assistant_model, so both sides show it. To gate an edit to the files, use --base.`]
       : [];
   const amend = (report: SuiteReport): SuiteReport => ({ ...report, notes: [...same, ...(report.notes ?? [])] });
-  return { suite, contest: await Contest.recall({ ...runner, baseline, candidate }), amend };
+  const ledger = withFormerWork(runner.ledger, [baseline, candidate], config);
+  return { suite, contest: await Contest.recall({ ...runner, ledger, baseline, candidate }), amend };
 }
 
 function publish({ gate: result, rules, candidate = [], examples = [] }: Outcome, options: GateOptions): Output {

@@ -91,7 +91,7 @@ export async function report(
 export async function watch(id: string, options: ServerOptions): Promise<Output> {
   const screen = process.stderr.isTTY ? redrawn() : logged();
   let view = await clientFor(options).status(id);
-  while (view.state === 'running') {
+  while (view.state === 'running' && !view.unwatched?.workflowLost) {
     screen.show(view);
     await sleep(POLL_MS);
     // A watch can last for days, and the server may restart meanwhile.
@@ -102,6 +102,7 @@ export async function watch(id: string, options: ServerOptions): Promise<Output>
     }
   }
   screen.clear();
+  if (view.state === 'running') return { ...statusOutput(view), exit: EXIT.inconclusive };
   const blockedOn = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;
   const good = view.state === 'awaiting_approval' || view.state === 'switched';
   return { ...statusOutput(view), exit: good ? EXIT.done : EXIT_FOR[blockedOn ?? 'fail'] };

@@ -11,10 +11,13 @@ import { recallTarget, rememberTarget, suiteAt, triggered, withBracesAsToday } f
 import { Commit } from '../../evals/project/commit.ts';
 import type { SuiteFile } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import { assistantRelease, type Suite } from '../../evals/suite.ts';
+import { assistantRelease, keysIn, type Suite } from '../../evals/suite.ts';
 import { connect } from '../../evals/target.ts';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
+import { makeRelease, type Release } from '../../models/release.ts';
+import { keyOf, withKey } from '../../providers/keys.ts';
+import { withFormerWork } from './former-ids.ts';
 import { ledgerFor, type PaidOptions, runnerFor } from './paid.ts';
 import type { Prepared } from './prepared.ts';
 
@@ -56,11 +59,10 @@ export async function againstBase(
   const ledger = ledgerFor(root, options);
   const target = today.config.target ?? base.config.target;
   const candidate = await connect(release, today.config, { url: target?.url });
-  const found = await baseAssistant(base, commit, root, ledger, options.baseTarget);
+  const before = baseRelease(base, today);
+  const found = await baseAssistant(base, before, commit, root, ledger, options.baseTarget);
 
-  const sameConfig =
-    assistantId(assistantRelease(base, base.config.assistant_model), base.config) ===
-    assistantId(release, today.config);
+  const sameConfig = assistantId(before, base.config) === assistantId(release, today.config);
   const sameRevision = found?.target ? found.id === candidate.id : appFiles.length === 0;
   if (target && sameConfig && sameRevision && appFiles.length > 0 && !reason) {
     const message = `The target reports revision ${candidate.target?.revision} for both the base and this change, and it is never compared with itself. Check that it runs this change. If ${someOf(appFiles)} cannot change an answer, leave them out of triggers or give a reason.`;
@@ -86,7 +88,8 @@ export async function againstBase(
     reason,
     untested: target ? [] : appFiles,
   };
-  const contest = await Contest.recall({ ...runnerFor(suite, ledger, [release.model]), baseline, candidate });
+  const kept = withFormerWork(withFormerWork(ledger, [baseline], base.config), [candidate], today.config);
+  const contest = await Contest.recall({ ...runnerFor(suite, kept, [release.model]), baseline, candidate });
   return { suite, contest, amend: (report) => changeGate(report, change) };
 }
 
@@ -100,15 +103,21 @@ function baseSuite(commit: Commit, file: SuiteFile, today: Suite): Suite | Input
   }
 }
 
+/** With today's key for its base URL, since the variable that the base named may be gone. */
+function baseRelease(base: Suite, today: Suite): Release {
+  const release = assistantRelease(base, base.config.assistant_model);
+  return makeRelease(withKey(release, keysIn(today.models, [keyOf(release)])));
+}
+
 /** The URL in the base's config is not used: it is the same as today's, where today's code is running. */
 async function baseAssistant(
   base: Suite,
+  release: Release,
   commit: Commit,
   root: string,
   ledger: Ledger,
   url: string | undefined,
 ): Promise<Assistant | undefined> {
-  const release = assistantRelease(base, base.config.assistant_model);
   if (url || !base.config.target) return connect(release, base.config, { url });
   const known = await recallTarget(ledger, commit, root, base.config, release);
   const unscored = 'The base has no stored answer to this case. Pass its URL as --base-target.';

@@ -7,7 +7,7 @@ import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
   approve: 'approve a step whose gate has passed',
-  override: 'accept a tolerance category that failed or is too thin',
+  override: 'accept a tolerance category that failed or is too thin, or traffic that could not be judged',
   extend: 'give a waiting step more time, or another try at unscored work',
   abort: 'end a rollout, with all traffic on the baseline',
   rollback: 'return all traffic to the baseline, also after the switch',
@@ -82,6 +82,7 @@ export function addServerCommands(root: Command, addAny: Add): void {
       .addOption(step.makeOptionMandatory(kind === 'approve'))
       .option('--evidence <id>', 'the evidence that you read, as "status" prints it')
       .addOption(new Option('--reason <text>', 'why, for the record').makeOptionMandatory(kind !== 'approve'));
-    if (kind === 'extend') command.option('--percent <n>', 'a larger share for the canary', amount('%', 50));
+    if (kind === 'extend')
+      command.option('--percent <n>', 'a larger share for the canary, which takes approvers', amount('%', 50));
   }
 }

@@ -1,19 +1,23 @@
 import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Finding, Gate } from '../../evals/gates/gate.ts';
 import { notesOf } from '../../evals/gates/notes.ts';
 import type { Pairs, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { SuiteReport } from '../../evals/report/report.ts';
 import type { Step } from '../../evals/rollout.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import { liftText, type Setting } from '../../rollout/remedies.ts';
 import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
 import { change, coloured, indent, paragraphs, plain, rate, signed, styled, table } from './text.ts';
 
-/** With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. */
-export function gateLines(step: Step, gate: Gate, interim = false): string[] {
+/**
+ * With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. With `blocked`, a
+ * rollout waits on this gate, so each finding says what lifts it.
+ */
+export function gateLines(step: Step, gate: Gate, interim = false, blocked?: Setting): string[] {
   const measured = {
     suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
     shadow: () => shadowLines(gate as ShadowGate & ShadowFigures, interim),
@@ -22,9 +26,14 @@ export function gateLines(step: Step, gate: Gate, interim = false): string[] {
   };
   const hasTable = step === 'switch' || Object.keys(gate.categories).length > 0;
   const sections = isSuiteReport(gate) ? suiteSections(gate, { reasons: true }) : [];
+  const findings: Finding[] = interim ? [] : gate.findings;
   return paragraphs(
     hasTable ? measured[step]() : [],
-    remarks(interim ? { ...gate, findings: [] } : gate).map((remark) => `- ${plain(remark)}`),
+    remarks({ ...gate, findings }).flatMap((remark, at) => {
+      // The findings come first among the remarks.
+      const finding = findings[at];
+      return [`- ${plain(remark)}`, ...(blocked && finding ? [`  ${liftText(blocked, finding)}`] : [])];
+    }),
     ...sections.map(({ title, lines }) => [styled('bold', title), ...indent(lines.map(plain))]),
   );
 }

@@ -18,8 +18,8 @@ export function statusLines(view: RolloutView, now: number): string[] {
   return paragraphs(
     heading(view),
     indent(STEPS.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
-    indent(latest ? gateLines(latest.step, without(warnings, latest)) : sofar),
-    latest && sofar.length > 0 && (progress?.at ?? '') > latest.at
+    indent(latest ? gateLines(latest.step, without(warnings, latest), false, blockedOn(view, latest)) : sofar),
+    latest && !view.unwatched && sofar.length > 0 && (progress?.at ?? '') > latest.at
       ? ['The canary is still live. As it stands now:', ...indent(sofar)]
       : [],
     step === 'shadow'
@@ -38,7 +38,7 @@ export function reportLines(report: RolloutReport): string[] {
   );
   const verdict = (gate: GateView): string[] => [
     `${gate.step}: ${coloured(gate.verdict)}, evidence ${gate.evidence}, ${moment(gate.at)}`,
-    ...indent(gateLines(gate.step, without(report.warnings, gate))),
+    ...indent(gateLines(gate.step, without(report.warnings, gate), false, blockedOn(report, gate))),
   ];
   return paragraphs(
     heading(report),
@@ -59,6 +59,10 @@ export function reportLines(report: RolloutReport): string[] {
       : [],
     nextLines(report),
   );
+}
+
+function blockedOn(view: RolloutView, { evidence }: GateView): RolloutView | undefined {
+  return view.state === 'blocked' && view.gates[view.step]?.evidence === evidence ? view : undefined;
 }
 
 /** A gate without the notes that are printed elsewhere. */
@@ -101,12 +105,13 @@ function heading({
     ...(emergency
       ? ['This is an emergency: the baseline is no longer served, so there is no shadow and no canary.']
       : []),
-    ...(retestOf ? [`This is a retest: the same release failed on real traffic in ${retestOf}.`] : []),
+    ...(retestOf ? [`This is a retest: the same release failed, or was losing, on real traffic in ${retestOf}.`] : []),
   ];
 }
 
-export function stepSummary({ step, state, gates, progress }: RolloutView, name: Step, now: number): string {
+export function stepSummary({ step, state, gates, progress, unwatched }: RolloutView, name: Step, now: number): string {
   const verdict = gates[name]?.verdict;
+  if (name === step && state === 'running' && unwatched) return styled('yellow', 'stalled');
   if (name !== step || state !== 'running' || !progress) return verdict ? coloured(verdict) : '';
   const { done, total, at, until } = progress;
   const working = done < total;

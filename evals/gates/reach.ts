@@ -28,7 +28,9 @@ export function changedParts(baseline: Release, candidate: Release): string[] {
   const differs = (read: (release: Release) => unknown): boolean =>
     contentHash([read(baseline)]) !== contentHash([read(candidate)]);
   return [
-    ...(differs(({ model, provider, params }) => [model, provider, params]) ? ['model'] : []),
+    ...(differs(({ model, provider, params }) => [model, provider.baseUrl, provider.apiVersion, params])
+      ? ['model']
+      : []),
     ...changedPrompts(baseline, candidate).map(({ name }) => promptTitle(name)),
     ...(differs(({ tools }) => tools) ? ['tools'] : []),
   ];

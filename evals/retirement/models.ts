@@ -9,7 +9,7 @@ const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
 export interface Use {
   suite: string;
   as: (typeof PURPOSES)[number];
-  /** The rollout that it is the candidate of, or the way back from. */
+  /** The rollout that it is the candidate of or the way back from, or that keeps it as its judge after another was applied. */
   rolloutId: string | null;
 }
 
@@ -18,6 +18,8 @@ export interface StoredUse extends Use {
   release: Release;
   config: SuiteConfig;
   models: ModelsConfig;
+  /** Those that an open rollout started with, for a model that the applied files no longer list. */
+  frozenModels?: ModelsConfig | null;
 }
 
 /** What its provider has said of a model. */
@@ -68,7 +70,12 @@ export function modelsInUse({ uses, known }: Usage): ModelInUse[] {
 function modelOf(id: string, uses: [StoredUse, ...StoredUse[]], all: Usage['known']): ModelInUse {
   const [{ release }] = uses;
   const known = all.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
-  const [configured] = uses.flatMap(({ models }) => models.models[release.model]?.retires ?? []).sort();
+  const [configured] = uses
+    .flatMap(
+      ({ models, frozenModels }) =>
+        (models.models[release.model] ?? frozenModels?.models[release.model])?.retires ?? [],
+    )
+    .sort();
   const retiresOn = configured ?? known?.listedRetiresOn ?? undefined;
   const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => rolloutLength(config));
   return {

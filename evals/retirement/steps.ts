@@ -17,6 +17,8 @@ function nextStep({ suite, as, rolloutId }: Use, { ended, successor = 'MODEL' }:
     case 'assistant':
       return `It serves ${suite}: run "changeover rollout start ${successor} --suite ${suite}".`;
     case 'judge':
+      if (rolloutId)
+        return `It judges the open rollout of ${suite}, which ${ended ? 'cannot finish without it' : 'must finish while it is served'}: to start again with the applied judge, run "changeover rollout abort ${rolloutId} --reason TEXT".`;
       return `It judges ${suite}: change judge.model, then run "changeover calibrate --suite ${suite}" and "changeover apply".`;
     case 'candidate':
       return `It is the candidate for ${suite}: to choose another, run "changeover rollout abort ${rolloutId} --reason TEXT".`;

@@ -97,6 +97,8 @@ test('a flipped case is read side by side, a stale page cannot decide, and an ov
   const page = await signedIn('ana', `/rollouts/${story.id}`);
   await shows(page, 'new-2026-10 failed the suite on delivery; an override starts the shadow');
   await shows(page, 'The suite gate did not pass, so there is nothing to approve.');
+  await shows(page, 'To lift this: an approver overrides with a reason.');
+  await shows(page, 'An extension cannot lift this block.');
   await page.locator('.side').nth(1).waitFor();
   expect(await page.locator('.side').allInnerTexts()).toEqual([
     expect.stringMatching(/passed 1 of 1[^]*Right\./i),

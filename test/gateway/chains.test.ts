@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { textOf } from '../../models/message.ts';
 import { endRollout } from '../../store/routes.ts';
 import { answering } from '../support/answering.ts';
-import { NEW, OLD } from '../support/checked-project.ts';
+import { checkedSuite, NEW, OLD } from '../support/checked-project.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { fail, scriptedProvider } from '../support/provider.ts';
 
@@ -129,6 +129,29 @@ describe.for([
     );
     expect(new Set(models)).toEqual(new Set(moves ? [OLD, NEW] : [OLD]));
   });
+});
+
+test('a chain goes on with the key that is applied now, also on a release that has left the route', async () => {
+  const shop = await chainingShop('other');
+  const { id, onCandidate } = await shop.canary();
+  const [onOld, onNew] = [await shop.chainOn(OLD), await shop.chainOn(NEW)];
+  await endRollout(plane.db, id, 'aborted', 'A test');
+  await shop.serves(onCandidate, OLD);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('MAIN_API_KEY', 'main').stubEnv('OTHER_API_KEY', 'other');
+  const providers = {
+    main: { base_url: shop.provider.url, api_key_env: 'MAIN_API_KEY' },
+    other: { base_url: shop.other.url, api_key_env: 'OTHER_API_KEY' },
+  };
+  const models = { providers, models: { [OLD]: { provider: 'main' } } };
+  await plane.client.apply(checkedSuite(shop.provider.url, shop.suite, { models }));
+  const keys = async () => {
+    const answeredBy = [await onOld('More'), await onNew('More')];
+    return [shop.provider, shop.other].map(
+      ({ calls }, at) => `${answeredBy[at]} ${calls.at(-1)?.headers.authorization}`,
+    );
+  };
+  await expect.poll(keys, { timeout: 20_000 }).toEqual([`${OLD} Bearer main`, `${NEW} Bearer other`]);
 });
 
 test('a conversation object is stored as one whose history the provider holds', async () => {

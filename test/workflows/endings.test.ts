@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { fail } from '../support/provider.ts';
+import { smallSuite } from '../support/suite.ts';
 import { BRISK, runsOf, startStory, startWorld, type World } from '../support/world.ts';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
@@ -275,8 +276,25 @@ describe.concurrent('a rollout, with its real durations', () => {
       return story.reaches('shadow', 'rejected');
     };
     expect(await failShadow(first)).toMatchObject({ retestOf: null });
-    expect(await failShadow(await first.start('new-2026-10'))).toMatchObject({ retestOf: first.id });
-    await expect(first.start('new-2026-10')).rejects.toThrow('failed on real traffic');
+
+    // Neither other files nor an abort just before the verdict makes it a first try.
+    const { cases } = smallSuite(first.provider.url);
+    const files = {
+      cases: [...cases, { ...cases[0], id: 'added' }],
+      models: { providers: { main: { base_url: first.provider.url, api_key_env: 'RENAMED_API_KEY' } } },
+    };
+    const config = { suite: first.suite, rollout: { shadow: { lookback: '1d' } } };
+    await world.as('root').apply(smallSuite(first.provider.url, config, files), 'For the test');
+    const second = await first.start('new-2026-10');
+    expect(await second.pass.suite()).toMatchObject({ retestOf: first.id });
+    await second.decide('ana', 'approve', { step: 'suite' });
+    await second.advance('1m');
+    await second.decide('lena', 'abort');
+    for (const dryRun of [false, true])
+      await expect(first.start('new-2026-10', { dryRun })).rejects.toThrow('failed on real traffic');
+
+    const reworded = await first.start('new-2026-10', { prompt: 'You help  shoppers.' });
+    expect((await reworded.status()).warnings).toContainEqual(expect.stringContaining(first.id));
   });
 
   test('chases a decision every day, and expires after seven', async ({ expect }) => {

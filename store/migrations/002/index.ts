@@ -111,6 +111,16 @@ set reached = array_remove(
 from rollout r, converted n, conversation c
 where r.id = s.rollout_id and r.ending is null and s.outcome != 'unscored' and (s.step = 'shadow' or c.source = 'gateway')
   and n.suite = r.suite and n.id = s.conversation_id and c.suite = n.suite and c.id = n.id;
+
+-- The variable that holds a suite's key for a model. Until it has a row, the one in the stored release is used.
+create table model_key (
+  suite text not null references suite,
+  base_url text not null,
+  model text not null,
+  api_key_env text,
+  at timestamptz not null default clock_timestamp(),
+  primary key (suite, base_url, model)
+);
 `;
 
 /** The bytes are those on disk, where text may be compressed tenfold. */

@@ -1,6 +1,10 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { findSuite } from '../../../evals/project/find.ts';
+import { loadSuite } from '../../../evals/project/load.ts';
+import { assistantRelease } from '../../../evals/suite.ts';
+import { contentHash } from '../../../models/hash.ts';
 import { changeover, folderWith, jsonLines, writeFiles } from '../../support/cli.ts';
 import { CASES, casesIn, commitAll, git, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../support/project.ts';
 import { fail } from '../../support/provider.ts';
@@ -63,6 +67,37 @@ describe('a change to the release', () => {
       code: 0,
       calls: { old: 20, judge: 20 },
     });
+  });
+
+  test('is not made by a new api_key_env, which the base uses too', async () => {
+    const shop = await repository();
+    const keyed = (api_key_env?: string) => ({
+      'config/models.yaml': JSON.stringify({ providers: { main: { base_url: shop.provider.url, api_key_env } } }),
+    });
+    const gate = (files: Record<string, string>) => {
+      shop.write(files);
+      return shop.run(GATE, { FIRST_API_KEY: 'first', SECOND_API_KEY: 'second' });
+    };
+    const unchanged = { code: 0, json: { notes: noting(/release is unchanged/) } };
+    expect(await gate(keyed('FIRST_API_KEY'))).toMatchObject(unchanged);
+    commitAll(shop.root);
+    expect(await gate(keyed('SECOND_API_KEY'))).toMatchObject({ ...unchanged, calls: NO_CALLS });
+
+    // The cache and an override, as 0.1.0 named them.
+    const { json } = await gate(HASTY);
+    const { id, ...content } = assistantRelease(loadSuite(findSuite(shop.root, undefined)), OLD);
+    const [release, cache] = [contentHash(content), join(shop.root, '.changeover/cache/v1')];
+    expect([json.failures, release === id]).toEqual([['delivery'], false]);
+    renameSync(join(cache, `${id}.jsonl`), join(cache, `${release}.jsonl`));
+    rmSync(join(cache, `${json.releases.baseline.id}.jsonl`));
+    const overrides = [{ category: 'delivery', release, reason: 'Known' }];
+    expect(await gate(suiteFile({ gate: { must_pass: { allergens: 90 }, overrides } }))).toMatchObject({
+      code: 0,
+      calls: { old: 20 },
+    });
+    expect(new Set(shop.provider.calls.map(({ headers }) => headers.authorization))).toEqual(
+      new Set(['Bearer second']),
+    );
   });
 
   test('works in a folder of a larger repository, and in a suite that was renamed', async () => {

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/shapes.ts';
 import { listed } from '../../../evals/words.ts';
 import type { Arm } from '../../../models/route.ts';
+import { withoutKey } from '../../../providers/keys.ts';
 import { promptsOf, promptTitle, templateOf } from '../../../providers/prompts.ts';
 import { variablesText } from '../../format.ts';
 import { Side } from '../../parts/messages.tsx';
@@ -25,8 +26,8 @@ function changedParts({ baseline, candidate }: RolloutReport['releases']): Part[
     })),
     ...(Object.keys(PARTS) as (keyof typeof PARTS)[]).map((part) => ({
       title: PARTS[part],
-      baseline: JSON.stringify(baseline[part], null, 2),
-      candidate: JSON.stringify(candidate[part], null, 2),
+      baseline: JSON.stringify(withoutKey(baseline)[part], null, 2),
+      candidate: JSON.stringify(withoutKey(candidate)[part], null, 2),
     })),
   ];
   return parts.filter((part) => part.baseline !== part.candidate);

@@ -36,7 +36,7 @@ export function Decide({
   stale: boolean;
   onDecided: () => void;
 }): VNode {
-  const { choices, step, state, gates, headline, ended, percent } = rollout;
+  const { choices, step, state, gates, headline, ended, percent, largerShare } = rollout;
   const [pending, setPending] = useState<Pending>();
   const [answer, setAnswer] = useState<string>();
   const [share, setShare] = useState(0);
@@ -44,6 +44,8 @@ export function Decide({
   const kinds = (Object.keys(BUTTONS) as DecisionKind[]).filter(
     (kind) => !ended || (state === 'switched' && kind === 'rollback'),
   );
+
+  const asksShare = pending?.kind === 'extend' && step === 'canary' && state === 'blocked';
 
   const outdated = ({ kind, effect, evidence: read }: Pending): string | undefined => {
     const now = choices[kind];
@@ -99,14 +101,15 @@ export function Decide({
         >
           {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
           <Note tone="info">
-            {share > percent
-              ? `The canary goes on, and its share grows from ${percent}% to ${share}% of conversations.`
+            {share > percent && 'effect' in largerShare
+              ? `${largerShare.effect} The share grows from ${percent}% to ${share}%.`
               : pending.effect}
           </Note>
           <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
             <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
           </Field>
-          {pending.kind === 'extend' && step === 'canary' && state === 'blocked' && (
+          {asksShare && 'refusal' in largerShare && <p class="muted small">{largerShare.refusal}</p>}
+          {asksShare && 'effect' in largerShare && (
             <Field label="Canary share" hint="in percent">
               <input
                 name="share"

@@ -4,6 +4,7 @@ import type { RolloutReport } from '../../../api/shapes.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { SwitchGate } from '../../../evals/gates/switch.ts';
 import type { Step } from '../../../evals/rollout.ts';
+import { adviceOn, liftText } from '../../../rollout/remedies.ts';
 import { useData, withQuery } from '../../api.ts';
 import { dayText, dollars, known, moment, sentence, whole } from '../../format.ts';
 import { Badge, Card, Empty, Guarded, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
@@ -70,6 +71,7 @@ export function Rollout({ id }: { id: string }): VNode {
           ) : next.by ? (
             <>
               Waits for {next.who?.replace(/^A/, 'a')}, and expires <When at={next.by} />.
+              {state === 'blocked' && inHand && ` ${adviceOn(rollout, inHand.findings)}`}
             </>
           ) : (
             next.what
@@ -105,20 +107,22 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
     );
   const props = { rollout, path, gate: gate as never };
   const { findings } = gate;
+  const blocks = rollout.state === 'blocked' && step === rollout.step;
   return (
     <>
       {findings.length > 0 && (
         <Note tone={toneOf(gate.verdict)}>
           <ul>
-            {findings.map(({ category, mustPass, message }, at) => (
+            {findings.map((finding, at) => (
               <li key={at}>
-                {category && (
+                {finding.category && (
                   <strong>
-                    {category}
-                    {mustPass && ' (must-pass)'}:{' '}
+                    {finding.category}
+                    {finding.mustPass && ' (must-pass)'}:{' '}
                   </strong>
                 )}
-                {message}
+                {finding.message}
+                {blocks && <p class="small">{liftText(rollout, finding)}</p>}
               </li>
             ))}
           </ul>

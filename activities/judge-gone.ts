@@ -1,0 +1,30 @@
+import { type Finding, type Gate, unmeasured, withFindings } from '../evals/gates/gate.ts';
+import { withdrawal } from '../models/availability.ts';
+import type { Caller } from '../models/caller.ts';
+import type { Database } from '../store/database.ts';
+import { fateOf, noteGone } from '../store/fates.ts';
+import { addNotice } from '../store/notices.ts';
+import type { Rollout } from '../store/rollouts.ts';
+
+interface Judged {
+  db: Database;
+  rollout: Rollout;
+  judge: Caller | undefined;
+}
+
+/** A rollout keeps its judge, so once that is withdrawn, trying again scores nothing. People hear of it at once. */
+export async function withJudgeGone(gate: Gate, { db, rollout: { id, suite }, judge }: Judged): Promise<Gate> {
+  if (!judge?.stopped) return gate;
+  const { release, stopped } = judge;
+  if (stopped.gone) await noteGone(db, release, true);
+  const why = withdrawal(release.model, stopped, await fateOf(db, suite, release), Date.now());
+  if (!why) return gate;
+
+  const message = `${why} It is this rollout's judge, and a judge that was applied since does not take its place.`;
+  const text = `${suite}: ${message} Abort the rollout, and start again with another judge.`;
+  await addNotice(db, { key: `${id}:judge-gone`, kind: 'alert', suite, rolloutId: id, text });
+  // What was scored before it went may have settled the step.
+  if (gate.verdict === 'fail' || gate.findings.every(({ cause }) => cause === 'worse')) return gate;
+  const finding: Finding = { ...unmeasured(message), topic: 'judge', permanent: true };
+  return withFindings(gate as Gate<object>, [finding, ...gate.findings]);
+}

@@ -1,0 +1,25 @@
+// What is true of an open rollout that its workflow is not looking after.
+
+export interface Unwatched {
+  /** The Temporal that the API reaches does not have its workflow. */
+  workflowLost: boolean;
+  /** When a canary's share goes back to the baseline, unless a look renews it first. */
+  leaseUntil: string | null;
+  lapsed: boolean;
+}
+
+export const WORKFLOW_LOST = "The Temporal that the API reaches does not have this rollout's workflow";
+
+export const AFTER_LOSS =
+  "If Temporal's data is lost, the rollout cannot go on: abort it, move the database to this Temporal as the API's log says, and start again. Otherwise correct the API's TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.";
+
+export const AFTER_LAPSE = 'It resumes at its next look. Check that a worker and Temporal are running.';
+
+/** Where traffic is, as a clause. */
+export function unwatchedTraffic(
+  { leaseUntil, lapsed }: Unwatched,
+  { baseline, candidate, percent }: { baseline: string; candidate: string; percent: number },
+): string {
+  if (leaseUntil === null || lapsed) return `all traffic is on ${baseline}`;
+  return `${percent}% of conversations stay on ${candidate}, unjudged, until ${leaseUntil.slice(0, 16).replace('T', ' ')} UTC`;
+}
