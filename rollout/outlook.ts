@@ -36,7 +36,7 @@ export interface Outlook {
   warnings: string[];
 }
 
-type Problem = [certain: boolean, text: string];
+type Problems = Generator<[certain: boolean, text: string], void, void>;
 
 export function outlookOf(proposal: Proposal): Outlook {
   const onTraffic = proposal.baseline.withdrawn ? [] : [...rubrics(proposal), ...timing(proposal), ...cap(proposal)];
@@ -62,7 +62,7 @@ export function lateness({ model, retiresOn }: ModelOutlook, { suite: { config }
 
 const isMustPass = ({ config }: Suite, category: string): boolean => floorOf(config.gate, category) !== undefined;
 
-function* cases({ suite, baseline }: Proposal): Generator<Problem> {
+function* cases({ suite, baseline }: Proposal): Problems {
   const add = 'with "changeover cases add"';
   if (suite.cases.length === 0) return yield [true, `cases: the golden set is empty. Add cases ${add}.`];
   const filled = new Set(suite.cases.map(({ category }) => category));
@@ -75,13 +75,13 @@ function* cases({ suite, baseline }: Proposal): Generator<Problem> {
     } else if (baseline.withdrawn) {
       yield [
         true,
-        `categories: ${name} has no golden cases, and nothing is overridden in an emergency. Take it out of categories for now.`,
+        `categories: ${name} has no golden cases, and nothing is overridden in an emergency. Add some, or take it out of categories.`,
       ];
     } else yield [false, `${name} has no golden cases, so the suite step will take an override.`];
   }
 }
 
-function* calibration({ suite }: Proposal): Generator<Problem> {
+function* calibration({ suite }: Proposal): Problems {
   const set = suite.config.judge?.calibration?.set;
   if (set !== undefined && !suite.calibration.some(({ label }) => label === 'fail')) {
     yield [
@@ -91,7 +91,7 @@ function* calibration({ suite }: Proposal): Generator<Problem> {
   }
 }
 
-function* models(proposal: Proposal): Generator<Problem> {
+function* models(proposal: Proposal): Problems {
   const { baseline, candidate, judge } = proposal;
   if (candidate.withdrawn) yield [true, `The candidate: ${candidate.withdrawn} Roll out another model.`];
   if (judge?.withdrawn)
@@ -102,7 +102,7 @@ function* models(proposal: Proposal): Generator<Problem> {
     yield [false, `The judge ${text} A rollout keeps the judge that it starts with.`];
 }
 
-function* rubrics({ suite }: Proposal): Generator<Problem> {
+function* rubrics({ suite }: Proposal): Problems {
   const { categories, judge, rubrics: folder } = suite.config;
   if (!judge) {
     return yield [
@@ -126,7 +126,7 @@ function* rubrics({ suite }: Proposal): Generator<Problem> {
   }
 }
 
-function* timing({ suite: { config } }: Proposal): Generator<Problem> {
+function* timing({ suite: { config } }: Proposal): Problems {
   const { settle, retention } = config.traffic;
   const { sample, min_conversations } = config.rollout.shadow;
   if (milliseconds(retention) <= milliseconds(settle)) {
@@ -150,7 +150,7 @@ function* timing({ suite: { config } }: Proposal): Generator<Problem> {
 }
 
 /** At the very best: every judged conversation passes, and the baseline's rate is known exactly. */
-function* cap({ suite, maxMs }: Proposal): Generator<Problem> {
+function* cap({ suite, maxMs }: Proposal): Problems {
   const { categories, judge, rollout } = suite.config;
   const { cap: most, rule_out, check_every } = rollout.canary;
   if (!judge) return;
@@ -173,7 +173,7 @@ function* cap({ suite, maxMs }: Proposal): Generator<Problem> {
 }
 
 /** Only a warning, since a token can be made while the suite runs. */
-function* people({ suite, baseline, approvers }: Proposal): Generator<Problem> {
+function* people({ suite, baseline, approvers }: Proposal): Problems {
   const { required, allow_self } = suite.config.rollout.approvals;
   const needed = Math.max(required, baseline.withdrawn ? 2 : 1);
   if (approvers >= needed) return;

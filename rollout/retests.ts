@@ -39,7 +39,7 @@ export function retests(attempts: Attempt[], candidate: { id: string; model: str
   }
   // No rule can tell a mended prompt from one with a space added, so the approvers are told.
   const others = failed.filter(({ candidateId }) => candidateId !== candidate.id).map(({ id }) => id);
-  const warning = `${candidate.model} failed on real traffic with another prompt, tools or parameters, in ${others.join(', ')}. Check that this release mends that.`;
+  const warning = `${candidate.model} failed on real traffic with another prompt, tools, parameters or provider, in ${others.join(', ')}. Check that this release mends that.`;
   return { retestOf: first?.id, warnings: others.length > 0 ? [warning] : [] };
 }
 

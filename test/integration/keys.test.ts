@@ -27,7 +27,9 @@ test('a new api_key_env is used at once, by its own suite and at its own URL, an
     databaseUrl: world.databaseUrl,
     dataDir: folderWith(),
   });
-  onTestFinished(async () => void (await Promise.all([gateway.stop(), provider.close(), elsewhere.close()])));
+  onTestFinished(async () => {
+    await Promise.all([gateway.stop(), provider.close(), elsewhere.close()]);
+  });
   const root = world.as('root');
   const config = { rollout: { shadow: { duration: '0s', lookback: '1d', min_conversations: 1 } } };
   const apply = (suite: string, api_key_env: string, base_url = provider.url) =>

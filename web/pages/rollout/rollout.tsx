@@ -72,6 +72,7 @@ export function Rollout({ id }: { id: string }): VNode {
             <>
               Waits for {next.who?.replace(/^A/, 'a')}, and expires <When at={next.by} />.
               {state === 'blocked' && inHand && ` ${adviceOn(rollout, inHand.findings)}`}
+              {rollout.unwatched && ` The canary has lapsed, and all traffic is on ${baseline}.`}
             </>
           ) : (
             next.what
