@@ -4,6 +4,7 @@ import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
 import { decisionsOf } from '../store/decisions.ts';
 import { type Evidence, evidenceOf } from '../store/evidence.ts';
+import { loadOversight } from '../store/namespace.ts';
 import { noticesOf } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { spendOfRollout } from '../store/spend.ts';
@@ -13,7 +14,7 @@ import { choicesFor, largerShareFor } from './choices.ts';
 import { headlineOf } from './headline.ts';
 import { nextFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
-import { loadUnwatched } from './unwatched.ts';
+import { unwatchedOf } from './unwatched.ts';
 import { wayBackOf } from './way-back.ts';
 import { writesOf } from './writes.ts';
 
@@ -66,11 +67,11 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
   const ids = rollouts.map(({ id }) => id);
   const byRollout = <T extends { rolloutId: string | null }>(rows: T[]): Map<string, T[]> =>
     groupBy(rows, ({ rolloutId }) => rolloutId ?? '');
-  const [evidence, decisions, notices, unwatchedOf, releases] = await Promise.all([
+  const [evidence, decisions, notices, oversight, releases] = await Promise.all([
     evidenceOf(db, ids).then(byRollout),
     decisionsOf(db, ids).then(byRollout),
     noticesOf(db, ids).then(byRollout),
-    loadUnwatched(db),
+    loadOversight(db),
     releasesById(
       db,
       rollouts.flatMap(({ baselineId, candidateId }) => [baselineId, candidateId]),
@@ -106,7 +107,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
       emergency: rollout.plan.emergency,
       warnings: rollout.warnings,
       ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
-      unwatched: unwatchedOf(rollout),
+      unwatched: unwatchedOf(rollout, oversight),
       progress: ending ? null : progressOf(rollout),
       gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),
       decisions: (decisions.get(id) ?? []).map(decisionView),

@@ -20,9 +20,21 @@ export async function offerNamespace(db: Database, offered: string): Promise<str
   return ownNamespace(db);
 }
 
-/** What an API has reached in place of the database's own namespace, unless one has reached its own since. */
-export async function foreignNamespace(db: Database): Promise<string | undefined> {
-  return (await db.selectFrom('setting').select('value').where('key', '=', FOREIGN).executeTakeFirst())?.value;
+export interface Oversight {
+  suite: string;
+  /** When its canary's share lapses. */
+  leaseUntil: Date | null;
+  /** What an API has reached in place of the database's own namespace, unless one has reached its own since. */
+  foreignNamespace: string | null;
+}
+
+/** What shows whether each suite's open rollout is being looked after. */
+export function loadOversight(db: Database): Promise<Oversight[]> {
+  const foreign = db.selectFrom('setting').select('value').where('key', '=', FOREIGN);
+  return db
+    .selectFrom('route')
+    .select(['suite', 'leaseUntil', foreign.as('foreignNamespace')])
+    .execute();
 }
 
 export async function noteForeignNamespace(db: Database, value: string): Promise<void> {

@@ -73,12 +73,6 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
   });
 }
 
-/** When each canary's share lapses, by its rollout. */
-export async function canaryLeases(db: Database): Promise<Map<string, Date>> {
-  const rows = await db.selectFrom('route').select(['canaryId', 'leaseUntil']).execute();
-  return new Map(rows.flatMap(({ canaryId, leaseUntil }) => (canaryId && leaseUntil ? [[canaryId, leaseUntil]] : [])));
-}
-
 export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
   return withRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, ending, because));
 }

@@ -51,8 +51,14 @@ test.for([
 });
 
 test('a reminder names every suite, each with its own next step', () => {
-  const uses = [use('d', 'rollback'), use('c', 'candidate'), use('b', 'judge'), use('a', 'assistant')];
+  const uses = [
+    use('d', 'rollback'),
+    use('c', 'candidate'),
+    { ...use('b', 'judge'), rolloutId: null },
+    use('b2', 'judge'),
+    use('a', 'assistant'),
+  ];
   expect(remindersAt(modelsInUse({ uses, known })[0], Date.parse('2030-03-01')).due?.text).toMatch(
-    /serves a.*rollout start.*judges b.*calibrate.*candidate for c.*abort shop-1.*rollback of d.*rollback shop-1/,
+    /serves a.*rollout start.*judges b.*calibrate.*open rollout of b2.*abort shop-1.*candidate for c.*abort shop-1.*rollback of d.*rollback shop-1/,
   );
 });
