@@ -130,6 +130,26 @@ test('a flipped case is read side by side, a stale page cannot decide, and an ov
   });
 });
 
+test('a thin canary says what lifts it, and only an approver is offered a larger share', async () => {
+  const config = { rollout: { ...BRISK.rollout, canary: { check_every: '7d' } } };
+  const story = await startStory(world, { config, request: { percent: 5 } });
+  await story.intoCanary();
+  await story.advance('169h');
+  const lead = await signedIn('lena', `/rollouts/${story.id}`);
+  await shows(lead, 'To lift this: extend to gather more traffic.');
+  await button(lead, 'Extend').click();
+  await shows(lead, 'lena started this rollout, so someone else must raise its share.');
+  expect(await lead.getByLabel('Canary share').count()).toBe(0);
+
+  const approver = await signedIn('ana', `/rollouts/${story.id}`);
+  await button(approver, 'Extend').click();
+  await approver.getByLabel('Canary share').fill('25');
+  await approver.getByLabel('Reason').fill('Too little traffic');
+  await shows(approver, 'The share grows from 5% to 25%.');
+  await approver.keyboard.press('Enter');
+  await expect.poll(story.status).toMatchObject({ percent: 25, state: 'running' });
+});
+
 test('the shadow and the canary show their evidence, approval switches, and a rollback returns', async () => {
   const story = await startStory(world, {
     config: { rollout: { ...BRISK.rollout, canary: { check_every: '24h' } } },
