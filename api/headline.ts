@@ -25,6 +25,7 @@ const TOPICS: Record<string, string> = {
   overall: 'all categories together',
   'too long': 'conversations too long for the judge',
   'lost text': 'conversations whose text was lost',
+  'unseen paths': 'paths that the recordings do not cover',
   media: 'images and other media',
 };
 const REACH = 'reach of ';

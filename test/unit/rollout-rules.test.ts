@@ -195,7 +195,8 @@ describe('a start', () => {
       now: Date.parse('2030-01-01'),
       ...more,
     });
-    const said = (when: string) => (outcome === when ? [expect.stringContaining(text)] : []);
+    const one = [expect.stringContaining(text)];
+    const said = (when: string) => (outcome === when ? one : []);
     expect(outlook).toEqual({ obstacles: said('refused'), warnings: said('warned') });
   });
 });
