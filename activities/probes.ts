@@ -47,7 +47,8 @@ export async function probeLikeTheApp(
     if (!isRejected(probed)) return probed;
     // The baseline takes the app's real requests. If it refuses this one, the parameters do not suit a trial's message.
     const ours =
-      release.id === rollout.baselineId || isRejected(await send(await releaseById(db, rollout.baselineId), way));
+      release.id === rollout.baselineId ||
+      isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), way));
     return ours ? send(release, { api: way.api, params: { stream: way.params.stream } }) : probed;
   };
   const results = await Promise.all((like ? [wayOf(like)] : await recentWays(db, rollout.suite)).map(tryWay));

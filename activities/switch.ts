@@ -1,5 +1,6 @@
 import { recentFindings } from '../evals/canary/recent.ts';
 import { Evaluation } from '../evals/evaluation.ts';
+import { calibrationFindings } from '../evals/gates/calibration.ts';
 import type { Finding } from '../evals/gates/gate.ts';
 import { type Readiness, switchGate } from '../evals/gates/switch.ts';
 import type { Arm } from '../models/route.ts';
@@ -31,7 +32,7 @@ export const measureSwitch: Measure = async (look) => {
   const gate = switchGate({
     canary: rollout.plan.emergency ? undefined : await lastLook(look),
     accepted: await overridden(look),
-    calibrationProblems: calibrating.calibration?.problems ?? [],
+    calibration: calibrationFindings(calibrating.calibration),
     candidateSilent,
     baselineSilent,
     baselineRetiresOn: (await fateOf(db, rollout.suite, look.baseline.release)).retiresOn,

@@ -97,7 +97,7 @@ export class Trials {
 
   /** With no call to be like, it leaves out the prompt, which is most of what a trial would cost. */
   async #try(rollout: Rollout, releaseId: string, like?: Call): Promise<Reply | Unscored> {
-    const release = await releaseById(this.#db, releaseId);
+    const release = await releaseById(this.#db, releaseId, rollout.suite);
     const tried = like ? release : { ...release, prompt: undefined };
     return probeLikeTheApp(this.#db, rollout, tried, { ...this.#options, like });
   }

@@ -127,7 +127,7 @@ export function simulateCanary(scenario: Scenario, random: Random): Ended {
 function lastChecks(looks: Looks, observations: Observation[]): Verdict {
   const findings = [...canaryGate(looks, suite, { bar: 'final' }).findings, ...recentFindings(observations, config)];
   const silent = { candidateSilent: undefined, baselineSilent: undefined, baselineRetiresOn: undefined };
-  return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibrationProblems: [], ...silent }).verdict;
+  return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibration: [], ...silent }).verdict;
 }
 
 /** What the forecast advises at some traffic, knowing only the mix of categories. */

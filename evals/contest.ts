@@ -3,9 +3,9 @@ import { pinOf } from '../models/pins.ts';
 import type { Assistant } from './assistant.ts';
 import { confirms } from './config.ts';
 import { Evaluation, type Pacing, type Setup } from './evaluation.ts';
-import type { Calibration } from './gates/calibration.ts';
+import { calibrationFindings } from './gates/calibration.ts';
 import { ALREADY_CERTAIN, certainty } from './gates/early.ts';
-import { type Finding, unmeasured, withFindings } from './gates/gate.ts';
+import { type Finding, unmeasurable, withFindings } from './gates/gate.ts';
 import { reachNotes } from './gates/reach.ts';
 import { selfPreference } from './pins.ts';
 import { withConfirmation } from './report/confirmation.ts';
@@ -168,7 +168,7 @@ export class Contest {
     const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
     return [
       ...calibrationFindings(this.evaluation.calibration),
-      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(lasting),
+      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(unmeasurable),
     ];
   }
 
@@ -195,19 +195,6 @@ export class Contest {
       baseline !== candidate && candidate.target !== undefined && isDeepStrictEqual(baseline.target, candidate.target)
     );
   }
-}
-
-function lasting(message: string): Finding {
-  return { ...unmeasured(message), permanent: true };
-}
-
-/** Grades are stored, so another try changes only a calibration that has some missing. */
-function calibrationFindings(calibration: Calibration | undefined): Finding[] {
-  if (!calibration || calibration.verdict === 'pass') return [];
-  const { verdict, unscored, problems } = calibration;
-  if (verdict === 'inconclusive' && unscored > 0) return problems.map(unmeasured);
-  const remedy = 'See "changeover calibrate", and mend the judge, the rubrics or the calibration set.';
-  return [lasting([...problems, remedy].join(' '))];
 }
 
 function named({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {

@@ -1,6 +1,7 @@
 import type { Database } from './database.ts';
 
 const KEY = 'temporal_namespace';
+const FOREIGN = 'temporal_foreign_namespace';
 
 /** The id of the Temporal namespace that runs this database's workflows. */
 export async function ownNamespace(db: Database): Promise<string | undefined> {
@@ -17,6 +18,35 @@ export async function offerNamespace(db: Database, offered: string): Promise<str
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return ownNamespace(db);
+}
+
+export interface Oversight {
+  suite: string;
+  /** When its canary's share lapses. */
+  leaseUntil: Date | null;
+  /** What an API has reached in place of the database's own namespace, unless one has reached its own since. */
+  foreignNamespace: string | null;
+}
+
+/** What shows whether each suite's open rollout is being looked after. */
+export function loadOversight(db: Database): Promise<Oversight[]> {
+  const foreign = db.selectFrom('setting').select('value').where('key', '=', FOREIGN);
+  return db
+    .selectFrom('route')
+    .select(['suite', 'leaseUntil', foreign.as('foreignNamespace')])
+    .execute();
+}
+
+export async function noteForeignNamespace(db: Database, value: string): Promise<void> {
+  await db
+    .insertInto('setting')
+    .values({ key: FOREIGN, value })
+    .onConflict((conflict) => conflict.column('key').doUpdateSet({ value }))
+    .execute();
+}
+
+export async function clearForeignNamespace(db: Database): Promise<void> {
+  await db.deleteFrom('setting').where('key', '=', FOREIGN).execute();
 }
 
 /** For an operator to run. */

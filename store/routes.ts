@@ -1,9 +1,11 @@
 import { sql } from 'kysely';
 import type { Ending } from '../evals/rollout.ts';
 import type { Route } from '../models/route.ts';
+import { withKey } from '../providers/keys.ts';
 import { answer, tooLate } from './answers.ts';
 import { audit, SYSTEM } from './audit.ts';
 import type { Database } from './database.ts';
+import { keysBySuite } from './keys.ts';
 import { addNotice } from './notices.ts';
 import { type Rollout, withRollout } from './rollouts.ts';
 import { knownPrompts, releaseById } from './suites.ts';
@@ -36,9 +38,11 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .orderBy('route.suite')
     .execute();
   const known = await knownPrompts(db);
+  const keysOf = await keysBySuite(db);
   return rows.map(({ suite, baseline, candidate, rolloutId, percent, leaseUntil, config, gone, ...rest }) => ({
     suite,
-    baseline,
+    baseline: withKey(baseline, keysOf(suite)),
+    keys: keysOf(suite),
     ...(gone && { baselineGone: true }),
     redact: config.traffic.redact,
     knownPrompts: known.get(suite) ?? [],
@@ -49,7 +53,7 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
       leaseUntil && {
         canary: {
           rolloutId,
-          candidate,
+          candidate: withKey(candidate, keysOf(suite)),
           percent,
           leaseUntil: leaseUntil.getTime(),
           deadlines: rest.deadlines ?? undefined,

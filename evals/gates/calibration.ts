@@ -2,7 +2,7 @@ import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Grade } from '../judge/judge.ts';
 import type { Labelled } from '../labels.ts';
 import { type Interval, wilson, Z } from '../statistics/intervals.ts';
-import { commonReasons, groupBy, reaches, type Verdict } from './gate.ts';
+import { commonReasons, type Finding, groupBy, reaches, unmeasurable, unmeasured, type Verdict } from './gate.ts';
 
 /** One labelled answer, and what the judge made of it. */
 export interface Regraded {
@@ -115,4 +115,13 @@ function agreementOf(regraded: Regraded[]): Agreement {
       kappa: hasKappa ? [kappaOf(agreementRange[0]), kappaOf(agreementRange[1])] : null,
     },
   };
+}
+
+/** Grades are stored, so another try changes only a calibration that has some missing. */
+export function calibrationFindings(calibration: Calibration | undefined): Finding[] {
+  if (!calibration || calibration.verdict === 'pass') return [];
+  const { verdict, unscored, problems } = calibration;
+  if (verdict === 'inconclusive' && unscored > 0) return problems.map(unmeasured);
+  const remedy = 'See "changeover calibrate", and mend the judge, the rubrics or the calibration set.';
+  return [unmeasurable([...problems, remedy].join(' '))];
 }

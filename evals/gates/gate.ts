@@ -105,6 +105,11 @@ export function unmeasured(message: string): Finding {
   return { mustPass: false, verdict: 'inconclusive', cause: 'broken', message };
 }
 
+/** The same, where another try would change nothing. */
+export function unmeasurable(message: string): Finding {
+  return { ...unmeasured(message), permanent: true };
+}
+
 /** An override covers what was not seen, and a tolerance that failed or is too thin. */
 export function isOverridable({ mustPass, cause }: Finding): boolean {
   return cause === 'unseen' || (!mustPass && cause !== 'broken');

@@ -1,10 +1,12 @@
-import { type Finding, type Gate, gateFrom, unmeasured } from './gate.ts';
+import { type Finding, type Gate, gateFrom, unmeasurable, unmeasured } from './gate.ts';
 
 /** A long weekend with no traffic does not make a canary stale. */
-const FRESH_MS = 3 * 86_400_000;
+export const FRESH_MS = 3 * 86_400_000;
 
 /** How far a finding that was accepted may have grown since. */
 const GROWTH = 1.5;
+
+const NO_EMERGENCY = 'The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.';
 
 export interface Readiness {
   /** What the canary's last look found, and how old its newest judged conversation is. An emergency has no canary. */
@@ -12,7 +14,7 @@ export interface Readiness {
   /** The findings on the canary that people have overridden. */
   accepted: Finding[];
   /** Why the judge does not pass its calibration today. */
-  calibrationProblems: string[];
+  calibration: Finding[];
   /** Why each release did not answer a trial request, if it did not. */
   candidateSilent: string | undefined;
   baselineSilent: string | undefined;
@@ -29,7 +31,7 @@ export type SwitchGate = Gate & {
 export function switchGate({
   canary,
   accepted,
-  calibrationProblems,
+  calibration,
   candidateSilent,
   baselineSilent,
   baselineRetiresOn,
@@ -45,14 +47,12 @@ export function switchGate({
     ...(ageMs > FRESH_MS
       ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / 86_400_000)} days.`]
       : []),
-    ...(canary || baselineSilent
-      ? []
-      : ['The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.']),
-    ...calibrationProblems,
     ...(candidateSilent ? [candidateSilent] : []),
   ];
   const gate = gateFrom([
     ...(canary?.findings ?? []).filter((finding) => !isAccepted(finding)),
+    ...(canary || baselineSilent ? [] : [unmeasurable(NO_EMERGENCY)]),
+    ...calibration,
     ...problems.map(unmeasured),
   ]);
   const notes = (canary?.findings ?? [])

@@ -111,8 +111,8 @@ describe.concurrent('a canary', () => {
     await bothArms(story, 5, '7d', 95);
     await story.advance('169h');
     expect(topics(await story.reaches('canary', 'blocked'))).toEqual(['allergens', 'delivery']);
-    expect(await story.decide('lena', 'extend', { percent: 2 })).toMatchObject({ outcome: 'refused' });
-    expect(await story.decide('lena', 'extend', { percent: 50 })).toMatchObject({ outcome: 'accepted', percent: 50 });
+    expect(await story.decide('ana', 'extend', { percent: 2 })).toMatchObject({ outcome: 'refused' });
+    expect(await story.decide('ana', 'extend', { percent: 50 })).toMatchObject({ outcome: 'accepted', percent: 50 });
     await bothArms(story, 60, '70h');
     await story.advance('73h');
     expect(await story.reaches('canary', 'awaiting_approval')).toMatchObject({ percent: 50 });
