@@ -1,11 +1,12 @@
 import { type Account, accountsOf, unseenNotes } from '../evals/canary/account.ts';
 import { type ArmCalls, callsOfArm, measure } from '../evals/canary/calls.ts';
-import { type CanaryFigures, gapObjection, lostTextObjection, splitObjection } from '../evals/canary/conditions.ts';
+import { type CanaryFigures, gapObjection, splitObjection } from '../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
 import { type Graded, gradeArm, ungradable } from '../evals/canary/grading.ts';
 import { looksOf, sinceWrongSplit } from '../evals/canary/looks.ts';
 import { slowMsOf } from '../evals/canary/measures.ts';
 import type { Observation } from '../evals/canary/observation.ts';
+import { lostTextObjection, mixOf, shrinkingObjection } from '../evals/canary/served.ts';
 import { milliseconds } from '../evals/config.ts';
 import { BROKEN_RUBRIC, type CanaryGate, canaryGate, isDecided, type Reading } from '../evals/gates/canary.ts';
 import type { Finding } from '../evals/gates/gate.ts';
@@ -16,7 +17,15 @@ import { priceOf } from '../evals/suite.ts';
 import type { Arm } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
 import type { Prompt } from '../providers/prompts.ts';
-import { canaryFigures, earliestIn, failedExample, judgedTimes, observationsOf, servedSince } from '../store/canary.ts';
+import {
+  canaryFigures,
+  earliestIn,
+  failedExample,
+  judgedTimes,
+  observationsOf,
+  servedIn,
+  servedSince,
+} from '../store/canary.ts';
 import { draw } from '../store/draws.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { leaseCanary } from '../store/routes.ts';
@@ -78,13 +87,14 @@ export async function readCanary(
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
   const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
   const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
-  const served = await servedSince(db, rollout, 0);
+  const served = await servedIn(db, rollout);
   const slow = slowMsOf(observations, rules.canary.max_latency_ratio);
   const looks = looksOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
   const found = canaryGate(looks, suite, {
     bar,
     closing: closing ? closings : undefined,
-    objections: [...objections, lostTextObjection(served) ?? []].flat(),
+    objections: [...objections, lostTextObjection(served) ?? [], shrinkingObjection(served, categories) ?? []].flat(),
+    mix: mixOf(served, categories),
   });
   const gate = {
     ...found,
@@ -122,13 +132,14 @@ export async function judgeBothArms(look: Look, mostSettleMs = Infinity): Promis
   const longSince = now - Math.max(LONG.settles * usualSettleMs, LONG.atLeastMs);
   const window = { look: look.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
 
-  // Under the cap everything is drawn, also what came late. Over it, each look takes its part from its own hours.
+  // Under the cap everything is drawn, also what came late. Over it, each look takes its part from the hours
+  // since the last that was judged, which for a nightly import is a whole day.
   const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
-  const capped = (await servedSince(db, rollout, 0)).candidate.conversations > allowed;
+  const capped = (await servedSince(db, rollout, 0)).candidate > allowed;
   const drawn = total((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
   await drawEvenly(look, sample, {
     ...window,
-    from: capped ? window.from : 0,
+    from: capped ? Math.min(window.from, (await judgedTimes(db, rollout))?.last ?? 0) : 0,
     arm: 'candidate',
     limit: allowed - drawn,
   });

@@ -26,6 +26,10 @@ const TOPICS: Record<string, string> = {
   'too long': 'conversations too long for the judge',
   'lost text': 'conversations whose text was lost',
   'unseen paths': 'paths that the recordings do not cover',
+  'recent cost': 'recent cost',
+  'recently unseen': 'recent traffic',
+  missing: 'conversations that never arrived',
+  shrinking: 'a category that has shrunk',
   media: 'images and other media',
 };
 const REACH = 'reach of ';

@@ -46,17 +46,25 @@ function observe(random: Random, look: number, arm: Arm, category: string, failR
   const turns = 1 + Math.floor(Math.log(random()) / Math.log(USUAL.goesOn));
   const unseen = happens(USUAL.media) ? 'media' : happens(USUAL.tooLong) ? 'too_long' : null;
   const [failed, tokens] = [happens(failRate), around(1500) * turns];
+  const [erred, abandoned, late] = [happens(USUAL.error), happens(USUAL.abandoned), happens(USUAL.late)];
+  const [slowestTurnMs, firstTokenMs] = [around(3000), around(500)];
+  const inOneCall = (happened: boolean): number => Number(happened && happens(1 / turns));
   const figures = {
     turns,
-    turnFailed: unseen ? undefined : Number(failed && happens(1 / turns)),
-    abandoned: Number(happens(USUAL.abandoned)),
-    late: Number(happens(USUAL.late)),
-    slowestTurnMs: around(3000),
-    firstTokenMs: around(500),
+    turnFailed: unseen ? undefined : inOneCall(failed),
+    abandoned: Number(abandoned),
+    late: Number(late),
+    callErred: inOneCall(erred),
+    callAbandoned: inOneCall(abandoned),
+    callLate: inOneCall(late),
+    slowestTurnMs,
+    firstTokenMs,
+    turnMs: slowestTurnMs / turns ** 0.3,
+    streamFirstTokenMs: firstTokenMs / turns ** 0.3,
     tokens,
     costUsd: tokens / 1e6,
   };
-  const [outcome, faulted] = [unseen ? 'unseen' : failed ? 'fail' : 'pass', happens(USUAL.error) ? arm : null] as const;
+  const [outcome, faulted] = [unseen ? 'unseen' : failed ? 'fail' : 'pass', erred ? arm : null] as const;
   return { look, arm, category, outcome, faulted, unseen, reached: null, count: 1, figures, at: look + random() };
 }
 

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
-import type { ArmFigures, CanaryFigures, Coverage, Served } from '../evals/canary/conditions.ts';
+import type { ArmFigures, CanaryFigures, Coverage } from '../evals/canary/conditions.ts';
 import type { Observation } from '../evals/canary/observation.ts';
+import type { Served } from '../evals/canary/served.ts';
 import type { Grade } from '../evals/judge/judge.ts';
 import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
@@ -8,15 +9,22 @@ import type { Rollout } from './rollouts.ts';
 
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
-export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Served> {
-  // Two counts, so that each is read from an index.
-  const { rows } = await sql<Served[Arm] & { arm: Arm }>`
-    select arm, count(*)::int as conversations, (
-      select count(*)::int from conversation lost
-      where text_lost and rollout_id = ${id} and lost.arm = c.arm and at >= ${new Date(since)}) as text_lost
-    from conversation c where rollout_id = ${id} and at >= ${new Date(since)} group by arm`.execute(db);
-  const of = (arm: Arm): Served[Arm] => rows.find((row) => row.arm === arm) ?? { conversations: 0, textLost: 0 };
+/** How many conversations each arm has had since a time, drawn or not. */
+export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
+  const counts = db
+    .selectFrom('conversation')
+    .select(['arm', sql<number>`count(*)::int`.as('count')])
+    .groupBy('arm');
+  const rows = await counts.where('rolloutId', '=', id).where('at', '>=', new Date(since)).execute();
+  const of = (arm: Arm): number => rows.find((row) => row.arm === arm)?.count ?? 0;
   return { baseline: of('baseline'), candidate: of('candidate') };
+}
+
+export async function servedIn(db: Database, { id }: Rollout): Promise<Served[]> {
+  const { rows } = await sql<Served>`
+    select arm, category, classified, text_lost, count(*)::int from conversation
+    where rollout_id = ${id} group by arm, category, classified, text_lost`.execute(db);
+  return rows;
 }
 
 /** One for each conversation that was drawn. */

@@ -17,10 +17,13 @@ function estimate({ request: { messages, tools }, reply }: Call): Usage {
 
 /** What the provider reported, and an estimate from the text for each call that it did not. */
 export function knownUsage(calls: Call[]): Usage & { estimated: boolean } {
-  const each = calls.map((call) => call.usage ?? estimate(call));
+  // Some proxies report zeros. An import has its whole usage on its first call, so it is the sum that shows this.
+  const reported = calls.some(({ usage }) => usage?.input);
+  const isKnown = ({ usage, reply }: Call): boolean => !!usage && (reported || !reply);
+  const each = calls.map((call) => (isKnown(call) && call.usage) || estimate(call));
   return {
     input: each.reduce((sum, { input }) => sum + input, 0),
     output: each.reduce((sum, { output }) => sum + output, 0),
-    estimated: calls.some(({ usage }) => !usage),
+    estimated: !calls.every(isKnown),
   };
 }

@@ -1,8 +1,8 @@
 import type { Arm } from '../../models/route.ts';
 import { commonReasons, type Finding } from '../gates/gate.ts';
 import type { Unseen } from '../gates/tally.ts';
-import type { Served } from './conditions.ts';
 import type { CallOutcome, Observation } from './observation.ts';
+import { countOf, type Served } from './served.ts';
 
 /** What became of all that one arm served. */
 export interface Account {
@@ -19,7 +19,7 @@ export interface Account {
 
 const SHOWN = [0.5, 0.9, 0.99];
 
-export function accountsOf(observations: Observation[], served: Served): Record<Arm, Account> {
+export function accountsOf(observations: Observation[], served: Served[]): Record<Arm, Account> {
   const mix = countByCategory(observations.filter(({ arm }) => arm === 'candidate'));
   const accountOf = (arm: Arm): Account => {
     const own = observations.filter((one) => one.arm === arm);
@@ -32,7 +32,7 @@ export function accountsOf(observations: Observation[], served: Served): Record<
     }
     const unscored = own.filter(({ outcome }) => outcome === 'unscored').length;
     return {
-      conversations: { served: served[arm].conversations, drawn: own.length, unscored },
+      conversations: { served: countOf(served.filter((one) => one.arm === arm)), drawn: own.length, unscored },
       calls,
       estimated: own.filter(({ figures }) => figures?.estimated).length,
       slowestTurnMs: percentiles(own, 'slowestTurnMs', mix),
@@ -67,7 +67,7 @@ function percentiles(
 }
 
 const UNSEEN_BECAUSE: Record<Unseen, string> = {
-  abandoned: 'the app left before any answer',
+  abandoned: 'the app left before an answer came',
   timeout: 'the baseline answered in its place',
   media: 'images, audio and files are not stored',
   text_lost: 'text could not be stored',

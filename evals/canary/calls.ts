@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { hasMedia } from '../../models/message.ts';
 import { costOf, type Price } from '../../models/price.ts';
 import type { Fault } from '../../models/reply.ts';
@@ -10,6 +11,8 @@ import type { CallOutcome, Measured } from './observation.ts';
 
 /** One arm's part in a conversation. */
 export interface ArmCalls {
+  /** The conversation's. */
+  id: string;
   all: Call[];
   /** Those that the judge can be shown. */
   readable: Call[];
@@ -34,12 +37,13 @@ export function unreadable({ fault, ending, request, reply, textLost }: Call): C
 }
 
 /** A conversation may have begun before the canary or on the other arm, and only an arm's own calls count for it. */
-export function callsOfArm({ calls, fault }: Conversation, rolloutId: string, arm: Arm): ArmCalls {
+export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string, arm: Arm): ArmCalls {
   const isOwn = (call: Call): boolean => call.rolloutId === rolloutId && call.arm === arm;
   const all = calls.filter(isOwn);
   // A conversation that is full takes the fault of a call that it had no room for.
   const faults = calls.some((call) => call.fault) ? all.map((call) => call.fault) : [fault];
   return {
+    id,
     all,
     readable: all.filter((call) => !unreadable(call)),
     turns: turnsOf(calls)
@@ -50,19 +54,34 @@ export function callsOfArm({ calls, fault }: Conversation, rolloutId: string, ar
   };
 }
 
+/** At random, and the same on a retry. */
+export function drawnByLot<T>(items: T[], seed: string): T | undefined {
+  return items[hash('sha256', seed, 'buffer').readUInt32BE() % items.length];
+}
+
+const isLate = ({ late, fault }: Call): boolean => !!late || fault === 'timeout';
+
 /** Providers charge about this much more for output. */
 const OUTPUT_WEIGHT = 4;
 
 /** All that needs no judge. `judged` is what became of the calls that it could be shown. */
-export function measure({ all, turns }: ArmCalls, judged: CallOutcome, price: Price | undefined): Measured {
+export function measure({ id, all, turns }: ArmCalls, judged: CallOutcome, price: Price | undefined): Measured {
   const usage = knownUsage(all);
   const most = (times: (number | undefined)[]): number | undefined =>
     times.reduce((max, ms) => (ms === undefined ? max : Math.max(max ?? 0, ms)), undefined);
-  const latencyMs = latencyOf(all);
+  const [latencyMs, drawn] = [latencyOf(all), drawnByLot(all, id)];
   const figures: Measured = {
     turns: turns.length,
     abandoned: Number(all.some(({ ending }) => ending === 'abandoned')),
-    late: Number(all.some(({ late, fault }) => late || fault === 'timeout')),
+    late: Number(all.some(isLate)),
+    callErred: drawn && Number(drawn.fault === 'error'),
+    callAbandoned: drawn && Number(drawn.ending === 'abandoned'),
+    callLate: drawn && Number(isLate(drawn)),
+    turnMs: drawnByLot(turns.map(latencyOf), id),
+    streamFirstTokenMs: drawnByLot(
+      all.flatMap(({ firstTokenMs }) => firstTokenMs ?? []),
+      id,
+    ),
     latencyMs: latencyMs === undefined || all.length === 0 ? undefined : latencyMs / all.length,
     slowestTurnMs: most(turns.map(latencyOf)),
     firstTokenMs: most(all.map(({ firstTokenMs }) => firstTokenMs)),

@@ -39,6 +39,11 @@ export function isWorse(series: Series, test: Test): boolean {
   return fails(favouring('candidate', series), test);
 }
 
+/** Whether it would count as worse at the usual 5%, were this the only look. */
+export function leansWorse(series: Series): boolean {
+  return exactTest(tablesOf(series)) < 0.05;
+}
+
 /** In points. */
 export function largestDropIn(series: Series, z: number): number {
   return largestDropOver(tablesOf(series), z);

@@ -1,39 +1,25 @@
 import type { Arm } from '../../models/route.ts';
-import type { Counts, Objection } from '../gates/gate.ts';
-import { unseenObjection } from '../gates/unseen.ts';
-import { exactTest } from '../statistics/tables.ts';
-import { badCounts } from './measures.ts';
+import type { Objection } from '../gates/gate.ts';
 
 // What must hold of a canary besides its pass rates.
 
-const SPLIT = { factor: 2, deviations: 4 };
-/** It only blocks, so it counts only at the look that ends the step, and at the switch. */
-const LOST_TEXT_CHANCE = 0.01;
-
-/** All of each arm's conversations, drawn or not. */
-export type Served = Record<Arm, { conversations: number; textLost: number }>;
+const SPLIT = { factor: 2, shortBy: 1.25, deviations: 4 };
 
 /** A share far from the one that was set means that the arms are not the random halves that the tests take them for. */
-export function splitObjection({ baseline, candidate }: Served, percent: number): Objection | undefined {
-  const all = baseline.conversations + candidate.conversations;
-  const [wanted, got] = [percent / 100, candidate.conversations / all];
+export function splitObjection(served: Record<Arm, number>, percent: number): Objection | undefined {
+  const all = served.baseline + served.candidate;
+  const [wanted, got] = [percent / 100, served.candidate / all];
   const odds = got / (1 - got) / (wanted / (1 - wanted));
   const deviations = Math.abs(got - wanted) / Math.sqrt((wanted * (1 - wanted)) / all);
-  if (!(deviations > SPLIT.deviations) || (odds <= SPLIT.factor && odds >= 1 / SPLIT.factor)) return undefined;
-  const message = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%. Check that the app sends conversation ids and follows the route.`;
-  return { topic: 'split', verdict: 'inconclusive', cause: 'broken', message };
-}
-
-/** A conversation with no text may have no category to be drawn by, so this goes by all that was served. */
-export function lostTextObjection(served: Served): Objection | undefined {
-  const kept = (arm: Arm): Counts => {
-    const { conversations, textLost } = served[arm];
-    return { passed: conversations - textLost, runs: conversations, unscored: 0 };
-  };
-  const sides = { baseline: kept('baseline'), candidate: kept('candidate') };
-  if (exactTest([sides]) >= LOST_TEXT_CHANCE) return undefined;
-  const message = `Some of the candidate's text could not be stored in ${badCounts(sides)}. See \`changeover traffic stats\`, and check traffic.redact.patterns.`;
-  return { ...unseenObjection(sides.candidate, message), topic: 'lost text' };
+  if (!(deviations > SPLIT.deviations)) return undefined;
+  const found = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%.`;
+  if (odds > SPLIT.factor || odds < 1 / SPLIT.factor) {
+    const message = `${found} Check that the app sends conversation ids and follows the route.`;
+    return { topic: 'split', verdict: 'inconclusive', cause: 'broken', message };
+  }
+  if (odds >= 1 / SPLIT.shortBy) return undefined;
+  const message = `${found} The missing ones may be its worst, if the app reports nothing when a call hangs or crashes.`;
+  return { topic: 'missing', size: 1 - odds, verdict: 'inconclusive', cause: 'unseen', message };
 }
 
 export interface Coverage {

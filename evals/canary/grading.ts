@@ -1,14 +1,14 @@
-import { hash } from 'node:crypto';
 import type { Caller } from '../../models/caller.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { Unseen } from '../gates/tally.ts';
+import { isMostlyUnseen } from '../gates/unseen.ts';
 import { exhibitOf } from '../judge/exhibit.ts';
 import { type Grade, grade } from '../judge/judge.ts';
 import { gradeLive } from '../online/judging.ts';
 import type { Rubric } from '../suite.ts';
-import { type ArmCalls, failedToAnswer, unreadable } from './calls.ts';
+import { type ArmCalls, drawnByLot, failedToAnswer, unreadable } from './calls.ts';
 import type { CallOutcome } from './observation.ts';
 
 /** What the judge made of one arm's part in a conversation. */
@@ -24,7 +24,9 @@ export interface Graded {
 function hiddenIn({ all }: ArmCalls): Unseen | undefined {
   const reasons = all.map(unreadable);
   const choices = all.some((call) => call.choices) ? 'choices' : undefined;
-  return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? choices;
+  const waitedFor = { passed: reasons.filter((reason) => reason !== 'abandoned').length, runs: all.length };
+  const abandoned = isMostlyUnseen(waitedFor) ? 'abandoned' : undefined;
+  return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? abandoned ?? choices;
 }
 
 /** For a conversation with no answer that the judge could be shown. It needs no category. */
@@ -58,7 +60,7 @@ export async function gradeArm(
       : { ...found, outcome: 'pass', turnFailed: false };
   }
 
-  const turn = turns[hash('sha256', conversation.id, 'buffer').readUInt32BE() % turns.length];
+  const turn = drawnByLot(turns, calls.id);
   const turnFailed =
     !turn || turns.length === 1 || (fault ? turn.some(failedToAnswer) : await fails(judge, rubric, conversation, turn));
   return typeof turnFailed === 'boolean' ? { ...found, outcome: 'fail', turnFailed } : turnFailed;

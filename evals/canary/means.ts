@@ -39,14 +39,17 @@ export interface Means extends Record<Arm, number> {
   z: number;
 }
 
-export function meansOf(moments: MomentsOf): Means | null {
-  const shared = [...moments.values()].filter(({ baseline, candidate }) => baseline.count > 0 && candidate.count > 0);
-  const all = shared.reduce((sum, { candidate }) => sum + candidate.count, 0);
+/** `mix` gives each category's share of traffic. With none, the sample's is used. */
+export function meansOf(moments: MomentsOf, mix = new Map<string, number>()): Means | null {
+  const shared = [...moments]
+    .filter(([, { baseline, candidate }]) => baseline.count > 0 && candidate.count > 0)
+    .map(([name, both]) => ({ ...both, share: mix.size > 0 ? (mix.get(name) ?? 0) : both.candidate.count }));
+  const all = shared.reduce((sum, { share }) => sum + share, 0);
   if (all === 0) return null;
   const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm) => {
     let [mean, variance] = [0, 0];
     for (const both of shared) {
-      const [weight, { count, sum, squares }] = [both.candidate.count / all, both[arm]];
+      const [weight, { count, sum, squares }] = [both.share / all, both[arm]];
       mean += (weight * sum) / count;
       variance += (weight ** 2 * Math.max(0, squares - sum ** 2 / count)) / (count * Math.max(1, count - 1));
     }
@@ -69,21 +72,26 @@ export interface Cost {
   increase: number;
   /** With no price for one of the models, tokens stand in. */
   of: 'price' | 'tokens';
-  beyondChance: boolean;
+  /** How many standard errors that is from no change. */
+  z: number;
 }
 
-export function costOfArms(means: Record<Averaged, Means | null>): Cost | undefined {
+export function costOfArms(
+  moments: Record<'costUsd' | 'tokens', MomentsOf>,
+  mix?: Map<string, number>,
+): Cost | undefined {
+  const means = { costUsd: meansOf(moments.costUsd, mix), tokens: meansOf(moments.tokens, mix) };
   const priced = means.costUsd && means.costUsd.baseline + means.costUsd.candidate > 0;
   const compared = priced ? means.costUsd : means.tokens;
   if (!compared || compared.baseline + compared.candidate === 0) return undefined;
   return {
     increase: Math.min(BOUNDLESS, 100 * (compared.candidate / compared.baseline - 1)),
     of: priced ? 'price' : 'tokens',
-    beyondChance: compared.z >= Z.oneSided95,
+    z: compared.z,
   };
 }
 
-export function describeCost({ increase, of }: Cost, limit: number): string {
+function describeCost({ increase, of }: Cost, limit: number): string {
   if (increase === BOUNDLESS) return 'The baseline costs nothing, and the candidate does.';
   const more = `${Math.round(increase)}% more`;
   return of === 'price'
@@ -91,10 +99,19 @@ export function describeCost({ increase, of }: Cost, limit: number): string {
     : `A conversation takes ${more} tokens on the candidate, and the limit on cost is ${limit}%.`;
 }
 
+/** A few very dear conversations can double a bill and still look like chance, so more traffic must settle that. */
 export function costObjection(cost: Cost | undefined, limit: number): Objection | undefined {
-  if (!cost?.beyondChance || cost.increase <= limit) return undefined;
-  const message = describeCost(cost, limit);
-  return { topic: 'cost', size: cost.increase, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
+  if (!cost || cost.increase <= limit) return undefined;
+  const sure = cost.z >= Z.oneSided95;
+  const message = `${describeCost(cost, limit)}${sure ? '' : ' Conversations vary so much that this may be chance.'}`;
+  return {
+    topic: 'cost',
+    size: cost.increase,
+    verdict: 'inconclusive',
+    cause: sure ? 'worse' : 'thin',
+    mustPass: false,
+    message,
+  };
 }
 
 const MOST_LENGTH_RATIO = 1.25;

@@ -1,6 +1,6 @@
 import { groupBy, type Objection } from '../gates/gate.ts';
 import type { Sides } from '../gates/suite.ts';
-import { isWorse, largestDropIn, type Test } from './comparison.ts';
+import { isWorse, largestDropIn, leansWorse, type Test } from './comparison.ts';
 import type { Topic } from './design.ts';
 import { SLOW_SHARES, slowLimits } from './latency.ts';
 import type { Observation } from './observation.ts';
@@ -8,7 +8,7 @@ import { type Series, totalOf, UNKNOWN } from './series.ts';
 
 // What a canary compares between its arms besides the judge's grades.
 
-const TIMES = ['slowestTurnMs', 'firstTokenMs'] as const;
+const TIMES = ['slowestTurnMs', 'firstTokenMs', 'turnMs', 'streamFirstTokenMs'] as const;
 type Time = (typeof TIMES)[number];
 
 /** By category: what counts as slow, at each quantile. */
@@ -24,7 +24,7 @@ export function slowMsOf(observations: Observation[], ratio: number): SlowMs {
   return new Map(
     [...groupBy(baseline, ({ category }) => category ?? UNKNOWN)].map(([name, own]) => [
       name,
-      { slowestTurnMs: limitsOf(own, 'slowestTurnMs'), firstTokenMs: limitsOf(own, 'firstTokenMs') },
+      Object.fromEntries(TIMES.map((time) => [time, limitsOf(own, time)])) as Record<Time, number[]>,
     ]),
   );
 }
@@ -39,7 +39,7 @@ export interface Measure {
   /** Under these shares of the candidate's conversations, an excess is let through, or is for a person to decide on. */
   mattersFrom?: number;
   failsFrom?: number;
-  /** Whether an excess that might be chance must also be ruled out, as a drop in a category must. */
+  /** Whether a likely excess, which is not yet sure, must be ruled out as a drop in a category must. */
   ruledOut?: boolean;
 }
 
@@ -50,8 +50,8 @@ const isUnseenFor =
   ({ outcome, unseen }) =>
     outcome === 'unscored' ? undefined : unseen === reason;
 
-function slowness(topic: Topic, time: Time, what: string): Measure[] {
-  return SLOW_SHARES.map((share, at) => ({
+function slowness(topic: Topic, time: Time, what: string, shares = SLOW_SHARES): Measure[] {
+  return shares.map((share, at) => ({
     topic,
     isBad({ category, figures }, slow) {
       const ms = figures?.[time];
@@ -70,13 +70,26 @@ export const ERRORS: Measure = {
   ruledOut: true,
 };
 
+const AT_THE_MEDIAN = SLOW_SHARES.slice(0, 1);
+
+/** Those of one topic share its chance, and the first of them that objects speaks for it. */
 export const MEASURES: Measure[] = [
   ERRORS,
+  {
+    topic: 'errors',
+    isBad: ({ figures }) => isSet(figures?.callErred),
+    what: 'One call, drawn by lot, ended in an error',
+  },
   {
     topic: 'abandoned',
     isBad: ({ figures }) => isSet(figures?.abandoned),
     what: "The app left before the candidate's answer had ended",
     ruledOut: true,
+  },
+  {
+    topic: 'abandoned',
+    isBad: ({ figures }) => isSet(figures?.callAbandoned),
+    what: 'The app left one call, drawn by lot, before its end',
   },
   {
     topic: 'late',
@@ -86,12 +99,20 @@ export const MEASURES: Measure[] = [
     failsFrom: 0.05,
   },
   {
+    topic: 'late',
+    isBad: ({ figures }) => isSet(figures?.callLate),
+    what: 'One call, drawn by lot, began very late',
+    failsFrom: 0.05,
+  },
+  {
     topic: 'turns',
     isBad: ({ figures }) => isSet(figures?.turnFailed),
     what: 'Each turn fails more often on the candidate. One turn, drawn by lot, failed',
   },
-  ...slowness('latency', 'slowestTurnMs', 'A turn of the candidate took'),
-  ...slowness('first token', 'firstTokenMs', "The candidate's first token took"),
+  ...slowness('latency', 'slowestTurnMs', "The candidate's slowest turn took"),
+  ...slowness('latency', 'turnMs', 'One turn, drawn by lot, took', AT_THE_MEDIAN),
+  ...slowness('first token', 'firstTokenMs', "The candidate's slowest first token took"),
+  ...slowness('first token', 'streamFirstTokenMs', 'One first token, drawn by lot, took', AT_THE_MEDIAN),
   {
     topic: 'too long',
     isBad: isUnseenFor('too_long'),
@@ -110,25 +131,41 @@ export function badCounts({ baseline, candidate }: Sides): string {
   return `${candidate.runs - candidate.passed} of ${candidate.runs} conversations, against the baseline's ${baseline.runs - baseline.passed} of ${baseline.runs}`;
 }
 
-export function measureObjection(measure: Measure, series: Series, test: Test): Objection | undefined {
-  const { topic, what, remedy, mattersFrom = 0, failsFrom = 0, ruledOut } = measure;
-  const sides = totalOf(series);
-  const share = 1 - sides.candidate.passed / sides.candidate.runs;
-  if (!(share > 0 && share >= mattersFrom)) return undefined;
-  const found = `${what} in ${badCounts(sides)}.`;
+/** Tests all categories together, and then each must-pass one, which the noise of the rest could hide. They share the chance. */
+export function measureObjection(
+  measure: Measure,
+  series: Series,
+  mustPass: string[],
+  testFor: (part: number) => Test,
+): Objection | undefined {
+  const apart = series.size > 1 ? mustPass : [];
+  const test = testFor(apart.length > 0 ? 1 / 2 : 1);
+  const inOne = (name: string): Objection | undefined =>
+    excess(measure, new Map([[name, series.get(name) ?? []]]), testFor(1 / (2 * apart.length)), `In ${name}: `);
+  return excess(measure, series, test) ?? apart.map(inOne).find(Boolean) ?? doubt(measure, series, test);
+}
 
-  if (isWorse(series, test)) {
-    const verdict = share >= failsFrom ? 'fail' : 'inconclusive';
-    return {
-      topic,
-      size: share,
-      verdict,
-      cause: 'worse',
-      mustPass: false,
-      message: remedy ? `${found} ${remedy}` : found,
-    };
-  }
-  if (!ruledOut || largestDropIn(series, test.z) <= test.limit) return undefined;
-  const message = `${found} That does not rule out ${test.limit} points more.`;
-  return { topic, size: share, verdict: 'inconclusive', cause: 'thin', message };
+const badShare = ({ candidate }: Sides): number => 1 - candidate.passed / candidate.runs;
+
+function excess(measure: Measure, series: Series, test: Test, where = ''): Objection | undefined {
+  const { topic, what, remedy, mattersFrom = 0, failsFrom = 0 } = measure;
+  const sides = totalOf(series);
+  const size = badShare(sides);
+  if (!(size > 0 && size >= mattersFrom && isWorse(series, test))) return undefined;
+  const message = `${where}${what} in ${badCounts(sides)}.${remedy ? ` ${remedy}` : ''}`;
+  return {
+    topic,
+    size,
+    verdict: size >= failsFrom ? 'fail' : 'inconclusive',
+    cause: 'worse',
+    mustPass: false,
+    message,
+  };
+}
+
+function doubt({ topic, what, ruledOut }: Measure, series: Series, { z, limit }: Test): Objection | undefined {
+  if (!ruledOut || largestDropIn(series, z) <= limit || !leansWorse(series)) return undefined;
+  const sides = totalOf(series);
+  const message = `${what} in ${badCounts(sides)}. That does not rule out ${limit} points more.`;
+  return { topic, size: badShare(sides), verdict: 'inconclusive', cause: 'thin', mustPass: false, message };
 }

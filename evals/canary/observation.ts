@@ -11,6 +11,13 @@ export interface Measured extends Partial<Record<`calls:${CallOutcome}`, number>
   turnFailed?: number;
   abandoned?: number;
   late?: number;
+  /** The same three of one call, drawn by lot. Where every conversation has one such call, only this shows more of them. */
+  callErred?: number;
+  callAbandoned?: number;
+  callLate?: number;
+  /** Of one turn and one stream, drawn by lot, so that a slow one cannot hide the others. */
+  turnMs?: number;
+  streamFirstTokenMs?: number;
   /** For an average request, and for the turn and the first token that took longest. */
   latencyMs?: number;
   slowestTurnMs?: number;

@@ -1,26 +1,63 @@
+import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
 import type { SuiteConfig } from '../config.ts';
 import { type Finding, groupBy } from '../gates/gate.ts';
+import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
+import type { Proportion } from '../statistics/intervals.ts';
 import type { Table } from '../statistics/tables.ts';
 import { exactTest } from '../statistics/tables.ts';
+import { type Cost, costOfArms, momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN } from './series.ts';
 
 // The canary's own tests wait until they are sure. The switch asks less of the latest traffic, since it only has to wait.
 
 /** Of the candidate's latest conversations. */
-const WINDOWS = [15, 60, 240];
-/** That a healthy candidate is held up. */
-const CHANCE = 0.02;
-const LEAST_BASELINE_PER_CANDIDATE = 2;
+const [SHORTEST, MIDDLE, LONGEST] = [15, 60, 240];
+const WINDOWS = [SHORTEST, MIDDLE, LONGEST];
+/** That a healthy candidate is held up: by its failures, and by each of the other checks. */
+const [CHANCE, RARELY] = [0.02, 0.002];
 
 const wentWell = ({ outcome, faulted, figures }: Observation): boolean =>
   outcome !== 'fail' && outcome !== 'error' && !faulted && !figures?.abandoned;
 
-/** Whether the latest conversations alone look worse, over all categories or in a must-pass one. */
-export function recentFindings(observations: Observation[], { gate }: SuiteConfig): Finding[] {
+export function recentFindings(observations: Observation[], config: SuiteConfig): Finding[] {
   const newestFirst = observations
     .filter(({ outcome }) => outcome !== 'unscored')
     .sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
+  return [...worseLately(newestFirst, config), ...unseenLately(newestFirst), ...dearerLately(newestFirst, config)];
+}
+
+/** A judge that has begun to refuse everything leaves old grades, which say nothing of today. */
+function unseenLately(newestFirst: Observation[]): Finding[] {
+  const own = newestFirst.filter(({ arm }) => arm === 'candidate');
+  const seenIn = (some: Observation[]): Proportion => ({
+    passed: some.filter(({ unseen }) => !unseen).length,
+    runs: some.length,
+  });
+  const [seen, before] = [seenIn(own.slice(0, MIDDLE)), seenIn(own.slice(MIDDLE))];
+  if (!isSurelyUnseen(seen) || exactTest([{ baseline: before, candidate: seen }]) >= RARELY) return [];
+  const message = `The judge could not see every answer in ${seen.runs - seen.passed} of the candidate's latest ${seen.runs} conversations.`;
+  return [{ ...unseenObjection(seen, message), topic: 'recently unseen', mustPass: false }];
+}
+
+function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
+  const costOf = (some: Observation[]): Cost | undefined =>
+    costOfArms({ costUsd: momentsOf(some, 'costUsd'), tokens: momentsOf(some, 'tokens') });
+  const since = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST)?.at;
+  const cost = since ? costOf(newestFirst.filter(({ at }) => (at ?? 0) > since)) : undefined;
+  // A cost that people have accepted must have grown as much again.
+  const allowed =
+    (1 + rollout.canary.max_cost_increase / 100) *
+    (1 + Math.max(0, costOf(newestFirst.filter(({ at }) => (at ?? 0) <= (since ?? 0)))?.increase ?? 0) / 100);
+  if (!cost || 1 + cost.increase / 100 <= allowed || !(cost.z >= -normalQuantile(RARELY, 0, 1))) return [];
+  const message = `The candidate's latest ${LONGEST} conversations cost ${Math.round(cost.increase)}% more than the baseline's of the same time.`;
+  return [
+    { topic: 'recent cost', size: cost.increase, mustPass: false, verdict: 'inconclusive', cause: 'worse', message },
+  ];
+}
+
+/** Over all categories, and in each must-pass one. */
+function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding[] {
   const scopes = [undefined, ...Object.keys(gate.must_pass)];
   return scopes.flatMap((category): Finding[] => {
     const own = newestFirst.filter((one) => category === undefined || one.category === category);
@@ -47,9 +84,9 @@ function latestTables(newestFirst: Observation[], size: number): Table[] {
     runs: some.length,
   });
   return [...groupBy(latest, ({ category }) => category ?? UNKNOWN)].map(([name, own]) => {
-    const baseline = newestFirst
-      .filter(({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN) === name)
-      .filter(({ at }, place) => (at ?? 0) >= since || place < LEAST_BASELINE_PER_CANDIDATE * own.length);
+    const all = newestFirst.filter(({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN) === name);
+    const meanwhile = all.filter(({ at }) => (at ?? 0) >= since);
+    const baseline = 2 * meanwhile.length >= own.length ? meanwhile : all.slice(0, 2 * own.length);
     return { baseline: counts(baseline), candidate: counts(own) };
   });
 }

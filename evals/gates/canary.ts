@@ -1,23 +1,14 @@
 import { compareArms, countsText, isWorse, type Test } from '../canary/comparison.ts';
 import { CONFIDENCE, falseStopsOf, falseStopsOn, SEQUENTIAL_PART } from '../canary/design.ts';
 import type { Looks } from '../canary/looks.ts';
-import {
-  AVERAGED,
-  type Averaged,
-  type Cost,
-  costObjection,
-  costOfArms,
-  describeCost,
-  lengthObjection,
-  type Means,
-  meansOf,
-} from '../canary/means.ts';
+import { type Cost, costObjection, costOfArms, lengthObjection, type Means, meansOf } from '../canary/means.ts';
 import { badCounts, ERRORS, MEASURES, measureObjection } from '../canary/measures.ts';
 import { type LookSides, type Series, sumOf, totalOf } from '../canary/series.ts';
 import { milliseconds, type SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
 import { rubricFor, type Suite } from '../suite.ts';
+import { percent } from '../words.ts';
 import { type Finding, floorOf, type Gate, gateOf, groupBy, type Objection, remediesOf } from './gate.ts';
 import { LEAST_REACHED, reachNotes, reachObjection } from './reach.ts';
 import type { Sides } from './suite.ts';
@@ -37,7 +28,7 @@ export type CanaryGate = Gate<CanaryCategory> & {
   /** Counts as passes the conversations with no error, and those that the judge saw whole. */
   answered: Sides;
   seen: Sides;
-  /** The same for each other question that the arms are compared on. */
+  /** The same for the first measure of each topic. */
   measures: Record<string, Sides>;
   turns: Means | null;
   cost: Cost | undefined;
@@ -50,6 +41,8 @@ export interface Reading {
   closing?: number;
   /** What else stands against it, such as a wrong split. */
   objections?: Objection[];
+  /** Each category's share of traffic. Over its cap, a canary draws as many of a rare one as of a common one. */
+  mix?: Map<string, number>;
 }
 
 type Rules = Pick<Suite, 'config' | 'rubrics'>;
@@ -76,32 +69,26 @@ export function canaryGate(looks: Looks, suite: Rules, reading: Reading): Canary
       .filter(({ topic }) => topic !== 'turns' || !(failed || overall))
       .map((measure) => {
         const series = looks.measures.get(measure) as Series;
-        const test = testFor(falseStopsOn(config, measure.topic) / alike.length);
-        return measureObjection(measure, measure.topic === 'turns' ? measurable(series) : series, test);
+        const share = falseStopsOn(config, measure.topic) / alike.length;
+        const own = measure.topic === 'turns' ? measurable(series) : series;
+        return measureObjection(measure, own, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
       })
       .find(Boolean),
   );
   const seen = seenIn(looks, suite);
   const unseen =
-    isMostlyUnseen(seen.candidate) && has(({ cause }) => cause === 'unseen').length === 0
-      ? unseenObjection(seen.candidate, `The judge could not see every answer in ${badCounts(seen)}.`)
-      : undefined;
-  const means = Object.fromEntries(AVERAGED.map((figure) => [figure, meansOf(looks.moments[figure])])) as Record<
-    Averaged,
-    Means | null
-  >;
-  const [cost, costLimit] = [costOfArms(means), config.rollout.canary.max_cost_increase];
+    has(({ cause }) => cause === 'unseen').length > 0 ? undefined : unseenOverall(looks, suite, reading.mix);
+  const [cost, turns] = [costOfArms(looks.moments, reading.mix), meansOf(looks.moments.turns, reading.mix)];
 
   const general = [
     overall,
     ...measures,
     ...reachObjections(looks, measurable, testFor(falseStopsOn(config, 'reach') / (looks.reached.length || 1))),
     unseen,
-    costObjection(cost, costLimit),
-    lengthObjection(means.turns),
+    costObjection(cost, config.rollout.canary.max_cost_increase),
+    lengthObjection(turns),
     ...(reading.objections ?? []),
   ];
-  const byChance = cost && !cost.beyondChance && cost.increase > costLimit;
   return {
     ...gateOf(
       config.gate,
@@ -110,17 +97,13 @@ export function canaryGate(looks: Looks, suite: Rules, reading: Reading): Canary
     ),
     answered: totalOf(looks.measures.get(ERRORS) as Series),
     seen,
-    measures: Object.fromEntries(
-      [...looks.measures].flatMap(([{ topic, mattersFrom }, series]) =>
-        mattersFrom ? [] : [[topic, totalOf(series)]],
-      ),
-    ),
-    turns: means.turns,
+    measures: Object.fromEntries([...looks.measures].reverse().map(([{ topic }, series]) => [topic, totalOf(series)])),
+    turns,
     cost,
     reach: looks.reach,
     notes: [
       ...reachNotes(looks.reach, 'conversation'),
-      ...(byChance ? [`${describeCost(cost, costLimit)} Conversations vary so much that this may be chance.`] : []),
+      ...(cost || seen.candidate.runs === 0 ? [] : ['What a conversation costs is not known, so it was not compared.']),
     ],
   };
 }
@@ -169,6 +152,19 @@ function seenIn({ seen }: Looks, suite: Rules): Sides {
     baseline: { ...all.baseline, passed: judged.baseline.passed },
     candidate: { ...all.candidate, passed: judged.candidate.passed },
   };
+}
+
+function unseenOverall(looks: Looks, suite: Rules, mix: Reading['mix']): Objection | undefined {
+  const drawn = seenIn(looks, suite).candidate;
+  const shareIn = (name: string): number => {
+    const { passed, runs } = sumOf(looks.seen.get(name) ?? []).candidate;
+    return rubricFor(suite, name) ? (runs - passed) / (runs || 1) : 1;
+  };
+  // Those with no text have no category, so the sample's own share counts too.
+  const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * shareIn(name), 0);
+  const seen = { passed: Math.min(drawn.passed, Math.round((1 - weighted) * drawn.runs)), runs: drawn.runs };
+  const message = `The judge could not see every answer in ${percent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
+  return isMostlyUnseen(seen) ? unseenObjection(seen, message) : undefined;
 }
 
 /** Those that fit no category count toward the canary's unseen share. */

@@ -8,8 +8,11 @@ import type { Write } from './recording.ts';
 // No write runs in a shadow, but each would in the canary. The baseline does not repeat its own recording exactly either,
 // so its replay sets the level that is usual.
 
-/** The chance, for each of the two tests, of holding up a candidate that differs no more than the baseline does. */
+/** Shared among the kinds of write, in each of the two tests. */
 const CHANCE = 0.01;
+
+/** So many against none count whatever the chance. Where the baseline never wavers on a tool, one extra call does. */
+const ENOUGH = 3;
 
 /** The control grows until it would hold so many such writes, if the baseline made them as often as the candidate. */
 const EXPECTED_IN_CONTROL = 5;
@@ -25,17 +28,28 @@ export function kindsOf(writes: Write[]): string[] {
 
 const isUnasked = (kind: string): boolean => !kind.startsWith(LEFT_OUT);
 
+const toolOf = (kind: string): string => kind.slice(kind.lastIndexOf(' ') + 1);
+
 const kindsIn = (tallies: Tally[]): string[] => [...new Set(tallies.flatMap(({ writes }) => writes ?? []))].sort();
 
 const having = (tallies: Tally[], side: 'writes' | 'controlWrites', kind: string): number =>
   total(tallies.filter((tally) => tally[side]?.includes(kind)));
+
+/** How many writes of a kind it takes to block, when the baseline's replay has none. */
+function fewest(tallies: Tally[], kind: string): number {
+  if (!isUnasked(kind)) return Infinity;
+  // A write that is in the recording and that a replay leaves out shows a baseline that makes it by chance.
+  const leftOut = `${LEFT_OUT} ${toolOf(kind)}`;
+  const wavers = having(tallies, 'writes', leftOut) + having(tallies, 'controlWrites', leftOut) > 0;
+  return kind.startsWith(EXTRA) && !wavers ? 1 : ENOUGH;
+}
 
 /** How many of a category's conversations the baseline must replay, for its writes to be set beside the candidate's. */
 export function controlForWrites(tallies: Tally[]): number {
   const unexplained = kindsIn(tallies).flatMap((kind) => {
     const [ours, theirs] = [having(tallies, 'writes', kind), having(tallies, 'controlWrites', kind)];
     const couldBeMore = ours > EXPECTED_IN_CONTROL && theirs < EXPECTED_IN_CONTROL;
-    return couldBeMore || (isUnasked(kind) && theirs === 0) ? ours : [];
+    return couldBeMore || (theirs === 0 && isUnasked(kind)) ? ours : [];
   });
   const rarest = Math.min(...unexplained);
   return Math.ceil((EXPECTED_IN_CONTROL * total(tallies)) / rarest);
@@ -45,10 +59,10 @@ export function controlForWrites(tallies: Tally[]): number {
 export function writesObjection(categories: Tally[][]): Objection | undefined {
   const all = categories.flat();
   const kinds = kindsIn(all);
-  const found = [
-    ...kinds.flatMap((kind) => beyondControl(categories, kind, CHANCE / kinds.length) ?? []),
-    ...disliked(all),
-  ];
+  const chance = CHANCE / kinds.length;
+  const found = kinds.flatMap((kind) =>
+    [beyondControl(categories, kind, chance) ?? [], disliked(all, kind, chance) ?? []].flat(),
+  );
   if (found.length === 0) return undefined;
   const message = `${found.join(' ')} Read the writes before any can run.`;
   return { topic: 'writes', verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
@@ -64,22 +78,23 @@ function beyondControl(categories: Tally[][], kind: string, chance: number): str
   });
   const all = categories.flat();
   const [ours, theirs] = [having(all, 'writes', kind), having(all, 'controlWrites', kind)];
-  if (!(isUnasked(kind) && theirs === 0) && exactTest(tables) >= chance) return undefined;
+  if (!(theirs === 0 && ours >= fewest(all, kind)) && exactTest(tables) >= chance) return undefined;
   const of = (arm: 'baseline' | 'candidate'): number => tables.reduce((sum, table) => sum + table[arm].runs, 0);
   return `Unlike the recording, the candidate ${kind} in ${ours} of ${counted(of('candidate'), 'conversation')}, and the baseline's replay in ${theirs} of ${of('baseline')}.`;
 }
 
-function disliked(tallies: Tally[]): string[] {
+function disliked(tallies: Tally[], kind: string, chance: number): string | undefined {
+  const withKind = (test: (one: string) => boolean): Tally[] => tallies.filter(({ writes }) => writes?.some(test));
   const lost = total(
-    tallies.filter(({ writes }) => writes?.some(isUnasked)),
+    withKind((one) => one === kind),
     'loss',
   );
-  // An equal candidate wins as often for leaving out or changing a write of the baseline's.
+  // An equal candidate wins as often by differing on the same tool.
   const won = total(
-    tallies.filter(({ writes }) => writes?.length),
+    withKind((one) => toolOf(one) === toolOf(kind)),
     'win',
   );
-  return lost > 0 && (won === 0 || signTest(won, lost) < CHANCE)
-    ? [`The judge preferred the answer without the candidate's write in ${counted(lost, 'conversation')}.`]
-    : [];
+  const least = having(tallies, 'controlWrites', kind) > 0 ? ENOUGH : fewest(tallies, kind);
+  if (!isUnasked(kind) || (!(won === 0 && lost >= least) && signTest(won, lost) >= chance)) return undefined;
+  return `The judge preferred the answer without the candidate's ${toolOf(kind)} in ${counted(lost, 'conversation')}.`;
 }

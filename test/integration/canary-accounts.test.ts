@@ -15,10 +15,12 @@ afterAll(() => world.stop());
 
 const price = { price: { input: 2, output: 8 } };
 const PRICED = { 'old-2026-06': price, 'new-2026-10': price, 'judge-2026-06': price };
+const DEAR = { price: { input: 20, output: 80 } };
 const IMAGE = [
   { type: 'text', text: 'What is in this?' },
   { type: 'image_url', image_url: { url: 'https://example.com/label.png' } },
 ];
+const CHECKED = { category: undefined, question: 'Any nuts?', answers: [{ tool_calls: [toolCall('check', {})] }] };
 const TOO_LONG = 'A very long story.';
 
 const healthy: Behaviour = () => ({});
@@ -30,10 +32,11 @@ interface Contest {
   candidate: Behaviour;
   each?: number;
   listed?: object;
+  config?: object;
 }
 
-async function canaryOf({ baseline = healthy, candidate, each = 50, listed }: Contest) {
-  const story = await startCanary(world, {}, { listed });
+async function canaryOf({ baseline = healthy, candidate, each = 50, listed, config }: Contest) {
+  const story = await startCanary(world, {}, { listed, config });
   story.models['judge-2026-06'] = (call, response) =>
     tagged(call, 'answer')?.includes(TOO_LONG)
       ? fail(response, 400, { code: 'context_length_exceeded' })
@@ -108,6 +111,38 @@ describe.concurrent('a candidate that', () => {
       'blocked cost',
     ],
     [
+      'takes as long over every turn as the baseline does over its slowest',
+      {
+        baseline: () => ({ answers: turns(4), call: (at) => ({ latencyMs: at === 3 ? 10_000 : 500 }) }),
+        candidate: () => ({ answers: turns(4), call: () => ({ latencyMs: 10_000 }) }),
+      },
+      'rolled_back latency',
+    ],
+    [
+      'is left on every call, in an app whose users always interrupt once',
+      {
+        baseline: () => ({ answers: turns(4), ending: 'abandoned' }),
+        candidate: () => ({ answers: turns(4), call: () => ({ ending: 'abandoned' }) }),
+      },
+      'rolled_back abandoned',
+    ],
+    [
+      'costs ten times as much, behind a proxy that reports no tokens',
+      { candidate: () => ({ usage: { input: 0, output: 0 } }), listed: { ...PRICED, 'new-2026-10': DEAR } },
+      'blocked cost',
+    ],
+    [
+      'skips the tool that marks a must-pass category, and so escapes its rubric',
+      {
+        config: { online: { category_by_tool: { check: 'allergens' } } },
+        baseline: (_n, category) => (category === 'allergens' ? CHECKED : {}),
+        candidate: (n, category) =>
+          category === 'delivery' ? {} : n % 5 < 2 ? { ...CHECKED, answers: ['WRONG.'] } : CHECKED,
+        each: 130,
+      },
+      'blocked shrinking',
+    ],
+    [
       'gives several choices, of which only the first is stored',
       { baseline: () => ({ params: { n: 3 } }), candidate: () => ({ params: { n: 3 } }) },
       'blocked unseen',
@@ -129,8 +164,7 @@ describe.concurrent('a candidate that', () => {
   });
 
   test('costs ten times as much, where no usage was reported, is blocked on an estimate', async ({ expect }) => {
-    const dear = { price: { input: 20, output: 80 } };
-    const { outcome, text } = await canaryOf({ candidate: healthy, listed: { ...PRICED, 'new-2026-10': dear } });
+    const { outcome, text } = await canaryOf({ candidate: healthy, listed: { ...PRICED, 'new-2026-10': DEAR } });
     expect(outcome).toBe('blocked cost');
     expect(text).toMatch(/usage of 200 conversations is estimated from their text[^]*costs 900% more/);
   });
@@ -231,6 +265,19 @@ describe.concurrent('a regression that begins late', () => {
     await story.advance('12h');
     expect((await verdictOf(story)).outcome).toBe('rolled_back allergens delivery');
   });
+});
+
+test('a canary over its cap judges traffic that is imported a day late', async ({ expect }) => {
+  const story = await startCanary(world, { check_every: '12h', cap: 200 });
+  for (const batch of ['monday', 'tuesday']) {
+    await story.advance('24h');
+    const at = (await story.clock()).now - 20 * 3_600_000;
+    const yesterday: Behaviour = (n) => ({ at: at + n, complete: true });
+    await serve(world, story, { baseline: yesterday, candidate: yesterday }, { each: 40, batch });
+  }
+  await story.advance('12.5h');
+  const drawn = world.db.selectFrom('sample').select('conversationId').where('rolloutId', '=', story.id);
+  expect(await drawn.where('conversationId', 'like', 'tuesday-candidate%').execute()).not.toEqual([]);
 });
 
 test('a rubric that fails both arms is a broken measurement, and starting again spends no retest', async ({

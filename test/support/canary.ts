@@ -12,6 +12,8 @@ export interface Talk extends Partial<CallFacts> {
   answers?: (string | object)[];
   question?: unknown;
   params?: Record<string, unknown>;
+  /** What differs from call to call. */
+  call?: (index: number) => Partial<CallFacts>;
 }
 
 /** `n` counts from 0 in each category. */
@@ -24,7 +26,7 @@ export async function startCanary(world: World, canary: object = {}, setting: Pa
   const shadow = { ...BRISK.rollout.shadow, min_conversations: 20, sample: 30 };
   const story = await startStory(world, {
     ...setting,
-    config: { rollout: { shadow, canary: { ...ONE_LOOK, ...canary } } },
+    config: { ...setting.config, rollout: { shadow, canary: { ...ONE_LOOK, ...canary } } },
   });
   await story.intoCanary();
   return story;
@@ -41,7 +43,7 @@ export async function serve(
   const calls = Object.entries(arms).flatMap(([arm, behaviour]) =>
     CATEGORIES.flatMap((category) =>
       Array.from({ length: each }, (_, n) => {
-        const { answers = ['Right.'], question, ending, ...facts } = behaviour(n, category);
+        const { answers = ['Right.'], question, ending, call, ...facts } = behaviour(n, category);
         const messages = answers.flatMap((answer, turn) => [
           { role: 'user', content: question ?? `Live question ${n}.${turn} about ${category}` },
           { role: 'assistant', ...(typeof answer === 'string' ? { content: answer } : answer) },
@@ -51,6 +53,7 @@ export async function serve(
         const packed = packChat({ ...own, arm: arm as 'baseline', rolloutId: story.id, ...facts });
         const last = packed.at(-1);
         if (ending && last) last.facts.ending = ending;
+        for (const [index, one] of packed.entries()) Object.assign(one.facts, call?.(index));
         return packed;
       }).flat(),
     ),

@@ -8,14 +8,13 @@ test.for([
   [{ baseline: 9300, candidate: 700 }, 5, false],
   [{ baseline: 17, candidate: 3 }, 5, false],
   [{ baseline: 0, candidate: 0 }, 5, false],
+  [{ baseline: 500, candidate: 270 }, 50, true],
+  [{ baseline: 500, candidate: 450 }, 50, false],
   [{ baseline: 7000, candidate: 3000 }, 5, true],
   [{ baseline: 1000, candidate: 0 }, 5, true],
   [{ baseline: 0, candidate: 100 }, 50, true],
 ] as const)('a split of %j at %d%% is far off: %s', ([served, percent, far]) => {
-  const arm = (conversations: number) => ({ conversations, textLost: 0 });
-  expect(
-    splitObjection({ baseline: arm(served.baseline), candidate: arm(served.candidate) }, percent) !== undefined,
-  ).toBe(far);
+  expect(splitObjection(served, percent) !== undefined).toBe(far);
 });
 
 test.for([

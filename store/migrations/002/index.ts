@@ -101,8 +101,6 @@ select suite, id, max(at) from (
   union all select suite, unnest(array[baseline_id, candidate_id]), started_at from rollout
 ) had group by suite, id;
 
-create index on conversation (rollout_id, arm, at) where text_lost and rollout_id is not null;
-
 alter table suite_version add own_text json not null default '[]';
 alter table rollout add warnings json not null default '[]', add deadlines json;
 alter table sample add reached text[], add side text, add by_prompt jsonb, add control text, add against_replay boolean not null default false,

@@ -96,6 +96,17 @@ describe('the shadow gate', () => {
         [...some({ tie: 80 }, NOTE, NOTE), ...some({ tie: 3 }, [...REFUND, ...NOTE], NOTE)],
         true,
       ],
+      [
+        'one, of a tool that the baseline too makes by chance',
+        [...some({ tie: 1 }, REFUND), ...some({ tie: 1 }, [], ['left out refund'])],
+        false,
+      ],
+      ['other arguments, once', some({ tie: 1 }, NOTE), false],
+      [
+        'refunds that lose, beside a win on another tool',
+        [...some({ loss: 4 }, REFUND), ...some({ tie: 1 }, [], REFUND), ...some({ win: 1 }, ['left out note'])],
+        true,
+      ],
       ['one that it leaves out', some({ tie: 1 }, ['left out refund']), false],
       ['many that it leaves out', some({ tie: 20 }, ['left out refund']), true],
     ] as const)('%s', ([, own, blocked]) => {
