@@ -10,6 +10,9 @@ import { type Hold, Upstream } from './upstream.ts';
 /** The releases whose provider has lately refused to put usage on a stream. */
 const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
 
+/** The base URLs that put usage on streams unasked. The app may read it, so it must not be taken out. */
+const volunteersUsage = new LRUCache<string, true>({ max: 1000 });
+
 /** What every attempt at one request shares. */
 export interface Job {
   asked: Asked;
@@ -66,11 +69,19 @@ export class Attempt {
 
   #ask(request: Body): Promise<Upstream> {
     const { asked, options } = this.#job;
-    const { release } = this.#assignment;
+    const { release, rolloutId } = this.#assignment;
     const body = applyRelease(release, request, asked.api, options);
     const usage = WIRES[asked.api].streamUsage;
     const asking = usage?.ask(body, release.params);
-    if (!usage || !asking || refusesUsage.has(release.id)) return this.#send(body);
+    const { baseUrl } = release.provider;
+    if (!usage || !asking || refusesUsage.has(release.id) || volunteersUsage.has(baseUrl)) return this.#send(body);
+    // Only a canary's verdict depends on usage, so at all other times the request goes as the app sent it.
+    if (!rolloutId) {
+      return this.#send(body).then((upstream) => {
+        if (usage.isIn(upstream.text)) volunteersUsage.set(baseUrl, true);
+        return upstream;
+      });
+    }
 
     return this.#send(asking, usage.filter()).then(async (upstream) => {
       // Not every provider says which parameter it refused, so any refusal is tried again as the app sent it.

@@ -18,6 +18,13 @@ export function askForUsage(body: Body, { drop, set }: Shaping['params']): Body 
   return options.success ? { ...body, [OPTIONS]: { ...options.data, include_usage: true } } : undefined;
 }
 
+/** The totals come last. */
+const TAIL_CHARS = 4096;
+
+export function hasUsage(stream: string): boolean {
+  return /[,{] ?"prompt_tokens": ?[1-9]/.test(stream.slice(-TAIL_CHARS));
+}
+
 /** Totals on a chunk that has a choice are left there: they harm no app, and some providers send them unasked. */
 export class UsageFilter implements StreamFilter {
   /** The last line, until it ends. Latin-1 keeps every byte as it came, even half a character. */

@@ -3,7 +3,7 @@ import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
 import { MAX_MESSAGES, Message } from '../../models/message.ts';
 import { readCompletion } from './chat-reply.ts';
 import { ChatStream } from './chat-stream.ts';
-import { askForUsage, UsageFilter } from './chat-usage.ts';
+import { askForUsage, hasUsage, UsageFilter } from './chat-usage.ts';
 import { formsOf } from './portable.ts';
 import { offersHostedTools } from './tools.ts';
 import { NEEDS_MODEL, type Wire } from './wire.ts';
@@ -34,7 +34,7 @@ export const chat: Wire = {
   },
   readReply: readCompletion,
   stream: () => new ChatStream(),
-  streamUsage: { ask: askForUsage, filter: () => new UsageFilter() },
+  streamUsage: { ask: askForUsage, isIn: hasUsage, filter: () => new UsageFilter() },
   token:
     /"(?:content|refusal|reasoning(?:_content)?)": ?"[^"]|"(?:content|tool_calls|reasoning_details)": ?\[ ?\{|"(?:function_call|audio)": ?\{/,
   endsWhole: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),

@@ -37,6 +37,7 @@ export interface StreamFilter {
 
 /** For an API whose streams have usage only on request. */
 export interface StreamUsage {
+  isIn(stream: string): boolean;
   /** The request that asks for it. Undefined if it is no stream, asks already, or the release has a rule about it. */
   ask(body: Body, rules: Shaping['params']): Body | undefined;
   /** Takes out what asking added. */

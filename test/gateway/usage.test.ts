@@ -54,6 +54,16 @@ test('a stream’s usage is stored on both arms, and the app sees it only if it 
   expect(streamed.map((call) => call.usage)).toEqual(Array(8).fill({ input: 9, output: 4 }));
 });
 
+test('outside a canary nothing is added, and usage that a provider sends unasked always reaches the app', async () => {
+  const shop = await openShop(plane, (call, response) =>
+    call.body.stream ? void eventStream(response).end(streamOf(true)) : 'Right.',
+  );
+  expect(await (await shop.post({ stream: true })).text()).toBe(streamOf(true));
+  const { onCandidate } = await shop.canary();
+  expect(await (await shop.post({ stream: true }, { 'x-conversation-id': onCandidate })).text()).toBe(streamOf(true));
+  expect(shop.provider.calls.filter(asksUsage)).toEqual([]);
+});
+
 test('a provider that refuses the option is asked once, and neither the app nor the arm pays for it', async () => {
   const shop = await openShop(plane, (call, response) => {
     if (call.body.temperature === 9) return fail(response, 400, { param: 'temperature' });

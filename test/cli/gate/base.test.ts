@@ -91,10 +91,8 @@ describe('a change to the release', () => {
     renameSync(join(cache, `${id}.jsonl`), join(cache, `${release}.jsonl`));
     rmSync(join(cache, `${json.releases.baseline.id}.jsonl`));
     const overrides = [{ category: 'delivery', release, reason: 'Known' }];
-    expect(await gate(suiteFile({ gate: { must_pass: { allergens: 90 }, overrides } }))).toMatchObject({
-      code: 0,
-      calls: { old: 20 },
-    });
+    expect(await gate(suiteFile({ gate: { must_pass: { allergens: 90 }, overrides } }))).toMatchObject({ code: 0 });
+    expect(shop.provider.calls.filter(({ body }) => body.messages[0].content.includes('hasty'))).toEqual([]);
     expect(new Set(shop.provider.calls.map(({ headers }) => headers.authorization))).toEqual(
       new Set(['Bearer second']),
     );
