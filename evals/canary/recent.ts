@@ -75,7 +75,7 @@ function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding
   });
 }
 
-/** One for each category. The baseline's are from the same time, and from before it only where those are too few. */
+/** One for each category. The baseline's are from the same time, with some from before, unless that would hide a bad hour. */
 function latestTables(newestFirst: Observation[], size: number): Table[] {
   const latest = newestFirst.filter(({ arm }) => arm === 'candidate').slice(0, size);
   const since = latest.at(-1)?.at ?? 0;
@@ -86,7 +86,9 @@ function latestTables(newestFirst: Observation[], size: number): Table[] {
   return [...groupBy(latest, ({ category }) => category ?? UNKNOWN)].map(([name, own]) => {
     const all = newestFirst.filter(({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN) === name);
     const meanwhile = all.filter(({ at }) => (at ?? 0) >= since);
-    const baseline = 2 * meanwhile.length >= own.length ? meanwhile : all.slice(0, 2 * own.length);
+    const longer = all.slice(0, Math.max(meanwhile.length, 2 * own.length));
+    const rate = (some: Observation[]): number => counts(some).passed / some.length;
+    const baseline = 2 * meanwhile.length >= own.length && rate(meanwhile) < rate(longer) ? meanwhile : longer;
     return { baseline: counts(baseline), candidate: counts(own) };
   });
 }

@@ -1,10 +1,10 @@
-import { vi } from 'vitest';
 import { milliseconds } from '../../evals/config.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { saveCalls } from '../../store/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
 import { CATEGORIES } from './suite.ts';
 import { packChat } from './traffic.ts';
+import { until } from './waiting.ts';
 import { BRISK, type Story, startStory, type World } from './world.ts';
 
 /** One conversation: each of its answers, and what is the same for all its calls. */
@@ -63,13 +63,10 @@ export async function serve(
 
 /** Waits for a step's verdict, whatever it is. Gives the state, and each finding that decided it by its topic or category. */
 export async function verdictOf(story: Pick<Story, 'status'>, step: Step = 'canary') {
-  const view = await vi.waitUntil(
-    async () => {
-      const now = await story.status();
-      return (now.ended || (now.step === step && now.state !== 'running')) && now;
-    },
-    { timeout: 270_000, interval: 120 },
-  );
+  const view = await until(async () => {
+    const now = await story.status();
+    return (now.ended || (now.step === step && now.state !== 'running')) && now;
+  });
   const findings = view.gates[step]?.findings.filter(({ verdict }) => verdict === view.gates[step]?.verdict) ?? [];
   return {
     view,

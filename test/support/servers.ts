@@ -12,6 +12,8 @@ export async function newDatabase() {
   const admin = new pg.Client(url.href);
   await admin.connect();
   await admin.query(`create database ${name}`);
+  // It is thrown away, so a commit need not wait for the disk.
+  await admin.query(`alter database ${name} set synchronous_commit = off`);
   await admin.end();
   url.pathname = name;
   return url.href;

@@ -9,7 +9,7 @@ import { milliseconds } from '../../evals/config.ts';
 import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
 import type { Arm } from '../../models/route.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
-import { withRoute } from '../../store/rollouts.ts';
+import { rolloutById, withRoute } from '../../store/rollouts.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
 import { startWorker } from '../../worker/worker.ts';
@@ -17,6 +17,7 @@ import { type Script, scriptedProvider, wordJudge } from './provider.ts';
 import { newDatabase, newNamespace } from './servers.ts';
 import { CATEGORIES, smallSuite } from './suite.ts';
 import { type Chat, saveChats } from './traffic.ts';
+import { until } from './waiting.ts';
 
 const PEOPLE: Record<string, Role> = {
   root: 'admin',
@@ -122,16 +123,22 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
   const decide = (name: string, kind: DecisionKind, request: DecisionRequest = {}) =>
     world.as(name).decide(id, kind, kind === 'approve' ? request : { reason: 'For the test', ...request });
 
-  const reaches = (step: Step, state: State) =>
-    vi.waitFor(async () => {
-      const view = await status();
-      if (view.step === step && view.state === state) return view;
-      throw new Error(
-        `Expected ${step} ${state}, and it is ${view.step} ${view.state}: ${JSON.stringify(view.gates[view.step]?.findings)}`,
-      );
-    }, PATIENCE);
+  const row = () => rolloutById(world.db, id);
 
-  const idle = () => vi.waitUntil(async () => (await status()).ended || (await clock()).idle, PATIENCE);
+  async function reaches(step: Step, state: State) {
+    const found = async () => {
+      const { place, ending } = await row();
+      if ((place?.step ?? 'suite') !== step || (ending ?? place?.state ?? 'running') !== state) return false;
+      const view = await status();
+      return view.step === step && view.state === state && view;
+    };
+    return until(found, async () => {
+      const view = await status();
+      return `Expected ${step} ${state}, and it is ${view.step} ${view.state}: ${JSON.stringify(view.gates[view.step]?.findings)}`;
+    });
+  }
+
+  const idle = () => until(async () => (await row()).ending || (await clock()).idle);
 
   /** Lets time pass, and waits until the workflow has done all that fell due. */
   const advance = async (duration: string) => {

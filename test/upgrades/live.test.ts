@@ -232,9 +232,13 @@ test('every rollout switches, with no override', async () => {
   expect(await customers.stop()).toBeUndefined();
 
   for (const name of NAMES) {
-    const { question } = await shops[name].ask('last');
-    const call = shops[name].provider.callsTo(NEW).find((one) => questionOf(one) === question);
-    expect(call && messagesOf(call)[0]).toEqual({ role: 'system', content: promptOf(name) });
+    // A gateway hears of the switch within a second.
+    const served = async () => {
+      const { question } = await shops[name].ask('last');
+      const call = shops[name].provider.callsTo(NEW).find((one) => questionOf(one) === question);
+      return call && messagesOf(call)[0];
+    };
+    await expect.poll(served, { timeout: 10_000 }).toEqual({ role: 'system', content: promptOf(name) });
   }
 });
 

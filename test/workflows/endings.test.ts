@@ -252,7 +252,6 @@ describe.concurrent('a rollout, with its real durations', () => {
     await story.decide('ana', 'approve', { step: 'canary' });
     expect((await story.reaches('switch', 'blocked')).gates.switch?.findings).toMatchObject([
       { category: 'delivery', cause: 'thin' },
-      { topic: 'recent', cause: 'thin' },
     ]);
     await story.decide('ana', 'override');
     await story.reaches('switch', 'switched');

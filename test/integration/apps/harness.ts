@@ -3,13 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import OpenAI from 'openai';
-import { afterAll, beforeAll, vi } from 'vitest';
+import { afterAll, beforeAll } from 'vitest';
 import { parse } from 'yaml';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../../dist/gateway/gateway.js';
 import { checkedSuite, userOf } from '../../support/checked-project.ts';
 import { jsonLines, writeFiles } from '../../support/cli.ts';
 import { type Call, scriptedProvider, tagged } from '../../support/provider.ts';
+import { until } from '../../support/waiting.ts';
 import { startWorld, type World } from '../../support/world.ts';
 import { type Model, type Reply, type Request, simulatedProvider } from './provider.ts';
 
@@ -18,7 +19,6 @@ import { type Model, type Reply, type Request, simulatedProvider } from './provi
 export const [OLD, EQUAL, WORSE] = ['large-2026-06', 'large-2026-10', 'large-2026-11'];
 const JUDGE = 'judge-2026-06';
 
-const PATIENCE = { timeout: 270_000, interval: 150 };
 const HOUR = 3_600_000;
 const AT_ONCE = 4;
 
@@ -112,7 +112,7 @@ async function startStage() {
         const id = `marker-${++markers}`;
         await chatOf({ baseURL, apiKey: tokens.shop, model: 'markers' }, id)([user(id)]);
         const arrived = async () => (await world.as('vic').traffic('markers')).conversations === markers;
-        await vi.waitUntil(arrived, PATIENCE);
+        await until(arrived);
       }
     },
 
@@ -120,7 +120,7 @@ async function startStage() {
     async routed() {
       const { token } = await world.as('root').createToken(`reader-${++readers}`, 'app');
       const headers = { authorization: `Bearer ${token}` };
-      await vi.waitUntil(async () => (await fetch(`${baseURL}/models`, { headers })).ok, PATIENCE);
+      await until(async () => (await fetch(`${baseURL}/models`, { headers })).ok);
     },
 
     async stop() {
@@ -230,16 +230,16 @@ function follow(world: World, id: string) {
     approve: (step: string) => world.as('ana').decide(id, 'approve', { step }),
     advance: (ms: number) => workflow.signal('advance', ms),
     idleIn: (step: string) =>
-      vi.waitUntil(async () => {
+      until(async () => {
         const view = await status();
         if (view.ended) throw new Error(`The rollout ended: ${view.ended.because}`);
         return view.step === step && isIdle();
-      }, PATIENCE),
+      }),
     verdict: (step: string) =>
-      vi.waitUntil(async () => {
+      until(async () => {
         const view = await status();
         return (view.ended || (view.step === step && view.state !== 'running')) && view;
-      }, PATIENCE),
+      }),
   };
 }
 
