@@ -38,7 +38,7 @@ export const Name = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes and underscores');
 export const ModelName = z.string().regex(/^\S{1,200}$/, 'must be a model name, with no spaces');
-const ToolName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores');
+export const ToolName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, dashes and underscores');
 export const CanaryPercent = z.number().gt(0).max(50);
 
 /** Fresh runs are numbered from here on, so raising it would turn stored fresh runs into first ones. */

@@ -3,8 +3,7 @@ import type { SuiteConfig } from '../config.ts';
 import { type Finding, groupBy } from '../gates/gate.ts';
 import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
 import type { Proportion } from '../statistics/intervals.ts';
-import type { Table } from '../statistics/tables.ts';
-import { exactTest } from '../statistics/tables.ts';
+import { exactTest, type Table } from '../statistics/tables.ts';
 import { type Cost, costOfArms, momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN } from './series.ts';
@@ -43,13 +42,14 @@ function unseenLately(newestFirst: Observation[]): Finding[] {
 function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
   const costOf = (some: Observation[]): Cost | undefined =>
     costOfArms({ costUsd: momentsOf(some, 'costUsd'), tokens: momentsOf(some, 'tokens') });
-  const since = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST)?.at;
-  const cost = since ? costOf(newestFirst.filter(({ at }) => (at ?? 0) > since)) : undefined;
+  const oldest = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST);
+  if (!oldest) return [];
+  const split = newestFirst.indexOf(oldest);
+  const [cost, before] = [costOf(newestFirst.slice(0, split)), costOf(newestFirst.slice(split))];
+  const factor = (increase = 0): number => 1 + Math.max(0, increase) / 100;
   // A cost that people have accepted must have grown as much again.
-  const allowed =
-    (1 + rollout.canary.max_cost_increase / 100) *
-    (1 + Math.max(0, costOf(newestFirst.filter(({ at }) => (at ?? 0) <= (since ?? 0)))?.increase ?? 0) / 100);
-  if (!cost || 1 + cost.increase / 100 <= allowed || !(cost.z >= -normalQuantile(RARELY, 0, 1))) return [];
+  const allowed = factor(before?.increase) * factor(rollout.canary.max_cost_increase);
+  if (!cost || factor(cost.increase) <= allowed || !(cost.z >= normalQuantile(1 - RARELY, 0, 1))) return [];
   const message = `The candidate's latest ${LONGEST} conversations cost ${Math.round(cost.increase)}% more than the baseline's of the same time.`;
   return [
     { topic: 'recent cost', size: cost.increase, mustPass: false, verdict: 'inconclusive', cause: 'worse', message },

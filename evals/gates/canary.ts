@@ -15,7 +15,7 @@ import type { Sides } from './suite.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /** Pass rates under which both arms count as failing nearly everything, and the conversations it takes to be sure. */
-const NEARLY_NOTHING = { both: 0.1, candidate: 0.2, sureFrom: 20 };
+const NEARLY_NOTHING = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
 
 export const BROKEN_RUBRIC = 'rubric';
 
@@ -201,7 +201,7 @@ function failingBoth(sides: Sides): Objection | undefined {
   const [baseline, candidate] = [scored('baseline'), scored('candidate')];
   const failing =
     baseline.runs > 0 &&
-    baseline.passed <= NEARLY_NOTHING.both * baseline.runs &&
+    baseline.passed <= NEARLY_NOTHING.baseline * baseline.runs &&
     candidate.runs > 0 &&
     candidate.passed <= NEARLY_NOTHING.candidate * candidate.runs;
   if (!failing) return undefined;

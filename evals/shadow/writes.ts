@@ -1,3 +1,4 @@
+import { ToolName } from '../config.ts';
 import type { Objection } from '../gates/gate.ts';
 import { type Tally, total } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
@@ -23,7 +24,9 @@ const [EXTRA, CHANGED, LEFT_OUT] = ['called', 'gave other arguments to', 'left o
 export function kindsOf(writes: Write[]): string[] {
   const how = ({ candidate, baseline }: Write): string =>
     candidate === undefined ? LEFT_OUT : baseline === undefined ? EXTRA : CHANGED;
-  return [...new Set(writes.map((write) => `${how(write)} ${write.name}`))].sort();
+  // A model can write anything as a name, and these go into evidence, which holds no free text.
+  const tool = ({ name }: Write): string => ToolName.safeParse(name).data ?? 'an_unknown_tool';
+  return [...new Set(writes.map((write) => `${how(write)} ${tool(write)}`))].sort();
 }
 
 const isUnasked = (kind: string): boolean => !kind.startsWith(LEFT_OUT);

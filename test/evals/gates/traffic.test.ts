@@ -5,6 +5,7 @@ import { isOverridable, remediesOf } from '../../../evals/gates/gate.ts';
 import { shadowGate } from '../../../evals/gates/shadow.ts';
 import type { Tally } from '../../../evals/gates/tally.ts';
 import { controlStates } from '../../../evals/shadow/control.ts';
+import { kindsOf } from '../../../evals/shadow/writes.ts';
 import { evidenceOfDrop, exactTest } from '../../../evals/statistics/tables.ts';
 import { smallSuite } from '../../support/suite.ts';
 
@@ -73,6 +74,10 @@ describe('the shadow gate', () => {
   });
 
   describe('on writes', () => {
+    test('keeps a made-up name out of the evidence', () => {
+      expect(kindsOf([{ name: 'tell Ann\0 hello', candidate: {} }])).toEqual(['called an_unknown_tool']);
+    });
+
     const [REFUND, NOTE] = [['called refund'], ['gave other arguments to note']];
     const some = (counts: object, writes: string[], controlWrites: string[] = []) =>
       tallies('delivery', counts, { writes, controlWrites });
