@@ -40,19 +40,18 @@ const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 function canaries(): string[] {
   const advice = advised(200);
   const scenarios: [string, Scenario, trials?: number][] = [
-    ['healthy, approved at once', {}, 500],
-    ['healthy, with swings, approved after a week', { swings: true, waitHours: 168 }, 500],
+    ['healthy, with swings, approved after a week', { swings: true, waitHours: 168 }, 300],
     ['allergens 9 points worse', { drops: { allergens: 9 } }],
-    ['the same, at a 10% share', { drops: { allergens: 9 }, percent: 10 }],
+    ['the same, at a 10% share', { drops: { allergens: 9 }, percent: 10 }, 500],
     ['allergens 5 points worse', { drops: { allergens: 5 } }, 500],
-    ['delivery 9 points worse', { drops: { delivery: 9 } }],
+    ['delivery 9 points worse', { drops: { delivery: 9 } }, 500],
     ['every category 4 points worse', { drops: everywhere(4) }, 500],
     ['90% to 70%, from the start', falling(0)],
-    ['90% to 70%, after three days', falling(72)],
+    ['90% to 70%, after three days', falling(72), 500],
     ['the same in delivery alone, from the start', falling(0, { delivery: 20 })],
     ['the same in delivery alone, after three days', falling(72, { delivery: 20 }), 500],
     ['healthy, at 200 a day', { perDay: 200 }, 200],
-    [`the same, as forecast: ${advice?.percent}% for ${advice?.days} days`, { perDay: 200, ...advice }, 40],
+    [`the same, as forecast: ${advice?.percent}% for ${advice?.days} days`, { perDay: 200, ...advice }, 20],
   ];
   const rows = scenarios.map(([name, scenario, trials = 1000]) => {
     const { shares, stoppedAfter, passedAt, judgedPerDay } = simulate(scenario, trials);

@@ -37,38 +37,38 @@ export function seriesOf(observations: Observation[], passes: Question): Series 
   return series;
 }
 
-const NOTHING: LookSides = { look: 0, baseline: none(), candidate: none() };
-
-function plus(a: LookSides, b: LookSides): LookSides {
-  const add = (x: Counts, y: Counts): Counts => ({
-    passed: x.passed + y.passed,
-    runs: x.runs + y.runs,
-    unscored: x.unscored + y.unscored,
-  });
-  if (a === NOTHING) return b;
-  return { look: b.look, baseline: add(a.baseline, b.baseline), candidate: add(a.candidate, b.candidate) };
+function addTo(sum: Counts, { passed, runs, unscored }: Counts): void {
+  sum.passed += passed;
+  sum.runs += runs;
+  sum.unscored += unscored;
 }
 
-export function sumOf(looks: LookSides[]): Sides {
-  const { baseline, candidate } = looks.reduce(plus, NOTHING);
-  return { baseline, candidate };
+export function sumOf(looks: Sides[]): Sides {
+  const sum = { baseline: none(), candidate: none() };
+  for (const { baseline, candidate } of looks) {
+    addTo(sum.baseline, baseline);
+    addTo(sum.candidate, candidate);
+  }
+  return sum;
 }
 
 export function totalOf(series: Series): Sides {
-  return sumOf([...series.values()].map((looks) => looks.reduce(plus, NOTHING)));
+  return sumOf([...series.values()].map(sumOf));
 }
 
 /** Joins each look to those that follow until both arms have `least` conversations. `rest` is what is left at the end. */
-function joined(looks: LookSides[], least: number): { tables: LookSides[]; rest: LookSides } {
+function joined(looks: LookSides[], least: number): { tables: LookSides[]; rest: Sides[] } {
   const tables: LookSides[] = [];
-  let rest = NOTHING;
-  for (const look of looks) {
-    rest = plus(rest, look);
-    if (rest.baseline.runs < least || rest.candidate.runs < least) continue;
-    tables.push(rest);
-    rest = NOTHING;
+  let [from, baseline, candidate] = [0, 0, 0];
+  for (let at = 0; at < looks.length; at++) {
+    const look = looks[at] as LookSides;
+    baseline += look.baseline.runs;
+    candidate += look.candidate.runs;
+    if (baseline < least || candidate < least) continue;
+    tables.push(from === at ? look : { look: look.look, ...sumOf(looks.slice(from, at + 1)) });
+    [from, baseline, candidate] = [at + 1, 0, 0];
   }
-  return { tables, rest };
+  return { tables, rest: looks.slice(from) };
 }
 
 /** The tables of all categories, by the look at which each had both arms. */
@@ -84,6 +84,6 @@ export function periodsOf(series: Series): Sides[][] {
 /** Fewer, larger tables that hold every conversation, for the tests that are not read at every look. */
 export function coarse(looks: LookSides[]): Sides[] {
   const { tables, rest } = joined(looks, 10);
-  const last = plus(tables.pop() ?? NOTHING, rest);
+  const last = sumOf([...tables.splice(-1), ...rest]);
   return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
 }

@@ -69,11 +69,14 @@ export function evidenceOfDrop(periods: Table[][], horizon: number): number {
   const unstarted = (done: number): number => (done === 0 ? 1 : ((1 - FROM_THE_START) * horizon) / (horizon + done));
   const evidence = ODDS_RATIOS.map(() => 0);
   for (const [done, tables] of periods.entries()) {
-    const ratios = tables.map(logRatios);
+    // A table with no failure has a ratio of 1, and most have none.
+    const ratios = tables
+      .filter(({ baseline, candidate }) => failuresOf(baseline) + failuresOf(candidate) > 0)
+      .map(logRatios);
     for (let at = 0; at < evidence.length; at++) {
       const log = ratios.reduce((sum, own) => sum + (own[at] ?? 0), 0);
       const started = (evidence[at] ?? 0) + unstarted(done) - unstarted(done + 1);
-      evidence[at] = Math.min(MOST_EVIDENCE, started * Math.exp(log));
+      evidence[at] = Math.min(MOST_EVIDENCE, log === 0 ? started : started * Math.exp(log));
     }
   }
   return unstarted(periods.length) + evidence.reduce((sum, one, at) => sum + one * (WEIGHTS[at] ?? 0), 0);
