@@ -158,7 +158,14 @@ test('the shadow and the canary show their evidence, approval switches, and a ro
         ? { content: null, tool_calls: [toolCall('cancel_order', { order: 'GR-7' })] }
         : 'Also right.',
   });
-  await story.pass.canary();
+  await story.pass.suite();
+  await story.traffic(60, '20h', { ago: '21h' });
+  await story.decide('ana', 'approve', { step: 'suite' });
+  expect((await story.reaches('shadow', 'blocked')).gates.shadow?.findings).toMatchObject([{ topic: 'writes' }]);
+  await story.decide('ana', 'override');
+  for (const arm of ['candidate', 'baseline'] as const) await story.traffic(120, '70h', { arm });
+  await story.advance('72.5h');
+  await story.reaches('canary', 'awaiting_approval');
   const page = await signedIn('ana', `/rollouts/${story.id}`, {
     colorScheme: 'dark',
     viewport: { width: 390, height: 800 },
