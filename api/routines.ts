@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
-import { type Client, isGrpcDeadlineError, ScheduleAlreadyRunning } from '@temporalio/client';
+import { type Client, ScheduleAlreadyRunning } from '@temporalio/client';
 import { dayOf } from '../evals/days.ts';
 import { modelsInUse } from '../evals/retirement/models.ts';
 import { contentHash } from '../models/hash.ts';
@@ -16,6 +15,7 @@ import {
   ROUTINE_WORKFLOWS,
   routineId,
 } from '../temporal-config/names.ts';
+import { awaitResult } from '../temporal-config/results.ts';
 import { SCHEDULES } from '../temporal-config/schedules.ts';
 import type { RoutineRequest } from '../workflows/online.ts';
 
@@ -64,13 +64,8 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
 
   const stopping = new AbortController();
   let waits: Promise<unknown> = Promise.resolve();
-  const resultOf = <T>(id: string): Promise<T> => {
-    // A signal for each wait, since the client never removes the listener that it adds at each poll.
-    const signal = AbortSignal.any([stopping.signal]);
-    setMaxListeners(0, signal);
-    const result = client.withAbortSignal(signal, () =>
-      client.withDeadline(Date.now() + CHECK_WITHIN_MS, () => client.workflow.getHandle(id).result() as Promise<T>),
-    );
+  const resultOf = <T>(id: string): Promise<{ result: T } | undefined> => {
+    const result = awaitResult<T>(client, id, CHECK_WITHIN_MS, stopping.signal);
     waits = Promise.allSettled([waits, result]).then(() => {});
     return result;
   };
@@ -84,7 +79,9 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
           workflowExecutionTimeout: CHECK_WITHIN_MS,
         }),
       );
-      return resultOf(workflowId);
+      const ended = await resultOf<string[]>(workflowId);
+      if (!ended) throw new Error(`no result in ${CHECK_WITHIN_MS / 1000} s`);
+      return ended.result;
     },
     async begin(routine, request) {
       const workflowId = routineId(routine, request.suite, `${request.days[0]}:${request.days.at(-1)}`);
@@ -97,11 +94,7 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
       await promptly(() => client.workflow.start(ROUTINE_WORKFLOWS[routine], options));
       return workflowId;
     },
-    outcome: (id) =>
-      resultOf(id).then(
-        (result) => ({ result }),
-        (error: unknown) => (isGrpcDeadlineError(error) ? undefined : Promise.reject(error)),
-      ),
+    outcome: resultOf,
     async stop() {
       // A call that is still open when the connection closes would end the process.
       stopping.abort();
