@@ -14,7 +14,7 @@ import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
 import { withPins } from '../telemetry/calls.ts';
 import { log } from '../telemetry/log.ts';
-import { withHeartbeat } from './heartbeat.ts';
+import { type ReportProgress, withHeartbeat } from './heartbeat.ts';
 import { withJudgeGone } from './judge-gone.ts';
 import { withSpendSaved } from './spend.ts';
 
@@ -42,7 +42,7 @@ export interface Look extends LookRequest {
   payers: Payer[];
   /** Dollars that other attempts at this look have spent, on any worker. */
   spentElsewhere: () => number | null;
-  report: (done: number, total: number) => void;
+  report: ReportProgress;
 }
 
 /** `decided` is false while the step goes on gathering traffic. */
@@ -64,7 +64,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       unsaved = false;
     };
 
-    return withHeartbeat(async (signal) => {
+    return withHeartbeat(async (signal, reportToTemporal) => {
       const stored = await storedVerdict(db, request);
       if (stored) return stored;
       const rollout = await rolloutById(db, id);
@@ -79,6 +79,7 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       ]);
       const report = (done: number, total: number): void => {
         [counts, unsaved] = [{ done, total }, true];
+        reportToTemporal(done, total);
       };
       const closing = now >= place.until;
       const payers: Payer[] = [baseline, candidate, ...(judge ? [judge] : [])];

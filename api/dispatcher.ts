@@ -6,12 +6,13 @@ import { markSent, type Unsent, unsent } from '../store/outbox.ts';
 import { openRollouts, rolloutById } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
-import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../temporal-config/names.ts';
 import { namespaceCheck } from './namespace.ts';
 import { type Routines, startRoutines } from './routines.ts';
 import { reportUnwatched } from './unwatched.ts';
+import { searchAttributeRegistration, startRolloutWorkflow } from './visibility.ts';
 
 const CALL_MS = 3000;
+const REGISTER_EVERY_MS = 60_000;
 
 export interface Dispatcher extends Routines {
   dispatch(this: void): void;
@@ -26,8 +27,15 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
   // Checked each time, since the server at an address can be replaced.
   const promptly = <T>(call: () => Promise<T>): Promise<T> => inTime(requireOwn).then(() => inTime(call));
 
+  // Repeated, because a running workflow is stuck for as long as an attribute that it sets is missing.
+  const register = searchAttributeRegistration(connection, namespace);
+  const registering = repeat('register search attributes', REGISTER_EVERY_MS, () => promptly(register));
+  void registering.now();
+
   const sending = repeat('reach Temporal', 1000, async () => {
     for (const message of await unsent(db)) {
+      // A rollout that starts before the attributes are registered never gets them.
+      if (message.decisionId === null) await registering.now();
       await promptly(() => send(db, client, message));
       await markSent(db, message);
     }
@@ -54,7 +62,7 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
     ...routines,
     dispatch: () => void sending.now(),
     async stop() {
-      await Promise.all([sending.stop(), checking.stop(), routines.stop()]);
+      await Promise.all([sending.stop(), registering.stop(), checking.stop(), routines.stop()]);
       await connection.close();
     },
   };
@@ -72,13 +80,7 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Uns
       );
       await client.workflow.getHandle(rolloutId).signal(kind, Object.fromEntries(payload));
     } else {
-      const { plan } = await rolloutById(db, rolloutId);
-      const options = {
-        workflowId: rolloutId,
-        taskQueue: CONTROL_QUEUE,
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      } as const;
-      await client.workflow.start(ROLLOUT_WORKFLOW, { ...options, args: [plan] });
+      await startRolloutWorkflow(db, client, await rolloutById(db, rolloutId));
     }
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return;

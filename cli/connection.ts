@@ -11,6 +11,8 @@ export interface LocalConnection {
   gatewayUrl: string;
   token: string;
   temporalAddress: string;
+  /** Absent when `TEMPORAL_ADDRESS` names the server. */
+  temporalUiUrl?: string;
   databaseUrl: string;
 }
 

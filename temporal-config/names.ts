@@ -16,9 +16,11 @@ export const CHANGED_SIGNAL = 'changed';
 
 export const DAILY_WORKFLOW = 'dailyCheck';
 
+export const ROUTINES_SCHEDULE = 'routines';
+
 export const ROUTINES_WORKFLOW = 'startRoutines';
 
-/** `days` is the part of `daily` that someone can ask for. */
+/** `days` scores the days that someone asks for. `daily` does that for the days that are due, and then runs `baseline`. */
 export const ROUTINE_WORKFLOWS = {
   arrivals: 'onlineArrivals',
   daily: 'onlineDaily',

@@ -1,5 +1,5 @@
 import type { ScheduleOptions } from '@temporalio/client';
-import { CONTROL_QUEUE, DAILY_WORKFLOW, ROUTINES_WORKFLOW } from './names.ts';
+import { CONTROL_QUEUE, DAILY_WORKFLOW, ROUTINES_SCHEDULE, ROUTINES_WORKFLOW } from './names.ts';
 
 /** The API creates or updates each of these when it starts. Times are UTC. */
 export const SCHEDULES: ScheduleOptions[] = [
@@ -17,15 +17,16 @@ export const SCHEDULES: ScheduleOptions[] = [
     },
   },
   {
-    scheduleId: 'routines',
+    scheduleId: ROUTINES_SCHEDULE,
     spec: { intervals: [{ every: '1m' }] },
+    // A run lasts an hour, and the minutes in between are skipped. So if it ends early, the next starts within a minute.
     // Each run works out all that is due, so a missed one needs no making up.
     policies: { catchupWindow: '1m', overlap: 'SKIP' },
     action: {
       type: 'startWorkflow',
       workflowType: ROUTINES_WORKFLOW,
       taskQueue: CONTROL_QUEUE,
-      workflowExecutionTimeout: '10m',
+      workflowExecutionTimeout: '70m',
     },
   },
 ];

@@ -1,7 +1,10 @@
-import { defineSignal, type SignalDefinition } from '@temporalio/workflow';
+import { defineQuery, defineSignal, type SignalDefinition } from '@temporalio/workflow';
 import type { DecisionKind } from '../evals/rollout.ts';
+import type { RolloutStatus } from './status.ts';
 
-/** Each carries `{by, step, evidence}`, and a `reason` if it is typed by hand. So it is checked when it arrives. */
+export const statusQuery = defineQuery<RolloutStatus>('status');
+
+/** Each carries `{by, step, evidence}`. Anyone may type one by hand, so the payload is unknown until an activity checks it. */
 export const decisionSignals: Record<DecisionKind, SignalDefinition<[unknown]>> = {
   approve: defineSignal('approve'),
   abort: defineSignal('abort'),

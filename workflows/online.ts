@@ -1,31 +1,17 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { isCancellation, ParentClosePolicy, startChild } from '@temporalio/workflow';
-import { ROUTINE_WORKFLOWS, routineId } from '../temporal-config/names.ts';
+import { isCancellation } from '@temporalio/workflow';
 import { control, online } from './activities.ts';
+import { eachMinute } from './each-minute.ts';
 
 export interface RoutineRequest {
   suite: string;
   /** Oldest first. */
   days: string[];
-}
-
-/** Runs each minute on a Schedule, and starts what is due in each suite's own time zone. */
-export async function startRoutines(): Promise<void> {
-  for (const due of await control.dueRoutines(Date.now())) {
-    const { routine, suite, period, days } = due;
-    await startChild(ROUTINE_WORKFLOWS[routine], {
-      workflowId: routineId(routine, suite, period),
-      args: [{ suite, days } satisfies RoutineRequest],
-      parentClosePolicy: ParentClosePolicy.ABANDON,
-    }).catch((error: unknown) => {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    });
-    if (routine !== 'arrivals') await control.markStarted(due);
-  }
+  /** For `arrivals`: go on each minute, so that each minute needs no workflow of its own. */
+  repeat?: boolean;
 }
 
 export function onlineDays({ suite, days }: RoutineRequest): Promise<void> {
-  return loudly(suite, 'daily', async () => {
+  return alertOnFailure(suite, 'daily', async () => {
     let failure: unknown;
     for (const day of days) {
       try {
@@ -34,7 +20,7 @@ export function onlineDays({ suite, days }: RoutineRequest): Promise<void> {
         await online.raiseAlerts({ suite, day });
       } catch (error) {
         if (isCancellation(error)) throw error;
-        // A missed day is first in line for a week, so one that cannot be run must not hold up the rest.
+        // A missed day comes first in every run for a week, so one that keeps failing must not hold up the rest.
         failure ??= error;
       }
     }
@@ -47,16 +33,20 @@ export async function onlineDaily(request: RoutineRequest): Promise<void> {
   await onlineBaseline(request);
 }
 
-export function onlineArrivals({ suite, days }: RoutineRequest): Promise<void> {
-  return loudly(suite, 'arrivals', async () => {
-    for (const day of days) await online.judgeArrivals({ suite, day });
-    await online.raiseAlerts(latest({ suite, days }));
+export function onlineArrivals({ suite, days, repeat }: RoutineRequest): Promise<void> {
+  const judge = async (due: string[]): Promise<void> => {
+    for (const day of due) await online.judgeArrivals({ suite, day });
+    if (due.length > 0) await online.raiseAlerts(latest({ suite, days: due }));
+  };
+  return alertOnFailure(suite, 'arrivals', async () => {
+    await judge(days);
+    if (repeat) await eachMinute(async () => judge(await control.dueArrivals(suite, Date.now())));
   });
 }
 
 /** Returns whether the baseline's runs are new, so that there is nothing yet to recheck. */
 export function onlineBaseline(request: RoutineRequest): Promise<boolean> {
-  return loudly(request.suite, 'baseline', async () => {
+  return alertOnFailure(request.suite, 'baseline', async () => {
     await online.recalibrate(latest(request));
     return online.rerunBaseline(latest(request));
   });
@@ -66,11 +56,12 @@ export function onlineBaseline(request: RoutineRequest): Promise<boolean> {
 export async function onlineWeekly(request: RoutineRequest): Promise<string[]> {
   const today = latest(request);
   const recheck = async (): Promise<void> => {
-    if (!(await onlineBaseline(request))) await loudly(request.suite, 'weekly', () => online.recheckBaseline(today));
+    if (!(await onlineBaseline(request)))
+      await alertOnFailure(request.suite, 'weekly', () => online.recheckBaseline(today));
   };
-  // People's work for the week does not wait on a model.
+  // The audit and the note go ahead even if the recheck fails.
   await Promise.allSettled([recheck()]);
-  return loudly(request.suite, 'weekly', async () => {
+  return alertOnFailure(request.suite, 'weekly', async () => {
     await online.openAudit(today);
     return online.sendNote(today);
   });
@@ -81,11 +72,11 @@ function latest({ suite, days }: RoutineRequest): { suite: string; day: string }
 }
 
 /** A routine that failed in silence would look like a day with nothing wrong. */
-async function loudly<T>(suite: string, what: string, work: () => Promise<T>): Promise<T> {
+async function alertOnFailure<T>(suite: string, routine: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    if (!isCancellation(error)) await control.reportFailure(suite, what);
+    if (!isCancellation(error)) await control.reportFailure(suite, routine);
     throw error;
   }
 }

@@ -15,8 +15,10 @@ export async function retirement(modelId: string): Promise<void> {
   while (!workflowInfo().continueAsNewSuggested) {
     changed = false;
     const nextAt = await control.remind(modelId, Date.now());
-    if (nextAt) await condition(() => changed, Math.min(Math.max(1, nextAt - Date.now()), LONGEST_WAIT_MS));
-    else if (!changed) return;
+    if (nextAt) {
+      const summary = `Wait for the reminder of ${new Date(nextAt).toISOString().slice(0, 10)}`;
+      await condition(() => changed, Math.min(Math.max(1, nextAt - Date.now()), LONGEST_WAIT_MS), { summary });
+    } else if (!changed) return;
   }
   await continueAsNew<typeof retirement>(modelId);
 }

@@ -10,40 +10,70 @@ import {
 } from '@temporalio/workflow';
 import type { DecisionKind, Ending, Place, Plan } from '../evals/rollout.ts';
 import { control } from './activities.ts';
-import { decisionSignals } from './messages.ts';
+import { decisionSignals, statusQuery } from './messages.ts';
 import { enter, rule } from './places.ts';
+import { type Outcome, publishStatus, type RolloutStatus, statusOf } from './status.ts';
 
-/** What one run of the workflow hands to the next. */
-export interface Carried {
+const STOPPED_BECAUSE =
+  'A person or a guardrail stopped it. The last abort or rollback signal says who, and `changeover rollout status` says why.';
+
+/** What one run of the workflow hands to the next when it continues as new. */
+export interface Checkpoint {
   place: Place;
   looks: number;
 }
 
+interface DecisionSignal {
+  kind: DecisionKind;
+  payload: unknown;
+  key: string;
+}
+
 /** A rollout's state, and the handling of people's decisions, which goes on beside whatever the runbook is doing. */
-export class Run {
+export class RolloutRun {
   readonly plan: Plan;
-  place: Place;
-  looks: number;
+  #current: Place;
+  #looks: number;
+  #outcome?: Outcome;
   readonly #runbook = new CancellationScope();
+  /** The ending that an abort or a rollback brought about. It overrules the runbook's. */
   #stopped?: Ending;
   #stopsInFlight = 0;
-  #queue: Promise<void> = Promise.resolve();
+  #decisionQueue: Promise<void> = Promise.resolve();
 
-  constructor(plan: Plan, carried?: Carried) {
+  constructor(plan: Plan, checkpoint?: Checkpoint) {
     this.plan = plan;
-    this.place = carried?.place ?? enter(plan, 'suite', Date.now());
-    this.looks = carried?.looks ?? 0;
+    this.#current = checkpoint?.place ?? enter(plan, 'suite', Date.now());
+    this.#looks = checkpoint?.looks ?? 0;
+    setHandler(statusQuery, () => this.#status(), { description: 'The step, its state, and what it waits for' });
     for (const [kind, signal] of Object.entries(decisionSignals)) {
       setHandler(signal, (payload) =>
-        CancellationScope.nonCancellable(() => this.#hear(kind as DecisionKind, payload)),
+        CancellationScope.nonCancellable(() => this.#onSignal(kind as DecisionKind, payload)),
       );
     }
+    publishStatus(this.#status());
+  }
+
+  get current(): Place {
+    return this.#current;
+  }
+
+  moveTo(next: Place): void {
+    this.#current = next;
+    publishStatus(this.#status());
+  }
+
+  /** Counts a look, and returns its number. */
+  nextLook(): number {
+    this.#looks++;
+    publishStatus(this.#status());
+    return this.#looks;
   }
 
   /** Follows the runbook until it ends, or a person or a cancellation ends it. */
   async follow(runbook: () => Promise<Ending>): Promise<Ending> {
     const ending = await this.#runbook
-      .run(() => control.savePlace(this.plan.id, this.place).then(runbook))
+      .run(() => control.savePlace(this.plan.id, this.#current).then(runbook))
       .catch((error: unknown) => {
         if (!isCancellation(error)) throw error;
         return (
@@ -54,8 +84,17 @@ export class Run {
     return this.#stopped ?? ending;
   }
 
-  end(ending: Ending, because: string): Promise<Ending> {
-    return control.endRollout(this.plan.id, ending, because);
+  /** Returns the ending that was stored, which differs from `wanted` if something else ended the rollout first. */
+  async end(wanted: Ending, because: string): Promise<Ending> {
+    const ending = await control.endRollout(this.plan.id, wanted, because);
+    return this.ended(ending, ending === wanted ? because : undefined);
+  }
+
+  /** Shows an ending that is already stored. */
+  ended(ending: Ending, because?: string): Ending {
+    if (!this.#stopped) this.#outcome = { ending, because };
+    publishStatus(this.#status());
+    return ending;
   }
 
   decisionsAnswered(): Promise<void> {
@@ -66,28 +105,30 @@ export class Run {
   async continueIfLong(): Promise<void> {
     if (workflowInfo().historyLength < this.plan.maxEvents) return;
     await this.decisionsAnswered();
-    await makeContinueAsNewFunc({})(this.plan, { place: this.place, looks: this.looks } satisfies Carried);
+    await makeContinueAsNewFunc({})(this.plan, { place: this.#current, looks: this.#looks } satisfies Checkpoint);
   }
 
-  #hear(kind: DecisionKind, payload: unknown): Promise<void> {
+  #status(): RolloutStatus {
+    return statusOf(this.plan, this.#current, this.#looks, this.#outcome);
+  }
+
+  #onSignal(kind: DecisionKind, payload: unknown): Promise<void> {
     const signal = { kind, payload, key: uuid4() };
     if (kind === 'abort' || kind === 'rollback') {
       this.#stopsInFlight++;
-      return this.#receive(signal, undefined).finally(() => this.#stopsInFlight--);
+      return this.#decide(signal, undefined).finally(() => this.#stopsInFlight--);
     }
-    // Noted now: a verdict that lands while the signal waits its turn is not what the person saw.
-    const facing = this.place.standing?.evidence;
-    this.#queue = this.#queue.then(() => this.#receive(signal, facing));
-    return this.#queue;
+    // Read now, because a verdict that lands while the signal is queued is not the one that the person saw.
+    const evidenceAtArrival = this.#current.standing?.evidence;
+    this.#decisionQueue = this.#decisionQueue.then(() => this.#decide(signal, evidenceAtArrival));
+    return this.#decisionQueue;
   }
 
-  async #receive(
-    signal: { kind: DecisionKind; payload: unknown; key: string },
-    facing: string | undefined,
-  ): Promise<void> {
+  async #decide(signal: DecisionSignal, evidenceAtArrival: string | undefined): Promise<void> {
     const { id } = this.plan;
     const { decision, ending } = await control.receiveDecision(id, signal);
     if (ending && ending !== 'switched') {
+      if (ending !== this.#outcome?.ending) this.ended(ending, STOPPED_BECAUSE);
       this.#stopped = ending;
       this.#runbook.cancel();
     }
@@ -95,8 +136,8 @@ export class Run {
 
     // Abort beats approve, in whichever order they came.
     await condition(() => this.#stopsInFlight === 0);
-    const ruling = rule(this.plan, this.place, decision, facing, Date.now());
-    const stands = await control.recordRuling(id, decision.id, ruling);
-    if (stands && ruling.place) this.place = ruling.place;
+    const result = rule(this.plan, this.#current, decision, evidenceAtArrival, Date.now());
+    const accepted = await control.recordRuling(id, decision.id, result);
+    if (accepted && result.place) this.moveTo(result.place);
   }
 }

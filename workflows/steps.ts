@@ -3,20 +3,20 @@ import type { GateActivity } from '../activities/look.ts';
 import type { Ending, Place, Standing, Step } from '../evals/rollout.ts';
 import { control, gates } from './activities.ts';
 import { awaitPeople } from './places.ts';
-import type { Run } from './run.ts';
+import type { RolloutRun } from './run.ts';
 
 const DAY = 86_400_000;
-/** How long an expiry waits for a decision that was made in time. Counted in tries, so that an outage uses up none of it. */
+/** How long an expiry waits for a decision that was made in time. It counts tries, so an outage uses up none of it. */
 const GRACE = { tries: 30, everyMs: 20_000 };
 
 /** A step returns an ending if the rollout ends there, and nothing if it goes on. */
-type Outcome = Promise<Ending | undefined>;
+type StepResult = Promise<Ending | undefined>;
 
 /** Measures until the gate passes or is overridden. A blocked gate waits for people, who may have it measure again. */
-export async function gate(run: Run, step: Step, activity: GateActivity): Outcome {
+export async function gate(run: RolloutRun, step: Step, activity: GateActivity): StepResult {
   // No step follows the switch, so an approval there leads back to its gate.
-  while (run.place.step === step && (run.place.state !== 'awaiting_approval' || step === 'switch')) {
-    if (run.place.state !== 'running') {
+  while (run.current.step === step && (run.current.state !== 'awaiting_approval' || step === 'switch')) {
+    if (run.current.state !== 'running') {
       const ending = await waitForPeople(run);
       if (ending) return ending;
       continue;
@@ -24,26 +24,26 @@ export async function gate(run: Run, step: Step, activity: GateActivity): Outcom
     const standing = await measure(run, activity);
     if (standing.verdict === 'fail' && isLive(run, step)) return rollBack(run);
     if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
-    if (standing.verdict === 'pass' && step === 'switch' && run.place.approved) return undefined;
-    run.place = awaitPeople(run.plan, run.place, standing, Date.now());
-    await control.savePlace(run.plan.id, run.place);
+    if (standing.verdict === 'pass' && step === 'switch' && run.current.approved) return undefined;
+    run.moveTo(awaitPeople(run.plan, run.current, standing, Date.now()));
+    await control.savePlace(run.plan.id, run.current);
   }
   return undefined;
 }
 
-export async function approval(run: Run, step: Step): Outcome {
-  while (run.place.step === step) {
+export async function approval(run: RolloutRun, step: Step): StepResult {
+  while (run.current.step === step) {
     const ending = await waitForPeople(run);
     if (ending) return ending;
   }
   return undefined;
 }
 
-export async function switchTraffic(run: Run): Promise<Ending> {
+export async function switchTraffic(run: RolloutRun): Promise<Ending> {
   await run.decisionsAnswered();
-  const { step, state, approved } = run.place;
-  // Every step lets through a place that is not its own, such as one that a later version carried over.
-  // A plain error fails only this task, so the rollout waits for a worker that knows the place.
+  const { step, state, approved } = run.current;
+  // Each step above skips a state that is not its own, so one that only a later version knows would fall through to here.
+  // A plain error fails only this workflow task, so the rollout waits for a newer worker.
   if (step !== 'switch' || state !== 'running' || !approved)
     throw new Error(`Traffic moves only at an approved switch, not at ${step} ${state}. Upgrade this worker.`);
   const ending = await run.end(
@@ -51,27 +51,29 @@ export async function switchTraffic(run: Run): Promise<Ending> {
     `${run.plan.emergency ? 'It was an emergency, with no shadow or canary' : 'Every step was approved'}, and all traffic is on the candidate.`,
   );
   // For the day that the guardrails watch, a rollback can also come as a signal. After that it goes through the API alone.
-  if (ending === 'switched') await sleep(DAY);
+  if (ending === 'switched') await sleep(DAY, { summary: 'Switched: the guardrails watch for a day' });
   return ending;
 }
 
-async function measure(run: Run, activity: GateActivity): Promise<Standing> {
+async function measure(run: RolloutRun, activity: GateActivity): Promise<Standing> {
   for (;;) {
     const standing = await look(run, activity);
     if (standing) return standing;
-    const { step, until } = run.place;
-    await sleep(Math.max(1, Math.min(run.plan.timing[step].looksEvery, until - Date.now())));
+    const { step, until } = run.current;
+    await sleep(Math.max(1, Math.min(run.plan.timing[step].looksEvery, until - Date.now())), {
+      summary: `${step}: gather traffic until the next look`,
+    });
     await run.continueIfLong();
   }
 }
 
-async function look(run: Run, activity: GateActivity): Promise<Standing | undefined> {
-  const request = { id: run.plan.id, look: ++run.looks, place: run.place, now: Date.now() };
+async function look(run: RolloutRun, activity: GateActivity): Promise<Standing | undefined> {
+  const request = { id: run.plan.id, look: run.nextLook(), place: run.current, now: Date.now() };
   try {
     return await activity(request);
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
-    // Only the look that must give a verdict is broken by this. After any other, the next one catches up.
+    // If the step's last look fails, the gate is broken. If an earlier one fails, the next one catches up.
     if (request.place.state === 'running' && request.now >= request.place.until)
       return control.recordBrokenGate(request);
     await control.reportMissedLook(request);
@@ -79,11 +81,11 @@ async function look(run: Run, activity: GateActivity): Promise<Standing | undefi
   }
 }
 
-/** Returns when a decision changes the place. Until then it chases people, watches a live canary, and at last expires. */
-async function waitForPeople(run: Run): Outcome {
-  const { plan, place } = run;
+/** Returns when a decision changes the state. Until then it reminds people and watches a live canary. At last it expires. */
+async function waitForPeople(run: RolloutRun): StepResult {
+  const { plan, current: place } = run;
   const { step, deadline = 0 } = place;
-  const decided = (): boolean => run.place !== place;
+  const decided = (): boolean => run.current !== place;
   const askedAt = deadline - plan.approvals.expire;
   const remindEvery = Math.min(DAY, Math.ceil(plan.approvals.expire / 3));
   let lookAt = isLive(run, step) ? Date.now() + plan.timing.canary.looksEvery : Infinity;
@@ -99,7 +101,9 @@ async function waitForPeople(run: Run): Outcome {
       lookAt = Date.now() + plan.timing.canary.looksEvery;
       if ((await look(run, gates.canaryGate))?.verdict === 'fail') return rollBack(run);
     } else {
-      await condition(decided, Math.min(remindAt, lookAt, deadline) - Date.now());
+      await condition(decided, Math.min(remindAt, lookAt, deadline) - Date.now(), {
+        summary: `${step}: wait for ${place.state === 'blocked' ? 'a decision on the block' : 'approval'}`,
+      });
     }
     await run.continueIfLong();
   }
@@ -107,23 +111,23 @@ async function waitForPeople(run: Run): Outcome {
 }
 
 /** A decision that was made in time may have waited for a worker, or still wait in the outbox for Temporal. */
-async function expire(run: Run, place: Place): Outcome {
+async function expire(run: RolloutRun, place: Place): StepResult {
   const because = `Nobody decided on the ${place.step} step in time.`;
-  const decided = (): boolean => run.place !== place;
+  const decided = (): boolean => run.current !== place;
   for (let tries = 0; ; tries++) {
     await run.decisionsAnswered();
     if (decided()) return undefined;
     if (tries === GRACE.tries) return run.end('expired', because);
     const ending = await control.expireUnlessDecided(run.plan.id, place, because);
-    if (ending) return ending;
-    await condition(decided, GRACE.everyMs);
+    if (ending) return run.ended(ending, ending === 'expired' ? because : undefined);
+    await condition(decided, GRACE.everyMs, { summary: 'Wait for a decision that is on its way' });
   }
 }
 
-function isLive({ plan }: Run, step: Step): boolean {
+function isLive({ plan }: RolloutRun, step: Step): boolean {
   return !plan.emergency && (step === 'canary' || step === 'switch');
 }
 
-function rollBack(run: Run): Promise<Ending> {
+function rollBack(run: RolloutRun): Promise<Ending> {
   return run.end('rolled_back', 'The canary showed a regression, so it was taken off all traffic.');
 }

@@ -1,3 +1,5 @@
+import { getClient } from '@temporalio/activity';
+import { ScheduleNotFoundError } from '@temporalio/client';
 import { dayOf, daysBefore } from '../../evals/days.ts';
 import { conditionsOf } from '../../evals/online/conditions.ts';
 import { type Due, dueRoutines } from '../../evals/online/due.ts';
@@ -12,6 +14,7 @@ import { addDaySpend, dayFailures, dayRuns, dayTallies, lastRunDay } from '../..
 import { loadRoutines, markStarted } from '../../store/online/routines.ts';
 import { liveSuite } from '../../store/suites.ts';
 import { withPins } from '../../telemetry/calls.ts';
+import { ROUTINES_SCHEDULE } from '../../temporal-config/names.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import { judgeArrivals } from './arrivals.ts';
 import { type DayWork, dayIn, findReAsks, judgeDay } from './day.ts';
@@ -40,6 +43,9 @@ export interface OnlineActivities
 
 export interface RoutineActivities {
   dueRoutines(now: number): Promise<Due[]>;
+  /** The days whose new conversations `arrivals` judges now. None if the suite no longer has `alert_criteria`. */
+  dueArrivals(suite: string, now: number): Promise<string[]>;
+  routinesPaused(): Promise<boolean>;
   markStarted(due: Due): Promise<void>;
   reportFailure(suite: string, what: string): Promise<void>;
 }
@@ -101,6 +107,18 @@ export function routineActivities(db: Database): RoutineActivities {
         now,
       );
       return suites.flatMap((state) => dueRoutines(state, now));
+    },
+    async dueArrivals(suite, now) {
+      const state = (await loadRoutines(db)).find(({ config }) => config.suite === suite);
+      return (state && dueRoutines(state, now).find(({ routine }) => routine === 'arrivals')?.days) ?? [];
+    },
+    async routinesPaused() {
+      try {
+        return (await getClient().schedule.getHandle(ROUTINES_SCHEDULE).describe()).state.paused;
+      } catch (error) {
+        if (error instanceof ScheduleNotFoundError) return true;
+        throw error;
+      }
     },
     markStarted: (due) => markStarted(db, due),
     reportFailure: (suite, what) =>

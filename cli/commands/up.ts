@@ -34,7 +34,7 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
   };
 
   const lost = await withStack(options, async (stack) => {
-    const { url, gatewayUrl, temporalAddress } = stack.connection;
+    const { url, gatewayUrl, temporalAddress, temporalUiUrl } = stack.connection;
     say(
       stack.applied
         .map((one) => (one instanceof Refused ? `Not applied. ${one.message}` : appliedText(one)))
@@ -46,7 +46,7 @@ Changeover is up. Ctrl-C stops it.
             The link works once. "changeover open" prints another.
   API       ${url}
   Gateway   ${gatewayUrl}/v1
-  Temporal  ${temporalAddress}
+  Temporal  ${temporalAddress}${temporalUiUrl ? `, with its UI at ${temporalUiUrl}` : ''}
   Token     in ${join(dataDir, CONNECTION_FILE)}
 `);
     return Promise.race([aborted(signal), stack.lost]);

@@ -60,10 +60,10 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
 
   try {
     await requireFreePorts(options);
-    const servers = await started(startServers({ dataDir, env, say, signal }));
+    const servers = await started(startServers({ dataDir, env, say, signal, temporalUi: true }));
     // One that a killed stack left behind would say that this one is ready.
     await rm(connectionFile, { force: true });
-    const { databaseUrl, temporalAddress } = servers;
+    const { databaseUrl, temporalAddress, temporalUiUrl } = servers;
     const db = openDatabase(databaseUrl);
     stops.push(() => db.destroy());
     await migrate(db);
@@ -79,7 +79,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     for (const suite of options.suites) applied.push(await client.apply(suite).catch(refusal));
     const gateway = await started(forkGateway(databaseUrl, { host, port: gatewayPort }, dataDir));
 
-    const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, databaseUrl };
+    const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, temporalUiUrl, databaseUrl };
     await writeWhole(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
     stops.push(() => rm(connectionFile, { force: true }));
     const workerLost = worker.done.then(

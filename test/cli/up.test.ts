@@ -29,6 +29,10 @@ test('it writes how to reach the stack, and Ctrl-C stops every part of it', asyn
   const suites = await fetch(`${url}/api/suites`, { headers: { authorization: `Bearer ${token}` } });
   expect(await suites.json()).toMatchObject([{ suite: 'shop', baseline: OLD }]);
   expect((await fetch(`${gatewayUrl}/health`)).status).toBe(200);
+  const [temporalUi = ''] = /(?<=its UI at )http:\/\/127\.0\.0\.1:\d+/.exec(stack.output.stderr) ?? [];
+  expect(await (await fetch(`${temporalUi}/api/v1/namespaces/default`)).json()).toMatchObject({
+    namespaceInfo: { name: 'default' },
+  });
   expect((await user('token', 'create', 'ana', '--role', 'approver')).code).toBe(0);
   const browser = visitor(url);
   await browser.post('/api/session', { link: stack.output.stderr.split(`${url}/#link=`)[1].split('\n')[0] });

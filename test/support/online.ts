@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 import type { OnlineReport } from '../../api/online/report.ts';
 import { dayOf, daysBefore } from '../../evals/days.ts';
 import { scriptedProvider, tagged, wordJudge } from './provider.ts';
@@ -8,9 +8,8 @@ import type { World } from './world.ts';
 
 export const ago = (days: number) => daysBefore(dayOf(Date.now()), days);
 
-/** Fires the Schedule now, once the API has created it. */
-export const runRoutines = (world: World) =>
-  vi.waitFor(() => world.temporal.schedule.getHandle('routines').trigger(), { timeout: 60_000, interval: 100 });
+/** Fires the Schedule now. Earlier runs still wait on the virtual clock, so it must overlap them. */
+export const runRoutines = (world: World) => world.temporal.schedule.getHandle('routines').trigger('ALLOW_ALL');
 
 interface Chats {
   /** Which of them got a wrong answer. */

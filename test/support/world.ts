@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { WorkflowHandle } from '@temporalio/client';
+import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { inject, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
@@ -12,6 +12,7 @@ import { migrate, openDatabase } from '../../store/database.ts';
 import { rolloutById, withRoute } from '../../store/rollouts.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
+import { SCHEDULES } from '../../temporal-config/schedules.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { type Script, scriptedProvider, wordJudge } from './provider.ts';
 import { newDatabase, newNamespace } from './servers.ts';
@@ -35,11 +36,17 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
 
 /** The API and a worker on real Temporal and PostgreSQL, with the workflows' clock in the test's hands. */
-export async function startWorld({ realTime = false } = {}) {
+export async function startWorld({
+  realTime = false,
+  prepare = async (_temporal: TemporalClient): Promise<unknown> => undefined,
+} = {}) {
   const databaseUrl = await newDatabase();
   const db = openDatabase(databaseUrl);
   await migrate(db);
   const temporal = await newNamespace();
+  await prepare(temporal.client);
+  // Routines run only when a test fires them. The API leaves a paused Schedule paused.
+  for (const schedule of SCHEDULES) await temporal.client.schedule.create({ ...schedule, state: { paused: true } });
   const worker = await startWorker(db, temporal.settings, {
     codePath: inject('bundles')[realTime ? 'real' : 'virtual'],
   });

@@ -8,6 +8,8 @@ import { startTemporal } from './temporal.ts';
 export interface Servers {
   databaseUrl: string;
   temporalAddress: string;
+  /** Absent unless it was asked for, and this stack runs Temporal itself. */
+  temporalUiUrl?: string;
   /** Resolves with a message for the user if a server dies while we run. Never rejects. */
   lost: Promise<string>;
   stop(): Promise<void>;
@@ -20,6 +22,7 @@ interface ProgramOptions {
 
 interface StartOptions extends ProgramOptions {
   dataDir: string;
+  temporalUi?: boolean;
   /** Cancels the start-up, which then rejects with the signal's reason. Once started, only `stop` ends the servers. */
   signal?: AbortSignal;
 }
@@ -35,7 +38,7 @@ export async function startServers({ env = process.env, say, signal, ...options 
 
   const starts = [
     configured(env[CONFIGURED.postgres]) ?? startPostgres(stack),
-    configured(env[CONFIGURED.temporal]) ?? startTemporal(stack),
+    configured(env[CONFIGURED.temporal]) ?? startTemporal(stack, options.temporalUi ?? false),
   ] as const;
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> =>
@@ -45,7 +48,13 @@ export async function startServers({ env = process.env, say, signal, ...options 
     const [postgres, temporal] = await Promise.all(starts);
     signal?.throwIfAborted();
     const lost = Promise.race([postgres.lost, temporal.lost]);
-    return { databaseUrl: postgres.address, temporalAddress: temporal.address, lost, stop };
+    return {
+      databaseUrl: postgres.address,
+      temporalAddress: temporal.address,
+      temporalUiUrl: temporal.uiUrl,
+      lost,
+      stop,
+    };
   } catch (error) {
     failure.abort();
     await stop();

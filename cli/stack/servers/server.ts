@@ -10,6 +10,8 @@ import { type Command, quoteLog, type Supervised, supervise } from './supervise.
 
 export interface Server {
   address: string;
+  /** Its web UI, if it serves one. */
+  uiUrl?: string;
   /** Resolves with a message if the server ends before `stop` is called. */
   lost: Promise<string>;
   stop(): Promise<void>;
@@ -23,7 +25,7 @@ export interface Stack extends Search {
 
 interface Launch {
   name: string;
-  command(port: number): Command;
+  command(port: number): Command | Promise<Command>;
   address(port: number): string;
   /** Asks the server's own files, since whatever answers on the port may be someone else. */
   isReady(): Promise<boolean>;
@@ -39,7 +41,7 @@ export async function launchServer(launch: Launch, signal?: AbortSignal): Promis
   for (let attempt = 1; ; attempt++) {
     const port = await freePort();
     signal?.throwIfAborted();
-    const command = launch.command(port);
+    const command = await launch.command(port);
     const program = supervise(command);
     const problem = await awaitReady(launch, program, signal);
     if (!problem) return { address: launch.address(port), ...watch(launch.name, program, command.log) };
@@ -83,7 +85,7 @@ function watch(name: string, program: Supervised, log: string): Omit<Server, 'ad
  * A connection that the probe closes leaves the port in TIME_WAIT. A server that names the port can still bind it, but
  * Linux does not hand it to one that asks for any, as Temporal does for its other listeners.
  */
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const probe = createServer((socket) => socket.end()).listen(0, LOOPBACK);
   await once(probe, 'listening');
   const { port } = probe.address() as AddressInfo;

@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { localDynamicConfig } from '../../../temporal-config/local-server.ts';
-import { LOOPBACK, launchServer, readIfThere, type Server, type Stack } from './server.ts';
+import { freePort, LOOPBACK, launchServer, readIfThere, type Server, type Stack } from './server.ts';
 import { findTemporal } from './sources.ts';
 
 /** Starts a Temporal dev server on `<dataDir>/temporal`. It picks free ports for its other listeners itself. */
-export async function startTemporal(stack: Stack): Promise<Server> {
+export async function startTemporal(stack: Stack, withUi: boolean): Promise<Server> {
   const program = await findTemporal(stack);
   const home = join(stack.dataDir, 'temporal');
   const database = join(home, 'temporal.db');
@@ -21,22 +21,26 @@ export async function startTemporal(stack: Stack): Promise<Server> {
   const settings = Object.entries(localDynamicConfig).map(
     ([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`,
   );
-  const argv = [program, 'server', 'start-dev', '--headless', `--ip=${LOOPBACK}`, `--db-filename=${database}`];
+  const argv = [program, 'server', 'start-dev', `--ip=${LOOPBACK}`, `--db-filename=${database}`];
+  let uiPort: number | undefined;
   const server = await launchServer(
     {
       name: 'Temporal',
       // A home of its own keeps the user's Temporal profiles out of it. GOGC trades memory for less time collecting it.
-      command: (port) => ({
-        argv: [...argv, `--port=${port}`, ...settings],
-        env: { HOME: home, PATH: stack.env.PATH, GOGC: '300' },
-        log,
-        lock: stack.lock,
-      }),
+      async command(port) {
+        uiPort = withUi ? await freePort() : undefined;
+        return {
+          argv: [...argv, `--port=${port}`, uiPort ? `--ui-port=${uiPort}` : '--headless', ...settings],
+          env: { HOME: home, PATH: stack.env.PATH, GOGC: '300' },
+          log,
+          lock: stack.lock,
+        };
+      },
       address: (port) => `${LOOPBACK}:${port}`,
       isReady: async () => /^(Temporal )?Server: +\S+:\d+/im.test(await readIfThere(log)),
     },
     stack.signal,
   );
   await rm(unfinished, { force: true });
-  return server;
+  return { ...server, uiUrl: uiPort === undefined ? undefined : `http://${LOOPBACK}:${uiPort}` };
 }
