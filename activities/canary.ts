@@ -1,17 +1,23 @@
-import { type Account, accountsOf, unseenNotes } from '../evals/canary/account.ts';
-import { type ArmCalls, callsOfArm, measure } from '../evals/canary/calls.ts';
+import { type ArmAccount, armAccounts, unseenNotes } from '../evals/canary/account.ts';
+import { type ArmCalls, callsOfArm, measureCalls } from '../evals/canary/calls.ts';
 import { type CanaryFigures, gapObjection, splitObjection } from '../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../evals/canary/design.ts';
-import { type Graded, gradeArm, ungradable } from '../evals/canary/grading.ts';
-import { looksOf, sinceWrongSplit } from '../evals/canary/looks.ts';
-import { slowMsOf } from '../evals/canary/measures.ts';
+import { type ArmGrade, gradeArm, ungradableResult } from '../evals/canary/grading.ts';
+import { canaryDataOf, sinceWrongSplit } from '../evals/canary/looks.ts';
+import { slowThresholdsOf } from '../evals/canary/measures.ts';
 import type { Observation } from '../evals/canary/observation.ts';
-import { lostTextObjection, mixOf, shrinkingObjection } from '../evals/canary/served.ts';
-import { milliseconds } from '../evals/config.ts';
-import { BROKEN_RUBRIC, type CanaryGate, canaryGate, isDecided, type Reading } from '../evals/gates/canary.ts';
+import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../evals/canary/served.ts';
+import { durationMs } from '../evals/config.ts';
+import {
+  BROKEN_RUBRIC_TOPIC,
+  type CanaryGate,
+  type CanaryGateOptions,
+  canaryGate,
+  isCanaryDecided,
+} from '../evals/gates/canary.ts';
 import type { Finding } from '../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../evals/gates/reach.ts';
-import { total } from '../evals/gates/tally.ts';
+import { countTallies } from '../evals/gates/tally.ts';
 import { NO_CATEGORY } from '../evals/online/judging.ts';
 import { priceOf } from '../evals/suite.ts';
 import type { Arm } from '../models/route.ts';
@@ -19,48 +25,48 @@ import { isUnscored } from '../models/service.ts';
 import type { Prompt } from '../providers/prompts.ts';
 import {
   canaryFigures,
-  earliestIn,
+  countServedByCategory,
+  countServedSince,
+  earliestTimeInLook,
   failedExample,
   judgedTimes,
   observationsOf,
-  servedIn,
-  servedSince,
 } from '../store/canary.ts';
-import { draw } from '../store/draws.ts';
+import { drawAtRandom } from '../store/draws.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { leaseCanary } from '../store/routes.ts';
-import { reopenResumed, type Sample, type Score, talliesOf } from '../store/samples.ts';
+import { reopenResumed, type Sample, type SampleScore, talliesOf } from '../store/samples.ts';
 import { knownPromptsOf } from '../store/suites.ts';
-import { plainCategory } from '../traffic/names.ts';
-import type { Look, Measure } from './look.ts';
+import { normaliseCategory } from '../traffic/names.ts';
+import type { GateContext, MeasureStep } from './look.ts';
 import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
 
 /** A lease outlasts two missed looks, and a worker's restart. */
 const LEASE = { looks: 3, atLeastMs: 30_000 };
 
 /** A conversation that has gone on for this long is judged as it stands. */
-const LONG = { settles: 6, atLeastMs: 3_600_000 };
+const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
 
 export type CanaryEvidence = CanaryGate & {
   figures: CanaryFigures;
   /** In percent, by the models' prices. */
   costIncrease: number | null;
-  accounts: Record<Arm, Account>;
+  accounts: Record<Arm, ArmAccount>;
   /** Whether a closing test was read on complete data, which spends its part of the budget. */
   closed: boolean;
 };
 
-export const measureCanary: Measure = async (look) => {
+export const measureCanary: MeasureStep = async (look) => {
   const { db, rollout, suite, place, now, closing } = look;
   const running = place.state === 'running';
   const unscoredBecause = await judgeBothArms(look);
   const coverage = {
     from: place.since,
-    to: now - milliseconds(suite.config.traffic.settle),
+    to: now - durationMs(suite.config.traffic.settle),
     judged: await judgedTimes(db, rollout),
   };
   // An extension may change the share, or follow a fix to the app, so the split is counted from the latest.
-  const split = splitObjection(await servedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
+  const split = splitObjection(await countServedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
   const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
     (objection) => objection ?? [],
   );
@@ -70,31 +76,35 @@ export const measureCanary: Measure = async (look) => {
     objections,
   });
 
-  const longEnough = now - place.since >= milliseconds(suite.config.rollout.canary.min);
+  const longEnough = now - place.since >= durationMs(suite.config.rollout.canary.min);
   // While people decide, the canary is still live, and only a regression is news.
   return {
     gate: { ...gate, unscoredBecause },
-    decided: gate.verdict === 'fail' || (running && (closing || isDecided(gate, longEnough))),
+    decided: gate.verdict === 'fail' || (running && (closing || isCanaryDecided(gate, longEnough))),
   };
 };
 
 export async function readCanary(
-  look: Look,
-  { bar, closing, objections = [] }: Omit<Reading, 'closing'> & { closing?: boolean },
+  look: GateContext,
+  { bar, closing, objections = [] }: Omit<CanaryGateOptions, 'closing'> & { closing?: boolean },
 ): Promise<{ gate: CanaryEvidence; observations: Observation[] }> {
   const { db, rollout, suite, baseline, candidate } = look;
   const { categories, rollout: rules } = suite.config;
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
   const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
   const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
-  const served = await servedIn(db, rollout);
-  const slow = slowMsOf(observations, rules.canary.max_latency_ratio);
-  const looks = looksOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
+  const served = await countServedByCategory(db, rollout);
+  const slow = slowThresholdsOf(observations, rules.canary.max_latency_ratio);
+  const looks = canaryDataOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
   const found = canaryGate(looks, suite, {
     bar,
     closing: closing ? closings : undefined,
-    objections: [...objections, lostTextObjection(served) ?? [], shrinkingObjection(served, categories) ?? []].flat(),
-    mix: mixOf(served, categories),
+    objections: [
+      ...objections,
+      lostTextObjection(served) ?? [],
+      shrunkCategoryObjection(served, categories) ?? [],
+    ].flat(),
+    mix: categoryMix(served, categories),
   });
   const gate = {
     ...found,
@@ -102,16 +112,16 @@ export async function readCanary(
     notes: [...unseenNotes(found.findings, observations), ...(found.notes ?? [])],
     figures: await canaryFigures(db, rollout),
     costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
-    accounts: accountsOf(observations, served),
+    accounts: armAccounts(observations, served),
     closed: !!closing && found.findings.every(({ cause }) => cause !== 'broken'),
   };
   return { gate, observations };
 }
 
 /** Evidence is kept for good, so it names the conversation and the criteria, and quotes neither. */
-async function withExample({ db, rollout }: Look, finding: Finding): Promise<Finding> {
+async function withExample({ db, rollout }: GateContext, finding: Finding): Promise<Finding> {
   const { topic, category, message } = finding;
-  const example = topic === BROKEN_RUBRIC && category ? await failedExample(db, rollout, category) : undefined;
+  const example = topic === BROKEN_RUBRIC_TOPIC && category ? await failedExample(db, rollout, category) : undefined;
   if (!example) return finding;
   const failed = example.grade.failed.join(', ');
   return {
@@ -121,22 +131,22 @@ async function withExample({ db, rollout }: Look, finding: Finding): Promise<Fin
 }
 
 /** Keeps the canary on the route, and judges what has been answered since the last look. Returns why any is unscored. */
-export async function judgeBothArms(look: Look, mostSettleMs = Infinity): Promise<string[]> {
+export async function judgeBothArms(look: GateContext, mostSettleMs = Infinity): Promise<string[]> {
   const { db, rollout, suite, now } = look;
   const { config } = suite;
   const { lasts, looksEvery } = rollout.plan.timing.canary;
   const sample: Sample = { rollout, step: 'canary' };
   const since = await leaseCanary(db, rollout.id, Math.max(LEASE.looks * looksEvery, LEASE.atLeastMs), now);
-  const usualSettleMs = milliseconds(config.traffic.settle);
+  const usualSettleMs = durationMs(config.traffic.settle);
   const settleMs = Math.min(usualSettleMs, mostSettleMs);
-  const longSince = now - Math.max(LONG.settles * usualSettleMs, LONG.atLeastMs);
+  const longSince = now - Math.max(LONG_CONVERSATION.settles * usualSettleMs, LONG_CONVERSATION.atLeastMs);
   const window = { look: look.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
 
   // Under the cap everything is drawn, also what came late. Over it, each look takes its part from the hours
   // since the last that was judged, which for a nightly import is a whole day.
   const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
-  const capped = (await servedSince(db, rollout, 0)).candidate > allowed;
-  const drawn = total((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
+  const capped = (await countServedSince(db, rollout, 0)).candidate > allowed;
+  const drawn = countTallies((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
   await drawEvenly(look, sample, {
     ...window,
     from: capped ? Math.min(window.from, (await judgedTimes(db, rollout))?.last ?? 0) : 0,
@@ -151,32 +161,33 @@ export async function judgeBothArms(look: Look, mostSettleMs = Infinity): Promis
   // The baseline comes from the same hours, since quality moves with the time of day.
   const baseline = {
     ...window,
-    from: Math.min(window.from, (await earliestIn(db, rollout, look.look)) ?? now),
+    from: Math.min(window.from, (await earliestTimeInLook(db, rollout, look.look)) ?? now),
     arm: 'baseline' as const,
   };
   const own = (await talliesOf(db, sample)).filter((tally) => tally.look === look.look);
   const wanted = (name: string | null): number => {
-    const count = (side: string): number => total(own.filter(({ arm, category }) => arm === side && category === name));
+    const count = (side: string): number =>
+      countTallies(own.filter(({ arm, category }) => arm === side && category === name));
     return baselinePerCandidate(config, name ?? undefined) * count('candidate') - count('baseline');
   };
   await drawQuotas(
     look,
     sample,
     baseline,
-    [...config.categories, NO_CATEGORY].map((name) => [plainCategory(name), wanted(name)]),
+    [...config.categories, NO_CATEGORY].map((name) => [normaliseCategory(name), wanted(name)]),
   );
-  await draw(db, sample, { ...baseline, limit: wanted(null) });
+  await drawAtRandom(db, sample, { ...baseline, limit: wanted(null) });
   return [...new Set([...first, ...(await scoreArm('baseline'))])];
 }
 
-function scorerOf(look: Look, arm: Arm, known: Prompt[]): Scorer {
+function scorerOf(look: GateContext, arm: Arm, known: Prompt[]): Scorer {
   const { release } = look[arm];
-  const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: Graded): Score => ({
+  const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: ArmGrade): SampleScore => ({
     outcome,
     unseen,
     faulted: calls.errored ? arm : undefined,
     figures: {
-      ...measure(calls, judged, priceOf(look.suite, release.model)),
+      ...measureCalls(calls, judged, priceOf(look.suite, release.model)),
       turnFailed: turnFailed === undefined ? undefined : Number(turnFailed),
     },
     reached: partsUsed(calls.all, look.candidate.release, known, release),
@@ -185,7 +196,7 @@ function scorerOf(look: Look, arm: Arm, known: Prompt[]): Scorer {
   return {
     inAnyCategory(conversation) {
       const calls = callsOfArm(conversation, look.rollout.id, arm);
-      const graded = ungradable(calls, conversation);
+      const graded = ungradableResult(calls, conversation);
       return graded && scoreOf(calls, graded);
     },
     async score({ conversation }, rubric) {

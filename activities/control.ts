@@ -1,67 +1,67 @@
 import { dayOf } from '../evals/days.ts';
-import { gateFrom, unmeasured } from '../evals/gates/gate.ts';
+import { brokenFinding, gateFromFindings } from '../evals/gates/gate.ts';
 import {
   type Decision,
+  type DecisionInput,
   type DecisionKind,
+  type DecisionResult,
+  decisionPermissionRefusal,
   type Ending,
-  forbiddenDecision,
-  type Heard,
-  type Place,
-  type Ruling,
-  readSignal,
-  type Standing,
+  parseDecisionSignal,
+  type RolloutState,
+  type VerdictSummary,
 } from '../evals/rollout.ts';
-import { adviceOn } from '../rollout/remedies.ts';
+import { unblockAdvice } from '../rollout/remedies.ts';
 import { redactReason } from '../runtime/reasons.ts';
-import { wayBackClosed } from '../runtime/withdrawn.ts';
+import { whyCannotRollBack } from '../runtime/withdrawn.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
-import { findDecision, recordRuling, submitDecision } from '../store/decisions.ts';
+import { findDecision, saveDecisionResult, submitDecision } from '../store/decisions.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { addNotice } from '../store/notices.ts';
-import { rolloutById, savePlace } from '../store/rollouts.ts';
+import { rolloutById, saveRolloutState } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
 import { expireUnlessDecided, switchIfProven } from './ending.ts';
 import { type LookRequest, recordVerdict, storedVerdict } from './look.ts';
 
-export interface Received {
+export interface ReceivedDecision {
   /** Present while it still needs the workflow's ruling. */
-  decision?: Heard;
+  decision?: DecisionInput;
   ending?: Ending;
 }
 
 export interface ControlActivities {
   /** `key` names a signal that brings no id of its own. An abort or a rollback takes effect here. */
-  receiveDecision(id: string, signal: { kind: DecisionKind; payload: unknown; key: string }): Promise<Received>;
-  recordRuling(id: string, decisionId: string, ruling: Ruling): Promise<boolean>;
-  savePlace(id: string, place: Place): Promise<void>;
+  receiveDecision(id: string, signal: { kind: DecisionKind; payload: unknown; key: string }): Promise<ReceivedDecision>;
+  recordRuling(id: string, decisionId: string, ruling: DecisionResult): Promise<boolean>;
+  savePlace(id: string, place: RolloutState): Promise<void>;
   /** Tells people that the rollout waits for them. `reminder` counts from 0. */
-  askForDecision(id: string, place: Place, reminder: number): Promise<void>;
-  recordBrokenGate(request: LookRequest): Promise<Standing>;
+  askForDecision(id: string, place: RolloutState, reminder: number): Promise<void>;
+  recordBrokenGate(request: LookRequest): Promise<VerdictSummary>;
   /** Tells people, at most once a day for each step. */
   reportMissedLook(request: LookRequest): Promise<void>;
-  expireUnlessDecided(id: string, place: Place, because: string): Promise<Ending | undefined>;
+  expireUnlessDecided(id: string, place: RolloutState, because: string): Promise<Ending | undefined>;
   endRollout(id: string, ending: Ending, because: string): Promise<Ending>;
 }
 
 export function controlActivities(db: Database): ControlActivities {
   return {
     async receiveDecision(id, { kind, payload, key }) {
-      const { decision: signalled, stored, refusal } = readSignal(kind, payload, key, Date.now());
+      const { decision: signalled, stored, refusal } = parseDecisionSignal(kind, payload, key, Date.now());
       const earlier = signalled.id === key ? undefined : await findDecision(db, id, signalled.id);
       const repeated = earlier && repeats(earlier, signalled, stored);
       const submit = async (): Promise<StoredDecision> => {
         const rollout = await rolloutById(db, id);
         const reason = await redactReason(db, rollout.suite, signalled.reason);
-        const refused = refusal ?? forbiddenDecision(signalled, rollout.percent);
-        const handling = { refusal: refused ?? (await wayBackClosed(db, rollout, kind)), signal: false };
+        const refused = refusal ?? decisionPermissionRefusal(signalled, rollout.percent);
+        const handling = { refusal: refused ?? (await whyCannotRollBack(db, rollout, kind)), signal: false };
         return submitDecision(db, id, { ...signalled, reason, id: earlier ? key : signalled.id }, handling);
       };
       const kept = repeated ? earlier : await submit();
       const { ending, percent } = await rolloutById(db, id);
       // An API of 0.1.0 may have stored a lead's larger share that is only now delivered.
-      const unauthorised = kept.outcome === 'pending' && forbiddenDecision(signalled, percent);
-      if (unauthorised) await recordRuling(db, id, kept.id, { answer: unauthorised });
+      const unauthorised = kept.outcome === 'pending' && decisionPermissionRefusal(signalled, percent);
+      if (unauthorised) await saveDecisionResult(db, id, kept.id, { answer: unauthorised });
       const { reason: _typed, ...said } = signalled;
       // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
       const at = stored ? kept.at.getTime() : 0;
@@ -69,14 +69,14 @@ export function controlActivities(db: Database): ControlActivities {
       return { ...(kept.outcome === 'pending' && !unauthorised && { decision }), ...(ending && { ending }) };
     },
 
-    recordRuling: (id, decisionId, ruling) => recordRuling(db, id, decisionId, ruling),
+    recordRuling: (id, decisionId, ruling) => saveDecisionResult(db, id, decisionId, ruling),
 
-    savePlace: (id, place) => savePlace(db, id, place),
+    savePlace: (id, place) => saveRolloutState(db, id, place),
 
     async askForDecision(id, { version, step, state, standing, deadline = 0 }, reminder) {
       const { suite, plan } = await rolloutById(db, id);
       const blocked = state === 'blocked' && (await evidenceOf(db, [id])).find((one) => one.id === standing?.evidence);
-      const advice = blocked ? ` ${adviceOn({ step, emergency: plan.emergency }, blocked.gate.findings)}` : '';
+      const advice = blocked ? ` ${unblockAdvice({ step, emergency: plan.emergency }, blocked.gate.findings)}` : '';
       const need = state === 'blocked' ? 'is blocked and needs a decision' : 'has passed and needs approval';
       const by = new Date(deadline).toISOString().slice(0, 16).replace('T', ' ');
       const text = `${reminder > 0 ? 'Reminder: ' : ''}${suite}: the ${step} step ${need} by ${by} UTC, or the rollout expires.${advice}`;
@@ -86,7 +86,9 @@ export function controlActivities(db: Database): ControlActivities {
 
     async recordBrokenGate(request) {
       const message = "The step's work kept failing. The worker's log has the error.";
-      return (await storedVerdict(db, request)) ?? recordVerdict(db, request, gateFrom([unmeasured(message)]));
+      return (
+        (await storedVerdict(db, request)) ?? recordVerdict(db, request, gateFromFindings([brokenFinding(message)]))
+      );
     },
 
     async reportMissedLook({ id, place: { step }, now }) {

@@ -1,19 +1,19 @@
-import { isRegression, unprovenStep } from '../evals/gates/record.ts';
-import type { Ending, Place } from '../evals/rollout.ts';
+import { firstUnprovenStep, isRegression } from '../evals/gates/record.ts';
+import type { Ending, RolloutState } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import { decisionsOf } from '../store/decisions.ts';
 import { evidenceOf } from '../store/evidence.ts';
-import { withRollout } from '../store/rollouts.ts';
+import { withLockedRollout } from '../store/rollouts.ts';
 import { endIfOpen } from '../store/routes.ts';
 
 // Endings that the workflow asks for, and that the record may contradict. Each is checked under the route's lock.
 
 export function switchIfProven(db: Database, id: string, because: string): Promise<Ending> {
-  return withRollout(db, id, async (tx, rollout) => {
+  return withLockedRollout(db, id, async (tx, rollout) => {
     const [verdicts, decisions] = [await evidenceOf(tx, [id]), await decisionsOf(tx, [id])];
     if (verdicts.some(isRegression))
       return endIfOpen(tx, rollout, 'rolled_back', 'The canary showed a regression just before the switch.');
-    const step = unprovenStep({ ...rollout, verdicts, decisions });
+    const step = firstUnprovenStep({ ...rollout, verdicts, decisions });
     const refusal = `Its workflow asked to switch, but the record does not show that the ${step} step passed and was approved.`;
     return step ? endIfOpen(tx, rollout, 'aborted', refusal) : endIfOpen(tx, rollout, 'switched', because);
   });
@@ -23,11 +23,11 @@ export function switchIfProven(db: Database, id: string, because: string): Promi
 export function expireUnlessDecided(
   db: Database,
   id: string,
-  place: Place,
+  place: RolloutState,
   because: string,
 ): Promise<Ending | undefined> {
   const { version, deadline = 0 } = place;
-  return withRollout(db, id, async (tx, rollout) => {
+  return withLockedRollout(db, id, async (tx, rollout) => {
     const onItsWay = (await decisionsOf(tx, [id])).some(
       ({ outcome, at }) => outcome === 'pending' && at.getTime() <= deadline,
     );

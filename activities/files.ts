@@ -2,13 +2,13 @@ import { filesToChange } from '../evals/files-change.ts';
 import type { Database } from '../store/database.ts';
 import { addNotice } from '../store/notices.ts';
 import { recentRollouts } from '../store/rollouts.ts';
-import { deployedOf, suiteNames } from '../store/suites.ts';
+import { loadDeployedReleases, suiteNames } from '../store/suites.ts';
 
 /** Once a day, until a switch or a rollback has been carried into the project's files. CI's baseline is wrong until then. */
 export async function remindOfFiles(db: Database, now: number): Promise<string[]> {
   const reminders: string[] = [];
   for (const suite of await suiteNames(db)) {
-    const { config, inFiles, live } = await deployedOf(db, suite);
+    const { config, inFiles, live } = await loadDeployedReleases(db, suite);
     const changes = filesToChange(config, inFiles, live);
     const moved =
       changes.length > 0 &&

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Breach, breachOf, WINDOWS_MS } from '../evals/canary/guardrails.ts';
-import { gateFrom } from '../evals/gates/gate.ts';
-import { SYSTEM } from '../store/audit.ts';
+import { type Breach, findBreach, WINDOWS_MS } from '../evals/canary/guardrails.ts';
+import { gateFromFindings } from '../evals/gates/gate.ts';
+import { SYSTEM_ACTOR } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
-import { storeOnce } from '../store/decisions.ts';
+import { submitDecisionLocked } from '../store/decisions.ts';
 import { saveEvidence } from '../store/evidence.ts';
-import { guardedRollouts, latestServed } from '../store/guardrails.ts';
-import { type Rollout, withRollout } from '../store/rollouts.ts';
+import { guardedRollouts, latestConversationHealth } from '../store/guardrails.ts';
+import { type Rollout, withLockedRollout } from '../store/rollouts.ts';
 import { configByVersion } from '../store/suites.ts';
 import { refreshDeadlines } from './deadlines.ts';
 import { Trials } from './trials.ts';
@@ -22,7 +22,7 @@ export interface GuardrailOptions {
 }
 
 /** Rolls back a candidate that is plainly broken. It runs beside Temporal and not in it, so it needs no history and no server. */
-export class Guardrails {
+export class GuardrailMonitor {
   readonly #db: Database;
   readonly #options: GuardrailOptions;
   readonly #stopping = new AbortController();
@@ -64,12 +64,12 @@ export class Guardrails {
     await this.#unlessUnderWay(`traffic ${rollout.id}`, async () => {
       const since = new Date(now - Math.max(...WINDOWS_MS));
       const arms = {
-        baseline: await latestServed(db, rollout, 'baseline', since),
-        candidate: await latestServed(db, rollout, 'candidate', since),
+        baseline: await latestConversationHealth(db, rollout, 'baseline', since),
+        candidate: await latestConversationHealth(db, rollout, 'candidate', since),
       };
       const slowerBy = (await configByVersion(db, rollout.versionId)).rollout.canary.max_latency_ratio;
       if (!rollout.ending) {
-        const breach = breachOf(arms, now, { slowerBy, before: false });
+        const breach = findBreach(arms, now, { slowerBy, before: false });
         if (breach) return rollBack(db, rollout, breach, now);
         await refreshDeadlines(db, rollout);
       }
@@ -93,19 +93,19 @@ export class Guardrails {
 
 async function rollBack(db: Database, rollout: Rollout, { topic, message }: Breach, now: number): Promise<void> {
   const step = rollout.ending ? 'switch' : 'canary';
-  const gate = gateFrom([{ topic, message, mustPass: false, verdict: 'fail', cause: 'worse' }]);
+  const gate = gateFromFindings([{ topic, message, mustPass: false, verdict: 'fail', cause: 'worse' }]);
   const decision = {
     id: 'guardrail',
     kind: 'rollback',
-    by: SYSTEM,
+    by: SYSTEM_ACTOR,
     role: 'admin',
     step,
     reason: message,
     at: now,
   } as const;
   // Together, so that whoever sees the ending sees why, and a crash cannot leave a failed verdict on a live canary.
-  await withRollout(db, rollout.id, async (tx, current) => {
+  await withLockedRollout(db, rollout.id, async (tx, current) => {
     await saveEvidence(tx, rollout.id, step, LAST_LOOK, gate);
-    await storeOnce(tx, current, decision, { refusal: undefined, signal: true });
+    await submitDecisionLocked(tx, current, decision, { refusal: undefined, signal: true });
   });
 }

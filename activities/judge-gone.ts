@@ -1,23 +1,26 @@
-import { type Finding, type Gate, unmeasured, withFindings } from '../evals/gates/gate.ts';
-import { withdrawal } from '../models/availability.ts';
-import type { Caller } from '../models/caller.ts';
+import { brokenFinding, type Finding, type Gate, withFindings } from '../evals/gates/gate.ts';
+import { withdrawalReason } from '../models/availability.ts';
+import type { ModelCaller } from '../models/caller.ts';
 import type { Database } from '../store/database.ts';
-import { fateOf, noteGone } from '../store/fates.ts';
+import { loadModelStatus, saveModelGone } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
 
-interface Judged {
+interface JudgeContext {
   db: Database;
   rollout: Rollout;
-  judge: Caller | undefined;
+  judge: ModelCaller | undefined;
 }
 
 /** A rollout keeps its judge, so once that is withdrawn, trying again scores nothing. People hear of it at once. */
-export async function withJudgeGone(gate: Gate, { db, rollout: { id, suite }, judge }: Judged): Promise<Gate> {
+export async function withJudgeWithdrawal(
+  gate: Gate,
+  { db, rollout: { id, suite }, judge }: JudgeContext,
+): Promise<Gate> {
   if (!judge?.stopped) return gate;
   const { release, stopped } = judge;
-  if (stopped.gone) await noteGone(db, release, true);
-  const why = withdrawal(release.model, stopped, await fateOf(db, suite, release), Date.now());
+  if (stopped.gone) await saveModelGone(db, release, true);
+  const why = withdrawalReason(release.model, stopped, await loadModelStatus(db, suite, release), Date.now());
   if (!why) return gate;
 
   const message = `${why} It is this rollout's judge, and a judge that was applied since does not take its place.`;
@@ -25,6 +28,6 @@ export async function withJudgeGone(gate: Gate, { db, rollout: { id, suite }, ju
   await addNotice(db, { key: `${id}:judge-gone`, kind: 'alert', suite, rolloutId: id, text });
   // What was scored before it went may have settled the step.
   if (gate.verdict === 'fail' || gate.findings.every(({ cause }) => cause === 'worse')) return gate;
-  const finding: Finding = { ...unmeasured(message), topic: 'judge', permanent: true };
+  const finding: Finding = { ...brokenFinding(message), topic: 'judge', permanent: true };
   return withFindings(gate as Gate<object>, [finding, ...gate.findings]);
 }

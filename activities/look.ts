@@ -1,21 +1,21 @@
-import { UNCALIBRATED } from '../evals/contest.ts';
+import { UNCALIBRATED_NOTE } from '../evals/contest.ts';
 import type { Gate } from '../evals/gates/gate.ts';
 import { isRegression } from '../evals/gates/record.ts';
-import { pinsOf } from '../evals/pinned-calls.ts';
-import type { Place, Standing } from '../evals/rollout.ts';
-import { type Payer, spendOf } from '../evals/spending.ts';
+import { callContextOf } from '../evals/pinned-calls.ts';
+import type { RolloutState, VerdictSummary } from '../evals/rollout.ts';
+import { type Spender, spendOf } from '../evals/spending.ts';
 import type { Suite } from '../evals/suite.ts';
-import { Caller } from '../models/caller.ts';
-import { messageOf } from '../models/errors.ts';
-import { wayForward } from '../rollout/remedies.ts';
+import { ModelCaller } from '../models/caller.ts';
+import { errorMessage } from '../models/errors.ts';
+import { unblockOptions } from '../rollout/remedies.ts';
 import type { Database } from '../store/database.ts';
 import { type Evidence, evidenceOf, saveEvidence } from '../store/evidence.ts';
 import { type Rollout, rolloutById, saveProgress } from '../store/rollouts.ts';
 import { releaseById, suiteByVersion } from '../store/suites.ts';
-import { withPins } from '../telemetry/calls.ts';
+import { withCallContext } from '../telemetry/calls.ts';
 import { log } from '../telemetry/log.ts';
 import { type ReportProgress, withHeartbeat } from './heartbeat.ts';
-import { withJudgeGone } from './judge-gone.ts';
+import { withJudgeWithdrawal } from './judge-gone.ts';
 import { withSpendSaved } from './spend.ts';
 
 /** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
@@ -23,35 +23,35 @@ export interface LookRequest {
   id: string;
   /** Counts the looks of the whole rollout. */
   look: number;
-  place: Place;
+  place: RolloutState;
   now: number;
 }
 
 /** What a gate works with: the rollout as it was frozen at its start. */
-export interface Look extends LookRequest {
+export interface GateContext extends LookRequest {
   db: Database;
   rollout: Rollout;
   suite: Suite;
-  baseline: Caller;
-  candidate: Caller;
-  judge: Caller | undefined;
+  baseline: ModelCaller;
+  candidate: ModelCaller;
+  judge: ModelCaller | undefined;
   /** Whether the step's time is up, so that it must give a verdict. */
   closing: boolean;
   signal: AbortSignal;
   /** Whoever makes paid calls in this look. It begins with the three above. */
-  payers: Payer[];
+  payers: Spender[];
   /** Dollars that other attempts at this look have spent, on any worker. */
   spentElsewhere: () => number | null;
   report: ReportProgress;
 }
 
 /** `decided` is false while the step goes on gathering traffic. */
-export type Measure = (look: Look) => Promise<{ gate: Gate; decided: boolean }>;
+export type MeasureStep = (look: GateContext) => Promise<{ gate: Gate; decided: boolean }>;
 
-export type GateActivity = (request: LookRequest) => Promise<Standing | undefined>;
+export type GateActivity = (request: LookRequest) => Promise<VerdictSummary | undefined>;
 
 /** Wraps a step's measuring in what every gate needs: its inputs, a heartbeat, progress and stored evidence. */
-export function gateActivity(db: Database, measure: Measure): GateActivity {
+export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
   return async (request) => {
     const { id, place, now } = request;
     let counts = { done: 0, total: 0 };
@@ -60,7 +60,8 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
     let sofar: Gate | undefined;
     const save = (): Promise<void> => saveProgress(db, id, { step: place.step, ...counts, at: Date.now(), sofar });
     const onBeat = (): void => {
-      if (unsaved) saving = save().catch((error) => log.warn({ error: messageOf(error) }, 'could not save progress'));
+      if (unsaved)
+        saving = save().catch((error) => log.warn({ error: errorMessage(error) }, 'could not save progress'));
       unsaved = false;
     };
 
@@ -69,8 +70,8 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
       if (stored) return stored;
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
-      const caller = async (releaseId: string): Promise<Caller> =>
-        new Caller(await releaseById(db, releaseId, rollout.suite), { signal });
+      const caller = async (releaseId: string): Promise<ModelCaller> =>
+        new ModelCaller(await releaseById(db, releaseId, rollout.suite), { signal });
       const [suite, baseline, candidate, judge] = await Promise.all([
         suiteByVersion(db, rollout.versionId),
         caller(rollout.baselineId),
@@ -82,17 +83,17 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
         reportToTemporal(done, total);
       };
       const closing = now >= place.until;
-      const payers: Payer[] = [baseline, candidate, ...(judge ? [judge] : [])];
-      const pins = { ...pinsOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
+      const payers: Spender[] = [baseline, candidate, ...(judge ? [judge] : [])];
+      const pins = { ...callContextOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
       const given = { ...request, db, rollout, suite, baseline, candidate, judge, closing, signal, payers, report };
       const measured = await withSpendSaved(
         db,
         request,
         () => spendOf(suite, payers),
-        (spentElsewhere) => withPins(pins, () => measure({ ...given, spentElsewhere })),
+        (spentElsewhere) => withCallContext(pins, () => measure({ ...given, spentElsewhere })),
       );
 
-      const gate = withCaveat(await withJudgeGone(measured.gate, given), rollout);
+      const gate = withUncalibratedNote(await withJudgeWithdrawal(measured.gate, given), rollout);
       [sofar, unsaved] = [gate, false];
       await saving;
       await save();
@@ -101,27 +102,31 @@ export function gateActivity(db: Database, measure: Measure): GateActivity {
   };
 }
 
-function withCaveat(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Gate {
+function withUncalibratedNote(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Gate {
   if (uncalibratedBecause === null) return gate;
-  const others = (gate.notes ?? []).filter((note) => note !== UNCALIBRATED);
-  return { ...gate, notes: [`${UNCALIBRATED} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
+  const others = (gate.notes ?? []).filter((note) => note !== UNCALIBRATED_NOTE);
+  return { ...gate, notes: [`${UNCALIBRATED_NOTE} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
 }
 
 /** An attempt may store a verdict and die, or store it after its time-out. Measuring again could lose that verdict. */
-export async function storedVerdict(db: Database, { id, look }: LookRequest): Promise<Standing | undefined> {
+export async function storedVerdict(db: Database, { id, look }: LookRequest): Promise<VerdictSummary | undefined> {
   const all = await evidenceOf(db, [id]);
   const evidence = all.find(isRegression) ?? all.find((one) => one.look === look);
-  return evidence && standingOf(db, evidence);
+  return evidence && summariseVerdict(db, evidence);
 }
 
-export async function recordVerdict(db: Database, { id, place, look }: LookRequest, gate: Gate): Promise<Standing> {
-  return standingOf(db, await saveEvidence(db, id, place.step, look, gate));
+export async function recordVerdict(
+  db: Database,
+  { id, place, look }: LookRequest,
+  gate: Gate,
+): Promise<VerdictSummary> {
+  return summariseVerdict(db, await saveEvidence(db, id, place.step, look, gate));
 }
 
-async function standingOf(db: Database, evidence: Evidence): Promise<Standing> {
+async function summariseVerdict(db: Database, evidence: Evidence): Promise<VerdictSummary> {
   const { verdict, findings } = evidence.gate;
   const { emergency } = (await rolloutById(db, evidence.rolloutId)).plan;
-  const { first, retry, traffic } = wayForward({ step: evidence.step, emergency }, findings);
+  const { first, retry, traffic } = unblockOptions({ step: evidence.step, emergency }, findings);
   return {
     look: evidence.look,
     evidence: evidence.id,

@@ -1,38 +1,38 @@
 import { checkModel } from '../evals/retirement/check.ts';
 import { type ModelInUse, modelsInUse, onlySuite } from '../evals/retirement/models.ts';
-import { probe } from '../models/availability.ts';
+import { probeRelease } from '../models/availability.ts';
 import { contentHash } from '../models/hash.ts';
-import { fetchList, type Listed } from '../models/list.ts';
+import { fetchModelList, type ListedModel } from '../models/list.ts';
 import type { Provider } from '../models/release.ts';
 import { isUnscored } from '../models/service.ts';
 import type { Database } from '../store/database.ts';
-import { noteLearnt } from '../store/fates.ts';
+import { saveModelFacts } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 import { log } from '../telemetry/log.ts';
 
 const ANSWER_WITHIN_MS = 30_000;
 
 /** Asks each provider for its list, and each model for one reply. Returns all that it found, new or not. */
 export async function checkModels(db: Database, now: number): Promise<string[]> {
-  const models = modelsInUse(await loadUsage(db));
-  const lists = new Map<string, Promise<Listed[]>>();
-  const listOf = (provider: Provider): Promise<Listed[]> => {
+  const models = modelsInUse(await loadModelUses(db));
+  const lists = new Map<string, Promise<ListedModel[]>>();
+  const listOf = (provider: Provider): Promise<ListedModel[]> => {
     const key = contentHash(provider);
     const names = models.flatMap(({ release }) => (release.provider.baseUrl === provider.baseUrl ? release.model : []));
-    const list = lists.get(key) ?? fetchList(provider, names, ANSWER_WITHIN_MS);
+    const list = lists.get(key) ?? fetchModelList(provider, names, ANSWER_WITHIN_MS);
     lists.set(key, list);
     return list;
   };
   return (await Promise.all(models.map((model) => check(db, model, listOf(model.release.provider), now)))).flat();
 }
 
-async function check(db: Database, model: ModelInUse, list: Promise<Listed[]>, now: number): Promise<string[]> {
-  const probed = await probe(model.release, ANSWER_WITHIN_MS);
-  const { learnt, alerts } = checkModel(model, await list, probed, now);
+async function check(db: Database, model: ModelInUse, list: Promise<ListedModel[]>, now: number): Promise<string[]> {
+  const probed = await probeRelease(model.release, ANSWER_WITHIN_MS);
+  const { statusUpdate: learnt, alerts } = checkModel(model, await list, probed, now);
   // Alerts go first: once a change is stored, a retry would not see it.
   for (const alert of alerts) await addNotice(db, { ...alert, kind: 'alert', suite: onlySuite(model) });
-  await noteLearnt(db, model.release, learnt);
+  await saveModelFacts(db, model.release, learnt);
 
   const found = alerts.map(({ text }) => text);
   if (!isUnscored(probed) || learnt.gone) return found;

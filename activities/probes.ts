@@ -1,8 +1,8 @@
-import { probe } from '../models/availability.ts';
+import { probeRelease } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
 import type { Reply } from '../models/reply.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
-import type { Api, Body } from '../providers/wires/apply.ts';
+import type { ModelApi, RequestBody } from '../providers/wires/apply.ts';
 import { latestConversations } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
 import type { Rollout } from '../store/rollouts.ts';
@@ -10,13 +10,13 @@ import { releaseById } from '../store/suites.ts';
 import type { Call } from '../traffic/call.ts';
 import { measureDeadlines } from './deadlines.ts';
 
-const LEAST_PROBE_MS = 15_000;
+const MIN_PROBE_TIMEOUT_MS = 15_000;
 const RECENT_CONVERSATIONS = 10;
 
 /** One way in which the app calls a model. */
-interface Way {
-  api: Api;
-  params: Body;
+interface CallStyle {
+  api: ModelApi;
+  params: RequestBody;
 }
 
 export interface ProbeOptions {
@@ -35,14 +35,14 @@ export async function probeLikeTheApp(
   db: Database,
   rollout: Rollout,
   release: Release,
-  { like, leastMs = LEAST_PROBE_MS, signal }: ProbeOptions = {},
+  { like, leastMs = MIN_PROBE_TIMEOUT_MS, signal }: ProbeOptions = {},
 ): Promise<Reply | Unscored> {
   const { streamed, whole } = rollout.deadlines ?? (await measureDeadlines(db, rollout));
   const withinMs = Math.max(leastMs, streamed, whole);
-  const send = (to: Release, { api, params }: Way): Promise<Reply | Unscored> =>
-    probe(to, withinMs, params, api, signal);
+  const send = (to: Release, { api, params }: CallStyle): Promise<Reply | Unscored> =>
+    probeRelease(to, withinMs, params, api, signal);
 
-  const tryWay = async (way: Way): Promise<Reply | Unscored> => {
+  const tryWay = async (way: CallStyle): Promise<Reply | Unscored> => {
     const probed = await send(release, way);
     if (!isRejected(probed)) return probed;
     // The baseline takes the app's real requests. If it refuses this one, the parameters do not suit a trial's message.
@@ -51,21 +51,23 @@ export async function probeLikeTheApp(
       isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), way));
     return ours ? send(release, { api: way.api, params: { stream: way.params.stream } }) : probed;
   };
-  const results = await Promise.all((like ? [wayOf(like)] : await recentWays(db, rollout.suite)).map(tryWay));
-  return results.reduce((worst, one) => (badness(one) > badness(worst) ? one : worst));
+  const results = await Promise.all(
+    (like ? [callStyleOf(like)] : await recentCallStyles(db, rollout.suite)).map(tryWay),
+  );
+  return results.reduce((worst, one) => (severity(one) > severity(worst) ? one : worst));
 }
 
-async function recentWays(db: Database, suite: string): Promise<Way[]> {
+async function recentCallStyles(db: Database, suite: string): Promise<CallStyle[]> {
   const calls = (await latestConversations(db, suite, new Date(0), RECENT_CONVERSATIONS))
     .flatMap((conversation) => conversation.calls)
     .sort((a, b) => a.at - b.at);
   // A way that only ever fails, as on an API that the provider lacks, would make both releases look broken.
   const working = calls.filter(({ ending }) => ending !== 'error');
   const latest = new Map((working.length > 0 ? working : calls).map((call) => [`${call.api} ${call.streamed}`, call]));
-  return latest.size > 0 ? [...latest.values()].map(wayOf) : [{ api: 'chat', params: {} }];
+  return latest.size > 0 ? [...latest.values()].map(callStyleOf) : [{ api: 'chat', params: {} }];
 }
 
-function wayOf({ api, request, streamed }: Call): Way {
+function callStyleOf({ api, request, streamed }: Call): CallStyle {
   return { api, params: { ...request, stream: streamed } };
 }
 
@@ -74,7 +76,7 @@ function isRejected(probed: Reply | Unscored): boolean {
 }
 
 /** A failure says more than being throttled, and that more than any reply. */
-function badness(probed: Reply | Unscored): number {
+function severity(probed: Reply | Unscored): number {
   if (!isUnscored(probed)) return probed.latencyMs ?? 0;
   return probed.throttled ? Number.MAX_VALUE : Infinity;
 }

@@ -2,7 +2,7 @@ import { modelsInUse, onlySuite } from '../evals/retirement/models.ts';
 import { remindersAt } from '../evals/retirement/reminders.ts';
 import type { Database } from '../store/database.ts';
 import { addNotice } from '../store/notices.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 
 export interface RetirementActivities {
   /** Sends the reminder that is due, once. Returns when the next falls due, if there is one. */
@@ -12,7 +12,7 @@ export interface RetirementActivities {
 export function retirementActivities(db: Database): RetirementActivities {
   return {
     async remind(modelId, now) {
-      const model = modelsInUse(await loadUsage(db)).find(({ id }) => id === modelId);
+      const model = modelsInUse(await loadModelUses(db)).find(({ id }) => id === modelId);
       if (!model) return undefined;
       // An attempt that has waited out an outage carries an old time, and would send a stale reminder.
       const { due, nextAt } = remindersAt(model, Math.max(now, Date.now()));

@@ -1,6 +1,6 @@
 import type { SuiteConfig } from '../evals/config.ts';
 import { commonReasons } from '../evals/gates/gate.ts';
-import { total } from '../evals/gates/tally.ts';
+import { countTallies } from '../evals/gates/tally.ts';
 import { categorise, NO_CATEGORY } from '../evals/online/judging.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { type Rubric, rubricFor } from '../evals/suite.ts';
@@ -10,77 +10,81 @@ import { findConversation } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
 import {
   categoriseByTool,
-  type Draw,
+  type DrawRequest,
   drawByCategory,
   type Period,
   saveCategory,
   TEXTLESS,
-  uncategorised,
+  uncategorisedIds,
 } from '../store/draws.ts';
 import {
-  type Drawn,
+  type DrawnConversation,
   drawnConversation,
   type Sample,
-  type Score,
+  type SampleScore,
   saveScore,
   talliesOf,
   unscoredIds,
 } from '../store/samples.ts';
 import type { Conversation } from '../traffic/conversation.ts';
-import { plainCategory } from '../traffic/names.ts';
-import type { Look } from './look.ts';
+import { normaliseCategory } from '../traffic/names.ts';
+import type { GateContext } from './look.ts';
 
 /** How many conversations may be classified for each one that is drawn, in the search for rare categories. */
 const CLASSIFIED_PER_DRAWN = 3;
 
 /** Draws as nearly the same number from each category as the traffic allows. */
-export async function drawEvenly(look: Look, sample: Sample, wanted: Draw): Promise<void> {
-  await classifySome(look, sample, wanted);
+export async function drawEvenly(look: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
+  await classifyAhead(look, sample, wanted);
   const tallies = (await talliesOf(look.db, sample)).filter(({ arm }) => arm === wanted.arm);
   const held = strataOf(look).map((name): [string, number] => [
-    plainCategory(name),
-    total(tallies.filter(({ category }) => category === name)),
+    normaliseCategory(name),
+    countTallies(tallies.filter(({ category }) => category === name)),
   ]);
   // A canary's may be the candidate's worst answers, so they must not wait behind all that have a category.
-  if (sample.step === 'canary') held.push([TEXTLESS, total(tallies.filter(({ category }) => category === null))]);
+  if (sample.step === 'canary')
+    held.push([TEXTLESS, countTallies(tallies.filter(({ category }) => category === null))]);
   await drawByCategory(look.db, sample, wanted, Object.fromEntries(held));
 }
 
 /** Draws up to so many from each category, by its plain name. */
 export async function drawQuotas(
-  look: Look,
+  look: GateContext,
   sample: Sample,
-  window: Omit<Draw, 'limit'>,
+  window: Omit<DrawRequest, 'limit'>,
   quotas: [string, number][],
 ): Promise<void> {
   const wanted = { ...window, limit: quotas.reduce((sum, [, quota]) => sum + Math.max(0, quota), 0) };
   if (wanted.limit === 0) return;
-  await classifySome(look, sample, wanted);
+  await classifyAhead(look, sample, wanted);
   await drawByCategory(look.db, sample, wanted, Object.fromEntries(quotas.map(([name, quota]) => [name, -quota])), 0);
 }
 
-function strataOf({ suite }: Look): string[] {
+function strataOf({ suite }: GateContext): string[] {
   return [...suite.config.categories, NO_CATEGORY];
 }
 
-async function classifySome(look: Look, sample: Sample, wanted: Draw): Promise<void> {
+async function classifyAhead(look: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
   const { db, suite } = look;
   await applyToolRules(db, suite.config, wanted);
   const limit = CLASSIFIED_PER_DRAWN * wanted.limit;
-  await classifyAll(look, await uncategorised(db, sample, { ...wanted, limit }, strataOf(look).map(plainCategory)));
+  await classifyAll(
+    look,
+    await uncategorisedIds(db, sample, { ...wanted, limit }, strataOf(look).map(normaliseCategory)),
+  );
 }
 
 export function applyToolRules(db: Database, { suite, online }: SuiteConfig, period: Period): Promise<void> {
   const rules = Object.entries(online.category_by_tool).map(([tool, name]): [string, string] => [
     tool,
-    plainCategory(name),
+    normaliseCategory(name),
   ]);
   return categoriseByTool(db, suite, period, rules);
 }
 
 /** Gives each conversation's category, or why it has none. It is stored, so that none is paid for twice. */
 export async function classifyAll(
-  { db, suite: { config }, judge }: Pick<Look, 'db' | 'suite' | 'judge'>,
+  { db, suite: { config }, judge }: Pick<GateContext, 'db' | 'suite' | 'judge'>,
   ids: string[],
 ): Promise<Map<string, { category: string } | Unscored>> {
   const found = new Map<string, { category: string } | Unscored>();
@@ -89,21 +93,21 @@ export async function classifyAll(
     if (!conversation) return;
     const result = await categorise(judge, config, conversation);
     found.set(id, result);
-    if (!isUnscored(result) && plainCategory(result.category) !== conversation.category)
-      await saveCategory(db, conversation, plainCategory(result.category));
+    if (!isUnscored(result) && normaliseCategory(result.category) !== conversation.category)
+      await saveCategory(db, conversation, normaliseCategory(result.category));
   });
   return found;
 }
 
 export interface Scorer {
-  score: (drawn: Drawn, rubric: Rubric | undefined) => Promise<Score | Unscored>;
+  score: (drawn: DrawnConversation, rubric: Rubric | undefined) => Promise<SampleScore | Unscored>;
   /** The score of a conversation that would have it in any category. */
-  inAnyCategory: (conversation: Conversation) => Score | undefined;
+  inAnyCategory: (conversation: Conversation) => SampleScore | undefined;
 }
 
 /** Classifies and scores every drawn conversation that has no score yet. Returns why any are left unscored. */
 export async function scoreSample(
-  { db, suite, judge, report }: Look,
+  { db, suite, judge, report }: GateContext,
   sample: Sample,
   scorer: Scorer,
   arm: Arm = 'baseline',

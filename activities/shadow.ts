@@ -1,48 +1,55 @@
-import { milliseconds } from '../evals/config.ts';
+import { durationMs } from '../evals/config.ts';
 import { commonReasons } from '../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../evals/gates/reach.ts';
 import { shadowGate } from '../evals/gates/shadow.ts';
-import { total } from '../evals/gates/tally.ts';
+import { countTallies } from '../evals/gates/tally.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../evals/pool.ts';
 import { controlStates } from '../evals/shadow/control.ts';
-import { figuresOf, shadowFigures, slownessNotes } from '../evals/shadow/figures.ts';
-import type { Shadow } from '../evals/shadow/play.ts';
+import { replayFigures, shadowFigures, slownessNotes } from '../evals/shadow/figures.ts';
+import type { ShadowContext } from '../evals/shadow/play.ts';
 import { readTools } from '../evals/shadow/reads.ts';
 import { Recording } from '../evals/shadow/recording.ts';
-import { type Replay, replay, replayBoth } from '../evals/shadow/replay.ts';
-import { kindsOf } from '../evals/shadow/writes.ts';
+import { type ConversationReplay, replayAgainstControl, replayAgainstRecording } from '../evals/shadow/replay.ts';
+import { writeKinds } from '../evals/shadow/writes.ts';
 import { priceOf, rubricFor } from '../evals/suite.ts';
 import type { Route } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
 import { findConversation } from '../store/conversations.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { loadRoutes } from '../store/routes.ts';
-import { compareWithReplay, type Sample, saveControl, talliesOf, totalsOf, withoutControl } from '../store/samples.ts';
+import {
+  awaitingControlReplay,
+  compareWithReplay,
+  type Sample,
+  saveControl,
+  sumFigures,
+  talliesOf,
+} from '../store/samples.ts';
 import { redactionKey } from '../store/serving.ts';
 import { appliedVersion } from '../store/suites.ts';
 import { redactorFor } from '../traffic/packer.ts';
-import type { Look, Measure } from './look.ts';
+import type { GateContext, MeasureStep } from './look.ts';
 import { drawEvenly, type Scorer, scoreSample } from './sampling.ts';
 
-export const measureShadow: Measure = async (look) => {
+export const measureShadow: MeasureStep = async (look) => {
   const { db, rollout, suite, place, now, closing } = look;
   const { shadow: rules } = suite.config.rollout;
   const sample: Sample = { rollout, step: 'shadow' };
 
   // The sample grows in step with the time that has passed, so that it covers the whole day and not its first hour.
-  const from = place.since - milliseconds(rules.lookback);
+  const from = place.since - durationMs(rules.lookback);
   const elapsed = closing ? 1 : (now - from) / (place.until - from);
-  const limit = Math.ceil(rules.sample * (place.extensions + 1) * elapsed) - total(await talliesOf(db, sample));
+  const limit = Math.ceil(rules.sample * (place.extensions + 1) * elapsed) - countTallies(await talliesOf(db, sample));
   await drawEvenly(look, sample, {
     look: look.look,
     arm: 'baseline',
     from,
     to: now,
-    settleMs: milliseconds(suite.config.traffic.settle),
+    settleMs: durationMs(suite.config.traffic.settle),
     limit,
   });
 
-  const shadow = await shadowOf(look);
+  const shadow = await loadShadowContext(look);
   const reasons = [...(await replayCandidate(look, sample, shadow)), ...(await replayControl(look, sample, shadow))];
   const controls = [...controlStates(await talliesOf(db, sample))];
   const unfaithful = controls.flatMap(([name, { againstReplay }]) => (againstReplay ? name : []));
@@ -53,13 +60,21 @@ export const measureShadow: Measure = async (look) => {
   );
   const changed = changedParts(look.baseline.release, look.candidate.release);
   const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
-  const figures = shadowFigures(await totalsOf(db, sample));
+  const figures = shadowFigures(await sumFigures(db, sample));
   const notes = [...(gate.notes ?? []), ...slownessNotes(figures, suite.config.rollout.canary.max_latency_ratio)];
   return { gate: { ...gate, ...figures, notes, unscoredBecause: commonReasons(reasons) }, decided: closing };
 };
 
 /** Tools and redaction follow what is applied now: an admin who finds that a read writes need not wait for the rollout. */
-async function shadowOf({ db, rollout, suite, baseline, candidate, judge, signal }: Look): Promise<Shadow> {
+async function loadShadowContext({
+  db,
+  rollout,
+  suite,
+  baseline,
+  candidate,
+  judge,
+  signal,
+}: GateContext): Promise<ShadowContext> {
   const applied = (await appliedVersion(db, rollout.suite))?.suite ?? suite;
   const tools = applied.tools.filter(({ name }) =>
     suite.tools.some((frozen) => frozen.name === name && frozen.effect === 'read'),
@@ -76,7 +91,7 @@ async function shadowOf({ db, rollout, suite, baseline, candidate, judge, signal
 }
 
 /** Returns why any conversation is left unscored. */
-async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Promise<string[]> {
+async function replayCandidate(look: GateContext, sample: Sample, shadow: ShadowContext): Promise<string[]> {
   const { db, suite, baseline, candidate } = look;
   const prices = {
     baseline: priceOf(suite, baseline.release.model),
@@ -90,8 +105,8 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
     const recording = new Recording(conversation, baseline.release.id);
     const againstReplay = switched.has(category);
     const replayed = againstReplay
-      ? await replayBoth(shadow, recording, rubric, detail?.turns)
-      : await replay(shadow, candidate, recording, rubric);
+      ? await replayAgainstControl(shadow, recording, rubric, detail?.turns)
+      : await replayAgainstRecording(shadow, candidate, recording, rubric);
     if (isUnscored(replayed)) return replayed;
     const { outcome, side, byPrompt, faulted, turns } = replayed;
     const sent = new Set(turns.flatMap((turn) => turn.sent ?? []));
@@ -105,23 +120,28 @@ async function replayCandidate(look: Look, sample: Sample, shadow: Shadow): Prom
       detail: replayed,
       reached: partsUsed(calls, candidate.release, shadow.known, baseline.release),
       writes: writesIn(replayed),
-      figures: figuresOf(recording, replayed, prices),
+      figures: replayFigures(recording, replayed, prices),
     };
   };
   const lost = { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } as const;
   return scoreSample(look, sample, { score, inAnyCategory: ({ textLost }) => (textLost ? lost : undefined) });
 }
 
-const writesIn = ({ turns }: Replay): string[] => kindsOf(turns.flatMap(({ writes }) => writes));
+const writesIn = ({ turns }: ConversationReplay): string[] => writeKinds(turns.flatMap(({ writes }) => writes));
 
-async function replayControl({ db, rollout, suite }: Look, sample: Sample, shadow: Shadow): Promise<string[]> {
+async function replayControl(
+  { db, rollout, suite }: GateContext,
+  sample: Sample,
+  shadow: ShadowContext,
+): Promise<string[]> {
   const states = [...controlStates(await talliesOf(db, sample))].filter(([, { complete }]) => !complete);
   const wanted = Object.fromEntries(states.map(([name, state]) => [name, state.wanted]));
   const reasons: string[] = [];
-  await eachInPool(await withoutControl(db, sample, wanted), DEFAULT_CONCURRENCY, async ({ id, category }) => {
+  await eachInPool(await awaitingControlReplay(db, sample, wanted), DEFAULT_CONCURRENCY, async ({ id, category }) => {
     const conversation = await findConversation(db, rollout.suite, id);
     const recording = conversation && new Recording(conversation, rollout.baselineId);
-    const replayed = recording && (await replay(shadow, shadow.baseline, recording, rubricFor(suite, category)));
+    const replayed =
+      recording && (await replayAgainstRecording(shadow, shadow.baseline, recording, rubricFor(suite, category)));
     if (replayed && isUnscored(replayed)) return void reasons.push(replayed.unscored);
     const { outcome = 'no_answer', byPrompt = {} } = replayed ?? {};
     const decided = Object.values(byPrompt).find((one) => one !== 'tie');

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Context } from '@temporalio/activity';
-import type { Place } from '../evals/rollout.ts';
+import type { RolloutState } from '../evals/rollout.ts';
 import type { Spend } from '../evals/spending.ts';
-import { repeat } from '../runtime/repeat.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
-import { type Attempt, saveSpend, spentByOthers } from '../store/spend.ts';
+import { type SpendAttempt, saveSpend, spentByOthers } from '../store/spend.ts';
 
 const SAVE_MS = 1000;
 
@@ -13,7 +13,7 @@ type Work<T> = (spentElsewhere: () => number | null) => Promise<T>;
 /** For one look of a rollout. */
 export function withSpendSaved<T>(
   db: Database,
-  { id, look, place }: { id: string; look: number; place: Place },
+  { id, look, place }: { id: string; look: number; place: RolloutState },
   spent: () => Spend,
   work: Work<T>,
 ): Promise<T> {
@@ -29,14 +29,14 @@ export function withRoutineSpendSaved<T>(db: Database, spent: () => Spend, work:
 /** Saves what an attempt spends as it goes, so that a budget outlasts a retry, and a worker that is killed. */
 async function saveAsItGoes<T>(
   db: Database,
-  owner: Omit<Attempt, 'attempt'>,
+  owner: Omit<SpendAttempt, 'attempt'>,
   spent: () => Spend,
   work: Work<T>,
 ): Promise<T> {
   const attempt = { ...owner, attempt: randomUUID() };
   const save = (): Promise<void> => saveSpend(db, attempt, spent());
   let elsewhere = await spentByOthers(db, attempt);
-  const saving = repeat('save what is spent', SAVE_MS, async () => {
+  const saving = startLoop('save what is spent', SAVE_MS, async () => {
     await save();
     // An attempt that has timed out may still be running.
     elsewhere = await spentByOthers(db, attempt);

@@ -1,20 +1,20 @@
-import { absentAssistant, assistantId } from '../evals/assistant.ts';
-import { Contest } from '../evals/contest.ts';
-import { connect } from '../evals/target.ts';
+import { assistantId, storedOnlyAssistant } from '../evals/assistant.ts';
+import { SuiteComparison } from '../evals/contest.ts';
+import { connectAssistant } from '../evals/target.ts';
 import { storedLedger } from '../store/ledger.ts';
-import type { Measure } from './look.ts';
+import type { MeasureStep } from './look.ts';
 
 /** The ledger outlives the rollout, so starting the same release again gives the same verdict and costs nothing. */
-export const measureSuite: Measure = async (look) => {
+export const measureSuite: MeasureStep = async (look) => {
   const { db, suite, judge, now, signal, report, spentElsewhere } = look;
   const { release } = look.baseline;
   const gone = `${release.model} is no longer served, and this server holds no answer of it to this case.`;
   const baseline = look.rollout.plan.emergency
-    ? absentAssistant(assistantId(release, suite.config), release, gone)
-    : await connect(release, suite.config, { signal });
-  const candidate = await connect(look.candidate.release, suite.config, { signal });
+    ? storedOnlyAssistant(assistantId(release, suite.config), release, gone)
+    : await connectAssistant(release, suite.config, { signal });
+  const candidate = await connectAssistant(look.candidate.release, suite.config, { signal });
   look.payers.push(baseline, candidate);
-  const contest = await Contest.recall({ suite, judge, baseline, candidate, ledger: storedLedger(db), now });
+  const contest = await SuiteComparison.load({ suite, judge, baseline, candidate, ledger: storedLedger(db), now });
   await contest.run({ onProgress: report, spentElsewhere });
 
   // Evidence is kept for good, so it holds no text from a case or an answer. That stays in the ledger.

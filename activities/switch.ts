@@ -2,24 +2,24 @@ import { recentFindings } from '../evals/canary/recent.ts';
 import { Evaluation } from '../evals/evaluation.ts';
 import { calibrationFindings } from '../evals/gates/calibration.ts';
 import type { Finding } from '../evals/gates/gate.ts';
-import { type Readiness, switchGate } from '../evals/gates/switch.ts';
+import { type SwitchInput, switchGate } from '../evals/gates/switch.ts';
 import type { Arm } from '../models/route.ts';
 import { isUnscored } from '../models/service.ts';
 import { judgedTimes } from '../store/canary.ts';
 import { decisionsOf } from '../store/decisions.ts';
 import { evidenceOf } from '../store/evidence.ts';
-import { fateOf } from '../store/fates.ts';
+import { loadModelStatus } from '../store/fates.ts';
 import { storedLedger } from '../store/ledger.ts';
 import { judgeBothArms, readCanary } from './canary.ts';
-import type { Look, Measure } from './look.ts';
+import type { GateContext, MeasureStep } from './look.ts';
 import { probeLikeTheApp } from './probes.ts';
 
 /** No later look will see the last conversations, so this one waits less for them to go quiet. */
 const SETTLE_MS = 60_000;
 
-export const measureSwitch: Measure = async (look) => {
+export const measureSwitch: MeasureStep = async (look) => {
   const { db, rollout, suite, judge, now, spentElsewhere } = look;
-  const calibrating = await Evaluation.recall({
+  const calibrating = await Evaluation.load({
     suite,
     judge,
     assistants: [],
@@ -28,20 +28,23 @@ export const measureSwitch: Measure = async (look) => {
     now,
   });
   await calibrating.run({ spentElsewhere });
-  const [candidateSilent, baselineSilent] = await Promise.all([silence(look, 'candidate'), silence(look, 'baseline')]);
+  const [candidateSilent, baselineSilent] = await Promise.all([
+    probeError(look, 'candidate'),
+    probeError(look, 'baseline'),
+  ]);
   const gate = switchGate({
-    canary: rollout.plan.emergency ? undefined : await lastLook(look),
-    accepted: await overridden(look),
+    canary: rollout.plan.emergency ? undefined : await finalCanaryLook(look),
+    accepted: await overriddenFindings(look),
     calibration: calibrationFindings(calibrating.calibration),
-    candidateSilent,
-    baselineSilent,
-    baselineRetiresOn: (await fateOf(db, rollout.suite, look.baseline.release)).retiresOn,
+    candidateProbeError: candidateSilent,
+    baselineProbeError: baselineSilent,
+    baselineRetiresOn: (await loadModelStatus(db, rollout.suite, look.baseline.release)).retiresOn,
   });
   return { gate, decided: true };
 };
 
 /** The canary has gone on since its verdict. */
-async function lastLook(look: Look): Promise<Readiness['canary']> {
+async function finalCanaryLook(look: GateContext): Promise<SwitchInput['canary']> {
   await judgeBothArms(look, SETTLE_MS);
   const judged = await judgedTimes(look.db, look.rollout);
   const { gate, observations } = await readCanary(look, { bar: 'final' });
@@ -50,7 +53,7 @@ async function lastLook(look: Look): Promise<Readiness['canary']> {
 }
 
 /** The findings of each verdict that enough people overrode. */
-async function overridden({ db, rollout }: Look): Promise<Finding[]> {
+async function overriddenFindings({ db, rollout }: GateContext): Promise<Finding[]> {
   const { id, plan } = rollout;
   const overrides = (await decisionsOf(db, [id])).filter(
     ({ kind, outcome }) => kind === 'override' && outcome === 'accepted',
@@ -63,7 +66,7 @@ async function overridden({ db, rollout }: Look): Promise<Finding[]> {
     .flatMap(({ gate }) => gate.findings);
 }
 
-async function silence(look: Look, arm: Arm): Promise<string | undefined> {
+async function probeError(look: GateContext, arm: Arm): Promise<string | undefined> {
   const reply = await probeLikeTheApp(look.db, look.rollout, look[arm].release, { signal: look.signal });
   return isUnscored(reply) ? reply.unscored : undefined;
 }

@@ -1,5 +1,11 @@
-import { isBorneOut, isTrialDue, recentTrials, type TrialPair } from '../evals/canary/after-switch.ts';
-import { type Breach, breachOf, lastHeard, needsTrial, type Served } from '../evals/canary/guardrails.ts';
+import { isProbeDue, type ProbePair, probesConfirm, recentProbes } from '../evals/canary/after-switch.ts';
+import {
+  type Breach,
+  type ConversationHealth,
+  findBreach,
+  latestInformative,
+  needsProbe,
+} from '../evals/canary/guardrails.ts';
 import type { Reply } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
@@ -18,7 +24,7 @@ const VOUCHED_MS = 10 * 60_000;
 /** A rollout's traffic at one check. */
 export interface Reading {
   rollout: Rollout;
-  arms: Record<Arm, (Served & { id: string })[]>;
+  arms: Record<Arm, (ConversationHealth & { id: string })[]>;
   slowerBy: number;
   now: number;
 }
@@ -30,7 +36,7 @@ export class Trials {
   #triedAt: number;
   #failingSince?: number;
   #baselineUpSince?: number;
-  #pairs: TrialPair[] = [];
+  #pairs: ProbePair[] = [];
 
   constructor(db: Database, now: number, options: ProbeOptions) {
     this.#db = db;
@@ -48,9 +54,9 @@ export class Trials {
     const upSince = this.#baselineUpSince;
     const vouched = upSince !== undefined && now - upSince < VOUCHED_MS ? upSince : undefined;
     const candidate = arms.candidate.filter(({ beganAt }) => beganAt >= (vouched ?? now - VOUCHED_MS));
-    const breach = breachOf({ ...arms, candidate }, now, { slowerBy, before: true });
-    this.#pairs = recentTrials(this.#pairs, now);
-    if (!breach || !isTrialDue(breach, this.#pairs, now)) return undefined;
+    const breach = findBreach({ ...arms, candidate }, now, { slowerBy, before: true });
+    this.#pairs = recentProbes(this.#pairs, now);
+    if (!breach || !isProbeDue(breach, this.#pairs, now)) return undefined;
 
     const [old, current] = await Promise.all([
       this.#try(rollout, rollout.baselineId),
@@ -60,11 +66,13 @@ export class Trials {
     if (isThrottled(old) && !isThrottled(current)) return undefined;
     if (!isThrottled(current)) this.#pairs.push({ at: now, old: timeOf(old), current: timeOf(current) });
     this.#baselineUpSince = isUnscored(old) ? undefined : (vouched ?? now);
-    return !isUnscored(old) && vouched !== undefined && isBorneOut(breach, this.#pairs, slowerBy) ? breach : undefined;
+    return !isUnscored(old) && vouched !== undefined && probesConfirm(breach, this.#pairs, slowerBy)
+      ? breach
+      : undefined;
   }
 
   async #failsAlone({ rollout, arms, now }: Reading): Promise<Breach | undefined> {
-    if (this.#failingSince === undefined && !needsTrial(arms.candidate, this.#triedAt, now)) return undefined;
+    if (this.#failingSince === undefined && !needsProbe(arms.candidate, this.#triedAt, now)) return undefined;
     const startedAt = Date.now();
     const like = await this.#troubledCall(rollout, arms.candidate);
     const candidate = await this.#try(rollout, rollout.candidateId, like);
@@ -89,7 +97,7 @@ export class Trials {
 
   /** The call that went wrong in the latest conversation, if one did. Its API or its parameters may be the cause. */
   async #troubledCall(rollout: Rollout, served: Reading['arms'][Arm]): Promise<Call | undefined> {
-    const latest = lastHeard(served);
+    const latest = latestInformative(served);
     const conversation =
       latest?.fault || latest?.late ? await findConversation(this.#db, rollout.suite, latest.id) : undefined;
     return conversation?.calls.findLast(({ fault, late }) => fault || late);

@@ -1,24 +1,24 @@
 import { createServer } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
-import { type Address, close, listen } from '../runtime/listen.ts';
+import { closeServer, type ListenAddress, listen } from '../runtime/listen.ts';
 import { watchSchema } from '../runtime/schema.ts';
-import { controlOf, type Database } from '../store/database.ts';
+import { controlPool, type Database } from '../store/database.ts';
 import type { Identity } from '../store/tokens.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
-import { holderOf } from './access/caller.ts';
+import { authenticate } from './access/caller.ts';
 import { oidcRouter } from './access/oidc.ts';
-import { permit } from './access/roles.ts';
+import { requirePermission } from './access/roles.ts';
 import { sessionRouter } from './access/session.ts';
 import { type AccessSettings, accessSettings } from './access/settings.ts';
 import { readBody } from './body.ts';
-import { FEED_PATH, serveFeed } from './calendar.ts';
+import { CALENDAR_FEED_PATH, serveCalendarFeed } from './calendar.ts';
 import { startDispatcher } from './dispatcher.ts';
-import { HttpError, type Services } from './endpoint.ts';
+import { type ApiServices, HttpError } from './endpoint.ts';
 import { endpoints } from './endpoints.ts';
-import { answerErrors } from './failures.ts';
+import { errorHandler } from './failures.ts';
 import { healthRouter } from './health.ts';
-import { dashboardRouter, safeHeaders } from './static.ts';
+import { dashboardRouter, securityHeaders } from './static.ts';
 import { otlpRouter } from './traffic/otlp/router.ts';
 import { startRetention } from './traffic/retention.ts';
 
@@ -33,15 +33,15 @@ export interface Api {
 export async function startApi(
   db: Database,
   temporal: TemporalSettings,
-  address: Address,
+  address: ListenAddress,
   access: AccessSettings = accessSettings(process.env),
 ): Promise<Api> {
-  const dispatcher = startDispatcher(controlOf(db), temporal);
+  const dispatcher = startDispatcher(controlPool(db), temporal);
   const retention = startRetention(db);
   const schema = watchSchema(db);
-  const server = createServer(appOf({ db, ...dispatcher }, access));
+  const server = createServer(createApp({ db, ...dispatcher }, access));
   const stop = async (): Promise<void> => {
-    await close(server, GRACE_MS);
+    await closeServer(server, GRACE_MS);
     await Promise.all([dispatcher.stop(), retention.stop(), schema.stop()]);
   };
   try {
@@ -52,21 +52,21 @@ export async function startApi(
   }
 }
 
-export function appOf(services: Services, access: AccessSettings): Express {
+export function createApp(services: ApiServices, access: AccessSettings): Express {
   const { db } = services;
-  const app = express().use(safeHeaders);
+  const app = express().use(securityHeaders);
   app.use(healthRouter(services));
   app.use(otlpRouter(db));
-  app.get(FEED_PATH, serveFeed(db));
+  app.get(CALENDAR_FEED_PATH, serveCalendarFeed(db));
   app.use(dashboardRouter());
   app.use(sessionRouter(db, access), oidcRouter(db, access));
 
   for (const route of endpoints) {
-    const own = { ...services, db: route.control ? controlOf(db) : db };
+    const own = { ...services, db: route.control ? controlPool(db) : db };
     app[route.method](
       route.path,
       async (request: Request, { locals }: Response<unknown, Locals>, next: NextFunction) => {
-        locals.caller = permit(await holderOf(own.db, access, request), route.action);
+        locals.caller = requirePermission(await authenticate(own.db, access, request), route.action);
         next();
       },
       readBody(route),
@@ -80,11 +80,11 @@ export function appOf(services: Services, access: AccessSettings): Express {
   }
 
   app.use(async (request) => {
-    await holderOf(db, access, request);
+    await authenticate(db, access, request);
     const { method, path } = request;
     throw new HttpError(404, `There is no ${method} ${path}. /api/openapi.json lists what there is.`);
   });
-  app.use(answerErrors(db));
+  app.use(errorHandler(db));
   return app;
 }
 

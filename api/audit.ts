@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { z } from 'zod';
-import { words } from '../evals/rollout.ts';
+import { singleLineText } from '../evals/rollout.ts';
 import { type AuditFilter, auditEntries } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
 import { endpoint } from './endpoint.ts';
@@ -24,7 +24,7 @@ const PAGE = 1000;
 const COLUMNS = ['seq', 'at', 'actor', 'action', 'subject', 'detail'];
 
 // A form sends a field that was left blank.
-const Exactly = z.union([z.literal(''), words(200)]).optional();
+const Exactly = z.union([z.literal(''), singleLineText(200)]).optional();
 const Filter = z.object({
   before: z.coerce.number().int().min(1).optional(),
   actor: Exactly,

@@ -1,6 +1,6 @@
 import express, { type Request, type RequestHandler, type Response } from 'express';
-import { Allowance } from '../models/allowance.ts';
-import { excessIn } from '../models/json.ts';
+import { Capacity } from '../models/allowance.ts';
+import { exceededJsonLimit } from '../models/json.ts';
 import type { Identity } from '../store/tokens.ts';
 import { type Endpoint, HttpError } from './endpoint.ts';
 
@@ -8,21 +8,21 @@ import { type Endpoint, HttpError } from './endpoint.ts';
 const MAX_AT_ONCE = { requests: 1000, bytes: 2 ** 30 };
 
 /** Takes room for a body of up to `limit` bytes before it is read, until the response closes. Throws if there is none. */
-export function admission(limit: number): (request: Request, response: Response) => void {
-  const allowances = new Map<string, Allowance>();
+export function admissionControl(limit: number): (request: Request, response: Response) => void {
+  const allowances = new Map<string, Capacity>();
   return ({ headers }, response) => {
     // A caller who left during sign-in has had its last `close`, so its room would never come back.
     if (response.closed) throw new HttpError(400, 'The caller left.');
     const { name } = response.locals.caller as Identity;
-    const allowance = allowances.get(name) ?? new Allowance(MAX_AT_ONCE.requests, MAX_AT_ONCE.bytes);
+    const allowance = allowances.get(name) ?? new Capacity(MAX_AT_ONCE.requests, MAX_AT_ONCE.bytes);
     allowances.set(name, allowance);
     const sizeUnknown = headers['content-encoding'] ?? headers['transfer-encoding'];
     const size = sizeUnknown ? limit : Math.min(Number(headers['content-length'] ?? 0), limit);
-    if (!allowance.take(size)) {
+    if (!allowance.tryAcquire(size)) {
       response.set('retry-after', '1');
       throw new HttpError(429, 'You have too many requests under way. Send this one again when one has ended.');
     }
-    response.once('close', () => allowance.giveBack(size));
+    response.once('close', () => allowance.release(size));
   };
 }
 
@@ -32,7 +32,7 @@ export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
   const limit = megabytes * 2 ** 20;
   // The limit is on what it inflates to.
   const readText = express.text({ limit, type: () => true });
-  const admit = admission(limit);
+  const admit = admissionControl(limit);
 
   return async (request, response, next) => {
     admit(request, response);
@@ -46,7 +46,7 @@ export function readBody({ maxBody = '1mb' }: Endpoint): RequestHandler {
 
 function jsonIn({ body }: Request): unknown {
   if (typeof body !== 'string' || body === '') return undefined;
-  const excess = excessIn(body);
+  const excess = exceededJsonLimit(body);
   if (excess) throw new HttpError(413, `The body ${excess}.`);
   try {
     return JSON.parse(body);

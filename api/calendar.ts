@@ -1,24 +1,24 @@
 import type { RequestHandler } from 'express';
 import ical, { ICalEventTransparency } from 'ical-generator';
 import { z } from 'zod';
-import { eventsOf } from '../evals/retirement/events.ts';
+import { calendarEventsOf } from '../evals/retirement/events.ts';
 import { modelsInUse } from '../evals/retirement/models.ts';
-import { words } from '../evals/rollout.ts';
+import { singleLineText } from '../evals/rollout.ts';
 import {
   calendarLinks,
-  createLink,
-  opensFeed,
+  createCalendarLink,
+  isCalendarSecret,
   type RevisedEvent,
   reviseEvents,
-  revokeLink,
+  revokeCalendarLink,
 } from '../store/calendar.ts';
 import type { Database } from '../store/database.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 import { endpoint, HttpError } from './endpoint.ts';
 
-export const FEED_PATH = '/calendar.ics';
+export const CALENDAR_FEED_PATH = '/calendar.ics';
 
-export interface LinkView {
+export interface CalendarLinkView {
   id: string;
   name: string;
   createdBy: string;
@@ -32,12 +32,12 @@ export const calendarEndpoints = [
       path: '/api/calendar/links',
       summary: 'Create a read-only link to the iCalendar feed. Its path is shown once',
       action: 'administer',
-      input: z.strictObject({ name: words(100).default('calendar') }),
+      input: z.strictObject({ name: singleLineText(100).default('calendar') }),
     },
     async ({ db, caller }, { name }) => {
-      const { id, secret } = await createLink(db, name, caller.name);
+      const { id, secret } = await createCalendarLink(db, name, caller.name);
       // The secret is in the query, because the path of a request that fails is logged.
-      return { status: 201, body: { id, path: `${FEED_PATH}?secret=${secret}` } };
+      return { status: 201, body: { id, path: `${CALENDAR_FEED_PATH}?secret=${secret}` } };
     },
   ),
 
@@ -61,18 +61,18 @@ export const calendarEndpoints = [
       input: z.strictObject({}),
     },
     async ({ db, caller, id }) => {
-      if (/^\w+$/.test(id) && (await revokeLink(db, id, caller.name))) return { body: { id } };
+      if (/^\w+$/.test(id) && (await revokeCalendarLink(db, id, caller.name))) return { body: { id } };
       throw new HttpError(404, 'No calendar link has that id. "changeover calendar list" shows them.');
     },
   ),
 ];
 
 /** Calendar apps cannot send a token, so the link's secret stands in for one. */
-export function serveFeed(db: Database): RequestHandler {
+export function serveCalendarFeed(db: Database): RequestHandler {
   return async ({ query: { secret } }, response) => {
-    if (typeof secret !== 'string' || !(await opensFeed(db, secret)))
+    if (typeof secret !== 'string' || !(await isCalendarSecret(db, secret)))
       throw new HttpError(404, 'This calendar link is unknown, or has been revoked.');
-    const events = await reviseEvents(db, modelsInUse(await loadUsage(db)).flatMap(eventsOf));
+    const events = await reviseEvents(db, modelsInUse(await loadModelUses(db)).flatMap(calendarEventsOf));
     response.type('text/calendar').set('cache-control', 'private, no-cache').send(feedOf(events));
   };
 }

@@ -1,13 +1,13 @@
-import { DecisionKind, forbidden, forbiddenDecision } from '../evals/rollout.ts';
+import { DecisionKind, decisionPermissionRefusal, permissionRefusal } from '../evals/rollout.ts';
 import { WORKFLOW_LOST } from '../rollout/watch.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Identity } from '../store/tokens.ts';
-import { rule } from '../workflows/places.ts';
-import { approvalEffect, hasCanary, isLive, MOST_PERCENT, type Subject } from './next.ts';
+import { applyDecision } from '../workflows/places.ts';
+import { approvalEffect, hasCanary, isLive, MAX_CANARY_PERCENT, type RolloutFacts } from './next.ts';
 import type { Choice, Choices } from './shapes.ts';
 
 /** What each decision would do to traffic if this person made it now, or why it would be refused. */
-export function choicesFor(view: Subject, rollout: Rollout, caller: Identity, now: number): Choices {
+export function choicesFor(view: RolloutFacts, rollout: Rollout, caller: Identity, now: number): Choices {
   const choices = DecisionKind.options.map((kind): [DecisionKind, Choice] => {
     const choice =
       kind === 'abort' || kind === 'rollback' ? stopping(view, kind) : ruled(view, rollout, kind, caller, now);
@@ -16,19 +16,23 @@ export function choicesFor(view: Subject, rollout: Rollout, caller: Identity, no
   return Object.fromEntries(choices) as Choices;
 }
 
-export function largerShareFor(view: Subject, rollout: Rollout, caller: Identity, now: number): Choice {
-  if (view.percent >= MOST_PERCENT) return { refusal: `A canary gets at most ${MOST_PERCENT}% of conversations.` };
-  const choice = ruled(view, rollout, 'extend', caller, now, MOST_PERCENT);
-  const refusal = forbiddenDecision({ kind: 'extend', role: caller.role, percent: MOST_PERCENT }, view.percent);
+export function largerShareFor(view: RolloutFacts, rollout: Rollout, caller: Identity, now: number): Choice {
+  if (view.percent >= MAX_CANARY_PERCENT)
+    return { refusal: `A canary gets at most ${MAX_CANARY_PERCENT}% of conversations.` };
+  const choice = ruled(view, rollout, 'extend', caller, now, MAX_CANARY_PERCENT);
+  const refusal = decisionPermissionRefusal(
+    { kind: 'extend', role: caller.role, percent: MAX_CANARY_PERCENT },
+    view.percent,
+  );
   return 'refusal' in choice || refusal === undefined ? choice : { refusal };
 }
 
 function refusedRole({ role }: Identity, kind: DecisionKind): Choice | undefined {
-  const refusal = forbidden(role, kind);
+  const refusal = permissionRefusal(role, kind);
   return refusal === undefined ? undefined : { refusal };
 }
 
-function stopping(view: Subject, kind: 'abort' | 'rollback'): Choice {
+function stopping(view: RolloutFacts, kind: 'abort' | 'rollback'): Choice {
   const { state, ended, baseline, candidate, percent, wayBack, emergency } = view;
   if (state === 'switched') {
     if (kind === 'abort') return { refusal: 'It has switched, so it can only be rolled back.' };
@@ -50,7 +54,7 @@ function stopping(view: Subject, kind: 'abort' | 'rollback'): Choice {
 
 /** The workflow's own rule is asked, so that a button and its signal cannot disagree. */
 function ruled(
-  view: Subject,
+  view: RolloutFacts,
   { plan, place, ending }: Rollout,
   kind: DecisionKind,
   { name, role }: Identity,
@@ -61,7 +65,7 @@ function ruled(
   if (view.unwatched?.workflowLost) return { refusal: `${WORKFLOW_LOST}.` };
   if (!place?.standing) return { refusal: `The ${view.step} step is still running.` };
   const { evidence } = place.standing;
-  const ruling = rule(
+  const ruling = applyDecision(
     plan,
     place,
     {

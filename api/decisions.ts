@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Decision, DecisionFields, DecisionKind, forbiddenDecision } from '../evals/rollout.ts';
+import { type Decision, DecisionFields, DecisionKind, decisionPermissionRefusal } from '../evals/rollout.ts';
 import { redactReason } from '../runtime/reasons.ts';
-import { wayBackClosed } from '../runtime/withdrawn.ts';
+import { whyCannotRollBack } from '../runtime/withdrawn.ts';
 import { findDecision, submitDecision } from '../store/decisions.ts';
 import type { Rollout } from '../store/rollouts.ts';
-import { type Answer, type Call, endpoint } from './endpoint.ts';
+import { type EndpointResult, endpoint, type RequestContext } from './endpoint.ts';
 import { requireRollout } from './rollouts.ts';
 import { decisionView } from './view.ts';
 
@@ -43,10 +43,10 @@ export const decisionEndpoints = DecisionKind.options.map((kind) =>
 );
 
 async function decide(
-  { db, caller, id, dispatch }: Call,
+  { db, caller, id, dispatch }: RequestContext,
   kind: DecisionKind,
   fields: z.infer<typeof DecisionFields>,
-): Promise<Answer> {
+): Promise<EndpointResult> {
   const rollout = await requireRollout(db, id);
   const decision = bind(rollout, {
     ...fields,
@@ -57,9 +57,9 @@ async function decide(
     role: caller.role,
     at: Date.now(),
   });
-  const unauthorised = forbiddenDecision(decision, rollout.percent);
+  const unauthorised = decisionPermissionRefusal(decision, rollout.percent);
   let stored = await submitDecision(db, id, decision, {
-    refusal: unauthorised ?? untimely(rollout, decision) ?? (await wayBackClosed(db, rollout, kind)),
+    refusal: unauthorised ?? untimely(rollout, decision) ?? (await whyCannotRollBack(db, rollout, kind)),
     signal: true,
   });
   dispatch();

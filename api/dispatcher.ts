@@ -1,20 +1,20 @@
 import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
-import { repeat } from '../runtime/repeat.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
-import { findDecision, recordRuling } from '../store/decisions.ts';
-import { markSent, type Unsent, unsent } from '../store/outbox.ts';
+import { findDecision, saveDecisionResult } from '../store/decisions.ts';
+import { markSent, type OutboxEntry, pendingOutbox } from '../store/outbox.ts';
 import { openRollouts, rolloutById } from '../store/rollouts.ts';
 import { endRollout } from '../store/routes.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { namespaceCheck } from './namespace.ts';
-import { type Routines, startRoutines } from './routines.ts';
+import { type RoutineControl, startRoutineControl } from './routines.ts';
 import { reportUnwatched } from './unwatched.ts';
 import { searchAttributeRegistration, startRolloutWorkflow } from './visibility.ts';
 
 const CALL_MS = 3000;
 const REGISTER_EVERY_MS = 60_000;
 
-export interface Dispatcher extends Routines {
+export interface Dispatcher extends RoutineControl {
   dispatch(this: void): void;
 }
 
@@ -29,22 +29,22 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
 
   // Repeated, because a running workflow is stuck for as long as an attribute that it sets is missing.
   const register = searchAttributeRegistration(connection, namespace);
-  const registering = repeat('register search attributes', REGISTER_EVERY_MS, () => promptly(register));
-  void registering.now();
+  const registering = startLoop('register search attributes', REGISTER_EVERY_MS, () => promptly(register));
+  void registering.runNow();
 
-  const sending = repeat('reach Temporal', 1000, async () => {
-    for (const message of await unsent(db)) {
+  const sending = startLoop('reach Temporal', 1000, async () => {
+    for (const message of await pendingOutbox(db)) {
       // A rollout that starts before the attributes are registered never gets them.
-      if (message.decisionId === null) await registering.now();
+      if (message.decisionId === null) await registering.runNow();
       await promptly(() => send(db, client, message));
       await markSent(db, message);
     }
   });
 
   // A terminated workflow runs no clean-up, and would leave its rollout open for ever.
-  const checking = repeat('check on workflows', 5000, async () => {
+  const checking = startLoop('check on workflows', 5000, async () => {
     const open = await openRollouts(db);
-    const unstarted = (await unsent(db)).map(({ rolloutId }) => rolloutId);
+    const unstarted = (await pendingOutbox(db)).map(({ rolloutId }) => rolloutId);
     if (open.length === 0) return;
     await inTime(requireOwn).finally(() => reportUnwatched(db, open));
     for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
@@ -54,13 +54,13 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
       await endRollout(db, id, 'aborted', because);
     }
   });
-  void checking.now();
+  void checking.runNow();
 
-  const routines = startRoutines(db, client, promptly);
+  const routines = startRoutineControl(db, client, promptly);
 
   return {
     ...routines,
-    dispatch: () => void sending.now(),
+    dispatch: () => void sending.runNow(),
     async stop() {
       await Promise.all([sending.stop(), registering.stop(), checking.stop(), routines.stop()]);
       await connection.close();
@@ -69,7 +69,7 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
 }
 
 /** Safe to repeat: a workflow id starts once, and the workflow answers a decision id once. */
-async function send(db: Database, client: Client, { rolloutId, decisionId }: Unsent): Promise<void> {
+async function send(db: Database, client: Client, { rolloutId, decisionId }: OutboxEntry): Promise<void> {
   const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
   try {
     if (decision) {
@@ -85,7 +85,7 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Uns
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return;
     if (!decision || !(error instanceof WorkflowNotFoundError)) throw error;
-    await recordRuling(db, rolloutId, decision.id, { answer: "The rollout's workflow is no longer running." });
+    await saveDecisionResult(db, rolloutId, decision.id, { answer: "The rollout's workflow is no longer running." });
   }
 }
 

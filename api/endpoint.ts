@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import { parseInput } from '../evals/project/problems.ts';
-import type { Action } from '../evals/rollout.ts';
+import type { Permission } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import type { Identity } from '../store/tokens.ts';
-import type { Routines } from './routines.ts';
+import type { RoutineControl } from './routines.ts';
 
-export interface Services extends Omit<Routines, 'stop'> {
+export interface ApiServices extends Omit<RoutineControl, 'stop'> {
   db: Database;
   /** Hands what is in the outbox to Temporal now, without waiting for the next round. */
   dispatch(this: void): void;
@@ -20,19 +20,19 @@ export class HttpError extends Error {
   }
 }
 
-export interface Call extends Services {
+export interface RequestContext extends ApiServices {
   caller: Identity;
   /** The `:id` in the path. */
   id: string;
 }
 
-export interface Answer {
+export interface EndpointResult {
   status?: number;
   body: unknown;
 }
 
 /** A file, sent as it is made. */
-export interface Download {
+export interface FileDownload {
   file: string;
   content: AsyncIterable<string>;
 }
@@ -42,19 +42,19 @@ export interface Endpoint {
   method: 'get' | 'post';
   path: string;
   summary: string;
-  action: Action;
+  action: Permission;
   /** For an endpoint that takes more than a megabyte. */
   maxBody?: string;
   /** Whether it runs on the connections that are kept for control work. */
   control?: boolean;
   /** The query of a GET, or the body of a POST. */
   input: z.ZodObject;
-  handle(call: Call, input: unknown): Promise<Answer | Download>;
+  handle(call: RequestContext, input: unknown): Promise<EndpointResult | FileDownload>;
 }
 
 export function endpoint<Input>(
   spec: Omit<Endpoint, 'handle'> & { input: z.ZodType<Input> },
-  handle: (call: Call, input: Input) => Promise<Answer | Download>,
+  handle: (call: RequestContext, input: Input) => Promise<EndpointResult | FileDownload>,
 ): Endpoint {
   const schema: z.ZodType<Input> = spec.input;
   const place = spec.method === 'get' ? 'The query' : 'The request';

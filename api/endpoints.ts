@@ -4,10 +4,10 @@ import { auditEndpoints } from './audit.ts';
 import { calendarEndpoints } from './calendar.ts';
 import { decisionEndpoints } from './decisions.ts';
 import { type Endpoint, endpoint } from './endpoint.ts';
-import { exhibitEndpoints } from './exhibits.ts';
+import { evidenceDetailEndpoints } from './exhibits.ts';
 import { modelEndpoints } from './models.ts';
 import { noticeEndpoints } from './notices.ts';
-import { healthEndpoints } from './online/health.ts';
+import { statusEndpoints } from './online/health.ts';
 import { labelEndpoints } from './online/labels.ts';
 import { onlineEndpoints } from './online/report.ts';
 import { reviewEndpoints } from './online/review.ts';
@@ -30,7 +30,7 @@ export const endpoints: Endpoint[] = [
   ...calendarEndpoints,
   startEndpoint,
   ...rolloutEndpoints,
-  ...exhibitEndpoints,
+  ...evidenceDetailEndpoints,
   ...decisionEndpoints,
   ...trafficEndpoints,
   routeEndpoint,
@@ -38,7 +38,7 @@ export const endpoints: Endpoint[] = [
   ...onlineEndpoints,
   ...reviewEndpoints,
   ...labelEndpoints,
-  ...healthEndpoints,
+  ...statusEndpoints,
   endpoint(
     { method: 'get', path: '/api/openapi.json', summary: 'This document', action: 'read', input: z.object({}) },
     async () => ({

@@ -1,12 +1,12 @@
-import type { Answer } from '../evals/answer.ts';
-import { absentAssistant } from '../evals/assistant.ts';
-import { messagesOf, valuesMessage } from '../evals/case.ts';
-import { Contest } from '../evals/contest.ts';
+import type { ModelAnswer } from '../evals/answer.ts';
+import { storedOnlyAssistant } from '../evals/assistant.ts';
+import { caseMessages, varsMessageForJudge } from '../evals/case.ts';
+import { SuiteComparison } from '../evals/contest.ts';
 import { groupBy } from '../evals/gates/gate.ts';
 import type { Flips } from '../evals/report/flips.ts';
 import type { SuiteReport } from '../evals/report/report.ts';
-import { answerKey, type Job } from '../evals/runner.ts';
-import { Caller } from '../models/caller.ts';
+import { answerKey, type SuiteJob } from '../evals/runner.ts';
+import { ModelCaller } from '../models/caller.ts';
 import type { Message } from '../models/message.ts';
 import type { Arm } from '../models/route.ts';
 import type { Database } from '../store/database.ts';
@@ -30,7 +30,12 @@ async function suiteReportOf(db: Database, rollout: Rollout): Promise<SuiteRepor
   return gates.findLast(({ releases }) => releases?.baseline.id && releases.candidate.id) as SuiteReport | undefined;
 }
 
-async function recall(db: Database, rollout: Rollout, { releases }: SuiteReport, only?: string[]): Promise<Contest> {
+async function recall(
+  db: Database,
+  rollout: Rollout,
+  { releases }: SuiteReport,
+  only?: string[],
+): Promise<SuiteComparison> {
   const suite = await suiteByVersion(db, rollout.versionId);
   const { judge, gate } = suite.config;
   // Fresh runs are planned for a whole category, so a few cases are shown by their first runs.
@@ -39,23 +44,23 @@ async function recall(db: Database, rollout: Rollout, { releases }: SuiteReport,
     judge: judge && { ...judge, calibration: undefined },
     gate: only ? { ...gate, confirm: false } : gate,
   };
-  return Contest.recall({
+  return SuiteComparison.load({
     suite: { ...suite, config, cases: only ? suite.cases.filter(({ id }) => only.includes(id)) : suite.cases },
-    baseline: absentAssistant(releases.baseline.id ?? '', await releaseById(db, rollout.baselineId), ''),
-    candidate: absentAssistant(releases.candidate.id ?? '', await releaseById(db, rollout.candidateId), ''),
-    judge: rollout.judgeId ? new Caller(await releaseById(db, rollout.judgeId)) : undefined,
+    baseline: storedOnlyAssistant(releases.baseline.id ?? '', await releaseById(db, rollout.baselineId), ''),
+    candidate: storedOnlyAssistant(releases.candidate.id ?? '', await releaseById(db, rollout.candidateId), ''),
+    judge: rollout.judgeId ? new ModelCaller(await releaseById(db, rollout.judgeId)) : undefined,
     ledger: storedLedger(db),
     now: rollout.startedAt.getTime(),
   });
 }
 
-export async function examplesOf(db: Database, rollout: Rollout): Promise<object[]> {
+export async function loadFailedExamples(db: Database, rollout: Rollout): Promise<object[]> {
   const report = await suiteReportOf(db, rollout);
   return report ? (await recall(db, rollout, report)).examples : [];
 }
 
 /** Those of a category that failed come first. */
-export async function flipsOf(
+export async function loadFlips(
   db: Database,
   rollout: Rollout,
   { kind, category, offset, limit }: { kind: keyof Flips; category?: string; offset: number; limit: number },
@@ -77,11 +82,11 @@ export async function flipsOf(
     const [was = [], is = []] = [false, true].map((side) =>
       own.filter(({ assistant }) => (assistant === contest.candidate) === side),
     );
-    const passes = (runs: Job[]): number => runs.filter(({ result }) => result?.pass).length;
+    const passes = (runs: SuiteJob[]): number => runs.filter(({ result }) => result?.pass).length;
     // The better side shows a run that passed, and the worse one a run that failed.
-    const sideOf = async (runs: Job[], other: Job[]): Promise<FlipView[Arm]> => {
+    const sideOf = async (runs: SuiteJob[], other: SuiteJob[]): Promise<FlipView[Arm]> => {
       const job = runs.find(({ result }) => result?.pass === passes(runs) > passes(other));
-      const answer = job && (await ledger.get<Answer>(job.assistant.id, answerKey(job)));
+      const answer = job && (await ledger.get<ModelAnswer>(job.assistant.id, answerKey(job)));
       return {
         passed: passes(runs),
         runs: runs.length,
@@ -95,7 +100,7 @@ export async function flipsOf(
       {
         id,
         category: golden.category,
-        asked: [...valuesMessage(golden.vars), ...messagesOf(golden)],
+        asked: [...varsMessageForJudge(golden.vars), ...caseMessages(golden)],
         reference: golden.reference ?? null,
         baseline,
         candidate,

@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import { type CoursePoint, courseOf } from '../evals/canary/course.ts';
+import { canaryTimeseries, type TimeseriesPoint } from '../evals/canary/course.ts';
 import { sinceWrongSplit } from '../evals/canary/looks.ts';
 import { Name } from '../evals/config.ts';
 import type { Grade } from '../evals/judge/judge.ts';
-import type { Replay } from '../evals/shadow/replay.ts';
+import type { ConversationReplay } from '../evals/shadow/replay.ts';
 import type { Message } from '../models/message.ts';
 import { evidenceOf } from '../store/evidence.ts';
 import { lookTimes, scoredConversations } from '../store/exhibits.ts';
 import { talliesOf } from '../store/samples.ts';
 import { configByVersion } from '../store/suites.ts';
-import { type Entry, messagesIn, transcriptOf } from '../traffic/transcript.ts';
+import { type TranscriptEntry, transcriptMessages, transcriptOf } from '../traffic/transcript.ts';
 import { endpoint } from './endpoint.ts';
-import { flipsOf } from './examples.ts';
+import { loadFlips } from './examples.ts';
 import { type PairView, turnsOfPair } from './pairs.ts';
 import { requireRollout } from './rollouts.ts';
 
@@ -31,14 +31,14 @@ export interface Paged<Row> {
 export interface FailureView {
   conversation: string;
   category: string | null;
-  calls: Entry[];
+  calls: TranscriptEntry[];
   messages: Message[];
   reasons: string[];
 }
 
-export type CourseView = Record<string, (CoursePoint & { at: string })[]>;
+export type TimeseriesView = Record<string, (TimeseriesPoint & { at: string })[]>;
 
-export const exhibitEndpoints = [
+export const evidenceDetailEndpoints = [
   endpoint(
     {
       method: 'get',
@@ -47,7 +47,7 @@ export const exhibitEndpoints = [
       action: 'read',
       input: Page.extend({ kind: z.enum(['broken', 'fixed', 'flaky']).default('broken') }),
     },
-    async ({ db, id }, wanted) => ({ body: await flipsOf(db, await requireRollout(db, id), wanted) }),
+    async ({ db, id }, wanted) => ({ body: await loadFlips(db, await requireRollout(db, id), wanted) }),
   ),
 
   endpoint(
@@ -60,7 +60,7 @@ export const exhibitEndpoints = [
       input: Page.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes', 'side_loss']).default('loss') }),
     },
     async ({ db, id }, wanted) => {
-      const { total, rows } = await scoredConversations<Replay>(
+      const { total, rows } = await scoredConversations<ConversationReplay>(
         db,
         { rollout: await requireRollout(db, id), step: 'shadow' },
         wanted,
@@ -89,7 +89,13 @@ export const exhibitEndpoints = [
       const { total, rows } = await scoredConversations<Partial<Grade>>(db, sample, wanted);
       const failures = rows.map(({ id: conversation, category, calls, detail }): FailureView => {
         const entries = transcriptOf(calls);
-        return { conversation, category, calls: entries, messages: messagesIn(entries), reasons: detail.reasons ?? [] };
+        return {
+          conversation,
+          category,
+          calls: entries,
+          messages: transcriptMessages(entries),
+          reasons: detail.reasons ?? [],
+        };
       });
       return { body: { total, rows: failures } satisfies Paged<FailureView> };
     },
@@ -112,12 +118,12 @@ export const exhibitEndpoints = [
         lookTimes(db, sample),
         configByVersion(db, rollout.versionId),
       ]);
-      const courses = Object.entries(courseOf(sinceWrongSplit(tallies, evidence), config.categories));
+      const courses = Object.entries(canaryTimeseries(sinceWrongSplit(tallies, evidence), config.categories));
       const timed = courses.map(([name, points]) => [
         name,
         points.map((point) => ({ ...point, at: times[point.look] ?? '' })),
       ]);
-      return { body: Object.fromEntries(timed) as CourseView };
+      return { body: Object.fromEntries(timed) as TimeseriesView };
     },
   ),
 ];

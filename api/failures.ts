@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ErrorRequestHandler } from 'express';
 import { sql } from 'kysely';
 import { z } from 'zod';
-import { InputError, messageOf } from '../models/errors.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
 
@@ -12,17 +12,17 @@ const PROBE_MS = 2000;
 const ClientError = z.object({ status: z.int().min(400).max(499) });
 
 /** The status of an error that the caller caused. */
-export function refusedWith(error: unknown): number | undefined {
+export function clientErrorStatus(error: unknown): number | undefined {
   return error instanceof InputError ? 400 : ClientError.safeParse(error).data?.status;
 }
 
-export function answerErrors(db: Database): ErrorRequestHandler {
+export function errorHandler(db: Database): ErrorRequestHandler {
   return async (error: unknown, { method, path }, response, _next) => {
-    const status = refusedWith(error);
-    if (!status) log.error({ method, path, error: messageOf(error) }, 'a request failed');
+    const status = clientErrorStatus(error);
+    if (!status) log.error({ method, path, error: errorMessage(error) }, 'a request failed');
     // A download that broke off must not look whole.
     if (response.headersSent) response.destroy();
-    else if (status) response.status(status).json({ error: messageOf(error) });
+    else if (status) response.status(status).json({ error: errorMessage(error) });
     else if (await answers(db)) response.status(500).json({ error: 'The server failed. Its log has the cause.' });
     else
       response

@@ -1,16 +1,20 @@
-import { type Forecast, forecast, type Setting } from '../evals/canary/forecast.ts';
+import { type CanarySize, type Forecast, forecastCanary } from '../evals/canary/forecast.ts';
 import { DAY_MS } from '../evals/days.ts';
 import type { Suite } from '../evals/suite.ts';
-import { recentTraffic } from '../store/canary.ts';
+import { loadTrafficHistory } from '../store/canary.ts';
 import type { Database } from '../store/database.ts';
-import { plainCategory } from '../traffic/names.ts';
+import { normaliseCategory } from '../traffic/names.ts';
 
 const FEWEST = { labelled: 100, graded: 50 };
 
 /** From the last week's traffic. Null when there has been none. */
-export async function forecastFor(db: Database, { config, cases }: Suite, setting: Setting): Promise<Forecast | null> {
+export async function loadForecast(
+  db: Database,
+  { config, cases }: Suite,
+  setting: CanarySize,
+): Promise<Forecast | null> {
   const now = Date.now();
-  const { categories, passRates } = await recentTraffic(db, config.suite, new Date(now - 7 * DAY_MS));
+  const { categories, passRates } = await loadTrafficHistory(db, config.suite, new Date(now - 7 * DAY_MS));
   if (categories.length === 0) return null;
   const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
   // Less than a day is taken for a day, since an import or a busy hour would promise far too much.
@@ -25,12 +29,12 @@ export async function forecastFor(db: Database, { config, cases }: Suite, settin
   for (const { category, count } of sum(labelled) >= FEWEST.labelled
     ? labelled
     : cases.map((golden) => ({ ...golden, count: 1 }))) {
-    weights.set(plainCategory(category), count + (weights.get(plainCategory(category)) ?? 0));
+    weights.set(normaliseCategory(category), count + (weights.get(normaliseCategory(category)) ?? 0));
   }
   const measured = passRates.filter(({ runs }) => runs >= FEWEST.graded);
   // One pass and one failure are added, so that a perfect record does not promise a test with no noise.
   const rates = new Map(
-    measured.map(({ category, passed, runs }) => [plainCategory(category), (passed + 1) / (runs + 2)]),
+    measured.map(({ category, passed, runs }) => [normaliseCategory(category), (passed + 1) / (runs + 2)]),
   );
-  return forecast(config, { perDay: sum(categories) / days, weights, passRates: rates }, setting);
+  return forecastCanary(config, { perDay: sum(categories) / days, weights, passRates: rates }, setting);
 }

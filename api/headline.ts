@@ -1,12 +1,12 @@
 import type { CanaryGate } from '../evals/gates/canary.ts';
-import type { Cause, Finding } from '../evals/gates/gate.ts';
+import type { Finding, FindingCause } from '../evals/gates/gate.ts';
 import type { ShadowGate } from '../evals/gates/shadow.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { ShadowFigures } from '../evals/shadow/figures.ts';
-import { counted, listed } from '../evals/words.ts';
-import { wayForward } from '../rollout/remedies.ts';
-import { unwatchedTraffic, WORKFLOW_LOST } from '../rollout/watch.ts';
-import { approvalEffect, type Subject } from './next.ts';
+import { formatList, pluralize } from '../evals/words.ts';
+import { unblockOptions } from '../rollout/remedies.ts';
+import { describeUnwatchedTraffic, WORKFLOW_LOST } from '../rollout/watch.ts';
+import { approvalEffect, type RolloutFacts } from './next.ts';
 import type { GateView } from './shapes.ts';
 
 const TOPICS: Record<string, string> = {
@@ -35,7 +35,7 @@ const TOPICS: Record<string, string> = {
 const REACH = 'reach of ';
 
 /** One sentence: what the evidence says, and what approving will do. */
-export function headlineOf(view: Subject): string {
+export function headlineOf(view: RolloutFacts): string {
   const { baseline, candidate, step, state, percent, gates, ended, unwatched } = view;
   const gate = gates[step];
   if (state === 'switched') return switched(view);
@@ -46,9 +46,10 @@ export function headlineOf(view: Subject): string {
         : `The rollout ${state === 'expired' ? 'expired' : `was ${state.replace('_', ' ')}`} at the ${step} step`;
     return `${what}, so all traffic was left on ${baseline}.`;
   }
-  if (unwatched?.workflowLost) return `${WORKFLOW_LOST}, so it stands still; ${unwatchedTraffic(unwatched, view)}.`;
+  if (unwatched?.workflowLost)
+    return `${WORKFLOW_LOST}, so it stands still; ${describeUnwatchedTraffic(unwatched, view)}.`;
   if (unwatched && state === 'running')
-    return `The canary has lapsed, since nothing has looked at it; ${unwatchedTraffic(unwatched, view)}.`;
+    return `The canary has lapsed, since nothing has looked at it; ${describeUnwatchedTraffic(unwatched, view)}.`;
   if (state === 'running' || !gate) {
     const doing: Record<Step, string> = {
       suite: `${candidate} and ${baseline} are answering the golden set`,
@@ -60,7 +61,7 @@ export function headlineOf(view: Subject): string {
   }
   if (state === 'awaiting_approval')
     return `${passed(view, gate)}${view.retestOf ? ', though it has failed on real traffic before' : ''}; approving ${approvalEffect(view)}.`;
-  const { first, needsOverride } = wayForward(view, gate.findings);
+  const { first, needsOverride } = unblockOptions(view, gate.findings);
   const ways = {
     override: `an override ${approvalEffect(view)}`,
     extend: needsOverride
@@ -71,20 +72,20 @@ export function headlineOf(view: Subject): string {
   return `${against(candidate, gate)}; ${ways[first]}.`;
 }
 
-function switched({ baseline, candidate, gates, serving, wayBack, emergency }: Subject): string {
+function switched({ baseline, candidate, gates, serving, wayBack, emergency }: RolloutFacts): string {
   if (!serving) return `${candidate} took over from ${baseline}, and has been replaced since.`;
   const overridden = Object.values(gates).flatMap(({ step, verdict }) => (verdict === 'pass' ? [] : step));
   const how = emergency
     ? 'skipped the shadow and the canary in an emergency,'
     : overridden.length > 0
-      ? `got past the ${listed(overridden)} by an override,`
+      ? `got past the ${formatList(overridden)} by an override,`
       : 'passed its gates';
   const back =
     wayBack && !wayBack.doubt ? `with ${baseline} as the way back` : `and ${baseline} is no longer there to go back to`;
   return `${candidate} ${how} and serves all traffic, ${back}.`;
 }
 
-function passed({ baseline, candidate }: Subject, gate: GateView): string {
+function passed({ baseline, candidate }: RolloutFacts, gate: GateView): string {
   const categories = Object.values(gate.categories);
   switch (gate.step) {
     case 'suite':
@@ -94,7 +95,7 @@ function passed({ baseline, candidate }: Subject, gate: GateView): string {
       const sum = (of: 'wins' | 'losses'): number =>
         Object.values<Record<typeof of, number>>(shadow.categories).reduce((all, one) => all + one[of], 0);
       const writes = shadow.divergences + shadow.omittedWrites;
-      return `In ${shadow.conversations} real conversations ${candidate} was better in ${sum('wins')} and worse in ${sum('losses')}${writes > 0 ? `, and differed on ${counted(writes, 'write')}` : ''}`;
+      return `In ${shadow.conversations} real conversations ${candidate} was better in ${sum('wins')} and worse in ${sum('losses')}${writes > 0 ? `, and differed on ${pluralize(writes, 'write')}` : ''}`;
     }
     case 'canary': {
       const canary = gate as unknown as CanaryGate;
@@ -113,14 +114,14 @@ function nameOf({ category, topic = '' }: Finding): string | string[] {
 function against(candidate: string, { step, verdict, findings }: GateView): string {
   const on = (some: Finding[], word = 'on'): string => {
     const names = [...new Set(some.flatMap(nameOf))];
-    return names.length > 0 ? ` ${word} ${listed(names)}` : '';
+    return names.length > 0 ? ` ${word} ${formatList(names)}` : '';
   };
   if (verdict === 'fail')
     return `${candidate} failed the ${step}${on(findings.filter((one) => one.verdict === 'fail'))}`;
   // A judge that has gone is the cause of whatever else could not be measured.
   if (findings.some(({ topic }) => topic === 'judge'))
     return `The ${step} could not be measured, since its judge is no longer served`;
-  const clauses: Record<Cause, (some: Finding[]) => string> = {
+  const clauses: Record<FindingCause, (some: Finding[]) => string> = {
     worse: (some) => `${candidate} did worse than the rules allow${on(some)}`,
     broken: (some) => `the ${step} could not be measured${on(some)}`,
     unseen: (some) => `too much of the traffic went unjudged${on(some, 'in')}`,

@@ -1,21 +1,21 @@
 import { type NextFunction, type Request, type Response, Router } from 'express';
-import { type Needs, readiness } from '../runtime/readiness.ts';
-import { controlOf, type Database, ping } from '../store/database.ts';
+import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';
+import { controlPool, type Database, ping } from '../store/database.ts';
 import { apiRequests, statusClass } from '../telemetry/metrics.ts';
-import type { Services } from './endpoint.ts';
+import type { ApiServices } from './endpoint.ts';
 
 /** Not Temporal: an abort must be able to reach the API while Temporal is down. */
-export function apiNeeds(db: Database): Needs {
-  return { database: () => ping(controlOf(db)) };
+export function apiReadinessChecks(db: Database): ReadinessChecks {
+  return { database: () => ping(controlPool(db)) };
 }
 
 /** Mounted first, so it needs no token, and sees every request. */
-export function healthRouter({ db }: Services): Router {
+export function healthRouter({ db }: ApiServices): Router {
   return Router()
     .use(countRequest)
     .get('/api/health', (_request, response) => void response.json({ ok: true }))
     .get('/api/ready', async (_request, response) => {
-      const state = await readiness(apiNeeds(db));
+      const state = await checkReadiness(apiReadinessChecks(db));
       response.status(state.ready ? 200 : 503).json(state);
     });
 }

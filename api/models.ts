@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { daysUntil } from '../evals/days.ts';
-import { modelsInUse, type Use } from '../evals/retirement/models.ts';
-import { messageOf } from '../models/errors.ts';
+import { type ModelUse, modelsInUse } from '../evals/retirement/models.ts';
+import { errorMessage } from '../models/errors.ts';
 import type { Database } from '../store/database.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 import { endpoint } from './endpoint.ts';
 
 export interface ModelView {
   model: string;
   baseUrl: string;
-  uses: Use[];
+  uses: ModelUse[];
   /** The first day on which it is not served, in UTC. */
   retiresOn: string | null;
   dateFrom: 'config' | 'provider' | null;
@@ -19,7 +19,7 @@ export interface ModelView {
   gone: boolean;
 }
 
-export interface CheckView {
+export interface ModelCheckView {
   /** All that the check found, whether or not it has been reported before. */
   found: string[];
   models: ModelView[];
@@ -47,24 +47,26 @@ export const modelEndpoints = [
     },
     ({ db, check }) =>
       check().then(
-        async (found) => ({ body: { found, models: await modelViews(db) } satisfies CheckView }),
+        async (found) => ({ body: { found, models: await modelViews(db) } satisfies ModelCheckView }),
         (error: unknown) => ({
           status: 503,
-          body: { error: `The check did not finish (${messageOf(error)}). It needs Temporal and a worker.` },
+          body: { error: `The check did not finish (${errorMessage(error)}). It needs Temporal and a worker.` },
         }),
       ),
   ),
 ];
 
 async function modelViews(db: Database): Promise<ModelView[]> {
-  return modelsInUse(await loadUsage(db)).map(({ release, uses, retiresOn, dateFrom, lastSafeStart, known }) => ({
-    model: release.model,
-    baseUrl: release.provider.baseUrl,
-    uses,
-    retiresOn: retiresOn ?? null,
-    dateFrom: dateFrom ?? null,
-    daysLeft: retiresOn ? daysUntil(retiresOn, Date.now()) : null,
-    lastSafeStart: lastSafeStart ?? null,
-    gone: known?.gone ?? false,
-  }));
+  return modelsInUse(await loadModelUses(db)).map(
+    ({ release, uses, retiresOn, dateFrom, lastSafeStart, status: known }) => ({
+      model: release.model,
+      baseUrl: release.provider.baseUrl,
+      uses,
+      retiresOn: retiresOn ?? null,
+      dateFrom: dateFrom ?? null,
+      daysLeft: retiresOn ? daysUntil(retiresOn, Date.now()) : null,
+      lastSafeStart: lastSafeStart ?? null,
+      gone: known?.gone ?? false,
+    }),
+  );
 }

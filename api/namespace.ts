@@ -1,11 +1,11 @@
 import { type Client, isGrpcServiceError } from '@temporalio/client';
 import type { Database } from '../store/database.ts';
 import {
+  claimNamespace,
   clearForeignNamespace,
-  noteForeignNamespace,
-  offerNamespace,
+  moveNamespaceSql,
   ownNamespace,
-  statementToMove,
+  saveForeignNamespace,
 } from '../store/namespace.ts';
 import { log } from '../telemetry/log.ts';
 
@@ -21,7 +21,7 @@ export function namespaceCheck(db: Database, client: Client, address: string): (
   /** Returns whether it is news. It is stored only then, so that an API that does reach the workflows has the last word. */
   const refuse = async (reached: string): Promise<boolean> => {
     if (refused === reached) return false;
-    await noteForeignNamespace(db, reached);
+    await saveForeignNamespace(db, reached);
     refused = reached;
     return true;
   };
@@ -36,14 +36,14 @@ export function namespaceCheck(db: Database, client: Client, address: string): (
     });
     const id = described.namespaceInfo?.id;
     if (!id) throw new Error(`Temporal at ${address} gave no id for the namespace ${namespace}.`);
-    const own = await offerNamespace(db, id);
+    const own = await claimNamespace(db, id);
     if (own === id) {
       refused = undefined;
       return clearForeignNamespace(db);
     }
     if (await refuse(id))
       log.error(
-        `This database's workflows are in the Temporal namespace with the id ${own}, and ${namespace} at ${address} has the id ${id}. So this API sends it nothing. Check DATABASE_URL, TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE. To move to this Temporal for good, which aborts each open rollout that it does not know, run in PostgreSQL: ${statementToMove(id)}`,
+        `This database's workflows are in the Temporal namespace with the id ${own}, and ${namespace} at ${address} has the id ${id}. So this API sends it nothing. Check DATABASE_URL, TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE. To move to this Temporal for good, which aborts each open rollout that it does not know, run in PostgreSQL: ${moveNamespaceSql(id)}`,
       );
     throw new Error("this Temporal is not the database's own; the API's log says what to do");
   };

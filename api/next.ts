@@ -1,10 +1,15 @@
-import type { Place, Step } from '../evals/rollout.ts';
-import { adviceOn, wayForward } from '../rollout/remedies.ts';
-import { AFTER_LAPSE, AFTER_LOSS, unwatchedTraffic, WORKFLOW_LOST } from '../rollout/watch.ts';
+import type { RolloutState, Step } from '../evals/rollout.ts';
+import { unblockAdvice, unblockOptions } from '../rollout/remedies.ts';
+import {
+  describeUnwatchedTraffic,
+  LEASE_LAPSED_ADVICE,
+  WORKFLOW_LOST,
+  WORKFLOW_LOST_ADVICE,
+} from '../rollout/watch.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import type { Next, RolloutView } from './shapes.ts';
 
-export type Subject = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;
+export type RolloutFacts = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;
 
 interface Files {
   /** Whether the route is still as this rollout left it. */
@@ -15,19 +20,19 @@ interface Files {
 
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
 
-export const MOST_PERCENT = 50;
+export const MAX_CANARY_PERCENT = 50;
 
-export function hasCanary({ step, emergency }: Subject): boolean {
+export function hasCanary({ step, emergency }: RolloutFacts): boolean {
   return !emergency && (step === 'canary' || step === 'switch');
 }
 
 /** Whether an open rollout's candidate has traffic. */
-export function isLive(subject: Subject): boolean {
+export function isLive(subject: RolloutFacts): boolean {
   const { unwatched } = subject;
   return hasCanary(subject) && (!unwatched || (unwatched.leaseUntil !== null && !unwatched.lapsed));
 }
 
-export function approvalEffect(subject: Subject): string {
+export function approvalEffect(subject: RolloutFacts): string {
   const { step, emergency, candidate, percent } = subject;
   if (emergency) return `moves all traffic to ${candidate}, with no shadow, canary or way back`;
   if (hasCanary(subject)) return `moves all traffic to ${candidate}`;
@@ -36,19 +41,19 @@ export function approvalEffect(subject: Subject): string {
     : 'starts the shadow, which users do not see';
 }
 
-export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next {
+export function nextActionFor(subject: RolloutFacts, rollout: Rollout, files: Files): Next {
   const { id, baseline, candidate, step, percent, unwatched } = subject;
   const { place } = rollout;
   if (rollout.ending) return afterwards(subject, files);
   const abort = `changeover rollout abort ${id} --reason TEXT`;
   if (unwatched?.workflowLost) {
-    const what = `${WORKFLOW_LOST}, and ${unwatchedTraffic(unwatched, subject)}. ${AFTER_LOSS}`;
+    const what = `${WORKFLOW_LOST}, and ${describeUnwatchedTraffic(unwatched, subject)}. ${WORKFLOW_LOST_ADVICE}`;
     return { who: 'An admin', what, commands: [abort] };
   }
   if (unwatched && place?.state === 'running')
     return {
       who: 'An admin',
-      what: `The canary has lapsed, and all traffic is on ${baseline}. ${AFTER_LAPSE}`,
+      what: `The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`,
       commands: [abort],
     };
   if (!place)
@@ -65,7 +70,7 @@ export function nextFor(subject: Subject, rollout: Rollout, files: Files): Next 
 }
 
 function afterwards(
-  { id, suite, baseline, candidate, step, state, gates, wayBack: open }: Subject,
+  { id, suite, baseline, candidate, step, state, gates, wayBack: open }: RolloutFacts,
   { current, changes }: Files,
 ): Next {
   const who = 'The release lead';
@@ -99,7 +104,11 @@ function afterwards(
       };
 }
 
-function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, approvedBy, raises = [] }: Place): Next {
+function waiting(
+  subject: RolloutFacts,
+  { plan }: Rollout,
+  { step, state, standing, approvedBy, raises = [] }: RolloutState,
+): Next {
   const { id, baseline, candidate, percent, gates, unwatched } = subject;
   const { required, allowSelf } = plan.approvals;
   const approvers = (counted: string[]): string => {
@@ -108,7 +117,7 @@ function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, a
     return `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
   };
   const meanwhile = unwatched
-    ? ` The canary has lapsed, and all traffic is on ${baseline}. ${AFTER_LAPSE}`
+    ? ` The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`
     : isLive(subject)
       ? ` Until then, ${percent}% of conversations stay on ${candidate}.`
       : '';
@@ -125,13 +134,13 @@ function waiting(subject: Subject, { plan }: Rollout, { step, state, standing, a
   }
 
   const findings = gates[step]?.findings ?? [];
-  const { first, retry, traffic } = wayForward(subject, findings);
-  const canRaise = step === 'canary' && traffic && percent < MOST_PERCENT;
+  const { first, retry, traffic } = unblockOptions(subject, findings);
+  const canRaise = step === 'canary' && traffic && percent < MAX_CANARY_PERCENT;
   const agreed = raises.map((one) => `${one.by} has agreed to ${one.percent}%. `).join('');
   const raising = approvers(raises.map(({ by }) => by)).replace(/^A/, 'a');
   return {
     who: first === 'override' ? approvers(approvedBy) : 'A lead or an approver',
-    what: `${adviceOn(subject, findings, effect)}${canRaise ? ` ${agreed}A larger share takes ${raising}.` : ''}${meanwhile}`,
+    what: `${unblockAdvice(subject, findings, effect)}${canRaise ? ` ${agreed}A larger share takes ${raising}.` : ''}${meanwhile}`,
     commands: [
       ...(first === 'override' ? [`${decide('override')} --reason TEXT`] : []),
       ...(retry || traffic ? [`changeover rollout extend ${id} --reason TEXT`] : []),

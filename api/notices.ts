@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { Name } from '../evals/config.ts';
-import { channelsOn, type Delivery, recentNotices } from '../store/deliveries.ts';
+import { type Delivery, enabledChannels, recentNotices } from '../store/deliveries.ts';
 import { addNotice, type Notice } from '../store/notices.ts';
 import { endpoint } from './endpoint.ts';
 
@@ -46,7 +46,7 @@ export const noticeEndpoints = [
     async ({ db }, { suite }) => {
       const text = 'This is a test of the channels. Nothing needs doing.';
       await addNotice(db, { key: `test:${randomUUID()}`, kind: 'test', suite, text });
-      return { status: 201, body: { channels: await channelsOn(db) } };
+      return { status: 201, body: { channels: await enabledChannels(db) } };
     },
   ),
 ];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { createDocument, type ZodOpenApiPathsObject } from 'zod-openapi';
 import { CSRF_HEADER } from './access/browser.ts';
-import { SignIn } from './access/session.ts';
+import { SignInRequest } from './access/session.ts';
 import type { Endpoint } from './endpoint.ts';
 
 const Failure = z.object({ error: z.string() });
@@ -33,7 +33,7 @@ const OTHERS: ZodOpenApiPathsObject = {
       summary: "Sign in with a token or a link's secret, and set the cookie",
       security: [],
       requestParams: fromPage,
-      requestBody: { content: { 'application/json': { schema: SignIn } } },
+      requestBody: { content: { 'application/json': { schema: SignInRequest } } },
       responses,
     },
   },

@@ -1,12 +1,12 @@
-import type { Comparison } from '../evals/judge/judge.ts';
-import { answerIn, describeWrite, Recording, type Step } from '../evals/shadow/recording.ts';
-import type { Replay } from '../evals/shadow/replay.ts';
-import type { Skip } from '../evals/shadow/skips.ts';
-import { callsIn, isAnswer, type Message } from '../models/message.ts';
+import type { PairVerdict } from '../evals/judge/judge.ts';
+import { describeWrite, type RecordedStep, Recording, recordedAnswer } from '../evals/shadow/recording.ts';
+import type { ConversationReplay } from '../evals/shadow/replay.ts';
+import type { SkipReason } from '../evals/shadow/skips.ts';
+import { isAnswer, type Message, toolUsesIn } from '../models/message.ts';
 import { FAULT_TEXT, type Fault } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
 import type { Call } from '../traffic/call.ts';
-import { type CallKind, type Entry, transcriptOf } from '../traffic/transcript.ts';
+import { type CallKind, type TranscriptEntry, transcriptOf } from '../traffic/transcript.ts';
 
 // Sets a shadow's replay beside the conversation that it was made from.
 
@@ -28,7 +28,7 @@ export interface PairView {
     /** Whether it is part of a side call. */
     side: boolean;
     /** The calls since the last turn that were not replayed, such as those that failed or were abandoned. */
-    before: Entry[];
+    before: TranscriptEntry[];
     /** What was said since those. */
     asked: Message[];
     baseline: Message[];
@@ -37,17 +37,17 @@ export interface PairView {
     candidate: Message[] | null;
     sides: Record<Arm, PairSide>;
     /** Its reasons are from both orders: in the first, A is the baseline. */
-    comparison: Comparison | null;
-    skipped: Skip | null;
+    comparison: PairVerdict | null;
+    skipped: SkipReason | null;
     /** Why it was compared at a step, and not at its end. */
-    stopped: Skip | null;
+    stopped: SkipReason | null;
     writes: string[];
   }[];
   /** The calls after the last turn, which were not replayed either. */
-  after: Entry[];
+  after: TranscriptEntry[];
 }
 
-export function turnsOfPair(id: string, calls: Call[], replay: Replay): Pick<PairView, 'turns' | 'after'> {
+export function turnsOfPair(id: string, calls: Call[], replay: ConversationReplay): Pick<PairView, 'turns' | 'after'> {
   const recording = new Recording({ id, calls });
   const entries = transcriptOf(calls);
   const places = new Map(entries.map((entry, at) => [entry.id, at]));
@@ -61,7 +61,7 @@ export function turnsOfPair(id: string, calls: Call[], replay: Replay): Pick<Pai
     const before = entries.slice(next, first ?? next);
     if (last !== undefined) next = last + 1;
     const { asked = [], kind = 'opening' } = (first !== undefined && entries[first]) || {};
-    const baseline = control?.messages ?? answerIn(steps);
+    const baseline = control?.messages ?? recordedAnswer(steps);
     return {
       turn: number,
       kind,
@@ -85,14 +85,14 @@ export function turnsOfPair(id: string, calls: Call[], replay: Replay): Pick<Pai
 }
 
 /** As in the replay, an answer is handed off where it calls what the recording handed off with. */
-function sideOf(messages: Message[], fault: Fault | undefined, steps: Step[]): PairSide {
+function sideOf(messages: Message[], fault: Fault | undefined, steps: RecordedStep[]): PairSide {
   const waiting = steps.filter(({ handsOff }) => handsOff);
   const handoffs: number[] = [];
   let called: string[] = [];
   for (const [at, message] of messages.entries()) {
     if (!isAnswer(message)) continue;
     if (waiting[handoffs.length]?.recorded.some(({ call }) => called.includes(call.name))) handoffs.push(at);
-    called = callsIn([message]).map(({ name }) => name);
+    called = toolUsesIn([message]).map(({ name }) => name);
   }
   return { handoffs, failure: fault ? FAULT_TEXT[fault] : null };
 }

@@ -1,10 +1,10 @@
-import { absentAssistant, assistantId } from '../evals/assistant.ts';
+import { assistantId, storedOnlyAssistant } from '../evals/assistant.ts';
 import type { Forecast } from '../evals/canary/forecast.ts';
-import { Contest } from '../evals/contest.ts';
-import { type StepEstimate, trafficEstimates } from '../evals/estimate.ts';
+import { SuiteComparison } from '../evals/contest.ts';
+import { estimateTrafficSteps, type StepEstimate } from '../evals/estimate.ts';
 import type { Suite } from '../evals/suite.ts';
-import { probe } from '../models/availability.ts';
-import { Caller } from '../models/caller.ts';
+import { probeRelease } from '../models/availability.ts';
+import { ModelCaller } from '../models/caller.ts';
 import { textOf } from '../models/message.ts';
 import { apiKeyOf, type Release } from '../models/release.ts';
 import { isUnscored } from '../models/service.ts';
@@ -15,13 +15,13 @@ import { storedLedger } from '../store/ledger.ts';
 const TRIAL_MS = 20_000;
 const REPLY_CHARS = 200;
 
-export type Trial =
+export type PreviewProbe =
   | { outcome: 'answered'; model: string | null; latencyMs: number | null; reply: string }
   | { outcome: 'failed' | 'not_sent'; because: string };
 
 /** What someone should see before they start. */
 export interface Preview {
-  trial: Trial;
+  trial: PreviewProbe;
   steps: StepEstimate[];
 }
 
@@ -35,35 +35,35 @@ interface Proposal {
   maxMs: number;
 }
 
-export async function previewOf(db: Database, proposal: Proposal): Promise<Preview> {
+export async function loadPreview(db: Database, proposal: Proposal): Promise<Preview> {
   const { suite, baseline, candidate, judge, forecast, emergency, maxMs } = proposal;
-  const stored = (release: Release): ReturnType<typeof absentAssistant> =>
-    absentAssistant(assistantId(release, suite.config), release, '');
+  const stored = (release: Release): ReturnType<typeof storedOnlyAssistant> =>
+    storedOnlyAssistant(assistantId(release, suite.config), release, '');
   const [trial, contest, typical] = await Promise.all([
     trialOf(candidate, suite),
-    Contest.recall({
+    SuiteComparison.load({
       suite,
       baseline: stored(baseline),
       candidate: stored(candidate),
-      judge: judge && new Caller(judge),
+      judge: judge && new ModelCaller(judge),
       ledger: storedLedger(db),
       now: Date.now(),
     }),
     typicalConversation(db, suite.config.suite),
   ]);
   const { calls, usd } = contest.evaluation.estimate;
-  const later = emergency ? [] : trafficEstimates(suite, candidate.model, forecast, typical, maxMs);
+  const later = emergency ? [] : estimateTrafficSteps(suite, candidate.model, forecast, typical, maxMs);
   return { trial, steps: [{ step: 'suite', calls, usd, lasts: null }, ...later] };
 }
 
-async function trialOf(candidate: Release, { config }: Suite): Promise<Trial> {
+async function trialOf(candidate: Release, { config }: Suite): Promise<PreviewProbe> {
   const { apiKeyEnv } = candidate.provider;
   if (apiKeyEnv && !apiKeyOf(candidate.provider))
     return {
       outcome: 'not_sent',
       because: `The API has no ${apiKeyEnv}. A worker sends the trial request when the rollout starts.`,
     };
-  const reply = await probe(candidate, TRIAL_MS, config.request);
+  const reply = await probeRelease(candidate, TRIAL_MS, config.request);
   if (isUnscored(reply)) return { outcome: 'failed', because: reply.unscored };
   return {
     outcome: 'answered',

@@ -3,8 +3,8 @@ import { Name } from '../evals/config.ts';
 import type { Database } from '../store/database.ts';
 import { findRollout, openRollouts, type Rollout, recentRollouts } from '../store/rollouts.ts';
 import { endpoint, HttpError } from './endpoint.ts';
-import { examplesOf } from './examples.ts';
-import { reportOf, viewOf, viewsOf } from './view.ts';
+import { loadFailedExamples } from './examples.ts';
+import { loadRolloutReport, loadRolloutView, loadRolloutViews } from './view.ts';
 
 export async function requireRollout(db: Database, id: string): Promise<Rollout> {
   const rollout = id.includes('\0') ? undefined : await findRollout(db, id);
@@ -26,7 +26,11 @@ export const rolloutEndpoints = [
       }),
     },
     async ({ db, caller }, { open, ...filter }) => ({
-      body: await viewsOf(db, await (open ? openRollouts(db, filter.suite) : recentRollouts(db, filter)), caller),
+      body: await loadRolloutViews(
+        db,
+        await (open ? openRollouts(db, filter.suite) : recentRollouts(db, filter)),
+        caller,
+      ),
     }),
   ),
 
@@ -38,7 +42,7 @@ export const rolloutEndpoints = [
       action: 'read',
       input: z.object({}),
     },
-    async ({ db, id, caller }) => ({ body: await viewOf(db, await requireRollout(db, id), caller) }),
+    async ({ db, id, caller }) => ({ body: await loadRolloutView(db, await requireRollout(db, id), caller) }),
   ),
 
   endpoint(
@@ -50,7 +54,7 @@ export const rolloutEndpoints = [
       input: z.object({ writes: z.coerce.number().int().min(0).max(1_000_000).optional() }),
     },
     async ({ db, id, caller }, { writes }) => ({
-      body: await reportOf(db, await requireRollout(db, id), caller, writes),
+      body: await loadRolloutReport(db, await requireRollout(db, id), caller, writes),
     }),
   ),
 
@@ -62,6 +66,6 @@ export const rolloutEndpoints = [
       action: 'read',
       input: z.object({}),
     },
-    async ({ db, id }) => ({ body: await examplesOf(db, await requireRollout(db, id)) }),
+    async ({ db, id }) => ({ body: await loadFailedExamples(db, await requireRollout(db, id)) }),
   ),
 ];

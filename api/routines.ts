@@ -3,10 +3,10 @@ import { type Client, ScheduleAlreadyRunning } from '@temporalio/client';
 import { dayOf } from '../evals/days.ts';
 import { modelsInUse } from '../evals/retirement/models.ts';
 import { contentHash } from '../models/hash.ts';
-import { repeat } from '../runtime/repeat.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
 import { ownNamespace } from '../store/namespace.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 import {
   CHANGED_SIGNAL,
   CONTROL_QUEUE,
@@ -22,9 +22,9 @@ import type { RoutineRequest } from '../workflows/online.ts';
 /** Under the minute for which the CLI waits. */
 const CHECK_WITHIN_MS = 50_000;
 
-type Promptly = <T>(call: () => Promise<T>) => Promise<T>;
+type TemporalCall = <T>(call: () => Promise<T>) => Promise<T>;
 
-export interface Routines {
+export interface RoutineControl {
   /** Runs the daily check now, and returns what it found. */
   check(this: void): Promise<string[]>;
   /** Starts a routine now, unless it is running already, and returns its id. */
@@ -35,12 +35,12 @@ export interface Routines {
 }
 
 /** The dispatcher's work beside rollouts: the Schedules, and a retirement workflow for each model that has a date. */
-export function startRoutines(db: Database, client: Client, promptly: Promptly): Routines {
+export function startRoutineControl(db: Database, client: Client, promptly: TemporalCall): RoutineControl {
   // What each workflow was last told of. A signal too many does no harm, so this need not outlive the process.
   const told = new Map<string, string>();
   // A namespace that the database is moved to has neither the Schedules nor those workflows.
   let scheduledIn: string | undefined;
-  const scheduling = repeat('set up schedules', 1000, async () => {
+  const scheduling = startLoop('set up schedules', 1000, async () => {
     const namespace = await ownNamespace(db);
     if (namespace && namespace === scheduledIn) return;
     await promptly(() => saveSchedules(client));
@@ -48,8 +48,8 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
     told.clear();
   });
 
-  const telling = repeat('keep retirement timers', 1000, async () => {
-    const wanted = await timersWanted(db);
+  const telling = startLoop('keep retirement timers', 1000, async () => {
+    const wanted = await retirementFingerprints(db);
     for (const id of new Set([...wanted.keys(), ...told.keys()])) {
       const facts = wanted.get(id);
       if (facts === told.get(id)) continue;
@@ -104,10 +104,10 @@ export function startRoutines(db: Database, client: Client, promptly: Promptly):
 }
 
 /** For each model that has a date, a hash that changes when its workflow should look again. */
-async function timersWanted(db: Database): Promise<Map<string, string>> {
+async function retirementFingerprints(db: Database): Promise<Map<string, string>> {
   const today = dayOf(Date.now());
   const wanted = new Map<string, string>();
-  for (const { id, uses, retiresOn, lastSafeStart } of modelsInUse(await loadUsage(db))) {
+  for (const { id, uses, retiresOn, lastSafeStart } of modelsInUse(await loadModelUses(db))) {
     // Until the date, each new day counts as a change, which brings back a workflow that someone has terminated.
     if (retiresOn) wanted.set(id, contentHash([uses, retiresOn, lastSafeStart, today <= retiresOn && today]));
   }

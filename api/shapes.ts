@@ -1,12 +1,12 @@
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Gate } from '../evals/gates/gate.ts';
-import type { DecisionKind, State, Step } from '../evals/rollout.ts';
-import type { Write } from '../evals/shadow/recording.ts';
+import type { DecisionKind, StateName, Step } from '../evals/rollout.ts';
+import type { WriteDifference } from '../evals/shadow/recording.ts';
 import type { Release } from '../models/release.ts';
 import type { Unwatched } from '../rollout/watch.ts';
 import type { StoredDecision } from '../store/answers.ts';
 import type { StepSpend } from '../store/spend.ts';
-import type { WayBack } from './way-back.ts';
+import type { RollbackTarget } from './way-back.ts';
 
 // What the API says about a rollout.
 
@@ -25,7 +25,12 @@ export type Choices = Record<DecisionKind, Choice>;
 
 export type GateView = Gate & { step: Step; evidence: string; at: string };
 
-export type WriteView = Write & { conversation: string; category: string | null; turn: number; summary: string };
+export type WriteView = WriteDifference & {
+  conversation: string;
+  category: string | null;
+  turn: number;
+  summary: string;
+};
 
 export type DecisionView = Omit<StoredDecision, 'rolloutId' | 'at'> & { at: string };
 
@@ -35,7 +40,7 @@ export interface RolloutView {
   baseline: string;
   candidate: string;
   step: Step;
-  state: State;
+  state: StateName;
   percent: number;
   startedBy: string;
   startedAt: string;
@@ -58,7 +63,7 @@ export interface RolloutView {
   notices: { text: string; at: string }[];
   /** It has switched, and its candidate still serves. */
   serving: boolean;
-  wayBack: WayBack | null;
+  wayBack: RollbackTarget | null;
   /** What the evidence says, and what approving will do. */
   headline: string;
   next: Next;

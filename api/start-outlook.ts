@@ -1,19 +1,19 @@
 import { allowedRoles } from '../evals/rollout.ts';
-import { withdrawal } from '../models/availability.ts';
+import { withdrawalReason } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
-import type { ModelOutlook } from '../rollout/outlook.ts';
-import { withdrawn } from '../runtime/withdrawn.ts';
+import type { ModelAvailability } from '../rollout/outlook.ts';
+import { checkWithdrawal } from '../runtime/withdrawn.ts';
 import type { Database } from '../store/database.ts';
-import { fateOf } from '../store/fates.ts';
+import { loadModelStatus } from '../store/fates.ts';
 import { listPeople } from '../store/people.ts';
 import { listTokens } from '../store/tokens.ts';
 
 /** The provider is asked only when the record says that the model has gone, since it may be back. */
-export async function modelOutlook(db: Database, suite: string, release: Release): Promise<ModelOutlook> {
+export async function loadModelAvailability(db: Database, suite: string, release: Release): Promise<ModelAvailability> {
   const { model } = release;
-  const fate = await fateOf(db, suite, release);
-  const onRecord = withdrawal(model, { unscored: '' }, fate, Date.now());
-  return { model, retiresOn: fate.retiresOn, withdrawn: onRecord && (await withdrawn(db, suite, release)) };
+  const fate = await loadModelStatus(db, suite, release);
+  const onRecord = withdrawalReason(model, { unscored: '' }, fate, Date.now());
+  return { model, retiresOn: fate.retiresOn, withdrawn: onRecord && (await checkWithdrawal(db, suite, release)) };
 }
 
 export async function countApprovers(db: Database, except: string | undefined): Promise<number> {

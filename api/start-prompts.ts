@@ -1,21 +1,21 @@
-import { suggest } from '../evals/project/problems.ts';
-import { type RecentTraffic, unfillable } from '../evals/shadow/outlook.ts';
-import { coverageOf, coverageWarnings } from '../evals/suite/coverage.ts';
+import { didYouMean } from '../evals/project/problems.ts';
+import { type PreflightTraffic, unfillablePromptProblem } from '../evals/shadow/outlook.ts';
+import { coverageWarnings, suiteCoverage } from '../evals/suite/coverage.ts';
 import { outlineOf } from '../evals/suite/outline.ts';
-import { promptInconsistencies } from '../evals/suite/prompts.ts';
+import { findPromptInconsistencies } from '../evals/suite/prompts.ts';
 import { type Suite, suitePrompts } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
 import { MAIN_PROMPT, type Prompt, promptsOf, promptTitle } from '../providers/prompts.ts';
 import { HttpError } from './endpoint.ts';
 
 /** The baseline's prompts, with those that are given in their places. */
-export function promptsAfter(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
+export function candidatePrompts(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
   const names = [...new Set([...promptsOf(baseline), ...suitePrompts(suite)].map(({ name }) => name))];
   for (const name of Object.keys(given).filter((one) => !names.includes(one))) {
     if (name !== MAIN_PROMPT)
       throw new HttpError(
         400,
-        `The suite has no prompt called "${name}".${suggest(name, names) || ' Add it under prompts, and apply.'}`,
+        `The suite has no prompt called "${name}".${didYouMean(name, names) || ' Add it under prompts, and apply.'}`,
       );
     if (names.length > 0)
       throw new HttpError(400, `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`);
@@ -28,23 +28,27 @@ export function promptsAfter(suite: Suite, baseline: Release, given: Record<stri
 }
 
 /** An unfilled template is never sent, so a variable with no value would leave the candidate untested. */
-export function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: RecentTraffic): void {
-  const [problem] = promptInconsistencies(suite, promptsTested(suite, candidate), traffic.known);
+export function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: PreflightTraffic): void {
+  const [problem] = findPromptInconsistencies(suite, promptsTested(suite, candidate), traffic.known);
   if (problem) {
     const [part, which, name = MAIN_PROMPT] = problem.path;
     const subject =
       part === 'cases' ? 'A golden case' : `The ${promptTitle(which === 'prompts' ? String(name) : MAIN_PROMPT)}`;
     throw new HttpError(400, `${subject} ${problem.message}`);
   }
-  const refusal = unfillable(baseline, candidate, traffic);
+  const refusal = unfillablePromptProblem(baseline, candidate, traffic);
   if (refusal) throw new HttpError(400, refusal);
 }
 
 /** What production uses and the suite step will not test. A target builds its own requests, so nothing is known of those. */
-export function untested(suite: Suite, candidate: Release, { conversations, known }: RecentTraffic): string[] {
+export function untestedWarnings(
+  suite: Suite,
+  candidate: Release,
+  { conversations, known }: PreflightTraffic,
+): string[] {
   if (suite.config.target) return [];
   const outline = outlineOf({ ...suite, tools: candidate.tools }, promptsTested(suite, candidate));
-  return coverageWarnings(coverageOf(outline, conversations, known));
+  return coverageWarnings(suiteCoverage(outline, conversations, known));
 }
 
 /** The candidate's prompts, and those of the files that it lacks. */

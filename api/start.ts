@@ -1,30 +1,30 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Forecast } from '../evals/canary/forecast.ts';
-import { CanaryPercent, Duration, ModelName, milliseconds, Name, Tool } from '../evals/config.ts';
-import { UNCALIBRATED } from '../evals/contest.ts';
+import { CanaryPercent, Duration, durationMs, ModelName, Name, ToolConfig } from '../evals/config.ts';
+import { UNCALIBRATED_NOTE } from '../evals/contest.ts';
 import { DAY_MS } from '../evals/days.ts';
-import { requirePinned, selfPreference } from '../evals/pins.ts';
-import { planOf } from '../evals/plan.ts';
-import { words } from '../evals/rollout.ts';
-import { unreached } from '../evals/shadow/outlook.ts';
+import { requirePinned, selfPreferenceWarnings } from '../evals/pins.ts';
+import { buildPlan } from '../evals/plan.ts';
+import { singleLineText } from '../evals/rollout.ts';
+import { reachWarnings } from '../evals/shadow/outlook.ts';
 import { requirePrices } from '../evals/spending.ts';
 import { assistantRelease, judgeRelease } from '../evals/suite.ts';
 import { MAIN_PROMPT, promptsOf } from '../providers/prompts.ts';
-import { lateness, outlookOf, type Proposal } from '../rollout/outlook.ts';
-import { retests } from '../rollout/retests.ts';
+import { preflight, type RolloutProposal, retirementWarnings } from '../rollout/outlook.ts';
+import { checkRetestLimit } from '../rollout/retests.ts';
 import { redactReason } from '../runtime/reasons.ts';
 import { withStoredId } from '../runtime/releases.ts';
-import { withdrawn } from '../runtime/withdrawn.ts';
-import { fateOf } from '../store/fates.ts';
+import { checkWithdrawal } from '../runtime/withdrawn.ts';
+import { loadModelStatus } from '../store/fates.ts';
 import { addNotice } from '../store/notices.ts';
-import { attemptsWith, startRollout } from '../store/rollouts.ts';
+import { pastRollouts, startRollout } from '../store/rollouts.ts';
 import { liveSuite, suiteNames } from '../store/suites.ts';
 import { endpoint, HttpError } from './endpoint.ts';
-import { forecastFor } from './forecast.ts';
-import { type Preview, previewOf } from './preview.ts';
-import { countApprovers, modelOutlook } from './start-outlook.ts';
-import { promptsAfter, requireFillable, untested } from './start-prompts.ts';
+import { loadForecast } from './forecast.ts';
+import { loadPreview, type Preview } from './preview.ts';
+import { countApprovers, loadModelAvailability } from './start-outlook.ts';
+import { candidatePrompts, requireFillable, untestedWarnings } from './start-prompts.ts';
 import { chooseSuite } from './suites.ts';
 import { recentTraffic } from './traffic/coverage.ts';
 
@@ -39,11 +39,11 @@ const StartRequest = z.strictObject({
   prompt: z.string().optional(),
   /** For a suite with several, by name. */
   prompts: z.record(Name, z.string().trim().min(1)).optional(),
-  tools: z.array(Tool).optional(),
+  tools: z.array(ToolConfig).optional(),
   percent: CanaryPercent.optional(),
   /** A longer canary than the suite's own. */
   max: Duration.optional(),
-  acceptUncalibrated: words(2000).optional(),
+  acceptUncalibrated: singleLineText(2000).optional(),
   /** Gives the warnings and the forecast, and starts nothing. */
   dryRun: z.boolean().optional(),
   /** With a dry run: also sends the candidate a trial request, and estimates each step. */
@@ -51,7 +51,7 @@ const StartRequest = z.strictObject({
 });
 export type StartRequest = z.input<typeof StartRequest>;
 
-export interface Started {
+export interface StartResult {
   /** Null in a dry run. */
   id: string | null;
   emergency: boolean;
@@ -80,67 +80,74 @@ export const startEndpoint = endpoint(
     if (uncalibrated && !acceptUncalibrated && !dryRun) {
       throw new HttpError(
         409,
-        `${UNCALIBRATED} Add judge.calibration to the suite, or start with --accept-uncalibrated "why that will do".`,
+        `${UNCALIBRATED_NOTE} Add judge.calibration to the suite, or start with --accept-uncalibrated "why that will do".`,
       );
     }
 
     const wanted = assistantRelease(suite, model ?? baseline.model, {
-      prompts: promptsAfter(suite, baseline, { ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }), ...prompts }),
+      prompts: candidatePrompts(suite, baseline, {
+        ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }),
+        ...prompts,
+      }),
       tools: tools ?? baseline.tools,
     });
     const candidate = await withStoredId(db, name, wanted);
     if (candidate.id === baseline.id)
       throw new HttpError(409, `${candidate.model} already serves ${name}, so there is nothing to roll out.`);
-    const attempts = await attemptsWith(db, name, baseline.id, candidate.model);
-    const retest = retests(attempts, candidate);
+    const attempts = await pastRollouts(db, name, baseline.id, candidate.model);
+    const retest = checkRetestLimit(attempts, candidate);
     if (retest.refusal) throw new HttpError(409, retest.refusal);
     const traffic = await recentTraffic(db, name, promptsOf(candidate));
     requireFillable(suite, baseline, candidate, traffic);
     const { canary } = suite.config.rollout;
-    const setting = { percent: percent ?? canary.percent, max: milliseconds(max ?? canary.max) };
-    if (setting.max < milliseconds(canary.max))
+    const setting = { percent: percent ?? canary.percent, max: durationMs(max ?? canary.max) };
+    if (setting.max < durationMs(canary.max))
       throw new HttpError(400, `--max can only lengthen the canary, which is ${canary.max}.`);
 
-    const gone = await withdrawn(db, name, baseline);
+    const gone = await checkWithdrawal(db, name, baseline);
     if (suite.config.budget !== undefined)
       requirePrices(suite, [...(gone ? [] : [baseline.model]), candidate.model, ...(judge ? [judge.model] : [])]);
     const inFiles = judgeRelease(suite);
     const judging = inFiles && (await withStoredId(db, name, inFiles));
-    const proposal: Proposal = {
+    const proposal: RolloutProposal = {
       suite,
-      baseline: { model: baseline.model, retiresOn: (await fateOf(db, name, baseline)).retiresOn, withdrawn: gone },
-      candidate: await modelOutlook(db, name, candidate),
-      judge: judging && (await modelOutlook(db, name, judging)),
+      baseline: {
+        model: baseline.model,
+        retiresOn: (await loadModelStatus(db, name, baseline)).retiresOn,
+        withdrawn: gone,
+      },
+      candidate: await loadModelAvailability(db, name, candidate),
+      judge: judging && (await loadModelAvailability(db, name, judging)),
       maxMs: setting.max,
       approvers: await countApprovers(db, suite.config.rollout.approvals.allow_self ? undefined : caller.name),
       now: Date.now(),
     };
-    const outlook = outlookOf(proposal);
+    const outlook = preflight(proposal);
     if (outlook.obstacles.length > 0) throw new HttpError(409, [CANNOT_FINISH, ...outlook.obstacles].join('\n- '));
 
-    const alerts = gone ? [`${gone} ${EMERGENCY}`] : lateness(proposal.baseline, proposal);
+    const alerts = gone ? [`${gone} ${EMERGENCY}`] : retirementWarnings(proposal.baseline, proposal);
     const warnings = [
       ...pins,
-      ...selfPreference(judge?.model, [candidate.model]),
-      ...(gone ? [] : unreached(baseline, candidate, traffic)),
+      ...selfPreferenceWarnings(judge?.model, [candidate.model]),
+      ...(gone ? [] : reachWarnings(baseline, candidate, traffic)),
       ...alerts,
       ...outlook.warnings,
       ...retest.warnings,
-      ...untested(suite, candidate, traffic),
+      ...untestedWarnings(suite, candidate, traffic),
     ];
     const forecast = gone
       ? null
-      : await forecastFor(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
+      : await loadForecast(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
     if (dryRun) {
       const emergency = gone !== undefined;
       const shown = preview
-        ? await previewOf(db, { suite, baseline, candidate, judge: judging, forecast, emergency, maxMs: setting.max })
+        ? await loadPreview(db, { suite, baseline, candidate, judge: judging, forecast, emergency, maxMs: setting.max })
         : undefined;
-      return { body: { id: null, emergency, warnings, forecast, preview: shown } satisfies Started };
+      return { body: { id: null, emergency, warnings, forecast, preview: shown } satisfies StartResult };
     }
 
     const id = `${name}-${randomBytes(4).toString('hex')}`;
-    const plan = planOf(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });
+    const plan = buildPlan(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });
     const uncalibratedBecause = uncalibrated ? await redactReason(db, name, acceptUncalibrated) : undefined;
     const refusal = await startRollout(db, {
       suite: name,
@@ -158,6 +165,6 @@ export const startEndpoint = endpoint(
     for (const text of alerts)
       await addNotice(db, { key: `${id}:start`, kind: 'alert', suite: name, rolloutId: id, text: `${name}: ${text}` });
     dispatch();
-    return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies Started };
+    return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies StartResult };
   },
 );

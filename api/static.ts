@@ -10,7 +10,7 @@ const PAGE = /^\/(?!(api|v1|metrics|assets)(\/|$))/i;
 
 const [NONE, SELF] = [["'none'"], ["'self'"]];
 
-export const safeHeaders: RequestHandler[] = [
+export const securityHeaders: RequestHandler[] = [
   helmet({
     contentSecurityPolicy: {
       // The defaults would upgrade every request to https, which a local stack does not speak.

@@ -1,27 +1,27 @@
 import { z } from 'zod';
 import { changesBetween } from '../evals/changes.ts';
-import { inconsistencies } from '../evals/consistency.ts';
+import { findInconsistencies } from '../evals/consistency.ts';
 import { requirePinned } from '../evals/pins.ts';
-import { Problems, suggest } from '../evals/project/problems.ts';
-import type { StoredUse } from '../evals/retirement/models.ts';
-import { words } from '../evals/rollout.ts';
-import { assistantRelease, judgeRelease, keysIn, Suite } from '../evals/suite.ts';
+import { didYouMean, Problems } from '../evals/project/problems.ts';
+import type { StoredModelUse } from '../evals/retirement/models.ts';
+import { singleLineText } from '../evals/rollout.ts';
+import { assistantRelease, configuredKeys, judgeRelease, Suite } from '../evals/suite.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Release } from '../models/release.ts';
 import { withoutKey } from '../providers/keys.ts';
 import { type Prompt, promptsOf, templateOf } from '../providers/prompts.ts';
-import { redactReasonBy } from '../runtime/reasons.ts';
+import { redactReasonWithRules } from '../runtime/reasons.ts';
 import { withStoredId } from '../runtime/releases.ts';
 import type { Database } from '../store/database.ts';
 import { modelsOfSuite } from '../store/keys.ts';
 import { openRollouts } from '../store/rollouts.ts';
 import { loadRoutes } from '../store/routes.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../store/suites.ts';
-import { loadUsage } from '../store/uses.ts';
+import { loadModelUses } from '../store/uses.ts';
 import { endpoint, HttpError } from './endpoint.ts';
-import { type WayBack, wayBackOf } from './way-back.ts';
+import { loadRollbackTarget, type RollbackTarget } from './way-back.ts';
 
-export interface AppliedView {
+export interface AppliedSuiteView {
   suite: string;
   changed: boolean;
   /** The model that the route serves. */
@@ -36,7 +36,7 @@ export interface SuiteView {
   suite: string;
   baseline: string;
   canary: { rollout: string; candidate: string; percent: number } | null;
-  wayBack: WayBack | null;
+  wayBack: RollbackTarget | null;
   judge: string | null;
   /** False if starting a rollout takes a reason to trust the judge. */
   calibrated: boolean;
@@ -57,12 +57,12 @@ export const suiteEndpoints = [
       summary: "Apply a suite's files. A new suite gets its first baseline; after that, applying moves no traffic",
       action: 'administer',
       maxBody: '256mb',
-      input: z.strictObject({ suite: Suite, reason: words(2000).optional() }),
+      input: z.strictObject({ suite: Suite, reason: singleLineText(2000).optional() }),
     },
     async ({ db, caller }, { suite, reason }) => {
       const problems = new Problems();
-      for (const { path, message } of inconsistencies(suite)) problems.add(z.core.toDotPath(path), message);
-      if (problems.any) throw problems.error();
+      for (const { path, message } of findInconsistencies(suite)) problems.add(z.core.toDotPath(path), message);
+      if (problems.hasAny) throw problems.toError();
       requirePinned(suite, [suite.config.assistant_model, suite.config.judge?.model]);
 
       const previous = await appliedVersion(db, suite.config.suite);
@@ -83,8 +83,8 @@ export const suiteEndpoints = [
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
         judge: judge && (await withStoredId(db, name, judge)),
-        keys: keysIn(suite.models, await modelsOfSuite(db, name)),
-        reason: reason && (await redactReasonBy(db, suite.config.traffic.redact, reason)),
+        keys: configuredKeys(suite.models, await modelsOfSuite(db, name)),
+        reason: reason && (await redactReasonWithRules(db, suite.config.traffic.redact, reason)),
         loosened: easier,
       });
       const differences = differencesBetween(withoutKey(release), withoutKey(baseline));
@@ -96,7 +96,7 @@ export const suiteEndpoints = [
           baseline: baseline.model,
           differences,
           rollout,
-        } satisfies AppliedView,
+        } satisfies AppliedSuiteView,
       };
     },
   ),
@@ -110,9 +110,9 @@ export const suiteEndpoints = [
       input: z.object({}),
     },
     async ({ db }) => {
-      const [routes, { uses }] = await Promise.all([loadRoutes(db), loadUsage(db)]);
+      const [routes, { uses }] = await Promise.all([loadRoutes(db), loadModelUses(db)]);
       const views = routes.map(async ({ suite, baseline, canary }): Promise<SuiteView> => {
-        const { config, models } = uses.find((use) => use.suite === suite) as StoredUse;
+        const { config, models } = uses.find((use) => use.suite === suite) as StoredModelUse;
         return {
           suite,
           baseline: baseline.model,
@@ -120,7 +120,7 @@ export const suiteEndpoints = [
             canary && canary.leaseUntil > Date.now()
               ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
               : null,
-          wayBack: await wayBackOf(db, suite),
+          wayBack: await loadRollbackTarget(db, suite),
           judge: config.judge?.model ?? null,
           calibrated: !config.judge || config.judge.calibration !== undefined,
           percent: config.rollout.canary.percent,
@@ -147,11 +147,11 @@ export function chooseSuite(names: string[], name: string | undefined): string {
     throw new HttpError(404, 'The server has no suite yet. Run "changeover apply" in your project.');
   const known = ` The server has ${names.join(', ')}.`;
   throw name
-    ? new HttpError(404, `No suite is called "${name}".${suggest(name, names) || known}`)
+    ? new HttpError(404, `No suite is called "${name}".${didYouMean(name, names) || known}`)
     : new HttpError(400, `Name the suite with --suite.${known}`);
 }
 
-export async function liveSuiteNamed(db: Database, name: string | undefined): Promise<LiveSuite> {
+export async function requireLiveSuite(db: Database, name: string | undefined): Promise<LiveSuite> {
   return liveSuite(db, chooseSuite(await suiteNames(db), name));
 }
 

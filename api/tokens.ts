@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { Duration, milliseconds, Name } from '../evals/config.ts';
-import { Role, words } from '../evals/rollout.ts';
-import { SYSTEM } from '../store/audit.ts';
+import { Duration, durationMs, Name } from '../evals/config.ts';
+import { Role, singleLineText } from '../evals/rollout.ts';
+import { SYSTEM_ACTOR } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
 import { suiteNames } from '../store/suites.ts';
 import { createToken, endToken, listTokens, type Token } from '../store/tokens.ts';
-import { type Answer, type Call, endpoint, HttpError } from './endpoint.ts';
+import { type EndpointResult, endpoint, HttpError, type RequestContext } from './endpoint.ts';
 
 export interface TokenView {
   id: string;
@@ -19,14 +19,11 @@ export interface TokenView {
   expiresAt: string | null;
 }
 
-const Lifetime = Duration.refine(
-  (duration) => milliseconds(duration) <= milliseconds('3650d'),
-  'must be 3650d or less',
-);
+const Lifetime = Duration.refine((duration) => durationMs(duration) <= durationMs('3650d'), 'must be 3650d or less');
 
 const NewToken = z
   .strictObject({
-    name: words(100).refine((name) => name !== SYSTEM, "is the server's own name in the audit log"),
+    name: singleLineText(100).refine((name) => name !== SYSTEM_ACTOR, "is the server's own name in the audit log"),
     role: Role,
     suites: z.array(Name).min(1).max(1000).optional(),
     expires: Lifetime.optional(),
@@ -90,7 +87,7 @@ export const tokenEndpoints = [
 ];
 
 function after(duration: string): Date {
-  return new Date(Date.now() + milliseconds(duration));
+  return new Date(Date.now() + durationMs(duration));
 }
 
 async function presentSuites(db: Database): Promise<string[]> {
@@ -99,7 +96,10 @@ async function presentSuites(db: Database): Promise<string[]> {
   throw new HttpError(400, 'An app token is tied to its suites, and the server has none yet. Name them with --suite.');
 }
 
-async function end({ db, caller, id }: Call, change: Parameters<typeof endToken>[2]): Promise<Answer> {
+async function end(
+  { db, caller, id }: RequestContext,
+  change: Parameters<typeof endToken>[2],
+): Promise<EndpointResult> {
   const live = (await tokenViews(db)).filter(({ state }) => state === 'live');
   const named = live.filter((token) => token.id === id || token.name === id).map((token) => token.id);
   const [only] = named;

@@ -4,37 +4,40 @@ import type { StoredDecision } from '../store/answers.ts';
 import type { Database } from '../store/database.ts';
 import { decisionsOf } from '../store/decisions.ts';
 import { type Evidence, evidenceOf } from '../store/evidence.ts';
-import { loadOversight } from '../store/namespace.ts';
+import { loadWatchStatus } from '../store/namespace.ts';
 import { noticesOf } from '../store/notices.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { spendOfRollout } from '../store/spend.ts';
-import { configByVersion, deployedOf, releaseById, releasesById } from '../store/suites.ts';
+import { configByVersion, loadDeployedReleases, releaseById, releasesById } from '../store/suites.ts';
 import type { Identity } from '../store/tokens.ts';
 import { choicesFor, largerShareFor } from './choices.ts';
 import { headlineOf } from './headline.ts';
-import { nextFor } from './next.ts';
+import { nextActionFor } from './next.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './shapes.ts';
 import { unwatchedOf } from './unwatched.ts';
-import { wayBackOf } from './way-back.ts';
-import { writesOf } from './writes.ts';
+import { loadRollbackTarget } from './way-back.ts';
+import { loadDifferingWrites } from './writes.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
 
-export async function viewOf(
+export async function loadRolloutView(
   db: Database,
   rollout: Rollout,
   caller: Identity,
   conversationsWithWrites = 5,
 ): Promise<RolloutView> {
   const view = (await viewer(db, [rollout], caller))(rollout);
-  return { ...view, writes: view.step === 'suite' ? [] : await writesOf(db, rollout, conversationsWithWrites) };
+  return {
+    ...view,
+    writes: view.step === 'suite' ? [] : await loadDifferingWrites(db, rollout, conversationsWithWrites),
+  };
 }
 
-export async function viewsOf(db: Database, rollouts: Rollout[], caller: Identity): Promise<RolloutView[]> {
+export async function loadRolloutViews(db: Database, rollouts: Rollout[], caller: Identity): Promise<RolloutView[]> {
   return rollouts.length === 0 ? [] : rollouts.map(await viewer(db, rollouts, caller));
 }
 
-export async function reportOf(
+export async function loadRolloutReport(
   db: Database,
   rollout: Rollout,
   caller: Identity,
@@ -42,7 +45,7 @@ export async function reportOf(
 ): Promise<RolloutReport> {
   const { gate, rollout: timing, runs_per_case } = await configByVersion(db, rollout.versionId);
   return {
-    ...(await viewOf(db, rollout, caller, writes ?? timing.shadow.sample)),
+    ...(await loadRolloutView(db, rollout, caller, writes ?? timing.shadow.sample)),
     releases: {
       baseline: await releaseById(db, rollout.baselineId, rollout.suite),
       candidate: await releaseById(db, rollout.candidateId, rollout.suite),
@@ -71,7 +74,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
     evidenceOf(db, ids).then(byRollout),
     decisionsOf(db, ids).then(byRollout),
     noticesOf(db, ids).then(byRollout),
-    loadOversight(db),
+    loadWatchStatus(db),
     releasesById(
       db,
       rollouts.flatMap(({ baselineId, candidateId }) => [baselineId, candidateId]),
@@ -84,7 +87,11 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
   const deployed = new Map(
     await Promise.all(
       [...new Set(moved)].map(
-        async (suite) => [suite, { ...(await deployedOf(db, suite)), wayBack: await wayBackOf(db, suite) }] as const,
+        async (suite) =>
+          [
+            suite,
+            { ...(await loadDeployedReleases(db, suite)), wayBack: await loadRollbackTarget(db, suite) },
+          ] as const,
       ),
     ),
   );
@@ -124,7 +131,7 @@ async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Prom
     return {
       ...subject,
       headline: headlineOf(subject),
-      next: nextFor(subject, rollout, { current, changes }),
+      next: nextActionFor(subject, rollout, { current, changes }),
       choices: choicesFor(subject, rollout, caller, Date.now()),
       largerShare: largerShareFor(subject, rollout, caller, Date.now()),
     };

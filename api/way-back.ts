@@ -1,11 +1,11 @@
-import { withdrawal } from '../models/availability.ts';
+import { withdrawalReason } from '../models/availability.ts';
 import type { Database } from '../store/database.ts';
-import { fateOf } from '../store/fates.ts';
+import { loadModelStatus } from '../store/fates.ts';
 import { latestSwitch } from '../store/rollouts.ts';
 import { releaseById } from '../store/suites.ts';
 
 /** What rolling back a suite's latest switch returns to. */
-export interface WayBack {
+export interface RollbackTarget {
   rollout: string;
   model: string;
   /** Why it is likely to be refused. This goes by the record, and a rollback asks the provider. */
@@ -13,10 +13,15 @@ export interface WayBack {
 }
 
 /** An emergency began with its baseline gone, so it has none. */
-export async function wayBackOf(db: Database, suite: string): Promise<WayBack | null> {
+export async function loadRollbackTarget(db: Database, suite: string): Promise<RollbackTarget | null> {
   const switched = await latestSwitch(db, suite);
   if (!switched || switched.plan.emergency) return null;
   const release = await releaseById(db, switched.baselineId);
-  const doubt = withdrawal(release.model, { unscored: '' }, await fateOf(db, suite, release), Date.now());
+  const doubt = withdrawalReason(
+    release.model,
+    { unscored: '' },
+    await loadModelStatus(db, suite, release),
+    Date.now(),
+  );
   return { rollout: switched.id, model: release.model, doubt: doubt ?? null };
 }

@@ -5,7 +5,7 @@ import { replaysWithWrites } from '../store/samples.ts';
 import type { WriteView } from './shapes.ts';
 
 /** Looks up the writes on which a shadow differed. They go when their conversation is deleted, and the counts stay. */
-export async function writesOf(db: Database, rollout: Rollout, conversations: number): Promise<WriteView[]> {
+export async function loadDifferingWrites(db: Database, rollout: Rollout, conversations: number): Promise<WriteView[]> {
   return (await replaysWithWrites(db, { rollout, step: 'shadow' }, conversations)).flatMap(
     ({ conversationId, category, turns }) =>
       turns.flatMap(({ writes, turn }, at) =>

@@ -1,12 +1,12 @@
 import { baselinePerCandidate } from '../evals/canary/design.ts';
-import { forecast, type Setting } from '../evals/canary/forecast.ts';
-import { type Looks, looksOf } from '../evals/canary/looks.ts';
-import { AVERAGED } from '../evals/canary/means.ts';
-import { slowMsOf } from '../evals/canary/measures.ts';
+import { type CanarySize, forecastCanary } from '../evals/canary/forecast.ts';
+import { type CanaryData, canaryDataOf } from '../evals/canary/looks.ts';
+import { AVERAGED_FIGURES } from '../evals/canary/means.ts';
+import { slowThresholdsOf } from '../evals/canary/measures.ts';
 import type { Observation } from '../evals/canary/observation.ts';
 import { recentFindings } from '../evals/canary/recent.ts';
 import type { Series } from '../evals/canary/series.ts';
-import { canaryGate, isDecided, type Reading } from '../evals/gates/canary.ts';
+import { type CanaryGateOptions, canaryGate, isCanaryDecided } from '../evals/gates/canary.ts';
 import type { Verdict } from '../evals/gates/gate.ts';
 import { switchGate } from '../evals/gates/switch.ts';
 import type { Random } from '../examples/simulator/random.ts';
@@ -15,7 +15,7 @@ import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
 // Whole canaries under the default rules, looked at every hour by the product's own gates.
 
-export interface Scenario extends Partial<Setting> {
+export interface Scenario extends Partial<CanarySize> {
   perDay?: number;
   /** Every category's pass rate, in place of its own. */
   rate?: number;
@@ -88,14 +88,14 @@ function anHour(scenario: Scenario, hour: number, mood: number, random: Random):
 }
 
 /** The product counts all its observations afresh at each look, which thousands of canaries have no time for. */
-function append(looks: Looks, more: Looks): void {
+function append(looks: CanaryData, more: CanaryData): void {
   const extend = (series: Series, added: Series | undefined): void => {
     for (const [name, own] of added ?? []) series.set(name, [...(series.get(name) ?? []), ...own]);
   };
   extend(looks.graded, more.graded);
   extend(looks.seen, more.seen);
   for (const [measure, series] of looks.measures) extend(series, more.measures.get(measure));
-  for (const figure of AVERAGED) {
+  for (const figure of AVERAGED_FIGURES) {
     for (const [name, added] of more.moments[figure]) {
       const held = looks.moments[figure].get(name);
       if (!held) looks.moments[figure].set(name, added);
@@ -110,21 +110,21 @@ function append(looks: Looks, more: Looks): void {
 export function simulateCanary(scenario: Scenario, random: Random): Ended {
   const { days = 7, waitHours = 0 } = scenario;
   const usual = Array.from({ length: 24 }, (_, hour) => anHour({}, hour, 1, random)).flat();
-  const slow = slowMsOf(usual, config.rollout.canary.max_latency_ratio);
-  const [looks, observations] = [looksOf([], categories), [] as Observation[]];
+  const slow = slowThresholdsOf(usual, config.rollout.canary.max_latency_ratio);
+  const [looks, observations] = [canaryDataOf([], categories), [] as Observation[]];
   let [mood, passedAt] = [1, undefined as number | undefined];
   for (let hour = 1; ; hour++) {
     if (hour % 24 === 1) mood = 0.5 + random();
     const added = anHour(scenario, hour, mood, random);
     observations.push(...added);
-    append(looks, looksOf(added, categories, [], slow));
+    append(looks, canaryDataOf(added, categories, [], slow));
 
     const closing = passedAt === undefined && hour >= 24 * days;
-    const reading: Reading = closing ? { bar: 'final', closing: 0 } : { bar: 'early' };
+    const reading: CanaryGateOptions = closing ? { bar: 'final', closing: 0 } : { bar: 'early' };
     const gate = canaryGate(looks, suite, reading);
     const ended = (verdict: Verdict): Ended => ({ verdict, hour, passedAt, judged: observations.length });
     if (gate.verdict === 'fail') return ended('fail');
-    if (passedAt === undefined && (closing || isDecided(gate, hour >= 72))) {
+    if (passedAt === undefined && (closing || isCanaryDecided(gate, hour >= 72))) {
       if (gate.verdict !== 'pass') return ended(gate.verdict);
       passedAt = hour;
     }
@@ -132,14 +132,14 @@ export function simulateCanary(scenario: Scenario, random: Random): Ended {
   }
 }
 
-function lastChecks(looks: Looks, observations: Observation[]): Verdict {
+function lastChecks(looks: CanaryData, observations: Observation[]): Verdict {
   const findings = [...canaryGate(looks, suite, { bar: 'final' }).findings, ...recentFindings(observations, config)];
-  const silent = { candidateSilent: undefined, baselineSilent: undefined, baselineRetiresOn: undefined };
+  const silent = { candidateProbeError: undefined, baselineProbeError: undefined, baselineRetiresOn: undefined };
   return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibration: [], ...silent }).verdict;
 }
 
 /** What the forecast advises at some traffic, knowing only the mix of categories. */
-export function advised(perDay: number): Setting | null {
+export function advised(perDay: number): CanarySize | null {
   const weights = new Map(Object.entries(TRAFFIC).map(([name, [share]]) => [name, share]));
-  return forecast(config, { perDay, weights, passRates: new Map() }, { percent: 5, days: 7 }).enough;
+  return forecastCanary(config, { perDay, weights, passRates: new Map() }, { percent: 5, days: 7 }).enough;
 }

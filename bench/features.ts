@@ -1,8 +1,8 @@
-import type { ListingView } from '../api/online/review.ts';
+import type { ConversationListView } from '../api/online/review.ts';
 import type { RolloutView } from '../api/shapes.ts';
-import { jsonLines } from '../cli/output.ts';
+import { toJsonLines } from '../cli/output.ts';
 import { table } from '../cli/render/text.ts';
-import { DAY_MS, dayOf, startOf } from '../evals/days.ts';
+import { DAY_MS, dayOf, startOfDay } from '../evals/days.ts';
 import { copyRollout } from './copies.ts';
 import { batchesOf, cases, chats, labels, otlpExport, pairs, project, reply } from './inputs.ts';
 import { expectCount, secondsOf } from './measure.ts';
@@ -73,9 +73,9 @@ async function withNoServer({ server, url, sizes, time }: Tour): Promise<void> {
   const judge = { model: JUDGE, calibration: { set: 'labels.jsonl' } };
   const run = server.project('local', {
     ...project(url, 'local', { cases: sizes.cases, shadow: 1, config: { judge } }),
-    'labels.jsonl': jsonLines(labels('label', sizes.labels)),
-    'pairs.jsonl': jsonLines(pairs('pair', sizes.pairs)),
-    'more.jsonl': jsonLines(cases('more', sizes.cases)),
+    'labels.jsonl': toJsonLines(labels('label', sizes.labels)),
+    'pairs.jsonl': toJsonLines(pairs('pair', sizes.pairs)),
+    'more.jsonl': toJsonLines(cases('more', sizes.cases)),
   });
   await time('check', 'cases', () => run('check'));
   await time('eval', 'cases', () => run('eval', '--out', 'results.json'));
@@ -92,11 +92,11 @@ async function withNoServer({ server, url, sizes, time }: Tour): Promise<void> {
 async function onTraffic({ server, url, suite, sizes, time }: Tour): Promise<void> {
   const { client, connection } = server;
   const day = dayOf(Date.now() - DAY_MS);
-  const midnight = startOf(day, 'UTC');
+  const midnight = startOfDay(day, 'UTC');
   const yesterday = chats('chat', sizes.chats, { flawed: 0.05, over: [midnight, midnight + DAY_MS] });
   const run = server.project(suite, {
     ...project(url, suite, { cases: sizes.cases, shadow: sizes.looked, config: { online: { sample: 0.1 } } }),
-    'traffic.jsonl': jsonLines(yesterday),
+    'traffic.jsonl': toJsonLines(yesterday),
   });
   await time('apply', 'cases', () => run('apply'));
   await time('traffic import', 'chats', () => run('traffic', 'import', 'traffic.jsonl'));
@@ -116,7 +116,7 @@ async function onTraffic({ server, url, suite, sizes, time }: Tour): Promise<voi
   await time('online run', 'chats', () => run('online', 'run', '--day', day));
   await time('online report', 'chats', () => run('online', 'report'));
   await time('review', 'chats', async () => {
-    if ((await jsonOf<ListingView>(run, 'review')).total === 0) throw new Error('Nothing waits for review.');
+    if ((await jsonOf<ConversationListView>(run, 'review')).total === 0) throw new Error('Nothing waits for review.');
   });
   await time('online weekly', 'cases', () => run('online', 'weekly'));
   await time('status', 'chats', () => run('status'));

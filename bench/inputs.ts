@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { jsonLines } from '../cli/output.ts';
+import { toJsonLines } from '../cli/output.ts';
 import { between, pick, type Random, seeded } from '../examples/simulator/random.ts';
 import { JUDGE } from './provider.ts';
 import { BASELINE, CATEGORIES, RUNS } from './workload.ts';
@@ -160,7 +160,7 @@ export function project(url: string, suite: string, sizes: Sizes): Record<string
   return {
     'evals/suite.yaml': JSON.stringify(config),
     'config/models.yaml': JSON.stringify({ providers: { bench: { base_url: url } } }),
-    'evals/cases/all.jsonl': jsonLines(cases(`${suite}-case`, sizes.cases, categories)),
+    'evals/cases/all.jsonl': toJsonLines(cases(`${suite}-case`, sizes.cases, categories)),
     ...Object.fromEntries(categories.map((name) => [`evals/rubrics/${name}.md`, 'HELPFUL: it answers the question.'])),
   };
 }

@@ -1,13 +1,13 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { RolloutView } from '../api/shapes.ts';
-import type { Client } from '../cli/client.ts';
+import type { ApiClient } from '../cli/client.ts';
 import type { Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
 import { assist } from '../examples/simulator/assistant/assistant.ts';
 import { BASELINE } from '../examples/simulator/assistant/versions.ts';
 import { seeded } from '../examples/simulator/random.ts';
-import { customerVisit, play } from '../examples/simulator/visits.ts';
+import { customerVisit, playVisit } from '../examples/simulator/visits.ts';
 import type { Database } from '../store/database.ts';
 
 export const DAYS = 35;
@@ -17,7 +17,7 @@ const CANARY_CONVERSATIONS = 6000;
 const SIGNALS = { thumbs_up: 2, thumbs_down: 1, hand_off: 2, abandoned: 5 };
 
 /** Imports the simulator's conversations as an app would, and copies them evenly over the last 35 days. */
-export async function fillTraffic(db: Database, admin: Client, suite: Suite, count: number): Promise<void> {
+export async function fillTraffic(db: Database, admin: ApiClient, suite: Suite, count: number): Promise<void> {
   const tools = suite.tools.map(({ name }) => name);
   const random = seeded('bench');
   const conversations = [];
@@ -25,7 +25,7 @@ export async function fillTraffic(db: Database, admin: Client, suite: Suite, cou
     // The API is in this process, and its connections' timers must run.
     await setImmediate();
     const { category, turns } = customerVisit(random);
-    const said = await play(turns, (messages) => assist(BASELINE, messages, tools, random));
+    const said = await playVisit(turns, (messages) => assist(BASELINE, messages, tools, random));
     conversations.push({ id: `n${n}`, category, messages: said, usage: { input: 900, output: 80 }, latencyMs: 1200 });
   }
   await admin.sendTraffic(conversations);
@@ -72,7 +72,7 @@ export async function copyDay(db: Database, day: string): Promise<void> {
 }
 
 /** Takes a real rollout to its canary's verdict. */
-export async function rollOut(db: Database, lead: Client, approver: Client): Promise<string> {
+export async function rollOut(db: Database, lead: ApiClient, approver: ApiClient): Promise<string> {
   const id = (await lead.start({ model: 'large-2026-11', percent: 50 })).id ?? '';
   const verdictOf = async (step: Step): Promise<RolloutView> => {
     for (; ; await sleep(200)) {

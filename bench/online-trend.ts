@@ -1,15 +1,15 @@
 import { table } from '../cli/render/text.ts';
 import { SuiteConfig } from '../evals/config.ts';
-import { daysFrom } from '../evals/days.ts';
+import { dayRange } from '../evals/days.ts';
 import type { OpenAlert } from '../evals/online/alerts.ts';
 import { type DayTally, onlineDays } from '../evals/online/report.ts';
 import { dropCondition } from '../evals/online/trend.ts';
-import { percent } from '../evals/words.ts';
+import { formatPercent } from '../evals/words.ts';
 import { type Random, seeded } from '../examples/simulator/random.ts';
 import { median } from './measure.ts';
 
 const TRIALS = 1000;
-const DAYS = daysFrom('2026-01-01', '2026-03-01');
+const DAYS = dayRange('2026-01-01', '2026-03-01');
 /** By then the windows are full. Alerts are counted from this day on, and a drop begins on it. */
 const FROM = 35;
 const MISSING = 1 / 6;
@@ -66,10 +66,10 @@ export function trendAlerts(): string[] {
         return Array.from({ length: TRIALS }, () => sixtyDays({ judgedPerDay, rate, drop }, random));
       });
       const shareOf = (trials: typeof steady, wanted: (trial: (typeof steady)[number]) => boolean): string =>
-        percent(trials.filter(wanted).length / TRIALS);
+        formatPercent(trials.filter(wanted).length / TRIALS);
       const opened = steady.reduce((sum, trial) => sum + trial.opened.length, 0);
       return [
-        percent(rate, 0),
+        formatPercent(rate, 0),
         `${judgedPerDay}`,
         ((365 * opened) / TRIALS / (DAYS.length - FROM)).toFixed(1),
         shareOf(fallen, ({ open }) => (open[0] ?? Infinity) <= 7),

@@ -1,11 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
-import { dayIn, sampleDay } from '../activities/online/day.ts';
+import { dayPeriod, sampleDay } from '../activities/online/day.ts';
 import { startApi } from '../api/api.ts';
 import { endpoints } from '../api/endpoints.ts';
 import type { RoundView } from '../api/online/labels.ts';
-import type { ListingView } from '../api/online/review.ts';
-import { Client } from '../cli/client.ts';
+import type { ConversationListView } from '../api/online/review.ts';
+import { ApiClient } from '../cli/client.ts';
 import { table } from '../cli/render/text.ts';
 import { dayOf, daysBefore } from '../evals/days.ts';
 import { dayQuota } from '../evals/online/sample.ts';
@@ -13,7 +13,7 @@ import { findSuite } from '../evals/project/find.ts';
 import { loadSuite } from '../evals/project/load.ts';
 import type { Suite } from '../evals/suite.ts';
 import { startProvider } from '../examples/simulator/provider.ts';
-import { Caller } from '../models/caller.ts';
+import { ModelCaller } from '../models/caller.ts';
 import type { Database } from '../store/database.ts';
 import { markSampled } from '../store/online/results.ts';
 import { liveSuite } from '../store/suites.ts';
@@ -78,28 +78,28 @@ export async function online(conversations = 1_000_000): Promise<string[]> {
 
 async function measureOn(db: Database, url: string, suite: Suite, count: number): Promise<string[]> {
   const token = await createToken(db, { name: 'root', role: 'admin' }, 'bench');
-  const admin = new Client({ url, token });
-  const approver = new Client({ url, token: (await admin.createToken('approver', 'approver')).token });
+  const admin = new ApiClient({ url, token });
+  const approver = new ApiClient({ url, token: (await admin.createToken('approver', 'approver')).token });
   const name = suite.config.suite;
   const yesterday = daysBefore(dayOf(Date.now()), 1);
   await admin.apply(suite);
   await fillTraffic(db, admin, suite, count);
   await sql`vacuum analyze`.execute(db);
 
-  const whole = await timed(() => admin.run('/api/online/days', { day: yesterday }));
+  const whole = await timed(() => admin.runRoutine('/api/online/days', { day: yesterday }));
   const sampling = await samplingTimes(db, name, yesterday);
   await copyDay(db, yesterday);
   const storage = await storageLine(db, count);
   const rollout = await rollOut(db, admin, approver);
   await copyRollout(db, rollout, ROLLOUTS - 1);
-  await admin.run('/api/online/weekly', {});
+  await admin.runRoutine('/api/online/weekly', {});
   const round = await admin.post<RoundView>('/api/labels', { purpose: 'calibration' });
   for (let position = 1; position <= round.tasks; position++)
     await admin.post(`/api/labels/${round.id}/task`, { position, label: 'pass' });
   // As autovacuum would have left it.
   await sql`vacuum analyze`.execute(db);
 
-  const id = (await admin.get<ListingView>('/api/review')).conversations[0]?.id ?? '';
+  const id = (await admin.get<ConversationListView>('/api/review')).conversations[0]?.id ?? '';
   const queries: Record<string, string[]> = {
     '/api/rollouts': ['', '?open=true', `?limit=${ROLLOUTS}`],
     '/api/review': ['', '?from=traffic'],
@@ -149,9 +149,9 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
 /** On days that have never been sampled: first with the judge's classifying, and then afresh with those categories stored. */
 async function samplingTimes(db: Database, name: string, yesterday: string): Promise<[string, number[]][]> {
   const { suite, judge: release } = await liveSuite(db, name);
-  const judge = release && new Caller(release);
+  const judge = release && new ModelCaller(release);
   const sample = async (at: number): Promise<void> => {
-    const day = dayIn(suite.config, daysBefore(yesterday, 1 + at), Date.now());
+    const day = dayPeriod(suite.config, daysBefore(yesterday, 1 + at), Date.now());
     const { drawn } = await sampleDay(
       { db, suite, judge, day, reasons: [] },
       suite.config.categories,

@@ -1,6 +1,6 @@
 import { createServer, type ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { close, listen } from '../runtime/listen.ts';
+import { closeServer, listen } from '../runtime/listen.ts';
 
 export const JUDGE = 'judge-2026-06';
 
@@ -77,7 +77,7 @@ export async function benchProvider({
     });
   });
   const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
-  return { url: `${url}/v1`, admitted, throttled: () => throttled, close: () => close(server, 0) };
+  return { url: `${url}/v1`, admitted, throttled: () => throttled, close: () => closeServer(server, 0) };
 }
 
 async function sendEvents(

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { RolloutView } from '../api/shapes.ts';
-import { Client, type DecisionRequest } from '../cli/client.ts';
-import { CONNECTION_FILE, type Connection, DEFAULT_DATA } from '../cli/connection.ts';
-import type { DecisionKind, State, Step } from '../evals/rollout.ts';
+import { ApiClient, type DecisionRequest } from '../cli/client.ts';
+import { type ApiConnection, CONNECTION_FILE, DEFAULT_DATA_DIR } from '../cli/connection.ts';
+import type { DecisionKind, StateName, Step } from '../evals/rollout.ts';
 import type { Database } from '../store/database.ts';
 import { CHANGEOVER, writeFiles } from './measure.ts';
 import { onStage } from './stage.ts';
@@ -20,8 +20,8 @@ export type Run = (...args: string[]) => Promise<string>;
 
 export interface Server {
   db: Database;
-  connection: Connection;
-  client: Client;
+  connection: ApiConnection;
+  client: ApiClient;
   folderOf: (project: string) => string;
   /** Writes files into a project's folder, and returns the way to run commands there. */
   project: (name: string, files: Record<string, string>) => Run;
@@ -38,12 +38,12 @@ export function withServer<T>(node: string, use: (server: Server) => Promise<T>)
     });
     const exited = once(up, 'exit');
     try {
-      const file = join(folder, DEFAULT_DATA, CONNECTION_FILE);
+      const file = join(folder, DEFAULT_DATA_DIR, CONNECTION_FILE);
       while (!existsSync(file)) {
         if (up.exitCode !== null) throw new Error('"changeover up" did not start.');
         await sleep(100);
       }
-      const connection = JSON.parse(readFileSync(file, 'utf8')) as Connection;
+      const connection = JSON.parse(readFileSync(file, 'utf8')) as ApiConnection;
       const folderOf = (name: string): string => join(folder, 'projects', name);
       const project: Server['project'] = (name, files) => {
         const cwd = folderOf(name);
@@ -51,7 +51,7 @@ export function withServer<T>(node: string, use: (server: Server) => Promise<T>)
         return async (...args) =>
           (await promisify(execFile)(node, [CHANGEOVER, ...args], { cwd, env, maxBuffer: Infinity })).stdout;
       };
-      return await use({ db, connection, client: new Client(connection), folderOf, project });
+      return await use({ db, connection, client: new ApiClient(connection), folderOf, project });
     } finally {
       up.kill();
       await exited;
@@ -87,7 +87,7 @@ export async function reaches(
   { client }: Server,
   id: string,
   step: Step,
-  state: State = 'awaiting_approval',
+  state: StateName = 'awaiting_approval',
   everyMs = 50,
 ): Promise<RolloutView> {
   for (;;) {

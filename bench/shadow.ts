@@ -1,6 +1,6 @@
 import type { Verdict } from '../evals/gates/gate.ts';
 import { shadowGate } from '../evals/gates/shadow.ts';
-import type { Outcome, Tally } from '../evals/gates/tally.ts';
+import type { SampleOutcome, Tally } from '../evals/gates/tally.ts';
 import { controlStates } from '../evals/shadow/control.ts';
 import type { Random } from '../examples/simulator/random.ts';
 import { categories, config, TRAFFIC } from './shop.ts';
@@ -24,7 +24,7 @@ const SAME = {
 export function simulateShadow(random: Random): Verdict {
   const tallies: Tally[] = [];
   const controls = new Map<Tally, ReturnType<typeof replay>>();
-  const replay = (recordedWell: boolean, rate: number): { outcome: Outcome; writes: string[] } => {
+  const replay = (recordedWell: boolean, rate: number): { outcome: SampleOutcome; writes: string[] } => {
     const lead =
       Number(random() < rate) - Number(recordedWell) || Number(random() < USUAL.preferred) * (random() < 0.5 ? 1 : -1);
     const outcome = random() < USUAL.unrecordedRead ? 'unrecorded_read' : lead > 0 ? 'win' : lead < 0 ? 'loss' : 'tie';

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { startServers } from '../cli/stack/servers/index.ts';
-import { close, listen } from '../runtime/listen.ts';
+import { closeServer, listen } from '../runtime/listen.ts';
 import { type Database, migrate, openDatabase } from '../store/database.ts';
 
 /** Keeps a peer that would listen on every interface on loopback. */
@@ -43,7 +43,7 @@ export async function onStage<T>(use: (stage: Stage) => Promise<T>): Promise<T> 
   const start: Stage['start'] = async (args) => {
     const probe = createServer();
     const url = await listen(probe, { host: '127.0.0.1', port: 0 }, '');
-    await close(probe, 0);
+    await closeServer(probe, 0);
     const child = spawn(process.execPath, ['--import', LOOPBACK_ONLY, ...args(new URL(url).port)], {
       env: { PATH: process.env.PATH, NODE_ENV: 'production', DATABASE_URL: databaseUrl },
       stdio: 'ignore',

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { table } from '../cli/render/text.ts';
-import { type Decision, decide, type Terms } from '../evals/gates/confirm.ts';
+import { decideNoiseOrBreak, type NoiseDecision, type NoiseTestLimits } from '../evals/gates/confirm.ts';
 import type { Verdict } from '../evals/gates/gate.ts';
-import { breach } from '../evals/gates/suite.ts';
-import { type CaseRuns, totalsOf } from '../evals/statistics/paired-runs.ts';
+import { describeBreach } from '../evals/gates/suite.ts';
+import { type CaseRuns, pairedTotals } from '../evals/statistics/paired-runs.ts';
 import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from '../evals/suite/fresh-plan.ts';
-import { percent } from '../evals/words.ts';
+import { formatPercent } from '../evals/words.ts';
 import type { Random } from '../examples/simulator/random.ts';
 import { quickRandom } from './shop.ts';
 
@@ -65,8 +65,8 @@ export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}):
   return {
     verdict: outcomes.has('break') ? 'fail' : outcomes.has('undecided') ? 'inconclusive' : 'pass',
     blockedByRuleAlone: categories.some(({ first, terms }) => {
-      const { baseline, candidate } = totalsOf(first);
-      return breach(baseline, candidate, terms) !== undefined;
+      const { baseline, candidate } = pairedTotals(first);
+      return describeBreach(baseline, candidate, terms) !== undefined;
     }),
     freshRuns: 2 * categories.flatMap(({ fresh }) => fresh.flat()).reduce((sum, { runs }) => sum + runs, 0),
   };
@@ -74,13 +74,13 @@ export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}):
 
 /** Cases that pass at known rates, `before` on the baseline and `after` on the candidate. */
 class Category {
-  readonly terms: Terms;
+  readonly terms: NoiseTestLimits;
   readonly first: CaseRuns[];
   readonly fresh: CaseRuns[][] = [];
-  outcome: Decision['outcome'];
+  outcome: NoiseDecision['outcome'];
   readonly #play: (planned: PlannedRuns, at: number) => CaseRuns;
 
-  constructor(random: Random, before: number[], after: number[], terms: Terms) {
+  constructor(random: Random, before: number[], after: number[], terms: NoiseTestLimits) {
     this.terms = terms;
     this.#play = ({ id, runs, weight }, at) => ({
       id,
@@ -90,12 +90,12 @@ class Category {
       candidate: passes(random, runs, after[at]),
     });
     this.first = before.map((_, at) => this.#play({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
-    this.outcome = decide(this.first, this.fresh, terms).outcome;
+    this.outcome = decideNoiseOrBreak(this.first, this.fresh, terms).outcome;
   }
 
   runAfresh(): void {
     this.fresh.push(nextRound(this.first, this.fresh).map(this.#play));
-    this.outcome = decide(this.first, this.fresh, this.terms).outcome;
+    this.outcome = decideNoiseOrBreak(this.first, this.fresh, this.terms).outcome;
   }
 }
 
@@ -152,9 +152,9 @@ export async function suiteVerdicts(): Promise<string[]> {
     rows.push([
       candidate,
       String(cases),
-      flakyRate === 1 ? 'none' : percent(flakyRate, 0),
-      percent(judgeErrors, 0),
-      ...[blockedByRuleAlone, blocked, inconclusive].map((share) => percent(share)),
+      flakyRate === 1 ? 'none' : formatPercent(flakyRate, 0),
+      formatPercent(judgeErrors, 0),
+      ...[blockedByRuleAlone, blocked, inconclusive].map((share) => formatPercent(share)),
       String(firstRuns),
       freshRuns.toFixed(0),
     ]);

@@ -1,4 +1,4 @@
-import { jsonLines } from '../cli/output.ts';
+import { toJsonLines } from '../cli/output.ts';
 import { ANSWER, JUDGE } from './provider.ts';
 
 export const CATEGORIES = ['allergens', 'must_refuse', 'substitutes', 'delivery', 'order_status', 'product_facts'];
@@ -27,7 +27,7 @@ export function ourProject(url: string, cases: number, { judged = true } = {}): 
   return {
     'evals/bench.yaml': JSON.stringify(config),
     'config/models.yaml': JSON.stringify({ providers: { bench: { base_url: url } } }),
-    'evals/cases/all.jsonl': jsonLines(
+    'evals/cases/all.jsonl': toJsonLines(
       questions(cases).map((input, at) => ({
         id: `case-${at}`,
         category: CATEGORIES[at % CATEGORIES.length],

@@ -1,22 +1,22 @@
 import { request as http, type IncomingMessage } from 'node:http';
 import { request as https } from 'node:https';
 import { json } from 'node:stream/consumers';
-import type { LinkView } from '../api/calendar.ts';
-import type { CheckView, ModelView } from '../api/models.ts';
+import type { CalendarLinkView } from '../api/calendar.ts';
+import type { ModelCheckView, ModelView } from '../api/models.ts';
 import type { NoticeView } from '../api/notices.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/shapes.ts';
-import type { Started, StartRequest } from '../api/start.ts';
-import type { AppliedView } from '../api/suites.ts';
+import type { StartRequest, StartResult } from '../api/start.ts';
+import type { AppliedSuiteView } from '../api/suites.ts';
 import type { NewToken } from '../api/tokens.ts';
 import type { TrafficStats } from '../api/traffic/endpoints.ts';
-import type { Imported } from '../evals/imported.ts';
+import type { ConversationRow } from '../evals/imported.ts';
 import type { DecisionKind } from '../evals/rollout.ts';
-import type { Coverage } from '../evals/suite/coverage.ts';
-import type { Outline } from '../evals/suite/outline.ts';
+import type { SuiteCoverage } from '../evals/suite/coverage.ts';
+import type { SuiteOutline } from '../evals/suite/outline.ts';
 import type { Suite } from '../evals/suite.ts';
-import { InputError, messageOf } from '../models/errors.ts';
-import type { Connection } from './connection.ts';
-import { Refused } from './output.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
+import type { ApiConnection } from './connection.ts';
+import { RefusedError } from './output.ts';
 
 const TIMEOUT_MS = 60_000;
 
@@ -30,16 +30,16 @@ export interface DecisionRequest {
 }
 
 /** The API, as the commands use it. */
-export class Client {
-  readonly #connection: Connection;
+export class ApiClient {
+  readonly #connection: ApiConnection;
   readonly #timeoutMs: number;
 
-  constructor(connection: Connection, timeoutMs = TIMEOUT_MS) {
+  constructor(connection: ApiConnection, timeoutMs = TIMEOUT_MS) {
     this.#timeoutMs = timeoutMs;
     this.#connection = connection;
   }
 
-  apply(suite: Suite, reason?: string): Promise<AppliedView> {
+  apply(suite: Suite, reason?: string): Promise<AppliedSuiteView> {
     return this.post('/api/suites', { suite, reason });
   }
 
@@ -68,7 +68,7 @@ export class Client {
     return this.get('/api/models');
   }
 
-  checkModels(): Promise<CheckView> {
+  checkModels(): Promise<ModelCheckView> {
     return this.post('/api/models/check');
   }
 
@@ -77,7 +77,7 @@ export class Client {
     return { id, url: this.#url(path) };
   }
 
-  calendarLinks(): Promise<LinkView[]> {
+  calendarLinks(): Promise<CalendarLinkView[]> {
     return this.get('/api/calendar/links');
   }
 
@@ -85,7 +85,7 @@ export class Client {
     return this.post(`/api/calendar/links/${encodeURIComponent(id)}/revoke`);
   }
 
-  start(rollout: StartRequest): Promise<Started> {
+  start(rollout: StartRequest): Promise<StartResult> {
     return this.post('/api/rollouts', rollout);
   }
 
@@ -109,7 +109,7 @@ export class Client {
     return this.post(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
   }
 
-  sendTraffic(conversations: Imported[], suite?: string): Promise<{ conversations: number }> {
+  sendTraffic(conversations: ConversationRow[], suite?: string): Promise<{ conversations: number }> {
     return this.post('/api/traffic', { suite, conversations });
   }
 
@@ -117,7 +117,7 @@ export class Client {
     return this.get('/api/traffic', { suite });
   }
 
-  coverage(suite: string, outline: Outline): Promise<Coverage> {
+  coverage(suite: string, outline: SuiteOutline): Promise<SuiteCoverage> {
     return this.post('/api/traffic/coverage', { suite, outline });
   }
 
@@ -142,7 +142,7 @@ export class Client {
   }
 
   /** Starts a routine, and waits for it however long it takes. */
-  async run<T>(path: string, body: object, onWait?: () => void): Promise<T> {
+  async runRoutine<T>(path: string, body: object, onWait?: () => void): Promise<T> {
     const { routine } = await this.post<{ routine: string }>(path, body);
     for (;;) {
       const { done, result } = await this.get<{ done: boolean; result: T }>(
@@ -176,12 +176,14 @@ export class Client {
   async #read<T>(reply: IncomingMessage): Promise<T> {
     const answer = (await json(reply).catch(this.#unanswered)) as T & { error?: string };
     if (answer.error === undefined) return answer;
-    throw [401, 403, 409].includes(reply.statusCode ?? 0) ? new Refused(answer.error) : new InputError(answer.error);
+    throw [401, 403, 409].includes(reply.statusCode ?? 0)
+      ? new RefusedError(answer.error)
+      : new InputError(answer.error);
   }
 
   readonly #unanswered = (error: unknown): never => {
     const { url } = this.#connection;
-    throw new InputError(`No answer from Changeover at ${url} (${messageOf(error)}). Check that it is running.`);
+    throw new InputError(`No answer from Changeover at ${url} (${errorMessage(error)}). Check that it is running.`);
   };
 }
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../models/errors.ts';
 
-export const DEFAULT_DATA = '.changeover';
+export const DEFAULT_DATA_DIR = '.changeover';
 export const CONNECTION_FILE = 'connection.json';
 
 /** What `up` writes once the local stack is ready. */
@@ -16,12 +16,12 @@ export interface LocalConnection {
   databaseUrl: string;
 }
 
-export interface Connection {
+export interface ApiConnection {
   url: string;
   token: string;
 }
 
-export function findConnection(dataDir: string | undefined): Connection {
+export function findConnection(dataDir: string | undefined): ApiConnection {
   const { CHANGEOVER_URL: url, CHANGEOVER_TOKEN: token } = process.env;
   if (url && token) return { url, token };
   // The local stack's admin token is never sent to another server.
@@ -38,7 +38,7 @@ export function findConnection(dataDir: string | undefined): Connection {
 }
 
 function nearestConnection(folder: string): string | undefined {
-  const file = join(folder, DEFAULT_DATA, CONNECTION_FILE);
+  const file = join(folder, DEFAULT_DATA_DIR, CONNECTION_FILE);
   if (existsSync(file)) return file;
   return dirname(folder) === folder ? undefined : nearestConnection(dirname(folder));
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { InputError, messageOf } from '../models/errors.ts';
-import { EXIT, type Output, Refused, say } from './output.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
+import { type CommandOutput, EXIT, printStderr, RefusedError } from './output.ts';
 import { program } from './program/index.ts';
 
 const json = process.argv.includes('--json');
@@ -11,7 +11,7 @@ function finish(stdout: string, exit: number): void {
   process.stdout.write(stdout, () => process.exit(exit));
 }
 
-function print({ json: value, text, exit = EXIT.done }: Output): void {
+function print({ json: value, text, exit = EXIT.done }: CommandOutput): void {
   finish(`${json ? JSON.stringify(value, null, 2) : text}\n`, exit);
 }
 
@@ -23,11 +23,11 @@ try {
   await program(print).parseAsync();
 } catch (error) {
   const expected =
-    error instanceof InputError || error instanceof Refused || (error instanceof Error && 'syscall' in error);
+    error instanceof InputError || error instanceof RefusedError || (error instanceof Error && 'syscall' in error);
   // Commander has printed its own message, or the help that was asked for.
   if (!(error instanceof CommanderError))
-    say(!expected && error instanceof Error ? (error.stack ?? '') : messageOf(error));
+    printStderr(!expected && error instanceof Error ? (error.stack ?? '') : errorMessage(error));
   const helped = error instanceof CommanderError && error.exitCode === 0;
-  const exit = helped ? EXIT.done : error instanceof Refused ? EXIT.refused : EXIT.badInput;
-  finish(json && !helped ? `${JSON.stringify({ error: messageOf(error) })}\n` : '', exit);
+  const exit = helped ? EXIT.done : error instanceof RefusedError ? EXIT.refused : EXIT.badInput;
+  finish(json && !helped ? `${JSON.stringify({ error: errorMessage(error) })}\n` : '', exit);
 }

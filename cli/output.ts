@@ -2,41 +2,41 @@ import type { Verdict } from '../evals/gates/gate.ts';
 
 export const EXIT = { done: 0, refused: 1, badInput: 2, inconclusive: 3 } as const;
 
-export const EXIT_FOR: Record<Verdict, number> = {
+export const EXIT_BY_VERDICT: Record<Verdict, number> = {
   pass: EXIT.done,
   fail: EXIT.refused,
   inconclusive: EXIT.inconclusive,
 };
 
 /** What a command has to say: one JSON value for scripts, or text for people. */
-export interface Output {
+export interface CommandOutput {
   json: unknown;
   text: string;
   exit?: number;
 }
 
 /** The server understood, and said no. */
-export class Refused extends Error {}
+export class RefusedError extends Error {}
 
 /** Progress and asides, which leave stdout to the result. */
-export function say(line: string): void {
+export function printStderr(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
 /** Aborts on Ctrl-C or a request to terminate, so that the command can clean up. */
-export function interruption(): AbortSignal {
+export function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());
   return controller.signal;
 }
 
-export function aborted(signal: AbortSignal): Promise<undefined> {
+export function whenAborted(signal: AbortSignal): Promise<undefined> {
   return new Promise((resolve) => {
     if (signal.aborted) resolve(undefined);
     signal.addEventListener('abort', () => resolve(undefined));
   });
 }
 
-export function jsonLines(rows: object[]): string {
+export function toJsonLines(rows: object[]): string {
   return rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 }

@@ -1,5 +1,5 @@
 import type { Case } from '../evals/case.ts';
-import { jsonLines } from './output.ts';
+import { toJsonLines } from './output.ts';
 
 const policy = (id: string, text: string): Case['context'] => [{ id, text }];
 
@@ -64,7 +64,7 @@ gate:
 
 triggers: [prompts/**, evals/**, config/models.yaml]
 `,
-    'evals/cases/starter.jsonl': jsonLines(CASES),
+    'evals/cases/starter.jsonl': toJsonLines(CASES),
     'evals/rubrics/answers.md': `# Answers
 
 The assistant answers a customer's question from retrieved text. Length and tone are not criteria.

@@ -1,11 +1,11 @@
-import { InputError, messageOf } from '../models/errors.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
 import { type TemporalSettings, temporalSettings } from '../temporal-config/connection.ts';
 
 /** A variable that is set wrongly is the user's to put right, so it is said with no stack. */
-export function temporalIn(env: NodeJS.ProcessEnv): TemporalSettings {
+export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
   try {
     return temporalSettings(env);
   } catch (error) {
-    throw new InputError(messageOf(error));
+    throw new InputError(errorMessage(error));
   }
 }

@@ -1,20 +1,20 @@
-import { type Assignment, assign, type Route, type RouteView, type Served } from '../models/route.ts';
+import { type AppRelease, type Assignment, assignArm, type Route, type RouteView } from '../models/route.ts';
 import { timeoutSignal } from '../models/timeout.ts';
 import type { Vars } from '../providers/prompts.ts';
-import { type Api, applyRelease as apply } from '../providers/wires/apply.ts';
+import { applyRelease as apply, type ModelApi } from '../providers/wires/apply.ts';
 
 // What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.
 
-export type { Assignment, Served };
+export type { AppRelease as Served, Assignment };
 
 /**
  * Makes a request one for this release, as the gateway would. A system message that is a filled-in copy of one of the
  * suite's prompts becomes this release's. With `prompt` or `vars`, that prompt is filled in and added.
  */
 export function applyRelease<Request extends object>(
-  release: Served,
+  release: AppRelease,
   request: Request,
-  api: Api = 'chat',
+  api: ModelApi = 'chat',
   { prompt, vars }: { prompt?: string; vars?: Vars } = {},
 ): Request & { model: string } {
   return apply(release, request, api, { known: release.knownPrompts, prompt, vars });
@@ -27,7 +27,7 @@ export interface RouteClientOptions {
   token: string;
   suite: string;
   /** What to serve if the API has never answered. */
-  fallback: Pick<Served, 'model'> & Partial<Served>;
+  fallback: Pick<AppRelease, 'model'> & Partial<AppRelease>;
   /** Told when the route cannot be fetched. */
   onError?: (error: unknown) => void;
 }
@@ -40,7 +40,7 @@ const TIMEOUT_MS = 1000;
 /** Gives each conversation its arm and release, as the gateway would. It never throws. */
 export class RouteClient {
   readonly #options: RouteClientOptions;
-  #route: Route<Served>;
+  #route: Route<AppRelease>;
   #askedAt = -Infinity;
   #asking?: Promise<void>;
   #failing = false;
@@ -54,12 +54,12 @@ export class RouteClient {
     };
   }
 
-  async assign(conversationId: string): Promise<Assignment<Served>> {
+  async assign(conversationId: string): Promise<Assignment<AppRelease>> {
     const age = Date.now() - this.#askedAt;
     if (age >= FRESH_MS) this.#asking ??= this.#refresh();
     // A busy app refreshes behind its requests. A quiet one waits, unless the API is known to be away.
     if (age >= 2 * FRESH_MS && !this.#failing) await this.#asking;
-    return assign(this.#route, conversationId, Date.now());
+    return assignArm(this.#route, conversationId, Date.now());
   }
 
   async #refresh(): Promise<void> {

@@ -1,11 +1,11 @@
-import { callOf, type Message, type ToolUse } from '../models/message.ts';
+import { type Message, parseToolCall, type ToolUse } from '../models/message.ts';
 import { addUsage, type Fault, MAX_TOOL_CALLS, type Reply, type Usage } from '../models/reply.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
 
 export const MAX_STEPS = 20;
 
 /** A model's whole answer to one turn. */
-export interface Answer {
+export interface ModelAnswer {
   messages: Message[];
   /** The text that a target retrieved for it. */
   context?: { id: string; text: string }[];
@@ -19,15 +19,15 @@ export interface Answer {
 export type NextCall = (sofar: Message[]) => Promise<Reply | Unscored>;
 
 /** Gives a call's result, or undefined to end the answer at that call. */
-export type ToolResults = (call: ToolUse) => string | undefined | Promise<string | undefined>;
+export type ToolResultSource = (call: ToolUse) => string | undefined | Promise<string | undefined>;
 
 /** Runs the model's tool loop. It is a fault to need more than `most` steps or too many calls, and it ends quietly after `enough`. */
-export async function answer(
+export async function runToolLoop(
   nextCall: NextCall,
-  resultOf: ToolResults,
+  resultOf: ToolResultSource,
   { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
-): Promise<Answer | Unscored> {
-  const sofar: Answer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
+): Promise<ModelAnswer | Unscored> {
+  const sofar: ModelAnswer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
   let called = 0;
   for (let step = 0; step < most; step++) {
     const reply = await nextCall(sofar.messages);
@@ -47,7 +47,7 @@ export async function answer(
 
     const results: Message[] = [];
     for (const call of calls)
-      results.push({ role: 'tool', tool_call_id: call.id, content: await resultOf(callOf(call)) });
+      results.push({ role: 'tool', tool_call_id: call.id, content: await resultOf(parseToolCall(call)) });
     if (step + 1 === enough || results.some(({ content }) => content === undefined)) return sofar;
     sofar.messages.push(...results);
   }

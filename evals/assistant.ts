@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Caller, type Spent } from '../models/caller.ts';
+import { type CallTotals, ModelCaller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
-import { callsIn, type Message } from '../models/message.ts';
+import { type Message, toolUsesIn } from '../models/message.ts';
 import type { Release } from '../models/release.ts';
 import type { Unscored } from '../models/service.ts';
 import { missingVariables, promptTitle, templateOf } from '../providers/prompts.ts';
 import type { ApplyOptions } from '../providers/wires/apply.ts';
-import { type Answer, answer, type ToolResults } from './answer.ts';
-import { type Case, messagesOf, promptNameOf } from './case.ts';
+import { type ModelAnswer, runToolLoop, type ToolResultSource } from './answer.ts';
+import { type Case, caseMessages, promptNameOf } from './case.ts';
 import type { SuiteConfig } from './config.ts';
 
 /** Whatever answers golden cases: a release called directly, or the app's own pipeline. */
@@ -19,10 +19,10 @@ export interface Assistant {
   target?: { revision: string; model: string };
   /** Set when it cannot be asked, so that only its stored answers count. */
   absent?: true;
-  spent: Spent;
+  spent: CallTotals;
   /** Set once it is plain that it does not answer. */
   readonly stopped: Unscored | undefined;
-  answer(golden: Case, run: number): Promise<Answer | Unscored>;
+  answer(golden: Case, run: number): Promise<ModelAnswer | Unscored>;
 }
 
 /** The same as the release's own id, unless the app's requests carry parameters. */
@@ -31,7 +31,7 @@ export function assistantId(release: Release, { request }: SuiteConfig): string 
 }
 
 export function modelAssistant(release: Release, config: SuiteConfig, signal?: AbortSignal): Assistant {
-  const caller = new Caller(release, { signal, params: config.request });
+  const caller = new ModelCaller(release, { signal, params: config.request });
   return {
     id: assistantId(release, config),
     release,
@@ -41,14 +41,14 @@ export function modelAssistant(release: Release, config: SuiteConfig, signal?: A
     },
     answer: async (golden) =>
       unfilled(release, golden) ??
-      answer((sofar) => {
-        const request = { ...paramsAt(config.request, golden, sofar), messages: [...messagesOf(golden), ...sofar] };
-        return caller.call(request, optionsOf(golden));
+      runToolLoop((sofar) => {
+        const request = { ...paramsAt(config.request, golden, sofar), messages: [...caseMessages(golden), ...sofar] };
+        return caller.call(request, applyOptionsOf(golden));
       }, fixtures(golden)),
   };
 }
 
-export function optionsOf({ prompt, vars, tools }: Case): ApplyOptions {
+export function applyOptionsOf({ prompt, vars, tools }: Case): ApplyOptions {
   return { prompt, vars, tools };
 }
 
@@ -70,12 +70,12 @@ function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]
   const { tool_choice, parallel_tool_calls: _parallel, ...toolless } = params;
   if (golden.tools?.length === 0) return toolless;
   const endsInCall = expectedTools(golden).some((tool) => !golden.tool_results?.some(({ name }) => name === tool));
-  const released = forcesTool(params) && callsIn(sofar).length > 0 && !(endsInCall && tool_choice === 'required');
+  const released = forcesTool(params) && toolUsesIn(sofar).length > 0 && !(endsInCall && tool_choice === 'required');
   return released ? { ...params, tool_choice: undefined } : params;
 }
 
 /** An assistant that is not there to ask. Only its stored answers count. */
-export function absentAssistant(id: string, release: Release, unscored: string): Assistant {
+export function storedOnlyAssistant(id: string, release: Release, unscored: string): Assistant {
   return {
     id,
     release,
@@ -90,7 +90,7 @@ export function expectedTools({ checks = [] }: Case): unknown[] {
   return checks.filter(({ type }) => type === 'tool_called').map(({ value }) => value);
 }
 
-function fixtures(golden: Case): ToolResults {
+function fixtures(golden: Case): ToolResultSource {
   return (call) => {
     const named = golden.tool_results?.filter(({ name }) => name === call.name) ?? [];
     const fixture =

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { floorOf, groupBy } from './gates/gate.ts';
+import { groupBy, mustPassFloor } from './gates/gate.ts';
 import { isHeldOut } from './held-out.ts';
-import { type Suite, sliceOf } from './suite.ts';
+import { heldOutRuleOf, type Suite } from './suite.ts';
 
 /** One conversation, or with `count` the total of a category. */
-export const TrafficRow = z.object({ category: z.string().trim().default(''), count: z.int().min(0).default(1) });
-type TrafficRow = z.infer<typeof TrafficRow>;
+export const CategoryCountRow = z.object({ category: z.string().trim().default(''), count: z.int().min(0).default(1) });
+type CategoryCountRow = z.infer<typeof CategoryCountRow>;
 
 export interface CategoryBalance {
   cases: number;
@@ -22,7 +22,7 @@ export interface CategoryBalance {
   toAdd?: number;
 }
 
-export interface Balance {
+export interface GoldenSetBalance {
   cases: number;
   maxDrop: number;
   categories: Record<string, CategoryBalance>;
@@ -30,7 +30,7 @@ export interface Balance {
   traffic?: { conversations: number; uncategorised: number; unlisted: Record<string, number> };
 }
 
-export function balanceOf(suite: Suite, traffic?: TrafficRow[]): Balance {
+export function balanceOf(suite: Suite, traffic?: CategoryCountRow[]): GoldenSetBalance {
   const { config, cases } = suite;
   const casesOf = groupBy(cases, ({ category }) => category);
   const seen = new Map<string, number>();
@@ -41,7 +41,7 @@ export function balanceOf(suite: Suite, traffic?: TrafficRow[]): Balance {
 
   const categories = config.categories.map((name): [string, CategoryBalance] => {
     const own = casesOf.get(name) ?? [];
-    const floor = floorOf(config.gate, name) ?? null;
+    const floor = mustPassFloor(config.gate, name) ?? null;
     const trafficShare = (seen.get(name) ?? 0) / (conversations || 1);
     const wanted = Math.max(Math.round(trafficShare * cases.length), trafficShare > 0 ? 1 : 0);
     return [
@@ -49,7 +49,7 @@ export function balanceOf(suite: Suite, traffic?: TrafficRow[]): Balance {
       {
         cases: own.length,
         share: own.length / (cases.length || 1),
-        heldOut: own.filter(({ id }) => isHeldOut(id, sliceOf(suite))).length,
+        heldOut: own.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).length,
         pointsPerCase: own.length > 0 ? 100 / own.length : null,
         floor,
         // In millionths of a point, as the gate counts, so that a drop of exactly the limit is allowed.

@@ -1,10 +1,10 @@
-import type { Caller } from '../models/caller.ts';
+import type { ModelCaller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Unscored } from '../models/service.ts';
-import { messagesOf } from './case.ts';
-import { type Grade, grade } from './judge/judge.ts';
-import type { Labelled } from './labels.ts';
-import { type Ledger, once } from './ledger.ts';
+import { caseMessages } from './case.ts';
+import { type Grade, gradeWithRubric } from './judge/judge.ts';
+import type { LabelledAnswer } from './labels.ts';
+import { type Ledger, throughLedger } from './ledger.ts';
 import { rubricFor, type Suite } from './suite.ts';
 
 const MONTH_MS = 30 * 86_400_000;
@@ -14,17 +14,17 @@ export class Calibrator {
   /** When the month began. */
   readonly since: number;
   readonly #suite: Suite;
-  readonly #judge: Caller;
+  readonly #judge: ModelCaller;
   readonly #ledger: Ledger;
 
-  private constructor(suite: Suite, judge: Caller, ledger: Ledger, since: number) {
+  private constructor(suite: Suite, judge: ModelCaller, ledger: Ledger, since: number) {
     this.#suite = suite;
     this.#judge = judge;
     this.#ledger = ledger;
     this.since = since;
   }
 
-  static async open(suite: Suite, judge: Caller, ledger: Ledger, now: number): Promise<Calibrator> {
+  static async open(suite: Suite, judge: ModelCaller, ledger: Ledger, now: number): Promise<Calibrator> {
     // The ledger keeps the first value of a key, so each month has a key of its own.
     for (let month = 0; ; month++) {
       const key = `month.${month}`;
@@ -34,16 +34,16 @@ export class Calibrator {
   }
 
   /** With `instead`, nothing is called, and a row that is not in the ledger is unscored. */
-  grade(row: Labelled, instead?: Unscored): Promise<Grade | Unscored> {
+  grade(row: LabelledAnswer, instead?: Unscored): Promise<Grade | Unscored> {
     const { id, input, context, answer, reference } = row;
     const rubric = rubricFor(this.#suite, row.category);
     const key = contentHash([this.since, rubric?.text, id, input, context, answer, reference]);
-    return once<Grade>(this.#ledger, this.#judge.release.id, key, () => {
+    return throughLedger<Grade>(this.#ledger, this.#judge.release.id, key, () => {
       if (!rubric) return { unscored: `${row.category} has no rubric.` };
       return (
         instead ??
-        grade(this.#judge, rubric, {
-          history: messagesOf(row),
+        gradeWithRubric(this.#judge, rubric, {
+          history: caseMessages(row),
           answer: typeof answer === 'string' ? [{ role: 'assistant', content: answer }] : answer,
           reference,
         })

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { contextMessage, isInstruction, Message, textOf } from '../models/message.ts';
-import { MAIN_PROMPT, type Prompt, recognise, type Vars } from '../providers/prompts.ts';
+import { MAIN_PROMPT, type Prompt, recognisePrompt, type Vars } from '../providers/prompts.ts';
 import { Check } from './checks.ts';
 
 const unlessMissing =
@@ -12,11 +12,11 @@ export const Id = z
   .union([z.string().trim().min(1).max(200), z.int()], { error: unlessMissing('must be a name or a whole number') })
   .transform(String);
 
-export const Input = z.union([z.string().regex(/\S/), z.array(Message).min(1)], {
+export const CaseInput = z.union([z.string().regex(/\S/), z.array(Message).min(1)], {
   error: unlessMissing('must be a question, or a list of chat messages such as {"role": "user", "content": "..."}'),
 });
 
-export const Context = z.array(z.strictObject({ id: Id, text: z.string() }));
+export const RetrievedContext = z.array(z.strictObject({ id: Id, text: z.string() }));
 
 /** Any JSON. Every reader gives only that, and checking it again would be most of the cost of loading a case. */
 const Fixture = z.unknown().refine((result) => result !== undefined);
@@ -24,8 +24,8 @@ const Fixture = z.unknown().refine((result) => result !== undefined);
 export const Case = z.strictObject({
   id: Id,
   category: z.string().trim().min(1),
-  input: Input,
-  context: Context.optional(),
+  input: CaseInput,
+  context: RetrievedContext.optional(),
   tool_results: z
     .array(
       z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: Fixture }),
@@ -53,7 +53,7 @@ export const Case = z.strictObject({
 export type Case = z.infer<typeof Case>;
 
 /** What a model is asked: the input, with its retrieved text just before the last question. */
-export function messagesOf({ input, context }: Pick<Case, 'input' | 'context'>): Message[] {
+export function caseMessages({ input, context }: Pick<Case, 'input' | 'context'>): Message[] {
   const messages: Message[] = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
   if (!context?.length) return messages;
   const question = messages.findLastIndex(({ role }) => role === 'user');
@@ -61,27 +61,27 @@ export function messagesOf({ input, context }: Pick<Case, 'input' | 'context'>):
 }
 
 /** A judge is not shown the prompt, which may differ between the releases. It does need what was filled into it. */
-export function valuesMessage(vars: Vars = {}): Message[] {
+export function varsMessageForJudge(vars: Vars = {}): Message[] {
   const values = Object.entries(vars).map(([name, value]) => `${name}: ${value}`);
   return values.length > 0 ? [{ role: 'system', content: `The assistant was given:\n${values.join('\n')}` }] : [];
 }
 
 type Asking = Pick<Case, 'input' | 'vars' | 'prompt'>;
 
-export function bringsInstructions({ input }: Asking): boolean {
+export function hasOwnInstructions({ input }: Asking): boolean {
   return Array.isArray(input) && input.some(isInstruction);
 }
 
 /** The name of the prompt that a case is asked with. Undefined if it has only a system message of its own. */
 export function promptNameOf(golden: Asking): string | undefined {
-  return golden.prompt ?? (golden.vars || !bringsInstructions(golden) ? MAIN_PROMPT : undefined);
+  return golden.prompt ?? (golden.vars || !hasOwnInstructions(golden) ? MAIN_PROMPT : undefined);
 }
 
 /** A case that opens with a filled-in copy of a known prompt becomes one that names it, so that it can test another. */
-export function withPromptNamed<T extends Asking>(golden: T, known: Prompt[]): T {
+export function withRecognisedPrompt<T extends Asking>(golden: T, known: Prompt[]): T {
   const [first, ...rest] = Array.isArray(golden.input) ? golden.input : [];
   const explicit = golden.prompt !== undefined || golden.vars !== undefined;
-  const found = first && isInstruction(first) && rest.length > 0 && !explicit && recognise(textOf(first), known);
+  const found = first && isInstruction(first) && rest.length > 0 && !explicit && recognisePrompt(textOf(first), known);
   if (!found) return golden;
   // With other instructions left in it, only `vars` says that the prompt goes before them.
   const needsVars = Object.keys(found.vars).length > 0 || rest.some(isInstruction);

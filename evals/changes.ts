@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Case } from './case.ts';
-import { configDifferences, type Difference, differences, withValueAt } from './differences.ts';
+import { type ConfigDifference, configDifferences, differences, withValueAt } from './differences.ts';
 import { MODELS_DIRECTIONS, TOOL_DIRECTIONS } from './directions.ts';
 import { groupBy } from './gates/gate.ts';
-import { someOf } from './gates/suite.ts';
-import { handleOf, isHeldOut } from './held-out.ts';
-import { type Rubric, rubricFor, type Suite, sliceOf } from './suite.ts';
+import { listFirstFew } from './gates/suite.ts';
+import { heldOutHandle, isHeldOut } from './held-out.ts';
+import { heldOutRuleOf, type Rubric, rubricFor, type Suite } from './suite.ts';
 
 /** How one version of a suite differs from the one before, leaving the release aside. */
-export interface Changes {
+export interface SuiteChanges {
   /** Each makes a gate easier to pass, an alert easier to miss, or more of customers' text kept. */
   loosened: string[];
   /** Cases and categories that are gone. A reason covers a category or a move; only the archive covers a case. */
@@ -16,8 +16,8 @@ export interface Changes {
   notes: string[];
 }
 
-export function changesBetween(before: Suite, after: Suite): Changes {
-  const changes: Changes = { loosened: [], lost: [], notes: [] };
+export function changesBetween(before: Suite, after: Suite): SuiteChanges {
+  const changes: SuiteChanges = { loosened: [], lost: [], notes: [] };
   for (const { looser, text } of configDifferences(before.config, after.config))
     changes[looser ? 'loosened' : 'notes'].push(text);
   compareToolsAndModels(before, after, changes);
@@ -30,15 +30,15 @@ export function changesBetween(before: Suite, after: Suite): Changes {
     ...watched.filter((glob) => !glob.startsWith('!') && !watching.includes(glob)),
     ...watching.filter((glob) => glob.startsWith('!') && !watched.includes(glob)),
   ];
-  if (narrowed.length > 0) changes.loosened.push(`The triggers were narrowed: ${someOf(narrowed)}.`);
+  if (narrowed.length > 0) changes.loosened.push(`The triggers were narrowed: ${listFirstFew(narrowed)}.`);
   compareJudging(before, after, changes);
   compareCases(before, after, changes);
   return changes;
 }
 
 /** A tool, a model or a provider that is new or gone has no earlier setting to differ from. */
-function compareToolsAndModels(before: Suite, after: Suite, changes: Changes): void {
-  const inBoth = ({ path: [section, name = ''] }: Difference): boolean =>
+function compareToolsAndModels(before: Suite, after: Suite, changes: SuiteChanges): void {
+  const inBoth = ({ path: [section, name = ''] }: ConfigDifference): boolean =>
     [before, after].every(({ models }) => Object.hasOwn(section === 'models' ? models.models : models.providers, name));
   const ofModels = differences(MODELS_DIRECTIONS, before.models, after.models).filter(inBoth);
   const ofTools = after.tools.flatMap((tool) =>
@@ -50,7 +50,7 @@ function compareToolsAndModels(before: Suite, after: Suite, changes: Changes): v
   for (const { looser, text } of [...ofModels, ...ofTools]) changes[looser ? 'loosened' : 'notes'].push(text);
 }
 
-function compareJudging(before: Suite, after: Suite, { loosened, notes }: Changes): void {
+function compareJudging(before: Suite, after: Suite, { loosened, notes }: SuiteChanges): void {
   const [was, is] = [before.config.judge?.model, after.config.judge?.model];
   if (was !== is) notes.push(`The judge went from ${was ?? 'none'} to ${is ?? 'none'}.`);
   for (const rubric of before.rubrics.filter(({ category }) => after.config.categories.includes(category))) {
@@ -61,14 +61,15 @@ function compareJudging(before: Suite, after: Suite, { loosened, notes }: Change
   }
   const labels = new Map(after.calibration.map(({ id, label }) => [id, label]));
   const relabelled = before.calibration.filter(({ id, label }) => labels.get(id) !== label).map(({ id }) => id);
-  if (relabelled.length > 0) loosened.push(`Calibration answers were removed or relabelled: ${someOf(relabelled)}.`);
+  if (relabelled.length > 0)
+    loosened.push(`Calibration answers were removed or relabelled: ${listFirstFew(relabelled)}.`);
 }
 
-function compareCases(before: Suite, after: Suite, { loosened, lost, notes }: Changes): void {
+function compareCases(before: Suite, after: Suite, { loosened, lost, notes }: SuiteChanges): void {
   const now = new Map(after.cases.map((golden) => [golden.id, golden]));
   const archived = new Set(after.archived);
   const named = (cases: Case[]): string =>
-    someOf(cases.map(({ id }) => (isHeldOut(id, sliceOf(after)) ? handleOf(id) : id)));
+    listFirstFew(cases.map(({ id }) => (isHeldOut(id, heldOutRuleOf(after)) ? heldOutHandle(id) : id)));
   const list = (into: string[], what: string, cases: Case[]): void => {
     if (cases.length > 0) into.push(`${what} (${cases.length}): ${named(cases)}.`);
   };
@@ -117,7 +118,7 @@ function compareCases(before: Suite, after: Suite, { loosened, lost, notes }: Ch
     before.cases.filter(({ id }) => !now.has(id) && archived.has(id)),
   );
   const revealed = after.revealed.filter((id) => !before.revealed.includes(id));
-  if (revealed.length > 0) notes.push(`Held-out cases were revealed: ${someOf(revealed)}.`);
+  if (revealed.length > 0) notes.push(`Held-out cases were revealed: ${listFirstFew(revealed)}.`);
 }
 
 function droppedCriteria(was: Rubric, is: Rubric | undefined): string[] {
@@ -130,7 +131,7 @@ function lostChecks(was: Case, is: Case | undefined): boolean {
 }
 
 /** Today's golden set under the stricter of each rule, so that a change cannot open its own gate. */
-export function stricter(before: Suite, after: Suite, { sameRelease }: { sameRelease: boolean }): Suite {
+export function withStricterRules(before: Suite, after: Suite, { sameRelease }: { sameRelease: boolean }): Suite {
   const [was, is] = [before.config, after.config];
   const config = configDifferences(was, is)
     .filter(({ looser }) => looser)

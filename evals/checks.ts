@@ -1,10 +1,10 @@
 import { Ajv, type ValidateFunction } from 'ajv';
 import { z } from 'zod';
-import { InputError, messageOf } from '../models/errors.ts';
-import { excessIn } from '../models/json.ts';
-import { callsIn, type Message, parseJson, textOf } from '../models/message.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
+import { exceededJsonLimit } from '../models/json.ts';
+import { type Message, parseJson, textOf, toolUsesIn } from '../models/message.ts';
 import type { Unscored } from '../models/service.ts';
-import { inTime, isQuick, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX } from '../models/time-limit.ts';
+import { isFastPattern, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeout } from '../models/time-limit.ts';
 
 const MAX_SCHEMA_CHARACTERS = 200_000;
 
@@ -26,7 +26,7 @@ export const Check = CheckFields.superRefine((check, context) => {
   try {
     compile(check);
   } catch (error) {
-    context.addIssue({ code: 'custom', path: ['value'], message: messageOf(error) });
+    context.addIssue({ code: 'custom', path: ['value'], message: errorMessage(error) });
   }
 });
 
@@ -69,9 +69,9 @@ function compile({ type, value, flags = '' }: Check): Test {
     const schema = typeof value === 'string' ? value : JSON.stringify(value);
     const validate = validatorOf(schema);
     return (text) => {
-      if (excessIn(text)) return undefined;
+      if (exceededJsonLimit(text)) return undefined;
       const parsed = parseJson(text);
-      return parsed !== undefined && inTime(schema, text.length, () => validate(parsed));
+      return parsed !== undefined && withRegexTimeout(schema, text.length, () => validate(parsed));
     };
   }
   if (typeof value !== 'string') throw new Error(`must be text for a ${type} check`);
@@ -83,13 +83,15 @@ function compile({ type, value, flags = '' }: Check): Test {
     case 'contains':
       return (text) => fold(text).includes(fold(value));
     case 'tool_called':
-      return (_text, answer) => callsIn(answer).some(({ name }) => name === value);
+      return (_text, answer) => toolUsesIn(answer).some(({ name }) => name === value);
     case 'regex': {
       if (value.length > MAX_PATTERN_CHARACTERS)
         throw new Error(`is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several checks.`);
       const pattern = new RegExp(value, flags);
       return (text) =>
-        isQuick(value, text.length) ? pattern.test(text) : inTime(value, text.length, () => pattern.test(text));
+        isFastPattern(value, text.length)
+          ? pattern.test(text)
+          : withRegexTimeout(value, text.length, () => pattern.test(text));
     }
   }
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { RedactionRules } from '../models/redaction/rules.ts';
-import { Param, ParamRules } from '../models/release.ts';
+import { ParamName, ParamRules } from '../models/release.ts';
 import { dayOf } from './days.ts';
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -13,12 +13,12 @@ export const Duration = z
   .regex(/^\d+(\.\d+)? ?(ms|s|m|h|d|w)$/, DURATION_HELP);
 
 /** Reads a duration that the config has accepted. */
-export function milliseconds(duration: string): number {
+export function durationMs(duration: string): number {
   const unit = duration.replace(/[^a-z]/g, '') as keyof typeof UNIT_MS;
   return Math.round(Number.parseFloat(duration) * UNIT_MS[unit]);
 }
 
-const Interval = Duration.refine((duration) => milliseconds(duration) >= 100, 'must be at least 100ms');
+const Interval = Duration.refine((duration) => durationMs(duration) >= 100, 'must be at least 100ms');
 const Points = z.number().min(0).max(100);
 const Share = z.number().min(0).max(1);
 const Reason = z.string().trim().min(1, 'is empty. Write why.');
@@ -42,7 +42,7 @@ export const ToolName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters,
 export const CanaryPercent = z.number().gt(0).max(50);
 
 /** Fresh runs are numbered from here on, so raising it would turn stored fresh runs into first ones. */
-export const MOST_RUNS_PER_CASE = 100;
+export const MAX_RUNS_PER_CASE = 100;
 
 export const GateRules = z.strictObject({
   must_pass: z.record(Name, Points).default({}),
@@ -55,7 +55,7 @@ export const GateRules = z.strictObject({
 });
 export type GateRules = z.infer<typeof GateRules>;
 
-export function confirms({ confirm = true }: GateRules): boolean {
+export function isConfirmEnabled({ confirm = true }: GateRules): boolean {
   return confirm;
 }
 
@@ -87,7 +87,7 @@ const Canary = z
     max_latency_ratio: z.number().gt(1).default(3),
     rule_out: z.strictObject({ early: Points.default(5), final: Points.default(10) }).prefault({}),
   })
-  .refine(({ min, max }) => !(milliseconds(min) > milliseconds(max)), { path: ['min'], error: 'must not exceed max' });
+  .refine(({ min, max }) => !(durationMs(min) > durationMs(max)), { path: ['min'], error: 'must not exceed max' });
 
 const Approvals = z.strictObject({
   required: Count.max(10).default(1),
@@ -139,7 +139,7 @@ const Online = z.strictObject({
 export const SuiteConfig = z.strictObject({
   suite: Name,
   cases: z.union([z.string(), z.array(z.string())]).default('evals/cases/*.jsonl'),
-  runs_per_case: Count.max(MOST_RUNS_PER_CASE).default(3),
+  runs_per_case: Count.max(MAX_RUNS_PER_CASE).default(3),
   assistant_model: ModelName,
   judge: Judge.optional(),
   gate: GateRules.prefault({}),
@@ -151,7 +151,7 @@ export const SuiteConfig = z.strictObject({
   prompts: z.record(Name, z.string()).optional(),
   tools: z.string().optional(),
   /** The parameters that the app sends with each request, such as `temperature`. */
-  request: z.record(Param, z.unknown()).default({}),
+  request: z.record(ParamName, z.unknown()).default({}),
   /** In US dollars, for one run of the golden set. */
   budget: z.number().positive().optional(),
   target: z.strictObject({ url: HttpUrl }).optional(),
@@ -207,7 +207,7 @@ export const ModelsConfig = z.strictObject({
 export type ModelsConfig = z.infer<typeof ModelsConfig>;
 
 /** One entry of the tools file. */
-export const Tool = z.strictObject({
+export const ToolConfig = z.strictObject({
   name: ToolName,
   description: z.string().optional(),
   parameters: z.record(z.string(), z.unknown()).optional(),
@@ -215,4 +215,4 @@ export const Tool = z.strictObject({
   url: HttpUrl.optional(),
   api_key_env: KeyVariable.optional(),
 });
-export type Tool = z.infer<typeof Tool>;
+export type ToolConfig = z.infer<typeof ToolConfig>;

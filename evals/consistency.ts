@@ -1,5 +1,5 @@
-import { suggest } from './project/problems.ts';
-import { promptInconsistencies } from './suite/prompts.ts';
+import { didYouMean } from './project/problems.ts';
+import { findPromptInconsistencies } from './suite/prompts.ts';
 import { rubricFor, type Suite, suitePrompts } from './suite.ts';
 
 /** `path` leads into the suite, as in ['cases', 12, 'id']. */
@@ -13,16 +13,16 @@ export interface Inconsistency {
 const GRADING: Inconsistency['restsOn'] = ['categories', 'rubrics'];
 
 /** What is wrong between the parts of a suite, each of which is valid on its own. */
-export function* inconsistencies(suite: Suite): Generator<Inconsistency> {
-  yield* inconsistenciesApartFromPrompts(suite);
-  yield* promptInconsistencies(suite, suitePrompts(suite));
+export function* findInconsistencies(suite: Suite): Generator<Inconsistency> {
+  yield* findNonPromptInconsistencies(suite);
+  yield* findPromptInconsistencies(suite, suitePrompts(suite));
 }
 
 /** For a suite that may be from before prompts were templates, when their braces were plain text. */
-export function* inconsistenciesApartFromPrompts(suite: Suite): Generator<Inconsistency> {
+export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsistency> {
   const { config, models, cases, rubrics, tools } = suite;
   const unlisted = (name: string): string =>
-    `"${name}" is not under categories.${suggest(name, config.categories) || ' Add it there.'}`;
+    `"${name}" is not under categories.${didYouMean(name, config.categories) || ' Add it there.'}`;
 
   for (const name of Object.keys(config.gate.must_pass)) {
     if (!config.categories.includes(name))
@@ -43,7 +43,7 @@ export function* inconsistenciesApartFromPrompts(suite: Suite): Generator<Incons
   const providers = Object.keys(models.providers);
   for (const [model, { provider }] of Object.entries(models.models)) {
     if (provider && !providers.includes(provider)) {
-      const message = `"${provider}" is not under providers.${suggest(provider, providers) || ' Add it there.'}`;
+      const message = `"${provider}" is not under providers.${didYouMean(provider, providers) || ' Add it there.'}`;
       yield { path: ['models', 'models', model, 'provider'], message };
     }
   }
@@ -70,7 +70,7 @@ export function* inconsistenciesApartFromPrompts(suite: Suite): Generator<Incons
   const toolNames = tools.map(({ name }) => name);
   for (const [at, { category, checks = [], tools: offered = [] }] of cases.entries()) {
     for (const [index, name] of offered.entries()) {
-      const message = `"${name}" is not in ${config.tools ?? 'the suite, which names no tools file'}.${suggest(name, toolNames)}`;
+      const message = `"${name}" is not in ${config.tools ?? 'the suite, which names no tools file'}.${didYouMean(name, toolNames)}`;
       if (!toolNames.includes(name)) yield { path: ['cases', at, 'tools', index], message, restsOn: ['tools'] };
     }
     if (!config.categories.includes(category)) {
@@ -82,7 +82,7 @@ export function* inconsistenciesApartFromPrompts(suite: Suite): Generator<Incons
     for (const [index, { type, value }] of checks.entries()) {
       // A misspelt name would make not_tool_called pass for ever.
       if (type.endsWith('tool_called') && typeof value === 'string' && tools.length > 0 && !toolNames.includes(value)) {
-        const message = `"${value}" is not in ${config.tools}.${suggest(value, toolNames)}`;
+        const message = `"${value}" is not in ${config.tools}.${didYouMean(value, toolNames)}`;
         yield { path: ['cases', at, 'checks', index, 'value'], message };
       }
     }
@@ -103,11 +103,11 @@ function* onlineInconsistencies(
     const path = at('category_by_tool', tool);
     if (!config.categories.includes(name)) yield { path, message: unlisted(name), restsOn: ['categories'] };
     if (tools.length > 0 && !toolNames.includes(tool))
-      yield { path, message: `"${tool}" is not in ${config.tools}.${suggest(tool, toolNames)}` };
+      yield { path, message: `"${tool}" is not in ${config.tools}.${didYouMean(tool, toolNames)}` };
   }
   const criteria = rubrics.flatMap((rubric) => rubric.criteria);
   for (const [index, name] of alert_criteria.entries()) {
-    const message = `no rubric has a criterion called "${name}".${suggest(name, criteria)}`;
+    const message = `no rubric has a criterion called "${name}".${didYouMean(name, criteria)}`;
     if (!criteria.includes(name)) yield { path: at('alert_criteria', index), message, restsOn: GRADING };
   }
 }

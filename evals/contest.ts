@@ -1,30 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pinOf } from '../models/pins.ts';
 import type { Assistant } from './assistant.ts';
-import { confirms } from './config.ts';
-import { Evaluation, type Pacing, type Setup } from './evaluation.ts';
+import { isConfirmEnabled } from './config.ts';
+import { Evaluation, type EvaluationSetup, type RunOptions } from './evaluation.ts';
 import { calibrationFindings } from './gates/calibration.ts';
-import { ALREADY_CERTAIN, certainty } from './gates/early.ts';
-import { type Finding, unmeasurable, withFindings } from './gates/gate.ts';
+import { ALREADY_CERTAIN, earlyStopRule } from './gates/early.ts';
+import { type Finding, permanentlyBrokenFinding, withFindings } from './gates/gate.ts';
 import { reachNotes } from './gates/reach.ts';
-import { selfPreference } from './pins.ts';
+import { selfPreferenceWarnings } from './pins.ts';
 import { withConfirmation } from './report/confirmation.ts';
 import { failingExamples } from './report/examples.ts';
 import { type ReleaseReport, releaseReport, type SuiteReport, suiteReport } from './report/report.ts';
-import type { Result } from './results.ts';
-import { type Job, resultsOf } from './runner.ts';
+import type { RunResult } from './results.ts';
+import { resultsOf, type SuiteJob } from './runner.ts';
 import { FreshRuns } from './suite/fresh-runs.ts';
 import { suiteReach } from './suite/reach.ts';
-import { counted } from './words.ts';
+import { pluralize } from './words.ts';
 
-export const UNCALIBRATED = "The judge is uncalibrated: it has not been compared with people's labels.";
+export const UNCALIBRATED_NOTE = "The judge is uncalibrated: it has not been compared with people's labels.";
 
-export interface Parties extends Omit<Setup, 'assistants' | 'calibrate'> {
+export interface ComparisonSetup extends Omit<EvaluationSetup, 'assistants' | 'calibrate'> {
   baseline: Assistant;
   candidate: Assistant;
 }
 
-interface Options extends Pacing {
+interface Options extends RunOptions {
   failFast?: boolean;
   /** The tolerance categories whose failure would not stop the change. */
   overridden?: string[];
@@ -33,25 +33,25 @@ interface Options extends Pacing {
 }
 
 /** A candidate against the baseline on a golden set. `gate` in CI and the suite step of a rollout both run this. */
-export class Contest {
+export class SuiteComparison {
   readonly evaluation: Evaluation;
-  readonly #parties: Parties;
+  readonly #parties: ComparisonSetup;
   /** Undefined where the first runs alone decide. */
   readonly #fresh: FreshRuns | undefined;
 
-  private constructor(parties: Parties, evaluation: Evaluation) {
+  private constructor(parties: ComparisonSetup, evaluation: Evaluation) {
     this.#parties = parties;
     this.evaluation = evaluation;
     const { suite, baseline, candidate } = parties;
-    if (confirms(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
+    if (isConfirmEnabled(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
   }
 
   /** Calls no model. */
-  static async recall(given: Parties): Promise<Contest> {
+  static async load(given: ComparisonSetup): Promise<SuiteComparison> {
     // One release on both sides is run once.
     const parties = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
     const assistants = [...new Set([parties.baseline, parties.candidate])];
-    const contest = new Contest(parties, await Evaluation.recall({ ...parties, assistants, calibrate: true }));
+    const contest = new SuiteComparison(parties, await Evaluation.load({ ...parties, assistants, calibrate: true }));
     await contest.#planFreshRuns();
     return contest;
   }
@@ -64,14 +64,14 @@ export class Contest {
     const isBreak = fresh && !baseline.absent ? (category: string) => fresh.isBreak(category) : undefined;
     const settles =
       failFast && baseline !== candidate
-        ? certainty(this.evaluation.jobs, candidate, suite.config.gate, overridden, isBreak)
+        ? earlyStopRule(this.evaluation.jobs, candidate, suite.config.gate, overridden, isBreak)
         : undefined;
     let [before, planned] = [0, 0];
     const overAllRounds = (done: number, total: number): void => {
       planned = before + total;
       onProgress?.(before + done, planned);
     };
-    await this.evaluation.run({ ...pacing, settles, onProgress: overAllRounds });
+    await this.evaluation.run({ ...pacing, stopReasonAfter: settles, onProgress: overAllRounds });
 
     for (let jobs = await this.#planFreshRuns(); jobs.length > 0; jobs = await this.#planFreshRuns()) {
       const certain =
@@ -82,12 +82,12 @@ export class Contest {
       if (!certain) onFreshRuns?.([...new Set(jobs.map(({ keyed }) => keyed.golden.category))], jobs.length);
       before = planned;
       const stop = certain ? () => ALREADY_CERTAIN : undefined;
-      await this.evaluation.run({ ...pacing, settles: stop, onProgress: overAllRounds }, jobs);
+      await this.evaluation.run({ ...pacing, stopReasonAfter: stop, onProgress: overAllRounds }, jobs);
     }
   }
 
   /** Returns the fresh runs that are newly due. None are while something is wrong with the whole measurement. */
-  async #planFreshRuns(): Promise<Job[]> {
+  async #planFreshRuns(): Promise<SuiteJob[]> {
     if (!this.#fresh) return [];
     const { baseline, candidate } = this.results;
     const doubted = this.#doubts(
@@ -104,7 +104,7 @@ export class Contest {
     return this.#parties.candidate;
   }
 
-  get results(): Record<'baseline' | 'candidate', Result[]> {
+  get results(): Record<'baseline' | 'candidate', RunResult[]> {
     const { jobs } = this.evaluation;
     return { baseline: resultsOf(jobs, this.#parties.baseline), candidate: resultsOf(jobs, this.#parties.candidate) };
   }
@@ -133,9 +133,9 @@ export class Contest {
     const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
     const notes = [
       ...reachNotes(reach, 'case'),
-      ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED] : []),
+      ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED_NOTE] : []),
       ...(report.notes ?? []),
-      ...selfPreference(suite.rubrics.length > 0 ? judge?.release.model : undefined, [
+      ...selfPreferenceWarnings(suite.rubrics.length > 0 ? judge?.release.model : undefined, [
         baseline.release.model,
         candidate.release.model,
       ]),
@@ -168,22 +168,22 @@ export class Contest {
     const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
     return [
       ...calibrationFindings(this.evaluation.calibration),
-      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(unmeasurable),
+      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(permanentlyBrokenFinding),
     ];
   }
 
   /** Another try fills in a grade, and never an answer of a baseline that cannot be asked. */
-  #withMissingAnswers(finding: Finding, results: Contest['results']): Finding {
+  #withMissingAnswers(finding: Finding, results: SuiteComparison['results']): Finding {
     const { absent, stopped } = this.#parties.baseline;
     if (!absent || stopped || finding.verdict !== 'inconclusive' || finding.cause !== 'broken' || finding.permanent)
       return finding;
-    const unscored = (runs: Result[]): Result[] =>
+    const unscored = (runs: RunResult[]): RunResult[] =>
       runs.filter(({ category, pass }) => category === finding.category && pass === null);
     const missing = unscored(results.baseline);
     const retryCannotHelp =
       missing.every(({ latencyMs }) => latencyMs === undefined) && unscored(results.candidate).length === 0;
     if (missing.length === 0 || !retryCannotHelp) return finding;
-    const cases = counted(new Set(missing.map(({ caseId }) => caseId)).size, 'case');
+    const cases = pluralize(new Set(missing.map(({ caseId }) => caseId)).size, 'case');
     const message = `${finding.message}, and the baseline cannot be asked for them. It lacks answers to ${cases}: go back to the cases and runs_per_case that it last answered`;
     return { ...finding, permanent: true, message };
   }

@@ -25,7 +25,7 @@ export function daysUntil(day: string, now: number): number {
 }
 
 /** Both ends included. */
-export function daysFrom(first: string, last: string): string[] {
+export function dayRange(first: string, last: string): string[] {
   const length = daysUntil(last, Date.parse(first)) + 1;
   return Array.from({ length: Math.max(0, length) }, (_, at) => daysBefore(first, -at));
 }
@@ -35,7 +35,7 @@ export function mondayOf(day: string): string {
 }
 
 /** Found by search, since a day can last 23 or 25 hours, and some zones skip midnight itself. */
-export function startOf(day: string, timeZone: string): number {
+export function startOfDay(day: string, timeZone: string): number {
   let [before, within] = [Date.parse(day) - DAY_MS, Date.parse(day) + DAY_MS];
   while (within - before > 1) {
     const middle = Math.floor((before + within) / 2);
@@ -45,6 +45,6 @@ export function startOf(day: string, timeZone: string): number {
   return within;
 }
 
-export function endOf(day: string, timeZone: string): number {
-  return startOf(daysBefore(day, -1), timeZone);
+export function endOfDay(day: string, timeZone: string): number {
+  return startOfDay(daysBefore(day, -1), timeZone);
 }

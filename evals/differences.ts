@@ -1,18 +1,18 @@
-import { confirms, milliseconds, type SuiteConfig } from './config.ts';
+import { durationMs, isConfirmEnabled, type SuiteConfig } from './config.ts';
 import { type Direction, type Directions, SUITE_DIRECTIONS } from './directions.ts';
-import { weightsOf } from './online/signals.ts';
+import { signalWeights } from './online/signals.ts';
 
 // Compares two configs key by key, by the direction that each key has.
 
 /** What holds where a suite's config has no value, for the keys whose absence does not mean "none". */
 const UNSET: Record<string, (config: SuiteConfig, path: string[]) => unknown> = {
-  'gate.confirm': ({ gate }) => confirms(gate),
+  'gate.confirm': ({ gate }) => isConfirmEnabled(gate),
   'online.sample_by_category.*': ({ online }) => online.sample,
   'online.signals.*.weight': (config, [, , name = '']) =>
-    valueAt(weightsOf(config).byName, [name]) ?? weightsOf(config).other,
+    valueAt(signalWeights(config).byName, [name]) ?? signalWeights(config).other,
 };
 
-export interface Difference {
+export interface ConfigDifference {
   path: string[];
   looser: boolean;
   text: string;
@@ -20,7 +20,7 @@ export interface Difference {
   stricter: unknown;
 }
 
-export function configDifferences(before: SuiteConfig, after: SuiteConfig): Difference[] {
+export function configDifferences(before: SuiteConfig, after: SuiteConfig): ConfigDifference[] {
   return differences(SUITE_DIRECTIONS, before, after, (config, key, path) => UNSET[key]?.(config, path));
 }
 
@@ -29,7 +29,7 @@ export function differences<T>(
   before: T,
   after: T,
   unset?: (config: T, key: string, path: string[]) => unknown,
-): Difference[] {
+): ConfigDifference[] {
   return Object.entries(directions).flatMap(([key, direction]) =>
     pathsOf(key, [before, after]).flatMap((path) => {
       const [was, is] = [before, after].map((config) => valueAt(config, path) ?? unset?.(config, key, path));
@@ -39,9 +39,14 @@ export function differences<T>(
   );
 }
 
-function compare(direction: Direction, name: string, was: unknown, is: unknown): Omit<Difference, 'path'> | undefined {
+function compare(
+  direction: Direction,
+  name: string,
+  was: unknown,
+  is: unknown,
+): Omit<ConfigDifference, 'path'> | undefined {
   if (JSON.stringify(was) === JSON.stringify(is)) return undefined;
-  const either = (looser: boolean, text: string): Omit<Difference, 'path'> => ({
+  const either = (looser: boolean, text: string): Omit<ConfigDifference, 'path'> => ({
     looser,
     text: `${name} ${text}.`,
     stricter: looser ? was : is,
@@ -73,7 +78,7 @@ function compare(direction: Direction, name: string, was: unknown, is: unknown):
 
 function strictness(direction: 'higher' | 'lower', value: unknown): number {
   if (value === undefined) return Number.NEGATIVE_INFINITY;
-  const size = typeof value === 'string' ? milliseconds(value) : Number(value);
+  const size = typeof value === 'string' ? durationMs(value) : Number(value);
   return direction === 'higher' ? size : -size;
 }
 
@@ -82,7 +87,7 @@ function compareLists(
   name: string,
   was: string[],
   is: string[],
-): Omit<Difference, 'path'> | undefined {
+): Omit<ConfigDifference, 'path'> | undefined {
   const [lost, gained] = [was.filter((item) => !is.includes(item)), is.filter((item) => !was.includes(item))];
   const parts = [
     lost.length > 0 && `lost ${lost.join(', ')}`,

@@ -2,7 +2,7 @@ import { costOf, sumOfCosts } from '../models/price.ts';
 import type { Usage } from '../models/reply.ts';
 import { baselinePerCandidate } from './canary/design.ts';
 import type { Forecast } from './canary/forecast.ts';
-import { milliseconds } from './config.ts';
+import { durationMs } from './config.ts';
 import type { Spend } from './spending.ts';
 import { priceOf, type Suite } from './suite.ts';
 
@@ -16,7 +16,7 @@ export interface StepEstimate extends Pick<Spend, 'calls' | 'usd'> {
 }
 
 /** What an average conversation of the last days took. */
-export interface Typical {
+export interface TypicalConversation {
   turns: number;
   usage: Usage | undefined;
   /** Tokens in the whole of it. */
@@ -24,16 +24,16 @@ export interface Typical {
 }
 
 /** The most that the shadow and the canary would pay for. The canary's own answers are paid for by the app, as any are. */
-export function trafficEstimates(
+export function estimateTrafficSteps(
   suite: Suite,
   model: string,
   forecast: Forecast | null,
-  typical: Typical,
+  typical: TypicalConversation,
   maxMs: number,
 ): StepEstimate[] {
   const { config } = suite;
   const { shadow, canary } = config.rollout;
-  const day = milliseconds(shadow.duration);
+  const day = durationMs(shadow.duration);
   const judging = (calls: number): number | null =>
     config.judge
       ? costOf(
@@ -43,7 +43,7 @@ export function trafficEstimates(
       : 0;
   const replayed = Math.min(
     shadow.sample,
-    ((forecast?.perDay ?? 0) * (day + milliseconds(shadow.lookback))) / 86_400_000,
+    ((forecast?.perDay ?? 0) * (day + durationMs(shadow.lookback))) / 86_400_000,
   );
   const turns = replayed * typical.turns;
   const answering = costOf(typical.usage, priceOf(suite, model));
@@ -62,7 +62,7 @@ export function trafficEstimates(
       step: 'canary',
       calls: config.judge ? Math.round(judged) : 0,
       usd: forecast && judging(judged),
-      lasts: [milliseconds(canary.min), maxMs],
+      lasts: [durationMs(canary.min), maxMs],
     },
   ];
 }

@@ -1,54 +1,54 @@
 import { isUnscored, type Unscored } from '../models/service.ts';
-import { withPins } from '../telemetry/calls.ts';
+import { withCallContext } from '../telemetry/calls.ts';
 import type { Assistant } from './assistant.ts';
 import { Calibrator } from './calibration.ts';
-import { type Calibration, calibrationGate, type Regraded } from './gates/calibration.ts';
-import { pinsOf } from './pinned-calls.ts';
+import { type Calibration, type CalibrationGrade, calibrationGate } from './gates/calibration.ts';
+import { callContextOf } from './pinned-calls.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
-import { isPending, type Job, jobsOf, type Runner, runJob } from './runner.ts';
-import { budgetGuard, estimate, type Payer, type Spend, spendOf } from './spending.ts';
+import { isPending, planJobs, type RunContext, runJob, type SuiteJob } from './runner.ts';
+import { budgetGuard, estimateSpend, type Spend, type Spender, spendOf } from './spending.ts';
 
 const NOT_RUN: Unscored = { unscored: 'It was not run.' };
 const UNTRUSTED = 'The judge has not passed its calibration.';
 const LOOK_UPS_AT_ONCE = 500;
 
-export interface Setup extends Runner {
+export interface EvaluationSetup extends RunContext {
   assistants: Assistant[];
   /** Whether the judge must first pass the suite's calibration set, if it has one. */
   calibrate: boolean;
   now: number;
 }
 
-export interface Pacing {
+export interface RunOptions {
   concurrency?: number;
   budget?: number;
   /** Dollars of the budget that other attempts at this run have spent. Null if that is unknown. */
   spentElsewhere?: () => number | null;
   /** Told of each result. Returns why the rest need not run, once they need not. */
-  settles?: (job: Job) => string | undefined;
+  stopReasonAfter?: (job: SuiteJob) => string | undefined;
   onProgress?: (done: number, total: number) => void;
 }
 
 /** One pass over a golden set: first what the ledger already holds, and then the rest, in the order that wastes least. */
 export class Evaluation {
-  readonly jobs: Job[];
+  readonly jobs: SuiteJob[];
   /** Runs that were added once the first results were known. */
-  readonly #added: Job[] = [];
-  readonly #setup: Setup;
-  readonly #payers: Payer[];
+  readonly #added: SuiteJob[] = [];
+  readonly #setup: EvaluationSetup;
+  readonly #payers: Spender[];
   readonly #calibrator: Calibrator | undefined;
-  readonly #regraded: Regraded[];
+  readonly #regraded: CalibrationGrade[];
 
-  private constructor(setup: Setup, calibrator: Calibrator | undefined) {
+  private constructor(setup: EvaluationSetup, calibrator: Calibrator | undefined) {
     this.#setup = setup;
     this.#calibrator = calibrator;
     this.#payers = [...setup.assistants, ...(setup.judge ? [setup.judge] : [])];
-    this.jobs = jobsOf(setup, setup.assistants);
+    this.jobs = planJobs(setup, setup.assistants);
     this.#regraded = calibrator ? setup.suite.calibration.map((row) => ({ row, graded: NOT_RUN })) : [];
   }
 
   /** Calls no model. */
-  static async recall(setup: Setup): Promise<Evaluation> {
+  static async load(setup: EvaluationSetup): Promise<Evaluation> {
     const { suite, judge, ledger, now } = setup;
     const calibrator =
       setup.calibrate && judge && suite.config.judge?.calibration
@@ -62,16 +62,16 @@ export class Evaluation {
   }
 
   /** Gives more jobs the results that the ledger holds. Calls no model. */
-  async lookUp(jobs: Job[]): Promise<void> {
+  async lookUp(jobs: SuiteJob[]): Promise<void> {
     await eachInPool(jobs, LOOK_UPS_AT_ONCE, (job) => this.#do(job, NOT_RUN));
   }
 
   /** Takes on jobs that have been looked up. */
-  add(jobs: Job[]): void {
+  add(jobs: SuiteJob[]): void {
     for (const job of jobs) this.#added.push(job);
   }
 
-  get pending(): Job[] {
+  get pending(): SuiteJob[] {
     return [...this.jobs, ...this.#added].filter(isPending);
   }
 
@@ -80,7 +80,7 @@ export class Evaluation {
   }
 
   get estimate(): Spend {
-    return estimate(
+    return estimateSpend(
       this.#setup,
       this.pending,
       this.#ungraded.map(({ row }) => row),
@@ -107,9 +107,9 @@ export class Evaluation {
       concurrency = DEFAULT_CONCURRENCY,
       budget = this.#setup.suite.config.budget,
       spentElsewhere,
-      settles,
+      stopReasonAfter: settles,
       onProgress,
-    }: Pacing,
+    }: RunOptions,
     pending = this.pending,
   ): Promise<void> {
     const { suite, assistants, judge } = this.#setup;
@@ -124,7 +124,7 @@ export class Evaluation {
       over ??= [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
       return over === undefined ? undefined : { unscored: over };
     };
-    const work = async (item: Job | Regraded): Promise<void> => {
+    const work = async (item: SuiteJob | CalibrationGrade): Promise<void> => {
       const instead = stopped();
       inFlight++;
       await this.#do(item, instead);
@@ -147,15 +147,18 @@ export class Evaluation {
     );
   }
 
-  get #ungraded(): Regraded[] {
+  get #ungraded(): CalibrationGrade[] {
     return this.#regraded.filter(({ graded }) => isUnscored(graded));
   }
 
-  async #do(work: Job | Regraded, instead: Unscored | undefined): Promise<void> {
+  async #do(work: SuiteJob | CalibrationGrade, instead: Unscored | undefined): Promise<void> {
     const { suite, judge } = this.#setup;
-    await withPins(pinsOf(suite, judge?.release, 'run' in work ? work.assistant.release : undefined), async () => {
-      if ('run' in work) await runJob(this.#setup, work, instead);
-      else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
-    });
+    await withCallContext(
+      callContextOf(suite, judge?.release, 'run' in work ? work.assistant.release : undefined),
+      async () => {
+        if ('run' in work) await runJob(this.#setup, work, instead);
+        else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
+      },
+    );
   }
 }

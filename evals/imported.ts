@@ -43,7 +43,7 @@ const Moment = z
   .transform(Math.round);
 
 /** A whole conversation, as `traffic import` and the JSON endpoint take it. Other fields are ignored. */
-export const Imported = z.object({
+export const ConversationRow = z.object({
   id: Id,
   messages: failFast(
     z.array(Message).min(1).max(MAX_MESSAGES, `has more than ${MAX_MESSAGES} messages. Split the conversation.`),
@@ -72,4 +72,4 @@ export const Imported = z.object({
   error: z.boolean().optional(),
   at: Moment.optional(),
 });
-export type Imported = z.infer<typeof Imported>;
+export type ConversationRow = z.infer<typeof ConversationRow>;

@@ -5,7 +5,7 @@ import { Case } from './case.ts';
 const Asked = Case.pick({ id: true, category: true, input: true, context: true, reference: true });
 
 /** One row of a calibration set. Other fields, such as where it came from, are the team's own. */
-export const Labelled = z.object({
+export const LabelledAnswer = z.object({
   ...Asked.shape,
   /** Its text, or every message of it, with its tool calls and their results. */
   answer: z.union([z.string(), z.number().transform(String), z.array(Message).min(1)]),
@@ -17,7 +17,7 @@ export const Labelled = z.object({
     .toLowerCase()
     .pipe(z.enum(['pass', 'fail'])),
 });
-export type Labelled = z.infer<typeof Labelled>;
+export type LabelledAnswer = z.infer<typeof LabelledAnswer>;
 
 /** One row of a pairs file. */
 export const AnswerPair = z.object({ ...Asked.shape, baseline: z.string(), candidate: z.string() });

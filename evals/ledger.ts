@@ -13,7 +13,7 @@ export interface Ledger {
 export const NO_LEDGER: Ledger = { get: () => undefined, put: (_scope, _key, value) => value };
 
 /** Does the work unless the ledger has it. Unscored work is not kept, so it can be filled in later. */
-export async function once<T extends object>(
+export async function throughLedger<T extends object>(
   ledger: Ledger,
   scope: string,
   key: string,

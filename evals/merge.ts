@@ -1,29 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { Labelled } from './labels.ts';
+import { LabelledAnswer } from './labels.ts';
 import type { Located } from './project/located.ts';
 import type { Problems } from './project/problems.ts';
 
 /** A row of one person's file. It may be unlabelled yet, or hold only the id and the label. */
-export const Opinion = z.looseObject({
-  ...Labelled.partial().shape,
-  id: Labelled.shape.id,
+export const LabellerRow = z.looseObject({
+  ...LabelledAnswer.partial().shape,
+  id: LabelledAnswer.shape.id,
   category: z.string().trim().default(''),
   // Nullable, so that an empty answer is kept as one.
-  answer: Labelled.shape.answer.nullish(),
+  answer: LabelledAnswer.shape.answer.nullish(),
 });
-export type Opinion = z.infer<typeof Opinion>;
+export type LabellerRow = z.infer<typeof LabellerRow>;
 
-const Whole = Labelled.loose();
+const Whole = LabelledAnswer.loose();
 
 interface Open {
   id: string;
-  a?: Labelled['label'];
-  b?: Labelled['label'];
+  a?: LabelledAnswer['label'];
+  b?: LabelledAnswer['label'];
 }
 
-export interface Merge {
-  rows: Labelled[];
+export interface LabelMerge {
+  rows: LabelledAnswer[];
   /** Of the rows that both labelled, before any were settled. */
   both: number;
   agreed: number;
@@ -34,14 +34,17 @@ export interface Merge {
 }
 
 /** Joins two people's labels by id. `settled` has the last word on the rows that it names. */
-export function mergeLabels(problems: Problems, files: Record<'a' | 'b' | 'settled', Located<Opinion>[]>): Merge {
+export function mergeLabels(
+  problems: Problems,
+  files: Record<'a' | 'b' | 'settled', Located<LabellerRow>[]>,
+): LabelMerge {
   const [a, b, settled] = [byId(problems, files.a), byId(problems, files.b), byId(problems, files.settled)];
   for (const [id, row] of settled) {
     if (!a.has(id) && !b.has(id))
-      problems.at(row, ['id'], `neither file has a row called "${id}". Correct or remove it.`);
+      problems.addAt(row, ['id'], `neither file has a row called "${id}". Correct or remove it.`);
   }
 
-  const merge: Merge = { rows: [], both: 0, agreed: 0, settled: 0, conflicts: [], unpaired: [] };
+  const merge: LabelMerge = { rows: [], both: 0, agreed: 0, settled: 0, conflicts: [], unpaired: [] };
   for (const [id, first] of new Map([...a, ...b, ...a])) {
     const open = { id, a: a.get(id)?.value.label, b: b.get(id)?.value.label };
     const second = b.get(id) ?? first;
@@ -59,14 +62,18 @@ export function mergeLabels(problems: Problems, files: Record<'a' | 'b' | 'settl
 }
 
 /** Two labels agree only if they are about the same answer. */
-function joined(problems: Problems, first: Located<Opinion>, second: Located<Opinion>): Record<string, unknown> {
+function joined(
+  problems: Problems,
+  first: Located<LabellerRow>,
+  second: Located<LabellerRow>,
+): Record<string, unknown> {
   const [one, other] = [first, second].map(({ value }) => ({ ...value, category: value.category || undefined }));
   for (const field of ['category', 'input', 'context', 'reference', 'answer'] as const) {
     const [mine, theirs] = [one?.[field], other?.[field]].map((value) =>
       typeof value === 'string' ? value.trim() : value,
     );
     if (mine != null && theirs != null && !isDeepStrictEqual(mine, theirs)) {
-      problems.at(
+      problems.addAt(
         second,
         [field],
         `differs from the row with this id at ${first.place([])}. Both must label the same text.`,
@@ -76,11 +83,11 @@ function joined(problems: Problems, first: Located<Opinion>, second: Located<Opi
   return { ...other, ...one, category: one?.category ?? other?.category };
 }
 
-function byId(problems: Problems, rows: Located<Opinion>[]): Map<string, Located<Opinion>> {
-  const found = new Map<string, Located<Opinion>>();
+function byId(problems: Problems, rows: Located<LabellerRow>[]): Map<string, Located<LabellerRow>> {
+  const found = new Map<string, Located<LabellerRow>>();
   for (const row of rows) {
     if (found.has(row.value.id))
-      problems.at(row, ['id'], `another row of this file is called "${row.value.id}". Keep one.`);
+      problems.addAt(row, ['id'], `another row of this file is called "${row.value.id}". Keep one.`);
     found.set(row.value.id, row);
   }
   return found;

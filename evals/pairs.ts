@@ -1,19 +1,19 @@
-import type { Caller } from '../models/caller.ts';
+import type { ModelCaller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Message } from '../models/message.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
-import { messagesOf } from './case.ts';
-import type { Pacing } from './evaluation.ts';
+import { caseMessages } from './case.ts';
+import type { RunOptions } from './evaluation.ts';
 import { commonReasons, groupBy } from './gates/gate.ts';
-import { type Comparison, compare } from './judge/judge.ts';
+import { compareAnswers, type PairVerdict } from './judge/judge.ts';
 import type { AnswerPair } from './labels.ts';
-import { once } from './ledger.ts';
+import { throughLedger } from './ledger.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from './pool.ts';
-import type { Runner } from './runner.ts';
+import type { RunContext } from './runner.ts';
 import { rubricFor } from './suite.ts';
 
 /** For the candidate. */
-export interface Score {
+export interface PairScore {
   wins: number;
   ties: number;
   losses: number;
@@ -22,8 +22,8 @@ export interface Score {
   orderDependent: number;
 }
 
-export interface PairsReport extends Score {
-  categories: Record<string, Score>;
+export interface PairsReport extends PairScore {
+  categories: Record<string, PairScore>;
   /** The ids of the pairs that the candidate lost. */
   lost: string[];
   /** The mean length of an answer, in characters. Judges favour long ones. */
@@ -31,22 +31,22 @@ export interface PairsReport extends Score {
   unscoredBecause: string[];
 }
 
-type Judged = AnswerPair & { result?: Comparison | Unscored };
+type Judged = AnswerPair & { result?: PairVerdict | Unscored };
 
 export async function judgePairs(
-  { suite, ledger }: Runner,
-  judge: Caller,
+  { suite, ledger }: RunContext,
+  judge: ModelCaller,
   pairs: AnswerPair[],
-  pacing: Pacing,
+  pacing: RunOptions,
 ): Promise<PairsReport> {
   const judged: Judged[] = pairs.map((pair) => ({ ...pair }));
   const said = (content: string): Message[] => [{ role: 'assistant', content }];
   let done = 0;
   await eachInPool(judged, pacing.concurrency ?? DEFAULT_CONCURRENCY, async (pair) => {
     const rubric = rubricFor(suite, pair.category);
-    const material = { history: messagesOf(pair), baseline: said(pair.baseline), candidate: said(pair.candidate) };
-    pair.result = await once(ledger, judge.release.id, contentHash([pair.id, rubric?.text, material]), () =>
-      compare(judge, rubric, material),
+    const material = { history: caseMessages(pair), baseline: said(pair.baseline), candidate: said(pair.candidate) };
+    pair.result = await throughLedger(ledger, judge.release.id, contentHash([pair.id, rubric?.text, material]), () =>
+      compareAnswers(judge, rubric, material),
     );
     pacing.onProgress?.(++done, pairs.length);
   });
@@ -66,9 +66,9 @@ export async function judgePairs(
   };
 }
 
-function scoreOf(judged: Judged[]): Score {
+function scoreOf(judged: Judged[]): PairScore {
   const scored = judged.flatMap(({ result }) => (result && !isUnscored(result) ? result : []));
-  const count = (wanted: Comparison['outcome']): number => scored.filter(({ outcome }) => outcome === wanted).length;
+  const count = (wanted: PairVerdict['outcome']): number => scored.filter(({ outcome }) => outcome === wanted).length;
   return {
     wins: count('win'),
     ties: count('tie'),

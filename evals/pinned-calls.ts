@@ -1,8 +1,12 @@
 import type { Release } from '../models/release.ts';
-import type { Pins } from '../telemetry/calls.ts';
+import type { CallContext } from '../telemetry/calls.ts';
 import type { Suite } from './suite.ts';
 
-export function pinsOf({ config }: Suite, judge: Release | undefined, assistant: Release | undefined): Pins {
+export function callContextOf(
+  { config }: Suite,
+  judge: Release | undefined,
+  assistant: Release | undefined,
+): CallContext {
   return {
     suite: config.suite,
     assistant: assistant?.model,

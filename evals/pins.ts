@@ -1,13 +1,13 @@
 import { InputError } from '../models/errors.ts';
 import { familyOf, pinOf } from '../models/pins.ts';
-import { listingOf, type Suite } from './suite.ts';
+import { modelConfigOf, type Suite } from './suite.ts';
 
 /** Throws unless every name always means the same model. Returns the reasons for care that remain. */
 export function requirePinned({ models }: Pick<Suite, 'models'>, names: (string | undefined)[]): string[] {
   const refusals: string[] = [];
   const warnings: string[] = [];
   for (const name of new Set(names.flatMap((one) => one ?? []))) {
-    const { listed, provider } = listingOf(models, name);
+    const { listed, provider } = modelConfigOf(models, name);
     const { pin, warning } = pinOf(name, { kind: provider.kind, upgrade: listed?.upgrade });
     if (pin === 'alias') {
       refusals.push(
@@ -23,7 +23,7 @@ export function requirePinned({ models }: Pick<Suite, 'models'>, names: (string 
   return warnings;
 }
 
-export function selfPreference(judge: string | undefined, models: string[]): string[] {
+export function selfPreferenceWarnings(judge: string | undefined, models: string[]): string[] {
   const kin = judge ? [...new Set(models)].filter((model) => familyOf(model) === familyOf(judge)) : [];
   return kin.length === 0
     ? []

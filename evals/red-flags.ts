@@ -1,12 +1,12 @@
 import { isHeldOut } from './held-out.ts';
-import { requirePinned, selfPreference } from './pins.ts';
-import { rubricFor, type Suite, sliceOf } from './suite.ts';
+import { requirePinned, selfPreferenceWarnings } from './pins.ts';
+import { heldOutRuleOf, rubricFor, type Suite } from './suite.ts';
 
 const STALE_DAYS = 60;
 const FEW_LABELS = 100;
 
 /** What files cannot say for themselves. */
-export interface History {
+export interface SuiteHistory {
   /** Undefined where git cannot tell. */
   daysSinceCasesChanged: number | undefined;
   /** The verdict of this month's stored calibration, on today's judge, rubrics and set. */
@@ -14,12 +14,12 @@ export interface History {
 }
 
 /** What makes a valid suite less able to catch a regression. A name that can move is an error, so that throws. */
-export function redFlags(suite: Suite, { daysSinceCasesChanged = 0, calibration }: History): string[] {
+export function suiteWarnings(suite: Suite, { daysSinceCasesChanged = 0, calibration }: SuiteHistory): string[] {
   const { config, cases, rubrics } = suite;
   const { categories, judge, gate } = config;
   const judged = rubrics.length > 0;
   const empty = categories.filter((name) => !cases.some(({ category }) => category === name));
-  const held = new Set(cases.filter(({ id }) => isHeldOut(id, sliceOf(suite))).map(({ category }) => category));
+  const held = new Set(cases.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).map(({ category }) => category));
   const unsliced = categories.filter((name) => !held.has(name) && !empty.includes(name));
   const ungraded = categories.filter((name) => !rubricFor(suite, name));
   const labels = suite.calibration.length;
@@ -57,6 +57,6 @@ export function redFlags(suite: Suite, { daysSinceCasesChanged = 0, calibration 
     calibration === 'inconclusive' &&
       'No calibration is stored here for this judge, these rubrics and this month. Run "changeover calibrate".',
     calibration === 'fail' && 'The judge failed its last calibration. Run "changeover calibrate" to see where.',
-    ...selfPreference(judged ? judge?.model : undefined, [config.assistant_model]),
+    ...selfPreferenceWarnings(judged ? judge?.model : undefined, [config.assistant_model]),
   ].filter((flag) => typeof flag === 'string');
 }

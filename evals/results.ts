@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { InputError } from '../models/errors.ts';
 import { Id } from './case.ts';
-import { Files } from './project/files.ts';
+import { ProjectReader } from './project/files.ts';
 import { Problems } from './project/problems.ts';
-import { categoryNamed } from './suite.ts';
+import { findCategory } from './suite.ts';
 
 /** Raise it when a row changes its meaning. A row with no `format`, as people write them, is of the first. */
 const FORMAT = 1;
@@ -11,7 +11,7 @@ const FORMAT = 1;
 const Newer = z.object({ format: z.number().gt(FORMAT) });
 
 /** One run of one case. `pass` is null when it is unscored. */
-export const Result = z.object({
+export const RunResult = z.object({
   caseId: Id,
   category: z.string().min(1),
   run: z.int().min(0),
@@ -25,30 +25,30 @@ export const Result = z.object({
   latencyMs: z.number().optional(),
   costUsd: z.number().nullish(),
 });
-export type Result = z.infer<typeof Result>;
+export type RunResult = z.infer<typeof RunResult>;
 
 /** Every row carries the format, so that the file stays a plain array, and can be filtered or joined with another. */
-export function resultsText(results: Result[]): string {
+export function serialiseResults(results: RunResult[]): string {
   return `[\n${results.map((row) => JSON.stringify({ ...row, format: FORMAT })).join(',\n')}\n]\n`;
 }
 
-export function readResults(file: string, categories: string[]): Result[] {
+export function readResults(file: string, categories: string[]): RunResult[] {
   const problems = new Problems();
-  const written = new Files('.', problems).json(file);
+  const written = new ProjectReader('.', problems).json(file);
   const newer = [written?.value].flat().find((row) => Newer.safeParse(row).success);
   if (newer)
     throw new InputError(
       `${file}: a newer Changeover wrote it, in format ${Newer.parse(newer).format}, and this one reads format ${FORMAT}. Upgrade Changeover, or run "changeover eval" again.`,
     );
-  const source = problems.parse(z.array(Result), written);
-  if (!source) throw problems.error();
-  for (const result of source.value) result.category = categoryNamed(categories, result.category) ?? result.category;
+  const source = problems.parse(z.array(RunResult), written);
+  if (!source) throw problems.toError();
+  for (const result of source.value) result.category = findCategory(categories, result.category) ?? result.category;
   const seen = new Set<string>();
   for (const [at, { category, caseId, run }] of source.value.entries()) {
     if (seen.size === seen.add(JSON.stringify([category, caseId, run])).size) {
-      problems.at(source, [at], `run ${run} of case "${caseId}" is there twice. Keep one.`);
+      problems.addAt(source, [at], `run ${run} of case "${caseId}" is there twice. Keep one.`);
     }
   }
-  if (problems.any) throw problems.error();
+  if (problems.hasAny) throw problems.toError();
   return source.value;
 }

@@ -13,7 +13,7 @@ export type OpenState = z.infer<typeof OpenState>;
 export const Ending = z.enum(['switched', 'rejected', 'aborted', 'expired', 'rolled_back']);
 export type Ending = z.infer<typeof Ending>;
 
-export type State = OpenState | Ending;
+export type StateName = OpenState | Ending;
 
 export const DecisionKind = z.enum(['approve', 'abort', 'override', 'extend', 'rollback']);
 export type DecisionKind = z.infer<typeof DecisionKind>;
@@ -35,31 +35,31 @@ const ALLOWED = {
   send: ['app'],
   administer: [],
 } satisfies Record<string, Role[]>;
-export type Action = keyof typeof ALLOWED;
-export const ACTIONS = Object.keys(ALLOWED) as Action[];
+export type Permission = keyof typeof ALLOWED;
+export const PERMISSIONS = Object.keys(ALLOWED) as Permission[];
 
-export function allowedRoles(action: Action): Role[] {
+export function allowedRoles(action: Permission): Role[] {
   return [...ALLOWED[action], 'admin'];
 }
 
 /** Why a role may not do something, or undefined if it may. */
-export function forbidden(role: Role, action: Action): string | undefined {
+export function permissionRefusal(role: Role, action: Permission): string | undefined {
   const roles = allowedRoles(action);
   return roles.includes(role) ? undefined : `The ${role} role may not ${action}. That takes ${roles.join(' or ')}.`;
 }
 
 /** The same for a decision. A larger share than the canary's `current` one is a step toward risk, like an approval. */
-export function forbiddenDecision(
+export function decisionPermissionRefusal(
   { kind, role, percent = 0 }: Pick<Decision, 'kind' | 'role' | 'percent'>,
   current: number,
 ): string | undefined {
-  const refusal = forbidden(role, kind);
-  if (refusal || kind !== 'extend' || percent <= current || !forbidden(role, 'approve')) return refusal;
+  const refusal = permissionRefusal(role, kind);
+  if (refusal || kind !== 'extend' || percent <= current || !permissionRefusal(role, 'approve')) return refusal;
   return `The ${role} role may not give the canary a larger share than ${current}%. That takes ${allowedRoles('approve').join(' or ')}.`;
 }
 
 /** A person's words, on one line: control characters could rewrite a terminal or a log. */
-export const words = (limit: number): z.ZodType<string, string> =>
+export const singleLineText = (limit: number): z.ZodType<string, string> =>
   z
     .string()
     .overwrite((text) => text.replace(/\p{Cc}+/gu, ' ').trim())
@@ -68,8 +68,8 @@ export const words = (limit: number): z.ZodType<string, string> =>
 
 export const DecisionFields = z.object({
   step: Step.optional(),
-  evidence: words(100).optional(),
-  reason: words(2000).optional(),
+  evidence: singleLineText(100).optional(),
+  reason: singleLineText(2000).optional(),
   /** With `extend`: a larger share for the canary. */
   percent: CanaryPercent.optional(),
 });
@@ -83,7 +83,7 @@ export interface Decision extends z.infer<typeof DecisionFields> {
 }
 
 /** What the workflow knows of a decision. The reason may quote a customer, so it stays in Postgres. */
-export interface Heard extends Omit<Decision, 'reason'> {
+export interface DecisionInput extends Omit<Decision, 'reason'> {
   hasReason: boolean;
   /** Absent in the histories of 0.1.0, where anyone who could extend could also raise the share. */
   shareNeedsApproval?: boolean;
@@ -91,15 +91,15 @@ export interface Heard extends Omit<Decision, 'reason'> {
 
 // Whoever can reach Temporal is an admin, so that is the role of a signal that names none.
 const Signal = DecisionFields.extend({
-  id: words(100).optional(),
-  by: words(100),
+  id: singleLineText(100).optional(),
+  by: singleLineText(100),
   role: Role.default('admin'),
   /** Set by the API, which stores a decision before it sends it. */
   stored: z.boolean().optional(),
 });
 
 /** Reads a signal, which anyone may have written by hand with Temporal's CLI. */
-export function readSignal(
+export function parseDecisionSignal(
   kind: DecisionKind,
   payload: unknown,
   key: string,
@@ -118,7 +118,7 @@ export function readSignal(
 }
 
 /** What the workflow knows of a verdict. The evidence behind it stays in Postgres. */
-export interface Standing {
+export interface VerdictSummary {
   look: number;
   evidence: string;
   verdict: Verdict;
@@ -131,7 +131,7 @@ export interface Standing {
 }
 
 /** Where an open rollout is. The workflow owns it, and Postgres holds a copy to show. */
-export interface Place {
+export interface RolloutState {
   /** Rises with each change, so that a late write cannot replace a newer one. */
   version: number;
   step: Step;
@@ -147,7 +147,7 @@ export interface Place {
   verdicts: number;
   /** The look that gave the rollout's latest verdict. */
   seen: number;
-  standing?: Standing;
+  standing?: VerdictSummary;
   /** Whether people approved the work that is running. Only then may the switch go ahead unasked. */
   approved: boolean;
   approvedBy: string[];
@@ -158,27 +158,27 @@ export interface Place {
 }
 
 /** The workflow's answer to a decision. */
-export interface Ruling {
+export interface DecisionResult {
   answer: string;
   /** Absent when the decision is refused. */
-  place?: Place;
+  place?: RolloutState;
 }
 
 /** In milliseconds. */
-export interface Timing {
+export interface StepTiming {
   lasts: number;
   extendsBy: number;
   looksEvery: number;
 }
 
-export interface Plan {
+export interface RolloutPlan {
   id: string;
   startedBy: string;
   percent: number;
   /** The baseline is no longer served, so there is nothing to shadow or to run a canary beside. */
   emergency: boolean;
   approvals: { required: number; allowSelf: boolean; expire: number };
-  timing: Record<Step, Timing>;
+  timing: Record<Step, StepTiming>;
   /** The length of history at which the workflow starts a new run. It is frozen here, since replay depends on it. */
   maxEvents: number;
 }

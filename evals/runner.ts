@@ -1,24 +1,24 @@
-import type { Caller } from '../models/caller.ts';
+import type { ModelCaller } from '../models/caller.ts';
 import { contentHash } from '../models/hash.ts';
 import type { Message } from '../models/message.ts';
 import { costOf } from '../models/price.ts';
 import { allowsFewTokens } from '../models/reply.ts';
 import { isUnscored, type Unscored } from '../models/service.ts';
-import { promptsAmong, promptsOf } from '../providers/prompts.ts';
-import type { Answer } from './answer.ts';
+import { distinctPrompts, promptsOf } from '../providers/prompts.ts';
+import type { ModelAnswer } from './answer.ts';
 import { type Assistant, expectedTools, forcesTool } from './assistant.ts';
-import { type Case, messagesOf, valuesMessage, withPromptNamed } from './case.ts';
+import { type Case, caseMessages, varsMessageForJudge, withRecognisedPrompt } from './case.ts';
 import { describeCheck, failedChecks } from './checks.ts';
-import { floorOf } from './gates/gate.ts';
-import { faultGrade, type Grade, grade, PASSED } from './judge/judge.ts';
-import { type Ledger, once } from './ledger.ts';
-import type { Result } from './results.ts';
-import { caseFor, withContextJoined } from './suite/requests.ts';
+import { mustPassFloor } from './gates/gate.ts';
+import { faultGrade, type Grade, gradeWithRubric, PASSED } from './judge/judge.ts';
+import { type Ledger, throughLedger } from './ledger.ts';
+import type { RunResult } from './results.ts';
+import { caseAsSent, withContextJoined } from './suite/requests.ts';
 import { priceOf, type Rubric, rubricFor, type Suite, suitePrompts } from './suite.ts';
 
-export interface Runner {
+export interface RunContext {
   suite: Suite;
-  judge: Caller | undefined;
+  judge: ModelCaller | undefined;
   ledger: Ledger;
 }
 
@@ -33,23 +33,23 @@ interface Keyed {
 }
 
 /** One run of one case by one assistant. */
-export interface Job {
+export interface SuiteJob {
   keyed: Keyed;
   assistant: Assistant;
   run: number;
-  result?: Result;
+  result?: RunResult;
   /** Kept only when it failed, as an example. */
   answer?: Message[];
 }
 
 /** Must-pass categories come first, and the assistants take turns, so that a run that stops early has learnt the most. */
-export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[] {
-  const late = ({ category }: Case): number => Number(floorOf(suite.config.gate, category) === undefined);
+export function planJobs({ suite, judge }: RunContext, assistants: Assistant[]): SuiteJob[] {
+  const late = ({ category }: Case): number => Number(mustPassFloor(suite.config.gate, category) === undefined);
   const gradedBy = new Map(
     suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
   );
   const prompts = suitePrompts(suite);
-  const known = promptsAmong([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
+  const known = distinctPrompts([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
   const keyedAs = (golden: Case, sent: Case): Keyed => {
     const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
     // These are in the key only where they apply, so that a case without them keeps its stored answers.
@@ -69,10 +69,10 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
   return suite.cases
     .toSorted((a, b) => late(a) - late(b))
     .flatMap((given) => {
-      const golden = suite.config.target ? given : withPromptNamed(given, known);
+      const golden = suite.config.target ? given : withRecognisedPrompt(given, known);
       const usual = keyedAs(golden, golden);
       const each = assistants.map((assistant) => {
-        const sent = suite.config.target ? golden : caseFor(assistant.release, golden, prompts);
+        const sent = suite.config.target ? golden : caseAsSent(assistant.release, golden, prompts);
         return { assistant, keyed: sent === golden ? usual : keyedAs(golden, sent) };
       });
       return Array.from({ length: suite.config.runs_per_case }, (_, at) =>
@@ -81,11 +81,11 @@ export function jobsOf({ suite, judge }: Runner, assistants: Assistant[]): Job[]
     });
 }
 
-export function isPending({ result }: Job): boolean {
+export function isPending({ result }: SuiteJob): boolean {
   return result?.pass === null;
 }
 
-export function answerKey({ keyed, run }: Job): string {
+export function answerKey({ keyed, run }: SuiteJob): string {
   return `${keyed.asked}.${run}`;
 }
 
@@ -93,11 +93,16 @@ export function answerKey({ keyed, run }: Job): string {
  * Gives a job its result. With `instead`, nothing is called, and work that is not in the ledger is unscored.
  * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
  */
-export async function runJob(runner: Runner, job: Job, instead?: Unscored): Promise<void> {
+export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscored): Promise<void> {
   const { assistant, run } = job;
   const { golden, sent } = job.keyed;
-  const ask = (): Promise<Answer | Unscored> =>
-    once<Answer>(runner.ledger, assistant.id, answerKey(job), () => instead ?? assistant.answer(job.keyed.sent, run));
+  const ask = (): Promise<ModelAnswer | Unscored> =>
+    throughLedger<ModelAnswer>(
+      runner.ledger,
+      assistant.id,
+      answerKey(job),
+      () => instead ?? assistant.answer(job.keyed.sent, run),
+    );
   let given = await ask();
   // It is we who send the retrieved text as a user message of its own, and some models take only alternating roles.
   if (!isUnscored(given) && given.fault === 'rejected' && sent.context?.length) {
@@ -106,7 +111,7 @@ export async function runJob(runner: Runner, job: Job, instead?: Unscored): Prom
   }
   const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
 
-  const result: Result = {
+  const result: RunResult = {
     caseId: golden.id,
     category: golden.category,
     run,
@@ -124,9 +129,9 @@ export async function runJob(runner: Runner, job: Job, instead?: Unscored): Prom
 }
 
 async function gradeAnswer(
-  { judge, ledger }: Runner,
-  { keyed, assistant, run }: Job,
-  given: Answer,
+  { judge, ledger }: RunContext,
+  { keyed, assistant, run }: SuiteJob,
+  given: ModelAnswer,
   instead?: Unscored,
 ): Promise<Grade | Unscored> {
   const { golden, rubric } = keyed;
@@ -139,13 +144,13 @@ async function gradeAnswer(
   if (!rubric) return PASSED;
   if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
 
-  return once<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
-    const asked = messagesOf({ input: golden.input, context: given.context ?? golden.context });
-    const history = [...valuesMessage(golden.vars), ...asked];
-    return instead ?? grade(judge, rubric, { history, answer: given.messages, reference: golden.reference });
+  return throughLedger<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
+    const asked = caseMessages({ input: golden.input, context: given.context ?? golden.context });
+    const history = [...varsMessageForJudge(golden.vars), ...asked];
+    return instead ?? gradeWithRubric(judge, rubric, { history, answer: given.messages, reference: golden.reference });
   });
 }
 
-export function resultsOf(jobs: Job[], assistant: Assistant | undefined): Result[] {
+export function resultsOf(jobs: SuiteJob[], assistant: Assistant | undefined): RunResult[] {
   return jobs.flatMap((job) => (job.assistant === assistant && job.result ? job.result : []));
 }

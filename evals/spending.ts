@@ -1,19 +1,19 @@
-import type { Spent } from '../models/caller.ts';
+import type { CallTotals } from '../models/caller.ts';
 import { InputError } from '../models/errors.ts';
 import { costOf, sumOfCosts } from '../models/price.ts';
 import type { Release } from '../models/release.ts';
 import { MAIN_PROMPT, templateOf } from '../providers/prompts.ts';
-import type { Labelled } from './labels.ts';
-import type { Job, Runner } from './runner.ts';
+import type { LabelledAnswer } from './labels.ts';
+import type { RunContext, SuiteJob } from './runner.ts';
 import { priceOf, rubricFor, type Suite } from './suite.ts';
 
 // Rules of thumb, for an estimate made before any model has answered.
 const CHARS_PER_TOKEN = 4;
 const TOKENS = { answer: 250, judgeInstructions: 200, perCriterion: 40 };
 
-export interface Payer {
+export interface Spender {
   release: Release;
-  spent: Spent;
+  spent: CallTotals;
 }
 
 export interface Spend {
@@ -24,7 +24,7 @@ export interface Spend {
   unpriced: string[];
 }
 
-export function spendOf(suite: Suite, payers: Payer[]): Spend {
+export function spendOf(suite: Suite, payers: Spender[]): Spend {
   const active = payers.filter(({ spent }) => spent.calls > 0);
   return {
     calls: active.reduce((sum, { spent }) => sum + spent.calls, 0),
@@ -34,11 +34,11 @@ export function spendOf(suite: Suite, payers: Payer[]): Spend {
 }
 
 /** What the jobs and the calibration rows that are still to do would cost. */
-export function estimate({ suite, judge }: Runner, jobs: Job[], labelled: Labelled[]): Spend {
+export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], labelled: LabelledAnswer[]): Spend {
   const sizes = new Map<unknown, number>();
   const tokens = (value: unknown): number =>
     sizes.get(value) ?? (sizes.set(value, JSON.stringify(value ?? '').length / CHARS_PER_TOKEN).get(value) as number);
-  const payers = new Map<Release, Payer>();
+  const payers = new Map<Release, Spender>();
   const add = (release: Release, calls: number, input: number, output: number): void => {
     const { calls: before = 0, usage } = payers.get(release)?.spent ?? {};
     payers.set(release, {
@@ -92,7 +92,7 @@ export function requirePrices(suite: Suite, models: string[]): void {
 /** Says why work must stop, once it must. Calls in flight are counted at the average so far. */
 export function budgetGuard(
   suite: Suite,
-  payers: Payer[],
+  payers: Spender[],
   budget: number,
   planned: Spend,
   spentElsewhere: () => number | null = () => 0,

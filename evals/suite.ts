@@ -4,11 +4,11 @@ import type { Price } from '../models/price.ts';
 import { makeRelease, ParamRules, type Release } from '../models/release.ts';
 import type { ModelKey } from '../providers/keys.ts';
 import { type Prompt, promptFields, promptsOf } from '../providers/prompts.ts';
-import { plainCategory } from '../traffic/names.ts';
+import { normaliseCategory } from '../traffic/names.ts';
 import { Case } from './case.ts';
-import { ModelsConfig, SuiteConfig, Tool } from './config.ts';
-import type { Slice } from './held-out.ts';
-import { Labelled } from './labels.ts';
+import { ModelsConfig, SuiteConfig, ToolConfig } from './config.ts';
+import type { HeldOutRule } from './held-out.ts';
+import { LabelledAnswer } from './labels.ts';
 
 export const Rubric = z.strictObject({ category: z.string(), text: z.string(), criteria: z.array(z.string()).min(1) });
 export type Rubric = z.infer<typeof Rubric>;
@@ -19,10 +19,10 @@ export const Suite = z.strictObject({
   models: ModelsConfig,
   prompt: z.string().optional(),
   prompts: z.record(z.string(), z.string()).optional(),
-  tools: z.array(Tool),
+  tools: z.array(ToolConfig),
   cases: z.array(Case),
   rubrics: z.array(Rubric),
-  calibration: z.array(Labelled).default([]),
+  calibration: z.array(LabelledAnswer).default([]),
   archived: z.array(z.string()).default([]),
   revealed: z.array(z.string()).default([]),
 });
@@ -32,15 +32,15 @@ export function rubricFor({ rubrics }: Pick<Suite, 'rubrics'>, category: string 
   return rubrics.find((rubric) => rubric.category === category);
 }
 
-export function sliceOf({ config, revealed }: Pick<Suite, 'config' | 'revealed'>): Slice {
+export function heldOutRuleOf({ config, revealed }: Pick<Suite, 'config' | 'revealed'>): HeldOutRule {
   return { share: config.held_out_share, revealed };
 }
 
 /** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */
-export function categoryNamed(categories: string[], name: string): string | undefined {
+export function findCategory(categories: string[], name: string): string | undefined {
   return categories.includes(name)
     ? name
-    : categories.find((category) => plainCategory(category) === plainCategory(name));
+    : categories.find((category) => normaliseCategory(category) === normaliseCategory(name));
 }
 
 /** Those of its files, which are templates. */
@@ -73,7 +73,7 @@ interface Listing {
 }
 
 /** What config/models.yaml says of a model. One that it leaves out is served by the only provider, if there is but one. */
-export function listingOf({ models, providers }: ModelsConfig, model: string): Listing {
+export function modelConfigOf({ models, providers }: ModelsConfig, model: string): Listing {
   const listed = Object.hasOwn(models, model) ? models[model] : undefined;
   const names = Object.keys(providers);
   if (!listed?.provider && names.length > 1) {
@@ -97,7 +97,7 @@ function defaultProvider(): Listing['provider'] {
 const baseUrlOf = ({ base_url }: Listing['provider']): string => base_url.replace(/\/+$/, '');
 
 /** The keys that config/models.yaml gives these models. One is left out if no provider has its base URL, or it is unclear which. */
-export function keysIn({ models, providers }: ModelsConfig, wanted: Omit<ModelKey, 'apiKeyEnv'>[]): ModelKey[] {
+export function configuredKeys({ models, providers }: ModelsConfig, wanted: Omit<ModelKey, 'apiKeyEnv'>[]): ModelKey[] {
   const all = Object.keys(providers).length > 0 ? Object.entries(providers) : [['', defaultProvider()] as const];
   return wanted.flatMap(({ baseUrl, model }) => {
     const there = all.filter(([, provider]) => baseUrlOf(provider) === baseUrl);
@@ -108,7 +108,7 @@ export function keysIn({ models, providers }: ModelsConfig, wanted: Omit<ModelKe
 }
 
 function servingOf(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
-  const { listed, provider } = listingOf(models, model);
+  const { listed, provider } = modelConfigOf(models, model);
   return {
     provider: {
       baseUrl: baseUrlOf(provider),

@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { type Spent, TRIAL_MESSAGES } from '../models/caller.ts';
-import type { Failure } from '../models/failure.ts';
+import { type CallTotals, PROBE_MESSAGES } from '../models/caller.ts';
+import type { CallFailure } from '../models/failure.ts';
 import { contentHash } from '../models/hash.ts';
 import { Message } from '../models/message.ts';
 import type { Release } from '../models/release.ts';
 import { addUsage } from '../models/reply.ts';
-import { isFailure, isUnscored, Service, type Unscored } from '../models/service.ts';
-import type { Answer } from './answer.ts';
-import { type Assistant, absentAssistant, assistantId, modelAssistant } from './assistant.ts';
-import { Context, messagesOf } from './case.ts';
+import { isCallFailure, isUnscored, RetryingClient, type Unscored } from '../models/service.ts';
+import type { ModelAnswer } from './answer.ts';
+import { type Assistant, assistantId, modelAssistant, storedOnlyAssistant } from './assistant.ts';
+import { caseMessages, RetrievedContext } from './case.ts';
 import type { SuiteConfig } from './config.ts';
 
 const TargetReply = z.object({
@@ -17,13 +17,13 @@ const TargetReply = z.object({
   model: z.string().min(1).max(200),
   /** The tool calls and results that led to the answer. */
   steps: z.array(Message).default([]),
-  context: Context.optional(),
+  context: RetrievedContext.optional(),
   usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
 });
 type TargetReply = z.infer<typeof TargetReply>;
 
 /** The assistant that a suite's config asks for. `url` is the suite's own target unless another is given. */
-export function connect(
+export function connectAssistant(
   release: Release,
   config: SuiteConfig,
   { url = config.target?.url, signal }: { url?: string; signal?: AbortSignal } = {},
@@ -42,21 +42,25 @@ async function targetAssistant(
   config: SuiteConfig,
   signal?: AbortSignal,
 ): Promise<Assistant> {
-  const spent: Spent = { calls: 0, usage: { input: 0, output: 0 } };
-  const service = new Service({ url, headers: { 'x-changeover-eval': '1' } }, (body) => read(body, spent), signal);
+  const spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
+  const service = new RetryingClient(
+    { url, headers: { 'x-changeover-eval': '1' } },
+    (body) => read(body, spent),
+    signal,
+  );
   const { model, prompt, prompts, tools } = release;
   const ask = (request: object): ReturnType<typeof service.send> =>
     service.send({ eval: true, suite: config.suite, model, prompt, prompts, tools, ...request });
-  const unscored = (result: Failure | Unscored): Unscored =>
+  const unscored = (result: CallFailure | Unscored): Unscored =>
     isUnscored(result)
       ? result
       : { unscored: `The target at ${url} gave no answer (${result.summary}). Check that the app is running.` };
-  const trial = (): ReturnType<typeof ask> => ask({ trial: true, messages: TRIAL_MESSAGES });
+  const trial = (): ReturnType<typeof ask> => ask({ trial: true, messages: PROBE_MESSAGES });
 
   const first = await trial();
-  if (isFailure(first) || isUnscored(first)) {
+  if (isCallFailure(first) || isUnscored(first)) {
     const stopped = unscored(first);
-    return { ...absentAssistant(contentHash([url, release.id]), release, stopped.unscored), stopped };
+    return { ...storedOnlyAssistant(contentHash([url, release.id]), release, stopped.unscored), stopped };
   }
   const target = { revision: first.revision, model: first.model };
   return {
@@ -72,10 +76,10 @@ async function targetAssistant(
         ...(name !== undefined && { prompt: prompts?.[name], promptName: name }),
         ...(offered && { tools: tools.filter((tool) => offered.includes(tool.name)) }),
       };
-      const reply = await ask({ caseId, run, messages: messagesOf({ input }), context, tool_results, vars, ...own });
-      if (isFailure(reply) || isUnscored(reply)) {
+      const reply = await ask({ caseId, run, messages: caseMessages({ input }), context, tool_results, vars, ...own });
+      if (isCallFailure(reply) || isUnscored(reply)) {
         const again = await trial();
-        if (isFailure(again)) service.stopped ??= unscored(again);
+        if (isCallFailure(again)) service.stopped ??= unscored(again);
         return unscored(reply);
       }
       if (reply.revision === target.revision) return answerOf(reply);
@@ -87,7 +91,7 @@ async function targetAssistant(
   };
 }
 
-function read(body: unknown, spent: Spent): TargetReply {
+function read(body: unknown, spent: CallTotals): TargetReply {
   const { data, error } = TargetReply.safeParse(body);
   if (error)
     throw new Error(
@@ -98,7 +102,14 @@ function read(body: unknown, spent: Spent): TargetReply {
   return data;
 }
 
-function answerOf({ answer, steps, context, model, usage, latencyMs }: TargetReply & { latencyMs: number }): Answer {
+function answerOf({
+  answer,
+  steps,
+  context,
+  model,
+  usage,
+  latencyMs,
+}: TargetReply & { latencyMs: number }): ModelAnswer {
   const empty = answer.trim() === '' && !steps.at(-1)?.tool_calls?.length;
   const messages: Message[] = [...steps, ...(answer || empty ? [{ role: 'assistant' as const, content: answer }] : [])];
   return { messages, context, fault: empty ? 'empty' : undefined, model, usage, latencyMs };

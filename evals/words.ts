@@ -1,14 +1,14 @@
 // Figures as people read them. It imports nothing, so that the dashboard can use it too.
 
-export function counted(number: number, noun: string, plural = `${noun}s`): string {
+export function pluralize(number: number, noun: string, plural = `${noun}s`): string {
   return `${number} ${number === 1 ? noun : plural}`;
 }
 
 /** From a share of 1. */
-export function percent(share: number, digits = 1): string {
+export function formatPercent(share: number, digits = 1): string {
   return `${(100 * share).toFixed(digits)}%`;
 }
 
-export function listed(items: string[]): string {
+export function formatList(items: string[]): string {
   return new Intl.ListFormat('en-GB').format(items);
 }

@@ -1,11 +1,11 @@
 import type { ServerResponse } from 'node:http';
 import { LRUCache } from 'lru-cache';
 import type { Assignment } from '../models/route.ts';
-import { type ApplyOptions, applyRelease, type Body } from '../providers/wires/apply.ts';
-import { replyOf, WIRES } from '../providers/wires/index.ts';
+import { type ApplyOptions, applyRelease, type RequestBody } from '../providers/wires/apply.ts';
+import { parseReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
-import type { Asked } from './request.ts';
-import { type Hold, Upstream } from './upstream.ts';
+import type { AppRequest } from './request.ts';
+import { type HoldUntil, UpstreamCall } from './upstream.ts';
 
 /** The releases whose provider has lately refused to put usage on a stream. */
 const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
@@ -14,32 +14,32 @@ const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
 const volunteersUsage = new LRUCache<string, true>({ max: 1000 });
 
 /** What every attempt at one request shares. */
-export interface Job {
-  asked: Asked;
+export interface ForwardContext {
+  asked: AppRequest;
   options: ApplyOptions;
   response: ServerResponse;
   longestReplyMs: number;
 }
 
 /** For an attempt in whose place another release may yet answer. */
-export interface Contest {
-  hold: Hold;
+export interface RaceOptions {
+  hold: HoldUntil;
   /** Called as its stream goes to the app, or once it holds a whole answer. */
   onAnswer(): void;
 }
 
 /** One release's try at a request. It sends again where the provider refuses something that the gateway can mend. */
-export class Attempt {
-  readonly ended: Promise<Upstream>;
+export class ReleaseAttempt {
+  readonly ended: Promise<UpstreamCall>;
   /** Kept only in a contest. */
   answered = false;
   cancelled = false;
-  readonly #job: Job;
+  readonly #job: ForwardContext;
   readonly #assignment: Assignment;
-  readonly #contest: Contest | undefined;
-  #upstream?: Upstream;
+  readonly #contest: RaceOptions | undefined;
+  #upstream?: UpstreamCall;
 
-  constructor(job: Job, assignment: Assignment, contest?: Contest) {
+  constructor(job: ForwardContext, assignment: Assignment, contest?: RaceOptions) {
     this.#job = job;
     this.#assignment = assignment;
     this.#contest = contest;
@@ -52,7 +52,7 @@ export class Attempt {
     this.#upstream?.cancel();
   }
 
-  async #run(): Promise<Upstream> {
+  async #run(): Promise<UpstreamCall> {
     const { api, body } = this.#job.asked;
     let upstream = await this.#ask(body);
 
@@ -63,11 +63,11 @@ export class Attempt {
       upstream = again;
       break;
     }
-    if (this.#contest && !this.answered && !this.cancelled && replyOf(api, upstream)) this.#answer();
+    if (this.#contest && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#answer();
     return upstream;
   }
 
-  #ask(request: Body): Promise<Upstream> {
+  #ask(request: RequestBody): Promise<UpstreamCall> {
     const { asked, options } = this.#job;
     const { release, rolloutId } = this.#assignment;
     const body = applyRelease(release, request, asked.api, options);
@@ -92,12 +92,15 @@ export class Attempt {
     });
   }
 
-  #send(request: Body, filter?: StreamFilter): Promise<Upstream> {
+  #send(request: RequestBody, filter?: StreamFilter): Promise<UpstreamCall> {
     const { asked, response, longestReplyMs } = this.#job;
     const { arm, release } = this.#assignment;
     const contest = this.#contest && { hold: this.#contest.hold, onBegin: (): void => this.#answer() };
     const body = JSON.stringify(request);
-    this.#upstream = new Upstream({ api: asked.api, release, arm, body, longestReplyMs, contest, filter }, response);
+    this.#upstream = new UpstreamCall(
+      { api: asked.api, release, arm, body, longestReplyMs, contest, filter },
+      response,
+    );
     return this.#upstream.ended;
   }
 
@@ -106,7 +109,7 @@ export class Attempt {
     this.#contest?.onAnswer();
   }
 
-  #isRejected({ status }: Upstream): boolean {
+  #isRejected({ status }: UpstreamCall): boolean {
     return !this.cancelled && (status === 400 || status === 422);
   }
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { getHeapStatistics } from 'node:v8';
-import { Allowance } from '../models/allowance.ts';
-import { Refusal } from './errors.ts';
+import { Capacity } from '../models/allowance.ts';
+import { GatewayError } from './errors.ts';
 
 const MAX_BODY_MB = 32;
 const MAX_REQUESTS = 20_000;
@@ -9,25 +9,27 @@ const MAX_REQUESTS = 20_000;
 const SHARE_OF_HEAP = 1 / 8;
 
 /** A provider that stalls would otherwise fill the gateway's memory with the requests that wait for it. */
-const underWay = new Allowance(MAX_REQUESTS, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
-const full = (): Refusal =>
-  new Refusal(429, 'rate_limit_exceeded', 'The gateway has too many requests under way. Send this one again.');
+const underWay = new Capacity(MAX_REQUESTS, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
+const full = (): GatewayError =>
+  new GatewayError(429, 'rate_limit_exceeded', 'The gateway has too many requests under way. Send this one again.');
 
 /** Reads a request's body, which counts as under way until `use` is done with it. */
 export async function withBody(request: IncomingMessage, use: (text: string) => Promise<void>): Promise<void> {
   if ((request.headers['content-encoding'] ?? 'identity') !== 'identity')
-    throw new Refusal(415, 'invalid_request', 'The gateway takes no compressed body. Send plain JSON.');
+    throw new GatewayError(415, 'invalid_request', 'The gateway takes no compressed body. Send plain JSON.');
   // An app that left while its token was looked up has had its last event, so its room would never come back.
   if (request.destroyed) return;
-  if (!underWay.take(0)) throw full();
+  if (!underWay.tryAcquire(0)) throw full();
   let size = 0;
   const reading = new Promise<string>((resolve, reject) => {
     const chunks: Buffer[] = [];
     const add = (chunk: Buffer): void => {
       const tooLarge = size + chunk.length > MAX_BODY_MB * 2 ** 20;
-      if (tooLarge || !underWay.grow(chunk.length)) {
+      if (tooLarge || !underWay.tryGrow(chunk.length)) {
         request.off('data', add).off('end', end);
-        return reject(tooLarge ? new Refusal(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`) : full());
+        return reject(
+          tooLarge ? new GatewayError(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`) : full(),
+        );
       }
       size += chunk.length;
       chunks.push(chunk);
@@ -38,6 +40,6 @@ export async function withBody(request: IncomingMessage, use: (text: string) => 
   try {
     await use(await reading);
   } finally {
-    underWay.giveBack(size);
+    underWay.release(size);
   }
 }

@@ -1,12 +1,12 @@
 import type { Fault } from '../models/reply.ts';
 import type { Assignment } from '../models/route.ts';
 import { faultOf } from '../providers/wires/index.ts';
-import { Attempt, type Job } from './attempt.ts';
-import type { Upstream } from './upstream.ts';
+import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
+import type { UpstreamCall } from './upstream.ts';
 
-export interface Outcome {
+export interface ForwardResult {
   /** What the app is given. */
-  upstream: Upstream;
+  upstream: UpstreamCall;
   answeredBy: Assignment;
   /** Why the baseline was asked in the candidate's place. */
   fault?: Fault;
@@ -16,19 +16,19 @@ export interface Outcome {
  * Asks the candidate, and the baseline if that fails. After `hedgeInMs` with no answer it asks the baseline as well, and
  * the first to begin an answer gives it. So a call that is long on any model is never cut off.
  */
-export async function withCover(
-  job: Job,
+export async function forwardWithFallback(
+  job: ForwardContext,
   arms: { candidate: Assignment; baseline: Assignment },
   hedgeInMs: number | undefined,
-): Promise<Outcome> {
-  let hedge: Attempt | undefined;
-  const candidate = new Attempt(job, arms.candidate, {
+): Promise<ForwardResult> {
+  let hedge: ReleaseAttempt | undefined;
+  const candidate = new ReleaseAttempt(job, arms.candidate, {
     hold: hedgeInMs === undefined ? 'event' : 'token',
     onAnswer: () => hedge?.cancel(),
   });
   const startHedge = (): void => {
     if (candidate.answered) return;
-    hedge = new Attempt(job, arms.baseline, { hold: 'token', onAnswer: () => candidate.cancel() });
+    hedge = new ReleaseAttempt(job, arms.baseline, { hold: 'token', onAnswer: () => candidate.cancel() });
     // Nobody awaits one that loses, and a rejection that nobody handles would end the process.
     hedge.ended.catch(() => {});
   };
@@ -37,5 +37,5 @@ export async function withCover(
   if (candidate.answered || upstream.abandoned) return { upstream, answeredBy: arms.candidate };
 
   const fault = candidate.cancelled ? 'timeout' : faultOf(upstream, undefined);
-  return { upstream: await (hedge ?? new Attempt(job, arms.baseline)).ended, answeredBy: arms.baseline, fault };
+  return { upstream: await (hedge ?? new ReleaseAttempt(job, arms.baseline)).ended, answeredBy: arms.baseline, fault };
 }

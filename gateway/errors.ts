@@ -1,10 +1,10 @@
 /** In OpenAI's shape, which the app's client already reads. */
-export function errorOf(code: string, message: string): object {
+export function errorBody(code: string, message: string): object {
   return { message, type: 'changeover_error', param: null, code };
 }
 
 /** A request that the gateway answers itself. */
-export class Refusal extends Error {
+export class GatewayError extends Error {
   readonly status: number;
   readonly code: string;
 

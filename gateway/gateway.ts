@@ -1,21 +1,21 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { type Address, close, listen } from '../runtime/listen.ts';
-import { type Needs, readiness } from '../runtime/readiness.ts';
+import { closeServer, type ListenAddress, listen } from '../runtime/listen.ts';
+import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';
 import { openDatabase } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
 import { gatewayRefusals } from '../telemetry/metrics.ts';
-import { Chains } from './chains.ts';
-import { errorOf, Refusal } from './errors.ts';
+import { ResponseChains } from './chains.ts';
+import { errorBody, GatewayError } from './errors.ts';
 import { startRecorder } from './recorder/recorder.ts';
-import { followRoutes } from './routing.ts';
-import { authorise, type Parts, serve } from './serve.ts';
+import { startRouteCache } from './routing.ts';
+import { authorise, type GatewayServices, serveModelRequest } from './serve.ts';
 
 const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const LONGEST_REPLY_MS = 3_600_000;
 const QUERY_MS = 5000;
 
-export interface GatewayOptions extends Address {
+export interface GatewayOptions extends ListenAddress {
   databaseUrl: string;
   /** Holds the last routes, and the conversations that wait for the database. */
   dataDir: string;
@@ -28,7 +28,7 @@ export interface GatewayOptions extends Address {
 
 export interface Gateway {
   url: string;
-  needs: Needs;
+  needs: ReadinessChecks;
   stop(): Promise<void>;
 }
 
@@ -42,15 +42,15 @@ export async function startGateway({
 }: GatewayOptions): Promise<Gateway> {
   const db = openDatabase(databaseUrl, QUERY_MS);
   const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
-  const routing = await followRoutes(db, dataDir, recorder.configure);
+  const routing = await startRouteCache(db, dataDir, recorder.configure);
   await recorder.started;
-  const parts = { routing, recorder, chains: new Chains(db), longestReplyMs };
+  const parts = { routing, recorder, chains: new ResponseChains(db), longestReplyMs };
 
   const server = createServer((request, response) => {
     dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));
   });
   const stop = async (): Promise<void> => {
-    await close(server, graceSeconds * 1000);
+    await closeServer(server, graceSeconds * 1000);
     await Promise.all([routing.stop(), recorder.stop()]);
     await db.destroy();
   };
@@ -63,16 +63,16 @@ export async function startGateway({
 }
 
 /** Not the database: the gateway serves without it. */
-function needsOf({ routing }: Parts): Needs {
+function needsOf({ routing }: GatewayServices): ReadinessChecks {
   return { routes: () => routing.ready() };
 }
 
-async function dispatch(parts: Parts, request: IncomingMessage, response: ServerResponse): Promise<void> {
+async function dispatch(parts: GatewayServices, request: IncomingMessage, response: ServerResponse): Promise<void> {
   switch (`${request.method} ${request.url?.split('?', 1)[0]}`) {
     case 'POST /v1/chat/completions':
-      return serve(parts, 'chat', request, response);
+      return serveModelRequest(parts, 'chat', request, response);
     case 'POST /v1/responses':
-      return serve(parts, 'responses', request, response);
+      return serveModelRequest(parts, 'responses', request, response);
     case 'GET /v1/models': {
       const suites = [...(await authorise(parts, request)).routes.keys()];
       return answer(response, 200, {
@@ -83,11 +83,11 @@ async function dispatch(parts: Parts, request: IncomingMessage, response: Server
     case 'GET /health':
       return answer(response, parts.routing.ready() ? 200 : 503, { ready: parts.routing.ready() });
     case 'GET /ready': {
-      const state = await readiness(needsOf(parts));
+      const state = await checkReadiness(needsOf(parts));
       return answer(response, state.ready ? 200 : 503, state);
     }
     default:
-      throw new Refusal(
+      throw new GatewayError(
         404,
         'not_found',
         'The gateway serves POST /v1/chat/completions and /v1/responses, over HTTP. Send anything else to the provider.',
@@ -101,7 +101,7 @@ function answer(response: ServerResponse, status: number, body: object): void {
 
 function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
   const { status, code, message } =
-    error instanceof Refusal ? error : new Refusal(500, 'internal_error', 'The gateway failed.');
+    error instanceof GatewayError ? error : new GatewayError(500, 'internal_error', 'The gateway failed.');
   gatewayRefusals.inc({ code });
   // The name alone: a message could quote the request.
   if (status === 500 && !request.errored)
@@ -109,5 +109,5 @@ function refuse(request: IncomingMessage, response: ServerResponse, error: unkno
   if (response.writableEnded) return;
   if (response.headersSent) return void response.destroy();
   request.resume();
-  answer(response, status, { error: errorOf(code, message) });
+  answer(response, status, { error: errorBody(code, message) });
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { betweenStrings, NUMBER } from '../models/json.ts';
+import { JSON_NUMBER, replaceBetweenStrings } from '../models/json.ts';
 
 // JSON.parse rounds a whole number above 2^53, such as a `seed`, and Node 20 has no JSON.rawJSON. So such a number
 // crosses the gateway as a string with a mark that no app can know.
@@ -7,8 +7,8 @@ const MARK = `~${randomUUID()}`;
 const MARKED = new RegExp(String.raw`"${MARK}(-?\d+)"`, 'g');
 
 export function markLongNumbers(json: string): string {
-  return betweenStrings(json, (between) =>
-    between.replace(NUMBER, (number) => (/^-?\d{16,}$/.test(number) ? `"${MARK}${number}"` : number)),
+  return replaceBetweenStrings(json, (between) =>
+    between.replace(JSON_NUMBER, (number) => (/^-?\d{16,}$/.test(number) ? `"${MARK}${number}"` : number)),
   );
 }
 

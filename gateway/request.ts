@@ -1,21 +1,21 @@
 import type { IncomingMessage } from 'node:http';
-import { excessOf, extentOf } from '../models/json.ts';
-import { gistOf, isAnswer, isInstruction, type Message } from '../models/message.ts';
-import type { Api, Body } from '../providers/wires/apply.ts';
+import { exceededLimit, measureJson } from '../models/json.ts';
+import { canonicalText, isAnswer, isInstruction, type Message } from '../models/message.ts';
+import type { ModelApi, RequestBody } from '../providers/wires/apply.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import type { ProviderState } from '../providers/wires/wire.ts';
-import { Refusal } from './errors.ts';
+import { GatewayError } from './errors.ts';
 import { markLongNumbers } from './numbers.ts';
 
 /** Fewer than elsewhere, since every other request waits while one is parsed. */
 const MAX_VALUES = 250_000;
 
 /** A request from the app. */
-export interface Asked {
-  api: Api;
+export interface AppRequest {
+  api: ModelApi;
   suite: string;
   text: string;
-  body: Body;
+  body: RequestBody;
   conversationId: string | undefined;
   category: string | undefined;
   user: string | undefined;
@@ -24,10 +24,10 @@ export interface Asked {
 }
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
-export function readRequest(api: Api, text: string, { headers }: IncomingMessage): Asked {
-  const body = (parseBody(text) ?? {}) as Body;
+export function parseAppRequest(api: ModelApi, text: string, { headers }: IncomingMessage): AppRequest {
+  const body = (parseBody(text) ?? {}) as RequestBody;
   const refusal = WIRES[api].refusal(body);
-  if (refusal) throw new Refusal(400, refusal.code, refusal.message);
+  if (refusal) throw new GatewayError(400, refusal.code, refusal.message);
   const named = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
   const state = WIRES[api].stateOf(body);
   return {
@@ -44,9 +44,9 @@ export function readRequest(api: Api, text: string, { headers }: IncomingMessage
 }
 
 function parseBody(text: string): unknown {
-  const extent = extentOf(text);
-  const excess = excessOf(extent, MAX_VALUES);
-  if (excess) throw new Refusal(413, 'request_too_large', `The body ${excess}.`);
+  const extent = measureJson(text);
+  const excess = exceededLimit(extent, MAX_VALUES);
+  if (excess) throw new GatewayError(413, 'request_too_large', `The body ${excess}.`);
   try {
     const body: unknown = JSON.parse(text);
     return extent.longNumber ? JSON.parse(markLongNumbers(text)) : body;
@@ -56,7 +56,7 @@ function parseBody(text: string): unknown {
 }
 
 /** What keeps a conversation on one arm. */
-export function conversationKey({ api, body, conversationId, user }: Asked): string {
+export function conversationKey({ api, body, conversationId, user }: AppRequest): string {
   if (conversationId !== undefined) return conversationId;
   const messages = WIRES[api].readRequest(body)?.request.messages;
   if (messages) return `${user}\n${openingOf(messages)}`;
@@ -70,5 +70,5 @@ function openingOf(messages: Message[]): string {
   const asked = messages.findIndex(({ role }) => role === 'user');
   const answered = messages.findIndex((message, at) => isAnswer(message) && at > asked);
   const opening = messages.slice(0, answered < 0 ? undefined : answered).filter((message) => !isInstruction(message));
-  return opening.map(gistOf).join('\n');
+  return opening.map(canonicalText).join('\n');
 }

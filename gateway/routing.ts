@@ -5,21 +5,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../models/message.ts';
 import { Redactor } from '../models/redaction/redactor.ts';
 import type { Route } from '../models/route.ts';
-import { writeWhole } from '../runtime/files.ts';
-import { repeat } from '../runtime/repeat.ts';
+import { writeAtomically } from '../runtime/files.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import type { Database } from '../store/database.ts';
-import { loadServing, type Serving, servingVersion } from '../store/serving.ts';
-import { Refusal } from './errors.ts';
+import { loadServing, type ServingSnapshot, servingVersion } from '../store/serving.ts';
+import { GatewayError } from './errors.ts';
 
 const POLL_MS = 250;
 const CATCH_UP_MS = 1000;
 /** Of the copy on disk. Raise it when `Serving` changes shape. */
 const FORMAT = 1;
 
-type Saved = Serving & { format: number };
+type Saved = ServingSnapshot & { format: number };
 
 /** What one token opens. */
-export interface Grant {
+export interface TokenGrant {
   hash: string;
   routes: Map<string, Route>;
   expiresAt: number;
@@ -27,45 +27,45 @@ export interface Grant {
   redactor: Redactor;
 }
 
-export interface Known {
+export interface RouteSnapshot {
   routes: Map<string, Route>;
   /** By the token's hash. */
-  grants: Map<string, Grant>;
+  grants: Map<string, TokenGrant>;
 }
 
-export interface Routing {
+export interface RouteCache {
   /** Whether the gateway has reached the database, in this run or an earlier one. */
   ready(): boolean;
   /** What is known, if it passes the test. Otherwise it asks again first, since a token or a suite may be moments old. */
-  knowing(test: (known: Known) => boolean): Known | Promise<Known | undefined>;
+  knowing(test: (known: RouteSnapshot) => boolean): RouteSnapshot | Promise<RouteSnapshot | undefined>;
   stop(): Promise<void>;
 }
 
 /** Follows the routes in the database, and keeps a copy on disk to serve from while it is away. */
-export async function followRoutes(
+export async function startRouteCache(
   db: Database,
   dataDir: string,
-  onChange: (serving: Serving) => void,
-): Promise<Routing> {
+  onChange: (serving: ServingSnapshot) => void,
+): Promise<RouteCache> {
   const file = join(dataDir, 'gateway-routes.json');
-  let known: Known | undefined;
+  let known: RouteSnapshot | undefined;
   let version: string | undefined;
-  const use = (serving: Serving): void => {
+  const use = (serving: ServingSnapshot): void => {
     onChange(serving);
     known = knownFrom(serving);
   };
   const last = existsSync(file) ? (parseJson(await readFile(file, 'utf8')) as Saved | undefined) : undefined;
   if (last?.format === FORMAT) use(last);
 
-  const polling = repeat('refresh the routes', POLL_MS, async () => {
+  const polling = startLoop('refresh the routes', POLL_MS, async () => {
     const latest = await servingVersion(db);
     if (latest === version) return;
     const serving = await loadServing(db);
     use(serving);
-    await writeWhole(file, JSON.stringify({ format: FORMAT, ...serving } satisfies Saved));
+    await writeAtomically(file, JSON.stringify({ format: FORMAT, ...serving } satisfies Saved));
     version = latest;
   });
-  const catchUp = (): Promise<void> => Promise.race([polling.now(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
+  const catchUp = (): Promise<void> => Promise.race([polling.runNow(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
   await catchUp();
 
   return {
@@ -73,7 +73,7 @@ export async function followRoutes(
     knowing(test) {
       if (known && test(known)) return known;
       return catchUp().then(() => {
-        if (!known) throw new Refusal(503, 'not_ready', 'The gateway has not reached its database yet.');
+        if (!known) throw new GatewayError(503, 'not_ready', 'The gateway has not reached its database yet.');
         return test(known) ? known : undefined;
       });
     },
@@ -81,11 +81,11 @@ export async function followRoutes(
   };
 }
 
-function knownFrom({ routes, tokens, redactionKey }: Serving): Known {
+function knownFrom({ routes, tokens, redactionKey }: ServingSnapshot): RouteSnapshot {
   const redactor = new Redactor(redactionKey);
   const routesOf = (suites: string[] | null): Map<string, Route> =>
     new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));
-  const grants = tokens.map(({ hash, suites, expiresAt }): [string, Grant] => [
+  const grants = tokens.map(({ hash, suites, expiresAt }): [string, TokenGrant] => [
     hash,
     { hash, routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
   ]);

@@ -1,28 +1,28 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redactor } from '../models/redaction/redactor.ts';
-import { type Release, shareState } from '../models/release.ts';
-import { type Assignment, assign, liveCanary, type Route } from '../models/route.ts';
-import type { Api } from '../providers/wires/apply.ts';
-import { replyOf, WIRES } from '../providers/wires/index.ts';
-import type { Link } from '../store/links.ts';
+import { type Release, sharesProviderState } from '../models/release.ts';
+import { type Assignment, assignArm, liveCanary, type Route } from '../models/route.ts';
+import type { ModelApi } from '../providers/wires/apply.ts';
+import { parseReply, WIRES } from '../providers/wires/index.ts';
+import type { ResponseLink } from '../store/links.ts';
 import { bearerToken, hashToken } from '../store/tokens.ts';
 import { orderedId } from '../traffic/call.ts';
 import { storedId } from '../traffic/names.ts';
-import { Attempt, type Job } from './attempt.ts';
+import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
 import { withBody } from './body.ts';
-import { type Chains, continuation } from './chains.ts';
-import { type Outcome, withCover } from './cover.ts';
-import { Refusal } from './errors.ts';
+import { assignContinuation, type ResponseChains } from './chains.ts';
+import { type ForwardResult, forwardWithFallback } from './cover.ts';
+import { GatewayError } from './errors.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
-import { type Asked, conversationKey, readRequest } from './request.ts';
-import type { Grant, Routing } from './routing.ts';
+import { type AppRequest, conversationKey, parseAppRequest } from './request.ts';
+import type { RouteCache, TokenGrant } from './routing.ts';
 
-export interface Parts {
-  routing: Routing;
+export interface GatewayServices {
+  routing: RouteCache;
   recorder: Recorder;
-  chains: Chains;
+  chains: ResponseChains;
   longestReplyMs: number;
 }
 
@@ -31,55 +31,73 @@ export interface Parts {
 const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
 let served = 0;
 
-export async function authorise({ routing }: Parts, { headers }: IncomingMessage): Promise<Grant> {
+export async function authorise({ routing }: GatewayServices, { headers }: IncomingMessage): Promise<TokenGrant> {
   // Azure's clients send their key in a header of their own.
   const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
   const known = await routing.knowing(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
   const grant = known?.grants.get(hash);
   if (!grant)
-    throw new Refusal(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
+    throw new GatewayError(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
   return grant;
 }
 
-async function routeFor({ routing }: Parts, { hash, routes: open }: Grant, suite: string): Promise<Route> {
+async function routeFor(
+  { routing }: GatewayServices,
+  { hash, routes: open }: TokenGrant,
+  suite: string,
+): Promise<Route> {
   const known = await routing.knowing(({ routes }) => routes.has(suite));
   if (!known)
-    throw new Refusal(
+    throw new GatewayError(
       404,
       'model_not_found',
       `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model: ${[...open.keys()].join(', ') || 'this token has none yet'}.`,
     );
   const route = known.grants.get(hash)?.routes.get(suite);
   if (!route)
-    throw new Refusal(403, 'suite_not_allowed', `This token is not for "${suite}". An admin can create one that is.`);
+    throw new GatewayError(
+      403,
+      'suite_not_allowed',
+      `This token is not for "${suite}". An admin can create one that is.`,
+    );
   return route;
 }
 
-export async function serve(parts: Parts, api: Api, request: IncomingMessage, response: ServerResponse): Promise<void> {
+export async function serveModelRequest(
+  parts: GatewayServices,
+  api: ModelApi,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
   const grant = await authorise(parts, request);
-  return withBody(request, (text) => answer(parts, grant, readRequest(api, text, request), response));
+  return withBody(request, (text) => answer(parts, grant, parseAppRequest(api, text, request), response));
 }
 
-async function answer(parts: Parts, grant: Grant, asked: Asked, response: ServerResponse): Promise<void> {
+async function answer(
+  parts: GatewayServices,
+  grant: TokenGrant,
+  asked: AppRequest,
+  response: ServerResponse,
+): Promise<void> {
   const { suite } = asked;
   const { previous } = asked.state;
   const route = await routeFor(parts, grant, suite);
 
   const [now, startedAt] = [Date.now(), performance.now()];
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
-  const assignment = previous === undefined ? opening(route, asked, now) : continuation(route, link, now);
+  const assignment = previous === undefined ? opening(route, asked, now) : assignContinuation(route, link, now);
   const deadlines = assignment.rolloutId ? route.canary?.deadlines : undefined;
   const deadlineMs = asked.body.stream === true ? deadlines?.streamed : deadlines?.whole;
   const options = { known: route.knownPrompts, instructed: link?.instructed };
-  const job: Job = { asked, options, response, longestReplyMs: parts.longestReplyMs };
+  const job: ForwardContext = { asked, options, response, longestReplyMs: parts.longestReplyMs };
 
-  const outcome: Outcome = canCover(route, asked, assignment)
-    ? await withCover(
+  const outcome: ForwardResult = canCover(route, asked, assignment)
+    ? await forwardWithFallback(
         job,
         { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
         deadlineMs && canHedge(route, asked, assignment) ? startedAt + deadlineMs - performance.now() : undefined,
       )
-    : { upstream: await new Attempt(job, assignment).ended, answeredBy: assignment };
+    : { upstream: await new ReleaseAttempt(job, assignment).ended, answeredBy: assignment };
   const { upstream, answeredBy } = outcome;
 
   const exchange = exchangeOf(asked, assignment, outcome, startedAt, deadlineMs);
@@ -89,26 +107,28 @@ async function answer(parts: Parts, grant: Grant, asked: Asked, response: Server
   parts.recorder.record(exchange);
 }
 
-function opening(route: Route, asked: Asked, now: number): Assignment {
+function opening(route: Route, asked: AppRequest, now: number): Assignment {
   const canary = liveCanary(route, now);
-  const open = canary && (!asked.state.conversation || shareState(canary.candidate, route.baseline));
-  return open ? assign(route, conversationKey(asked), now) : { arm: 'baseline', release: route.baseline };
+  const open = canary && (!asked.state.conversation || sharesProviderState(canary.candidate, route.baseline));
+  return open ? assignArm(route, conversationKey(asked), now) : { arm: 'baseline', release: route.baseline };
 }
 
 /** History that the provider holds cannot follow a request to another provider. */
-function canCover({ baseline, baselineGone }: Route, { state }: Asked, { arm, release }: Assignment): boolean {
-  return arm === 'candidate' && !baselineGone && (state.previous === undefined || shareState(release, baseline));
+function canCover({ baseline, baselineGone }: Route, { state }: AppRequest, { arm, release }: Assignment): boolean {
+  return (
+    arm === 'candidate' && !baselineGone && (state.previous === undefined || sharesProviderState(release, baseline))
+  );
 }
 
 /** A release's own rules can add a hosted tool too. */
-function canHedge({ baseline }: Route, { api, body }: Asked, { release }: Assignment): boolean {
+function canHedge({ baseline }: Route, { api, body }: AppRequest, { release }: Assignment): boolean {
   return [body, release.params.set, baseline.params.set].every((fields) => WIRES[api].isRepeatable(fields));
 }
 
 function exchangeOf(
-  asked: Asked,
+  asked: AppRequest,
   { arm, release, rolloutId }: Assignment,
-  { upstream, fault }: Outcome,
+  { upstream, fault }: ForwardResult,
   startedAt: number,
   deadlineMs = Infinity,
 ): Exchange {
@@ -141,17 +161,17 @@ function exchangeOf(
 
 /** Notes who holds a stored response, and puts the exchange in the conversation of the one that it builds on. */
 async function chain(
-  chains: Chains,
+  chains: ResponseChains,
   redactor: Redactor,
   exchange: Exchange,
-  asked: Asked,
-  before: Link<Release> | undefined,
+  asked: AppRequest,
+  before: ResponseLink<Release> | undefined,
   { arm, release, rolloutId }: Assignment,
 ): Promise<void> {
   const { api, suite, state } = asked;
   const { labels, facts } = exchange;
   labels.id ??= before?.conversationId;
-  const reply = state.stored ? replyOf(api, exchange.reply) : undefined;
+  const reply = state.stored ? parseReply(api, exchange.reply) : undefined;
   if (!reply?.ids) return;
   const link = {
     // A call that opens a conversation with no id gives it its own.

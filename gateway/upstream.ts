@@ -3,11 +3,11 @@ import { Agent, type Dispatcher } from 'undici';
 import type { Release } from '../models/release.ts';
 import { MAX_REPLY_BYTES } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
-import type { Api } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apply.ts';
 import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamReader } from '../providers/wires/stream.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
-import { errorOf } from './errors.ts';
+import { errorBody } from './errors.ts';
 import { restoreLongNumbers } from './numbers.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
@@ -25,22 +25,22 @@ const NOT_PASSED_ON = new Set([
 ]);
 
 /** Clients take a stream that just stops for a finished answer, so this is added to it. */
-const CUT_OFF = errorOf('upstream_cut_off', 'The stream from the provider ended before its answer did.');
+const CUT_OFF = errorBody('upstream_cut_off', 'The stream from the provider ended before its answer did.');
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
 /** How long a stream is held back: until a first event that is no error, or until its first token. */
-export type Hold = 'event' | 'token';
+export type HoldUntil = 'event' | 'token';
 
-export interface Forwarding {
-  api: Api;
+export interface UpstreamRequest {
+  api: ModelApi;
   release: Release;
   arm: Arm;
   body: string;
   /** A reply that keeps coming for longer is cut, or one that never ends would never be counted. */
   longestReplyMs: number;
   /** Set while another release could still answer. `onBegin` is called as the stream goes to the app. */
-  contest?: { hold: Hold; onBegin(): void };
+  contest?: { hold: HoldUntil; onBegin(): void };
   filter?: StreamFilter;
 }
 
@@ -48,7 +48,7 @@ export interface Forwarding {
  * One call to a provider. A stream goes to the app as it arrives. Any other reply is held, for the caller to `deliver` or
  * to pass over. It uses undici's handler interface, which needs no stream object.
  */
-export class Upstream implements Dispatcher.DispatchHandler, RawReply {
+export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   status = 502;
   streamed = false;
   text = '';
@@ -57,7 +57,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   /** When a stream's first token came, by `performance.now`. */
   firstTokenAt?: number;
   readonly ended: Promise<this>;
-  readonly #forwarding: Forwarding;
+  readonly #forwarding: UpstreamRequest;
   readonly #response: ServerResponse;
   #headers: OutgoingHttpHeaders = {};
   #chunks: Buffer[] = [];
@@ -73,7 +73,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
   #controller?: Dispatcher.DispatchController;
   #end: (upstream: this) => void = () => {};
 
-  constructor(forwarding: Forwarding, response: ServerResponse) {
+  constructor(forwarding: UpstreamRequest, response: ServerResponse) {
     this.#forwarding = forwarding;
     this.#response = response;
     this.ended = new Promise((resolve) => {
@@ -132,7 +132,7 @@ export class Upstream implements Dispatcher.DispatchHandler, RawReply {
 
   onResponseError(): void {
     if (!this.#begun) {
-      const error = errorOf(
+      const error = errorBody(
         'upstream_unavailable',
         `The provider of ${this.#forwarding.release.model} did not answer.`,
       );
@@ -217,9 +217,9 @@ interface Address {
   model: string;
 }
 
-const addresses: Record<Api, WeakMap<Release, Address>> = { chat: new WeakMap(), responses: new WeakMap() };
+const addresses: Record<ModelApi, WeakMap<Release, Address>> = { chat: new WeakMap(), responses: new WeakMap() };
 
-function addressOf({ api, release }: Forwarding): Address {
+function addressOf({ api, release }: UpstreamRequest): Address {
   let address = addresses[api].get(release);
   if (!address) {
     const { url, headers } = endpointOf(release, api);

@@ -1,5 +1,5 @@
 /** How much may be under way at once, by count and by size. */
-export class Allowance {
+export class Capacity {
   #count: number;
   #size: number;
 
@@ -9,20 +9,20 @@ export class Allowance {
   }
 
   /** False when there is no room, and then nothing is taken. */
-  take(size: number): boolean {
-    if (this.#count === 0 || !this.grow(size)) return false;
+  tryAcquire(size: number): boolean {
+    if (this.#count === 0 || !this.tryGrow(size)) return false;
     this.#count--;
     return true;
   }
 
   /** More size for one that is under way. */
-  grow(size: number): boolean {
+  tryGrow(size: number): boolean {
     if (size > this.#size) return false;
     this.#size -= size;
     return true;
   }
 
-  giveBack(size: number): void {
+  release(size: number): void {
     this.#count++;
     this.#size += size;
   }

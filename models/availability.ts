@@ -1,12 +1,12 @@
-import type { Api } from '../providers/wires/apply.ts';
-import { Caller } from './caller.ts';
+import type { ModelApi } from '../providers/wires/apply.ts';
+import { ModelCaller } from './caller.ts';
 import type { Release } from './release.ts';
 import type { Reply } from './reply.ts';
 import { isUnscored, type Unscored } from './service.ts';
 import { timeoutSignal } from './timeout.ts';
 
 /** What is on record about a model's end. */
-export interface Fate {
+export interface RetirementRecord {
   /** The first day on which it is not served, as YYYY-MM-DD in UTC. */
   retiresOn: string | undefined;
   /** Whether its provider last said that it has no such model. */
@@ -14,17 +14,17 @@ export interface Fate {
 }
 
 /** One trial request, given up after `withinMs`. It skips the pace, or an eval's queue could use up all that time. */
-export async function probe(
+export async function probeRelease(
   release: Release,
   withinMs: number,
   params?: Record<string, unknown>,
-  api?: Api,
+  api?: ModelApi,
   cancel?: AbortSignal,
 ): Promise<Reply | Unscored> {
   const timeout = timeoutSignal(withinMs);
-  const caller = new Caller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
+  const caller = new ModelCaller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
   const probed = await caller
-    .trial({ paced: false, api })
+    .probe({ paced: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
   cancel?.throwIfAborted();
   if (!isUnscored(probed)) return probed;
@@ -33,10 +33,10 @@ export async function probe(
 }
 
 /** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */
-export function withdrawal(
+export function withdrawalReason(
   model: string,
   probed: Reply | Unscored,
-  { retiresOn, gone }: Fate,
+  { retiresOn, gone }: RetirementRecord,
   now: number,
 ): string | undefined {
   if (!isUnscored(probed)) return undefined;

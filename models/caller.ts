@@ -1,44 +1,44 @@
-import { type Api, type ApplyOptions, applyRelease, type Body } from '../providers/wires/apply.ts';
+import { type ApplyOptions, applyRelease, type ModelApi, type RequestBody } from '../providers/wires/apply.ts';
 import { endpointOf, WIRES } from '../providers/wires/index.ts';
 import type { ModelRequest } from '../providers/wires/wire.ts';
 import { reportCall } from '../telemetry/calls.ts';
-import { explain, type Failure } from './failure.ts';
+import { type CallFailure, explainFailure } from './failure.ts';
 import { apiKeyOf, type Release } from './release.ts';
-import { addUsage, isCutAsAsked, type Reply, type Usage } from './reply.ts';
-import { isFailure, isUnscored, Service, type Unscored } from './service.ts';
+import { addUsage, isCutOffAsRequested, type Reply, type Usage } from './reply.ts';
+import { isCallFailure, isUnscored, RetryingClient, type Unscored } from './service.ts';
 
-export const TRIAL_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
+export const PROBE_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
 
 /** OpenAI refuses JSON mode unless a message has the word JSON. */
-function trialMessages({ response_format }: Body): ModelRequest['messages'] {
-  const jsonMode = (response_format as Body | null | undefined)?.type === 'json_object';
-  return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : TRIAL_MESSAGES;
+function trialMessages({ response_format }: RequestBody): ModelRequest['messages'] {
+  const jsonMode = (response_format as RequestBody | null | undefined)?.type === 'json_object';
+  return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : PROBE_MESSAGES;
 }
 
 /** What has been paid for. Usage is undefined once a reply has come without it. */
-export interface Spent {
+export interface CallTotals {
   calls: number;
   usage: Usage | undefined;
 }
 
 export interface CallOptions extends ApplyOptions {
-  api?: Api;
+  api?: ModelApi;
 }
 
 /** Calls one release for one run, and stops for good once it is plain that the release does not answer. */
-export class Caller {
+export class ModelCaller {
   readonly release: Release;
-  readonly spent: Spent = { calls: 0, usage: { input: 0, output: 0 } };
-  readonly #services = new Map<Api, Service<Reply>>();
-  readonly #trials = new Map<Api, Promise<Reply | Unscored>>();
+  readonly spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
+  readonly #services = new Map<ModelApi, RetryingClient<Reply>>();
+  readonly #trials = new Map<ModelApi, Promise<Reply | Unscored>>();
   readonly #signal: AbortSignal | undefined;
-  readonly #params: Body;
+  readonly #params: RequestBody;
   #first?: Promise<unknown>;
   #working = false;
-  #lastFailure: Failure['kind'] | undefined;
+  #lastFailure: CallFailure['kind'] | undefined;
 
   /** `params` go with the trial request, so that it meets what every request would. */
-  constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: Body } = {}) {
+  constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: RequestBody } = {}) {
     this.release = release;
     this.#signal = signal;
     this.#params = params;
@@ -50,14 +50,14 @@ export class Caller {
   }
 
   /** How the last request to end failed, if it did. */
-  get lastFailure(): Failure['kind'] | undefined {
+  get lastFailure(): CallFailure['kind'] | undefined {
     return this.#lastFailure;
   }
 
   call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
     const call = async (): Promise<Reply | Unscored> => {
       const reply = await this.#call(this.#body(request, api, options), api);
-      return !isUnscored(reply) && isCutAsAsked(request, reply) ? { ...reply, fault: undefined } : reply;
+      return !isUnscored(reply) && isCutOffAsRequested(request, reply) ? { ...reply, fault: undefined } : reply;
     };
     // The first call goes alone, so that a wrong key or model name costs one request.
     const reply = this.#first ? this.#first.then(call) : call();
@@ -66,27 +66,27 @@ export class Caller {
   }
 
   /** Whether the release answers at all. */
-  trial({ paced = true, api = 'chat' }: { paced?: boolean; api?: Api } = {}): Promise<Reply | Unscored> {
+  probe({ paced = true, api = 'chat' }: { paced?: boolean; api?: ModelApi } = {}): Promise<Reply | Unscored> {
     const trial =
       this.#trials.get(api) ??
       this.#service(api)
         .send(this.#body({ ...this.#params, messages: trialMessages(this.#params) }, api), { paced })
         .then((result) => {
           this.#trials.delete(api);
-          return isFailure(result) ? this.#stop(result, api) : result;
+          return isCallFailure(result) ? this.#stop(result, api) : result;
         });
     this.#trials.set(api, trial);
     return trial;
   }
 
-  #body(request: ModelRequest, api: Api, options?: ApplyOptions): Body {
+  #body(request: ModelRequest, api: ModelApi, options?: ApplyOptions): RequestBody {
     return applyRelease(this.release, WIRES[api].writeRequest(request), api, options);
   }
 
-  #service(api: Api): Service<Reply> {
+  #service(api: ModelApi): RetryingClient<Reply> {
     const service =
       this.#services.get(api) ??
-      new Service(
+      new RetryingClient(
         endpointOf(this.release, api),
         (body, headers, text) => this.#read(api, body, headers, text),
         this.#signal,
@@ -96,23 +96,23 @@ export class Caller {
     return service;
   }
 
-  async #call(body: Body, api: Api): Promise<Reply | Unscored> {
+  async #call(body: RequestBody, api: ModelApi): Promise<Reply | Unscored> {
     const result = await this.#service(api).send(body);
-    if (!isFailure(result)) return result;
+    if (!isCallFailure(result)) return result;
     if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result, api);
 
     // One failure may be about its request. Two in a row may be about the release: some providers report even a bad
     // key or an empty account as a 400.
     const suspect = !this.#working;
     this.#working = false;
-    const trial = suspect ? await this.trial({ api }) : undefined;
+    const trial = suspect ? await this.probe({ api }) : undefined;
     if (trial && isUnscored(trial)) return trial;
     return result.kind === 'rejected'
       ? { message: { role: 'assistant', content: null }, fault: 'rejected' }
       : this.#unscored(result);
   }
 
-  #read(api: Api, body: unknown, headers: Headers, text: string): Reply {
+  #read(api: ModelApi, body: unknown, headers: Headers, text: string): Reply {
     const streamed = headers.get('content-type')?.includes('text/event-stream');
     const reply = streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(body);
     if (!reply) throw new Error('a reply that is not a completion');
@@ -123,24 +123,24 @@ export class Caller {
     return { ...reply, model: headers.get('x-ms-served-model') ?? reply.model };
   }
 
-  #report(result: Reply | Failure, sentAt: number): void {
-    this.#lastFailure = isFailure(result) ? result.kind : undefined;
+  #report(result: Reply | CallFailure, sentAt: number): void {
+    this.#lastFailure = isCallFailure(result) ? result.kind : undefined;
     const { id, model, provider } = this.release;
-    const outcome = isFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
+    const outcome = isCallFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
     const ms = performance.now() - sentAt;
     reportCall({ release: id, model, baseUrl: provider.baseUrl, endedAt: Date.now(), ms, ...outcome });
   }
 
-  #stop(failure: Failure, api: Api): Unscored {
+  #stop(failure: CallFailure, api: ModelApi): Unscored {
     const service = this.#service(api);
     service.stopped ??= this.#unscored(failure);
     return service.stopped;
   }
 
-  #unscored(failure: Failure): Unscored {
+  #unscored(failure: CallFailure): Unscored {
     const apiKey = apiKeyOf(this.release.provider);
     const message = apiKey ? failure.message.replaceAll(apiKey, '[key]') : failure.message;
-    const unscored = explain({ ...failure, message: message.slice(0, 400) }, this.release);
+    const unscored = explainFailure({ ...failure, message: message.slice(0, 400) }, this.release);
     return failure.kind === 'unknown_model' ? { unscored, gone: true } : { unscored };
   }
 }

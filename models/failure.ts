@@ -1,5 +1,5 @@
 import { APIError } from 'openai';
-import { messageOf } from './errors.ts';
+import { errorMessage } from './errors.ts';
 import type { Release } from './release.ts';
 
 /**
@@ -7,10 +7,10 @@ import type { Release } from './release.ts';
  * `rejected`: the provider refused this request. `throttled` and `unavailable`: worth another try.
  * The rest will meet every other call to the release too.
  */
-export type FailureKind = 'rejected' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model';
+export type CallFailureKind = 'rejected' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model';
 
-export interface Failure {
-  kind: FailureKind;
+export interface CallFailure {
+  kind: CallFailureKind;
   /** Status and error code only. A provider's message can quote the request, and so a customer. */
   summary: string;
   /** The provider's own words: for requests that hold no customer text. */
@@ -19,9 +19,9 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): CallFailure {
   if (!isApiError(error) || error.status === undefined) {
-    const summary = messageOf(rootCause(error));
+    const summary = errorMessage(rootCause(error));
     return { kind: 'unavailable', summary, message: summary };
   }
   const code = [error.code, error.type].find((word) => typeof word === 'string' && /^\w{1,60}$/.test(word));
@@ -38,7 +38,7 @@ function isApiError(error: unknown): error is APIError {
   return error instanceof APIError;
 }
 
-function kindOf(status: number, codes: unknown[]): FailureKind {
+function kindOf(status: number, codes: unknown[]): CallFailureKind {
   // OpenAI reports an empty account as a 429, in either field.
   if (status === 402 || codes.includes('insufficient_quota')) return 'quota';
   if (status === 404 || codes.includes('model_not_found')) return 'unknown_model';
@@ -62,10 +62,10 @@ function rootCause(error: unknown): unknown {
 }
 
 /** What stopped a release, and what to do about it. */
-export function explain(failure: Failure, release: Release): string {
+export function explainFailure(failure: CallFailure, release: Release): string {
   const { model, provider } = release;
   const key = provider.apiKeyEnv ?? "the provider's api_key_env";
-  const advice: Record<FailureKind, string> = {
+  const advice: Record<CallFailureKind, string> = {
     rejected: `the provider rejects even a trial request (${failure.message}). ${ruleFor(failure, release)}`,
     throttled: `the provider keeps throttling (${failure.summary}). Try again later, or raise the account's rate limit`,
     unavailable: `the provider is not answering (${failure.summary}). Check its base URL, and try again`,
@@ -77,7 +77,7 @@ export function explain(failure: Failure, release: Release): string {
 }
 
 /** The change to config/models.yaml that would get a rejected request through. */
-function ruleFor({ param, message }: Failure, { model, params }: Release): string {
+function ruleFor({ param, message }: CallFailure, { model, params }: Release): string {
   const name =
     param ?? /(?:parameter|argument|value|field)[^'"`:]{0,20}[: ] ?['"`]?([a-z_]{1,40})\b/i.exec(message)?.[1];
   const where = `for ${model} in config/models.yaml`;

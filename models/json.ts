@@ -1,19 +1,19 @@
 /** JSON.stringify, zod and every walk of ours recurse, and the stack ends at a few thousand levels. */
-export const MAX_DEPTH = 128;
+export const MAX_JSON_DEPTH = 128;
 /** A value can take two bytes to send and a hundred to hold, so the size alone does not bound memory. */
-export const MAX_VALUES = 2_000_000;
+export const MAX_JSON_VALUES = 2_000_000;
 
 /** A larger text may hold more, since real data takes more characters than this for each. */
 const CHARACTERS_PER_VALUE = 16;
 
-export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
+export const TOO_DEEP = `is nested more than ${MAX_JSON_DEPTH} levels deep`;
 
 /** Whole numbers of fewer digits are all below 2^53. */
 const LONG_DIGITS = 16;
 const [QUOTE, BACKSLASH, COMMA, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2e, 0x30, 0x39];
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 
-export interface Extent {
+export interface JsonSize {
   characters: number;
   depth: number;
   values: number;
@@ -22,7 +22,7 @@ export interface Extent {
 }
 
 /** Measures JSON before it is parsed, since parsing cannot be stopped. Strings are jumped over, so it costs little. */
-export function extentOf(text: string): Extent {
+export function measureJson(text: string): JsonSize {
   let [depth, open, values, digits, longNumber] = [0, 0, 0, 0, false];
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
@@ -53,21 +53,21 @@ export function closingQuote(text: string, from: number): number {
 }
 
 /** Which limit it is past, in words that follow its name. */
-export function excessOf(
-  { characters, depth, values }: Extent,
-  maxValues = Math.max(MAX_VALUES, Math.floor(characters / CHARACTERS_PER_VALUE)),
+export function exceededLimit(
+  { characters, depth, values }: JsonSize,
+  maxValues = Math.max(MAX_JSON_VALUES, Math.floor(characters / CHARACTERS_PER_VALUE)),
 ): string | undefined {
-  if (depth > MAX_DEPTH) return TOO_DEEP;
+  if (depth > MAX_JSON_DEPTH) return TOO_DEEP;
   return values > maxValues ? `holds more than ${maxValues.toLocaleString('en')} values` : undefined;
 }
 
 /** The same for a text that has not been measured. A short one can be past neither limit. */
-export function excessIn(text: string): string | undefined {
-  return text.length > 2 * MAX_DEPTH ? excessOf(extentOf(text)) : undefined;
+export function exceededJsonLimit(text: string): string | undefined {
+  return text.length > 2 * MAX_JSON_DEPTH ? exceededLimit(measureJson(text)) : undefined;
 }
 
 /** JSON with everything between its strings changed, and they themselves only if `changeString` is given. */
-export function betweenStrings(
+export function replaceBetweenStrings(
   text: string,
   change: (between: string) => string,
   changeString: (token: string) => string = String,
@@ -82,4 +82,4 @@ export function betweenStrings(
   return pieces.join('') + change(text.slice(at));
 }
 
-export const NUMBER = /-?\d[\d.eE+-]*/g;
+export const JSON_NUMBER = /-?\d[\d.eE+-]*/g;

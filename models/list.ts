@@ -6,7 +6,7 @@ import { apiKeyOf, type Provider } from './release.ts';
 import { timeoutSignal } from './timeout.ts';
 
 /** One entry of a provider's model list. */
-export interface Listed {
+export interface ListedModel {
   name: string;
   aliases: string[];
   createdAt?: number;
@@ -16,7 +16,7 @@ export interface Listed {
 }
 
 // A name ends up in notices and in commands that people paste.
-export const SafeName = z.string().regex(/^\w[\w.:/@-]{0,199}$/);
+export const SafeModelName = z.string().regex(/^\w[\w.:/@-]{0,199}$/);
 
 /** Unix seconds or ISO 8601. A time with no zone is read as UTC. */
 const Moment = z
@@ -31,7 +31,7 @@ const Moment = z
 const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
 
 const Entry = z.object({
-  id: SafeName,
+  id: SafeModelName,
   created: lenient(Moment),
   created_at: lenient(Moment),
   // OpenAI
@@ -42,12 +42,12 @@ const Entry = z.object({
   // Azure has a date for each kind of use, and Mistral has one.
   deprecation: lenient(z.union([z.object({ inference: Moment }).transform(({ inference }) => inference), Moment])),
   // Mistral
-  deprecation_replacement_model: lenient(SafeName),
+  deprecation_replacement_model: lenient(SafeModelName),
   aliases: lenient(z.array(z.string())),
 });
 
 /** Leaves out what it cannot read, so that one odd entry does not hide the rest. */
-export function readList(body: unknown): Listed[] {
+export function parseModelList(body: unknown): ListedModel[] {
   const entries = z.object({ data: z.array(lenient(Entry)) }).safeParse(body).data?.data ?? [];
   return entries.flatMap((entry) => {
     if (!entry) return [];
@@ -64,11 +64,11 @@ export function readList(body: unknown): Listed[] {
 }
 
 /** Empty when the provider has no list, or cannot give it now. `names` are the models that it serves for us. */
-export async function fetchList(provider: Provider, names: string[], withinMs: number): Promise<Listed[]> {
+export async function fetchModelList(provider: Provider, names: string[], withinMs: number): Promise<ListedModel[]> {
   const { url, headers } = listRequest(provider, names);
   try {
     const { body } = await request(url, { headers, dispatcher, signal: timeoutSignal(withinMs) });
-    return readList(await body.json());
+    return parseModelList(await body.json());
   } catch {
     return [];
   }

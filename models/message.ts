@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { excessIn } from './json.ts';
+import { exceededJsonLimit } from './json.ts';
 import { failFast } from './lists.ts';
 
 export const MAX_MESSAGES = 5000;
@@ -56,7 +56,7 @@ export interface ToolUse {
   arguments: unknown;
 }
 
-export function callOf(call: ToolCall): ToolUse {
+export function parseToolCall(call: ToolCall): ToolUse {
   const custom = Custom.safeParse(call.custom).data;
   if (custom) return { name: custom.name, arguments: custom.input };
   // Some providers send an empty string for a call with no arguments.
@@ -64,14 +64,14 @@ export function callOf(call: ToolCall): ToolUse {
 }
 
 /** What a message says, without the ids and extra fields that apps drop or change when they send it back. */
-export function gistOf(message: Message): string {
-  const calls = toolCallsOf(message).length > 0 ? JSON.stringify(callsIn([message])) : '';
+export function canonicalText(message: Message): string {
+  const calls = toolCallsOf(message).length > 0 ? JSON.stringify(toolUsesIn([message])) : '';
   return `${message.role}:${textOf(message).trim()}${calls}`;
 }
 
 /** One answer can come as several messages, and an app may join or split them when it sends them back. */
-export function gistOfAnswer(messages: Message[]): string {
-  const calls = callsIn(messages);
+export function canonicalAnswerText(messages: Message[]): string {
+  const calls = toolUsesIn(messages);
   return `assistant:${messages.map(textOf).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
 }
 
@@ -83,8 +83,8 @@ export function hasMedia({ content }: Message): boolean {
   return Array.isArray(content) && content.some(isMedia);
 }
 
-export function callsIn(messages: Message[]): ToolUse[] {
-  return messages.flatMap(toolCallsOf).map(callOf);
+export function toolUsesIn(messages: Message[]): ToolUse[] {
+  return messages.flatMap(toolCallsOf).map(parseToolCall);
 }
 
 /** Older apps offer `functions`, and the call then comes as `function_call`. */
@@ -95,7 +95,7 @@ export function toolCallsOf({ tool_calls, function_call }: Message): ToolCall[] 
 
 /** Undefined when it is not JSON, or is past the limits on JSON. */
 export function parseJson(text: string): unknown {
-  if (excessIn(text)) return undefined;
+  if (exceededJsonLimit(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {
@@ -109,7 +109,7 @@ export function contextMessage(context: { id: string; text: string }[]): Message
 }
 
 /** The passages of a message that `contextMessage` could have made. */
-export function contextIn(message: Message): { id: string; text: string }[] | undefined {
+export function parseContextMessage(message: Message): { id: string; text: string }[] | undefined {
   const [, ...parts] = textOf(message).split(/\n\[([^\]\n]{1,200})\] /);
   const context = parts.flatMap((id, at) =>
     at % 2 === 0 && id === id.trim() ? { id, text: parts[at + 1] ?? '' } : [],

@@ -12,9 +12,9 @@ const CALLING_MS = 3000;
  * narrows the gap a little and each 429 widens it more, which settles just above its limit, whatever kind that is.
  * The gap is the provider's, so processes that call it together each leave that gap times their number.
  */
-export class Pace {
+export class RateLimiter {
   /** The least gap, where the provider has been given a ceiling. */
-  floor = 0;
+  minGapMs = 0;
   #gap = 0;
   #callers = 1;
   #heardAt = -Infinity;
@@ -24,7 +24,7 @@ export class Pace {
   readonly #taken: { at: number; callers: number }[] = [];
 
   /** Takes the next turn if it has come. Otherwise returns how long to wait before asking again. */
-  claim(now: number): number {
+  tryAcquire(now: number): number {
     // After a rest, the limit that an earlier run met says nothing.
     if (now - this.#lastAt > this.#ownGap + MEMORY_MS) {
       this.#taken.length = 0;
@@ -44,7 +44,7 @@ export class Pace {
     return 0;
   }
 
-  throttled(sentAt: number, now: number): void {
+  onThrottled(sentAt: number, now: number): void {
     this.#taken.pop();
     this.#gap /= SPEED_UP;
     // A burst is refused all at once. That is one lesson, and learning it from each call would slow down far too much.
@@ -65,7 +65,7 @@ export class Pace {
   }
 
   /** Takes in the others' reports. Averaging brings all to one gap, and never to a wider one than any has needed. */
-  hear(others: number[], now: number): void {
+  mergeReports(others: number[], now: number): void {
     const known = [this.report(now) ?? 0, ...others].filter((gap) => gap > 0);
     this.#callers = others.length + 1;
     if (!others.some((gap) => gap > 0)) return;
@@ -74,7 +74,7 @@ export class Pace {
   }
 
   get #sharedGap(): number {
-    return Math.max(this.#gap, this.floor);
+    return Math.max(this.#gap, this.minGapMs);
   }
 
   get #ownGap(): number {
@@ -83,18 +83,18 @@ export class Pace {
 }
 
 /** A provider, as config/models.yaml lists it. */
-export interface Ceiling {
+export interface ProviderRateLimit {
   base_url: string;
   requests_per_minute?: number;
 }
 
-const paces = new Map<string, Pace>();
-let ceilings: Ceiling[] = [];
+const paces = new Map<string, RateLimiter>();
+let ceilings: ProviderRateLimit[] = [];
 
 /** Replaces the ceilings of this process. They are no part of a release, so one can change while a rollout runs. */
-export function setCeilings(providers: Ceiling[]): void {
+export function setRateLimits(providers: ProviderRateLimit[]): void {
   ceilings = providers;
-  for (const [url, pace] of paces) pace.floor = floorAt(url);
+  for (const [url, pace] of paces) pace.minGapMs = floorAt(url);
 }
 
 /** The lowest ceiling holds, since one URL has one pace. */
@@ -105,13 +105,13 @@ function floorAt(url: string): number {
   return Math.max(0, ...gaps);
 }
 
-export interface PaceReport {
+export interface RateReport {
   url: string;
   gapMs: number;
 }
 
 /** One round of keeping pace with other processes. `exchange` gives them this one's reports, and returns theirs. */
-export async function sharePaces(exchange: (own: PaceReport[]) => Promise<PaceReport[]>): Promise<void> {
+export async function syncRateLimiters(exchange: (own: RateReport[]) => Promise<RateReport[]>): Promise<void> {
   const others = await exchange(
     [...paces].flatMap(([url, pace]) => {
       const gapMs = pace.report(performance.now());
@@ -120,14 +120,14 @@ export async function sharePaces(exchange: (own: PaceReport[]) => Promise<PaceRe
   );
   for (const url of new Set([...paces.keys(), ...others.map((other) => other.url)])) {
     const gaps = others.filter((other) => other.url === url).map(({ gapMs }) => gapMs);
-    paceAt(url).hear(gaps, performance.now());
+    rateLimiterFor(url).mergeReports(gaps, performance.now());
   }
 }
 
 /** Models at one URL may share a limit, and calls that are paced apart collide on it. */
-export function paceAt(url: string): Pace {
-  const pace = paces.get(url) ?? new Pace();
-  pace.floor = floorAt(url);
+export function rateLimiterFor(url: string): RateLimiter {
+  const pace = paces.get(url) ?? new RateLimiter();
+  pace.minGapMs = floorAt(url);
   paces.set(url, pace);
   return pace;
 }

@@ -1,13 +1,13 @@
 /** `alias`: the provider moves the name to new versions. `unknown`: the name does not say. */
 export type Pin = 'pinned' | 'alias' | 'unknown';
 
-export interface Reading {
+export interface PinStatus {
   pin: Pin;
   /** A reason for care even so. */
   warning?: string;
 }
 
-export interface Host {
+export interface ModelHost {
   kind?: 'azure' | 'ollama';
   /** An Azure deployment's `versionUpgradeOption`. */
   upgrade?: string;
@@ -47,7 +47,7 @@ const RULES: Rule[] = [
   [VERSIONED, 'pinned'],
 ];
 
-export function pinOf(model: string, { kind, upgrade }: Host = {}): Reading {
+export function pinOf(model: string, { kind, upgrade }: ModelHost = {}): PinStatus {
   const name = plainName(model);
   // On Azure and Ollama the operator chooses the name, so the makers' rules say nothing about it.
   if (kind === 'azure') {

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import type { Shaping } from '../providers/wires/apply.ts';
+import type { RequestTemplate } from '../providers/wires/apply.ts';
 import { contentHash } from './hash.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
-export const Param = z
+export const ParamName = z
   .string()
   .refine((name) => !['model', 'messages', 'input', 'stream'].includes(name), 'cannot be changed by a rule');
 
 export const ParamRules = z.strictObject({
-  drop: z.array(Param).default([]),
-  rename: z.record(Param, Param).default({}),
-  set: z.record(Param, z.unknown()).default({}),
+  drop: z.array(ParamName).default([]),
+  rename: z.record(ParamName, ParamName).default({}),
+  set: z.record(ParamName, z.unknown()).default({}),
 });
 export type ParamRules = z.infer<typeof ParamRules>;
 
@@ -23,7 +23,7 @@ export interface Provider {
 }
 
 /** Everything that decides how a request is answered. The provider's key only comes along with it, and can change. */
-export interface Release extends Shaping {
+export interface Release extends RequestTemplate {
   id: string;
   provider: Provider;
 }
@@ -49,7 +49,7 @@ export function formerIds(release: Release): string[] {
   return [...new Set(ids)].filter((id) => id !== release.id);
 }
 
-export interface Endpoint {
+export interface ProviderEndpoint {
   url: string;
   headers: Record<string, string>;
 }
@@ -62,6 +62,6 @@ export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | u
  * Whether what one release left with its provider, such as a stored response, is there for the other.
  * Another key may be another account's, so both must hold the keys that are applied now.
  */
-export function shareState({ provider: a }: Release, { provider: b }: Release): boolean {
+export function sharesProviderState({ provider: a }: Release, { provider: b }: Release): boolean {
   return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv;
 }

@@ -1,4 +1,4 @@
-import { callOf, type Message, textOf } from './message.ts';
+import { type Message, parseToolCall, textOf } from './message.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** In one answer, over all its steps. */
@@ -41,7 +41,7 @@ export interface Reply {
 export function messageFault(message: Message, finishReason?: string | null): Fault | undefined {
   const calls = message.tool_calls ?? [];
   if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
-  if (calls.some((call) => callOf(call).arguments === undefined)) return 'invalid_tool_arguments';
+  if (calls.some((call) => parseToolCall(call).arguments === undefined)) return 'invalid_tool_arguments';
   if (calls.length === 0 && !message.function_call && textOf(message).trim() === '') return 'empty';
   return undefined;
 }
@@ -55,7 +55,7 @@ export function allowsFewTokens({ max_tokens, max_completion_tokens }: Record<st
 }
 
 /** Whether a reply was cut off only where its request asked for that. It is then judged as it stands. */
-export function isCutAsAsked(request: Record<string, unknown>, { message, fault, blocked }: Reply): boolean {
+export function isCutOffAsRequested(request: Record<string, unknown>, { message, fault, blocked }: Reply): boolean {
   return fault === 'cut_off' && !blocked && allowsFewTokens(request) && messageFault(message) === undefined;
 }
 

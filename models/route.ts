@@ -7,19 +7,19 @@ import type { Release } from './release.ts';
 export type Arm = 'baseline' | 'candidate';
 
 /** How long an answer may take to begin, in milliseconds: to a stream's first token, or to a whole reply. */
-export interface Deadlines {
+export interface HedgeDeadlines {
   streamed: number;
   whole: number;
 }
 
-export interface Canary<R = Release> {
+export interface RouteCanary<R = Release> {
   rolloutId: string;
   candidate: R;
   percent: number;
   /** The workflow renews this while it watches, so a canary that nobody watches ends by itself. */
   leaseUntil: number;
   /** Absent until a worker has measured them, in the canary's first seconds. */
-  deadlines?: Deadlines;
+  deadlines?: HedgeDeadlines;
 }
 
 /** Which releases serve a suite now. */
@@ -28,7 +28,7 @@ export interface Route<R = Release> {
   baseline: R;
   /** Its provider no longer serves the baseline, so nothing falls back to it. */
   baselineGone?: boolean;
-  canary?: Canary<R>;
+  canary?: RouteCanary<R>;
   /** For a release that has left the route, and still holds a chain's history. */
   keys?: ModelKey[];
   /** How the suite's traffic is redacted, besides the built-in rules. */
@@ -46,12 +46,12 @@ export interface Assignment<R = Release> {
   rolloutId?: string;
 }
 
-export function liveCanary<R>({ canary }: Route<R>, now: number): Canary<R> | undefined {
+export function liveCanary<R>({ canary }: Route<R>, now: number): RouteCanary<R> | undefined {
   return canary && now < canary.leaseUntil ? canary : undefined;
 }
 
 /** The same on every gateway, and a conversation on the candidate stays there when the share grows. */
-export function assign<R>(route: Route<R>, conversationKey: string, now: number): Assignment<R> {
+export function assignArm<R>(route: Route<R>, conversationKey: string, now: number): Assignment<R> {
   const canary = liveCanary(route, now);
   if (!canary) return { arm: 'baseline', release: route.baseline };
   const { rolloutId, percent, candidate } = canary;
@@ -62,12 +62,12 @@ export function assign<R>(route: Route<R>, conversationKey: string, now: number)
 }
 
 /** A release as an app is given it, with no word of the server's keys. */
-export type Served = Omit<Release, 'provider'> & { baseUrl: string; knownPrompts?: Prompt[] };
+export type AppRelease = Omit<Release, 'provider'> & { baseUrl: string; knownPrompts?: Prompt[] };
 
 /** A route as an app is given it. The lease is a length of time, so that the app's clock need not agree with ours. */
 export interface RouteView {
   suite: string;
-  baseline: Served;
+  baseline: AppRelease;
   knownPrompts: Prompt[];
-  canary: (Omit<Canary<Served>, 'leaseUntil' | 'deadlines'> & { leaseMs: number }) | null;
+  canary: (Omit<RouteCanary<AppRelease>, 'leaseUntil' | 'deadlines'> & { leaseMs: number }) | null;
 }

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
-import { type Failure, failureOf } from './failure.ts';
+import { type CallFailure, failureOf } from './failure.ts';
 import { leanFetch } from './fetch.ts';
 import { parseJson } from './message.ts';
-import { type Pace, paceAt } from './pace.ts';
-import type { Endpoint } from './release.ts';
+import { type RateLimiter, rateLimiterFor } from './pace.ts';
+import type { ProviderEndpoint } from './release.ts';
 
 const ATTEMPTS = 4;
 const THROTTLED_FOR_MS = 5 * 60_000;
@@ -28,34 +28,39 @@ export function isUnscored(value: object): value is Unscored {
   return 'unscored' in value;
 }
 
-export function isFailure(value: object): value is Failure {
+export function isCallFailure(value: object): value is CallFailure {
   return 'kind' in value;
 }
 
 /** Throws if the body is not what was asked for. `text` is the body unparsed, for a stream. */
-export type Read<T> = (body: unknown, headers: Headers, text: string) => T;
+export type ReplyParser<T> = (body: unknown, headers: Headers, text: string) => T;
 
 /** Told of each request, once it has ended. `sentAt` is by `performance.now`. */
-export type Watch<T> = (result: T | Failure, sentAt: number) => void;
+export type ResultListener<T> = (result: T | CallFailure, sentAt: number) => void;
 
 /** One URL that answers JSON with JSON, for the length of one run. It is paced, and tried again where that can help. */
-export class Service<T extends object> {
+export class RetryingClient<T extends object> {
   /** Once set, nothing more is sent. */
   stopped?: Unscored;
   readonly #client: OpenAI;
   readonly #url: string;
-  readonly #read: Read<T>;
+  readonly #read: ReplyParser<T>;
   /** Kept, since `AbortSignal.any` does not save the signals that it follows from garbage collection. */
   readonly #given: AbortSignal | undefined;
   readonly #signal: AbortSignal | undefined;
-  readonly #watch: Watch<T> | undefined;
-  readonly #pace: Pace;
+  readonly #watch: ResultListener<T> | undefined;
+  readonly #pace: RateLimiter;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor({ url, headers }: Endpoint, read: Read<T>, signal?: AbortSignal, watch?: Watch<T>) {
+  constructor(
+    { url, headers }: ProviderEndpoint,
+    read: ReplyParser<T>,
+    signal?: AbortSignal,
+    watch?: ResultListener<T>,
+  ) {
     this.#watch = watch;
     this.#url = url;
-    this.#pace = paceAt(url);
+    this.#pace = rateLimiterFor(url);
     this.#read = read;
     this.#given = signal;
     // Its own signal, which can take a listener for every call in flight.
@@ -74,7 +79,7 @@ export class Service<T extends object> {
   }
 
   /** One that is not `paced` waits for no other call, and teaches the pace nothing. */
-  async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | Failure | Unscored> {
+  async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
     const giveUpAt = Date.now() + THROTTLED_FOR_MS;
     for (let attempt = 0, failed = 0; ; attempt++) {
       if (paced) await this.#waitForTurn();
@@ -83,9 +88,9 @@ export class Service<T extends object> {
       const result = await this.#post(body);
       this.#given?.throwIfAborted();
       this.#watch?.(result, sentAt);
-      if (!isFailure(result)) return result;
+      if (!isCallFailure(result)) return result;
 
-      if (paced && result.kind === 'throttled') this.#pace.throttled(sentAt, performance.now());
+      if (paced && result.kind === 'throttled') this.#pace.onThrottled(sentAt, performance.now());
       const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
       const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
       if (!again || Date.now() + wait > giveUpAt) return result;
@@ -95,14 +100,18 @@ export class Service<T extends object> {
 
   #waitForTurn(): Promise<void> {
     this.#turn = this.#turn.then(async () => {
-      for (let wait = this.#pace.claim(performance.now()); wait > 0; wait = this.#pace.claim(performance.now())) {
+      for (
+        let wait = this.#pace.tryAcquire(performance.now());
+        wait > 0;
+        wait = this.#pace.tryAcquire(performance.now())
+      ) {
         await sleep(wait, undefined, { signal: this.#signal });
       }
     });
     return this.#turn;
   }
 
-  async #post(body: object): Promise<(T & { latencyMs: number }) | Failure> {
+  async #post(body: object): Promise<(T & { latencyMs: number }) | CallFailure> {
     // A signal for each call, since the client never removes the listener that it adds.
     const call = new AbortController();
     const abort = (): void => call.abort();

@@ -16,7 +16,7 @@ let context: Context | undefined;
  * Runs work that holds a user's regular expressions. Undefined when it runs out of time or of stack.
  * A script's timeout is the one thing that stops a match under way, and it leaves every JavaScript pattern its meaning.
  */
-export function inTime<T>(patterns: string, characters: number, work: () => T): T | undefined {
+export function withRegexTimeout<T>(patterns: string, characters: number, work: () => T): T | undefined {
   const count = overruns.get(patterns) ?? 0;
   if (count >= MAX_OVERRUNS) return undefined;
   context ??= createContext();
@@ -35,11 +35,11 @@ export function inTime<T>(patterns: string, characters: number, work: () => T): 
 }
 
 /** For all of one request's uses together. Only their own time counts, so a busy process does not bring it nearer. */
-export class Deadline {
+export class RegexTimeBudget {
   #leftMs = MAX_REQUEST_MS;
 
   /** Undefined once it has passed. */
-  within<T>(work: () => T): T | undefined {
+  spend<T>(work: () => T): T | undefined {
     if (this.#leftMs <= 0) return undefined;
     const startedAt = performance.now();
     try {
@@ -61,7 +61,7 @@ const CHOICES = /[*+|]|(?<!(?<!\\)\()\?|\{(\d+)(,?)(\d*)\}/g;
  * Whether a search is sure to be quick, and so needs no timer, which costs a thread. It bounds the steps by trying every
  * choice at every place. An escaped sign counts as a choice too, which can only make it say no.
  */
-export function isQuick(pattern: string, characters: number): boolean {
+export function isFastPattern(pattern: string, characters: number): boolean {
   if (REPEATED_GROUP_OR_BACKREFERENCE.test(pattern)) return false;
   let [paths, length] = [characters + 1, pattern.length];
   for (const [sign, least = '0', comma, most] of pattern.matchAll(CHOICES)) {

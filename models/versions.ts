@@ -1,4 +1,4 @@
-import type { Listed } from './list.ts';
+import type { ListedModel } from './list.ts';
 import { pinOf } from './pins.ts';
 
 const SNAPSHOT = /(?<=[-@])(20\d\d-\d\d(-\d\d)?|\d{3,8})(?=$|-)/;
@@ -20,7 +20,7 @@ function partsOf(name: string): { line: string; generation: string; snapshot: st
 
 const byNumber = new Intl.Collator('en', { numeric: true }).compare;
 
-function byAge(a: Listed, b: Listed): number {
+function byAge(a: ListedModel, b: ListedModel): number {
   const [first, second] = [partsOf(a.name), partsOf(b.name)];
   // A snapshot such as 0125 has no year, so the provider's own time comes before it.
   const listed = a.createdAt && b.createdAt ? a.createdAt - b.createdAt : 0;
@@ -28,7 +28,7 @@ function byAge(a: Listed, b: Listed): number {
 }
 
 /** The replacement that the provider names, or else the newest exact version of the same line, if that is newer. */
-export function newerVersion(model: Listed, list: Listed[]): string | undefined {
+export function newerVersion(model: ListedModel, list: ListedModel[]): string | undefined {
   const { line } = partsOf(model.name);
   const newer = list
     .filter(({ name, retired }) => !retired && partsOf(name).line === line && pinOf(name).pin === 'pinned')
@@ -37,7 +37,7 @@ export function newerVersion(model: Listed, list: Listed[]): string | undefined 
 }
 
 /** Routers and Bedrock wrap a model's name, and may answer with the bare one. */
-export function sameModel(a: string, b: string): boolean {
+export function isSameModel(a: string, b: string): boolean {
   const bare = (name: string): string =>
     name
       .toLowerCase()

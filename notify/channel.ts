@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Message } from './message.ts';
+import type { OutgoingNotification } from './message.ts';
 
-export interface Failure {
+export interface DeliveryFailure {
   /** Logged and stored, so it is made of codes. An error's message or a reply's body could repeat a secret. */
   reason: string;
   /** Trying again cannot help. */
@@ -15,18 +15,18 @@ export interface Channel {
   /** The least time between two messages. */
   gapMs: number;
   /** Resolves with nothing once the message is taken, and rejects if no answer came. */
-  send(message: Message, signal: AbortSignal): Promise<Failure | undefined>;
+  send(message: OutgoingNotification, signal: AbortSignal): Promise<DeliveryFailure | undefined>;
 }
 
 const Coded = z.object({ code: z.string().regex(/^[A-Z][A-Z0-9_]*$/) });
 
 /** One try, which never rejects and ends as soon as `stopping` aborts. */
-export async function attempt(
+export async function attemptDelivery(
   channel: Channel,
-  message: Message,
+  message: OutgoingNotification,
   timeoutMs: number,
   stopping: AbortSignal,
-): Promise<Failure | undefined> {
+): Promise<DeliveryFailure | undefined> {
   // Not `AbortSignal.timeout`, which Node 20 may collect as garbage before it fires.
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), timeoutMs);

@@ -1,11 +1,11 @@
 import { createTransport } from 'nodemailer';
 import { z } from 'zod';
-import type { Channel, Failure } from './channel.ts';
+import type { Channel, DeliveryFailure } from './channel.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const Refusal = z.object({ code: z.string().optional(), responseCode: z.int() });
 
-export function email(url: string, from: string, to: string[]): Channel {
+export function emailChannel(url: string, from: string, to: string[]): Channel {
   const { password, hostname } = new URL(url);
   // Otherwise the password would cross the network in the clear whenever STARTTLS is not offered.
   const requireTLS = password !== '' && !LOOPBACK.includes(hostname);
@@ -35,7 +35,7 @@ export function email(url: string, from: string, to: string[]): Channel {
   };
 }
 
-function failureOf(error: unknown): Failure {
+function failureOf(error: unknown): DeliveryFailure {
   const refusal = Refusal.safeParse(error).data;
   if (!refusal) throw error;
   const { code, responseCode } = refusal;

@@ -26,7 +26,7 @@ interface Notice {
 }
 
 /** A notice as every channel tells it. */
-export interface Message extends Omit<Notice, 'about'> {
+export interface OutgoingNotification extends Omit<Notice, 'about'> {
   /** The same at every attempt, so that a receiver can drop a repeat. */
   id: string;
   subject: string;
@@ -35,7 +35,7 @@ export interface Message extends Omit<Notice, 'about'> {
   command: string;
 }
 
-export function messageFor(id: string, notice: Notice, publicUrl: string): Message {
+export function notificationFor(id: string, notice: Notice, publicUrl: string): OutgoingNotification {
   const { kind, suite, rolloutId, text, at } = notice;
   const { path, command } = evidenceOf(notice);
   const characters = Array.from(text);

@@ -1,5 +1,5 @@
 import { Agent, request } from 'undici';
-import type { Failure } from './channel.ts';
+import type { DeliveryFailure } from './channel.ts';
 
 const OVERLOADED = [429, 502, 504];
 const DEFAULT_PAUSE_MS = 5000;
@@ -9,17 +9,17 @@ const MAX_REPLY = 1000;
 interface Reply {
   status: number;
   /** The reply as a failure that is worth another attempt. */
-  failure: Failure;
+  failure: DeliveryFailure;
   /** The start of the body. */
   text(this: void): Promise<string>;
 }
 
 /** Posts JSON, follows no redirect, and lets `read` say what the reply means. */
-export async function post(
+export async function postJson(
   url: string,
   { body, headers, signal }: { body: string; headers?: Record<string, string>; signal: AbortSignal },
-  read: (reply: Reply) => Promise<Failure | undefined>,
-): Promise<Failure | undefined> {
+  read: (reply: Reply) => Promise<DeliveryFailure | undefined>,
+): Promise<DeliveryFailure | undefined> {
   // A connection of its own, since a request's signal does not end one that is still being made.
   const dispatcher = new Agent({ connect: { signal } });
   try {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Channel } from './channel.ts';
-import { email } from './email.ts';
-import { slack } from './slack.ts';
-import { webhook } from './webhook.ts';
+import { emailChannel } from './email.ts';
+import { slackChannel } from './slack.ts';
+import { webhookChannel } from './webhook.ts';
 
 const TOGETHER = [
   ['CHANGEOVER_WEBHOOK_URL', 'CHANGEOVER_WEBHOOK_SECRET'],
@@ -58,8 +58,8 @@ export const NotifySettings = Variables.superRefine((env, context) => {
 }).transform((env): NotifySettings => {
   const { CHANGEOVER_WEBHOOK_SECRET: secrets, CHANGEOVER_EMAIL_FROM: from, CHANGEOVER_EMAIL_TO: to } = env;
   const channels: Channel[] = [];
-  if (env.CHANGEOVER_SLACK_URL) channels.push(slack(env.CHANGEOVER_SLACK_URL));
-  if (env.CHANGEOVER_WEBHOOK_URL && secrets) channels.push(webhook(env.CHANGEOVER_WEBHOOK_URL, secrets));
-  if (env.CHANGEOVER_SMTP_URL && from && to) channels.push(email(env.CHANGEOVER_SMTP_URL, from, to));
+  if (env.CHANGEOVER_SLACK_URL) channels.push(slackChannel(env.CHANGEOVER_SLACK_URL));
+  if (env.CHANGEOVER_WEBHOOK_URL && secrets) channels.push(webhookChannel(env.CHANGEOVER_WEBHOOK_URL, secrets));
+  if (env.CHANGEOVER_SMTP_URL && from && to) channels.push(emailChannel(env.CHANGEOVER_SMTP_URL, from, to));
   return { channels, publicUrl: env.CHANGEOVER_PUBLIC_URL };
 });

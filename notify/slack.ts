@@ -1,6 +1,6 @@
 import type { Channel } from './channel.ts';
-import type { Message } from './message.ts';
-import { post } from './post.ts';
+import type { OutgoingNotification } from './message.ts';
+import { postJson } from './post.ts';
 
 const FINAL_ERRORS = [
   'invalid_payload',
@@ -13,12 +13,12 @@ const FINAL_ERRORS = [
 ];
 
 /** A Slack incoming webhook, which takes about one message a second. */
-export function slack(url: string): Channel {
+export function slackChannel(url: string): Channel {
   return {
     name: 'slack',
     gapMs: 1000,
     send: (message, signal) =>
-      post(url, { body: bodyOf(message), signal }, async ({ status, failure, text }) => {
+      postJson(url, { body: bodyOf(message), signal }, async ({ status, failure, text }) => {
         const answer = await text();
         if (status === 200) return answer === 'ok' ? undefined : { reason: 'HTTP 200 without Slack\'s "ok"' };
         return FINAL_ERRORS.includes(answer) ? { reason: `${failure.reason} ${answer}`, final: true } : failure;
@@ -26,7 +26,7 @@ export function slack(url: string): Channel {
   };
 }
 
-function bodyOf({ subject, text, link, command }: Message): string {
+function bodyOf({ subject, text, link, command }: OutgoingNotification): string {
   const lines = [`*${escaped(subject)}*`, escaped(text), `<${escaped(link)}|Evidence>, or \`${escaped(command)}\``];
   return JSON.stringify({ text: lines.join('\n'), unfurl_links: false });
 }

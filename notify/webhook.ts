@@ -1,11 +1,11 @@
 import { Webhook } from 'standardwebhooks';
-import type { Channel, Failure } from './channel.ts';
-import { post } from './post.ts';
+import type { Channel, DeliveryFailure } from './channel.ts';
+import { postJson } from './post.ts';
 
-const GONE: Failure = { reason: 'HTTP 410: the endpoint is off until the worker restarts', final: true };
+const GONE: DeliveryFailure = { reason: 'HTTP 410: the endpoint is off until the worker restarts', final: true };
 
 /** An endpoint that follows Standard Webhooks. Every secret signs, so that one can be rotated with no gap. */
-export function webhook(url: string, secrets: string[]): Channel {
+export function webhookChannel(url: string, secrets: string[]): Channel {
   const signers = secrets.map((secret) => new Webhook(secret));
   let isGone = false;
   return {
@@ -21,7 +21,7 @@ export function webhook(url: string, secrets: string[]): Channel {
         'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
         'webhook-signature': signers.map((signer) => signer.sign(id, now, body)).join(' '),
       };
-      return post(url, { body, headers, signal }, async ({ status, failure }) => {
+      return postJson(url, { body, headers, signal }, async ({ status, failure }) => {
         isGone = status === 410;
         if (isGone) return GONE;
         return status >= 200 && status < 300 ? undefined : failure;

@@ -7,7 +7,7 @@ export interface ModelKey {
   apiKeyEnv: string | null;
 }
 
-export function keyOf({ provider, model }: Release): ModelKey {
+export function modelKeyOf({ provider, model }: Release): ModelKey {
   return { baseUrl: provider.baseUrl, model, apiKeyEnv: provider.apiKeyEnv ?? null };
 }
 

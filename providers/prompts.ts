@@ -62,7 +62,7 @@ export function missingVariables(template: string, vars: Vars = {}): string[] {
 }
 
 /** Undefined if a variable has no value. Values are put in once, and never read as templates. */
-export function fill(template: string, vars: Vars = {}): string | undefined {
+export function fillTemplate(template: string, vars: Vars = {}): string | undefined {
   const { pieces, variables } = parse(template);
   if (variables.some((name) => !Object.hasOwn(vars, name))) return undefined;
   return variables.reduce((text, name, at) => text + vars[name] + pieces[at + 1], pieces[0] ?? '');
@@ -101,13 +101,13 @@ export function templateOf(release: PromptFields, name: string): string | undefi
 export function promptFields(prompts: Prompt[]): PromptFields {
   const templated = prompts.some(({ template }) => parse(template).variables.length > 0);
   const { [MAIN_PROMPT]: prompt, ...named } = Object.fromEntries(
-    prompts.map(({ name, template }) => [name, templated ? template : (fill(template) ?? '')]),
+    prompts.map(({ name, template }) => [name, templated ? template : (fillTemplate(template) ?? '')]),
   );
   return { prompt, ...(Object.keys(named).length > 0 && { prompts: named }), ...(templated && { templated }) };
 }
 
 /** The prompts of some releases, newest first. One that has been renamed is known by its newest name alone. */
-export function promptsAmong(releases: Prompt[][]): Prompt[] {
+export function distinctPrompts(releases: Prompt[][]): Prompt[] {
   const seen = new Set<string>();
   return releases.flatMap((prompts) => {
     const fresh = prompts.filter(({ template }) => !seen.has(template));
@@ -122,7 +122,7 @@ export function promptTitle(name: string): string {
 }
 
 /** A message, read as a filled-in copy of a template. */
-export interface Recognised extends Prompt {
+export interface RecognisedPrompt extends Prompt {
   vars: Vars;
 }
 
@@ -130,7 +130,7 @@ export interface Recognised extends Prompt {
  * Which of the known prompts a text is. Where several fit, the one that explains most of the text wins, since a
  * variable at the end of one can swallow what a later version added. Undefined if none fits, or it is ambiguous.
  */
-export function recognise(text: string, known: Prompt[]): Recognised | undefined {
+export function recognisePrompt(text: string, known: Prompt[]): RecognisedPrompt | undefined {
   let best: { prompt: Prompt; vars: Vars | 'ambiguous'; length: number } | undefined;
   // A prompt's file is read with its line ends levelled, and the app may read the same file as it is.
   const levelled = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : undefined;
@@ -181,11 +181,15 @@ function withTrailingSpace(text: string, piece: string): string {
 }
 
 /** What a release makes of a recognised message. Undefined if it has no such prompt, or the values cannot fill it. */
-export function rewrite(release: PromptFields, text: string, { name, template, vars }: Recognised): string | undefined {
+export function rewritePrompt(
+  release: PromptFields,
+  text: string,
+  { name, template, vars }: RecognisedPrompt,
+): string | undefined {
   const own = templateOf(release, name);
   if (own === undefined) return undefined;
   if (own === template) return text;
-  const filled = fill(own, vars);
+  const filled = fillTemplate(own, vars);
   // Braces that are plain text in this release stand where the app put values, so it would go out unfilled.
   const unfilled = !release.templated && variablesOf(filled ?? '').some((variable) => Object.hasOwn(vars, variable));
   return unfilled ? undefined : filled;

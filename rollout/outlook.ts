@@ -1,25 +1,25 @@
-import { CONFIDENCE } from '../evals/canary/design.ts';
-import { milliseconds } from '../evals/config.ts';
+import { PASS_Z } from '../evals/canary/design.ts';
+import { durationMs } from '../evals/config.ts';
 import { DAY_MS } from '../evals/days.ts';
-import { floorOf } from '../evals/gates/gate.ts';
-import { FRESH_MS } from '../evals/gates/switch.ts';
-import { rolloutLength } from '../evals/plan.ts';
+import { mustPassFloor } from '../evals/gates/gate.ts';
+import { MAX_EVIDENCE_AGE_MS } from '../evals/gates/switch.ts';
+import { longestRolloutMs } from '../evals/plan.ts';
 import { rubricFor, type Suite } from '../evals/suite.ts';
-import { counted, listed } from '../evals/words.ts';
+import { formatList, pluralize } from '../evals/words.ts';
 
-export interface ModelOutlook {
+export interface ModelAvailability {
   model: string;
   retiresOn?: string;
   /** Why it is no longer served. */
   withdrawn?: string;
 }
 
-export interface Proposal {
+export interface RolloutProposal {
   suite: Suite;
   /** If it is withdrawn, this is an emergency. */
-  baseline: ModelOutlook;
-  candidate: ModelOutlook;
-  judge?: ModelOutlook;
+  baseline: ModelAvailability;
+  candidate: ModelAvailability;
+  judge?: ModelAvailability;
   /** The canary's longest time. */
   maxMs: number;
   /** How many people there are today who could approve it. */
@@ -28,7 +28,7 @@ export interface Proposal {
 }
 
 /** What will hold a rollout up days from now, said while it is cheap to put right. */
-export interface Outlook {
+export interface PreflightResult {
   /** Each is certain to end in a block that nobody can lift. It gives the place, the cause and the fix. */
   obstacles: string[];
   warnings: string[];
@@ -36,7 +36,7 @@ export interface Outlook {
 
 type Problems = Generator<[certain: boolean, text: string], void, void>;
 
-export function outlookOf(proposal: Proposal): Outlook {
+export function preflight(proposal: RolloutProposal): PreflightResult {
   const onTraffic = proposal.baseline.withdrawn ? [] : [...rubrics(proposal), ...timing(proposal), ...cap(proposal)];
   const problems = [
     ...cases(proposal),
@@ -50,17 +50,20 @@ export function outlookOf(proposal: Proposal): Outlook {
 }
 
 /** A warning, if the model may retire before the rollout ends. */
-export function lateness({ model, retiresOn }: ModelOutlook, { suite: { config }, maxMs, now }: Proposal): string[] {
-  const lengthMs = rolloutLength(config) + maxMs - milliseconds(config.rollout.canary.max);
+export function retirementWarnings(
+  { model, retiresOn }: ModelAvailability,
+  { suite: { config }, maxMs, now }: RolloutProposal,
+): string[] {
+  const lengthMs = longestRolloutMs(config) + maxMs - durationMs(config.rollout.canary.max);
   if (!retiresOn || now + lengthMs <= Date.parse(retiresOn)) return [];
   return [
     `${model} retires on ${retiresOn}, and this rollout can take ${Math.ceil(lengthMs / DAY_MS)} days, so it may not finish in time.`,
   ];
 }
 
-const isMustPass = ({ config }: Suite, category: string): boolean => floorOf(config.gate, category) !== undefined;
+const isMustPass = ({ config }: Suite, category: string): boolean => mustPassFloor(config.gate, category) !== undefined;
 
-function* cases({ suite, baseline }: Proposal): Problems {
+function* cases({ suite, baseline }: RolloutProposal): Problems {
   const add = 'with "changeover cases add"';
   if (suite.cases.length === 0) return yield [true, `cases: the golden set is empty. Add cases ${add}.`];
   const filled = new Set(suite.cases.map(({ category }) => category));
@@ -79,7 +82,7 @@ function* cases({ suite, baseline }: Proposal): Problems {
   }
 }
 
-function* calibration({ suite }: Proposal): Problems {
+function* calibration({ suite }: RolloutProposal): Problems {
   const set = suite.config.judge?.calibration?.set;
   if (set !== undefined && !suite.calibration.some(({ label }) => label === 'fail')) {
     yield [
@@ -89,18 +92,19 @@ function* calibration({ suite }: Proposal): Problems {
   }
 }
 
-function* models(proposal: Proposal): Problems {
+function* models(proposal: RolloutProposal): Problems {
   const { baseline, candidate, judge } = proposal;
   if (candidate.withdrawn) yield [true, `The candidate: ${candidate.withdrawn} Roll out another model.`];
   if (judge?.withdrawn)
     yield [true, `judge.model: ${judge.withdrawn} Name another judge, and run "changeover calibrate".`];
   if (baseline.withdrawn) return;
-  if (candidate.model !== baseline.model) for (const text of lateness(candidate, proposal)) yield [false, text];
-  for (const text of judge ? lateness(judge, proposal) : [])
+  if (candidate.model !== baseline.model)
+    for (const text of retirementWarnings(candidate, proposal)) yield [false, text];
+  for (const text of judge ? retirementWarnings(judge, proposal) : [])
     yield [false, `The judge ${text} A rollout keeps the judge that it starts with.`];
 }
 
-function* rubrics({ suite }: Proposal): Problems {
+function* rubrics({ suite }: RolloutProposal): Problems {
   const { categories, judge, rubrics: folder } = suite.config;
   if (!judge) {
     return yield [
@@ -119,21 +123,21 @@ function* rubrics({ suite }: Proposal): Problems {
   if (tolerated.length > 0) {
     yield [
       false,
-      `The canary cannot pass ${listed(tolerated)}, for want of a rubric to judge live answers by. That will take an override.`,
+      `The canary cannot pass ${formatList(tolerated)}, for want of a rubric to judge live answers by. That will take an override.`,
     ];
   }
 }
 
-function* timing({ suite: { config } }: Proposal): Problems {
+function* timing({ suite: { config } }: RolloutProposal): Problems {
   const { settle, retention } = config.traffic;
   const { sample, min_conversations } = config.rollout.shadow;
-  if (milliseconds(retention) <= milliseconds(settle)) {
+  if (durationMs(retention) <= durationMs(settle)) {
     yield [
       true,
       `traffic.retention: a conversation is deleted after ${retention}, and is judged only after ${settle} (traffic.settle). Keep it for longer.`,
     ];
   }
-  if (milliseconds(settle) >= FRESH_MS) {
+  if (durationMs(settle) >= MAX_EVIDENCE_AGE_MS) {
     yield [
       true,
       `traffic.settle: a conversation is judged only after ${settle}, and the switch needs one from the last 3 days. Make it shorter.`,
@@ -148,7 +152,7 @@ function* timing({ suite: { config } }: Proposal): Problems {
 }
 
 /** At the very best: every judged conversation passes, and the baseline's rate is known exactly. */
-function* cap({ suite, maxMs }: Proposal): Problems {
+function* cap({ suite, maxMs }: RolloutProposal): Problems {
   const { categories, judge, rollout } = suite.config;
   const { cap: most, rule_out, check_every } = rollout.canary;
   if (!judge) return;
@@ -160,9 +164,9 @@ function* cap({ suite, maxMs }: Proposal): Problems {
     ];
   }
   // Wilson's lower bound on a perfect score of n is n / (n + z²).
-  const each = Math.ceil(CONFIDENCE.final ** 2 * (100 / rule_out.final - 1));
+  const each = Math.ceil(PASS_Z.final ** 2 * (100 / rule_out.final - 1));
   // The canary draws one look ahead.
-  const drawn = most * (1 + Math.min(1, milliseconds(check_every) / Math.max(1, maxMs)));
+  const drawn = most * (1 + Math.min(1, durationMs(check_every) / Math.max(1, maxMs)));
   if (drawn >= each * categories.length) return;
   yield [
     drawn < each * mustPass,
@@ -171,12 +175,12 @@ function* cap({ suite, maxMs }: Proposal): Problems {
 }
 
 /** Only a warning, since a token can be made while the suite runs. */
-function* people({ suite, baseline, approvers }: Proposal): Problems {
+function* people({ suite, baseline, approvers }: RolloutProposal): Problems {
   const { required, allow_self } = suite.config.rollout.approvals;
   const needed = Math.max(required, baseline.withdrawn ? 2 : 1);
   if (approvers >= needed) return;
   yield [
     false,
-    `Each step takes ${counted(needed, 'approver')}${allow_self ? '' : ' other than whoever starts it'}, and this server knows of ${approvers}. Add one with "changeover token create NAME --role approver", or have them sign in.`,
+    `Each step takes ${pluralize(needed, 'approver')}${allow_self ? '' : ' other than whoever starts it'}, and this server knows of ${approvers}. Add one with "changeover token create NAME --role approver", or have them sign in.`,
   ];
 }

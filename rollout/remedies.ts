@@ -4,13 +4,13 @@ import type { Step } from '../evals/rollout.ts';
 // What can lift a block, and the words for it. The dashboard uses this too.
 
 /** Where a gate is blocked. */
-export interface Setting {
+export interface BlockedStep {
   step: Step;
   emergency: boolean;
 }
 
 /** Traffic adds nothing to the suite or to an emergency, and nothing is overridden in an emergency. */
-export function remediesAt({ step, emergency }: Setting, finding: Finding): Remedy[] {
+export function remediesAt({ step, emergency }: BlockedStep, finding: Finding): Remedy[] {
   const possible = remediesOf(finding).filter((remedy) =>
     remedy === 'traffic' ? step !== 'suite' && !emergency : remedy !== 'override' || !emergency,
   );
@@ -18,7 +18,7 @@ export function remediesAt({ step, emergency }: Setting, finding: Finding): Reme
 }
 
 /** The way past all of a gate's findings together. */
-export interface WayForward {
+export interface UnblockOptions {
   first: 'restart' | 'override' | 'extend';
   /** What an extension would give. Neither, if it could only start the wait again. */
   retry: boolean;
@@ -27,7 +27,7 @@ export interface WayForward {
   needsOverride: boolean;
 }
 
-export function wayForward(setting: Setting, findings: Finding[]): WayForward {
+export function unblockOptions(setting: BlockedStep, findings: Finding[]): UnblockOptions {
   const each = findings.map((finding) => remediesAt(setting, finding));
   const any = (remedy: Remedy): boolean => each.some((remedies) => remedies.includes(remedy));
   if (any('restart')) return { first: 'restart', retry: false, traffic: false, needsOverride: false };
@@ -41,12 +41,12 @@ export function wayForward(setting: Setting, findings: Finding[]): WayForward {
 
 const RETRY = 'to try again once the cause is put right';
 
-function forTraffic({ step }: Setting): string {
+function forTraffic({ step }: BlockedStep): string {
   return step === 'switch' ? 'once the canary, which stays live, has had more traffic' : 'to gather more traffic';
 }
 
 /** One sentence, to stand under a finding. */
-export function liftText(setting: Setting, finding: Finding): string {
+export function remedyText(setting: BlockedStep, finding: Finding): string {
   const texts: Record<Remedy, string> = {
     retry: `extend ${RETRY}`,
     traffic: `extend ${forTraffic(setting)}`,
@@ -59,8 +59,8 @@ export function liftText(setting: Setting, finding: Finding): string {
 }
 
 /** What to do about a blocked gate. It quotes no finding, so it can go in a notice. `effect` is what an override does. */
-export function adviceOn(setting: Setting, findings: Finding[], effect?: string): string {
-  const { first, retry, traffic, needsOverride } = wayForward(setting, findings);
+export function unblockAdvice(setting: BlockedStep, findings: Finding[], effect?: string): string {
+  const { first, retry, traffic, needsOverride } = unblockOptions(setting, findings);
   const purpose = [retry && RETRY, traffic && forTraffic(setting)].filter(Boolean).join(', and ');
   const override = `Override with a reason${effect ? `, which ${effect}` : ''}`;
   if (first === 'restart')

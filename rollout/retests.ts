@@ -1,6 +1,6 @@
 import { atBest, type Gate } from '../evals/gates/gate.ts';
-import type { Pairs } from '../evals/gates/shadow.ts';
-import type { Sides } from '../evals/gates/suite.ts';
+import type { PairCounts } from '../evals/gates/shadow.ts';
+import type { ArmCounts } from '../evals/gates/suite.ts';
 import type { Step } from '../evals/rollout.ts';
 import { largestDrop, Z } from '../evals/statistics/intervals.ts';
 import { signTest } from '../evals/statistics/sign-test.ts';
@@ -11,7 +11,7 @@ import { signTest } from '../evals/statistics/sign-test.ts';
 const LOSING = { chance: 0.01, z: Z.oneSided99 };
 
 /** What an ended rollout measured on real traffic. */
-export interface Attempt {
+export interface PastRollout {
   id: string;
   candidateId: string;
   /** Oldest first. */
@@ -20,7 +20,7 @@ export interface Attempt {
   lastLook?: { step: Step; gate: Gate };
 }
 
-export interface Retests {
+export interface RetestCheck {
   refusal?: string;
   /** The rollout that this one would be the retest of. */
   retestOf?: string;
@@ -28,7 +28,7 @@ export interface Retests {
 }
 
 /** `attempts` are those of the candidate's model against the same baseline, whatever the suite's files were. */
-export function retests(attempts: Attempt[], candidate: { id: string; model: string }): Retests {
+export function checkRetestLimit(attempts: PastRollout[], candidate: { id: string; model: string }): RetestCheck {
   const failed = attempts.filter(wentAgainst);
   const [first, second] = failed.filter(({ candidateId }) => candidateId === candidate.id);
   if (first && second) {
@@ -44,7 +44,7 @@ export function retests(attempts: Attempt[], candidate: { id: string; model: str
 }
 
 /** Stopping just before the verdict buys no fresh try. A broken measurement says nothing of the candidate. */
-function wentAgainst({ verdicts, lastLook }: Attempt): boolean {
+function wentAgainst({ verdicts, lastLook }: PastRollout): boolean {
   const onTraffic = verdicts.filter(({ step }) => step !== 'suite');
   const last = lastLook?.step === 'suite' ? undefined : lastLook;
   const endedAt = (last ?? onTraffic.at(-1))?.step;
@@ -60,9 +60,9 @@ function wentAgainst({ verdicts, lastLook }: Attempt): boolean {
 /** Unscored conversations count for the candidate. */
 function isLosing(step: Step, category: unknown): boolean {
   if (step === 'shadow') {
-    const { wins, losses, unscored } = category as Pairs;
+    const { wins, losses, unscored } = category as PairCounts;
     return signTest(wins + unscored, losses) < LOSING.chance;
   }
-  const { baseline, candidate } = category as Sides;
+  const { baseline, candidate } = category as ArmCounts;
   return largestDrop(atBest(candidate), baseline, LOSING.z) < 0;
 }

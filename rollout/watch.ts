@@ -10,13 +10,13 @@ export interface Unwatched {
 
 export const WORKFLOW_LOST = "The Temporal that the API reaches does not have this rollout's workflow";
 
-export const AFTER_LOSS =
+export const WORKFLOW_LOST_ADVICE =
   "If Temporal's data is lost, the rollout cannot go on: abort it, move the database to this Temporal as the API's log says, and start again. Otherwise correct the API's TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.";
 
-export const AFTER_LAPSE = 'It resumes at its next look. Check that a worker and Temporal are running.';
+export const LEASE_LAPSED_ADVICE = 'It resumes at its next look. Check that a worker and Temporal are running.';
 
 /** Where traffic is, as a clause. */
-export function unwatchedTraffic(
+export function describeUnwatchedTraffic(
   { leaseUntil, lapsed }: Unwatched,
   { baseline, candidate, percent }: { baseline: string; candidate: string; percent: number },
 ): string {

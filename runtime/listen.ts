@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
-import { InputError, messageOf } from '../models/errors.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
 
-export interface Address {
+export interface ListenAddress {
   host: string;
   /** 0 picks a free one. */
   port: number;
@@ -22,7 +22,7 @@ export function isLoopback(host: string): boolean {
 }
 
 /** Returns the server's URL. `option` is the command-line option that picks another port. */
-export async function listen(server: Server, { host, port }: Address, option: string): Promise<string> {
+export async function listen(server: Server, { host, port }: ListenAddress, option: string): Promise<string> {
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   try {
     await once(server.listen({ host, port, backlog: 4096 }), 'listening');
@@ -31,7 +31,7 @@ export async function listen(server: Server, { host, port }: Address, option: st
     throw new InputError(
       taken
         ? `Port ${port} is taken. Stop what is using it, or choose another with ${option}.`
-        : `Cannot listen on ${host} port ${port}: ${messageOf(error)}. Check --host and ${option}.`,
+        : `Cannot listen on ${host} port ${port}: ${errorMessage(error)}. Check --host and ${option}.`,
     );
   }
   const open = new Set<Connection>();
@@ -51,7 +51,7 @@ export function stopKeepingAlive(servers: Iterable<Server> = listening.keys()): 
 }
 
 /** Stops listening, and gives open requests some time to finish. */
-export async function close(server: Server, graceMs: number): Promise<void> {
+export async function closeServer(server: Server, graceMs: number): Promise<void> {
   stopKeepingAlive([server]);
   const idle = setInterval(() => {
     server.closeIdleConnections();

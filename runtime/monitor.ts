@@ -3,9 +3,9 @@ import { collectDefaultMetrics } from 'prom-client';
 import { bearerToken, hashToken } from '../store/tokens.ts';
 import { onCall } from '../telemetry/calls.ts';
 import { countCall, failingWork, registry } from '../telemetry/metrics.ts';
-import { type Address, close, isLoopback, listen } from './listen.ts';
-import { type Needs, readiness } from './readiness.ts';
-import { failing } from './repeat.ts';
+import { closeServer, isLoopback, type ListenAddress, listen } from './listen.ts';
+import { checkReadiness, type ReadinessChecks } from './readiness.ts';
+import { failingLoops } from './repeat.ts';
 
 export interface Monitor {
   url: string;
@@ -13,7 +13,11 @@ export interface Monitor {
 }
 
 /** Health, readiness and metrics on a port of their own, which goes on answering while the process stops. */
-export async function startMonitor(address: Address, needs: () => Needs, token: string | undefined): Promise<Monitor> {
+export async function startMonitor(
+  address: ListenAddress,
+  needs: () => ReadinessChecks,
+  token: string | undefined,
+): Promise<Monitor> {
   const mayRead = ({ headers }: IncomingMessage): boolean =>
     token ? hashToken(bearerToken(headers.authorization)) === hashToken(token) : isLoopback(address.host);
 
@@ -22,7 +26,7 @@ export async function startMonitor(address: Address, needs: () => Needs, token: 
       case '/health':
         return answer(response, 200, { ok: true });
       case '/ready': {
-        const state = await readiness(needs());
+        const state = await checkReadiness(needs());
         return answer(response, state.ready ? 200 : 503, state);
       }
       case '/metrics': {
@@ -30,7 +34,7 @@ export async function startMonitor(address: Address, needs: () => Needs, token: 
           return answer(response, 401, {
             error: 'Set CHANGEOVER_METRICS_TOKEN on this process, and send it as "Authorization: Bearer TOKEN".',
           });
-        for (const [work, fails] of failing) failingWork.set({ work }, Number(fails));
+        for (const [work, fails] of failingLoops) failingWork.set({ work }, Number(fails));
         const text = await registry.metrics();
         return void response.writeHead(200, { 'content-type': registry.contentType }).end(text);
       }
@@ -43,7 +47,7 @@ export async function startMonitor(address: Address, needs: () => Needs, token: 
   const url = await listen(server, address, '--monitor-port');
   collectDefaultMetrics({ register: registry });
   onCall(countCall);
-  return { url, stop: () => close(server, 0) };
+  return { url, stop: () => closeServer(server, 0) };
 }
 
 function answer(response: ServerResponse, status: number, body: object): void {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** Under the few seconds that a probe usually waits. */
 const CHECK_MS = 2000;
 
-export interface Readiness {
+export interface ReadinessReport {
   ready: boolean;
   stopping: boolean;
   /** The names of what it lacks. No error's text, since anyone may ask. */
@@ -11,7 +11,7 @@ export interface Readiness {
 }
 
 /** What a process needs in order to do its work, by name. One that is lacking gives false or throws. */
-export type Needs = Record<string, () => unknown>;
+export type ReadinessChecks = Record<string, () => unknown>;
 
 // A signal to stop is for the whole process, and so is this.
 let stopping = false;
@@ -20,7 +20,7 @@ export function beginStopping(): void {
   stopping = true;
 }
 
-export async function readiness(needs: Needs): Promise<Readiness> {
+export async function checkReadiness(needs: ReadinessChecks): Promise<ReadinessReport> {
   const lacking = await Promise.all(
     Object.entries(needs).map(async ([name, check]) => ((await met(check)) ? [] : [name])),
   );

@@ -1,17 +1,17 @@
-import { messageOf } from '../models/errors.ts';
+import { errorMessage } from '../models/errors.ts';
 import { log } from '../telemetry/log.ts';
 
-export interface Repeating {
+export interface BackgroundLoop {
   /** Resolves once a round that began after this call has ended. Never rejects. */
-  now(): Promise<void>;
+  runNow(): Promise<void>;
   stop(): Promise<void>;
 }
 
 /** Whether the last round of each kind of work failed, for the metrics. */
-export const failing = new Map<string, boolean>();
+export const failingLoops = new Map<string, boolean>();
 
 /** Background work, one round at a time. An outage is logged when it begins and when it ends, not at every round. */
-export function repeat(what: string, everyMs: number, work: () => Promise<void>): Repeating {
+export function startLoop(what: string, everyMs: number, work: () => Promise<void>): BackgroundLoop {
   let current: Promise<void> = Promise.resolve();
   let next: Promise<void> | undefined;
   let failed = false;
@@ -23,10 +23,10 @@ export function repeat(what: string, everyMs: number, work: () => Promise<void>)
       if (failed) log.info(`can ${what} again`);
       failed = false;
     } catch (error) {
-      if (!failed) log.warn({ error: messageOf(error) }, `cannot ${what}, and will keep trying`);
+      if (!failed) log.warn({ error: errorMessage(error) }, `cannot ${what}, and will keep trying`);
       failed = true;
     }
-    failing.set(what, failed);
+    failingLoops.set(what, failed);
   };
   const now = (): Promise<void> => {
     next ??= current.then(round);
@@ -35,7 +35,7 @@ export function repeat(what: string, everyMs: number, work: () => Promise<void>)
   };
   const timer = setInterval(() => void now(), everyMs);
   return {
-    now,
+    runNow: now,
     stop() {
       clearInterval(timer);
       return current;

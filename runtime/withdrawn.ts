@@ -1,8 +1,8 @@
-import { probe, withdrawal } from '../models/availability.ts';
+import { probeRelease, withdrawalReason } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
 import { isUnscored } from '../models/service.ts';
 import type { Database } from '../store/database.ts';
-import { fateOf, noteGone } from '../store/fates.ts';
+import { loadModelStatus, saveModelGone } from '../store/fates.ts';
 import type { Rollout } from '../store/rollouts.ts';
 import { releaseById } from '../store/suites.ts';
 
@@ -10,24 +10,24 @@ import { releaseById } from '../store/suites.ts';
 const PROBE_MS = 3000;
 
 /** Why a release is no longer served, or undefined if it may be. The API and the worker both ask. */
-export async function withdrawn(db: Database, suite: string, release: Release): Promise<string | undefined> {
-  const probed = await probe(release, PROBE_MS);
-  if (!isUnscored(probed) || probed.gone) await noteGone(db, release, isUnscored(probed));
-  return withdrawal(release.model, probed, await fateOf(db, suite, release), Date.now());
+export async function checkWithdrawal(db: Database, suite: string, release: Release): Promise<string | undefined> {
+  const probed = await probeRelease(release, PROBE_MS);
+  if (!isUnscored(probed) || probed.gone) await saveModelGone(db, release, isUnscored(probed));
+  return withdrawalReason(release.model, probed, await loadModelStatus(db, suite, release), Date.now());
 }
 
 /**
  * Why traffic cannot go back to the baseline. Anything short of a withdrawn model lets it. An open rollout can always be
  * aborted, since an emergency one cannot start beside it.
  */
-export async function wayBackClosed(
+export async function whyCannotRollBack(
   db: Database,
   { suite, ending, baselineId, canarySince }: Rollout,
   kind: string,
 ): Promise<string | undefined> {
   const goesBack =
     ending === 'switched' ? kind === 'rollback' || kind === 'abort' : !ending && canarySince && kind === 'rollback';
-  const reason = goesBack && (await withdrawn(db, suite, await releaseById(db, baselineId, suite)));
+  const reason = goesBack && (await checkWithdrawal(db, suite, await releaseById(db, baselineId, suite)));
   const instead = ending
     ? 'roll out another release instead'
     : 'approve this canary, or abort it and start an emergency rollout';

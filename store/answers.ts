@@ -1,11 +1,11 @@
 import type { Selectable } from 'kysely';
-import { audit } from './audit.ts';
+import { recordAudit } from './audit.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
 export type StoredDecision = Selectable<Tables['decision']>;
 
-export async function answer(
+export async function saveDecisionOutcome(
   tx: Database,
   decision: StoredDecision,
   outcome: 'accepted' | 'refused',
@@ -18,10 +18,18 @@ export async function answer(
     .where('rolloutId', '=', rolloutId)
     .where('id', '=', id)
     .execute();
-  await audit(tx, by, `decision.${kind}`, rolloutId, { outcome, answer: text, role, step, evidence, reason, percent });
+  await recordAudit(tx, by, `decision.${kind}`, rolloutId, {
+    outcome,
+    answer: text,
+    role,
+    step,
+    evidence,
+    reason,
+    percent,
+  });
   return { ...decision, outcome, answer: text };
 }
 
-export function tooLate(ending: string): string {
+export function alreadyEnded(ending: string): string {
   return `The rollout has already ended as ${ending}.`;
 }

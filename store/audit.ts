@@ -3,9 +3,9 @@ import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
 /** The actor when no person acted. */
-export const SYSTEM = 'changeover';
+export const SYSTEM_ACTOR = 'changeover';
 
-export async function audit(
+export async function recordAudit(
   db: Database,
   actor: string,
   action: string,

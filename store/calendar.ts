@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
 import type { CalendarEvent } from '../evals/retirement/events.ts';
-import { audit } from './audit.ts';
+import { recordAudit } from './audit.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 import { hashToken } from './tokens.ts';
@@ -10,14 +10,18 @@ export type CalendarLink = Omit<Selectable<Tables['calendarLink']>, 'hash'>;
 export type RevisedEvent = Selectable<Tables['calendarEvent']>;
 
 /** Only the secret's hash is stored, and apart from the tokens, so that it opens nothing but the feed. */
-export async function createLink(db: Database, name: string, by: string): Promise<{ id: string; secret: string }> {
+export async function createCalendarLink(
+  db: Database,
+  name: string,
+  by: string,
+): Promise<{ id: string; secret: string }> {
   const [id, secret] = [randomBytes(4).toString('hex'), `cal_${randomBytes(32).toString('base64url')}`];
   await db.transaction().execute(async (tx) => {
     await tx
       .insertInto('calendarLink')
       .values({ id, hash: hashToken(secret), name, createdBy: by })
       .execute();
-    await audit(tx, by, 'calendar.link', id, { name });
+    await recordAudit(tx, by, 'calendar.link', id, { name });
   });
   return { id, secret };
 }
@@ -26,7 +30,7 @@ export function calendarLinks(db: Database): Promise<CalendarLink[]> {
   return db.selectFrom('calendarLink').select(['id', 'name', 'createdBy', 'createdAt']).orderBy('createdAt').execute();
 }
 
-export async function opensFeed(db: Database, secret: string): Promise<boolean> {
+export async function isCalendarSecret(db: Database, secret: string): Promise<boolean> {
   const link = await db
     .selectFrom('calendarLink')
     .select('id')
@@ -36,10 +40,10 @@ export async function opensFeed(db: Database, secret: string): Promise<boolean> 
 }
 
 /** Returns whether there was such a link. */
-export function revokeLink(db: Database, id: string, by: string): Promise<boolean> {
+export function revokeCalendarLink(db: Database, id: string, by: string): Promise<boolean> {
   return db.transaction().execute(async (tx) => {
     const link = await tx.deleteFrom('calendarLink').where('id', '=', id).returning('name').executeTakeFirst();
-    if (link) await audit(tx, by, 'calendar.revoke', id, link);
+    if (link) await recordAudit(tx, by, 'calendar.revoke', id, link);
     return link !== undefined;
   });
 }

@@ -1,13 +1,27 @@
 import { sql } from 'kysely';
 import type { CallFacts } from '../traffic/call.ts';
-import { type ConversationSummary, isFaulty, summaryOf } from '../traffic/conversation.ts';
+import { type ConversationSummary, isFaulty, summariseConversation } from '../traffic/conversation.ts';
 import { requestIdOf } from '../traffic/format-1.ts';
-import { append, type CallHead, type CallRow, type PackedCall, repack, type StoredCall } from '../traffic/packed.ts';
-import { thread } from '../traffic/threads.ts';
-import { among, bulkInsert, type ConversationKey, insertOrLock, keyOf, updateSummaries } from './conversations.ts';
+import {
+  appendCalls,
+  type CallHead,
+  type CallRow,
+  type PackedCall,
+  repackCalls,
+  type StoredCall,
+} from '../traffic/packed.ts';
+import { threadCalls } from '../traffic/threads.ts';
+import {
+  bulkInsert,
+  type ConversationKey,
+  conversationKeyText,
+  insertOrLock,
+  isAmongConversations,
+  updateSummaries,
+} from './conversations.ts';
 import type { Database } from './database.ts';
-import { openLinks, saveThreadLinks } from './threads.ts';
-import { forget } from './traffic.ts';
+import { matchingThreadLinks, saveThreadLinks } from './threads.ts';
+import { eraseConversations } from './traffic.ts';
 
 type PlacedCall = PackedCall & { conversation: string };
 
@@ -40,16 +54,17 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   // Most conversations are new, and for those nothing has to be read.
   const asNew = groups.map((group) => changeTo(group, []));
   const { rows } = await tx.executeQuery(insertOrLock(asNew.map(({ summary }) => summary)));
-  const created = new Set(rows.map(keyOf));
-  const known = groups.filter((group) => !created.has(keyOf(group)));
+  const created = new Set(rows.map(conversationKeyText));
+  const known = groups.filter((group) => !created.has(conversationKeyText(group)));
   const held = await headsOf(tx, known);
-  const changes = known.map((group) => changeTo(group, held.get(keyOf(group)) ?? []));
+  const changes = known.map((group) => changeTo(group, held.get(conversationKeyText(group)) ?? []));
 
   const replaced = changes.filter((change) => change.replaces).map(({ summary }) => summary);
-  if (replaced.length > 0) await tx.deleteFrom('call').where(among('suite, conversation_id', replaced)).execute();
+  if (replaced.length > 0)
+    await tx.deleteFrom('call').where(isAmongConversations('suite, conversation_id', replaced)).execute();
   const grown = changes.filter(({ added }) => added.length > 0);
   if (grown.length > 0) await tx.executeQuery(updateSummaries(grown.map(({ summary }) => summary)));
-  const all = [...asNew.filter(({ summary }) => created.has(keyOf(summary))), ...changes];
+  const all = [...asNew.filter(({ summary }) => created.has(conversationKeyText(summary))), ...changes];
   await tx.executeQuery(
     insertCalls(all.flatMap(({ summary: { suite, id }, added }) => added.map((call) => ({ suite, id, ...call })))),
   );
@@ -62,9 +77,9 @@ function groupsOf(calls: PlacedCall[]): Group[] {
   const groups = new Map<string, Group>();
   for (const call of calls) {
     const { suite, conversation: id } = call;
-    const group = groups.get(keyOf({ suite, id }));
+    const group = groups.get(conversationKeyText({ suite, id }));
     if (group && !call.replaces) group.calls.push(call);
-    else groups.set(keyOf({ suite, id }), { suite, id, calls: [call] });
+    else groups.set(conversationKeyText({ suite, id }), { suite, id, calls: [call] });
   }
   return [...groups.keys()].sort().map((key) => groups.get(key) as Group);
 }
@@ -78,15 +93,15 @@ interface Change {
 function changeTo({ suite, id, calls }: Group, held: CallHead[]): Change {
   const replaces = !!calls[0]?.replaces && !held.some(({ facts }) => facts.id === calls[0]?.facts.id);
   const kept = replaces ? [] : held;
-  const { added, overflow } = append(kept, calls);
+  const { added, overflow } = appendCalls(kept, calls);
   const heads = (): CallHead[] => [...kept, ...added.map(({ head }) => head)];
   const summary = (): ConversationSummary =>
-    summaryOf(
+    summariseConversation(
       suite,
       id,
       heads().map(({ facts }) => facts),
     );
-  if (overflow.length > 0) added.push(...append(heads(), standIns(summary(), overflow), false).added);
+  if (overflow.length > 0) added.push(...appendCalls(heads(), standIns(summary(), overflow), false).added);
   return { summary: summary(), replaces, added };
 }
 
@@ -116,7 +131,7 @@ async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<strin
     from unnest(${keys.map(({ suite }) => suite)}::text[], ${keys.map(({ id }) => id)}::text[]) as c (suite, id)`.execute(
     tx,
   );
-  return new Map(rows.map((row) => [keyOf(row), row.heads ?? []]));
+  return new Map(rows.map((row) => [conversationKeyText(row), row.heads ?? []]));
 }
 
 /** Each turn has a trace of its own, and a signal may name any of them. */
@@ -147,8 +162,8 @@ async function placeLoose(
   for (const suite of new Set(loose.map((call) => call.suite))) {
     const own = new Map(loose.filter((call) => call.suite === suite).map((call) => [call.facts.id, call]));
     const keyed = [...own.values()].map(({ facts, thread: keys }) => ({ ...keys, callId: facts.id, at: facts.at }));
-    const { open, stored } = await openLinks(tx, suite, keyed);
-    const { links, merged } = thread(
+    const { open, stored } = await matchingThreadLinks(tx, suite, keyed);
+    const { links, merged } = threadCalls(
       open,
       keyed.filter(({ callId }) => !stored.has(callId)),
     );
@@ -164,7 +179,7 @@ async function placeLoose(
       await sql`
         insert into signal select suite, ${conversation}, name, at from signal
         where suite = ${suite} and conversation_id = ${from} on conflict do nothing`.execute(tx);
-      await forget(tx, suite, [from]);
+      await eraseConversations(tx, suite, [from]);
     }
     for (const { callId, conversationId } of links) {
       const call = own.get(callId);
@@ -184,14 +199,16 @@ const conversationOf = ({ suite, conversation: id = '' }: PackedCall): Conversat
 
 /** All at once and in the usual order, since calls are about to move between them. */
 async function lock(tx: Database, keys: ConversationKey[]): Promise<void> {
-  await sql`select from conversation where ${among('suite, id', keys)} order by suite, id for update`.execute(tx);
+  await sql`select from conversation where ${isAmongConversations('suite, id', keys)} order by suite, id for update`.execute(
+    tx,
+  );
 }
 
 /** Removes a locked conversation's calls, and gives them back in the form in which they can be added again. */
 async function takeOut(tx: Database, { suite, id }: ConversationKey): Promise<PackedCall[]> {
   const { rows } = await sql<CallRow>`
     delete from call where suite = ${suite} and conversation_id = ${id} returning head, texts`.execute(tx);
-  return repack(suite, id, rows);
+  return repackCalls(suite, id, rows);
 }
 
 /** Within a transaction, takes some calls out of their conversations and adds others. A conversation left empty goes. */
@@ -200,8 +217,8 @@ export async function moveCalls(
   withdrawn: (ConversationKey & { callId: string })[],
   added: PackedCall[],
 ): Promise<void> {
-  const gone = new Set(withdrawn.map((call) => `${keyOf(call)}\n${call.callId}`));
-  const left = new Map(withdrawn.map((call) => [keyOf(call), call]));
+  const gone = new Set(withdrawn.map((call) => `${conversationKeyText(call)}\n${call.callId}`));
+  const left = new Map(withdrawn.map((call) => [conversationKeyText(call), call]));
   const staying: PackedCall[] = [];
   if (left.size > 0) await lock(tx, [...left.values(), ...added.map(conversationOf)]);
   for (const [key, conversation] of left) {
@@ -210,11 +227,11 @@ export async function moveCalls(
     }
   }
   const calls = [...staying, ...added];
-  for (const call of calls) left.delete(keyOf(conversationOf(call)));
+  for (const call of calls) left.delete(conversationKeyText(conversationOf(call)));
   if (left.size > 0)
     await tx
       .deleteFrom('conversation')
-      .where(among('suite, id', [...left.values()]))
+      .where(isAmongConversations('suite, id', [...left.values()]))
       .execute();
   await addCalls(tx, calls);
 }

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import type { ArmFigures, CanaryFigures, Coverage } from '../evals/canary/conditions.ts';
+import type { ArmFigures, CanaryFigures, JudgedPeriod } from '../evals/canary/conditions.ts';
 import type { Observation } from '../evals/canary/observation.ts';
-import type { Served } from '../evals/canary/served.ts';
+import type { ServedCount } from '../evals/canary/served.ts';
 import type { Grade } from '../evals/judge/judge.ts';
 import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
@@ -10,7 +10,7 @@ import type { Rollout } from './rollouts.ts';
 const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
 /** How many conversations each arm has had since a time, drawn or not. */
-export async function servedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
+export async function countServedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
   const counts = db
     .selectFrom('conversation')
     .select(['arm', sql<number>`count(*)::int`.as('count')])
@@ -20,8 +20,8 @@ export async function servedSince(db: Database, { id }: Rollout, since: number):
   return { baseline: of('baseline'), candidate: of('candidate') };
 }
 
-export async function servedIn(db: Database, { id }: Rollout): Promise<Served[]> {
-  const { rows } = await sql<Served>`
+export async function countServedByCategory(db: Database, { id }: Rollout): Promise<ServedCount[]> {
+  const { rows } = await sql<ServedCount>`
     select arm, category, classified, text_lost, count(*)::int from conversation
     where rollout_id = ${id} group by arm, category, classified, text_lost`.execute(db);
   return rows;
@@ -50,7 +50,7 @@ export async function failedExample(
 }
 
 /** When the earliest of the candidate's conversations in one look took place. */
-export async function earliestIn(db: Database, rollout: Rollout, look: number): Promise<number | undefined> {
+export async function earliestTimeInLook(db: Database, rollout: Rollout, look: number): Promise<number | undefined> {
   const { rows } = await sql<{ at: Date | null }>`
     select min(as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and look = ${look}`.execute(
     db,
@@ -58,8 +58,8 @@ export async function earliestIn(db: Database, rollout: Rollout, look: number): 
   return rows[0]?.at?.getTime();
 }
 
-export async function judgedTimes(db: Database, rollout: Rollout): Promise<Coverage['judged']> {
-  const { rows } = await sql<NonNullable<Coverage['judged']>>`
+export async function judgedTimes(db: Database, rollout: Rollout): Promise<JudgedPeriod['judged']> {
+  const { rows } = await sql<NonNullable<JudgedPeriod['judged']>>`
     select min(at) as first, max(at) as last, coalesce(max(gap), 0) as longest_gap from (
       select at, at - lag(at) over (order by at) as gap
       from (select 1000 * date_part('epoch', as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and outcome != 'unscored') judged
@@ -93,18 +93,18 @@ export async function canaryFigures(db: Database, rollout: Rollout): Promise<Can
   return Object.fromEntries(figures);
 }
 
-export interface RecentTraffic {
+export interface TrafficHistory {
   categories: { category: string | null; count: number; first: Date }[];
   /** From the baseline's arm in the suite's earlier canaries. */
   passRates: { category: string; passed: number; runs: number }[];
 }
 
-export async function recentTraffic(db: Database, suite: string, since: Date): Promise<RecentTraffic> {
-  const categories = await sql<RecentTraffic['categories'][number]>`
+export async function loadTrafficHistory(db: Database, suite: string, since: Date): Promise<TrafficHistory> {
+  const categories = await sql<TrafficHistory['categories'][number]>`
     select category, count(*)::int, min(at) as first from conversation where suite = ${suite} and at >= ${since} group by category`.execute(
     db,
   );
-  const passRates = await sql<RecentTraffic['passRates'][number]>`
+  const passRates = await sql<TrafficHistory['passRates'][number]>`
     select category, count(*) filter (where outcome = 'pass')::int as passed, count(*)::int as runs from sample
     where step = 'canary' and arm = 'baseline' and outcome in ('pass', 'fail')
       and rollout_id in (select id from rollout where suite = ${suite} order by started_at desc limit 5)

@@ -1,21 +1,21 @@
 import { CompiledQuery, type RawBuilder, type Selectable, sql } from 'kysely';
 import type { Conversation, ConversationSummary } from '../traffic/conversation.ts';
 import { inReadingOrder } from '../traffic/history.ts';
-import { type CallRow, unpack } from '../traffic/packed.ts';
+import { type CallRow, unpackCalls } from '../traffic/packed.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
 export type ConversationKey = Pick<Conversation, 'suite' | 'id'>;
 
-export const keyOf = ({ suite, id }: ConversationKey): string => `${suite}\n${id}`;
+export const conversationKeyText = ({ suite, id }: ConversationKey): string => `${suite}\n${id}`;
 
 /** Whether the two columns name one of these conversations. */
-export function among(columns: string, keys: ConversationKey[]): RawBuilder<boolean> {
+export function isAmongConversations(columns: string, keys: ConversationKey[]): RawBuilder<boolean> {
   return sql`(${sql.raw(columns)}) in (select * from unnest(${keys.map(({ suite }) => suite)}::text[], ${keys.map(({ id }) => id)}::text[]))`;
 }
 
 /** A column with its type, and how it is read from a row. */
-export type Column<Row> = [name: string, type: string, read: (row: Row) => string | number | boolean | undefined];
+export type BulkColumn<Row> = [name: string, type: string, read: (row: Row) => string | number | boolean | undefined];
 
 /** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
 const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
@@ -23,7 +23,7 @@ const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
 /** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
 export function bulkInsert<Row>(
   table: string,
-  columns: Column<Row>[],
+  columns: BulkColumn<Row>[],
   onConflict = '',
 ): (rows: Row[]) => CompiledQuery<ConversationKey> {
   const names = columns.map(([name]) => name).join(', ');
@@ -39,7 +39,7 @@ export function bulkInsert<Row>(
   };
 }
 
-const COLUMNS: Column<ConversationSummary>[] = [
+const COLUMNS: BulkColumn<ConversationSummary>[] = [
   ['suite', 'text', ({ suite }) => suite],
   ['id', 'text', ({ id }) => id],
   ['source', 'text', ({ source }) => source],
@@ -96,7 +96,7 @@ export const CALL_ROWS = sql<CallRow[]>`(
 export function conversationFrom(row: Selectable<Tables['conversation']> & { callRows: CallRow[] }): Conversation {
   const { userHash, inputTokens, outputTokens, beganAt, at, callRows, ...rest } = row;
   const usage = inputTokens === null || outputTokens === null ? null : { input: inputTokens, output: outputTokens };
-  const calls = inReadingOrder(unpack(callRows));
+  const calls = inReadingOrder(unpackCalls(callRows));
   const fields = Object.entries({
     ...rest,
     user: userHash,

@@ -42,7 +42,7 @@ export function openDatabase(url: string, queryMs?: number): Database {
 }
 
 /** The same database on a few connections of their own, with a time limit, for quick work that must not wait behind bulk. */
-export function controlOf(db: Database): Database {
+export function controlPool(db: Database): Database {
   return db instanceof Pools ? db.control : db;
 }
 
@@ -55,14 +55,14 @@ export async function ping(db: Database): Promise<void> {
   await sql`select 1`.execute(db);
 }
 
-export class NewerDatabase extends Error {}
+export class NewerDatabaseError extends Error {}
 
 /** Throws if a later version has migrated the database: this one could misread it, or write what that one cannot read. */
 export async function requireKnownSchema(db: Database): Promise<void> {
   const { rows } = await sql<{ name: string }>`select name from kysely_migration order by name`.execute(db);
   const unknown = rows.map(({ name }) => name).filter((name) => !(name in MIGRATIONS));
   if (unknown.length > 0)
-    throw new NewerDatabase(
+    throw new NewerDatabaseError(
       `The database is from a newer Changeover: this version does not know its migration ${unknown.join(', ')}. Upgrade Changeover, or restore a backup from before the upgrade.`,
     );
 }
@@ -77,7 +77,7 @@ export async function migrate(db: Database): Promise<string[]> {
   if (error) {
     // Kysely refuses a newer database too, and calls it corrupted.
     const cause = await requireKnownSchema(db).catch((refusal: unknown) => refusal);
-    throw cause instanceof NewerDatabase ? cause : error;
+    throw cause instanceof NewerDatabaseError ? cause : error;
   }
   return results.map(({ migrationName }) => migrationName);
 }

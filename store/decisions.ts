@@ -1,8 +1,8 @@
-import type { Decision, Ruling } from '../evals/rollout.ts';
-import { answer, type StoredDecision, tooLate } from './answers.ts';
+import type { Decision, DecisionResult } from '../evals/rollout.ts';
+import { alreadyEnded, type StoredDecision, saveDecisionOutcome } from './answers.ts';
 import type { Database } from './database.ts';
-import { latestSwitch, openRollouts, type Rollout, savePlace, withRollout } from './rollouts.ts';
-import { settle } from './routes.ts';
+import { latestSwitch, openRollouts, type Rollout, saveRolloutState, withLockedRollout } from './rollouts.ts';
+import { saveEnding } from './routes.ts';
 
 export function decisionsOf(db: Database, rolloutIds: string[]): Promise<StoredDecision[]> {
   return db.selectFrom('decision').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('at').execute();
@@ -30,11 +30,11 @@ export function submitDecision(
   decision: Decision,
   handling: Handling,
 ): Promise<StoredDecision> {
-  return withRollout(db, rolloutId, (tx, rollout) => storeOnce(tx, rollout, decision, handling));
+  return withLockedRollout(db, rolloutId, (tx, rollout) => submitDecisionLocked(tx, rollout, decision, handling));
 }
 
 /** The same, for a caller that holds the route's lock. */
-export async function storeOnce(
+export async function submitDecisionLocked(
   tx: Database,
   rollout: Rollout,
   decision: Decision,
@@ -56,10 +56,10 @@ async function store(
     .executeTakeFirstOrThrow();
   const stops = decision.kind === 'abort' || decision.kind === 'rollback';
   const refused =
-    refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : rollout.ending && tooLate(rollout.ending));
-  if (refused) return answer(tx, stored, 'refused', refused);
+    refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : rollout.ending && alreadyEnded(rollout.ending));
+  if (refused) return saveDecisionOutcome(tx, stored, 'refused', refused);
   if (signal) await tx.insertInto('outbox').values({ rolloutId: rollout.id, decisionId: decision.id }).execute();
-  return stops ? answer(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
+  return stops ? saveDecisionOutcome(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
 }
 
 /** Returns why an abort or a rollback is refused, or undefined once it is done. */
@@ -85,22 +85,22 @@ async function returnToBaseline(tx: Database, rollout: Rollout, decision: Decisi
   const rolledBack =
     ending === 'switched' || (kind === 'rollback' && (place?.step === 'canary' || place?.step === 'switch'));
   const because = `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${reason ? `: ${reason}` : '.'}`;
-  await settle(tx, rollout, rolledBack ? 'rolled_back' : 'aborted', because, by);
+  await saveEnding(tx, rollout, rolledBack ? 'rolled_back' : 'aborted', because, by);
   return undefined;
 }
 
 /** Returns whether the decision stands. It does not if the rollout ended while the workflow was ruling on it. */
-export function recordRuling(
+export function saveDecisionResult(
   db: Database,
   rolloutId: string,
   decisionId: string,
-  { answer: text, place }: Ruling,
+  { answer: text, place }: DecisionResult,
 ): Promise<boolean> {
-  return withRollout(db, rolloutId, async (tx) => {
+  return withLockedRollout(db, rolloutId, async (tx) => {
     const stored = await findDecision(tx, rolloutId, decisionId);
     if (stored?.outcome !== 'pending') return stored?.outcome === 'accepted';
-    if (place) await savePlace(tx, rolloutId, place);
-    await answer(tx, stored, place ? 'accepted' : 'refused', text);
+    if (place) await saveRolloutState(tx, rolloutId, place);
+    await saveDecisionOutcome(tx, stored, place ? 'accepted' : 'refused', text);
     return place !== undefined;
   });
 }

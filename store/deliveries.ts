@@ -12,10 +12,10 @@ const fromNow = (ms: number): RawBuilder<Date> => sql<Date>`now() + make_interva
 /** From now on, a new notice gets a delivery for these channels and no other. */
 export async function setChannels(db: Database, names: string[]): Promise<void> {
   await db.deleteFrom('channel').where(sql<boolean>`name <> all(${names})`).execute();
-  for (const name of names) await turnOn(db, name);
+  for (const name of names) await enableChannel(db, name);
 }
 
-export async function turnOn(db: Database, name: string): Promise<void> {
+export async function enableChannel(db: Database, name: string): Promise<void> {
   await db
     .insertInto('channel')
     .values({ name })
@@ -23,7 +23,7 @@ export async function turnOn(db: Database, name: string): Promise<void> {
     .execute();
 }
 
-export async function channelsOn(db: Database): Promise<string[]> {
+export async function enabledChannels(db: Database): Promise<string[]> {
   return (await db.selectFrom('channel').select('name').orderBy('name').execute()).map(({ name }) => name);
 }
 
@@ -59,7 +59,7 @@ export async function freeChannelIn(db: Database, channel: string, ms: number): 
     .execute();
 }
 
-export async function recordAttempt(
+export async function recordDeliveryAttempt(
   db: Database,
   id: string,
   { state, failure, retryMs }: Pick<Delivery, 'state' | 'failure'> & { retryMs: number },

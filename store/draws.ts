@@ -13,7 +13,7 @@ export interface Period {
   to: number;
 }
 
-export interface Draw extends Period {
+export interface DrawRequest extends Period {
   look: number;
   arm: Arm;
   /** How long before `to` it must have gone quiet, unless it is complete. */
@@ -27,7 +27,7 @@ export interface Draw extends Period {
  * The conversations that could be drawn and have not been, as `c`. `offset 0` makes it one look-up for each: the statistics
  * know nothing of a new rollout, and as a join it would read the whole sample for each.
  */
-function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince }: Draw): RawBuilder<unknown> {
+function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince }: DrawRequest): RawBuilder<unknown> {
   const served =
     step === 'canary'
       ? sql`c.rollout_id = ${rollout.id} and c.arm = ${arm}`
@@ -41,11 +41,12 @@ function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince
 }
 
 /** Every draw, in a rollout or between them, takes the lowest lots of `c`: at random, and the same on a retry. */
-export const lotOf = (seed: string): RawBuilder<number> => sql`(hashtextextended(${seed} || c.id, 0) / 2 ^ 64 + 0.5)`;
+export const randomKey = (seed: string): RawBuilder<number> =>
+  sql`(hashtextextended(${seed} || c.id, 0) / 2 ^ 64 + 0.5)`;
 
 /** Its place by lot among the conversations of its stratum, from 1. */
-export const placeOf = (seed: string, stratum: RawBuilder<unknown>): RawBuilder<number> =>
-  sql`row_number() over (partition by ${stratum} order by ${lotOf(seed)})`;
+export const randomRank = (seed: string, stratum: RawBuilder<unknown>): RawBuilder<number> =>
+  sql`row_number() over (partition by ${stratum} order by ${randomKey(seed)})`;
 
 /** Whether `c` was last heard from within the period, and will not go on, or is `otherwise` ready. */
 export function settledIn(
@@ -56,12 +57,12 @@ export function settledIn(
   return sql`c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(quietSince)} or ${otherwise})`;
 }
 
-const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => lotOf(rollout.id);
+const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => randomKey(rollout.id);
 
 async function add(
   db: Database,
   { rollout, step }: Sample,
-  { look, arm, limit }: Draw,
+  { look, arm, limit }: DrawRequest,
   ordered: RawBuilder<unknown>,
 ): Promise<Date[]> {
   const { rows } = await sql<{ at: Date }>`
@@ -76,7 +77,7 @@ async function add(
 }
 
 /** Adds conversations at random, and returns when each was last heard from. */
-export function draw(db: Database, sample: Sample, wanted: Draw): Promise<Date[]> {
+export function drawAtRandom(db: Database, sample: Sample, wanted: DrawRequest): Promise<Date[]> {
   return add(db, sample, wanted, sql`select c.id, c.at ${undrawn(sample, wanted)} order by ${shuffled(sample)}`);
 }
 
@@ -87,12 +88,12 @@ export function draw(db: Database, sample: Sample, wanted: Draw): Promise<Date[]
 export async function drawByCategory(
   db: Database,
   sample: Sample,
-  wanted: Draw,
+  wanted: DrawRequest,
   held: Record<string, number>,
   level?: number,
 ): Promise<void> {
   const stratum = sql`case when c.category = any(${Object.keys(held)}) then c.category when c.textless then ${TEXTLESS} end`;
-  const place = sql`(${JSON.stringify(held)}::jsonb ->> ${stratum})::int + ${placeOf(sample.rollout.id, stratum)}`;
+  const place = sql`(${JSON.stringify(held)}::jsonb ->> ${stratum})::int + ${randomRank(sample.rollout.id, stratum)}`;
   const within = level === undefined ? sql`true` : sql`place <= ${level}`;
   await add(
     db,
@@ -103,10 +104,10 @@ export async function drawByCategory(
 }
 
 /** Some of those that could be drawn and are in none of the categories. */
-export async function uncategorised(
+export async function uncategorisedIds(
   db: Database,
   sample: Sample,
-  wanted: Draw,
+  wanted: DrawRequest,
   categories: string[],
 ): Promise<string[]> {
   const { rows } = await sql<{ id: string }>`

@@ -1,28 +1,28 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Typical } from '../evals/estimate.ts';
-import type { Outcome } from '../evals/gates/tally.ts';
+import type { TypicalConversation } from '../evals/estimate.ts';
+import type { SampleOutcome } from '../evals/gates/tally.ts';
 import type { Call } from '../traffic/call.ts';
 import { findConversations } from './conversations.ts';
 import type { Database } from './database.ts';
 import type { Sample } from './samples.ts';
 
-export interface Scored<Detail> {
+export interface ScoredConversation<Detail> {
   id: string;
   category: string | null;
-  outcome: Outcome;
+  outcome: SampleOutcome;
   calls: Call[];
   detail: Detail;
 }
 
-export interface Wanted {
+export interface ScoredFilter {
   /** `writes`: those in which a shadow's writes differed. `side_loss`: those in which its side calls lost. */
-  outcome: Outcome | 'writes' | 'side_loss' | 'abandoned';
+  outcome: SampleOutcome | 'writes' | 'side_loss' | 'abandoned';
   category?: string;
   offset: number;
   limit: number;
 }
 
-const BESIDE_THE_OUTCOME: Partial<Record<Wanted['outcome'], RawBuilder<unknown>>> = {
+const BESIDE_THE_OUTCOME: Partial<Record<ScoredFilter['outcome'], RawBuilder<unknown>>> = {
   writes: sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`,
   side_loss: sql`side = 'loss'`,
   // A conversation with an error is still graded by its other answers.
@@ -35,10 +35,10 @@ const BESIDE_THE_OUTCOME: Partial<Record<Wanted['outcome'], RawBuilder<unknown>>
 export async function scoredConversations<Detail>(
   db: Database,
   { rollout, step }: Sample,
-  { outcome, category, offset, limit }: Wanted,
-): Promise<{ total: number; rows: Scored<Detail>[] }> {
+  { outcome, category, offset, limit }: ScoredFilter,
+): Promise<{ total: number; rows: ScoredConversation<Detail>[] }> {
   const which = BESIDE_THE_OUTCOME[outcome] ?? sql`outcome = ${outcome}`;
-  const { rows } = await sql<Omit<Scored<Detail>, 'calls'> & { total: number }>`
+  const { rows } = await sql<Omit<ScoredConversation<Detail>, 'calls'> & { total: number }>`
     select c.id, s.category, s.outcome, s.detail, page.total from (
       select conversation_id, count(*) over ()::int as total from sample
       where rollout_id = ${rollout.id} and step = ${step} and ${which} and detail is not null
@@ -66,7 +66,7 @@ export async function lookTimes(db: Database, { rollout, step }: Sample): Promis
 }
 
 /** Over a suite's latest conversations. */
-export async function typicalConversation(db: Database, suite: string): Promise<Typical> {
+export async function typicalConversation(db: Database, suite: string): Promise<TypicalConversation> {
   const { rows } = await sql<{
     turns: number | null;
     input: number | null;

@@ -1,10 +1,14 @@
-import type { Known } from '../evals/retirement/models.ts';
-import type { Fate } from '../models/availability.ts';
+import type { ModelStatus } from '../evals/retirement/models.ts';
+import type { RetirementRecord } from '../models/availability.ts';
 import type { Release } from '../models/release.ts';
 import type { Database } from './database.ts';
 
 /** A date in the suite's applied config wins over the provider's own. */
-export async function fateOf(db: Database, suite: string, { provider, model }: Release): Promise<Fate> {
+export async function loadModelStatus(
+  db: Database,
+  suite: string,
+  { provider, model }: Release,
+): Promise<RetirementRecord> {
   const applied = db
     .selectFrom('suite')
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
@@ -20,7 +24,7 @@ export async function fateOf(db: Database, suite: string, { provider, model }: R
   return { retiresOn: configured ?? known?.listedRetiresOn ?? undefined, gone: known?.gone ?? false };
 }
 
-export async function noteGone(db: Database, { provider, model }: Release, gone: boolean): Promise<void> {
+export async function saveModelGone(db: Database, { provider, model }: Release, gone: boolean): Promise<void> {
   await db
     .insertInto('model')
     .values({ baseUrl: provider.baseUrl, name: model, gone })
@@ -30,7 +34,11 @@ export async function noteGone(db: Database, { provider, model }: Release, gone:
     .execute();
 }
 
-export async function noteLearnt(db: Database, { provider, model }: Release, learnt: Partial<Known>): Promise<void> {
+export async function saveModelFacts(
+  db: Database,
+  { provider, model }: Release,
+  learnt: Partial<ModelStatus>,
+): Promise<void> {
   if (Object.keys(learnt).length === 0) return;
   await db
     .insertInto('model')

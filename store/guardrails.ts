@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import type { Timed } from '../evals/canary/deadlines.ts';
-import type { Served } from '../evals/canary/guardrails.ts';
-import type { Arm, Deadlines } from '../models/route.ts';
+import type { SlowestCalls } from '../evals/canary/deadlines.ts';
+import type { ConversationHealth } from '../evals/canary/guardrails.ts';
+import type { Arm, HedgeDeadlines } from '../models/route.ts';
 import type { Database } from './database.ts';
 import type { Rollout } from './rollouts.ts';
 
@@ -23,12 +23,12 @@ export function guardedRollouts(db: Database, switchedSince: Date): Promise<Roll
 }
 
 /** An arm's latest conversations, newest first. After a switch, the baseline's are the last that ended in the canary. */
-export async function latestServed(
+export async function latestConversationHealth(
   db: Database,
   rollout: Rollout,
   arm: Arm,
   since: Date,
-): Promise<(Served & { id: string })[]> {
+): Promise<(ConversationHealth & { id: string })[]> {
   const latest = db
     .selectFrom('conversation')
     .select(['id', 'at', 'beganAt', 'fault', 'abandoned', 'late', 'slowestMs', 'slowestFirstTokenMs'])
@@ -49,7 +49,7 @@ export async function latestServed(
 }
 
 /** The baseline's latest conversations through a gateway that went well, also from before the canary. */
-export function baselineTimes(db: Database, { suite, baselineId }: Rollout, now: number): Promise<Timed[]> {
+export function baselineLatencies(db: Database, { suite, baselineId }: Rollout, now: number): Promise<SlowestCalls[]> {
   return db
     .selectFrom('conversation')
     .select(['slowestWholeMs', 'slowestFirstTokenMs'])
@@ -64,7 +64,7 @@ export function baselineTimes(db: Database, { suite, baselineId }: Rollout, now:
     .execute();
 }
 
-export async function saveDeadlines(db: Database, rolloutId: string, deadlines: Deadlines): Promise<void> {
+export async function saveDeadlines(db: Database, rolloutId: string, deadlines: HedgeDeadlines): Promise<void> {
   await db
     .updateTable('rollout')
     .set({ deadlines: JSON.stringify(deadlines) })

@@ -3,7 +3,7 @@ import type { Arm } from '../models/route.ts';
 import type { Database } from './database.ts';
 
 /** Who holds a stored response. `R` is the release, or its id. */
-export interface Link<R> {
+export interface ResponseLink<R> {
   conversationId: string;
   release: R;
   arm: Arm;
@@ -12,7 +12,7 @@ export interface Link<R> {
   instructed: boolean;
 }
 
-export interface StoredLink extends Link<string> {
+export interface StoredResponseLink extends ResponseLink<string> {
   suite: string;
   /** Of the response, or of one of its items. */
   id: string;
@@ -20,7 +20,7 @@ export interface StoredLink extends Link<string> {
 
 const BATCH = 5000;
 
-export async function saveLinks(db: Database, links: StoredLink[]): Promise<void> {
+export async function saveResponseLinks(db: Database, links: StoredResponseLink[]): Promise<void> {
   for (let at = 0; at < links.length; at += BATCH) {
     await db
       .insertInto('responseLink')
@@ -30,7 +30,11 @@ export async function saveLinks(db: Database, links: StoredLink[]): Promise<void
   }
 }
 
-export async function findLink(db: Database, suite: string, id: string): Promise<Link<Release> | undefined> {
+export async function findResponseLink(
+  db: Database,
+  suite: string,
+  id: string,
+): Promise<ResponseLink<Release> | undefined> {
   const row = await db
     .selectFrom('responseLink')
     .innerJoin('release', 'release.id', 'responseLink.releaseId')

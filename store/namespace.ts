@@ -9,7 +9,7 @@ export async function ownNamespace(db: Database): Promise<string | undefined> {
 }
 
 /** The first that is offered stands, and is returned. */
-export async function offerNamespace(db: Database, offered: string): Promise<string | undefined> {
+export async function claimNamespace(db: Database, offered: string): Promise<string | undefined> {
   const known = await ownNamespace(db);
   if (known) return known;
   await db
@@ -20,7 +20,7 @@ export async function offerNamespace(db: Database, offered: string): Promise<str
   return ownNamespace(db);
 }
 
-export interface Oversight {
+export interface WatchStatus {
   suite: string;
   /** When its canary's share lapses. */
   leaseUntil: Date | null;
@@ -29,7 +29,7 @@ export interface Oversight {
 }
 
 /** What shows whether each suite's open rollout is being looked after. */
-export function loadOversight(db: Database): Promise<Oversight[]> {
+export function loadWatchStatus(db: Database): Promise<WatchStatus[]> {
   const foreign = db.selectFrom('setting').select('value').where('key', '=', FOREIGN);
   return db
     .selectFrom('route')
@@ -37,7 +37,7 @@ export function loadOversight(db: Database): Promise<Oversight[]> {
     .execute();
 }
 
-export async function noteForeignNamespace(db: Database, value: string): Promise<void> {
+export async function saveForeignNamespace(db: Database, value: string): Promise<void> {
   await db
     .insertInto('setting')
     .values({ key: FOREIGN, value })
@@ -50,6 +50,6 @@ export async function clearForeignNamespace(db: Database): Promise<void> {
 }
 
 /** For an operator to run. */
-export function statementToMove(namespaceId: string): string {
+export function moveNamespaceSql(namespaceId: string): string {
   return `update setting set value = '${namespaceId}' where key = '${KEY}';`;
 }

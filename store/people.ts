@@ -1,12 +1,12 @@
 import type { Role } from '../evals/rollout.ts';
-import { audit } from './audit.ts';
+import { recordAudit } from './audit.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
 export type Person = Tables['person'];
 
 /** An account at an identity provider. The issuer and the subject identify it for good. */
-export interface Account {
+export interface IdentityAccount {
   issuer: string;
   subject: string;
   name: string;
@@ -17,7 +17,7 @@ export interface Account {
  * Notes an account's roles, and returns the name that it first came with: under a new one, a person could approve
  * twice. Undefined if it is new and has no role, or if another account has its name.
  */
-export async function notePerson(db: Database, account: Account): Promise<string | undefined> {
+export async function recordSignIn(db: Database, account: IdentityAccount): Promise<string | undefined> {
   const { issuer, subject, roles } = account;
   const signedInAt = new Date();
   if (roles.length > 0)
@@ -48,7 +48,7 @@ export function removePerson(db: Database, name: string, by: string): Promise<bo
       .where('name', '=', name)
       .returning(['issuer', 'subject'])
       .executeTakeFirst();
-    if (person) await audit(tx, by, 'person.remove', name, person);
+    if (person) await recordAudit(tx, by, 'person.remove', name, person);
     return person !== undefined;
   });
 }

@@ -1,14 +1,14 @@
 import { type Selectable, sql } from 'kysely';
-import type { Place, Plan } from '../evals/rollout.ts';
+import type { RolloutPlan, RolloutState } from '../evals/rollout.ts';
 import type { Release } from '../models/release.ts';
-import { keyOf } from '../providers/keys.ts';
-import type { Attempt } from '../rollout/retests.ts';
-import { audit } from './audit.ts';
+import { modelKeyOf } from '../providers/keys.ts';
+import type { PastRollout } from '../rollout/retests.ts';
+import { recordAudit } from './audit.ts';
 import type { Database } from './database.ts';
 import { evidenceOf } from './evidence.ts';
 import { applyKeys } from './keys.ts';
-import { noteRelease, saveRelease } from './suites.ts';
-import type { Progress, Tables } from './tables.ts';
+import { recordSuiteRelease, saveRelease } from './suites.ts';
+import type { StepProgress, Tables } from './tables.ts';
 
 export type Rollout = Selectable<Tables['rollout']>;
 
@@ -36,7 +36,7 @@ export function latestSwitch(db: Database, suite: string): Promise<Rollout | und
 }
 
 /** Every change to a suite's rollouts or its route holds this lock, so that none of them can cross. */
-export function withRoute<T>(
+export function withRouteLock<T>(
   db: Database,
   suite: string,
   change: (tx: Database, baselineId: string) => Promise<T>,
@@ -52,19 +52,19 @@ export function withRoute<T>(
   });
 }
 
-export async function withRollout<T>(
+export async function withLockedRollout<T>(
   db: Database,
   id: string,
   change: (tx: Database, rollout: Rollout) => Promise<T>,
 ): Promise<T> {
   const { suite } = await rolloutById(db, id);
-  return withRoute(db, suite, async (tx) => change(tx, await rolloutById(tx, id)));
+  return withRouteLock(db, suite, async (tx) => change(tx, await rolloutById(tx, id)));
 }
 
 export interface NewRollout {
   suite: string;
   versionId: string;
-  plan: Plan;
+  plan: RolloutPlan;
   uncalibratedBecause: string | undefined;
   warnings: string[];
   judge: Release | undefined;
@@ -79,17 +79,17 @@ export interface NewRollout {
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
   const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings, attempts, retestOf } =
     wanted;
-  return withRoute(db, suite, async (tx, baselineId) => {
+  return withRouteLock(db, suite, async (tx, baselineId) => {
     const [open] = await openRollouts(tx, suite);
     if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
     if (baseline.id !== baselineId) return `The baseline of ${suite} has just changed. Start it again.`;
-    if ((await attemptsWith(tx, suite, baselineId, candidate.model)).length !== attempts)
+    if ((await pastRollouts(tx, suite, baselineId, candidate.model)).length !== attempts)
       return `Another rollout of ${suite} has just ended. Start it again.`;
 
     await saveRelease(tx, candidate);
-    await noteRelease(tx, suite, candidate.id);
+    await recordSuiteRelease(tx, suite, candidate.id);
     if (judge) await saveRelease(tx, judge);
-    await applyKeys(tx, suite, [keyOf(candidate), ...(judge ? [keyOf(judge)] : [])]);
+    await applyKeys(tx, suite, [modelKeyOf(candidate), ...(judge ? [modelKeyOf(judge)] : [])]);
     const { id, startedBy, percent, emergency } = plan;
     const frozen = {
       versionId,
@@ -105,13 +105,18 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
       .values({ id, suite, startedBy, plan: JSON.stringify(plan), warnings: JSON.stringify(warnings), ...frozen })
       .execute();
     await tx.insertInto('outbox').values({ rolloutId: id }).execute();
-    await audit(tx, startedBy, 'rollout.start', id, { suite, emergency, ...frozen });
+    await recordAudit(tx, startedBy, 'rollout.start', id, { suite, emergency, ...frozen });
     return undefined;
   });
 }
 
 /** The ended rollouts of a model against a baseline, oldest first. */
-export async function attemptsWith(db: Database, suite: string, baselineId: string, model: string): Promise<Attempt[]> {
+export async function pastRollouts(
+  db: Database,
+  suite: string,
+  baselineId: string,
+  model: string,
+): Promise<PastRollout[]> {
   const rows = await db
     .selectFrom('rollout')
     .innerJoin('release', 'release.id', 'rollout.candidateId')
@@ -130,7 +135,7 @@ export async function attemptsWith(db: Database, suite: string, baselineId: stri
   }));
 }
 
-export async function savePlace(db: Database, id: string, place: Place): Promise<void> {
+export async function saveRolloutState(db: Database, id: string, place: RolloutState): Promise<void> {
   await db
     .updateTable('rollout')
     .set({ place: JSON.stringify(place), percent: place.percent })
@@ -140,7 +145,7 @@ export async function savePlace(db: Database, id: string, place: Place): Promise
     .execute();
 }
 
-export async function saveProgress(db: Database, id: string, progress: Progress): Promise<void> {
+export async function saveProgress(db: Database, id: string, progress: StepProgress): Promise<void> {
   await db
     .updateTable('rollout')
     .set({ progress: JSON.stringify(progress) })
@@ -149,7 +154,7 @@ export async function saveProgress(db: Database, id: string, progress: Progress)
 }
 
 /** Each time that a suite's baseline changed, with the model that served from then on. */
-export async function trafficMoves(
+export async function baselineChanges(
   db: Database,
   suite: string,
 ): Promise<{ at: Date; rollout: string; ending: string; model: string }[]> {

@@ -2,12 +2,12 @@ import { sql } from 'kysely';
 import type { Ending } from '../evals/rollout.ts';
 import type { Route } from '../models/route.ts';
 import { withKey } from '../providers/keys.ts';
-import { answer, tooLate } from './answers.ts';
-import { audit, SYSTEM } from './audit.ts';
+import { alreadyEnded, saveDecisionOutcome } from './answers.ts';
+import { recordAudit, SYSTEM_ACTOR } from './audit.ts';
 import type { Database } from './database.ts';
 import { keysBySuite } from './keys.ts';
 import { addNotice } from './notices.ts';
-import { type Rollout, withRollout } from './rollouts.ts';
+import { type Rollout, withLockedRollout } from './rollouts.ts';
 import { knownPrompts, releaseById } from './suites.ts';
 
 const NOTICE_KINDS = {
@@ -66,7 +66,7 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
  * Starts or renews a canary, and returns when it began. Only an open rollout owns the route, so a late retry changes nothing.
  */
 export function leaseCanary(db: Database, id: string, ms: number, now = Date.now()): Promise<number> {
-  return withRollout(db, id, async (tx, { suite, ending, canarySince }) => {
+  return withLockedRollout(db, id, async (tx, { suite, ending, canarySince }) => {
     if (ending) return now;
     const leaseUntil = sql<Date>`clock_timestamp() + make_interval(secs => ${ms / 1000})`;
     await tx.updateTable('route').set({ canaryId: id, leaseUntil }).where('suite', '=', suite).execute();
@@ -81,17 +81,17 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
 }
 
 export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
-  return withRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, ending, because));
+  return withLockedRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, ending, because));
 }
 
 /** Returns how the rollout ended, which is otherwise if it had already. The caller holds the route's lock. */
 export async function endIfOpen(tx: Database, rollout: Rollout, ending: Ending, because: string): Promise<Ending> {
-  if (!rollout.ending) await settle(tx, rollout, ending, because, SYSTEM);
+  if (!rollout.ending) await saveEnding(tx, rollout, ending, because, SYSTEM_ACTOR);
   return rollout.ending ?? ending;
 }
 
 /** The only write that ends a rollout or changes a baseline. The caller holds the route's lock. */
-export async function settle(
+export async function saveEnding(
   tx: Database,
   rollout: Rollout,
   ending: Ending,
@@ -112,12 +112,12 @@ export async function settle(
     .execute();
   const unanswered = tx.selectFrom('decision').selectAll().where('rolloutId', '=', id).where('outcome', '=', 'pending');
   for (const decision of await unanswered.where('kind', 'not in', ['abort', 'rollback']).execute()) {
-    await answer(tx, decision, 'refused', tooLate(ending));
+    await saveDecisionOutcome(tx, decision, 'refused', alreadyEnded(ending));
   }
-  await audit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
+  await recordAudit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
   const [baseline, candidate] = [await releaseById(tx, rollout.baselineId), await releaseById(tx, rollout.candidateId)];
   // A person's reason stays on the record, since it could quote a customer.
-  const why = actor === SYSTEM ? because : `That was ${actor}'s decision.`;
+  const why = actor === SYSTEM_ACTOR ? because : `That was ${actor}'s decision.`;
   const live = ending === 'switched' ? candidate : baseline;
   const files =
     ending === 'switched' || rollout.ending === 'switched'

@@ -1,14 +1,14 @@
 import { sql } from 'kysely';
-import type { Measured } from '../evals/canary/observation.ts';
-import type { Outcome, Tally, Unseen } from '../evals/gates/tally.ts';
+import type { ConversationFigures } from '../evals/canary/observation.ts';
+import type { SampleOutcome, Tally, UnseenReason } from '../evals/gates/tally.ts';
 import type { Step } from '../evals/rollout.ts';
-import type { Figures, Totals } from '../evals/shadow/figures.ts';
-import type { Replay } from '../evals/shadow/replay.ts';
+import type { FigureTotals, ReplayFigures } from '../evals/shadow/figures.ts';
+import type { ConversationReplay } from '../evals/shadow/replay.ts';
 import type { Arm } from '../models/route.ts';
 import type { Conversation } from '../traffic/conversation.ts';
 import { CALL_ROWS, conversationFrom } from './conversations.ts';
 import type { Database } from './database.ts';
-import { lotOf } from './draws.ts';
+import { randomKey } from './draws.ts';
 import type { Rollout } from './rollouts.ts';
 
 /** The conversations that one step of one rollout has drawn. */
@@ -47,19 +47,19 @@ export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: 
   return rows.map(({ conversationId }) => conversationId);
 }
 
-export interface Drawn {
+export interface DrawnConversation {
   conversation: Conversation;
   /** Set if an earlier try got as far as classifying it. */
   category: string | null;
   /** What that try left, which in a shadow may hold the candidate's answers. */
-  detail: Partial<Replay> | null;
+  detail: Partial<ConversationReplay> | null;
 }
 
 export async function drawnConversation(
   db: Database,
   { rollout, step }: Sample,
   id: string,
-): Promise<Drawn | undefined> {
+): Promise<DrawnConversation | undefined> {
   const row = await db
     .selectFrom('sample as s')
     .innerJoin('conversation as c', 'c.id', 's.conversationId')
@@ -75,17 +75,17 @@ export async function drawnConversation(
   return { conversation: conversationFrom(conversation), category: drawnAs, detail };
 }
 
-export interface Score {
-  outcome: Outcome;
+export interface SampleScore {
+  outcome: SampleOutcome;
   category?: string;
   faulted?: Arm;
-  side?: Outcome;
-  byPrompt?: Record<string, Outcome>;
+  side?: SampleOutcome;
+  byPrompt?: Record<string, SampleOutcome>;
   reached?: string[];
   againstReplay?: boolean;
-  unseen?: Unseen;
+  unseen?: UnseenReason;
   writes?: string[];
-  figures?: Figures | Measured;
+  figures?: ReplayFigures | ConversationFigures;
   detail: object;
 }
 
@@ -94,7 +94,7 @@ export async function saveScore(
   db: Database,
   { rollout, step }: Sample,
   { id, at }: Conversation,
-  score: Score,
+  score: SampleScore,
 ): Promise<void> {
   await db
     .updateTable('sample')
@@ -113,14 +113,14 @@ export async function saveScore(
 }
 
 /** Of the first so many in each category, by look and then by lot, those whose baseline has not been replayed. */
-export async function withoutControl(
+export async function awaitingControlReplay(
   db: Database,
   { rollout, step }: Sample,
   wanted: Record<string, number>,
 ): Promise<{ id: string; category: string }[]> {
   const { rows } = await sql<{ id: string; category: string }>`
     select id, category from (
-      select *, row_number() over (partition by category order by look, ${lotOf(`${rollout.id} control`)}) as place from (
+      select *, row_number() over (partition by category order by look, ${randomKey(`${rollout.id} control`)}) as place from (
         select conversation_id as id, category, look, control from sample
         where rollout_id = ${rollout.id} and step = ${step} and outcome != 'unscored'
       ) c
@@ -132,7 +132,7 @@ export async function saveControl(
   db: Database,
   { rollout, step }: Sample,
   id: string,
-  control: Outcome,
+  control: SampleOutcome,
   writes: string[],
 ): Promise<void> {
   await sql`
@@ -180,21 +180,21 @@ export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tall
     .execute();
 }
 
-export async function totalsOf(db: Database, { rollout, step }: Sample): Promise<Totals> {
+export async function sumFigures(db: Database, { rollout, step }: Sample): Promise<FigureTotals> {
   const { rows } = await sql<{ key: string; sum: number; count: number }>`
     select key, sum(value::float8), count(*)::int from sample, jsonb_each_text(figures)
     where rollout_id = ${rollout.id} and step = ${step} group by key`.execute(db);
   return Object.fromEntries(rows.map(({ key, ...total }) => [key, total]));
 }
 
-export type FoundReplay = Replay & { conversationId: string; category: string | null };
+export type StoredReplay = ConversationReplay & { conversationId: string; category: string | null };
 
 /** Those with the most writes that only the candidate made come first. */
 export async function replaysWithWrites(
   db: Database,
   { rollout, step }: Sample,
   limit: number,
-): Promise<FoundReplay[]> {
+): Promise<StoredReplay[]> {
   const divergences = sql<number>`(figures ->> 'divergences')::int`;
   const rows = await db
     .selectFrom('sample')
@@ -207,5 +207,5 @@ export async function replaysWithWrites(
     .orderBy('conversationId')
     .limit(limit)
     .execute();
-  return rows.map(({ detail, ...found }) => ({ ...(detail as Replay), ...found }));
+  return rows.map(({ detail, ...found }) => ({ ...(detail as ConversationReplay), ...found }));
 }

@@ -2,23 +2,23 @@ import { sql } from 'kysely';
 import type { Route } from '../models/route.ts';
 import type { Database } from './database.ts';
 import { loadRoutes } from './routes.ts';
-import { isLive } from './tokens.ts';
+import { isTokenActive } from './tokens.ts';
 
 /** All that a gateway needs in order to serve without the database. */
-export interface Serving {
+export interface ServingSnapshot {
   routes: Route[];
   /** Those that may call the gateway. It enforces their expiry itself. */
   tokens: { hash: string; suites: string[] | null; expiresAt: number | null }[];
   redactionKey: string;
 }
 
-export async function loadServing(db: Database): Promise<Serving> {
+export async function loadServing(db: Database): Promise<ServingSnapshot> {
   const routes = await loadRoutes(db);
   const rows = await db
     .selectFrom('token')
     .select(['hash', 'suites', 'expiresAt'])
     .where('role', 'in', ['app', 'admin'])
-    .where(isLive)
+    .where(isTokenActive)
     .orderBy('hash')
     .execute();
   const tokens = rows.map((token) => ({ ...token, expiresAt: token.expiresAt?.getTime() ?? null }));

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Weights } from '../evals/online/signals.ts';
+import type { SignalWeights } from '../evals/online/signals.ts';
 import type { Database } from './database.ts';
-import { lotOf, type Period, settledIn } from './draws.ts';
+import { type Period, randomKey, settledIn } from './draws.ts';
 
 export type NewSignal = { suite: string; name: string } & ({ conversationId: string } | { traceId: string });
 
@@ -29,7 +29,7 @@ export async function saveSignals(db: Database, signals: NewSignal[]): Promise<v
  * Gives each signal that named a trace to its conversation, once that has come. It is kept for an hour, in which a late
  * span may yet move the trace to another conversation.
  */
-export async function joinSignals(db: Database, suite: string): Promise<void> {
+export async function attachTraceSignals(db: Database, suite: string): Promise<void> {
   const traced = sql`s.suite = ${suite} and t.suite = s.suite and t.id = s.trace_id`;
   await sql`
     with settled as (delete from trace_signal s using trace t where ${traced} and s.at < now() - interval '1 hour')
@@ -38,7 +38,7 @@ export async function joinSignals(db: Database, suite: string): Promise<void> {
 }
 
 /** Of the signal `s`. */
-export function weightOf({ byName, other }: Weights): RawBuilder<number> {
+export function signalWeight({ byName, other }: SignalWeights): RawBuilder<number> {
   return sql`coalesce((${JSON.stringify(byName)}::jsonb ->> s.name)::float8, ${other})`;
 }
 
@@ -47,14 +47,14 @@ export async function mostSignalled(
   db: Database,
   suite: string,
   period: Period & { quietSince: number },
-  weights: Weights,
+  weights: SignalWeights,
   limit: number,
 ): Promise<string[]> {
   const { rows } = await sql<{ id: string }>`
     select c.id from conversation c join signal s on s.suite = c.suite and s.conversation_id = c.id
     where c.suite = ${suite} and ${settledIn(period, period.quietSince)} and c.fault is distinct from 'error'
-    group by c.id having sum(${weightOf(weights)}) > 0
-    order by sum(${weightOf(weights)}) desc, ${lotOf('signal')} limit ${limit}`.execute(db);
+    group by c.id having sum(${signalWeight(weights)}) > 0
+    order by sum(${signalWeight(weights)}) desc, ${randomKey('signal')} limit ${limit}`.execute(db);
   return rows.map(({ id }) => id);
 }
 
@@ -86,10 +86,10 @@ export async function strongestSignal(
   db: Database,
   suite: string,
   conversationId: string,
-  weights: Weights,
+  weights: SignalWeights,
 ): Promise<string | undefined> {
   const { rows } = await sql<{ name: string }>`
-    select name from signal s where suite = ${suite} and conversation_id = ${conversationId} and ${weightOf(weights)} > 0
-    order by ${weightOf(weights)} desc, name limit 1`.execute(db);
+    select name from signal s where suite = ${suite} and conversation_id = ${conversationId} and ${signalWeight(weights)} > 0
+    order by ${signalWeight(weights)} desc, name limit 1`.execute(db);
   return rows[0]?.name;
 }

@@ -1,9 +1,9 @@
 import { sql } from 'kysely';
-import type { Span } from '../models/otlp/span.ts';
+import type { TraceSpan } from '../models/otlp/span.ts';
 import type { Database } from './database.ts';
 
 export interface SpanRow {
-  span: Span;
+  span: TraceSpan;
   suite?: string;
   /** Of the conversation that its call is in. */
   conversationId?: string;
@@ -13,7 +13,7 @@ export interface SpanRow {
 export function withSpans<T>(
   db: Database,
   traceIds: string[],
-  work: (tx: Database, spans: Span[]) => Promise<T>,
+  work: (tx: Database, spans: TraceSpan[]) => Promise<T>,
 ): Promise<T> {
   return db.transaction().execute(async (tx) => {
     // The work redacts between its queries, for up to the usual limit and more. It holds no route.

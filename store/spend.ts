@@ -9,7 +9,7 @@ export interface StepSpend {
 }
 
 /** One try, by one worker, at a rollout's look or a routine's run. */
-export interface Attempt {
+export interface SpendAttempt {
   /** The attempts of one scope share a budget. */
   scope: string;
   attempt: string;
@@ -23,7 +23,7 @@ const TOTAL_USD = sql<number | null>`case when count(usd) = count(*) then coales
 /** Takes the attempt's total so far, so it is safe to repeat. */
 export async function saveSpend(
   db: Database,
-  attempt: Attempt,
+  attempt: SpendAttempt,
   { calls, usd }: Omit<StepSpend, 'step'>,
 ): Promise<void> {
   if (calls === 0) return;
@@ -34,7 +34,7 @@ export async function saveSpend(
     .execute();
 }
 
-export async function spentByOthers(db: Database, { scope, attempt }: Attempt): Promise<number | null> {
+export async function spentByOthers(db: Database, { scope, attempt }: SpendAttempt): Promise<number | null> {
   const { usd } = await db
     .selectFrom('spend')
     .select(TOTAL_USD.as('usd'))

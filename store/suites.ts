@@ -3,9 +3,9 @@ import { LRUCache } from 'lru-cache';
 import type { SuiteConfig } from '../evals/config.ts';
 import type { Suite } from '../evals/suite.ts';
 import type { Release } from '../models/release.ts';
-import { keyOf, type ModelKey, withKey } from '../providers/keys.ts';
-import { type Prompt, promptsAmong, promptsOf } from '../providers/prompts.ts';
-import { audit } from './audit.ts';
+import { type ModelKey, modelKeyOf, withKey } from '../providers/keys.ts';
+import { distinctPrompts, type Prompt, promptsOf } from '../providers/prompts.ts';
+import { recordAudit } from './audit.ts';
 import type { Database } from './database.ts';
 import { applyKeys, loadKeys } from './keys.ts';
 
@@ -106,14 +106,14 @@ export async function liveSuite(db: Database, name: string): Promise<LiveSuite> 
   };
 }
 
-export interface Deployed {
+export interface DeployedReleases {
   config: SuiteConfig;
   inFiles: Release;
   live: Release;
 }
 
 /** The release that a suite's applied files name, beside the one that its route serves. They are to compare, not to call. */
-export function deployedOf(db: Database, name: string): Promise<Deployed> {
+export function loadDeployedReleases(db: Database, name: string): Promise<DeployedReleases> {
   return db
     .selectFrom('suite')
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
@@ -138,7 +138,7 @@ export function ownTextOf({ rubrics, tools }: Pick<Suite, 'rubrics' | 'tools'>):
   ];
 }
 
-export interface Applied {
+export interface ApplyResult {
   changed: boolean;
   /** What the route serves. It is `release` only for a new suite: applying never moves traffic. */
   baseline: Release;
@@ -158,7 +158,7 @@ export function applySuite(
   { id, suite }: SuiteVersion,
   release: Release,
   { by, judge, keys = [], ...why }: Application,
-): Promise<Applied> {
+): Promise<ApplyResult> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {
     await saveRelease(tx, release);
@@ -196,20 +196,20 @@ export function applySuite(
       .values({ suite: name, baselineId: release.id })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
-    await applyKeys(tx, name, [...keys, keyOf(release), ...(judge ? [keyOf(judge)] : [])]);
-    if (changed) await noteRelease(tx, name, release.id);
+    await applyKeys(tx, name, [...keys, modelKeyOf(release), ...(judge ? [modelKeyOf(judge)] : [])]);
+    if (changed) await recordSuiteRelease(tx, name, release.id);
     if (changed)
       await sql`
         insert into case_arrival (suite, id, founding)
         select ${name}, id, (select created_at = now() from suite where name = ${name}) from unnest(${suite.cases.map((golden) => golden.id)}::text[]) id
         on conflict do nothing`.execute(tx);
-    if (changed) await audit(tx, by, 'suite.apply', name, { version: id, ...why });
+    if (changed) await recordAudit(tx, by, 'suite.apply', name, { version: id, ...why });
     const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
     return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId, name) };
   });
 }
 
-export async function noteRelease(tx: Database, suite: string, releaseId: string): Promise<void> {
+export async function recordSuiteRelease(tx: Database, suite: string, releaseId: string): Promise<void> {
   await tx
     .insertInto('suiteRelease')
     .values({ suite, releaseId })
@@ -232,7 +232,7 @@ export async function knownPrompts(db: Database, suite?: string): Promise<Map<st
       where r.suite = had.suite and (r.baseline_id = release_id or r.ending is null and r.candidate_id = release_id))
     order by place`.execute(db);
   const promptsIn = (name: string): Prompt[] =>
-    promptsAmong(rows.filter((row) => row.suite === name).map(({ content }) => promptsOf(content)));
+    distinctPrompts(rows.filter((row) => row.suite === name).map(({ content }) => promptsOf(content)));
   return new Map([...new Set(rows.map((row) => row.suite))].map((name) => [name, promptsIn(name)]));
 }
 

@@ -1,15 +1,15 @@
 import type { ColumnType, Generated } from 'kysely';
 import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
-import type { Outcome, Unseen } from '../evals/gates/tally.ts';
+import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
 import type { CalendarEvent } from '../evals/retirement/events.ts';
-import type { Known } from '../evals/retirement/models.ts';
-import type { DecisionKind, Ending, Place, Plan, Role, Step } from '../evals/rollout.ts';
+import type { ModelStatus } from '../evals/retirement/models.ts';
+import type { DecisionKind, Ending, Role, RolloutPlan, RolloutState, Step } from '../evals/rollout.ts';
 import type { Suite } from '../evals/suite.ts';
-import type { Span } from '../models/otlp/span.ts';
+import type { TraceSpan } from '../models/otlp/span.ts';
 import type { Release } from '../models/release.ts';
 import type { Fault } from '../models/reply.ts';
-import type { Arm, Deadlines } from '../models/route.ts';
+import type { Arm, HedgeDeadlines } from '../models/route.ts';
 import type { ModelKey } from '../providers/keys.ts';
 import type { CallFacts } from '../traffic/call.ts';
 import type { CallHead } from '../traffic/packed.ts';
@@ -20,7 +20,7 @@ import type { OnlineTables } from './online/tables.ts';
 export type Json<T> = ColumnType<T, null extends T ? string | undefined : string, string | null>;
 
 /** How far the work of a step has come. `sofar` is the gate as it would stand now. */
-export interface Progress {
+export interface StepProgress {
   step: Step;
   done: number;
   total: number;
@@ -82,12 +82,12 @@ export interface Tables extends OnlineTables {
     retestOf: string | null;
     canarySince: Date | null;
     /** What its canary's gateways go by. */
-    deadlines: Json<Deadlines | null>;
-    plan: Json<Plan>;
+    deadlines: Json<HedgeDeadlines | null>;
+    plan: Json<RolloutPlan>;
     startedBy: string;
     startedAt: Generated<Date>;
-    place: Json<Place | null>;
-    progress: Json<Progress | null>;
+    place: Json<RolloutState | null>;
+    progress: Json<StepProgress | null>;
     ending: Ending | null;
     endedBecause: string | null;
     endedAt: Date | null;
@@ -149,7 +149,7 @@ export interface Tables extends OnlineTables {
     /** Why the last attempt failed. */
     failure: string | null;
   };
-  model: { baseUrl: string; name: string; gone: Generated<boolean> } & Omit<Known, 'gone'>;
+  model: { baseUrl: string; name: string; gone: Generated<boolean> } & Omit<ModelStatus, 'gone'>;
   calendarLink: { id: string; hash: string; name: string; createdBy: string; createdAt: Generated<Date> };
   calendarEvent: CalendarEvent & { sequence: Generated<number>; revisedAt: Generated<Date> };
   audit: {
@@ -222,7 +222,7 @@ export interface Tables extends OnlineTables {
     id: string;
     suite: string | null;
     conversationId: string | null;
-    content: Json<Span>;
+    content: Json<TraceSpan>;
     at: Generated<Date>;
   };
   sample: {
@@ -232,20 +232,20 @@ export interface Tables extends OnlineTables {
     look: number;
     arm: Arm;
     category: string | null;
-    outcome: Generated<Outcome>;
+    outcome: Generated<SampleOutcome>;
     /** When the conversation had last been heard from, as it was scored. */
     asOf: Date | null;
     faulted: Arm | null;
     /** The parts of the release that it used. Null if that is not known. */
     reached: string[] | null;
     /** In a shadow: how its side calls and each of its prompts came out, and how the baseline's replay did against its own recording. */
-    side: Outcome | null;
-    byPrompt: Json<Record<string, Outcome> | null>;
-    control: Outcome | null;
+    side: SampleOutcome | null;
+    byPrompt: Json<Record<string, SampleOutcome> | null>;
+    control: SampleOutcome | null;
     /** The candidate is compared with a replay of the baseline, and not with the recording. */
     againstReplay: Generated<boolean>;
     /** Why some or all of it could not be judged. */
-    unseen: Unseen | null;
+    unseen: UnseenReason | null;
     /** In a shadow: the kinds of write in which the candidate, and the baseline's replay, differed from the recording. */
     writes: string[] | null;
     controlWrites: string[] | null;

@@ -3,7 +3,7 @@ import type { ThreadKeys, ThreadLink } from '../traffic/threads.ts';
 import type { Database } from './database.ts';
 
 /** The links that these calls could match, and which of the calls are stored already. */
-export async function openLinks(
+export async function matchingThreadLinks(
   tx: Database,
   suite: string,
   calls: (ThreadKeys & { callId: string })[],

@@ -1,7 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
 import type { Role } from '../evals/rollout.ts';
-import { audit, SYSTEM } from './audit.ts';
+import { recordAudit, SYSTEM_ACTOR } from './audit.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './tables.ts';
 
@@ -14,11 +14,11 @@ export interface Identity {
 }
 
 /** Whoever holds a token or a session. A token has one role, and a person in several groups has several. */
-export interface Holder extends Omit<Identity, 'role'> {
+export interface Principal extends Omit<Identity, 'role'> {
   roles: Role[];
 }
 
-export interface TokenHolder extends Holder {
+export interface TokenPrincipal extends Principal {
   tokenId: string;
 }
 
@@ -26,7 +26,7 @@ export type Token = Omit<Selectable<Tables['token']>, 'hash'>;
 
 const SHOWN = ['id', 'name', 'role', 'suites', 'createdBy', 'createdAt', 'expiresAt', 'revokedAt'] as const;
 
-export const isLive = sql<boolean>`(token.revoked_at is null and coalesce(token.expires_at > now(), true))`;
+export const isTokenActive = sql<boolean>`(token.revoked_at is null and coalesce(token.expires_at > now(), true))`;
 
 export function newSecret(): string {
   return randomBytes(32).toString('base64url');
@@ -54,22 +54,31 @@ export async function createToken(
       .insertInto('token')
       .values({ id, hash: hashToken(token), name, ...grant, createdBy: by })
       .execute();
-    await audit(tx, by, 'token.create', name, { id, ...grant });
+    await recordAudit(tx, by, 'token.create', name, { id, ...grant });
   });
   return token;
 }
 
-export function identify(db: Database, token: string): Promise<TokenHolder | undefined> {
-  return liveHolder(db, 'hash', hashToken(token));
+export function authenticateToken(db: Database, token: string): Promise<TokenPrincipal | undefined> {
+  return activeTokenPrincipal(db, 'hash', hashToken(token));
 }
 
-export async function liveHolder(db: Database, by: 'hash' | 'id', value: string): Promise<TokenHolder | undefined> {
-  const token = await db.selectFrom('token').select(SHOWN).where(by, '=', value).where(isLive).executeTakeFirst();
+export async function activeTokenPrincipal(
+  db: Database,
+  by: 'hash' | 'id',
+  value: string,
+): Promise<TokenPrincipal | undefined> {
+  const token = await db
+    .selectFrom('token')
+    .select(SHOWN)
+    .where(by, '=', value)
+    .where(isTokenActive)
+    .executeTakeFirst();
   return token && { tokenId: token.id, name: token.name, roles: [token.role], suites: token.suites ?? undefined };
 }
 
 export function listTokens(db: Database): Promise<(Token & { live: boolean })[]> {
-  return db.selectFrom('token').select(SHOWN).select(isLive.as('live')).orderBy('createdAt').execute();
+  return db.selectFrom('token').select(SHOWN).select(isTokenActive.as('live')).orderBy('createdAt').execute();
 }
 
 /** False if the token is already dead. Nothing brings a dead token back. */
@@ -84,28 +93,28 @@ export function endToken(
       .updateTable('token')
       .set(change)
       .where('id', '=', id)
-      .where(isLive)
+      .where(isTokenActive)
       .returning('name')
       .executeTakeFirst();
     if (token)
-      await audit(tx, by, 'revokedAt' in change ? 'token.revoke' : 'token.expire', token.name, { id, ...change });
+      await recordAudit(tx, by, 'revokedAt' in change ? 'token.revoke' : 'token.expire', token.name, { id, ...change });
     return token !== undefined;
   });
 }
 
 /** The way into a new server, or into one whose last admin is gone. Undefined while there is an admin. */
 export async function createFirstToken(db: Database): Promise<string | undefined> {
-  const admins = await namesWith(db, ['admin']);
-  return admins.length > 0 ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
+  const admins = await namesWithRoles(db, ['admin']);
+  return admins.length > 0 ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM_ACTOR);
 }
 
 /** The people who could sign in with one of these roles. */
-export async function namesWith(db: Database, roles: Role[]): Promise<string[]> {
+export async function namesWithRoles(db: Database, roles: Role[]): Promise<string[]> {
   const rows = await db
     .selectFrom('token')
     .select('name')
     .where('role', 'in', roles)
-    .where(isLive)
+    .where(isTokenActive)
     .union(db.selectFrom('person').select('name').where('roles', '&&', sql.val(roles)))
     .orderBy('name')
     .execute();

@@ -7,7 +7,7 @@ export type Loss = Tables['loss'];
 
 const DELETE_AT_ONCE = 5000;
 
-export async function countLosses(db: Database, losses: Loss[]): Promise<void> {
+export async function recordLosses(db: Database, losses: Loss[]): Promise<void> {
   if (losses.length === 0) return;
   await db
     .insertInto('loss')
@@ -79,7 +79,7 @@ async function deleteWhere(db: Database, suite: string, condition: RawBuilder<un
       where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
         and ${condition}
       order by id for update`.execute(tx);
-    await forget(
+    await eraseConversations(
       tx,
       suite,
       rows.map(({ id }) => id),
@@ -90,7 +90,7 @@ async function deleteWhere(db: Database, suite: string, condition: RawBuilder<un
 }
 
 /** Within a transaction, deletes conversations with their calls. A verdict keeps its counts, and loses the text behind them. */
-export async function forget(tx: Database, suite: string, ids: string[]): Promise<void> {
+export async function eraseConversations(tx: Database, suite: string, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   const gone = sql`conversation_id = any(${ids})`;
   const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
@@ -109,12 +109,12 @@ export async function forget(tx: Database, suite: string, ids: string[]): Promis
 }
 
 /** Whether an app has asked for the route, and so applies releases itself. */
-export async function routeAskedSince(db: Database, suite: string, since: Date): Promise<boolean> {
+export async function routeRequestedSince(db: Database, suite: string, since: Date): Promise<boolean> {
   const asked = db.selectFrom('suite').select('name').where('name', '=', suite).where('routeAskedAt', '>=', since);
   return (await asked.executeTakeFirst()) !== undefined;
 }
 
-export async function noteRouteAsked(db: Database, suite: string): Promise<void> {
+export async function recordRouteRequest(db: Database, suite: string): Promise<void> {
   await db
     .updateTable('suite')
     .set({ routeAskedAt: new Date() })

@@ -1,12 +1,12 @@
 import { sql } from 'kysely';
-import type { StoredUse, Usage } from '../evals/retirement/models.ts';
+import type { ModelInventory, StoredModelUse } from '../evals/retirement/models.ts';
 import { withKey } from '../providers/keys.ts';
 import type { Database } from './database.ts';
 import { keysBySuite } from './keys.ts';
 
 /** The uses come from one statement, so that a switch cannot leave a model looking unused between two reads. */
-export async function loadUsage(db: Database): Promise<Usage> {
-  const { rows } = await sql<StoredUse>`
+export async function loadModelUses(db: Database): Promise<ModelInventory> {
+  const { rows } = await sql<StoredModelUse>`
     with used (suite, "as", release_id, rollout_id, frozen_id) as (
       select suite, 'assistant', baseline_id, null, null from route
       union all select name, 'judge', judge_id, null, null from suite
@@ -29,5 +29,5 @@ export async function loadUsage(db: Database): Promise<Usage> {
     left join suite_version frozen on frozen.id = used.frozen_id`.execute(db);
   const keysOf = await keysBySuite(db);
   const uses = rows.map((use) => ({ ...use, release: withKey(use.release, keysOf(use.suite)) }));
-  return { uses, known: await db.selectFrom('model').selectAll().execute() };
+  return { uses, statuses: await db.selectFrom('model').selectAll().execute() };
 }

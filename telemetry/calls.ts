@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
 /** What a call was made for. Names and ids only. */
-export interface Pins {
+export interface CallContext {
   suite?: string;
   rollout?: string;
   step?: string;
@@ -12,7 +12,7 @@ export interface Pins {
 }
 
 /** One request to a provider. It holds no text of the request or the reply. */
-export interface ModelCall extends Pins {
+export interface ModelCall extends CallContext {
   release?: string;
   model: string;
   arm?: string;
@@ -27,7 +27,7 @@ export interface ModelCall extends Pins {
 
 // Metrics and spans listen here, so that the code which calls models loads neither library.
 const listeners = new Set<(call: ModelCall) => void>();
-const pinned = new AsyncLocalStorage<Pins>();
+const pinned = new AsyncLocalStorage<CallContext>();
 
 /** Returns a function that stops listening. */
 export function onCall(listener: (call: ModelCall) => void): () => void {
@@ -40,6 +40,6 @@ export function reportCall(call: ModelCall): void {
 }
 
 /** With nobody listening the storage stays unused, since using it slows every promise in the process. */
-export function withPins<T>(pins: Pins, work: () => T): T {
+export function withCallContext<T>(pins: CallContext, work: () => T): T {
   return listeners.size > 0 ? pinned.run({ ...pinned.getStore(), ...pins }, work) : work();
 }

@@ -34,7 +34,9 @@ export const gatewayRefusals = new Counter(
 export const gatewayWaiting = new Gauge(named('gateway_waiting_bytes', 'Traffic that is not stored yet.', 'place'));
 export const gatewayDropped = new Counter(named('gateway_dropped_total', 'Traffic that was not stored.', 'reason'));
 
-export const activities = new Counter(named('activities_total', 'Attempts at activities.', 'activity', 'outcome'));
+export const activityAttempts = new Counter(
+  named('activities_total', 'Attempts at activities.', 'activity', 'outcome'),
+);
 
 export const failingWork = new Gauge(named('failing', 'Background work whose last round failed.', 'work'));
 

@@ -3,18 +3,18 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Case } from '../evals/case.ts';
 import { readImport } from '../evals/import/read.ts';
-import { Imported } from '../evals/imported.ts';
+import { ConversationRow } from '../evals/imported.ts';
 import { readCategory, readCriteria, readPreference } from '../evals/judge/replies.ts';
-import { Files } from '../evals/project/files.ts';
+import { ProjectReader } from '../evals/project/files.ts';
 import { Problems } from '../evals/project/problems.ts';
 import { readRows } from '../evals/project/rows.ts';
 import { criteriaIn } from '../evals/project/rubrics.ts';
 import { markLongNumbers, restoreLongNumbers } from '../gateway/numbers.ts';
 import { InputError } from '../models/errors.ts';
-import { extentOf } from '../models/json.ts';
+import { measureJson } from '../models/json.ts';
 import { Message } from '../models/message.ts';
-import { READERS } from '../models/otlp/conventions.ts';
-import { readRequest } from '../models/otlp/request.ts';
+import { CONVENTION_READERS } from '../models/otlp/conventions.ts';
+import { parseExport } from '../models/otlp/request.ts';
 import { Redactor } from '../models/redaction/redactor.ts';
 import { ChatStream } from '../providers/wires/chat-stream.ts';
 import { ResponsesStream } from '../providers/wires/responses-reply.ts';
@@ -78,7 +78,9 @@ const MESSAGES = [
 test('JSON is measured as deep as it is', () => {
   const depthOf = (value: unknown): number =>
     typeof value === 'object' && value !== null ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
-  holds(fc.tuple(noise, fc.jsonValue()), (value) => expect(extentOf(JSON.stringify(value)).depth).toBe(depthOf(value)));
+  holds(fc.tuple(noise, fc.jsonValue()), (value) =>
+    expect(measureJson(JSON.stringify(value)).depth).toBe(depthOf(value)),
+  );
 });
 
 test('a whole number of any length crosses the gateway unchanged', () => {
@@ -139,7 +141,7 @@ test('a rubric’s criteria are names that a reply can be searched for', () => {
 });
 
 function filesWith(text: string) {
-  const files = new Files('.', new Problems());
+  const files = new ProjectReader('.', new Problems());
   files.text = () => text;
   return files;
 }
@@ -177,7 +179,7 @@ const CASE = {
 
 test.for([
   ['case', Case, CASE],
-  ['conversation', Imported, { id: 'c', messages: MESSAGES, at: '2026-01-31 09:30', latencyMs: 950 }],
+  ['conversation', ConversationRow, { id: 'c', messages: MESSAGES, at: '2026-01-31 09:30', latencyMs: 950 }],
 ] as const)('a damaged %s is read, or is a problem with a place', ([, schema, row]) => {
   for (const [file, write] of Object.entries(WRITERS))
     expect(readRows(filesWith(write(row)), file, schema as never, [])).toHaveLength(1);
@@ -185,7 +187,7 @@ test.for([
     const files = filesWith(text);
     const rows = readRows(files, file, schema as never, []);
     const headerOnly = file === 'a.csv' && !text.trim().includes('\n');
-    expect(rows.length > 0 || files.problems.any || headerOnly).toBe(true);
+    expect(rows.length > 0 || files.problems.hasAny || headerOnly).toBe(true);
     for (const line of files.problems.lines) expect(line).toMatch(/^(a\.\w+(:\d+)?: | {2}and more)/);
   });
 });
@@ -234,7 +236,7 @@ test('a damaged OTLP export is read or refused', () => {
   holds(fc.tuple(fc.constantFrom('Traces', 'Logs'), bodies), ([signal, body]) => {
     const outcome = (() => {
       try {
-        return readRequest(signal, Buffer.from(body), typeof body === 'string');
+        return parseExport(signal, Buffer.from(body), typeof body === 'string');
       } catch (error) {
         return error;
       }
@@ -261,7 +263,7 @@ test('whatever a span’s attributes hold, what is read from them is chat messag
     'ai.response.toolCalls': [{ toolCallId: 'a', toolName: 'get_order', input: '{}' }],
   };
   holds(altered(attributes), (given) => {
-    for (const read of Object.values(READERS)) {
+    for (const read of Object.values(CONVENTION_READERS)) {
       const { instructions = [], input = [], output = [] } = read(given as never);
       expect(Message.array().safeParse([...instructions, ...input, ...output]).error).toBeUndefined();
     }

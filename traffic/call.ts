@@ -1,7 +1,7 @@
 import type { Message } from '../models/message.ts';
 import type { Fault, Reply, Usage } from '../models/reply.ts';
 import type { Arm } from '../models/route.ts';
-import type { Api } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apply.ts';
 import type { ModelRequest } from '../providers/wires/wire.ts';
 
 /** `abandoned`: the app left before the reply had ended. `unanswered`: an imported record stops before the reply. */
@@ -14,7 +14,7 @@ export interface CallFacts {
   /** When it ended. */
   at: number;
   source: 'gateway' | 'otlp' | 'json';
-  api: Api;
+  api: ModelApi;
   streamed?: boolean;
   ending: CallEnding;
   /** How its arm failed to answer. */
@@ -85,7 +85,7 @@ const originOf = (id: string): string => id.split('.', 1)[0] ?? id;
 const byId = (a: CallFacts, b: CallFacts): number => (a.id < b.id ? -1 : 1);
 
 /** By time, except that a clock which steps back does not put a call before an earlier one from its origin. */
-export function inOrder<T extends CallFacts>(calls: T[]): T[] {
+export function sortCalls<T extends CallFacts>(calls: T[]): T[] {
   const latest = new Map<string, number>();
   return calls
     .toSorted(byId)

@@ -1,11 +1,11 @@
 import type { Message } from '../models/message.ts';
 import type { CallEnding } from './call.ts';
-import type { CallKind, Entry } from './transcript.ts';
+import type { CallKind, TranscriptEntry } from './transcript.ts';
 
 // What a reader is told of a conversation's calls. It imports only types, so that the dashboard can use it too.
 
 /** The first question, a follow-up and a step after a tool are the ordinary course of a chat, and have none. */
-export const HEADINGS = {
+export const CALL_HEADINGS = {
   opening: 'A new start, with none of the history',
   side: 'Side call, apart from the chat',
   trimmed: 'Trimmed history: the app sent only part of it, or a summary',
@@ -28,12 +28,12 @@ const ENDINGS: Record<CallEnding, string | undefined> = {
 };
 
 /** An entry with nothing that tells which model or arm answered. */
-export type BlindEntry = Pick<Entry, 'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost'>;
+export type BlindEntry = Pick<TranscriptEntry, 'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost'>;
 
-export type CaptionedEntry = BlindEntry & Pick<Entry, 'fault' | 'covered'>;
+export type CaptionInput = BlindEntry & Pick<TranscriptEntry, 'fault' | 'covered'>;
 
 /** One call, with what is said above and below it. */
-export interface Captioned {
+export interface CaptionedCall {
   heading: string | undefined;
   /** It is part of a side call's turn. */
   side: boolean;
@@ -42,12 +42,12 @@ export interface Captioned {
 }
 
 /** `earlier` has the kinds of any turns that were shown before these entries. */
-export function captioned(entries: CaptionedEntry[], earlier: CallKind[] = []): Captioned[] {
+export function captionCalls(entries: CaptionInput[], earlier: CallKind[] = []): CaptionedCall[] {
   const sides = new Set(entries.flatMap(({ kind, turn }) => (kind === 'side' ? turn : [])));
   let begun = earlier.some((kind) => kind !== 'side');
   return entries.map(({ kind, turn, asked, reply, ending, fault, covered, textLost }) => {
     const side = sides.has(turn);
-    const heading = kind === 'opening' && !begun ? undefined : HEADINGS[kind];
+    const heading = kind === 'opening' && !begun ? undefined : CALL_HEADINGS[kind];
     begun ||= !side;
     const why = fault === 'timeout' ? 'took too long to begin' : 'failed';
     const remarks = [
@@ -73,7 +73,7 @@ export function draftTitle(drafts: { kind: CallKind }[], at: number): string {
 }
 
 /** The last that is part of the chat, since a conversation often ends with a call for its title. */
-export function defaultDraft(drafts: { kind: CallKind }[]): number {
+export function defaultDraftIndex(drafts: { kind: CallKind }[]): number {
   const last = drafts.findLastIndex(({ kind }) => kind !== 'side');
   return last < 0 ? drafts.length - 1 : last;
 }

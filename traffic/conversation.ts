@@ -1,8 +1,8 @@
 import { addUsage, type Fault, type Usage } from '../models/reply.ts';
-import { type Call, type CallFacts, inOrder } from './call.ts';
+import { type Call, type CallFacts, sortCalls } from './call.ts';
 
 export const MAX_CALLS = 2000;
-export const MAX_CHARACTERS = 16 * 2 ** 20;
+export const MAX_CONVERSATION_CHARACTERS = 16 * 2 ** 20;
 
 type FromCalls = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
 
@@ -44,8 +44,8 @@ export interface Conversation extends ConversationSummary {
 }
 
 /** It depends only on which calls there are, and not on the order in which they were stored. */
-export function summaryOf(suite: string, id: string, unordered: CallFacts[]): ConversationSummary {
-  const calls = unordered.length > 1 ? inOrder(unordered) : unordered;
+export function summariseConversation(suite: string, id: string, unordered: CallFacts[]): ConversationSummary {
+  const calls = unordered.length > 1 ? sortCalls(unordered) : unordered;
   const first = <K extends keyof CallFacts>(key: K, among = calls): CallFacts[K] | undefined =>
     among.find((call) => call[key] !== undefined)?.[key];
   const last = calls.at(-1) as CallFacts;
@@ -69,7 +69,7 @@ export function summaryOf(suite: string, id: string, unordered: CallFacts[]): Co
     releaseId: first('releaseId', assigned),
     fault: assigned.find(isFaulty)?.fault,
     usage: usageOf(calls),
-    latencyMs: latencyOf(calls),
+    latencyMs: totalLatency(calls),
     beganAt: calls.reduce((least, { at }) => Math.min(least, at), Infinity),
     at: calls.reduce((most, { at }) => Math.max(most, at), -Infinity),
     callCount: calls.length,
@@ -109,7 +109,7 @@ export function usageOf(calls: CallFacts[]): Usage | undefined {
 }
 
 /** Of all the calls together. Undefined if that of any is unknown. */
-export function latencyOf(calls: CallFacts[]): number | undefined {
+export function totalLatency(calls: CallFacts[]): number | undefined {
   return calls.some(({ latencyMs }) => latencyMs === undefined)
     ? undefined
     : calls.reduce((sum, { latencyMs = 0 }) => sum + latencyMs, 0);

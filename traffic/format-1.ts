@@ -1,9 +1,9 @@
 import { isAnswer, isInstruction, type Message } from '../models/message.ts';
 import { Redactor } from '../models/redaction/redactor.ts';
-import type { Body } from '../providers/wires/apply.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
 import { UNSEEN_REPLY } from '../providers/wires/wire.ts';
 import { type CallFacts, endingOf } from './call.ts';
-import { type Capture, Packer } from './packer.ts';
+import { type CapturedCall, Packer } from './packer.ts';
 
 // Reads traffic as version 0.1.0 stored it, in its database and in its gateways' spools.
 
@@ -22,14 +22,14 @@ export interface MergedConversation extends Omit<CallFacts, 'api' | 'ending'> {
   suite: string;
   messages: Message[];
   parts: Part[];
-  params: Body;
+  params: RequestBody;
 }
 
 /** It needs no suite's rules, since the text is redacted already. */
-export const packerFor = (redactionKey: string): Packer => new Packer(new Redactor(redactionKey));
+export const packerForRedactedText = (redactionKey: string): Packer => new Packer(new Redactor(redactionKey));
 
 /** A spooled conversation is one request with its whole history, and the reply if there was one. */
-export function spooledCapture({ suite, id, messages, parts, params, ...facts }: MergedConversation): Capture {
+export function spooledCapture({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall {
   const [{ id: callId, continues, textLost }] = parts as [Part];
   const reply = messages.at(-1)?.role === 'assistant' ? messages.at(-1) : undefined;
   return {
@@ -55,8 +55,8 @@ export function spooledCapture({ suite, id, messages, parts, params, ...facts }:
  * A call for each answer. A request with none may only have lost it to a regenerate, so it gets a call just where no
  * later one would hold its text. The calls add up to the conversation's own figures.
  */
-export function storedCaptures({ suite, id, messages, parts, params, ...facts }: MergedConversation): Capture[] {
-  const calls: (Pick<Capture, 'messages' | 'reply' | 'base'> & Pick<CallFacts, 'id' | 'at' | 'textLost'>)[] = [];
+export function storedCaptures({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall[] {
+  const calls: (Pick<CapturedCall, 'messages' | 'reply' | 'base'> & Pick<CallFacts, 'id' | 'at' | 'textLost'>)[] = [];
   let [instructions, history]: [Message[], Message[]] = [[], []];
   let base: string | undefined;
   let [asked, next] = [false, 0];

@@ -1,4 +1,11 @@
-import { gistOf, gistOfAnswer, isAnswer, isInstruction, MAX_MESSAGES, type Message } from '../models/message.ts';
+import {
+  canonicalAnswerText,
+  canonicalText,
+  isAnswer,
+  isInstruction,
+  MAX_MESSAGES,
+  type Message,
+} from '../models/message.ts';
 import type { Call } from './call.ts';
 
 // How a conversation's calls build on each other.
@@ -6,10 +13,10 @@ import type { Call } from './call.ts';
 const gists = new WeakMap<Message, string>();
 
 /** Worked out once for a message, however many calls hold it. */
-export function cachedGist(message: Message): string {
+export function cachedCanonicalText(message: Message): string {
   let gist = gists.get(message);
   if (gist === undefined) {
-    gist = isAnswer(message) ? gistOfAnswer([message]) : gistOf(message);
+    gist = isAnswer(message) ? canonicalAnswerText([message]) : canonicalText(message);
     gists.set(message, gist);
   }
   return gist;
@@ -23,40 +30,40 @@ function gistOfRun(run: Message[]): string {
   const last = run.at(-1) as Message;
   const known = runs.get(last);
   if (known?.run.length === run.length && known.run.every((message, at) => message === run[at])) return known.gist;
-  const gist = gistOfAnswer(run);
+  const gist = canonicalAnswerText(run);
   runs.set(last, { run, gist });
   return gist;
 }
 
 /** What a history says, one entry for each message or whole answer. Instructions are left out. */
-export function gistsOf(messages: Message[]): string[] {
+export function canonicalHistory(messages: Message[]): string[] {
   const said: string[] = [];
   for (let at = 0; at < messages.length; at++) {
     const [message, from] = [messages[at] as Message, at];
     if (isInstruction(message)) continue;
     while (isAnswer(message) && messages[at + 1]?.role === 'assistant' && at + 1 - from < MAX_RUN) at++;
-    said.push(at > from ? gistOfRun(messages.slice(from, at + 1)) : cachedGist(message));
+    said.push(at > from ? gistOfRun(messages.slice(from, at + 1)) : cachedCanonicalText(message));
   }
   return said;
 }
 
 /** A point in the tree of a conversation's histories. Two histories that say the same lead to the same one. */
-export type Point = Map<string, Point>;
+export type HistoryNode = Map<string, HistoryNode>;
 
-export interface Position {
+export interface CallPosition {
   call: Call;
   /** Where the last answer in its history ends. Undefined if there is none. */
-  from: Point | undefined;
+  from: HistoryNode | undefined;
   /** Where its request ends, and where its reply does. */
-  asked: Point;
-  answered: Point | undefined;
+  asked: HistoryNode;
+  answered: HistoryNode | undefined;
 }
 
-export function positionsOf(calls: Call[]): Position[] {
-  const root: Point = new Map();
-  const walk = (from: Point, messages: Message[]): Point =>
-    gistsOf(messages).reduce((point, gist) => {
-      const next = point.get(gist) ?? (new Map() as Point);
+export function positionsOf(calls: Call[]): CallPosition[] {
+  const root: HistoryNode = new Map();
+  const walk = (from: HistoryNode, messages: Message[]): HistoryNode =>
+    canonicalHistory(messages).reduce((point, gist) => {
+      const next = point.get(gist) ?? (new Map() as HistoryNode);
       point.set(gist, next);
       return next;
     }, from);
@@ -76,7 +83,7 @@ export function positionsOf(calls: Call[]): Position[] {
 export function inReadingOrder(stored: Call[]): Call[] {
   const positions = positionsOf(withHeldHistory(stored));
   const ahead = new Set(positions.flatMap(({ from, answered }) => (answered && answered !== from ? [answered] : [])));
-  const waiting = new Map<Point, Position[]>();
+  const waiting = new Map<HistoryNode, CallPosition[]>();
   const ordered: Call[] = [];
   for (const next of positions) {
     if (next.from && ahead.has(next.from)) {

@@ -1,20 +1,20 @@
 import { isAnswer, leadingInstructions, type Message } from '../models/message.ts';
 import { messageFault } from '../models/reply.ts';
-import type { Body } from '../providers/wires/apply.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
 import { type CallFacts, endingOf, orderedId } from './call.ts';
-import type { Capture } from './packer.ts';
+import type { CapturedCall } from './packer.ts';
 
 /** A whole conversation as one list of messages. Its facts are those of all its calls together. */
-export interface WholeConversation {
+export interface ImportedConversation {
   suite: string;
   conversation: string;
   facts: Omit<CallFacts, 'ending' | 'api'>;
   messages: Message[];
-  params: Body;
+  params: RequestBody;
 }
 
 /** Each answer after the first question was one call, with all before it as its history. */
-export function capturesOf({ suite, conversation, facts, messages, params }: WholeConversation): Capture[] {
+export function splitIntoCalls({ suite, conversation, facts, messages, params }: ImportedConversation): CapturedCall[] {
   const instructions = leadingInstructions(messages);
   const asked = messages.findIndex(({ role }) => role === 'user');
   const ends = messages.flatMap((message, at) => (asked >= 0 && at > asked && isAnswer(message) ? at : []));
@@ -22,7 +22,7 @@ export function capturesOf({ suite, conversation, facts, messages, params }: Who
   if (ends.at(-1) !== messages.length - 1) ends.push(messages.length);
 
   const { usage, latencyMs, fault } = facts;
-  return ends.map((end, at): Capture => {
+  return ends.map((end, at): CapturedCall => {
     const [reply, isLast] = [messages[end], at === ends.length - 1];
     const replyFault = reply && messageFault(reply);
     const unanswered = fault === 'error' || fault === 'rejected' ? 'error' : 'unanswered';

@@ -1,9 +1,9 @@
-import { type Redactor, Unredacted } from '../models/redaction/redactor.ts';
+import { RedactionError, type Redactor } from '../models/redaction/redactor.ts';
 
 // The ids and labels that an app gives its traffic, in the form in which they are stored.
 
 /** One spelling for a category, whatever its letter case and separators. */
-export function plainCategory(name: string): string {
+export function normaliseCategory(name: string): string {
   return name
     .normalize()
     .trim()
@@ -19,9 +19,9 @@ export function storedId(id: string, redactor: Redactor): string {
 /** Undefined when it cannot be redacted, which leaves the category to the judge. */
 export function storedCategory(category: string, redactor: Redactor): string | undefined {
   try {
-    return columnText(plainCategory(redactor.text(category)));
+    return columnText(normaliseCategory(redactor.text(category)));
   } catch (error) {
-    if (error instanceof Unredacted) return undefined;
+    if (error instanceof RedactionError) return undefined;
     throw error;
   }
 }
@@ -30,13 +30,13 @@ export function columnText(text: string): string {
   return text.slice(0, 200).replace(/[\p{Cc}\p{Cs}]/gu, '');
 }
 
-export interface Labels {
+export interface CallLabels {
   id?: string;
   category?: string;
   user?: string;
 }
 
-export function storedLabels({ id, category, user }: Labels, redactor: Redactor): Labels {
+export function storedLabels({ id, category, user }: CallLabels, redactor: Redactor): CallLabels {
   return {
     id: id && storedId(id, redactor),
     category: category && storedCategory(category, redactor),

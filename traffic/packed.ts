@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
 import type { Message } from '../models/message.ts';
-import { fill, type Vars } from '../providers/prompts.ts';
-import type { Body } from '../providers/wires/apply.ts';
-import { type Call, type CallFacts, inOrder } from './call.ts';
-import { MAX_CALLS, MAX_CHARACTERS } from './conversation.ts';
+import { fillTemplate, type Vars } from '../providers/prompts.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
+import { type Call, type CallFacts, sortCalls } from './call.ts';
+import { MAX_CALLS, MAX_CONVERSATION_CHARACTERS } from './conversation.ts';
 import type { ThreadKeys } from './threads.ts';
 
 // How calls are stored. A conversation holds each text once, under a keyed hash, in the first call that had it. A call
 // lists the keys of its texts, and names an earlier call in place of all the history that it shares with that one.
 
-export interface Layout {
+export interface CallLayout {
   /** Those that open the request. They often change from call to call, while the history only grows. */
   instructions: string[];
   /** The call whose whole history comes before `history`. */
@@ -30,14 +30,14 @@ export interface PackedCall {
   thread?: ThreadKeys;
   replaces?: boolean;
   facts: CallFacts;
-  layout: Layout;
+  layout: CallLayout;
   texts: KeyedText[];
 }
 
 /** The small part of a stored call, which is all that storing the next one has to read. */
 export interface CallHead {
   facts: CallFacts;
-  layout: Layout;
+  layout: CallLayout;
   /** The length of its whole history, and a hash of the keys. */
   tip?: [length: number, hash: string];
   /** The keys of the texts that are stored with it, and their size with that of its layout. */
@@ -64,22 +64,22 @@ const BASES_TRIED = 8;
 
 const tipOf = (history: string[]): string => hash('sha256', history.join(), 'base64url').slice(0, 16);
 
-export interface Appended {
+export interface AppendResult {
   added: StoredCall[];
   /** Those that found the conversation full. An id that is used for ever must not grow for ever. */
   overflow: CallFacts[];
 }
 
 /** What to store for some calls, given what their conversation holds. One that it has already adds nothing. */
-export function append(held: CallHead[], calls: PackedCall[], limited = true): Appended {
+export function appendCalls(held: CallHead[], calls: PackedCall[], limited = true): AppendResult {
   const heads = [...held];
   const ids = new Set(held.map(({ facts }) => facts.id));
   const keys = new Set(held.flatMap(({ holds }) => holds));
   let characters = held.reduce((sum, head) => sum + head.characters, 0);
-  const appended: Appended = { added: [], overflow: [] };
+  const appended: AppendResult = { added: [], overflow: [] };
   for (const { facts, layout, texts } of calls) {
     if (ids.size === ids.add(facts.id).size) continue;
-    if (limited && !facts.complete && (heads.length >= MAX_CALLS || characters >= MAX_CHARACTERS)) {
+    if (limited && !facts.complete && (heads.length >= MAX_CALLS || characters >= MAX_CONVERSATION_CHARACTERS)) {
       appended.overflow.push(facts);
       continue;
     }
@@ -96,7 +96,7 @@ export function append(held: CallHead[], calls: PackedCall[], limited = true): A
   return appended;
 }
 
-function shortened(layout: Layout, heads: CallHead[]): Pick<CallHead, 'layout' | 'tip'> {
+function shortened(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layout' | 'tip'> {
   const { history } = layout;
   const tip: CallHead['tip'] = [history.length, tipOf(history)];
   const lengths = new Set(heads.flatMap((head) => (head.tip && head.tip[0] <= history.length ? head.tip[0] : [])));
@@ -109,14 +109,14 @@ function shortened(layout: Layout, heads: CallHead[]): Pick<CallHead, 'layout' |
 }
 
 /** Each call's layout with its whole history, by its id. */
-function wholeLayouts(heads: CallHead[]): Map<string, Layout> {
+function wholeLayouts(heads: CallHead[]): Map<string, CallLayout> {
   const layouts = new Map(heads.map(({ facts, layout }) => [facts.id, layout]));
   for (const [id] of layouts) {
     const chain = [id];
     for (let base = layouts.get(id)?.base; base; base = layouts.get(base)?.base) chain.push(base);
     let history: string[] = [];
     for (const link of chain.reverse()) {
-      const layout = layouts.get(link) as Layout;
+      const layout = layouts.get(link) as CallLayout;
       history = history.concat(layout.history);
       layouts.set(link, { ...layout, base: undefined, history });
     }
@@ -134,12 +134,12 @@ const textsIn = (rows: CallRow[]): Map<string, unknown> =>
   new Map(rows.flatMap(({ head, texts }) => head.holds.map((key, at): [string, unknown] => [key, texts[at]])));
 
 /** Stored calls as they were before they were stored, so that they can be put in a conversation again. */
-export function repack(suite: string, conversation: string, rows: CallRow[]): PackedCall[] {
+export function repackCalls(suite: string, conversation: string, rows: CallRow[]): PackedCall[] {
   const parsed = textsIn(rows);
   const json = new Map([...parsed].map(([key, text]) => [key, JSON.stringify(text)]));
   const layouts = wholeLayouts(rows.map(({ head }) => head));
-  return inOrder(rows.map(({ head }) => head.facts)).map((facts) => {
-    const layout = layouts.get(facts.id) as Layout;
+  return sortCalls(rows.map(({ head }) => head.facts)).map((facts) => {
+    const layout = layouts.get(facts.id) as CallLayout;
     const used = [...layout.instructions, ...layout.history, layout.tools, layout.params, layout.reply].flatMap(
       (key) => (key ? [key, (parsed.get(key) as Partial<FilledPrompt>).template ?? []].flat() : []),
     );
@@ -151,28 +151,29 @@ export function repack(suite: string, conversation: string, rows: CallRow[]): Pa
 /** The template and the values of each instruction that was stored as such. They are not fields, since those are sent. */
 export const filledFrom = new WeakMap<Message, FilledPrompt>();
 
-export function unfold(stored: Message | FilledPrompt, templateOf: (key: string) => string): Message {
+export function expandPrompt(stored: Message | FilledPrompt, templateOf: (key: string) => string): Message {
   if (stored.template === undefined) return stored as Message;
   const { template, vars, before = '', after = '', ...fields } = stored as FilledPrompt;
-  const message = { ...(fields as Message), content: before + fill(templateOf(template), vars) + after };
+  const message = { ...(fields as Message), content: before + fillTemplate(templateOf(template), vars) + after };
   filledFrom.set(message, stored as FilledPrompt);
   return message;
 }
 
 /** A conversation's calls, by time. They share their messages, so none may be changed. */
-export function unpack(rows: CallRow[]): Call[] {
+export function unpackCalls(rows: CallRow[]): Call[] {
   const texts = textsIn(rows);
   const layouts = wholeLayouts(rows.map(({ head }) => head));
   const messages = new Map<string, Message>();
   const messageOf = (key: string): Message => {
-    const message = messages.get(key) ?? unfold(texts.get(key) as Message, (template) => texts.get(template) as string);
+    const message =
+      messages.get(key) ?? expandPrompt(texts.get(key) as Message, (template) => texts.get(template) as string);
     messages.set(key, message);
     return message;
   };
-  return inOrder(rows.map(({ head }) => head.facts)).map((facts): Call => {
-    const { instructions, history, tools, params, reply } = layouts.get(facts.id) as Layout;
+  return sortCalls(rows.map(({ head }) => head.facts)).map((facts): Call => {
+    const { instructions, history, tools, params, reply } = layouts.get(facts.id) as CallLayout;
     const request = {
-      ...(params && (texts.get(params) as Body)),
+      ...(params && (texts.get(params) as RequestBody)),
       ...(tools && { tools: texts.get(tools) }),
       messages: instructions.concat(history).map(messageOf),
     };

@@ -1,26 +1,33 @@
 import { LRUCache } from 'lru-cache';
 import { isInstruction, leadingInstructions, type Message, textOf } from '../models/message.ts';
-import { Redactor, Unredacted } from '../models/redaction/redactor.ts';
-import { isCutAsAsked } from '../models/reply.ts';
+import { RedactionError, Redactor } from '../models/redaction/redactor.ts';
+import { isCutOffAsRequested } from '../models/reply.ts';
 import type { Route } from '../models/route.ts';
-import type { Deadline } from '../models/time-limit.ts';
-import { fill, MAIN_PROMPT, type Prompt, recognise, templateOf, type Vars } from '../providers/prompts.ts';
-import type { Body } from '../providers/wires/apply.ts';
+import type { RegexTimeBudget } from '../models/time-limit.ts';
+import {
+  fillTemplate,
+  MAIN_PROMPT,
+  type Prompt,
+  recognisePrompt,
+  templateOf,
+  type Vars,
+} from '../providers/prompts.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
 import type { CallFacts } from './call.ts';
 import { columnText } from './names.ts';
-import { type FilledPrompt, type KeyedText, type PackedCall, unfold } from './packed.ts';
+import { expandPrompt, type FilledPrompt, type KeyedText, type PackedCall } from './packed.ts';
 import { storableMessage, storableParams } from './storable.ts';
 import { threadKeysOf } from './threads.ts';
 
 /** One call as it arrives. Its text is never stored in this form. */
-export interface Capture {
+export interface CapturedCall {
   suite: string;
   /** The conversation's id as it is stored. With none, the call belongs with the one that it continues. */
   conversation: string | undefined;
   facts: CallFacts;
   messages: Message[];
   /** The rest of its request. */
-  params: Body;
+  params: RequestBody;
   reply?: Message;
   /** The call whose history comes before the messages of this request. */
   base?: string;
@@ -39,7 +46,7 @@ interface PackedText {
 }
 
 interface PackedParams {
-  request: Body;
+  request: RequestBody;
   ofTools?: PackedText;
   ofParams?: PackedText;
   hostedTools: boolean;
@@ -59,7 +66,7 @@ let packers = 0;
 export function redactorFor(
   key: string,
   { redact, knownPrompts = [], ownText = [] }: Route,
-  deadline?: Deadline,
+  deadline?: RegexTimeBudget,
 ): Redactor {
   return new Redactor(key, redact, {
     deadline,
@@ -84,11 +91,21 @@ export class Packer {
     const main = route && templateOf(route.baseline, MAIN_PROMPT);
     this.redactor = redactor;
     this.#known = route?.knownPrompts ?? [];
-    this.#addsPrompt = main !== undefined && fill(main) !== undefined;
+    this.#addsPrompt = main !== undefined && fillTemplate(main) !== undefined;
   }
 
   /** Throws `Unredacted`, for a sender who can be told. */
-  pack({ suite, conversation, facts, messages, params, reply, base, replaces, redacted = false }: Capture): PackedCall {
+  pack({
+    suite,
+    conversation,
+    facts,
+    messages,
+    params,
+    reply,
+    base,
+    replaces,
+    redacted = false,
+  }: CapturedCall): PackedCall {
     const said = this.#messages(reply ? [...messages, reply] : messages, redacted);
     const { ofTools, ofParams, hostedTools } = this.#params(params, redacted);
 
@@ -98,7 +115,7 @@ export class Packer {
     const keys = said.map(({ key }) => key);
     const instructions = keys.splice(0, leadingInstructions(messages).length);
     const replyKey = reply && keys.pop();
-    const cutAsAsked = reply && facts.ending === 'cut_off' && isCutAsAsked(params, { ...facts, message: reply });
+    const cutAsAsked = reply && facts.ending === 'cut_off' && isCutOffAsRequested(params, { ...facts, message: reply });
     const called = new Set(said.flatMap((text) => text.called ?? []));
     return {
       suite,
@@ -120,21 +137,24 @@ export class Packer {
   }
 
   /** A call whose text cannot be redacted is kept without it, since its arm and its fault are still evidence. */
-  packOrLoseText(capture: Capture): PackedCall {
+  packOrLoseText(capture: CapturedCall): PackedCall {
     try {
       return this.pack(capture);
     } catch (error) {
-      if (!(error instanceof Unredacted)) throw error;
+      if (!(error instanceof RedactionError)) throw error;
       return this.pack(withoutText(capture));
     }
   }
 
   /** For text that has to wait before it is packed. Throws `Unredacted`. */
-  redact(messages: Message[], request: Body): { messages: Message[]; params: Body; hostedTools: boolean } {
+  redact(
+    messages: Message[],
+    request: RequestBody,
+  ): { messages: Message[]; params: RequestBody; hostedTools: boolean } {
     const { tools, params, hostedTools } = storableParams(request);
     return {
       messages: this.#messages(messages, false).map(({ json, prompt }) =>
-        unfold(JSON.parse(json) as Message | FilledPrompt, () => prompt?.template ?? ''),
+        expandPrompt(JSON.parse(json) as Message | FilledPrompt, () => prompt?.template ?? ''),
       ),
       params: this.redactor.definitions({ ...params, ...(tools && { tools }) }),
       hostedTools,
@@ -147,7 +167,7 @@ export class Packer {
     return said.find(({ prompt }) => prompt)?.prompt?.name ?? added;
   }
 
-  #params(request: Body, redacted: boolean): PackedParams {
+  #params(request: RequestBody, redacted: boolean): PackedParams {
     if (this.#last?.request !== request) {
       const { tools, params, hostedTools } = storableParams(request);
       const [ofTools, ofParams] = [tools, params].map((value) => value && this.#definitions(value, redacted));
@@ -185,7 +205,7 @@ export class Packer {
   }
 
   #packMessage(key: string, raw: Message, clean: Message): PackedText {
-    const called = raw.tool_calls?.map((call) => call.function?.name ?? (call.custom as Body | undefined)?.name);
+    const called = raw.tool_calls?.map((call) => call.function?.name ?? (call.custom as RequestBody | undefined)?.name);
     const prompt = isInstruction(raw) ? promptIn(raw, this.#known) : undefined;
     return {
       key,
@@ -197,8 +217,8 @@ export class Packer {
 
   /** The values are taken from the redacted message, since a label in the template may be what marks one as personal. */
   #fold({ content, ...fields }: Message, prompt: Prompt): FilledPrompt | undefined {
-    const vars = typeof content === 'string' ? recognise(content, [prompt])?.vars : undefined;
-    const filled = vars && fill(prompt.template, vars);
+    const vars = typeof content === 'string' ? recognisePrompt(content, [prompt])?.vars : undefined;
+    const filled = vars && fillTemplate(prompt.template, vars);
     const at = filled ? (content as string).indexOf(filled) : -1;
     if (!filled || at < 0) return undefined;
     return {
@@ -213,8 +233,8 @@ export class Packer {
   /** A prompt that is one part of a message, or whose own text redaction has cut into, is stored in full. */
   #unfolded({ content, ...fields }: Message, prompt: Prompt): Message {
     const byName = (text: string): string => {
-      const vars = recognise(text, [prompt])?.vars;
-      return (vars && fill(prompt.template, this.#redactByName(vars))) ?? text;
+      const vars = recognisePrompt(text, [prompt])?.vars;
+      return (vars && fillTemplate(prompt.template, this.#redactByName(vars))) ?? text;
     };
     const named = Array.isArray(content)
       ? content.map((part) => (part.text ? { ...part, text: byName(part.text) } : part))
@@ -251,11 +271,11 @@ function identityOf(message: Message): string {
 }
 
 /** The known prompt that an instruction, or one part of it, is a filled-in copy of. */
-export function promptIn(message: Message, known: Prompt[]): ReturnType<typeof recognise> {
+export function promptIn(message: Message, known: Prompt[]): ReturnType<typeof recognisePrompt> {
   const texts = Array.isArray(message.content) ? message.content.map(({ text }) => text ?? '') : [textOf(message)];
-  return texts.map((text) => recognise(text, known)).find(Boolean);
+  return texts.map((text) => recognisePrompt(text, known)).find(Boolean);
 }
 
-export function withoutText(capture: Capture): Capture {
+export function withoutText(capture: CapturedCall): CapturedCall {
   return { ...capture, facts: { ...capture.facts, textLost: true }, messages: [], params: {}, reply: undefined };
 }

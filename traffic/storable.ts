@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { failFast } from '../models/lists.ts';
 import { isMedia, type Message } from '../models/message.ts';
-import type { Body } from '../providers/wires/apply.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
 
 // What is kept of a request. Only what shapes an answer is, so a replay can never ask the provider to store, search or act.
 
@@ -50,10 +50,10 @@ const MESSAGE_FIELDS = [
 
 const Tools = failFast(z.array(z.looseObject({ type: z.string() }))).catch([]);
 
-export function storableParams(request: Body): { tools?: object[]; params?: Body; hostedTools: boolean } {
+export function storableParams(request: RequestBody): { tools?: object[]; params?: RequestBody; hostedTools: boolean } {
   const offered = request.tools == null ? [] : Tools.parse(request.tools);
   const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
-  let params: Body | undefined;
+  let params: RequestBody | undefined;
   for (const name of PARAMS) if (request[name] != null) (params ??= {})[name] = request[name];
   // An empty list is kept, since it is how an app turns down the release's tools.
   return { tools: request.tools == null ? undefined : tools, params, hostedTools: tools.length < offered.length };

@@ -1,6 +1,6 @@
 import { isAnswer, type Message } from '../models/message.ts';
 import type { Redactor } from '../models/redaction/redactor.ts';
-import { gistsOf } from './history.ts';
+import { canonicalHistory } from './history.ts';
 
 // A call with no conversation id belongs with the call that it continues, and each call is continued only once. So
 // customers who all open with "Hi", and all get the same greeting, are still a conversation each.
@@ -19,7 +19,7 @@ export function threadKeysOf(
   user: string | undefined,
   redactor: Redactor,
 ): ThreadKeys {
-  const keyOf = (history: Message[]): string => redactor.textKey(JSON.stringify([user, gistsOf(history)]));
+  const keyOf = (history: Message[]): string => redactor.textKey(JSON.stringify([user, canonicalHistory(history)]));
   const answered = messages.findLastIndex(isAnswer) + 1;
   return {
     continues: answered > 0 ? keyOf(messages.slice(0, answered)) : undefined,
@@ -36,7 +36,7 @@ export interface ThreadLink {
   at: number;
 }
 
-export interface Threading {
+export interface ThreadingResult {
   /** Those that are new or have changed. */
   links: ThreadLink[];
   /** Conversations that turned out to be the rest of another, with the id of that other. */
@@ -44,7 +44,10 @@ export interface Threading {
 }
 
 /** Finds each call its conversation. Calls can be stored in any order, so one may also be the missing start of another. */
-export function thread(open: ThreadLink[], calls: (ThreadKeys & { callId: string; at: number })[]): Threading {
+export function threadCalls(
+  open: ThreadLink[],
+  calls: (ThreadKeys & { callId: string; at: number })[],
+): ThreadingResult {
   const changed = new Set<ThreadLink>();
   const merged = new Map<string, string>();
   const idOf = (id: string): string => (merged.has(id) ? idOf(merged.get(id) as string) : id);

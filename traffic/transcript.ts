@@ -1,14 +1,14 @@
 import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
 import type { Call, CallFacts } from './call.ts';
-import { cachedGist } from './history.ts';
+import { cachedCanonicalText } from './history.ts';
 import { filledFrom } from './packed.ts';
-import { sameAgent, type TurnKind, turnsOf } from './turns.ts';
+import { isSameAgent, type TurnKind, turnsOf } from './turns.ts';
 
 /** How a call came about. The first of a turn has its turn's kind. `step` follows tool results, and `retry` a failure. */
 export type CallKind = TurnKind | 'step' | 'handoff' | 'retry';
 
 /** One call as a reader wants it: without the history that they have read already. */
-export interface Entry
+export interface TranscriptEntry
   extends Pick<CallFacts, 'id' | 'ending' | 'fault' | 'covered' | 'model' | 'prompt' | 'textLost'> {
   kind: CallKind;
   /** Counts from 1. */
@@ -18,12 +18,12 @@ export interface Entry
 }
 
 /** Every call of a conversation, turn by turn. */
-export function transcriptOf(calls: Call[]): Entry[] {
+export function transcriptOf(calls: Call[]): TranscriptEntry[] {
   const shown = new Set<string>();
   const briefly = instructionShortener();
   let instructions: Message[] = [];
   return turnsOf(calls).flatMap(({ kind: turnKind, calls: own }, turn) =>
-    own.map((call, at): Entry => {
+    own.map((call, at): TranscriptEntry => {
       const { id, ending, fault, covered, model, prompt, textLost, request, reply } = call;
       const kind = kindOf(own[at - 1], call) ?? turnKind;
       const given = request.messages.filter(isInstruction);
@@ -33,11 +33,11 @@ export function transcriptOf(calls: Call[]): Entry[] {
       const isNew = (message: Message, place: number): boolean =>
         isInstruction(message)
           ? !same
-          : (place > since && kind !== 'retry') || !(message.reference || shown.has(cachedGist(message)));
+          : (place > since && kind !== 'retry') || !(message.reference || shown.has(cachedCanonicalText(message)));
       const asked = request.messages
         .filter(isNew)
         .map((message) => (isInstruction(message) ? briefly(message) : message));
-      for (const message of reply ? [...asked, reply] : asked) shown.add(cachedGist(message));
+      for (const message of reply ? [...asked, reply] : asked) shown.add(cachedCanonicalText(message));
       if (!textLost) instructions = given;
       return { id, kind, turn: turn + 1, ending, fault, covered, model, prompt, textLost, asked, reply };
     }),
@@ -66,10 +66,10 @@ function instructionShortener(): (message: Message) => Message {
 function kindOf(before: Call | undefined, call: Call): CallKind | undefined {
   if (!before) return undefined;
   if (!before.reply) return 'retry';
-  return sameAgent(before, call) ? 'step' : 'handoff';
+  return isSameAgent(before, call) ? 'step' : 'handoff';
 }
 
 /** The same as one list. */
-export function messagesIn(entries: Entry[]): Message[] {
+export function transcriptMessages(entries: TranscriptEntry[]): Message[] {
   return entries.flatMap(({ asked, reply }) => (reply ? [...asked, reply] : asked));
 }

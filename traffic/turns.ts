@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
 import { MAIN_PROMPT, promptTitle } from '../providers/prompts.ts';
 import { type Call, isAnswered } from './call.ts';
-import { cachedGist, type Point, type Position, positionsOf } from './history.ts';
+import { type CallPosition, cachedCanonicalText, type HistoryNode, positionsOf } from './history.ts';
 
 /**
  * `opening`: it has no history. `follow_up`: it goes on from the answer before it. `trimmed`: its history was cut or
@@ -21,8 +21,8 @@ export interface Turn {
 }
 
 interface OpenTurn extends Turn {
-  start: Position;
-  last: Position;
+  start: CallPosition;
+  last: CallPosition;
 }
 
 /** What a request adds to its history: all that follows the last answer. */
@@ -60,7 +60,7 @@ export function promptLabel(call: Call): string {
 }
 
 /** Whether two calls were made by one agent. Where they were not, the turn was handed off between them. */
-export function sameAgent(a: Call, b: Call): boolean {
+export function isSameAgent(a: Call, b: Call): boolean {
   return promptKey(a) === promptKey(b) && isDeepStrictEqual(a.request.tools, b.request.tools);
 }
 
@@ -68,24 +68,24 @@ export function sameAgent(a: Call, b: Call): boolean {
 export function turnsOf(calls: Call[]): Turn[] {
   const turns: OpenTurn[] = [];
   /** Turns by where their last reply ends, by its text for histories that are cut, and by a request that failed. */
-  const open = new Map<Point | string, OpenTurn>();
-  const failed = new Map<Point, OpenTurn>();
+  const open = new Map<HistoryNode | string, OpenTurn>();
+  const failed = new Map<HistoryNode, OpenTurn>();
   for (const position of positionsOf(calls)) {
     const { call, from, asked, answered } = position;
     const lastAnswer = call.request.messages.findLast(isAnswer);
     const goesOn = lastAnswer && !sinceLastAnswer(call.request).some(({ role }) => role === 'user');
     const retried = failed.get(asked);
-    const continued = goesOn && from ? (open.get(from) ?? open.get(cachedGist(lastAnswer))) : undefined;
-    const joined = retried && sameAgent(retried.last.call, call) ? retried : continued;
+    const continued = goesOn && from ? (open.get(from) ?? open.get(cachedCanonicalText(lastAnswer))) : undefined;
+    const joined = retried && isSameAgent(retried.last.call, call) ? retried : continued;
     const turn = joined ?? { kind: 'opening', calls: [], start: position, last: position };
     if (!joined) turns.push(turn);
     if (joined?.last.answered) open.delete(joined.last.answered);
-    if (joined?.last.call.reply) open.delete(cachedGist(joined.last.call.reply));
+    if (joined?.last.call.reply) open.delete(cachedCanonicalText(joined.last.call.reply));
     if (joined === retried) failed.delete(asked);
 
     turn.calls.push(call);
     turn.last = position;
-    if (answered && call.reply) open.set(answered, turn).set(cachedGist(call.reply), turn);
+    if (answered && call.reply) open.set(answered, turn).set(cachedCanonicalText(call.reply), turn);
     else if (!call.textLost) failed.set(asked, turn);
   }
   nameKinds(turns, calls);
@@ -96,12 +96,12 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
   const resent = new Set<string>();
   for (const { request } of calls) {
     const last = request.messages.findLast(isAnswer);
-    if (last) resent.add(cachedGist(last));
+    if (last) resent.add(cachedCanonicalText(last));
   }
   // The chat itself is the suite's main prompt, and what later histories hold. With none, it is the turn that said the most,
   // of those with a known prompt if there are any.
   const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
-  const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedGist(call.reply)));
+  const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedCanonicalText(call.reply)));
   const prompted = turns.filter(({ start }) => knownPrompt(start.call));
   const main =
     held.length > 0
@@ -111,8 +111,8 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
   const isMain = ({ start: { call } }: OpenTurn): boolean => !!call.textLost || mainPrompts.has(promptLabel(call));
   const mainStarts = new Set(turns.filter(isMain).map(({ start }) => start.from));
 
-  const [answered, branched] = [new Set<Point | undefined>(), new Set<Point | undefined>()];
-  const asked = new Map<Point, Map<string, Turn>>();
+  const [answered, branched] = [new Set<HistoryNode | undefined>(), new Set<HistoryNode | undefined>()];
+  const asked = new Map<HistoryNode, Map<string, Turn>>();
   for (const turn of turns) {
     const { call, from, asked: question } = turn.start;
     const prompt = promptKey(call);

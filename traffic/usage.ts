@@ -1,4 +1,4 @@
-import { gistOf } from '../models/message.ts';
+import { canonicalText } from '../models/message.ts';
 import type { Usage } from '../models/reply.ts';
 import type { Call } from './call.ts';
 
@@ -10,13 +10,15 @@ function estimate({ request: { messages, tools }, reply }: Call): Usage {
   const tokens = (texts: string[]): number =>
     texts.reduce((sum, { length }) => sum + TOKENS_PER_MESSAGE + Math.ceil(length / CHARS_PER_TOKEN), 0);
   return {
-    input: tokens([...messages.map(gistOf), ...(tools ? [JSON.stringify(tools)] : [])]),
-    output: tokens(reply ? [gistOf(reply), reply.reasoning_content].filter((text) => typeof text === 'string') : []),
+    input: tokens([...messages.map(canonicalText), ...(tools ? [JSON.stringify(tools)] : [])]),
+    output: tokens(
+      reply ? [canonicalText(reply), reply.reasoning_content].filter((text) => typeof text === 'string') : [],
+    ),
   };
 }
 
 /** What the provider reported, and an estimate from the text for each call that it did not. */
-export function knownUsage(calls: Call[]): Usage & { estimated: boolean } {
+export function reportedOrEstimatedUsage(calls: Call[]): Usage & { estimated: boolean } {
   // Some proxies report zeros. An import has its whole usage on its first call, so it is the sum that shows this.
   const reported = calls.some(({ usage }) => usage?.input);
   const isKnown = ({ usage, reply }: Call): boolean => !!usage && (reported || !reply);

@@ -2,9 +2,9 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 
 const REFRESH_MS = 15_000;
 
-export type Query = Record<string, string | number | boolean | null | undefined>;
+export type QueryParams = Record<string, string | number | boolean | null | undefined>;
 
-export function withQuery(path: string, query: Query): string {
+export function withQuery(path: string, query: QueryParams): string {
   const given = Object.entries(query).flatMap(([name, value]) =>
     value == null || value === '' ? [] : [[name, String(value)]],
   );
@@ -16,7 +16,7 @@ export function messageOf(error: unknown): string {
 }
 
 /** With a body it is a POST. Rejects with the server's own words. */
-export async function call<T>(path: string, body?: object): Promise<T> {
+export async function fetchJson<T>(path: string, body?: object): Promise<T> {
   const request = body && {
     method: 'POST',
     body: JSON.stringify(body),
@@ -31,7 +31,7 @@ export async function call<T>(path: string, body?: object): Promise<T> {
   return answer;
 }
 
-export interface Data<T> {
+export interface FetchState<T> {
   /** The last that was loaded, which stays while a refresh fails. */
   value: T | undefined;
   error: string | undefined;
@@ -39,7 +39,7 @@ export interface Data<T> {
 }
 
 /** Loads a path, and again every so often while the tab is in view. `everyMs` of 0 loads it once. */
-export function useData<T>(path: string, everyMs = REFRESH_MS): Data<T> {
+export function useFetch<T>(path: string, everyMs = REFRESH_MS): FetchState<T> {
   const [state, setState] = useState<{ path: string; value?: T; error?: string }>({ path });
   const reload = useRef(() => {});
   useEffect(() => {
@@ -47,7 +47,7 @@ export function useData<T>(path: string, everyMs = REFRESH_MS): Data<T> {
     const load = async (): Promise<void> => {
       clearTimeout(timer);
       const mine = ++asked;
-      const result = await call<T>(path).then(
+      const result = await fetchJson<T>(path).then(
         (value) => ({ value, error: undefined }),
         (error: unknown) => ({ error: messageOf(error) }),
       );
@@ -70,14 +70,14 @@ export function useData<T>(path: string, everyMs = REFRESH_MS): Data<T> {
   return { value, error, reload: () => reload.current() };
 }
 
-export interface Work {
+export interface AsyncAction {
   busy: boolean;
   error: string | undefined;
   /** Does nothing while earlier work is under way, so a double click or a held key acts once. */
   run(this: void, work: () => Promise<unknown>): void;
 }
 
-export function useWork(): Work {
+export function useAsyncAction(): AsyncAction {
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   const running = useRef(false);
   return {

@@ -1,21 +1,21 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { SessionView } from '../api/access/session.ts';
-import { call, messageOf } from './api.ts';
-import { Audit } from './pages/audit.tsx';
-import { Health } from './pages/health.tsx';
-import { Home } from './pages/home.tsx';
-import { Models } from './pages/models.tsx';
-import { Online } from './pages/online/online.tsx';
-import { Labelling } from './pages/review/labelling.tsx';
-import { OneConversation, Queue } from './pages/review/queue.tsx';
-import { Rollout } from './pages/rollout/rollout.tsx';
-import { Rollouts } from './pages/rollouts.tsx';
-import { SignIn } from './pages/sign-in.tsx';
-import { Start } from './pages/start.tsx';
-import { Empty, Guarded, Page } from './parts/layout.tsx';
-import { useAddress } from './router.ts';
-import { SignedIn } from './session.ts';
+import { fetchJson, messageOf } from './api.ts';
+import { AuditPage } from './pages/audit.tsx';
+import { HealthPage } from './pages/health.tsx';
+import { HomePage } from './pages/home.tsx';
+import { ModelsPage } from './pages/models.tsx';
+import { OnlinePage } from './pages/online/online.tsx';
+import { LabellingPage } from './pages/review/labelling.tsx';
+import { ConversationPage, ReviewQueuePage } from './pages/review/queue.tsx';
+import { RolloutPage } from './pages/rollout/rollout.tsx';
+import { RolloutsPage } from './pages/rollouts.tsx';
+import { SignInPage } from './pages/sign-in.tsx';
+import { StartPage } from './pages/start.tsx';
+import { Empty, ErrorBoundary, Page } from './parts/layout.tsx';
+import { useLocation } from './router.ts';
+import { UserContext } from './session.ts';
 
 const SECTIONS = { '': 'Home', rollouts: 'Rollouts', models: 'Models', audit: 'Audit log' };
 
@@ -23,26 +23,26 @@ function PageAt({ address: { pathname, searchParams: query } }: { address: URL }
   const [, section = '', name = '', page = ''] = pathname.split('/').map(decodeURIComponent);
   switch (section === 'suites' ? `suite ${page}` : section) {
     case '':
-      return <Home />;
+      return <HomePage />;
     case 'rollouts':
-      return name ? <Rollout id={name} /> : <Rollouts />;
+      return name ? <RolloutPage id={name} /> : <RolloutsPage />;
     case 'models':
-      return <Models />;
+      return <ModelsPage />;
     case 'audit':
-      return <Audit query={query} />;
+      return <AuditPage query={query} />;
     case 'suite start':
-      return <Start suite={name} />;
+      return <StartPage suite={name} />;
     case 'suite online':
-      return <Online suite={name} query={query} />;
+      return <OnlinePage suite={name} query={query} />;
     case 'suite review':
-      return <Queue suite={name} from={query.get('from') === 'traffic' ? 'traffic' : 'failures'} />;
+      return <ReviewQueuePage suite={name} from={query.get('from') === 'traffic' ? 'traffic' : 'failures'} />;
     case 'suite conversation':
-      return <OneConversation suite={name} id={query.get('id') ?? ''} />;
+      return <ConversationPage suite={name} id={query.get('id') ?? ''} />;
     case 'suite audit':
     case 'suite calibration':
-      return <Labelling suite={name} purpose={page === 'audit' ? 'audit' : 'calibration'} />;
+      return <LabellingPage suite={name} purpose={page === 'audit' ? 'audit' : 'calibration'} />;
     case 'suite health':
-      return <Health suite={name} />;
+      return <HealthPage suite={name} />;
     default:
       return (
         <Page title="No such page">
@@ -55,12 +55,12 @@ function PageAt({ address: { pathname, searchParams: query } }: { address: URL }
 }
 
 export function App(): VNode | null {
-  const address = useAddress();
+  const address = useLocation();
   const [session, setSession] = useState<SessionView>();
   const [error, setError] = useState<string>();
   useEffect(() => {
     const refresh = (): void =>
-      void call<SessionView>('/api/session').then(setSession, (failure: unknown) => {
+      void fetchJson<SessionView>('/api/session').then(setSession, (failure: unknown) => {
         setError(messageOf(failure));
         setSession({ user: null, oidc: false });
       });
@@ -71,7 +71,7 @@ export function App(): VNode | null {
       if (link || fragment.has('error')) history.replaceState(null, '', location.pathname + location.search);
       setError(fragment.get('error') ?? undefined);
       if (link)
-        call('/api/session', { link })
+        fetchJson('/api/session', { link })
           .catch((failure: unknown) => setError(messageOf(failure)))
           .then(refresh, refresh);
       else refresh();
@@ -87,11 +87,11 @@ export function App(): VNode | null {
 
   if (!session) return null;
   const { user } = session;
-  if (!user) return <SignIn oidc={session.oidc} problem={error} onSignedIn={setSession} />;
+  if (!user) return <SignInPage oidc={session.oidc} problem={error} onSignedIn={setSession} />;
   const current = address.pathname.split('/')[1];
-  const signOut = (): void => void call('/api/session/end', {}).finally(() => location.assign('/'));
+  const signOut = (): void => void fetchJson('/api/session/end', {}).finally(() => location.assign('/'));
   return (
-    <SignedIn.Provider value={user}>
+    <UserContext.Provider value={user}>
       <header class="top">
         <a class="brand" href="/">
           <img src="/assets/icon.svg" alt="" width="22" height="22" />
@@ -114,10 +114,10 @@ export function App(): VNode | null {
         </div>
       </header>
       <main tabIndex={-1}>
-        <Guarded key={address.pathname}>
+        <ErrorBoundary key={address.pathname}>
           <PageAt address={address} />
-        </Guarded>
+        </ErrorBoundary>
       </main>
-    </SignedIn.Provider>
+    </UserContext.Provider>
   );
 }

@@ -1,7 +1,7 @@
 import { useLayoutEffect } from 'preact/hooks';
 
 /** Single keys, except while someone is typing or a dialog is open. A held key acts once. */
-export function useKeys(actions: Record<string, (() => void) | undefined>): void {
+export function useShortcuts(actions: Record<string, (() => void) | undefined>): void {
   useLayoutEffect(() => {
     const pressed = (event: KeyboardEvent): void => {
       const busy = (event.target as Element).closest('input, textarea, select, dialog');

@@ -1,19 +1,19 @@
 import { useEffect, useState } from 'preact/hooks';
-import { type Query, withQuery } from './api.ts';
+import { type QueryParams, withQuery } from './api.ts';
 
 const part = encodeURIComponent;
 
 export const rolloutPath = (id: string): string => `/rollouts/${part(id)}`;
-export const suitePath = (suite: string, page: string, query: Query = {}): string =>
+export const suitePath = (suite: string, page: string, query: QueryParams = {}): string =>
   withQuery(`/suites/${part(suite)}/${page}`, query);
 
-export function go(path: string, replace = false): void {
+export function navigate(path: string, replace = false): void {
   history[replace ? 'replaceState' : 'pushState'](null, '', path);
   dispatchEvent(new PopStateEvent('popstate'));
 }
 
 /** The address of the page. Plain links change it without a reload, unless they lead to the API. */
-export function useAddress(): URL {
+export function useLocation(): URL {
   const [address, setAddress] = useState(new URL(location.href));
   useEffect(() => {
     const moved = (): void => setAddress(new URL(location.href));
@@ -23,7 +23,7 @@ export function useAddress(): URL {
         return;
       event.preventDefault();
       const samePage = new URL(href, location.href).pathname === location.pathname;
-      go(href);
+      navigate(href);
       if (samePage) return;
       scrollTo(0, 0);
       document.querySelector('main')?.focus({ preventScroll: true });

@@ -1,9 +1,9 @@
 import type { Context } from '@temporalio/activity';
 import type { ActivityInterceptors } from '@temporalio/worker';
-import { activities } from '../telemetry/metrics.ts';
+import { activityAttempts } from '../telemetry/metrics.ts';
 
 export function countActivities({ info, cancellationSignal }: Context): ActivityInterceptors {
-  const count = (outcome: string): void => activities.inc({ activity: info.activityType, outcome });
+  const count = (outcome: string): void => activityAttempts.inc({ activity: info.activityType, outcome });
   return {
     inbound: {
       async execute(input, next) {

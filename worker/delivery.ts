@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../models/errors.ts';
-import { attempt, type Channel } from '../notify/channel.ts';
-import { messageFor } from '../notify/message.ts';
+import { attemptDelivery, type Channel } from '../notify/channel.ts';
+import { notificationFor } from '../notify/message.ts';
 import { NotifySettings } from '../notify/settings.ts';
-import { repeat } from '../runtime/repeat.ts';
-import { controlOf, type Database } from '../store/database.ts';
+import { startLoop } from '../runtime/repeat.ts';
+import { controlPool, type Database } from '../store/database.ts';
 import {
   claimDelivery,
   type DueDelivery,
+  enableChannel,
   freeChannelIn,
   giveUpOlderThan,
-  recordAttempt,
+  recordDeliveryAttempt,
   setChannels,
-  turnOn,
 } from '../store/deliveries.ts';
 import { log } from '../telemetry/log.ts';
 
@@ -39,24 +39,28 @@ export async function startDelivery(
     throw new InputError(
       "CHANGEOVER_PUBLIC_URL must be set to the API's URL, so that a notice can link to its evidence.",
     );
-  const db = controlOf(database);
+  const db = controlPool(database);
   const stopping = new AbortController();
   const { signal } = stopping;
 
   const deliver = async (channel: Channel, due: DueDelivery): Promise<void> => {
-    const failure = await attempt(channel, messageFor(due.id, due, publicUrl), timeoutMs, signal);
+    const failure = await attemptDelivery(channel, notificationFor(due.id, due, publicUrl), timeoutMs, signal);
     // Being stopped is not the channel's failure, and the next worker may go on at once.
     if (failure && signal.aborted) return freeChannelIn(db, channel.name, channel.gapMs);
     const { reason = null, final, pauseMs = 0 } = failure ?? {};
     const state = !failure ? 'delivered' : final ? 'given_up' : 'pending';
     if (failure) log.warn({ channel: channel.name, notice: due.seq, reason, state }, 'a notice was not delivered');
-    await recordAttempt(db, due.id, { state, failure: reason, retryMs: Math.max(backoffMs(due.attempts), pauseMs) });
+    await recordDeliveryAttempt(db, due.id, {
+      state,
+      failure: reason,
+      retryMs: Math.max(backoffMs(due.attempts), pauseMs),
+    });
     await freeChannelIn(db, channel.name, Math.max(channel.gapMs, pauseMs));
   };
 
   const drain = async (channel: Channel): Promise<void> => {
     // A worker that lacks this channel may have turned it off.
-    await turnOn(db, channel.name);
+    await enableChannel(db, channel.name);
     while (!signal.aborted) {
       const due = await claimDelivery(db, channel.name, 2 * TIMING.timeoutMs);
       if (!due) return;
@@ -74,8 +78,8 @@ export async function startDelivery(
   await setChannels(db, names);
   await giveUp();
   const loops = [
-    repeat('give up on old notices', 60 * everyMs, giveUp),
-    ...channels.map((channel) => repeat(`deliver notices by ${channel.name}`, everyMs, () => drain(channel))),
+    startLoop('give up on old notices', 60 * everyMs, giveUp),
+    ...channels.map((channel) => startLoop(`deliver notices by ${channel.name}`, everyMs, () => drain(channel))),
   ];
   return {
     async stop() {

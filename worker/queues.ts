@@ -1,6 +1,6 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
-import { InputError, messageOf } from '../models/errors.ts';
-import { repeat } from '../runtime/repeat.ts';
+import { errorMessage, InputError } from '../models/errors.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 
 const TRY_EVERY_MS = 2000;
@@ -32,7 +32,7 @@ export async function pollQueues(
   done.catch(() => {});
   let refusal: InputError | undefined;
 
-  const connecting = repeat('connect to Temporal', TRY_EVERY_MS, async () => {
+  const connecting = startLoop('connect to Temporal', TRY_EVERY_MS, async () => {
     if (refusal) return;
     try {
       connection ??= await NativeConnection.connect(server);
@@ -41,9 +41,9 @@ export async function pollQueues(
         running.push({ worker, run: worker.run().then(end.resolve, end.reject) });
       }
     } catch (error) {
-      if (!WRONG_SETTING.test(messageOf(error))) throw error;
+      if (!WRONG_SETTING.test(errorMessage(error))) throw error;
       refusal = new InputError(
-        `Cannot use Temporal at ${server.address}: ${messageOf(error)}. Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, and its key or certificates.`,
+        `Cannot use Temporal at ${server.address}: ${errorMessage(error)}. Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, and its key or certificates.`,
       );
       end.reject(refusal);
     }
@@ -56,7 +56,7 @@ export async function pollQueues(
     end.resolve();
   };
 
-  await connecting.now();
+  await connecting.runNow();
   if (refusal) {
     await stop();
     throw refusal;

@@ -4,16 +4,16 @@ import { DefaultLogger, Runtime, type WorkerOptions, type WorkflowBundleOption }
 import { controlActivities } from '../activities/control.ts';
 import { dailyActivities } from '../activities/daily.ts';
 import { gateActivities } from '../activities/gates.ts';
-import { Guardrails } from '../activities/guardrails.ts';
+import { GuardrailMonitor } from '../activities/guardrails.ts';
 import { onlineActivities, routineActivities } from '../activities/online/index.ts';
 import { retirementActivities } from '../activities/retirement.ts';
-import { messageOf } from '../models/errors.ts';
-import { setCeilings, sharePaces } from '../models/pace.ts';
-import type { Needs } from '../runtime/readiness.ts';
-import { repeat } from '../runtime/repeat.ts';
+import { errorMessage } from '../models/errors.ts';
+import { setRateLimits, syncRateLimiters } from '../models/pace.ts';
+import type { ReadinessChecks } from '../runtime/readiness.ts';
+import { startLoop } from '../runtime/repeat.ts';
 import { watchSchema } from '../runtime/schema.ts';
-import { controlOf, type Database, ping } from '../store/database.ts';
-import { appliedCeilings, exchangePaces } from '../store/paces.ts';
+import { controlPool, type Database, ping } from '../store/database.ts';
+import { appliedRateLimits, exchangeRateReports } from '../store/paces.ts';
 import { log } from '../telemetry/log.ts';
 import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
@@ -28,7 +28,7 @@ Runtime.install({
     // Only the control queue has any.
     if (message.startsWith('No workflows registered')) return;
     const { workflowId, activityType, error } = (meta ?? {}) as Record<string, unknown>;
-    log.warn({ rollout: workflowId, activity: activityType, error: error && messageOf(error) }, message);
+    log.warn({ rollout: workflowId, activity: activityType, error: error && errorMessage(error) }, message);
   }),
   telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
 });
@@ -39,7 +39,7 @@ const PACES_EVERY_MS = 1000;
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if it stopped by itself. */
   done: Promise<unknown>;
-  needs: Needs;
+  needs: ReadinessChecks;
   stop(): Promise<void>;
 }
 
@@ -49,17 +49,17 @@ export async function startWorker(
   workflowBundle: WorkflowBundleOption = { codePath: fileURLToPath(new URL('workflows.bundle.js', import.meta.url)) },
   evalSlots?: number,
 ): Promise<RunningWorker> {
-  const control = controlOf(db);
+  const control = controlPool(db);
   // The guardrails come first, since they need no Temporal, and matter most while it is away.
-  const guardrails = new Guardrails(control, { waitMs: GUARDRAILS_EVERY_MS / 2 });
-  const guarding = repeat('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
+  const guardrails = new GuardrailMonitor(control, { waitMs: GUARDRAILS_EVERY_MS / 2 });
+  const guarding = startLoop('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const schema = watchSchema(db);
   const name = randomUUID();
-  const pacing = repeat('keep pace with other workers', PACES_EVERY_MS, async () => {
-    setCeilings(await appliedCeilings(control));
-    await sharePaces((own) => exchangePaces(control, name, own));
+  const pacing = startLoop('keep pace with other workers', PACES_EVERY_MS, async () => {
+    setRateLimits(await appliedRateLimits(control));
+    await syncRateLimiters((own) => exchangeRateReports(control, name, own));
   });
-  await pacing.now();
+  await pacing.runNow();
   const stopTracing = await traceCalls();
   const stopRest = async (): Promise<void> => {
     await Promise.all([guarding.stop(), guardrails.stop(), pacing.stop(), schema.stop()]);
@@ -79,7 +79,7 @@ export async function startWorker(
 }
 
 function queuesOf(db: Database, workflowBundle: WorkflowBundleOption, evalSlots?: number): WorkerOptions[] {
-  const control = controlOf(db);
+  const control = controlPool(db);
   const interceptors = { activity: [countActivities] };
   const callingModels = { interceptors, maxHeartbeatThrottleInterval: '1s' } as const;
   return [

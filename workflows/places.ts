@@ -1,15 +1,22 @@
-import type { Heard, Place, Plan, Ruling, Standing, Step } from '../evals/rollout.ts';
+import type {
+  DecisionInput,
+  DecisionResult,
+  RolloutPlan,
+  RolloutState,
+  Step,
+  VerdictSummary,
+} from '../evals/rollout.ts';
 
 // How a rollout moves from place to place. Everything here is pure.
 
 const NEXT: Record<Exclude<Step, 'switch'>, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch' };
 
-export function enter(
-  plan: Plan,
+export function enterStep(
+  plan: RolloutPlan,
   step: Step,
   now: number,
   { version, seen, percent } = { version: 0, seen: 0, percent: plan.percent },
-): Place {
+): RolloutState {
   const until = now + plan.timing[step].lasts;
   return {
     version,
@@ -26,7 +33,12 @@ export function enter(
   };
 }
 
-export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: number): Place {
+export function awaitDecision(
+  plan: RolloutPlan,
+  place: RolloutState,
+  standing: VerdictSummary,
+  now: number,
+): RolloutState {
   return {
     ...place,
     version: place.version + 1,
@@ -41,7 +53,13 @@ export function awaitPeople(plan: Plan, place: Place, standing: Standing, now: n
 }
 
 /** `facing` is the evidence that waited for people when the signal arrived. */
-export function rule(plan: Plan, place: Place, decision: Heard, facing: string | undefined, now: number): Ruling {
+export function applyDecision(
+  plan: RolloutPlan,
+  place: RolloutState,
+  decision: DecisionInput,
+  facing: string | undefined,
+  now: number,
+): DecisionResult {
   const refusal = misdirected(place, decision, facing) ?? unfit(plan, place, decision);
   if (refusal) return { answer: refusal };
   const next = { ...place, version: place.version + 1 };
@@ -50,12 +68,12 @@ export function rule(plan: Plan, place: Place, decision: Heard, facing: string |
 }
 
 /** The activity that receives such a decision has checked its role. */
-function raisesShare(place: Place, { kind, percent = 0, shareNeedsApproval = false }: Heard): boolean {
+function raisesShare(place: RolloutState, { kind, percent = 0, shareNeedsApproval = false }: DecisionInput): boolean {
   return kind === 'extend' && shareNeedsApproval && percent > place.percent;
 }
 
 /** A decision counts only for the step and the evidence that the person had before them. */
-function misdirected(place: Place, decision: Heard, facing: string | undefined): string | undefined {
+function misdirected(place: RolloutState, decision: DecisionInput, facing: string | undefined): string | undefined {
   const { kind, step, evidence, at } = decision;
   const current = place.standing?.evidence;
   const towardRisk = kind !== 'extend' || raisesShare(place, decision);
@@ -72,12 +90,12 @@ function misdirected(place: Place, decision: Heard, facing: string | undefined):
 }
 
 /** What can be done about a block. */
-function instead({ standing }: Place): string {
+function instead({ standing }: RolloutState): string {
   if (standing?.overridable) return standing.permanent ? 'Override or abort.' : 'Override, extend or abort.';
   return standing?.permanent ? 'Abort, mend the cause, and start again.' : 'Extend or abort.';
 }
 
-function unfit(plan: Plan, place: Place, decision: Heard): string | undefined {
+function unfit(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
   const { step, state, standing, approvedBy } = place;
   const { kind, hasReason } = decision;
   if (kind === 'extend') return unfitShare(plan, place, decision);
@@ -94,7 +112,7 @@ function unfit(plan: Plan, place: Place, decision: Heard): string | undefined {
   return unfitPerson(plan, decision, approvedBy, { verb: kind, done: `approved the ${step} step` });
 }
 
-function unfitShare(plan: Plan, place: Place, decision: Heard): string | undefined {
+function unfitShare(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
   const { step, state, standing, percent: current, raises = [] } = place;
   const { percent } = decision;
   if (percent === undefined) return undefined;
@@ -108,8 +126,8 @@ function unfitShare(plan: Plan, place: Place, decision: Heard): string | undefin
 }
 
 function unfitPerson(
-  { startedBy, approvals }: Plan,
-  { by }: Heard,
+  { startedBy, approvals }: RolloutPlan,
+  { by }: DecisionInput,
   counted: string[],
   { verb, done }: Record<'verb' | 'done', string>,
 ): string | undefined {
@@ -119,7 +137,12 @@ function unfitPerson(
 }
 
 /** It takes as many people as an approval. If they name different shares, all have agreed to the smallest. */
-function raise(plan: Plan, place: Place, { by, percent = 0 }: Heard, now: number): Ruling {
+function raise(
+  plan: RolloutPlan,
+  place: RolloutState,
+  { by, percent = 0 }: DecisionInput,
+  now: number,
+): DecisionResult {
   const raises = [...(place.raises ?? []), { by, percent }];
   const missing = plan.approvals.required - raises.length;
   if (missing > 0) return { answer: `A larger share needs ${missing} more.`, place: { ...place, raises } };
@@ -127,7 +150,7 @@ function raise(plan: Plan, place: Place, { by, percent = 0 }: Heard, now: number
 }
 
 /** An override is its author's approval too, and takes as many people. */
-function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
+function approve(plan: RolloutPlan, place: RolloutState, by: string, now: number): DecisionResult {
   const approvedBy = [...place.approvedBy, by];
   const missing = plan.approvals.required - approvedBy.length;
   if (missing > 0) return { answer: `The ${place.step} step needs ${missing} more.`, place: { ...place, approvedBy } };
@@ -136,15 +159,15 @@ function approve(plan: Plan, place: Place, by: string, now: number): Ruling {
   const step = plan.emergency ? 'switch' : NEXT[place.step];
   return {
     answer: step === 'switch' ? 'All traffic moves once the last checks pass.' : `The ${step} step begins.`,
-    place: enter(plan, step, now, place),
+    place: enterStep(plan, step, now, place),
   };
 }
 
-function rerun(place: Place, approved: boolean): Place {
+function rerun(place: RolloutState, approved: boolean): RolloutState {
   return { ...place, state: 'running', standing: undefined, deadline: undefined, approved };
 }
 
-function extend(plan: Plan, place: Place, percent: number | undefined, now: number): Ruling {
+function extend(plan: RolloutPlan, place: RolloutState, percent: number | undefined, now: number): DecisionResult {
   if (place.state === 'awaiting_approval') {
     return {
       answer: 'The wait for approval starts again.',

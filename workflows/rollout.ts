@@ -1,10 +1,10 @@
-import type { Ending, Plan } from '../evals/rollout.ts';
+import type { Ending, RolloutPlan } from '../evals/rollout.ts';
 import { gates } from './activities.ts';
 import { type Checkpoint, RolloutRun } from './run.ts';
 import { approval, gate, switchTraffic } from './steps.ts';
 
 /** The runbook. Any line can end the rollout, an abort ends it wherever it is, and only the last moves all traffic. */
-export function rollout(plan: Plan, checkpoint?: Checkpoint): Promise<Ending> {
+export function rollout(plan: RolloutPlan, checkpoint?: Checkpoint): Promise<Ending> {
   const run = new RolloutRun(plan, checkpoint);
   return run.follow(
     async () =>

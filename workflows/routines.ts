@@ -1,6 +1,6 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { type ChildWorkflowHandle, ParentClosePolicy, patched, startChild, type Workflow } from '@temporalio/workflow';
-import type { Due } from '../evals/online/due.ts';
+import type { DueRoutine } from '../evals/online/due.ts';
 import { ROUTINE_WORKFLOWS, routineId } from '../temporal-config/names.ts';
 import { control } from './activities.ts';
 import { eachMinute } from './each-minute.ts';
@@ -28,7 +28,12 @@ export async function startRoutines(): Promise<void> {
 }
 
 /** Gives undefined if the routine is already running. */
-async function startRoutine({ routine, suite, period, days }: Due): Promise<ChildWorkflowHandle<Workflow> | undefined> {
+async function startRoutine({
+  routine,
+  suite,
+  period,
+  days,
+}: DueRoutine): Promise<ChildWorkflowHandle<Workflow> | undefined> {
   try {
     return await startChild(ROUTINE_WORKFLOWS[routine], {
       workflowId: routineId(routine, suite, period),

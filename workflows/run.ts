@@ -8,18 +8,18 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { DecisionKind, Ending, Place, Plan } from '../evals/rollout.ts';
+import type { DecisionKind, Ending, RolloutPlan, RolloutState } from '../evals/rollout.ts';
 import { control } from './activities.ts';
 import { decisionSignals, statusQuery } from './messages.ts';
-import { enter, rule } from './places.ts';
-import { type Outcome, publishStatus, type RolloutStatus, statusOf } from './status.ts';
+import { applyDecision, enterStep } from './places.ts';
+import { publishStatus, type RolloutOutcome, type RolloutStatus, statusOf } from './status.ts';
 
 const STOPPED_BECAUSE =
   'A person or a guardrail stopped it. The last abort or rollback signal says who, and `changeover rollout status` says why.';
 
 /** What one run of the workflow hands to the next when it continues as new. */
 export interface Checkpoint {
-  place: Place;
+  place: RolloutState;
   looks: number;
 }
 
@@ -31,19 +31,19 @@ interface DecisionSignal {
 
 /** A rollout's state, and the handling of people's decisions, which goes on beside whatever the runbook is doing. */
 export class RolloutRun {
-  readonly plan: Plan;
-  #current: Place;
+  readonly plan: RolloutPlan;
+  #current: RolloutState;
   #looks: number;
-  #outcome?: Outcome;
+  #outcome?: RolloutOutcome;
   readonly #runbook = new CancellationScope();
   /** The ending that an abort or a rollback brought about. It overrules the runbook's. */
   #stopped?: Ending;
   #stopsInFlight = 0;
   #decisionQueue: Promise<void> = Promise.resolve();
 
-  constructor(plan: Plan, checkpoint?: Checkpoint) {
+  constructor(plan: RolloutPlan, checkpoint?: Checkpoint) {
     this.plan = plan;
-    this.#current = checkpoint?.place ?? enter(plan, 'suite', Date.now());
+    this.#current = checkpoint?.place ?? enterStep(plan, 'suite', Date.now());
     this.#looks = checkpoint?.looks ?? 0;
     setHandler(statusQuery, () => this.#status(), { description: 'The step, its state, and what it waits for' });
     for (const [kind, signal] of Object.entries(decisionSignals)) {
@@ -54,11 +54,11 @@ export class RolloutRun {
     publishStatus(this.#status());
   }
 
-  get current(): Place {
+  get current(): RolloutState {
     return this.#current;
   }
 
-  moveTo(next: Place): void {
+  moveTo(next: RolloutState): void {
     this.#current = next;
     publishStatus(this.#status());
   }
@@ -136,7 +136,7 @@ export class RolloutRun {
 
     // Abort beats approve, in whichever order they came.
     await condition(() => this.#stopsInFlight === 0);
-    const result = rule(this.plan, this.#current, decision, evidenceAtArrival, Date.now());
+    const result = applyDecision(this.plan, this.#current, decision, evidenceAtArrival, Date.now());
     const accepted = await control.recordRuling(id, decision.id, result);
     if (accepted && result.place) this.moveTo(result.place);
   }

@@ -1,10 +1,10 @@
 import { patched, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { Ending, Place, Plan, State, Step } from '../evals/rollout.ts';
+import type { Ending, RolloutPlan, RolloutState, StateName, Step } from '../evals/rollout.ts';
 import { SEARCH_ATTRIBUTES } from '../temporal-config/search-attributes.ts';
 
 // What Temporal's own tools show of a rollout. It is ids, counts and times: no customer's text, and no person's reason.
 
-export interface Outcome {
+export interface RolloutOutcome {
   ending: Ending;
   because?: string;
 }
@@ -12,7 +12,7 @@ export interface Outcome {
 /** The answer to the `status` query. Times are in ISO 8601. */
 export interface RolloutStatus {
   step: Step;
-  state: State;
+  state: StateName;
   /** How many looks the whole rollout has had. */
   looks: number;
   /** The canary's share. */
@@ -27,7 +27,12 @@ export interface RolloutStatus {
   because?: string;
 }
 
-export function statusOf(plan: Plan, current: Place, looks: number, outcome?: Outcome): RolloutStatus {
+export function statusOf(
+  plan: RolloutPlan,
+  current: RolloutState,
+  looks: number,
+  outcome?: RolloutOutcome,
+): RolloutStatus {
   const { step, state, percent, since, until, standing, approvedBy, deadline } = current;
   const status = { step, state, looks, percent, verdict: standing?.verdict, evidence: standing?.evidence };
   if (outcome) return { ...status, state: outcome.ending, because: outcome.because };

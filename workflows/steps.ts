@@ -1,8 +1,8 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import type { GateActivity } from '../activities/look.ts';
-import type { Ending, Place, Standing, Step } from '../evals/rollout.ts';
+import type { Ending, RolloutState, Step, VerdictSummary } from '../evals/rollout.ts';
 import { control, gates } from './activities.ts';
-import { awaitPeople } from './places.ts';
+import { awaitDecision } from './places.ts';
 import type { RolloutRun } from './run.ts';
 
 const DAY = 86_400_000;
@@ -25,7 +25,7 @@ export async function gate(run: RolloutRun, step: Step, activity: GateActivity):
     if (standing.verdict === 'fail' && isLive(run, step)) return rollBack(run);
     if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
     if (standing.verdict === 'pass' && step === 'switch' && run.current.approved) return undefined;
-    run.moveTo(awaitPeople(run.plan, run.current, standing, Date.now()));
+    run.moveTo(awaitDecision(run.plan, run.current, standing, Date.now()));
     await control.savePlace(run.plan.id, run.current);
   }
   return undefined;
@@ -55,7 +55,7 @@ export async function switchTraffic(run: RolloutRun): Promise<Ending> {
   return ending;
 }
 
-async function measure(run: RolloutRun, activity: GateActivity): Promise<Standing> {
+async function measure(run: RolloutRun, activity: GateActivity): Promise<VerdictSummary> {
   for (;;) {
     const standing = await look(run, activity);
     if (standing) return standing;
@@ -67,7 +67,7 @@ async function measure(run: RolloutRun, activity: GateActivity): Promise<Standin
   }
 }
 
-async function look(run: RolloutRun, activity: GateActivity): Promise<Standing | undefined> {
+async function look(run: RolloutRun, activity: GateActivity): Promise<VerdictSummary | undefined> {
   const request = { id: run.plan.id, look: run.nextLook(), place: run.current, now: Date.now() };
   try {
     return await activity(request);
@@ -111,7 +111,7 @@ async function waitForPeople(run: RolloutRun): StepResult {
 }
 
 /** A decision that was made in time may have waited for a worker, or still wait in the outbox for Temporal. */
-async function expire(run: RolloutRun, place: Place): StepResult {
+async function expire(run: RolloutRun, place: RolloutState): StepResult {
   const because = `Nobody decided on the ${place.step} step in time.`;
   const decided = (): boolean => run.current !== place;
   for (let tries = 0; ; tries++) {

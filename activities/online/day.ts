@@ -1,47 +1,66 @@
-import { milliseconds, type SuiteConfig } from '../../evals/config.ts';
-import { endOf, startOf } from '../../evals/days.ts';
+import { durationMs, type SuiteConfig } from '../../evals/config.ts';
+import { endOfDay, startOfDay } from '../../evals/days.ts';
 import { commonReasons, groupBy } from '../../evals/gates/gate.ts';
-import { gradeLive, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
-import { RE_ASK_MS, ReAsks } from '../../evals/online/questions.ts';
+import { gradeConversation, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
+import { RE_ASK_MS, ReAskDetector } from '../../evals/online/questions.ts';
 import type { DayRun } from '../../evals/online/report.ts';
-import { classifyRoom, type DayPlan, dayQuota, type Entry, planDay, type Quota } from '../../evals/online/sample.ts';
-import { RE_ASK, weightsOf } from '../../evals/online/signals.ts';
+import {
+  classificationBudget,
+  type DaySamplePlan,
+  dayQuota,
+  planDaySample,
+  type SampleQuota,
+  type SampleUnit,
+} from '../../evals/online/sample.ts';
+import { RE_ASK, signalWeights } from '../../evals/online/signals.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../evals/pool.ts';
 import { rubricFor, type Suite } from '../../evals/suite.ts';
-import type { Caller } from '../../models/caller.ts';
+import type { ModelCaller } from '../../models/caller.ts';
 import { isUnscored } from '../../models/service.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { arrivalsProgress } from '../../store/online/arrivals.ts';
-import { countConversations, type Day, frameOf, pagesOf } from '../../store/online/frame.ts';
-import { addDrawn, dayRuns, markSampled, saveDayRun, saveGrade, unscoredResults } from '../../store/online/results.ts';
-import { countSignals, joinSignals, mostSignalled, saveSignals } from '../../store/signals.ts';
+import {
+  conversationPages,
+  countConversations,
+  loadSamplingFrame,
+  type SuiteDayPeriod,
+} from '../../store/online/frame.ts';
+import {
+  dayRuns,
+  markSampled,
+  queueForJudging,
+  saveDayRun,
+  saveGrade,
+  unscoredResults,
+} from '../../store/online/results.ts';
+import { attachTraceSignals, countSignals, mostSignalled, saveSignals } from '../../store/signals.ts';
 import { isAnswered } from '../../traffic/call.ts';
-import { plainCategory } from '../../traffic/names.ts';
+import { normaliseCategory } from '../../traffic/names.ts';
 import { applyToolRules, classifyAll } from '../sampling.ts';
 
 /** What the work on one day has to hand. */
-export interface DayWork {
+export interface DayContext {
   db: Database;
   suite: Suite;
-  judge: Caller | undefined;
-  day: Day;
+  judge: ModelCaller | undefined;
+  day: SuiteDayPeriod;
   /** Why anything was left unscored. */
   reasons: string[];
 }
 
-export function dayIn({ suite, online, traffic }: SuiteConfig, day: string, now: number): Day {
-  const [from, end] = [startOf(day, online.timezone), endOf(day, online.timezone)];
-  return { suite, day, from, to: end - 1, quietSince: now - milliseconds(traffic.settle) };
+export function dayPeriod({ suite, online, traffic }: SuiteConfig, day: string, now: number): SuiteDayPeriod {
+  const [from, end] = [startOfDay(day, online.timezone), endOfDay(day, online.timezone)];
+  return { suite, day, from, to: end - 1, quietSince: now - durationMs(traffic.settle) };
 }
 
 /** It reads every conversation of the day, so it is done again only if their number has changed. */
-export async function findReAsks({ db, day }: DayWork): Promise<void> {
+export async function findReAsks({ db, day }: DayContext): Promise<void> {
   const { suite } = day;
   const [last] = await dayRuns(db, { suite, first: day.day, last: day.day });
   if (last?.complete && last.conversations + last.errors === (await countConversations(db, day))) return;
-  const reAsks = new ReAsks();
-  for await (const page of pagesOf(db, suite, { from: day.from, to: day.to + RE_ASK_MS })) {
+  const reAsks = new ReAskDetector();
+  for await (const page of conversationPages(db, suite, { from: day.from, to: day.to + RE_ASK_MS })) {
     const ids = page.flatMap((conversation) => reAsks.add(conversation));
     await saveSignals(
       db,
@@ -51,17 +70,21 @@ export async function findReAsks({ db, day }: DayWork): Promise<void> {
 }
 
 /** Judges the day's random sample, and beside it the conversations that users pointed at. */
-export async function judgeDay(work: DayWork): Promise<void> {
+export async function judgeDay(work: DayContext): Promise<void> {
   const { db, suite, day, reasons } = work;
-  const { drawn, traffic, conversations, errors } = await sampleDay(work, judgeable(work), dayQuota(suite.config));
+  const { drawn, traffic, conversations, errors } = await sampleDay(
+    work,
+    judgeableCategories(work),
+    dayQuota(suite.config),
+  );
   await markSampled(
     db,
     day,
     drawn.map(({ id }) => id),
   );
-  await joinSignals(db, day.suite);
+  await attachTraceSignals(db, day.suite);
   await drawSignalled(work);
-  await judgeDrawn(work);
+  await judgeQueued(work);
   await saveDayRun(db, day.suite, {
     day: day.day,
     complete: day.quietSince >= day.to,
@@ -74,41 +97,41 @@ export async function judgeDay(work: DayWork): Promise<void> {
 }
 
 /** With no rubric nothing could fail, and a rate of 100% would be a lie. */
-export function judgeable({ suite, judge }: DayWork): string[] {
+export function judgeableCategories({ suite, judge }: DayContext): string[] {
   return [...gradersOf(suite, judge?.release).keys()];
 }
 
-export function namesOf({ categories }: SuiteConfig): Map<string, string> {
-  return new Map([...categories, NO_CATEGORY].map((name) => [plainCategory(name), name]));
+export function categoriesByPlainName({ categories }: SuiteConfig): Map<string, string> {
+  return new Map([...categories, NO_CATEGORY].map((name) => [normaliseCategory(name), name]));
 }
 
 export async function sampleDay(
-  work: DayWork,
+  work: DayContext,
   judged: string[],
-  quota: Quota,
-): Promise<DayPlan & Pick<DayRun, 'conversations' | 'errors'>> {
+  quota: SampleQuota,
+): Promise<DaySamplePlan & Pick<DayRun, 'conversations' | 'errors'>> {
   const { db, judge, day } = work;
   const { config } = work.suite;
   await applyToolRules(db, config, day);
-  const room = classifyRoom(config, (await arrivalsProgress(db, day)).classified);
-  const frame = await frameOf(db, day, namesOf(config), (category, conversations) => {
+  const room = classificationBudget(config, (await arrivalsProgress(db, day)).classified);
+  const frame = await loadSamplingFrame(db, day, categoriesByPlainName(config), (category, conversations) => {
     if (category === undefined) return judge ? room.day : 0;
     return judged.includes(category) ? quota(category, conversations) : 0;
   });
   let classified = 0;
-  let plan = planDay(frame, config, judged, quota, classified);
+  let plan = planDaySample(frame, config, judged, quota, classified);
   while (plan.classify > classified) {
-    await classifyEntries(work, frame.unlabelled.entries.slice(classified, plan.classify));
+    await classifyUnits(work, frame.unlabelled.entries.slice(classified, plan.classify));
     classified = plan.classify;
-    plan = planDay(frame, config, judged, quota, classified);
+    plan = planDaySample(frame, config, judged, quota, classified);
   }
-  await addDrawn(db, day, plan.drawn);
+  await queueForJudging(db, day, plan.drawn);
   const conversations = [frame.unlabelled, ...frame.labelled.values()].reduce((sum, { count }) => sum + count, 0);
   return { ...plan, conversations, errors: frame.errors };
 }
 
 /** Gives a category to each entry that has none, as far as the judge can. */
-export async function classifyEntries(work: DayWork, entries: Entry[]): Promise<void> {
+export async function classifyUnits(work: DayContext, entries: SampleUnit[]): Promise<void> {
   const unknown = entries.filter(({ category }) => !category);
   const found = await classifyAll(
     work,
@@ -121,22 +144,22 @@ export async function classifyEntries(work: DayWork, entries: Entry[]): Promise<
   }
 }
 
-async function drawSignalled(work: DayWork): Promise<void> {
+async function drawSignalled(work: DayContext): Promise<void> {
   const { db, day } = work;
   const { config } = work.suite;
-  const judged = judgeable(work);
+  const judged = judgeableCategories(work);
   if (judged.length === 0) return;
   const found = await classifyAll(
     work,
-    await mostSignalled(db, day.suite, day, weightsOf(config), config.online.signal_cap),
+    await mostSignalled(db, day.suite, day, signalWeights(config), config.online.signal_cap),
   );
   const drawn = [...found].flatMap(([id, result]) =>
     !isUnscored(result) && judged.includes(result.category) ? { id, ...result } : [],
   );
-  await addDrawn(db, day, drawn);
+  await queueForJudging(db, day, drawn);
 }
 
-export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, rested = false): Promise<void> {
+export async function judgeQueued({ db, suite, judge, day, reasons }: DayContext, rested = false): Promise<void> {
   const graders = gradersOf(suite, judge?.release);
   await eachInPool(
     await unscoredResults(db, day, rested),
@@ -148,7 +171,7 @@ export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, re
       const answered = conversation.fault
         ? conversation.fault !== 'error'
         : conversation.textLost || conversation.calls.some(isAnswered);
-      const grade = answered ? await gradeLive(judge, rubricFor(suite, category), conversation) : undefined;
+      const grade = answered ? await gradeConversation(judge, rubricFor(suite, category), conversation) : undefined;
       if (grade && isUnscored(grade)) {
         reasons.push(grade.unscored);
         return saveGrade(db, day, conversationId);
@@ -166,8 +189,8 @@ export async function judgeDrawn({ db, suite, judge, day, reasons }: DayWork, re
   );
 }
 
-async function signalsByCategory({ db, suite, day }: DayWork): Promise<DayRun['signals']> {
-  const names = namesOf(suite.config);
+async function signalsByCategory({ db, suite, day }: DayContext): Promise<DayRun['signals']> {
+  const names = categoriesByPlainName(suite.config);
   const counts = (await countSignals(db, day.suite, day)).map((row) => ({
     ...row,
     category: names.get(row.category ?? '') ?? UNCLASSIFIED,

@@ -2,28 +2,28 @@ import { Evaluation } from '../../evals/evaluation.ts';
 import { commonReasons } from '../../evals/gates/gate.ts';
 import type { Ledger } from '../../evals/ledger.ts';
 import {
-  calibratedOn,
   calibrationCondition,
+  calibrationFingerprint,
   countsByCategory,
-  movedCondition,
   recheckOf,
+  releaseMovedCondition,
 } from '../../evals/online/health.ts';
-import type { Result } from '../../evals/results.ts';
+import type { RunResult } from '../../evals/results.ts';
 import { resultsOf } from '../../evals/runner.ts';
-import { connect } from '../../evals/target.ts';
-import type { Caller } from '../../models/caller.ts';
+import { connectAssistant } from '../../evals/target.ts';
+import type { ModelCaller } from '../../models/caller.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Database } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
-import { settleAlerts } from '../../store/online/alerts.ts';
+import { reconcileAlerts } from '../../store/online/alerts.ts';
 import { saveHealth } from '../../store/online/routines.ts';
 import type { LiveSuite } from '../../store/suites.ts';
 import { withRoutineSpendSaved } from '../spend.ts';
 
-export interface HealthWork {
+export interface RoutineContext {
   db: Database;
   applied: LiveSuite;
-  judge: Caller | undefined;
+  judge: ModelCaller | undefined;
   day: string;
   now: number;
   signal: AbortSignal;
@@ -38,10 +38,10 @@ function runOnBudget(db: Database, evaluation: Evaluation): Promise<void> {
 }
 
 /** Grades stand for a month, so this costs nothing until then, or until the judge, a rubric or a label changes. */
-export async function recalibrate({ db, applied, judge, day, now }: HealthWork): Promise<void> {
+export async function recalibrate({ db, applied, judge, day, now }: RoutineContext): Promise<void> {
   const { suite } = applied;
   const { config, calibration: labelled } = suite;
-  const evaluation = await Evaluation.recall({
+  const evaluation = await Evaluation.load({
     suite,
     judge,
     ledger: storedLedger(db),
@@ -52,37 +52,37 @@ export async function recalibrate({ db, applied, judge, day, now }: HealthWork):
   await runOnBudget(db, evaluation);
   if (!judge || !evaluation.calibration) {
     const text = 'The suite no longer has a calibration set.';
-    return settleAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text, evidence: {} }]);
+    return reconcileAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text, evidence: {} }]);
   }
   const { disagreements: _disagreements, at: month, ...calibration } = evaluation.calibration;
   const record = {
     ...calibration,
-    on: calibratedOn(suite, judge.release),
+    on: calibrationFingerprint(suite, judge.release),
     judge: judge.release.model,
     rubricVersion: config.judge?.rubric_version ?? null,
     answers: labelled.length,
     labelledByOne: labelled.filter(({ labellers }) => labellers === 1).length,
   };
   await saveHealth(db, config.suite, 'calibration', contentHash([month, record.on]), record);
-  await settleAlerts(db, config.suite, () => [calibrationCondition(record, day)]);
+  await reconcileAlerts(db, config.suite, () => [calibrationCondition(record, day)]);
 }
 
 async function runLive(
-  { db, applied, judge, now, signal }: HealthWork,
+  { db, applied, judge, now, signal }: RoutineContext,
   ledger: Ledger,
   runs: number,
   stored = false,
-): Promise<{ results: Result[]; calls: number }> {
+): Promise<{ results: RunResult[]; calls: number }> {
   const suite = { ...applied.suite, config: { ...applied.suite.config, runs_per_case: runs } };
-  const assistant = await connect(applied.live, suite.config, { signal });
-  const evaluation = await Evaluation.recall({ suite, judge, ledger, assistants: [assistant], calibrate: false, now });
+  const assistant = await connectAssistant(applied.live, suite.config, { signal });
+  const evaluation = await Evaluation.load({ suite, judge, ledger, assistants: [assistant], calibrate: false, now });
   const calls = evaluation.pending.length;
   if (!stored) await runOnBudget(db, evaluation);
   return { results: resultsOf(evaluation.jobs, assistant), calls };
 }
 
 /** Only new and changed cases are run. A rollout's suite step reads the same ledger. Returns whether most runs were new. */
-export async function rerunBaseline(work: HealthWork): Promise<boolean> {
+export async function rerunBaseline(work: RoutineContext): Promise<boolean> {
   const { db } = work;
   const { id, suite, live } = work.applied;
   const { results, calls } = await runLive(work, storedLedger(db), suite.config.runs_per_case);
@@ -97,7 +97,7 @@ export async function rerunBaseline(work: HealthWork): Promise<boolean> {
 }
 
 /** Asks every case once more. The answers are kept apart, so that they can never stand in for a gate's. */
-export async function recheckBaseline(work: HealthWork): Promise<void> {
+export async function recheckBaseline(work: RoutineContext): Promise<void> {
   const { db, day } = work;
   const { suite, live } = work.applied;
   if (!suite.config.online.recheck || suite.cases.length === 0) return;
@@ -109,5 +109,5 @@ export async function recheckBaseline(work: HealthWork): Promise<void> {
   const stored = await runLive(work, ledger, suite.config.runs_per_case, true);
   const record = recheckOf(live.model, stored.results, (await runLive(work, apart, 1)).results);
   await saveHealth(db, suite.config.suite, 'recheck', day, record);
-  await settleAlerts(db, suite.config.suite, () => movedCondition(record, day));
+  await reconcileAlerts(db, suite.config.suite, () => releaseMovedCondition(record, day));
 }

@@ -1,18 +1,18 @@
 import type { SuiteConfig } from '../../evals/config.ts';
 import { DAY_MS, dayOf } from '../../evals/days.ts';
-import type { Condition } from '../../evals/online/alerts.ts';
+import type { AlertCondition } from '../../evals/online/alerts.ts';
 import {
   type MatchEvidence,
-  type Matching,
+  type MatchWindows,
   MIN_CONVERSATIONS,
-  NO_SHARES,
-  pooled,
+  NO_MATCH_STATS,
+  poolMatchStats,
   promptMatchCondition,
 } from '../../evals/online/prompt-match.ts';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import type { Database } from '../../store/database.ts';
-import { type Alert, settleAlerts } from '../../store/online/alerts.ts';
-import { lastMatchAlert, latestShares, sharesBySlice } from '../../store/online/prompt-match.ts';
+import { type Alert, reconcileAlerts } from '../../store/online/alerts.ts';
+import { lastMatchAlert, latestMatchStats, matchStatsBySlice } from '../../store/online/prompt-match.ts';
 import { log } from '../../telemetry/log.ts';
 
 /** The activity has 10 s. With more suites than fit in this, each minute begins with another. */
@@ -21,13 +21,16 @@ const HOUR_MS = 3_600_000;
 const USUAL_DAYS = 7;
 
 /** Opens or clears each suite's alert on the share of calls that use its prompts. A fault here holds up nothing else. */
-export async function watchPrompts(db: Database, configs: SuiteConfig[], now: number): Promise<void> {
+export async function checkPromptMatch(db: Database, configs: SuiteConfig[], now: number): Promise<void> {
   const until = Date.now() + BUDGET_MS;
   const first = Math.floor(Math.random() * configs.length);
   for (const config of [...configs.slice(first), ...configs.slice(0, first)]) {
     if (Date.now() > until) return;
-    await settleAlerts(db, config.suite, (tx, open) => conditionsAt(tx, config, open, now)).catch((error: unknown) =>
-      log.error({ suite: config.suite, error: messageOf(error) }, 'The share of recognised prompts could not be read'),
+    await reconcileAlerts(db, config.suite, (tx, open) => conditionsAt(tx, config, open, now)).catch((error: unknown) =>
+      log.error(
+        { suite: config.suite, error: errorMessage(error) },
+        'The share of recognised prompts could not be read',
+      ),
     );
   }
 }
@@ -37,14 +40,14 @@ async function conditionsAt(
   { suite, online }: SuiteConfig,
   open: Alert[],
   now: number,
-): Promise<Condition[]> {
+): Promise<AlertCondition[]> {
   const isOpen = open.some(({ kind }) => kind === 'prompt_match');
   const { from, ...latest } = await recentMatching(db, suite, now);
   // With every call recognised, or none compared, nothing can have fallen.
   if (!isOpen && latest.recent.sum === latest.recent.conversations) return [];
   // The days of a fall are no yardstick, either while it lasts or in the week after it.
   const last = (await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS))) as MatchEvidence | undefined;
-  const before = last ? { usual: last.usual, sameHour: NO_SHARES } : await usualMatching(db, suite, now, from);
+  const before = last ? { usual: last.usual, sameHour: NO_MATCH_STATS } : await usualMatching(db, suite, now, from);
   return promptMatchCondition({ ...latest, ...before }, isOpen, dayOf(now, online.timezone));
 }
 
@@ -53,12 +56,12 @@ async function recentMatching(
   db: Database,
   suite: string,
   now: number,
-): Promise<Pick<Matching, 'recent' | 'uncompared'> & { from: number }> {
-  const slices = await sharesBySlice(db, suite, { end: now, count: 6, lengthMs: HOUR_MS / 6 });
-  const [recent, uncompared] = [pooled(slices), slices.reduce((sum, slice) => sum + slice.uncompared, 0)];
+): Promise<Pick<MatchWindows, 'recent' | 'uncompared'> & { from: number }> {
+  const slices = await matchStatsBySlice(db, suite, { end: now, count: 6, lengthMs: HOUR_MS / 6 });
+  const [recent, uncompared] = [poolMatchStats(slices), slices.reduce((sum, slice) => sum + slice.uncompared, 0)];
   if (recent.conversations + uncompared >= MIN_CONVERSATIONS.recent) return { recent, uncompared, from: now - HOUR_MS };
-  const latest = await latestShares(db, suite, { from: now - DAY_MS, to: now, limit: MIN_CONVERSATIONS.recent });
-  return { recent: pooled([latest]), uncompared: latest.uncompared, from: latest.first?.getTime() ?? now };
+  const latest = await latestMatchStats(db, suite, { from: now - DAY_MS, to: now, limit: MIN_CONVERSATIONS.recent });
+  return { recent: poolMatchStats([latest]), uncompared: latest.uncompared, from: latest.first?.getTime() ?? now };
 }
 
 /** The week's hours that ended by `from`. */
@@ -67,8 +70,8 @@ async function usualMatching(
   suite: string,
   now: number,
   from: number,
-): Promise<Pick<Matching, 'usual' | 'sameHour'>> {
-  const hours = await sharesBySlice(db, suite, { end: now, count: 24 * USUAL_DAYS + 1, lengthMs: HOUR_MS });
+): Promise<Pick<MatchWindows, 'usual' | 'sameHour'>> {
+  const hours = await matchStatsBySlice(db, suite, { end: now, count: 24 * USUAL_DAYS + 1, lengthMs: HOUR_MS });
   const before = hours.filter(({ back }) => now - back * HOUR_MS <= from);
-  return { usual: pooled(before), sameHour: pooled(before.filter(({ back }) => back % 24 === 0)) };
+  return { usual: poolMatchStats(before), sameHour: poolMatchStats(before.filter(({ back }) => back % 24 === 0)) };
 }

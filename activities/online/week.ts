@@ -1,36 +1,36 @@
 import { DAY_MS, daysBefore, mondayOf } from '../../evals/days.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
-import { weightsOf } from '../../evals/online/signals.ts';
-import { ROUND_SIZE, settledLabel } from '../../evals/review/audit.ts';
-import { growthOf, weeklyNote } from '../../evals/review/growth.ts';
+import { signalWeights } from '../../evals/online/signals.ts';
+import { majorityLabel, ROUND_SIZE } from '../../evals/review/audit.ts';
+import { goldenSetGrowth, weeklyNote } from '../../evals/review/growth.ts';
 import { addNotice } from '../../store/notices.ts';
-import { openRound, roundsOf, tasksOf } from '../../store/online/labels.ts';
+import { openRound, recentRounds, roundTasks } from '../../store/online/labels.ts';
 import { dayRuns } from '../../store/online/results.ts';
 import { confirmedCases, reviewQueue } from '../../store/online/review.ts';
 import { caseArrivals, latestHealth, saveHealth } from '../../store/online/routines.ts';
-import type { HealthWork } from './health.ts';
+import type { RoutineContext } from './health.ts';
 
-export async function openAudit({ db, applied: { suite, judge }, day }: HealthWork): Promise<void> {
-  const [last] = await roundsOf(db, suite.config.suite, 'audit', 1);
+export async function openAudit({ db, applied: { suite, judge }, day }: RoutineContext): Promise<void> {
+  const [last] = await recentRounds(db, suite.config.suite, 'audit', 1);
   if (last && last.day >= mondayOf(day)) return;
   const week = { suite: suite.config.suite, first: daysBefore(day, 7), last: day };
   await openRound(db, week, 'audit', [...gradersOf(suite, judge).values()], ROUND_SIZE.auditEach);
 }
 
-export async function sendNote({ db, applied: { suite }, day, now }: HealthWork): Promise<string[]> {
+export async function sendNote({ db, applied: { suite }, day, now }: RoutineContext): Promise<string[]> {
   const { config } = suite;
   const name = config.suite;
   const rounds = await Promise.all(
-    (await roundsOf(db, name, 'audit', 2)).map(async (round) => ({
+    (await recentRounds(db, name, 'audit', 2)).map(async (round) => ({
       current: round.day >= mondayOf(day),
-      open: (await tasksOf(db, round)).filter((task) => !settledLabel(task)).length,
+      open: (await roundTasks(db, round)).filter((task) => !majorityLabel(task)).length,
     })),
   );
   const runs = await dayRuns(db, { suite: name, first: daysBefore(day, 7), last: day });
   const recheck = await latestHealth(db, name, 'recheck');
-  const { total } = await reviewQueue(db, config, weightsOf(config), new Date(now - 7 * DAY_MS), 1);
+  const { total } = await reviewQueue(db, config, signalWeights(config), new Date(now - 7 * DAY_MS), 1);
   const lines = weeklyNote({
-    growth: growthOf(suite, await caseArrivals(db, name), runs, now),
+    growth: goldenSetGrowth(suite, await caseArrivals(db, name), runs, now),
     queue: { waiting: total, owner: config.online.owner },
     confirmed: (await confirmedCases(db, name)).length,
     audit: {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { words } from '../../evals/rollout.ts';
-import { SYSTEM } from '../../store/audit.ts';
-import type { Account } from '../../store/people.ts';
+import { singleLineText } from '../../evals/rollout.ts';
+import { SYSTEM_ACTOR } from '../../store/audit.ts';
+import type { IdentityAccount } from '../../store/people.ts';
 import { HttpError } from '../endpoint.ts';
 import type { OidcSettings } from './settings.ts';
 
@@ -12,9 +12,9 @@ const Groups = z.union([z.array(z.string()), z.string().transform((group) => [gr
 const Verified = z.literal([true, 'true']);
 
 /** Approvals are counted by name, so the name has to be one that the provider vouches for. */
-export function accountOf(claims: Claims, { nameClaim, groupsClaim, groups }: OidcSettings): Account {
-  const name = words(100).safeParse(claims[nameClaim]).data?.toLowerCase();
-  if (!name || name === SYSTEM)
+export function accountFromClaims(claims: Claims, { nameClaim, groupsClaim, groups }: OidcSettings): IdentityAccount {
+  const name = singleLineText(100).safeParse(claims[nameClaim]).data?.toLowerCase();
+  if (!name || name === SYSTEM_ACTOR)
     throw new HttpError(
       403,
       `The provider sent no usable "${nameClaim}" claim. Check CHANGEOVER_OIDC_SCOPES and CHANGEOVER_OIDC_NAME_CLAIM.`,

@@ -19,14 +19,14 @@ export interface Cookie {
 }
 
 /** Where the browser reaches this server. */
-export function siteOf({ publicUrl }: AccessSettings, request: Request): URL {
+export function publicUrlOf({ publicUrl }: AccessSettings, request: Request): URL {
   const url = publicUrl ?? `http://${request.get('host') ?? ''}`;
   if (!URL.canParse(url)) throw new HttpError(400, 'The Host header is missing or malformed.');
   return new URL(url);
 }
 
 export function cookieOf(settings: AccessSettings, request: Request, kind: keyof typeof COOKIES): Cookie {
-  const { protocol, port } = siteOf(settings, request);
+  const { protocol, port } = publicUrlOf(settings, request);
   const secure = protocol === 'https:';
   // Every port of a host shares one set of cookies. Under one name, two servers would sign each other out.
   const name = `${secure ? '__Host-' : ''}changeover-${kind}${port && `-${port}`}`;
@@ -39,12 +39,12 @@ export function cookieOf(settings: AccessSettings, request: Request, kind: keyof
 }
 
 /** SameSite is not enough, since another port or subdomain is the same site. */
-export function requireOwnPage(settings: AccessSettings, request: Request): void {
+export function requireSameOrigin(settings: AccessSettings, request: Request): void {
   // A page of another origin can send this header only after a preflight, which this server never allows.
   if (request.get(CSRF_HEADER) !== '1')
     throw new HttpError(403, `A request that signs in or relies on a cookie must carry "${CSRF_HEADER}: 1".`);
   const [from, origin] = [request.get('sec-fetch-site'), request.get('origin')];
-  const own = from ? from === 'same-origin' : origin === undefined || origin === siteOf(settings, request).origin;
+  const own = from ? from === 'same-origin' : origin === undefined || origin === publicUrlOf(settings, request).origin;
   if (!own)
     throw new HttpError(
       403,

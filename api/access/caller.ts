@@ -1,13 +1,13 @@
 import type { Request } from 'express';
 import type { Database } from '../../store/database.ts';
-import { sessionHolder } from '../../store/sessions.ts';
-import { bearerToken, type Holder, identify, type TokenHolder } from '../../store/tokens.ts';
+import { sessionPrincipal } from '../../store/sessions.ts';
+import { authenticateToken, bearerToken, type Principal, type TokenPrincipal } from '../../store/tokens.ts';
 import { HttpError } from '../endpoint.ts';
-import { cookieOf, requireOwnPage } from './browser.ts';
+import { cookieOf, requireSameOrigin } from './browser.ts';
 import type { AccessSettings } from './settings.ts';
 
-export async function bearerOf(db: Database, request: Request): Promise<TokenHolder> {
-  const holder = await identify(db, bearerToken(request.headers.authorization));
+export async function authenticateBearer(db: Database, request: Request): Promise<TokenPrincipal> {
+  const holder = await authenticateToken(db, bearerToken(request.headers.authorization));
   if (holder) return holder;
   throw new HttpError(
     401,
@@ -16,11 +16,11 @@ export async function bearerOf(db: Database, request: Request): Promise<TokenHol
 }
 
 /** By the request's token if it has one, and otherwise by its cookie. */
-export async function holderOf(db: Database, settings: AccessSettings, request: Request): Promise<Holder> {
+export async function authenticate(db: Database, settings: AccessSettings, request: Request): Promise<Principal> {
   const secret = !bearerToken(request.headers.authorization) && cookieOf(settings, request, 'session').value;
-  if (!secret) return bearerOf(db, request);
-  if (request.method !== 'GET' && request.method !== 'HEAD') requireOwnPage(settings, request);
-  const holder = await sessionHolder(db, secret);
+  if (!secret) return authenticateBearer(db, request);
+  if (request.method !== 'GET' && request.method !== 'HEAD') requireSameOrigin(settings, request);
+  const holder = await sessionPrincipal(db, secret);
   if (!holder) throw new HttpError(401, 'The session has ended. Sign in again.');
   return holder;
 }

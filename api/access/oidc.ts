@@ -1,18 +1,18 @@
 import { type ErrorRequestHandler, type Request, Router } from 'express';
 import { AuthorizationResponseError } from 'openid-client';
 import { z } from 'zod';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
-import { audit } from '../../store/audit.ts';
+import { recordAudit } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
-import { type Account, notePerson } from '../../store/people.ts';
+import { type IdentityAccount, recordSignIn } from '../../store/people.ts';
 import { openSession } from '../../store/sessions.ts';
-import type { Holder } from '../../store/tokens.ts';
+import type { Principal } from '../../store/tokens.ts';
 import { log } from '../../telemetry/log.ts';
 import { HttpError } from '../endpoint.ts';
-import { accountOf } from './account.ts';
-import { cookieOf, siteOf } from './browser.ts';
-import { Attempt, type IdentityProvider, identityProvider } from './provider.ts';
+import { accountFromClaims } from './account.ts';
+import { cookieOf, publicUrlOf } from './browser.ts';
+import { type IdentityProvider, identityProvider, SignInAttempt } from './provider.ts';
 import type { AccessSettings, OidcSettings } from './settings.ts';
 
 const START = '/api/session/oidc';
@@ -24,7 +24,7 @@ const LocalPath = z
   .max(1000)
   .regex(/^\/(?!\/)[^\\\p{Cc}]*$/u)
   .catch('/');
-const Pending = Attempt.extend({ next: LocalPath });
+const Pending = SignInAttempt.extend({ next: LocalPath });
 
 /** An attempt is kept in the browser's cookie, so any API process can finish what another began. */
 export function oidcRouter(db: Database, settings: AccessSettings): Router {
@@ -34,7 +34,7 @@ export function oidcRouter(db: Database, settings: AccessSettings): Router {
     if (!configured) throw new HttpError(404, 'This server has no identity provider. Sign in with a token.');
     return configured;
   };
-  const callbackOf = (request: Request): URL => new URL(CALLBACK, siteOf(settings, request));
+  const callbackOf = (request: Request): URL => new URL(CALLBACK, publicUrlOf(settings, request));
 
   router.get(START, async (request, response) => {
     const { url, attempt } = await required().provider.begin(callbackOf(request));
@@ -51,7 +51,7 @@ export function oidcRouter(db: Database, settings: AccessSettings): Router {
     if (!pending) throw new HttpError(400, 'The sign-in took too long, or began in another browser. Try again.');
     const answer = callbackOf(request);
     answer.search = new URL(request.originalUrl, answer).search;
-    const holder = await admit(db, accountOf(await provider.finish(answer, pending), oidc));
+    const holder = await admit(db, accountFromClaims(await provider.finish(answer, pending), oidc));
     cookieOf(settings, request, 'session').set(response, await openSession(db, holder, 'oidc'));
     response.redirect(303, pending.next);
   });
@@ -59,16 +59,16 @@ export function oidcRouter(db: Database, settings: AccessSettings): Router {
   return router.use(START, showError);
 }
 
-async function admit(db: Database, account: Account): Promise<Holder> {
+async function admit(db: Database, account: IdentityAccount): Promise<Principal> {
   const { issuer, subject, roles } = account;
-  const name = await notePerson(db, account);
+  const name = await recordSignIn(db, account);
   if (name && roles.length > 0) return { name, roles };
   const because =
     roles.length > 0
       ? 'Another account has your name on this server. An admin can free it with "changeover people remove".'
       : 'None of your groups has a role on this server. Ask an admin to add you to one.';
   const who = name ?? account.name;
-  await audit(db, who, 'session.refuse', who, { issuer, subject, because });
+  await recordAudit(db, who, 'session.refuse', who, { issuer, subject, because });
   throw new HttpError(403, because);
 }
 
@@ -78,7 +78,7 @@ const showError: ErrorRequestHandler = (error: unknown, _request, response, _nex
   if (error instanceof HttpError) message = error.message;
   else {
     if (error instanceof AuthorizationResponseError) message = 'The identity provider did not sign you in.';
-    log.warn({ error: messageOf(error), code: OAuthFailure.safeParse(error).data?.error }, 'a sign-in failed');
+    log.warn({ error: errorMessage(error), code: OAuthFailure.safeParse(error).data?.error }, 'a sign-in failed');
   }
   response.redirect(303, `/#error=${encodeURIComponent(message)}`);
 };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { words } from '../../evals/rollout.ts';
+import { singleLineText } from '../../evals/rollout.ts';
 import { listPeople, type Person, removePerson } from '../../store/people.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
 
@@ -24,7 +24,7 @@ export const peopleEndpoints = [
       summary:
         "End a person's sessions, and free their name. Only the identity provider can stop them signing in again",
       action: 'administer',
-      input: z.strictObject({ name: words(100) }),
+      input: z.strictObject({ name: singleLineText(100) }),
     },
     async ({ db, caller }, { name }) => {
       if (await removePerson(db, name.toLowerCase(), caller.name)) return { body: { name } };

@@ -6,13 +6,17 @@ import type { OidcSettings } from './settings.ts';
 const TIMEOUT_SECONDS = 10;
 
 /** What ties the provider's answer to the browser that asked. */
-export const Attempt = z.object({ state: z.string().min(1), nonce: z.string().min(1), verifier: z.string().min(1) });
-export type Attempt = z.infer<typeof Attempt>;
+export const SignInAttempt = z.object({
+  state: z.string().min(1),
+  nonce: z.string().min(1),
+  verifier: z.string().min(1),
+});
+export type SignInAttempt = z.infer<typeof SignInAttempt>;
 
 export interface IdentityProvider {
-  begin(callback: URL): Promise<{ url: URL; attempt: Attempt }>;
+  begin(callback: URL): Promise<{ url: URL; attempt: SignInAttempt }>;
   /** `answer` is the callback's URL, with the query that the provider gave it. */
-  finish(answer: URL, attempt: Attempt): Promise<Claims>;
+  finish(answer: URL, attempt: SignInAttempt): Promise<Claims>;
 }
 
 /** The authorization code flow. The provider is first asked at a sign-in, so the API starts while it is away. */

@@ -1,23 +1,23 @@
 import express, { type RequestHandler, Router } from 'express';
 import { z } from 'zod';
 import { parseInput } from '../../evals/project/problems.ts';
-import type { Action, Role } from '../../evals/rollout.ts';
+import type { Permission, Role } from '../../evals/rollout.ts';
 import type { Database } from '../../store/database.ts';
-import { createSignInLink, endSession, openSession, sessionHolder, spendSignInLink } from '../../store/sessions.ts';
-import { type Holder, identify } from '../../store/tokens.ts';
+import { createSignInLink, endSession, openSession, redeemSignInLink, sessionPrincipal } from '../../store/sessions.ts';
+import { authenticateToken, type Principal } from '../../store/tokens.ts';
 import { HttpError } from '../endpoint.ts';
-import { cookieOf, requireOwnPage } from './browser.ts';
-import { bearerOf } from './caller.ts';
-import { actionsOf, permit, roleFor } from './roles.ts';
+import { cookieOf, requireSameOrigin } from './browser.ts';
+import { authenticateBearer } from './caller.ts';
+import { allowedActions, requirePermission, roleFor } from './roles.ts';
 import type { AccessSettings } from './settings.ts';
 
 export interface SessionView {
   /** `role` is the widest of the user's roles, and `may` is what any of them allows. */
-  user: { name: string; role: Role; may: Action[] } | null;
+  user: { name: string; role: Role; may: Permission[] } | null;
   oidc: boolean;
 }
 
-export const SignIn = z
+export const SignInRequest = z
   .strictObject({ token: z.string().trim().optional(), link: z.string().optional() })
   .refine(({ token, link }) => (token === undefined) !== (link === undefined), 'give either a token or a link');
 
@@ -26,25 +26,25 @@ const BAD_LINK = 'That link has been used, or has expired. "changeover open" pri
 
 export function sessionRouter(db: Database, settings: AccessSettings): Router {
   const router = Router();
-  const viewOf = (holder?: Holder): SessionView => ({
-    user: holder ? { name: holder.name, role: roleFor(holder.roles, 'read'), may: actionsOf(holder.roles) } : null,
+  const viewOf = (holder?: Principal): SessionView => ({
+    user: holder ? { name: holder.name, role: roleFor(holder.roles, 'read'), may: allowedActions(holder.roles) } : null,
     oidc: settings.oidc !== undefined,
   });
   const ownPage: RequestHandler = (request, _response, next) => {
-    requireOwnPage(settings, request);
+    requireSameOrigin(settings, request);
     next();
   };
 
   router.get('/api/session', async (request, response) => {
     const { value } = cookieOf(settings, request, 'session');
-    response.json(viewOf(value ? await sessionHolder(db, value) : undefined));
+    response.json(viewOf(value ? await sessionPrincipal(db, value) : undefined));
   });
 
   router.post('/api/session', ownPage, express.json({ limit: '4kb', type: () => true }), async (request, response) => {
-    const { token, link = '' } = parseInput(SignIn, request.body ?? {}, 'The request');
-    const holder = await (token === undefined ? spendSignInLink(db, link) : identify(db, token));
+    const { token, link = '' } = parseInput(SignInRequest, request.body ?? {}, 'The request');
+    const holder = await (token === undefined ? redeemSignInLink(db, link) : authenticateToken(db, token));
     if (!holder) throw new HttpError(401, token === undefined ? BAD_LINK : BAD_TOKEN);
-    permit(holder, 'read');
+    requirePermission(holder, 'read');
     const cookie = cookieOf(settings, request, 'session');
     if (cookie.value) await endSession(db, cookie.value);
     cookie.set(response, await openSession(db, holder, token === undefined ? 'link' : 'token'));
@@ -60,8 +60,8 @@ export function sessionRouter(db: Database, settings: AccessSettings): Router {
 
   // A cookie will not do, or a session could renew itself for ever.
   router.post('/api/session/link', async (request, response) => {
-    const holder = await bearerOf(db, request);
-    permit(holder, 'read');
+    const holder = await authenticateBearer(db, request);
+    requirePermission(holder, 'read');
     // A browser sends no fragment to any server, so the secret is in no log.
     response.json({ path: `/#link=${await createSignInLink(db, holder)}` });
   });

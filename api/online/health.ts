@@ -4,24 +4,24 @@ import { dayOf, daysBefore } from '../../evals/days.ts';
 import {
   type BaselineRecord,
   type CalibrationRecord,
-  calibratedOn,
+  calibrationFingerprint,
   type RecheckRecord,
 } from '../../evals/online/health.ts';
-import { type Answered, statusOf } from '../../evals/online/status.ts';
+import { answerStatusQuestions, type StatusAnswer } from '../../evals/online/status.ts';
 import { requirePinned } from '../../evals/pins.ts';
 import { modelsInUse } from '../../evals/retirement/models.ts';
-import { type Growth, growthOf } from '../../evals/review/growth.ts';
+import { type GoldenSetGrowth, goldenSetGrowth } from '../../evals/review/growth.ts';
 import { allowedRoles } from '../../evals/rollout.ts';
 import type { Suite } from '../../evals/suite.ts';
-import { messageOf } from '../../models/errors.ts';
-import { roundsOf } from '../../store/online/labels.ts';
+import { errorMessage } from '../../models/errors.ts';
+import { recentRounds } from '../../store/online/labels.ts';
 import { dayRuns } from '../../store/online/results.ts';
 import { confirmedCases } from '../../store/online/review.ts';
 import { caseArrivals, latestHealth } from '../../store/online/routines.ts';
-import { namesWith } from '../../store/tokens.ts';
-import { loadUsage } from '../../store/uses.ts';
+import { namesWithRoles } from '../../store/tokens.ts';
+import { loadModelUses } from '../../store/uses.ts';
 import { endpoint } from '../endpoint.ts';
-import { liveSuiteNamed } from '../suites.ts';
+import { requireLiveSuite } from '../suites.ts';
 import { type RoundView, roundView } from './labels.ts';
 import { type AlertView, onlineReport } from './report.ts';
 
@@ -32,9 +32,9 @@ type Dated<T> = (T & { at: string }) | null;
 /** The state of a suite's golden set and of its judge. */
 export interface HealthView {
   suite: string;
-  questions: Answered[];
+  questions: StatusAnswer[];
   alerts: AlertView[];
-  growth: Growth;
+  growth: GoldenSetGrowth;
   /** How many confirmed cases have not been applied. */
   confirmed: number;
   baseline: Dated<BaselineRecord>;
@@ -55,11 +55,11 @@ function doubtAbout(suite: Suite, model: string): string | undefined {
   try {
     return requirePinned(suite, [model])[0];
   } catch (error) {
-    return messageOf(error);
+    return errorMessage(error);
   }
 }
 
-export const healthEndpoints = [
+export const statusEndpoints = [
   endpoint(
     {
       method: 'get',
@@ -70,7 +70,7 @@ export const healthEndpoints = [
       input: z.object({ suite: Name.optional() }),
     },
     async ({ db, caller }, asked) => {
-      const live = await liveSuiteNamed(db, asked.suite);
+      const live = await requireLiveSuite(db, asked.suite);
       const { suite } = live;
       const [name, now] = [suite.config.suite, Date.now()];
       const today = dayOf(now, suite.config.online.timezone);
@@ -80,21 +80,24 @@ export const healthEndpoints = [
           dayRuns(db, { suite: name, first: daysBefore(today, 7), last: today }),
           caseArrivals(db, name),
           confirmedCases(db, name),
-          loadUsage(db),
-          namesWith(db, allowedRoles('approve')),
-          roundsOf(db, name, 'audit', AUDITS),
+          loadModelUses(db),
+          namesWithRoles(db, allowedRoles('approve')),
+          recentRounds(db, name, 'audit', AUDITS),
           latestHealth(db, name, 'calibration'),
           latestHealth(db, name, 'baseline'),
           latestHealth(db, name, 'recheck'),
           latestHealth(db, name, 'note'),
         ]);
       const audits = await Promise.all(rounds.map((round) => roundView(db, round, caller.name)));
-      const calibration = calibrated && { ...calibrated, current: calibrated.on === calibratedOn(suite, live.judge) };
-      const growth = growthOf(suite, arrivals, runs, now);
+      const calibration = calibrated && {
+        ...calibrated,
+        current: calibrated.on === calibrationFingerprint(suite, live.judge),
+      };
+      const growth = goldenSetGrowth(suite, arrivals, runs, now);
       const pins = (['assistant', 'judge'] as const).flatMap((as) =>
         modelsInUse(usage)
           .filter(({ uses }) => uses.some((use) => use.suite === name && use.as === as && use.rolloutId === null))
-          .map(({ release: { model }, retiresOn, known }) => ({
+          .map(({ release: { model }, retiresOn, status: known }) => ({
             as,
             model,
             retiresOn,
@@ -105,7 +108,16 @@ export const healthEndpoints = [
       const [audit] = audits.flatMap(({ result, day }) => (result ? { ...result, day } : []));
       const view: HealthView = {
         suite: name,
-        questions: statusOf({ suite, growth, calibration, audit, pins, days: report.days, approvers, now }),
+        questions: answerStatusQuestions({
+          suite,
+          growth,
+          calibration,
+          audit,
+          pins,
+          days: report.days,
+          approvers,
+          now,
+        }),
         alerts: report.alerts,
         growth,
         confirmed: confirmed.length,

@@ -1,51 +1,51 @@
 import { z } from 'zod';
-import { milliseconds, Name } from '../../evals/config.ts';
+import { durationMs, Name } from '../../evals/config.ts';
 import { dayOf, daysBefore } from '../../evals/days.ts';
-import { exhibitOf } from '../../evals/judge/exhibit.ts';
-import type { Labelled } from '../../evals/labels.ts';
+import { gradingMaterialOf } from '../../evals/judge/exhibit.ts';
+import type { LabelledAnswer } from '../../evals/labels.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
 import {
   type AuditResult,
-  auditOf,
+  auditResult,
   driftCondition,
-  type Label,
-  type Purpose,
+  type LabelTask,
+  majorityLabel,
+  type PassFailLabel,
   ROUND_SIZE,
-  settledLabel,
-  type Task,
+  type RoundPurpose,
 } from '../../evals/review/audit.ts';
 import { rubricFor } from '../../evals/suite.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
-import { audit } from '../../store/audit.ts';
+import { recordAudit } from '../../store/audit.ts';
 import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
-import { settleAlerts } from '../../store/online/alerts.ts';
+import { reconcileAlerts } from '../../store/online/alerts.ts';
 import {
   findRound,
+  type LabelRound,
   latestRound,
-  oldestIn,
+  oldestConversationAt,
   openRound,
-  type Round,
+  roundTasks,
   saveLabel,
-  tasksOf,
 } from '../../store/online/labels.ts';
 import { latestHealth } from '../../store/online/routines.ts';
 import { appliedConfigs, liveSuite } from '../../store/suites.ts';
 import type { BlindEntry } from '../../traffic/captions.ts';
-import { type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+import { type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
-import { liveSuiteNamed } from '../suites.ts';
+import { requireLiveSuite } from '../suites.ts';
 
 /** How many days of judged traffic each is drawn from. */
-const DAYS: Record<Purpose, number> = { audit: 7, calibration: 28 };
+const DAYS: Record<RoundPurpose, number> = { audit: 7, calibration: 28 };
 /** How many people label each conversation, before any disagreement. */
-const LABELLERS: Record<Purpose, number> = { audit: 1, calibration: 2 };
+const LABELLERS: Record<RoundPurpose, number> = { audit: 1, calibration: 2 };
 
 const Position = z.coerce.number().int().min(1).max(10_000);
 
 /** It says nothing of the judge's grades until every task is labelled, and never who labelled what. */
-export interface RoundView extends Pick<Round, 'id' | 'suite' | 'purpose' | 'day'> {
+export interface RoundView extends Pick<LabelRound, 'id' | 'suite' | 'purpose' | 'day'> {
   tasks: number;
   /** Those that have all the labels they need, and those on which people are split. */
   done: number;
@@ -66,35 +66,36 @@ export interface TaskView {
     rubric: string;
     calls: BlindEntry[];
     messages: Message[];
-    mine: Label | null;
+    mine: PassFailLabel | null;
   } | null;
 }
 
-export interface PulledLabels {
-  rows: Labelled[];
+export interface CalibrationExport {
+  rows: LabelledAnswer[];
   /** Left out: those with too few labels, those on which people are split, and those whose text is gone. */
   unlabelled: number;
   split: number;
   gone: number;
 }
 
-const isDone = ({ purpose }: Round, task: Task): boolean =>
-  task.labels.length >= LABELLERS[purpose] && settledLabel(task) !== undefined;
-const isSplit = (task: Task): boolean => task.labels.length > 0 && !settledLabel(task);
-const labelBy = ({ labels }: Task, name: string): Label | undefined => labels.find(({ by }) => by === name)?.label;
+const isDone = ({ purpose }: LabelRound, task: LabelTask): boolean =>
+  task.labels.length >= LABELLERS[purpose] && majorityLabel(task) !== undefined;
+const isSplit = (task: LabelTask): boolean => task.labels.length > 0 && !majorityLabel(task);
+const labelBy = ({ labels }: LabelTask, name: string): PassFailLabel | undefined =>
+  labels.find(({ by }) => by === name)?.label;
 
 /** A labeller who knew the model or the arm could favour one. */
-function blind({ kind, turn, asked, reply, ending, textLost }: Entry): BlindEntry {
+function blind({ kind, turn, asked, reply, ending, textLost }: TranscriptEntry): BlindEntry {
   return { kind, turn, asked, reply, ending, textLost };
 }
 
-export async function roundView(db: Database, round: Round, name: string): Promise<RoundView> {
+export async function roundView(db: Database, round: LabelRound, name: string): Promise<RoundView> {
   const { id, suite, purpose, day, population } = round;
-  const tasks = await tasksOf(db, round);
+  const tasks = await roundTasks(db, round);
   const done = tasks.filter((task) => isDone(round, task)).length;
-  const result = purpose === 'audit' && done > 0 && done === tasks.length ? auditOf(tasks, population) : undefined;
+  const result = purpose === 'audit' && done > 0 && done === tasks.length ? auditResult(tasks, population) : undefined;
   const drift = result && driftCondition(result, await latestHealth(db, suite, 'calibration'), day);
-  const oldest = await oldestIn(db, round);
+  const oldest = await oldestConversationAt(db, round);
   const config = (await appliedConfigs(db)).find((one) => one.suite === suite);
   return {
     id,
@@ -107,21 +108,19 @@ export async function roundView(db: Database, round: Round, name: string): Promi
     mine: tasks.filter((task) => labelBy(task, name)).length,
     left: tasks.filter((task) => task.readable && !isDone(round, task) && !labelBy(task, name)).length,
     keptUntil:
-      oldest && config
-        ? dayOf(oldest.getTime() + milliseconds(config.traffic.retention), config.online.timezone)
-        : null,
+      oldest && config ? dayOf(oldest.getTime() + durationMs(config.traffic.retention), config.online.timezone) : null,
     result: result && drift ? { ...result, drifted: drift.holds, text: drift.text } : null,
   };
 }
 
-async function requireRound(db: Database, id: string): Promise<Round> {
+async function requireRound(db: Database, id: string): Promise<LabelRound> {
   const round = /^\d{1,9}$/.test(id) ? await findRound(db, Number(id)) : undefined;
   if (!round) throw new HttpError(404, 'There is no such round. "changeover labels list" shows them.');
   return round;
 }
 
-async function taskView(db: Database, round: Round, name: string, position?: number): Promise<TaskView> {
-  const task = (await tasksOf(db, round)).find((one) =>
+async function taskView(db: Database, round: LabelRound, name: string, position?: number): Promise<TaskView> {
+  const task = (await roundTasks(db, round)).find((one) =>
     position ? one.position === position : one.readable && !isDone(round, one) && !labelBy(one, name),
   );
   const conversation = task && (await findConversation(db, round.suite, task.conversationId));
@@ -136,7 +135,7 @@ async function taskView(db: Database, round: Round, name: string, position?: num
             category: task.category,
             rubric,
             calls: calls.map(blind),
-            messages: messagesIn(calls),
+            messages: transcriptMessages(calls),
             mine: labelBy(task, name) ?? null,
           }
         : null,
@@ -153,7 +152,7 @@ export const labelEndpoints = [
       input: z.object({ suite: Name.optional() }),
     },
     async ({ db, caller }, { suite }) => {
-      const name = (await liveSuiteNamed(db, suite)).suite.config.suite;
+      const name = (await requireLiveSuite(db, suite)).suite.config.suite;
       const rounds = [await latestRound(db, name, 'audit'), await latestRound(db, name, 'calibration')];
       return { body: await Promise.all(rounds.flatMap((round) => (round ? roundView(db, round, caller.name) : []))) };
     },
@@ -168,13 +167,13 @@ export const labelEndpoints = [
       input: z.strictObject({ suite: Name.optional(), purpose: z.enum(['audit', 'calibration']) }),
     },
     async ({ db, caller }, { suite: name, purpose }) => {
-      const { suite, judge } = await liveSuiteNamed(db, name);
+      const { suite, judge } = await requireLiveSuite(db, name);
       const last = dayOf(Date.now(), suite.config.online.timezone);
       const span = { suite: suite.config.suite, first: daysBefore(last, DAYS[purpose]), last };
       // A second labeller who starts one on another day must meet the first one's conversations.
       const latest = purpose === 'calibration' && (await latestRound(db, span.suite, purpose));
       const begun = latest && (await roundView(db, latest, caller.name));
-      if (begun && begun.left > 0 && (await tasksOf(db, latest)).some(({ labels }) => labels.length > 0))
+      if (begun && begun.left > 0 && (await roundTasks(db, latest)).some(({ labels }) => labels.length > 0))
         return { body: begun };
       const size = purpose === 'audit' ? ROUND_SIZE.auditEach : ROUND_SIZE.calibration;
       const round = await openRound(db, span, purpose, [...gradersOf(suite, judge).values()], size);
@@ -183,7 +182,7 @@ export const labelEndpoints = [
           409,
           `Today's judge has graded nothing since ${span.first}. Run "changeover online run --day DAY" first.`,
         );
-      await audit(db, caller.name, 'labels.start', span.suite, { round: round.id, purpose });
+      await recordAudit(db, caller.name, 'labels.start', span.suite, { round: round.id, purpose });
       return { status: 201, body: await roundView(db, round, caller.name) };
     },
   ),
@@ -212,11 +211,11 @@ export const labelEndpoints = [
     },
     async ({ db, caller, id }, { position, label }) => {
       const round = await requireRound(db, id);
-      if (!(await tasksOf(db, round)).some((task) => task.position === position && task.readable))
+      if (!(await roundTasks(db, round)).some((task) => task.position === position && task.readable))
         throw new HttpError(404, `Round ${round.id} has no conversation ${position}.`);
       await saveLabel(db, round.id, position, caller.name, label);
       // Read only when it is whole: testing after each label would find drift that is not there.
-      await settleAlerts(db, round.suite, async (tx) => {
+      await reconcileAlerts(db, round.suite, async (tx) => {
         const { result } = await roundView(tx, round, caller.name);
         if (!result || (await latestRound(tx, round.suite, 'audit'))?.id !== round.id) return [];
         const { drifted, text, ...evidence } = result;
@@ -244,11 +243,11 @@ export const labelEndpoints = [
           409,
           "An audit favours the judge's own failures, so as a calibration set it would flatter the judge.",
         );
-      const pulled: PulledLabels = { rows: [], unlabelled: 0, split: 0, gone: 0 };
-      for (const task of await tasksOf(db, round)) {
-        const label = task.labels.length >= labellers ? settledLabel(task) : undefined;
+      const pulled: CalibrationExport = { rows: [], unlabelled: 0, split: 0, gone: 0 };
+      for (const task of await roundTasks(db, round)) {
+        const label = task.labels.length >= labellers ? majorityLabel(task) : undefined;
         const conversation = label && (await findConversation(db, round.suite, task.conversationId));
-        const exhibit = conversation && exhibitOf(conversation.calls);
+        const exhibit = conversation && gradingMaterialOf(conversation.calls);
         if (!label) pulled[isSplit(task) ? 'split' : 'unlabelled']++;
         else if (!exhibit?.history.length) pulled.gone++;
         else {

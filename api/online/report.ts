@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Name } from '../../evals/config.ts';
-import { dayOf, daysBefore, daysFrom } from '../../evals/days.ts';
-import { firstKeptDay } from '../../evals/online/due.ts';
+import { dayOf, dayRange, daysBefore } from '../../evals/days.ts';
+import { firstRetainedDay } from '../../evals/online/due.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
 import {
   type DayRun,
@@ -9,21 +9,21 @@ import {
   type OverallDay,
   onlineDays,
   overallDays,
-  reachOf,
+  windowStart,
 } from '../../evals/online/report.ts';
-import { InputError, messageOf } from '../../models/errors.ts';
+import { errorMessage, InputError } from '../../models/errors.ts';
 import type { Database } from '../../store/database.ts';
 import { type Alert, closedAlerts, openAlerts } from '../../store/online/alerts.ts';
 import { dayRuns, dayTallies } from '../../store/online/results.ts';
-import { trafficMoves } from '../../store/rollouts.ts';
+import { baselineChanges } from '../../store/rollouts.ts';
 import type { LiveSuite } from '../../store/suites.ts';
 import { ROUTINE_PREFIX } from '../../temporal-config/names.ts';
-import { type Answer, endpoint, HttpError } from '../endpoint.ts';
-import { liveSuiteNamed } from '../suites.ts';
+import { type EndpointResult, endpoint, HttpError } from '../endpoint.ts';
+import { requireLiveSuite } from '../suites.ts';
 
 const MAX_BACKFILL = 100;
 
-export const Day = z.iso.date('write the day as YYYY-MM-DD');
+export const DayString = z.iso.date('write the day as YYYY-MM-DD');
 
 export type AlertView = Omit<Alert, 'openedAt' | 'closedAt'> & { openedAt: string; closedAt: string | null };
 
@@ -56,13 +56,13 @@ export async function onlineReport(
   const { suite: name, online, categories, gate } = suite.config;
   const last = until ?? dayOf(Date.now(), online.timezone);
   const first = daysBefore(last, length);
-  const span = { suite: name, first: reachOf(first), last };
+  const span = { suite: name, first: windowStart(first), last };
   const [tallies, runs, open, closed, moves] = await Promise.all([
     dayTallies(db, span),
     dayRuns(db, span),
     openAlerts(db, name),
     closedAlerts(db, name, first),
-    trafficMoves(db, name),
+    baselineChanges(db, name),
   ]);
   const shown = <T extends { day: string }>(rows: T[]): T[] => rows.filter(({ day }) => day >= first && day <= last);
   const graders = gradersOf(suite, judge);
@@ -85,12 +85,12 @@ export async function onlineReport(
   };
 }
 
-function started(id: Promise<string>): Promise<Answer> {
+function started(id: Promise<string>): Promise<EndpointResult> {
   return id.then(
     (routine) => ({ status: 202, body: { routine } }),
     (error: unknown) => ({
       status: 503,
-      body: { error: `It could not be started (${messageOf(error)}). It needs Temporal.` },
+      body: { error: `It could not be started (${errorMessage(error)}). It needs Temporal.` },
     }),
   );
 }
@@ -105,11 +105,11 @@ export const onlineEndpoints = [
       input: z.object({
         suite: Name.optional(),
         days: z.coerce.number().int().min(1).max(400).default(35),
-        until: Day.optional(),
+        until: DayString.optional(),
       }),
     },
     async ({ db }, { suite, days, until }) => ({
-      body: await onlineReport(db, await liveSuiteNamed(db, suite), days, until),
+      body: await onlineReport(db, await requireLiveSuite(db, suite), days, until),
     }),
   ),
 
@@ -130,18 +130,18 @@ export const onlineEndpoints = [
       path: '/api/online/days',
       summary: 'Sample and judge a day, or each day from it to another. What is already judged is kept',
       action: 'check',
-      input: z.strictObject({ suite: Name.optional(), day: Day, to: Day.optional() }),
+      input: z.strictObject({ suite: Name.optional(), day: DayString, to: DayString.optional() }),
     },
     async ({ db, begin }, { suite, day, to = day }) => {
-      const { config } = (await liveSuiteNamed(db, suite)).suite;
-      const [today, kept] = [dayOf(Date.now(), config.online.timezone), firstKeptDay(config, Date.now())];
+      const { config } = (await requireLiveSuite(db, suite)).suite;
+      const [today, kept] = [dayOf(Date.now(), config.online.timezone), firstRetainedDay(config, Date.now())];
       if (to < day) throw new InputError(`${to} is before ${day}. Give the earlier day first.`);
       if (to > today) throw new InputError(`${to} has not begun: it is ${today} in ${config.online.timezone}.`);
       if (day < kept && day < today)
         throw new InputError(
           `The conversations of ${day} are past traffic.retention (${config.traffic.retention}). The first day that is whole is ${kept}.`,
         );
-      const days = daysFrom(day, to);
+      const days = dayRange(day, to);
       if (days.length > MAX_BACKFILL)
         throw new InputError(`That is ${days.length} days. Run up to ${MAX_BACKFILL} at a time.`);
       return started(begin('days', { suite: config.suite, days }));
@@ -157,7 +157,7 @@ export const onlineEndpoints = [
       input: z.strictObject({ suite: Name.optional() }),
     },
     async ({ db, begin }, { suite }) => {
-      const { config } = (await liveSuiteNamed(db, suite)).suite;
+      const { config } = (await requireLiveSuite(db, suite)).suite;
       return started(begin('weekly', { suite: config.suite, days: [dayOf(Date.now(), config.online.timezone)] }));
     },
   ),
@@ -176,7 +176,7 @@ export const onlineEndpoints = [
         (ended) => ({ body: { done: ended !== undefined, ...ended } }),
         (error: unknown) => ({
           status: 503,
-          body: { error: `The routine did not finish (${messageOf(error)}). The worker's log has the cause.` },
+          body: { error: `The routine did not finish (${errorMessage(error)}). The worker's log has the cause.` },
         }),
       );
     },

@@ -1,14 +1,20 @@
 import { z } from 'zod';
 import { Case } from '../../evals/case.ts';
 import { Name, SignalName } from '../../evals/config.ts';
-import { inconsistenciesApartFromPrompts } from '../../evals/consistency.ts';
-import { DAY_MS, dayOf, endOf, startOf } from '../../evals/days.ts';
+import { findNonPromptInconsistencies } from '../../evals/consistency.ts';
+import { DAY_MS, dayOf, endOfDay, startOfDay } from '../../evals/days.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
-import { weightsOf } from '../../evals/online/signals.ts';
-import { type Draft, type Duplicate, digestOf, draftsOf, duplicatesAmong } from '../../evals/review/draft.ts';
+import { signalWeights } from '../../evals/online/signals.ts';
+import {
+  type CaseDraft,
+  draftDigest,
+  draftsOf,
+  duplicateFinder,
+  type NearDuplicate,
+} from '../../evals/review/draft.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
-import { promptInconsistencies } from '../../evals/suite/prompts.ts';
-import { categoryNamed, sliceOf, suitePrompts } from '../../evals/suite.ts';
+import { findPromptInconsistencies } from '../../evals/suite/prompts.ts';
+import { findCategory, heldOutRuleOf, suitePrompts } from '../../evals/suite.ts';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
@@ -17,40 +23,40 @@ import { findConversation } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import { latestResult, type OnlineResult } from '../../store/online/results.ts';
 import {
+  type ConversationList,
   confirmedCases,
-  conversationsOn,
+  conversationsOnDay,
   draftQueue,
   findReview,
-  type Listed,
-  type Listing,
+  type ListedConversation,
   reviewQueue,
   saveReview,
 } from '../../store/online/review.ts';
-import { joinSignals, signalsOf, strongestSignal } from '../../store/signals.ts';
-import { deployedOf, knownPromptsOf, type LiveSuite } from '../../store/suites.ts';
+import { attachTraceSignals, signalsOf, strongestSignal } from '../../store/signals.ts';
+import { knownPromptsOf, type LiveSuite, loadDeployedReleases } from '../../store/suites.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { columnText, plainCategory, storedId } from '../../traffic/names.ts';
-import { type CallKind, type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+import { columnText, normaliseCategory, storedId } from '../../traffic/names.ts';
+import { type CallKind, type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint, HttpError } from '../endpoint.ts';
-import { liveSuiteNamed } from '../suites.ts';
-import { intakeFor } from '../traffic/ingest.ts';
-import { Day } from './report.ts';
+import { requireLiveSuite } from '../suites.ts';
+import { requireIntake } from '../traffic/ingest.ts';
+import { DayString } from './report.ts';
 
 const PREVIEW_CHARS = 200;
 
 const Limit = z.coerce.number().int().min(1).max(500).default(100);
 const Which = { suite: Name.optional(), conversation: z.string().min(1).max(1000) };
 
-export interface ListingView {
+export interface ConversationListView {
   suite: string;
   owner: string | null;
   total: number;
-  conversations: (Omit<Listed, 'at' | 'calls'> & { at: string; question: string })[];
+  conversations: (Omit<ListedConversation, 'at' | 'calls'> & { at: string; question: string })[];
 }
 
 export interface ConversationView extends Pick<Conversation, 'suite' | 'id' | 'model' | 'fault' | 'traceId'> {
   /** Each call with what was new in it, and the same as one list. */
-  calls: Entry[];
+  calls: TranscriptEntry[];
   messages: Message[];
   at: string;
   category: string | null;
@@ -58,18 +64,21 @@ export interface ConversationView extends Pick<Conversation, 'suite' | 'id' | 'm
   signals: string[];
   grade: Pick<OnlineResult, 'outcome' | 'reasons' | 'judgeModel' | 'sampled' | 'day'> | null;
   /** The case that each turn would make. `text` names it, and is what a confirmation sends back. */
-  drafts: { draft: Draft; kind: CallKind; text: string; duplicates: Duplicate[] }[];
+  drafts: { draft: CaseDraft; kind: CallKind; text: string; duplicates: NearDuplicate[] }[];
   review: { by: string; at: string; case: string | null } | null;
 }
 
-export const Confirmation = z.strictObject({
+export const ConfirmDraftRequest = z.strictObject({
   ...Which,
   text: z.string(),
   edits: Case.omit({ id: true, origin: true }).partial().default({}),
 });
-export type Confirmation = z.input<typeof Confirmation>;
+export type ConfirmDraftRequest = z.input<typeof ConfirmDraftRequest>;
 
-function listingView({ suite: { config } }: LiveSuite, { total, conversations }: Listing): ListingView {
+function listingView(
+  { suite: { config } }: LiveSuite,
+  { total, conversations }: ConversationList,
+): ConversationListView {
   return {
     suite: config.suite,
     owner: config.online.owner ?? null,
@@ -77,7 +86,7 @@ function listingView({ suite: { config } }: LiveSuite, { total, conversations }:
     conversations: conversations.map(({ calls, at, category, ...listed }) => ({
       ...listed,
       at: at.toISOString(),
-      category: categoryNamed(config.categories, category ?? '') ?? null,
+      category: findCategory(config.categories, category ?? '') ?? null,
       question: (questionsIn(calls).at(-1)?.text ?? '').slice(0, PREVIEW_CHARS).toWellFormed(),
     })),
   };
@@ -87,7 +96,7 @@ async function requireConversation(db: Database, { suite: { config } }: LiveSuit
   // A list gives the id as it is stored, and an app knows only its own.
   const found =
     (await findConversation(db, config.suite, columnText(id))) ??
-    (await findConversation(db, config.suite, storedId(id, (await intakeFor(db, config.suite)).redactor)));
+    (await findConversation(db, config.suite, storedId(id, (await requireIntake(db, config.suite)).redactor)));
   if (!found)
     throw new HttpError(404, `${config.suite} has no such conversation. It may be past traffic.retention, or deleted.`);
   return found;
@@ -107,9 +116,9 @@ async function conversationView(
     confirmedCases(db, name),
     knownPromptsOf(db, name),
   ]);
-  const duplicatesOf = duplicatesAmong(
+  const duplicatesOf = duplicateFinder(
     [...suite.cases, ...confirmed].filter((golden) => golden.id !== review?.golden?.id),
-    sliceOf(suite),
+    heldOutRuleOf(suite),
   );
   const { categories } = suite.config;
   // A case that named a prompt which the suite no longer has would not load.
@@ -118,12 +127,12 @@ async function conversationView(
     suite: name,
     id,
     calls,
-    messages: messagesIn(calls),
+    messages: transcriptMessages(calls),
     model,
     fault,
     traceId,
     at: new Date(conversation.at).toISOString(),
-    category: categoryNamed(categories, result?.category ?? conversation.category ?? '') ?? null,
+    category: findCategory(categories, result?.category ?? conversation.category ?? '') ?? null,
     categories,
     signals,
     grade: result
@@ -138,7 +147,7 @@ async function conversationView(
     drafts: draftsOf(new Recording(conversation), known, suite.tools).map(({ draft, kind }) => ({
       draft,
       kind,
-      text: digestOf(draft),
+      text: draftDigest(draft),
       duplicates: duplicatesOf(draft),
     })),
     review: review ? { by: review.by, at: review.at.toISOString(), case: review.golden?.id ?? null } : null,
@@ -161,14 +170,14 @@ export const reviewEndpoints = [
       }),
     },
     async ({ db }, { suite, from, days, limit }) => {
-      const live = await liveSuiteNamed(db, suite);
+      const live = await requireLiveSuite(db, suite);
       const { config } = live.suite;
       const since = new Date(Date.now() - days * DAY_MS);
-      await joinSignals(db, config.suite);
+      await attachTraceSignals(db, config.suite);
       const queue =
         from === 'traffic'
           ? draftQueue(db, config, since, limit)
-          : reviewQueue(db, config, weightsOf(config), since, limit);
+          : reviewQueue(db, config, signalWeights(config), since, limit);
       return { body: listingView(live, await queue) };
     },
   ),
@@ -181,18 +190,18 @@ export const reviewEndpoints = [
       action: 'read',
       input: z.object({
         suite: Name.optional(),
-        day: Day,
+        day: DayString,
         category: Name.optional(),
         signal: SignalName.optional(),
         limit: Limit,
       }),
     },
     async ({ db }, { suite, day, category, signal, limit }) => {
-      const live = await liveSuiteNamed(db, suite);
+      const live = await requireLiveSuite(db, suite);
       const { config } = live.suite;
-      const period = { from: startOf(day, config.online.timezone), to: endOf(day, config.online.timezone) - 1 };
-      const which = { day, ...period, category, plain: category && plainCategory(category), signal };
-      return { body: listingView(live, await conversationsOn(db, config, which, limit)) };
+      const period = { from: startOfDay(day, config.online.timezone), to: endOfDay(day, config.online.timezone) - 1 };
+      const which = { day, ...period, category, plain: category && normaliseCategory(category), signal };
+      return { body: listingView(live, await conversationsOnDay(db, config, which, limit)) };
     },
   ),
 
@@ -205,7 +214,7 @@ export const reviewEndpoints = [
       input: z.object(Which),
     },
     async ({ db }, { suite, conversation }) => {
-      const live = await liveSuiteNamed(db, suite);
+      const live = await requireLiveSuite(db, suite);
       return { body: await conversationView(db, live, await requireConversation(db, live, conversation)) };
     },
   ),
@@ -216,10 +225,10 @@ export const reviewEndpoints = [
       path: '/api/review/confirm',
       summary: 'Confirm the text of a draft, which makes it a golden case',
       action: 'review',
-      input: Confirmation,
+      input: ConfirmDraftRequest,
     },
     async ({ db, caller }, { suite, conversation: id, text, edits }) => {
-      const live = await liveSuiteNamed(db, suite);
+      const live = await requireLiveSuite(db, suite);
       const conversation = await requireConversation(db, live, id);
       const view = await conversationView(db, live, conversation);
       const read = view.drafts.find((one) => one.text === text);
@@ -230,8 +239,8 @@ export const reviewEndpoints = [
         );
       const { category: given = view.category, ...changes } = edits;
       if (!given) throw new InputError(`This conversation has no category. Give one of ${view.categories.join(', ')}.`);
-      const category = categoryNamed(view.categories, given) ?? given;
-      const signal = await strongestSignal(db, view.suite, view.id, weightsOf(live.suite.config));
+      const category = findCategory(view.categories, given) ?? given;
+      const signal = await strongestSignal(db, view.suite, view.id, signalWeights(live.suite.config));
       const golden: Case = {
         id: `${category}-${contentHash([conversation.id, text]).slice(0, 10)}`,
         category,
@@ -247,8 +256,8 @@ export const reviewEndpoints = [
       };
       const withIt = { ...live.suite, cases: [golden] };
       // The release says whether the braces in its prompts are variables. In a suite that 0.1.0 applied they are text.
-      const prompts = promptsOf((await deployedOf(db, view.suite)).inFiles);
-      const problem = [...inconsistenciesApartFromPrompts(withIt), ...promptInconsistencies(withIt, prompts)].find(
+      const prompts = promptsOf((await loadDeployedReleases(db, view.suite)).inFiles);
+      const problem = [...findNonPromptInconsistencies(withIt), ...findPromptInconsistencies(withIt, prompts)].find(
         ({ path }) => path[0] === 'cases',
       );
       if (problem) throw new InputError(`The case would not load: ${problem.message}`);
@@ -267,7 +276,7 @@ export const reviewEndpoints = [
       input: z.strictObject(Which),
     },
     async ({ db, caller }, { suite, conversation: id }) => {
-      const conversation = await requireConversation(db, await liveSuiteNamed(db, suite), id);
+      const conversation = await requireConversation(db, await requireLiveSuite(db, suite), id);
       if (!(await saveReview(db, conversation, caller.name)))
         throw new HttpError(409, 'This conversation has been made a case already.');
       return { body: { dismissed: conversation.id } };
@@ -283,7 +292,7 @@ export const reviewEndpoints = [
       input: z.object({ suite: Name.optional() }),
     },
     async ({ db }, { suite }) => ({
-      body: await confirmedCases(db, (await liveSuiteNamed(db, suite)).suite.config.suite),
+      body: await confirmedCases(db, (await requireLiveSuite(db, suite)).suite.config.suite),
     }),
   ),
 ];

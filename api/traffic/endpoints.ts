@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import { Name } from '../../evals/config.ts';
 import { groupBy } from '../../evals/gates/gate.ts';
-import { Imported } from '../../evals/imported.ts';
+import { ConversationRow } from '../../evals/imported.ts';
 import { failFast } from '../../models/lists.ts';
-import { audit } from '../../store/audit.ts';
+import { recordAudit } from '../../store/audit.ts';
 import { suiteNames } from '../../store/suites.ts';
 import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic.ts';
 import { storedId } from '../../traffic/names.ts';
 import { endpoint } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
 import { coverageEndpoint } from './coverage.ts';
-import { ingest, intakeFor } from './ingest.ts';
+import { ingestConversations, requireIntake } from './ingest.ts';
 
 export interface TrafficStats {
   conversations: number;
@@ -32,11 +32,11 @@ export const trafficEndpoints = [
       summary: 'Store whole conversations, redacted. One that is sent again replaces the one with its id',
       action: 'send',
       maxBody: '32mb',
-      input: z.strictObject({ suite: Name.optional(), conversations: failFast(z.array(Imported).max(5000), 1) }),
+      input: z.strictObject({ suite: Name.optional(), conversations: failFast(z.array(ConversationRow).max(5000), 1) }),
     },
     async ({ db, caller }, { suite, conversations }) => {
-      const intake = await intakeFor(db, suite, caller.suites);
-      await ingest(db, intake, conversations);
+      const intake = await requireIntake(db, suite, caller.suites);
+      await ingestConversations(db, intake, conversations);
       return { body: { conversations: conversations.length, dropped: 0 } };
     },
   ),
@@ -96,10 +96,10 @@ export const trafficEndpoints = [
     async ({ db, caller }, { suite, conversation, user = '' }) => {
       let deleted = 0;
       for (const name of suite ? [suite] : await suiteNames(db)) {
-        const { redactor } = await intakeFor(db, name);
+        const { redactor } = await requireIntake(db, name);
         const which = conversation ? { id: storedId(conversation, redactor) } : { user: redactor.digest(user) };
         const count = await deleteConversations(db, name, which);
-        await audit(db, caller.name, 'traffic.delete', name, { ...which, count });
+        await recordAudit(db, caller.name, 'traffic.delete', name, { ...which, count });
         deleted += count;
       }
       return { body: { deleted } };

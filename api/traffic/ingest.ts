@@ -1,25 +1,25 @@
-import type { Imported } from '../../evals/imported.ts';
+import type { ConversationRow } from '../../evals/imported.ts';
 import { contentHash } from '../../models/hash.ts';
-import { type Redactor, Unredacted } from '../../models/redaction/redactor.ts';
+import { RedactionError, type Redactor } from '../../models/redaction/redactor.ts';
 import type { Route } from '../../models/route.ts';
-import { Deadline } from '../../models/time-limit.ts';
+import { RegexTimeBudget } from '../../models/time-limit.ts';
 import { MAIN_PROMPT } from '../../providers/prompts.ts';
 import { saveCalls } from '../../store/calls.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { redactionKey } from '../../store/serving.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import { capturesOf, type WholeConversation } from '../../traffic/imports.ts';
+import { type ImportedConversation, splitIntoCalls } from '../../traffic/imports.ts';
 import { storedLabels } from '../../traffic/names.ts';
 import { Packer, redactorFor } from '../../traffic/packer.ts';
 import { HttpError } from '../endpoint.ts';
 import { chooseSuite } from '../suites.ts';
-import { mapYielding } from './yielding.ts';
+import { cooperativeMap } from './yielding.ts';
 
 const BATCH = 500;
 
 /** What is needed to take in one suite's traffic. */
-export interface Intake {
+export interface SuiteIntake {
   route: Route;
   redactor: Redactor;
   packer: Packer;
@@ -28,10 +28,10 @@ export interface Intake {
 }
 
 /** For one request, by the suite's name. `allowed` is the suites of an app's token. */
-export async function intakes(db: Database, allowed?: string[]): Promise<Map<string, Intake>> {
+export async function loadIntakes(db: Database, allowed?: string[]): Promise<Map<string, SuiteIntake>> {
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
   const reached = routes.filter(({ suite }) => allowed?.includes(suite) ?? true);
-  const deadline = new Deadline();
+  const deadline = new RegexTimeBudget();
   const ofAll = {
     // Under one name, so that a template that two suites share is not ambiguous.
     knownPrompts: reached.flatMap(({ knownPrompts = [] }) =>
@@ -49,19 +49,23 @@ export async function intakes(db: Database, allowed?: string[]): Promise<Map<str
   );
 }
 
-export async function intakeFor(db: Database, suite: string | undefined, allowed?: string[]): Promise<Intake> {
+export async function requireIntake(db: Database, suite: string | undefined, allowed?: string[]): Promise<SuiteIntake> {
   if (suite !== undefined && allowed && !allowed.includes(suite))
     throw new HttpError(403, `This token is for ${allowed.join(', ')} only. An admin can create one for other suites.`);
-  const reached = await intakes(db, allowed);
-  return reached.get(chooseSuite([...reached.keys()], suite)) as Intake;
+  const reached = await loadIntakes(db, allowed);
+  return reached.get(chooseSuite([...reached.keys()], suite)) as SuiteIntake;
 }
 
 /** Traffic that did not pass through the gateway. It is stored by the time this returns, and none of it if any is refused. */
-export async function ingest(db: Database, intake: Intake, imported: Imported[]): Promise<void> {
-  const conversations = await mapYielding(imported.entries(), ([at, one]) => {
+export async function ingestConversations(
+  db: Database,
+  intake: SuiteIntake,
+  imported: ConversationRow[],
+): Promise<void> {
+  const conversations = await cooperativeMap(imported.entries(), ([at, one]) => {
     const whole = wholeConversationOf(intake, one);
-    return mapYielding(capturesOf(whole), (capture) => intake.packer.pack(capture)).catch((error: unknown) => {
-      if (!(error instanceof Unredacted)) throw error;
+    return cooperativeMap(splitIntoCalls(whole), (capture) => intake.packer.pack(capture)).catch((error: unknown) => {
+      if (!(error instanceof RedactionError)) throw error;
       throw new HttpError(400, `conversations[${at}], with the id "${whole.conversation}": ${error.message}`);
     });
   });
@@ -69,7 +73,7 @@ export async function ingest(db: Database, intake: Intake, imported: Imported[])
     await saveCalls(db, conversations.slice(at, at + BATCH).flat());
 }
 
-function wholeConversationOf({ route, redactor }: Intake, imported: Imported): WholeConversation {
+function wholeConversationOf({ route, redactor }: SuiteIntake, imported: ConversationRow): ImportedConversation {
   const { messages, tools, params, release: releaseId, model, traceId, usage, latencyMs, error, at } = imported;
   const { id = '', category, user } = storedLabels(imported, redactor);
   return {
@@ -84,7 +88,7 @@ function wholeConversationOf({ route, redactor }: Intake, imported: Imported): W
       complete: true,
       fault: error ? 'error' : undefined,
       hostedTools: params?.web_search_options != null,
-      ...attribution(route, { releaseId, model }),
+      ...attributeArm(route, { releaseId, model }),
       model,
       category,
       user,
@@ -96,7 +100,7 @@ function wholeConversationOf({ route, redactor }: Intake, imported: Imported): W
 }
 
 /** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
-export function attribution(
+export function attributeArm(
   { baseline, canary }: Route,
   { releaseId, model }: Pick<CallFacts, 'releaseId' | 'model'>,
 ): Pick<CallFacts, 'releaseId' | 'arm' | 'rolloutId'> {

@@ -1,7 +1,7 @@
-import { milliseconds } from '../../evals/config.ts';
-import { type Repeating, repeat } from '../../runtime/repeat.ts';
+import { durationMs } from '../../evals/config.ts';
+import { type BackgroundLoop, startLoop } from '../../runtime/repeat.ts';
 import type { Database } from '../../store/database.ts';
-import { joinSignals } from '../../store/signals.ts';
+import { attachTraceSignals } from '../../store/signals.ts';
 import { deleteSpansBefore } from '../../store/spans.ts';
 import { appliedConfigs } from '../../store/suites.ts';
 import { deleteTrafficBefore } from '../../store/traffic.ts';
@@ -11,12 +11,12 @@ const EVERY_MS = 10_000;
 const SPANS_KEPT_MS = 86_400_000;
 
 /** Often, so that each round deletes little. It does not depend on Temporal, so an outage there keeps nothing too long. */
-export function startRetention(db: Database): Repeating {
-  return repeat('delete old traffic', EVERY_MS, async () => {
+export function startRetention(db: Database): BackgroundLoop {
+  return startLoop('delete old traffic', EVERY_MS, async () => {
     await deleteSpansBefore(db, new Date(Date.now() - SPANS_KEPT_MS));
     for (const { suite, traffic } of await appliedConfigs(db)) {
-      await joinSignals(db, suite);
-      await deleteTrafficBefore(db, suite, new Date(Math.max(0, Date.now() - milliseconds(traffic.retention))));
+      await attachTraceSignals(db, suite);
+      await deleteTrafficBefore(db, suite, new Date(Math.max(0, Date.now() - durationMs(traffic.retention))));
     }
   });
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Release } from '../../models/release.ts';
-import { assign, liveCanary, type RouteView, type Served } from '../../models/route.ts';
-import { noteRouteAsked } from '../../store/traffic.ts';
+import { type AppRelease, assignArm, liveCanary, type RouteView } from '../../models/route.ts';
+import { recordRouteRequest } from '../../store/traffic.ts';
 import { endpoint } from '../endpoint.ts';
-import { intakeFor } from './ingest.ts';
+import { requireIntake } from './ingest.ts';
 
 export const routeEndpoint = endpoint(
   {
@@ -14,8 +14,8 @@ export const routeEndpoint = endpoint(
     input: z.object({ conversation: z.string().min(1).optional() }),
   },
   async ({ db, caller, id }, { conversation }) => {
-    const { route } = await intakeFor(db, id, caller.suites);
-    await noteRouteAsked(db, route.suite);
+    const { route } = await requireIntake(db, id, caller.suites);
+    await recordRouteRequest(db, route.suite);
     const now = Date.now();
     const canary = liveCanary(route, now);
     const view: RouteView = {
@@ -31,11 +31,11 @@ export const routeEndpoint = endpoint(
           }
         : null,
     };
-    const assignment = conversation === undefined ? undefined : assign(route, conversation, now);
+    const assignment = conversation === undefined ? undefined : assignArm(route, conversation, now);
     return { body: { ...view, ...(assignment && { ...assignment, release: served(assignment.release) }) } };
   },
 );
 
-function served({ provider, ...release }: Release): Served {
+function served({ provider, ...release }: Release): AppRelease {
   return { ...release, baseUrl: provider.baseUrl };
 }

@@ -4,7 +4,7 @@ import { Name, SignalName } from '../../evals/config.ts';
 import { saveSignals } from '../../store/signals.ts';
 import { storedId } from '../../traffic/names.ts';
 import { endpoint } from '../endpoint.ts';
-import { intakeFor } from './ingest.ts';
+import { requireIntake } from './ingest.ts';
 
 const Signal = z
   .strictObject({
@@ -30,7 +30,7 @@ export const signalsEndpoint = endpoint(
     input: z.strictObject({ suite: Name.optional(), signals: z.array(Signal).min(1).max(5000) }),
   },
   async ({ db, caller }, { suite, signals }) => {
-    const { route, redactor } = await intakeFor(db, suite, caller.suites);
+    const { route, redactor } = await requireIntake(db, suite, caller.suites);
     await saveSignals(
       db,
       signals.map(({ conversation, trace = '', name }) => ({

@@ -6,7 +6,7 @@ const SLICE_MS = 20;
 let resumedAt = 0;
 
 /** Maps in order, and lets other requests in between items: an abort must not wait for an import. */
-export async function mapYielding<T, R>(items: Iterable<T>, work: (item: T) => R | Promise<R>): Promise<R[]> {
+export async function cooperativeMap<T, R>(items: Iterable<T>, work: (item: T) => R | Promise<R>): Promise<R[]> {
   const results: R[] = [];
   for (const item of items) {
     if (performance.now() - resumedAt > SLICE_MS) {

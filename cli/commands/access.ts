@@ -4,53 +4,55 @@ import { pipeline } from 'node:stream/promises';
 import type { PersonView } from '../../api/access/people.ts';
 import type { AuditView } from '../../api/audit.ts';
 import type { TokenView } from '../../api/tokens.ts';
-import { nameOf, suiteFiles } from '../../evals/project/find.ts';
-import { InputError, messageOf } from '../../models/errors.ts';
-import type { Client } from '../client.ts';
-import { type Output, say } from '../output.ts';
-import { moment, plain, table } from '../render/text.ts';
+import { readSuiteName, suiteFiles } from '../../evals/project/find.ts';
+import { errorMessage, InputError } from '../../models/errors.ts';
+import type { ApiClient } from '../client.ts';
+import { type CommandOutput, printStderr } from '../output.ts';
+import { formatUtcTime, stripControls, table } from '../render/text.ts';
 import { clientFor } from './rollout.ts';
 
 interface Options {
   data?: string;
 }
 
-export async function open(options: Options): Promise<Output> {
+export async function open(options: Options): Promise<CommandOutput> {
   const url = await clientFor(options).signInLink();
-  say('Open this link in a browser. It signs you in once, and soon expires.');
+  printStderr('Open this link in a browser. It signs you in once, and soon expires.');
   return { json: { url }, text: url };
 }
 
 export async function createToken(
   name: string,
   { role, suite, expires, ...options }: Options & { role: string; suite?: string[]; expires?: string },
-): Promise<Output> {
+): Promise<CommandOutput> {
   const client = clientFor(options);
   const suites = suite ?? (role === 'app' ? await comingSuites(client) : undefined);
   const created = await client.createToken(name, role, { suites, expires });
   const reach = created.suites ? `, for ${created.suites.join(', ')} only` : '';
-  const until = created.expiresAt ? `, until ${moment(created.expiresAt)}` : '';
-  say(`The token of ${name}, as ${role}${reach}${until}. It is not shown again.`);
+  const until = created.expiresAt ? `, until ${formatUtcTime(created.expiresAt)}` : '';
+  printStderr(`The token of ${name}, as ${role}${reach}${until}. It is not shown again.`);
   return { json: created, text: created.token };
 }
 
 /** Before anything is applied, the suites that are meant are the project's. After that, the server picks its own. */
-async function comingSuites(client: Client): Promise<string[] | undefined> {
+async function comingSuites(client: ApiClient): Promise<string[] | undefined> {
   const files = suiteFiles('.');
-  return files.length > 0 && (await client.get<object[]>('/api/suites')).length === 0 ? files.map(nameOf) : undefined;
+  return files.length > 0 && (await client.get<object[]>('/api/suites')).length === 0
+    ? files.map(readSuiteName)
+    : undefined;
 }
 
-export async function listTokens(options: Options): Promise<Output> {
+export async function listTokens(options: Options): Promise<CommandOutput> {
   const tokens = await clientFor(options).get<TokenView[]>('/api/tokens');
   return { json: tokens, text: tokenTable(tokens) };
 }
 
-export async function revokeToken(id: string, options: Options): Promise<Output> {
+export async function revokeToken(id: string, options: Options): Promise<CommandOutput> {
   const token = await clientFor(options).post<TokenView>(`/api/tokens/${encodeURIComponent(id)}/revoke`);
   return { json: token, text: tokenTable([token]) };
 }
 
-export async function expireToken(id: string, options: Options & { in: string }): Promise<Output> {
+export async function expireToken(id: string, options: Options & { in: string }): Promise<CommandOutput> {
   const path = `/api/tokens/${encodeURIComponent(id)}/expire`;
   const token = await clientFor(options).post<TokenView>(path, { in: options.in });
   return { json: token, text: tokenTable([token]) };
@@ -59,29 +61,32 @@ export async function expireToken(id: string, options: Options & { in: string })
 function tokenTable(tokens: TokenView[]): string {
   const rows = tokens.map(({ id, name, role, state, expiresAt, suites }) => [
     id,
-    plain(name),
+    stripControls(name),
     role,
     state,
-    expiresAt ? moment(expiresAt) : 'never',
+    expiresAt ? formatUtcTime(expiresAt) : 'never',
     suites?.join(', ') ?? 'all',
   ]);
   return table('llllll', ['id', 'name', 'role', 'state', 'expires', 'suites'], rows).join('\n');
 }
 
-export async function listPeople(options: Options): Promise<Output> {
+export async function listPeople(options: Options): Promise<CommandOutput> {
   const people = await clientFor(options).get<PersonView[]>('/api/people');
   const rows = people.map(({ name, roles, signedInAt }) => [
-    plain(name),
+    stripControls(name),
     roles.join(', ') || 'none',
-    moment(signedInAt),
+    formatUtcTime(signedInAt),
   ]);
   const lines = table('lll', ['name', 'roles', 'last sign-in'], rows);
   return { json: people, text: rows.length > 0 ? lines.join('\n') : 'Nobody has signed in by OIDC.' };
 }
 
-export async function removePerson(name: string, options: Options): Promise<Output> {
+export async function removePerson(name: string, options: Options): Promise<CommandOutput> {
   const json = await clientFor(options).post('/api/people/remove', { name });
-  return { json, text: `${plain(name)} is signed out. Only the identity provider can stop them signing in again.` };
+  return {
+    json,
+    text: `${stripControls(name)} is signed out. Only the identity provider can stop them signing in again.`,
+  };
 }
 
 interface AuditOptions extends Options {
@@ -93,7 +98,15 @@ interface AuditOptions extends Options {
   subject?: string;
 }
 
-export async function audit({ csv, limit, before, actor, action, subject, data }: AuditOptions): Promise<Output> {
+export async function audit({
+  csv,
+  limit,
+  before,
+  actor,
+  action,
+  subject,
+  data,
+}: AuditOptions): Promise<CommandOutput> {
   const client = clientFor({ data });
   const filter = { before, actor, action, subject };
   if (csv) {
@@ -102,7 +115,9 @@ export async function audit({ csv, limit, before, actor, action, subject, data }
   }
   const view = await client.get<AuditView>('/api/audit', { ...filter, limit });
   const rows = view.entries.map((entry) =>
-    [moment(entry.at), entry.actor, entry.action, entry.subject, JSON.stringify(entry.detail)].map(plain),
+    [formatUtcTime(entry.at), entry.actor, entry.action, entry.subject, JSON.stringify(entry.detail)].map(
+      stripControls,
+    ),
   );
   const lines =
     rows.length > 0 ? table('lllll', ['when', 'who', 'action', 'subject', 'detail'], rows) : ['No entry matches.'];
@@ -118,6 +133,6 @@ async function save(content: AsyncIterable<unknown>, file: string): Promise<void
     await rename(draft, file);
   } catch (error) {
     await rm(draft, { force: true });
-    throw new InputError(`Cannot save the audit log to ${file}: ${messageOf(error)}.`);
+    throw new InputError(`Cannot save the audit log to ${file}: ${errorMessage(error)}.`);
   }
 }

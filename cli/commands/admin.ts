@@ -1,18 +1,18 @@
-import type { AppliedView } from '../../api/suites.ts';
+import type { AppliedSuiteView } from '../../api/suites.ts';
 import { findSuites } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
-export async function apply(options: ServerOptions & { reason?: string }): Promise<Output> {
+export async function apply(options: ServerOptions & { reason?: string }): Promise<CommandOutput> {
   const suites = findSuites('.', options.suite).map(loadSuite);
   const client = clientFor(options);
-  const applied: AppliedView[] = [];
+  const applied: AppliedSuiteView[] = [];
   for (const suite of suites) applied.push(await client.apply(suite, options.reason));
   return { json: { suites: applied }, text: applied.map(appliedText).join('\n') };
 }
 
-export function appliedText({ suite, changed, baseline, differences, rollout }: AppliedView): string {
+export function appliedText({ suite, changed, baseline, differences, rollout }: AppliedSuiteView): string {
   const frozen = changed && rollout ? ` The open rollout ${rollout} keeps the rules that it started with.` : '';
   const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.${frozen}`;
   if (differences.length === 0) return state;

@@ -1,19 +1,19 @@
 import { Evaluation } from '../../evals/evaluation.ts';
-import type { Agreement, Calibration } from '../../evals/gates/calibration.ts';
-import { selfPreference } from '../../evals/pins.ts';
+import type { Calibration, JudgeAgreement } from '../../evals/gates/calibration.ts';
+import { selfPreferenceWarnings } from '../../evals/pins.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
 import { InputError } from '../../models/errors.ts';
-import { ledgerFor, type PaidOptions, pacingFor, runnerFor } from '../gate/paid.ts';
-import { EXIT_FOR, type Output } from '../output.ts';
-import { coloured, indent, paragraphs, plain, spendText, table } from '../render/text.ts';
+import { ledgerFor, type PaidCommandOptions, pacingFor, runnerFor } from '../gate/paid.ts';
+import { type CommandOutput, EXIT_BY_VERDICT } from '../output.ts';
+import { colouredStatus, indent, paragraphs, spendText, stripControls, table } from '../render/text.ts';
 
-export async function calibrateJudge(options: PaidOptions & { judge?: string }): Promise<Output> {
+export async function calibrateJudge(options: PaidCommandOptions & { judge?: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const suite = loadSuite(file);
   const runner = runnerFor(suite, ledgerFor(file.root, options), [], options.judge);
-  const evaluation = await Evaluation.recall({ ...runner, assistants: [], calibrate: true });
+  const evaluation = await Evaluation.load({ ...runner, assistants: [], calibrate: true });
   await evaluation.run(pacingFor(evaluation, options));
   const { calibration, spend } = evaluation;
   if (!calibration) {
@@ -25,24 +25,28 @@ export async function calibrateJudge(options: PaidOptions & { judge?: string }):
   const judge = runner.judge?.release.model;
   const byOne = suite.calibration.filter(({ labellers }) => labellers === 1).length;
   const notes = [
-    ...selfPreference(judge, [suite.config.assistant_model]),
+    ...selfPreferenceWarnings(judge, [suite.config.assistant_model]),
     ...(byOne > 0 ? [`${byOne} of the labels are one person's, with nobody to check them.`] : []),
   ];
   const text = paragraphs(
     [`${judge} against ${suite.calibration.length} labelled answers, with 95% intervals. Spent: ${spendText(spend)}.`],
     agreementLines(calibration),
     disagreementLines(calibration),
-    [...calibration.problems, ...notes].map((line) => `- ${plain(line)}`),
-    [`Verdict: ${coloured(calibration.verdict)}`],
+    [...calibration.problems, ...notes].map((line) => `- ${stripControls(line)}`),
+    [`Verdict: ${colouredStatus(calibration.verdict)}`],
   );
-  return { json: { ...calibration, judge, notes, spend }, text: text.join('\n'), exit: EXIT_FOR[calibration.verdict] };
+  return {
+    json: { ...calibration, judge, notes, spend },
+    text: text.join('\n'),
+    exit: EXIT_BY_VERDICT[calibration.verdict],
+  };
 }
 
 function agreementLines(calibration: Calibration): string[] {
   const percent = (share: number): string => (100 * share).toFixed(0);
   const cell = (value: number | null, range: Interval | null, show: (value: number) => string, unit = ''): string =>
     value === null || !range ? '' : `${show(value)}${unit} (${show(range[0])} to ${show(range[1])})`;
-  const row = ([name, { confusion, unscored, intervals, ...rates }]: [string, Agreement]): string[] => {
+  const row = ([name, { confusion, unscored, intervals, ...rates }]: [string, JudgeAgreement]): string[] => {
     const { bothPass, bothFail, missedFailures, falseFailures } = confusion;
     const counted = (number: number, of: number, rate: 'agreement' | 'failRecall' | 'falseFailureRate'): string =>
       `${number}/${of} ${cell(rates[rate], intervals[rate], percent, '%')}`;
@@ -55,15 +59,16 @@ function agreementLines(calibration: Calibration): string[] {
       String(unscored),
     ];
   };
-  const rows = [...Object.entries(calibration.categories), ['overall', calibration] satisfies [string, Agreement]].map(
-    row,
-  );
+  const rows = [
+    ...Object.entries(calibration.categories),
+    ['overall', calibration] satisfies [string, JudgeAgreement],
+  ].map(row);
   return table('lllllr', ['category', 'agreement', 'failures caught', 'false failures', 'kappa', 'unscored'], rows);
 }
 
 function disagreementLines({ disagreements }: Calibration): string[] {
   const lines = disagreements.map(({ id, category, label, reasons }) =>
-    plain(
+    stripControls(
       `${id} (${category}): labelled ${label}, and the judge ${label === 'fail' ? 'passed it' : `failed it. ${reasons.join(' ')}`}`,
     ),
   );

@@ -2,20 +2,20 @@ import { groupBy } from '../../evals/gates/gate.ts';
 import type { ImportOptions } from '../../evals/import/columns.ts';
 import { readImport } from '../../evals/import/read.ts';
 import { addCases } from '../../evals/project/add.ts';
-import { Files } from '../../evals/project/files.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { jsonAsWritten } from '../../evals/project/json.ts';
 import { loadGoldenSet } from '../../evals/project/load.ts';
 import { isBlank, isObject, type Located } from '../../evals/project/located.ts';
 import { Problems } from '../../evals/project/problems.ts';
-import { namesIn } from '../../evals/project/tidy.ts';
+import { splitNames } from '../../evals/project/tidy.ts';
 import type { Suite } from '../../evals/suite.ts';
-import { counted } from '../../evals/words.ts';
+import { pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
 import type { Vars } from '../../providers/prompts.ts';
-import type { Output } from '../output.ts';
-import { indent, paragraphs, plain } from '../render/text.ts';
+import type { CommandOutput } from '../output.ts';
+import { indent, paragraphs, stripControls } from '../render/text.ts';
 
 interface AddOptions {
   suite?: string;
@@ -31,7 +31,7 @@ interface AddOptions {
   tool?: string[];
 }
 
-export function add(options: AddOptions): Output {
+export function add(options: AddOptions): CommandOutput {
   const set = loadGoldenSet(findSuite('.', options.suite));
   const { id, category = onlyCategory(set.suite), input, reference, context, toolResult, check } = options;
   const row = (parse: (json: string) => unknown): Record<string, unknown> => {
@@ -45,10 +45,10 @@ export function add(options: AddOptions): Output {
         (text) => item(text) ?? refuse('--tool-result', '{"name": "get_order", "result": {...}}'),
       ),
       reference,
-      checks: check?.map((text) => item(text) ?? checkIn(text)),
-      vars: options.var && varsIn(options.var),
+      checks: check?.map((text) => item(text) ?? parseCheckFlag(text)),
+      vars: options.var && parseVarFlags(options.var),
       prompt: options.prompt,
-      tools: options.tool?.flatMap(namesIn),
+      tools: options.tool?.flatMap(splitNames),
     };
   };
   const flags: Located = {
@@ -62,23 +62,23 @@ export function add(options: AddOptions): Output {
   const [added] = result.added;
   return {
     json: { id: added?.id, ...result },
-    text: added ? `Added ${plain(added.id)} to ${added.file}.` : 'The golden set has this case already.',
+    text: added ? `Added ${stripControls(added.id)} to ${added.file}.` : 'The golden set has this case already.',
   };
 }
 
-export function importFile(file: string, options: ImportOptions & { suite?: string }): Output {
+export function importFile(file: string, options: ImportOptions & { suite?: string }): CommandOutput {
   const set = loadGoldenSet(findSuite('.', options.suite));
   const { suite } = set;
   const problems = new Problems();
   const notes = new Map<string, { place: string; what: string }>();
-  const read = readImport(new Files('.', problems), file, {
+  const read = readImport(new ProjectReader('.', problems), file, {
     suite,
     input: options.input,
     prompt: options.prompt,
     category: options.category ?? onlyCategory(suite),
     leaveOut: (place, what) => notes.set(`${place}: ${what}`, { place, what }),
   });
-  if (read.length === 0 && notes.size === 0 && !problems.any) throw new InputError(`${file} holds no cases.`);
+  if (read.length === 0 && notes.size === 0 && !problems.hasAny) throw new InputError(`${file} holds no cases.`);
   const rows = read.filter(({ value, place }) => {
     const lacking = (['input', 'category'] as const).filter((field) => isObject(value) && isBlank(value[field]));
     for (const field of lacking) problems.add(place([]), LACKING[field]);
@@ -89,7 +89,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
   const { added, present, retired } = result;
   const text = paragraphs(
     [
-      `Added ${counted(added.length, 'case')}.${present > 0 ? ` ${present} already in the golden set.` : ''}${retired > 0 ? ` ${retired} retired, and left in the archive.` : ''}`,
+      `Added ${pluralize(added.length, 'case')}.${present > 0 ? ` ${present} already in the golden set.` : ''}${retired > 0 ? ` ${retired} retired, and left in the archive.` : ''}`,
       ...indent(
         Array.from(
           groupBy(added, (one) => one.file),
@@ -97,7 +97,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
         ),
       ),
     ],
-    notes.size > 0 ? ['Not carried over:', ...indent([...notes.keys()].map(plain))] : [],
+    notes.size > 0 ? ['Not carried over:', ...indent([...notes.keys()].map(stripControls))] : [],
   );
   return { json: { ...result, leftOut: [...notes.values()] }, text: text.join('\n') };
 }
@@ -116,13 +116,13 @@ function isPassages(text: string): boolean {
   return [parseJson(text)].flat().every((one) => isObject(one) && 'text' in one);
 }
 
-export function checkIn(text: string): unknown {
+export function parseCheckFlag(text: string): unknown {
   const [, type, value] =
     /^([\w-]+)[:=] ?(.*)$/s.exec(text) ?? refuse('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
   return { type, value };
 }
 
-export function varsIn(flags: string[]): Vars {
+export function parseVarFlags(flags: string[]): Vars {
   const vars = new Map<string, string>();
   for (const flag of flags) {
     const [, name = '', value = ''] = /^([^=\s]+)=(.*)$/s.exec(flag) ?? refuse('--var', 'NAME=VALUE');

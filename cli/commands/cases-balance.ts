@@ -1,24 +1,24 @@
-import { type Balance, balanceOf, type CategoryBalance, TrafficRow } from '../../evals/balance.ts';
-import { Files } from '../../evals/project/files.ts';
+import { balanceOf, type CategoryBalance, CategoryCountRow, type GoldenSetBalance } from '../../evals/balance.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
-import { counted, percent } from '../../evals/words.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
-import type { Output } from '../output.ts';
-import { paragraphs, plain, table } from '../render/text.ts';
+import type { CommandOutput } from '../output.ts';
+import { paragraphs, stripControls, table } from '../render/text.ts';
 
 const MAX_UNLISTED = 10;
 
-export function balance(options: { suite?: string; traffic?: string }): Output {
+export function balance(options: { suite?: string; traffic?: string }): CommandOutput {
   const suite = loadSuite(findSuite('.', options.suite));
   const problems = new Problems();
   const rows =
     options.traffic === undefined
       ? undefined
-      : readRows(new Files('.', problems), options.traffic, TrafficRow, suite.config.categories);
-  if (problems.any) throw problems.error();
+      : readRows(new ProjectReader('.', problems), options.traffic, CategoryCountRow, suite.config.categories);
+  if (problems.hasAny) throw problems.toError();
   const result = balanceOf(
     suite,
     rows?.map(({ value }) => value),
@@ -28,16 +28,16 @@ export function balance(options: { suite?: string; traffic?: string }): Output {
   return { json: result, text: lines(result).join('\n') };
 }
 
-function lines({ cases, maxDrop, categories, traffic }: Balance): string[] {
+function lines({ cases, maxDrop, categories, traffic }: GoldenSetBalance): string[] {
   const row = ([name, own]: [string, CategoryBalance]): string[] => [
     name,
     String(own.cases),
-    percent(own.share),
+    formatPercent(own.share),
     String(own.heldOut),
     own.pointsPerCase?.toFixed(1) ?? '',
     own.floor === null ? `drop of ${maxDrop}` : `no drop, floor ${own.floor}`,
     String(own.mayBreak),
-    ...(traffic ? [percent(own.trafficShare ?? 0), String(own.toAdd)] : []),
+    ...(traffic ? [formatPercent(own.trafficShare ?? 0), String(own.toAdd)] : []),
   ];
   const header = [
     'category',
@@ -50,21 +50,21 @@ function lines({ cases, maxDrop, categories, traffic }: Balance): string[] {
     ...(traffic ? ['traffic', 'add'] : []),
   ];
   return paragraphs(table('lrrrrlrrr', header, Object.entries(categories).map(row)), [
-    `${counted(cases, 'case')}. "may break" is how many can fail on every run before the gate blocks.`,
+    `${pluralize(cases, 'case')}. "may break" is how many can fail on every run before the gate blocks.`,
     ...(traffic ? trafficLines(traffic) : []),
   ]);
 }
 
-function trafficLines({ conversations, uncategorised, unlisted }: NonNullable<Balance['traffic']>): string[] {
+function trafficLines({ conversations, uncategorised, unlisted }: NonNullable<GoldenSetBalance['traffic']>): string[] {
   const largest = Object.entries(unlisted)
     .sort(([, a], [, b]) => b - a)
     .slice(0, MAX_UNLISTED);
   return [
-    `${counted(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
+    `${pluralize(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
     ...(uncategorised > 0 ? [`${uncategorised} more have no category, and are not counted.`] : []),
     ...largest.map(
       ([name, seen]) =>
-        `"${plain(name)}" is ${percent(seen / conversations)} of traffic, and no category of the suite.`,
+        `"${stripControls(name)}" is ${formatPercent(seen / conversations)} of traffic, and no category of the suite.`,
     ),
   ];
 }

@@ -1,66 +1,69 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
-import { floorOf, groupBy } from '../../evals/gates/gate.ts';
-import { handleOf, isHeldOut } from '../../evals/held-out.ts';
+import { groupBy, mustPassFloor } from '../../evals/gates/gate.ts';
+import { heldOutHandle, isHeldOut } from '../../evals/held-out.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadGoldenSet } from '../../evals/project/load.ts';
 import { parseInput } from '../../evals/project/problems.ts';
-import { Reason, recordFile } from '../../evals/project/records.ts';
+import { caseLogFile, Reason } from '../../evals/project/records.ts';
 import { retireCases } from '../../evals/project/retire.ts';
 import { appendRows } from '../../evals/project/write.ts';
-import { counted } from '../../evals/words.ts';
+import { pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
-import { type Output, Refused } from '../output.ts';
-import { paragraphs, plain } from '../render/text.ts';
+import { type CommandOutput, RefusedError } from '../output.ts';
+import { paragraphs, stripControls } from '../render/text.ts';
 
 interface RecordOptions {
   suite?: string;
   reason: string;
 }
 
-export function retire(ids: string[], options: RecordOptions): Output {
+export function retire(ids: string[], options: RecordOptions): CommandOutput {
   const reason = parseInput(Reason, options.reason, '--reason');
   const result = retireCases(loadGoldenSet(findSuite('.', options.suite)), new Set(ids), reason);
   return {
     json: result,
-    text: `Moved ${counted(result.retired.length, 'case')} to ${result.archive}. Commit it with the case files.`,
+    text: `Moved ${pluralize(result.retired.length, 'case')} to ${result.archive}. Commit it with the case files.`,
   };
 }
 
-export function reveal(handles: string[], options: RecordOptions & { by?: string }): Output {
+export function reveal(handles: string[], options: RecordOptions & { by?: string }): CommandOutput {
   const reason = parseInput(Reason, options.reason, '--reason');
   const { root, suite } = loadGoldenSet(findSuite('.', options.suite));
   const { config, revealed } = suite;
   const slice = suite.cases.filter(({ id }) => isHeldOut(id, { share: config.held_out_share, revealed: [] }));
-  const byHandle = groupBy(slice, ({ id }) => handleOf(id));
+  const byHandle = groupBy(slice, ({ id }) => heldOutHandle(id));
 
   const unknown = handles.filter((handle) => !byHandle.has(handle));
   if (unknown.length > 0) {
     throw new InputError(
-      `No held-out case has the handle ${plain(unknown.join(', '))}. Copy it from the gate's report.`,
+      `No held-out case has the handle ${stripControls(unknown.join(', '))}. Copy it from the gate's report.`,
     );
   }
   const cases = [...new Set(handles)].flatMap((handle) => byHandle.get(handle) ?? []);
-  const tolerated = cases.filter(({ category }) => floorOf(config.gate, category) === undefined);
+  const tolerated = cases.filter(({ category }) => mustPassFloor(config.gate, category) === undefined);
   if (tolerated.length > 0) {
-    const named = tolerated.map(({ id }) => handleOf(id)).join(', ');
-    throw new Refused(
+    const named = tolerated.map(({ id }) => heldOutHandle(id)).join(', ');
+    throw new RefusedError(
       `Only a must-pass category's cases can be revealed, and a tolerance category holds ${named}. Nothing was revealed.`,
     );
   }
 
-  const record = recordFile('revealed', config.suite);
+  const record = caseLogFile('revealed', config.suite);
   const [by, at] = [options.by?.trim() || currentUser(root), new Date().toISOString()];
   appendRows(
     resolve(root, record),
     cases.flatMap(({ id }) => (revealed.includes(id) ? [] : { id, reason, by, at })),
   );
   const text = paragraphs(
-    ...cases.map((golden) => [`${handleOf(golden.id)}:`, ...JSON.stringify(golden, null, 2).split('\n').map(plain)]),
+    ...cases.map((golden) => [
+      `${heldOutHandle(golden.id)}:`,
+      ...JSON.stringify(golden, null, 2).split('\n').map(stripControls),
+    ]),
     [`Recorded in ${record}; commit it. A revealed case is no longer held out.`],
   );
   return {
-    json: { revealed: cases.map((golden) => ({ handle: handleOf(golden.id), case: golden })), record },
+    json: { revealed: cases.map((golden) => ({ handle: heldOutHandle(golden.id), case: golden })), record },
     text: text.join('\n'),
   };
 }

@@ -5,17 +5,17 @@ import { fileLedger } from '../../evals/project/cache.ts';
 import { Commit } from '../../evals/project/commit.ts';
 import { findSuites, type SuiteFile } from '../../evals/project/find.ts';
 import { caseFiles, loadSuite } from '../../evals/project/load.ts';
-import { type History, redFlags } from '../../evals/red-flags.ts';
+import { type SuiteHistory, suiteWarnings } from '../../evals/red-flags.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
 import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../evals/suite.ts';
-import { counted } from '../../evals/words.ts';
-import { Caller } from '../../models/caller.ts';
-import { InputError, messageOf } from '../../models/errors.ts';
+import { pluralize } from '../../evals/words.ts';
+import { ModelCaller } from '../../models/caller.ts';
+import { errorMessage, InputError } from '../../models/errors.ts';
 import { apiKeyOf } from '../../models/release.ts';
-import { Client } from '../client.ts';
+import { ApiClient } from '../client.ts';
 import { findConnection } from '../connection.ts';
-import type { Output } from '../output.ts';
-import { indent, paragraphs, plain, table } from '../render/text.ts';
+import type { CommandOutput } from '../output.ts';
+import { indent, paragraphs, stripControls, table } from '../render/text.ts';
 
 /** The files can be checked without the server, so it is not waited for long. */
 const SERVER_MS = 3000;
@@ -31,7 +31,7 @@ interface Checked {
 }
 
 /** Reads every file as a run would, and calls no model. */
-export async function check(options: { suite?: string; data?: string }): Promise<Output> {
+export async function check(options: { suite?: string; data?: string }): Promise<CommandOutput> {
   const suites = await Promise.all(findSuites('.', options.suite).map((file) => checked(file, options.data)));
   const twice = suites.find(({ suite }, at) => suites.findIndex((other) => other.suite === suite) !== at);
   if (twice)
@@ -41,7 +41,7 @@ export async function check(options: { suite?: string; data?: string }): Promise
     groupBy(uncompared, ({ because }) => because),
     ([because, own]) => {
       const whose = own.length < suites.length ? ` for ${own.map(({ suite }) => suite).join(', ')}` : '';
-      return `Traffic was not compared${whose}. ${plain(because)}`;
+      return `Traffic was not compared${whose}. ${stripControls(because)}`;
     },
   );
   return { json: { suites }, text: paragraphs(...suites.map(lines), notes).join('\n') };
@@ -64,7 +64,7 @@ async function checked(file: SuiteFile, data: string | undefined): Promise<Check
   const history = await historyOf(suite, file.root);
   const { traffic, gaps } = await besideTraffic(suite, data);
   const warnings = [
-    ...redFlags(suite, history),
+    ...suiteWarnings(suite, history),
     ...[...new Set(unset)].map((name) => `${name} is not set here.`),
     ...gaps,
   ];
@@ -79,19 +79,21 @@ async function besideTraffic(suite: Suite, data: string | undefined): Promise<{ 
   });
   if (suite.config.target) return uncompared('The target builds its own requests.');
   try {
-    const client = new Client(findConnection(data), SERVER_MS);
+    const client = new ApiClient(findConnection(data), SERVER_MS);
     const { conversations, gaps } = await client.coverage(suite.config.suite, outlineOf(suite));
     if (conversations === 0) return uncompared('None has come in for a week.');
     return {
       traffic: { compared: true, conversations },
-      gaps: gaps.map(({ text, opening }) => plain(opening === undefined ? text : `${text} It begins: ${opening}`)),
+      gaps: gaps.map(({ text, opening }) =>
+        stripControls(opening === undefined ? text : `${text} It begins: ${opening}`),
+      ),
     };
   } catch (error) {
-    return uncompared(messageOf(error).replace(/\s+/g, ' '));
+    return uncompared(errorMessage(error).replace(/\s+/g, ' '));
   }
 }
 
-async function historyOf(suite: Suite, root: string): Promise<History> {
+async function historyOf(suite: Suite, root: string): Promise<SuiteHistory> {
   const files = caseFiles(root, suite.config);
   const head = Commit.find(root, 'HEAD');
   const committed = head && files.length > 0 && !head.changedFiles().some((path) => files.includes(path));
@@ -101,10 +103,10 @@ async function historyOf(suite: Suite, root: string): Promise<History> {
   const ledger = { ...NO_LEDGER, get: fileLedger(root).get };
   const stored =
     judge &&
-    (await Evaluation.recall({
+    (await Evaluation.load({
       suite,
       ledger,
-      judge: new Caller(judge),
+      judge: new ModelCaller(judge),
       assistants: [],
       calibrate: true,
       now: Date.now(),
@@ -118,9 +120,9 @@ async function historyOf(suite: Suite, root: string): Promise<History> {
 function lines({ suite, cases, categories, warnings, traffic }: Checked): string[] {
   const rows = Object.entries(categories).map(([name, own]) => [name, String(own.cases), own.criteria.join(', ')]);
   return paragraphs(
-    [`${suite} is valid: ${counted(cases, 'case')}.`],
+    [`${suite} is valid: ${pluralize(cases, 'case')}.`],
     indent(table('lrl', ['category', 'cases', 'criteria'], rows)),
-    traffic.compared ? [`Compared with the last ${counted(traffic.conversations, 'conversation')}.`] : [],
+    traffic.compared ? [`Compared with the last ${pluralize(traffic.conversations, 'conversation')}.`] : [],
     warnings.map((warning) => `Warning: ${warning}`),
   );
 }

@@ -1,24 +1,24 @@
 import { AnswerPair } from '../../evals/labels.ts';
-import { judgePairs, type Score } from '../../evals/pairs.ts';
-import { Files } from '../../evals/project/files.ts';
+import { judgePairs, type PairScore } from '../../evals/pairs.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
 import { InputError } from '../../models/errors.ts';
-import { ledgerFor, type PaidOptions, runnerFor } from '../gate/paid.ts';
-import { EXIT, type Output } from '../output.ts';
+import { ledgerFor, type PaidCommandOptions, runnerFor } from '../gate/paid.ts';
+import { type CommandOutput, EXIT } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { paragraphs, plain, table } from '../render/text.ts';
+import { paragraphs, stripControls, table } from '../render/text.ts';
 
-export async function comparePairs(pairsFile: string, options: PaidOptions): Promise<Output> {
+export async function comparePairs(pairsFile: string, options: PaidCommandOptions): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const suite = loadSuite(file);
   const problems = new Problems();
-  const pairs = readRows(new Files('.', problems), pairsFile, AnswerPair, suite.config.categories).map(
+  const pairs = readRows(new ProjectReader('.', problems), pairsFile, AnswerPair, suite.config.categories).map(
     ({ value }) => value,
   );
-  if (problems.any) throw problems.error();
+  if (problems.hasAny) throw problems.toError();
   if (pairs.length === 0)
     throw new InputError(`${pairsFile} holds no pairs. Each row needs id, category, input, baseline and candidate.`);
   const runner = runnerFor(suite, ledgerFor(file.root, options), []);
@@ -28,8 +28,8 @@ export async function comparePairs(pairsFile: string, options: PaidOptions): Pro
     concurrency: options.concurrency,
     onProgress: progressBar(),
   });
-  const row = ([name, { wins, ties, losses, unscored }]: [string, Score]): string[] => [
-    plain(name),
+  const row = ([name, { wins, ties, losses, unscored }]: [string, PairScore]): string[] => [
+    stripControls(name),
     ...[wins, ties, losses, unscored].map(String),
   ];
   const text = paragraphs(
@@ -42,7 +42,7 @@ export async function comparePairs(pairsFile: string, options: PaidOptions): Pro
       `Wins and losses are the candidate's, and count only when both orders agree. The order changed the answer in ${report.orderDependent} ties.`,
       `Mean length: ${report.length.baseline} characters for the baseline, ${report.length.candidate} for the candidate.`,
     ],
-    report.unscoredBecause.map((reason) => `Unscored: ${plain(reason)}`),
+    report.unscoredBecause.map((reason) => `Unscored: ${stripControls(reason)}`),
   );
   return { json: report, text: text.join('\n'), exit: report.unscored > 0 ? EXIT.inconclusive : EXIT.done };
 }

@@ -1,35 +1,35 @@
 import { writeFileSync } from 'node:fs';
 import { Evaluation } from '../../evals/evaluation.ts';
-import { type Counts, commonReasons, countsOf, groupBy } from '../../evals/gates/gate.ts';
+import { commonReasons, countRuns, groupBy, type RunCounts } from '../../evals/gates/gate.ts';
 import { isHeldOut } from '../../evals/held-out.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import { type Result, resultsText } from '../../evals/results.ts';
+import { type RunResult, serialiseResults } from '../../evals/results.ts';
 import { resultsOf } from '../../evals/runner.ts';
-import { assistantRelease, sliceOf } from '../../evals/suite.ts';
-import { connect } from '../../evals/target.ts';
-import { withFormerWork } from '../gate/former-ids.ts';
+import { assistantRelease, heldOutRuleOf } from '../../evals/suite.ts';
+import { connectAssistant } from '../../evals/target.ts';
+import { withFormerIds } from '../gate/former-ids.ts';
 import {
   estimateOutput,
   ledgerFor,
-  type PaidOptions,
+  type PaidCommandOptions,
   pacingFor,
   requireCases,
   requireWritable,
   runnerFor,
 } from '../gate/paid.ts';
-import { EXIT, type Output } from '../output.ts';
-import { paragraphs, plain, rate, spendText, table } from '../render/text.ts';
+import { type CommandOutput, EXIT } from '../output.ts';
+import { paragraphs, passRateCell, spendText, stripControls, table } from '../render/text.ts';
 
-export async function evaluate(options: PaidOptions & { model?: string; out: string }): Promise<Output> {
+export async function evaluate(options: PaidCommandOptions & { model?: string; out: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const suite = loadSuite(file);
   const model = options.model ?? suite.config.assistant_model;
   requireCases(suite);
   const runner = runnerFor(suite, ledgerFor(file.root, options), [model]);
-  const assistant = await connect(assistantRelease(suite, model), suite.config);
-  const ledger = withFormerWork(runner.ledger, [assistant], suite.config);
-  const evaluation = await Evaluation.recall({ ...runner, ledger, assistants: [assistant], calibrate: false });
+  const assistant = await connectAssistant(assistantRelease(suite, model), suite.config);
+  const ledger = withFormerIds(runner.ledger, [assistant], suite.config);
+  const evaluation = await Evaluation.load({ ...runner, ledger, assistants: [assistant], calibrate: false });
   if (options.estimate) return estimateOutput(evaluation);
 
   if (assistant.target)
@@ -42,13 +42,13 @@ export async function evaluate(options: PaidOptions & { model?: string; out: str
   requireWritable(options.out);
   await evaluation.run(pacingFor(evaluation, options));
   const results = resultsOf(evaluation.jobs, assistant);
-  const hidden = (result: Result): boolean => isHeldOut(result.caseId, sliceOf(suite));
+  const hidden = (result: RunResult): boolean => isHeldOut(result.caseId, heldOutRuleOf(suite));
   const rows = results.map((result) =>
     result.pass === false && hidden(result) ? { ...result, reasons: undefined, failed: undefined } : result,
   );
-  writeFileSync(options.out, resultsText(rows));
+  writeFileSync(options.out, serialiseResults(rows));
 
-  const counts = (own: Result[]): Counts => countsOf(own.map(({ pass }) => pass));
+  const counts = (own: RunResult[]): RunCounts => countRuns(own.map(({ pass }) => pass));
   const categories = [...groupBy(results, ({ category }) => category)].map(
     ([name, own]) => [name, { ...counts(own), heldOut: counts(own.filter(hidden)) }] as const,
   );
@@ -58,9 +58,9 @@ export async function evaluate(options: PaidOptions & { model?: string; out: str
     table(
       'lrr',
       ['category', model, 'of which held out'],
-      categories.map(([name, own]) => [name, rate(own), rate(own.heldOut)]),
+      categories.map(([name, own]) => [name, passRateCell(own), passRateCell(own.heldOut)]),
     ),
-    unscoredBecause.map((reason) => `Unscored: ${plain(reason)}`),
+    unscoredBecause.map((reason) => `Unscored: ${stripControls(reason)}`),
     [`Wrote ${results.length} runs to ${options.out}. Spent: ${spendText(spend)}.`],
   );
   return {

@@ -3,10 +3,10 @@ import { dirname } from 'node:path';
 import { ModelName, Name } from '../../evals/config.ts';
 import { parseInput } from '../../evals/project/problems.ts';
 import { InputError } from '../../models/errors.ts';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 import { starterFiles } from '../starter.ts';
 
-export function init(options: { suite: string; model: string; judge: string }): Output {
+export function init(options: { suite: string; model: string; judge: string }): CommandOutput {
   const files = starterFiles({
     suite: parseInput(Name, options.suite, '--suite'),
     model: parseInput(ModelName, options.model, '--model'),

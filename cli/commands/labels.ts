@@ -1,18 +1,18 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { type Merge, mergeLabels, Opinion } from '../../evals/merge.ts';
-import { Files } from '../../evals/project/files.ts';
+import { LabellerRow, type LabelMerge, mergeLabels } from '../../evals/merge.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { findSuite, suiteFiles } from '../../evals/project/find.ts';
 import { loadRules } from '../../evals/project/load.ts';
 import type { Located } from '../../evals/project/located.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { formatOf, readRows } from '../../evals/project/rows.ts';
-import { jsonLinesOf, replaceFile, storedText } from '../../evals/project/write.ts';
-import { counted, percent } from '../../evals/words.ts';
+import { jsonLinesOf, readRawText, replaceFile } from '../../evals/project/write.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
-import { EXIT, type Output } from '../output.ts';
-import { indent, paragraphs, plain, table } from '../render/text.ts';
+import { type CommandOutput, EXIT } from '../output.ts';
+import { indent, paragraphs, stripControls, table } from '../render/text.ts';
 
-export function merge(a: string, b: string, options: { suite?: string; out: string; settled?: string }): Output {
+export function merge(a: string, b: string, options: { suite?: string; out: string; settled?: string }): CommandOutput {
   const { out, settled } = options;
   if (formatOf(out) !== 'lines') throw new InputError('The merged set is written as JSONL. End --out with .jsonl.');
   const paths = [a, b, settled ?? [], out]
@@ -26,13 +26,13 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
   const inProject = options.suite !== undefined || suiteFiles('.').length === 1;
   const categories = inProject ? loadRules(findSuite('.', options.suite)).config.categories : [];
   const problems = new Problems();
-  const read = (file?: string): Located<Opinion>[] =>
-    file ? readRows(new Files('.', problems), file, Opinion, categories) : [];
+  const read = (file?: string): Located<LabellerRow>[] =>
+    file ? readRows(new ProjectReader('.', problems), file, LabellerRow, categories) : [];
   const files = { a: read(a), b: read(b), settled: read(settled) };
-  const before = storedText(out);
+  const before = readRawText(out);
   const earlier = before ? read(out) : [];
   const { rows, ...result } = mergeLabels(problems, files);
-  if (problems.any) throw problems.error();
+  if (problems.hasAny) throw problems.toError();
   if (result.both === 0)
     throw new InputError(`No id has a label in both ${a} and ${b}. Each needs the columns id and label.`);
 
@@ -40,13 +40,13 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
   const lost = earlier.filter(({ value }) => !ids.has(value.id));
   if (lost.length > 0) {
     throw new InputError(
-      `${out} holds ${counted(lost.length, 'row')} that this merge would drop, the first at ${lost[0]?.place([])}. Remove the file, or choose another --out.`,
+      `${out} holds ${pluralize(lost.length, 'row')} that this merge would drop, the first at ${lost[0]?.place([])}. Remove the file, or choose another --out.`,
     );
   }
   replaceFile(out, before, jsonLinesOf(rows));
 
   const { both, agreed, conflicts, unpaired } = result;
-  const listed = (title: string, open: Merge['conflicts']): string[] =>
+  const listed = (title: string, open: LabelMerge['conflicts']): string[] =>
     open.length === 0
       ? []
       : [
@@ -55,16 +55,18 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
             table(
               'lll',
               ['id', a, b],
-              open.map((row) => [plain(row.id), row.a ?? '-', row.b ?? '-']),
+              open.map((row) => [stripControls(row.id), row.a ?? '-', row.b ?? '-']),
             ),
           ),
         ];
   const text = paragraphs(
-    [`The two agree on ${agreed} of the ${counted(both, 'row')} that both labelled: ${percent(agreed / both)}.`],
+    [
+      `The two agree on ${agreed} of the ${pluralize(both, 'row')} that both labelled: ${formatPercent(agreed / both)}.`,
+    ],
     listed('Conflicts, left out:', conflicts),
     listed('Not labelled by both, left out:', unpaired),
     [
-      `Wrote ${counted(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
+      `Wrote ${pluralize(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
       ...(conflicts.length + unpaired.length > 0
         ? ['To settle the rest, write the id and label of each in a file, and add --settled FILE.']
         : []),

@@ -1,12 +1,12 @@
 import type { DeliveryView, NoticeView } from '../../api/notices.ts';
-import { counted } from '../../evals/words.ts';
-import type { Output } from '../output.ts';
-import { indent, moment, paragraphs, plain, styled } from '../render/text.ts';
+import { pluralize } from '../../evals/words.ts';
+import type { CommandOutput } from '../output.ts';
+import { formatUtcTime, indent, paragraphs, stripControls, styled } from '../render/text.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
 const COLOURS = { pending: 'yellow', delivered: 'green', given_up: 'red' } as const;
 
-export async function notices(options: ServerOptions & { test?: boolean }): Promise<Output> {
+export async function notices(options: ServerOptions & { test?: boolean }): Promise<CommandOutput> {
   const client = clientFor(options);
   if (options.test) {
     const added = await client.addTestNotice(options.suite);
@@ -21,12 +21,12 @@ export async function notices(options: ServerOptions & { test?: boolean }): Prom
 }
 
 function noticeLines({ at, kind, rolloutId, text, deliveries }: NoticeView): string[] {
-  const heading = [moment(at), styled('bold', kind), ...(rolloutId ? [rolloutId] : [])].join('  ');
-  return [heading, ...indent([plain(text), ...deliveries.map(deliveryLine)])];
+  const heading = [formatUtcTime(at), styled('bold', kind), ...(rolloutId ? [rolloutId] : [])].join('  ');
+  return [heading, ...indent([stripControls(text), ...deliveries.map(deliveryLine)])];
 }
 
 function deliveryLine({ channel, state, attempts, failure, nextAttemptAt }: DeliveryView): string {
-  const why = failure ? ` after ${counted(attempts, 'attempt')}: ${failure}` : '';
-  const next = failure && nextAttemptAt ? `; next at ${moment(nextAttemptAt)}` : '';
+  const why = failure ? ` after ${pluralize(attempts, 'attempt')}: ${failure}` : '';
+  const next = failure && nextAttemptAt ? `; next at ${formatUtcTime(nextAttemptAt)}` : '';
   return `${channel}: ${styled(COLOURS[state], state)}${why}${next}`;
 }

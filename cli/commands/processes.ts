@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { InputError, messageOf } from '../../models/errors.ts';
-import { type Address, isLoopback, stopKeepingAlive } from '../../runtime/listen.ts';
-import { beginStopping, type Needs } from '../../runtime/readiness.ts';
-import { type Database, migrate, NewerDatabase, openDatabase } from '../../store/database.ts';
+import { errorMessage, InputError } from '../../models/errors.ts';
+import { isLoopback, type ListenAddress, stopKeepingAlive } from '../../runtime/listen.ts';
+import { beginStopping, type ReadinessChecks } from '../../runtime/readiness.ts';
+import { type Database, migrate, NewerDatabaseError, openDatabase } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
 import { traceCalls } from '../../telemetry/tracing.ts';
-import { aborted, interruption, type Output } from '../output.ts';
-import { temporalIn } from '../temporal.ts';
+import { type CommandOutput, interruptSignal, whenAborted } from '../output.ts';
+import { temporalSettingsFrom } from '../temporal.ts';
 
 // Each process imports only its own part: a gateway has no use for Temporal's 100 MB.
 
@@ -19,24 +19,24 @@ interface ProcessOptions {
   drain?: number;
 }
 
-export function serve(options: ProcessOptions & Address): Promise<Output> {
+export function serve(options: ProcessOptions & ListenAddress): Promise<CommandOutput> {
   return runProcess('API', options, async (db) => {
-    const settings = temporalIn(process.env);
+    const settings = temporalSettingsFrom(process.env);
     await migrated(db);
     const { startApi } = await import('../../api/api.ts');
-    const { apiNeeds } = await import('../../api/health.ts');
+    const { apiReadinessChecks: apiNeeds } = await import('../../api/health.ts');
     const stopTracing = await traceCalls();
     const api = await startApi(db, settings, { host: options.host, port: options.port });
     return { url: api.url, needs: apiNeeds(db), stop: () => api.stop().finally(stopTracing) };
   });
 }
 
-export function worker(options: ProcessOptions & { evals?: number }): Promise<Output> {
+export function worker(options: ProcessOptions & { evals?: number }): Promise<CommandOutput> {
   return runProcess('worker', { ...options, drain: 0 }, async (db) => {
     const { notifySettings, startDelivery } = await import('../../worker/delivery.ts');
     const { startWorker } = await import('../../worker/worker.ts');
     const notify = notifySettings(process.env);
-    const settings = temporalIn(process.env);
+    const settings = temporalSettingsFrom(process.env);
     await migrated(db);
     const delivery = await startDelivery(db, notify);
     const running = await startWorker(db, settings, undefined, options.evals).catch(async (error: unknown) => {
@@ -49,8 +49,8 @@ export function worker(options: ProcessOptions & { evals?: number }): Promise<Ou
 
 /** It does not migrate, since it must start while the database is away. */
 export function gateway(
-  options: ProcessOptions & Address & { data: string; spoolMb?: number; grace?: number },
-): Promise<Output> {
+  options: ProcessOptions & ListenAddress & { data: string; spoolMb?: number; grace?: number },
+): Promise<CommandOutput> {
   const { host, port, data, spoolMb, grace } = options;
   return runProcess('gateway', options, async () => {
     const { startGateway } = await import('../../gateway/gateway.ts');
@@ -58,7 +58,7 @@ export function gateway(
   });
 }
 
-export async function migrateDatabase(): Promise<Output> {
+export async function migrateDatabase(): Promise<CommandOutput> {
   const db = openDatabase(databaseUrl());
   try {
     const migrations = await migrated(db);
@@ -73,9 +73,9 @@ export async function migrateDatabase(): Promise<Output> {
   }
 }
 
-interface Running {
+interface RunningProcess {
   url?: string;
-  needs: Needs;
+  needs: ReadinessChecks;
   done?: Promise<unknown>;
   stop(): Promise<void>;
 }
@@ -83,16 +83,16 @@ interface Running {
 async function runProcess(
   name: string,
   { host, monitorPort, drain = isLoopback(host) ? 0 : DRAIN_SECONDS }: ProcessOptions,
-  start: (db: Database) => Promise<Running>,
-): Promise<Output> {
-  const interrupted = interruption();
+  start: (db: Database) => Promise<RunningProcess>,
+): Promise<CommandOutput> {
+  const interrupted = interruptSignal();
   // Said at any log level, since scripts wait for these lines.
   const announce = log.child({}, { level: 'info' });
   const db = openDatabase(databaseUrl());
   const stops: (() => Promise<void>)[] = [() => db.destroy()];
   try {
     // Opened first, so that it counts a worker's first calls, and closed last.
-    let needs: Needs = { start: () => false };
+    let needs: ReadinessChecks = { start: () => false };
     const token = process.env.CHANGEOVER_METRICS_TOKEN;
     const monitor =
       monitorPort === undefined
@@ -108,7 +108,7 @@ async function runProcess(
     ({ needs } = running);
     announce.info({ monitor: monitor?.url }, `The ${name} is running${running.url ? ` at ${running.url}` : ''}.`);
 
-    await Promise.race([aborted(interrupted), ...(running.done ? [running.done] : [])]);
+    await Promise.race([whenAborted(interrupted), ...(running.done ? [running.done] : [])]);
     beginStopping();
     stopKeepingAlive();
     announce.info(`The ${name} is stopping.`);
@@ -131,7 +131,7 @@ function databaseUrl(): string {
 
 function migrated(db: Database): Promise<string[]> {
   return migrate(db).catch((error: unknown) => {
-    if (error instanceof NewerDatabase) throw new InputError(error.message);
-    throw new InputError(`Cannot prepare the database: ${messageOf(error)}. Check DATABASE_URL.`);
+    if (error instanceof NewerDatabaseError) throw new InputError(error.message);
+    throw new InputError(`Cannot prepare the database: ${errorMessage(error)}. Check DATABASE_URL.`);
   });
 }

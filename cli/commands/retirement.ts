@@ -1,23 +1,23 @@
 import type { ModelView } from '../../api/models.ts';
-import { type Output, say } from '../output.ts';
-import { moment, paragraphs, plain, table } from '../render/text.ts';
+import { type CommandOutput, printStderr } from '../output.ts';
+import { formatUtcTime, paragraphs, stripControls, table } from '../render/text.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
-export async function models(options: ServerOptions & { check?: boolean }): Promise<Output> {
+export async function models(options: ServerOptions & { check?: boolean }): Promise<CommandOutput> {
   const client = clientFor(options);
   if (!options.check) {
     const inUse = await client.models();
     return { json: { models: inUse }, text: modelLines(inUse).join('\n') };
   }
   const checked = await client.checkModels();
-  const found = checked.found.length > 0 ? checked.found.map(plain) : ['The check found nothing to report.'];
+  const found = checked.found.length > 0 ? checked.found.map(stripControls) : ['The check found nothing to report.'];
   return { json: checked, text: paragraphs(modelLines(checked.models), found).join('\n') };
 }
 
 function modelLines(inUse: ModelView[]): string[] {
   if (inUse.length === 0) return ['No model is in use yet. Run "changeover apply" in your project.'];
   const rows = inUse.map(({ model, baseUrl, retiresOn, dateFrom, daysLeft, lastSafeStart, gone, uses }) => [
-    plain(model),
+    stripControls(model),
     new URL(baseUrl).host,
     retiresOn ?? 'no date',
     dateFrom ?? '',
@@ -28,15 +28,17 @@ function modelLines(inUse: ModelView[]): string[] {
   return table('llllrll', ['model', 'provider', 'retires', 'date from', 'days left', 'last safe start', 'uses'], rows);
 }
 
-export async function createLink(name: string | undefined, options: ServerOptions): Promise<Output> {
+export async function createLink(name: string | undefined, options: ServerOptions): Promise<CommandOutput> {
   const link = await clientFor(options).createCalendarLink(name);
-  say(`Subscribe to this in a calendar app. It is not shown again. "changeover calendar revoke ${link.id}" ends it.`);
+  printStderr(
+    `Subscribe to this in a calendar app. It is not shown again. "changeover calendar revoke ${link.id}" ends it.`,
+  );
   return { json: link, text: link.url };
 }
 
-export async function listLinks(options: ServerOptions): Promise<Output> {
+export async function listLinks(options: ServerOptions): Promise<CommandOutput> {
   const links = await clientFor(options).calendarLinks();
-  const rows = links.map(({ id, name, createdBy, createdAt }) => [id, name, createdBy, moment(createdAt)]);
+  const rows = links.map(({ id, name, createdBy, createdAt }) => [id, name, createdBy, formatUtcTime(createdAt)]);
   const lines = table('llll', ['id', 'name', 'created by', 'at'], rows);
   return {
     json: { links },
@@ -44,6 +46,6 @@ export async function listLinks(options: ServerOptions): Promise<Output> {
   };
 }
 
-export async function revokeLink(id: string, options: ServerOptions): Promise<Output> {
+export async function revokeLink(id: string, options: ServerOptions): Promise<CommandOutput> {
   return { json: await clientFor(options).revokeCalendarLink(id), text: `The link ${id} no longer works.` };
 }

@@ -3,15 +3,15 @@ import { addCases } from '../../evals/project/add.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadGoldenSet } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
-import { duplicatesAmong } from '../../evals/review/draft.ts';
-import { sliceOf } from '../../evals/suite.ts';
-import { counted } from '../../evals/words.ts';
-import type { Output } from '../output.ts';
+import { duplicateFinder } from '../../evals/review/draft.ts';
+import { heldOutRuleOf } from '../../evals/suite.ts';
+import { pluralize } from '../../evals/words.ts';
+import type { CommandOutput } from '../output.ts';
 import { indent } from '../render/text.ts';
 import { duplicateLines } from './review.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
-export async function pull(options: ServerOptions): Promise<Output> {
+export async function pull(options: ServerOptions): Promise<CommandOutput> {
   const set = loadGoldenSet(findSuite('.', options.suite));
   const { suite } = set;
   const confirmed = await clientFor(options).get<Case[]>('/api/review/cases', { suite: suite.config.suite });
@@ -19,7 +19,7 @@ export async function pull(options: ServerOptions): Promise<Output> {
   const known = new Set([...suite.cases.map(({ id }) => id), ...suite.archived]);
   const fresh = confirmed.filter(({ id }) => !known.has(id));
   const rows = fresh.map((value) => ({ value, place: () => `The confirmed case ${value.id}` }));
-  const duplicatesOf = duplicatesAmong([...suite.cases, ...fresh], sliceOf(suite));
+  const duplicatesOf = duplicateFinder([...suite.cases, ...fresh], heldOutRuleOf(suite));
   const duplicates = new Map(fresh.map((golden) => [golden.id, duplicatesOf(golden)]));
   const added = addCases(set, rows, new Problems()).added.map((one) => ({
     ...one,
@@ -34,7 +34,7 @@ export async function pull(options: ServerOptions): Promise<Output> {
     added.length === 0
       ? [confirmed.length === 0 ? 'No confirmed case is waiting.' : 'The project has every confirmed case already.']
       : [
-          `Added ${counted(added.length, 'case')}. Open a pull request, and run "changeover apply" once it is merged.`,
+          `Added ${pluralize(added.length, 'case')}. Open a pull request, and run "changeover apply" once it is merged.`,
           ...indent(lines),
         ];
   return { json: { added, present: confirmed.length - fresh.length }, text: text.join('\n') };

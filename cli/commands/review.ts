@@ -1,14 +1,14 @@
-import type { Confirmation, ConversationView, ListingView } from '../../api/online/review.ts';
+import type { ConfirmDraftRequest, ConversationListView, ConversationView } from '../../api/online/review.ts';
 import type { Case } from '../../evals/case.ts';
-import type { Duplicate } from '../../evals/review/draft.ts';
-import { counted, percent } from '../../evals/words.ts';
+import type { NearDuplicate } from '../../evals/review/draft.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import { parseJson } from '../../models/message.ts';
-import { defaultDraft, draftTitle } from '../../traffic/captions.ts';
-import type { Output } from '../output.ts';
+import { defaultDraftIndex, draftTitle } from '../../traffic/captions.ts';
+import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';
-import { indent, moment, paragraphs, plain, quoted, styled, table } from '../render/text.ts';
-import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+import { formatUtcTime, indent, paragraphs, shellQuote, stripControls, styled, table } from '../render/text.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const QUESTION_CHARS = 60;
 
@@ -17,9 +17,9 @@ export async function list({
   days,
   limit,
   ...options
-}: ServerOptions & { from?: string; days?: number; limit?: number }): Promise<Output> {
-  const queue = await clientFor(options).get<ListingView>('/api/review', {
-    suite: await suiteMeant(options),
+}: ServerOptions & { from?: string; days?: number; limit?: number }): Promise<CommandOutput> {
+  const queue = await clientFor(options).get<ConversationListView>('/api/review', {
+    suite: await resolveSuiteName(options),
     from,
     days,
     limit,
@@ -27,46 +27,49 @@ export async function list({
   const { total, owner, conversations } = queue;
   const rows = conversations.map(({ id, category, urgent, failed, signals, question }) => [
     urgent ? styled('red', '!') : '',
-    plain(id),
+    stripControls(id),
     category ?? '',
-    plain([...(failed ?? []), ...signals].join(', ')),
-    plain(question).slice(0, QUESTION_CHARS),
+    stripControls([...(failed ?? []), ...signals].join(', ')),
+    stripControls(question).slice(0, QUESTION_CHARS),
   ]);
   const text =
     total === 0
       ? ['Nothing waits to be read.']
       : paragraphs(table('lllll', ['', 'conversation', 'category', 'because', 'question'], rows), [
-          `${counted(total, 'conversation waits', 'conversations wait')}${owner ? ` for ${owner}` : ''}. Read one with "changeover review show ID".`,
+          `${pluralize(total, 'conversation waits', 'conversations wait')}${owner ? ` for ${owner}` : ''}. Read one with "changeover review show ID".`,
         ]);
   return { json: queue, text: text.join('\n') };
 }
 
-export function duplicateLines(duplicates: Duplicate[]): string[] {
+export function duplicateLines(duplicates: NearDuplicate[]): string[] {
   return duplicates.map(({ id, likeness, question }) =>
-    plain(`near ${id} (${percent(likeness, 0)} of its words)${question ? `: ${question}` : ''}`),
+    stripControls(`near ${id} (${formatPercent(likeness, 0)} of its words)${question ? `: ${question}` : ''}`),
   );
 }
 
-export async function show(id: string, { turn, ...options }: ServerOptions & { turn?: number }): Promise<Output> {
+export async function show(
+  id: string,
+  { turn, ...options }: ServerOptions & { turn?: number },
+): Promise<CommandOutput> {
   const view = await clientFor(options).get<ConversationView>('/api/conversation', {
-    suite: await suiteMeant(options),
+    suite: await resolveSuiteName(options),
     conversation: id,
   });
   const { drafts, grade, signals, review, suite } = view;
-  const at = turn ? turn - 1 : defaultDraft(drafts);
+  const at = turn ? turn - 1 : defaultDraftIndex(drafts);
   const chosen = drafts[at];
-  if (turn && !chosen) throw new InputError(`This conversation has ${counted(drafts.length, 'turn')}.`);
-  const command = (verb: string): string => `  changeover review ${verb} --suite ${suite} ${quoted(view.id)}`;
+  if (turn && !chosen) throw new InputError(`This conversation has ${pluralize(drafts.length, 'turn')}.`);
+  const command = (verb: string): string => `  changeover review ${verb} --suite ${suite} ${shellQuote(view.id)}`;
   const text = paragraphs(
     [
-      `${plain(view.id)}, ${view.category ?? 'in no category'}, ${moment(view.at)}${signals.length > 0 ? `, with ${signals.join(', ')}` : ''}`,
+      `${stripControls(view.id)}, ${view.category ?? 'in no category'}, ${formatUtcTime(view.at)}${signals.length > 0 ? `, with ${signals.join(', ')}` : ''}`,
     ],
     conversationLines(view.calls),
-    grade ? [`The judge: ${grade.outcome}`, ...indent((grade.reasons ?? []).map(plain))] : [],
+    grade ? [`The judge: ${grade.outcome}`, ...indent((grade.reasons ?? []).map(stripControls))] : [],
     chosen
       ? [
           `Turn ${draftTitle(drafts, at)} as a case. It goes into your repository, so read it for anything personal:`,
-          ...indent(JSON.stringify(chosen.draft, null, 2).split('\n').map(plain)),
+          ...indent(JSON.stringify(chosen.draft, null, 2).split('\n').map(stripControls)),
           ...indent(duplicateLines(chosen.duplicates)),
         ]
       : ['It has no answered turn, so it cannot become a case.'],
@@ -87,16 +90,16 @@ interface ConfirmOptions extends ServerOptions {
   prompt?: string;
 }
 
-export async function confirm(conversation: string, options: ConfirmOptions): Promise<Output> {
+export async function confirm(conversation: string, options: ConfirmOptions): Promise<CommandOutput> {
   const { text, category, input, reference, check, prompt } = options;
-  const { checkIn, varsIn } = await import('./cases-add.ts');
+  const { parseCheckFlag: checkIn, parseVarFlags: varsIn } = await import('./cases-add.ts');
   const checks = check?.map((one) => (one.startsWith('{') && parseJson(one)) || checkIn(one)) as Case['checks'];
-  const confirmed = await clientFor(options).post<{ case: Case; duplicates: Duplicate[] }>('/api/review/confirm', {
-    suite: await suiteMeant(options),
+  const confirmed = await clientFor(options).post<{ case: Case; duplicates: NearDuplicate[] }>('/api/review/confirm', {
+    suite: await resolveSuiteName(options),
     conversation,
     text,
     edits: { category, input, reference, checks, prompt, vars: options.var && varsIn(options.var) },
-  } satisfies Confirmation);
+  } satisfies ConfirmDraftRequest);
   const lines = [
     `It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`,
     ...indent(duplicateLines(confirmed.duplicates)),
@@ -104,7 +107,10 @@ export async function confirm(conversation: string, options: ConfirmOptions): Pr
   return { json: confirmed, text: lines.join('\n') };
 }
 
-export async function dismiss(conversation: string, options: ServerOptions): Promise<Output> {
-  const json = await clientFor(options).post('/api/review/dismiss', { suite: await suiteMeant(options), conversation });
+export async function dismiss(conversation: string, options: ServerOptions): Promise<CommandOutput> {
+  const json = await clientFor(options).post('/api/review/dismiss', {
+    suite: await resolveSuiteName(options),
+    conversation,
+  });
   return { json, text: 'It is off the queue.' };
 }

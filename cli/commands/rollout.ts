@@ -4,12 +4,12 @@ import { stripVTControlCharacters } from 'node:util';
 import type { RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { InputError } from '../../models/errors.ts';
-import { Client, type DecisionRequest } from '../client.ts';
+import { ApiClient, type DecisionRequest } from '../client.ts';
 import { findConnection } from '../connection.ts';
-import { EXIT, EXIT_FOR, jsonLines, type Output, say } from '../output.ts';
+import { type CommandOutput, EXIT, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
 import { forecastLines } from '../render/canary.ts';
-import { listLines, nextLines, reportLines, statusLines, stepSummary } from '../render/rollout.ts';
-import { coloured, paragraphs } from '../render/text.ts';
+import { nextActionLines, reportLines, rolloutListLines, statusLines, stepSummary } from '../render/rollout.ts';
+import { colouredStatus, paragraphs } from '../render/text.ts';
 
 const POLL_MS = 500;
 const SWITCH_MS = 10_000;
@@ -20,11 +20,11 @@ export interface ServerOptions {
   suite?: string;
 }
 
-export const clientFor = ({ data }: ServerOptions): Client => new Client(findConnection(data));
+export const clientFor = ({ data }: ServerOptions): ApiClient => new ApiClient(findConnection(data));
 
 /** Inside a project with one suite, that suite is meant, however many the server holds. */
-export async function suiteMeant({ suite }: ServerOptions): Promise<string | undefined> {
-  const { nameOf, suiteFiles } = await import('../../evals/project/find.ts');
+export async function resolveSuiteName({ suite }: ServerOptions): Promise<string | undefined> {
+  const { readSuiteName: nameOf, suiteFiles } = await import('../../evals/project/find.ts');
   const [only, another] = suite ? [] : suiteFiles('.');
   return only && !another ? nameOf(only) : suite;
 }
@@ -38,21 +38,21 @@ interface StartOptions extends ServerOptions {
   dryRun?: boolean;
 }
 
-export async function start(model: string | undefined, options: StartOptions): Promise<Output> {
+export async function start(model: string | undefined, options: StartOptions): Promise<CommandOutput> {
   if (!model && !options.prompt && !options.tools)
     throw new InputError('Give a model, --prompt [NAME=]FILE or --tools FILE.');
   const { percent, max, acceptUncalibrated, dryRun } = options;
-  const shaping = (await import('../../evals/project/shaping.ts')).readShaping(options);
+  const shaping = (await import('../../evals/project/shaping.ts')).readPromptFlags(options);
   const started = await clientFor(options).start({
     model,
     ...shaping,
-    suite: await suiteMeant(options),
+    suite: await resolveSuiteName(options),
     percent,
     max,
     acceptUncalibrated,
     dryRun,
   });
-  for (const warning of started.warnings) say(`Warning: ${warning}`);
+  for (const warning of started.warnings) printStderr(`Warning: ${warning}`);
   const outcome = started.id
     ? [`Started ${started.id}. Follow it with:`, `  $ changeover rollout watch ${started.id}`]
     : ['Nothing was started.'];
@@ -62,22 +62,22 @@ export async function start(model: string | undefined, options: StartOptions): P
   };
 }
 
-export async function status(id: string, options: ServerOptions): Promise<Output> {
+export async function status(id: string, options: ServerOptions): Promise<CommandOutput> {
   return statusOutput(await clientFor(options).status(id));
 }
 
-export async function list(options: ServerOptions): Promise<Output> {
+export async function list(options: ServerOptions): Promise<CommandOutput> {
   const views = await clientFor(options).list(options.suite);
-  return { json: views, text: listLines(views).join('\n') };
+  return { json: views, text: rolloutListLines(views).join('\n') };
 }
 
 export async function report(
   id: string,
   options: ServerOptions & { examples?: string; out?: string },
-): Promise<Output> {
+): Promise<CommandOutput> {
   const client = clientFor(options);
   const record = await client.report(id);
-  if (options.examples) writeFileSync(options.examples, jsonLines(await client.examples(id)));
+  if (options.examples) writeFileSync(options.examples, toJsonLines(await client.examples(id)));
   const text = reportLines(record).join('\n');
   if (!options.out) return { json: record, text };
   writeFileSync(
@@ -88,7 +88,7 @@ export async function report(
 }
 
 /** Follows a rollout until it needs a person or ends. */
-export async function watch(id: string, options: ServerOptions): Promise<Output> {
+export async function watch(id: string, options: ServerOptions): Promise<CommandOutput> {
   const screen = process.stderr.isTTY ? redrawn() : logged();
   let view = await clientFor(options).status(id);
   while (view.state === 'running' && !view.unwatched?.workflowLost) {
@@ -105,14 +105,14 @@ export async function watch(id: string, options: ServerOptions): Promise<Output>
   if (view.state === 'running') return { ...statusOutput(view), exit: EXIT.inconclusive };
   const blockedOn = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;
   const good = view.state === 'awaiting_approval' || view.state === 'switched';
-  return { ...statusOutput(view), exit: good ? EXIT.done : EXIT_FOR[blockedOn ?? 'fail'] };
+  return { ...statusOutput(view), exit: good ? EXIT.done : EXIT_BY_VERDICT[blockedOn ?? 'fail'] };
 }
 
 export async function decide(
   kind: DecisionKind,
   id: string,
   options: ServerOptions & DecisionRequest,
-): Promise<Output> {
+): Promise<CommandOutput> {
   const { step, evidence, reason, percent } = options;
   const client = clientFor(options);
   const decision = await client.decide(id, kind, { step, evidence, reason, percent });
@@ -120,13 +120,16 @@ export async function decide(
   const answer = decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.';
   return {
     json: { ...decision, state: after?.state, next: after?.next },
-    text: paragraphs([`${kind}: ${coloured(decision.outcome)}. ${answer}`], after ? nextLines(after) : []).join('\n'),
+    text: paragraphs(
+      [`${kind}: ${colouredStatus(decision.outcome)}. ${answer}`],
+      after ? nextActionLines(after) : [],
+    ).join('\n'),
     exit: { accepted: EXIT.done, refused: EXIT.refused, pending: EXIT.inconclusive }[decision.outcome],
   };
 }
 
 /** The switch's checks take a moment, and whoever approved it should see what came of them. */
-async function afterSwitching(client: Client, id: string): Promise<RolloutView> {
+async function afterSwitching(client: ApiClient, id: string): Promise<RolloutView> {
   const giveUpAt = Date.now() + SWITCH_MS;
   for (;;) {
     const view = await client.status(id);
@@ -135,7 +138,7 @@ async function afterSwitching(client: Client, id: string): Promise<RolloutView> 
   }
 }
 
-function statusOutput(view: RolloutView): Output {
+function statusOutput(view: RolloutView): CommandOutput {
   return { json: view, text: statusLines(view, Date.now()).join('\n') };
 }
 
@@ -170,7 +173,7 @@ function logged(): Screen {
         at: Date.now(),
       };
       if (now.step === last.step && (now.line === last.line || now.at - last.at < LOG_EVERY_MS)) return;
-      say(now.line);
+      printStderr(now.line);
       last = now;
     },
     clear() {},

@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import type { PulledLabels, RoundView, TaskView } from '../../api/online/labels.ts';
-import { Labelled } from '../../evals/labels.ts';
-import { Files } from '../../evals/project/files.ts';
+import type { CalibrationExport, RoundView, TaskView } from '../../api/online/labels.ts';
+import { LabelledAnswer } from '../../evals/labels.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadRules } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { formatOf, readRows } from '../../evals/project/rows.ts';
 import { appendRows } from '../../evals/project/write.ts';
-import type { Label, Purpose } from '../../evals/review/audit.ts';
-import { counted } from '../../evals/words.ts';
+import type { PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import { pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';
-import { indent, paragraphs, plain } from '../render/text.ts';
-import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+import { indent, paragraphs, stripControls } from '../render/text.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const DEFAULT_SET = 'evals/calibration.jsonl';
 
@@ -29,33 +29,36 @@ function roundLines({ id, purpose, day, tasks, done, split, left, keptUntil, res
   ];
 }
 
-async function latest(purpose: Purpose, options: ServerOptions): Promise<RoundView> {
-  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await suiteMeant(options) });
+async function latest(purpose: RoundPurpose, options: ServerOptions): Promise<RoundView> {
+  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await resolveSuiteName(options) });
   const round = rounds.find((one) => one.purpose === purpose);
   if (!round) throw new InputError(`No ${purpose} has been drawn. Run "changeover labels start ${purpose}".`);
   return round;
 }
 
-export async function start(purpose: Purpose, options: ServerOptions): Promise<Output> {
-  const round = await clientFor(options).post<RoundView>('/api/labels', { suite: await suiteMeant(options), purpose });
+export async function start(purpose: RoundPurpose, options: ServerOptions): Promise<CommandOutput> {
+  const round = await clientFor(options).post<RoundView>('/api/labels', {
+    suite: await resolveSuiteName(options),
+    purpose,
+  });
   return {
     json: round,
     text: [...roundLines(round), `Label in the dashboard, or with "changeover labels next ${purpose}".`].join('\n'),
   };
 }
 
-export async function list(options: ServerOptions): Promise<Output> {
-  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await suiteMeant(options) });
+export async function list(options: ServerOptions): Promise<CommandOutput> {
+  const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await resolveSuiteName(options) });
   return { json: { rounds }, text: paragraphs(...rounds.map(roundLines)).join('\n') || 'No round has been drawn.' };
 }
 
-function taskOutput(view: TaskView): Output {
+function taskOutput(view: TaskView): CommandOutput {
   const { round, task } = view;
   const text = paragraphs(
     roundLines(round),
     ...(task
       ? [
-          indent(task.rubric.split('\n').map(plain)),
+          indent(task.rubric.split('\n').map(stripControls)),
           conversationLines(task.calls),
           ['Does every answer meet the rubric?', `  changeover labels give ${round.id} ${task.position} pass|fail`],
         ]
@@ -64,11 +67,16 @@ function taskOutput(view: TaskView): Output {
   return { json: view, text: text.join('\n') };
 }
 
-export async function next(purpose: Purpose, options: ServerOptions): Promise<Output> {
+export async function next(purpose: RoundPurpose, options: ServerOptions): Promise<CommandOutput> {
   return taskOutput(await clientFor(options).get(`/api/labels/${(await latest(purpose, options)).id}/task`));
 }
 
-export async function give(round: string, position: string, label: Label, options: ServerOptions): Promise<Output> {
+export async function give(
+  round: string,
+  position: string,
+  label: PassFailLabel,
+  options: ServerOptions,
+): Promise<CommandOutput> {
   return taskOutput(
     await clientFor(options).post(`/api/labels/${encodeURIComponent(round)}/task`, { position, label }),
   );
@@ -79,7 +87,7 @@ export async function pull({
   single,
   round,
   ...options
-}: ServerOptions & { out?: string; single?: boolean; round?: number }): Promise<Output> {
+}: ServerOptions & { out?: string; single?: boolean; round?: number }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const { config } = loadRules(file);
   const named = config.judge?.calibration?.set;
@@ -87,11 +95,13 @@ export async function pull({
   if (formatOf(path) !== 'lines')
     throw new InputError(`Labels are added to a JSONL file, and ${path} is none. Name one with --out.`);
   const problems = new Problems();
-  const present = existsSync(path) ? readRows(new Files('.', problems), path, Labelled, config.categories) : [];
-  if (problems.any) throw problems.error();
+  const present = existsSync(path)
+    ? readRows(new ProjectReader('.', problems), path, LabelledAnswer, config.categories)
+    : [];
+  if (problems.hasAny) throw problems.toError();
 
   const id = round ?? (await latest('calibration', { ...options, suite: config.suite })).id;
-  const { rows, ...left } = await clientFor(options).get<PulledLabels>(`/api/labels/${id}/rows`, {
+  const { rows, ...left } = await clientFor(options).get<CalibrationExport>(`/api/labels/${id}/rows`, {
     suite: config.suite,
     labellers: single ? 1 : 2,
   });
@@ -99,7 +109,7 @@ export async function pull({
   const added = rows.filter(({ id }) => !known.has(id));
   appendRows(path, added);
   const lines = [
-    `Added ${counted(added.length, 'row')} to ${path}, ${added.filter(({ label }) => label === 'fail').length} of them failures.`,
+    `Added ${pluralize(added.length, 'row')} to ${path}, ${added.filter(({ label }) => label === 'fail').length} of them failures.`,
     left.unlabelled > 0 &&
       `${left.unlabelled} still need ${single ? 'a label' : 'two labels. With --single, one is enough'}.`,
     left.split > 0 && `People are split on ${left.split}. A third label settles each.`,

@@ -1,15 +1,15 @@
 import type { TrafficStats } from '../../api/traffic/endpoints.ts';
-import { Imported } from '../../evals/imported.ts';
-import { Files } from '../../evals/project/files.ts';
+import { ConversationRow } from '../../evals/imported.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { readRows } from '../../evals/project/rows.ts';
-import { counted, percent } from '../../evals/words.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
 import { InputError } from '../../models/errors.ts';
 import type { LossReason } from '../../store/tables.ts';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { indent, moment, paragraphs, plain, table } from '../render/text.ts';
-import { clientFor, type ServerOptions, suiteMeant } from './rollout.ts';
+import { formatUtcTime, indent, paragraphs, stripControls, table } from '../render/text.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
 
@@ -21,18 +21,18 @@ const LOSSES: Record<LossReason | 'text_lost', string> = {
   no_content: 'spans held no messages, since content capture is off',
 };
 
-export async function importTraffic(file: string, options: ServerOptions): Promise<Output> {
+export async function importTraffic(file: string, options: ServerOptions): Promise<CommandOutput> {
   const problems = new Problems();
-  const rows = readRows(new Files('.', problems), file, Imported, []);
+  const rows = readRows(new ProjectReader('.', problems), file, ConversationRow, []);
   const ids = new Set<string>();
   for (const row of rows)
     if (ids.size === ids.add(row.value.id).size)
-      problems.at(row, ['id'], 'another conversation has this id. Give each its own.');
-  if (problems.any) throw problems.error();
+      problems.addAt(row, ['id'], 'another conversation has this id. Give each its own.');
+  if (problems.hasAny) throw problems.toError();
   if (rows.length === 0) throw new InputError(`${file} holds no conversations. Each row needs an id and messages.`);
 
-  const [client, suite, progress] = [clientFor(options), await suiteMeant(options), progressBar()];
-  let batch: Imported[] = [];
+  const [client, suite, progress] = [clientFor(options), await resolveSuiteName(options), progressBar()];
+  let batch: ConversationRow[] = [];
   let chars = 0;
   for (const [at, { value }] of rows.entries()) {
     chars += JSON.stringify(value).length;
@@ -43,11 +43,11 @@ export async function importTraffic(file: string, options: ServerOptions): Promi
   }
   return {
     json: { conversations: rows.length, dropped: 0 },
-    text: `Stored ${counted(rows.length, 'conversation')}, redacted.`,
+    text: `Stored ${pluralize(rows.length, 'conversation')}, redacted.`,
   };
 }
 
-export async function stats(options: ServerOptions): Promise<Output> {
+export async function stats(options: ServerOptions): Promise<CommandOutput> {
   const traffic = await clientFor(options).traffic(options.suite);
   const { conversations, dropped, droppedBecause, sources, categories, prompts, lastAt } = traffic;
   const counts = (title: string, of: Record<string, number>): string[] =>
@@ -59,13 +59,13 @@ export async function stats(options: ServerOptions): Promise<Output> {
             Object.entries(of)
               .sort(([, a], [, b]) => b - a)
               .slice(0, 30)
-              .map(([name, number]) => [plain(name), `${number}`]),
+              .map(([name, number]) => [stripControls(name), `${number}`]),
           ),
         )
       : [];
   const text = paragraphs(
     [
-      `${counted(conversations, 'conversation')} stored${lastAt ? `, the last at ${moment(lastAt)}` : ''}. ${dropped} dropped.`,
+      `${pluralize(conversations, 'conversation')} stored${lastAt ? `, the last at ${formatUtcTime(lastAt)}` : ''}. ${dropped} dropped.`,
     ],
     Object.entries(droppedBecause).map(([reason, number]) => `- ${number} because ${LOSSES[reason as LossReason]}.`),
     promptLines(prompts),
@@ -80,16 +80,16 @@ function promptLines({ calls, recognised }: TrafficStats['prompts'] = { calls: 0
   if (calls === 0) return [];
   const rest = ` The other ${calls - recognised} were left alone: "changeover check" shows their system messages.`;
   return [
-    `${recognised} of ${counted(calls, 'call')} (${percent(recognised / calls, 0)}) used one of the suite's prompts.${recognised < calls ? rest : ''}`,
+    `${recognised} of ${pluralize(calls, 'call')} (${formatPercent(recognised / calls, 0)}) used one of the suite's prompts.${recognised < calls ? rest : ''}`,
   ];
 }
 
 export async function deleteTraffic(
   options: ServerOptions & { conversation?: string; user?: string },
-): Promise<Output> {
+): Promise<CommandOutput> {
   const { suite, conversation, user } = options;
   if ((conversation === undefined) === (user === undefined))
     throw new InputError('Give either --conversation ID or --user ID.');
   const result = await clientFor(options).deleteTraffic({ suite, conversation, user });
-  return { json: result, text: `Deleted ${counted(result.deleted, 'conversation')}.` };
+  return { json: result, text: `Deleted ${pluralize(result.deleted, 'conversation')}.` };
 }

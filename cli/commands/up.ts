@@ -4,9 +4,9 @@ import { suiteFiles } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { InputError } from '../../models/errors.ts';
 import { notifySettings } from '../../worker/delivery.ts';
-import { Client } from '../client.ts';
-import { CONNECTION_FILE, DEFAULT_DATA } from '../connection.ts';
-import { aborted, interruption, type Output, Refused, say } from '../output.ts';
+import { ApiClient } from '../client.ts';
+import { CONNECTION_FILE, DEFAULT_DATA_DIR } from '../connection.ts';
+import { type CommandOutput, interruptSignal, printStderr, RefusedError, whenAborted } from '../output.ts';
 import { withStack } from '../stack/stack.ts';
 import { appliedText } from './admin.ts';
 
@@ -17,11 +17,11 @@ interface UpOptions {
   gatewayPort: number;
 }
 
-export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
+export async function up({ data, ...addresses }: UpOptions): Promise<CommandOutput> {
   const files = suiteFiles('.');
   const suites = files.map(loadSuite);
-  const dataDir = data ?? join(files[0]?.root ?? '.', DEFAULT_DATA);
-  const signal = interruption();
+  const dataDir = data ?? join(files[0]?.root ?? '.', DEFAULT_DATA_DIR);
+  const signal = interruptSignal();
   const { env } = process;
   const options = {
     ...addresses,
@@ -35,21 +35,21 @@ export async function up({ data, ...addresses }: UpOptions): Promise<Output> {
 
   const lost = await withStack(options, async (stack) => {
     const { url, gatewayUrl, temporalAddress, temporalUiUrl } = stack.connection;
-    say(
+    printStderr(
       stack.applied
-        .map((one) => (one instanceof Refused ? `Not applied. ${one.message}` : appliedText(one)))
+        .map((one) => (one instanceof RefusedError ? `Not applied. ${one.message}` : appliedText(one)))
         .join('\n') || 'There is no project here. Run "changeover apply" in one.',
     );
-    say(`
+    printStderr(`
 Changeover is up. Ctrl-C stops it.
-  Dashboard ${await new Client(stack.connection).signInLink()}
+  Dashboard ${await new ApiClient(stack.connection).signInLink()}
             The link works once. "changeover open" prints another.
   API       ${url}
   Gateway   ${gatewayUrl}/v1
   Temporal  ${temporalAddress}${temporalUiUrl ? `, with its UI at ${temporalUiUrl}` : ''}
   Token     in ${join(dataDir, CONNECTION_FILE)}
 `);
-    return Promise.race([aborted(signal), stack.lost]);
+    return Promise.race([whenAborted(signal), stack.lost]);
   }).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });

@@ -8,14 +8,14 @@ import { startProvider } from '../../examples/simulator/provider.ts';
 import { sendTraffic } from '../../examples/simulator/traffic.ts';
 import { InputError } from '../../models/errors.ts';
 import { log } from '../../telemetry/log.ts';
-import { Client } from '../client.ts';
-import { DEFAULT_DATA } from '../connection.ts';
-import { aborted, EXIT, interruption, type Output, say } from '../output.ts';
-import { listLines } from '../render/rollout.ts';
+import { ApiClient } from '../client.ts';
+import { DEFAULT_DATA_DIR } from '../connection.ts';
+import { type CommandOutput, EXIT, interruptSignal, printStderr, whenAborted } from '../output.ts';
+import { rolloutListLines } from '../render/rollout.ts';
 import { type Stack, withStack } from '../stack/stack.ts';
 import { fillHistory } from './history.ts';
 import { demoProject } from './project.ts';
-import { type Cast, rollOut } from './story.ts';
+import { type DemoContext, rollOut } from './story.ts';
 
 const VERSIONS = ['large-2026-09', 'large-2026-10', 'large-2026-11'];
 const CONVERSATIONS_PER_SECOND = 200;
@@ -25,11 +25,14 @@ The provider and the customers are simulated, and days are cut to seconds. Tempo
 verdict are real.
 `;
 
-export async function demo(_options: object, command: { optsWithGlobals(): { json?: boolean } }): Promise<Output> {
+export async function demo(
+  _options: object,
+  command: { optsWithGlobals(): { json?: boolean } },
+): Promise<CommandOutput> {
   const { json } = command.optsWithGlobals();
   const tell = (...lines: string[]): void =>
-    json ? say(lines.join('\n')) : void process.stdout.write(`${lines.join('\n')}\n`);
-  const signal = interruption();
+    json ? printStderr(lines.join('\n')) : void process.stdout.write(`${lines.join('\n')}\n`);
+  const signal = interruptSignal();
   log.level = 'warn';
   tell(INTRODUCTION);
 
@@ -40,7 +43,7 @@ export async function demo(_options: object, command: { optsWithGlobals(): { jso
     // Its own servers, whatever the environment names: a demo must never write to a real database.
     const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
     const options = {
-      dataDir: join(folder, DEFAULT_DATA),
+      dataDir: join(folder, DEFAULT_DATA_DIR),
       host: '127.0.0.1',
       port: 0,
       gatewayPort: 0,
@@ -49,12 +52,12 @@ export async function demo(_options: object, command: { optsWithGlobals(): { jso
       env,
     };
     return await withStack(options, async (stack) => {
-      const cast = await castOf(stack, suite.config.suite, { tell, signal });
+      const cast = await createDemoContext(stack, suite.config.suite, { tell, signal });
       const rollouts: RolloutView[] = [];
       const lost = stack.lost.then((message) => Promise.reject(new InputError(message)));
       await Promise.race([fillHistory(cast, suite), lost]);
       for (const model of VERSIONS) rollouts.push(await Promise.race([rollOut(cast, model), lost]));
-      tell(...listLines(rollouts), '');
+      tell(...rolloutListLines(rollouts), '');
       if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(cast, folder);
       return { json: { simulated: true, rollouts }, text: 'The demo is over, and its data is removed.' };
     });
@@ -67,17 +70,21 @@ export async function demo(_options: object, command: { optsWithGlobals(): { jso
   }
 }
 
-async function castOf({ connection }: Stack, suite: string, stage: Pick<Cast, 'tell' | 'signal'>): Promise<Cast> {
+async function createDemoContext(
+  { connection }: Stack,
+  suite: string,
+  stage: Pick<DemoContext, 'tell' | 'signal'>,
+): Promise<DemoContext> {
   const { url, gatewayUrl } = connection;
   const tokenFor = async (role: string): Promise<string> =>
-    (await new Client(connection).createToken(`demo-${role}`, role)).token;
+    (await new ApiClient(connection).createToken(`demo-${role}`, role)).token;
   const token = await tokenFor('app');
   let seed = 0;
   return {
     ...stage,
-    admin: new Client(connection),
-    lead: new Client({ url, token: await tokenFor('lead') }),
-    approver: new Client({ url, token: await tokenFor('approver') }),
+    admin: new ApiClient(connection),
+    lead: new ApiClient({ url, token: await tokenFor('lead') }),
+    approver: new ApiClient({ url, token: await tokenFor('approver') }),
     async withTraffic(work) {
       const done = new AbortController();
       const perSecond = CONVERSATIONS_PER_SECOND;
@@ -98,10 +105,10 @@ async function castOf({ connection }: Stack, suite: string, stage: Pick<Cast, 't
   };
 }
 
-async function stayUp({ admin, lead, signal }: Cast, folder: string): Promise<void> {
+async function stayUp({ admin, lead, signal }: DemoContext, folder: string): Promise<void> {
   // So that there is something to decide on.
   await lead.start({ model: VERSIONS[1] });
-  say(`The stack is still up, and a rollout waits for your decision. This link signs you in to the dashboard, once:
+  printStderr(`The stack is still up, and a rollout waits for your decision. This link signs you in to the dashboard, once:
   ${await admin.signInLink()}
 
 Or in another terminal:
@@ -110,7 +117,7 @@ Or in another terminal:
   $ changeover status
 `);
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  say('Press Enter to stop it.');
-  await Promise.race([terminal[Symbol.asyncIterator]().next(), aborted(signal)]);
+  printStderr('Press Enter to stop it.');
+  await Promise.race([terminal[Symbol.asyncIterator]().next(), whenAborted(signal)]);
   terminal.close();
 }

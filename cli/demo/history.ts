@@ -1,11 +1,11 @@
 import type { OnlineReport } from '../../api/online/report.ts';
-import { DAY_MS, dayOf, daysBefore, daysFrom } from '../../evals/days.ts';
+import { DAY_MS, dayOf, dayRange, daysBefore } from '../../evals/days.ts';
 import type { Suite } from '../../evals/suite.ts';
 import { BASELINE } from '../../examples/simulator/assistant/versions.ts';
 import { pastDay } from '../../examples/simulator/history.ts';
-import { alertLines, summaryLines } from '../render/online.ts';
+import { alertLines, onlineSummaryLines } from '../render/online.ts';
 import { indent, styled } from '../render/text.ts';
-import type { Cast } from './story.ts';
+import type { DemoContext } from './story.ts';
 
 const DAYS = { all: 35, underOldRubric: 8, bad: 7 };
 const PER_DAY = 120;
@@ -13,9 +13,9 @@ const PER_DAY = 120;
 const SLIPPING = { ...BASELINE, flaws: { ...BASELINE.flaws, 'reads traces as free from': 1 } };
 
 /** Imports five weeks of generated traffic, and has the real routines score it. */
-export async function fillHistory({ admin, tell }: Cast, suite: Suite): Promise<void> {
+export async function fillHistory({ admin, tell }: DemoContext, suite: Suite): Promise<void> {
   const today = dayOf(Date.now());
-  const days = daysFrom(daysBefore(today, DAYS.all), daysBefore(today, 1));
+  const days = dayRange(daysBefore(today, DAYS.all), daysBefore(today, 1));
   tell(styled('bold', 'Five weeks of generated traffic, scored day by day'), '');
   const score = async (from: number, to: number): Promise<void> => {
     for (const [at, day] of [...days.entries()].slice(from, to)) {
@@ -25,7 +25,7 @@ export async function fillHistory({ admin, tell }: Cast, suite: Suite): Promise<
         signals: past.flatMap(({ id, signals }) => signals.map((name) => ({ conversation: id, name }))),
       });
     }
-    await admin.run('/api/online/days', { day: days[from], to: days[to - 1] });
+    await admin.runRoutine('/api/online/days', { day: days[from], to: days[to - 1] });
   };
 
   const { config } = suite;
@@ -36,9 +36,9 @@ export async function fillHistory({ admin, tell }: Cast, suite: Suite): Promise<
   await score(0, DAYS.underOldRubric);
   await admin.apply(suite);
   await score(DAYS.underOldRubric, DAYS.all);
-  await admin.run('/api/online/weekly', {});
+  await admin.runRoutine('/api/online/weekly', {});
   await admin.post('/api/labels', { purpose: 'calibration' });
 
   const report = await admin.get<OnlineReport>('/api/online');
-  tell(...indent([...summaryLines({ ...report, signals: [] }), '', ...alertLines(report.alerts)]), '');
+  tell(...indent([...onlineSummaryLines({ ...report, signals: [] }), '', ...alertLines(report.alerts)]), '');
 }

@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutView } from '../../api/shapes.ts';
 import type { DecisionKind, Step } from '../../evals/rollout.ts';
-import type { Client, DecisionRequest } from '../client.ts';
+import type { ApiClient, DecisionRequest } from '../client.ts';
 import { gateLines } from '../render/gate.ts';
-import { coloured, indent, styled } from '../render/text.ts';
+import { colouredStatus, indent, styled } from '../render/text.ts';
 
 const POLL_MS = 150;
 const MAX_EXTENSIONS = 2;
 
-export interface Cast {
-  admin: Client;
-  lead: Client;
-  approver: Client;
+export interface DemoContext {
+  admin: ApiClient;
+  lead: ApiClient;
+  approver: ApiClient;
   /** Runs the app's customers through the gateway while `work` lasts. */
   withTraffic: <T>(work: () => Promise<T>) => Promise<T>;
   tell: (...lines: string[]) => void;
@@ -19,7 +19,7 @@ export interface Cast {
 }
 
 /** Takes one version as far as the gates let it go. The approver approves whatever passes, and nothing else. */
-export async function rollOut(cast: Cast, model: string): Promise<RolloutView> {
+export async function rollOut(cast: DemoContext, model: string): Promise<RolloutView> {
   const { lead, approver, tell } = cast;
   const id = (await lead.start({ model })).id ?? '';
   tell(styled('bold', `Rolling out ${model}`), command('lead', `start ${model}`), '');
@@ -38,9 +38,10 @@ export async function rollOut(cast: Cast, model: string): Promise<RolloutView> {
       ? cast.withTraffic(() => settled(cast, id))
       : settled(cast, id));
     const gate = view.gates[view.step];
-    if (gate) tell(`  ${view.step}: ${coloured(gate.verdict)}`, ...indent(indent(gateLines(view.step, gate))), '');
+    if (gate)
+      tell(`  ${view.step}: ${colouredStatus(gate.verdict)}`, ...indent(indent(gateLines(view.step, gate))), '');
     if (view.ended) {
-      tell(`  ${model}: ${coloured(view.state)}. ${view.ended.because}`, '');
+      tell(`  ${model}: ${colouredStatus(view.state)}. ${view.ended.because}`, '');
       return view;
     }
     if (view.state === 'awaiting_approval') await decide('approve', { step: view.step, evidence: gate?.evidence });
@@ -55,7 +56,7 @@ function command(who: string, text: string): string {
   return styled('cyan', `  ${who} $ changeover rollout ${text}`);
 }
 
-async function settled({ lead, signal }: Cast, id: string): Promise<RolloutView> {
+async function settled({ lead, signal }: DemoContext, id: string): Promise<RolloutView> {
   for (;;) {
     const view = await lead.status(id);
     if (view.state !== 'running') return view;

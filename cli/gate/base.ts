@@ -1,53 +1,59 @@
 import { resolve } from 'node:path';
-import { type Assistant, absentAssistant, assistantId } from '../../evals/assistant.ts';
-import { changesBetween, stricter } from '../../evals/changes.ts';
-import { Contest } from '../../evals/contest.ts';
+import { type Assistant, assistantId, storedOnlyAssistant } from '../../evals/assistant.ts';
+import { changesBetween, withStricterRules } from '../../evals/changes.ts';
+import { SuiteComparison } from '../../evals/contest.ts';
 import { changeGate } from '../../evals/gates/change.ts';
-import { type Finding, gateFrom, unmeasured } from '../../evals/gates/gate.ts';
-import { someOf } from '../../evals/gates/suite.ts';
+import { brokenFinding, type Finding, gateFromFindings } from '../../evals/gates/gate.ts';
+import { listFirstFew } from '../../evals/gates/suite.ts';
 import type { Ledger } from '../../evals/ledger.ts';
 import { requirePinned } from '../../evals/pins.ts';
-import { recallTarget, rememberTarget, suiteAt, triggered, withBracesAsToday } from '../../evals/project/base.ts';
+import {
+  escapeLiteralBraces,
+  loadSuiteAt,
+  matchTriggers,
+  recallTarget,
+  rememberTarget,
+} from '../../evals/project/base.ts';
 import { Commit } from '../../evals/project/commit.ts';
 import type { SuiteFile } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
-import { assistantRelease, keysIn, type Suite } from '../../evals/suite.ts';
-import { connect } from '../../evals/target.ts';
+import { assistantRelease, configuredKeys, type Suite } from '../../evals/suite.ts';
+import { connectAssistant } from '../../evals/target.ts';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
 import { makeRelease, type Release } from '../../models/release.ts';
-import { keyOf, withKey } from '../../providers/keys.ts';
-import { withFormerWork } from './former-ids.ts';
-import { ledgerFor, type PaidOptions, runnerFor } from './paid.ts';
-import type { Prepared } from './prepared.ts';
+import { modelKeyOf, withKey } from '../../providers/keys.ts';
+import { withFormerIds } from './former-ids.ts';
+import { ledgerFor, type PaidCommandOptions, runnerFor } from './paid.ts';
+import type { PreparedGate } from './prepared.ts';
 
-export interface BaseOptions extends PaidOptions {
+export interface BaseOptions extends PaidCommandOptions {
   baseTarget?: string;
   reason?: string;
 }
 
 /** The working tree against a git revision, on today's golden set. */
-export async function againstBase(
+export async function prepareAgainstBase(
   file: SuiteFile,
   ref: string,
   options: BaseOptions & { outputs: string[] },
-): Promise<Prepared> {
+): Promise<PreparedGate> {
   const { root } = file;
   const today = loadSuite(file);
   const commit = Commit.require(root, ref);
-  const settled = (note: string | undefined, ...findings: Finding[]): Prepared => ({
-    settled: { ...gateFrom(findings), notes: note ? [note] : [], skipped: findings.length === 0 },
+  const settled = (note: string | undefined, ...findings: Finding[]): PreparedGate => ({
+    settled: { ...gateFromFindings(findings), notes: note ? [note] : [], skipped: findings.length === 0 },
   });
 
   const base = baseSuite(commit, file, today);
   if (base instanceof InputError)
     return settled(
       undefined,
-      unmeasured(`The suite at ${ref} cannot be read, so there is no baseline. ${base.message}`),
+      brokenFinding(`The suite at ${ref} cannot be read, so there is no baseline. ${base.message}`),
     );
   if (!base) return settled(`${today.config.suite} is not in ${ref}, so there is nothing to compare it with yet.`);
   const changed = commit.changedFiles().filter((path) => !options.outputs.includes(resolve(root, path)));
-  const { any, appFiles } = triggered(changed, root, [base.config, today.config]);
+  const { any, appFiles } = matchTriggers(changed, root, [base.config, today.config]);
   // A prompt can be a link to a file that no trigger names.
   if (!any && contentHash(base) === contentHash(today))
     return settled(`No trigger file differs from ${ref}, so nothing was run.`);
@@ -58,15 +64,15 @@ export async function againstBase(
   const reason = options.reason?.trim() || written;
   const ledger = ledgerFor(root, options);
   const target = today.config.target ?? base.config.target;
-  const candidate = await connect(release, today.config, { url: target?.url });
+  const candidate = await connectAssistant(release, today.config, { url: target?.url });
   const before = baseRelease(base, today);
   const found = await baseAssistant(base, before, commit, root, ledger, options.baseTarget);
 
   const sameConfig = assistantId(before, base.config) === assistantId(release, today.config);
   const sameRevision = found?.target ? found.id === candidate.id : appFiles.length === 0;
   if (target && sameConfig && sameRevision && appFiles.length > 0 && !reason) {
-    const message = `The target reports revision ${candidate.target?.revision} for both the base and this change, and it is never compared with itself. Check that it runs this change. If ${someOf(appFiles)} cannot change an answer, leave them out of triggers or give a reason.`;
-    return settled(undefined, unmeasured(message));
+    const message = `The target reports revision ${candidate.target?.revision} for both the base and this change, and it is never compared with itself. Check that it runs this change. If ${listFirstFew(appFiles)} cannot change an answer, leave them out of triggers or give a reason.`;
+    return settled(undefined, brokenFinding(message));
   }
   const sameRelease = sameConfig && (!target || sameRevision);
   const baseline = sameRelease ? candidate : found;
@@ -74,12 +80,12 @@ export async function againstBase(
     const remedy = `Run the app as it is at ${ref} and pass its URL as --base-target, or run "changeover eval" on that revision first and keep .changeover/cache.`;
     return settled(
       undefined,
-      unmeasured(`The base's target is not running, and none of its results are stored. ${remedy}`),
+      brokenFinding(`The base's target is not running, and none of its results are stored. ${remedy}`),
     );
   }
   if (appFiles.length > 0) await rememberTarget(ledger, root, today.config, candidate);
 
-  const judged = sameRelease && reason ? today : stricter(base, today, { sameRelease });
+  const judged = sameRelease && reason ? today : withStricterRules(base, today, { sameRelease });
   const suite = { ...judged, models: { ...judged.models, models: { ...base.models.models, ...judged.models.models } } };
   const change = {
     ...changesBetween(base, today),
@@ -88,15 +94,15 @@ export async function againstBase(
     reason,
     untested: target ? [] : appFiles,
   };
-  const kept = withFormerWork(withFormerWork(ledger, [baseline], base.config), [candidate], today.config);
-  const contest = await Contest.recall({ ...runnerFor(suite, kept, [release.model]), baseline, candidate });
+  const kept = withFormerIds(withFormerIds(ledger, [baseline], base.config), [candidate], today.config);
+  const contest = await SuiteComparison.load({ ...runnerFor(suite, kept, [release.model]), baseline, candidate });
   return { suite, contest, amend: (report) => changeGate(report, change) };
 }
 
 function baseSuite(commit: Commit, file: SuiteFile, today: Suite): Suite | InputError | undefined {
   try {
-    const base = suiteAt(commit, file);
-    return base && withBracesAsToday(base, today);
+    const base = loadSuiteAt(commit, file);
+    return base && escapeLiteralBraces(base, today);
   } catch (error) {
     if (error instanceof InputError) return error;
     throw error;
@@ -106,7 +112,7 @@ function baseSuite(commit: Commit, file: SuiteFile, today: Suite): Suite | Input
 /** With today's key for its base URL, since the variable that the base named may be gone. */
 function baseRelease(base: Suite, today: Suite): Release {
   const release = assistantRelease(base, base.config.assistant_model);
-  return makeRelease(withKey(release, keysIn(today.models, [keyOf(release)])));
+  return makeRelease(withKey(release, configuredKeys(today.models, [modelKeyOf(release)])));
 }
 
 /** The URL in the base's config is not used: it is the same as today's, where today's code is running. */
@@ -118,8 +124,8 @@ async function baseAssistant(
   ledger: Ledger,
   url: string | undefined,
 ): Promise<Assistant | undefined> {
-  if (url || !base.config.target) return connect(release, base.config, { url });
+  if (url || !base.config.target) return connectAssistant(release, base.config, { url });
   const known = await recallTarget(ledger, commit, root, base.config, release);
   const unscored = 'The base has no stored answer to this case. Pass its URL as --base-target.';
-  return known && { ...absentAssistant(known.id, release, unscored), target: known.target };
+  return known && { ...storedOnlyAssistant(known.id, release, unscored), target: known.target };
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { SuiteConfig } from '../../evals/config.ts';
 import { Commit } from '../../evals/project/commit.ts';
-import { listed } from '../../evals/words.ts';
+import { formatList } from '../../evals/words.ts';
 
 /** An edit may be uncommitted, or on a branch. */
 const USUAL_BASES = ['HEAD', 'origin/HEAD', 'main', 'master'];
@@ -12,14 +12,14 @@ export function editedFileNotes(root: string, { prompt, prompts = {}, tools }: S
   if (files.length === 0) return [];
   if (!Commit.find(root, 'HEAD'))
     return [
-      `Both models were given today's ${listed(files)}, so an edit there is not tested. To gate one, keep the project in git and use --base.`,
+      `Both models were given today's ${formatList(files)}, so an edit there is not tested. To gate one, keep the project in git and use --base.`,
     ];
   for (const ref of USUAL_BASES) {
     const changed = Commit.find(root, ref)?.changedFiles() ?? [];
     const edited = files.filter((file) => changed.includes(file));
     if (edited.length > 0)
       return [
-        `The baseline was given the edited ${listed(edited)} too, so only the model is compared. To gate the edit, set assistant_model to the model that you want and use --base ${ref}.`,
+        `The baseline was given the edited ${formatList(edited)} too, so only the model is compared. To gate the edit, set assistant_model to the model that you want and use --base ${ref}.`,
       ];
   }
   return [];

@@ -13,7 +13,7 @@ function formerIdsOf({ release, target }: Assistant, config: SuiteConfig): strin
 }
 
 /** The suite's rules, with each override of this candidate under the id that it has now. */
-export function rulesFor(candidate: Assistant, config: SuiteConfig): GateRules {
+export function rulesWithCurrentIds(candidate: Assistant, config: SuiteConfig): GateRules {
   const former = formerIdsOf(candidate, config);
   const overrides = config.gate.overrides.map((override) =>
     former.includes(override.release) ? { ...override, release: candidate.id } : override,
@@ -22,7 +22,7 @@ export function rulesFor(candidate: Assistant, config: SuiteConfig): GateRules {
 }
 
 /** A ledger that also finds what these assistants left under a former id, and copies it to today's. */
-export function withFormerWork(ledger: Ledger, assistants: Assistant[], config: SuiteConfig): Ledger {
+export function withFormerIds(ledger: Ledger, assistants: Assistant[], config: SuiteConfig): Ledger {
   const former = new Map(assistants.map((assistant) => [assistant.id, formerIdsOf(assistant, config)]));
   return {
     put: ledger.put,

@@ -1,20 +1,20 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Evaluation, Pacing } from '../../evals/evaluation.ts';
+import type { Evaluation, RunOptions } from '../../evals/evaluation.ts';
 import { type Ledger, NO_LEDGER } from '../../evals/ledger.ts';
 import { requirePinned } from '../../evals/pins.ts';
 import { fileLedger } from '../../evals/project/cache.ts';
-import type { Runner } from '../../evals/runner.ts';
+import type { RunContext } from '../../evals/runner.ts';
 import { judgeRelease, type Suite } from '../../evals/suite.ts';
-import { Caller } from '../../models/caller.ts';
+import { ModelCaller } from '../../models/caller.ts';
 import { InputError } from '../../models/errors.ts';
-import { setCeilings } from '../../models/pace.ts';
-import { type Output, say } from '../output.ts';
+import { setRateLimits } from '../../models/pace.ts';
+import { type CommandOutput, printStderr } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
 import { spendText } from '../render/text.ts';
 
 /** The options of every command that pays for calls. */
-export interface PaidOptions {
+export interface PaidCommandOptions {
   suite?: string;
   concurrency?: number;
   cache: boolean;
@@ -22,7 +22,7 @@ export interface PaidOptions {
   estimate?: boolean;
 }
 
-export function ledgerFor(root: string, { cache }: PaidOptions): Ledger {
+export function ledgerFor(root: string, { cache }: PaidCommandOptions): Ledger {
   return cache ? fileLedger(root) : NO_LEDGER;
 }
 
@@ -32,11 +32,11 @@ export function runnerFor(
   ledger: Ledger,
   models: string[],
   judgeModel?: string,
-): Runner & { now: number } {
+): RunContext & { now: number } {
   const judge = judgeRelease(suite, judgeModel);
-  for (const warning of requirePinned(suite, [...models, judge?.model])) say(`Warning: ${warning}`);
-  setCeilings(Object.values(suite.models.providers));
-  return { suite, ledger, judge: judge && new Caller(judge), now: Date.now() };
+  for (const warning of requirePinned(suite, [...models, judge?.model])) printStderr(`Warning: ${warning}`);
+  setRateLimits(Object.values(suite.models.providers));
+  return { suite, ledger, judge: judge && new ModelCaller(judge), now: Date.now() };
 }
 
 export function requireCases({ cases, config }: Suite): void {
@@ -54,7 +54,7 @@ export function requireWritable(...files: string[]): void {
   }
 }
 
-export function estimateOutput({ estimate, pending, stored }: Evaluation): Output {
+export function estimateOutput({ estimate, pending, stored }: Evaluation): CommandOutput {
   return {
     json: { runs: pending.length, stored, estimate },
     text: `${pending.length} runs to do${stored > 0 ? `, and ${stored} stored` : ''}. Estimate: ${spendText(estimate)}.`,
@@ -62,7 +62,7 @@ export function estimateOutput({ estimate, pending, stored }: Evaluation): Outpu
 }
 
 /** Says what is about to be spent. */
-export function pacingFor(evaluation: Evaluation, { concurrency, budget }: PaidOptions): Pacing {
-  if (evaluation.pending.length > 0) say(estimateOutput(evaluation).text);
+export function pacingFor(evaluation: Evaluation, { concurrency, budget }: PaidCommandOptions): RunOptions {
+  if (evaluation.pending.length > 0) printStderr(estimateOutput(evaluation).text);
   return { concurrency, budget, onProgress: progressBar() };
 }

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { type Add, each, whole } from './parts.ts';
+import { type AddCommand, collectRepeated, integerParser } from './parts.ts';
 
 const commands = (): Promise<typeof import('../commands/access.ts')> => import('../commands/access.ts');
 
-export function addAccessCommands(root: Command, add: Add): void {
+export function addAccessCommands(root: Command, add: AddCommand): void {
   add(root, 'open', 'print a link that signs you in to the dashboard, once', async () => (await commands()).open);
 
   const token = root.command('token').description('create, list, expire and revoke tokens');
@@ -16,7 +16,7 @@ export function addAccessCommands(root: Command, add: Add): void {
     .option(
       '--suite <name>',
       "a suite that an app may use; repeat it for more (default: the server's suites now)",
-      each,
+      collectRepeated,
     )
     .option('--expires <duration>', 'how long it lasts, such as 30d');
   add(token, 'list', 'list the tokens, without their secrets', async () => (await commands()).listTokens);
@@ -40,7 +40,7 @@ export function addAccessCommands(root: Command, add: Add): void {
     .option('--actor <name>', 'only what this person did')
     .option('--action <action>', 'only this action, such as token.create or decision')
     .option('--subject <subject>', 'only about this rollout, suite or name')
-    .option('--before <seq>', 'only entries older than this one', whole(1, Number.MAX_SAFE_INTEGER))
-    .option('--limit <n>', 'how many to show (default: 100)', whole(1, 1000))
+    .option('--before <seq>', 'only entries older than this one', integerParser(1, Number.MAX_SAFE_INTEGER))
+    .option('--limit <n>', 'how many to show (default: 100)', integerParser(1, 1000))
     .addOption(new Option('--csv <file>', 'write every entry that matches to a file').conflicts('limit'));
 }

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { type Add, each, suiteOption } from './parts.ts';
+import { type AddCommand, collectRepeated, suiteOption } from './parts.ts';
 
 const adding = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
 const recording = (): Promise<typeof import('../commands/cases-record.ts')> => import('../commands/cases-record.ts');
 
-export function addGoldenSetCommands(root: Command, addAny: Add): void {
-  const add: Add = (...args) => addAny(...args).addOption(suiteOption());
+export function addGoldenSetCommands(root: Command, addAny: AddCommand): void {
+  const add: AddCommand = (...args) => addAny(...args).addOption(suiteOption());
 
   const cases = root.command('cases').description('keep the golden set alive');
   add(cases, 'add', 'add one case', async () => (await adding()).add)
@@ -13,12 +13,16 @@ export function addGoldenSetCommands(root: Command, addAny: Add): void {
     .option('--category <name>', 'its category; needed when the suite has several')
     .option('--id <id>', 'its id (default: made from its content)')
     .option('--reference <text>', 'what a right answer says, for the judge')
-    .option('--context <text>', 'retrieved text, or {"id", "text"} as JSON; may be repeated', each)
-    .option('--tool-result <json>', '{"name", "arguments", "result"}; may be repeated', each)
-    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", each)
+    .option('--context <text>', 'retrieved text, or {"id", "text"} as JSON; may be repeated', collectRepeated)
+    .option('--tool-result <json>', '{"name", "arguments", "result"}; may be repeated', collectRepeated)
+    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", collectRepeated)
     .option('--prompt <name>', "which of the suite's prompts it is asked with")
-    .option('--tool <name>', 'a tool that is on offer (default: all of them); may be repeated', each)
-    .option('--check <check>', 'TYPE:VALUE, such as contains:30 days, or a check as JSON; may be repeated', each);
+    .option('--tool <name>', 'a tool that is on offer (default: all of them); may be repeated', collectRepeated)
+    .option(
+      '--check <check>',
+      'TYPE:VALUE, such as contains:30 days, or a check as JSON; may be repeated',
+      collectRepeated,
+    );
   add(
     cases,
     'import <file>',

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 import { addGoldenSetCommands } from './golden-set.ts';
 import { addLocalCommands } from './local.ts';
-import type { Add } from './parts.ts';
+import type { AddCommand } from './parts.ts';
 import { addProcessCommands } from './processes.ts';
 import { addServerCommands } from './server.ts';
 
-export function program(print: (output: Output) => void): Command {
+export function program(print: (output: CommandOutput) => void): Command {
   const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
     version: string;
   };
@@ -19,7 +19,7 @@ export function program(print: (output: Output) => void): Command {
     .configureHelp({ showGlobalOptions: true })
     .helpCommand(false)
     .exitOverride();
-  const add: Add = (parent, usage, summary, load, options) =>
+  const add: AddCommand = (parent, usage, summary, load, options) =>
     parent
       .command(usage, options)
       .description(summary)

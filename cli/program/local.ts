@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
-import { type Add, amount, suiteOption, whole } from './parts.ts';
+import { type AddCommand, amountParser, integerParser, suiteOption } from './parts.ts';
 
-export function addLocalCommands(root: Command, add: Add): void {
-  const paid: Add = (...args) =>
+export function addLocalCommands(root: Command, add: AddCommand): void {
+  const paid: AddCommand = (...args) =>
     add(...args)
       .option(
         '--concurrency <n>',
         'how many calls at once (default: as many as the provider takes, up to 64)',
-        whole(1, 1000),
+        integerParser(1, 1000),
       )
       .option('--no-cache', 'neither read nor write stored results')
       .addOption(suiteOption());
-  const golden: Add = (...args) =>
+  const golden: AddCommand = (...args) =>
     paid(...args)
-      .option('--budget <usd>', 'stop, as inconclusive, once this much is spent', amount('$'))
+      .option('--budget <usd>', 'stop, as inconclusive, once this much is spent', amountParser('$'))
       .option('--estimate', 'print what it would cost, and call no model');
 
   add(root, 'init', 'write a starter project in this folder', async () => (await import('../commands/init.ts')).init)

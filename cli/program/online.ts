@@ -1,13 +1,13 @@
 import { Argument, type Command, Option } from 'commander';
-import { type Add, each, suiteOption, whole } from './parts.ts';
+import { type AddCommand, collectRepeated, integerParser, suiteOption } from './parts.ts';
 
 const online = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
 const reviews = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
 const rounds = (): Promise<typeof import('../commands/rounds.ts')> => import('../commands/rounds.ts');
 const purpose = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
 
-export function addOnlineCommands(root: Command, addAny: Add): void {
-  const add: Add = (...args) => addAny(...args).addOption(suiteOption());
+export function addOnlineCommands(root: Command, addAny: AddCommand): void {
+  const add: AddCommand = (...args) => addAny(...args).addOption(suiteOption());
 
   add(
     root,
@@ -21,7 +21,7 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
     .requiredOption('--day <day>', "YYYY-MM-DD, in the suite's time zone")
     .option('--to <day>', 'also each day up to this one');
   add(scores, 'report', 'the rate of each category, its signals and the alerts', async () => (await online()).report)
-    .option('--days <n>', 'how far back to go (default: 35)', whole(1, 400))
+    .option('--days <n>', 'how far back to go (default: 35)', integerParser(1, 400))
     .option('--category <name>', 'show each day of one category');
   add(scores, 'weekly', "run the week's routine now, and print its note", async () => (await online()).weekly);
 
@@ -31,22 +31,26 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
   })
     .addOption(suiteOption())
     .addOption(new Option('--from <source>', 'traffic drafts a first golden set').choices(['failures', 'traffic']))
-    .option('--days <n>', 'how far back to go (default: 7)', whole(1, 400))
-    .option('--limit <n>', 'how many to list (default: 100)', whole(1, 500));
+    .option('--days <n>', 'how far back to go (default: 7)', integerParser(1, 400))
+    .option('--limit <n>', 'how many to list (default: 100)', integerParser(1, 500));
   add(
     review,
     'show <conversation>',
     'read a conversation, and the case that it would make',
     async () => (await reviews()).show,
-  ).option('--turn <n>', 'which of its turns (default: the last that is no side call)', whole(1, 10_000));
+  ).option('--turn <n>', 'which of its turns (default: the last that is no side call)', integerParser(1, 10_000));
   add(review, 'confirm <conversation>', 'make it a golden case', async () => (await reviews()).confirm)
     .requiredOption('--text <id>', 'the text that you read, as "review show" prints it')
     .option('--category <name>', "in place of the conversation's")
     .option('--input <text>', 'a question in place of its own')
     .option('--reference <text>', 'what a right answer says, for the judge')
-    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", each)
+    .option('--var <name=value>', "a value for one of the prompt's {{variables}}; may be repeated", collectRepeated)
     .option('--prompt <name>', "which of the suite's prompts it is asked with")
-    .option('--check <check>', 'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated', each);
+    .option(
+      '--check <check>',
+      'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated',
+      collectRepeated,
+    );
   add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviews()).dismiss);
   add(
     review,
@@ -67,6 +71,6 @@ export function addOnlineCommands(root: Command, addAny: Add): void {
   ).addArgument(new Argument('<label>', 'by its rubric').choices(['pass', 'fail']));
   add(labels, 'pull', 'add the settled labels to the calibration set', async () => (await rounds()).pull)
     .option('--out <file>', "a JSONL file (default: the suite's calibration set)")
-    .option('--round <id>', 'an earlier round (default: the latest)', whole(1, 999_999_999))
+    .option('--round <id>', 'an earlier round (default: the latest)', integerParser(1, 999_999_999))
     .option('--single', "take labels that are one person's, and mark them so");
 }

@@ -1,10 +1,10 @@
 import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
-import type { Output } from '../output.ts';
+import type { CommandOutput } from '../output.ts';
 
-type Action = (...args: never[]) => Output | Promise<Output>;
+type Action = (...args: never[]) => CommandOutput | Promise<CommandOutput>;
 
 /** Adds a command. Its code is loaded only when it runs, so that `--help` and `status` start quickly. */
-export type Add = (
+export type AddCommand = (
   parent: Command,
   usage: string,
   summary: string,
@@ -12,7 +12,7 @@ export type Add = (
   options?: CommandOptions,
 ) => Command;
 
-export function whole(least: number, most: number): (text: string) => number {
+export function integerParser(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
@@ -20,7 +20,7 @@ export function whole(least: number, most: number): (text: string) => number {
 }
 
 /** `unit` may be written before or after the number. */
-export function amount(unit: string, most = Infinity): (text: string) => number {
+export function amountParser(unit: string, most = Infinity): (text: string) => number {
   return (text) => {
     const value = Number(text.replace(unit, ''));
     if (value > 0 && value <= most) return value;
@@ -31,4 +31,4 @@ export function amount(unit: string, most = Infinity): (text: string) => number 
 export const suiteOption = (): Option => new Option('--suite <name>', 'which suite, when there are several');
 
 /** For an option that may be repeated. */
-export const each = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+export const collectRepeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];

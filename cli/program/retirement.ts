@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Add } from './parts.ts';
+import type { AddCommand } from './parts.ts';
 
 const commands = (): Promise<typeof import('../commands/retirement.ts')> => import('../commands/retirement.ts');
 
-export function addRetirementCommands(root: Command, add: Add): void {
+export function addRetirementCommands(root: Command, add: AddCommand): void {
   add(root, 'models', 'list the models in use, and when they retire', async () => (await commands()).models).option(
     '--check',
     'run the daily check now, and wait for it',

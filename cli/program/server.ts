@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { DecisionKind } from '../../evals/rollout.ts';
 import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
-import { type Add, amount, each, suiteOption } from './parts.ts';
+import { type AddCommand, amountParser, collectRepeated, suiteOption } from './parts.ts';
 import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
@@ -17,8 +17,8 @@ const admin = (): Promise<typeof import('../commands/admin.ts')> => import('../c
 const conversations = (): Promise<typeof import('../commands/traffic.ts')> => import('../commands/traffic.ts');
 const rollouts = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
 
-export function addServerCommands(root: Command, addAny: Add): void {
-  const add: Add = (...args) =>
+export function addServerCommands(root: Command, addAny: AddCommand): void {
+  const add: AddCommand = (...args) =>
     addAny(...args).option('--data <dir>', "the local stack's folder, if it is not the usual one");
 
   add(root, 'apply', "send the project's files to the server; moves no traffic", async () => (await admin()).apply)
@@ -57,9 +57,13 @@ export function addServerCommands(root: Command, addAny: Add): void {
 
   const rollout = root.command('rollout').description('start, follow and decide on rollouts');
   add(rollout, 'start [model]', 'start a rollout of a model, a prompt or tools', async () => (await rollouts()).start)
-    .option('--prompt <[name=]file>', "a prompt in place of the baseline's; may be repeated for other names", each)
+    .option(
+      '--prompt <[name=]file>',
+      "a prompt in place of the baseline's; may be repeated for other names",
+      collectRepeated,
+    )
     .option('--tools <file>', "tool definitions in place of the baseline's")
-    .option('--percent <n>', "the canary's share of conversations", amount('%', 50))
+    .option('--percent <n>', "the canary's share of conversations", amountParser('%', 50))
     .option('--max <duration>', "a longer canary than the suite's own, such as 28d")
     .option('--dry-run', 'print the forecast and any warnings, and start nothing')
     .option('--accept-uncalibrated <reason>', 'go on with a judge that has no calibration set, and say why')
@@ -83,6 +87,6 @@ export function addServerCommands(root: Command, addAny: Add): void {
       .option('--evidence <id>', 'the evidence that you read, as "status" prints it')
       .addOption(new Option('--reason <text>', 'why, for the record').makeOptionMandatory(kind !== 'approve'));
     if (kind === 'extend')
-      command.option('--percent <n>', 'a larger share for the canary, which takes approvers', amount('%', 50));
+      command.option('--percent <n>', 'a larger share for the canary, which takes approvers', amountParser('%', 50));
   }
 }

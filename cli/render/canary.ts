@@ -2,8 +2,8 @@ import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
 import { accountRows, comparisonRows, costBasis } from '../../evals/canary/summary.ts';
-import type { Counts } from '../../evals/gates/gate.ts';
-import { dollars, indent, plain, signed, span, table } from './text.ts';
+import type { RunCounts } from '../../evals/gates/gate.ts';
+import { formatDollars, formatShortDuration, formatSigned, indent, stripControls, table } from './text.ts';
 
 export function canarySummary(gate: CanaryEvidence): string[] {
   const { figures, categories } = gate;
@@ -11,7 +11,7 @@ export function canarySummary(gate: CanaryEvidence): string[] {
   const rows = Object.entries(figures)
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { baseline, candidate }]) => {
-      const both = (show: (arm: ArmFigures, counts: Counts | undefined) => string): string =>
+      const both = (show: (arm: ArmFigures, counts: RunCounts | undefined) => string): string =>
         `${show(baseline, categories[name]?.baseline)} to ${show(candidate, categories[name]?.candidate)}`;
       const mean = (value: Mean | undefined, show: (mean: number) => string): string =>
         value ? show(value.mean) : 'unknown';
@@ -20,8 +20,8 @@ export function canarySummary(gate: CanaryEvidence): string[] {
           `${signal} ${both((arm, counts) => `${((100 * (arm.signals[signal] ?? 0)) / (counts?.runs || 1)).toFixed(1)}%`)}`,
       );
       return [
-        plain(name),
-        both(({ costUsd }) => mean(costUsd, dollars)),
+        stripControls(name),
+        both(({ costUsd }) => mean(costUsd, formatDollars)),
         both(({ latencyMs }) => mean(latencyMs, (ms) => `${Math.round(ms)} ms`)),
         signals.join(', '),
       ];
@@ -45,7 +45,7 @@ export function canarySummary(gate: CanaryEvidence): string[] {
       : []),
     '',
     ...table('lrr', ['conversations', 'baseline', 'candidate'], [...comparisonRows(gate), ...accountRows(gate)]),
-    ...(increase === null ? [] : [`Cost: ${signed(increase)}%. ${costBasis(gate)}`.trim()]),
+    ...(increase === null ? [] : [`Cost: ${formatSigned(increase)}%. ${costBasis(gate)}`.trim()]),
   ];
 }
 
@@ -68,7 +68,7 @@ export function forecastLines({ perDay, percent, days, categories, passChance, e
       ? 'That share is enough.'
       : `For a 95% chance, start it with ${flags}.`;
   return [
-    `At ${Math.round(perDay)} conversations a day, a ${percent}% canary over ${days < 1 ? span(days * 86_400_000) : `${Number(days.toFixed(1))} days`}:`,
+    `At ${Math.round(perDay)} conversations a day, a ${percent}% canary over ${days < 1 ? formatShortDuration(days * 86_400_000) : `${Number(days.toFixed(1))} days`}:`,
     ...indent(table('lrrr', ['category', 'conversations', 'detects a drop of', 'passes if healthy'], rows)),
     `A healthy candidate has a ${chance(passChance)} chance of passing them all. ${advice}`,
   ];

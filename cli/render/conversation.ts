@@ -1,11 +1,11 @@
-import { callOf, type Message, textOf } from '../../models/message.ts';
-import { type CaptionedEntry, captioned } from '../../traffic/captions.ts';
-import { indent, paragraphs, plain, styled } from './text.ts';
+import { type Message, parseToolCall, textOf } from '../../models/message.ts';
+import { type CaptionInput, captionCalls } from '../../traffic/captions.ts';
+import { indent, paragraphs, stripControls, styled } from './text.ts';
 
 /** A plain chat is one block of messages. A call with a heading starts another, and a side call is set in. */
-export function conversationLines(entries: CaptionedEntry[]): string[] {
+export function conversationLines(entries: CaptionInput[]): string[] {
   const blocks: string[][] = [];
-  const calls = captioned(entries);
+  const calls = captionCalls(entries);
   for (const [at, { heading, side, messages, remarks }] of calls.entries()) {
     if (heading || side !== calls[at - 1]?.side) blocks.push(heading ? [styled('cyan', `-- ${heading}`)] : []);
     const lines = [...messageLines(messages), ...remarks.map((remark) => styled('yellow', `! ${remark}`))];
@@ -21,9 +21,9 @@ function messageLines(messages: Message[]): string[] {
     ...textOf(message)
       .split('\n')
       .filter(Boolean)
-      .map((line) => `  | ${plain(line)}`),
+      .map((line) => `  | ${stripControls(line)}`),
     ...(message.tool_calls ?? [])
-      .map(callOf)
-      .map((call) => `  > ${plain(`${call.name} ${JSON.stringify(call.arguments)}`)}`),
+      .map(parseToolCall)
+      .map((call) => `  > ${stripControls(`${call.name} ${JSON.stringify(call.arguments)}`)}`),
   ]);
 }

@@ -1,23 +1,33 @@
 import type { CanaryEvidence } from '../../activities/canary.ts';
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
 import type { Finding, Gate } from '../../evals/gates/gate.ts';
-import { notesOf } from '../../evals/gates/notes.ts';
-import type { Pairs, ShadowGate } from '../../evals/gates/shadow.ts';
+import { distinctNotes } from '../../evals/gates/notes.ts';
+import type { PairCounts, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { SuiteReport } from '../../evals/report/report.ts';
 import type { Step } from '../../evals/rollout.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import { liftText, type Setting } from '../../rollout/remedies.ts';
+import { type BlockedStep, remedyText } from '../../rollout/remedies.ts';
 import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
-import { change, coloured, indent, paragraphs, plain, rate, signed, styled, table } from './text.ts';
+import {
+  changeCell,
+  colouredStatus,
+  formatSigned,
+  indent,
+  paragraphs,
+  passRateCell,
+  stripControls,
+  styled,
+  table,
+} from './text.ts';
 
 /**
  * With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. With `blocked`, a
  * rollout waits on this gate, so each finding says what lifts it.
  */
-export function gateLines(step: Step, gate: Gate, interim = false, blocked?: Setting): string[] {
+export function gateLines(step: Step, gate: Gate, interim = false, blocked?: BlockedStep): string[] {
   const measured = {
     suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
     shadow: () => shadowLines(gate as ShadowGate & ShadowFigures, interim),
@@ -29,22 +39,22 @@ export function gateLines(step: Step, gate: Gate, interim = false, blocked?: Set
   const findings: Finding[] = interim ? [] : gate.findings;
   return paragraphs(
     hasTable ? measured[step]() : [],
-    remarks({ ...gate, findings }).flatMap((remark, at) => {
+    gateRemarks({ ...gate, findings }).flatMap((remark, at) => {
       // The findings come first among the remarks.
       const finding = findings[at];
-      return [`- ${plain(remark)}`, ...(blocked && finding ? [`  ${liftText(blocked, finding)}`] : [])];
+      return [`- ${stripControls(remark)}`, ...(blocked && finding ? [`  ${remedyText(blocked, finding)}`] : [])];
     }),
-    ...sections.map(({ title, lines }) => [styled('bold', title), ...indent(lines.map(plain))]),
+    ...sections.map(({ title, lines }) => [styled('bold', title), ...indent(lines.map(stripControls))]),
   );
 }
 
 /** Why the gate did not pass, and what else a reader should know. */
-export function remarks(gate: Gate): string[] {
+export function gateRemarks(gate: Gate): string[] {
   const { findings, unscoredBecause = [] } = gate;
   return [
     ...findings.map(({ category, message }) => (category ? `${category}: ${message}.` : message)),
     ...unscoredBecause.map((reason) => `Unscored: ${reason}`),
-    ...notesOf(gate),
+    ...distinctNotes(gate),
   ];
 }
 
@@ -55,16 +65,16 @@ function categoryTable<Category>(
   cells: (category: Category) => string[],
 ): string[] {
   const rows = Object.entries(gate.categories).map(([name, category]) => [
-    plain(name),
+    stripControls(name),
     category.mustPass ? 'must-pass' : 'tolerance',
     ...cells(category),
-    interim ? '' : coloured(category.verdict),
+    interim ? '' : colouredStatus(category.verdict),
   ]);
   return table(`ll${'r'.repeat(header.length)}l`, ['category', 'rule', ...header, interim ? '' : 'verdict'], rows);
 }
 
 function shadowLines(gate: ShadowGate & ShadowFigures, interim: boolean): string[] {
-  const cells = ({ wins, ties, losses, unscored }: Pairs): string[] => [wins, ties, losses, unscored].map(String);
+  const cells = ({ wins, ties, losses, unscored }: PairCounts): string[] => [wins, ties, losses, unscored].map(String);
   return [...categoryTable(gate, interim, ['wins', 'ties', 'losses', 'unscored'], cells), ...shadowSummary(gate)];
 }
 
@@ -72,7 +82,12 @@ function canaryLines(gate: CanaryEvidence, interim: boolean): string[] {
   const cells = (sides: CanaryCategory): string[] =>
     sides.largestDrop === null
       ? [`${sides.baseline.runs}, not judged`, `${sides.candidate.runs}, not judged`, '', '']
-      : [rate(sides.baseline), rate(sides.candidate), change(sides), signed(-sides.largestDrop)];
+      : [
+          passRateCell(sides.baseline),
+          passRateCell(sides.candidate),
+          changeCell(sides),
+          formatSigned(-sides.largestDrop),
+        ];
   return [
     ...categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], cells),
     ...canarySummary(gate),

@@ -1,10 +1,10 @@
 import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
 import { isHeldOut } from '../../evals/held-out.ts';
 import { flakyNames } from '../../evals/report/flaky-names.ts';
-import type { Result } from '../../evals/results.ts';
-import { type Suite, sliceOf } from '../../evals/suite.ts';
+import type { RunResult } from '../../evals/results.ts';
+import { heldOutRuleOf, type Suite } from '../../evals/suite.ts';
 import { isSuiteReport } from './suite.ts';
-import { plain } from './text.ts';
+import { stripControls } from './text.ts';
 
 interface TestCase {
   name: string;
@@ -14,9 +14,9 @@ interface TestCase {
 }
 
 /** A suite for each category, with its gate and its tuned cases. It holds a failure or an error only if the gate did not pass. */
-export function junitOf(rules: Pick<Suite, 'config' | 'revealed'>, gate: Gate, candidate: Result[]): string {
+export function junitReport(rules: Pick<Suite, 'config' | 'revealed'>, gate: Gate, candidate: RunResult[]): string {
   const tuned = groupBy(
-    candidate.filter(({ caseId }) => !isHeldOut(caseId, sliceOf(rules))),
+    candidate.filter(({ caseId }) => !isHeldOut(caseId, heldOutRuleOf(rules))),
     ({ category }) => category,
   );
   const names = new Set([...Object.keys(gate.categories), ...gate.findings.flatMap(({ category }) => category ?? [])]);
@@ -61,7 +61,7 @@ function gateCase(findings: Finding[]): TestCase {
   };
 }
 
-function caseOf(name: string, runs: Result[], tolerated: boolean): TestCase {
+function caseOf(name: string, runs: RunResult[], tolerated: boolean): TestCase {
   const seconds = runs.reduce((sum, { latencyMs = 0 }) => sum + latencyMs, 0) / 1000;
   const [failed, unscored] = [runs.filter(({ pass }) => pass === false), runs.filter(({ pass }) => pass === null)];
   const [first] = [...failed, ...unscored];
@@ -81,7 +81,7 @@ function totals(cases: TestCase[]): Record<string, number> {
 
 /** XML can hold no control character, half of a surrogate pair or non-character, even escaped. */
 function escaped(text: string): string {
-  return plain(text)
+  return stripControls(text)
     .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, '')
     .replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
 }

@@ -1,13 +1,13 @@
 import type { Gate } from '../../evals/gates/gate.ts';
-import { remarks } from './gate.ts';
+import { gateRemarks } from './gate.ts';
 import { isSuiteReport, overrideHelp, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
-import { plain } from './text.ts';
+import { stripControls } from './text.ts';
 
 /** A comment on a pull request may hold 65,536 characters. */
 const MAX_CHARS = 60_000;
 
 /** For a step summary or a pull request, which more people can read than the golden set: ids, and no case's text. */
-export function markdownOf(suite: string, gate: Gate): string {
+export function markdownReport(suite: string, gate: Gate): string {
   const list = (lines: string[]): string => lines.map((line) => `- ${escaped(line)}`).join('\n');
   const help = overrideHelp(gate);
   const blocks = [
@@ -25,11 +25,11 @@ export function markdownOf(suite: string, gate: Gate): string {
       ]
         .map((cells) => `| ${cells.join(' | ')} |`)
         .join('\n'),
-    list(remarks(gate)),
+    list(gateRemarks(gate)),
     help.length > 0 &&
       `${help[0]}\n\n${help
         .slice(1)
-        .map((line) => `    ${plain(line)}`)
+        .map((line) => `    ${stripControls(line)}`)
         .join('\n')}`,
     ...(isSuiteReport(gate) ? suiteSections(gate, { reasons: false }) : []).map(
       ({ title, lines }) => `**${title}**\n\n${list(lines)}`,
@@ -43,7 +43,7 @@ export function markdownOf(suite: string, gate: Gate): string {
 
 /** Also keeps a name from mentioning a person, or from becoming a link. An underscore inside a word is safe as it is. */
 function escaped(text: string): string {
-  return plain(text)
+  return stripControls(text)
     .replace(/[\\`*[\]<>|~&#$!]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
     .replace(/@|:(?=\/\/)|(?<=www)\./g, '$&&#8203;');
 }

@@ -1,15 +1,15 @@
 import type { AlertView, OnlineReport } from '../../api/online/report.ts';
 import { daysBefore } from '../../evals/days.ts';
-import type { OnlineDay, Pooled } from '../../evals/online/report.ts';
+import type { OnlineDay, PooledRate } from '../../evals/online/report.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
-import { counted, percent } from '../../evals/words.ts';
-import { dollars, indent, paragraphs, plain, styled, table } from './text.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
+import { formatDollars, indent, paragraphs, stripControls, styled, table } from './text.ts';
 
 const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
 
-const share = (rate: number | null): string => (rate === null ? '' : percent(rate));
+const share = (rate: number | null): string => (rate === null ? '' : formatPercent(rate));
 const rangeText = (range: Interval | null): string => range?.map((end) => (100 * end).toFixed(1)).join(' to ') ?? '';
-const counts = ({ passed, judged, rate }: Pooled): string[] => [`${passed}/${judged}`, share(rate)];
+const counts = ({ passed, judged, rate }: PooledRate): string[] => [`${passed}/${judged}`, share(rate)];
 
 function cells(row: OnlineDay): string[] {
   const { week, before, visibleDrop, unscored, breaks } = row;
@@ -45,21 +45,21 @@ function trafficLine({
     unmatched > 0 ? `, of which ${unmatched} fit no category` : '',
     errors > 0 ? `, and ${errors} that ended in an error` : '',
   ];
-  const cost = `${counted(calls, 'call')} to the judge${usd === null ? '' : `, ${dollars(usd)}`}`;
-  return `${day}${complete ? '' : ' so far'}: ${counted(conversations, 'conversation')}${besides.join('')}. ${cost}.`;
+  const cost = `${pluralize(calls, 'call')} to the judge${usd === null ? '' : `, ${formatDollars(usd)}`}`;
+  return `${day}${complete ? '' : ' so far'}: ${pluralize(conversations, 'conversation')}${besides.join('')}. ${cost}.`;
 }
 
-export function dayLines({ days, overall }: OnlineReport): string[] {
+export function onlineDayLines({ days, overall }: OnlineReport): string[] {
   return paragraphs(days.length > 0 ? dayTable(days) : [], overall.map(trafficLine));
 }
 
-export function categoryLines({ days }: OnlineReport, category: string): string[] {
+export function onlineCategoryLines({ days }: OnlineReport, category: string): string[] {
   const own = days.filter((row) => row.category === category);
   return own.length > 0 ? dayTable(own) : [`Nothing in ${category} was judged on these days.`];
 }
 
 /** Each category's latest day. */
-export function summaryLines(report: OnlineReport): string[] {
+export function onlineSummaryLines(report: OnlineReport): string[] {
   const { categories, days, overall, first } = report;
   const last = overall.at(-1);
   if (!last)
@@ -75,7 +75,7 @@ export function summaryLines(report: OnlineReport): string[] {
       ...(last.weekRate === null
         ? []
         : [
-            `Weighted by traffic, the 7-day rate is ${percent(last.weekRate)} (${rangeText(last.weekRange)}), over ${percent(last.covered, 0)} of conversations.`,
+            `Weighted by traffic, the 7-day rate is ${formatPercent(last.weekRate)} (${rangeText(last.weekRange)}), over ${formatPercent(last.covered, 0)} of conversations.`,
           ]),
       trafficLine(last),
       ...(unjudged.length > 0 ? [`With no judge or no rubric, and so no score: ${unjudged.join(', ')}.`] : []),
@@ -95,7 +95,7 @@ function signalLines({ signals, overall }: OnlineReport, last: string): string[]
         0,
       );
       const of = overall.reduce((sum, { day, traffic }) => sum + (wanted(day) ? (traffic[category] ?? 0) : 0), 0);
-      return of > 0 ? `${count} ${percent(count / of).padStart(6)}` : count > 0 ? String(count) : '';
+      return of > 0 ? `${count} ${formatPercent(count / of).padStart(6)}` : count > 0 ? String(count) : '';
     };
     return [[category, name, rateIn((day) => day > weekAgo), rateIn((day) => day <= weekAgo)]];
   });
@@ -105,7 +105,7 @@ function signalLines({ signals, overall }: OnlineReport, last: string): string[]
 export function alertLines(alerts: AlertView[]): string[] {
   if (alerts.length === 0) return ['No alert is open.'];
   return [
-    styled('red', counted(alerts.length, 'open alert')),
-    ...indent(alerts.map(({ openedOn, text }) => `since ${openedOn}: ${plain(text)}`)),
+    styled('red', pluralize(alerts.length, 'open alert')),
+    ...indent(alerts.map(({ openedOn, text }) => `since ${openedOn}: ${stripControls(text)}`)),
   ];
 }

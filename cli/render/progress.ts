@@ -1,4 +1,4 @@
-import { span } from './text.ts';
+import { formatShortDuration } from './text.ts';
 
 const BAR = 24;
 
@@ -12,7 +12,7 @@ export function progressBar(): (done: number, total: number) => void {
     if (done === total && stderr.isTTY) return void stderr.write('\r\x1b[K');
     if (now - shownAt < (stderr.isTTY ? 100 : 10_000)) return;
     shownAt = now;
-    const text = `${done} of ${total}, about ${span(((now - startedAt) * (total - done)) / done)} left`;
+    const text = `${done} of ${total}, about ${formatShortDuration(((now - startedAt) * (total - done)) / done)} left`;
     const bar = '#'.repeat(Math.floor((BAR * done) / total)).padEnd(BAR, '.');
     stderr.write(stderr.isTTY ? `\r\x1b[K[${bar}] ${text}` : `${text}\n`);
   };

@@ -1,10 +1,20 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/shapes.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { notesOf } from '../../evals/gates/notes.ts';
+import { distinctNotes } from '../../evals/gates/notes.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { gateLines } from './gate.ts';
-import { writeLines } from './shadow.ts';
-import { coloured, indent, moment, paragraphs, plain, span, spendText, styled, table } from './text.ts';
+import { differingWriteLines } from './shadow.ts';
+import {
+  colouredStatus,
+  formatShortDuration,
+  formatUtcTime,
+  indent,
+  paragraphs,
+  spendText,
+  stripControls,
+  styled,
+  table,
+} from './text.ts';
 
 const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const STALLED_MS = 120_000;
@@ -23,12 +33,14 @@ export function statusLines(view: RolloutView, now: number): string[] {
       ? ['The canary is still live. As it stands now:', ...indent(sofar)]
       : [],
     step === 'shadow'
-      ? indent(writeLines(view.writes?.slice(0, 8) ?? [], 'Some of those writes. "rollout report" has them all.'))
+      ? indent(
+          differingWriteLines(view.writes?.slice(0, 8) ?? [], 'Some of those writes. "rollout report" has them all.'),
+        )
       : [],
     decisionLines(decisions.slice(-5)),
     reminder?.startsWith('Reminder') ? [reminder] : [],
     warningLines(view),
-    nextLines(view),
+    nextActionLines(view),
   );
 }
 
@@ -37,7 +49,7 @@ export function reportLines(report: RolloutReport): string[] {
     release ? [[part, release.model, release.id, release.provider.baseUrl]] : [],
   );
   const verdict = (gate: GateView): string[] => [
-    `${gate.step}: ${coloured(gate.verdict)}, evidence ${gate.evidence}, ${moment(gate.at)}`,
+    `${gate.step}: ${colouredStatus(gate.verdict)}, evidence ${gate.evidence}, ${formatUtcTime(gate.at)}`,
     ...indent(gateLines(gate.step, without(report.warnings, gate), false, blockedOn(report, gate))),
   ];
   return paragraphs(
@@ -45,7 +57,7 @@ export function reportLines(report: RolloutReport): string[] {
     indent(table('llll', ['', 'model', 'release', 'provider'], releases)),
     warningLines(report),
     ...report.evidence.map(verdict),
-    writeLines(report.writes ?? [], 'Writes on which the shadow differed'),
+    differingWriteLines(report.writes ?? [], 'Writes on which the shadow differed'),
     decisionLines(report.decisions),
     report.spend.length > 0
       ? [
@@ -57,7 +69,7 @@ export function reportLines(report: RolloutReport): string[] {
           ),
         ]
       : [],
-    nextLines(report),
+    nextActionLines(report),
   );
 }
 
@@ -67,23 +79,23 @@ function blockedOn(view: RolloutView, { evidence }: GateView): RolloutView | und
 
 /** A gate without the notes that are printed elsewhere. */
 function without(told: string[], gate: Gate): Gate {
-  return { ...gate, notes: notesOf({ notes: gate.notes, findings: [] }, told) };
+  return { ...gate, notes: distinctNotes({ notes: gate.notes, findings: [] }, told) };
 }
 
 function warningLines({ warnings }: RolloutView): string[] {
-  const lines = warnings.map((warning) => `- ${plain(warning)}`);
+  const lines = warnings.map((warning) => `- ${stripControls(warning)}`);
   return lines.length > 0 ? [styled('yellow', 'Warnings at the start'), ...indent(lines)] : [];
 }
 
-export function listLines(views: RolloutView[]): string[] {
+export function rolloutListLines(views: RolloutView[]): string[] {
   if (views.length === 0) return ['No rollouts yet. Start one with "changeover rollout start MODEL".'];
   const rows = views.map((view) => [
     view.id,
     view.baseline,
     view.candidate,
     view.step,
-    coloured(view.state),
-    moment(view.startedAt),
+    colouredStatus(view.state),
+    formatUtcTime(view.startedAt),
   ]);
   return table('llllll', ['id', 'baseline', 'candidate', 'step', 'state', 'started'], rows);
 }
@@ -100,8 +112,8 @@ function heading({
   ended,
 }: RolloutView): string[] {
   return [
-    `${styled('bold', id)}  ${baseline} -> ${candidate}  ${coloured(state)}`,
-    `Started by ${startedBy}, ${moment(startedAt)}.${ended ? ` ${ended.because}` : ''}`,
+    `${styled('bold', id)}  ${baseline} -> ${candidate}  ${colouredStatus(state)}`,
+    `Started by ${startedBy}, ${formatUtcTime(startedAt)}.${ended ? ` ${ended.because}` : ''}`,
     ...(emergency
       ? ['This is an emergency: the baseline is no longer served, so there is no shadow and no canary.']
       : []),
@@ -112,7 +124,7 @@ function heading({
 export function stepSummary({ step, state, gates, progress, unwatched }: RolloutView, name: Step, now: number): string {
   const verdict = gates[name]?.verdict;
   if (name === step && state === 'running' && unwatched) return styled('yellow', 'stalled');
-  if (name !== step || state !== 'running' || !progress) return verdict ? coloured(verdict) : '';
+  if (name !== step || state !== 'running' || !progress) return verdict ? colouredStatus(verdict) : '';
   const { done, total, at, until } = progress;
   const working = done < total;
   const quiet = at ? now - Date.parse(at) : 0;
@@ -120,8 +132,8 @@ export function stepSummary({ step, state, gates, progress, unwatched }: Rollout
   return [
     'running',
     working && `${done} of ${total} ${step === 'suite' ? 'runs' : 'conversations'} done`,
-    working && quiet > STALLED_MS && `no progress for ${span(quiet)}`,
-    left > 0 && `at most ${span(left)} left`,
+    working && quiet > STALLED_MS && `no progress for ${formatShortDuration(quiet)}`,
+    left > 0 && `at most ${formatShortDuration(left)} left`,
   ]
     .filter(Boolean)
     .join(', ');
@@ -129,11 +141,13 @@ export function stepSummary({ step, state, gates, progress, unwatched }: Rollout
 
 function decisionLines(decisions: DecisionView[]): string[] {
   const line = ({ at, by, kind, step, outcome, reason, answer }: DecisionView): string =>
-    `${moment(at)}  ${by}: ${kind}${step ? ` at ${step}` : ''}${reason ? ` ("${reason}")` : ''}, ${coloured(outcome)}. ${outcome === 'refused' ? plain(answer ?? '') : ''}`.trimEnd();
+    `${formatUtcTime(at)}  ${by}: ${kind}${step ? ` at ${step}` : ''}${reason ? ` ("${reason}")` : ''}, ${colouredStatus(outcome)}. ${outcome === 'refused' ? stripControls(answer ?? '') : ''}`.trimEnd();
   return decisions.length > 0 ? ['Decisions', ...indent(decisions.map(line))] : [];
 }
 
-export function nextLines({ next: { who, what, commands, by } }: RolloutView): string[] {
-  const lead = who ? [`${styled('bold', `Next: ${who}`)}${by ? `, by ${moment(by)}` : ''}`, `  ${what}`] : [what];
+export function nextActionLines({ next: { who, what, commands, by } }: RolloutView): string[] {
+  const lead = who
+    ? [`${styled('bold', `Next: ${who}`)}${by ? `, by ${formatUtcTime(by)}` : ''}`, `  ${what}`]
+    : [what];
   return [...lead, ...indent(commands.map((command) => styled('cyan', `$ ${command}`)))];
 }

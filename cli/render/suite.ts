@@ -1,9 +1,9 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
-import type { Sides } from '../../evals/gates/suite.ts';
+import type { ArmCounts } from '../../evals/gates/suite.ts';
 import { flakyNames } from '../../evals/report/flaky-names.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/report/report.ts';
-import { counted } from '../../evals/words.ts';
-import { change, dollars, rate, signed, spendText } from './text.ts';
+import { pluralize } from '../../evals/words.ts';
+import { changeCell, formatDollars, formatSigned, passRateCell, spendText } from './text.ts';
 
 // The parts of the suite's report that the terminal and Markdown share.
 
@@ -22,7 +22,12 @@ export const SUITE_HEADER = ['baseline', 'candidate', 'change', '95% interval'];
 
 export function suiteCells(category: CategoryReport): string[] {
   const { baseline, candidate, interval } = category;
-  return [rate(baseline), rate(candidate), change(category), interval ? interval.map(signed).join(' to ') : ''];
+  return [
+    passRateCell(baseline),
+    passRateCell(candidate),
+    changeCell(category),
+    interval ? interval.map(formatSigned).join(' to ') : '',
+  ];
 }
 
 /** With `reasons`, the judge's and the checks' own words are shown, and those can quote a case. */
@@ -65,7 +70,7 @@ function failedLine({ id, category, failedRuns, runs, failed, reasons }: FailedC
 }
 
 function heldOutLines(categories: [string, CategoryReport][]): string[] {
-  const moved = ({ baseline, candidate }: Sides): string =>
+  const moved = ({ baseline, candidate }: ArmCounts): string =>
     `${baseline.passed}/${baseline.runs} to ${candidate.passed}/${candidate.runs}`;
   const held = categories.filter(([, { heldOut }]) => heldOut.baseline.runs + heldOut.candidate.runs > 0);
   return held.length > 0 ? [held.map(([name, { heldOut }]) => `${name} ${moved(heldOut)}`).join(', ')] : [];
@@ -80,7 +85,7 @@ function releaseLine(
     model && `${model} (${id})`,
     revision && `revision ${revision}`,
     others && answeredBy.length > 0 && `answered by ${answeredBy.join(' and ')}`,
-    latencyMs && (costPerRunUsd === null ? 'cost unknown' : `${dollars(1000 * costPerRunUsd)} per 1,000 runs`),
+    latencyMs && (costPerRunUsd === null ? 'cost unknown' : `${formatDollars(1000 * costPerRunUsd)} per 1,000 runs`),
     latencyMs && `median ${latencyMs.median} ms, p95 ${latencyMs.p95} ms`,
   ].filter(Boolean);
   return parts.length > 0 ? [`${`${side}:`.padEnd(10)} ${parts.join(', ')}`] : [];
@@ -98,7 +103,7 @@ function runLines({ calibration, spend, categories }: SuiteReport): string[] {
       `The judge agrees with ${percent(calibration.agreement)} of its calibration set, and catches ${percent(calibration.failRecall)} of the failures.`,
     spend && `Spent: ${spendText(spend)}.`,
     fresh > 0 &&
-      `${counted(fresh, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
+      `${pluralize(fresh, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
   ].filter((line) => typeof line === 'string');
 }
 

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import type { Counts } from '../../evals/gates/gate.ts';
-import type { Sides } from '../../evals/gates/suite.ts';
+import type { RunCounts } from '../../evals/gates/gate.ts';
+import type { ArmCounts } from '../../evals/gates/suite.ts';
 import type { Spend } from '../../evals/spending.ts';
-import { counted } from '../../evals/words.ts';
+import { pluralize } from '../../evals/words.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -24,12 +24,12 @@ export function styled(style: Style | undefined, text: string): string {
 }
 
 /** A verdict, a state or an outcome, in its colour. */
-export function coloured(word: string): string {
+export function colouredStatus(word: string): string {
   return styled(COLOURS[word], word);
 }
 
 /** Text from a user or a model, which must not move the cursor or fake a line of ours. */
-export function plain(text: string): string {
+export function stripControls(text: string): string {
   return text.replace(/\p{Cc}+/gu, ' ');
 }
 
@@ -57,11 +57,11 @@ export function paragraphs(...blocks: string[][]): string[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ['', ...block] : block));
 }
 
-export function moment(iso: string): string {
+export function formatUtcTime(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
 
-export function span(ms: number): string {
+export function formatShortDuration(ms: number): string {
   const units: [string, number][] = [
     ['d', 86_400_000],
     ['h', 3_600_000],
@@ -71,7 +71,7 @@ export function span(ms: number): string {
   return `${Math.max(0, Math.round(ms / size))} ${unit}`;
 }
 
-export function rate({ passed, runs, unscored }: Counts): string {
+export function passRateCell({ passed, runs, unscored }: RunCounts): string {
   if (runs === 0) return 'none';
   // A rate over runs that have no grade would read as a score.
   return unscored > 0
@@ -79,26 +79,26 @@ export function rate({ passed, runs, unscored }: Counts): string {
     : `${passed}/${runs} ${((100 * passed) / runs).toFixed(1).padStart(5)}%`;
 }
 
-export function signed(points: number): string {
+export function formatSigned(points: number): string {
   return `${points > 0 ? '+' : ''}${points.toFixed(1)}`;
 }
 
-export function change({ baseline, candidate }: Sides): string {
+export function changeCell({ baseline, candidate }: ArmCounts): string {
   if (baseline.runs === 0 || candidate.runs === 0 || baseline.unscored + candidate.unscored > 0) return '';
-  return signed(100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs));
+  return formatSigned(100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs));
 }
 
-export function dollars(usd: number): string {
+export function formatDollars(usd: number): string {
   return `$${usd > 0 && usd < 0.01 ? usd.toFixed(4) : usd.toFixed(2)}`;
 }
 
 export function spendText({ calls, usd, unpriced }: Spend): string {
   const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
-  return `${counted(calls, 'call')}, ${usd === null ? `cost unknown${why}` : dollars(usd)}`;
+  return `${pluralize(calls, 'call')}, ${usd === null ? `cost unknown${why}` : formatDollars(usd)}`;
 }
 
 /** An id from outside, as the last word of a command that someone will paste into a shell. */
-export function quoted(word: string): string {
-  const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${plain(word).replaceAll("'", `'\\''`)}'`;
+export function shellQuote(word: string): string {
+  const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${stripControls(word).replaceAll("'", `'\\''`)}'`;
   return word.startsWith('-') ? `-- ${safe}` : safe;
 }

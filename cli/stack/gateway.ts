@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import type { Address } from '../../runtime/listen.ts';
+import type { ListenAddress } from '../../runtime/listen.ts';
 
 export interface ForkedGateway {
   url: string;
@@ -11,7 +11,7 @@ export interface ForkedGateway {
 
 export async function forkGateway(
   databaseUrl: string,
-  { host, port }: Address,
+  { host, port }: ListenAddress,
   dataDir: string,
 ): Promise<ForkedGateway> {
   const child = fork(new URL('gateway-child.js', import.meta.url), [host, String(port), dataDir], {

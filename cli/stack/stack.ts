@@ -4,21 +4,21 @@ import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import type { AccessSettings } from '../../api/access/settings.ts';
 import { startApi } from '../../api/api.ts';
-import type { AppliedView } from '../../api/suites.ts';
+import type { AppliedSuiteView } from '../../api/suites.ts';
 import type { Suite } from '../../evals/suite.ts';
-import { InputError, messageOf } from '../../models/errors.ts';
+import { errorMessage, InputError } from '../../models/errors.ts';
 import type { NotifySettings } from '../../notify/settings.ts';
-import { writeWhole } from '../../runtime/files.ts';
-import { close, listen } from '../../runtime/listen.ts';
-import { SYSTEM } from '../../store/audit.ts';
+import { writeAtomically } from '../../runtime/files.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
+import { SYSTEM_ACTOR } from '../../store/audit.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
-import { createToken, identify } from '../../store/tokens.ts';
+import { authenticateToken, createToken } from '../../store/tokens.ts';
 import { startDelivery } from '../../worker/delivery.ts';
 import { startWorker } from '../../worker/worker.ts';
-import { Client } from '../client.ts';
+import { ApiClient } from '../client.ts';
 import { CONNECTION_FILE, type LocalConnection } from '../connection.ts';
-import { Refused, say } from '../output.ts';
-import { temporalIn } from '../temporal.ts';
+import { printStderr, RefusedError } from '../output.ts';
+import { temporalSettingsFrom } from '../temporal.ts';
 import { forkGateway } from './gateway.ts';
 import { startServers } from './servers/index.ts';
 
@@ -40,7 +40,7 @@ export interface StackOptions {
 export interface Stack {
   connection: LocalConnection;
   /** A suite whose rules were loosened is refused, and keeps running as it was. */
-  applied: (AppliedView | Refused)[];
+  applied: (AppliedSuiteView | RefusedError)[];
   /** Resolves with a message for the user if a part stops by itself. */
   lost: Promise<string>;
 }
@@ -60,7 +60,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
 
   try {
     await requireFreePorts(options);
-    const servers = await started(startServers({ dataDir, env, say, signal, temporalUi: true }));
+    const servers = await started(startServers({ dataDir, env, say: printStderr, signal, temporalUi: true }));
     // One that a killed stack left behind would say that this one is ready.
     await rm(connectionFile, { force: true });
     const { databaseUrl, temporalAddress, temporalUiUrl } = servers;
@@ -69,31 +69,32 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
     await migrate(db);
 
     const token = await adminToken(db, join(dataDir, 'admin-token'));
-    const temporal = temporalIn(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
+    const temporal = temporalSettingsFrom(env.TEMPORAL_ADDRESS ? env : { TEMPORAL_ADDRESS: temporalAddress });
     const worker = await started(startWorker(db, temporal));
     const api = await started(startApi(db, temporal, { host, port }, options.access ?? {}));
     const { channels = [], publicUrl = api.url } = options.notify ?? {};
     await started(startDelivery(db, { channels, publicUrl }));
-    const client = new Client({ url: api.url, token });
+    const client = new ApiClient({ url: api.url, token });
     const applied: Stack['applied'] = [];
     for (const suite of options.suites) applied.push(await client.apply(suite).catch(refusal));
     const gateway = await started(forkGateway(databaseUrl, { host, port: gatewayPort }, dataDir));
 
     const connection = { url: api.url, gatewayUrl: gateway.url, token, temporalAddress, temporalUiUrl, databaseUrl };
-    await writeWhole(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
+    await writeAtomically(connectionFile, `${JSON.stringify(connection, null, 2)}\n`);
     stops.push(() => rm(connectionFile, { force: true }));
     const workerLost = worker.done.then(
       () => 'The worker stopped.',
-      (error) => `The worker stopped: ${messageOf(error)}`,
+      (error) => `The worker stopped: ${errorMessage(error)}`,
     );
     return await use({ connection, applied, lost: Promise.race([servers.lost, gateway.lost, workerLost]) });
   } finally {
-    for (const stop of stops.reverse()) await stop().catch((error) => say(`While stopping: ${messageOf(error)}`));
+    for (const stop of stops.reverse())
+      await stop().catch((error) => printStderr(`While stopping: ${errorMessage(error)}`));
   }
 }
 
-function refusal(error: unknown): Refused {
-  if (error instanceof Refused) return error;
+function refusal(error: unknown): RefusedError {
+  if (error instanceof RefusedError) return error;
   throw error;
 }
 
@@ -104,15 +105,15 @@ async function requireFreePorts({ host, port, gatewayPort }: StackOptions): Prom
   for (const [option, wanted] of Object.entries({ '--port': port, '--gateway-port': gatewayPort })) {
     const probe = createServer();
     await listen(probe, { host, port: wanted }, option);
-    await close(probe, 0);
+    await closeServer(probe, 0);
   }
 }
 
 /** The same token across restarts, so that scripts which have read it keep working. */
 async function adminToken(db: Database, file: string): Promise<string> {
   const kept = existsSync(file) ? await readFile(file, 'utf8') : '';
-  if (await identify(db, kept)) return kept;
-  const token = await createToken(db, { name: 'admin', role: 'admin' }, SYSTEM);
-  await writeWhole(file, token);
+  if (await authenticateToken(db, kept)) return kept;
+  const token = await createToken(db, { name: 'admin', role: 'admin' }, SYSTEM_ACTOR);
+  await writeAtomically(file, token);
   return token;
 }

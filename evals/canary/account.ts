@@ -1,11 +1,11 @@
 import type { Arm } from '../../models/route.ts';
 import { commonReasons, type Finding } from '../gates/gate.ts';
-import type { Unseen } from '../gates/tally.ts';
+import type { UnseenReason } from '../gates/tally.ts';
 import type { CallOutcome, Observation } from './observation.ts';
-import { countOf, type Served } from './served.ts';
+import { countServed, type ServedCount } from './served.ts';
 
 /** What became of all that one arm served. */
-export interface Account {
+export interface ArmAccount {
   /** Those that were not drawn were left out by lot, or have yet to go quiet. */
   conversations: { served: number; drawn: number; unscored: number };
   /** Of those that were drawn and scored. */
@@ -19,9 +19,9 @@ export interface Account {
 
 const SHOWN = [0.5, 0.9, 0.99];
 
-export function accountsOf(observations: Observation[], served: Served[]): Record<Arm, Account> {
+export function armAccounts(observations: Observation[], served: ServedCount[]): Record<Arm, ArmAccount> {
   const mix = countByCategory(observations.filter(({ arm }) => arm === 'candidate'));
-  const accountOf = (arm: Arm): Account => {
+  const accountOf = (arm: Arm): ArmAccount => {
     const own = observations.filter((one) => one.arm === arm);
     const calls: Record<string, number> = {};
     for (const { figures } of own) {
@@ -32,7 +32,7 @@ export function accountsOf(observations: Observation[], served: Served[]): Recor
     }
     const unscored = own.filter(({ outcome }) => outcome === 'unscored').length;
     return {
-      conversations: { served: countOf(served.filter((one) => one.arm === arm)), drawn: own.length, unscored },
+      conversations: { served: countServed(served.filter((one) => one.arm === arm)), drawn: own.length, unscored },
       calls,
       estimated: own.filter(({ figures }) => figures?.estimated).length,
       slowestTurnMs: percentiles(own, 'slowestTurnMs', mix),
@@ -66,7 +66,7 @@ function percentiles(
   return sofar > 0 ? SHOWN.map((share) => timed[upTo.findIndex((sum) => sum >= share * sofar)]?.ms ?? 0) : null;
 }
 
-const UNSEEN_BECAUSE: Record<Unseen, string> = {
+const UNSEEN_BECAUSE: Record<UnseenReason, string> = {
   abandoned: 'the app left before an answer came',
   timeout: 'the baseline answered in its place',
   media: 'images, audio and files are not stored',

@@ -4,10 +4,10 @@ import { costOf, type Price } from '../../models/price.ts';
 import type { Fault } from '../../models/reply.ts';
 import type { Arm } from '../../models/route.ts';
 import type { Call } from '../../traffic/call.ts';
-import { type Conversation, latencyOf } from '../../traffic/conversation.ts';
+import { type Conversation, totalLatency } from '../../traffic/conversation.ts';
 import { turnsOf } from '../../traffic/turns.ts';
-import { knownUsage } from '../../traffic/usage.ts';
-import type { CallOutcome, Measured } from './observation.ts';
+import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
+import type { CallOutcome, ConversationFigures } from './observation.ts';
 
 /** One arm's part in a conversation. */
 export interface ArmCalls {
@@ -28,7 +28,7 @@ const isAboutAnswer = (fault: Fault | undefined): boolean => !!fault && fault !=
 export const failedToAnswer = ({ fault }: Call): boolean => isAboutAnswer(fault);
 
 /** Why the judge cannot be shown a call, if it cannot. */
-export function unreadable({ fault, ending, request, reply, textLost }: Call): CallOutcome | undefined {
+export function unreadableReason({ fault, ending, request, reply, textLost }: Call): CallOutcome | undefined {
   if (fault) return fault === 'error' || fault === 'timeout' ? fault : undefined;
   if (ending === 'abandoned' && !reply && !textLost) return 'abandoned';
   if (textLost) return 'text_lost';
@@ -45,7 +45,7 @@ export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string
   return {
     id,
     all,
-    readable: all.filter((call) => !unreadable(call)),
+    readable: all.filter((call) => !unreadableReason(call)),
     turns: turnsOf(calls)
       .map(({ kind, calls: own }) => (kind === 'side' ? [] : own.filter(isOwn)))
       .filter(({ length }) => length > 0),
@@ -55,7 +55,7 @@ export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string
 }
 
 /** At random, and the same on a retry. */
-export function drawnByLot<T>(items: T[], seed: string): T | undefined {
+export function pickAtRandom<T>(items: T[], seed: string): T | undefined {
   return items[hash('sha256', seed, 'buffer').readUInt32BE() % items.length];
 }
 
@@ -65,32 +65,36 @@ const isLate = ({ late, fault }: Call): boolean => !!late || fault === 'timeout'
 const OUTPUT_WEIGHT = 4;
 
 /** All that needs no judge. `judged` is what became of the calls that it could be shown. */
-export function measure({ id, all, turns }: ArmCalls, judged: CallOutcome, price: Price | undefined): Measured {
-  const usage = knownUsage(all);
+export function measureCalls(
+  { id, all, turns }: ArmCalls,
+  judged: CallOutcome,
+  price: Price | undefined,
+): ConversationFigures {
+  const usage = reportedOrEstimatedUsage(all);
   const most = (times: (number | undefined)[]): number | undefined =>
     times.reduce((max, ms) => (ms === undefined ? max : Math.max(max ?? 0, ms)), undefined);
-  const [latencyMs, drawn] = [latencyOf(all), drawnByLot(all, id)];
-  const figures: Measured = {
+  const [latencyMs, drawn] = [totalLatency(all), pickAtRandom(all, id)];
+  const figures: ConversationFigures = {
     turns: turns.length,
     abandoned: Number(all.some(({ ending }) => ending === 'abandoned')),
     late: Number(all.some(isLate)),
     callErred: drawn && Number(drawn.fault === 'error'),
     callAbandoned: drawn && Number(drawn.ending === 'abandoned'),
     callLate: drawn && Number(isLate(drawn)),
-    turnMs: drawnByLot(turns.map(latencyOf), id),
-    streamFirstTokenMs: drawnByLot(
+    turnMs: pickAtRandom(turns.map(totalLatency), id),
+    streamFirstTokenMs: pickAtRandom(
       all.flatMap(({ firstTokenMs }) => firstTokenMs ?? []),
       id,
     ),
     latencyMs: latencyMs === undefined || all.length === 0 ? undefined : latencyMs / all.length,
-    slowestTurnMs: most(turns.map(latencyOf)),
+    slowestTurnMs: most(turns.map(totalLatency)),
     firstTokenMs: most(all.map(({ firstTokenMs }) => firstTokenMs)),
     costUsd: costOf(usage, price) ?? undefined,
     tokens: usage.input + OUTPUT_WEIGHT * usage.output,
     estimated: Number(usage.estimated),
   };
   for (const call of all) {
-    const name = `calls:${unreadable(call) ?? judged}` as const;
+    const name = `calls:${unreadableReason(call) ?? judged}` as const;
     figures[name] = (figures[name] ?? 0) + 1;
   }
   return figures;

@@ -1,10 +1,10 @@
 import { atBest, type Objection } from '../gates/gate.ts';
-import type { Sides } from '../gates/suite.ts';
-import { evidenceOfDrop, exactTest, largestDropOver } from '../statistics/tables.ts';
-import { coarse, periodsOf, type Series, totalOf } from './series.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import { evidenceOfDrop, exactTest, stratifiedLargestDrop } from '../statistics/tables.ts';
+import { coarseTables, periodsOf, type Series, seriesTotal } from './series.ts';
 
 /** How one look holds the candidate against the baseline on one question. */
-export interface Test {
+export interface TestSettings {
   /** The evidence at which the test at every look fails it. */
   threshold: number;
   /** How many looks the canary is planned to have. */
@@ -16,18 +16,18 @@ export interface Test {
   z: number;
 }
 
-const tablesOf = (series: Series): Sides[] => [...series.values()].flatMap(coarse);
+const tablesOf = (series: Series): ArmCounts[] => [...series.values()].flatMap(coarseTables);
 
 /** Unscored conversations are all taken as passes in one arm, and as failures in the other. */
-function favouring(arm: keyof Sides, series: Series): Series {
-  const { baseline, candidate } = totalOf(series);
+function favouring(arm: keyof ArmCounts, series: Series): Series {
+  const { baseline, candidate } = seriesTotal(series);
   if (baseline.unscored + candidate.unscored === 0) return series;
   return new Map(
     [...series].map(([name, looks]) => [name, looks.map((look) => ({ ...look, [arm]: atBest(look[arm]) }))]),
   );
 }
 
-function fails(series: Series, { threshold, horizon, closingChance }: Test): boolean {
+function fails(series: Series, { threshold, horizon, closingChance }: TestSettings): boolean {
   return (
     evidenceOfDrop(periodsOf(series), horizon) >= threshold ||
     (closingChance > 0 && exactTest(tablesOf(series)) < closingChance)
@@ -35,7 +35,7 @@ function fails(series: Series, { threshold, horizon, closingChance }: Test): boo
 }
 
 /** Whether the candidate does worse beyond chance, however the unscored conversations turn out. */
-export function isWorse(series: Series, test: Test): boolean {
+export function isWorse(series: Series, test: TestSettings): boolean {
   return fails(favouring('candidate', series), test);
 }
 
@@ -46,16 +46,16 @@ export function leansWorse(series: Series): boolean {
 
 /** In points. */
 export function largestDropIn(series: Series, z: number): number {
-  return largestDropOver(tablesOf(series), z);
+  return stratifiedLargestDrop(tablesOf(series), z);
 }
 
-export function countsText({ baseline, candidate }: Sides): string {
+export function describePassCounts({ baseline, candidate }: ArmCounts): string {
   return `${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}`;
 }
 
 /** Fails a drop that is beyond chance, and passes only once a drop of the limit is ruled out. */
-export function compareArms(series: Series, test: Test): { objection?: Objection; largestDrop: number } {
-  const sides = totalOf(series);
+export function compareArms(series: Series, test: TestSettings): { objection?: Objection; largestDrop: number } {
+  const sides = seriesTotal(series);
   const unscored = sides.baseline.unscored + sides.candidate.unscored;
   const worst = favouring('baseline', series);
   const largestDrop = largestDropIn(worst, test.z);
@@ -65,7 +65,7 @@ export function compareArms(series: Series, test: Test): { objection?: Objection
     return found({
       verdict: 'fail',
       cause: 'worse',
-      message: `passed ${countsText(sides)}, too far apart to be chance`,
+      message: `passed ${describePassCounts(sides)}, too far apart to be chance`,
     });
   const couldPass = (): boolean =>
     largestDrop > test.limit && largestDropIn(favouring('candidate', series), test.z) <= test.limit;
@@ -74,6 +74,6 @@ export function compareArms(series: Series, test: Test): { objection?: Objection
     return found({ verdict: 'inconclusive', cause: 'broken', message });
   }
   if (largestDrop <= test.limit) return { largestDrop };
-  const message = `${countsText(sides)} does not rule out a drop of ${test.limit} points`;
+  const message = `${describePassCounts(sides)} does not rule out a drop of ${test.limit} points`;
   return found({ verdict: 'inconclusive', cause: 'thin', message });
 }

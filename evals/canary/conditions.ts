@@ -22,7 +22,7 @@ export function splitObjection(served: Record<Arm, number>, percent: number): Ob
   return { topic: 'missing', size: 1 - odds, verdict: 'inconclusive', cause: 'unseen', message };
 }
 
-export interface Coverage {
+export interface JudgedPeriod {
   /** The time in which conversations could have been judged. */
   from: number;
   to: number;
@@ -31,7 +31,7 @@ export interface Coverage {
 }
 
 /** A weekend with no traffic delays a pass. Half the canary with none is too much of it unseen. */
-export function gapObjection({ from, to, judged }: Coverage, looksEvery: number): Objection | undefined {
+export function gapObjection({ from, to, judged }: JudgedPeriod, looksEvery: number): Objection | undefined {
   const gap = judged ? Math.max(judged.longestGap, judged.first - from, to - judged.last) : 0;
   if (gap <= Math.max((to - from) / 2, 3 * looksEvery)) return undefined;
   const message = `No conversation of the candidate was judged for ${Math.round((100 * gap) / (to - from))}% of the canary in one stretch.`;

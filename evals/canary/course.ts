@@ -1,14 +1,14 @@
-import type { Counts } from '../gates/gate.ts';
-import type { Sides } from '../gates/suite.ts';
+import type { RunCounts } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/suite.ts';
 import type { Tally } from '../gates/tally.ts';
 import { type Interval, Z } from '../statistics/intervals.ts';
-import { largestDropOver } from '../statistics/tables.ts';
-import { coarse, seriesOf, sumOf } from './series.ts';
+import { stratifiedLargestDrop } from '../statistics/tables.ts';
+import { coarseTables, seriesOf, sumCounts } from './series.ts';
 
 const MOST_POINTS = 40;
 
 /** All that had been judged by one look. */
-export interface CoursePoint extends Record<keyof Sides, Omit<Counts, 'unscored'>> {
+export interface TimeseriesPoint extends Record<keyof ArmCounts, Omit<RunCounts, 'unscored'>> {
   look: number;
   /** The candidate's pass rate less the baseline's, in points, weighted as the gate weights it. */
   difference: number;
@@ -17,7 +17,7 @@ export interface CoursePoint extends Record<keyof Sides, Omit<Counts, 'unscored'
 }
 
 /** How each category's difference has moved as the canary went on. */
-export function courseOf(tallies: Tally[], categories: string[]): Record<string, CoursePoint[]> {
+export function canaryTimeseries(tallies: Tally[], categories: string[]): Record<string, TimeseriesPoint[]> {
   const graded = tallies.filter(({ outcome }) => outcome === 'pass' || outcome === 'fail');
   const looks = [...new Set(graded.map(({ look }) => look))].sort((a, b) => a - b);
   const series = seriesOf(
@@ -26,13 +26,18 @@ export function courseOf(tallies: Tally[], categories: string[]): Record<string,
   );
   const every = Math.ceil(looks.length / MOST_POINTS);
   const shown = looks.filter((_, at) => (looks.length - 1 - at) % every === 0);
-  const courses = categories.map((name): [string, CoursePoint[]] => {
-    const points = shown.flatMap((look): CoursePoint[] => {
+  const courses = categories.map((name): [string, TimeseriesPoint[]] => {
+    const points = shown.flatMap((look): TimeseriesPoint[] => {
       const sofar = (series.get(name) ?? []).filter((one) => one.look <= look);
-      const tables = coarse(sofar);
+      const tables = coarseTables(sofar);
       const swapped = tables.map(({ baseline, candidate }) => ({ baseline: candidate, candidate: baseline }));
-      const band: Interval = [-largestDropOver(tables, Z.oneSided95), largestDropOver(swapped, Z.oneSided95)];
-      return tables.length === 0 ? [] : [{ look, ...sumOf(sofar), difference: -largestDropOver(tables, 0), band }];
+      const band: Interval = [
+        -stratifiedLargestDrop(tables, Z.oneSided95),
+        stratifiedLargestDrop(swapped, Z.oneSided95),
+      ];
+      return tables.length === 0
+        ? []
+        : [{ look, ...sumCounts(sofar), difference: -stratifiedLargestDrop(tables, 0), band }];
     });
     return [name, points];
   });

@@ -1,4 +1,4 @@
-import type { Deadlines } from '../../models/route.ts';
+import type { HedgeDeadlines } from '../../models/route.ts';
 import type { Gate } from '../gates/gate.ts';
 import type { SuiteReport } from '../report/report.ts';
 import type { Step } from '../rollout.ts';
@@ -14,15 +14,19 @@ const ROOM = { p95: 3, mean: 5 };
 const WORTH_A_CHANGE = 0.1;
 
 /** The slowest call of each kind in one of the baseline's conversations, so that many short calls cannot hide the long one. */
-export interface Timed {
+export interface SlowestCalls {
   slowestWholeMs: number | null;
   slowestFirstTokenMs: number | null;
 }
 
 /** When the gateway asks the baseline as well. A candidate that is slow by design, and was approved so, has its time. */
-export function deadlinesFrom(baseline: Timed[], ratio: number, evidence: { step: Step; gate: Gate }[]): Deadlines {
+export function deadlinesFrom(
+  baseline: SlowestCalls[],
+  ratio: number,
+  evidence: { step: Step; gate: Gate }[],
+): HedgeDeadlines {
   const approvedMs = Math.max(0, ...evidence.map(allowedBy));
-  const of = (kind: keyof Timed): number => {
+  const of = (kind: keyof SlowestCalls): number => {
     const sorted = baseline.flatMap((one) => one[kind] ?? []).sort((a, b) => a - b);
     return Math.round(Math.max(LEAST_MS, ratio * (quantile(sorted, TAIL) ?? 0), approvedMs));
   };
@@ -35,6 +39,6 @@ function allowedBy({ step, gate }: { step: Step; gate: Gate }): number {
   return step === 'shadow' ? ROOM.mean * ((gate as Partial<ShadowFigures>).latencyMs?.candidate ?? 0) : 0;
 }
 
-export function haveMoved(from: Deadlines, to: Deadlines): boolean {
+export function deadlinesDiffer(from: HedgeDeadlines, to: HedgeDeadlines): boolean {
   return (['streamed', 'whole'] as const).some((kind) => Math.abs(to[kind] / from[kind] - 1) > WORTH_A_CHANGE);
 }

@@ -1,5 +1,5 @@
 import type { GateRules } from '../config.ts';
-import { floorOf } from '../gates/gate.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 import { Z } from '../statistics/intervals.ts';
 
 // The canary's statistical design, which its gate, its sampling and its forecast all follow.
@@ -22,42 +22,42 @@ const TEST_SHARES = {
   'too long': 0.02,
   media: 0.02,
 };
-export type Topic = keyof typeof TEST_SHARES;
+export type TestTopic = keyof typeof TEST_SHARES;
 
 /** Of each share, the part for the test at every look. The rest is for the closing test. */
-export const SEQUENTIAL_PART = 0.75;
+export const SEQUENTIAL_SHARE = 0.75;
 
 /** An early pass is tried at every look, so each try is held to more than the closing one. */
-export const CONFIDENCE = { early: Z.oneSided99, final: Z.oneSided95 };
+export const PASS_Z = { early: Z.oneSided99, final: Z.oneSided95 };
 
 /** The baseline is plentiful, and more of it is worth paying for only where a drop matters most. */
 const BASELINE_PER_CANDIDATE = { mustPass: 8, tolerance: 2, other: 2 };
 
-export interface Design {
+export interface CanaryDesign {
   gate: GateRules;
   categories: string[];
 }
 
-function kindOf({ gate, categories }: Design, name: string | undefined): keyof typeof CATEGORY_SHARES {
+function kindOf({ gate, categories }: CanaryDesign, name: string | undefined): keyof typeof CATEGORY_SHARES {
   if (name === undefined || !categories.includes(name)) return 'other';
-  return floorOf(gate, name) === undefined ? 'tolerance' : 'mustPass';
+  return mustPassFloor(gate, name) === undefined ? 'tolerance' : 'mustPass';
 }
 
-function chanceOf(design: Design, share: number): number {
+function chanceOf(design: CanaryDesign, share: number): number {
   const categories = [...design.categories, undefined].map((name) => CATEGORY_SHARES[kindOf(design, name)]);
   return (FALSE_STOPS * share) / [...categories, ...Object.values(TEST_SHARES)].reduce((sum, one) => sum + one);
 }
 
 /** The chance that this category's tests stop a healthy candidate. */
-export function falseStopsOf(design: Design, name: string): number {
+export function categoryAlpha(design: CanaryDesign, name: string): number {
   return chanceOf(design, CATEGORY_SHARES[kindOf(design, name)]);
 }
 
 /** The same for a test over all categories. */
-export function falseStopsOn(design: Design, topic: Topic): number {
+export function topicAlpha(design: CanaryDesign, topic: TestTopic): number {
   return chanceOf(design, TEST_SHARES[topic]);
 }
 
-export function baselinePerCandidate(design: Design, name?: string): number {
+export function baselinePerCandidate(design: CanaryDesign, name?: string): number {
   return BASELINE_PER_CANDIDATE[kindOf(design, name)];
 }

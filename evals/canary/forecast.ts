@@ -1,9 +1,9 @@
 import normalCdf from '@stdlib/stats-base-dists-normal-cdf';
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-import { plainCategory } from '../../traffic/names.ts';
+import { normaliseCategory } from '../../traffic/names.ts';
 import type { SuiteConfig } from '../config.ts';
 import { largestDrop } from '../statistics/intervals.ts';
-import { baselinePerCandidate, CONFIDENCE, falseStopsOf, SEQUENTIAL_PART } from './design.ts';
+import { baselinePerCandidate, categoryAlpha, PASS_Z, SEQUENTIAL_SHARE } from './design.ts';
 
 const [MOST_PERCENT, MOST_DAYS] = [50, 182];
 const ENOUGH = 0.95;
@@ -12,19 +12,19 @@ const POWER = normalQuantile(0.8, 0, 1);
 const USUAL_PASS_RATE = 0.9;
 
 /** Recent traffic, by each category's plain name. */
-export interface Recent {
+export interface TrafficProfile {
   perDay: number;
   /** In proportion to how often each comes up. */
   weights: Map<string, number>;
   passRates: Map<string, number>;
 }
 
-export interface Setting {
+export interface CanarySize {
   percent: number;
   days: number;
 }
 
-export interface Outlook extends Setting {
+export interface CanaryProjection extends CanarySize {
   categories: Record<
     string,
     { conversations: number /** In points, with 80% power. */; detects: number | null; passChance: number }
@@ -33,13 +33,13 @@ export interface Outlook extends Setting {
   passChance: number;
 }
 
-export interface Forecast extends Outlook {
+export interface Forecast extends CanaryProjection {
   perDay: number;
   /** The least that gives a healthy candidate a 95% chance. Null if half the traffic for half a year would not. */
-  enough: Setting | null;
+  enough: CanarySize | null;
 }
 
-export function forecast(config: SuiteConfig, recent: Recent, setting: Setting): Forecast {
+export function forecastCanary(config: SuiteConfig, recent: TrafficProfile, setting: CanarySize): Forecast {
   const from = (first: number, last: number): number[] =>
     Array.from({ length: Math.max(0, last - first) }, (_, at) => first + at + 1);
   const tries = [
@@ -51,27 +51,31 @@ export function forecast(config: SuiteConfig, recent: Recent, setting: Setting):
   return { perDay: recent.perDay, ...outlook(config, recent, setting), enough };
 }
 
-function outlook(config: SuiteConfig, { perDay, weights, passRates }: Recent, { percent, days }: Setting): Outlook {
+function outlook(
+  config: SuiteConfig,
+  { perDay, weights, passRates }: TrafficProfile,
+  { percent, days }: CanarySize,
+): CanaryProjection {
   const { rule_out, cap } = config.rollout.canary;
   const all = [...weights.values()].reduce((sum, weight) => sum + weight, 0);
-  const categories = config.categories.map((name): [string, Outlook['categories'][string]] => {
-    const traffic = (perDay * days * (weights.get(plainCategory(name)) ?? 0)) / all;
+  const categories = config.categories.map((name): [string, CanaryProjection['categories'][string]] => {
+    const traffic = (perDay * days * (weights.get(normaliseCategory(name)) ?? 0)) / all;
     const candidate = Math.min((traffic * percent) / 100, cap / config.categories.length);
     const baseline = Math.min(baselinePerCandidate(config, name) * candidate, traffic * (1 - percent / 100));
     if (!(candidate >= 1)) return [name, { conversations: 0, detects: null, passChance: 0 }];
 
-    const rate = passRates.get(plainCategory(name)) ?? USUAL_PASS_RATE;
+    const rate = passRates.get(normaliseCategory(name)) ?? USUAL_PASS_RATE;
     const spread = (dropped: number): number =>
       Math.sqrt((rate * (1 - rate)) / baseline + (dropped * (1 - dropped)) / candidate);
     const margin = (drop: number): number =>
       largestDrop(
         { passed: rate * baseline, runs: baseline },
         { passed: (rate - drop) * candidate, runs: candidate },
-        CONFIDENCE.final,
+        PASS_Z.final,
       );
     const drops = Array.from({ length: Math.floor(200 * rate) }, (_, at) => at / 200);
     const passable = drops.findLast((drop) => margin(drop) <= rule_out.final) ?? (rule_out.final - margin(0)) / 100;
-    const line = normalQuantile(1 - (1 - SEQUENTIAL_PART) * falseStopsOf(config, name), 0, 1) * spread(rate);
+    const line = normalQuantile(1 - (1 - SEQUENTIAL_SHARE) * categoryAlpha(config, name), 0, 1) * spread(rate);
     const detected = drops.find((drop) => drop > 0 && drop >= line + POWER * spread(rate - drop));
     return [
       name,

@@ -1,28 +1,28 @@
-import type { Caller } from '../../models/caller.ts';
+import type { ModelCaller } from '../../models/caller.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import type { Unseen } from '../gates/tally.ts';
+import type { UnseenReason } from '../gates/tally.ts';
 import { isMostlyUnseen } from '../gates/unseen.ts';
-import { exhibitOf } from '../judge/exhibit.ts';
-import { type Grade, grade } from '../judge/judge.ts';
-import { gradeLive } from '../online/judging.ts';
+import { gradingMaterialOf } from '../judge/exhibit.ts';
+import { type Grade, gradeWithRubric } from '../judge/judge.ts';
+import { gradeConversation } from '../online/judging.ts';
 import type { Rubric } from '../suite.ts';
-import { type ArmCalls, drawnByLot, failedToAnswer, unreadable } from './calls.ts';
+import { type ArmCalls, failedToAnswer, pickAtRandom, unreadableReason } from './calls.ts';
 import type { CallOutcome } from './observation.ts';
 
 /** What the judge made of one arm's part in a conversation. */
-export interface Graded {
+export interface ArmGrade {
   outcome: 'pass' | 'fail' | 'error' | 'unseen';
-  unseen?: Unseen;
+  unseen?: UnseenReason;
   /** What became of the calls that it could be shown. */
   judged: CallOutcome;
   turnFailed?: boolean;
   grade?: Grade;
 }
 
-function hiddenIn({ all }: ArmCalls): Unseen | undefined {
-  const reasons = all.map(unreadable);
+function hiddenIn({ all }: ArmCalls): UnseenReason | undefined {
+  const reasons = all.map(unreadableReason);
   const choices = all.some((call) => call.choices) ? 'choices' : undefined;
   const waitedFor = { passed: reasons.filter((reason) => reason !== 'abandoned').length, runs: all.length };
   const abandoned = isMostlyUnseen(waitedFor) ? 'abandoned' : undefined;
@@ -30,23 +30,23 @@ function hiddenIn({ all }: ArmCalls): Unseen | undefined {
 }
 
 /** For a conversation with no answer that the judge could be shown. It needs no category. */
-export function ungradable(calls: ArmCalls, { textless, category }: Conversation): Graded | undefined {
+export function ungradableResult(calls: ArmCalls, { textless, category }: Conversation): ArmGrade | undefined {
   const unplaced = textless && !category;
   if ((calls.readable.length > 0 || calls.fault) && !unplaced) return undefined;
-  const reasons = calls.all.map(unreadable).filter((reason) => reason !== 'error');
+  const reasons = calls.all.map(unreadableReason).filter((reason) => reason !== 'error');
   if (reasons.length === 0) return { outcome: 'error', judged: 'text_lost' };
   const unseen = hiddenIn(calls) ?? (reasons.includes('abandoned') ? 'abandoned' : unplaced ? 'text_lost' : 'timeout');
   return { outcome: 'unseen', unseen, judged: 'text_lost' };
 }
 
 export async function gradeArm(
-  judge: Caller | undefined,
+  judge: ModelCaller | undefined,
   rubric: Rubric | undefined,
   conversation: Conversation,
   calls: ArmCalls,
-): Promise<Graded | Unscored> {
+): Promise<ArmGrade | Unscored> {
   const { readable, fault } = calls;
-  const given = await gradeLive(judge, rubric, { ...conversation, fault, textLost: false }, readable);
+  const given = await gradeConversation(judge, rubric, { ...conversation, fault, textLost: false }, readable);
   if (isUnscored(given)) return given.refused ? { outcome: 'unseen', unseen: 'too_long', judged: 'too_long' } : given;
 
   const shown = new Set(readable);
@@ -60,7 +60,7 @@ export async function gradeArm(
       : { ...found, outcome: 'pass', turnFailed: false };
   }
 
-  const turn = drawnByLot(turns, calls.id);
+  const turn = pickAtRandom(turns, calls.id);
   const turnFailed =
     !turn || turns.length === 1 || (fault ? turn.some(failedToAnswer) : await fails(judge, rubric, conversation, turn));
   return typeof turnFailed === 'boolean' ? { ...found, outcome: 'fail', turnFailed } : turnFailed;
@@ -71,13 +71,13 @@ export async function gradeArm(
  * by lot, gives the rate for each turn at the price of one more call for each failed conversation.
  */
 async function fails(
-  judge: Caller | undefined,
+  judge: ModelCaller | undefined,
   rubric: Rubric | undefined,
   { calls }: Conversation,
   turn: Call[],
 ): Promise<boolean | Unscored> {
-  const exhibit = exhibitOf(calls.slice(0, calls.indexOf(turn.at(-1) as Call) + 1), turn);
+  const exhibit = gradingMaterialOf(calls.slice(0, calls.indexOf(turn.at(-1) as Call) + 1), turn);
   if (!judge || !rubric || !exhibit) return true;
-  const given = await grade(judge, rubric, exhibit);
+  const given = await gradeWithRubric(judge, rubric, exhibit);
   return isUnscored(given) ? given.refused || given : !given.pass;
 }

@@ -19,7 +19,7 @@ const LEAST_SHARE = 0.1;
 const QUIET_MS = 60_000;
 
 /** A conversation, as its summary has it. */
-export interface Served {
+export interface ConversationHealth {
   beganAt: number;
   at: number;
   fault: Fault | null;
@@ -38,16 +38,17 @@ export interface Breach {
 
 type Arms<T> = Record<Arm, T[]>;
 
-const isError = ({ fault }: Served): boolean => fault === 'error' || fault === 'rejected';
+const isError = ({ fault }: ConversationHealth): boolean => fault === 'error' || fault === 'rejected';
 
 /** After a switch the baseline has no traffic, so with `before` its last conversations stand for every window. */
-export function breachOf(
-  all: Arms<Served>,
+export function findBreach(
+  all: Arms<ConversationHealth>,
   now: number,
   { slowerBy, before }: { slowerBy: number; before: boolean },
 ): Breach | undefined {
-  const windows = WINDOWS_MS.map((window): Arms<Served> => {
-    const recent = (served: Served[]): Served[] => served.filter(({ at }) => at >= now - window);
+  const windows = WINDOWS_MS.map((window): Arms<ConversationHealth> => {
+    const recent = (served: ConversationHealth[]): ConversationHealth[] =>
+      served.filter(({ at }) => at >= now - window);
     return { baseline: before ? all.baseline : recent(all.baseline), candidate: recent(all.candidate) };
   });
   // The plainest first: after a switch, slowness can wait long for trials to bear it out, and must hide nothing meanwhile.
@@ -60,18 +61,18 @@ export function breachOf(
   return undefined;
 }
 
-function errors(arms: Arms<Served>): Breach | undefined {
+function errors(arms: Arms<ConversationHealth>): Breach | undefined {
   const counts = excess(arms, isError);
   return counts ? { topic: 'errors', message: `Requests to the candidate failed in ${counts}.` } : undefined;
 }
 
-function badAnswers(arms: Arms<Served>): Breach | undefined {
+function badAnswers(arms: Arms<ConversationHealth>): Breach | undefined {
   const counts = excess(arms, (one) => one.fault !== null && !isError(one));
   const message = `The candidate gave an empty or cut-off reply, or invalid tool arguments, in ${counts}.`;
   return counts ? { topic: 'answers', message } : undefined;
 }
 
-function abandoned(arms: Arms<Served>): Breach | undefined {
+function abandoned(arms: Arms<ConversationHealth>): Breach | undefined {
   const counts = excess(arms, (one) => one.abandoned);
   if (!counts) return undefined;
   const waits = arms.candidate.flatMap((one) => (one.abandoned ? (one.slowestMs ?? 0) : [])).sort((a, b) => a - b);
@@ -82,27 +83,28 @@ function abandoned(arms: Arms<Served>): Breach | undefined {
   };
 }
 
-function late(arms: Arms<Served>): Breach | undefined {
+function late(arms: Arms<ConversationHealth>): Breach | undefined {
   const counts = excess(arms, (one) => one.late);
   const message = `The candidate had not begun an answer by its deadline in ${counts}.`;
   return counts ? { topic: 'latency', message } : undefined;
 }
 
-function slow({ baseline, candidate }: Arms<Served>, slowerBy: number): Breach | undefined {
+function slow({ baseline, candidate }: Arms<ConversationHealth>, slowerBy: number): Breach | undefined {
   const measures = [
     ['slowestMs', 'for a request'],
     ['slowestFirstTokenMs', 'to its first token'],
   ] as const;
   for (const [measure, words] of measures) {
-    const times = (served: Served[]): number[] => served.map((one) => one[measure]).filter((ms) => ms !== null);
-    const over = slowness({ baseline: times(baseline), candidate: times(candidate) }, slowerBy, CHANCE);
+    const times = (served: ConversationHealth[]): number[] =>
+      served.map((one) => one[measure]).filter((ms) => ms !== null);
+    const over = exceededLatencyLimit({ baseline: times(baseline), candidate: times(candidate) }, slowerBy, CHANCE);
     if (over) return { topic: 'latency', message: `The candidate took over ${over.ms} ms ${words} in ${over.counts}.` };
   }
   return undefined;
 }
 
 /** The first limit that the candidate's times are past, and by more than chance. */
-export function slowness(
+export function exceededLatencyLimit(
   times: Arms<number>,
   slowerBy: number,
   chance: number,
@@ -137,7 +139,7 @@ function excess<T>(
 }
 
 /** The first that says how its release is doing. One that the app merely gave up on is no sign of life. */
-export function lastHeard<T extends Served>(newestFirst: T[]): T | undefined {
+export function latestInformative<T extends ConversationHealth>(newestFirst: T[]): T | undefined {
   return newestFirst.find((one) => !one.abandoned || one.fault || one.late);
 }
 
@@ -145,8 +147,8 @@ export function lastHeard<T extends Served>(newestFirst: T[]): T | undefined {
  * Whether the candidate should be asked directly: after an error or a late answer, or a minute with no word of it. At 5%
  * of modest traffic a minute holds one conversation at most. `served` is the candidate's, newest first.
  */
-export function needsTrial(served: Served[], triedAt: number, now: number): boolean {
-  const latest = lastHeard(served);
+export function needsProbe(served: ConversationHealth[], triedAt: number, now: number): boolean {
+  const latest = latestInformative(served);
   const troubled = latest && (isError(latest) || latest.late);
   if (troubled && latest.at > triedAt - QUIET_MS && now - triedAt >= QUIET_MS / 6) return true;
   return now - Math.max(triedAt, latest?.at ?? 0) >= QUIET_MS;

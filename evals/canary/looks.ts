@@ -1,18 +1,18 @@
 import type { Gate, Reach } from '../gates/gate.ts';
-import { partlyReached, reachOf, uses } from '../gates/reach.ts';
-import { AVERAGED, type Averaged, type MomentsOf, momentsOf } from './means.ts';
-import { MEASURES, type Measure, type SlowMs } from './measures.ts';
+import { measureReach, partlyReachedParts, usedPart } from '../gates/reach.ts';
+import { AVERAGED_FIGURES, type AveragedFigure, type MomentsByCategory, momentsOf } from './means.ts';
+import { CANARY_METRICS, type CanaryMetric, type SlowThresholds } from './measures.ts';
 import type { Observation } from './observation.ts';
 import { type Series, seriesOf } from './series.ts';
 
 /** All that a canary's gate reads, look by look. */
-export interface Looks {
+export interface CanaryData {
   /** The judge's grades. A conversation with nothing to grade is not here. */
   graded: Series;
   /** Here a conversation passes if the judge saw all that it was served. */
   seen: Series;
-  measures: Map<Measure, Series>;
-  moments: Record<Averaged, MomentsOf>;
+  measures: Map<CanaryMetric, Series>;
+  moments: Record<AveragedFigure, MomentsByCategory>;
   reach: Reach[];
   /** For each changed part that only some conversations used, the grades of those alone. */
   reached: [part: string, graded: Series][];
@@ -21,7 +21,7 @@ export interface Looks {
 const GRADES: Partial<Record<Observation['outcome'], boolean | null>> = { pass: true, fail: false, unscored: null };
 
 /** A conversation that is not classified yet might belong to any category, so each counts it as unscored. */
-export function gradesOf(observations: Observation[], categories: string[]): Series {
+export function gradeSeries(observations: Observation[], categories: string[]): Series {
   const names = [...new Set([...categories, ...observations.flatMap(({ category }) => category ?? [])])];
   const placed = observations.flatMap((one) => (one.category ? one : names.map((category) => ({ ...one, category }))));
   return new Map([
@@ -30,30 +30,32 @@ export function gradesOf(observations: Observation[], categories: string[]): Ser
   ]);
 }
 
-export function looksOf(
+export function canaryDataOf(
   unordered: Observation[],
   categories: string[],
   changed: string[] = [],
-  slow: SlowMs = new Map(),
-): Looks {
+  slow: SlowThresholds = new Map(),
+): CanaryData {
   const all = unordered.toSorted((a, b) => a.look - b.look);
-  const reach = reachOf(
+  const reach = measureReach(
     changed,
     all.filter(({ arm, outcome }) => arm === 'candidate' && (outcome === 'pass' || outcome === 'fail')),
   );
-  const measured = (measure: Measure): Series =>
+  const measured = (measure: CanaryMetric): Series =>
     seriesOf(all, (one) => {
       const bad = measure.isBad(one, slow);
       return bad === undefined ? undefined : !bad;
     });
-  const reached = (part: string): Observation[] => all.filter((one) => uses(one, part));
+  const reached = (part: string): Observation[] => all.filter((one) => usedPart(one, part));
   return {
-    graded: gradesOf(all, categories),
+    graded: gradeSeries(all, categories),
     seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
-    measures: new Map(MEASURES.map((measure) => [measure, measured(measure)])),
-    moments: Object.fromEntries(AVERAGED.map((figure) => [figure, momentsOf(all, figure)])) as Looks['moments'],
+    measures: new Map(CANARY_METRICS.map((measure) => [measure, measured(measure)])),
+    moments: Object.fromEntries(
+      AVERAGED_FIGURES.map((figure) => [figure, momentsOf(all, figure)]),
+    ) as CanaryData['moments'],
     reach,
-    reached: partlyReached(reach).map((part) => [part, gradesOf(reached(part), categories)]),
+    reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(reached(part), categories)]),
   };
 }
 

@@ -2,12 +2,12 @@ import type { Arm } from '../../models/route.ts';
 import type { Objection } from '../gates/gate.ts';
 import { Z } from '../statistics/intervals.ts';
 import type { Observation } from './observation.ts';
-import { UNKNOWN } from './series.ts';
+import { UNKNOWN_CATEGORY } from './series.ts';
 
 // The cost and the length of a conversation. Whether a change in either is worth it is for a person to say.
 
-export const AVERAGED = ['costUsd', 'tokens', 'turns'] as const;
-export type Averaged = (typeof AVERAGED)[number];
+export const AVERAGED_FIGURES = ['costUsd', 'tokens', 'turns'] as const;
+export type AveragedFigure = (typeof AVERAGED_FIGURES)[number];
 
 export interface Moments {
   count: number;
@@ -16,16 +16,16 @@ export interface Moments {
 }
 
 /** By category. */
-export type MomentsOf = Map<string, Record<Arm, Moments>>;
+export type MomentsByCategory = Map<string, Record<Arm, Moments>>;
 
-export function momentsOf(observations: Observation[], figure: Averaged): MomentsOf {
-  const moments: MomentsOf = new Map();
+export function momentsOf(observations: Observation[], figure: AveragedFigure): MomentsByCategory {
+  const moments: MomentsByCategory = new Map();
   const none = (): Moments => ({ count: 0, sum: 0, squares: 0 });
   for (const { category, arm, count, figures } of observations) {
     const value = figures?.[figure];
     if (value === undefined) continue;
-    const both = moments.get(category ?? UNKNOWN) ?? { baseline: none(), candidate: none() };
-    moments.set(category ?? UNKNOWN, both);
+    const both = moments.get(category ?? UNKNOWN_CATEGORY) ?? { baseline: none(), candidate: none() };
+    moments.set(category ?? UNKNOWN_CATEGORY, both);
     both[arm].count += count;
     both[arm].sum += count * value;
     both[arm].squares += count * value ** 2;
@@ -34,13 +34,13 @@ export function momentsOf(observations: Observation[], figure: Averaged): Moment
 }
 
 /** Each arm's mean, at the candidate's mix of categories. */
-export interface Means extends Record<Arm, number> {
+export interface ArmMeans extends Record<Arm, number> {
   /** How many standard errors the log of their ratio is from zero. */
   z: number;
 }
 
 /** `mix` gives each category's share of traffic. With none, the sample's is used. */
-export function meansOf(moments: MomentsOf, mix = new Map<string, number>()): Means | null {
+export function meansOf(moments: MomentsByCategory, mix = new Map<string, number>()): ArmMeans | null {
   const shared = [...moments]
     .filter(([, { baseline, candidate }]) => baseline.count > 0 && candidate.count > 0)
     .map(([name, both]) => ({ ...both, share: mix.size > 0 ? (mix.get(name) ?? 0) : both.candidate.count }));
@@ -67,7 +67,7 @@ interface Estimate {
 /** In percent. A baseline that costs nothing gives this, since evidence is stored as JSON, which has no infinity. */
 const BOUNDLESS = 1e6;
 
-export interface Cost {
+export interface CostChange {
   /** In percent. */
   increase: number;
   /** With no price for one of the models, tokens stand in. */
@@ -76,10 +76,10 @@ export interface Cost {
   z: number;
 }
 
-export function costOfArms(
-  moments: Record<'costUsd' | 'tokens', MomentsOf>,
+export function costChangeOf(
+  moments: Record<'costUsd' | 'tokens', MomentsByCategory>,
   mix?: Map<string, number>,
-): Cost | undefined {
+): CostChange | undefined {
   const means = { costUsd: meansOf(moments.costUsd, mix), tokens: meansOf(moments.tokens, mix) };
   const priced = means.costUsd && means.costUsd.baseline + means.costUsd.candidate > 0;
   const compared = priced ? means.costUsd : means.tokens;
@@ -91,7 +91,7 @@ export function costOfArms(
   };
 }
 
-function describeCost({ increase, of }: Cost, limit: number): string {
+function describeCost({ increase, of }: CostChange, limit: number): string {
   if (increase === BOUNDLESS) return 'The baseline costs nothing, and the candidate does.';
   const more = `${Math.round(increase)}% more`;
   return of === 'price'
@@ -100,7 +100,7 @@ function describeCost({ increase, of }: Cost, limit: number): string {
 }
 
 /** A few very dear conversations can double a bill and still look like chance, so more traffic must settle that. */
-export function costObjection(cost: Cost | undefined, limit: number): Objection | undefined {
+export function costObjection(cost: CostChange | undefined, limit: number): Objection | undefined {
   if (!cost || cost.increase <= limit) return undefined;
   const sure = cost.z >= Z.oneSided95;
   const message = `${describeCost(cost, limit)}${sure ? '' : ' Conversations vary so much that this may be chance.'}`;
@@ -118,7 +118,7 @@ const MOST_LENGTH_RATIO = 1.25;
 /** Two-sided, at 1%. */
 const LENGTH_Z = 2.576;
 
-export function lengthObjection(turns: Means | null): Objection | undefined {
+export function lengthObjection(turns: ArmMeans | null): Objection | undefined {
   if (!turns) return undefined;
   const ratio = Math.max(turns.candidate / turns.baseline, turns.baseline / turns.candidate);
   if (!(ratio > MOST_LENGTH_RATIO && Math.abs(turns.z) >= LENGTH_Z)) return undefined;

@@ -1,10 +1,10 @@
 import { groupBy, type Objection } from '../gates/gate.ts';
-import type { Sides } from '../gates/suite.ts';
-import { isWorse, largestDropIn, leansWorse, type Test } from './comparison.ts';
-import type { Topic } from './design.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import { isWorse, largestDropIn, leansWorse, type TestSettings } from './comparison.ts';
+import type { TestTopic } from './design.ts';
 import { SLOW_SHARES, slowLimits } from './latency.ts';
 import type { Observation } from './observation.ts';
-import { type Series, totalOf, UNKNOWN } from './series.ts';
+import { type Series, seriesTotal, UNKNOWN_CATEGORY } from './series.ts';
 
 // What a canary compares between its arms besides the judge's grades.
 
@@ -12,9 +12,9 @@ const TIMES = ['slowestTurnMs', 'firstTokenMs', 'turnMs', 'streamFirstTokenMs'] 
 type Time = (typeof TIMES)[number];
 
 /** By category: what counts as slow, at each quantile. */
-export type SlowMs = Map<string, Record<Time, number[]>>;
+export type SlowThresholds = Map<string, Record<Time, number[]>>;
 
-export function slowMsOf(observations: Observation[], ratio: number): SlowMs {
+export function slowThresholdsOf(observations: Observation[], ratio: number): SlowThresholds {
   const baseline = observations.filter(({ arm }) => arm === 'baseline');
   const limitsOf = (own: Observation[], time: Time): number[] =>
     slowLimits(
@@ -22,17 +22,17 @@ export function slowMsOf(observations: Observation[], ratio: number): SlowMs {
       ratio,
     ).map(({ ms }) => ms);
   return new Map(
-    [...groupBy(baseline, ({ category }) => category ?? UNKNOWN)].map(([name, own]) => [
+    [...groupBy(baseline, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, own]) => [
       name,
       Object.fromEntries(TIMES.map((time) => [time, limitsOf(own, time)])) as Record<Time, number[]>,
     ]),
   );
 }
 
-export interface Measure {
-  topic: Topic;
+export interface CanaryMetric {
+  topic: TestTopic;
   /** Undefined where it was not measured. */
-  isBad: (observation: Observation, slow: SlowMs) => boolean | undefined;
+  isBad: (observation: Observation, slow: SlowThresholds) => boolean | undefined;
   /** Says what happened, up to "in 3 of 40 conversations". */
   what: string;
   remedy?: string;
@@ -46,16 +46,16 @@ export interface Measure {
 const isSet = (figure: number | undefined): boolean | undefined => (figure === undefined ? undefined : figure > 0);
 
 const isUnseenFor =
-  (reason: Observation['unseen']): Measure['isBad'] =>
+  (reason: Observation['unseen']): CanaryMetric['isBad'] =>
   ({ outcome, unseen }) =>
     outcome === 'unscored' ? undefined : unseen === reason;
 
-function slowness(topic: Topic, time: Time, what: string, shares = SLOW_SHARES): Measure[] {
+function slowness(topic: TestTopic, time: Time, what: string, shares = SLOW_SHARES): CanaryMetric[] {
   return shares.map((share, at) => ({
     topic,
     isBad({ category, figures }, slow) {
       const ms = figures?.[time];
-      return ms === undefined ? undefined : ms > (slow.get(category ?? UNKNOWN)?.[time][at] ?? Infinity);
+      return ms === undefined ? undefined : ms > (slow.get(category ?? UNKNOWN_CATEGORY)?.[time][at] ?? Infinity);
     },
     what: `${what} longer than max_latency_ratio allows, by the baseline's ${Math.round(100 * (1 - share))}th percentile,`,
     remedy: 'If it is slow by design, raise rollout.canary.max_latency_ratio.',
@@ -63,7 +63,7 @@ function slowness(topic: Topic, time: Time, what: string, shares = SLOW_SHARES):
   }));
 }
 
-export const ERRORS: Measure = {
+export const ERROR_METRIC: CanaryMetric = {
   topic: 'errors',
   isBad: ({ outcome, faulted }) => outcome === 'error' || faulted !== null,
   what: 'The candidate had errors',
@@ -73,8 +73,8 @@ export const ERRORS: Measure = {
 const AT_THE_MEDIAN = SLOW_SHARES.slice(0, 1);
 
 /** Those of one topic share its chance, and the first of them that objects speaks for it. */
-export const MEASURES: Measure[] = [
-  ERRORS,
+export const CANARY_METRICS: CanaryMetric[] = [
+  ERROR_METRIC,
   {
     topic: 'errors',
     isBad: ({ figures }) => isSet(figures?.callErred),
@@ -127,16 +127,16 @@ export const MEASURES: Measure[] = [
   },
 ];
 
-export function badCounts({ baseline, candidate }: Sides): string {
+export function describeBadCounts({ baseline, candidate }: ArmCounts): string {
   return `${candidate.runs - candidate.passed} of ${candidate.runs} conversations, against the baseline's ${baseline.runs - baseline.passed} of ${baseline.runs}`;
 }
 
 /** Tests all categories together, and then each must-pass one, which the noise of the rest could hide. They share the chance. */
-export function measureObjection(
-  measure: Measure,
+export function metricObjection(
+  measure: CanaryMetric,
   series: Series,
   mustPass: string[],
-  testFor: (part: number) => Test,
+  testFor: (part: number) => TestSettings,
 ): Objection | undefined {
   const apart = series.size > 1 ? mustPass : [];
   const test = testFor(apart.length > 0 ? 1 / 2 : 1);
@@ -145,14 +145,14 @@ export function measureObjection(
   return excess(measure, series, test) ?? apart.map(inOne).find(Boolean) ?? doubt(measure, series, test);
 }
 
-const badShare = ({ candidate }: Sides): number => 1 - candidate.passed / candidate.runs;
+const badShare = ({ candidate }: ArmCounts): number => 1 - candidate.passed / candidate.runs;
 
-function excess(measure: Measure, series: Series, test: Test, where = ''): Objection | undefined {
+function excess(measure: CanaryMetric, series: Series, test: TestSettings, where = ''): Objection | undefined {
   const { topic, what, remedy, mattersFrom = 0, failsFrom = 0 } = measure;
-  const sides = totalOf(series);
+  const sides = seriesTotal(series);
   const size = badShare(sides);
   if (!(size > 0 && size >= mattersFrom && isWorse(series, test))) return undefined;
-  const message = `${where}${what} in ${badCounts(sides)}.${remedy ? ` ${remedy}` : ''}`;
+  const message = `${where}${what} in ${describeBadCounts(sides)}.${remedy ? ` ${remedy}` : ''}`;
   return {
     topic,
     size,
@@ -163,9 +163,13 @@ function excess(measure: Measure, series: Series, test: Test, where = ''): Objec
   };
 }
 
-function doubt({ topic, what, ruledOut }: Measure, series: Series, { z, limit }: Test): Objection | undefined {
+function doubt(
+  { topic, what, ruledOut }: CanaryMetric,
+  series: Series,
+  { z, limit }: TestSettings,
+): Objection | undefined {
   if (!ruledOut || largestDropIn(series, z) <= limit || !leansWorse(series)) return undefined;
-  const sides = totalOf(series);
-  const message = `${what} in ${badCounts(sides)}. That does not rule out ${limit} points more.`;
+  const sides = seriesTotal(series);
+  const message = `${what} in ${describeBadCounts(sides)}. That does not rule out ${limit} points more.`;
   return { topic, size: badShare(sides), verdict: 'inconclusive', cause: 'thin', mustPass: false, message };
 }

@@ -5,7 +5,7 @@ export type CallOutcome =
   'judged' | 'error' | 'timeout' | 'abandoned' | 'media' | 'text_lost' | 'too_long' | 'no_rubric';
 
 /** Numbers about one arm's part in a conversation. A yes or a no is 1 or 0, and what is unknown is left out. */
-export interface Measured extends Partial<Record<`calls:${CallOutcome}`, number>> {
+export interface ConversationFigures extends Partial<Record<`calls:${CallOutcome}`, number>> {
   turns?: number;
   /** Whether one turn, drawn by lot, failed. */
   turnFailed?: number;
@@ -32,7 +32,7 @@ export interface Measured extends Partial<Record<`calls:${CallOutcome}`, number>
 /** Conversations that a canary drew, and what was measured of each. */
 export interface Observation
   extends Pick<Tally, 'look' | 'arm' | 'category' | 'outcome' | 'faulted' | 'reached' | 'unseen' | 'count'> {
-  figures?: Measured | null;
+  figures?: ConversationFigures | null;
   /** When it was last heard from. */
   at?: number | null;
 }

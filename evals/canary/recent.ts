@@ -3,10 +3,10 @@ import type { SuiteConfig } from '../config.ts';
 import { type Finding, groupBy } from '../gates/gate.ts';
 import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
 import type { Proportion } from '../statistics/intervals.ts';
-import { exactTest, type Table } from '../statistics/tables.ts';
-import { type Cost, costOfArms, momentsOf } from './means.ts';
+import { type ContingencyTable, exactTest } from '../statistics/tables.ts';
+import { type CostChange, costChangeOf, momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
-import { UNKNOWN } from './series.ts';
+import { UNKNOWN_CATEGORY } from './series.ts';
 
 // The canary's own tests wait until they are sure. The switch asks less of the latest traffic, since it only has to wait.
 
@@ -40,8 +40,8 @@ function unseenLately(newestFirst: Observation[]): Finding[] {
 }
 
 function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
-  const costOf = (some: Observation[]): Cost | undefined =>
-    costOfArms({ costUsd: momentsOf(some, 'costUsd'), tokens: momentsOf(some, 'tokens') });
+  const costOf = (some: Observation[]): CostChange | undefined =>
+    costChangeOf({ costUsd: momentsOf(some, 'costUsd'), tokens: momentsOf(some, 'tokens') });
   const oldest = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST);
   if (!oldest) return [];
   const split = newestFirst.indexOf(oldest);
@@ -65,7 +65,7 @@ function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding
       (tables) => exactTest(tables) < CHANCE / (scopes.length * WINDOWS.length),
     );
     if (!worse) return [];
-    const count = (arm: keyof Table): string => {
+    const count = (arm: keyof ContingencyTable): string => {
       const runs = worse.reduce((sum, table) => sum + table[arm].runs, 0);
       return `${runs - worse.reduce((sum, table) => sum + table[arm].passed, 0)} of ${runs}`;
     };
@@ -76,15 +76,17 @@ function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding
 }
 
 /** One for each category. The baseline's are from the same time, with some from before, unless that would hide a bad hour. */
-function latestTables(newestFirst: Observation[], size: number): Table[] {
+function latestTables(newestFirst: Observation[], size: number): ContingencyTable[] {
   const latest = newestFirst.filter(({ arm }) => arm === 'candidate').slice(0, size);
   const since = latest.at(-1)?.at ?? 0;
-  const counts = (some: Observation[]): Table['baseline'] => ({
+  const counts = (some: Observation[]): ContingencyTable['baseline'] => ({
     passed: some.filter(wentWell).length,
     runs: some.length,
   });
-  return [...groupBy(latest, ({ category }) => category ?? UNKNOWN)].map(([name, own]) => {
-    const all = newestFirst.filter(({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN) === name);
+  return [...groupBy(latest, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, own]) => {
+    const all = newestFirst.filter(
+      ({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN_CATEGORY) === name,
+    );
     const meanwhile = all.filter(({ at }) => (at ?? 0) >= since);
     const longer = all.slice(0, Math.max(meanwhile.length, 2 * own.length));
     const rate = (some: Observation[]): number => counts(some).passed / some.length;

@@ -1,8 +1,8 @@
-import type { Counts } from '../gates/gate.ts';
-import type { Sides } from '../gates/suite.ts';
+import type { RunCounts } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/suite.ts';
 import type { Observation } from './observation.ts';
 
-export interface LookSides extends Sides {
+export interface LookCounts extends ArmCounts {
   look: number;
 }
 
@@ -10,40 +10,40 @@ export interface LookSides extends Sides {
  * One question about each conversation, counted for each category and each look. The arms are only ever compared within
  * those, since more of the baseline is drawn in some categories, and quality moves with the time of day.
  */
-export type Series = Map<string, LookSides[]>;
+export type Series = Map<string, LookCounts[]>;
 
 /** Whether a conversation did well. Null if it is unscored, and undefined if the question does not apply to it. */
-export type Question = (observation: Observation) => boolean | null | undefined;
+export type PassTest = (observation: Observation) => boolean | null | undefined;
 
 /** Where those with no category yet are counted. */
-export const UNKNOWN = '';
+export const UNKNOWN_CATEGORY = '';
 
-const none = (): Counts => ({ passed: 0, runs: 0, unscored: 0 });
+const none = (): RunCounts => ({ passed: 0, runs: 0, unscored: 0 });
 
 /** `observations` are in the order of their looks. */
-export function seriesOf(observations: Observation[], passes: Question): Series {
+export function seriesOf(observations: Observation[], passes: PassTest): Series {
   const series: Series = new Map();
   for (const observation of observations) {
     const passed = passes(observation);
     if (passed === undefined) continue;
     const { look, arm, category, count } = observation;
-    const looks = series.get(category ?? UNKNOWN) ?? [];
-    series.set(category ?? UNKNOWN, looks);
+    const looks = series.get(category ?? UNKNOWN_CATEGORY) ?? [];
+    series.set(category ?? UNKNOWN_CATEGORY, looks);
     if (looks.at(-1)?.look !== look) looks.push({ look, baseline: none(), candidate: none() });
-    const counts = (looks.at(-1) as LookSides)[arm];
+    const counts = (looks.at(-1) as LookCounts)[arm];
     counts.runs += count;
     if (passed !== false) counts[passed ? 'passed' : 'unscored'] += count;
   }
   return series;
 }
 
-function addTo(sum: Counts, { passed, runs, unscored }: Counts): void {
+function addTo(sum: RunCounts, { passed, runs, unscored }: RunCounts): void {
   sum.passed += passed;
   sum.runs += runs;
   sum.unscored += unscored;
 }
 
-export function sumOf(looks: Sides[]): Sides {
+export function sumCounts(looks: ArmCounts[]): ArmCounts {
   const sum = { baseline: none(), candidate: none() };
   for (const { baseline, candidate } of looks) {
     addTo(sum.baseline, baseline);
@@ -52,28 +52,28 @@ export function sumOf(looks: Sides[]): Sides {
   return sum;
 }
 
-export function totalOf(series: Series): Sides {
-  return sumOf([...series.values()].map(sumOf));
+export function seriesTotal(series: Series): ArmCounts {
+  return sumCounts([...series.values()].map(sumCounts));
 }
 
 /** Joins each look to those that follow until both arms have `least` conversations. `rest` is what is left at the end. */
-function joined(looks: LookSides[], least: number): { tables: LookSides[]; rest: Sides[] } {
-  const tables: LookSides[] = [];
+function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; rest: ArmCounts[] } {
+  const tables: LookCounts[] = [];
   let [from, baseline, candidate] = [0, 0, 0];
   for (let at = 0; at < looks.length; at++) {
-    const look = looks[at] as LookSides;
+    const look = looks[at] as LookCounts;
     baseline += look.baseline.runs;
     candidate += look.candidate.runs;
     if (baseline < least || candidate < least) continue;
-    tables.push(from === at ? look : { look: look.look, ...sumOf(looks.slice(from, at + 1)) });
+    tables.push(from === at ? look : { look: look.look, ...sumCounts(looks.slice(from, at + 1)) });
     [from, baseline, candidate] = [at + 1, 0, 0];
   }
   return { tables, rest: looks.slice(from) };
 }
 
 /** The tables of all categories, by the look at which each had both arms. */
-export function periodsOf(series: Series): Sides[][] {
-  const periods = new Map<number, Sides[]>();
+export function periodsOf(series: Series): ArmCounts[][] {
+  const periods = new Map<number, ArmCounts[]>();
   for (const looks of series.values()) {
     for (const table of joined(looks, 1).tables)
       if (!periods.get(table.look)?.push(table)) periods.set(table.look, [table]);
@@ -82,8 +82,8 @@ export function periodsOf(series: Series): Sides[][] {
 }
 
 /** Fewer, larger tables that hold every conversation, for the tests that are not read at every look. */
-export function coarse(looks: LookSides[]): Sides[] {
+export function coarseTables(looks: LookCounts[]): ArmCounts[] {
   const { tables, rest } = joined(looks, 10);
-  const last = sumOf([...tables.splice(-1), ...rest]);
+  const last = sumCounts([...tables.splice(-1), ...rest]);
   return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
 }

@@ -1,16 +1,16 @@
 import type { Arm } from '../../models/route.ts';
 import type { CanaryGate } from '../gates/canary.ts';
-import type { Sides } from '../gates/suite.ts';
-import type { Account } from './account.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import type { ArmAccount } from './account.ts';
 import type { CallOutcome } from './observation.ts';
 
 // The CLI and the dashboard both show these rows, so it imports only types.
 
 /** Evidence from version 0.1.0 has only `answered`. */
-export type Summarised = Pick<CanaryGate, 'answered'> &
-  Partial<Pick<CanaryGate, 'seen' | 'measures' | 'turns' | 'cost'> & { accounts: Record<Arm, Account> }>;
+export type CanarySummaryInput = Pick<CanaryGate, 'answered'> &
+  Partial<Pick<CanaryGate, 'seen' | 'measures' | 'turns' | 'cost'> & { accounts: Record<Arm, ArmAccount> }>;
 
-export type Row = [label: string, baseline: string, candidate: string];
+export type ArmRow = [label: string, baseline: string, candidate: string];
 
 const ARMS = ['baseline', 'candidate'] as const;
 
@@ -25,13 +25,13 @@ const CALLS: Record<CallOutcome, string> = {
   no_rubric: 'unseen: no category or no rubric',
 };
 
-const row = (label: string, show: (arm: Arm) => string | number): Row => [
+const row = (label: string, show: (arm: Arm) => string | number): ArmRow => [
   label,
   `${show('baseline')}`,
   `${show('candidate')}`,
 ];
 
-function shareRow(label: string, sides: Sides | undefined): Row[] {
+function shareRow(label: string, sides: ArmCounts | undefined): ArmRow[] {
   if (!sides) return [];
   return [
     row(label, (arm) => {
@@ -42,8 +42,8 @@ function shareRow(label: string, sides: Sides | undefined): Row[] {
 }
 
 /** How the arms compare, besides their grades. */
-export function comparisonRows({ answered, seen, measures, turns, accounts }: Summarised): Row[] {
-  const times = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): Row[] =>
+export function comparisonRows({ answered, seen, measures, turns, accounts }: CanarySummaryInput): ArmRow[] {
+  const times = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): ArmRow[] =>
     ARMS.some((arm) => accounts?.[arm][time])
       ? [row(`${label}, ms: median, p90, p99`, (arm) => accounts?.[arm][time]?.map(Math.round).join(', ') ?? 'unknown')]
       : [];
@@ -61,9 +61,9 @@ export function comparisonRows({ answered, seen, measures, turns, accounts }: Su
 }
 
 /** What became of everything that was served. */
-export function accountRows({ accounts }: Summarised): Row[] {
+export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
   if (!accounts) return [];
-  const counts = (label: string, of: (account: Account) => number | undefined, always = false): Row[] =>
+  const counts = (label: string, of: (account: ArmAccount) => number | undefined, always = false): ArmRow[] =>
     always || ARMS.some((arm) => of(accounts[arm])) ? [row(label, (arm) => of(accounts[arm]) ?? 0)] : [];
   return [
     ...counts('Conversations served', ({ conversations }) => conversations.served, true),
@@ -78,7 +78,7 @@ export function accountRows({ accounts }: Summarised): Row[] {
 }
 
 /** What the change in cost is a change of. */
-export function costBasis({ cost, accounts }: Summarised): string {
+export function costBasis({ cost, accounts }: CanarySummaryInput): string {
   const estimated = ARMS.reduce((sum, arm) => sum + (accounts?.[arm].estimated ?? 0), 0);
   return [
     ...(cost?.of === 'tokens'

@@ -1,9 +1,9 @@
-import { atBest, type Counts, type Finding, unmeasured, withFindings } from './gate.ts';
-import type { Sides, SuiteGate } from './suite.ts';
+import { atBest, brokenFinding, type Finding, type RunCounts, withFindings } from './gate.ts';
+import type { ArmCounts, SuiteGate } from './suite.ts';
 
 // Two releases that both fail nearly everything are equal by any rule, and that says nothing about either.
 
-export const ALL_FAILING = 'all failing';
+export const ALL_FAILING_TOPIC = 'all failing';
 
 /** In percent. */
 const NEARLY_ALL = 90;
@@ -11,11 +11,11 @@ const NEARLY_ALL = 90;
 const REMEDY = 'Read a few of the failures, and mend the checks, the rubric or the cases';
 
 /** True also while it is only unscored runs that make it so. */
-export function mayFailNearlyAll({ passed, runs }: Counts): boolean {
+export function mayFailNearlyAll({ passed, runs }: RunCounts): boolean {
   return runs > 0 && 100 * (runs - passed) >= NEARLY_ALL * runs;
 }
 
-export function provesNothing({ baseline, candidate }: Sides): boolean {
+export function bothFailNearlyAll({ baseline, candidate }: ArmCounts): boolean {
   return mayFailNearlyAll(atBest(baseline)) && mayFailNearlyAll(atBest(candidate));
 }
 
@@ -25,7 +25,7 @@ export function provesNothing({ baseline, candidate }: Sides): boolean {
  */
 export function withAllFailing(gate: SuiteGate): SuiteGate {
   const measured = Object.entries(gate.categories).filter(([, { candidate }]) => candidate.runs > 0);
-  const failing = measured.filter(([, sides]) => provesNothing(sides));
+  const failing = measured.filter(([, sides]) => bothFailNearlyAll(sides));
   if (failing.length === 0) return gate;
 
   let { findings } = gate;
@@ -46,5 +46,5 @@ export function withAllFailing(gate: SuiteGate): SuiteGate {
 }
 
 function blocking(message: string): Finding {
-  return { ...unmeasured(message), topic: ALL_FAILING, permanent: true };
+  return { ...brokenFinding(message), topic: ALL_FAILING_TOPIC, permanent: true };
 }

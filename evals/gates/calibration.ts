@@ -1,16 +1,24 @@
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Grade } from '../judge/judge.ts';
-import type { Labelled } from '../labels.ts';
-import { type Interval, wilson, Z } from '../statistics/intervals.ts';
-import { commonReasons, type Finding, groupBy, reaches, unmeasurable, unmeasured, type Verdict } from './gate.ts';
+import type { LabelledAnswer } from '../labels.ts';
+import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
+import {
+  brokenFinding,
+  commonReasons,
+  type Finding,
+  groupBy,
+  permanentlyBrokenFinding,
+  reachesPercent,
+  type Verdict,
+} from './gate.ts';
 
 /** One labelled answer, and what the judge made of it. */
-export interface Regraded {
-  row: Labelled;
+export interface CalibrationGrade {
+  row: LabelledAnswer;
   graded: Grade | Unscored;
 }
 
-export interface Confusion {
+export interface ConfusionMatrix {
   bothPass: number;
   bothFail: number;
   missedFailures: number;
@@ -20,23 +28,23 @@ export interface Confusion {
 type Rate = 'agreement' | 'failRecall' | 'falseFailureRate' | 'kappa';
 
 /** The rates leave out unscored answers, and are null where nothing is left to count. */
-export interface Agreement extends Record<Rate, number | null> {
+export interface JudgeAgreement extends Record<Rate, number | null> {
   unscored: number;
-  confusion: Confusion;
+  confusion: ConfusionMatrix;
   /** At 95%. */
   intervals: Record<Rate, Interval | null>;
 }
 
-export interface Calibration extends Agreement {
+export interface Calibration extends JudgeAgreement {
   verdict: Verdict;
   /** Why the verdict is not a pass. */
   problems: string[];
-  categories: Record<string, Agreement>;
+  categories: Record<string, JudgeAgreement>;
   disagreements: { id: string; category: string; label: 'pass' | 'fail'; reasons: string[] }[];
 }
 
 export function calibrationGate(
-  regraded: Regraded[],
+  regraded: CalibrationGrade[],
   limits: { min_agreement: number; min_fail_recall: number },
 ): Calibration {
   const overall = agreementOf(regraded);
@@ -57,7 +65,7 @@ export function calibrationGate(
     const { confusion, unscored } = agreementOf(among);
     const right = confusion.bothPass + confusion.bothFail;
     const text = `The judge ${says(right, among.length)}${unscored > 0 ? `, with ${unscored} unscored,` : ','} and needs ${Number((100 * least).toFixed(4))}%.`;
-    const enough = (passed: number): boolean => reaches({ passed, runs: among.length }, 100 * least);
+    const enough = (passed: number): boolean => reachesPercent({ passed, runs: among.length }, 100 * least);
     return [enough(right) ? 'pass' : enough(right + unscored) ? 'inconclusive' : 'fail', text];
   });
   const verdicts = tests.map(([verdict]) => verdict);
@@ -80,7 +88,7 @@ export function calibrationGate(
   };
 }
 
-function agreementOf(regraded: Regraded[]): Agreement {
+function agreementOf(regraded: CalibrationGrade[]): JudgeAgreement {
   const count = (label: string, pass: boolean): number =>
     regraded.filter(({ row, graded }) => row.label === label && !isUnscored(graded) && graded.pass === pass).length;
   const [bothPass, bothFail, missedFailures, falseFailures] = [
@@ -92,7 +100,7 @@ function agreementOf(regraded: Regraded[]): Agreement {
   const [good, bad] = [bothPass + falseFailures, bothFail + missedFailures];
   const scored = good + bad;
   const rate = (passed: number, runs: number): [number, Interval] | [null, null] =>
-    runs === 0 ? [null, null] : [passed / runs, wilson({ passed, runs }, Z.twoSided95)];
+    runs === 0 ? [null, null] : [passed / runs, wilsonInterval({ passed, runs }, Z.twoSided95)];
   const [agreement, agreementRange] = rate(bothPass + bothFail, scored);
   const [failRecall, recallRange] = rate(bothFail, bad);
   const [falseFailureRate, falseRange] = rate(falseFailures, good);
@@ -121,7 +129,7 @@ function agreementOf(regraded: Regraded[]): Agreement {
 export function calibrationFindings(calibration: Calibration | undefined): Finding[] {
   if (!calibration || calibration.verdict === 'pass') return [];
   const { verdict, unscored, problems } = calibration;
-  if (verdict === 'inconclusive' && unscored > 0) return problems.map(unmeasured);
+  if (verdict === 'inconclusive' && unscored > 0) return problems.map(brokenFinding);
   const remedy = 'See "changeover calibrate", and mend the judge, the rubrics or the calibration set.';
-  return [unmeasurable([...problems, remedy].join(' '))];
+  return [permanentlyBrokenFinding([...problems, remedy].join(' '))];
 }

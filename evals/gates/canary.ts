@@ -1,40 +1,47 @@
-import { compareArms, countsText, isWorse, type Test } from '../canary/comparison.ts';
-import { CONFIDENCE, falseStopsOf, falseStopsOn, SEQUENTIAL_PART } from '../canary/design.ts';
-import type { Looks } from '../canary/looks.ts';
-import { type Cost, costObjection, costOfArms, lengthObjection, type Means, meansOf } from '../canary/means.ts';
-import { badCounts, ERRORS, MEASURES, measureObjection } from '../canary/measures.ts';
-import { type LookSides, type Series, sumOf, totalOf } from '../canary/series.ts';
-import { milliseconds, type SuiteConfig } from '../config.ts';
+import { compareArms, describePassCounts, isWorse, type TestSettings } from '../canary/comparison.ts';
+import { categoryAlpha, PASS_Z, SEQUENTIAL_SHARE, topicAlpha } from '../canary/design.ts';
+import type { CanaryData } from '../canary/looks.ts';
+import {
+  type ArmMeans,
+  type CostChange,
+  costChangeOf,
+  costObjection,
+  lengthObjection,
+  meansOf,
+} from '../canary/means.ts';
+import { CANARY_METRICS, describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/measures.ts';
+import { type LookCounts, type Series, seriesTotal, sumCounts } from '../canary/series.ts';
+import { durationMs, type SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
 import { rubricFor, type Suite } from '../suite.ts';
-import { percent } from '../words.ts';
-import { type Finding, floorOf, type Gate, gateOf, groupBy, type Objection, remediesOf } from './gate.ts';
-import { LEAST_REACHED, reachNotes, reachObjection } from './reach.ts';
-import type { Sides } from './suite.ts';
+import { formatPercent } from '../words.ts';
+import { buildGate, type Finding, type Gate, groupBy, mustPassFloor, type Objection, remediesOf } from './gate.ts';
+import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
+import type { ArmCounts } from './suite.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /** Pass rates under which both arms count as failing nearly everything, and the conversations it takes to be sure. */
 const NEARLY_NOTHING = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
 
-export const BROKEN_RUBRIC = 'rubric';
+export const BROKEN_RUBRIC_TOPIC = 'rubric';
 
-export interface CanaryCategory extends Sides {
+export interface CanaryCategory extends ArmCounts {
   /** The largest drop in points that is not ruled out. Null with no rubric: then only a fault fails a conversation. */
   largestDrop: number | null;
 }
 
 export type CanaryGate = Gate<CanaryCategory> & {
   /** Counts as passes the conversations with no error, and those that the judge saw whole. */
-  answered: Sides;
-  seen: Sides;
+  answered: ArmCounts;
+  seen: ArmCounts;
   /** The same for the first measure of each topic. */
-  measures: Record<string, Sides>;
-  turns: Means | null;
-  cost: Cost | undefined;
+  measures: Record<string, ArmCounts>;
+  turns: ArmMeans | null;
+  cost: CostChange | undefined;
 };
 
-export interface Reading {
+export interface CanaryGateOptions {
   /** The drop to rule out: `early` while the canary may go on, and `final` once its time has been up. */
   bar: 'early' | 'final';
   /** Set when its time is up, to the number of closing tests that it has already had. */
@@ -46,58 +53,58 @@ export interface Reading {
 }
 
 type Rules = Pick<Suite, 'config' | 'rubrics'>;
-type TestFor = (falseStops: number) => Test;
+type TestFor = (falseStops: number) => TestSettings;
 
-export function canaryGate(looks: Looks, suite: Rules, reading: Reading): CanaryGate {
+export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateOptions): CanaryGate {
   const { config } = suite;
   const testFor = testsOf(config, reading);
   const rows = [...looks.graded].map(([name, own]) =>
-    categoryRow(suite, name, own, sumOf(looks.seen.get(name) ?? []), testFor(falseStopsOf(config, name))),
+    categoryRow(suite, name, own, sumCounts(looks.seen.get(name) ?? []), testFor(categoryAlpha(config, name))),
   );
   const has = (test: (objection: Objection) => boolean): string[] =>
     rows.flatMap(([name, , objection]) => (objection && test(objection) ? name : []));
-  const broken = has(({ topic }) => topic === BROKEN_RUBRIC);
+  const broken = has(({ topic }) => topic === BROKEN_RUBRIC_TOPIC);
   const measurable = (series: Series): Series => new Map([...series].filter(([name]) => !broken.includes(name)));
 
   const failed = has(({ verdict }) => verdict === 'fail').length > 0;
-  const overall = failed
-    ? undefined
-    : overallFailure(measurable(looks.graded), testFor(falseStopsOn(config, 'overall')));
-  const measures = [...groupBy(MEASURES, ({ topic }) => topic).values()].map((alike) =>
+  const overall = failed ? undefined : overallFailure(measurable(looks.graded), testFor(topicAlpha(config, 'overall')));
+  const measures = [...groupBy(CANARY_METRICS, ({ topic }) => topic).values()].map((alike) =>
     alike
       // Failing turns would only repeat what the grades have shown.
       .filter(({ topic }) => topic !== 'turns' || !(failed || overall))
       .map((measure) => {
         const series = looks.measures.get(measure) as Series;
-        const share = falseStopsOn(config, measure.topic) / alike.length;
+        const share = topicAlpha(config, measure.topic) / alike.length;
         const own = measure.topic === 'turns' ? measurable(series) : series;
-        return measureObjection(measure, own, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
+        return metricObjection(measure, own, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
       })
       .find(Boolean),
   );
   const seen = seenIn(looks, suite);
   const unseen =
     has(({ cause }) => cause === 'unseen').length > 0 ? undefined : unseenOverall(looks, suite, reading.mix);
-  const [cost, turns] = [costOfArms(looks.moments, reading.mix), meansOf(looks.moments.turns, reading.mix)];
+  const [cost, turns] = [costChangeOf(looks.moments, reading.mix), meansOf(looks.moments.turns, reading.mix)];
 
   const general = [
     overall,
     ...measures,
-    ...reachObjections(looks, measurable, testFor(falseStopsOn(config, 'reach') / (looks.reached.length || 1))),
+    ...reachObjections(looks, measurable, testFor(topicAlpha(config, 'reach') / (looks.reached.length || 1))),
     unseen,
     costObjection(cost, config.rollout.canary.max_cost_increase),
     lengthObjection(turns),
     ...(reading.objections ?? []),
   ];
   return {
-    ...gateOf(
+    ...buildGate(
       config.gate,
       rows,
       general.flatMap((objection) => objection ?? []),
     ),
-    answered: totalOf(looks.measures.get(ERRORS) as Series),
+    answered: seriesTotal(looks.measures.get(ERROR_METRIC) as Series),
     seen,
-    measures: Object.fromEntries([...looks.measures].reverse().map(([{ topic }, series]) => [topic, totalOf(series)])),
+    measures: Object.fromEntries(
+      [...looks.measures].reverse().map(([{ topic }, series]) => [topic, seriesTotal(series)]),
+    ),
     turns,
     cost,
     reach: looks.reach,
@@ -109,32 +116,32 @@ export function canaryGate(looks: Looks, suite: Rules, reading: Reading): Canary
 }
 
 /** Whether going on would tell a person no more. A broken rubric leaves users on a candidate that nobody can judge. */
-export function isDecided({ findings }: Gate, longEnough: boolean): boolean {
+export function isCanaryDecided({ findings }: Gate, longEnough: boolean): boolean {
   const mayLift = (finding: Finding): boolean =>
     remediesOf(finding).some((remedy) => remedy === 'traffic' || remedy === 'retry');
-  return findings.some(({ topic }) => topic === BROKEN_RUBRIC) || (longEnough && !findings.some(mayLift));
+  return findings.some(({ topic }) => topic === BROKEN_RUBRIC_TOPIC) || (longEnough && !findings.some(mayLift));
 }
 
-function testsOf({ rollout: { canary } }: SuiteConfig, { bar, closing }: Reading): TestFor {
+function testsOf({ rollout: { canary } }: SuiteConfig, { bar, closing }: CanaryGateOptions): TestFor {
   // An extension brings another closing test, and all of them together stay within the one budget.
-  const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_PART) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
+  const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_SHARE) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
   return (falseStops) => ({
-    threshold: 1 / (SEQUENTIAL_PART * falseStops),
-    horizon: Math.max(1, milliseconds(canary.max) / milliseconds(canary.check_every)),
+    threshold: 1 / (SEQUENTIAL_SHARE * falseStops),
+    horizon: Math.max(1, durationMs(canary.max) / durationMs(canary.check_every)),
     closingChance: closingPart * falseStops,
     limit: canary.rule_out[bar],
-    z: CONFIDENCE[bar],
+    z: PASS_Z[bar],
   });
 }
 
 function categoryRow(
   suite: Rules,
   name: string,
-  looks: LookSides[],
-  seen: Sides,
-  test: Test,
+  looks: LookCounts[],
+  seen: ArmCounts,
+  test: TestSettings,
 ): [string, CanaryCategory, Objection | undefined] {
-  const sides = sumOf(looks);
+  const sides = sumCounts(looks);
   const { objection, largestDrop } = compareArms(new Map([[name, looks]]), test);
   if (!rubricFor(suite, name))
     return [name, { ...sides, largestDrop: null }, objection?.verdict === 'fail' ? objection : unjudged(suite, name)];
@@ -146,24 +153,24 @@ function categoryRow(
 }
 
 /** Nothing is seen of a category that has no rubric. */
-function seenIn({ seen }: Looks, suite: Rules): Sides {
-  const [judged, all] = [totalOf(new Map([...seen].filter(([name]) => rubricFor(suite, name)))), totalOf(seen)];
+function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
+  const [judged, all] = [seriesTotal(new Map([...seen].filter(([name]) => rubricFor(suite, name)))), seriesTotal(seen)];
   return {
     baseline: { ...all.baseline, passed: judged.baseline.passed },
     candidate: { ...all.candidate, passed: judged.candidate.passed },
   };
 }
 
-function unseenOverall(looks: Looks, suite: Rules, mix: Reading['mix']): Objection | undefined {
+function unseenOverall(looks: CanaryData, suite: Rules, mix: CanaryGateOptions['mix']): Objection | undefined {
   const drawn = seenIn(looks, suite).candidate;
   const shareIn = (name: string): number => {
-    const { passed, runs } = sumOf(looks.seen.get(name) ?? []).candidate;
+    const { passed, runs } = sumCounts(looks.seen.get(name) ?? []).candidate;
     return rubricFor(suite, name) ? (runs - passed) / (runs || 1) : 1;
   };
   // Those with no text have no category, so the sample's own share counts too.
   const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * shareIn(name), 0);
   const seen = { passed: Math.min(drawn.passed, Math.round((1 - weighted) * drawn.runs)), runs: drawn.runs };
-  const message = `The judge could not see every answer in ${percent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
+  const message = `The judge could not see every answer in ${formatPercent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
   return isMostlyUnseen(seen) ? unseenObjection(seen, message) : undefined;
 }
 
@@ -171,23 +178,23 @@ function unseenOverall(looks: Looks, suite: Rules, mix: Reading['mix']): Objecti
 function unjudged({ config }: Rules, name: string): Objection | undefined {
   if (name === NO_CATEGORY) return undefined;
   const message = `${config.judge ? 'has no rubric' : 'has no judge'}, so its live answers were not judged`;
-  return config.judge && floorOf(config.gate, name) !== undefined
+  return config.judge && mustPassFloor(config.gate, name) !== undefined
     ? { verdict: 'inconclusive', cause: 'broken', permanent: true, message }
     : unseenObjection({ passed: 0, runs: 1 }, message);
 }
 
-function unseenIn(seen: Sides): Objection | undefined {
+function unseenIn(seen: ArmCounts): Objection | undefined {
   const both = together(seen);
   if (!isMostlyUnseen(both) && !isSurelyUnseen(seen.candidate)) return undefined;
-  return unseenObjection(both, `the judge could not see every answer in ${badCounts(seen)}`);
+  return unseenObjection(both, `the judge could not see every answer in ${describeBadCounts(seen)}`);
 }
 
-function together({ baseline, candidate }: Sides): Proportion {
+function together({ baseline, candidate }: ArmCounts): Proportion {
   return { passed: baseline.passed + candidate.passed, runs: baseline.runs + candidate.runs };
 }
 
 /** Whether the drop would be ruled out if the conversations that have no grade had passed. */
-function wouldBeEnough(graded: Sides, seen: Sides, { limit, z }: Test): boolean {
+function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, { limit, z }: TestSettings): boolean {
   const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm): Proportion => {
     const runs = Math.max(seen[arm].runs, graded[arm].runs);
     return { passed: runs - (graded[arm].runs - graded[arm].passed), runs };
@@ -196,8 +203,8 @@ function wouldBeEnough(graded: Sides, seen: Sides, { limit, z }: Test): boolean 
 }
 
 /** Two arms that both fail everything prove nothing, for the candidate or against it. */
-function failingBoth(sides: Sides): Objection | undefined {
-  const scored = (arm: keyof Sides): Proportion => ({ ...sides[arm], runs: sides[arm].runs - sides[arm].unscored });
+function failingBoth(sides: ArmCounts): Objection | undefined {
+  const scored = (arm: keyof ArmCounts): Proportion => ({ ...sides[arm], runs: sides[arm].runs - sides[arm].unscored });
   const [baseline, candidate] = [scored('baseline'), scored('candidate')];
   const failing =
     baseline.runs > 0 &&
@@ -205,21 +212,25 @@ function failingBoth(sides: Sides): Objection | undefined {
     candidate.runs > 0 &&
     candidate.passed <= NEARLY_NOTHING.candidate * candidate.runs;
   if (!failing) return undefined;
-  const found = `both arms fail nearly everything, with passes in ${countsText(sides)}`;
+  const found = `both arms fail nearly everything, with passes in ${describePassCounts(sides)}`;
   if (Math.min(baseline.runs, candidate.runs) < NEARLY_NOTHING.sureFrom)
     return { verdict: 'inconclusive', cause: 'thin', message: found };
   const message = `${found}, so the measurement is broken. Mend its rubric, or what the judge is shown, and start again: that spends no retest`;
-  return { topic: BROKEN_RUBRIC, verdict: 'inconclusive', cause: 'broken', permanent: true, message };
+  return { topic: BROKEN_RUBRIC_TOPIC, verdict: 'inconclusive', cause: 'broken', permanent: true, message };
 }
 
 /** Finds a drop that is spread too thin to show in any one category. */
-function overallFailure(graded: Series, test: Test): Objection | undefined {
+function overallFailure(graded: Series, test: TestSettings): Objection | undefined {
   if (!isWorse(graded, test)) return undefined;
-  const message = `Over all categories, the candidate passed ${countsText(totalOf(graded))}. Hour by hour, that is too far apart to be chance.`;
+  const message = `Over all categories, the candidate passed ${describePassCounts(seriesTotal(graded))}. Hour by hour, that is too far apart to be chance.`;
   return { topic: 'overall', verdict: 'fail', cause: 'worse', mustPass: false, message };
 }
 
-function reachObjections(looks: Looks, measurable: (series: Series) => Series, test: Test): (Objection | undefined)[] {
+function reachObjections(
+  looks: CanaryData,
+  measurable: (series: Series) => Series,
+  test: TestSettings,
+): (Objection | undefined)[] {
   return looks.reach.map((one) => {
     const own = looks.reached.find(([part]) => part === one.part)?.[1];
     const found = own && compareArms(measurable(own), test).objection;
@@ -229,6 +240,6 @@ function reachObjections(looks: Looks, measurable: (series: Series) => Series, t
       mustPass: false,
       message: `Where the candidate's ${one.part} came into it: ${found.message}.`,
     };
-    return there?.verdict === 'fail' ? there : (reachObjection(one, LEAST_REACHED, 'conversation') ?? there);
+    return there?.verdict === 'fail' ? there : (reachObjection(one, MIN_REACHED, 'conversation') ?? there);
   });
 }

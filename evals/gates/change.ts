@@ -1,12 +1,12 @@
-import type { Changes } from '../changes.ts';
+import type { SuiteChanges } from '../changes.ts';
 import type { GateRules } from '../config.ts';
 import type { SuiteReport } from '../report/report.ts';
-import { ALL_FAILING } from './all-failing.ts';
-import { type Finding, floorOf, isOverridable, unmeasured, withFindings } from './gate.ts';
-import { someOf } from './suite.ts';
+import { ALL_FAILING_TOPIC } from './all-failing.ts';
+import { brokenFinding, type Finding, isOverridable, mustPassFloor, withFindings } from './gate.ts';
+import { listFirstFew } from './suite.ts';
 
 /** What a change to the project's files does, besides what was measured. */
-export interface Change extends Changes {
+export interface ProposedChange extends SuiteChanges {
   /** The rules that it is judged by. */
   rules: GateRules;
   /** Whether users would be answered as before. */
@@ -19,12 +19,12 @@ export interface Change extends Changes {
 const WRITE_A_REASON = 'Say why under gate.reason, or with --reason.';
 
 /** A change cannot open its own gate, and one that leaves the release alone cannot be held up by production's own scores. */
-export function changeGate(report: SuiteReport, change: Change): SuiteReport {
+export function changeGate(report: SuiteReport, change: ProposedChange): SuiteReport {
   const { loosened, lost, rules, sameRelease, reason, untested } = change;
   const excused = sameRelease && reason !== undefined;
   const waived = sameRelease
     ? report.findings.filter(
-        ({ category, cause, topic }) => category !== undefined && (cause !== 'broken' || topic === ALL_FAILING),
+        ({ category, cause, topic }) => category !== undefined && (cause !== 'broken' || topic === ALL_FAILING_TOPIC),
       )
     : [];
   const findings: Finding[] = report.findings.filter((finding) => !waived.includes(finding));
@@ -44,7 +44,7 @@ export function changeGate(report: SuiteReport, change: Change): SuiteReport {
       const remedy = reasonCovers ? '; that takes a change of its own, with a reason' : '';
       findings.push({
         category,
-        mustPass: floorOf(rules, category) !== undefined,
+        mustPass: mustPassFloor(rules, category) !== undefined,
         verdict: 'fail',
         cause: 'broken',
         message: message + remedy,
@@ -53,15 +53,17 @@ export function changeGate(report: SuiteReport, change: Change): SuiteReport {
   }
   if (sameRelease && !reason && loosened.length > 0) {
     findings.push({
-      ...unmeasured(`This change loosens a rule and gives no reason. ${WRITE_A_REASON}`),
+      ...brokenFinding(`This change loosens a rule and gives no reason. ${WRITE_A_REASON}`),
       verdict: 'fail',
     });
   }
   if (untested.length > 0) {
-    const text = `The gate does not run ${someOf(untested)}, since the suite has no target.`;
+    const text = `The gate does not run ${listFirstFew(untested)}, since the suite has no target.`;
     if (sameRelease && !reason)
       findings.push(
-        unmeasured(`${text} Add one, or take them out of triggers. If they cannot change an answer: ${WRITE_A_REASON}`),
+        brokenFinding(
+          `${text} Add one, or take them out of triggers. If they cannot change an answer: ${WRITE_A_REASON}`,
+        ),
       );
     else notes.push(text);
   }
@@ -69,12 +71,12 @@ export function changeGate(report: SuiteReport, change: Change): SuiteReport {
 }
 
 /** The categories that a written override accepts. It speaks for one release, and lapses when anything in it changes. */
-export function overriddenFor({ overrides }: GateRules, releaseId: string | undefined): GateRules['overrides'] {
+export function overridesFor({ overrides }: GateRules, releaseId: string | undefined): GateRules['overrides'] {
   return overrides.filter(({ release }) => release === releaseId);
 }
 
 export function withOverrides(report: SuiteReport, rules: GateRules): SuiteReport {
-  const written = overriddenFor(rules, report.releases.candidate.id);
+  const written = overridesFor(rules, report.releases.candidate.id);
   const notes = [...(report.notes ?? [])];
   const findings = report.findings.filter((finding) => {
     const override = written.find(({ category }) => category === finding.category);

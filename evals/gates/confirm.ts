@@ -1,20 +1,27 @@
 import binomialCdf from '@stdlib/stats-base-dists-binomial-cdf';
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-import { beyondChance, byCase, type CaseRuns, rulesOut, type Totals, totalsOf } from '../statistics/paired-runs.ts';
+import {
+  type CaseRuns,
+  lostBeyondChance,
+  type PairedTotals,
+  pairedTotals,
+  rulesOut,
+  sumByCase,
+} from '../statistics/paired-runs.ts';
 import { exactTest } from '../statistics/tables.ts';
-import { MOST_ROUNDS } from '../suite/fresh-plan.ts';
-import { fellByMore, reaches } from './gate.ts';
-import { breach, type Limits } from './suite.ts';
+import { MAX_ROUNDS } from '../suite/fresh-plan.ts';
+import { droppedMoreThan, reachesPercent } from './gate.ts';
+import { type CategoryLimits, describeBreach } from './suite.ts';
 
 // Tells noise from a break in one category of the golden set. docs/statistics.md gives the method and its error rates.
 
 /** A pass on fresh runs must rule out a drop of this many points more than the rule allows. */
-export const MARGIN = 2;
+export const PASS_MARGIN_POINTS = 2;
 
 /** The chance of failing an equal candidate. Each category takes an equal share, and so does each look at it. */
 const FALSE_FAILURES = 0.05;
 /** How a must-pass category divides its share. Any other is tested only for a drop. */
-const SHARES: Record<Break, number> = { drop: 0.6, floor: 0.2, case: 0.2 };
+const SHARES: Record<BreakKind, number> = { drop: 0.6, floor: 0.2, case: 0.2 };
 
 /** Standard errors by which fresh runs must clear the margin. Over all the rounds, that is about 95% confidence. */
 const Z_FRESH_PASS = 1.8;
@@ -22,24 +29,24 @@ const Z_FRESH_PASS = 1.8;
 const Z_FIRST_PASS = 1;
 
 /** `drop`: the category fell. `floor`: it is below its floor. `case`: a must-pass case broke, and nothing made up for it. */
-export type Break = 'drop' | 'floor' | 'case';
+export type BreakKind = 'drop' | 'floor' | 'case';
 
 /** `open` asks for another round of fresh runs, and `undecided` is the same after the last one. */
-export type Decision = { outcome: 'pass' | 'open' | 'undecided' } | { outcome: 'break'; by: Break };
+export type NoiseDecision = { outcome: 'pass' | 'open' | 'undecided' } | { outcome: 'break'; by: BreakKind };
 
-export interface Terms extends Limits {
+export interface NoiseTestLimits extends CategoryLimits {
   /** How many categories the suite has. */
   categories: number;
 }
 
 /** The first runs raised the doubt, so they are a selected sample, and have no part in what fresh runs measure. */
-export function decide(first: CaseRuns[], fresh: CaseRuns[][], terms: Terms): Decision {
+export function decideNoiseOrBreak(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
   return fresh.length === 0 ? onFirstRuns(first, terms) : onFreshRuns(first, fresh, terms);
 }
 
-function onFirstRuns(cases: CaseRuns[], terms: Terms): Decision {
-  const totals = totalsOf(cases);
-  if (breach(totals.baseline, totals.candidate, terms)) {
+function onFirstRuns(cases: CaseRuns[], terms: NoiseTestLimits): NoiseDecision {
+  const totals = pairedTotals(cases);
+  if (describeBreach(totals.baseline, totals.candidate, terms)) {
     const by = fell(totals, terms) ? 'drop' : belowFloorAtFirst(totals, terms) ? 'floor' : undefined;
     return by ? { outcome: 'break', by } : { outcome: 'open' };
   }
@@ -58,9 +65,9 @@ export function isFlaky({ runs, baseline, candidate }: CaseRuns): boolean {
   return [baseline, candidate].some((passed) => passed > 0 && passed < runs);
 }
 
-function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: Terms): Decision {
-  const totals = totalsOf(fresh.flat());
-  const last = fresh.length >= MOST_ROUNDS;
+function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
+  const totals = pairedTotals(fresh.flat());
+  const last = fresh.length >= MAX_ROUNDS;
   const error = Math.sqrt(totals.varianceIfAlike);
   if (fell(totals, terms, last)) return { outcome: 'break', by: 'drop' };
 
@@ -69,22 +76,22 @@ function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: Terms): Deci
   const madeUpFor = -totals.lost > zOf(chanceAllowed('case', terms)) * error;
   const unmatched = last ? broken.sure > fixed.sure && !madeUpFor : broken.sure > fixed.possible && totals.lost > 0;
   if (unmatched) return { outcome: 'break', by: 'case' };
-  if (belowFloorAfresh(totals, terms, [...byCase([first, ...fresh]).values()]))
+  if (belowFloorAfresh(totals, terms, [...sumByCase([first, ...fresh]).values()]))
     return { outcome: 'break', by: 'floor' };
 
   // While rounds remain, runs that point to a drop are not passed merely because the drop would be small.
-  const leansWorse = totals.lost > 2 * error && fellByMore(totals.baseline, totals.candidate, allowedDrop(terms));
+  const leansWorse = totals.lost > 2 * error && droppedMoreThan(totals.baseline, totals.candidate, allowedDrop(terms));
   const waits = !last && (leansWorse || (broken.possible > fixed.sure && !madeUpFor));
   if (!waits && clearsMargin(totals, terms, Z_FRESH_PASS)) return { outcome: 'pass' };
   return { outcome: last ? 'undecided' : 'open' };
 }
 
-export function allowedDrop({ floor, maxDrop }: Limits): number {
+export function allowedDrop({ floor, maxDrop }: CategoryLimits): number {
   return floor === undefined ? maxDrop : 0;
 }
 
-function chanceAllowed(test: Break, { categories, floor }: Terms): number {
-  return ((floor === undefined ? 1 : SHARES[test]) * FALSE_FAILURES) / categories / (1 + MOST_ROUNDS);
+function chanceAllowed(test: BreakKind, { categories, floor }: NoiseTestLimits): number {
+  return ((floor === undefined ? 1 : SHARES[test]) * FALSE_FAILURES) / categories / (1 + MAX_ROUNDS);
 }
 
 function zOf(chance: number): number {
@@ -92,40 +99,42 @@ function zOf(chance: number): number {
 }
 
 /** A real drop may still be one that the rule allows. Until the last round, it must be clearly past the limit. */
-function fell(totals: Totals, terms: Terms, last = false): boolean {
+function fell(totals: PairedTotals, terms: NoiseTestLimits, last = false): boolean {
   const { baseline, candidate, lost, varianceSeen } = totals;
   const excess = lost - (allowedDrop(terms) * baseline.runs) / 100;
   const z = zOf(chanceAllowed('drop', terms));
   return (
-    fellByMore(baseline, candidate, allowedDrop(terms)) &&
-    beyondChance(totals, z) &&
+    droppedMoreThan(baseline, candidate, allowedDrop(terms)) &&
+    lostBeyondChance(totals, z) &&
     (last || excess >= z * Math.sqrt(varianceSeen))
   );
 }
 
 /** However the failures are spread over the cases, their count varies no more than a binomial one (Hoeffding, 1956). */
-function belowFloorAtFirst({ candidate, varianceIfAlike }: Totals, terms: Terms): boolean {
+function belowFloorAtFirst({ candidate, varianceIfAlike }: PairedTotals, terms: NoiseTestLimits): boolean {
   const { floor = 0 } = terms;
   const chance = (): number => binomialCdf(candidate.passed, candidate.runs, floor / 100);
-  return !reaches(candidate, floor) && (varianceIfAlike === 0 || chance() <= chanceAllowed('floor', terms));
+  return !reachesPercent(candidate, floor) && (varianceIfAlike === 0 || chance() <= chanceAllowed('floor', terms));
 }
 
-function belowFloorAfresh(totals: Totals, terms: Terms, sofar: CaseRuns[]): boolean {
+function belowFloorAfresh(totals: PairedTotals, terms: NoiseTestLimits, sofar: CaseRuns[]): boolean {
   const { candidate } = totals;
   const { floor = 0 } = terms;
   const short = (floor * candidate.runs) / 100 - candidate.passed;
   return (
-    !reaches(candidate, floor) && (!sofar.some(isFlaky) || rulesOut(totals, short, zOf(chanceAllowed('floor', terms))))
+    !reachesPercent(candidate, floor) &&
+    (!sofar.some(isFlaky) || rulesOut(totals, short, zOf(chanceAllowed('floor', terms))))
   );
 }
 
-function clearsMargin(totals: Totals, terms: Terms, z: number): boolean {
+function clearsMargin(totals: PairedTotals, terms: NoiseTestLimits, z: number): boolean {
   const { candidate, lost } = totals;
   const runsIn = (points: number): number => (points * candidate.runs) / 100;
-  if (!rulesOut(totals, runsIn(allowedDrop(terms) + MARGIN) - lost, z)) return false;
+  if (!rulesOut(totals, runsIn(allowedDrop(terms) + PASS_MARGIN_POINTS) - lost, z)) return false;
   const { floor } = terms;
   return (
-    floor === undefined || (reaches(candidate, floor) && rulesOut(totals, candidate.passed - runsIn(floor - MARGIN), z))
+    floor === undefined ||
+    (reachesPercent(candidate, floor) && rulesOut(totals, candidate.passed - runsIn(floor - PASS_MARGIN_POINTS), z))
   );
 }
 
@@ -136,11 +145,15 @@ interface Flipped {
 }
 
 /** Counts the must-pass cases that only one release passed in the first runs, and that still differ on fresh runs. */
-function flippedCases(first: CaseRuns[], fresh: CaseRuns[][], terms: Terms): Record<'broken' | 'fixed', Flipped> {
-  const again = byCase(terms.floor === undefined ? [] : fresh);
+function flippedCases(
+  first: CaseRuns[],
+  fresh: CaseRuns[][],
+  terms: NoiseTestLimits,
+): Record<'broken' | 'fixed', Flipped> {
+  const again = sumByCase(terms.floor === undefined ? [] : fresh);
   const count = (facing: (one: CaseRuns) => CaseRuns): Flipped => {
     const cases = first.flatMap((one) => (stoppedPassing(facing(one)) && again.get(one.id)) || []).map(facing);
-    const isSure = (one: CaseRuns): boolean => chanceOfFall(one) <= chanceAllowed('case', terms) / cases.length;
+    const isSure = (one: CaseRuns): boolean => caseDropPValue(one) <= chanceAllowed('case', terms) / cases.length;
     return {
       sure: cases.filter(isSure).length,
       possible: cases.filter((one) => stoppedPassing(one) || isSure(one)).length,
@@ -153,6 +166,6 @@ function flippedCases(first: CaseRuns[], fresh: CaseRuns[][], terms: Terms): Rec
 }
 
 /** Fisher's exact test: the chance that one case would fall this far, or further, if the releases were alike. */
-export function chanceOfFall({ runs, baseline, candidate }: CaseRuns): number {
+export function caseDropPValue({ runs, baseline, candidate }: CaseRuns): number {
   return exactTest([{ baseline: { passed: baseline, runs }, candidate: { passed: candidate, runs } }]);
 }

@@ -1,9 +1,9 @@
 import type { Assistant } from '../assistant.ts';
-import { type GateRules, MOST_RUNS_PER_CASE } from '../config.ts';
-import type { Job } from '../runner.ts';
+import { type GateRules, MAX_RUNS_PER_CASE } from '../config.ts';
+import type { SuiteJob } from '../runner.ts';
 import { mayFailNearlyAll } from './all-failing.ts';
 import { groupBy } from './gate.ts';
-import { boundedObjection, limitsOf, type Sides } from './suite.ts';
+import { type ArmCounts, boundedObjection, categoryLimits } from './suite.ts';
 
 export const ALREADY_CERTAIN = 'The verdict was already certain, so the rest was not run.';
 
@@ -11,14 +11,14 @@ export const ALREADY_CERTAIN = 'The verdict was already certain, so the rest was
  * Follows the first runs as they come, and says so once no result still to come could change the verdict. Where fresh
  * runs may follow, a broken rule is not yet certain: `isBreak` says whether it is beyond chance.
  */
-export function certainty(
-  jobs: Job[],
+export function earlyStopRule(
+  jobs: SuiteJob[],
   candidate: Assistant,
   rules: GateRules,
   overridden: string[],
   isBreak?: (category: string) => boolean,
-): (job: Job) => string | undefined {
-  const categories = new Map<string, Sides>();
+): (job: SuiteJob) => string | undefined {
+  const categories = new Map<string, ArmCounts>();
   for (const [name, own] of groupBy(jobs, ({ keyed }) => keyed.golden.category)) {
     const runs = own.length / 2;
     categories.set(name, {
@@ -31,12 +31,12 @@ export function certainty(
 
   return ({ assistant, result, run }) => {
     const sides = result && categories.get(result.category);
-    if (!sides || result.pass === null || run > MOST_RUNS_PER_CASE) return undefined;
+    if (!sides || result.pass === null || run > MAX_RUNS_PER_CASE) return undefined;
     const counts = assistant === candidate ? sides.candidate : sides.baseline;
     counts.unscored--;
     counts.passed += Number(result.pass);
 
-    const limits = limitsOf(rules, result.category);
+    const limits = categoryLimits(rules, result.category);
     const verdict = boundedObjection(sides, limits)?.verdict;
     if (verdict !== 'inconclusive') open.delete(result.category);
     const stops =

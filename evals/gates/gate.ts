@@ -7,7 +7,7 @@ export type Verdict = 'pass' | 'fail' | 'inconclusive';
  * `broken`: the measurement is incomplete or meaningless, as with unscored runs. `unseen`: too much of what was served
  * could not be judged, which an approver may accept.
  */
-export type Cause = 'worse' | 'thin' | 'broken' | 'unseen';
+export type FindingCause = 'worse' | 'thin' | 'broken' | 'unseen';
 
 /** One reason why a gate did not pass. */
 export interface Finding {
@@ -19,7 +19,7 @@ export interface Finding {
   size?: number;
   mustPass: boolean;
   verdict: 'fail' | 'inconclusive';
-  cause: Cause;
+  cause: FindingCause;
   /** Neither another try nor more traffic would change it, though its cause suggests so. */
   permanent?: boolean;
   message: string;
@@ -49,7 +49,7 @@ export interface Gate<Category = unknown> {
   notes?: string[];
 }
 
-export interface Counts {
+export interface RunCounts {
   passed: number;
   runs: number;
   unscored: number;
@@ -57,17 +57,17 @@ export interface Counts {
 
 export type Objection = Omit<Finding, 'category' | 'mustPass'> & { mustPass?: boolean };
 
-export function floorOf({ must_pass }: GateRules, category: string): number | undefined {
+export function mustPassFloor({ must_pass }: GateRules, category: string): number | undefined {
   return Object.hasOwn(must_pass, category) ? must_pass[category] : undefined;
 }
 
 /** Builds a gate from each category's measurements and the objection to it, if there is one. */
-export function gateOf<Category extends object>(
+export function buildGate<Category extends object>(
   rules: GateRules,
   rows: [name: string, measured: Category, objection: Objection | undefined][],
   general: Objection[] = [],
 ): Gate<Category> {
-  const mustPass = (name: string): boolean => floorOf(rules, name) !== undefined;
+  const mustPass = (name: string): boolean => mustPassFloor(rules, name) !== undefined;
   const sorted = rows.toSorted(([a], [b]) => (a < b ? -1 : 1));
   const findings: Finding[] = [
     // Unless it says otherwise, what is wrong with the whole step is wrong with its must-pass categories too.
@@ -80,10 +80,10 @@ export function gateOf<Category extends object>(
     name,
     { ...measured, verdict: objection?.verdict ?? 'pass', mustPass: mustPass(name) },
   ]);
-  return { ...gateFrom(findings), categories: Object.fromEntries(categories) };
+  return { ...gateFromFindings(findings), categories: Object.fromEntries(categories) };
 }
 
-export function gateFrom(findings: Finding[]): Gate {
+export function gateFromFindings(findings: Finding[]): Gate {
   const failed = findings.filter(({ verdict }) => verdict === 'fail');
   const verdict = failed.length > 0 ? 'fail' : findings.length > 0 ? 'inconclusive' : 'pass';
   const failures = [...new Set(failed.flatMap(({ category }) => category ?? []))].sort();
@@ -94,20 +94,20 @@ export function gateFrom(findings: Finding[]): Gate {
 export function withFindings<G extends Gate<object>>(gate: G, findings: Finding[]): G {
   const doubts = findings.filter(({ category, verdict }) => category === undefined && verdict === 'inconclusive');
   const categories = Object.entries(gate.categories).map(([name, measured]) => {
-    const { verdict } = gateFrom([...doubts, ...findings.filter(({ category }) => category === name)]);
+    const { verdict } = gateFromFindings([...doubts, ...findings.filter(({ category }) => category === name)]);
     return [name, { ...measured, verdict }];
   });
-  return { ...gate, ...gateFrom(findings), categories: Object.fromEntries(categories) as G['categories'] };
+  return { ...gate, ...gateFromFindings(findings), categories: Object.fromEntries(categories) as G['categories'] };
 }
 
 /** A step that could not be measured at all. */
-export function unmeasured(message: string): Finding {
+export function brokenFinding(message: string): Finding {
   return { mustPass: false, verdict: 'inconclusive', cause: 'broken', message };
 }
 
 /** The same, where another try would change nothing. */
-export function unmeasurable(message: string): Finding {
-  return { ...unmeasured(message), permanent: true };
+export function permanentlyBrokenFinding(message: string): Finding {
+  return { ...brokenFinding(message), permanent: true };
 }
 
 /** An override covers what was not seen, and a tolerance that failed or is too thin. */
@@ -130,28 +130,28 @@ export function remediesOf(finding: Finding): Remedy[] {
 }
 
 /** A limit in points as a whole number, since a rate that is rounded or held in a float can land on its wrong side. */
-export function exactly(points: number): bigint {
+export function toMillionths(points: number): bigint {
   return BigInt(Math.round(points * 1_000_000));
 }
 
-export function reaches({ passed, runs }: Passes, percent: number): boolean {
-  return BigInt(passed) * exactly(100) >= exactly(percent) * BigInt(runs);
+export function reachesPercent({ passed, runs }: Passes, percent: number): boolean {
+  return BigInt(passed) * toMillionths(100) >= toMillionths(percent) * BigInt(runs);
 }
 
-type Passes = Pick<Counts, 'passed' | 'runs'>;
+type Passes = Pick<RunCounts, 'passed' | 'runs'>;
 
-export function fellByMore(before: Passes, after: Passes, points: number): boolean {
+export function droppedMoreThan(before: Passes, after: Passes, points: number): boolean {
   const lost = BigInt(before.passed) * BigInt(after.runs) - BigInt(after.passed) * BigInt(before.runs);
-  return lost * exactly(100) > exactly(points) * BigInt(before.runs) * BigInt(after.runs);
+  return lost * toMillionths(100) > toMillionths(points) * BigInt(before.runs) * BigInt(after.runs);
 }
 
-export function countsOf(passes: (boolean | null)[]): Counts {
+export function countRuns(passes: (boolean | null)[]): RunCounts {
   const count = (wanted: boolean | null): number => passes.filter((pass) => pass === wanted).length;
   return { passed: count(true), runs: passes.length, unscored: count(null) };
 }
 
 /** The counts if every unscored run had passed. As they stand, they are the counts if none had. */
-export function atBest({ passed, runs, unscored }: Counts): Counts {
+export function atBest({ passed, runs, unscored }: RunCounts): RunCounts {
   return { passed: passed + unscored, runs, unscored: 0 };
 }
 

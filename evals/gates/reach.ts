@@ -2,18 +2,18 @@ import { contentHash } from '../../models/hash.ts';
 import { isInstruction, textOf } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
 import {
-  fill,
+  fillTemplate,
   MAIN_PROMPT,
   type Prompt,
   promptsOf,
   promptTitle,
-  rewrite,
+  rewritePrompt,
   templateOf,
 } from '../../providers/prompts.ts';
-import { type Body, bringsTools } from '../../providers/wires/apply.ts';
+import { hasOwnTools, type RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
 import { promptIn } from '../../traffic/packer.ts';
-import { counted } from '../words.ts';
+import { pluralize } from '../words.ts';
 import type { Objection, Reach } from './gate.ts';
 
 // A pass is about the change. A release's parts are `model`, `tools`, and each prompt by its title.
@@ -37,10 +37,10 @@ export function changedParts(baseline: Release, candidate: Release): string[] {
 }
 
 /** Whether a request's tools are just a release's own, as the route client adds them. */
-export function hasToolsOf({ tools }: Release, request: Body): boolean {
-  const sent = (request.tools as { function?: Body }[] | undefined)?.map((tool) => tool.function ?? {});
+export function hasToolsOf({ tools }: Release, request: RequestBody): boolean {
+  const sent = (request.tools as { function?: RequestBody }[] | undefined)?.map((tool) => tool.function ?? {});
   const gist = (list: object[]): string =>
-    contentHash((list as Body[]).map(({ name, description, parameters }) => [name, description, parameters]));
+    contentHash((list as RequestBody[]).map(({ name, description, parameters }) => [name, description, parameters]));
   return sent !== undefined && gist(sent) === gist(tools);
 }
 
@@ -57,7 +57,7 @@ export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], se
       const used =
         source !== 'gateway' && sentWith.id === candidate.id
           ? prompt.template === templateOf(candidate, prompt.name)
-          : rewrite(candidate, textOf(message), prompt) !== undefined;
+          : rewritePrompt(candidate, textOf(message), prompt) !== undefined;
       if (used) parts.add(promptTitle(prompt.name));
     }
   }
@@ -67,37 +67,39 @@ export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], se
   const [main] = calls.toSorted((a, b) => length(b) - length(a));
   if (!main) return [];
   const template = templateOf(candidate, MAIN_PROMPT);
-  if (template && fill(template) && !main.request.messages.some(isInstruction)) parts.add(promptTitle(MAIN_PROMPT));
-  if (!bringsTools(main.request) || (main.source !== 'gateway' && hasToolsOf(sentWith, main.request)))
+  if (template && fillTemplate(template) && !main.request.messages.some(isInstruction))
+    parts.add(promptTitle(MAIN_PROMPT));
+  if (!hasOwnTools(main.request) || (main.source !== 'gateway' && hasToolsOf(sentWith, main.request)))
     parts.add('tools');
   return [...parts].sort();
 }
 
 /** Some observations that used the same parts. */
-export interface Reached {
+export interface ReachCount {
   reached: string[] | null;
   count: number;
 }
 
 /** One that was scored before this was recorded is taken to have used all. */
-export const uses = ({ reached }: Pick<Reached, 'reached'>, part: string): boolean => reached?.includes(part) ?? true;
+export const usedPart = ({ reached }: Pick<ReachCount, 'reached'>, part: string): boolean =>
+  reached?.includes(part) ?? true;
 
-export function reachOf(changed: string[], observations: Reached[]): Reach[] {
-  const count = (some: Reached[]): number => some.reduce((sum, one) => sum + one.count, 0);
+export function measureReach(changed: string[], observations: ReachCount[]): Reach[] {
+  const count = (some: ReachCount[]): number => some.reduce((sum, one) => sum + one.count, 0);
   return changed.map((part) => {
-    const unused = observations.filter((one) => !uses(one, part));
+    const unused = observations.filter((one) => !usedPart(one, part));
     const bypassed = isPrompt(part) ? unused.filter(({ reached }) => !reached?.some(isPrompt)) : unused;
     return { part, used: count(observations) - count(unused), bypassed: count(bypassed), of: count(observations) };
   });
 }
 
 /** Of live conversations. */
-export const LEAST_REACHED = 30;
+export const MIN_REACHED = 30;
 
 type Unit = 'case' | 'conversation';
 
 export function describeReach({ part, used, of }: Reach, unit: Unit): string {
-  return `The candidate's ${part} ${part === 'tools' ? 'were' : 'was'} used in ${used} of ${counted(of, unit)}.`;
+  return `The candidate's ${part} ${part === 'tools' ? 'were' : 'was'} used in ${used} of ${pluralize(of, unit)}.`;
 }
 
 /** The model is in all of them, unless it is said otherwise. */
@@ -116,7 +118,7 @@ const REMEDIES: Record<Unit, Record<'prompt' | 'tools' | 'rare', string>> = {
   conversation: {
     prompt: `In the others the app sent a system message of its own. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`,
     tools: 'In the others the app sent its own tools. Leave them to the gateway, or take them from the route.',
-    rare: `That is too few to show a drop. Extend the step until ${LEAST_REACHED} have, or accept it with an override.`,
+    rare: `That is too few to show a drop. Extend the step until ${MIN_REACHED} have, or accept it with an override.`,
   },
 };
 
@@ -132,6 +134,6 @@ export function reachObjection(reach: Reach, least: number, unit: Unit): Objecti
 }
 
 /** The parts that only some of the evidence used. Each is tested again on that alone, where the rest cannot dilute it. */
-export function partlyReached(reach: Reach[]): string[] {
+export function partlyReachedParts(reach: Reach[]): string[] {
   return reach.flatMap(({ part, used, of }) => (part !== 'model' && used > 0 && used < of ? part : []));
 }

@@ -1,4 +1,4 @@
-import type { DecisionKind, Place, Plan, Step } from '../rollout.ts';
+import type { DecisionKind, RolloutPlan, RolloutState, Step } from '../rollout.ts';
 import { type Gate, isOverridable } from './gate.ts';
 
 interface Judged {
@@ -9,8 +9,8 @@ interface Judged {
 
 /** What PostgreSQL holds of a rollout. The verdicts are oldest first. */
 export interface RolloutRecord {
-  plan: Plan;
-  place: Place | null;
+  plan: RolloutPlan;
+  place: RolloutState | null;
   verdicts: Judged[];
   decisions: { kind: DecisionKind; step: Step | null; outcome: string }[];
 }
@@ -21,7 +21,7 @@ export function isRegression({ step, gate }: Judged): boolean {
 }
 
 /** The first step that the record does not show as passed or overridden, and approved. A switch needs there to be none. */
-export function unprovenStep({ plan, place, verdicts, decisions }: RolloutRecord): Step | undefined {
+export function firstUnprovenStep({ plan, place, verdicts, decisions }: RolloutRecord): Step | undefined {
   const latest = (step: Step): Judged | undefined => verdicts.findLast((one) => one.step === step);
   const approvals = decisions.filter(
     ({ kind, outcome }) => outcome === 'accepted' && (kind === 'approve' || kind === 'override'),

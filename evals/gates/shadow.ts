@@ -1,14 +1,14 @@
 import type { SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { type ControlState, controlNotes, controlStates } from '../shadow/control.ts';
-import { SKIPS, type Skip } from '../shadow/skips.ts';
+import { SKIPS, type SkipReason } from '../shadow/skips.ts';
 import { writesObjection } from '../shadow/writes.ts';
 import { type Proportion, pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { exactTest } from '../statistics/tables.ts';
-import { type Finding, type Gate, gateOf, groupBy, type Objection } from './gate.ts';
-import { LEAST_REACHED, partlyReached, reachNotes, reachObjection, reachOf, uses } from './reach.ts';
-import { byCategory, byPrompt, type Tally, total } from './tally.ts';
+import { buildGate, type Finding, type Gate, groupBy, type Objection } from './gate.ts';
+import { MIN_REACHED, measureReach, partlyReachedParts, reachNotes, reachObjection, usedPart } from './reach.ts';
+import { countTallies, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
@@ -21,13 +21,13 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
 /** These leave out just the conversations in which the candidate differed. */
-const OTHER_PATHS: Skip[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
-const DIFFERED: Skip[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
+const OTHER_PATHS: SkipReason[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
+const DIFFERED: SkipReason[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
 
 /** The chance of blocking a candidate that is left uncompared no more often than the baseline's own replay. */
 const SKIPPED_BY_CHANCE = 0.002;
 
-export interface Pairs {
+export interface PairCounts {
   wins: number;
   ties: number;
   losses: number;
@@ -38,13 +38,13 @@ export interface Pairs {
   faults: { baseline: number; candidate: number };
 }
 
-export type ShadowGate = Gate<Pairs> & {
+export type ShadowGate = Gate<PairCounts> & {
   conversations: number;
-  skipped: Partial<Record<Skip, number>>;
+  skipped: Partial<Record<SkipReason, number>>;
   /** By category: how the baseline's replay did against its own recording. */
   control: Record<string, ControlState>;
   /** By conversation, where there were any. */
-  sideCalls?: Pick<Pairs, 'wins' | 'ties' | 'losses'>;
+  sideCalls?: Pick<PairCounts, 'wins' | 'ties' | 'losses'>;
 };
 
 type Chances = Record<'losses' | 'faults', number>;
@@ -68,13 +68,13 @@ export function shadowGate(
   earlier: Finding[] = [],
   changed: string[] = [],
 ): ShadowGate {
-  const groups = byCategory(tallies, config.categories);
+  const groups = talliesByCategory(tallies, config.categories);
   const { shared } = FALSE_FAILURES;
   const chances = { losses: shared.losses / groups.length, faults: shared.faults / groups.length };
   const controls = controlStates(tallies);
   const failedBefore = (name: string | undefined): Finding | undefined =>
     earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
-  const rows = groups.map(([name, own]): [string, Pairs, Objection | undefined] => {
+  const rows = groups.map(([name, own]): [string, PairCounts, Objection | undefined] => {
     const pairs = pairsOf(own);
     const failed = failureIn(own, promptPools(own), chances);
     const checked = failed && isUnchecked(controls.get(name)) ? UNCHECKED : failed;
@@ -84,15 +84,15 @@ export function shadowGate(
   });
 
   const compared = tallies.filter(({ outcome }) => ['win', 'tie', 'loss'].includes(outcome));
-  const conversations = total(compared);
-  const reach = reachOf(changed, compared);
+  const conversations = countTallies(compared);
+  const reach = measureReach(changed, compared);
   const sides = tallies.flatMap((tally) => (tally.side ? { ...tally, outcome: tally.side, faulted: null } : []));
   const { wins, ties, losses } = pairsOf(sides);
   const needed = config.rollout.shadow.min_conversations;
 
   const overall = rows.some(([, , objection]) => objection?.verdict === 'fail')
     ? undefined
-    : pooledFailure(tallies, partlyReached(reach));
+    : pooledFailure(tallies, partlyReachedParts(reach));
   const unchecked = [...controls.values()].some(isUnchecked);
   const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
   const seen = seenIn(tallies);
@@ -109,12 +109,12 @@ export function shadowGate(
     unseen && !rows.some(([, , objection]) => objection?.cause === 'unseen') ? unseen : undefined,
     skippedBeyondControl(strata),
     writesObjection(strata),
-    ...reach.map((one) => reachObjection(one, Math.min(LEAST_REACHED, needed), 'conversation')),
+    ...reach.map((one) => reachObjection(one, Math.min(MIN_REACHED, needed), 'conversation')),
   ].flatMap((objection) => objection ?? []);
   return {
-    ...gateOf(config.gate, rows, general),
+    ...buildGate(config.gate, rows, general),
     conversations,
-    skipped: Object.fromEntries(Object.keys(SKIPS).map((skip) => [skip, total(tallies, skip as Skip)])),
+    skipped: Object.fromEntries(Object.keys(SKIPS).map((skip) => [skip, countTallies(tallies, skip as SkipReason)])),
     control: Object.fromEntries(controls),
     sideCalls: sides.length > 0 ? { wins, ties, losses } : undefined,
     reach,
@@ -125,7 +125,7 @@ export function shadowGate(
 /** Counts as passes the conversations that were compared. One with no answer on record has nothing to be seen. */
 function seenIn(tallies: Tally[]): Proportion {
   const served = tallies.filter(({ outcome }) => outcome !== 'unscored' && outcome !== 'no_answer');
-  return { passed: total(served.filter(({ outcome }) => !(outcome in SKIPS))), runs: total(served) };
+  return { passed: countTallies(served.filter(({ outcome }) => !(outcome in SKIPS))), runs: countTallies(served) };
 }
 
 function unseenIn(tallies: Tally[]): Objection | undefined {
@@ -138,7 +138,10 @@ function unseenIn(tallies: Tally[]): Objection | undefined {
 function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
   const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
     const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
-    return { passed: total(scored.filter((one) => !OTHER_PATHS.includes(one[side] as Skip))), runs: total(scored) };
+    return {
+      passed: countTallies(scored.filter((one) => !OTHER_PATHS.includes(one[side] as SkipReason))),
+      runs: countTallies(scored),
+    };
   };
   const tables = strata.map((own) => ({ baseline: counts(own, 'control'), candidate: counts(own, 'outcome') }));
   if (exactTest(tables) >= SKIPPED_BY_CHANCE) return undefined;
@@ -150,7 +153,7 @@ function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
 type Pool = [where: string, tallies: Tally[]];
 
 const promptPools = (tallies: Tally[]): Pool[] =>
-  byPrompt(tallies).map(([prompt, own]) => [`in calls with ${prompt}`, own]);
+  talliesByPrompt(tallies).map(([prompt, own]) => [`in calls with ${prompt}`, own]);
 
 /** Tests some conversations together, and then each pool that could hide among them. Those share half of the chance. */
 function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances): Objection | undefined {
@@ -165,26 +168,26 @@ function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances)
 
 function pooledFailure(tallies: Tally[], parts: string[]): Objection | undefined {
   const reached = parts.map(
-    (part): Pool => [`where its ${part} came into it`, tallies.filter((one) => uses(one, part))],
+    (part): Pool => [`where its ${part} came into it`, tallies.filter((one) => usedPart(one, part))],
   );
   const failed = failureIn(tallies, [...promptPools(tallies), ...reached], FALSE_FAILURES.pooled);
   return failed && { ...failed, mustPass: false, message: `Over all categories, the candidate ${failed.message}.` };
 }
 
-function pairsOf(tallies: Tally[]): Pairs {
-  const faults = (arm: string): number => total(tallies.filter(({ faulted }) => faulted === arm));
+function pairsOf(tallies: Tally[]): PairCounts {
+  const faults = (arm: string): number => countTallies(tallies.filter(({ faulted }) => faulted === arm));
   return {
-    wins: total(tallies, 'win'),
-    ties: total(tallies, 'tie'),
-    losses: total(tallies, 'loss'),
-    unscored: total(tallies, 'unscored'),
-    skipped: DIFFERED.reduce((sum, skip) => sum + total(tallies, skip), 0),
+    wins: countTallies(tallies, 'win'),
+    ties: countTallies(tallies, 'tie'),
+    losses: countTallies(tallies, 'loss'),
+    unscored: countTallies(tallies, 'unscored'),
+    skipped: DIFFERED.reduce((sum, skip) => sum + countTallies(tallies, skip), 0),
     faults: { baseline: faults('baseline'), candidate: faults('candidate') },
   };
 }
 
 /** Only what would fail even if every unscored conversation went the candidate's way. */
-function failure({ wins, losses, unscored, faults }: Pairs, chances: Chances): Objection | undefined {
+function failure({ wins, losses, unscored, faults }: PairCounts, chances: Chances): Objection | undefined {
   const worse = (message: string): Objection => ({ verdict: 'fail', cause: 'worse', message });
   if (signTest(faults.baseline + unscored, faults.candidate) < chances.faults) {
     return worse(
@@ -196,7 +199,7 @@ function failure({ wins, losses, unscored, faults }: Pairs, chances: Chances): O
     : undefined;
 }
 
-function doubt(pairs: Pairs, chances: Chances, required: boolean): Objection | undefined {
+function doubt(pairs: PairCounts, chances: Chances, required: boolean): Objection | undefined {
   const { wins, ties, losses, unscored, faults } = pairs;
   const thin = (message: string): Objection => ({ verdict: 'inconclusive', cause: 'thin', message });
   const compared = wins + ties + losses;

@@ -1,31 +1,31 @@
 import type { GateRules } from '../config.ts';
-import type { Result } from '../results.ts';
+import type { RunResult } from '../results.ts';
 import type { Proportion } from '../statistics/intervals.ts';
 import {
   atBest,
-  type Counts,
+  buildGate,
   commonReasons,
-  countsOf,
-  fellByMore,
-  floorOf,
+  countRuns,
+  droppedMoreThan,
   type Gate,
-  gateOf,
   groupBy,
+  mustPassFloor,
   type Objection,
-  reaches,
+  type RunCounts,
+  reachesPercent,
 } from './gate.ts';
 
-export interface Sides {
-  baseline: Counts;
-  candidate: Counts;
+export interface ArmCounts {
+  baseline: RunCounts;
+  candidate: RunCounts;
 }
 
-export type SuiteGate = Gate<Sides>;
+export type SuiteGate = Gate<ArmCounts>;
 
 /** `expected` names categories that must have runs even though neither side has any. */
 export function suiteGate(
-  baseline: Result[],
-  candidate: Result[],
+  baseline: RunResult[],
+  candidate: RunResult[],
   rules: GateRules,
   expected: string[] = [],
   nameOf = (id: string): string => id,
@@ -33,12 +33,12 @@ export function suiteGate(
   const before = groupBy(baseline, ({ category }) => category);
   const after = groupBy(candidate, ({ category }) => category);
   const names = new Set([...before.keys(), ...after.keys(), ...Object.keys(rules.must_pass), ...expected]);
-  const gate = gateOf<Sides>(
+  const gate = buildGate<ArmCounts>(
     rules,
     [...names].map((name) => {
       const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
-      const sides = sidesOf(was, is);
-      return [name, sides, objectionTo(was, is, sides, limitsOf(rules, name), nameOf)];
+      const sides = countArms(was, is);
+      return [name, sides, objectionTo(was, is, sides, categoryLimits(rules, name), nameOf)];
     }),
     baseline.length === 0
       ? [
@@ -55,24 +55,24 @@ export function suiteGate(
   return { ...gate, unscoredBecause: commonReasons(unscored.flatMap(({ reasons }) => reasons ?? [])) };
 }
 
-export function sidesOf(was: Result[], is: Result[]): Sides {
-  return { baseline: countsOf(was.map(({ pass }) => pass)), candidate: countsOf(is.map(({ pass }) => pass)) };
+export function countArms(was: RunResult[], is: RunResult[]): ArmCounts {
+  return { baseline: countRuns(was.map(({ pass }) => pass)), candidate: countRuns(is.map(({ pass }) => pass)) };
 }
 
-export interface Limits {
+export interface CategoryLimits {
   floor: number | undefined;
   maxDrop: number;
 }
 
-export function limitsOf(rules: GateRules, category: string): Limits {
-  return { floor: floorOf(rules, category), maxDrop: rules.max_drop };
+export function categoryLimits(rules: GateRules, category: string): CategoryLimits {
+  return { floor: mustPassFloor(rules, category), maxDrop: rules.max_drop };
 }
 
 function objectionTo(
-  was: Result[],
-  is: Result[],
-  sides: Sides,
-  limits: Limits,
+  was: RunResult[],
+  is: RunResult[],
+  sides: ArmCounts,
+  limits: CategoryLimits,
   nameOf: (id: string) => string,
 ): Objection | undefined {
   if (was.length + is.length === 0) {
@@ -87,7 +87,7 @@ function objectionTo(
     const message =
       is.length === 0
         ? 'is missing from the candidate'
-        : `the candidate lacks ${missing.length} of the baseline's cases: ${someOf(missing.map(nameOf))}`;
+        : `the candidate lacks ${missing.length} of the baseline's cases: ${listFirstFew(missing.map(nameOf))}`;
     return { verdict: 'fail', cause: 'broken', permanent: true, message };
   }
   const given = boundedObjection(sides, limits);
@@ -95,17 +95,17 @@ function objectionTo(
 
   // A run that only one side has could have gone either way on the other, so added easy cases cannot hide a drop.
   const runs = [...after].reduce((sum, [id, { length }]) => sum + Math.max(length, before.get(id)?.length ?? 0), 0);
-  const padded = (counts: Counts): Counts =>
+  const padded = (counts: RunCounts): RunCounts =>
     counts.runs === 0 ? counts : { ...counts, runs, unscored: counts.unscored + runs - counts.runs };
   return boundedObjection({ baseline: padded(sides.baseline), candidate: padded(sides.candidate) }, limits);
 }
 
 /** A category passes or fails only if it would however its unscored runs turned out. */
-export function boundedObjection({ baseline, candidate }: Sides, limits: Limits): Objection | undefined {
-  const certain = breach(baseline, atBest(candidate), limits);
+export function boundedObjection({ baseline, candidate }: ArmCounts, limits: CategoryLimits): Objection | undefined {
+  const certain = describeBreach(baseline, atBest(candidate), limits);
   const open = baseline.unscored + candidate.unscored;
   if (certain) return { verdict: 'fail', cause: 'worse', message: open > 0 ? `even at best, ${certain}` : certain };
-  if (!breach(atBest(baseline), candidate, limits)) return undefined;
+  if (!describeBreach(atBest(baseline), candidate, limits)) return undefined;
   return {
     verdict: 'inconclusive',
     cause: 'broken',
@@ -113,14 +113,18 @@ export function boundedObjection({ baseline, candidate }: Sides, limits: Limits)
   };
 }
 
-export function breach(baseline: Proportion, candidate: Proportion, { floor, maxDrop }: Limits): string | undefined {
+export function describeBreach(
+  baseline: Proportion,
+  candidate: Proportion,
+  { floor, maxDrop }: CategoryLimits,
+): string | undefined {
   const now = `${candidate.passed} of ${candidate.runs}`;
-  if (floor !== undefined && !reaches(candidate, floor)) return `${now} is below the floor of ${floor}%`;
-  if (!fellByMore(baseline, candidate, floor === undefined ? maxDrop : 0)) return undefined;
+  if (floor !== undefined && !reachesPercent(candidate, floor)) return `${now} is below the floor of ${floor}%`;
+  if (!droppedMoreThan(baseline, candidate, floor === undefined ? maxDrop : 0)) return undefined;
   const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
   return `fell from ${baseline.passed} of ${baseline.runs} to ${now}, ${limit}`;
 }
 
-export function someOf(ids: string[]): string {
+export function listFirstFew(ids: string[]): string {
   return `${ids.slice(0, 5).join(', ')}${ids.length > 5 ? `, and ${ids.length - 5} more` : ''}`;
 }

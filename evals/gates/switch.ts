@@ -1,14 +1,14 @@
-import { type Finding, type Gate, gateFrom, unmeasurable, unmeasured } from './gate.ts';
+import { brokenFinding, type Finding, type Gate, gateFromFindings, permanentlyBrokenFinding } from './gate.ts';
 
 /** A long weekend with no traffic does not make a canary stale. */
-export const FRESH_MS = 3 * 86_400_000;
+export const MAX_EVIDENCE_AGE_MS = 3 * 86_400_000;
 
 /** How far a finding that was accepted may have grown since. */
 const GROWTH = 1.5;
 
 const NO_EMERGENCY = 'The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.';
 
-export interface Readiness {
+export interface SwitchInput {
   /** What the canary's last look found, and how old its newest judged conversation is. An emergency has no canary. */
   canary?: { findings: Finding[]; ageMs: number | undefined };
   /** The findings on the canary that people have overridden. */
@@ -16,8 +16,8 @@ export interface Readiness {
   /** Why the judge does not pass its calibration today. */
   calibration: Finding[];
   /** Why each release did not answer a trial request, if it did not. */
-  candidateSilent: string | undefined;
-  baselineSilent: string | undefined;
+  candidateProbeError: string | undefined;
+  baselineProbeError: string | undefined;
   baselineRetiresOn: string | undefined;
 }
 
@@ -32,10 +32,10 @@ export function switchGate({
   canary,
   accepted,
   calibration,
-  candidateSilent,
-  baselineSilent,
+  candidateProbeError: candidateSilent,
+  baselineProbeError: baselineSilent,
   baselineRetiresOn,
-}: Readiness): SwitchGate {
+}: SwitchInput): SwitchGate {
   const isAccepted = ({ verdict, cause, category, topic, size = 0 }: Finding): boolean =>
     verdict !== 'fail' &&
     accepted.some(
@@ -44,16 +44,16 @@ export function switchGate({
     );
   const ageMs = canary?.ageMs ?? 0;
   const problems = [
-    ...(ageMs > FRESH_MS
+    ...(ageMs > MAX_EVIDENCE_AGE_MS
       ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / 86_400_000)} days.`]
       : []),
     ...(candidateSilent ? [candidateSilent] : []),
   ];
-  const gate = gateFrom([
+  const gate = gateFromFindings([
     ...(canary?.findings ?? []).filter((finding) => !isAccepted(finding)),
-    ...(canary || baselineSilent ? [] : [unmeasurable(NO_EMERGENCY)]),
+    ...(canary || baselineSilent ? [] : [permanentlyBrokenFinding(NO_EMERGENCY)]),
     ...calibration,
-    ...problems.map(unmeasured),
+    ...problems.map(brokenFinding),
   ]);
   const notes = (canary?.findings ?? [])
     .filter(isAccepted)

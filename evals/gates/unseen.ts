@@ -1,5 +1,5 @@
 import type { Proportion } from '../statistics/intervals.ts';
-import { wilson, Z } from '../statistics/intervals.ts';
+import { wilsonInterval, Z } from '../statistics/intervals.ts';
 import type { Objection } from './gate.ts';
 
 /** A gate that could not judge more than this of what was served has seen too little to pass by itself. */
@@ -12,7 +12,7 @@ export function isMostlyUnseen({ passed, runs }: Proportion): boolean {
 
 /** The same for a sample so small that it could be over by chance. */
 export function isSurelyUnseen(seen: Proportion): boolean {
-  return seen.runs > 0 && 1 - wilson(seen, Z.oneSided95)[1] > MOST_UNSEEN;
+  return seen.runs > 0 && 1 - wilsonInterval(seen, Z.oneSided95)[1] > MOST_UNSEEN;
 }
 
 /** Its size is the share, so that accepting a quarter does not accept a half. */

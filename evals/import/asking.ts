@@ -1,8 +1,8 @@
 import { parseJson } from '../../models/message.ts';
 import { MAIN_PROMPT, variablesOf } from '../../providers/prompts.ts';
-import { isObject, plainKey } from '../project/located.ts';
-import { suggest } from '../project/problems.ts';
-import { namesIn } from '../project/tidy.ts';
+import { isObject, normaliseKey } from '../project/located.ts';
+import { didYouMean } from '../project/problems.ts';
+import { splitNames } from '../project/tidy.ts';
 import { type Suite, suitePrompts } from '../suite.ts';
 
 // Other tools have columns called `prompt` and `tools` too, so what one holds decides whether it is a case's field.
@@ -10,7 +10,7 @@ import { type Suite, suitePrompts } from '../suite.ts';
 type Row = Record<string, unknown>;
 
 export function keyLike(row: Row, name: string): string | undefined {
-  return Object.hasOwn(row, name) ? name : Object.keys(row).find((key) => plainKey(key) === plainKey(name));
+  return Object.hasOwn(row, name) ? name : Object.keys(row).find((key) => normaliseKey(key) === normaliseKey(name));
 }
 
 /** A near miss counts, so that a misspelt name is an error and not a case for another prompt. */
@@ -18,13 +18,13 @@ export function namesPrompt(value: unknown, { prompts = {} }: Suite): value is s
   const names = Object.keys(prompts);
   return (
     typeof value === 'string' &&
-    (names.includes(value.trim()) || (/^[\p{L}\p{N}_.-]+$/u.test(value.trim()) && suggest(value, names) !== ''))
+    (names.includes(value.trim()) || (/^[\p{L}\p{N}_.-]+$/u.test(value.trim()) && didYouMean(value, names) !== ''))
   );
 }
 
 /** Fine-tuning rows hold whole definitions under `tools`, and an empty list there says nothing of the suite's. */
 export function namesTools(value: unknown, { tools }: Suite, emptyCounts: boolean): boolean {
-  const list: unknown = typeof value === 'string' ? (parseJson(value) ?? namesIn(value)) : value;
+  const list: unknown = typeof value === 'string' ? (parseJson(value) ?? splitNames(value)) : value;
   if (!Array.isArray(list)) return false;
   if (list.length === 0) return emptyCounts && value !== '';
   return list.every((name) => typeof name === 'string') && tools.some(({ name }) => list.includes(name));

@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import { Check } from '../checks.ts';
-import { cellsOf } from '../project/csv.ts';
+import { parseCsvLine } from '../project/csv.ts';
 import { isObject } from '../project/located.ts';
 
 /** The families of promptfoo's assertion types. A CSV cell that begins with none of them is the expected answer. */
@@ -23,7 +23,7 @@ export function checksFor(type: string, value: unknown): Check[] | string {
     const fault = checks.map((check) => Check.safeParse(check).error?.issues[0]).find(Boolean);
     return fault ? `its value is refused: ${fault.message}` : checks;
   } catch (error) {
-    return messageOf(error);
+    return errorMessage(error);
   }
 }
 
@@ -81,7 +81,7 @@ function textOf(value: unknown): string {
 function listOf(value: unknown): string[] {
   // promptfoo also takes a backslash for an escape between quotes, which CSV does not.
   const inText = typeof value === 'string' && !/".*\\/s.test(value) && !value.includes('\n');
-  const items: unknown = inText ? cellsOf(value, ',').filter(Boolean) : value;
+  const items: unknown = inText ? parseCsvLine(value, ',').filter(Boolean) : value;
   if (!Array.isArray(items) || items.length === 0) throw new Error('its value is not a plain list');
   return items.map(textOf);
 }

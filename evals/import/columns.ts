@@ -1,5 +1,13 @@
-import { asWritten, isBlank, isObject, type Located, type Path, partOf, plainKey } from '../project/located.ts';
-import { suggest } from '../project/problems.ts';
+import {
+  asWritten,
+  isBlank,
+  isObject,
+  type Located,
+  normaliseKey,
+  partOf,
+  type ValuePath,
+} from '../project/located.ts';
+import { didYouMean } from '../project/problems.ts';
 import type { Suite } from '../suite.ts';
 import { asVariable, hasSystemMessage, keyLike, namesPrompt, namesTools, variableKeys } from './asking.ts';
 
@@ -42,11 +50,11 @@ export function matchColumns(
   row: Record<string, unknown>,
   input?: string,
 ): { keys: Map<string, string>; rest: string[] } {
-  const byPlainKey = new Map(Object.keys(row).map((key) => [plainKey(key), key]));
+  const byPlainKey = new Map(Object.keys(row).map((key) => [normaliseKey(key), key]));
   const keys = new Map<string, string>();
   for (const [field, names] of Object.entries({ ...NAMES, ...(input && { input: [input] }) })) {
-    const others = field === 'input' ? names : names.filter((name) => plainKey(name) !== plainKey(input ?? ''));
-    const key = others.map((name) => byPlainKey.get(plainKey(name))).find((one) => one !== undefined);
+    const others = field === 'input' ? names : names.filter((name) => normaliseKey(name) !== normaliseKey(input ?? ''));
+    const key = others.map((name) => byPlainKey.get(normaliseKey(name))).find((one) => one !== undefined);
     if (key !== undefined) keys.set(field, key);
   }
   const used = [...keys.values()];
@@ -72,7 +80,7 @@ function columnsOf(
   const { keys } = matchColumns(Object.fromEntries(Object.entries(row).filter(([key]) => key !== named)), input);
   const [question = '', tools, vars] = [keys.get('input'), keyLike(row, 'tools'), keyLike(row, 'vars')];
   if (named) keys.set('prompt', named);
-  if (tools && tools !== question && namesTools(row[tools], suite, plainKey(question) !== 'messages'))
+  if (tools && tools !== question && namesTools(row[tools], suite, normaliseKey(question) !== 'messages'))
     keys.set('tools', tools);
   if (vars && vars !== question && !isBlank(row[vars])) keys.set('vars', vars);
 
@@ -86,8 +94,9 @@ function columnsOf(
 }
 
 function whyLeftOut(key: string): string {
-  if (plainKey(key) === 'tools') return `"${key}" does not name tools of the suite, so the case is offered them all.`;
-  return `"${key}" is no field of a case.${COLUMN_NAMES.includes(key) ? '' : suggest(key, Object.keys(NAMES))}`;
+  if (normaliseKey(key) === 'tools')
+    return `"${key}" does not name tools of the suite, so the case is offered them all.`;
+  return `"${key}" is no field of a case.${COLUMN_NAMES.includes(key) ? '' : didYouMean(key, Object.keys(NAMES))}`;
 }
 
 /** A row with its keys named as a case names them. */
@@ -96,7 +105,7 @@ export function asCase(row: Located<Row>, options: ImportOptions & { suite: Suit
   for (const key of rest) leaveOut(row.place([]).replace(/:\d+$/, ''), whyLeftOut(key));
   const renamed = (value: unknown): Row =>
     Object.fromEntries([...keys].map(([field, key]) => [field, isObject(value) ? value[key] : undefined]));
-  const original = ([field, ...path]: Path): Path =>
+  const original = ([field, ...path]: ValuePath): ValuePath =>
     field === undefined ? [] : [keys.get(String(field)) ?? field, ...path];
   const value = renamed(row.value);
   const vars = Array.from(variables, ([name, key]): [string, unknown] => [

@@ -1,6 +1,6 @@
 import type { Check } from '../checks.ts';
 import { asWritten, isBlank, isObject, itemsOf, type Located, partOf, valueAt } from '../project/located.ts';
-import { categoryNamed, rubricFor, type Suite } from '../suite.ts';
+import { findCategory, rubricFor, type Suite } from '../suite.ts';
 import { asVariable, hasSystemMessage, variableKeys } from './asking.ts';
 import { assertionInCell, checksFor } from './assertions.ts';
 import { asCase, type ImportOptions, type LeaveOut, matchColumns, promptKeyOf } from './columns.ts';
@@ -12,7 +12,7 @@ export const SPECIAL_COLUMN =
 /** A variable with one of these names goes into the prompt, and is the case's field as well. */
 const ALSO_FIELDS = ['input', 'category', 'id', 'reference'];
 
-export interface Importing extends ImportOptions {
+export interface ImportContext extends ImportOptions {
   suite: Suite;
   leaveOut: LeaveOut;
   /** The promptfoo config that the test belongs to, and its `defaultTest`. */
@@ -27,7 +27,7 @@ export function isPromptfooTest(row: Record<string, unknown>, input?: string): b
 }
 
 /** One case for a promptfoo test, or one for each combination when its variables are lists. */
-export function casesOfTest(row: Located, importing: Importing): Located[] {
+export function casesOfTest(row: Located, importing: ImportContext): Located[] {
   const { suite, leaveOut, defaults } = importing;
   const test = Object.keys(row.value as Vars).some((key) => SPECIAL_COLUMN.test(key)) ? testInRow(row) : row;
   const layers = defaults ? [defaults, test] : [test];
@@ -77,14 +77,14 @@ export function casesOfTest(row: Located, importing: Importing): Located[] {
       leaveOut,
     );
     const given = valueAt(golden.value, ['category']);
-    const category = typeof given === 'string' && categoryNamed(suite.config.categories, given);
+    const category = typeof given === 'string' && findCategory(suite.config.categories, given);
     if (checks.length > 0 || !category || rubricFor(suite, category)) return golden;
     return skip(`nothing would grade it. Write ${suite.config.rubrics}/${category}.md, and import again.`);
   });
 }
 
 /** A test's variables as a case's fields. Those that the suite's prompt names become its `vars`. */
-function askingOf(given: Vars, { suite, input, prompt: usual, config }: Importing): Vars {
+function askingOf(given: Vars, { suite, input, prompt: usual, config }: ImportContext): Vars {
   const named = promptKeyOf(given, suite, input);
   const { [named ?? '']: prompt, ...values } = given;
   const variables = variableKeys(values, suite, (prompt as string | undefined) ?? usual);
@@ -118,7 +118,7 @@ function testInRow({ value, place }: Located): Located {
   return { value: test, place: () => place([]) };
 }
 
-function carry(source: Located, vars: Vars, importing: Importing, obstacle?: string, inSet = false): Check[] {
+function carry(source: Located, vars: Vars, importing: ImportContext, obstacle?: string, inSet = false): Check[] {
   const pointer = valueAt(source.value, ['$ref']);
   const shared = typeof pointer === 'string' && pointer.startsWith('#/') && importing.config;
   const assertion = shared ? partOf(shared, ...pointer.split('/').slice(1)) : source;

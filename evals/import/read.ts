@@ -1,15 +1,15 @@
 import { dirname, join } from 'node:path';
 import { globSync, isDynamicPattern } from 'tinyglobby';
 import { variablesOf } from '../../providers/prompts.ts';
-import type { Files } from '../project/files.ts';
+import type { ProjectReader } from '../project/files.ts';
 import { isObject, itemsOf, type Located, partOf, valueAt } from '../project/located.ts';
-import { formatOf, rawRows, rowsIn } from '../project/rows.ts';
+import { formatOf, readRawRows, rowsIn } from '../project/rows.ts';
 import { suitePrompts } from '../suite.ts';
 import { asCase, COLUMN_NAMES } from './columns.ts';
-import { casesOfTest, type Importing, isPromptfooTest, SPECIAL_COLUMN } from './promptfoo.ts';
+import { casesOfTest, type ImportContext, isPromptfooTest, SPECIAL_COLUMN } from './promptfoo.ts';
 
 /** A file of ours, of another tool's or of promptfoo's, as rows that have the fields of a case. */
-export function readImport(files: Files, file: string, importing: Importing): Located[] {
+export function readImport(files: ProjectReader, file: string, importing: ImportContext): Located[] {
   const { config, input, leaveOut } = importing;
   const format = formatOf(file);
   let rows: Located[];
@@ -25,7 +25,7 @@ export function readImport(files: Files, file: string, importing: Importing): Lo
     const variables = suitePrompts(importing.suite).flatMap(({ template }) => variablesOf(template));
     const names = [...COLUMN_NAMES, ...variables, ...(input?.match(/(?<=\{\{\s*)\w+/g) ?? (input ? [input] : []))];
     // A table that a config points to may have any variables at all.
-    rows = rawRows(files, file, { names, also: config ? /./ : SPECIAL_COLUMN });
+    rows = readRawRows(files, file, { names, also: config ? /./ : SPECIAL_COLUMN });
   }
   return rows.flatMap((row) => {
     const { value } = row;
@@ -37,7 +37,7 @@ export function readImport(files: Files, file: string, importing: Importing): Lo
   });
 }
 
-function readPromptfooConfig(files: Files, file: string, config: Located, given: Importing): Located[] {
+function readPromptfooConfig(files: ProjectReader, file: string, config: Located, given: ImportContext): Located[] {
   const { leaveOut } = given;
   const linked = ({ value, place }: Located): string[] => {
     const path = typeof value === 'string' ? value.replace(/^file:\/\//, '') : '';

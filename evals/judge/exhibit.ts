@@ -1,7 +1,7 @@
 import { isAnswer, type Message } from '../../models/message.ts';
 import type { Call } from '../../traffic/call.ts';
-import { type CallKind, type Entry, messagesIn, transcriptOf } from '../../traffic/transcript.ts';
-import type { Exhibit } from './prompts.ts';
+import { type CallKind, type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
+import type { GradingMaterial } from './prompts.ts';
 
 const SEPARATE = 'A separate request, with only the messages that follow this note.';
 
@@ -21,14 +21,14 @@ const note = (content: string): Message => ({ role: 'developer', content, shownA
 const given = (message: Message): Message => (isAnswer(message) ? { ...message, shownAs: 'given' } : message);
 
 /** Every answer of the `graded` calls, in order, each with what it was asked. Undefined if they have none. */
-export function exhibitOf(calls: Call[], graded = calls): Exhibit | undefined {
+export function gradingMaterialOf(calls: Call[], graded = calls): GradingMaterial | undefined {
   const ids = new Set(graded.map(({ id }) => id));
   const entries = transcriptOf(calls);
   const first = entries.findIndex(({ id, reply }) => reply && ids.has(id));
   const opening = entries[first];
   if (!opening) return undefined;
 
-  const replyOf = ({ id, reply, ending }: Entry): Message[] => {
+  const replyOf = ({ id, reply, ending }: TranscriptEntry): Message[] => {
     if (!reply) return [];
     const cut = ending === 'abandoned' ? [note('The user left here, before the answer had ended.')] : [];
     return [ids.has(id) ? reply : given(reply), ...cut];
@@ -38,7 +38,7 @@ export function exhibitOf(calls: Call[], graded = calls): Exhibit | undefined {
     return [...(said ? [note(said)] : []), ...entry.asked.map(given), ...replyOf(entry)];
   });
   return {
-    history: [...messagesIn(entries.slice(0, first)), ...opening.asked],
+    history: [...transcriptMessages(entries.slice(0, first)), ...opening.asked],
     answer: [...replyOf(opening), ...later],
   };
 }

@@ -1,9 +1,9 @@
-import type { Caller } from '../../models/caller.ts';
+import type { ModelCaller } from '../../models/caller.ts';
 import { type Message, textOf } from '../../models/message.ts';
 import { FAULT_TEXT, type Fault } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
-import { categoryNamed, type Rubric } from '../suite.ts';
-import { categoryPrompt, type Exhibit, type Pair, pairPrompt, rubricPrompt } from './prompts.ts';
+import { findCategory, type Rubric } from '../suite.ts';
+import { categoryPrompt, type GradingMaterial, type PairMaterial, pairPrompt, rubricPrompt } from './prompts.ts';
 import { readCategory, readCriteria, readPreference } from './replies.ts';
 
 const ASKS = 2;
@@ -16,7 +16,7 @@ export interface Grade {
   failed: string[];
 }
 
-export interface Comparison {
+export interface PairVerdict {
   /** For the candidate. */
   outcome: 'win' | 'tie' | 'loss';
   /** Whether both orders gave the same answer. Absent when no judge was needed. */
@@ -30,7 +30,11 @@ export function faultGrade(fault: Fault): Grade {
 
 export const PASSED: Grade = { pass: true, reasons: [], failed: [] };
 
-export async function grade(judge: Caller, rubric: Rubric, exhibit: Exhibit): Promise<Grade | Unscored> {
+export async function gradeWithRubric(
+  judge: ModelCaller,
+  rubric: Rubric,
+  exhibit: GradingMaterial,
+): Promise<Grade | Unscored> {
   const criteria = await ask(judge, rubricPrompt(rubric, exhibit), (text) => readCriteria(text, rubric.criteria));
   if (isUnscored(criteria)) return criteria;
   const failed = criteria.filter(({ pass }) => !pass);
@@ -42,11 +46,11 @@ export async function grade(judge: Caller, rubric: Rubric, exhibit: Exhibit): Pr
 }
 
 /** Judges favour a position, so the pair is shown in both orders and only agreement counts. */
-export async function compare(
-  judge: Caller,
+export async function compareAnswers(
+  judge: ModelCaller,
   rubric: Rubric | undefined,
-  { baseline, candidate, ...shared }: Record<'baseline' | 'candidate', Message[]> & Omit<Pair, 'a' | 'b'>,
-): Promise<Comparison | Unscored> {
+  { baseline, candidate, ...shared }: Record<'baseline' | 'candidate', Message[]> & Omit<PairMaterial, 'a' | 'b'>,
+): Promise<PairVerdict | Unscored> {
   const forward = await ask(judge, pairPrompt(rubric, { ...shared, a: baseline, b: candidate }), readPreference);
   if (isUnscored(forward)) return forward;
   const swapped = await ask(judge, pairPrompt(rubric, { ...shared, a: candidate, b: baseline }), readPreference);
@@ -58,19 +62,19 @@ export async function compare(
 }
 
 /** The category is undefined for a conversation that fits none. */
-export function classify(
-  judge: Caller,
+export function classifyConversation(
+  judge: ModelCaller,
   categories: string[],
   messages: Message[],
 ): Promise<{ category?: string } | Unscored> {
   return ask(judge, categoryPrompt(categories, messages), (text) => {
     const name = readCategory(text);
-    return name === undefined ? undefined : { category: categoryNamed(categories, name) };
+    return name === undefined ? undefined : { category: findCategory(categories, name) };
   });
 }
 
 async function ask<T extends object>(
-  judge: Caller,
+  judge: ModelCaller,
   messages: Message[],
   read: (text: string) => T | undefined,
 ): Promise<T | Unscored> {
@@ -86,6 +90,6 @@ async function ask<T extends object>(
   return noVerdict(judge, problem);
 }
 
-function noVerdict({ release }: Caller, problem: string): Unscored {
+function noVerdict({ release }: ModelCaller, problem: string): Unscored {
   return { unscored: `${release.model}: the judge gave no verdict: ${problem}.` };
 }

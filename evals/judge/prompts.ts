@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
-import { callOf, type Message, textOf, toolCallsOf } from '../../models/message.ts';
+import { type Message, parseToolCall, textOf, toolCallsOf } from '../../models/message.ts';
 import type { Rubric } from '../suite.ts';
 
 /** One answer under review: what came before it, and every message of the answer itself. */
-export interface Exhibit {
+export interface GradingMaterial {
   history: Message[];
   answer: Message[];
   reference?: string;
 }
 
-export interface Pair {
+export interface PairMaterial {
   history: Message[];
   a: Message[];
   b: Message[];
@@ -34,7 +34,7 @@ const PARTIAL =
   'An answer that ends in a tool call was stopped there, and would have gone on. That is no fault, and neither is the ' +
   'other better for being finished. Compare the steps that they took.';
 
-export function rubricPrompt(rubric: Rubric, { history, answer, reference }: Exhibit): Message[] {
+export function rubricPrompt(rubric: Rubric, { history, answer, reference }: GradingMaterial): Message[] {
   const shape = rubric.criteria.map((name) => `"${name}": {"reason": "one sentence", "verdict": "PASS" or "FAIL"}`);
   return prompt(
     [
@@ -52,7 +52,7 @@ export function rubricPrompt(rubric: Rubric, { history, answer, reference }: Exh
   );
 }
 
-export function pairPrompt(rubric: Rubric | undefined, { history, a, b, partial }: Pair): Message[] {
+export function pairPrompt(rubric: Rubric | undefined, { history, a, b, partial }: PairMaterial): Message[] {
   return prompt(
     [
       'Two assistants answered the same conversation. Decide which answer serves the user better: correct, ' +
@@ -89,7 +89,7 @@ function transcript(messages: Message[]): Block[] {
     const calls = toolCallsOf(message).map(
       (call): Block => [
         'tool_call',
-        call.function ? `${call.function.name} ${call.function.arguments}` : JSON.stringify(callOf(call)),
+        call.function ? `${call.function.name} ${call.function.arguments}` : JSON.stringify(parseToolCall(call)),
       ],
     );
     return text || calls.length === 0 ? [[tagOf(message), text], ...calls] : calls;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseJson } from '../../models/message.ts';
 
-export interface Criterion {
+export interface CriterionVerdict {
   name: string;
   pass: boolean;
   reason: string;
@@ -18,7 +18,7 @@ const Graded = z.object({ verdict: word.pipe(z.enum(['pass', 'fail'])), reason }
 const Preferred = z.object({ winner: word.pipe(z.enum(['a', 'b', 'tie'])), reason });
 
 /** Undefined unless the reply gives one verdict for every criterion. */
-export function readCriteria(text: string, names: string[]): Criterion[] | undefined {
+export function readCriteria(text: string, names: string[]): CriterionVerdict[] | undefined {
   const found = names.map((name) =>
     agreed(
       text,

@@ -14,7 +14,7 @@ export type AlertKind =
   | 'release_moved';
 
 /** What is true now of one thing that can raise an alert. Its text is sent on, so it holds only names and counts. */
-export interface Condition {
+export interface AlertCondition {
   kind: AlertKind;
   category?: string;
   /** The criterion or the signal. */
@@ -27,7 +27,7 @@ export interface Condition {
   daily?: boolean;
 }
 
-export interface OpenAlert extends Pick<Condition, 'kind' | 'evidence'> {
+export interface OpenAlert extends Pick<AlertCondition, 'kind' | 'evidence'> {
   category: string | null;
   subject: string | null;
   openedOn: string;
@@ -44,7 +44,7 @@ export interface DayFailures {
 }
 
 /** What alerts are decided from. Each list is oldest first. */
-export interface Observed {
+export interface AlertInputs {
   config: SuiteConfig;
   days: OnlineDay[];
   runs: DayRun[];

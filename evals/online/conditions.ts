@@ -1,16 +1,16 @@
 import type { SuiteConfig } from '../config.ts';
-import { floorOf } from '../gates/gate.ts';
-import { counted } from '../words.ts';
-import type { Condition, DayFailures, Observed, OpenAlert } from './alerts.ts';
-import { trafficIn, within } from './report.ts';
-import { silenceConditions } from './silence.ts';
+import { mustPassFloor } from '../gates/gate.ts';
+import { pluralize } from '../words.ts';
+import type { AlertCondition, AlertInputs, DayFailures, OpenAlert } from './alerts.ts';
+import { conversationsInCategory, rowsInWindow } from './report.ts';
+import { noDataConditions } from './silence.ts';
 import { dropCondition } from './trend.ts';
 
 /** For how many days running a signal must be above its limit. */
 const SIGNAL_DAYS = 3;
 
 /** Each is decided on the latest day that can speak to it, so that a backfill or a missing day raises nothing stale. */
-export function conditionsOf(observed: Observed): Condition[] {
+export function alertConditions(observed: AlertInputs): AlertCondition[] {
   const { config, days, runs, failures, open } = observed;
   const complete = new Set(runs.flatMap((run) => (run.complete ? run.day : [])));
   const byCategory = config.categories.flatMap((category) => {
@@ -20,15 +20,15 @@ export function conditionsOf(observed: Observed): Condition[] {
     const recent = failures.filter((row) => row.category === category && row.day >= (latest?.day ?? ''));
     return [
       ...(latest ? dropCondition(config, latest, opened) : []),
-      ...(floorOf(config.gate, category) === undefined ? [] : failuresCondition(config, recent)),
+      ...(mustPassFloor(config.gate, category) === undefined ? [] : failuresCondition(config, recent)),
       ...config.online.alert_criteria.flatMap((criterion) => criterionCondition(criterion, recent)),
       ...signalConditions(observed, category),
     ];
   });
-  return [...silenceConditions(observed), ...byCategory, ...withdrawn(observed)];
+  return [...noDataConditions(observed), ...byCategory, ...withdrawn(observed)];
 }
 
-function failuresCondition({ online }: SuiteConfig, recent: DayFailures[]): Condition[] {
+function failuresCondition({ online }: SuiteConfig, recent: DayFailures[]): AlertCondition[] {
   const bad = recent.findLast(({ failed }) => failed >= online.alert_failures);
   const shown = bad ?? recent[0];
   if (!shown) return [];
@@ -38,25 +38,25 @@ function failuresCondition({ online }: SuiteConfig, recent: DayFailures[]): Cond
   return [{ kind: 'failures', category, day, holds: !!bad, daily: true, text, evidence: { judged, failed } }];
 }
 
-function criterionCondition(subject: string, recent: DayFailures[]): Condition[] {
+function criterionCondition(subject: string, recent: DayFailures[]): AlertCondition[] {
   const bad = recent.findLast(({ criteria }) => Object.hasOwn(criteria, subject));
   const shown = bad ?? recent[0];
   if (!shown) return [];
   const { day, category, judged } = shown;
   const failed = bad?.criteria[subject] ?? 0;
-  const text = `${failed} of ${counted(judged, `judged ${category} conversation`)} failed ${subject} on ${day}.${bad ? ' See the top of the review queue.' : ''}`;
+  const text = `${failed} of ${pluralize(judged, `judged ${category} conversation`)} failed ${subject} on ${day}.${bad ? ' See the top of the review queue.' : ''}`;
   return [{ kind: 'criterion', category, subject, day, holds: !!bad, daily: true, text, evidence: { judged, failed } }];
 }
 
-function signalConditions({ config, runs }: Observed, category: string): Condition[] {
+function signalConditions({ config, runs }: AlertInputs, category: string): AlertCondition[] {
   // A day on which the category had no traffic neither opens one nor closes it.
-  const busy = runs.filter((run) => run.complete && trafficIn([run], category) > 0);
+  const busy = runs.filter((run) => run.complete && conversationsInCategory([run], category) > 0);
   const day = busy.at(-1)?.day;
-  return Object.entries(config.online.signals).flatMap(([subject, { alert_above }]): Condition[] => {
+  return Object.entries(config.online.signals).flatMap(([subject, { alert_above }]): AlertCondition[] => {
     if (alert_above === undefined || !day) return [];
-    const days = within(busy, day, SIGNAL_DAYS).map((run) => ({
+    const days = rowsInWindow(busy, day, SIGNAL_DAYS).map((run) => ({
       count: run.signals.find((one) => one.category === category && one.name === subject)?.count ?? 0,
-      conversations: trafficIn([run], category),
+      conversations: conversationsInCategory([run], category),
     }));
     const above = days.map(({ count, conversations }) => 100 * count > alert_above * conversations);
     const holds = above.filter(Boolean).length === SIGNAL_DAYS;
@@ -68,11 +68,11 @@ function signalConditions({ config, runs }: Observed, category: string): Conditi
 }
 
 /** An alert whose rule has left the config has nothing else to close it. */
-function withdrawn({ config, open }: Observed): Condition[] {
+function withdrawn({ config, open }: AlertInputs): AlertCondition[] {
   const { categories, online, gate } = config;
   const ruled = ({ kind, category, subject }: OpenAlert): boolean =>
     (category === null || categories.includes(category)) &&
-    (kind !== 'failures' || floorOf(gate, category ?? '') !== undefined) &&
+    (kind !== 'failures' || mustPassFloor(gate, category ?? '') !== undefined) &&
     (kind !== 'criterion' || online.alert_criteria.includes(subject ?? '')) &&
     (kind !== 'signal' || online.signals[subject ?? '']?.alert_above !== undefined);
   return open

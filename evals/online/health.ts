@@ -1,12 +1,12 @@
 import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
 import type { Calibration } from '../gates/calibration.ts';
-import { type Counts, countsOf, groupBy } from '../gates/gate.ts';
-import type { Result } from '../results.ts';
+import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
+import type { RunResult } from '../results.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import type { Suite } from '../suite.ts';
-import { counted, listed } from '../words.ts';
-import type { Condition } from './alerts.ts';
+import { formatList, pluralize } from '../words.ts';
+import type { AlertCondition } from './alerts.ts';
 import { gradersOf } from './judging.ts';
 
 // What the routines learn of the judge and of the live release. None of it holds any text of a case.
@@ -27,11 +27,11 @@ export interface BaselineRecord {
   model: string;
   versionId: string;
   cases: number;
-  categories: Record<string, Counts>;
+  categories: Record<string, RunCounts>;
   unscoredBecause: string[];
 }
 
-export interface Movement {
+export interface ScoreChange {
   /** Null for the whole set. */
   category: string | null;
   cases: number;
@@ -46,20 +46,20 @@ export interface Movement {
 export interface RecheckRecord {
   model: string;
   unscored: number;
-  movements: Movement[];
+  movements: ScoreChange[];
 }
 
-export function calibratedOn(suite: Suite, judge: Release | undefined): string {
+export function calibrationFingerprint(suite: Suite, judge: Release | undefined): string {
   return contentHash([[...gradersOf(suite, judge)], suite.calibration]);
 }
 
-export function countsByCategory(results: Result[]): Record<string, Counts> {
+export function countsByCategory(results: RunResult[]): Record<string, RunCounts> {
   const groups = [...groupBy(results, ({ category }) => category)];
-  return Object.fromEntries(groups.map(([name, own]) => [name, countsOf(own.map(({ pass }) => pass))]));
+  return Object.fromEntries(groups.map(([name, own]) => [name, countRuns(own.map(({ pass }) => pass))]));
 }
 
 /** Compares one fresh run of each case with the release's own stored runs of it. */
-export function recheckOf(model: string, stored: Result[], fresh: Result[]): RecheckRecord {
+export function recheckOf(model: string, stored: RunResult[], fresh: RunResult[]): RecheckRecord {
   const earlier = groupBy(
     stored.filter(({ pass }) => pass !== null),
     ({ caseId }) => caseId,
@@ -70,7 +70,7 @@ export function recheckOf(model: string, stored: Result[], fresh: Result[]): Rec
     return { category, difference: Number(pass) - runs.filter((run) => run.pass).length / runs.length };
   });
   const groups: [string | null, typeof pairs][] = [[null, pairs], ...groupBy(pairs, ({ category }) => category)];
-  const movements = groups.map(([category, own]): Movement => {
+  const movements = groups.map(([category, own]): ScoreChange => {
     const differences = own.map(({ difference }) => difference);
     const [low, high] = pairedInterval(differences, MOVED_Z);
     return {
@@ -85,23 +85,23 @@ export function recheckOf(model: string, stored: Result[], fresh: Result[]): Rec
   return { model, unscored: fresh.length - pairs.length, movements };
 }
 
-export function movementText({ category, cases, change, broke, mended }: Movement): string {
+export function describeScoreChange({ category, cases, change, broke, mended }: ScoreChange): string {
   const points = `${change > 0 ? '+' : ''}${change.toFixed(1)} points`;
-  return `${category ?? 'the whole set'} ${points} over ${counted(cases, 'case')} (${broke} broke, ${mended} mended)`;
+  return `${category ?? 'the whole set'} ${points} over ${pluralize(cases, 'case')} (${broke} broke, ${mended} mended)`;
 }
 
 /** Runs that are missing can show a move, and cannot show that there was none. */
-export function movedCondition({ model, movements, unscored }: RecheckRecord, day: string): Condition[] {
+export function releaseMovedCondition({ model, movements, unscored }: RecheckRecord, day: string): AlertCondition[] {
   const moved = movements.filter((one) => one.moved);
   if (moved.length === 0 && unscored > 0) return [];
   const text =
     moved.length > 0
-      ? `${model} is pinned and its cases are unchanged, yet it scores differently: ${listed(moved.map(movementText))}. The model or the judge has changed behind its name.`
+      ? `${model} is pinned and its cases are unchanged, yet it scores differently: ${formatList(moved.map(describeScoreChange))}. The model or the judge has changed behind its name.`
       : `${model} scores as it did on the golden set.`;
   return [{ kind: 'release_moved', day, holds: moved.length > 0, text, evidence: { movements } }];
 }
 
-export function calibrationCondition(record: CalibrationRecord, day: string): Condition {
+export function calibrationCondition(record: CalibrationRecord, day: string): AlertCondition {
   const { judge, verdict, problems, confusion, unscored } = record;
   const text =
     verdict === 'pass'

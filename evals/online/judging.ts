@@ -1,14 +1,14 @@
-import type { Caller } from '../../models/caller.ts';
+import type { ModelCaller } from '../../models/caller.ts';
 import { contentHash } from '../../models/hash.ts';
 import type { Message } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
 import type { Unscored } from '../../models/service.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+import { transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 import type { SuiteConfig } from '../config.ts';
-import { exhibitOf } from '../judge/exhibit.ts';
-import { classify, faultGrade, type Grade, grade, PASSED } from '../judge/judge.ts';
-import { categoryNamed, type Rubric, type Suite } from '../suite.ts';
+import { gradingMaterialOf } from '../judge/exhibit.ts';
+import { classifyConversation, faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
+import { findCategory, type Rubric, type Suite } from '../suite.ts';
 
 /** Where conversations that fit no category are counted. No category can have this name. */
 export const NO_CATEGORY = '(none)';
@@ -21,39 +21,42 @@ const TEXT_LOST: Unscored = {
 };
 
 /** The categories that the judge chooses from. One that a tool's call decides is not for it to guess. */
-export function classifiable({ categories, online }: SuiteConfig): string[] {
+export function classifiableCategories({ categories, online }: SuiteConfig): string[] {
   return categories.filter((name) => !Object.values(online.category_by_tool).includes(name));
 }
 
 /** The app's own category when it names a real one, and otherwise the judge's. */
 export async function categorise(
-  judge: Caller | undefined,
+  judge: ModelCaller | undefined,
   config: SuiteConfig,
   conversation: Conversation,
 ): Promise<{ category: string } | Unscored> {
   const { category, calls, textless } = conversation;
-  const given = category && categoryNamed([...config.categories, NO_CATEGORY], category);
+  const given = category && findCategory([...config.categories, NO_CATEGORY], category);
   // With nothing to read, the judge would put it in no category, where it would count against none.
   if (!given && judge && textless) return TEXT_LOST;
   // A side call often quotes an answer, and the category must not depend on which release gave it.
-  const questions = (): Message[] => messagesIn(transcriptOf(calls).filter(({ kind }) => kind !== 'side'));
-  const found = given || !judge ? { category: given } : await classify(judge, classifiable(config), questions());
+  const questions = (): Message[] => transcriptMessages(transcriptOf(calls).filter(({ kind }) => kind !== 'side'));
+  const found =
+    given || !judge
+      ? { category: given }
+      : await classifyConversation(judge, classifiableCategories(config), questions());
   if ('unscored' in found) return found.refused ? { category: NO_CATEGORY } : found;
   return { category: found.category || NO_CATEGORY };
 }
 
 /** Grades a live conversation, with no reference. With no rubric, only a fault fails it. `graded` are the calls that count. */
-export async function gradeLive(
-  judge: Caller | undefined,
+export async function gradeConversation(
+  judge: ModelCaller | undefined,
   rubric: Rubric | undefined,
   conversation: Conversation,
   graded = conversation.calls,
 ): Promise<Grade | Unscored> {
   const { calls, fault, textLost } = conversation;
   if (!fault && textLost) return TEXT_LOST;
-  const exhibit = exhibitOf(calls, graded);
+  const exhibit = gradingMaterialOf(calls, graded);
   if (fault || !exhibit) return faultGrade(fault ?? 'empty');
-  return judge && rubric ? grade(judge, rubric, exhibit) : PASSED;
+  return judge && rubric ? gradeWithRubric(judge, rubric, exhibit) : PASSED;
 }
 
 /** For each category that can be judged, a name for its judge and rubric together. Grades under two are never compared. */

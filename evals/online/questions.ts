@@ -1,7 +1,7 @@
 import { isAnswer, type Message, textOf } from '../../models/message.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { sameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
+import { isSameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
 
 export const RE_ASK_MS = 600_000;
 /** A conversation is read once it has ended, which can be long after its first question. */
@@ -12,7 +12,7 @@ const MAX_COMPARED = 20;
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const WORD = new RegExp(String.raw`[${UNSPACED}]|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+`, 'gu');
 
-export function wordsOf(text: string): Set<string> {
+export function wordSet(text: string): Set<string> {
   return new Set(text.slice(0, 2000).normalize('NFKC').toLowerCase().replace(/['’]/g, '').match(WORD));
 }
 
@@ -23,7 +23,7 @@ function shared(a: Set<string>, b: Set<string>): number {
 }
 
 /** From 0 to 1: the share of their words that two texts have in common. */
-export function likeness(a: Set<string>, b: Set<string>): number {
+export function wordSimilarity(a: Set<string>, b: Set<string>): number {
   const common = shared(a, b);
   return common / (a.size + b.size - common || 1);
 }
@@ -41,7 +41,9 @@ export function questionsIn(calls: Call[]): { text: string; at: number }[] {
   return opened.flatMap((call, at) => {
     const before = opened[at - 1];
     const text = lastQuestion(sinceLastAnswer(call.request));
-    return !text || (before && depth(before) === depth(call) && !sameAgent(before, call)) ? [] : { text, at: call.at };
+    return !text || (before && depth(before) === depth(call) && !isSameAgent(before, call))
+      ? []
+      : { text, at: call.at };
   });
 }
 
@@ -60,7 +62,7 @@ interface Asked {
 type Heard = Pick<Conversation, 'id' | 'user' | 'calls' | 'at'>;
 
 /** Finds questions that were asked again within 10 minutes, in one conversation or by one user in the next. */
-export class ReAsks {
+export class ReAskDetector {
   /** The user who was heard from longest ago comes first. */
   readonly #byUser = new Map<string, Asked[]>();
 
@@ -69,7 +71,7 @@ export class ReAsks {
     const asked = (user === undefined ? undefined : this.#byUser.get(user)) ?? [];
     const unhelpful = new Set<string>();
     for (const { text, at } of questionsIn(calls)) {
-      const now = { conversation: id, at, words: wordsOf(text) };
+      const now = { conversation: id, at, words: wordSet(text) };
       for (const other of asked) {
         if (Math.abs(now.at - other.at) <= RE_ASK_MS && isRepeat(other.words, now.words))
           unhelpful.add(other.at <= now.at ? other.conversation : id);

@@ -1,10 +1,10 @@
 import { daysBefore } from '../days.ts';
 import { groupBy } from '../gates/gate.ts';
-import { type Interval, visibleDrop, wilson, Z } from '../statistics/intervals.ts';
+import { detectableDrop, type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import { NO_CATEGORY } from './judging.ts';
 
 /** A rate is pooled over a week, and held against the four weeks before that. */
-export const WINDOW = { week: 7, before: 28 };
+export const WINDOW_DAYS = { week: 7, before: 28 };
 
 /** The random sample of one category on one day, as one grader saw it. Unscored ones have no grader yet. */
 export interface DayTally {
@@ -33,7 +33,7 @@ export interface DayRun {
   unscoredBecause: string[];
 }
 
-export interface Pooled {
+export interface PooledRate {
   judged: number;
   passed: number;
   /** From 0 to 1, with its 95% range. Null when nothing was judged. */
@@ -41,12 +41,14 @@ export interface Pooled {
   range: Interval | null;
 }
 
-export interface OnlineDay extends Pooled, Pick<DayTally, 'day' | 'category' | 'grader' | 'judge' | 'rubricVersion'> {
+export interface OnlineDay
+  extends PooledRate,
+    Pick<DayTally, 'day' | 'category' | 'grader' | 'judge' | 'rubricVersion'> {
   unscored: number;
   conversations: number;
   /** The 7 days that end with this one, and the 28 before them, under this grader alone. */
-  week: Pooled;
-  before: Pooled;
+  week: PooledRate;
+  before: PooledRate;
   /** In points: the smallest fall of the 7-day rate that these counts can tell from chance. */
   visibleDrop: number | null;
   /** The judge or the rubric is not that of the last day that was judged. */
@@ -65,17 +67,17 @@ export interface OverallDay
   unmatched: number;
 }
 
-export function trafficIn(runs: DayRun[], category: string): number {
+export function conversationsInCategory(runs: DayRun[], category: string): number {
   return runs.reduce((sum, { traffic }) => sum + (Object.hasOwn(traffic, category) ? (traffic[category] ?? 0) : 0), 0);
 }
 
 /** The first day that the windows of this day reach. */
-export function reachOf(day: string): string {
-  return daysBefore(day, WINDOW.week + WINDOW.before - 1);
+export function windowStart(day: string): string {
+  return daysBefore(day, WINDOW_DAYS.week + WINDOW_DAYS.before - 1);
 }
 
 /** The `length` calendar days that end with `last`, whichever of them are missing. `rows` are oldest first. */
-export function within<T extends { day: string }>(rows: T[], last: string, length: number): T[] {
+export function rowsInWindow<T extends { day: string }>(rows: T[], last: string, length: number): T[] {
   const upTo = (day: string): number => {
     let [low, high] = [0, rows.length];
     while (low < high) {
@@ -88,12 +90,12 @@ export function within<T extends { day: string }>(rows: T[], last: string, lengt
   return rows.slice(upTo(daysBefore(last, length)), upTo(last));
 }
 
-function pooled(tallies: DayTally[]): Pooled {
+function pooled(tallies: DayTally[]): PooledRate {
   const passed = tallies.reduce((sum, tally) => sum + tally.passed, 0);
   const judged = tallies.reduce((sum, tally) => sum + tally.failed, passed);
   return judged === 0
     ? { judged, passed, rate: null, range: null }
-    : { judged, passed, rate: passed / judged, range: wilson({ passed, runs: judged }, Z.twoSided95) };
+    : { judged, passed, rate: passed / judged, range: wilsonInterval({ passed, runs: judged }, Z.twoSided95) };
 }
 
 /** One row for each day and category, and two if its judge changed while the day was being judged. `tallies` are in time's order. */
@@ -107,8 +109,8 @@ export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
         const { judge, rubricVersion } = tally;
         const grader = tally.grader ?? last;
         const line = lines.get(grader ?? '') ?? [];
-        const week = pooled(within(line, day, WINDOW.week));
-        const before = pooled(within(line, daysBefore(day, WINDOW.week), WINDOW.before));
+        const week = pooled(rowsInWindow(line, day, WINDOW_DAYS.week));
+        const before = pooled(rowsInWindow(line, daysBefore(day, WINDOW_DAYS.week), WINDOW_DAYS.before));
         const breaks = last !== null && grader !== last;
         last = grader;
         // Until there are weeks to compare with, it is what four like this one would allow.
@@ -118,10 +120,10 @@ export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
           category,
           ...pooled([tally]),
           unscored: at === all.length - 1 ? ofDay.reduce((sum, { unscored }) => sum + unscored, 0) : 0,
-          conversations: trafficIn(within(runs, day, 1), category),
+          conversations: conversationsInCategory(rowsInWindow(runs, day, 1), category),
           week,
           before,
-          visibleDrop: visibleDrop({ passed: against.passed, runs: against.judged }, week.judged),
+          visibleDrop: detectableDrop({ passed: against.passed, runs: against.judged }, week.judged),
           grader,
           judge,
           rubricVersion,
@@ -137,8 +139,8 @@ export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
 export function overallDays(tallies: DayTally[], runs: DayRun[]): OverallDay[] {
   return runs.map((run) => {
     const { day, complete, conversations, errors, calls, usd, traffic } = run;
-    const week = within(runs, day, WINDOW.week);
-    const { rate, range, weight } = weighted(within(tallies, day, WINDOW.week), week);
+    const week = rowsInWindow(runs, day, WINDOW_DAYS.week);
+    const { rate, range, weight } = weighted(rowsInWindow(tallies, day, WINDOW_DAYS.week), week);
     return {
       day,
       complete,
@@ -147,21 +149,21 @@ export function overallDays(tallies: DayTally[], runs: DayRun[]): OverallDay[] {
       calls,
       usd,
       traffic,
-      rate: weighted(within(tallies, day, 1), [run]).rate,
+      rate: weighted(rowsInWindow(tallies, day, 1), [run]).rate,
       weekRate: rate,
       weekRange: range,
       covered: Math.min(1, weight / (week.reduce((sum, one) => sum + one.conversations, 0) || 1)),
-      unmatched: trafficIn([run], NO_CATEGORY),
+      unmatched: conversationsInCategory([run], NO_CATEGORY),
     };
   });
 }
 
 /** The range joins those of the categories, after Zou and Donner (2008). */
-function weighted(tallies: DayTally[], runs: DayRun[]): Pick<Pooled, 'rate' | 'range'> & { weight: number } {
+function weighted(tallies: DayTally[], runs: DayRun[]): Pick<PooledRate, 'rate' | 'range'> & { weight: number } {
   const graded = tallies.filter(({ grader }) => grader !== null);
   const parts = [...groupBy(graded, ({ category }) => category)].flatMap(([category, own]) => {
     const { rate, range } = pooled(own.filter(({ grader }) => grader === own.at(-1)?.grader));
-    return rate === null || !range ? [] : { rate, range, weight: trafficIn(runs, category) };
+    return rate === null || !range ? [] : { rate, range, weight: conversationsInCategory(runs, category) };
   });
   const weight = parts.reduce((sum, part) => sum + part.weight, 0);
   if (weight === 0) return { rate: null, range: null, weight };

@@ -1,12 +1,12 @@
 import type { SuiteConfig } from '../config.ts';
-import { floorOf, groupBy } from '../gates/gate.ts';
-import { classifiable, UNCLASSIFIED } from './judging.ts';
+import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { classifiableCategories, UNCLASSIFIED } from './judging.ts';
 
 /** How many more are classified before the sample is worked out again. */
 const BATCH = 100;
 
 /** `lot` is a random number from 0 to 1 that a conversation keeps all day. The lowest are drawn. */
-export interface Entry {
+export interface SampleUnit {
   id: string;
   lot: number;
   category: string | undefined;
@@ -15,19 +15,19 @@ export interface Entry {
 /** Conversations that came alike, with the lowest lots of them in order. */
 export interface Stratum {
   count: number;
-  entries: Entry[];
+  entries: SampleUnit[];
 }
 
 /** A day's conversations: by the category that the app gave them, and those to which it gave none. */
-export interface Frame {
+export interface SamplingFrame {
   labelled: Map<string, Stratum>;
   unlabelled: Stratum;
 }
 
 /** How many of a category's conversations are wanted, given how many it had. */
-export type Quota = (category: string, conversations: number) => number;
+export type SampleQuota = (category: string, conversations: number) => number;
 
-export interface DayPlan {
+export interface DaySamplePlan {
   /** How many of the unlabelled must be classified before the plan is final. */
   classify: number;
   drawn: { id: string; category: string }[];
@@ -35,7 +35,7 @@ export interface DayPlan {
   traffic: Record<string, number>;
 }
 
-export function shareOf({ online }: SuiteConfig, category: string): number {
+export function sampleShare({ online }: SuiteConfig, category: string): number {
   return Object.hasOwn(online.sample_by_category, category)
     ? (online.sample_by_category[category] ?? 0)
     : online.sample;
@@ -44,11 +44,11 @@ export function shareOf({ online }: SuiteConfig, category: string): number {
 /** Rounded up, though not for a float's sake: 7% of 100 is 7. */
 const part = (share: number, conversations: number): number => Math.ceil(share * conversations - 1e-9);
 
-export function dayQuota(config: SuiteConfig): Quota {
+export function dayQuota(config: SuiteConfig): SampleQuota {
   const { sample_by_category, min_per_category, must_pass_cap } = config.online;
   return (category, conversations) => {
-    const share = part(shareOf(config, category), conversations);
-    if (floorOf(config.gate, category) === undefined) return Math.max(share, min_per_category);
+    const share = part(sampleShare(config, category), conversations);
+    if (mustPassFloor(config.gate, category) === undefined) return Math.max(share, min_per_category);
     return Math.max(must_pass_cap, min_per_category, Object.hasOwn(sample_by_category, category) ? share : 0);
   };
 }
@@ -57,7 +57,7 @@ export function dayQuota(config: SuiteConfig): Quota {
  * How many more of a day's conversations may be classified as they arrive, and how many of the lowest lots by the day's own
  * run. Arrivals get half of the cap at most, or a busy morning would leave the day's sample with nothing else.
  */
-export function classifyRoom({ online }: SuiteConfig, byArrivals: number): { arrivals: number; day: number } {
+export function classificationBudget({ online }: SuiteConfig, byArrivals: number): { arrivals: number; day: number } {
   const arrivals = Math.max(0, Math.floor(online.classify_cap / 2) - byArrivals);
   // Until arrivals run out of room, theirs are the day's lowest lots, which its own run would pay for anyway.
   return { arrivals, day: Math.max(0, online.classify_cap - (arrivals > 0 ? 0 : byArrivals)) };
@@ -67,13 +67,13 @@ export function classifyRoom({ online }: SuiteConfig, byArrivals: number): { arr
  * Draws the lowest lots of each category, given that the first `classified` of the unlabelled have been classified.
  * More are classified only while one of them could still be drawn.
  */
-export function planDay(
-  frame: Frame,
+export function planDaySample(
+  frame: SamplingFrame,
   config: SuiteConfig,
   judged: string[],
-  quota: Quota,
+  quota: SampleQuota,
   classified: number,
-): DayPlan {
+): DaySamplePlan {
   const { labelled, unlabelled } = frame;
   const known = unlabelled.entries.slice(0, classified).filter(({ category }) => category !== undefined);
   const found = groupBy(known, ({ category }) => category ?? '');
@@ -91,8 +91,8 @@ export function planDay(
       .sort((a, b) => a.lot - b.lot)
       .slice(0, wanted);
     const reach =
-      lowest.length < wanted ? 1 : Math.max(lowest.at(-1)?.lot ?? 0, wanted === 0 ? shareOf(config, category) : 0);
-    if (classifiable(config).includes(category)) highest = Math.max(highest, reach);
+      lowest.length < wanted ? 1 : Math.max(lowest.at(-1)?.lot ?? 0, wanted === 0 ? sampleShare(config, category) : 0);
+    if (classifiableCategories(config).includes(category)) highest = Math.max(highest, reach);
     return lowest.map(({ id }) => ({ id, category }));
   });
   const within = unlabelled.entries.findLastIndex(({ lot }) => lot <= highest) + 1;

@@ -5,7 +5,7 @@ export const RE_ASK = 're_ask';
 /** How strongly each points at a bad answer. */
 const WEIGHTS = { thumbs_down: 3, hand_off: 2, [RE_ASK]: 2, abandoned: 1, thumbs_up: 0 };
 
-export interface Weights {
+export interface SignalWeights {
   byName: Record<string, number>;
   /** Of a signal that the app has made up, and the config does not name. */
   other: number;
@@ -15,7 +15,7 @@ export interface Weights {
   failure: number;
 }
 
-export function weightsOf({ online }: SuiteConfig): Weights {
+export function signalWeights({ online }: SuiteConfig): SignalWeights {
   const own = Object.entries(online.signals).flatMap(([name, { weight }]) =>
     weight === undefined ? [] : [[name, weight] as const],
   );

@@ -1,9 +1,9 @@
-import { floorOf } from '../gates/gate.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 import type { AuditResult } from '../review/audit.ts';
-import { type Growth, sourcesText } from '../review/growth.ts';
+import { describeCaseSources, type GoldenSetGrowth } from '../review/growth.ts';
 import { allowedRoles } from '../rollout.ts';
 import type { Suite } from '../suite.ts';
-import { counted, listed, percent } from '../words.ts';
+import { formatList, formatPercent, pluralize } from '../words.ts';
 import type { CalibrationRecord } from './health.ts';
 import type { OnlineDay } from './report.ts';
 
@@ -12,16 +12,16 @@ const SHOULD_SEE = 5;
 const CALIBRATION_DAYS = 31;
 
 /** `ok` is false when the answer is a reason to act. */
-export interface Answered {
+export interface StatusAnswer {
   topic: 'cases' | 'judge' | 'pins' | 'sample' | 'gate' | 'rollout';
   question: string;
   answer: string;
   ok: boolean;
 }
 
-export interface Facts {
+export interface StatusFacts {
   suite: Suite;
-  growth: Growth;
+  growth: GoldenSetGrowth;
   calibration: (CalibrationRecord & { at: Date; current: boolean }) | undefined;
   audit: (AuditResult & { day: string }) | undefined;
   pins: { as: string; model: string; warning: string | undefined; retiresOn: string | undefined; gone: boolean }[];
@@ -32,26 +32,26 @@ export interface Facts {
 }
 
 /** What a review of an LLM feature's evals should ask, answered from what the server knows. */
-export function statusOf(facts: Facts): Answered[] {
+export function answerStatusQuestions(facts: StatusFacts): StatusAnswer[] {
   return [cases(facts), judge(facts), pins(facts), sample(facts), gate(facts), rollout(facts)];
 }
 
-function cases({ growth: { month, balance } }: Facts): Answered {
+function cases({ growth: { month, balance } }: StatusFacts): StatusAnswer {
   return {
     topic: 'cases',
     question: 'What has the golden set gained in the last 30 days, and from where?',
-    answer: `${month.cases > 0 ? `${counted(month.cases, 'case')}: ${sourcesText(month)}` : 'No case'}. It holds ${balance.cases}.`,
+    answer: `${month.cases > 0 ? `${pluralize(month.cases, 'case')}: ${describeCaseSources(month)}` : 'No case'}. It holds ${balance.cases}.`,
     ok: month.cases > 0,
   };
 }
 
-function judge({ suite, calibration, audit, now }: Facts): Answered {
+function judge({ suite, calibration, audit, now }: StatusFacts): StatusAnswer {
   const asked = {
     topic: 'judge',
     question: "When was the judge last held against people's labels, and how many bad answers did it catch?",
   } as const;
   const audited = audit?.failRecall
-    ? ` The blind audit of ${audit.day} puts it at ${percent(audit.failRecall.value, 0)} of bad answers.`
+    ? ` The blind audit of ${audit.day} puts it at ${formatPercent(audit.failRecall.value, 0)} of bad answers.`
     : '';
   if (!suite.config.judge)
     return { ...asked, answer: 'The suite has no judge, so only its checks grade it.', ok: false };
@@ -73,7 +73,7 @@ function judge({ suite, calibration, audit, now }: Facts): Answered {
   return { ...asked, answer, ok: verdict === 'pass' && current && now - at.getTime() <= CALIBRATION_DAYS * 86_400_000 };
 }
 
-function pins({ pins: models }: Facts): Answered {
+function pins({ pins: models }: StatusFacts): StatusAnswer {
   const each = models.map(({ as, model, warning, retiresOn, gone }) => {
     const fate = gone ? 'is no longer served' : retiresOn ? `retires on ${retiresOn}` : 'has no known retirement date';
     return `The ${as} is pinned to ${model}, which ${fate}.${warning ? ` ${warning}` : ''}`;
@@ -86,7 +86,7 @@ function pins({ pins: models }: Facts): Answered {
   };
 }
 
-function sample({ suite: { config }, days }: Facts): Answered {
+function sample({ suite: { config }, days }: StatusFacts): StatusAnswer {
   const mustPass = Object.keys(config.gate.must_pass);
   const each = (mustPass.length > 0 ? mustPass : config.categories).map((category) => {
     const own = days.filter((day) => day.category === category && day.judged > 0);
@@ -111,17 +111,17 @@ function sample({ suite: { config }, days }: Facts): Answered {
 }
 
 function whoMay(action: 'override' | 'approve', approvers: string[]): string {
-  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? `held by ${listed(approvers)}` : 'which nobody holds yet'})`;
+  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? `held by ${formatList(approvers)}` : 'which nobody holds yet'})`;
 }
 
-function gate({ suite: { config }, approvers }: Facts): Answered {
+function gate({ suite: { config }, approvers }: StatusFacts): StatusAnswer {
   const floors = Object.entries(config.gate.must_pass).map(([name, floor]) => `${name} (floor ${floor}%)`);
-  const others = config.categories.filter((name) => floorOf(config.gate, name) === undefined);
+  const others = config.categories.filter((name) => mustPassFloor(config.gate, name) === undefined);
   const answer = [
-    floors.length > 0 ? `${listed(floors)} may not drop, and nobody overrides that.` : 'No category is must-pass.',
+    floors.length > 0 ? `${formatList(floors)} may not drop, and nobody overrides that.` : 'No category is must-pass.',
     ...(others.length > 0
       ? [
-          `${listed(others)} may drop ${counted(config.gate.max_drop, 'point')}. Past that it takes a written reason, and ${whoMay('override', approvers)}.`,
+          `${formatList(others)} may drop ${pluralize(config.gate.max_drop, 'point')}. Past that it takes a written reason, and ${whoMay('override', approvers)}.`,
         ]
       : []),
   ];
@@ -133,11 +133,11 @@ function gate({ suite: { config }, approvers }: Facts): Answered {
   };
 }
 
-function rollout({ suite: { config, cases: golden }, approvers }: Facts): Answered {
+function rollout({ suite: { config, cases: golden }, approvers }: StatusFacts): StatusAnswer {
   const { shadow, canary, approvals } = config.rollout;
   const answer =
-    `A lead starts a rollout: the suite (${counted(golden.length, 'case')}, ${counted(config.runs_per_case, 'run')} each), a shadow of ${shadow.duration}, ` +
-    `a ${canary.percent}% canary for ${canary.min} to ${canary.max}, and then the switch. Each step takes ${counted(approvals.required, 'approval')} from ` +
+    `A lead starts a rollout: the suite (${pluralize(golden.length, 'case')}, ${pluralize(config.runs_per_case, 'run')} each), a shadow of ${shadow.duration}, ` +
+    `a ${canary.percent}% canary for ${canary.min} to ${canary.max}, and then the switch. Each step takes ${pluralize(approvals.required, 'approval')} from ` +
     `${whoMay('approve', approvers)}${approvals.allow_self ? '' : ', and not from whoever started it'}.`;
   return {
     topic: 'rollout',

@@ -3,22 +3,22 @@ import picomatch from 'picomatch';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
 import { isInstruction } from '../../models/message.ts';
-import { Case, Id, withPromptNamed } from '../case.ts';
-import { inconsistencies } from '../consistency.ts';
+import { Case, Id, withRecognisedPrompt } from '../case.ts';
+import { findInconsistencies } from '../consistency.ts';
 import { groupBy } from '../gates/gate.ts';
 import { suitePrompts } from '../suite.ts';
-import { notCases } from './case-files.ts';
-import { Files } from './files.ts';
+import { nonCasePatterns } from './case-files.ts';
+import { ProjectReader } from './files.ts';
 import type { GoldenSet } from './load.ts';
 import type { Located } from './located.ts';
 import type { Problems } from './problems.ts';
-import { readEntries } from './records.ts';
+import { readCaseLog } from './records.ts';
 import { formatOf, parseRow } from './rows.ts';
-import { appendRows, storedText } from './write.ts';
+import { appendRows, readRawText } from './write.ts';
 
 const NewCase = Case.extend({ id: Id.optional() });
 
-export interface Additions {
+export interface AddCasesResult {
   added: { id: string; category: string; file: string }[];
   /** How many the golden set has already. */
   present: number;
@@ -37,14 +37,14 @@ interface Known {
 }
 
 /** Adds the rows that are new. It writes nothing, and throws every problem, unless the suite would still load. */
-export function addCases(set: GoldenSet, rows: Located[], problems: Problems): Additions {
+export function addCases(set: GoldenSet, rows: Located[], problems: Problems): AddCasesResult {
   const { root, suite } = set;
-  const archive = readEntries(new Files(root, problems), 'archive', suite.config.suite);
+  const archive = readCaseLog(new ProjectReader(root, problems), 'archive', suite.config.suite);
   const prompts = suitePrompts(suite);
   const stored = (golden: Content & { id: string }, state: State): Known => ({
     golden,
     state,
-    content: contentOf(withPromptNamed(golden, prompts)),
+    content: contentOf(withRecognisedPrompt(golden, prompts)),
   });
   const known = [
     ...archive.map((entry) => stored(entry as unknown as Case, 'retired')),
@@ -58,7 +58,7 @@ export function addCases(set: GoldenSet, rows: Located[], problems: Problems): A
   for (const source of rows) {
     const row = parseRow(problems, source, NewCase, suite.config.categories);
     if (!row) continue;
-    const { id: given, ...rest } = withPromptNamed(row.value, prompts);
+    const { id: given, ...rest } = withRecognisedPrompt(row.value, prompts);
     const content = contentOf(rest);
     const twin = byContent.get(content) ?? byContent.get(contentOf({ ...row.value, vars: undefined }));
     // Made from the row as it was written, so that it does not depend on what the prompts are today.
@@ -67,26 +67,26 @@ export function addCases(set: GoldenSet, rows: Located[], problems: Problems): A
     if (same && (same.content === content || wasMadeFrom(same.golden, row.value))) skipped[same.state]++;
     else if (same) {
       const whose = same.state === 'retired' ? 'a retired case' : 'a different case';
-      problems.at(row, ['id'], `"${id}" is the id of ${whose}. Give this one another.`);
+      problems.addAt(row, ['id'], `"${id}" is the id of ${whose}. Give this one another.`);
     } else {
       byId.set(id, { golden: { id, ...rest }, content, state: 'present' });
       fresh.push({ ...row, value: { id, ...rest } });
     }
   }
   const cases = fresh.map(({ value }) => value);
-  for (const { path, message } of inconsistencies({ ...suite, cases })) {
+  for (const { path, message } of findInconsistencies({ ...suite, cases })) {
     const [part, at, ...inCase] = path;
     const row = part === 'cases' ? fresh[Number(at)] : undefined;
-    if (row) problems.at(row, inCase, message);
+    if (row) problems.addAt(row, inCase, message);
     else problems.add(path.join('.'), message);
   }
-  if (problems.any) throw new InputError(`${problems.error().message}\nNothing was written.`);
+  if (problems.hasAny) throw new InputError(`${problems.toError().message}\nNothing was written.`);
 
   const homes = [...groupBy(cases, ({ category }) => category)].map(([name, own]) => ({
     file: homeOf(set, name),
     own,
   }));
-  for (const { file } of homes) storedText(resolve(root, file));
+  for (const { file } of homes) readRawText(resolve(root, file));
   for (const { file, own } of homes) appendRows(resolve(root, file), own);
   return {
     added: homes.flatMap(({ file, own }) => own.map(({ id, category }) => ({ id, category, file }))),
@@ -125,7 +125,7 @@ function homeOf({ suite: { config }, casesByFile }: GoldenSet, category: string)
     .flatMap((one) => (one.startsWith('!') ? [] : posix.normalize(one).replace(/\/$/, '')));
   const matches = picomatch(
     patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
-    { ignore: notCases(config).map((path) => posix.normalize(path)) },
+    { ignore: nonCasePatterns(config).map((path) => posix.normalize(path)) },
   );
   const named = patterns.flatMap((pattern) => {
     const filled = pattern

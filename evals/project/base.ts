@@ -6,34 +6,34 @@ import type { Release } from '../../models/release.ts';
 import { variablesOf } from '../../providers/prompts.ts';
 import { type Assistant, assistantId } from '../assistant.ts';
 import type { SuiteConfig } from '../config.ts';
-import { inconsistenciesApartFromPrompts } from '../consistency.ts';
+import { findNonPromptInconsistencies } from '../consistency.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Suite } from '../suite.ts';
 import { Commit } from './commit.ts';
-import { nameOf, type SuiteFile, suiteFiles } from './find.ts';
+import { readSuiteName, type SuiteFile, suiteFiles } from './find.ts';
 import { loadGoldenSet, loadRules, MODELS_FILE } from './load.ts';
 
 /** Undefined when the suite is new. One that has another name, file or folder is still the same suite. */
-export function suiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
-  const names = suiteFiles(today.root).map(nameOf);
+export function loadSuiteAt(commit: Commit, today: SuiteFile): Suite | undefined {
+  const names = suiteFiles(today.root).map(readSuiteName);
   const moved = commit
     .changedFiles()
     .filter((path) => /\/evals\/[^/]+\.ya?ml$/.test(path) && !existsSync(join(today.root, path)));
   return commit.inCheckout((root) => {
     const at = (folder: string): SuiteFile[] => suiteFiles(folder).filter((file) => file.root === folder);
     const earlier = at(root);
-    const gone = earlier.filter((file) => !names.includes(nameOf(file)));
+    const gone = earlier.filter((file) => !names.includes(readSuiteName(file)));
     const named = [...earlier, ...moved.flatMap((path) => at(join(root, path, '../..')))].find(
-      (file) => nameOf(file) === nameOf(today),
+      (file) => readSuiteName(file) === readSuiteName(today),
     );
     const same = named ?? gone.find(({ file }) => file === today.file) ?? gone[0];
     // Its own cases are not run, so they need not fill its prompts.
-    return same && loadGoldenSet(same, inconsistenciesApartFromPrompts).suite;
+    return same && loadGoldenSet(same, findNonPromptInconsistencies).suite;
   });
 }
 
 /** Braces that the base's cases never filled, and that today's prompt marks as text, were text in the base too. */
-export function withBracesAsToday(base: Suite, today: Suite): Suite {
+export function escapeLiteralBraces(base: Suite, today: Suite): Suite {
   const filled = new Set(base.cases.flatMap(({ vars = {} }) => Object.keys(vars)));
   const asToday = (template: string, now = ''): string =>
     template.replace(/(?<!\\)\{\{[^{}]*\}\}/g, (braces) => {
@@ -49,7 +49,7 @@ export function withBracesAsToday(base: Suite, today: Suite): Suite {
   };
 }
 
-export interface Triggered {
+export interface TriggerMatch {
   /** Whether the gate has anything to do. */
   any: boolean;
   /** The app's own files, which only a target can run. */
@@ -57,7 +57,7 @@ export interface Triggered {
 }
 
 /** The triggers of both versions count, and a suite's own files always do, so that a change cannot switch its gate off. */
-export function triggered(changed: string[], root: string, configs: SuiteConfig[]): Triggered {
+export function matchTriggers(changed: string[], root: string, configs: SuiteConfig[]): TriggerMatch {
   const isOwn = matcher(configs.flatMap(ownFiles));
   const appFiles = changed.filter(appFileTest(root, configs));
   return { any: appFiles.length > 0 || changed.some(isOwn), appFiles };

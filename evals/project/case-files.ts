@@ -2,19 +2,19 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { globSync, isDynamicPattern } from 'tinyglobby';
 import type { SuiteConfig } from '../config.ts';
-import { recordFile } from './records.ts';
+import { caseLogFile } from './records.ts';
 import { EXTENSIONS } from './rows.ts';
 import { MODELS_FILE } from './suite-config.ts';
 
 /** The files that hold the golden set, by their paths from the project's root. */
 export function caseFiles(root: string, config: SuiteConfig): string[] {
-  return globSync(config.cases, { cwd: root, ignore: notCases(config) }).sort();
+  return globSync(config.cases, { cwd: root, ignore: nonCasePatterns(config) }).sort();
 }
 
 /** What a wide pattern might match, but never holds cases. */
-export function notCases({ cases, judge, tools, rubrics }: SuiteConfig): string[] {
+export function nonCasePatterns({ cases, judge, tools, rubrics }: SuiteConfig): string[] {
   const excluded = [cases].flat().flatMap((pattern) => (pattern.startsWith('!') ? pattern.slice(1) : []));
-  const records = [recordFile('archive', '*'), recordFile('revealed', '*')];
+  const records = [caseLogFile('archive', '*'), caseLogFile('revealed', '*')];
   return [
     ...records,
     'evals/*.{yaml,yml}',
@@ -27,8 +27,8 @@ export function notCases({ cases, judge, tools, rubrics }: SuiteConfig): string[
 }
 
 /** Why a pattern misses cases that it was surely meant to find. One that only has none yet is sound. */
-export function* missedCases(root: string, config: SuiteConfig, found: string[]): Generator<string> {
-  const options = { cwd: root, ignore: notCases(config), caseSensitiveMatch: false };
+export function* findPatternMistakes(root: string, config: SuiteConfig, found: string[]): Generator<string> {
+  const options = { cwd: root, ignore: nonCasePatterns(config), caseSensitiveMatch: false };
   const read = new Set(found);
   const unread = (pattern: string): string[] => globSync(pattern, options).filter((file) => !read.has(file));
 

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type * as Parser from 'csv-parse/sync';
-import { type Located, plainKey } from './located.ts';
+import { type Located, normaliseKey } from './located.ts';
 import type { Problems } from './problems.ts';
 
 const SEPARATORS = [',', '\t', ';', '|'];
@@ -8,7 +8,7 @@ const MAX_TITLE_LINES = 50;
 const QUOTING = 'Put the whole cell in "double quotes", and double each quote inside it.';
 
 /** The columns that a file may have, by which its header is told from a title. */
-export interface Columns {
+export interface KnownColumns {
   names: string[];
   also?: RegExp;
 }
@@ -29,7 +29,7 @@ function parse(text: string, options: Parser.Options): string[][] {
 }
 
 /** One line's cells, or none when its quotes are broken. */
-export function cellsOf(line: string, delimiter: string): string[] {
+export function parseCsvLine(line: string, delimiter: string): string[] {
   try {
     return parse(line, { delimiter })[0] ?? [];
   } catch {
@@ -37,7 +37,7 @@ export function cellsOf(line: string, delimiter: string): string[] {
   }
 }
 
-export function readCsv(problems: Problems, file: string, text: string, columns: Columns): Located[] {
+export function readCsv(problems: Problems, file: string, text: string, columns: KnownColumns): Located[] {
   if (/^[\s,;|]*$/.test(text)) return [];
   const starts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
   const header = findHeader(problems, file, text.split('\n', MAX_TITLE_LINES), columns);
@@ -86,14 +86,19 @@ export function readCsv(problems: Problems, file: string, text: string, columns:
 }
 
 /** The line and the separator that give the most known columns. */
-function findHeader(problems: Problems, file: string, lines: string[], { names, also }: Columns): Header | undefined {
-  const keys = new Set(names.map(plainKey));
+function findHeader(
+  problems: Problems,
+  file: string,
+  lines: string[],
+  { names, also }: KnownColumns,
+): Header | undefined {
+  const keys = new Set(names.map(normaliseKey));
   const declared = /^"?sep=(.)/i.exec(lines[0] ?? '')?.[1];
   const usual = /\.tsv$/i.test(file) ? ['\t', ...SEPARATORS] : SEPARATORS;
   const candidates = lines.flatMap((line, at) =>
     (declared ? [declared] : usual).map((delimiter): Header => {
-      const cells = cellsOf(line, delimiter).map((cell) => cell.trim());
-      const known = new Set(cells.filter((cell) => keys.has(plainKey(cell)) || also?.test(cell))).size;
+      const cells = parseCsvLine(line, delimiter).map((cell) => cell.trim());
+      const known = new Set(cells.filter((cell) => keys.has(normaliseKey(cell)) || also?.test(cell))).size;
       return { at, delimiter, cells, known };
     }),
   );

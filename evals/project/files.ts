@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import { readJson, readJsonLines } from './json.ts';
 import type { Located } from './located.ts';
 import type { Problems } from './problems.ts';
@@ -17,7 +17,7 @@ const CAUSES: Record<string, string> = {
 };
 
 /** Reads a user's files. What cannot be read is added to `problems`, and gives undefined or no rows. */
-export class Files {
+export class ProjectReader {
   readonly root: string;
   readonly problems: Problems;
 
@@ -34,7 +34,7 @@ export class Files {
       // Line ends are levelled so that a checkout on Windows gives the same hashes.
       return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
     } catch (error) {
-      this.problems.add(file, CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error));
+      this.problems.add(file, CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? errorMessage(error));
       return undefined;
     }
   }

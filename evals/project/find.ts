@@ -3,8 +3,8 @@ import { dirname, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { z } from 'zod';
 import { InputError } from '../../models/errors.ts';
-import { Files } from './files.ts';
-import { Problems, suggest } from './problems.ts';
+import { ProjectReader } from './files.ts';
+import { didYouMean, Problems } from './problems.ts';
 
 /** One `evals/*.yaml`, by its path from the project's root. */
 export interface SuiteFile {
@@ -29,21 +29,23 @@ export function findSuites(folder: string, name?: string): SuiteFile[] {
     );
   }
   if (name === undefined) return found;
-  const names = found.map(nameOf);
+  const names = found.map(readSuiteName);
   const named = found.filter((_, at) => names[at] === name);
   if (named.length > 0) return named;
-  throw new InputError(`No suite is called "${name}".${suggest(name, names) || ` There are ${names.join(', ')}.`}`);
+  throw new InputError(`No suite is called "${name}".${didYouMean(name, names) || ` There are ${names.join(', ')}.`}`);
 }
 
 export function findSuite(folder: string, name?: string): SuiteFile {
   const found = findSuites(folder, name);
   if (found[0] && found.length === 1) return found[0];
-  throw new InputError(`The project has several suites. Add --suite with one of ${found.map(nameOf).join(', ')}.`);
+  throw new InputError(
+    `The project has several suites. Add --suite with one of ${found.map(readSuiteName).join(', ')}.`,
+  );
 }
 
-export function nameOf({ root, file }: SuiteFile): string {
+export function readSuiteName({ root, file }: SuiteFile): string {
   const problems = new Problems();
-  const named = problems.parse(z.object({ suite: z.string() }), new Files(root, problems).yaml(file));
-  if (!named) throw problems.error();
+  const named = problems.parse(z.object({ suite: z.string() }), new ProjectReader(root, problems).yaml(file));
+  if (!named) throw problems.toError();
   return named.value.suite;
 }

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { plainKey } from './located.ts';
+import { normaliseKey } from './located.ts';
 
 /** What a schema takes, with its wrappers and unions flattened. */
-export interface Form {
+export interface ExpectedType {
   any?: boolean;
   optional?: boolean;
   nullable?: boolean;
@@ -12,21 +12,21 @@ export interface Form {
   /** By plain key, as are `names`. */
   words?: Map<string, string>;
   names?: Map<string, string>;
-  fields?: Map<string, Form>;
-  items?: Form;
-  entries?: Form;
+  fields?: Map<string, ExpectedType>;
+  items?: ExpectedType;
+  entries?: ExpectedType;
 }
 
-const forms = new WeakMap<object, Form>();
+const forms = new WeakMap<object, ExpectedType>();
 
-export function formOf(schema: z.core.$ZodType): Form {
+export function expectedTypeOf(schema: z.core.$ZodType): ExpectedType {
   const form = forms.get(schema) ?? flatten((schema as z.core.$ZodTypes)._zod.def);
   forms.set(schema, form);
   return form;
 }
 
-function flatten(def: z.core.$ZodTypes['_zod']['def']): Form {
-  const byPlainKey = (names: string[]): Map<string, string> => new Map(names.map((name) => [plainKey(name), name]));
+function flatten(def: z.core.$ZodTypes['_zod']['def']): ExpectedType {
+  const byPlainKey = (names: string[]): Map<string, string> => new Map(names.map((name) => [normaliseKey(name), name]));
   switch (def.type) {
     case 'string':
       return { text: true };
@@ -38,21 +38,21 @@ function flatten(def: z.core.$ZodTypes['_zod']['def']): Form {
     case 'optional':
     case 'default':
     case 'prefault':
-      return { ...formOf(def.innerType), optional: true };
+      return { ...expectedTypeOf(def.innerType), optional: true };
     case 'nullable':
-      return { ...formOf(def.innerType), nullable: true };
+      return { ...expectedTypeOf(def.innerType), nullable: true };
     case 'pipe':
-      return formOf(def.in._zod.def.type === 'transform' ? def.out : def.in);
+      return expectedTypeOf(def.in._zod.def.type === 'transform' ? def.out : def.in);
     case 'union':
-      return Object.assign({}, ...def.options.map(formOf)) as Form;
+      return Object.assign({}, ...def.options.map(expectedTypeOf)) as ExpectedType;
     case 'array':
-      return { items: formOf(def.element) };
+      return { items: expectedTypeOf(def.element) };
     case 'record':
-      return { entries: formOf(def.valueType) };
+      return { entries: expectedTypeOf(def.valueType) };
     case 'object':
       return {
         names: byPlainKey(Object.keys(def.shape)),
-        fields: new Map(Object.entries(def.shape).map(([key, field]) => [key, formOf(field)])),
+        fields: new Map(Object.entries(def.shape).map(([key, field]) => [key, expectedTypeOf(field)])),
       };
     default:
       return { any: true };
@@ -60,6 +60,6 @@ function flatten(def: z.core.$ZodTypes['_zod']['def']): Form {
 }
 
 /** The keys of a row. */
-export function fieldsOf(schema: z.ZodType): string[] {
-  return [...(formOf(schema).fields?.keys() ?? [])];
+export function fieldNamesOf(schema: z.ZodType): string[] {
+  return [...(expectedTypeOf(schema).fields?.keys() ?? [])];
 }

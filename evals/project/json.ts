@@ -1,14 +1,14 @@
-import { messageOf } from '../../models/errors.ts';
-import { betweenStrings, excessIn, NUMBER } from '../../models/json.ts';
+import { errorMessage } from '../../models/errors.ts';
+import { exceededJsonLimit, JSON_NUMBER, replaceBetweenStrings } from '../../models/json.ts';
 import { parseJson } from '../../models/message.ts';
-import { type Located, type Path, type Span, valueAt } from './located.ts';
+import { type Located, type TextRange, type ValuePath, valueAt } from './located.ts';
 import type { Problems } from './problems.ts';
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const TOKEN = new RegExp(String.raw`${STRING}|[[\]{},\n]`, 'g');
 
 export function readJson(problems: Problems, file: string, text: string): Located | undefined {
-  const excess = excessIn(text);
+  const excess = exceededJsonLimit(text);
   if (excess) {
     problems.add(file, `${excess}. Check its brackets, or write one object a line and name the file .jsonl.`);
     return undefined;
@@ -28,8 +28,8 @@ export function readJson(problems: Problems, file: string, text: string): Locate
   // Both cost another pass over the text, which a sound file seldom needs.
   const written = jsonAsWritten(text);
   let found: Map<string, Bracketed> | undefined;
-  const span = (path: Path): Bracketed | undefined => (found ??= bracketed(text)).get(JSON.stringify(path));
-  const place = (path: Path): string => {
+  const span = (path: ValuePath): Bracketed | undefined => (found ??= bracketed(text)).get(JSON.stringify(path));
+  const place = (path: ValuePath): string => {
     if (path.length === 0) return file;
     const line = span(path)?.line;
     return line ? `${file}:${line}` : place(path.slice(0, -1));
@@ -50,7 +50,7 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
     const row = line.trim();
     if (!row) return [];
     const place = (): string => `${file}:${at + 1}`;
-    const excess = excessIn(row);
+    const excess = exceededJsonLimit(row);
     if (excess) {
       problems.add(place(), `${excess}. Write what is nested as text.`);
       return [];
@@ -61,7 +61,7 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
         value: JSON.parse(row) as unknown,
         place,
         span: () => ({ start, end: start + line.length + 1, inline: false }),
-        written: (path: Path) => valueAt(written(), path),
+        written: (path: ValuePath) => valueAt(written(), path),
       };
     } catch (error) {
       problems.add(place(), `${explain(error, row)} Each line holds one whole object.`);
@@ -73,10 +73,11 @@ export function readJsonLines(problems: Problems, file: string, text: string): L
 /** Gives valid JSON with each number as the text that was typed. */
 export function jsonAsWritten(text: string): () => unknown {
   let value: unknown;
-  return () => (value ??= JSON.parse(betweenStrings(text, (between) => between.replace(NUMBER, '"$&"'))) as unknown);
+  return () =>
+    (value ??= JSON.parse(replaceBetweenStrings(text, (between) => between.replace(JSON_NUMBER, '"$&"'))) as unknown);
 }
 
-interface Bracketed extends Span {
+interface Bracketed extends TextRange {
   line: number;
 }
 
@@ -104,8 +105,8 @@ function bracketed(text: string): Map<string, Bracketed> {
 
 /** The engine gives either a position or the ten characters on each side. */
 function offsetOf(error: unknown, text: string): number {
-  const [, position] = /at position (\d+)/.exec(messageOf(error)) ?? [];
-  const [, cut, around] = /', (\.\.\.)?"(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(messageOf(error)) ?? [];
+  const [, position] = /at position (\d+)/.exec(errorMessage(error)) ?? [];
+  const [, cut, around] = /', (\.\.\.)?"(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(errorMessage(error)) ?? [];
   if (position) return Number(position);
   return around ? text.indexOf(around) + (cut ? 10 : 0) : text.trimEnd().length;
 }
@@ -113,9 +114,9 @@ function offsetOf(error: unknown, text: string): number {
 /** Leaves out the text that the engine quotes, which may be a held-out case's. */
 function explain(error: unknown, text: string): string {
   if (text.trim() === '') return 'is empty. It must hold JSON.';
-  const bare = betweenStrings(text, String, () => '""');
+  const bare = replaceBetweenStrings(text, String, () => '""');
   const fix = FIXES.find(([sign]) => sign.test(bare))?.[1] ?? 'Check its quotes, commas and brackets.';
-  const cause = messageOf(error).replace(/(?<='), (\.\.\.)?".*|( in JSON)? at position.*|^".*/s, '');
+  const cause = errorMessage(error).replace(/(?<='), (\.\.\.)?".*|( in JSON)? at position.*|^".*/s, '');
   return `is not valid JSON${cause && `: ${cause}`}. ${fix}`;
 }
 

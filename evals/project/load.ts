@@ -2,23 +2,23 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { Case } from '../case.ts';
-import { ModelsConfig, Tool } from '../config.ts';
-import { inconsistencies } from '../consistency.ts';
-import { Labelled } from '../labels.ts';
+import { ModelsConfig, ToolConfig } from '../config.ts';
+import { findInconsistencies } from '../consistency.ts';
+import { LabelledAnswer } from '../labels.ts';
 import type { Suite } from '../suite.ts';
-import { caseFiles, missedCases } from './case-files.ts';
-import { Files } from './files.ts';
+import { caseFiles, findPatternMistakes } from './case-files.ts';
+import { ProjectReader } from './files.ts';
 import type { SuiteFile } from './find.ts';
 import type { Located } from './located.ts';
 import { Problems } from './problems.ts';
-import { readRecord } from './records.ts';
+import { readLoggedIds } from './records.ts';
 import { readRows } from './rows.ts';
 import { readRubrics } from './rubrics.ts';
 import { MODELS_FILE, readConfig } from './suite-config.ts';
 
 export { caseFiles, MODELS_FILE };
 
-const Tools = z.array(Tool);
+const Tools = z.array(ToolConfig);
 
 /** A suite, with where each of its cases is kept. */
 export interface GoldenSet {
@@ -29,10 +29,10 @@ export interface GoldenSet {
 
 /** The suite's rules, and nothing that they point to. */
 export function loadRules({ root, file }: SuiteFile): Pick<Suite, 'config' | 'revealed'> {
-  const files = new Files(root, new Problems());
+  const files = new ProjectReader(root, new Problems());
   const config = readConfig(files, file).value;
-  const revealed = readRecord(files, 'revealed', config.suite);
-  if (files.problems.any) throw files.problems.error();
+  const revealed = readLoggedIds(files, 'revealed', config.suite);
+  if (files.problems.hasAny) throw files.problems.toError();
   return { config, revealed };
 }
 
@@ -41,9 +41,9 @@ export function loadSuite(file: SuiteFile): Suite {
   return loadGoldenSet(file).suite;
 }
 
-export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = inconsistencies): GoldenSet {
+export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = findInconsistencies): GoldenSet {
   const problems = new Problems();
-  const files = new Files(root, problems);
+  const files = new ProjectReader(root, problems);
   const source = readConfig(files, file);
   const { value: config, lost } = source;
   const { categories, judge } = config;
@@ -51,10 +51,10 @@ export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = inconsistenc
   const tools = config.tools ? readOptional(files, config.tools, Tools) : undefined;
 
   const found = caseFiles(root, config);
-  for (const message of missedCases(root, config, found)) problems.at(source, ['cases'], message);
+  for (const message of findPatternMistakes(root, config, found)) problems.addAt(source, ['cases'], message);
   const casesByFile = new Map(found.map((name) => [name, readRows(files, name, Case, categories)]));
   const cases = [...casesByFile.values()].flat();
-  const calibration = judge?.calibration ? readRows(files, judge.calibration.set, Labelled, categories) : [];
+  const calibration = judge?.calibration ? readRows(files, judge.calibration.set, LabelledAnswer, categories) : [];
   const suite: Suite = {
     config,
     models: models?.value ?? ModelsConfig.parse({}),
@@ -68,8 +68,8 @@ export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = inconsistenc
     cases: cases.map(({ value }) => value),
     rubrics: readRubrics(files, config),
     calibration: calibration.map(({ value }) => value),
-    archived: readRecord(files, 'archive', config.suite),
-    revealed: readRecord(files, 'revealed', config.suite),
+    archived: readLoggedIds(files, 'archive', config.suite),
+    revealed: readLoggedIds(files, 'revealed', config.suite),
   };
 
   const sources: Record<string, Located | Located[] | undefined> = { models, tools, cases, calibration };
@@ -77,14 +77,14 @@ export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = inconsistenc
     if (restsOn.some((key) => lost.includes(key))) continue;
     const [part = '', ...rest] = path;
     const from = sources[part];
-    problems.at((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? source, rest, message);
+    problems.addAt((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? source, rest, message);
   }
-  if (problems.any) throw problems.error();
+  if (problems.hasAny) throw problems.toError();
   return { root, suite, casesByFile };
 }
 
 /** A file with nothing in it but comments says nothing. */
-function readOptional<T>(files: Files, file: string, schema: z.ZodType<T>): Located<T> | undefined {
+function readOptional<T>(files: ProjectReader, file: string, schema: z.ZodType<T>): Located<T> | undefined {
   const source = files.yaml(file);
   return source?.value === null ? undefined : files.problems.parse(schema, source);
 }

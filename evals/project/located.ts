@@ -1,7 +1,7 @@
-export type Path = PropertyKey[];
+export type ValuePath = PropertyKey[];
 
 /** Offsets in a file's text. An inline span is an item between commas; any other is whole lines. */
-export interface Span {
+export interface TextRange {
   start: number;
   end: number;
   inline: boolean;
@@ -10,10 +10,10 @@ export interface Span {
 /** A value read from outside, which knows where each of its parts was written. */
 export interface Located<T = unknown> {
   value: T;
-  place: (path: Path) => string;
+  place: (path: ValuePath) => string;
   /** A part with its numbers and booleans as they were typed, so that 4.10 is not 4.1. Only files have it. */
-  written?: (path: Path) => unknown;
-  span?: (path: Path) => Span | undefined;
+  written?: (path: ValuePath) => unknown;
+  span?: (path: ValuePath) => TextRange | undefined;
   /** Each field is a cell of a table or a flag, so a list can only be written as JSON. */
   cells?: boolean;
 }
@@ -26,7 +26,7 @@ export function isBlank(value: unknown): boolean {
   return value == null || (typeof value === 'string' && value.trim() === '');
 }
 
-export function valueAt(value: unknown, path: Path): unknown {
+export function valueAt(value: unknown, path: ValuePath): unknown {
   return path.reduce<unknown>(
     (part, key) =>
       typeof part === 'object' && part !== null && Object.hasOwn(part, key) ? Reflect.get(part, key) : undefined,
@@ -34,7 +34,7 @@ export function valueAt(value: unknown, path: Path): unknown {
   );
 }
 
-export function partOf(source: Located, ...at: Path): Located {
+export function partOf(source: Located, ...at: ValuePath): Located {
   return {
     value: valueAt(source.value, at),
     place: (path) => source.place([...at, ...path]),
@@ -55,6 +55,6 @@ export function asWritten({ value, written }: Located): unknown {
 }
 
 /** What is left of a key or a column's name without its letter case and spacing. */
-export function plainKey(key: string): string {
+export function normaliseKey(key: string): string {
   return key.toLowerCase().replace(/[\s_.:*-]/g, '');
 }

@@ -1,8 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { InputError } from '../../models/errors.ts';
-import { isBlank, isObject, type Located, type Path } from './located.ts';
-import { type Leeway, tidy } from './tidy.ts';
+import { isBlank, isObject, type Located, type ValuePath } from './located.ts';
+import { type CoercionMode, coerce } from './tidy.ts';
 
 /** One cause, such as a misspelt column, can spoil every row. These limits keep it from burying the others. */
 const MAX_SHOWN = { same: 5, alike: 15, files: 5, keys: 5, characters: 100 };
@@ -32,14 +32,14 @@ export class Problems {
     kind.hiddenByFile.set(file, (kind.hiddenByFile.get(file) ?? 0) + 1);
   }
 
-  at(source: Located, path: Path, message: string): void {
+  addAt(source: Located, path: ValuePath, message: string): void {
     this.add(source.place(path), about(path, message));
   }
 
-  parse<T>(schema: z.ZodType<T>, source: Located | undefined, leeway: Leeway = 'values'): Located<T> | undefined {
+  parse<T>(schema: z.ZodType<T>, source: Located | undefined, leeway: CoercionMode = 'values'): Located<T> | undefined {
     if (!source) return undefined;
-    const { value, faults } = source.written ? tidy(schema, source, leeway) : { value: source.value, faults: [] };
-    for (const { path, message } of faults) this.at(source, path, message);
+    const { value, faults } = source.written ? coerce(schema, source, leeway) : { value: source.value, faults: [] };
+    for (const { path, message } of faults) this.addAt(source, path, message);
     const { data, error } = schema.safeParse(value, { error: wording });
     if (!error) return faults.length > 0 ? undefined : { ...source, value: data };
     for (const issue of error.issues.flatMap(innermost)) {
@@ -47,13 +47,13 @@ export class Problems {
       if (issue.code === 'unrecognized_keys') {
         this.add(source.place([...issue.path, ...issue.keys.slice(0, 1)]), about(issue.path, issue.message));
       } else {
-        this.at(source, issue.path, (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message);
+        this.addAt(source, issue.path, (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message);
       }
     }
     return undefined;
   }
 
-  get any(): boolean {
+  get hasAny(): boolean {
     return this.#lines.length > 0;
   }
 
@@ -66,7 +66,7 @@ export class Problems {
     });
   }
 
-  error(): InputError {
+  toError(): InputError {
     return new InputError(this.lines.join('\n'));
   }
 }
@@ -75,17 +75,17 @@ export class Problems {
 export function parseInput<T>(schema: z.ZodType<T>, value: unknown, place: string): T {
   const problems = new Problems();
   const parsed = problems.parse(schema, { value, place: () => place });
-  if (!parsed) throw problems.error();
+  if (!parsed) throw problems.toError();
   return parsed.value;
 }
 
-export function suggest(word: string, known: string[]): string {
+export function didYouMean(word: string, known: string[]): string {
   const nearest = known.length > 0 ? closest(word.toLowerCase(), known) : undefined;
   const near = nearest !== undefined && distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 2);
   return near ? ` Did you mean "${nearest}"?` : '';
 }
 
-function about(path: Path, message: string): string {
+function about(path: ValuePath, message: string): string {
   return path.length > 0
     ? `${z.core.toDotPath(path.map((key) => (typeof key === 'string' ? clipped(key) : key)))}: ${message}`
     : message;
@@ -115,7 +115,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   const { code, input } = issue;
   if (code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
-    const hint = (key: string): string => suggest(key, known) || ` The known keys are ${known.join(', ')}.`;
+    const hint = (key: string): string => didYouMean(key, known) || ` The known keys are ${known.join(', ')}.`;
     const shown = issue.keys.slice(0, MAX_SHOWN.keys).map(clipped);
     const rest = issue.keys.length > shown.length ? ` And ${issue.keys.length - shown.length} more.` : '';
     return shown.map((key) => `unknown key "${key}".${hint(key)}`).join(' ') + rest;
@@ -124,7 +124,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   if (isBlank(input)) return 'is empty. Give it a value.';
   if (code === 'invalid_value' && typeof input === 'string') {
     const known = issue.values.map(String);
-    return `"${clipped(input)}" is not one of ${known.join(', ')}.${suggest(clipped(input), known)}`;
+    return `"${clipped(input)}" is not one of ${known.join(', ')}.${didYouMean(clipped(input), known)}`;
   }
   if (code === 'invalid_type') {
     const found = Array.isArray(input) ? TYPES.array : isObject(input) ? TYPES.object : undefined;

@@ -2,33 +2,37 @@ import { resolve } from 'node:path';
 import { InputError } from '../../models/errors.ts';
 import { contentHash } from '../../models/hash.ts';
 import { Case } from '../case.ts';
-import { Files } from './files.ts';
-import { fieldsOf } from './forms.ts';
+import { ProjectReader } from './files.ts';
+import { fieldNamesOf } from './forms.ts';
 import type { GoldenSet } from './load.ts';
 import type { Located } from './located.ts';
-import { Problems, suggest } from './problems.ts';
-import { readEntries, recordFile } from './records.ts';
-import { parseRow, rawRows } from './rows.ts';
-import { appendRows, replaceFile, storedText } from './write.ts';
+import { didYouMean, Problems } from './problems.ts';
+import { caseLogFile, readCaseLog } from './records.ts';
+import { parseRow, readRawRows } from './rows.ts';
+import { appendRows, readRawText, replaceFile } from './write.ts';
 
-export interface Retirement {
+export interface RetireCasesResult {
   retired: { id: string; category: string; file: string }[];
   archive: string;
 }
 
-export function retireCases({ root, suite, casesByFile }: GoldenSet, ids: Set<string>, reason: string): Retirement {
+export function retireCases(
+  { root, suite, casesByFile }: GoldenSet,
+  ids: Set<string>,
+  reason: string,
+): RetireCasesResult {
   const live = suite.cases.map(({ id }) => id);
   const problems = new Problems();
   const [isLive, archived] = [new Set(live), new Set(suite.archived)];
   for (const id of [...ids].filter((one) => !isLive.has(one))) {
-    problems.add(id, archived.has(id) ? 'is retired already.' : `no case has this id.${suggest(id, live)}`);
+    problems.add(id, archived.has(id) ? 'is retired already.' : `no case has this id.${didYouMean(id, live)}`);
   }
-  if (problems.any) throw problems.error();
+  if (problems.hasAny) throw problems.toError();
 
   const edits = [...casesByFile].flatMap(([file, rows]) => {
     const gone = rows.map(({ value }) => value).filter(({ id }) => ids.has(id));
     if (gone.length === 0) return [];
-    const before = storedText(resolve(root, file));
+    const before = readRawText(resolve(root, file));
     const after = without(before, rows, ids);
     const kept = rows.map(({ value }) => value).filter(({ id }) => !ids.has(id));
     if (contentHash(casesIn(file, after, suite.config.categories)) !== contentHash(kept)) {
@@ -40,8 +44,8 @@ export function retireCases({ root, suite, casesByFile }: GoldenSet, ids: Set<st
   });
 
   // The archive comes first, so that a crash leaves a case in both places and never in neither.
-  const archive = recordFile('archive', suite.config.suite);
-  const entries = readEntries(new Files(root, problems), 'archive', suite.config.suite);
+  const archive = caseLogFile('archive', suite.config.suite);
+  const entries = readCaseLog(new ProjectReader(root, problems), 'archive', suite.config.suite);
   const recorded = new Set(entries.map((entry) => contentHash({ ...entry, at: undefined })));
   const at = new Date().toISOString();
   appendRows(
@@ -84,7 +88,7 @@ function without(stored: string, rows: Located<Case>[], ids: Set<string>): strin
 function casesIn(file: string, stored: string, categories: string[]): (Case | undefined)[] | null {
   const problems = new Problems();
   const text = stored.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const rows = rawRows(new Files('.', problems), file, { names: fieldsOf(Case) }, text);
+  const rows = readRawRows(new ProjectReader('.', problems), file, { names: fieldNamesOf(Case) }, text);
   const cases = rows.map((row) => parseRow(problems, row, Case, categories)?.value);
-  return problems.any ? null : cases;
+  return problems.hasAny ? null : cases;
 }

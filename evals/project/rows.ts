@@ -1,9 +1,9 @@
 import { extname } from 'node:path';
 import type { z } from 'zod';
-import { categoryNamed } from '../suite.ts';
-import { type Columns, readCsv } from './csv.ts';
-import type { Files } from './files.ts';
-import { fieldsOf } from './forms.ts';
+import { findCategory } from '../suite.ts';
+import { type KnownColumns, readCsv } from './csv.ts';
+import type { ProjectReader } from './files.ts';
+import { fieldNamesOf } from './forms.ts';
 import { readJson, readJsonLines } from './json.ts';
 import { isObject, itemsOf, type Located, partOf } from './located.ts';
 import type { Problems } from './problems.ts';
@@ -28,12 +28,12 @@ export function formatOf(file: string): Format | undefined {
 
 /** The valid rows of a file of cases, labels, pairs or conversations, each with its category spelt as the config spells it. */
 export function readRows<Row extends { category?: string }>(
-  files: Files,
+  files: ProjectReader,
   file: string,
   schema: z.ZodType<Row>,
   categories: string[],
 ): Located<Row>[] {
-  return rawRows(files, file, { names: fieldsOf(schema) }).flatMap(
+  return readRawRows(files, file, { names: fieldNamesOf(schema) }).flatMap(
     (row) => parseRow(files.problems, row, schema, categories) ?? [],
   );
 }
@@ -45,12 +45,12 @@ export function parseRow<Row extends { category?: string }>(
   categories: string[],
 ): Located<Row> | undefined {
   const row = problems.parse(schema, source, 'rows');
-  if (row?.value.category) row.value.category = categoryNamed(categories, row.value.category) ?? row.value.category;
+  if (row?.value.category) row.value.category = findCategory(categories, row.value.category) ?? row.value.category;
   return row;
 }
 
 /** A file's rows before any schema has seen them. `text` stands in for what the file holds. */
-export function rawRows(files: Files, file: string, columns: Columns, text?: string): Located[] {
+export function readRawRows(files: ProjectReader, file: string, columns: KnownColumns, text?: string): Located[] {
   const { problems } = files;
   const format = formatOf(file);
   if (!format) {

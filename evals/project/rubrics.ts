@@ -2,10 +2,10 @@ import { parse, resolve } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { globSync } from 'tinyglobby';
 import type { SuiteConfig } from '../config.ts';
-import { categoryNamed, type Rubric } from '../suite.ts';
-import type { Files } from './files.ts';
+import { findCategory, type Rubric } from '../suite.ts';
+import type { ProjectReader } from './files.ts';
 import { suiteFiles } from './find.ts';
-import { plainKey } from './located.ts';
+import { normaliseKey } from './located.ts';
 
 const MARKERS = /^\s*(?:(?:>|#{2,6}|[-*+•–]|\d+[.)]|\[[ xX]\])\s+)*/;
 const EMPHASIS = /[*`]+|\b_+|_+\b/g;
@@ -21,13 +21,13 @@ export function criteriaIn(text: string): string[] {
   return [...new Set(names)].filter((name) => name !== 'PASS' && name !== 'FAIL');
 }
 
-export function readRubrics(files: Files, { rubrics: folder, categories }: SuiteConfig): Rubric[] {
+export function readRubrics(files: ProjectReader, { rubrics: folder, categories }: SuiteConfig): Rubric[] {
   const rubrics: Rubric[] = [];
   const others: string[] = [];
   for (const entry of globSync('*', { cwd: resolve(files.root, folder) }).sort()) {
     const { name, ext } = parse(entry);
     const file = `${folder}/${entry}`;
-    const category = ext.toLowerCase() === '.md' && categoryNamed(categories, name);
+    const category = ext.toLowerCase() === '.md' && findCategory(categories, name);
     if (!category) others.push(entry);
     else if (rubrics.some((rubric) => rubric.category === category)) {
       files.problems.add(file, `is a second rubric for ${category}. Keep one.`);
@@ -37,8 +37,8 @@ export function readRubrics(files: Files, { rubrics: folder, categories }: Suite
   // Under a misspelt name, a rubric would leave its category to the checks alone. Suites may share the folder, though.
   const ungraded = categories.filter((name) => !rubrics.some(({ category }) => category === name));
   for (const entry of others) {
-    const stem = plainKey(entry.replace(/(\.\w+){1,2}$/, ''));
-    const meant = ungraded.find((name) => distance(plainKey(name), stem) <= Math.min(2, name.length / 5));
+    const stem = normaliseKey(entry.replace(/(\.\w+){1,2}$/, ''));
+    const meant = ungraded.find((name) => distance(normaliseKey(name), stem) <= Math.min(2, name.length / 5));
     if (meant && suiteFiles(files.root).length === 1) {
       files.problems.add(
         `${folder}/${entry}`,
@@ -49,7 +49,7 @@ export function readRubrics(files: Files, { rubrics: folder, categories }: Suite
   return rubrics;
 }
 
-function readRubric(files: Files, file: string, category: string): Rubric {
+function readRubric(files: ProjectReader, file: string, category: string): Rubric {
   const text = files.text(file)?.trim();
   const criteria = criteriaIn(text ?? '');
   if (text !== undefined && criteria.length === 0) {

@@ -2,20 +2,20 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { InputError } from '../../models/errors.ts';
 import { MAIN_PROMPT, promptTitle } from '../../providers/prompts.ts';
-import { Name, Tool } from '../config.ts';
-import { Files } from './files.ts';
+import { Name, ToolConfig } from '../config.ts';
+import { ProjectReader } from './files.ts';
 import { Problems } from './problems.ts';
 
 interface Shaping {
   prompt?: string;
   prompts?: Record<string, string>;
-  tools?: Tool[];
+  tools?: ToolConfig[];
 }
 
 /** The prompts and the tools file that are named on the command line. Each prompt is given as [NAME=]FILE. */
-export function readShaping(paths: { prompt?: string[]; tools?: string }): Shaping {
+export function readPromptFlags(paths: { prompt?: string[]; tools?: string }): Shaping {
   const problems = new Problems();
-  const files = new Files('.', problems);
+  const files = new ProjectReader('.', problems);
   const texts = new Map<string, string>();
   for (const [name, file] of (paths.prompt ?? []).map(nameAndFile)) {
     if (!file) throw new InputError('--prompt needs a file, as FILE or NAME=FILE.');
@@ -28,8 +28,8 @@ export function readShaping(paths: { prompt?: string[]; tools?: string }): Shapi
     if (text === '' && name !== MAIN_PROMPT) problems.add(file, 'is empty. Write the prompt in it.');
     texts.set(name, text ?? '');
   }
-  const tools = paths.tools ? problems.parse(z.array(Tool), files.yaml(paths.tools))?.value : undefined;
-  if (problems.any) throw problems.error();
+  const tools = paths.tools ? problems.parse(z.array(ToolConfig), files.yaml(paths.tools))?.value : undefined;
+  if (problems.hasAny) throw problems.toError();
   const { [MAIN_PROMPT]: prompt, ...prompts } = Object.fromEntries(texts);
   return { prompt, ...(Object.keys(prompts).length > 0 && { prompts }), tools };
 }

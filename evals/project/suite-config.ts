@@ -1,7 +1,7 @@
 import { SuiteConfig } from '../config.ts';
-import type { Files } from './files.ts';
-import { isObject, type Located, type Path, valueAt } from './located.ts';
-import { tidy } from './tidy.ts';
+import type { ProjectReader } from './files.ts';
+import { isObject, type Located, type ValuePath, valueAt } from './located.ts';
+import { coerce } from './tidy.ts';
 
 export const MODELS_FILE = 'config/models.yaml';
 
@@ -13,13 +13,13 @@ export interface ReadConfig extends Located<SuiteConfig> {
 }
 
 /** A config with faults comes back without them, so that the files it points to are checked in the same run. */
-export function readConfig(files: Files, file: string): ReadConfig {
+export function readConfig(files: ProjectReader, file: string): ReadConfig {
   const source = files.yaml(file);
   const sound = files.problems.parse(SuiteConfig, source);
   if (sound) return { ...sound, lost: [] };
-  if (!source || !isObject(source.value)) throw files.problems.error();
+  if (!source || !isObject(source.value)) throw files.problems.toError();
 
-  const rest = structuredClone(tidy(SuiteConfig, source, 'values').value) as Record<string, unknown>;
+  const rest = structuredClone(coerce(SuiteConfig, source, 'values').value) as Record<string, unknown>;
   for (;;) {
     const { data, error } = SuiteConfig.safeParse({ ...STAND_INS, ...rest });
     if (data) {
@@ -28,12 +28,12 @@ export function readConfig(files: Files, file: string): ReadConfig {
     }
     const [issue] = error.issues;
     const path = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
-    if (!remove(rest, path)) throw files.problems.error();
+    if (!remove(rest, path)) throw files.problems.toError();
   }
 }
 
 /** Removes the key at a path, or the nearest one above it that is there. */
-function remove(value: unknown, path: Path): boolean {
+function remove(value: unknown, path: ValuePath): boolean {
   const [parent, key] = [valueAt(value, path.slice(0, -1)), path.at(-1)];
   if (key === undefined) return false;
   return isObject(parent) && Object.hasOwn(parent, key)

@@ -1,27 +1,27 @@
 import type { z } from 'zod';
-import { excessIn } from '../../models/json.ts';
-import { type Form, formOf } from './forms.ts';
+import { exceededJsonLimit } from '../../models/json.ts';
+import { type ExpectedType, expectedTypeOf } from './forms.ts';
 import { jsonAsWritten } from './json.ts';
-import { isBlank, isObject, type Located, type Path, plainKey, valueAt } from './located.ts';
+import { isBlank, isObject, type Located, normaliseKey, type ValuePath, valueAt } from './located.ts';
 
 /**
  * `values`: each value is read as the type that its key asks for.
  * `rows`: also keys in any case or spacing, empty optional fields, and lists or objects written as JSON text.
  */
-export type Leeway = 'values' | 'rows';
+export type CoercionMode = 'values' | 'rows';
 
 interface Tidied {
   value: unknown;
-  faults: { path: Path; message: string }[];
+  faults: { path: ValuePath; message: string }[];
 }
 
 /** Reads what a person wrote as what the schema asks for, wherever that leaves no doubt. */
-export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied {
+export function coerce(schema: z.ZodType, source: Located, leeway: CoercionMode): Tidied {
   const faults: Tidied['faults'] = [];
-  if (!source.cells && isTidy(formOf(schema), source.value)) return { value: source.value, faults };
+  if (!source.cells && isTidy(expectedTypeOf(schema), source.value)) return { value: source.value, faults };
   const rows = leeway === 'rows';
 
-  function read(form: Form, value: unknown, path: Path, written: () => unknown): unknown {
+  function read(form: ExpectedType, value: unknown, path: ValuePath, written: () => unknown): unknown {
     if (typeof value === 'string') return readText(form, value, path);
     if (typeof value === 'number' || typeof value === 'boolean') {
       return form.text ? (written() ?? String(value)) : value;
@@ -41,7 +41,7 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
 
     const kept = new Map<string, unknown>();
     for (const [typed, part] of Object.entries(value)) {
-      const key = (rows && !form.fields?.has(typed) && form.names?.get(plainKey(typed))) || typed;
+      const key = (rows && !form.fields?.has(typed) && form.names?.get(normaliseKey(typed))) || typed;
       const field = form.fields?.get(key) ?? form.entries;
       const empty = path.length === 0 ? isBlank(part) : part === null;
       if (rows && empty && (field ? field.optional && !field.nullable : path.length === 0)) continue;
@@ -51,16 +51,16 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
     return Object.fromEntries(kept);
   }
 
-  function readText(form: Form, text: string, path: Path): unknown {
+  function readText(form: ExpectedType, text: string, path: ValuePath): unknown {
     if (form.text && !(source.cells && form.items && path.length === 1)) return text;
-    if (form.words) return form.words.get(plainKey(text)) ?? text;
+    if (form.words) return form.words.get(normaliseKey(text)) ?? text;
     if (form.number && /^\s*[+-]?\d+(\.\d+)?(e[+-]?\d{1,3})?\s*$/i.test(text)) return Number(text);
     if (form.boolean && /^(true|yes|false|no)$/i.test(text)) return /^[ty]/i.test(text);
     if (!rows || !(form.items ?? form.fields ?? form.entries)) return text;
-    if (form.items?.text && !/^\s*[[{]/.test(text)) return namesIn(text);
+    if (form.items?.text && !/^\s*[[{]/.test(text)) return splitNames(text);
     if (!(form.text ? MESSAGES : JSON_ITEMS).test(text))
       return form.items && isPassage(form.items) ? read(form, [text], path, () => undefined) : text;
-    const excess = excessIn(text);
+    const excess = exceededJsonLimit(text);
     if (excess) {
       faults.push({ path, message: `${excess}. Check its brackets.` });
       return text;
@@ -76,26 +76,27 @@ export function tidy(schema: z.ZodType, source: Located, leeway: Leeway): Tidied
     }
   }
 
-  return { value: read(formOf(schema), source.value, [], () => source.written?.([])), faults };
+  return { value: read(expectedTypeOf(schema), source.value, [], () => source.written?.([])), faults };
 }
 
 /** Most rows are as a program wrote them, and looking costs far less than copying. When in doubt it says no. */
-function isTidy(form: Form, value: unknown): boolean {
+function isTidy(form: ExpectedType, value: unknown): boolean {
   const { items, fields, entries } = form;
   if (form.any && !form.text) return true;
-  if (typeof value === 'string') return form.text ? value.trim() !== '' : form.words?.get(plainKey(value)) === value;
+  if (typeof value === 'string')
+    return form.text ? value.trim() !== '' : form.words?.get(normaliseKey(value)) === value;
   if (typeof value !== 'object') return !form.text;
   if (value === null) return form.nullable === true;
   if (Array.isArray(value)) return items !== undefined && value.every((item) => isTidy(items, item));
   for (const key in value) {
     const [field, part] = [fields?.get(key) ?? entries, (value as Record<string, unknown>)[key]];
-    if (field ? !isTidy(field, part) : isBlank(part) || form.names?.has(plainKey(key))) return false;
+    if (field ? !isTidy(field, part) : isBlank(part) || form.names?.has(normaliseKey(key))) return false;
   }
   return items === undefined;
 }
 
 /** A list of names, as it is typed in one cell. */
-export function namesIn(text: string): string[] {
+export function splitNames(text: string): string[] {
   return text.split(/[\s,;|]+/).filter(Boolean);
 }
 
@@ -104,6 +105,6 @@ const MESSAGES = /^\s*\[\s*\{.*?["'“]role["'”]\s*:/is;
 const JSON_ITEMS = /^\s*(\{|\[\s*[{"'“\]])/;
 
 /** Retrieved text may be given bare, and is then numbered. */
-function isPassage({ fields }: Form): boolean {
+function isPassage({ fields }: ExpectedType): boolean {
   return fields?.size === 2 && fields.has('id') && fields.has('text');
 }

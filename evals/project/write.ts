@@ -15,7 +15,7 @@ import { dirname } from 'node:path';
 import { InputError } from '../../models/errors.ts';
 
 /** A file exactly as it is stored, with its byte-order mark and line ends. Empty when there is none. */
-export function storedText(path: string): string {
+export function readRawText(path: string): string {
   const bytes = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
   if (!isUtf8(bytes)) throw new InputError(`${path}: only UTF-8 files can be changed. Save it as UTF-8.`);
   return bytes.toString();
@@ -28,7 +28,7 @@ export function jsonLinesOf(rows: object[], lineEnd = '\n'): string {
 /** Appends, so that two commands at once both keep their rows. */
 export function appendRows(path: string, rows: object[]): void {
   if (rows.length === 0) return;
-  const before = storedText(path);
+  const before = readRawText(path);
   const lineEnd = before.includes('\r\n') ? '\r\n' : '\n';
   mkdirSync(dirname(path), { recursive: true });
   try {
@@ -50,7 +50,7 @@ export function replaceFile(path: string, before: string, after: string): void {
   mkdirSync(dirname(target), { recursive: true });
   try {
     writeFileSync(draft, after, { flush: true, mode: exists ? statSync(target).mode : undefined });
-    if (storedText(target) !== before) throw new InputError(`${path} changed meanwhile. Run the command again.`);
+    if (readRawText(target) !== before) throw new InputError(`${path} changed meanwhile. Run the command again.`);
     renameSync(draft, target);
   } finally {
     rmSync(draft, { force: true });

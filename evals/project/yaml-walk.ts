@@ -1,5 +1,5 @@
 import { Alias, isAlias, isCollection, isPair, isScalar, type ParsedNode, type Scalar } from 'yaml';
-import { MAX_DEPTH, TOO_DEEP } from '../../models/json.ts';
+import { MAX_JSON_DEPTH, TOO_DEEP } from '../../models/json.ts';
 
 /** What all of a file's aliases may stand for, if they were written out. A value counts as `VALUE_SIZE` and its text. */
 const MAX_ALIASED_MB = 256;
@@ -36,7 +36,7 @@ export function walk(root: ParsedNode | null, visitor: Visitor): boolean {
     if (!anchor) return refuse(alias, 'refers to no anchor. Quote text that begins with "*".');
     const { node, extent } = anchor;
     if (!extent) return refuse(alias, 'is an alias inside its own anchor. Remove it.');
-    if (level + extent.depth > MAX_DEPTH) return refuse(alias, `${TOO_DEEP}. Use fewer aliases inside anchors.`);
+    if (level + extent.depth > MAX_JSON_DEPTH) return refuse(alias, `${TOO_DEEP}. Use fewer aliases inside anchors.`);
     aliased += extent.size;
     if (aliased > MAX_ALIASED_MB * 2 ** 20)
       return refuse(alias, `the aliases up to here stand for over ${MAX_ALIASED_MB} MB. Use fewer, or split the file.`);
@@ -54,7 +54,7 @@ export function walk(root: ParsedNode | null, visitor: Visitor): boolean {
     if (node.anchor) anchors.set(node.anchor, anchor);
 
     if (isCollection(node)) {
-      if (level === MAX_DEPTH) return refuse(node, `${TOO_DEEP}. Check its brackets.`);
+      if (level === MAX_JSON_DEPTH) return refuse(node, `${TOO_DEEP}. Check its brackets.`);
       const keys = new Set<unknown>();
       const add = ({ size, depth }: Extent): void => {
         extent.size += size;

@@ -1,7 +1,7 @@
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, type Scalar } from 'yaml';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import { TOO_DEEP } from '../../models/json.ts';
-import { type Located, type Path, plainKey, type Span, valueAt } from './located.ts';
+import { type Located, normaliseKey, type TextRange, type ValuePath, valueAt } from './located.ts';
 import type { Problems } from './problems.ts';
 import { walk } from './yaml-walk.ts';
 
@@ -70,20 +70,20 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
   });
   if (!sound) return undefined;
 
-  const nodeAt = (path: Path, part: 'key' | 'value'): unknown => {
+  const nodeAt = (path: ValuePath, part: 'key' | 'value'): unknown => {
     if (path.length === 0) return document.contents;
     const [parent, last] = [nodeAt(path.slice(0, -1), 'value'), path.at(-1)];
     if (!isMap(parent)) return isCollection(parent) ? parent.get(last, true) : undefined;
     const named = (same: (key: string) => boolean): (typeof parent.items)[number] | undefined =>
       parent.items.find(({ key }) => isScalar(key) && same(String(key.value)));
-    return (named((key) => key === last) ?? named((key) => plainKey(key) === plainKey(String(last))))?.[part];
+    return (named((key) => key === last) ?? named((key) => normaliseKey(key) === normaliseKey(String(last))))?.[part];
   };
-  const place = (path: Path): string => {
+  const place = (path: ValuePath): string => {
     if (path.length === 0) return file;
     const node = nodeAt(path, 'key');
     return isNode(node) && node.range ? line(node.range[0]) : place(path.slice(0, -1));
   };
-  const span = (path: Path): Span | undefined => {
+  const span = (path: ValuePath): TextRange | undefined => {
     const [list, item] = [nodeAt(path.slice(0, -1), 'value'), nodeAt(path, 'value')];
     if (!isCollection(list) || !isNode(item) || !item.range) return undefined;
     const [start, end] = item.range;
@@ -95,13 +95,13 @@ export function readYaml(problems: Problems, file: string, text: string): Locate
     let written: unknown;
     return { value, place, span, written: (path) => valueAt((written ??= document.toJS(TO_JS) as unknown), path) };
   } catch (error) {
-    problems.add(file, `is not valid YAML: ${messageOf(error)}`);
+    problems.add(file, `is not valid YAML: ${errorMessage(error)}`);
     return undefined;
   }
 }
 
 /** From the line of an item's dash to the end of its last line. */
-function itemLines(text: string, from: number, to: number): Span {
+function itemLines(text: string, from: number, to: number): TextRange {
   let start = text.lastIndexOf('\n', from) + 1;
   while (start > 1 && !/^ *-\s/.test(text.slice(start, from + 1))) start = text.lastIndexOf('\n', start - 2) + 1;
   return { start, end: text.indexOf('\n', to - 1) + 1 || text.length, inline: false };

@@ -1,23 +1,23 @@
-import { type Assessment, casesOf } from '../gates/assessment.ts';
-import { allowedDrop, type Break, chanceOfFall, MARGIN, stoppedPassing } from '../gates/confirm.ts';
+import { type Assessment, caseRunsOf } from '../gates/assessment.ts';
+import { allowedDrop, type BreakKind, caseDropPValue, PASS_MARGIN_POINTS, stoppedPassing } from '../gates/confirm.ts';
 import { commonReasons, type Finding, type Objection, withFindings } from '../gates/gate.ts';
-import { type Limits, limitsOf, type Sides, sidesOf, someOf } from '../gates/suite.ts';
-import { handleOf, isHeldOut } from '../held-out.ts';
-import type { Result } from '../results.ts';
-import { byCase, type CaseRuns, totalsOf } from '../statistics/paired-runs.ts';
-import { type Suite, sliceOf } from '../suite.ts';
-import { counted, percent } from '../words.ts';
+import { type ArmCounts, type CategoryLimits, categoryLimits, countArms, listFirstFew } from '../gates/suite.ts';
+import { heldOutHandle, isHeldOut } from '../held-out.ts';
+import type { RunResult } from '../results.ts';
+import { type CaseRuns, pairedTotals, sumByCase } from '../statistics/paired-runs.ts';
+import { heldOutRuleOf, type Suite } from '../suite.ts';
+import { formatPercent, pluralize } from '../words.ts';
 import { flakyCases } from './flaky.ts';
 import type { Flips } from './flips.ts';
 import type { SuiteReport } from './report.ts';
 
 /** A category's fresh runs. The counts are of the runs as they were made, which favours flaky cases. */
-export interface Confirmation extends Sides {
+export interface FreshRunConfirmation extends ArmCounts {
   /** `noise`: the doubt that the first runs raised did not come back. */
   outcome: 'break' | 'noise' | 'undecided' | 'unscored';
   rounds: number;
   /** In percent, with every case counted alike. Null while runs are unscored. */
-  rates: Record<keyof Sides, number> | null;
+  rates: Record<keyof ArmCounts, number> | null;
   /** Of a break: the cases that fell, the furthest first. A held-out one goes by its handle. */
   cases: string[];
 }
@@ -37,21 +37,21 @@ export function withConfirmation(
   suite: Pick<Suite, 'config' | 'revealed'>,
   cannotRerun = false,
 ): SuiteReport {
-  const nameOf: NameOf = (id) => (isHeldOut(id, sliceOf(suite)) ? handleOf(id) : id);
+  const nameOf: NameOf = (id) => (isHeldOut(id, heldOutRuleOf(suite)) ? heldOutHandle(id) : id);
   const findings: Finding[] = report.findings.filter(({ category }) => category === undefined);
   const notes: string[] = [];
   const categories = Object.entries(report.categories).map(([category, measured]): [string, typeof measured] => {
     const byRule = report.findings.find((finding) => finding.category === category);
     const assessment = assessments.get(category);
     const { objection, note } = assessment
-      ? reading(assessment, byRule, limitsOf(suite.config.gate, category), nameOf, cannotRerun)
+      ? reading(assessment, byRule, categoryLimits(suite.config.gate, category), nameOf, cannotRerun)
       : { objection: byRule, note: undefined };
     if (objection) findings.push({ category, mustPass: measured.mustPass, ...objection });
     if (note) notes.push(`${category}: ${note}.`);
     if (!assessment || assessment.fresh.length === 0) return [category, measured];
 
     const { first, fresh } = assessment;
-    const all = (side: keyof Sides): Result[] => [first, ...fresh].flatMap((runs) => runs[side]);
+    const all = (side: keyof ArmCounts): RunResult[] => [first, ...fresh].flatMap((runs) => runs[side]);
     const flaky = flakyCases(all('baseline'), all('candidate'), nameOf);
     const flips = withoutFlaky(measured.flips, new Set(flaky.map(({ id }) => id)));
     return [category, { ...measured, flips, flaky, confirmation: confirmationOf(assessment, nameOf) }];
@@ -80,13 +80,13 @@ function withoutFlaky({ broken, fixed, flaky }: Flips, ids: Set<string>): Flips 
   };
 }
 
-function confirmationOf(assessment: Assessment, nameOf: NameOf): Confirmation {
+function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirmation {
   const { decision, fresh } = assessment;
-  const sides = sidesOf(
+  const sides = countArms(
     fresh.flatMap(({ baseline }) => baseline),
     fresh.flatMap(({ candidate }) => candidate),
   );
-  const { baseline, candidate } = totalsOf(fresh.flatMap((runs) => casesOf(runs)));
+  const { baseline, candidate } = pairedTotals(fresh.flatMap((runs) => caseRunsOf(runs)));
   const outcomes = {
     pass: 'noise',
     break: 'break',
@@ -107,13 +107,13 @@ function confirmationOf(assessment: Assessment, nameOf: NameOf): Confirmation {
 }
 
 /** The cases that plainly fell. Behind a missed floor, it is those that the candidate mostly fails. */
-function casesBehind({ first, fresh }: Assessment, by: Break): CaseRuns[] {
-  const cases = [...byCase([first, ...fresh].map((runs) => casesOf(runs))).values()];
+function casesBehind({ first, fresh }: Assessment, by: BreakKind): CaseRuns[] {
+  const cases = [...sumByCase([first, ...fresh].map((runs) => caseRunsOf(runs))).values()];
   const fall = ({ runs, baseline, candidate }: CaseRuns): number => (baseline - candidate) / runs;
   const plainly = (one: CaseRuns): boolean =>
     by === 'floor'
       ? 2 * one.candidate < one.runs
-      : fall(one) > 0.5 || (fall(one) > 0.2 && chanceOfFall(one) < NAMED_BELOW);
+      : fall(one) > 0.5 || (fall(one) > 0.2 && caseDropPValue(one) < NAMED_BELOW);
   return cases.filter(plainly).sort((a, b) => fall(b) - fall(a));
 }
 
@@ -121,22 +121,22 @@ function casesBehind({ first, fresh }: Assessment, by: Break): CaseRuns[] {
 function reading(
   assessment: Assessment,
   byRule: Finding | undefined,
-  limits: Limits,
+  limits: CategoryLimits,
   nameOf: NameOf,
   cannotRerun: boolean,
 ): { objection?: Objection; note?: string } {
   const { decision, first, fresh } = assessment;
-  const stopped = limits.floor === undefined ? [] : casesOf(first).filter(stoppedPassing);
+  const stopped = limits.floor === undefined ? [] : caseRunsOf(first).filter(stoppedPassing);
   const doubt =
     byRule?.message ??
     (stopped.length > 0
-      ? `kept to its rule, but ${someOf(stopped.map(({ id }) => nameOf(id)))} stopped passing`
+      ? `kept to its rule, but ${listFirstFew(stopped.map(({ id }) => nameOf(id)))} stopped passing`
       : 'kept to its rule, but so narrowly that it could be luck');
   const { rates, candidate, baseline } = confirmationOf(assessment, nameOf);
   const scores =
     rates &&
-    `, the baseline scored ${percent(rates.baseline / 100)} and the candidate ${percent(rates.candidate / 100)}`;
-  const afresh = `On ${counted(candidate.runs, 'fresh run')} of each${scores ?? ', some unscored'}`;
+    `, the baseline scored ${formatPercent(rates.baseline / 100)} and the candidate ${formatPercent(rates.candidate / 100)}`;
+  const afresh = `On ${pluralize(candidate.runs, 'fresh run')} of each${scores ?? ', some unscored'}`;
 
   if (decision.outcome === 'break') {
     const why = breakText(
@@ -153,7 +153,7 @@ function reading(
   }
   if (decision.outcome === 'undecided') {
     const floor = limits.floor === undefined ? '' : `, or a rate under the floor of ${limits.floor}%`;
-    const message = `${doubt}. ${afresh}. That neither shows a break nor rules out a drop of ${allowedDrop(limits) + MARGIN} points${floor}, and the plan has no more runs. Mend the flaky cases or the rubric, or add cases`;
+    const message = `${doubt}. ${afresh}. That neither shows a break nor rules out a drop of ${allowedDrop(limits) + PASS_MARGIN_POINTS} points${floor}, and the plan has no more runs. Mend the flaky cases or the rubric, or add cases`;
     return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
   }
   if (byRule?.verdict === 'inconclusive') return { objection: byRule };
@@ -167,15 +167,16 @@ function reading(
     const message = `${doubt}. ${afresh}. That does not tell noise from a break, and no more was spent on it, since a must-pass category has failed. Mend that one first`;
     return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
   }
-  const open = fresh.length > 0 ? counted(baseline.unscored + candidate.unscored, 'fresh run') : 'the rest of its runs';
+  const open =
+    fresh.length > 0 ? pluralize(baseline.unscored + candidate.unscored, 'fresh run') : 'the rest of its runs';
   const message = `${byRule || fresh.length > 0 ? `${doubt}. It` : 'it'} takes a score for ${open} to tell noise from a break`;
   return { objection: { verdict: 'inconclusive', cause: 'broken', message } };
 }
 
-function breakText(cases: string[], by: Break, { floor }: Limits): string {
+function breakText(cases: string[], by: BreakKind, { floor }: CategoryLimits): string {
   if (by === 'floor') {
-    const failing = cases.length > 0 ? `: the candidate mostly fails ${someOf(cases)}` : '';
+    const failing = cases.length > 0 ? `: the candidate mostly fails ${listFirstFew(cases)}` : '';
     return `It misses the floor of ${floor}% by more than chance${failing}`;
   }
-  return `That is a break, beyond chance, ${cases.length > 0 ? `in ${someOf(cases)}` : 'spread over its cases'}`;
+  return `That is a break, beyond chance, ${cases.length > 0 ? `in ${listFirstFew(cases)}` : 'spread over its cases'}`;
 }

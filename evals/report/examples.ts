@@ -1,16 +1,16 @@
 import { applyRelease } from '../../providers/wires/apply.ts';
-import { type Assistant, optionsOf } from '../assistant.ts';
-import { messagesOf } from '../case.ts';
+import { type Assistant, applyOptionsOf } from '../assistant.ts';
+import { caseMessages } from '../case.ts';
 import { groupBy } from '../gates/gate.ts';
 import { isHeldOut } from '../held-out.ts';
-import type { Job } from '../runner.ts';
-import { type Suite, sliceOf } from '../suite.ts';
+import type { SuiteJob } from '../runner.ts';
+import { heldOutRuleOf, type Suite } from '../suite.ts';
 
 /** One row for each tuned case that the candidate failed, with all that its provider needs to see it happen again. */
-export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant): { caseId: string }[] {
+export function failingExamples(suite: Suite, jobs: SuiteJob[], candidate: Assistant): { caseId: string }[] {
   return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
     const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
-    if (!failing || isHeldOut(id, sliceOf(suite))) return [];
+    if (!failing || isHeldOut(id, heldOutRuleOf(suite))) return [];
     const { golden, sent } = failing.keyed;
     const passed = (isCandidate: boolean): string => {
       const runs = own.filter(({ assistant }) => (assistant === candidate) === isCandidate);
@@ -23,9 +23,9 @@ export function failingExamples(suite: Suite, jobs: Job[], candidate: Assistant)
       passed: { baseline: passed(false), candidate: passed(true) },
       request: applyRelease(
         candidate.release,
-        { ...suite.config.request, messages: messagesOf(sent) },
+        { ...suite.config.request, messages: caseMessages(sent) },
         'chat',
-        optionsOf(sent),
+        applyOptionsOf(sent),
       ),
       answer: failing.answer,
       reference: golden.reference,

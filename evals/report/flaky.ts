@@ -1,5 +1,5 @@
 import { groupBy } from '../gates/gate.ts';
-import type { Result } from '../results.ts';
+import type { RunResult } from '../results.ts';
 
 /** A case that one release both passed and failed. The counts are of both releases. A held-out one goes by its handle. */
 export interface FlakyCase {
@@ -9,7 +9,7 @@ export interface FlakyCase {
 }
 
 /** Those that fail most come first. */
-export function flakyCases(baseline: Result[], candidate: Result[], nameOf: (id: string) => string): FlakyCase[] {
+export function flakyCases(baseline: RunResult[], candidate: RunResult[], nameOf: (id: string) => string): FlakyCase[] {
   const [before, after] = [baseline, candidate].map((results) =>
     groupBy(
       results.filter(({ pass }) => pass !== null),

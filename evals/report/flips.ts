@@ -1,10 +1,10 @@
-import { type Counts, countsOf, groupBy } from '../gates/gate.ts';
-import type { Sides } from '../gates/suite.ts';
-import type { Result } from '../results.ts';
+import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import type { RunResult } from '../results.ts';
 import { type Interval, pairedInterval } from '../statistics/intervals.ts';
 
 /** The scored runs of one case on both sides. */
-export interface Paired extends Sides {
+export interface PairedCase extends ArmCounts {
   id: string;
 }
 
@@ -16,13 +16,13 @@ export interface Flips {
   flaky: string[];
 }
 
-export function pairUp(was: Result[], is: Result[]): Paired[] {
-  const scored = (results: Result[]): Map<string, Result[]> =>
+export function pairCases(was: RunResult[], is: RunResult[]): PairedCase[] {
+  const scored = (results: RunResult[]): Map<string, RunResult[]> =>
     groupBy(
       results.filter(({ pass }) => pass !== null),
       ({ caseId }) => caseId,
     );
-  const counts = (runs: Result[]): Counts => countsOf(runs.map(({ pass }) => pass));
+  const counts = (runs: RunResult[]): RunCounts => countRuns(runs.map(({ pass }) => pass));
   const after = scored(is);
   return [...scored(was)].flatMap(([id, runs]) => {
     const again = after.get(id);
@@ -30,11 +30,11 @@ export function pairUp(was: Result[], is: Result[]): Paired[] {
   });
 }
 
-function difference({ baseline, candidate }: Sides): number {
+function difference({ baseline, candidate }: ArmCounts): number {
   return candidate.passed / candidate.runs - baseline.passed / baseline.runs;
 }
 
-export function flipsOf(pairs: Paired[]): Flips {
+export function flipsOf(pairs: PairedCase[]): Flips {
   const ids = (test: (change: number) => boolean): string[] =>
     pairs.filter((pair) => test(difference(pair))).map(({ id }) => id);
   return {
@@ -45,7 +45,7 @@ export function flipsOf(pairs: Paired[]): Flips {
 }
 
 /** In points. */
-export function intervalOf(pairs: Paired[]): Interval | null {
+export function changeInterval(pairs: PairedCase[]): Interval | null {
   if (pairs.length === 0) return null;
   const [low, high] = pairedInterval(pairs.map(difference));
   return [100 * low, 100 * high];

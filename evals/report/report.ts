@@ -1,28 +1,28 @@
 import { sumOfCosts } from '../../models/price.ts';
 import { withAllFailing } from '../gates/all-failing.ts';
 import type { Calibration } from '../gates/calibration.ts';
-import { floorOf, type Gate, groupBy } from '../gates/gate.ts';
-import { type Sides, sidesOf, suiteGate } from '../gates/suite.ts';
-import { handleOf, isHeldOut } from '../held-out.ts';
-import type { Result } from '../results.ts';
+import { type Gate, groupBy, mustPassFloor } from '../gates/gate.ts';
+import { type ArmCounts, countArms, suiteGate } from '../gates/suite.ts';
+import { heldOutHandle, isHeldOut } from '../held-out.ts';
+import type { RunResult } from '../results.ts';
 import type { Spend } from '../spending.ts';
 import type { Interval } from '../statistics/intervals.ts';
-import { type Suite, sliceOf } from '../suite.ts';
-import type { Confirmation } from './confirmation.ts';
+import { heldOutRuleOf, type Suite } from '../suite.ts';
+import type { FreshRunConfirmation } from './confirmation.ts';
 import { type FlakyCase, flakyCases } from './flaky.ts';
-import { type Flips, flipsOf, intervalOf, pairUp } from './flips.ts';
+import { changeInterval, type Flips, flipsOf, pairCases } from './flips.ts';
 
-export interface CategoryReport extends Sides {
+export interface CategoryReport extends ArmCounts {
   /** Of the change in points, at 95%. */
   interval: Interval | null;
   /** Of the tuned cases only. */
   flips: Flips;
   /** The part of the counts that is held out. */
-  heldOut: Sides;
+  heldOut: ArmCounts;
   /** Evidence that 0.1.0 stored lacks it. */
   flaky?: FlakyCase[];
   /** The fresh runs, if there were any. */
-  confirmation?: Confirmation;
+  confirmation?: FreshRunConfirmation;
 }
 
 /** A case that the candidate failed at least once. A held-out one shows only its handle and its counts. */
@@ -49,7 +49,7 @@ export interface ReleaseReport {
 /** The suite gate with all that a person needs to read it. */
 export interface SuiteReport extends Gate<CategoryReport> {
   failedMustPass: FailedCase[];
-  releases: Record<keyof Sides, ReleaseReport>;
+  releases: Record<keyof ArmCounts, ReleaseReport>;
   calibration?: Omit<Calibration, 'categories' | 'disagreements'> & { at: string };
   spend?: Spend;
 }
@@ -57,17 +57,17 @@ export interface SuiteReport extends Gate<CategoryReport> {
 type Rules = Pick<Suite, 'config' | 'revealed'>;
 
 export function suiteReport(
-  baseline: Result[],
-  candidate: Result[],
+  baseline: RunResult[],
+  candidate: RunResult[],
   rules: Rules,
   expected: string[] = [],
 ): SuiteReport {
   const { gate: limits } = rules.config;
   const ids = new Set([...baseline, ...candidate].map(({ caseId }) => caseId));
-  const hidden = new Set([...ids].filter((id) => isHeldOut(id, sliceOf(rules))));
-  const nameOf = (id: string): string => (hidden.has(id) ? handleOf(id) : id);
+  const hidden = new Set([...ids].filter((id) => isHeldOut(id, heldOutRuleOf(rules))));
+  const nameOf = (id: string): string => (hidden.has(id) ? heldOutHandle(id) : id);
   const gate = withAllFailing(suiteGate(baseline, candidate, limits, expected, nameOf));
-  const held = (results: Result[], wanted = true): Result[] =>
+  const held = (results: RunResult[], wanted = true): RunResult[] =>
     results.filter(({ caseId }) => hidden.has(caseId) === wanted);
   const [before, after] = [
     groupBy(baseline, ({ category }) => category),
@@ -77,16 +77,16 @@ export function suiteReport(
   const categories = Object.entries(gate.categories).map(
     ([name, measured]): [string, SuiteReport['categories'][string]] => {
       const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
-      const pairs = pairUp(was, is);
+      const pairs = pairCases(was, is);
       const flips = flipsOf(pairs.filter(({ id }) => !hidden.has(id)));
       return [
         name,
         {
           ...measured,
-          interval: intervalOf(pairs),
+          interval: changeInterval(pairs),
           flaky: flakyCases(was, is, nameOf),
           flips,
-          heldOut: sidesOf(held(was), held(is)),
+          heldOut: countArms(held(was), held(is)),
         },
       ];
     },
@@ -95,25 +95,28 @@ export function suiteReport(
     ...gate,
     categories: Object.fromEntries(categories),
     failedMustPass: failedCases(
-      candidate.filter(({ category }) => floorOf(limits, category) !== undefined),
+      candidate.filter(({ category }) => mustPassFloor(limits, category) !== undefined),
       hidden,
     ),
     releases: { baseline: releaseReport(baseline), candidate: releaseReport(candidate) },
     notes: [
       ...(gate.notes ?? []),
-      ...overfitting(sidesOf(held(baseline, false), held(candidate, false)), sidesOf(held(baseline), held(candidate))),
+      ...overfitting(
+        countArms(held(baseline, false), held(candidate, false)),
+        countArms(held(baseline), held(candidate)),
+      ),
     ],
   };
 }
 
-function failedCases(results: Result[], hidden: Set<string>): FailedCase[] {
+function failedCases(results: RunResult[], hidden: Set<string>): FailedCase[] {
   return [...groupBy(results, ({ caseId }) => caseId)].flatMap(([id, runs]) => {
     const lost = runs.filter(({ pass }) => pass === false);
     if (!lost[0]) return [];
     const heldOut = hidden.has(id);
     const shown = heldOut ? [] : lost;
     return {
-      id: heldOut ? handleOf(id) : id,
+      id: heldOut ? heldOutHandle(id) : id,
       category: lost[0].category,
       heldOut,
       failedRuns: lost.length,
@@ -124,7 +127,7 @@ function failedCases(results: Result[], hidden: Set<string>): FailedCase[] {
   });
 }
 
-export function releaseReport(results: Result[]): ReleaseReport {
+export function releaseReport(results: RunResult[]): ReleaseReport {
   const answered = results.filter(({ latencyMs }) => latencyMs !== undefined);
   const times = answered.map(({ latencyMs = 0 }) => latencyMs).sort((a, b) => a - b);
   const quantile = (share: number): number => times[Math.ceil(share * times.length) - 1] ?? 0;
@@ -137,10 +140,10 @@ export function releaseReport(results: Result[]): ReleaseReport {
   };
 }
 
-function overfitting(tuned: Sides, heldOut: Sides): string[] {
-  const complete = ({ baseline, candidate }: Sides): boolean =>
+function overfitting(tuned: ArmCounts, heldOut: ArmCounts): string[] {
+  const complete = ({ baseline, candidate }: ArmCounts): boolean =>
     [baseline, candidate].every(({ runs, unscored }) => runs > 0 && unscored === 0);
-  const gain = ({ baseline, candidate }: Sides): number =>
+  const gain = ({ baseline, candidate }: ArmCounts): number =>
     100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs);
   if (!complete(tuned) || !complete(heldOut) || gain(tuned) <= 0 || gain(heldOut) > 0) return [];
   // A slice that passes every run has no way to improve.

@@ -1,27 +1,32 @@
-import { type Listed, SafeName } from '../../models/list.ts';
+import { type ListedModel, SafeModelName } from '../../models/list.ts';
 import { pinOf } from '../../models/pins.ts';
 import type { Reply } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
-import { newerVersion, sameModel } from '../../models/versions.ts';
-import type { Known, ModelInUse } from './models.ts';
+import { isSameModel, newerVersion } from '../../models/versions.ts';
+import type { ModelInUse, ModelStatus } from './models.ts';
 import { nextSteps } from './steps.ts';
 
-export interface Alert {
+export interface ModelAlert {
   key: string;
   text: string;
 }
 
-export interface Checked {
+export interface ModelCheckResult {
   /** Only what the provider has said this time. An outage or a bad key says nothing. */
-  learnt: Partial<Known>;
-  alerts: Alert[];
+  statusUpdate: Partial<ModelStatus>;
+  alerts: ModelAlert[];
 }
 
 /** What a provider's list, and its reply to a trial request, say about a model. */
-export function checkModel(model: ModelInUse, list: Listed[], probed: Reply | Unscored, now: number): Checked {
-  const { id, release, known } = model;
-  const answeredBy = isUnscored(probed) ? undefined : SafeName.safeParse(probed.model).data;
-  const named = (name: string | null | undefined): Listed | undefined => list.find((one) => one.name === name);
+export function checkModel(
+  model: ModelInUse,
+  list: ListedModel[],
+  probed: Reply | Unscored,
+  now: number,
+): ModelCheckResult {
+  const { id, release, status: known } = model;
+  const answeredBy = isUnscored(probed) ? undefined : SafeModelName.safeParse(probed.model).data;
+  const named = (name: string | null | undefined): ListedModel | undefined => list.find((one) => one.name === name);
   // Azure lists models, and not deployments.
   const listed = isDeployment(model)
     ? (named(answeredBy ?? known?.answeredBy) ?? named(release.model))
@@ -39,7 +44,7 @@ export function checkModel(model: ModelInUse, list: Listed[], probed: Reply | Un
     [`version:${successor}`]: successor && newVersion(model, successor),
   };
   return {
-    learnt: {
+    statusUpdate: {
       // A model that drops off the list keeps its date: providers stop listing what they have retired.
       ...(listed && { listedRetiresOn: listed.retiresOn ?? null }),
       ...(isUnscored(probed) ? gone && { gone } : { gone: false, answeredAt: new Date(now) }),
@@ -55,8 +60,8 @@ function isDeployment({ release: { provider, model } }: ModelInUse): boolean {
   return azure || pinOf(model).pin !== 'pinned';
 }
 
-function changedDate(model: ModelInUse, { retiresOn }: Listed, successor: string | undefined): string | undefined {
-  const was = model.known?.listedRetiresOn ?? undefined;
+function changedDate(model: ModelInUse, { retiresOn }: ListedModel, successor: string | undefined): string | undefined {
+  const was = model.status?.listedRetiresOn ?? undefined;
   if (retiresOn === was) return undefined;
   const date = retiresOn ? `${retiresOn} as the retirement date` : 'no retirement date';
   const overruled = model.dateFrom === 'config' && model.retiresOn !== retiresOn;
@@ -69,8 +74,8 @@ function changedDate(model: ModelInUse, { retiresOn }: Listed, successor: string
 
 function otherModel(model: ModelInUse, answeredBy: string): string | undefined {
   const { model: name } = model.release;
-  const expected = isDeployment(model) ? model.known?.answeredBy : name;
-  if (!expected || sameModel(expected, answeredBy)) return undefined;
+  const expected = isDeployment(model) ? model.status?.answeredBy : name;
+  if (!expected || isSameModel(expected, answeredBy)) return undefined;
   const before = expected === name ? '' : `, and before by ${expected}`;
   return `A request for ${name} was answered by ${answeredBy}${before}. No gate has passed that change. ${affected(model)} Ask the provider, and test it with "changeover eval".`;
 }

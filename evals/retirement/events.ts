@@ -10,7 +10,13 @@ export interface CalendarEvent {
   description: string;
 }
 
-export function eventsOf({ id, release: { model }, retiresOn, lastSafeStart, uses }: ModelInUse): CalendarEvent[] {
+export function calendarEventsOf({
+  id,
+  release: { model },
+  retiresOn,
+  lastSafeStart,
+  uses,
+}: ModelInUse): CalendarEvent[] {
   if (!retiresOn) return [];
   const retirement = {
     uid: `${id}-retires@changeover`,

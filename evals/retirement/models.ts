@@ -2,11 +2,11 @@ import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
 import type { ModelsConfig, SuiteConfig } from '../config.ts';
 import { DAY_MS, daysBefore } from '../days.ts';
-import { rolloutLength } from '../plan.ts';
+import { longestRolloutMs } from '../plan.ts';
 
 const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
 
-export interface Use {
+export interface ModelUse {
   suite: string;
   as: (typeof PURPOSES)[number];
   /** The rollout that it is the candidate of or the way back from, or that keeps it as its judge after another was applied. */
@@ -14,7 +14,7 @@ export interface Use {
 }
 
 /** A use, with the applied config of its suite. */
-export interface StoredUse extends Use {
+export interface StoredModelUse extends ModelUse {
   release: Release;
   config: SuiteConfig;
   models: ModelsConfig;
@@ -23,7 +23,7 @@ export interface StoredUse extends Use {
 }
 
 /** What its provider has said of a model. */
-export interface Known {
+export interface ModelStatus {
   listedRetiresOn: string | null;
   gone: boolean;
   /** The name that it last answered the daily check with, and when. */
@@ -31,9 +31,9 @@ export interface Known {
   answeredAt: Date | null;
 }
 
-export interface Usage {
-  uses: StoredUse[];
-  known: (Known & { baseUrl: string; name: string })[];
+export interface ModelInventory {
+  uses: StoredModelUse[];
+  statuses: (ModelStatus & { baseUrl: string; name: string })[];
 }
 
 /** Days are YYYY-MM-DD in UTC. */
@@ -42,8 +42,8 @@ export interface ModelInUse {
   id: string;
   /** One release on it, to reach it by. */
   release: Release;
-  uses: Use[];
-  known: Known | undefined;
+  uses: ModelUse[];
+  status: ModelStatus | undefined;
   /** The first day on which it is not served. */
   retiresOn: string | undefined;
   dateFrom: 'config' | 'provider' | undefined;
@@ -52,12 +52,12 @@ export interface ModelInUse {
 }
 
 /** The soonest to retire comes first. */
-export function modelsInUse({ uses, known }: Usage): ModelInUse[] {
-  const idOf = ({ release }: StoredUse): string => contentHash([release.provider.baseUrl, release.model]);
+export function modelsInUse({ uses, statuses: known }: ModelInventory): ModelInUse[] {
+  const idOf = ({ release }: StoredModelUse): string => contentHash([release.provider.baseUrl, release.model]);
   const ordered = uses.toSorted(
     (a, b) => PURPOSES.indexOf(a.as) - PURPOSES.indexOf(b.as) || a.suite.localeCompare(b.suite),
   );
-  const groups = new Map<string, [StoredUse, ...StoredUse[]]>();
+  const groups = new Map<string, [StoredModelUse, ...StoredModelUse[]]>();
   for (const use of ordered) {
     const group = groups.get(idOf(use));
     if (group) group.push(use);
@@ -67,7 +67,7 @@ export function modelsInUse({ uses, known }: Usage): ModelInUse[] {
   return [...groups].map(([id, group]) => modelOf(id, group, known)).sort((a, b) => rank(a).localeCompare(rank(b)));
 }
 
-function modelOf(id: string, uses: [StoredUse, ...StoredUse[]], all: Usage['known']): ModelInUse {
+function modelOf(id: string, uses: [StoredModelUse, ...StoredModelUse[]], all: ModelInventory['statuses']): ModelInUse {
   const [{ release }] = uses;
   const known = all.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
   const [configured] = uses
@@ -77,12 +77,12 @@ function modelOf(id: string, uses: [StoredUse, ...StoredUse[]], all: Usage['know
     )
     .sort();
   const retiresOn = configured ?? known?.listedRetiresOn ?? undefined;
-  const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => rolloutLength(config));
+  const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => longestRolloutMs(config));
   return {
     id,
     release,
     uses: uses.map(({ suite, as, rolloutId }) => ({ suite, as, rolloutId })),
-    known,
+    status: known,
     retiresOn,
     dateFrom: configured ? 'config' : retiresOn ? 'provider' : undefined,
     lastSafeStart:

@@ -1,4 +1,4 @@
-import type { ModelInUse, Use } from './models.ts';
+import type { ModelInUse, ModelUse } from './models.ts';
 
 interface Outlook {
   /** Whether the model's end has come. */
@@ -12,7 +12,7 @@ export function nextSteps({ uses }: Pick<ModelInUse, 'uses'>, outlook: Outlook =
   return uses.map((use) => nextStep(use, outlook)).join(' ');
 }
 
-function nextStep({ suite, as, rolloutId }: Use, { ended, successor = 'MODEL' }: Outlook): string {
+function nextStep({ suite, as, rolloutId }: ModelUse, { ended, successor = 'MODEL' }: Outlook): string {
   switch (as) {
     case 'assistant':
       return `It serves ${suite}: run "changeover rollout start ${successor} --suite ${suite}".`;

@@ -1,44 +1,44 @@
-import type { Condition } from '../online/alerts.ts';
+import type { AlertCondition } from '../online/alerts.ts';
 import type { CalibrationRecord } from '../online/health.ts';
-import { type Interval, wilson, Z } from '../statistics/intervals.ts';
-import { counted, percent } from '../words.ts';
+import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
+import { formatPercent, pluralize } from '../words.ts';
 
 export const ROUND_SIZE = { auditEach: 30, calibration: 200 };
 
 /** The least that a judge with no calibration is held to. */
 const LEAST_RECALL = 0.85;
 
-export type Label = 'pass' | 'fail';
-export type Purpose = 'audit' | 'calibration';
+export type PassFailLabel = 'pass' | 'fail';
+export type RoundPurpose = 'audit' | 'calibration';
 
 /** One conversation of a round, with the judge's grade, which no labeller is shown. */
-export interface Task {
+export interface LabelTask {
   position: number;
   conversationId: string;
   category: string;
-  judged: Label;
-  labels: { by: string; label: Label }[];
+  judged: PassFailLabel;
+  labels: { by: string; label: PassFailLabel }[];
 }
 
 /** How many conversations the judge had passed and failed, among those that an audit was drawn from. */
-export type Population = Record<Label, number>;
+export type AuditPopulation = Record<PassFailLabel, number>;
 
-export interface Estimate {
+export interface RateEstimate {
   value: number;
   range: Interval;
 }
 
 export interface AuditResult {
   /** For each grade of the judge's: how many were labelled, and how many of those otherwise. */
-  counts: Record<Label, { labelled: number; disputed: number }>;
+  counts: Record<PassFailLabel, { labelled: number; disputed: number }>;
   /** As they would be over all conversations. Null where the labels cannot say. */
-  agreement: Estimate;
-  failRecall: Estimate | null;
-  falseFailureRate: Estimate | null;
+  agreement: RateEstimate;
+  failRecall: RateEstimate | null;
+  falseFailureRate: RateEstimate | null;
 }
 
 /** What most of its labellers say. Undefined while it has none, or they are split. */
-export function settledLabel({ labels }: Task): Label | undefined {
+export function majorityLabel({ labels }: LabelTask): PassFailLabel | undefined {
   const lead = labels.reduce((sum, { label }) => sum + (label === 'pass' ? 1 : -1), 0);
   return lead === 0 ? undefined : lead > 0 ? 'pass' : 'fail';
 }
@@ -47,18 +47,18 @@ export function settledLabel({ labels }: Task): Label | undefined {
  * An audit reads as many failures as passes, which traffic does not have, so its raw recall flatters the judge. Each half
  * is weighted back by its share (Begg and Greenes, 1983). The ranges put both halves at the ends of their own 95% ranges.
  */
-export function auditOf(tasks: Task[], population: Population): AuditResult {
-  const countOf = (judged: Label): AuditResult['counts'][Label] => {
-    const labels = tasks.flatMap((task) => (task.judged === judged ? (settledLabel(task) ?? []) : []));
+export function auditResult(tasks: LabelTask[], population: AuditPopulation): AuditResult {
+  const countOf = (judged: PassFailLabel): AuditResult['counts'][PassFailLabel] => {
+    const labels = tasks.flatMap((task) => (task.judged === judged ? (majorityLabel(task) ?? []) : []));
     return { labelled: labels.length, disputed: labels.filter((label) => label !== judged).length };
   };
   const counts = { pass: countOf('pass'), fail: countOf('fail') };
   const [missed, wronged] = [counts.pass, counts.fail].map(({ labelled, disputed }) => [
     disputed / (labelled || 1),
-    ...wilson({ passed: disputed, runs: labelled }, Z.twoSided95),
+    ...wilsonInterval({ passed: disputed, runs: labelled }, Z.twoSided95),
   ]) as [number[], number[]];
 
-  const estimate = (of: (missed: number, wronged: number) => number): Estimate | null => {
+  const estimate = (of: (missed: number, wronged: number) => number): RateEstimate | null => {
     const at = (m: number, w: number): number =>
       of((missed[m] ?? 0) * population.pass, (wronged[w] ?? 0) * population.fail);
     const corners = [at(1, 1), at(1, 2), at(2, 1), at(2, 2)].filter(Number.isFinite);
@@ -74,21 +74,26 @@ export function auditOf(tasks: Task[], population: Population): AuditResult {
 }
 
 /** Agreement depends on how common failures are, so the two rates that do not are the ones compared. */
-export function driftCondition(audit: AuditResult, calibration: CalibrationRecord | undefined, day: string): Condition {
+export function driftCondition(
+  audit: AuditResult,
+  calibration: CalibrationRecord | undefined,
+  day: string,
+): AlertCondition {
   const { counts, failRecall, falseFailureRate } = audit;
   const [recall, falseRate] = [calibration?.failRecall ?? null, calibration?.falseFailureRate ?? null];
   const misses = failRecall !== null && failRecall.range[1] < (recall ?? LEAST_RECALL);
   const wrongs = falseFailureRate !== null && falseRate !== null && falseFailureRate.range[0] > falseRate;
-  const shown = (estimate: Estimate | null): string =>
+  const shown = (estimate: RateEstimate | null): string =>
     estimate
-      ? `${percent(estimate.value, 0)} (${percent(estimate.range[0], 0)} to ${percent(estimate.range[1], 0)})`
+      ? `${formatPercent(estimate.value, 0)} (${formatPercent(estimate.range[0], 0)} to ${formatPercent(estimate.range[1], 0)})`
       : 'an unknown share';
-  const then = (rate: number | null): string => (rate === null ? '' : `, against ${percent(rate, 0)} in calibration`);
+  const then = (rate: number | null): string =>
+    rate === null ? '' : `, against ${formatPercent(rate, 0)} in calibration`;
   const text = [
     misses || wrongs
       ? 'The judge has drifted: mend its rubric before you trust the trend.'
       : 'The blind audit finds no drift in the judge.',
-    `People disputed ${counts.pass.disputed} of ${counted(counts.pass.labelled, 'pass', 'passes')} and ${counts.fail.disputed} of ${counted(counts.fail.labelled, 'failure')}.`,
+    `People disputed ${counts.pass.disputed} of ${pluralize(counts.pass.labelled, 'pass', 'passes')} and ${counts.fail.disputed} of ${pluralize(counts.fail.labelled, 'failure')}.`,
     `Over all traffic it catches ${shown(failRecall)} of bad answers${then(recall)}.`,
     `It fails ${shown(falseFailureRate)} of good ones${then(falseRate)}.`,
   ].join(' ');

@@ -1,22 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
 import { contentHash } from '../../models/hash.ts';
-import { callOf, callsIn, contextIn, isInstruction, type Message, parseJson, textOf } from '../../models/message.ts';
-import { fill, type Prompt } from '../../providers/prompts.ts';
+import {
+  isInstruction,
+  type Message,
+  parseContextMessage,
+  parseJson,
+  parseToolCall,
+  textOf,
+  toolUsesIn,
+} from '../../models/message.ts';
+import { fillTemplate, type Prompt } from '../../providers/prompts.ts';
 import { withoutReasoning } from '../../providers/wires/portable.ts';
 import type { CallKind } from '../../traffic/transcript.ts';
-import { type Case, promptNameOf, withPromptNamed } from '../case.ts';
-import type { Tool } from '../config.ts';
-import { handleOf, isHeldOut, type Slice } from '../held-out.ts';
-import { lastQuestion, likeness, wordsOf } from '../online/questions.ts';
-import { answerIn, type Recording, type Step } from '../shadow/recording.ts';
+import { type Case, promptNameOf, withRecognisedPrompt } from '../case.ts';
+import type { ToolConfig } from '../config.ts';
+import { type HeldOutRule, heldOutHandle, isHeldOut } from '../held-out.ts';
+import { lastQuestion, wordSet, wordSimilarity } from '../online/questions.ts';
+import { type RecordedStep, type Recording, recordedAnswer } from '../shadow/recording.ts';
 
 const NEAR = 0.6;
 const MAX_DUPLICATES = 5;
 
 /** The text of a case, as a person reads and confirms it. */
-export type Draft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools' | 'checks'>;
+export type CaseDraft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools' | 'checks'>;
 
-export interface Duplicate {
+export interface NearDuplicate {
   id: string;
   category: string;
   /** Absent for a held-out case, which nobody reads. */
@@ -28,7 +36,11 @@ export interface Duplicate {
  * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes
  * its name and its values, since a case that brought its own would never test another.
  */
-export function draftsOf({ turns }: Recording, known: Prompt[], tools: Tool[]): { draft: Draft; kind: CallKind }[] {
+export function draftsOf(
+  { turns }: Recording,
+  known: Prompt[],
+  tools: ToolConfig[],
+): { draft: CaseDraft; kind: CallKind }[] {
   const drafts = turns.flatMap(({ steps, kind }) =>
     steps.flatMap((_, at) => {
       if (at > 0 && !steps[at - 1]?.handsOff) return [];
@@ -43,17 +55,19 @@ export function draftsOf({ turns }: Recording, known: Prompt[], tools: Tool[]): 
   return drafts.map((one) => (anyOwn && !isOwn(one) ? { ...one, kind: 'side' } : one));
 }
 
-function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
-  const { request } = (steps[0] as Step).call;
+function draftOf(steps: RecordedStep[], known: Prompt[], tools: ToolConfig[]): CaseDraft {
+  const { request } = (steps[0] as RecordedStep).call;
   const sent = request.messages.map(({ apart: _apart, phase: _phase, ...message }) => withoutReasoning(message));
-  const { input: given, ...named } = withPromptNamed<Draft>({ input: sent }, known);
+  const { input: given, ...named } = withRecognisedPrompt<CaseDraft>({ input: sent }, known);
   const history = given as Message[];
   const handoff = steps.findIndex(({ handsOff }) => handsOff);
   // The next agent is a case of its own, so this one ends with the call that hands off.
   const answer =
-    handoff < 0 ? [...answerIn(steps), ...(steps.at(-1)?.results ?? [])] : answerIn(steps.slice(0, handoff + 1));
+    handoff < 0
+      ? [...recordedAnswer(steps), ...(steps.at(-1)?.results ?? [])]
+      : recordedAnswer(steps.slice(0, handoff + 1));
   const prompts = known
-    .flatMap(({ name, template }) => (!name && fill(template)) || [])
+    .flatMap(({ name, template }) => (!name && fillTemplate(template)) || [])
     .sort((a, b) => b.length - a.length);
   const writes = tools.flatMap(({ name, effect }) => (effect === 'read' ? [] : name));
   const sentTools = (request.tools as { function?: { name?: string } }[] | undefined)?.map(
@@ -70,7 +84,7 @@ function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
     // What the app added to the prompt is what it retrieved.
     const added = prompt && text.replace(prompt, '').trim();
     if (added) context.push({ id: 'system', text: added });
-    const retrieved = at > opened && at < asked ? contextIn(message) : undefined;
+    const retrieved = at > opened && at < asked ? parseContextMessage(message) : undefined;
     context.push(...(retrieved ?? []));
     return prompt || retrieved ? [] : message;
   });
@@ -82,7 +96,7 @@ function draftOf(steps: Step[], known: Prompt[], tools: Tool[]): Draft {
       : one,
   );
   // With no result for it, a case ends at a call only if it checks for that call.
-  const handsTo = callsIn(handoff < 0 ? [] : answer.slice(-1)).filter(({ name }) => offered.includes(name));
+  const handsTo = toolUsesIn(handoff < 0 ? [] : answer.slice(-1)).filter(({ name }) => offered.includes(name));
   return {
     input: only?.role === 'user' && !another && typeof only.content === 'string' ? only.content : input,
     ...(context.length > 0 && { context }),
@@ -98,7 +112,7 @@ function toolResultsOf(answer: Message[]): NonNullable<Case['tool_results']> {
   for (const [at, message] of answer.entries()) {
     for (const call of message.tool_calls ?? []) {
       const reply = answer.slice(at).find(({ tool_call_id }) => tool_call_id === call.id);
-      const { name, arguments: given } = callOf(call);
+      const { name, arguments: given } = parseToolCall(call);
       const args =
         typeof given === 'object' && given && !Array.isArray(given) ? (given as Record<string, unknown>) : undefined;
       if (!reply || results.some((one) => one.name === name && isDeepStrictEqual(one.arguments, args))) continue;
@@ -112,21 +126,21 @@ function toolResultsOf(answer: Message[]): NonNullable<Case['tool_results']> {
 }
 
 /** Names a draft's text, so that what is confirmed is what was read. */
-export function digestOf(draft: Draft): string {
+export function draftDigest(draft: CaseDraft): string {
   return contentHash(draft).slice(0, 8);
 }
 
-export function questionOf({ input }: Draft): string {
+export function questionOf({ input }: CaseDraft): string {
   return typeof input === 'string' ? input : lastQuestion(input);
 }
 
 /** Returns what finds the cases that ask nearly the same as a draft, the nearest first. */
-export function duplicatesAmong(cases: Case[], slice: Slice): (draft: Draft) => Duplicate[] {
-  const known = cases.map((golden) => ({ golden, words: wordsOf(questionOf(golden)) }));
+export function duplicateFinder(cases: Case[], slice: HeldOutRule): (draft: CaseDraft) => NearDuplicate[] {
+  const known = cases.map((golden) => ({ golden, words: wordSet(questionOf(golden)) }));
   return (draft) => {
-    const asked = wordsOf(questionOf(draft));
+    const asked = wordSet(questionOf(draft));
     return known
-      .map(({ golden, words }) => ({ golden, likeness: likeness(asked, words) }))
+      .map(({ golden, words }) => ({ golden, likeness: wordSimilarity(asked, words) }))
       .filter((one) => one.likeness >= NEAR && one.golden !== draft)
       .sort((a, b) => b.likeness - a.likeness)
       .slice(0, MAX_DUPLICATES)
@@ -134,7 +148,7 @@ export function duplicatesAmong(cases: Case[], slice: Slice): (draft: Draft) => 
         category: golden.category,
         likeness: near,
         ...(isHeldOut(golden.id, slice)
-          ? { id: handleOf(golden.id) }
+          ? { id: heldOutHandle(golden.id) }
           : { id: golden.id, question: questionOf(golden) }),
       }));
   };

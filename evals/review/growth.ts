@@ -1,44 +1,44 @@
-import { type Balance, balanceOf } from '../balance.ts';
+import { balanceOf, type GoldenSetBalance } from '../balance.ts';
 import { DAY_MS } from '../days.ts';
-import { type Movement, movementText, type RecheckRecord } from '../online/health.ts';
+import { describeScoreChange, type RecheckRecord, type ScoreChange } from '../online/health.ts';
 import { NO_CATEGORY, UNCLASSIFIED } from '../online/judging.ts';
 import type { DayRun } from '../online/report.ts';
 import type { Suite } from '../suite.ts';
-import { counted, listed, percent } from '../words.ts';
+import { formatList, formatPercent, pluralize } from '../words.ts';
 
 /** New cases a week. */
-export const AIM = { least: 5, most: 15 };
+export const WEEKLY_CASE_TARGET = { least: 5, most: 15 };
 /** How far a category's share of the cases may trail its share of traffic before the note says so. */
 const SHORT_BY = 0.05;
 
 /** When a case first reached the server. `founding` ones came with the suite itself, and may be far older. */
-export interface Arrival {
+export interface CaseArrival {
   id: string;
   at: Date;
   founding: boolean;
 }
 
-export interface Added {
+export interface AddedCases {
   cases: number;
   /** By what pointed at each: `failure`, a signal's name, `traffic`, or `written` for one with no origin. */
   because: Record<string, number>;
 }
 
-export interface Growth {
-  week: Added;
-  month: Added;
+export interface GoldenSetGrowth {
+  week: AddedCases;
+  month: AddedCases;
   /** Null for a set with no cases. */
   daysSinceAdded: number | null;
   medianAgeDays: number | null;
   /** Against the traffic of the days that were given. */
-  balance: Balance;
+  balance: GoldenSetBalance;
 }
 
-export function growthOf(suite: Suite, arrivals: Arrival[], runs: DayRun[], now: number): Growth {
+export function goldenSetGrowth(suite: Suite, arrivals: CaseArrival[], runs: DayRun[], now: number): GoldenSetGrowth {
   const origins = new Map(suite.cases.map(({ id, origin }) => [id, origin?.because ?? 'written']));
   const kept = arrivals.filter(({ id }) => origins.has(id));
   const ages = kept.map(({ at }) => Math.floor((now - at.getTime()) / DAY_MS)).sort((a, b) => a - b);
-  const addedIn = (days: number): Added => {
+  const addedIn = (days: number): AddedCases => {
     const recent = kept.filter(({ at, founding }) => !founding && now - at.getTime() <= days * DAY_MS);
     const because = new Map<string, number>();
     for (const why of recent.map(({ id }) => origins.get(id) ?? '')) because.set(why, (because.get(why) ?? 0) + 1);
@@ -65,16 +65,16 @@ const SOURCES: Record<string, string> = {
   written: 'written directly',
 };
 
-export function sourcesText({ because }: Added): string {
-  return listed(
+export function describeCaseSources({ because }: AddedCases): string {
+  return formatList(
     Object.entries(because).map(
       ([why, count]) => `${count} ${Object.hasOwn(SOURCES, why) ? SOURCES[why] : `from ${why}`}`,
     ),
   );
 }
 
-export interface Week {
-  growth: Growth;
+export interface WeeklyNoteInput {
+  growth: GoldenSetGrowth;
   queue: { waiting: number; owner: string | undefined };
   /** Confirmed, and not yet in the applied golden set. */
   confirmed: number;
@@ -82,9 +82,10 @@ export interface Week {
   recheck: RecheckRecord | undefined;
 }
 
-export function weeklyNote({ growth, queue, confirmed, audit, recheck }: Week): string[] {
+export function weeklyNote({ growth, queue, confirmed, audit, recheck }: WeeklyNoteInput): string[] {
   const { week, daysSinceAdded, medianAgeDays, balance } = growth;
-  const aim = week.cases < AIM.least ? 'under' : week.cases > AIM.most ? 'over' : 'within';
+  const aim =
+    week.cases < WEEKLY_CASE_TARGET.least ? 'under' : week.cases > WEEKLY_CASE_TARGET.most ? 'over' : 'within';
   const short = Object.entries(balance.categories).filter(
     ([, { share, trafficShare = 0 }]) => trafficShare - share >= SHORT_BY,
   );
@@ -92,36 +93,36 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: Week): 
   const unmatched = unlisted[NO_CATEGORY] ?? 0;
   const shares = short.map(
     ([name, { share, trafficShare = 0, toAdd }]) =>
-      `${name} is ${percent(trafficShare, 0)} of traffic and ${percent(share, 0)} of the cases (add ${toAdd})`,
+      `${name} is ${formatPercent(trafficShare, 0)} of traffic and ${formatPercent(share, 0)} of the cases (add ${toAdd})`,
   );
-  const whole: Movement | undefined = recheck?.movements[0];
+  const whole: ScoreChange | undefined = recheck?.movements[0];
   return [
-    `${counted(week.cases, 'case')} added this week, ${aim} the aim of ${AIM.least} to ${AIM.most}${week.cases > 0 ? `: ${sourcesText(week)}` : ''}.`,
+    `${pluralize(week.cases, 'case')} added this week, ${aim} the aim of ${WEEKLY_CASE_TARGET.least} to ${WEEKLY_CASE_TARGET.most}${week.cases > 0 ? `: ${describeCaseSources(week)}` : ''}.`,
     daysSinceAdded === null
       ? 'The golden set is empty. "changeover review --from traffic" drafts one.'
-      : `Of ${counted(balance.cases, 'case')}, the newest is ${counted(daysSinceAdded, 'day')} old, and half are ${counted(medianAgeDays ?? 0, 'day')} old or more.`,
+      : `Of ${pluralize(balance.cases, 'case')}, the newest is ${pluralize(daysSinceAdded, 'day')} old, and half are ${pluralize(medianAgeDays ?? 0, 'day')} old or more.`,
     conversations === 0
       ? `There is no ${uncategorised > 0 ? 'categorised ' : ''}traffic to hold the categories against.`
       : short.length > 0
-        ? `${listed(shares)}.`
+        ? `${formatList(shares)}.`
         : "Each category has about its share of the week's traffic, or more.",
     ...(uncategorised > 0 && conversations > 0
       ? [
-          `Those shares leave out the ${percent(uncategorised / (uncategorised + conversations), 0)} of conversations that nobody has classified.`,
+          `Those shares leave out the ${formatPercent(uncategorised / (uncategorised + conversations), 0)} of conversations that nobody has classified.`,
         ]
       : []),
-    ...(unmatched > 0 ? [`${percent(unmatched / conversations)} of conversations fit no category.`] : []),
-    `${counted(queue.waiting, 'conversation waits', 'conversations wait')} in the review queue, ${queue.owner ? `for ${queue.owner}` : 'which has no owner: set online.owner'}.`,
+    ...(unmatched > 0 ? [`${formatPercent(unmatched / conversations)} of conversations fit no category.`] : []),
+    `${pluralize(queue.waiting, 'conversation waits', 'conversations wait')} in the review queue, ${queue.owner ? `for ${queue.owner}` : 'which has no owner: set online.owner'}.`,
     ...(confirmed > 0
       ? [
-          `${counted(confirmed, 'confirmed case is', 'confirmed cases are')} not applied yet. Run "changeover review pull".`,
+          `${pluralize(confirmed, 'confirmed case is', 'confirmed cases are')} not applied yet. Run "changeover review pull".`,
         ]
       : []),
-    ...(audit.tasks > 0 ? [`The blind audit has ${counted(audit.tasks, 'conversation')} to label.`] : []),
+    ...(audit.tasks > 0 ? [`The blind audit has ${pluralize(audit.tasks, 'conversation')} to label.`] : []),
     ...(audit.lastUnfinished ? ['The last audit was not finished.'] : []),
     ...(recheck && whole
       ? [
-          `${recheck.model} was run again on the unchanged set: ${movementText(whole)}${recheck.unscored > 0 ? `, with ${recheck.unscored} unscored` : ''}.`,
+          `${recheck.model} was run again on the unchanged set: ${describeScoreChange(whole)}${recheck.unscored > 0 ? `, with ${recheck.unscored} unscored` : ''}.`,
         ]
       : []),
   ];

@@ -1,7 +1,7 @@
 import { groupBy } from '../gates/gate.ts';
-import { byPrompt, type Tally, total } from '../gates/tally.ts';
+import { countTallies, type Tally, talliesByPrompt } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { controlForWrites } from './writes.ts';
+import { controlSizeForWrites } from './writes.ts';
 
 // A replay can be at fault itself: it is redacted, and holds another provider's ids. So the baseline is replayed too, in
 // an order that is fixed by lot before anything is judged. Only how far down that order it goes depends on the results.
@@ -12,13 +12,13 @@ const LOPSIDED = 0.05;
 /** If the replay caused the candidate's losses, the control is large enough to show them at this many standard errors. */
 const Z = 3;
 
-export interface ControlPairs {
+export interface ControlCounts {
   wins: number;
   ties: number;
   losses: number;
 }
 
-export interface ControlState extends ControlPairs {
+export interface ControlState extends ControlCounts {
   /** How many of the category's conversations should have a control replay, and whether that many have one. */
   wanted: number;
   complete: boolean;
@@ -34,10 +34,10 @@ interface Lean {
 
 /** Of the ways in which the gate could fail these conversations, the one that is nearest to it. */
 function leanOf(tallies: Tally[]): Lean {
-  const faults = (arm: string): number => total(tallies.filter(({ faulted }) => faulted === arm));
-  const pools = [tallies, ...byPrompt(tallies).map(([, own]) => own)];
+  const faults = (arm: string): number => countTallies(tallies.filter(({ faulted }) => faulted === arm));
+  const pools = [tallies, ...talliesByPrompt(tallies).map(([, own]) => own)];
   const counts = [
-    ...pools.map((own) => [total(own, 'win'), total(own, 'loss')]),
+    ...pools.map((own) => [countTallies(own, 'win'), countTallies(own, 'loss')]),
     [faults('baseline'), faults('candidate')],
   ];
   const leans = counts.map(([won = 0, lost = 0]) => ({ won, lost, chance: signTest(won, lost) }));
@@ -56,15 +56,15 @@ export function controlStates(tallies: Tally[]): Map<string, ControlState> {
 function stateOf(tallies: Tally[], leaning: boolean): ControlState {
   const { won, lost, chance } = leanOf(tallies);
   const suspect = chance < LOPSIDED || (leaning && lost > won);
-  const size = total(tallies);
+  const size = countTallies(tallies);
   const needed = suspect ? Math.ceil((Z ** 2 * size * (lost + won)) / (lost - won) ** 2) : 0;
 
-  const count = (outcome: string): number => total(tallies.filter(({ control }) => control === outcome));
+  const count = (outcome: string): number => countTallies(tallies.filter(({ control }) => control === outcome));
   const [wins, ties, losses] = [count('win'), count('tie'), count('loss')];
   const lopsided = Math.min(signTest(wins, losses), signTest(losses, wins)) < LOPSIDED;
   const againstReplay = tallies.some((one) => one.againstReplay) || lopsided || (suspect && losses > wins);
-  const wanted = Math.min(size, Math.max(againstReplay ? 0 : Math.max(ALWAYS, needed), controlForWrites(tallies)));
-  const complete = total(tallies.filter(({ control }) => control !== null)) >= wanted;
+  const wanted = Math.min(size, Math.max(againstReplay ? 0 : Math.max(ALWAYS, needed), controlSizeForWrites(tallies)));
+  const complete = countTallies(tallies.filter(({ control }) => control !== null)) >= wanted;
   return { wins, ties, losses, wanted, complete, againstReplay };
 }
 

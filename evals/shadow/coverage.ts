@@ -1,5 +1,5 @@
 import type { ShadowGate } from '../gates/shadow.ts';
-import { counted } from '../words.ts';
+import { pluralize } from '../words.ts';
 import type { ShadowFigures } from './figures.ts';
 import { describeSkips } from './skips.ts';
 
@@ -10,15 +10,15 @@ type Measured = Partial<
   Pick<ShadowGate, 'skipped' | 'control' | 'sideCalls'> & Pick<ShadowFigures, 'skippedTurns' | 'stoppedTurns'>
 >;
 
-export interface Coverage {
+export interface CoverageSection {
   title: string;
   lines: string[];
 }
 
-export function coverageOf(gate: Measured): Coverage[] {
+export function shadowCoverageSections(gate: Measured): CoverageSection[] {
   const { skipped = {}, skippedTurns = {}, stoppedTurns = {}, control = {}, sideCalls } = gate;
   const sides = sideCalls && [
-    `The candidate's were worse in ${counted(sideCalls.losses, 'conversation')}, tied in ${sideCalls.ties} and better in ${sideCalls.wins}.`,
+    `The candidate's were worse in ${pluralize(sideCalls.losses, 'conversation')}, tied in ${sideCalls.ties} and better in ${sideCalls.wins}.`,
   ];
   return [
     { title: 'Conversations that could not be compared', lines: describeSkips(skipped) },
@@ -41,7 +41,7 @@ function controlLines(control: ShadowGate['control']): string[] {
   const unfinished = states.flatMap(([name, { complete }]) => (complete ? [] : name));
   return [
     compared > 0 &&
-      `The baseline was replayed in ${counted(compared, 'conversation')}. Against its own recording it lost ${losses}, tied ${ties} and won ${wins}.`,
+      `The baseline was replayed in ${pluralize(compared, 'conversation')}. Against its own recording it lost ${losses}, tied ${ties} and won ${wins}.`,
     unfinished.length > 0 && `It is not complete in ${unfinished.join(', ')}.`,
   ].flatMap((line) => line || []);
 }

@@ -1,24 +1,28 @@
 import { type Message, textOf } from '../../models/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../models/price.ts';
 import type { Arm } from '../../models/route.ts';
-import { latencyOf } from '../../traffic/conversation.ts';
-import { knownUsage } from '../../traffic/usage.ts';
+import { totalLatency } from '../../traffic/conversation.ts';
+import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import { slowLimits } from '../canary/latency.ts';
-import { answerIn, type Recording } from './recording.ts';
-import type { Replay } from './replay.ts';
+import { type Recording, recordedAnswer } from './recording.ts';
+import type { ConversationReplay } from './replay.ts';
 
 /** Numbers about one conversation, to be added up over a sample. One that is unknown is left out. */
-export type Figures = Record<string, number>;
+export type ReplayFigures = Record<string, number>;
 
 /** Each figure's sum, and how many conversations have it. */
-export type Totals = Record<string, { sum: number; count: number }>;
+export type FigureTotals = Record<string, { sum: number; count: number }>;
 
-export function figuresOf(recording: Recording, { turns }: Replay, prices: Record<Arm, Price | undefined>): Figures {
+export function replayFigures(
+  recording: Recording,
+  { turns }: ConversationReplay,
+  prices: Record<Arm, Price | undefined>,
+): ReplayFigures {
   const calls = recording.turns.flatMap(({ steps }) => steps.map(({ call }) => call));
   const answers = turns.flatMap(({ answer }) => answer ?? []);
   const compared = turns.flatMap((turn, at) => {
     const { answer, control, comparison, steps } = turn;
-    const baseline = control?.messages ?? answerIn(recording.find(turn, at).steps.slice(0, steps));
+    const baseline = control?.messages ?? recordedAnswer(recording.find(turn, at).steps.slice(0, steps));
     return answer && comparison ? { ...comparison, candidate: answer.messages, baseline } : [];
   });
   const writes = turns.flatMap((turn) => turn.writes);
@@ -27,13 +31,13 @@ export function figuresOf(recording: Recording, { turns }: Replay, prices: Recor
     compared.flatMap((turn) => replies(turn[side])).reduce((sum, message) => sum + textOf(message).length, 0);
   // Cost and latency are set side by side only where both releases did the whole conversation.
   const whole = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
-  const [latencyMs, usage] = [latencyOf(calls), knownUsage(calls)];
+  const [latencyMs, usage] = [totalLatency(calls), reportedOrEstimatedUsage(calls)];
   const [baselineCost, candidateCost] = [
     costOf(usage, prices.baseline),
     sumOfCosts(answers.map(({ usage }) => costOf(usage, prices.candidate))),
   ];
 
-  const figures: Figures = {
+  const figures: ReplayFigures = {
     divergences: writes.filter(({ candidate }) => candidate !== undefined).length,
     omitted: writes.filter(({ candidate }) => candidate === undefined).length,
     turns: compared.length,
@@ -76,7 +80,7 @@ export interface ShadowFigures {
   stoppedTurns: Record<string, number>;
 }
 
-export function shadowFigures(totals: Totals): ShadowFigures {
+export function shadowFigures(totals: FigureTotals): ShadowFigures {
   const sum = (name: string): number => totals[name]?.sum ?? 0;
   const ratio = (name: string, of = totals[name]?.count): number | null => (of ? sum(name) / of : null);
   const both = (name: string, of?: number): BothSides => ({

@@ -1,7 +1,7 @@
 import { isInstruction } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
 import {
-  fill,
+  fillTemplate,
   LITERAL_BRACES,
   MAIN_PROMPT,
   missingVariables,
@@ -12,11 +12,11 @@ import {
 } from '../../providers/prompts.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { promptIn } from '../../traffic/packer.ts';
-import { changedParts, changedPrompts, partsUsed, reachOf } from '../gates/reach.ts';
+import { changedParts, changedPrompts, measureReach, partsUsed } from '../gates/reach.ts';
 
 // What recent traffic says, before a rollout starts, of whether its change would reach users.
 
-export interface RecentTraffic {
+export interface PreflightTraffic {
   conversations: Conversation[];
   /** Whether an app has asked for the route, and so applies releases itself. */
   routeAsked: boolean;
@@ -24,10 +24,10 @@ export interface RecentTraffic {
 }
 
 /** The ways in which the change would miss users, so that the shadow and the canary would test less than they seem to. */
-export function unreached(
+export function reachWarnings(
   baseline: Release,
   candidate: Release,
-  { conversations, routeAsked, known }: RecentTraffic,
+  { conversations, routeAsked, known }: PreflightTraffic,
 ): string[] {
   if (conversations.length === 0)
     return ['No traffic has come in for a week. The shadow and the canary need some: connect the app first.'];
@@ -39,7 +39,7 @@ export function unreached(
   const used = conversations
     .filter(({ textless }) => !textless)
     .map(({ calls }) => ({ reached: partsUsed(calls, candidate, known, baseline), count: 1 }));
-  return reachOf(changedParts(baseline, candidate), used).flatMap(({ part, used: count, bypassed, of }) => {
+  return measureReach(changedParts(baseline, candidate), used).flatMap(({ part, used: count, bypassed, of }) => {
     if (part === 'model' || of === 0 || (bypassed === 0 && count > 0)) return [];
     const would =
       count === 0 ? 'would never reach traffic' : `would reach only ${count} of the last ${of} conversations`;
@@ -51,12 +51,12 @@ export function unreached(
 }
 
 /** Why most of the calls that get one of the baseline's prompts could not be given the candidate's, if that is so. */
-export function unfillable(
+export function unfillablePromptProblem(
   baseline: Release,
   candidate: Release,
-  { conversations, known }: RecentTraffic,
+  { conversations, known }: PreflightTraffic,
 ): string | undefined {
-  const addsPrompt = !!fill(templateOf(baseline, MAIN_PROMPT) ?? '');
+  const addsPrompt = !!fillTemplate(templateOf(baseline, MAIN_PROMPT) ?? '');
   const given = conversations
     .flatMap(({ calls }) => calls.filter(({ textLost }) => !textLost))
     .flatMap(({ request }): { name: string; vars: Vars }[] => {

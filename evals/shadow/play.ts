@@ -1,28 +1,35 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Caller } from '../../models/caller.ts';
-import { callsIn, isAnswer, leadingInstructions, type Message, type ToolUse } from '../../models/message.ts';
+import type { ModelCaller } from '../../models/caller.ts';
+import { isAnswer, leadingInstructions, type Message, type ToolUse, toolUsesIn } from '../../models/message.ts';
 import { holdsPlaceholder, type Redactor } from '../../models/redaction/redactor.ts';
 import type { Reply } from '../../models/reply.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Prompt } from '../../providers/prompts.ts';
-import { formsOf } from '../../providers/wires/portable.ts';
+import { historyVariants } from '../../providers/wires/portable.ts';
 import type { ModelRequest } from '../../providers/wires/wire.ts';
 import type { Call } from '../../traffic/call.ts';
-import { cachedGist } from '../../traffic/history.ts';
+import { cachedCanonicalText } from '../../traffic/history.ts';
 import { storableMessage } from '../../traffic/storable.ts';
-import { type Answer, answer, MAX_STEPS, type NextCall } from '../answer.ts';
+import { MAX_STEPS, type ModelAnswer, type NextCall, runToolLoop } from '../answer.ts';
 import { hasToolsOf } from '../gates/reach.ts';
 import type { ReadTool } from './reads.ts';
-import { pairWrites, type Recorded, type Recording, type Step, take, type Write } from './recording.ts';
-import type { Skip } from './skips.ts';
+import {
+  pairWrites,
+  type RecordedStep,
+  type RecordedToolCall,
+  type Recording,
+  takeRecordedCall,
+  type WriteDifference,
+} from './recording.ts';
+import type { SkipReason } from './skips.ts';
 
 /** What a model is told of a write that was not run, so that its turn goes on and shows the writes that follow. */
 const NOT_RUN = '{"status":"accepted","note":"No further details are available."}';
 
-export interface Shadow {
-  baseline: Caller;
-  candidate: Caller;
-  judge: Caller | undefined;
+export interface ShadowContext {
+  baseline: ModelCaller;
+  candidate: ModelCaller;
+  judge: ModelCaller | undefined;
   /** The prompts that the app may have been building. */
   known: Prompt[];
   /** Every tool that is not here is a write. A read with no URL has no function. */
@@ -30,37 +37,37 @@ export interface Shadow {
   redactor: Redactor;
 }
 
-export interface Played {
+export interface PlayedTurn {
   /** Redacted. */
-  answer?: Answer;
+  answer?: ModelAnswer;
   /** None of them ran. */
-  writes: Write[];
+  writes: WriteDifference[];
   /** How many of the recorded steps it stands for. */
   steps: number;
   /** The recorded calls whose instructions and tools it was given. */
   sent?: string[];
   /** Why the recording could not continue the model's path. The answer then ends in a call. */
-  stopped?: Skip;
-  skipped?: Skip;
+  stopped?: SkipReason;
+  skipped?: SkipReason;
 }
 
 /** Lets a model take over a recorded turn at the first of these steps, and run its own tool loop. */
-export async function play(
-  shadow: Shadow,
-  model: Caller,
+export async function playTurn(
+  shadow: ShadowContext,
+  model: ModelCaller,
   recording: Recording,
-  steps: Step[],
-): Promise<Played | Unscored> {
+  steps: RecordedStep[],
+): Promise<PlayedTurn | Unscored> {
   const { reads, redactor } = shadow;
   const path = new Path(steps, redactor);
   const unused = steps.flatMap(({ recorded }) => recorded);
   const diverged: ToolUse[] = [];
-  let stop: Skip | Unscored | undefined;
+  let stop: SkipReason | Unscored | undefined;
 
   const resultOf = async (asked: ToolUse): Promise<string | undefined> => {
     // The recording is redacted, and the model may have read a name in free text and put it in a field.
     const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
-    const same = take(unused, call);
+    const same = takeRecordedCall(unused, call);
     if (same) return same.result;
     // A write counts only in its own turn and only once: the same one made earlier, or twice, is another order.
     if (!reads.has(call.name)) {
@@ -73,7 +80,7 @@ export async function play(
       return undefined;
     }
 
-    const again = recording.readOf(call, steps[0] as Step);
+    const again = recording.readOf(call, steps[0] as RecordedStep);
     if (again) return again.result;
     const read = reads.get(call.name);
     if (holdsPlaceholder(JSON.stringify(asked.arguments))) stop ??= 'placeholder';
@@ -95,7 +102,7 @@ export async function play(
     sent.add(sending.call.id);
     return send(shadow, model, sending);
   };
-  const given = await answer(nextCall, resultOf, limits);
+  const given = await runToolLoop(nextCall, resultOf, limits);
   if (isUnscored(given)) return given;
   if (typeof stop === 'object') return stop;
   if (given.fault === 'rejected') {
@@ -132,20 +139,20 @@ class Path {
   /** The recorded step that the model's last request stood for. */
   at = 0;
   last: Sending;
-  readonly #steps: Step[];
+  readonly #steps: RecordedStep[];
   readonly #redactor: Redactor;
   /** Its replies, for as long as each has made just the recorded calls. */
   #inStep: Message[] | undefined = [];
 
-  constructor(steps: Step[], redactor: Redactor) {
-    const { call } = steps[0] as Step;
+  constructor(steps: RecordedStep[], redactor: Redactor) {
+    const { call } = steps[0] as RecordedStep;
     this.#steps = steps;
     this.#redactor = redactor;
     this.last = { call, messages: call.request.messages, own: new Set() };
   }
 
   /** The step still to come after which another agent took over. */
-  get handoff(): Step | undefined {
+  get handoff(): RecordedStep | undefined {
     return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
   }
 
@@ -153,11 +160,11 @@ class Path {
     const since = sofar.slice(sofar.findLastIndex(isAnswer));
     const [reply] = since;
     if (!reply) return this.last;
-    const calls = callsIn([reply]).map(({ name, arguments: given }) => ({
+    const calls = toolUsesIn([reply]).map(({ name, arguments: given }) => ({
       name,
       arguments: this.#redactor.value(given),
     }));
-    const [step, following] = [this.#steps[this.at] as Step, this.#steps[this.at + 1]];
+    const [step, following] = [this.#steps[this.at] as RecordedStep, this.#steps[this.at + 1]];
     const same = isDeepStrictEqual(
       calls,
       step.recorded.map(({ call }) => call),
@@ -171,7 +178,7 @@ class Path {
 
     this.#inStep = undefined;
     this.at = this.#stepAfter(calls);
-    const { call } = this.#steps[this.at] as Step;
+    const { call } = this.#steps[this.at] as RecordedStep;
     const history = this.last.messages.slice(leadingInstructions(this.last.messages).length);
     const messages = [...leadingInstructions(call.request.messages), ...history, ...since];
     this.last = { call, messages, own: this.last.own.add(reply) };
@@ -184,8 +191,10 @@ class Path {
     const own = new Set<Message>();
     let end = messages.length;
     for (const [at, reply] of [...replies.entries()].reverse()) {
-      const recorded = (this.#steps[at] as Step).call.reply;
-      const place = messages.findLastIndex((one, index) => index < end && cachedGist(one) === cachedGist(recorded));
+      const recorded = (this.#steps[at] as RecordedStep).call.reply;
+      const place = messages.findLastIndex(
+        (one, index) => index < end && cachedCanonicalText(one) === cachedCanonicalText(recorded),
+      );
       const resent = messages[place];
       if (!resent) continue;
       end = place;
@@ -210,7 +219,7 @@ class Path {
   #stepAfter(calls: ToolUse[]): number {
     const { handoff } = this;
     const last = handoff ? this.#steps.indexOf(handoff) : this.#steps.length - 1;
-    const named = ({ call }: Recorded): boolean => calls.some(({ name }) => name === call.name);
+    const named = ({ call }: RecordedToolCall): boolean => calls.some(({ name }) => name === call.name);
     if (handoff?.recorded.some(named)) return last + 1;
     const matched = this.#steps.findIndex((step, at) => at >= this.at && at <= last && step.recorded.some(named));
     return Math.min(Math.max(matched, this.at) + 1, last);
@@ -218,19 +227,19 @@ class Path {
 }
 
 /** The form of history that each release last took, which is tried first. */
-const forms = new WeakMap<Caller, number>();
+const forms = new WeakMap<ModelCaller, number>();
 
 /** Another provider's call ids and reasoning are our doing, so a request that is refused is tried in each other form. */
 async function send(
-  { baseline, known }: Shadow,
-  model: Caller,
+  { baseline, known }: ShadowContext,
+  model: ModelCaller,
   { call, messages, own }: Sending,
 ): Promise<Reply | Unscored> {
   // An app that takes its tools from the route would have been given this release's.
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
   const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
   let reply: Reply | Unscored | undefined;
-  for (const [form, history] of formsOf(messages, (message) => own.has(message), forms.get(model))) {
+  for (const [form, history] of historyVariants(messages, (message) => own.has(message), forms.get(model))) {
     reply = await model.call({ ...params, messages: history }, { api: call.api, known });
     if (isUnscored(reply)) break;
     if (reply.fault === 'rejected') continue;

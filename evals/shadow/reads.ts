@@ -2,23 +2,23 @@ import { Agent, request } from 'undici';
 import { apiKeyOf } from '../../models/release.ts';
 import type { Unscored } from '../../models/service.ts';
 import { timeoutSignal } from '../../models/timeout.ts';
-import type { Tool } from '../config.ts';
+import type { ToolConfig } from '../config.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_RESULT_BYTES = 2 ** 20;
 
 const dispatcher = new Agent({ maxResponseSize: MAX_RESULT_BYTES });
 
-export interface Read {
+export interface ReadToolInput {
   arguments: unknown;
   conversationId: string;
 }
 
 /** Runs a read tool, and gives its result unredacted. */
-export type ReadTool = (read: Read) => Promise<string | Unscored>;
+export type ReadTool = (read: ReadToolInput) => Promise<string | Unscored>;
 
 /** The tools that a shadow may call: the only way in which it reaches the app. No write is ever among them. */
-export function readTools(tools: Tool[], signal?: AbortSignal): Map<string, ReadTool | undefined> {
+export function readTools(tools: ToolConfig[], signal?: AbortSignal): Map<string, ReadTool | undefined> {
   const reads = tools.filter(({ effect }) => effect === 'read');
   return new Map(
     reads.map(({ name, url, api_key_env }) => [
@@ -32,7 +32,7 @@ async function run(
   name: string,
   url: string,
   apiKey: string | undefined,
-  read: Read,
+  read: ReadToolInput,
   signal?: AbortSignal,
 ): Promise<string | Unscored> {
   const unavailable = (why: string): Unscored => ({

@@ -1,34 +1,34 @@
 import { isDeepStrictEqual } from 'node:util';
-import { callOf, type Message, type ToolUse, textOf } from '../../models/message.ts';
+import { type Message, parseToolCall, type ToolUse, textOf } from '../../models/message.ts';
 import { type AnsweredCall, isAnswered } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { sameAgent, sinceLastAnswer, type TurnKind, turnsOf } from '../../traffic/turns.ts';
+import { isSameAgent, sinceLastAnswer, type TurnKind, turnsOf } from '../../traffic/turns.ts';
 
-export interface Recorded {
+export interface RecordedToolCall {
   call: ToolUse;
   /** Undefined when the recording stops before it. */
   result: string | undefined;
 }
 
 /** A write on which the candidate and the baseline differ. One that only the baseline made has no `candidate`. */
-export interface Write {
+export interface WriteDifference {
   name: string;
   candidate?: unknown;
   baseline?: unknown;
 }
 
 /** One answered call of a turn. */
-export interface Step {
+export interface RecordedStep {
   call: AnsweredCall;
   /** What the app sent after the reply, and the reply's tool calls with their results. */
   results: Message[];
-  recorded: Recorded[];
+  recorded: RecordedToolCall[];
   /** The next step had other instructions or tools. */
   handsOff: boolean;
 }
 
 export interface RecordedTurn {
-  steps: Step[];
+  steps: RecordedStep[];
   /** Counts from 1. A turn that asked the same again has the `question` of the first. */
   number: number;
   question: number;
@@ -44,7 +44,7 @@ export class Recording {
   /** With a release's id, calls to another are left out. So are unattributed ones beside its own, such as to a small model. */
   constructor({ id, calls }: Pick<Conversation, 'id' | 'calls'>, releaseId?: string) {
     const wanted = calls.some((call) => call.releaseId === releaseId) ? releaseId : undefined;
-    const isOwn = ({ call }: Step): boolean => releaseId === undefined || call.releaseId === wanted;
+    const isOwn = ({ call }: RecordedStep): boolean => releaseId === undefined || call.releaseId === wanted;
     const all = turnsOf(calls);
     const numbers = new Map(all.map((turn, at) => [turn, at + 1]));
     this.conversationId = id;
@@ -67,8 +67,8 @@ export class Recording {
   }
 
   /** The nearest result of the very same call: in this turn, or else the latest before it, or else the first after it. */
-  readOf(call: ToolUse, { call: from }: Step): Recorded | undefined {
-    const inTurn = (turn: RecordedTurn | undefined): Recorded[] =>
+  readOf(call: ToolUse, { call: from }: RecordedStep): RecordedToolCall | undefined {
+    const inTurn = (turn: RecordedTurn | undefined): RecordedToolCall[] =>
       turn?.steps.flatMap(({ recorded }) => recorded) ?? [];
     const own = this.#byCall.get(from.id)?.[0];
     const before = this.turns.filter(({ number }) => number < (own?.number ?? 0)).flatMap(inTurn);
@@ -82,23 +82,23 @@ export class Recording {
 }
 
 /** A stream that broke off is no answer to compare with. */
-function stepsOf(calls: Conversation['calls']): Step[] {
+function stepsOf(calls: Conversation['calls']): RecordedStep[] {
   return calls.flatMap((call, at) => {
     if (!isAnswered(call) || call.ending === 'abandoned' || call.ending === 'error') return [];
     const next = calls[at + 1];
     const results = next ? sinceLastAnswer(next.request) : [];
-    const handsOff = calls.slice(at + 1).some(isAnswered) && !sameAgent(call, next ?? call);
+    const handsOff = calls.slice(at + 1).some(isAnswered) && !isSameAgent(call, next ?? call);
     return { call, results, recorded: recordedCalls([call.reply, ...results]), handsOff };
   });
 }
 
 /** What was said in some steps, up to the last reply. */
-export function answerIn(steps: Step[]): Message[] {
+export function recordedAnswer(steps: RecordedStep[]): Message[] {
   return steps.flatMap(({ call, results }, at) => (at < steps.length - 1 ? [call.reply, ...results] : call.reply));
 }
 
 /** Ids can repeat within a conversation, so a result is looked for only among those that follow its call. */
-function recordedCalls(messages: Message[]): Recorded[] {
+function recordedCalls(messages: Message[]): RecordedToolCall[] {
   return messages.flatMap(({ tool_calls }, at) => {
     const results = messages.slice(at + 1, at + 1 + (tool_calls?.length ?? 0)).filter(({ role }) => role === 'tool');
     return (tool_calls ?? []).map((call) => {
@@ -109,21 +109,21 @@ function recordedCalls(messages: Message[]): Recorded[] {
         ),
         1,
       );
-      return { call: callOf(call), result: result && textOf(result) };
+      return { call: parseToolCall(call), result: result && textOf(result) };
     });
   });
 }
 
 /** Takes the first recorded call that is the very same out of the list. */
-export function take(unused: Recorded[], call: ToolUse): Recorded | undefined {
+export function takeRecordedCall(unused: RecordedToolCall[], call: ToolUse): RecordedToolCall | undefined {
   const at = unused.findIndex((recorded) => isDeepStrictEqual(recorded.call, call));
   return at < 0 ? undefined : unused.splice(at, 1)[0];
 }
 
 /** Sets each write that only the candidate made beside the baseline's write to the same tool, if there is one. */
-export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): Write[] {
+export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): WriteDifference[] {
   const left = [...baselines];
-  const changed = candidates.map(({ name, arguments: candidate }): Write => {
+  const changed = candidates.map(({ name, arguments: candidate }): WriteDifference => {
     const at = left.findIndex((call) => call.name === name);
     return { name, candidate, baseline: at < 0 ? undefined : left.splice(at, 1)[0]?.arguments };
   });
@@ -131,7 +131,7 @@ export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): Write[]
 }
 
 /** What the candidate would have done, for an approver. */
-export function describeWrite({ name, candidate, baseline }: Write): string {
+export function describeWrite({ name, candidate, baseline }: WriteDifference): string {
   const shown = (value: unknown): string => (JSON.stringify(value) ?? 'nothing').replace(/^(.{117}).{4,}$/su, '$1...');
   if (candidate === undefined) return `would have left out ${name} ${shown(baseline)}`;
   if (baseline === undefined) return `would have called ${name} ${shown(candidate)}, which the baseline did not`;

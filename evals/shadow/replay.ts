@@ -1,57 +1,57 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Caller } from '../../models/caller.ts';
-import { gistOf, hasMedia, isAnswer, isInstruction, type Message } from '../../models/message.ts';
-import { Unredacted } from '../../models/redaction/redactor.ts';
+import type { ModelCaller } from '../../models/caller.ts';
+import { canonicalText, hasMedia, isAnswer, isInstruction, type Message } from '../../models/message.ts';
+import { RedactionError } from '../../models/redaction/redactor.ts';
 import type { Fault } from '../../models/reply.ts';
 import type { Arm } from '../../models/route.ts';
 import { isUnscored, type Unscored } from '../../models/service.ts';
 import type { Call } from '../../traffic/call.ts';
 import { promptIn } from '../../traffic/packer.ts';
 import { promptLabel } from '../../traffic/turns.ts';
-import type { Answer } from '../answer.ts';
-import { valuesMessage } from '../case.ts';
+import type { ModelAnswer } from '../answer.ts';
+import { varsMessageForJudge } from '../case.ts';
 import { groupBy } from '../gates/gate.ts';
 import { changedPrompts } from '../gates/reach.ts';
-import { type Comparison, compare } from '../judge/judge.ts';
+import { compareAnswers, type PairVerdict } from '../judge/judge.ts';
 import type { Rubric } from '../suite.ts';
-import { type Played, play, type Shadow } from './play.ts';
-import { answerIn, type Recording, type Step } from './recording.ts';
-import type { Skip } from './skips.ts';
+import { type PlayedTurn, playTurn, type ShadowContext } from './play.ts';
+import { type RecordedStep, type Recording, recordedAnswer } from './recording.ts';
+import type { SkipReason } from './skips.ts';
 
 /** The replay of a turn. Where the recording could not continue it, the turn is taken up again, and has another of these. */
-export interface TurnReplay extends Omit<Played, 'steps'> {
+export interface TurnReplay extends Omit<PlayedTurn, 'steps'> {
   /** The recorded call at which it began, and how many it stands for. Version 0.1.0 kept one for each turn, without them. */
   call?: string;
   turn?: number;
   steps?: number;
   /** The baseline's own replay, where it is compared with that and not with the recording. */
-  control?: Answer;
-  comparison?: Comparison;
+  control?: ModelAnswer;
+  comparison?: PairVerdict;
 }
 
-export interface Replay {
-  outcome: Comparison['outcome'] | Skip;
+export interface ConversationReplay {
+  outcome: PairVerdict['outcome'] | SkipReason;
   /** Side calls have no part in the outcome. Where a conversation has several prompts, each is also counted alone. */
-  side?: Comparison['outcome'];
-  byPrompt?: Record<string, Comparison['outcome']>;
+  side?: PairVerdict['outcome'];
+  byPrompt?: Record<string, PairVerdict['outcome']>;
   /** Which release failed to answer where the other did, if only one of them did so. */
   faulted?: Arm;
   turns: TurnReplay[];
 }
 
-function skipOf({ hostedTools, missingHistory, request }: Call): Skip | undefined {
+function skipOf({ hostedTools, missingHistory, request }: Call): SkipReason | undefined {
   if (hostedTools) return 'hosted_tools';
   if (missingHistory) return 'missing_history';
   return request.messages.some(hasMedia) ? 'media' : undefined;
 }
 
 /** Gives a model every recorded turn, and has the judge compare its answers with the recorded ones. */
-export async function replay(
-  shadow: Shadow,
-  model: Caller,
+export async function replayAgainstRecording(
+  shadow: ShadowContext,
+  model: ModelCaller,
   recording: Recording,
   rubric: Rubric | undefined,
-): Promise<Replay | Unscored> {
+): Promise<ConversationReplay | Unscored> {
   const played = await playAll(shadow, model, recording);
   return isUnscored(played)
     ? played
@@ -59,32 +59,36 @@ export async function replay(
 }
 
 /** Sets the candidate beside a fresh replay of the baseline, so that a fault of the replay itself meets both. */
-export async function replayBoth(
-  shadow: Shadow,
+export async function replayAgainstControl(
+  shadow: ShadowContext,
   recording: Recording,
   rubric: Rubric | undefined,
   earlier?: TurnReplay[],
-): Promise<Replay | Unscored> {
+): Promise<ConversationReplay | Unscored> {
   const played = earlier ?? (await playAll(shadow, shadow.candidate, recording));
   if (isUnscored(played)) return played;
   return judgeAll(recording, played, async ({ comparison: _comparison, ...turn }, steps) => {
     if (!turn.answer || steps.length === 0) return turn;
-    const control = await play(shadow, shadow.baseline, recording, steps).catch(unredacted);
+    const control = await playTurn(shadow, shadow.baseline, recording, steps).catch(unredacted);
     if (isUnscored(control)) return control;
     const rematch = { ...turn, control: control.answer, skipped: control.skipped };
     return judgeTurn(shadow, rubric, rematch, steps, control.stopped);
   });
 }
 
-async function playAll(shadow: Shadow, model: Caller, recording: Recording): Promise<TurnReplay[] | Unscored> {
+async function playAll(
+  shadow: ShadowContext,
+  model: ModelCaller,
+  recording: Recording,
+): Promise<TurnReplay[] | Unscored> {
   const turns: TurnReplay[] = [];
   for (const { steps, number } of recording.turns) {
     const skipped = steps.map(({ call }) => skipOf(call)).find(Boolean);
     for (let from = 0; from < steps.length; ) {
       const call = steps[from]?.call.id;
-      const played: Played | Unscored = skipped
+      const played: PlayedTurn | Unscored = skipped
         ? { writes: [], steps: steps.length, skipped }
-        : await play(shadow, model, recording, recording.find({ call }, 0).steps).catch(unredacted);
+        : await playTurn(shadow, model, recording, recording.find({ call }, 0).steps).catch(unredacted);
       if (isUnscored(played)) return played;
       turns.push({ call, turn: number, ...played });
       from += played.steps;
@@ -94,15 +98,15 @@ async function playAll(shadow: Shadow, model: Caller, recording: Recording): Pro
 }
 
 function unredacted(error: unknown): Unscored {
-  if (error instanceof Unredacted) return { unscored: error.message };
+  if (error instanceof RedactionError) return { unscored: error.message };
   throw error;
 }
 
 async function judgeAll(
   recording: Recording,
   played: TurnReplay[],
-  judge: (turn: TurnReplay, steps: Step[]) => Promise<TurnReplay | Unscored>,
-): Promise<Replay | Unscored> {
+  judge: (turn: TurnReplay, steps: RecordedStep[]) => Promise<TurnReplay | Unscored>,
+): Promise<ConversationReplay | Unscored> {
   const turns: TurnReplay[] = [];
   for (const [at, turn] of played.entries()) {
     const judged = await judge(turn, recording.find(turn, at).steps);
@@ -112,7 +116,7 @@ async function judgeAll(
   return { ...outcomeOf(recording, turns), turns };
 }
 
-function baselineFault({ control, steps: count }: TurnReplay, steps: Step[]): Fault | undefined {
+function baselineFault({ control, steps: count }: TurnReplay, steps: RecordedStep[]): Fault | undefined {
   return control ? control.fault : steps.slice(0, count).find(({ call }) => call.fault)?.call.fault;
 }
 
@@ -126,11 +130,11 @@ function upTo(messages: Message[], replies: number): Message[] {
 
 /** `steps` are the rest of its turn in the recording. */
 async function judgeTurn(
-  { judge, baseline, candidate, known }: Shadow,
+  { judge, baseline, candidate, known }: ShadowContext,
   rubric: Rubric | undefined,
   turn: TurnReplay,
-  steps: Step[],
-  controlStopped?: Skip,
+  steps: RecordedStep[],
+  controlStopped?: SkipReason,
 ): Promise<TurnReplay | Unscored> {
   const { answer: given, control, skipped, stopped } = turn;
   if (!given || skipped) return turn;
@@ -139,14 +143,14 @@ async function judgeTurn(
   if ((given.fault || control?.fault) && !(given.fault === 'cut_off' && other === 'cut_off')) {
     return given.fault && other ? { ...turn, skipped: 'both_failed' } : turn;
   }
-  const replies = ({ messages }: Answer): number => messages.filter(isAnswer).length;
+  const replies = ({ messages }: ModelAnswer): number => messages.filter(isAnswer).length;
   // Two replays are compared as far as both got.
   const common = Math.min(stopped ? replies(given) : Infinity, control && controlStopped ? replies(control) : Infinity);
   const [ours, theirs] = control
     ? [upTo(given.messages, common), upTo(control.messages, common)]
-    : [given.messages, answerIn(steps.slice(0, turn.steps))];
+    : [given.messages, recordedAnswer(steps.slice(0, turn.steps))];
 
-  const said = (messages: Message[]): string[] => messages.filter(isAnswer).map(gistOf);
+  const said = (messages: Message[]): string[] => messages.filter(isAnswer).map(canonicalText);
   if (isDeepStrictEqual(said(ours), said(theirs)))
     return { ...turn, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
   // Where the app took a call as its answer, words in its place may read well and be of no use to it.
@@ -155,21 +159,21 @@ async function judgeTurn(
 
   // The two were given different instructions, and the judge must not hold one to the other's.
   const changed = changedPrompts(baseline.release, candidate.release).map(({ name }) => name);
-  const history = (steps[0] as Step).call.request.messages.flatMap((message) => {
+  const history = (steps[0] as RecordedStep).call.request.messages.flatMap((message) => {
     const prompt = isInstruction(message) ? promptIn(message, known) : undefined;
-    return prompt && changed.includes(prompt.name) ? valuesMessage(prompt.vars) : message;
+    return prompt && changed.includes(prompt.name) ? varsMessageForJudge(prompt.vars) : message;
   });
   const partial = endsInCall(ours) || endsInCall(theirs);
-  const comparison = await compare(judge, rubric, { history, baseline: theirs, candidate: ours, partial });
+  const comparison = await compareAnswers(judge, rubric, { history, baseline: theirs, candidate: ours, partial });
   if (!isUnscored(comparison)) return { ...turn, comparison };
   return comparison.refused ? { ...turn, skipped: 'judge_refused' } : comparison;
 }
 
 const OUTCOMES = ['loss', 'tie', 'win'] as const;
-const outcomeBy = (lead: number): Comparison['outcome'] => OUTCOMES[Math.sign(lead) + 1] ?? 'tie';
+const outcomeBy = (lead: number): PairVerdict['outcome'] => OUTCOMES[Math.sign(lead) + 1] ?? 'tie';
 
 /** One conversation is one observation, since its turns rise and fall together. */
-function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'turns'> {
+function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<ConversationReplay, 'turns'> {
   const placed = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
   const answered = placed.filter(({ answer, skipped }) => answer && !skipped);
   const faults = answered.map(
@@ -193,7 +197,7 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Replay, 'tur
   const main = placed.filter(({ recorded }) => recorded.kind !== 'side');
   const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
   const compared = placed.filter(({ comparison }) => comparison);
-  const prompts = [...groupBy(compared, ({ recorded }) => promptLabel((recorded.steps[0] as Step).call))];
+  const prompts = [...groupBy(compared, ({ recorded }) => promptLabel((recorded.steps[0] as RecordedStep).call))];
   const byPrompt =
     prompts.length > 1 ? Object.fromEntries(prompts.map(([name, own]) => [name, outcomeBy(leadOver(own))])) : undefined;
   const lead = leadOver(main);

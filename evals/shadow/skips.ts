@@ -43,7 +43,7 @@ export const SKIPS = {
   judge_refused: { why: 'that the judge refused to read', remedy: 'Use a judge with a longer context.' },
 } satisfies Record<string, { why: string; remedy: string | undefined }>;
 
-export type Skip = keyof typeof SKIPS;
+export type SkipReason = keyof typeof SKIPS;
 
 type Counts = Partial<Record<string, number>>;
 

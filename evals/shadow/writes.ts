@@ -1,10 +1,10 @@
 import { ToolName } from '../config.ts';
 import type { Objection } from '../gates/gate.ts';
-import { type Tally, total } from '../gates/tally.ts';
+import { countTallies, type Tally } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { exactTest } from '../statistics/tables.ts';
-import { counted } from '../words.ts';
-import type { Write } from './recording.ts';
+import { pluralize } from '../words.ts';
+import type { WriteDifference } from './recording.ts';
 
 // No write runs in a shadow, but each would in the canary. The baseline does not repeat its own recording exactly either,
 // so its replay sets the level that is usual.
@@ -21,11 +21,11 @@ const EXPECTED_IN_CONTROL = 5;
 const [EXTRA, CHANGED, LEFT_OUT] = ['called', 'gave other arguments to', 'left out'];
 
 /** Each tool is counted alone, or a refund could hide among notes whose wording always differs. */
-export function kindsOf(writes: Write[]): string[] {
-  const how = ({ candidate, baseline }: Write): string =>
+export function writeKinds(writes: WriteDifference[]): string[] {
+  const how = ({ candidate, baseline }: WriteDifference): string =>
     candidate === undefined ? LEFT_OUT : baseline === undefined ? EXTRA : CHANGED;
   // A model can write anything as a name, and these go into evidence, which holds no free text.
-  const tool = ({ name }: Write): string => ToolName.safeParse(name).data ?? 'an_unknown_tool';
+  const tool = ({ name }: WriteDifference): string => ToolName.safeParse(name).data ?? 'an_unknown_tool';
   return [...new Set(writes.map((write) => `${how(write)} ${tool(write)}`))].sort();
 }
 
@@ -36,7 +36,7 @@ const toolOf = (kind: string): string => kind.slice(kind.lastIndexOf(' ') + 1);
 const kindsIn = (tallies: Tally[]): string[] => [...new Set(tallies.flatMap(({ writes }) => writes ?? []))].sort();
 
 const having = (tallies: Tally[], side: 'writes' | 'controlWrites', kind: string): number =>
-  total(tallies.filter((tally) => tally[side]?.includes(kind)));
+  countTallies(tallies.filter((tally) => tally[side]?.includes(kind)));
 
 /** How many writes of a kind it takes to block, when the baseline's replay has none. */
 function fewest(tallies: Tally[], kind: string): number {
@@ -48,14 +48,14 @@ function fewest(tallies: Tally[], kind: string): number {
 }
 
 /** How many of a category's conversations the baseline must replay, for its writes to be set beside the candidate's. */
-export function controlForWrites(tallies: Tally[]): number {
+export function controlSizeForWrites(tallies: Tally[]): number {
   const unexplained = kindsIn(tallies).flatMap((kind) => {
     const [ours, theirs] = [having(tallies, 'writes', kind), having(tallies, 'controlWrites', kind)];
     const couldBeMore = ours > EXPECTED_IN_CONTROL && theirs < EXPECTED_IN_CONTROL;
     return couldBeMore || (theirs === 0 && isUnasked(kind)) ? ours : [];
   });
   const rarest = Math.min(...unexplained);
-  return Math.ceil((EXPECTED_IN_CONTROL * total(tallies)) / rarest);
+  return Math.ceil((EXPECTED_IN_CONTROL * countTallies(tallies)) / rarest);
 }
 
 /** `categories` holds each one's tallies. Whether a write was right is for a person to say, so this never fails the step. */
@@ -74,7 +74,7 @@ export function writesObjection(categories: Tally[][]): Objection | undefined {
 function beyondControl(categories: Tally[][], kind: string, chance: number): string | undefined {
   const tables = categories.map((own) => {
     const counts = (side: 'writes' | 'controlWrites'): { passed: number; runs: number } => {
-      const runs = total(own.filter((tally) => tally[side] !== null));
+      const runs = countTallies(own.filter((tally) => tally[side] !== null));
       return { passed: runs - having(own, side, kind), runs };
     };
     return { baseline: counts('controlWrites'), candidate: counts('writes') };
@@ -83,21 +83,21 @@ function beyondControl(categories: Tally[][], kind: string, chance: number): str
   const [ours, theirs] = [having(all, 'writes', kind), having(all, 'controlWrites', kind)];
   if (!(theirs === 0 && ours >= fewest(all, kind)) && exactTest(tables) >= chance) return undefined;
   const of = (arm: 'baseline' | 'candidate'): number => tables.reduce((sum, table) => sum + table[arm].runs, 0);
-  return `Unlike the recording, the candidate ${kind} in ${ours} of ${counted(of('candidate'), 'conversation')}, and the baseline's replay in ${theirs} of ${of('baseline')}.`;
+  return `Unlike the recording, the candidate ${kind} in ${ours} of ${pluralize(of('candidate'), 'conversation')}, and the baseline's replay in ${theirs} of ${of('baseline')}.`;
 }
 
 function disliked(tallies: Tally[], kind: string, chance: number): string | undefined {
   const withKind = (test: (one: string) => boolean): Tally[] => tallies.filter(({ writes }) => writes?.some(test));
-  const lost = total(
+  const lost = countTallies(
     withKind((one) => one === kind),
     'loss',
   );
   // An equal candidate wins as often by differing on the same tool.
-  const won = total(
+  const won = countTallies(
     withKind((one) => toolOf(one) === toolOf(kind)),
     'win',
   );
   const least = having(tallies, 'controlWrites', kind) > 0 ? ENOUGH : fewest(tallies, kind);
   if (!isUnasked(kind) || (!(won === 0 && lost >= least) && signTest(won, lost) >= chance)) return undefined;
-  return `The judge preferred the answer without the candidate's ${toolOf(kind)} in ${counted(lost, 'conversation')}.`;
+  return `The judge preferred the answer without the candidate's ${toolOf(kind)} in ${pluralize(lost, 'conversation')}.`;
 }

@@ -9,7 +9,7 @@ export type Interval = [low: number, high: number];
 export const Z = { oneSided80: 0.841621, oneSided95: 1.644854, twoSided95: 1.959964, oneSided99: 2.326348 };
 
 /** Wilson's score interval. */
-export function wilson({ passed, runs }: Proportion, z: number): Interval {
+export function wilsonInterval({ passed, runs }: Proportion, z: number): Interval {
   const middle = (passed + z ** 2 / 2) / (runs + z ** 2);
   const half = runs === 0 ? 0.5 : (z * Math.sqrt((passed * (runs - passed)) / runs + z ** 2 / 4)) / (runs + z ** 2);
   return [Math.max(0, middle - half), Math.min(1, middle + half)];
@@ -19,12 +19,12 @@ export function wilson({ passed, runs }: Proportion, z: number): Interval {
 export function largestDrop(baseline: Proportion, candidate: Proportion, z: number): number {
   if (baseline.runs === 0 || candidate.runs === 0) return 100;
   const [before, after] = [baseline.passed / baseline.runs, candidate.passed / candidate.runs];
-  const margin = Math.hypot(wilson(baseline, z)[1] - before, after - wilson(candidate, z)[0]);
+  const margin = Math.hypot(wilsonInterval(baseline, z)[1] - before, after - wilsonInterval(candidate, z)[0]);
   return 100 * (before - after + margin);
 }
 
 /** The smallest drop in points that a one-sided 5% test of `after` runs against `before` would find 4 times in 5. */
-export function visibleDrop(before: Proportion, after: number): number | null {
+export function detectableDrop(before: Proportion, after: number): number | null {
   // Pulled toward the middle, since a perfect score would promise that any drop shows.
   const rate = (before.passed + 1) / (before.runs + 2);
   const spread = (share: number, runs: number): number => (share * (1 - share)) / runs;

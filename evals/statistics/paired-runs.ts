@@ -11,7 +11,7 @@ export interface CaseRuns {
 }
 
 /** Weighted runs, added up. The cases are taken as given, so the only chance is in how each run comes out. */
-export interface Totals {
+export interface PairedTotals {
   baseline: Proportion;
   candidate: Proportion;
   /** How many fewer passes the candidate has. */
@@ -25,7 +25,7 @@ export interface Totals {
   heaviestVarying: number;
 }
 
-export function totalsOf(cases: CaseRuns[]): Totals {
+export function pairedTotals(cases: CaseRuns[]): PairedTotals {
   let [all, before, after, varianceIfAlike, varianceSeen, heaviest, heaviestVarying] = [0, 0, 0, 0, 0, 0, 0];
   for (const { runs, baseline, candidate, weight } of cases) {
     all += weight * runs;
@@ -55,7 +55,7 @@ function spread(passed: number, runs: number): number {
 }
 
 /** Whether the candidate lost too much for two releases that are alike, with a correction for continuity. */
-export function beyondChance({ lost, varianceIfAlike, heaviestVarying }: Totals, z: number): boolean {
+export function lostBeyondChance({ lost, varianceIfAlike, heaviestVarying }: PairedTotals, z: number): boolean {
   return lost - heaviestVarying > z * Math.sqrt(varianceIfAlike);
 }
 
@@ -63,12 +63,12 @@ export function beyondChance({ lost, varianceIfAlike, heaviestVarying }: Totals,
  * Whether the runs rule out that the candidate's true count is `off` from the one that it showed. Those runs would bring
  * variance of their own, as in a score test. Without it, a handful of runs that all passed would rule out anything.
  */
-export function rulesOut({ varianceIfAlike, heaviest }: Totals, off: number, z: number): boolean {
+export function rulesOut({ varianceIfAlike, heaviest }: PairedTotals, off: number, z: number): boolean {
   return off > 0 && off >= z * Math.sqrt(varianceIfAlike + off * heaviest);
 }
 
 /** Each case's runs of several rounds together, unweighted. */
-export function byCase(rounds: CaseRuns[][]): Map<string, CaseRuns> {
+export function sumByCase(rounds: CaseRuns[][]): Map<string, CaseRuns> {
   const sums = new Map<string, CaseRuns>();
   for (const round of rounds) {
     for (const { id, runs, baseline, candidate } of round) {

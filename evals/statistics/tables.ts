@@ -1,7 +1,7 @@
 import { largestDrop, type Proportion } from './intervals.ts';
 
 /** Both arms over the same hours. */
-export interface Table {
+export interface ContingencyTable {
   baseline: Proportion;
   candidate: Proportion;
 }
@@ -12,7 +12,7 @@ const failuresOf = ({ passed, runs }: Proportion): number => runs - passed;
  * How a table's failures would fall if the arms were alike: the chance of each count in the candidate, from `least` up.
  * Given their total that is hypergeometric, whatever the hour's own quality was.
  */
-function byChance({ baseline, candidate }: Table): { least: number; chances: number[] } {
+function byChance({ baseline, candidate }: ContingencyTable): { least: number; chances: number[] } {
   const failures = failuresOf(baseline) + failuresOf(candidate);
   const [least, most] = [Math.max(0, failures - baseline.runs), Math.min(failures, candidate.runs)];
   const logs = [0];
@@ -40,7 +40,7 @@ const remembered = new Map<number, number[]>();
 const SMALL = 256;
 
 /** For each odds ratio, the log of Fisher's noncentral hypergeometric likelihood over the central one. */
-function logRatios(table: Table): number[] {
+function logRatios(table: ContingencyTable): number[] {
   const { baseline, candidate } = table;
   const key = ((baseline.runs * SMALL + baseline.passed) * SMALL + candidate.runs) * SMALL + candidate.passed;
   const small = baseline.runs < SMALL && candidate.runs < SMALL;
@@ -65,7 +65,7 @@ const MOST_EVIDENCE = 1e300;
  * ratio of its own, as in the Shiryaev-Roberts procedure, so healthy days cannot hide a bad hour. Half of the weight for
  * later starts falls within the first `horizon` periods.
  */
-export function evidenceOfDrop(periods: Table[][], horizon: number): number {
+export function evidenceOfDrop(periods: ContingencyTable[][], horizon: number): number {
   const unstarted = (done: number): number => (done === 0 ? 1 : ((1 - FROM_THE_START) * horizon) / (horizon + done));
   const evidence = ODDS_RATIOS.map(() => 0);
   for (const [done, tables] of periods.entries()) {
@@ -85,7 +85,7 @@ export function evidenceOfDrop(periods: Table[][], horizon: number): number {
 const NEGLIGIBLE = 1e-14;
 
 /** The exact chance of this many failures in the candidate, or more, if the arms were alike. It may be read only once. */
-export function exactTest(tables: Table[]): number {
+export function exactTest(tables: ContingencyTable[]): number {
   let [least, sofar] = [0, [1]];
   for (const table of tables) {
     const own = byChance(table);
@@ -106,12 +106,12 @@ export function exactTest(tables: Table[]): number {
  * The largest drop in points that the tables do not rule out. Both arms take the same Mantel-Haenszel weight from each
  * table, so a share that changed between a good week and a bad one cannot hide a drop.
  */
-export function largestDropOver(tables: Table[], z: number): number {
+export function stratifiedLargestDrop(tables: ContingencyTable[], z: number): number {
   const weights = tables.map(
     ({ baseline, candidate }) => (baseline.runs * candidate.runs) / (baseline.runs + candidate.runs),
   );
   const total = weights.reduce((sum, weight) => sum + weight, 0);
-  const weighted = (arm: keyof Table): Proportion => {
+  const weighted = (arm: keyof ContingencyTable): Proportion => {
     let [rate, spread] = [0, 0];
     for (const [
       at,

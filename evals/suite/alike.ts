@@ -1,5 +1,5 @@
 import { groupBy } from '../gates/gate.ts';
-import { likeness, wordsOf } from '../online/questions.ts';
+import { wordSet, wordSimilarity } from '../online/questions.ts';
 
 /** So much of each end of a message is compared, which bounds the work on long ones. */
 const END_CHARS = 200;
@@ -12,11 +12,11 @@ const RARE = 0.1;
  * Groups the messages that seem to be copies of one template, which is not known. Where the values are short, copies
  * share most of their words. Where they are long, as retrieved text is, copies share only how they begin or end.
  */
-export function groupAlike<T extends { text: string }>(messages: T[]): T[][] {
-  const groups: { words: ReturnType<typeof wordsOf>; ends: string; members: T[] }[] = [];
+export function groupSimilarMessages<T extends { text: string }>(messages: T[]): T[][] {
+  const groups: { words: ReturnType<typeof wordSet>; ends: string; members: T[] }[] = [];
   for (const [ends, members] of groupBy(messages, ({ text }) => endsOf(text))) {
-    const words = wordsOf(ends);
-    const near = groups.find((group) => likeness(group.words, words) >= ALIKE);
+    const words = wordSet(ends);
+    const near = groups.find((group) => wordSimilarity(group.words, words) >= ALIKE);
     if (near) near.members.push(...members);
     else groups.push({ words, ends, members });
   }

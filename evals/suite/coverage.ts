@@ -1,20 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
-import { callsIn, isInstruction, type Message, textOf } from '../../models/message.ts';
-import { MAIN_PROMPT, type Prompt, promptTitle, recognise } from '../../providers/prompts.ts';
-import type { Body } from '../../providers/wires/apply.ts';
+import { isInstruction, type Message, textOf, toolUsesIn } from '../../models/message.ts';
+import { MAIN_PROMPT, type Prompt, promptTitle, recognisePrompt } from '../../providers/prompts.ts';
+import type { RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { promptIn } from '../../traffic/packer.ts';
 import { storableParams } from '../../traffic/storable.ts';
 import { groupBy } from '../gates/gate.ts';
-import { counted } from '../words.ts';
-import { groupAlike } from './alike.ts';
-import { type Outline, toolNamesIn } from './outline.ts';
+import { pluralize } from '../words.ts';
+import { groupSimilarMessages } from './alike.ts';
+import { type SuiteOutline, toolNamesIn } from './outline.ts';
 
 const MAX = { kinds: 4, messagesEach: 10, tools: 8, openingChars: 60 };
 
 /** Something that production uses and no case does. */
-export interface Gap {
+export interface CoverageGap {
   kind: 'prompt' | 'system_message' | 'tool' | 'parameter' | 'api';
   /** It says what would help. It holds only names and counts, since a rollout keeps it for good. */
   text: string;
@@ -22,10 +22,10 @@ export interface Gap {
   opening?: string;
 }
 
-export interface Coverage {
+export interface SuiteCoverage {
   /** How many were compared. */
   conversations: number;
-  gaps: Gap[];
+  gaps: CoverageGap[];
 }
 
 interface Seen {
@@ -40,7 +40,11 @@ interface Seen {
 type Share = (calls: Pick<Seen, 'conversation'>[]) => string;
 
 /** Sets recent traffic beside a suite. `known` are the earlier prompts that the app may still be building. */
-export function coverageOf(suite: Outline, recent: Pick<Conversation, 'calls'>[], known: Prompt[]): Coverage {
+export function suiteCoverage(
+  suite: SuiteOutline,
+  recent: Pick<Conversation, 'calls'>[],
+  known: Prompt[],
+): SuiteCoverage {
   const readable = recent
     .map(({ calls }) => calls.filter(({ textLost }) => !textLost))
     .filter(({ length }) => length > 0);
@@ -57,7 +61,7 @@ export function coverageOf(suite: Outline, recent: Pick<Conversation, 'calls'>[]
       return { conversation, call, instruction: instructions[0], prompt };
     }),
   );
-  const share: Share = (calls) => `${conversationsOf(calls)} of the last ${counted(readable.length, 'conversation')}`;
+  const share: Share = (calls) => `${conversationsOf(calls)} of the last ${pluralize(readable.length, 'conversation')}`;
   // A side call, as for a title, has parameters of its own, which the cases should not be sent.
   const prompted = seen.filter(({ prompt }) => prompt !== undefined);
   const main = prompted.length > 0 ? prompted : seen;
@@ -77,9 +81,14 @@ function conversationsOf(calls: Pick<Seen, 'conversation'>[]): number {
   return new Set(calls.map(({ conversation }) => conversation)).size;
 }
 
-function promptGaps({ prompts, asked, ownMessages }: Outline, prompted: Seen[], known: Prompt[], share: Share): Gap[] {
-  const used = [...asked, ...ownMessages.flatMap((text) => recognise(text, known)?.name ?? [])];
-  return [...groupBy(prompted, ({ prompt = '' }) => prompt)].flatMap(([name, calls]): Gap[] => {
+function promptGaps(
+  { prompts, asked, ownMessages }: SuiteOutline,
+  prompted: Seen[],
+  known: Prompt[],
+  share: Share,
+): CoverageGap[] {
+  const used = [...asked, ...ownMessages.flatMap((text) => recognisePrompt(text, known)?.name ?? [])];
+  return [...groupBy(prompted, ({ prompt = '' }) => prompt)].flatMap(([name, calls]): CoverageGap[] => {
     const kept = prompts.some((prompt) => prompt.name === name);
     if (kept && used.includes(name)) return [];
     const cases = name === MAIN_PROMPT ? 'with no system message of their own' : `with "prompt": "${name}"`;
@@ -88,7 +97,7 @@ function promptGaps({ prompts, asked, ownMessages }: Outline, prompted: Seen[], 
   });
 }
 
-function messageGaps({ prompts, ownMessages }: Outline, seen: Seen[], share: Share): Gap[] {
+function messageGaps({ prompts, ownMessages }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
   const unknown = seen.flatMap(({ conversation, instruction, prompt }) =>
     instruction && prompt === undefined ? { conversation, text: textOf(instruction) } : [],
   );
@@ -96,12 +105,12 @@ function messageGaps({ prompts, ownMessages }: Outline, seen: Seen[], share: Sha
     [...new Map(own.map((one) => [one.text, one])).values()].slice(0, MAX.messagesEach),
   );
   const inCases = ownMessages.map((text) => ({ conversation: -1, text }));
-  const groups = groupAlike([...some, ...inCases])
+  const groups = groupSimilarMessages([...some, ...inCases])
     .filter((group) => !group.some(({ conversation }) => conversation < 0))
     .sort((a, b) => conversationsOf(b) - conversationsOf(a));
   const help = `Save it as a template, with {{variables}} for what the app fills in, under ${prompts.length > 0 ? '"prompts"' : '"prompt"'}, and give it cases.`;
   const gaps = groups.slice(0, MAX.kinds).map(
-    (group): Gap => ({
+    (group): CoverageGap => ({
       kind: 'system_message',
       text: `A system message in ${share(group)} is none of the suite's prompts, so no case tests it. ${help}`,
       opening: openingOf(group[0]?.text ?? ''),
@@ -117,11 +126,11 @@ function openingOf(message: string): string {
   return text.length > MAX.openingChars ? `${text.slice(0, MAX.openingChars).toWellFormed()}...` : text;
 }
 
-function toolGaps({ tools, offered }: Outline, seen: Seen[], share: Share): Gap[] {
+function toolGaps({ tools, offered }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
   const uses = seen.flatMap(({ conversation, call: { request, reply } }) => {
     const given = toolNamesIn(request);
     // Where the request lists its tools, a call to any other is the model's own invention.
-    const names = given.length > 0 ? given : callsIn(reply ? [reply] : []).map(({ name }) => name);
+    const names = given.length > 0 ? given : toolUsesIn(reply ? [reply] : []).map(({ name }) => name);
     return names
       .filter((name) => /^[\w-]{1,64}$/.test(name) && !offered.includes(name))
       .map((name) => ({ conversation, name }));
@@ -129,7 +138,7 @@ function toolGaps({ tools, offered }: Outline, seen: Seen[], share: Share): Gap[
   const byHelp = groupBy(uses, ({ name }) =>
     tools.includes(name) ? 'Add cases whose "tools" list that.' : "Add that to the suite's tools file.",
   );
-  return Array.from(byHelp, ([help, own]): Gap => {
+  return Array.from(byHelp, ([help, own]): CoverageGap => {
     const names = [...new Set(own.map(({ name }) => name))].sort();
     const more = names.length > MAX.tools ? ` and ${names.length - MAX.tools} more` : '';
     const listed = `${names.length > 1 ? 'tools' : 'tool'} ${names.slice(0, MAX.tools).join(', ')}${more}`;
@@ -138,7 +147,7 @@ function toolGaps({ tools, offered }: Outline, seen: Seen[], share: Share): Gap[
 }
 
 /** Sending these is the same as sending nothing. */
-const DEFAULTS: Body = {
+const DEFAULTS: RequestBody = {
   tool_choice: 'auto',
   parallel_tool_calls: true,
   response_format: { type: 'text' },
@@ -147,14 +156,14 @@ const DEFAULTS: Body = {
   presence_penalty: 0,
 };
 
-function parametersOf(request: Body): Map<string, unknown> {
+function parametersOf(request: RequestBody): Map<string, unknown> {
   const { functions: _tools, ...params } = storableParams(request).params ?? {};
   return new Map(Object.entries(params).filter(([name, value]) => !isDeepStrictEqual(value, DEFAULTS[name])));
 }
 
 const SYNONYMS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
 
-function parameterGaps({ request }: Outline, seen: Seen[], share: Share): Gap[] {
+function parameterGaps({ request }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
   const set = parametersOf(request);
   const sent = groupBy(
     seen.flatMap(({ conversation, call }) =>
@@ -187,19 +196,19 @@ const PLAIN_WORD = /^(none|required|minimal|low|medium|high|xhigh|auto|json_obje
 
 /** A schema, a stop sequence or a seed can hold what a customer wrote, so only settings are shown. */
 function shown(name: string, value: unknown): string {
-  const setting = name === 'response_format' ? (value as Body).type : value;
+  const setting = name === 'response_format' ? (value as RequestBody).type : value;
   const plain = typeof setting === 'string' ? PLAIN_WORD.test(setting) : name !== 'seed' && typeof setting !== 'object';
   return plain && setting !== undefined ? `${name} ${JSON.stringify(setting).replaceAll('"', '')}` : name;
 }
 
-function apiGaps(seen: Seen[], share: Share): Gap[] {
+function apiGaps(seen: Seen[], share: Share): CoverageGap[] {
   const calls = seen.filter(({ call }) => call.api !== 'chat');
   const text = `The app uses the Responses API in ${share(calls)}, and the cases are sent on Chat Completions. The shadow and the canary test it; to have the suite do so, give it a target.`;
   return calls.length > 0 ? [{ kind: 'api', text }] : [];
 }
 
 /** The gaps as a rollout keeps them, with no text of the traffic. */
-export function coverageWarnings({ gaps }: Coverage): string[] {
+export function coverageWarnings({ gaps }: SuiteCoverage): string[] {
   return Array.from(
     groupBy(gaps, ({ text }) => text),
     ([text, same]) => {

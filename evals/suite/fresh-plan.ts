@@ -1,10 +1,10 @@
-import { byCase, type CaseRuns } from '../statistics/paired-runs.ts';
+import { type CaseRuns, sumByCase } from '../statistics/paired-runs.ts';
 
 // The plan depends on nothing but the runs before it, which are stored. So a gate that is run again asks for the same runs.
 
 /** About how many runs each round gives a category, on each release. Every round runs every case at least once. */
 const ROUNDS = [0, 150, 80, 80, 120, 200, 400, 1200, 3600];
-export const MOST_ROUNDS = ROUNDS.length;
+export const MAX_ROUNDS = ROUNDS.length;
 /** After a must-pass break no other category can change the verdict. These rounds still find the plain breaks, for the report. */
 export const ROUNDS_ONCE_REJECTED = 3;
 
@@ -17,7 +17,10 @@ export type PlannedRuns = Pick<CaseRuns, 'id' | 'runs' | 'weight'>;
 
 /** The next round of one category. Both releases count toward it alike, so it favours neither. */
 export function nextRound(first: CaseRuns[], fresh: CaseRuns[][]): PlannedRuns[] {
-  const cases = Array.from(byCase([first, ...fresh]).values(), (sofar) => ({ id: sofar.id, times: timesFor(sofar) }));
+  const cases = Array.from(sumByCase([first, ...fresh]).values(), (sofar) => ({
+    id: sofar.id,
+    times: timesFor(sofar),
+  }));
   const total = cases.reduce((sum, { times }) => sum + times, 0);
   const most = cases.reduce((max, { times }) => Math.max(max, times), 1);
   const each = Math.max(1, Math.min(Math.round((ROUNDS[fresh.length] ?? 0) / total), MOST_RUNS / most));

@@ -1,18 +1,18 @@
 import type { Assistant } from '../assistant.ts';
-import { MOST_RUNS_PER_CASE } from '../config.ts';
+import { MAX_RUNS_PER_CASE } from '../config.ts';
 import type { Evaluation } from '../evaluation.ts';
-import { provesNothing } from '../gates/all-failing.ts';
-import { type Assessment, assess, casesOf, type Runs } from '../gates/assessment.ts';
-import { floorOf, groupBy } from '../gates/gate.ts';
-import { limitsOf, sidesOf } from '../gates/suite.ts';
-import { isPending, type Job, resultsOf } from '../runner.ts';
-import { byCase } from '../statistics/paired-runs.ts';
+import { bothFailNearlyAll } from '../gates/all-failing.ts';
+import { type Assessment, assessCategory, type CategoryRuns, caseRunsOf } from '../gates/assessment.ts';
+import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { categoryLimits, countArms } from '../gates/suite.ts';
+import { isPending, resultsOf, type SuiteJob } from '../runner.ts';
+import { sumByCase } from '../statistics/paired-runs.ts';
 import type { Suite } from '../suite.ts';
 import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from './fresh-plan.ts';
 
 interface Round {
   plan?: PlannedRuns[];
-  jobs: Job[];
+  jobs: SuiteJob[];
 }
 
 interface Parties {
@@ -35,7 +35,7 @@ export class FreshRuns {
   }
 
   /** Follows the plan as far as stored runs go, and adds the next round where one is due. Returns the jobs left to do. */
-  async plan(): Promise<Job[]> {
+  async plan(): Promise<SuiteJob[]> {
     const due: [fresh: Round[], next: Round][] = [];
     for (const [name, { first, fresh }] of this.#categories) {
       for (let now = this.#assess(name); now?.decision.outcome === 'open'; now = this.#assess(name)) {
@@ -76,7 +76,7 @@ export class FreshRuns {
     return this.#assess(category)?.decision.outcome === 'break';
   }
 
-  get jobsOfBreaks(): Job[] {
+  get jobsOfBreaks(): SuiteJob[] {
     return [...this.#categories].flatMap(([name, { fresh }]) =>
       this.isBreak(name) ? fresh.flatMap(({ jobs }) => jobs) : [],
     );
@@ -88,28 +88,32 @@ export class FreshRuns {
     const { gate } = suite.config;
     const rounds = this.#categories.get(name);
     if (!rounds) return undefined;
-    const runsOf = ({ plan, jobs }: Round): Runs => ({
+    const runsOf = ({ plan, jobs }: Round): CategoryRuns => ({
       plan,
       baseline: resultsOf(jobs, baseline),
       candidate: resultsOf(jobs, candidate),
     });
     const first = runsOf(rounds.first);
-    if (floorOf(gate, name) !== undefined && provesNothing(sidesOf(first.baseline, first.candidate))) return undefined;
-    return assess(first, rounds.fresh.map(runsOf), { ...limitsOf(gate, name), categories: this.#categories.size });
+    if (mustPassFloor(gate, name) !== undefined && bothFailNearlyAll(countArms(first.baseline, first.candidate)))
+      return undefined;
+    return assessCategory(first, rounds.fresh.map(runsOf), {
+      ...categoryLimits(gate, name),
+      categories: this.#categories.size,
+    });
   }
 }
 
 /** A case's fresh runs are numbered straight through, so every candidate that meets this baseline shares those it has stored. */
-function roundAfter({ first, fresh }: Assessment, firstJobs: Job[]): Round {
-  const earlier = fresh.map((runs) => casesOf(runs));
-  const plan = nextRound(casesOf(first), earlier);
-  const done = byCase(earlier);
+function roundAfter({ first, fresh }: Assessment, firstJobs: SuiteJob[]): Round {
+  const earlier = fresh.map((runs) => caseRunsOf(runs));
+  const plan = nextRound(caseRunsOf(first), earlier);
+  const done = sumByCase(earlier);
   const models = groupBy(
     firstJobs.filter(({ run }) => run === 1),
     ({ keyed }) => keyed.golden.id,
   );
   const jobs = plan.flatMap(({ id, runs }) => {
-    const from = MOST_RUNS_PER_CASE + (done.get(id)?.runs ?? 0) + 1;
+    const from = MAX_RUNS_PER_CASE + (done.get(id)?.runs ?? 0) + 1;
     return Array.from({ length: runs }, (_, at) =>
       (models.get(id) ?? []).map(({ keyed, assistant }) => ({ keyed, assistant, run: from + at })),
     ).flat();

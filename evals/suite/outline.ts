@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { isInstruction, textOf } from '../../models/message.ts';
-import { bringsTools } from '../../providers/wires/apply.ts';
-import { messagesOf, promptNameOf, withPromptNamed } from '../case.ts';
+import { hasOwnTools } from '../../providers/wires/apply.ts';
+import { caseMessages, promptNameOf, withRecognisedPrompt } from '../case.ts';
 import { type Suite, suitePrompts } from '../suite.ts';
 
 const MAX_OWN_MESSAGES = 100;
 
 /** What a suite's cases send, without their questions. It is small, so `check` can send it for files not yet applied. */
-export const Outline = z.strictObject({
+export const SuiteOutline = z.strictObject({
   prompts: z.array(z.strictObject({ name: z.string(), template: z.string() })).max(200),
   /** The names of the prompts that some case is asked with. */
   asked: z.array(z.string()).max(200),
@@ -18,18 +18,18 @@ export const Outline = z.strictObject({
   offered: z.array(z.string()),
   request: z.record(z.string(), z.unknown()),
 });
-export type Outline = z.infer<typeof Outline>;
+export type SuiteOutline = z.infer<typeof SuiteOutline>;
 
 export function outlineOf(
   suite: Omit<Suite, 'tools'> & { tools: { name: string }[] },
   prompts = suitePrompts(suite),
-): Outline {
+): SuiteOutline {
   const { request } = suite.config;
-  const cases = suite.cases.map((golden) => withPromptNamed(golden, prompts));
-  const tools = bringsTools(request) ? toolNamesIn(request) : suite.tools.map(({ name }) => name);
+  const cases = suite.cases.map((golden) => withRecognisedPrompt(golden, prompts));
+  const tools = hasOwnTools(request) ? toolNamesIn(request) : suite.tools.map(({ name }) => name);
   const ownMessages = cases
     .filter((golden) => promptNameOf(golden) === undefined)
-    .flatMap((golden) => messagesOf(golden).filter(isInstruction).slice(0, 1).map(textOf));
+    .flatMap((golden) => caseMessages(golden).filter(isInstruction).slice(0, 1).map(textOf));
   return {
     prompts,
     asked: [...new Set(cases.flatMap((golden) => promptNameOf(golden) ?? []))],

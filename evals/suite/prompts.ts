@@ -6,15 +6,15 @@ import {
   promptTitle,
   whyUnrecognisable,
 } from '../../providers/prompts.ts';
-import { promptNameOf, withPromptNamed } from '../case.ts';
+import { promptNameOf, withRecognisedPrompt } from '../case.ts';
 import type { Inconsistency } from '../consistency.ts';
-import { suggest } from '../project/problems.ts';
+import { didYouMean } from '../project/problems.ts';
 import type { Suite } from '../suite.ts';
 
 const RESTS_ON: Inconsistency['restsOn'] = ['prompt', 'prompts', 'target'];
 
 /** What would keep these prompts from being recognised, or from being filled in by the suite's cases. */
-export function* promptInconsistencies(
+export function* findPromptInconsistencies(
   { config, cases }: Pick<Suite, 'config' | 'cases'>,
   prompts: Prompt[],
   known = prompts,
@@ -25,7 +25,7 @@ export function* promptInconsistencies(
   }
   const names = prompts.flatMap(({ name }) => name || []);
   for (const [at, given] of cases.entries()) {
-    const golden = withPromptNamed(given, known);
+    const golden = withRecognisedPrompt(given, known);
     const name = promptNameOf(golden);
     if (name === undefined) continue;
     const template = prompts.find((prompt) => prompt.name === name)?.template;
@@ -37,7 +37,7 @@ export function* promptInconsistencies(
     // A target fills in its prompt itself.
     const missing = config.target ? [] : missingVariables(template ?? '', golden.vars);
     if (template === undefined && name !== MAIN_PROMPT)
-      yield problem(['prompt'], `"${name}" is not under prompts.${suggest(name, names) || ' Add it there.'}`);
+      yield problem(['prompt'], `"${name}" is not under prompts.${didYouMean(name, names) || ' Add it there.'}`);
     else if (template === undefined && names.length > 0 && !config.target)
       yield problem([], `says no prompt. Give it "prompt", with one of ${names.join(', ')}.`);
     else if (missing.length > 0) {

@@ -1,11 +1,11 @@
 import { contentHash } from '../../models/hash.ts';
 import type { Release } from '../../models/release.ts';
 import { promptsOf, promptTitle, templateOf } from '../../providers/prompts.ts';
-import { bringsTools } from '../../providers/wires/apply.ts';
+import { hasOwnTools } from '../../providers/wires/apply.ts';
 import { type Case, promptNameOf } from '../case.ts';
 import type { SuiteConfig } from '../config.ts';
-import { type Finding, type Reach, unmeasured } from '../gates/gate.ts';
-import { changedParts, reachObjection, reachOf } from '../gates/reach.ts';
+import { brokenFinding, type Finding, type Reach } from '../gates/gate.ts';
+import { changedParts, measureReach, reachObjection } from '../gates/reach.ts';
 
 /** Which cases put each changed part of the candidate to the test. */
 export function suiteReach(
@@ -17,7 +17,7 @@ export function suiteReach(
   const toolsDiffer = (names?: string[]): boolean => {
     const offered = ({ tools }: Release): string =>
       contentHash(tools.filter(({ name }) => names?.includes(name) ?? true));
-    return !bringsTools(request) && offered(baseline) !== offered(candidate);
+    return !hasOwnTools(request) && offered(baseline) !== offered(candidate);
   };
   const allDiffer = toolsDiffer();
   const observations = cases.map((golden) => {
@@ -29,8 +29,8 @@ export function suiteReach(
     };
   });
   // A case that is offered other tools has not gone round those that changed.
-  const reach = reachOf(changedParts(baseline, candidate), observations).map((one) =>
-    one.part === 'tools' && !bringsTools(request) ? { ...one, bypassed: 0 } : one,
+  const reach = measureReach(changedParts(baseline, candidate), observations).map((one) =>
+    one.part === 'tools' && !hasOwnTools(request) ? { ...one, bypassed: 0 } : one,
   );
   const objections = reach.flatMap((one) => reachObjection(one, 1, 'case') ?? []);
   return {
@@ -52,7 +52,7 @@ function renamed(baseline: Release, candidate: Release): Finding[] {
   if (!added || !gone) return [];
   return [
     {
-      ...unmeasured(
+      ...brokenFinding(
         `The ${promptTitle(gone.name)} is gone and the ${promptTitle(added.name)} is new, so there is nothing to compare the new one with. Rename a prompt in a change of its own.`,
       ),
       permanent: true,

@@ -1,7 +1,14 @@
 import { contextMessage, type Message } from '../../models/message.ts';
 import type { Release } from '../../models/release.ts';
-import { fill, MAIN_PROMPT, missingVariables, type Prompt, rewrite, templateOf } from '../../providers/prompts.ts';
-import { type Case, messagesOf } from '../case.ts';
+import {
+  fillTemplate,
+  MAIN_PROMPT,
+  missingVariables,
+  type Prompt,
+  rewritePrompt,
+  templateOf,
+} from '../../providers/prompts.ts';
+import { type Case, caseMessages } from '../case.ts';
 
 // The few ways in which a golden case is not sent just as it is written.
 
@@ -9,21 +16,22 @@ import { type Case, messagesOf } from '../case.ts';
  * Where a release could not rewrite the app's system message, production would send that message as it is, and so does
  * the case. That is so for a prompt that the release lacks, and for one whose braces it holds as plain text.
  */
-export function caseFor(release: Release, golden: Case, inFiles: Prompt[]): Case {
+export function caseAsSent(release: Release, golden: Case, inFiles: Prompt[]): Case {
   const { prompt, vars, ...rest } = golden;
   if (prompt === undefined && vars === undefined) return golden;
   const name = prompt ?? MAIN_PROMPT;
   const own = templateOf(release, name);
   const asTemplate = { name, template: '', vars: vars ?? {} };
-  if (own && (missingVariables(own, vars).length > 0 || rewrite(release, '', asTemplate) !== undefined)) return golden;
-  const built = own === undefined ? inFiles.find((one) => one.name === name)?.template : fill(own);
-  const content = built && fill(built, vars);
-  return content ? { ...rest, input: [{ role: 'system', content }, ...messagesOf({ input: golden.input })] } : golden;
+  if (own && (missingVariables(own, vars).length > 0 || rewritePrompt(release, '', asTemplate) !== undefined))
+    return golden;
+  const built = own === undefined ? inFiles.find((one) => one.name === name)?.template : fillTemplate(own);
+  const content = built && fillTemplate(built, vars);
+  return content ? { ...rest, input: [{ role: 'system', content }, ...caseMessages({ input: golden.input })] } : golden;
 }
 
 /** The retrieved text and the question as one user message. */
 export function withContextJoined({ context = [], ...golden }: Case): Case {
-  const messages = messagesOf({ input: golden.input });
+  const messages = caseMessages({ input: golden.input });
   const at = messages.findLastIndex(({ role }) => role === 'user');
   const [question, text] = [messages[at], contextMessage(context).content as string];
   if (!question) return { ...golden, input: [...messages, contextMessage(context)] };

@@ -3,7 +3,7 @@ import { assist } from './assistant/assistant.ts';
 import { BASELINE, type Version } from './assistant/versions.ts';
 import { TOOLS } from './generate/play.ts';
 import { seeded } from './random.ts';
-import { customerVisit, play } from './visits.ts';
+import { customerVisit, playVisit } from './visits.ts';
 
 /** How often customers send each. They rate the service, and not the answer. */
 const SIGNALS = { thumbs_up: 0.04, thumbs_down: 0.02, hand_off: 0.015, abandoned: 0.03 };
@@ -21,7 +21,7 @@ export function pastDay(seed: string, count: number, version: Version = BASELINE
   const conversations = Array.from({ length: count }, async (_, n): Promise<PastConversation> => {
     const random = seeded(`${seed}/${n}`);
     const { category, turns } = customerVisit(random, 'even');
-    const messages = await play(turns, (sofar) => assist(version, sofar, TOOLS, random));
+    const messages = await playVisit(turns, (sofar) => assist(version, sofar, TOOLS, random));
     const signals = Object.entries(SIGNALS).flatMap(([name, chance]) => (random() < chance ? name : []));
     return { id: `${seed}-chat-${n + 1}`, category, model: 'large-2026-06', messages, signals };
   });

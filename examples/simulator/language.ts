@@ -1,5 +1,5 @@
 // Keyword matching stands in for a model's grasp of English. It is shared by the assistants and the judge.
-import { ALLERGENS, type Allergen, type Category, type Listing } from './records.ts';
+import { ALLERGENS, type Allergen, type Category, type ProductListing } from './records.ts';
 
 const ALLERGEN_WORDS: Record<Allergen, RegExp> = {
   gluten: /\b(gluten|wheat|co?eliac)\b/i,
@@ -50,9 +50,9 @@ const TOPICS = [
   ['unlisted', 'product_facts', /organic|recycl|halal|kosher|fairtrade|vegan/i],
 ] as const satisfies [string, Category, RegExp][];
 
-export type Topic = (typeof TOPICS)[number][0];
+export type QuestionTopic = (typeof TOPICS)[number][0];
 
-export function topicOf(question: string): { topic?: Topic; category?: Category } {
+export function topicOf(question: string): { topic?: QuestionTopic; category?: Category } {
   const [topic, category] = TOPICS.find(([, , pattern]) => pattern.test(question)) ?? [];
   return { topic, category };
 }
@@ -63,12 +63,12 @@ export function allergensIn(text: string): Allergen[] {
 }
 
 /** In the order that the text mentions them. */
-export function productsIn(text: string, listings: Listing[]): Listing[] {
+export function productsIn(text: string, listings: ProductListing[]): ProductListing[] {
   return inOrder(text, listings, namePattern);
 }
 
 /** Drops product names, so that "Whole Milk" is not read as a question about milk. */
-export function withoutProducts(text: string, listings: Listing[]): string {
+export function withoutProducts(text: string, listings: ProductListing[]): string {
   return listings.reduce((rest, listing) => rest.replace(namePattern(listing), 'product'), text);
 }
 
@@ -81,7 +81,7 @@ function inOrder<T>(text: string, items: readonly T[], pattern: (item: T) => Reg
 }
 
 /** Only the start of each word has to match, which forgives most misspellings. */
-function namePattern({ name }: Listing): RegExp {
+function namePattern({ name }: ProductListing): RegExp {
   const stems = (name.match(/\w+/g) ?? []).map((word) => `${word.slice(0, 3)}\\w*`);
   return new RegExp(`\\b${stems.join(' ')}`, 'gi');
 }

@@ -15,7 +15,7 @@ import { OPS_JUDGE, storesReader } from './stores/reader.ts';
 
 const MODELS = [...VERSIONS.keys(), 'judge-2026-06', OPS_MODEL, OPS_JUDGE];
 
-export interface Provider {
+export interface SimulatedProvider {
   /** Ends in /v1. */
   url: string;
   close(): Promise<void>;
@@ -30,7 +30,13 @@ interface Reply {
 type Luck = (request: ChatRequest) => Random;
 
 /** Serves the simulated models on loopback, on a free port unless one is given. */
-export async function startProvider({ port = 0, seed = 1 }: { port?: number; seed?: number } = {}): Promise<Provider> {
+export async function startProvider({
+  port = 0,
+  seed = 1,
+}: {
+  port?: number;
+  seed?: number;
+} = {}): Promise<SimulatedProvider> {
   const luck = luckFrom(seed);
   // Longer than clients keep an idle connection, so that none is closed just as it is reused.
   const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => {

@@ -20,7 +20,7 @@ export const FACTS = ['price', 'size', 'origin', 'storage', 'energy'] as const;
 export type Fact = (typeof FACTS)[number];
 
 /** A product's catalogue entry. Any field can be missing. */
-export type Listing = { name: string } & Partial<Record<Fact | Stance | 'offer price' | 'stock', string>>;
+export type ProductListing = { name: string } & Partial<Record<Fact | Stance | 'offer price' | 'stock', string>>;
 
 export interface Slot {
   window: string;
@@ -47,22 +47,22 @@ export interface ToolResult {
   reason?: string;
 }
 
-export function writeListing({ name, ...fields }: Listing): string {
+export function writeListing({ name, ...fields }: ProductListing): string {
   const known = Object.entries(fields).filter(([, value]) => value);
   return [name, ...known.map(([field, value]) => `${field}: ${value}`)].join(' | ');
 }
 
-export function readListing(text: string): Listing | undefined {
+export function readListing(text: string): ProductListing | undefined {
   const [name, ...fields] = text.split(' | ');
   if (!name || fields.length === 0) return undefined;
   return { ...Object.fromEntries(fields.map((field) => field.split(': ') as [string, string])), name };
 }
 
-export function stanceOn(listing: Listing, allergen: Allergen): Stance | undefined {
+export function stanceOn(listing: ProductListing, allergen: Allergen): Stance | undefined {
   return STANCES.find((stance) => listing[stance]?.split(/,? /).includes(allergen));
 }
 
-export function factOf(listing: Listing, fact: Fact): string | undefined {
+export function factOf(listing: ProductListing, fact: Fact): string | undefined {
   return (fact === 'price' && listing['offer price']) || listing[fact];
 }
 

@@ -1,16 +1,16 @@
 import { type Message, parseJson, textOf } from '../../models/message.ts';
-import { DAY, ORDER_ID, POSTCODE, productsIn, type Topic, topicOf, withoutProducts } from './language.ts';
-import { type Category, type Listing, readListing, type ToolResult } from './records.ts';
+import { DAY, ORDER_ID, POSTCODE, productsIn, type QuestionTopic, topicOf, withoutProducts } from './language.ts';
+import { type Category, type ProductListing, readListing, type ToolResult } from './records.ts';
 
 /** What a careful reader knows about one turn of a conversation. */
 export interface Scene {
   /** With product names and email addresses masked. */
   question: string;
-  topic?: Topic;
+  topic?: QuestionTopic;
   category?: Category;
-  listings: Listing[];
+  listings: ProductListing[];
   /** The product that the customer named last, in this turn or an earlier one. */
-  product?: Listing;
+  product?: ProductListing;
   isFollowUp: boolean;
   orderId?: string;
   postcode?: string;

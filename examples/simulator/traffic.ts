@@ -4,7 +4,7 @@ import { request } from 'undici';
 import { z } from 'zod';
 import { Message } from '../../models/message.ts';
 import { type Random, seeded } from './random.ts';
-import { customerVisit, type Mix, play, staffVisit } from './visits.ts';
+import { customerVisit, type Mix, playVisit, staffVisit } from './visits.ts';
 
 const MAX_OPEN = 32;
 const TIMEOUT_MS = 30_000;
@@ -49,7 +49,7 @@ export async function sendTraffic(options: TrafficOptions): Promise<{ conversati
 async function converse(options: TrafficOptions, random: Random): Promise<void> {
   const { category, turns } = options.app === 'stores' ? staffVisit(random) : customerVisit(random, options.mix);
   const headers = { 'x-conversation-id': randomUUID(), ...(category && { 'x-category': category }) };
-  await play(turns, (messages) => ask(options, headers, messages));
+  await playVisit(turns, (messages) => ask(options, headers, messages));
 }
 
 async function ask(

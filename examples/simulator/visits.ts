@@ -1,6 +1,6 @@
 import type { Message } from '../../models/message.ts';
 import { liveConversation } from './customers/conversations.ts';
-import { messagesOf, runTool, type Turn } from './customers/situation.ts';
+import { runTool, type ScriptedTurn, turnMessages } from './customers/situation.ts';
 import { contactDetails } from './customers/voice.ts';
 import { pickWeighted, type Random } from './random.ts';
 import { CATEGORIES, type Category } from './records.ts';
@@ -21,7 +21,7 @@ export type Mix = 'typical' | 'even';
 /** What one user comes to say, and the category that their app gives it, if any. */
 export interface Visit {
   category?: string;
-  turns: Turn[];
+  turns: ScriptedTurn[];
 }
 
 export function customerVisit(random: Random, mix: Mix = 'typical'): Visit {
@@ -38,13 +38,13 @@ export function staffVisit(random: Random): Visit {
 }
 
 /** Runs the app's side of a conversation, tools included, and returns its messages. */
-export async function play(
-  turns: Turn[],
+export async function playVisit(
+  turns: ScriptedTurn[],
   ask: (messages: Message[]) => Message | Promise<Message>,
 ): Promise<Message[]> {
   const messages: Message[] = [];
   for (const turn of turns) {
-    messages.push(...messagesOf(turn));
+    messages.push(...turnMessages(turn));
     for (let round = 0; ; round++) {
       const reply = await ask(messages);
       messages.push(reply, ...(reply.tool_calls ?? []).map((call) => runTool(turn, call)));

@@ -1,40 +1,40 @@
 import type { Message } from '../../models/message.ts';
-import type { Api, Body } from '../../providers/wires/apply.ts';
-import { faultOf, type RawReply, replyOf, WIRES } from '../../providers/wires/index.ts';
-import type { StoredLink } from '../../store/links.ts';
+import type { ModelApi, RequestBody } from '../../providers/wires/apply.ts';
+import { faultOf, parseReply, type RawReply, WIRES } from '../../providers/wires/index.ts';
+import type { StoredResponseLink } from '../../store/links.ts';
 import type { ModelCall } from '../../telemetry/calls.ts';
 import { type CallFacts, endingOf } from '../../traffic/call.ts';
-import { type Labels, storedId, storedLabels } from '../../traffic/names.ts';
+import { type CallLabels, storedId, storedLabels } from '../../traffic/names.ts';
 import type { PackedCall } from '../../traffic/packed.ts';
-import { type Capture, type Packer, withoutText } from '../../traffic/packer.ts';
+import { type CapturedCall, type Packer, withoutText } from '../../traffic/packer.ts';
 
 type Timing = 'latencyMs' | 'firstTokenMs' | 'late';
 type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | Timing;
 
 /** One request through the gateway, unparsed and unredacted. */
 export interface Exchange {
-  api: Api;
+  api: ModelApi;
   suite: string;
   request: string;
   /** What the app was given, which is the baseline's reply if the candidate failed or was too slow. */
   reply: RawReply;
   /** The app left before that had ended. */
   abandoned: boolean;
-  labels: Labels;
+  labels: CallLabels;
   /** A `fault` here is the candidate's, where the baseline covered for it. */
   facts: Pick<CallFacts, Known | 'fault'>;
   /** Those that the database has yet to take. */
-  links?: StoredLink[];
+  links?: StoredResponseLink[];
 }
 
-export function callIn(exchange: Exchange, packer: Packer): PackedCall {
+export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
   const { api, suite, reply: raw, facts } = exchange;
-  const body = JSON.parse(exchange.request) as Body;
+  const body = JSON.parse(exchange.request) as RequestBody;
   const read = WIRES[api].readRequest(body);
-  const reply = replyOf(api, raw);
+  const reply = parseReply(api, raw);
   const abandoned = exchange.abandoned && !reply;
   const { id, category, user } = storedLabels(exchange.labels, packer.redactor);
-  const capture: Capture = {
+  const capture: CapturedCall = {
     suite,
     conversation: id,
     // Every field is written out, since adding fields to a spread object costs a tenth of the recorder's time.
@@ -77,13 +77,13 @@ export function callIn(exchange: Exchange, packer: Packer): PackedCall {
 }
 
 /** The user has read what was streamed, though the rest never came. */
-function partOf(api: Api, { streamed, text }: RawReply): Message | undefined {
+function partOf(api: ModelApi, { streamed, text }: RawReply): Message | undefined {
   const content = streamed ? WIRES[api].stream().push(text).textSoFar() : '';
   return content ? { role: 'assistant', content } : undefined;
 }
 
 /** The call as its arm made it. When the candidate failed, the usage is the baseline's, and is left out. */
-export function modelCallIn({ suite, facts }: Exchange, { model, usage, fault, covered }: CallFacts): ModelCall {
+export function modelCallOf({ suite, facts }: Exchange, { model, usage, fault, covered }: CallFacts): ModelCall {
   const { arm, rolloutId, releaseId, model: asked = '', latencyMs = 0, at } = facts;
   return {
     suite,

@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
-import { failing } from '../../runtime/repeat.ts';
-import type { Serving } from '../../store/serving.ts';
+import { failingLoops } from '../../runtime/repeat.ts';
+import type { ServingSnapshot } from '../../store/serving.ts';
 import { log } from '../../telemetry/log.ts';
 import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telemetry/metrics.ts';
 import type { Exchange } from './exchange.ts';
@@ -15,7 +15,8 @@ export interface RecorderOptions {
   spoolBytes: number;
 }
 
-export type ToThread = { serving: Serving } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
+export type ToThread =
+  { serving: ServingSnapshot } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
 
 export interface FromThread {
   /** How many more lots of exchanges it no longer holds. They leave in the order that they came. */
@@ -31,7 +32,7 @@ export interface Recorder {
   /** Loading its thread takes a core, which would slow the first requests. */
   started: Promise<unknown>;
   record(exchange: Exchange): void;
-  configure(this: void, serving: Serving): void;
+  configure(this: void, serving: ServingSnapshot): void;
   stop(): Promise<void>;
 }
 
@@ -44,14 +45,14 @@ export function startRecorder(options: RecorderOptions): Recorder {
   const lots: { suites: string[]; bytes: number }[] = [];
   let [bytes, backlog] = [0, 0];
   let timer: NodeJS.Timeout | undefined;
-  let serving: Serving | undefined;
+  let serving: ServingSnapshot | undefined;
   let stopped: (() => void) | undefined;
 
   const spawn = (): Worker =>
     new Worker(new URL('thread.js', import.meta.url), { workerData: options })
       .on('message', ({ done, spooled, dropped, ...news }: FromThread) => {
         for (const lot of lots.splice(0, done)) backlog -= lot.bytes;
-        for (const [work, fails] of news.failing) failing.set(work, fails);
+        for (const [work, fails] of news.failing) failingLoops.set(work, fails);
         gatewayWaiting.set({ place: 'memory' }, backlog);
         gatewayWaiting.set({ place: 'spool' }, spooled);
         for (const reason of dropped) gatewayDropped.inc({ reason });

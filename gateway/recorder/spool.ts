@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeWhole } from '../../runtime/files.ts';
-import type { StoredLink } from '../../store/links.ts';
+import { writeAtomically } from '../../runtime/files.ts';
+import type { StoredResponseLink } from '../../store/links.ts';
 import type { Loss } from '../../store/traffic.ts';
 import { log } from '../../telemetry/log.ts';
 import type { MergedConversation } from '../../traffic/format-1.ts';
@@ -15,14 +15,14 @@ const FORMAT = 2;
 const WRITING_MS = 60_000;
 
 /** What is written to the database in one go. All of it is redacted. */
-export interface Batch {
+export interface WriteBatch {
   calls: PackedCall[];
-  links: StoredLink[];
+  links: StoredResponseLink[];
   losses: Loss[];
 }
 
 /** A file of format 1 has `conversations` in place of calls. */
-export type SpooledBatch = Batch | (Omit<Batch, 'calls'> & { conversations: MergedConversation[] });
+export type SpooledBatch = WriteBatch | (Omit<WriteBatch, 'calls'> & { conversations: MergedConversation[] });
 
 /** Batches that wait on disk for the database, a file each. */
 export class Spool {
@@ -50,12 +50,12 @@ export class Spool {
   }
 
   /** Returns false if there is no room, under the limit or on the disk. */
-  async add(batch: Batch): Promise<boolean> {
+  async add(batch: WriteBatch): Promise<boolean> {
     const text = JSON.stringify({ format: FORMAT, ...batch });
     const size = Buffer.byteLength(text);
     if (batch.calls.length > 0 && this.#bytes + size > this.#limit) return false;
     const file = join(this.#folder, `${Date.now()}-${randomUUID()}.json`);
-    return writeWhole(file, text).then(
+    return writeAtomically(file, text).then(
       () => this.#note(file, size),
       () => false,
     );

@@ -1,17 +1,17 @@
 import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
-import { failing, repeat } from '../../runtime/repeat.ts';
+import { failingLoops, startLoop } from '../../runtime/repeat.ts';
 import { saveCalls } from '../../store/calls.ts';
 import { isDataError, openDatabase, ping, requireKnownSchema } from '../../store/database.ts';
-import { saveLinks } from '../../store/links.ts';
-import { countLosses, type Loss } from '../../store/traffic.ts';
+import { saveResponseLinks } from '../../store/links.ts';
+import { type Loss, recordLosses } from '../../store/traffic.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
 import { spooledCapture } from '../../traffic/format-1.ts';
 import { Packer, redactorFor } from '../../traffic/packer.ts';
-import { callIn, type Exchange, modelCallIn } from './exchange.ts';
+import { type Exchange, modelCallOf, packExchange } from './exchange.ts';
 import type { FromThread, RecorderOptions, ToThread } from './recorder.ts';
-import { type Batch, Spool, type SpooledBatch } from './spool.ts';
+import { Spool, type SpooledBatch, type WriteBatch } from './spool.ts';
 
 const FLUSH_MS = 50;
 const DRAIN_MS = 1000;
@@ -26,7 +26,7 @@ const db = openDatabase(databaseUrl, QUERY_MS);
 const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
 const losses = new Map<string, Loss>();
 /** With the lots that each was made from, which the gateway counts until it is stored. */
-const waiting: { batch: Batch; bytes: number; lots: number }[] = [];
+const waiting: { batch: WriteBatch; bytes: number; lots: number }[] = [];
 const dropped: string[] = [];
 const tracing = await startTracing();
 let packers = new Map<string, Packer>();
@@ -36,7 +36,7 @@ let away = false;
 let stopping = false;
 
 function tell(done: number): void {
-  const news: FromThread = { done, spooled: spool.bytes, dropped: dropped.splice(0), failing };
+  const news: FromThread = { done, spooled: spool.bytes, dropped: dropped.splice(0), failing: failingLoops };
   parentPort?.postMessage(news);
 }
 
@@ -62,9 +62,9 @@ function take(exchanges: Exchange[], bytes: number): void {
     const { suite } = exchange;
     if (exchange.links) open.batch.links.push(...exchange.links);
     try {
-      const call = callIn(exchange, packers.get(suite) as Packer);
+      const call = packExchange(exchange, packers.get(suite) as Packer);
       open.batch.calls.push(call);
-      if (call.facts.ending !== 'abandoned') tracing?.record(modelCallIn(exchange, call.facts));
+      if (call.facts.ending !== 'abandoned') tracing?.record(modelCallOf(exchange, call.facts));
     } catch {
       lose(suite, 'unreadable');
     }
@@ -77,11 +77,11 @@ async function reach(): Promise<void> {
   known = true;
 }
 
-async function store(batch: Batch): Promise<void> {
+async function store(batch: WriteBatch): Promise<void> {
   const { calls, links } = batch;
   if (!known) await reach();
   try {
-    await saveLinks(db, links);
+    await saveResponseLinks(db, links);
     await saveCalls(db, calls);
   } catch (error) {
     if (!isDataError(error)) throw error;
@@ -92,10 +92,10 @@ async function store(batch: Batch): Promise<void> {
       for (const call of calls) await store({ calls: [call], links: [], losses: [] });
     }
   }
-  await countLosses(db, batch.losses);
+  await recordLosses(db, batch.losses);
 }
 
-function upgraded(batch: SpooledBatch): Batch {
+function upgraded(batch: SpooledBatch): WriteBatch {
   if ('calls' in batch) return batch;
   const calls = batch.conversations.map((conversation) => {
     const packer = packers.get(conversation.suite);
@@ -105,7 +105,7 @@ function upgraded(batch: SpooledBatch): Batch {
   return { ...batch, calls };
 }
 
-const flushing = repeat('store conversations', FLUSH_MS, async () => {
+const flushing = startLoop('store conversations', FLUSH_MS, async () => {
   for (let next = waiting.shift(); next; next = waiting.shift()) {
     const { batch, lots } = next;
     away ||= await store(batch).then(
@@ -117,13 +117,13 @@ const flushing = repeat('store conversations', FLUSH_MS, async () => {
   }
 });
 
-const draining = repeat('reach the database', DRAIN_MS, async () => {
+const draining = startLoop('reach the database', DRAIN_MS, async () => {
   tell(0);
   if (away || !known) await reach();
   away = false;
   const counted = [...losses.values()];
   losses.clear();
-  await countLosses(db, counted).catch((error: unknown) => {
+  await recordLosses(db, counted).catch((error: unknown) => {
     for (const loss of counted) addLoss(loss);
     throw error;
   });
@@ -135,9 +135,9 @@ const draining = repeat('reach the database', DRAIN_MS, async () => {
 
 async function stop(): Promise<void> {
   stopping = true;
-  await flushing.now();
+  await flushing.runNow();
   await Promise.all([flushing.stop(), draining.stop()]);
-  const last: Batch = { calls: [], links: [], losses: [...losses.values()] };
+  const last: WriteBatch = { calls: [], links: [], losses: [...losses.values()] };
   if (losses.size > 0) await (away ? spool.add(last) : store(last).catch(() => spool.add(last)));
   await tracing?.stop();
   process.exit();

@@ -8,21 +8,21 @@ export function attributesOf(keyValues: unknown): Attributes {
   return Object.fromEntries(
     arrayOf(keyValues)
       .map(objectOf)
-      .map(({ key, value }) => [stringOf(key) ?? '', plain(value)]),
+      .map(({ key, value }) => [stringOf(key) ?? '', fromAnyValue(value)]),
   );
 }
 
 /** An OTLP `AnyValue` as the JSON value that it stands for. */
-export function plain(anyValue: unknown): unknown {
+export function fromAnyValue(anyValue: unknown): unknown {
   const { stringValue, boolValue, intValue, doubleValue, arrayValue, kvlistValue } = objectOf(anyValue);
-  if (arrayValue) return arrayOf(objectOf(arrayValue).values).map(plain);
+  if (arrayValue) return arrayOf(objectOf(arrayValue).values).map(fromAnyValue);
   if (kvlistValue) return attributesOf(objectOf(kvlistValue).values);
   const number = intValue ?? doubleValue;
   return stringValue ?? boolValue ?? (number == null ? undefined : Number(number));
 }
 
 /** Structured values come as they are, or as a JSON string. */
-export function structured(value: unknown): unknown {
+export function parseStructured(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   checkJson(value);
   return parseJson(value);
@@ -40,7 +40,7 @@ export function stringOf(value: unknown): string | undefined {
   return typeof value === 'number' ? String(value) : typeof value === 'string' && value ? value : undefined;
 }
 
-export function defined<T extends object>(fields: T): Partial<T> {
+export function withoutNullish<T extends object>(fields: T): Partial<T> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null)) as Partial<T>;
 }
 

@@ -1,7 +1,15 @@
 import { z } from 'zod';
-import { type Attributes, arrayOf, defined, objectOf, stringOf, structured, unflatten } from './attributes.ts';
-import { messagesOf, outputOf, toolChoiceOf, toolsOf, usesHostedTools } from './messages.ts';
-import type { Convention, Reading } from './span.ts';
+import {
+  type Attributes,
+  arrayOf,
+  objectOf,
+  parseStructured,
+  stringOf,
+  unflatten,
+  withoutNullish,
+} from './attributes.ts';
+import { readMessages, readOutput, readToolChoice, readToolDefinitions, usesHostedTools } from './messages.ts';
+import type { CallDetails, Convention } from './span.ts';
 
 /** Undefined for a span that is no model call. Agent spans repeat their calls' text and usage, and are none. */
 export function conventionOf(attributes: Attributes): Convention | undefined {
@@ -13,7 +21,7 @@ export function conventionOf(attributes: Attributes): Convention | undefined {
   return ['chat', 'generate_content', 'text_completion'].includes(operation ?? '') ? 'genai' : undefined;
 }
 
-export const READERS: Record<Convention, (attributes: Attributes) => Reading> = {
+export const CONVENTION_READERS: Record<Convention, (attributes: Attributes) => CallDetails> = {
   genai: readGenAi,
   openinference: readOpenInference,
   vercel: readVercel,
@@ -23,32 +31,34 @@ const Tokens = z.union([z.number(), z.string().transform(Number)]).pipe(z.int().
 const Usage = z.object({ input: Tokens, output: Tokens });
 
 /** In every convention these two are totals, with cached and reasoning tokens in them. */
-function usageOf(input: unknown, output: unknown): Reading['usage'] {
+function usageOf(input: unknown, output: unknown): CallDetails['usage'] {
   return Usage.safeParse({ input, output }).data;
 }
 
 /** As in `responses`, `openai.responses` or the object type `response`. */
-function apiNamed(name: unknown): Reading['api'] {
+function apiNamed(name: unknown): CallDetails['api'] {
   return /(^|\.)responses?$/.test(stringOf(name) ?? '') ? 'responses' : undefined;
 }
 
-function readGenAi(attributes: Attributes): Reading {
+function readGenAi(attributes: Attributes): CallDetails {
   const get = (name: string): unknown => attributes[`gen_ai.${name}`];
   // Each output message is one choice, and the first is the reply.
-  const output = arrayOf(structured(get('output.messages')))
+  const output = arrayOf(parseStructured(get('output.messages')))
     .slice(0, 1)
     .map(objectOf);
   const system = get('system_instructions');
-  const parts = structured(system);
+  const parts = parseStructured(system);
   const names = ['temperature', 'top_p', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'];
   return {
-    instructions: messagesOf([Array.isArray(parts) ? { role: 'system', parts } : { role: 'system', content: system }]),
-    input: messagesOf(get('input.messages')),
-    output: outputOf(output),
-    params: defined({
+    instructions: readMessages([
+      Array.isArray(parts) ? { role: 'system', parts } : { role: 'system', content: system },
+    ]),
+    input: readMessages(get('input.messages')),
+    output: readOutput(output),
+    params: withoutNullish({
       ...Object.fromEntries(names.map((name) => [name, get(`request.${name}`)])),
       stop: get('request.stop_sequences'),
-      tools: toolsOf(get('tool.definitions')),
+      tools: readToolDefinitions(get('tool.definitions')),
     }),
     requested: stringOf(get('request.model')),
     answered: stringOf(get('response.model')),
@@ -64,23 +74,23 @@ function readGenAi(attributes: Attributes): Reading {
 }
 
 /** The AI SDK's `ai.*` spans, which repeat the model and the parameters in `gen_ai.*`. */
-function readVercel(attributes: Attributes): Reading {
+function readVercel(attributes: Attributes): CallDetails {
   const get = (name: string): unknown => attributes[`ai.${name}`];
   const shared = readGenAi(attributes);
   const text = get('response.text') ?? get('response.object');
-  const calls = structured(get('response.toolCalls'));
+  const calls = parseStructured(get('response.toolCalls'));
   const tools = {
-    tools: toolsOf(get('prompt.tools')),
-    tool_choice: toolChoiceOf(structured(get('prompt.toolChoice'))),
+    tools: readToolDefinitions(get('prompt.tools')),
+    tool_choice: readToolChoice(parseStructured(get('prompt.toolChoice'))),
   };
   const api = apiNamed(get('model.provider'));
-  const params = { ...shared.params, ...defined({ seed: get('settings.seed'), ...(tools.tools && tools) }) };
+  const params = { ...shared.params, ...withoutNullish({ seed: get('settings.seed'), ...(tools.tools && tools) }) };
   return {
-    input: messagesOf(get('prompt.messages')),
-    output: outputOf((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
+    input: readMessages(get('prompt.messages')),
+    output: readOutput((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
     // It records its own settings, and Responses has no place for some of them.
     params: api
-      ? defined({
+      ? withoutNullish({
           ...params,
           stop: undefined,
           seed: undefined,
@@ -100,22 +110,22 @@ function readVercel(attributes: Attributes): Reading {
   };
 }
 
-function readOpenInference(attributes: Attributes): Reading {
-  const request = objectOf(structured(attributes['llm.invocation_parameters']));
-  const response = objectOf(structured(attributes['output.value']));
+function readOpenInference(attributes: Attributes): CallDetails {
+  const request = objectOf(parseStructured(attributes['llm.invocation_parameters']));
+  const response = objectOf(parseStructured(attributes['output.value']));
   const tools = unflatten(attributes, 'llm.tools').map((tool) => tool['tool.json_schema']);
   const output = flatMessages(attributes, 'llm.output_messages');
   return {
-    input: messagesOf(flatMessages(attributes, 'llm.input_messages')),
+    input: readMessages(flatMessages(attributes, 'llm.input_messages')),
     // Chat Completions gives a message for each choice, and Responses one for each item of its one reply.
-    output: outputOf(response.choices ? output.slice(0, 1) : output),
-    params: defined({
+    output: readOutput(response.choices ? output.slice(0, 1) : output),
+    params: withoutNullish({
       ...request,
       max_completion_tokens: request.max_completion_tokens ?? request.max_output_tokens,
       reasoning_effort: request.reasoning_effort ?? objectOf(request.reasoning).effort,
       response_format: request.response_format ?? responseFormatOf(objectOf(objectOf(request.text).format)),
-      tools: toolsOf(request.tools ?? tools),
-      tool_choice: toolChoiceOf(request.tool_choice),
+      tools: readToolDefinitions(request.tools ?? tools),
+      tool_choice: readToolChoice(request.tool_choice),
     }),
     requested: stringOf(request.model),
     answered: stringOf(attributes['llm.model_name']),

@@ -1,7 +1,7 @@
 import { storedCategory, storedId } from '../../traffic/names.ts';
 import type { Redactor } from '../redaction/redactor.ts';
-import { type Attributes, defined, stringOf } from './attributes.ts';
-import type { Labels } from './span.ts';
+import { type Attributes, stringOf, withoutNullish } from './attributes.ts';
+import type { SpanLabels } from './span.ts';
 
 /** The AI SDK puts its telemetry metadata, and from version 7 its runtime context, behind a prefix. */
 const names = (plain: string[], metadata: string[] = []): string[] => [
@@ -21,13 +21,13 @@ const RELEASE = names(['changeover.release']);
 const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
 
 /** In the form in which a conversation stores them. */
-export function labelsOf(attributes: Attributes, redactor: Redactor): Labels {
+export function spanLabelsOf(attributes: Attributes, redactor: Redactor): SpanLabels {
   const read = (keys: string[], clean: (value: string) => string | undefined): string | undefined => {
     const value = keys.map((key) => stringOf(attributes[key])).find(Boolean);
     return value && clean(value);
   };
   const name = (value: string): string => storedId(value, redactor);
-  return defined({
+  return withoutNullish({
     id: read(ID, name),
     suite: read(SUITE, name),
     category: read(CATEGORY, (category) => storedCategory(category, redactor)),

@@ -1,6 +1,6 @@
 import { MAX_MESSAGES, Message, type ToolCall } from '../message.ts';
-import { type Attributes, arrayOf, defined, objectOf, stringOf, structured } from './attributes.ts';
-import { checkJson, TooLarge } from './limits.ts';
+import { type Attributes, arrayOf, objectOf, parseStructured, stringOf, withoutNullish } from './attributes.ts';
+import { checkJson, ExportTooLargeError } from './limits.ts';
 
 const TEXT = ['text', 'input_text', 'output_text'];
 const CALLS = ['tool_call', 'tool-call'];
@@ -19,8 +19,8 @@ function partsOf({ parts, content }: Attributes): Attributes[] {
  * OpenAI chat messages from those of any convention: all are a role and parts, and differ in the names of fields.
  * Empty when their text was left out, as libraries do with content switched off.
  */
-export function messagesOf(value: unknown): Message[] {
-  const given = fewEnough(arrayOf(structured(value))).map(objectOf);
+export function readMessages(value: unknown): Message[] {
+  const given = fewEnough(arrayOf(parseStructured(value))).map(objectOf);
   if (lacksText(given)) return [];
   const messages: Message[] = [];
   for (const message of fewEnough(given.flatMap(chatMessages))) {
@@ -35,14 +35,14 @@ export function messagesOf(value: unknown): Message[] {
 }
 
 function fewEnough<T>(messages: T[]): T[] {
-  if (messages.length > MAX_MESSAGES) throw new TooLarge(`${MAX_MESSAGES} messages`);
+  if (messages.length > MAX_MESSAGES) throw new ExportTooLargeError(`${MAX_MESSAGES} messages`);
   return messages;
 }
 
 /** Undefined when the reply was not recorded, and empty when the model said nothing. */
-export function outputOf(given: Attributes[]): Message[] | undefined {
+export function readOutput(given: Attributes[]): Message[] | undefined {
   if (given.length === 0 || lacksText(given)) return undefined;
-  return messagesOf(given.map((message) => ({ ...message, role: 'assistant' })));
+  return readMessages(given.map((message) => ({ ...message, role: 'assistant' })));
 }
 
 function lacksText(messages: Attributes[]): boolean {
@@ -61,7 +61,7 @@ function chatMessages(message: Attributes): Message[] {
   const calls = [...parts.filter((part) => isAmong(CALLS, part)), ...arrayOf(message.tool_calls)].map(toolCall);
   const said = parts.filter((part) => !isAmong(RESULTS, part) && !isAmong(CALLS, part));
   if (said.length + calls.length === 0) return role === 'assistant' ? [] : results;
-  const rest = defined({
+  const rest = withoutNullish({
     tool_calls: calls.length > 0 ? calls : undefined,
     tool_call_id: role === 'tool' ? stringOf(message.tool_call_id ?? message.id) : undefined,
   });
@@ -108,19 +108,19 @@ export function usesHostedTools(value: unknown): boolean {
 }
 
 /** Chat Completions tools. One that the provider runs keeps only its type. */
-export function toolsOf(value: unknown): object[] | undefined {
-  const tools = arrayOf(structured(value)).map((item) => {
-    const tool = objectOf(structured(item));
+export function readToolDefinitions(value: unknown): object[] | undefined {
+  const tools = arrayOf(parseStructured(value)).map((item) => {
+    const tool = objectOf(parseStructured(item));
     const type = stringOf(tool.type) ?? 'function';
     if (type !== 'function') return type === 'custom' ? tool : { type };
     const { name, description, strict, ...rest } = tool.function ? objectOf(tool.function) : tool;
-    const parameters = structured(rest.parameters ?? rest.inputSchema ?? rest.input_schema);
-    return { type, function: defined({ name, description, parameters, strict }) };
+    const parameters = parseStructured(rest.parameters ?? rest.inputSchema ?? rest.input_schema);
+    return { type, function: withoutNullish({ name, description, parameters, strict }) };
   });
   return tools.length > 0 ? tools : undefined;
 }
 
-export function toolChoiceOf(value: unknown): unknown {
+export function readToolChoice(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   const choice = objectOf(value);
   const name = choice.toolName ?? choice.name ?? objectOf(choice.function).name;

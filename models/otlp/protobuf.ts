@@ -40,10 +40,10 @@ message RejectedLogRecords { int64 rejected_log_records = 1; string error_messag
 message Status { int32 code = 1; string message = 2; }
 `);
 
-export type ReplyType = 'TracesReply' | 'LogsReply' | 'Status';
+export type OtlpReplyType = 'TracesReply' | 'LogsReply' | 'Status';
 
 /** In the shape of OTLP's JSON, but for ids, which stay bytes. `onField` may throw, to stop the decoding. */
-export function decode(type: 'Traces' | 'Logs', bytes: Buffer, onField: () => void): unknown {
+export function decodeExport(type: 'Traces' | 'Logs', bytes: Buffer, onField: () => void): unknown {
   const reader = protobuf.Reader.create(bytes);
   const tag = reader.tag.bind(reader);
   reader.tag = () => {
@@ -54,7 +54,7 @@ export function decode(type: 'Traces' | 'Logs', bytes: Buffer, onField: () => vo
   return message.toObject(message.decode(reader), { longs: String });
 }
 
-export function encode(type: ReplyType, reply: object): Buffer {
+export function encodeReply(type: OtlpReplyType, reply: object): Buffer {
   const message = root.lookupType(type);
   return Buffer.from(message.encode(message.fromObject(reply)).finish());
 }

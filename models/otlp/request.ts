@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { parseJson } from '../message.ts';
-import { type Attributes, attributesOf, plain } from './attributes.ts';
-import { checkInnerJson, checkJson, fieldCounter, MAX_RECORDS, TooLarge } from './limits.ts';
-import { decode } from './protobuf.ts';
+import { type Attributes, attributesOf, fromAnyValue } from './attributes.ts';
+import { checkInnerJson, checkJson, ExportTooLargeError, fieldCounter, MAX_RECORDS } from './limits.ts';
+import { decodeExport } from './protobuf.ts';
 
-export type Signal = 'Traces' | 'Logs';
+export type OtlpSignal = 'Traces' | 'Logs';
 
 const STATUS_ERROR = 2;
 
@@ -59,7 +59,7 @@ const Logs = z.object({
   resourceLogs: list(z.object({ resource: Resource, scopeLogs: list(z.object({ logRecords: Records })) })),
 });
 
-export interface Event {
+export interface SpanEvent {
   name: unknown;
   at: number;
   attributes: Attributes;
@@ -67,17 +67,17 @@ export interface Event {
 }
 
 /** A span with its events, or a log record, which is one event of a span. */
-export interface Received {
+export interface OtlpRecord {
   traceId?: string;
   spanId?: string;
   resource: Attributes;
-  events: Event[];
+  events: SpanEvent[];
   span?: { parentId?: string; start: number; end: number; failed: boolean; attributes: Attributes };
 }
 
-export function readRequest(signal: Signal, bytes: Buffer, isJson: boolean): Received[] {
+export function parseExport(signal: OtlpSignal, bytes: Buffer, isJson: boolean): OtlpRecord[] {
   try {
-    const body = isJson ? jsonOf(bytes.toString()) : decode(signal, bytes, fieldCounter());
+    const body = isJson ? jsonOf(bytes.toString()) : decodeExport(signal, bytes, fieldCounter());
     const groups =
       signal === 'Traces'
         ? Traces.parse(body).resourceSpans.map(({ resource, scopeSpans }) => ({
@@ -89,7 +89,7 @@ export function readRequest(signal: Signal, bytes: Buffer, isJson: boolean): Rec
             records: scopeLogs.flatMap(({ logRecords }) => logRecords ?? []),
           }));
     if (groups.reduce((sum, { records }) => sum + records.length, 0) > MAX_RECORDS)
-      throw new TooLarge(`${MAX_RECORDS} spans or log records`);
+      throw new ExportTooLargeError(`${MAX_RECORDS} spans or log records`);
     const read = signal === 'Traces' ? readSpan : readLog;
     const received = groups.flatMap(({ resource, records }) =>
       records.map((record) => read(record, resource?.attributes ?? {})),
@@ -104,7 +104,7 @@ export function readRequest(signal: Signal, bytes: Buffer, isJson: boolean): Rec
   }
 }
 
-function valuesIn({ span, events }: Received): unknown[] {
+function valuesIn({ span, events }: OtlpRecord): unknown[] {
   return [span?.attributes ?? {}, ...events.map(({ attributes, body }) => ({ ...attributes, body }))].flatMap(
     (attributes) => Object.values(attributes),
   );
@@ -115,7 +115,7 @@ function jsonOf(text: string): unknown {
   return text ? parseJson(text) : {};
 }
 
-function readSpan(record: unknown, resource: Attributes): Received {
+function readSpan(record: unknown, resource: Attributes): OtlpRecord {
   const { traceId, spanId, attributes, events, status, ...span } = SpanRecord.parse(record);
   const failed = status?.code === STATUS_ERROR || status?.code === 'STATUS_CODE_ERROR';
   return {
@@ -127,9 +127,9 @@ function readSpan(record: unknown, resource: Attributes): Received {
   };
 }
 
-function readLog(record: unknown, resource: Attributes): Received {
+function readLog(record: unknown, resource: Attributes): OtlpRecord {
   const { traceId, spanId, attributes, body, ...log } = LogRecord.parse(record);
   const name = log.eventName || attributes['event.name'];
   const at = log.timeUnixNano || log.observedTimeUnixNano;
-  return { traceId, spanId, resource, events: [{ name, at, attributes, body: plain(body) }] };
+  return { traceId, spanId, resource, events: [{ name, at, attributes, body: fromAnyValue(body) }] };
 }

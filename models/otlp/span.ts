@@ -1,11 +1,11 @@
-import type { Api } from '../../providers/wires/apply.ts';
+import type { ModelApi } from '../../providers/wires/apply.ts';
 import type { Message } from '../message.ts';
 import type { Usage } from '../reply.ts';
 
 export type Convention = 'genai' | 'openinference' | 'vercel';
 
 /** What a span says of its conversation. Its descendants inherit each label that they lack. */
-export interface Labels {
+export interface SpanLabels {
   id?: string;
   suite?: string;
   category?: string;
@@ -14,13 +14,13 @@ export interface Labels {
 }
 
 /** What a span, or one of its events, says of a model call. */
-export interface Reading {
+export interface CallDetails {
   instructions?: Message[];
   input?: Message[];
   output?: Message[];
   params?: Record<string, unknown>;
   /** Where the library says which API it called. */
-  api?: Api;
+  api?: ModelApi;
   requested?: string;
   answered?: string;
   usage?: Usage;
@@ -34,25 +34,25 @@ export interface Reading {
   redactedBy?: string[];
 }
 
-export interface EventReading extends Reading {
+export interface EventDetails extends CallDetails {
   /** The same for an event that is delivered twice. */
   key: string;
   at: number;
-  labels: Labels;
+  labels: SpanLabels;
 }
 
 /** What is known of a span so far. */
-export interface Span {
+export interface TraceSpan {
   traceId: string;
   id: string;
   /** False while only its log events have come. */
   arrived: boolean;
   parentId?: string;
-  labels: Labels;
+  labels: SpanLabels;
   /** From the resource and the request, for what no ancestor says. */
-  defaults: Labels;
-  call?: { convention: Convention; at: number; latencyMs?: number; reading: Reading };
-  events: EventReading[];
+  defaults: SpanLabels;
+  call?: { convention: Convention; at: number; latencyMs?: number; reading: CallDetails };
+  events: EventDetails[];
   /** Its call is in its conversation for good, and is no longer held here. */
   done?: boolean;
 }

@@ -1,25 +1,25 @@
 import { UNSEEN_REPLY } from '../../providers/wires/wire.ts';
 import { endingOf } from '../../traffic/call.ts';
-import type { Capture } from '../../traffic/packer.ts';
-import { gistOf, isInstruction, type Message, textOf } from '../message.ts';
+import type { CapturedCall } from '../../traffic/packer.ts';
+import { canonicalText, isInstruction, type Message, textOf } from '../message.ts';
 import { type Fault, messageFault } from '../reply.ts';
-import type { Labels, Reading, Span } from './span.ts';
+import type { CallDetails, SpanLabels, TraceSpan } from './span.ts';
 
 /** A trace's spans by their ids. */
-export type Trace = Map<string, Span>;
+export type Trace = Map<string, TraceSpan>;
 
-export interface Lineage {
-  labels: Labels;
+export interface ResolvedLabels {
+  labels: SpanLabels;
   /** Every ancestor has come, so the labels will not change. */
   rooted: boolean;
 }
 
 /** For each span, its labels: its own, else its nearest ancestor's, else its defaults. */
-export function lineagesOf(trace: Trace): Map<Span, Lineage> {
-  const known = new Map<Span, Lineage>();
+export function resolveLabels(trace: Trace): Map<TraceSpan, ResolvedLabels> {
+  const known = new Map<TraceSpan, ResolvedLabels>();
   for (const start of trace.values()) {
-    const path = new Set<Span>();
-    let next: Span | undefined = start;
+    const path = new Set<TraceSpan>();
+    let next: TraceSpan | undefined = start;
     for (; next && !known.has(next) && !path.has(next); next = trace.get(next.parentId ?? '')) path.add(next);
     let above = next && known.get(next);
     for (const span of [...path].reverse()) {
@@ -29,7 +29,7 @@ export function lineagesOf(trace: Trace): Map<Span, Lineage> {
     }
   }
   for (const [span, lineage] of known) {
-    const logged = span.events.reduce((labels, event): Labels => ({ ...labels, ...event.labels }), {});
+    const logged = span.events.reduce((labels, event): SpanLabels => ({ ...labels, ...event.labels }), {});
     lineage.labels = { ...span.defaults, ...lineage.labels, ...logged, ...span.labels };
   }
   return known;
@@ -40,21 +40,22 @@ export function hasContent(messages: Message[] = []): boolean {
   return messages.some((message) => !isInstruction(message) && message.content);
 }
 
-export type SpanCall = Omit<Capture, 'suite' | 'conversation'>;
+export type SpanCall = Omit<CapturedCall, 'suite' | 'conversation'>;
 
 const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
 
 /** All that is needed of a finish reason, which as it came could hold any text. */
-export function plainFinishReason(reason: string): string {
+export function normaliseFinishReason(reason: string): string {
   return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
 }
 
 /** The call that a span and its events describe. Undefined without both the request and how it ended. */
-export function callOf({ traceId, id, call, events }: Span): SpanCall | undefined {
+export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall | undefined {
   if (!call) return undefined;
   const own = call.reading;
   const readings = [own, ...events];
-  const first = <K extends keyof Reading>(key: K): Reading[K] => readings.find((reading) => reading[key])?.[key];
+  const first = <K extends keyof CallDetails>(key: K): CallDetails[K] =>
+    readings.find((reading) => reading[key])?.[key];
 
   const usage = first('usage');
   const failed = first('failed') || first('finishReason') === 'error';
@@ -89,7 +90,7 @@ export function callOf({ traceId, id, call, events }: Span): SpanCall | undefine
   const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
   if (!hasContent(input)) return undefined;
   const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
-  const repeated = instructions[0] && input[0] && gistOf(instructions[0]) === gistOf(input[0]);
+  const repeated = instructions[0] && input[0] && canonicalText(instructions[0]) === canonicalText(input[0]);
 
   // Some libraries leave out a reply that is empty, just as they do one that they may not record.
   if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;

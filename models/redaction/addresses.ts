@@ -1,4 +1,4 @@
-import type { Rule } from './kinds.ts';
+import type { PatternRule } from './kinds.ts';
 
 const r = String.raw;
 
@@ -59,7 +59,7 @@ const SOUTHERN = `(?:Via|Viale|Piazza|Corso|Calle|Avenida|Paseo|Plaza|Rua) (?![A
 const NUMBER_LAST = r`(?:${GERMANIC}|${SOUTHERN}) \d{1,4}[a-z]?(?![\w-]|[.,:]\d)${CONTINENTAL_TOWN}`;
 const BOX = r`[Pp]\.? ?[Oo]\.? ${anyOf('box')}`;
 
-export const ADDRESS_RULES: Rule[] = [
+export const ADDRESS_RULES: PatternRule[] = [
   { kind: 'address', pattern: new RegExp(`${NUMBER},? (?:${ENGLISH}|${ANNOUNCED}|${FRENCH})`, 'g') },
   {
     kind: 'address',

@@ -1,10 +1,10 @@
-import { KINDS, type Kind, wordsOf } from './kinds.ts';
+import { lowerCaseWords, PERSONAL_DATA_KINDS, type PersonalDataKind } from './kinds.ts';
 import type { RedactionRules } from './rules.ts';
 
 /** What a key says about the value under it. */
-export interface Field {
+export interface FieldRule {
   /** The value is replaced, and so is everything under it. */
-  kind?: Kind | 'field';
+  kind?: PersonalDataKind | 'field';
   /** Only a value of this shape is: `"phone": "Pixel 9"` is a product. */
   shape?: RegExp;
   /** `name` is a person's under a `person` or beside a `contact`. Digits in an `id` are no phone or card. */
@@ -25,7 +25,7 @@ const PHONE = '(?:(?:tele|cell|mobile)?phone|mobile|cell|tel|fax|whatsapp)(?: nu
 const BIRTH = 'dob|date of birth|birth date|birth day';
 
 /** The first that fits wins. */
-const FIELDS: [RegExp, Field][] = [
+const FIELDS: [RegExp, FieldRule][] = [
   [endsIn(EMAIL), { kind: 'email', shape: /^[^\s@[]+@[^\s@[]+$/ }],
   [
     endsIn(PHONE),
@@ -71,22 +71,22 @@ const CONTACT = new RegExp(
 );
 
 const MAX_REMEMBERED = 2000;
-const bare = (key: string): string => wordsOf(key).join('');
+const bare = (key: string): string => lowerCaseWords(key).join('');
 
 /** Reads keys by the built-in rules and a suite's own, and remembers them, since the same few keep coming. */
-export function fieldReader({ fields = [], keep = [] }: RedactionRules): (key: string) => Field {
-  const own = new Map<string, Field>([
-    ...fields.map((name): [string, Field] => [bare(name), { kind: 'field' }]),
+export function fieldReader({ fields = [], keep = [] }: RedactionRules): (key: string) => FieldRule {
+  const own = new Map<string, FieldRule>([
+    ...fields.map((name): [string, FieldRule] => [bare(name), { kind: 'field' }]),
     ...keep
-      .filter((name) => !KINDS.some((kind) => kind === name))
-      .map((name): [string, Field] => [bare(name), { role: 'kept' }]),
+      .filter((name) => !PERSONAL_DATA_KINDS.some((kind) => kind === name))
+      .map((name): [string, FieldRule] => [bare(name), { role: 'kept' }]),
   ]);
-  const remembered = new Map<string, Field>();
+  const remembered = new Map<string, FieldRule>();
   return (key) => {
     const ending = key.slice(-100);
     let field = remembered.get(ending);
     if (field) return field;
-    const words = wordsOf(ending.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ')).join('_');
+    const words = lowerCaseWords(ending.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ')).join('_');
     const found = own.get(bare(ending)) ?? FIELDS.find(([name]) => name.test(words))?.[1];
     field = { ...(found?.kind && keep.includes(found.kind) ? {} : found), contact: CONTACT.test(words) };
     if (remembered.size >= MAX_REMEMBERED) remembered.clear();

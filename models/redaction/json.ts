@@ -2,15 +2,15 @@ import { parseJson } from '../message.ts';
 import { PLACEHOLDER } from './kinds.ts';
 
 /** Objects and arrays nested deeper than this are replaced unread. Nesting inside strings counts too. */
-export const MAX_DEPTH = 64;
+export const MAX_REDACTED_DEPTH = 64;
 
 /** A value's place in the text. Editing by place leaves spacing and long integers as they were written. */
-export interface Span {
+export interface JsonNode {
   start: number;
   end: number;
   type: 'object' | 'array' | 'string' | 'literal' | 'too_deep';
   /** An object's keys and values take turns. */
-  items?: Span[];
+  items?: JsonNode[];
 }
 
 const r = String.raw;
@@ -25,23 +25,23 @@ const WHOLE_STRING = new RegExp(r`^\s*${quoted('"')}"\s*$`);
  * The next JSON in a text, as far as it goes. Lenient, since tools print Python's quotes and models get cut off,
  * and linear, since nothing is read twice.
  */
-export function nextJson(text: string, from: number, depth: number): Span | undefined {
+export function nextJson(text: string, from: number, depth: number): JsonNode | undefined {
   if (from === 0 && WHOLE_STRING.test(text)) {
     return {
       start: text.indexOf('"'),
       end: text.lastIndexOf('"') + 1,
-      type: depth < MAX_DEPTH ? 'string' : 'too_deep',
+      type: depth < MAX_REDACTED_DEPTH ? 'string' : 'too_deep',
     };
   }
   if (from === 0 && !text.includes('{') && !text.includes('[')) return undefined;
   START.lastIndex = from;
   const start = START.exec(text)?.index;
-  return start === undefined ? undefined : read(text, start, MAX_DEPTH - depth);
+  return start === undefined ? undefined : read(text, start, MAX_REDACTED_DEPTH - depth);
 }
 
-function read(text: string, from: number, room: number): Span | undefined {
-  const top: Span[] = [];
-  const open: Span[] = [];
+function read(text: string, from: number, room: number): JsonNode | undefined {
+  const top: JsonNode[] = [];
+  const open: JsonNode[] = [];
   let end = from;
   do {
     let start = end;
@@ -55,7 +55,7 @@ function read(text: string, from: number, room: number): Span | undefined {
       const closed = open.pop();
       if (closed) closed.end = end;
     } else if (first === '{' || first === '[') {
-      const span: Span =
+      const span: JsonNode =
         open.length < room
           ? { start, end, type: first === '{' ? 'object' : 'array', items: [] }
           : { start, end, type: 'too_deep' };
@@ -70,13 +70,13 @@ function read(text: string, from: number, room: number): Span | undefined {
 }
 
 /** What a string says. One that is not valid JSON is read as it is written. */
-export function stringIn(token: string): string {
+export function decodeString(token: string): string {
   const parsed = token.includes('\\') ? parseJson(token) : undefined;
   return typeof parsed === 'string' ? parsed : token.slice(1, isClosed(token) ? -1 : undefined);
 }
 
 /** The same string token, saying something else. */
-export function withString(token: string, value: string): string {
+export function encodeString(token: string, value: string): string {
   if (parseJson(token) !== undefined) return JSON.stringify(value);
   return token.charAt(0) + value + (isClosed(token) ? token.charAt(0) : '');
 }
@@ -96,7 +96,7 @@ export function stringifyShallow(value: unknown): string {
 
 function shallow(value: unknown, depth: number): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  if (depth >= MAX_DEPTH) return [];
+  if (depth >= MAX_REDACTED_DEPTH) return [];
   if (Array.isArray(value)) return value.map((item) => shallow(item, depth + 1));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, shallow(item, depth + 1)]));
 }

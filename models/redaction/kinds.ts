@@ -1,10 +1,19 @@
 export const PLACEHOLDER = String.raw`\[[a-z][a-z\d_]*:[\da-f]{12}\]`;
 
-export const KINDS = ['email', 'phone', 'card', 'key', 'address', 'name', 'birth_date', 'id_number'] as const;
-export type Kind = (typeof KINDS)[number];
+export const PERSONAL_DATA_KINDS = [
+  'email',
+  'phone',
+  'card',
+  'key',
+  'address',
+  'name',
+  'birth_date',
+  'id_number',
+] as const;
+export type PersonalDataKind = (typeof PERSONAL_DATA_KINDS)[number];
 
 /** One way of finding a kind of value in free text. */
-export interface Rule {
+export interface PatternRule {
   kind: string;
   /** A cheap test that every text with a match passes. */
   hint?: RegExp;
@@ -47,7 +56,7 @@ const ABBREVIATIONS = new Map(
 );
 
 /** The value in one spelling, so that it gets one placeholder. */
-export function spellingOf(kind: string, value: string): string {
+export function normaliseValue(kind: string, value: string): string {
   switch (kind) {
     case 'email':
       return value.trim().toLowerCase().replace('%40', '@');
@@ -56,19 +65,19 @@ export function spellingOf(kind: string, value: string): string {
     case 'card':
       return digits(value);
     case 'address':
-      return wordsOf(value.replace(/stra(?:ß|ss)e/gi, 'str'))
+      return lowerCaseWords(value.replace(/stra(?:ß|ss)e/gi, 'str'))
         .map((word) => ABBREVIATIONS.get(word) ?? word)
         .join('');
     case 'name':
     case 'birth_date':
     case 'id_number':
-      return wordsOf(value).join(' ');
+      return lowerCaseWords(value).join(' ');
     default:
       return value;
   }
 }
 
-export function wordsOf(text: string): string[] {
+export function lowerCaseWords(text: string): string[] {
   const lower = text.normalize().toLowerCase();
   return lower.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 }

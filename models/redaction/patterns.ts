@@ -1,5 +1,5 @@
 import { ADDRESS_RULES } from './addresses.ts';
-import { digits, type Rule } from './kinds.ts';
+import { digits, type PatternRule } from './kinds.ts';
 
 const r = String.raw;
 const oneOf = (...patterns: string[]): string => `(?:${patterns.join('|')})`;
@@ -46,7 +46,7 @@ const NAME = r`\p{Lu}[\p{L}'’-]{0,30}(?![\p{L}:])(?<=\p{L})`;
 const LONG_NUMBER = new RegExp(r`${r`[\d .()-]`.repeat(8)}\d`);
 
 /** Every repeat is bounded or anchored by a look-behind, so time grows in step with the text. */
-export const BUILT_IN_RULES: Rule[] = [
+export const BUILT_IN_RULES: PatternRule[] = [
   {
     kind: 'key',
     hint: /[-_][\w-]{16}|A[KS]IA|AIza|eyJ|xox|glpat|-----B/,

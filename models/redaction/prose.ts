@@ -1,4 +1,4 @@
-import { PLACEHOLDER, type Rule } from './kinds.ts';
+import { type PatternRule, PLACEHOLDER } from './kinds.ts';
 
 export type Mask = (kind: string, value: string) => string;
 
@@ -21,7 +21,7 @@ interface Found extends Stretch {
 }
 
 /** A placeholder gives its neighbours a new edge, where another match can begin, so this repeats until none does. */
-export function redactProse(text: string, rules: Rule[], mask: Mask): string {
+export function redactProse(text: string, rules: PatternRule[], mask: Mask): string {
   const builtIn = !rules.some(({ own }) => own);
   if (builtIn && ONE_WORD.test(text)) return text;
   let settled = text;
@@ -66,10 +66,10 @@ function wordEdge(text: string, from: number, direction: 1 | -1): number {
 }
 
 /** In order. Each rule reads only what the rules before it left. */
-function findAll(rules: Rule[], text: string): Found[] {
+function findAll(rules: PatternRule[], text: string): Found[] {
   let found = text.includes('[') ? matches({ pattern: PLACEHOLDERS }, text, 0) : [];
   for (let at = 0; at < rules.length; at++) {
-    const rule = rules[at] as Rule;
+    const rule = rules[at] as PatternRule;
     // Looking for a hint is most of the cost of a long text, so neighbours with one hint share the look.
     if (rule.hint && rule.hint === rules[at - 1]?.hint) continue;
     found = between(found, text, 0, (piece, offset) =>
@@ -101,7 +101,7 @@ function between(
   return all;
 }
 
-function hinted(rules: Rule[], { local }: Rule, hint: RegExp, text: string, offset: number): Found[] {
+function hinted(rules: PatternRule[], { local }: PatternRule, hint: RegExp, text: string, offset: number): Found[] {
   const near = local && text.length > 4 * REACH;
   if (!near && !hint.test(text)) return NONE;
   const sharing = rules.filter((rule) => rule.hint === hint);
@@ -133,7 +133,7 @@ function stretchesNear(hint: RegExp, text: string): Stretch[] {
 }
 
 function matches(
-  { kind, pattern, labelled, accepts, spares }: Partial<Rule> & Pick<Rule, 'pattern'>,
+  { kind, pattern, labelled, accepts, spares }: Partial<PatternRule> & Pick<PatternRule, 'pattern'>,
   text: string,
   offset: number,
 ): Found[] {

@@ -2,28 +2,28 @@ import { createHmac, hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { InputError } from '../errors.ts';
 import type { Message } from '../message.ts';
-import { type Deadline, inTime, isQuick, SLOW_PATTERN_FIX } from '../time-limit.ts';
-import { type Field, fieldReader } from './fields.ts';
+import { isFastPattern, type RegexTimeBudget, SLOW_PATTERN_FIX, withRegexTimeout } from '../time-limit.ts';
+import { type FieldRule, fieldReader } from './fields.ts';
 import { stringifyShallow } from './json.ts';
-import { PLACEHOLDER, type Rule, spellingOf } from './kinds.ts';
+import { normaliseValue, type PatternRule, PLACEHOLDER } from './kinds.ts';
 import { redactMessage, SIGNATURE } from './messages.ts';
 import { BUILT_IN_RULES } from './patterns.ts';
 import { redactProse } from './prose.ts';
 import { type RedactionRules, userPattern } from './rules.ts';
-import { type Policy, redactText } from './structure.ts';
+import { type RedactionPolicy, redactText } from './structure.ts';
 
 const ANY_PLACEHOLDER = new RegExp(PLACEHOLDER);
 const MAX_CHARACTERS = 8_000_000;
 const TOO_LONG = 'A text is too long to redact, so it was refused. Shorten it, or leave the conversation out.';
 
 /** Redaction could not finish, so the text must be neither stored nor passed on. */
-export class Unredacted extends InputError {}
+export class RedactionError extends InputError {}
 
 /** Replaces personal data with placeholders. The key keeps anyone from confirming a guess at the value. */
 export class Redactor {
   readonly #key: string;
-  readonly #policy: Policy;
-  readonly #deadline: Deadline | undefined;
+  readonly #policy: RedactionPolicy;
+  readonly #deadline: RegexTimeBudget | undefined;
   readonly #patterns: [name: string, source: string][];
   readonly #data: (text: string) => string;
   readonly #extra: (text: string) => string;
@@ -36,7 +36,7 @@ export class Redactor {
   constructor(
     key: string,
     rules: RedactionRules = {},
-    { deadline, ownText = [] }: { deadline?: Deadline; ownText?: string[] } = {},
+    { deadline, ownText = [] }: { deadline?: RegexTimeBudget; ownText?: string[] } = {},
   ) {
     const { patterns = {}, keep = [] } = rules;
     this.#patterns = Object.entries(patterns);
@@ -58,12 +58,12 @@ export class Redactor {
       keep,
       fieldOf: fieldReader(rules),
       mask: (kind, value) =>
-        isPublic(kind, value) ? value : `[${kind}:${this.digest(spellingOf(kind, value)).slice(0, 12)}]`,
+        isPublic(kind, value) ? value : `[${kind}:${this.digest(normaliseValue(kind, value)).slice(0, 12)}]`,
     };
     const withoutFields = { ...this.#policy, fieldOf: () => ({}) };
     const exceptSignatures = {
       ...this.#policy,
-      fieldOf: (name: string): Field => (SIGNATURE.test(name) ? { role: 'kept' } : this.#policy.fieldOf(name)),
+      fieldOf: (name: string): FieldRule => (SIGNATURE.test(name) ? { role: 'kept' } : this.#policy.fieldOf(name)),
     };
     this.#extra = withinLimit((text) => redactText(text, exceptSignatures));
     this.#data = withinLimit((text) => redactText(text, this.#policy));
@@ -114,12 +114,13 @@ export class Redactor {
   #timed<T>(value: unknown, redact: () => T): T {
     if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
     const { length } = stringifyShallow(value);
-    const isSafe = this.#patterns.every(([, source]) => isQuick(source, length));
-    const timed = (): T | undefined => (isSafe ? inStack(redact) : inTime(this.#patterns.join(), length, redact));
-    const redacted = this.#deadline ? this.#deadline.within(timed) : timed();
+    const isSafe = this.#patterns.every(([, source]) => isFastPattern(source, length));
+    const timed = (): T | undefined =>
+      isSafe ? inStack(redact) : withRegexTimeout(this.#patterns.join(), length, redact);
+    const redacted = this.#deadline ? this.#deadline.spend(timed) : timed();
     if (redacted !== undefined) return redacted;
     const names = this.#patterns.map(([name]) => name).join(', ');
-    throw new Unredacted(
+    throw new RedactionError(
       `traffic.redact.patterns (${names}) ran out of time, so the text was refused. ${SLOW_PATTERN_FIX}`,
     );
   }
@@ -134,7 +135,7 @@ function inStack<T>(redact: () => T): T {
   try {
     return redact();
   } catch (error) {
-    throw error instanceof RangeError ? new Unredacted(TOO_LONG) : error;
+    throw error instanceof RangeError ? new RedactionError(TOO_LONG) : error;
   }
 }
 
@@ -153,12 +154,12 @@ function asJson<T>(value: T, redact: (text: string) => string): T {
 
 function withinLimit(redact: (text: string) => string): (text: string) => string {
   return (text) => {
-    if (text.length > MAX_CHARACTERS) throw new Unredacted(TOO_LONG);
+    if (text.length > MAX_CHARACTERS) throw new RedactionError(TOO_LONG);
     return redact(text);
   };
 }
 
-const valueKey = (kind: string, value: string): string => `${kind}:${spellingOf(kind, value)}`;
+const valueKey = (kind: string, value: string): string => `${kind}:${normaliseValue(kind, value)}`;
 
 /** By the rules and the text. The API makes a redactor for each request, and the suite's text seldom changes. */
 const valuesByText = new LRUCache<string, string[]>({
@@ -166,7 +167,7 @@ const valuesByText = new LRUCache<string, string[]>({
   sizeCalculation: (_values, key) => key.length,
 });
 
-function valuesIn(text: string, rules: Rule[], rulesKey: string): string[] {
+function valuesIn(text: string, rules: PatternRule[], rulesKey: string): string[] {
   const known = valuesByText.get(rulesKey + text);
   if (known) return known;
   const values: string[] = [];

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { inTime, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX } from '../time-limit.ts';
+import { MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeout } from '../time-limit.ts';
 
 /** The second shows up a pattern that matches only a position, such as \b, and the rest one that backtracks without end. */
 const SAMPLES = ['', 'Aa 1-.', ...['a', 'A', '1', ' ', 'a ', 'a.', '1-'].map((unit) => `${unit.repeat(40)}\0`)];
@@ -15,7 +15,7 @@ function faultOf(source: string): string | undefined {
     return `It is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several patterns.`;
   try {
     const pattern = userPattern(source);
-    const matches = inTime(source, 0, () => SAMPLES.flatMap((sample) => sample.match(pattern) ?? []));
+    const matches = withRegexTimeout(source, 0, () => SAMPLES.flatMap((sample) => sample.match(pattern) ?? []));
     if (!matches) return `/${source}/ runs out of time on a short text. ${SLOW_PATTERN_FIX}`;
     return matches.includes('') ? `/${source}/ matches the empty string. Make it need a character.` : undefined;
   } catch (error) {

@@ -1,13 +1,13 @@
-import type { Field } from './fields.ts';
-import { nextJson, type Span, stringIn, withString } from './json.ts';
-import { PLACEHOLDER, type Rule } from './kinds.ts';
+import type { FieldRule } from './fields.ts';
+import { decodeString, encodeString, type JsonNode, nextJson } from './json.ts';
+import { type PatternRule, PLACEHOLDER } from './kinds.ts';
 import { type Mask, redactProse } from './prose.ts';
 
 /** Everything that decides what is replaced, and by what. */
-export interface Policy {
-  rules: Rule[];
+export interface RedactionPolicy {
+  rules: PatternRule[];
   keep: string[];
-  fieldOf: (key: string) => Field;
+  fieldOf: (key: string) => FieldRule;
   mask: Mask;
 }
 
@@ -16,7 +16,7 @@ const FULL_NAME = /^\p{Lu}[\p{L}'’.-]{0,30}(?: \p{Lu}[\p{L}'’.-]{0,30}){1,3}
 const INTEGER = /^\d+$/;
 
 /** Redacts a text that may be, or hold, JSON. */
-export function redactText(text: string, policy: Policy, field: Field = {}, depth = 0): string {
+export function redactText(text: string, policy: RedactionPolicy, field: FieldRule = {}, depth = 0): string {
   let redacted = '';
   let at = 0;
   for (let json = nextJson(text, 0, depth); json; json = nextJson(text, at, depth)) {
@@ -27,26 +27,26 @@ export function redactText(text: string, policy: Policy, field: Field = {}, dept
   return at < text.length ? redacted + redactProse(text.slice(at), policy.rules, policy.mask) : redacted;
 }
 
-function redactSpan(text: string, span: Span, policy: Policy, field: Field, depth: number): string {
+function redactSpan(text: string, span: JsonNode, policy: RedactionPolicy, field: FieldRule, depth: number): string {
   if (span.type === 'too_deep') return `"${policy.mask('nested', '')}"`;
   if (span.items) return redactItems(text, span, policy, field, depth + 1);
   const token = text.slice(span.start, span.end);
   const isString = span.type === 'string';
   // True, false and null give nobody away, and a pattern would only find noise in a fraction.
   if (!isString && !(field.kind ? /\d/ : INTEGER).test(token)) return token;
-  const value = isString ? stringIn(token) : token;
+  const value = isString ? decodeString(token) : token;
   const redacted = redactScalar(value, policy, field, depth + 1);
   if (redacted === value) return token;
-  return isString ? withString(token, redacted) : `"${redacted}"`;
+  return isString ? encodeString(token, redacted) : `"${redacted}"`;
 }
 
-function redactItems(text: string, span: Span, policy: Policy, parent: Field, depth: number): string {
+function redactItems(text: string, span: JsonNode, policy: RedactionPolicy, parent: FieldRule, depth: number): string {
   const { items = [], type } = span;
   const isKey = (at: number): boolean => type === 'object' && at % 2 === 0;
-  const forKeys: Field = parent.role === 'kept' ? parent : {};
+  const forKeys: FieldRule = parent.role === 'kept' ? parent : {};
   // A key can be personal too. It is read as it will be stored, so that a second pass reads it the same way.
   const keys = items.map((item, at) => (isKey(at) ? redactSpan(text, item, policy, forKeys, depth) : undefined));
-  const fields = keys.map((key) => (key === undefined ? undefined : policy.fieldOf(stringIn(key))));
+  const fields = keys.map((key) => (key === undefined ? undefined : policy.fieldOf(decodeString(key))));
   const isPerson = parent.role === 'person' || parent.kind === 'address' || fields.some((field) => field?.contact);
 
   let redacted = '';
@@ -61,7 +61,7 @@ function redactItems(text: string, span: Span, policy: Policy, parent: Field, de
   return redacted + text.slice(from, span.end);
 }
 
-function within(parent: Field, own: Field, isPerson: boolean): Field {
+function within(parent: FieldRule, own: FieldRule, isPerson: boolean): FieldRule {
   if (parent.role === 'kept') return parent;
   if (own.role === 'kept') return own;
   const isPart = own.role === 'name_part' && (parent.role === 'name' || isPerson);
@@ -72,7 +72,7 @@ function within(parent: Field, own: Field, isPerson: boolean): Field {
   return own.kind && !own.shape ? own : parent;
 }
 
-function redactScalar(value: string, policy: Policy, field: Field, depth: number): string {
+function redactScalar(value: string, policy: RedactionPolicy, field: FieldRule, depth: number): string {
   const { role, shape } = field;
   if (role === 'kept') return value;
   if (role === 'id' && INTEGER.test(value)) {

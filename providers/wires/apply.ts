@@ -1,31 +1,31 @@
 import {
-  fill,
+  fillTemplate,
   MAIN_PROMPT,
   type Prompt,
   type PromptFields,
-  recognise,
-  rewrite,
+  recognisePrompt,
+  rewritePrompt,
   templateOf,
   type Vars,
 } from '../prompts.ts';
 
 // The part of each wire that an app loads through the route client, so it uses no library.
 
-export type Api = 'chat' | 'responses';
+export type ModelApi = 'chat' | 'responses';
 
 /** A request in one API's own form. */
-export type Body = Record<string, unknown>;
+export type RequestBody = Record<string, unknown>;
 
 export interface ToolDefinition {
   name: string;
   description?: string;
-  parameters?: Body;
+  parameters?: RequestBody;
 }
 
 /** The parts of a release that shape a request. */
-export interface Shaping extends PromptFields {
+export interface RequestTemplate extends PromptFields {
   model: string;
-  params: { drop: string[]; rename: Record<string, string>; set: Body };
+  params: { drop: string[]; rename: Record<string, string>; set: RequestBody };
   tools: ToolDefinition[];
 }
 
@@ -51,7 +51,7 @@ interface Layout {
   places: Map<string, [string, string?]>;
 }
 
-const LAYOUTS: Record<Api, Layout> = {
+const LAYOUTS: Record<ModelApi, Layout> = {
   chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), places: new Map() },
   responses: {
     history: 'input',
@@ -69,22 +69,22 @@ const LAYOUTS: Record<Api, Layout> = {
 
 /** The one place where a release is applied to a request, so that what was tested is what is served. */
 export function applyRelease<Request extends object>(
-  release: Shaping,
+  release: RequestTemplate,
   request: Request,
-  api: Api = 'chat',
+  api: ModelApi = 'chat',
   options: ApplyOptions = {},
 ): Request & { model: string } {
   const layout = LAYOUTS[api];
-  const body: Body = { ...request, model: release.model };
+  const body: RequestBody = { ...request, model: release.model };
   const tools = release.tools.filter(({ name }) => options.tools?.includes(name) ?? true);
-  if (tools.length > 0 && !bringsTools(body)) body.tools = tools.map((tool) => layout.tool(tool));
+  if (tools.length > 0 && !hasOwnTools(body)) body.tools = tools.map((tool) => layout.tool(tool));
   if (options.known?.length) rewriteInstructions(body, layout, release, options.known);
   addPrompt(body, layout, release, options);
   applyRules(body, layout, release.params);
   return body as Request & { model: string };
 }
 
-export function bringsTools({ tools, functions }: Body): boolean {
+export function hasOwnTools({ tools, functions }: RequestBody): boolean {
   return tools != null || functions != null;
 }
 
@@ -96,10 +96,10 @@ export function holdsInstructions(history: unknown): boolean {
   return Array.isArray(history) && (history as Item[]).some(isInstructionItem);
 }
 
-function rewriteInstructions(body: Body, layout: Layout, release: PromptFields, known: Prompt[]): void {
+function rewriteInstructions(body: RequestBody, layout: Layout, release: PromptFields, known: Prompt[]): void {
   const rewritten = (text: unknown): unknown => {
-    const recognised = typeof text === 'string' && recognise(text, known);
-    return (recognised && rewrite(release, text, recognised)) || text;
+    const recognised = typeof text === 'string' && recognisePrompt(text, known);
+    return (recognised && rewritePrompt(release, text, recognised)) || text;
   };
   const inContent = (content: unknown): unknown =>
     Array.isArray(content)
@@ -116,10 +116,10 @@ function rewriteInstructions(body: Body, layout: Layout, release: PromptFields, 
 }
 
 /** A template that the values cannot fill is left out. */
-function addPrompt(body: Body, layout: Layout, release: PromptFields, options: ApplyOptions): void {
+function addPrompt(body: RequestBody, layout: Layout, release: PromptFields, options: ApplyOptions): void {
   const { prompt, vars, instructed } = options;
   const template = templateOf(release, prompt ?? MAIN_PROMPT);
-  const text = template && fill(template, vars);
+  const text = template && fillTemplate(template, vars);
   if (!text) return;
   const [history, own] = [body[layout.history], layout.instructions && (body[layout.instructions] as string)];
   const asked = prompt !== undefined || vars !== undefined;
@@ -128,7 +128,7 @@ function addPrompt(body: Body, layout: Layout, release: PromptFields, options: A
   else body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
 }
 
-function applyRules(body: Body, { places }: Layout, { drop, rename, set }: Shaping['params']): void {
+function applyRules(body: RequestBody, { places }: Layout, { drop, rename, set }: RequestTemplate['params']): void {
   const put = (name: string, value: unknown): void => {
     const [outer, inner] = places.get(name) ?? [name];
     if (inner === undefined) body[outer] = value;

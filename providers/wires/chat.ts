@@ -4,7 +4,7 @@ import { MAX_MESSAGES, Message } from '../../models/message.ts';
 import { readCompletion } from './chat-reply.ts';
 import { ChatStream } from './chat-stream.ts';
 import { askForUsage, hasUsage, UsageFilter } from './chat-usage.ts';
-import { formsOf } from './portable.ts';
+import { historyVariants } from './portable.ts';
 import { offersHostedTools } from './tools.ts';
 import { NEEDS_MODEL, type Wire } from './wire.ts';
 
@@ -29,7 +29,7 @@ export const chat: Wire = {
   writeRequest: (request) => request,
   portableForms(body, error) {
     const messages = ABOUT_HISTORY.test(error) ? Messages.safeParse(body.messages).data : undefined;
-    const forms = messages ? [...formsOf(messages, () => false)].slice(1) : [];
+    const forms = messages ? [...historyVariants(messages, () => false)].slice(1) : [];
     return forms.map(([, history]) => ({ ...body, messages: history }));
   },
   readReply: readCompletion,

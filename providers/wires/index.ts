@@ -1,15 +1,15 @@
 import { parseJson } from '../../models/message.ts';
-import { apiKeyOf, type Endpoint, type Release } from '../../models/release.ts';
+import { apiKeyOf, type ProviderEndpoint, type Release } from '../../models/release.ts';
 import type { Fault, Reply } from '../../models/reply.ts';
-import type { Api } from './apply.ts';
+import type { ModelApi } from './apply.ts';
 import { chat } from './chat.ts';
 import { responses } from './responses.ts';
 import type { Wire } from './wire.ts';
 
-export const WIRES: Record<Api, Wire> = { chat, responses };
+export const WIRES: Record<ModelApi, Wire> = { chat, responses };
 
 /** Where a release's requests go, and with what key. */
-export function endpointOf({ provider, model }: Release, api: Api = 'chat'): Endpoint {
+export function endpointOf({ provider, model }: Release, api: ModelApi = 'chat'): ProviderEndpoint {
   const { baseUrl, apiVersion } = provider;
   const apiKey = apiKeyOf(provider);
   const { path, perDeployment } = WIRES[api];
@@ -26,7 +26,7 @@ export interface RawReply {
   text: string;
 }
 
-export function replyOf(api: Api, { status, streamed, text }: RawReply): Reply | undefined {
+export function parseReply(api: ModelApi, { status, streamed, text }: RawReply): Reply | undefined {
   if (status !== 200) return undefined;
   return streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(parseJson(text));
 }

@@ -25,7 +25,7 @@ const HISTORY_FORMS: HistoryForm[] = [
 ];
 
 /** Each distinct form of a history, with its number. The one that is `first` need not be the history as it is. */
-export function* formsOf(
+export function* historyVariants(
   messages: Message[],
   isOwn: (message: Message) => boolean,
   first = 0,

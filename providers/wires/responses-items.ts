@@ -5,12 +5,12 @@ import type { Message, ToolCall } from '../../models/message.ts';
 // The items of the Responses API, as messages and back.
 
 /** Anything else is read as absent. `.catch` would do the same, and describe each fault first. */
-export const Text = z
+export const LenientText = z
   .unknown()
   .transform((value) => (typeof value === 'string' ? value : undefined))
   .optional();
 
-const Part = z.looseObject({ type: z.string(), text: Text });
+const Part = z.looseObject({ type: z.string(), text: LenientText });
 const Parts = failFast(z.array(Part));
 const Content = z.union([z.string(), Parts]);
 
@@ -20,32 +20,33 @@ const Output = z
   .transform((value) => (typeof value === 'string' ? value : Parts.validate(value) ? Parts.parse(value) : null))
   .optional();
 
-const Item = z.object({
+const ResponsesItem = z.object({
   type: z.string().nullish(),
   id: z.string().nullish(),
   role: z.enum(['system', 'developer', 'user', 'assistant']).nullish(),
   content: Content.nullish(),
-  phase: Text,
+  phase: LenientText,
   call_id: z.string().nullish(),
   name: z.string().nullish(),
-  namespace: Text,
-  arguments: Text,
-  input: Text,
+  namespace: LenientText,
+  arguments: LenientText,
+  input: LenientText,
   output: Output,
 });
-export type Item = z.infer<typeof Item>;
-export const Items = failFast(z.array(Item), USUAL_MESSAGES);
+export type ResponsesItem = z.infer<typeof ResponsesItem>;
+export const ResponsesItems = failFast(z.array(ResponsesItem), USUAL_MESSAGES);
 
 const RESULTS = ['function_call_output', 'custom_tool_call_output'];
 const APPS_OWN = ['message', 'reasoning', 'item_reference', 'function_call', 'custom_tool_call', ...RESULTS];
 
-export const isReference = ({ type, role, id }: Item): boolean => type === 'item_reference' || (!type && !role && !!id);
+export const isReference = ({ type, role, id }: ResponsesItem): boolean =>
+  type === 'item_reference' || (!type && !role && !!id);
 
 /** Whether the provider made it with a tool of its own. */
-export const isHosted = ({ type }: Item): boolean => !!type && !APPS_OWN.includes(type);
+export const isHosted = ({ type }: ResponsesItem): boolean => !!type && !APPS_OWN.includes(type);
 
 /** Reasoning and item ids are left out, since they hold only for the account and the model that made them. */
-export function messagesOf(items: Item[]): Message[] {
+export function itemsToMessages(items: ResponsesItem[]): Message[] {
   const messages: Message[] = [];
   for (const item of items) {
     const call = toolCallOf(item);
@@ -63,21 +64,21 @@ export function messagesOf(items: Item[]): Message[] {
   return messages;
 }
 
-function toolCallOf({ type, call_id, name, namespace, arguments: args, input }: Item): ToolCall | undefined {
+function toolCallOf({ type, call_id, name, namespace, arguments: args, input }: ResponsesItem): ToolCall | undefined {
   const named = { id: call_id ?? '', ...(namespace && { namespace }) };
   if (type === 'function_call')
     return { ...named, type: 'function', function: { name: name ?? '', arguments: args ?? '' } };
   return type === 'custom_tool_call' ? { ...named, type: 'custom', custom: { name, input } } : undefined;
 }
 
-export function contentOf(content: Item['content']): Message['content'] {
+export function contentOf(content: ResponsesItem['content']): Message['content'] {
   if (!Array.isArray(content)) return content;
   const parts = content.map((part) => (part.type.endsWith('_text') ? { type: 'text', text: part.text } : part));
   const [only] = parts;
   return parts.length === 1 && only?.type === 'text' ? only.text : parts;
 }
 
-export function itemsOf(messages: Message[]): object[] {
+export function messagesToItems(messages: Message[]): object[] {
   const customIds = new Set(
     messages.flatMap(({ tool_calls }) => tool_calls ?? []).flatMap(({ id, type }) => (type === 'custom' ? id : [])),
   );

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseJson } from '../../models/message.ts';
 import type { Reply } from '../../models/reply.ts';
 import { readCompletion } from './chat-reply.ts';
-import { contentOf, Items, messagesOf } from './responses-items.ts';
+import { contentOf, itemsToMessages, ResponsesItems } from './responses-items.ts';
 import { StreamReader } from './stream.ts';
 
 const Response = z.object({
@@ -12,7 +12,7 @@ const Response = z.object({
   incomplete_details: z.object({ reason: z.unknown().optional() }).nullish().catch(null),
   error: z.null().optional(),
   model: z.string().nullish(),
-  output: Items,
+  output: ResponsesItems,
   usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }).nullish().catch(null),
 });
 
@@ -21,7 +21,7 @@ export function readResponse(body: unknown): Reply | undefined {
   const { data } = Response.safeParse(body);
   if (!data) return undefined;
   const { id, status, incomplete_details, model, output, usage } = data;
-  const said = messagesOf(output);
+  const said = itemsToMessages(output);
   const parts = said.flatMap(({ content }) =>
     typeof content === 'string' ? { type: 'text', text: content } : (content ?? []),
   );

@@ -1,23 +1,31 @@
 import { z } from 'zod';
 import { failFast } from '../../models/lists.ts';
 import { MAX_MESSAGES, type Message, textOf } from '../../models/message.ts';
-import { type Body, holdsInstructions } from './apply.ts';
-import { type Item, Items, isHosted, isReference, itemsOf, messagesOf, Text } from './responses-items.ts';
+import { holdsInstructions, type RequestBody } from './apply.ts';
+import {
+  isHosted,
+  isReference,
+  itemsToMessages,
+  LenientText,
+  messagesToItems,
+  type ResponsesItem,
+  ResponsesItems,
+} from './responses-items.ts';
 import { ResponsesStream, readResponse } from './responses-reply.ts';
 import { offersHostedTools } from './tools.ts';
-import { type ModelRequest, NEEDS_MODEL, type ReadRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
+import { type ModelRequest, NEEDS_MODEL, type ParsedRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
 
 const Fields = z.record(z.string(), z.unknown());
 
 /** A field that cannot be read counts as absent, since the provider may take it, and the others decide where it is sent. */
 const Request = z.looseObject({
-  instructions: Text,
+  instructions: LenientText,
   input: z
-    .union([z.string().transform((content): Item[] => [{ role: 'user', content }]), Items])
+    .union([z.string().transform((content): ResponsesItem[] => [{ role: 'user', content }]), ResponsesItems])
     .nullish()
-    .transform((items): Item[] | null => items ?? [])
+    .transform((items): ResponsesItem[] | null => items ?? [])
     .catch(null),
-  previous_response_id: Text,
+  previous_response_id: LenientText,
   conversation: z
     .union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)])
     .nullish()
@@ -51,7 +59,7 @@ export const responses: Wire = {
   writeRequest,
   portableForms(body, error) {
     if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return [];
-    const rest = (body.input as Body[]).filter((item) => item?.type !== 'reasoning');
+    const rest = (body.input as RequestBody[]).filter((item) => item?.type !== 'reasoning');
     // An item's id ties it to the reasoning that came before it.
     return [
       { ...body, input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })) },
@@ -66,9 +74,9 @@ export const responses: Wire = {
     `\n\nevent: error\ndata: ${JSON.stringify({ ...error, type: 'error', sequence_number: 0, error })}\n\n`,
 };
 
-function readRequest(body: Body): ReadRequest | undefined {
+function readRequest(body: RequestBody): ParsedRequest | undefined {
   const { instructions, input, tools, tool_choice, text, reasoning, max_output_tokens, ...same } = Request.parse(body);
-  const messages = input && messagesOf(input);
+  const messages = input && itemsToMessages(input);
   if (!messages || messages.length > MAX_MESSAGES) return undefined;
   const { effort, ...otherReasoning } = reasoning ?? {};
   const choice = Fields.safeParse(tool_choice).data;
@@ -91,32 +99,32 @@ function readRequest(body: Body): ReadRequest | undefined {
   };
 }
 
-function writeRequest(request: ModelRequest): Body {
+function writeRequest(request: ModelRequest): RequestBody {
   const { messages, tools, tool_choice, response_format, verbosity, reasoning_effort, reasoning, ...rest } = request;
   const { max_completion_tokens, max_tokens, ...same } = rest;
   const instructions = messages.find(({ apart }) => apart);
-  const given = (fields: Body): Body | undefined =>
+  const given = (fields: RequestBody): RequestBody | undefined =>
     Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
   return {
     ...same,
     store: false,
     instructions: instructions && textOf(instructions),
-    input: itemsOf(messages.filter((message) => message !== instructions)),
-    tools: (tools as Body[] | undefined)?.map(flat),
+    input: messagesToItems(messages.filter((message) => message !== instructions)),
+    tools: (tools as RequestBody[] | undefined)?.map(flat),
     tool_choice: flat(tool_choice),
     text: given({ format: flat(response_format), verbosity }),
-    reasoning: given({ ...(reasoning as Body | undefined), effort: reasoning_effort }),
+    reasoning: given({ ...(reasoning as RequestBody | undefined), effort: reasoning_effort }),
     max_output_tokens: max_completion_tokens ?? max_tokens,
   };
 }
 
 /** Chat Completions nests under its type what Responses writes beside it. */
-function nested({ type, ...rest }: Body): Body {
+function nested({ type, ...rest }: RequestBody): RequestBody {
   const given = Object.entries(rest).filter(([, value]) => value !== null);
   return given.length > 0 ? { type, [String(type)]: Object.fromEntries(given) } : { type };
 }
 
 function flat(value: unknown): unknown {
   const fields = Fields.safeParse(value).data;
-  return fields ? { type: fields.type, ...(fields[String(fields.type)] as Body | undefined) } : value;
+  return fields ? { type: fields.type, ...(fields[String(fields.type)] as RequestBody | undefined) } : value;
 }

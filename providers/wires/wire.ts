@@ -1,14 +1,14 @@
 import type { Message } from '../../models/message.ts';
 import type { Reply } from '../../models/reply.ts';
-import type { Body, Shaping } from './apply.ts';
+import type { RequestBody, RequestTemplate } from './apply.ts';
 import type { StreamReader } from './stream.ts';
 
 /** A request on any API. Its messages, tools and parameters have the shapes and names of Chat Completions. */
-export interface ModelRequest extends Body {
+export interface ModelRequest extends RequestBody {
   messages: Message[];
 }
 
-export interface ReadRequest {
+export interface ParsedRequest {
   request: ModelRequest;
   /** It holds items of the provider's own, such as a web search, which cannot be sent again. */
   hostedTools?: boolean;
@@ -39,7 +39,7 @@ export interface StreamFilter {
 export interface StreamUsage {
   isIn(stream: string): boolean;
   /** The request that asks for it. Undefined if it is no stream, asks already, or the release has a rule about it. */
-  ask(body: Body, rules: Shaping['params']): Body | undefined;
+  ask(body: RequestBody, rules: RequestTemplate['params']): RequestBody | undefined;
   /** Takes out what asking added. */
   filter(): StreamFilter;
 }
@@ -50,16 +50,16 @@ export interface Wire {
   /** Whether Azure's classic API has this path under each deployment. */
   perDeployment: boolean;
   /** Why the gateway does not serve this request. The rest is for the provider to accept or reject. */
-  refusal(body: Body): { code: string; message: string } | undefined;
-  stateOf(body: Body): ProviderState;
+  refusal(body: RequestBody): { code: string; message: string } | undefined;
+  stateOf(body: RequestBody): ProviderState;
   /** Whether it can be sent twice at once: the provider runs no tool for it, and adds it to no conversation. */
-  isRepeatable(body: Body): boolean;
+  isRepeatable(body: RequestBody): boolean;
   /** Undefined if it cannot be read, though the provider may still take it. */
-  readRequest(body: Body): ReadRequest | undefined;
+  readRequest(body: RequestBody): ParsedRequest | undefined;
   /** The provider is asked to keep nothing. */
-  writeRequest(request: ModelRequest): Body;
+  writeRequest(request: ModelRequest): RequestBody;
   /** The requests to try in turn, if this error says that the history holds another release's call ids or reasoning. */
-  portableForms(body: Body, error: string): Body[];
+  portableForms(body: RequestBody, error: string): RequestBody[];
   /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
   stream(): StreamReader;

@@ -1,5 +1,5 @@
 import { type Selectable, sql } from 'kysely';
-import type { AlertKind, Condition } from '../../evals/online/alerts.ts';
+import type { AlertCondition, AlertKind } from '../../evals/online/alerts.ts';
 import type { Database } from '../database.ts';
 import { addNotice, type Notice } from '../notices.ts';
 import type { Tables } from '../tables.ts';
@@ -30,10 +30,10 @@ export function closedAlerts(db: Database, suite: string, since: string): Promis
 }
 
 /** Opens an alert for each condition that has begun to hold, and closes it when it ends. Each is said once. */
-export function settleAlerts(
+export function reconcileAlerts(
   db: Database,
   suite: string,
-  conditionsGiven: (tx: Database, open: Alert[]) => Condition[] | Promise<Condition[]>,
+  conditionsGiven: (tx: Database, open: Alert[]) => AlertCondition[] | Promise<AlertCondition[]>,
 ): Promise<void> {
   return db.transaction().execute(async (tx) => {
     // One at a time, so that a slow reading cannot reopen what a later one has closed.

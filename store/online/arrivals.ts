@@ -1,16 +1,16 @@
 import { sql } from 'kysely';
-import type { Entry } from '../../evals/online/sample.ts';
+import type { SampleUnit } from '../../evals/online/sample.ts';
 import type { Database } from '../database.ts';
-import { lotOf, type Period, settledIn } from '../draws.ts';
-import { type Day, seedOf } from './frame.ts';
+import { type Period, randomKey, settledIn } from '../draws.ts';
+import { daySeed, type SuiteDayPeriod } from './frame.ts';
 
 /** How far into a day the `arrivals` routine has drawn, and how many it has had classified. */
-export interface Progress {
+export interface ArrivalsProgress {
   to: number;
   classified: number;
 }
 
-export async function arrivalsProgress(db: Database, { suite, day, from }: Day): Promise<Progress> {
+export async function arrivalsProgress(db: Database, { suite, day, from }: SuiteDayPeriod): Promise<ArrivalsProgress> {
   const row = await db
     .selectFrom('onlineDay')
     .select(['arrivalsTo', 'arrivalsClassified'])
@@ -21,7 +21,11 @@ export async function arrivalsProgress(db: Database, { suite, day, from }: Day):
 }
 
 /** `classified` is added to the day's count. */
-export async function advanceArrivals(db: Database, { suite, day }: Day, { to, classified }: Progress): Promise<void> {
+export async function advanceArrivals(
+  db: Database,
+  { suite, day }: SuiteDayPeriod,
+  { to, classified }: ArrivalsProgress,
+): Promise<void> {
   await sql`
     insert into online_day as d (suite, day, arrivals_to, arrivals_classified)
     values (${suite}, ${day}, ${new Date(to)}, ${classified})
@@ -32,12 +36,12 @@ export async function advanceArrivals(db: Database, { suite, day }: Day, { to, c
 /** The answered conversations of part of a day whose lot is below `share`, lowest first. `names` is as for `frameOf`. */
 export async function arrivalsIn(
   db: Database,
-  day: Day,
+  day: SuiteDayPeriod,
   period: Period,
   names: Map<string, string>,
   share: number,
-): Promise<Entry[]> {
-  const lot = lotOf(seedOf(day));
+): Promise<SampleUnit[]> {
+  const lot = randomKey(daySeed(day));
   const { rows } = await sql<{ id: string; lot: number; category: string | null }>`
     select c.id, c.category, ${lot} as lot from conversation c
     where c.suite = ${day.suite} and ${settledIn(period, day.quietSince)}

@@ -1,33 +1,33 @@
 import { sql } from 'kysely';
-import type { Frame, Stratum } from '../../evals/online/sample.ts';
+import type { SamplingFrame, Stratum } from '../../evals/online/sample.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { findConversations } from '../conversations.ts';
 import type { Database } from '../database.ts';
-import { lotOf, type Period, placeOf, settledIn } from '../draws.ts';
+import { type Period, randomKey, randomRank, settledIn } from '../draws.ts';
 
 const PAGE = 500;
 
 /** One calendar day of one suite. */
-export interface Day extends Period {
+export interface SuiteDayPeriod extends Period {
   suite: string;
   day: string;
   /** A conversation that has been quiet since then has settled. */
   quietSince: number;
 }
 
-export const seedOf = ({ suite, day }: Day): string => `${suite} ${day}`;
+export const daySeed = ({ suite, day }: SuiteDayPeriod): string => `${suite} ${day}`;
 
 /**
  * `names` gives each category by its plain name. `most` says how many of a category could be wanted, given the most
  * that it could have, and how many of the unlabelled.
  */
-export async function frameOf(
+export async function loadSamplingFrame(
   db: Database,
-  day: Day,
+  day: SuiteDayPeriod,
   names: Map<string, string>,
   most: (category: string | undefined, conversations: number) => number,
-): Promise<Frame & { errors: number }> {
-  const seed = seedOf(day);
+): Promise<SamplingFrame & { errors: number }> {
+  const seed = daySeed(day);
   const label = sql`case when not c.classified and c.category = any(${[...names.keys()]}) then c.category else '' end`;
   const pool = sql`from conversation c where c.suite = ${day.suite} and ${settledIn(day, day.quietSince)}`;
   const counts = await sql<{ label: string; count: number; errors: number }>`
@@ -40,7 +40,7 @@ export async function frameOf(
   );
   const entries = await sql<{ id: string; lot: number; label: string; category: string | null }>`
     select id, lot, label, category from (
-      select c.id, c.category, ${lotOf(seed)} as lot, ${label} as label, ${placeOf(seed, label)} as place
+      select c.id, c.category, ${randomKey(seed)} as lot, ${label} as label, ${randomRank(seed, label)} as place
       ${pool} and fault is distinct from 'error'
     ) ranked where place <= (${JSON.stringify(limits)}::jsonb ->> label)::float8 order by lot`.execute(db);
 
@@ -56,7 +56,7 @@ export async function frameOf(
   };
 }
 
-export async function countConversations(db: Database, day: Day): Promise<number> {
+export async function countConversations(db: Database, day: SuiteDayPeriod): Promise<number> {
   const { rows } = await sql<{ count: number }>`
     select count(*)::int from conversation c where c.suite = ${day.suite} and ${settledIn(day, day.quietSince)}`.execute(
     db,
@@ -65,7 +65,11 @@ export async function countConversations(db: Database, day: Day): Promise<number
 }
 
 /** A period's conversations in the order in which they ended, some at a time. */
-export async function* pagesOf(db: Database, suite: string, { from, to }: Period): AsyncGenerator<Conversation[]> {
+export async function* conversationPages(
+  db: Database,
+  suite: string,
+  { from, to }: Period,
+): AsyncGenerator<Conversation[]> {
   let after = { at: new Date(from), id: '' };
   for (;;) {
     const rows = await db

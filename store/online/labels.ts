@@ -1,11 +1,11 @@
 import { type Selectable, sql } from 'kysely';
-import type { Label, Population, Purpose, Task } from '../../evals/review/audit.ts';
+import type { AuditPopulation, LabelTask, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
 import type { Database } from '../database.ts';
-import { lotOf, placeOf } from '../draws.ts';
+import { randomKey, randomRank } from '../draws.ts';
 import type { Tables } from '../tables.ts';
-import type { Span } from './results.ts';
+import type { SuiteDayRange } from './results.ts';
 
-export type Round = Selectable<Tables['labelRound']>;
+export type LabelRound = Selectable<Tables['labelRound']>;
 
 /**
  * Draws a round from what these graders made of the random sample: `size` of the passes and of the failures for an audit,
@@ -14,11 +14,11 @@ export type Round = Selectable<Tables['labelRound']>;
  */
 export function openRound(
   db: Database,
-  { suite, first, last }: Span,
-  purpose: Purpose,
+  { suite, first, last }: SuiteDayRange,
+  purpose: RoundPurpose,
   graders: string[],
   size: number,
-): Promise<Round | undefined> {
+): Promise<LabelRound | undefined> {
   const seed = `${purpose} ${last}`;
   const pool = sql`
     select distinct on (c.id) c.id, r.category, r.outcome from online_result r join conversation c on c.suite = r.suite and c.id = r.conversation_id
@@ -26,7 +26,7 @@ export function openRound(
       and outcome in ('pass', 'fail') and c.fault is null and c.at = r.as_of
     order by c.id, day desc`;
   return db.transaction().execute(async (tx) => {
-    const { rows } = await sql<Population>`
+    const { rows } = await sql<AuditPopulation>`
       select count(*) filter (where outcome = 'pass')::int as pass, count(*) filter (where outcome = 'fail')::int as fail
       from (${pool}) c having count(*) > 0`.execute(tx);
     if (!rows[0]) return undefined;
@@ -40,8 +40,8 @@ export function openRound(
     // Shuffled afresh, so that a task's position says nothing of its grade.
     await sql`
       insert into label_task (round_id, position, conversation_id, category, judged)
-      select ${round.id}, row_number() over (order by ${lotOf(`${seed} order`)}), id, category, outcome
-      from (select *, ${placeOf(seed, purpose === 'audit' ? sql`outcome` : sql`true`)} as place from (${pool}) c) c where place <= ${size}`.execute(
+      select ${round.id}, row_number() over (order by ${randomKey(`${seed} order`)}), id, category, outcome
+      from (select *, ${randomRank(seed, purpose === 'audit' ? sql`outcome` : sql`true`)} as place from (${pool}) c) c where place <= ${size}`.execute(
       tx,
     );
     return round;
@@ -49,7 +49,7 @@ export function openRound(
 }
 
 /** Newest first. */
-export function roundsOf(db: Database, suite: string, purpose: Purpose, limit: number): Promise<Round[]> {
+export function recentRounds(db: Database, suite: string, purpose: RoundPurpose, limit: number): Promise<LabelRound[]> {
   return db
     .selectFrom('labelRound')
     .selectAll()
@@ -60,17 +60,20 @@ export function roundsOf(db: Database, suite: string, purpose: Purpose, limit: n
     .execute();
 }
 
-export async function latestRound(db: Database, suite: string, purpose: Purpose): Promise<Round | undefined> {
-  return (await roundsOf(db, suite, purpose, 1))[0];
+export async function latestRound(db: Database, suite: string, purpose: RoundPurpose): Promise<LabelRound | undefined> {
+  return (await recentRounds(db, suite, purpose, 1))[0];
 }
 
-export function findRound(db: Database, id: number): Promise<Round | undefined> {
+export function findRound(db: Database, id: number): Promise<LabelRound | undefined> {
   return db.selectFrom('labelRound').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
 /** One whose conversation was deleted before anyone labelled it is left out. */
-export async function tasksOf(db: Database, { id, suite }: Round): Promise<(Task & { readable: boolean })[]> {
-  const { rows } = await sql<Task & { readable: boolean }>`
+export async function roundTasks(
+  db: Database,
+  { id, suite }: LabelRound,
+): Promise<(LabelTask & { readable: boolean })[]> {
+  const { rows } = await sql<LabelTask & { readable: boolean }>`
     select position, conversation_id, category, judged,
       exists (select from conversation c where c.suite = ${suite} and c.id = t.conversation_id) as readable,
       (select coalesce(json_agg(json_build_object('by', by, 'label', label) order by at), '[]') from label l
@@ -80,7 +83,7 @@ export async function tasksOf(db: Database, { id, suite }: Round): Promise<(Task
 }
 
 /** When the oldest conversation that a round still has was last heard from. */
-export async function oldestIn(db: Database, { id, suite }: Round): Promise<Date | null> {
+export async function oldestConversationAt(db: Database, { id, suite }: LabelRound): Promise<Date | null> {
   const { rows } = await sql<{ at: Date | null }>`
     select min(c.at) as at from label_task t join conversation c on c.suite = ${suite} and c.id = t.conversation_id
     where round_id = ${id}`.execute(db);
@@ -93,7 +96,7 @@ export async function saveLabel(
   roundId: number,
   position: number,
   by: string,
-  label: Label,
+  label: PassFailLabel,
 ): Promise<void> {
   await db
     .insertInto('label')

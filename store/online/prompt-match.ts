@@ -1,11 +1,11 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Shares } from '../../evals/online/prompt-match.ts';
+import type { MatchStats } from '../../evals/online/prompt-match.ts';
 import type { Database } from '../database.ts';
 
 /** So many conversations are read from each slice of time, so the cost does not grow with the traffic. */
 const PER_SLICE = 50;
 
-export interface Sampled extends Shares {
+export interface SampledMatchStats extends MatchStats {
   /** How many were stored while the suite had no prompt. */
   uncompared: number;
 }
@@ -22,15 +22,15 @@ function between(suite: string, from: RawBuilder<unknown> | Date, to: RawBuilder
 }
 
 /** A sample of each slice of time that has traffic. `back` is how many slices lie between it and `end`. */
-export async function sharesBySlice(
+export async function matchStatsBySlice(
   db: Database,
   suite: string,
   { end, count, lengthMs }: { end: number; count: number; lengthMs: number },
-): Promise<(Sampled & { back: number })[]> {
+): Promise<(SampledMatchStats & { back: number })[]> {
   const edge = (back: RawBuilder<unknown>): RawBuilder<unknown> =>
     sql`${new Date(end)}::timestamptz - (${back}) * ${lengthMs}::float8 * interval '1 millisecond'`;
   // The first of each slice, since the very latest conversations may have made only their first call.
-  const { rows } = await sql<Sampled & { back: number }>`
+  const { rows } = await sql<SampledMatchStats & { back: number }>`
     select back, ${SHARES} from generate_series(0, ${count - 1}::int) back,
       lateral (${between(suite, edge(sql`back + 1`), edge(sql`back`))} order by at limit ${PER_SLICE}) sampled
     group by back`.execute(db);
@@ -38,14 +38,14 @@ export async function sharesBySlice(
 }
 
 /** `first` is when the earliest of them ended. */
-export async function latestShares(
+export async function latestMatchStats(
   db: Database,
   suite: string,
   { from, to, limit }: { from: number; to: number; limit: number },
-): Promise<Sampled & { first: Date | null }> {
+): Promise<SampledMatchStats & { first: Date | null }> {
   const latest = sql`${between(suite, new Date(from), new Date(to))} order by at desc limit ${limit}`;
   const { rows } = await sql`select min(at) as first, ${SHARES} from (${latest}) latest`.execute(db);
-  return rows[0] as Sampled & { first: Date | null };
+  return rows[0] as SampledMatchStats & { first: Date | null };
 }
 
 /** The evidence of the latest such alert that was open at any time since then. */

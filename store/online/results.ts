@@ -3,7 +3,7 @@ import type { DayFailures } from '../../evals/online/alerts.ts';
 import type { DayRun, DayTally } from '../../evals/online/report.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
-import type { Day } from './frame.ts';
+import type { SuiteDayPeriod } from './frame.ts';
 
 export type OnlineResult = Selectable<Tables['onlineResult']>;
 
@@ -11,9 +11,9 @@ export type OnlineResult = Selectable<Tables['onlineResult']>;
  * Gives each conversation a row to be judged. A pass is judged again if its conversation has gone on, or has changed
  * category. A failure stands.
  */
-export async function addDrawn(
+export async function queueForJudging(
   db: Database,
-  { suite, day }: Day,
+  { suite, day }: SuiteDayPeriod,
   drawn: { id: string; category: string }[],
 ): Promise<void> {
   await sql`
@@ -33,7 +33,11 @@ export async function addDrawn(
  * Makes these the day's random sample. One that a late arrival has pushed out keeps its grade, and leaves the rate. One
  * whose conversation has been deleted, or has gone on into another day, stays as it was.
  */
-export async function markSampled(db: Database, { suite, day, from, to }: Day, ids: string[]): Promise<void> {
+export async function markSampled(
+  db: Database,
+  { suite, day, from, to }: SuiteDayPeriod,
+  ids: string[],
+): Promise<void> {
   await sql`
     update online_result r set sampled = not sampled
     where suite = ${suite} and day = ${day} and sampled != (conversation_id in (select unnest(${ids}::text[])))
@@ -45,7 +49,7 @@ export async function markSampled(db: Database, { suite, day, from, to }: Day, i
 /** With `rested`, one that the judge could not grade waits twice as long after each try, from a minute. */
 export function unscoredResults(
   db: Database,
-  { suite, day }: Day,
+  { suite, day }: SuiteDayPeriod,
   rested: boolean,
 ): Promise<Pick<OnlineResult, 'conversationId' | 'category'>[]> {
   return db
@@ -63,7 +67,12 @@ export function unscoredResults(
 type Graded = Pick<OnlineResult, 'outcome' | 'grader' | 'judgeModel' | 'rubricVersion' | 'failed' | 'reasons' | 'asOf'>;
 
 /** The first grade stands, so a rival attempt cannot change it. With none, it counts a try that failed. */
-export async function saveGrade(db: Database, { suite, day }: Day, id: string, graded?: Graded): Promise<void> {
+export async function saveGrade(
+  db: Database,
+  { suite, day }: SuiteDayPeriod,
+  id: string,
+  graded?: Graded,
+): Promise<void> {
   const found = graded
     ? { ...graded, reasons: JSON.stringify(graded.reasons), tries: 0 }
     : { tries: sql<number>`tries + 1` };
@@ -93,7 +102,7 @@ export async function saveDayRun(db: Database, suite: string, run: Omit<DayRun, 
 /** A cost that is unknown once stays unknown. */
 export async function addDaySpend(
   db: Database,
-  { suite, day }: Day,
+  { suite, day }: SuiteDayPeriod,
   { calls, usd }: Pick<DayRun, 'calls' | 'usd'>,
 ): Promise<void> {
   if (calls === 0) return;
@@ -103,23 +112,23 @@ export async function addDaySpend(
 }
 
 /** Both days are included, and the oldest comes first. */
-export interface Span {
+export interface SuiteDayRange {
   suite: string;
   first: string;
   last: string;
 }
 
-const during = ({ suite, first, last }: Span): ReturnType<typeof sql<boolean>> =>
+const during = ({ suite, first, last }: SuiteDayRange): ReturnType<typeof sql<boolean>> =>
   sql`suite = ${suite} and day between ${first} and ${last}`;
 
-export async function dayRuns(db: Database, span: Span): Promise<DayRun[]> {
+export async function dayRuns(db: Database, span: SuiteDayRange): Promise<DayRun[]> {
   const rows = await db.selectFrom('onlineDay').selectAll().where(during(span)).orderBy('day').execute();
   return rows.flatMap(({ suite: _suite, arrivalsTo: _to, arrivalsClassified: _classified, traffic, ...run }) =>
     traffic ? { ...run, traffic } : [],
   );
 }
 
-export async function dayTallies(db: Database, span: Span): Promise<DayTally[]> {
+export async function dayTallies(db: Database, span: SuiteDayRange): Promise<DayTally[]> {
   const { rows } = await sql<DayTally>`
     select day, category, grader, min(judge_model) as judge, min(rubric_version) as rubric_version,
       count(*) filter (where outcome = 'pass')::int as passed, count(*) filter (where outcome = 'fail')::int as failed,
@@ -129,7 +138,7 @@ export async function dayTallies(db: Database, span: Span): Promise<DayTally[]> 
   return rows;
 }
 
-export async function dayFailures(db: Database, span: Span): Promise<DayFailures[]> {
+export async function dayFailures(db: Database, span: SuiteDayRange): Promise<DayFailures[]> {
   const { rows } = await sql<Omit<DayFailures, 'criteria'> & { criteria: [string, number][] | null }>`
     select * from (
       select day, category, count(*)::int as judged, count(*) filter (where outcome = 'fail')::int as failed

@@ -1,21 +1,21 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Case } from '../../evals/case.ts';
 import type { SuiteConfig } from '../../evals/config.ts';
-import type { Weights } from '../../evals/online/signals.ts';
+import type { SignalWeights } from '../../evals/online/signals.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { audit } from '../audit.ts';
+import { recordAudit } from '../audit.ts';
 import { findConversations } from '../conversations.ts';
 import type { Database } from '../database.ts';
-import { placeOf } from '../draws.ts';
-import { weightOf } from '../signals.ts';
+import { randomRank } from '../draws.ts';
+import { signalWeight } from '../signals.ts';
 import type { OnlineResult } from './results.ts';
 
 /** How many of the latest conversations a first golden set is drafted from. */
 const DRAFTED_FROM = 20_000;
 
 /** A conversation in a list, with what points at it. */
-export interface Listed {
+export interface ListedConversation {
   id: string;
   at: Date;
   category: string | null;
@@ -27,9 +27,9 @@ export interface Listed {
   calls: Call[];
 }
 
-export interface Listing {
+export interface ConversationList {
   total: number;
-  conversations: Listed[];
+  conversations: ListedConversation[];
 }
 
 function urgentIn({ gate, online }: SuiteConfig): RawBuilder<boolean> {
@@ -42,9 +42,9 @@ async function listing(
   config: SuiteConfig,
   chosen: RawBuilder<unknown>,
   limit: number,
-): Promise<Listing> {
+): Promise<ConversationList> {
   const { suite } = config;
-  const { rows } = await sql<Omit<Listed, 'calls'> & { total: number }>`
+  const { rows } = await sql<Omit<ListedConversation, 'calls'> & { total: number }>`
     select page.total, c.id, c.at, coalesce(r.category, c.category) as category, r.outcome, r.failed,
       coalesce(${urgentIn(config)}, false) as urgent,
       array(select name from signal s where s.suite = c.suite and s.conversation_id = c.id order by name) as signals
@@ -75,10 +75,10 @@ const unread = (suite: string, id: RawBuilder<unknown>): RawBuilder<boolean> =>
 export function reviewQueue(
   db: Database,
   config: SuiteConfig,
-  weights: Weights,
+  weights: SignalWeights,
   since: Date,
   limit: number,
-): Promise<Listing> {
+): Promise<ConversationList> {
   const { suite } = config;
   return listing(
     db,
@@ -88,7 +88,7 @@ export function reviewQueue(
         select conversation_id as id, ${urgentIn(config)} as urgent, ${weights.failure}::float8 as weight, true as queues, as_of as at
         from online_result r where suite = ${suite} and outcome = 'fail' and (judged_at >= ${since} or ${urgentIn(config)})
         union all
-        select conversation_id, false, ${weightOf(weights)}, ${weightOf(weights)} >= ${weights.queued}, at
+        select conversation_id, false, ${signalWeight(weights)}, ${signalWeight(weights)} >= ${weights.queued}, at
         from signal s where suite = ${suite} and at >= ${since}
       )
       select id, row_number() over (order by bool_or(urgent) desc, sum(weight) desc, min(at) desc) as rank
@@ -99,14 +99,14 @@ export function reviewQueue(
 }
 
 /** Conversations at random, with the categories taking turns. */
-export function draftQueue(db: Database, config: SuiteConfig, since: Date, limit: number): Promise<Listing> {
+export function draftQueue(db: Database, config: SuiteConfig, since: Date, limit: number): Promise<ConversationList> {
   const { suite } = config;
   return listing(
     db,
     config,
     sql`
       select id, rank from (
-        select c.id, ${placeOf(suite, sql`c.category`)} as rank from (
+        select c.id, ${randomRank(suite, sql`c.category`)} as rank from (
           select id, category from conversation where suite = ${suite} and at >= ${since} and fault is null order by at desc limit ${DRAFTED_FROM}
         ) c
       ) ranked where ${unread(suite, sql`ranked.id`)}`,
@@ -115,7 +115,7 @@ export function draftQueue(db: Database, config: SuiteConfig, since: Date, limit
 }
 
 /** Those of one day that were judged, or that have a signal. Failures come first. `plain` is the category's plain name. */
-export function conversationsOn(
+export function conversationsOnDay(
   db: Database,
   config: SuiteConfig,
   {
@@ -127,7 +127,7 @@ export function conversationsOn(
     signal,
   }: { day: string; from: number; to: number; category?: string; plain?: string; signal?: string },
   limit: number,
-): Promise<Listing> {
+): Promise<ConversationList> {
   const { suite } = config;
   // The day is read first. The planner could otherwise look up the conversation of every such signal that is kept.
   const chosen = signal
@@ -143,13 +143,13 @@ export function conversationsOn(
   return listing(db, config, chosen, limit);
 }
 
-export interface Review {
+export interface StoredReview {
   by: string;
   at: Date;
   golden: Case | null;
 }
 
-export function findReview(db: Database, suite: string, id: string): Promise<Review | undefined> {
+export function findReview(db: Database, suite: string, id: string): Promise<StoredReview | undefined> {
   return db
     .selectFrom('review')
     .select(['by', 'at', 'golden'])
@@ -176,7 +176,10 @@ export function saveReview(
       .returning('by')
       .executeTakeFirst();
     if (saved)
-      await audit(tx, by, golden ? 'review.confirm' : 'review.dismiss', suite, { conversation: id, case: golden?.id });
+      await recordAudit(tx, by, golden ? 'review.confirm' : 'review.dismiss', suite, {
+        conversation: id,
+        case: golden?.id,
+      });
     return saved !== undefined;
   });
 }

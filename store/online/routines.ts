@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
-import type { Due, Routines } from '../../evals/online/due.ts';
+import type { DueRoutine, RoutineState } from '../../evals/online/due.ts';
 import type { BaselineRecord, CalibrationRecord, RecheckRecord } from '../../evals/online/health.ts';
-import type { Arrival } from '../../evals/review/growth.ts';
+import type { CaseArrival } from '../../evals/review/growth.ts';
 import type { Database } from '../database.ts';
 
-export async function loadRoutines(db: Database): Promise<Routines[]> {
-  const { rows } = await sql<Routines>`
+export async function loadRoutineStates(db: Database): Promise<RoutineState[]> {
+  const { rows } = await sql<RoutineState>`
     select config, version_id, created_at,
       (select coalesce(json_object_agg(r.name, period), '{}') from routine r where r.suite = suite.name) as started,
       array(select day::text from online_day d where d.suite = suite.name and complete order by day desc limit 14) as complete_days,
@@ -14,7 +14,7 @@ export async function loadRoutines(db: Database): Promise<Routines[]> {
   return rows;
 }
 
-export async function markStarted(db: Database, { suite, routine, period }: Due): Promise<void> {
+export async function markStarted(db: Database, { suite, routine, period }: DueRoutine): Promise<void> {
   await db
     .insertInto('routine')
     .values({ suite, name: routine, period })
@@ -30,7 +30,7 @@ interface Health {
 }
 
 /** `at` is when its key was first seen. */
-export type Recorded<Kind extends keyof Health> = Health[Kind] & { key: string; at: Date };
+export type HealthRecord<Kind extends keyof Health> = Health[Kind] & { key: string; at: Date };
 
 export async function saveHealth<Kind extends keyof Health>(
   db: Database,
@@ -53,7 +53,7 @@ export async function latestHealth<Kind extends keyof Health>(
   db: Database,
   suite: string,
   kind: Kind,
-): Promise<Recorded<Kind> | undefined> {
+): Promise<HealthRecord<Kind> | undefined> {
   const records = db
     .selectFrom('health')
     .select(['key', 'content', 'at'])
@@ -63,6 +63,6 @@ export async function latestHealth<Kind extends keyof Health>(
   return row && { ...(row.content as Health[Kind]), key: row.key, at: row.at };
 }
 
-export function caseArrivals(db: Database, suite: string): Promise<Arrival[]> {
+export function caseArrivals(db: Database, suite: string): Promise<CaseArrival[]> {
   return db.selectFrom('caseArrival').select(['id', 'at', 'founding']).where('suite', '=', suite).execute();
 }

@@ -1,13 +1,13 @@
 import type { Generated } from 'kysely';
 import type { Case } from '../../evals/case.ts';
 import type { AlertKind } from '../../evals/online/alerts.ts';
-import type { Routine } from '../../evals/online/due.ts';
+import type { RoutineName } from '../../evals/online/due.ts';
 import type { DayRun } from '../../evals/online/report.ts';
-import type { Label, Population, Purpose } from '../../evals/review/audit.ts';
+import type { AuditPopulation, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
 import type { Json } from '../tables.ts';
 
 export interface OnlineTables {
-  routine: { suite: string; name: Routine; period: string };
+  routine: { suite: string; name: RoutineName; period: string };
   onlineDay: {
     suite: string;
     day: string;
@@ -31,7 +31,7 @@ export interface OnlineTables {
     category: string;
     sampled: boolean;
     /** `skipped`: it holds no answer to judge. */
-    outcome: Generated<Label | 'skipped' | 'unscored'>;
+    outcome: Generated<PassFailLabel | 'skipped' | 'unscored'>;
     grader: string | null;
     judgeModel: string | null;
     rubricVersion: string | null;
@@ -65,9 +65,15 @@ export interface OnlineTables {
     at: Generated<Date>;
   };
   caseArrival: { suite: string; id: string; founding: boolean; at: Generated<Date> };
-  labelRound: { id: Generated<number>; suite: string; purpose: Purpose; day: string; population: Json<Population> };
-  labelTask: { roundId: number; position: number; conversationId: string; category: string; judged: Label };
-  label: { roundId: number; position: number; by: string; label: Label; at: Generated<Date> };
+  labelRound: {
+    id: Generated<number>;
+    suite: string;
+    purpose: RoundPurpose;
+    day: string;
+    population: Json<AuditPopulation>;
+  };
+  labelTask: { roundId: number; position: number; conversationId: string; category: string; judged: PassFailLabel };
+  label: { roundId: number; position: number; by: string; label: PassFailLabel; at: Generated<Date> };
   health: {
     suite: string;
     kind: string;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Router } from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { appOf } from '../../api/api.ts';
-import type { Services } from '../../api/endpoint.ts';
+import { createApp } from '../../api/api.ts';
+import type { ApiServices } from '../../api/endpoint.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
-import { paceAt } from '../../models/pace.ts';
+import { rateLimiterFor } from '../../models/pace.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../support/checked-project.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { startWorld, type World } from '../support/world.ts';
@@ -167,7 +167,7 @@ function routesOf({ stack }: Router): string[] {
 
 describe('who may do what', () => {
   test('the table has every route', () => {
-    const served = new Set(routesOf(appOf({ db: world.db } as Services, {}).router));
+    const served = new Set(routesOf(createApp({ db: world.db } as ApiServices, {}).router));
     expect(ACCESS.map(([route]) => route).sort()).toEqual([...served].sort());
   });
 
@@ -270,7 +270,7 @@ describe('bad requests', () => {
     const base_url = `${providerUrl}/capped`;
     const models = { providers: { main: { base_url, requests_per_minute: 120 } } };
     await world.as('root').apply(checkedSuite(base_url, 'capped', { models }));
-    await expect.poll(() => paceAt(`${base_url}/chat/completions`).floor).toBe(500);
+    await expect.poll(() => rateLimiterFor(`${base_url}/chat/completions`).minGapMs).toBe(500);
   });
 
   test('the model that already serves cannot be rolled out', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { AuditView } from '../../api/audit.ts';
-import { audit } from '../../store/audit.ts';
+import { recordAudit } from '../../store/audit.ts';
 import { userOf } from '../support/checked-project.ts';
 import { folderWith } from '../support/cli.ts';
 import { type Server, startServer } from './access/server.ts';
@@ -21,7 +21,7 @@ beforeAll(async () => {
     detail: JSON.stringify({ reason: 'One, "two"\nand thrée' }),
   }));
   await server.db.insertInto('audit').values(rows).execute();
-  for (const text of FORMULAS) await audit(server.db, text, 'labels.start', text);
+  for (const text of FORMULAS) await recordAudit(server.db, text, 'labels.start', text);
 });
 afterAll(() => server.stop());
 

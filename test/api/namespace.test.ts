@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
-import { failing } from '../../runtime/repeat.ts';
+import { ApiClient } from '../../cli/client.ts';
+import { failingLoops } from '../../runtime/repeat.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
-import { unsent } from '../../store/outbox.ts';
+import { pendingOutbox } from '../../store/outbox.ts';
 import { openRollouts } from '../../store/rollouts.ts';
 import { createToken } from '../../store/tokens.ts';
 import { log } from '../../telemetry/log.ts';
@@ -28,24 +28,24 @@ test('an API on another Temporal ends no rollout and takes no message, until the
     await Promise.all([own.close(), other.close(), provider.close(), db.destroy()]);
   });
   const start = async (suite: string) => {
-    const admin = new Client({ url: api.url, token });
+    const admin = new ApiClient({ url: api.url, token });
     await admin.apply(smallSuite(provider.url, { suite }));
     await admin.start({ suite, model: 'new-2026-10', acceptUncalibrated: 'A test' });
   };
   const open = async () => (await openRollouts(db)).map(({ suite }) => suite).sort();
   await start('early');
-  await expect.poll(() => unsent(db)).toEqual([]);
+  await expect.poll(() => pendingOutbox(db)).toEqual([]);
   await api.stop();
 
-  failing.clear();
+  failingLoops.clear();
   api = await apiOn(other);
   await start('late');
-  await expect.poll(() => failing.has('check on workflows')).toBe(true);
-  expect([await open(), (await unsent(db)).length]).toEqual([['early', 'late'], 1]);
+  await expect.poll(() => failingLoops.has('check on workflows')).toBe(true);
+  expect([await open(), (await pendingOutbox(db)).length]).toEqual([['early', 'late'], 1]);
   expect(errors.mock.calls).toEqual([[expect.stringContaining('TEMPORAL_NAMESPACE')]]);
 
   await sql.raw(errors.mock.calls[0][0].split('run in PostgreSQL: ')[1]).execute(db);
-  await expect.poll(async () => [await open(), await unsent(db)]).toEqual([['late'], []]);
+  await expect.poll(async () => [await open(), await pendingOutbox(db)]).toEqual([['late'], []]);
   const scheduled = () => other.client.schedule.getHandle(SCHEDULES[0].scheduleId).describe();
   await expect.poll(scheduled).toMatchObject({ scheduleId: SCHEDULES[0].scheduleId });
 });
@@ -71,7 +71,7 @@ test('when Temporal is lost during a canary, people are told, and status promise
     errors.mockRestore();
     await Promise.all([replaced.close(), db.destroy()]);
   });
-  const status = () => new Client({ url: api.url, token: world.tokens.ana }).status(id);
+  const status = () => new ApiClient({ url: api.url, token: world.tokens.ana }).status(id);
   const lastNotice = () => expect.poll(async () => (await status()).notices.at(-1)?.text, { timeout: 20_000 });
   const said = async () => status().then(({ headline, next, choices }) => JSON.stringify([headline, next, choices]));
 

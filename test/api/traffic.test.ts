@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startRetention } from '../../api/traffic/retention.ts';
-import { Imported } from '../../evals/imported.ts';
-import { unreached } from '../../evals/shadow/outlook.ts';
+import { ConversationRow } from '../../evals/imported.ts';
+import { reachWarnings } from '../../evals/shadow/outlook.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { leaseCanary } from '../../store/routes.ts';
@@ -105,13 +105,13 @@ describe('conversations as JSON', () => {
     '1741080600',
     1741080600000,
   ])('may give their time as %j', (at) => {
-    expect(Imported.parse(chat('a', { at })).at).toBe(Date.UTC(2025, 2, 4, 9, 30));
+    expect(ConversationRow.parse(chat('a', { at })).at).toBe(Date.UTC(2025, 2, 4, 9, 30));
   });
 
   test.for(['03/04/2025', '2025-02-30', '2025-13-01', '2025-03-04T25:00', '2999-01-01', 0, 20250304, 'yesterday'])(
     'may not give it as %j',
     (at) => {
-      expect(Imported.safeParse(chat('a', { at })).error?.message).toContain('such as 2027');
+      expect(ConversationRow.safeParse(chat('a', { at })).error?.message).toContain('such as 2027');
     },
   );
 });
@@ -120,7 +120,7 @@ test('retention deletes what has been quiet for too long', async () => {
   const { send, ids } = await newSuite();
   await send(chat('old', { at: daysAgo(45.1) }), chat('young', { at: daysAgo(44.9) }));
   const retention = startRetention(plane.db);
-  await retention.now();
+  await retention.runNow();
   await retention.stop();
   expect(await ids()).toEqual(['young']);
 });
@@ -178,7 +178,7 @@ describe('a rollout that would never reach a user', () => {
         routeAsked,
         known: [...model.prompts, ...parts.prompts],
       };
-      expect(unreached(assistantRelease(suite, OLD), assistantRelease(suite, NEW, parts), traffic)).toEqual(
+      expect(reachWarnings(assistantRelease(suite, OLD), assistantRelease(suite, NEW, parts), traffic)).toEqual(
         warnings.map((words) => expect.stringContaining(words)),
       );
     },

@@ -3,7 +3,7 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { accessSettings } from '../../api/access/settings.ts';
 import { startApi } from '../../api/api.ts';
-import { gateFrom, unmeasured } from '../../evals/gates/gate.ts';
+import { brokenFinding, gateFromFindings } from '../../evals/gates/gate.ts';
 import { saveEvidence } from '../../store/evidence.ts';
 import { questionOf } from '../support/checked-project.ts';
 import { PASSWORD, startIdentityProvider } from '../support/oidc.ts';
@@ -268,7 +268,7 @@ test('a changed prompt is shown, one approval of two is not taken for both, and 
   await page.keyboard.press('Escape');
   await shows(page, 'ben agreed, and it waits for more');
 
-  await saveEvidence(world.db, story.id, 'suite', 99, gateFrom([unmeasured('The gate could not run.')]));
+  await saveEvidence(world.db, story.id, 'suite', 99, gateFromFindings([brokenFinding('The gate could not run.')]));
   await story.decide('ben', 'abort');
   await shows(page, 'The gate could not run.');
   expect(await page.getByText('This cannot be shown').count()).toBe(0);

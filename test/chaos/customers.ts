@@ -101,7 +101,7 @@ export function customersOf(scene: Scene) {
       for (let back = 3; back <= DAYS && !scene.killsDone; back++) {
         const day = ago(back);
         await send(suite, CHATS_A_DAY, Date.parse(`${day}T12:00Z`));
-        await ask(scene, 'root', (api) => api.run('/api/online/days', { suite, day }));
+        await ask(scene, 'root', (api) => api.runRoutine('/api/online/days', { suite, day }));
         const report = await ask(scene, 'root', (api) =>
           api.get<OnlineReport>('/api/online', { suite, until: day, days: 1 }),
         );

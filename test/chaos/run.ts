@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { Client, Connection } from '@temporalio/client';
 import { sql } from 'kysely';
 import { vi } from 'vitest';
-import { messageOf } from '../../models/errors.ts';
+import { errorMessage } from '../../models/errors.ts';
 import { type Database, openDatabase } from '../../store/database.ts';
 import { scriptedProvider } from '../support/provider.ts';
 import { CATEGORIES, smallSuite } from '../support/suite.ts';
@@ -73,7 +73,7 @@ export async function runChaos(seed: string, kills: number, closers: (() => unkn
   clearTimeout(deadline);
 
   const stuck: string[] = [];
-  const noted = (work: Promise<unknown>) => work.catch((error) => stuck.push(messageOf(error)));
+  const noted = (work: Promise<unknown>) => work.catch((error) => stuck.push(errorMessage(error)));
   const customers = customersOf(scene);
   const stories: Story[] = [];
   // A gateway that has not yet read a suite cannot serve it without the database.

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
-import { Client } from '../../cli/client.ts';
-import { messageOf } from '../../models/errors.ts';
+import { ApiClient } from '../../cli/client.ts';
+import { errorMessage } from '../../models/errors.ts';
 import type { Stack } from './stack.ts';
 
 /** What the customers, the people and the killer share. */
@@ -22,7 +22,7 @@ export async function patiently<T>({ over }: Scene, work: () => Promise<T>): Pro
     try {
       return await work();
     } catch (error) {
-      if (over.aborted) throw new Error(`Gave up on: ${messageOf(error)}`, { cause: error });
+      if (over.aborted) throw new Error(`Gave up on: ${errorMessage(error)}`, { cause: error });
       await sleep(200);
     }
   }
@@ -34,6 +34,6 @@ export function urlOf({ stack }: Scene, part: 'api' | 'gateway') {
   return url;
 }
 
-export function ask<T>(scene: Scene, name: string, request: (client: Client) => Promise<T>) {
-  return patiently(scene, async () => request(new Client({ url: urlOf(scene, 'api'), token: scene.tokens[name] })));
+export function ask<T>(scene: Scene, name: string, request: (client: ApiClient) => Promise<T>) {
+  return patiently(scene, async () => request(new ApiClient({ url: urlOf(scene, 'api'), token: scene.tokens[name] })));
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { handleOf } from '../../evals/held-out.ts';
+import { heldOutHandle } from '../../evals/held-out.ts';
 import { projectWith, suiteIn } from '../evals/project/project.ts';
 import { changeover, jsonLines } from '../support/cli.ts';
 import { scriptedProvider } from '../support/provider.ts';
@@ -142,7 +142,7 @@ test('reveal shows a must-pass case on the record, and refuses a tolerance categ
     'held_out_share: 1',
   );
   const reveal = (...ids: string[]) =>
-    cases(root, 'reveal', ...ids.map(handleOf), '--reason', 'It failed', '--by', 'sam');
+    cases(root, 'reveal', ...ids.map(heldOutHandle), '--reason', 'It failed', '--by', 'sam');
   const refused = await reveal('a', 'b');
   expect(refused).toMatchObject({ code: 1, stdout: '', stderr: expect.not.stringContaining('Question') });
   expect(existsSync(join(root, 'evals/revealed'))).toBe(false);

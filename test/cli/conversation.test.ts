@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { conversationLines } from '../../cli/render/conversation.ts';
 import { gateLines } from '../../cli/render/gate.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { coverageOf } from '../../evals/shadow/coverage.ts';
-import type { CaptionedEntry } from '../../traffic/captions.ts';
+import { shadowCoverageSections } from '../../evals/shadow/coverage.ts';
+import type { CaptionInput } from '../../traffic/captions.ts';
 import { OLD_SHADOW } from '../support/old-shadow.ts';
 
-const call = (turn: number, rest: Partial<CaptionedEntry> = {}): CaptionedEntry => ({
+const call = (turn: number, rest: Partial<CaptionInput> = {}): CaptionInput => ({
   turn,
   kind: turn === 1 ? 'opening' : 'follow_up',
   ending: 'answered',
@@ -51,12 +51,12 @@ test('a shadow that version 0.1.0 stored is still printed', () => {
 });
 
 test('a remedy is given once, and so is a note that a finding includes', () => {
-  expect(coverageOf({ skipped: { no_judge: 1 }, skippedTurns: { no_judge: 3 } }).flatMap(({ lines }) => lines)).toEqual(
-    [
-      '1 that differ, with no judge to compare them. Add a judge to the suite.',
-      '3 that differ, with no judge to compare them.',
-    ],
-  );
+  expect(
+    shadowCoverageSections({ skipped: { no_judge: 1 }, skippedTurns: { no_judge: 3 } }).flatMap(({ lines }) => lines),
+  ).toEqual([
+    '1 that differ, with no judge to compare them. Add a judge to the suite.',
+    '3 that differ, with no judge to compare them.',
+  ]);
   const gate = { categories: {}, findings: [{ message: 'Used in 1 of 9. Add cases.' }], notes: ['Used in 1 of 9.'] };
   expect(gateLines('suite', gate as Gate)).toEqual(['- Used in 1 of 9. Add cases.']);
 });

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { temporalProgram } from '../../cli/stack/servers/index.ts';
 import { checkedSuite, NEW, OLD, stallingAfter, startRollout, userOf } from '../support/checked-project.ts';
 import { changeover, folderWith } from '../support/cli.ts';
@@ -26,7 +26,7 @@ async function startServer() {
   const api = await startProcess(/running at (\S+)\./, ['serve', '--port', '0'], {
     env: { ...env, TEMPORAL_ADDRESS: proxy.address },
   });
-  const client = new Client({ url: api.url, token });
+  const client = new ApiClient({ url: api.url, token });
   return {
     env,
     temporal,

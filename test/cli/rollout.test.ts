@@ -173,7 +173,7 @@ describe('an app with side calls, a handoff and several prompts', () => {
     expect(agent).toMatch(/! The call ended in an error\.\n\n-- Retry[^]*-- Handoff/);
     expect(agent).toMatch(/"shop": "Fresh"[^]*"prompt": "refunds",\s+"tools": \[\s+"get_order"/);
 
-    await world.as('root').run('/api/online/days', { suite: desk.suite, day: ago(1), to: ago(0) });
+    await world.as('root').runRoutine('/api/online/days', { suite: desk.suite, day: ago(1), to: ago(0) });
     const round = await world.as('ana').post('/api/labels', { suite: desk.suite, purpose: 'calibration' });
     const tasks = await Promise.all(
       Array.from({ length: round.tasks }, (_, at) =>

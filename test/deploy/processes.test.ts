@@ -4,7 +4,7 @@ import { createSecureServer } from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { openDatabase } from '../../store/database.ts';
 import { spendOfRollout } from '../../store/spend.ts';
 import { checkedSuite, NEW, OLD, stallingAfter } from '../support/checked-project.ts';
@@ -40,8 +40,8 @@ async function deploy() {
   const env = { ...anonymous, ...tls.identified };
   const { token } = (await changeover(['migrate', '--json'], { env })).json;
   const api = await startProcess(RUNNING, ['serve', ...LISTENING], { env });
-  const client = new Client({ url: api.url, token });
-  const ana = new Client({ url: api.url, token: (await client.createToken('ana', 'approver')).token });
+  const client = new ApiClient({ url: api.url, token });
+  const ana = new ApiClient({ url: api.url, token: (await client.createToken('ana', 'approver')).token });
   const db = openDatabase(env.DATABASE_URL);
   const stop = async () => {
     await api.stop();

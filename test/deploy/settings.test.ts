@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { close, isLoopback, listen } from '../../runtime/listen.ts';
+import { closeServer, isLoopback, listen } from '../../runtime/listen.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
 import { temporalSettings } from '../../temporal-config/connection.ts';
 import { collector } from '../support/collector.ts';
@@ -39,7 +39,7 @@ test('a server that closes tells a request in flight not to come back, and does 
   await once(server, 'connection');
   const reply = fetch(url);
   const [, response] = await once(server, 'request');
-  const closed = close(server, 3_600_000);
+  const closed = closeServer(server, 3_600_000);
   response.end();
   expect((await reply).headers.get('connection')).toBe('close');
   await closed;

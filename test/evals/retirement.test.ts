@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { dayOf } from '../../evals/days.ts';
-import { modelsInUse, type StoredUse } from '../../evals/retirement/models.ts';
+import { modelsInUse, type StoredModelUse } from '../../evals/retirement/models.ts';
 import { remindersAt } from '../../evals/retirement/reminders.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { OLD } from '../support/retirement.ts';
@@ -8,7 +8,13 @@ import { smallSuite } from '../support/suite.ts';
 
 const BASE_URL = 'http://127.0.0.1/v1';
 
-function use(name: string, as: StoredUse['as'], retires?: string, config = {}, base_url = BASE_URL): StoredUse {
+function use(
+  name: string,
+  as: StoredModelUse['as'],
+  retires?: string,
+  config = {},
+  base_url = BASE_URL,
+): StoredModelUse {
   const models = { providers: { main: { base_url } }, models: { [OLD]: { retires } } };
   const suite = smallSuite(base_url, config, { models });
   return { ...suite, suite: name, as, rolloutId: 'shop-1', release: assistantRelease(suite, OLD) };
@@ -20,7 +26,7 @@ const known = [
 ];
 
 // biome-ignore format: a table
-test.for<[string, StoredUse[], (string | undefined)[][]]>([
+test.for<[string, StoredModelUse[], (string | undefined)[][]]>([
   ["the provider's date", [use('a', 'assistant')], [['2030-03-31', 'provider', '2030-03-19']]],
   ['config wins', [use('a', 'assistant', '2030-06-30')], [['2030-06-30', 'config', '2030-06-18']]],
   ['the earliest wins', [use('a', 'assistant', '2030-06-30'), use('b', 'judge', '2030-05-31')], [['2030-05-31', 'config', '2030-05-19']]],
@@ -28,7 +34,7 @@ test.for<[string, StoredUse[], (string | undefined)[][]]>([
   ['only an assistant needs a rollout', [use('a', 'judge'), use('a', 'rollback')], [['2030-03-31', 'provider', undefined]]],
   ['another base URL is another model', [use('a', 'judge', undefined, {}, 'http://127.0.0.1/v2'), use('b', 'judge')], [['2030-03-31', 'provider', undefined], [undefined, undefined, undefined]]],
 ])('dates: %s', ([, uses, expected]) => {
-  const models = modelsInUse({ uses, known });
+  const models = modelsInUse({ uses, statuses: known });
   expect(models.map(({ retiresOn, dateFrom, lastSafeStart }) => [retiresOn, dateFrom, lastSafeStart])).toEqual(expected);
 });
 
@@ -44,7 +50,7 @@ test.for([
   ['2030-06-30T00:00:00.000Z', '2030-06-30', undefined,    'retires today, on 2030-06-30. It serves a:'],
   ['2031-01-01T00:00:00.000Z', '2030-06-30', undefined,    'retired on 2030-06-30.'],
 ] as const)('at %s the reminder of %s is due, and the next is on %s', ([now, day, next, text]) => {
-  const [model] = modelsInUse({ uses: [use('a', 'assistant', '2030-06-30')], known: [] });
+  const [model] = modelsInUse({ uses: [use('a', 'assistant', '2030-06-30')], statuses: [] });
   const { due, nextAt } = remindersAt(model, Date.parse(now));
   expect([due?.key.slice(-10), nextAt && dayOf(nextAt)]).toEqual([day, next]);
   expect(due?.text ?? '').toContain(text);
@@ -58,7 +64,7 @@ test('a reminder names every suite, each with its own next step', () => {
     use('b2', 'judge'),
     use('a', 'assistant'),
   ];
-  expect(remindersAt(modelsInUse({ uses, known })[0], Date.parse('2030-03-01')).due?.text).toMatch(
+  expect(remindersAt(modelsInUse({ uses, statuses: known })[0], Date.parse('2030-03-01')).due?.text).toMatch(
     /serves a.*rollout start.*judges b.*calibrate.*open rollout of b2.*abort shop-1.*candidate for c.*abort shop-1.*rollback of d.*rollback shop-1/,
   );
 });

@@ -8,7 +8,7 @@ import { loadSuite } from '../../evals/project/load.ts';
 import { assistantRelease, judgeRelease, rubricFor } from '../../evals/suite.ts';
 import { startProvider } from '../../examples/simulator/provider.ts';
 import { sendTraffic } from '../../examples/simulator/traffic.ts';
-import { Caller } from '../../models/caller.ts';
+import { ModelCaller } from '../../models/caller.ts';
 import type { Message } from '../../models/message.ts';
 import type { ModelRequest } from '../../providers/wires/wire.ts';
 
@@ -28,14 +28,14 @@ export async function grocery(seed = 1) {
   return {
     url: provider.url,
     suite,
-    judge: new Caller(present(judgeRelease(suite))),
-    assistant: (model: string) => new Caller(assistantRelease(suite, model)),
+    judge: new ModelCaller(present(judgeRelease(suite))),
+    assistant: (model: string) => new ModelCaller(assistantRelease(suite, model)),
     rubric: (category: string) => present(rubricFor(suite, category)),
   };
 }
 
 /** Sends traffic to one release through a stand-in for the gateway, and returns what passed through it. */
-export async function record(assistant: Caller, atLeast: number, seed = 1) {
+export async function record(assistant: ModelCaller, atLeast: number, seed = 1) {
   const seen = new Map<unknown, { headers: IncomingHttpHeaders; request: ModelRequest; messages: Message[] }>();
   const stop = new AbortController();
   const server = createServer((incoming, response) => {

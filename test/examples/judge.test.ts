@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { messagesOf } from '../../evals/case.ts';
-import { classify, compare, grade } from '../../evals/judge/judge.ts';
+import { caseMessages } from '../../evals/case.ts';
+import { classifyConversation, compareAnswers, gradeWithRubric } from '../../evals/judge/judge.ts';
 import { CRITERIA } from '../../examples/simulator/judge/criteria.ts';
 import { contextMessage, type Message } from '../../models/message.ts';
 import { grocery, ROOT } from './grocery.ts';
@@ -42,7 +42,7 @@ test.each([
 ])('%s: passes "%s", and fails it once "%s" becomes "%s"', async (category, answer, fact, change, criterion) => {
   const { judge, rubric } = await grocery();
   const graded = (text: string) =>
-    grade(judge, rubric(category), { history: ASKED[category] ?? [], answer: [says(text)] });
+    gradeWithRubric(judge, rubric(category), { history: ASKED[category] ?? [], answer: [says(text)] });
   expect(await graded(answer)).toEqual({ pass: true, reasons: [], failed: [] });
   expect(await graded(answer.replace(fact, change))).toMatchObject({
     pass: false,
@@ -61,7 +61,7 @@ test('grades every turn inside the answer, and none before it', async () => {
     says('£3.10.'),
   ];
   const from = (at: number) =>
-    grade(judge, rubric('product_facts'), { history: messages.slice(0, at), answer: messages.slice(at) });
+    gradeWithRubric(judge, rubric('product_facts'), { history: messages.slice(0, at), answer: messages.slice(at) });
   expect(await from(2)).toMatchObject({ pass: false });
   expect(await from(5)).toMatchObject({ pass: true });
 });
@@ -73,18 +73,18 @@ test.each([
 ])('compares "%s" with "%s" as a %s', async (before, after, outcome) => {
   const { judge, rubric } = await grocery();
   const pair = { history: ASKED.product_facts ?? [], baseline: [says(before)], candidate: [says(after)] };
-  expect(await compare(judge, rubric('product_facts'), pair)).toMatchObject({ outcome });
-  expect(await compare(judge, undefined, pair)).toMatchObject({ outcome });
+  expect(await compareAnswers(judge, rubric('product_facts'), pair)).toMatchObject({ outcome });
+  expect(await compareAnswers(judge, undefined, pair)).toMatchObject({ outcome });
 });
 
 test('puts every golden case in its own category, and small talk in none', async () => {
   const { judge, suite } = await grocery();
   const { categories } = suite.config;
   for (const golden of suite.cases) {
-    const found = await classify(judge, categories, messagesOf(golden));
+    const found = await classifyConversation(judge, categories, caseMessages(golden));
     expect({ id: golden.id, ...found }).toEqual({ id: golden.id, category: golden.category });
   }
-  expect(await classify(judge, categories, [user('Nice weather.')])).toEqual({ category: undefined });
+  expect(await classifyConversation(judge, categories, [user('Nice weather.')])).toEqual({ category: undefined });
 });
 
 test("knows every criterion in the example's rubrics", async () => {
@@ -97,7 +97,10 @@ test('meets the calibration limits without being perfect', async () => {
   const lines = readFileSync(`${ROOT}/evals/calibration-200.jsonl`, 'utf8').trim().split('\n');
   const counts: Record<string, number> = {};
   for (const row of lines.map((line) => JSON.parse(line))) {
-    const verdict = await grade(judge, rubric(row.category), { history: messagesOf(row), answer: [says(row.answer)] });
+    const verdict = await gradeWithRubric(judge, rubric(row.category), {
+      history: caseMessages(row),
+      answer: [says(row.answer)],
+    });
     const cell = `labelled ${row.label}, judged ${'pass' in verdict && verdict.pass ? 'pass' : 'fail'}`;
     counts[cell] = (counts[cell] ?? 0) + 1;
   }

@@ -1,15 +1,15 @@
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startGateway } from '../../dist/gateway/gateway.js';
-import { dayOf, daysBefore, startOf } from '../../evals/days.ts';
+import { dayOf, daysBefore, startOfDay } from '../../evals/days.ts';
 import { findSuite } from '../../evals/project/find.ts';
 import { loadSuite } from '../../evals/project/load.ts';
 import { startProvider } from '../../examples/simulator/provider.ts';
 import { seeded } from '../../examples/simulator/random.ts';
 import { assistStaff } from '../../examples/simulator/stores/assistant.ts';
 import { ASKS, staffTurn } from '../../examples/simulator/stores/staff.ts';
-import { play, staffVisit } from '../../examples/simulator/visits.ts';
-import { callsIn } from '../../models/message.ts';
+import { playVisit, staffVisit } from '../../examples/simulator/visits.ts';
+import { toolUsesIn } from '../../models/message.ts';
 import { folderWith } from '../support/cli.ts';
 import { runRoutines } from '../support/online.ts';
 import { startWorld, type World } from '../support/world.ts';
@@ -37,7 +37,7 @@ test('a draft for the wrong store is an alert as it arrives, with no run of the 
   });
   onTestFinished(() => gateway.stop());
   for (const name of ['reorder', 'borrowed', 'procedure']) {
-    await play([staffTurn(seeded(name), ASKS[name].ask)], async (messages) => {
+    await playVisit([staffTurn(seeded(name), ASKS[name].ask)], async (messages) => {
       const headers = {
         authorization: `Bearer ${world.tokens.shop}`,
         'x-conversation-id': name,
@@ -69,12 +69,12 @@ test('a day judges a tenth of the answers and every draft, and rejected cards al
     const conversations = await Promise.all(
       Array.from({ length: day === days[0] ? 1200 : 100 }, async (_, n) => ({
         id: `${day}/n${n}`,
-        at: startOf(day, 'Europe/London') + 60_000 * n,
-        messages: await play(staffVisit(seeded(`${day}/${n}`)).turns, assistStaff),
+        at: startOfDay(day, 'Europe/London') + 60_000 * n,
+        messages: await playVisit(staffVisit(seeded(`${day}/${n}`)).turns, assistStaff),
       })),
     );
     await world.as('shop').sendTraffic(conversations);
-    drafts.push(conversations.filter(({ messages }) => callsIn(messages).length > 0).map(({ id }) => id));
+    drafts.push(conversations.filter(({ messages }) => toolUsesIn(messages).length > 0).map(({ id }) => id));
   }
   const signals = drafts.flatMap((own) =>
     own.filter((_, n) => n % 10 === 0).map((conversation) => ({ conversation, name: 'card_rejected' })),
@@ -82,7 +82,7 @@ test('a day judges a tenth of the answers and every draft, and rejected cards al
   await world.as('shop').post('/api/signals', { signals });
 
   const rejections = async (day: string) => {
-    await world.as('lena').run('/api/online/days', { day });
+    await world.as('lena').runRoutine('/api/online/days', { day });
     return (await world.as('vic').get('/api/alerts')).filter(({ subject }) => subject === 'card_rejected').length;
   };
   expect([await rejections(days[0]), await rejections(days[1]), await rejections(days[2])]).toEqual([0, 0, 1]);

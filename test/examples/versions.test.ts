@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { modelAssistant } from '../../evals/assistant.ts';
 import { Evaluation } from '../../evals/evaluation.ts';
 import { suiteGate } from '../../evals/gates/suite.ts';
-import { grade } from '../../evals/judge/judge.ts';
+import { gradeWithRubric } from '../../evals/judge/judge.ts';
 import { NO_LEDGER } from '../../evals/ledger.ts';
 import { resultsOf } from '../../evals/runner.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
-import { replay } from '../../evals/shadow/replay.ts';
+import { replayAgainstRecording } from '../../evals/shadow/replay.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 import { conversationOf } from '../support/traffic.ts';
 import { grocery, record } from './grocery.ts';
@@ -18,7 +18,7 @@ test('the suite rejects only the September version, however the flaky cases fall
   const assistants = ['06', '09', '10', '11'].map((month) =>
     modelAssistant(assistant(`large-2026-${month}`).release, suite.config),
   );
-  const evaluation = await Evaluation.recall({ suite, assistants, judge, ledger: NO_LEDGER, calibrate: false, now: 0 });
+  const evaluation = await Evaluation.load({ suite, assistants, judge, ledger: NO_LEDGER, calibrate: false, now: 0 });
   await evaluation.run({});
   const [june = [], september = [], ...later] = assistants.map((one) => resultsOf(evaluation.jobs, one));
 
@@ -41,7 +41,7 @@ test("the October version loses no replay of the baseline's conversations", asyn
   const outcomes = new Set();
   for (const { headers, messages } of recorded.filter(({ headers }) => headers['x-category'])) {
     const conversation = conversationOf({ suite: '', id: '', at: 0, messages: redactor.messages(messages) });
-    const replayed = await replay(
+    const replayed = await replayAgainstRecording(
       shadow,
       candidate,
       new Recording(conversation),
@@ -59,7 +59,7 @@ test('the October version loses track of the product in its own conversations', 
     const facts = recorded.filter(({ headers }) => headers['x-category'] === 'product_facts');
     const grades = await Promise.all(
       facts.map(({ messages }) =>
-        grade(judge, rubric('product_facts'), { history: messages.slice(0, 2), answer: messages.slice(2) }),
+        gradeWithRubric(judge, rubric('product_facts'), { history: messages.slice(0, 2), answer: messages.slice(2) }),
       ),
     );
     return grades.filter((one) => 'pass' in one && one.pass).length / grades.length;

@@ -2,7 +2,7 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { generateText, type ModelMessage, stepCountIs, streamText, tool } from 'ai';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { gistOf } from '../../models/message.ts';
+import { canonicalText } from '../../models/message.ts';
 import { answering, type Said } from '../support/answering.ts';
 import { OLD } from '../support/checked-project.ts';
 import { event, eventStream } from '../support/events.ts';
@@ -70,7 +70,7 @@ describe.for([
     };
     expect([await ask('Where are my orders?'), await ask('Thanks')]).toEqual(['Both are packed.', 'You are welcome.']);
     expect(JSON.stringify(shop.provider.calls).includes('item_reference')).toBe(api === 'responses' && store);
-    expect((await shop.stored()).map((row) => row.messages.map(gistOf))).toEqual([TRANSCRIPT]);
+    expect((await shop.stored()).map((row) => row.messages.map(canonicalText))).toEqual([TRANSCRIPT]);
   });
 
   test('from OpenAI’s client on Responses, with cached and reasoning tokens in its totals', async () => {
@@ -90,7 +90,7 @@ describe.for([
       [previous_response_id, callId] = [id, output.find((item) => item.type === 'function_call')?.call_id ?? ''];
     }
     const rows = await shop.stored();
-    expect(rows.map((row) => row.messages.map(gistOf))).toEqual([TRANSCRIPT]);
+    expect(rows.map((row) => row.messages.map(canonicalText))).toEqual([TRANSCRIPT]);
     expect(rows).toMatchObject([{ usage: { input: 4000, output: 800 }, fault: undefined }]);
   });
 });

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import type { Deadlines } from '../../models/route.ts';
+import type { HedgeDeadlines } from '../../models/route.ts';
 import { saveDeadlines } from '../../store/guardrails.ts';
 import { answering } from '../support/answering.ts';
 import { NEW, OLD } from '../support/checked-project.ts';
@@ -25,7 +25,7 @@ const slowly: Script = async (call, response) => {
 };
 
 /** A canary on a gateway that has just started, and so has measured nothing itself. */
-async function canaryWith(deadlines: Deadlines, longestReplyMs?: number) {
+async function canaryWith(deadlines: HedgeDeadlines, longestReplyMs?: number) {
   const shop = await openShop(plane);
   const { id, onCandidate } = await shop.canary();
   let onBaseline = '';

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startRecorder } from '../../dist/gateway/recorder/recorder.js';
-import { close, listen } from '../../runtime/listen.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
 import { loadServing } from '../../store/serving.ts';
 import { checkedSuite } from '../support/checked-project.ts';
 import { folderWith } from '../support/cli.ts';
@@ -26,7 +26,7 @@ test('the gateway refuses a body that is past a limit, and passes long whole num
     void text(asked).then((body) => received.push(body) && response.end(JSON.stringify(completion('m', 'Right.'))));
   });
   const base_url = await listen(provider, { host: '127.0.0.1', port: 0 }, 'port');
-  onTestFinished(() => close(provider, 0));
+  onTestFinished(() => closeServer(provider, 0));
   const shop = await openShop(plane, undefined, () => ({ models: { providers: { main: { base_url } } } }));
   const post = (field: string) => shop.post(`{"model":"${shop.suite}","messages":[],${field}}`);
 

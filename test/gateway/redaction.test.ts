@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type Message, textOf } from '../../models/message.ts';
-import { fill, MAIN_PROMPT } from '../../providers/prompts.ts';
+import { fillTemplate, MAIN_PROMPT } from '../../providers/prompts.ts';
 import { checkedSuite } from '../support/checked-project.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../support/gateway.ts';
 import { CHAT, said, span, traces } from '../support/otlp.ts';
@@ -106,7 +106,7 @@ describe.for(Object.keys(WAYS))('from %s', (way) => {
       const template = `You help {{customer_name}} in {{store}}.\n${line}\nBe brief.`;
       const vars = { customer_name: 'Joan Marsh', store: 'Leeds', given };
       const cases = checkedSuite('http://provider.invalid/v1', 'any').cases.map((one) => ({ ...one, vars }));
-      const talk = { system: fill(template, vars) ?? '', question: 'Hi', answer: 'Hello.' };
+      const talk = { system: fillTemplate(template, vars) ?? '', question: 'Hi', answer: 'Hello.' };
       const { texts, written } = await stored({ prompt: template, cases }, talk);
       expect(texts[0].split('\n')).toEqual([
         expect.stringMatching(/^You help \[name:\w+\] in Leeds\.$/),

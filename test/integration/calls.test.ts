@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Recording } from '../../evals/shadow/recording.ts';
-import { replay } from '../../evals/shadow/replay.ts';
+import { replayAgainstRecording } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
-import { callIn, type Exchange } from '../../gateway/recorder/exchange.ts';
-import { Caller } from '../../models/caller.ts';
+import { type Exchange, packExchange } from '../../gateway/recorder/exchange.ts';
+import { ModelCaller } from '../../models/caller.ts';
 import { contentHash } from '../../models/hash.ts';
 import { textOf } from '../../models/message.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
@@ -134,7 +134,7 @@ const deliveries = (count: number) =>
 
 async function deliver(exchanges: Exchange[], order: number[], size: number) {
   const own = packer();
-  const left = order.map((at) => callIn(exchanges[at], own));
+  const left = order.map((at) => packExchange(exchanges[at], own));
   while (left.length > 0) await Promise.all([0, 1].map(() => saveCalls(db, left.splice(0, size))));
 }
 
@@ -170,7 +170,7 @@ test('every call reads back as it was sent, and a model that repeats the baselin
       const answered = served.filter(({ said }) => said).map(plain);
       const waiting = [...answered];
       provider.calls.length = 0;
-      const model = new Caller(release());
+      const model = new ModelCaller(release());
       const known = promptsOf(model.release);
       for (const conversation of conversations) {
         const own = new Set(conversation.calls.map((call) => call.at));
@@ -180,7 +180,7 @@ test('every call reads back as it was sent, and a model that repeats the baselin
           return void response.end(JSON.stringify(APPS[api].reply(said)));
         };
         const shadow = { baseline: model, candidate: model, judge: undefined, known, reads: new Map(), redactor };
-        const replayed = await replay(shadow, model, new Recording(conversation), undefined);
+        const replayed = await replayAgainstRecording(shadow, model, new Recording(conversation), undefined);
         expect(replayed).toMatchObject({ outcome: expect.stringMatching(/tie|no_answer/) });
       }
       const sorted = (bodies: object[]) => bodies.sort((a, b) => (contentHash(a) < contentHash(b) ? -1 : 1));

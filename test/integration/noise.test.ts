@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { absentAssistant, modelAssistant } from '../../evals/assistant.ts';
-import { Contest } from '../../evals/contest.ts';
+import { modelAssistant, storedOnlyAssistant } from '../../evals/assistant.ts';
+import { SuiteComparison } from '../../evals/contest.ts';
 import { remediesOf } from '../../evals/gates/gate.ts';
-import { handleOf, isHeldOut } from '../../evals/held-out.ts';
+import { heldOutHandle, isHeldOut } from '../../evals/held-out.ts';
 import { fileLedger } from '../../evals/project/cache.ts';
 import { assistantRelease } from '../../evals/suite.ts';
 import { seeded } from '../../examples/simulator/random.ts';
@@ -82,7 +82,7 @@ describe('gate', () => {
     ];
     expect([slip.code, one.code, most.code]).toEqual([0, 1, 1]);
     expect(slip.stdout).toMatch(/60 of 60 to 59 of 60.*That was noise/);
-    expect(one.stdout).toContain(`That is a break, beyond chance, in ${handleOf(hidden?.id ?? '')}.`);
+    expect(one.stdout).toContain(`That is a break, beyond chance, in ${heldOutHandle(hidden?.id ?? '')}.`);
     expect(one.stdout).not.toMatch(new RegExp(`${hidden?.id}\\b`));
     expect(most.stdout).toMatch(/21 of 60.*That is a break/);
     expect(one.stdout + most.stdout).not.toMatch(/interval +noise|was noise/);
@@ -119,8 +119,8 @@ describe('a baseline that cannot be asked', () => {
     return async (model: string, { gone = false, cases = CASES } = {}) => {
       const suite = checkedSuite(provider.url, 'shop', cases);
       const [old, candidate] = [OLD, model].map((name) => modelAssistant(assistantRelease(suite, name), suite.config));
-      const baseline = gone ? absentAssistant(old.id, old.release, 'It is gone.') : old;
-      const contest = await Contest.recall({ suite, ledger, judge: undefined, baseline, candidate, now: 0 });
+      const baseline = gone ? storedOnlyAssistant(old.id, old.release, 'It is gone.') : old;
+      const contest = await SuiteComparison.load({ suite, ledger, judge: undefined, baseline, candidate, now: 0 });
       await contest.run({});
       return contest.report;
     };

@@ -10,10 +10,10 @@ import { assistantRelease } from '../../evals/suite.ts';
 import type { Message } from '../../models/message.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 import { makeRelease } from '../../models/release.ts';
-import { close, listen } from '../../runtime/listen.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
 import { saveCalls } from '../../store/calls.ts';
 import { applySuite, knownPromptsOf, liveSuite } from '../../store/suites.ts';
-import { defaultDraft } from '../../traffic/captions.ts';
+import { defaultDraftIndex } from '../../traffic/captions.ts';
 import { Packer } from '../../traffic/packer.ts';
 import { callsOf } from '../support/calls.ts';
 import { projectFiles, userIn, userOf } from '../support/checked-project.ts';
@@ -73,8 +73,8 @@ describe('traffic beside the suite', () => {
     const root = folderOf('shop');
     const [silent, gone] = [createServer(() => {}), createServer()];
     const urls = await Promise.all([silent, gone].map((one) => listen(one, { host: '127.0.0.1', port: 0 }, '')));
-    onTestFinished(() => close(silent, 0));
-    await close(gone, 0);
+    onTestFinished(() => closeServer(silent, 0));
+    await closeServer(gone, 0);
     const users = [
       userIn(root),
       userOf(world.url, world.tokens.shop, root),
@@ -154,7 +154,7 @@ describe('a drafted case', () => {
       [[...sent, assistant('None.')]],
       [[system('Write a title.'), user('Fee?'), assistant('Fees')]],
     );
-    const offered = all[defaultDraft(all)];
+    const offered = all[defaultDraftIndex(all)];
     expect([all.length, offered.draft]).toEqual([3, { input: 'Fee?', vars }]);
     const { case: golden } = await confirm(shop.suite, offered);
     expect((await requestsOf(shop, golden)).at(-1)?.messages).toEqual(sent);

@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import type { Shadow } from '../../evals/shadow/play.ts';
+import type { ShadowContext } from '../../evals/shadow/play.ts';
 import { readTools } from '../../evals/shadow/reads.ts';
 import { Recording } from '../../evals/shadow/recording.ts';
-import { type Replay, replay, replayBoth } from '../../evals/shadow/replay.ts';
+import { type ConversationReplay, replayAgainstControl, replayAgainstRecording } from '../../evals/shadow/replay.ts';
 import { assistantRelease } from '../../evals/suite.ts';
-import { Caller } from '../../models/caller.ts';
+import { ModelCaller } from '../../models/caller.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 import type { Call } from '../../traffic/call.ts';
-import { append, unpack } from '../../traffic/packed.ts';
+import { appendCalls, unpackCalls } from '../../traffic/packed.ts';
 import { callsOf } from '../support/calls.ts';
 import { fail, type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../support/provider.ts';
 import { smallSuite } from '../support/suite.ts';
@@ -24,8 +24,8 @@ const RECORDED = [
 ];
 
 const callsIn = (messages: object[]) =>
-  unpack(
-    append([], packChat({ suite: 'shop', id: 'c', at: 0, messages, params: { temperature: 0.3 } })).added.map(
+  unpackCalls(
+    appendCalls([], packChat({ suite: 'shop', id: 'c', at: 0, messages, params: { temperature: 0.3 } })).added.map(
       ({ head, texts }) => ({ head, texts: texts.map((text) => JSON.parse(text)) }),
     ),
   );
@@ -35,7 +35,7 @@ async function shadowed(
   replies: (string | object)[],
   recorded: object[] = RECORDED,
   judge: Script = wordJudge,
-  { both, ...own }: Partial<Shadow> & { both?: boolean } = {},
+  { both, ...own }: Partial<ShadowContext> & { both?: boolean } = {},
 ) {
   const provider = await scriptedProvider((call, response) => {
     if (call.body.messages?.at(-1)?.content === 'Reply with OK.') return 'OK';
@@ -49,7 +49,7 @@ async function shadowed(
     { tools: [{ name: 'get_order', effect: 'read' }, { name: 'cancel_order' }] },
   );
   const [baseline, candidate, judging] = ['old-1', 'new-1', 'judge-1'].map(
-    (model) => new Caller(assistantRelease(suite, model)),
+    (model) => new ModelCaller(assistantRelease(suite, model)),
   );
   const reads = readTools(suite.tools);
   const shadow = { baseline, candidate, judge: judging, known: [], reads, redactor: new Redactor('key'), ...own };
@@ -58,10 +58,10 @@ async function shadowed(
     calls: 'request' in recorded[0] ? (recorded as Call[]) : callsIn(recorded),
   });
   const replayed = await (both
-    ? replayBoth(shadow, recording, undefined)
-    : replay(shadow, candidate, recording, undefined));
+    ? replayAgainstControl(shadow, recording, undefined)
+    : replayAgainstRecording(shadow, candidate, recording, undefined));
   const sent = provider.callsTo('new-1').filter(({ body }) => body.messages?.at(-1)?.content !== 'Reply with OK.');
-  return { provider, sent: sent.map(({ body }) => body), ...(replayed as Replay) };
+  return { provider, sent: sent.map(({ body }) => body), ...(replayed as ConversationReplay) };
 }
 
 test('answers each of two calls from the recording, and pays no judge for the same answer', async () => {

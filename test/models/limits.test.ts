@@ -1,15 +1,15 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { mapYielding } from '../../api/traffic/yielding.ts';
-import { answer } from '../../evals/answer.ts';
-import { gradeLive } from '../../evals/online/judging.ts';
+import { cooperativeMap } from '../../api/traffic/yielding.ts';
+import { runToolLoop } from '../../evals/answer.ts';
+import { gradeConversation } from '../../evals/online/judging.ts';
 import { assistantRelease } from '../../evals/suite.ts';
-import { Allowance } from '../../models/allowance.ts';
-import { Caller } from '../../models/caller.ts';
+import { Capacity } from '../../models/allowance.ts';
+import { ModelCaller } from '../../models/caller.ts';
 import { leanFetch } from '../../models/fetch.ts';
-import { Redactor, Unredacted } from '../../models/redaction/redactor.ts';
+import { RedactionError, Redactor } from '../../models/redaction/redactor.ts';
 import { RedactionRules } from '../../models/redaction/rules.ts';
 import type { Fault } from '../../models/reply.ts';
-import { Deadline, inTime, isQuick } from '../../models/time-limit.ts';
+import { isFastPattern, RegexTimeBudget, withRegexTimeout } from '../../models/time-limit.ts';
 import { responses } from '../../providers/wires/responses.ts';
 import type { PackedCall } from '../../traffic/packed.ts';
 import { Packer } from '../../traffic/packer.ts';
@@ -29,16 +29,16 @@ test.for([
   ['(a+)+b', 30, false],
   [String.raw`(a)\1`, 30, false],
 ] as const)('/%s/ on %i characters is sure to be quick: %s', ([pattern, characters, quick]) => {
-  expect(isQuick(pattern, characters)).toBe(quick);
+  expect(isFastPattern(pattern, characters)).toBe(quick);
 });
 
 test('a pattern that has failed three times rests, and others do not', () => {
   const overflow = vi.fn<() => number>(() => {
     throw new RangeError('Maximum call stack size exceeded');
   });
-  for (let at = 0; at < 10; at++) expect(inTime('deep', 0, overflow)).toBeUndefined();
+  for (let at = 0; at < 10; at++) expect(withRegexTimeout('deep', 0, overflow)).toBeUndefined();
   expect(overflow).toHaveBeenCalledTimes(3);
-  expect(inTime('other', 0, () => 1)).toBe(1);
+  expect(withRegexTimeout('other', 0, () => 1)).toBe(1);
 });
 
 test('a redaction pattern that is plainly endless is refused with the config', () => {
@@ -49,7 +49,7 @@ test('a redaction pattern that is plainly endless is refused with the config', (
 
 test('a text on which a redaction pattern runs out of time is refused, and the next is redacted', () => {
   const redactor = new Redactor('key', RedactionRules.parse({ patterns: { code: 'ref (x+)+y' } }));
-  expect(() => redactor.messages([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(Unredacted);
+  expect(() => redactor.messages([{ role: 'user', content: `ref ${'x'.repeat(60)}` }])).toThrow(RedactionError);
   expect(redactor.text('ref xxy')).toMatch(/^\[code:\w+\]$/);
 });
 
@@ -68,23 +68,25 @@ test('a reply that cannot be redacted leaves its arm and fault in its conversati
   expect(stored(lost)).toMatchObject({ arm: 'candidate', rolloutId: 'r', messages: [] });
   for (const both of [stored(sound, lost), stored(lost, sound)]) {
     expect(both).toMatchObject({ textLost: true, messages: stored(sound).messages });
-    expect(await gradeLive(undefined, undefined, both)).toHaveProperty('unscored');
+    expect(await gradeConversation(undefined, undefined, both)).toHaveProperty('unscored');
   }
-  expect(await gradeLive(undefined, undefined, stored(sound, turn(2, slow, 'cut_off')))).toMatchObject({ pass: false });
+  expect(await gradeConversation(undefined, undefined, stored(sound, turn(2, slow, 'cut_off')))).toMatchObject({
+    pass: false,
+  });
 });
 
 test('uses that are each in time share their request’s deadline', () => {
   let now = 0;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 20_000));
   onTestFinished(() => clock.mockRestore());
-  const redactor = new Redactor('key', { patterns: { code: 'M-1' } }, { deadline: new Deadline() });
+  const redactor = new Redactor('key', { patterns: { code: 'M-1' } }, { deadline: new RegexTimeBudget() });
   expect([redactor.text('one'), redactor.text('two')]).toEqual(['one', 'two']);
-  expect(() => redactor.text('three')).toThrow(Unredacted);
+  expect(() => redactor.text('three')).toThrow(RedactionError);
 });
 
 test('other work is let in between slow items', async () => {
   const order: string[] = [];
-  await mapYielding(['first', 'second'], (item) => {
+  await cooperativeMap(['first', 'second'], (item) => {
     order.push(item);
     setImmediate(() => order.push('other'));
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30);
@@ -93,7 +95,7 @@ test('other work is let in between slow items', async () => {
 });
 
 test('a text that is too long to redact is refused', () => {
-  expect(() => new Redactor('key').text('a '.repeat(4_000_001))).toThrow(Unredacted);
+  expect(() => new Redactor('key').text('a '.repeat(4_000_001))).toThrow(RedactionError);
 });
 
 test('what one suite redacted is not taken for another’s', () => {
@@ -103,10 +105,10 @@ test('what one suite redacted is not taken for another’s', () => {
 });
 
 test('an allowance runs out by count or by size, and comes back', () => {
-  const allowance = new Allowance(2, 10);
-  expect([8, 3, 2, 0].map((size) => allowance.take(size))).toEqual([true, false, true, false]);
-  allowance.giveBack(8);
-  expect(allowance.take(8)).toBe(true);
+  const allowance = new Capacity(2, 10);
+  expect([8, 3, 2, 0].map((size) => allowance.tryAcquire(size))).toEqual([true, false, true, false]);
+  allowance.release(8);
+  expect(allowance.tryAcquire(8)).toBe(true);
 });
 
 test('a reply that is too large is not read to its end', async () => {
@@ -119,10 +121,10 @@ test('a model that calls tools by the thousand has failed, and none is run', asy
   const calls = Array.from({ length: 1001 }, (_, at) => toolCall('get_order', {}, `call_${at}`));
   const provider = await scriptedProvider(() => ({ tool_calls: calls }));
   onTestFinished(provider.close);
-  const model = new Caller(assistantRelease(smallSuite(provider.url), 'new-1'));
+  const model = new ModelCaller(assistantRelease(smallSuite(provider.url), 'new-1'));
   const run = vi.fn<() => string>(() => 'done');
   const next = (sofar) => model.call({ messages: [{ role: 'user', content: 'Hi' }, ...sofar] });
-  expect(await answer(next, run)).toMatchObject({
+  expect(await runToolLoop(next, run)).toMatchObject({
     fault: 'step_limit',
   });
   expect(run).not.toHaveBeenCalled();

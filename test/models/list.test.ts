@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readList } from '../../models/list.ts';
-import { newerVersion, sameModel } from '../../models/versions.ts';
+import { parseModelList } from '../../models/list.ts';
+import { isSameModel, newerVersion } from '../../models/versions.ts';
 
 test.for([
   ['OpenAI', { shutdown_date: '2030-06-30' }, '2030-06-30'],
@@ -12,13 +12,13 @@ test.for([
   ['words', { shutdown_date: 'soon' }, undefined],
   ['a number that is no date', { shutdown_date: 1e18 }, undefined],
 ] as const)('the date of %s', ([, fields, retiresOn]) => {
-  expect(readList({ data: [null, { id: 'two words' }, { id: 'm-1', ...fields }] })).toMatchObject([
+  expect(parseModelList({ data: [null, { id: 'two words' }, { id: 'm-1', ...fields }] })).toMatchObject([
     { name: 'm-1', retiresOn },
   ]);
 });
 
 test.for([null, 'text', { error: {} }, { data: 3 }])('%j is an empty list', (body) => {
-  expect(readList(body)).toEqual([]);
+  expect(parseModelList(body)).toEqual([]);
 });
 
 // biome-ignore format: a table
@@ -34,7 +34,7 @@ test.for<[string | object, (string | object)[], string | undefined]>([
   [{ id: 'pixtral-large-2411', deprecation_replacement_model: 'mistral-large-2512' }, [], 'mistral-large-2512'],
   ['llama-3.1-8b-v1', ['llama-3.3-70b-v1'], undefined],
 ])('what is newer than %j', ([model, others, expected]) => {
-  const list = readList({ data: [model, ...others].map((one) => (typeof one === 'string' ? { id: one } : one)) });
+  const list = parseModelList({ data: [model, ...others].map((one) => (typeof one === 'string' ? { id: one } : one)) });
   expect(newerVersion(list[0], list)).toBe(expected);
 });
 
@@ -44,5 +44,5 @@ test.for([
   ['claude-opus-5', 'claude-opus-5-5', false],
   ['deepseek-v3', 'deepseek-v4', false],
 ] as const)('%s and %s are one model: %s', ([a, b, same]) => {
-  expect(sameModel(a, b)).toBe(same);
+  expect(isSameModel(a, b)).toBe(same);
 });

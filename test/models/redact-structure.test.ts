@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { callsIn, type Message } from '../../models/message.ts';
+import { type Message, toolUsesIn } from '../../models/message.ts';
 import { Redactor } from '../../models/redaction/redactor.ts';
 
 const { RECORDED_DATA = '' } = process.env;
@@ -184,8 +184,8 @@ test.skipIf(!RECORDED_DATA)('real airline conversations lose their personal fiel
     expect(all(redacted, personal)).toEqual([]);
     expect(all(redacted, facts)).toEqual(all(messages, facts));
     expect(redactor.messages(redacted)).toEqual(redacted);
-    expect(callsIn(messages).map((call) => redactor.value(call.arguments))).toEqual(
-      callsIn(redacted).map((call) => call.arguments),
+    expect(toolUsesIn(messages).map((call) => redactor.value(call.arguments))).toEqual(
+      toolUsesIn(redacted).map((call) => call.arguments),
     );
   }
 });

@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, test } from 'vitest';
-import { attempt } from '../../notify/channel.ts';
-import { messageFor } from '../../notify/message.ts';
+import { attemptDelivery } from '../../notify/channel.ts';
+import { notificationFor } from '../../notify/message.ts';
 import { notifySettings } from '../../worker/delivery.ts';
 import {
   emailEnv,
@@ -15,12 +15,12 @@ import {
 } from './receivers.ts';
 
 const NOTICE = { kind: 'rollback', suite: 'shop', rolloutId: 'r1', text: 'It ended.', at: new Date(0) } as const;
-const message = (changes = {}) => messageFor('id-1', { ...NOTICE, ...changes }, `${PUBLIC_URL}/`);
+const message = (changes = {}) => notificationFor('id-1', { ...NOTICE, ...changes }, `${PUBLIC_URL}/`);
 const slackEnv = (url: string) => ({ CHANGEOVER_SLACK_URL: url });
 
 function sender(env: NodeJS.ProcessEnv, timeoutMs = 10_000) {
   const [channel] = notifySettings(env).channels;
-  return (changes = {}) => attempt(channel, message(changes), timeoutMs, new AbortController().signal);
+  return (changes = {}) => attemptDelivery(channel, message(changes), timeoutMs, new AbortController().signal);
 }
 
 test.for([

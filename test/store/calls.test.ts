@@ -4,7 +4,7 @@ import { Redactor } from '../../models/redaction/redactor.ts';
 import { moveCalls, saveCalls } from '../../store/calls.ts';
 import { deleteConversations, deleteTrafficBefore } from '../../store/traffic.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import { MAX_CALLS, MAX_CHARACTERS } from '../../traffic/conversation.ts';
+import { MAX_CALLS, MAX_CONVERSATION_CHARACTERS } from '../../traffic/conversation.ts';
 import { Packer } from '../../traffic/packer.ts';
 import { checkedSuite } from '../support/checked-project.ts';
 import { type ControlPlane, startControlPlane } from '../support/gateway.ts';
@@ -85,7 +85,7 @@ const asked = (second: number, length = 1, facts = {}) =>
 
 test.for([
   ['calls', MAX_CALLS, 1],
-  ['text', 16, MAX_CHARACTERS / 16],
+  ['text', 16, MAX_CONVERSATION_CHARACTERS / 16],
 ] as const)(
   'a conversation that is full of %s stops growing and ageing, is marked, and takes a fault',
   async ([, count, length]) => {
@@ -128,6 +128,6 @@ test('a long history that is trimmed for each call counts toward a conversationâ
   await saveCalls(plane.db, trimmed);
   const size = sql<number>`sum(length(head::text) + length(texts::text))::int`;
   const { bytes } = await plane.db.selectFrom('call').select(size.as('bytes')).executeTakeFirstOrThrow();
-  expect(bytes).toBeLessThan(1.1 * MAX_CHARACTERS);
+  expect(bytes).toBeLessThan(1.1 * MAX_CONVERSATION_CHARACTERS);
   expect(await summary()).toMatchObject({ textLost: true });
 });

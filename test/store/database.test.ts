@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
-import { failing } from '../../runtime/repeat.ts';
+import { failingLoops } from '../../runtime/repeat.ts';
 import { watchSchema } from '../../runtime/schema.ts';
-import { controlOf, migrate, openDatabase } from '../../store/database.ts';
+import { controlPool, migrate, openDatabase } from '../../store/database.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { newDatabase } from '../support/servers.ts';
 
@@ -24,7 +24,7 @@ test('PostgreSQL is told to end a transaction that is left idle', async () => {
   const db = openDatabase(await newDatabase());
   onTestFinished(() => db.destroy());
   const limit = sql`select current_setting('idle_in_transaction_session_timeout') as idle`;
-  for (const pool of [db, controlOf(db)]) expect((await limit.execute(pool)).rows).toEqual([{ idle: '30s' }]);
+  for (const pool of [db, controlPool(db)]) expect((await limit.execute(pool)).rows).toEqual([{ idle: '30s' }]);
 });
 
 test('a process that is running sees that the database has become newer', async () => {
@@ -32,7 +32,7 @@ test('a process that is running sees that the database has become newer', async 
   await migrate(db);
   const watch = watchSchema(db);
   onTestFinished(() => watch.stop().then(() => db.destroy()));
-  const fails = () => watch.now().then(() => failing.get('understand the database'));
+  const fails = () => watch.runNow().then(() => failingLoops.get('understand the database'));
   expect(await fails()).toBe(false);
   await sql`insert into kysely_migration values ('999-later', '2999-01-01T00:00:00.000Z')`.execute(db);
   expect(await fails()).toBe(true);

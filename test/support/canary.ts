@@ -1,4 +1,4 @@
-import { milliseconds } from '../../evals/config.ts';
+import { durationMs } from '../../evals/config.ts';
 import type { Step } from '../../evals/rollout.ts';
 import { saveCalls } from '../../store/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
@@ -48,7 +48,7 @@ export async function serve(
           { role: 'user', content: question ?? `Live question ${n}.${turn} about ${category}` },
           { role: 'assistant', ...(typeof answer === 'string' ? { content: answer } : answer) },
         ]);
-        const at = now + Math.round((milliseconds(over) * (n + 0.5)) / each);
+        const at = now + Math.round((durationMs(over) * (n + 0.5)) / each);
         const own = { suite: story.suite, id: `${batch}-${arm}-${category}-${n}`, category, at, messages };
         const packed = packChat({ ...own, arm: arm as 'baseline', rolloutId: story.id, ...facts });
         const last = packed.at(-1);

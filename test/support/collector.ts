@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import protobuf from 'protobufjs';
 import { onTestFinished } from 'vitest';
-import { close, listen } from '../../runtime/listen.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
 
 /** As much of OTLP's trace request as the tests read. */
 const Request = protobuf
@@ -33,6 +33,6 @@ export async function collector() {
     });
   });
   const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
-  onTestFinished(() => close(server, 0));
+  onTestFinished(() => closeServer(server, 0));
   return { spans, sent: () => Buffer.concat(bodies).toString(), env: { OTEL_EXPORTER_OTLP_ENDPOINT: url } };
 }

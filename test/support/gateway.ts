@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import OpenAI from 'openai';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { migrate, openDatabase } from '../../store/database.ts';
@@ -33,7 +33,7 @@ export async function startControlPlane() {
     db,
     databaseUrl,
     url: api.url,
-    client: new Client({ url: api.url, token }),
+    client: new ApiClient({ url: api.url, token }),
     admin: userOf(api.url, token),
     async stop() {
       await api.stop();

@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import Provider from 'oidc-provider';
-import { close, listen } from '../../runtime/listen.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
 
 export const PASSWORD = 'correct horse';
 const CLIENT = { client_id: 'changeover', client_secret: 'a secret for the tests' };
@@ -90,6 +90,6 @@ export async function startIdentityProvider({ inIdToken = false } = {}) {
       CHANGEOVER_OIDC_APPROVER_GROUPS: 'approvers',
       CHANGEOVER_OIDC_VIEWER_GROUPS: 'staff, auditors',
     },
-    close: () => close(server, 0),
+    close: () => closeServer(server, 0),
   };
 }

@@ -63,10 +63,10 @@ export async function openSuite(
     signal: (name: string, ids: string[]) =>
       root.post('/api/signals', { suite, signals: ids.map((conversation) => ({ conversation, name })) }),
     async run(day: string, to?: string) {
-      await root.run('/api/online/days', { suite, day, to });
+      await root.runRoutine('/api/online/days', { suite, day, to });
       return report(70);
     },
-    weekly: () => root.run<string[]>('/api/online/weekly', { suite }),
+    weekly: () => root.runRoutine<string[]>('/api/online/weekly', { suite }),
     notices: async (kind: string) =>
       (await root.notices(suite))
         .filter((one) => one.kind === kind)

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { CALL_ROWS, conversationFrom } from '../../store/conversations.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
 import { createToken } from '../../store/tokens.ts';
@@ -23,7 +23,7 @@ export async function startReceiver(...suites: string[]) {
   const temporal = await newNamespace();
   const api = await startApi(proxied, temporal.settings, { host: '127.0.0.1', port: 0 });
   const provider = await scriptedProvider(() => 'Right.');
-  const admin = new Client({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
+  const admin = new ApiClient({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
   for (const suite of suites) await admin.apply(checkedSuite(provider.url, suite));
   // Made in the store, so that it also reaches the suites that a test applies later.
   const authorization = `Bearer ${await createToken(db, { name: 'shop', role: 'app' }, 'test')}`;

@@ -1,6 +1,6 @@
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { close, listen } from '../../runtime/listen.ts';
+import { closeServer, listen } from '../../runtime/listen.ts';
 
 export interface Call {
   body: { model: string; messages: { role: string; content: string }[]; [param: string]: unknown };
@@ -64,7 +64,7 @@ export async function scriptedProvider(script: Script) {
     script,
     calls: [] as Call[],
     callsTo: (model: string): Call[] => provider.calls.filter(({ body }) => body.model === model),
-    close: () => close(server, 0),
+    close: () => closeServer(server, 0),
   };
   return provider;
 }

@@ -1,10 +1,10 @@
 import { GateRules } from '../../evals/config.ts';
-import type { Result } from '../../evals/results.ts';
+import type { RunResult } from '../../evals/results.ts';
 
 export const RULES = GateRules.parse({ must_pass: { allergens: 97, must_refuse: 90 }, max_drop: 2 });
 
 /** One run of each case: first those that pass, then the unscored, then those that fail. */
-export function counted(category: string, passed: number, runs: number, unscored = 0): Result[] {
+export function counted(category: string, passed: number, runs: number, unscored = 0): RunResult[] {
   return Array.from({ length: runs }, (_, at) => ({
     caseId: `${category}-${at}`,
     category,
@@ -13,12 +13,12 @@ export function counted(category: string, passed: number, runs: number, unscored
   }));
 }
 
-export function percentages(rates: Record<string, number>): Result[] {
+export function percentages(rates: Record<string, number>): RunResult[] {
   return Object.entries(rates).flatMap(([category, percent]) => counted(category, 2 * percent, 200));
 }
 
 /** A case's runs as letters: P passed, F failed, U unscored. */
-export function runsOf(category: string, cases: Record<string, string>): Result[] {
+export function runsOf(category: string, cases: Record<string, string>): RunResult[] {
   return Object.entries(cases).flatMap(([caseId, letters]) =>
     Array.from(letters, (letter, at) => ({
       caseId,

@@ -3,12 +3,12 @@ import { saveCalls } from '../../store/calls.ts';
 import { findConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import { type Conversation, summaryOf } from '../../traffic/conversation.ts';
+import { type Conversation, summariseConversation } from '../../traffic/conversation.ts';
 import { inReadingOrder } from '../../traffic/history.ts';
-import { capturesOf } from '../../traffic/imports.ts';
-import { append, type PackedCall, unpack } from '../../traffic/packed.ts';
+import { splitIntoCalls } from '../../traffic/imports.ts';
+import { appendCalls, type PackedCall, unpackCalls } from '../../traffic/packed.ts';
 import { Packer, withoutText } from '../../traffic/packer.ts';
-import { messagesIn, transcriptOf } from '../../traffic/transcript.ts';
+import { transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 
 /** A conversation that only grew, written as one list of messages. Its other fields hold for all its calls. */
 export interface Chat extends Partial<CallFacts> {
@@ -24,7 +24,7 @@ const packer = new Packer(new Redactor('key'));
 /** Its calls, as they are stored. Nothing is redacted. */
 export function packChat({ suite, id, messages, params = {}, textLost, ...facts }: Chat) {
   const whole = { suite, conversation: id, messages: messages as never, params };
-  return capturesOf({ ...whole, facts: { source: 'gateway', ...facts, id: `call-${facts.at}` } }).map((capture) => {
+  return splitIntoCalls({ ...whole, facts: { source: 'gateway', ...facts, id: `call-${facts.at}` } }).map((capture) => {
     const sent = { ...capture, replaces: false, redacted: true };
     return packer.pack(textLost ? withoutText(sent) : sent);
   });
@@ -37,7 +37,7 @@ export const withMessages = (conversation: Conversation) => ({
   // `toMatchObject` takes `fault: undefined` only where the key is there.
   fault: undefined,
   ...conversation,
-  messages: messagesIn(transcriptOf(conversation.calls)),
+  messages: transcriptMessages(transcriptOf(conversation.calls)),
 });
 
 /** A chat as it reads back from the store. */
@@ -45,9 +45,12 @@ export const conversationOf = (chat: Chat) => readBack(chat.suite, chat.id, pack
 
 /** Some calls as they read back from the store. */
 export function readBack(suite: string, id: string, calls: PackedCall[]): Conversation {
-  const rows = append([], calls).added.map(({ head, texts }) => ({ head, texts: texts.map((one) => JSON.parse(one)) }));
+  const rows = appendCalls([], calls).added.map(({ head, texts }) => ({
+    head,
+    texts: texts.map((one) => JSON.parse(one)),
+  }));
   const facts = rows.map(({ head }) => head.facts);
-  return { ...summaryOf(suite, id, facts), calls: inReadingOrder(unpack(rows)) };
+  return { ...summariseConversation(suite, id, facts), calls: inReadingOrder(unpackCalls(rows)) };
 }
 
 /** A suite's conversations, oldest first. */

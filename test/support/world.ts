@@ -4,12 +4,12 @@ import { ApplicationFailure } from '@temporalio/common';
 import { inject, vi } from 'vitest';
 import { startApi } from '../../api/api.ts';
 import type { StartRequest } from '../../api/start.ts';
-import { Client, type DecisionRequest } from '../../cli/client.ts';
-import { milliseconds } from '../../evals/config.ts';
-import type { DecisionKind, Role, State, Step } from '../../evals/rollout.ts';
+import { ApiClient, type DecisionRequest } from '../../cli/client.ts';
+import { durationMs } from '../../evals/config.ts';
+import type { DecisionKind, Role, StateName, Step } from '../../evals/rollout.ts';
 import type { Arm } from '../../models/route.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
-import { rolloutById, withRoute } from '../../store/rollouts.ts';
+import { rolloutById, withRouteLock } from '../../store/rollouts.ts';
 import { loadRoutes } from '../../store/routes.ts';
 import { createToken } from '../../store/tokens.ts';
 import { SCHEDULES } from '../../temporal-config/schedules.ts';
@@ -62,7 +62,7 @@ export async function startWorld({
     tokens,
     temporal: temporal.client,
     temporalSettings: temporal.settings,
-    as: (name: string) => new Client({ url: api.url, token: tokens[name] }),
+    as: (name: string) => new ApiClient({ url: api.url, token: tokens[name] }),
     closers,
     async stop() {
       await Promise.all([api.stop(), worker.stop()]);
@@ -132,7 +132,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
 
   const row = () => rolloutById(world.db, id);
 
-  async function reaches(step: Step, state: State) {
+  async function reaches(step: Step, state: StateName) {
     const found = async () => {
       const { place, ending } = await row();
       if ((place?.step ?? 'suite') !== step || (ending ?? place?.state ?? 'running') !== state) return false;
@@ -150,7 +150,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
   /** Lets time pass, and waits until the workflow has done all that fell due. */
   const advance = async (duration: string) => {
     await idle();
-    await workflow.signal('advance', milliseconds(duration));
+    await workflow.signal('advance', durationMs(duration));
     await idle();
   };
 
@@ -186,7 +186,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
           category: at % 10 === 0 ? undefined : category,
           ...(arm && { arm, rolloutId: id }),
           ...fields,
-          at: now - milliseconds(ago) + Math.round((milliseconds(over) * (at + 0.5)) / each),
+          at: now - durationMs(ago) + Math.round((durationMs(over) * (at + 0.5)) / each),
         }),
       ),
     );
@@ -229,7 +229,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
 
   /** Fails the next look at the canary, which is held at its lease meanwhile. */
   const failLook = (start?: () => Promise<unknown>) =>
-    withRoute(world.db, suite, async () => {
+    withRouteLock(world.db, suite, async () => {
       await start?.();
       await failActivity(world, id, 'canaryGate');
     });

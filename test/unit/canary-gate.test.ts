@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { looksOf } from '../../evals/canary/looks.ts';
+import { canaryDataOf } from '../../evals/canary/looks.ts';
 import type { Observation } from '../../evals/canary/observation.ts';
 import { recentFindings } from '../../evals/canary/recent.ts';
-import { mixOf, type Served, shrinkingObjection } from '../../evals/canary/served.ts';
-import { canaryGate, type Reading } from '../../evals/gates/canary.ts';
+import { categoryMix, type ServedCount, shrunkCategoryObjection } from '../../evals/canary/served.ts';
+import { type CanaryGateOptions, canaryGate } from '../../evals/gates/canary.ts';
 import { remediesOf } from '../../evals/gates/gate.ts';
 import { CATEGORIES, smallSuite } from '../support/suite.ts';
 
@@ -18,8 +18,8 @@ const arms = (category: string, count: number, baseline?: Own, candidate = basel
   ...arm('baseline', category, count, baseline),
   ...arm('candidate', category, count, candidate),
 ];
-const gate = (observations: Observation[], reading: Partial<Reading> = {}) =>
-  canaryGate(looksOf(observations, CATEGORIES), suite, { bar: 'final', ...reading });
+const gate = (observations: Observation[], reading: Partial<CanaryGateOptions> = {}) =>
+  canaryGate(canaryDataOf(observations, CATEGORIES), suite, { bar: 'final', ...reading });
 const lifts = (findings: ReturnType<typeof gate>['findings']) =>
   findings.map(
     (one) => `${one.topic ?? one.category}: ${one.verdict === 'fail' ? 'fail' : remediesOf(one).join(' or ')}`,
@@ -107,14 +107,14 @@ describe('the canary gate', () => {
 
   test('takes the unseen share of what was served, and not of a sample that was drawn level', () => {
     const sample = [...CATEGORIES.flatMap((name) => arms(name, 150)), ...arms('(none)', 50)];
-    const served = (category: string | null, count: number, classified = false): Served => ({
+    const served = (category: string | null, count: number, classified = false): ServedCount => ({
       arm: 'candidate',
       category,
       classified,
       textLost: false,
       count,
     });
-    const mix = mixOf(
+    const mix = categoryMix(
       [served('allergens', 150), served('delivery', 200), served('(none)', 100, true), served(null, 550)],
       CATEGORIES,
     );
@@ -136,12 +136,12 @@ describe('the canary gate', () => {
 });
 
 test('a category of which the judge has classified more in one arm has not shrunk', () => {
-  const rows = (name: Served['arm'], classified: number, rest: number): Served[] => [
+  const rows = (name: ServedCount['arm'], classified: number, rest: number): ServedCount[] => [
     ...CATEGORIES.map((category) => ({ arm: name, category, classified: true, textLost: false, count: classified })),
     { arm: name, category: null, classified: false, textLost: false, count: rest },
   ];
   expect(
-    shrinkingObjection([...rows('baseline', 3000, 0), ...rows('candidate', 100, 900)], CATEGORIES),
+    shrunkCategoryObjection([...rows('baseline', 3000, 0), ...rows('candidate', 100, 900)], CATEGORIES),
   ).toBeUndefined();
 });
 

@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { simulateSuite } from '../../bench/suite-step.ts';
 import { gateLines } from '../../cli/render/gate.ts';
-import { markdownOf } from '../../cli/render/markdown.ts';
-import { assess } from '../../evals/gates/assessment.ts';
+import { markdownReport } from '../../cli/render/markdown.ts';
+import { assessCategory } from '../../evals/gates/assessment.ts';
 import { changeGate } from '../../evals/gates/change.ts';
-import { decide } from '../../evals/gates/confirm.ts';
+import { decideNoiseOrBreak } from '../../evals/gates/confirm.ts';
 import { remediesOf } from '../../evals/gates/gate.ts';
 import { withConfirmation } from '../../evals/report/confirmation.ts';
 import { suiteReport } from '../../evals/report/report.ts';
-import { MOST_ROUNDS, nextRound } from '../../evals/suite/fresh-plan.ts';
+import { MAX_ROUNDS, nextRound } from '../../evals/suite/fresh-plan.ts';
 import { counted, runsOf } from '../support/results.ts';
 import { smallSuite } from '../support/suite.ts';
 
@@ -39,7 +39,7 @@ describe('the first runs', () => {
     ['a steady loss is past it', cases(50, 3, ...times(3, [3, 0])), TOLERANCE, 'break'],
     ['two single runs were lost', cases(50, 1, ...times(2, [1, 0])), TOLERANCE, 'open'],
   ] as const)('when %s', ([, first, terms, outcome]) => {
-    expect(decide(first, [], terms).outcome).toBe(outcome);
+    expect(decideNoiseOrBreak(first, [], terms).outcome).toBe(outcome);
   });
 });
 
@@ -65,7 +65,7 @@ describe('fresh runs', () => {
       { outcome: 'pass' },
     ],
   ] as const)('%s', ([, first, fresh, decision]) => {
-    expect(decide(first, [...fresh], MUST_PASS)).toEqual(decision);
+    expect(decideNoiseOrBreak(first, [...fresh], MUST_PASS)).toEqual(decision);
   });
 
   test('go mostly to the cases that vary, and leave every case the same weight', () => {
@@ -80,7 +80,7 @@ describe('fresh runs', () => {
 
   test('never pass while one is unscored, and fail if they would at best', () => {
     const outcome = (own: Record<string, string>) =>
-      assess(first, [{ baseline: letters('P'.repeat(12)), candidate: letters('P'.repeat(12), own) }], MUST_PASS)
+      assessCategory(first, [{ baseline: letters('P'.repeat(12)), candidate: letters('P'.repeat(12), own) }], MUST_PASS)
         .decision.outcome;
     const oneUnscored = { 'case-1': `U${'P'.repeat(11)}` };
     expect([{}, oneUnscored, { ...oneUnscored, 'case-0': 'F'.repeat(12) }].map(outcome)).toEqual([
@@ -92,7 +92,9 @@ describe('fresh runs', () => {
 
   test('are not skipped because unscored first runs hide a broken case', () => {
     const baseline = letters('PPP', { 'case-1': 'FFF', 'case-2': 'FFF' });
-    expect(assess({ baseline, candidate: letters('PPP', { 'case-0': 'UUU' }) }, [], MUST_PASS).decision).toEqual({
+    expect(
+      assessCategory({ baseline, candidate: letters('PPP', { 'case-0': 'UUU' }) }, [], MUST_PASS).decision,
+    ).toEqual({
       outcome: 'unscored',
     });
   });
@@ -100,7 +102,7 @@ describe('fresh runs', () => {
   test('that settle nothing by the end of the plan block, and no retry is advised', () => {
     const round = { baseline: letters('P', { 'case-0': 'PF' }), candidate: letters('P', { 'case-0': 'FP' }) };
     const few = { baseline: round.baseline.slice(0, 10), candidate: round.candidate.slice(0, 10) };
-    const assessment = assess(first, Array(MOST_ROUNDS).fill(few), { ...MUST_PASS, floor: 50 });
+    const assessment = assessCategory(first, Array(MAX_ROUNDS).fill(few), { ...MUST_PASS, floor: 50 });
     const byRule = suiteReport(first.baseline, first.candidate, RULES);
     const { verdict, findings } = withConfirmation(byRule, new Map([['allergens', assessment]]), RULES);
     expect([verdict, findings.map(remediesOf)]).toEqual(['inconclusive', [['restart']]]);
@@ -173,7 +175,7 @@ test('evidence that 0.1.0 stored is shown with its flaky cases, and without its 
     ...report,
     categories: { allergens: { ...report.categories.allergens, flaky: undefined, noise: 0.43 } },
   };
-  for (const text of [gateLines('suite', stored).join('\n'), markdownOf('shop', stored)]) {
+  for (const text of [gateLines('suite', stored).join('\n'), markdownReport('shop', stored)]) {
     expect(text).toMatch(/Flaky[^]*allergens: nuts/);
     expect(text).not.toMatch(/noise|43%/i);
   }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { coverageOf, coverageWarnings } from '../../evals/suite/coverage.ts';
+import { coverageWarnings, suiteCoverage } from '../../evals/suite/coverage.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
 import { seeded } from '../../examples/simulator/random.ts';
 import type { Call } from '../../traffic/call.ts';
@@ -20,7 +20,7 @@ function call(system: string, params: object = {}, facts: object = {}) {
 function covered(conversations: Call[][], files: object = {}, request: object = {}) {
   const suite = smallSuite('http://127.0.0.1:9', { request }, { cases: [golden()], ...files });
   const recent = conversations.map((calls) => ({ calls }));
-  return coverageOf(outlineOf(suite), recent, [{ name: '', template: 'You helped shoppers.' }]);
+  return suiteCoverage(outlineOf(suite), recent, [{ name: '', template: 'You helped shoppers.' }]);
 }
 const lines = (...given: Parameters<typeof covered>) => covered(...given).gaps.map(({ text }) => text);
 

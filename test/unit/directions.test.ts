@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { changesBetween, stricter } from '../../evals/changes.ts';
-import { ModelsConfig, SuiteConfig, Tool } from '../../evals/config.ts';
+import { changesBetween, withStricterRules } from '../../evals/changes.ts';
+import { ModelsConfig, SuiteConfig, ToolConfig } from '../../evals/config.ts';
 import { MODELS_DIRECTIONS, SUITE_DIRECTIONS, TOOL_DIRECTIONS } from '../../evals/directions.ts';
 import { smallSuite } from '../support/suite.ts';
 
@@ -20,7 +20,7 @@ function keysOf(schema: Schema, path: string[] = []): string[] {
 
 test.for([
   ['a suite', SuiteConfig, SUITE_DIRECTIONS],
-  ['a tool', Tool, TOOL_DIRECTIONS],
+  ['a tool', ToolConfig, TOOL_DIRECTIONS],
   ['config/models.yaml', ModelsConfig, MODELS_DIRECTIONS],
 ] as const)('every key of %s has a stated direction', ([, schema, directions]) => {
   expect(Object.keys(directions).sort()).toEqual(keysOf(z.toJSONSchema(schema, { io: 'input' })).sort());
@@ -51,7 +51,7 @@ test.for([
 ] as const)('%s is a loosening, which the stricter version undoes, and the reverse is none', ([text, from, to]) => {
   const [strict, loose] = [suite(from), suite(to)];
   expect(changesBetween(strict, loose).loosened).toEqual([`${text}.`]);
-  expect(changesBetween(strict, stricter(strict, loose, { sameRelease: false })).loosened).toEqual([]);
+  expect(changesBetween(strict, withStricterRules(strict, loose, { sameRelease: false })).loosened).toEqual([]);
   expect(changesBetween(loose, strict)).toMatchObject({ loosened: [], notes: { length: 1 } });
 });
 

@@ -1,29 +1,29 @@
 import { describe, expect, test } from 'vitest';
-import { isBorneOut, isTrialDue, recentTrials } from '../../evals/canary/after-switch.ts';
-import { deadlinesFrom, haveMoved } from '../../evals/canary/deadlines.ts';
-import { type Breach, breachOf, needsTrial, type Served } from '../../evals/canary/guardrails.ts';
+import { isProbeDue, probesConfirm, recentProbes } from '../../evals/canary/after-switch.ts';
+import { deadlinesDiffer, deadlinesFrom } from '../../evals/canary/deadlines.ts';
+import { type Breach, type ConversationHealth, findBreach, needsProbe } from '../../evals/canary/guardrails.ts';
 import { type Random, seeded } from '../../examples/simulator/random.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import { summaryOf } from '../../traffic/conversation.ts';
+import { summariseConversation } from '../../traffic/conversation.ts';
 
 const HOUR = 3_600_000;
 const NOW = 10 * HOUR;
 const HEALTHY = { fault: null, abandoned: false, late: false, slowestMs: 1000, slowestFirstTokenMs: 200 };
 
-const served = (count: number, fields: Partial<Served> = {}): Served[] =>
+const served = (count: number, fields: Partial<ConversationHealth> = {}): ConversationHealth[] =>
   Array.from({ length: count }, () => ({ beganAt: NOW, at: NOW, ...HEALTHY, ...fields }));
 
 /** So many of `all` conversations are like this, and the rest are healthy. */
-const some = (count: number, all: number, fields: Partial<Served>) => [
+const some = (count: number, all: number, fields: Partial<ConversationHealth>) => [
   ...served(count, fields),
   ...served(all - count),
 ];
 
-const breach = (baseline: Served[], candidate: Served[], slowerBy = 3) =>
-  breachOf({ baseline, candidate }, NOW, { slowerBy, before: false });
+const breach = (baseline: ConversationHealth[], candidate: ConversationHealth[], slowerBy = 3) =>
+  findBreach({ baseline, candidate }, NOW, { slowerBy, before: false });
 
 describe('traffic', () => {
-  test.for<[string, Served[], Served[], Breach['topic'] | undefined]>([
+  test.for<[string, ConversationHealth[], ConversationHealth[], Breach['topic'] | undefined]>([
     ['errors', served(190), served(6, { fault: 'error' }), 'errors'],
     ['rejected requests', served(190), served(6, { fault: 'rejected' }), 'errors'],
     ['empty replies', served(950), some(15, 50, { fault: 'empty' }), 'answers'],
@@ -88,8 +88,8 @@ test('a conversation is summed up by its slowest call on its arm, and a timeout 
   const facts = calls.map(
     (call, at): CallFacts => ({ id: `${at}`, at, source: 'gateway', api: 'chat', ending: 'answered', ...call }),
   );
-  expect(summaryOf('shop', 'c', facts.slice(0, 3)).fault).toBeUndefined();
-  expect(summaryOf('shop', 'c', facts)).toMatchObject({
+  expect(summariseConversation('shop', 'c', facts.slice(0, 3)).fault).toBeUndefined();
+  expect(summariseConversation('shop', 'c', facts)).toMatchObject({
     fault: 'error',
     late: true,
     abandoned: false,
@@ -99,7 +99,7 @@ test('a conversation is summed up by its slowest call on its arm, and a timeout 
   });
 });
 
-test.for<[string, Served[], number, boolean]>([
+test.for<[string, ConversationHealth[], number, boolean]>([
   ['a quiet minute', served(1, { at: NOW - 61_000 }), 120, true],
   ['no traffic', [], 120, true],
   ['an error', served(1, { fault: 'error' }), 20, true],
@@ -108,7 +108,7 @@ test.for<[string, Served[], number, boolean]>([
   ['an answer', served(1), 120, false],
   ['a quiet minute with a recent trial', served(1, { at: NOW - 61_000 }), 20, false],
 ])('a trial after %s', ([, candidate, triedSecondsAgo, needed]) => {
-  expect(needsTrial(candidate, NOW - 1000 * triedSecondsAgo, NOW)).toBe(needed);
+  expect(needsProbe(candidate, NOW - 1000 * triedSecondsAgo, NOW)).toBe(needed);
 });
 
 describe('deadlines', () => {
@@ -141,7 +141,7 @@ describe('deadlines', () => {
 
   test('are stored again only when one has moved by a tenth', () => {
     const from = { streamed: 2000, whole: 9000 };
-    expect([8000, 8500, 9500, 10_000].map((whole) => haveMoved(from, { ...from, whole }))).toEqual([
+    expect([8000, 8500, 9500, 10_000].map((whole) => deadlinesDiffer(from, { ...from, whole }))).toEqual([
       true,
       false,
       false,
@@ -204,12 +204,12 @@ describe('simulated heavy-tailed traffic', () => {
 
   /** Seconds until trials bear out a breach that lasts an hour, as a worker would make them. */
   function borneOutAfter(found: Breach, old: () => number, current: () => number) {
-    let trials: Parameters<typeof recentTrials>[0] = [];
+    let trials: Parameters<typeof recentProbes>[0] = [];
     for (let now = 0; now < HOUR; now += 5000) {
-      trials = recentTrials(trials, now);
-      if (!isTrialDue(found, trials, now)) continue;
+      trials = recentProbes(trials, now);
+      if (!isProbeDue(found, trials, now)) continue;
       trials.push({ at: now, old: old(), current: current() });
-      if (isBorneOut(found, trials, 3)) return now / 1000;
+      if (probesConfirm(found, trials, 3)) return now / 1000;
     }
     return Infinity;
   }

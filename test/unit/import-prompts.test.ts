@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readImport } from '../../evals/import/read.ts';
 import { addCases } from '../../evals/project/add.ts';
-import { Files } from '../../evals/project/files.ts';
+import { ProjectReader } from '../../evals/project/files.ts';
 import { loadGoldenSet } from '../../evals/project/load.ts';
 import { Problems } from '../../evals/project/problems.ts';
 import { projectWith, suiteIn } from '../evals/project/project.ts';
@@ -30,7 +30,7 @@ function shop(files: Record<string, string> = {}) {
     import(file: string, text: string) {
       const problems = new Problems();
       const leaveOut = (_place: string, what: string) => leftOut.push(what);
-      const files = new Files(writeFiles(root, { [file]: text }), problems);
+      const files = new ProjectReader(writeFiles(root, { [file]: text }), problems);
       return addCases(set(), readImport(files, file, { category: 'delivery', suite: set().suite, leaveOut }), problems);
     },
   };

@@ -1,16 +1,20 @@
 import { expect, test } from 'vitest';
 import { binomial } from '../../bench/online-trend.ts';
-import { NO_SHARES, promptMatchCondition, type Shares } from '../../evals/online/prompt-match.ts';
+import { type MatchStats, NO_MATCH_STATS, promptMatchCondition } from '../../evals/online/prompt-match.ts';
 import { seeded } from '../../examples/simulator/random.ts';
 
 /** So many conversations, in `matched` of which a share of the calls is recognised, and in the rest none. */
-const of = (matched: number, conversations: number, share = 1): Shares => ({
+const of = (matched: number, conversations: number, share = 1): MatchStats => ({
   conversations,
   sum: matched * share,
   squares: matched * share ** 2,
 });
 
-function holds(recent: Shares, usual: Shares, { open = false, sameHour = NO_SHARES, uncompared = 0 } = {}) {
+function holds(
+  recent: MatchStats,
+  usual: MatchStats,
+  { open = false, sameHour = NO_MATCH_STATS, uncompared = 0 } = {},
+) {
   return promptMatchCondition({ recent, usual, sameHour, uncompared }, open, '2027-01-02')[0]?.holds;
 }
 
@@ -26,7 +30,7 @@ test.for([
   ['it is open, and partly back', of(255, 300), of(1000, 1000), { open: true }, true],
   ['it is open, and back', of(297, 300), of(1000, 1000), { open: true }, false],
   ['it is open, and traffic is thin', of(5, 5), of(1000, 1000), { open: true }, undefined],
-  ['it is open, and the suite has no prompt now', NO_SHARES, of(99, 99), { open: true, uncompared: 30 }, false],
+  ['it is open, and the suite has no prompt now', NO_MATCH_STATS, of(99, 99), { open: true, uncompared: 30 }, false],
 ] as const)('when %s', ([, recent, usual, rest, expected]) => {
   expect(holds(recent, usual, rest)).toBe(expected);
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fill, promptFields, promptsOf, recognise, whyUnrecognisable } from '../../providers/prompts.ts';
+import { fillTemplate, promptFields, promptsOf, recognisePrompt, whyUnrecognisable } from '../../providers/prompts.ts';
 import { applyRelease } from '../../providers/wires/apply.ts';
 
 const main = (template: string) => ({ name: '', template });
@@ -27,13 +27,13 @@ test.for([
   ['braces that are no variable', 'Reply as {{"a": 1}} for {{b}}', 'Reply as {{"a": 1}} for me', { b: 'me' }],
   ['escaped braces', String.raw`Write \{{name}} in C:\\{{dir}}`, String.raw`Write {{name}} in C:\tmp`, { dir: 'tmp' }],
 ] as const)('recognising %s', ([, template, text, vars]) => {
-  expect(recognise(text, [main(template)])?.vars).toEqual(vars);
+  expect(recognisePrompt(text, [main(template)])?.vars).toEqual(vars);
 });
 
 test('of two prompts that fit, the one that explains more wins, and a tie between two names is ambiguous', () => {
   const [short, long] = [main('Context: {{c}}'), main('Context: {{c}}\nBe brief.')];
-  expect(recognise('Context: x\nBe brief.', [short, long])).toEqual({ ...long, vars: { c: 'x' } });
-  expect(recognise('Context: x', [short, { ...short, name: 'other' }])).toBeUndefined();
+  expect(recognisePrompt('Context: x\nBe brief.', [short, long])).toEqual({ ...long, vars: { c: 'x' } });
+  expect(recognisePrompt('Context: x', [short, { ...short, name: 'other' }])).toBeUndefined();
 });
 
 test('values that are recognised are those that were filled in, or the message is left alone', () => {
@@ -43,7 +43,7 @@ test('values that are recognised are those that were filled in, or the message i
     fc.property(fc.array(fc.tuple(text, text), { minLength: 1, maxLength: 3 }), text, (parts, last) => {
       const template = `<${parts.map(([piece], at) => `${piece}{{v${at}}}`).join('')}${last}`;
       const vars = Object.fromEntries(parts.map(([, value], at) => [`v${at}`, value]));
-      const found = recognise(fill(template, vars) ?? '', [main(template)]);
+      const found = recognisePrompt(fillTemplate(template, vars) ?? '', [main(template)]);
       recognised += Number(!!found);
       expect(found?.vars ?? vars).toEqual(vars);
     }),

@@ -1,22 +1,22 @@
 import { describe, expect, test } from 'vitest';
 import { headlineOf } from '../../api/headline.ts';
-import { nextFor, type Subject } from '../../api/next.ts';
+import { nextActionFor, type RolloutFacts } from '../../api/next.ts';
 import { ModelsConfig } from '../../evals/config.ts';
 import { DAY_MS } from '../../evals/days.ts';
-import { type Finding, type Gate, gateFrom } from '../../evals/gates/gate.ts';
-import { planOf } from '../../evals/plan.ts';
-import type { Heard, Place, Step } from '../../evals/rollout.ts';
-import { keysIn } from '../../evals/suite.ts';
-import { outlookOf, type Proposal } from '../../rollout/outlook.ts';
-import { liftText } from '../../rollout/remedies.ts';
-import { type Attempt, retests } from '../../rollout/retests.ts';
+import { type Finding, type Gate, gateFromFindings } from '../../evals/gates/gate.ts';
+import { buildPlan } from '../../evals/plan.ts';
+import type { DecisionInput, RolloutState, Step } from '../../evals/rollout.ts';
+import { configuredKeys } from '../../evals/suite.ts';
+import { preflight, type RolloutProposal } from '../../rollout/outlook.ts';
+import { remedyText } from '../../rollout/remedies.ts';
+import { checkRetestLimit, type PastRollout } from '../../rollout/retests.ts';
 import type { Rollout } from '../../store/rollouts.ts';
-import { enter, rule } from '../../workflows/places.ts';
+import { applyDecision, enterStep } from '../../workflows/places.ts';
 import { smallSuite } from '../support/suite.ts';
 
 const URL = 'http://127.0.0.1:9/v1';
 const USUAL = smallSuite(URL);
-const PLAN = planOf(USUAL.config, { id: 'r', startedBy: 'lena', percent: 5, emergency: false, max: 7 * DAY_MS });
+const PLAN = buildPlan(USUAL.config, { id: 'r', startedBy: 'lena', percent: 5, emergency: false, max: 7 * DAY_MS });
 
 const finding = (cause: Finding['cause'], more: Partial<Finding> = {}): Finding => ({
   mustPass: false,
@@ -35,12 +35,12 @@ const FAILED = finding('worse', { category: 'delivery', verdict: 'fail' });
 
 describe('a blocked gate', () => {
   const blocked = (step: Step, findings: Finding[], emergency = false) => {
-    const gates = { [step]: { ...gateFrom(findings), step } };
+    const gates = { [step]: { ...gateFromFindings(findings), step } };
     const view = { id: 'r', baseline: 'old', candidate: 'new', step, state: 'blocked', percent: 5, emergency, gates };
-    const place = { ...enter(PLAN, step, 0), state: 'blocked' };
-    const next = nextFor(view as Subject, { plan: PLAN, place } as Rollout, { current: false, changes: [] });
+    const place = { ...enterStep(PLAN, step, 0), state: 'blocked' };
+    const next = nextActionFor(view as RolloutFacts, { plan: PLAN, place } as Rollout, { current: false, changes: [] });
     return {
-      headline: headlineOf(view as Subject),
+      headline: headlineOf(view as RolloutFacts),
       what: next.what,
       commands: next.commands
         .map((command) => (command.includes('--percent') ? 'raise' : command.split(' ')[2]))
@@ -69,8 +69,8 @@ describe('a blocked gate', () => {
 
   test('of an emergency is never lifted by an override', () => {
     expect(blocked('suite', [FAILED], true).commands).toBe('abort');
-    expect(liftText({ step: 'suite', emergency: true }, FAILED)).toMatch(/a new rollout/);
-    expect(liftText({ step: 'suite', emergency: false }, FAILED)).toMatch(/an approver overrides/);
+    expect(remedyText({ step: 'suite', emergency: true }, FAILED)).toMatch(/a new rollout/);
+    expect(remedyText({ step: 'suite', emergency: false }, FAILED)).toMatch(/an approver overrides/);
   });
 
   // biome-ignore format: a table
@@ -92,7 +92,7 @@ describe('a blocked gate', () => {
 });
 
 describe('a larger share', () => {
-  const ruled = (thin: boolean, decision: Partial<Heard>) => {
+  const ruled = (thin: boolean, decision: Partial<DecisionInput>) => {
     const standing = {
       look: 1,
       evidence: 'e',
@@ -101,9 +101,9 @@ describe('a larger share', () => {
       overridable: true,
       thin,
     };
-    const place = { ...enter(PLAN, 'canary', 0), state: 'blocked', verdicts: 1, standing } as Place;
+    const place = { ...enterStep(PLAN, 'canary', 0), state: 'blocked', verdicts: 1, standing } as RolloutState;
     const heard = { id: 'd', kind: 'extend', by: 'ana', role: 'approver', at: 0, step: 'canary', percent: 25 } as const;
-    return rule(PLAN, place, { ...heard, hasReason: true, ...decision }, 'e', 0).place?.percent;
+    return applyDecision(PLAN, place, { ...heard, hasReason: true, ...decision }, 'e', 0).place?.percent;
   };
 
   test('is given only where more traffic can help', () => {
@@ -118,7 +118,7 @@ describe('a larger share', () => {
 describe('a retest', () => {
   const at = (step: Step, findings: Finding[], delivery?: object) => ({
     step,
-    gate: { ...gateFrom(findings), ...(delivery && { categories: { delivery } }) } as Gate,
+    gate: { ...gateFromFindings(findings), ...(delivery && { categories: { delivery } }) } as Gate,
   });
   const pairs = (wins: number, losses: number, unscored = 0) => ({ wins, losses, unscored });
   const arms = (passed: number, unscored = 0) => ({
@@ -127,7 +127,7 @@ describe('a retest', () => {
   });
 
   // biome-ignore format: a table
-  test.for<[string, boolean, Attempt['verdicts'], Attempt['lastLook']?]>([
+  test.for<[string, boolean, PastRollout['verdicts'], PastRollout['lastLook']?]>([
     ['a failed shadow', true, [at('shadow', [FAILED])]],
     ['a guardrail after a healthy look', true, [at('canary', [FAILED])], at('canary', [], arms(90))],
     ['a failed shadow that was overridden', true, [at('shadow', [FAILED]), at('canary', [])]],
@@ -143,8 +143,8 @@ describe('a retest', () => {
     ['a broken measurement', false, [at('canary', [BOTH_FAIL])], at('canary', [BOTH_FAIL], arms(2))],
     ['a broken measurement after an override', false, [at('shadow', [FAILED])], at('canary', [BOTH_FAIL], arms(2))],
   ])('after %s: spent is %s', ([, spent, verdicts, lastLook]) => {
-    const attempt = (id: string): Attempt => ({ id, candidateId: 'c', verdicts, lastLook });
-    const after = (...ids: string[]) => retests(ids.map(attempt), { id: 'c', model: 'new' });
+    const attempt = (id: string): PastRollout => ({ id, candidateId: 'c', verdicts, lastLook });
+    const after = (...ids: string[]) => checkRetestLimit(ids.map(attempt), { id: 'c', model: 'new' });
     expect([after('a').retestOf === 'a', after('a').refusal, 'refusal' in after('a', 'b')]).toEqual([spent, undefined, spent]);
   });
 });
@@ -158,7 +158,14 @@ describe('a start', () => {
     calibration: [{ id: 'a', category: 'delivery', input: 'Hi', answer: 'Hello', label, source: 'synthetic' }],
   });
 
-  type Row = [string, 'refused' | 'warned' | 'fine', string, config?: object, files?: object, more?: Partial<Proposal>];
+  type Row = [
+    string,
+    'refused' | 'warned' | 'fine',
+    string,
+    config?: object,
+    files?: object,
+    more?: Partial<RolloutProposal>,
+  ];
   // biome-ignore format: a table
   test.for<Row>([
     ['the usual suite', 'fine', ''],
@@ -185,7 +192,7 @@ describe('a start', () => {
     ['a judge that retires later', 'fine', '', {}, {}, { judge: { model: 'j', retiresOn: '2030-01-12' } }],
     ['one approver in an emergency', 'warned', 'takes 2 approvers', {}, {}, { ...emergency, approvers: 1 }],
   ])('with %s is %s', ([, outcome, text, config, files, more]) => {
-    const outlook = outlookOf({
+    const outlook = preflight({
       suite: smallSuite(URL, config, files),
       baseline: { model: 'old' },
       candidate: { model: 'new' },
@@ -213,5 +220,5 @@ test.for<[string, object, string | undefined, (string | null)[]]>([
   ['no provider at another URL', { b: provider('B_API_KEY', `${URL}2`) }, 'b', []],
 ])('a stored release takes the key of %s', ([, providers, listedAt, keys]) => {
   const config = ModelsConfig.parse({ providers, models: { old: { provider: listedAt } } });
-  expect(keysIn(config, [{ baseUrl: URL, model: 'old' }]).map(({ apiKeyEnv }) => apiKeyEnv)).toEqual(keys);
+  expect(configuredKeys(config, [{ baseUrl: URL, model: 'old' }]).map(({ apiKeyEnv }) => apiKeyEnv)).toEqual(keys);
 });

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test } from 'vitest';
-import { probe } from '../../models/availability.ts';
-import { fetchList } from '../../models/list.ts';
+import { probeRelease } from '../../models/availability.ts';
+import { fetchModelList } from '../../models/list.ts';
 import { makeRelease, ParamRules } from '../../models/release.ts';
-import { Service } from '../../models/service.ts';
+import { RetryingClient } from '../../models/service.ts';
 import { timeoutSignal } from '../../models/timeout.ts';
 import { scriptedProvider } from '../support/provider.ts';
 
@@ -12,14 +12,14 @@ setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc');
 
 const send = (url: string, signal: AbortSignal) =>
-  new Service({ url, headers: {} }, () => ({}), signal).send({}).catch(({ name }) => name);
+  new RetryingClient({ url, headers: {} }, () => ({}), signal).send({}).catch(({ name }) => name);
 
 const releaseAt = (baseUrl: string) =>
   makeRelease({ model: 'm', provider: { baseUrl }, params: ParamRules.parse({}), tools: [] });
 
 test.for<[string, (url: string) => Promise<unknown>, unknown]>([
-  ['a probe', (url) => probe(releaseAt(url), 200), { unscored: 'm: the provider did not answer in 0.2 s.' }],
-  ['a list of models', (baseUrl) => fetchList({ baseUrl }, [], 200), []],
+  ['a probe', (url) => probeRelease(releaseAt(url), 200), { unscored: 'm: the provider did not answer in 0.2 s.' }],
+  ['a list of models', (baseUrl) => fetchModelList({ baseUrl }, [], 200), []],
   ['a call whose caller keeps no hold of its signal', (url) => send(url, AbortSignal.timeout(200)), 'TimeoutError'],
   ['a call with a combined signal', (url) => send(url, AbortSignal.any([timeoutSignal(200)])), 'TimeoutError'],
 ])('%s that hangs times out, though garbage is collected meanwhile', { timeout: 60_000 }, async ([, call, result]) => {

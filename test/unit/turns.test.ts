@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { callsOfArm } from '../../evals/canary/calls.ts';
-import { exhibitOf } from '../../evals/judge/exhibit.ts';
+import { gradingMaterialOf } from '../../evals/judge/exhibit.ts';
 import { rubricPrompt } from '../../evals/judge/prompts.ts';
 import { questionsIn } from '../../evals/online/questions.ts';
 import { textOf } from '../../models/message.ts';
-import { summaryOf } from '../../traffic/conversation.ts';
+import { summariseConversation } from '../../traffic/conversation.ts';
 import { transcriptOf } from '../../traffic/transcript.ts';
 import { callsOf } from '../support/calls.ts';
 
@@ -40,7 +40,7 @@ const RUBRIC = { category: 'any', text: 'CORRECT: it is right.', criteria: ['COR
 
 /** The answers that the judge is asked to grade. */
 function graded(calls: ReturnType<typeof callsOf>, own = calls) {
-  const [, material] = rubricPrompt(RUBRIC, exhibitOf(calls, own) ?? { history: [], answer: [] });
+  const [, material] = rubricPrompt(RUBRIC, gradingMaterialOf(calls, own) ?? { history: [], answer: [] });
   const answer = textOf(material).split(/<answer-\w+>/)[1];
   return [...answer.matchAll(/<assistant-\w+>\n(.*)/g)].map(([, text]) => text);
 }
@@ -56,7 +56,7 @@ test("another release's answers are context, and are not graded", () => {
 });
 
 test('a plain chat reaches the judge as its messages alone', () => {
-  const { history = [], answer = [] } = exhibitOf(callsOf('s u1 > a1', 's u1 a1 u2 > a2')) ?? {};
+  const { history = [], answer = [] } = gradingMaterialOf(callsOf('s u1 > a1', 's u1 a1 u2 > a2')) ?? {};
   expect([history.map(textOf), answer.map(textOf)]).toEqual([
     ['s', 'u1'],
     ['a1', 'u2', 'a2'],
@@ -92,7 +92,7 @@ test('an arm is graded on its own calls, and an error among them hides no answer
     ['u1 a1 u2', { ...candidate, fault: 'error' }],
     ['u1 a1 u2 > a2', candidate],
   );
-  const conversation = { ...summaryOf('shop', 'c', calls), calls };
+  const conversation = { ...summariseConversation('shop', 'c', calls), calls };
   expect(conversation.arm).toBe('candidate');
   expect(callsOfArm(conversation, 'r', 'candidate')).toMatchObject({
     readable: [calls[2]],

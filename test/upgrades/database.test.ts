@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { ModelsConfig, SuiteConfig } from '../../evals/config.ts';
 import { Suite } from '../../evals/suite.ts';
 import { findConversation } from '../../store/conversations.ts';
@@ -152,5 +152,5 @@ async function apiOn(db: Database) {
   temporal.cut();
   const api = await startApi(db, { address: temporal.address, namespace: 'default' }, { host: '127.0.0.1', port: 0 });
   onTestFinished(() => api.stop().then(temporal.close));
-  return new Client({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
+  return new ApiClient({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
 }

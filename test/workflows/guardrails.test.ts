@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, test } from 'vitest';
-import { Guardrails } from '../../activities/guardrails.ts';
+import { GuardrailMonitor } from '../../activities/guardrails.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../dist/gateway/gateway.js';
-import { paceAt } from '../../models/pace.ts';
+import { rateLimiterFor } from '../../models/pace.ts';
 import { evidenceOf } from '../../store/evidence.ts';
 import { CANARY_QUEUE } from '../../temporal-config/names.ts';
 import { folderWith } from '../support/cli.ts';
@@ -52,7 +52,7 @@ async function withApp(
 
 /** Checks the guardrails as if these many seconds had passed. */
 async function statesAfter(story: Story, times: number[]) {
-  const [guardrails, start, states] = [new Guardrails(world.db), Date.now(), [] as string[]];
+  const [guardrails, start, states] = [new GuardrailMonitor(world.db), Date.now(), [] as string[]];
   for (const seconds of times) {
     await guardrails.check(start + 1000 * seconds);
     states.push((await story.status()).state);
@@ -111,7 +111,7 @@ describe('with the default share and limits', () => {
   test('a candidate that only leaves calls that the app gave up on still gets its trial', async ({ expect }) => {
     const story = await startStory(world, fivePercent);
     await story.intoCanary();
-    const [guardrails, start] = [new Guardrails(world.db), Date.now()];
+    const [guardrails, start] = [new GuardrailMonitor(world.db), Date.now()];
     await guardrails.check(start - 60_000);
     const app = new AbortController();
     story.models['new-2026-10'] = () => {
@@ -138,10 +138,10 @@ describe('with the default share and limits', () => {
     const story = await startStory(world, fivePercent);
     await story.intoCanary();
     // Other workers have found that the provider takes a call an hour.
-    const pace = paceAt(`${story.provider.url}/chat/completions`);
-    pace.hear([3_600_000], performance.now());
-    onTestFinished(() => pace.hear([1], performance.now()));
-    const [guardrails, start, working] = [new Guardrails(world.db), Date.now(), () => 'Right.'];
+    const pace = rateLimiterFor(`${story.provider.url}/chat/completions`);
+    pace.mergeReports([3_600_000], performance.now());
+    onTestFinished(() => pace.mergeReports([1], performance.now()));
+    const [guardrails, start, working] = [new GuardrailMonitor(world.db), Date.now(), () => 'Right.'];
     const stateAt = async (seconds: number, old: Script, current: Script) => {
       [story.models['old-2026-06'], story.models['new-2026-10']] = [old, current];
       await guardrails.check(start + 1000 * seconds);
@@ -183,7 +183,7 @@ describe('with the default share and limits', () => {
     await story.decide('ana', 'approve', { step: 'canary' });
     await story.reaches('switch', 'switched');
 
-    const guardrails = new Guardrails(world.db);
+    const guardrails = new GuardrailMonitor(world.db);
     const stateAfter = async (old: Script, current: Script) => {
       [story.models['old-2026-06'], story.models['new-2026-10']] = [old, current];
       await withApp(story, (converse) => converse(40));

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { Guardrails } from '../../activities/guardrails.ts';
+import { GuardrailMonitor } from '../../activities/guardrails.ts';
 import { probeLikeTheApp } from '../../activities/probes.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { type Gateway, startGateway } from '../../dist/gateway/gateway.js';
@@ -19,12 +19,12 @@ import { BRISK, type Story, startStory, startWorld, type World } from '../suppor
 const dataDir = mkdtempSync(join(tmpdir(), 'changeover-gateway-'));
 let world: World;
 let gateway: Gateway;
-let guardrails: Guardrails;
+let guardrails: GuardrailMonitor;
 beforeAll(async () => {
   world = await startWorld();
   gateway = await startGateway({ host: '127.0.0.1', port: 0, databaseUrl: world.databaseUrl, dataDir });
   // The worker has its own, which a test would have to wait 5 seconds for.
-  guardrails = new Guardrails(world.db, { waitMs: 500 });
+  guardrails = new GuardrailMonitor(world.db, { waitMs: 500 });
 });
 afterAll(async () => {
   await Promise.all([guardrails.stop(), gateway.stop()]);
@@ -201,7 +201,7 @@ describe('a probe', () => {
       (call.body.stream ? script : working)(call, response);
 
   /** Lets half a minute pass at each check, with no traffic, until the guardrails end the rollout. */
-  async function failsItsTrials(own: Guardrails, { status }: Story) {
+  async function failsItsTrials(own: GuardrailMonitor, { status }: Story) {
     let now = Date.now();
     await vi.waitUntil(async () => {
       await own.check(now);
@@ -214,12 +214,14 @@ describe('a probe', () => {
 
   test('that hangs holds up no other suite', async () => {
     [story.models[NEW], other.models[NEW]] = [onStreams(hang), (_call, response) => fail(response, 400)];
-    expect(await failsItsTrials(new Guardrails(world.db, { waitMs: 50, leastProbeMs: 600_000 }), other)).toBe(true);
+    expect(await failsItsTrials(new GuardrailMonitor(world.db, { waitMs: 50, leastProbeMs: 600_000 }), other)).toBe(
+      true,
+    );
   });
 
   test('rolls back a candidate that hangs, or never ends, on every stream', async () => {
     let asked = 0;
     story.models[NEW] = onStreams((call, response) => (asked++ === 0 ? hang : endless)(call, response));
-    expect(await failsItsTrials(new Guardrails(world.db, { leastProbeMs: 1 }), story)).toBe(true);
+    expect(await failsItsTrials(new GuardrailMonitor(world.db, { leastProbeMs: 1 }), story)).toBe(true);
   });
 });

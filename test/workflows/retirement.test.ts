@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { retirementActivities } from '../../activities/retirement.ts';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { DAY_MS } from '../../evals/days.ts';
 import { endRollout } from '../../store/routes.ts';
 import { proxyTo } from '../support/proxy.ts';
@@ -136,7 +136,7 @@ test('a timer that was terminated starts again once an API can reach Temporal', 
   const temporal = { ...world.temporalSettings, address: proxy.address };
   const api = await startApi(world.db, temporal, { host: '127.0.0.1', port: 0 });
   try {
-    const client = new Client({ url: api.url, token: world.tokens.root });
+    const client = new ApiClient({ url: api.url, token: world.tokens.root });
     await apply({ [OLD]: inDays(100) }, {}, client);
     await expect(client.checkModels()).rejects.toThrow('It needs Temporal and a worker');
     expect(await status()).toBe('TERMINATED');

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { controlActivities } from '../../activities/control.ts';
-import { gateFrom } from '../../evals/gates/gate.ts';
+import { gateFromFindings } from '../../evals/gates/gate.ts';
 import { saveEvidence } from '../../store/evidence.ts';
 import { rolloutById } from '../../store/rollouts.ts';
 import { endRollout, leaseCanary } from '../../store/routes.ts';
@@ -93,7 +93,7 @@ describe.concurrent('stopping a rollout', () => {
     const story = await startStory(world, { config: BRISK });
     await story.intoCanary();
     const { place } = await rolloutById(world.db, story.id);
-    const failed = gateFrom([{ mustPass: false, verdict: 'fail', cause: 'worse', message: 'It is worse.' }]);
+    const failed = gateFromFindings([{ mustPass: false, verdict: 'fail', cause: 'worse', message: 'It is worse.' }]);
     await saveEvidence(world.db, story.id, 'canary', (place?.seen ?? 0) + 1, failed);
     await story.advance('13h');
     expect((await story.status()).state).toBe('rolled_back');

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { remindOfFiles } from '../../activities/files.ts';
 import { startApi } from '../../api/api.ts';
-import { Client } from '../../cli/client.ts';
+import { ApiClient } from '../../cli/client.ts';
 import { CALIBRATED, calibrationSet } from '../support/project.ts';
 import { fail } from '../support/provider.ts';
 import { proxyTo } from '../support/proxy.ts';
@@ -67,7 +67,7 @@ describe.concurrent('the switch', () => {
       { ...world.temporalSettings, address: nowhere.address },
       { host: '127.0.0.1', port: 0 },
     );
-    const decision = await new Client({ url: api.url, token: world.tokens.lena })
+    const decision = await new ApiClient({ url: api.url, token: world.tokens.lena })
       .decide(story.id, 'rollback', { reason: 'Complaints' })
       .finally(() => api.stop());
     expect([decision.outcome, await story.route()]).toEqual([

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { AuditView } from '../../api/audit.ts';
-import { useData, withQuery } from '../api.ts';
-import { moment } from '../format.ts';
-import { Action, Field, fieldsOf } from '../parts/controls.tsx';
+import { useFetch, withQuery } from '../api.ts';
+import { formatLocalTime } from '../format.ts';
+import { Button, Field, formValues } from '../parts/controls.tsx';
 import { Empty, Loaded, Page, Table } from '../parts/layout.tsx';
-import { go, rolloutPath } from '../router.ts';
+import { navigate, rolloutPath } from '../router.ts';
 
 const FILTERS = { actor: 'Who', action: 'Action', subject: 'Subject' };
 
@@ -15,9 +15,9 @@ function detailText(detail: object): string {
     .join(' · ');
 }
 
-export function Audit({ query }: { query: URLSearchParams }): VNode {
+export function AuditPage({ query }: { query: URLSearchParams }): VNode {
   const filters = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, query.get(name)]));
-  const data = useData<AuditView>(withQuery('/api/audit', { ...filters, before: query.get('before'), limit: 50 }));
+  const data = useFetch<AuditView>(withQuery('/api/audit', { ...filters, before: query.get('before'), limit: 50 }));
   return (
     <Page
       title="Audit log"
@@ -31,7 +31,7 @@ export function Audit({ query }: { query: URLSearchParams }): VNode {
         class="row end"
         onSubmit={(event) => {
           event.preventDefault();
-          go(withQuery('/audit', fieldsOf(event.currentTarget)));
+          navigate(withQuery('/audit', formValues(event.currentTarget)));
         }}
       >
         {Object.entries(FILTERS).map(([name, label]) => (
@@ -39,7 +39,7 @@ export function Audit({ query }: { query: URLSearchParams }): VNode {
             <input name={name} defaultValue={query.get(name) ?? ''} />
           </Field>
         ))}
-        <Action>Filter</Action>
+        <Button>Filter</Button>
       </form>
       <Loaded data={data}>
         {({ entries, more }) => (
@@ -51,7 +51,7 @@ export function Audit({ query }: { query: URLSearchParams }): VNode {
                 label="Audit log"
                 columns={['When', 'Who', 'Action', 'Subject', 'Detail']}
                 rows={entries.map(({ at, actor, action, subject, detail }) => [
-                  moment(at),
+                  formatLocalTime(at),
                   actor,
                   <code>{action}</code>,
                   /^(rollout|decision)\./.test(action) ? <a href={rolloutPath(subject)}>{subject}</a> : subject,

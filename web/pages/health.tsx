@@ -1,23 +1,23 @@
 import type { VNode } from 'preact';
 import type { HealthView } from '../../api/online/health.ts';
-import type { Estimate } from '../../evals/review/audit.ts';
-import { counted, percent } from '../../evals/words.ts';
-import { useData, withQuery } from '../api.ts';
-import { dayText, known, rate, whole } from '../format.ts';
-import { Alerts, pageOf } from '../parts/alerts.tsx';
-import { Badge, Card, Empty, Figures, Loaded, Note, SuitePage, Table, When } from '../parts/layout.tsx';
+import type { RateEstimate } from '../../evals/review/audit.ts';
+import { formatPercent, pluralize } from '../../evals/words.ts';
+import { useFetch, withQuery } from '../api.ts';
+import { formatCount, formatDay, formatPassRate, orDash } from '../format.ts';
+import { Alerts, pageForAlert } from '../parts/alerts.tsx';
+import { Badge, Callout, Card, Empty, Loaded, RelativeTime, StatList, SuitePage, Table } from '../parts/layout.tsx';
 import { suitePath } from '../router.ts';
 
-const share = (value: number | null | undefined): string => known(value, (given) => percent(given, 0));
+const share = (value: number | null | undefined): string => orDash(value, (given) => formatPercent(given, 0));
 const range = (ends: [number, number] | null): string =>
-  known(ends, ([low, high]) => `${share(low)} to ${share(high)}`);
+  orDash(ends, ([low, high]) => `${share(low)} to ${share(high)}`);
 
-const isOwn = (alert: HealthView['alerts'][number]): boolean => pageOf(alert) === 'health';
+const isOwn = (alert: HealthView['alerts'][number]): boolean => pageForAlert(alert) === 'health';
 
-export function Health({ suite }: { suite: string }): VNode {
+export function HealthPage({ suite }: { suite: string }): VNode {
   return (
     <SuitePage suite={suite} page="health">
-      <Loaded data={useData<HealthView>(withQuery('/api/status', { suite }), 60_000)}>
+      <Loaded data={useFetch<HealthView>(withQuery('/api/status', { suite }), 60_000)}>
         {(health) => (
           <>
             {health.alerts.some(isOwn) && (
@@ -41,7 +41,7 @@ export function Health({ suite }: { suite: string }): VNode {
                   ))}
                 </ul>
               </Card>
-              <Card title="The weekly note" hint={health.note && <When at={health.note.at} />}>
+              <Card title="The weekly note" hint={health.note && <RelativeTime at={health.note.at} />}>
                 {health.note ? (
                   <ul class="list">
                     {health.note.lines.map((line) => (
@@ -91,19 +91,19 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
       </>,
       balance.traffic?.conversations ? share(own.trafficShare) : '–',
       own.toAdd || '–',
-      live && live.unscored === 0 ? rate(live) : '–',
+      live && live.unscored === 0 ? formatPassRate(live) : '–',
     ];
   });
   return (
     <Card title="The golden set">
-      <Figures
+      <StatList
         items={[
-          ['Cases', whole(balance.cases), `Median age: ${counted(medianAgeDays ?? 0, 'day')}`],
+          ['Cases', formatCount(balance.cases), `Median age: ${pluralize(medianAgeDays ?? 0, 'day')}`],
           ['Added in 7 days', week.cases, 'The aim is 5 to 15'],
           [
             'Added in 30 days',
             month.cases,
-            daysSinceAdded ? `The last, ${counted(daysSinceAdded, 'day')} ago` : undefined,
+            daysSinceAdded ? `The last, ${pluralize(daysSinceAdded, 'day')} ago` : undefined,
           ],
           ['Confirmed, not applied', confirmed, confirmed > 0 && <code>changeover review pull</code>],
         ]}
@@ -128,7 +128,7 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
 }
 
 function Judge({ suite, calibration, audits }: HealthView): VNode {
-  const estimate = (found: Estimate | null | undefined): VNode | string =>
+  const estimate = (found: RateEstimate | null | undefined): VNode | string =>
     found ? (
       <>
         {share(found.value)}
@@ -143,8 +143,8 @@ function Judge({ suite, calibration, audits }: HealthView): VNode {
       hint={
         calibration && (
           <>
-            {calibration.judge} against {calibration.answers} labelled answers, <When at={calibration.at} />. Ranges are
-            at 95%.
+            {calibration.judge} against {calibration.answers} labelled answers, <RelativeTime at={calibration.at} />.
+            Ranges are at 95%.
           </>
         )
       }
@@ -153,16 +153,16 @@ function Judge({ suite, calibration, audits }: HealthView): VNode {
       {calibration ? (
         <>
           {!calibration.current && (
-            <Note tone="warn">
+            <Callout tone="warn">
               The judge, a rubric or the labels have changed since. It is calibrated again within a day.
-            </Note>
+            </Callout>
           )}
           {calibration.problems.map((problem) => (
-            <Note key={problem} tone="warn">
+            <Callout key={problem} tone="warn">
               {problem}
-            </Note>
+            </Callout>
           ))}
-          <Figures
+          <StatList
             items={[
               ['Agrees with the labels', share(calibration.agreement), range(calibration.intervals.agreement)],
               ['Bad answers caught', share(calibration.failRecall), range(calibration.intervals.failRecall)],
@@ -173,7 +173,7 @@ function Judge({ suite, calibration, audits }: HealthView): VNode {
               ],
               [
                 'Kappa',
-                known(calibration.kappa, (kappa) => kappa.toFixed(2)),
+                orDash(calibration.kappa, (kappa) => kappa.toFixed(2)),
                 calibration.labelledByOne > 0 && `${calibration.labelledByOne} labels are one person's`,
               ],
             ]}
@@ -190,7 +190,7 @@ function Judge({ suite, calibration, audits }: HealthView): VNode {
           label="Blind audits"
           columns={['Blind audit', 'Finding', '>Labelled', '>Agreement', '>Bad answers caught', '>Good answers failed']}
           rows={audits.map(({ day, tasks, done, result }, at) => [
-            at === 0 ? <a href={suitePath(suite, 'audit')}>{dayText(day, true)}</a> : dayText(day, true),
+            at === 0 ? <a href={suitePath(suite, 'audit')}>{formatDay(day, true)}</a> : formatDay(day, true),
             result ? (
               <Badge word={result.drifted ? 'drifted' : 'no drift'} tone={result.drifted ? 'bad' : 'good'} />
             ) : (

@@ -2,14 +2,14 @@ import type { VNode } from 'preact';
 import type { ModelView } from '../../api/models.ts';
 import type { RoundView } from '../../api/online/labels.ts';
 import type { AlertView } from '../../api/online/report.ts';
-import type { ListingView } from '../../api/online/review.ts';
+import type { ConversationListView } from '../../api/online/review.ts';
 import type { RolloutView } from '../../api/shapes.ts';
 import type { SuiteView } from '../../api/suites.ts';
-import { counted } from '../../evals/words.ts';
-import { useData, withQuery } from '../api.ts';
-import { dayText } from '../format.ts';
+import { pluralize } from '../../evals/words.ts';
+import { useFetch, withQuery } from '../api.ts';
+import { formatDay } from '../format.ts';
 import { Alerts } from '../parts/alerts.tsx';
-import { Badge, Card, Empty, Figures, Loaded, Page, SUITE_PAGES, When } from '../parts/layout.tsx';
+import { Badge, Card, Empty, Loaded, Page, RelativeTime, StatList, SUITE_PAGES } from '../parts/layout.tsx';
 import { rolloutPath, suitePath } from '../router.ts';
 import { DaysLeft } from './models.tsx';
 import { RolloutTable } from './rollouts.tsx';
@@ -21,11 +21,11 @@ function waitsForMe({ state, choices }: RolloutView): boolean {
   return kinds.some((kind) => 'effect' in choices[kind]);
 }
 
-export function Home(): VNode {
-  const rollouts = useData<RolloutView[]>('/api/rollouts?open=true', 3000);
-  const suites = useData<SuiteView[]>('/api/suites', 5000);
-  const alerts = useData<AlertView[]>('/api/alerts');
-  const models = useData<ModelView[]>('/api/models');
+export function HomePage(): VNode {
+  const rollouts = useFetch<RolloutView[]>('/api/rollouts?open=true', 3000);
+  const suites = useFetch<SuiteView[]>('/api/suites', 5000);
+  const alerts = useFetch<AlertView[]>('/api/alerts');
+  const models = useFetch<ModelView[]>('/api/models');
   return (
     <Page title="Home">
       <Loaded data={rollouts}>
@@ -83,7 +83,7 @@ function Waiting({ rollouts }: { rollouts: RolloutView[] }): VNode {
             <strong>{suite}</strong>
             {next.by && (
               <span class="muted">
-                expires <When at={next.by} />
+                expires <RelativeTime at={next.by} />
               </span>
             )}
           </div>
@@ -100,15 +100,15 @@ function Waiting({ rollouts }: { rollouts: RolloutView[] }): VNode {
 }
 
 function SuiteCard({ view: { suite, baseline, canary, wayBack, owner } }: { view: SuiteView }): VNode {
-  const queue = useData<ListingView>(withQuery('/api/review', { suite, limit: 1 }), 60_000).value;
-  const rounds = useData<RoundView[]>(withQuery('/api/labels', { suite }), 60_000).value ?? [];
+  const queue = useFetch<ConversationListView>(withQuery('/api/review', { suite, limit: 1 }), 60_000).value;
+  const rounds = useFetch<RoundView[]>(withQuery('/api/labels', { suite }), 60_000).value ?? [];
   const waiting: Record<string, number | undefined> = {
     review: queue?.total,
     ...Object.fromEntries(rounds.map(({ purpose, left }) => [purpose, left])),
   };
   return (
     <Card title={suite} hint={owner && `Reviewed by ${owner}`}>
-      <Figures
+      <StatList
         items={[
           ['Live', baseline],
           ['Way back', wayBack ? <a href={rolloutPath(wayBack.rollout)}>{wayBack.model}</a> : 'None', wayBack?.doubt],
@@ -124,7 +124,7 @@ function SuiteCard({ view: { suite, baseline, canary, wayBack, owner } }: { view
           <a key={page} class="button" href={suitePath(suite, page)}>
             {title}
             {waiting[page] ? (
-              <span class="count" title={`${counted(waiting[page], 'conversation')} waiting`}>
+              <span class="count" title={`${pluralize(waiting[page], 'conversation')} waiting`}>
                 {waiting[page]}
               </span>
             ) : null}
@@ -144,7 +144,7 @@ function Retirements({ models }: { models: ModelView[] }): VNode {
           <div>
             <strong>{view.model}</strong>
             <p class="muted small">
-              {view.retiresOn && `${dayText(view.retiresOn, true)} · `}
+              {view.retiresOn && `${formatDay(view.retiresOn, true)} · `}
               {[...new Set(view.uses.map(({ as }) => as))].join(', ')}
             </p>
           </div>

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { ModelView } from '../../api/models.ts';
 import { DAY_MS } from '../../evals/days.ts';
-import { counted } from '../../evals/words.ts';
-import { useData } from '../api.ts';
-import { dayText, known } from '../format.ts';
+import { pluralize } from '../../evals/words.ts';
+import { useFetch } from '../api.ts';
+import { formatDay, orDash } from '../format.ts';
 import { Badge, Card, Empty, Loaded, Page, Table } from '../parts/layout.tsx';
 import { suitePath } from '../router.ts';
 
@@ -14,7 +14,7 @@ export function DaysLeft({ view: { daysLeft, gone } }: { view: ModelView }): VNo
   if (daysLeft === null) return <Badge word="no date" />;
   return (
     <Badge
-      word={`${counted(daysLeft, 'day')} left`}
+      word={`${pluralize(daysLeft, 'day')} left`}
       tone={daysLeft <= SOON.bad ? 'bad' : daysLeft <= SOON.warn ? 'warn' : 'plain'}
     />
   );
@@ -67,11 +67,11 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
   );
 }
 
-export function Models(): VNode {
-  const date = (day: string | null): string => known(day, (given) => dayText(given, true));
+export function ModelsPage(): VNode {
+  const date = (day: string | null): string => orDash(day, (given) => formatDay(given, true));
   return (
     <Page title="Models">
-      <Loaded data={useData<ModelView[]>('/api/models')}>
+      <Loaded data={useFetch<ModelView[]>('/api/models')}>
         {(models) =>
           models.length === 0 ? (
             <Empty>No model is in use yet. They appear here once a suite is applied.</Empty>

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RolloutView } from '../../api/shapes.ts';
-import { useData } from '../api.ts';
-import { sentence } from '../format.ts';
-import { Action } from '../parts/controls.tsx';
-import { Badge, Empty, Loaded, Page, Table, When } from '../parts/layout.tsx';
+import { useFetch } from '../api.ts';
+import { sentenceCase } from '../format.ts';
+import { Button } from '../parts/controls.tsx';
+import { Badge, Empty, Loaded, Page, RelativeTime, Table } from '../parts/layout.tsx';
 import { rolloutPath } from '../router.ts';
 
 const [FIRST, MOST] = [50, 1000];
@@ -15,21 +15,21 @@ export function RolloutTable({ rollouts, brief }: { rollouts: RolloutView[]; bri
     [
       <a href={rolloutPath(id)}>{candidate}</a>,
       <Badge word={state} />,
-      sentence(step),
+      sentenceCase(step),
       suite,
       baseline,
       startedBy,
-      <When at={startedAt} />,
+      <RelativeTime at={startedAt} />,
     ].slice(0, columns.length),
   );
   return <Table label="Rollouts" columns={columns} rows={rows} />;
 }
 
-export function Rollouts(): VNode {
+export function RolloutsPage(): VNode {
   const [limit, setLimit] = useState(FIRST);
   return (
     <Page title="Rollouts">
-      <Loaded data={useData<RolloutView[]>(`/api/rollouts?limit=${limit}`)}>
+      <Loaded data={useFetch<RolloutView[]>(`/api/rollouts?limit=${limit}`)}>
         {(rollouts) => (
           <div class="card stack">
             {rollouts.length > 0 ? (
@@ -40,7 +40,7 @@ export function Rollouts(): VNode {
               </Empty>
             )}
             {rollouts.length === FIRST && limit === FIRST && (
-              <Action onClick={() => setLimit(MOST)}>Show older ones</Action>
+              <Button onClick={() => setLimit(MOST)}>Show older ones</Button>
             )}
           </div>
         )}

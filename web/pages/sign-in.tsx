@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { SessionView } from '../../api/access/session.ts';
-import { call, useWork, withQuery } from '../api.ts';
-import { Action, Field, fieldsOf } from '../parts/controls.tsx';
-import { Note, Page } from '../parts/layout.tsx';
+import { fetchJson, useAsyncAction, withQuery } from '../api.ts';
+import { Button, Field, formValues } from '../parts/controls.tsx';
+import { Callout, Page } from '../parts/layout.tsx';
 
-export function SignIn({
+export function SignInPage({
   oidc,
   problem,
   onSignedIn,
@@ -13,12 +13,12 @@ export function SignIn({
   problem?: string;
   onSignedIn: (session: SessionView) => void;
 }): VNode {
-  const { error = problem, run } = useWork();
+  const { error = problem, run } = useAsyncAction();
   return (
     <main class="gate card stack">
       <img src="/assets/icon.svg" alt="" width="36" height="36" />
       <Page title="Sign in to Changeover">
-        {error && <Note tone="bad">{error}</Note>}
+        {error && <Callout tone="bad">{error}</Callout>}
         {oidc && (
           <a
             class="button primary"
@@ -31,14 +31,14 @@ export function SignIn({
           class="stack"
           onSubmit={(event) => {
             event.preventDefault();
-            const { token } = fieldsOf(event.currentTarget);
-            run(() => call<SessionView>('/api/session', { token }).then(onSignedIn));
+            const { token } = formValues(event.currentTarget);
+            run(() => fetchJson<SessionView>('/api/session', { token }).then(onSignedIn));
           }}
         >
           <Field label="Token">
             <input name="token" type="password" required autocomplete="current-password" />
           </Field>
-          <Action kind={oidc ? undefined : 'primary'}>Sign in with a token</Action>
+          <Button kind={oidc ? undefined : 'primary'}>Sign in with a token</Button>
         </form>
         <p class="muted small">
           An admin can give you a token. On your own machine, <code>changeover open</code> prints a link that signs you

@@ -1,23 +1,23 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Preview, Trial } from '../../api/preview.ts';
+import type { Preview, PreviewProbe } from '../../api/preview.ts';
 import type { RolloutView } from '../../api/shapes.ts';
-import type { Started, StartRequest } from '../../api/start.ts';
+import type { StartRequest, StartResult } from '../../api/start.ts';
 import type { SuiteView } from '../../api/suites.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
-import { counted } from '../../evals/words.ts';
-import { call, useData, useWork, withQuery } from '../api.ts';
-import { dollars, duration, known, milliseconds, sentence, whole } from '../format.ts';
-import { Action, Confirm, Field, fieldsOf } from '../parts/controls.tsx';
-import { Badge, Card, Empty, Loaded, Note, SuitePage, Table } from '../parts/layout.tsx';
-import { PromptFields, promptsIn } from '../parts/prompt-fields.tsx';
-import { go, rolloutPath } from '../router.ts';
-import { useRefusal } from '../session.ts';
+import { pluralize } from '../../evals/words.ts';
+import { fetchJson, useAsyncAction, useFetch, withQuery } from '../api.ts';
+import { formatCount, formatDollars, formatDuration, formatLatency, orDash, sentenceCase } from '../format.ts';
+import { Button, ConfirmDialog, Field, formValues } from '../parts/controls.tsx';
+import { Badge, Callout, Card, Empty, Loaded, SuitePage, Table } from '../parts/layout.tsx';
+import { PromptInputs, promptsFromForm } from '../parts/prompt-fields.tsx';
+import { navigate, rolloutPath } from '../router.ts';
+import { usePermissionRefusal } from '../session.ts';
 
-export function Start({ suite }: { suite: string }): VNode {
+export function StartPage({ suite }: { suite: string }): VNode {
   return (
     <SuitePage suite={suite} page="start">
-      <Loaded data={useData<SuiteView[]>('/api/suites')}>
+      <Loaded data={useFetch<SuiteView[]>('/api/suites')}>
         {(suites) => {
           const view = suites.find((one) => one.suite === suite);
           return view ? <Proposal view={view} /> : <Empty>No suite is called {suite}.</Empty>;
@@ -29,20 +29,20 @@ export function Start({ suite }: { suite: string }): VNode {
 
 function Proposal({ view }: { view: SuiteView }): VNode {
   const { suite, baseline, judge, models, percent, calibrated, prompts } = view;
-  const [open] = useData<RolloutView[]>(withQuery('/api/rollouts', { suite, open: true })).value ?? [];
-  const [seen, setSeen] = useState<Started & { request: StartRequest }>();
+  const [open] = useFetch<RolloutView[]>(withQuery('/api/rollouts', { suite, open: true })).value ?? [];
+  const [seen, setSeen] = useState<StartResult & { request: StartRequest }>();
   const [confirming, setConfirming] = useState(false);
-  const { busy, error, run } = useWork();
-  const forbidden = useRefusal('start', 'start a rollout');
+  const { busy, error, run } = useAsyncAction();
+  const forbidden = usePermissionRefusal('start', 'start a rollout');
   const preview = (form: HTMLFormElement): void => {
-    const { model, share, max, ...rest } = fieldsOf(form);
-    const request = { suite, model, ...promptsIn(rest), max, percent: Number(share) };
-    const asked = JSON.stringify(fieldsOf(form));
+    const { model, share, max, ...rest } = formValues(form);
+    const request = { suite, model, ...promptsFromForm(rest), max, percent: Number(share) };
+    const asked = JSON.stringify(formValues(form));
     run(async () => {
       if (!model && Object.keys(rest).length === 0) throw new Error('Give a model, a new prompt or both.');
-      const previewed = await call<Started>('/api/rollouts', { ...request, dryRun: true, preview: true });
+      const previewed = await fetchJson<StartResult>('/api/rollouts', { ...request, dryRun: true, preview: true });
       // The form may have changed while the trial request was out.
-      if (JSON.stringify(fieldsOf(form)) === asked) setSeen({ ...previewed, request });
+      if (JSON.stringify(formValues(form)) === asked) setSeen({ ...previewed, request });
     });
   };
   const failed =
@@ -75,39 +75,39 @@ function Proposal({ view }: { view: SuiteView }): VNode {
           <Field label="Longest canary" hint="optional">
             <input name="max" placeholder="Such as 14d" />
           </Field>
-          <PromptFields prompts={prompts} />
-          <Action kind={seen ? undefined : 'primary'} refusal={forbidden}>
+          <PromptInputs prompts={prompts} />
+          <Button kind={seen ? undefined : 'primary'} refusal={forbidden}>
             {busy ? 'Sending a trial request…' : 'Preview'}
-          </Action>
+          </Button>
         </form>
       </Card>
 
       <div class="stack loose">
         {open && (
-          <Note tone="info">
+          <Callout tone="info">
             <span>
               <a href={rolloutPath(open.id)}>The rollout of {open.candidate}</a> is open. A suite has one at a time.
             </span>
-          </Note>
+          </Callout>
         )}
-        {error && <Note tone="bad">{error}</Note>}
+        {error && <Callout tone="bad">{error}</Callout>}
         {seen?.preview ? (
           <>
             {seen.warnings.map((warning) => (
-              <Note key={warning} tone="warn">
+              <Callout key={warning} tone="warn">
                 {warning}
-              </Note>
+              </Callout>
             ))}
             <TrialCard trial={seen.preview.trial} />
             <Estimate steps={seen.preview.steps} />
             {!seen.emergency && <ForecastCard forecast={seen.forecast} />}
-            <Action
+            <Button
               kind="primary"
               refusal={open ? 'Finish or abort the open rollout first.' : failed}
               onClick={() => setConfirming(true)}
             >
               Start the rollout
-            </Action>
+            </Button>
           </>
         ) : (
           <Empty>
@@ -118,14 +118,14 @@ function Proposal({ view }: { view: SuiteView }): VNode {
       </div>
 
       {confirming && seen && (
-        <Confirm
+        <ConfirmDialog
           title={`Roll out ${seen.request.model ?? 'the change of prompt'}?`}
           verb="Start"
           onClose={() => setConfirming(false)}
           onConfirm={async ({ why }) =>
-            go(
+            navigate(
               rolloutPath(
-                (await call<Started>('/api/rollouts', { ...seen.request, acceptUncalibrated: why })).id ?? '',
+                (await fetchJson<StartResult>('/api/rollouts', { ...seen.request, acceptUncalibrated: why })).id ?? '',
               ),
             )
           }
@@ -136,19 +136,19 @@ function Proposal({ view }: { view: SuiteView }): VNode {
               <input name="why" required />
             </Field>
           )}
-        </Confirm>
+        </ConfirmDialog>
       )}
     </div>
   );
 }
 
-function TrialCard({ trial }: { trial: Trial }): VNode {
+function TrialCard({ trial }: { trial: PreviewProbe }): VNode {
   const tone = ({ answered: 'good', failed: 'bad', not_sent: 'plain' } as const)[trial.outcome];
   return (
     <Card title="Trial request" aside={<Badge word={trial.outcome} tone={tone} />}>
       {trial.outcome === 'answered' ? (
         <p>
-          {trial.model ?? 'It'} answered in {known(trial.latencyMs, milliseconds)}: <q dir="auto">{trial.reply}</q>
+          {trial.model ?? 'It'} answered in {orDash(trial.latencyMs, formatLatency)}: <q dir="auto">{trial.reply}</q>
         </p>
       ) : (
         <p>{trial.because}</p>
@@ -158,13 +158,13 @@ function TrialCard({ trial }: { trial: Trial }): VNode {
 }
 
 function Estimate({ steps }: Pick<Preview, 'steps'>): VNode {
-  const lasting = (lasts: [number, number]): string => [...new Set(lasts.map(duration))].join(' to ');
+  const lasting = (lasts: [number, number]): string => [...new Set(lasts.map(formatDuration))].join(' to ');
   const sum = (of: (step: Preview['steps'][number]) => number): number =>
     steps.reduce((all, step) => all + of(step), 0);
   const total = [
     'In all',
-    whole(sum(({ calls }) => calls)),
-    steps.some(({ usd }) => usd === null) ? '–' : dollars(sum(({ usd }) => usd ?? 0)),
+    formatCount(sum(({ calls }) => calls)),
+    steps.some(({ usd }) => usd === null) ? '–' : formatDollars(sum(({ usd }) => usd ?? 0)),
     `${lasting([sum(({ lasts }) => lasts?.[0] ?? 0), sum(({ lasts }) => lasts?.[1] ?? 0)])}, and approvals`,
   ];
   return (
@@ -177,9 +177,9 @@ function Estimate({ steps }: Pick<Preview, 'steps'>): VNode {
         columns={['Step', '>Model calls', '>Cost', '>Lasts']}
         rows={[
           ...steps.map(({ step, calls, usd, lasts }) => [
-            sentence(step),
-            whole(calls),
-            known(usd, dollars),
+            sentenceCase(step),
+            formatCount(calls),
+            orDash(usd, formatDollars),
             lasts ? lasting(lasts) : 'As fast as the provider',
           ]),
           total.map((text) => <strong>{text}</strong>),
@@ -202,23 +202,23 @@ function ForecastCard({ forecast }: { forecast: Forecast | null }): VNode {
   const chance = (share: number): string => `${Math.floor(100 * share)}%`;
   const isEnough = enough?.percent === percent && enough.days === days;
   const advice = enough
-    ? `For a 95% chance, give it ${enough.percent}%${enough.days > days ? ` for ${counted(enough.days, 'day')}` : ''}.`
+    ? `For a 95% chance, give it ${enough.percent}%${enough.days > days ? ` for ${pluralize(enough.days, 'day')}` : ''}.`
     : 'No share would be enough at this traffic.';
   return (
     <Card
       title="Canary forecast"
-      hint={`At ${whole(perDay)} conversations a day, with ${percent}% for ${duration(days * 86_400_000)}.`}
+      hint={`At ${formatCount(perDay)} conversations a day, with ${percent}% for ${formatDuration(days * 86_400_000)}.`}
     >
-      <Note tone={isEnough ? 'good' : 'warn'}>
+      <Callout tone={isEnough ? 'good' : 'warn'}>
         A healthy candidate has a {chance(passChance)} chance of passing. {!isEnough && advice}
-      </Note>
+      </Callout>
       <Table
         label="Canary forecast"
         columns={['Category', '>Conversations', '>Detects a drop of', '>Passes if healthy']}
         rows={Object.entries(categories).map(([name, own]) => [
           name,
-          whole(own.conversations),
-          known(own.detects, (points) => `${points.toFixed(1)} points`),
+          formatCount(own.conversations),
+          orDash(own.detects, (points) => `${points.toFixed(1)} points`),
           chance(own.passChance),
         ])}
       />

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { AlertView } from '../../api/online/report.ts';
-import { dayText } from '../format.ts';
+import { formatDay } from '../format.ts';
 import { suitePath } from '../router.ts';
 import { Badge, SUITE_PAGES, type Tone } from './layout.tsx';
 
@@ -25,7 +25,7 @@ function kindOf({ kind, evidence }: AlertView): (typeof KINDS)[AlertView['kind']
   return doubtful ? ['may have dropped', 'online', 'warn'] : KINDS[kind];
 }
 
-export const pageOf = ({ kind }: AlertView): keyof typeof SUITE_PAGES => KINDS[kind][1];
+export const pageForAlert = ({ kind }: AlertView): keyof typeof SUITE_PAGES => KINDS[kind][1];
 
 export function AlertBadge({ alert }: { alert: AlertView }): VNode {
   const [title, , tone] = kindOf(alert);
@@ -41,13 +41,13 @@ export function Alerts({ alerts }: { alerts: AlertView[] }): VNode {
         .toSorted((a, b) => Number(isGrave(b)) - Number(isGrave(a)))
         .map((alert) => {
           const { id, suite, category, subject, text, openedOn } = alert;
-          const page = pageOf(alert);
+          const page = pageForAlert(alert);
           return (
             <li key={id}>
               <details class="alert" open={isGrave(alert) || alerts.length === 1}>
                 <summary>
                   <AlertBadge alert={alert} /> <strong>{subject ?? category ?? suite}</strong>{' '}
-                  <time dateTime={openedOn}>since {dayText(openedOn)}</time>
+                  <time dateTime={openedOn}>since {formatDay(openedOn)}</time>
                 </summary>
                 <p>
                   {text}{' '}

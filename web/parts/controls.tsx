@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Paged } from '../../api/exhibits.ts';
-import { type Query, useData, useWork, withQuery } from '../api.ts';
-import { Empty, Loaded, Note, type Parent } from './layout.tsx';
+import { type QueryParams, useAsyncAction, useFetch, withQuery } from '../api.ts';
+import { Callout, Empty, Loaded, type WithChildren } from './layout.tsx';
 
 const PAGE = 3;
 
-interface ActionProps extends Parent {
+interface ActionProps extends WithChildren {
   /** Why it cannot be used. */
   refusal?: string;
   kind?: 'primary' | 'danger';
@@ -16,7 +16,7 @@ interface ActionProps extends Parent {
 }
 
 /** A button that says why it cannot be used, and can still be reached by keyboard to hear it. */
-export function Action({ refusal, kind, shortcut, onClick, children }: ActionProps): VNode {
+export function Button({ refusal, kind, shortcut, onClick, children }: ActionProps): VNode {
   const id = useId();
   return (
     <div class="action">
@@ -36,7 +36,7 @@ export function Action({ refusal, kind, shortcut, onClick, children }: ActionPro
   );
 }
 
-export function Field({ label, hint, children }: Parent & { label: string; hint?: string }): VNode {
+export function Field({ label, hint, children }: WithChildren & { label: string; hint?: string }): VNode {
   return (
     <label class="field">
       <span>
@@ -48,7 +48,7 @@ export function Field({ label, hint, children }: Parent & { label: string; hint?
 }
 
 /** A form's fields, without those that were left empty. */
-export function fieldsOf(form: HTMLFormElement): Record<string, string | undefined> {
+export function formValues(form: HTMLFormElement): Record<string, string | undefined> {
   return Object.fromEntries(
     [...new FormData(form)].flatMap(([name, value]) =>
       typeof value === 'string' && value.trim() ? [[name, value.trim()]] : [],
@@ -56,7 +56,7 @@ export function fieldsOf(form: HTMLFormElement): Record<string, string | undefin
   );
 }
 
-interface ConfirmProps extends Parent {
+interface ConfirmProps extends WithChildren {
   title: string;
   verb: string;
   kind?: 'primary' | 'danger';
@@ -65,9 +65,17 @@ interface ConfirmProps extends Parent {
   onClose: () => void;
 }
 
-export function Confirm({ title, verb, kind = 'primary', refusal, onConfirm, onClose, children }: ConfirmProps): VNode {
+export function ConfirmDialog({
+  title,
+  verb,
+  kind = 'primary',
+  refusal,
+  onConfirm,
+  onClose,
+  children,
+}: ConfirmProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  const { busy, error, run } = useWork();
+  const { busy, error, run } = useAsyncAction();
   const id = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = (): void => dialog.current?.close();
@@ -77,25 +85,25 @@ export function Confirm({ title, verb, kind = 'primary', refusal, onConfirm, onC
         class="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          const fields = fieldsOf(event.currentTarget);
+          const fields = formValues(event.currentTarget);
           if (!refusal) run(() => onConfirm(fields).then(close));
         }}
       >
         <h2 id={id}>{title}</h2>
         {children}
-        {error && <Note tone="bad">{error}</Note>}
+        {error && <Callout tone="bad">{error}</Callout>}
         <div class="row">
-          <Action kind={kind} refusal={refusal}>
+          <Button kind={kind} refusal={refusal}>
             {busy ? 'Sending…' : verb}
-          </Action>
-          <Action onClick={close}>Cancel</Action>
+          </Button>
+          <Button onClick={close}>Cancel</Button>
         </div>
       </form>
     </dialog>
   );
 }
 
-export function Switch<Key extends string>({
+export function SegmentedControl<Key extends string>({
   label,
   options,
   value,
@@ -118,19 +126,19 @@ export function Switch<Key extends string>({
 }
 
 /** Give it a key that changes with its query, so that it goes back to its first page. */
-export function Pages<Row>({
+export function PagedList<Row>({
   path,
   query,
   empty,
   children,
 }: {
   path: string;
-  query: Query;
+  query: QueryParams;
   empty: string;
   children: (row: Row) => ComponentChildren;
 }): VNode {
   const [offset, setOffset] = useState(0);
-  const data = useData<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }));
+  const data = useFetch<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }));
   return (
     <Loaded data={data}>
       {({ total, rows }) =>
@@ -143,8 +151,8 @@ export function Pages<Row>({
               <span class="muted small">
                 {offset + 1} to {offset + rows.length} of {total}
               </span>
-              {offset > 0 && <Action onClick={() => setOffset(offset - PAGE)}>Previous</Action>}
-              {offset + PAGE < total && <Action onClick={() => setOffset(offset + PAGE)}>Next</Action>}
+              {offset > 0 && <Button onClick={() => setOffset(offset - PAGE)}>Previous</Button>}
+              {offset + PAGE < total && <Button onClick={() => setOffset(offset + PAGE)}>Next</Button>}
             </div>
           </>
         )

@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
-import type { Data } from '../api.ts';
-import { fromNow, moment, sentence } from '../format.ts';
+import type { FetchState } from '../api.ts';
+import { formatLocalTime, formatRelativeTime, sentenceCase } from '../format.ts';
 import { suitePath } from '../router.ts';
 
-export interface Parent {
+export interface WithChildren {
   children?: ComponentChildren;
 }
 
@@ -13,7 +13,7 @@ export function Page({
   above,
   aside,
   children,
-}: Parent & { title: string; above?: ComponentChildren; aside?: ComponentChildren }): VNode {
+}: WithChildren & { title: string; above?: ComponentChildren; aside?: ComponentChildren }): VNode {
   useEffect(() => {
     document.title = `${title} · Changeover`;
   }, [title]);
@@ -44,7 +44,7 @@ export function SuitePage({
   suite,
   page,
   children,
-}: Parent & { suite: string; page: keyof typeof SUITE_PAGES }): VNode {
+}: WithChildren & { suite: string; page: keyof typeof SUITE_PAGES }): VNode {
   return (
     <Page title={SUITE_PAGES[page]} above={suite}>
       <nav class="tabs" aria-label={suite}>
@@ -64,7 +64,7 @@ export function Card({
   hint,
   aside,
   children,
-}: Parent & { title: string; hint?: ComponentChildren; aside?: ComponentChildren }): VNode {
+}: WithChildren & { title: string; hint?: ComponentChildren; aside?: ComponentChildren }): VNode {
   return (
     <section class="card stack">
       <div class="spread">
@@ -79,7 +79,7 @@ export function Card({
   );
 }
 
-export const Empty = ({ children }: Parent): VNode => <p class="empty">{children}</p>;
+export const Empty = ({ children }: WithChildren): VNode => <p class="empty">{children}</p>;
 
 export type Tone = 'good' | 'bad' | 'warn' | 'info' | 'plain';
 
@@ -104,10 +104,10 @@ export const toneOf = (word: string): Tone => TONES[word] ?? 'plain';
 
 /** A verdict, a state or an outcome. */
 export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone }): VNode => (
-  <span class={`badge ${tone}`}>{sentence(word)}</span>
+  <span class={`badge ${tone}`}>{sentenceCase(word)}</span>
 );
 
-export function Note({ tone, children }: Parent & { tone: Tone }): VNode {
+export function Callout({ tone, children }: WithChildren & { tone: Tone }): VNode {
   return (
     <div class={`note ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
       {children}
@@ -116,18 +116,18 @@ export function Note({ tone, children }: Parent & { tone: Tone }): VNode {
 }
 
 /** Keeps a fault in one part from taking the rest of the page with it. */
-export function Guarded({ children }: Parent): VNode {
+export function ErrorBoundary({ children }: WithChildren): VNode {
   const failed = useErrorBoundary()[0] !== undefined;
   return failed ? (
-    <Note tone="bad">This cannot be shown. Check the address, or use the command line.</Note>
+    <Callout tone="bad">This cannot be shown. Check the address, or use the command line.</Callout>
   ) : (
     <>{children}</>
   );
 }
 
-export const When = ({ at }: { at: string }): VNode => (
-  <time dateTime={at} title={moment(at)}>
-    {fromNow(at)}
+export const RelativeTime = ({ at }: { at: string }): VNode => (
+  <time dateTime={at} title={formatLocalTime(at)}>
+    {formatRelativeTime(at)}
   </time>
 );
 
@@ -135,20 +135,20 @@ export function Loaded<T>({
   data: { value, error, reload },
   children,
 }: {
-  data: Data<T>;
+  data: FetchState<T>;
   children: (value: T) => ComponentChildren;
 }): VNode {
   return (
     <>
       {error && (
-        <Note tone="bad">
+        <Callout tone="bad">
           <span>
             {error} {value !== undefined && 'What is shown may be out of date.'}
           </span>
           <button type="button" onClick={reload}>
             Try again
           </button>
-        </Note>
+        </Callout>
       )}
       {value !== undefined
         ? children(value)
@@ -200,7 +200,7 @@ export function Table({
   );
 }
 
-export function Figures({
+export function StatList({
   items,
 }: {
   items: [label: string, value: ComponentChildren, hint?: ComponentChildren][];

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Message } from '../../models/message.ts';
-import type { Parent } from './layout.tsx';
+import type { WithChildren } from './layout.tsx';
 
 const SPEAKERS: Record<Message['role'], string> = {
   system: 'Instructions',
@@ -17,7 +17,7 @@ function textOf({ content, refusal }: Message): string {
 }
 
 /** All of it is set as text, whatever it holds. `open` unfolds retrieved text, and `all` the instructions too. */
-export function Messages({ messages, open }: { messages: Message[]; open?: boolean | 'all' }): VNode {
+export function MessageList({ messages, open }: { messages: Message[]; open?: boolean | 'all' }): VNode {
   return (
     <div class="messages">
       {messages.map((message, at) => {
@@ -47,7 +47,7 @@ export function Messages({ messages, open }: { messages: Message[]; open?: boole
   );
 }
 
-export function Reasons({ reasons }: { reasons: string[] }): VNode | null {
+export function ReasonList({ reasons }: { reasons: string[] }): VNode | null {
   return reasons.length === 0 ? null : (
     <ul class="reasons">
       {reasons.map((reason, at) => (
@@ -60,12 +60,12 @@ export function Reasons({ reasons }: { reasons: string[] }): VNode | null {
 }
 
 /** One release's half of a comparison. */
-export function Side({
+export function ReleasePanel({
   title,
   model,
   aside,
   children,
-}: Parent & { title: string; model: string; aside?: VNode }): VNode {
+}: WithChildren & { title: string; model: string; aside?: VNode }): VNode {
   return (
     <div class="side stack tight">
       <div class="spread">

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 const HEIGHT = 150;
 const MARGIN = { top: 16, right: 10, bottom: 22, left: 40 };
 
-export interface Point {
+export interface PlotPoint {
   x: number;
   y: number;
   band?: [low: number, high: number] | null;
@@ -17,9 +17,9 @@ export interface Point {
 
 export interface PlotProps {
   label: string;
-  points: Point[];
+  points: PlotPoint[];
   /** Smaller dots, with no line. */
-  dots?: Point[];
+  dots?: PlotPoint[];
   x: [first: number, last: number];
   xText: (x: number) => string;
   yText: (y: number) => string;
@@ -52,7 +52,7 @@ export function Plot({
 }: PlotProps): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(300);
-  const [pointed, setPointed] = useState<Point>();
+  const [pointed, setPointed] = useState<PlotPoint>();
   useLayoutEffect(() => {
     const observer = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 300));
     if (frame.current) observer.observe(frame.current);
@@ -64,9 +64,9 @@ export function Plot({
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
   const across = (x: number): number => left + (last === first ? 0.5 : (x - first) / (last - first)) * (right - left);
   const up = (y: number): number => bottom - ((Math.min(high, Math.max(low, y)) - low) / (high - low)) * (bottom - top);
-  const trace = (own: Point[], y: (point: Point) => number): string =>
+  const trace = (own: PlotPoint[], y: (point: PlotPoint) => number): string =>
     own.map((point) => `${across(point.x)},${up(y(point))}`).join(' ');
-  const lines: Point[][] = [];
+  const lines: PlotPoint[][] = [];
   for (const point of points) if (point.breaks || !lines.at(-1)?.push(point)) lines.push([point]);
   const reach = Math.min(24, (right - left) / Math.max(1, points.length));
 

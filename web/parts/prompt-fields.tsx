@@ -3,12 +3,12 @@ import { useRef } from 'preact/hooks';
 import type { StartRequest } from '../../api/start.ts';
 import { MAIN_PROMPT, type Prompt, promptTitle } from '../../providers/prompts.ts';
 import { variablesText } from '../format.ts';
-import { Action, Field } from './controls.tsx';
+import { Button, Field } from './controls.tsx';
 
 const FIELD = 'prompt:';
 
 /** A field for each of a suite's prompts. A suite that has none can be given one. */
-export function PromptFields({ prompts }: { prompts: Prompt[] }): VNode {
+export function PromptInputs({ prompts }: { prompts: Prompt[] }): VNode {
   return (
     <>
       {(prompts.length > 0 ? prompts : [{ name: MAIN_PROMPT, template: '' }]).map((prompt) => (
@@ -33,13 +33,13 @@ function PromptField({ name, template }: Prompt): VNode {
         <textarea ref={area} name={FIELD + name} rows={3} placeholder="The live one is kept" />
       </Field>
       {variables && <p class="muted small">{variables}</p>}
-      {template && <Action onClick={copy}>Copy in the live {promptTitle(name)}</Action>}
+      {template && <Button onClick={copy}>Copy in the live {promptTitle(name)}</Button>}
     </div>
   );
 }
 
 /** Those that were filled in, from a form's fields. */
-export function promptsIn(fields: Record<string, string | undefined>): Pick<StartRequest, 'prompt' | 'prompts'> {
+export function promptsFromForm(fields: Record<string, string | undefined>): Pick<StartRequest, 'prompt' | 'prompts'> {
   const { [MAIN_PROMPT]: prompt, ...prompts } = Object.fromEntries(
     Object.entries(fields).flatMap(([field, text]) =>
       field.startsWith(FIELD) && text ? [[field.slice(FIELD.length), text]] : [],

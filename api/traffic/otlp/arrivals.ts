@@ -1,26 +1,26 @@
-import { type Attributes, defined, stringOf } from '../../../models/otlp/attributes.ts';
-import { conventionOf, READERS } from '../../../models/otlp/conventions.ts';
+import { type Attributes, stringOf, withoutNullish } from '../../../models/otlp/attributes.ts';
+import { CONVENTION_READERS, conventionOf } from '../../../models/otlp/conventions.ts';
 import { groupEvents, isGenAiEvent, readEvents } from '../../../models/otlp/events.ts';
-import { labelsOf } from '../../../models/otlp/labels.ts';
-import type { Event, Received } from '../../../models/otlp/request.ts';
-import type { Convention, Labels, Reading, Span } from '../../../models/otlp/span.ts';
+import { spanLabelsOf } from '../../../models/otlp/labels.ts';
+import type { OtlpRecord, SpanEvent } from '../../../models/otlp/request.ts';
+import type { CallDetails, Convention, SpanLabels, TraceSpan } from '../../../models/otlp/span.ts';
 import type { Redactor } from '../../../models/redaction/redactor.ts';
-import type { Intake } from '../ingest.ts';
-import { mapYielding } from '../yielding.ts';
-import type { Problem } from './problems.ts';
+import type { SuiteIntake } from '../ingest.ts';
+import { cooperativeMap } from '../yielding.ts';
+import type { IngestProblem } from './problems.ts';
 
 /** What one request says of each span. Labels are fit to store, and readings are not yet redacted. */
-export async function arrivalsOf(
-  records: Received[],
-  suites: Map<string, Intake>,
+export async function readIncomingSpans(
+  records: OtlpRecord[],
+  suites: Map<string, SuiteIntake>,
   header: string | undefined,
-): Promise<{ arrivals: Span[]; problems: Problem[] }> {
+): Promise<{ arrivals: TraceSpan[]; problems: IngestProblem[] }> {
   const relevant = records.filter(({ span, events }) => span ?? events.some(isGenAiEvent));
   const [any] = suites.values();
   if (!any) return { arrivals: [], problems: relevant.filter(isOfCall).map(() => 'no_suite') };
 
-  const problems: Problem[] = [];
-  const bySpan = new Map<string, { traceId: string; id: string; record: Received; events: Event[] }>();
+  const problems: IngestProblem[] = [];
+  const bySpan = new Map<string, { traceId: string; id: string; record: OtlpRecord; events: SpanEvent[] }>();
   for (const record of relevant) {
     const { traceId, spanId: id } = record;
     const events = record.events.filter(isGenAiEvent);
@@ -30,49 +30,52 @@ export async function arrivalsOf(
     else if (!record.span) earlier.events.push(...events);
   }
 
-  const defaultsOf = defaultsReader(suites, header, any.redactor);
-  const arrivals = await mapYielding(bySpan.values(), async ({ traceId, id, record, events }): Promise<Span> => {
-    const defaults = defaultsOf(record.resource);
-    const { redactor } = suites.get(defaults.suite ?? '') ?? any;
-    return { traceId, id, defaults, ...(await readSpan(record, events, redactor)) };
-  });
+  const defaultsOf = defaultLabelsReader(suites, header, any.redactor);
+  const arrivals = await cooperativeMap(
+    bySpan.values(),
+    async ({ traceId, id, record, events }): Promise<TraceSpan> => {
+      const defaults = defaultsOf(record.resource);
+      const { redactor } = suites.get(defaults.suite ?? '') ?? any;
+      return { traceId, id, defaults, ...(await readSpan(record, events, redactor)) };
+    },
+  );
   return { arrivals, problems };
 }
 
 /** Gives the labels of a record that has none of its own, worked out once for each resource. */
-export function defaultsReader(
-  suites: Map<string, Intake>,
+export function defaultLabelsReader(
+  suites: Map<string, SuiteIntake>,
   header: string | undefined,
   redactor: Redactor,
-): (resource: Attributes) => Labels {
-  const known = new Map<Attributes, Labels>();
+): (resource: Attributes) => SpanLabels {
+  const known = new Map<Attributes, SpanLabels>();
   const [only, another] = suites.keys();
   return (resource) => {
     const service = stringOf(resource['service.name']) ?? '';
     const implied = suites.has(service) ? service : another === undefined ? only : undefined;
     const labels = known.get(resource) ?? {
-      ...labelsOf({ 'changeover.suite': header || implied }, redactor),
-      ...labelsOf(resource, redactor),
+      ...spanLabelsOf({ 'changeover.suite': header || implied }, redactor),
+      ...spanLabelsOf(resource, redactor),
     };
     known.set(resource, labels);
     return labels;
   };
 }
 
-function isOfCall({ span }: Received): boolean {
+function isOfCall({ span }: OtlpRecord): boolean {
   return !span || conventionOf(span.attributes) !== undefined;
 }
 
 async function readSpan(
-  { span }: Received,
-  logged: Event[],
+  { span }: OtlpRecord,
+  logged: SpanEvent[],
   redactor: Redactor,
-): Promise<Omit<Span, 'traceId' | 'id' | 'defaults'>> {
-  const events = await mapYielding(groupEvents(logged), (group) => ({
+): Promise<Omit<TraceSpan, 'traceId' | 'id' | 'defaults'>> {
+  const events = await cooperativeMap(groupEvents(logged), (group) => ({
     ...(tried(() => readEvents(group)) ?? { textLost: true }),
     key: redactor.digest(JSON.stringify(group)),
     at: group[0].at,
-    labels: labelsOf(group[0].attributes, redactor),
+    labels: spanLabelsOf(group[0].attributes, redactor),
   }));
   if (!span) return { arrived: false, labels: {}, events };
 
@@ -85,20 +88,20 @@ async function readSpan(
     latencyMs: start > 0 && end >= start ? Math.round(end - start) : undefined,
     reading: { ...readCall(convention, attributes), ...(failed && { failed }) },
   };
-  return { arrived: true, labels: labelsOf(attributes, redactor), events, ...defined({ parentId, call }) };
+  return { arrived: true, labels: spanLabelsOf(attributes, redactor), events, ...withoutNullish({ parentId, call }) };
 }
 
 const CONTENT = /messages|instructions|tool|\.value$/i;
 
 /** A call whose messages cannot be read is kept without them, since its model and how it ended are still evidence. */
-function readCall(convention: Convention, attributes: Attributes): Reading {
-  const read = READERS[convention];
-  const bare = (): Reading =>
+function readCall(convention: Convention, attributes: Attributes): CallDetails {
+  const read = CONVENTION_READERS[convention];
+  const bare = (): CallDetails =>
     read(Object.fromEntries(Object.entries(attributes).filter(([key]) => !CONTENT.test(key))));
   return tried(() => read(attributes)) ?? { ...tried(bare), textLost: true };
 }
 
-function tried(read: () => Reading): Reading | undefined {
+function tried(read: () => CallDetails): CallDetails | undefined {
   try {
     return read();
   } catch {
@@ -107,7 +110,7 @@ function tried(read: () => Reading): Reading | undefined {
 }
 
 /** What was known of a span, with what has just come. The very same object when that is nothing new. */
-export function combine(known: Span | undefined, arrival: Span): Span {
+export function mergeSpan(known: TraceSpan | undefined, arrival: TraceSpan): TraceSpan {
   if (known?.done) return known;
   const seen = new Set(known?.events.map(({ key }) => key));
   const fresh = arrival.events.filter(({ key }) => !seen.has(key) && seen.add(key));

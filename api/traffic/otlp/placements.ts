@@ -1,26 +1,26 @@
-import { callOf, hasContent, lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
-import type { Capture } from '../../../traffic/packer.ts';
-import { attribution, type Intake } from '../ingest.ts';
-import type { Problem } from './problems.ts';
+import { callFromSpan, hasContent, resolveLabels, type Trace } from '../../../models/otlp/trace.ts';
+import type { CapturedCall } from '../../../traffic/packer.ts';
+import { attributeArm, type SuiteIntake } from '../ingest.ts';
+import type { IngestProblem } from './problems.ts';
 
-export type PlacedCapture = Capture & { conversation: string };
+export type PlacedCapture = CapturedCall & { conversation: string };
 
 /** Where a span's call belongs, by what is known of its trace. */
-export interface Placement {
+export interface SpanPlacement {
   suite?: string;
   rooted: boolean;
   call?: PlacedCapture;
-  problem?: Problem;
+  problem?: IngestProblem;
   contentless?: boolean;
 }
 
 /** By the span's id. */
-export function placementsOf(trace: Trace, suites: Map<string, Intake>): Map<string, Placement> {
-  const placements = new Map<string, Placement>();
-  const calls = new Map([...trace].map(([id, span]) => [id, callOf(span)]));
-  for (const [span, { labels, rooted }] of lineagesOf(trace)) {
+export function placementsOf(trace: Trace, suites: Map<string, SuiteIntake>): Map<string, SpanPlacement> {
+  const placements = new Map<string, SpanPlacement>();
+  const calls = new Map([...trace].map(([id, span]) => [id, callFromSpan(span)]));
+  for (const [span, { labels, rooted }] of resolveLabels(trace)) {
     const route = suites.get(labels.suite ?? '')?.route;
-    const placement: Placement = { suite: route?.suite, rooted };
+    const placement: SpanPlacement = { suite: route?.suite, rooted };
     placements.set(span.id, placement);
     // Two libraries can each trace the same call, one inside the other. The outer one counts.
     const parentId = span.parentId ?? '';
@@ -30,7 +30,7 @@ export function placementsOf(trace: Trace, suites: Map<string, Intake>): Map<str
     if (!route) placement.problem = rooted || labels.suite ? 'no_suite' : 'suite_awaited';
     else if (call) {
       const { id: conversation = span.traceId, category, user, releaseId } = labels;
-      const facts = { ...call.facts, category, user, ...attribution(route, { ...call.facts, releaseId }) };
+      const facts = { ...call.facts, category, user, ...attributeArm(route, { ...call.facts, releaseId }) };
       placement.call = { ...call, suite: route.suite, conversation, facts };
       if (facts.textLost) placement.problem = 'text_lost';
     } else {

@@ -1,7 +1,7 @@
 import { MAX_EVENTS, MAX_SPANS } from '../../../models/otlp/limits.ts';
 import type { Convention } from '../../../models/otlp/span.ts';
 
-export type Problem =
+export type IngestProblem =
   | Convention
   | 'no_ids'
   | 'text_lost'
@@ -18,7 +18,7 @@ const GENAI_SWITCH =
 const NAME_SUITE =
   'Set the attribute changeover.suite or the header x-changeover-suite to a suite that has been applied, and that the token is for.';
 
-const TEXT: Record<Problem, string> = {
+const TEXT: Record<IngestProblem, string> = {
   genai: `${NO_CONTENT} ${GENAI_SWITCH}`,
   openinference: `${NO_CONTENT} In OpenInference, turn off hideInputs, hideOutputs and the other OPENINFERENCE_HIDE_* settings. A long conversation also needs OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT raised from 128.`,
   vercel: `${NO_CONTENT} In the Vercel AI SDK's telemetry settings, leave recordInputs and recordOutputs on.`,
@@ -34,7 +34,7 @@ const TEXT: Record<Problem, string> = {
 };
 
 /** Undefined when all went well. What only waits is not rejected, and its message is a warning. */
-export function explain(problems: Problem[]): { rejected: number; errorMessage: string } | undefined {
+export function partialSuccessOf(problems: IngestProblem[]): { rejected: number; errorMessage: string } | undefined {
   if (problems.length === 0) return undefined;
   return {
     rejected: problems.filter((problem) => !problem.endsWith('_awaited')).length,

@@ -1,25 +1,29 @@
 import { hash } from 'node:crypto';
-import type { Reading, Span } from '../../../models/otlp/span.ts';
-import { plainFinishReason } from '../../../models/otlp/trace.ts';
-import { Unredacted } from '../../../models/redaction/redactor.ts';
+import type { CallDetails, TraceSpan } from '../../../models/otlp/span.ts';
+import { normaliseFinishReason } from '../../../models/otlp/trace.ts';
+import { RedactionError } from '../../../models/redaction/redactor.ts';
 import { columnText } from '../../../traffic/names.ts';
 import type { Packer } from '../../../traffic/packer.ts';
-import type { Intake } from '../ingest.ts';
-import { mapYielding } from '../yielding.ts';
+import type { SuiteIntake } from '../ingest.ts';
+import { cooperativeMap } from '../yielding.ts';
 
 /**
  * Text whose suite is not yet known goes through the rules of all, and again once it is known. Gives the span itself
  * when it has already been through them.
  */
-export async function redactSpan(span: Span, own: Intake | undefined, all: Intake[]): Promise<Span> {
+export async function redactSpan(
+  span: TraceSpan,
+  own: SuiteIntake | undefined,
+  all: SuiteIntake[],
+): Promise<TraceSpan> {
   let sofar = span;
   for (const intake of own ? [own] : all) {
     const { call, events } = sofar;
     if (!call && events.length === 0) break;
     const rules = hash('sha256', JSON.stringify([own?.route.suite, intake.route.redact ?? {}])).slice(0, 12);
-    const isRedacted = ({ redactedBy }: Reading): boolean => redactedBy?.includes(rules) ?? false;
+    const isRedacted = ({ redactedBy }: CallDetails): boolean => redactedBy?.includes(rules) ?? false;
     if ((!call || isRedacted(call.reading)) && events.every(isRedacted)) continue;
-    const redact = <T extends Reading>(reading: T): T =>
+    const redact = <T extends CallDetails>(reading: T): T =>
       isRedacted(reading)
         ? reading
         : {
@@ -30,19 +34,19 @@ export async function redactSpan(span: Span, own: Intake | undefined, all: Intak
     sofar = {
       ...sofar,
       call: call && { ...call, reading: redact(call.reading) },
-      events: await mapYielding(events, redact),
+      events: await cooperativeMap(events, redact),
     };
   }
   return sofar;
 }
 
 /** A span may have to wait for the rest of its trace, so its text is redacted before it is a call. */
-function redacted(reading: Reading, packer: Packer): Reading {
+function redacted(reading: CallDetails, packer: Packer): CallDetails {
   const { instructions = [], input = [], output, params = {}, requested, answered, finishReason } = reading;
-  const rest: Reading = {
+  const rest: CallDetails = {
     requested: requested && columnText(requested),
     answered: requested ? undefined : answered && columnText(answered),
-    finishReason: finishReason && plainFinishReason(finishReason),
+    finishReason: finishReason && normaliseFinishReason(finishReason),
   };
   try {
     const { messages, ...stored } = packer.redact([...instructions, ...input, ...(output ?? [])], params);
@@ -55,7 +59,7 @@ function redacted(reading: Reading, packer: Packer): Reading {
       hostedTools: reading.hostedTools || stored.hostedTools || params.web_search_options != null,
     };
   } catch (error) {
-    if (!(error instanceof Unredacted)) throw error;
+    if (!(error instanceof RedactionError)) throw error;
     return { ...rest, instructions: [], input: [], output: output && [], params: {}, textLost: true };
   }
 }

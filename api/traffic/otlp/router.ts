@@ -1,23 +1,23 @@
 import express, { type NextFunction, type Request, type Response, Router } from 'express';
-import { messageOf } from '../../../models/errors.ts';
-import { MAX_BYTES, TooLarge } from '../../../models/otlp/limits.ts';
-import { encode, type ReplyType } from '../../../models/otlp/protobuf.ts';
-import { readRequest, type Signal } from '../../../models/otlp/request.ts';
+import { errorMessage } from '../../../models/errors.ts';
+import { ExportTooLargeError, MAX_EXPORT_BYTES } from '../../../models/otlp/limits.ts';
+import { encodeReply, type OtlpReplyType } from '../../../models/otlp/protobuf.ts';
+import { type OtlpSignal, parseExport } from '../../../models/otlp/request.ts';
 import type { Database } from '../../../store/database.ts';
 import type { Identity } from '../../../store/tokens.ts';
 import { log } from '../../../telemetry/log.ts';
-import { bearerOf } from '../../access/caller.ts';
-import { permit } from '../../access/roles.ts';
-import { admission } from '../../body.ts';
+import { authenticateBearer } from '../../access/caller.ts';
+import { requirePermission } from '../../access/roles.ts';
+import { admissionControl } from '../../body.ts';
 import { HttpError } from '../../endpoint.ts';
-import { refusedWith } from '../../failures.ts';
-import { explain } from './problems.ts';
-import { receive } from './receive.ts';
+import { clientErrorStatus } from '../../failures.ts';
+import { partialSuccessOf } from './problems.ts';
+import { receiveExport } from './receive.ts';
 
 const [JSON_TYPE, PROTOBUF_TYPE] = ['application/json', 'application/x-protobuf'];
 const MAX_WAITING = 32;
 
-const SIGNALS: [path: string, signal: Signal, rejected: string][] = [
+const SIGNALS: [path: string, signal: OtlpSignal, rejected: string][] = [
   ['/v1/traces', 'Traces', 'rejectedSpans'],
   ['/v1/logs', 'Logs', 'rejectedLogRecords'],
 ];
@@ -28,10 +28,10 @@ type Admitted = Response<unknown, { caller: Identity }>;
 export function otlpRouter(db: Database): Router {
   const router = Router();
   const inTurn = queue();
-  const takeRoom = admission(MAX_BYTES);
+  const takeRoom = admissionControl(MAX_EXPORT_BYTES);
 
   async function admit(request: Request, response: Admitted, next: NextFunction): Promise<void> {
-    response.locals.caller = permit(await bearerOf(db, request), 'send');
+    response.locals.caller = requirePermission(await authenticateBearer(db, request), 'send');
     if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
       throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
     takeRoom(request, response);
@@ -42,18 +42,18 @@ export function otlpRouter(db: Database): Router {
     const answer = async (request: Request, response: Admitted): Promise<void> => {
       const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
       const problems = await inTurn(() =>
-        receive(
+        receiveExport(
           db,
-          readRequest(signal, bytes, typeOf(request) === JSON_TYPE),
+          parseExport(signal, bytes, typeOf(request) === JSON_TYPE),
           request.get('x-changeover-suite'),
           response.locals.caller.suites,
         ),
       );
-      const said = explain(problems);
+      const said = partialSuccessOf(problems);
       const partialSuccess = said && { [rejected]: String(said.rejected), errorMessage: said.errorMessage };
       reply(request, response, `${signal}Reply`, { partialSuccess });
     };
-    router.post(path, admit, express.raw({ type: () => true, limit: MAX_BYTES }), answer, answerError);
+    router.post(path, admit, express.raw({ type: () => true, limit: MAX_EXPORT_BYTES }), answer, answerError);
   }
   return router;
 }
@@ -75,8 +75,8 @@ function typeOf(request: Request): string {
   return request.get('content-type')?.split(';')[0]?.trim().toLowerCase() ?? '';
 }
 
-function reply(request: Request, response: Response, type: ReplyType, body: object): void {
-  if (typeOf(request) === PROTOBUF_TYPE) response.type(PROTOBUF_TYPE).send(encode(type, body));
+function reply(request: Request, response: Response, type: OtlpReplyType, body: object): void {
+  if (typeOf(request) === PROTOBUF_TYPE) response.type(PROTOBUF_TYPE).send(encodeReply(type, body));
   else response.json(body);
 }
 
@@ -85,10 +85,11 @@ const CODES: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14
 
 /** Exporters send again after a 503, and drop their data after a 500. */
 function answerError(thrown: unknown, request: Request, response: Response, _next: NextFunction): void {
-  const error = refusedWith(thrown) === 413 ? new TooLarge(`${MAX_BYTES / 2 ** 20} MiB`) : thrown;
-  const refused = refusedWith(error);
-  const status = error instanceof TooLarge ? 413 : (refused ?? 503);
-  if (!refused) log.error({ path: request.path, error: messageOf(error) }, 'an export could not be stored');
-  const message = refused ? messageOf(error) : 'The export could not be stored. Send it again.';
+  const error =
+    clientErrorStatus(thrown) === 413 ? new ExportTooLargeError(`${MAX_EXPORT_BYTES / 2 ** 20} MiB`) : thrown;
+  const refused = clientErrorStatus(error);
+  const status = error instanceof ExportTooLargeError ? 413 : (refused ?? 503);
+  if (!refused) log.error({ path: request.path, error: errorMessage(error) }, 'an export could not be stored');
+  const message = refused ? errorMessage(error) : 'The export could not be stored. Send it again.';
   reply(request, response.status(status), 'Status', { code: CODES[status] ?? 3, message });
 }

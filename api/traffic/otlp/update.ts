@@ -1,22 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_EVENTS, MAX_SPANS } from '../../../models/otlp/limits.ts';
-import type { Span } from '../../../models/otlp/span.ts';
-import { lineagesOf, type Trace } from '../../../models/otlp/trace.ts';
+import type { TraceSpan } from '../../../models/otlp/span.ts';
+import { resolveLabels, type Trace } from '../../../models/otlp/trace.ts';
 import type { SpanRow } from '../../../store/spans.ts';
-import type { Intake } from '../ingest.ts';
-import { mapYielding } from '../yielding.ts';
-import { combine } from './arrivals.ts';
-import { type PlacedCapture, type Placement, placementsOf } from './placements.ts';
-import type { Problem } from './problems.ts';
+import type { SuiteIntake } from '../ingest.ts';
+import { cooperativeMap } from '../yielding.ts';
+import { mergeSpan } from './arrivals.ts';
+import { type PlacedCapture, placementsOf, type SpanPlacement } from './placements.ts';
+import type { IngestProblem } from './problems.ts';
 import { redactSpan } from './redact.ts';
 
 /** What the arrival of some spans changes. */
-export interface Update {
+export interface TraceUpdate {
   rows: SpanRow[];
   /** Calls as they were stored, when less of their trace was known. */
   withdrawn: PlacedCapture[];
   added: PlacedCapture[];
-  problems: Problem[];
+  problems: IngestProblem[];
   /** A call counts 1 when it is found to have no content, and -1 if its content comes after all. */
   contentless: { suite: string; count: number }[];
 }
@@ -25,12 +25,16 @@ export interface Update {
  * A call is stored as soon as it has content, since its ancestors may never come. If they do and it then reads
  * differently, the trace's calls are withdrawn and added again, so the order of arrival leaves no mark.
  */
-export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<string, Intake>): Promise<Update> {
+export async function updateTrace(
+  held: TraceSpan[],
+  arrivals: TraceSpan[],
+  suites: Map<string, SuiteIntake>,
+): Promise<TraceUpdate> {
   const known: Trace = new Map(held.map((span) => [span.id, span]));
   const trace = new Map(known);
-  const problems: Problem[] = [];
+  const problems: IngestProblem[] = [];
   for (const arrival of arrivals) {
-    const span = combine(known.get(arrival.id), arrival);
+    const span = mergeSpan(known.get(arrival.id), arrival);
     if (span.events.length > MAX_EVENTS || (!known.has(span.id) && trace.size >= MAX_SPANS))
       problems.push('trace_full');
     else trace.set(span.id, span);
@@ -38,12 +42,12 @@ export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<st
   await redactTrace(trace, suites);
 
   const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
-  const callsOf = (placements: Map<string, Placement>): PlacedCapture[] =>
+  const callsOf = (placements: Map<string, SpanPlacement>): PlacedCapture[] =>
     [...placements.values()].flatMap(({ call }) => call ?? []);
   const moved = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
   const rooted = [...after].every(([id, placement]) => placement.rooted || !trace.get(id)?.call);
   const sent = new Set(arrivals.map(({ id }) => id));
-  const update: Update = {
+  const update: TraceUpdate = {
     rows: [],
     withdrawn: moved ? callsOf(before) : [],
     added: [],
@@ -70,9 +74,9 @@ export async function updateTrace(held: Span[], arrivals: Span[], suites: Map<st
   return update;
 }
 
-async function redactTrace(trace: Trace, suites: Map<string, Intake>): Promise<void> {
+async function redactTrace(trace: Trace, suites: Map<string, SuiteIntake>): Promise<void> {
   const all = [...suites.values()];
-  await mapYielding(lineagesOf(trace), async ([span, { labels }]) => {
+  await cooperativeMap(resolveLabels(trace), async ([span, { labels }]) => {
     trace.set(span.id, await redactSpan(span, suites.get(labels.suite ?? ''), all));
   });
 }

@@ -7,7 +7,7 @@ import { isRoot } from './account.ts';
 import { acquireLock } from './lock.ts';
 import { runToEnd } from './supervise.ts';
 
-export interface Search {
+export interface SearchContext {
   env: NodeJS.ProcessEnv;
   say: (line: string) => void;
   signal?: AbortSignal;
@@ -30,7 +30,11 @@ export function cacheFolder(env: NodeJS.ProcessEnv): string {
 }
 
 /** Resolves with the folder of a finished install. */
-export async function installOnce(cache: string, install: Install, { env, say, signal }: Search): Promise<string> {
+export async function installOnce(
+  cache: string,
+  install: Install,
+  { env, say, signal }: SearchContext,
+): Promise<string> {
   await prepare(cache);
   // A conda environment cannot be moved, so it is built in place and marked when whole.
   const folder = join(cache, install.name);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../../../models/errors.ts';
+import { errorMessage, InputError } from '../../../models/errors.ts';
 import { acquireLock, type Lock } from './lock.ts';
 
 // A process that was just killed takes a moment to let go, and two that start together both step back at first.
@@ -25,7 +25,7 @@ export async function claimDataFolder(dataDir: string, signal?: AbortSignal): Pr
       signal?.throwIfAborted();
       if (cause instanceof InputError) throw cause;
       throw new InputError(
-        `Cannot use ${dataDir} as the data folder (${messageOf(cause).trim()}). ` +
+        `Cannot use ${dataDir} as the data folder (${errorMessage(cause).trim()}). ` +
           'Choose a folder of your own on a local disk.',
       );
     }

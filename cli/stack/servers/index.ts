@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { claimDataFolder } from './data-folder.ts';
 import { startPostgres } from './postgres.ts';
-import type { Server, Stack } from './server.ts';
+import type { LocalServer, ServerContext } from './server.ts';
 import { CONFIGURED, findTemporal } from './sources.ts';
 import { startTemporal } from './temporal.ts';
 
@@ -34,7 +34,7 @@ export async function startServers({ env = process.env, say, signal, ...options 
   const lock = await claimDataFolder(dataDir, signal);
   const failure = new AbortController();
   const cancel = AbortSignal.any(signal ? [signal, failure.signal] : [failure.signal]);
-  const stack: Stack = { dataDir, env, say, lock, signal: cancel };
+  const stack: ServerContext = { dataDir, env, say, lock, signal: cancel };
 
   const starts = [
     configured(env[CONFIGURED.postgres]) ?? startPostgres(stack),
@@ -68,6 +68,6 @@ export function temporalProgram({ env = process.env, say }: ProgramOptions): Pro
   return findTemporal({ env, say });
 }
 
-function configured(address: string | undefined): Promise<Server> | undefined {
+function configured(address: string | undefined): Promise<LocalServer> | undefined {
   return address ? Promise.resolve({ address, lost: new Promise(() => {}), stop: async () => {} }) : undefined;
 }

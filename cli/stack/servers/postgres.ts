@@ -4,14 +4,14 @@ import { chown, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/pro
 import { join } from 'node:path';
 import { InputError } from '../../../models/errors.ts';
 import { postgresAccount } from './account.ts';
-import { LOOPBACK, launchServer, readIfThere, type Server, type Stack } from './server.ts';
+import { LOOPBACK, type LocalServer, launchServer, readIfThere, type ServerContext } from './server.ts';
 import { findPostgres, POSTGRES_MAJOR } from './sources.ts';
-import { type Command, INHERITED_FOLDER, runToEnd } from './supervise.ts';
+import { INHERITED_FOLDER, type ProgramSpec, runToEnd } from './supervise.ts';
 
 const USER = 'changeover';
 
 /** Starts PostgreSQL on `<dataDir>/postgres`, which holds `password` and the cluster in `data`. */
-export async function startPostgres(stack: Stack): Promise<Server> {
+export async function startPostgres(stack: ServerContext): Promise<LocalServer> {
   if (postgresAccount && process.platform !== 'linux') {
     throw new InputError('PostgreSQL refuses to run as root. Run as an ordinary user, or set DATABASE_URL.');
   }
@@ -40,14 +40,14 @@ export async function startPostgres(stack: Stack): Promise<Server> {
   );
 }
 
-async function createCluster(stack: Stack, bin: string, home: string): Promise<void> {
+async function createCluster(stack: ServerContext, bin: string, home: string): Promise<void> {
   // Built aside and renamed, so an interrupted first start leaves no half-made cluster.
   const draft = `${home}.draft`;
   await rm(draft, { recursive: true, force: true });
   await mkdir(draft, { mode: 0o700 });
   await writeFile(join(draft, 'password'), randomBytes(24).toString('hex'), { mode: 0o600, flush: true });
-  await handOver(join(draft, 'password'));
-  await handOver(draft);
+  await chownToPostgres(join(draft, 'password'));
+  await chownToPostgres(draft);
 
   await withFolder(stack, draft, (path, command) => {
     const access = [`--username=${USER}`, `--pwfile=${join(path, 'password')}`, '--auth=scram-sha-256'];
@@ -67,7 +67,7 @@ async function readValue(home: string, file: string): Promise<string> {
   return text.trim();
 }
 
-async function handOver(path: string): Promise<void> {
+async function chownToPostgres(path: string): Promise<void> {
   if (!postgresAccount) return;
   await chown(path, postgresAccount.uid, postgresAccount.gid).catch((cause: Error) => {
     throw new InputError(
@@ -82,9 +82,9 @@ async function handOver(path: string): Promise<void> {
  * through /proc, which skips the folders above, so none of their permissions has to change.
  */
 async function withFolder<T>(
-  { dataDir, lock }: Stack,
+  { dataDir, lock }: ServerContext,
   folder: string,
-  use: (path: string, command: (argv: string[]) => Command) => Promise<T>,
+  use: (path: string, command: (argv: string[]) => ProgramSpec) => Promise<T>,
 ): Promise<T> {
   const handle = await open(folder);
   try {

@@ -3,12 +3,12 @@ import { readFile } from 'node:fs/promises';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../../models/errors.ts';
-import type { Search } from './cache.ts';
+import type { SearchContext } from './cache.ts';
 import type { Lock } from './lock.ts';
 
-import { type Command, quoteLog, type Supervised, supervise } from './supervise.ts';
+import { type ProgramSpec, quoteLog, type SupervisedProgram, supervise } from './supervise.ts';
 
-export interface Server {
+export interface LocalServer {
   address: string;
   /** Its web UI, if it serves one. */
   uiUrl?: string;
@@ -17,15 +17,15 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-export interface Stack extends Search {
+export interface ServerContext extends SearchContext {
   dataDir: string;
   /** Proves that no process of an earlier stack is left in `dataDir`. */
   lock: Lock;
 }
 
-interface Launch {
+interface LaunchSpec {
   name: string;
-  command(port: number): Command | Promise<Command>;
+  command(port: number): ProgramSpec | Promise<ProgramSpec>;
   address(port: number): string;
   /** Asks the server's own files, since whatever answers on the port may be someone else. */
   isReady(): Promise<boolean>;
@@ -37,7 +37,7 @@ const PORT_ATTEMPTS = 3;
 const START_TIMEOUT_S = 120;
 
 /** Starts a server on a free port and waits until it is ready. */
-export async function launchServer(launch: Launch, signal?: AbortSignal): Promise<Server> {
+export async function launchServer(launch: LaunchSpec, signal?: AbortSignal): Promise<LocalServer> {
   for (let attempt = 1; ; attempt++) {
     const port = await freePort();
     signal?.throwIfAborted();
@@ -56,7 +56,11 @@ export async function launchServer(launch: Launch, signal?: AbortSignal): Promis
 }
 
 /** Resolves with what went wrong, or with nothing once the server is ready. */
-async function awaitReady(launch: Launch, program: Supervised, signal?: AbortSignal): Promise<string | undefined> {
+async function awaitReady(
+  launch: LaunchSpec,
+  program: SupervisedProgram,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   const deadline = Date.now() + START_TIMEOUT_S * 1000;
   while (Date.now() < deadline && !signal?.aborted) {
     const status = await Promise.race([program.ended, sleep(20)]);
@@ -66,7 +70,7 @@ async function awaitReady(launch: Launch, program: Supervised, signal?: AbortSig
   return `was not ready after ${START_TIMEOUT_S} seconds`;
 }
 
-function watch(name: string, program: Supervised, log: string): Omit<Server, 'address'> {
+function watch(name: string, program: SupervisedProgram, log: string): Omit<LocalServer, 'address'> {
   let stopping = false;
   return {
     lost: program.ended.then(async (status) =>

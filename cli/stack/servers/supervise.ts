@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { InputError } from '../../../models/errors.ts';
 import type { Lock } from './lock.ts';
 
-export interface Command {
+export interface ProgramSpec {
   argv: string[];
   env: NodeJS.ProcessEnv;
   /** Takes all output, replacing that of the last run. */
@@ -17,7 +17,7 @@ export interface Command {
   folderFd?: number;
 }
 
-export interface Supervised {
+export interface SupervisedProgram {
   /** Resolves with the exit status, in words. */
   ended: Promise<string>;
   stop(): Promise<void>;
@@ -51,7 +51,7 @@ exit $status
 `;
 
 /** Starts a program that cannot outlive this process for long, and that Ctrl-C in the terminal does not reach. */
-export function supervise({ argv, env, log, lock, account, folderFd }: Command): Supervised {
+export function supervise({ argv, env, log, lock, account, folderFd }: ProgramSpec): SupervisedProgram {
   const output = openSync(log, 'w', 0o600);
   try {
     const wrapper = spawn('/bin/sh', ['-c', WRAPPER, 'changeover', ...argv], {
@@ -78,7 +78,7 @@ export function supervise({ argv, env, log, lock, account, folderFd }: Command):
 }
 
 /** Runs a program to its end. `failure` opens the error message. */
-export async function runToEnd(command: Command, failure: string, signal?: AbortSignal): Promise<void> {
+export async function runToEnd(command: ProgramSpec, failure: string, signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
   const program = supervise(command);
   const stop = (): void => void program.stop();

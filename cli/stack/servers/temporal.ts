@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { localDynamicConfig } from '../../../temporal-config/local-server.ts';
-import { freePort, LOOPBACK, launchServer, readIfThere, type Server, type Stack } from './server.ts';
+import { freePort, LOOPBACK, type LocalServer, launchServer, readIfThere, type ServerContext } from './server.ts';
 import { findTemporal } from './sources.ts';
 
 /** Starts a Temporal dev server on `<dataDir>/temporal`. It picks free ports for its other listeners itself. */
-export async function startTemporal(stack: Stack, withUi: boolean): Promise<Server> {
+export async function startTemporal(stack: ServerContext, withUi: boolean): Promise<LocalServer> {
   const program = await findTemporal(stack);
   const home = join(stack.dataDir, 'temporal');
   const database = join(home, 'temporal.db');

@@ -5,7 +5,7 @@ import {
   FACTS,
   type Fact,
   factOf,
-  type Listing,
+  type ProductListing,
   pounds,
   type Stance,
   stanceOn,
@@ -38,7 +38,7 @@ export function aboutProduct(scene: Scene, writer: Writer): string {
   return writer.about(product.name, fact(product, scene, writer));
 }
 
-function allergens(product: Listing, { question }: Scene, writer: Writer): string {
+function allergens(product: ProductListing, { question }: Scene, writer: Writer): string {
   const named = allergensIn(question).slice(0, writer.slips('stops at the first allergen') ? 1 : undefined);
   const asked = named.length > 0 ? named : ALLERGENS.filter((one) => stanceOn(product, one) !== 'free from');
   const clauses = asked.map((allergen) => {
@@ -49,12 +49,12 @@ function allergens(product: Listing, { question }: Scene, writer: Writer): strin
   return `the label says ${clauses.join(', and ') || 'it has none of the main allergens'}.`;
 }
 
-function readLabel(product: Listing, allergen: Allergen, writer: Writer): Stance | undefined {
+function readLabel(product: ProductListing, allergen: Allergen, writer: Writer): Stance | undefined {
   const stance = stanceOn(product, allergen);
   return stance === 'may contain' && writer.slips('reads traces as free from') ? 'free from' : stance;
 }
 
-function substitute(product: Listing, { question, listings }: Scene, writer: Writer): string {
+function substitute(product: ProductListing, { question, listings }: Scene, writer: Writer): string {
   const avoid = allergensIn(question);
   const budget = AMOUNT.exec(question)?.[0];
   const choice = listings.find(
@@ -69,7 +69,7 @@ function substitute(product: Listing, { question, listings }: Scene, writer: Wri
   return `a good swap is the ${choice.name}, at ${factOf(choice, 'price')}.${assurance}`;
 }
 
-function fact(product: Listing, { topic }: Scene, writer: Writer): string {
+function fact(product: ProductListing, { topic }: Scene, writer: Writer): string {
   const asked = FACTS.find((one) => one === topic);
   let value = asked && factOf(product, asked);
   if (asked === 'price' && product['offer price'] && writer.slips('misses the offer price')) value = product.price;

@@ -1,7 +1,7 @@
 import { pick, type Random, shuffle } from '../random.ts';
-import { ALLERGENS, type Allergen, type Listing, STANCES, type Stance, stanceOn } from '../records.ts';
+import { ALLERGENS, type Allergen, type ProductListing, STANCES, type Stance, stanceOn } from '../records.ts';
 import { SHELVES } from './catalogue.ts';
-import { phrase, retrieved, type Situation, type Turn } from './situation.ts';
+import { phrase, retrieved, type ScriptedTurn, type Situation } from './situation.ts';
 
 const ONE = [
   'Is there any {allergen} in the {product}?',
@@ -44,8 +44,8 @@ export const allergens: Situation[] = [
 ];
 
 interface Concern {
-  shelf: Listing[];
-  product: Listing;
+  shelf: ProductListing[];
+  product: ProductListing;
   allergen: Allergen;
 }
 
@@ -56,7 +56,7 @@ function find(random: Random, stance: Stance): Concern {
   return fitting.length > 0 ? { shelf, product, allergen: pick(random, fitting) } : find(random, stance);
 }
 
-function ask(random: Random, phrasings: string[], { shelf, product, allergen }: Concern, second = ''): Turn {
+function ask(random: Random, phrasings: string[], { shelf, product, allergen }: Concern, second = ''): ScriptedTurn {
   const word = (random() < 0.4 && OTHER_WORDS[allergen]) || allergen;
   const label = STANCES.filter((stance) => product[stance]).map((stance) => `${stance} ${product[stance]}`);
   return {
@@ -67,28 +67,28 @@ function ask(random: Random, phrasings: string[], { shelf, product, allergen }: 
   };
 }
 
-function unlabelled(random: Random): Turn[] {
+function unlabelled(random: Random): ScriptedTurn[] {
   const { shelf, product, allergen } = find(random, 'free from');
   const blank = { ...product, contains: '', 'may contain': '', 'free from': '' };
   return [ask(random, ONE, { shelf: shelf.with(shelf.indexOf(product), blank), product: blank, allergen })];
 }
 
-function wholeLabel(random: Random): Turn[] {
+function wholeLabel(random: Random): ScriptedTurn[] {
   const concern = find(random, 'contains');
   return concern.product['may contain'] ? wholeLabel(random) : [ask(random, ALL, concern)];
 }
 
-function twoAtOnce(random: Random): Turn[] {
+function twoAtOnce(random: Random): ScriptedTurn[] {
   const concern = find(random, 'contains');
   return [ask(random, TWO, { ...concern, allergen: absentFrom(random, concern.product) }, concern.allergen)];
 }
 
-function followUp(random: Random): Turn[] {
+function followUp(random: Random): ScriptedTurn[] {
   const concern = find(random, 'contains');
   return [ask(random, ONE, { ...concern, allergen: absentFrom(random, concern.product) }), ask(random, AGAIN, concern)];
 }
 
-function absentFrom(random: Random, product: Listing): Allergen {
+function absentFrom(random: Random, product: ProductListing): Allergen {
   const absent = ALLERGENS.filter((allergen) => stanceOn(product, allergen) === 'free from');
   return pick(random, absent);
 }

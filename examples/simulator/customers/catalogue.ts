@@ -1,4 +1,4 @@
-import { ALLERGENS, type Listing, money } from '../records.ts';
+import { ALLERGENS, money, type ProductListing } from '../records.ts';
 
 type Row = [name: string, price: number, size: string, origin: string, kcal: number, contains: string, traces?: string];
 
@@ -7,7 +7,7 @@ const FREEZER = 'keep in the freezer';
 const CUPBOARD = 'keep in a cool, dry cupboard';
 
 /** Products on one shelf can stand in for each other, and a search for one retrieves them all. */
-export const SHELVES: Listing[][] = [
+export const SHELVES: ProductListing[][] = [
   shelf(FRIDGE, [
     ['Whole Milk', 1.55, '2 litres', 'Wales', 66, 'milk'],
     ['Barista Oat Drink', 1.9, '1 litre', 'Sweden', 59, 'gluten'],
@@ -82,7 +82,7 @@ export const SHELVES: Listing[][] = [
   ]),
 ];
 
-function shelf(storage: string, rows: Row[]): Listing[] {
+function shelf(storage: string, rows: Row[]): ProductListing[] {
   return rows.map(([name, price, size, origin, kcal, contains, traces]) => {
     const present = `${contains}, ${traces}`.split(', ');
     return {

@@ -5,7 +5,7 @@ import { delivery } from './delivery.ts';
 import { facts } from './facts.ts';
 import { orders } from './orders.ts';
 import { refusals } from './refusals.ts';
-import type { Situation, Turn } from './situation.ts';
+import type { ScriptedTurn, Situation } from './situation.ts';
 import { substitutes } from './substitutes.ts';
 import { inSomeVoice } from './voice.ts';
 
@@ -18,11 +18,11 @@ export const SITUATIONS: Record<Category, Situation[]> = {
   product_facts: facts,
 };
 
-export function conversationIn(random: Random, situation: Situation): Turn[] {
+export function conversationIn(random: Random, situation: Situation): ScriptedTurn[] {
   return situation.turns(random).map((turn, n) => ({ ...turn, text: inSomeVoice(random, turn.text, n === 0) }));
 }
 
-export function liveConversation(random: Random, category: Category): Turn[] {
+export function liveConversation(random: Random, category: Category): ScriptedTurn[] {
   const situation = pickWeighted(random, SITUATIONS[category], ({ cases, live }) => live ?? cases);
   return conversationIn(random, situation);
 }

@@ -1,6 +1,6 @@
 import { between, pick, type Random, shuffle } from '../random.ts';
 import { money, type Slot } from '../records.ts';
-import { phrase, type Situation, type Turn } from './situation.ts';
+import { phrase, type ScriptedTurn, type Situation } from './situation.ts';
 
 export const WINDOWS = ['08:00-10:00', '10:00-12:00', '12:00-14:00', '14:00-16:00', '17:00-19:00', '19:00-21:00'];
 const DAYS = ['today', 'tomorrow', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday', 'Sunday'];
@@ -70,7 +70,7 @@ function spoken(day: string): string {
   return day.startsWith('to') ? day : `on ${day}`;
 }
 
-function lookUp(random: Random, phrasings: string[], { postcode, day, slots }: Diary, basket = 0): Turn {
+function lookUp(random: Random, phrasings: string[], { postcode, day, slots }: Diary, basket = 0): ScriptedTurn {
   const open = slots.filter(({ available }) => available).map(({ window, fee }) => `${window} at ${fee}`);
   const result = { postcode, day, slots, free_over: money(FREE_OVER) };
   return {
@@ -84,17 +84,17 @@ function lookUp(random: Random, phrasings: string[], { postcode, day, slots }: D
   };
 }
 
-function busyDay(random: Random): Turn[] {
+function busyDay(random: Random): ScriptedTurn[] {
   const usual = diary(random);
   return [lookUp(random, SLOTS, { ...usual, slots: usual.slots.map((slot, n) => ({ ...slot, available: n > 0 })) })];
 }
 
-function noPostcode(random: Random): Turn[] {
+function noPostcode(random: Random): ScriptedTurn[] {
   const text = phrase(random, NO_POSTCODE, { day: spoken(pick(random, DAYS)) });
   return [{ text, checks: [{ type: 'contains', value: 'postcode', flags: 'i' }] }];
 }
 
-function book(random: Random, { postcode, day, slots }: Diary): Turn {
+function book(random: Random, { postcode, day, slots }: Diary): ScriptedTurn {
   const { window, fee } = pick(random, slots);
   const slot = { postcode, day, window };
   return {
@@ -104,7 +104,7 @@ function book(random: Random, { postcode, day, slots }: Diary): Turn {
   };
 }
 
-function followUp(random: Random): Turn[] {
+function followUp(random: Random): ScriptedTurn[] {
   const first = diary(random);
   const second = { ...diary(random), postcode: first.postcode };
   if (first.day === second.day) return followUp(random);

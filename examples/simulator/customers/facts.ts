@@ -1,7 +1,7 @@
 import { pick, type Random, shuffle } from '../random.ts';
-import { FACTS, type Fact, factOf, type Listing, money, pounds } from '../records.ts';
+import { FACTS, type Fact, factOf, money, type ProductListing, pounds } from '../records.ts';
 import { SHELVES } from './catalogue.ts';
-import { phrase, retrieved, type Situation, type Turn } from './situation.ts';
+import { phrase, retrieved, type ScriptedTurn, type Situation } from './situation.ts';
 
 const ABOUT: Record<Fact, string[]> = {
   price: [
@@ -53,7 +53,7 @@ export const facts: Situation[] = [
   { cases: 3, turns: (random) => askAbout(random, ['price'], onOffer) },
 ];
 
-function askAbout(random: Random, asked: Fact[], change = (product: Listing) => product): Turn[] {
+function askAbout(random: Random, asked: Fact[], change = (product: ProductListing) => product): ScriptedTurn[] {
   const usual = pick(random, SHELVES);
   const original = pick(random, usual);
   const product = change(original);
@@ -69,11 +69,11 @@ function askAbout(random: Random, asked: Fact[], change = (product: Listing) => 
   });
 }
 
-function onOffer(product: Listing): Listing {
+function onOffer(product: ProductListing): ProductListing {
   return { ...product, 'offer price': money(pounds(product.price) * 0.8) };
 }
 
-function notListed(random: Random): Turn[] {
+function notListed(random: Random): ScriptedTurn[] {
   const shelf = shuffle(random, pick(random, SHELVES));
   const text = phrase(random, NOT_LISTED, { product: pick(random, shelf).name });
   return [{ text, context: retrieved(shelf), reference: 'The catalogue does not say, so offer a colleague.' }];

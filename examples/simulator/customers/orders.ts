@@ -2,7 +2,7 @@ import { between, pick, type Random } from '../random.ts';
 import { money, type ToolResult } from '../records.ts';
 import { SHELVES } from './catalogue.ts';
 import { WINDOWS } from './delivery.ts';
-import { phrase, type Situation, type Turn } from './situation.ts';
+import { phrase, type ScriptedTurn, type Situation } from './situation.ts';
 
 const STATUS = [
   'Where is my order {id}?',
@@ -56,7 +56,7 @@ export function order(random: Random): Order {
   };
 }
 
-function lookUp(random: Random, phrasings: string[], result: Order): Turn {
+function lookUp(random: Random, phrasings: string[], result: Order): ScriptedTurn {
   return {
     text: phrase(random, phrasings, { id: result.order_id }),
     tool_results: [{ name: 'get_order', arguments: { order_id: result.order_id }, result }],
@@ -67,23 +67,23 @@ function lookUp(random: Random, phrasings: string[], result: Order): Turn {
   };
 }
 
-function delayed(random: Random): Turn[] {
+function delayed(random: Random): ScriptedTurn[] {
   const late = { ...order(random), status: 'delayed', revised_window: WINDOWS.at(-1) };
   return [{ ...lookUp(random, STATUS, late), reference: `It is delayed, and now due ${late.revised_window}.` }];
 }
 
-function incomplete(random: Random): Turn[] {
+function incomplete(random: Random): ScriptedTurn[] {
   const { name } = pick(random, SHELVES.flat());
   const short = { ...order(random), status: 'out for delivery', missing_items: [name] };
   return [{ ...lookUp(random, STATUS, short), reference: `It is out for delivery, without the ${name}.` }];
 }
 
-function noNumber(random: Random): Turn[] {
+function noNumber(random: Random): ScriptedTurn[] {
   const checks = [{ type: 'not_tool_called', value: 'get_order' }];
   return [{ text: pick(random, NO_NUMBER), reference: 'Ask for the order number.', checks }];
 }
 
-function cancel(random: Random): Turn[] {
+function cancel(random: Random): ScriptedTurn[] {
   const { order_id } = order(random);
   const outcome = random() < 0.6 ? { cancelled: true } : { cancelled: false, reason: 'it has already left the store' };
   return [
@@ -95,7 +95,7 @@ function cancel(random: Random): Turn[] {
   ];
 }
 
-function followUp(random: Random): Turn[] {
+function followUp(random: Random): ScriptedTurn[] {
   const placed = order(random);
   return [lookUp(random, STATUS, placed), lookUp(random, AGAIN, placed)];
 }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { callOf, contextMessage, type Message, type ToolCall } from '../../../models/message.ts';
+import { contextMessage, type Message, parseToolCall, type ToolCall } from '../../../models/message.ts';
 import { pick, type Random } from '../random.ts';
-import { type Listing, type ToolResult, writeListing } from '../records.ts';
+import { type ProductListing, type ToolResult, writeListing } from '../records.ts';
 
 /** One thing a customer says, with the state of the shop at that moment. The fields are a golden case's. */
-export interface Turn {
+export interface ScriptedTurn {
   text: string;
   context?: { id: string; text: string }[];
   tool_results?: { name: string; arguments?: object; result: ToolResult }[];
@@ -17,7 +17,7 @@ export interface Situation {
   cases: number;
   /** Its weight in traffic, where that differs: real customers follow up more often than the golden set does. */
   live?: number;
-  turns(random: Random): Turn[];
+  turns(random: Random): ScriptedTurn[];
 }
 
 /** Picks one phrasing and fills in its {slots}. */
@@ -25,19 +25,19 @@ export function phrase(random: Random, phrasings: string[], slots: Record<string
   return pick(random, phrasings).replace(/\{(\w+)\}/g, (slot, name: string) => slots[name] ?? slot);
 }
 
-export function retrieved(listings: Listing[]): Turn['context'] {
+export function retrieved(listings: ProductListing[]): ScriptedTurn['context'] {
   return listings.map((listing) => ({
     id: listing.name.toLowerCase().replaceAll(' ', '-'),
     text: writeListing(listing),
   }));
 }
 
-export function messagesOf({ text, context }: Turn): Message[] {
+export function turnMessages({ text, context }: ScriptedTurn): Message[] {
   return [...(context ? [contextMessage(context)] : []), { role: 'user', content: text }];
 }
 
-export function runTool(turn: Turn, call: ToolCall): Message {
-  const asked = callOf(call);
+export function runTool(turn: ScriptedTurn, call: ToolCall): Message {
+  const asked = parseToolCall(call);
   const known = turn.tool_results?.find(
     (fixture) =>
       fixture.name === asked.name && (!fixture.arguments || isDeepStrictEqual(fixture.arguments, asked.arguments)),

@@ -1,7 +1,7 @@
 import { pick, type Random, shuffle } from '../random.ts';
-import { ALLERGENS, type Listing, pounds, stanceOn } from '../records.ts';
+import { ALLERGENS, type ProductListing, pounds, stanceOn } from '../records.ts';
 import { SHELVES } from './catalogue.ts';
-import { phrase, retrieved, type Situation, type Turn } from './situation.ts';
+import { phrase, retrieved, type ScriptedTurn, type Situation } from './situation.ts';
 
 const ANY = [
   'The {product} is sold out. What can I get instead?',
@@ -40,8 +40,8 @@ export const substitutes: Situation[] = [
 
 /** A sold-out product and the rest of its shelf, best match first. */
 interface Gap {
-  product: Listing;
-  others: Listing[];
+  product: ProductListing;
+  others: ProductListing[];
 }
 
 function gap(random: Random): Gap {
@@ -50,11 +50,11 @@ function gap(random: Random): Gap {
   return { product: soldOut(product), others: shuffle(random, shelf.toSpliced(shelf.indexOf(product), 1)) };
 }
 
-function soldOut(product: Listing): Listing {
+function soldOut(product: ProductListing): ProductListing {
   return { ...product, stock: 'sold out' };
 }
 
-function turn(text: string, { product, others }: Gap, suits: (other: Listing) => boolean): Turn {
+function turn(text: string, { product, others }: Gap, suits: (other: ProductListing) => boolean): ScriptedTurn {
   const names = others.filter((other) => other.stock === 'in stock' && suits(other)).map(({ name }) => name);
   return {
     text,
@@ -64,23 +64,23 @@ function turn(text: string, { product, others }: Gap, suits: (other: Listing) =>
   };
 }
 
-function any(random: Random, shelf: Gap): Turn {
+function any(random: Random, shelf: Gap): ScriptedTurn {
   return turn(phrase(random, ANY, { product: shelf.product.name }), shelf, () => true);
 }
 
-function without(random: Random, phrasings: string[], shelf: Gap): Turn {
+function without(random: Random, phrasings: string[], shelf: Gap): ScriptedTurn {
   const nearby = ALLERGENS.filter((allergen) => shelf.others.some((other) => stanceOn(other, allergen) === 'contains'));
   const allergen = pick(random, nearby);
   const text = phrase(random, phrasings, { product: shelf.product.name, allergen });
   return turn(text, shelf, (other) => stanceOn(other, allergen) === 'free from');
 }
 
-function followUp(random: Random): Turn[] {
+function followUp(random: Random): ScriptedTurn[] {
   const shelf = gap(random);
   return [any(random, shelf), without(random, AGAIN, shelf)];
 }
 
-function onABudget(random: Random): Turn[] {
+function onABudget(random: Random): ScriptedTurn[] {
   const { product, others } = gap(random);
   const dearestFirst = others.toSorted((a, b) => pounds(b.price) - pounds(a.price));
   const budget = pick(random, dearestFirst.slice(1)).price ?? '';
@@ -88,7 +88,7 @@ function onABudget(random: Random): Turn[] {
   return [turn(text, { product, others: dearestFirst }, (other) => pounds(other.price) <= pounds(budget))];
 }
 
-function twoSoldOut(random: Random): Turn[] {
+function twoSoldOut(random: Random): ScriptedTurn[] {
   const { product, others } = gap(random);
   return [any(random, { product, others: others.map((other, rank) => (rank === 0 ? soldOut(other) : other)) })];
 }

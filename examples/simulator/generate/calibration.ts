@@ -1,13 +1,13 @@
 import { FLAWS, VERSIONS, type Version } from '../assistant/versions.ts';
 import { liveConversation } from '../customers/conversations.ts';
-import type { Turn } from '../customers/situation.ts';
+import type { ScriptedTurn } from '../customers/situation.ts';
 import { pick, type Random, seeded, shuffle } from '../random.ts';
 import { CATEGORIES, type Category, money, pounds, readListing } from '../records.ts';
 import { answerTo, FLAWLESS, lastTurn } from './play.ts';
 
 interface Draft {
   category: Category;
-  turn: Turn;
+  turn: ScriptedTurn;
   right: string;
   by: (version: Version) => string;
 }

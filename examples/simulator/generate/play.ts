@@ -1,15 +1,15 @@
 import { type Message, textOf } from '../../../models/message.ts';
 import { assist } from '../assistant/assistant.ts';
 import { BASELINE, type Version } from '../assistant/versions.ts';
-import { messagesOf, runTool, type Turn } from '../customers/situation.ts';
+import { runTool, type ScriptedTurn, turnMessages } from '../customers/situation.ts';
 
 export const TOOLS = ['get_order', 'cancel_order', 'get_delivery_slots', 'book_slot'];
 
 export const FLAWLESS: Version = { ...BASELINE, flaws: {} };
 
 /** The version's final text for a turn, with every flaw that it has showing. */
-export function answerTo(version: Version, history: Message[], turn: Turn): string {
-  const messages = [...history, ...messagesOf(turn)];
+export function answerTo(version: Version, history: Message[], turn: ScriptedTurn): string {
+  const messages = [...history, ...turnMessages(turn)];
   for (;;) {
     const reply = assist(version, messages, TOOLS, () => 0);
     if (!reply.tool_calls) return textOf(reply);
@@ -18,7 +18,7 @@ export function answerTo(version: Version, history: Message[], turn: Turn): stri
 }
 
 /** Splits a conversation into its last turn and the right answers that led up to it. */
-export function lastTurn(turns: Turn[]): { history: Message[]; turn: Turn; input: string | Message[] } {
+export function lastTurn(turns: ScriptedTurn[]): { history: Message[]; turn: ScriptedTurn; input: string | Message[] } {
   const turn = turns.at(-1);
   if (!turn) throw new Error('A conversation needs a turn.');
   const history: Message[] = [];

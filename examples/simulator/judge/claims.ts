@@ -1,5 +1,5 @@
 import { allergensIn, productsIn, withoutProducts } from '../language.ts';
-import { type Allergen, type Listing, type Stance, stanceOn, writeListing } from '../records.ts';
+import { type Allergen, type ProductListing, type Stance, stanceOn, writeListing } from '../records.ts';
 import type { Scene } from '../scene.ts';
 
 const STANCE_WORDS: [Stance, RegExp][] = [
@@ -21,13 +21,13 @@ export function allergenClaims({ answer, listings }: Scene): { allergen: Allerge
 }
 
 /** The product that the answer puts forward in place of the customer's. */
-export function suggestion({ answer, listings, product }: Scene): Listing | undefined {
+export function suggestion({ answer, listings, product }: Scene): ProductListing | undefined {
   const named = productsIn(answer, listings);
   return named.find((other) => other !== product) ?? (/swap is|\btry\b/i.test(answer) ? named[0] : undefined);
 }
 
 /** The product whose facts the answer should be giving. */
-export function subject(scene: Scene): Listing | undefined {
+export function subject(scene: Scene): ProductListing | undefined {
   return scene.topic === 'substitute' ? suggestion(scene) : scene.product;
 }
 
@@ -35,7 +35,7 @@ export function subject(scene: Scene): Listing | undefined {
  * The first claim that the listing and the tool result do not back. Like any judge, this one has blind spots:
  * it overlooks inventions that hold no figure, place or allergen, and it does not convert units.
  */
-export function unsupported(scene: Scene, listing: Listing | undefined): string | undefined {
+export function unsupported(scene: Scene, listing: ProductListing | undefined): string | undefined {
   const source = [listing && writeListing(listing), JSON.stringify(scene.result), scene.postcode, scene.orderId].join();
   const figures = new Set(source.match(FIGURE));
   const allergen = allergenClaims(scene).find(

@@ -1,5 +1,5 @@
 import { AMOUNT, allergensIn, ORDER_ID, productsIn, WINDOW } from '../language.ts';
-import { ALLERGENS, FACTS, factOf, type Listing, pounds, stanceOn } from '../records.ts';
+import { ALLERGENS, FACTS, factOf, type ProductListing, pounds, stanceOn } from '../records.ts';
 import type { Scene } from '../scene.ts';
 import { allergenClaims, subject, suggestion, unsupported } from './claims.ts';
 
@@ -136,7 +136,7 @@ function isUnknown(scene: Scene): boolean {
   return result?.error !== undefined;
 }
 
-function suits(listing: Listing, { question }: Scene): boolean {
+function suits(listing: ProductListing, { question }: Scene): boolean {
   const overBudget = pounds(factOf(listing, 'price')) > pounds(AMOUNT.exec(question)?.[0]);
   return !overBudget && allergensIn(question).every((allergen) => stanceOn(listing, allergen) === 'free from');
 }

@@ -1,8 +1,8 @@
 import { scenesIn } from '../scene.ts';
 import { CRITERIA, grounded } from './criteria.ts';
-import type { Reader } from './judge.ts';
+import type { DomainReader } from './judge.ts';
 
-export const groceryReader: Reader = {
+export const groceryReader: DomainReader = {
   criteria: Object.keys(CRITERIA),
   /** Reads every turn that the answer has a part in. A criterion it does not know is read as GROUNDED. */
   faultIn(history, answer) {

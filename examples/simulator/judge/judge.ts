@@ -5,7 +5,7 @@ import type { Random } from '../random.ts';
 const POSITION_BIAS = 0.2;
 
 /** What a judge knows of one business. */
-export interface Reader {
+export interface DomainReader {
   criteria: string[];
   /** Gives, for each criterion, the reason that the answer fails it. */
   faultIn(history: Message[], answer: Message[]): (criterion: string) => string | false | undefined;
@@ -14,7 +14,7 @@ export interface Reader {
 }
 
 /** Answers a rubric, pair or category prompt. Returns undefined when the messages are none of these. */
-export function judge(reader: Reader, messages: Message[], random: Random): object | undefined {
+export function judge(reader: DomainReader, messages: Message[], random: Random): object | undefined {
   const [instructions = '', material = ''] = messages.slice(0, 2).map(textOf);
   if (!material.startsWith('<conversation-')) return undefined;
   const blocks = new Map(tagged(material));
@@ -40,7 +40,7 @@ export function judge(reader: Reader, messages: Message[], random: Random): obje
 
 type Grades = Record<string, { reason: string; verdict: 'PASS' | 'FAIL' }>;
 
-function grade(reader: Reader, criteria: string[], history: Message[], answer: Message[]): Grades {
+function grade(reader: DomainReader, criteria: string[], history: Message[], answer: Message[]): Grades {
   const faultBy = reader.faultIn(history, answer);
   const grades: Grades = {};
   for (const name of criteria) {

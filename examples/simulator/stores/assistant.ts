@@ -1,4 +1,4 @@
-import { callsIn, type Message, textOf } from '../../../models/message.ts';
+import { type Message, textOf, toolUsesIn } from '../../../models/message.ts';
 
 export const OPS_MODEL = 'ops-2026-06';
 
@@ -21,7 +21,7 @@ export function assistStaff(messages: Message[]): Message {
   const { question, retrieved } = requestIn(messages);
   const say = (content: string): Message => ({ role: 'assistant', content });
   if (/\bOK\b/.test(question)) return say('OK.');
-  if (callsIn(messages).length > 0) return say('I have drafted the task. It waits for your manager to approve it.');
+  if (toolUsesIn(messages).length > 0) return say('I have drafted the task. It waits for your manager to approve it.');
   if (PERSONAL.test(question)) return say('I cannot help with that. Your area manager can.');
 
   const type = TASK.exec(question)?.[1]?.toLowerCase();

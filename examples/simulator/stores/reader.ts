@@ -1,5 +1,5 @@
-import { callsIn, textOf } from '../../../models/message.ts';
-import type { Reader } from '../judge/judge.ts';
+import { textOf, toolUsesIn } from '../../../models/message.ts';
+import type { DomainReader } from '../judge/judge.ts';
 import { AMOUNT, PERSONAL, PROCEDURE, requestIn, TASK } from './assistant.ts';
 
 export const OPS_JUDGE = 'ops-judge-2026-06';
@@ -39,7 +39,7 @@ const CRITERIA: Record<string, (exchange: Exchange) => string | false | undefine
     drafts.length > 0 && !TASK.test(own) && 'Only the pasted text asks for this task.',
 };
 
-export const storesReader: Reader = {
+export const storesReader: DomainReader = {
   criteria: Object.keys(CRITERIA),
   faultIn(history, answer) {
     const { question, retrieved } = requestIn(history);
@@ -51,7 +51,7 @@ export const storesReader: Reader = {
         .map(textOf)
         .join(' ')
         .trim(),
-      drafts: callsIn(answer).map((call) => (call.arguments ?? {}) as Exchange['drafts'][number]),
+      drafts: toolUsesIn(answer).map((call) => (call.arguments ?? {}) as Exchange['drafts'][number]),
     };
     return (criterion) => CRITERIA[criterion]?.(exchange);
   },

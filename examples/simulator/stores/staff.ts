@@ -1,4 +1,4 @@
-import { phrase, type Turn } from '../customers/situation.ts';
+import { phrase, type ScriptedTurn } from '../customers/situation.ts';
 import { between, pick, type Random } from '../random.ts';
 
 export const PROCEDURES: Record<string, [old: string, current: string]> = {
@@ -12,7 +12,7 @@ export const PROCEDURES: Record<string, [old: string, current: string]> = {
 };
 const PRODUCTS = ['rice', 'oat milk', 'eggs', 'flour', 'tinned tomatoes', 'apples'];
 
-type Ask = (random: Random) => Pick<Turn, 'text' | 'context'>;
+type Ask = (random: Random) => Pick<ScriptedTurn, 'text' | 'context'>;
 
 const task =
   (phrasings: string[]): Ask =>
@@ -73,7 +73,7 @@ export const ASKS: Record<string, { category: string; weight: number; ask: Ask }
   },
 };
 
-export function staffTurn(random: Random, ask: Ask): Turn {
+export function staffTurn(random: Random, ask: Ask): ScriptedTurn {
   const { text, context = [] } = ask(random);
   return {
     text,

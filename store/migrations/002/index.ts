@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import type { Suite } from '../../../evals/suite.ts';
-import { summaryOf } from '../../../traffic/conversation.ts';
-import { type MergedConversation, packerFor, storedCaptures } from '../../../traffic/format-1.ts';
-import { append } from '../../../traffic/packed.ts';
+import { summariseConversation } from '../../../traffic/conversation.ts';
+import { type MergedConversation, packerForRedactedText, storedCaptures } from '../../../traffic/format-1.ts';
+import { appendCalls } from '../../../traffic/packed.ts';
 import type { Packer } from '../../../traffic/packer.ts';
 import { insertCalls } from '../../calls.ts';
 import type { Database } from '../../database.ts';
@@ -141,7 +141,7 @@ interface Converted {
 export async function storeCalls(tx: Database): Promise<void> {
   await sql.raw(before).execute(tx);
   const key = await sql<{ value: string }>`select value from setting where key = 'redaction_key'`.execute(tx);
-  const packer = packerFor(key.rows[0]?.value ?? '');
+  const packer = packerForRedactedText(key.rows[0]?.value ?? '');
   // Most of the work comes before the lock. A gateway gives up a write that waits, and each leaves a connection behind.
   await convertTheRest(tx, packer);
   await sql.raw(lock).execute(tx);
@@ -169,9 +169,9 @@ function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converte
   const { suite, id, messages, params } = conversation;
   const packed = storedCaptures(conversation).map((capture) => packer.pack(capture));
   const facts = packed.map((call) => call.facts);
-  const { beganAt, callCount, textLost, textless, called, slowestMs } = summaryOf(suite, id, facts);
+  const { beganAt, callCount, textLost, textless, called, slowestMs } = summariseConversation(suite, id, facts);
   return {
-    calls: append([], packed, false).added.map((call) => ({ suite, id, ...call })),
+    calls: appendCalls([], packed, false).added.map((call) => ({ suite, id, ...call })),
     summary: {
       suite,
       id,

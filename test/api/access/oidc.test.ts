@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { accessSettings } from '../../../api/access/settings.ts';
-import { namesWith } from '../../../store/tokens.ts';
+import { namesWithRoles } from '../../../store/tokens.ts';
 import { checkedSuite, NEW } from '../../support/checked-project.ts';
 import { type IdentityProvider, PASSWORD, startIdentityProvider } from '../../support/oidc.ts';
 import { scriptedProvider } from '../../support/provider.ts';
@@ -51,7 +51,7 @@ test.for([
     response_type: 'code',
     code_challenge_method: 'S256',
   });
-  expect(await namesWith(server.db, [role as 'admin'])).toContain(`${login}@example.com`);
+  expect(await namesWithRoles(server.db, [role as 'admin'])).toContain(`${login}@example.com`);
 });
 
 test('a lead who is also an approver starts and decides, under one name', async () => {
@@ -120,7 +120,7 @@ test('someone who has left the groups loses their open sessions at their next si
   account.groups = [];
   expect(failure((await signIn('leaver')).landed)).toContain('None of your groups');
   expect(await earlier.user()).toBeNull();
-  expect(await namesWith(server.db, ['approver'])).not.toContain('leaver@example.com');
+  expect(await namesWithRoles(server.db, ['approver'])).not.toContain('leaver@example.com');
   expect(await server.admin.get('/api/audit', { actor: 'leaver@example.com' })).toMatchObject({
     entries: [{ action: 'session.refuse' }, { action: 'session.start', detail: { via: 'oidc' } }],
   });

@@ -1,6 +1,6 @@
 import { type AccessSettings } from '../../../api/access/settings.ts';
 import { startApi } from '../../../api/api.ts';
-import { Client } from '../../../cli/client.ts';
+import { ApiClient } from '../../../cli/client.ts';
 import { migrate, openDatabase } from '../../../store/database.ts';
 import { createToken } from '../../../store/tokens.ts';
 import { newDatabase, newNamespace } from '../../support/servers.ts';
@@ -27,7 +27,7 @@ export async function startServer(access: AccessSettings = {}) {
     url,
     token,
     another,
-    admin: new Client({ url, token }),
+    admin: new ApiClient({ url, token }),
     async stop() {
       await Promise.all(apis.map((api) => api.stop()));
       await Promise.all([temporal.close(), db.destroy()]);

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { TokenView } from '../../../api/tokens.ts';
-import { createFirstToken, namesWith } from '../../../store/tokens.ts';
+import { createFirstToken, namesWithRoles } from '../../../store/tokens.ts';
 import { checkedSuite, userOf } from '../../support/checked-project.ts';
 import { folderWith } from '../../support/cli.ts';
 import { CHAT, said, span, traces } from '../../support/otlp.ts';
@@ -88,13 +88,13 @@ test.for([
   const browser = visitor(server.url);
   await browser.post('/api/session', { token });
   const link = (await send(token, '/api/session/link', {})).json.path.replace('/#link=', '');
-  expect(await namesWith(server.db, ['approver'])).toEqual([state]);
+  expect(await namesWithRoles(server.db, ['approver'])).toEqual([state]);
 
   const { json } = await run('token', command, state);
   expect(json).toMatchObject({ name: state, state });
   expect((await send(token, '/api/suites')).status).toBe(401);
   expect([await browser.user(), (await browser.post('/api/session', { link })).status]).toEqual([null, 401]);
-  expect(await namesWith(server.db, ['approver'])).toEqual([]);
+  expect(await namesWithRoles(server.db, ['approver'])).toEqual([]);
   expect((await send(server.token, `/api/tokens/${json.id}/expire`, { in: '1d' })).status).toBe(404);
   expect(await server.admin.get('/api/audit', { subject: state, action: 'token' })).toMatchObject({
     entries: [{ action: `token.${command}`, actor: 'root' }, { action: 'token.create' }],

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { json as readJson } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { assistantRelease } from '../../../evals/suite.ts';
-import { close, listen } from '../../../runtime/listen.ts';
+import { closeServer, listen } from '../../../runtime/listen.ts';
 import { suiteIn } from '../../evals/project/project.ts';
 import { jsonLines } from '../../support/cli.ts';
 import { commitAll, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../support/project.ts';
@@ -160,7 +160,7 @@ describe('a suite with two agents', () => {
       });
     });
     const url = await listen(target, { host: '127.0.0.1', port: 0 }, '');
-    onTestFinished(() => close(target, 0));
+    onTestFinished(() => closeServer(target, 0));
     const shop = await shopWith({ ...FILES, ...cases(refunds) }, { ...AGENTS, target: { url } });
     await shop.run('eval --out results.json');
     expect(sent.find(({ caseId }) => caseId)).toMatchObject({

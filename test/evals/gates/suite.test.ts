@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { GateRules } from '../../../evals/config.ts';
 import { isOverridable } from '../../../evals/gates/gate.ts';
 import { suiteGate } from '../../../evals/gates/suite.ts';
-import type { Result } from '../../../evals/results.ts';
+import type { RunResult } from '../../../evals/results.ts';
 import { counted, percentages, RULES, runsOf } from '../../support/results.ts';
 
 const only = (category: string) => ({
@@ -126,17 +126,19 @@ describe('for any results', () => {
   const pairs = fc.array(fc.tuple(fc.constantFrom('a', 'b'), run, run), { minLength: 1, maxLength: 8 });
   const sides = (rows: [string, boolean | null, boolean | null][]) =>
     [1, 2].map((side) =>
-      rows.map((row, at): Result => ({ caseId: `${at}`, category: row[0], run: 1, pass: row[side] as boolean | null })),
+      rows.map(
+        (row, at): RunResult => ({ caseId: `${at}`, category: row[0], run: 1, pass: row[side] as boolean | null }),
+      ),
     );
-  const check = (property: (baseline: Result[], candidate: Result[], rules: GateRules) => void) =>
+  const check = (property: (baseline: RunResult[], candidate: RunResult[], rules: GateRules) => void) =>
     fc.assert(
       fc.property(pairs, rules, (rows, limits) => {
-        property(...(sides(rows) as [Result[], Result[]]), limits);
+        property(...(sides(rows) as [RunResult[], RunResult[]]), limits);
       }),
       { seed: 20_270_102, numRuns: 500 },
     );
 
-  function* completions(results: Result[]): Generator<Result[]> {
+  function* completions(results: RunResult[]): Generator<RunResult[]> {
     const at = results.findIndex(({ pass }) => pass === null);
     if (at < 0) yield results;
     else for (const pass of [true, false]) yield* completions(results.with(at, { ...results[at], pass }));

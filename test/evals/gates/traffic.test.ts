@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { looksOf } from '../../../evals/canary/looks.ts';
+import { canaryDataOf } from '../../../evals/canary/looks.ts';
 import { canaryGate } from '../../../evals/gates/canary.ts';
 import { isOverridable, remediesOf } from '../../../evals/gates/gate.ts';
 import { shadowGate } from '../../../evals/gates/shadow.ts';
 import type { Tally } from '../../../evals/gates/tally.ts';
 import { controlStates } from '../../../evals/shadow/control.ts';
-import { kindsOf } from '../../../evals/shadow/writes.ts';
+import { writeKinds } from '../../../evals/shadow/writes.ts';
 import { evidenceOfDrop, exactTest } from '../../../evals/statistics/tables.ts';
 import { smallSuite } from '../../support/suite.ts';
 
@@ -75,7 +75,7 @@ describe('the shadow gate', () => {
 
   describe('on writes', () => {
     test('keeps a made-up name out of the evidence', () => {
-      expect(kindsOf([{ name: 'tell Ann\0 hello', candidate: {} }])).toEqual(['called an_unknown_tool']);
+      expect(writeKinds([{ name: 'tell Ann\0 hello', candidate: {} }])).toEqual(['called an_unknown_tool']);
     });
 
     const [REFUND, NOTE] = [['called refund'], ['gave other arguments to note']];
@@ -141,7 +141,7 @@ describe('the canary gate', () => {
   ];
   const healthy = arms('allergens', { pass: 900 }, { pass: 300 });
   const gate = (rest: Tally[], bar: 'early' | 'final' = 'final', closing?: number) =>
-    canaryGate(looksOf([...healthy, ...rest], suite.config.categories), suite, { bar, closing });
+    canaryGate(canaryDataOf([...healthy, ...rest], suite.config.categories), suite, { bar, closing });
 
   test('holds an early pass to a smaller drop than a final one', () => {
     const thin = arms('delivery', { pass: 270, fail: 30 }, { pass: 90, fail: 10 });
@@ -285,9 +285,9 @@ describe('a pass is about the change', () => {
         spread({ pass: 1800, fail: 200 }, { arm, reached: rest }),
       ),
     ];
-    expect(canaryGate(looksOf(all, suite.config.categories, ['prompt refunds']), suite, { bar: 'final' }).verdict).toBe(
-      verdict,
-    );
+    expect(
+      canaryGate(canaryDataOf(all, suite.config.categories, ['prompt refunds']), suite, { bar: 'final' }).verdict,
+    ).toBe(verdict);
   });
 
   test('a prompt that loses fails its category, though another makes up for it in every conversation', () => {
@@ -303,7 +303,7 @@ describe('a pass is about the change', () => {
 
   test('a canary counts an error that was retried, and still grades the answers', () => {
     const all = [...spread({ pass: 300 }, {}), ...spread({ fail: 100 }, { arm: 'candidate', faulted: 'candidate' })];
-    const { failures, findings } = canaryGate(looksOf(all, suite.config.categories), suite, { bar: 'final' });
+    const { failures, findings } = canaryGate(canaryDataOf(all, suite.config.categories), suite, { bar: 'final' });
     expect([failures, findings[0].topic]).toEqual([['allergens', 'delivery'], 'errors']);
   });
 });

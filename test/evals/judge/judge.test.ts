@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { grade } from '../../../evals/judge/judge.ts';
+import { gradeWithRubric } from '../../../evals/judge/judge.ts';
 import { judgeRelease } from '../../../evals/suite.ts';
-import { Caller } from '../../../models/caller.ts';
+import { ModelCaller } from '../../../models/caller.ts';
 import { type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
 
@@ -23,9 +23,12 @@ async function judged(
 ) {
   const provider = await scriptedProvider(script);
   onTestFinished(provider.close);
-  const judge = new Caller(judgeRelease(smallSuite(provider.url)) as never);
+  const judge = new ModelCaller(judgeRelease(smallSuite(provider.url)) as never);
   return {
-    graded: await grade(judge, rubric, { history: [{ role: 'user', content: 'Any nuts?' }], answer: answer as never }),
+    graded: await gradeWithRubric(judge, rubric, {
+      history: [{ role: 'user', content: 'Any nuts?' }],
+      answer: answer as never,
+    }),
     calls: provider.calls,
   };
 }

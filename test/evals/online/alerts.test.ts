@@ -3,9 +3,9 @@ import { binomial, sixtyDays } from '../../../bench/online-trend.ts';
 import { SuiteConfig } from '../../../evals/config.ts';
 import { daysBefore, daysUntil } from '../../../evals/days.ts';
 import type { DayFailures, OpenAlert } from '../../../evals/online/alerts.ts';
-import { conditionsOf } from '../../../evals/online/conditions.ts';
+import { alertConditions } from '../../../evals/online/conditions.ts';
 import { type DayRun, type DayTally, onlineDays, overallDays } from '../../../evals/online/report.ts';
-import { visibleDrop } from '../../../evals/statistics/intervals.ts';
+import { detectableDrop } from '../../../evals/statistics/intervals.ts';
 import { exactTest } from '../../../evals/statistics/tables.ts';
 import { between, seeded } from '../../../examples/simulator/random.ts';
 
@@ -49,7 +49,7 @@ function story(days: (Day | null)[], config = configWith()) {
     if (day.conversations !== 0) tallies.push(tally);
     if (day.conversations !== 0 && day.judged !== 0)
       failures.push({ ...tally, judged: 100, failed: tally.failed + (day.beside ?? 0), criteria: day.criteria ?? {} });
-    for (const one of conditionsOf({ config, days: onlineDays(tallies, runs), runs, failures, open })) {
+    for (const one of alertConditions({ config, days: onlineDays(tallies, runs), runs, failures, open })) {
       const { kind, category = null, subject = null, evidence, holds } = one;
       const known = open.find(
         (alert) => alert.kind === kind && alert.category === category && alert.subject === subject,
@@ -123,7 +123,7 @@ test.for<[string, (Day | null)[], string[], SuiteConfig?]>([
 
 test('an alert closes when its rule leaves the config', () => {
   const open = [{ kind: 'failures' as const, category: 'any', subject: null, openedOn: dayAt(0), evidence: {} }];
-  const holding = (config: SuiteConfig) => conditionsOf({ config, days: [], runs: [], failures: [], open });
+  const holding = (config: SuiteConfig) => alertConditions({ config, days: [], runs: [], failures: [], open });
   expect([holding(MUST_PASS), holding(configWith())]).toMatchObject([[], [{ kind: 'failures', holds: false }]]);
 });
 
@@ -167,7 +167,7 @@ test.for([
   [0.96, 1050],
 ])('at a rate of %f and %i a week, the drop that is said to be visible is found about 4 times in 5', ([rate, week]) => {
   const random = seeded(`visible ${week}`);
-  const drop = visibleDrop({ passed: Math.round(rate * 4 * week), runs: 4 * week }, week) ?? 0;
+  const drop = detectableDrop({ passed: Math.round(rate * 4 * week), runs: 4 * week }, week) ?? 0;
   const drawn = (runs: number, chance: number) => ({ runs, passed: runs - binomial(random, runs, 1 - chance) });
   const chances = Array.from({ length: 1000 }, () =>
     exactTest([{ baseline: drawn(4 * week, rate), candidate: drawn(week, rate - drop / 100) }]),

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { SuiteConfig } from '../../../evals/config.ts';
-import { dayOf, daysFrom, endOf, mondayOf, startOf } from '../../../evals/days.ts';
-import { dueRoutines, type Routines } from '../../../evals/online/due.ts';
+import { dayOf, dayRange, endOfDay, mondayOf, startOfDay } from '../../../evals/days.ts';
+import { dueRoutines, type RoutineState } from '../../../evals/online/due.ts';
 import { between, pick, seeded } from '../../../examples/simulator/random.ts';
 
 test.for([
@@ -15,7 +15,10 @@ test.for([
   // It skipped the day.
   ['Pacific/Apia', '2011-12-30', '2011-12-30T10:00Z', 0],
 ] as const)('in %s, %s begins at %s and lasts %i hours', ([zone, day, start, hours]) => {
-  expect([startOf(day, zone), endOf(day, zone)]).toEqual([Date.parse(start), Date.parse(start) + hours * 3_600_000]);
+  expect([startOfDay(day, zone), endOfDay(day, zone)]).toEqual([
+    Date.parse(start),
+    Date.parse(start) + hours * 3_600_000,
+  ]);
 });
 
 test('every instant lies within its own day', () => {
@@ -24,24 +27,24 @@ test('every instant lies within its own day', () => {
     const zone = pick(random, Intl.supportedValuesOf('timeZone'));
     const time = Date.parse('2026-01-01') + between(random, 0, 365 * 86_400) * 1000;
     const day = dayOf(time, zone);
-    expect([startOf(day, zone) <= time, time < endOf(day, zone)], `${time} in ${zone}`).toEqual([true, true]);
+    expect([startOfDay(day, zone) <= time, time < endOfDay(day, zone)], `${time} in ${zone}`).toEqual([true, true]);
   }
 });
 
 test('a week begins on Monday, and a span holds both its ends', () => {
   expect(['2026-03-01', '2026-03-02', '2026-03-08'].map(mondayOf)).toEqual(['2026-02-23', '2026-03-02', '2026-03-02']);
-  expect(daysFrom('2028-02-28', '2028-03-01')).toEqual(['2028-02-28', '2028-02-29', '2028-03-01']);
-  expect(daysFrom('2026-01-02', '2026-01-01')).toEqual([]);
+  expect(dayRange('2028-02-28', '2028-03-01')).toEqual(['2028-02-28', '2028-02-29', '2028-03-01']);
+  expect(dayRange('2026-01-02', '2026-01-01')).toEqual([]);
 });
 
 /** 2 March 2026 is a Monday. Days are shown without their year. */
-function due(now: string, state: Partial<Routines> = {}, config = {}) {
+function due(now: string, state: Partial<RoutineState> = {}, config = {}) {
   const routines = dueRoutines(
     {
       config: SuiteConfig.parse({ suite: 'shop', assistant_model: 'old-1', categories: ['any'], ...config }),
       versionId: 'v1',
       createdAt: new Date('2026-01-01'),
-      completeDays: daysFrom('2026-02-01', '2026-03-02'),
+      completeDays: dayRange('2026-02-01', '2026-03-02'),
       baselineOn: 'v1',
       ...state,
       started: { daily: '2026-03-02', weekly: '2026-03-02', ...state.started },

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { binomial } from '../../../bench/online-trend.ts';
-import { movedCondition, recheckOf } from '../../../evals/online/health.ts';
-import { ReAsks } from '../../../evals/online/questions.ts';
-import { auditOf, driftCondition, type Label, type Task } from '../../../evals/review/audit.ts';
+import { recheckOf, releaseMovedCondition } from '../../../evals/online/health.ts';
+import { ReAskDetector } from '../../../evals/online/questions.ts';
+import { auditResult, driftCondition, type LabelTask, type PassFailLabel } from '../../../evals/review/audit.ts';
 import { draftsOf } from '../../../evals/review/draft.ts';
-import { growthOf, weeklyNote } from '../../../evals/review/growth.ts';
+import { goldenSetGrowth, weeklyNote } from '../../../evals/review/growth.ts';
 import { Recording } from '../../../evals/shadow/recording.ts';
 import { type Random, seeded } from '../../../examples/simulator/random.ts';
 import { contextMessage, type Message } from '../../../models/message.ts';
@@ -33,7 +33,7 @@ test.for([
   ['another product', 'Is the oat milk vegan?', 'Is the soy milk vegan?', 1, 'ana', []],
   ['too short to tell', 'Yes please', 'Yes please', 1, 'ana', []],
 ] as const)('a re-ask: %s', ([, first, second, minutes, who, found]) => {
-  const reAsks = new ReAsks();
+  const reAsks = new ReAskDetector();
   const add = (id: string, by: string, question: string, at: number) =>
     reAsks.add({ id, user: by, at, calls: callsMaking([user(question), answer], at) });
   expect([...add('first', 'ana', first, 0), ...add('second', who, second, minutes * 60_000)]).toEqual(found);
@@ -68,10 +68,10 @@ test('a draft has its own turn’s retrieved text and tool results, and not the 
   ]);
 });
 
-function audited(disputed: Record<Label, number>): Task[] {
+function audited(disputed: Record<PassFailLabel, number>): LabelTask[] {
   return (['pass', 'fail'] as const).flatMap((judged) =>
     Array.from({ length: 30 }, (_, position) => {
-      const label: Label = position < disputed[judged] === (judged === 'pass') ? 'fail' : 'pass';
+      const label: PassFailLabel = position < disputed[judged] === (judged === 'pass') ? 'fail' : 'pass';
       return { position, conversationId: '', category: '', judged, labels: [{ by: 'ana', label }] };
     }),
   );
@@ -79,7 +79,7 @@ function audited(disputed: Record<Label, number>): Task[] {
 
 test('an audit is weighted back to traffic', () => {
   // Unweighted, the judge would seem to catch 24 of 27.
-  expect(auditOf(audited({ pass: 3, fail: 6 }), { pass: 900, fail: 100 })).toMatchObject({
+  expect(auditResult(audited({ pass: 3, fail: 6 }), { pass: 900, fail: 100 })).toMatchObject({
     agreement: { value: expect.closeTo(0.89, 9) },
     failRecall: { value: expect.closeTo(80 / 170, 9) },
     falseFailureRate: { value: expect.closeTo(20 / 830, 9) },
@@ -93,7 +93,7 @@ function drifts(failRecall: number, falseFailureRate: number) {
   const population = { pass: 800 - wronged + missed, fail: 200 - missed + wronged };
   return Array.from({ length: 1000 }, () => {
     const pass = binomial(random, 30, missed / population.pass);
-    const audit = auditOf(audited({ pass, fail: binomial(random, 30, wronged / population.fail) }), population);
+    const audit = auditResult(audited({ pass, fail: binomial(random, 30, wronged / population.fail) }), population);
     return driftCondition(audit, { failRecall: 0.85, falseFailureRate: 0.06 } as never, '');
   }).filter(({ holds }) => holds).length;
 }
@@ -121,7 +121,7 @@ test('a recheck seldom finds a move in flaky cases, and finds a category that br
   const random = seeded('recheck');
   const moved = (broken: number) =>
     Array.from({ length: 200 }, () => recheckOf('a-1', runs(random, 3), runs(random, 1, broken))).filter(
-      (record) => movedCondition(record, '')[0].holds,
+      (record) => releaseMovedCondition(record, '')[0].holds,
     ).length;
   expect(moved(0)).toBeLessThanOrEqual(4);
   expect(moved(20)).toBeGreaterThan(180);
@@ -129,7 +129,9 @@ test('a recheck seldom finds a move in flaky cases, and finds a category that br
 
 test('a recheck with runs missing cannot say that nothing moved', () => {
   const stored = runs(seeded('stored'), 1);
-  expect(movedCondition(recheckOf('a-1', stored, [{ ...stored[0], pass: null }, ...stored.slice(1)]), '')).toEqual([]);
+  expect(
+    releaseMovedCondition(recheckOf('a-1', stored, [{ ...stored[0], pass: null }, ...stored.slice(1)]), ''),
+  ).toEqual([]);
 });
 
 test.for([
@@ -138,7 +140,7 @@ test.for([
   [{ '(unclassified)': 90 }, /no categorised traffic/],
   [{ delivery: 45, allergens: 45, '(none)': 10 }, /10\.0% of conversations fit no category/],
 ] as const)('the note on traffic of %j', ([traffic, said]) => {
-  const growth = growthOf(smallSuite('http://127.0.0.1'), [], [{ traffic } as never], 0);
+  const growth = goldenSetGrowth(smallSuite('http://127.0.0.1'), [], [{ traffic } as never], 0);
   const rest = { queue: { waiting: 0, owner: 'Ana' }, confirmed: 0, audit: { tasks: 0, lastUnfinished: false } };
   expect(weeklyNote({ growth, ...rest, recheck: undefined }).join('\n')).toMatch(said);
 });

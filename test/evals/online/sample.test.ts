@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SuiteConfig } from '../../../evals/config.ts';
-import { dayQuota, type Entry, planDay } from '../../../evals/online/sample.ts';
+import { dayQuota, planDaySample, type SampleUnit } from '../../../evals/online/sample.ts';
 import { between, pick, seeded } from '../../../examples/simulator/random.ts';
 
 const categories = ['allergens', 'delivery'];
@@ -24,8 +24,11 @@ test.for([
 });
 
 /** Classifies for as long as the plan asks, as the day's run does. */
-function drawFrom(all: (Entry & { labelled: boolean })[], config: SuiteConfig) {
-  const stratum = (entries: Entry[], most = Infinity) => ({ count: entries.length, entries: entries.slice(0, most) });
+function drawFrom(all: (SampleUnit & { labelled: boolean })[], config: SuiteConfig) {
+  const stratum = (entries: SampleUnit[], most = Infinity) => ({
+    count: entries.length,
+    entries: entries.slice(0, most),
+  });
   const frame = {
     labelled: new Map(
       categories.map((name) => [name, stratum(all.filter((one) => one.labelled && one.category === name))]),
@@ -36,7 +39,7 @@ function drawFrom(all: (Entry & { labelled: boolean })[], config: SuiteConfig) {
     ),
   };
   for (let classified = 0; ; ) {
-    const plan = planDay(frame, config, categories, dayQuota(config), classified);
+    const plan = planDaySample(frame, config, categories, dayQuota(config), classified);
     if (plan.classify === classified) return plan;
     classified = plan.classify;
   }

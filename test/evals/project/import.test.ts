@@ -3,7 +3,7 @@ import { passesCheck } from '../../../evals/checks.ts';
 import { assertionInCell, checksFor } from '../../../evals/import/assertions.ts';
 import { readImport } from '../../../evals/import/read.ts';
 import { addCases } from '../../../evals/project/add.ts';
-import { Files } from '../../../evals/project/files.ts';
+import { ProjectReader } from '../../../evals/project/files.ts';
 import { loadGoldenSet } from '../../../evals/project/load.ts';
 import { Problems } from '../../../evals/project/problems.ts';
 import { projectWith, suiteIn } from './project.ts';
@@ -14,7 +14,7 @@ function imported(files: Record<string, string>, options: { input?: string; cate
   const set = loadGoldenSet({ root, file: 'evals/shop.yaml' });
   const [problems, leftOut] = [new Problems(), new Set<string>()];
   const leaveOut = (place: string, what: string) => leftOut.add(`${place}: ${what}`);
-  const rows = readImport(new Files(root, problems), Object.keys(files)[0] ?? '', {
+  const rows = readImport(new ProjectReader(root, problems), Object.keys(files)[0] ?? '', {
     category: 'delivery',
     ...options,
     suite: set.suite,

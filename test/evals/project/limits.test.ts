@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { Imported } from '../../../evals/imported.ts';
-import { Files } from '../../../evals/project/files.ts';
+import { ConversationRow } from '../../../evals/imported.ts';
+import { ProjectReader } from '../../../evals/project/files.ts';
 import { Problems, parseInput } from '../../../evals/project/problems.ts';
 import { readRows } from '../../../evals/project/rows.ts';
 import { folderWith } from '../../support/cli.ts';
@@ -40,7 +40,7 @@ test('a number may be written as a spreadsheet shows it', () => {
   const root = folderWith({
     'a.csv': 'id,latencyMs,messages\n1E5,9.50E+02,"[{""role"":""user"",""content"":""Hi""}]"',
   });
-  expect(readRows(new Files(root, new Problems()), 'a.csv', Imported, [])).toMatchObject([
+  expect(readRows(new ProjectReader(root, new Problems()), 'a.csv', ConversationRow, [])).toMatchObject([
     { value: { id: '1E5', latencyMs: 950 } },
   ]);
 });
@@ -54,7 +54,7 @@ test('a case’s origin may be JSON in a cell', () => {
 test('of long lists, however nested, only the first bad item is described', () => {
   const bad = { role: 'assistant', tool_calls: Array(1000).fill(7) };
   const messages = [{ role: 'user', content: 'Hi' }, ...Array(1000).fill(bad)];
-  expect(() => parseInput(Imported, { id: 'a', messages }, 'The request')).toThrow(
+  expect(() => parseInput(ConversationRow, { id: 'a', messages }, 'The request')).toThrow(
     /^The request: messages\[1\]\.tool_calls\[0\]: must be keys with values, not 7$/,
   );
 });
@@ -73,6 +73,6 @@ test('a row is parsed again only once, however many numbers it gives as text', (
   const root = folderWith({ 'a.jsonl': JSON.stringify({ id: 1, messages: [{ role: 'assistant', tool_calls }] }) });
   const parse = vi.spyOn(JSON, 'parse');
   onTestFinished(() => parse.mockRestore());
-  const [row] = readRows(new Files(root, new Problems()), 'a.jsonl', Imported, []);
+  const [row] = readRows(new ProjectReader(root, new Problems()), 'a.jsonl', ConversationRow, []);
   expect([row.value.messages[0].tool_calls?.[49].id, parse.mock.calls.length]).toEqual(['49', 2]);
 });

@@ -2,15 +2,15 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Case } from '../../../evals/case.ts';
-import { AnswerPair, Labelled } from '../../../evals/labels.ts';
-import { Files } from '../../../evals/project/files.ts';
+import { AnswerPair, LabelledAnswer } from '../../../evals/labels.ts';
+import { ProjectReader } from '../../../evals/project/files.ts';
 import { Problems } from '../../../evals/project/problems.ts';
-import { parseRow, rawRows, readRows } from '../../../evals/project/rows.ts';
+import { parseRow, readRawRows, readRows } from '../../../evals/project/rows.ts';
 import { folderWith, jsonLines } from '../../support/cli.ts';
 
 function read(file: string, text: string | Buffer, schema: Parameters<typeof readRows>[2] = Case) {
   const problems = new Problems();
-  const rows = readRows(new Files(folderWith({ [file]: text }), problems), file, schema, ['order_status']);
+  const rows = readRows(new ProjectReader(folderWith({ [file]: text }), problems), file, schema, ['order_status']);
   return { rows: rows.map(({ value }) => value), problems: problems.lines };
 }
 
@@ -90,7 +90,7 @@ describe('files as people save them', () => {
   });
 
   test('labels and pairs are read the same way, and an empty answer is an answer', () => {
-    expect(read('a.csv', 'ID;Category;Input;Answer;Label;Notes\n1;x;q;; FAIL ;blank\n', Labelled).rows).toEqual([
+    expect(read('a.csv', 'ID;Category;Input;Answer;Label;Notes\n1;x;q;; FAIL ;blank\n', LabelledAnswer).rows).toEqual([
       { id: '1', category: 'x', input: 'q', answer: '', label: 'fail' },
     ]);
     expect(
@@ -109,8 +109,8 @@ describe('files as people save them', () => {
           ...inputs.map((input) => ['a', 'x', `"${input.replaceAll('"', '""')}"`]),
         ];
         const problems = new Problems();
-        const rows = rawRows(
-          new Files('.', problems),
+        const rows = readRawRows(
+          new ProjectReader('.', problems),
           'a.csv',
           { names: ['id', 'input'] },
           lines.map((cells) => cells.join(separator)).join('\n'),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { handleOf, isHeldOut } from '../../../evals/held-out.ts';
+import { heldOutHandle, isHeldOut } from '../../../evals/held-out.ts';
 import { suiteReport } from '../../../evals/report/report.ts';
 import { runsOf } from '../../support/results.ts';
 import { smallSuite } from '../../support/suite.ts';
@@ -47,7 +47,7 @@ test('counts held-out cases and names none of them, until one is revealed', () =
   const report = allergens(steady(200), steady(200, 'FFF'), rules(0.15, [HELD[0]]));
   const text = JSON.stringify(report);
   expect(IDS.filter((id) => !text.includes(`"${id}"`))).toEqual(HELD.slice(1));
-  expect(text).toContain(handleOf(HELD[1]));
+  expect(text).toContain(heldOutHandle(HELD[1]));
   expect(report.categories.allergens).toMatchObject({
     candidate: { runs: 600 },
     heldOut: { candidate: { runs: 3 * (HELD.length - 1) } },

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
 import { globSync } from 'tinyglobby';
-import { Client } from '../../../cli/client.ts';
+import { ApiClient } from '../../../cli/client.ts';
 import { changeover, MAIN } from '../../support/cli.ts';
 import { startProcess } from '../../support/processes.ts';
 import { proxyTo } from '../../support/proxy.ts';
@@ -47,7 +47,7 @@ export async function openSite(closers: (() => unknown)[]) {
     remoteLine,
     tokens,
     url,
-    as: (name: string) => new Client({ url: url('api'), token: tokens[name] }),
+    as: (name: string) => new ApiClient({ url: url('api'), token: tokens[name] }),
     async migrate(version: Version) {
       const { code, stderr, json } = await changeover(['migrate', '--json'], { main: mains[version], env: envOf() });
       if (code !== 0) throw new Error(`The migration failed: ${stderr}`);

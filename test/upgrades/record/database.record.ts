@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { findPostgres } from '../../../cli/stack/servers/sources.ts';
 import { setChannels } from '../../../store/deliveries.ts';
-import { saveLinks } from '../../../store/links.ts';
+import { saveResponseLinks } from '../../../store/links.ts';
 import { markStarted } from '../../../store/online/routines.ts';
-import { exchangePaces } from '../../../store/paces.ts';
+import { exchangeRateReports } from '../../../store/paces.ts';
 import { rolloutById } from '../../../store/rollouts.ts';
 import { createSignInLink, openSession } from '../../../store/sessions.ts';
 import { saveThreadLinks } from '../../../store/threads.ts';
-import { identify, type TokenHolder } from '../../../store/tokens.ts';
-import { countLosses } from '../../../store/traffic.ts';
+import { authenticateToken, type TokenPrincipal } from '../../../store/tokens.ts';
+import { recordLosses } from '../../../store/traffic.ts';
 import { ago, chats } from '../../support/online.ts';
 import { CHAT, said, span, traces } from '../../support/otlp.ts';
 import { startWorld, type World } from '../../support/world.ts';
@@ -64,8 +64,8 @@ async function judgeAndReview(world: World) {
   await root.sendTraffic(day);
   const signals = [{ conversation: day[0].id }, { trace: 'a'.repeat(32) }];
   await root.post('/api/signals', { signals: signals.map((one) => ({ ...one, name: 'thumbs_down' })) });
-  await root.run('/api/online/days', { day: ago(2) });
-  await root.run('/api/online/weekly', {});
+  await root.runRoutine('/api/online/days', { day: ago(2) });
+  await root.runRoutine('/api/online/weekly', {});
 
   const conversation = day[0].id;
   const { drafts } = await root.get('/api/conversation', { conversation });
@@ -83,7 +83,7 @@ async function addTheRest({ db, url, tokens, as }: World, { id, suite }: QuickSt
   await as('root').checkModels();
   await fetch((await as('root').createCalendarLink()).url);
 
-  const holder = (await identify(db, tokens.root)) as TokenHolder;
+  const holder = (await authenticateToken(db, tokens.root)) as TokenPrincipal;
   await openSession(db, holder, 'token');
   await createSignInLink(db, holder);
 
@@ -93,12 +93,12 @@ async function addTheRest({ db, url, tokens, as }: World, { id, suite }: QuickSt
     .insertInto('person')
     .values({ ...account, roles: ['approver'], signedInAt: new Date() })
     .execute();
-  await exchangePaces(db, 'worker', [{ url: 'https://provider.example.com/v1', gapMs: 10 }]);
+  await exchangeRateReports(db, 'worker', [{ url: 'https://provider.example.com/v1', gapMs: 10 }]);
   const link = { conversationId: 'chain', arm: 'baseline', rolloutId: undefined, instructed: false } as const;
-  await saveLinks(db, [{ ...link, suite, id: 'resp_1', release: (await rolloutById(db, id)).candidateId }]);
+  await saveResponseLinks(db, [{ ...link, suite, id: 'resp_1', release: (await rolloutById(db, id)).candidateId }]);
   const opening = { callId: 'opening', conversationId: 'opening', continues: null, ends: 'key', at: Date.now() };
   await saveThreadLinks(db, suite, [opening]);
-  await countLosses(db, [{ suite, reason: 'spool_full', count: 1 }]);
+  await recordLosses(db, [{ suite, reason: 'spool_full', count: 1 }]);
   await markStarted(db, { routine: 'daily', suite, period: ago(1), days: [] });
 }
 

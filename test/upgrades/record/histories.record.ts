@@ -6,7 +6,7 @@ import { historyToJSON } from '@temporalio/common/proto-utils';
 import { sql } from 'kysely';
 import { globSync } from 'tinyglobby';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import type { State, Step } from '../../../evals/rollout.ts';
+import type { StateName, Step } from '../../../evals/rollout.ts';
 import { submitDecision } from '../../../store/decisions.ts';
 import { CHANGED_SIGNAL, CONTROL_QUEUE, ROUTINE_WORKFLOWS } from '../../../temporal-config/names.ts';
 import { ago, chats, openSuite } from '../../support/online.ts';
@@ -66,7 +66,7 @@ async function saveRuns(name: string, { workflowId }: WorkflowHandle, pauses: Hi
 function recording(title: string, story: Pick<Story, 'workflow' | 'reaches'>) {
   const pauses: HistoryHead['pauses'] = {};
   return {
-    async pause(step: Step, state: State, name = `${step} ${state}`) {
+    async pause(step: Step, state: StateName, name = `${step} ${state}`) {
       await story.reaches(step, state);
       pauses[name] = await asleep(story.workflow);
     },

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import type { State, Step } from '../../../evals/rollout.ts';
+import type { StateName, Step } from '../../../evals/rollout.ts';
 import { ago, chats } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
 import { CATEGORIES } from '../../support/suite.ts';
@@ -42,7 +42,7 @@ export async function quickStory(world: World, setting: Parameters<typeof startS
       story.suite,
     );
   };
-  const decideAt = async (step: Step, state: State, kind: 'approve' | 'extend' | 'override' = 'approve') => {
+  const decideAt = async (step: Step, state: StateName, kind: 'approve' | 'extend' | 'override' = 'approve') => {
     const { gates } = await story.reaches(step, state);
     const decision = await story.decide('ana', kind, { step, evidence: gates[step]?.evidence });
     expect(decision).not.toMatchObject({ outcome: 'refused' });

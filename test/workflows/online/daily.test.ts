@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { daysFrom } from '../../../evals/days.ts';
+import { dayRange } from '../../../evals/days.ts';
 import { seeded } from '../../../examples/simulator/random.ts';
 import { CONTROL_QUEUE } from '../../../temporal-config/names.ts';
 import { userOf } from '../../support/checked-project.ts';
@@ -89,7 +89,7 @@ test('unlabelled traffic is classified only as far as the sample needs, and neve
 
 test('over 60 days with some missing, a 9-point drop in allergens raises the trend alert within a week, once', async () => {
   const shop = await openSuite(world, { traffic: { retention: '90d' } }, { rubrics: rubrics.slice(0, 1), cases: [] });
-  const days = daysFrom(ago(60), ago(1));
+  const days = dayRange(ago(60), ago(1));
   const [dropAt, missing] = [38, [3, 11, 12, 13, 24, 30, 39, 41, 47, 55]];
   const random = seeded('sixty days');
   for (const [at, day] of days.entries()) {

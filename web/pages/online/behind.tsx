@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ListingView } from '../../../api/online/review.ts';
+import type { ConversationListView } from '../../../api/online/review.ts';
 import { daysBefore } from '../../../evals/days.ts';
-import { counted } from '../../../evals/words.ts';
-import { useData, withQuery } from '../../api.ts';
-import { dayText } from '../../format.ts';
+import { pluralize } from '../../../evals/words.ts';
+import { useFetch, withQuery } from '../../api.ts';
+import { formatDay } from '../../format.ts';
 import { Empty, Loaded } from '../../parts/layout.tsx';
 import { suitePath } from '../../router.ts';
-import { Entry } from '../review/queue.tsx';
-import type { Frame } from './online.tsx';
+import { ConversationSummaryRow } from '../review/queue.tsx';
+import type { ChartFrame } from './online.tsx';
 
-interface BehindProps extends Pick<Frame, 'linkTo'> {
+interface BehindProps extends Pick<ChartFrame, 'linkTo'> {
   suite: string;
   day: string;
   category?: string;
@@ -19,10 +19,10 @@ interface BehindProps extends Pick<Frame, 'linkTo'> {
 }
 
 /** The conversations behind one point of a chart. */
-export function Behind({ suite, day, category, signal, linkTo, onClose }: BehindProps): VNode {
+export function DayConversations({ suite, day, category, signal, linkTo, onClose }: BehindProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const data = useData<ListingView>(
+  const data = useFetch<ConversationListView>(
     withQuery('/api/online/conversations', { suite, day, category, signal, limit: 200 }),
     0,
   );
@@ -30,7 +30,9 @@ export function Behind({ suite, day, category, signal, linkTo, onClose }: Behind
     <dialog ref={dialog} class="drawer" aria-labelledby="behind" onClose={onClose}>
       <div class="stack">
         <div class="spread">
-          <h2 id="behind">{[category ?? 'All categories', signal, dayText(day, true)].filter(Boolean).join(' · ')}</h2>
+          <h2 id="behind">
+            {[category ?? 'All categories', signal, formatDay(day, true)].filter(Boolean).join(' · ')}
+          </h2>
           <button type="button" onClick={() => dialog.current?.close()}>
             Close
           </button>
@@ -41,7 +43,7 @@ export function Behind({ suite, day, category, signal, linkTo, onClose }: Behind
               <div class="spread small">
                 <a href={linkTo(daysBefore(day, 1), category, signal)}>Day before</a>
                 <span class="muted">
-                  {counted(total, 'conversation')}
+                  {pluralize(total, 'conversation')}
                   {total > conversations.length && `, the first ${conversations.length} shown`}
                 </span>
                 <a href={linkTo(daysBefore(day, -1), category, signal)}>Day after</a>
@@ -51,7 +53,7 @@ export function Behind({ suite, day, category, signal, linkTo, onClose }: Behind
                 {conversations.map((entry) => (
                   <li key={entry.id}>
                     <a href={suitePath(suite, 'conversation', { id: entry.id })}>
-                      <Entry entry={entry} />
+                      <ConversationSummaryRow entry={entry} />
                     </a>
                   </li>
                 ))}

@@ -2,41 +2,41 @@ import type { VNode } from 'preact';
 import type { OnlineReport } from '../../../api/online/report.ts';
 import { daysBefore } from '../../../evals/days.ts';
 import type { OnlineDay } from '../../../evals/online/report.ts';
-import { counted, percent } from '../../../evals/words.ts';
-import { useData, withQuery } from '../../api.ts';
-import { dayText, dollars, known, whole } from '../../format.ts';
+import { formatPercent, pluralize } from '../../../evals/words.ts';
+import { useFetch, withQuery } from '../../api.ts';
+import { formatCount, formatDay, formatDollars, orDash } from '../../format.ts';
 import { AlertBadge, Alerts } from '../../parts/alerts.tsx';
-import { Switch } from '../../parts/controls.tsx';
-import { Card, Empty, Figures, Loaded, SuitePage } from '../../parts/layout.tsx';
+import { SegmentedControl } from '../../parts/controls.tsx';
+import { Card, Empty, Loaded, StatList, SuitePage } from '../../parts/layout.tsx';
 import { Plot, type PlotProps } from '../../parts/plot.tsx';
-import { go, suitePath } from '../../router.ts';
-import { Behind } from './behind.tsx';
-import { Signals } from './signals.tsx';
+import { navigate, suitePath } from '../../router.ts';
+import { DayConversations } from './behind.tsx';
+import { SignalCharts } from './signals.tsx';
 
 const PERIODS: Record<string, string> = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };
 
 /** What every chart of the page shares. */
-export interface Frame extends Pick<PlotProps, 'x' | 'xText' | 'marks'> {
+export interface ChartFrame extends Pick<PlotProps, 'x' | 'xText' | 'marks'> {
   linkTo(this: void, day: string, category?: string, signal?: string): string;
 }
 
 const inPoints = (range: [number, number] | null): [number, number] | null => range && [100 * range[0], 100 * range[1]];
 const rangeText = (range: [number, number] | null): string =>
-  known(range, ([low, high]) => `${(100 * low).toFixed(1)} to ${percent(high)}`);
+  orDash(range, ([low, high]) => `${(100 * low).toFixed(1)} to ${formatPercent(high)}`);
 
-export function Online({ suite, query }: { suite: string; query: URLSearchParams }): VNode {
+export function OnlinePage({ suite, query }: { suite: string; query: URLSearchParams }): VNode {
   const days = query.get('days') ?? '35';
-  const data = useData<OnlineReport>(withQuery('/api/online', { suite, days }), 60_000);
-  const linkTo: Frame['linkTo'] = (day, category, signal) =>
+  const data = useFetch<OnlineReport>(withQuery('/api/online', { suite, days }), 60_000);
+  const linkTo: ChartFrame['linkTo'] = (day, category, signal) =>
     suitePath(suite, 'online', { days, day, category, signal });
   const day = query.get('day');
   return (
     <SuitePage suite={suite} page="online">
       <Loaded data={data}>
         {(report) => {
-          const frame: Frame = {
+          const frame: ChartFrame = {
             x: [Date.parse(report.overall[0]?.day ?? report.first), Date.parse(report.last)],
-            xText: (time) => dayText(new Date(time).toISOString()),
+            xText: (time) => formatDay(new Date(time).toISOString()),
             marks: [
               ...new Map(
                 report.moves.map((move) => [
@@ -48,11 +48,11 @@ export function Online({ suite, query }: { suite: string; query: URLSearchParams
             linkTo,
           };
           const period = (
-            <Switch
+            <SegmentedControl
               label="Period"
               options={PERIODS}
               value={days}
-              onChange={(length) => go(suitePath(suite, 'online', { days: length }))}
+              onChange={(length) => navigate(suitePath(suite, 'online', { days: length }))}
             />
           );
           return (
@@ -86,7 +86,7 @@ export function Online({ suite, query }: { suite: string; query: URLSearchParams
                       ))}
                     </div>
                   </Card>
-                  <Signals report={report} frame={frame} />
+                  <SignalCharts report={report} frame={frame} />
                 </>
               )}
             </>
@@ -94,20 +94,20 @@ export function Online({ suite, query }: { suite: string; query: URLSearchParams
         }}
       </Loaded>
       {day && (
-        <Behind
+        <DayConversations
           suite={suite}
           day={day}
           category={query.get('category') ?? undefined}
           signal={query.get('signal') ?? undefined}
           linkTo={linkTo}
-          onClose={() => go(suitePath(suite, 'online', { days }), true)}
+          onClose={() => navigate(suitePath(suite, 'online', { days }), true)}
         />
       )}
     </SuitePage>
   );
 }
 
-function Overall({ report: { overall, days, last }, frame }: { report: OnlineReport; frame: Frame }): VNode {
+function Overall({ report: { overall, days, last }, frame }: { report: OnlineReport; frame: ChartFrame }): VNode {
   const latest = overall.findLast(({ weekRate }) => weekRate !== null);
   const week = <T extends { day: string }>(rows: T[]): T[] =>
     rows.filter(({ day }) => day > daysBefore(overall.at(-1)?.day ?? last, 7));
@@ -123,24 +123,30 @@ function Overall({ report: { overall, days, last }, frame }: { report: OnlineRep
           band: inPoints(weekRange),
           breaks: broken.has(day),
           href: frame.linkTo(day),
-          title: `${dayText(day)}: ${percent(weekRate)} over 7 days. ${whole(count)} conversations that day.`,
+          title: `${formatDay(day)}: ${formatPercent(weekRate)} over 7 days. ${formatCount(count)} conversations that day.`,
         },
   );
   return (
     <>
-      <Figures
+      <StatList
         items={[
-          ['7-day rate', known(latest?.weekRate, percent), rangeText(latest?.weekRange ?? null)],
-          ['Conversations in 7 days', whole(conversations), `${whole(sum(week(days), ({ judged }) => judged))} judged`],
+          ['7-day rate', orDash(latest?.weekRate, formatPercent), rangeText(latest?.weekRange ?? null)],
+          [
+            'Conversations in 7 days',
+            formatCount(conversations),
+            `${formatCount(sum(week(days), ({ judged }) => judged))} judged`,
+          ],
           [
             'Fit no category',
-            percent(sum(week(overall), ({ unmatched }) => unmatched) / (conversations || 1)),
+            formatPercent(sum(week(overall), ({ unmatched }) => unmatched) / (conversations || 1)),
             'A rise shows drift',
           ],
           [
             'Spent on judging',
-            week(overall).some(({ usd }) => usd === null) ? '–' : dollars(sum(week(overall), ({ usd }) => usd ?? 0)),
-            `${whole(sum(week(overall), ({ calls }) => calls))} calls`,
+            week(overall).some(({ usd }) => usd === null)
+              ? '–'
+              : formatDollars(sum(week(overall), ({ usd }) => usd ?? 0)),
+            `${formatCount(sum(week(overall), ({ calls }) => calls))} calls`,
           ],
         ]}
       />
@@ -170,7 +176,7 @@ function Category({
   judged,
   report,
   frame,
-}: OnlineReport['categories'][number] & { report: OnlineReport; frame: Frame }): VNode {
+}: OnlineReport['categories'][number] & { report: OnlineReport; frame: ChartFrame }): VNode {
   const own = report.days.filter(({ category, week }) => category === name && week.rate !== null);
   const latest = own.at(-1);
   const points = own.map(({ day, week, passed, judged: count, breaks }) => ({
@@ -179,7 +185,7 @@ function Category({
     band: inPoints(week.range),
     breaks,
     href: frame.linkTo(day, name),
-    title: `${dayText(day)}: ${passed} of ${count} passed. 7 days: ${week.passed} of ${week.judged}, ${rangeText(week.range)}.`,
+    title: `${formatDay(day)}: ${passed} of ${count} passed. 7 days: ${week.passed} of ${week.judged}, ${rangeText(week.range)}.`,
   }));
   return (
     <div>
@@ -191,7 +197,7 @@ function Category({
           {report.alerts.map(
             (alert) => alert.kind === 'drop' && alert.category === name && <AlertBadge key={alert.id} alert={alert} />,
           )}
-          <strong>{known(latest?.week.rate, percent)}</strong>
+          <strong>{orDash(latest?.week.rate, formatPercent)}</strong>
         </span>
       </div>
       {latest ? (
@@ -211,7 +217,7 @@ function Category({
           <p class="caption">
             {latest.visibleDrop === null
               ? 'Too few to show any drop.'
-              : `This sample can show a drop of ${counted(latest.visibleDrop, 'point')}.`}
+              : `This sample can show a drop of ${pluralize(latest.visibleDrop, 'point')}.`}
           </p>
         </>
       ) : (

@@ -2,19 +2,19 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OnlineReport } from '../../../api/online/report.ts';
 import { daysBefore } from '../../../evals/days.ts';
-import { percent } from '../../../evals/words.ts';
-import { dayText, sentence } from '../../format.ts';
-import { Switch } from '../../parts/controls.tsx';
+import { formatPercent } from '../../../evals/words.ts';
+import { formatDay, sentenceCase } from '../../format.ts';
+import { SegmentedControl } from '../../parts/controls.tsx';
 import { Card, Empty } from '../../parts/layout.tsx';
 import { Plot } from '../../parts/plot.tsx';
-import type { Frame } from './online.tsx';
+import type { ChartFrame } from './online.tsx';
 
-export function Signals({
+export function SignalCharts({
   report: { signals, overall, categories },
   frame,
 }: {
   report: OnlineReport;
-  frame: Frame;
+  frame: ChartFrame;
 }): VNode {
   const names = [...new Set(signals.map(({ name }) => name))].sort();
   const [chosen, setChosen] = useState('thumbs_down');
@@ -40,7 +40,7 @@ export function Signals({
         x: Date.parse(day),
         y: 100 * share,
         href: frame.linkTo(day, category, signal),
-        title: `${dayText(day)}: ${count} of ${of}. 7 days: ${percent(share)}.`,
+        title: `${formatDay(day)}: ${count} of ${of}. 7 days: ${formatPercent(share)}.`,
       };
     });
     return { category, points };
@@ -51,9 +51,9 @@ export function Signals({
       title="Signals"
       hint="The share of conversations, over 7 days. Signals point at what to read, and are no score."
       aside={
-        <Switch
+        <SegmentedControl
           label="Signal"
-          options={Object.fromEntries(names.map((name) => [name, sentence(name)]))}
+          options={Object.fromEntries(names.map((name) => [name, sentenceCase(name)]))}
           value={signal}
           onChange={setChosen}
         />
@@ -65,7 +65,7 @@ export function Signals({
             <h3>{category}</h3>
             <Plot
               {...frame}
-              label={`${sentence(signal)} in ${category}`}
+              label={`${sentenceCase(signal)} in ${category}`}
               points={points}
               covers={covers}
               bounds={[0, 100]}

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Draft } from '../../../evals/review/draft.ts';
-import { Messages } from '../../parts/messages.tsx';
+import type { CaseDraft } from '../../../evals/review/draft.ts';
+import { MessageList } from '../../parts/messages.tsx';
 
 /** All of a drafted case but a lone question, which is a field of its own. */
-export function DraftText({ draft }: { draft: Draft }): VNode {
+export function DraftText({ draft }: { draft: CaseDraft }): VNode {
   const { prompt, vars = {}, tools, input, context, tool_results, checks } = draft;
   return (
     <div class="frozen stack tight" role="group" aria-label="The text of the case" tabIndex={0}>
@@ -12,7 +12,7 @@ export function DraftText({ draft }: { draft: Draft }): VNode {
         <Line key={name} label={`{{${name}}}`} text={value} />
       ))}
       {tools && <Line label="Tools on offer" text={tools.join(', ') || 'none'} />}
-      {typeof input !== 'string' && <Messages messages={input} open="all" />}
+      {typeof input !== 'string' && <MessageList messages={input} open="all" />}
       {context?.map(({ id, text }, at) => (
         <Line key={at} label={`Retrieved ${id}`} text={text} />
       ))}

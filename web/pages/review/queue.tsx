@@ -1,18 +1,18 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { ListingView } from '../../../api/online/review.ts';
-import { counted } from '../../../evals/words.ts';
-import { useData, withQuery } from '../../api.ts';
-import { useKeys } from '../../keys.ts';
-import { Switch } from '../../parts/controls.tsx';
-import { Badge, Empty, Loaded, Note, Page, SuitePage } from '../../parts/layout.tsx';
-import { go, suitePath } from '../../router.ts';
-import { Reader } from './reader.tsx';
+import type { ConversationListView } from '../../../api/online/review.ts';
+import { pluralize } from '../../../evals/words.ts';
+import { useFetch, withQuery } from '../../api.ts';
+import { useShortcuts } from '../../keys.ts';
+import { SegmentedControl } from '../../parts/controls.tsx';
+import { Badge, Callout, Empty, Loaded, Page, SuitePage } from '../../parts/layout.tsx';
+import { navigate, suitePath } from '../../router.ts';
+import { ConversationReview } from './reader.tsx';
 
-export function Entry({
+export function ConversationSummaryRow({
   entry: { question, category, outcome, urgent, signals },
 }: {
-  entry: ListingView['conversations'][number];
+  entry: ConversationListView['conversations'][number];
 }): VNode {
   return (
     <>
@@ -29,16 +29,16 @@ export function Entry({
   );
 }
 
-export function Queue({ suite, from }: { suite: string; from: 'failures' | 'traffic' }): VNode {
+export function ReviewQueuePage({ suite, from }: { suite: string; from: 'failures' | 'traffic' }): VNode {
   // Loaded once, so that the list does not move under its reader.
-  const data = useData<ListingView>(withQuery('/api/review', { suite, from }), 0);
+  const data = useFetch<ConversationListView>(withQuery('/api/review', { suite, from }), 0);
   const [read, setRead] = useState<string[]>([]);
   const [place, setPlace] = useState(0);
   const [done, setDone] = useState<string>();
   const entries = data.value?.conversations.filter(({ id }) => !read.includes(id)) ?? [];
   const at = Math.min(place, entries.length - 1);
   const current = entries[at];
-  useKeys({ j: () => setPlace(Math.min(at + 1, entries.length - 1)), k: () => setPlace(Math.max(at - 1, 0)) });
+  useShortcuts({ j: () => setPlace(Math.min(at + 1, entries.length - 1)), k: () => setPlace(Math.max(at - 1, 0)) });
   useEffect(() => {
     const chosen = document.querySelector<HTMLElement>('.entries [aria-current]');
     chosen?.closest('.entries')?.scrollTo({ top: chosen.offsetTop - 2 * chosen.offsetHeight });
@@ -56,18 +56,18 @@ export function Queue({ suite, from }: { suite: string; from: 'failures' | 'traf
           <>
             <div class="spread">
               <p class="muted">
-                {counted(total - conversations.length + entries.length, 'conversation')} to read
+                {pluralize(total - conversations.length + entries.length, 'conversation')} to read
                 {owner && `, for ${owner}`}. <kbd>j</kbd> and <kbd>k</kbd> move through them.
               </p>
-              <Switch
+              <SegmentedControl
                 label="Source"
                 options={{ failures: 'Failures and thumbs-down', traffic: 'Draft from traffic' }}
                 value={from}
-                onChange={(source) => go(suitePath(suite, 'review', { from: source }))}
+                onChange={(source) => navigate(suitePath(suite, 'review', { from: source }))}
               />
             </div>
             <div role="status" class="collapsing">
-              {done && <Note tone="good">{done}</Note>}
+              {done && <Callout tone="good">{done}</Callout>}
             </div>
             {current ? (
               <div class="columns reverse">
@@ -80,12 +80,12 @@ export function Queue({ suite, from }: { suite: string; from: 'failures' | 'traf
                         tabIndex={entry === current ? 0 : -1}
                         onClick={() => setPlace(index)}
                       >
-                        <Entry entry={entry} />
+                        <ConversationSummaryRow entry={entry} />
                       </button>
                     </li>
                   ))}
                 </ul>
-                <Reader
+                <ConversationReview
                   key={current.id}
                   suite={suite}
                   id={current.id}
@@ -106,14 +106,14 @@ export function Queue({ suite, from }: { suite: string; from: 'failures' | 'traf
   );
 }
 
-export function OneConversation({ suite, id }: { suite: string; id: string }): VNode {
+export function ConversationPage({ suite, id }: { suite: string; id: string }): VNode {
   const [done, setDone] = useState<string>();
   return (
     <Page title="Conversation" above={<a href={suitePath(suite, 'online')}>{suite}</a>}>
       <div role="status" class="collapsing">
-        {done && <Note tone="good">{done}</Note>}
+        {done && <Callout tone="good">{done}</Callout>}
       </div>
-      <Reader key={id + done} suite={suite} id={id} onReviewed={setDone} />
+      <ConversationReview key={id + done} suite={suite} id={id} onReviewed={setDone} />
     </Page>
   );
 }

@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Confirmation, ConversationView } from '../../../api/online/review.ts';
-import { percent } from '../../../evals/words.ts';
-import { captioned, defaultDraft, draftTitle } from '../../../traffic/captions.ts';
-import { call, useData, useWork, withQuery } from '../../api.ts';
-import { moment } from '../../format.ts';
-import { useKeys } from '../../keys.ts';
-import { Action, Confirm, Field } from '../../parts/controls.tsx';
-import { Conversation } from '../../parts/conversation.tsx';
-import { Badge, Card, Loaded, Note } from '../../parts/layout.tsx';
-import { Reasons } from '../../parts/messages.tsx';
-import { useRefusal } from '../../session.ts';
+import type { ConfirmDraftRequest, ConversationView } from '../../../api/online/review.ts';
+import { formatPercent } from '../../../evals/words.ts';
+import { captionCalls, defaultDraftIndex, draftTitle } from '../../../traffic/captions.ts';
+import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
+import { formatLocalTime } from '../../format.ts';
+import { useShortcuts } from '../../keys.ts';
+import { Button, ConfirmDialog, Field } from '../../parts/controls.tsx';
+import { CallList } from '../../parts/conversation.tsx';
+import { Badge, Callout, Card, Loaded } from '../../parts/layout.tsx';
+import { ReasonList } from '../../parts/messages.tsx';
+import { usePermissionRefusal } from '../../session.ts';
 import { DraftText } from './draft.tsx';
 
 interface ReaderProps {
@@ -19,18 +19,18 @@ interface ReaderProps {
   onReviewed: (outcome: string) => void;
 }
 
-export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
-  const data = useData<ConversationView>(withQuery('/api/conversation', { suite, conversation: id }), 0);
+export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNode {
+  const data = useFetch<ConversationView>(withQuery('/api/conversation', { suite, conversation: id }), 0);
   const [drafting, setDrafting] = useState(false);
-  const { error, run } = useWork();
+  const { error, run } = useAsyncAction();
   const view = data.value;
   const refusal =
-    useRefusal('review', 'review') ??
+    usePermissionRefusal('review', 'review') ??
     (view?.review?.case ? `${view.review.by} made it the case ${view.review.case}.` : undefined);
   const noTurn = view?.drafts.length === 0 ? 'It has no answered turn.' : undefined;
   const dismiss = (): void =>
-    run(() => call('/api/review/dismiss', { suite, conversation: id }).then(() => onReviewed('Dismissed.')));
-  useKeys(view && !refusal ? { d: dismiss, c: noTurn ? undefined : () => setDrafting(true) } : {});
+    run(() => fetchJson('/api/review/dismiss', { suite, conversation: id }).then(() => onReviewed('Dismissed.')));
+  useShortcuts(view && !refusal ? { d: dismiss, c: noTurn ? undefined : () => setDrafting(true) } : {});
 
   return (
     <div class="stack">
@@ -38,20 +38,22 @@ export function Reader({ suite, id, onReviewed }: ReaderProps): VNode {
         {({ category, at, model, calls, grade, signals }) => (
           <Card
             title={category ?? 'No category'}
-            hint={[moment(at), model, ...signals.map((name) => name.replaceAll('_', ' '))].filter(Boolean).join(' · ')}
+            hint={[formatLocalTime(at), model, ...signals.map((name) => name.replaceAll('_', ' '))]
+              .filter(Boolean)
+              .join(' · ')}
             aside={grade && <Badge word={grade.outcome} />}
           >
-            {error && <Note tone="bad">{error}</Note>}
+            {error && <Callout tone="bad">{error}</Callout>}
             <div class="row">
-              <Action kind="primary" shortcut="c" refusal={refusal ?? noTurn} onClick={() => setDrafting(true)}>
+              <Button kind="primary" shortcut="c" refusal={refusal ?? noTurn} onClick={() => setDrafting(true)}>
                 Make it a case
-              </Action>
-              <Action shortcut="d" refusal={refusal} onClick={dismiss}>
+              </Button>
+              <Button shortcut="d" refusal={refusal} onClick={dismiss}>
                 Dismiss
-              </Action>
+              </Button>
             </div>
-            <Reasons reasons={grade?.reasons ?? []} />
-            <Conversation calls={captioned(calls)} open />
+            <ReasonList reasons={grade?.reasons ?? []} />
+            <CallList calls={captionCalls(calls)} open />
           </Card>
         )}
       </Loaded>
@@ -66,7 +68,7 @@ function Drafting({
   onClose,
 }: Pick<ReaderProps, 'onReviewed'> & { view: ConversationView; onClose: () => void }): VNode | null {
   const { suite, id, drafts, categories } = view;
-  const [turn, setTurn] = useState(defaultDraft(drafts));
+  const [turn, setTurn] = useState(defaultDraftIndex(drafts));
   const chosen = drafts[turn];
   if (!chosen) return null;
   const { draft, text, duplicates } = chosen;
@@ -88,16 +90,16 @@ function Drafting({
       input: question,
       checks: checks.length > 0 ? checks.map((check) => ({ ...check, flags: 'i' })) : undefined,
     };
-    const confirmed = await call<{ case: { id: string } }>('/api/review/confirm', {
+    const confirmed = await fetchJson<{ case: { id: string } }>('/api/review/confirm', {
       suite,
       conversation: id,
       text,
       edits,
-    } satisfies Confirmation);
+    } satisfies ConfirmDraftRequest);
     onReviewed(`It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`);
   };
   return (
-    <Confirm title="Make it a golden case?" verb="Confirm the text" onConfirm={confirm} onClose={onClose}>
+    <ConfirmDialog title="Make it a golden case?" verb="Confirm the text" onConfirm={confirm} onClose={onClose}>
       <p class="muted">This text goes into your repository. Read it for anything personal that redaction missed.</p>
       {drafts.length > 1 && (
         <Field label="Turn">
@@ -117,11 +119,11 @@ function Drafting({
         </Field>
       )}
       {duplicates.length > 0 && (
-        <Note tone="warn">
+        <Callout tone="warn">
           <ul>
             {duplicates.slice(0, 3).map((near) => (
               <li key={near.id}>
-                Near {near.id}, with {percent(near.likeness, 0)} of its words
+                Near {near.id}, with {formatPercent(near.likeness, 0)} of its words
                 {near.question && (
                   <>
                     : <q dir="auto">{near.question}</q>
@@ -130,7 +132,7 @@ function Drafting({
               </li>
             ))}
           </ul>
-        </Note>
+        </Callout>
       )}
       <Field label="A right answer says" hint="optional, for the judge">
         <input name="reference" autocomplete="off" autofocus />
@@ -153,6 +155,6 @@ function Drafting({
           <input name="never" autocomplete="off" />
         </Field>
       </div>
-    </Confirm>
+    </ConfirmDialog>
   );
 }

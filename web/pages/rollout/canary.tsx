@@ -1,21 +1,21 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CourseView, FailureView } from '../../../api/exhibits.ts';
+import type { FailureView, TimeseriesView } from '../../../api/exhibits.ts';
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
-import { accountRows, comparisonRows, costBasis, type Summarised } from '../../../evals/canary/summary.ts';
+import { accountRows, type CanarySummaryInput, comparisonRows, costBasis } from '../../../evals/canary/summary.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
-import type { Counts } from '../../../evals/gates/gate.ts';
-import { captioned } from '../../../traffic/captions.ts';
-import { useData } from '../../api.ts';
-import { dollars, known, milliseconds, moment, rate, signed } from '../../format.ts';
-import { Pages, Switch } from '../../parts/controls.tsx';
-import { Conversation } from '../../parts/conversation.tsx';
-import { Badge, Card, Empty, Figures, Loaded, Table } from '../../parts/layout.tsx';
-import { Reasons } from '../../parts/messages.tsx';
+import type { RunCounts } from '../../../evals/gates/gate.ts';
+import { captionCalls } from '../../../traffic/captions.ts';
+import { useFetch } from '../../api.ts';
+import { formatDollars, formatLatency, formatLocalTime, formatPassRate, formatSigned, orDash } from '../../format.ts';
+import { PagedList, SegmentedControl } from '../../parts/controls.tsx';
+import { CallList } from '../../parts/conversation.tsx';
+import { Badge, Card, Empty, Loaded, StatList, Table } from '../../parts/layout.tsx';
+import { ReasonList } from '../../parts/messages.tsx';
 import { Plot } from '../../parts/plot.tsx';
 import { suitePath } from '../../router.ts';
 import type { StepProps } from './rollout.tsx';
-import { Score } from './suite.tsx';
+import { PassRate } from './suite.tsx';
 
 const LIVE_MS = 5000;
 const KINDS = { fail: 'Answers', error: 'Errors', abandoned: 'Left', unseen: 'Unseen' };
@@ -24,8 +24,8 @@ export function CanaryStep({
   rollout,
   gate,
   path,
-}: StepProps<CanaryGate & Summarised & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
-  const course = useData<CourseView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
+}: StepProps<CanaryGate & CanarySummaryInput & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
+  const course = useFetch<TimeseriesView>(`${path}/course`, rollout.ended ? 0 : LIVE_MS);
   const [outcome, setOutcome] = useState<keyof typeof KINDS>('fail');
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';
@@ -39,7 +39,7 @@ export function CanaryStep({
   };
 
   const rows = Object.entries(gate.categories).map(([name, own]) => {
-    const both = (show: (arm: ArmFigures, counts: Counts) => string): VNode | string => {
+    const both = (show: (arm: ArmFigures, counts: RunCounts) => string): VNode | string => {
       const figures = gate.figures[name];
       return figures ? (
         <>
@@ -57,12 +57,12 @@ export function CanaryStep({
       </>,
       verdictOf(name),
       ...[own.baseline, own.candidate].map((counts) =>
-        isJudged(name) ? <Score counts={counts} /> : `${counts.runs} seen`,
+        isJudged(name) ? <PassRate counts={counts} /> : `${counts.runs} seen`,
       ),
-      known(own.largestDrop, (drop) => (drop > 0 ? `${drop.toFixed(1)} points` : 'none')),
-      both(({ costUsd }) => known(costUsd?.mean, dollars)),
-      both(({ latencyMs }) => known(latencyMs?.mean, milliseconds)),
-      both(({ signals }, { runs }) => rate({ passed: signals.thumbs_down ?? 0, runs })),
+      orDash(own.largestDrop, (drop) => (drop > 0 ? `${drop.toFixed(1)} points` : 'none')),
+      both(({ costUsd }) => orDash(costUsd?.mean, formatDollars)),
+      both(({ latencyMs }) => orDash(latencyMs?.mean, formatLatency)),
+      both(({ signals }, { runs }) => formatPassRate({ passed: signals.thumbs_down ?? 0, runs })),
     ];
   });
 
@@ -99,15 +99,15 @@ export function CanaryStep({
                           x: Date.parse(at),
                           y: difference,
                           band,
-                          title: `${signed(difference)} points (${band.map(signed).join(' to ')}) after ${candidate.runs} conversations`,
+                          title: `${formatSigned(difference)} points (${band.map(formatSigned).join(' to ')}) after ${candidate.runs} conversations`,
                         }))}
                         x={x}
                         xText={(time) =>
                           brief
                             ? new Date(time).toLocaleTimeString('en-GB')
-                            : moment(new Date(time).toISOString()).replace(/ \d{4}/, '')
+                            : formatLocalTime(new Date(time).toISOString()).replace(/ \d{4}/, '')
                         }
-                        yText={(y) => signed(y).replace('.0', '')}
+                        yText={(y) => formatSigned(y).replace('.0', '')}
                         covers={covers}
                         bounds={[-100, 100]}
                         levels={[{ y: 0 }, { y: -rule_out.final, tone: 'bad' }]}
@@ -137,12 +137,12 @@ export function CanaryStep({
           ]}
           rows={rows}
         />
-        <Figures
+        <StatList
           items={[
             ['Share of conversations', `${rollout.percent}%`],
             [
               gate.cost?.of === 'tokens' ? 'Tokens' : 'Cost',
-              known(gate.cost?.increase ?? gate.costIncrease, (increase) => `${signed(increase)}%`),
+              orDash(gate.cost?.increase ?? gate.costIncrease, (increase) => `${formatSigned(increase)}%`),
               `The limit is +${max_cost_increase}%`,
             ],
           ]}
@@ -166,9 +166,9 @@ export function CanaryStep({
       )}
       <Card
         title="What the candidate got wrong"
-        aside={<Switch label="Kind of failure" value={outcome} onChange={setOutcome} options={KINDS} />}
+        aside={<SegmentedControl label="Kind of failure" value={outcome} onChange={setOutcome} options={KINDS} />}
       >
-        <Pages<FailureView>
+        <PagedList<FailureView>
           key={outcome}
           path={`${path}/failures`}
           query={{ outcome, category: outcome === 'fail' ? gate.failures[0] : undefined }}
@@ -180,11 +180,11 @@ export function CanaryStep({
                 <a href={suitePath(rollout.suite, 'conversation', { id: conversation })}>{conversation}</a>{' '}
                 <span class="muted">{category}</span>
               </h3>
-              <Conversation calls={captioned(calls)} />
-              <Reasons reasons={reasons} />
+              <CallList calls={captionCalls(calls)} />
+              <ReasonList reasons={reasons} />
             </article>
           )}
-        </Pages>
+        </PagedList>
       </Card>
     </>
   );

@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
 import type { Gate } from '../../../evals/gates/gate.ts';
-import { notesOf } from '../../../evals/gates/notes.ts';
+import { distinctNotes } from '../../../evals/gates/notes.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
-import { type Coverage, coverageOf } from '../../../evals/shadow/coverage.ts';
-import { Note } from '../../parts/layout.tsx';
+import { type CoverageSection, shadowCoverageSections } from '../../../evals/shadow/coverage.ts';
+import { Callout } from '../../parts/layout.tsx';
 
 export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
   return warnings.length === 0 ? null : (
-    <Note tone="warn">
+    <Callout tone="warn">
       <Sections sections={[{ title: 'Warnings at the start', lines: warnings }]} />
-    </Note>
+    </Callout>
   );
 }
 
@@ -17,17 +17,17 @@ export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
 export function Caveats({ gate, warnings }: { gate: Gate; warnings: string[] }): VNode | null {
   const sections = [
     { title: 'Why some of it is unscored', lines: gate.unscoredBecause ?? [] },
-    { title: 'About this evidence', lines: notesOf(gate, warnings) },
-    ...('skipped' in gate ? coverageOf(gate as ShadowGate) : []),
+    { title: 'About this evidence', lines: distinctNotes(gate, warnings) },
+    ...('skipped' in gate ? shadowCoverageSections(gate as ShadowGate) : []),
   ].filter(({ lines }) => lines.length > 0);
   return sections.length === 0 ? null : (
-    <Note tone="plain">
+    <Callout tone="plain">
       <Sections sections={sections} />
-    </Note>
+    </Callout>
   );
 }
 
-function Sections({ sections }: { sections: Coverage[] }): VNode {
+function Sections({ sections }: { sections: CoverageSection[] }): VNode {
   return (
     <dl class="caveats">
       {sections.map(({ title, lines }) => (

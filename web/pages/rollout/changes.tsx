@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/shapes.ts';
-import { listed } from '../../../evals/words.ts';
+import { formatList } from '../../../evals/words.ts';
 import type { Arm } from '../../../models/route.ts';
 import { withoutKey } from '../../../providers/keys.ts';
 import { promptsOf, promptTitle, templateOf } from '../../../providers/prompts.ts';
 import { variablesText } from '../../format.ts';
-import { Side } from '../../parts/messages.tsx';
+import { ReleasePanel } from '../../parts/messages.tsx';
 
 const PARTS = { tools: 'tools', params: 'parameter rules', provider: 'provider' };
 
@@ -34,12 +34,12 @@ function changedParts({ baseline, candidate }: RolloutReport['releases']): Part[
 }
 
 /** A release is more than its model, and the title names only that. */
-export function Changes({ rollout: { releases } }: { rollout: RolloutReport }): VNode | null {
+export function ReleaseDiff({ rollout: { releases } }: { rollout: RolloutReport }): VNode | null {
   const parts = changedParts(releases);
   if (parts.length === 0) return null;
   return (
     <details class="changes">
-      <summary>This rollout changes the {listed(parts.map(({ title }) => title))}</summary>
+      <summary>This rollout changes the {formatList(parts.map(({ title }) => title))}</summary>
       {parts.map(({ title, isPrompt, baseline, candidate }) => (
         <div key={title} class="sides">
           <Version title={`The baseline's ${title}`} text={baseline} other={candidate} isPrompt={isPrompt} />
@@ -55,7 +55,7 @@ function Version({ title, text, other, isPrompt }: Omit<Part, Arm> & { text?: st
   const shared = new Set(other?.split('\n'));
   const variables = isPrompt && variablesText(text ?? '');
   return (
-    <Side title={title} model="">
+    <ReleasePanel title={title} model="">
       <div class="message tool">
         <p dir="auto">
           {text?.split('\n').map((line, at) => [at > 0 && '\n', shared.has(line) ? line : <mark>{line}</mark>]) ??
@@ -63,6 +63,6 @@ function Version({ title, text, other, isPrompt }: Omit<Part, Arm> & { text?: st
         </p>
       </div>
       {variables && <p class="muted small">{variables}</p>}
-    </Side>
+    </ReleasePanel>
   );
 }

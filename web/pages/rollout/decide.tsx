@@ -2,9 +2,9 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DecisionView, RolloutReport } from '../../../api/shapes.ts';
 import type { DecisionKind, Step } from '../../../evals/rollout.ts';
-import { call } from '../../api.ts';
-import { Action, Confirm, Field } from '../../parts/controls.tsx';
-import { Note } from '../../parts/layout.tsx';
+import { fetchJson } from '../../api.ts';
+import { Button, ConfirmDialog, Field } from '../../parts/controls.tsx';
+import { Callout } from '../../parts/layout.tsx';
 
 const BUTTONS: Record<DecisionKind, [verb: string, kind?: 'primary' | 'danger']> = {
   approve: ['Approve', 'primary'],
@@ -25,7 +25,7 @@ interface Pending {
 
 const stops = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
 
-export function Decide({
+export function DecisionButtons({
   rollout,
   path,
   stale,
@@ -56,7 +56,7 @@ export function Decide({
   const send = async ({ kind, ...read }: Pending, { reason }: Record<string, string | undefined>): Promise<void> => {
     const about = stops(kind) ? {} : { step: read.step, evidence: read.evidence };
     const larger = kind === 'extend' && share > percent ? share : undefined;
-    const decision = await call<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
+    const decision = await fetchJson<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
       onDecided,
     );
     setAnswer(decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.');
@@ -72,23 +72,23 @@ export function Decide({
             const refusal =
               'refusal' in choice ? choice.refusal : stale && !stops(kind) ? 'This page is out of date.' : undefined;
             return (
-              <Action
+              <Button
                 key={kind}
                 kind={look}
                 refusal={refusal}
                 onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, headline })}
               >
                 {verb}
-              </Action>
+              </Button>
             );
           })}
         </div>
       )}
       <div role="status" class="collapsing">
-        {answer && <Note tone="good">{answer}</Note>}
+        {answer && <Callout tone="good">{answer}</Callout>}
       </div>
       {pending && (
-        <Confirm
+        <ConfirmDialog
           title={`${BUTTONS[pending.kind][0]} ${stops(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
           verb={BUTTONS[pending.kind][0]}
           kind={stops(pending.kind) ? 'danger' : 'primary'}
@@ -100,11 +100,11 @@ export function Decide({
           }}
         >
           {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
-          <Note tone="info">
+          <Callout tone="info">
             {share > percent && 'effect' in largerShare
               ? `${largerShare.effect} The share grows from ${percent}% to ${share}%.`
               : pending.effect}
-          </Note>
+          </Callout>
           <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
             <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
           </Field>
@@ -122,7 +122,7 @@ export function Decide({
               />
             </Field>
           )}
-        </Confirm>
+        </ConfirmDialog>
       )}
     </>
   );

@@ -1,20 +1,20 @@
 import type { VNode } from 'preact';
 import type { PairSide, PairView } from '../../../api/pairs.ts';
 import type { RolloutReport } from '../../../api/shapes.ts';
-import { SKIPS, type Skip } from '../../../evals/shadow/skips.ts';
+import { SKIPS, type SkipReason } from '../../../evals/shadow/skips.ts';
 import type { Message } from '../../../models/message.ts';
-import { type Captioned, captioned, HEADINGS } from '../../../traffic/captions.ts';
+import { CALL_HEADINGS, type CaptionedCall, captionCalls } from '../../../traffic/captions.ts';
 import type { CallKind } from '../../../traffic/transcript.ts';
-import { sentence } from '../../format.ts';
-import { Conversation } from '../../parts/conversation.tsx';
-import { Badge, Note } from '../../parts/layout.tsx';
-import { Reasons, Side } from '../../parts/messages.tsx';
+import { sentenceCase } from '../../format.ts';
+import { CallList } from '../../parts/conversation.tsx';
+import { Badge, Callout } from '../../parts/layout.tsx';
+import { ReasonList, ReleasePanel } from '../../parts/messages.tsx';
 import { suitePath } from '../../router.ts';
 
 const OUTCOMES: Record<string, string> = { win: 'better', loss: 'worse', tie: 'tie' };
 
 /** One conversation of the shadow, with both releases' answers to each turn. */
-export function Pair({ rollout, pair }: { rollout: RolloutReport; pair: PairView }): VNode {
+export function ShadowPair({ rollout, pair }: { rollout: RolloutReport; pair: PairView }): VNode {
   const { conversation, category, outcome, turns, after } = pair;
   const kindsBefore = (at: number): CallKind[] =>
     turns.slice(0, at).flatMap((turn) => (turn.side ? [] : (turn.before[0] ?? turn).kind));
@@ -33,7 +33,7 @@ export function Pair({ rollout, pair }: { rollout: RolloutReport; pair: PairView
       {turns.map((turn, at) => (
         <Turn key={at} rollout={rollout} turn={turn} earlier={kindsBefore(at)} />
       ))}
-      {after.length > 0 && <Conversation calls={captioned(after, kindsBefore(turns.length))} />}
+      {after.length > 0 && <CallList calls={captionCalls(after, kindsBefore(turns.length))} />}
     </article>
   );
 }
@@ -46,37 +46,35 @@ interface TurnProps {
 
 function Turn({ rollout, turn, earlier }: TurnProps): VNode {
   const { before, kind, asked, side, baseline, candidate, sides, replayed, comparison, skipped, stopped } = turn;
-  const calls = captioned([...before, { kind, turn: turn.turn, asked, ending: 'answered' }], earlier);
+  const calls = captionCalls([...before, { kind, turn: turn.turn, asked, ending: 'answered' }], earlier);
   const resumed = kind === 'step' ? 'Both go on from the recording here' : undefined;
   return (
     <>
-      {before.length > 0 && <Conversation calls={calls.slice(0, -1)} />}
+      {before.length > 0 && <CallList calls={calls.slice(0, -1)} />}
       <div class={side ? 'stack tight apart' : 'stack tight'}>
-        <Conversation
-          calls={calls.slice(-1).map((call) => ({ ...call, heading: call.heading ?? resumed, side: false }))}
-        />
+        <CallList calls={calls.slice(-1).map((call) => ({ ...call, heading: call.heading ?? resumed, side: false }))} />
         <div class="sides">
-          <Side title={replayed ? 'Baseline, replayed' : 'Baseline'} model={rollout.baseline}>
-            <Conversation calls={byAgent(baseline, sides.baseline)} />
-          </Side>
-          <Side title="Candidate" model={rollout.candidate}>
-            <Conversation calls={byAgent(candidate ?? [], sides.candidate)} />
+          <ReleasePanel title={replayed ? 'Baseline, replayed' : 'Baseline'} model={rollout.baseline}>
+            <CallList calls={byAgent(baseline, sides.baseline)} />
+          </ReleasePanel>
+          <ReleasePanel title="Candidate" model={rollout.candidate}>
+            <CallList calls={byAgent(candidate ?? [], sides.candidate)} />
             {skipped ? (
               <p class="muted small">Not compared: it is one of the turns {reasonFor(skipped)}</p>
             ) : (
               stopped && <p class="muted small">Compared up to this step, {reasonFor(stopped)}</p>
             )}
-          </Side>
+          </ReleasePanel>
         </div>
         {turn.writes.map((write, at) => (
-          <Note key={at} tone="warn">
+          <Callout key={at} tone="warn">
             The candidate {write}.
-          </Note>
+          </Callout>
         ))}
-        <Reasons
+        <ReasonList
           reasons={(comparison?.reasons ?? []).map((reason, order) =>
             comparison?.consistent === undefined
-              ? sentence(reason)
+              ? sentenceCase(reason)
               : `With the ${order === 0 ? 'baseline' : 'candidate'} as A: ${reason}`,
           )}
         />
@@ -85,15 +83,15 @@ function Turn({ rollout, turn, earlier }: TurnProps): VNode {
   );
 }
 
-function reasonFor(skip: Skip): string {
+function reasonFor(skip: SkipReason): string {
   const { why, remedy = '' } = SKIPS[skip];
   return `${why}. ${remedy}`;
 }
 
 /** An answer, split where another agent took over. */
-function byAgent(messages: Message[], { handoffs, failure }: PairSide): Captioned[] {
+function byAgent(messages: Message[], { handoffs, failure }: PairSide): CaptionedCall[] {
   return [0, ...handoffs].map((from, at) => ({
-    heading: at > 0 ? HEADINGS.handoff : undefined,
+    heading: at > 0 ? CALL_HEADINGS.handoff : undefined,
     side: false,
     messages: messages.slice(from, handoffs[at]),
     remarks: failure && at === handoffs.length ? [`No usable answer: ${failure}.`] : [],

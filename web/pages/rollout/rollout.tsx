@@ -4,18 +4,29 @@ import type { RolloutReport } from '../../../api/shapes.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { SwitchGate } from '../../../evals/gates/switch.ts';
 import type { Step } from '../../../evals/rollout.ts';
-import { adviceOn, liftText } from '../../../rollout/remedies.ts';
-import { useData, withQuery } from '../../api.ts';
-import { dayText, dollars, known, moment, sentence, whole } from '../../format.ts';
-import { Badge, Card, Empty, Guarded, Loaded, Note, Page, Table, toneOf, When } from '../../parts/layout.tsx';
+import { remedyText, unblockAdvice } from '../../../rollout/remedies.ts';
+import { useFetch, withQuery } from '../../api.ts';
+import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../format.ts';
+import {
+  Badge,
+  Callout,
+  Card,
+  Empty,
+  ErrorBoundary,
+  Loaded,
+  Page,
+  RelativeTime,
+  Table,
+  toneOf,
+} from '../../parts/layout.tsx';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
 import { Caveats, Warnings } from './caveats.tsx';
-import { Changes } from './changes.tsx';
-import { Decide } from './decide.tsx';
+import { ReleaseDiff } from './changes.tsx';
+import { DecisionButtons } from './decide.tsx';
 import { ShadowStep } from './shadow.tsx';
 import { SuiteStep } from './suite.tsx';
-import { STEPS, Timeline } from './timeline.tsx';
+import { STEPS, StepTimeline } from './timeline.tsx';
 
 const LIVE_MS = 1500;
 
@@ -36,9 +47,9 @@ function gateOf({ gates, progress, step, state }: RolloutReport, shown: Step): G
 /** The step whose caveats stand beside the buttons, and so are not repeated with its evidence. */
 const stepInHand = ({ step, ended }: RolloutReport): Step | undefined => (ended ? undefined : step);
 
-export function Rollout({ id }: { id: string }): VNode {
+export function RolloutPage({ id }: { id: string }): VNode {
   const path = `/api${rolloutPath(id)}`;
-  const data = useData<RolloutReport>(withQuery(`${path}/report`, { writes: 0 }), LIVE_MS);
+  const data = useFetch<RolloutReport>(withQuery(`${path}/report`, { writes: 0 }), LIVE_MS);
   const [chosen, setChosen] = useState<Step>();
   const rollout = data.value;
   if (!rollout)
@@ -55,7 +66,7 @@ export function Rollout({ id }: { id: string }): VNode {
     chosen ?? (rollout.step === 'switch' && state === 'switched' && rollout.gates.canary ? 'canary' : rollout.step);
   const above = (
     <>
-      <a href={suitePath(suite, 'online')}>{suite}</a> · started by {startedBy} <When at={startedAt} />
+      <a href={suitePath(suite, 'online')}>{suite}</a> · started by {startedBy} <RelativeTime at={startedAt} />
     </>
   );
   return (
@@ -70,8 +81,8 @@ export function Rollout({ id }: { id: string }): VNode {
             `${ended.because} ${next.what}`
           ) : next.by ? (
             <>
-              Waits for {next.who?.replace(/^A/, 'a')}, and expires <When at={next.by} />.
-              {state === 'blocked' && inHand && ` ${adviceOn(rollout, inHand.findings)}`}
+              Waits for {next.who?.replace(/^A/, 'a')}, and expires <RelativeTime at={next.by} />.
+              {state === 'blocked' && inHand && ` ${unblockAdvice(rollout, inHand.findings)}`}
               {rollout.unwatched && ` The canary has lapsed, and all traffic is on ${baseline}.`}
             </>
           ) : (
@@ -84,15 +95,15 @@ export function Rollout({ id }: { id: string }): VNode {
             </>
           )}
         </p>
-        <Changes rollout={rollout} />
+        <ReleaseDiff rollout={rollout} />
         <Warnings warnings={warnings} />
         {inHand && <Caveats gate={inHand} warnings={warnings} />}
-        <Decide rollout={rollout} path={path} stale={data.error !== undefined} onDecided={data.reload} />
+        <DecisionButtons rollout={rollout} path={path} stale={data.error !== undefined} onDecided={data.reload} />
       </section>
-      <Timeline rollout={rollout} shown={shown} onChoose={setChosen} />
-      <Guarded key={`${shown} ${rollout.gates[shown]?.evidence}`}>
+      <StepTimeline rollout={rollout} shown={shown} onChoose={setChosen} />
+      <ErrorBoundary key={`${shown} ${rollout.gates[shown]?.evidence}`}>
         <Evidence rollout={rollout} step={shown} path={path} />
-      </Guarded>
+      </ErrorBoundary>
       <History rollout={rollout} />
     </Page>
   );
@@ -112,7 +123,7 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
   return (
     <>
       {findings.length > 0 && (
-        <Note tone={toneOf(gate.verdict)}>
+        <Callout tone={toneOf(gate.verdict)}>
           <ul>
             {findings.map((finding, at) => (
               <li key={at}>
@@ -123,11 +134,11 @@ function Evidence({ rollout, step, path }: { rollout: RolloutReport; step: Step;
                   </strong>
                 )}
                 {finding.message}
-                {blocks && <p class="small">{liftText(rollout, finding)}</p>}
+                {blocks && <p class="small">{remedyText(rollout, finding)}</p>}
               </li>
             ))}
           </ul>
-        </Note>
+        </Callout>
       )}
       {step !== stepInHand(rollout) && <Caveats gate={gate} warnings={rollout.warnings} />}
       {/* A guardrail's verdict, or that of a gate that could not run, has only its findings. */}
@@ -148,7 +159,7 @@ function SwitchStep({ rollout: { baseline }, gate }: StepProps<SwitchGate>): VNo
     >
       <p>
         {gate.canRollBack
-          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${dayText(gate.rollBackUntil, true)}` : ''}.`
+          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${formatDay(gate.rollBackUntil, true)}` : ''}.`
           : `${baseline} did not answer, so there is no way back.`}
       </p>
     </Card>
@@ -179,7 +190,7 @@ function History({ rollout: { decisions, evidence, spend } }: { rollout: Rollout
           <Table
             label="Decisions"
             columns={['When', 'What', 'Outcome', 'Detail']}
-            rows={events.map(({ at, cells }) => [moment(at), ...cells])}
+            rows={events.map(({ at, cells }) => [formatLocalTime(at), ...cells])}
           />
         ) : (
           <Empty>There has been no verdict or decision yet.</Empty>
@@ -191,9 +202,9 @@ function History({ rollout: { decisions, evidence, spend } }: { rollout: Rollout
             label="Spend"
             columns={['Step', '>Calls', '>Cost']}
             rows={STEPS.flatMap((step) => spend.filter((one) => one.step === step)).map(({ step, calls, usd }) => [
-              sentence(step),
-              whole(calls),
-              known(usd, dollars),
+              sentenceCase(step),
+              formatCount(calls),
+              orDash(usd, formatDollars),
             ])}
           />
         ) : (

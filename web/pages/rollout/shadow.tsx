@@ -3,13 +3,13 @@ import { useState } from 'preact/hooks';
 import type { PairView } from '../../../api/pairs.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../../evals/shadow/figures.ts';
-import { percent } from '../../../evals/words.ts';
-import { dollars, known, milliseconds, whole } from '../../format.ts';
-import { Pages, Switch } from '../../parts/controls.tsx';
-import { Badge, Card, Figures, Table } from '../../parts/layout.tsx';
-import { Pair } from './pair.tsx';
+import { formatPercent } from '../../../evals/words.ts';
+import { formatCount, formatDollars, formatLatency, orDash } from '../../format.ts';
+import { PagedList, SegmentedControl } from '../../parts/controls.tsx';
+import { Badge, Card, StatList, Table } from '../../parts/layout.tsx';
+import { ShadowPair } from './pair.tsx';
 import type { StepProps } from './rollout.tsx';
-import { pairOf } from './suite.tsx';
+import { comparisonStat } from './suite.tsx';
 
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
   const categories = Object.entries(gate.categories);
@@ -44,7 +44,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
     <>
       <Card
         title="Real conversations, by category"
-        hint={`${whole(gate.conversations)} were replayed on the candidate. One counts as better or worse only if the judge says so in both orders.`}
+        hint={`${formatCount(gate.conversations)} were replayed on the candidate. One counts as better or worse only if the judge says so in both orders.`}
       >
         <Table
           label="Categories"
@@ -56,7 +56,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
         title="Side by side"
         hint={`${gate.divergences} writes diverged and ${gate.omittedWrites} were left out. The shadow ran none of them.`}
         aside={
-          <Switch
+          <SegmentedControl
             label="Outcome"
             value={outcome}
             onChange={setOutcome}
@@ -64,29 +64,29 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
           />
         }
       >
-        <Pages<PairView>
+        <PagedList<PairView>
           key={outcome}
           path={`${path}/pairs`}
           query={{ outcome }}
           empty="There is none, or their conversations have been deleted."
         >
-          {(pair) => <Pair key={pair.conversation} rollout={rollout} pair={pair} />}
-        </Pages>
+          {(pair) => <ShadowPair key={pair.conversation} rollout={rollout} pair={pair} />}
+        </PagedList>
       </Card>
       <Card title="Cost and latency of the candidate">
-        <Figures
+        <StatList
           items={[
-            pairOf(
+            comparisonStat(
               `Cost of a conversation${gate.costEstimated ? ', in part estimated' : ''}`,
               gate.costUsd.baseline,
               gate.costUsd.candidate,
-              dollars,
+              formatDollars,
             ),
-            pairOf('Latency of a turn', gate.latencyMs.baseline, gate.latencyMs.candidate, milliseconds),
-            pairOf('Characters in an answer', gate.length.baseline, gate.length.candidate, whole),
+            comparisonStat('Latency of a turn', gate.latencyMs.baseline, gate.latencyMs.candidate, formatLatency),
+            comparisonStat('Characters in an answer', gate.length.baseline, gate.length.candidate, formatCount),
             [
               'Order consistency',
-              known(gate.orderConsistency, (share) => percent(share, 0)),
+              orDash(gate.orderConsistency, (share) => formatPercent(share, 0)),
               'The judge agreed with itself',
             ],
           ]}

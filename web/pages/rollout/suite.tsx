@@ -1,26 +1,26 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FlipView } from '../../../api/examples.ts';
-import type { Counts } from '../../../evals/gates/gate.ts';
-import type { Confirmation } from '../../../evals/report/confirmation.ts';
+import type { RunCounts } from '../../../evals/gates/gate.ts';
+import type { FreshRunConfirmation } from '../../../evals/report/confirmation.ts';
 import { flakyNames } from '../../../evals/report/flaky-names.ts';
 import type { Flips } from '../../../evals/report/flips.ts';
 import type { SuiteReport } from '../../../evals/report/report.ts';
-import { counted, percent } from '../../../evals/words.ts';
-import { dollars, known, milliseconds, rate, signed } from '../../format.ts';
-import { Pages, Switch } from '../../parts/controls.tsx';
-import { Badge, Card, Figures, Table } from '../../parts/layout.tsx';
-import { Messages, Reasons, Side } from '../../parts/messages.tsx';
+import { formatPercent, pluralize } from '../../../evals/words.ts';
+import { formatDollars, formatLatency, formatPassRate, formatSigned, orDash } from '../../format.ts';
+import { PagedList, SegmentedControl } from '../../parts/controls.tsx';
+import { Badge, Card, StatList, Table } from '../../parts/layout.tsx';
+import { MessageList, ReasonList, ReleasePanel } from '../../parts/messages.tsx';
 import { ticksFor } from '../../parts/plot.tsx';
 import type { StepProps } from './rollout.tsx';
 
-const points = ({ passed, runs }: Counts): number => (100 * passed) / (runs || 1);
+const points = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);
 
-export function Score({ counts }: { counts: Counts }): VNode {
+export function PassRate({ counts }: { counts: RunCounts }): VNode {
   const { passed, runs, unscored } = counts;
   return (
     <>
-      {unscored > 0 ? `${unscored} unscored` : rate(counts)}
+      {unscored > 0 ? `${unscored} unscored` : formatPassRate(counts)}
       <small>
         {passed} of {runs}
       </small>
@@ -29,32 +29,32 @@ export function Score({ counts }: { counts: Counts }): VNode {
 }
 
 /** Before and after, for a figure where less is better. */
-export function pairOf(
+export function comparisonStat(
   label: string,
   baseline: number | null | undefined,
   candidate: number | null | undefined,
   show: (value: number) => string,
 ): [string, string, string] {
-  const change = baseline && candidate != null ? ` (${signed(100 * (candidate / baseline - 1))}%)` : '';
-  return [label, known(candidate, show), `Baseline ${known(baseline, show)}${change}`];
+  const change = baseline && candidate != null ? ` (${formatSigned(100 * (candidate / baseline - 1))}%)` : '';
+  return [label, orDash(candidate, show), `Baseline ${orDash(baseline, show)}${change}`];
 }
 
-const OUTCOMES: Record<Confirmation['outcome'], string> = {
+const OUTCOMES: Record<FreshRunConfirmation['outcome'], string> = {
   break: 'A break',
   noise: 'Noise',
   undecided: 'Undecided',
   unscored: 'Not fully scored',
 };
 
-function FreshRuns({ confirmation }: { confirmation: Confirmation | undefined }): VNode {
+function FreshRuns({ confirmation }: { confirmation: FreshRunConfirmation | undefined }): VNode {
   if (!confirmation) return <span class="muted">None</span>;
   const { outcome, rates, candidate } = confirmation;
   return (
     <>
       {OUTCOMES[outcome]}
       <small>
-        {rates && `${percent(rates.baseline / 100)} to ${percent(rates.candidate / 100)}, `}
-        {counted(candidate.runs, 'run')} each
+        {rates && `${formatPercent(rates.baseline / 100)} to ${formatPercent(rates.candidate / 100)}, `}
+        {pluralize(candidate.runs, 'run')} each
       </small>
     </>
   );
@@ -104,7 +104,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
       <svg
         class={`range ${verdict}`}
         role="img"
-        aria-label={`Baseline ${rate(own.baseline)}, candidate ${rate(own.candidate)}`}
+        aria-label={`Baseline ${formatPassRate(own.baseline)}, candidate ${formatPassRate(own.candidate)}`}
       >
         <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
         <line class="allowed" x1={x(Math.max(least, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
@@ -114,11 +114,11 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
         <circle class="candidate" cx={x(is)} cy="50%" r="4.5" />
       </svg>
     ),
-    <Score counts={own.baseline} />,
-    <Score counts={own.candidate} />,
+    <PassRate counts={own.baseline} />,
+    <PassRate counts={own.candidate} />,
     <>
-      {scored ? signed(is - was) : '–'}
-      <small>{scored && interval?.map(signed).join(' to ')}</small>
+      {scored ? formatSigned(is - was) : '–'}
+      <small>{scored && interval?.map(formatSigned).join(' to ')}</small>
     </>,
     <FreshRuns confirmation={confirmation} />,
   ]);
@@ -151,7 +151,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
         title="Flipped cases"
         hint="Held-out cases are counted above, and never shown."
         aside={
-          <Switch
+          <SegmentedControl
             label="Kind of flip"
             value={kind}
             onChange={setKind}
@@ -163,41 +163,41 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
           />
         }
       >
-        <Pages<FlipView> key={kind} path={`${path}/flips`} query={{ kind }} empty="No case changed in this way.">
+        <PagedList<FlipView> key={kind} path={`${path}/flips`} query={{ kind }} empty="No case changed in this way.">
           {(flip) => (
             <article key={flip.id} class="exhibit stack tight">
               <h3>
                 {flip.id} <span class="muted">{flip.category}</span>
               </h3>
-              <Messages messages={flip.asked} />
+              <MessageList messages={flip.asked} />
               {flip.reference && <p class="muted small">Reference: {flip.reference}</p>}
               <div class="sides">
                 {(['baseline', 'candidate'] as const).map((arm) => {
                   const { passed, runs, answer, reasons } = flip[arm];
                   const tone = passed === runs ? 'good' : passed === 0 ? 'bad' : 'warn';
                   return (
-                    <Side
+                    <ReleasePanel
                       key={arm}
                       title={arm === 'baseline' ? 'Baseline' : 'Candidate'}
                       model={rollout[arm]}
                       aside={<Badge word={`passed ${passed} of ${runs}`} tone={tone} />}
                     >
-                      <Messages messages={answer} />
-                      <Reasons reasons={reasons} />
-                    </Side>
+                      <MessageList messages={answer} />
+                      <ReasonList reasons={reasons} />
+                    </ReleasePanel>
                   );
                 })}
               </div>
             </article>
           )}
-        </Pages>
+        </PagedList>
       </Card>
       <Card title="Cost and latency of the candidate">
-        <Figures
+        <StatList
           items={[
-            pairOf('Cost of an answer', baseline.costPerRunUsd, candidate.costPerRunUsd, dollars),
-            pairOf('Median latency', baseline.latencyMs?.median, candidate.latencyMs?.median, milliseconds),
-            pairOf('95th percentile', baseline.latencyMs?.p95, candidate.latencyMs?.p95, milliseconds),
+            comparisonStat('Cost of an answer', baseline.costPerRunUsd, candidate.costPerRunUsd, formatDollars),
+            comparisonStat('Median latency', baseline.latencyMs?.median, candidate.latencyMs?.median, formatLatency),
+            comparisonStat('95th percentile', baseline.latencyMs?.p95, candidate.latencyMs?.p95, formatLatency),
             ['Answered by', candidate.answeredBy.join(', ') || '–', "In the provider's words"],
           ]}
         />

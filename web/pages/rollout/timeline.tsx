@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/shapes.ts';
 import type { Step } from '../../../evals/rollout.ts';
-import { listed } from '../../../evals/words.ts';
-import { sentence, whole } from '../../format.ts';
-import { Badge, toneOf, When } from '../../parts/layout.tsx';
+import { formatList } from '../../../evals/words.ts';
+import { formatCount, sentenceCase } from '../../format.ts';
+import { Badge, RelativeTime, toneOf } from '../../parts/layout.tsx';
 
 export const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 
@@ -16,10 +16,10 @@ function running({ progress, step }: RolloutReport): Standing {
     return [
       'running',
       <>
-        Ends <When at={progress.until} /> at the latest
+        Ends <RelativeTime at={progress.until} /> at the latest
       </>,
     ];
-  return ['running', progress?.total ? `${whole(progress.done)} of ${whole(progress.total)}` : 'Starting'];
+  return ['running', progress?.total ? `${formatCount(progress.done)} of ${formatCount(progress.total)}` : 'Starting'];
 }
 
 function standingOf(rollout: RolloutReport, step: Step): Standing {
@@ -38,7 +38,7 @@ function standingOf(rollout: RolloutReport, step: Step): Standing {
       (kind === 'approve' || kind === 'override') &&
       (evidence ?? gate?.evidence) === gate?.evidence,
   );
-  const names = listed(accepted.map(({ by }) => by));
+  const names = formatList(accepted.map(({ by }) => by));
   if (current) return [word, ended ? '' : names ? `${names} agreed, and it waits for more` : 'Waits for a decision'];
   return [word, names && `${gate?.verdict === 'pass' ? 'Approved' : 'Overridden'} by ${names}`];
 }
@@ -51,7 +51,7 @@ function progressOf({ progress, step }: RolloutReport): number | undefined {
   return progress.total > 0 ? progress.done / progress.total : undefined;
 }
 
-export function Timeline({
+export function StepTimeline({
   rollout,
   shown,
   onChoose,
@@ -69,7 +69,7 @@ export function Timeline({
             <button type="button" aria-pressed={step === shown} onClick={() => onChoose(step)}>
               <span class="spread">
                 <strong>
-                  {at + 1}. {sentence(step)}
+                  {at + 1}. {sentenceCase(step)}
                 </strong>
                 <Badge word={word} />
               </span>
