@@ -12,7 +12,7 @@ export const settings = {
 };
 
 /** Loading the modules afresh for each file would take a tenth of the run, so only a file that replaces or patches one does. */
-const ISOLATED = ['test/cli/stack/sources.test.ts', 'test/api/otlp-libraries.test.ts'];
+const ISOLATED = ['test/integration/cli/stack/sources.test.ts', 'test/integration/api/otlp-libraries.test.ts'];
 
 export default defineConfig({
   test: {

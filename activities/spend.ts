@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Context } from '@temporalio/activity';
-import type { RolloutState } from '../evals/rollout.ts';
-import type { Spend } from '../evals/spending.ts';
-import { startLoop } from '../runtime/repeat.ts';
+import type { Spend } from '../evals/suite/spending.ts';
+import type { RolloutState } from '../rollout/state.ts';
+import { startLoop } from '../runtime/background-loop.ts';
 import type { Database } from '../store/database.ts';
 import { type SpendAttempt, saveSpend, spentByOthers } from '../store/spend.ts';
 

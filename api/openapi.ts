@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { createDocument, type ZodOpenApiPathsObject } from 'zod-openapi';
 import { CSRF_HEADER } from './access/browser.ts';
 import { SignInRequest } from './access/session.ts';
-import type { Endpoint } from './endpoint.ts';
+import type { Endpoint } from './http/endpoint.ts';
 
 const Failure = z.object({ error: z.string() });
 

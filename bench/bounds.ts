@@ -1,8 +1,8 @@
-import type { RolloutView } from '../api/shapes.ts';
-import { table } from '../cli/render/text.ts';
-import { DAY_MS } from '../evals/days.ts';
-import { findSuite } from '../evals/project/find.ts';
-import { loadSuite } from '../evals/project/load.ts';
+import type { RolloutView } from '../api/rollouts/schemas.ts';
+import { table } from '../cli/render/terminal.ts';
+import { findSuite } from '../project/load/find.ts';
+import { loadSuite } from '../project/load/load.ts';
+import { DAY_MS } from '../util/days.ts';
 import { copyConversations, copyRollout } from './copies.ts';
 import { chats, project, reply } from './inputs.ts';
 import { expectCount, median, secondsOf } from './measure.ts';

@@ -1,8 +1,8 @@
 import { baselinePerCandidate } from '../evals/canary/design.ts';
 import { type CanarySize, forecastCanary } from '../evals/canary/forecast.ts';
-import { type CanaryData, canaryDataOf } from '../evals/canary/looks.ts';
+import { type CanaryData, canaryDataOf } from '../evals/canary/gate-data.ts';
 import { AVERAGED_FIGURES } from '../evals/canary/means.ts';
-import { slowThresholdsOf } from '../evals/canary/measures.ts';
+import { slowThresholdsOf } from '../evals/canary/metrics.ts';
 import type { Observation } from '../evals/canary/observation.ts';
 import { recentFindings } from '../evals/canary/recent.ts';
 import type { Series } from '../evals/canary/series.ts';
@@ -10,7 +10,7 @@ import { type CanaryGateOptions, canaryGate, isCanaryDecided } from '../evals/ga
 import type { Verdict } from '../evals/gates/gate.ts';
 import { switchGate } from '../evals/gates/switch.ts';
 import type { Random } from '../examples/simulator/random.ts';
-import type { Arm } from '../models/route.ts';
+import type { Arm } from '../traffic/route.ts';
 import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
 // Whole canaries under the default rules, looked at every hour by the product's own gates.

@@ -1,8 +1,8 @@
-import type { ConversationListView } from '../api/online/review.ts';
-import type { RolloutView } from '../api/shapes.ts';
+import type { ConversationListView } from '../api/review/endpoints.ts';
+import type { RolloutView } from '../api/rollouts/schemas.ts';
 import { toJsonLines } from '../cli/output.ts';
-import { table } from '../cli/render/text.ts';
-import { DAY_MS, dayOf, startOfDay } from '../evals/days.ts';
+import { table } from '../cli/render/terminal.ts';
+import { DAY_MS, dayOf, startOfDay } from '../util/days.ts';
 import { copyRollout } from './copies.ts';
 import { batchesOf, cases, chats, labels, otlpExport, pairs, project, reply } from './inputs.ts';
 import { expectCount, secondsOf } from './measure.ts';

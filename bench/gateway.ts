@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
-import { table } from '../cli/render/text.ts';
-import { assistantRelease, Suite } from '../evals/suite.ts';
-import { applySuite } from '../store/suites.ts';
-import { createToken } from '../store/tokens.ts';
-import { lossesOf } from '../store/traffic.ts';
+import { table } from '../cli/render/terminal.ts';
+import { assistantRelease, Suite } from '../project/schema/suite.ts';
+import { createToken } from '../store/access/tokens.ts';
+import { applySuite } from '../store/suites/suites.ts';
+import { lossesOf } from '../store/traffic/stats.ts';
 import { type Load, paced, quantile, saturate } from './load.ts';
 import { CHANGEOVER, median } from './measure.ts';
 import { peer } from './peers.ts';

@@ -1,13 +1,13 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
-import type { RolloutView } from '../api/shapes.ts';
-import type { ApiClient } from '../cli/client.ts';
-import type { Step } from '../evals/rollout.ts';
-import type { Suite } from '../evals/suite.ts';
+import type { RolloutView } from '../api/rollouts/schemas.ts';
+import type { ApiClient } from '../cli/api-client.ts';
 import { assist } from '../examples/simulator/assistant/assistant.ts';
 import { BASELINE } from '../examples/simulator/assistant/versions.ts';
 import { seeded } from '../examples/simulator/random.ts';
 import { customerVisit, playVisit } from '../examples/simulator/visits.ts';
+import type { Suite } from '../project/schema/suite.ts';
+import type { Step } from '../rollout/state.ts';
 import type { Database } from '../store/database.ts';
 
 export const DAYS = 35;

@@ -1,11 +1,11 @@
-import { table } from '../cli/render/text.ts';
-import { SuiteConfig } from '../evals/config.ts';
-import { dayRange } from '../evals/days.ts';
+import { table } from '../cli/render/terminal.ts';
 import type { OpenAlert } from '../evals/online/alerts.ts';
-import { type DayTally, onlineDays } from '../evals/online/report.ts';
-import { dropCondition } from '../evals/online/trend.ts';
-import { formatPercent } from '../evals/words.ts';
+import { type DayTally, onlineDays } from '../evals/online/daily-scores.ts';
+import { dropCondition } from '../evals/online/drop-alert.ts';
 import { type Random, seeded } from '../examples/simulator/random.ts';
+import { SuiteConfig } from '../project/schema/config.ts';
+import { dayRange } from '../util/days.ts';
+import { formatPercent } from '../util/wording.ts';
 import { median } from './measure.ts';
 
 const TRIALS = 1000;

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { request } from 'undici';
-import { table } from '../cli/render/text.ts';
+import { table } from '../cli/render/terminal.ts';
 import type { Database } from '../store/database.ts';
 import { changeover, type Entrant } from './gateway.ts';
 import { benchProvider } from './provider.ts';

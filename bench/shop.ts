@@ -1,5 +1,5 @@
-import { SuiteConfig } from '../evals/config.ts';
 import { type Random, seeded } from '../examples/simulator/random.ts';
+import { SuiteConfig } from '../project/schema/config.ts';
 
 // The app whose shadows and canaries are simulated.
 

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { table } from '../cli/render/text.ts';
-import { decideNoiseOrBreak, type NoiseDecision, type NoiseTestLimits } from '../evals/gates/confirm.ts';
+import { table } from '../cli/render/terminal.ts';
 import type { Verdict } from '../evals/gates/gate.ts';
 import { describeBreach } from '../evals/gates/suite.ts';
 import { type CaseRuns, pairedTotals } from '../evals/statistics/paired-runs.ts';
 import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from '../evals/suite/fresh-plan.ts';
-import { formatPercent } from '../evals/words.ts';
+import { decideNoiseOrBreak, type NoiseDecision, type NoiseTestLimits } from '../evals/suite/noise-test.ts';
 import type { Random } from '../examples/simulator/random.ts';
+import { formatPercent } from '../util/wording.ts';
 import { quickRandom } from './shop.ts';
 
 /** The grocery example's categories, with their sizes and floors. A scenario sets the size of the first. */

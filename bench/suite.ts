@@ -1,5 +1,5 @@
-import { table } from '../cli/render/text.ts';
-import type { SuiteReport } from '../evals/report/report.ts';
+import { table } from '../cli/render/terminal.ts';
+import type { SuiteReport } from '../evals/suite/report.ts';
 import { CHANGEOVER, expectCount, type Measured, measure, median, secondsOf } from './measure.ts';
 import { peer, peerNode } from './peers.ts';
 import { benchProvider, fixedWindow, tokenBucket } from './provider.ts';

@@ -1,4 +1,4 @@
-import { table } from '../cli/render/text.ts';
+import { table } from '../cli/render/terminal.ts';
 import type { Verdict } from '../evals/gates/gate.ts';
 import { advised, type Ended, type Scenario, simulateCanary } from './canary.ts';
 import { quantile } from './load.ts';

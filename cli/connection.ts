@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { InputError } from '../models/errors.ts';
+import { InputError } from '../util/errors.ts';
 
 export const DEFAULT_DATA_DIR = '.changeover';
 export const CONNECTION_FILE = 'connection.json';

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { errorMessage, InputError } from '../models/errors.ts';
+import { errorMessage, InputError } from '../util/errors.ts';
 import { type CommandOutput, EXIT, printStderr, RefusedError } from './output.ts';
 import { program } from './program/index.ts';
 

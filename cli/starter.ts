@@ -1,4 +1,4 @@
-import type { Case } from '../evals/case.ts';
+import type { Case } from '../project/schema/case.ts';
 import { toJsonLines } from './output.ts';
 
 const policy = (id: string, text: string): Case['context'] => [{ id, text }];

@@ -1,5 +1,5 @@
-import { errorMessage, InputError } from '../models/errors.ts';
 import { type TemporalSettings, temporalSettings } from '../temporal-config/connection.ts';
+import { errorMessage, InputError } from '../util/errors.ts';
 
 /** A variable that is set wrongly is the user's to put right, so it is said with no stack. */
 export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {

@@ -1,7 +1,7 @@
-import { type AppRelease, type Assignment, assignArm, type Route, type RouteView } from '../models/route.ts';
-import { timeoutSignal } from '../models/timeout.ts';
 import type { Vars } from '../providers/prompts.ts';
 import { applyRelease as apply, type ModelApi } from '../providers/wires/apply.ts';
+import { type AppRelease, type Assignment, assignArm, type Route, type RouteView } from '../traffic/route.ts';
+import { timeoutSignal } from '../util/timeout.ts';
 
 // What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.
 

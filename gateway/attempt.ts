@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import { LRUCache } from 'lru-cache';
-import type { Assignment } from '../models/route.ts';
 import { type ApplyOptions, applyRelease, type RequestBody } from '../providers/wires/apply.ts';
 import { parseReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
+import type { Assignment } from '../traffic/route.ts';
 import type { AppRequest } from './request.ts';
 import { type HoldUntil, UpstreamCall } from './upstream.ts';
 

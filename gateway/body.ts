@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { getHeapStatistics } from 'node:v8';
-import { Capacity } from '../models/allowance.ts';
+import { Capacity } from '../util/capacity.ts';
 import { GatewayError } from './errors.ts';
 
 const MAX_BODY_MB = 32;

@@ -4,10 +4,10 @@ import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';
 import { openDatabase } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
 import { gatewayRefusals } from '../telemetry/metrics.ts';
-import { ResponseChains } from './chains.ts';
 import { errorBody, GatewayError } from './errors.ts';
 import { startRecorder } from './recorder/recorder.ts';
-import { startRouteCache } from './routing.ts';
+import { ResponseChains } from './response-chains.ts';
+import { startRouteCache } from './route-cache.ts';
 import { authorise, type GatewayServices, serveModelRequest } from './serve.ts';
 
 const GRACE_SECONDS = 30;

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
-import { exceededLimit, measureJson } from '../models/json.ts';
-import { canonicalText, isAnswer, isInstruction, type Message } from '../models/message.ts';
+import { canonicalText, isAnswer, isInstruction, type Message } from '../providers/message.ts';
 import type { ModelApi, RequestBody } from '../providers/wires/apply.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import type { ProviderState } from '../providers/wires/wire.ts';
+import { exceededLimit, measureJson } from '../util/json.ts';
 import { GatewayError } from './errors.ts';
-import { markLongNumbers } from './numbers.ts';
+import { markLongNumbers } from './long-numbers.ts';
 
 /** Fewer than elsewhere, since every other request waits while one is parsed. */
 const MAX_VALUES = 250_000;

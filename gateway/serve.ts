@@ -1,23 +1,23 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Redactor } from '../models/redaction/redactor.ts';
-import { type Release, sharesProviderState } from '../models/release.ts';
-import { type Assignment, assignArm, liveCanary, type Route } from '../models/route.ts';
+import { type Release, sharesProviderState } from '../providers/release.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
 import { parseReply, WIRES } from '../providers/wires/index.ts';
-import type { ResponseLink } from '../store/links.ts';
-import { bearerToken, hashToken } from '../store/tokens.ts';
+import { bearerToken, hashToken } from '../store/access/tokens.ts';
+import type { ResponseLink } from '../store/traffic/response-links.ts';
 import { orderedId } from '../traffic/call.ts';
-import { storedId } from '../traffic/names.ts';
+import { storedId } from '../traffic/labels.ts';
+import type { Redactor } from '../traffic/redaction/redactor.ts';
+import { type Assignment, assignArm, liveCanary, type Route } from '../traffic/route.ts';
 import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
 import { withBody } from './body.ts';
-import { assignContinuation, type ResponseChains } from './chains.ts';
-import { type ForwardResult, forwardWithFallback } from './cover.ts';
 import { GatewayError } from './errors.ts';
+import { type ForwardResult, forwardWithFallback } from './fallback.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
 import { type AppRequest, conversationKey, parseAppRequest } from './request.ts';
-import type { RouteCache, TokenGrant } from './routing.ts';
+import { assignContinuation, type ResponseChains } from './response-chains.ts';
+import type { RouteCache, TokenGrant } from './route-cache.ts';
 
 export interface GatewayServices {
   routing: RouteCache;

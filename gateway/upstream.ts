@@ -1,14 +1,14 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
-import type { Release } from '../models/release.ts';
-import { MAX_REPLY_BYTES } from '../models/reply.ts';
-import type { Arm } from '../models/route.ts';
+import type { Release } from '../providers/release.ts';
+import { MAX_REPLY_BYTES } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
 import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamReader } from '../providers/wires/stream.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
+import type { Arm } from '../traffic/route.ts';
 import { errorBody } from './errors.ts';
-import { restoreLongNumbers } from './numbers.ts';
+import { restoreLongNumbers } from './long-numbers.ts';
 
 /** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
 const PATIENCE_MS = 600_000;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { OutgoingNotification } from './message.ts';
+import type { OutgoingNotification } from './notification.ts';
 
 export interface DeliveryFailure {
   /** Logged and stored, so it is made of codes. An error's message or a reply's body could repeat a secret. */

@@ -1,5 +1,5 @@
 import type { Channel } from './channel.ts';
-import type { OutgoingNotification } from './message.ts';
+import type { OutgoingNotification } from './notification.ts';
 import { postJson } from './post.ts';
 
 const FINAL_ERRORS = [

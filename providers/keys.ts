@@ -1,4 +1,4 @@
-import type { Release } from '../models/release.ts';
+import type { Release } from './release.ts';
 
 /** The variable that holds a suite's key for one model at one base URL. Null if it takes no key. */
 export interface ModelKey {

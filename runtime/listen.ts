@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
-import { errorMessage, InputError } from '../models/errors.ts';
+import { errorMessage, InputError } from '../util/errors.ts';
 
 export interface ListenAddress {
   host: string;

@@ -1,11 +1,11 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { collectDefaultMetrics } from 'prom-client';
-import { bearerToken, hashToken } from '../store/tokens.ts';
+import { bearerToken, hashToken } from '../store/access/tokens.ts';
 import { onCall } from '../telemetry/calls.ts';
 import { countCall, failingWork, registry } from '../telemetry/metrics.ts';
+import { failingLoops } from './background-loop.ts';
 import { closeServer, isLoopback, type ListenAddress, listen } from './listen.ts';
 import { checkReadiness, type ReadinessChecks } from './readiness.ts';
-import { failingLoops } from './repeat.ts';
 
 export interface Monitor {
   url: string;

@@ -1,6 +1,6 @@
 import DataLoader from 'dataloader';
 import { sql } from 'kysely';
-import { LEDGER_FORMAT, type Ledger } from '../evals/ledger.ts';
+import { LEDGER_FORMAT, type Ledger } from '../evals/suite/ledger.ts';
 import type { Database } from './database.ts';
 
 /** A few milliseconds' work goes in one statement: a commit for each answer would set the pace of a suite. */

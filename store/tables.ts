@@ -1,19 +1,19 @@
 import type { ColumnType, Generated } from 'kysely';
-import type { ModelsConfig, SuiteConfig } from '../evals/config.ts';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
 import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
-import type { CalendarEvent } from '../evals/retirement/events.ts';
+import type { CalendarEvent } from '../evals/retirement/calendar-events.ts';
 import type { ModelStatus } from '../evals/retirement/models.ts';
-import type { DecisionKind, Ending, Role, RolloutPlan, RolloutState, Step } from '../evals/rollout.ts';
-import type { Suite } from '../evals/suite.ts';
-import type { TraceSpan } from '../models/otlp/span.ts';
-import type { Release } from '../models/release.ts';
-import type { Fault } from '../models/reply.ts';
-import type { Arm, HedgeDeadlines } from '../models/route.ts';
+import type { ModelsConfig, SuiteConfig } from '../project/schema/config.ts';
+import type { Suite } from '../project/schema/suite.ts';
 import type { ModelKey } from '../providers/keys.ts';
+import type { Release } from '../providers/release.ts';
+import type { Fault } from '../providers/reply.ts';
+import type { DecisionKind, Ending, Role, RolloutPlan, RolloutState, Step } from '../rollout/state.ts';
 import type { CallFacts } from '../traffic/call.ts';
-import type { CallHead } from '../traffic/packed.ts';
-import type { ThreadLink } from '../traffic/threads.ts';
+import type { TraceSpan } from '../traffic/otlp/span.ts';
+import type { Arm, HedgeDeadlines } from '../traffic/route.ts';
+import type { CallHead } from '../traffic/storage/packed.ts';
+import type { ThreadLink } from '../traffic/storage/threads.ts';
 import type { OnlineTables } from './online/tables.ts';
 
 /** Written as JSON text, and read back parsed. */

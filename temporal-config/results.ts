@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
-import { timeoutSignal } from '../models/timeout.ts';
+import { timeoutSignal } from '../util/timeout.ts';
 
 /**
  * Waits for a workflow's result, and gives undefined if it is still running after `withinMs`.

@@ -1,8 +1,8 @@
-import type { Message } from '../models/message.ts';
-import type { Fault, Reply, Usage } from '../models/reply.ts';
-import type { Arm } from '../models/route.ts';
+import type { Message } from '../providers/message.ts';
+import type { Fault, Reply, Usage } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
 import type { ModelRequest } from '../providers/wires/wire.ts';
+import type { Arm } from './route.ts';
 
 /** `abandoned`: the app left before the reply had ended. `unanswered`: an imported record stops before the reply. */
 export type CallEnding = 'answered' | 'refused' | 'cut_off' | 'blocked' | 'error' | 'abandoned' | 'unanswered';

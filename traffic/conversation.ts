@@ -1,4 +1,4 @@
-import { addUsage, type Fault, type Usage } from '../models/reply.ts';
+import { addUsage, type Fault, type Usage } from '../providers/reply.ts';
 import { type Call, type CallFacts, sortCalls } from './call.ts';
 
 export const MAX_CALLS = 2000;

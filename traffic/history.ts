@@ -5,7 +5,7 @@ import {
   isInstruction,
   MAX_MESSAGES,
   type Message,
-} from '../models/message.ts';
+} from '../providers/message.ts';
 import type { Call } from './call.ts';
 
 // How a conversation's calls build on each other.

@@ -1,7 +1,7 @@
-import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
+import { isAnswer, isInstruction, type Message, textOf } from '../providers/message.ts';
 import type { Call, CallFacts } from './call.ts';
 import { cachedCanonicalText } from './history.ts';
-import { filledFrom } from './packed.ts';
+import { filledFrom } from './storage/packed.ts';
 import { isSameAgent, type TurnKind, turnsOf } from './turns.ts';
 
 /** How a call came about. The first of a turn has its turn's kind. `step` follows tool results, and `retry` a failure. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isAnswer, isInstruction, type Message, textOf } from '../models/message.ts';
+import { isAnswer, isInstruction, type Message, textOf } from '../providers/message.ts';
 import { MAIN_PROMPT, promptTitle } from '../providers/prompts.ts';
 import { type Call, isAnswered } from './call.ts';
 import { type CallPosition, cachedCanonicalText, type HistoryNode, positionsOf } from './history.ts';

@@ -1,5 +1,5 @@
-import { canonicalText } from '../models/message.ts';
-import type { Usage } from '../models/reply.ts';
+import { canonicalText } from '../providers/message.ts';
+import type { Usage } from '../providers/reply.ts';
 import type { Call } from './call.ts';
 
 // Rules of thumb for English text.

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { SessionView } from '../api/access/session.ts';
 import { fetchJson, messageOf } from './api.ts';
+import { Empty, ErrorBoundary, Page } from './components/layout.tsx';
 import { AuditPage } from './pages/audit.tsx';
 import { HealthPage } from './pages/health.tsx';
 import { HomePage } from './pages/home.tsx';
@@ -13,7 +14,6 @@ import { RolloutPage } from './pages/rollout/rollout.tsx';
 import { RolloutsPage } from './pages/rollouts.tsx';
 import { SignInPage } from './pages/sign-in.tsx';
 import { StartPage } from './pages/start.tsx';
-import { Empty, ErrorBoundary, Page } from './parts/layout.tsx';
 import { useLocation } from './router.ts';
 import { UserContext } from './session.ts';
 

@@ -1,5 +1,5 @@
-import { formatList, formatPercent } from '../evals/words.ts';
 import { variablesOf } from '../providers/prompts.ts';
+import { formatList, formatPercent } from '../util/wording.ts';
 
 const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
   ['day', 86_400_000],

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { InputError } from '../models/errors.ts';
 import { attemptDelivery, type Channel } from '../notify/channel.ts';
-import { notificationFor } from '../notify/message.ts';
+import { notificationFor } from '../notify/notification.ts';
 import { NotifySettings } from '../notify/settings.ts';
-import { startLoop } from '../runtime/repeat.ts';
+import { startLoop } from '../runtime/background-loop.ts';
 import { controlPool, type Database } from '../store/database.ts';
 import {
   claimDelivery,
@@ -13,8 +12,9 @@ import {
   giveUpOlderThan,
   recordDeliveryAttempt,
   setChannels,
-} from '../store/deliveries.ts';
+} from '../store/notices/deliveries.ts';
 import { log } from '../telemetry/log.ts';
+import { InputError } from '../util/errors.ts';
 
 const HOUR_MS = 3_600_000;
 const GIVE_UP_MS = 72 * HOUR_MS;

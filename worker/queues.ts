@@ -1,7 +1,7 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
-import { errorMessage, InputError } from '../models/errors.ts';
-import { startLoop } from '../runtime/repeat.ts';
+import { startLoop } from '../runtime/background-loop.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
+import { errorMessage, InputError } from '../util/errors.ts';
 
 const TRY_EVERY_MS = 2000;
 

@@ -1,24 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, Runtime, type WorkerOptions, type WorkflowBundleOption } from '@temporalio/worker';
-import { controlActivities } from '../activities/control.ts';
-import { dailyActivities } from '../activities/daily.ts';
-import { gateActivities } from '../activities/gates.ts';
-import { GuardrailMonitor } from '../activities/guardrails.ts';
 import { onlineActivities, routineActivities } from '../activities/online/index.ts';
-import { retirementActivities } from '../activities/retirement.ts';
-import { errorMessage } from '../models/errors.ts';
-import { setRateLimits, syncRateLimiters } from '../models/pace.ts';
+import { dailyActivities } from '../activities/retirement/daily.ts';
+import { retirementActivities } from '../activities/retirement/reminders.ts';
+import { controlActivities } from '../activities/rollout/control.ts';
+import { gateActivities } from '../activities/rollout/gates.ts';
+import { setRateLimits, syncRateLimiters } from '../providers/calls/rate-limiter.ts';
+import { startLoop } from '../runtime/background-loop.ts';
 import type { ReadinessChecks } from '../runtime/readiness.ts';
-import { startLoop } from '../runtime/repeat.ts';
-import { watchSchema } from '../runtime/schema.ts';
+import { watchSchema } from '../runtime/watch-schema.ts';
 import { controlPool, type Database, ping } from '../store/database.ts';
-import { appliedRateLimits, exchangeRateReports } from '../store/paces.ts';
+import { appliedRateLimits, exchangeRateReports } from '../store/models/rate-limits.ts';
 import { log } from '../telemetry/log.ts';
 import { traceCalls } from '../telemetry/tracing.ts';
 import type { TemporalSettings } from '../temporal-config/connection.ts';
 import { CANARY_QUEUE, CONTROL_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
-import { countActivities } from './counting.ts';
+import { errorMessage } from '../util/errors.ts';
+import { countActivities } from './activity-metrics.ts';
+import { GuardrailMonitor } from './guardrails.ts';
 import { pollQueues } from './queues.ts';
 
 // The process decides what a signal means: the local stack must stop its parts in order.

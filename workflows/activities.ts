@@ -1,10 +1,10 @@
 import { type ActivityOptions, proxyActivities } from '@temporalio/workflow';
-import type { ControlActivities } from '../activities/control.ts';
-import type { DailyActivities } from '../activities/daily.ts';
-import type { GateActivities } from '../activities/gates.ts';
-import type { LookRequest } from '../activities/look.ts';
 import type { OnlineActivities, RoutineActivities } from '../activities/online/index.ts';
-import type { RetirementActivities } from '../activities/retirement.ts';
+import type { DailyActivities } from '../activities/retirement/daily.ts';
+import type { RetirementActivities } from '../activities/retirement/reminders.ts';
+import type { ControlActivities } from '../activities/rollout/control.ts';
+import type { LookRequest } from '../activities/rollout/gate-activity.ts';
+import type { GateActivities } from '../activities/rollout/gates.ts';
 import { CANARY_QUEUE, EVALS_QUEUE } from '../temporal-config/names.ts';
 
 /** These only touch PostgreSQL, and nothing can go on without them, so they are retried until it is back. */

@@ -1,4 +1,4 @@
-import type { DailyActivities } from '../activities/daily.ts';
+import type { DailyActivities } from '../activities/retirement/daily.ts';
 import { daily } from './activities.ts';
 
 export const DAILY_ACTIVITIES: (keyof DailyActivities)[] = ['checkModels', 'remindOfFiles'];

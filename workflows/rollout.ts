@@ -1,4 +1,4 @@
-import type { Ending, RolloutPlan } from '../evals/rollout.ts';
+import type { Ending, RolloutPlan } from '../rollout/state.ts';
 import { gates } from './activities.ts';
 import { type Checkpoint, RolloutRun } from './run.ts';
 import { approval, gate, switchTraffic } from './steps.ts';

@@ -1,6 +1,6 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { type ChildWorkflowHandle, ParentClosePolicy, patched, startChild, type Workflow } from '@temporalio/workflow';
-import type { DueRoutine } from '../evals/online/due.ts';
+import type { DueRoutine } from '../evals/online/schedule.ts';
 import { ROUTINE_WORKFLOWS, routineId } from '../temporal-config/names.ts';
 import { control } from './activities.ts';
 import { eachMinute } from './each-minute.ts';

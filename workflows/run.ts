@@ -8,10 +8,10 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { DecisionKind, Ending, RolloutPlan, RolloutState } from '../evals/rollout.ts';
+import type { DecisionKind, Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
+import { applyDecision, enterStep } from '../rollout/transitions.ts';
 import { control } from './activities.ts';
 import { decisionSignals, statusQuery } from './messages.ts';
-import { applyDecision, enterStep } from './places.ts';
 import { publishStatus, type RolloutOutcome, type RolloutStatus, statusOf } from './status.ts';
 
 const STOPPED_BECAUSE =

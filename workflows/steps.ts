@@ -1,8 +1,8 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
-import type { GateActivity } from '../activities/look.ts';
-import type { Ending, RolloutState, Step, VerdictSummary } from '../evals/rollout.ts';
+import type { GateActivity } from '../activities/rollout/gate-activity.ts';
+import type { Ending, RolloutState, Step, VerdictSummary } from '../rollout/state.ts';
+import { awaitDecision } from '../rollout/transitions.ts';
 import { control, gates } from './activities.ts';
-import { awaitDecision } from './places.ts';
 import type { RolloutRun } from './run.ts';
 
 const DAY = 86_400_000;

@@ -1,9 +1,9 @@
 import { classifiableCategories } from '../../evals/online/judging.ts';
 import { classificationBudget, sampleShare } from '../../evals/online/sample.ts';
-import { rubricFor } from '../../evals/suite.ts';
+import { rubricFor } from '../../project/schema/suite.ts';
 import { advanceArrivals, arrivalsIn, arrivalsProgress } from '../../store/online/arrivals.ts';
 import { queueForJudging } from '../../store/online/results.ts';
-import { applyToolRules } from '../sampling.ts';
+import { applyToolRules } from '../rollout/sampling.ts';
 import { categoriesByPlainName, classifyUnits, type DayContext, judgeableCategories, judgeQueued } from './day.ts';
 
 /** A conversation is stored a little after its own time. What comes later than this is left to the day's own run. */

@@ -1,9 +1,7 @@
-import { durationMs, type SuiteConfig } from '../../evals/config.ts';
-import { endOfDay, startOfDay } from '../../evals/days.ts';
 import { commonReasons, groupBy } from '../../evals/gates/gate.ts';
+import type { DayRun } from '../../evals/online/daily-scores.ts';
 import { gradeConversation, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
 import { RE_ASK_MS, ReAskDetector } from '../../evals/online/questions.ts';
-import type { DayRun } from '../../evals/online/report.ts';
 import {
   classificationBudget,
   type DaySamplePlan,
@@ -12,20 +10,13 @@ import {
   type SampleQuota,
   type SampleUnit,
 } from '../../evals/online/sample.ts';
-import { RE_ASK, signalWeights } from '../../evals/online/signals.ts';
-import { DEFAULT_CONCURRENCY, eachInPool } from '../../evals/pool.ts';
-import { rubricFor, type Suite } from '../../evals/suite.ts';
-import type { ModelCaller } from '../../models/caller.ts';
-import { isUnscored } from '../../models/service.ts';
-import { findConversation } from '../../store/conversations.ts';
+import { RE_ASK, signalWeights } from '../../evals/online/signal-weights.ts';
+import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
+import { rubricFor, type Suite } from '../../project/schema/suite.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { isUnscored } from '../../providers/calls/retrying-client.ts';
 import type { Database } from '../../store/database.ts';
 import { arrivalsProgress } from '../../store/online/arrivals.ts';
-import {
-  conversationPages,
-  countConversations,
-  loadSamplingFrame,
-  type SuiteDayPeriod,
-} from '../../store/online/frame.ts';
 import {
   dayRuns,
   markSampled,
@@ -34,10 +25,19 @@ import {
   saveGrade,
   unscoredResults,
 } from '../../store/online/results.ts';
-import { attachTraceSignals, countSignals, mostSignalled, saveSignals } from '../../store/signals.ts';
+import {
+  conversationPages,
+  countConversations,
+  loadSamplingFrame,
+  type SuiteDayPeriod,
+} from '../../store/online/sampling-frame.ts';
+import { findConversation } from '../../store/traffic/conversations.ts';
+import { attachTraceSignals, countSignals, mostSignalled, saveSignals } from '../../store/traffic/signals.ts';
 import { isAnswered } from '../../traffic/call.ts';
-import { normaliseCategory } from '../../traffic/names.ts';
-import { applyToolRules, classifyAll } from '../sampling.ts';
+import { normaliseCategory } from '../../traffic/labels.ts';
+import { endOfDay, startOfDay } from '../../util/days.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
+import { applyToolRules, classifyAll } from '../rollout/sampling.ts';
 
 /** What the work on one day has to hand. */
 export interface DayContext {

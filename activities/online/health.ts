@@ -1,6 +1,4 @@
-import { Evaluation } from '../../evals/evaluation.ts';
 import { commonReasons } from '../../evals/gates/gate.ts';
-import type { Ledger } from '../../evals/ledger.ts';
 import {
   calibrationCondition,
   calibrationFingerprint,
@@ -8,16 +6,18 @@ import {
   recheckOf,
   releaseMovedCondition,
 } from '../../evals/online/health.ts';
-import type { RunResult } from '../../evals/results.ts';
-import { resultsOf } from '../../evals/runner.ts';
-import { connectAssistant } from '../../evals/target.ts';
-import type { ModelCaller } from '../../models/caller.ts';
-import { contentHash } from '../../models/hash.ts';
+import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { resultsOf } from '../../evals/suite/jobs.ts';
+import type { Ledger } from '../../evals/suite/ledger.ts';
+import type { RunResult } from '../../evals/suite/results.ts';
+import { connectAssistant } from '../../evals/suite/target.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import type { Database } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
 import { reconcileAlerts } from '../../store/online/alerts.ts';
 import { saveHealth } from '../../store/online/routines.ts';
-import type { LiveSuite } from '../../store/suites.ts';
+import type { LiveSuite } from '../../store/suites/suites.ts';
+import { contentHash } from '../../util/hash.ts';
 import { withRoutineSpendSaved } from '../spend.ts';
 
 export interface RoutineContext {

@@ -1,25 +1,25 @@
 import { getClient } from '@temporalio/activity';
 import { ScheduleNotFoundError } from '@temporalio/client';
-import { dayOf, daysBefore } from '../../evals/days.ts';
-import { alertConditions } from '../../evals/online/conditions.ts';
-import { type DueRoutine, dueRoutines } from '../../evals/online/due.ts';
-import { onlineDays, windowStart } from '../../evals/online/report.ts';
-import { callContextOf } from '../../evals/pinned-calls.ts';
-import { spendOf } from '../../evals/spending.ts';
-import { ModelCaller } from '../../models/caller.ts';
+import { alertConditions } from '../../evals/online/alert-rules.ts';
+import { onlineDays, windowStart } from '../../evals/online/daily-scores.ts';
+import { type DueRoutine, dueRoutines } from '../../evals/online/schedule.ts';
+import { callContextOf } from '../../evals/suite/call-context.ts';
+import { spendOf } from '../../evals/suite/spending.ts';
+import { ModelCaller } from '../../providers/calls/model-caller.ts';
 import type { Database } from '../../store/database.ts';
-import { addNotice } from '../../store/notices.ts';
+import { addNotice } from '../../store/notices/notices.ts';
 import { reconcileAlerts } from '../../store/online/alerts.ts';
 import { addDaySpend, dayFailures, dayRuns, dayTallies, lastRunDay } from '../../store/online/results.ts';
 import { loadRoutineStates, markStarted } from '../../store/online/routines.ts';
-import { liveSuite } from '../../store/suites.ts';
+import { liveSuite } from '../../store/suites/suites.ts';
 import { withCallContext } from '../../telemetry/calls.ts';
 import { ROUTINES_SCHEDULE } from '../../temporal-config/names.ts';
+import { dayOf, daysBefore } from '../../util/days.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import { judgeArrivals } from './arrivals.ts';
 import { type DayContext, dayPeriod, findReAsks, judgeDay } from './day.ts';
 import { type RoutineContext, recalibrate, recheckBaseline, rerunBaseline } from './health.ts';
-import { checkPromptMatch } from './prompts.ts';
+import { checkPromptMatch } from './prompt-match.ts';
 import { openAudit, sendNote } from './week.ts';
 
 /** How far back a category's last judged day may lie, and still speak for it. */

@@ -1,13 +1,13 @@
-import { DAY_MS, daysBefore, mondayOf } from '../../evals/days.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
-import { signalWeights } from '../../evals/online/signals.ts';
+import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { majorityLabel, ROUND_SIZE } from '../../evals/review/audit.ts';
 import { goldenSetGrowth, weeklyNote } from '../../evals/review/growth.ts';
-import { addNotice } from '../../store/notices.ts';
+import { addNotice } from '../../store/notices/notices.ts';
 import { openRound, recentRounds, roundTasks } from '../../store/online/labels.ts';
 import { dayRuns } from '../../store/online/results.ts';
 import { confirmedCases, reviewQueue } from '../../store/online/review.ts';
 import { caseArrivals, latestHealth, saveHealth } from '../../store/online/routines.ts';
+import { DAY_MS, daysBefore, mondayOf } from '../../util/days.ts';
 import type { RoutineContext } from './health.ts';
 
 export async function openAudit({ db, applied: { suite, judge }, day }: RoutineContext): Promise<void> {

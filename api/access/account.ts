@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { singleLineText } from '../../evals/rollout.ts';
+import { singleLineText } from '../../rollout/state.ts';
+import type { IdentityAccount } from '../../store/access/people.ts';
 import { SYSTEM_ACTOR } from '../../store/audit.ts';
-import type { IdentityAccount } from '../../store/people.ts';
-import { HttpError } from '../endpoint.ts';
+import { HttpError } from '../http/endpoint.ts';
 import type { OidcSettings } from './settings.ts';
 
 export type Claims = Record<string, unknown> & { iss: string; sub: string };

@@ -1,7 +1,7 @@
 import { parse } from 'cookie';
 import type { CookieOptions, Request, Response } from 'express';
-import { SESSION_MS } from '../../store/sessions.ts';
-import { HttpError } from '../endpoint.ts';
+import { SESSION_MS } from '../../store/access/sessions.ts';
+import { HttpError } from '../http/endpoint.ts';
 import type { AccessSettings } from './settings.ts';
 
 export const CSRF_HEADER = 'x-changeover-csrf';

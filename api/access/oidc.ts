@@ -1,18 +1,18 @@
 import { type ErrorRequestHandler, type Request, Router } from 'express';
 import { AuthorizationResponseError } from 'openid-client';
 import { z } from 'zod';
-import { errorMessage } from '../../models/errors.ts';
-import { parseJson } from '../../models/message.ts';
+import { parseJson } from '../../providers/message.ts';
+import { type IdentityAccount, recordSignIn } from '../../store/access/people.ts';
+import { openSession } from '../../store/access/sessions.ts';
+import type { Principal } from '../../store/access/tokens.ts';
 import { recordAudit } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
-import { type IdentityAccount, recordSignIn } from '../../store/people.ts';
-import { openSession } from '../../store/sessions.ts';
-import type { Principal } from '../../store/tokens.ts';
 import { log } from '../../telemetry/log.ts';
-import { HttpError } from '../endpoint.ts';
+import { errorMessage } from '../../util/errors.ts';
+import { HttpError } from '../http/endpoint.ts';
 import { accountFromClaims } from './account.ts';
 import { cookieOf, publicUrlOf } from './browser.ts';
-import { type IdentityProvider, identityProvider, SignInAttempt } from './provider.ts';
+import { type IdentityProvider, identityProvider, SignInAttempt } from './identity-provider.ts';
 import type { AccessSettings, OidcSettings } from './settings.ts';
 
 const START = '/api/session/oidc';

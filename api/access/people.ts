@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { singleLineText } from '../../evals/rollout.ts';
-import { listPeople, type Person, removePerson } from '../../store/people.ts';
-import { endpoint, HttpError } from '../endpoint.ts';
+import { singleLineText } from '../../rollout/state.ts';
+import { listPeople, type Person, removePerson } from '../../store/access/people.ts';
+import { endpoint, HttpError } from '../http/endpoint.ts';
 
 export type PersonView = Omit<Person, 'signedInAt'> & { signedInAt: string };
 

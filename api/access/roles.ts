@@ -1,6 +1,6 @@
-import { PERMISSIONS, type Permission, permissionRefusal, type Role } from '../../evals/rollout.ts';
-import type { Identity, Principal } from '../../store/tokens.ts';
-import { HttpError } from '../endpoint.ts';
+import { PERMISSIONS, type Permission, permissionRefusal, type Role } from '../../rollout/state.ts';
+import type { Identity, Principal } from '../../store/access/tokens.ts';
+import { HttpError } from '../http/endpoint.ts';
 
 /** An approver may take every decision that a lead may, so someone who is both decides as an approver. */
 const WIDEST_FIRST: Role[] = ['admin', 'approver', 'lead', 'viewer', 'app'];

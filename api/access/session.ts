@@ -1,13 +1,19 @@
 import express, { type RequestHandler, Router } from 'express';
 import { z } from 'zod';
-import { parseInput } from '../../evals/project/problems.ts';
-import type { Permission, Role } from '../../evals/rollout.ts';
+import { parseInput } from '../../project/files/problems.ts';
+import type { Permission, Role } from '../../rollout/state.ts';
+import {
+  createSignInLink,
+  endSession,
+  openSession,
+  redeemSignInLink,
+  sessionPrincipal,
+} from '../../store/access/sessions.ts';
+import { authenticateToken, type Principal } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
-import { createSignInLink, endSession, openSession, redeemSignInLink, sessionPrincipal } from '../../store/sessions.ts';
-import { authenticateToken, type Principal } from '../../store/tokens.ts';
-import { HttpError } from '../endpoint.ts';
+import { HttpError } from '../http/endpoint.ts';
+import { authenticateBearer } from './authenticate.ts';
 import { cookieOf, requireSameOrigin } from './browser.ts';
-import { authenticateBearer } from './caller.ts';
 import { allowedActions, requirePermission, roleFor } from './roles.ts';
 import type { AccessSettings } from './settings.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Role } from '../../evals/rollout.ts';
-import { InputError } from '../../models/errors.ts';
+import type { Role } from '../../rollout/state.ts';
+import { InputError } from '../../util/errors.ts';
 
 const PREFIX = 'CHANGEOVER_OIDC_';
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { Name } from '../../evals/config.ts';
-import { DAY_MS } from '../../evals/days.ts';
-import type { PreflightTraffic } from '../../evals/shadow/outlook.ts';
+import type { PreflightTraffic } from '../../evals/shadow/preflight.ts';
 import { suiteCoverage } from '../../evals/suite/coverage.ts';
 import { SuiteOutline } from '../../evals/suite/outline.ts';
+import { Name } from '../../project/schema/config.ts';
 import { distinctPrompts, type Prompt } from '../../providers/prompts.ts';
-import { latestConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
-import { knownPromptsOf, suiteNames } from '../../store/suites.ts';
-import { routeRequestedSince } from '../../store/traffic.ts';
-import { endpoint } from '../endpoint.ts';
-import { chooseSuite } from '../suites.ts';
+import { knownPromptsOf, suiteNames } from '../../store/suites/suites.ts';
+import { latestConversations } from '../../store/traffic/conversations.ts';
+import { routeRequestedSince } from '../../store/traffic/stats.ts';
+import { DAY_MS } from '../../util/days.ts';
+import { endpoint } from '../http/endpoint.ts';
+import { chooseSuite } from '../suites/endpoints.ts';
 
 const RECENT = { ms: 7 * DAY_MS, conversations: 100 };
 

@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { Name } from '../../evals/config.ts';
 import { groupBy } from '../../evals/gates/gate.ts';
-import { ConversationRow } from '../../evals/imported.ts';
-import { failFast } from '../../models/lists.ts';
+import { Name } from '../../project/schema/config.ts';
+import { ConversationRow } from '../../project/schema/conversation.ts';
 import { recordAudit } from '../../store/audit.ts';
-import { suiteNames } from '../../store/suites.ts';
-import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic.ts';
-import { storedId } from '../../traffic/names.ts';
-import { endpoint } from '../endpoint.ts';
-import { chooseSuite } from '../suites.ts';
+import { suiteNames } from '../../store/suites/suites.ts';
+import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic/stats.ts';
+import { storedId } from '../../traffic/labels.ts';
+import { failFast } from '../../util/fail-fast.ts';
+import { endpoint } from '../http/endpoint.ts';
+import { chooseSuite } from '../suites/endpoints.ts';
 import { coverageEndpoint } from './coverage.ts';
 import { ingestConversations, requireIntake } from './ingest.ts';
 

@@ -1,20 +1,20 @@
-import type { ConversationRow } from '../../evals/imported.ts';
-import { contentHash } from '../../models/hash.ts';
-import { RedactionError, type Redactor } from '../../models/redaction/redactor.ts';
-import type { Route } from '../../models/route.ts';
-import { RegexTimeBudget } from '../../models/time-limit.ts';
+import type { ConversationRow } from '../../project/schema/conversation.ts';
 import { MAIN_PROMPT } from '../../providers/prompts.ts';
-import { saveCalls } from '../../store/calls.ts';
 import type { Database } from '../../store/database.ts';
-import { loadRoutes } from '../../store/routes.ts';
-import { redactionKey } from '../../store/serving.ts';
+import { loadRoutes } from '../../store/routes/routes.ts';
+import { redactionKey } from '../../store/routes/serving.ts';
+import { saveCalls } from '../../store/traffic/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
-import { type ImportedConversation, splitIntoCalls } from '../../traffic/imports.ts';
-import { storedLabels } from '../../traffic/names.ts';
-import { Packer, redactorFor } from '../../traffic/packer.ts';
-import { HttpError } from '../endpoint.ts';
-import { chooseSuite } from '../suites.ts';
-import { cooperativeMap } from './yielding.ts';
+import { storedLabels } from '../../traffic/labels.ts';
+import { RedactionError, type Redactor } from '../../traffic/redaction/redactor.ts';
+import type { Route } from '../../traffic/route.ts';
+import { type ImportedConversation, splitIntoCalls } from '../../traffic/storage/imports.ts';
+import { Packer, redactorFor } from '../../traffic/storage/packer.ts';
+import { cooperativeMap } from '../../util/cooperative-map.ts';
+import { contentHash } from '../../util/hash.ts';
+import { RegexTimeBudget } from '../../util/regex-timeout.ts';
+import { HttpError } from '../http/endpoint.ts';
+import { chooseSuite } from '../suites/endpoints.ts';
 
 const BATCH = 500;
 

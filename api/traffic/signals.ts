@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { Id } from '../../evals/case.ts';
-import { Name, SignalName } from '../../evals/config.ts';
-import { saveSignals } from '../../store/signals.ts';
-import { storedId } from '../../traffic/names.ts';
-import { endpoint } from '../endpoint.ts';
+import { Id } from '../../project/schema/case.ts';
+import { Name, SignalName } from '../../project/schema/config.ts';
+import { saveSignals } from '../../store/traffic/signals.ts';
+import { storedId } from '../../traffic/labels.ts';
+import { endpoint } from '../http/endpoint.ts';
 import { requireIntake } from './ingest.ts';
 
 const Signal = z

@@ -2,13 +2,13 @@ import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import type { PersonView } from '../../api/access/people.ts';
-import type { AuditView } from '../../api/audit.ts';
-import type { TokenView } from '../../api/tokens.ts';
-import { readSuiteName, suiteFiles } from '../../evals/project/find.ts';
-import { errorMessage, InputError } from '../../models/errors.ts';
-import type { ApiClient } from '../client.ts';
+import type { TokenView } from '../../api/access/tokens.ts';
+import type { AuditView } from '../../api/audit/endpoints.ts';
+import { readSuiteName, suiteFiles } from '../../project/load/find.ts';
+import { errorMessage, InputError } from '../../util/errors.ts';
+import type { ApiClient } from '../api-client.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
-import { formatUtcTime, stripControls, table } from '../render/text.ts';
+import { formatUtcTime, stripControls, table } from '../render/terminal.ts';
 import { clientFor } from './rollout.ts';
 
 interface Options {

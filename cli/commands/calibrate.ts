@@ -1,13 +1,13 @@
-import { Evaluation } from '../../evals/evaluation.ts';
 import type { Calibration, JudgeAgreement } from '../../evals/gates/calibration.ts';
-import { selfPreferenceWarnings } from '../../evals/pins.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
-import { InputError } from '../../models/errors.ts';
-import { ledgerFor, type PaidCommandOptions, pacingFor, runnerFor } from '../gate/paid.ts';
+import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { selfPreferenceWarnings } from '../../project/validate/pins.ts';
+import { InputError } from '../../util/errors.ts';
+import { ledgerFor, type PaidCommandOptions, pacingFor, runnerFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT_BY_VERDICT } from '../output.ts';
-import { colouredStatus, indent, paragraphs, spendText, stripControls, table } from '../render/text.ts';
+import { colouredStatus, indent, paragraphs, spendText, stripControls, table } from '../render/terminal.ts';
 
 export async function calibrateJudge(options: PaidCommandOptions & { judge?: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);

@@ -1,21 +1,21 @@
 import { groupBy } from '../../evals/gates/gate.ts';
-import type { ImportOptions } from '../../evals/import/columns.ts';
-import { readImport } from '../../evals/import/read.ts';
-import { addCases } from '../../evals/project/add.ts';
-import { ProjectReader } from '../../evals/project/files.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { jsonAsWritten } from '../../evals/project/json.ts';
-import { loadGoldenSet } from '../../evals/project/load.ts';
-import { isBlank, isObject, type Located } from '../../evals/project/located.ts';
-import { Problems } from '../../evals/project/problems.ts';
-import { splitNames } from '../../evals/project/tidy.ts';
-import type { Suite } from '../../evals/suite.ts';
-import { pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
-import { parseJson } from '../../models/message.ts';
+import { splitNames } from '../../project/files/coerce.ts';
+import { jsonAsWritten } from '../../project/files/json.ts';
+import { isBlank, isObject, type Located } from '../../project/files/located.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { addCases } from '../../project/golden-set/add.ts';
+import type { ImportOptions } from '../../project/import/columns.ts';
+import { readImport } from '../../project/import/read.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadGoldenSet } from '../../project/load/load.ts';
+import type { Suite } from '../../project/schema/suite.ts';
+import { parseJson } from '../../providers/message.ts';
 import type { Vars } from '../../providers/prompts.ts';
+import { InputError } from '../../util/errors.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
-import { indent, paragraphs, stripControls } from '../render/text.ts';
+import { indent, paragraphs, stripControls } from '../render/terminal.ts';
 
 interface AddOptions {
   suite?: string;

@@ -1,13 +1,13 @@
-import { balanceOf, type CategoryBalance, CategoryCountRow, type GoldenSetBalance } from '../../evals/balance.ts';
-import { ProjectReader } from '../../evals/project/files.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
-import { Problems } from '../../evals/project/problems.ts';
-import { readRows } from '../../evals/project/rows.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
+import { balanceOf, type CategoryBalance, CategoryCountRow, type GoldenSetBalance } from '../../evals/suite/balance.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { readRows } from '../../project/files/rows.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { InputError } from '../../util/errors.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
-import { paragraphs, stripControls, table } from '../render/text.ts';
+import { paragraphs, stripControls, table } from '../render/terminal.ts';
 
 const MAX_UNLISTED = 10;
 

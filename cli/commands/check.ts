@@ -1,21 +1,21 @@
-import { Evaluation } from '../../evals/evaluation.ts';
+import { fileLedger } from '../../evals/ci/file-ledger.ts';
 import { groupBy } from '../../evals/gates/gate.ts';
-import { NO_LEDGER } from '../../evals/ledger.ts';
-import { fileLedger } from '../../evals/project/cache.ts';
-import { Commit } from '../../evals/project/commit.ts';
-import { findSuites, type SuiteFile } from '../../evals/project/find.ts';
-import { caseFiles, loadSuite } from '../../evals/project/load.ts';
-import { type SuiteHistory, suiteWarnings } from '../../evals/red-flags.ts';
+import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { NO_LEDGER } from '../../evals/suite/ledger.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
-import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../evals/suite.ts';
-import { pluralize } from '../../evals/words.ts';
-import { ModelCaller } from '../../models/caller.ts';
-import { errorMessage, InputError } from '../../models/errors.ts';
-import { apiKeyOf } from '../../models/release.ts';
-import { ApiClient } from '../client.ts';
+import { Commit } from '../../project/git/commit.ts';
+import { findSuites, type SuiteFile } from '../../project/load/find.ts';
+import { caseFiles, loadSuite } from '../../project/load/load.ts';
+import { assistantRelease, judgeRelease, rubricFor, type Suite } from '../../project/schema/suite.ts';
+import { type SuiteHistory, suiteWarnings } from '../../project/validate/warnings.ts';
+import { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { apiKeyOf } from '../../providers/release.ts';
+import { errorMessage, InputError } from '../../util/errors.ts';
+import { pluralize } from '../../util/wording.ts';
+import { ApiClient } from '../api-client.ts';
 import { findConnection } from '../connection.ts';
 import type { CommandOutput } from '../output.ts';
-import { indent, paragraphs, stripControls, table } from '../render/text.ts';
+import { indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 
 /** The files can be checked without the server, so it is not waited for long. */
 const SERVER_MS = 3000;

@@ -1,15 +1,15 @@
-import { AnswerPair } from '../../evals/labels.ts';
-import { judgePairs, type PairScore } from '../../evals/pairs.ts';
-import { ProjectReader } from '../../evals/project/files.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
-import { Problems } from '../../evals/project/problems.ts';
-import { readRows } from '../../evals/project/rows.ts';
-import { InputError } from '../../models/errors.ts';
-import { ledgerFor, type PaidCommandOptions, runnerFor } from '../gate/paid.ts';
+import { judgePairs, type PairScore } from '../../evals/judge/pairs.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { readRows } from '../../project/files/rows.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { AnswerPair } from '../../project/schema/labels.ts';
+import { InputError } from '../../util/errors.ts';
+import { ledgerFor, type PaidCommandOptions, runnerFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { paragraphs, stripControls, table } from '../render/text.ts';
+import { paragraphs, stripControls, table } from '../render/terminal.ts';
 
 export async function comparePairs(pairsFile: string, options: PaidCommandOptions): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);

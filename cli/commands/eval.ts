@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
-import { Evaluation } from '../../evals/evaluation.ts';
+import { withFormerIds } from '../../evals/ci/former-ids.ts';
 import { commonReasons, countRuns, groupBy, type RunCounts } from '../../evals/gates/gate.ts';
-import { isHeldOut } from '../../evals/held-out.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
-import { type RunResult, serialiseResults } from '../../evals/results.ts';
-import { resultsOf } from '../../evals/runner.ts';
-import { assistantRelease, heldOutRuleOf } from '../../evals/suite.ts';
-import { connectAssistant } from '../../evals/target.ts';
-import { withFormerIds } from '../gate/former-ids.ts';
+import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { resultsOf } from '../../evals/suite/jobs.ts';
+import { type RunResult, serialiseResults } from '../../evals/suite/results.ts';
+import { connectAssistant } from '../../evals/suite/target.ts';
+import { isHeldOut } from '../../project/golden-set/held-out.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { assistantRelease, heldOutRuleOf } from '../../project/schema/suite.ts';
 import {
   estimateOutput,
   ledgerFor,
@@ -17,9 +17,9 @@ import {
   requireCases,
   requireWritable,
   runnerFor,
-} from '../gate/paid.ts';
+} from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
-import { paragraphs, passRateCell, spendText, stripControls, table } from '../render/text.ts';
+import { paragraphs, passRateCell, spendText, stripControls, table } from '../render/terminal.ts';
 
 export async function evaluate(options: PaidCommandOptions & { model?: string; out: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
@@ -33,12 +33,7 @@ export async function evaluate(options: PaidCommandOptions & { model?: string; o
   if (options.estimate) return estimateOutput(evaluation);
 
   if (assistant.target)
-    await (await import('../../evals/project/base.ts')).rememberTarget(
-      runner.ledger,
-      file.root,
-      suite.config,
-      assistant,
-    );
+    await (await import('../../project/git/base.ts')).rememberTarget(runner.ledger, file.root, suite.config, assistant);
   requireWritable(options.out);
   await evaluation.run(pacingFor(evaluation, options));
   const results = resultsOf(evaluation.jobs, assistant);

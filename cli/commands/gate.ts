@@ -1,27 +1,27 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { SuiteComparison } from '../../evals/contest.ts';
-import { overridesFor, withOverrides } from '../../evals/gates/change.ts';
+import { overridesFor, withOverrides } from '../../evals/ci/change-gate.ts';
+import { rulesWithCurrentIds, withFormerIds } from '../../evals/ci/former-ids.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { findSuite, type SuiteFile } from '../../evals/project/find.ts';
-import { loadRules, loadSuite } from '../../evals/project/load.ts';
-import { type SuiteReport, suiteReport } from '../../evals/report/report.ts';
-import { type RunResult, readResults } from '../../evals/results.ts';
-import { assistantRelease, type Suite } from '../../evals/suite.ts';
-import { connectAssistant } from '../../evals/target.ts';
-import { formatList, pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
-import type { BaseOptions } from '../gate/base.ts';
-import { editedFileNotes } from '../gate/edited.ts';
-import { rulesWithCurrentIds, withFormerIds } from '../gate/former-ids.ts';
-import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/paid.ts';
+import { SuiteComparison } from '../../evals/suite/comparison.ts';
+import { type SuiteReport, suiteReport } from '../../evals/suite/report.ts';
+import { type RunResult, readResults } from '../../evals/suite/results.ts';
+import { connectAssistant } from '../../evals/suite/target.ts';
+import { findSuite, type SuiteFile } from '../../project/load/find.ts';
+import { loadRules, loadSuite } from '../../project/load/load.ts';
+import { assistantRelease, type Suite } from '../../project/schema/suite.ts';
+import { InputError } from '../../util/errors.ts';
+import { formatList, pluralize } from '../../util/wording.ts';
+import type { BaseOptions } from '../gate/against-base.ts';
+import { editedFileNotes } from '../gate/edited-files.ts';
 import type { PreparedGate } from '../gate/prepared.ts';
+import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
 import { gateLines } from '../render/gate.ts';
 import { junitReport } from '../render/junit.ts';
 import { markdownReport } from '../render/markdown.ts';
 import { overrideHelp } from '../render/suite.ts';
-import { colouredStatus, paragraphs, stripControls } from '../render/text.ts';
+import { colouredStatus, paragraphs, stripControls } from '../render/terminal.ts';
 
 const FRESH_RUNS_ARE_EXTRA =
   'A category that these runs leave to chance is run afresh, which costs more. A budget caps that too.';
@@ -64,7 +64,7 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
   const prepared =
     base === undefined
       ? await againstModel(file, candidate ?? '', options)
-      : await (await import('../gate/base.ts')).prepareAgainstBase(file, base, { ...options, outputs });
+      : await (await import('../gate/against-base.ts')).prepareAgainstBase(file, base, { ...options, outputs });
   if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
 
   const { suite, contest, amend } = prepared;

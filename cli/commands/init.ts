@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { ModelName, Name } from '../../evals/config.ts';
-import { parseInput } from '../../evals/project/problems.ts';
-import { InputError } from '../../models/errors.ts';
+import { parseInput } from '../../project/files/problems.ts';
+import { ModelName, Name } from '../../project/schema/config.ts';
+import { InputError } from '../../util/errors.ts';
 import type { CommandOutput } from '../output.ts';
 import { starterFiles } from '../starter.ts';
 

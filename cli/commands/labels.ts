@@ -1,16 +1,16 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { LabellerRow, type LabelMerge, mergeLabels } from '../../evals/merge.ts';
-import { ProjectReader } from '../../evals/project/files.ts';
-import { findSuite, suiteFiles } from '../../evals/project/find.ts';
-import { loadRules } from '../../evals/project/load.ts';
-import type { Located } from '../../evals/project/located.ts';
-import { Problems } from '../../evals/project/problems.ts';
-import { formatOf, readRows } from '../../evals/project/rows.ts';
-import { jsonLinesOf, readRawText, replaceFile } from '../../evals/project/write.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
+import type { Located } from '../../project/files/located.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { formatOf, readRows } from '../../project/files/rows.ts';
+import { jsonLinesOf, readRawText, replaceFile } from '../../project/files/write.ts';
+import { LabellerRow, type LabelMerge, mergeLabels } from '../../project/golden-set/merge-labels.ts';
+import { findSuite, suiteFiles } from '../../project/load/find.ts';
+import { loadRules } from '../../project/load/load.ts';
+import { InputError } from '../../util/errors.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
-import { indent, paragraphs, stripControls, table } from '../render/text.ts';
+import { indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 
 export function merge(a: string, b: string, options: { suite?: string; out: string; settled?: string }): CommandOutput {
   const { out, settled } = options;

@@ -1,7 +1,7 @@
-import type { DeliveryView, NoticeView } from '../../api/notices.ts';
-import { pluralize } from '../../evals/words.ts';
+import type { DeliveryView, NoticeView } from '../../api/notices/endpoints.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
-import { formatUtcTime, indent, paragraphs, stripControls, styled } from '../render/text.ts';
+import { formatUtcTime, indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
 const COLOURS = { pending: 'yellow', delivered: 'green', given_up: 'red' } as const;

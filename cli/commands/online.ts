@@ -1,10 +1,10 @@
-import type { HealthView } from '../../api/online/health.ts';
-import type { OnlineReport } from '../../api/online/report.ts';
-import { dayRange } from '../../evals/days.ts';
-import { InputError } from '../../models/errors.ts';
+import type { OnlineReport } from '../../api/online/endpoints.ts';
+import type { HealthView } from '../../api/suites/status.ts';
+import { dayRange } from '../../util/days.ts';
+import { InputError } from '../../util/errors.ts';
 import { type CommandOutput, EXIT, printStderr } from '../output.ts';
 import { alertLines, onlineCategoryLines, onlineDayLines, onlineSummaryLines } from '../render/online.ts';
-import { indent, paragraphs, stripControls, styled } from '../render/text.ts';
+import { indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const stillRunning = (): void =>

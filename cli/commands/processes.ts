@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errorMessage, InputError } from '../../models/errors.ts';
 import { isLoopback, type ListenAddress, stopKeepingAlive } from '../../runtime/listen.ts';
 import { beginStopping, type ReadinessChecks } from '../../runtime/readiness.ts';
 import { type Database, migrate, NewerDatabaseError, openDatabase } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
 import { traceCalls } from '../../telemetry/tracing.ts';
+import { errorMessage, InputError } from '../../util/errors.ts';
 import { type CommandOutput, interruptSignal, whenAborted } from '../output.ts';
 import { temporalSettingsFrom } from '../temporal.ts';
 
@@ -23,8 +23,8 @@ export function serve(options: ProcessOptions & ListenAddress): Promise<CommandO
   return runProcess('API', options, async (db) => {
     const settings = temporalSettingsFrom(process.env);
     await migrated(db);
-    const { startApi } = await import('../../api/api.ts');
-    const { apiReadinessChecks: apiNeeds } = await import('../../api/health.ts');
+    const { startApi } = await import('../../api/server.ts');
+    const { apiReadinessChecks: apiNeeds } = await import('../../api/http/health.ts');
     const stopTracing = await traceCalls();
     const api = await startApi(db, settings, { host: options.host, port: options.port });
     return { url: api.url, needs: apiNeeds(db), stop: () => api.stop().finally(stopTracing) };
@@ -62,7 +62,7 @@ export async function migrateDatabase(): Promise<CommandOutput> {
   const db = openDatabase(databaseUrl());
   try {
     const migrations = await migrated(db);
-    const token = await (await import('../../store/tokens.ts')).createFirstToken(db);
+    const token = await (await import('../../store/access/tokens.ts')).createFirstToken(db);
     const text = [
       migrations.length > 0 ? `Ran ${migrations.join(', ')}.` : 'The database is up to date.',
       ...(token ? [`The first admin token, which is not shown again: ${token}`] : []),

@@ -1,6 +1,6 @@
-import type { ModelView } from '../../api/models.ts';
+import type { ModelView } from '../../api/models/endpoints.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
-import { formatUtcTime, paragraphs, stripControls, table } from '../render/text.ts';
+import { formatUtcTime, paragraphs, stripControls, table } from '../render/terminal.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 
 export async function models(options: ServerOptions & { check?: boolean }): Promise<CommandOutput> {

@@ -1,13 +1,13 @@
-import type { Case } from '../../evals/case.ts';
-import { addCases } from '../../evals/project/add.ts';
-import { findSuite } from '../../evals/project/find.ts';
-import { loadGoldenSet } from '../../evals/project/load.ts';
-import { Problems } from '../../evals/project/problems.ts';
 import { duplicateFinder } from '../../evals/review/draft.ts';
-import { heldOutRuleOf } from '../../evals/suite.ts';
-import { pluralize } from '../../evals/words.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { addCases } from '../../project/golden-set/add.ts';
+import { findSuite } from '../../project/load/find.ts';
+import { loadGoldenSet } from '../../project/load/load.ts';
+import type { Case } from '../../project/schema/case.ts';
+import { heldOutRuleOf } from '../../project/schema/suite.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
-import { indent } from '../render/text.ts';
+import { indent } from '../render/terminal.ts';
 import { duplicateLines } from './review.ts';
 import { clientFor, type ServerOptions } from './rollout.ts';
 

@@ -1,13 +1,13 @@
-import type { ConfirmDraftRequest, ConversationListView, ConversationView } from '../../api/online/review.ts';
-import type { Case } from '../../evals/case.ts';
+import type { ConfirmDraftRequest, ConversationListView, ConversationView } from '../../api/review/endpoints.ts';
 import type { NearDuplicate } from '../../evals/review/draft.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
-import { parseJson } from '../../models/message.ts';
-import { defaultDraftIndex, draftTitle } from '../../traffic/captions.ts';
+import { defaultDraftIndex, draftTitle } from '../../format/conversation.ts';
+import type { Case } from '../../project/schema/case.ts';
+import { parseJson } from '../../providers/message.ts';
+import { InputError } from '../../util/errors.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';
-import { formatUtcTime, indent, paragraphs, shellQuote, stripControls, styled, table } from '../render/text.ts';
+import { formatUtcTime, indent, paragraphs, shellQuote, stripControls, styled, table } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const QUESTION_CHARS = 60;

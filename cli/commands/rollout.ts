@@ -1,15 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
-import type { RolloutView } from '../../api/shapes.ts';
-import type { DecisionKind } from '../../evals/rollout.ts';
-import { InputError } from '../../models/errors.ts';
-import { ApiClient, type DecisionRequest } from '../client.ts';
+import type { RolloutView } from '../../api/rollouts/schemas.ts';
+import type { DecisionKind } from '../../rollout/state.ts';
+import { InputError } from '../../util/errors.ts';
+import { ApiClient, type DecisionRequest } from '../api-client.ts';
 import { findConnection } from '../connection.ts';
 import { type CommandOutput, EXIT, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
 import { forecastLines } from '../render/canary.ts';
 import { nextActionLines, reportLines, rolloutListLines, statusLines, stepSummary } from '../render/rollout.ts';
-import { colouredStatus, paragraphs } from '../render/text.ts';
+import { colouredStatus, paragraphs } from '../render/terminal.ts';
 
 const POLL_MS = 500;
 const SWITCH_MS = 10_000;
@@ -24,7 +24,7 @@ export const clientFor = ({ data }: ServerOptions): ApiClient => new ApiClient(f
 
 /** Inside a project with one suite, that suite is meant, however many the server holds. */
 export async function resolveSuiteName({ suite }: ServerOptions): Promise<string | undefined> {
-  const { readSuiteName: nameOf, suiteFiles } = await import('../../evals/project/find.ts');
+  const { readSuiteName: nameOf, suiteFiles } = await import('../../project/load/find.ts');
   const [only, another] = suite ? [] : suiteFiles('.');
   return only && !another ? nameOf(only) : suite;
 }
@@ -42,7 +42,7 @@ export async function start(model: string | undefined, options: StartOptions): P
   if (!model && !options.prompt && !options.tools)
     throw new InputError('Give a model, --prompt [NAME=]FILE or --tools FILE.');
   const { percent, max, acceptUncalibrated, dryRun } = options;
-  const shaping = (await import('../../evals/project/shaping.ts')).readPromptFlags(options);
+  const shaping = (await import('../../project/load/prompt-flags.ts')).readPromptFlags(options);
   const started = await clientFor(options).start({
     model,
     ...shaping,

@@ -1,14 +1,14 @@
 import type { TrafficStats } from '../../api/traffic/endpoints.ts';
-import { ConversationRow } from '../../evals/imported.ts';
-import { ProjectReader } from '../../evals/project/files.ts';
-import { Problems } from '../../evals/project/problems.ts';
-import { readRows } from '../../evals/project/rows.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
-import { InputError } from '../../models/errors.ts';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { readRows } from '../../project/files/rows.ts';
+import { ConversationRow } from '../../project/schema/conversation.ts';
 import type { LossReason } from '../../store/tables.ts';
+import { InputError } from '../../util/errors.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { formatUtcTime, indent, paragraphs, stripControls, table } from '../render/text.ts';
+import { formatUtcTime, indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
 
 const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { accessSettings } from '../../api/access/settings.ts';
-import { suiteFiles } from '../../evals/project/find.ts';
-import { loadSuite } from '../../evals/project/load.ts';
-import { InputError } from '../../models/errors.ts';
+import { suiteFiles } from '../../project/load/find.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { InputError } from '../../util/errors.ts';
 import { notifySettings } from '../../worker/delivery.ts';
-import { ApiClient } from '../client.ts';
+import { ApiClient } from '../api-client.ts';
 import { CONNECTION_FILE, DEFAULT_DATA_DIR } from '../connection.ts';
 import { type CommandOutput, interruptSignal, printStderr, RefusedError, whenAborted } from '../output.ts';
 import { withStack } from '../stack/stack.ts';
-import { appliedText } from './admin.ts';
+import { appliedText } from './apply.ts';
 
 interface UpOptions {
   data?: string;

@@ -1,10 +1,10 @@
-import type { OnlineReport } from '../../api/online/report.ts';
-import { DAY_MS, dayOf, dayRange, daysBefore } from '../../evals/days.ts';
-import type { Suite } from '../../evals/suite.ts';
+import type { OnlineReport } from '../../api/online/endpoints.ts';
 import { BASELINE } from '../../examples/simulator/assistant/versions.ts';
 import { pastDay } from '../../examples/simulator/history.ts';
+import type { Suite } from '../../project/schema/suite.ts';
+import { DAY_MS, dayOf, dayRange, daysBefore } from '../../util/days.ts';
 import { alertLines, onlineSummaryLines } from '../render/online.ts';
-import { indent, styled } from '../render/text.ts';
+import { indent, styled } from '../render/terminal.ts';
 import type { DemoContext } from './story.ts';
 
 const DAYS = { all: 35, underOldRubric: 8, bad: 7 };

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RolloutView } from '../../api/shapes.ts';
-import type { DecisionKind, Step } from '../../evals/rollout.ts';
-import type { ApiClient, DecisionRequest } from '../client.ts';
+import type { RolloutView } from '../../api/rollouts/schemas.ts';
+import type { DecisionKind, Step } from '../../rollout/state.ts';
+import type { ApiClient, DecisionRequest } from '../api-client.ts';
 import { gateLines } from '../render/gate.ts';
-import { colouredStatus, indent, styled } from '../render/text.ts';
+import { colouredStatus, indent, styled } from '../render/terminal.ts';
 
 const POLL_MS = 150;
 const MAX_EXTENSIONS = 2;

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type AddCommand, collectRepeated, integerParser } from './parts.ts';
+import { type AddCommand, collectRepeated, integerParser } from './options.ts';
 
 const commands = (): Promise<typeof import('../commands/access.ts')> => import('../commands/access.ts');
 

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { type AddCommand, collectRepeated, suiteOption } from './parts.ts';
+import { type AddCommand, collectRepeated, suiteOption } from './options.ts';
 
 const adding = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
-const recording = (): Promise<typeof import('../commands/cases-record.ts')> => import('../commands/cases-record.ts');
+const recording = (): Promise<typeof import('../commands/cases-retire-reveal.ts')> =>
+  import('../commands/cases-retire-reveal.ts');
 
 export function addGoldenSetCommands(root: Command, addAny: AddCommand): void {
   const add: AddCommand = (...args) => addAny(...args).addOption(suiteOption());

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import type { CommandOutput } from '../output.ts';
 import { addGoldenSetCommands } from './golden-set.ts';
 import { addLocalCommands } from './local.ts';
-import type { AddCommand } from './parts.ts';
+import type { AddCommand } from './options.ts';
 import { addProcessCommands } from './processes.ts';
 import { addServerCommands } from './server.ts';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type AddCommand, amountParser, integerParser, suiteOption } from './parts.ts';
+import { type AddCommand, amountParser, integerParser, suiteOption } from './options.ts';
 
 export function addLocalCommands(root: Command, add: AddCommand): void {
   const paid: AddCommand = (...args) =>

@@ -1,9 +1,9 @@
 import { Argument, type Command, Option } from 'commander';
-import { type AddCommand, collectRepeated, integerParser, suiteOption } from './parts.ts';
+import { type AddCommand, collectRepeated, integerParser, suiteOption } from './options.ts';
 
 const online = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
 const reviews = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
-const rounds = (): Promise<typeof import('../commands/rounds.ts')> => import('../commands/rounds.ts');
+const rounds = (): Promise<typeof import('../commands/label-rounds.ts')> => import('../commands/label-rounds.ts');
 const purpose = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
 
 export function addOnlineCommands(root: Command, addAny: AddCommand): void {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { DEFAULT_DATA_DIR } from '../connection.ts';
-import { type AddCommand, integerParser } from './parts.ts';
+import { type AddCommand, integerParser } from './options.ts';
 
 const PORTS = { API: 4400, gateway: 4401 };
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AddCommand } from './parts.ts';
+import type { AddCommand } from './options.ts';
 
 const commands = (): Promise<typeof import('../commands/retirement.ts')> => import('../commands/retirement.ts');
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import type { DecisionKind } from '../../evals/rollout.ts';
+import type { DecisionKind } from '../../rollout/state.ts';
 import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
-import { type AddCommand, amountParser, collectRepeated, suiteOption } from './parts.ts';
+import { type AddCommand, amountParser, collectRepeated, suiteOption } from './options.ts';
 import { addRetirementCommands } from './retirement.ts';
 
 const DECISIONS: Record<DecisionKind, string> = {
@@ -13,7 +13,7 @@ const DECISIONS: Record<DecisionKind, string> = {
   rollback: 'return all traffic to the baseline, also after the switch',
 };
 
-const admin = (): Promise<typeof import('../commands/admin.ts')> => import('../commands/admin.ts');
+const admin = (): Promise<typeof import('../commands/apply.ts')> => import('../commands/apply.ts');
 const conversations = (): Promise<typeof import('../commands/traffic.ts')> => import('../commands/traffic.ts');
 const rollouts = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
 

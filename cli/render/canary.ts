@@ -1,9 +1,9 @@
-import type { CanaryEvidence } from '../../activities/canary.ts';
+import type { CanaryEvidence } from '../../activities/rollout/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
-import { accountRows, comparisonRows, costBasis } from '../../evals/canary/summary.ts';
 import type { RunCounts } from '../../evals/gates/gate.ts';
-import { formatDollars, formatShortDuration, formatSigned, indent, stripControls, table } from './text.ts';
+import { accountRows, comparisonRows, costBasis } from '../../format/canary-summary.ts';
+import { formatDollars, formatShortDuration, formatSigned, indent, stripControls, table } from './terminal.ts';
 
 export function canarySummary(gate: CanaryEvidence): string[] {
   const { figures, categories } = gate;

@@ -1,6 +1,6 @@
-import { type Message, parseToolCall, textOf } from '../../models/message.ts';
-import { type CaptionInput, captionCalls } from '../../traffic/captions.ts';
-import { indent, paragraphs, stripControls, styled } from './text.ts';
+import { type CaptionInput, captionCalls } from '../../format/conversation.ts';
+import { type Message, parseToolCall, textOf } from '../../providers/message.ts';
+import { indent, paragraphs, stripControls, styled } from './terminal.ts';
 
 /** A plain chat is one block of messages. A call with a heading starts another, and a side call is set in. */
 export function conversationLines(entries: CaptionInput[]): string[] {

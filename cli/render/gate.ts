@@ -1,13 +1,13 @@
-import type { CanaryEvidence } from '../../activities/canary.ts';
+import type { CanaryEvidence } from '../../activities/rollout/canary.ts';
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
 import type { Finding, Gate } from '../../evals/gates/gate.ts';
-import { distinctNotes } from '../../evals/gates/notes.ts';
 import type { PairCounts, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
-import type { SuiteReport } from '../../evals/report/report.ts';
-import type { Step } from '../../evals/rollout.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import type { SuiteReport } from '../../evals/suite/report.ts';
+import { distinctNotes } from '../../format/gate-notes.ts';
 import { type BlockedStep, remedyText } from '../../rollout/remedies.ts';
+import type { Step } from '../../rollout/state.ts';
 import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
@@ -21,7 +21,7 @@ import {
   stripControls,
   styled,
   table,
-} from './text.ts';
+} from './terminal.ts';
 
 /**
  * With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. With `blocked`, a

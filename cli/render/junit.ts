@@ -1,10 +1,10 @@
 import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
-import { isHeldOut } from '../../evals/held-out.ts';
-import { flakyNames } from '../../evals/report/flaky-names.ts';
-import type { RunResult } from '../../evals/results.ts';
-import { heldOutRuleOf, type Suite } from '../../evals/suite.ts';
+import type { RunResult } from '../../evals/suite/results.ts';
+import { flakyNames } from '../../format/flaky-names.ts';
+import { isHeldOut } from '../../project/golden-set/held-out.ts';
+import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { isSuiteReport } from './suite.ts';
-import { stripControls } from './text.ts';
+import { stripControls } from './terminal.ts';
 
 interface TestCase {
   name: string;

@@ -1,7 +1,7 @@
 import type { Gate } from '../../evals/gates/gate.ts';
 import { gateRemarks } from './gate.ts';
 import { isSuiteReport, overrideHelp, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
-import { stripControls } from './text.ts';
+import { stripControls } from './terminal.ts';
 
 /** A comment on a pull request may hold 65,536 characters. */
 const MAX_CHARS = 60_000;

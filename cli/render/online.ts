@@ -1,9 +1,9 @@
-import type { AlertView, OnlineReport } from '../../api/online/report.ts';
-import { daysBefore } from '../../evals/days.ts';
-import type { OnlineDay, PooledRate } from '../../evals/online/report.ts';
+import type { AlertView, OnlineReport } from '../../api/online/endpoints.ts';
+import type { OnlineDay, PooledRate } from '../../evals/online/daily-scores.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
-import { formatDollars, indent, paragraphs, stripControls, styled, table } from './text.ts';
+import { daysBefore } from '../../util/days.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
+import { formatDollars, indent, paragraphs, stripControls, styled, table } from './terminal.ts';
 
 const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
 

@@ -1,4 +1,4 @@
-import { formatShortDuration } from './text.ts';
+import { formatShortDuration } from './terminal.ts';
 
 const BAR = 24;
 

@@ -1,7 +1,7 @@
-import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/shapes.ts';
+import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/rollouts/schemas.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { distinctNotes } from '../../evals/gates/notes.ts';
-import type { Step } from '../../evals/rollout.ts';
+import { distinctNotes } from '../../format/gate-notes.ts';
+import type { Step } from '../../rollout/state.ts';
 import { gateLines } from './gate.ts';
 import { differingWriteLines } from './shadow.ts';
 import {
@@ -14,7 +14,7 @@ import {
   stripControls,
   styled,
   table,
-} from './text.ts';
+} from './terminal.ts';
 
 const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const STALLED_MS = 120_000;

@@ -1,9 +1,9 @@
-import type { WriteView } from '../../api/shapes.ts';
+import type { WriteView } from '../../api/rollouts/schemas.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
-import { shadowCoverageSections } from '../../evals/shadow/coverage.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import { pluralize } from '../../evals/words.ts';
-import { formatDollars, indent, stripControls } from './text.ts';
+import { shadowCoverageSections } from '../../format/shadow-coverage.ts';
+import { pluralize } from '../../util/wording.ts';
+import { formatDollars, indent, stripControls } from './terminal.ts';
 
 export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
   const { conversations, orderConsistency, divergences, omittedWrites } = gate;

@@ -1,9 +1,9 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/suite.ts';
-import { flakyNames } from '../../evals/report/flaky-names.ts';
-import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/report/report.ts';
-import { pluralize } from '../../evals/words.ts';
-import { changeCell, formatDollars, formatSigned, passRateCell, spendText } from './text.ts';
+import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/suite/report.ts';
+import { flakyNames } from '../../format/flaky-names.ts';
+import { pluralize } from '../../util/wording.ts';
+import { changeCell, formatDollars, formatSigned, passRateCell, spendText } from './terminal.ts';
 
 // The parts of the suite's report that the terminal and Markdown share.
 

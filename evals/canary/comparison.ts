@@ -1,6 +1,6 @@
 import { atBest, type Objection } from '../gates/gate.ts';
 import type { ArmCounts } from '../gates/suite.ts';
-import { evidenceOfDrop, exactTest, stratifiedLargestDrop } from '../statistics/tables.ts';
+import { evidenceOfDrop, exactTest, stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
 import { coarseTables, periodsOf, type Series, seriesTotal } from './series.ts';
 
 /** How one look holds the candidate against the baseline on one question. */

@@ -1,4 +1,4 @@
-import type { Arm } from '../../models/route.ts';
+import type { Arm } from '../../traffic/route.ts';
 import type { Objection } from '../gates/gate.ts';
 
 // What must hold of a canary besides its pass rates.

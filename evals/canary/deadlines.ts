@@ -1,9 +1,9 @@
-import type { HedgeDeadlines } from '../../models/route.ts';
+import type { Step } from '../../rollout/state.ts';
+import type { HedgeDeadlines } from '../../traffic/route.ts';
 import type { Gate } from '../gates/gate.ts';
-import type { SuiteReport } from '../report/report.ts';
-import type { Step } from '../rollout.ts';
 import type { ShadowFigures } from '../shadow/figures.ts';
 import { quantile } from '../statistics/quantile.ts';
+import type { SuiteReport } from '../suite/report.ts';
 
 /** Any provider has a slow second now and then, and an app that waits three still has time for the baseline. */
 const LEAST_MS = 2000;

@@ -1,4 +1,4 @@
-import type { GateRules } from '../config.ts';
+import type { GateRules } from '../../project/schema/config.ts';
 import { mustPassFloor } from '../gates/gate.ts';
 import { Z } from '../statistics/intervals.ts';
 

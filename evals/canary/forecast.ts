@@ -1,7 +1,7 @@
 import normalCdf from '@stdlib/stats-base-dists-normal-cdf';
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-import { normaliseCategory } from '../../traffic/names.ts';
-import type { SuiteConfig } from '../config.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
+import { normaliseCategory } from '../../traffic/labels.ts';
 import { largestDrop } from '../statistics/intervals.ts';
 import { baselinePerCandidate, categoryAlpha, PASS_Z, SEQUENTIAL_SHARE } from './design.ts';
 

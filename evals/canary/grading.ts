@@ -1,14 +1,14 @@
-import type { ModelCaller } from '../../models/caller.ts';
-import { isUnscored, type Unscored } from '../../models/service.ts';
+import type { Rubric } from '../../project/schema/suite.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { UnseenReason } from '../gates/tally.ts';
 import { isMostlyUnseen } from '../gates/unseen.ts';
-import { gradingMaterialOf } from '../judge/exhibit.ts';
 import { type Grade, gradeWithRubric } from '../judge/judge.ts';
+import { gradingMaterialOf } from '../judge/material.ts';
 import { gradeConversation } from '../online/judging.ts';
-import type { Rubric } from '../suite.ts';
-import { type ArmCalls, failedToAnswer, pickAtRandom, unreadableReason } from './calls.ts';
+import { type ArmCalls, failedToAnswer, pickAtRandom, unreadableReason } from './arm-calls.ts';
 import type { CallOutcome } from './observation.ts';
 
 /** What the judge made of one arm's part in a conversation. */

@@ -1,4 +1,4 @@
-import type { Arm } from '../../models/route.ts';
+import type { Arm } from '../../traffic/route.ts';
 import type { Objection } from '../gates/gate.ts';
 import { Z } from '../statistics/intervals.ts';
 import type { Observation } from './observation.ts';

@@ -1,9 +1,9 @@
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
-import type { SuiteConfig } from '../config.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
 import { type Finding, groupBy } from '../gates/gate.ts';
 import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
+import { type ContingencyTable, exactTest } from '../statistics/contingency-tables.ts';
 import type { Proportion } from '../statistics/intervals.ts';
-import { type ContingencyTable, exactTest } from '../statistics/tables.ts';
 import { type CostChange, costChangeOf, momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN_CATEGORY } from './series.ts';

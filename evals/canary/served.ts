@@ -1,11 +1,11 @@
-import type { Arm } from '../../models/route.ts';
-import { normaliseCategory } from '../../traffic/names.ts';
+import { normaliseCategory } from '../../traffic/labels.ts';
+import type { Arm } from '../../traffic/route.ts';
 import type { Objection, RunCounts } from '../gates/gate.ts';
 import type { ArmCounts } from '../gates/suite.ts';
 import { unseenObjection } from '../gates/unseen.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
-import { exactTest } from '../statistics/tables.ts';
-import { describeBadCounts } from './measures.ts';
+import { exactTest } from '../statistics/contingency-tables.ts';
+import { describeBadCounts } from './metrics.ts';
 
 // A canary's sample is drawn by category, so these questions are asked of all that was served.
 

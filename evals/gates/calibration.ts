@@ -1,6 +1,6 @@
-import { isUnscored, type Unscored } from '../../models/service.ts';
+import type { LabelledAnswer } from '../../project/schema/labels.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
 import type { Grade } from '../judge/judge.ts';
-import type { LabelledAnswer } from '../labels.ts';
 import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import {
   brokenFinding,

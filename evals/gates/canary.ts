@@ -1,6 +1,9 @@
+import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
+import { rubricFor, type Suite } from '../../project/schema/suite.ts';
+import { formatPercent } from '../../util/wording.ts';
 import { compareArms, describePassCounts, isWorse, type TestSettings } from '../canary/comparison.ts';
 import { categoryAlpha, PASS_Z, SEQUENTIAL_SHARE, topicAlpha } from '../canary/design.ts';
-import type { CanaryData } from '../canary/looks.ts';
+import type { CanaryData } from '../canary/gate-data.ts';
 import {
   type ArmMeans,
   type CostChange,
@@ -9,13 +12,10 @@ import {
   lengthObjection,
   meansOf,
 } from '../canary/means.ts';
-import { CANARY_METRICS, describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/measures.ts';
+import { CANARY_METRICS, describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/metrics.ts';
 import { type LookCounts, type Series, seriesTotal, sumCounts } from '../canary/series.ts';
-import { durationMs, type SuiteConfig } from '../config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
-import { rubricFor, type Suite } from '../suite.ts';
-import { formatPercent } from '../words.ts';
 import { buildGate, type Finding, type Gate, groupBy, mustPassFloor, type Objection, remediesOf } from './gate.ts';
 import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
 import type { ArmCounts } from './suite.ts';

@@ -1,4 +1,4 @@
-import type { GateRules } from '../config.ts';
+import type { GateRules } from '../../project/schema/config.ts';
 
 export type Verdict = 'pass' | 'fail' | 'inconclusive';
 

@@ -1,6 +1,4 @@
-import { contentHash } from '../../models/hash.ts';
-import { isInstruction, textOf } from '../../models/message.ts';
-import type { Release } from '../../models/release.ts';
+import { isInstruction, textOf } from '../../providers/message.ts';
 import {
   fillTemplate,
   MAIN_PROMPT,
@@ -10,10 +8,12 @@ import {
   rewritePrompt,
   templateOf,
 } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
 import { hasOwnTools, type RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
-import { promptIn } from '../../traffic/packer.ts';
-import { pluralize } from '../words.ts';
+import { promptIn } from '../../traffic/storage/packer.ts';
+import { contentHash } from '../../util/hash.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { Objection, Reach } from './gate.ts';
 
 // A pass is about the change. A release's parts are `model`, `tools`, and each prompt by its title.

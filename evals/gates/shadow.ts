@@ -1,11 +1,11 @@
-import type { SuiteConfig } from '../config.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { type ControlState, controlNotes, controlStates } from '../shadow/control.ts';
 import { SKIPS, type SkipReason } from '../shadow/skips.ts';
 import { writesObjection } from '../shadow/writes.ts';
+import { exactTest } from '../statistics/contingency-tables.ts';
 import { type Proportion, pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { exactTest } from '../statistics/tables.ts';
 import { buildGate, type Finding, type Gate, groupBy, type Objection } from './gate.ts';
 import { MIN_REACHED, measureReach, partlyReachedParts, reachNotes, reachObjection, usedPart } from './reach.ts';
 import { countTallies, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';

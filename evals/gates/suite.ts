@@ -1,6 +1,6 @@
-import type { GateRules } from '../config.ts';
-import type { RunResult } from '../results.ts';
+import type { GateRules } from '../../project/schema/config.ts';
 import type { Proportion } from '../statistics/intervals.ts';
+import type { RunResult } from '../suite/results.ts';
 import {
   atBest,
   buildGate,

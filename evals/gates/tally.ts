@@ -1,4 +1,4 @@
-import type { Arm } from '../../models/route.ts';
+import type { Arm } from '../../traffic/route.ts';
 import type { ConversationReplay } from '../shadow/replay.ts';
 import { groupBy } from './gate.ts';
 

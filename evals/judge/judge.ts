@@ -1,8 +1,8 @@
-import type { ModelCaller } from '../../models/caller.ts';
-import { type Message, textOf } from '../../models/message.ts';
-import { FAULT_TEXT, type Fault } from '../../models/reply.ts';
-import { isUnscored, type Unscored } from '../../models/service.ts';
-import { findCategory, type Rubric } from '../suite.ts';
+import { findCategory, type Rubric } from '../../project/schema/suite.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { type Message, textOf } from '../../providers/message.ts';
+import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
 import { categoryPrompt, type GradingMaterial, type PairMaterial, pairPrompt, rubricPrompt } from './prompts.ts';
 import { readCategory, readCriteria, readPreference } from './replies.ts';
 

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { type Message, parseToolCall, textOf, toolCallsOf } from '../../models/message.ts';
-import type { Rubric } from '../suite.ts';
+import type { Rubric } from '../../project/schema/suite.ts';
+import { type Message, parseToolCall, textOf, toolCallsOf } from '../../providers/message.ts';
 
 /** One answer under review: what came before it, and every message of the answer itself. */
 export interface GradingMaterial {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../../models/message.ts';
+import { parseJson } from '../../providers/message.ts';
 
 export interface CriterionVerdict {
   name: string;

@@ -1,5 +1,5 @@
-import type { SuiteConfig } from '../config.ts';
-import type { DayRun, OnlineDay } from './report.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
+import type { DayRun, OnlineDay } from './daily-scores.ts';
 
 export type AlertKind =
   | 'drop'

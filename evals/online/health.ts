@@ -1,11 +1,11 @@
-import { contentHash } from '../../models/hash.ts';
-import type { Release } from '../../models/release.ts';
+import type { Suite } from '../../project/schema/suite.ts';
+import type { Release } from '../../providers/release.ts';
+import { contentHash } from '../../util/hash.ts';
+import { formatList, pluralize } from '../../util/wording.ts';
 import type { Calibration } from '../gates/calibration.ts';
 import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
-import type { RunResult } from '../results.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
-import type { Suite } from '../suite.ts';
-import { formatList, pluralize } from '../words.ts';
+import type { RunResult } from '../suite/results.ts';
 import type { AlertCondition } from './alerts.ts';
 import { gradersOf } from './judging.ts';
 

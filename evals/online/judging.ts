@@ -1,14 +1,14 @@
-import type { ModelCaller } from '../../models/caller.ts';
-import { contentHash } from '../../models/hash.ts';
-import type { Message } from '../../models/message.ts';
-import type { Release } from '../../models/release.ts';
-import type { Unscored } from '../../models/service.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
+import { findCategory, type Rubric, type Suite } from '../../project/schema/suite.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Message } from '../../providers/message.ts';
+import type { Release } from '../../providers/release.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
-import type { SuiteConfig } from '../config.ts';
-import { gradingMaterialOf } from '../judge/exhibit.ts';
+import { contentHash } from '../../util/hash.ts';
 import { classifyConversation, faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
-import { findCategory, type Rubric, type Suite } from '../suite.ts';
+import { gradingMaterialOf } from '../judge/material.ts';
 
 /** Where conversations that fit no category are counted. No category can have this name. */
 export const NO_CATEGORY = '(none)';

@@ -1,4 +1,4 @@
-import { isAnswer, type Message, textOf } from '../../models/message.ts';
+import { isAnswer, type Message, textOf } from '../../providers/message.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { isSameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';

@@ -1,4 +1,4 @@
-import type { SuiteConfig } from '../config.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
 import { groupBy, mustPassFloor } from '../gates/gate.ts';
 import { classifiableCategories, UNCLASSIFIED } from './judging.ts';
 

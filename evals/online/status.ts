@@ -1,11 +1,11 @@
+import type { Suite } from '../../project/schema/suite.ts';
+import { allowedRoles } from '../../rollout/state.ts';
+import { formatList, formatPercent, pluralize } from '../../util/wording.ts';
 import { mustPassFloor } from '../gates/gate.ts';
 import type { AuditResult } from '../review/audit.ts';
 import { describeCaseSources, type GoldenSetGrowth } from '../review/growth.ts';
-import { allowedRoles } from '../rollout.ts';
-import type { Suite } from '../suite.ts';
-import { formatList, formatPercent, pluralize } from '../words.ts';
+import type { OnlineDay } from './daily-scores.ts';
 import type { CalibrationRecord } from './health.ts';
-import type { OnlineDay } from './report.ts';
 
 /** The drop in points that a must-pass category's sample should be able to show within a week. */
 const SHOULD_SEE = 5;

@@ -1,10 +1,10 @@
-import { type ListedModel, SafeModelName } from '../../models/list.ts';
-import { pinOf } from '../../models/pins.ts';
-import type { Reply } from '../../models/reply.ts';
-import { isUnscored, type Unscored } from '../../models/service.ts';
-import { isSameModel, newerVersion } from '../../models/versions.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { pinOf } from '../../providers/pins.ts';
+import type { Reply } from '../../providers/reply.ts';
+import { type ListedModel, SafeModelName } from '../../providers/retirement/model-list.ts';
+import { isSameModel, newerVersion } from '../../providers/retirement/versions.ts';
 import type { ModelInUse, ModelStatus } from './models.ts';
-import { nextSteps } from './steps.ts';
+import { nextSteps } from './next-steps.ts';
 
 export interface ModelAlert {
   key: string;

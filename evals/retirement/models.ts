@@ -1,8 +1,8 @@
-import { contentHash } from '../../models/hash.ts';
-import type { Release } from '../../models/release.ts';
-import type { ModelsConfig, SuiteConfig } from '../config.ts';
-import { DAY_MS, daysBefore } from '../days.ts';
-import { longestRolloutMs } from '../plan.ts';
+import type { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
+import type { Release } from '../../providers/release.ts';
+import { longestRolloutMs } from '../../rollout/plan.ts';
+import { DAY_MS, daysBefore } from '../../util/days.ts';
+import { contentHash } from '../../util/hash.ts';
 
 const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
 

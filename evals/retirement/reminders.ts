@@ -1,6 +1,6 @@
-import { dayOf, daysBefore, daysUntil } from '../days.ts';
+import { dayOf, daysBefore, daysUntil } from '../../util/days.ts';
 import type { ModelInUse } from './models.ts';
-import { nextSteps } from './steps.ts';
+import { nextSteps } from './next-steps.ts';
 
 const DAYS_BEFORE = [180, 90, 60, 30, 14, 7, 1, 0];
 

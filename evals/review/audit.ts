@@ -1,7 +1,7 @@
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { AlertCondition } from '../online/alerts.ts';
 import type { CalibrationRecord } from '../online/health.ts';
 import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
-import { formatPercent, pluralize } from '../words.ts';
 
 export const ROUND_SIZE = { auditEach: 30, calibration: 200 };
 

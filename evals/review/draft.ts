@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { contentHash } from '../../models/hash.ts';
+import { type HeldOutRule, heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
+import { type Case, promptNameOf, withRecognisedPrompt } from '../../project/schema/case.ts';
+import type { ToolConfig } from '../../project/schema/config.ts';
 import {
   isInstruction,
   type Message,
@@ -8,13 +10,11 @@ import {
   parseToolCall,
   textOf,
   toolUsesIn,
-} from '../../models/message.ts';
+} from '../../providers/message.ts';
 import { fillTemplate, type Prompt } from '../../providers/prompts.ts';
-import { withoutReasoning } from '../../providers/wires/portable.ts';
+import { withoutReasoning } from '../../providers/wires/portable-history.ts';
 import type { CallKind } from '../../traffic/transcript.ts';
-import { type Case, promptNameOf, withRecognisedPrompt } from '../case.ts';
-import type { ToolConfig } from '../config.ts';
-import { type HeldOutRule, heldOutHandle, isHeldOut } from '../held-out.ts';
+import { contentHash } from '../../util/hash.ts';
 import { lastQuestion, wordSet, wordSimilarity } from '../online/questions.ts';
 import { type RecordedStep, type Recording, recordedAnswer } from '../shadow/recording.ts';
 

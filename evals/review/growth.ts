@@ -1,10 +1,10 @@
-import { balanceOf, type GoldenSetBalance } from '../balance.ts';
-import { DAY_MS } from '../days.ts';
+import type { Suite } from '../../project/schema/suite.ts';
+import { DAY_MS } from '../../util/days.ts';
+import { formatList, formatPercent, pluralize } from '../../util/wording.ts';
+import type { DayRun } from '../online/daily-scores.ts';
 import { describeScoreChange, type RecheckRecord, type ScoreChange } from '../online/health.ts';
 import { NO_CATEGORY, UNCLASSIFIED } from '../online/judging.ts';
-import type { DayRun } from '../online/report.ts';
-import type { Suite } from '../suite.ts';
-import { formatList, formatPercent, pluralize } from '../words.ts';
+import { balanceOf, type GoldenSetBalance } from '../suite/balance.ts';
 
 /** New cases a week. */
 export const WEEKLY_CASE_TARGET = { least: 5, most: 15 };

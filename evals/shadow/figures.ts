@@ -1,7 +1,7 @@
-import { type Message, textOf } from '../../models/message.ts';
-import { costOf, type Price, sumOfCosts } from '../../models/price.ts';
-import type { Arm } from '../../models/route.ts';
+import { type Message, textOf } from '../../providers/message.ts';
+import { costOf, type Price, sumOfCosts } from '../../providers/price.ts';
 import { totalLatency } from '../../traffic/conversation.ts';
+import type { Arm } from '../../traffic/route.ts';
 import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import { slowLimits } from '../canary/latency.ts';
 import { type Recording, recordedAnswer } from './recording.ts';

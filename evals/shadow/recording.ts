@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Message, parseToolCall, type ToolUse, textOf } from '../../models/message.ts';
+import { type Message, parseToolCall, type ToolUse, textOf } from '../../providers/message.ts';
 import { type AnsweredCall, isAnswered } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { isSameAgent, sinceLastAnswer, type TurnKind, turnsOf } from '../../traffic/turns.ts';

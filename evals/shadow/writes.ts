@@ -1,9 +1,9 @@
-import { ToolName } from '../config.ts';
+import { ToolName } from '../../project/schema/config.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { Objection } from '../gates/gate.ts';
 import { countTallies, type Tally } from '../gates/tally.ts';
+import { exactTest } from '../statistics/contingency-tables.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { exactTest } from '../statistics/tables.ts';
-import { pluralize } from '../words.ts';
 import type { WriteDifference } from './recording.ts';
 
 // No write runs in a shadow, but each would in the canary. The baseline does not repeat its own recording exactly either,

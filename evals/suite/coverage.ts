@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isInstruction, type Message, textOf, toolUsesIn } from '../../models/message.ts';
+import { isInstruction, type Message, textOf, toolUsesIn } from '../../providers/message.ts';
 import { MAIN_PROMPT, type Prompt, promptTitle, recognisePrompt } from '../../providers/prompts.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import { promptIn } from '../../traffic/packer.ts';
-import { storableParams } from '../../traffic/storable.ts';
+import { promptIn } from '../../traffic/storage/packer.ts';
+import { storableParams } from '../../traffic/storage/storable.ts';
+import { pluralize } from '../../util/wording.ts';
 import { groupBy } from '../gates/gate.ts';
-import { pluralize } from '../words.ts';
-import { groupSimilarMessages } from './alike.ts';
 import { type SuiteOutline, toolNamesIn } from './outline.ts';
+import { groupSimilarMessages } from './similar-messages.ts';
 
 const MAX = { kinds: 4, messagesEach: 10, tools: 8, openingChars: 60 };
 

@@ -1,14 +1,14 @@
-import type { Assistant } from '../assistant.ts';
-import { MAX_RUNS_PER_CASE } from '../config.ts';
-import type { Evaluation } from '../evaluation.ts';
+import { MAX_RUNS_PER_CASE } from '../../project/schema/config.ts';
+import type { Suite } from '../../project/schema/suite.ts';
 import { bothFailNearlyAll } from '../gates/all-failing.ts';
-import { type Assessment, assessCategory, type CategoryRuns, caseRunsOf } from '../gates/assessment.ts';
 import { groupBy, mustPassFloor } from '../gates/gate.ts';
 import { categoryLimits, countArms } from '../gates/suite.ts';
-import { isPending, resultsOf, type SuiteJob } from '../runner.ts';
 import { sumByCase } from '../statistics/paired-runs.ts';
-import type { Suite } from '../suite.ts';
+import { type Assessment, assessCategory, type CategoryRuns, caseRunsOf } from './assessment.ts';
+import type { Assistant } from './assistant.ts';
+import type { Evaluation } from './evaluation.ts';
 import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from './fresh-plan.ts';
+import { isPending, resultsOf, type SuiteJob } from './jobs.ts';
 
 interface Round {
   plan?: PlannedRuns[];

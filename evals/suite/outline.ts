@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { isInstruction, textOf } from '../../models/message.ts';
+import { caseMessages, promptNameOf, withRecognisedPrompt } from '../../project/schema/case.ts';
+import { type Suite, suitePrompts } from '../../project/schema/suite.ts';
+import { isInstruction, textOf } from '../../providers/message.ts';
 import { hasOwnTools } from '../../providers/wires/apply.ts';
-import { caseMessages, promptNameOf, withRecognisedPrompt } from '../case.ts';
-import { type Suite, suitePrompts } from '../suite.ts';
 
 const MAX_OWN_MESSAGES = 100;
 

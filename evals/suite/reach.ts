@@ -1,9 +1,9 @@
-import { contentHash } from '../../models/hash.ts';
-import type { Release } from '../../models/release.ts';
+import { type Case, promptNameOf } from '../../project/schema/case.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
 import { promptsOf, promptTitle, templateOf } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
 import { hasOwnTools } from '../../providers/wires/apply.ts';
-import { type Case, promptNameOf } from '../case.ts';
-import type { SuiteConfig } from '../config.ts';
+import { contentHash } from '../../util/hash.ts';
 import { brokenFinding, type Finding, type Reach } from '../gates/gate.ts';
 import { changedParts, measureReach, reachObjection } from '../gates/reach.ts';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { Message, textOf } from '../../models/message.ts';
+import { Message, textOf } from '../../providers/message.ts';
 
 const CHARS_PER_TOKEN = 4;
 

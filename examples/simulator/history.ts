@@ -1,4 +1,4 @@
-import type { Message } from '../../models/message.ts';
+import type { Message } from '../../providers/message.ts';
 import { assist } from './assistant/assistant.ts';
 import { BASELINE, type Version } from './assistant/versions.ts';
 import { TOOLS } from './generate/play.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { type Message, parseJson } from '../../models/message.ts';
+import { type Message, parseJson } from '../../providers/message.ts';
 import { assist } from './assistant/assistant.ts';
 import { BASELINE, VERSIONS } from './assistant/versions.ts';
 import { ChatRequest, completion } from './completion.ts';

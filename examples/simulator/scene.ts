@@ -1,4 +1,4 @@
-import { type Message, parseJson, textOf } from '../../models/message.ts';
+import { type Message, parseJson, textOf } from '../../providers/message.ts';
 import { DAY, ORDER_ID, POSTCODE, productsIn, type QuestionTopic, topicOf, withoutProducts } from './language.ts';
 import { type Category, type ProductListing, readListing, type ToolResult } from './records.ts';
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { z } from 'zod';
-import { Message } from '../../models/message.ts';
+import { Message } from '../../providers/message.ts';
 import { type Random, seeded } from './random.ts';
 import { customerVisit, type Mix, playVisit, staffVisit } from './visits.ts';
 

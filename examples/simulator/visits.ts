@@ -1,4 +1,4 @@
-import type { Message } from '../../models/message.ts';
+import type { Message } from '../../providers/message.ts';
 import { liveConversation } from './customers/conversations.ts';
 import { runTool, type ScriptedTurn, turnMessages } from './customers/situation.ts';
 import { contactDetails } from './customers/voice.ts';

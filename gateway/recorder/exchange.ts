@@ -1,12 +1,12 @@
-import type { Message } from '../../models/message.ts';
+import type { Message } from '../../providers/message.ts';
 import type { ModelApi, RequestBody } from '../../providers/wires/apply.ts';
 import { faultOf, parseReply, type RawReply, WIRES } from '../../providers/wires/index.ts';
-import type { StoredResponseLink } from '../../store/links.ts';
+import type { StoredResponseLink } from '../../store/traffic/response-links.ts';
 import type { ModelCall } from '../../telemetry/calls.ts';
 import { type CallFacts, endingOf } from '../../traffic/call.ts';
-import { type CallLabels, storedId, storedLabels } from '../../traffic/names.ts';
-import type { PackedCall } from '../../traffic/packed.ts';
-import { type CapturedCall, type Packer, withoutText } from '../../traffic/packer.ts';
+import { type CallLabels, storedId, storedLabels } from '../../traffic/labels.ts';
+import type { PackedCall } from '../../traffic/storage/packed.ts';
+import { type CapturedCall, type Packer, withoutText } from '../../traffic/storage/packer.ts';
 
 type Timing = 'latencyMs' | 'firstTokenMs' | 'late';
 type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | Timing;

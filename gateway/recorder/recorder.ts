@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
-import { failingLoops } from '../../runtime/repeat.ts';
-import type { ServingSnapshot } from '../../store/serving.ts';
+import { failingLoops } from '../../runtime/background-loop.ts';
+import type { ServingSnapshot } from '../../store/routes/serving.ts';
 import { log } from '../../telemetry/log.ts';
 import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telemetry/metrics.ts';
 import type { Exchange } from './exchange.ts';

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeAtomically } from '../../runtime/files.ts';
-import type { StoredResponseLink } from '../../store/links.ts';
-import type { Loss } from '../../store/traffic.ts';
+import type { StoredResponseLink } from '../../store/traffic/response-links.ts';
+import type { Loss } from '../../store/traffic/stats.ts';
 import { log } from '../../telemetry/log.ts';
-import type { MergedConversation } from '../../traffic/format-1.ts';
-import type { PackedCall } from '../../traffic/packed.ts';
+import type { MergedConversation } from '../../traffic/storage/format-1.ts';
+import type { PackedCall } from '../../traffic/storage/packed.ts';
+import { writeAtomically } from '../../util/write-atomically.ts';
 
 /** Raise it when a batch changes shape. */
 const FORMAT = 2;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { Message } from '../../models/message.ts';
-import { MAX_CHOICES, messageFault, type Reply } from '../../models/reply.ts';
+import { Message } from '../message.ts';
+import { MAX_CHOICES, messageFault, type Reply } from '../reply.ts';
 
 const Completion = z.object({
   model: z.string().nullish(),

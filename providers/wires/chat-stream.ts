@@ -1,8 +1,8 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
-import { failFast } from '../../models/lists.ts';
-import { parseJson } from '../../models/message.ts';
-import { MAX_CHOICES, MAX_TOOL_CALLS, type Reply } from '../../models/reply.ts';
+import { failFast } from '../../util/fail-fast.ts';
+import { parseJson } from '../message.ts';
+import { MAX_CHOICES, MAX_TOOL_CALLS, type Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
 import { StreamReader } from './stream.ts';
 

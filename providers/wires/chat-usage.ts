@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../../models/message.ts';
+import { parseJson } from '../message.ts';
 import type { RequestBody, RequestTemplate } from './apply.ts';
 import type { StreamFilter } from './wire.ts';
 

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
-import { MAX_MESSAGES, Message } from '../../models/message.ts';
+import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
+import { MAX_MESSAGES, Message } from '../message.ts';
 import { readCompletion } from './chat-reply.ts';
 import { ChatStream } from './chat-stream.ts';
 import { askForUsage, hasUsage, UsageFilter } from './chat-usage.ts';
-import { historyVariants } from './portable.ts';
-import { offersHostedTools } from './tools.ts';
+import { offersHostedTools } from './hosted-tools.ts';
+import { historyVariants } from './portable-history.ts';
 import { NEEDS_MODEL, type Wire } from './wire.ts';
 
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);

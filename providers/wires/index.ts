@@ -1,6 +1,6 @@
-import { parseJson } from '../../models/message.ts';
-import { apiKeyOf, type ProviderEndpoint, type Release } from '../../models/release.ts';
-import type { Fault, Reply } from '../../models/reply.ts';
+import { parseJson } from '../message.ts';
+import { apiKeyOf, type ProviderEndpoint, type Release } from '../release.ts';
+import type { Fault, Reply } from '../reply.ts';
 import type { ModelApi } from './apply.ts';
 import { chat } from './chat.ts';
 import { responses } from './responses.ts';

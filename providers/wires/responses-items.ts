@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { failFast, USUAL_MESSAGES } from '../../models/lists.ts';
-import type { Message, ToolCall } from '../../models/message.ts';
+import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
+import type { Message, ToolCall } from '../message.ts';
 
 // The items of the Responses API, as messages and back.
 

@@ -1,7 +1,7 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
-import { parseJson } from '../../models/message.ts';
-import type { Reply } from '../../models/reply.ts';
+import { parseJson } from '../message.ts';
+import type { Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
 import { contentOf, itemsToMessages, ResponsesItems } from './responses-items.ts';
 import { StreamReader } from './stream.ts';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { failFast } from '../../models/lists.ts';
-import { MAX_MESSAGES, type Message, textOf } from '../../models/message.ts';
+import { failFast } from '../../util/fail-fast.ts';
+import { MAX_MESSAGES, type Message, textOf } from '../message.ts';
 import { holdsInstructions, type RequestBody } from './apply.ts';
+import { offersHostedTools } from './hosted-tools.ts';
 import {
   isHosted,
   isReference,
@@ -12,7 +13,6 @@ import {
   ResponsesItems,
 } from './responses-items.ts';
 import { ResponsesStream, readResponse } from './responses-reply.ts';
-import { offersHostedTools } from './tools.ts';
 import { type ModelRequest, NEEDS_MODEL, type ParsedRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
 
 const Fields = z.record(z.string(), z.unknown());

@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { Reply } from '../../models/reply.ts';
+import type { Reply } from '../reply.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
 /** The parser checks an event's size only between feeds, and after a `\r` scans the rest of a feed for each line. */

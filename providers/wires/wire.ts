@@ -1,5 +1,5 @@
-import type { Message } from '../../models/message.ts';
-import type { Reply } from '../../models/reply.ts';
+import type { Message } from '../message.ts';
+import type { Reply } from '../reply.ts';
 import type { RequestBody, RequestTemplate } from './apply.ts';
 import type { StreamReader } from './stream.ts';
 

@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import type { AlertCondition, AlertKind } from '../../evals/online/alerts.ts';
 import type { Database } from '../database.ts';
-import { addNotice, type Notice } from '../notices.ts';
+import { addNotice, type Notice } from '../notices/notices.ts';
 import type { Tables } from '../tables.ts';
 
 export type Alert = Selectable<Tables['alert']>;

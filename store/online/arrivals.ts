@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import type { SampleUnit } from '../../evals/online/sample.ts';
 import type { Database } from '../database.ts';
-import { type Period, randomKey, settledIn } from '../draws.ts';
-import { daySeed, type SuiteDayPeriod } from './frame.ts';
+import { type Period, randomKey, settledIn } from '../samples/draws.ts';
+import { daySeed, type SuiteDayPeriod } from './sampling-frame.ts';
 
 /** How far into a day the `arrivals` routine has drawn, and how many it has had classified. */
 export interface ArrivalsProgress {

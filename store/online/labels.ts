@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import type { AuditPopulation, LabelTask, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
 import type { Database } from '../database.ts';
-import { randomKey, randomRank } from '../draws.ts';
+import { randomKey, randomRank } from '../samples/draws.ts';
 import type { Tables } from '../tables.ts';
 import type { SuiteDayRange } from './results.ts';
 

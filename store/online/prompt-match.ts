@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { MatchStats } from '../../evals/online/prompt-match.ts';
+import type { MatchStats } from '../../evals/online/prompt-match-alert.ts';
 import type { Database } from '../database.ts';
 
 /** So many conversations are read from each slice of time, so the cost does not grow with the traffic. */

@@ -1,9 +1,9 @@
 import { type Selectable, sql } from 'kysely';
 import type { DayFailures } from '../../evals/online/alerts.ts';
-import type { DayRun, DayTally } from '../../evals/online/report.ts';
+import type { DayRun, DayTally } from '../../evals/online/daily-scores.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
-import type { SuiteDayPeriod } from './frame.ts';
+import type { SuiteDayPeriod } from './sampling-frame.ts';
 
 export type OnlineResult = Selectable<Tables['onlineResult']>;
 

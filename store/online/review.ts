@@ -1,14 +1,14 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Case } from '../../evals/case.ts';
-import type { SuiteConfig } from '../../evals/config.ts';
-import type { SignalWeights } from '../../evals/online/signals.ts';
+import type { SignalWeights } from '../../evals/online/signal-weights.ts';
+import type { Case } from '../../project/schema/case.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { recordAudit } from '../audit.ts';
-import { findConversations } from '../conversations.ts';
 import type { Database } from '../database.ts';
-import { randomRank } from '../draws.ts';
-import { signalWeight } from '../signals.ts';
+import { randomRank } from '../samples/draws.ts';
+import { findConversations } from '../traffic/conversations.ts';
+import { signalWeight } from '../traffic/signals.ts';
 import type { OnlineResult } from './results.ts';
 
 /** How many of the latest conversations a first golden set is drafted from. */

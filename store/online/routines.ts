@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import type { DueRoutine, RoutineState } from '../../evals/online/due.ts';
 import type { BaselineRecord, CalibrationRecord, RecheckRecord } from '../../evals/online/health.ts';
+import type { DueRoutine, RoutineState } from '../../evals/online/schedule.ts';
 import type { CaseArrival } from '../../evals/review/growth.ts';
 import type { Database } from '../database.ts';
 

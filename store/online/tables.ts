@@ -1,9 +1,9 @@
 import type { Generated } from 'kysely';
-import type { Case } from '../../evals/case.ts';
 import type { AlertKind } from '../../evals/online/alerts.ts';
-import type { RoutineName } from '../../evals/online/due.ts';
-import type { DayRun } from '../../evals/online/report.ts';
+import type { DayRun } from '../../evals/online/daily-scores.ts';
+import type { RoutineName } from '../../evals/online/schedule.ts';
 import type { AuditPopulation, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import type { Case } from '../../project/schema/case.ts';
 import type { Json } from '../tables.ts';
 
 export interface OnlineTables {

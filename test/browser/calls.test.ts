@@ -1,7 +1,7 @@
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { saveEvidence } from '../../store/evidence.ts';
+import { saveEvidence } from '../../store/rollouts/evidence.ts';
 import { PASSAGE, PROMPTS, shadowed, startHelpdesk } from '../support/helpdesk.ts';
 import { OLD_SHADOW } from '../support/old-shadow.ts';
 import { startWorld, type World } from '../support/world.ts';

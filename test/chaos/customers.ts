@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OnlineReport } from '../../api/online/report.ts';
+import type { OnlineReport } from '../../api/online/endpoints.ts';
 import { ago } from '../support/online.ts';
 import { CHAT, said, span, traces } from '../support/otlp.ts';
 import { CATEGORIES } from '../support/suite.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DecisionView, RolloutView } from '../../api/shapes.ts';
-import type { DecisionKind, Ending, Step } from '../../evals/rollout.ts';
+import type { DecisionView, RolloutView } from '../../api/rollouts/schemas.ts';
 import { between, seeded } from '../../examples/simulator/random.ts';
-import type { RouteView } from '../../models/route.ts';
+import type { DecisionKind, Ending, Step } from '../../rollout/state.ts';
+import type { RouteView } from '../../traffic/route.ts';
 import { EMAIL } from './provider.ts';
 import { ask, patiently, type Scene } from './scene.ts';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
-import { ApiClient } from '../../cli/client.ts';
-import { errorMessage } from '../../models/errors.ts';
+import { ApiClient } from '../../cli/api-client.ts';
+import { errorMessage } from '../../util/errors.ts';
 import type { Stack } from './stack.ts';
 
 /** What the customers, the people and the killer share. */

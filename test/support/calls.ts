@@ -1,4 +1,4 @@
-import type { Message } from '../../models/message.ts';
+import type { Message } from '../../providers/message.ts';
 import type { Call } from '../../traffic/call.ts';
 import { toolCall } from './provider.ts';
 

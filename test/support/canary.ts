@@ -1,6 +1,6 @@
-import { durationMs } from '../../evals/config.ts';
-import type { Step } from '../../evals/rollout.ts';
-import { saveCalls } from '../../store/calls.ts';
+import { durationMs } from '../../project/schema/config.ts';
+import type { Step } from '../../rollout/state.ts';
+import { saveCalls } from '../../store/traffic/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
 import { CATEGORIES } from './suite.ts';
 import { packChat } from './traffic.ts';

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import OpenAI from 'openai';
 import { expect, onTestFinished, vi } from 'vitest';
-import { startApi } from '../../api/api.ts';
-import { ApiClient } from '../../cli/client.ts';
+import { startApi } from '../../api/server.ts';
+import { ApiClient } from '../../cli/api-client.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../dist/gateway/gateway.js';
+import { createToken } from '../../store/access/tokens.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
-import { leaseCanary } from '../../store/routes.ts';
-import { createToken } from '../../store/tokens.ts';
+import { leaseCanary } from '../../store/routes/routes.ts';
 import { checkedSuite, NEW, userOf } from './checked-project.ts';
 import { folderWith } from './cli.ts';
 import { type Script, scriptedProvider } from './provider.ts';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import type { ConversationView } from '../../api/online/review.ts';
+import type { ConversationView } from '../../api/review/endpoints.ts';
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { questionOf } from './checked-project.ts';
 import { folderWith } from './cli.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import type { OnlineReport } from '../../api/online/report.ts';
-import { dayOf, daysBefore } from '../../evals/days.ts';
+import type { OnlineReport } from '../../api/online/endpoints.ts';
+import { dayOf, daysBefore } from '../../util/days.ts';
 import { scriptedProvider, tagged, wordJudge } from './provider.ts';
 import { smallSuite } from './suite.ts';
 import type { World } from './world.ts';

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { startApi } from '../../api/api.ts';
-import { ApiClient } from '../../cli/client.ts';
-import { CALL_ROWS, conversationFrom } from '../../store/conversations.ts';
+import { startApi } from '../../api/server.ts';
+import { ApiClient } from '../../cli/api-client.ts';
+import { createToken } from '../../store/access/tokens.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
-import { createToken } from '../../store/tokens.ts';
+import { CALL_ROWS, conversationFrom } from '../../store/traffic/conversations.ts';
 import { checkedSuite } from './checked-project.ts';
 import { scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';

@@ -1,5 +1,5 @@
-import { GateRules } from '../../evals/config.ts';
-import type { RunResult } from '../../evals/results.ts';
+import type { RunResult } from '../../evals/suite/results.ts';
+import { GateRules } from '../../project/schema/config.ts';
 
 export const RULES = GateRules.parse({ must_pass: { allergens: 97, must_refuse: 90 }, max_drop: 2 });
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { DAY_MS, dayOf } from '../../evals/days.ts';
-import { contentHash } from '../../models/hash.ts';
+import { DAY_MS, dayOf } from '../../util/days.ts';
+import { contentHash } from '../../util/hash.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { smallSuite } from './suite.ts';
 import type { World } from './world.ts';

@@ -1,4 +1,4 @@
-import { Suite } from '../../evals/suite.ts';
+import { Suite } from '../../project/schema/suite.ts';
 
 export const CATEGORIES = ['allergens', 'delivery'];
 

@@ -1,13 +1,13 @@
-import { Redactor } from '../../models/redaction/redactor.ts';
-import { saveCalls } from '../../store/calls.ts';
-import { findConversations } from '../../store/conversations.ts';
 import type { Database } from '../../store/database.ts';
+import { saveCalls } from '../../store/traffic/calls.ts';
+import { findConversations } from '../../store/traffic/conversations.ts';
 import type { CallFacts } from '../../traffic/call.ts';
 import { type Conversation, summariseConversation } from '../../traffic/conversation.ts';
 import { inReadingOrder } from '../../traffic/history.ts';
-import { splitIntoCalls } from '../../traffic/imports.ts';
-import { appendCalls, type PackedCall, unpackCalls } from '../../traffic/packed.ts';
-import { Packer, withoutText } from '../../traffic/packer.ts';
+import { Redactor } from '../../traffic/redaction/redactor.ts';
+import { splitIntoCalls } from '../../traffic/storage/imports.ts';
+import { appendCalls, type PackedCall, unpackCalls } from '../../traffic/storage/packed.ts';
+import { Packer, withoutText } from '../../traffic/storage/packer.ts';
 import { transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 
 /** A conversation that only grew, written as one list of messages. Its other fields hold for all its calls. */

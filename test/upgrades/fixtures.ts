@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
 import { globSync } from 'tinyglobby';
-import { contentHash } from '../../models/hash.ts';
 import type { Database } from '../../store/database.ts';
+import { contentHash } from '../../util/hash.ts';
 
 export const RECORD = 'npm run build && npx vitest run --config test/upgrades/record/vitest.config.ts';
 

@@ -2,8 +2,8 @@ import { fileURLToPath } from 'node:url';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { controlActivities } from '../../activities/control.ts';
-import { OpenState, Step } from '../../evals/rollout.ts';
+import { controlActivities } from '../../activities/rollout/control.ts';
+import { OpenState, Step } from '../../rollout/state.ts';
 import * as workflows from '../../workflows/index.ts';
 import { fixtures, type HistoryHead, RECORD } from './fixtures.ts';
 

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { AuditView } from '../../api/audit.ts';
+import type { AuditView } from '../../api/audit/endpoints.ts';
 import { useFetch, withQuery } from '../api.ts';
+import { Button, Field, formValues } from '../components/controls.tsx';
+import { Empty, Loaded, Page, Table } from '../components/layout.tsx';
 import { formatLocalTime } from '../format.ts';
-import { Button, Field, formValues } from '../parts/controls.tsx';
-import { Empty, Loaded, Page, Table } from '../parts/layout.tsx';
 import { navigate, rolloutPath } from '../router.ts';
 
 const FILTERS = { actor: 'Who', action: 'Action', subject: 'Subject' };

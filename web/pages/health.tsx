@@ -1,11 +1,21 @@
 import type { VNode } from 'preact';
-import type { HealthView } from '../../api/online/health.ts';
+import type { HealthView } from '../../api/suites/status.ts';
 import type { RateEstimate } from '../../evals/review/audit.ts';
-import { formatPercent, pluralize } from '../../evals/words.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
 import { useFetch, withQuery } from '../api.ts';
+import { Alerts, pageForAlert } from '../components/alerts.tsx';
+import {
+  Badge,
+  Callout,
+  Card,
+  Empty,
+  Loaded,
+  RelativeTime,
+  StatList,
+  SuitePage,
+  Table,
+} from '../components/layout.tsx';
 import { formatCount, formatDay, formatPassRate, orDash } from '../format.ts';
-import { Alerts, pageForAlert } from '../parts/alerts.tsx';
-import { Badge, Callout, Card, Empty, Loaded, RelativeTime, StatList, SuitePage, Table } from '../parts/layout.tsx';
 import { suitePath } from '../router.ts';
 
 const share = (value: number | null | undefined): string => orDash(value, (given) => formatPercent(given, 0));

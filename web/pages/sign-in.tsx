@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { SessionView } from '../../api/access/session.ts';
 import { fetchJson, useAsyncAction, withQuery } from '../api.ts';
-import { Button, Field, formValues } from '../parts/controls.tsx';
-import { Callout, Page } from '../parts/layout.tsx';
+import { Button, Field, formValues } from '../components/controls.tsx';
+import { Callout, Page } from '../components/layout.tsx';
 
 export function SignInPage({
   oidc,

@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Preview, PreviewProbe } from '../../api/preview.ts';
-import type { RolloutView } from '../../api/shapes.ts';
-import type { StartRequest, StartResult } from '../../api/start.ts';
-import type { SuiteView } from '../../api/suites.ts';
+import type { Preview, PreviewProbe } from '../../api/rollouts/preview.ts';
+import type { RolloutView } from '../../api/rollouts/schemas.ts';
+import type { StartRequest, StartResult } from '../../api/rollouts/start.ts';
+import type { SuiteView } from '../../api/suites/endpoints.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
-import { pluralize } from '../../evals/words.ts';
+import { pluralize } from '../../util/wording.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../api.ts';
+import { Button, ConfirmDialog, Field, formValues } from '../components/controls.tsx';
+import { Badge, Callout, Card, Empty, Loaded, SuitePage, Table } from '../components/layout.tsx';
+import { PromptInputs, promptsFromForm } from '../components/prompt-fields.tsx';
 import { formatCount, formatDollars, formatDuration, formatLatency, orDash, sentenceCase } from '../format.ts';
-import { Button, ConfirmDialog, Field, formValues } from '../parts/controls.tsx';
-import { Badge, Callout, Card, Empty, Loaded, SuitePage, Table } from '../parts/layout.tsx';
-import { PromptInputs, promptsFromForm } from '../parts/prompt-fields.tsx';
 import { navigate, rolloutPath } from '../router.ts';
 import { usePermissionRefusal } from '../session.ts';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { chmod, lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { InputError } from '../../../models/errors.ts';
+import { InputError } from '../../../util/errors.ts';
 import { isRoot } from './account.ts';
 import { acquireLock } from './lock.ts';
 import { runToEnd } from './supervise.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errorMessage, InputError } from '../../../models/errors.ts';
+import { errorMessage, InputError } from '../../../util/errors.ts';
 import { acquireLock, type Lock } from './lock.ts';
 
 // A process that was just killed takes a moment to let go, and two that start together both step back at first.

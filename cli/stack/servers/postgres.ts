@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { chown, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError } from '../../../models/errors.ts';
+import { InputError } from '../../../util/errors.ts';
 import { postgresAccount } from './account.ts';
 import { LOOPBACK, type LocalServer, launchServer, readIfThere, type ServerContext } from './server.ts';
 import { findPostgres, POSTGRES_MAJOR } from './sources.ts';

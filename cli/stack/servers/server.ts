@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { InputError } from '../../../models/errors.ts';
+import { InputError } from '../../../util/errors.ts';
 import type { SearchContext } from './cache.ts';
 import type { Lock } from './lock.ts';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { InputError } from '../../../models/errors.ts';
+import { InputError } from '../../../util/errors.ts';
 import type { Lock } from './lock.ts';
 
 export interface ProgramSpec {

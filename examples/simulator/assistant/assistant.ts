@@ -1,4 +1,4 @@
-import type { Message, ToolUse } from '../../../models/message.ts';
+import type { Message, ToolUse } from '../../../providers/message.ts';
 import type { Random } from '../random.ts';
 import { type Scene, scenesIn } from '../scene.ts';
 import { aboutProduct } from './products.ts';

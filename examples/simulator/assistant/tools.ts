@@ -1,4 +1,4 @@
-import type { ToolUse } from '../../../models/message.ts';
+import type { ToolUse } from '../../../providers/message.ts';
 import { AMOUNT, WINDOW } from '../language.ts';
 import { pounds } from '../records.ts';
 import type { Scene } from '../scene.ts';

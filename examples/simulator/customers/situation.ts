@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { contextMessage, type Message, parseToolCall, type ToolCall } from '../../../models/message.ts';
+import { contextMessage, type Message, parseToolCall, type ToolCall } from '../../../providers/message.ts';
 import { pick, type Random } from '../random.ts';
 import { type ProductListing, type ToolResult, writeListing } from '../records.ts';
 

@@ -1,4 +1,4 @@
-import { type Message, textOf } from '../../../models/message.ts';
+import { type Message, textOf } from '../../../providers/message.ts';
 import { assist } from '../assistant/assistant.ts';
 import { BASELINE, type Version } from '../assistant/versions.ts';
 import { runTool, type ScriptedTurn, turnMessages } from '../customers/situation.ts';

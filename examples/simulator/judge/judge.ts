@@ -1,4 +1,4 @@
-import { type Message, textOf } from '../../../models/message.ts';
+import { type Message, textOf } from '../../../providers/message.ts';
 import type { Random } from '../random.ts';
 
 /** How often the judge prefers the first of two equally good answers. Asking in both orders cancels it. */

@@ -1,4 +1,4 @@
-import { type Message, textOf, toolUsesIn } from '../../../models/message.ts';
+import { type Message, textOf, toolUsesIn } from '../../../providers/message.ts';
 
 export const OPS_MODEL = 'ops-2026-06';
 

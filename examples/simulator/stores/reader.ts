@@ -1,4 +1,4 @@
-import { textOf, toolUsesIn } from '../../../models/message.ts';
+import { textOf, toolUsesIn } from '../../../providers/message.ts';
 import type { DomainReader } from '../judge/judge.ts';
 import { AMOUNT, PERSONAL, PROCEDURE, requestIn, TASK } from './assistant.ts';
 

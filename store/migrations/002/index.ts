@@ -1,12 +1,12 @@
 import { sql } from 'kysely';
-import type { Suite } from '../../../evals/suite.ts';
+import type { Suite } from '../../../project/schema/suite.ts';
 import { summariseConversation } from '../../../traffic/conversation.ts';
-import { type MergedConversation, packerForRedactedText, storedCaptures } from '../../../traffic/format-1.ts';
-import { appendCalls } from '../../../traffic/packed.ts';
-import type { Packer } from '../../../traffic/packer.ts';
-import { insertCalls } from '../../calls.ts';
+import { type MergedConversation, packerForRedactedText, storedCaptures } from '../../../traffic/storage/format-1.ts';
+import { appendCalls } from '../../../traffic/storage/packed.ts';
+import type { Packer } from '../../../traffic/storage/packer.ts';
 import type { Database } from '../../database.ts';
-import { ownTextOf } from '../../suites.ts';
+import { ownTextOf } from '../../suites/suites.ts';
+import { insertCalls } from '../../traffic/calls.ts';
 
 export const before = `
 -- Written for every request, so it has no foreign key to check, and short rows are not compressed.

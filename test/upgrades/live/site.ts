@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
 import { globSync } from 'tinyglobby';
-import { ApiClient } from '../../../cli/client.ts';
+import { ApiClient } from '../../../cli/api-client.ts';
 import { changeover, MAIN } from '../../support/cli.ts';
 import { startProcess } from '../../support/processes.ts';
 import { proxyTo } from '../../support/proxy.ts';

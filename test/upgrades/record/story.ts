@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import type { StateName, Step } from '../../../evals/rollout.ts';
+import type { StateName, Step } from '../../../rollout/state.ts';
 import { ago, chats } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
 import { CATEGORIES } from '../../support/suite.ts';

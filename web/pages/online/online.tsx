@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
-import type { OnlineReport } from '../../../api/online/report.ts';
-import { daysBefore } from '../../../evals/days.ts';
-import type { OnlineDay } from '../../../evals/online/report.ts';
-import { formatPercent, pluralize } from '../../../evals/words.ts';
+import type { OnlineReport } from '../../../api/online/endpoints.ts';
+import type { OnlineDay } from '../../../evals/online/daily-scores.ts';
+import { daysBefore } from '../../../util/days.ts';
+import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
+import { AlertBadge, Alerts } from '../../components/alerts.tsx';
+import { SegmentedControl } from '../../components/controls.tsx';
+import { Card, Empty, Loaded, StatList, SuitePage } from '../../components/layout.tsx';
+import { Plot, type PlotProps } from '../../components/plot.tsx';
 import { formatCount, formatDay, formatDollars, orDash } from '../../format.ts';
-import { AlertBadge, Alerts } from '../../parts/alerts.tsx';
-import { SegmentedControl } from '../../parts/controls.tsx';
-import { Card, Empty, Loaded, StatList, SuitePage } from '../../parts/layout.tsx';
-import { Plot, type PlotProps } from '../../parts/plot.tsx';
 import { navigate, suitePath } from '../../router.ts';
-import { DayConversations } from './behind.tsx';
+import { DayConversations } from './day-conversations.tsx';
 import { SignalCharts } from './signals.tsx';
 
 const PERIODS: Record<string, string> = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { CaseDraft } from '../../../evals/review/draft.ts';
-import { MessageList } from '../../parts/messages.tsx';
+import { MessageList } from '../../components/messages.tsx';
 
 /** All of a drafted case but a lone question, which is a field of its own. */
 export function DraftText({ draft }: { draft: CaseDraft }): VNode {

@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { RoundView, TaskView } from '../../../api/online/labels.ts';
+import type { RoundView, TaskView } from '../../../api/labels/endpoints.ts';
 import type { PassFailLabel, RoundPurpose } from '../../../evals/review/audit.ts';
-import { captionCalls } from '../../../traffic/captions.ts';
+import { captionCalls } from '../../../format/conversation.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
+import { Button } from '../../components/controls.tsx';
+import { CallList } from '../../components/conversation.tsx';
+import { Badge, Callout, Card, Empty, Loaded, SuitePage } from '../../components/layout.tsx';
 import { formatDay } from '../../format.ts';
-import { useShortcuts } from '../../keys.ts';
-import { Button } from '../../parts/controls.tsx';
-import { CallList } from '../../parts/conversation.tsx';
-import { Badge, Callout, Card, Empty, Loaded, SuitePage } from '../../parts/layout.tsx';
 import { usePermissionRefusal } from '../../session.ts';
+import { useShortcuts } from '../../shortcuts.ts';
 
 const ABOUT: Record<RoundPurpose, string> = {
   audit:

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { ConversationListView } from '../../../api/online/review.ts';
-import { pluralize } from '../../../evals/words.ts';
+import type { ConversationListView } from '../../../api/review/endpoints.ts';
+import { pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
-import { useShortcuts } from '../../keys.ts';
-import { SegmentedControl } from '../../parts/controls.tsx';
-import { Badge, Callout, Empty, Loaded, Page, SuitePage } from '../../parts/layout.tsx';
+import { SegmentedControl } from '../../components/controls.tsx';
+import { Badge, Callout, Empty, Loaded, Page, SuitePage } from '../../components/layout.tsx';
 import { navigate, suitePath } from '../../router.ts';
+import { useShortcuts } from '../../shortcuts.ts';
 import { ConversationReview } from './reader.tsx';
 
 export function ConversationSummaryRow({

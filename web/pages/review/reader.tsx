@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ConfirmDraftRequest, ConversationView } from '../../../api/online/review.ts';
-import { formatPercent } from '../../../evals/words.ts';
-import { captionCalls, defaultDraftIndex, draftTitle } from '../../../traffic/captions.ts';
+import type { ConfirmDraftRequest, ConversationView } from '../../../api/review/endpoints.ts';
+import { captionCalls, defaultDraftIndex, draftTitle } from '../../../format/conversation.ts';
+import { formatPercent } from '../../../util/wording.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
+import { Button, ConfirmDialog, Field } from '../../components/controls.tsx';
+import { CallList } from '../../components/conversation.tsx';
+import { Badge, Callout, Card, Loaded } from '../../components/layout.tsx';
+import { ReasonList } from '../../components/messages.tsx';
 import { formatLocalTime } from '../../format.ts';
-import { useShortcuts } from '../../keys.ts';
-import { Button, ConfirmDialog, Field } from '../../parts/controls.tsx';
-import { CallList } from '../../parts/conversation.tsx';
-import { Badge, Callout, Card, Loaded } from '../../parts/layout.tsx';
-import { ReasonList } from '../../parts/messages.tsx';
 import { usePermissionRefusal } from '../../session.ts';
+import { useShortcuts } from '../../shortcuts.ts';
 import { DraftText } from './draft.tsx';
 
 interface ReaderProps {

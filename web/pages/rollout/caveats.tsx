@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { Gate } from '../../../evals/gates/gate.ts';
-import { distinctNotes } from '../../../evals/gates/notes.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
-import { type CoverageSection, shadowCoverageSections } from '../../../evals/shadow/coverage.ts';
-import { Callout } from '../../parts/layout.tsx';
+import { distinctNotes } from '../../../format/gate-notes.ts';
+import { type CoverageSection, shadowCoverageSections } from '../../../format/shadow-coverage.ts';
+import { Callout } from '../../components/layout.tsx';
 
 export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
   return warnings.length === 0 ? null : (

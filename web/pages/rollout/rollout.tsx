@@ -1,12 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RolloutReport } from '../../../api/shapes.ts';
+import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { SwitchGate } from '../../../evals/gates/switch.ts';
-import type { Step } from '../../../evals/rollout.ts';
 import { remedyText, unblockAdvice } from '../../../rollout/remedies.ts';
+import type { Step } from '../../../rollout/state.ts';
 import { useFetch, withQuery } from '../../api.ts';
-import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../format.ts';
 import {
   Badge,
   Callout,
@@ -18,12 +17,13 @@ import {
   RelativeTime,
   Table,
   toneOf,
-} from '../../parts/layout.tsx';
+} from '../../components/layout.tsx';
+import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../format.ts';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
 import { Caveats, Warnings } from './caveats.tsx';
 import { ReleaseDiff } from './changes.tsx';
-import { DecisionButtons } from './decide.tsx';
+import { DecisionButtons } from './decisions.tsx';
 import { ShadowStep } from './shadow.tsx';
 import { SuiteStep } from './suite.tsx';
 import { STEPS, StepTimeline } from './timeline.tsx';

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PairView } from '../../../api/pairs.ts';
+import type { PairView } from '../../../api/rollouts/shadow-pairs.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../../evals/shadow/figures.ts';
-import { formatPercent } from '../../../evals/words.ts';
+import { formatPercent } from '../../../util/wording.ts';
+import { PagedList, SegmentedControl } from '../../components/controls.tsx';
+import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { formatCount, formatDollars, formatLatency, orDash } from '../../format.ts';
-import { PagedList, SegmentedControl } from '../../parts/controls.tsx';
-import { Badge, Card, StatList, Table } from '../../parts/layout.tsx';
 import { ShadowPair } from './pair.tsx';
 import type { StepProps } from './rollout.tsx';
 import { comparisonStat } from './suite.tsx';

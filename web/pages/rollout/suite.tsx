@@ -1,17 +1,17 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { FlipView } from '../../../api/examples.ts';
+import type { FlipView } from '../../../api/rollouts/suite-examples.ts';
 import type { RunCounts } from '../../../evals/gates/gate.ts';
-import type { FreshRunConfirmation } from '../../../evals/report/confirmation.ts';
-import { flakyNames } from '../../../evals/report/flaky-names.ts';
-import type { Flips } from '../../../evals/report/flips.ts';
-import type { SuiteReport } from '../../../evals/report/report.ts';
-import { formatPercent, pluralize } from '../../../evals/words.ts';
+import type { FreshRunConfirmation } from '../../../evals/suite/confirmation.ts';
+import type { Flips } from '../../../evals/suite/flips.ts';
+import type { SuiteReport } from '../../../evals/suite/report.ts';
+import { flakyNames } from '../../../format/flaky-names.ts';
+import { formatPercent, pluralize } from '../../../util/wording.ts';
+import { PagedList, SegmentedControl } from '../../components/controls.tsx';
+import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
+import { MessageList, ReasonList, ReleasePanel } from '../../components/messages.tsx';
+import { ticksFor } from '../../components/plot.tsx';
 import { formatDollars, formatLatency, formatPassRate, formatSigned, orDash } from '../../format.ts';
-import { PagedList, SegmentedControl } from '../../parts/controls.tsx';
-import { Badge, Card, StatList, Table } from '../../parts/layout.tsx';
-import { MessageList, ReasonList, ReleasePanel } from '../../parts/messages.tsx';
-import { ticksFor } from '../../parts/plot.tsx';
 import type { StepProps } from './rollout.tsx';
 
 const points = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { RolloutReport } from '../../../api/shapes.ts';
-import type { Step } from '../../../evals/rollout.ts';
-import { formatList } from '../../../evals/words.ts';
+import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { Step } from '../../../rollout/state.ts';
+import { formatList } from '../../../util/wording.ts';
+import { Badge, RelativeTime, toneOf } from '../../components/layout.tsx';
 import { formatCount, sentenceCase } from '../../format.ts';
-import { Badge, RelativeTime, toneOf } from '../../parts/layout.tsx';
 
 export const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 

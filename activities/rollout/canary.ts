@@ -1,0 +1,208 @@
+import { type ArmAccount, armAccounts, unseenNotes } from '../../evals/canary/accounting.ts';
+import { type ArmCalls, callsOfArm, measureCalls } from '../../evals/canary/arm-calls.ts';
+import { type CanaryFigures, gapObjection, splitObjection } from '../../evals/canary/conditions.ts';
+import { baselinePerCandidate } from '../../evals/canary/design.ts';
+import { canaryDataOf, sinceWrongSplit } from '../../evals/canary/gate-data.ts';
+import { type ArmGrade, gradeArm, ungradableResult } from '../../evals/canary/grading.ts';
+import { slowThresholdsOf } from '../../evals/canary/metrics.ts';
+import type { Observation } from '../../evals/canary/observation.ts';
+import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../../evals/canary/served.ts';
+import {
+  BROKEN_RUBRIC_TOPIC,
+  type CanaryGate,
+  type CanaryGateOptions,
+  canaryGate,
+  isCanaryDecided,
+} from '../../evals/gates/canary.ts';
+import type { Finding } from '../../evals/gates/gate.ts';
+import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
+import { countTallies } from '../../evals/gates/tally.ts';
+import { NO_CATEGORY } from '../../evals/online/judging.ts';
+import { durationMs } from '../../project/schema/config.ts';
+import { priceOf } from '../../project/schema/suite.ts';
+import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import type { Prompt } from '../../providers/prompts.ts';
+import { evidenceOf } from '../../store/rollouts/evidence.ts';
+import { leaseCanary } from '../../store/routes/routes.ts';
+import {
+  canaryFigures,
+  countServedByCategory,
+  countServedSince,
+  earliestTimeInLook,
+  failedExample,
+  judgedTimes,
+  observationsOf,
+} from '../../store/samples/canary.ts';
+import { drawAtRandom } from '../../store/samples/draws.ts';
+import { reopenResumed, type Sample, type SampleScore, talliesOf } from '../../store/samples/samples.ts';
+import { knownPromptsOf } from '../../store/suites/suites.ts';
+import { normaliseCategory } from '../../traffic/labels.ts';
+import type { Arm } from '../../traffic/route.ts';
+import type { GateContext, MeasureStep } from './gate-activity.ts';
+import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
+
+/** A lease outlasts two missed looks, and a worker's restart. */
+const LEASE = { looks: 3, atLeastMs: 30_000 };
+
+/** A conversation that has gone on for this long is judged as it stands. */
+const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
+
+export type CanaryEvidence = CanaryGate & {
+  figures: CanaryFigures;
+  /** In percent, by the models' prices. */
+  costIncrease: number | null;
+  accounts: Record<Arm, ArmAccount>;
+  /** Whether a closing test was read on complete data, which spends its part of the budget. */
+  closed: boolean;
+};
+
+export const measureCanary: MeasureStep = async (look) => {
+  const { db, rollout, suite, place, now, closing } = look;
+  const running = place.state === 'running';
+  const unscoredBecause = await judgeBothArms(look);
+  const coverage = {
+    from: place.since,
+    to: now - durationMs(suite.config.traffic.settle),
+    judged: await judgedTimes(db, rollout),
+  };
+  // An extension may change the share, or follow a fix to the app, so the split is counted from the latest.
+  const split = splitObjection(await countServedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
+  const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
+    (objection) => objection ?? [],
+  );
+  const { gate } = await readCanary(look, {
+    bar: closing ? 'final' : 'early',
+    closing: closing && running,
+    objections,
+  });
+
+  const longEnough = now - place.since >= durationMs(suite.config.rollout.canary.min);
+  // While people decide, the canary is still live, and only a regression is news.
+  return {
+    gate: { ...gate, unscoredBecause },
+    decided: gate.verdict === 'fail' || (running && (closing || isCanaryDecided(gate, longEnough))),
+  };
+};
+
+export async function readCanary(
+  look: GateContext,
+  { bar, closing, objections = [] }: Omit<CanaryGateOptions, 'closing'> & { closing?: boolean },
+): Promise<{ gate: CanaryEvidence; observations: Observation[] }> {
+  const { db, rollout, suite, baseline, candidate } = look;
+  const { categories, rollout: rules } = suite.config;
+  const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
+  const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
+  const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
+  const served = await countServedByCategory(db, rollout);
+  const slow = slowThresholdsOf(observations, rules.canary.max_latency_ratio);
+  const looks = canaryDataOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
+  const found = canaryGate(looks, suite, {
+    bar,
+    closing: closing ? closings : undefined,
+    objections: [
+      ...objections,
+      lostTextObjection(served) ?? [],
+      shrunkCategoryObjection(served, categories) ?? [],
+    ].flat(),
+    mix: categoryMix(served, categories),
+  });
+  const gate = {
+    ...found,
+    findings: await Promise.all(found.findings.map((finding) => withExample(look, finding))),
+    notes: [...unseenNotes(found.findings, observations), ...(found.notes ?? [])],
+    figures: await canaryFigures(db, rollout),
+    costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
+    accounts: armAccounts(observations, served),
+    closed: !!closing && found.findings.every(({ cause }) => cause !== 'broken'),
+  };
+  return { gate, observations };
+}
+
+/** Evidence is kept for good, so it names the conversation and the criteria, and quotes neither. */
+async function withExample({ db, rollout }: GateContext, finding: Finding): Promise<Finding> {
+  const { topic, category, message } = finding;
+  const example = topic === BROKEN_RUBRIC_TOPIC && category ? await failedExample(db, rollout, category) : undefined;
+  if (!example) return finding;
+  const failed = example.grade.failed.join(', ');
+  return {
+    ...finding,
+    message: `${message}. For example, the baseline failed ${failed} in conversation ${example.id}`,
+  };
+}
+
+/** Keeps the canary on the route, and judges what has been answered since the last look. Returns why any is unscored. */
+export async function judgeBothArms(look: GateContext, mostSettleMs = Infinity): Promise<string[]> {
+  const { db, rollout, suite, now } = look;
+  const { config } = suite;
+  const { lasts, looksEvery } = rollout.plan.timing.canary;
+  const sample: Sample = { rollout, step: 'canary' };
+  const since = await leaseCanary(db, rollout.id, Math.max(LEASE.looks * looksEvery, LEASE.atLeastMs), now);
+  const usualSettleMs = durationMs(config.traffic.settle);
+  const settleMs = Math.min(usualSettleMs, mostSettleMs);
+  const longSince = now - Math.max(LONG_CONVERSATION.settles * usualSettleMs, LONG_CONVERSATION.atLeastMs);
+  const window = { look: look.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
+
+  // Under the cap everything is drawn, also what came late. Over it, each look takes its part from the hours
+  // since the last that was judged, which for a nightly import is a whole day.
+  const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
+  const capped = (await countServedSince(db, rollout, 0)).candidate > allowed;
+  const drawn = countTallies((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
+  await drawEvenly(look, sample, {
+    ...window,
+    from: capped ? Math.min(window.from, (await judgedTimes(db, rollout))?.last ?? 0) : 0,
+    arm: 'candidate',
+    limit: allowed - drawn,
+  });
+  await reopenResumed(db, sample, now - settleMs, longSince);
+  const known = await knownPromptsOf(db, rollout.suite);
+  const scoreArm = (arm: Arm): Promise<string[]> => scoreSample(look, sample, scorerOf(look, arm, known), arm);
+  const first = await scoreArm('candidate');
+
+  // The baseline comes from the same hours, since quality moves with the time of day.
+  const baseline = {
+    ...window,
+    from: Math.min(window.from, (await earliestTimeInLook(db, rollout, look.look)) ?? now),
+    arm: 'baseline' as const,
+  };
+  const own = (await talliesOf(db, sample)).filter((tally) => tally.look === look.look);
+  const wanted = (name: string | null): number => {
+    const count = (side: string): number =>
+      countTallies(own.filter(({ arm, category }) => arm === side && category === name));
+    return baselinePerCandidate(config, name ?? undefined) * count('candidate') - count('baseline');
+  };
+  await drawQuotas(
+    look,
+    sample,
+    baseline,
+    [...config.categories, NO_CATEGORY].map((name) => [normaliseCategory(name), wanted(name)]),
+  );
+  await drawAtRandom(db, sample, { ...baseline, limit: wanted(null) });
+  return [...new Set([...first, ...(await scoreArm('baseline'))])];
+}
+
+function scorerOf(look: GateContext, arm: Arm, known: Prompt[]): Scorer {
+  const { release } = look[arm];
+  const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: ArmGrade): SampleScore => ({
+    outcome,
+    unseen,
+    faulted: calls.errored ? arm : undefined,
+    figures: {
+      ...measureCalls(calls, judged, priceOf(look.suite, release.model)),
+      turnFailed: turnFailed === undefined ? undefined : Number(turnFailed),
+    },
+    reached: partsUsed(calls.all, look.candidate.release, known, release),
+    detail: grade ?? {},
+  });
+  return {
+    inAnyCategory(conversation) {
+      const calls = callsOfArm(conversation, look.rollout.id, arm);
+      const graded = ungradableResult(calls, conversation);
+      return graded && scoreOf(calls, graded);
+    },
+    async score({ conversation }, rubric) {
+      const calls = callsOfArm(conversation, look.rollout.id, arm);
+      const graded = await gradeArm(look.judge, rubric, conversation, calls);
+      return isUnscored(graded) ? graded : scoreOf(calls, graded);
+    },
+  };
+}

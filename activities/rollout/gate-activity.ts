@@ -1,0 +1,139 @@
+import type { Gate } from '../../evals/gates/gate.ts';
+import { callContextOf } from '../../evals/suite/call-context.ts';
+import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
+import { type Spender, spendOf } from '../../evals/suite/spending.ts';
+import type { Suite } from '../../project/schema/suite.ts';
+import { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { isRegression } from '../../rollout/record.ts';
+import { unblockOptions } from '../../rollout/remedies.ts';
+import type { RolloutState, VerdictSummary } from '../../rollout/state.ts';
+import type { Database } from '../../store/database.ts';
+import { type Evidence, evidenceOf, saveEvidence } from '../../store/rollouts/evidence.ts';
+import { type Rollout, rolloutById, saveProgress } from '../../store/rollouts/rollouts.ts';
+import { releaseById, suiteByVersion } from '../../store/suites/suites.ts';
+import { withCallContext } from '../../telemetry/calls.ts';
+import { log } from '../../telemetry/log.ts';
+import { errorMessage } from '../../util/errors.ts';
+import { type ReportProgress, withHeartbeat } from '../heartbeat.ts';
+import { withSpendSaved } from '../spend.ts';
+import { withJudgeWithdrawal } from './judge-withdrawn.ts';
+
+/** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
+export interface LookRequest {
+  id: string;
+  /** Counts the looks of the whole rollout. */
+  look: number;
+  place: RolloutState;
+  now: number;
+}
+
+/** What a gate works with: the rollout as it was frozen at its start. */
+export interface GateContext extends LookRequest {
+  db: Database;
+  rollout: Rollout;
+  suite: Suite;
+  baseline: ModelCaller;
+  candidate: ModelCaller;
+  judge: ModelCaller | undefined;
+  /** Whether the step's time is up, so that it must give a verdict. */
+  closing: boolean;
+  signal: AbortSignal;
+  /** Whoever makes paid calls in this look. It begins with the three above. */
+  payers: Spender[];
+  /** Dollars that other attempts at this look have spent, on any worker. */
+  spentElsewhere: () => number | null;
+  report: ReportProgress;
+}
+
+/** `decided` is false while the step goes on gathering traffic. */
+export type MeasureStep = (look: GateContext) => Promise<{ gate: Gate; decided: boolean }>;
+
+export type GateActivity = (request: LookRequest) => Promise<VerdictSummary | undefined>;
+
+/** Wraps a step's measuring in what every gate needs: its inputs, a heartbeat, progress and stored evidence. */
+export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
+  return async (request) => {
+    const { id, place, now } = request;
+    let counts = { done: 0, total: 0 };
+    let unsaved = false;
+    let saving: Promise<unknown> = Promise.resolve();
+    let sofar: Gate | undefined;
+    const save = (): Promise<void> => saveProgress(db, id, { step: place.step, ...counts, at: Date.now(), sofar });
+    const onBeat = (): void => {
+      if (unsaved)
+        saving = save().catch((error) => log.warn({ error: errorMessage(error) }, 'could not save progress'));
+      unsaved = false;
+    };
+
+    return withHeartbeat(async (signal, reportToTemporal) => {
+      const stored = await storedVerdict(db, request);
+      if (stored) return stored;
+      const rollout = await rolloutById(db, id);
+      if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
+      const caller = async (releaseId: string): Promise<ModelCaller> =>
+        new ModelCaller(await releaseById(db, releaseId, rollout.suite), { signal });
+      const [suite, baseline, candidate, judge] = await Promise.all([
+        suiteByVersion(db, rollout.versionId),
+        caller(rollout.baselineId),
+        caller(rollout.candidateId),
+        rollout.judgeId ? caller(rollout.judgeId) : undefined,
+      ]);
+      const report = (done: number, total: number): void => {
+        [counts, unsaved] = [{ done, total }, true];
+        reportToTemporal(done, total);
+      };
+      const closing = now >= place.until;
+      const payers: Spender[] = [baseline, candidate, ...(judge ? [judge] : [])];
+      const pins = { ...callContextOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
+      const given = { ...request, db, rollout, suite, baseline, candidate, judge, closing, signal, payers, report };
+      const measured = await withSpendSaved(
+        db,
+        request,
+        () => spendOf(suite, payers),
+        (spentElsewhere) => withCallContext(pins, () => measure({ ...given, spentElsewhere })),
+      );
+
+      const gate = withUncalibratedNote(await withJudgeWithdrawal(measured.gate, given), rollout);
+      [sofar, unsaved] = [gate, false];
+      await saving;
+      await save();
+      return measured.decided ? await recordVerdict(db, request, gate) : undefined;
+    }, onBeat);
+  };
+}
+
+function withUncalibratedNote(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Gate {
+  if (uncalibratedBecause === null) return gate;
+  const others = (gate.notes ?? []).filter((note) => note !== UNCALIBRATED_NOTE);
+  return { ...gate, notes: [`${UNCALIBRATED_NOTE} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
+}
+
+/** An attempt may store a verdict and die, or store it after its time-out. Measuring again could lose that verdict. */
+export async function storedVerdict(db: Database, { id, look }: LookRequest): Promise<VerdictSummary | undefined> {
+  const all = await evidenceOf(db, [id]);
+  const evidence = all.find(isRegression) ?? all.find((one) => one.look === look);
+  return evidence && summariseVerdict(db, evidence);
+}
+
+export async function recordVerdict(
+  db: Database,
+  { id, place, look }: LookRequest,
+  gate: Gate,
+): Promise<VerdictSummary> {
+  return summariseVerdict(db, await saveEvidence(db, id, place.step, look, gate));
+}
+
+async function summariseVerdict(db: Database, evidence: Evidence): Promise<VerdictSummary> {
+  const { verdict, findings } = evidence.gate;
+  const { emergency } = (await rolloutById(db, evidence.rolloutId)).plan;
+  const { first, retry, traffic } = unblockOptions({ step: evidence.step, emergency }, findings);
+  return {
+    look: evidence.look,
+    evidence: evidence.id,
+    verdict,
+    mustPassFailed: findings.some((finding) => finding.mustPass && finding.verdict === 'fail'),
+    overridable: first === 'override' && !emergency,
+    thin: traffic,
+    permanent: verdict !== 'pass' && !retry && !traffic,
+  };
+}

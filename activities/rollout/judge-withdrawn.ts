@@ -1,0 +1,33 @@
+import { brokenFinding, type Finding, type Gate, withFindings } from '../../evals/gates/gate.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { withdrawalReason } from '../../providers/retirement/availability.ts';
+import type { Database } from '../../store/database.ts';
+import { loadModelStatus, saveModelGone } from '../../store/models/status.ts';
+import { addNotice } from '../../store/notices/notices.ts';
+import type { Rollout } from '../../store/rollouts/rollouts.ts';
+
+interface JudgeContext {
+  db: Database;
+  rollout: Rollout;
+  judge: ModelCaller | undefined;
+}
+
+/** A rollout keeps its judge, so once that is withdrawn, trying again scores nothing. People hear of it at once. */
+export async function withJudgeWithdrawal(
+  gate: Gate,
+  { db, rollout: { id, suite }, judge }: JudgeContext,
+): Promise<Gate> {
+  if (!judge?.stopped) return gate;
+  const { release, stopped } = judge;
+  if (stopped.gone) await saveModelGone(db, release, true);
+  const why = withdrawalReason(release.model, stopped, await loadModelStatus(db, suite, release), Date.now());
+  if (!why) return gate;
+
+  const message = `${why} It is this rollout's judge, and a judge that was applied since does not take its place.`;
+  const text = `${suite}: ${message} Abort the rollout, and start again with another judge.`;
+  await addNotice(db, { key: `${id}:judge-gone`, kind: 'alert', suite, rolloutId: id, text });
+  // What was scored before it went may have settled the step.
+  if (gate.verdict === 'fail' || gate.findings.every(({ cause }) => cause === 'worse')) return gate;
+  const finding: Finding = { ...brokenFinding(message), topic: 'judge', permanent: true };
+  return withFindings(gate as Gate<object>, [finding, ...gate.findings]);
+}

@@ -1,0 +1,82 @@
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Release } from '../../providers/release.ts';
+import type { Reply } from '../../providers/reply.ts';
+import { probeRelease } from '../../providers/retirement/availability.ts';
+import type { ModelApi, RequestBody } from '../../providers/wires/apply.ts';
+import type { Database } from '../../store/database.ts';
+import type { Rollout } from '../../store/rollouts/rollouts.ts';
+import { releaseById } from '../../store/suites/suites.ts';
+import { latestConversations } from '../../store/traffic/conversations.ts';
+import type { Call } from '../../traffic/call.ts';
+import { measureDeadlines } from './deadlines.ts';
+
+const MIN_PROBE_TIMEOUT_MS = 15_000;
+const RECENT_CONVERSATIONS = 10;
+
+/** One way in which the app calls a model. */
+interface CallStyle {
+  api: ModelApi;
+  params: RequestBody;
+}
+
+export interface ProbeOptions {
+  /** A call that went wrong, to be like in place of the app's latest ones. */
+  like?: Call;
+  /** A probe has this long, or the rollout's deadline if that is longer. */
+  leastMs?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * Sends a release one trial request in each way that the app has lately called: on each API, streamed and not, with the
+ * app's parameters. It gives a failure if there is one, and otherwise the slowest reply. A stream must reach its end.
+ */
+export async function probeLikeTheApp(
+  db: Database,
+  rollout: Rollout,
+  release: Release,
+  { like, leastMs = MIN_PROBE_TIMEOUT_MS, signal }: ProbeOptions = {},
+): Promise<Reply | Unscored> {
+  const { streamed, whole } = rollout.deadlines ?? (await measureDeadlines(db, rollout));
+  const withinMs = Math.max(leastMs, streamed, whole);
+  const send = (to: Release, { api, params }: CallStyle): Promise<Reply | Unscored> =>
+    probeRelease(to, withinMs, params, api, signal);
+
+  const tryWay = async (way: CallStyle): Promise<Reply | Unscored> => {
+    const probed = await send(release, way);
+    if (!isRejected(probed)) return probed;
+    // The baseline takes the app's real requests. If it refuses this one, the parameters do not suit a trial's message.
+    const ours =
+      release.id === rollout.baselineId ||
+      isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), way));
+    return ours ? send(release, { api: way.api, params: { stream: way.params.stream } }) : probed;
+  };
+  const results = await Promise.all(
+    (like ? [callStyleOf(like)] : await recentCallStyles(db, rollout.suite)).map(tryWay),
+  );
+  return results.reduce((worst, one) => (severity(one) > severity(worst) ? one : worst));
+}
+
+async function recentCallStyles(db: Database, suite: string): Promise<CallStyle[]> {
+  const calls = (await latestConversations(db, suite, new Date(0), RECENT_CONVERSATIONS))
+    .flatMap((conversation) => conversation.calls)
+    .sort((a, b) => a.at - b.at);
+  // A way that only ever fails, as on an API that the provider lacks, would make both releases look broken.
+  const working = calls.filter(({ ending }) => ending !== 'error');
+  const latest = new Map((working.length > 0 ? working : calls).map((call) => [`${call.api} ${call.streamed}`, call]));
+  return latest.size > 0 ? [...latest.values()].map(callStyleOf) : [{ api: 'chat', params: {} }];
+}
+
+function callStyleOf({ api, request, streamed }: Call): CallStyle {
+  return { api, params: { ...request, stream: streamed } };
+}
+
+function isRejected(probed: Reply | Unscored): boolean {
+  return isUnscored(probed) && probed.rejected === true;
+}
+
+/** A failure says more than being throttled, and that more than any reply. */
+function severity(probed: Reply | Unscored): number {
+  if (!isUnscored(probed)) return probed.latencyMs ?? 0;
+  return probed.throttled ? Number.MAX_VALUE : Infinity;
+}

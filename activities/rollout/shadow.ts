@@ -1,0 +1,157 @@
+import { commonReasons } from '../../evals/gates/gate.ts';
+import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
+import { shadowGate } from '../../evals/gates/shadow.ts';
+import { countTallies } from '../../evals/gates/tally.ts';
+import { controlStates } from '../../evals/shadow/control.ts';
+import { replayFigures, shadowFigures, slownessNotes } from '../../evals/shadow/figures.ts';
+import type { ShadowContext } from '../../evals/shadow/play-turn.ts';
+import { readTools } from '../../evals/shadow/read-tools.ts';
+import { Recording } from '../../evals/shadow/recording.ts';
+import { type ConversationReplay, replayAgainstControl, replayAgainstRecording } from '../../evals/shadow/replay.ts';
+import { writeKinds } from '../../evals/shadow/writes.ts';
+import { durationMs } from '../../project/schema/config.ts';
+import { priceOf, rubricFor } from '../../project/schema/suite.ts';
+import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { evidenceOf } from '../../store/rollouts/evidence.ts';
+import { loadRoutes } from '../../store/routes/routes.ts';
+import { redactionKey } from '../../store/routes/serving.ts';
+import {
+  awaitingControlReplay,
+  compareWithReplay,
+  type Sample,
+  saveControl,
+  sumFigures,
+  talliesOf,
+} from '../../store/samples/samples.ts';
+import { appliedVersion } from '../../store/suites/suites.ts';
+import { findConversation } from '../../store/traffic/conversations.ts';
+import type { Route } from '../../traffic/route.ts';
+import { redactorFor } from '../../traffic/storage/packer.ts';
+import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
+import type { GateContext, MeasureStep } from './gate-activity.ts';
+import { drawEvenly, type Scorer, scoreSample } from './sampling.ts';
+
+export const measureShadow: MeasureStep = async (look) => {
+  const { db, rollout, suite, place, now, closing } = look;
+  const { shadow: rules } = suite.config.rollout;
+  const sample: Sample = { rollout, step: 'shadow' };
+
+  // The sample grows in step with the time that has passed, so that it covers the whole day and not its first hour.
+  const from = place.since - durationMs(rules.lookback);
+  const elapsed = closing ? 1 : (now - from) / (place.until - from);
+  const limit = Math.ceil(rules.sample * (place.extensions + 1) * elapsed) - countTallies(await talliesOf(db, sample));
+  await drawEvenly(look, sample, {
+    look: look.look,
+    arm: 'baseline',
+    from,
+    to: now,
+    settleMs: durationMs(suite.config.traffic.settle),
+    limit,
+  });
+
+  const shadow = await loadShadowContext(look);
+  const reasons = [...(await replayCandidate(look, sample, shadow)), ...(await replayControl(look, sample, shadow))];
+  const controls = [...controlStates(await talliesOf(db, sample))];
+  const unfaithful = controls.flatMap(([name, { againstReplay }]) => (againstReplay ? name : []));
+  if (await compareWithReplay(db, sample, unfaithful)) reasons.push(...(await replayCandidate(look, sample, shadow)));
+
+  const earlier = (await evidenceOf(db, [rollout.id])).flatMap(({ step, gate }) =>
+    step === 'shadow' ? gate.findings : [],
+  );
+  const changed = changedParts(look.baseline.release, look.candidate.release);
+  const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
+  const figures = shadowFigures(await sumFigures(db, sample));
+  const notes = [...(gate.notes ?? []), ...slownessNotes(figures, suite.config.rollout.canary.max_latency_ratio)];
+  return { gate: { ...gate, ...figures, notes, unscoredBecause: commonReasons(reasons) }, decided: closing };
+};
+
+/** Tools and redaction follow what is applied now: an admin who finds that a read writes need not wait for the rollout. */
+async function loadShadowContext({
+  db,
+  rollout,
+  suite,
+  baseline,
+  candidate,
+  judge,
+  signal,
+}: GateContext): Promise<ShadowContext> {
+  const applied = (await appliedVersion(db, rollout.suite))?.suite ?? suite;
+  const tools = applied.tools.filter(({ name }) =>
+    suite.tools.some((frozen) => frozen.name === name && frozen.effect === 'read'),
+  );
+  const route = (await loadRoutes(db)).find((one) => one.suite === rollout.suite) as Route;
+  return {
+    baseline,
+    candidate,
+    judge,
+    known: route.knownPrompts ?? [],
+    reads: readTools(tools, signal),
+    redactor: redactorFor(await redactionKey(db), route),
+  };
+}
+
+/** Returns why any conversation is left unscored. */
+async function replayCandidate(look: GateContext, sample: Sample, shadow: ShadowContext): Promise<string[]> {
+  const { db, suite, baseline, candidate } = look;
+  const prices = {
+    baseline: priceOf(suite, baseline.release.model),
+    candidate: priceOf(suite, candidate.release.model),
+  };
+  const switched = new Set(
+    (await talliesOf(db, sample)).flatMap((tally) => (tally.againstReplay ? tally.category : [])),
+  );
+
+  const score: Scorer['score'] = async ({ conversation, category, detail }, rubric) => {
+    const recording = new Recording(conversation, baseline.release.id);
+    const againstReplay = switched.has(category);
+    const replayed = againstReplay
+      ? await replayAgainstControl(shadow, recording, rubric, detail?.turns)
+      : await replayAgainstRecording(shadow, candidate, recording, rubric);
+    if (isUnscored(replayed)) return replayed;
+    const { outcome, side, byPrompt, faulted, turns } = replayed;
+    const sent = new Set(turns.flatMap((turn) => turn.sent ?? []));
+    const calls = conversation.calls.filter(({ id }) => sent.has(id));
+    return {
+      outcome,
+      side,
+      byPrompt,
+      faulted,
+      againstReplay,
+      detail: replayed,
+      reached: partsUsed(calls, candidate.release, shadow.known, baseline.release),
+      writes: writesIn(replayed),
+      figures: replayFigures(recording, replayed, prices),
+    };
+  };
+  const lost = { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } as const;
+  return scoreSample(look, sample, { score, inAnyCategory: ({ textLost }) => (textLost ? lost : undefined) });
+}
+
+const writesIn = ({ turns }: ConversationReplay): string[] => writeKinds(turns.flatMap(({ writes }) => writes));
+
+async function replayControl(
+  { db, rollout, suite }: GateContext,
+  sample: Sample,
+  shadow: ShadowContext,
+): Promise<string[]> {
+  const states = [...controlStates(await talliesOf(db, sample))].filter(([, { complete }]) => !complete);
+  const wanted = Object.fromEntries(states.map(([name, state]) => [name, state.wanted]));
+  const reasons: string[] = [];
+  await eachInPool(await awaitingControlReplay(db, sample, wanted), DEFAULT_CONCURRENCY, async ({ id, category }) => {
+    const conversation = await findConversation(db, rollout.suite, id);
+    const recording = conversation && new Recording(conversation, rollout.baselineId);
+    const replayed =
+      recording && (await replayAgainstRecording(shadow, shadow.baseline, recording, rubricFor(suite, category)));
+    if (replayed && isUnscored(replayed)) return void reasons.push(replayed.unscored);
+    const { outcome = 'no_answer', byPrompt = {} } = replayed ?? {};
+    const decided = Object.values(byPrompt).find((one) => one !== 'tie');
+    await saveControl(
+      db,
+      sample,
+      id,
+      outcome === 'tie' ? (decided ?? outcome) : outcome,
+      replayed ? writesIn(replayed) : [],
+    );
+  });
+  return reasons;
+}

@@ -1,0 +1,72 @@
+import { recentFindings } from '../../evals/canary/recent.ts';
+import { calibrationFindings } from '../../evals/gates/calibration.ts';
+import type { Finding } from '../../evals/gates/gate.ts';
+import { type SwitchInput, switchGate } from '../../evals/gates/switch.ts';
+import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { storedLedger } from '../../store/ledger.ts';
+import { loadModelStatus } from '../../store/models/status.ts';
+import { decisionsOf } from '../../store/rollouts/decisions.ts';
+import { evidenceOf } from '../../store/rollouts/evidence.ts';
+import { judgedTimes } from '../../store/samples/canary.ts';
+import type { Arm } from '../../traffic/route.ts';
+import { judgeBothArms, readCanary } from './canary.ts';
+import type { GateContext, MeasureStep } from './gate-activity.ts';
+import { probeLikeTheApp } from './probes.ts';
+
+/** No later look will see the last conversations, so this one waits less for them to go quiet. */
+const SETTLE_MS = 60_000;
+
+export const measureSwitch: MeasureStep = async (look) => {
+  const { db, rollout, suite, judge, now, spentElsewhere } = look;
+  const calibrating = await Evaluation.load({
+    suite,
+    judge,
+    assistants: [],
+    ledger: storedLedger(db),
+    calibrate: true,
+    now,
+  });
+  await calibrating.run({ spentElsewhere });
+  const [candidateSilent, baselineSilent] = await Promise.all([
+    probeError(look, 'candidate'),
+    probeError(look, 'baseline'),
+  ]);
+  const gate = switchGate({
+    canary: rollout.plan.emergency ? undefined : await finalCanaryLook(look),
+    accepted: await overriddenFindings(look),
+    calibration: calibrationFindings(calibrating.calibration),
+    candidateProbeError: candidateSilent,
+    baselineProbeError: baselineSilent,
+    baselineRetiresOn: (await loadModelStatus(db, rollout.suite, look.baseline.release)).retiresOn,
+  });
+  return { gate, decided: true };
+};
+
+/** The canary has gone on since its verdict. */
+async function finalCanaryLook(look: GateContext): Promise<SwitchInput['canary']> {
+  await judgeBothArms(look, SETTLE_MS);
+  const judged = await judgedTimes(look.db, look.rollout);
+  const { gate, observations } = await readCanary(look, { bar: 'final' });
+  const recent = gate.verdict === 'fail' ? [] : recentFindings(observations, look.suite.config);
+  return { findings: [...gate.findings, ...recent], ageMs: judged && look.now - judged.last };
+}
+
+/** The findings of each verdict that enough people overrode. */
+async function overriddenFindings({ db, rollout }: GateContext): Promise<Finding[]> {
+  const { id, plan } = rollout;
+  const overrides = (await decisionsOf(db, [id])).filter(
+    ({ kind, outcome }) => kind === 'override' && outcome === 'accepted',
+  );
+  const verdicts = (await evidenceOf(db, [id])).filter(({ step }) => step === 'canary' || step === 'switch');
+  // An override may leave its evidence unnamed only while the step has had one verdict, which is then its first.
+  const named = overrides.map(({ step, evidence }) => evidence ?? verdicts.find((one) => one.step === step)?.id);
+  return verdicts
+    .filter((one) => named.filter((evidence) => evidence === one.id).length >= plan.approvals.required)
+    .flatMap(({ gate }) => gate.findings);
+}
+
+async function probeError(look: GateContext, arm: Arm): Promise<string | undefined> {
+  const reply = await probeLikeTheApp(look.db, look.rollout, look[arm].release, { signal: look.signal });
+  return isUnscored(reply) ? reply.unscored : undefined;
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { Duration, durationMs, Name } from '../../project/schema/config.ts';
+import { Role, singleLineText } from '../../rollout/state.ts';
+import { createToken, endToken, listTokens, type Token } from '../../store/access/tokens.ts';
+import { SYSTEM_ACTOR } from '../../store/audit.ts';
+import type { Database } from '../../store/database.ts';
+import { suiteNames } from '../../store/suites/suites.ts';
+import { type EndpointResult, endpoint, HttpError, type RequestContext } from '../http/endpoint.ts';
+
+export interface TokenView {
+  id: string;
+  name: string;
+  role: Role;
+  /** The only suites that an app's token reaches. */
+  suites: string[] | null;
+  state: 'live' | 'expired' | 'revoked';
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string | null;
+}
+
+const Lifetime = Duration.refine((duration) => durationMs(duration) <= durationMs('3650d'), 'must be 3650d or less');
+
+const NewToken = z
+  .strictObject({
+    name: singleLineText(100).refine((name) => name !== SYSTEM_ACTOR, "is the server's own name in the audit log"),
+    role: Role,
+    suites: z.array(Name).min(1).max(1000).optional(),
+    expires: Lifetime.optional(),
+  })
+  .refine(({ role, suites }) => role === 'app' || !suites, { path: ['suites'], error: 'are only for the app role' });
+export type NewToken = z.input<typeof NewToken>;
+
+export const tokenEndpoints = [
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/tokens',
+      summary:
+        "Create a token. It is shown once. An app's is tied to its suites: by default, those that the server has now",
+      action: 'administer',
+      input: NewToken,
+    },
+    async ({ db, caller }, { name, role, suites, expires }) => {
+      const grant = {
+        name,
+        role,
+        suites: role === 'app' ? (suites ?? (await presentSuites(db))) : undefined,
+        expiresAt: expires === undefined ? undefined : after(expires),
+      };
+      return { status: 201, body: { ...grant, token: await createToken(db, grant, caller.name) } };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/tokens',
+      summary: 'List the tokens, dead ones too, without their secrets',
+      action: 'administer',
+      input: z.object({}),
+    },
+    async ({ db }) => ({ body: await tokenViews(db) }),
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/tokens/:id/revoke',
+      summary: 'End a token now, with its sessions. A name will do for an id if one live token has it',
+      action: 'administer',
+      input: z.strictObject({}),
+    },
+    (call) => end(call, { revokedAt: new Date() }),
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/tokens/:id/expire',
+      summary: 'Set how long a live token has left',
+      action: 'administer',
+      input: z.strictObject({ in: Lifetime }),
+    },
+    (call, input) => end(call, { expiresAt: after(input.in) }),
+  ),
+];
+
+function after(duration: string): Date {
+  return new Date(Date.now() + durationMs(duration));
+}
+
+async function presentSuites(db: Database): Promise<string[]> {
+  const names = await suiteNames(db);
+  if (names.length > 0) return names;
+  throw new HttpError(400, 'An app token is tied to its suites, and the server has none yet. Name them with --suite.');
+}
+
+async function end(
+  { db, caller, id }: RequestContext,
+  change: Parameters<typeof endToken>[2],
+): Promise<EndpointResult> {
+  const live = (await tokenViews(db)).filter(({ state }) => state === 'live');
+  const named = live.filter((token) => token.id === id || token.name === id).map((token) => token.id);
+  const [only] = named;
+  if (named.length > 1) throw new HttpError(400, `Several tokens have that name. Give one id: ${named.join(', ')}.`);
+  if (!only || !(await endToken(db, only, change, caller.name)))
+    throw new HttpError(404, 'No live token has that id or name. "changeover token list" shows them.');
+  return { body: (await tokenViews(db)).find((token) => token.id === only) };
+}
+
+async function tokenViews(db: Database): Promise<TokenView[]> {
+  return (await listTokens(db)).map(viewOf);
+}
+
+function viewOf({ live, revokedAt, createdAt, expiresAt, ...token }: Token & { live: boolean }): TokenView {
+  return {
+    ...token,
+    state: live ? 'live' : revokedAt ? 'revoked' : 'expired',
+    createdAt: createdAt.toISOString(),
+    expiresAt: expiresAt?.toISOString() ?? null,
+  };
+}

@@ -1,0 +1,82 @@
+import { stringify } from 'csv-stringify/sync';
+import { z } from 'zod';
+import { singleLineText } from '../../rollout/state.ts';
+import { type AuditFilter, auditEntries } from '../../store/audit.ts';
+import type { Database } from '../../store/database.ts';
+import { endpoint } from '../http/endpoint.ts';
+
+export interface AuditEntry {
+  seq: number;
+  at: string;
+  actor: string;
+  action: string;
+  subject: string;
+  detail: Record<string, unknown>;
+}
+
+/** Newest first. With `more`, the last entry's `seq` is the `before` of the next page. */
+export interface AuditView {
+  entries: AuditEntry[];
+  more: boolean;
+}
+
+const PAGE = 1000;
+const COLUMNS = ['seq', 'at', 'actor', 'action', 'subject', 'detail'];
+
+// A form sends a field that was left blank.
+const Exactly = z.union([z.literal(''), singleLineText(200)]).optional();
+const Filter = z.object({
+  before: z.coerce.number().int().min(1).optional(),
+  actor: Exactly,
+  action: Exactly,
+  subject: Exactly,
+});
+
+export const auditEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/audit',
+      summary: 'The audit log, newest first. An action is whole, such as token.create, or its first word',
+      action: 'read',
+      input: Filter.extend({ limit: z.coerce.number().int().min(1).max(PAGE).default(100) }),
+    },
+    async ({ db }, { limit, ...filter }) => ({ body: await pageOf(db, filter, limit) }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/audit.csv',
+      summary: 'Every entry that matches, as CSV',
+      action: 'read',
+      input: Filter,
+    },
+    async ({ db }, filter) => ({ file: 'audit.csv', content: csvOf(db, filter) }),
+  ),
+];
+
+async function pageOf(db: Database, filter: AuditFilter, limit: number): Promise<AuditView> {
+  const rows = await auditEntries(db, filter, limit + 1);
+  return {
+    entries: rows.slice(0, limit).map((row) => ({ ...row, seq: Number(row.seq), at: row.at.toISOString() })),
+    more: rows.length > limit,
+  };
+}
+
+/** Page by page, so that a slow download holds neither the log in memory nor a connection. */
+async function* csvOf(db: Database, filter: AuditFilter): AsyncGenerator<string> {
+  for (let { before } = filter, first = true; ; first = false) {
+    const { entries, more } = await pageOf(db, { ...filter, before }, PAGE);
+    // Without the byte order mark, Excel does not read the file as UTF-8.
+    yield stringify(entries, {
+      columns: COLUMNS,
+      header: first,
+      bom: first,
+      escape_formulas: true,
+      quoted_string: true,
+    });
+    if (!more) return;
+    before = entries.at(-1)?.seq;
+  }
+}

@@ -1,0 +1,87 @@
+import type { RequestHandler } from 'express';
+import ical, { ICalEventTransparency } from 'ical-generator';
+import { z } from 'zod';
+import { calendarEventsOf } from '../../evals/retirement/calendar-events.ts';
+import { modelsInUse } from '../../evals/retirement/models.ts';
+import { singleLineText } from '../../rollout/state.ts';
+import type { Database } from '../../store/database.ts';
+import {
+  calendarLinks,
+  createCalendarLink,
+  isCalendarSecret,
+  type RevisedEvent,
+  reviseEvents,
+  revokeCalendarLink,
+} from '../../store/models/calendar.ts';
+import { loadModelUses } from '../../store/models/uses.ts';
+import { endpoint, HttpError } from '../http/endpoint.ts';
+
+export const CALENDAR_FEED_PATH = '/calendar.ics';
+
+export interface CalendarLinkView {
+  id: string;
+  name: string;
+  createdBy: string;
+  createdAt: string;
+}
+
+export const calendarEndpoints = [
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/calendar/links',
+      summary: 'Create a read-only link to the iCalendar feed. Its path is shown once',
+      action: 'administer',
+      input: z.strictObject({ name: singleLineText(100).default('calendar') }),
+    },
+    async ({ db, caller }, { name }) => {
+      const { id, secret } = await createCalendarLink(db, name, caller.name);
+      // The secret is in the query, because the path of a request that fails is logged.
+      return { status: 201, body: { id, path: `${CALENDAR_FEED_PATH}?secret=${secret}` } };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/calendar/links',
+      summary: 'List the links to the feed, without their secrets',
+      action: 'administer',
+      input: z.object({}),
+    },
+    async ({ db }) => ({ body: await calendarLinks(db) }),
+  ),
+
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/calendar/links/:id/revoke',
+      summary: 'Make a link stop working',
+      action: 'administer',
+      input: z.strictObject({}),
+    },
+    async ({ db, caller, id }) => {
+      if (/^\w+$/.test(id) && (await revokeCalendarLink(db, id, caller.name))) return { body: { id } };
+      throw new HttpError(404, 'No calendar link has that id. "changeover calendar list" shows them.');
+    },
+  ),
+];
+
+/** Calendar apps cannot send a token, so the link's secret stands in for one. */
+export function serveCalendarFeed(db: Database): RequestHandler {
+  return async ({ query: { secret } }, response) => {
+    if (typeof secret !== 'string' || !(await isCalendarSecret(db, secret)))
+      throw new HttpError(404, 'This calendar link is unknown, or has been revoked.');
+    const events = await reviseEvents(db, modelsInUse(await loadModelUses(db)).flatMap(calendarEventsOf));
+    response.type('text/calendar').set('cache-control', 'private, no-cache').send(feedOf(events));
+  };
+}
+
+function feedOf(events: RevisedEvent[]): string {
+  const calendar = ical({ name: 'Model retirements', prodId: '//Changeover//Retirements//EN', ttl: 3600 });
+  for (const { uid, day, revisedAt, ...event } of events) {
+    const transparency = ICalEventTransparency.TRANSPARENT;
+    calendar.createEvent({ ...event, id: uid, start: new Date(day), allDay: true, stamp: revisedAt, transparency });
+  }
+  return `${calendar.toString()}\r\n`;
+}

@@ -1,0 +1,21 @@
+import { describeWrite } from '../../evals/shadow/recording.ts';
+import type { Database } from '../../store/database.ts';
+import type { Rollout } from '../../store/rollouts/rollouts.ts';
+import { replaysWithWrites } from '../../store/samples/samples.ts';
+import type { WriteView } from './schemas.ts';
+
+/** Looks up the writes on which a shadow differed. They go when their conversation is deleted, and the counts stay. */
+export async function loadDifferingWrites(db: Database, rollout: Rollout, conversations: number): Promise<WriteView[]> {
+  return (await replaysWithWrites(db, { rollout, step: 'shadow' }, conversations)).flatMap(
+    ({ conversationId, category, turns }) =>
+      turns.flatMap(({ writes, turn }, at) =>
+        writes.map((write) => ({
+          conversation: conversationId,
+          category,
+          turn: turn ?? at + 1,
+          ...write,
+          summary: describeWrite(write),
+        })),
+      ),
+  );
+}

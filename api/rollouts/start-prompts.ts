@@ -1,0 +1,58 @@
+import { type PreflightTraffic, unfillablePromptProblem } from '../../evals/shadow/preflight.ts';
+import { coverageWarnings, suiteCoverage } from '../../evals/suite/coverage.ts';
+import { outlineOf } from '../../evals/suite/outline.ts';
+import { didYouMean } from '../../project/files/problems.ts';
+import { type Suite, suitePrompts } from '../../project/schema/suite.ts';
+import { findPromptInconsistencies } from '../../project/validate/prompts.ts';
+import { MAIN_PROMPT, type Prompt, promptsOf, promptTitle } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+import { HttpError } from '../http/endpoint.ts';
+
+/** The baseline's prompts, with those that are given in their places. */
+export function candidatePrompts(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
+  const names = [...new Set([...promptsOf(baseline), ...suitePrompts(suite)].map(({ name }) => name))];
+  for (const name of Object.keys(given).filter((one) => !names.includes(one))) {
+    if (name !== MAIN_PROMPT)
+      throw new HttpError(
+        400,
+        `The suite has no prompt called "${name}".${didYouMean(name, names) || ' Add it under prompts, and apply.'}`,
+      );
+    if (names.length > 0)
+      throw new HttpError(400, `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`);
+  }
+  const templates = {
+    ...Object.fromEntries(promptsOf(baseline).map(({ name, template }) => [name, template])),
+    ...given,
+  };
+  return Object.entries(templates).flatMap(([name, template]) => (template ? { name, template } : []));
+}
+
+/** An unfilled template is never sent, so a variable with no value would leave the candidate untested. */
+export function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: PreflightTraffic): void {
+  const [problem] = findPromptInconsistencies(suite, promptsTested(suite, candidate), traffic.known);
+  if (problem) {
+    const [part, which, name = MAIN_PROMPT] = problem.path;
+    const subject =
+      part === 'cases' ? 'A golden case' : `The ${promptTitle(which === 'prompts' ? String(name) : MAIN_PROMPT)}`;
+    throw new HttpError(400, `${subject} ${problem.message}`);
+  }
+  const refusal = unfillablePromptProblem(baseline, candidate, traffic);
+  if (refusal) throw new HttpError(400, refusal);
+}
+
+/** What production uses and the suite step will not test. A target builds its own requests, so nothing is known of those. */
+export function untestedWarnings(
+  suite: Suite,
+  candidate: Release,
+  { conversations, known }: PreflightTraffic,
+): string[] {
+  if (suite.config.target) return [];
+  const outline = outlineOf({ ...suite, tools: candidate.tools }, promptsTested(suite, candidate));
+  return coverageWarnings(suiteCoverage(outline, conversations, known));
+}
+
+/** The candidate's prompts, and those of the files that it lacks. */
+function promptsTested(suite: Suite, candidate: Release): Prompt[] {
+  const own = promptsOf(candidate);
+  return [...own, ...suitePrompts(suite).filter(({ name }) => !own.some((prompt) => prompt.name === name))];
+}

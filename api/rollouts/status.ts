@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { Name } from '../../project/schema/config.ts';
+import type { Database } from '../../store/database.ts';
+import { findRollout, openRollouts, type Rollout, recentRollouts } from '../../store/rollouts/rollouts.ts';
+import { endpoint, HttpError } from '../http/endpoint.ts';
+import { loadFailedExamples } from './suite-examples.ts';
+import { loadRolloutReport, loadRolloutView, loadRolloutViews } from './view.ts';
+
+export async function requireRollout(db: Database, id: string): Promise<Rollout> {
+  const rollout = id.includes('\0') ? undefined : await findRollout(db, id);
+  if (!rollout) throw new HttpError(404, `There is no rollout "${id}". "changeover rollout list" shows them.`);
+  return rollout;
+}
+
+export const rolloutEndpoints = [
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts',
+      summary: 'List rollouts, newest first, or all that are open',
+      action: 'read',
+      input: z.object({
+        suite: Name.optional(),
+        limit: z.coerce.number().int().min(1).max(1000).default(100),
+        open: z.stringbool().optional(),
+      }),
+    },
+    async ({ db, caller }, { open, ...filter }) => ({
+      body: await loadRolloutViews(
+        db,
+        await (open ? openRollouts(db, filter.suite) : recentRollouts(db, filter)),
+        caller,
+      ),
+    }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id',
+      summary: 'Where a rollout is, and who must do what next',
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db, id, caller }) => ({ body: await loadRolloutView(db, await requireRollout(db, id), caller) }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/report',
+      summary: "A rollout's whole record: its releases, its rules and every verdict",
+      action: 'read',
+      input: z.object({ writes: z.coerce.number().int().min(0).max(1_000_000).optional() }),
+    },
+    async ({ db, id, caller }, { writes }) => ({
+      body: await loadRolloutReport(db, await requireRollout(db, id), caller, writes),
+    }),
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/rollouts/:id/examples',
+      summary: "The golden cases that the candidate failed, with its answers and the judge's reasons. None is held out",
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db, id }) => ({ body: await loadFailedExamples(db, await requireRollout(db, id)) }),
+  ),
+];

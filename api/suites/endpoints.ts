@@ -1,0 +1,162 @@
+import { z } from 'zod';
+import type { StoredModelUse } from '../../evals/retirement/models.ts';
+import { changesBetween } from '../../project/changes/suite-changes.ts';
+import { didYouMean, Problems } from '../../project/files/problems.ts';
+import { assistantRelease, configuredKeys, judgeRelease, Suite } from '../../project/schema/suite.ts';
+import { findInconsistencies } from '../../project/validate/consistency.ts';
+import { requirePinned } from '../../project/validate/pins.ts';
+import { withoutKey } from '../../providers/keys.ts';
+import { type Prompt, promptsOf, templateOf } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+import { singleLineText } from '../../rollout/state.ts';
+import { redactReasonWithRules } from '../../runtime/redact-reason.ts';
+import { withStoredId } from '../../runtime/stored-release-id.ts';
+import type { Database } from '../../store/database.ts';
+import { loadModelUses } from '../../store/models/uses.ts';
+import { openRollouts } from '../../store/rollouts/rollouts.ts';
+import { loadRoutes } from '../../store/routes/routes.ts';
+import { modelsOfSuite } from '../../store/suites/keys.ts';
+import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../../store/suites/suites.ts';
+import { contentHash } from '../../util/hash.ts';
+import { endpoint, HttpError } from '../http/endpoint.ts';
+import { loadRollbackTarget, type RollbackTarget } from '../rollouts/rollback-target.ts';
+
+export interface AppliedSuiteView {
+  suite: string;
+  changed: boolean;
+  /** The model that the route serves. */
+  baseline: string;
+  /** How the release in the files differs from the one that is served. */
+  differences: string[];
+  /** One that is open, and keeps the rules that it started with. */
+  rollout: string | null;
+}
+
+export interface SuiteView {
+  suite: string;
+  baseline: string;
+  canary: { rollout: string; candidate: string; percent: number } | null;
+  wayBack: RollbackTarget | null;
+  judge: string | null;
+  /** False if starting a rollout takes a reason to trust the judge. */
+  calibrated: boolean;
+  /** The canary's usual share. */
+  percent: number;
+  owner: string | null;
+  /** Those of config/models.yaml. */
+  models: string[];
+  /** The live ones, as templates. One that only the applied files have is empty. */
+  prompts: Prompt[];
+}
+
+export const suiteEndpoints = [
+  endpoint(
+    {
+      method: 'post',
+      path: '/api/suites',
+      summary: "Apply a suite's files. A new suite gets its first baseline; after that, applying moves no traffic",
+      action: 'administer',
+      maxBody: '256mb',
+      input: z.strictObject({ suite: Suite, reason: singleLineText(2000).optional() }),
+    },
+    async ({ db, caller }, { suite, reason }) => {
+      const problems = new Problems();
+      for (const { path, message } of findInconsistencies(suite)) problems.add(z.core.toDotPath(path), message);
+      if (problems.hasAny) throw problems.toError();
+      requirePinned(suite, [suite.config.assistant_model, suite.config.judge?.model]);
+
+      const previous = await appliedVersion(db, suite.config.suite);
+      const { loosened, lost } = changesBetween(previous?.suite ?? suite, suite);
+      const easier = [...loosened, ...lost.map(({ category, message }) => `${category} ${message}.`)];
+      if (easier.length > 0 && !reason) {
+        throw new HttpError(
+          409,
+          [`This loosens the rules of ${suite.config.suite}. Use "changeover apply --reason TEXT".`, ...easier].join(
+            '\n- ',
+          ),
+        );
+      }
+
+      const name = suite.config.suite;
+      const release = await withStoredId(db, name, assistantRelease(suite, suite.config.assistant_model));
+      const judge = judgeRelease(suite);
+      const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
+        by: caller.name,
+        judge: judge && (await withStoredId(db, name, judge)),
+        keys: configuredKeys(suite.models, await modelsOfSuite(db, name)),
+        reason: reason && (await redactReasonWithRules(db, suite.config.traffic.redact, reason)),
+        loosened: easier,
+      });
+      const differences = differencesBetween(withoutKey(release), withoutKey(baseline));
+      const rollout = (await openRollouts(db, name))[0]?.id ?? null;
+      return {
+        body: {
+          suite: name,
+          changed,
+          baseline: baseline.model,
+          differences,
+          rollout,
+        } satisfies AppliedSuiteView,
+      };
+    },
+  ),
+
+  endpoint(
+    {
+      method: 'get',
+      path: '/api/suites',
+      summary: 'List the suites, each with its route',
+      action: 'read',
+      input: z.object({}),
+    },
+    async ({ db }) => {
+      const [routes, { uses }] = await Promise.all([loadRoutes(db), loadModelUses(db)]);
+      const views = routes.map(async ({ suite, baseline, canary }): Promise<SuiteView> => {
+        const { config, models } = uses.find((use) => use.suite === suite) as StoredModelUse;
+        return {
+          suite,
+          baseline: baseline.model,
+          canary:
+            canary && canary.leaseUntil > Date.now()
+              ? { rollout: canary.rolloutId, candidate: canary.candidate.model, percent: canary.percent }
+              : null,
+          wayBack: await loadRollbackTarget(db, suite),
+          judge: config.judge?.model ?? null,
+          calibrated: !config.judge || config.judge.calibration !== undefined,
+          percent: config.rollout.canary.percent,
+          owner: config.online.owner ?? null,
+          models: Object.keys(models.models),
+          prompts: [
+            ...promptsOf(baseline),
+            ...Object.keys(config.prompts ?? {}).flatMap((name) =>
+              templateOf(baseline, name) ? [] : { name, template: '' },
+            ),
+          ],
+        };
+      });
+      return { body: await Promise.all(views) };
+    },
+  ),
+];
+
+/** The suite that is named, or the only one. */
+export function chooseSuite(names: string[], name: string | undefined): string {
+  const chosen = names.find((one) => one === name || (name === undefined && names.length === 1));
+  if (chosen) return chosen;
+  if (names.length === 0)
+    throw new HttpError(404, 'The server has no suite yet. Run "changeover apply" in your project.');
+  const known = ` The server has ${names.join(', ')}.`;
+  throw name
+    ? new HttpError(404, `No suite is called "${name}".${didYouMean(name, names) || known}`)
+    : new HttpError(400, `Name the suite with --suite.${known}`);
+}
+
+export async function requireLiveSuite(db: Database, name: string | undefined): Promise<LiveSuite> {
+  return liveSuite(db, chooseSuite(await suiteNames(db), name));
+}
+
+function differencesBetween(a: Release, b: Release): string[] {
+  return (['model', 'provider', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
+    (part) => contentHash([a[part]]) !== contentHash([b[part]]),
+  );
+}

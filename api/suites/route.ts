@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Release } from '../../providers/release.ts';
+import { recordRouteRequest } from '../../store/traffic/stats.ts';
+import { type AppRelease, assignArm, liveCanary, type RouteView } from '../../traffic/route.ts';
+import { endpoint } from '../http/endpoint.ts';
+import { requireIntake } from '../traffic/ingest.ts';
+
+export const routeEndpoint = endpoint(
+  {
+    method: 'get',
+    path: '/api/suites/:id/route',
+    summary: 'The releases that serve a suite now and, given a conversation id, its arm and release',
+    action: 'send',
+    input: z.object({ conversation: z.string().min(1).optional() }),
+  },
+  async ({ db, caller, id }, { conversation }) => {
+    const { route } = await requireIntake(db, id, caller.suites);
+    await recordRouteRequest(db, route.suite);
+    const now = Date.now();
+    const canary = liveCanary(route, now);
+    const view: RouteView = {
+      suite: route.suite,
+      baseline: served(route.baseline),
+      knownPrompts: route.knownPrompts ?? [],
+      canary: canary
+        ? {
+            rolloutId: canary.rolloutId,
+            percent: canary.percent,
+            candidate: served(canary.candidate),
+            leaseMs: canary.leaseUntil - now,
+          }
+        : null,
+    };
+    const assignment = conversation === undefined ? undefined : assignArm(route, conversation, now);
+    return { body: { ...view, ...(assignment && { ...assignment, release: served(assignment.release) }) } };
+  },
+);
+
+function served({ provider, ...release }: Release): AppRelease {
+  return { ...release, baseUrl: provider.baseUrl };
+}

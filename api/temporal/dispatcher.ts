@@ -1,0 +1,101 @@
+import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { startLoop } from '../../runtime/background-loop.ts';
+import type { Database } from '../../store/database.ts';
+import { findDecision, saveDecisionResult } from '../../store/rollouts/decisions.ts';
+import { markSent, type OutboxEntry, pendingOutbox } from '../../store/rollouts/outbox.ts';
+import { openRollouts, rolloutById } from '../../store/rollouts/rollouts.ts';
+import { endRollout } from '../../store/routes/routes.ts';
+import type { TemporalSettings } from '../../temporal-config/connection.ts';
+import { reportUnwatched } from '../rollouts/unwatched.ts';
+import { namespaceCheck } from './namespace.ts';
+import { type RoutineControl, startRoutineControl } from './routines.ts';
+import { searchAttributeRegistration, startRolloutWorkflow } from './start-rollout.ts';
+
+const CALL_MS = 3000;
+const REGISTER_EVERY_MS = 60_000;
+
+export interface Dispatcher extends RoutineControl {
+  dispatch(this: void): void;
+}
+
+/** The API's only tie to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
+export function startDispatcher(db: Database, { namespace, ...server }: TemporalSettings): Dispatcher {
+  const connection = Connection.lazy({ ...server, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+  const client = new Client({ connection, namespace });
+  const requireOwn = namespaceCheck(db, client, server.address);
+  const inTime = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
+  // Checked each time, since the server at an address can be replaced.
+  const promptly = <T>(call: () => Promise<T>): Promise<T> => inTime(requireOwn).then(() => inTime(call));
+
+  // Repeated, because a running workflow is stuck for as long as an attribute that it sets is missing.
+  const register = searchAttributeRegistration(connection, namespace);
+  const registering = startLoop('register search attributes', REGISTER_EVERY_MS, () => promptly(register));
+  void registering.runNow();
+
+  const sending = startLoop('reach Temporal', 1000, async () => {
+    for (const message of await pendingOutbox(db)) {
+      // A rollout that starts before the attributes are registered never gets them.
+      if (message.decisionId === null) await registering.runNow();
+      await promptly(() => send(db, client, message));
+      await markSent(db, message);
+    }
+  });
+
+  // A terminated workflow runs no clean-up, and would leave its rollout open for ever.
+  const checking = startLoop('check on workflows', 5000, async () => {
+    const open = await openRollouts(db);
+    const unstarted = (await pendingOutbox(db)).map(({ rolloutId }) => rolloutId);
+    if (open.length === 0) return;
+    await inTime(requireOwn).finally(() => reportUnwatched(db, open));
+    for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
+      const because = await inTime(() => whyStopped(client, id));
+      if (!because) continue;
+      await inTime(requireOwn);
+      await endRollout(db, id, 'aborted', because);
+    }
+  });
+  void checking.runNow();
+
+  const routines = startRoutineControl(db, client, promptly);
+
+  return {
+    ...routines,
+    dispatch: () => void sending.runNow(),
+    async stop() {
+      await Promise.all([sending.stop(), registering.stop(), checking.stop(), routines.stop()]);
+      await connection.close();
+    },
+  };
+}
+
+/** Safe to repeat: a workflow id starts once, and the workflow answers a decision id once. */
+async function send(db: Database, client: Client, { rolloutId, decisionId }: OutboxEntry): Promise<void> {
+  const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
+  try {
+    if (decision) {
+      // Not the reason, which may quote a customer.
+      const { id, kind, by, role, step, evidence, percent } = decision;
+      const payload = Object.entries({ id, by, role, step, evidence, percent, stored: true }).filter(
+        ([, value]) => value !== null,
+      );
+      await client.workflow.getHandle(rolloutId).signal(kind, Object.fromEntries(payload));
+    } else {
+      await startRolloutWorkflow(db, client, await rolloutById(db, rolloutId));
+    }
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return;
+    if (!decision || !(error instanceof WorkflowNotFoundError)) throw error;
+    await saveDecisionResult(db, rolloutId, decision.id, { answer: "The rollout's workflow is no longer running." });
+  }
+}
+
+/** Undefined while the workflow runs. */
+async function whyStopped(client: Client, id: string): Promise<string | undefined> {
+  try {
+    const { status } = await client.workflow.getHandle(id).describe();
+    return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW' ? undefined : 'Its workflow was terminated.';
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return 'Temporal no longer has its workflow.';
+    throw error;
+  }
+}

@@ -1,0 +1,195 @@
+import { request as http, type IncomingMessage } from 'node:http';
+import { request as https } from 'node:https';
+import { json } from 'node:stream/consumers';
+import type { NewToken } from '../api/access/tokens.ts';
+import type { CalendarLinkView } from '../api/models/calendar.ts';
+import type { ModelCheckView, ModelView } from '../api/models/endpoints.ts';
+import type { NoticeView } from '../api/notices/endpoints.ts';
+import type { DecisionView, RolloutReport, RolloutView } from '../api/rollouts/schemas.ts';
+import type { StartRequest, StartResult } from '../api/rollouts/start.ts';
+import type { AppliedSuiteView } from '../api/suites/endpoints.ts';
+import type { TrafficStats } from '../api/traffic/endpoints.ts';
+import type { SuiteCoverage } from '../evals/suite/coverage.ts';
+import type { SuiteOutline } from '../evals/suite/outline.ts';
+import type { ConversationRow } from '../project/schema/conversation.ts';
+import type { Suite } from '../project/schema/suite.ts';
+import type { DecisionKind } from '../rollout/state.ts';
+import { errorMessage, InputError } from '../util/errors.ts';
+import type { ApiConnection } from './connection.ts';
+import { RefusedError } from './output.ts';
+
+const TIMEOUT_MS = 60_000;
+
+type Query = Record<string, string | number | undefined>;
+
+export interface DecisionRequest {
+  step?: string;
+  evidence?: string;
+  reason?: string;
+  percent?: number;
+}
+
+/** The API, as the commands use it. */
+export class ApiClient {
+  readonly #connection: ApiConnection;
+  readonly #timeoutMs: number;
+
+  constructor(connection: ApiConnection, timeoutMs = TIMEOUT_MS) {
+    this.#timeoutMs = timeoutMs;
+    this.#connection = connection;
+  }
+
+  apply(suite: Suite, reason?: string): Promise<AppliedSuiteView> {
+    return this.post('/api/suites', { suite, reason });
+  }
+
+  createToken(
+    name: string,
+    role: string,
+    limits: Pick<NewToken, 'suites' | 'expires'> = {},
+  ): Promise<{ token: string; suites?: string[]; expiresAt?: string }> {
+    return this.post('/api/tokens', { name, role, ...limits });
+  }
+
+  /** Opens the dashboard as this token's holder. It works once. */
+  async signInLink(): Promise<string> {
+    return this.#url((await this.post<{ path: string }>('/api/session/link')).path);
+  }
+
+  notices(suite?: string): Promise<NoticeView[]> {
+    return this.get('/api/notices', { suite });
+  }
+
+  addTestNotice(suite?: string): Promise<{ channels: string[] }> {
+    return this.post('/api/notices/test', { suite });
+  }
+
+  models(): Promise<ModelView[]> {
+    return this.get('/api/models');
+  }
+
+  checkModels(): Promise<ModelCheckView> {
+    return this.post('/api/models/check');
+  }
+
+  async createCalendarLink(name?: string): Promise<{ id: string; url: string }> {
+    const { id, path } = await this.post<{ id: string; path: string }>('/api/calendar/links', { name });
+    return { id, url: this.#url(path) };
+  }
+
+  calendarLinks(): Promise<CalendarLinkView[]> {
+    return this.get('/api/calendar/links');
+  }
+
+  revokeCalendarLink(id: string): Promise<{ id: string }> {
+    return this.post(`/api/calendar/links/${encodeURIComponent(id)}/revoke`);
+  }
+
+  start(rollout: StartRequest): Promise<StartResult> {
+    return this.post('/api/rollouts', rollout);
+  }
+
+  list(suite?: string): Promise<RolloutView[]> {
+    return this.get('/api/rollouts', { suite });
+  }
+
+  status(id: string): Promise<RolloutView> {
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}`);
+  }
+
+  report(id: string): Promise<RolloutReport> {
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}/report`);
+  }
+
+  examples(id: string): Promise<object[]> {
+    return this.get(`/api/rollouts/${encodeURIComponent(id)}/examples`);
+  }
+
+  decide(id: string, kind: DecisionKind, decision: DecisionRequest): Promise<DecisionView> {
+    return this.post(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
+  }
+
+  sendTraffic(conversations: ConversationRow[], suite?: string): Promise<{ conversations: number }> {
+    return this.post('/api/traffic', { suite, conversations });
+  }
+
+  traffic(suite?: string): Promise<TrafficStats> {
+    return this.get('/api/traffic', { suite });
+  }
+
+  coverage(suite: string, outline: SuiteOutline): Promise<SuiteCoverage> {
+    return this.post('/api/traffic/coverage', { suite, outline });
+  }
+
+  deleteTraffic(which: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
+    return this.post('/api/traffic/delete', which);
+  }
+
+  get<T>(path: string, query: Query = {}): Promise<T> {
+    return this.#request(withQuery(path, query));
+  }
+
+  /** A file, as it arrives. Only a silence ends it, however long it takes. */
+  async download(path: string, query: Query = {}): Promise<AsyncIterable<Buffer>> {
+    const reply = await this.#send(withQuery(path, query));
+    if (reply.statusCode === 200) return reply;
+    await this.#read(reply);
+    throw new InputError(`Changeover answered ${reply.statusCode}, and sent no file.`);
+  }
+
+  post<T>(path: string, body: object = {}): Promise<T> {
+    return this.#request(path, body);
+  }
+
+  /** Starts a routine, and waits for it however long it takes. */
+  async runRoutine<T>(path: string, body: object, onWait?: () => void): Promise<T> {
+    const { routine } = await this.post<{ routine: string }>(path, body);
+    for (;;) {
+      const { done, result } = await this.get<{ done: boolean; result: T }>(
+        `/api/routines/${encodeURIComponent(routine)}`,
+      );
+      if (done) return result;
+      onWait?.();
+    }
+  }
+
+  #url(path: string): string {
+    return this.#connection.url.replace(/\/+$/, '') + path;
+  }
+
+  async #request<T>(path: string, body?: object): Promise<T> {
+    return this.#read(await this.#send(path, body));
+  }
+
+  /** Node's own client, since loading undici would be most of the time that a command takes. */
+  #send(path: string, body?: object): Promise<IncomingMessage> {
+    const headers = { authorization: `Bearer ${this.#connection.token.trim()}`, 'content-type': 'application/json' };
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      const url = new URL(this.#url(path));
+      const options = { method: body ? 'POST' : 'GET', headers, timeout: this.#timeoutMs };
+      const request = (url.protocol === 'https:' ? https : http)(url, options, resolve);
+      request.on('timeout', () => request.destroy(new Error(`silent for ${this.#timeoutMs / 1000} s`)));
+      request.on('error', reject).end(JSON.stringify(body));
+    }).catch(this.#unanswered);
+  }
+
+  async #read<T>(reply: IncomingMessage): Promise<T> {
+    const answer = (await json(reply).catch(this.#unanswered)) as T & { error?: string };
+    if (answer.error === undefined) return answer;
+    throw [401, 403, 409].includes(reply.statusCode ?? 0)
+      ? new RefusedError(answer.error)
+      : new InputError(answer.error);
+  }
+
+  readonly #unanswered = (error: unknown): never => {
+    const { url } = this.#connection;
+    throw new InputError(`No answer from Changeover at ${url} (${errorMessage(error)}). Check that it is running.`);
+  };
+}
+
+function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
+  return `${path}?${new URLSearchParams(given).toString()}`;
+}

@@ -1,0 +1,68 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { fileLedger } from '../../evals/ci/file-ledger.ts';
+import type { Evaluation, RunOptions } from '../../evals/suite/evaluation.ts';
+import type { RunContext } from '../../evals/suite/jobs.ts';
+import { type Ledger, NO_LEDGER } from '../../evals/suite/ledger.ts';
+import { judgeRelease, type Suite } from '../../project/schema/suite.ts';
+import { requirePinned } from '../../project/validate/pins.ts';
+import { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { setRateLimits } from '../../providers/calls/rate-limiter.ts';
+import { InputError } from '../../util/errors.ts';
+import { type CommandOutput, printStderr } from '../output.ts';
+import { progressBar } from '../render/progress.ts';
+import { spendText } from '../render/terminal.ts';
+
+/** The options of every command that pays for calls. */
+export interface PaidCommandOptions {
+  suite?: string;
+  concurrency?: number;
+  cache: boolean;
+  budget?: number;
+  estimate?: boolean;
+}
+
+export function ledgerFor(root: string, { cache }: PaidCommandOptions): Ledger {
+  return cache ? fileLedger(root) : NO_LEDGER;
+}
+
+/** Refuses a judge, or any of `models`, whose name can move. From here on, the providers' ceilings hold. */
+export function runnerFor(
+  suite: Suite,
+  ledger: Ledger,
+  models: string[],
+  judgeModel?: string,
+): RunContext & { now: number } {
+  const judge = judgeRelease(suite, judgeModel);
+  for (const warning of requirePinned(suite, [...models, judge?.model])) printStderr(`Warning: ${warning}`);
+  setRateLimits(Object.values(suite.models.providers));
+  return { suite, ledger, judge: judge && new ModelCaller(judge), now: Date.now() };
+}
+
+export function requireCases({ cases, config }: Suite): void {
+  if (cases.length === 0)
+    throw new InputError(
+      `There are no cases in ${String(config.cases)}. Add some with "changeover cases add" or "cases import".`,
+    );
+}
+
+/** A path that cannot be written should fail before any call is paid for. */
+export function requireWritable(...files: string[]): void {
+  for (const file of files) {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, '', { flag: 'a' });
+  }
+}
+
+export function estimateOutput({ estimate, pending, stored }: Evaluation): CommandOutput {
+  return {
+    json: { runs: pending.length, stored, estimate },
+    text: `${pending.length} runs to do${stored > 0 ? `, and ${stored} stored` : ''}. Estimate: ${spendText(estimate)}.`,
+  };
+}
+
+/** Says what is about to be spent. */
+export function pacingFor(evaluation: Evaluation, { concurrency, budget }: PaidCommandOptions): RunOptions {
+  if (evaluation.pending.length > 0) printStderr(estimateOutput(evaluation).text);
+  return { concurrency, budget, onProgress: progressBar() };
+}

@@ -1,0 +1,88 @@
+import type { Arm } from '../../traffic/route.ts';
+import { commonReasons, type Finding } from '../gates/gate.ts';
+import type { UnseenReason } from '../gates/tally.ts';
+import type { CallOutcome, Observation } from './observation.ts';
+import { countServed, type ServedCount } from './served.ts';
+
+/** What became of all that one arm served. */
+export interface ArmAccount {
+  /** Those that were not drawn were left out by lot, or have yet to go quiet. */
+  conversations: { served: number; drawn: number; unscored: number };
+  /** Of those that were drawn and scored. */
+  calls: Partial<Record<CallOutcome, number>>;
+  /** The conversations whose usage is in part an estimate. */
+  estimated: number;
+  /** At the median, and at the 90th and 99th percentiles. Null where none was measured. */
+  slowestTurnMs: number[] | null;
+  firstTokenMs: number[] | null;
+}
+
+const SHOWN = [0.5, 0.9, 0.99];
+
+export function armAccounts(observations: Observation[], served: ServedCount[]): Record<Arm, ArmAccount> {
+  const mix = countByCategory(observations.filter(({ arm }) => arm === 'candidate'));
+  const accountOf = (arm: Arm): ArmAccount => {
+    const own = observations.filter((one) => one.arm === arm);
+    const calls: Record<string, number> = {};
+    for (const { figures } of own) {
+      for (const [name, count] of Object.entries<number>({ ...figures })) {
+        const [, outcome] = name.split('calls:');
+        if (outcome) calls[outcome] = (calls[outcome] ?? 0) + count;
+      }
+    }
+    const unscored = own.filter(({ outcome }) => outcome === 'unscored').length;
+    return {
+      conversations: { served: countServed(served.filter((one) => one.arm === arm)), drawn: own.length, unscored },
+      calls,
+      estimated: own.filter(({ figures }) => figures?.estimated).length,
+      slowestTurnMs: percentiles(own, 'slowestTurnMs', mix),
+      firstTokenMs: percentiles(own, 'firstTokenMs', mix),
+    };
+  };
+  return { baseline: accountOf('baseline'), candidate: accountOf('candidate') };
+}
+
+function countByCategory(observations: Observation[]): Map<string | null, number> {
+  const counts = new Map<string | null, number>();
+  for (const { category } of observations) counts.set(category, (counts.get(category) ?? 0) + 1);
+  return counts;
+}
+
+/** At the candidate's mix of categories, since more of the baseline is drawn in some. */
+function percentiles(
+  own: Observation[],
+  time: 'slowestTurnMs' | 'firstTokenMs',
+  mix: Map<string | null, number>,
+): number[] | null {
+  const counts = countByCategory(own);
+  const timed = own
+    .flatMap(({ category, figures }) => {
+      const [ms, weight] = [figures?.[time], (mix.get(category) ?? 0) / (counts.get(category) ?? 1)];
+      return ms === undefined ? [] : { ms, weight };
+    })
+    .sort((a, b) => a.ms - b.ms);
+  let sofar = 0;
+  const upTo = timed.map(({ weight }) => (sofar += weight));
+  return sofar > 0 ? SHOWN.map((share) => timed[upTo.findIndex((sum) => sum >= share * sofar)]?.ms ?? 0) : null;
+}
+
+const UNSEEN_BECAUSE: Record<UnseenReason, string> = {
+  abandoned: 'the app left before an answer came',
+  timeout: 'the baseline answered in its place',
+  media: 'images, audio and files are not stored',
+  text_lost: 'text could not be stored',
+  too_long: 'the judge refused to read them, as it does when they are too long',
+  no_rubric: 'they fit no category that has a rubric',
+  choices: 'only the first of several choices is stored',
+};
+
+/** For each category or step that is blocked as unseen, the commonest reason. */
+export function unseenNotes(findings: Finding[], observations: Observation[]): string[] {
+  const notes = findings.flatMap(({ topic, category }) => {
+    if (topic !== 'unseen') return [];
+    const own = observations.filter((one) => category === undefined || one.category === category);
+    const [commonest] = commonReasons(own.flatMap(({ unseen }) => (unseen ? UNSEEN_BECAUSE[unseen] : [])));
+    return commonest ? `Most of what went unseen did so because ${commonest}.` : [];
+  });
+  return [...new Set(notes)];
+}

@@ -1,0 +1,66 @@
+import type { Gate, Reach } from '../gates/gate.ts';
+import { measureReach, partlyReachedParts, usedPart } from '../gates/reach.ts';
+import { AVERAGED_FIGURES, type AveragedFigure, type MomentsByCategory, momentsOf } from './means.ts';
+import { CANARY_METRICS, type CanaryMetric, type SlowThresholds } from './metrics.ts';
+import type { Observation } from './observation.ts';
+import { type Series, seriesOf } from './series.ts';
+
+/** All that a canary's gate reads, look by look. */
+export interface CanaryData {
+  /** The judge's grades. A conversation with nothing to grade is not here. */
+  graded: Series;
+  /** Here a conversation passes if the judge saw all that it was served. */
+  seen: Series;
+  measures: Map<CanaryMetric, Series>;
+  moments: Record<AveragedFigure, MomentsByCategory>;
+  reach: Reach[];
+  /** For each changed part that only some conversations used, the grades of those alone. */
+  reached: [part: string, graded: Series][];
+}
+
+const GRADES: Partial<Record<Observation['outcome'], boolean | null>> = { pass: true, fail: false, unscored: null };
+
+/** A conversation that is not classified yet might belong to any category, so each counts it as unscored. */
+export function gradeSeries(observations: Observation[], categories: string[]): Series {
+  const names = [...new Set([...categories, ...observations.flatMap(({ category }) => category ?? [])])];
+  const placed = observations.flatMap((one) => (one.category ? one : names.map((category) => ({ ...one, category }))));
+  return new Map([
+    ...categories.map((name) => [name, []] as [string, []]),
+    ...seriesOf(placed, (one) => GRADES[one.outcome]),
+  ]);
+}
+
+export function canaryDataOf(
+  unordered: Observation[],
+  categories: string[],
+  changed: string[] = [],
+  slow: SlowThresholds = new Map(),
+): CanaryData {
+  const all = unordered.toSorted((a, b) => a.look - b.look);
+  const reach = measureReach(
+    changed,
+    all.filter(({ arm, outcome }) => arm === 'candidate' && (outcome === 'pass' || outcome === 'fail')),
+  );
+  const measured = (measure: CanaryMetric): Series =>
+    seriesOf(all, (one) => {
+      const bad = measure.isBad(one, slow);
+      return bad === undefined ? undefined : !bad;
+    });
+  const reached = (part: string): Observation[] => all.filter((one) => usedPart(one, part));
+  return {
+    graded: gradeSeries(all, categories),
+    seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
+    measures: new Map(CANARY_METRICS.map((measure) => [measure, measured(measure)])),
+    moments: Object.fromEntries(
+      AVERAGED_FIGURES.map((figure) => [figure, momentsOf(all, figure)]),
+    ) as CanaryData['moments'],
+    reach,
+    reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(reached(part), categories)]),
+  };
+}
+
+/** What was gathered under a wrong split is no evidence, and an extension starts afresh. */
+export function sinceWrongSplit<T extends { look: number }>(all: T[], verdicts: { look: number; gate: Gate }[]): T[] {
+  const spoilt = verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
+  return all.filter(({ look }) => look > spoilt);
+}

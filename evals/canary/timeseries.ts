@@ -1,0 +1,45 @@
+import type { RunCounts } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import type { Tally } from '../gates/tally.ts';
+import { stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
+import { type Interval, Z } from '../statistics/intervals.ts';
+import { coarseTables, seriesOf, sumCounts } from './series.ts';
+
+const MOST_POINTS = 40;
+
+/** All that had been judged by one look. */
+export interface TimeseriesPoint extends Record<keyof ArmCounts, Omit<RunCounts, 'unscored'>> {
+  look: number;
+  /** The candidate's pass rate less the baseline's, in points, weighted as the gate weights it. */
+  difference: number;
+  /** Each end is a one-sided 95% bound. */
+  band: Interval;
+}
+
+/** How each category's difference has moved as the canary went on. */
+export function canaryTimeseries(tallies: Tally[], categories: string[]): Record<string, TimeseriesPoint[]> {
+  const graded = tallies.filter(({ outcome }) => outcome === 'pass' || outcome === 'fail');
+  const looks = [...new Set(graded.map(({ look }) => look))].sort((a, b) => a - b);
+  const series = seriesOf(
+    graded.toSorted((a, b) => a.look - b.look),
+    ({ outcome }) => outcome === 'pass',
+  );
+  const every = Math.ceil(looks.length / MOST_POINTS);
+  const shown = looks.filter((_, at) => (looks.length - 1 - at) % every === 0);
+  const courses = categories.map((name): [string, TimeseriesPoint[]] => {
+    const points = shown.flatMap((look): TimeseriesPoint[] => {
+      const sofar = (series.get(name) ?? []).filter((one) => one.look <= look);
+      const tables = coarseTables(sofar);
+      const swapped = tables.map(({ baseline, candidate }) => ({ baseline: candidate, candidate: baseline }));
+      const band: Interval = [
+        -stratifiedLargestDrop(tables, Z.oneSided95),
+        stratifiedLargestDrop(swapped, Z.oneSided95),
+      ];
+      return tables.length === 0
+        ? []
+        : [{ look, ...sumCounts(sofar), difference: -stratifiedLargestDrop(tables, 0), band }];
+    });
+    return [name, points];
+  });
+  return Object.fromEntries(courses);
+}

@@ -1,0 +1,68 @@
+import { durationMs } from '../../project/schema/config.ts';
+import { priceOf, type Suite } from '../../project/schema/suite.ts';
+import { costOf, sumOfCosts } from '../../providers/price.ts';
+import type { Usage } from '../../providers/reply.ts';
+import { baselinePerCandidate } from '../canary/design.ts';
+import type { Forecast } from '../canary/forecast.ts';
+import type { Spend } from '../suite/spending.ts';
+
+// A rule of thumb, for a conversation that nobody has judged yet.
+const JUDGING = { instructions: 400, reply: 150 };
+
+export interface StepEstimate extends Pick<Spend, 'calls' | 'usd'> {
+  step: 'suite' | 'shadow' | 'canary';
+  /** In milliseconds, with no waits for people. Null for the suite, which takes as long as the provider does. */
+  lasts: [least: number, most: number] | null;
+}
+
+/** What an average conversation of the last days took. */
+export interface TypicalConversation {
+  turns: number;
+  usage: Usage | undefined;
+  /** Tokens in the whole of it. */
+  length: number;
+}
+
+/** The most that the shadow and the canary would pay for. The canary's own answers are paid for by the app, as any are. */
+export function estimateTrafficSteps(
+  suite: Suite,
+  model: string,
+  forecast: Forecast | null,
+  typical: TypicalConversation,
+  maxMs: number,
+): StepEstimate[] {
+  const { config } = suite;
+  const { shadow, canary } = config.rollout;
+  const day = durationMs(shadow.duration);
+  const judging = (calls: number): number | null =>
+    config.judge
+      ? costOf(
+          { input: calls * (JUDGING.instructions + typical.length), output: calls * JUDGING.reply },
+          priceOf(suite, config.judge.model),
+        )
+      : 0;
+  const replayed = Math.min(
+    shadow.sample,
+    ((forecast?.perDay ?? 0) * (day + durationMs(shadow.lookback))) / 86_400_000,
+  );
+  const turns = replayed * typical.turns;
+  const answering = costOf(typical.usage, priceOf(suite, model));
+  const judged = Object.entries(forecast?.categories ?? {}).reduce(
+    (sum, [name, { conversations }]) => sum + conversations * (1 + baselinePerCandidate(config, name)),
+    0,
+  );
+  return [
+    {
+      step: 'shadow',
+      calls: Math.round(turns * (config.judge ? 3 : 1)),
+      usd: forecast && sumOfCosts([answering === null ? null : replayed * answering, judging(2 * turns)]),
+      lasts: [day, day],
+    },
+    {
+      step: 'canary',
+      calls: config.judge ? Math.round(judged) : 0,
+      usd: forecast && judging(judged),
+      lasts: [durationMs(canary.min), maxMs],
+    },
+  ];
+}

@@ -1,0 +1,62 @@
+import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
+import { dayOf, dayRange, daysBefore, mondayOf, startOfDay } from '../../util/days.ts';
+
+const HOUR_MS = 3_600_000;
+/** Yesterday is run with the two days before it, for traffic and signals that came late, and with any missed in a week. */
+const DAYS = { again: 3, missed: 7 };
+
+export type RoutineName = 'arrivals' | 'daily' | 'baseline' | 'weekly';
+
+export interface DueRoutine {
+  routine: RoutineName;
+  suite: string;
+  /** A routine runs once for each: a day, a week's Monday, or a version of the suite. */
+  period: string;
+  /** Oldest first. */
+  days: string[];
+}
+
+export interface RoutineState {
+  config: SuiteConfig;
+  versionId: string;
+  createdAt: Date;
+  /** The period that each was last started for. */
+  started: Partial<Record<RoutineName, string>>;
+  completeDays: string[];
+  /** The version of the suite that the baseline last ran on. */
+  baselineOn: string | null;
+}
+
+/** The first day that retention has left whole. */
+export function firstRetainedDay({ traffic, online }: SuiteConfig, now: number): string {
+  return daysBefore(dayOf(Math.max(0, now - durationMs(traffic.retention)), online.timezone), -1);
+}
+
+/** What should start now. Nothing is due for a day or a week that ended before the suite was first applied. */
+export function dueRoutines(state: RoutineState, now: number): DueRoutine[] {
+  const { config, versionId, createdAt, started, completeDays, baselineOn } = state;
+  const { suite, online, traffic } = config;
+  const today = dayOf(now, online.timezone);
+  const born = dayOf(createdAt.getTime(), online.timezone);
+  const settle = durationMs(traffic.settle);
+  const yesterday = daysBefore(dayOf(now - Math.max(settle, HOUR_MS), online.timezone), 1);
+  const monday = mondayOf(today);
+  const days = dayRange(daysBefore(yesterday, DAYS.missed - 1), yesterday).filter(
+    (day, at) =>
+      day >= born &&
+      (day === yesterday || day >= firstRetainedDay(config, now)) &&
+      (at >= DAYS.missed - DAYS.again || !completeDays.includes(day)),
+  );
+
+  const due: Omit<DueRoutine, 'suite'>[] = [];
+  if (days.length > 0) due.push({ routine: 'daily', period: yesterday, days });
+  if (baselineOn !== null && baselineOn !== versionId)
+    due.push({ routine: 'baseline', period: versionId, days: [today] });
+  // Some hours in, so that Sunday has been judged.
+  if (born < monday && now >= startOfDay(monday, online.timezone) + settle + 6 * HOUR_MS)
+    due.push({ routine: 'weekly', period: monday, days: [today] });
+  const fresh = due.filter(({ routine, period }) => started[routine] !== period);
+  if (online.alert_criteria.length > 0)
+    fresh.push({ routine: 'arrivals', period: 'now', days: dayRange(daysBefore(yesterday, -1), today) });
+  return fresh.map((one) => ({ ...one, suite }));
+}

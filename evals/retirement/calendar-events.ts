@@ -1,0 +1,36 @@
+import type { ModelInUse } from './models.ts';
+import { nextSteps } from './next-steps.ts';
+
+/** An all-day event. Nothing in it depends on today, so it changes only when the facts do. */
+export interface CalendarEvent {
+  /** Never made from the day, so that a moved date updates the same event. */
+  uid: string;
+  day: string;
+  summary: string;
+  description: string;
+}
+
+export function calendarEventsOf({
+  id,
+  release: { model },
+  retiresOn,
+  lastSafeStart,
+  uses,
+}: ModelInUse): CalendarEvent[] {
+  if (!retiresOn) return [];
+  const retirement = {
+    uid: `${id}-retires@changeover`,
+    day: retiresOn,
+    summary: `${model} retires`,
+    description: `${model} is not served from this day, in UTC. ${nextSteps({ uses })}`,
+  };
+  if (!lastSafeStart) return [retirement];
+  const served = uses.filter(({ as }) => as === 'assistant');
+  const start = {
+    uid: `${id}-last-safe-start@changeover`,
+    day: lastSafeStart,
+    summary: `Last safe start of a rollout from ${model}`,
+    description: `${model} retires on ${retiresOn}. ${nextSteps({ uses: served })}`,
+  };
+  return [start, retirement];
+}

@@ -1,0 +1,74 @@
+import { isInstruction } from '../../providers/message.ts';
+import {
+  fillTemplate,
+  LITERAL_BRACES,
+  MAIN_PROMPT,
+  missingVariables,
+  type Prompt,
+  promptTitle,
+  templateOf,
+  type Vars,
+} from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import { promptIn } from '../../traffic/storage/packer.ts';
+import { changedParts, changedPrompts, measureReach, partsUsed } from '../gates/reach.ts';
+
+// What recent traffic says, before a rollout starts, of whether its change would reach users.
+
+export interface PreflightTraffic {
+  conversations: Conversation[];
+  /** Whether an app has asked for the route, and so applies releases itself. */
+  routeAsked: boolean;
+  known: Prompt[];
+}
+
+/** The ways in which the change would miss users, so that the shadow and the canary would test less than they seem to. */
+export function reachWarnings(
+  baseline: Release,
+  candidate: Release,
+  { conversations, routeAsked, known }: PreflightTraffic,
+): string[] {
+  if (conversations.length === 0)
+    return ['No traffic has come in for a week. The shadow and the canary need some: connect the app first.'];
+  if (!routeAsked && conversations.every(({ source }) => source !== 'gateway')) {
+    return [
+      'The app sends its traffic, but neither uses the gateway nor asks for the route, so no user would ever get the candidate.',
+    ];
+  }
+  const used = conversations
+    .filter(({ textless }) => !textless)
+    .map(({ calls }) => ({ reached: partsUsed(calls, candidate, known, baseline), count: 1 }));
+  return measureReach(changedParts(baseline, candidate), used).flatMap(({ part, used: count, bypassed, of }) => {
+    if (part === 'model' || of === 0 || (bypassed === 0 && count > 0)) return [];
+    const would =
+      count === 0 ? 'would never reach traffic' : `would reach only ${count} of the last ${of} conversations`;
+    if (bypassed === 0) return `No recent conversation used the ${part}, so the candidate's ${would}.`;
+    return part === 'tools'
+      ? `The app sends its own tools, so the candidate's tools ${would}. Leave them to the gateway, or take them from the route.`
+      : `The app sends its own system message, so the candidate's ${part} ${would}. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`;
+  });
+}
+
+/** Why most of the calls that get one of the baseline's prompts could not be given the candidate's, if that is so. */
+export function unfillablePromptProblem(
+  baseline: Release,
+  candidate: Release,
+  { conversations, known }: PreflightTraffic,
+): string | undefined {
+  const addsPrompt = !!fillTemplate(templateOf(baseline, MAIN_PROMPT) ?? '');
+  const given = conversations
+    .flatMap(({ calls }) => calls.filter(({ textLost }) => !textLost))
+    .flatMap(({ request }): { name: string; vars: Vars }[] => {
+      const instructions = request.messages.filter(isInstruction);
+      if (instructions.length === 0) return addsPrompt ? [{ name: MAIN_PROMPT, vars: {} }] : [];
+      return instructions.flatMap((message) => promptIn(message, known) ?? []);
+    });
+  for (const { name, template } of changedPrompts(baseline, candidate)) {
+    const missing = given.filter((one) => one.name === name).map(({ vars }) => missingVariables(template, vars));
+    const short = missing.filter(({ length }) => length > 0);
+    if (2 * short.length > missing.length)
+      return `The ${promptTitle(name)} has {{${short[0]?.[0]}}}, and ${short.length} of the ${missing.length} recent calls that would get it bring no value for that. Have the app build a message that holds it first. ${LITERAL_BRACES}`;
+  }
+  return undefined;
+}

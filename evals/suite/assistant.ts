@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Case, caseMessages, promptNameOf } from '../../project/schema/case.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
+import { type CallTotals, ModelCaller } from '../../providers/calls/model-caller.ts';
+import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import { type Message, toolUsesIn } from '../../providers/message.ts';
+import { missingVariables, promptTitle, templateOf } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+import type { ApplyOptions } from '../../providers/wires/apply.ts';
+import { contentHash } from '../../util/hash.ts';
+import { type ModelAnswer, runToolLoop, type ToolResultSource } from './tool-loop.ts';
+
+/** Whatever answers golden cases: a release called directly, or the app's own pipeline. */
+export interface Assistant {
+  /** Covers all that its answers depend on, besides the case. Stored answers and overrides are tied to it. */
+  id: string;
+  release: Release;
+  /** What a target said of itself. */
+  target?: { revision: string; model: string };
+  /** Set when it cannot be asked, so that only its stored answers count. */
+  absent?: true;
+  spent: CallTotals;
+  /** Set once it is plain that it does not answer. */
+  readonly stopped: Unscored | undefined;
+  answer(golden: Case, run: number): Promise<ModelAnswer | Unscored>;
+}
+
+/** The same as the release's own id, unless the app's requests carry parameters. */
+export function assistantId(release: Release, { request }: SuiteConfig): string {
+  return Object.keys(request).length === 0 ? release.id : contentHash([release.id, request]);
+}
+
+export function modelAssistant(release: Release, config: SuiteConfig, signal?: AbortSignal): Assistant {
+  const caller = new ModelCaller(release, { signal, params: config.request });
+  return {
+    id: assistantId(release, config),
+    release,
+    spent: caller.spent,
+    get stopped() {
+      return caller.stopped;
+    },
+    answer: async (golden) =>
+      unfilled(release, golden) ??
+      runToolLoop((sofar) => {
+        const request = { ...paramsAt(config.request, golden, sofar), messages: [...caseMessages(golden), ...sofar] };
+        return caller.call(request, applyOptionsOf(golden));
+      }, fixtures(golden)),
+  };
+}
+
+export function applyOptionsOf({ prompt, vars, tools }: Case): ApplyOptions {
+  return { prompt, vars, tools };
+}
+
+function unfilled(release: Release, golden: Case): Unscored | undefined {
+  const name = promptNameOf(golden);
+  const [missing] = name === undefined ? [] : missingVariables(templateOf(release, name) ?? '', golden.vars);
+  if (name === undefined || missing === undefined) return undefined;
+  return {
+    unscored: `${release.model}: its ${promptTitle(name)} has {{${missing}}}. Give the cases a value for it under vars.`,
+  };
+}
+
+export function forcesTool({ tool_choice }: SuiteConfig['request']): boolean {
+  return tool_choice === 'required' || (typeof tool_choice === 'object' && tool_choice !== null);
+}
+
+/** A call that is forced at every step would never let the model answer, unless the case takes a call as the answer. */
+function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]): SuiteConfig['request'] {
+  const { tool_choice, parallel_tool_calls: _parallel, ...toolless } = params;
+  if (golden.tools?.length === 0) return toolless;
+  const endsInCall = expectedTools(golden).some((tool) => !golden.tool_results?.some(({ name }) => name === tool));
+  const released = forcesTool(params) && toolUsesIn(sofar).length > 0 && !(endsInCall && tool_choice === 'required');
+  return released ? { ...params, tool_choice: undefined } : params;
+}
+
+/** An assistant that is not there to ask. Only its stored answers count. */
+export function storedOnlyAssistant(id: string, release: Release, unscored: string): Assistant {
+  return {
+    id,
+    release,
+    absent: true,
+    spent: { calls: 0, usage: undefined },
+    stopped: undefined,
+    answer: async () => ({ unscored }),
+  };
+}
+
+export function expectedTools({ checks = [] }: Case): unknown[] {
+  return checks.filter(({ type }) => type === 'tool_called').map(({ value }) => value);
+}
+
+function fixtures(golden: Case): ToolResultSource {
+  return (call) => {
+    const named = golden.tool_results?.filter(({ name }) => name === call.name) ?? [];
+    const fixture =
+      named.find((one) => isDeepStrictEqual(one.arguments, call.arguments)) ?? named.find((one) => !one.arguments);
+    if (fixture) return typeof fixture.result === 'string' ? fixture.result : JSON.stringify(fixture.result);
+    // A case that expects a call and records no result for it is asking for the call alone.
+    if (named.length === 0 && expectedTools(golden).includes(call.name)) return undefined;
+    return '{"error":"No result is recorded for this call."}';
+  };
+}

@@ -1,0 +1,42 @@
+import { type Case, caseMessages } from '../../project/schema/case.ts';
+import { contextMessage, type Message } from '../../providers/message.ts';
+import {
+  fillTemplate,
+  MAIN_PROMPT,
+  missingVariables,
+  type Prompt,
+  rewritePrompt,
+  templateOf,
+} from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+
+// The few ways in which a golden case is not sent just as it is written.
+
+/**
+ * Where a release could not rewrite the app's system message, production would send that message as it is, and so does
+ * the case. That is so for a prompt that the release lacks, and for one whose braces it holds as plain text.
+ */
+export function caseAsSent(release: Release, golden: Case, inFiles: Prompt[]): Case {
+  const { prompt, vars, ...rest } = golden;
+  if (prompt === undefined && vars === undefined) return golden;
+  const name = prompt ?? MAIN_PROMPT;
+  const own = templateOf(release, name);
+  const asTemplate = { name, template: '', vars: vars ?? {} };
+  if (own && (missingVariables(own, vars).length > 0 || rewritePrompt(release, '', asTemplate) !== undefined))
+    return golden;
+  const built = own === undefined ? inFiles.find((one) => one.name === name)?.template : fillTemplate(own);
+  const content = built && fillTemplate(built, vars);
+  return content ? { ...rest, input: [{ role: 'system', content }, ...caseMessages({ input: golden.input })] } : golden;
+}
+
+/** The retrieved text and the question as one user message. */
+export function withContextJoined({ context = [], ...golden }: Case): Case {
+  const messages = caseMessages({ input: golden.input });
+  const at = messages.findLastIndex(({ role }) => role === 'user');
+  const [question, text] = [messages[at], contextMessage(context).content as string];
+  if (!question) return { ...golden, input: [...messages, contextMessage(context)] };
+  const content: Message['content'] = Array.isArray(question.content)
+    ? [{ type: 'text', text }, ...question.content]
+    : `${text}\n\n${question.content ?? ''}`;
+  return { ...golden, input: messages.with(at, { ...question, content }) };
+}

@@ -1,0 +1,215 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isConfirmEnabled } from '../../project/schema/config.ts';
+import { selfPreferenceWarnings } from '../../project/validate/pins.ts';
+import { pinOf } from '../../providers/pins.ts';
+import { pluralize } from '../../util/wording.ts';
+import { calibrationFindings } from '../gates/calibration.ts';
+import { type Finding, permanentlyBrokenFinding, withFindings } from '../gates/gate.ts';
+import { reachNotes } from '../gates/reach.ts';
+import type { Assistant } from './assistant.ts';
+import { withConfirmation } from './confirmation.ts';
+import { ALREADY_CERTAIN, earlyStopRule } from './early-stop.ts';
+import { Evaluation, type EvaluationSetup, type RunOptions } from './evaluation.ts';
+import { failingExamples } from './failing-examples.ts';
+import { FreshRuns } from './fresh-runs.ts';
+import { resultsOf, type SuiteJob } from './jobs.ts';
+import { suiteReach } from './reach.ts';
+import { type ReleaseReport, releaseReport, type SuiteReport, suiteReport } from './report.ts';
+import type { RunResult } from './results.ts';
+
+export const UNCALIBRATED_NOTE = "The judge is uncalibrated: it has not been compared with people's labels.";
+
+export interface ComparisonSetup extends Omit<EvaluationSetup, 'assistants' | 'calibrate'> {
+  baseline: Assistant;
+  candidate: Assistant;
+}
+
+interface Options extends RunOptions {
+  failFast?: boolean;
+  /** The tolerance categories whose failure would not stop the change. */
+  overridden?: string[];
+  /** Told before each round of fresh runs is paid for. */
+  onFreshRuns?: (categories: string[], runs: number) => void;
+}
+
+/** A candidate against the baseline on a golden set. `gate` in CI and the suite step of a rollout both run this. */
+export class SuiteComparison {
+  readonly evaluation: Evaluation;
+  readonly #parties: ComparisonSetup;
+  /** Undefined where the first runs alone decide. */
+  readonly #fresh: FreshRuns | undefined;
+
+  private constructor(parties: ComparisonSetup, evaluation: Evaluation) {
+    this.#parties = parties;
+    this.evaluation = evaluation;
+    const { suite, baseline, candidate } = parties;
+    if (isConfirmEnabled(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
+  }
+
+  /** Calls no model. */
+  static async load(given: ComparisonSetup): Promise<SuiteComparison> {
+    // One release on both sides is run once.
+    const parties = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
+    const assistants = [...new Set([parties.baseline, parties.candidate])];
+    const contest = new SuiteComparison(parties, await Evaluation.load({ ...parties, assistants, calibrate: true }));
+    await contest.#planFreshRuns();
+    return contest;
+  }
+
+  async run({ failFast, overridden = [], onFreshRuns, onProgress, ...pacing }: Options): Promise<void> {
+    const { suite, baseline, candidate } = this.#parties;
+    if (this.#againstItself) return;
+    const fresh = this.#fresh;
+    // A baseline that cannot be asked gets no fresh runs, so there the rule alone is certain.
+    const isBreak = fresh && !baseline.absent ? (category: string) => fresh.isBreak(category) : undefined;
+    const settles =
+      failFast && baseline !== candidate
+        ? earlyStopRule(this.evaluation.jobs, candidate, suite.config.gate, overridden, isBreak)
+        : undefined;
+    let [before, planned] = [0, 0];
+    const overAllRounds = (done: number, total: number): void => {
+      planned = before + total;
+      onProgress?.(before + done, planned);
+    };
+    await this.evaluation.run({ ...pacing, stopReasonAfter: settles, onProgress: overAllRounds });
+
+    for (let jobs = await this.#planFreshRuns(); jobs.length > 0; jobs = await this.#planFreshRuns()) {
+      const certain =
+        failFast &&
+        this.report.findings.some(
+          ({ verdict, mustPass, category = '' }) => verdict === 'fail' && (mustPass || !overridden.includes(category)),
+        );
+      if (!certain) onFreshRuns?.([...new Set(jobs.map(({ keyed }) => keyed.golden.category))], jobs.length);
+      before = planned;
+      const stop = certain ? () => ALREADY_CERTAIN : undefined;
+      await this.evaluation.run({ ...pacing, stopReasonAfter: stop, onProgress: overAllRounds }, jobs);
+    }
+  }
+
+  /** Returns the fresh runs that are newly due. None are while something is wrong with the whole measurement. */
+  async #planFreshRuns(): Promise<SuiteJob[]> {
+    if (!this.#fresh) return [];
+    const { baseline, candidate } = this.results;
+    const doubted = this.#doubts(
+      this.#named({ baseline: releaseReport(baseline), candidate: releaseReport(candidate) }),
+    );
+    return doubted.length > 0 ? [] : this.#fresh.plan();
+  }
+
+  get mayNeedFreshRuns(): boolean {
+    return this.#fresh !== undefined && !this.#parties.baseline.absent && this.evaluation.pending.length > 0;
+  }
+
+  get candidate(): Assistant {
+    return this.#parties.candidate;
+  }
+
+  get results(): Record<'baseline' | 'candidate', RunResult[]> {
+    const { jobs } = this.evaluation;
+    return { baseline: resultsOf(jobs, this.#parties.baseline), candidate: resultsOf(jobs, this.#parties.candidate) };
+  }
+
+  get examples(): object[] {
+    const { suite, candidate } = this.#parties;
+    const first = failingExamples(suite, this.evaluation.jobs, candidate);
+    const shown = new Set(first.map(({ caseId }) => caseId));
+    const later = failingExamples(suite, this.#fresh?.jobsOfBreaks ?? [], candidate);
+    return [...first, ...later.filter(({ caseId }) => !shown.has(caseId))];
+  }
+
+  get report(): SuiteReport {
+    const { suite, judge, baseline, candidate } = this.#parties;
+    const { results } = this;
+    const first = suiteReport(results.baseline, results.candidate, suite, suite.config.categories);
+    const { calibration, spend } = this.evaluation;
+    const releases = this.#named(first.releases);
+    const doubts = this.#doubts(releases);
+    const report =
+      this.#fresh && doubts.length === 0
+        ? withConfirmation(first, this.#fresh.assessments, suite, baseline.absent)
+        : first;
+    // What a target does with a prompt is its own affair.
+    const cases = candidate.target ? [] : [...new Set(this.evaluation.jobs.map(({ keyed }) => keyed.golden))];
+    const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
+    const notes = [
+      ...reachNotes(reach, 'case'),
+      ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED_NOTE] : []),
+      ...(report.notes ?? []),
+      ...selfPreferenceWarnings(suite.rubrics.length > 0 ? judge?.release.model : undefined, [
+        baseline.release.model,
+        candidate.release.model,
+      ]),
+    ];
+    const { categories: _categories, disagreements: _disagreements, ...summary } = calibration ?? {};
+    // What an untrusted judge says is no evidence, of a pass or of a failure.
+    const findings =
+      doubts.length > 0
+        ? doubts
+        : [...unreached, ...report.findings.map((one) => this.#withMissingAnswers(one, results))];
+    const amended = {
+      ...report,
+      releases,
+      reach,
+      notes,
+      spend,
+      ...(calibration && { calibration: summary as SuiteReport['calibration'] }),
+    };
+    return withFindings(amended, findings);
+  }
+
+  #named(measured: SuiteReport['releases']): SuiteReport['releases'] {
+    const { baseline, candidate } = this.#parties;
+    return { baseline: named(baseline, measured.baseline), candidate: named(candidate, measured.candidate) };
+  }
+
+  /** What is wrong with the measurement as a whole. */
+  #doubts(releases: SuiteReport['releases']): Finding[] {
+    const { target } = this.#parties.candidate;
+    const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
+    return [
+      ...calibrationFindings(this.evaluation.calibration),
+      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(permanentlyBrokenFinding),
+    ];
+  }
+
+  /** Another try fills in a grade, and never an answer of a baseline that cannot be asked. */
+  #withMissingAnswers(finding: Finding, results: SuiteComparison['results']): Finding {
+    const { absent, stopped } = this.#parties.baseline;
+    if (!absent || stopped || finding.verdict !== 'inconclusive' || finding.cause !== 'broken' || finding.permanent)
+      return finding;
+    const unscored = (runs: RunResult[]): RunResult[] =>
+      runs.filter(({ category, pass }) => category === finding.category && pass === null);
+    const missing = unscored(results.baseline);
+    const retryCannotHelp =
+      missing.every(({ latencyMs }) => latencyMs === undefined) && unscored(results.candidate).length === 0;
+    if (missing.length === 0 || !retryCannotHelp) return finding;
+    const cases = pluralize(new Set(missing.map(({ caseId }) => caseId)).size, 'case');
+    const message = `${finding.message}, and the baseline cannot be asked for them. It lacks answers to ${cases}: go back to the cases and runs_per_case that it last answered`;
+    return { ...finding, permanent: true, message };
+  }
+
+  /** A target that ignores the release it is asked for would pass any candidate. */
+  get #againstItself(): boolean {
+    const { baseline, candidate } = this.#parties;
+    return (
+      baseline !== candidate && candidate.target !== undefined && isDeepStrictEqual(baseline.target, candidate.target)
+    );
+  }
+}
+
+function named({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {
+  return { model: release.model, id, revision: target?.revision, ...measured };
+}
+
+/** A proxy or a deployment can answer two names with one model, and then the candidate was never tested. */
+function sameModel({ baseline, candidate }: SuiteReport['releases']): string[] {
+  const [served, another] = new Set([...baseline.answeredBy, ...candidate.answeredBy]);
+  const both = baseline.answeredBy.length > 0 && candidate.answeredBy.length > 0 && baseline.model !== candidate.model;
+  // A name with no version, as Azure can echo, may well stand for two.
+  const exact = served !== undefined && (served === baseline.model || pinOf(served).pin === 'pinned');
+  return both && exact && another === undefined
+    ? [
+        `The provider answered for both ${baseline.model} and ${candidate.model} with ${served}. Route each name to its own model. The answers are stored, so give the candidate a new name, or pass --no-cache to a gate.`,
+      ]
+    : [];
+}

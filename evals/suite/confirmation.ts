@@ -1,0 +1,182 @@
+import { heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
+import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
+import { commonReasons, type Finding, type Objection, withFindings } from '../gates/gate.ts';
+import { type ArmCounts, type CategoryLimits, categoryLimits, countArms, listFirstFew } from '../gates/suite.ts';
+import { type CaseRuns, pairedTotals, sumByCase } from '../statistics/paired-runs.ts';
+import { type Assessment, caseRunsOf } from './assessment.ts';
+import { flakyCases } from './flaky.ts';
+import type { Flips } from './flips.ts';
+import { allowedDrop, type BreakKind, caseDropPValue, PASS_MARGIN_POINTS, stoppedPassing } from './noise-test.ts';
+import type { SuiteReport } from './report.ts';
+import type { RunResult } from './results.ts';
+
+/** A category's fresh runs. The counts are of the runs as they were made, which favours flaky cases. */
+export interface FreshRunConfirmation extends ArmCounts {
+  /** `noise`: the doubt that the first runs raised did not come back. */
+  outcome: 'break' | 'noise' | 'undecided' | 'unscored';
+  rounds: number;
+  /** In percent, with every case counted alike. Null while runs are unscored. */
+  rates: Record<keyof ArmCounts, number> | null;
+  /** Of a break: the cases that fell, the furthest first. A held-out one goes by its handle. */
+  cases: string[];
+}
+
+/** A case is named for a break if chance would make it fall so far no more often than this. */
+const NAMED_BELOW = 0.051;
+
+type NameOf = (id: string) => string;
+
+/**
+ * Puts what is known about chance in place of the bare rule. With `cannotRerun`, the rule stands wherever stored fresh
+ * runs do not settle it.
+ */
+export function withConfirmation(
+  report: SuiteReport,
+  assessments: Map<string, Assessment>,
+  suite: Pick<Suite, 'config' | 'revealed'>,
+  cannotRerun = false,
+): SuiteReport {
+  const nameOf: NameOf = (id) => (isHeldOut(id, heldOutRuleOf(suite)) ? heldOutHandle(id) : id);
+  const findings: Finding[] = report.findings.filter(({ category }) => category === undefined);
+  const notes: string[] = [];
+  const categories = Object.entries(report.categories).map(([category, measured]): [string, typeof measured] => {
+    const byRule = report.findings.find((finding) => finding.category === category);
+    const assessment = assessments.get(category);
+    const { objection, note } = assessment
+      ? reading(assessment, byRule, categoryLimits(suite.config.gate, category), nameOf, cannotRerun)
+      : { objection: byRule, note: undefined };
+    if (objection) findings.push({ category, mustPass: measured.mustPass, ...objection });
+    if (note) notes.push(`${category}: ${note}.`);
+    if (!assessment || assessment.fresh.length === 0) return [category, measured];
+
+    const { first, fresh } = assessment;
+    const all = (side: keyof ArmCounts): RunResult[] => [first, ...fresh].flatMap((runs) => runs[side]);
+    const flaky = flakyCases(all('baseline'), all('candidate'), nameOf);
+    const flips = withoutFlaky(measured.flips, new Set(flaky.map(({ id }) => id)));
+    return [category, { ...measured, flips, flaky, confirmation: confirmationOf(assessment, nameOf) }];
+  });
+
+  const unscored = [...assessments.values()]
+    .flatMap(({ fresh }) => fresh.flatMap(({ baseline, candidate }) => [...baseline, ...candidate]))
+    .flatMap(({ pass, reasons = [] }) => (pass === null ? reasons : []));
+  return withFindings(
+    {
+      ...report,
+      categories: Object.fromEntries(categories),
+      unscoredBecause: [...new Set([...(report.unscoredBecause ?? []), ...commonReasons(unscored)])],
+      notes: [...notes, ...(report.notes ?? [])],
+    },
+    findings,
+  );
+}
+
+/** A case that looked broken or fixed, and then went both ways on fresh runs, was neither. */
+function withoutFlaky({ broken, fixed, flaky }: Flips, ids: Set<string>): Flips {
+  return {
+    broken: broken.filter((id) => !ids.has(id)),
+    fixed: fixed.filter((id) => !ids.has(id)),
+    flaky: [...flaky, ...[...broken, ...fixed].filter((id) => ids.has(id))],
+  };
+}
+
+function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirmation {
+  const { decision, fresh } = assessment;
+  const sides = countArms(
+    fresh.flatMap(({ baseline }) => baseline),
+    fresh.flatMap(({ candidate }) => candidate),
+  );
+  const { baseline, candidate } = pairedTotals(fresh.flatMap((runs) => caseRunsOf(runs)));
+  const outcomes = {
+    pass: 'noise',
+    break: 'break',
+    open: 'undecided',
+    undecided: 'undecided',
+    unscored: 'unscored',
+  } as const;
+  return {
+    outcome: outcomes[decision.outcome],
+    rounds: fresh.length,
+    ...sides,
+    rates:
+      sides.baseline.unscored + sides.candidate.unscored > 0
+        ? null
+        : { baseline: (100 * baseline.passed) / baseline.runs, candidate: (100 * candidate.passed) / candidate.runs },
+    cases: decision.outcome === 'break' ? casesBehind(assessment, decision.by).map(({ id }) => nameOf(id)) : [],
+  };
+}
+
+/** The cases that plainly fell. Behind a missed floor, it is those that the candidate mostly fails. */
+function casesBehind({ first, fresh }: Assessment, by: BreakKind): CaseRuns[] {
+  const cases = [...sumByCase([first, ...fresh].map((runs) => caseRunsOf(runs))).values()];
+  const fall = ({ runs, baseline, candidate }: CaseRuns): number => (baseline - candidate) / runs;
+  const plainly = (one: CaseRuns): boolean =>
+    by === 'floor'
+      ? 2 * one.candidate < one.runs
+      : fall(one) > 0.5 || (fall(one) > 0.2 && caseDropPValue(one) < NAMED_BELOW);
+  return cases.filter(plainly).sort((a, b) => fall(b) - fall(a));
+}
+
+/** What to say of a category: an objection if it does not pass, and otherwise perhaps a note. */
+function reading(
+  assessment: Assessment,
+  byRule: Finding | undefined,
+  limits: CategoryLimits,
+  nameOf: NameOf,
+  cannotRerun: boolean,
+): { objection?: Objection; note?: string } {
+  const { decision, first, fresh } = assessment;
+  const stopped = limits.floor === undefined ? [] : caseRunsOf(first).filter(stoppedPassing);
+  const doubt =
+    byRule?.message ??
+    (stopped.length > 0
+      ? `kept to its rule, but ${listFirstFew(stopped.map(({ id }) => nameOf(id)))} stopped passing`
+      : 'kept to its rule, but so narrowly that it could be luck');
+  const { rates, candidate, baseline } = confirmationOf(assessment, nameOf);
+  const scores =
+    rates &&
+    `, the baseline scored ${formatPercent(rates.baseline / 100)} and the candidate ${formatPercent(rates.candidate / 100)}`;
+  const afresh = `On ${pluralize(candidate.runs, 'fresh run')} of each${scores ?? ', some unscored'}`;
+
+  if (decision.outcome === 'break') {
+    const why = breakText(
+      casesBehind(assessment, decision.by).map(({ id }) => nameOf(id)),
+      decision.by,
+      limits,
+    );
+    const message = fresh.length > 0 ? `${doubt}. ${afresh}. ${why}` : `${doubt}. ${why}`;
+    return { objection: { verdict: 'fail', cause: 'worse', message } };
+  }
+  if (decision.outcome === 'pass') {
+    const verdict = byRule || stopped.length > 0 ? 'That was noise, and did not come back' : 'No drop came of it';
+    return fresh.length === 0 ? {} : { note: `${doubt}. ${verdict}. ${afresh}` };
+  }
+  if (decision.outcome === 'undecided') {
+    const floor = limits.floor === undefined ? '' : `, or a rate under the floor of ${limits.floor}%`;
+    const message = `${doubt}. ${afresh}. That neither shows a break nor rules out a drop of ${allowedDrop(limits) + PASS_MARGIN_POINTS} points${floor}, and the plan has no more runs. Mend the flaky cases or the rubric, or add cases`;
+    return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
+  }
+  if (byRule?.verdict === 'inconclusive') return { objection: byRule };
+  if (cannotRerun) {
+    const alone = `${doubt}. The baseline cannot be run afresh to tell noise from a break, so the rule alone decides`;
+    return byRule
+      ? { objection: { ...byRule, message: `${alone}. If flaky cases are the cause, retire them` } }
+      : { note: alone };
+  }
+  if (decision.outcome === 'open' && fresh.length > 0) {
+    const message = `${doubt}. ${afresh}. That does not tell noise from a break, and no more was spent on it, since a must-pass category has failed. Mend that one first`;
+    return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
+  }
+  const open =
+    fresh.length > 0 ? pluralize(baseline.unscored + candidate.unscored, 'fresh run') : 'the rest of its runs';
+  const message = `${byRule || fresh.length > 0 ? `${doubt}. It` : 'it'} takes a score for ${open} to tell noise from a break`;
+  return { objection: { verdict: 'inconclusive', cause: 'broken', message } };
+}
+
+function breakText(cases: string[], by: BreakKind, { floor }: CategoryLimits): string {
+  if (by === 'floor') {
+    const failing = cases.length > 0 ? `: the candidate mostly fails ${listFirstFew(cases)}` : '';
+    return `It misses the floor of ${floor}% by more than chance${failing}`;
+  }
+  return `That is a break, beyond chance, ${cases.length > 0 ? `in ${listFirstFew(cases)}` : 'spread over its cases'}`;
+}

@@ -1,0 +1,52 @@
+import { type GateRules, MAX_RUNS_PER_CASE } from '../../project/schema/config.ts';
+import { mayFailNearlyAll } from '../gates/all-failing.ts';
+import { groupBy } from '../gates/gate.ts';
+import { type ArmCounts, boundedObjection, categoryLimits } from '../gates/suite.ts';
+import type { Assistant } from './assistant.ts';
+import type { SuiteJob } from './jobs.ts';
+
+export const ALREADY_CERTAIN = 'The verdict was already certain, so the rest was not run.';
+
+/**
+ * Follows the first runs as they come, and says so once no result still to come could change the verdict. Where fresh
+ * runs may follow, a broken rule is not yet certain: `isBreak` says whether it is beyond chance.
+ */
+export function earlyStopRule(
+  jobs: SuiteJob[],
+  candidate: Assistant,
+  rules: GateRules,
+  overridden: string[],
+  isBreak?: (category: string) => boolean,
+): (job: SuiteJob) => string | undefined {
+  const categories = new Map<string, ArmCounts>();
+  for (const [name, own] of groupBy(jobs, ({ keyed }) => keyed.golden.category)) {
+    const runs = own.length / 2;
+    categories.set(name, {
+      baseline: { passed: 0, runs, unscored: runs },
+      candidate: { passed: 0, runs, unscored: runs },
+    });
+  }
+  const open = new Set(categories.keys());
+  let fails = false;
+
+  return ({ assistant, result, run }) => {
+    const sides = result && categories.get(result.category);
+    if (!sides || result.pass === null || run > MAX_RUNS_PER_CASE) return undefined;
+    const counts = assistant === candidate ? sides.candidate : sides.baseline;
+    counts.unscored--;
+    counts.passed += Number(result.pass);
+
+    const limits = categoryLimits(rules, result.category);
+    const verdict = boundedObjection(sides, limits)?.verdict;
+    if (verdict !== 'inconclusive') open.delete(result.category);
+    const stops =
+      limits.floor === undefined
+        ? !overridden.includes(result.category)
+        : !mayFailNearlyAll(sides.baseline) || !mayFailNearlyAll(sides.candidate);
+    // `isBreak` reads the whole category, so it is asked only after a run that the candidate failed, or after the last.
+    const telling =
+      (assistant === candidate && !result.pass) || sides.baseline.unscored + sides.candidate.unscored === 0;
+    fails ||= verdict === 'fail' && stops && (!isBreak || (telling && isBreak(result.category)));
+    return fails || (open.size === 0 && !isBreak) ? ALREADY_CERTAIN : undefined;
+  };
+}

@@ -1,0 +1,35 @@
+import { isHeldOut } from '../../project/golden-set/held-out.ts';
+import { caseMessages } from '../../project/schema/case.ts';
+import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
+import { applyRelease } from '../../providers/wires/apply.ts';
+import { groupBy } from '../gates/gate.ts';
+import { type Assistant, applyOptionsOf } from './assistant.ts';
+import type { SuiteJob } from './jobs.ts';
+
+/** One row for each tuned case that the candidate failed, with all that its provider needs to see it happen again. */
+export function failingExamples(suite: Suite, jobs: SuiteJob[], candidate: Assistant): { caseId: string }[] {
+  return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
+    const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
+    if (!failing || isHeldOut(id, heldOutRuleOf(suite))) return [];
+    const { golden, sent } = failing.keyed;
+    const passed = (isCandidate: boolean): string => {
+      const runs = own.filter(({ assistant }) => (assistant === candidate) === isCandidate);
+      return `${runs.filter(({ result }) => result?.pass).length} of ${runs.length}`;
+    };
+    return {
+      caseId: id,
+      category: golden.category,
+      model: failing.result?.model,
+      passed: { baseline: passed(false), candidate: passed(true) },
+      request: applyRelease(
+        candidate.release,
+        { ...suite.config.request, messages: caseMessages(sent) },
+        'chat',
+        applyOptionsOf(sent),
+      ),
+      answer: failing.answer,
+      reference: golden.reference,
+      reasons: failing.result?.reasons,
+    };
+  });
+}

@@ -1,0 +1,26 @@
+import { groupBy } from '../gates/gate.ts';
+import type { RunResult } from './results.ts';
+
+/** A case that one release both passed and failed. The counts are of both releases. A held-out one goes by its handle. */
+export interface FlakyCase {
+  id: string;
+  failed: number;
+  runs: number;
+}
+
+/** Those that fail most come first. */
+export function flakyCases(baseline: RunResult[], candidate: RunResult[], nameOf: (id: string) => string): FlakyCase[] {
+  const [before, after] = [baseline, candidate].map((results) =>
+    groupBy(
+      results.filter(({ pass }) => pass !== null),
+      ({ caseId }) => caseId,
+    ),
+  );
+  const cases = [...(after ?? [])].flatMap(([id, is]) => {
+    const was = before?.get(id) ?? [];
+    if (![was, is].some((runs) => runs.some(({ pass }) => pass !== runs[0]?.pass))) return [];
+    const both = [...was, ...is];
+    return { id: nameOf(id), failed: both.filter(({ pass }) => !pass).length, runs: both.length };
+  });
+  return cases.sort((a, b) => b.failed / b.runs - a.failed / a.runs);
+}

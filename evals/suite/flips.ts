@@ -1,0 +1,52 @@
+import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/suite.ts';
+import { type Interval, pairedInterval } from '../statistics/intervals.ts';
+import type { RunResult } from './results.ts';
+
+/** The scored runs of one case on both sides. */
+export interface PairedCase extends ArmCounts {
+  id: string;
+}
+
+export interface Flips {
+  /** Passed every run on the baseline, and none on the candidate. */
+  broken: string[];
+  fixed: string[];
+  /** Changed by less than that. */
+  flaky: string[];
+}
+
+export function pairCases(was: RunResult[], is: RunResult[]): PairedCase[] {
+  const scored = (results: RunResult[]): Map<string, RunResult[]> =>
+    groupBy(
+      results.filter(({ pass }) => pass !== null),
+      ({ caseId }) => caseId,
+    );
+  const counts = (runs: RunResult[]): RunCounts => countRuns(runs.map(({ pass }) => pass));
+  const after = scored(is);
+  return [...scored(was)].flatMap(([id, runs]) => {
+    const again = after.get(id);
+    return again ? { id, baseline: counts(runs), candidate: counts(again) } : [];
+  });
+}
+
+function difference({ baseline, candidate }: ArmCounts): number {
+  return candidate.passed / candidate.runs - baseline.passed / baseline.runs;
+}
+
+export function flipsOf(pairs: PairedCase[]): Flips {
+  const ids = (test: (change: number) => boolean): string[] =>
+    pairs.filter((pair) => test(difference(pair))).map(({ id }) => id);
+  return {
+    broken: ids((change) => change === -1),
+    fixed: ids((change) => change === 1),
+    flaky: ids((change) => change !== 0 && Math.abs(change) < 1),
+  };
+}
+
+/** In points. */
+export function changeInterval(pairs: PairedCase[]): Interval | null {
+  if (pairs.length === 0) return null;
+  const [low, high] = pairedInterval(pairs.map(difference));
+  return [100 * low, 100 * high];
+}

@@ -1,0 +1,156 @@
+import { type Case, caseMessages, varsMessageForJudge, withRecognisedPrompt } from '../../project/schema/case.ts';
+import { describeCheck, failedChecks } from '../../project/schema/checks.ts';
+import { priceOf, type Rubric, rubricFor, type Suite, suitePrompts } from '../../project/schema/suite.ts';
+import type { ModelCaller } from '../../providers/calls/model-caller.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Message } from '../../providers/message.ts';
+import { costOf } from '../../providers/price.ts';
+import { distinctPrompts, promptsOf } from '../../providers/prompts.ts';
+import { allowsFewTokens } from '../../providers/reply.ts';
+import { contentHash } from '../../util/hash.ts';
+import { mustPassFloor } from '../gates/gate.ts';
+import { faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
+import { type Assistant, expectedTools, forcesTool } from './assistant.ts';
+import { caseAsSent, withContextJoined } from './case-requests.ts';
+import { type Ledger, throughLedger } from './ledger.ts';
+import type { RunResult } from './results.ts';
+import type { ModelAnswer } from './tool-loop.ts';
+
+export interface RunContext {
+  suite: Suite;
+  judge: ModelCaller | undefined;
+  ledger: Ledger;
+}
+
+/** A case with the keys of its stored work. */
+interface Keyed {
+  golden: Case;
+  /** The case as this assistant is asked it. */
+  sent: Case;
+  rubric: Rubric | undefined;
+  asked: string;
+  graded: string;
+}
+
+/** One run of one case by one assistant. */
+export interface SuiteJob {
+  keyed: Keyed;
+  assistant: Assistant;
+  run: number;
+  result?: RunResult;
+  /** Kept only when it failed, as an example. */
+  answer?: Message[];
+}
+
+/** Must-pass categories come first, and the assistants take turns, so that a run that stops early has learnt the most. */
+export function planJobs({ suite, judge }: RunContext, assistants: Assistant[]): SuiteJob[] {
+  const late = ({ category }: Case): number => Number(mustPassFloor(suite.config.gate, category) === undefined);
+  const gradedBy = new Map(
+    suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
+  );
+  const prompts = suitePrompts(suite);
+  const known = distinctPrompts([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
+  const keyedAs = (golden: Case, sent: Case): Keyed => {
+    const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
+    // These are in the key only where they apply, so that a case without them keeps its stored answers.
+    const { request } = suite.config;
+    const shaping = {
+      vars,
+      prompt,
+      tools,
+      forced: forcesTool(request) || undefined,
+      brief: allowsFewTokens(request) || undefined,
+    };
+    const extra = Object.values(shaping).some((value) => value !== undefined) ? [shaping] : [];
+    const asked = contentHash([id, input, context, tool_results, expectedTools(sent), ...extra]);
+    const graded = contentHash([asked, gradedBy.get(category), reference]);
+    return { golden, sent, rubric: rubricFor(suite, category), asked, graded };
+  };
+  return suite.cases
+    .toSorted((a, b) => late(a) - late(b))
+    .flatMap((given) => {
+      const golden = suite.config.target ? given : withRecognisedPrompt(given, known);
+      const usual = keyedAs(golden, golden);
+      const each = assistants.map((assistant) => {
+        const sent = suite.config.target ? golden : caseAsSent(assistant.release, golden, prompts);
+        return { assistant, keyed: sent === golden ? usual : keyedAs(golden, sent) };
+      });
+      return Array.from({ length: suite.config.runs_per_case }, (_, at) =>
+        each.map((own) => ({ ...own, run: at + 1 })),
+      ).flat();
+    });
+}
+
+export function isPending({ result }: SuiteJob): boolean {
+  return result?.pass === null;
+}
+
+export function answerKey({ keyed, run }: SuiteJob): string {
+  return `${keyed.asked}.${run}`;
+}
+
+/**
+ * Gives a job its result. With `instead`, nothing is called, and work that is not in the ledger is unscored.
+ * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
+ */
+export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscored): Promise<void> {
+  const { assistant, run } = job;
+  const { golden, sent } = job.keyed;
+  const ask = (): Promise<ModelAnswer | Unscored> =>
+    throughLedger<ModelAnswer>(
+      runner.ledger,
+      assistant.id,
+      answerKey(job),
+      () => instead ?? assistant.answer(job.keyed.sent, run),
+    );
+  let given = await ask();
+  // It is we who send the retrieved text as a user message of its own, and some models take only alternating roles.
+  if (!isUnscored(given) && given.fault === 'rejected' && sent.context?.length) {
+    job.keyed = { ...job.keyed, sent: withContextJoined(sent), asked: `${job.keyed.asked}.joined` };
+    given = await ask();
+  }
+  const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
+
+  const result: RunResult = {
+    caseId: golden.id,
+    category: golden.category,
+    run,
+    pass: isUnscored(graded) ? null : graded.pass,
+  };
+  if (isUnscored(graded)) result.reasons = [graded.unscored];
+  else if (!graded.pass) [result.failed, result.reasons] = [graded.failed, graded.reasons];
+  if (!isUnscored(given)) {
+    result.model = given.model;
+    result.latencyMs = given.latencyMs;
+    result.costUsd = costOf(given.usage, priceOf(runner.suite, assistant.release.model));
+    if (result.pass === false) job.answer = given.messages;
+  }
+  job.result = result;
+}
+
+async function gradeAnswer(
+  { judge, ledger }: RunContext,
+  { keyed, assistant, run }: SuiteJob,
+  given: ModelAnswer,
+  instead?: Unscored,
+): Promise<Grade | Unscored> {
+  const { golden, rubric } = keyed;
+  if (given.fault) return faultGrade(given.fault);
+  // A failed check settles the run, so the judge is not paid for it.
+  const failed = failedChecks(golden.checks ?? [], given.messages);
+  if (isUnscored(failed)) return failed;
+  if (failed.length > 0)
+    return { pass: false, reasons: failed.map(describeCheck), failed: failed.map(({ type }) => type) };
+  if (!rubric) return PASSED;
+  if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
+
+  return throughLedger<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
+    const asked = caseMessages({ input: golden.input, context: given.context ?? golden.context });
+    const history = [...varsMessageForJudge(golden.vars), ...asked];
+    return instead ?? gradeWithRubric(judge, rubric, { history, answer: given.messages, reference: golden.reference });
+  });
+}
+
+export function resultsOf(jobs: SuiteJob[], assistant: Assistant | undefined): RunResult[] {
+  return jobs.flatMap((job) => (job.assistant === assistant && job.result ? job.result : []));
+}

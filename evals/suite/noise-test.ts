@@ -1,0 +1,171 @@
+import binomialCdf from '@stdlib/stats-base-dists-binomial-cdf';
+import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
+import { droppedMoreThan, reachesPercent } from '../gates/gate.ts';
+import { type CategoryLimits, describeBreach } from '../gates/suite.ts';
+import { exactTest } from '../statistics/contingency-tables.ts';
+import {
+  type CaseRuns,
+  lostBeyondChance,
+  type PairedTotals,
+  pairedTotals,
+  rulesOut,
+  sumByCase,
+} from '../statistics/paired-runs.ts';
+import { MAX_ROUNDS } from './fresh-plan.ts';
+
+// Tells noise from a break in one category of the golden set. docs/statistics.md gives the method and its error rates.
+
+/** A pass on fresh runs must rule out a drop of this many points more than the rule allows. */
+export const PASS_MARGIN_POINTS = 2;
+
+/** The chance of failing an equal candidate. Each category takes an equal share, and so does each look at it. */
+const FALSE_FAILURES = 0.05;
+/** How a must-pass category divides its share. Any other is tested only for a drop. */
+const SHARES: Record<BreakKind, number> = { drop: 0.6, floor: 0.2, case: 0.2 };
+
+/** Standard errors by which fresh runs must clear the margin. Over all the rounds, that is about 95% confidence. */
+const Z_FRESH_PASS = 1.8;
+/** First runs that keep the rule are looked at again unless they clear the margin by this much. */
+const Z_FIRST_PASS = 1;
+
+/** `drop`: the category fell. `floor`: it is below its floor. `case`: a must-pass case broke, and nothing made up for it. */
+export type BreakKind = 'drop' | 'floor' | 'case';
+
+/** `open` asks for another round of fresh runs, and `undecided` is the same after the last one. */
+export type NoiseDecision = { outcome: 'pass' | 'open' | 'undecided' } | { outcome: 'break'; by: BreakKind };
+
+export interface NoiseTestLimits extends CategoryLimits {
+  /** How many categories the suite has. */
+  categories: number;
+}
+
+/** The first runs raised the doubt, so they are a selected sample, and have no part in what fresh runs measure. */
+export function decideNoiseOrBreak(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
+  return fresh.length === 0 ? onFirstRuns(first, terms) : onFreshRuns(first, fresh, terms);
+}
+
+function onFirstRuns(cases: CaseRuns[], terms: NoiseTestLimits): NoiseDecision {
+  const totals = pairedTotals(cases);
+  if (describeBreach(totals.baseline, totals.candidate, terms)) {
+    const by = fell(totals, terms) ? 'drop' : belowFloorAtFirst(totals, terms) ? 'floor' : undefined;
+    return by ? { outcome: 'break', by } : { outcome: 'open' };
+  }
+  if (terms.floor !== undefined && cases.some(stoppedPassing)) return { outcome: 'open' };
+  const nothingLost = cases.every(({ runs, baseline, candidate }) => candidate === runs || baseline + candidate === 0);
+  const settled = nothingLost || totals.varianceSeen === 0 || clearsMargin(totals, terms, Z_FIRST_PASS);
+  return { outcome: settled ? 'pass' : 'open' };
+}
+
+export function stoppedPassing({ baseline, candidate }: CaseRuns): boolean {
+  return baseline > 0 && candidate === 0;
+}
+
+/** Whether one release both passed and failed the case. */
+export function isFlaky({ runs, baseline, candidate }: CaseRuns): boolean {
+  return [baseline, candidate].some((passed) => passed > 0 && passed < runs);
+}
+
+function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
+  const totals = pairedTotals(fresh.flat());
+  const last = fresh.length >= MAX_ROUNDS;
+  const error = Math.sqrt(totals.varianceIfAlike);
+  if (fell(totals, terms, last)) return { outcome: 'break', by: 'drop' };
+
+  // One case of a thousand is far inside the margin, so the cases that the first runs point to are tested by themselves.
+  const { broken, fixed } = flippedCases(first, fresh, terms);
+  const madeUpFor = -totals.lost > zOf(chanceAllowed('case', terms)) * error;
+  const unmatched = last ? broken.sure > fixed.sure && !madeUpFor : broken.sure > fixed.possible && totals.lost > 0;
+  if (unmatched) return { outcome: 'break', by: 'case' };
+  if (belowFloorAfresh(totals, terms, [...sumByCase([first, ...fresh]).values()]))
+    return { outcome: 'break', by: 'floor' };
+
+  // While rounds remain, runs that point to a drop are not passed merely because the drop would be small.
+  const leansWorse = totals.lost > 2 * error && droppedMoreThan(totals.baseline, totals.candidate, allowedDrop(terms));
+  const waits = !last && (leansWorse || (broken.possible > fixed.sure && !madeUpFor));
+  if (!waits && clearsMargin(totals, terms, Z_FRESH_PASS)) return { outcome: 'pass' };
+  return { outcome: last ? 'undecided' : 'open' };
+}
+
+export function allowedDrop({ floor, maxDrop }: CategoryLimits): number {
+  return floor === undefined ? maxDrop : 0;
+}
+
+function chanceAllowed(test: BreakKind, { categories, floor }: NoiseTestLimits): number {
+  return ((floor === undefined ? 1 : SHARES[test]) * FALSE_FAILURES) / categories / (1 + MAX_ROUNDS);
+}
+
+function zOf(chance: number): number {
+  return normalQuantile(1 - chance, 0, 1);
+}
+
+/** A real drop may still be one that the rule allows. Until the last round, it must be clearly past the limit. */
+function fell(totals: PairedTotals, terms: NoiseTestLimits, last = false): boolean {
+  const { baseline, candidate, lost, varianceSeen } = totals;
+  const excess = lost - (allowedDrop(terms) * baseline.runs) / 100;
+  const z = zOf(chanceAllowed('drop', terms));
+  return (
+    droppedMoreThan(baseline, candidate, allowedDrop(terms)) &&
+    lostBeyondChance(totals, z) &&
+    (last || excess >= z * Math.sqrt(varianceSeen))
+  );
+}
+
+/** However the failures are spread over the cases, their count varies no more than a binomial one (Hoeffding, 1956). */
+function belowFloorAtFirst({ candidate, varianceIfAlike }: PairedTotals, terms: NoiseTestLimits): boolean {
+  const { floor = 0 } = terms;
+  const chance = (): number => binomialCdf(candidate.passed, candidate.runs, floor / 100);
+  return !reachesPercent(candidate, floor) && (varianceIfAlike === 0 || chance() <= chanceAllowed('floor', terms));
+}
+
+function belowFloorAfresh(totals: PairedTotals, terms: NoiseTestLimits, sofar: CaseRuns[]): boolean {
+  const { candidate } = totals;
+  const { floor = 0 } = terms;
+  const short = (floor * candidate.runs) / 100 - candidate.passed;
+  return (
+    !reachesPercent(candidate, floor) &&
+    (!sofar.some(isFlaky) || rulesOut(totals, short, zOf(chanceAllowed('floor', terms))))
+  );
+}
+
+function clearsMargin(totals: PairedTotals, terms: NoiseTestLimits, z: number): boolean {
+  const { candidate, lost } = totals;
+  const runsIn = (points: number): number => (points * candidate.runs) / 100;
+  if (!rulesOut(totals, runsIn(allowedDrop(terms) + PASS_MARGIN_POINTS) - lost, z)) return false;
+  const { floor } = terms;
+  return (
+    floor === undefined ||
+    (reachesPercent(candidate, floor) && rulesOut(totals, candidate.passed - runsIn(floor - PASS_MARGIN_POINTS), z))
+  );
+}
+
+interface Flipped {
+  sure: number;
+  /** Those too that the fresh runs have neither confirmed nor contradicted. */
+  possible: number;
+}
+
+/** Counts the must-pass cases that only one release passed in the first runs, and that still differ on fresh runs. */
+function flippedCases(
+  first: CaseRuns[],
+  fresh: CaseRuns[][],
+  terms: NoiseTestLimits,
+): Record<'broken' | 'fixed', Flipped> {
+  const again = sumByCase(terms.floor === undefined ? [] : fresh);
+  const count = (facing: (one: CaseRuns) => CaseRuns): Flipped => {
+    const cases = first.flatMap((one) => (stoppedPassing(facing(one)) && again.get(one.id)) || []).map(facing);
+    const isSure = (one: CaseRuns): boolean => caseDropPValue(one) <= chanceAllowed('case', terms) / cases.length;
+    return {
+      sure: cases.filter(isSure).length,
+      possible: cases.filter((one) => stoppedPassing(one) || isSure(one)).length,
+    };
+  };
+  return {
+    broken: count((one) => one),
+    fixed: count((one) => ({ ...one, baseline: one.candidate, candidate: one.baseline })),
+  };
+}
+
+/** Fisher's exact test: the chance that one case would fall this far, or further, if the releases were alike. */
+export function caseDropPValue({ runs, baseline, candidate }: CaseRuns): number {
+  return exactTest([{ baseline: { passed: baseline, runs }, candidate: { passed: candidate, runs } }]);
+}

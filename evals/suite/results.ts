@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { Problems } from '../../project/files/problems.ts';
+import { ProjectReader } from '../../project/files/reader.ts';
+import { Id } from '../../project/schema/case.ts';
+import { findCategory } from '../../project/schema/suite.ts';
+import { InputError } from '../../util/errors.ts';
+
+/** Raise it when a row changes its meaning. A row with no `format`, as people write them, is of the first. */
+const FORMAT = 1;
+
+const Newer = z.object({ format: z.number().gt(FORMAT) });
+
+/** One run of one case. `pass` is null when it is unscored. */
+export const RunResult = z.object({
+  caseId: Id,
+  category: z.string().min(1),
+  run: z.int().min(0),
+  pass: z.boolean().nullable(),
+  /** Why it failed, or why it is unscored. */
+  reasons: z.array(z.string()).optional(),
+  /** The criteria, kinds of check or fault that it failed on. */
+  failed: z.array(z.string()).optional(),
+  /** The model that really answered. */
+  model: z.string().optional(),
+  latencyMs: z.number().optional(),
+  costUsd: z.number().nullish(),
+});
+export type RunResult = z.infer<typeof RunResult>;
+
+/** Every row carries the format, so that the file stays a plain array, and can be filtered or joined with another. */
+export function serialiseResults(results: RunResult[]): string {
+  return `[\n${results.map((row) => JSON.stringify({ ...row, format: FORMAT })).join(',\n')}\n]\n`;
+}
+
+export function readResults(file: string, categories: string[]): RunResult[] {
+  const problems = new Problems();
+  const written = new ProjectReader('.', problems).json(file);
+  const newer = [written?.value].flat().find((row) => Newer.safeParse(row).success);
+  if (newer)
+    throw new InputError(
+      `${file}: a newer Changeover wrote it, in format ${Newer.parse(newer).format}, and this one reads format ${FORMAT}. Upgrade Changeover, or run "changeover eval" again.`,
+    );
+  const source = problems.parse(z.array(RunResult), written);
+  if (!source) throw problems.toError();
+  for (const result of source.value) result.category = findCategory(categories, result.category) ?? result.category;
+  const seen = new Set<string>();
+  for (const [at, { category, caseId, run }] of source.value.entries()) {
+    if (seen.size === seen.add(JSON.stringify([category, caseId, run])).size) {
+      problems.addAt(source, [at], `run ${run} of case "${caseId}" is there twice. Keep one.`);
+    }
+  }
+  if (problems.hasAny) throw problems.toError();
+  return source.value;
+}

@@ -1,0 +1,108 @@
+import type { LabelledAnswer } from '../../project/schema/labels.ts';
+import { priceOf, rubricFor, type Suite } from '../../project/schema/suite.ts';
+import type { CallTotals } from '../../providers/calls/model-caller.ts';
+import { costOf, sumOfCosts } from '../../providers/price.ts';
+import { MAIN_PROMPT, templateOf } from '../../providers/prompts.ts';
+import type { Release } from '../../providers/release.ts';
+import { InputError } from '../../util/errors.ts';
+import type { RunContext, SuiteJob } from './jobs.ts';
+
+// Rules of thumb, for an estimate made before any model has answered.
+const CHARS_PER_TOKEN = 4;
+const TOKENS = { answer: 250, judgeInstructions: 200, perCriterion: 40 };
+
+export interface Spender {
+  release: Release;
+  spent: CallTotals;
+}
+
+export interface Spend {
+  calls: number;
+  /** Null when a price or a reply's usage is unknown. */
+  usd: number | null;
+  /** The models that have no price in config/models.yaml. */
+  unpriced: string[];
+}
+
+export function spendOf(suite: Suite, payers: Spender[]): Spend {
+  const active = payers.filter(({ spent }) => spent.calls > 0);
+  return {
+    calls: active.reduce((sum, { spent }) => sum + spent.calls, 0),
+    usd: sumOfCosts(active.map(({ release, spent }) => costOf(spent.usage, priceOf(suite, release.model)))),
+    unpriced: [...new Set(active.map(({ release }) => release.model))].filter((model) => !priceOf(suite, model)),
+  };
+}
+
+/** What the jobs and the calibration rows that are still to do would cost. */
+export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], labelled: LabelledAnswer[]): Spend {
+  const sizes = new Map<unknown, number>();
+  const tokens = (value: unknown): number =>
+    sizes.get(value) ?? (sizes.set(value, JSON.stringify(value ?? '').length / CHARS_PER_TOKEN).get(value) as number);
+  const payers = new Map<Release, Spender>();
+  const add = (release: Release, calls: number, input: number, output: number): void => {
+    const { calls: before = 0, usage } = payers.get(release)?.spent ?? {};
+    payers.set(release, {
+      release,
+      spent: {
+        calls: before + calls,
+        usage: { input: (usage?.input ?? 0) + input, output: (usage?.output ?? 0) + output },
+      },
+    });
+  };
+  const addGrade = (category: string, material: number): void => {
+    const rubric = rubricFor(suite, category);
+    if (judge && rubric)
+      add(
+        judge.release,
+        1,
+        TOKENS.judgeInstructions + tokens(rubric.text) + material,
+        TOKENS.perCriterion * rubric.criteria.length,
+      );
+  };
+
+  for (const {
+    keyed: { golden },
+    assistant: { release },
+    result,
+  } of jobs) {
+    const calls = golden.tool_results?.length ? 2 : 1;
+    const answered = result?.latencyMs !== undefined;
+    if (!answered)
+      add(
+        release,
+        calls,
+        calls * (tokens(templateOf(release, golden.prompt ?? MAIN_PROMPT)) + tokens(release.tools) + tokens(golden)),
+        TOKENS.answer,
+      );
+    addGrade(golden.category, tokens(golden) + TOKENS.answer);
+  }
+  for (const row of labelled) addGrade(row.category, tokens(row));
+  return spendOf(suite, [...payers.values()]);
+}
+
+/** Throws unless a budget could be kept on calls to these models. */
+export function requirePrices(suite: Suite, models: string[]): void {
+  const unpriced = [...new Set(models)].filter((model) => !priceOf(suite, model));
+  if (unpriced.length > 0)
+    throw new InputError(
+      `A budget needs a price for ${unpriced.join(' and ')}. Add "price: { input: N, output: N }" to each in config/models.yaml.`,
+    );
+}
+
+/** Says why work must stop, once it must. Calls in flight are counted at the average so far. */
+export function budgetGuard(
+  suite: Suite,
+  payers: Spender[],
+  budget: number,
+  planned: Spend,
+  spentElsewhere: () => number | null = () => 0,
+): (inFlight: number) => string | undefined {
+  requirePrices(suite, planned.unpriced);
+  return (inFlight) => {
+    const { calls, usd } = spendOf(suite, payers);
+    const elsewhere = spentElsewhere();
+    if (usd === null || elsewhere === null) return 'A reply came with no usage, so the budget cannot be kept.';
+    const reached = elsewhere + usd + (calls > 0 ? (inFlight * usd) / calls : 0) >= budget;
+    return reached ? `The budget of $${budget} is spent. Run it again to go on from here.` : undefined;
+  };
+}

@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import { caseMessages, RetrievedContext } from '../../project/schema/case.ts';
+import type { SuiteConfig } from '../../project/schema/config.ts';
+import type { CallFailure } from '../../providers/calls/failure.ts';
+import { type CallTotals, PROBE_MESSAGES } from '../../providers/calls/model-caller.ts';
+import { isCallFailure, isUnscored, RetryingClient, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { Message } from '../../providers/message.ts';
+import type { Release } from '../../providers/release.ts';
+import { addUsage } from '../../providers/reply.ts';
+import { contentHash } from '../../util/hash.ts';
+import { type Assistant, assistantId, modelAssistant, storedOnlyAssistant } from './assistant.ts';
+import type { ModelAnswer } from './tool-loop.ts';
+
+const TargetReply = z.object({
+  answer: z.string(),
+  revision: z.string().min(1).max(200),
+  model: z.string().min(1).max(200),
+  /** The tool calls and results that led to the answer. */
+  steps: z.array(Message).default([]),
+  context: RetrievedContext.optional(),
+  usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
+});
+type TargetReply = z.infer<typeof TargetReply>;
+
+/** The assistant that a suite's config asks for. `url` is the suite's own target unless another is given. */
+export function connectAssistant(
+  release: Release,
+  config: SuiteConfig,
+  { url = config.target?.url, signal }: { url?: string; signal?: AbortSignal } = {},
+): Promise<Assistant> {
+  return url ? targetAssistant(url, release, config, signal) : Promise.resolve(modelAssistant(release, config, signal));
+}
+
+export function targetId(release: Release, config: SuiteConfig, target: Assistant['target']): string {
+  return contentHash([config.suite, assistantId(release, config), target]);
+}
+
+/** Makes a trial request first, since what a target says of itself keys its stored answers. */
+async function targetAssistant(
+  url: string,
+  release: Release,
+  config: SuiteConfig,
+  signal?: AbortSignal,
+): Promise<Assistant> {
+  const spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
+  const service = new RetryingClient(
+    { url, headers: { 'x-changeover-eval': '1' } },
+    (body) => read(body, spent),
+    signal,
+  );
+  const { model, prompt, prompts, tools } = release;
+  const ask = (request: object): ReturnType<typeof service.send> =>
+    service.send({ eval: true, suite: config.suite, model, prompt, prompts, tools, ...request });
+  const unscored = (result: CallFailure | Unscored): Unscored =>
+    isUnscored(result)
+      ? result
+      : { unscored: `The target at ${url} gave no answer (${result.summary}). Check that the app is running.` };
+  const trial = (): ReturnType<typeof ask> => ask({ trial: true, messages: PROBE_MESSAGES });
+
+  const first = await trial();
+  if (isCallFailure(first) || isUnscored(first)) {
+    const stopped = unscored(first);
+    return { ...storedOnlyAssistant(contentHash([url, release.id]), release, stopped.unscored), stopped };
+  }
+  const target = { revision: first.revision, model: first.model };
+  return {
+    id: targetId(release, config, target),
+    release,
+    target,
+    spent,
+    get stopped() {
+      return service.stopped;
+    },
+    async answer({ id: caseId, input, context, tool_results, vars, prompt: name, tools: offered }, run) {
+      const own = {
+        ...(name !== undefined && { prompt: prompts?.[name], promptName: name }),
+        ...(offered && { tools: tools.filter((tool) => offered.includes(tool.name)) }),
+      };
+      const reply = await ask({ caseId, run, messages: caseMessages({ input }), context, tool_results, vars, ...own });
+      if (isCallFailure(reply) || isUnscored(reply)) {
+        const again = await trial();
+        if (isCallFailure(again)) service.stopped ??= unscored(again);
+        return unscored(reply);
+      }
+      if (reply.revision === target.revision) return answerOf(reply);
+      service.stopped ??= {
+        unscored: `The target at ${url} changed from revision ${target.revision} to ${reply.revision} during the run.`,
+      };
+      return service.stopped;
+    },
+  };
+}
+
+function read(body: unknown, spent: CallTotals): TargetReply {
+  const { data, error } = TargetReply.safeParse(body);
+  if (error)
+    throw new Error(
+      `its reply has no valid ${error.issues.map(({ path }) => path.join('.') || 'JSON object').join(', ')}`,
+    );
+  spent.calls++;
+  spent.usage = addUsage(spent.usage, data.usage);
+  return data;
+}
+
+function answerOf({
+  answer,
+  steps,
+  context,
+  model,
+  usage,
+  latencyMs,
+}: TargetReply & { latencyMs: number }): ModelAnswer {
+  const empty = answer.trim() === '' && !steps.at(-1)?.tool_calls?.length;
+  const messages: Message[] = [...steps, ...(answer || empty ? [{ role: 'assistant' as const, content: answer }] : [])];
+  return { messages, context, fault: empty ? 'empty' : undefined, model, usage, latencyMs };
+}

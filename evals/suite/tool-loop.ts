@@ -1,0 +1,55 @@
+import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { type Message, parseToolCall, type ToolUse } from '../../providers/message.ts';
+import { addUsage, type Fault, MAX_TOOL_CALLS, type Reply, type Usage } from '../../providers/reply.ts';
+
+export const MAX_STEPS = 20;
+
+/** A model's whole answer to one turn. */
+export interface ModelAnswer {
+  messages: Message[];
+  /** The text that a target retrieved for it. */
+  context?: { id: string; text: string }[];
+  fault?: Fault;
+  model?: string;
+  usage?: Usage;
+  latencyMs: number;
+}
+
+/** Makes the next call of a tool loop, given the model's own replies so far and their results. */
+export type NextCall = (sofar: Message[]) => Promise<Reply | Unscored>;
+
+/** Gives a call's result, or undefined to end the answer at that call. */
+export type ToolResultSource = (call: ToolUse) => string | undefined | Promise<string | undefined>;
+
+/** Runs the model's tool loop. It is a fault to need more than `most` steps or too many calls, and it ends quietly after `enough`. */
+export async function runToolLoop(
+  nextCall: NextCall,
+  resultOf: ToolResultSource,
+  { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
+): Promise<ModelAnswer | Unscored> {
+  const sofar: ModelAnswer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
+  let called = 0;
+  for (let step = 0; step < most; step++) {
+    const reply = await nextCall(sofar.messages);
+    if (isUnscored(reply)) return reply;
+    // Some providers give a call no id, and then want one for its result.
+    const calls = (reply.message.tool_calls ?? []).map((call, at) => ({
+      ...call,
+      id: call.id || `call_${step}_${at}`,
+    }));
+    sofar.messages.push(calls.length > 0 ? { ...reply.message, tool_calls: calls } : reply.message);
+    sofar.model = reply.model ?? sofar.model;
+    sofar.usage = addUsage(sofar.usage, reply.usage);
+    sofar.latencyMs += reply.latencyMs ?? 0;
+    if (reply.fault || calls.length === 0) return { ...sofar, fault: reply.fault };
+    called += calls.length;
+    if (called > MAX_TOOL_CALLS) break;
+
+    const results: Message[] = [];
+    for (const call of calls)
+      results.push({ role: 'tool', tool_call_id: call.id, content: await resultOf(parseToolCall(call)) });
+    if (step + 1 === enough || results.some(({ content }) => content === undefined)) return sofar;
+    sofar.messages.push(...results);
+  }
+  return { ...sofar, fault: 'step_limit' };
+}

@@ -1,0 +1,91 @@
+import type { ArmAccount } from '../evals/canary/accounting.ts';
+import type { CallOutcome } from '../evals/canary/observation.ts';
+import type { CanaryGate } from '../evals/gates/canary.ts';
+import type { ArmCounts } from '../evals/gates/suite.ts';
+import type { Arm } from '../traffic/route.ts';
+
+// The CLI and the dashboard both show these rows, so it imports only types.
+
+/** Evidence from version 0.1.0 has only `answered`. */
+export type CanarySummaryInput = Pick<CanaryGate, 'answered'> &
+  Partial<Pick<CanaryGate, 'seen' | 'measures' | 'turns' | 'cost'> & { accounts: Record<Arm, ArmAccount> }>;
+
+export type ArmRow = [label: string, baseline: string, candidate: string];
+
+const ARMS = ['baseline', 'candidate'] as const;
+
+const CALLS: Record<CallOutcome, string> = {
+  judged: 'judged',
+  error: 'ended in an error',
+  timeout: 'given up on, and answered by the baseline',
+  abandoned: 'left by the app before any answer',
+  media: 'unseen: images, audio or files',
+  too_long: 'unseen: refused by the judge, as when too long',
+  text_lost: 'unseen: text not stored',
+  no_rubric: 'unseen: no category or no rubric',
+};
+
+const row = (label: string, show: (arm: Arm) => string | number): ArmRow => [
+  label,
+  `${show('baseline')}`,
+  `${show('candidate')}`,
+];
+
+function shareRow(label: string, sides: ArmCounts | undefined): ArmRow[] {
+  if (!sides) return [];
+  return [
+    row(label, (arm) => {
+      const { passed, runs } = sides[arm];
+      return `${runs - passed} of ${runs}${passed < runs ? ` (${((100 * (runs - passed)) / runs).toFixed(1)}%)` : ''}`;
+    }),
+  ];
+}
+
+/** How the arms compare, besides their grades. */
+export function comparisonRows({ answered, seen, measures, turns, accounts }: CanarySummaryInput): ArmRow[] {
+  const times = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): ArmRow[] =>
+    ARMS.some((arm) => accounts?.[arm][time])
+      ? [row(`${label}, ms: median, p90, p99`, (arm) => accounts?.[arm][time]?.map(Math.round).join(', ') ?? 'unknown')]
+      : [];
+  const late = ARMS.some((arm) => measures?.late && measures.late[arm].passed < measures.late[arm].runs);
+  return [
+    ...shareRow('With an error', answered),
+    ...shareRow('Left by the app during an answer', measures?.abandoned),
+    ...shareRow('Very late to begin an answer', late ? measures?.late : undefined),
+    ...shareRow('Not wholly seen by the judge', seen),
+    ...shareRow('Failed in one turn, drawn by lot', measures?.turns),
+    ...(turns ? [row('Turns, on average', (arm) => turns[arm].toFixed(1))] : []),
+    ...times('Slowest turn', 'slowestTurnMs'),
+    ...times('Slowest first token', 'firstTokenMs'),
+  ];
+}
+
+/** What became of everything that was served. */
+export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
+  if (!accounts) return [];
+  const counts = (label: string, of: (account: ArmAccount) => number | undefined, always = false): ArmRow[] =>
+    always || ARMS.some((arm) => of(accounts[arm])) ? [row(label, (arm) => of(accounts[arm]) ?? 0)] : [];
+  return [
+    ...counts('Conversations served', ({ conversations }) => conversations.served, true),
+    ...counts('Left out by lot, or still going on', ({ conversations: { served, drawn } }) =>
+      Math.max(0, served - drawn),
+    ),
+    ...counts('Drawn, and waiting for the judge', ({ conversations }) => conversations.unscored),
+    ...Object.entries(CALLS).flatMap(([outcome, text]) =>
+      counts(`Calls ${text}`, ({ calls }) => calls[outcome as CallOutcome], outcome === 'judged'),
+    ),
+  ];
+}
+
+/** What the change in cost is a change of. */
+export function costBasis({ cost, accounts }: CanarySummaryInput): string {
+  const estimated = ARMS.reduce((sum, arm) => sum + (accounts?.[arm].estimated ?? 0), 0);
+  return [
+    ...(cost?.of === 'tokens'
+      ? ['A price is missing, so tokens are compared, with one of output counted as four of input.']
+      : []),
+    ...(estimated > 0
+      ? [`The usage of ${estimated} conversations is estimated from their text, which leaves out hidden reasoning.`]
+      : []),
+  ].join(' ');
+}

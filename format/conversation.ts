@@ -1,0 +1,79 @@
+import type { Message } from '../providers/message.ts';
+import type { CallEnding } from '../traffic/call.ts';
+import type { CallKind, TranscriptEntry } from '../traffic/transcript.ts';
+
+// What a reader is told of a conversation's calls. It imports only types, so that the dashboard can use it too.
+
+/** The first question, a follow-up and a step after a tool are the ordinary course of a chat, and have none. */
+export const CALL_HEADINGS = {
+  opening: 'A new start, with none of the history',
+  side: 'Side call, apart from the chat',
+  trimmed: 'Trimmed history: the app sent only part of it, or a summary',
+  regenerate: 'Regenerated: an earlier question, asked again',
+  branch: 'Branch: it goes on from an earlier point, as after an edit',
+  handoff: 'Handoff: other instructions or tools from here',
+  retry: 'Retry of the same request',
+  follow_up: undefined,
+  step: undefined,
+} satisfies Record<CallKind, string | undefined>;
+
+const ENDINGS: Record<CallEnding, string | undefined> = {
+  answered: undefined,
+  refused: 'The model refused.',
+  cut_off: 'The answer was cut off.',
+  blocked: "The provider's content policy blocked it.",
+  error: 'The call ended in an error.',
+  abandoned: 'Abandoned: the app left before the answer had ended.',
+  unanswered: 'The record stops before the answer.',
+};
+
+/** An entry with nothing that tells which model or arm answered. */
+export type BlindEntry = Pick<TranscriptEntry, 'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost'>;
+
+export type CaptionInput = BlindEntry & Pick<TranscriptEntry, 'fault' | 'covered'>;
+
+/** One call, with what is said above and below it. */
+export interface CaptionedCall {
+  heading: string | undefined;
+  /** It is part of a side call's turn. */
+  side: boolean;
+  messages: Message[];
+  remarks: string[];
+}
+
+/** `earlier` has the kinds of any turns that were shown before these entries. */
+export function captionCalls(entries: CaptionInput[], earlier: CallKind[] = []): CaptionedCall[] {
+  const sides = new Set(entries.flatMap(({ kind, turn }) => (kind === 'side' ? turn : [])));
+  let begun = earlier.some((kind) => kind !== 'side');
+  return entries.map(({ kind, turn, asked, reply, ending, fault, covered, textLost }) => {
+    const side = sides.has(turn);
+    const heading = kind === 'opening' && !begun ? undefined : CALL_HEADINGS[kind];
+    begun ||= !side;
+    const why = fault === 'timeout' ? 'took too long to begin' : 'failed';
+    const remarks = [
+      covered && `The candidate ${why}, so the baseline ${reply ? 'gave this answer' : 'was asked instead'}.`,
+      ENDINGS[ending],
+      textLost && 'Its text could not be read or redacted, and was not stored.',
+    ].flatMap((remark) => remark || []);
+    return { heading, side, messages: reply ? [...asked, reply] : asked, remarks };
+  });
+}
+
+const ASIDES: Partial<Record<CallKind, string>> = {
+  side: 'side call',
+  regenerate: 'regenerated',
+  branch: 'branch',
+  handoff: 'after a handoff',
+};
+
+/** Names one of a conversation's drafts, as in "2 of 3 (side call)". */
+export function draftTitle(drafts: { kind: CallKind }[], at: number): string {
+  const aside = ASIDES[drafts[at]?.kind ?? 'opening'];
+  return `${at + 1} of ${drafts.length}${aside ? ` (${aside})` : ''}`;
+}
+
+/** The last that is part of the chat, since a conversation often ends with a call for its title. */
+export function defaultDraftIndex(drafts: { kind: CallKind }[]): number {
+  const last = drafts.findLastIndex(({ kind }) => kind !== 'side');
+  return last < 0 ? drafts.length - 1 : last;
+}

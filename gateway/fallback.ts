@@ -1,0 +1,41 @@
+import type { Fault } from '../providers/reply.ts';
+import { faultOf } from '../providers/wires/index.ts';
+import type { Assignment } from '../traffic/route.ts';
+import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
+import type { UpstreamCall } from './upstream.ts';
+
+export interface ForwardResult {
+  /** What the app is given. */
+  upstream: UpstreamCall;
+  answeredBy: Assignment;
+  /** Why the baseline was asked in the candidate's place. */
+  fault?: Fault;
+}
+
+/**
+ * Asks the candidate, and the baseline if that fails. After `hedgeInMs` with no answer it asks the baseline as well, and
+ * the first to begin an answer gives it. So a call that is long on any model is never cut off.
+ */
+export async function forwardWithFallback(
+  job: ForwardContext,
+  arms: { candidate: Assignment; baseline: Assignment },
+  hedgeInMs: number | undefined,
+): Promise<ForwardResult> {
+  let hedge: ReleaseAttempt | undefined;
+  const candidate = new ReleaseAttempt(job, arms.candidate, {
+    hold: hedgeInMs === undefined ? 'event' : 'token',
+    onAnswer: () => hedge?.cancel(),
+  });
+  const startHedge = (): void => {
+    if (candidate.answered) return;
+    hedge = new ReleaseAttempt(job, arms.baseline, { hold: 'token', onAnswer: () => candidate.cancel() });
+    // Nobody awaits one that loses, and a rejection that nobody handles would end the process.
+    hedge.ended.catch(() => {});
+  };
+  const timer = hedgeInMs === undefined ? undefined : setTimeout(startHedge, Math.max(0, hedgeInMs));
+  const upstream = await candidate.ended.finally(() => clearTimeout(timer));
+  if (candidate.answered || upstream.abandoned) return { upstream, answeredBy: arms.candidate };
+
+  const fault = candidate.cancelled ? 'timeout' : faultOf(upstream, undefined);
+  return { upstream: await (hedge ?? new ReleaseAttempt(job, arms.baseline)).ended, answeredBy: arms.baseline, fault };
+}

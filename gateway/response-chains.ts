@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import DataLoader from 'dataloader';
+import { LRUCache } from 'lru-cache';
+import { withKey } from '../providers/keys.ts';
+import { type Release, sharesProviderState } from '../providers/release.ts';
+import type { Database } from '../store/database.ts';
+import {
+  findResponseLink,
+  type ResponseLink,
+  type StoredResponseLink,
+  saveResponseLinks,
+} from '../store/traffic/response-links.ts';
+import { type Assignment, liveCanary, type Route } from '../traffic/route.ts';
+
+/** The link of a streamed reply is stored just after its last event, which the app may act on at once. */
+const LOOK = { times: 10, betweenMs: 50 };
+/** How long a request waits for the database. After that, requests wait only briefly until it answers again. */
+const PATIENCE_MS = 2000;
+
+/** A Responses request can leave its history with the provider. This remembers which release holds it. */
+export class ResponseChains {
+  readonly #db: Database;
+  readonly #recent = new LRUCache<string, ResponseLink<Release>>({ max: 100_000 });
+  readonly #saves: DataLoader<StoredResponseLink[], true>;
+  #away = false;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#saves = new DataLoader((batch) => saveResponseLinks(db, batch.flat()).then(() => batch.map(() => true)), {
+      cache: false,
+    });
+  }
+
+  /** Resolves once other gateways can find the chain, or with the links that are still to be stored. */
+  async remember(suite: string, ids: string[], link: ResponseLink<Release>): Promise<StoredResponseLink[] | undefined> {
+    for (const id of ids) this.#recent.set(`${suite}\n${id}`, link);
+    const links = ids.map((id) => ({ ...link, suite, id, release: link.release.id }));
+    return (await this.#unlessAway(this.#saves.load(links))) ? undefined : links;
+  }
+
+  /** Undefined for a chain that began before the app used the gateway, or when the database is away. */
+  async find(suite: string, id: string): Promise<ResponseLink<Release> | undefined> {
+    let link = this.#recent.get(`${suite}\n${id}`);
+    for (let looks = 0; !link && looks < LOOK.times; looks++) {
+      if (looks > 0) await sleep(LOOK.betweenMs);
+      link = await this.#unlessAway(findResponseLink(this.#db, suite, id));
+      if (this.#away) break;
+    }
+    return link;
+  }
+
+  #unlessAway<T>(query: Promise<T>): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const settle = (away: boolean, answer?: T): void => {
+        clearTimeout(timer);
+        this.#away = away;
+        resolve(answer);
+      };
+      const timer = setTimeout(settle, this.#away ? LOOK.betweenMs : PATIENCE_MS, true);
+      query.then(
+        (answer) => settle(false, answer),
+        () => settle(true),
+      );
+    });
+  }
+}
+
+/**
+ * A chain stays on its release while that is on the route. After a switch or a rollback it moves to the baseline, unless
+ * the baseline's provider does not have its history: then it ends where it began.
+ */
+export function assignContinuation(route: Route, link: ResponseLink<Release> | undefined, now: number): Assignment {
+  const { baseline } = route;
+  const canary = liveCanary(route, now);
+  if (!link) return { arm: 'baseline', release: baseline };
+  const rolloutId = link.rolloutId === canary?.rolloutId ? link.rolloutId : undefined;
+  if (canary && link.release.id === canary.candidate.id)
+    return { arm: 'candidate', release: canary.candidate, rolloutId };
+  const release = withKey(link.release, route.keys ?? []);
+  return sharesProviderState(release, baseline)
+    ? { arm: 'baseline', release: baseline, rolloutId }
+    : { arm: link.arm, release };
+}

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseJson } from '../providers/message.ts';
+import { startLoop } from '../runtime/background-loop.ts';
+import type { Database } from '../store/database.ts';
+import { loadServing, type ServingSnapshot, servingVersion } from '../store/routes/serving.ts';
+import { Redactor } from '../traffic/redaction/redactor.ts';
+import type { Route } from '../traffic/route.ts';
+import { writeAtomically } from '../util/write-atomically.ts';
+import { GatewayError } from './errors.ts';
+
+const POLL_MS = 250;
+const CATCH_UP_MS = 1000;
+/** Of the copy on disk. Raise it when `Serving` changes shape. */
+const FORMAT = 1;
+
+type Saved = ServingSnapshot & { format: number };
+
+/** What one token opens. */
+export interface TokenGrant {
+  hash: string;
+  routes: Map<string, Route>;
+  expiresAt: number;
+  /** For ids alone. Text is redacted in the recorder, by its suite's own rules. */
+  redactor: Redactor;
+}
+
+export interface RouteSnapshot {
+  routes: Map<string, Route>;
+  /** By the token's hash. */
+  grants: Map<string, TokenGrant>;
+}
+
+export interface RouteCache {
+  /** Whether the gateway has reached the database, in this run or an earlier one. */
+  ready(): boolean;
+  /** What is known, if it passes the test. Otherwise it asks again first, since a token or a suite may be moments old. */
+  knowing(test: (known: RouteSnapshot) => boolean): RouteSnapshot | Promise<RouteSnapshot | undefined>;
+  stop(): Promise<void>;
+}
+
+/** Follows the routes in the database, and keeps a copy on disk to serve from while it is away. */
+export async function startRouteCache(
+  db: Database,
+  dataDir: string,
+  onChange: (serving: ServingSnapshot) => void,
+): Promise<RouteCache> {
+  const file = join(dataDir, 'gateway-routes.json');
+  let known: RouteSnapshot | undefined;
+  let version: string | undefined;
+  const use = (serving: ServingSnapshot): void => {
+    onChange(serving);
+    known = knownFrom(serving);
+  };
+  const last = existsSync(file) ? (parseJson(await readFile(file, 'utf8')) as Saved | undefined) : undefined;
+  if (last?.format === FORMAT) use(last);
+
+  const polling = startLoop('refresh the routes', POLL_MS, async () => {
+    const latest = await servingVersion(db);
+    if (latest === version) return;
+    const serving = await loadServing(db);
+    use(serving);
+    await writeAtomically(file, JSON.stringify({ format: FORMAT, ...serving } satisfies Saved));
+    version = latest;
+  });
+  const catchUp = (): Promise<void> => Promise.race([polling.runNow(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
+  await catchUp();
+
+  return {
+    ready: () => known !== undefined,
+    knowing(test) {
+      if (known && test(known)) return known;
+      return catchUp().then(() => {
+        if (!known) throw new GatewayError(503, 'not_ready', 'The gateway has not reached its database yet.');
+        return test(known) ? known : undefined;
+      });
+    },
+    stop: () => polling.stop(),
+  };
+}
+
+function knownFrom({ routes, tokens, redactionKey }: ServingSnapshot): RouteSnapshot {
+  const redactor = new Redactor(redactionKey);
+  const routesOf = (suites: string[] | null): Map<string, Route> =>
+    new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));
+  const grants = tokens.map(({ hash, suites, expiresAt }): [string, TokenGrant] => [
+    hash,
+    { hash, routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
+  ]);
+  return { routes: routesOf(null), grants: new Map(grants) };
+}

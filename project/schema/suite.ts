@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import type { ModelKey } from '../../providers/keys.ts';
+import type { Price } from '../../providers/price.ts';
+import { type Prompt, promptFields, promptsOf } from '../../providers/prompts.ts';
+import { makeRelease, ParamRules, type Release } from '../../providers/release.ts';
+import { normaliseCategory } from '../../traffic/labels.ts';
+import { InputError } from '../../util/errors.ts';
+import type { HeldOutRule } from '../golden-set/held-out.ts';
+import { Case } from './case.ts';
+import { ModelsConfig, SuiteConfig, ToolConfig } from './config.ts';
+import { LabelledAnswer } from './labels.ts';
+
+export const Rubric = z.strictObject({ category: z.string(), text: z.string(), criteria: z.array(z.string()).min(1) });
+export type Rubric = z.infer<typeof Rubric>;
+
+/** Everything that a project's files say about one suite. `apply` sends it to the server, and a rollout freezes it. */
+export const Suite = z.strictObject({
+  config: SuiteConfig,
+  models: ModelsConfig,
+  prompt: z.string().optional(),
+  prompts: z.record(z.string(), z.string()).optional(),
+  tools: z.array(ToolConfig),
+  cases: z.array(Case),
+  rubrics: z.array(Rubric),
+  calibration: z.array(LabelledAnswer).default([]),
+  archived: z.array(z.string()).default([]),
+  revealed: z.array(z.string()).default([]),
+});
+export type Suite = z.infer<typeof Suite>;
+
+export function rubricFor({ rubrics }: Pick<Suite, 'rubrics'>, category: string | undefined): Rubric | undefined {
+  return rubrics.find((rubric) => rubric.category === category);
+}
+
+export function heldOutRuleOf({ config, revealed }: Pick<Suite, 'config' | 'revealed'>): HeldOutRule {
+  return { share: config.held_out_share, revealed };
+}
+
+/** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */
+export function findCategory(categories: string[], name: string): string | undefined {
+  return categories.includes(name)
+    ? name
+    : categories.find((category) => normaliseCategory(category) === normaliseCategory(name));
+}
+
+/** Those of its files, which are templates. */
+export function suitePrompts({ prompt, prompts }: Pick<Suite, 'prompt' | 'prompts'>): Prompt[] {
+  return promptsOf({ prompt, prompts, templated: true });
+}
+
+/** The suite's assistant on a model, with the prompts and tools of its files unless others are given. */
+export function assistantRelease(
+  suite: Suite,
+  model: string,
+  { prompts = suitePrompts(suite), tools = suite.tools }: { prompts?: Prompt[]; tools?: Release['tools'] } = {},
+): Release {
+  // What a tool may do, and where it runs, is no part of a release: only an admin's apply sets that.
+  const definitions = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  return makeRelease({ ...servingOf(suite.models, model), ...promptFields(prompts), tools: definitions });
+}
+
+export function judgeRelease({ config, models }: Suite, model = config.judge?.model): Release | undefined {
+  return model === undefined ? undefined : makeRelease({ ...servingOf(models, model), tools: [] });
+}
+
+export function priceOf({ models }: Pick<Suite, 'models'>, model: string): Price | undefined {
+  return Object.hasOwn(models.models, model) ? models.models[model]?.price : undefined;
+}
+
+interface Listing {
+  listed: ModelsConfig['models'][string] | undefined;
+  provider: ModelsConfig['providers'][string];
+}
+
+/** What config/models.yaml says of a model. One that it leaves out is served by the only provider, if there is but one. */
+export function modelConfigOf({ models, providers }: ModelsConfig, model: string): Listing {
+  const listed = Object.hasOwn(models, model) ? models[model] : undefined;
+  const names = Object.keys(providers);
+  if (!listed?.provider && names.length > 1) {
+    throw new InputError(
+      `config/models.yaml does not say which provider serves ${model}. Add "${model}: { provider: NAME }" under models, with one of ${names.join(', ')}.`,
+    );
+  }
+  const provider = providers[listed?.provider ?? names[0] ?? ''] ?? defaultProvider();
+  const azure = provider.api_version !== undefined || /\.azure\.com(\/|$)/.test(provider.base_url);
+  const kind = provider.kind ?? (azure ? 'azure' : /:11434(\/|$)/.test(provider.base_url) ? 'ollama' : undefined);
+  return { listed, provider: { ...provider, kind } };
+}
+
+function defaultProvider(): Listing['provider'] {
+  return {
+    base_url: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1',
+    api_key_env: 'OPENAI_API_KEY',
+  };
+}
+
+const baseUrlOf = ({ base_url }: Listing['provider']): string => base_url.replace(/\/+$/, '');
+
+/** The keys that config/models.yaml gives these models. One is left out if no provider has its base URL, or it is unclear which. */
+export function configuredKeys({ models, providers }: ModelsConfig, wanted: Omit<ModelKey, 'apiKeyEnv'>[]): ModelKey[] {
+  const all = Object.keys(providers).length > 0 ? Object.entries(providers) : [['', defaultProvider()] as const];
+  return wanted.flatMap(({ baseUrl, model }) => {
+    const there = all.filter(([, provider]) => baseUrlOf(provider) === baseUrl);
+    const own = there.filter(([name]) => name === models[model]?.provider);
+    const keys = new Set((own.length > 0 ? own : there).map(([, provider]) => provider.api_key_env ?? null));
+    return keys.size === 1 ? [...keys].map((apiKeyEnv) => ({ baseUrl, model, apiKeyEnv })) : [];
+  });
+}
+
+function servingOf(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+  const { listed, provider } = modelConfigOf(models, model);
+  return {
+    provider: {
+      baseUrl: baseUrlOf(provider),
+      apiKeyEnv: provider.api_key_env,
+      apiVersion: provider.api_version,
+    },
+    model,
+    params: listed?.params ?? ParamRules.parse({}),
+  };
+}

@@ -1,0 +1,51 @@
+import {
+  LITERAL_BRACES,
+  MAIN_PROMPT,
+  missingVariables,
+  type Prompt,
+  promptTitle,
+  whyUnrecognisable,
+} from '../../providers/prompts.ts';
+import { didYouMean } from '../files/problems.ts';
+import { promptNameOf, withRecognisedPrompt } from '../schema/case.ts';
+import type { Suite } from '../schema/suite.ts';
+import type { Inconsistency } from './consistency.ts';
+
+const RESTS_ON: Inconsistency['restsOn'] = ['prompt', 'prompts', 'target'];
+
+/** What would keep these prompts from being recognised, or from being filled in by the suite's cases. */
+export function* findPromptInconsistencies(
+  { config, cases }: Pick<Suite, 'config' | 'cases'>,
+  prompts: Prompt[],
+  known = prompts,
+): Generator<Inconsistency> {
+  for (const { name, template } of prompts) {
+    const message = whyUnrecognisable(template);
+    if (message) yield { path: name === MAIN_PROMPT ? ['config', 'prompt'] : ['config', 'prompts', name], message };
+  }
+  const names = prompts.flatMap(({ name }) => name || []);
+  for (const [at, given] of cases.entries()) {
+    const golden = withRecognisedPrompt(given, known);
+    const name = promptNameOf(golden);
+    if (name === undefined) continue;
+    const template = prompts.find((prompt) => prompt.name === name)?.template;
+    const problem = (field: string[], message: string): Inconsistency => ({
+      path: ['cases', at, ...field],
+      message,
+      restsOn: RESTS_ON,
+    });
+    // A target fills in its prompt itself.
+    const missing = config.target ? [] : missingVariables(template ?? '', golden.vars);
+    if (template === undefined && name !== MAIN_PROMPT)
+      yield problem(['prompt'], `"${name}" is not under prompts.${didYouMean(name, names) || ' Add it there.'}`);
+    else if (template === undefined && names.length > 0 && !config.target)
+      yield problem([], `says no prompt. Give it "prompt", with one of ${names.join(', ')}.`);
+    else if (missing.length > 0) {
+      const variables = missing.map((variable) => `{{${variable}}}`).join(', ');
+      yield problem(
+        [],
+        `has no value for ${variables} in the ${promptTitle(name)}. Add it under vars. ${LITERAL_BRACES}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,146 @@
+import { reportCall } from '../../telemetry/calls.ts';
+import { apiKeyOf, type Release } from '../release.ts';
+import { addUsage, isCutOffAsRequested, type Reply, type Usage } from '../reply.ts';
+import { type ApplyOptions, applyRelease, type ModelApi, type RequestBody } from '../wires/apply.ts';
+import { endpointOf, WIRES } from '../wires/index.ts';
+import type { ModelRequest } from '../wires/wire.ts';
+import { type CallFailure, explainFailure } from './failure.ts';
+import { isCallFailure, isUnscored, RetryingClient, type Unscored } from './retrying-client.ts';
+
+export const PROBE_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
+
+/** OpenAI refuses JSON mode unless a message has the word JSON. */
+function trialMessages({ response_format }: RequestBody): ModelRequest['messages'] {
+  const jsonMode = (response_format as RequestBody | null | undefined)?.type === 'json_object';
+  return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : PROBE_MESSAGES;
+}
+
+/** What has been paid for. Usage is undefined once a reply has come without it. */
+export interface CallTotals {
+  calls: number;
+  usage: Usage | undefined;
+}
+
+export interface CallOptions extends ApplyOptions {
+  api?: ModelApi;
+}
+
+/** Calls one release for one run, and stops for good once it is plain that the release does not answer. */
+export class ModelCaller {
+  readonly release: Release;
+  readonly spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
+  readonly #services = new Map<ModelApi, RetryingClient<Reply>>();
+  readonly #trials = new Map<ModelApi, Promise<Reply | Unscored>>();
+  readonly #signal: AbortSignal | undefined;
+  readonly #params: RequestBody;
+  #first?: Promise<unknown>;
+  #working = false;
+  #lastFailure: CallFailure['kind'] | undefined;
+
+  /** `params` go with the trial request, so that it meets what every request would. */
+  constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: RequestBody } = {}) {
+    this.release = release;
+    this.#signal = signal;
+    this.#params = params;
+  }
+
+  /** A release that does not answer on one API may yet answer on another, and calls there go on. */
+  get stopped(): Unscored | undefined {
+    return [...this.#services.values()].find(({ stopped }) => stopped)?.stopped;
+  }
+
+  /** How the last request to end failed, if it did. */
+  get lastFailure(): CallFailure['kind'] | undefined {
+    return this.#lastFailure;
+  }
+
+  call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
+    const call = async (): Promise<Reply | Unscored> => {
+      const reply = await this.#call(this.#body(request, api, options), api);
+      return !isUnscored(reply) && isCutOffAsRequested(request, reply) ? { ...reply, fault: undefined } : reply;
+    };
+    // The first call goes alone, so that a wrong key or model name costs one request.
+    const reply = this.#first ? this.#first.then(call) : call();
+    this.#first ??= reply.catch(() => {});
+    return reply;
+  }
+
+  /** Whether the release answers at all. */
+  probe({ paced = true, api = 'chat' }: { paced?: boolean; api?: ModelApi } = {}): Promise<Reply | Unscored> {
+    const trial =
+      this.#trials.get(api) ??
+      this.#service(api)
+        .send(this.#body({ ...this.#params, messages: trialMessages(this.#params) }, api), { paced })
+        .then((result) => {
+          this.#trials.delete(api);
+          return isCallFailure(result) ? this.#stop(result, api) : result;
+        });
+    this.#trials.set(api, trial);
+    return trial;
+  }
+
+  #body(request: ModelRequest, api: ModelApi, options?: ApplyOptions): RequestBody {
+    return applyRelease(this.release, WIRES[api].writeRequest(request), api, options);
+  }
+
+  #service(api: ModelApi): RetryingClient<Reply> {
+    const service =
+      this.#services.get(api) ??
+      new RetryingClient(
+        endpointOf(this.release, api),
+        (body, headers, text) => this.#read(api, body, headers, text),
+        this.#signal,
+        (result, sentAt) => this.#report(result, sentAt),
+      );
+    this.#services.set(api, service);
+    return service;
+  }
+
+  async #call(body: RequestBody, api: ModelApi): Promise<Reply | Unscored> {
+    const result = await this.#service(api).send(body);
+    if (!isCallFailure(result)) return result;
+    if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result, api);
+
+    // One failure may be about its request. Two in a row may be about the release: some providers report even a bad
+    // key or an empty account as a 400.
+    const suspect = !this.#working;
+    this.#working = false;
+    const trial = suspect ? await this.probe({ api }) : undefined;
+    if (trial && isUnscored(trial)) return trial;
+    return result.kind === 'rejected'
+      ? { message: { role: 'assistant', content: null }, fault: 'rejected' }
+      : this.#unscored(result);
+  }
+
+  #read(api: ModelApi, body: unknown, headers: Headers, text: string): Reply {
+    const streamed = headers.get('content-type')?.includes('text/event-stream');
+    const reply = streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(body);
+    if (!reply) throw new Error('a reply that is not a completion');
+    this.#working = true;
+    this.spent.calls++;
+    this.spent.usage = addUsage(this.spent.usage, reply.usage);
+    // The name that Azure echoes can lack its version.
+    return { ...reply, model: headers.get('x-ms-served-model') ?? reply.model };
+  }
+
+  #report(result: Reply | CallFailure, sentAt: number): void {
+    this.#lastFailure = isCallFailure(result) ? result.kind : undefined;
+    const { id, model, provider } = this.release;
+    const outcome = isCallFailure(result) ? { error: result.kind } : { answeredBy: result.model, usage: result.usage };
+    const ms = performance.now() - sentAt;
+    reportCall({ release: id, model, baseUrl: provider.baseUrl, endedAt: Date.now(), ms, ...outcome });
+  }
+
+  #stop(failure: CallFailure, api: ModelApi): Unscored {
+    const service = this.#service(api);
+    service.stopped ??= this.#unscored(failure);
+    return service.stopped;
+  }
+
+  #unscored(failure: CallFailure): Unscored {
+    const apiKey = apiKeyOf(this.release.provider);
+    const message = apiKey ? failure.message.replaceAll(apiKey, '[key]') : failure.message;
+    const unscored = explainFailure({ ...failure, message: message.slice(0, 400) }, this.release);
+    return failure.kind === 'unknown_model' ? { unscored, gone: true } : { unscored };
+  }
+}

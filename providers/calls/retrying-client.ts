@@ -1,0 +1,131 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import OpenAI from 'openai';
+import { parseJson } from '../message.ts';
+import type { ProviderEndpoint } from '../release.ts';
+import { type CallFailure, failureOf } from './failure.ts';
+import { leanFetch } from './fetch.ts';
+import { type RateLimiter, rateLimiterFor } from './rate-limiter.ts';
+
+const ATTEMPTS = 4;
+const THROTTLED_FOR_MS = 5 * 60_000;
+const CALL_TIMEOUT_MS = 5 * 60_000;
+
+/** No grade, because the provider or the judge was unavailable. Neither a pass nor a fail. */
+export interface Unscored {
+  unscored: string;
+  /** The judge refuses this material, so trying again will not help. */
+  refused?: boolean;
+  /** The provider says that it has no such model. */
+  gone?: boolean;
+  /** The provider refused even a trial request, which may be the fault of its parameters. */
+  rejected?: boolean;
+  /** It was last told to slow down, which says nothing of whether the release works. */
+  throttled?: boolean;
+}
+
+export function isUnscored(value: object): value is Unscored {
+  return 'unscored' in value;
+}
+
+export function isCallFailure(value: object): value is CallFailure {
+  return 'kind' in value;
+}
+
+/** Throws if the body is not what was asked for. `text` is the body unparsed, for a stream. */
+export type ReplyParser<T> = (body: unknown, headers: Headers, text: string) => T;
+
+/** Told of each request, once it has ended. `sentAt` is by `performance.now`. */
+export type ResultListener<T> = (result: T | CallFailure, sentAt: number) => void;
+
+/** One URL that answers JSON with JSON, for the length of one run. It is paced, and tried again where that can help. */
+export class RetryingClient<T extends object> {
+  /** Once set, nothing more is sent. */
+  stopped?: Unscored;
+  readonly #client: OpenAI;
+  readonly #url: string;
+  readonly #read: ReplyParser<T>;
+  /** Kept, since `AbortSignal.any` does not save the signals that it follows from garbage collection. */
+  readonly #given: AbortSignal | undefined;
+  readonly #signal: AbortSignal | undefined;
+  readonly #watch: ResultListener<T> | undefined;
+  readonly #pace: RateLimiter;
+  #turn: Promise<void> = Promise.resolve();
+
+  constructor(
+    { url, headers }: ProviderEndpoint,
+    read: ReplyParser<T>,
+    signal?: AbortSignal,
+    watch?: ResultListener<T>,
+  ) {
+    this.#watch = watch;
+    this.#url = url;
+    this.#pace = rateLimiterFor(url);
+    this.#read = read;
+    this.#given = signal;
+    // Its own signal, which can take a listener for every call in flight.
+    this.#signal = signal && AbortSignal.any([signal]);
+    if (this.#signal) setMaxListeners(0, this.#signal);
+    // Left to itself, the client would send OpenAI's credentials from the environment to any URL.
+    const anonymous = { apiKey: 'none', organization: null, project: null };
+    this.#client = new OpenAI({
+      ...anonymous,
+      defaultHeaders: { authorization: null, ...headers },
+      maxRetries: 0,
+      timeout: CALL_TIMEOUT_MS,
+      logLevel: 'off',
+      fetch: leanFetch,
+    });
+  }
+
+  /** One that is not `paced` waits for no other call, and teaches the pace nothing. */
+  async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
+    const giveUpAt = Date.now() + THROTTLED_FOR_MS;
+    for (let attempt = 0, failed = 0; ; attempt++) {
+      if (paced) await this.#waitForTurn();
+      if (this.stopped) return this.stopped;
+      const sentAt = performance.now();
+      const result = await this.#post(body);
+      this.#given?.throwIfAborted();
+      this.#watch?.(result, sentAt);
+      if (!isCallFailure(result)) return result;
+
+      if (paced && result.kind === 'throttled') this.#pace.onThrottled(sentAt, performance.now());
+      const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
+      const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
+      if (!again || Date.now() + wait > giveUpAt) return result;
+      await sleep(wait, undefined, { signal: this.#signal });
+    }
+  }
+
+  #waitForTurn(): Promise<void> {
+    this.#turn = this.#turn.then(async () => {
+      for (
+        let wait = this.#pace.tryAcquire(performance.now());
+        wait > 0;
+        wait = this.#pace.tryAcquire(performance.now())
+      ) {
+        await sleep(wait, undefined, { signal: this.#signal });
+      }
+    });
+    return this.#turn;
+  }
+
+  async #post(body: object): Promise<(T & { latencyMs: number }) | CallFailure> {
+    // A signal for each call, since the client never removes the listener that it adds.
+    const call = new AbortController();
+    const abort = (): void => call.abort();
+    this.#signal?.addEventListener('abort', abort);
+    try {
+      this.#signal?.throwIfAborted();
+      const sentAt = Date.now();
+      const response = await this.#client.post(this.#url, { body, signal: call.signal }).asResponse();
+      const text = await response.text();
+      return { ...this.#read(parseJson(text), response.headers, text), latencyMs: Date.now() - sentAt };
+    } catch (error) {
+      return failureOf(error);
+    } finally {
+      this.#signal?.removeEventListener('abort', abort);
+    }
+  }
+}

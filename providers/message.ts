@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { failFast } from '../util/fail-fast.ts';
+import { exceededJsonLimit } from '../util/json.ts';
+
+export const MAX_MESSAGES = 5000;
+
+// Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
+const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
+
+export const ToolCall = z.looseObject({
+  id: z.string().default(''),
+  type: z.string().default('function'),
+  function: z.looseObject({ name: z.string(), arguments: z.string().default('{}') }).optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+/** An OpenAI chat message. */
+export const Message = z.looseObject({
+  role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
+  content: z.union([z.string(), failFast(z.array(Part))]).nullish(),
+  refusal: z.string().nullish(),
+  tool_calls: failFast(z.array(ToolCall)).nullish(),
+  tool_call_id: z.string().optional(),
+});
+export type Message = z.infer<typeof Message>;
+
+/** What a reader sees of a message. A part with no text, such as an image, shows as its type. */
+export function textOf({ content, refusal }: Message): string {
+  const parts = Array.isArray(content) ? content.map(partText) : [content];
+  return [...parts, refusal].filter(Boolean).join('\n');
+}
+
+function partText(part: z.infer<typeof Part>): string {
+  return part.text ?? (typeof part.refusal === 'string' ? part.refusal : `[${part.type}]`);
+}
+
+export function isMedia({ type }: z.infer<typeof Part>): boolean {
+  return type !== 'text' && type !== 'refusal';
+}
+
+export function isInstruction({ role }: Message): boolean {
+  return role === 'system' || role === 'developer';
+}
+
+export function leadingInstructions(messages: Message[]): Message[] {
+  const first = messages.findIndex((message) => !isInstruction(message));
+  return first < 0 ? messages : messages.slice(0, first);
+}
+
+/** A custom tool takes free text in place of JSON. */
+const Custom = z.object({ name: z.string(), input: z.string() }).optional();
+
+/** A function call with its arguments parsed. They are undefined when the model wrote broken JSON. */
+export interface ToolUse {
+  name: string;
+  arguments: unknown;
+}
+
+export function parseToolCall(call: ToolCall): ToolUse {
+  const custom = Custom.safeParse(call.custom).data;
+  if (custom) return { name: custom.name, arguments: custom.input };
+  // Some providers send an empty string for a call with no arguments.
+  return { name: call.function?.name ?? call.type, arguments: parseJson(call.function?.arguments || '{}') };
+}
+
+/** What a message says, without the ids and extra fields that apps drop or change when they send it back. */
+export function canonicalText(message: Message): string {
+  const calls = toolCallsOf(message).length > 0 ? JSON.stringify(toolUsesIn([message])) : '';
+  return `${message.role}:${textOf(message).trim()}${calls}`;
+}
+
+/** One answer can come as several messages, and an app may join or split them when it sends them back. */
+export function canonicalAnswerText(messages: Message[]): string {
+  const calls = toolUsesIn(messages);
+  return `assistant:${messages.map(textOf).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
+}
+
+export function isAnswer({ role }: Message): boolean {
+  return role === 'assistant';
+}
+
+export function hasMedia({ content }: Message): boolean {
+  return Array.isArray(content) && content.some(isMedia);
+}
+
+export function toolUsesIn(messages: Message[]): ToolUse[] {
+  return messages.flatMap(toolCallsOf).map(parseToolCall);
+}
+
+/** Older apps offer `functions`, and the call then comes as `function_call`. */
+export function toolCallsOf({ tool_calls, function_call }: Message): ToolCall[] {
+  const older = function_call ? ToolCall.safeParse({ function: function_call }).data : undefined;
+  return older ? [older] : (tool_calls ?? []);
+}
+
+/** Undefined when it is not JSON, or is past the limits on JSON. */
+export function parseJson(text: string): unknown {
+  if (exceededJsonLimit(text)) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Retrieved text is untrusted, so it goes to the model as a user message, just before the question. */
+export function contextMessage(context: { id: string; text: string }[]): Message {
+  return { role: 'user', content: `Retrieved text:\n${context.map(({ id, text }) => `[${id}] ${text}`).join('\n')}` };
+}
+
+/** The passages of a message that `contextMessage` could have made. */
+export function parseContextMessage(message: Message): { id: string; text: string }[] | undefined {
+  const [, ...parts] = textOf(message).split(/\n\[([^\]\n]{1,200})\] /);
+  const context = parts.flatMap((id, at) =>
+    at % 2 === 0 && id === id.trim() ? { id, text: parts[at + 1] ?? '' } : [],
+  );
+  return message.role === 'user' && context.length > 0 && contextMessage(context).content === message.content
+    ? context
+    : undefined;
+}

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { contentHash } from '../util/hash.ts';
+import type { RequestTemplate } from './wires/apply.ts';
+
+// A rule that touched these would change which model answers, or what it is asked.
+export const ParamName = z
+  .string()
+  .refine((name) => !['model', 'messages', 'input', 'stream'].includes(name), 'cannot be changed by a rule');
+
+export const ParamRules = z.strictObject({
+  drop: z.array(ParamName).default([]),
+  rename: z.record(ParamName, ParamName).default({}),
+  set: z.record(ParamName, z.unknown()).default({}),
+});
+export type ParamRules = z.infer<typeof ParamRules>;
+
+export interface Provider {
+  baseUrl: string;
+  /** The variable that holds the key. Keys are read when a call is made, and never stored. */
+  apiKeyEnv?: string;
+  /** Set for Azure's classic API, which has a URL for each deployment. */
+  apiVersion?: string;
+}
+
+/** Everything that decides how a request is answered. The provider's key only comes along with it, and can change. */
+export interface Release extends RequestTemplate {
+  id: string;
+  provider: Provider;
+}
+
+/** Stands in an id for whichever variable holds the key. 0.1.0 hashed the name itself, and so its usual ids still hold. */
+const ANY_KEY = 'OPENAI_API_KEY';
+
+function idWith(content: Omit<Release, 'id'>, apiKeyEnv: string | undefined): string {
+  return contentHash({ ...content, id: undefined, provider: { ...content.provider, apiKeyEnv } });
+}
+
+export function makeRelease(content: Omit<Release, 'id'>): Release {
+  return { ...content, id: idWith(content, content.provider.apiKeyEnv && ANY_KEY) };
+}
+
+export function isSameRelease(a: Release, b: Release): boolean {
+  return idWith(a, undefined) === idWith(b, undefined);
+}
+
+/** The other ids that a release may have had: in 0.1.0, and before its provider began or ceased to take a key. */
+export function formerIds(release: Release): string[] {
+  const ids = [release.provider.apiKeyEnv, ANY_KEY, undefined].map((apiKeyEnv) => idWith(release, apiKeyEnv));
+  return [...new Set(ids)].filter((id) => id !== release.id);
+}
+
+export interface ProviderEndpoint {
+  url: string;
+  headers: Record<string, string>;
+}
+
+export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | undefined {
+  return (apiKeyEnv && process.env[apiKeyEnv]?.trim()) || undefined;
+}
+
+/**
+ * Whether what one release left with its provider, such as a stored response, is there for the other.
+ * Another key may be another account's, so both must hold the keys that are applied now.
+ */
+export function sharesProviderState({ provider: a }: Release, { provider: b }: Release): boolean {
+  return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv;
+}

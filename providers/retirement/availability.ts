@@ -1,0 +1,45 @@
+import { timeoutSignal } from '../../util/timeout.ts';
+import { ModelCaller } from '../calls/model-caller.ts';
+import { isUnscored, type Unscored } from '../calls/retrying-client.ts';
+import type { Release } from '../release.ts';
+import type { Reply } from '../reply.ts';
+import type { ModelApi } from '../wires/apply.ts';
+
+/** What is on record about a model's end. */
+export interface RetirementRecord {
+  /** The first day on which it is not served, as YYYY-MM-DD in UTC. */
+  retiresOn: string | undefined;
+  /** Whether its provider last said that it has no such model. */
+  gone: boolean;
+}
+
+/** One trial request, given up after `withinMs`. It skips the pace, or an eval's queue could use up all that time. */
+export async function probeRelease(
+  release: Release,
+  withinMs: number,
+  params?: Record<string, unknown>,
+  api?: ModelApi,
+  cancel?: AbortSignal,
+): Promise<Reply | Unscored> {
+  const timeout = timeoutSignal(withinMs);
+  const caller = new ModelCaller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
+  const probed = await caller
+    .probe({ paced: false, api })
+    .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
+  cancel?.throwIfAborted();
+  if (!isUnscored(probed)) return probed;
+  if (caller.lastFailure === 'rejected') return { ...probed, rejected: true };
+  return caller.lastFailure === 'throttled' ? { ...probed, throttled: true } : probed;
+}
+
+/** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */
+export function withdrawalReason(
+  model: string,
+  probed: Reply | Unscored,
+  { retiresOn, gone }: RetirementRecord,
+  now: number,
+): string | undefined {
+  if (!isUnscored(probed)) return undefined;
+  if (probed.gone || gone) return `The provider no longer serves ${model}.`;
+  return retiresOn && Date.parse(retiresOn) <= now ? `${model} retired on ${retiresOn}.` : undefined;
+}

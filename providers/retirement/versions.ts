@@ -1,0 +1,47 @@
+import { pinOf } from '../pins.ts';
+import type { ListedModel } from './model-list.ts';
+
+const SNAPSHOT = /(?<=[-@])(20\d\d-\d\d(-\d\d)?|\d{3,8})(?=$|-)/;
+const GENERATION = /(?<=^|[-_:])v?\d+(\.\d+)*(?=$|[-_:])/g;
+
+/** `claude-sonnet-4-5-20250929` is snapshot 20250929 of generation 4.5 of the line `claude-sonnet`. */
+function partsOf(name: string): { line: string; generation: string; snapshot: string } {
+  const undated = name.replace(SNAPSHOT, '');
+  return {
+    line: undated
+      .replace(GENERATION, '')
+      .split(/[-_:@]/)
+      .filter(Boolean)
+      .join('-'),
+    generation: undated.match(GENERATION)?.join('.') ?? '',
+    snapshot: SNAPSHOT.exec(name)?.[0].replaceAll('-', '') ?? '',
+  };
+}
+
+const byNumber = new Intl.Collator('en', { numeric: true }).compare;
+
+function byAge(a: ListedModel, b: ListedModel): number {
+  const [first, second] = [partsOf(a.name), partsOf(b.name)];
+  // A snapshot such as 0125 has no year, so the provider's own time comes before it.
+  const listed = a.createdAt && b.createdAt ? a.createdAt - b.createdAt : 0;
+  return byNumber(first.generation, second.generation) || listed || byNumber(first.snapshot, second.snapshot);
+}
+
+/** The replacement that the provider names, or else the newest exact version of the same line, if that is newer. */
+export function newerVersion(model: ListedModel, list: ListedModel[]): string | undefined {
+  const { line } = partsOf(model.name);
+  const newer = list
+    .filter(({ name, retired }) => !retired && partsOf(name).line === line && pinOf(name).pin === 'pinned')
+    .filter((other) => !model.aliases.includes(other.name) && byAge(other, model) > 0);
+  return model.replacement ?? newer.sort(byAge).at(-1)?.name;
+}
+
+/** Routers and Bedrock wrap a model's name, and may answer with the bare one. */
+export function isSameModel(a: string, b: string): boolean {
+  const bare = (name: string): string =>
+    name
+      .toLowerCase()
+      .replace(/^.*\//, '')
+      .replace(/^(?:[a-z]+\.)+([a-z].*?)(-v\d+(:\d+)?)?$/, '$1');
+  return bare(a) === bare(b);
+}

@@ -1,0 +1,60 @@
+import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { Message } from '../message.ts';
+
+// One provider's history, in the forms that other providers take.
+
+/** The fields in which providers send a model's reasoning, and some demand it back. */
+const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details'];
+
+/** `isOwn` says whether the model that is being called wrote a message itself. */
+type HistoryForm = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
+
+/** In the order in which to try them. No provider publishes what it takes, and a refused request costs nothing. */
+const HISTORY_FORMS: HistoryForm[] = [
+  (messages) => messages,
+  // Mistral takes only call ids of nine letters or digits, and no field that it does not know.
+  (messages, isOwn) => withPlainIds(messages, isOwn).map((one) => (isOwn(one) ? one : withoutReasoning(one))),
+  // DeepSeek and Kimi demand reasoning with every call, though another model made it.
+  (messages, isOwn) =>
+    messages.map((one) =>
+      isOwn(one) || !one.tool_calls?.length ? one : { ...one, reasoning_content: one.reasoning_content ?? ' ' },
+    ),
+  // Others refuse even the reasoning that they sent themselves.
+  (messages, isOwn) => withPlainIds(messages, isOwn).map(withoutReasoning),
+];
+
+/** Each distinct form of a history, with its number. The one that is `first` need not be the history as it is. */
+export function* historyVariants(
+  messages: Message[],
+  isOwn: (message: Message) => boolean,
+  first = 0,
+): Generator<[form: number, messages: Message[]]> {
+  const given: Message[][] = [];
+  for (const form of new Set([first, ...HISTORY_FORMS.keys()])) {
+    const history = HISTORY_FORMS[form]?.(messages, isOwn) ?? messages;
+    if (given.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
+    given.push(history);
+    yield [form, history];
+  }
+}
+
+function withPlainIds(messages: Message[], isOwn: (message: Message) => boolean): Message[] {
+  const renamed = new Map<string, string>();
+  return messages.map((message, at) => {
+    const { tool_calls, tool_call_id } = message;
+    if (tool_call_id !== undefined) return { ...message, tool_call_id: renamed.get(tool_call_id) ?? tool_call_id };
+    if (!tool_calls?.length) return message;
+    // Recorded ids can repeat, so a result goes with the latest call that has its id.
+    renamed.clear();
+    if (isOwn(message)) return message;
+    for (const { id } of tool_calls) renamed.set(id, hash('sha256', `${at} ${id}`).slice(0, 9));
+    return { ...message, tool_calls: tool_calls.map((call) => ({ ...call, id: renamed.get(call.id) ?? call.id })) };
+  });
+}
+
+export function withoutReasoning(message: Message): Message {
+  const fields = Object.entries(message).filter(([name]) => ![...REASONING_FIELDS, 'output_items'].includes(name));
+  const calls = message.tool_calls?.map(({ extra_content: _signature, ...call }) => call);
+  return { ...(Object.fromEntries(fields) as Message), ...(calls && { tool_calls: calls }) };
+}

@@ -1,0 +1,36 @@
+import { type Gate, isOverridable } from '../evals/gates/gate.ts';
+import type { DecisionKind, RolloutPlan, RolloutState, Step } from './state.ts';
+
+interface Judged {
+  step: Step;
+  look: number;
+  gate: Gate;
+}
+
+/** What PostgreSQL holds of a rollout. The verdicts are oldest first. */
+export interface RolloutRecord {
+  plan: RolloutPlan;
+  place: RolloutState | null;
+  verdicts: Judged[];
+  decisions: { kind: DecisionKind; step: Step | null; outcome: string }[];
+}
+
+/** A failure in front of users. It is final, whatever a later look finds. */
+export function isRegression({ step, gate }: Judged): boolean {
+  return gate.verdict === 'fail' && (step === 'canary' || step === 'switch');
+}
+
+/** The first step that the record does not show as passed or overridden, and approved. A switch needs there to be none. */
+export function firstUnprovenStep({ plan, place, verdicts, decisions }: RolloutRecord): Step | undefined {
+  const latest = (step: Step): Judged | undefined => verdicts.findLast((one) => one.step === step);
+  const approvals = decisions.filter(
+    ({ kind, outcome }) => outcome === 'accepted' && (kind === 'approve' || kind === 'override'),
+  );
+  const isProven = (step: Step): boolean =>
+    !!latest(step)?.gate.findings.every(isOverridable) &&
+    approvals.filter((one) => one.step === step).length >= plan.approvals.required;
+  const steps: Step[] = plan.emergency ? ['suite'] : ['suite', 'shadow', 'canary'];
+  const last = latest('switch');
+  const ready = place?.step === 'switch' && place.approved && last?.gate.verdict === 'pass' && last.look > place.seen;
+  return steps.find((step) => !isProven(step)) ?? (ready ? undefined : 'switch');
+}

@@ -1,0 +1,35 @@
+import { isUnscored } from '../providers/calls/retrying-client.ts';
+import type { Release } from '../providers/release.ts';
+import { probeRelease, withdrawalReason } from '../providers/retirement/availability.ts';
+import type { Database } from '../store/database.ts';
+import { loadModelStatus, saveModelGone } from '../store/models/status.ts';
+import type { Rollout } from '../store/rollouts/rollouts.ts';
+import { releaseById } from '../store/suites/suites.ts';
+
+/** Short, since a rollback waits for it. With no answer by then, the record decides. */
+const PROBE_MS = 3000;
+
+/** Why a release is no longer served, or undefined if it may be. The API and the worker both ask. */
+export async function checkWithdrawal(db: Database, suite: string, release: Release): Promise<string | undefined> {
+  const probed = await probeRelease(release, PROBE_MS);
+  if (!isUnscored(probed) || probed.gone) await saveModelGone(db, release, isUnscored(probed));
+  return withdrawalReason(release.model, probed, await loadModelStatus(db, suite, release), Date.now());
+}
+
+/**
+ * Why traffic cannot go back to the baseline. Anything short of a withdrawn model lets it. An open rollout can always be
+ * aborted, since an emergency one cannot start beside it.
+ */
+export async function whyCannotRollBack(
+  db: Database,
+  { suite, ending, baselineId, canarySince }: Rollout,
+  kind: string,
+): Promise<string | undefined> {
+  const goesBack =
+    ending === 'switched' ? kind === 'rollback' || kind === 'abort' : !ending && canarySince && kind === 'rollback';
+  const reason = goesBack && (await checkWithdrawal(db, suite, await releaseById(db, baselineId, suite)));
+  const instead = ending
+    ? 'roll out another release instead'
+    : 'approve this canary, or abort it and start an emergency rollout';
+  return reason ? `${reason} There is no way back to it: ${instead}.` : undefined;
+}

@@ -1,0 +1,25 @@
+import { sql } from 'kysely';
+import type { ProviderRateLimit, RateReport } from '../../providers/calls/rate-limiter.ts';
+import type { Database } from '../database.ts';
+
+/** Stores one worker's reports, and returns every other's. A report lapses, so a dead worker gives up its share. */
+export async function exchangeRateReports(db: Database, worker: string, own: RateReport[]): Promise<RateReport[]> {
+  if (own.length > 0) {
+    await sql`delete from pace where until < now() - interval '1 minute'`.execute(db);
+    await sql`
+      insert into pace (url, worker, gap_ms, until)
+      values ${sql.join(own.map(({ url, gapMs }) => sql`(${url}, ${worker}, ${gapMs}, now() + interval '3 seconds')`))}
+      on conflict (url, worker) do update set gap_ms = excluded.gap_ms, until = excluded.until`.execute(db);
+  }
+  return (await sql<RateReport>`select url, gap_ms from pace where worker <> ${worker} and until > now()`.execute(db))
+    .rows;
+}
+
+/** The providers of every suite, as it is applied now. */
+export async function appliedRateLimits(db: Database): Promise<ProviderRateLimit[]> {
+  const { rows } = await sql<{ providers: Record<string, ProviderRateLimit> }>`
+    select models -> 'providers' as providers from suite join suite_version on suite_version.id = version_id`.execute(
+    db,
+  );
+  return rows.flatMap(({ providers }) => Object.values(providers));
+}

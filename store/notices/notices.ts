@@ -1,0 +1,29 @@
+import type { Selectable } from 'kysely';
+import { log } from '../../telemetry/log.ts';
+import type { Database } from '../database.ts';
+import type { Tables } from '../tables.ts';
+
+export type Notice = Selectable<Tables['notice']>;
+
+/** Something that people should hear. It goes to other services, so its text holds names and counts, and nobody's words. */
+export interface NewNotice extends Pick<Notice, 'kind' | 'text'> {
+  /** Makes a retry say it once. */
+  key: string;
+  suite?: string;
+  rolloutId?: string;
+  about?: Notice['about'];
+}
+
+export async function addNotice(db: Database, notice: NewNotice): Promise<void> {
+  const added = await db
+    .insertInto('notice')
+    .values(notice)
+    .onConflict((conflict) => conflict.column('key').doNothing())
+    .returning('key')
+    .executeTakeFirst();
+  if (added) log.info({ suite: notice.suite, rollout: notice.rolloutId }, notice.text);
+}
+
+export function noticesOf(db: Database, rolloutIds: string[]): Promise<Notice[]> {
+  return db.selectFrom('notice').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('seq').execute();
+}

@@ -1,0 +1,91 @@
+import { sql } from 'kysely';
+import type { SamplingFrame, Stratum } from '../../evals/online/sample.ts';
+import type { Conversation } from '../../traffic/conversation.ts';
+import type { Database } from '../database.ts';
+import { type Period, randomKey, randomRank, settledIn } from '../samples/draws.ts';
+import { findConversations } from '../traffic/conversations.ts';
+
+const PAGE = 500;
+
+/** One calendar day of one suite. */
+export interface SuiteDayPeriod extends Period {
+  suite: string;
+  day: string;
+  /** A conversation that has been quiet since then has settled. */
+  quietSince: number;
+}
+
+export const daySeed = ({ suite, day }: SuiteDayPeriod): string => `${suite} ${day}`;
+
+/**
+ * `names` gives each category by its plain name. `most` says how many of a category could be wanted, given the most
+ * that it could have, and how many of the unlabelled.
+ */
+export async function loadSamplingFrame(
+  db: Database,
+  day: SuiteDayPeriod,
+  names: Map<string, string>,
+  most: (category: string | undefined, conversations: number) => number,
+): Promise<SamplingFrame & { errors: number }> {
+  const seed = daySeed(day);
+  const label = sql`case when not c.classified and c.category = any(${[...names.keys()]}) then c.category else '' end`;
+  const pool = sql`from conversation c where c.suite = ${day.suite} and ${settledIn(day, day.quietSince)}`;
+  const counts = await sql<{ label: string; count: number; errors: number }>`
+    select ${label} as label, count(*) filter (where fault is distinct from 'error')::int as count,
+      count(*) filter (where fault = 'error')::int as errors
+    ${pool} group by 1`.execute(db);
+  const unlabelled = counts.rows.find((row) => row.label === '')?.count ?? 0;
+  const limits = Object.fromEntries(
+    counts.rows.map((row) => [row.label, most(names.get(row.label), row.count + unlabelled)]),
+  );
+  const entries = await sql<{ id: string; lot: number; label: string; category: string | null }>`
+    select id, lot, label, category from (
+      select c.id, c.category, ${randomKey(seed)} as lot, ${label} as label, ${randomRank(seed, label)} as place
+      ${pool} and fault is distinct from 'error'
+    ) ranked where place <= (${JSON.stringify(limits)}::jsonb ->> label)::float8 order by lot`.execute(db);
+
+  const strata = new Map(counts.rows.map((row): [string, Stratum] => [row.label, { count: row.count, entries: [] }]));
+  for (const { id, lot, category, ...row } of entries.rows)
+    strata.get(row.label)?.entries.push({ id, lot, category: names.get(category ?? '') });
+  return {
+    labelled: new Map(
+      [...names].flatMap(([plain, name]) => (strata.has(plain) ? [[name, strata.get(plain) as Stratum]] : [])),
+    ),
+    unlabelled: strata.get('') ?? { count: 0, entries: [] },
+    errors: counts.rows.reduce((sum, row) => sum + row.errors, 0),
+  };
+}
+
+export async function countConversations(db: Database, day: SuiteDayPeriod): Promise<number> {
+  const { rows } = await sql<{ count: number }>`
+    select count(*)::int from conversation c where c.suite = ${day.suite} and ${settledIn(day, day.quietSince)}`.execute(
+    db,
+  );
+  return rows[0]?.count ?? 0;
+}
+
+/** A period's conversations in the order in which they ended, some at a time. */
+export async function* conversationPages(
+  db: Database,
+  suite: string,
+  { from, to }: Period,
+): AsyncGenerator<Conversation[]> {
+  let after = { at: new Date(from), id: '' };
+  for (;;) {
+    const rows = await db
+      .selectFrom('conversation')
+      .select(['id', 'at'])
+      .where('suite', '=', suite)
+      .where(sql<boolean>`at between ${after.at} and ${new Date(to)} and (at, id) > (${after.at}, ${after.id})`)
+      .orderBy('at')
+      .orderBy('id')
+      .limit(PAGE)
+      .execute();
+    const ids = rows.map(({ id }) => id);
+    const found = await findConversations(db, suite, ids);
+    yield ids.flatMap((id) => found.get(id) ?? []);
+    const last = rows[PAGE - 1];
+    if (!last) return;
+    after = last;
+  }
+}

@@ -1,0 +1,73 @@
+import { sql } from 'kysely';
+import type { SlowestCalls } from '../../evals/canary/deadlines.ts';
+import type { ConversationHealth } from '../../rollout/guardrails/breaches.ts';
+import type { Arm, HedgeDeadlines } from '../../traffic/route.ts';
+import type { Database } from '../database.ts';
+import type { Rollout } from './rollouts.ts';
+
+const GUARDED = 2000;
+const TIMED = { conversations: 1000, withinMs: 86_400_000 };
+/** An import can be dated ahead, and would stay the latest for as long. */
+const CLOCK_SKEW_MS = 60_000;
+
+/** The rollouts whose candidate has traffic that is still watched: live canaries, and switches since a time. */
+export function guardedRollouts(db: Database, switchedSince: Date): Promise<Rollout[]> {
+  return db
+    .selectFrom('rollout')
+    .innerJoin('route', 'route.suite', 'rollout.suite')
+    .selectAll('rollout')
+    .where(
+      sql<boolean>`route.canary_id = rollout.id or (ending = 'switched' and ended_at >= ${switchedSince} and route.baseline_id = candidate_id)`,
+    )
+    .execute();
+}
+
+/** An arm's latest conversations, newest first. After a switch, the baseline's are the last that ended in the canary. */
+export async function latestConversationHealth(
+  db: Database,
+  rollout: Rollout,
+  arm: Arm,
+  since: Date,
+): Promise<(ConversationHealth & { id: string })[]> {
+  const latest = db
+    .selectFrom('conversation')
+    .select(['id', 'at', 'beganAt', 'fault', 'abandoned', 'late', 'slowestMs', 'slowestFirstTokenMs'])
+    .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
+    .orderBy('at', 'desc')
+    .limit(GUARDED);
+  const { id, suite, candidateId, endedAt } = rollout;
+  const inCanary = latest.where('rolloutId', '=', id).where('arm', '=', arm);
+  const query = !endedAt
+    ? inCanary.where('at', '>=', since)
+    : arm === 'baseline'
+      ? inCanary.where('at', '<=', endedAt)
+      : latest
+          .where('suite', '=', suite)
+          .where('releaseId', '=', candidateId)
+          .where('at', '>=', since > endedAt ? since : endedAt);
+  return (await query.execute()).map((row) => ({ ...row, beganAt: row.beganAt.getTime(), at: row.at.getTime() }));
+}
+
+/** The baseline's latest conversations through a gateway that went well, also from before the canary. */
+export function baselineLatencies(db: Database, { suite, baselineId }: Rollout, now: number): Promise<SlowestCalls[]> {
+  return db
+    .selectFrom('conversation')
+    .select(['slowestWholeMs', 'slowestFirstTokenMs'])
+    .where('suite', '=', suite)
+    .where('at', '>=', new Date(now - TIMED.withinMs))
+    .where('releaseId', '=', baselineId)
+    .where('source', '=', 'gateway')
+    .where('fault', 'is', null)
+    .where('abandoned', '=', false)
+    .orderBy('at', 'desc')
+    .limit(TIMED.conversations)
+    .execute();
+}
+
+export async function saveDeadlines(db: Database, rolloutId: string, deadlines: HedgeDeadlines): Promise<void> {
+  await db
+    .updateTable('rollout')
+    .set({ deadlines: JSON.stringify(deadlines) })
+    .where('id', '=', rolloutId)
+    .execute();
+}

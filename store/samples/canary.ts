@@ -1,0 +1,113 @@
+import { sql } from 'kysely';
+import type { ArmFigures, CanaryFigures, JudgedPeriod } from '../../evals/canary/conditions.ts';
+import type { Observation } from '../../evals/canary/observation.ts';
+import type { ServedCount } from '../../evals/canary/served.ts';
+import type { Grade } from '../../evals/judge/judge.ts';
+import type { Arm } from '../../traffic/route.ts';
+import type { Database } from '../database.ts';
+import type { Rollout } from '../rollouts/rollouts.ts';
+
+const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
+
+/** How many conversations each arm has had since a time, drawn or not. */
+export async function countServedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
+  const counts = db
+    .selectFrom('conversation')
+    .select(['arm', sql<number>`count(*)::int`.as('count')])
+    .groupBy('arm');
+  const rows = await counts.where('rolloutId', '=', id).where('at', '>=', new Date(since)).execute();
+  const of = (arm: Arm): number => rows.find((row) => row.arm === arm)?.count ?? 0;
+  return { baseline: of('baseline'), candidate: of('candidate') };
+}
+
+export async function countServedByCategory(db: Database, { id }: Rollout): Promise<ServedCount[]> {
+  const { rows } = await sql<ServedCount>`
+    select arm, category, classified, text_lost, count(*)::int from conversation
+    where rollout_id = ${id} group by arm, category, classified, text_lost`.execute(db);
+  return rows;
+}
+
+/** One for each conversation that was drawn. */
+export async function observationsOf(db: Database, rollout: Rollout): Promise<Observation[]> {
+  // As text, or the names within it would be recased as those of columns are.
+  const { rows } = await sql<Omit<Observation, 'figures'> & { figures: string | null }>`
+    select look, arm, category, outcome, faulted, reached, unseen, figures::text, 1 as count, 1000 * date_part('epoch', as_of) as at
+    from sample s where ${sampled(rollout)}`.execute(db);
+  return rows.map((row) => ({ ...row, figures: JSON.parse(row.figures ?? 'null') as Observation['figures'] }));
+}
+
+/** A conversation of the baseline's that the judge failed, and the criteria that it failed on. */
+export async function failedExample(
+  db: Database,
+  rollout: Rollout,
+  category: string,
+): Promise<{ id: string; grade: Grade } | undefined> {
+  const { rows } = await sql<{ id: string; grade: Grade }>`
+    select conversation_id as id, detail as grade from sample s
+    where ${sampled(rollout)} and arm = 'baseline' and category = ${category} and outcome = 'fail' and detail is not null
+    order by as_of desc limit 1`.execute(db);
+  return rows[0];
+}
+
+/** When the earliest of the candidate's conversations in one look took place. */
+export async function earliestTimeInLook(db: Database, rollout: Rollout, look: number): Promise<number | undefined> {
+  const { rows } = await sql<{ at: Date | null }>`
+    select min(as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and look = ${look}`.execute(
+    db,
+  );
+  return rows[0]?.at?.getTime();
+}
+
+export async function judgedTimes(db: Database, rollout: Rollout): Promise<JudgedPeriod['judged']> {
+  const { rows } = await sql<NonNullable<JudgedPeriod['judged']>>`
+    select min(at) as first, max(at) as last, coalesce(max(gap), 0) as longest_gap from (
+      select at, at - lag(at) over (order by at) as gap
+      from (select 1000 * date_part('epoch', as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and outcome != 'unscored') judged
+    ) gaps having count(*) > 0`.execute(db);
+  return rows[0];
+}
+
+export async function canaryFigures(db: Database, rollout: Rollout): Promise<CanaryFigures> {
+  const { rows } = await sql<{
+    category: string;
+    arm: Arm;
+    signal: boolean;
+    name: string;
+    mean: number;
+    count: number;
+  }>`
+    select category, arm, false as signal, key as name, avg(value::float8) as mean, count(*)::int
+    from sample s, jsonb_each_text(figures) where ${sampled(rollout)} and category is not null and key in ('costUsd', 'latencyMs')
+    group by category, arm, key
+    union all
+    select category, arm, true, name, 0, count(*)::int
+    from sample s join signal on signal.suite = ${rollout.suite} and signal.conversation_id = s.conversation_id
+    where ${sampled(rollout)} and category is not null group by category, arm, name`.execute(db);
+  const figures = new Map<string, Record<Arm, ArmFigures>>();
+  for (const { category, arm, signal, name, mean, count } of rows) {
+    const own = figures.get(category) ?? { baseline: { signals: {} }, candidate: { signals: {} } };
+    figures.set(category, own);
+    if (signal) own[arm].signals[name] = count;
+    else own[arm][name as 'costUsd' | 'latencyMs'] = { mean, count };
+  }
+  return Object.fromEntries(figures);
+}
+
+export interface TrafficHistory {
+  categories: { category: string | null; count: number; first: Date }[];
+  /** From the baseline's arm in the suite's earlier canaries. */
+  passRates: { category: string; passed: number; runs: number }[];
+}
+
+export async function loadTrafficHistory(db: Database, suite: string, since: Date): Promise<TrafficHistory> {
+  const categories = await sql<TrafficHistory['categories'][number]>`
+    select category, count(*)::int, min(at) as first from conversation where suite = ${suite} and at >= ${since} group by category`.execute(
+    db,
+  );
+  const passRates = await sql<TrafficHistory['passRates'][number]>`
+    select category, count(*) filter (where outcome = 'pass')::int as passed, count(*)::int as runs from sample
+    where step = 'canary' and arm = 'baseline' and outcome in ('pass', 'fail')
+      and rollout_id in (select id from rollout where suite = ${suite} order by started_at desc limit 5)
+    group by category`.execute(db);
+  return { categories: categories.rows, passRates: passRates.rows };
+}

@@ -1,0 +1,87 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { TypicalConversation } from '../../evals/gates/cost-estimate.ts';
+import type { SampleOutcome } from '../../evals/gates/tally.ts';
+import type { Call } from '../../traffic/call.ts';
+import type { Database } from '../database.ts';
+import { findConversations } from '../traffic/conversations.ts';
+import type { Sample } from './samples.ts';
+
+export interface ScoredConversation<Detail> {
+  id: string;
+  category: string | null;
+  outcome: SampleOutcome;
+  calls: Call[];
+  detail: Detail;
+}
+
+export interface ScoredFilter {
+  /** `writes`: those in which a shadow's writes differed. `side_loss`: those in which its side calls lost. */
+  outcome: SampleOutcome | 'writes' | 'side_loss' | 'abandoned';
+  category?: string;
+  offset: number;
+  limit: number;
+}
+
+const BESIDE_THE_OUTCOME: Partial<Record<ScoredFilter['outcome'], RawBuilder<unknown>>> = {
+  writes: sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`,
+  side_loss: sql`side = 'loss'`,
+  // A conversation with an error is still graded by its other answers.
+  error: sql`(outcome = 'error' or faulted is not null)`,
+  abandoned: sql`(figures ->> 'abandoned')::int > 0`,
+  unseen: sql`unseen is not null`,
+};
+
+/** The text behind a shadow's counts, or a canary's for its candidate, while the conversations are kept. */
+export async function scoredConversations<Detail>(
+  db: Database,
+  { rollout, step }: Sample,
+  { outcome, category, offset, limit }: ScoredFilter,
+): Promise<{ total: number; rows: ScoredConversation<Detail>[] }> {
+  const which = BESIDE_THE_OUTCOME[outcome] ?? sql`outcome = ${outcome}`;
+  const { rows } = await sql<Omit<ScoredConversation<Detail>, 'calls'> & { total: number }>`
+    select c.id, s.category, s.outcome, s.detail, page.total from (
+      select conversation_id, count(*) over ()::int as total from sample
+      where rollout_id = ${rollout.id} and step = ${step} and ${which} and detail is not null
+        and arm = ${step === 'canary' ? 'candidate' : 'baseline'} and ${category ? sql`category = ${category}` : sql`true`}
+      order by conversation_id offset ${offset} limit ${limit}
+    ) page
+    join sample s on s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = page.conversation_id
+    join conversation c on c.suite = ${rollout.suite} and c.id = page.conversation_id
+    order by c.id`.execute(db);
+  const found = await findConversations(
+    db,
+    rollout.suite,
+    rows.map(({ id }) => id),
+  );
+  return { total: rows[0]?.total ?? 0, rows: rows.map((row) => ({ ...row, calls: found.get(row.id)?.calls ?? [] })) };
+}
+
+/** When the last conversation of each look took place. */
+export async function lookTimes(db: Database, { rollout, step }: Sample): Promise<Record<number, string>> {
+  const { rows } = await sql<{ look: number; at: Date }>`
+    select look, max(as_of) as at from sample where rollout_id = ${rollout.id} and step = ${step} and as_of is not null group by look`.execute(
+    db,
+  );
+  return Object.fromEntries(rows.map(({ look, at }) => [look, at.toISOString()]));
+}
+
+/** Over a suite's latest conversations. */
+export async function typicalConversation(db: Database, suite: string): Promise<TypicalConversation> {
+  const { rows } = await sql<{
+    turns: number | null;
+    input: number | null;
+    output: number | null;
+    length: number | null;
+  }>`
+    select avg(call_count)::float8 as turns, avg(input_tokens) as input, avg(output_tokens) as output,
+      avg((select sum(length(texts::text)) from call where suite = latest.suite and conversation_id = latest.id) / 4.0)::float8 as length
+    from (select * from conversation where suite = ${suite} and at > '-infinity' order by at desc limit 200) latest`.execute(
+    db,
+  );
+  const { turns, input, output, length } = rows[0] ?? {};
+  return {
+    turns: turns ?? 1,
+    length: length ?? 0,
+    usage: input == null || output == null ? undefined : { input, output },
+  };
+}

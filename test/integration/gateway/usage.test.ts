@@ -1,0 +1,127 @@
+import { createOpenAI } from '@ai-sdk/openai';
+import { streamText } from 'ai';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { ParamRules } from '../../../providers/release.ts';
+import { askForUsage, UsageFilter } from '../../../providers/wires/chat-usage.ts';
+import { DONE, event, eventStream } from '../../support/events.ts';
+import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type Call, fail, type Script } from '../../support/provider.ts';
+
+let plane: ControlPlane;
+beforeAll(async () => {
+  plane = await startControlPlane();
+});
+afterAll(() => plane.stop());
+
+const usage = { prompt_tokens: 9, completion_tokens: 4, total_tokens: 13 };
+const ANSWER = 'Crème 🍮, "usage":null';
+const choices = (delta: object, finish_reason: string | null = null) => [{ index: 0, delta, finish_reason }];
+
+/** As OpenAI streams, with and without `include_usage`. */
+function streamOf(asked: boolean) {
+  const chunks = [choices({ role: 'assistant', content: '' }), choices({ content: ANSWER }), choices({}, 'stop')].map(
+    (own) => ({ id: 'chatcmpl-1', choices: own, ...(asked && { usage: null }), obfuscation: 'x' }),
+  );
+  return [...chunks, ...(asked ? [{ id: 'chatcmpl-1', choices: [], usage }] : [])].map(event).join('') + DONE;
+}
+
+const asksUsage = ({ body }: Call) => (body.stream_options as { include_usage?: boolean })?.include_usage === true;
+const likeOpenAi: Script = (call, response) =>
+  call.body.stream ? void eventStream(response).end(streamOf(asksUsage(call))) : 'Right.';
+
+test('a stream’s usage is stored on both arms, and the app sees it only if it asked', async () => {
+  const shop = await openShop(plane, likeOpenAi);
+  const { onCandidate } = await shop.canary(50);
+  const [model, messages] = [shop.suite, asking('Pudding?')];
+  for (const id of [onCandidate, 'a', 'b', 'c'])
+    expect(await (await shop.post({ stream: true }, { 'x-conversation-id': id })).text()).toBe(streamOf(false));
+  const options = { include_usage: true };
+  expect(await (await shop.post({ stream: true, stream_options: options })).text()).toBe(streamOf(true));
+
+  let said = '';
+  for await (const chunk of await shop.openai().chat.completions.create({ model, messages, stream: true }))
+    said += chunk.choices[0].delta.content ?? '';
+  const whole = await shop.openai().chat.completions.stream({ model, messages }).finalChatCompletion();
+  expect([said, whole.choices[0].message.content, whole.usage]).toEqual([ANSWER, ANSWER, undefined]);
+
+  const vercel = streamText({
+    model: createOpenAI({ baseURL: `${shop.url()}/v1`, apiKey: shop.token }).chat(model),
+    messages,
+  });
+  expect([await vercel.text, (await vercel.usage).outputTokens]).toEqual([ANSWER, 4]);
+
+  const streamed = (await shop.stored()).flatMap(({ calls }) => calls).filter((call) => call.streamed);
+  expect(streamed.map((call) => call.usage)).toEqual(Array(8).fill({ input: 9, output: 4 }));
+});
+
+test('outside a canary nothing is added, and usage that a provider sends unasked always reaches the app', async () => {
+  const shop = await openShop(plane, (call, response) =>
+    call.body.stream ? void eventStream(response).end(streamOf(true)) : 'Right.',
+  );
+  expect(await (await shop.post({ stream: true })).text()).toBe(streamOf(true));
+  const { onCandidate } = await shop.canary();
+  expect(await (await shop.post({ stream: true }, { 'x-conversation-id': onCandidate })).text()).toBe(streamOf(true));
+  expect(shop.provider.calls.filter(asksUsage)).toEqual([]);
+});
+
+test('a provider that refuses the option is asked once, and neither the app nor the arm pays for it', async () => {
+  const shop = await openShop(plane, (call, response) => {
+    if (call.body.temperature === 9) return fail(response, 400, { param: 'temperature' });
+    return call.body.stream_options ? fail(response, 422, { message: 'Invalid input' }) : likeOpenAi(call, response);
+  });
+  const { onCandidate } = await shop.canary();
+  const post = (body: object) => shop.post({ stream: true, ...body }, { 'x-conversation-id': onCandidate });
+  shop.provider.calls.length = 0;
+  for (let sent = 0; sent < 2; sent++) {
+    const response = await post({});
+    expect([response.headers.get('x-changeover-arm'), await response.text()]).toEqual(['candidate', streamOf(false)]);
+  }
+  expect(shop.provider.calls.map(asksUsage)).toEqual([true, false, false]);
+  const { fault, calls } = (await shop.stored()).filter(({ id }) => id === onCandidate)[0];
+  expect([fault, calls.slice(1).map((call) => call.usage)]).toEqual([undefined, [undefined, undefined]]);
+
+  // The baseline has not refused it yet, and an error of the app's own is no reason to stop asking.
+  shop.provider.script = (call, response) =>
+    call.body.temperature === 9 ? fail(response, 400, { param: 'temperature' }) : likeOpenAi(call, response);
+  let id = 'b';
+  while ((await shop.armOf(id)) !== 'baseline') id += 'b';
+  const own = await shop.post({ stream: true, temperature: 9 }, { 'x-conversation-id': id });
+  expect([own.status, await own.json()]).toMatchObject([400, { error: { param: 'temperature' } }]);
+  await (await shop.post({ stream: true }, { 'x-conversation-id': id })).text();
+  expect(shop.provider.calls.slice(-3).map(asksUsage)).toEqual([true, false, true]);
+});
+
+const lastWithUsage = event({ choices: choices({ content: 'Yes.' }, 'stop'), usage }) + DONE;
+const failure = event({ choices: [], usage, error: { message: 'Overloaded.' } });
+const noChoices = event({ choices: [], prompt_filter_results: [] });
+
+test.for([
+  ['OpenAI’s additions are taken out', streamOf(true), streamOf(false)],
+  ['also with other line endings', streamOf(true).replaceAll('\n', '\r\n'), streamOf(false).replaceAll('\n', '\r\n')],
+  ['also with spaces', ': ping\ndata: {"usage": null, "choices": [{}]}\n\n', ': ping\ndata: {"choices": [{}]}\n\n'],
+  ['totals on the last piece of the answer stay', lastWithUsage, lastWithUsage],
+  ['an error stays', failure, failure],
+  ['another chunk with no choices stays', noChoices, noChoices],
+  ['a line that never ends is passed on', 'data: {"cho', 'data: {"cho'],
+])('however a stream is split, %s', ([, sent, seen]) => {
+  const bytes = Buffer.from(sent);
+  for (const size of [1, 7, bytes.length]) {
+    const [filter, out] = [new UsageFilter(), [] as Buffer[]];
+    for (let at = 0; at < bytes.length; at += size) out.push(filter.push(bytes.subarray(at, at + size)));
+    expect(Buffer.concat([...out, filter.end()]).toString()).toBe(seen);
+  }
+});
+
+test.for<[string, object, object, object | undefined]>([
+  [
+    'keeps the app’s other options',
+    { stream_options: { include_obfuscation: false } },
+    {},
+    { include_obfuscation: false, include_usage: true },
+  ],
+  ['is done for an app that said no', { stream_options: { include_usage: false } }, {}, { include_usage: true }],
+  ['is not done without a stream', { stream: false }, {}, undefined],
+  ['is not done against a release’s rule', {}, { drop: ['stream_options'] }, undefined],
+])('asking for usage %s', ([, body, rules, options]) => {
+  expect(askForUsage({ stream: true, ...body }, ParamRules.parse(rules))?.stream_options).toEqual(options);
+});

@@ -1,0 +1,335 @@
+import { sql } from 'kysely';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { seeded } from '../../../../examples/simulator/random.ts';
+import { CONTROL_QUEUE } from '../../../../temporal-config/names.ts';
+import { dayRange } from '../../../../util/days.ts';
+import { userOf } from '../../../support/checked-project.ts';
+import { ago, chats, openSuite, runRoutines } from '../../../support/online.ts';
+import { fail, wordJudge } from '../../../support/provider.ts';
+import { RECORDED_DATA, recordedText } from '../../../support/recorded.ts';
+import { smallSuite } from '../../../support/suite.ts';
+import { startWorld, type World } from '../../../support/world.ts';
+
+let world: World;
+beforeAll(async () => {
+  world = await startWorld();
+});
+afterAll(() => world.stop());
+
+const judged = ({ days }) => Object.fromEntries(days.map((row) => [row.category, row.judged]));
+const four = { categories: ['allergens', 'delivery', 'returns', 'gifts'] };
+const rubrics = ['allergens', 'delivery', 'returns'].map((category) => ({
+  category,
+  text: 'CORRECT: it is right.',
+  criteria: ['CORRECT'],
+}));
+
+test('a day takes 2%, at least 30 and up to 150 must-pass, and running it again pays for nothing', async () => {
+  const shop = await openSuite(world, four, { rubrics });
+  const day = ago(1);
+  await shop.send(
+    chats(day, 'allergens', 400, { wrong: () => true }),
+    chats(day, 'delivery', 3500),
+    chats(day, 'returns', 100),
+    chats(day, 'gifts', 50),
+    chats(ago(2), 'delivery', 10),
+  );
+  const lead = userOf(world.url, world.tokens.lena);
+  const first = await lead('online', 'run', '--day', day, '--suite', shop.suite, '--json');
+  expect(first.code).toBe(0);
+  // With no rubric, gifts would pass whatever was said, so it has no score.
+  expect(judged(first.json)).toEqual({ allergens: 150, delivery: 70, returns: 30 });
+  expect(first.json.overall).toMatchObject([
+    { conversations: 4050, rate: 3600 / 4000, covered: 4000 / 4050, calls: 250 },
+  ]);
+  expect([shop.graded(), shop.classified()]).toEqual([250, 0]);
+
+  expect((await shop.run(day)).days).toEqual(first.json.days);
+  expect(shop.graded()).toBe(250);
+  const { stdout } = await lead('online', 'report', '--suite', shop.suite);
+  expect(stdout).toMatch(/allergens +0\/150 +0\.0%/);
+  expect(stdout).toContain('the 7-day rate is 90.0%');
+  expect(stdout).toContain('no score: gifts');
+  expect(await shop.notices('alert')).toEqual([expect.stringContaining('150 of its 150 judged conversations failed')]);
+});
+
+test('what arrives late gets the same chance, and the sample keeps its size', async () => {
+  const shop = await openSuite(world);
+  await shop.send(chats(ago(1), 'delivery', 200));
+  await shop.run(ago(1));
+  await shop.send(chats(ago(1), 'delivery', 800, { prefix: 'late-', wrong: () => true }));
+  const [row] = (await shop.run(ago(1))).days;
+  expect(row).toMatchObject({ judged: 30, conversations: 1000 });
+  expect(row.passed).toBeLessThan(17);
+  expect(shop.graded()).toBe(30 + 30 - row.passed);
+});
+
+test('unlabelled traffic is classified only as far as the sample needs, and never past the cap', async () => {
+  const shop = await openSuite(world, { gate: {} });
+  const unlabelled = { labelled: false };
+  const traffic = [
+    chats(ago(1), 'allergens', 500, unlabelled),
+    chats(ago(1), 'delivery', 500, unlabelled),
+    chats(ago(1), 'weather', 250, unlabelled),
+  ];
+  await shop.send(...traffic);
+  const report = await shop.run(ago(1));
+  expect(judged(report)).toEqual({ allergens: 30, delivery: 30 });
+  expect(shop.classified()).toBeLessThanOrEqual(200);
+  expect(Math.abs(report.overall[0].unmatched - 250)).toBeLessThan(240);
+  const paid = shop.provider.calls.length;
+  expect((await shop.run(ago(1))).overall).toEqual(report.overall);
+  expect(shop.provider.calls).toHaveLength(paid);
+
+  const capped = await openSuite(world, { online: { classify_cap: 120 } });
+  await capped.send(chats(ago(1), 'delivery', 600, unlabelled));
+  expect((await capped.run(ago(1))).days).toMatchObject([{ category: 'delivery', judged: 30, conversations: 600 }]);
+  expect(capped.classified()).toBe(120);
+});
+
+test('over 60 days with some missing, a 9-point drop in allergens raises the trend alert within a week, once', async () => {
+  const shop = await openSuite(world, { traffic: { retention: '90d' } }, { rubrics: rubrics.slice(0, 1), cases: [] });
+  const days = dayRange(ago(60), ago(1));
+  const [dropAt, missing] = [38, [3, 11, 12, 13, 24, 30, 39, 41, 47, 55]];
+  const random = seeded('sixty days');
+  for (const [at, day] of days.entries()) {
+    // Fewer than the cap, so that every one is judged and the test is the same each time.
+    if (!missing.includes(at))
+      await shop.send(chats(day, 'allergens', 60, { wrong: () => random() < (at < dropAt ? 0.04 : 0.13) }));
+  }
+  const { alerts, closedAlerts, days: rows } = await shop.run(days[0], days[59]);
+
+  const drops = [...alerts, ...closedAlerts].filter(({ kind }) => kind === 'drop');
+  expect(drops).toMatchObject([{ category: 'allergens', closedAt: null }]);
+  expect(days.slice(dropAt, dropAt + 7)).toContain(drops[0].openedOn);
+  expect((await shop.notices('alert')).filter((text) => text.includes('four weeks'))).toEqual([
+    expect.stringMatching(
+      /passed [\d.]+% \(\d+ of \d+\) in the 7 days .* \(\d+ of \d+\) in the four weeks before\. Chance alone/,
+    ),
+  ]);
+  expect(rows.find(({ day }) => day === days[14])?.week.judged).toBe(4 * 60);
+  // Three missing days in a row are one alert.
+  expect(closedAlerts.filter(({ kind }) => kind === 'no_traffic')).toHaveLength(missing.length - 2);
+});
+
+test('twice the thumbs-down with the same answers changes no score, and shows as a trend', async () => {
+  const [calm, rainy] = [ago(1), ago(2)];
+  const shop = await openSuite(world, { online: { signal_cap: 500 } });
+  const traffic = [calm, rainy].map((day) =>
+    chats(day, 'delivery', 1000, { wrong: (n) => n % 5 === 0, labelled: day === calm }),
+  );
+  await shop.send(...traffic);
+  const angry = (every: number) =>
+    traffic
+      .flat()
+      .filter((_, n) => n % every === 0)
+      .map(({ id }) => id);
+  await shop.signal('thumbs_down', angry(20));
+  const before = await shop.run(rainy, calm);
+  await shop.signal('thumbs_down', angry(10));
+  const after = await shop.run(rainy, calm);
+
+  expect(after.days).toEqual(before.days);
+  expect(after.overall.map(({ rate, weekRate }) => [rate, weekRate])).toEqual(
+    before.overall.map(({ rate, weekRate }) => [rate, weekRate]),
+  );
+  expect([before, after].map(({ signals }) => signals.map(({ count }) => count))).toEqual([
+    [50, 50],
+    [100, 100],
+  ]);
+  // Each of them was judged, and failed.
+  const failed = world.db
+    .selectFrom('onlineResult')
+    .select('conversationId')
+    .where('suite', '=', shop.suite)
+    .where('outcome', '=', 'fail');
+  expect((await failed.execute()).map(({ conversationId }) => conversationId)).toEqual(
+    expect.arrayContaining(angry(10)),
+  );
+});
+
+test('a new rubric breaks the line, and nothing is compared across it', async () => {
+  const shop = await openSuite(world);
+  await shop.send(
+    chats(ago(9), 'delivery', 30),
+    chats(ago(2), 'delivery', 30),
+    chats(ago(1), 'delivery', 30, { wrong: (n) => n < 15 }),
+  );
+  await shop.run(ago(9));
+  await shop.run(ago(2));
+  await shop.apply({ judge: { model: 'judge-2026-06', rubric_version: 'v2' } });
+  const { days, alerts } = await shop.run(ago(2), ago(1));
+  expect(days).toMatchObject([
+    { breaks: false },
+    { breaks: false, rubricVersion: null, before: { judged: 30 } },
+    { breaks: true, rubricVersion: 'v2', week: { judged: 30, passed: 15 }, before: { judged: 0 } },
+  ]);
+  expect(alerts).toEqual([]);
+});
+
+test('with the judge down a day is unscored and alerts, and is filled in when it is back', async () => {
+  const shop = await openSuite(world);
+  await shop.send(chats(ago(1), 'delivery', 40));
+  shop.provider.script = (_call, response) => fail(response, 401);
+  const down = await userOf(world.url, world.tokens.lena)(
+    'online',
+    'run',
+    '--day',
+    ago(1),
+    '--suite',
+    shop.suite,
+    '--json',
+  );
+  expect(down).toMatchObject({
+    code: 3,
+    json: { days: [{ judged: 0, unscored: 30, rate: null }], alerts: [{ kind: 'no_verdicts' }] },
+  });
+  shop.provider.script = wordJudge;
+  expect(await shop.run(ago(1))).toMatchObject({ days: [{ judged: 30, unscored: 0 }], alerts: [] });
+  expect([(await shop.notices('alert')).length, (await shop.notices('cleared')).length]).toEqual([1, 1]);
+});
+
+test('days are those of the suite’s time zone', async () => {
+  const shop = await openSuite(world, { online: { timezone: 'Asia/Kolkata' } });
+  await shop.send(
+    chats(ago(4), 'delivery', 3, { time: '18:29' }),
+    chats(ago(4), 'delivery', 5, { time: '18:30', prefix: 'next-' }),
+  );
+  expect((await shop.run(ago(4), ago(3))).days).toMatchObject([
+    { day: ago(4), judged: 3 },
+    { day: ago(3), judged: 5 },
+  ]);
+});
+
+test.for([
+  [['--day', '02/01/2027'], 'YYYY-MM-DD'],
+  [['--day', ago(-2)], 'has not begun'],
+  [['--day', ago(60)], 'past traffic.retention'],
+  [['--day', ago(1), '--to', ago(3)], 'earlier day first'],
+] as const)('%j is refused with its cause', async ([args, cause]) => {
+  const { suite } = await openSuite(world);
+  const refused = await userOf(world.url, world.tokens.lena)('online', 'run', '--suite', suite, ...args);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test('judge_result has one row for each sampled verdict, and outlives its conversations', async () => {
+  const shop = await openSuite(world);
+  const traffic = chats(ago(1), 'delivery', 20, { wrong: (n) => n < 5 }).map((chat) => ({
+    ...chat,
+    user: 'u1',
+    traceId: 'a'.repeat(32),
+  }));
+  await shop.send(traffic);
+  await shop.run(ago(1));
+  await world.as('root').deleteTraffic({ suite: shop.suite, user: 'u1' });
+  const { rows } = await sql`
+    select judged_on, category, verdict, judge_model, count(conversation_id)::int, count(distinct trace_id)::int as traces
+    from judge_result where suite = ${shop.suite} and judged_on >= current_date - 35 group by 1, 2, 3, 4 order by verdict`.execute(
+    world.db,
+  );
+  const common = { judgedOn: ago(1), category: 'delivery', judgeModel: 'judge-2026-06', traces: 1 };
+  expect(rows).toEqual([
+    { ...common, verdict: 'fail', count: 5 },
+    { ...common, verdict: 'pass', count: 15 },
+  ]);
+  expect(await world.db.selectFrom('onlineResult').select('reasons').where('suite', '=', shop.suite).execute()).toEqual(
+    traffic.map(() => ({ reasons: null })),
+  );
+});
+
+test.skipIf(!RECORDED_DATA)(
+  'the dashboard query of the published lesson runs as written, and agrees with the report',
+  async () => {
+    const shop = await openSuite(
+      world,
+      { categories: ['charted'], gate: {} },
+      { cases: [], rubrics: [{ ...rubrics[0], category: 'charted' }] },
+    );
+    await shop.send(...[3, 2, 1].map((back) => chats(ago(back), 'charted', 10, { wrong: (n) => n < back })));
+    const { days } = await shop.run(ago(3), ago(1));
+    const [query = ''] = /SELECT judged_on[^;]+;/.exec(recordedText('../lesson.txt')) ?? [];
+    // The page has run its lines together, so each comment would swallow the rest.
+    const { rows } = await sql
+      .raw<Record<string, string>>(query.replaceAll(/(--.+?) (?=FROM|ORDER BY)/g, '$1\n'))
+      .execute(world.db);
+    expect(days).toHaveLength(3);
+    expect(rows.filter(({ category }) => category === 'charted').map(Object.values)).toEqual(
+      days.map(({ day, rate, week }) => [
+        day,
+        'charted',
+        '10',
+        (100 * rate).toFixed(1),
+        (100 * week.rate).toFixed(1),
+        '1',
+      ]),
+    );
+  },
+);
+
+const runArrivals = (suite: string) =>
+  world.temporal.workflow.execute('onlineArrivals', {
+    taskQueue: CONTROL_QUEUE,
+    workflowId: `arrivals-${suite}`,
+    args: [{ suite, days: [ago(1)] }],
+  });
+
+test('arrivals are drawn once at their share, leave what comes late to the day’s run, and share its cap', async () => {
+  const online = { sample: 0.5, classify_cap: 40, alert_criteria: ['CORRECT'] };
+  const shop = await openSuite(world, { online });
+  const unlabelled = { labelled: false };
+  await shop.send(chats(ago(1), 'allergens', 100), chats(ago(1), 'delivery', 100, unlabelled));
+  await runArrivals(shop.suite);
+  const graded = shop.graded();
+  expect(shop.classified()).toBe(20);
+  expect(Math.abs(graded - 20 - 50)).toBeLessThan(25);
+
+  const late = { prefix: 'late-' };
+  await shop.send(chats(ago(1), 'allergens', 30, late), chats(ago(1), 'delivery', 300, { ...late, ...unlabelled }));
+  await runArrivals(shop.suite);
+  expect([shop.classified(), shop.graded()]).toEqual([20, graded]);
+
+  expect(judged(await shop.run(ago(1)))).toEqual({ allergens: 130, delivery: 20 });
+  expect(shop.classified()).toBeLessThanOrEqual(40);
+});
+
+test('a conversation that the judge cannot grade is not paid for again each minute', async () => {
+  const shop = await openSuite(world, { online: { sample: 1, alert_criteria: ['CORRECT'] } });
+  shop.provider.script = () => 'No verdict.';
+  await shop.send(chats(ago(1), 'delivery', 1));
+  const tries = async () => {
+    await runArrivals(shop.suite);
+    return shop.graded() / 2;
+  };
+  const lastTried = (minutes: number) =>
+    sql`update online_result set tries = 5, judged_at = now() - ${minutes} * interval '1 minute' where suite = ${shop.suite}`.execute(
+      world.db,
+    );
+  expect(await tries()).toBe(1);
+  await lastTried(1);
+  expect(await tries()).toBe(1);
+  await lastTried(16);
+  expect(await tries()).toBe(2);
+});
+
+test('the Schedule runs the days that were missed, once, and then the baseline', async () => {
+  const shop = await openSuite(world);
+  await shop.send(chats(ago(5), 'delivery', 4), chats(ago(3), 'delivery', 6));
+  await sql`update suite set created_at = now() - interval '6 days' where name = ${shop.suite}`.execute(world.db);
+  await runRoutines(world);
+  await expect
+    .poll(async () => (await world.as('vic').get('/api/status', { suite: shop.suite })).baseline)
+    .toMatchObject({ cases: 10 });
+  await expect.poll(async () => (await shop.report()).days.map((row) => row.judged)).toEqual([4, 6]);
+
+  const added = { id: 'new', category: 'delivery', input: 'A new golden question' };
+  await shop.apply({}, { cases: [...smallSuite(shop.provider.url).cases, added] });
+  await runRoutines(world);
+  await expect
+    .poll(async () => (await world.as('vic').get('/api/status', { suite: shop.suite })).baseline)
+    .toMatchObject({ cases: 11 });
+  expect(
+    shop.provider.calls.filter(
+      ({ body }) => body.model === 'old-2026-06' && body.messages.at(-1)?.content === added.input,
+    ).length,
+  ).toBeGreaterThan(0);
+});

@@ -1,0 +1,66 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { MODELS_DIRECTIONS, SUITE_DIRECTIONS, TOOL_DIRECTIONS } from '../../../project/changes/directions.ts';
+import { changesBetween, withStricterRules } from '../../../project/changes/suite-changes.ts';
+import { ModelsConfig, SuiteConfig, ToolConfig } from '../../../project/schema/config.ts';
+import { smallSuite } from '../../support/suite.ts';
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+/** The dotted path of every value in a schema, with `*` for the keys of a map. A list is one value. */
+function keysOf(schema: Schema, path: string[] = []): string[] {
+  const { properties = {}, additionalProperties, anyOf = [], oneOf = [], allOf = [] } = schema;
+  const inner = Object.entries({ ...properties, ...(additionalProperties && { '*': additionalProperties }) });
+  const keys = [
+    ...inner.flatMap(([name, own]) => keysOf(own as Schema, [...path, name])),
+    ...[...anyOf, ...oneOf, ...allOf].flatMap((own) => keysOf(own, path)),
+  ];
+  return keys.length > 0 ? [...new Set(keys)] : [path.join('.')];
+}
+
+test.for([
+  ['a suite', SuiteConfig, SUITE_DIRECTIONS],
+  ['a tool', ToolConfig, TOOL_DIRECTIONS],
+  ['config/models.yaml', ModelsConfig, MODELS_DIRECTIONS],
+] as const)('every key of %s has a stated direction', ([, schema, directions]) => {
+  expect(Object.keys(directions).sort()).toEqual(keysOf(z.toJSONSchema(schema, { io: 'input' })).sort());
+});
+
+const suite = (config: object) => smallSuite('http://127.0.0.1:1', config);
+const redact = (rules: object) => ({ traffic: { redact: rules } });
+const canary = (rules: object) => ({ rollout: { canary: rules } });
+
+test.for([
+  ['gate.confirm went from true to false', {}, { gate: { must_pass: { allergens: 90 }, confirm: false } }],
+  ['gate.must_pass.allergens went from 90 to none', {}, { gate: {} }],
+  ['target.url was removed', { target: { url: 'http://127.0.0.1:1' } }, {}],
+  ['traffic.redact.patterns.card was removed', redact({ patterns: { card: 'LC\\d+' } }), {}],
+  ['traffic.redact.fields lost pin', redact({ fields: ['pin', 'door'] }), redact({ fields: ['door'] })],
+  ['traffic.redact.keep gained email', {}, redact({ keep: ['email'] })],
+  ['traffic.retention went from 45d to 52w', {}, { traffic: { retention: '52w' } }],
+  ['rollout.canary.percent went from 5 to 25', {}, canary({ percent: 25 })],
+  ['rollout.canary.cap went from 20000 to 100', {}, canary({ cap: 100 })],
+  ['online.alert_drop went from 3 to 30', {}, { online: { alert_drop: 30 } }],
+  ['online.sample_by_category.delivery went from 0.02 to 0', {}, { online: { sample_by_category: { delivery: 0 } } }],
+  ['online.signals.thumbs_down.weight went from 3 to 1', {}, { online: { signals: { thumbs_down: { weight: 1 } } } }],
+  [
+    'online.signals.re_ask.alert_above went from 5 to none',
+    { online: { signals: { re_ask: { alert_above: 5 } } } },
+    {},
+  ],
+] as const)('%s is a loosening, which the stricter version undoes, and the reverse is none', ([text, from, to]) => {
+  const [strict, loose] = [suite(from), suite(to)];
+  expect(changesBetween(strict, loose).loosened).toEqual([`${text}.`]);
+  expect(changesBetween(strict, withStricterRules(strict, loose, { sameRelease: false })).loosened).toEqual([]);
+  expect(changesBetween(loose, strict)).toMatchObject({ loosened: [], notes: { length: 1 } });
+});
+
+test('an edited redaction pattern takes a reason, and its text is not repeated', () => {
+  const [before, after] = ['LC\\d+', 'LC1'].map((card) => suite(redact({ patterns: { card } })));
+  expect(changesBetween(before, after).loosened).toEqual(['traffic.redact.patterns.card changed.']);
+});
+
+test('writing out a default, or the same duration in another unit, changes nothing', () => {
+  const spelt = suite({ gate: { must_pass: { allergens: 90 }, confirm: true }, traffic: { settle: '600s' } });
+  expect(changesBetween(suite({}), spelt)).toEqual({ loosened: [], lost: [], notes: [] });
+});

@@ -1,0 +1,47 @@
+import { attributeArm, type SuiteIntake } from '../../../api/traffic/ingest.ts';
+import type { CapturedCall } from '../../storage/packer.ts';
+import { callFromSpan, hasContent, resolveLabels, type Trace } from '../trace.ts';
+import type { IngestProblem } from './problems.ts';
+
+export type PlacedCapture = CapturedCall & { conversation: string };
+
+/** Where a span's call belongs, by what is known of its trace. */
+export interface SpanPlacement {
+  suite?: string;
+  rooted: boolean;
+  call?: PlacedCapture;
+  problem?: IngestProblem;
+  contentless?: boolean;
+}
+
+/** By the span's id. */
+export function placementsOf(trace: Trace, suites: Map<string, SuiteIntake>): Map<string, SpanPlacement> {
+  const placements = new Map<string, SpanPlacement>();
+  const calls = new Map([...trace].map(([id, span]) => [id, callFromSpan(span)]));
+  for (const [span, { labels, rooted }] of resolveLabels(trace)) {
+    const route = suites.get(labels.suite ?? '')?.route;
+    const placement: SpanPlacement = { suite: route?.suite, rooted };
+    placements.set(span.id, placement);
+    // Two libraries can each trace the same call, one inside the other. The outer one counts.
+    const parentId = span.parentId ?? '';
+    if (!span.call || calls.get(parentId) || trace.get(parentId)?.done) continue;
+
+    const call = calls.get(span.id);
+    if (!route) placement.problem = rooted || labels.suite ? 'no_suite' : 'suite_awaited';
+    else if (call) {
+      const { id: conversation = span.traceId, category, user, releaseId } = labels;
+      const facts = { ...call.facts, category, user, ...attributeArm(route, { ...call.facts, releaseId }) };
+      placement.call = { ...call, suite: route.suite, conversation, facts };
+      if (facts.textLost) placement.problem = 'text_lost';
+    } else {
+      const { convention } = span.call;
+      // With content switched off, the events still come, with no text in them.
+      const blank =
+        span.events.length > 0 && !span.events.some(({ input, output }) => hasContent(input) || hasContent(output));
+      const awaited = convention === 'genai' && !blank;
+      placement.problem = awaited ? 'events_awaited' : convention;
+      placement.contentless = true;
+    }
+  }
+  return placements;
+}

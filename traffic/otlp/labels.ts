@@ -1,0 +1,37 @@
+import { storedCategory, storedId } from '../labels.ts';
+import type { Redactor } from '../redaction/redactor.ts';
+import { type Attributes, stringOf, withoutNullish } from './attributes.ts';
+import type { SpanLabels } from './span.ts';
+
+/** The AI SDK puts its telemetry metadata, and from version 7 its runtime context, behind a prefix. */
+const names = (plain: string[], metadata: string[] = []): string[] => [
+  ...plain,
+  ...['ai.telemetry.metadata.', 'ai.settings.context.'].flatMap((prefix) =>
+    [...plain, ...metadata].map((name) => prefix + name),
+  ),
+];
+
+const ID = names(
+  ['gen_ai.conversation.id', 'session.id'],
+  ['conversationId', 'conversation_id', 'sessionId', 'session_id', 'threadId', 'thread_id'],
+);
+const SUITE = names(['changeover.suite']);
+const CATEGORY = names(['changeover.category']);
+const RELEASE = names(['changeover.release']);
+const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
+
+/** In the form in which a conversation stores them. */
+export function spanLabelsOf(attributes: Attributes, redactor: Redactor): SpanLabels {
+  const read = (keys: string[], clean: (value: string) => string | undefined): string | undefined => {
+    const value = keys.map((key) => stringOf(attributes[key])).find(Boolean);
+    return value && clean(value);
+  };
+  const name = (value: string): string => storedId(value, redactor);
+  return withoutNullish({
+    id: read(ID, name),
+    suite: read(SUITE, name),
+    category: read(CATEGORY, (category) => storedCategory(category, redactor)),
+    releaseId: read(RELEASE, name),
+    user: read(USER, (user) => redactor.digest(user)),
+  });
+}

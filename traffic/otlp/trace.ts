@@ -1,0 +1,107 @@
+import { canonicalText, isInstruction, type Message, textOf } from '../../providers/message.ts';
+import { type Fault, messageFault } from '../../providers/reply.ts';
+import { UNSEEN_REPLY } from '../../providers/wires/wire.ts';
+import { endingOf } from '../call.ts';
+import type { CapturedCall } from '../storage/packer.ts';
+import type { CallDetails, SpanLabels, TraceSpan } from './span.ts';
+
+/** A trace's spans by their ids. */
+export type Trace = Map<string, TraceSpan>;
+
+export interface ResolvedLabels {
+  labels: SpanLabels;
+  /** Every ancestor has come, so the labels will not change. */
+  rooted: boolean;
+}
+
+/** For each span, its labels: its own, else its nearest ancestor's, else its defaults. */
+export function resolveLabels(trace: Trace): Map<TraceSpan, ResolvedLabels> {
+  const known = new Map<TraceSpan, ResolvedLabels>();
+  for (const start of trace.values()) {
+    const path = new Set<TraceSpan>();
+    let next: TraceSpan | undefined = start;
+    for (; next && !known.has(next) && !path.has(next); next = trace.get(next.parentId ?? '')) path.add(next);
+    let above = next && known.get(next);
+    for (const span of [...path].reverse()) {
+      const rooted = span.arrived && (!span.parentId || Boolean(above?.rooted));
+      above = { labels: { ...above?.labels, ...span.labels }, rooted };
+      known.set(span, above);
+    }
+  }
+  for (const [span, lineage] of known) {
+    const logged = span.events.reduce((labels, event): SpanLabels => ({ ...labels, ...event.labels }), {});
+    lineage.labels = { ...span.defaults, ...lineage.labels, ...logged, ...span.labels };
+  }
+  return known;
+}
+
+/** With content switched off, libraries still send the roles, the tools' names and sometimes the system message. */
+export function hasContent(messages: Message[] = []): boolean {
+  return messages.some((message) => !isInstruction(message) && message.content);
+}
+
+export type SpanCall = Omit<CapturedCall, 'suite' | 'conversation'>;
+
+const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
+
+/** All that is needed of a finish reason, which as it came could hold any text. */
+export function normaliseFinishReason(reason: string): string {
+  return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
+}
+
+/** The call that a span and its events describe. Undefined without both the request and how it ended. */
+export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall | undefined {
+  if (!call) return undefined;
+  const own = call.reading;
+  const readings = [own, ...events];
+  const first = <K extends keyof CallDetails>(key: K): CallDetails[K] =>
+    readings.find((reading) => reading[key])?.[key];
+
+  const usage = first('usage');
+  const failed = first('failed') || first('finishReason') === 'error';
+  const cutOff = CUT_OFF.test(first('finishReason') ?? '');
+  const textLost = first('textLost');
+  const withMessages = (messages: Message[], reply?: Message): SpanCall => {
+    const fault: Fault | undefined = failed ? 'error' : cutOff ? 'cut_off' : reply && messageFault(reply);
+    return {
+      redacted: true,
+      facts: {
+        id: `${traceId}-${id}`,
+        at: call.at,
+        source: 'otlp',
+        api: first('api') ?? 'chat',
+        ending: failed ? 'error' : endingOf({ message: reply ?? { role: 'assistant' }, fault }),
+        fault,
+        traceId,
+        model: first('requested') ?? first('answered'),
+        usage,
+        latencyMs: call.latencyMs,
+        previous: first('continues') ? UNSEEN_REPLY : undefined,
+        hostedTools: first('hostedTools'),
+        textLost,
+      },
+      messages,
+      params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
+      reply,
+    };
+  };
+  if (textLost) return withMessages([]);
+
+  const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
+  if (!hasContent(input)) return undefined;
+  const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
+  const repeated = instructions[0] && input[0] && canonicalText(instructions[0]) === canonicalText(input[0]);
+
+  // Some libraries leave out a reply that is empty, just as they do one that they may not record.
+  if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
+  const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
+  return withMessages([...(repeated ? [] : instructions), ...input], failed ? undefined : reply);
+}
+
+/** A streamed reply is logged an item at a time. */
+function joined(items: Message[]): Message {
+  if (items.length === 1 && items[0]) return items[0];
+  const calls = items.flatMap((item) => item.tool_calls ?? []);
+  const content = items.map(textOf).filter(Boolean).join('\n') || null;
+  return { role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls }) };
+}

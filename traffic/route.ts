@@ -1,0 +1,73 @@
+import { hash } from 'node:crypto';
+import type { ModelKey } from '../providers/keys.ts';
+import type { Prompt } from '../providers/prompts.ts';
+import type { Release } from '../providers/release.ts';
+import type { RedactionRules } from './redaction/rules.ts';
+
+export type Arm = 'baseline' | 'candidate';
+
+/** How long an answer may take to begin, in milliseconds: to a stream's first token, or to a whole reply. */
+export interface HedgeDeadlines {
+  streamed: number;
+  whole: number;
+}
+
+export interface RouteCanary<R = Release> {
+  rolloutId: string;
+  candidate: R;
+  percent: number;
+  /** The workflow renews this while it watches, so a canary that nobody watches ends by itself. */
+  leaseUntil: number;
+  /** Absent until a worker has measured them, in the canary's first seconds. */
+  deadlines?: HedgeDeadlines;
+}
+
+/** Which releases serve a suite now. */
+export interface Route<R = Release> {
+  suite: string;
+  baseline: R;
+  /** Its provider no longer serves the baseline, so nothing falls back to it. */
+  baselineGone?: boolean;
+  canary?: RouteCanary<R>;
+  /** For a release that has left the route, and still holds a chain's history. */
+  keys?: ModelKey[];
+  /** How the suite's traffic is redacted, besides the built-in rules. */
+  redact?: RedactionRules;
+  /** The prompts that the app may be building. */
+  knownPrompts?: Prompt[];
+  /** The suite's own rubrics and tools, whose text is not redacted. */
+  ownText?: string[];
+}
+
+export interface Assignment<R = Release> {
+  arm: Arm;
+  release: R;
+  /** Set for both arms while a canary runs. */
+  rolloutId?: string;
+}
+
+export function liveCanary<R>({ canary }: Route<R>, now: number): RouteCanary<R> | undefined {
+  return canary && now < canary.leaseUntil ? canary : undefined;
+}
+
+/** The same on every gateway, and a conversation on the candidate stays there when the share grows. */
+export function assignArm<R>(route: Route<R>, conversationKey: string, now: number): Assignment<R> {
+  const canary = liveCanary(route, now);
+  if (!canary) return { arm: 'baseline', release: route.baseline };
+  const { rolloutId, percent, candidate } = canary;
+  const place = Number.parseInt(hash('sha256', `${rolloutId}\n${conversationKey}`).slice(0, 8), 16) / 2 ** 32;
+  return place * 100 < percent
+    ? { arm: 'candidate', release: candidate, rolloutId }
+    : { arm: 'baseline', release: route.baseline, rolloutId };
+}
+
+/** A release as an app is given it, with no word of the server's keys. */
+export type AppRelease = Omit<Release, 'provider'> & { baseUrl: string; knownPrompts?: Prompt[] };
+
+/** A route as an app is given it. The lease is a length of time, so that the app's clock need not agree with ours. */
+export interface RouteView {
+  suite: string;
+  baseline: AppRelease;
+  knownPrompts: Prompt[];
+  canary: (Omit<RouteCanary<AppRelease>, 'leaseUntil' | 'deadlines'> & { leaseMs: number }) | null;
+}

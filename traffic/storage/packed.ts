@@ -1,0 +1,182 @@
+import { hash } from 'node:crypto';
+import type { Message } from '../../providers/message.ts';
+import { fillTemplate, type Vars } from '../../providers/prompts.ts';
+import type { RequestBody } from '../../providers/wires/apply.ts';
+import { type Call, type CallFacts, sortCalls } from '../call.ts';
+import { MAX_CALLS, MAX_CONVERSATION_CHARACTERS } from '../conversation.ts';
+import type { ThreadKeys } from './threads.ts';
+
+// How calls are stored. A conversation holds each text once, under a keyed hash, in the first call that had it. A call
+// lists the keys of its texts, and names an earlier call in place of all the history that it shares with that one.
+
+export interface CallLayout {
+  /** Those that open the request. They often change from call to call, while the history only grows. */
+  instructions: string[];
+  /** The call whose whole history comes before `history`. */
+  base?: string;
+  history: string[];
+  tools?: string;
+  params?: string;
+  reply?: string;
+}
+
+export type KeyedText = [key: string, json: string];
+
+/** A redacted call that has yet to be stored. */
+export interface PackedCall {
+  suite: string;
+  conversation: string | undefined;
+  /** For a call with no conversation id. */
+  thread?: ThreadKeys;
+  replaces?: boolean;
+  facts: CallFacts;
+  layout: CallLayout;
+  texts: KeyedText[];
+}
+
+/** The small part of a stored call, which is all that storing the next one has to read. */
+export interface CallHead {
+  facts: CallFacts;
+  layout: CallLayout;
+  /** The length of its whole history, and a hash of the keys. */
+  tip?: [length: number, hash: string];
+  /** The keys of the texts that are stored with it, and their size with that of its layout. */
+  holds: string[];
+  characters: number;
+}
+
+export interface StoredCall {
+  head: CallHead;
+  /** As JSON, in the order of `holds`. */
+  texts: string[];
+}
+
+/** An instruction that is a filled-in prompt. `template` is a key, and the last two are space that the app added. */
+export interface FilledPrompt extends Omit<Message, 'content'> {
+  template: string;
+  vars: Vars;
+  before?: string;
+  after?: string;
+}
+
+/** How many earlier histories, the longest first, a call's own is compared with. */
+const BASES_TRIED = 8;
+
+const tipOf = (history: string[]): string => hash('sha256', history.join(), 'base64url').slice(0, 16);
+
+export interface AppendResult {
+  added: StoredCall[];
+  /** Those that found the conversation full. An id that is used for ever must not grow for ever. */
+  overflow: CallFacts[];
+}
+
+/** What to store for some calls, given what their conversation holds. One that it has already adds nothing. */
+export function appendCalls(held: CallHead[], calls: PackedCall[], limited = true): AppendResult {
+  const heads = [...held];
+  const ids = new Set(held.map(({ facts }) => facts.id));
+  const keys = new Set(held.flatMap(({ holds }) => holds));
+  let characters = held.reduce((sum, head) => sum + head.characters, 0);
+  const appended: AppendResult = { added: [], overflow: [] };
+  for (const { facts, layout, texts } of calls) {
+    if (ids.size === ids.add(facts.id).size) continue;
+    if (limited && !facts.complete && (heads.length >= MAX_CALLS || characters >= MAX_CONVERSATION_CHARACTERS)) {
+      appended.overflow.push(facts);
+      continue;
+    }
+    const fresh = texts.filter(([key]) => keys.size < keys.add(key).size);
+    const [holds, own] = [fresh.map(([key]) => key), fresh.map(([, json]) => json)];
+    const placed = layout.base ? { layout, tip: undefined } : shortened(layout, heads);
+    // A history that shares its start with no other is listed in full, which can outweigh the text.
+    const size = own.reduce((sum, text) => sum + text.length, JSON.stringify(placed.layout).length);
+    const head: CallHead = { facts, layout: placed.layout, tip: placed.tip, holds, characters: size };
+    characters += size;
+    heads.push(head);
+    appended.added.push({ head, texts: own });
+  }
+  return appended;
+}
+
+function shortened(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layout' | 'tip'> {
+  const { history } = layout;
+  const tip: CallHead['tip'] = [history.length, tipOf(history)];
+  const lengths = new Set(heads.flatMap((head) => (head.tip && head.tip[0] <= history.length ? head.tip[0] : [])));
+  for (const length of [...lengths].sort((a, b) => b - a).slice(0, BASES_TRIED)) {
+    const shared = tipOf(history.slice(0, length));
+    const base = heads.find((head) => head.tip?.[1] === shared);
+    if (base && length > 0) return { layout: { ...layout, base: base.facts.id, history: history.slice(length) }, tip };
+  }
+  return { layout, tip };
+}
+
+/** Each call's layout with its whole history, by its id. */
+function wholeLayouts(heads: CallHead[]): Map<string, CallLayout> {
+  const layouts = new Map(heads.map(({ facts, layout }) => [facts.id, layout]));
+  for (const [id] of layouts) {
+    const chain = [id];
+    for (let base = layouts.get(id)?.base; base; base = layouts.get(base)?.base) chain.push(base);
+    let history: string[] = [];
+    for (const link of chain.reverse()) {
+      const layout = layouts.get(link) as CallLayout;
+      history = history.concat(layout.history);
+      layouts.set(link, { ...layout, base: undefined, history });
+    }
+  }
+  return layouts;
+}
+
+/** A conversation's rows as they are read, with each text parsed. */
+export interface CallRow {
+  head: CallHead;
+  texts: unknown[];
+}
+
+const textsIn = (rows: CallRow[]): Map<string, unknown> =>
+  new Map(rows.flatMap(({ head, texts }) => head.holds.map((key, at): [string, unknown] => [key, texts[at]])));
+
+/** Stored calls as they were before they were stored, so that they can be put in a conversation again. */
+export function repackCalls(suite: string, conversation: string, rows: CallRow[]): PackedCall[] {
+  const parsed = textsIn(rows);
+  const json = new Map([...parsed].map(([key, text]) => [key, JSON.stringify(text)]));
+  const layouts = wholeLayouts(rows.map(({ head }) => head));
+  return sortCalls(rows.map(({ head }) => head.facts)).map((facts) => {
+    const layout = layouts.get(facts.id) as CallLayout;
+    const used = [...layout.instructions, ...layout.history, layout.tools, layout.params, layout.reply].flatMap(
+      (key) => (key ? [key, (parsed.get(key) as Partial<FilledPrompt>).template ?? []].flat() : []),
+    );
+    const texts = used.map((key): KeyedText => [key, json.get(key) as string]);
+    return { suite, conversation, facts, layout, texts };
+  });
+}
+
+/** The template and the values of each instruction that was stored as such. They are not fields, since those are sent. */
+export const filledFrom = new WeakMap<Message, FilledPrompt>();
+
+export function expandPrompt(stored: Message | FilledPrompt, templateOf: (key: string) => string): Message {
+  if (stored.template === undefined) return stored as Message;
+  const { template, vars, before = '', after = '', ...fields } = stored as FilledPrompt;
+  const message = { ...(fields as Message), content: before + fillTemplate(templateOf(template), vars) + after };
+  filledFrom.set(message, stored as FilledPrompt);
+  return message;
+}
+
+/** A conversation's calls, by time. They share their messages, so none may be changed. */
+export function unpackCalls(rows: CallRow[]): Call[] {
+  const texts = textsIn(rows);
+  const layouts = wholeLayouts(rows.map(({ head }) => head));
+  const messages = new Map<string, Message>();
+  const messageOf = (key: string): Message => {
+    const message =
+      messages.get(key) ?? expandPrompt(texts.get(key) as Message, (template) => texts.get(template) as string);
+    messages.set(key, message);
+    return message;
+  };
+  return sortCalls(rows.map(({ head }) => head.facts)).map((facts): Call => {
+    const { instructions, history, tools, params, reply } = layouts.get(facts.id) as CallLayout;
+    const request = {
+      ...(params && (texts.get(params) as RequestBody)),
+      ...(tools && { tools: texts.get(tools) }),
+      messages: instructions.concat(history).map(messageOf),
+    };
+    return { ...facts, request, reply: reply ? messageOf(reply) : undefined };
+  });
+}

@@ -1,0 +1,281 @@
+import { LRUCache } from 'lru-cache';
+import { isInstruction, leadingInstructions, type Message, textOf } from '../../providers/message.ts';
+import {
+  fillTemplate,
+  MAIN_PROMPT,
+  type Prompt,
+  recognisePrompt,
+  templateOf,
+  type Vars,
+} from '../../providers/prompts.ts';
+import { isCutOffAsRequested } from '../../providers/reply.ts';
+import type { RequestBody } from '../../providers/wires/apply.ts';
+import type { RegexTimeBudget } from '../../util/regex-timeout.ts';
+import type { CallFacts } from '../call.ts';
+import { columnText } from '../labels.ts';
+import { RedactionError, Redactor } from '../redaction/redactor.ts';
+import type { Route } from '../route.ts';
+import { expandPrompt, type FilledPrompt, type KeyedText, type PackedCall } from './packed.ts';
+import { storableMessage, storableParams } from './storable.ts';
+import { threadKeysOf } from './threads.ts';
+
+/** One call as it arrives. Its text is never stored in this form. */
+export interface CapturedCall {
+  suite: string;
+  /** The conversation's id as it is stored. With none, the call belongs with the one that it continues. */
+  conversation: string | undefined;
+  facts: CallFacts;
+  messages: Message[];
+  /** The rest of its request. */
+  params: RequestBody;
+  reply?: Message;
+  /** The call whose history comes before the messages of this request. */
+  base?: string;
+  /** It opens a conversation that takes the place of any stored one with its id. */
+  replaces?: boolean;
+  /** Its text has been through redaction already. */
+  redacted?: boolean;
+}
+
+/** One message, tool list or set of parameters, ready to store. */
+interface PackedText {
+  key: string;
+  json: string;
+  prompt?: Prompt & { key: string; json: string };
+  called?: string[];
+}
+
+interface PackedParams {
+  request: RequestBody;
+  ofTools?: PackedText;
+  ofParams?: PackedText;
+  hostedTools: boolean;
+}
+
+/** A value that is longer than this is a passage, and its variable's name says nothing about it. */
+const FIELD_CHARS = 200;
+const TOOL_NAME = /^[\w-]{1,64}$/;
+
+/** Every request repeats the prompt, the tools and the conversation so far. One cache bounds the memory of all suites. */
+const cache = new LRUCache<string, PackedText>({
+  maxSize: 32_000_000,
+  sizeCalculation: ({ json }) => json.length + 200,
+});
+let packers = 0;
+
+export function redactorFor(
+  key: string,
+  { redact, knownPrompts = [], ownText = [] }: Route,
+  deadline?: RegexTimeBudget,
+): Redactor {
+  return new Redactor(key, redact, {
+    deadline,
+    ownText: [...knownPrompts.map(({ template }) => template), ...ownText],
+  });
+}
+
+/** The one way in which a suite's traffic becomes something that may be stored. */
+export class Packer {
+  readonly redactor: Redactor;
+  readonly #known: Prompt[];
+  /** Whether a request with no instructions is given the suite's prompt. */
+  readonly #addsPrompt: boolean;
+  /** Another packer may redact by other rules. */
+  readonly #id = `${packers++} `;
+  /** The calls of an import share their very objects, which then need not be hashed for each. */
+  #last: PackedParams | undefined;
+  readonly #templates = new Map<string, Pick<PackedText, 'key' | 'json'>>();
+  readonly #instructions = new WeakMap<Message, PackedText>();
+
+  constructor(redactor: Redactor, route?: Pick<Route, 'baseline' | 'knownPrompts'>) {
+    const main = route && templateOf(route.baseline, MAIN_PROMPT);
+    this.redactor = redactor;
+    this.#known = route?.knownPrompts ?? [];
+    this.#addsPrompt = main !== undefined && fillTemplate(main) !== undefined;
+  }
+
+  /** Throws `Unredacted`, for a sender who can be told. */
+  pack({
+    suite,
+    conversation,
+    facts,
+    messages,
+    params,
+    reply,
+    base,
+    replaces,
+    redacted = false,
+  }: CapturedCall): PackedCall {
+    const said = this.#messages(reply ? [...messages, reply] : messages, redacted);
+    const { ofTools, ofParams, hostedTools } = this.#params(params, redacted);
+
+    const texts = [...said, ...said.map(({ prompt }) => prompt), ofTools, ofParams].flatMap((text): KeyedText[] =>
+      text ? [[text.key, text.json]] : [],
+    );
+    const keys = said.map(({ key }) => key);
+    const instructions = keys.splice(0, leadingInstructions(messages).length);
+    const replyKey = reply && keys.pop();
+    const cutAsAsked = reply && facts.ending === 'cut_off' && isCutOffAsRequested(params, { ...facts, message: reply });
+    const called = new Set(said.flatMap((text) => text.called ?? []));
+    return {
+      suite,
+      conversation,
+      replaces,
+      thread: conversation === undefined ? threadKeysOf(messages, reply, facts.user, this.redactor) : undefined,
+      facts: {
+        ...facts,
+        fault: cutAsAsked ? undefined : facts.fault,
+        model: facts.model && columnText(facts.model),
+        hostedTools: facts.hostedTools || hostedTools || undefined,
+        choices: Number(params.n) > 1 ? Number(params.n) : undefined,
+        prompt: facts.textLost ? undefined : this.#promptName(messages, said),
+        called: called.size > 0 ? [...called] : undefined,
+      },
+      layout: { instructions, base, history: keys, tools: ofTools?.key, params: ofParams?.key, reply: replyKey },
+      texts,
+    };
+  }
+
+  /** A call whose text cannot be redacted is kept without it, since its arm and its fault are still evidence. */
+  packOrLoseText(capture: CapturedCall): PackedCall {
+    try {
+      return this.pack(capture);
+    } catch (error) {
+      if (!(error instanceof RedactionError)) throw error;
+      return this.pack(withoutText(capture));
+    }
+  }
+
+  /** For text that has to wait before it is packed. Throws `Unredacted`. */
+  redact(
+    messages: Message[],
+    request: RequestBody,
+  ): { messages: Message[]; params: RequestBody; hostedTools: boolean } {
+    const { tools, params, hostedTools } = storableParams(request);
+    return {
+      messages: this.#messages(messages, false).map(({ json, prompt }) =>
+        expandPrompt(JSON.parse(json) as Message | FilledPrompt, () => prompt?.template ?? ''),
+      ),
+      params: this.redactor.definitions({ ...params, ...(tools && { tools }) }),
+      hostedTools,
+    };
+  }
+
+  #promptName(messages: Message[], said: PackedText[]): CallFacts['prompt'] {
+    if (this.#known.length === 0) return undefined;
+    const added = this.#addsPrompt && !messages.some(isInstruction) ? MAIN_PROMPT : null;
+    return said.find(({ prompt }) => prompt)?.prompt?.name ?? added;
+  }
+
+  #params(request: RequestBody, redacted: boolean): PackedParams {
+    if (this.#last?.request !== request) {
+      const { tools, params, hostedTools } = storableParams(request);
+      const [ofTools, ofParams] = [tools, params].map((value) => value && this.#definitions(value, redacted));
+      this.#last = { request, ofTools, ofParams, hostedTools };
+    }
+    return this.#last;
+  }
+
+  #definitions(value: object, redacted: boolean): PackedText {
+    const key = this.redactor.textKey(JSON.stringify(value));
+    return (
+      cache.get(this.#id + key) ??
+      this.#remember({ key, json: JSON.stringify(redacted ? value : this.redactor.definitions(value)) })
+    );
+  }
+
+  #messages(messages: Message[], redacted: boolean): PackedText[] {
+    const fresh = new Map<string, Message>();
+    const found = messages.map((given) => {
+      const shared = this.#instructions.get(given);
+      if (shared) return shared;
+      const message = storableMessage(given);
+      const key = this.redactor.textKey(identityOf(message));
+      const known = cache.get(this.#id + key);
+      if (!known) fresh.set(key, message);
+      else if (isInstruction(given)) this.#instructions.set(given, known);
+      return known ?? key;
+    });
+    // All in one go, so that a slow pattern has one time limit for the whole request.
+    const clean = redacted ? [...fresh.values()] : this.redactor.messages([...fresh.values()]);
+    const packed = new Map(
+      [...fresh].map(([key, raw], at) => [key, this.#remember(this.#packMessage(key, raw, clean[at] as Message))]),
+    );
+    return found.map((one) => (typeof one === 'string' ? (packed.get(one) as PackedText) : one));
+  }
+
+  #packMessage(key: string, raw: Message, clean: Message): PackedText {
+    const called = raw.tool_calls?.map((call) => call.function?.name ?? (call.custom as RequestBody | undefined)?.name);
+    const prompt = isInstruction(raw) ? promptIn(raw, this.#known) : undefined;
+    return {
+      key,
+      json: JSON.stringify(prompt ? (this.#fold(clean, prompt) ?? this.#unfolded(raw, prompt)) : clean),
+      prompt: prompt && this.#packPrompt(prompt),
+      called: called?.filter((name): name is string => typeof name === 'string' && TOOL_NAME.test(name)),
+    };
+  }
+
+  /** The values are taken from the redacted message, since a label in the template may be what marks one as personal. */
+  #fold({ content, ...fields }: Message, prompt: Prompt): FilledPrompt | undefined {
+    const vars = typeof content === 'string' ? recognisePrompt(content, [prompt])?.vars : undefined;
+    const filled = vars && fillTemplate(prompt.template, vars);
+    const at = filled ? (content as string).indexOf(filled) : -1;
+    if (!filled || at < 0) return undefined;
+    return {
+      ...fields,
+      template: this.#packPrompt(prompt).key,
+      vars: this.#redactByName(vars),
+      before: (content as string).slice(0, at) || undefined,
+      after: (content as string).slice(at + filled.length) || undefined,
+    };
+  }
+
+  /** A prompt that is one part of a message, or whose own text redaction has cut into, is stored in full. */
+  #unfolded({ content, ...fields }: Message, prompt: Prompt): Message {
+    const byName = (text: string): string => {
+      const vars = recognisePrompt(text, [prompt])?.vars;
+      return (vars && fillTemplate(prompt.template, this.#redactByName(vars))) ?? text;
+    };
+    const named = Array.isArray(content)
+      ? content.map((part) => (part.text ? { ...part, text: byName(part.text) } : part))
+      : content && byName(content);
+    return this.redactor.messages([{ ...fields, content: named }])[0] as Message;
+  }
+
+  #redactByName(vars: Vars): Vars {
+    const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= FIELD_CHARS));
+    return { ...vars, ...this.redactor.value(short) };
+  }
+
+  #packPrompt({ name, template }: Prompt): NonNullable<PackedText['prompt']> {
+    const packed = this.#templates.get(template) ?? {
+      key: this.redactor.textKey(template),
+      json: JSON.stringify(template),
+    };
+    this.#templates.set(template, packed);
+    return { name, template, key: packed.key, json: packed.json };
+  }
+
+  #remember(text: PackedText): PackedText {
+    cache.set(this.#id + text.key, text);
+    return text;
+  }
+}
+
+/** Tells any two messages apart. Escaping a long text as JSON would cost more than hashing it. */
+function identityOf(message: Message): string {
+  const { content } = message;
+  return typeof content === 'string' && content.isWellFormed()
+    ? JSON.stringify({ ...message, content: 0 }) + content
+    : JSON.stringify(message);
+}
+
+/** The known prompt that an instruction, or one part of it, is a filled-in copy of. */
+export function promptIn(message: Message, known: Prompt[]): ReturnType<typeof recognisePrompt> {
+  const texts = Array.isArray(message.content) ? message.content.map(({ text }) => text ?? '') : [textOf(message)];
+  return texts.map((text) => recognisePrompt(text, known)).find(Boolean);
+}
+
+export function withoutText(capture: CapturedCall): CapturedCall {
+  return { ...capture, facts: { ...capture.facts, textLost: true }, messages: [], params: {}, reply: undefined };
+}

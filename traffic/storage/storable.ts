@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { isMedia, type Message } from '../../providers/message.ts';
+import type { RequestBody } from '../../providers/wires/apply.ts';
+import { failFast } from '../../util/fail-fast.ts';
+
+// What is kept of a request. Only what shapes an answer is, so a replay can never ask the provider to store, search or act.
+
+const PARAMS = [
+  'tool_choice',
+  'parallel_tool_calls',
+  'max_tool_calls',
+  'functions',
+  'function_call',
+  'temperature',
+  'top_p',
+  'top_k',
+  'min_p',
+  'max_tokens',
+  'max_completion_tokens',
+  'frequency_penalty',
+  'presence_penalty',
+  'repetition_penalty',
+  'logit_bias',
+  'stop',
+  'seed',
+  'response_format',
+  'guided_json',
+  'guided_choice',
+  'structured_outputs',
+  'reasoning_effort',
+  'reasoning',
+  'thinking',
+  'enable_thinking',
+  'chat_template_kwargs',
+  'truncation',
+  'verbosity',
+];
+
+/** `reference` names an earlier reply in place of its text. `apart` marks instructions that came outside the history. */
+const MESSAGE_FIELDS = [
+  'refusal',
+  'tool_call_id',
+  'function_call',
+  'reasoning_content',
+  'reasoning',
+  'phase',
+  'reference',
+  'apart',
+];
+
+const Tools = failFast(z.array(z.looseObject({ type: z.string() }))).catch([]);
+
+export function storableParams(request: RequestBody): { tools?: object[]; params?: RequestBody; hostedTools: boolean } {
+  const offered = request.tools == null ? [] : Tools.parse(request.tools);
+  const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
+  let params: RequestBody | undefined;
+  for (const name of PARAMS) if (request[name] != null) (params ??= {})[name] = request[name];
+  // An empty list is kept, since it is how an app turns down the release's tools.
+  return { tools: request.tools == null ? undefined : tools, params, hostedTools: tools.length < offered.length };
+}
+
+/** Images, audio, files and encrypted reasoning cannot be redacted, so at most their type is kept. */
+export function storableMessage(message: Message): Message {
+  const { role, content, tool_calls, name } = message;
+  const kept: Message = {
+    role,
+    content: Array.isArray(content) ? content.map((part) => (isMedia(part) ? { type: part.type } : part)) : content,
+  };
+  if (tool_calls?.length) kept.tool_calls = tool_calls;
+  for (const field of MESSAGE_FIELDS) if (message[field] != null) kept[field] = message[field];
+  // On a user's message it names the person.
+  if (role !== 'user' && name != null) kept.name = name;
+  return kept;
+}

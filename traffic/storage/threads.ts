@@ -1,0 +1,90 @@
+import { isAnswer, type Message } from '../../providers/message.ts';
+import { canonicalHistory } from '../history.ts';
+import type { Redactor } from '../redaction/redactor.ts';
+
+// A call with no conversation id belongs with the call that it continues, and each call is continued only once. So
+// customers who all open with "Hi", and all get the same greeting, are still a conversation each.
+
+/** Keyed hashes of a history, without its instructions, since apps rewrite those. */
+export interface ThreadKeys {
+  /** Of its history up to the last answer. Absent if it opens a conversation. */
+  continues?: string;
+  /** Of its history and its reply, which the next call will begin with. Absent if it got no reply. */
+  ends?: string;
+}
+
+export function threadKeysOf(
+  messages: Message[],
+  reply: Message | undefined,
+  user: string | undefined,
+  redactor: Redactor,
+): ThreadKeys {
+  const keyOf = (history: Message[]): string => redactor.textKey(JSON.stringify([user, canonicalHistory(history)]));
+  const answered = messages.findLastIndex(isAnswer) + 1;
+  return {
+    continues: answered > 0 ? keyOf(messages.slice(0, answered)) : undefined,
+    ends: reply && keyOf([...messages, reply]),
+  };
+}
+
+/** A call with no id of its own. Each key is null once it has found its match. */
+export interface ThreadLink {
+  callId: string;
+  conversationId: string;
+  continues: string | null;
+  ends: string | null;
+  at: number;
+}
+
+export interface ThreadingResult {
+  /** Those that are new or have changed. */
+  links: ThreadLink[];
+  /** Conversations that turned out to be the rest of another, with the id of that other. */
+  merged: Map<string, string>;
+}
+
+/** Finds each call its conversation. Calls can be stored in any order, so one may also be the missing start of another. */
+export function threadCalls(
+  open: ThreadLink[],
+  calls: (ThreadKeys & { callId: string; at: number })[],
+): ThreadingResult {
+  const changed = new Set<ThreadLink>();
+  const merged = new Map<string, string>();
+  const idOf = (id: string): string => (merged.has(id) ? idOf(merged.get(id) as string) : id);
+  const waiting = { continues: new Map<string, ThreadLink[]>(), ends: new Map<string, ThreadLink[]>() };
+  const wait = (link: ThreadLink): void => {
+    for (const side of ['continues', 'ends'] as const) {
+      const key = link[side];
+      if (key && !waiting[side].get(key)?.push(link)) waiting[side].set(key, [link]);
+    }
+  };
+  const take = (side: 'continues' | 'ends', key: string | undefined, since = -Infinity): ThreadLink | undefined => {
+    const links = waiting[side].get(key ?? '');
+    const latest = links?.at(-1);
+    if (!latest || latest.at < since) return undefined;
+    links?.pop();
+    latest[side] = null;
+    changed.add(latest);
+    return latest;
+  };
+  for (const link of open.toSorted((a, b) => a.at - b.at)) wait({ ...link });
+
+  for (const { callId, at, continues, ends } of calls.toSorted((a, b) => a.at - b.at)) {
+    const [before, after] = [take('ends', continues), take('continues', ends, at)];
+    const conversationId = idOf((before ?? after)?.conversationId ?? callId);
+    if (after && idOf(after.conversationId) !== conversationId) merged.set(idOf(after.conversationId), conversationId);
+    const link = {
+      callId,
+      conversationId,
+      at,
+      continues: before ? null : (continues ?? null),
+      ends: after ? null : (ends ?? null),
+    };
+    changed.add(link);
+    wait(link);
+  }
+  return {
+    links: [...changed].map((link) => ({ ...link, conversationId: idOf(link.conversationId) })),
+    merged: new Map([...merged.keys()].map((id) => [id, idOf(id)])),
+  };
+}

@@ -1,0 +1,162 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Paged } from '../../api/rollouts/evidence-details.ts';
+import { type QueryParams, useAsyncAction, useFetch, withQuery } from '../api.ts';
+import { Callout, Empty, Loaded, type WithChildren } from './layout.tsx';
+
+const PAGE = 3;
+
+interface ActionProps extends WithChildren {
+  /** Why it cannot be used. */
+  refusal?: string;
+  kind?: 'primary' | 'danger';
+  shortcut?: string;
+  /** With none, it submits its form. */
+  onClick?: () => void;
+}
+
+/** A button that says why it cannot be used, and can still be reached by keyboard to hear it. */
+export function Button({ refusal, kind, shortcut, onClick, children }: ActionProps): VNode {
+  const id = useId();
+  return (
+    <div class="action">
+      <button
+        type={onClick ? 'button' : 'submit'}
+        class={kind}
+        aria-disabled={refusal ? true : undefined}
+        aria-describedby={refusal ? id : undefined}
+        aria-keyshortcuts={shortcut}
+        onClick={(event) => (refusal ? event.preventDefault() : onClick?.())}
+      >
+        {children}
+        {shortcut && <kbd aria-hidden="true">{shortcut}</kbd>}
+      </button>
+      {refusal && <small id={id}>{refusal}</small>}
+    </div>
+  );
+}
+
+export function Field({ label, hint, children }: WithChildren & { label: string; hint?: string }): VNode {
+  return (
+    <label class="field">
+      <span>
+        {label} {hint && <span class="muted">{hint}</span>}
+      </span>
+      {children}
+    </label>
+  );
+}
+
+/** A form's fields, without those that were left empty. */
+export function formValues(form: HTMLFormElement): Record<string, string | undefined> {
+  return Object.fromEntries(
+    [...new FormData(form)].flatMap(([name, value]) =>
+      typeof value === 'string' && value.trim() ? [[name, value.trim()]] : [],
+    ),
+  );
+}
+
+interface ConfirmProps extends WithChildren {
+  title: string;
+  verb: string;
+  kind?: 'primary' | 'danger';
+  refusal?: string;
+  onConfirm: (fields: Record<string, string | undefined>) => Promise<unknown>;
+  onClose: () => void;
+}
+
+export function ConfirmDialog({
+  title,
+  verb,
+  kind = 'primary',
+  refusal,
+  onConfirm,
+  onClose,
+  children,
+}: ConfirmProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const { busy, error, run } = useAsyncAction();
+  const id = useId();
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const close = (): void => dialog.current?.close();
+  return (
+    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+      <form
+        class="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          const fields = formValues(event.currentTarget);
+          if (!refusal) run(() => onConfirm(fields).then(close));
+        }}
+      >
+        <h2 id={id}>{title}</h2>
+        {children}
+        {error && <Callout tone="bad">{error}</Callout>}
+        <div class="row">
+          <Button kind={kind} refusal={refusal}>
+            {busy ? 'Sending…' : verb}
+          </Button>
+          <Button onClick={close}>Cancel</Button>
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+export function SegmentedControl<Key extends string>({
+  label,
+  options,
+  value,
+  onChange,
+}: {
+  label: string;
+  options: Record<Key, string>;
+  value: Key;
+  onChange: (key: Key) => void;
+}): VNode {
+  return (
+    <div class="switch" role="group" aria-label={label}>
+      {(Object.keys(options) as Key[]).map((key) => (
+        <button key={key} type="button" aria-pressed={key === value} onClick={() => onChange(key)}>
+          {options[key]}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** Give it a key that changes with its query, so that it goes back to its first page. */
+export function PagedList<Row>({
+  path,
+  query,
+  empty,
+  children,
+}: {
+  path: string;
+  query: QueryParams;
+  empty: string;
+  children: (row: Row) => ComponentChildren;
+}): VNode {
+  const [offset, setOffset] = useState(0);
+  const data = useFetch<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }));
+  return (
+    <Loaded data={data}>
+      {({ total, rows }) =>
+        total === 0 ? (
+          <Empty>{empty}</Empty>
+        ) : (
+          <>
+            {rows.map(children)}
+            <div class="row middle">
+              <span class="muted small">
+                {offset + 1} to {offset + rows.length} of {total}
+              </span>
+              {offset > 0 && <Button onClick={() => setOffset(offset - PAGE)}>Previous</Button>}
+              {offset + PAGE < total && <Button onClick={() => setOffset(offset + PAGE)}>Next</Button>}
+            </div>
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

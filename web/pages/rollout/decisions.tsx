@@ -1,0 +1,129 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { DecisionView, RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { DecisionKind, Step } from '../../../rollout/state.ts';
+import { fetchJson } from '../../api.ts';
+import { Button, ConfirmDialog, Field } from '../../components/controls.tsx';
+import { Callout } from '../../components/layout.tsx';
+
+const BUTTONS: Record<DecisionKind, [verb: string, kind?: 'primary' | 'danger']> = {
+  approve: ['Approve', 'primary'],
+  override: ['Override'],
+  extend: ['Extend'],
+  abort: ['Abort', 'danger'],
+  rollback: ['Roll back', 'danger'],
+};
+
+/** What was on the page when its button was pressed. It is what the decision names, whatever has happened since. */
+interface Pending {
+  kind: DecisionKind;
+  effect: string;
+  step: Step;
+  evidence: string | undefined;
+  headline: string;
+}
+
+const stops = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
+
+export function DecisionButtons({
+  rollout,
+  path,
+  stale,
+  onDecided,
+}: {
+  rollout: RolloutReport;
+  path: string;
+  stale: boolean;
+  onDecided: () => void;
+}): VNode {
+  const { choices, step, state, gates, headline, ended, percent, largerShare } = rollout;
+  const [pending, setPending] = useState<Pending>();
+  const [answer, setAnswer] = useState<string>();
+  const [share, setShare] = useState(0);
+  const evidence = gates[step]?.evidence;
+  const kinds = (Object.keys(BUTTONS) as DecisionKind[]).filter(
+    (kind) => !ended || (state === 'switched' && kind === 'rollback'),
+  );
+
+  const asksShare = pending?.kind === 'extend' && step === 'canary' && state === 'blocked';
+
+  const outdated = ({ kind, effect, evidence: read }: Pending): string | undefined => {
+    const now = choices[kind];
+    if (stops(kind) || (read === evidence && 'effect' in now && now.effect === effect)) return undefined;
+    return `${read === evidence ? 'Someone has decided meanwhile' : 'There is newer evidence'}. Close this, and read it first.`;
+  };
+
+  const send = async ({ kind, ...read }: Pending, { reason }: Record<string, string | undefined>): Promise<void> => {
+    const about = stops(kind) ? {} : { step: read.step, evidence: read.evidence };
+    const larger = kind === 'extend' && share > percent ? share : undefined;
+    const decision = await fetchJson<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
+      onDecided,
+    );
+    setAnswer(decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.');
+  };
+
+  return (
+    <>
+      {kinds.length > 0 && (
+        <div class="decisions">
+          {kinds.map((kind) => {
+            const choice = choices[kind];
+            const [verb, look] = BUTTONS[kind];
+            const refusal =
+              'refusal' in choice ? choice.refusal : stale && !stops(kind) ? 'This page is out of date.' : undefined;
+            return (
+              <Button
+                key={kind}
+                kind={look}
+                refusal={refusal}
+                onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, headline })}
+              >
+                {verb}
+              </Button>
+            );
+          })}
+        </div>
+      )}
+      <div role="status" class="collapsing">
+        {answer && <Callout tone="good">{answer}</Callout>}
+      </div>
+      {pending && (
+        <ConfirmDialog
+          title={`${BUTTONS[pending.kind][0]} ${stops(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
+          verb={BUTTONS[pending.kind][0]}
+          kind={stops(pending.kind) ? 'danger' : 'primary'}
+          refusal={outdated(pending)}
+          onConfirm={(fields) => send(pending, fields)}
+          onClose={() => {
+            setPending(undefined);
+            setShare(0);
+          }}
+        >
+          {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
+          <Callout tone="info">
+            {share > percent && 'effect' in largerShare
+              ? `${largerShare.effect} The share grows from ${percent}% to ${share}%.`
+              : pending.effect}
+          </Callout>
+          <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
+            <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
+          </Field>
+          {asksShare && 'refusal' in largerShare && <p class="muted small">{largerShare.refusal}</p>}
+          {asksShare && 'effect' in largerShare && (
+            <Field label="Canary share" hint="in percent">
+              <input
+                name="share"
+                type="number"
+                min={percent}
+                max="50"
+                step="any"
+                defaultValue={percent}
+                onInput={(event) => setShare(event.currentTarget.valueAsNumber)}
+              />
+            </Field>
+          )}
+        </ConfirmDialog>
+      )}
+    </>
+  );
+}
