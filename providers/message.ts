@@ -15,13 +15,15 @@ export const ToolCall = z.looseObject({
 export type ToolCall = z.infer<typeof ToolCall>;
 
 /** An OpenAI chat message. */
-export const Message = z.looseObject({
-  role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
-  content: z.union([z.string(), failFast(z.array(Part))]).nullish(),
-  refusal: z.string().nullish(),
-  tool_calls: failFast(z.array(ToolCall)).nullish(),
-  tool_call_id: z.string().optional(),
-});
+export const Message = z
+  .looseObject({
+    role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
+    content: z.union([z.string(), failFast(z.array(Part))]).nullish(),
+    refusal: z.string().nullish(),
+    tool_calls: failFast(z.array(ToolCall)).nullish(),
+    tool_call_id: z.string().optional(),
+  })
+  .meta({ id: 'Message' });
 export type Message = z.infer<typeof Message>;
 
 /** What a reader sees of a message. A part with no text, such as an image, shows as its type. */
@@ -51,10 +53,8 @@ export function leadingInstructions(messages: Message[]): Message[] {
 const Custom = z.object({ name: z.string(), input: z.string() }).optional();
 
 /** A function call with its arguments parsed. They are undefined when the model wrote broken JSON. */
-export interface ToolUse {
-  name: string;
-  arguments: unknown;
-}
+export const ToolUse = z.object({ name: z.string(), arguments: z.unknown().optional() });
+export type ToolUse = z.infer<typeof ToolUse>;
 
 export function parseToolCall(call: ToolCall): ToolUse {
   const custom = Custom.safeParse(call.custom).data;

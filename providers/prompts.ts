@@ -1,22 +1,15 @@
-// It imports nothing, so that an app can load it through the route client at no cost.
+import type { Prompt, Release } from './release.ts';
+
+// Apps load this file through the route client, so it may import only types.
+
+export type { Prompt } from './release.ts'; // MOVED
 
 export type Vars = Record<string, string>;
-
-/** One of a suite's prompts. `template` may hold {{variables}}. */
-export interface Prompt {
-  name: string;
-  template: string;
-}
 
 /** The name of the prompt that a suite gives as `prompt`. No entry of `prompts` can have it. */
 export const MAIN_PROMPT = '';
 
-/** The fields in which a release holds its prompts. Without `templated` they are plain text, braces and all. */
-export interface PromptFields {
-  prompt?: string;
-  prompts?: Record<string, string>;
-  templated?: boolean;
-}
+export type PromptFields = Pick<Release, 'prompt' | 'prompts' | 'templated'>;
 
 export const LITERAL_BRACES = String.raw`For braces that are meant as text, write \{{ in place of {{.`;
 

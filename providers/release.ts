@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { contentHash } from '../util/hash.ts';
-import type { RequestTemplate } from './wires/apply.ts';
 
 // A rule that touched these would change which model answers, or what it is asked.
 export const ParamName = z
@@ -14,19 +13,46 @@ export const ParamRules = z.strictObject({
 });
 export type ParamRules = z.infer<typeof ParamRules>;
 
-export interface Provider {
-  baseUrl: string;
-  /** The variable that holds the key. Keys are read when a call is made, and never stored. */
-  apiKeyEnv?: string;
-  /** Set for Azure's classic API, which has a URL for each deployment. */
-  apiVersion?: string;
-}
+/** One of a suite's prompts. `template` may hold {{variables}}. */
+export const Prompt = z.object({ name: z.string(), template: z.string() }).meta({ id: 'Prompt' });
+export type Prompt = z.infer<typeof Prompt>;
 
-/** Everything that decides how a request is answered. The provider's key only comes along with it, and can change. */
-export interface Release extends RequestTemplate {
-  id: string;
-  provider: Provider;
-}
+export const ToolDefinition = z.object({
+  name: z.string(),
+  description: z.string().optional(),
+  parameters: z.record(z.string(), z.unknown()).optional(),
+});
+export type ToolDefinition = z.infer<typeof ToolDefinition>;
+
+export const Provider = z.object({
+  baseUrl: z.string(),
+  /** The variable that holds the key. Keys are read when a call is made, and never stored. */
+  apiKeyEnv: z.string().optional(),
+  /** Set for Azure's classic API, which has a URL for each deployment. */
+  apiVersion: z.string().optional(),
+});
+export type Provider = z.infer<typeof Provider>;
+
+/** Everything that decides how a request is answered. The key's variable is not part of the id, so it can change. */
+export const Release = z
+  .object({
+    id: z.string(),
+    provider: Provider,
+    model: z.string(),
+    params: ParamRules,
+    tools: z.array(ToolDefinition),
+    /** The main prompt. */
+    prompt: z.string().optional(),
+    /** The other prompts, by name. */
+    prompts: z.record(z.string(), z.string()).optional(),
+    /** Whether the prompts are templates. If not, they are plain text, braces included. */
+    templated: z.boolean().optional(),
+  })
+  .meta({ id: 'Release' });
+export type Release = z.infer<typeof Release>;
+
+/** The parts of a release that are applied to a request. */
+export type RequestTemplate = Omit<Release, 'id' | 'provider'>;
 
 /** Stands in an id for whichever variable holds the key. 0.1.0 hashed the name itself, and so its usual ids still hold. */
 const ANY_KEY = 'OPENAI_API_KEY';

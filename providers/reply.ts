@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { type Message, parseToolCall, textOf } from './message.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -7,7 +8,10 @@ export const MAX_TOOL_CALLS = 1000;
 export const MAX_CHOICES = 1000;
 
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
-export type Fault = 'error' | 'timeout' | 'rejected' | 'empty' | 'cut_off' | 'invalid_tool_arguments' | 'step_limit';
+export const Fault = z
+  .enum(['error', 'timeout', 'rejected', 'empty', 'cut_off', 'invalid_tool_arguments', 'step_limit'])
+  .meta({ id: 'Fault' });
+export type Fault = z.infer<typeof Fault>;
 
 export const FAULT_TEXT: Record<Fault, string> = {
   error: 'the request ended in an error',
@@ -20,10 +24,8 @@ export const FAULT_TEXT: Record<Fault, string> = {
 };
 
 /** Totals: input includes cached tokens, and output includes reasoning. */
-export interface Usage {
-  input: number;
-  output: number;
-}
+export const Usage = z.object({ input: z.number(), output: z.number() });
+export type Usage = z.infer<typeof Usage>;
 
 export interface Reply {
   message: Message;

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Message } from '../providers/message.ts';
 import type { Fault, Reply, Usage } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
@@ -5,7 +6,10 @@ import type { ModelRequest } from '../providers/wires/wire.ts';
 import type { Arm } from './route.ts';
 
 /** `abandoned`: the app left before the reply had ended. `unanswered`: an imported record stops before the reply. */
-export type CallEnding = 'answered' | 'refused' | 'cut_off' | 'blocked' | 'error' | 'abandoned' | 'unanswered';
+export const CallEnding = z
+  .enum(['answered', 'refused', 'cut_off', 'blocked', 'error', 'abandoned', 'unanswered'])
+  .meta({ id: 'CallEnding' });
+export type CallEnding = z.infer<typeof CallEnding>;
 
 /** All that is known of a call besides its text. */
 export interface CallFacts {

@@ -3,8 +3,11 @@ import type { ModelKey } from '../providers/keys.ts';
 import type { Prompt } from '../providers/prompts.ts';
 import type { Release } from '../providers/release.ts';
 import type { RedactionRules } from './redaction/rules.ts';
+import type { Arm } from './route-schemas.ts';
 
-export type Arm = 'baseline' | 'candidate';
+// Apps load this file through the route client, so it may import only types and Node's own modules.
+
+export type { AppRelease, Arm, RouteView } from './route-schemas.ts'; // MOVED
 
 /** How long an answer may take to begin, in milliseconds: to a stream's first token, or to a whole reply. */
 export interface HedgeDeadlines {
@@ -59,15 +62,4 @@ export function assignArm<R>(route: Route<R>, conversationKey: string, now: numb
   return place * 100 < percent
     ? { arm: 'candidate', release: candidate, rolloutId }
     : { arm: 'baseline', release: route.baseline, rolloutId };
-}
-
-/** A release as an app is given it, with no word of the server's keys. */
-export type AppRelease = Omit<Release, 'provider'> & { baseUrl: string; knownPrompts?: Prompt[] };
-
-/** A route as an app is given it. The lease is a length of time, so that the app's clock need not agree with ours. */
-export interface RouteView {
-  suite: string;
-  baseline: AppRelease;
-  knownPrompts: Prompt[];
-  canary: (Omit<RouteCanary<AppRelease>, 'leaseUntil' | 'deadlines'> & { leaseMs: number }) | null;
 }

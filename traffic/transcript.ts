@@ -1,21 +1,34 @@
-import { isAnswer, isInstruction, type Message, textOf } from '../providers/message.ts';
-import type { Call, CallFacts } from './call.ts';
+import { z } from 'zod';
+import { isAnswer, isInstruction, Message, textOf } from '../providers/message.ts';
+import { Fault } from '../providers/reply.ts';
+import { type Call, CallEnding } from './call.ts';
 import { cachedCanonicalText } from './history.ts';
 import { filledFrom } from './storage/packed.ts';
-import { isSameAgent, type TurnKind, turnsOf } from './turns.ts';
+import { isSameAgent, TurnKind, turnsOf } from './turns.ts';
 
-/** How a call came about. The first of a turn has its turn's kind. `step` follows tool results, and `retry` a failure. */
-export type CallKind = TurnKind | 'step' | 'handoff' | 'retry';
+/** Why a call was made. A turn's first call has the turn's kind, `step` follows tool results, and `retry` follows a failure. */
+export const CallKind = z.enum([...TurnKind.options, 'step', 'handoff', 'retry']).meta({ id: 'CallKind' });
+export type CallKind = z.infer<typeof CallKind>;
 
-/** One call as a reader wants it: without the history that they have read already. */
-export interface TranscriptEntry
-  extends Pick<CallFacts, 'id' | 'ending' | 'fault' | 'covered' | 'model' | 'prompt' | 'textLost'> {
-  kind: CallKind;
-  /** Counts from 1. */
-  turn: number;
-  asked: Message[];
-  reply?: Message;
-}
+/** One call, without the history that earlier entries have shown. `CallFacts` describes the fields that it shares. */
+export const TranscriptEntry = z
+  .object({
+    id: z.string(),
+    kind: CallKind,
+    /** Counts from 1. */
+    turn: z.number(),
+    ending: CallEnding,
+    fault: Fault.optional(),
+    covered: z.boolean().optional(),
+    model: z.string().optional(),
+    prompt: z.string().nullish(),
+    textLost: z.boolean().optional(),
+    /** The messages of the request that are new. */
+    asked: z.array(Message),
+    reply: Message.optional(),
+  })
+  .meta({ id: 'TranscriptEntry' });
+export type TranscriptEntry = z.infer<typeof TranscriptEntry>;
 
 /** Every call of a conversation, turn by turn. */
 export function transcriptOf(calls: Call[]): TranscriptEntry[] {

@@ -1,16 +1,26 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { isAnswer, isInstruction, type Message, textOf } from '../providers/message.ts';
 import { MAIN_PROMPT, promptTitle } from '../providers/prompts.ts';
 import { type Call, isAnswered } from './call.ts';
 import { type CallPosition, cachedCanonicalText, type HistoryNode, positionsOf } from './history.ts';
 
-/**
- * `opening`: it has no history. `follow_up`: it goes on from the answer before it. `trimmed`: its history was cut or
- * rewritten. `regenerate`: an earlier turn's question, asked again. `branch`: another question in place of an earlier
- * one, as after an edit. `side`: a call with instructions of its own, such as for a title, whose reply no history holds.
- */
-export type TurnKind = 'opening' | 'follow_up' | 'trimmed' | 'regenerate' | 'branch' | 'side';
+export const TurnKind = z.enum([
+  // The request has no history.
+  'opening',
+  // It continues from the answer before it.
+  'follow_up',
+  // The app cut or rewrote the history.
+  'trimmed',
+  // It asks an earlier turn's question again.
+  'regenerate',
+  // It asks another question in place of an earlier one, as after an edit.
+  'branch',
+  // It has instructions of its own, such as to write a title, and no later history holds its reply.
+  'side',
+]);
+export type TurnKind = z.infer<typeof TurnKind>;
 
 /** The calls from one question to its final answer, with any that failed on the way. */
 export interface Turn {

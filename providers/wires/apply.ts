@@ -1,13 +1,13 @@
 import {
   fillTemplate,
   MAIN_PROMPT,
-  type Prompt,
   type PromptFields,
   recognisePrompt,
   rewritePrompt,
   templateOf,
   type Vars,
 } from '../prompts.ts';
+import type { ParamRules, Prompt, RequestTemplate, ToolDefinition } from '../release.ts';
 
 // The part of each wire that an app loads through the route client, so it uses no library.
 
@@ -15,19 +15,6 @@ export type ModelApi = 'chat' | 'responses';
 
 /** A request in one API's own form. */
 export type RequestBody = Record<string, unknown>;
-
-export interface ToolDefinition {
-  name: string;
-  description?: string;
-  parameters?: RequestBody;
-}
-
-/** The parts of a release that shape a request. */
-export interface RequestTemplate extends PromptFields {
-  model: string;
-  params: { drop: string[]; rename: Record<string, string>; set: RequestBody };
-  tools: ToolDefinition[];
-}
 
 export interface ApplyOptions {
   /** The prompts that the request's own instructions may be a filled-in copy of. */
@@ -128,7 +115,7 @@ function addPrompt(body: RequestBody, layout: Layout, release: PromptFields, opt
   else body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
 }
 
-function applyRules(body: RequestBody, { places }: Layout, { drop, rename, set }: RequestTemplate['params']): void {
+function applyRules(body: RequestBody, { places }: Layout, { drop, rename, set }: ParamRules): void {
   const put = (name: string, value: unknown): void => {
     const [outer, inner] = places.get(name) ?? [name];
     if (inner === undefined) body[outer] = value;

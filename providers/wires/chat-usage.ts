@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseJson } from '../message.ts';
-import type { RequestBody, RequestTemplate } from './apply.ts';
+import type { ParamRules } from '../release.ts';
+import type { RequestBody } from './apply.ts';
 import type { StreamFilter } from './wire.ts';
 
 // A Chat Completions stream has usage only on request. OpenAI then adds `"usage": null` to every chunk, and a last chunk
@@ -12,7 +13,7 @@ const UsageChunk = z.object({ usage: z.object({}), choices: z.tuple([]).nullish(
 /** Inside a string these quotes would be escaped, so this cannot match the text of an answer. */
 const NULL_USAGE = /, ?"usage": ?null|"usage": ?null, ?/;
 
-export function askForUsage(body: RequestBody, { drop, set }: RequestTemplate['params']): RequestBody | undefined {
+export function askForUsage(body: RequestBody, { drop, set }: ParamRules): RequestBody | undefined {
   if (body.stream !== true || drop.includes(OPTIONS) || OPTIONS in set) return undefined;
   const options = Options.safeParse(body[OPTIONS]);
   return options.success ? { ...body, [OPTIONS]: { ...options.data, include_usage: true } } : undefined;

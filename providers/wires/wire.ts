@@ -1,6 +1,7 @@
 import type { Message } from '../message.ts';
+import type { ParamRules } from '../release.ts';
 import type { Reply } from '../reply.ts';
-import type { RequestBody, RequestTemplate } from './apply.ts';
+import type { RequestBody } from './apply.ts';
 import type { StreamReader } from './stream.ts';
 
 /** A request on any API. Its messages, tools and parameters have the shapes and names of Chat Completions. */
@@ -39,7 +40,7 @@ export interface StreamFilter {
 export interface StreamUsage {
   isIn(stream: string): boolean;
   /** The request that asks for it. Undefined if it is no stream, asks already, or the release has a rule about it. */
-  ask(body: RequestBody, rules: RequestTemplate['params']): RequestBody | undefined;
+  ask(body: RequestBody, rules: ParamRules): RequestBody | undefined;
   /** Takes out what asking added. */
   filter(): StreamFilter;
 }
