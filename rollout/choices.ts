@@ -1,8 +1,10 @@
 import type { Choice, Choices } from '../api/rollouts/schemas.ts';
 import type { Identity } from '../store/access/tokens.ts';
 import type { Rollout } from '../store/rollouts/rollouts.ts';
-import { approvalEffect, hasCanary, isLive, MAX_CANARY_PERCENT, type RolloutFacts } from './next-action.ts';
-import { DecisionKind, decisionPermissionRefusal, permissionRefusal } from './state.ts';
+import { DecisionKind, decisionPermissionRefusal } from './decisions.ts';
+import { hasCanary, isCandidateLive } from './live.ts';
+import { approvalEffect, MAX_CANARY_PERCENT, type RolloutFacts } from './next-action.ts';
+import { permissionRefusal } from './roles.ts';
 import { applyDecision } from './transitions.ts';
 import { WORKFLOW_LOST } from './unwatched.ts';
 
@@ -43,7 +45,7 @@ function stopping(view: RolloutFacts, kind: 'abort' | 'rollback'): Choice {
     return { refusal: emergency ? `${baseline} is no longer served.` : 'Another rollout has switched since.' };
   }
   if (ended) return { refusal: 'The rollout has ended.' };
-  if (isLive(view))
+  if (isCandidateLive(view))
     return {
       effect: `The ${percent}% of conversations on ${candidate} go back to ${baseline} within a second, and the rollout ends.`,
     };
@@ -89,7 +91,7 @@ function ruled(
     const others = ` It takes ${plan.approvals.required} approvers, and the smallest share that they name counts.`;
     return { effect: `The canary goes on, with more conversations on ${view.candidate}.${alone ? '' : others}` };
   }
-  const staying = isLive(view)
+  const staying = isCandidateLive(view)
     ? `${view.percent}% of conversations stay on ${view.candidate}.`
     : `All traffic stays on ${view.baseline}.`;
   if (kind === 'extend') return { effect: `${ruling.answer} ${staying}` };

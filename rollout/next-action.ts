@@ -1,7 +1,9 @@
 import type { Next, RolloutView } from '../api/rollouts/schemas.ts';
+import type { Step } from '../evals/gates/step.ts';
 import type { Rollout } from '../store/rollouts/rollouts.ts';
+import { hasCanary, isCandidateLive } from './live.ts';
 import { unblockAdvice, unblockOptions } from './remedies.ts';
-import type { RolloutState, Step } from './state.ts';
+import type { RolloutState } from './state.ts';
 import { describeUnwatchedTraffic, LEASE_LAPSED_ADVICE, WORKFLOW_LOST, WORKFLOW_LOST_ADVICE } from './unwatched.ts';
 
 export type RolloutFacts = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;
@@ -16,16 +18,6 @@ interface Files {
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
 
 export const MAX_CANARY_PERCENT = 50;
-
-export function hasCanary({ step, emergency }: RolloutFacts): boolean {
-  return !emergency && (step === 'canary' || step === 'switch');
-}
-
-/** Whether an open rollout's candidate has traffic. */
-export function isLive(subject: RolloutFacts): boolean {
-  const { unwatched } = subject;
-  return hasCanary(subject) && (!unwatched || (unwatched.leaseUntil !== null && !unwatched.lapsed));
-}
 
 export function approvalEffect(subject: RolloutFacts): string {
   const { step, emergency, candidate, percent } = subject;
@@ -113,7 +105,7 @@ function waiting(
   };
   const meanwhile = unwatched
     ? ` The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`
-    : isLive(subject)
+    : isCandidateLive(subject)
       ? ` Until then, ${percent}% of conversations stay on ${candidate}.`
       : '';
   const effect = approvalEffect(subject);

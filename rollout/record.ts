@@ -1,5 +1,8 @@
 import { type Gate, isOverridable } from '../evals/gates/gate.ts';
-import type { DecisionKind, RolloutPlan, RolloutState, Step } from './state.ts';
+import type { Step } from '../evals/gates/step.ts';
+import type { DecisionKind } from './decisions.ts';
+import { isLiveStep } from './live.ts';
+import type { RolloutPlan, RolloutState } from './state.ts';
 
 interface Judged {
   step: Step;
@@ -17,7 +20,7 @@ export interface RolloutRecord {
 
 /** A failure in front of users. It is final, whatever a later look finds. */
 export function isRegression({ step, gate }: Judged): boolean {
-  return gate.verdict === 'fail' && (step === 'canary' || step === 'switch');
+  return gate.verdict === 'fail' && isLiveStep(step);
 }
 
 /** The first step that the record does not show as passed or overridden, and approved. A switch needs there to be none. */

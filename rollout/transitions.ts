@@ -1,4 +1,6 @@
-import type { DecisionInput, DecisionResult, RolloutPlan, RolloutState, Step, VerdictSummary } from './state.ts';
+import type { Step } from '../evals/gates/step.ts';
+import type { DecisionInput, DecisionResult } from './decisions.ts';
+import type { RolloutPlan, RolloutState, VerdictSummary } from './state.ts';
 
 // How a rollout moves from place to place. Everything here is pure.
 

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Step } from '../rollout/state.ts';
+import type { Step } from '../evals/gates/step.ts';
 import type { Database } from './database.ts';
 
 export interface StepSpend {

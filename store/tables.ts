@@ -1,5 +1,6 @@
 import type { ColumnType, Generated } from 'kysely';
 import type { Gate, Verdict } from '../evals/gates/gate.ts';
+import type { Step } from '../evals/gates/step.ts';
 import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
 import type { CalendarEvent } from '../evals/retirement/calendar-events.ts';
 import type { ModelStatus } from '../evals/retirement/models.ts';
@@ -8,7 +9,9 @@ import type { Suite } from '../project/schema/suite.ts';
 import type { ModelKey } from '../providers/keys.ts';
 import type { Release } from '../providers/release.ts';
 import type { Fault } from '../providers/reply.ts';
-import type { DecisionKind, Ending, Role, RolloutPlan, RolloutState, Step } from '../rollout/state.ts';
+import type { DecisionKind } from '../rollout/decisions.ts';
+import type { Role } from '../rollout/roles.ts';
+import type { Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
 import type { CallFacts } from '../traffic/call.ts';
 import type { TraceSpan } from '../traffic/otlp/span.ts';
 import type { Arm, HedgeDeadlines } from '../traffic/route.ts';

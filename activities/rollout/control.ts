@@ -1,16 +1,14 @@
 import { brokenFinding, gateFromFindings } from '../../evals/gates/gate.ts';
-import { unblockAdvice } from '../../rollout/remedies.ts';
 import {
   type Decision,
   type DecisionInput,
   type DecisionKind,
   type DecisionResult,
   decisionPermissionRefusal,
-  type Ending,
   parseDecisionSignal,
-  type RolloutState,
-  type VerdictSummary,
-} from '../../rollout/state.ts';
+} from '../../rollout/decisions.ts';
+import { unblockAdvice } from '../../rollout/remedies.ts';
+import { type Ending, type RolloutState, type VerdictSummary } from '../../rollout/state.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { whyCannotRollBack } from '../../runtime/withdrawal.ts';
 import type { Database } from '../../store/database.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Decision, DecisionFields, DecisionKind, decisionPermissionRefusal } from '../../rollout/state.ts';
+import { type Decision, DecisionFields, DecisionKind, decisionPermissionRefusal } from '../../rollout/decisions.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { whyCannotRollBack } from '../../runtime/withdrawal.ts';
 import { findDecision, submitDecision } from '../../store/rollouts/decisions.ts';

@@ -1,4 +1,4 @@
-import type { Role } from '../../rollout/state.ts';
+import type { Role } from '../../rollout/roles.ts';
 import { recordAudit } from '../audit.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';

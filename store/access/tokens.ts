@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
-import type { Role } from '../../rollout/state.ts';
+import type { Role } from '../../rollout/roles.ts';
 import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';

@@ -1,4 +1,5 @@
-import type { Decision, DecisionResult } from '../../rollout/state.ts';
+import type { Decision, DecisionResult } from '../../rollout/decisions.ts';
+import { isLiveStep } from '../../rollout/live.ts';
 import type { Database } from '../database.ts';
 import { saveEnding } from '../routes/routes.ts';
 import { alreadyEnded, type StoredDecision, saveDecisionOutcome } from './decision-outcomes.ts';
@@ -82,8 +83,7 @@ async function returnToBaseline(tx: Database, rollout: Rollout, decision: Decisi
   } else if (ending) {
     return `The rollout has already ended as ${ending}, with traffic off the candidate.`;
   }
-  const rolledBack =
-    ending === 'switched' || (kind === 'rollback' && (place?.step === 'canary' || place?.step === 'switch'));
+  const rolledBack = ending === 'switched' || (kind === 'rollback' && place !== null && isLiveStep(place.step));
   const because = `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${reason ? `: ${reason}` : '.'}`;
   await saveEnding(tx, rollout, rolledBack ? 'rolled_back' : 'aborted', because, by);
   return undefined;

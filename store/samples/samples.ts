@@ -1,9 +1,9 @@
 import { sql } from 'kysely';
 import type { ConversationFigures } from '../../evals/canary/observation.ts';
+import type { Step } from '../../evals/gates/step.ts';
 import type { SampleOutcome, Tally, UnseenReason } from '../../evals/gates/tally.ts';
 import type { FigureTotals, ReplayFigures } from '../../evals/shadow/figures.ts';
 import type { ConversationReplay } from '../../evals/shadow/replay.ts';
-import type { Step } from '../../rollout/state.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route.ts';
 import type { Database } from '../database.ts';

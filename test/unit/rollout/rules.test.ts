@@ -1,14 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { type Finding, type Gate, gateFromFindings } from '../../../evals/gates/gate.ts';
+import type { Step } from '../../../evals/gates/step.ts';
 import { ModelsConfig } from '../../../project/schema/config.ts';
 import { configuredKeys } from '../../../project/schema/suite.ts';
+import type { DecisionInput } from '../../../rollout/decisions.ts';
 import { headlineOf } from '../../../rollout/headline.ts';
 import { nextActionFor, type RolloutFacts } from '../../../rollout/next-action.ts';
 import { buildPlan } from '../../../rollout/plan.ts';
 import { preflight, type RolloutProposal } from '../../../rollout/preflight.ts';
 import { remedyText } from '../../../rollout/remedies.ts';
 import { checkRetestLimit, type PastRollout } from '../../../rollout/retests.ts';
-import type { DecisionInput, RolloutState, Step } from '../../../rollout/state.ts';
+import type { RolloutState } from '../../../rollout/state.ts';
 import { applyDecision, enterStep } from '../../../rollout/transitions.ts';
 import type { Rollout } from '../../../store/rollouts/rollouts.ts';
 import { DAY_MS } from '../../../util/days.ts';
