@@ -3,32 +3,40 @@ import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { groupBy, mustPassFloor } from '../gates/gate.ts';
 
-/** One conversation, or with `count` the total of a category. */
+/** A row of the file given to `cases balance --traffic`: one conversation, or with `count` a category's total. */
 export const CategoryCountRow = z.object({ category: z.string().trim().default(''), count: z.int().min(0).default(1) });
 type CategoryCountRow = z.infer<typeof CategoryCountRow>;
 
-export interface CategoryBalance {
-  cases: number;
-  share: number;
-  heldOut: number;
-  /** What the category's score loses when one case fails on every run. Null with no cases. */
-  pointsPerCase: number | null;
-  /** Null for a tolerance category. */
-  floor: number | null;
+export const CategoryBalance = z.object({
+  cases: z.number(),
+  share: z.number(),
+  heldOut: z.number(),
+  /** The points that the category loses when one case fails on every run. Null if it has no cases. */
+  pointsPerCase: z.number().nullable(),
+  /** Null unless the category is must-pass. */
+  floor: z.number().nullable(),
   /** How many cases may break before the gate blocks. */
-  mayBreak: number;
-  trafficShare?: number;
-  /** How many it is short of its share of traffic, in a set of today's size. */
-  toAdd?: number;
-}
+  mayBreak: z.number(),
+  trafficShare: z.number().optional(),
+  /** How many more cases it needs to match its share of traffic, at the golden set's present size. */
+  toAdd: z.number().optional(),
+});
+export type CategoryBalance = z.infer<typeof CategoryBalance>;
 
-export interface GoldenSetBalance {
-  cases: number;
-  maxDrop: number;
-  categories: Record<string, CategoryBalance>;
-  /** `unlisted` counts the conversations in categories that the suite does not have. */
-  traffic?: { conversations: number; uncategorised: number; unlisted: Record<string, number> };
-}
+export const GoldenSetBalance = z.object({
+  cases: z.number(),
+  maxDrop: z.number(),
+  categories: z.record(z.string(), CategoryBalance),
+  traffic: z
+    .object({
+      conversations: z.number(),
+      uncategorised: z.number(),
+      /** The number of conversations in each category that the suite does not have. */
+      unlisted: z.record(z.string(), z.number()),
+    })
+    .optional(),
+});
+export type GoldenSetBalance = z.infer<typeof GoldenSetBalance>;
 
 export function balanceOf(suite: Suite, traffic?: CategoryCountRow[]): GoldenSetBalance {
   const { config, cases } = suite;
