@@ -1,21 +1,24 @@
+import { z } from 'zod';
 import type { Arm } from '../../traffic/route.ts';
 import { commonReasons, type Finding } from '../gates/gate.ts';
 import type { UnseenReason } from '../gates/tally.ts';
-import type { CallOutcome, Observation } from './observation.ts';
+import type { Observation } from './observation.ts';
+import { CallOutcome } from './observation.ts';
 import { countServed, type ServedCount } from './served.ts';
 
-/** What became of all that one arm served. */
-export interface ArmAccount {
-  /** Those that were not drawn were left out by lot, or have yet to go quiet. */
-  conversations: { served: number; drawn: number; unscored: number };
-  /** Of those that were drawn and scored. */
-  calls: Partial<Record<CallOutcome, number>>;
-  /** The conversations whose usage is in part an estimate. */
-  estimated: number;
-  /** At the median, and at the 90th and 99th percentiles. Null where none was measured. */
-  slowestTurnMs: number[] | null;
-  firstTokenMs: number[] | null;
-}
+/** Accounts for everything that one arm served. */
+export const ArmAccount = z.object({
+  /** Served conversations that were not drawn were left out at random, or are still active. */
+  conversations: z.object({ served: z.number(), drawn: z.number(), unscored: z.number() }),
+  /** The calls of the conversations that were drawn and scored, by outcome. */
+  calls: z.partialRecord(CallOutcome, z.number()),
+  /** How many conversations have a usage that is partly estimated. */
+  estimated: z.number(),
+  /** The median and the 90th and 99th percentiles. Null if nothing was measured. */
+  slowestTurnMs: z.array(z.number()).nullable(),
+  firstTokenMs: z.array(z.number()).nullable(),
+});
+export type ArmAccount = z.infer<typeof ArmAccount>;
 
 const SHOWN = [0.5, 0.9, 0.99];
 

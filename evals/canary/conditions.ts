@@ -1,5 +1,7 @@
+import { z } from 'zod';
 import type { Arm } from '../../traffic/route.ts';
 import type { Objection } from '../gates/gate.ts';
+import { perArm } from '../gates/result.ts';
 
 // What must hold of a canary besides its pass rates.
 
@@ -38,19 +40,20 @@ export function gapObjection({ from, to, judged }: JudgedPeriod, looksEvery: num
   return { topic: 'gap', verdict: 'inconclusive', cause: 'thin', message };
 }
 
-export interface Mean {
-  mean: number;
-  count: number;
-}
+export const Mean = z.object({ mean: z.number(), count: z.number() });
+export type Mean = z.infer<typeof Mean>;
 
-/** What a category's conversations took and drew, in each arm. */
-export interface ArmFigures {
-  /** For a conversation. */
-  costUsd?: Mean;
-  /** For a request. */
-  latencyMs?: Mean;
-  /** How many conversations drew each signal from their users. */
-  signals: Record<string, number>;
-}
+/** One arm's cost, latency and user signals in one category. They are shown to people, and never decide a verdict. */
+export const ArmFigures = z.object({
+  /** Per conversation. */
+  costUsd: Mean.optional(),
+  /** Per request. */
+  latencyMs: Mean.optional(),
+  /** How many conversations got each signal from their users, such as a thumbs down. */
+  signals: z.record(z.string(), z.number()),
+});
+export type ArmFigures = z.infer<typeof ArmFigures>;
 
-export type CanaryFigures = Record<string, Record<Arm, ArmFigures>>;
+/** By category. */
+export const CanaryFigures = z.record(z.string(), perArm(ArmFigures));
+export type CanaryFigures = z.infer<typeof CanaryFigures>;

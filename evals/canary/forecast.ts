@@ -1,5 +1,6 @@
 import normalCdf from '@stdlib/stats-base-dists-normal-cdf';
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
+import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
 import { largestDrop } from '../statistics/intervals.ts';
@@ -19,25 +20,31 @@ export interface TrafficProfile {
   passRates: Map<string, number>;
 }
 
-export interface CanarySize {
-  percent: number;
-  days: number;
-}
+/** A canary's share of traffic, and how long it runs. */
+export const CanarySize = z.object({ percent: z.number(), days: z.number() });
+export type CanarySize = z.infer<typeof CanarySize>;
 
-export interface CanaryProjection extends CanarySize {
-  categories: Record<
-    string,
-    { conversations: number /** In points, with 80% power. */; detects: number | null; passChance: number }
-  >;
-  /** That a healthy candidate has ruled out the final drop in every category by the end. */
-  passChance: number;
-}
+export const CanaryProjection = CanarySize.extend({
+  categories: z.record(
+    z.string(),
+    z.object({
+      conversations: z.number(),
+      /** The smallest drop, in points, that would be detected with 80% power. */
+      detects: z.number().nullable(),
+      passChance: z.number(),
+    }),
+  ),
+  /** The chance that a healthy candidate has ruled out the final drop in every category by the end. */
+  passChance: z.number(),
+});
+export type CanaryProjection = z.infer<typeof CanaryProjection>;
 
-export interface Forecast extends CanaryProjection {
-  perDay: number;
-  /** The least that gives a healthy candidate a 95% chance. Null if half the traffic for half a year would not. */
-  enough: CanarySize | null;
-}
+export const Forecast = CanaryProjection.extend({
+  perDay: z.number(),
+  /** The smallest canary that passes a healthy candidate 95% of the time. Null if even 50% for half a year would not. */
+  enough: CanarySize.nullable(),
+});
+export type Forecast = z.infer<typeof Forecast>;
 
 export function forecastCanary(config: SuiteConfig, recent: TrafficProfile, setting: CanarySize): Forecast {
   const from = (first: number, last: number): number[] =>

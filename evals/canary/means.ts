@@ -1,5 +1,7 @@
+import { z } from 'zod';
 import type { Arm } from '../../traffic/route.ts';
 import type { Objection } from '../gates/gate.ts';
+import { perArm } from '../gates/result.ts';
 import { Z } from '../statistics/intervals.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN_CATEGORY } from './series.ts';
@@ -33,11 +35,12 @@ export function momentsOf(observations: Observation[], figure: AveragedFigure): 
   return moments;
 }
 
-/** Each arm's mean, at the candidate's mix of categories. */
-export interface ArmMeans extends Record<Arm, number> {
+/** Each arm's mean, weighted by the candidate's mix of categories. */
+export const ArmMeans = perArm(z.number()).extend({
   /** How many standard errors the log of their ratio is from zero. */
-  z: number;
-}
+  z: z.number(),
+});
+export type ArmMeans = z.infer<typeof ArmMeans>;
 
 /** `mix` gives each category's share of traffic. With none, the sample's is used. */
 export function meansOf(moments: MomentsByCategory, mix = new Map<string, number>()): ArmMeans | null {
@@ -67,14 +70,15 @@ interface Estimate {
 /** In percent. A baseline that costs nothing gives this, since evidence is stored as JSON, which has no infinity. */
 const BOUNDLESS = 1e6;
 
-export interface CostChange {
+export const CostChange = z.object({
   /** In percent. */
-  increase: number;
-  /** With no price for one of the models, tokens stand in. */
-  of: 'price' | 'tokens';
-  /** How many standard errors that is from no change. */
-  z: number;
-}
+  increase: z.number(),
+  /** Tokens are compared when one of the models has no price. */
+  of: z.enum(['price', 'tokens']),
+  /** How many standard errors the increase is from zero. */
+  z: z.number(),
+});
+export type CostChange = z.infer<typeof CostChange>;
 
 export function costChangeOf(
   moments: Record<'costUsd' | 'tokens', MomentsByCategory>,

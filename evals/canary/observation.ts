@@ -1,8 +1,18 @@
+import { z } from 'zod';
 import type { Tally } from '../gates/tally.ts';
 
-/** What became of a call. Each has exactly one of these. */
-export type CallOutcome =
-  'judged' | 'error' | 'timeout' | 'abandoned' | 'media' | 'text_lost' | 'too_long' | 'no_rubric';
+/** Whether a call was judged, or else why not. Every call has exactly one outcome. */
+export const CallOutcome = z.enum([
+  'judged',
+  'error',
+  'timeout',
+  'abandoned',
+  'media',
+  'text_lost',
+  'too_long',
+  'no_rubric',
+]);
+export type CallOutcome = z.infer<typeof CallOutcome>;
 
 /** Numbers about one arm's part in a conversation. A yes or a no is 1 or 0, and what is unknown is left out. */
 export interface ConversationFigures extends Partial<Record<`calls:${CallOutcome}`, number>> {

@@ -1,20 +1,21 @@
-import type { RunCounts } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import { z } from 'zod';
+import { perArm, RunCounts } from '../gates/result.ts';
 import type { Tally } from '../gates/tally.ts';
 import { stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
-import { type Interval, Z } from '../statistics/intervals.ts';
+import { Interval, Z } from '../statistics/intervals.ts';
 import { coarseTables, seriesOf, sumCounts } from './series.ts';
 
 const MOST_POINTS = 40;
 
-/** All that had been judged by one look. */
-export interface TimeseriesPoint extends Record<keyof ArmCounts, Omit<RunCounts, 'unscored'>> {
-  look: number;
-  /** The candidate's pass rate less the baseline's, in points, weighted as the gate weights it. */
-  difference: number;
+/** One category's cumulative counts, up to and including a look. */
+export const TimeseriesPoint = perArm(RunCounts).extend({
+  look: z.number(),
+  /** The candidate's pass rate minus the baseline's, in points, weighted as the gate weights it. */
+  difference: z.number(),
   /** Each end is a one-sided 95% bound. */
-  band: Interval;
-}
+  band: Interval,
+});
+export type TimeseriesPoint = z.infer<typeof TimeseriesPoint>;
 
 /** How each category's difference has moved as the canary went on. */
 export function canaryTimeseries(tallies: Tally[], categories: string[]): Record<string, TimeseriesPoint[]> {

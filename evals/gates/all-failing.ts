@@ -29,11 +29,11 @@ export function withAllFailing(gate: SuiteGate): SuiteGate {
   if (failing.length === 0) return gate;
 
   let { findings } = gate;
-  const notes: string[] = [];
+  const notes = new Map<string, string[]>();
   for (const [category, { baseline, candidate, mustPass }] of failing) {
     const message = `both releases fail nearly every run (the baseline passed ${baseline.passed} of ${baseline.runs}, and the candidate ${candidate.passed} of ${candidate.runs}), so it proves nothing about the change. ${REMEDY}`;
     const lacksCases = findings.some((one) => one.category === category && one.permanent);
-    if (!mustPass || lacksCases) notes.push(`${category}: ${message}.`);
+    if (!mustPass || lacksCases) notes.set(category, [`${category}: ${message}.`]);
     else
       findings = [...findings.filter((one) => one.category !== category), { ...blocking(message), category, mustPass }];
   }
@@ -42,7 +42,14 @@ export function withAllFailing(gate: SuiteGate): SuiteGate {
       blocking(`Both releases fail nearly every run of every category, so the suite proves nothing. ${REMEDY}.`),
       ...findings,
     ];
-  return withFindings({ ...gate, notes }, findings);
+  const categories = Object.entries(gate.categories).map(([name, counts]): [string, typeof counts] => [
+    name,
+    notes.has(name) ? { ...counts, notes: notes.get(name) } : counts,
+  ]);
+  return withFindings(
+    { ...gate, categories: Object.fromEntries(categories), notes: [...notes.values()].flat() },
+    findings,
+  );
 }
 
 function blocking(message: string): Finding {

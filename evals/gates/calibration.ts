@@ -1,16 +1,10 @@
+import { z } from 'zod';
 import type { LabelledAnswer } from '../../project/schema/labels.ts';
 import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
 import type { Grade } from '../judge/judge.ts';
-import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
-import {
-  brokenFinding,
-  commonReasons,
-  type Finding,
-  groupBy,
-  permanentlyBrokenFinding,
-  reachesPercent,
-  type Verdict,
-} from './gate.ts';
+import { Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
+import { brokenFinding, commonReasons, groupBy, permanentlyBrokenFinding, reachesPercent } from './gate.ts';
+import { type Finding, Verdict } from './result.ts';
 
 /** One labelled answer, and what the judge made of it. */
 export interface CalibrationGrade {
@@ -18,30 +12,39 @@ export interface CalibrationGrade {
   graded: Grade | Unscored;
 }
 
-export interface ConfusionMatrix {
-  bothPass: number;
-  bothFail: number;
-  missedFailures: number;
-  falseFailures: number;
-}
+export const ConfusionMatrix = z.object({
+  bothPass: z.number(),
+  bothFail: z.number(),
+  /** Labelled as failing, but passed by the judge. */
+  missedFailures: z.number(),
+  /** Labelled as passing, but failed by the judge. */
+  falseFailures: z.number(),
+});
+export type ConfusionMatrix = z.infer<typeof ConfusionMatrix>;
 
-type Rate = 'agreement' | 'failRecall' | 'falseFailureRate' | 'kappa';
+/** How well the judge agrees with the labels. The rates leave out unscored answers, and are null if none remain. */
+export const JudgeAgreement = z.object({
+  agreement: z.number().nullable(),
+  failRecall: z.number().nullable(),
+  falseFailureRate: z.number().nullable(),
+  kappa: z.number().nullable(),
+  unscored: z.number(),
+  confusion: ConfusionMatrix,
+  /** The 95% interval of each rate. */
+  intervals: z.record(z.enum(['agreement', 'failRecall', 'falseFailureRate', 'kappa']), Interval.nullable()),
+});
+export type JudgeAgreement = z.infer<typeof JudgeAgreement>;
 
-/** The rates leave out unscored answers, and are null where nothing is left to count. */
-export interface JudgeAgreement extends Record<Rate, number | null> {
-  unscored: number;
-  confusion: ConfusionMatrix;
-  /** At 95%. */
-  intervals: Record<Rate, Interval | null>;
-}
-
-export interface Calibration extends JudgeAgreement {
-  verdict: Verdict;
+export const Calibration = JudgeAgreement.extend({
+  verdict: Verdict,
   /** Why the verdict is not a pass. */
-  problems: string[];
-  categories: Record<string, JudgeAgreement>;
-  disagreements: { id: string; category: string; label: 'pass' | 'fail'; reasons: string[] }[];
-}
+  problems: z.array(z.string()),
+  categories: z.record(z.string(), JudgeAgreement),
+  disagreements: z.array(
+    z.object({ id: z.string(), category: z.string(), label: z.enum(['pass', 'fail']), reasons: z.array(z.string()) }),
+  ),
+});
+export type Calibration = z.infer<typeof Calibration>;
 
 export function calibrationGate(
   regraded: CalibrationGrade[],

@@ -1,24 +1,18 @@
+import { z } from 'zod';
 import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
 import { rubricFor, type Suite } from '../../project/schema/suite.ts';
 import { formatPercent } from '../../util/wording.ts';
 import { compareArms, describePassCounts, isWorse, type TestSettings } from '../canary/comparison.ts';
 import { categoryAlpha, PASS_Z, SEQUENTIAL_SHARE, topicAlpha } from '../canary/design.ts';
 import type { CanaryData } from '../canary/gate-data.ts';
-import {
-  type ArmMeans,
-  type CostChange,
-  costChangeOf,
-  costObjection,
-  lengthObjection,
-  meansOf,
-} from '../canary/means.ts';
+import { ArmMeans, CostChange, costChangeOf, costObjection, lengthObjection, meansOf } from '../canary/means.ts';
 import { CANARY_METRICS, describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/metrics.ts';
 import { type LookCounts, type Series, seriesTotal, sumCounts } from '../canary/series.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
-import { buildGate, type Finding, type Gate, groupBy, mustPassFloor, type Objection, remediesOf } from './gate.ts';
+import { buildGate, groupBy, mustPassFloor, type Objection, remediesOf } from './gate.ts';
 import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
-import type { ArmCounts } from './suite.ts';
+import { ArmCounts, CategoryVerdict, type Finding, Gate } from './result.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /** Pass rates under which both arms count as failing nearly everything, and the conversations it takes to be sure. */
@@ -26,20 +20,24 @@ const NEARLY_NOTHING = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
 
 export const BROKEN_RUBRIC_TOPIC = 'rubric';
 
-export interface CanaryCategory extends ArmCounts {
-  /** The largest drop in points that is not ruled out. Null with no rubric: then only a fault fails a conversation. */
-  largestDrop: number | null;
-}
+export const CanaryCategory = ArmCounts.extend({
+  /** The largest drop in points that is not ruled out. Null for a category with no rubric, where only faults fail. */
+  largestDrop: z.number().nullable(),
+});
+export type CanaryCategory = z.infer<typeof CanaryCategory>;
 
-export type CanaryGate = Gate<CanaryCategory> & {
-  /** Counts as passes the conversations with no error, and those that the judge saw whole. */
-  answered: ArmCounts;
-  seen: ArmCounts;
-  /** The same for the first measure of each topic. */
-  measures: Record<string, ArmCounts>;
-  turns: ArmMeans | null;
-  cost: CostChange | undefined;
-};
+export const CanaryGate = Gate.extend({
+  categories: z.record(z.string(), CategoryVerdict.extend(CanaryCategory.shape)),
+  /** Here `passed` counts the conversations with no error. */
+  answered: ArmCounts,
+  /** Here `passed` counts the conversations in which the judge saw every answer. */
+  seen: ArmCounts,
+  /** For each topic, the counts of its first metric. `passed` counts the conversations without that problem. */
+  measures: z.record(z.string(), ArmCounts),
+  turns: ArmMeans.nullable(),
+  cost: CostChange.optional(),
+});
+export type CanaryGate = z.infer<typeof CanaryGate>;
 
 export interface CanaryGateOptions {
   /** The drop to rule out: `early` while the canary may go on, and `final` once its time has been up. */
@@ -194,12 +192,12 @@ function together({ baseline, candidate }: ArmCounts): Proportion {
 }
 
 /** Whether the drop would be ruled out if the conversations that have no grade had passed. */
-function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, { limit, z }: TestSettings): boolean {
+function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, test: TestSettings): boolean {
   const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm): Proportion => {
     const runs = Math.max(seen[arm].runs, graded[arm].runs);
     return { passed: runs - (graded[arm].runs - graded[arm].passed), runs };
   }) as [Proportion, Proportion];
-  return largestDropOf(baseline, candidate, z) <= limit;
+  return largestDropOf(baseline, candidate, test.z) <= test.limit;
 }
 
 /** Two arms that both fail everything prove nothing, for the candidate or against it. */

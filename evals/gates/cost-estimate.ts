@@ -1,19 +1,21 @@
+import { z } from 'zod';
 import { durationMs } from '../../project/schema/config.ts';
 import { priceOf, type Suite } from '../../project/schema/suite.ts';
 import { costOf, sumOfCosts } from '../../providers/price.ts';
 import type { Usage } from '../../providers/reply.ts';
 import { baselinePerCandidate } from '../canary/design.ts';
 import type { Forecast } from '../canary/forecast.ts';
-import type { Spend } from '../suite/spending.ts';
+import { Spend } from '../suite/spending.ts';
 
 // A rule of thumb, for a conversation that nobody has judged yet.
 const JUDGING = { instructions: 400, reply: 150 };
 
-export interface StepEstimate extends Pick<Spend, 'calls' | 'usd'> {
-  step: 'suite' | 'shadow' | 'canary';
-  /** In milliseconds, with no waits for people. Null for the suite, which takes as long as the provider does. */
-  lasts: [least: number, most: number] | null;
-}
+export const StepEstimate = Spend.pick({ calls: true, usd: true }).extend({
+  step: z.enum(['suite', 'shadow', 'canary']),
+  /** The shortest and longest duration in milliseconds, not counting waits for people. Null for the suite. */
+  lasts: z.tuple([z.number(), z.number()]).nullable(),
+});
+export type StepEstimate = z.infer<typeof StepEstimate>;
 
 /** What an average conversation of the last days took. */
 export interface TypicalConversation {

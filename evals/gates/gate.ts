@@ -1,59 +1,8 @@
 import type { GateRules } from '../../project/schema/config.ts';
+import { groupBy } from '../../util/lists.ts';
+import { type BareGate, type Finding, type Gate, type RunCounts } from './result.ts';
 
-export type Verdict = 'pass' | 'fail' | 'inconclusive';
-
-/**
- * `worse`: the candidate measured worse than the rules allow. `thin`: there is too little to go on.
- * `broken`: the measurement is incomplete or meaningless, as with unscored runs. `unseen`: too much of what was served
- * could not be judged, which an approver may accept.
- */
-export type FindingCause = 'worse' | 'thin' | 'broken' | 'unseen';
-
-/** One reason why a gate did not pass. */
-export interface Finding {
-  /** Absent when the finding is about the whole step. */
-  category?: string;
-  /** Tells apart findings about the whole step. */
-  topic?: string;
-  /** How large it is, where accepting it small does not accept it large. */
-  size?: number;
-  mustPass: boolean;
-  verdict: 'fail' | 'inconclusive';
-  cause: FindingCause;
-  /** Neither another try nor more traffic would change it, though its cause suggests so. */
-  permanent?: boolean;
-  message: string;
-}
-
-/** How much of a gate's evidence one changed part of the release was really used in. */
-export interface Reach {
-  part: string;
-  used: number;
-  /** Where the app brought its own in its place. The rest used another of the suite's prompts. */
-  bypassed: number;
-  of: number;
-}
-
-export interface Gate<Category = unknown> {
-  verdict: Verdict;
-  ship: boolean;
-  /** The categories that failed, sorted. */
-  failures: string[];
-  findings: Finding[];
-  categories: Record<string, Category & { verdict: Verdict; mustPass: boolean }>;
-  /** The commonest reasons why work is unscored. */
-  unscoredBecause?: string[];
-  /** How much of the evidence each changed part of the release was used in. */
-  reach?: Reach[];
-  /** What a reader should know, though it did not decide the verdict. */
-  notes?: string[];
-}
-
-export interface RunCounts {
-  passed: number;
-  runs: number;
-  unscored: number;
-}
+export { Finding, FindingCause, Gate, Reach, RunCounts, Verdict } from './result.ts'; // MOVED
 
 export type Objection = Omit<Finding, 'category' | 'mustPass'> & { mustPass?: boolean };
 
@@ -83,7 +32,7 @@ export function buildGate<Category extends object>(
   return { ...gateFromFindings(findings), categories: Object.fromEntries(categories) };
 }
 
-export function gateFromFindings(findings: Finding[]): Gate {
+export function gateFromFindings(findings: Finding[]): BareGate {
   const failed = findings.filter(({ verdict }) => verdict === 'fail');
   const verdict = failed.length > 0 ? 'fail' : findings.length > 0 ? 'inconclusive' : 'pass';
   const failures = [...new Set(failed.flatMap(({ category }) => category ?? []))].sort();
@@ -91,7 +40,7 @@ export function gateFromFindings(findings: Finding[]): Gate {
 }
 
 /** The same measurements with other findings. While one of them doubts the whole step, no category counts as passed. */
-export function withFindings<G extends Gate<object>>(gate: G, findings: Finding[]): G {
+export function withFindings<G extends Gate>(gate: G, findings: Finding[]): G {
   const doubts = findings.filter(({ category, verdict }) => category === undefined && verdict === 'inconclusive');
   const categories = Object.entries(gate.categories).map(([name, measured]) => {
     const { verdict } = gateFromFindings([...doubts, ...findings.filter(({ category }) => category === name)]);
@@ -155,14 +104,7 @@ export function atBest({ passed, runs, unscored }: RunCounts): RunCounts {
   return { passed: passed + unscored, runs, unscored: 0 };
 }
 
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
+export { groupBy } from '../../util/lists.ts'; // MOVED
 
 /** The distinct reasons why work is unscored, the commonest first. */
 export function commonReasons(reasons: string[]): string[] {

@@ -1,14 +1,16 @@
+import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
-import { type ControlState, controlNotes, controlStates } from '../shadow/control.ts';
-import { SKIPS, type SkipReason } from '../shadow/skips.ts';
+import { ControlState, controlNotes, controlStates, WinCounts } from '../shadow/control.ts';
+import { SkipReason } from '../shadow/skips.ts';
 import { writesObjection } from '../shadow/writes.ts';
 import { exactTest } from '../statistics/contingency-tables.ts';
 import { type Proportion, pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { buildGate, type Finding, type Gate, groupBy, type Objection } from './gate.ts';
+import { buildGate, groupBy, type Objection } from './gate.ts';
 import { MIN_REACHED, measureReach, partlyReachedParts, reachNotes, reachObjection, usedPart } from './reach.ts';
-import { countTallies, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';
+import { CategoryVerdict, type Finding, Gate, perArm } from './result.ts';
+import { countTallies, type SampleOutcome, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
@@ -20,6 +22,8 @@ const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { loss
 /** A small category that leans this far toward losing is not passed, though it is too small to fail. */
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
+const ALL_SKIPS = new Set<SampleOutcome>(SkipReason.options);
+
 /** These leave out just the conversations in which the candidate differed. */
 const OTHER_PATHS: SkipReason[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
 const DIFFERED: SkipReason[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
@@ -27,25 +31,27 @@ const DIFFERED: SkipReason[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_re
 /** The chance of blocking a candidate that is left uncompared no more often than the baseline's own replay. */
 const SKIPPED_BY_CHANCE = 0.002;
 
-export interface PairCounts {
-  wins: number;
-  ties: number;
-  losses: number;
-  unscored: number;
+/** A category's conversations, by how the candidate did against the baseline. */
+export const PairCounts = WinCounts.extend({
+  unscored: z.number(),
   /** Conversations in which the answers differed and could not be compared. */
-  skipped: number;
-  /** Conversations that only one release failed to answer. */
-  faults: { baseline: number; candidate: number };
-}
+  skipped: z.number(),
+  /** Conversations that only this release failed to answer. */
+  faults: perArm(z.number()),
+});
+export type PairCounts = z.infer<typeof PairCounts>;
 
-export type ShadowGate = Gate<PairCounts> & {
-  conversations: number;
-  skipped: Partial<Record<SkipReason, number>>;
-  /** By category: how the baseline's replay did against its own recording. */
-  control: Record<string, ControlState>;
-  /** By conversation, where there were any. */
-  sideCalls?: Pick<PairCounts, 'wins' | 'ties' | 'losses'>;
-};
+export const ShadowGate = Gate.extend({
+  categories: z.record(z.string(), CategoryVerdict.extend(PairCounts.shape)),
+  /** How many conversations were compared. */
+  conversations: z.number(),
+  skipped: z.partialRecord(SkipReason, z.number()),
+  /** The control replay's result, by category. */
+  control: z.record(z.string(), ControlState),
+  /** Conversations counted by how their side calls, such as titles, compared. Absent if there were none. */
+  sideCalls: WinCounts.optional(),
+});
+export type ShadowGate = z.infer<typeof ShadowGate>;
 
 type Chances = Record<'losses' | 'faults', number>;
 
@@ -114,7 +120,7 @@ export function shadowGate(
   return {
     ...buildGate(config.gate, rows, general),
     conversations,
-    skipped: Object.fromEntries(Object.keys(SKIPS).map((skip) => [skip, countTallies(tallies, skip as SkipReason)])),
+    skipped: Object.fromEntries(SkipReason.options.map((skip) => [skip, countTallies(tallies, skip)])),
     control: Object.fromEntries(controls),
     sideCalls: sides.length > 0 ? { wins, ties, losses } : undefined,
     reach,
@@ -125,7 +131,7 @@ export function shadowGate(
 /** Counts as passes the conversations that were compared. One with no answer on record has nothing to be seen. */
 function seenIn(tallies: Tally[]): Proportion {
   const served = tallies.filter(({ outcome }) => outcome !== 'unscored' && outcome !== 'no_answer');
-  return { passed: countTallies(served.filter(({ outcome }) => !(outcome in SKIPS))), runs: countTallies(served) };
+  return { passed: countTallies(served.filter(({ outcome }) => !ALL_SKIPS.has(outcome))), runs: countTallies(served) };
 }
 
 function unseenIn(tallies: Tally[]): Objection | undefined {
@@ -139,7 +145,7 @@ function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
   const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
     const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
     return {
-      passed: countTallies(scored.filter((one) => !OTHER_PATHS.includes(one[side] as SkipReason))),
+      passed: countTallies(scored.filter((one) => !OTHER_PATHS.some((skip) => skip === one[side]))),
       runs: countTallies(scored),
     };
   };

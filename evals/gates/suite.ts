@@ -1,4 +1,5 @@
 import type { GateRules } from '../../project/schema/config.ts';
+import { listFirstFew } from '../../util/lists.ts';
 import type { Proportion } from '../statistics/intervals.ts';
 import type { RunResult } from '../suite/results.ts';
 import {
@@ -14,13 +15,11 @@ import {
   type RunCounts,
   reachesPercent,
 } from './gate.ts';
+import { type ArmCounts } from './result.ts';
 
-export interface ArmCounts {
-  baseline: RunCounts;
-  candidate: RunCounts;
-}
+export { ArmCounts } from './result.ts'; // MOVED
 
-export type SuiteGate = Gate<ArmCounts>;
+export type SuiteGate = Gate<ArmCounts & { notes?: string[] }>;
 
 /** `expected` names categories that must have runs even though neither side has any. */
 export function suiteGate(
@@ -125,6 +124,4 @@ export function describeBreach(
   return `fell from ${baseline.passed} of ${baseline.runs} to ${now}, ${limit}`;
 }
 
-export function listFirstFew(ids: string[]): string {
-  return `${ids.slice(0, 5).join(', ')}${ids.length > 5 ? `, and ${ids.length - 5} more` : ''}`;
-}
+export { listFirstFew } from '../../util/lists.ts'; // MOVED

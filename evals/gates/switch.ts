@@ -1,4 +1,6 @@
-import { brokenFinding, type Finding, type Gate, gateFromFindings, permanentlyBrokenFinding } from './gate.ts';
+import { z } from 'zod';
+import { brokenFinding, gateFromFindings, permanentlyBrokenFinding } from './gate.ts';
+import { type Finding, Gate } from './result.ts';
 
 /** A long weekend with no traffic does not make a canary stale. */
 export const MAX_EVIDENCE_AGE_MS = 3 * 86_400_000;
@@ -21,11 +23,12 @@ export interface SwitchInput {
   baselineRetiresOn: string | undefined;
 }
 
-export type SwitchGate = Gate & {
-  canRollBack: boolean;
-  /** The day on which the way back closes, if that is known. */
-  rollBackUntil: string | null;
-};
+export const SwitchGate = Gate.extend({
+  canRollBack: z.boolean(),
+  /** The day on which the baseline retires, if that is known. After it no rollback is possible. */
+  rollBackUntil: z.string().nullable(),
+});
+export type SwitchGate = z.infer<typeof SwitchGate>;
 
 /** A baseline that has stopped answering is no reason to stay on it, so that is reported and does not block. */
 export function switchGate({
@@ -36,11 +39,14 @@ export function switchGate({
   baselineProbeError: baselineSilent,
   baselineRetiresOn,
 }: SwitchInput): SwitchGate {
-  const isAccepted = ({ verdict, cause, category, topic, size = 0 }: Finding): boolean =>
+  const isAccepted = ({ verdict, cause, category, topic, size }: Finding): boolean =>
     verdict !== 'fail' &&
     accepted.some(
       (one) =>
-        one.cause === cause && one.category === category && one.topic === topic && size <= GROWTH * (one.size ?? 0),
+        one.cause === cause &&
+        one.category === category &&
+        one.topic === topic &&
+        (size ?? 0) <= GROWTH * (one.size ?? 0),
     );
   const ageMs = canary?.ageMs ?? 0;
   const problems = [

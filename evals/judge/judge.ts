@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { findCategory, type Rubric } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
@@ -16,13 +17,14 @@ export interface Grade {
   failed: string[];
 }
 
-export interface PairVerdict {
-  /** For the candidate. */
-  outcome: 'win' | 'tie' | 'loss';
-  /** Whether both orders gave the same answer. Absent when no judge was needed. */
-  consistent?: boolean;
-  reasons: string[];
-}
+export const PairVerdict = z.object({
+  /** From the candidate's point of view. */
+  outcome: z.enum(['win', 'tie', 'loss']),
+  /** Whether the judge gave the same verdict in both orders. Absent when no judge was needed. */
+  consistent: z.boolean().optional(),
+  reasons: z.array(z.string()),
+});
+export type PairVerdict = z.infer<typeof PairVerdict>;
 
 export function faultGrade(fault: Fault): Grade {
   return { pass: false, reasons: [FAULT_TEXT[fault]], failed: [fault] };

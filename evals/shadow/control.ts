@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { groupBy } from '../gates/gate.ts';
 import { countTallies, type Tally, talliesByPrompt } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
@@ -12,19 +13,19 @@ const LOPSIDED = 0.05;
 /** If the replay caused the candidate's losses, the control is large enough to show them at this many standard errors. */
 const Z = 3;
 
-export interface ControlCounts {
-  wins: number;
-  ties: number;
-  losses: number;
-}
+export const WinCounts = z.object({ wins: z.number(), ties: z.number(), losses: z.number() });
+export type WinCounts = z.infer<typeof WinCounts>;
 
-export interface ControlState extends ControlCounts {
-  /** How many of the category's conversations should have a control replay, and whether that many have one. */
-  wanted: number;
-  complete: boolean;
-  /** The candidate is compared with the baseline's replay, or must be from now on. */
-  againstReplay: boolean;
-}
+/** How the baseline's replay did against its own recording, in one category. */
+export const ControlState = WinCounts.extend({
+  /** How many of the category's conversations should have a control replay. */
+  wanted: z.number(),
+  /** Whether that many have one. */
+  complete: z.boolean(),
+  /** Whether the candidate must be compared with the baseline's replay instead of the recording. */
+  againstReplay: z.boolean(),
+});
+export type ControlState = z.infer<typeof ControlState>;
 
 interface Lean {
   won: number;

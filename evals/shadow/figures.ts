@@ -1,9 +1,11 @@
+import { z } from 'zod';
 import { type Message, textOf } from '../../providers/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../providers/price.ts';
 import { totalLatency } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route.ts';
 import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import { slowLimits } from '../canary/latency.ts';
+import { perArm } from '../gates/result.ts';
 import { type Recording, recordedAnswer } from './recording.ts';
 import type { ConversationReplay } from './replay.ts';
 
@@ -57,33 +59,36 @@ export function replayFigures(
   return figures;
 }
 
-type BothSides = Record<Arm, number | null>;
+const ArmAverages = perArm(z.number().nullable());
+type ArmAverages = z.infer<typeof ArmAverages>;
 
-/** What a shadow measured besides who won. */
-export interface ShadowFigures {
+/** What a shadow measured besides wins and losses. */
+export const ShadowFigures = z.object({
   /** Writes that the candidate asked for and the baseline did not make. None of them ran. */
-  divergences: number;
+  divergences: z.number(),
   /** Writes that the baseline made and the candidate left out. */
-  omittedWrites: number;
-  /** The share of judged turns on which both orders agreed. */
-  orderConsistency: number | null;
-  /** Characters in an answer. */
-  length: BothSides;
-  /** For a conversation. */
-  costUsd: BothSides;
+  omittedWrites: z.number(),
+  /** The share of judged turns on which the judge gave the same verdict in both orders. */
+  orderConsistency: z.number().nullable(),
+  /** Characters per answer. */
+  length: ArmAverages,
+  /** Per conversation. */
+  costUsd: ArmAverages,
   /** Whether some of the baseline's usage was estimated from its text. */
-  costEstimated: boolean;
-  /** For a turn. */
-  latencyMs: BothSides;
-  skippedTurns: Record<string, number>;
-  /** Those that were compared at the step where the recording could not continue them. */
-  stoppedTurns: Record<string, number>;
-}
+  costEstimated: z.boolean(),
+  /** Per turn. */
+  latencyMs: ArmAverages,
+  /** Turns that could not be compared, by skip reason. */
+  skippedTurns: z.record(z.string(), z.number()),
+  /** Turns that were compared only up to the step where they left the recording, by skip reason. */
+  stoppedTurns: z.record(z.string(), z.number()),
+});
+export type ShadowFigures = z.infer<typeof ShadowFigures>;
 
 export function shadowFigures(totals: FigureTotals): ShadowFigures {
   const sum = (name: string): number => totals[name]?.sum ?? 0;
   const ratio = (name: string, of = totals[name]?.count): number | null => (of ? sum(name) / of : null);
-  const both = (name: string, of?: number): BothSides => ({
+  const both = (name: string, of?: number): ArmAverages => ({
     baseline: ratio(`baseline${name}`, of),
     candidate: ratio(`candidate${name}`, of),
   });

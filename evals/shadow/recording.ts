@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { type Message, parseToolCall, type ToolUse, textOf } from '../../providers/message.ts';
 import { type AnsweredCall, isAnswered } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
@@ -10,12 +11,13 @@ export interface RecordedToolCall {
   result: string | undefined;
 }
 
-/** A write on which the candidate and the baseline differ. One that only the baseline made has no `candidate`. */
-export interface WriteDifference {
-  name: string;
-  candidate?: unknown;
-  baseline?: unknown;
-}
+/** A call to a write tool on which the releases differ, with each one's arguments. A release that did not call it has none. */
+export const WriteDifference = z.object({
+  name: z.string(),
+  candidate: z.unknown().optional(),
+  baseline: z.unknown().optional(),
+});
+export type WriteDifference = z.infer<typeof WriteDifference>;
 
 /** One answered call of a turn. */
 export interface RecordedStep {

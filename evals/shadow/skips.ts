@@ -1,5 +1,7 @@
 // Why a shadow could not compare something, and what would help. The dashboard loads it too.
 
+import { z } from 'zod';
+
 export const SKIPS = {
   no_answer: { why: 'with no answer on record', remedy: undefined },
   unfinished: {
@@ -43,7 +45,22 @@ export const SKIPS = {
   judge_refused: { why: 'that the judge refused to read', remedy: 'Use a judge with a longer context.' },
 } satisfies Record<string, { why: string; remedy: string | undefined }>;
 
-export type SkipReason = keyof typeof SKIPS;
+export const SkipReason = z.enum([
+  'no_answer',
+  'unfinished',
+  'media',
+  'hosted_tools',
+  'missing_history',
+  'text_lost',
+  'placeholder',
+  'unrecorded_read',
+  'unrecorded_path',
+  'refused',
+  'both_failed',
+  'no_judge',
+  'judge_refused',
+]);
+export type SkipReason = z.infer<typeof SkipReason>;
 
 type Counts = Partial<Record<string, number>>;
 

@@ -9,18 +9,8 @@ import { flakyCases } from './flaky.ts';
 import type { Flips } from './flips.ts';
 import { allowedDrop, type BreakKind, caseDropPValue, PASS_MARGIN_POINTS, stoppedPassing } from './noise-test.ts';
 import type { SuiteReport } from './report.ts';
+import { type FreshRunConfirmation } from './report.ts';
 import type { RunResult } from './results.ts';
-
-/** A category's fresh runs. The counts are of the runs as they were made, which favours flaky cases. */
-export interface FreshRunConfirmation extends ArmCounts {
-  /** `noise`: the doubt that the first runs raised did not come back. */
-  outcome: 'break' | 'noise' | 'undecided' | 'unscored';
-  rounds: number;
-  /** In percent, with every case counted alike. Null while runs are unscored. */
-  rates: Record<keyof ArmCounts, number> | null;
-  /** Of a break: the cases that fell, the furthest first. A held-out one goes by its handle. */
-  cases: string[];
-}
 
 /** A case is named for a break if chance would make it fall so far no more often than this. */
 const NAMED_BELOW = 0.051;
@@ -47,14 +37,16 @@ export function withConfirmation(
       ? reading(assessment, byRule, categoryLimits(suite.config.gate, category), nameOf, cannotRerun)
       : { objection: byRule, note: undefined };
     if (objection) findings.push({ category, mustPass: measured.mustPass, ...objection });
-    if (note) notes.push(`${category}: ${note}.`);
-    if (!assessment || assessment.fresh.length === 0) return [category, measured];
+    const ownNotes = note ? [`${category}: ${note}.`] : [];
+    notes.push(...ownNotes);
+    const noted = note ? { ...measured, notes: [...ownNotes, ...(measured.notes ?? [])] } : measured;
+    if (!assessment || assessment.fresh.length === 0) return [category, noted];
 
     const { first, fresh } = assessment;
     const all = (side: keyof ArmCounts): RunResult[] => [first, ...fresh].flatMap((runs) => runs[side]);
     const flaky = flakyCases(all('baseline'), all('candidate'), nameOf);
     const flips = withoutFlaky(measured.flips, new Set(flaky.map(({ id }) => id)));
-    return [category, { ...measured, flips, flaky, confirmation: confirmationOf(assessment, nameOf) }];
+    return [category, { ...noted, flips, flaky, confirmation: confirmationOf(assessment, nameOf) }];
   });
 
   const unscored = [...assessments.values()]
@@ -180,3 +172,5 @@ function breakText(cases: string[], by: BreakKind, { floor }: CategoryLimits): s
   }
   return `That is a break, beyond chance, ${cases.length > 0 ? `in ${listFirstFew(cases)}` : 'spread over its cases'}`;
 }
+
+export type { FreshRunConfirmation } from './report.ts'; // MOVED

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { isInstruction, type Message, textOf, toolUsesIn } from '../../providers/message.ts';
 import { MAIN_PROMPT, type Prompt, promptTitle, recognisePrompt } from '../../providers/prompts.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
@@ -14,19 +15,21 @@ import { groupSimilarMessages } from './similar-messages.ts';
 const MAX = { kinds: 4, messagesEach: 10, tools: 8, openingChars: 60 };
 
 /** Something that production uses and no case does. */
-export interface CoverageGap {
-  kind: 'prompt' | 'system_message' | 'tool' | 'parameter' | 'api';
-  /** It says what would help. It holds only names and counts, since a rollout keeps it for good. */
-  text: string;
-  /** How an unknown system message begins. It is redacted traffic: show it, and never store it. */
-  opening?: string;
-}
+export const CoverageGap = z.object({
+  kind: z.enum(['prompt', 'system_message', 'tool', 'parameter', 'api']),
+  /** Describes the gap and its remedy. It holds only names and counts, since a rollout stores it permanently. */
+  text: z.string(),
+  /** The first words of an unknown system message. This is redacted traffic: show it, but never store it. */
+  opening: z.string().optional(),
+});
+export type CoverageGap = z.infer<typeof CoverageGap>;
 
-export interface SuiteCoverage {
-  /** How many were compared. */
-  conversations: number;
-  gaps: CoverageGap[];
-}
+export const SuiteCoverage = z.object({
+  /** How many recent conversations were compared with the suite. */
+  conversations: z.number(),
+  gaps: z.array(CoverageGap),
+});
+export type SuiteCoverage = z.infer<typeof SuiteCoverage>;
 
 interface Seen {
   conversation: number;

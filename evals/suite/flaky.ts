@@ -1,12 +1,13 @@
+import { z } from 'zod';
 import { groupBy } from '../gates/gate.ts';
 import type { RunResult } from './results.ts';
 
-/** A case that one release both passed and failed. The counts are of both releases. A held-out one goes by its handle. */
-export interface FlakyCase {
-  id: string;
-  failed: number;
-  runs: number;
-}
+/**
+ * A case that the same release both passed and failed. The counts cover both releases. For a held-out case, `id` is
+ * its handle.
+ */
+export const FlakyCase = z.object({ id: z.string(), failed: z.number(), runs: z.number() });
+export type FlakyCase = z.infer<typeof FlakyCase>;
 
 /** Those that fail most come first. */
 export function flakyCases(baseline: RunResult[], candidate: RunResult[], nameOf: (id: string) => string): FlakyCase[] {

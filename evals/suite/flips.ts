@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
 import type { ArmCounts } from '../gates/suite.ts';
 import { type Interval, pairedInterval } from '../statistics/intervals.ts';
@@ -8,13 +9,16 @@ export interface PairedCase extends ArmCounts {
   id: string;
 }
 
-export interface Flips {
+/** The ids of the cases whose result differs between the releases. */
+export const Flips = z.object({
   /** Passed every run on the baseline, and none on the candidate. */
-  broken: string[];
-  fixed: string[];
-  /** Changed by less than that. */
-  flaky: string[];
-}
+  broken: z.array(z.string()),
+  /** Passed no run on the baseline, and every run on the candidate. */
+  fixed: z.array(z.string()),
+  /** Changed in only some of its runs. */
+  flaky: z.array(z.string()),
+});
+export type Flips = z.infer<typeof Flips>;
 
 export function pairCases(was: RunResult[], is: RunResult[]): PairedCase[] {
   const scored = (results: RunResult[]): Map<string, RunResult[]> =>

@@ -1,58 +1,81 @@
+import { z } from 'zod';
 import { heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { sumOfCosts } from '../../providers/price.ts';
 import { withAllFailing } from '../gates/all-failing.ts';
-import type { Calibration } from '../gates/calibration.ts';
-import { type Gate, groupBy, mustPassFloor } from '../gates/gate.ts';
-import { type ArmCounts, countArms, suiteGate } from '../gates/suite.ts';
-import type { Interval } from '../statistics/intervals.ts';
-import type { FreshRunConfirmation } from './confirmation.ts';
-import { type FlakyCase, flakyCases } from './flaky.ts';
-import { changeInterval, type Flips, flipsOf, pairCases } from './flips.ts';
+import { Calibration } from '../gates/calibration.ts';
+import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { ArmCounts, CategoryVerdict, Gate, perArm } from '../gates/result.ts';
+import { countArms, suiteGate } from '../gates/suite.ts';
+import { Interval } from '../statistics/intervals.ts';
+import { FlakyCase, flakyCases } from './flaky.ts';
+import { changeInterval, Flips, flipsOf, pairCases } from './flips.ts';
 import type { RunResult } from './results.ts';
-import type { Spend } from './spending.ts';
+import { Spend } from './spending.ts';
 
-export interface CategoryReport extends ArmCounts {
-  /** Of the change in points, at 95%. */
-  interval: Interval | null;
-  /** Of the tuned cases only. */
-  flips: Flips;
-  /** The part of the counts that is held out. */
-  heldOut: ArmCounts;
-  /** Evidence that 0.1.0 stored lacks it. */
-  flaky?: FlakyCase[];
+/** A category's fresh runs. The counts are unweighted, so they overstate flaky cases, which are run more often. */
+export const FreshRunConfirmation = ArmCounts.extend({
+  /** `noise` means that the drop in the first runs did not show again. */
+  outcome: z.enum(['break', 'noise', 'undecided', 'unscored']),
+  rounds: z.number(),
+  /** Pass rates in percent, with every case weighted equally. Null while any run is unscored. */
+  rates: perArm(z.number()).nullable(),
+  /** For a break, the cases that dropped, worst first. A held-out case is named by its handle. */
+  cases: z.array(z.string()),
+});
+export type FreshRunConfirmation = z.infer<typeof FreshRunConfirmation>;
+
+export const CategoryReport = ArmCounts.extend({
+  /** The 95% interval of the change in pass rate, in points. */
+  interval: Interval.nullable(),
+  /** Held-out cases are left out. */
+  flips: Flips,
+  /** The part of the counts that comes from held-out cases. */
+  heldOut: ArmCounts,
+  /** Missing from evidence that version 0.1.0 stored. */
+  flaky: z.array(FlakyCase).optional(),
+  /** Present only in evidence that version 0.1.0 stored. */
+  noise: z.number().nullish(),
   /** The fresh runs, if there were any. */
-  confirmation?: FreshRunConfirmation;
-}
+  confirmation: FreshRunConfirmation.optional(),
+  /** Those of the report's notes that are about this category. */
+  notes: z.array(z.string()).optional(),
+});
+export type CategoryReport = z.infer<typeof CategoryReport>;
 
-/** A case that the candidate failed at least once. A held-out one shows only its handle and its counts. */
-export interface FailedCase {
-  id: string;
-  category: string;
-  heldOut: boolean;
-  failedRuns: number;
-  runs: number;
-  failed: string[];
-  reasons: string[];
-}
+/** A case that the candidate failed at least once. A held-out case shows only its handle and its counts. */
+export const FailedCase = z.object({
+  id: z.string(),
+  category: z.string(),
+  heldOut: z.boolean(),
+  failedRuns: z.number(),
+  runs: z.number(),
+  /** The names of the criteria, checks or faults that it failed on. */
+  failed: z.array(z.string()),
+  reasons: z.array(z.string()),
+});
+export type FailedCase = z.infer<typeof FailedCase>;
 
-export interface ReleaseReport {
-  model?: string;
-  id?: string;
-  revision?: string;
-  /** The models that the provider says answered. */
-  answeredBy: string[];
-  costPerRunUsd: number | null;
-  latencyMs: { median: number; p95: number } | null;
-}
+export const ReleaseReport = z.object({
+  model: z.string().optional(),
+  id: z.string().optional(),
+  revision: z.string().optional(),
+  /** The models that answered, according to the provider. */
+  answeredBy: z.array(z.string()),
+  costPerRunUsd: z.number().nullable(),
+  latencyMs: z.object({ median: z.number(), p95: z.number() }).nullable(),
+});
+export type ReleaseReport = z.infer<typeof ReleaseReport>;
 
-/** The suite gate with all that a person needs to read it. */
-export interface SuiteReport extends Gate<CategoryReport> {
-  failedMustPass: FailedCase[];
-  releases: Record<keyof ArmCounts, ReleaseReport>;
-  calibration?: Omit<Calibration, 'categories' | 'disagreements'> & { at: string };
-  spend?: Spend;
-}
+/** The suite gate's result, with the details that a person needs to understand it. */
+export const SuiteReport = Gate.extend({
+  categories: z.record(z.string(), CategoryVerdict.extend(CategoryReport.shape)),
+  failedMustPass: z.array(FailedCase),
+  releases: perArm(ReleaseReport),
+  calibration: Calibration.omit({ categories: true, disagreements: true }).extend({ at: z.string() }).optional(),
+  spend: Spend.optional(),
+});
+export type SuiteReport = z.infer<typeof SuiteReport>;
 
 type Rules = Pick<Suite, 'config' | 'revealed'>;
 

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { LabelledAnswer } from '../../project/schema/labels.ts';
 import { priceOf, rubricFor, type Suite } from '../../project/schema/suite.ts';
 import type { CallTotals } from '../../providers/calls/model-caller.ts';
@@ -16,13 +17,14 @@ export interface Spender {
   spent: CallTotals;
 }
 
-export interface Spend {
-  calls: number;
+export const Spend = z.object({
+  calls: z.number(),
   /** Null when a price or a reply's usage is unknown. */
-  usd: number | null;
+  usd: z.number().nullable(),
   /** The models that have no price in config/models.yaml. */
-  unpriced: string[];
-}
+  unpriced: z.array(z.string()),
+});
+export type Spend = z.infer<typeof Spend>;
 
 export function spendOf(suite: Suite, payers: Spender[]): Spend {
   const active = payers.filter(({ spent }) => spent.calls > 0);

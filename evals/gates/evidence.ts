@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { ArmAccount } from '../canary/accounting.ts';
+import { CanaryFigures } from '../canary/conditions.ts';
+import { ArmMeans, CostChange } from '../canary/means.ts';
+import { ShadowFigures } from '../shadow/figures.ts';
+import { SuiteReport } from '../suite/report.ts';
+import { CanaryGate } from './canary.ts';
+import { BareGate, perArm } from './result.ts';
+import { ShadowGate } from './shadow.ts';
+import { SwitchGate } from './switch.ts';
+
+// What each step stores with its verdict. Evidence is never rewritten, so a field that version 0.1.0 did not store is
+// optional, and so must be every field that is added.
+
+export const ShadowEvidence = ShadowGate.extend(ShadowFigures.shape).partial({
+  control: true,
+  costEstimated: true,
+  stoppedTurns: true,
+});
+export type ShadowEvidence = z.infer<typeof ShadowEvidence>;
+
+/** A z score is infinite or NaN when the data has no variance, and JSON stores both as null. */
+const storedZScore = { z: z.number().nullable() };
+
+export const CanaryEvidence = CanaryGate.extend({
+  turns: ArmMeans.extend(storedZScore).nullable(),
+  cost: CostChange.extend(storedZScore).optional(),
+  figures: CanaryFigures,
+  /** In percent, by the models' prices. Null if a price is missing. */
+  costIncrease: z.number().nullable(),
+  accounts: perArm(ArmAccount),
+  /** Whether a closing test ran on complete data. Each such test uses up part of the false-stop budget. */
+  closed: z.boolean(),
+}).partial({ seen: true, measures: true, turns: true, accounts: true });
+export type CanaryEvidence = z.infer<typeof CanaryEvidence>;
+
+/**
+ * A step with its gate's result. Any step may have a bare verdict instead of measurements. To tell the two apart, test
+ * with `in` for the key that only that step's measurements have: `releases`, `skipped`, `answered` or `canRollBack`.
+ */
+export const StepEvidence = z.discriminatedUnion('step', [
+  z.object({ step: z.literal('suite'), gate: z.union([SuiteReport, BareGate]) }),
+  z.object({ step: z.literal('shadow'), gate: z.union([ShadowEvidence, BareGate]) }),
+  z.object({ step: z.literal('canary'), gate: z.union([CanaryEvidence, BareGate]) }),
+  z.object({ step: z.literal('switch'), gate: z.union([SwitchGate, BareGate]) }),
+]);
+export type StepEvidence = z.infer<typeof StepEvidence>;
+
+/** The result of any step's gate, for places that do not hold the step beside it. */
+export const GateEvidence = z.union([SuiteReport, ShadowEvidence, CanaryEvidence, SwitchGate, BareGate]);
+export type GateEvidence = z.infer<typeof GateEvidence>;
