@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import type { CommandOutput } from '../output.ts';
 import { addGoldenSetCommands } from './golden-set.ts';
@@ -7,10 +6,7 @@ import type { AddCommand } from './options.ts';
 import { addProcessCommands } from './processes.ts';
 import { addServerCommands } from './server.ts';
 
-export function program(print: (output: CommandOutput) => void): Command {
-  const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
-    version: string;
-  };
+export function program(version: string, onOutput: (output: CommandOutput) => void): Command {
   const root = new Command('changeover')
     .description('Moves an LLM feature to a new model version: suite, shadow, canary, switch.')
     .version(version)
@@ -23,7 +19,7 @@ export function program(print: (output: CommandOutput) => void): Command {
     parent
       .command(usage, options)
       .description(summary)
-      .action(async (...args: unknown[]) => print(await (await load())(...(args as never[]))));
+      .action(async (...args: unknown[]) => onOutput(await (await load())(...(args as never[]))));
 
   addLocalCommands(root.commandsGroup('With no server:'), add);
   addGoldenSetCommands(root, add);
