@@ -5,16 +5,16 @@ import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import { selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { InputError } from '../../util/errors.ts';
-import { ledgerFor, type PaidCommandOptions, pacingFor, runnerFor } from '../gate/run-setup.ts';
+import { announceRun, ledgerFor, type PaidCommandOptions, runContextFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT_BY_VERDICT } from '../output.ts';
 import { colouredStatus, indent, paragraphs, spendText, stripControls, table } from '../render/terminal.ts';
 
 export async function calibrateJudge(options: PaidCommandOptions & { judge?: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const suite = loadSuite(file);
-  const runner = runnerFor(suite, ledgerFor(file.root, options), [], options.judge);
-  const evaluation = await Evaluation.load({ ...runner, assistants: [], calibrate: true });
-  await evaluation.run(pacingFor(evaluation, options));
+  const context = runContextFor(suite, ledgerFor(file.root, options), [], options.judge);
+  const evaluation = await Evaluation.load({ ...context, assistants: [], calibrate: true });
+  await evaluation.run(announceRun(evaluation, options));
   const { calibration, spend } = evaluation;
   if (!calibration) {
     throw new InputError(
@@ -22,7 +22,7 @@ export async function calibrateJudge(options: PaidCommandOptions & { judge?: str
     );
   }
 
-  const judge = runner.judge?.release.model;
+  const judge = context.judge?.release.model;
   const byOne = suite.calibration.filter(({ labellers }) => labellers === 1).length;
   const notes = [
     ...selfPreferenceWarnings(judge, [suite.config.assistant_model]),

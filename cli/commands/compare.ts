@@ -6,7 +6,7 @@ import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import { AnswerPair } from '../../project/schema/labels.ts';
 import { InputError } from '../../util/errors.ts';
-import { ledgerFor, type PaidCommandOptions, runnerFor } from '../gate/run-setup.ts';
+import { ledgerFor, type PaidCommandOptions, runContextFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
 import { paragraphs, stripControls, table } from '../render/terminal.ts';
@@ -21,10 +21,10 @@ export async function comparePairs(pairsFile: string, options: PaidCommandOption
   if (problems.hasAny) throw problems.toError();
   if (pairs.length === 0)
     throw new InputError(`${pairsFile} holds no pairs. Each row needs id, category, input, baseline and candidate.`);
-  const runner = runnerFor(suite, ledgerFor(file.root, options), []);
-  if (!runner.judge) throw new InputError(`${file.file} names no judge. Add "judge: { model: NAME }".`);
+  const context = runContextFor(suite, ledgerFor(file.root, options), []);
+  if (!context.judge) throw new InputError(`${file.file} names no judge. Add "judge: { model: NAME }".`);
 
-  const report = await judgePairs(runner, runner.judge, pairs, {
+  const report = await judgePairs(context, context.judge, pairs, {
     concurrency: options.concurrency,
     onProgress: progressBar(),
   });

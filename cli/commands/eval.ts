@@ -10,13 +10,13 @@ import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import { assistantRelease, heldOutRuleOf } from '../../project/schema/suite.ts';
 import {
+  announceRun,
   estimateOutput,
   ledgerFor,
   type PaidCommandOptions,
-  pacingFor,
   requireCases,
   requireWritable,
-  runnerFor,
+  runContextFor,
 } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
 import { paragraphs, passRateCell, spendText, stripControls, table } from '../render/terminal.ts';
@@ -26,16 +26,21 @@ export async function evaluate(options: PaidCommandOptions & { model?: string; o
   const suite = loadSuite(file);
   const model = options.model ?? suite.config.assistant_model;
   requireCases(suite);
-  const runner = runnerFor(suite, ledgerFor(file.root, options), [model]);
+  const context = runContextFor(suite, ledgerFor(file.root, options), [model]);
   const assistant = await connectAssistant(assistantRelease(suite, model), suite.config);
-  const ledger = withFormerIds(runner.ledger, [assistant], suite.config);
-  const evaluation = await Evaluation.load({ ...runner, ledger, assistants: [assistant], calibrate: false });
+  const ledger = withFormerIds(context.ledger, [assistant], suite.config);
+  const evaluation = await Evaluation.load({ ...context, ledger, assistants: [assistant], calibrate: false });
   if (options.estimate) return estimateOutput(evaluation);
 
   if (assistant.target)
-    await (await import('../../project/git/base.ts')).rememberTarget(runner.ledger, file.root, suite.config, assistant);
+    await (await import('../../evals/ci/stored-targets.ts')).rememberTarget(
+      context.ledger,
+      file.root,
+      suite.config,
+      assistant,
+    );
   requireWritable(options.out);
-  await evaluation.run(pacingFor(evaluation, options));
+  await evaluation.run(announceRun(evaluation, options));
   const results = resultsOf(evaluation.jobs, assistant);
   const hidden = (result: RunResult): boolean => isHeldOut(result.caseId, heldOutRuleOf(suite));
   const rows = results.map((result) =>

@@ -15,7 +15,14 @@ import { formatList, pluralize } from '../../util/wording.ts';
 import type { BaseOptions } from '../gate/against-base.ts';
 import { editedFileNotes } from '../gate/edited-files.ts';
 import type { PreparedGate } from '../gate/prepared.ts';
-import { estimateOutput, ledgerFor, pacingFor, requireCases, requireWritable, runnerFor } from '../gate/run-setup.ts';
+import {
+  announceRun,
+  estimateOutput,
+  ledgerFor,
+  requireCases,
+  requireWritable,
+  runContextFor,
+} from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
 import { gateLines } from '../render/gate.ts';
 import { junitReport } from '../render/junit.ts';
@@ -67,18 +74,18 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
       : await (await import('../gate/against-base.ts')).prepareAgainstBase(file, base, { ...options, outputs });
   if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
 
-  const { suite, contest, amend } = prepared;
+  const { suite, comparison, amend } = prepared;
   if (options.estimate) {
-    const output = estimateOutput(contest.evaluation);
-    return contest.mayNeedFreshRuns ? { ...output, text: `${output.text}\n${FRESH_RUNS_ARE_EXTRA}` } : output;
+    const output = estimateOutput(comparison.evaluation);
+    return comparison.mayNeedFreshRuns ? { ...output, text: `${output.text}\n${FRESH_RUNS_ARE_EXTRA}` } : output;
   }
-  const written = rulesWithCurrentIds(contest.candidate, suite.config);
-  const overridden = overridesFor(written, contest.candidate.id).map(({ category }) => category);
-  const report = (): SuiteReport => withOverrides(amend(contest.report), written);
+  const written = rulesWithCurrentIds(comparison.candidate, suite.config);
+  const overridden = overridesFor(written, comparison.candidate.id).map(({ category }) => category);
+  const report = (): SuiteReport => withOverrides(amend(comparison.report), written);
   const certain = options.failFast && report().verdict === 'fail';
   if (!certain)
-    await contest.run({
-      ...pacingFor(contest.evaluation, options),
+    await comparison.run({
+      ...announceRun(comparison.evaluation, options),
       failFast: options.failFast,
       overridden,
       onFreshRuns: (categories, runs) =>
@@ -90,8 +97,8 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
     {
       gate: report(),
       rules: suite,
-      candidate: contest.results.candidate,
-      examples: options.examples ? contest.examples : [],
+      candidate: comparison.results.candidate,
+      examples: options.examples ? comparison.examples : [],
     },
     options,
   );
@@ -101,7 +108,7 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
   const suite = loadSuite(file);
   const { config } = suite;
   requireCases(suite);
-  const runner = runnerFor(suite, ledgerFor(file.root, options), [config.assistant_model, model]);
+  const context = runContextFor(suite, ledgerFor(file.root, options), [config.assistant_model, model]);
   const baseline = await connectAssistant(assistantRelease(suite, config.assistant_model), config);
   const candidate = await connectAssistant(assistantRelease(suite, model), config);
   const notes =
@@ -109,8 +116,8 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
       ? [`${model} is already the assistant_model, so both sides show it. To gate an edit to the files, use --base.`]
       : editedFileNotes(file.root, config);
   const amend = (report: SuiteReport): SuiteReport => ({ ...report, notes: [...notes, ...(report.notes ?? [])] });
-  const ledger = withFormerIds(runner.ledger, [baseline, candidate], config);
-  return { suite, contest: await SuiteComparison.load({ ...runner, ledger, baseline, candidate }), amend };
+  const ledger = withFormerIds(context.ledger, [baseline, candidate], config);
+  return { suite, comparison: await SuiteComparison.load({ ...context, ledger, baseline, candidate }), amend };
 }
 
 function publish({ gate: result, rules, candidate = [], examples = [] }: Outcome, options: GateOptions): CommandOutput {

@@ -27,7 +27,7 @@ export function ledgerFor(root: string, { cache }: PaidCommandOptions): Ledger {
 }
 
 /** Refuses a judge, or any of `models`, whose name can move. From here on, the providers' ceilings hold. */
-export function runnerFor(
+export function runContextFor(
   suite: Suite,
   ledger: Ledger,
   models: string[],
@@ -62,7 +62,7 @@ export function estimateOutput({ estimate, pending, stored }: Evaluation): Comma
 }
 
 /** Says what is about to be spent. */
-export function pacingFor(evaluation: Evaluation, { concurrency, budget }: PaidCommandOptions): RunOptions {
+export function announceRun(evaluation: Evaluation, { concurrency, budget }: PaidCommandOptions): RunOptions {
   if (evaluation.pending.length > 0) printStderr(estimateOutput(evaluation).text);
   return { concurrency, budget, onProgress: progressBar() };
 }

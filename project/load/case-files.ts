@@ -2,9 +2,8 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { globSync, isDynamicPattern } from 'tinyglobby';
 import { EXTENSIONS } from '../files/rows.ts';
-import type { SuiteConfig } from '../schema/config.ts';
+import { MODELS_FILE, type SuiteConfig } from '../schema/config.ts';
 import { caseLogFile } from './case-logs.ts';
-import { MODELS_FILE } from './suite-config.ts';
 
 /** The files that hold the golden set, by their paths from the project's root. */
 export function caseFiles(root: string, config: SuiteConfig): string[] {

@@ -6,7 +6,7 @@ import { Problems } from '../files/problems.ts';
 import { ProjectReader } from '../files/reader.ts';
 import { readRows } from '../files/rows.ts';
 import { Case } from '../schema/case.ts';
-import { ModelsConfig, ToolConfig } from '../schema/config.ts';
+import { MODELS_FILE, ModelsConfig, ToolConfig } from '../schema/config.ts';
 import { LabelledAnswer } from '../schema/labels.ts';
 import type { Suite } from '../schema/suite.ts';
 import { findInconsistencies } from '../validate/consistency.ts';
@@ -14,9 +14,9 @@ import { caseFiles, findPatternMistakes } from './case-files.ts';
 import { readLoggedIds } from './case-logs.ts';
 import type { SuiteFile } from './find.ts';
 import { readRubrics } from './rubrics.ts';
-import { MODELS_FILE, readConfig } from './suite-config.ts';
+import { readConfig } from './suite-config.ts';
 
-export { caseFiles, MODELS_FILE };
+export { MODELS_FILE } from '../schema/config.ts'; // MOVED
 
 const Tools = z.array(ToolConfig);
 

@@ -3,8 +3,6 @@ import { isObject, type Located, type ValuePath, valueAt } from '../files/locate
 import type { ProjectReader } from '../files/reader.ts';
 import { SuiteConfig } from '../schema/config.ts';
 
-export const MODELS_FILE = 'config/models.yaml';
-
 const STAND_INS = { suite: 'unnamed', assistant_model: 'unnamed', categories: ['unnamed'] };
 
 export interface ReadConfig extends Located<SuiteConfig> {

@@ -170,7 +170,8 @@ export const SuiteConfig = z.strictObject({
 });
 export type SuiteConfig = z.infer<typeof SuiteConfig>;
 
-/** config/models.yaml. */
+export const MODELS_FILE = 'config/models.yaml';
+
 export const ModelsConfig = z.strictObject({
   providers: z
     .record(
