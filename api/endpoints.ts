@@ -8,7 +8,7 @@ import { calendarEndpoints } from './models/calendar.ts';
 import { modelEndpoints } from './models/endpoints.ts';
 import { noticeEndpoints } from './notices/endpoints.ts';
 import { onlineEndpoints } from './online/endpoints.ts';
-import { openApiDocument } from './openapi.ts';
+import { OpenApiDocument, openApiDocument } from './openapi.ts';
 import { reviewEndpoints } from './review/endpoints.ts';
 import { decisionEndpoints } from './rollouts/decisions.ts';
 import { evidenceDetailEndpoints } from './rollouts/evidence-details.ts';
@@ -40,7 +40,14 @@ export const endpoints: Endpoint[] = [
   ...labelEndpoints,
   ...statusEndpoints,
   endpoint(
-    { method: 'get', path: '/api/openapi.json', summary: 'This document', action: 'read', input: z.object({}) },
+    {
+      method: 'get',
+      path: '/api/openapi.json',
+      summary: 'This document',
+      action: 'read',
+      input: z.object({}),
+      reply: OpenApiDocument,
+    },
     async () => ({
       body: openApiDocument(endpoints),
     }),

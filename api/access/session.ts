@@ -1,7 +1,7 @@
 import express, { type RequestHandler, Router } from 'express';
 import { z } from 'zod';
 import { parseInput } from '../../project/files/problems.ts';
-import type { Permission, Role } from '../../rollout/state.ts';
+import { PERMISSIONS, Role } from '../../rollout/state.ts';
 import {
   createSignInLink,
   endSession,
@@ -17,11 +17,17 @@ import { cookieOf, requireSameOrigin } from './browser.ts';
 import { allowedActions, requirePermission, roleFor } from './roles.ts';
 import type { AccessSettings } from './settings.ts';
 
-export interface SessionView {
-  /** `role` is the widest of the user's roles, and `may` is what any of them allows. */
-  user: { name: string; role: Role; may: Permission[] } | null;
-  oidc: boolean;
-}
+export const SessionView = z
+  .object({
+    /** `role` is the widest of the user's roles, and `may` is what any of them allows. */
+    user: z.object({ name: z.string(), role: Role, may: z.array(z.enum(PERMISSIONS)) }).nullable(),
+    oidc: z.boolean(),
+  })
+  .meta({ id: 'SessionView' });
+export type SessionView = z.infer<typeof SessionView>;
+
+export const SignInLink = z.object({ path: z.string() });
+export type SignInLink = z.infer<typeof SignInLink>;
 
 export const SignInRequest = z
   .strictObject({ token: z.string().trim().optional(), link: z.string().optional() })
@@ -69,7 +75,7 @@ export function sessionRouter(db: Database, settings: AccessSettings): Router {
     const holder = await authenticateBearer(db, request);
     requirePermission(holder, 'read');
     // A browser sends no fragment to any server, so the secret is in no log.
-    response.json({ path: `/#link=${await createSignInLink(db, holder)}` });
+    response.json({ path: `/#link=${await createSignInLink(db, holder)}` } satisfies SignInLink);
   });
 
   return router;

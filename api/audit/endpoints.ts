@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { singleLineText } from '../../rollout/state.ts';
 import { type AuditFilter, auditEntries } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
-import { endpoint } from '../http/endpoint.ts';
+import { downloadEndpoint, endpoint } from '../http/endpoint.ts';
 
 export interface AuditEntry {
   seq: number;
@@ -44,13 +44,14 @@ export const auditEndpoints = [
     async ({ db }, { limit, ...filter }) => ({ body: await pageOf(db, filter, limit) }),
   ),
 
-  endpoint(
+  downloadEndpoint(
     {
       method: 'get',
       path: '/api/audit.csv',
       summary: 'Every entry that matches, as CSV',
       action: 'read',
       input: Filter,
+      download: 'text/csv',
     },
     async ({ db }, filter) => ({ file: 'audit.csv', content: csvOf(db, filter) }),
   ),

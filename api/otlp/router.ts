@@ -1,11 +1,12 @@
 import express, { type NextFunction, type Request, type Response, Router } from 'express';
+import { z } from 'zod';
 import type { Identity } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
 import { partialSuccessOf } from '../../traffic/otlp/ingest/problems.ts';
 import { ExportTooLargeError, MAX_EXPORT_BYTES } from '../../traffic/otlp/limits.ts';
 import { encodeReply, type OtlpReplyType } from '../../traffic/otlp/protobuf.ts';
-import { type OtlpSignal, parseExport } from '../../traffic/otlp/request.ts';
+import { parseExport } from '../../traffic/otlp/request.ts';
 import { errorMessage } from '../../util/errors.ts';
 import { authenticateBearer } from '../access/authenticate.ts';
 import { requirePermission } from '../access/roles.ts';
@@ -17,10 +18,18 @@ import { receiveExport } from './receive.ts';
 const [JSON_TYPE, PROTOBUF_TYPE] = ['application/json', 'application/x-protobuf'];
 const MAX_WAITING = 32;
 
-const SIGNALS: [path: string, signal: OtlpSignal, rejected: string][] = [
-  ['/v1/traces', 'Traces', 'rejectedSpans'],
-  ['/v1/logs', 'Logs', 'rejectedLogRecords'],
-];
+export const OTLP_SIGNALS = [
+  { path: '/v1/traces', signal: 'Traces', records: 'spans', rejectedField: 'rejectedSpans' },
+  { path: '/v1/logs', signal: 'Logs', records: 'log records', rejectedField: 'rejectedLogRecords' },
+] as const;
+
+/** The JSON form of an export's reply. OTLP writes a 64-bit count as a string. */
+export function otlpReplySchema(rejectedField: string): z.ZodType {
+  return z.object({ partialSuccess: z.object({ [rejectedField]: z.string(), errorMessage: z.string() }).optional() });
+}
+
+/** The JSON form of `google.rpc.Status`, which is OTLP's error reply. */
+export const OtlpStatus = z.object({ code: z.int(), message: z.string() }).meta({ id: 'OtlpStatus' });
 
 type Admitted = Response<unknown, { caller: Identity }>;
 
@@ -38,7 +47,7 @@ export function otlpRouter(db: Database): Router {
     next();
   }
 
-  for (const [path, signal, rejected] of SIGNALS) {
+  for (const { path, signal, rejectedField } of OTLP_SIGNALS) {
     const answer = async (request: Request, response: Admitted): Promise<void> => {
       const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
       const problems = await inTurn(() =>
@@ -50,7 +59,7 @@ export function otlpRouter(db: Database): Router {
         ),
       );
       const said = partialSuccessOf(problems);
-      const partialSuccess = said && { [rejected]: String(said.rejected), errorMessage: said.errorMessage };
+      const partialSuccess = said && { [rejectedField]: String(said.rejected), errorMessage: said.errorMessage };
       reply(request, response, `${signal}Reply`, { partialSuccess });
     };
     router.post(path, admit, express.raw({ type: () => true, limit: MAX_EXPORT_BYTES }), answer, answerError);
