@@ -10,7 +10,7 @@ const SAVE_MS = 1000;
 
 type Work<T> = (spentElsewhere: () => number | null) => Promise<T>;
 
-/** For one look of a rollout. */
+/** Saves the spend of one look of a rollout. */
 export function withSpendSaved<T>(
   db: Database,
   { id, look, place }: { id: string; look: number; place: RolloutState },
@@ -20,13 +20,13 @@ export function withSpendSaved<T>(
   return saveAsItGoes(db, { scope: `${id}/${look}`, rolloutId: id, step: place.step }, spent, work);
 }
 
-/** For the activity that is running, in one run of a routine. */
+/** Saves the spend of the current activity, in one run of a routine. */
 export function withRoutineSpendSaved<T>(db: Database, spent: () => Spend, work: Work<T>): Promise<T> {
   const { workflowExecution, activityId } = Context.current().info;
   return saveAsItGoes(db, { scope: `${workflowExecution?.runId}/${activityId}` }, spent, work);
 }
 
-/** Saves what an attempt spends as it goes, so that a budget outlasts a retry, and a worker that is killed. */
+/** Saves what an attempt spends as it goes, so that a budget still holds after a retry or a killed worker. */
 async function saveAsItGoes<T>(
   db: Database,
   owner: Omit<SpendAttempt, 'attempt'>,

@@ -1,7 +1,7 @@
 import { type TemporalSettings, temporalSettings } from '../temporal-config/connection.ts';
 import { errorMessage, InputError } from '../util/errors.ts';
 
-/** A variable that is set wrongly is the user's to put right, so it is said with no stack. */
+/** A wrong variable is the user's to fix, so it becomes an InputError, which is printed with no stack trace. */
 export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
   try {
     return temporalSettings(env);

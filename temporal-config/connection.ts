@@ -42,7 +42,7 @@ function pem(env: NodeJS.ProcessEnv, name: string): Buffer | undefined {
   try {
     return readFileSync(path);
   } catch (error) {
-    // Not the path, which may be a key that was put in the wrong variable.
+    // The path is left out, because it may be a key that was put in the wrong variable.
     throw new Error(`Cannot read the file in ${name}_PATH (${(error as NodeJS.ErrnoException).code}). Check the path.`);
   }
 }

@@ -5,6 +5,6 @@ export const localDynamicConfig = {
   'history.timerProcessorMaxPollRPS': 1000,
   // By default, a workflow whose task is lost again and again waits up to 10 minutes for the next.
   'history.workflowTaskRetryMaxInterval': '10s',
-  // A local server has no reason to call home.
+  // A local server should not report its version to Temporal.
   'frontend.enableServerVersionCheck': false,
 } as const;

@@ -4,7 +4,7 @@ export const CONTROL_QUEUE = 'changeover-control';
 /** Activities that call models. They have their own slots, so that a large eval cannot hold up a rollback. */
 export const EVALS_QUEUE = 'changeover-evals';
 
-/** The looks at a live canary. They renew its lease and may roll it back, so they cannot wait for an eval's slot either. */
+/** Looks at a live canary. They renew its lease and may roll it back, so they must not wait behind evals either. */
 export const CANARY_QUEUE = 'changeover-canary';
 
 export const ROLLOUT_WORKFLOW = 'rollout';

@@ -45,7 +45,7 @@ export async function startDelivery(
 
   const deliver = async (channel: Channel, due: DueDelivery): Promise<void> => {
     const failure = await attemptDelivery(channel, notificationFor(due.id, due, publicUrl), timeoutMs, signal);
-    // Being stopped is not the channel's failure, and the next worker may go on at once.
+    // A shutdown is not the channel's failure, so no attempt is counted and another worker may retry at once.
     if (failure && signal.aborted) return freeChannelIn(db, channel.name, channel.gapMs);
     const { reason = null, final, pauseMs = 0 } = failure ?? {};
     const state = !failure ? 'delivered' : final ? 'given_up' : 'pending';

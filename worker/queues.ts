@@ -5,7 +5,7 @@ import { errorMessage, InputError } from '../util/errors.ts';
 
 const TRY_EVERY_MS = 2000;
 
-/** The SDK gives these as text alone. Anything else may be an outage, even a name that does not resolve. */
+/** Errors that mean a wrong setting. The SDK gives no codes for them. Any other may be an outage, even a DNS failure. */
 const WRONG_SETTING =
   /invalid address|certificate|PrivateKey|authentication|unauthenticated|permission|namespace .*not found/i;
 

@@ -21,11 +21,11 @@ import { countActivities } from './activity-metrics.ts';
 import { GuardrailMonitor } from './guardrails.ts';
 import { pollQueues } from './queues.ts';
 
-// The process decides what a signal means: the local stack must stop its parts in order.
+// The SDK must not handle SIGINT itself, because the local stack stops its parts in order.
 Runtime.install({
   shutdownSignals: [],
   logger: new DefaultLogger('WARN', ({ message, meta }) => {
-    // Only the control queue has any.
+    // Only the control queue has workflows, so this warning is expected of the others.
     if (message.startsWith('No workflows registered')) return;
     const { workflowId, activityType, error } = (meta ?? {}) as Record<string, unknown>;
     log.warn({ rollout: workflowId, activity: activityType, error: error && errorMessage(error) }, message);
@@ -34,7 +34,7 @@ Runtime.install({
 });
 
 const GUARDRAILS_EVERY_MS = 5000;
-const PACES_EVERY_MS = 1000;
+const RATE_LIMITS_EVERY_MS = 1000;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if it stopped by itself. */
@@ -55,14 +55,14 @@ export async function startWorker(
   const guarding = startLoop('check the guardrails', GUARDRAILS_EVERY_MS, () => guardrails.check(Date.now()));
   const schema = watchSchema(db);
   const name = randomUUID();
-  const pacing = startLoop('keep pace with other workers', PACES_EVERY_MS, async () => {
+  const sharingRateLimits = startLoop('keep pace with other workers', RATE_LIMITS_EVERY_MS, async () => {
     setRateLimits(await appliedRateLimits(control));
     await syncRateLimiters((own) => exchangeRateReports(control, name, own));
   });
-  await pacing.runNow();
+  await sharingRateLimits.runNow();
   const stopTracing = await traceCalls();
-  const stopRest = async (): Promise<void> => {
-    await Promise.all([guarding.stop(), guardrails.stop(), pacing.stop(), schema.stop()]);
+  const stopLoops = async (): Promise<void> => {
+    await Promise.all([guarding.stop(), guardrails.stop(), sharingRateLimits.stop(), schema.stop()]);
     await stopTracing();
   };
   try {
@@ -70,10 +70,10 @@ export async function startWorker(
     return {
       done: polling.done,
       needs: { database: () => ping(control), temporal: polling.ready },
-      stop: () => polling.stop().finally(stopRest),
+      stop: () => polling.stop().finally(stopLoops),
     };
   } catch (error) {
-    await stopRest();
+    await stopLoops();
     throw error;
   }
 }
@@ -90,7 +90,7 @@ function queuesOf(db: Database, workflowBundle: WorkflowBundleOption, evalSlots?
       activities: { ...gateActivities(db), ...dailyActivities(db), ...onlineActivities(db) },
       maxConcurrentActivityTaskExecutions: evalSlots,
     },
-    // Last, since a try that fails would leave its workflow thread behind.
+    // This comes last, because a failed connection attempt would leak its workflow thread.
     {
       taskQueue: CONTROL_QUEUE,
       interceptors,

@@ -3,7 +3,7 @@ import { daily } from './activities.ts';
 
 export const DAILY_ACTIVITIES: (keyof DailyActivities)[] = ['checkModels', 'remindOfFiles'];
 
-/** Runs on a Schedule, and when someone asks. */
+/** The daily check of models and files. It runs on a Schedule, and when someone asks. */
 export async function dailyCheck(): Promise<string[]> {
   const runs = DAILY_ACTIVITIES.map((name) => daily[name](Date.now()));
   // One that fails must not cut the others short.

@@ -2,7 +2,7 @@ import { condition, continueAsNew, defineSignal, setHandler, workflowInfo } from
 import { CHANGED_SIGNAL } from '../temporal-config/names.ts';
 import { control } from './activities.ts';
 
-/** A date may be further off than one timer can reach. */
+/** A retirement date may be years away, so a long wait is made of several timers. */
 const LONGEST_WAIT_MS = 365 * 86_400_000;
 
 /** Reminds people of one model's retirement. It ends after the last reminder, or when the model has no use or no date. */

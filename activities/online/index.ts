@@ -22,7 +22,7 @@ import { type RoutineContext, recalibrate, recheckBaseline, rerunBaseline } from
 import { checkPromptMatch } from './prompt-match.ts';
 import { openAudit, sendNote } from './week.ts';
 
-/** How far back a category's last judged day may lie, and still speak for it. */
+/** Alerts ignore a category's last judged day once it is older than this. */
 const STALE_DAYS = 14;
 
 export interface SuiteDay {
@@ -47,12 +47,12 @@ export interface RoutineActivities {
   dueArrivals(suite: string, now: number): Promise<string[]>;
   routinesPaused(): Promise<boolean>;
   markStarted(due: DueRoutine): Promise<void>;
-  reportFailure(suite: string, what: string): Promise<void>;
+  reportFailure(suite: string, routine: string): Promise<void>;
 }
 
 export function onlineActivities(db: Database): OnlineActivities {
   const onSuite =
-    <T>(work: (given: RoutineContext) => Promise<T>): Activity<T> =>
+    <T>(work: (context: RoutineContext) => Promise<T>): Activity<T> =>
     ({ suite, day }) =>
       withHeartbeat(async (signal) => {
         const applied = await liveSuite(db, suite);
@@ -61,9 +61,9 @@ export function onlineActivities(db: Database): OnlineActivities {
           work({ db, applied, judge, day, now: Date.now(), signal }),
         );
       });
-  const onDay = (work: (given: DayContext) => Promise<void>): Activity =>
-    onSuite(({ applied: { suite }, judge, now, ...given }) => {
-      const day = dayPeriod(suite.config, given.day, now);
+  const onDay = (work: (context: DayContext) => Promise<void>): Activity =>
+    onSuite(({ applied: { suite }, judge, now, ...context }) => {
+      const day = dayPeriod(suite.config, context.day, now);
       return work({ db, suite, judge, day, reasons: [] }).finally(() =>
         addDaySpend(db, day, spendOf(suite, judge ? [judge] : [])),
       );
@@ -87,7 +87,7 @@ function raiseAlerts({ db, applied, now }: RoutineContext): Promise<void> {
   const { suite } = config;
   return reconcileAlerts(db, suite, async (tx, open) => {
     const last = dayOf(now, config.online.timezone);
-    // From the latest day that was run, so that a backfill meets each alert on its own day.
+    // Counted from the latest day that was run, so that a backfill opens each alert on the day that caused it.
     const first = daysBefore((await lastRunDay(tx, suite)) ?? last, STALE_DAYS);
     const runs = await dayRuns(tx, { suite, first, last });
     const tallies = await dayTallies(tx, { suite, first: windowStart(first), last });
@@ -100,7 +100,7 @@ export function routineActivities(db: Database): RoutineActivities {
   return {
     async dueRoutines(now) {
       const suites = await loadRoutineStates(db);
-      // This alert needs no judge and cannot wait for the day's run, so it is settled here, each minute.
+      // This alert needs no judge and cannot wait for the day's run, so it is checked here, each minute.
       await checkPromptMatch(
         db,
         suites.map(({ config }) => config),
@@ -121,13 +121,13 @@ export function routineActivities(db: Database): RoutineActivities {
       }
     },
     markStarted: (due) => markStarted(db, due),
-    reportFailure: (suite, what) =>
+    reportFailure: (suite, routine) =>
       addNotice(db, {
-        key: `${suite}:failed:${what}:${dayOf(Date.now())}`,
+        key: `${suite}:failed:${routine}:${dayOf(Date.now())}`,
         kind: 'alert',
         suite,
         about: 'online',
-        text: `${suite}: the ${what} routine failed, so its scores and alerts may be missing. The worker's log has the cause.`,
+        text: `${suite}: the ${routine} routine failed, so its scores and alerts may be missing. The worker's log has the cause.`,
       }),
   };
 }

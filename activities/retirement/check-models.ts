@@ -13,7 +13,7 @@ import { contentHash } from '../../util/hash.ts';
 
 const ANSWER_WITHIN_MS = 30_000;
 
-/** Asks each provider for its list, and each model for one reply. Returns all that it found, new or not. */
+/** Fetches each provider's model list, and probes each model. Returns all that it found, new or not. */
 export async function checkModels(db: Database, now: number): Promise<string[]> {
   const models = modelsInUse(await loadModelUses(db));
   const lists = new Map<string, Promise<ListedModel[]>>();

@@ -4,7 +4,7 @@ import { addNotice } from '../../store/notices/notices.ts';
 import { recentRollouts } from '../../store/rollouts/rollouts.ts';
 import { loadDeployedReleases, suiteNames } from '../../store/suites/suites.ts';
 
-/** Once a day, until a switch or a rollback has been carried into the project's files. CI's baseline is wrong until then. */
+/** Reminds people to put a switch or a rollback into the project's files. Until they do, CI tests the wrong baseline. */
 export async function remindOfFiles(db: Database, now: number): Promise<string[]> {
   const reminders: string[] = [];
   for (const suite of await suiteNames(db)) {

@@ -41,10 +41,10 @@ import type { Arm } from '../../traffic/route.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';
 import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
 
-/** A lease outlasts two missed looks, and a worker's restart. */
+/** The canary's lease is long enough to survive two missed looks, or a worker's restart. */
 const LEASE = { looks: 3, atLeastMs: 30_000 };
 
-/** A conversation that has gone on for this long is judged as it stands. */
+/** A conversation that never goes quiet is judged as it stands, once it has lasted this many times `traffic.settle`. */
 const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
 
 export type CanaryEvidence = CanaryGate & {
@@ -56,28 +56,28 @@ export type CanaryEvidence = CanaryGate & {
   closed: boolean;
 };
 
-export const measureCanary: MeasureStep = async (look) => {
-  const { db, rollout, suite, place, now, closing } = look;
+export const measureCanary: MeasureStep = async (context) => {
+  const { db, rollout, suite, place, now, closing } = context;
   const running = place.state === 'running';
-  const unscoredBecause = await judgeBothArms(look);
+  const unscoredBecause = await judgeBothArms(context);
   const coverage = {
     from: place.since,
     to: now - durationMs(suite.config.traffic.settle),
     judged: await judgedTimes(db, rollout),
   };
-  // An extension may change the share, or follow a fix to the app, so the split is counted from the latest.
+  // An extension may change the share, or follow a fix to the app, so the split is counted from the last extension.
   const split = splitObjection(await countServedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
   const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
     (objection) => objection ?? [],
   );
-  const { gate } = await readCanary(look, {
+  const { gate } = await readCanary(context, {
     bar: closing ? 'final' : 'early',
     closing: closing && running,
     objections,
   });
 
   const longEnough = now - place.since >= durationMs(suite.config.rollout.canary.min);
-  // While people decide, the canary is still live, and only a regression is news.
+  // While approval waits, the canary is still live, and only a regression gives a new verdict.
   return {
     gate: { ...gate, unscoredBecause },
     decided: gate.verdict === 'fail' || (running && (closing || isCanaryDecided(gate, longEnough))),
@@ -85,10 +85,10 @@ export const measureCanary: MeasureStep = async (look) => {
 };
 
 export async function readCanary(
-  look: GateContext,
+  context: GateContext,
   { bar, closing, objections = [] }: Omit<CanaryGateOptions, 'closing'> & { closing?: boolean },
 ): Promise<{ gate: CanaryEvidence; observations: Observation[] }> {
-  const { db, rollout, suite, baseline, candidate } = look;
+  const { db, rollout, suite, baseline, candidate } = context;
   const { categories, rollout: rules } = suite.config;
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
   const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
@@ -108,7 +108,7 @@ export async function readCanary(
   });
   const gate = {
     ...found,
-    findings: await Promise.all(found.findings.map((finding) => withExample(look, finding))),
+    findings: await Promise.all(found.findings.map((finding) => withExample(context, finding))),
     notes: [...unseenNotes(found.findings, observations), ...(found.notes ?? [])],
     figures: await canaryFigures(db, rollout),
     costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
@@ -118,7 +118,7 @@ export async function readCanary(
   return { gate, observations };
 }
 
-/** Evidence is kept for good, so it names the conversation and the criteria, and quotes neither. */
+/** Adds an example to a broken rubric's finding. Evidence is never deleted, so it gives an id and no text. */
 async function withExample({ db, rollout }: GateContext, finding: Finding): Promise<Finding> {
   const { topic, category, message } = finding;
   const example = topic === BROKEN_RUBRIC_TOPIC && category ? await failedExample(db, rollout, category) : undefined;
@@ -130,24 +130,24 @@ async function withExample({ db, rollout }: GateContext, finding: Finding): Prom
   };
 }
 
-/** Keeps the canary on the route, and judges what has been answered since the last look. Returns why any is unscored. */
-export async function judgeBothArms(look: GateContext, mostSettleMs = Infinity): Promise<string[]> {
-  const { db, rollout, suite, now } = look;
+/** Renews the canary's lease, and judges the conversations since the last look. Returns why any are unscored. */
+export async function judgeBothArms(context: GateContext, maxSettleMs = Infinity): Promise<string[]> {
+  const { db, rollout, suite, now } = context;
   const { config } = suite;
   const { lasts, looksEvery } = rollout.plan.timing.canary;
   const sample: Sample = { rollout, step: 'canary' };
   const since = await leaseCanary(db, rollout.id, Math.max(LEASE.looks * looksEvery, LEASE.atLeastMs), now);
   const usualSettleMs = durationMs(config.traffic.settle);
-  const settleMs = Math.min(usualSettleMs, mostSettleMs);
+  const settleMs = Math.min(usualSettleMs, maxSettleMs);
   const longSince = now - Math.max(LONG_CONVERSATION.settles * usualSettleMs, LONG_CONVERSATION.atLeastMs);
-  const window = { look: look.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
+  const window = { look: context.look, from: now - usualSettleMs - looksEvery, to: now, settleMs, longSince };
 
-  // Under the cap everything is drawn, also what came late. Over it, each look takes its part from the hours
-  // since the last that was judged, which for a nightly import is a whole day.
+  // Under the cap, every conversation is drawn, including late ones. Over it, each look draws its share from the
+  // time since the last judged conversation. With a nightly import, that is a whole day.
   const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
   const capped = (await countServedSince(db, rollout, 0)).candidate > allowed;
   const drawn = countTallies((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
-  await drawEvenly(look, sample, {
+  await drawEvenly(context, sample, {
     ...window,
     from: capped ? Math.min(window.from, (await judgedTimes(db, rollout))?.last ?? 0) : 0,
     arm: 'candidate',
@@ -155,23 +155,23 @@ export async function judgeBothArms(look: GateContext, mostSettleMs = Infinity):
   });
   await reopenResumed(db, sample, now - settleMs, longSince);
   const known = await knownPromptsOf(db, rollout.suite);
-  const scoreArm = (arm: Arm): Promise<string[]> => scoreSample(look, sample, scorerOf(look, arm, known), arm);
+  const scoreArm = (arm: Arm): Promise<string[]> => scoreSample(context, sample, scorerOf(context, arm, known), arm);
   const first = await scoreArm('candidate');
 
-  // The baseline comes from the same hours, since quality moves with the time of day.
+  // The baseline is drawn from the same hours as the candidate, because quality varies with the time of day.
   const baseline = {
     ...window,
-    from: Math.min(window.from, (await earliestTimeInLook(db, rollout, look.look)) ?? now),
+    from: Math.min(window.from, (await earliestTimeInLook(db, rollout, context.look)) ?? now),
     arm: 'baseline' as const,
   };
-  const own = (await talliesOf(db, sample)).filter((tally) => tally.look === look.look);
+  const thisLook = (await talliesOf(db, sample)).filter((tally) => tally.look === context.look);
   const wanted = (name: string | null): number => {
     const count = (side: string): number =>
-      countTallies(own.filter(({ arm, category }) => arm === side && category === name));
+      countTallies(thisLook.filter(({ arm, category }) => arm === side && category === name));
     return baselinePerCandidate(config, name ?? undefined) * count('candidate') - count('baseline');
   };
   await drawQuotas(
-    look,
+    context,
     sample,
     baseline,
     [...config.categories, NO_CATEGORY].map((name) => [normaliseCategory(name), wanted(name)]),
@@ -180,28 +180,28 @@ export async function judgeBothArms(look: GateContext, mostSettleMs = Infinity):
   return [...new Set([...first, ...(await scoreArm('baseline'))])];
 }
 
-function scorerOf(look: GateContext, arm: Arm, known: Prompt[]): Scorer {
-  const { release } = look[arm];
+function scorerOf(context: GateContext, arm: Arm, known: Prompt[]): Scorer {
+  const { release } = context[arm];
   const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: ArmGrade): SampleScore => ({
     outcome,
     unseen,
     faulted: calls.errored ? arm : undefined,
     figures: {
-      ...measureCalls(calls, judged, priceOf(look.suite, release.model)),
+      ...measureCalls(calls, judged, priceOf(context.suite, release.model)),
       turnFailed: turnFailed === undefined ? undefined : Number(turnFailed),
     },
-    reached: partsUsed(calls.all, look.candidate.release, known, release),
+    reached: partsUsed(calls.all, context.candidate.release, known, release),
     detail: grade ?? {},
   });
   return {
     inAnyCategory(conversation) {
-      const calls = callsOfArm(conversation, look.rollout.id, arm);
+      const calls = callsOfArm(conversation, context.rollout.id, arm);
       const graded = ungradableResult(calls, conversation);
       return graded && scoreOf(calls, graded);
     },
     async score({ conversation }, rubric) {
-      const calls = callsOfArm(conversation, look.rollout.id, arm);
-      const graded = await gradeArm(look.judge, rubric, conversation, calls);
+      const calls = callsOfArm(conversation, context.rollout.id, arm);
+      const graded = await gradeArm(context.judge, rubric, conversation, calls);
       return isUnscored(graded) ? graded : scoreOf(calls, graded);
     },
   };

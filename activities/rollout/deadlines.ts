@@ -11,7 +11,7 @@ export async function measureDeadlines(db: Database, rollout: Rollout): Promise<
   return deadlinesFrom(await baselineLatencies(db, rollout, Date.now()), ratio, await evidenceOf(db, [rollout.id]));
 }
 
-/** They are stored with the rollout, so that every gateway has the same ones, also one that has just started. */
+/** Deadlines are stored with the rollout, so that all gateways use the same ones, even one that has just started. */
 export async function refreshDeadlines(db: Database, rollout: Rollout): Promise<void> {
   const deadlines = await measureDeadlines(db, rollout);
   if (!rollout.deadlines || deadlinesDiffer(rollout.deadlines, deadlines))

@@ -21,7 +21,7 @@ import { withJudgeWithdrawal } from './judge-withdrawn.ts';
 /** One look at a step's evidence. The time is the workflow's, so that a retry sees the same window of traffic. */
 export interface LookRequest {
   id: string;
-  /** Counts the looks of the whole rollout. */
+  /** The look's number, counted over the whole rollout. */
   look: number;
   place: RolloutState;
   now: number;
@@ -38,8 +38,8 @@ export interface GateContext extends LookRequest {
   /** Whether the step's time is up, so that it must give a verdict. */
   closing: boolean;
   signal: AbortSignal;
-  /** Whoever makes paid calls in this look. It begins with the three above. */
-  payers: Spender[];
+  /** Everything that makes paid calls in this look. A step adds its own to the three callers above. */
+  spenders: Spender[];
   /** Dollars that other attempts at this look have spent, on any worker. */
   spentElsewhere: () => number | null;
   report: ReportProgress;
@@ -50,7 +50,7 @@ export type MeasureStep = (look: GateContext) => Promise<{ gate: Gate; decided: 
 
 export type GateActivity = (request: LookRequest) => Promise<VerdictSummary | undefined>;
 
-/** Wraps a step's measuring in what every gate needs: its inputs, a heartbeat, progress and stored evidence. */
+/** Makes an activity of a step's measurement: it loads the context, heartbeats, saves progress and stores the evidence. */
 export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
   return async (request) => {
     const { id, place, now } = request;
@@ -83,17 +83,17 @@ export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
         reportToTemporal(done, total);
       };
       const closing = now >= place.until;
-      const payers: Spender[] = [baseline, candidate, ...(judge ? [judge] : [])];
-      const pins = { ...callContextOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
-      const given = { ...request, db, rollout, suite, baseline, candidate, judge, closing, signal, payers, report };
+      const spenders: Spender[] = [baseline, candidate, ...(judge ? [judge] : [])];
+      const callContext = { ...callContextOf(suite, judge?.release, candidate.release), rollout: id, step: place.step };
+      const context = { ...request, db, rollout, suite, baseline, candidate, judge, closing, signal, spenders, report };
       const measured = await withSpendSaved(
         db,
         request,
-        () => spendOf(suite, payers),
-        (spentElsewhere) => withCallContext(pins, () => measure({ ...given, spentElsewhere })),
+        () => spendOf(suite, spenders),
+        (spentElsewhere) => withCallContext(callContext, () => measure({ ...context, spentElsewhere })),
       );
 
-      const gate = withUncalibratedNote(await withJudgeWithdrawal(measured.gate, given), rollout);
+      const gate = withUncalibratedNote(await withJudgeWithdrawal(measured.gate, context), rollout);
       [sofar, unsaved] = [gate, false];
       await saving;
       await save();
@@ -108,7 +108,7 @@ function withUncalibratedNote(gate: Gate, { uncalibratedBecause, startedBy }: Ro
   return { ...gate, notes: [`${UNCALIBRATED_NOTE} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
 }
 
-/** An attempt may store a verdict and die, or store it after its time-out. Measuring again could lose that verdict. */
+/** An earlier attempt may have stored a verdict and then died or timed out. Measuring again could overturn that verdict. */
 export async function storedVerdict(db: Database, { id, look }: LookRequest): Promise<VerdictSummary | undefined> {
   const all = await evidenceOf(db, [id]);
   const evidence = all.find(isRegression) ?? all.find((one) => one.look === look);

@@ -12,7 +12,7 @@ interface JudgeContext {
   judge: ModelCaller | undefined;
 }
 
-/** A rollout keeps its judge, so once that is withdrawn, trying again scores nothing. People hear of it at once. */
+/** A rollout cannot change its judge. If the provider withdraws it, this alerts people and blocks the gate for good. */
 export async function withJudgeWithdrawal(
   gate: Gate,
   { db, rollout: { id, suite }, judge }: JudgeContext,
@@ -26,7 +26,7 @@ export async function withJudgeWithdrawal(
   const message = `${why} It is this rollout's judge, and a judge that was applied since does not take its place.`;
   const text = `${suite}: ${message} Abort the rollout, and start again with another judge.`;
   await addNotice(db, { key: `${id}:judge-gone`, kind: 'alert', suite, rolloutId: id, text });
-  // What was scored before it went may have settled the step.
+  // The scores from before the withdrawal may already decide the step.
   if (gate.verdict === 'fail' || gate.findings.every(({ cause }) => cause === 'worse')) return gate;
   const finding: Finding = { ...brokenFinding(message), topic: 'judge', permanent: true };
   return withFindings(gate as Gate<object>, [finding, ...gate.findings]);

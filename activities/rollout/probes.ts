@@ -13,22 +13,22 @@ import { measureDeadlines } from './deadlines.ts';
 const MIN_PROBE_TIMEOUT_MS = 15_000;
 const RECENT_CONVERSATIONS = 10;
 
-/** One way in which the app calls a model. */
+/** How the app calls a model: on which API, and with which parameters. */
 interface CallStyle {
   api: ModelApi;
   params: RequestBody;
 }
 
 export interface ProbeOptions {
-  /** A call that went wrong, to be like in place of the app's latest ones. */
+  /** A call that went wrong. The probe imitates it, and not the app's latest calls. */
   like?: Call;
-  /** A probe has this long, or the rollout's deadline if that is longer. */
+  /** The probe's shortest timeout. The rollout's deadline is used if that is longer. */
   leastMs?: number;
   signal?: AbortSignal;
 }
 
 /**
- * Sends a release one trial request in each way that the app has lately called: on each API, streamed and not, with the
+ * Sends a release one probe in each style that the app has lately used: on each API, streamed and not, with the
  * app's parameters. It gives a failure if there is one, and otherwise the slowest reply. A stream must reach its end.
  */
 export async function probeLikeTheApp(
@@ -42,17 +42,17 @@ export async function probeLikeTheApp(
   const send = (to: Release, { api, params }: CallStyle): Promise<Reply | Unscored> =>
     probeRelease(to, withinMs, params, api, signal);
 
-  const tryWay = async (way: CallStyle): Promise<Reply | Unscored> => {
-    const probed = await send(release, way);
+  const tryStyle = async (style: CallStyle): Promise<Reply | Unscored> => {
+    const probed = await send(release, style);
     if (!isRejected(probed)) return probed;
-    // The baseline takes the app's real requests. If it refuses this one, the parameters do not suit a trial's message.
-    const ours =
+    // The baseline takes the app's real requests. If it refuses the probe too, the app's parameters do not suit a probe.
+    const probeAtFault =
       release.id === rollout.baselineId ||
-      isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), way));
-    return ours ? send(release, { api: way.api, params: { stream: way.params.stream } }) : probed;
+      isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), style));
+    return probeAtFault ? send(release, { api: style.api, params: { stream: style.params.stream } }) : probed;
   };
   const results = await Promise.all(
-    (like ? [callStyleOf(like)] : await recentCallStyles(db, rollout.suite)).map(tryWay),
+    (like ? [callStyleOf(like)] : await recentCallStyles(db, rollout.suite)).map(tryStyle),
   );
   return results.reduce((worst, one) => (severity(one) > severity(worst) ? one : worst));
 }
@@ -61,7 +61,7 @@ async function recentCallStyles(db: Database, suite: string): Promise<CallStyle[
   const calls = (await latestConversations(db, suite, new Date(0), RECENT_CONVERSATIONS))
     .flatMap((conversation) => conversation.calls)
     .sort((a, b) => a.at - b.at);
-  // A way that only ever fails, as on an API that the provider lacks, would make both releases look broken.
+  // A style that only ever fails, as on an API that the provider lacks, would make both releases look broken.
   const working = calls.filter(({ ending }) => ending !== 'error');
   const latest = new Map((working.length > 0 ? working : calls).map((call) => [`${call.api} ${call.streamed}`, call]));
   return latest.size > 0 ? [...latest.values()].map(callStyleOf) : [{ api: 'chat', params: {} }];
@@ -75,7 +75,7 @@ function isRejected(probed: Reply | Unscored): boolean {
   return isUnscored(probed) && probed.rejected === true;
 }
 
-/** A failure says more than being throttled, and that more than any reply. */
+/** Ranks results, worst first: a failure, being throttled, and then replies by their latency. */
 function severity(probed: Reply | Unscored): number {
   if (!isUnscored(probed)) return probed.latencyMs ?? 0;
   return probed.throttled ? Number.MAX_VALUE : Infinity;

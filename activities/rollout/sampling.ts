@@ -34,43 +34,49 @@ import type { GateContext } from './gate-activity.ts';
 const CLASSIFIED_PER_DRAWN = 3;
 
 /** Draws as nearly the same number from each category as the traffic allows. */
-export async function drawEvenly(look: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
-  await classifyAhead(look, sample, wanted);
-  const tallies = (await talliesOf(look.db, sample)).filter(({ arm }) => arm === wanted.arm);
-  const held = strataOf(look).map((name): [string, number] => [
+export async function drawEvenly(context: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
+  await classifyAhead(context, sample, wanted);
+  const tallies = (await talliesOf(context.db, sample)).filter(({ arm }) => arm === wanted.arm);
+  const held = strataOf(context).map((name): [string, number] => [
     normaliseCategory(name),
     countTallies(tallies.filter(({ category }) => category === name)),
   ]);
-  // A canary's may be the candidate's worst answers, so they must not wait behind all that have a category.
+  // Conversations with no text may be the candidate's worst, so in a canary they are a stratum of their own.
   if (sample.step === 'canary')
     held.push([TEXTLESS, countTallies(tallies.filter(({ category }) => category === null))]);
-  await drawByCategory(look.db, sample, wanted, Object.fromEntries(held));
+  await drawByCategory(context.db, sample, wanted, Object.fromEntries(held));
 }
 
-/** Draws up to so many from each category, by its plain name. */
+/** Draws up to a quota from each category. Quotas are keyed by the normalised category name. */
 export async function drawQuotas(
-  look: GateContext,
+  context: GateContext,
   sample: Sample,
   window: Omit<DrawRequest, 'limit'>,
   quotas: [string, number][],
 ): Promise<void> {
   const wanted = { ...window, limit: quotas.reduce((sum, [, quota]) => sum + Math.max(0, quota), 0) };
   if (wanted.limit === 0) return;
-  await classifyAhead(look, sample, wanted);
-  await drawByCategory(look.db, sample, wanted, Object.fromEntries(quotas.map(([name, quota]) => [name, -quota])), 0);
+  await classifyAhead(context, sample, wanted);
+  await drawByCategory(
+    context.db,
+    sample,
+    wanted,
+    Object.fromEntries(quotas.map(([name, quota]) => [name, -quota])),
+    0,
+  );
 }
 
 function strataOf({ suite }: GateContext): string[] {
   return [...suite.config.categories, NO_CATEGORY];
 }
 
-async function classifyAhead(look: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
-  const { db, suite } = look;
+async function classifyAhead(context: GateContext, sample: Sample, wanted: DrawRequest): Promise<void> {
+  const { db, suite } = context;
   await applyToolRules(db, suite.config, wanted);
   const limit = CLASSIFIED_PER_DRAWN * wanted.limit;
   await classifyAll(
-    look,
-    await uncategorisedIds(db, sample, { ...wanted, limit }, strataOf(look).map(normaliseCategory)),
+    context,
+    await uncategorisedIds(db, sample, { ...wanted, limit }, strataOf(context).map(normaliseCategory)),
   );
 }
 
@@ -82,7 +88,7 @@ export function applyToolRules(db: Database, { suite, online }: SuiteConfig, per
   return categoriseByTool(db, suite, period, rules);
 }
 
-/** Gives each conversation's category, or why it has none. It is stored, so that none is paid for twice. */
+/** Gives each conversation's category, or why it has none. Categories are stored, so that none is paid for twice. */
 export async function classifyAll(
   { db, suite: { config }, judge }: Pick<GateContext, 'db' | 'suite' | 'judge'>,
   ids: string[],
@@ -101,7 +107,7 @@ export async function classifyAll(
 
 export interface Scorer {
   score: (drawn: DrawnConversation, rubric: Rubric | undefined) => Promise<SampleScore | Unscored>;
-  /** The score of a conversation that would have it in any category. */
+  /** A score that does not depend on the category, such as for lost text. It stands even if classifying fails. */
   inAnyCategory: (conversation: Conversation) => SampleScore | undefined;
 }
 

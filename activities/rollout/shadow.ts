@@ -31,8 +31,8 @@ import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';
 import { drawEvenly, type Scorer, scoreSample } from './sampling.ts';
 
-export const measureShadow: MeasureStep = async (look) => {
-  const { db, rollout, suite, place, now, closing } = look;
+export const measureShadow: MeasureStep = async (context) => {
+  const { db, rollout, suite, place, now, closing } = context;
   const { shadow: rules } = suite.config.rollout;
   const sample: Sample = { rollout, step: 'shadow' };
 
@@ -40,8 +40,8 @@ export const measureShadow: MeasureStep = async (look) => {
   const from = place.since - durationMs(rules.lookback);
   const elapsed = closing ? 1 : (now - from) / (place.until - from);
   const limit = Math.ceil(rules.sample * (place.extensions + 1) * elapsed) - countTallies(await talliesOf(db, sample));
-  await drawEvenly(look, sample, {
-    look: look.look,
+  await drawEvenly(context, sample, {
+    look: context.look,
     arm: 'baseline',
     from,
     to: now,
@@ -49,23 +49,27 @@ export const measureShadow: MeasureStep = async (look) => {
     limit,
   });
 
-  const shadow = await loadShadowContext(look);
-  const reasons = [...(await replayCandidate(look, sample, shadow)), ...(await replayControl(look, sample, shadow))];
+  const shadow = await loadShadowContext(context);
+  const reasons = [
+    ...(await replayCandidate(context, sample, shadow)),
+    ...(await replayControl(context, sample, shadow)),
+  ];
   const controls = [...controlStates(await talliesOf(db, sample))];
   const unfaithful = controls.flatMap(([name, { againstReplay }]) => (againstReplay ? name : []));
-  if (await compareWithReplay(db, sample, unfaithful)) reasons.push(...(await replayCandidate(look, sample, shadow)));
+  if (await compareWithReplay(db, sample, unfaithful))
+    reasons.push(...(await replayCandidate(context, sample, shadow)));
 
   const earlier = (await evidenceOf(db, [rollout.id])).flatMap(({ step, gate }) =>
     step === 'shadow' ? gate.findings : [],
   );
-  const changed = changedParts(look.baseline.release, look.candidate.release);
+  const changed = changedParts(context.baseline.release, context.candidate.release);
   const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
   const figures = shadowFigures(await sumFigures(db, sample));
   const notes = [...(gate.notes ?? []), ...slownessNotes(figures, suite.config.rollout.canary.max_latency_ratio)];
   return { gate: { ...gate, ...figures, notes, unscoredBecause: commonReasons(reasons) }, decided: closing };
 };
 
-/** Tools and redaction follow what is applied now: an admin who finds that a read writes need not wait for the rollout. */
+/** Tools and redaction come from the current config, so an admin can at once stop a `read` tool that turns out to write. */
 async function loadShadowContext({
   db,
   rollout,
@@ -91,8 +95,8 @@ async function loadShadowContext({
 }
 
 /** Returns why any conversation is left unscored. */
-async function replayCandidate(look: GateContext, sample: Sample, shadow: ShadowContext): Promise<string[]> {
-  const { db, suite, baseline, candidate } = look;
+async function replayCandidate(context: GateContext, sample: Sample, shadow: ShadowContext): Promise<string[]> {
+  const { db, suite, baseline, candidate } = context;
   const prices = {
     baseline: priceOf(suite, baseline.release.model),
     candidate: priceOf(suite, candidate.release.model),
@@ -124,7 +128,7 @@ async function replayCandidate(look: GateContext, sample: Sample, shadow: Shadow
     };
   };
   const lost = { outcome: 'text_lost', detail: { outcome: 'text_lost', turns: [] } } as const;
-  return scoreSample(look, sample, { score, inAnyCategory: ({ textLost }) => (textLost ? lost : undefined) });
+  return scoreSample(context, sample, { score, inAnyCategory: ({ textLost }) => (textLost ? lost : undefined) });
 }
 
 const writesIn = ({ turns }: ConversationReplay): string[] => writeKinds(turns.flatMap(({ writes }) => writes));

@@ -17,8 +17,8 @@ import { probeLikeTheApp } from './probes.ts';
 /** No later look will see the last conversations, so this one waits less for them to go quiet. */
 const SETTLE_MS = 60_000;
 
-export const measureSwitch: MeasureStep = async (look) => {
-  const { db, rollout, suite, judge, now, spentElsewhere } = look;
+export const measureSwitch: MeasureStep = async (context) => {
+  const { db, rollout, suite, judge, now, spentElsewhere } = context;
   const calibrating = await Evaluation.load({
     suite,
     judge,
@@ -29,27 +29,27 @@ export const measureSwitch: MeasureStep = async (look) => {
   });
   await calibrating.run({ spentElsewhere });
   const [candidateSilent, baselineSilent] = await Promise.all([
-    probeError(look, 'candidate'),
-    probeError(look, 'baseline'),
+    probeError(context, 'candidate'),
+    probeError(context, 'baseline'),
   ]);
   const gate = switchGate({
-    canary: rollout.plan.emergency ? undefined : await finalCanaryLook(look),
-    accepted: await overriddenFindings(look),
+    canary: rollout.plan.emergency ? undefined : await finalCanaryLook(context),
+    accepted: await overriddenFindings(context),
     calibration: calibrationFindings(calibrating.calibration),
     candidateProbeError: candidateSilent,
     baselineProbeError: baselineSilent,
-    baselineRetiresOn: (await loadModelStatus(db, rollout.suite, look.baseline.release)).retiresOn,
+    baselineRetiresOn: (await loadModelStatus(db, rollout.suite, context.baseline.release)).retiresOn,
   });
   return { gate, decided: true };
 };
 
-/** The canary has gone on since its verdict. */
-async function finalCanaryLook(look: GateContext): Promise<SwitchInput['canary']> {
-  await judgeBothArms(look, SETTLE_MS);
-  const judged = await judgedTimes(look.db, look.rollout);
-  const { gate, observations } = await readCanary(look, { bar: 'final' });
-  const recent = gate.verdict === 'fail' ? [] : recentFindings(observations, look.suite.config);
-  return { findings: [...gate.findings, ...recent], ageMs: judged && look.now - judged.last };
+/** The canary stayed live while approval waited, so its newer traffic is read as well. */
+async function finalCanaryLook(context: GateContext): Promise<SwitchInput['canary']> {
+  await judgeBothArms(context, SETTLE_MS);
+  const judged = await judgedTimes(context.db, context.rollout);
+  const { gate, observations } = await readCanary(context, { bar: 'final' });
+  const recent = gate.verdict === 'fail' ? [] : recentFindings(observations, context.suite.config);
+  return { findings: [...gate.findings, ...recent], ageMs: judged && context.now - judged.last };
 }
 
 /** The findings of each verdict that enough people overrode. */
@@ -66,7 +66,7 @@ async function overriddenFindings({ db, rollout }: GateContext): Promise<Finding
     .flatMap(({ gate }) => gate.findings);
 }
 
-async function probeError(look: GateContext, arm: Arm): Promise<string | undefined> {
-  const reply = await probeLikeTheApp(look.db, look.rollout, look[arm].release, { signal: look.signal });
+async function probeError(context: GateContext, arm: Arm): Promise<string | undefined> {
+  const reply = await probeLikeTheApp(context.db, context.rollout, context[arm].release, { signal: context.signal });
   return isUnscored(reply) ? reply.unscored : undefined;
 }

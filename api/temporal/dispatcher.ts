@@ -18,25 +18,26 @@ export interface Dispatcher extends RoutineControl {
   dispatch(this: void): void;
 }
 
-/** The API's only tie to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
+/** The API's only connection to Temporal. Requests write to the outbox, so they succeed whether or not Temporal is up. */
 export function startDispatcher(db: Database, { namespace, ...server }: TemporalSettings): Dispatcher {
   const connection = Connection.lazy({ ...server, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
   const client = new Client({ connection, namespace });
-  const requireOwn = namespaceCheck(db, client, server.address);
-  const inTime = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
-  // Checked each time, since the server at an address can be replaced.
-  const promptly = <T>(call: () => Promise<T>): Promise<T> => inTime(requireOwn).then(() => inTime(call));
+  const requireOwnNamespace = namespaceCheck(db, client, server.address);
+  const withDeadline = <T>(call: () => Promise<T>): Promise<T> => client.withDeadline(Date.now() + CALL_MS, call);
+  // The namespace is checked before each call, because the server at an address can be replaced.
+  const callTemporal = <T>(call: () => Promise<T>): Promise<T> =>
+    withDeadline(requireOwnNamespace).then(() => withDeadline(call));
 
   // Repeated, because a running workflow is stuck for as long as an attribute that it sets is missing.
   const register = searchAttributeRegistration(connection, namespace);
-  const registering = startLoop('register search attributes', REGISTER_EVERY_MS, () => promptly(register));
+  const registering = startLoop('register search attributes', REGISTER_EVERY_MS, () => callTemporal(register));
   void registering.runNow();
 
   const sending = startLoop('reach Temporal', 1000, async () => {
     for (const message of await pendingOutbox(db)) {
       // A rollout that starts before the attributes are registered never gets them.
       if (message.decisionId === null) await registering.runNow();
-      await promptly(() => send(db, client, message));
+      await callTemporal(() => send(db, client, message));
       await markSent(db, message);
     }
   });
@@ -46,17 +47,17 @@ export function startDispatcher(db: Database, { namespace, ...server }: Temporal
     const open = await openRollouts(db);
     const unstarted = (await pendingOutbox(db)).map(({ rolloutId }) => rolloutId);
     if (open.length === 0) return;
-    await inTime(requireOwn).finally(() => reportUnwatched(db, open));
+    await withDeadline(requireOwnNamespace).finally(() => reportUnwatched(db, open));
     for (const { id } of open.filter((rollout) => !unstarted.includes(rollout.id))) {
-      const because = await inTime(() => whyStopped(client, id));
+      const because = await withDeadline(() => whyStopped(client, id));
       if (!because) continue;
-      await inTime(requireOwn);
+      await withDeadline(requireOwnNamespace);
       await endRollout(db, id, 'aborted', because);
     }
   });
   void checking.runNow();
 
-  const routines = startRoutineControl(db, client, promptly);
+  const routines = startRoutineControl(db, client, callTemporal);
 
   return {
     ...routines,
@@ -73,7 +74,7 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Out
   const decision = decisionId === null ? undefined : await findDecision(db, rolloutId, decisionId);
   try {
     if (decision) {
-      // Not the reason, which may quote a customer.
+      // The reason is left out, because it may quote a customer.
       const { id, kind, by, role, step, evidence, percent } = decision;
       const payload = Object.entries({ id, by, role, step, evidence, percent, stored: true }).filter(
         ([, value]) => value !== null,
@@ -89,7 +90,7 @@ async function send(db: Database, client: Client, { rolloutId, decisionId }: Out
   }
 }
 
-/** Undefined while the workflow runs. */
+/** Why a rollout's workflow has stopped, or undefined while it runs. */
 async function whyStopped(client: Client, id: string): Promise<string | undefined> {
   try {
     const { status } = await client.workflow.getHandle(id).describe();

@@ -13,12 +13,12 @@ const NOT_FOUND = 5;
 
 /**
  * Gives a check that throws unless the client reaches this database's own namespace. In any other, every open rollout
- * would look terminated. Names repeat from server to server, so it goes by the id.
+ * would look terminated. It compares ids, because two servers may use the same name.
  */
 export function namespaceCheck(db: Database, client: Client, address: string): () => Promise<void> {
   const { namespace } = client.options;
   let refused: string | undefined;
-  /** Returns whether it is news. It is stored only then, so that an API that does reach the workflows has the last word. */
+  /** Stores the mismatch only when it is new, so that a correct API can clear it for good. Returns whether it was new. */
   const refuse = async (reached: string): Promise<boolean> => {
     if (refused === reached) return false;
     await saveForeignNamespace(db, reached);

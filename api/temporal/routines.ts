@@ -19,7 +19,7 @@ import { dayOf } from '../../util/days.ts';
 import { contentHash } from '../../util/hash.ts';
 import type { RoutineRequest } from '../../workflows/online.ts';
 
-/** Under the minute for which the CLI waits. */
+/** How long a request waits for a workflow. It is less than the CLI's timeout of one minute. */
 const CHECK_WITHIN_MS = 50_000;
 
 type TemporalCall = <T>(call: () => Promise<T>) => Promise<T>;
@@ -35,30 +35,30 @@ export interface RoutineControl {
 }
 
 /** The dispatcher's work beside rollouts: the Schedules, and a retirement workflow for each model that has a date. */
-export function startRoutineControl(db: Database, client: Client, promptly: TemporalCall): RoutineControl {
-  // What each workflow was last told of. A signal too many does no harm, so this need not outlive the process.
-  const told = new Map<string, string>();
-  // A namespace that the database is moved to has neither the Schedules nor those workflows.
+export function startRoutineControl(db: Database, client: Client, callTemporal: TemporalCall): RoutineControl {
+  // The fingerprint at each retirement workflow's last signal. An extra signal is harmless, so this is not stored.
+  const signalled = new Map<string, string>();
+  // If the database is moved to another namespace, the Schedules and those workflows must be created again.
   let scheduledIn: string | undefined;
   const scheduling = startLoop('set up schedules', 1000, async () => {
     const namespace = await ownNamespace(db);
     if (namespace && namespace === scheduledIn) return;
-    await promptly(() => saveSchedules(client));
+    await callTemporal(() => saveSchedules(client));
     scheduledIn = namespace ?? (await ownNamespace(db));
-    told.clear();
+    signalled.clear();
   });
 
-  const telling = startLoop('keep retirement timers', 1000, async () => {
+  const signalling = startLoop('keep retirement timers', 1000, async () => {
     const wanted = await retirementFingerprints(db);
-    for (const id of new Set([...wanted.keys(), ...told.keys()])) {
-      const facts = wanted.get(id);
-      if (facts === told.get(id)) continue;
+    for (const id of new Set([...wanted.keys(), ...signalled.keys()])) {
+      const fingerprint = wanted.get(id);
+      if (fingerprint === signalled.get(id)) continue;
       const workflow = { workflowId: `retirement-${id}`, taskQueue: CONTROL_QUEUE, args: [id] };
-      await promptly(() =>
+      await callTemporal(() =>
         client.workflow.signalWithStart(RETIREMENT_WORKFLOW, { ...workflow, signal: CHANGED_SIGNAL }),
       );
-      if (facts) told.set(id, facts);
-      else told.delete(id);
+      if (fingerprint) signalled.set(id, fingerprint);
+      else signalled.delete(id);
     }
   });
 
@@ -72,7 +72,7 @@ export function startRoutineControl(db: Database, client: Client, promptly: Temp
   return {
     async check() {
       const workflowId = `daily-check-${randomUUID()}`;
-      await promptly(() =>
+      await callTemporal(() =>
         client.workflow.start(DAILY_WORKFLOW, {
           workflowId,
           taskQueue: CONTROL_QUEUE,
@@ -91,19 +91,19 @@ export function startRoutineControl(db: Database, client: Client, promptly: Temp
         args: [request],
         workflowIdConflictPolicy: 'USE_EXISTING' as const,
       };
-      await promptly(() => client.workflow.start(ROUTINE_WORKFLOWS[routine], options));
+      await callTemporal(() => client.workflow.start(ROUTINE_WORKFLOWS[routine], options));
       return workflowId;
     },
     outcome: resultOf,
     async stop() {
       // A call that is still open when the connection closes would end the process.
       stopping.abort();
-      await Promise.all([scheduling.stop(), telling.stop(), waits]);
+      await Promise.all([scheduling.stop(), signalling.stop(), waits]);
     },
   };
 }
 
-/** For each model that has a date, a hash that changes when its workflow should look again. */
+/** For each model that has a date, a hash that changes when its workflow should read the model again. */
 async function retirementFingerprints(db: Database): Promise<Map<string, string>> {
   const today = dayOf(Date.now());
   const wanted = new Map<string, string>();

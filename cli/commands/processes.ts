@@ -86,12 +86,12 @@ async function runProcess(
   start: (db: Database) => Promise<RunningProcess>,
 ): Promise<CommandOutput> {
   const interrupted = interruptSignal();
-  // Said at any log level, since scripts wait for these lines.
+  // Logged at any log level, since scripts wait for these lines.
   const announce = log.child({}, { level: 'info' });
   const db = openDatabase(databaseUrl());
   const stops: (() => Promise<void>)[] = [() => db.destroy()];
   try {
-    // Opened first, so that it counts a worker's first calls, and closed last.
+    // The monitor starts first, so that it counts a worker's first calls, and stops last.
     let needs: ReadinessChecks = { start: () => false };
     const token = process.env.CHANGEOVER_METRICS_TOKEN;
     const monitor =

@@ -30,17 +30,17 @@ export async function demo(
   command: { optsWithGlobals(): { json?: boolean } },
 ): Promise<CommandOutput> {
   const { json } = command.optsWithGlobals();
-  const tell = (...lines: string[]): void =>
+  const print = (...lines: string[]): void =>
     json ? printStderr(lines.join('\n')) : void process.stdout.write(`${lines.join('\n')}\n`);
   const signal = interruptSignal();
   log.level = 'warn';
-  tell(INTRODUCTION);
+  print(INTRODUCTION);
 
   const folder = await mkdtemp(join(tmpdir(), 'changeover-demo-'));
   const provider = await startProvider();
   try {
     const suite = demoProject(folder, provider.url);
-    // Its own servers, whatever the environment names: a demo must never write to a real database.
+    // A demo must never write to a real database, so it starts its own servers whatever the environment names.
     const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
     const options = {
       dataDir: join(folder, DEFAULT_DATA_DIR),
@@ -52,13 +52,13 @@ export async function demo(
       env,
     };
     return await withStack(options, async (stack) => {
-      const cast = await createDemoContext(stack, suite.config.suite, { tell, signal });
+      const context = await createDemoContext(stack, suite.config.suite, { print, signal });
       const rollouts: RolloutView[] = [];
       const lost = stack.lost.then((message) => Promise.reject(new InputError(message)));
-      await Promise.race([fillHistory(cast, suite), lost]);
-      for (const model of VERSIONS) rollouts.push(await Promise.race([rollOut(cast, model), lost]));
-      tell(...rolloutListLines(rollouts), '');
-      if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(cast, folder);
+      await Promise.race([fillHistory(context, suite), lost]);
+      for (const model of VERSIONS) rollouts.push(await Promise.race([rollOut(context, model), lost]));
+      print(...rolloutListLines(rollouts), '');
+      if (!json && process.stdin.isTTY && process.stdout.isTTY) await stayUp(context, folder);
       return { json: { simulated: true, rollouts }, text: 'The demo is over, and its data is removed.' };
     });
   } catch (error) {
@@ -73,7 +73,7 @@ export async function demo(
 async function createDemoContext(
   { connection }: Stack,
   suite: string,
-  stage: Pick<DemoContext, 'tell' | 'signal'>,
+  stage: Pick<DemoContext, 'print' | 'signal'>,
 ): Promise<DemoContext> {
   const { url, gatewayUrl } = connection;
   const tokenFor = async (role: string): Promise<string> =>
@@ -106,7 +106,7 @@ async function createDemoContext(
 }
 
 async function stayUp({ admin, lead, signal }: DemoContext, folder: string): Promise<void> {
-  // So that there is something to decide on.
+  // Start one more rollout, so that the user has something to decide on.
   await lead.start({ model: VERSIONS[1] });
   printStderr(`The stack is still up, and a rollout waits for your decision. This link signs you in to the dashboard, once:
   ${await admin.signInLink()}

@@ -13,10 +13,10 @@ const PER_DAY = 120;
 const SLIPPING = { ...BASELINE, flaws: { ...BASELINE.flaws, 'reads traces as free from': 1 } };
 
 /** Imports five weeks of generated traffic, and has the real routines score it. */
-export async function fillHistory({ admin, tell }: DemoContext, suite: Suite): Promise<void> {
+export async function fillHistory({ admin, print }: DemoContext, suite: Suite): Promise<void> {
   const today = dayOf(Date.now());
   const days = dayRange(daysBefore(today, DAYS.all), daysBefore(today, 1));
-  tell(styled('bold', 'Five weeks of generated traffic, scored day by day'), '');
+  print(styled('bold', 'Five weeks of generated traffic, scored day by day'), '');
   const score = async (from: number, to: number): Promise<void> => {
     for (const [at, day] of [...days.entries()].slice(from, to)) {
       const past = await pastDay(`day-${at + 1}`, PER_DAY, at < DAYS.all - DAYS.bad ? BASELINE : SLIPPING);
@@ -40,5 +40,5 @@ export async function fillHistory({ admin, tell }: DemoContext, suite: Suite): P
   await admin.post('/api/labels', { purpose: 'calibration' });
 
   const report = await admin.get<OnlineReport>('/api/online');
-  tell(...indent([...onlineSummaryLines({ ...report, signals: [] }), '', ...alertLines(report.alerts)]), '');
+  print(...indent([...onlineSummaryLines({ ...report, signals: [] }), '', ...alertLines(report.alerts)]), '');
 }

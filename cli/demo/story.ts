@@ -14,34 +14,34 @@ export interface DemoContext {
   approver: ApiClient;
   /** Runs the app's customers through the gateway while `work` lasts. */
   withTraffic: <T>(work: () => Promise<T>) => Promise<T>;
-  tell: (...lines: string[]) => void;
+  print: (...lines: string[]) => void;
   signal: AbortSignal;
 }
 
 /** Takes one version as far as the gates let it go. The approver approves whatever passes, and nothing else. */
-export async function rollOut(cast: DemoContext, model: string): Promise<RolloutView> {
-  const { lead, approver, tell } = cast;
+export async function rollOut(demo: DemoContext, model: string): Promise<RolloutView> {
+  const { lead, approver, print } = demo;
   const id = (await lead.start({ model })).id ?? '';
-  tell(styled('bold', `Rolling out ${model}`), command('lead', `start ${model}`), '');
+  print(styled('bold', `Rolling out ${model}`), command('lead', `start ${model}`), '');
 
   const decide = async (kind: DecisionKind, request: DecisionRequest): Promise<void> => {
     const flags = Object.entries(request).map(
       ([name, value]) => `--${name} ${/\s/.test(`${value}`) ? `"${value}"` : value}`,
     );
-    tell(command('approver', `${kind} ${id} ${flags.join(' ')}`), '');
+    print(command('approver', `${kind} ${id} ${flags.join(' ')}`), '');
     await approver.decide(id, kind, request);
   };
 
   let step: Step = 'suite';
   for (let extensions = 0; ; ) {
     const view: RolloutView = await (step === 'shadow' || step === 'canary'
-      ? cast.withTraffic(() => settled(cast, id))
-      : settled(cast, id));
+      ? demo.withTraffic(() => settled(demo, id))
+      : settled(demo, id));
     const gate = view.gates[view.step];
     if (gate)
-      tell(`  ${view.step}: ${colouredStatus(gate.verdict)}`, ...indent(indent(gateLines(view.step, gate))), '');
+      print(`  ${view.step}: ${colouredStatus(gate.verdict)}`, ...indent(indent(gateLines(view.step, gate))), '');
     if (view.ended) {
-      tell(`  ${model}: ${colouredStatus(view.state)}. ${view.ended.because}`, '');
+      print(`  ${model}: ${colouredStatus(view.state)}. ${view.ended.because}`, '');
       return view;
     }
     if (view.state === 'awaiting_approval') await decide('approve', { step: view.step, evidence: gate?.evidence });

@@ -5,7 +5,7 @@ const [host = '', port = '', dataDir = ''] = process.argv.slice(2);
 
 // Ctrl-C reaches the whole process group, and the parent decides the order of stopping.
 for (const name of ['SIGINT', 'SIGHUP']) process.on(name, () => {});
-// The channel closes however the parent ends, even by kill -9. The database goes with it, so there is nothing to wait for.
+// The IPC channel closes however the parent ends, even by kill -9. The database stops too, so nothing can be flushed.
 process.once('disconnect', () => process.exit());
 
 const gateway = await startGateway({ databaseUrl: process.env.DATABASE_URL ?? '', host, port: Number(port), dataDir });

@@ -31,9 +31,9 @@ export interface StackOptions {
   signal: AbortSignal;
   /** Where to look for TEMPORAL_ADDRESS and DATABASE_URL. */
   env: NodeJS.ProcessEnv;
-  /** Never read from `env`, so that a demo cannot reach a real channel. */
+  /** These are never read from `env`, so that a demo cannot reach a real channel. */
   notify?: NotifySettings;
-  /** Never read from `env` either, so that a demo cannot reach a real identity provider. */
+  /** These are not read from `env` either, so that a demo cannot reach a real identity provider. */
   access?: AccessSettings;
 }
 
@@ -61,7 +61,7 @@ export async function withStack<T>(options: StackOptions, use: (stack: Stack) =>
   try {
     await requireFreePorts(options);
     const servers = await started(startServers({ dataDir, env, say: printStderr, signal, temporalUi: true }));
-    // One that a killed stack left behind would say that this one is ready.
+    // A connection file left by a killed stack would make this stack look ready too early.
     await rm(connectionFile, { force: true });
     const { databaseUrl, temporalAddress, temporalUiUrl } = servers;
     const db = openDatabase(databaseUrl);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { errorMessage, InputError } from '../../../util/errors.ts';
 import { acquireLock, type Lock } from './lock.ts';
 
-// A process that was just killed takes a moment to let go, and two that start together both step back at first.
+// A killed process takes a moment to release the lock, and two that start together both back off at first.
 const OWNER_WAIT_MS = 1000;
 // Servers whose owner is gone are killed after ten seconds.
 const SERVERS_WAIT_MS = 30_000;

@@ -13,7 +13,7 @@ import { promisify } from 'node:util';
 export interface Lock {
   /** A child that inherits this descriptor holds the lock too, even after we are killed. */
   fd: number;
-  /** Lets go, and waits until every child has as well. */
+  /** Releases the lock, and waits until every child has released it too. */
   release(): Promise<void>;
 }
 
@@ -25,7 +25,7 @@ export async function acquireLock(folder: string, onBusy: (waitedMs: number) => 
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const started = Date.now();
   for (;;) {
-    // Claim first and look second: of two rivals, at least one sees the other.
+    // Claim before checking for others, so that of two competing processes at least one sees the other.
     const path = join(folder, randomUUID() + CLAIM);
     const lock = await claim(path);
     if (!(await hasRival(folder, path))) return lock;
@@ -36,7 +36,7 @@ export async function acquireLock(folder: string, onBusy: (waitedMs: number) => 
 }
 
 async function claim(path: string): Promise<Lock> {
-  // It gets its name once it is open, or a rival would sweep it away as abandoned.
+  // The pipe gets its final name only once it is open. Otherwise another process would delete it as abandoned.
   const draft = `${path}.draft`;
   await promisify(execFile)('mkfifo', [draft]);
   const fd = openSync(draft, constants.O_RDONLY | constants.O_NONBLOCK);

@@ -27,7 +27,7 @@ interface LaunchSpec {
   name: string;
   command(port: number): ProgramSpec | Promise<ProgramSpec>;
   address(port: number): string;
-  /** Asks the server's own files, since whatever answers on the port may be someone else. */
+  /** Reads the server's own files, because another program may be answering on the port. */
   isReady(): Promise<boolean>;
 }
 
@@ -49,7 +49,7 @@ export async function launchServer(launch: LaunchSpec, signal?: AbortSignal): Pr
     await program.stop();
     signal?.throwIfAborted();
     const quote = await quoteLog(command.log);
-    // Another process can take a port between our look and the server's bind. Temporal then panics, and does not say why.
+    // Another process can take a port between our check and the server's bind. Temporal then panics, and does not say why.
     const portTaken = /address already in use|^panic: /im.test(await readIfThere(command.log));
     if (!portTaken || attempt === PORT_ATTEMPTS) throw new InputError(`${launch.name} ${problem}. ${quote}`);
   }
