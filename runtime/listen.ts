@@ -12,10 +12,10 @@ export interface ListenAddress {
 /** Idle connections outlast those of the usual load balancers, which would otherwise reuse a closed one. */
 const KEEP_ALIVE_MS = 75_000;
 
-/** Node keeps the reply that is under way on its socket, which saves keeping a list of them for each request. */
-type Connection = Socket & { _httpMessage?: ServerResponse | null };
+/** A server's open sockets, each with its responses that have not ended. */
+type Connections = Map<Socket, Set<ServerResponse>>;
 
-const listening = new Map<Server, Set<Connection>>();
+const listening = new Map<Server, Connections>();
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|::1|127(\.\d+){3})$/.test(host);
@@ -34,20 +34,34 @@ export async function listen(server: Server, { host, port }: ListenAddress, opti
         : `Cannot listen on ${host} port ${port}: ${errorMessage(error)}. Check --host and ${option}.`,
     );
   }
-  const open = new Set<Connection>();
-  server.on('connection', (socket: Socket) => open.add(socket.once('close', () => open.delete(socket))));
-  listening.set(server, open);
+  listening.set(server, trackConnections(server));
   return `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
-/** From now on each reply says `Connection: close`, so that a client leaves before its connection is closed under it. */
+/** Responses are kept by socket, since a pipelined one emits no `close` event when its connection drops. */
+function trackConnections(server: Server): Connections {
+  const connections: Connections = new Map();
+  server.on('connection', (socket: Socket) => {
+    connections.set(socket, new Set());
+    socket.once('close', () => connections.delete(socket));
+  });
+  server.prependListener('request', ({ socket }, response: ServerResponse) => {
+    const responses = connections.get(socket)?.add(response);
+    response.on('close', () => responses?.delete(response));
+  });
+  return connections;
+}
+
+/** Makes every reply from now on say `Connection: close`, so that no client reuses a connection that is about to close. */
 export function stopKeepingAlive(servers: Iterable<Server> = listening.keys()): void {
-  const last = (response: ServerResponse): void => void (response.shouldKeepAlive = false);
   for (const server of servers) {
-    server.prependListener('request', (_request, response: ServerResponse) => last(response));
-    for (const { _httpMessage: response } of listening.get(server) ?? [])
-      if (response && !response.headersSent) last(response);
+    server.prependListener('request', (_request, response: ServerResponse) => closeAfter(response));
+    for (const responses of listening.get(server)?.values() ?? []) responses.forEach(closeAfter);
   }
+}
+
+function closeAfter(response: ServerResponse): void {
+  if (!response.headersSent) response.setHeader('Connection', 'close');
 }
 
 /** Stops listening, and gives open requests some time to finish. */
@@ -56,7 +70,7 @@ export async function closeServer(server: Server, graceMs: number): Promise<void
   const idle = setInterval(() => {
     server.closeIdleConnections();
     // Node does not count as idle one that has yet to send anything, such as a browser's spare.
-    for (const socket of listening.get(server) ?? []) if (socket.bytesRead === 0) socket.destroy();
+    for (const socket of listening.get(server)?.keys() ?? []) if (socket.bytesRead === 0) socket.destroy();
   }, 50);
   const late = setTimeout(() => server.closeAllConnections(), graceMs);
   await new Promise((resolve) => server.close(resolve));

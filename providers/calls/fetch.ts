@@ -4,9 +4,19 @@ import { MAX_REPLY_BYTES } from '../reply.ts';
 /** For whatever a provider or a target sends back. */
 export const dispatcher = new Agent({ maxResponseSize: MAX_REPLY_BYTES });
 
+/** A response whose body has been read already, and is available only through `text`. */
+class BufferedResponse extends Response {
+  override readonly text: () => Promise<string>;
+
+  constructor(text: string, init: ResponseInit) {
+    super(null, init);
+    this.text = async () => text;
+  }
+}
+
 /**
- * The `fetch` that the OpenAI client is given. Node's own spends more on web streams than all the rest of a call does,
- * and the client asks no more of a response than this. Reading the body here also puts it under the client's timeout.
+ * The `fetch` for the OpenAI client. Node's own spends more time on web streams than the rest of a call takes.
+ * Reading the body here also puts it under the client's timeout.
  */
 export async function leanFetch(
   url: string | URL | Request,
@@ -20,12 +30,7 @@ export async function leanFetch(
     dispatcher,
   });
   const text = await reply.body.text();
-  const { statusCode: status } = reply;
-  const lean: Partial<Response> = {
-    status,
-    ok: status >= 200 && status < 300,
-    headers: new Headers(reply.headers as Record<string, string>),
-    text: async () => text,
-  };
-  return lean as Response;
+  const init = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
+  // The client reads an error's body itself, so that gets an ordinary response. It leaves a success to `asResponse`.
+  return init.status < 300 ? new BufferedResponse(text, init) : new Response(text || null, init);
 }

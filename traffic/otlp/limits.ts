@@ -17,13 +17,6 @@ export class ExportTooLargeError extends InputError {
   }
 }
 
-export function fieldCounter(): () => void {
-  let fields = 0;
-  return () => {
-    if (++fields > MAX_JSON_VALUES) throw new ExportTooLargeError(`${MAX_JSON_VALUES} fields`);
-  };
-}
-
 export function checkJson(text: string): void {
   const { depth, values } = measureJson(text);
   if (depth > MAX_JSON_DEPTH) throw new InputError(`JSON ${TOO_DEEP}.`);

@@ -1,4 +1,6 @@
 import protobuf from 'protobufjs';
+import { MAX_JSON_VALUES } from '../../util/json.ts';
+import { ExportTooLargeError } from './limits.ts';
 
 /** The fields of opentelemetry-proto that are read, by their official numbers. Decoding skips the others. */
 const { root } = protobuf.parse(`
@@ -39,19 +41,37 @@ message LogsReply { RejectedLogRecords partial_success = 1; }
 message RejectedLogRecords { int64 rejected_log_records = 1; string error_message = 2; }
 message Status { int32 code = 1; string message = 2; }
 `);
+root.resolveAll();
 
 export type OtlpReplyType = 'TracesReply' | 'LogsReply' | 'Status';
 
-/** In the shape of OTLP's JSON, but for ids, which stay bytes. `onField` may throw, to stop the decoding. */
-export function decodeExport(type: 'Traces' | 'Logs', bytes: Buffer, onField: () => void): unknown {
-  const reader = protobuf.Reader.create(bytes);
-  const tag = reader.tag.bind(reader);
-  reader.tag = () => {
-    onField();
-    return tag();
-  };
+const LENGTH_DELIMITED = 2;
+const MIN_FIELD_BYTES = 2;
+
+/** Returns the export in the shape of OTLP's JSON, except that ids stay bytes. */
+export function decodeExport(type: 'Traces' | 'Logs', bytes: Buffer): unknown {
   const message = root.lookupType(type);
-  return message.toObject(message.decode(reader), { longs: String });
+  if (bytes.length > MAX_JSON_VALUES * MIN_FIELD_BYTES) checkFieldCount(message, bytes);
+  return message.toObject(message.decode(bytes), { longs: String });
+}
+
+/** Counts the fields before decoding, since a decoded field can take far more memory than its bytes. */
+function checkFieldCount(type: protobuf.Type, bytes: Buffer): void {
+  const reader = protobuf.Reader.create(bytes);
+  let count = 0;
+  const scan = (message: protobuf.Type, end: number): void => {
+    while (reader.pos < end) {
+      if (++count > MAX_JSON_VALUES) throw new ExportTooLargeError(`${MAX_JSON_VALUES} fields`);
+      const tag = reader.uint32();
+      const wireType = tag & 7;
+      const nested = message.fieldsById[tag >>> 3]?.resolvedType;
+      if (wireType === LENGTH_DELIMITED && nested instanceof protobuf.Type) {
+        const length = reader.uint32();
+        scan(nested, reader.pos + length);
+      } else reader.skipType(wireType);
+    }
+  };
+  scan(type, bytes.length);
 }
 
 export function encodeReply(type: OtlpReplyType, reply: object): Buffer {

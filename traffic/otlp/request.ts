@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
 import { type Attributes, attributesOf, fromAnyValue } from './attributes.ts';
-import { checkInnerJson, checkJson, ExportTooLargeError, fieldCounter, MAX_RECORDS } from './limits.ts';
+import { checkInnerJson, checkJson, ExportTooLargeError, MAX_RECORDS } from './limits.ts';
 import { decodeExport } from './protobuf.ts';
 
 export type OtlpSignal = 'Traces' | 'Logs';
@@ -77,7 +77,7 @@ export interface OtlpRecord {
 
 export function parseExport(signal: OtlpSignal, bytes: Buffer, isJson: boolean): OtlpRecord[] {
   try {
-    const body = isJson ? jsonOf(bytes.toString()) : decodeExport(signal, bytes, fieldCounter());
+    const body = isJson ? jsonOf(bytes.toString()) : decodeExport(signal, bytes);
     const groups =
       signal === 'Traces'
         ? Traces.parse(body).resourceSpans.map(({ resource, scopeSpans }) => ({
