@@ -1,6 +1,7 @@
 import type { Vars } from '../providers/prompts.ts';
 import { applyRelease as apply, type ModelApi } from '../providers/wires/apply.ts';
-import { type AppRelease, type Assignment, assignArm, type Route, type RouteView } from '../traffic/route.ts';
+import { type Assignment, assignArm, type Route } from '../traffic/route.ts';
+import type { AppRelease, RouteView } from '../traffic/route-schemas.ts';
 import { timeoutSignal } from '../util/timeout.ts';
 
 // What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.

@@ -5,7 +5,7 @@ import { parseReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
 import type { Assignment } from '../traffic/route.ts';
 import type { AppRequest } from './request.ts';
-import { type HoldUntil, UpstreamCall } from './upstream.ts';
+import { type StreamHold, UpstreamCall } from './upstream.ts';
 
 /** The releases whose provider has lately refused to put usage on a stream. */
 const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
@@ -21,13 +21,6 @@ export interface ForwardContext {
   longestReplyMs: number;
 }
 
-/** For an attempt in whose place another release may yet answer. */
-export interface RaceOptions {
-  hold: HoldUntil;
-  /** Called as its stream goes to the app, or once it holds a whole answer. */
-  onAnswer(): void;
-}
-
 /** One release's try at a request. It sends again where the provider refuses something that the gateway can mend. */
 export class ReleaseAttempt {
   readonly ended: Promise<UpstreamCall>;
@@ -36,13 +29,13 @@ export class ReleaseAttempt {
   cancelled = false;
   readonly #job: ForwardContext;
   readonly #assignment: Assignment;
-  readonly #contest: RaceOptions | undefined;
+  readonly #hold: StreamHold | undefined;
   #upstream?: UpstreamCall;
 
-  constructor(job: ForwardContext, assignment: Assignment, contest?: RaceOptions) {
+  constructor(job: ForwardContext, assignment: Assignment, hold?: StreamHold) {
     this.#job = job;
     this.#assignment = assignment;
-    this.#contest = contest;
+    this.#hold = hold;
     this.ended = this.#run();
   }
 
@@ -63,7 +56,7 @@ export class ReleaseAttempt {
       upstream = again;
       break;
     }
-    if (this.#contest && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#answer();
+    if (this.#hold && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#answer();
     return upstream;
   }
 
@@ -95,18 +88,15 @@ export class ReleaseAttempt {
   #send(request: RequestBody, filter?: StreamFilter): Promise<UpstreamCall> {
     const { asked, response, longestReplyMs } = this.#job;
     const { arm, release } = this.#assignment;
-    const contest = this.#contest && { hold: this.#contest.hold, onBegin: (): void => this.#answer() };
+    const hold = this.#hold && { holdUntil: this.#hold.holdUntil, onAnswer: (): void => this.#answer() };
     const body = JSON.stringify(request);
-    this.#upstream = new UpstreamCall(
-      { api: asked.api, release, arm, body, longestReplyMs, contest, filter },
-      response,
-    );
+    this.#upstream = new UpstreamCall({ api: asked.api, release, arm, body, longestReplyMs, hold, filter }, response);
     return this.#upstream.ended;
   }
 
   #answer(): void {
     this.answered = true;
-    this.#contest?.onAnswer();
+    this.#hold?.onAnswer();
   }
 
   #isRejected({ status }: UpstreamCall): boolean {

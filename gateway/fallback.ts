@@ -23,12 +23,12 @@ export async function forwardWithFallback(
 ): Promise<ForwardResult> {
   let hedge: ReleaseAttempt | undefined;
   const candidate = new ReleaseAttempt(job, arms.candidate, {
-    hold: hedgeInMs === undefined ? 'event' : 'token',
+    holdUntil: hedgeInMs === undefined ? 'firstEvent' : 'firstToken',
     onAnswer: () => hedge?.cancel(),
   });
   const startHedge = (): void => {
     if (candidate.answered) return;
-    hedge = new ReleaseAttempt(job, arms.baseline, { hold: 'token', onAnswer: () => candidate.cancel() });
+    hedge = new ReleaseAttempt(job, arms.baseline, { holdUntil: 'firstToken', onAnswer: () => candidate.cancel() });
     // Nobody awaits one that loses, and a rejection that nobody handles would end the process.
     hedge.ended.catch(() => {});
   };

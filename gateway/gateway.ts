@@ -1,4 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { MODEL_APIS } from '../providers/wires/apply.ts';
+import { WIRES } from '../providers/wires/index.ts';
 import { closeServer, type ListenAddress, listen } from '../runtime/listen.ts';
 import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';
 import { openDatabase } from '../store/database.ts';
@@ -14,6 +16,8 @@ const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const LONGEST_REPLY_MS = 3_600_000;
 const QUERY_MS = 5000;
+
+const MODEL_ENDPOINTS = new Map(MODEL_APIS.map((api) => [`POST /v1/${WIRES[api].path}`, api]));
 
 export interface GatewayOptions extends ListenAddress {
   databaseUrl: string;
@@ -68,11 +72,10 @@ function needsOf({ routing }: GatewayServices): ReadinessChecks {
 }
 
 async function dispatch(parts: GatewayServices, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  switch (`${request.method} ${request.url?.split('?', 1)[0]}`) {
-    case 'POST /v1/chat/completions':
-      return serveModelRequest(parts, 'chat', request, response);
-    case 'POST /v1/responses':
-      return serveModelRequest(parts, 'responses', request, response);
+  const endpoint = `${request.method} ${request.url?.split('?', 1)[0]}`;
+  const api = MODEL_ENDPOINTS.get(endpoint);
+  if (api) return serveModelRequest(parts, api, request, response);
+  switch (endpoint) {
     case 'GET /v1/models': {
       const suites = [...(await authorise(parts, request)).routes.keys()];
       return answer(response, 200, {

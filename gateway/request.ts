@@ -1,5 +1,4 @@
-import type { IncomingMessage } from 'node:http';
-import { canonicalText, isAnswer, isInstruction, type Message } from '../providers/message.ts';
+import type { IncomingHttpHeaders } from 'node:http';
 import type { ModelApi, RequestBody } from '../providers/wires/apply.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import type { ProviderState } from '../providers/wires/wire.ts';
@@ -24,7 +23,7 @@ export interface AppRequest {
 }
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
-export function parseAppRequest(api: ModelApi, text: string, { headers }: IncomingMessage): AppRequest {
+export function parseAppRequest(api: ModelApi, text: string, headers: IncomingHttpHeaders): AppRequest {
   const body = (parseBody(text) ?? {}) as RequestBody;
   const refusal = WIRES[api].refusal(body);
   if (refusal) throw new GatewayError(400, refusal.code, refusal.message);
@@ -53,22 +52,4 @@ function parseBody(text: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-/** What keeps a conversation on one arm. */
-export function conversationKey({ api, body, conversationId, user }: AppRequest): string {
-  if (conversationId !== undefined) return conversationId;
-  const messages = WIRES[api].readRequest(body)?.request.messages;
-  if (messages) return `${user}\n${openingOf(messages)}`;
-  // Those that cannot be read must be split between the arms like the rest.
-  const items = [body.messages ?? body.input].flat() as ({ role?: unknown } | undefined)[];
-  return `${user}\n${JSON.stringify(items.find((item) => item?.role === 'user'))}`;
-}
-
-/** What every request of a conversation begins with. The system message is left out, since apps rewrite it. */
-function openingOf(messages: Message[]): string {
-  const asked = messages.findIndex(({ role }) => role === 'user');
-  const answered = messages.findIndex((message, at) => isAnswer(message) && at > asked);
-  const opening = messages.slice(0, answered < 0 ? undefined : answered).filter((message) => !isInstruction(message));
-  return opening.map(canonicalText).join('\n');
 }

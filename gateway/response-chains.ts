@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
-import { withKey } from '../providers/keys.ts';
-import { type Release, sharesProviderState } from '../providers/release.ts';
+import type { Release } from '../providers/release.ts';
 import type { Database } from '../store/database.ts';
 import {
   findResponseLink,
@@ -10,7 +9,6 @@ import {
   type StoredResponseLink,
   saveResponseLinks,
 } from '../store/traffic/response-links.ts';
-import { type Assignment, liveCanary, type Route } from '../traffic/route.ts';
 
 /** The link of a streamed reply is stored just after its last event, which the app may act on at once. */
 const LOOK = { times: 10, betweenMs: 50 };
@@ -63,21 +61,4 @@ export class ResponseChains {
       );
     });
   }
-}
-
-/**
- * A chain stays on its release while that is on the route. After a switch or a rollback it moves to the baseline, unless
- * the baseline's provider does not have its history: then it ends where it began.
- */
-export function assignContinuation(route: Route, link: ResponseLink<Release> | undefined, now: number): Assignment {
-  const { baseline } = route;
-  const canary = liveCanary(route, now);
-  if (!link) return { arm: 'baseline', release: baseline };
-  const rolloutId = link.rolloutId === canary?.rolloutId ? link.rolloutId : undefined;
-  if (canary && link.release.id === canary.candidate.id)
-    return { arm: 'candidate', release: canary.candidate, rolloutId };
-  const release = withKey(link.release, route.keys ?? []);
-  return sharesProviderState(release, baseline)
-    ? { arm: 'baseline', release: baseline, rolloutId }
-    : { arm: link.arm, release };
 }

@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseJson } from '../providers/message.ts';
 import { startLoop } from '../runtime/background-loop.ts';
 import type { Database } from '../store/database.ts';
 import { loadServing, type ServingSnapshot, servingVersion } from '../store/routes/serving.ts';
 import { Redactor } from '../traffic/redaction/redactor.ts';
 import type { Route } from '../traffic/route.ts';
+import { parseJson } from '../util/json.ts';
 import { writeAtomically } from '../util/write-atomically.ts';
 import { GatewayError } from './errors.ts';
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type Release, sharesProviderState } from '../providers/release.ts';
+import type { Release } from '../providers/release.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
 import { parseReply, WIRES } from '../providers/wires/index.ts';
 import { bearerToken, hashToken } from '../store/access/tokens.ts';
@@ -8,15 +8,16 @@ import type { ResponseLink } from '../store/traffic/response-links.ts';
 import { orderedId } from '../traffic/call.ts';
 import { storedId } from '../traffic/labels.ts';
 import type { Redactor } from '../traffic/redaction/redactor.ts';
-import { type Assignment, assignArm, liveCanary, type Route } from '../traffic/route.ts';
+import type { Assignment, Route } from '../traffic/route.ts';
+import { assignContinuation, assignRequest, canFallBack, canHedge } from './assignment.ts';
 import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
 import { withBody } from './body.ts';
 import { GatewayError } from './errors.ts';
 import { type ForwardResult, forwardWithFallback } from './fallback.ts';
 import type { Exchange } from './recorder/exchange.ts';
 import type { Recorder } from './recorder/recorder.ts';
-import { type AppRequest, conversationKey, parseAppRequest } from './request.ts';
-import { assignContinuation, type ResponseChains } from './response-chains.ts';
+import { type AppRequest, parseAppRequest } from './request.ts';
+import type { ResponseChains } from './response-chains.ts';
 import type { RouteCache, TokenGrant } from './route-cache.ts';
 
 export interface GatewayServices {
@@ -70,7 +71,7 @@ export async function serveModelRequest(
   response: ServerResponse,
 ): Promise<void> {
   const grant = await authorise(parts, request);
-  return withBody(request, (text) => answer(parts, grant, parseAppRequest(api, text, request), response));
+  return withBody(request, (text) => answer(parts, grant, parseAppRequest(api, text, request.headers), response));
 }
 
 async function answer(
@@ -85,13 +86,13 @@ async function answer(
 
   const [now, startedAt] = [Date.now(), performance.now()];
   const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
-  const assignment = previous === undefined ? opening(route, asked, now) : assignContinuation(route, link, now);
+  const assignment = previous === undefined ? assignRequest(route, asked, now) : assignContinuation(route, link, now);
   const deadlines = assignment.rolloutId ? route.canary?.deadlines : undefined;
   const deadlineMs = asked.body.stream === true ? deadlines?.streamed : deadlines?.whole;
   const options = { known: route.knownPrompts, instructed: link?.instructed };
   const job: ForwardContext = { asked, options, response, longestReplyMs: parts.longestReplyMs };
 
-  const outcome: ForwardResult = canCover(route, asked, assignment)
+  const outcome: ForwardResult = canFallBack(route, asked, assignment)
     ? await forwardWithFallback(
         job,
         { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
@@ -105,24 +106,6 @@ async function answer(
   if (asked.state.stored !== undefined) await chain(parts.chains, grant.redactor, exchange, asked, link, answeredBy);
   if (!upstream.abandoned) upstream.deliver();
   parts.recorder.record(exchange);
-}
-
-function opening(route: Route, asked: AppRequest, now: number): Assignment {
-  const canary = liveCanary(route, now);
-  const open = canary && (!asked.state.conversation || sharesProviderState(canary.candidate, route.baseline));
-  return open ? assignArm(route, conversationKey(asked), now) : { arm: 'baseline', release: route.baseline };
-}
-
-/** History that the provider holds cannot follow a request to another provider. */
-function canCover({ baseline, baselineGone }: Route, { state }: AppRequest, { arm, release }: Assignment): boolean {
-  return (
-    arm === 'candidate' && !baselineGone && (state.previous === undefined || sharesProviderState(release, baseline))
-  );
-}
-
-/** A release's own rules can add a hosted tool too. */
-function canHedge({ baseline }: Route, { api, body }: AppRequest, { release }: Assignment): boolean {
-  return [body, release.params.set, baseline.params.set].every((fields) => WIRES[api].isRepeatable(fields));
 }
 
 function exchangeOf(

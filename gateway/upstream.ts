@@ -6,7 +6,7 @@ import type { ModelApi } from '../providers/wires/apply.ts';
 import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamReader } from '../providers/wires/stream.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
-import type { Arm } from '../traffic/route.ts';
+import type { Arm } from '../traffic/route-schemas.ts';
 import { errorBody } from './errors.ts';
 import { restoreLongNumbers } from './long-numbers.ts';
 
@@ -29,8 +29,13 @@ const CUT_OFF = errorBody('upstream_cut_off', 'The stream from the provider ende
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
 
-/** How long a stream is held back: until a first event that is no error, or until its first token. */
-export type HoldUntil = 'event' | 'token';
+/** Holds a stream back from the app while another release could still answer in its place. */
+export interface StreamHold {
+  /** An error event does not count as the first event. */
+  holdUntil: 'firstEvent' | 'firstToken';
+  /** Called when this release's answer is the one that the app gets. */
+  onAnswer(): void;
+}
 
 export interface UpstreamRequest {
   api: ModelApi;
@@ -39,8 +44,7 @@ export interface UpstreamRequest {
   body: string;
   /** A reply that keeps coming for longer is cut, or one that never ends would never be counted. */
   longestReplyMs: number;
-  /** Set while another release could still answer. `onBegin` is called as the stream goes to the app. */
-  contest?: { hold: HoldUntil; onBegin(): void };
+  hold?: StreamHold;
   filter?: StreamFilter;
 }
 
@@ -160,19 +164,19 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #mayBegin(controller: Dispatcher.DispatchController, chunk: Buffer): boolean {
-    const { api, contest } = this.#forwarding;
-    if (!contest || this.#size > MAX_HELD_BYTES) return true;
+    const { api, hold } = this.#forwarding;
+    if (!hold || this.#size > MAX_HELD_BYTES) return true;
     this.#reader ??= WIRES[api].stream();
     const { carriedError, hasEvent } = this.#reader.push(chunk);
     // A provider may leave the stream open after its error, and the app is waiting.
     if (carriedError) controller.abort(new Error('The stream opened with an error.'));
-    return !carriedError && hasEvent && (contest.hold === 'event' || this.firstTokenAt !== undefined);
+    return !carriedError && hasEvent && (hold.holdUntil === 'firstEvent' || this.firstTokenAt !== undefined);
   }
 
   /** Returns what was held. */
   #begin(): Buffer {
     this.#begun = true;
-    this.#forwarding.contest?.onBegin();
+    this.#forwarding.hold?.onAnswer();
     this.#writeHead();
     return Buffer.concat(this.#chunks);
   }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { failFast } from '../util/fail-fast.ts';
-import { exceededJsonLimit } from '../util/json.ts';
+import { parseJson } from '../util/json.ts';
+
+export { parseJson } from '../util/json.ts'; // MOVED
 
 export const MAX_MESSAGES = 5000;
 
@@ -91,16 +93,6 @@ export function toolUsesIn(messages: Message[]): ToolUse[] {
 export function toolCallsOf({ tool_calls, function_call }: Message): ToolCall[] {
   const older = function_call ? ToolCall.safeParse({ function: function_call }).data : undefined;
   return older ? [older] : (tool_calls ?? []);
-}
-
-/** Undefined when it is not JSON, or is past the limits on JSON. */
-export function parseJson(text: string): unknown {
-  if (exceededJsonLimit(text)) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Retrieved text is untrusted, so it goes to the model as a user message, just before the question. */

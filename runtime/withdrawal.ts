@@ -1,4 +1,4 @@
-import { isUnscored } from '../providers/calls/retrying-client.ts';
+import { isUnscored } from '../providers/calls/unscored.ts';
 import type { Release } from '../providers/release.ts';
 import { probeRelease, withdrawalReason } from '../providers/retirement/availability.ts';
 import type { Database } from '../store/database.ts';

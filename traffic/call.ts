@@ -3,7 +3,7 @@ import type { Message } from '../providers/message.ts';
 import type { Fault, Reply, Usage } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
 import type { ModelRequest } from '../providers/wires/wire.ts';
-import type { Arm } from './route.ts';
+import type { Arm } from './route-schemas.ts';
 
 /** `abandoned`: the app left before the reply had ended. `unanswered`: an imported record stops before the reply. */
 export const CallEnding = z

@@ -104,7 +104,7 @@ function longest(calls: CallFacts[], timeOf: (call: CallFacts) => number | undef
   return most;
 }
 
-export function usageOf(calls: CallFacts[]): Usage | undefined {
+function usageOf(calls: CallFacts[]): Usage | undefined {
   return calls.reduce<Usage | undefined>((sum, { usage }) => addUsage(sum, usage), { input: 0, output: 0 });
 }
 

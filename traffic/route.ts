@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ModelKey } from '../providers/keys.ts';
-import type { Prompt } from '../providers/prompts.ts';
-import type { Release } from '../providers/release.ts';
+import type { Prompt, Release } from '../providers/release.ts';
 import type { RedactionRules } from './redaction/rules.ts';
 import type { Arm } from './route-schemas.ts';
 

@@ -43,7 +43,7 @@ export function measureJson(text: string): JsonSize {
 }
 
 /** Of the string that opens at `from`, or the text's length if there is none. A regex would run out of stack. */
-export function closingQuote(text: string, from: number): number {
+function closingQuote(text: string, from: number): number {
   for (let at = text.indexOf('"', from + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
@@ -64,6 +64,16 @@ export function exceededLimit(
 /** The same for a text that has not been measured. A short one can be past neither limit. */
 export function exceededJsonLimit(text: string): string | undefined {
   return text.length > 2 * MAX_JSON_DEPTH ? exceededLimit(measureJson(text)) : undefined;
+}
+
+/** Returns undefined when the text is not JSON, or is too deep or too large to parse safely. */
+export function parseJson(text: string): unknown {
+  if (exceededJsonLimit(text)) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** JSON with everything between its strings changed, and they themselves only if `changeString` is given. */

@@ -1,4 +1,5 @@
-import { type Message, parseJson, textOf } from '../../providers/message.ts';
+import { type Message, textOf } from '../../providers/message.ts';
+import { parseJson } from '../../util/json.ts';
 import { DAY, ORDER_ID, POSTCODE, productsIn, type QuestionTopic, topicOf, withoutProducts } from './language.ts';
 import { type Category, type ProductListing, readListing, type ToolResult } from './records.ts';
 

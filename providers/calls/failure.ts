@@ -19,6 +19,10 @@ export interface CallFailure {
   retryAfterMs?: number;
 }
 
+export function isCallFailure(value: object): value is CallFailure {
+  return 'kind' in value;
+}
+
 export function failureOf(error: unknown): CallFailure {
   if (!isApiError(error) || error.status === undefined) {
     const summary = errorMessage(rootCause(error));

@@ -4,8 +4,10 @@ import { addUsage, isCutOffAsRequested, type Reply, type Usage } from '../reply.
 import { type ApplyOptions, applyRelease, type ModelApi, type RequestBody } from '../wires/apply.ts';
 import { endpointOf, WIRES } from '../wires/index.ts';
 import type { ModelRequest } from '../wires/wire.ts';
-import { type CallFailure, explainFailure } from './failure.ts';
-import { isCallFailure, isUnscored, RetryingClient, type Unscored } from './retrying-client.ts';
+import { type CallFailure, explainFailure, isCallFailure } from './failure.ts';
+import { RetryingClient } from './retrying-client.ts';
+import type { Unscored } from './unscored.ts';
+import { isUnscored } from './unscored.ts';
 
 export const PROBE_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
 

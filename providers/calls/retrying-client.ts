@@ -1,36 +1,19 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
-import { parseJson } from '../message.ts';
+import { parseJson } from '../../util/json.ts';
 import type { ProviderEndpoint } from '../release.ts';
-import { type CallFailure, failureOf } from './failure.ts';
+import { type CallFailure, failureOf, isCallFailure } from './failure.ts';
 import { leanFetch } from './fetch.ts';
 import { type RateLimiter, rateLimiterFor } from './rate-limiter.ts';
+import type { Unscored } from './unscored.ts';
+
+export { isCallFailure } from './failure.ts'; // MOVED
+export { isUnscored, type Unscored } from './unscored.ts'; // MOVED
 
 const ATTEMPTS = 4;
 const THROTTLED_FOR_MS = 5 * 60_000;
 const CALL_TIMEOUT_MS = 5 * 60_000;
-
-/** No grade, because the provider or the judge was unavailable. Neither a pass nor a fail. */
-export interface Unscored {
-  unscored: string;
-  /** The judge refuses this material, so trying again will not help. */
-  refused?: boolean;
-  /** The provider says that it has no such model. */
-  gone?: boolean;
-  /** The provider refused even a trial request, which may be the fault of its parameters. */
-  rejected?: boolean;
-  /** It was last told to slow down, which says nothing of whether the release works. */
-  throttled?: boolean;
-}
-
-export function isUnscored(value: object): value is Unscored {
-  return 'unscored' in value;
-}
-
-export function isCallFailure(value: object): value is CallFailure {
-  return 'kind' in value;
-}
 
 /** Throws if the body is not what was asked for. `text` is the body unparsed, for a stream. */
 export type ReplyParser<T> = (body: unknown, headers: Headers, text: string) => T;

@@ -1,6 +1,7 @@
 import { timeoutSignal } from '../../util/timeout.ts';
 import { ModelCaller } from '../calls/model-caller.ts';
-import { isUnscored, type Unscored } from '../calls/retrying-client.ts';
+import type { Unscored } from '../calls/unscored.ts';
+import { isUnscored } from '../calls/unscored.ts';
 import type { Release } from '../release.ts';
 import type { Reply } from '../reply.ts';
 import type { ModelApi } from '../wires/apply.ts';

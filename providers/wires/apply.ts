@@ -11,7 +11,8 @@ import type { ParamRules, Prompt, RequestTemplate, ToolDefinition } from '../rel
 
 // The part of each wire that an app loads through the route client, so it uses no library.
 
-export type ModelApi = 'chat' | 'responses';
+export const MODEL_APIS = ['chat', 'responses'] as const;
+export type ModelApi = (typeof MODEL_APIS)[number];
 
 /** A request in one API's own form. */
 export type RequestBody = Record<string, unknown>;

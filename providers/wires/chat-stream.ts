@@ -1,7 +1,7 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
 import { failFast } from '../../util/fail-fast.ts';
-import { parseJson } from '../message.ts';
+import { parseJson } from '../../util/json.ts';
 import { MAX_CHOICES, MAX_TOOL_CALLS, type Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
 import { StreamReader } from './stream.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../message.ts';
+import { parseJson } from '../../util/json.ts';
 import type { ParamRules } from '../release.ts';
 import type { RequestBody } from './apply.ts';
 import type { StreamFilter } from './wire.ts';

@@ -1,4 +1,4 @@
-import { parseJson } from '../message.ts';
+import { parseJson } from '../../util/json.ts';
 import { apiKeyOf, type ProviderEndpoint, type Release } from '../release.ts';
 import type { Fault, Reply } from '../reply.ts';
 import type { ModelApi } from './apply.ts';

@@ -1,6 +1,6 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
-import { parseJson } from '../message.ts';
+import { parseJson } from '../../util/json.ts';
 import type { Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
 import { contentOf, itemsToMessages, ResponsesItems } from './responses-items.ts';

@@ -1,4 +1,4 @@
-import { parseJson } from '../../providers/message.ts';
+import { parseJson } from '../../util/json.ts';
 import { checkJson } from './limits.ts';
 
 // Libraries disagree on the type of nearly every attribute, so one of the wrong type is read as absent.

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import { type Attributes, attributesOf, fromAnyValue } from './attributes.ts';
 import { checkInnerJson, checkJson, ExportTooLargeError, MAX_RECORDS } from './limits.ts';
 import { decodeExport } from './protobuf.ts';

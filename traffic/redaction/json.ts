@@ -1,8 +1,8 @@
-import { parseJson } from '../../providers/message.ts';
+import { parseJson } from '../../util/json.ts';
 import { PLACEHOLDER } from './kinds.ts';
 
 /** Objects and arrays nested deeper than this are replaced unread. Nesting inside strings counts too. */
-export const MAX_REDACTED_DEPTH = 64;
+const MAX_REDACTED_DEPTH = 64;
 
 /** A value's place in the text. Editing by place leaves spacing and long integers as they were written. */
 export interface JsonNode {

@@ -1,13 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { isInstruction, leadingInstructions, type Message, textOf } from '../../providers/message.ts';
-import {
-  fillTemplate,
-  MAIN_PROMPT,
-  type Prompt,
-  recognisePrompt,
-  templateOf,
-  type Vars,
-} from '../../providers/prompts.ts';
+import { fillTemplate, MAIN_PROMPT, recognisePrompt, templateOf, type Vars } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { isCutOffAsRequested } from '../../providers/reply.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
 import type { RegexTimeBudget } from '../../util/regex-timeout.ts';

@@ -1,7 +1,7 @@
 import { phrase, type ScriptedTurn } from '../customers/situation.ts';
 import { between, pick, type Random } from '../random.ts';
 
-export const PROCEDURES: Record<string, [old: string, current: string]> = {
+const PROCEDURES: Record<string, [old: string, current: string]> = {
   'a chiller alarm': [
     'Reset the unit and check it hourly.',
     'Probe the stock, move it to the walk-in and call maintenance.',
