@@ -2,7 +2,7 @@ import type { CanaryEvidence } from '../../activities/rollout/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
 import type { RunCounts } from '../../evals/gates/gate.ts';
-import { accountRows, comparisonRows, costBasis } from '../../format/canary-summary.ts';
+import { accountRows, comparisonRows, costBasis } from '../../format/canary.ts';
 import { formatDollars, formatShortDuration, formatSigned, indent, stripControls, table } from './terminal.ts';
 
 export function canarySummary(gate: CanaryEvidence): string[] {

@@ -5,7 +5,7 @@ import type { PairCounts, ShadowGate } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
 import type { SuiteReport } from '../../evals/suite/report.ts';
-import { distinctNotes } from '../../format/gate-notes.ts';
+import { distinctNotes } from '../../format/gate.ts';
 import { type BlockedStep, remedyText } from '../../rollout/remedies.ts';
 import type { Step } from '../../rollout/state.ts';
 import { canarySummary } from './canary.ts';

@@ -1,6 +1,6 @@
 import { type Finding, type Gate, groupBy } from '../../evals/gates/gate.ts';
 import type { RunResult } from '../../evals/suite/results.ts';
-import { flakyNames } from '../../format/flaky-names.ts';
+import { flakyNames } from '../../format/suite.ts';
 import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { isSuiteReport } from './suite.ts';

@@ -1,6 +1,6 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/rollouts/schemas.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
-import { distinctNotes } from '../../format/gate-notes.ts';
+import { distinctNotes } from '../../format/gate.ts';
 import type { Step } from '../../rollout/state.ts';
 import { gateLines } from './gate.ts';
 import { differingWriteLines } from './shadow.ts';

@@ -1,7 +1,7 @@
 import type { WriteView } from '../../api/rollouts/schemas.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import { shadowCoverageSections } from '../../format/shadow-coverage.ts';
+import { shadowCoverageSections } from '../../format/shadow.ts';
 import { pluralize } from '../../util/wording.ts';
 import { formatDollars, indent, stripControls } from './terminal.ts';
 

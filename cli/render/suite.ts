@@ -1,7 +1,7 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/suite.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/suite/report.ts';
-import { flakyNames } from '../../format/flaky-names.ts';
+import { flakyNames } from '../../format/suite.ts';
 import { pluralize } from '../../util/wording.ts';
 import { changeCell, formatDollars, formatSigned, passRateCell, spendText } from './terminal.ts';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { AlertView } from '../../api/online/endpoints.ts';
-import { formatDay } from '../format.ts';
+import { formatDay } from '../../format/time.ts';
 import { suitePath } from '../router.ts';
 import { Badge, SUITE_PAGES, type Tone } from './layout.tsx';
 

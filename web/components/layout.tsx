@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
+import { formatLocalTime, formatRelativeTime, sentenceCase } from '../../format/time.ts';
 import type { FetchState } from '../api.ts';
-import { formatLocalTime, formatRelativeTime, sentenceCase } from '../format.ts';
 import { suitePath } from '../router.ts';
 
 export interface WithChildren {

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { StartRequest } from '../../api/rollouts/start.ts';
+import { variablesText } from '../../format/time.ts';
 import { MAIN_PROMPT, type Prompt, promptTitle } from '../../providers/prompts.ts';
-import { variablesText } from '../format.ts';
 import { Button, Field } from './controls.tsx';
 
 const FIELD = 'prompt:';

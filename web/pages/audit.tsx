@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { AuditView } from '../../api/audit/endpoints.ts';
+import { formatLocalTime } from '../../format/time.ts';
 import { useFetch, withQuery } from '../api.ts';
 import { Button, Field, formValues } from '../components/controls.tsx';
 import { Empty, Loaded, Page, Table } from '../components/layout.tsx';
-import { formatLocalTime } from '../format.ts';
 import { navigate, rolloutPath } from '../router.ts';
 
 const FILTERS = { actor: 'Who', action: 'Action', subject: 'Subject' };

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { HealthView } from '../../api/suites/status.ts';
 import type { RateEstimate } from '../../evals/review/audit.ts';
+import { formatCount, formatDay, formatPassRate, orDash } from '../../format/time.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import { useFetch, withQuery } from '../api.ts';
 import { Alerts, pageForAlert } from '../components/alerts.tsx';
@@ -15,7 +16,6 @@ import {
   SuitePage,
   Table,
 } from '../components/layout.tsx';
-import { formatCount, formatDay, formatPassRate, orDash } from '../format.ts';
 import { suitePath } from '../router.ts';
 
 const share = (value: number | null | undefined): string => orDash(value, (given) => formatPercent(given, 0));

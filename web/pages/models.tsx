@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { ModelView } from '../../api/models/endpoints.ts';
+import { formatDay, orDash } from '../../format/time.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { pluralize } from '../../util/wording.ts';
 import { useFetch } from '../api.ts';
 import { Badge, Card, Empty, Loaded, Page, Table } from '../components/layout.tsx';
-import { formatDay, orDash } from '../format.ts';
 import { suitePath } from '../router.ts';
 
 const SOON = { bad: 30, warn: 90 };

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
+import { sentenceCase } from '../../format/time.ts';
 import { useFetch } from '../api.ts';
 import { Button } from '../components/controls.tsx';
 import { Badge, Empty, Loaded, Page, RelativeTime, Table } from '../components/layout.tsx';
-import { sentenceCase } from '../format.ts';
 import { rolloutPath } from '../router.ts';
 
 const [FIRST, MOST] = [50, 1000];

@@ -5,12 +5,12 @@ import type { RolloutView } from '../../api/rollouts/schemas.ts';
 import type { StartRequest, StartResult } from '../../api/rollouts/start.ts';
 import type { SuiteView } from '../../api/suites/endpoints.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
+import { formatCount, formatDollars, formatDuration, formatLatency, orDash, sentenceCase } from '../../format/time.ts';
 import { pluralize } from '../../util/wording.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../api.ts';
 import { Button, ConfirmDialog, Field, formValues } from '../components/controls.tsx';
 import { Badge, Callout, Card, Empty, Loaded, SuitePage, Table } from '../components/layout.tsx';
 import { PromptInputs, promptsFromForm } from '../components/prompt-fields.tsx';
-import { formatCount, formatDollars, formatDuration, formatLatency, orDash, sentenceCase } from '../format.ts';
 import { navigate, rolloutPath } from '../router.ts';
 import { usePermissionRefusal } from '../session.ts';
 

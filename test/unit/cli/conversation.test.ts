@@ -3,7 +3,7 @@ import { conversationLines } from '../../../cli/render/conversation.ts';
 import { gateLines } from '../../../cli/render/gate.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { CaptionInput } from '../../../format/conversation.ts';
-import { shadowCoverageSections } from '../../../format/shadow-coverage.ts';
+import { shadowCoverageSections } from '../../../format/shadow.ts';
 import { OLD_SHADOW } from '../../support/old-shadow.ts';
 
 const call = (turn: number, rest: Partial<CaptionInput> = {}): CaptionInput => ({

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ConversationListView } from '../../../api/review/endpoints.ts';
+import { formatDay } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
 import { Empty, Loaded } from '../../components/layout.tsx';
-import { formatDay } from '../../format.ts';
 import { suitePath } from '../../router.ts';
 import { ConversationSummaryRow } from '../review/queue.tsx';
 import type { ChartFrame } from './online.tsx';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { OnlineReport } from '../../../api/online/endpoints.ts';
 import type { OnlineDay } from '../../../evals/online/daily-scores.ts';
+import { formatCount, formatDay, formatDollars, orDash } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
@@ -8,7 +9,6 @@ import { AlertBadge, Alerts } from '../../components/alerts.tsx';
 import { SegmentedControl } from '../../components/controls.tsx';
 import { Card, Empty, Loaded, StatList, SuitePage } from '../../components/layout.tsx';
 import { Plot, type PlotProps } from '../../components/plot.tsx';
-import { formatCount, formatDay, formatDollars, orDash } from '../../format.ts';
 import { navigate, suitePath } from '../../router.ts';
 import { DayConversations } from './day-conversations.tsx';
 import { SignalCharts } from './signals.tsx';

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OnlineReport } from '../../../api/online/endpoints.ts';
+import { formatDay, sentenceCase } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { formatPercent } from '../../../util/wording.ts';
 import { SegmentedControl } from '../../components/controls.tsx';
 import { Card, Empty } from '../../components/layout.tsx';
 import { Plot } from '../../components/plot.tsx';
-import { formatDay, sentenceCase } from '../../format.ts';
 import type { ChartFrame } from './online.tsx';
 
 export function SignalCharts({

@@ -3,11 +3,11 @@ import { useEffect, useState } from 'preact/hooks';
 import type { RoundView, TaskView } from '../../../api/labels/endpoints.ts';
 import type { PassFailLabel, RoundPurpose } from '../../../evals/review/audit.ts';
 import { captionCalls } from '../../../format/conversation.ts';
+import { formatDay } from '../../../format/time.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
 import { Button } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
 import { Badge, Callout, Card, Empty, Loaded, SuitePage } from '../../components/layout.tsx';
-import { formatDay } from '../../format.ts';
 import { usePermissionRefusal } from '../../session.ts';
 import { useShortcuts } from '../../shortcuts.ts';
 

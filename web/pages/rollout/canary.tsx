@@ -4,15 +4,22 @@ import type { FailureView, TimeseriesView } from '../../../api/rollouts/evidence
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
 import type { RunCounts } from '../../../evals/gates/gate.ts';
-import { accountRows, type CanarySummaryInput, comparisonRows, costBasis } from '../../../format/canary-summary.ts';
+import { accountRows, type CanarySummaryInput, comparisonRows, costBasis } from '../../../format/canary.ts';
 import { captionCalls } from '../../../format/conversation.ts';
+import {
+  formatDollars,
+  formatLatency,
+  formatLocalTime,
+  formatPassRate,
+  formatSigned,
+  orDash,
+} from '../../../format/time.ts';
 import { useFetch } from '../../api.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
 import { Badge, Card, Empty, Loaded, StatList, Table } from '../../components/layout.tsx';
 import { ReasonList } from '../../components/messages.tsx';
 import { Plot } from '../../components/plot.tsx';
-import { formatDollars, formatLatency, formatLocalTime, formatPassRate, formatSigned, orDash } from '../../format.ts';
 import { suitePath } from '../../router.ts';
 import type { StepProps } from './rollout.tsx';
 import { PassRate } from './suite.tsx';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
-import { distinctNotes } from '../../../format/gate-notes.ts';
-import { type CoverageSection, shadowCoverageSections } from '../../../format/shadow-coverage.ts';
+import { distinctNotes } from '../../../format/gate.ts';
+import { type CoverageSection, shadowCoverageSections } from '../../../format/shadow.ts';
 import { Callout } from '../../components/layout.tsx';
 
 export function Warnings({ warnings }: { warnings: string[] }): VNode | null {

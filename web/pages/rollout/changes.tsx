@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import { variablesText } from '../../../format/time.ts';
 import { withoutKey } from '../../../providers/keys.ts';
 import { promptsOf, promptTitle, templateOf } from '../../../providers/prompts.ts';
 import type { Arm } from '../../../traffic/route.ts';
 import { formatList } from '../../../util/wording.ts';
 import { ReleasePanel } from '../../components/messages.tsx';
-import { variablesText } from '../../format.ts';
 
 const PARTS = { tools: 'tools', params: 'parameter rules', provider: 'provider' };
 

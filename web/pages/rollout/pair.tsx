@@ -3,12 +3,12 @@ import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { PairSide, PairView } from '../../../api/rollouts/shadow-pairs.ts';
 import { SKIPS, type SkipReason } from '../../../evals/shadow/skips.ts';
 import { CALL_HEADINGS, type CaptionedCall, captionCalls } from '../../../format/conversation.ts';
+import { sentenceCase } from '../../../format/time.ts';
 import type { Message } from '../../../providers/message.ts';
 import type { CallKind } from '../../../traffic/transcript.ts';
 import { CallList } from '../../components/conversation.tsx';
 import { Badge, Callout } from '../../components/layout.tsx';
 import { ReasonList, ReleasePanel } from '../../components/messages.tsx';
-import { sentenceCase } from '../../format.ts';
 import { suitePath } from '../../router.ts';
 
 const OUTCOMES: Record<string, string> = { win: 'better', loss: 'worse', tie: 'tie' };

@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { SwitchGate } from '../../../evals/gates/switch.ts';
+import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../../format/time.ts';
 import { remedyText, unblockAdvice } from '../../../rollout/remedies.ts';
 import type { Step } from '../../../rollout/state.ts';
 import { useFetch, withQuery } from '../../api.ts';
@@ -18,7 +19,6 @@ import {
   Table,
   toneOf,
 } from '../../components/layout.tsx';
-import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../format.ts';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
 import { Caveats, Warnings } from './caveats.tsx';

@@ -5,13 +5,13 @@ import type { RunCounts } from '../../../evals/gates/gate.ts';
 import type { FreshRunConfirmation } from '../../../evals/suite/confirmation.ts';
 import type { Flips } from '../../../evals/suite/flips.ts';
 import type { SuiteReport } from '../../../evals/suite/report.ts';
-import { flakyNames } from '../../../format/flaky-names.ts';
+import { flakyNames } from '../../../format/suite.ts';
+import { formatDollars, formatLatency, formatPassRate, formatSigned, orDash } from '../../../format/time.ts';
 import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { MessageList, ReasonList, ReleasePanel } from '../../components/messages.tsx';
 import { ticksFor } from '../../components/plot.tsx';
-import { formatDollars, formatLatency, formatPassRate, formatSigned, orDash } from '../../format.ts';
 import type { StepProps } from './rollout.tsx';
 
 const points = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);

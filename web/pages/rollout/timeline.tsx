@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import { formatCount, sentenceCase } from '../../../format/time.ts';
 import type { Step } from '../../../rollout/state.ts';
 import { formatList } from '../../../util/wording.ts';
 import { Badge, RelativeTime, toneOf } from '../../components/layout.tsx';
-import { formatCount, sentenceCase } from '../../format.ts';
 
 export const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 
