@@ -3,10 +3,9 @@ import type { CallOutcome } from '../evals/canary/observation.ts';
 import type { CanaryGate } from '../evals/gates/canary.ts';
 import type { ArmCounts } from '../evals/gates/suite.ts';
 import type { Arm } from '../traffic/route.ts';
+import { formatPassRate } from './numbers.ts';
 
-// The CLI and the dashboard both show these rows, so it imports only types.
-
-/** Evidence from version 0.1.0 has only `answered`. */
+/** The other fields are optional because evidence from version 0.1.0 has only `answered`. */
 export type CanarySummaryInput = Pick<CanaryGate, 'answered'> &
   Partial<Pick<CanaryGate, 'seen' | 'measures' | 'turns' | 'cost'> & { accounts: Record<Arm, ArmAccount> }>;
 
@@ -14,7 +13,7 @@ export type ArmRow = [label: string, baseline: string, candidate: string];
 
 const ARMS = ['baseline', 'candidate'] as const;
 
-const CALLS: Record<CallOutcome, string> = {
+const CALL_OUTCOME_LABELS: Record<CallOutcome, string> = {
   judged: 'judged',
   error: 'ended in an error',
   timeout: 'given up on, and answered by the baseline',
@@ -31,36 +30,36 @@ const row = (label: string, show: (arm: Arm) => string | number): ArmRow => [
   `${show('candidate')}`,
 ];
 
-function shareRow(label: string, sides: ArmCounts | undefined): ArmRow[] {
+function failureShareRow(label: string, sides: ArmCounts | undefined): ArmRow[] {
   if (!sides) return [];
   return [
     row(label, (arm) => {
       const { passed, runs } = sides[arm];
-      return `${runs - passed} of ${runs}${passed < runs ? ` (${((100 * (runs - passed)) / runs).toFixed(1)}%)` : ''}`;
+      return `${runs - passed} of ${runs}${passed < runs ? ` (${formatPassRate({ passed: runs - passed, runs })})` : ''}`;
     }),
   ];
 }
 
-/** How the arms compare, besides their grades. */
+/** Rows that compare the arms on everything but their grades: errors, abandoned calls, latency and length. */
 export function comparisonRows({ answered, seen, measures, turns, accounts }: CanarySummaryInput): ArmRow[] {
-  const times = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): ArmRow[] =>
+  const percentileRow = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): ArmRow[] =>
     ARMS.some((arm) => accounts?.[arm][time])
       ? [row(`${label}, ms: median, p90, p99`, (arm) => accounts?.[arm][time]?.map(Math.round).join(', ') ?? 'unknown')]
       : [];
   const late = ARMS.some((arm) => measures?.late && measures.late[arm].passed < measures.late[arm].runs);
   return [
-    ...shareRow('With an error', answered),
-    ...shareRow('Left by the app during an answer', measures?.abandoned),
-    ...shareRow('Very late to begin an answer', late ? measures?.late : undefined),
-    ...shareRow('Not wholly seen by the judge', seen),
-    ...shareRow('Failed in one turn, drawn by lot', measures?.turns),
+    ...failureShareRow('With an error', answered),
+    ...failureShareRow('Left by the app during an answer', measures?.abandoned),
+    ...failureShareRow('Very late to begin an answer', late ? measures?.late : undefined),
+    ...failureShareRow('Not wholly seen by the judge', seen),
+    ...failureShareRow('Failed in one turn, drawn by lot', measures?.turns),
     ...(turns ? [row('Turns, on average', (arm) => turns[arm].toFixed(1))] : []),
-    ...times('Slowest turn', 'slowestTurnMs'),
-    ...times('Slowest first token', 'firstTokenMs'),
+    ...percentileRow('Slowest turn', 'slowestTurnMs'),
+    ...percentileRow('Slowest first token', 'firstTokenMs'),
   ];
 }
 
-/** What became of everything that was served. */
+/** Rows that account for every conversation and call that was served. */
 export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
   if (!accounts) return [];
   const counts = (label: string, of: (account: ArmAccount) => number | undefined, always = false): ArmRow[] =>
@@ -71,13 +70,13 @@ export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
       Math.max(0, served - drawn),
     ),
     ...counts('Drawn, and waiting for the judge', ({ conversations }) => conversations.unscored),
-    ...Object.entries(CALLS).flatMap(([outcome, text]) =>
+    ...Object.entries(CALL_OUTCOME_LABELS).flatMap(([outcome, text]) =>
       counts(`Calls ${text}`, ({ calls }) => calls[outcome as CallOutcome], outcome === 'judged'),
     ),
   ];
 }
 
-/** What the change in cost is a change of. */
+/** Explains when the change in cost rests on token counts or on estimates. Otherwise it is empty. */
 export function costBasis({ cost, accounts }: CanarySummaryInput): string {
   const estimated = ARMS.reduce((sum, arm) => sum + (accounts?.[arm].estimated ?? 0), 0);
   return [
@@ -88,4 +87,12 @@ export function costBasis({ cost, accounts }: CanarySummaryInput): string {
       ? [`The usage of ${estimated} conversations is estimated from their text, which leaves out hidden reasoning.`]
       : []),
   ].join(' ');
+}
+
+/** The candidate's extra cost, in percent. Evidence from version 0.1.0 has only `costIncrease`. */
+export function costIncreaseOf({
+  cost,
+  costIncrease,
+}: Pick<CanarySummaryInput, 'cost'> & { costIncrease: number | null }): number | null {
+  return cost?.increase ?? costIncrease;
 }

@@ -2,9 +2,7 @@ import type { Message } from '../providers/message.ts';
 import type { CallEnding } from '../traffic/call.ts';
 import type { CallKind, TranscriptEntry } from '../traffic/transcript.ts';
 
-// What a reader is told of a conversation's calls. It imports only types, so that the dashboard can use it too.
-
-/** The first question, a follow-up and a step after a tool are the ordinary course of a chat, and have none. */
+/** The heading above a call. Follow-ups and steps after a tool are ordinary parts of a chat, so they have none. */
 export const CALL_HEADINGS = {
   opening: 'A new start, with none of the history',
   side: 'Side call, apart from the chat',
@@ -17,7 +15,7 @@ export const CALL_HEADINGS = {
   step: undefined,
 } satisfies Record<CallKind, string | undefined>;
 
-const ENDINGS: Record<CallEnding, string | undefined> = {
+const ENDING_REMARKS: Record<CallEnding, string | undefined> = {
   answered: undefined,
   refused: 'The model refused.',
   cut_off: 'The answer was cut off.',
@@ -32,34 +30,37 @@ export type BlindEntry = Pick<TranscriptEntry, 'kind' | 'turn' | 'asked' | 'repl
 
 export type CaptionInput = BlindEntry & Pick<TranscriptEntry, 'fault' | 'covered'>;
 
-/** One call, with what is said above and below it. */
+/** One call, with the heading to show above it and the remarks to show below it. */
 export interface CaptionedCall {
   heading: string | undefined;
-  /** It is part of a side call's turn. */
+  /** Whether the call belongs to a side call's turn. */
   side: boolean;
   messages: Message[];
   remarks: string[];
 }
 
-/** `earlier` has the kinds of any turns that were shown before these entries. */
+/**
+ * `earlier` holds the kinds of the turns that were shown before these entries. The call that opens the chat has no
+ * heading, so it matters whether the chat has begun.
+ */
 export function captionCalls(entries: CaptionInput[], earlier: CallKind[] = []): CaptionedCall[] {
-  const sides = new Set(entries.flatMap(({ kind, turn }) => (kind === 'side' ? turn : [])));
-  let begun = earlier.some((kind) => kind !== 'side');
+  const sideTurns = new Set(entries.flatMap(({ kind, turn }) => (kind === 'side' ? turn : [])));
+  let chatHasBegun = earlier.some((kind) => kind !== 'side');
   return entries.map(({ kind, turn, asked, reply, ending, fault, covered, textLost }) => {
-    const side = sides.has(turn);
-    const heading = kind === 'opening' && !begun ? undefined : CALL_HEADINGS[kind];
-    begun ||= !side;
+    const side = sideTurns.has(turn);
+    const heading = kind === 'opening' && !chatHasBegun ? undefined : CALL_HEADINGS[kind];
+    chatHasBegun ||= !side;
     const why = fault === 'timeout' ? 'took too long to begin' : 'failed';
     const remarks = [
       covered && `The candidate ${why}, so the baseline ${reply ? 'gave this answer' : 'was asked instead'}.`,
-      ENDINGS[ending],
+      ENDING_REMARKS[ending],
       textLost && 'Its text could not be read or redacted, and was not stored.',
     ].flatMap((remark) => remark || []);
     return { heading, side, messages: reply ? [...asked, reply] : asked, remarks };
   });
 }
 
-const ASIDES: Partial<Record<CallKind, string>> = {
+const DRAFT_KIND_LABELS: Partial<Record<CallKind, string>> = {
   side: 'side call',
   regenerate: 'regenerated',
   branch: 'branch',
@@ -68,11 +69,11 @@ const ASIDES: Partial<Record<CallKind, string>> = {
 
 /** Names one of a conversation's drafts, as in "2 of 3 (side call)". */
 export function draftTitle(drafts: { kind: CallKind }[], at: number): string {
-  const aside = ASIDES[drafts[at]?.kind ?? 'opening'];
-  return `${at + 1} of ${drafts.length}${aside ? ` (${aside})` : ''}`;
+  const label = DRAFT_KIND_LABELS[drafts[at]?.kind ?? 'opening'];
+  return `${at + 1} of ${drafts.length}${label ? ` (${label})` : ''}`;
 }
 
-/** The last that is part of the chat, since a conversation often ends with a call for its title. */
+/** Picks the last draft that is not a side call, because a conversation often ends with a call for its title. */
 export function defaultDraftIndex(drafts: { kind: CallKind }[]): number {
   const last = drafts.findLastIndex(({ kind }) => kind !== 'side');
   return last < 0 ? drafts.length - 1 : last;

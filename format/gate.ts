@@ -1,12 +1,16 @@
 import type { Gate } from '../evals/gates/gate.ts';
 
-// It imports only types, so that the dashboard can use it too.
+/** A titled list of sentences in a report. */
+export interface ReportSection {
+  title: string;
+  lines: string[];
+}
 
-/** A gate's notes, without those that one of its findings includes, or that the reader has been `told` already. */
+/** A gate's notes, leaving out any that is already part of one of its findings or of a text in `shownElsewhere`. */
 export function distinctNotes(
   { notes = [], findings }: Pick<Gate, 'notes' | 'findings'>,
-  told: string[] = [],
+  shownElsewhere: string[] = [],
 ): string[] {
-  const said = [...told, ...findings.map(({ message }) => message)];
-  return [...new Set(notes)].filter((note) => !said.some((text) => text.includes(note)));
+  const shown = [...shownElsewhere, ...findings.map(({ message }) => message)];
+  return [...new Set(notes)].filter((note) => !shown.some((text) => text.includes(note)));
 }

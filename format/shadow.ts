@@ -1,47 +1,51 @@
-import type { ShadowGate } from '../evals/gates/shadow.ts';
+import type { PairCounts, ShadowGate } from '../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../evals/shadow/figures.ts';
-import { describeSkips } from '../evals/shadow/skips.ts';
 import { pluralize } from '../util/wording.ts';
+import type { ReportSection } from './gate.ts';
+import { skipCountLines } from './skips.ts';
 
-// What a shadow's verdict does and does not rest on, in words. The dashboard loads it too.
-
-/** Version 0.1.0 stored only some of these. */
-type Measured = Partial<
+/** These are optional because evidence from version 0.1.0 has only some of them. */
+type CoverageInput = Partial<
   Pick<ShadowGate, 'skipped' | 'control' | 'sideCalls'> & Pick<ShadowFigures, 'skippedTurns' | 'stoppedTurns'>
 >;
 
-export interface CoverageSection {
-  title: string;
-  lines: string[];
-}
-
-export function shadowCoverageSections(gate: Measured): CoverageSection[] {
+/** Describes what a shadow left out or counted apart, and what its control replay found. */
+export function shadowCoverageSections(gate: CoverageInput): ReportSection[] {
   const { skipped = {}, skippedTurns = {}, stoppedTurns = {}, control = {}, sideCalls } = gate;
-  const sides = sideCalls && [
+  const sideCallLines = sideCalls && [
     `The candidate's were worse in ${pluralize(sideCalls.losses, 'conversation')}, tied in ${sideCalls.ties} and better in ${sideCalls.wins}.`,
   ];
   return [
-    { title: 'Conversations that could not be compared', lines: describeSkips(skipped) },
-    { title: 'Turns that could not be compared', lines: describeSkips(skippedTurns, [skipped]) },
+    { title: 'Conversations that could not be compared', lines: skipCountLines(skipped) },
+    { title: 'Turns that could not be compared', lines: skipCountLines(skippedTurns, [skipped]) },
     {
       title: 'Turns compared at the step where they left the recording',
-      lines: describeSkips(stoppedTurns, [skipped, skippedTurns]),
+      lines: skipCountLines(stoppedTurns, [skipped, skippedTurns]),
     },
-    { title: 'Side calls, such as titles, which are counted apart', lines: sides ?? [] },
+    { title: 'Side calls, such as titles, which are counted apart', lines: sideCallLines ?? [] },
     { title: 'Control replay, to rule out a fault of the replay itself', lines: controlLines(control) },
   ].filter(({ lines }) => lines.length > 0);
 }
 
-/** A category that had to be compared with the baseline's replay has a note of its own. */
+/** It does not say which categories were compared replay with replay, because the gate has a note for each. */
 function controlLines(control: ShadowGate['control']): string[] {
-  const states = Object.entries(control);
-  const sum = (of: 'wins' | 'ties' | 'losses'): number => states.reduce((all, [, state]) => all + state[of], 0);
-  const [wins, ties, losses] = [sum('wins'), sum('ties'), sum('losses')];
+  const { wins, ties, losses } = pairTotals(Object.values(control));
   const compared = wins + ties + losses;
-  const unfinished = states.flatMap(([name, { complete }]) => (complete ? [] : name));
+  const unfinished = Object.entries(control).flatMap(([name, { complete }]) => (complete ? [] : name));
   return [
     compared > 0 &&
       `The baseline was replayed in ${pluralize(compared, 'conversation')}. Against its own recording it lost ${losses}, tied ${ties} and won ${wins}.`,
     unfinished.length > 0 && `It is not complete in ${unfinished.join(', ')}.`,
   ].flatMap((line) => line || []);
+}
+
+type Outcomes = Pick<PairCounts, 'wins' | 'ties' | 'losses'>;
+
+export function pairTotals(categories: Outcomes[]): Outcomes {
+  const total = (outcome: keyof Outcomes): number => categories.reduce((sum, counts) => sum + counts[outcome], 0);
+  return { wins: total('wins'), ties: total('ties'), losses: total('losses') };
+}
+
+export function shadowCostLabel({ costEstimated }: Partial<Pick<ShadowFigures, 'costEstimated'>>): string {
+  return `Cost of a conversation${costEstimated ? ', in part estimated' : ''}`;
 }

@@ -1,8 +1,16 @@
+import type { ArmCounts } from '../evals/gates/suite.ts';
 import type { CategoryReport } from '../evals/suite/report.ts';
 
-// It imports only types, so that the dashboard can use it too.
+/**
+ * The candidate's pass rate minus the baseline's, in points. It is null unless both arms are fully scored, because a
+ * rate that counts unscored runs would be mistaken for a score.
+ */
+export function passRateChange({ baseline, candidate }: ArmCounts): number | null {
+  if ([baseline, candidate].some(({ runs, unscored }) => runs === 0 || unscored > 0)) return null;
+  return 100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs);
+}
 
-/** As people read them. Evidence that 0.1.0 stored names only the flaky cases whose counts changed. */
+/** Lists a category's flaky cases with their counts. Evidence from version 0.1.0 has only the ids of those that flipped. */
 export function flakyNames({ flaky, flips }: Pick<CategoryReport, 'flaky' | 'flips'>): string[] {
   return flaky?.map(({ id, failed, runs }) => `${id} (failed ${failed} of ${runs})`) ?? flips.flaky;
 }

@@ -1,68 +1,86 @@
-import { variablesOf } from '../providers/prompts.ts';
-import { formatList, formatPercent } from '../util/wording.ts';
+import { DAY_MS } from '../util/days.ts';
 
-const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
-  ['day', 86_400_000],
-  ['hour', 3_600_000],
-  ['minute', 60_000],
-  ['second', 1000],
-];
+const SECOND = { name: 'second', short: 's', ms: 1000 } as const;
+const UNITS = [
+  { name: 'day', short: 'd', ms: DAY_MS },
+  { name: 'hour', short: 'h', ms: 3_600_000 },
+  { name: 'minute', short: 'min', ms: 60_000 },
+] as const;
 
-function measure(ms: number): [number, Intl.RelativeTimeFormatUnit] {
-  const [unit, size] = UNITS.find(([, length]) => Math.abs(ms) >= 0.98 * length) ?? ['second', 1000];
-  return [Math.round(ms / size), unit];
+/** Expresses a duration in the largest unit of which it holds at least `minimum`. */
+function inLargestUnit(
+  ms: number,
+  minimum: number,
+): { count: number; name: Intl.RelativeTimeFormatUnit; short: string } {
+  const unit = UNITS.find((candidate) => Math.abs(ms) >= minimum * candidate.ms) ?? SECOND;
+  return { count: Math.round(ms / unit.ms), name: unit.name, short: unit.short };
 }
 
-export function formatRelativeTime(iso: string): string {
-  const ms = Date.parse(iso) - Date.now();
-  return ms <= 0 && ms > -60_000 ? 'just now' : new Intl.RelativeTimeFormat('en').format(...measure(ms));
-}
+/** Just under 1, so that a deadline that was set moments ago reads "in 1 day" and not "in 24 hours". */
+const NEARLY_ONE = 0.98;
 
+/** As in "3 hours". */
 export function formatDuration(ms: number): string {
-  const [count, unit] = measure(ms);
-  return new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' }).format(count);
+  const { count, name } = inLargestUnit(ms, NEARLY_ONE);
+  return new Intl.NumberFormat('en', { style: 'unit', unit: name, unitDisplay: 'long' }).format(count);
 }
 
+/** As in "3 h" or "90 min". A negative duration reads as "0 s". */
+export function formatShortDuration(ms: number): string {
+  const { count, short } = inLargestUnit(Math.max(0, ms), 2);
+  return `${count} ${short}`;
+}
+
+export function formatMilliseconds(ms: number): string {
+  return `${Math.round(ms)} ms`;
+}
+
+/** In milliseconds below one second, and in seconds from there on. */
+export function formatLatency(ms: number): string {
+  return ms < 1000 ? formatMilliseconds(ms) : `${(ms / 1000).toFixed(1)} s`;
+}
+
+/** As in "in 2 days" or "5 minutes ago". */
+export function formatRelativeTime(iso: string, now: number): string {
+  const ms = Date.parse(iso) - now;
+  if (ms <= 0 && ms > -60_000) return 'just now';
+  const { count, name } = inLargestUnit(ms, NEARLY_ONE);
+  return new Intl.RelativeTimeFormat('en').format(count, name);
+}
+
+/** As in "2027-01-04 18:05 UTC". */
+export function formatUtcTime(iso: string): string {
+  return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+/** As in "4 Jan 2027, 18:05", in the reader's time zone. */
 export function formatLocalTime(iso: string): string {
   return new Date(iso).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'short' });
 }
 
-export function formatDay(day: string, year = false): string {
-  return new Date(day).toLocaleDateString('en-GB', {
-    day: 'numeric',
-    month: 'short',
-    year: year ? 'numeric' : undefined,
-    timeZone: 'UTC',
-  });
+/** Labels a chart's time axis, in the reader's time zone. An axis that spans less than an hour shows seconds and no date. */
+export function formatAxisTime(time: number, spanMs: number): string {
+  return spanMs < 3_600_000
+    ? new Date(time).toLocaleTimeString('en-GB')
+    : new Date(time).toLocaleString('en-GB', { day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit' });
 }
 
-export const formatCount = (number: number): string => Math.round(number).toLocaleString('en');
-
-/** A dash stands for what is not known. */
-export function orDash<T>(value: T | null | undefined, show: (value: T) => string): string {
-  return value == null ? '–' : show(value);
+/** A day such as "2027-01-04" parses as midnight UTC, so any zone to the west would show the day before. */
+function formatUtcDate(day: string, parts: Intl.DateTimeFormatOptions): string {
+  return new Date(day).toLocaleDateString('en-GB', { ...parts, timeZone: 'UTC' });
 }
 
-export function formatPassRate({ passed, runs }: { passed: number; runs: number }): string {
-  return runs === 0 ? '–' : formatPercent(passed / runs);
+/** As in "4 Jan". */
+export function formatDay(day: string): string {
+  return formatUtcDate(day, { day: 'numeric', month: 'short' });
 }
 
-export function formatSigned(points: number): string {
-  const size = Math.abs(points).toFixed(1);
-  return size === '0.0' ? size : `${points > 0 ? '+' : '−'}${size}`;
+/** As in "4 Jan 2027". */
+export function formatDate(day: string): string {
+  return formatUtcDate(day, { day: 'numeric', month: 'short', year: 'numeric' });
 }
 
-export function formatDollars(usd: number): string {
-  return `$${usd > 0 && usd < 0.01 ? usd.toPrecision(2) : usd.toFixed(2)}`;
+/** As in "Jan 2027". */
+export function formatMonth(day: string): string {
+  return formatUtcDate(day, { month: 'short', year: 'numeric' });
 }
-
-export const formatLatency = (ms: number): string =>
-  ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
-
-/** Empty for a prompt that has no variables. */
-export function variablesText(template: string): string {
-  const names = variablesOf(template).map((name) => `{{${name}}}`);
-  return names.length > 0 ? `The app fills in ${formatList(names)}.` : '';
-}
-
-export const sentenceCase = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).replaceAll('_', ' ');

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { errorMessage } from '../util/errors.ts';
 
 const REFRESH_MS = 15_000;
 
@@ -9,10 +10,6 @@ export function withQuery(path: string, query: QueryParams): string {
     value == null || value === '' ? [] : [[name, String(value)]],
   );
   return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /** With a body it is a POST. Rejects with the server's own words. */
@@ -49,7 +46,7 @@ export function useFetch<T>(path: string, everyMs = REFRESH_MS): FetchState<T> {
       const mine = ++asked;
       const result = await fetchJson<T>(path).then(
         (value) => ({ value, error: undefined }),
-        (error: unknown) => ({ error: messageOf(error) }),
+        (error: unknown) => ({ error: errorMessage(error) }),
       );
       // A slow answer must not replace a newer one.
       if (mine !== asked) return;
@@ -93,7 +90,7 @@ export function useAsyncAction(): AsyncAction {
       };
       work().then(
         () => end(),
-        (error: unknown) => end(messageOf(error)),
+        (error: unknown) => end(errorMessage(error)),
       );
     },
   };

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { SessionView } from '../api/access/session.ts';
-import { fetchJson, messageOf } from './api.ts';
+import { errorMessage } from '../util/errors.ts';
+import { fetchJson } from './api.ts';
 import { Empty, ErrorBoundary, Page } from './components/layout.tsx';
 import { AuditPage } from './pages/audit.tsx';
 import { HealthPage } from './pages/health.tsx';
@@ -61,7 +62,7 @@ export function App(): VNode | null {
   useEffect(() => {
     const refresh = (): void =>
       void fetchJson<SessionView>('/api/session').then(setSession, (failure: unknown) => {
-        setError(messageOf(failure));
+        setError(errorMessage(failure));
         setSession({ user: null, oidc: false });
       });
     // A one-time link and a failed sign-in both come in the fragment, which no log holds.
@@ -72,7 +73,7 @@ export function App(): VNode | null {
       setError(fragment.get('error') ?? undefined);
       if (link)
         fetchJson('/api/session', { link })
-          .catch((failure: unknown) => setError(messageOf(failure)))
+          .catch((failure: unknown) => setError(errorMessage(failure)))
           .then(refresh, refresh);
       else refresh();
     };

@@ -4,12 +4,13 @@ import { pipeline } from 'node:stream/promises';
 import type { PersonView } from '../../api/access/people.ts';
 import type { TokenView } from '../../api/access/tokens.ts';
 import type { AuditView } from '../../api/audit/endpoints.ts';
+import { formatUtcTime } from '../../format/time.ts';
 import { readSuiteName, suiteFiles } from '../../project/load/find.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';
 import type { ApiClient } from '../api-client.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
-import { formatUtcTime, stripControls, table } from '../render/terminal.ts';
-import { clientFor } from './rollout.ts';
+import { stripControls, table } from '../render/terminal.ts';
+import { clientFor } from '../server-options.ts';
 
 interface Options {
   data?: string;

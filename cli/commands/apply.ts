@@ -2,7 +2,7 @@ import type { AppliedSuiteView } from '../../api/suites/endpoints.ts';
 import { findSuites } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import type { CommandOutput } from '../output.ts';
-import { clientFor, type ServerOptions } from './rollout.ts';
+import { clientFor, type ServerOptions } from '../server-options.ts';
 
 export async function apply(options: ServerOptions & { reason?: string }): Promise<CommandOutput> {
   const suites = findSuites('.', options.suite).map(loadSuite);

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { CalibrationExport, RoundView, TaskView } from '../../api/labels/endpoints.ts';
 import type { PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import { LABEL_QUESTION } from '../../format/review.ts';
 import { Problems } from '../../project/files/problems.ts';
 import { ProjectReader } from '../../project/files/reader.ts';
 import { formatOf, readRows } from '../../project/files/rows.ts';
@@ -14,7 +15,7 @@ import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';
 import { indent, paragraphs, stripControls } from '../render/terminal.ts';
-import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const DEFAULT_SET = 'evals/calibration.jsonl';
 
@@ -60,7 +61,7 @@ function taskOutput(view: TaskView): CommandOutput {
       ? [
           indent(task.rubric.split('\n').map(stripControls)),
           conversationLines(task.calls),
-          ['Does every answer meet the rubric?', `  changeover labels give ${round.id} ${task.position} pass|fail`],
+          [LABEL_QUESTION, `  changeover labels give ${round.id} ${task.position} pass|fail`],
         ]
       : []),
   );

@@ -1,8 +1,9 @@
 import type { DeliveryView, NoticeView } from '../../api/notices/endpoints.ts';
+import { formatUtcTime } from '../../format/time.ts';
 import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
-import { formatUtcTime, indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
-import { clientFor, type ServerOptions } from './rollout.ts';
+import { indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
+import { clientFor, type ServerOptions } from '../server-options.ts';
 
 const COLOURS = { pending: 'yellow', delivered: 'green', given_up: 'red' } as const;
 

@@ -5,7 +5,7 @@ import { InputError } from '../../util/errors.ts';
 import { type CommandOutput, EXIT, printStderr } from '../output.ts';
 import { alertLines, onlineCategoryLines, onlineDayLines, onlineSummaryLines } from '../render/online.ts';
 import { indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
-import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const stillRunning = (): void =>
   printStderr('It is still running, or waits for a worker. Ctrl-C leaves it to finish on the server.');

@@ -1,7 +1,9 @@
 import type { ModelView } from '../../api/models/endpoints.ts';
+import { endOfLife } from '../../format/models.ts';
+import { formatUtcTime } from '../../format/time.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
-import { formatUtcTime, paragraphs, stripControls, table } from '../render/terminal.ts';
-import { clientFor, type ServerOptions } from './rollout.ts';
+import { paragraphs, stripControls, table } from '../render/terminal.ts';
+import { clientFor, type ServerOptions } from '../server-options.ts';
 
 export async function models(options: ServerOptions & { check?: boolean }): Promise<CommandOutput> {
   const client = clientFor(options);
@@ -21,7 +23,7 @@ function modelLines(inUse: ModelView[]): string[] {
     new URL(baseUrl).host,
     retiresOn ?? 'no date',
     dateFrom ?? '',
-    gone ? 'gone' : daysLeft === null ? '' : daysLeft > 0 ? String(daysLeft) : 'retired',
+    endOfLife({ gone, daysLeft }) ?? String(daysLeft ?? ''),
     lastSafeStart ?? '',
     uses.map(({ suite, as }) => `${suite} (${as})`).join(', '),
   ]);

@@ -8,8 +8,8 @@ import { heldOutRuleOf } from '../../project/schema/suite.ts';
 import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { indent } from '../render/terminal.ts';
+import { clientFor, type ServerOptions } from '../server-options.ts';
 import { duplicateLines } from './review.ts';
-import { clientFor, type ServerOptions } from './rollout.ts';
 
 export async function pull(options: ServerOptions): Promise<CommandOutput> {
   const set = loadGoldenSet(findSuite('.', options.suite));

@@ -1,14 +1,16 @@
 import type { ConfirmDraftRequest, ConversationListView, ConversationView } from '../../api/review/endpoints.ts';
 import type { NearDuplicate } from '../../evals/review/draft.ts';
 import { defaultDraftIndex, draftTitle } from '../../format/conversation.ts';
+import { confirmedCaseText, existingCaseText, overlapText } from '../../format/review.ts';
+import { formatUtcTime } from '../../format/time.ts';
 import type { Case } from '../../project/schema/case.ts';
 import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
-import { formatPercent, pluralize } from '../../util/wording.ts';
+import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';
-import { formatUtcTime, indent, paragraphs, shellQuote, stripControls, styled, table } from '../render/terminal.ts';
-import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
+import { indent, paragraphs, shellQuote, stripControls, styled, table } from '../render/terminal.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const QUESTION_CHARS = 60;
 
@@ -43,7 +45,7 @@ export async function list({
 
 export function duplicateLines(duplicates: NearDuplicate[]): string[] {
   return duplicates.map(({ id, likeness, question }) =>
-    stripControls(`near ${id} (${formatPercent(likeness, 0)} of its words)${question ? `: ${question}` : ''}`),
+    stripControls(`near ${id} (${overlapText(likeness)})${question ? `: ${question}` : ''}`),
   );
 }
 
@@ -59,6 +61,7 @@ export async function show(
   const at = turn ? turn - 1 : defaultDraftIndex(drafts);
   const chosen = drafts[at];
   if (turn && !chosen) throw new InputError(`This conversation has ${pluralize(drafts.length, 'turn')}.`);
+  const existingCase = existingCaseText(review);
   const command = (verb: string): string => `  changeover review ${verb} --suite ${suite} ${shellQuote(view.id)}`;
   const text = paragraphs(
     [
@@ -73,9 +76,7 @@ export async function show(
           ...indent(duplicateLines(chosen.duplicates)),
         ]
       : ['It has no answered turn, so it cannot become a case.'],
-    review?.case
-      ? [`${review.by} made it the case ${review.case}.`]
-      : [...(chosen ? [command(`confirm --text ${chosen.text}`)] : []), command('dismiss')],
+    existingCase ? [existingCase] : [...(chosen ? [command(`confirm --text ${chosen.text}`)] : []), command('dismiss')],
   );
   return { json: { ...view, turn: at + 1, text: chosen?.text }, text: text.join('\n') };
 }
@@ -100,10 +101,7 @@ export async function confirm(conversation: string, options: ConfirmOptions): Pr
     text,
     edits: { category, input, reference, checks, prompt, vars: options.var && varsIn(options.var) },
   } satisfies ConfirmDraftRequest);
-  const lines = [
-    `It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`,
-    ...indent(duplicateLines(confirmed.duplicates)),
-  ];
+  const lines = [confirmedCaseText(confirmed.case.id), ...indent(duplicateLines(confirmed.duplicates))];
   return { json: confirmed, text: lines.join('\n') };
 }
 

@@ -2,32 +2,19 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
+import { decisionAnswer } from '../../format/rollout.ts';
 import type { DecisionKind } from '../../rollout/state.ts';
 import { InputError } from '../../util/errors.ts';
 import { ApiClient, type DecisionRequest } from '../api-client.ts';
-import { findConnection } from '../connection.ts';
 import { type CommandOutput, EXIT, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
-import { forecastLines } from '../render/canary.ts';
+import { forecastLines } from '../render/forecast.ts';
 import { nextActionLines, reportLines, rolloutListLines, statusLines, stepSummary } from '../render/rollout.ts';
 import { colouredStatus, paragraphs } from '../render/terminal.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const POLL_MS = 500;
 const SWITCH_MS = 10_000;
 const LOG_EVERY_MS = 10_000;
-
-export interface ServerOptions {
-  data?: string;
-  suite?: string;
-}
-
-export const clientFor = ({ data }: ServerOptions): ApiClient => new ApiClient(findConnection(data));
-
-/** Inside a project with one suite, that suite is meant, however many the server holds. */
-export async function resolveSuiteName({ suite }: ServerOptions): Promise<string | undefined> {
-  const { readSuiteName: nameOf, suiteFiles } = await import('../../project/load/find.ts');
-  const [only, another] = suite ? [] : suiteFiles('.');
-  return only && !another ? nameOf(only) : suite;
-}
 
 interface StartOptions extends ServerOptions {
   percent?: number;
@@ -117,7 +104,7 @@ export async function decide(
   const client = clientFor(options);
   const decision = await client.decide(id, kind, { step, evidence, reason, percent });
   const after = decision.outcome === 'accepted' ? await afterSwitching(client, id) : undefined;
-  const answer = decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.';
+  const answer = decisionAnswer(decision);
   return {
     json: { ...decision, state: after?.state, next: after?.next },
     text: paragraphs(

@@ -1,4 +1,5 @@
 import type { TrafficStats } from '../../api/traffic/endpoints.ts';
+import { formatUtcTime } from '../../format/time.ts';
 import { Problems } from '../../project/files/problems.ts';
 import { ProjectReader } from '../../project/files/reader.ts';
 import { readRows } from '../../project/files/rows.ts';
@@ -8,8 +9,8 @@ import { InputError } from '../../util/errors.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { formatUtcTime, indent, paragraphs, stripControls, table } from '../render/terminal.ts';
-import { clientFor, resolveSuiteName, type ServerOptions } from './rollout.ts';
+import { indent, paragraphs, stripControls, table } from '../render/terminal.ts';
+import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
 

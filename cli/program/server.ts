@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { STEP_ORDER } from '../../format/rollout.ts';
 import type { DecisionKind } from '../../rollout/state.ts';
 import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
@@ -76,12 +77,7 @@ export function addServerCommands(root: Command, addAny: AddCommand): void {
     .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
 
   for (const [kind, summary] of Object.entries(DECISIONS) as [DecisionKind, string][]) {
-    const step = new Option('--step <step>', 'the step that it is about').choices([
-      'suite',
-      'shadow',
-      'canary',
-      'switch',
-    ]);
+    const step = new Option('--step <step>', 'the step that it is about').choices(STEP_ORDER);
     const command = add(rollout, `${kind} <id>`, summary, async () => (await rollouts()).decide.bind(undefined, kind))
       .addOption(step.makeOptionMandatory(kind === 'approve'))
       .option('--evidence <id>', 'the evidence that you read, as "status" prints it')

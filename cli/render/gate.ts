@@ -6,6 +6,7 @@ import type { SwitchGate } from '../../evals/gates/switch.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
 import type { SuiteReport } from '../../evals/suite/report.ts';
 import { distinctNotes } from '../../format/gate.ts';
+import { formatSignedAscii } from '../../format/numbers.ts';
 import { type BlockedStep, remedyText } from '../../rollout/remedies.ts';
 import type { Step } from '../../rollout/state.ts';
 import { canarySummary } from './canary.ts';
@@ -14,7 +15,6 @@ import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.
 import {
   changeCell,
   colouredStatus,
-  formatSigned,
   indent,
   paragraphs,
   passRateCell,
@@ -86,7 +86,7 @@ function canaryLines(gate: CanaryEvidence, interim: boolean): string[] {
           passRateCell(sides.baseline),
           passRateCell(sides.candidate),
           changeCell(sides),
-          formatSigned(-sides.largestDrop),
+          formatSignedAscii(-sides.largestDrop),
         ];
   return [
     ...categoryTable(gate, interim, ['baseline', 'candidate', 'change', 'at worst'], cells),

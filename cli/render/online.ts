@@ -1,19 +1,21 @@
 import type { AlertView, OnlineReport } from '../../api/online/endpoints.ts';
 import type { OnlineDay, PooledRate } from '../../evals/online/daily-scores.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
+import { formatDollars, formatRateRange } from '../../format/numbers.ts';
+import { NEW_GRADER_LABEL, type SignalDay, signalDays, signalTotals } from '../../format/online.ts';
 import { daysBefore } from '../../util/days.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
-import { formatDollars, indent, paragraphs, stripControls, styled, table } from './terminal.ts';
+import { indent, paragraphs, stripControls, styled, table } from './terminal.ts';
 
 const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
 
 const share = (rate: number | null): string => (rate === null ? '' : formatPercent(rate));
-const rangeText = (range: Interval | null): string => range?.map((end) => (100 * end).toFixed(1)).join(' to ') ?? '';
+const rangeText = (range: Interval | null): string => (range ? formatRateRange(range) : '');
 const counts = ({ passed, judged, rate }: PooledRate): string[] => [`${passed}/${judged}`, share(rate)];
 
 function cells(row: OnlineDay): string[] {
   const { week, before, visibleDrop, unscored, breaks } = row;
-  const notes = [unscored > 0 ? `${unscored} unscored` : [], breaks ? 'new judge or rubric' : []].flat();
+  const notes = [unscored > 0 ? `${unscored} unscored` : [], breaks ? NEW_GRADER_LABEL : []].flat();
   return [
     ...counts(row),
     ...counts(week),
@@ -84,22 +86,27 @@ export function onlineSummaryLines(report: OnlineReport): string[] {
   );
 }
 
-function signalLines({ signals, overall }: OnlineReport, last: string): string[] {
-  const weekAgo = daysBefore(last, 7);
-  const kinds = new Map(signals.map(({ category, name }) => [`${category} ${name}`, { category, name }]));
-  const rows = [...kinds.keys()].sort().flatMap((key) => {
-    const { category = '', name = '' } = kinds.get(key) ?? {};
-    const rateIn = (wanted: (day: string) => boolean): string => {
-      const count = signals.reduce(
-        (sum, one) => sum + (one.category === category && one.name === name && wanted(one.day) ? one.count : 0),
-        0,
-      );
-      const of = overall.reduce((sum, { day, traffic }) => sum + (wanted(day) ? (traffic[category] ?? 0) : 0), 0);
-      return of > 0 ? `${count} ${formatPercent(count / of).padStart(6)}` : count > 0 ? String(count) : '';
-    };
-    return [[category, name, rateIn((day) => day > weekAgo), rateIn((day) => day <= weekAgo)]];
-  });
+function signalLines(report: OnlineReport, lastDay: string): string[] {
+  const weekAgo = daysBefore(lastDay, 7);
+  const series = new Map(report.signals.map(({ category, name }) => [`${category} ${name}`, { category, name }]));
+  const rows = [...series]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, { category, name }]) => {
+      const days = signalDays(report, category, name);
+      return [
+        category,
+        name,
+        signalCell(days.filter(({ day }) => day > weekAgo)),
+        signalCell(days.filter(({ day }) => day <= weekAgo)),
+      ];
+    });
   return rows.length > 0 ? table('llrr', ['category', 'signal', '7 days', 'before'], rows) : [];
+}
+
+function signalCell(days: SignalDay[]): string {
+  const { count, conversations } = signalTotals(days);
+  if (conversations > 0) return `${count} ${formatPercent(count / conversations).padStart(6)}`;
+  return count > 0 ? String(count) : '';
 }
 
 export function alertLines(alerts: AlertView[]): string[] {

@@ -1,4 +1,4 @@
-import { formatShortDuration } from './terminal.ts';
+import { formatShortDuration } from '../../format/time.ts';
 
 const BAR = 24;
 

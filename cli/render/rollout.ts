@@ -1,33 +1,25 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/rollouts/schemas.ts';
 import type { Gate } from '../../evals/gates/gate.ts';
 import { distinctNotes } from '../../format/gate.ts';
+import { spendText } from '../../format/numbers.ts';
+import { inStepOrder, START_WARNINGS_TITLE, STEP_ORDER } from '../../format/rollout.ts';
+import { formatShortDuration, formatUtcTime } from '../../format/time.ts';
 import type { Step } from '../../rollout/state.ts';
 import { gateLines } from './gate.ts';
 import { differingWriteLines } from './shadow.ts';
-import {
-  colouredStatus,
-  formatShortDuration,
-  formatUtcTime,
-  indent,
-  paragraphs,
-  spendText,
-  stripControls,
-  styled,
-  table,
-} from './terminal.ts';
+import { colouredStatus, indent, paragraphs, stripControls, styled, table } from './terminal.ts';
 
-const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
 const STALLED_MS = 120_000;
 
 export function statusLines(view: RolloutView, now: number): string[] {
   const { step, gates, progress, decisions, notices, next, warnings } = view;
-  const latest = view.state === 'running' ? undefined : STEPS.flatMap((name) => gates[name] ?? []).at(-1);
+  const latest = view.state === 'running' ? undefined : STEP_ORDER.flatMap((name) => gates[name] ?? []).at(-1);
   const told = [...warnings, ...(latest?.notes ?? [])];
   const sofar = progress?.sofar && step !== 'suite' ? gateLines(step, without(told, progress.sofar), !latest) : [];
   const reminder = next.by ? notices.at(-1)?.text : undefined;
   return paragraphs(
     heading(view),
-    indent(STEPS.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
+    indent(STEP_ORDER.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
     indent(latest ? gateLines(latest.step, without(warnings, latest), false, blockedOn(view, latest)) : sofar),
     latest && !view.unwatched && sofar.length > 0 && (progress?.at ?? '') > latest.at
       ? ['The canary is still live. As it stands now:', ...indent(sofar)]
@@ -63,7 +55,7 @@ export function reportLines(report: RolloutReport): string[] {
       ? [
           'Spent',
           ...indent(
-            STEPS.flatMap((name) => report.spend.filter(({ step }) => step === name)).map(
+            inStepOrder(report.spend).map(
               ({ step, ...spend }) => `${step.padEnd(8)}${spendText({ ...spend, unpriced: [] })}`,
             ),
           ),
@@ -84,7 +76,7 @@ function without(told: string[], gate: Gate): Gate {
 
 function warningLines({ warnings }: RolloutView): string[] {
   const lines = warnings.map((warning) => `- ${stripControls(warning)}`);
-  return lines.length > 0 ? [styled('yellow', 'Warnings at the start'), ...indent(lines)] : [];
+  return lines.length > 0 ? [styled('yellow', START_WARNINGS_TITLE), ...indent(lines)] : [];
 }
 
 export function rolloutListLines(views: RolloutView[]): string[] {

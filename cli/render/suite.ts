@@ -1,18 +1,15 @@
 import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/suite.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/suite/report.ts';
+import type { ReportSection } from '../../format/gate.ts';
+import { formatDollars, formatSignedAscii, spendText } from '../../format/numbers.ts';
 import { flakyNames } from '../../format/suite.ts';
-import { pluralize } from '../../util/wording.ts';
-import { changeCell, formatDollars, formatSigned, passRateCell, spendText } from './terminal.ts';
+import { formatPercent, pluralize } from '../../util/wording.ts';
+import { changeCell, passRateCell } from './terminal.ts';
 
 // The parts of the suite's report that the terminal and Markdown share.
 
 const MAX_IDS = 30;
-
-export interface Section {
-  title: string;
-  lines: string[];
-}
 
 export function isSuiteReport(gate: Gate): gate is SuiteReport {
   return 'releases' in gate;
@@ -26,12 +23,12 @@ export function suiteCells(category: CategoryReport): string[] {
     passRateCell(baseline),
     passRateCell(candidate),
     changeCell(category),
-    interval ? interval.map(formatSigned).join(' to ') : '',
+    interval ? interval.map(formatSignedAscii).join(' to ') : '',
   ];
 }
 
 /** With `reasons`, the judge's and the checks' own words are shown, and those can quote a case. */
-export function suiteSections(report: SuiteReport, { reasons }: { reasons: boolean }): Section[] {
+export function suiteSections(report: SuiteReport, { reasons }: { reasons: boolean }): ReportSection[] {
   const categories = Object.entries(report.categories);
   const flips = (kind: keyof CategoryReport['flips']): string[] =>
     categories.flatMap(([name, own]) => idsLine(name, own.flips[kind]));
@@ -92,7 +89,7 @@ function releaseLine(
 }
 
 function runLines({ calibration, spend, categories }: SuiteReport): string[] {
-  const percent = (share: number | null): string => (share === null ? 'none' : `${(100 * share).toFixed(1)}%`);
+  const percent = (share: number | null): string => (share === null ? 'none' : formatPercent(share));
   const fresh = Object.values(categories).reduce(
     (sum, { confirmation }) => sum + 2 * (confirmation?.candidate.runs ?? 0),
     0,

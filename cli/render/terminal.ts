@@ -1,22 +1,18 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import type { RunCounts } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/suite.ts';
-import type { Spend } from '../../evals/suite/spending.ts';
-import { pluralize } from '../../util/wording.ts';
+import { formatPassRate, formatSignedAscii, spendText } from '../../format/numbers.ts';
+import { type Tone, toneOf } from '../../format/status.ts';
+import { passRateChange } from '../../format/suite.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
-const COLOURS: Record<string, Style> = {
-  pass: 'green',
-  accepted: 'green',
-  switched: 'green',
-  fail: 'red',
-  refused: 'red',
-  rejected: 'red',
-  rolled_back: 'red',
-  inconclusive: 'yellow',
-  blocked: 'yellow',
-  awaiting_approval: 'cyan',
+const COLOURS: Record<Tone, Style | undefined> = {
+  good: 'green',
+  bad: 'red',
+  warn: 'yellow',
+  info: 'cyan',
+  plain: undefined,
 };
 
 export function styled(style: Style | undefined, text: string): string {
@@ -24,8 +20,8 @@ export function styled(style: Style | undefined, text: string): string {
 }
 
 /** A verdict, a state or an outcome, in its colour. */
-export function colouredStatus(word: string): string {
-  return styled(COLOURS[word], word);
+export function colouredStatus(status: string): string {
+  return styled(COLOURS[toneOf(status)], status);
 }
 
 /** Text from a user or a model, which must not move the cursor or fake a line of ours. */
@@ -57,44 +53,17 @@ export function paragraphs(...blocks: string[][]): string[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ['', ...block] : block));
 }
 
-export function formatUtcTime(iso: string): string {
-  return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
-}
-
-export function formatShortDuration(ms: number): string {
-  const units: [string, number][] = [
-    ['d', 86_400_000],
-    ['h', 3_600_000],
-    ['min', 60_000],
-  ];
-  const [unit, size] = units.find(([, length]) => ms >= 2 * length) ?? ['s', 1000];
-  return `${Math.max(0, Math.round(ms / size))} ${unit}`;
-}
-
-export function passRateCell({ passed, runs, unscored }: RunCounts): string {
+export function passRateCell(counts: RunCounts): string {
+  const { passed, runs, unscored } = counts;
   if (runs === 0) return 'none';
-  // A rate over runs that have no grade would read as a score.
-  return unscored > 0
-    ? `${passed}/${runs}, ${unscored} unscored`
-    : `${passed}/${runs} ${((100 * passed) / runs).toFixed(1).padStart(5)}%`;
+  // A rate that counts unscored runs would be mistaken for a score.
+  if (unscored > 0) return `${passed}/${runs}, ${unscored} unscored`;
+  return `${passed}/${runs} ${formatPassRate(counts).padStart(6)}`;
 }
 
-export function formatSigned(points: number): string {
-  return `${points > 0 ? '+' : ''}${points.toFixed(1)}`;
-}
-
-export function changeCell({ baseline, candidate }: ArmCounts): string {
-  if (baseline.runs === 0 || candidate.runs === 0 || baseline.unscored + candidate.unscored > 0) return '';
-  return formatSigned(100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs));
-}
-
-export function formatDollars(usd: number): string {
-  return `$${usd > 0 && usd < 0.01 ? usd.toFixed(4) : usd.toFixed(2)}`;
-}
-
-export function spendText({ calls, usd, unpriced }: Spend): string {
-  const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
-  return `${pluralize(calls, 'call')}, ${usd === null ? `cost unknown${why}` : formatDollars(usd)}`;
+export function changeCell(arms: ArmCounts): string {
+  const change = passRateChange(arms);
+  return change === null ? '' : formatSignedAscii(change);
 }
 
 /** An id from outside, as the last word of a command that someone will paste into a shell. */
@@ -102,3 +71,5 @@ export function shellQuote(word: string): string {
   const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${stripControls(word).replaceAll("'", `'\\''`)}'`;
   return word.startsWith('-') ? `-- ${safe}` : safe;
 }
+
+export { spendText } from '../../format/numbers.ts'; // MOVED

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import type { AlertView } from '../../api/online/endpoints.ts';
+import type { Tone } from '../../format/status.ts';
 import { formatDay } from '../../format/time.ts';
 import { suitePath } from '../router.ts';
-import { Badge, SUITE_PAGES, type Tone } from './layout.tsx';
+import { Badge, SUITE_PAGES } from './layout.tsx';
 
 const KINDS: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_PAGES, tone: Tone]> = {
   drop: ['dropped', 'online', 'bad'],

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
-import { formatLocalTime, formatRelativeTime, sentenceCase } from '../../format/time.ts';
+import { sentenceCase, type Tone, toneOf } from '../../format/status.ts';
+import { formatLocalTime, formatRelativeTime } from '../../format/time.ts';
 import type { FetchState } from '../api.ts';
 import { suitePath } from '../router.ts';
 
@@ -81,27 +82,6 @@ export function Card({
 
 export const Empty = ({ children }: WithChildren): VNode => <p class="empty">{children}</p>;
 
-export type Tone = 'good' | 'bad' | 'warn' | 'info' | 'plain';
-
-const TONES: Record<string, Tone> = {
-  pass: 'good',
-  accepted: 'good',
-  switched: 'good',
-  win: 'good',
-  fail: 'bad',
-  loss: 'bad',
-  refused: 'bad',
-  rejected: 'bad',
-  rolled_back: 'bad',
-  inconclusive: 'warn',
-  blocked: 'warn',
-  unscored: 'warn',
-  awaiting_approval: 'info',
-  running: 'info',
-};
-
-export const toneOf = (word: string): Tone => TONES[word] ?? 'plain';
-
 /** A verdict, a state or an outcome. */
 export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone }): VNode => (
   <span class={`badge ${tone}`}>{sentenceCase(word)}</span>
@@ -127,7 +107,7 @@ export function ErrorBoundary({ children }: WithChildren): VNode {
 
 export const RelativeTime = ({ at }: { at: string }): VNode => (
   <time dateTime={at} title={formatLocalTime(at)}>
-    {formatRelativeTime(at)}
+    {formatRelativeTime(at, Date.now())}
   </time>
 );
 

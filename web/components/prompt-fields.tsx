@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { StartRequest } from '../../api/rollouts/start.ts';
-import { variablesText } from '../../format/time.ts';
-import { MAIN_PROMPT, type Prompt, promptTitle } from '../../providers/prompts.ts';
+import { variablesText } from '../../format/rollout.ts';
+import { MAIN_PROMPT, type Prompt, promptTitle, variablesOf } from '../../providers/prompts.ts';
 import { Button, Field } from './controls.tsx';
 
 const FIELD = 'prompt:';
@@ -20,7 +20,7 @@ export function PromptInputs({ prompts }: { prompts: Prompt[] }): VNode {
 
 function PromptField({ name, template }: Prompt): VNode {
   const area = useRef<HTMLTextAreaElement>(null);
-  const variables = variablesText(template);
+  const variables = variablesText(variablesOf(template));
   const copy = (): void => {
     if (!area.current) return;
     area.current.value = template;

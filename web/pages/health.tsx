@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { HealthView } from '../../api/suites/status.ts';
 import type { RateEstimate } from '../../evals/review/audit.ts';
-import { formatCount, formatDay, formatPassRate, orDash } from '../../format/time.ts';
+import { formatCount, formatPassRate, orDash } from '../../format/numbers.ts';
+import { formatDate } from '../../format/time.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import { useFetch, withQuery } from '../api.ts';
 import { Alerts, pageForAlert } from '../components/alerts.tsx';
@@ -200,7 +201,7 @@ function Judge({ suite, calibration, audits }: HealthView): VNode {
           label="Blind audits"
           columns={['Blind audit', 'Finding', '>Labelled', '>Agreement', '>Bad answers caught', '>Good answers failed']}
           rows={audits.map(({ day, tasks, done, result }, at) => [
-            at === 0 ? <a href={suitePath(suite, 'audit')}>{formatDay(day, true)}</a> : formatDay(day, true),
+            at === 0 ? <a href={suitePath(suite, 'audit')}>{formatDate(day)}</a> : formatDate(day),
             result ? (
               <Badge word={result.drifted ? 'drifted' : 'no drift'} tone={result.drifted ? 'bad' : 'good'} />
             ) : (

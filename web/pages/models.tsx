@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import type { ModelView } from '../../api/models/endpoints.ts';
-import { formatDay, orDash } from '../../format/time.ts';
+import { endOfLife } from '../../format/models.ts';
+import { orDash } from '../../format/numbers.ts';
+import { formatDate, formatMonth } from '../../format/time.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { pluralize } from '../../util/wording.ts';
 import { useFetch } from '../api.ts';
@@ -9,8 +11,10 @@ import { suitePath } from '../router.ts';
 
 const SOON = { bad: 30, warn: 90 };
 
-export function DaysLeft({ view: { daysLeft, gone } }: { view: ModelView }): VNode {
-  if (gone || (daysLeft !== null && daysLeft <= 0)) return <Badge word={gone ? 'gone' : 'retired'} tone="bad" />;
+export function DaysLeft({ view }: { view: ModelView }): VNode {
+  const { daysLeft } = view;
+  const ended = endOfLife(view);
+  if (ended) return <Badge word={ended} tone="bad" />;
   if (daysLeft === null) return <Badge word="no date" />;
   return (
     <Badge
@@ -37,7 +41,7 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
             place(month) > 14 &&
             place(month) < 82 && (
               <span key={month} style={{ left: `${place(month)}%` }}>
-                {new Date(month).toLocaleDateString('en-GB', { month: 'short', year: 'numeric', timeZone: 'UTC' })}
+                {formatMonth(month)}
               </span>
             ),
         )}
@@ -68,7 +72,7 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
 }
 
 export function ModelsPage(): VNode {
-  const date = (day: string | null): string => orDash(day, (given) => formatDay(given, true));
+  const date = (day: string | null): string => orDash(day, formatDate);
   return (
     <Page title="Models">
       <Loaded data={useFetch<ModelView[]>('/api/models')}>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
-import { sentenceCase } from '../../format/time.ts';
+import { sentenceCase } from '../../format/status.ts';
 import { useFetch } from '../api.ts';
 import { Button } from '../components/controls.tsx';
 import { Badge, Empty, Loaded, Page, RelativeTime, Table } from '../components/layout.tsx';

@@ -5,7 +5,11 @@ import type { RolloutView } from '../../api/rollouts/schemas.ts';
 import type { StartRequest, StartResult } from '../../api/rollouts/start.ts';
 import type { SuiteView } from '../../api/suites/endpoints.ts';
 import type { Forecast } from '../../evals/canary/forecast.ts';
-import { formatCount, formatDollars, formatDuration, formatLatency, orDash, sentenceCase } from '../../format/time.ts';
+import { forecastRows, NO_SHARE_IS_ENOUGH } from '../../format/forecast.ts';
+import { formatChance, formatCount, formatDollars, orDash } from '../../format/numbers.ts';
+import { sentenceCase } from '../../format/status.ts';
+import { formatDuration, formatLatency } from '../../format/time.ts';
+import { DAY_MS } from '../../util/days.ts';
 import { pluralize } from '../../util/wording.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../api.ts';
 import { Button, ConfirmDialog, Field, formValues } from '../components/controls.tsx';
@@ -198,29 +202,23 @@ function ForecastCard({ forecast }: { forecast: Forecast | null }): VNode {
         </Empty>
       </Card>
     );
-  const { perDay, percent, days, categories, passChance, enough } = forecast;
-  const chance = (share: number): string => `${Math.floor(100 * share)}%`;
+  const { perDay, percent, days, passChance, enough } = forecast;
   const isEnough = enough?.percent === percent && enough.days === days;
   const advice = enough
     ? `For a 95% chance, give it ${enough.percent}%${enough.days > days ? ` for ${pluralize(enough.days, 'day')}` : ''}.`
-    : 'No share would be enough at this traffic.';
+    : NO_SHARE_IS_ENOUGH;
   return (
     <Card
       title="Canary forecast"
-      hint={`At ${formatCount(perDay)} conversations a day, with ${percent}% for ${formatDuration(days * 86_400_000)}.`}
+      hint={`At ${formatCount(perDay)} conversations a day, with ${percent}% for ${formatDuration(days * DAY_MS)}.`}
     >
       <Callout tone={isEnough ? 'good' : 'warn'}>
-        A healthy candidate has a {chance(passChance)} chance of passing. {!isEnough && advice}
+        A healthy candidate has a {formatChance(passChance)} chance of passing. {!isEnough && advice}
       </Callout>
       <Table
         label="Canary forecast"
         columns={['Category', '>Conversations', '>Detects a drop of', '>Passes if healthy']}
-        rows={Object.entries(categories).map(([name, own]) => [
-          name,
-          formatCount(own.conversations),
-          orDash(own.detects, (points) => `${points.toFixed(1)} points`),
-          chance(own.passChance),
-        ])}
+        rows={forecastRows(forecast, '–')}
       />
     </Card>
   );

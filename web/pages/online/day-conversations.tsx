@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ConversationListView } from '../../../api/review/endpoints.ts';
-import { formatDay } from '../../../format/time.ts';
+import { formatDate } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
 import { Empty, Loaded } from '../../components/layout.tsx';
 import { suitePath } from '../../router.ts';
 import { ConversationSummaryRow } from '../review/queue.tsx';
-import type { ChartFrame } from './online.tsx';
+import type { ChartFrame } from './chart-frame.ts';
 
 interface BehindProps extends Pick<ChartFrame, 'linkTo'> {
   suite: string;
@@ -30,9 +30,7 @@ export function DayConversations({ suite, day, category, signal, linkTo, onClose
     <dialog ref={dialog} class="drawer" aria-labelledby="behind" onClose={onClose}>
       <div class="stack">
         <div class="spread">
-          <h2 id="behind">
-            {[category ?? 'All categories', signal, formatDay(day, true)].filter(Boolean).join(' · ')}
-          </h2>
+          <h2 id="behind">{[category ?? 'All categories', signal, formatDate(day)].filter(Boolean).join(' · ')}</h2>
           <button type="button" onClick={() => dialog.current?.close()}>
             Close
           </button>

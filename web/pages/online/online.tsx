@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
 import type { OnlineReport } from '../../../api/online/endpoints.ts';
 import type { OnlineDay } from '../../../evals/online/daily-scores.ts';
-import { formatCount, formatDay, formatDollars, orDash } from '../../../format/time.ts';
+import { formatCount, formatDollars, formatRateRange, orDash } from '../../../format/numbers.ts';
+import { NEW_GRADER_LABEL } from '../../../format/online.ts';
+import { formatDay } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
@@ -10,19 +12,14 @@ import { SegmentedControl } from '../../components/controls.tsx';
 import { Card, Empty, Loaded, StatList, SuitePage } from '../../components/layout.tsx';
 import { Plot, type PlotProps } from '../../components/plot.tsx';
 import { navigate, suitePath } from '../../router.ts';
+import type { ChartFrame } from './chart-frame.ts';
 import { DayConversations } from './day-conversations.tsx';
 import { SignalCharts } from './signals.tsx';
 
 const PERIODS: Record<string, string> = { 35: '5 weeks', 91: '13 weeks', 365: 'A year' };
 
-/** What every chart of the page shares. */
-export interface ChartFrame extends Pick<PlotProps, 'x' | 'xText' | 'marks'> {
-  linkTo(this: void, day: string, category?: string, signal?: string): string;
-}
-
 const inPoints = (range: [number, number] | null): [number, number] | null => range && [100 * range[0], 100 * range[1]];
-const rangeText = (range: [number, number] | null): string =>
-  orDash(range, ([low, high]) => `${(100 * low).toFixed(1)} to ${formatPercent(high)}`);
+const rangeText = (range: [number, number] | null): string => orDash(range, (ends) => `${formatRateRange(ends)}%`);
 
 export function OnlinePage({ suite, query }: { suite: string; query: URLSearchParams }): VNode {
   const days = query.get('days') ?? '35';
@@ -166,7 +163,7 @@ function Overall({ report: { overall, days, last }, frame }: { report: OnlineRep
 function judgeMarks(days: OnlineDay[]): NonNullable<PlotProps['marks']> {
   return [...new Set(days.filter(({ breaks }) => breaks).map(({ day }) => day))].map((day) => ({
     x: Date.parse(day),
-    label: 'new judge or rubric',
+    label: NEW_GRADER_LABEL,
   }));
 }
 

@@ -1,21 +1,17 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OnlineReport } from '../../../api/online/endpoints.ts';
-import { formatDay, sentenceCase } from '../../../format/time.ts';
-import { daysBefore } from '../../../util/days.ts';
+import { isInWeekEnding, signalDays, signalTotals } from '../../../format/online.ts';
+import { sentenceCase } from '../../../format/status.ts';
+import { formatDay } from '../../../format/time.ts';
 import { formatPercent } from '../../../util/wording.ts';
 import { SegmentedControl } from '../../components/controls.tsx';
 import { Card, Empty } from '../../components/layout.tsx';
 import { Plot } from '../../components/plot.tsx';
-import type { ChartFrame } from './online.tsx';
+import type { ChartFrame } from './chart-frame.ts';
 
-export function SignalCharts({
-  report: { signals, overall, categories },
-  frame,
-}: {
-  report: OnlineReport;
-  frame: ChartFrame;
-}): VNode {
+export function SignalCharts({ report, frame }: { report: OnlineReport; frame: ChartFrame }): VNode {
+  const { signals, categories } = report;
   const names = [...new Set(signals.map(({ name }) => name))].sort();
   const [chosen, setChosen] = useState('thumbs_down');
   const signal = names.includes(chosen) ? chosen : names[0];
@@ -27,20 +23,15 @@ export function SignalCharts({
     );
 
   const lines = categories.map(({ name: category }) => {
-    const counts = new Map(
-      signals.filter((one) => one.name === signal && one.category === category).map(({ day, count }) => [day, count]),
-    );
-    const days = overall
-      .map(({ day, traffic }) => ({ day, count: counts.get(day) ?? 0, of: traffic[category] ?? 0 }))
-      .filter(({ of }) => of > 0);
-    const points = days.map(({ day, count, of }) => {
-      const week = days.filter((other) => other.day <= day && other.day > daysBefore(day, 7));
-      const share = week.reduce((sum, one) => sum + one.count, 0) / week.reduce((sum, one) => sum + one.of, 0);
+    const days = signalDays(report, category, signal).filter(({ conversations }) => conversations > 0);
+    const points = days.map(({ day, count, conversations }) => {
+      const week = signalTotals(days.filter((other) => isInWeekEnding(other.day, day)));
+      const share = week.count / week.conversations;
       return {
         x: Date.parse(day),
         y: 100 * share,
         href: frame.linkTo(day, category, signal),
-        title: `${formatDay(day)}: ${count} of ${of}. 7 days: ${formatPercent(share)}.`,
+        title: `${formatDay(day)}: ${count} of ${conversations}. 7 days: ${formatPercent(share)}.`,
       };
     });
     return { category, points };

@@ -3,7 +3,8 @@ import { useEffect, useState } from 'preact/hooks';
 import type { RoundView, TaskView } from '../../../api/labels/endpoints.ts';
 import type { PassFailLabel, RoundPurpose } from '../../../evals/review/audit.ts';
 import { captionCalls } from '../../../format/conversation.ts';
-import { formatDay } from '../../../format/time.ts';
+import { LABEL_QUESTION, rubricParagraphs } from '../../../format/review.ts';
+import { formatDate } from '../../../format/time.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
 import { Button } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
@@ -75,13 +76,12 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
     <>
       <div class="stack tight">
         <p class="small">
-          The round of {formatDay(day, true)}: {done} of {tasks} done{split > 0 && `, ${split} split`}. You have
-          labelled {mine}, and have {left} left.
+          The round of {formatDate(day)}: {done} of {tasks} done{split > 0 && `, ${split} split`}. You have labelled{' '}
+          {mine}, and have {left} left.
         </p>
         {round.purpose === 'calibration' && keptUntil && (
           <p class="muted small">
-            Pull the labels into the project by {formatDay(keptUntil, true)}, when their conversations begin to be
-            deleted.
+            Pull the labels into the project by {formatDate(keptUntil)}, when their conversations begin to be deleted.
           </p>
         )}
         <progress aria-label="Your progress" value={mine + left === 0 ? 1 : mine / (mine + left)} />
@@ -92,7 +92,7 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
         <div class="columns">
           <Card
             title={`Conversation ${task.position}`}
-            hint="Does every answer meet the rubric?"
+            hint={LABEL_QUESTION}
             aside={task.mine && <Badge word={`you said ${task.mine}`} />}
           >
             <div class="row">
@@ -111,17 +111,11 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
             <CallList key={task.position} calls={captionCalls(task.calls)} open />
           </Card>
           <Card title={`The rubric of ${task.category}`}>
-            {task.rubric
-              .replace(/^# .*/, '')
-              .split(/\n\s*\n|\n(?=\W*\p{Lu}[\p{Lu}_\d]+\W*:)/u)
-              .map(
-                (paragraph) =>
-                  paragraph.trim() && (
-                    <p key={paragraph} class="small">
-                      {paragraph}
-                    </p>
-                  ),
-              )}
+            {rubricParagraphs(task.rubric).map((paragraph) => (
+              <p key={paragraph} class="small">
+                {paragraph}
+              </p>
+            ))}
           </Card>
         </div>
       ) : (

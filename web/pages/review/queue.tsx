@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ConversationListView } from '../../../api/review/endpoints.ts';
+import { humanize } from '../../../format/status.ts';
 import { pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';
 import { SegmentedControl } from '../../components/controls.tsx';
@@ -21,9 +22,7 @@ export function ConversationSummaryRow({
       </span>
       <span class="row middle small">
         {urgent ? <Badge word="urgent" tone="bad" /> : outcome && <Badge word={outcome} />}
-        <span class="muted">
-          {[category, ...signals.map((name) => name.replaceAll('_', ' '))].filter(Boolean).join(' · ')}
-        </span>
+        <span class="muted">{[category, ...signals.map(humanize)].filter(Boolean).join(' · ')}</span>
       </span>
     </>
   );

@@ -2,8 +2,9 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ConfirmDraftRequest, ConversationView } from '../../../api/review/endpoints.ts';
 import { captionCalls, defaultDraftIndex, draftTitle } from '../../../format/conversation.ts';
+import { confirmedCaseText, existingCaseText, overlapText } from '../../../format/review.ts';
+import { humanize } from '../../../format/status.ts';
 import { formatLocalTime } from '../../../format/time.ts';
-import { formatPercent } from '../../../util/wording.ts';
 import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
 import { Button, ConfirmDialog, Field } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
@@ -24,9 +25,7 @@ export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNod
   const [drafting, setDrafting] = useState(false);
   const { error, run } = useAsyncAction();
   const view = data.value;
-  const refusal =
-    usePermissionRefusal('review', 'review') ??
-    (view?.review?.case ? `${view.review.by} made it the case ${view.review.case}.` : undefined);
+  const refusal = usePermissionRefusal('review', 'review') ?? existingCaseText(view?.review);
   const noTurn = view?.drafts.length === 0 ? 'It has no answered turn.' : undefined;
   const dismiss = (): void =>
     run(() => fetchJson('/api/review/dismiss', { suite, conversation: id }).then(() => onReviewed('Dismissed.')));
@@ -38,9 +37,7 @@ export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNod
         {({ category, at, model, calls, grade, signals }) => (
           <Card
             title={category ?? 'No category'}
-            hint={[formatLocalTime(at), model, ...signals.map((name) => name.replaceAll('_', ' '))]
-              .filter(Boolean)
-              .join(' · ')}
+            hint={[formatLocalTime(at), model, ...signals.map(humanize)].filter(Boolean).join(' · ')}
             aside={grade && <Badge word={grade.outcome} />}
           >
             {error && <Callout tone="bad">{error}</Callout>}
@@ -96,7 +93,7 @@ function Drafting({
       text,
       edits,
     } satisfies ConfirmDraftRequest);
-    onReviewed(`It is the case ${confirmed.case.id}. "changeover review pull" writes it into the project.`);
+    onReviewed(confirmedCaseText(confirmed.case.id));
   };
   return (
     <ConfirmDialog title="Make it a golden case?" verb="Confirm the text" onConfirm={confirm} onClose={onClose}>
@@ -123,7 +120,7 @@ function Drafting({
           <ul>
             {duplicates.slice(0, 3).map((near) => (
               <li key={near.id}>
-                Near {near.id}, with {formatPercent(near.likeness, 0)} of its words
+                Near {near.id}, with {overlapText(near.likeness)}
                 {near.question && (
                   <>
                     : <q dir="auto">{near.question}</q>

@@ -4,16 +4,16 @@ import type { FailureView, TimeseriesView } from '../../../api/rollouts/evidence
 import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
 import type { CanaryGate } from '../../../evals/gates/canary.ts';
 import type { RunCounts } from '../../../evals/gates/gate.ts';
-import { accountRows, type CanarySummaryInput, comparisonRows, costBasis } from '../../../format/canary.ts';
-import { captionCalls } from '../../../format/conversation.ts';
 import {
-  formatDollars,
-  formatLatency,
-  formatLocalTime,
-  formatPassRate,
-  formatSigned,
-  orDash,
-} from '../../../format/time.ts';
+  accountRows,
+  type CanarySummaryInput,
+  comparisonRows,
+  costBasis,
+  costIncreaseOf,
+} from '../../../format/canary.ts';
+import { captionCalls } from '../../../format/conversation.ts';
+import { formatDollars, formatPassRate, formatPoints, formatSigned, orDash } from '../../../format/numbers.ts';
+import { formatAxisTime, formatLatency } from '../../../format/time.ts';
 import { useFetch } from '../../api.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
@@ -21,8 +21,7 @@ import { Badge, Card, Empty, Loaded, StatList, Table } from '../../components/la
 import { ReasonList } from '../../components/messages.tsx';
 import { Plot } from '../../components/plot.tsx';
 import { suitePath } from '../../router.ts';
-import type { StepProps } from './rollout.tsx';
-import { PassRate } from './suite.tsx';
+import { PassRate, type StepProps } from './step-parts.tsx';
 
 const LIVE_MS = 5000;
 const KINDS = { fail: 'Answers', error: 'Errors', abandoned: 'Left', unseen: 'Unseen' };
@@ -66,7 +65,7 @@ export function CanaryStep({
       ...[own.baseline, own.candidate].map((counts) =>
         isJudged(name) ? <PassRate counts={counts} /> : `${counts.runs} seen`,
       ),
-      orDash(own.largestDrop, (drop) => (drop > 0 ? `${drop.toFixed(1)} points` : 'none')),
+      orDash(own.largestDrop, (drop) => (drop > 0 ? formatPoints(drop) : 'none')),
       both(({ costUsd }) => orDash(costUsd?.mean, formatDollars)),
       both(({ latencyMs }) => orDash(latencyMs?.mean, formatLatency)),
       both(({ signals }, { runs }) => formatPassRate({ passed: signals.thumbs_down ?? 0, runs })),
@@ -89,7 +88,6 @@ export function CanaryStep({
               -2 * rule_out.final,
               ...Object.values(courses).flatMap((points) => points.at(-1)?.band ?? []),
             ];
-            const brief = x[1] - x[0] < 3_600_000;
             return (
               <div class="multiples">
                 {Object.entries(courses)
@@ -109,11 +107,7 @@ export function CanaryStep({
                           title: `${formatSigned(difference)} points (${band.map(formatSigned).join(' to ')}) after ${candidate.runs} conversations`,
                         }))}
                         x={x}
-                        xText={(time) =>
-                          brief
-                            ? new Date(time).toLocaleTimeString('en-GB')
-                            : formatLocalTime(new Date(time).toISOString()).replace(/ \d{4}/, '')
-                        }
+                        xText={(time) => formatAxisTime(time, x[1] - x[0])}
                         yText={(y) => formatSigned(y).replace('.0', '')}
                         covers={covers}
                         bounds={[-100, 100]}
@@ -149,7 +143,7 @@ export function CanaryStep({
             ['Share of conversations', `${rollout.percent}%`],
             [
               gate.cost?.of === 'tokens' ? 'Tokens' : 'Cost',
-              orDash(gate.cost?.increase ?? gate.costIncrease, (increase) => `${formatSigned(increase)}%`),
+              orDash(costIncreaseOf(gate), (increase) => `${formatSigned(increase)}%`),
               `The limit is +${max_cost_increase}%`,
             ],
           ]}

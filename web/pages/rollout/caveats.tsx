@@ -1,14 +1,15 @@
 import type { VNode } from 'preact';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
-import { distinctNotes } from '../../../format/gate.ts';
-import { type CoverageSection, shadowCoverageSections } from '../../../format/shadow.ts';
+import { distinctNotes, type ReportSection } from '../../../format/gate.ts';
+import { START_WARNINGS_TITLE } from '../../../format/rollout.ts';
+import { shadowCoverageSections } from '../../../format/shadow.ts';
 import { Callout } from '../../components/layout.tsx';
 
 export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
   return warnings.length === 0 ? null : (
     <Callout tone="warn">
-      <Sections sections={[{ title: 'Warnings at the start', lines: warnings }]} />
+      <Sections sections={[{ title: START_WARNINGS_TITLE, lines: warnings }]} />
     </Callout>
   );
 }
@@ -27,7 +28,7 @@ export function Caveats({ gate, warnings }: { gate: Gate; warnings: string[] }):
   );
 }
 
-function Sections({ sections }: { sections: CoverageSection[] }): VNode {
+function Sections({ sections }: { sections: ReportSection[] }): VNode {
   return (
     <dl class="caveats">
       {sections.map(({ title, lines }) => (

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
-import { variablesText } from '../../../format/time.ts';
+import { variablesText } from '../../../format/rollout.ts';
 import { withoutKey } from '../../../providers/keys.ts';
-import { promptsOf, promptTitle, templateOf } from '../../../providers/prompts.ts';
+import { promptsOf, promptTitle, templateOf, variablesOf } from '../../../providers/prompts.ts';
 import type { Arm } from '../../../traffic/route.ts';
 import { formatList } from '../../../util/wording.ts';
 import { ReleasePanel } from '../../components/messages.tsx';
@@ -53,7 +53,7 @@ export function ReleaseDiff({ rollout: { releases } }: { rollout: RolloutReport 
 /** The lines that the `other` version lacks are marked. */
 function Version({ title, text, other, isPrompt }: Omit<Part, Arm> & { text?: string; other?: string }): VNode {
   const shared = new Set(other?.split('\n'));
-  const variables = isPrompt && variablesText(text ?? '');
+  const variables = isPrompt && variablesText(variablesOf(text ?? ''));
   return (
     <ReleasePanel title={title} model="">
       <div class="message tool">

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DecisionView, RolloutReport } from '../../../api/rollouts/schemas.ts';
+import { decisionAnswer } from '../../../format/rollout.ts';
 import type { DecisionKind, Step } from '../../../rollout/state.ts';
 import { fetchJson } from '../../api.ts';
 import { Button, ConfirmDialog, Field } from '../../components/controls.tsx';
@@ -59,7 +60,7 @@ export function DecisionButtons({
     const decision = await fetchJson<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
       onDecided,
     );
-    setAnswer(decision.answer ?? 'It is stored, and a worker will act on it as soon as one is running.');
+    setAnswer(decisionAnswer(decision));
   };
 
   return (

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { PairSide, PairView } from '../../../api/rollouts/shadow-pairs.ts';
-import { SKIPS, type SkipReason } from '../../../evals/shadow/skips.ts';
 import { CALL_HEADINGS, type CaptionedCall, captionCalls } from '../../../format/conversation.ts';
-import { sentenceCase } from '../../../format/time.ts';
+import { skipText } from '../../../format/skips.ts';
+import { capitalize } from '../../../format/status.ts';
 import type { Message } from '../../../providers/message.ts';
 import type { CallKind } from '../../../traffic/transcript.ts';
 import { CallList } from '../../components/conversation.tsx';
@@ -60,9 +60,9 @@ function Turn({ rollout, turn, earlier }: TurnProps): VNode {
           <ReleasePanel title="Candidate" model={rollout.candidate}>
             <CallList calls={byAgent(candidate ?? [], sides.candidate)} />
             {skipped ? (
-              <p class="muted small">Not compared: it is one of the turns {reasonFor(skipped)}</p>
+              <p class="muted small">Not compared: it is one of the turns {skipText(skipped)}</p>
             ) : (
-              stopped && <p class="muted small">Compared up to this step, {reasonFor(stopped)}</p>
+              stopped && <p class="muted small">Compared up to this step, {skipText(stopped)}</p>
             )}
           </ReleasePanel>
         </div>
@@ -74,18 +74,13 @@ function Turn({ rollout, turn, earlier }: TurnProps): VNode {
         <ReasonList
           reasons={(comparison?.reasons ?? []).map((reason, order) =>
             comparison?.consistent === undefined
-              ? sentenceCase(reason)
+              ? capitalize(reason)
               : `With the ${order === 0 ? 'baseline' : 'candidate'} as A: ${reason}`,
           )}
         />
       </div>
     </>
   );
-}
-
-function reasonFor(skip: SkipReason): string {
-  const { why, remedy = '' } = SKIPS[skip];
-  return `${why}. ${remedy}`;
 }
 
 /** An answer, split where another agent took over. */

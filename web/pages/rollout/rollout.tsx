@@ -3,39 +3,24 @@ import { useState } from 'preact/hooks';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { Gate } from '../../../evals/gates/gate.ts';
 import type { SwitchGate } from '../../../evals/gates/switch.ts';
-import { formatCount, formatDay, formatDollars, formatLocalTime, orDash, sentenceCase } from '../../../format/time.ts';
+import { toneOf } from '../../../format/status.ts';
+import { formatDate } from '../../../format/time.ts';
 import { remedyText, unblockAdvice } from '../../../rollout/remedies.ts';
 import type { Step } from '../../../rollout/state.ts';
 import { useFetch, withQuery } from '../../api.ts';
-import {
-  Badge,
-  Callout,
-  Card,
-  Empty,
-  ErrorBoundary,
-  Loaded,
-  Page,
-  RelativeTime,
-  Table,
-  toneOf,
-} from '../../components/layout.tsx';
+import { Badge, Callout, Card, Empty, ErrorBoundary, Loaded, Page, RelativeTime } from '../../components/layout.tsx';
 import { rolloutPath, suitePath } from '../../router.ts';
 import { CanaryStep } from './canary.tsx';
 import { Caveats, Warnings } from './caveats.tsx';
 import { ReleaseDiff } from './changes.tsx';
 import { DecisionButtons } from './decisions.tsx';
+import { RolloutHistory } from './history.tsx';
 import { ShadowStep } from './shadow.tsx';
+import type { StepProps } from './step-parts.tsx';
 import { SuiteStep } from './suite.tsx';
-import { STEPS, StepTimeline } from './timeline.tsx';
+import { StepTimeline } from './timeline.tsx';
 
 const LIVE_MS = 1500;
-
-export interface StepProps<G> {
-  rollout: RolloutReport;
-  gate: G;
-  /** The rollout's address in the API. */
-  path: string;
-}
 
 /** A canary goes on while people decide, and what they decide on is its verdict, not what has come since. */
 function gateOf({ gates, progress, step, state }: RolloutReport, shown: Step): Gate | undefined {
@@ -104,7 +89,7 @@ export function RolloutPage({ id }: { id: string }): VNode {
       <ErrorBoundary key={`${shown} ${rollout.gates[shown]?.evidence}`}>
         <Evidence rollout={rollout} step={shown} path={path} />
       </ErrorBoundary>
-      <History rollout={rollout} />
+      <RolloutHistory rollout={rollout} />
     </Page>
   );
 }
@@ -159,58 +144,9 @@ function SwitchStep({ rollout: { baseline }, gate }: StepProps<SwitchGate>): VNo
     >
       <p>
         {gate.canRollBack
-          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${formatDay(gate.rollBackUntil, true)}` : ''}.`
+          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${formatDate(gate.rollBackUntil)}` : ''}.`
           : `${baseline} did not answer, so there is no way back.`}
       </p>
     </Card>
-  );
-}
-
-function History({ rollout: { decisions, evidence, spend } }: { rollout: RolloutReport }): VNode {
-  const events = [
-    ...evidence.map(({ at, step, verdict, evidence: id }) => ({
-      at,
-      cells: [`The ${step} gate`, <Badge word={verdict} />, <code>{id}</code>],
-    })),
-    ...decisions.map(({ at, by, kind, step, outcome, reason, answer }) => ({
-      at,
-      cells: [
-        `${by}: ${kind}${step ? ` the ${step}` : ''}`,
-        <Badge word={outcome} />,
-        <p class="prose">
-          {reason && <q dir="auto">{reason}</q>} <span class="muted">{answer}</span>
-        </p>,
-      ],
-    })),
-  ].sort((a, b) => b.at.localeCompare(a.at));
-  return (
-    <div class="columns">
-      <Card title="Decisions so far">
-        {events.length > 0 ? (
-          <Table
-            label="Decisions"
-            columns={['When', 'What', 'Outcome', 'Detail']}
-            rows={events.map(({ at, cells }) => [formatLocalTime(at), ...cells])}
-          />
-        ) : (
-          <Empty>There has been no verdict or decision yet.</Empty>
-        )}
-      </Card>
-      <Card title="Spent on this rollout">
-        {spend.length > 0 ? (
-          <Table
-            label="Spend"
-            columns={['Step', '>Calls', '>Cost']}
-            rows={STEPS.flatMap((step) => spend.filter((one) => one.step === step)).map(({ step, calls, usd }) => [
-              sentenceCase(step),
-              formatCount(calls),
-              orDash(usd, formatDollars),
-            ])}
-          />
-        ) : (
-          <Empty>Nothing yet.</Empty>
-        )}
-      </Card>
-    </div>
   );
 }

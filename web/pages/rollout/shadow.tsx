@@ -3,23 +3,24 @@ import { useState } from 'preact/hooks';
 import type { PairView } from '../../../api/rollouts/shadow-pairs.ts';
 import type { ShadowGate } from '../../../evals/gates/shadow.ts';
 import type { ShadowFigures } from '../../../evals/shadow/figures.ts';
-import { formatCount, formatDollars, formatLatency, orDash } from '../../../format/time.ts';
+import { formatCount, formatDollars, orDash } from '../../../format/numbers.ts';
+import { pairTotals, shadowCostLabel } from '../../../format/shadow.ts';
+import { formatLatency } from '../../../format/time.ts';
 import { formatPercent } from '../../../util/wording.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { ShadowPair } from './pair.tsx';
-import type { StepProps } from './rollout.tsx';
-import { comparisonStat } from './suite.tsx';
+import { comparisonStat, type StepProps } from './step-parts.tsx';
 
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
   const categories = Object.entries(gate.categories);
-  const sum = (of: 'wins' | 'ties' | 'losses'): number => categories.reduce((all, [, own]) => all + own[of], 0);
+  const totals = pairTotals(Object.values(gate.categories));
   const choices = [
     { outcome: 'writes', label: 'Writes', count: gate.divergences + gate.omittedWrites },
-    { outcome: 'loss', label: 'Worse', count: sum('losses') },
+    { outcome: 'loss', label: 'Worse', count: totals.losses },
     ...(gate.sideCalls ? [{ outcome: 'side_loss', label: 'Worse side calls', count: gate.sideCalls.losses }] : []),
-    { outcome: 'win', label: 'Better', count: sum('wins') },
-    { outcome: 'tie', label: 'Tied', count: sum('ties') },
+    { outcome: 'win', label: 'Better', count: totals.wins },
+    { outcome: 'tie', label: 'Tied', count: totals.ties },
   ];
   const [outcome, setOutcome] = useState(choices.find(({ count }) => count > 0)?.outcome ?? 'tie');
 
@@ -76,12 +77,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
       <Card title="Cost and latency of the candidate">
         <StatList
           items={[
-            comparisonStat(
-              `Cost of a conversation${gate.costEstimated ? ', in part estimated' : ''}`,
-              gate.costUsd.baseline,
-              gate.costUsd.candidate,
-              formatDollars,
-            ),
+            comparisonStat(shadowCostLabel(gate), gate.costUsd.baseline, gate.costUsd.candidate, formatDollars),
             comparisonStat('Latency of a turn', gate.latencyMs.baseline, gate.latencyMs.candidate, formatLatency),
             comparisonStat('Characters in an answer', gate.length.baseline, gate.length.candidate, formatCount),
             [

@@ -5,39 +5,17 @@ import type { RunCounts } from '../../../evals/gates/gate.ts';
 import type { FreshRunConfirmation } from '../../../evals/suite/confirmation.ts';
 import type { Flips } from '../../../evals/suite/flips.ts';
 import type { SuiteReport } from '../../../evals/suite/report.ts';
-import { flakyNames } from '../../../format/suite.ts';
-import { formatDollars, formatLatency, formatPassRate, formatSigned, orDash } from '../../../format/time.ts';
+import { formatDollars, formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
+import { flakyNames, passRateChange } from '../../../format/suite.ts';
+import { formatLatency } from '../../../format/time.ts';
 import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { MessageList, ReasonList, ReleasePanel } from '../../components/messages.tsx';
 import { ticksFor } from '../../components/plot.tsx';
-import type { StepProps } from './rollout.tsx';
+import { comparisonStat, PassRate, type StepProps } from './step-parts.tsx';
 
 const points = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);
-
-export function PassRate({ counts }: { counts: RunCounts }): VNode {
-  const { passed, runs, unscored } = counts;
-  return (
-    <>
-      {unscored > 0 ? `${unscored} unscored` : formatPassRate(counts)}
-      <small>
-        {passed} of {runs}
-      </small>
-    </>
-  );
-}
-
-/** Before and after, for a figure where less is better. */
-export function comparisonStat(
-  label: string,
-  baseline: number | null | undefined,
-  candidate: number | null | undefined,
-  show: (value: number) => string,
-): [string, string, string] {
-  const change = baseline && candidate != null ? ` (${formatSigned(100 * (candidate / baseline - 1))}%)` : '';
-  return [label, orDash(candidate, show), `Baseline ${orDash(baseline, show)}${change}`];
-}
 
 const OUTCOMES: Record<FreshRunConfirmation['outcome'], string> = {
   break: 'A break',
@@ -67,8 +45,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
     return {
       ...own,
       name,
-      // A rate over runs that have no grade would read as a score.
-      scored: [own.baseline, own.candidate].every(({ runs, unscored }) => runs > 0 && unscored === 0),
+      scored: passRateChange(own) !== null,
       was,
       is,
       floor: own.mustPass ? must_pass[name] : undefined,
@@ -117,7 +94,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
     <PassRate counts={own.baseline} />,
     <PassRate counts={own.candidate} />,
     <>
-      {scored ? formatSigned(is - was) : '–'}
+      {orDash(passRateChange(own), formatSigned)}
       <small>{scored && interval?.map(formatSigned).join(' to ')}</small>
     </>,
     <FreshRuns confirmation={confirmation} />,

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
-import { formatCount, sentenceCase } from '../../../format/time.ts';
+import { formatCount } from '../../../format/numbers.ts';
+import { STEP_ORDER } from '../../../format/rollout.ts';
+import { sentenceCase, toneOf } from '../../../format/status.ts';
 import type { Step } from '../../../rollout/state.ts';
 import { formatList } from '../../../util/wording.ts';
-import { Badge, RelativeTime, toneOf } from '../../components/layout.tsx';
-
-export const STEPS: Step[] = ['suite', 'shadow', 'canary', 'switch'];
+import { Badge, RelativeTime } from '../../components/layout.tsx';
 
 type Standing = [word: string, detail: VNode | string];
 
@@ -26,7 +26,7 @@ function standingOf(rollout: RolloutReport, step: Step): Standing {
   const { gates, decisions, state, ended, emergency } = rollout;
   const current = step === rollout.step;
   if (emergency && gathers(step)) return ['skipped', 'An emergency'];
-  if (STEPS.indexOf(step) > STEPS.indexOf(rollout.step)) return [ended ? 'not reached' : 'to come', ''];
+  if (STEP_ORDER.indexOf(step) > STEP_ORDER.indexOf(rollout.step)) return [ended ? 'not reached' : 'to come', ''];
   if (current && state === 'running') return running(rollout);
 
   const gate = gates[step];
@@ -62,7 +62,7 @@ export function StepTimeline({
 }): VNode {
   return (
     <ol class="steps" aria-label="Steps">
-      {STEPS.map((step, at) => {
+      {STEP_ORDER.map((step, at) => {
         const [word, detail] = standingOf(rollout, step);
         return (
           <li key={step} class={toneOf(word)} aria-current={step === rollout.step ? 'step' : undefined}>

@@ -1,0 +1,56 @@
+import type { RunCounts } from '../evals/gates/gate.ts';
+import type { Spend } from '../evals/suite/spending.ts';
+import { pluralize } from '../util/wording.ts';
+
+/** Formats a value, or gives a dash if it is unknown. */
+export function orDash<T>(value: T | null | undefined, format: (value: T) => string): string {
+  return value == null ? '–' : format(value);
+}
+
+export function formatCount(count: number): string {
+  return Math.round(count).toLocaleString('en');
+}
+
+/** Multiplies before it divides, because a share held in a float can round the wrong way, as 23 of 80 does. */
+export function formatPassRate({ passed, runs }: Pick<RunCounts, 'passed' | 'runs'>): string {
+  return runs === 0 ? '–' : `${((100 * passed) / runs).toFixed(1)}%`;
+}
+
+/** Rounds down, so that a 94.9% chance never reads as the 95% that a forecast aims for. */
+export function formatChance(probability: number): string {
+  return `${Math.floor(100 * probability)}%`;
+}
+
+/** Formats a range of shares between 0 and 1 in percent, as in "91.2 to 97.0". The caller adds any percent sign. */
+export function formatRateRange([low, high]: readonly [number, number]): string {
+  return `${(100 * low).toFixed(1)} to ${(100 * high).toFixed(1)}`;
+}
+
+export function formatPoints(points: number): string {
+  return `${points.toFixed(1)} points`;
+}
+
+function withSign(value: number, minus: string): string {
+  const size = Math.abs(value).toFixed(1);
+  return size === '0.0' ? size : `${value > 0 ? '+' : minus}${size}`;
+}
+
+/** Formats a change to one decimal, with a typographic minus sign. A change that rounds to zero has no sign. */
+export function formatSigned(change: number): string {
+  return withSign(change, '−');
+}
+
+/** Like `formatSigned`, but with a hyphen, for terminals and logs. */
+export function formatSignedAscii(change: number): string {
+  return withSign(change, '-');
+}
+
+/** An amount under a cent keeps two significant digits, so that it does not read as free. */
+export function formatDollars(usd: number): string {
+  return `$${usd > 0 && usd < 0.01 ? usd.toPrecision(2) : usd.toFixed(2)}`;
+}
+
+export function spendText({ calls, usd, unpriced }: Spend): string {
+  const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
+  return `${pluralize(calls, 'call')}, ${usd === null ? `cost unknown${why}` : formatDollars(usd)}`;
+}

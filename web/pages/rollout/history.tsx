@@ -1,0 +1,56 @@
+import type { VNode } from 'preact';
+import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import { formatCount, formatDollars, orDash } from '../../../format/numbers.ts';
+import { inStepOrder } from '../../../format/rollout.ts';
+import { sentenceCase } from '../../../format/status.ts';
+import { formatLocalTime } from '../../../format/time.ts';
+import { Badge, Card, Empty, Table } from '../../components/layout.tsx';
+
+export function RolloutHistory({ rollout: { decisions, evidence, spend } }: { rollout: RolloutReport }): VNode {
+  const events = [
+    ...evidence.map(({ at, step, verdict, evidence: id }) => ({
+      at,
+      cells: [`The ${step} gate`, <Badge word={verdict} />, <code>{id}</code>],
+    })),
+    ...decisions.map(({ at, by, kind, step, outcome, reason, answer }) => ({
+      at,
+      cells: [
+        `${by}: ${kind}${step ? ` the ${step}` : ''}`,
+        <Badge word={outcome} />,
+        <p class="prose">
+          {reason && <q dir="auto">{reason}</q>} <span class="muted">{answer}</span>
+        </p>,
+      ],
+    })),
+  ].sort((a, b) => b.at.localeCompare(a.at));
+  return (
+    <div class="columns">
+      <Card title="Decisions so far">
+        {events.length > 0 ? (
+          <Table
+            label="Decisions"
+            columns={['When', 'What', 'Outcome', 'Detail']}
+            rows={events.map(({ at, cells }) => [formatLocalTime(at), ...cells])}
+          />
+        ) : (
+          <Empty>There has been no verdict or decision yet.</Empty>
+        )}
+      </Card>
+      <Card title="Spent on this rollout">
+        {spend.length > 0 ? (
+          <Table
+            label="Spend"
+            columns={['Step', '>Calls', '>Cost']}
+            rows={inStepOrder(spend).map(({ step, calls, usd }) => [
+              sentenceCase(step),
+              formatCount(calls),
+              orDash(usd, formatDollars),
+            ])}
+          />
+        ) : (
+          <Empty>Nothing yet.</Empty>
+        )}
+      </Card>
+    </div>
+  );
+}

@@ -1,0 +1,35 @@
+import type { VNode } from 'preact';
+import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { RunCounts } from '../../../evals/gates/gate.ts';
+import { formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
+
+/** The props of a component that shows one step's evidence. */
+export interface StepProps<StepGate> {
+  rollout: RolloutReport;
+  gate: StepGate;
+  /** The rollout's path in the API. */
+  path: string;
+}
+
+export function PassRate({ counts }: { counts: RunCounts }): VNode {
+  const { passed, runs, unscored } = counts;
+  return (
+    <>
+      {unscored > 0 ? `${unscored} unscored` : formatPassRate(counts)}
+      <small>
+        {passed} of {runs}
+      </small>
+    </>
+  );
+}
+
+/** Before and after, for a figure where less is better. */
+export function comparisonStat(
+  label: string,
+  baseline: number | null | undefined,
+  candidate: number | null | undefined,
+  show: (value: number) => string,
+): [string, string, string] {
+  const change = baseline && candidate != null ? ` (${formatSigned(100 * (candidate / baseline - 1))}%)` : '';
+  return [label, orDash(candidate, show), `Baseline ${orDash(baseline, show)}${change}`];
+}
