@@ -11,11 +11,14 @@ import { decide, reaches, type Server, UNCALIBRATED, withServer } from './server
 import { BASELINE, CANDIDATE, CATEGORIES } from './workload.ts';
 
 const [SUITES, ROLLOUTS, CONVERSATIONS, DAYS] = [50, 200, 1_000_000, 35];
-/** For each of the suites that roll out together: cases, and conversations in the shadow and in each arm. */
+/** Each suite gets this many cases, shadow conversations and conversations in each arm, over these categories. */
 const [EACH, ITS_CATEGORIES] = [60, CATEGORIES.slice(0, 2)];
 const [ROUNDS, BOUND_MS, POLL_MS] = [5, 300, 1000];
 
-/** Many suites roll out at once on one worker. Then what people wait for is timed, on a server with a long history. */
+/**
+ * Rolls out many suites at once on one worker. Then times the commands that people wait for, on a server with a long
+ * history.
+ */
 export async function bounds(): Promise<string[]> {
   const provider = await benchProvider({ reply });
   return withServer(process.execPath, async (server) => {

@@ -13,13 +13,13 @@ import type { Random } from '../examples/simulator/random.ts';
 import type { Arm } from '../traffic/route.ts';
 import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
-// Whole canaries under the default rules, looked at every hour by the product's own gates.
+// Simulates whole canaries under the default rules, with a look every hour by the product's own gates.
 
 export interface Scenario extends Partial<CanarySize> {
   perDay?: number;
-  /** Every category's pass rate, in place of its own. */
+  /** Replaces every category's own pass rate. */
   rate?: number;
-  /** In points, and the hour after which they begin. */
+  /** The candidate's drop in each category, in points. The drops begin after hour `from`. */
   drops?: Record<string, number>;
   from?: number;
   /** Traffic and quality rise and fall by the hour and by the day, in both arms alike. */
@@ -29,14 +29,14 @@ export interface Scenario extends Partial<CanarySize> {
 }
 
 export interface Ended {
-  /** Of the canary, and if that passed, of the switch. */
+  /** The canary's verdict, or the switch's if the canary passed. */
   verdict: Verdict;
   hour: number;
   passedAt?: number;
   judged: number;
 }
 
-/** How often each thing happens to a conversation in both arms, so that every test has something to be wrong about. */
+/** How often each event happens to a conversation, in both arms, so that every test has a chance of a false alarm. */
 const USUAL = { error: 0.005, abandoned: 0.02, late: 0.003, media: 0.03, tooLong: 0.01, goesOn: 0.6 };
 
 function observe(random: Random, look: number, arm: Arm, category: string, failRate: number): Observation {
@@ -87,7 +87,9 @@ function anHour(scenario: Scenario, hour: number, mood: number, random: Random):
   });
 }
 
-/** The product counts all its observations afresh at each look, which thousands of canaries have no time for. */
+/**
+ * Adds one hour's counts. The product recounts everything at each look, which is too slow for thousands of canaries.
+ */
 function append(looks: CanaryData, more: CanaryData): void {
   const extend = (series: Series, added: Series | undefined): void => {
     for (const [name, own] of added ?? []) series.set(name, [...(series.get(name) ?? []), ...own]);
@@ -106,7 +108,7 @@ function append(looks: CanaryData, more: CanaryData): void {
   }
 }
 
-/** From the canary's start until it is stopped or blocked, or the switch's gate has been read. */
+/** Runs from the canary's start until it is stopped or blocked, or until the switch's gate gives its verdict. */
 export function simulateCanary(scenario: Scenario, random: Random): Ended {
   const { days = 7, waitHours = 0 } = scenario;
   const usual = Array.from({ length: 24 }, (_, hour) => anHour({}, hour, 1, random)).flat();
@@ -138,7 +140,7 @@ function lastChecks(looks: CanaryData, observations: Observation[]): Verdict {
   return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibration: [], ...silent }).verdict;
 }
 
-/** What the forecast advises at some traffic, knowing only the mix of categories. */
+/** The canary size that the forecast advises for this much traffic, knowing only the mix of categories. */
 export function advised(perDay: number): CanarySize | null {
   const weights = new Map(Object.entries(TRAFFIC).map(([name, [share]]) => [name, share]));
   return forecastCanary(config, { perDay, weights, passRates: new Map() }, { percent: 5, days: 7 }).enough;

@@ -32,7 +32,7 @@ interface Tour {
   time: (feature: string, size: Size, work: () => Promise<unknown>) => Promise<void>;
 }
 
-/** Each feature through the interface that users call, at its usual size and at ten times that. */
+/** Times each feature through the interface that users call, at its usual size and at ten times that. */
 export async function features(): Promise<string[]> {
   const rows = new Map<string, { size: Size; seconds: number[] }>();
   const time: Tour['time'] = async (feature, size, work) => {
@@ -41,7 +41,7 @@ export async function features(): Promise<string[]> {
   };
   const { url, close } = await benchProvider({ reply });
   try {
-    // A stack for each scale, so that neither is warmed or burdened by the other.
+    // Each scale gets its own stack, so that neither warms up or slows down the other.
     for (const scale of [1, 10]) {
       const sizes = Object.fromEntries(
         Object.entries(USUAL).map(([name, size]) => [name, scale * size]),

@@ -15,9 +15,12 @@ import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
 const PER_SECOND = 200;
-/** In seconds. The engine goes on compiling for a while at any new pace, and a gateway runs for days. */
+/** In seconds. V8 keeps compiling for a while at any new request rate, and a real gateway runs for days. */
 const PACED = { warmUp: 25, measured: 25 };
-/** What a gateway may hold before it is stored. Large requests can be forwarded for longer than they can be stored. */
+/**
+ * The most that one round sends. Large requests are forwarded faster than they are stored, and a gateway's backlog is
+ * bounded.
+ */
 const MOST_BYTES = 200e6;
 const STREAMS = 1000;
 
@@ -53,7 +56,7 @@ export function gateway(): Promise<string[]> {
   });
 }
 
-/** On a stack of its own, so that nothing is left over from a test of throughput. */
+/** Runs on its own stack, so that nothing is left over from a throughput test. */
 export function gatewayLatency(): Promise<string[]> {
   return withEntrants(async ([direct, portkey, bare, ours]) => {
     const waits = [
@@ -98,7 +101,7 @@ async function forwarder(stage: Stage, url: string): Promise<Entrant> {
 }
 
 export async function changeover({ db, folder, start }: Stage, url: string): Promise<Entrant> {
-  // Applying never moves traffic, so the route of an earlier provider has to go first.
+  // Applying a suite never moves traffic, so the route to an earlier provider must be deleted first.
   await db.deleteFrom('route').execute();
   const config = { suite: 'bench', assistant_model: BASELINE, categories: ['all'] };
   const suite = Suite.parse({
@@ -137,7 +140,8 @@ function loadOf({ url, headers }: Entrant, { bytes, stream = false, turns = 1 }:
   return {
     url,
     shot(n) {
-      // A conversation's requests are far apart, as a person's are, so each is added to what is stored.
+      // A conversation's requests are far apart, as a person's are, so each one is added to a conversation that is
+      // already stored.
       const [conversation, turn] = [(n % 1000) + 1000 * Math.floor(n / 1000 / turns), Math.floor(n / 1000) % turns];
       return {
         headers: { ...headers, 'content-type': 'application/json', 'x-conversation-id': `chat-${conversation}` },
@@ -173,7 +177,9 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
   ]);
 }
 
-/** To the last byte, beside the same requests with no gateway. The pace is never broken, as it is not in a busy app. */
+/**
+ * Times requests to the last byte, against the same requests with no gateway. The load never pauses, as in a busy app.
+ */
 async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
   const runs: { name: string; warmUp: number[]; times: number[] }[] = [];
   for (const entrant of contenders) {

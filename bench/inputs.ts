@@ -16,7 +16,7 @@ const WORDS =
 /** Most texts are short, and a few are many times as long. */
 function prose(random: Random, usual: number): string {
   const length = Math.ceil((usual / 2) * (1 + random() / (1.05 - random())));
-  // One draw gives many words, since a draw is a hash.
+  // Each random draw costs a hash, so one draw picks many words.
   const bytes = hash('sha512', `${random()}`, 'buffer');
   return Array.from({ length }, (_, at) => WORDS[((bytes[at % 64] ?? 0) + (at >> 6)) % WORDS.length]).join(' ');
 }
@@ -78,7 +78,7 @@ interface Traffic {
   model?: string;
   /** The share whose answers fail. */
   flawed?: number;
-  /** When the first and the last take place. By default, as they are sent. */
+  /** The times of the first and the last conversation. By default, they take place as they are sent. */
   over?: [from: number, to: number];
   categories?: string[];
 }
@@ -90,7 +90,7 @@ export interface Chat {
   model: string;
 }
 
-/** Of 1 to 3 turns, each with an email address to redact. One in 7 has no category. */
+/** Conversations of 1 to 3 turns, each with an email address to redact. One in 7 has no category. */
 export function chats(
   seed: string,
   count: number,
@@ -136,11 +136,14 @@ interface Sizes {
   cases: number;
   shadow: number;
   categories?: string[];
-  /** More of the suite's file. */
+  /** Extra keys for the suite's file. */
   config?: object;
 }
 
-/** Its shadow reads the last two days at once. Its canary's time is up at once, so it looks again on each `extend`. */
+/**
+ * A project whose shadow reads the last two days at once. Its canary's time is up at once, so each `extend` gives a new
+ * look.
+ */
 export function project(url: string, suite: string, sizes: Sizes): Record<string, string> {
   const { categories = CATEGORIES } = sizes;
   const config = {

@@ -1,6 +1,8 @@
 import { availableParallelism, cpus } from 'node:os';
 
-/** Each is loaded only when it runs: one brings Temporal's runtime, whose threads would share the cores with the rest. */
+/**
+ * Each is loaded only when it runs, since one loads Temporal's runtime, whose threads would compete with the others.
+ */
 const BENCHMARKS: Record<string, () => Promise<string[]>> = {
   suite: async () => (await import('./suite.ts')).suite(),
   features: async () => (await import('./features.ts')).features(),
@@ -20,5 +22,5 @@ for (const name of names) {
   if (!benchmark) throw new Error(`There is no benchmark "${name}". There are ${Object.keys(BENCHMARKS).join(', ')}.`);
   console.log(`\n${name}\n${(await benchmark()).join('\n')}`);
 }
-// That runtime would keep the process alive.
+// Temporal's runtime would keep the process alive.
 process.stdout.write('', () => process.exit());

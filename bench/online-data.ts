@@ -13,7 +13,7 @@ import type { Database } from '../store/database.ts';
 export const DAYS = 35;
 const MODELS = 2000;
 const CANARY_CONVERSATIONS = 6000;
-/** How many conversations in 100 have each. */
+/** The percentage of conversations that get each signal. */
 const SIGNALS = { thumbs_up: 2, thumbs_down: 1, hand_off: 2, abandoned: 5 };
 
 /** Imports the simulator's conversations as an app would, and copies them evenly over the last 35 days. */
@@ -22,7 +22,7 @@ export async function fillTraffic(db: Database, admin: ApiClient, suite: Suite, 
   const random = seeded('bench');
   const conversations = [];
   for (let n = 0; n < MODELS; n++) {
-    // The API is in this process, and its connections' timers must run.
+    // The API runs in this process, so yield to let its connections' timers run.
     await setImmediate();
     const { category, turns } = customerVisit(random);
     const said = await playVisit(turns, (messages) => assist(BASELINE, messages, tools, random));
@@ -98,7 +98,10 @@ export async function rollOut(db: Database, lead: ApiClient, approver: ApiClient
   return id;
 }
 
-/** Earlier rollouts with the same evidence, decisions, notices and audit trail. The latest five have its samples too. */
+/**
+ * Adds earlier rollouts with the same evidence, decisions, notices and audit trail. The latest five have its samples
+ * too.
+ */
 export async function copyRollout(db: Database, id: string, copies: number): Promise<void> {
   const each = (most: number): ReturnType<typeof sql> => sql`generate_series(1, ${most}::int) n`;
   await sql`

@@ -10,7 +10,7 @@ import { median } from './measure.ts';
 
 const TRIALS = 1000;
 const DAYS = dayRange('2026-01-01', '2026-03-01');
-/** By then the windows are full. Alerts are counted from this day on, and a drop begins on it. */
+/** The day by which the windows are full. Alerts are counted from this day on, and a drop begins on it. */
 const FROM = 35;
 const MISSING = 1 / 6;
 
@@ -23,7 +23,7 @@ export interface Traffic {
   drop: number;
 }
 
-/** From one draw, by inverting the distribution. */
+/** Samples a binomial count from one random draw, by inverting the distribution. */
 export function binomial(random: Random, trials: number, chance: number): number {
   let [left, term, count] = [random(), (1 - chance) ** trials, 0];
   for (; left > term && count < trials; count++) {

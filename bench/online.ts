@@ -96,7 +96,7 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
   const round = await admin.post<RoundView>('/api/labels', { purpose: 'calibration' });
   for (let position = 1; position <= round.tasks; position++)
     await admin.post(`/api/labels/${round.id}/task`, { position, label: 'pass' });
-  // As autovacuum would have left it.
+  // Leave the tables as autovacuum would have.
   await sql`vacuum analyze`.execute(db);
 
   const id = (await admin.get<ConversationListView>('/api/review')).conversations[0]?.id ?? '';
@@ -126,7 +126,7 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
     }),
   ];
   for (const { method, path, action } of endpoints) {
-    // That one waits for a routine, and belongs to no page.
+    // /api/routines/:id waits for a routine to end, and no page uses it.
     if (method !== 'get' || !['read', 'label'].includes(action) || path === '/api/routines/:id') continue;
     for (const query of queries[path] ?? ['']) {
       const label = `GET ${path}${query.replace(id, 'ID').replace(yesterday, 'DAY')}`;
@@ -146,7 +146,10 @@ async function measureOn(db: Database, url: string, suite: Suite, count: number)
   ];
 }
 
-/** On days that have never been sampled: first with the judge's classifying, and then afresh with those categories stored. */
+/**
+ * Times sampling on days that have never been sampled: first with the judge classifying, and then with the categories
+ * stored.
+ */
 async function samplingTimes(db: Database, name: string, yesterday: string): Promise<[string, number[]][]> {
   const { suite, judge: release } = await liveSuite(db, name);
   const judge = release && new ModelCaller(release);

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 
-/** Outside the project, since the peers take 750 MB. */
+/** The tools that are benchmarked against are installed outside the project, since they take 750 MB. */
 const FOLDER = process.env.BENCH_PEERS ?? join(homedir(), '.cache', 'changeover-bench');
 
 /** promptfoo needs Node 22.22 or later. Both sides of a comparison run on the Node that this returns. */

@@ -41,7 +41,7 @@ export async function benchProvider({
   const admitted: number[] = [];
   let throttled = 0;
   const server = createServer((request, response) => {
-    // It has no list of models.
+    // This provider has no list of models.
     if (request.method !== 'POST') return void response.writeHead(404).end();
     const chunks: Buffer[] = [];
     request.on('data', (chunk: Buffer) => chunks.push(chunk));

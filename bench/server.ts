@@ -67,7 +67,10 @@ export async function start(run: Run): Promise<string> {
   return (await jsonOf<{ id: string }>(run, 'rollout', 'start', CANDIDATE, '--accept-uncalibrated', UNCALIBRATED)).id;
 }
 
-/** Waits until the workflow has accepted it, which on a busy worker can be after the API has answered. */
+/**
+ * Sends a decision, and waits until the workflow has accepted it, which on a busy worker can be after the API has
+ * answered.
+ */
 export async function decide(
   { client }: Server,
   id: string,

@@ -5,7 +5,7 @@ import { controlStates } from '../evals/shadow/control.ts';
 import type { Random } from '../examples/simulator/random.ts';
 import { categories, config, TRAFFIC } from './shop.ts';
 
-/** How often a replay by either release has these. They are assumptions. */
+/** The assumed rates of these events, in a replay by either release. */
 const USUAL = { media: 0.03, unrecordedRead: 0.02, preferred: 0.1, write: 0.02 };
 const WRITES = ['called refund', 'left out refund', 'gave other arguments to note'];
 const SAME = {

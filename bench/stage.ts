@@ -11,7 +11,7 @@ import { startServers } from '../cli/stack/servers/index.ts';
 import { closeServer, listen } from '../runtime/listen.ts';
 import { type Database, migrate, openDatabase } from '../store/database.ts';
 
-/** Keeps a peer that would listen on every interface on loopback. */
+/** A preload script that keeps a peer on loopback, even if it would listen on every interface. */
 const LOOPBACK_ONLY = `data:text/javascript,${encodeURIComponent(`import { Server } from 'node:net';
 const { listen } = Server.prototype;
 Server.prototype.listen = function (first, ...rest) {
@@ -20,7 +20,7 @@ Server.prototype.listen = function (first, ...rest) {
 
 export interface Running {
   url: string;
-  /** Null where the system does not say. */
+  /** Null if the operating system does not report it. */
   peakMiB(): number | null;
 }
 

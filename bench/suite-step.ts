@@ -18,13 +18,13 @@ const ABOVE_FLOOR = 1.5;
 export interface SuiteScenario {
   /** How many cases the first must-pass category has. */
   cases?: number;
-  /** The pass rate of the tenth of each category that is flaky. With 1, none is. */
+  /** A tenth of each category's cases are flaky, and pass at this rate. With 1, no case is flaky. */
   flakyRate?: number;
   /** The share of verdicts that the judge gets wrong, at random. */
   judgeErrors?: number;
   /** The candidate never passes one case, picked at random, of the first category. */
   broken?: boolean;
-  /** In points, off every case of the first category, or of all. */
+  /** The candidate's drop in points, in every case of the first category. With `everywhere`, in all categories. */
   drop?: number;
   everywhere?: boolean;
 }
@@ -110,7 +110,7 @@ export interface SuiteShares {
   blocked: number;
   inconclusive: number;
   blockedByRuleAlone: number;
-  /** The mean. */
+  /** The mean over the trials. */
   freshRuns: number;
 }
 

@@ -12,7 +12,9 @@ const QUIET = Object.fromEntries(
   ['TELEMETRY', 'UPDATE', 'SHARING', 'REMOTE_GENERATION'].map((what) => [`PROMPTFOO_DISABLE_${what}`, '1']),
 );
 
-/** `gate` and a rollout's suite step beside promptfoo and a bare loop, each from a cold start, in turns. */
+/**
+ * Times `gate` and a rollout's suite step against promptfoo and a bare loop. They take turns, each from a cold start.
+ */
 export async function suite(): Promise<string[]> {
   const node = peerNode();
   const promptfoo = [
@@ -35,7 +37,7 @@ export async function suite(): Promise<string[]> {
     ['bare loop', CASES, (url) => measure(node, ['loop.mjs'], bareLoop(url, CASES, CONCURRENCY))],
     ['changeover gate', CASES, ours(CASES)],
     ['changeover gate', 10 * CASES, ours(10 * CASES)],
-    // Before it starts, it asks whether the baseline is still served.
+    // It makes one more call, to check that the baseline is still served.
     ['changeover rollout start', CASES, (url) => suiteStep(node, url), 1],
     [`changeover gate, Node ${process.versions.node}`, CASES, ours(CASES, process.execPath)],
     [`changeover gate, Node ${process.versions.node}`, 10 * CASES, ours(10 * CASES, process.execPath)],
@@ -63,7 +65,7 @@ export async function suite(): Promise<string[]> {
   return table('lrrrrr', ['', 'cases', 'wall s', 'CPU s', 'peak MiB', 'times promptfoo'], rows);
 }
 
-/** From the command to the verdict, on a stack that has just started and has run nothing. */
+/** Times from the command to the verdict, on a stack that has just started and has run nothing. */
 function suiteStep(node: string, url: string): Promise<Partial<Measured>> {
   return withServer(node, async (server) => {
     const run = server.project('bench', ourProject(url, CASES));
@@ -72,14 +74,14 @@ function suiteStep(node: string, url: string): Promise<Partial<Measured>> {
   });
 }
 
-/** How much of a rate limit `gate` uses, left to find its own pace, when a reply takes 2 s. */
+/** Measures how much of a rate limit `gate` uses when it is not told the limit, and a reply takes 2 s. */
 export async function rateLimit(): Promise<string[]> {
   const limits: [name: string, perSecond: number, free: number, limit: (now: number) => number][] = [
     ['20 a second, bursts of 20', 20, 20, tokenBucket(20, 20)],
     ['10 a second, bursts of 2', 10, 2, tokenBucket(10, 2)],
     ['100 in each 10 s', 10, 100, fixedWindow(100, 10)],
   ];
-  // At once, since each of them mostly waits.
+  // These run concurrently, since each of them mostly waits.
   const rows = limits.map(async ([name, perSecond, free, limit]) => {
     const provider = await benchProvider({ latencyMs: 2000, limit });
     const cases = 15 * perSecond;
@@ -89,7 +91,8 @@ export async function rateLimit(): Promise<string[]> {
       candidate,
     ]);
     const { admitted } = provider;
-    // From the first request to the last, trial requests and all. What the provider lets through at once is not credited.
+    // From the first request to the last, including trial requests. The provider's initial burst allowance is not
+    // credited.
     const seconds = ((admitted.at(-1) ?? 0) - (admitted[0] ?? 0)) / 1000;
     const used = (admitted.length - free) / seconds / perSecond;
     const lost = sides.reduce((sum, { unscored }) => sum + unscored, 0);

@@ -8,13 +8,15 @@ import { simulateSuiteStep, suiteVerdicts } from './suite-step.ts';
 
 export interface Simulated {
   shares: Record<Verdict, number>;
-  /** The median hours from the drop's beginning to a stop, over all trials, and the median hour of a pass. */
+  /**
+   * The median hours from the start of the drop to a stop, over all trials. `passedAt` is the median hour of a pass.
+   */
   stoppedAfter: number;
   passedAt: number;
   judgedPerDay: number;
 }
 
-/** One that chance stopped before its drop began is left out. */
+/** A canary that was stopped by chance before its drop began is left out. */
 export function simulate(scenario: Scenario, trials: number): Simulated {
   const [random, { from = 0 }] = [quickRandom(JSON.stringify(scenario)), scenario];
   const ends = Array.from({ length: trials }, () => simulateCanary(scenario, random)).filter(({ hour }) => hour > from);
@@ -32,7 +34,7 @@ export function simulate(scenario: Scenario, trials: number): Simulated {
 const everywhere = (points: number): Record<string, number> =>
   Object.fromEntries(categories.map((name) => [name, points]));
 
-/** From 90% to 70%. The approval takes a week, so that the canary is still live. */
+/** A drop from 90% to 70%. The approval takes a week, so that the canary is still live when the drop begins. */
 export const falling = (from: number, drops = everywhere(20)): Scenario => ({ rate: 0.9, drops, from, waitHours: 168 });
 
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;

@@ -8,15 +8,19 @@ let starts = 0;
 let latest: Promise<void> = Promise.resolve();
 
 /**
- * All the pools of a process together start a few items in each turn of the event loop. An idle loop turns at once. A
- * busy one stays short, so that fifty suites cannot hold up a heartbeat, a query or a rollback.
+ * All the pools of a process together start only a few items in each turn of the event loop. That costs nothing when
+ * the loop is idle. When it is busy, turns stay short, so fifty suites cannot hold up a heartbeat, a query or a
+ * rollback.
  */
 function turnToStart(): Promise<void> {
   if (++starts % STARTS_PER_TURN === 0) latest = latest.then(() => nextTurn());
   return latest;
 }
 
-/** Works through items a few at a time. After an error it starts nothing new, and throws once the rest have ended. */
+/**
+ * Works on up to `size` items at a time. After an error it starts nothing new, and throws once the running ones have
+ * ended.
+ */
 export async function eachInPool<T>(items: Iterable<T>, size: number, work: (item: T) => Promise<void>): Promise<void> {
   const queue = (function* () {
     yield* items;

@@ -51,7 +51,9 @@ function countByCategory(observations: Observation[]): Map<string | null, number
   return counts;
 }
 
-/** At the candidate's mix of categories, since more of the baseline is drawn in some. */
+/**
+ * Weights each conversation to the candidate's mix of categories, since some categories sample more of the baseline.
+ */
 function percentiles(
   own: Observation[],
   time: 'slowestTurnMs' | 'firstTokenMs',
@@ -79,7 +81,7 @@ const UNSEEN_BECAUSE: Record<UnseenReason, string> = {
   choices: 'only the first of several choices is stored',
 };
 
-/** For each category or step that is blocked as unseen, the commonest reason. */
+/** For each finding about unseen conversations, names the most common reason why the judge did not see them. */
 export function unseenNotes(findings: Finding[], observations: Observation[]): string[] {
   const notes = findings.flatMap(({ topic, category }) => {
     if (topic !== 'unseen') return [];

@@ -9,16 +9,16 @@ import { turnsOf } from '../../traffic/turns.ts';
 import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import type { CallOutcome, ConversationFigures } from './observation.ts';
 
-/** One arm's part in a conversation. */
+/** The calls that one arm served in a conversation. */
 export interface ArmCalls {
-  /** The conversation's. */
+  /** The conversation's id. */
   id: string;
   all: Call[];
-  /** Those that the judge can be shown. */
+  /** The calls that the judge can be shown. */
   readable: Call[];
-  /** Its calls by turn, without side calls. */
+  /** The calls grouped by turn, without side calls. */
   turns: Call[][];
-  /** How a call failed to answer. An outage is no measure of an answer, so errors are compared apart. */
+  /** A fault of the answer itself, such as being empty or cut off. Errors and timeouts are compared separately. */
   fault: Fault | undefined;
   errored: boolean;
 }
@@ -32,15 +32,15 @@ export function unreadableReason({ fault, ending, request, reply, textLost }: Ca
   if (fault) return fault === 'error' || fault === 'timeout' ? fault : undefined;
   if (ending === 'abandoned' && !reply && !textLost) return 'abandoned';
   if (textLost) return 'text_lost';
-  // Media is not stored, and a grade without it would pass any answer about it.
+  // Media is not stored, and a judge that cannot see it would pass any answer about it.
   return request.messages.some(hasMedia) || (reply && hasMedia(reply)) ? 'media' : undefined;
 }
 
-/** A conversation may have begun before the canary or on the other arm, and only an arm's own calls count for it. */
+/** Picks out one arm's calls, since a conversation may have begun before the canary or on the other arm. */
 export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string, arm: Arm): ArmCalls {
   const isOwn = (call: Call): boolean => call.rolloutId === rolloutId && call.arm === arm;
   const all = calls.filter(isOwn);
-  // A conversation that is full takes the fault of a call that it had no room for.
+  // When a conversation is too long to store another call, that call's fault is kept on the conversation itself.
   const faults = calls.some((call) => call.fault) ? all.map((call) => call.fault) : [fault];
   return {
     id,
@@ -54,17 +54,17 @@ export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string
   };
 }
 
-/** At random, and the same on a retry. */
+/** Picks an item at random. The same seed picks the same item, so a retry measures the same thing. */
 export function pickAtRandom<T>(items: T[], seed: string): T | undefined {
   return items[hash('sha256', seed, 'buffer').readUInt32BE() % items.length];
 }
 
 const isLate = ({ late, fault }: Call): boolean => !!late || fault === 'timeout';
 
-/** Providers charge about this much more for output. */
+/** Providers charge about this many times as much for an output token as for an input token. */
 const OUTPUT_WEIGHT = 4;
 
-/** All that needs no judge. `judged` is what became of the calls that it could be shown. */
+/** Computes the figures that need no judge. `readableOutcome` is the outcome to record for each readable call. */
 export function measureCalls(
   { id, all, turns }: ArmCalls,
   judged: CallOutcome,

@@ -3,22 +3,22 @@ import type { ArmCounts } from '../gates/suite.ts';
 import { evidenceOfDrop, exactTest, stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
 import { coarseTables, periodsOf, type Series, seriesTotal } from './series.ts';
 
-/** How one look holds the candidate against the baseline on one question. */
+/** The settings of one statistical comparison of the arms, at one look. */
 export interface TestSettings {
-  /** The evidence at which the test at every look fails it. */
+  /** The sequential test, which runs at every look, fails the candidate once its evidence reaches this. */
   threshold: number;
   /** How many looks the canary is planned to have. */
   horizon: number;
-  /** The chance below which the closing test fails it. Zero at any other look. */
+  /** The closing test fails the candidate at a p-value below this. Zero at a look that has no closing test. */
   closingChance: number;
-  /** The drop to rule out, in points, and with what confidence. */
+  /** A pass must rule out a drop of `limit` points, with the confidence that `z` gives. */
   limit: number;
   z: number;
 }
 
 const tablesOf = (series: Series): ArmCounts[] => [...series.values()].flatMap(coarseTables);
 
-/** Unscored conversations are all taken as passes in one arm, and as failures in the other. */
+/** Counts unscored conversations as passes in `arm`, and as failures in the other arm. */
 function favouring(arm: keyof ArmCounts, series: Series): Series {
   const { baseline, candidate } = seriesTotal(series);
   if (baseline.unscored + candidate.unscored === 0) return series;
@@ -39,12 +39,12 @@ export function isWorse(series: Series, test: TestSettings): boolean {
   return fails(favouring('candidate', series), test);
 }
 
-/** Whether it would count as worse at the usual 5%, were this the only look. */
+/** Whether the candidate would be significantly worse at the usual 5% level, if this were the only look. */
 export function leansWorse(series: Series): boolean {
   return exactTest(tablesOf(series)) < 0.05;
 }
 
-/** In points. */
+/** The largest drop, in points, that the series does not rule out. */
 export function largestDropIn(series: Series, z: number): number {
   return stratifiedLargestDrop(tablesOf(series), z);
 }
@@ -53,7 +53,7 @@ export function describePassCounts({ baseline, candidate }: ArmCounts): string {
   return `${candidate.passed} of ${candidate.runs} against the baseline's ${baseline.passed} of ${baseline.runs}`;
 }
 
-/** Fails a drop that is beyond chance, and passes only once a drop of the limit is ruled out. */
+/** Fails a drop that is beyond chance, and passes only once a drop of `test.limit` points is ruled out. */
 export function compareArms(series: Series, test: TestSettings): { objection?: Objection; largestDrop: number } {
   const sides = seriesTotal(series);
   const unscored = sides.baseline.unscored + sides.candidate.unscored;

@@ -3,11 +3,14 @@ import type { Arm } from '../../traffic/route.ts';
 import type { Objection } from '../gates/gate.ts';
 import { perArm } from '../gates/result.ts';
 
-// What must hold of a canary besides its pass rates.
+// Checks that a canary's sample is sound: the arms got the right shares, and the whole period was observed.
 
 const SPLIT = { factor: 2, shortBy: 1.25, deviations: 4 };
 
-/** A share far from the one that was set means that the arms are not the random halves that the tests take them for. */
+/**
+ * Objects when the candidate's share of traffic is far from the configured one. The tests assume that conversations are
+ * assigned to the arms at random, and such a split shows that they were not.
+ */
 export function splitObjection(served: Record<Arm, number>, percent: number): Objection | undefined {
   const all = served.baseline + served.candidate;
   const [wanted, got] = [percent / 100, served.candidate / all];
@@ -25,14 +28,16 @@ export function splitObjection(served: Record<Arm, number>, percent: number): Ob
 }
 
 export interface JudgedPeriod {
-  /** The time in which conversations could have been judged. */
+  /** The period in which conversations could have been judged. */
   from: number;
   to: number;
   /** When the candidate's first and last judged conversations took place, and the longest time between any two. */
   judged?: { first: number; last: number; longestGap: number };
 }
 
-/** A weekend with no traffic delays a pass. Half the canary with none is too much of it unseen. */
+/**
+ * Objects when one stretch with no judged conversation covers over half the canary. A quiet weekend only delays a pass.
+ */
 export function gapObjection({ from, to, judged }: JudgedPeriod, looksEvery: number): Objection | undefined {
   const gap = judged ? Math.max(judged.longestGap, judged.first - from, to - judged.last) : 0;
   if (gap <= Math.max((to - from) / 2, 3 * looksEvery)) return undefined;

@@ -5,21 +5,29 @@ import type { ShadowFigures } from '../shadow/figures.ts';
 import { quantile } from '../statistics/quantile.ts';
 import type { SuiteReport } from '../suite/report.ts';
 
-/** Any provider has a slow second now and then, and an app that waits three still has time for the baseline. */
+/** Any provider is slow for a second now and then. An app that waits three seconds still has time for the baseline. */
 const LEAST_MS = 2000;
 const TAIL = 0.99;
-/** How far past what its approvers saw a candidate may go. A mean lies further below the tail than a 95th percentile. */
+/**
+ * A candidate may take this many times the latency that its approvers saw. A mean gets the larger factor, since it lies
+ * further below the tail than a 95th percentile does.
+ */
 const ROOM = { p95: 3, mean: 5 };
-/** Every gateway reloads its routes when a deadline changes. */
+/** Smaller relative changes are ignored, because every gateway reloads its routes when a deadline changes. */
 const WORTH_A_CHANGE = 0.1;
 
-/** The slowest call of each kind in one of the baseline's conversations, so that many short calls cannot hide the long one. */
+/**
+ * The slowest call of each kind in one baseline conversation. An average would let many short calls hide a long one.
+ */
 export interface SlowestCalls {
   slowestWholeMs: number | null;
   slowestFirstTokenMs: number | null;
 }
 
-/** When the gateway asks the baseline as well. A candidate that is slow by design, and was approved so, has its time. */
+/**
+ * How long the gateway waits for the candidate before it also asks the baseline. A candidate that was already slow in
+ * the evidence that people approved gets more time.
+ */
 export function deadlinesFrom(
   baseline: SlowestCalls[],
   ratio: number,
@@ -33,7 +41,7 @@ export function deadlinesFrom(
   return { streamed: of('slowestFirstTokenMs'), whole: of('slowestWholeMs') };
 }
 
-/** A step that could not be measured has no figures. */
+/** The latency that a step's evidence allows. A step that could not be measured has no figures, and allows none. */
 function allowedBy({ step, gate }: { step: Step; gate: Gate }): number {
   if (step === 'suite') return ROOM.p95 * ((gate as Partial<SuiteReport>).releases?.candidate.latencyMs?.p95 ?? 0);
   return step === 'shadow' ? ROOM.mean * ((gate as Partial<ShadowFigures>).latencyMs?.candidate ?? 0) : 0;

@@ -4,12 +4,15 @@ import { Z } from '../statistics/intervals.ts';
 
 // The canary's statistical design, which its gate, its sampling and its forecast all follow.
 
-/** The chance of ever stopping a healthy candidate. */
+/** The overall false-stop budget: the chance that any test, at any look, stops a healthy candidate. */
 const FALSE_STOPS = 0.05;
 
 const CATEGORY_SHARES = { mustPass: 4, tolerance: 1, other: 0.1 };
 
-/** The tests over all categories. What most of them look for is large when it happens, so a small share finds it. */
+/**
+ * The budget weights of the tests that span all categories. Most look for large effects, which a small share can
+ * detect.
+ */
 const TEST_SHARES = {
   overall: 0.5,
   turns: 0.15,
@@ -24,13 +27,16 @@ const TEST_SHARES = {
 };
 export type TestTopic = keyof typeof TEST_SHARES;
 
-/** Of each share, the part for the test at every look. The rest is for the closing test. */
+/** The part of each test's budget that goes to the sequential test. The rest goes to the closing test. */
 export const SEQUENTIAL_SHARE = 0.75;
 
-/** An early pass is tried at every look, so each try is held to more than the closing one. */
+/** An early pass can be tried at every look, so each try needs more confidence than the single final one. */
 export const PASS_Z = { early: Z.oneSided99, final: Z.oneSided95 };
 
-/** The baseline is plentiful, and more of it is worth paying for only where a drop matters most. */
+/**
+ * How many baseline conversations to judge for each of the candidate's. More of them give more power, which is worth
+ * the judge's cost only where a drop matters most.
+ */
 const BASELINE_PER_CANDIDATE = { mustPass: 8, tolerance: 2, other: 2 };
 
 export interface CanaryDesign {
@@ -53,7 +59,7 @@ export function categoryAlpha(design: CanaryDesign, name: string): number {
   return chanceOf(design, CATEGORY_SHARES[kindOf(design, name)]);
 }
 
-/** The same for a test over all categories. */
+/** The chance that this topic's test, which spans all categories, stops a healthy candidate. */
 export function topicAlpha(design: CanaryDesign, topic: TestTopic): number {
   return chanceOf(design, TEST_SHARES[topic]);
 }

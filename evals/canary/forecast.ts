@@ -9,13 +9,13 @@ import { baselinePerCandidate, categoryAlpha, PASS_Z, SEQUENTIAL_SHARE } from '.
 const [MOST_PERCENT, MOST_DAYS] = [50, 182];
 const ENOUGH = 0.95;
 const POWER = normalQuantile(0.8, 0, 1);
-/** For a category that no canary has measured yet. */
+/** Assumed for a category that no canary has measured yet. */
 const USUAL_PASS_RATE = 0.9;
 
-/** Recent traffic, by each category's plain name. */
+/** Recent traffic. The maps are keyed by normalised category name. */
 export interface TrafficProfile {
   perDay: number;
-  /** In proportion to how often each comes up. */
+  /** Proportional to each category's share of traffic. */
   weights: Map<string, number>;
   passRates: Map<string, number>;
 }

@@ -5,16 +5,16 @@ import { CANARY_METRICS, type CanaryMetric, type SlowThresholds } from './metric
 import type { Observation } from './observation.ts';
 import { type Series, seriesOf } from './series.ts';
 
-/** All that a canary's gate reads, look by look. */
+/** Everything that the canary gate reads, counted look by look. */
 export interface CanaryData {
-  /** The judge's grades. A conversation with nothing to grade is not here. */
+  /** The judge's grades. Conversations with nothing to grade are left out. */
   graded: Series;
-  /** Here a conversation passes if the judge saw all that it was served. */
+  /** Here a conversation counts as passed if the judge saw every answer in it. */
   seen: Series;
   measures: Map<CanaryMetric, Series>;
   moments: Record<AveragedFigure, MomentsByCategory>;
   reach: Reach[];
-  /** For each changed part that only some conversations used, the grades of those alone. */
+  /** For each changed part that only some conversations used, the grades of just those conversations. */
   reached: [part: string, graded: Series][];
 }
 
@@ -59,7 +59,7 @@ export function canaryDataOf(
   };
 }
 
-/** What was gathered under a wrong split is no evidence, and an extension starts afresh. */
+/** Drops everything up to the last verdict that found a wrong split, since that data is not a random sample. */
 export function sinceWrongSplit<T extends { look: number }>(all: T[], verdicts: { look: number; gate: Gate }[]): T[] {
   const spoilt = verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
   return all.filter(({ look }) => look > spoilt);

@@ -11,11 +11,11 @@ import { gradeConversation } from '../online/judging.ts';
 import { type ArmCalls, failedToAnswer, pickAtRandom, unreadableReason } from './arm-calls.ts';
 import type { CallOutcome } from './observation.ts';
 
-/** What the judge made of one arm's part in a conversation. */
+/** The judge's result for one arm's calls in a conversation. */
 export interface ArmGrade {
   outcome: 'pass' | 'fail' | 'error' | 'unseen';
   unseen?: UnseenReason;
-  /** What became of the calls that it could be shown. */
+  /** The outcome to record for each readable call. */
   judged: CallOutcome;
   turnFailed?: boolean;
   grade?: Grade;
@@ -29,7 +29,7 @@ function hiddenIn({ all }: ArmCalls): UnseenReason | undefined {
   return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? abandoned ?? choices;
 }
 
-/** For a conversation with no answer that the judge could be shown. It needs no category. */
+/** The result for a conversation that has no answer to show the judge, whatever its category. Otherwise undefined. */
 export function ungradableResult(calls: ArmCalls, { textless, category }: Conversation): ArmGrade | undefined {
   const unplaced = textless && !category;
   if ((calls.readable.length > 0 || calls.fault) && !unplaced) return undefined;
@@ -54,7 +54,7 @@ export async function gradeArm(
   const unjudged = !fault && !(judge && rubric) ? 'no_rubric' : undefined;
   const found = { unseen: unjudged ?? hiddenIn(calls), judged: unjudged ?? 'judged', grade: given } as const;
   if (given.pass) {
-    // A good title is no pass for an answer that nobody saw.
+    // If only side calls such as a title were graded, the real answers went unseen, and that is not a pass.
     return turns.length === 0 && found.unseen
       ? { ...found, outcome: 'unseen' }
       : { ...found, outcome: 'pass', turnFailed: false };
@@ -67,8 +67,8 @@ export async function gradeArm(
 }
 
 /**
- * A conversation's grade does not say how many of its turns failed, and users leave a bad model early. One turn, drawn
- * by lot, gives the rate for each turn at the price of one more call for each failed conversation.
+ * Grades one turn alone. A conversation's grade does not say how many of its turns failed, and users leave a bad model
+ * early. Grading one random turn estimates the failure rate per turn, for one more judge call per failed conversation.
  */
 async function fails(
   judge: ModelCaller | undefined,

@@ -1,9 +1,11 @@
 import { quantile } from '../statistics/quantile.ts';
 
-/** A median alone would pass a candidate that is slow on nearly half of its requests. */
+/**
+ * The tail shares that are checked. The median alone would pass a candidate that is slow on nearly half its requests.
+ */
 export const SLOW_SHARES = [0.5, 0.1, 0.01];
 
-/** Nobody minds three times 20 ms. */
+/** A slowdown must be at least this large to count, since users do not notice 20 ms becoming 60 ms. */
 const LEAST_SLOWER_MS = 500;
 
 /** The candidate is too slow if at least `share` of its conversations take over `ms`. */
@@ -12,7 +14,9 @@ export interface SlowLimit {
   share: number;
 }
 
-/** At each quantile, `ratio` times the baseline's. The guardrails and the canary's gate both go by these. */
+/**
+ * The limit at each quantile is `ratio` times the baseline's latency there. The guardrails and the gate both use these.
+ */
 export function slowLimits(baselineMs: number[], ratio: number): SlowLimit[] {
   const sorted = baselineMs.toSorted((a, b) => a - b);
   return SLOW_SHARES.map((share) => {

@@ -6,7 +6,7 @@ import { Z } from '../statistics/intervals.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN_CATEGORY } from './series.ts';
 
-// The cost and the length of a conversation. Whether a change in either is worth it is for a person to say.
+// Compares the arms' mean cost and mean number of turns. A change in either blocks for a person, and never fails.
 
 export const AVERAGED_FIGURES = ['costUsd', 'tokens', 'turns'] as const;
 export type AveragedFigure = (typeof AVERAGED_FIGURES)[number];
@@ -42,7 +42,7 @@ export const ArmMeans = perArm(z.number()).extend({
 });
 export type ArmMeans = z.infer<typeof ArmMeans>;
 
-/** `mix` gives each category's share of traffic. With none, the sample's is used. */
+/** `mix` gives each category's share of traffic. If it is empty, the shares in the candidate's sample are used. */
 export function meansOf(moments: MomentsByCategory, mix = new Map<string, number>()): ArmMeans | null {
   const shared = [...moments]
     .filter(([, { baseline, candidate }]) => baseline.count > 0 && candidate.count > 0)
@@ -67,7 +67,7 @@ interface Estimate {
   relativeVariance: number;
 }
 
-/** In percent. A baseline that costs nothing gives this, since evidence is stored as JSON, which has no infinity. */
+/** The increase, in percent, over a baseline that costs nothing. Evidence is stored as JSON, which has no infinity. */
 const BOUNDLESS = 1e6;
 
 export const CostChange = z.object({
@@ -103,7 +103,10 @@ function describeCost({ increase, of }: CostChange, limit: number): string {
     : `A conversation takes ${more} tokens on the candidate, and the limit on cost is ${limit}%.`;
 }
 
-/** A few very dear conversations can double a bill and still look like chance, so more traffic must settle that. */
+/**
+ * A few very expensive conversations can double the bill without being significant, so that case waits for more
+ * traffic.
+ */
 export function costObjection(cost: CostChange | undefined, limit: number): Objection | undefined {
   if (!cost || cost.increase <= limit) return undefined;
   const sure = cost.z >= Z.oneSided95;
@@ -119,7 +122,7 @@ export function costObjection(cost: CostChange | undefined, limit: number): Obje
 }
 
 const MOST_LENGTH_RATIO = 1.25;
-/** Two-sided, at 1%. */
+/** The z score of a two-sided test at 1%. */
 const LENGTH_Z = 2.576;
 
 export function lengthObjection(turns: ArmMeans | null): Objection | undefined {

@@ -6,12 +6,12 @@ import { SLOW_SHARES, slowLimits } from './latency.ts';
 import type { Observation } from './observation.ts';
 import { type Series, seriesTotal, UNKNOWN_CATEGORY } from './series.ts';
 
-// What a canary compares between its arms besides the judge's grades.
+// The yes-or-no metrics on which a canary compares its arms, besides the judge's grades.
 
 const TIMES = ['slowestTurnMs', 'firstTokenMs', 'turnMs', 'streamFirstTokenMs'] as const;
 type Time = (typeof TIMES)[number];
 
-/** By category: what counts as slow, at each quantile. */
+/** The latency, in milliseconds, above which a conversation is slow: by category, then by figure, then by quantile. */
 export type SlowThresholds = Map<string, Record<Time, number[]>>;
 
 export function slowThresholdsOf(observations: Observation[], ratio: number): SlowThresholds {
@@ -31,15 +31,21 @@ export function slowThresholdsOf(observations: Observation[], ratio: number): Sl
 
 export interface CanaryMetric {
   topic: TestTopic;
-  /** Undefined where it was not measured. */
+  /** Returns undefined if this was not measured for the conversation. */
   isBad: (observation: Observation, slow: SlowThresholds) => boolean | undefined;
-  /** Says what happened, up to "in 3 of 40 conversations". */
+  /** The start of the finding's message, which goes on with "in 3 of 40 conversations". */
   what: string;
   remedy?: string;
-  /** Under these shares of the candidate's conversations, an excess is let through, or is for a person to decide on. */
+  /**
+   * Shares of the candidate's conversations. Below `mattersFrom` a significant excess is ignored. Below `failsFrom` it
+   * blocks for a person to decide, instead of failing.
+   */
   mattersFrom?: number;
   failsFrom?: number;
-  /** Whether a likely excess, which is not yet sure, must be ruled out as a drop in a category must. */
+  /**
+   * Whether an excess that is likely but not yet significant blocks, until it is ruled out as a category's drop would
+   * be.
+   */
   ruledOut?: boolean;
 }
 
@@ -72,7 +78,7 @@ export const ERROR_METRIC: CanaryMetric = {
 
 const AT_THE_MEDIAN = SLOW_SHARES.slice(0, 1);
 
-/** Those of one topic share its chance, and the first of them that objects speaks for it. */
+/** Metrics of the same topic split that topic's budget. Only the first of them that objects is reported. */
 export const CANARY_METRICS: CanaryMetric[] = [
   ERROR_METRIC,
   {
@@ -131,7 +137,10 @@ export function describeBadCounts({ baseline, candidate }: ArmCounts): string {
   return `${candidate.runs - candidate.passed} of ${candidate.runs} conversations, against the baseline's ${baseline.runs - baseline.passed} of ${baseline.runs}`;
 }
 
-/** Tests all categories together, and then each must-pass one, which the noise of the rest could hide. They share the chance. */
+/**
+ * Tests all categories together, and then each must-pass category alone, since the noise of the rest could hide a
+ * problem there. These tests split the metric's budget.
+ */
 export function metricObjection(
   measure: CanaryMetric,
   series: Series,

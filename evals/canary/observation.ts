@@ -14,35 +14,40 @@ export const CallOutcome = z.enum([
 ]);
 export type CallOutcome = z.infer<typeof CallOutcome>;
 
-/** Numbers about one arm's part in a conversation. A yes or a no is 1 or 0, and what is unknown is left out. */
+/** Figures about one arm's calls in a conversation. Yes is 1 and no is 0. An unknown figure is left out. */
 export interface ConversationFigures extends Partial<Record<`calls:${CallOutcome}`, number>> {
   turns?: number;
-  /** Whether one turn, drawn by lot, failed. */
+  /** Whether one randomly picked turn failed. */
   turnFailed?: number;
   abandoned?: number;
   late?: number;
-  /** The same three of one call, drawn by lot. Where every conversation has one such call, only this shows more of them. */
+  /**
+   * Whether one randomly picked call had an error, was abandoned or was late. If every conversation has one such call
+   * in both arms, only these can show that the candidate has more of them.
+   */
   callErred?: number;
   callAbandoned?: number;
   callLate?: number;
-  /** Of one turn and one stream, drawn by lot, so that a slow one cannot hide the others. */
+  /**
+   * The latency of one randomly picked turn and stream, so that a single slow one cannot hide a slowdown of the others.
+   */
   turnMs?: number;
   streamFirstTokenMs?: number;
-  /** For an average request, and for the turn and the first token that took longest. */
+  /** The mean latency of a request, then the latency of the slowest turn and of the slowest first token. */
   latencyMs?: number;
   slowestTurnMs?: number;
   firstTokenMs?: number;
   costUsd?: number;
-  /** Weighted by what input and output usually cost. */
+  /** Input and output tokens, weighted by their usual prices. */
   tokens?: number;
   /** Whether the usage of a call was estimated from its text. */
   estimated?: number;
 }
 
-/** Conversations that a canary drew, and what was measured of each. */
+/** `count` conversations from a canary's sample, with what was measured of each. */
 export interface Observation
   extends Pick<Tally, 'look' | 'arm' | 'category' | 'outcome' | 'faulted' | 'reached' | 'unseen' | 'count'> {
   figures?: ConversationFigures | null;
-  /** When it was last heard from. */
+  /** When the conversation was last active. */
   at?: number | null;
 }

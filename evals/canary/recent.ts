@@ -8,12 +8,13 @@ import { type CostChange, costChangeOf, momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN_CATEGORY } from './series.ts';
 
-// The canary's own tests wait until they are sure. The switch asks less of the latest traffic, since it only has to wait.
+// Checks the latest traffic just before the switch. These checks need less certainty than the canary's own tests, since
+// a false alarm here only delays the switch.
 
-/** Of the candidate's latest conversations. */
+/** Window sizes, counted in the candidate's latest conversations. */
 const [SHORTEST, MIDDLE, LONGEST] = [15, 60, 240];
 const WINDOWS = [SHORTEST, MIDDLE, LONGEST];
-/** That a healthy candidate is held up: by its failures, and by each of the other checks. */
+/** The chance of holding up a healthy candidate: in the check of failures, and in each of the other checks. */
 const [CHANCE, RARELY] = [0.02, 0.002];
 
 const wentWell = ({ outcome, faulted, figures }: Observation): boolean =>
@@ -26,7 +27,7 @@ export function recentFindings(observations: Observation[], config: SuiteConfig)
   return [...worseLately(newestFirst, config), ...unseenLately(newestFirst), ...dearerLately(newestFirst, config)];
 }
 
-/** A judge that has begun to refuse everything leaves old grades, which say nothing of today. */
+/** If the judge has begun to refuse everything, the only grades are old ones, which say nothing about the present. */
 function unseenLately(newestFirst: Observation[]): Finding[] {
   const own = newestFirst.filter(({ arm }) => arm === 'candidate');
   const seenIn = (some: Observation[]): Proportion => ({
@@ -47,7 +48,7 @@ function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Fin
   const split = newestFirst.indexOf(oldest);
   const [cost, before] = [costOf(newestFirst.slice(0, split)), costOf(newestFirst.slice(split))];
   const factor = (increase = 0): number => 1 + Math.max(0, increase) / 100;
-  // A cost that people have accepted must have grown as much again.
+  // People have already accepted the earlier increase, so the limit applies on top of it.
   const allowed = factor(before?.increase) * factor(rollout.canary.max_cost_increase);
   if (!cost || factor(cost.increase) <= allowed || !(cost.z >= normalQuantile(1 - RARELY, 0, 1))) return [];
   const message = `The candidate's latest ${LONGEST} conversations cost ${Math.round(cost.increase)}% more than the baseline's of the same time.`;
@@ -56,7 +57,7 @@ function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Fin
   ];
 }
 
-/** Over all categories, and in each must-pass one. */
+/** Tests all categories together, and then each must-pass category. */
 function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding[] {
   const scopes = [undefined, ...Object.keys(gate.must_pass)];
   return scopes.flatMap((category): Finding[] => {
@@ -75,7 +76,10 @@ function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding
   });
 }
 
-/** One for each category. The baseline's are from the same time, with some from before, unless that would hide a bad hour. */
+/**
+ * One table for each category, of the candidate's latest `size` conversations. The baseline's come from the same
+ * period, topped up with earlier ones unless those would hide an hour that was bad for both arms.
+ */
 function latestTables(newestFirst: Observation[], size: number): ContingencyTable[] {
   const latest = newestFirst.filter(({ arm }) => arm === 'candidate').slice(0, size);
   const since = latest.at(-1)?.at ?? 0;

@@ -7,20 +7,20 @@ export interface LookCounts extends ArmCounts {
 }
 
 /**
- * One question about each conversation, counted for each category and each look. The arms are only ever compared within
- * those, since more of the baseline is drawn in some categories, and quality moves with the time of day.
+ * The passes and failures on one yes-or-no question, by category and by look. The arms are compared only within a
+ * category and a look, since some categories sample more of the baseline, and quality varies with the time of day.
  */
 export type Series = Map<string, LookCounts[]>;
 
 /** Whether a conversation did well. Null if it is unscored, and undefined if the question does not apply to it. */
 export type PassTest = (observation: Observation) => boolean | null | undefined;
 
-/** Where those with no category yet are counted. */
+/** The key under which conversations with no category yet are counted. */
 export const UNKNOWN_CATEGORY = '';
 
 const none = (): RunCounts => ({ passed: 0, runs: 0, unscored: 0 });
 
-/** `observations` are in the order of their looks. */
+/** `observations` must be sorted by look. */
 export function seriesOf(observations: Observation[], passes: PassTest): Series {
   const series: Series = new Map();
   for (const observation of observations) {
@@ -56,7 +56,9 @@ export function seriesTotal(series: Series): ArmCounts {
   return sumCounts([...series.values()].map(sumCounts));
 }
 
-/** Joins each look to those that follow until both arms have `least` conversations. `rest` is what is left at the end. */
+/**
+ * Merges consecutive looks until both arms have `minRuns` conversations. `rest` holds the looks left over at the end.
+ */
 function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; rest: ArmCounts[] } {
   const tables: LookCounts[] = [];
   let [from, baseline, candidate] = [0, 0, 0];
@@ -71,7 +73,7 @@ function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; res
   return { tables, rest: looks.slice(from) };
 }
 
-/** The tables of all categories, by the look at which each had both arms. */
+/** Groups the tables of all categories into periods. A table belongs to the first look at which it had both arms. */
 export function periodsOf(series: Series): ArmCounts[][] {
   const periods = new Map<number, ArmCounts[]>();
   for (const looks of series.values()) {
@@ -81,7 +83,7 @@ export function periodsOf(series: Series): ArmCounts[][] {
   return [...periods].sort(([a], [b]) => a - b).map(([, tables]) => tables);
 }
 
-/** Fewer, larger tables that hold every conversation, for the tests that are not read at every look. */
+/** Merges the looks into fewer, larger tables that hold every conversation, for the tests that are not sequential. */
 export function coarseTables(looks: LookCounts[]): ArmCounts[] {
   const { tables, rest } = joined(looks, 10);
   const last = sumCounts([...tables.splice(-1), ...rest]);

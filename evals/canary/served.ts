@@ -7,20 +7,23 @@ import { NO_CATEGORY } from '../online/judging.ts';
 import { exactTest } from '../statistics/contingency-tables.ts';
 import { describeBadCounts } from './metrics.ts';
 
-// A canary's sample is drawn by category, so these questions are asked of all that was served.
+// Checks that use everything that was served. The canary's sample is drawn by category, so it cannot answer them.
 
-/** Conversations that are alike in the other fields, drawn or not. */
+/** A count of the served conversations, sampled or not, that share the other fields. */
 export interface ServedCount {
   arm: Arm;
-  /** By its plain name. */
+  /** The normalised category name. */
   category: string | null;
-  /** The judge gave it its category, and not the app or a tool's rule. It does so for a random part of the rest. */
+  /**
+   * Whether the judge assigned the category. It does so for a random part of the conversations that neither the app nor
+   * a tool's rule has labelled.
+   */
   classified: boolean;
   textLost: boolean;
   count: number;
 }
 
-/** These only block, so they count only at the look that ends the step, and at the switch. */
+/** These checks block and never fail, so they take effect only at the look that ends the step, and at the switch. */
 const CHANCE = 0.01;
 const MOST_SHRINKING = 1.25;
 
@@ -41,7 +44,10 @@ export function lostTextObjection(served: ServedCount[]): Objection | undefined 
   return { ...unseenObjection(sides.candidate, message), topic: 'lost text' };
 }
 
-/** A candidate that skips the tool which marks a category is judged by another rubric there, or by none. */
+/**
+ * Objects when a category is much smaller in the candidate's traffic. A candidate that stops calling the tool that
+ * marks a category would have those conversations judged by another rubric, or by none.
+ */
 export function shrunkCategoryObjection(served: ServedCount[], categories: string[]): Objection | undefined {
   const tables = categories.flatMap((name) => {
     const isIn = ({ category }: ServedCount): boolean => category === normaliseCategory(name);
@@ -61,7 +67,7 @@ export function shrunkCategoryObjection(served: ServedCount[], categories: strin
   return { topic: 'shrinking', size, verdict: 'inconclusive', cause: 'unseen', message };
 }
 
-/** Each category's share of the candidate's traffic. Empty while that cannot be told. */
+/** Each category's share of the candidate's traffic. Empty while too little is classified to tell. */
 export function categoryMix(served: ServedCount[], categories: string[]): Map<string, number> {
   const names = [...categories, NO_CATEGORY];
   const own = served.filter(({ arm }) => arm === 'candidate');

@@ -17,7 +17,7 @@ export const TimeseriesPoint = perArm(RunCounts).extend({
 });
 export type TimeseriesPoint = z.infer<typeof TimeseriesPoint>;
 
-/** How each category's difference has moved as the canary went on. */
+/** For each category, how the difference between the arms has moved over the canary's looks. */
 export function canaryTimeseries(tallies: Tally[], categories: string[]): Record<string, TimeseriesPoint[]> {
   const graded = tallies.filter(({ outcome }) => outcome === 'pass' || outcome === 'fail');
   const looks = [...new Set(graded.map(({ look }) => look))].sort((a, b) => a - b);

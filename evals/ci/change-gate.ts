@@ -5,11 +5,11 @@ import { brokenFinding, type Finding, isOverridable, mustPassFloor, withFindings
 import { listFirstFew } from '../gates/suite.ts';
 import type { SuiteReport } from '../suite/report.ts';
 
-/** What a change to the project's files does, besides what was measured. */
+/** What a pull request changes in the project's files, apart from the measured results. */
 export interface ProposedChange extends SuiteChanges {
-  /** The rules that it is judged by. */
+  /** The gate rules that apply to it. */
   rules: GateRules;
-  /** Whether users would be answered as before. */
+  /** Whether the release is unchanged, so that users would get the same answers as before. */
   sameRelease: boolean;
   reason: string | undefined;
   /** Changed trigger files that nothing in the gate runs. */
@@ -18,7 +18,10 @@ export interface ProposedChange extends SuiteChanges {
 
 const WRITE_A_REASON = 'Say why under gate.reason, or with --reason.';
 
-/** A change cannot open its own gate, and one that leaves the release alone cannot be held up by production's own scores. */
+/**
+ * Applies the rules for changes to the project's files. A change cannot pass by loosening its own gate. A change that
+ * leaves the release alone is not blocked by failures that production already has.
+ */
 export function changeGate(report: SuiteReport, change: ProposedChange): SuiteReport {
   const { loosened, lost, rules, sameRelease, reason, untested } = change;
   const excused = sameRelease && reason !== undefined;
@@ -70,7 +73,10 @@ export function changeGate(report: SuiteReport, change: ProposedChange): SuiteRe
   return withFindings({ ...report, notes: [...notes, ...(report.notes ?? [])] }, findings);
 }
 
-/** The categories that a written override accepts. It speaks for one release, and lapses when anything in it changes. */
+/**
+ * The written overrides that apply to a release. An override names one release id, so any change to the release ends
+ * it.
+ */
 export function overridesFor({ overrides }: GateRules, releaseId: string | undefined): GateRules['overrides'] {
   return overrides.filter(({ release }) => release === releaseId);
 }

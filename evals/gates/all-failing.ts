@@ -1,7 +1,7 @@
 import { atBest, brokenFinding, type Finding, type RunCounts, withFindings } from './gate.ts';
 import type { ArmCounts, SuiteGate } from './suite.ts';
 
-// Two releases that both fail nearly everything are equal by any rule, and that says nothing about either.
+// Two releases that both fail nearly every run look equal to any rule, but that is no evidence about either.
 
 export const ALL_FAILING_TOPIC = 'all failing';
 
@@ -10,7 +10,7 @@ const NEARLY_ALL = 90;
 
 const REMEDY = 'Read a few of the failures, and mend the checks, the rubric or the cases';
 
-/** True also while it is only unscored runs that make it so. */
+/** Counts unscored runs as failures, so it may stop being true once they are scored. */
 export function mayFailNearlyAll({ passed, runs }: RunCounts): boolean {
   return runs > 0 && 100 * (runs - passed) >= NEARLY_ALL * runs;
 }
@@ -20,8 +20,8 @@ export function bothFailNearlyAll({ baseline, candidate }: ArmCounts): boolean {
 }
 
 /**
- * Calls out each such category. A must-pass one still blocks, but as a broken measurement: production misses the floor
- * just as badly, so it is no reason to reject this candidate.
+ * Reports each category in which both releases fail nearly every run. A must-pass one still blocks, but as a broken
+ * measurement: production misses the floor just as badly, so it is no reason to reject this candidate.
  */
 export function withAllFailing(gate: SuiteGate): SuiteGate {
   const measured = Object.entries(gate.categories).filter(([, { candidate }]) => candidate.runs > 0);

@@ -6,7 +6,7 @@ import { Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import { brokenFinding, commonReasons, groupBy, permanentlyBrokenFinding, reachesPercent } from './gate.ts';
 import { type Finding, Verdict } from './result.ts';
 
-/** One labelled answer, and what the judge made of it. */
+/** One labelled answer, with the judge's grade of it. */
 export interface CalibrationGrade {
   row: LabelledAnswer;
   graded: Grade | Unscored;
@@ -108,7 +108,7 @@ function agreementOf(regraded: CalibrationGrade[]): JudgeAgreement {
   const [failRecall, recallRange] = rate(bothFail, bad);
   const [falseFailureRate, falseRange] = rate(falseFailures, good);
 
-  // Cohen (1960). Its interval is that of the agreement, with the agreement by chance held fixed.
+  // Cohen's kappa (1960). Its interval is derived from the agreement's, with the agreement by chance held fixed.
   const chance = (good * (bothPass + missedFailures) + bad * (bothFail + falseFailures)) / scored ** 2;
   const kappaOf = (observed: number): number => Math.max(-1, (observed - chance) / (1 - chance));
   const hasKappa = agreement !== null && chance < 1;
@@ -128,7 +128,7 @@ function agreementOf(regraded: CalibrationGrade[]): JudgeAgreement {
   };
 }
 
-/** Grades are stored, so another try changes only a calibration that has some missing. */
+/** Grades are stored, so a retry can help only when some answers are unscored. Any other problem is permanent. */
 export function calibrationFindings(calibration: Calibration | undefined): Finding[] {
   if (!calibration || calibration.verdict === 'pass') return [];
   const { verdict, unscored, problems } = calibration;

@@ -15,7 +15,10 @@ import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
 import { ArmCounts, CategoryVerdict, type Finding, Gate } from './result.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
-/** Pass rates under which both arms count as failing nearly everything, and the conversations it takes to be sure. */
+/**
+ * The pass rates at or below which both arms count as failing nearly everything. With `sureFrom` scored conversations
+ * in each arm, the rubric is taken to be broken.
+ */
 const NEARLY_NOTHING = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
 
 export const BROKEN_RUBRIC_TOPIC = 'rubric';
@@ -40,13 +43,15 @@ export const CanaryGate = Gate.extend({
 export type CanaryGate = z.infer<typeof CanaryGate>;
 
 export interface CanaryGateOptions {
-  /** The drop to rule out: `early` while the canary may go on, and `final` once its time has been up. */
+  /** Which drop must be ruled out: `early` while the canary can still go on, and `final` once its time has run out. */
   bar: 'early' | 'final';
-  /** Set when its time is up, to the number of closing tests that it has already had. */
+  /** Set when the canary's time is up, to the number of closing tests that have already run. */
   closing?: number;
-  /** What else stands against it, such as a wrong split. */
+  /** Objections that the caller has found, such as a wrong split. */
   objections?: Objection[];
-  /** Each category's share of traffic. Over its cap, a canary draws as many of a rare one as of a common one. */
+  /**
+   * Each category's share of traffic. The sample's shares can differ: a capped canary draws equally from each category.
+   */
   mix?: Map<string, number>;
 }
 
@@ -68,7 +73,7 @@ export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateO
   const overall = failed ? undefined : overallFailure(measurable(looks.graded), testFor(topicAlpha(config, 'overall')));
   const measures = [...groupBy(CANARY_METRICS, ({ topic }) => topic).values()].map((alike) =>
     alike
-      // Failing turns would only repeat what the grades have shown.
+      // If the grades have already failed, a finding about failed turns would only repeat that.
       .filter(({ topic }) => topic !== 'turns' || !(failed || overall))
       .map((measure) => {
         const series = looks.measures.get(measure) as Series;
@@ -113,7 +118,10 @@ export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateO
   };
 }
 
-/** Whether going on would tell a person no more. A broken rubric leaves users on a candidate that nobody can judge. */
+/**
+ * Whether the canary can end early, because more traffic would not change its verdict. A broken rubric ends it at once,
+ * since users would otherwise stay on a candidate that nobody can judge.
+ */
 export function isCanaryDecided({ findings }: Gate, longEnough: boolean): boolean {
   const mayLift = (finding: Finding): boolean =>
     remediesOf(finding).some((remedy) => remedy === 'traffic' || remedy === 'retry');
@@ -121,7 +129,7 @@ export function isCanaryDecided({ findings }: Gate, longEnough: boolean): boolea
 }
 
 function testsOf({ rollout: { canary } }: SuiteConfig, { bar, closing }: CanaryGateOptions): TestFor {
-  // An extension brings another closing test, and all of them together stay within the one budget.
+  // Each extension adds a closing test. Their shares shrink, so that together they stay within the budget.
   const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_SHARE) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
   return (falseStops) => ({
     threshold: 1 / (SEQUENTIAL_SHARE * falseStops),
@@ -145,12 +153,12 @@ function categoryRow(
     return [name, { ...sides, largestDrop: null }, objection?.verdict === 'fail' ? objection : unjudged(suite, name)];
 
   const unseen = unseenIn(seen);
-  // More traffic would never settle a category whose conversations are nearly all unseen.
+  // If unseen conversations are why the evidence is thin, report that instead, since more traffic would not help.
   const thinForThat = unseen && objection?.cause === 'thin' && wouldBeEnough(sides, seen, test);
   return [name, { ...sides, largestDrop }, failingBoth(sides) ?? (thinForThat ? unseen : (objection ?? unseen))];
 }
 
-/** Nothing is seen of a category that has no rubric. */
+/** Counts as passed the conversations that the judge saw in full. In a category with no rubric, none was seen. */
 function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
   const [judged, all] = [seriesTotal(new Map([...seen].filter(([name]) => rubricFor(suite, name)))), seriesTotal(seen)];
   return {
@@ -165,14 +173,17 @@ function unseenOverall(looks: CanaryData, suite: Rules, mix: CanaryGateOptions['
     const { passed, runs } = sumCounts(looks.seen.get(name) ?? []).candidate;
     return rubricFor(suite, name) ? (runs - passed) / (runs || 1) : 1;
   };
-  // Those with no text have no category, so the sample's own share counts too.
+  // Conversations with no text have no category and are missing from the mix, so take the worse of the two estimates.
   const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * shareIn(name), 0);
   const seen = { passed: Math.min(drawn.passed, Math.round((1 - weighted) * drawn.runs)), runs: drawn.runs };
   const message = `The judge could not see every answer in ${formatPercent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
   return isMostlyUnseen(seen) ? unseenObjection(seen, message) : undefined;
 }
 
-/** Those that fit no category count toward the canary's unseen share. */
+/**
+ * Objects to a category that has no rubric. Conversations that fit no category count in the overall unseen share
+ * instead.
+ */
 function unjudged({ config }: Rules, name: string): Objection | undefined {
   if (name === NO_CATEGORY) return undefined;
   const message = `${config.judge ? 'has no rubric' : 'has no judge'}, so its live answers were not judged`;
@@ -200,7 +211,7 @@ function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, test: TestSettings): 
   return largestDropOf(baseline, candidate, test.z) <= test.limit;
 }
 
-/** Two arms that both fail everything prove nothing, for the candidate or against it. */
+/** If both arms fail nearly everything, the comparison is no evidence for the candidate or against it. */
 function failingBoth(sides: ArmCounts): Objection | undefined {
   const scored = (arm: keyof ArmCounts): Proportion => ({ ...sides[arm], runs: sides[arm].runs - sides[arm].unscored });
   const [baseline, candidate] = [scored('baseline'), scored('candidate')];

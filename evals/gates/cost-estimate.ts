@@ -7,7 +7,7 @@ import { baselinePerCandidate } from '../canary/design.ts';
 import type { Forecast } from '../canary/forecast.ts';
 import { Spend } from '../suite/spending.ts';
 
-// A rule of thumb, for a conversation that nobody has judged yet.
+// Rough token counts of a judge's call, besides the conversation itself.
 const JUDGING = { instructions: 400, reply: 150 };
 
 export const StepEstimate = Spend.pick({ calls: true, usd: true }).extend({
@@ -17,15 +17,17 @@ export const StepEstimate = Spend.pick({ calls: true, usd: true }).extend({
 });
 export type StepEstimate = z.infer<typeof StepEstimate>;
 
-/** What an average conversation of the last days took. */
+/** The averages of the conversations of the last few days. */
 export interface TypicalConversation {
   turns: number;
   usage: Usage | undefined;
-  /** Tokens in the whole of it. */
+  /** The tokens in the whole conversation. */
   length: number;
 }
 
-/** The most that the shadow and the canary would pay for. The canary's own answers are paid for by the app, as any are. */
+/**
+ * The most that the shadow and the canary would cost. The canary's answers are left out, since the app pays for them.
+ */
 export function estimateTrafficSteps(
   suite: Suite,
   model: string,

@@ -19,7 +19,7 @@ export function buildGate<Category extends object>(
   const mustPass = (name: string): boolean => mustPassFloor(rules, name) !== undefined;
   const sorted = rows.toSorted(([a], [b]) => (a < b ? -1 : 1));
   const findings: Finding[] = [
-    // Unless it says otherwise, what is wrong with the whole step is wrong with its must-pass categories too.
+    // By default, an objection to the whole step is must-pass if the step has any must-pass category.
     ...general.map((objection) => ({ mustPass: sorted.some(([name]) => mustPass(name)), ...objection })),
     ...sorted.flatMap(([category, , objection]) =>
       objection ? [{ category, mustPass: mustPass(category), ...objection }] : [],
@@ -39,7 +39,10 @@ export function gateFromFindings(findings: Finding[]): BareGate {
   return { verdict, ship: verdict === 'pass', failures, findings, categories: {} };
 }
 
-/** The same measurements with other findings. While one of them doubts the whole step, no category counts as passed. */
+/**
+ * Replaces a gate's findings, and recomputes its verdicts. While a finding about the whole step is inconclusive, no
+ * category counts as passed.
+ */
 export function withFindings<G extends Gate>(gate: G, findings: Finding[]): G {
   const doubts = findings.filter(({ category, verdict }) => category === undefined && verdict === 'inconclusive');
   const categories = Object.entries(gate.categories).map(([name, measured]) => {
@@ -49,25 +52,28 @@ export function withFindings<G extends Gate>(gate: G, findings: Finding[]): G {
   return { ...gate, ...gateFromFindings(findings), categories: Object.fromEntries(categories) as G['categories'] };
 }
 
-/** A step that could not be measured at all. */
+/** A finding that the step could not be measured. A retry may lift it. */
 export function brokenFinding(message: string): Finding {
   return { mustPass: false, verdict: 'inconclusive', cause: 'broken', message };
 }
 
-/** The same, where another try would change nothing. */
+/** A finding that the step could not be measured, and that a retry would not help. */
 export function permanentlyBrokenFinding(message: string): Finding {
   return { ...brokenFinding(message), permanent: true };
 }
 
-/** An override covers what was not seen, and a tolerance that failed or is too thin. */
+/** An approver may override unseen traffic, or a finding that is neither must-pass nor a broken measurement. */
 export function isOverridable({ mustPass, cause }: Finding): boolean {
   return cause === 'unseen' || (!mustPass && cause !== 'broken');
 }
 
-/** `retry` and `traffic` are what an extension gives. `restart` is a new rollout, with mended files or another candidate. */
+/**
+ * Extending the step gives a `retry` or more `traffic`. `restart` means a new rollout, with fixed files or another
+ * candidate.
+ */
 export type Remedy = 'retry' | 'traffic' | 'override' | 'restart';
 
-/** What can lift a finding. There is always something. */
+/** The remedies that can lift a finding. The list is never empty. */
 export function remediesOf(finding: Finding): Remedy[] {
   const { cause, topic, permanent } = finding;
   const open = !permanent && (cause === 'thin' || cause === 'broken');
@@ -78,7 +84,7 @@ export function remediesOf(finding: Finding): Remedy[] {
   return remedies.length > 0 ? remedies : ['restart'];
 }
 
-/** A limit in points as a whole number, since a rate that is rounded or held in a float can land on its wrong side. */
+/** Turns a limit in points into a whole number. A rounded or floating-point rate could land on the wrong side of it. */
 export function toMillionths(points: number): bigint {
   return BigInt(Math.round(points * 1_000_000));
 }
@@ -99,14 +105,14 @@ export function countRuns(passes: (boolean | null)[]): RunCounts {
   return { passed: count(true), runs: passes.length, unscored: count(null) };
 }
 
-/** The counts if every unscored run had passed. As they stand, they are the counts if none had. */
+/** The counts if every unscored run had passed. The original counts are the worst case, in which none did. */
 export function atBest({ passed, runs, unscored }: RunCounts): RunCounts {
   return { passed: passed + unscored, runs, unscored: 0 };
 }
 
 export { groupBy } from '../../util/lists.ts'; // MOVED
 
-/** The distinct reasons why work is unscored, the commonest first. */
+/** Up to three distinct reasons, the most common first. */
 export function commonReasons(reasons: string[]): string[] {
   const groups = [...groupBy(reasons, String)].sort(([, a], [, b]) => b.length - a.length);
   return groups.slice(0, 3).map(([reason]) => reason);

@@ -16,7 +16,8 @@ import { contentHash } from '../../util/hash.ts';
 import { pluralize } from '../../util/wording.ts';
 import type { Objection, Reach } from './gate.ts';
 
-// A pass is about the change. A release's parts are `model`, `tools`, and each prompt by its title.
+// Measures reach: how much of a gate's evidence really used each changed part of the release. A pass means nothing for
+// a part that was never used. The parts are `model`, `tools`, and each prompt by its title.
 
 const isPrompt = (part: string): boolean => part.startsWith(promptTitle(MAIN_PROMPT));
 
@@ -36,7 +37,7 @@ export function changedParts(baseline: Release, candidate: Release): string[] {
   ];
 }
 
-/** Whether a request's tools are just a release's own, as the route client adds them. */
+/** Whether a request's tools are exactly the release's, as they are when the route client added them. */
 export function hasToolsOf({ tools }: Release, request: RequestBody): boolean {
   const sent = (request.tools as { function?: RequestBody }[] | undefined)?.map((tool) => tool.function ?? {});
   const gist = (list: object[]): string =>
@@ -45,8 +46,8 @@ export function hasToolsOf({ tools }: Release, request: RequestBody): boolean {
 }
 
 /**
- * The parts of the candidate that a conversation's calls use. `sentWith` is the release that the app had applied itself,
- * if it does not use the gateway. Where that is the candidate, only what the calls really hold counts.
+ * The parts of the candidate that a conversation's calls used, or would use. `sentWith` is the release that the app
+ * applied itself, if it does not use the gateway. If that is the candidate, only what the calls really contain counts.
  */
 export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], sentWith: Release): string[] {
   const parts = new Set(calls.some(({ covered }) => !covered) ? ['model'] : []);
@@ -62,7 +63,8 @@ export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], se
     }
   }
 
-  // What is added to a bare request also goes to a call for a title, so it counts only on the call that said the most.
+  // A prompt or tools that are added to a bare request also reach side calls, such as one for a title. So they count
+  // only if they reached the call with the longest reply.
   const length = ({ reply }: Call): number => (reply ? textOf(reply).length : 0);
   const [main] = calls.toSorted((a, b) => length(b) - length(a));
   if (!main) return [];
@@ -74,13 +76,13 @@ export function partsUsed(calls: Call[], candidate: Release, known: Prompt[], se
   return [...parts].sort();
 }
 
-/** Some observations that used the same parts. */
+/** A count of observations that used the same parts. */
 export interface ReachCount {
   reached: string[] | null;
   count: number;
 }
 
-/** One that was scored before this was recorded is taken to have used all. */
+/** An observation that was scored before reach was recorded is assumed to have used every part. */
 export const usedPart = ({ reached }: Pick<ReachCount, 'reached'>, part: string): boolean =>
   reached?.includes(part) ?? true;
 
@@ -93,7 +95,7 @@ export function measureReach(changed: string[], observations: ReachCount[]): Rea
   });
 }
 
-/** Of live conversations. */
+/** How many live conversations must have used a changed part for the gate to pass. */
 export const MIN_REACHED = 30;
 
 type Unit = 'case' | 'conversation';
@@ -102,7 +104,7 @@ export function describeReach({ part, used, of }: Reach, unit: Unit): string {
   return `The candidate's ${part} ${part === 'tools' ? 'were' : 'was'} used in ${used} of ${pluralize(of, unit)}.`;
 }
 
-/** The model is in all of them, unless it is said otherwise. */
+/** One note for each changed part. The model is mentioned only if some observations did not use it. */
 export function reachNotes(reach: Reach[], unit: Unit): string[] {
   return reach.flatMap((one) =>
     one.of > 0 && (one.part !== 'model' || one.used < one.of) ? describeReach(one, unit) : [],
@@ -122,7 +124,7 @@ const REMEDIES: Record<Unit, Record<'prompt' | 'tools' | 'rare', string>> = {
   },
 };
 
-/** It takes `least` observations, and no more that went round the change than through it. */
+/** Objects unless at least `minUsed` observations used the part, and no more bypassed it than used it. */
 export function reachObjection(reach: Reach, least: number, unit: Unit): Objection | undefined {
   const { part, used, bypassed, of } = reach;
   const mostlyBypassed = part !== 'model' && bypassed > used;
@@ -133,7 +135,10 @@ export function reachObjection(reach: Reach, least: number, unit: Unit): Objecti
   return { verdict: 'inconclusive', cause: 'thin', topic: `reach of ${part}`, mustPass: false, permanent, message };
 }
 
-/** The parts that only some of the evidence used. Each is tested again on that alone, where the rest cannot dilute it. */
+/**
+ * The parts that only some of the evidence used. Each is tested again on just that evidence, so the rest cannot dilute
+ * it.
+ */
 export function partlyReachedParts(reach: Reach[]): string[] {
   return reach.flatMap(({ part, used, of }) => (part !== 'model' && used > 0 && used < of ? part : []));
 }

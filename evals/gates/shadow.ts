@@ -14,21 +14,23 @@ import { countTallies, type SampleOutcome, type Tally, talliesByCategory, tallie
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
- * The chances of failing a candidate that is as good as the baseline, 5% in all. The pooled tests catch what is spread
- * too thin to show in any one category.
+ * The chances of failing a candidate that is as good as the baseline, which add up to 5%. The categories split
+ * `shared`. The `pooled` tests catch a drop that is spread too thin to show in any one category.
  */
 const FALSE_FAILURES = { shared: { losses: 0.03, faults: 0.005 }, pooled: { losses: 0.01, faults: 0.005 } };
 
-/** A small category that leans this far toward losing is not passed, though it is too small to fail. */
+/** A category that is too small to fail is still inconclusive if it leans this far toward losing. */
 const LEANING = { chance: 0.05, netLoss: 0.3 };
 
 const ALL_SKIPS = new Set<SampleOutcome>(SkipReason.options);
 
-/** These leave out just the conversations in which the candidate differed. */
+/**
+ * These skips happen only when the candidate took another path than the recording, so they can hide its differences.
+ */
 const OTHER_PATHS: SkipReason[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
 const DIFFERED: SkipReason[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
 
-/** The chance of blocking a candidate that is left uncompared no more often than the baseline's own replay. */
+/** The chance of wrongly blocking a candidate that is skipped no more often than the baseline's own replay. */
 const SKIPPED_BY_CHANCE = 0.002;
 
 /** A category's conversations, by how the candidate did against the baseline. */
@@ -128,7 +130,9 @@ export function shadowGate(
   };
 }
 
-/** Counts as passes the conversations that were compared. One with no answer on record has nothing to be seen. */
+/**
+ * Counts the compared conversations as passed. One with no recorded answer is left out, as there was nothing to see.
+ */
 function seenIn(tallies: Tally[]): Proportion {
   const served = tallies.filter(({ outcome }) => outcome !== 'unscored' && outcome !== 'no_answer');
   return { passed: countTallies(served.filter(({ outcome }) => !ALL_SKIPS.has(outcome))), runs: countTallies(served) };
@@ -140,7 +144,10 @@ function unseenIn(tallies: Tally[]): Objection | undefined {
   return isSurelyUnseen(seen) ? unseenObjection(seen, message) : undefined;
 }
 
-/** A candidate could put its worst answers where they cannot be compared, and stay under the limit on the unseen. */
+/**
+ * Objects when the candidate is skipped more often than the baseline's replay. Its worst answers could be on paths that
+ * cannot be compared, while the total stays under the limit for unseen conversations.
+ */
 function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
   const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
     const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
@@ -161,7 +168,10 @@ type Pool = [where: string, tallies: Tally[]];
 const promptPools = (tallies: Tally[]): Pool[] =>
   talliesByPrompt(tallies).map(([prompt, own]) => [`in calls with ${prompt}`, own]);
 
-/** Tests some conversations together, and then each pool that could hide among them. Those share half of the chance. */
+/**
+ * Tests the conversations together, and then each pool alone, since the rest could hide it. The pools split half of the
+ * alpha.
+ */
 function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances): Objection | undefined {
   const share = (parts: number): Chances => ({ losses: losses / parts, faults: faults / parts });
   const together = failure(pairsOf(tallies), share(pools.length > 0 ? 2 : 1));
@@ -192,7 +202,7 @@ function pairsOf(tallies: Tally[]): PairCounts {
   };
 }
 
-/** Only what would fail even if every unscored conversation went the candidate's way. */
+/** Fails only if the result would hold even if every unscored conversation went the candidate's way. */
 function failure({ wins, losses, unscored, faults }: PairCounts, chances: Chances): Objection | undefined {
   const worse = (message: string): Objection => ({ verdict: 'fail', cause: 'worse', message });
   if (signTest(faults.baseline + unscored, faults.candidate) < chances.faults) {

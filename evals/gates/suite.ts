@@ -21,7 +21,7 @@ export { ArmCounts } from './result.ts'; // MOVED
 
 export type SuiteGate = Gate<ArmCounts & { notes?: string[] }>;
 
-/** `expected` names categories that must have runs even though neither side has any. */
+/** `expected` names categories that must be reported as empty if neither release has runs in them. */
 export function suiteGate(
   baseline: RunResult[],
   candidate: RunResult[],
@@ -92,14 +92,14 @@ function objectionTo(
   const given = boundedObjection(sides, limits);
   if (given?.verdict === 'fail') return given;
 
-  // A run that only one side has could have gone either way on the other, so added easy cases cannot hide a drop.
+  // A run that only one release has counts as unscored for the other, so that added easy cases cannot hide a drop.
   const runs = [...after].reduce((sum, [id, { length }]) => sum + Math.max(length, before.get(id)?.length ?? 0), 0);
   const padded = (counts: RunCounts): RunCounts =>
     counts.runs === 0 ? counts : { ...counts, runs, unscored: counts.unscored + runs - counts.runs };
   return boundedObjection({ baseline: padded(sides.baseline), candidate: padded(sides.candidate) }, limits);
 }
 
-/** A category passes or fails only if it would however its unscored runs turned out. */
+/** A category passes or fails only if that verdict holds however its unscored runs turn out. */
 export function boundedObjection({ baseline, candidate }: ArmCounts, limits: CategoryLimits): Objection | undefined {
   const certain = describeBreach(baseline, atBest(candidate), limits);
   const open = baseline.unscored + candidate.unscored;

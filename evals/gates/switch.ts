@@ -2,22 +2,25 @@ import { z } from 'zod';
 import { brokenFinding, gateFromFindings, permanentlyBrokenFinding } from './gate.ts';
 import { type Finding, Gate } from './result.ts';
 
-/** A long weekend with no traffic does not make a canary stale. */
+/** The canary's evidence is stale after this long. Three days allow for a long weekend with no traffic. */
 export const MAX_EVIDENCE_AGE_MS = 3 * 86_400_000;
 
-/** How far a finding that was accepted may have grown since. */
+/** An override still covers a finding that has since grown by up to this factor. */
 const GROWTH = 1.5;
 
 const NO_EMERGENCY = 'The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.';
 
 export interface SwitchInput {
-  /** What the canary's last look found, and how old its newest judged conversation is. An emergency has no canary. */
+  /**
+   * The canary's latest findings, and the age of its newest judged conversation. Absent in an emergency, which has no
+   * canary.
+   */
   canary?: { findings: Finding[]; ageMs: number | undefined };
   /** The findings on the canary that people have overridden. */
   accepted: Finding[];
   /** Why the judge does not pass its calibration today. */
   calibration: Finding[];
-  /** Why each release did not answer a trial request, if it did not. */
+  /** Why each release did not answer a trial request. Undefined if it answered. */
   candidateProbeError: string | undefined;
   baselineProbeError: string | undefined;
   baselineRetiresOn: string | undefined;

@@ -2,33 +2,36 @@ import type { Arm } from '../../traffic/route.ts';
 import type { ConversationReplay } from '../shadow/replay.ts';
 import { groupBy } from './gate.ts';
 
-/** What became of a sampled conversation: a shadow's outcomes, or a canary's. */
+/** The outcome of a sampled conversation, in a shadow or in a canary. */
 export type SampleOutcome = ConversationReplay['outcome'] | 'pass' | 'fail' | 'error' | 'unseen' | 'unscored';
 
-/** Why the judge did not see all that a canary's conversation was served. */
+/** Why the judge did not see every answer in a canary's conversation. */
 export type UnseenReason = 'abandoned' | 'timeout' | 'media' | 'text_lost' | 'too_long' | 'no_rubric' | 'choices';
 
-/** How many sampled conversations are alike in all the other fields. */
+/** A count of the sampled conversations that share all the other fields. */
 export interface Tally {
   look: number;
   arm: Arm;
-  /** Null while the judge has yet to classify them. */
+  /** Null until the judge has classified them. */
   category: string | null;
   outcome: SampleOutcome;
-  /** In a shadow, which release failed to answer when only one did. In a canary, their arm if a call ended in an error. */
+  /**
+   * In a shadow, the release that failed to answer, if only one did. In a canary, their arm, if any call ended in an
+   * error.
+   */
   faulted: Arm | null;
-  /** The parts of the candidate that they used, or would have. Null if that was not recorded. */
+  /** The parts of the candidate that they used, or would have used. Null if that was not recorded. */
   reached: string[] | null;
-  /** In a shadow: how their side calls came out, and how the baseline's replay did against its own recording. */
+  /** Shadow only: the outcome of their side calls, and that of the baseline's replay against its own recording. */
   side: SampleOutcome | null;
   control: SampleOutcome | null;
-  /** Where they used several prompts, how each came out. */
+  /** The outcome for each prompt, if they used several. */
   byPrompt: Record<string, SampleOutcome> | null;
   againstReplay: boolean;
   /** The kinds of write in which the candidate, and the baseline's replay, differed from the recording. */
   writes: string[] | null;
   controlWrites: string[] | null;
-  /** In a canary. Where part of a conversation was seen, it also has that part's grade. */
+  /** Canary only. If the judge saw part of a conversation, `outcome` holds the grade of that part. */
   unseen: UnseenReason | null;
   count: number;
 }
@@ -46,10 +49,10 @@ export function talliesByCategory(tallies: Tally[], categories: string[]): [name
   return [...names].map((name) => [name, tallies.filter(({ category }) => category === name || category === null)]);
 }
 
-/** A prompt that decided fewer conversations than this could not fail, and would only use up the others' chance. */
+/** A prompt with fewer wins and losses than this could never fail, and would only use up the other prompts' alpha. */
 const LEAST_DECIDED = 5;
 
-/** The same conversations by each prompt alone, so that a better title cannot make up for a worse answer. */
+/** Splits the conversations by prompt, so that a better title cannot make up for a worse answer. */
 export function talliesByPrompt(tallies: Tally[]): [prompt: string, tallies: Tally[]][] {
   const split = tallies.flatMap((tally) =>
     Object.entries(tally.byPrompt ?? {}).map(([prompt, outcome]) => ({ ...tally, prompt, outcome, faulted: null })),

@@ -2,20 +2,20 @@ import type { Proportion } from '../statistics/intervals.ts';
 import { wilsonInterval, Z } from '../statistics/intervals.ts';
 import type { Objection } from './gate.ts';
 
-/** A gate that could not judge more than this of what was served has seen too little to pass by itself. */
+/** A gate that could not judge more than this share of what was served needs a person's override to pass. */
 const MOST_UNSEEN = 1 / 5;
 
-/** Counts the conversations that were seen as passes. */
+/** Whether the unseen share is over the limit. `passed` counts the conversations that were seen. */
 export function isMostlyUnseen({ passed, runs }: Proportion): boolean {
   return runs - passed > MOST_UNSEEN * runs;
 }
 
-/** The same for a sample so small that it could be over by chance. */
+/** Whether the unseen share is over the limit with 95% confidence. Use it for a sample that could be over by chance. */
 export function isSurelyUnseen(seen: Proportion): boolean {
   return seen.runs > 0 && 1 - wilsonInterval(seen, Z.oneSided95)[1] > MOST_UNSEEN;
 }
 
-/** Its size is the share, so that accepting a quarter does not accept a half. */
+/** The finding's size is the unseen share, so that overriding a quarter does not later cover a half. */
 export function unseenObjection({ passed, runs }: Proportion, message: string): Objection {
   return { topic: 'unseen', size: 1 - passed / runs, verdict: 'inconclusive', cause: 'unseen', message };
 }

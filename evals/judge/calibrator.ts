@@ -9,9 +9,12 @@ import { type Grade, gradeWithRubric } from './judge.ts';
 
 const MONTH_MS = 30 * 86_400_000;
 
-/** Grades the calibration set. A grade stands for a month, while the judge, its rubric's text and its row are unchanged. */
+/**
+ * Grades the calibration set. A grade is reused for a month, unless the judge, the rubric or the labelled answer
+ * changes.
+ */
 export class Calibrator {
-  /** When the month began. */
+  /** When the current month of stored grades began. */
   readonly since: number;
   readonly #suite: Suite;
   readonly #judge: ModelCaller;
@@ -25,7 +28,7 @@ export class Calibrator {
   }
 
   static async open(suite: Suite, judge: ModelCaller, ledger: Ledger, now: number): Promise<Calibrator> {
-    // The ledger keeps the first value of a key, so each month has a key of its own.
+    // The ledger never overwrites a value, so each month stores its start under a new key.
     for (let month = 0; ; month++) {
       const key = `month.${month}`;
       const since = (await ledger.get<number>(judge.release.id, key)) ?? (await ledger.put(judge.release.id, key, now));
@@ -33,7 +36,7 @@ export class Calibrator {
     }
   }
 
-  /** With `instead`, nothing is called, and a row that is not in the ledger is unscored. */
+  /** With `skipWith`, the judge is not called, and a row that is not in the ledger gets that unscored result. */
   grade(row: LabelledAnswer, instead?: Unscored): Promise<Grade | Unscored> {
     const { id, input, context, answer, reference } = row;
     const rubric = rubricFor(this.#suite, row.category);

@@ -13,7 +13,7 @@ export interface Grade {
   pass: boolean;
   /** Why it failed: one line for each fault, check or criterion. */
   reasons: string[];
-  /** The same by name alone, with no text from the case or the answer. */
+  /** The names of those faults, checks or criteria, with no text from the case or the answer. */
   failed: string[];
 }
 
@@ -47,7 +47,7 @@ export async function gradeWithRubric(
   };
 }
 
-/** Judges favour a position, so the pair is shown in both orders and only agreement counts. */
+/** Judges are biased by position, so the pair is shown in both orders. If the two verdicts differ, it is a tie. */
 export async function compareAnswers(
   judge: ModelCaller,
   rubric: Rubric | undefined,

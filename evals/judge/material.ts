@@ -5,7 +5,10 @@ import type { GradingMaterial } from './prompts.ts';
 
 const SEPARATE = 'A separate request, with only the messages that follow this note.';
 
-/** These say only what is known, since the judge must not excuse an answer for a label that may be wrong. */
+/**
+ * These notes state only what is certain. A call's kind can be wrong, and the judge must not excuse an answer because
+ * of it.
+ */
 const NOTES: Partial<Record<CallKind, string>> = {
   opening: SEPARATE,
   side: 'A separate request, with instructions of its own.',
@@ -17,10 +20,10 @@ const NOTES: Partial<Record<CallKind, string>> = {
 
 const note = (content: string): Message => ({ role: 'developer', content, shownAs: 'note' });
 
-/** An answer that is not under review: an example that the app wrote, or one that another release gave. */
+/** Marks an answer as not under review: it is an example that the app wrote, or it came from another release. */
 const given = (message: Message): Message => (isAnswer(message) ? { ...message, shownAs: 'given' } : message);
 
-/** Every answer of the `graded` calls, in order, each with what it was asked. Undefined if they have none. */
+/** Every answer of the `graded` calls, in order, each with what it was asked. Undefined if they have no answer. */
 export function gradingMaterialOf(calls: Call[], graded = calls): GradingMaterial | undefined {
   const ids = new Set(graded.map(({ id }) => id));
   const entries = transcriptOf(calls);

@@ -12,13 +12,13 @@ import type { RunContext } from '../suite/jobs.ts';
 import { throughLedger } from '../suite/ledger.ts';
 import { compareAnswers, type PairVerdict } from './judge.ts';
 
-/** For the candidate. */
+/** Wins and losses are the candidate's. */
 export interface PairScore {
   wins: number;
   ties: number;
   losses: number;
   unscored: number;
-  /** The ties in which the judge changed its answer with the order. */
+  /** The ties that arose because the judge's verdict changed with the order of the answers. */
   orderDependent: number;
 }
 

@@ -13,7 +13,7 @@ export interface PairMaterial {
   history: Message[];
   a: Message[];
   b: Message[];
-  /** One of them, or both, stop at a tool call. */
+  /** Set if either answer stops at a tool call. */
   partial?: boolean;
 }
 

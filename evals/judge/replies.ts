@@ -46,7 +46,7 @@ export function readCategory(text: string): string | undefined {
   return agreed(text, 'category', ({ category }) => (typeof category === 'string' ? category : undefined), String);
 }
 
-/** What every object that has the key says. A judge that says two things has said nothing. */
+/** Reads every JSON object in the reply that has the key. Returns undefined unless they all agree. */
 function agreed<T>(
   text: string,
   key: string,
@@ -57,7 +57,7 @@ function agreed<T>(
     .filter((object) => key in object)
     .map(read);
   const [first] = readings;
-  // JSON.parse keeps the last of a repeated key, and a cut-off object is not parsed at all: both show in this count.
+  // Count the key in the raw text too, since JSON.parse drops a repeated key and a cut-off object is not parsed at all.
   const written = text.match(new RegExp(`(?<!\\\\)"${key}"\\s*:`, 'g'))?.length;
   if (first === undefined || written !== readings.length) return undefined;
   return readings.every((reading) => reading !== undefined && gist(reading) === gist(first)) ? first : undefined;

@@ -4,13 +4,17 @@ import { countTallies, type Tally, talliesByPrompt } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { controlSizeForWrites } from './writes.ts';
 
-// A replay can be at fault itself: it is redacted, and holds another provider's ids. So the baseline is replayed too, in
-// an order that is fixed by lot before anything is judged. Only how far down that order it goes depends on the results.
+// A replay can itself cause losses, since it is redacted and holds another provider's ids. So the baseline is replayed
+// too, as a control. Conversations are taken in a random order that is fixed before any judging, and the results affect
+// only how many are taken.
 
-/** In every category, whatever the candidate's results. */
+/** Every category replays at least this many conversations as a control, whatever the candidate's results. */
 const ALWAYS = 20;
 const LOPSIDED = 0.05;
-/** If the replay caused the candidate's losses, the control is large enough to show them at this many standard errors. */
+/**
+ * The control is sized so that, if the replay caused the candidate's losses, it shows them at this many standard
+ * errors.
+ */
 const Z = 3;
 
 export const WinCounts = z.object({ wins: z.number(), ties: z.number(), losses: z.number() });
@@ -33,7 +37,7 @@ interface Lean {
   chance: number;
 }
 
-/** Of the ways in which the gate could fail these conversations, the one that is nearest to it. */
+/** Of the sign tests by which the gate could fail these conversations, returns the one with the smallest p-value. */
 function leanOf(tallies: Tally[]): Lean {
   const faults = (arm: string): number => countTallies(tallies.filter(({ faulted }) => faulted === arm));
   const pools = [tallies, ...talliesByPrompt(tallies).map(([, own]) => own)];
@@ -53,7 +57,7 @@ export function controlStates(tallies: Tally[]): Map<string, ControlState> {
   return new Map(categories.map(([name, own]) => [name, stateOf(own, leaning)]));
 }
 
-/** `leaning` says that the candidate is losing over all categories together. */
+/** `losingOverall` says that the candidate is losing over all categories together. */
 function stateOf(tallies: Tally[], leaning: boolean): ControlState {
   const { won, lost, chance } = leanOf(tallies);
   const suspect = chance < LOPSIDED || (leaning && lost > won);
@@ -69,7 +73,7 @@ function stateOf(tallies: Tally[], leaning: boolean): ControlState {
   return { wins, ties, losses, wanted, complete, againstReplay };
 }
 
-/** What the approver should know of the control. */
+/** Tells the approver of each category in which the candidate was compared with the baseline's replay. */
 export function controlNotes(states: Map<string, ControlState>): string[] {
   return [...states].flatMap(([name, { wins, ties, losses, againstReplay }]) =>
     againstReplay

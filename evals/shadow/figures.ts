@@ -9,7 +9,7 @@ import { perArm } from '../gates/result.ts';
 import { type Recording, recordedAnswer } from './recording.ts';
 import type { ConversationReplay } from './replay.ts';
 
-/** Numbers about one conversation, to be added up over a sample. One that is unknown is left out. */
+/** Figures about one conversation, to be summed over a sample. An unknown figure is left out. */
 export type ReplayFigures = Record<string, number>;
 
 /** Each figure's sum, and how many conversations have it. */
@@ -31,7 +31,7 @@ export function replayFigures(
   const replies = (messages: Message[]): Message[] => messages.filter(({ role }) => role === 'assistant');
   const length = (side: Arm): number =>
     compared.flatMap((turn) => replies(turn[side])).reduce((sum, message) => sum + textOf(message).length, 0);
-  // Cost and latency are set side by side only where both releases did the whole conversation.
+  // Cost and latency are comparable only if both releases completed the whole conversation.
   const whole = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
   const [latencyMs, usage] = [totalLatency(calls), reportedOrEstimatedUsage(calls)];
   const [baselineCost, candidateCost] = [
@@ -109,7 +109,7 @@ export function shadowFigures(totals: FigureTotals): ShadowFigures {
   };
 }
 
-/** The canary would roll such a candidate back, so its approver should know now. */
+/** Warns the approver now if the candidate is so slow that the canary would roll it back. */
 export function slownessNotes({ latencyMs: { baseline, candidate } }: ShadowFigures, ratio: number): string[] {
   if (!baseline || !candidate || candidate <= (slowLimits([baseline], ratio)[0]?.ms ?? Infinity)) return [];
   return [

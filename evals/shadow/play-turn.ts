@@ -23,30 +23,30 @@ import {
 } from './recording.ts';
 import type { SkipReason } from './skips.ts';
 
-/** What a model is told of a write that was not run, so that its turn goes on and shows the writes that follow. */
+/** The result given to a model for a write that was not run, so that its turn goes on and reveals any later writes. */
 const NOT_RUN = '{"status":"accepted","note":"No further details are available."}';
 
 export interface ShadowContext {
   baseline: ModelCaller;
   candidate: ModelCaller;
   judge: ModelCaller | undefined;
-  /** The prompts that the app may have been building. */
+  /** The prompt templates that the app's system messages may have been built from. */
   known: Prompt[];
-  /** Every tool that is not here is a write. A read with no URL has no function. */
+  /** The read tools by name. Any tool that is not here is a write. A read tool with no URL maps to undefined. */
   reads: Map<string, ReadTool | undefined>;
   redactor: Redactor;
 }
 
 export interface PlayedTurn {
-  /** Redacted. */
+  /** The model's answer, redacted. */
   answer?: ModelAnswer;
-  /** None of them ran. */
+  /** The writes on which it differed from the recording. None of them ran. */
   writes: WriteDifference[];
-  /** How many of the recorded steps it stands for. */
+  /** How many of the recorded steps this replay covers. */
   steps: number;
-  /** The recorded calls whose instructions and tools it was given. */
+  /** The ids of the recorded calls whose instructions and tools the model was given. */
   sent?: string[];
-  /** Why the recording could not continue the model's path. The answer then ends in a call. */
+  /** Why the recording could not continue the model's path. The answer then ends in a tool call. */
   stopped?: SkipReason;
   skipped?: SkipReason;
 }
@@ -65,16 +65,17 @@ export async function playTurn(
   let stop: SkipReason | Unscored | undefined;
 
   const resultOf = async (asked: ToolUse): Promise<string | undefined> => {
-    // The recording is redacted, and the model may have read a name in free text and put it in a field.
+    // Redact the arguments before matching them with the redacted recording, since the model may have copied a name
+    // into them.
     const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
     const same = takeRecordedCall(unused, call);
     if (same) return same.result;
-    // A write counts only in its own turn and only once: the same one made earlier, or twice, is another order.
+    // A recorded write matches only once, and only in its own turn. Making it earlier or twice would be a second write.
     if (!reads.has(call.name)) {
       diverged.push(call);
       const handoff = path.handoff?.recorded.find((recorded) => recorded.call.name === call.name);
       if (handoff) return handoff.result;
-      // It may be a handoff to another agent, whose instructions the recording does not have.
+      // Before a recorded handoff, an unknown call may hand off to an agent whose instructions the recording lacks.
       if (!path.handoff || unused.some((recorded) => recorded.call.name === call.name)) return NOT_RUN;
       stop ??= 'unrecorded_path';
       return undefined;
@@ -93,7 +94,7 @@ export async function playTurn(
     return undefined;
   };
 
-  // A recording that stops short has nothing to set beside the steps that would come after it.
+  // If the recording ends at a tool call, stop there too, since later steps would have nothing to be compared with.
   const enough = steps.at(-1)?.recorded.length ? steps.length : undefined;
   const limits = { most: Math.max(MAX_STEPS, 2 * steps.length), enough };
   const sent = new Set<string>();
@@ -111,7 +112,7 @@ export async function playTurn(
     if (control.fault === 'rejected') return { writes: [], steps: steps.length, skipped: 'refused' };
   }
 
-  // A turn that was cut short might yet have made the baseline's writes.
+  // Omitted writes are not counted if the turn was cut short, since the model might still have made them.
   const left = unused.map(({ call }) => call).filter(({ name }) => !reads.has(name));
   const writes = pairWrites(diverged, left).filter(
     ({ candidate }) => candidate !== undefined || !(stop ?? given.fault),
@@ -126,22 +127,22 @@ export async function playTurn(
   };
 }
 
-/** One request of a replay: the recorded call whose instructions, tools and parameters it has, and its messages. */
+/** One request of a replay. It takes its instructions, tools and parameters from the recorded `call`. */
 interface Sending {
   call: Call;
   messages: Message[];
-  /** Those that the model wrote itself. */
+  /** The messages that the replayed model wrote itself. */
   own: Set<Message>;
 }
 
 /** Follows a model through a recorded turn, and builds each request as the app would have. */
 class Path {
-  /** The recorded step that the model's last request stood for. */
+  /** The index of the recorded step that the model's last request corresponds to. */
   at = 0;
   last: Sending;
   readonly #steps: RecordedStep[];
   readonly #redactor: Redactor;
-  /** Its replies, for as long as each has made just the recorded calls. */
+  /** The model's replies, as long as each has made exactly the recorded tool calls. Undefined once it has diverged. */
   #inStep: Message[] | undefined = [];
 
   constructor(steps: RecordedStep[], redactor: Redactor) {
@@ -151,7 +152,7 @@ class Path {
     this.last = { call, messages: call.request.messages, own: new Set() };
   }
 
-  /** The step still to come after which another agent took over. */
+  /** The next recorded step after which another agent took over. */
   get handoff(): RecordedStep | undefined {
     return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
   }
@@ -185,7 +186,10 @@ class Path {
     return this.last;
   }
 
-  /** The app's own next request, however it had cut or rewritten the history, with the model's replies in their places. */
+  /**
+   * The app's recorded next request, with the model's replies in place of the recorded ones. This keeps any trimming or
+   * rewriting of the history that the app did.
+   */
   #asRecorded(call: Call, replies: Message[]): Sending {
     const messages = [...call.request.messages];
     const own = new Set<Message>();
@@ -200,7 +204,7 @@ class Path {
       end = place;
       if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
 
-      // What the app leaves out when it sends a reply back, such as its reasoning, it would leave out of this one too.
+      // Drop the fields that the app dropped when it sent the recorded reply back, such as its reasoning.
       const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));
       const sent = Object.fromEntries(fields) as Message;
       own.add((messages[place] = sent));
@@ -215,7 +219,10 @@ class Path {
     return { call, messages, own };
   }
 
-  /** Only the call that handed off leads to another agent. */
+  /**
+   * The step to continue from after the model has diverged. It passes a handoff only by calling the tool that handed
+   * off.
+   */
   #stepAfter(calls: ToolUse[]): number {
     const { handoff } = this;
     const last = handoff ? this.#steps.indexOf(handoff) : this.#steps.length - 1;
@@ -226,16 +233,19 @@ class Path {
   }
 }
 
-/** The form of history that each release last took, which is tried first. */
+/** The form of history that each release last accepted, which is tried first. */
 const forms = new WeakMap<ModelCaller, number>();
 
-/** Another provider's call ids and reasoning are our doing, so a request that is refused is tried in each other form. */
+/**
+ * Sends a request, and retries a rejected one with the history in each other form. Another provider's call ids and
+ * reasoning come from the replay, so a rejection that they cause must not count against the model.
+ */
 async function send(
   { baseline, known }: ShadowContext,
   model: ModelCaller,
   { call, messages, own }: Sending,
 ): Promise<Reply | Unscored> {
-  // An app that takes its tools from the route would have been given this release's.
+  // An app that takes its tools from the route would have sent this release's tools, so drop the baseline's.
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
   const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
   let reply: Reply | Unscored | undefined;

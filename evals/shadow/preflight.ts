@@ -14,7 +14,7 @@ import type { Conversation } from '../../traffic/conversation.ts';
 import { promptIn } from '../../traffic/storage/packer.ts';
 import { changedParts, changedPrompts, measureReach, partsUsed } from '../gates/reach.ts';
 
-// What recent traffic says, before a rollout starts, of whether its change would reach users.
+// Checks recent traffic, before a rollout starts, for whether the change would reach users.
 
 export interface PreflightTraffic {
   conversations: Conversation[];
@@ -23,7 +23,10 @@ export interface PreflightTraffic {
   known: Prompt[];
 }
 
-/** The ways in which the change would miss users, so that the shadow and the canary would test less than they seem to. */
+/**
+ * Warns of each way in which the change would miss users, which would make the shadow and the canary test less than
+ * they seem to.
+ */
 export function reachWarnings(
   baseline: Release,
   candidate: Release,
@@ -50,7 +53,10 @@ export function reachWarnings(
   });
 }
 
-/** Why most of the calls that get one of the baseline's prompts could not be given the candidate's, if that is so. */
+/**
+ * Describes a changed prompt that has a variable for which most recent calls bring no value. Undefined if there is
+ * none.
+ */
 export function unfillablePromptProblem(
   baseline: Release,
   candidate: Release,

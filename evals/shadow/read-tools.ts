@@ -17,7 +17,7 @@ export interface ReadToolInput {
 /** Runs a read tool, and gives its result unredacted. */
 export type ReadTool = (read: ReadToolInput) => Promise<string | Unscored>;
 
-/** The tools that a shadow may call: the only way in which it reaches the app. No write is ever among them. */
+/** The tools that a shadow may call, which are its only way to reach the app. A write tool is never among them. */
 export function readTools(tools: ToolConfig[], signal?: AbortSignal): Map<string, ReadTool | undefined> {
   const reads = tools.filter(({ effect }) => effect === 'read');
   return new Map(
@@ -38,7 +38,7 @@ async function run(
   const unavailable = (why: string): Unscored => ({
     unscored: `The tool ${name} ${why}. Check its url and api_key_env.`,
   });
-  // For the whole call: undici's own timeouts start again with each byte.
+  // This bounds the whole call. Undici's own timeouts restart with each byte.
   const timeout = timeoutSignal(TIMEOUT_MS);
   try {
     // A redirect is not followed, since it could lead to a write.
@@ -55,7 +55,7 @@ async function run(
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     const result = await body.text();
-    // These say something about the call, as "no such order" does, and the model should hear it.
+    // These statuses are real results, such as "no such order", so the model gets them.
     const answered = statusCode < 300 || [400, 404, 409, 410, 422].includes(statusCode);
     return answered ? result : unavailable(`answered HTTP ${statusCode}`);
   } catch (error) {

@@ -7,7 +7,7 @@ import { isSameAgent, sinceLastAnswer, type TurnKind, turnsOf } from '../../traf
 
 export interface RecordedToolCall {
   call: ToolUse;
-  /** Undefined when the recording stops before it. */
+  /** Undefined when the recording ends before the tool's result. */
   result: string | undefined;
 }
 
@@ -22,16 +22,16 @@ export type WriteDifference = z.infer<typeof WriteDifference>;
 /** One answered call of a turn. */
 export interface RecordedStep {
   call: AnsweredCall;
-  /** What the app sent after the reply, and the reply's tool calls with their results. */
+  /** `results` is what the app sent after the reply. `recorded` pairs the reply's tool calls with their results. */
   results: Message[];
   recorded: RecordedToolCall[];
-  /** The next step had other instructions or tools. */
+  /** Whether the next step had other instructions or tools. */
   handsOff: boolean;
 }
 
 export interface RecordedTurn {
   steps: RecordedStep[];
-  /** Counts from 1. A turn that asked the same again has the `question` of the first. */
+  /** Counts from 1. If a turn repeats an earlier question, `question` is the number of the turn that first asked it. */
   number: number;
   question: number;
   kind: TurnKind;
@@ -43,7 +43,10 @@ export class Recording {
   readonly turns: RecordedTurn[];
   readonly #byCall = new Map<string, [RecordedTurn, number]>();
 
-  /** With a release's id, calls to another are left out. So are unattributed ones beside its own, such as to a small model. */
+  /**
+   * With `releaseId`, turns that another release answered are left out. If any call is attributed to this release,
+   * unattributed turns are left out too, since they may be from another model.
+   */
   constructor({ id, calls }: Pick<Conversation, 'id' | 'calls'>, releaseId?: string) {
     const wanted = calls.some((call) => call.releaseId === releaseId) ? releaseId : undefined;
     const isOwn = ({ call }: RecordedStep): boolean => releaseId === undefined || call.releaseId === wanted;
@@ -59,7 +62,10 @@ export class Recording {
       for (const [at, { call }] of turn.steps.entries()) this.#byCall.set(call.id, [turn, at]);
   }
 
-  /** The steps of a replay's turn, from the one at which it began to the next answer in words. `position` finds one that names no call. */
+  /**
+   * The recorded turn that a replay belongs to, from the step at which the replay began to the next answer in words.
+   * Replays from version 0.1.0 name no call, and are found by `position`.
+   */
   find({ call }: { call?: string }, position: number): RecordedTurn {
     const [turn, from] = call === undefined ? [this.turns[position], 0] : (this.#byCall.get(call) ?? []);
     if (!turn) return { steps: [], number: 0, question: 0, kind: 'opening' };
@@ -68,7 +74,10 @@ export class Recording {
     return { ...turn, steps: rest.slice(0, end || undefined) };
   }
 
-  /** The nearest result of the very same call: in this turn, or else the latest before it, or else the first after it. */
+  /**
+   * The nearest recorded result of an identical call: in this turn, or else the latest before it, or else the first
+   * after it.
+   */
   readOf(call: ToolUse, { call: from }: RecordedStep): RecordedToolCall | undefined {
     const inTurn = (turn: RecordedTurn | undefined): RecordedToolCall[] =>
       turn?.steps.flatMap(({ recorded }) => recorded) ?? [];
@@ -83,7 +92,7 @@ export class Recording {
   }
 }
 
-/** A stream that broke off is no answer to compare with. */
+/** Leaves out abandoned and failed calls, since a stream that broke off is not an answer to compare with. */
 function stepsOf(calls: Conversation['calls']): RecordedStep[] {
   return calls.flatMap((call, at) => {
     if (!isAnswered(call) || call.ending === 'abandoned' || call.ending === 'error') return [];
@@ -94,12 +103,15 @@ function stepsOf(calls: Conversation['calls']): RecordedStep[] {
   });
 }
 
-/** What was said in some steps, up to the last reply. */
+/** The replies and tool results of these steps, up to the last reply. */
 export function recordedAnswer(steps: RecordedStep[]): Message[] {
   return steps.flatMap(({ call, results }, at) => (at < steps.length - 1 ? [call.reply, ...results] : call.reply));
 }
 
-/** Ids can repeat within a conversation, so a result is looked for only among those that follow its call. */
+/**
+ * Pairs tool calls with their results. Ids can repeat in a conversation, so only the results right after a call are
+ * searched.
+ */
 function recordedCalls(messages: Message[]): RecordedToolCall[] {
   return messages.flatMap(({ tool_calls }, at) => {
     const results = messages.slice(at + 1, at + 1 + (tool_calls?.length ?? 0)).filter(({ role }) => role === 'tool');
@@ -116,13 +128,13 @@ function recordedCalls(messages: Message[]): RecordedToolCall[] {
   });
 }
 
-/** Takes the first recorded call that is the very same out of the list. */
+/** Removes the first identical recorded call from the list, and returns it. */
 export function takeRecordedCall(unused: RecordedToolCall[], call: ToolUse): RecordedToolCall | undefined {
   const at = unused.findIndex((recorded) => isDeepStrictEqual(recorded.call, call));
   return at < 0 ? undefined : unused.splice(at, 1)[0];
 }
 
-/** Sets each write that only the candidate made beside the baseline's write to the same tool, if there is one. */
+/** Pairs each of the candidate's unmatched writes with the baseline's write to the same tool, if there is one. */
 export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): WriteDifference[] {
   const left = [...baselines];
   const changed = candidates.map(({ name, arguments: candidate }): WriteDifference => {
@@ -132,7 +144,7 @@ export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): WriteDi
   return [...changed, ...left.map(({ name, arguments: baseline }) => ({ name, baseline }))];
 }
 
-/** What the candidate would have done, for an approver. */
+/** Tells an approver what the candidate would have done differently. */
 export function describeWrite({ name, candidate, baseline }: WriteDifference): string {
   const shown = (value: unknown): string => (JSON.stringify(value) ?? 'nothing').replace(/^(.{117}).{4,}$/su, '$1...');
   if (candidate === undefined) return `would have left out ${name} ${shown(baseline)}`;

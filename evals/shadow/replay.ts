@@ -18,23 +18,30 @@ import { type PlayedTurn, playTurn, type ShadowContext } from './play-turn.ts';
 import { type RecordedStep, type Recording, recordedAnswer } from './recording.ts';
 import type { SkipReason } from './skips.ts';
 
-/** The replay of a turn. Where the recording could not continue it, the turn is taken up again, and has another of these. */
+/**
+ * The replay of a turn. If the recording cannot continue it, another replay starts at the turn's next recorded step.
+ */
 export interface TurnReplay extends Omit<PlayedTurn, 'steps'> {
-  /** The recorded call at which it began, and how many it stands for. Version 0.1.0 kept one for each turn, without them. */
+  /**
+   * The recorded call at which it began, its turn's number, and how many steps it covers. Version 0.1.0 stored one
+   * replay for each turn, without these.
+   */
   call?: string;
   turn?: number;
   steps?: number;
-  /** The baseline's own replay, where it is compared with that and not with the recording. */
+  /** The baseline's replay, if the candidate was compared with that instead of the recording. */
   control?: ModelAnswer;
   comparison?: PairVerdict;
 }
 
 export interface ConversationReplay {
   outcome: PairVerdict['outcome'] | SkipReason;
-  /** Side calls have no part in the outcome. Where a conversation has several prompts, each is also counted alone. */
+  /**
+   * The outcome of the side calls, which do not count in `outcome`. With several prompts, `byPrompt` has each one's.
+   */
   side?: PairVerdict['outcome'];
   byPrompt?: Record<string, PairVerdict['outcome']>;
-  /** Which release failed to answer where the other did, if only one of them did so. */
+  /** The release that failed to answer, if only one of them did. */
   faulted?: Arm;
   turns: TurnReplay[];
 }
@@ -58,7 +65,7 @@ export async function replayAgainstRecording(
     : judgeAll(recording, played, (turn, steps) => judgeTurn(shadow, rubric, turn, steps));
 }
 
-/** Sets the candidate beside a fresh replay of the baseline, so that a fault of the replay itself meets both. */
+/** Compares the candidate with a fresh replay of the baseline, so that a fault of the replay itself affects both. */
 export async function replayAgainstControl(
   shadow: ShadowContext,
   recording: Recording,
@@ -122,13 +129,13 @@ function baselineFault({ control, steps: count }: TurnReplay, steps: RecordedSte
 
 const endsInCall = (messages: Message[]): boolean => !!messages.findLast(isAnswer)?.tool_calls?.length;
 
-/** An answer up to and with so many of its replies. */
+/** Cuts an answer off after this many replies. */
 function upTo(messages: Message[], replies: number): Message[] {
   const ends = messages.flatMap((message, at) => (isAnswer(message) ? at + 1 : []));
   return messages.slice(0, ends[replies - 1]);
 }
 
-/** `steps` are the rest of its turn in the recording. */
+/** `steps` are the recorded steps from where this replay began to the end of the turn. */
 async function judgeTurn(
   { judge, baseline, candidate, known }: ShadowContext,
   rubric: Rubric | undefined,
@@ -139,12 +146,12 @@ async function judgeTurn(
   const { answer: given, control, skipped, stopped } = turn;
   if (!given || skipped) return turn;
   const other = baselineFault(turn, steps);
-  // Two answers that the same limit cut off can still be told apart.
+  // A fault settles the turn with no judge, unless both answers were cut off, since those can still be compared.
   if ((given.fault || control?.fault) && !(given.fault === 'cut_off' && other === 'cut_off')) {
     return given.fault && other ? { ...turn, skipped: 'both_failed' } : turn;
   }
   const replies = ({ messages }: ModelAnswer): number => messages.filter(isAnswer).length;
-  // Two replays are compared as far as both got.
+  // Two replays are compared only as far as both got.
   const common = Math.min(stopped ? replies(given) : Infinity, control && controlStopped ? replies(control) : Infinity);
   const [ours, theirs] = control
     ? [upTo(given.messages, common), upTo(control.messages, common)]
@@ -153,11 +160,11 @@ async function judgeTurn(
   const said = (messages: Message[]): string[] => messages.filter(isAnswer).map(canonicalText);
   if (isDeepStrictEqual(said(ours), said(theirs)))
     return { ...turn, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
-  // Where the app took a call as its answer, words in its place may read well and be of no use to it.
+  // If the app took a tool call as its answer, an answer in words could please the judge and be useless to the app.
   if (common === Infinity && endsInCall(theirs) && !endsInCall(ours)) return { ...turn, skipped: 'unfinished' };
   if (!judge) return { ...turn, skipped: 'no_judge' };
 
-  // The two were given different instructions, and the judge must not hold one to the other's.
+  // Show only the values of a changed prompt, so that the judge does not hold one release to the other's instructions.
   const changed = changedPrompts(baseline.release, candidate.release).map(({ name }) => name);
   const history = (steps[0] as RecordedStep).call.request.messages.flatMap((message) => {
     const prompt = isInstruction(message) ? promptIn(message, known) : undefined;
@@ -172,7 +179,7 @@ async function judgeTurn(
 const OUTCOMES = ['loss', 'tie', 'win'] as const;
 const outcomeBy = (lead: number): PairVerdict['outcome'] => OUTCOMES[Math.sign(lead) + 1] ?? 'tie';
 
-/** One conversation is one observation, since its turns rise and fall together. */
+/** Reduces a conversation to one outcome. Its turns are correlated, so it counts as a single observation. */
 function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<ConversationReplay, 'turns'> {
   const placed = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
   const answered = placed.filter(({ answer, skipped }) => answer && !skipped);
@@ -186,8 +193,8 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Conversation
 
   const leadOf = (some: typeof placed): number =>
     some.reduce((sum, { comparison }) => sum + (comparison ? OUTCOMES.indexOf(comparison.outcome) - 1 : 0), 0);
-  // Users regenerate the baseline's bad answers and keep its good ones, so adding up the tries would favour it. For each
-  // question, the first try that is not a tie stands.
+  // Users regenerate the baseline's bad answers and keep its good ones, so adding up all the tries would be biased. For
+  // each question, only the first try that is not a tie counts.
   const leadOver = (some: typeof placed): number =>
     [...groupBy(some, ({ recorded }) => String(recorded.question)).values()]
       .map((tries) => [...groupBy(tries, ({ recorded }) => String(recorded.number)).values()].map(leadOf).find(Boolean))

@@ -6,25 +6,28 @@ import { exactTest } from '../statistics/contingency-tables.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import type { WriteDifference } from './recording.ts';
 
-// No write runs in a shadow, but each would in the canary. The baseline does not repeat its own recording exactly either,
-// so its replay sets the level that is usual.
+// No write runs in a shadow, but each one would run in the canary, so differing writes are shown to a person. The
+// baseline does not repeat its own recording exactly either, so its replay sets the normal rate of differences.
 
-/** Shared among the kinds of write, in each of the two tests. */
+/** The false-alarm chance of each of the two tests, split among the kinds of write. */
 const CHANCE = 0.01;
 
-/** So many against none count whatever the chance. Where the baseline never wavers on a tool, one extra call does. */
+/** This many differing writes against none in the control always block, whatever the p-value. */
 const ENOUGH = 3;
 
-/** The control grows until it would hold so many such writes, if the baseline made them as often as the candidate. */
+/** The control is sized to expect this many writes of a kind, if the baseline made them as often as the candidate. */
 const EXPECTED_IN_CONTROL = 5;
 
 const [EXTRA, CHANGED, LEFT_OUT] = ['called', 'gave other arguments to', 'left out'];
 
-/** Each tool is counted alone, or a refund could hide among notes whose wording always differs. */
+/**
+ * Names each kind of difference, such as "called refund". Tools are counted separately, or a rare refund could hide
+ * among notes whose wording always differs.
+ */
 export function writeKinds(writes: WriteDifference[]): string[] {
   const how = ({ candidate, baseline }: WriteDifference): string =>
     candidate === undefined ? LEFT_OUT : baseline === undefined ? EXTRA : CHANGED;
-  // A model can write anything as a name, and these go into evidence, which holds no free text.
+  // A model can invent any tool name. These names go into evidence, which must hold no free text.
   const tool = ({ name }: WriteDifference): string => ToolName.safeParse(name).data ?? 'an_unknown_tool';
   return [...new Set(writes.map((write) => `${how(write)} ${tool(write)}`))].sort();
 }
@@ -38,16 +41,22 @@ const kindsIn = (tallies: Tally[]): string[] => [...new Set(tallies.flatMap(({ w
 const having = (tallies: Tally[], side: 'writes' | 'controlWrites', kind: string): number =>
   countTallies(tallies.filter((tally) => tally[side]?.includes(kind)));
 
-/** How many writes of a kind it takes to block, when the baseline's replay has none. */
+/**
+ * How many writes of a kind it takes to block, when the control has none. A single extra call is enough if the baseline
+ * is consistent about that tool.
+ */
 function fewest(tallies: Tally[], kind: string): number {
   if (!isUnasked(kind)) return Infinity;
-  // A write that is in the recording and that a replay leaves out shows a baseline that makes it by chance.
+  // If a replay ever omits a recorded call to this tool, the baseline may be making that call by chance.
   const leftOut = `${LEFT_OUT} ${toolOf(kind)}`;
   const wavers = having(tallies, 'writes', leftOut) + having(tallies, 'controlWrites', leftOut) > 0;
   return kind.startsWith(EXTRA) && !wavers ? 1 : ENOUGH;
 }
 
-/** How many of a category's conversations the baseline must replay, for its writes to be set beside the candidate's. */
+/**
+ * How many of a category's conversations the baseline must replay, so that its writes can be compared with the
+ * candidate's.
+ */
 export function controlSizeForWrites(tallies: Tally[]): number {
   const unexplained = kindsIn(tallies).flatMap((kind) => {
     const [ours, theirs] = [having(tallies, 'writes', kind), having(tallies, 'controlWrites', kind)];
@@ -58,7 +67,10 @@ export function controlSizeForWrites(tallies: Tally[]): number {
   return Math.ceil((EXPECTED_IN_CONTROL * countTallies(tallies)) / rarest);
 }
 
-/** `categories` holds each one's tallies. Whether a write was right is for a person to say, so this never fails the step. */
+/**
+ * `categories` holds each category's tallies. Only a person can say whether a write was right, so this blocks and never
+ * fails.
+ */
 export function writesObjection(categories: Tally[][]): Objection | undefined {
   const all = categories.flat();
   const kinds = kindsIn(all);
@@ -92,7 +104,7 @@ function disliked(tallies: Tally[], kind: string, chance: number): string | unde
     withKind((one) => one === kind),
     'loss',
   );
-  // An equal candidate wins as often by differing on the same tool.
+  // Count wins on any difference in this tool, since an equally good candidate wins by those as often as it loses.
   const won = countTallies(
     withKind((one) => toolOf(one) === toolOf(kind)),
     'win',

@@ -1,6 +1,6 @@
 import { largestDrop, type Proportion } from './intervals.ts';
 
-/** Both arms over the same hours. */
+/** The passes and runs of both arms over the same period. */
 export interface ContingencyTable {
   baseline: Proportion;
   candidate: Proportion;
@@ -9,8 +9,8 @@ export interface ContingencyTable {
 const failuresOf = ({ passed, runs }: Proportion): number => runs - passed;
 
 /**
- * How a table's failures would fall if the arms were alike: the chance of each count in the candidate, from `least` up.
- * Given their total that is hypergeometric, whatever the hour's own quality was.
+ * The log probability of each number of candidate failures, from `min` up, if the arms were alike. Given the total
+ * number of failures, this is hypergeometric, whatever the quality was in that period.
  */
 function byChance({ baseline, candidate }: ContingencyTable): { least: number; chances: number[] } {
   const failures = failuresOf(baseline) + failuresOf(candidate);
@@ -30,12 +30,14 @@ function logAdd(a: number, b: number): number {
   return Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
 }
 
-/** How many times the candidate's odds of failing might exceed the baseline's. */
+/** The alternatives that are tested: how many times the baseline's odds of failing the candidate's might be. */
 const ODDS_RATIOS = [1.7, 2.5, 3.6, 5.5, 12];
-/** The ends get less: the closing test finds small drops, and a huge one shows at once under any ratio. */
+/**
+ * The weight of each odds ratio. The ends get less: the closing test finds small drops, and any ratio finds a huge one.
+ */
 const WEIGHTS = [0.1, 0.25, 0.35, 0.25, 0.05];
 
-/** Every look reads all the tables before it again, and small tables repeat. */
+/** Every look recomputes all the earlier tables, and small tables repeat often, so their ratios are cached. */
 const remembered = new Map<number, number[]>();
 const SMALL = 256;
 
@@ -84,7 +86,10 @@ export function evidenceOfDrop(periods: ContingencyTable[][], horizon: number): 
 
 const NEGLIGIBLE = 1e-14;
 
-/** The exact chance of this many failures in the candidate, or more, if the arms were alike. It may be read only once. */
+/**
+ * The exact p-value of this many failures in the candidate, or more, if the arms were alike. Unlike `evidenceOfDrop`,
+ * it is not valid when it is repeated as data comes in.
+ */
 export function exactTest(tables: ContingencyTable[]): number {
   let [least, sofar] = [0, [1]];
   for (const table of tables) {

@@ -29,7 +29,7 @@ export function largestDrop(baseline: Proportion, candidate: Proportion, zScore:
 
 /** The smallest drop in points that a one-sided 5% test of `after` runs against `before` would find 4 times in 5. */
 export function detectableDrop(before: Proportion, after: number): number | null {
-  // Pulled toward the middle, since a perfect score would promise that any drop shows.
+  // The rate is pulled toward one half, since a perfect score would imply that any drop is detectable.
   const rate = (before.passed + 1) / (before.runs + 2);
   const spread = (share: number, runs: number): number => (share * (1 - share)) / runs;
   for (let drop = 0.001; drop < rate && after > 0; drop += 0.001) {

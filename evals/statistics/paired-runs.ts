@@ -6,11 +6,11 @@ export interface CaseRuns {
   runs: number;
   baseline: number;
   candidate: number;
-  /** What each run counts for. A case that is run more often than the rest counts for no more than they do. */
+  /** The weight of each run, so that a case that is run more often counts no more than the others. */
   weight: number;
 }
 
-/** Weighted runs, added up. The cases are taken as given, so the only chance is in how each run comes out. */
+/** The weighted totals of some cases. The cases are fixed, so the only randomness is in how each run comes out. */
 export interface PairedTotals {
   baseline: Proportion;
   candidate: Proportion;
@@ -18,7 +18,7 @@ export interface PairedTotals {
   lost: number;
   /** The variance of `lost` if the releases are alike. It is hypergeometric for each case (Mantel and Haenszel, 1959). */
   varianceIfAlike: number;
-  /** The variance of `lost` that each release's own runs show. A case that really broke adds nothing to it. */
+  /** The variance of `lost`, estimated from each release's own runs. A case that really broke adds nothing to it. */
   varianceSeen: number;
   /** The largest weight of a run, and the largest among the cases whose runs disagree. */
   heaviest: number;
@@ -35,7 +35,7 @@ export function pairedTotals(cases: CaseRuns[]): PairedTotals {
     const pooled = spread(baseline + candidate, 2 * runs);
     if (pooled === 0) continue;
     varianceIfAlike += weight ** 2 * pooled;
-    // One run cannot disagree with itself, so any difference between the releases may be chance.
+    // A single run gives no estimate of variance, so use the pooled one.
     varianceSeen += weight ** 2 * (runs === 1 ? pooled : spread(baseline, runs) + spread(candidate, runs));
     heaviestVarying = Math.max(heaviestVarying, weight);
   }
@@ -54,20 +54,23 @@ function spread(passed: number, runs: number): number {
   return (passed * (runs - passed)) / (runs - 1);
 }
 
-/** Whether the candidate lost too much for two releases that are alike, with a correction for continuity. */
+/**
+ * Whether the candidate lost more passes than chance explains if the releases are alike, with a continuity correction.
+ */
 export function lostBeyondChance({ lost, varianceIfAlike, heaviestVarying }: PairedTotals, z: number): boolean {
   return lost - heaviestVarying > z * Math.sqrt(varianceIfAlike);
 }
 
 /**
- * Whether the runs rule out that the candidate's true count is `off` from the one that it showed. Those runs would bring
- * variance of their own, as in a score test. Without it, a handful of runs that all passed would rule out anything.
+ * Whether the runs rule out that the candidate's true count of passes is `distance` away from the observed one. As in a
+ * score test, it adds the variance that those differing runs would bring. Otherwise a handful of runs that all passed
+ * would rule out anything.
  */
 export function rulesOut({ varianceIfAlike, heaviest }: PairedTotals, off: number, z: number): boolean {
   return off > 0 && off >= z * Math.sqrt(varianceIfAlike + off * heaviest);
 }
 
-/** Each case's runs of several rounds together, unweighted. */
+/** Adds up each case's runs over several rounds, unweighted. */
 export function sumByCase(rounds: CaseRuns[][]): Map<string, CaseRuns> {
   const sums = new Map<string, CaseRuns>();
   for (const round of rounds) {

@@ -13,15 +13,18 @@ export interface CategoryRuns {
   plan?: PlannedRuns[];
 }
 
-/** Where a category stands, with the runs that show it. */
+/** The decision on a category so far, with the runs behind it. */
 export interface Assessment {
-  /** `unscored`: runs that have no result stand in the way of a decision. */
+  /** `unscored` means that runs with no result prevent a decision. */
   decision: NoiseDecision | { outcome: 'unscored' };
   first: CategoryRuns;
   fresh: CategoryRuns[];
 }
 
-/** Applies `decide` to runs of which some may be unscored. A break must hold at best, and unscored fresh runs never pass. */
+/**
+ * Applies `decideNoiseOrBreak` to runs that may be unscored. A break must hold even if every unscored run favours the
+ * candidate. A category with unscored fresh runs never passes.
+ */
 export function assessCategory(first: CategoryRuns, fresh: CategoryRuns[], terms: NoiseTestLimits): Assessment {
   const atBest = (runs: CategoryRuns): CaseRuns[] => caseRunsOf(runs, 'candidate');
   const decision = decideNoiseOrBreak(atBest(first), fresh.map(atBest), terms);
@@ -37,7 +40,10 @@ function isScored({ baseline, candidate }: CategoryRuns): boolean {
   return [baseline, candidate].every((results) => results.every(({ pass }) => pass !== null));
 }
 
-/** The rule holds however the unscored runs turn out, they can hide no broken must-pass case, and the rest raise no doubt. */
+/**
+ * Whether the first runs pass despite unscored ones: the rule holds however those turn out, they cannot hide a broken
+ * must-pass case, and the scored runs pass by themselves.
+ */
 function passesAnyway(first: CategoryRuns, terms: NoiseTestLimits): boolean {
   return (
     !boundedObjection(countArms(first.baseline, first.candidate), terms) &&
@@ -46,7 +52,10 @@ function passesAnyway(first: CategoryRuns, terms: NoiseTestLimits): boolean {
   );
 }
 
-/** An unscored run goes the way of the `favoured` release. With none, it is left out, and so is its opposite number. */
+/**
+ * Counts each case's passes. An unscored run passes for the `favoured` release and fails for the other. With no
+ * `favoured`, it is left out, along with the other release's matching run.
+ */
 export function caseRunsOf(
   { baseline, candidate, plan = [] }: CategoryRuns,
   favoured?: 'baseline' | 'candidate',

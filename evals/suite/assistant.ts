@@ -10,17 +10,19 @@ import type { ApplyOptions } from '../../providers/wires/apply.ts';
 import { contentHash } from '../../util/hash.ts';
 import { type ModelAnswer, runToolLoop, type ToolResultSource } from './tool-loop.ts';
 
-/** Whatever answers golden cases: a release called directly, or the app's own pipeline. */
+/** Anything that answers golden cases: a release that is called directly, or the app's own pipeline (a target). */
 export interface Assistant {
-  /** Covers all that its answers depend on, besides the case. Stored answers and overrides are tied to it. */
+  /**
+   * Identifies everything that its answers depend on, besides the case. Stored answers and overrides are keyed by it.
+   */
   id: string;
   release: Release;
-  /** What a target said of itself. */
+  /** The revision and the model that a target reported. */
   target?: { revision: string; model: string };
   /** Set when it cannot be asked, so that only its stored answers count. */
   absent?: true;
   spent: CallTotals;
-  /** Set once it is plain that it does not answer. */
+  /** Set, with the reason, once it has stopped answering. */
   readonly stopped: Unscored | undefined;
   answer(golden: Case, run: number): Promise<ModelAnswer | Unscored>;
 }
@@ -65,7 +67,10 @@ export function forcesTool({ tool_choice }: SuiteConfig['request']): boolean {
   return tool_choice === 'required' || (typeof tool_choice === 'object' && tool_choice !== null);
 }
 
-/** A call that is forced at every step would never let the model answer, unless the case takes a call as the answer. */
+/**
+ * The parameters for the next step. A forced tool call is lifted after the first one, or the model could never answer,
+ * unless the case expects a tool call as its answer.
+ */
 function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]): SuiteConfig['request'] {
   const { tool_choice, parallel_tool_calls: _parallel, ...toolless } = params;
   if (golden.tools?.length === 0) return toolless;
@@ -74,7 +79,7 @@ function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]
   return released ? { ...params, tool_choice: undefined } : params;
 }
 
-/** An assistant that is not there to ask. Only its stored answers count. */
+/** An assistant that cannot be asked, so that only its stored answers count. */
 export function storedOnlyAssistant(id: string, release: Release, unscored: string): Assistant {
   return {
     id,
@@ -96,7 +101,7 @@ function fixtures(golden: Case): ToolResultSource {
     const fixture =
       named.find((one) => isDeepStrictEqual(one.arguments, call.arguments)) ?? named.find((one) => !one.arguments);
     if (fixture) return typeof fixture.result === 'string' ? fixture.result : JSON.stringify(fixture.result);
-    // A case that expects a call and records no result for it is asking for the call alone.
+    // If a case expects a call and gives no result for it, the call itself is the answer.
     if (named.length === 0 && expectedTools(golden).includes(call.name)) return undefined;
     return '{"error":"No result is recorded for this call."}';
   };

@@ -10,11 +10,11 @@ import {
 } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
 
-// The few ways in which a golden case is not sent just as it is written.
+// The few ways in which a golden case is changed before it is sent.
 
 /**
- * Where a release could not rewrite the app's system message, production would send that message as it is, and so does
- * the case. That is so for a prompt that the release lacks, and for one whose braces it holds as plain text.
+ * If a release cannot rewrite the app's system message, production sends that message unchanged, so the case does too.
+ * This happens when the release lacks the prompt, or treats the prompt's braces as plain text.
  */
 export function caseAsSent(release: Release, golden: Case, inFiles: Prompt[]): Case {
   const { prompt, vars, ...rest } = golden;
@@ -29,7 +29,7 @@ export function caseAsSent(release: Release, golden: Case, inFiles: Prompt[]): C
   return content ? { ...rest, input: [{ role: 'system', content }, ...caseMessages({ input: golden.input })] } : golden;
 }
 
-/** The retrieved text and the question as one user message. */
+/** Joins the retrieved text and the question into one user message. */
 export function withContextJoined({ context = [], ...golden }: Case): Case {
   const messages = caseMessages({ input: golden.input });
   const at = messages.findLastIndex(({ role }) => role === 'user');

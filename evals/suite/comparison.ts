@@ -28,15 +28,15 @@ interface Options extends RunOptions {
   failFast?: boolean;
   /** The tolerance categories whose failure would not stop the change. */
   overridden?: string[];
-  /** Told before each round of fresh runs is paid for. */
+  /** Called before each round of fresh runs is paid for. */
   onFreshRuns?: (categories: string[], runs: number) => void;
 }
 
-/** A candidate against the baseline on a golden set. `gate` in CI and the suite step of a rollout both run this. */
+/** Compares a candidate with the baseline on a golden set. Both `gate` in CI and the suite step of a rollout use it. */
 export class SuiteComparison {
   readonly evaluation: Evaluation;
   readonly #parties: ComparisonSetup;
-  /** Undefined where the first runs alone decide. */
+  /** Undefined when the first runs alone decide. */
   readonly #fresh: FreshRuns | undefined;
 
   private constructor(parties: ComparisonSetup, evaluation: Evaluation) {
@@ -46,9 +46,9 @@ export class SuiteComparison {
     if (isConfirmEnabled(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
   }
 
-  /** Calls no model. */
+  /** Loads the results that the ledger already holds. Calls no model. */
   static async load(given: ComparisonSetup): Promise<SuiteComparison> {
-    // One release on both sides is run once.
+    // If both sides are the same release, it is run only once.
     const parties = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
     const assistants = [...new Set([parties.baseline, parties.candidate])];
     const contest = new SuiteComparison(parties, await Evaluation.load({ ...parties, assistants, calibrate: true }));
@@ -60,7 +60,7 @@ export class SuiteComparison {
     const { suite, baseline, candidate } = this.#parties;
     if (this.#againstItself) return;
     const fresh = this.#fresh;
-    // A baseline that cannot be asked gets no fresh runs, so there the rule alone is certain.
+    // A baseline that cannot be asked gets no fresh runs, so then a breach of the rule is already final.
     const isBreak = fresh && !baseline.absent ? (category: string) => fresh.isBreak(category) : undefined;
     const settles =
       failFast && baseline !== candidate
@@ -86,7 +86,7 @@ export class SuiteComparison {
     }
   }
 
-  /** Returns the fresh runs that are newly due. None are while something is wrong with the whole measurement. */
+  /** Returns the fresh runs that are now due. There are none while the measurement as a whole is invalid. */
   async #planFreshRuns(): Promise<SuiteJob[]> {
     if (!this.#fresh) return [];
     const { baseline, candidate } = this.results;
@@ -128,7 +128,7 @@ export class SuiteComparison {
       this.#fresh && doubts.length === 0
         ? withConfirmation(first, this.#fresh.assessments, suite, baseline.absent)
         : first;
-    // What a target does with a prompt is its own affair.
+    // A target builds its own requests, so there is no way to tell which prompts it used.
     const cases = candidate.target ? [] : [...new Set(this.evaluation.jobs.map(({ keyed }) => keyed.golden))];
     const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
     const notes = [
@@ -141,7 +141,7 @@ export class SuiteComparison {
       ]),
     ];
     const { categories: _categories, disagreements: _disagreements, ...summary } = calibration ?? {};
-    // What an untrusted judge says is no evidence, of a pass or of a failure.
+    // If the measurement is invalid, as with an untrusted judge, its results are no evidence of a pass or of a failure.
     const findings =
       doubts.length > 0
         ? doubts
@@ -162,7 +162,7 @@ export class SuiteComparison {
     return { baseline: named(baseline, measured.baseline), candidate: named(candidate, measured.candidate) };
   }
 
-  /** What is wrong with the measurement as a whole. */
+  /** Findings that make the whole measurement invalid. */
   #doubts(releases: SuiteReport['releases']): Finding[] {
     const { target } = this.#parties.candidate;
     const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
@@ -172,7 +172,10 @@ export class SuiteComparison {
     ];
   }
 
-  /** Another try fills in a grade, and never an answer of a baseline that cannot be asked. */
+  /**
+   * Makes a finding permanent if it is due to missing answers of a baseline that cannot be asked. A retry can fill in
+   * grades, but not those answers.
+   */
   #withMissingAnswers(finding: Finding, results: SuiteComparison['results']): Finding {
     const { absent, stopped } = this.#parties.baseline;
     if (!absent || stopped || finding.verdict !== 'inconclusive' || finding.cause !== 'broken' || finding.permanent)
@@ -201,11 +204,13 @@ function named({ id, release, target }: Assistant, measured: ReleaseReport): Rel
   return { model: release.model, id, revision: target?.revision, ...measured };
 }
 
-/** A proxy or a deployment can answer two names with one model, and then the candidate was never tested. */
+/**
+ * Detects a proxy or a deployment that serves both names with one model, in which case the candidate was never tested.
+ */
 function sameModel({ baseline, candidate }: SuiteReport['releases']): string[] {
   const [served, another] = new Set([...baseline.answeredBy, ...candidate.answeredBy]);
   const both = baseline.answeredBy.length > 0 && candidate.answeredBy.length > 0 && baseline.model !== candidate.model;
-  // A name with no version, as Azure can echo, may well stand for two.
+  // A name with no version, which Azure may echo, could stand for two different models.
   const exact = served !== undefined && (served === baseline.model || pinOf(served).pin === 'pinned');
   return both && exact && another === undefined
     ? [

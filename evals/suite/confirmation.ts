@@ -12,14 +12,14 @@ import type { SuiteReport } from './report.ts';
 import { type FreshRunConfirmation } from './report.ts';
 import type { RunResult } from './results.ts';
 
-/** A case is named for a break if chance would make it fall so far no more often than this. */
+/** A case is listed behind a break if the p-value of its drop is below this. */
 const NAMED_BELOW = 0.051;
 
 type NameOf = (id: string) => string;
 
 /**
- * Puts what is known about chance in place of the bare rule. With `cannotRerun`, the rule stands wherever stored fresh
- * runs do not settle it.
+ * Replaces each category's verdict by the plain rule with the verdict of the noise test. With `cannotRerun`, the plain
+ * rule stands wherever the stored fresh runs do not settle it.
  */
 export function withConfirmation(
   report: SuiteReport,
@@ -63,7 +63,7 @@ export function withConfirmation(
   );
 }
 
-/** A case that looked broken or fixed, and then went both ways on fresh runs, was neither. */
+/** Reclassifies as flaky the cases that looked broken or fixed, but then both passed and failed on fresh runs. */
 function withoutFlaky({ broken, fixed, flaky }: Flips, ids: Set<string>): Flips {
   return {
     broken: broken.filter((id) => !ids.has(id)),
@@ -98,7 +98,7 @@ function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirm
   };
 }
 
-/** The cases that plainly fell. Behind a missed floor, it is those that the candidate mostly fails. */
+/** The cases that clearly dropped, worst first. For a missed floor, the cases that the candidate mostly fails. */
 function casesBehind({ first, fresh }: Assessment, by: BreakKind): CaseRuns[] {
   const cases = [...sumByCase([first, ...fresh].map((runs) => caseRunsOf(runs))).values()];
   const fall = ({ runs, baseline, candidate }: CaseRuns): number => (baseline - candidate) / runs;
@@ -109,7 +109,7 @@ function casesBehind({ first, fresh }: Assessment, by: BreakKind): CaseRuns[] {
   return cases.filter(plainly).sort((a, b) => fall(b) - fall(a));
 }
 
-/** What to say of a category: an objection if it does not pass, and otherwise perhaps a note. */
+/** Words a category's assessment: as an objection if it does not pass, and otherwise perhaps as a note. */
 function reading(
   assessment: Assessment,
   byRule: Finding | undefined,

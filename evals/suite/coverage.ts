@@ -39,10 +39,12 @@ interface Seen {
   prompt: string | undefined;
 }
 
-/** Words such as "40 of the last 100 conversations", for those that these calls are in. */
+/** Words the share of conversations that these calls are in, such as "40 of the last 100 conversations". */
 type Share = (calls: Pick<Seen, 'conversation'>[]) => string;
 
-/** Sets recent traffic beside a suite. `known` are the earlier prompts that the app may still be building. */
+/**
+ * Finds what recent traffic uses and the suite does not test. `known` are earlier prompts that the app may still build.
+ */
 export function suiteCoverage(
   suite: SuiteOutline,
   recent: Pick<Conversation, 'calls'>[],
@@ -53,7 +55,7 @@ export function suiteCoverage(
     .filter(({ length }) => length > 0);
   const names = new Map<Message, string | undefined>();
   const nameOf = (message: Message): string | undefined => {
-    // The suite's own go first, so that a prompt which was renamed is found under its new name.
+    // Try the suite's own prompts first, so that a renamed prompt is found under its new name.
     if (!names.has(message)) names.set(message, (promptIn(message, suite.prompts) ?? promptIn(message, known))?.name);
     return names.get(message);
   };
@@ -65,7 +67,7 @@ export function suiteCoverage(
     }),
   );
   const share: Share = (calls) => `${conversationsOf(calls)} of the last ${pluralize(readable.length, 'conversation')}`;
-  // A side call, as for a title, has parameters of its own, which the cases should not be sent.
+  // Ignore side calls, such as for a title, since the cases should not be sent their parameters.
   const prompted = seen.filter(({ prompt }) => prompt !== undefined);
   const main = prompted.length > 0 ? prompted : seen;
   return {
@@ -132,7 +134,7 @@ function openingOf(message: string): string {
 function toolGaps({ tools, offered }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
   const uses = seen.flatMap(({ conversation, call: { request, reply } }) => {
     const given = toolNamesIn(request);
-    // Where the request lists its tools, a call to any other is the model's own invention.
+    // If the request lists its tools, use that list, since a call to any other tool is the model's invention.
     const names = given.length > 0 ? given : toolUsesIn(reply ? [reply] : []).map(({ name }) => name);
     return names
       .filter((name) => /^[\w-]{1,64}$/.test(name) && !offered.includes(name))
@@ -149,7 +151,7 @@ function toolGaps({ tools, offered }: SuiteOutline, seen: Seen[], share: Share):
   });
 }
 
-/** Sending these is the same as sending nothing. */
+/** Sending one of these values is the same as leaving the parameter out. */
 const DEFAULTS: RequestBody = {
   tool_choice: 'auto',
   parallel_tool_calls: true,
@@ -197,7 +199,9 @@ function parameterGaps({ request }: SuiteOutline, seen: Seen[], share: Share): C
 
 const PLAIN_WORD = /^(none|required|minimal|low|medium|high|xhigh|auto|json_object|json_schema)$/;
 
-/** A schema, a stop sequence or a seed can hold what a customer wrote, so only settings are shown. */
+/**
+ * A schema, a stop sequence or a seed can hold a customer's text, so a value is shown only if it is a plain setting.
+ */
 function shown(name: string, value: unknown): string {
   const setting = name === 'response_format' ? (value as RequestBody).type : value;
   const plain = typeof setting === 'string' ? PLAIN_WORD.test(setting) : name !== 'seed' && typeof setting !== 'object';
@@ -210,7 +214,7 @@ function apiGaps(seen: Seen[], share: Share): CoverageGap[] {
   return calls.length > 0 ? [{ kind: 'api', text }] : [];
 }
 
-/** The gaps as a rollout keeps them, with no text of the traffic. */
+/** The gaps as a rollout stores them, with no text from the traffic. */
 export function coverageWarnings({ gaps }: SuiteCoverage): string[] {
   return Array.from(
     groupBy(gaps, ({ text }) => text),

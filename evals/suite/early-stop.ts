@@ -8,8 +8,9 @@ import type { SuiteJob } from './jobs.ts';
 export const ALREADY_CERTAIN = 'The verdict was already certain, so the rest was not run.';
 
 /**
- * Follows the first runs as they come, and says so once no result still to come could change the verdict. Where fresh
- * runs may follow, a broken rule is not yet certain: `isBreak` says whether it is beyond chance.
+ * Returns a function that is called with each result of the first runs, and gives a reason to stop once no remaining
+ * result could change the verdict. If fresh runs may follow, a breach of the rule is not enough: `isBreak` must also
+ * say that it is beyond chance.
  */
 export function earlyStopRule(
   jobs: SuiteJob[],
@@ -43,7 +44,8 @@ export function earlyStopRule(
       limits.floor === undefined
         ? !overridden.includes(result.category)
         : !mayFailNearlyAll(sides.baseline) || !mayFailNearlyAll(sides.candidate);
-    // `isBreak` reads the whole category, so it is asked only after a run that the candidate failed, or after the last.
+    // `isBreak` is costly, so it is called only after a run that the candidate failed, or after the category's last
+    // run.
     const telling =
       (assistant === candidate && !result.pass) || sides.baseline.unscored + sides.candidate.unscored === 0;
     fails ||= verdict === 'fail' && stops && (!isBreak || (telling && isBreak(result.category)));

@@ -24,15 +24,18 @@ export interface RunOptions {
   budget?: number;
   /** Dollars of the budget that other attempts at this run have spent. Null if that is unknown. */
   spentElsewhere?: () => number | null;
-  /** Told of each result. Returns why the rest need not run, once they need not. */
+  /** Called with each finished job. Returns a reason once the remaining jobs need not run. */
   stopReasonAfter?: (job: SuiteJob) => string | undefined;
   onProgress?: (done: number, total: number) => void;
 }
 
-/** One pass over a golden set: first what the ledger already holds, and then the rest, in the order that wastes least. */
+/**
+ * One pass over a golden set. It loads what the ledger holds, and runs the rest in the order that wastes the least
+ * money.
+ */
 export class Evaluation {
   readonly jobs: SuiteJob[];
-  /** Runs that were added once the first results were known. */
+  /** Fresh runs, which were added once the first results were known. */
   readonly #added: SuiteJob[] = [];
   readonly #setup: EvaluationSetup;
   readonly #payers: Spender[];
@@ -47,7 +50,7 @@ export class Evaluation {
     this.#regraded = calibrator ? setup.suite.calibration.map((row) => ({ row, graded: NOT_RUN })) : [];
   }
 
-  /** Calls no model. */
+  /** Loads the results that the ledger already holds. Calls no model. */
   static async load(setup: EvaluationSetup): Promise<Evaluation> {
     const { suite, judge, ledger, now } = setup;
     const calibrator =
@@ -61,12 +64,12 @@ export class Evaluation {
     return evaluation;
   }
 
-  /** Gives more jobs the results that the ledger holds. Calls no model. */
+  /** Fills in the results that the ledger holds for more jobs. Calls no model. */
   async lookUp(jobs: SuiteJob[]): Promise<void> {
     await eachInPool(jobs, LOOK_UPS_AT_ONCE, (job) => this.#do(job, NOT_RUN));
   }
 
-  /** Takes on jobs that have been looked up. */
+  /** Adds jobs that have been through `lookUp`. */
   add(jobs: SuiteJob[]): void {
     for (const job of jobs) this.#added.push(job);
   }
@@ -119,7 +122,7 @@ export class Evaluation {
     let [done, inFlight] = [0, 0];
     let over = this.jobs.reduce<string | undefined>((reason, job) => settles?.(job) ?? reason, undefined);
 
-    // With one release silent there can be no verdict, so nothing more is spent on the others.
+    // If one model has stopped answering there can be no verdict, so nothing more is spent on the others.
     const stopped = (): Unscored | undefined => {
       over ??= [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
       return over === undefined ? undefined : { unscored: over };
@@ -133,9 +136,9 @@ export class Evaluation {
       onProgress?.(++done, pending.length + ungraded.length);
     };
 
-    // Each release's first run is its trial request, so a trial that succeeds has cost nothing extra.
+    // Each release's first run doubles as its trial request, so a trial that succeeds costs nothing extra.
     const trials = assistants.flatMap((assistant) => pending.find((job) => job.assistant === assistant) ?? []);
-    // A judge that is already known to fail needs no trial to show it.
+    // If stored grades already show that the judge fails its calibration, even the trials are skipped.
     if (this.calibration?.verdict === 'fail') over ??= UNTRUSTED;
     await eachInPool(trials, 1, work);
     await eachInPool(ungraded, concurrency, work);

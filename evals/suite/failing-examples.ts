@@ -6,7 +6,9 @@ import { groupBy } from '../gates/gate.ts';
 import { type Assistant, applyOptionsOf } from './assistant.ts';
 import type { SuiteJob } from './jobs.ts';
 
-/** One row for each tuned case that the candidate failed, with all that its provider needs to see it happen again. */
+/**
+ * One row for each case that the candidate failed, with all that a provider needs to reproduce it. None is held out.
+ */
 export function failingExamples(suite: Suite, jobs: SuiteJob[], candidate: Assistant): { caseId: string }[] {
   return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
     const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);

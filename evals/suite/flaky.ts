@@ -9,7 +9,7 @@ import type { RunResult } from './results.ts';
 export const FlakyCase = z.object({ id: z.string(), failed: z.number(), runs: z.number() });
 export type FlakyCase = z.infer<typeof FlakyCase>;
 
-/** Those that fail most come first. */
+/** The cases with the highest failure rate come first. */
 export function flakyCases(baseline: RunResult[], candidate: RunResult[], nameOf: (id: string) => string): FlakyCase[] {
   const [before, after] = [baseline, candidate].map((results) =>
     groupBy(

@@ -4,7 +4,7 @@ import type { ArmCounts } from '../gates/suite.ts';
 import { type Interval, pairedInterval } from '../statistics/intervals.ts';
 import type { RunResult } from './results.ts';
 
-/** The scored runs of one case on both sides. */
+/** Both releases' scored runs of one case. */
 export interface PairedCase extends ArmCounts {
   id: string;
 }
@@ -48,7 +48,7 @@ export function flipsOf(pairs: PairedCase[]): Flips {
   };
 }
 
-/** In points. */
+/** The 95% interval of the change in pass rate, in points. */
 export function changeInterval(pairs: PairedCase[]): Interval | null {
   if (pairs.length === 0) return null;
   const [low, high] = pairedInterval(pairs.map(difference));

@@ -1,21 +1,26 @@
 import { type CaseRuns, sumByCase } from '../statistics/paired-runs.ts';
 
-// The plan depends on nothing but the runs before it, which are stored. So a gate that is run again asks for the same runs.
+// The plan depends only on the earlier runs, which are stored. So running a gate again asks for the same fresh runs.
 
-/** About how many runs each round gives a category, on each release. Every round runs every case at least once. */
+/** Roughly how many runs each round gives a category, on each release. Every round runs every case at least once. */
 const ROUNDS = [0, 150, 80, 80, 120, 200, 400, 1200, 3600];
 export const MAX_ROUNDS = ROUNDS.length;
-/** After a must-pass break no other category can change the verdict. These rounds still find the plain breaks, for the report. */
+/**
+ * After a must-pass break no other category can change the verdict. They still get this many rounds, so that the report
+ * shows their clear breaks.
+ */
 export const ROUNDS_ONCE_REJECTED = 3;
 
-/** A case whose runs disagree is run up to so many times as often as the rest. A power of two keeps the weights whole. */
+/**
+ * A case whose runs disagree is run up to this many times as often as the rest. A power of two keeps the weights whole.
+ */
 const MOST_TIMES = 8;
-/** For one case in one round. A tiny category that needs more than this needs its flaky case mended. */
+/** The limit for one case in one round. A tiny category that would need more should have its flaky case fixed. */
 const MOST_RUNS = 256;
 
 export type PlannedRuns = Pick<CaseRuns, 'id' | 'runs' | 'weight'>;
 
-/** The next round of one category. Both releases count toward it alike, so it favours neither. */
+/** Plans a category's next round. It treats both releases' results alike, so it favours neither. */
 export function nextRound(first: CaseRuns[], fresh: CaseRuns[][]): PlannedRuns[] {
   const cases = Array.from(sumByCase([first, ...fresh]).values(), (sofar) => ({
     id: sofar.id,
@@ -27,7 +32,7 @@ export function nextRound(first: CaseRuns[], fresh: CaseRuns[][]): PlannedRuns[]
   return cases.map(({ id, times }) => ({ id, runs: each * times, weight: MOST_TIMES / times }));
 }
 
-/** Runs go where the chance is: in step with a case's standard deviation (Neyman, 1934), and most to one that flipped. */
+/** Allocates runs in proportion to a case's standard deviation (Neyman, 1934), and the most to a case that flipped. */
 function timesFor({ runs, baseline, candidate }: CaseRuns): number {
   if (Math.abs(baseline - candidate) > runs / 2) return MOST_TIMES;
   const rate = (baseline + candidate) / (2 * runs);

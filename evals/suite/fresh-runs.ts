@@ -21,7 +21,7 @@ interface Parties {
   candidate: Assistant;
 }
 
-/** Keeps the rounds of fresh runs of each category. It plans them and reads the ledger, and leaves the calls to the evaluation. */
+/** Keeps each category's rounds of fresh runs. It plans them and reads the ledger, and `Evaluation` makes the calls. */
 export class FreshRuns {
   readonly #evaluation: Evaluation;
   readonly #parties: Parties;
@@ -50,7 +50,7 @@ export class FreshRuns {
     }
 
     const { suite, baseline } = this.#parties;
-    // The candidate's runs alone would settle nothing.
+    // Fresh runs of the candidate alone would settle nothing.
     if (baseline.absent) return [];
     const rejected = Object.keys(suite.config.gate.must_pass).some((name) => this.isBreak(name));
     const taken = due.filter(([fresh]) => !rejected || fresh.length < ROUNDS_ONCE_REJECTED);
@@ -82,7 +82,10 @@ export class FreshRuns {
     );
   }
 
-  /** Undefined for a must-pass category that both releases fail throughout, since no run could unblock it. */
+  /**
+   * Undefined for a must-pass category in which both releases fail nearly every run, since no more runs could unblock
+   * it.
+   */
   #assess(name: string): Assessment | undefined {
     const { suite, baseline, candidate } = this.#parties;
     const { gate } = suite.config;
@@ -103,7 +106,10 @@ export class FreshRuns {
   }
 }
 
-/** A case's fresh runs are numbered straight through, so every candidate that meets this baseline shares those it has stored. */
+/**
+ * A case's fresh runs are numbered consecutively across rounds, so that every candidate reuses the baseline's stored
+ * runs.
+ */
 function roundAfter({ first, fresh }: Assessment, firstJobs: SuiteJob[]): Round {
   const earlier = fresh.map((runs) => caseRunsOf(runs));
   const plan = nextRound(caseRunsOf(first), earlier);

@@ -22,10 +22,10 @@ export interface RunContext {
   ledger: Ledger;
 }
 
-/** A case with the keys of its stored work. */
+/** A case, with the ledger keys of its answer and its grade. */
 interface Keyed {
   golden: Case;
-  /** The case as this assistant is asked it. */
+  /** The case as it is sent to this assistant. */
   sent: Case;
   rubric: Rubric | undefined;
   asked: string;
@@ -38,11 +38,14 @@ export interface SuiteJob {
   assistant: Assistant;
   run: number;
   result?: RunResult;
-  /** Kept only when it failed, as an example. */
+  /** Kept only if the run failed, to show as an example. */
   answer?: Message[];
 }
 
-/** Must-pass categories come first, and the assistants take turns, so that a run that stops early has learnt the most. */
+/**
+ * Orders the jobs so that stopping early wastes the least: must-pass categories come first, and the assistants
+ * alternate.
+ */
 export function planJobs({ suite, judge }: RunContext, assistants: Assistant[]): SuiteJob[] {
   const late = ({ category }: Case): number => Number(mustPassFloor(suite.config.gate, category) === undefined);
   const gradedBy = new Map(
@@ -52,7 +55,7 @@ export function planJobs({ suite, judge }: RunContext, assistants: Assistant[]):
   const known = distinctPrompts([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
   const keyedAs = (golden: Case, sent: Case): Keyed => {
     const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
-    // These are in the key only where they apply, so that a case without them keeps its stored answers.
+    // These enter the key only when one is set, so that a case without them keeps its stored answers.
     const { request } = suite.config;
     const shaping = {
       vars,
@@ -90,8 +93,9 @@ export function answerKey({ keyed, run }: SuiteJob): string {
 }
 
 /**
- * Gives a job its result. With `instead`, nothing is called, and work that is not in the ledger is unscored.
- * An answer is stored apart from its grade, so filling in an unscored run grades the same answer and is no second chance.
+ * Sets a job's result. With `skipWith`, no model is called, and work that is not in the ledger gets that unscored
+ * result. An answer is stored separately from its grade, so retrying an unscored run grades the same answer, and gives
+ * the model no second chance.
  */
 export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscored): Promise<void> {
   const { assistant, run } = job;
@@ -104,7 +108,8 @@ export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscor
       () => instead ?? assistant.answer(job.keyed.sent, run),
     );
   let given = await ask();
-  // It is we who send the retrieved text as a user message of its own, and some models take only alternating roles.
+  // Some models accept only alternating roles. Sending the retrieved text as a separate user message was our choice, so
+  // retry with it joined to the question.
   if (!isUnscored(given) && given.fault === 'rejected' && sent.context?.length) {
     job.keyed = { ...job.keyed, sent: withContextJoined(sent), asked: `${job.keyed.asked}.joined` };
     given = await ask();
@@ -136,7 +141,7 @@ async function gradeAnswer(
 ): Promise<Grade | Unscored> {
   const { golden, rubric } = keyed;
   if (given.fault) return faultGrade(given.fault);
-  // A failed check settles the run, so the judge is not paid for it.
+  // A failed check settles the run, so the judge is not called.
   const failed = failedChecks(golden.checks ?? [], given.messages);
   if (isUnscored(failed)) return failed;
   if (failed.length > 0)

@@ -3,16 +3,23 @@ import { isUnscored, type Unscored } from '../../providers/calls/retrying-client
 /** Raise it when what is stored, how it is keyed or how it is graded changes. Every ledger then starts afresh. */
 export const LEDGER_FORMAT = 1;
 
-/** Work that has been paid for. `scope` names whose work it is, and `key` covers all else that it depends on. */
+/**
+ * Stores answers and grades that have been paid for. `scope` names the model that did the work, and `key` covers
+ * everything else that the work depends on.
+ */
 export interface Ledger {
   get: <T>(scope: string, key: string) => T | undefined | Promise<T | undefined>;
-  /** Returns what stands under the key, which is an earlier value if there was one. */
+  /**
+   * Never overwrites. Returns the value that is now stored under the key, which is the earlier one if there was one.
+   */
   put: <T>(scope: string, key: string, value: T) => T | Promise<T>;
 }
 
 export const NO_LEDGER: Ledger = { get: () => undefined, put: (_scope, _key, value) => value };
 
-/** Does the work unless the ledger has it. Unscored work is not kept, so it can be filled in later. */
+/**
+ * Returns the ledger's value, or else does the work and stores it. Unscored work is not stored, so it can be retried.
+ */
 export async function throughLedger<T extends object>(
   ledger: Ledger,
   scope: string,

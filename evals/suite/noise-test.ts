@@ -18,20 +18,23 @@ import { MAX_ROUNDS } from './fresh-plan.ts';
 /** A pass on fresh runs must rule out a drop of this many points more than the rule allows. */
 export const PASS_MARGIN_POINTS = 2;
 
-/** The chance of failing an equal candidate. Each category takes an equal share, and so does each look at it. */
+/**
+ * The chance of failing an equally good candidate. It is split evenly among the categories, and among each one's
+ * rounds.
+ */
 const FALSE_FAILURES = 0.05;
-/** How a must-pass category divides its share. Any other is tested only for a drop. */
+/** How a must-pass category splits its share among the tests. Any other category is tested only for a drop. */
 const SHARES: Record<BreakKind, number> = { drop: 0.6, floor: 0.2, case: 0.2 };
 
 /** Standard errors by which fresh runs must clear the margin. Over all the rounds, that is about 95% confidence. */
 const Z_FRESH_PASS = 1.8;
-/** First runs that keep the rule are looked at again unless they clear the margin by this much. */
+/** First runs that satisfy the rule still get fresh runs, unless they clear the margin by this many standard errors. */
 const Z_FIRST_PASS = 1;
 
 /** `drop`: the category fell. `floor`: it is below its floor. `case`: a must-pass case broke, and nothing made up for it. */
 export type BreakKind = 'drop' | 'floor' | 'case';
 
-/** `open` asks for another round of fresh runs, and `undecided` is the same after the last one. */
+/** `open` asks for another round of fresh runs. `undecided` means that it is still open after the last round. */
 export type NoiseDecision = { outcome: 'pass' | 'open' | 'undecided' } | { outcome: 'break'; by: BreakKind };
 
 export interface NoiseTestLimits extends CategoryLimits {
@@ -39,7 +42,10 @@ export interface NoiseTestLimits extends CategoryLimits {
   categories: number;
 }
 
-/** The first runs raised the doubt, so they are a selected sample, and have no part in what fresh runs measure. */
+/**
+ * Fresh runs happen only when the first runs look bad. That makes the first runs a biased sample, so the totals leave
+ * them out.
+ */
 export function decideNoiseOrBreak(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
   return fresh.length === 0 ? onFirstRuns(first, terms) : onFreshRuns(first, fresh, terms);
 }
@@ -71,7 +77,8 @@ function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLim
   const error = Math.sqrt(totals.varianceIfAlike);
   if (fell(totals, terms, last)) return { outcome: 'break', by: 'drop' };
 
-  // One case of a thousand is far inside the margin, so the cases that the first runs point to are tested by themselves.
+  // One broken case in a thousand is well inside the margin, so the cases that flipped in the first runs are tested
+  // singly.
   const { broken, fixed } = flippedCases(first, fresh, terms);
   const madeUpFor = -totals.lost > zOf(chanceAllowed('case', terms)) * error;
   const unmatched = last ? broken.sure > fixed.sure && !madeUpFor : broken.sure > fixed.possible && totals.lost > 0;
@@ -79,7 +86,7 @@ function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLim
   if (belowFloorAfresh(totals, terms, [...sumByCase([first, ...fresh]).values()]))
     return { outcome: 'break', by: 'floor' };
 
-  // While rounds remain, runs that point to a drop are not passed merely because the drop would be small.
+  // While rounds remain, runs that point to a drop do not pass just because the drop would be small.
   const leansWorse = totals.lost > 2 * error && droppedMoreThan(totals.baseline, totals.candidate, allowedDrop(terms));
   const waits = !last && (leansWorse || (broken.possible > fixed.sure && !madeUpFor));
   if (!waits && clearsMargin(totals, terms, Z_FRESH_PASS)) return { outcome: 'pass' };
@@ -98,7 +105,9 @@ function zOf(chance: number): number {
   return normalQuantile(1 - chance, 0, 1);
 }
 
-/** A real drop may still be one that the rule allows. Until the last round, it must be clearly past the limit. */
+/**
+ * Whether the drop is significant and over the limit. Before the last round, it must also be clearly over the limit.
+ */
 function fell(totals: PairedTotals, terms: NoiseTestLimits, last = false): boolean {
   const { baseline, candidate, lost, varianceSeen } = totals;
   const excess = lost - (allowedDrop(terms) * baseline.runs) / 100;
@@ -140,7 +149,7 @@ function clearsMargin(totals: PairedTotals, terms: NoiseTestLimits, z: number): 
 
 interface Flipped {
   sure: number;
-  /** Those too that the fresh runs have neither confirmed nor contradicted. */
+  /** Also counts the cases that the fresh runs have neither confirmed nor contradicted. */
   possible: number;
 }
 

@@ -6,14 +6,16 @@ import { hasOwnTools } from '../../providers/wires/apply.ts';
 
 const MAX_OWN_MESSAGES = 100;
 
-/** What a suite's cases send, without their questions. It is small, so `check` can send it for files not yet applied. */
+/**
+ * What a suite's cases send, without their questions. It is small, so `check` can send it before the files are applied.
+ */
 export const SuiteOutline = z.strictObject({
   prompts: z.array(z.strictObject({ name: z.string(), template: z.string() })).max(200),
-  /** The names of the prompts that some case is asked with. */
+  /** The names of the prompts that at least one case uses. */
   asked: z.array(z.string()).max(200),
   /** The system messages that cases bring in place of a prompt. */
   ownMessages: z.array(z.string()).max(MAX_OWN_MESSAGES),
-  /** The names of the suite's tools, and of those that some case offers. */
+  /** The names of the suite's tools. `offered` has those that at least one case offers. */
   tools: z.array(z.string()),
   offered: z.array(z.string()),
   request: z.record(z.string(), z.unknown()),

@@ -7,7 +7,7 @@ import { contentHash } from '../../util/hash.ts';
 import { brokenFinding, type Finding, type Reach } from '../gates/gate.ts';
 import { changedParts, measureReach, reachObjection } from '../gates/reach.ts';
 
-/** Which cases put each changed part of the candidate to the test. */
+/** Counts the cases that exercise each changed part of the candidate. */
 export function suiteReach(
   cases: Case[],
   { request }: SuiteConfig,
@@ -28,7 +28,7 @@ export function suiteReach(
       count: 1,
     };
   });
-  // A case that is offered other tools has not gone round those that changed.
+  // A case that is offered only unchanged tools does not count as bypassing the changed ones.
   const reach = measureReach(changedParts(baseline, candidate), observations).map((one) =>
     one.part === 'tools' && !hasOwnTools(request) ? { ...one, bypassed: 0 } : one,
   );
@@ -42,7 +42,10 @@ export function suiteReach(
   };
 }
 
-/** The baseline is given the new text of a prompt that it lacks, so an edit could hide behind a new name. */
+/**
+ * Blocks a prompt that was renamed and edited at once. The baseline is sent the new text of a prompt that it lacks, so
+ * the edit would never be compared with the old text.
+ */
 function renamed(baseline: Release, candidate: Release): Finding[] {
   const kept = promptsOf(candidate);
   const added = kept.find(({ name }) => templateOf(baseline, name) === undefined);

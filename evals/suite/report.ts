@@ -169,7 +169,7 @@ function overfitting(tuned: ArmCounts, heldOut: ArmCounts): string[] {
   const gain = ({ baseline, candidate }: ArmCounts): number =>
     100 * (candidate.passed / candidate.runs - baseline.passed / baseline.runs);
   if (!complete(tuned) || !complete(heldOut) || gain(tuned) <= 0 || gain(heldOut) > 0) return [];
-  // A slice that passes every run has no way to improve.
+  // Held-out cases that pass every run have no room to improve.
   if (heldOut.candidate.passed === heldOut.candidate.runs) return [];
   return [
     `The tuned cases gained ${gain(tuned).toFixed(1)} points and the held-out slice did not (${gain(heldOut).toFixed(1)}). The change may fit these cases and not others like them.`,

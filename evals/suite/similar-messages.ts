@@ -1,16 +1,16 @@
 import { groupBy } from '../gates/gate.ts';
 import { wordSet, wordSimilarity } from '../online/questions.ts';
 
-/** So much of each end of a message is compared, which bounds the work on long ones. */
+/** Only this much of each end of a message is compared, which bounds the work on long ones. */
 const END_CHARS = 200;
 const EDGE_CHARS = 16;
 const ALIKE = 0.6;
-/** A group with under this share of the messages may be one filling of a template. */
+/** A group with less than this share of the messages may be a single filled-in copy of a template. */
 const RARE = 0.1;
 
 /**
- * Groups the messages that seem to be copies of one template, which is not known. Where the values are short, copies
- * share most of their words. Where they are long, as retrieved text is, copies share only how they begin or end.
+ * Groups the messages that seem to be filled-in copies of the same unknown template. If the values are short, copies
+ * share most of their words. If they are long, as retrieved text is, copies share only how they begin or end.
  */
 export function groupSimilarMessages<T extends { text: string }>(messages: T[]): T[][] {
   const groups: { words: ReturnType<typeof wordSet>; ends: string; members: T[] }[] = [];

@@ -35,7 +35,7 @@ export function spendOf(suite: Suite, payers: Spender[]): Spend {
   };
 }
 
-/** What the jobs and the calibration rows that are still to do would cost. */
+/** Estimates the cost of the remaining jobs and calibration rows. */
 export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], labelled: LabelledAnswer[]): Spend {
   const sizes = new Map<unknown, number>();
   const tokens = (value: unknown): number =>
@@ -82,7 +82,7 @@ export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], la
   return spendOf(suite, [...payers.values()]);
 }
 
-/** Throws unless a budget could be kept on calls to these models. */
+/** Throws unless all these models have a price, which a budget needs. */
 export function requirePrices(suite: Suite, models: string[]): void {
   const unpriced = [...new Set(models)].filter((model) => !priceOf(suite, model));
   if (unpriced.length > 0)
@@ -91,7 +91,10 @@ export function requirePrices(suite: Suite, models: string[]): void {
     );
 }
 
-/** Says why work must stop, once it must. Calls in flight are counted at the average so far. */
+/**
+ * Returns a check that gives a reason to stop once the budget is reached. Calls in flight count at the average cost so
+ * far.
+ */
 export function budgetGuard(
   suite: Suite,
   payers: Spender[],

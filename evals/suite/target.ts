@@ -35,7 +35,7 @@ export function targetId(release: Release, config: SuiteConfig, target: Assistan
   return contentHash([config.suite, assistantId(release, config), target]);
 }
 
-/** Makes a trial request first, since what a target says of itself keys its stored answers. */
+/** Makes a trial request first, since the revision and model that the target reports are part of its answers' keys. */
 async function targetAssistant(
   url: string,
   release: Release,

@@ -18,10 +18,13 @@ export interface ModelAnswer {
 /** Makes the next call of a tool loop, given the model's own replies so far and their results. */
 export type NextCall = (sofar: Message[]) => Promise<Reply | Unscored>;
 
-/** Gives a call's result, or undefined to end the answer at that call. */
+/** Returns a tool call's result, or undefined to end the answer at that call. */
 export type ToolResultSource = (call: ToolUse) => string | undefined | Promise<string | undefined>;
 
-/** Runs the model's tool loop. It is a fault to need more than `most` steps or too many calls, and it ends quietly after `enough`. */
+/**
+ * Runs the model's tool loop. Needing more than `maxSteps` steps or too many tool calls is a fault. After `stopAfter`
+ * steps it ends with no fault.
+ */
 export async function runToolLoop(
   nextCall: NextCall,
   resultOf: ToolResultSource,
@@ -32,7 +35,7 @@ export async function runToolLoop(
   for (let step = 0; step < most; step++) {
     const reply = await nextCall(sofar.messages);
     if (isUnscored(reply)) return reply;
-    // Some providers give a call no id, and then want one for its result.
+    // Some providers give a tool call no id, but still require one on its result.
     const calls = (reply.message.tool_calls ?? []).map((call, at) => ({
       ...call,
       id: call.id || `call_${step}_${at}`,
