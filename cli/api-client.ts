@@ -20,7 +20,7 @@ import { RefusedError } from './output.ts';
 
 const TIMEOUT_MS = 60_000;
 
-type Query = Record<string, string | number | undefined>;
+type QueryParams = Record<string, string | number | undefined>;
 
 export interface DecisionRequest {
   step?: string;
@@ -29,7 +29,7 @@ export interface DecisionRequest {
   percent?: number;
 }
 
-/** The API, as the commands use it. */
+/** The HTTP client through which commands call the API. */
 export class ApiClient {
   readonly #connection: ApiConnection;
   readonly #timeoutMs: number;
@@ -51,7 +51,7 @@ export class ApiClient {
     return this.post('/api/tokens', { name, role, ...limits });
   }
 
-  /** Opens the dashboard as this token's holder. It works once. */
+  /** Creates a one-time link that signs this token's holder in to the dashboard. */
   async signInLink(): Promise<string> {
     return this.#url((await this.post<{ path: string }>('/api/session/link')).path);
   }
@@ -121,16 +121,16 @@ export class ApiClient {
     return this.post('/api/traffic/coverage', { suite, outline });
   }
 
-  deleteTraffic(which: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
-    return this.post('/api/traffic/delete', which);
+  deleteTraffic(filter: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
+    return this.post('/api/traffic/delete', filter);
   }
 
-  get<T>(path: string, query: Query = {}): Promise<T> {
+  get<T>(path: string, query: QueryParams = {}): Promise<T> {
     return this.#request(withQuery(path, query));
   }
 
-  /** A file, as it arrives. Only a silence ends it, however long it takes. */
-  async download(path: string, query: Query = {}): Promise<AsyncIterable<Buffer>> {
+  /** Streams a file. The timeout applies to silence on the connection, so a long download is not cut short. */
+  async download(path: string, query: QueryParams = {}): Promise<AsyncIterable<Buffer>> {
     const reply = await this.#send(withQuery(path, query));
     if (reply.statusCode === 200) return reply;
     await this.#read(reply);
@@ -161,7 +161,7 @@ export class ApiClient {
     return this.#read(await this.#send(path, body));
   }
 
-  /** Node's own client, since loading undici would be most of the time that a command takes. */
+  /** Uses Node's own HTTP client, because loading undici would take longer than the rest of a command. */
   #send(path: string, body?: object): Promise<IncomingMessage> {
     const headers = { authorization: `Bearer ${this.#connection.token.trim()}`, 'content-type': 'application/json' };
     return new Promise<IncomingMessage>((resolve, reject) => {
@@ -170,26 +170,26 @@ export class ApiClient {
       const request = (url.protocol === 'https:' ? https : http)(url, options, resolve);
       request.on('timeout', () => request.destroy(new Error(`silent for ${this.#timeoutMs / 1000} s`)));
       request.on('error', reject).end(JSON.stringify(body));
-    }).catch(this.#unanswered);
+    }).catch(this.#throwUnreachable);
   }
 
   async #read<T>(reply: IncomingMessage): Promise<T> {
-    const answer = (await json(reply).catch(this.#unanswered)) as T & { error?: string };
+    const answer = (await json(reply).catch(this.#throwUnreachable)) as T & { error?: string };
     if (answer.error === undefined) return answer;
     throw [401, 403, 409].includes(reply.statusCode ?? 0)
       ? new RefusedError(answer.error)
       : new InputError(answer.error);
   }
 
-  readonly #unanswered = (error: unknown): never => {
+  readonly #throwUnreachable = (error: unknown): never => {
     const { url } = this.#connection;
     throw new InputError(`No answer from Changeover at ${url} (${errorMessage(error)}). Check that it is running.`);
   };
 }
 
-function withQuery(path: string, query: Query): string {
-  const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+function withQuery(path: string, query: QueryParams): string {
+  const entries = Object.entries(query).flatMap(([name, value]): [string, string][] =>
     value === undefined ? [] : [[name, String(value)]],
   );
-  return `${path}?${new URLSearchParams(given).toString()}`;
+  return `${path}?${new URLSearchParams(entries).toString()}`;
 }

@@ -27,7 +27,7 @@ export function findConnection(dataDir: string | undefined): ApiConnection {
   // The local stack's admin token is never sent to another server.
   if (url) throw new InputError('CHANGEOVER_URL is set and CHANGEOVER_TOKEN is not. Set it to your token.');
 
-  const file = dataDir ? join(dataDir, CONNECTION_FILE) : nearestConnection(resolve('.'));
+  const file = dataDir ? join(dataDir, CONNECTION_FILE) : findConnectionFile(resolve('.'));
   if (!file || !existsSync(file)) {
     throw new InputError(
       'No local stack is running here. Start one with "changeover up", or set CHANGEOVER_URL and CHANGEOVER_TOKEN.',
@@ -37,8 +37,8 @@ export function findConnection(dataDir: string | undefined): ApiConnection {
   return { url: local.url, token: token || local.token };
 }
 
-function nearestConnection(folder: string): string | undefined {
+function findConnectionFile(folder: string): string | undefined {
   const file = join(folder, DEFAULT_DATA_DIR, CONNECTION_FILE);
   if (existsSync(file)) return file;
-  return dirname(folder) === folder ? undefined : nearestConnection(dirname(folder));
+  return dirname(folder) === folder ? undefined : findConnectionFile(dirname(folder));
 }

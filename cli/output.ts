@@ -8,17 +8,17 @@ export const EXIT_BY_VERDICT: Record<Verdict, number> = {
   inconclusive: EXIT.inconclusive,
 };
 
-/** What a command has to say: one JSON value for scripts, or text for people. */
+/** A command's result: `json` is printed with --json, and `text` otherwise. */
 export interface CommandOutput {
   json: unknown;
   text: string;
   exit?: number;
 }
 
-/** The server understood, and said no. */
+/** The server understood the request and refused it, which exits with 1 and not 2. */
 export class RefusedError extends Error {}
 
-/** Progress and asides, which leave stdout to the result. */
+/** Prints progress or a remark to stderr, so that stdout holds only the result. */
 export function printStderr(line: string): void {
   process.stderr.write(`${line}\n`);
 }

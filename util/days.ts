@@ -2,16 +2,16 @@
 
 export const DAY_MS = 86_400_000;
 
-const calendars = new Map<string, Intl.DateTimeFormat>();
+const formatters = new Map<string, Intl.DateTimeFormat>();
 
-/** Throws if there is no such zone. */
+/** The day on which a time falls. It throws if the time zone is unknown. */
 export function dayOf(time: number, timeZone = 'UTC'): string {
   if (timeZone === 'UTC') return new Date(time).toISOString().slice(0, 10);
-  const calendar =
-    calendars.get(timeZone) ??
+  const formatter =
+    formatters.get(timeZone) ??
     new Intl.DateTimeFormat('en', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' });
-  calendars.set(timeZone, calendar);
-  const { year, month, day } = Object.fromEntries(calendar.formatToParts(time).map(({ type, value }) => [type, value]));
+  formatters.set(timeZone, formatter);
+  const { year, month, day } = Object.fromEntries(formatter.formatToParts(time).map(({ type, value }) => [type, value]));
   return `${year}-${month}-${day}`;
 }
 
@@ -19,12 +19,12 @@ export function daysBefore(day: string, days: number): string {
   return dayOf(Math.max(0, Date.parse(day) - days * DAY_MS));
 }
 
-/** 0 on the day itself, and negative after it. */
+/** The number of days from `now` until `day`: 0 on the day itself, and negative after it. */
 export function daysUntil(day: string, now: number): number {
   return Date.parse(day) / DAY_MS - Math.floor(now / DAY_MS);
 }
 
-/** Both ends included. */
+/** Every day from `first` to `last`, including both. */
 export function dayRange(first: string, last: string): string[] {
   const length = daysUntil(last, Date.parse(first)) + 1;
   return Array.from({ length: Math.max(0, length) }, (_, at) => daysBefore(first, -at));
@@ -34,7 +34,10 @@ export function mondayOf(day: string): string {
   return daysBefore(day, (new Date(day).getUTCDay() + 6) % 7);
 }
 
-/** Found by search, since a day can last 23 or 25 hours, and some zones skip midnight itself. */
+/**
+ * The first millisecond of a day. It is found by binary search, because a day can last 23 or 25 hours, and some zones
+ * skip midnight.
+ */
 export function startOfDay(day: string, timeZone: string): number {
   let [before, within] = [Date.parse(day) - DAY_MS, Date.parse(day) + DAY_MS];
   while (within - before > 1) {
@@ -45,6 +48,7 @@ export function startOfDay(day: string, timeZone: string): number {
   return within;
 }
 
+/** The first millisecond of the next day, for use as an exclusive bound. */
 export function endOfDay(day: string, timeZone: string): number {
   return startOfDay(daysBefore(day, -1), timeZone);
 }

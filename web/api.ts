@@ -6,13 +6,13 @@ const REFRESH_MS = 15_000;
 export type QueryParams = Record<string, string | number | boolean | null | undefined>;
 
 export function withQuery(path: string, query: QueryParams): string {
-  const given = Object.entries(query).flatMap(([name, value]) =>
+  const entries = Object.entries(query).flatMap(([name, value]) =>
     value == null || value === '' ? [] : [[name, String(value)]],
   );
-  return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
+  return entries.length > 0 ? `${path}?${new URLSearchParams(entries).toString()}` : path;
 }
 
-/** With a body it is a POST. Rejects with the server's own words. */
+/** Sends a GET, or a POST if there is a body. It rejects with the server's error message. */
 export async function fetchJson<T>(path: string, body?: object): Promise<T> {
   const request = body && {
     method: 'POST',
@@ -29,28 +29,28 @@ export async function fetchJson<T>(path: string, body?: object): Promise<T> {
 }
 
 export interface FetchState<T> {
-  /** The last that was loaded, which stays while a refresh fails. */
+  /** The most recent reply. It is kept when a refresh fails. */
   value: T | undefined;
   error: string | undefined;
   reload(this: void): void;
 }
 
-/** Loads a path, and again every so often while the tab is in view. `everyMs` of 0 loads it once. */
+/** Fetches a path, and refetches it every `everyMs` while the tab is visible. An `everyMs` of 0 fetches it once. */
 export function useFetch<T>(path: string, everyMs = REFRESH_MS): FetchState<T> {
   const [state, setState] = useState<{ path: string; value?: T; error?: string }>({ path });
   const reload = useRef(() => {});
   useEffect(() => {
-    let [asked, timer] = [0, 0];
+    let [latestRequest, timer] = [0, 0];
     const load = async (): Promise<void> => {
       clearTimeout(timer);
-      const mine = ++asked;
+      const thisRequest = ++latestRequest;
       const result = await fetchJson<T>(path).then(
         (value) => ({ value, error: undefined }),
         (error: unknown) => ({ error: errorMessage(error) }),
       );
-      // A slow answer must not replace a newer one.
-      if (mine !== asked) return;
-      setState((before) => ({ ...(before.path === path && before), path, ...result }));
+      // Ignore a reply if a newer request has been sent, or the component has gone.
+      if (thisRequest !== latestRequest) return;
+      setState((previous) => ({ ...(previous.path === path && previous), path, ...result }));
       if (everyMs > 0) timer = window.setTimeout(refresh, everyMs);
     };
     const refresh = (): void => void (everyMs > 0 && !document.hidden && load());
@@ -58,7 +58,7 @@ export function useFetch<T>(path: string, everyMs = REFRESH_MS): FetchState<T> {
     reload.current();
     document.addEventListener('visibilitychange', refresh);
     return () => {
-      asked = Number.NaN;
+      latestRequest = Number.NaN;
       clearTimeout(timer);
       document.removeEventListener('visibilitychange', refresh);
     };

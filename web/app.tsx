@@ -14,13 +14,13 @@ import { ConversationPage, ReviewQueuePage } from './pages/review/queue.tsx';
 import { RolloutPage } from './pages/rollout/rollout.tsx';
 import { RolloutsPage } from './pages/rollouts.tsx';
 import { SignInPage } from './pages/sign-in.tsx';
-import { StartPage } from './pages/start.tsx';
+import { StartPage } from './pages/start/start.tsx';
 import { useLocation } from './router.ts';
 import { UserContext } from './session.ts';
 
 const SECTIONS = { '': 'Home', rollouts: 'Rollouts', models: 'Models', audit: 'Audit log' };
 
-function PageAt({ address: { pathname, searchParams: query } }: { address: URL }): VNode {
+function Routes({ address: { pathname, searchParams: query } }: { address: URL }): VNode {
   const [, section = '', name = '', page = ''] = pathname.split('/').map(decodeURIComponent);
   switch (section === 'suites' ? `suite ${page}` : section) {
     case '':
@@ -65,8 +65,8 @@ export function App(): VNode | null {
         setError(errorMessage(failure));
         setSession({ user: null, oidc: false });
       });
-    // A one-time link and a failed sign-in both come in the fragment, which no log holds.
-    const arrive = (): void => {
+    // A one-time link and a sign-in error both arrive in the URL fragment, because fragments never reach a log.
+    const readFragment = (): void => {
       const fragment = new URLSearchParams(location.hash.slice(1));
       const link = fragment.get('link');
       if (link || fragment.has('error')) history.replaceState(null, '', location.pathname + location.search);
@@ -77,12 +77,12 @@ export function App(): VNode | null {
           .then(refresh, refresh);
       else refresh();
     };
-    arrive();
+    readFragment();
     addEventListener('signedout', refresh);
-    addEventListener('hashchange', arrive);
+    addEventListener('hashchange', readFragment);
     return () => {
       removeEventListener('signedout', refresh);
-      removeEventListener('hashchange', arrive);
+      removeEventListener('hashchange', readFragment);
     };
   }, []);
 
@@ -116,7 +116,7 @@ export function App(): VNode | null {
       </header>
       <main tabIndex={-1}>
         <ErrorBoundary key={address.pathname}>
-          <PageAt address={address} />
+          <Routes address={address} />
         </ErrorBoundary>
       </main>
     </UserContext.Provider>

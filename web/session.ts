@@ -6,8 +6,8 @@ export type SignedInUser = NonNullable<SessionView['user']>;
 
 export const UserContext = createContext<SignedInUser>({ name: '', role: 'viewer', may: [] });
 
-/** Why this person may not do something, or undefined if they may. */
-export function usePermissionRefusal(action: SignedInUser['may'][number], doing: string): string | undefined {
+/** Why the signed-in person may not do something, or undefined if they may. `description` completes "may not". */
+export function usePermissionRefusal(action: SignedInUser['may'][number], description: string): string | undefined {
   const { role, may } = useContext(UserContext);
-  return may.includes(action) ? undefined : `The ${role} role may not ${doing}.`;
+  return may.includes(action) ? undefined : `The ${role} role may not ${description}.`;
 }

@@ -1,16 +1,16 @@
 import { useLayoutEffect } from 'preact/hooks';
 
-/** Single keys, except while someone is typing or a dialog is open. A held key acts once. */
+/** Binds single-key shortcuts. They are off while someone types or a dialog has focus, and a held key acts once. */
 export function useShortcuts(actions: Record<string, (() => void) | undefined>): void {
   useLayoutEffect(() => {
-    const pressed = (event: KeyboardEvent): void => {
-      const busy = (event.target as Element).closest('input, textarea, select, dialog');
+    const onKeyDown = (event: KeyboardEvent): void => {
+      const inFieldOrDialog = (event.target as Element).closest('input, textarea, select, dialog');
       const action = Object.hasOwn(actions, event.key) ? actions[event.key] : undefined;
-      if (!action || busy || event.repeat || event.metaKey || event.ctrlKey || event.altKey) return;
+      if (!action || inFieldOrDialog || event.repeat || event.metaKey || event.ctrlKey || event.altKey) return;
       event.preventDefault();
       action();
     };
-    addEventListener('keydown', pressed);
-    return () => removeEventListener('keydown', pressed);
+    addEventListener('keydown', onKeyDown);
+    return () => removeEventListener('keydown', onKeyDown);
   });
 }

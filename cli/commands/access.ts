@@ -10,13 +10,11 @@ import { errorMessage, InputError } from '../../util/errors.ts';
 import type { ApiClient } from '../api-client.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
 import { stripControls, table } from '../render/terminal.ts';
-import { clientFor } from '../server-options.ts';
+import { clientFor, type ServerOptions } from '../server-options.ts';
 
-interface Options {
-  data?: string;
-}
+type AccessOptions = Pick<ServerOptions, 'data'>;
 
-export async function open(options: Options): Promise<CommandOutput> {
+export async function open(options: AccessOptions): Promise<CommandOutput> {
   const url = await clientFor(options).signInLink();
   printStderr('Open this link in a browser. It signs you in once, and soon expires.');
   return { json: { url }, text: url };
@@ -24,36 +22,39 @@ export async function open(options: Options): Promise<CommandOutput> {
 
 export async function createToken(
   name: string,
-  { role, suite, expires, ...options }: Options & { role: string; suite?: string[]; expires?: string },
+  { role, suite, expires, ...options }: AccessOptions & { role: string; suite?: string[]; expires?: string },
 ): Promise<CommandOutput> {
   const client = clientFor(options);
-  const suites = suite ?? (role === 'app' ? await comingSuites(client) : undefined);
+  const suites = suite ?? (role === 'app' ? await defaultAppSuites(client) : undefined);
   const created = await client.createToken(name, role, { suites, expires });
-  const reach = created.suites ? `, for ${created.suites.join(', ')} only` : '';
+  const scope = created.suites ? `, for ${created.suites.join(', ')} only` : '';
   const until = created.expiresAt ? `, until ${formatUtcTime(created.expiresAt)}` : '';
-  printStderr(`The token of ${name}, as ${role}${reach}${until}. It is not shown again.`);
+  printStderr(`The token of ${name}, as ${role}${scope}${until}. It is not shown again.`);
   return { json: created, text: created.token };
 }
 
-/** Before anything is applied, the suites that are meant are the project's. After that, the server picks its own. */
-async function comingSuites(client: ApiClient): Promise<string[] | undefined> {
+/**
+ * The suites for a new app token when none is named. If the server has no suite yet, they are the project's. Otherwise
+ * it returns undefined, and the server uses all of its own.
+ */
+async function defaultAppSuites(client: ApiClient): Promise<string[] | undefined> {
   const files = suiteFiles('.');
   return files.length > 0 && (await client.get<object[]>('/api/suites')).length === 0
     ? files.map(readSuiteName)
     : undefined;
 }
 
-export async function listTokens(options: Options): Promise<CommandOutput> {
+export async function listTokens(options: AccessOptions): Promise<CommandOutput> {
   const tokens = await clientFor(options).get<TokenView[]>('/api/tokens');
   return { json: tokens, text: tokenTable(tokens) };
 }
 
-export async function revokeToken(id: string, options: Options): Promise<CommandOutput> {
+export async function revokeToken(id: string, options: AccessOptions): Promise<CommandOutput> {
   const token = await clientFor(options).post<TokenView>(`/api/tokens/${encodeURIComponent(id)}/revoke`);
   return { json: token, text: tokenTable([token]) };
 }
 
-export async function expireToken(id: string, options: Options & { in: string }): Promise<CommandOutput> {
+export async function expireToken(id: string, options: AccessOptions & { in: string }): Promise<CommandOutput> {
   const path = `/api/tokens/${encodeURIComponent(id)}/expire`;
   const token = await clientFor(options).post<TokenView>(path, { in: options.in });
   return { json: token, text: tokenTable([token]) };
@@ -71,7 +72,7 @@ function tokenTable(tokens: TokenView[]): string {
   return table('llllll', ['id', 'name', 'role', 'state', 'expires', 'suites'], rows).join('\n');
 }
 
-export async function listPeople(options: Options): Promise<CommandOutput> {
+export async function listPeople(options: AccessOptions): Promise<CommandOutput> {
   const people = await clientFor(options).get<PersonView[]>('/api/people');
   const rows = people.map(({ name, roles, signedInAt }) => [
     stripControls(name),
@@ -82,7 +83,7 @@ export async function listPeople(options: Options): Promise<CommandOutput> {
   return { json: people, text: rows.length > 0 ? lines.join('\n') : 'Nobody has signed in by OIDC.' };
 }
 
-export async function removePerson(name: string, options: Options): Promise<CommandOutput> {
+export async function removePerson(name: string, options: AccessOptions): Promise<CommandOutput> {
   const json = await clientFor(options).post('/api/people/remove', { name });
   return {
     json,
@@ -90,7 +91,7 @@ export async function removePerson(name: string, options: Options): Promise<Comm
   };
 }
 
-interface AuditOptions extends Options {
+interface AuditOptions extends AccessOptions {
   csv?: string;
   limit?: number;
   before?: number;
@@ -111,7 +112,7 @@ export async function audit({
   const client = clientFor({ data });
   const filter = { before, actor, action, subject };
   if (csv) {
-    await save(await client.download('/api/audit.csv', filter), csv);
+    await saveDownload(await client.download('/api/audit.csv', filter), csv);
     return { json: { file: csv }, text: `Wrote ${csv}.` };
   }
   const view = await client.get<AuditView>('/api/audit', { ...filter, limit });
@@ -126,8 +127,8 @@ export async function audit({
   return { json: view, text: lines.join('\n') };
 }
 
-/** Renamed into place, so that half a log is never taken for the whole. */
-async function save(content: AsyncIterable<unknown>, file: string): Promise<void> {
+/** Writes to a temporary file and renames it, so that a partial log is never mistaken for a complete one. */
+async function saveDownload(content: AsyncIterable<unknown>, file: string): Promise<void> {
   const draft = `${file}.${process.pid}.draft`;
   try {
     await pipeline(content, createWriteStream(draft));

@@ -13,8 +13,9 @@ export async function apply(options: ServerOptions & { reason?: string }): Promi
 }
 
 export function appliedText({ suite, changed, baseline, differences, rollout }: AppliedSuiteView): string {
-  const frozen = changed && rollout ? ` The open rollout ${rollout} keeps the rules that it started with.` : '';
-  const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.${frozen}`;
+  const openRolloutNote =
+    changed && rollout ? ` The open rollout ${rollout} keeps the rules that it started with.` : '';
+  const state = `${suite} is ${changed ? 'applied' : 'unchanged'}, and ${baseline} serves it.${openRolloutNote}`;
   if (differences.length === 0) return state;
   return `${state} The files differ from that release in ${differences.join(' and ')}. Applying moves no traffic; only a rollout does.`;
 }

@@ -17,7 +17,7 @@ import { conversationLines } from '../render/conversation.ts';
 import { indent, paragraphs, stripControls } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
-const DEFAULT_SET = 'evals/calibration.jsonl';
+const DEFAULT_CALIBRATION_FILE = 'evals/calibration.jsonl';
 
 function roundLines({ id, purpose, day, tasks, done, split, left, keptUntil, result }: RoundView): string[] {
   const splits = split > 0 ? `, and ${split} split, for a third person to settle` : '';
@@ -30,7 +30,7 @@ function roundLines({ id, purpose, day, tasks, done, split, left, keptUntil, res
   ];
 }
 
-async function latest(purpose: RoundPurpose, options: ServerOptions): Promise<RoundView> {
+async function latestRound(purpose: RoundPurpose, options: ServerOptions): Promise<RoundView> {
   const rounds = await clientFor(options).get<RoundView[]>('/api/labels', { suite: await resolveSuiteName(options) });
   const round = rounds.find((one) => one.purpose === purpose);
   if (!round) throw new InputError(`No ${purpose} has been drawn. Run "changeover labels start ${purpose}".`);
@@ -69,7 +69,7 @@ function taskOutput(view: TaskView): CommandOutput {
 }
 
 export async function next(purpose: RoundPurpose, options: ServerOptions): Promise<CommandOutput> {
-  return taskOutput(await clientFor(options).get(`/api/labels/${(await latest(purpose, options)).id}/task`));
+  return taskOutput(await clientFor(options).get(`/api/labels/${(await latestRound(purpose, options)).id}/task`));
 }
 
 export async function give(
@@ -91,23 +91,23 @@ export async function pull({
 }: ServerOptions & { out?: string; single?: boolean; round?: number }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);
   const { config } = loadRules(file);
-  const named = config.judge?.calibration?.set;
-  const path = out ?? relative('.', resolve(file.root, named ?? DEFAULT_SET));
+  const configuredFile = config.judge?.calibration?.set;
+  const path = out ?? relative('.', resolve(file.root, configuredFile ?? DEFAULT_CALIBRATION_FILE));
   if (formatOf(path) !== 'lines')
     throw new InputError(`Labels are added to a JSONL file, and ${path} is none. Name one with --out.`);
   const problems = new Problems();
-  const present = existsSync(path)
+  const existing = existsSync(path)
     ? readRows(new ProjectReader('.', problems), path, LabelledAnswer, config.categories)
     : [];
   if (problems.hasAny) throw problems.toError();
 
-  const id = round ?? (await latest('calibration', { ...options, suite: config.suite })).id;
+  const id = round ?? (await latestRound('calibration', { ...options, suite: config.suite })).id;
   const { rows, ...left } = await clientFor(options).get<CalibrationExport>(`/api/labels/${id}/rows`, {
     suite: config.suite,
     labellers: single ? 1 : 2,
   });
-  const known = new Set(present.map(({ value }) => value.id));
-  const added = rows.filter(({ id }) => !known.has(id));
+  const existingIds = new Set(existing.map(({ value }) => value.id));
+  const added = rows.filter(({ id }) => !existingIds.has(id));
   appendRows(path, added);
   const lines = [
     `Added ${pluralize(added.length, 'row')} to ${path}, ${added.filter(({ label }) => label === 'fail').length} of them failures.`,
@@ -115,7 +115,7 @@ export async function pull({
       `${left.unlabelled} still need ${single ? 'a label' : 'two labels. With --single, one is enough'}.`,
     left.split > 0 && `People are split on ${left.split}. A third label settles each.`,
     left.gone > 0 && `The text of ${left.gone} has been deleted.`,
-    !named && `Add "calibration: { set: ${out ?? DEFAULT_SET} }" under judge in ${file.file}.`,
+    !configuredFile && `Add "calibration: { set: ${out ?? DEFAULT_CALIBRATION_FILE} }" under judge in ${file.file}.`,
   ];
   return { json: { out: path, added: added.length, ...left }, text: lines.filter(Boolean).join('\n') };
 }

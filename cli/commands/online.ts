@@ -7,7 +7,7 @@ import { alertLines, onlineCategoryLines, onlineDayLines, onlineSummaryLines } f
 import { indent, paragraphs, stripControls, styled } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
-const stillRunning = (): void =>
+const printStillRunning = (): void =>
   printStderr('It is still running, or waits for a worker. Ctrl-C leaves it to finish on the server.');
 
 export async function run({
@@ -16,14 +16,24 @@ export async function run({
   ...options
 }: ServerOptions & { day: string; to?: string }): Promise<CommandOutput> {
   const [client, suite] = [clientFor(options), await resolveSuiteName(options)];
-  await client.runRoutine('/api/online/days', { suite, day, to }, stillRunning);
-  const whole = await client.get<OnlineReport>('/api/online', { suite, until: to, days: dayRange(day, to).length });
-  const own = <T extends { day: string }>(rows: T[]): T[] => rows.filter((row) => row.day >= day);
-  const ran = { ...whole, first: day, days: own(whole.days), overall: own(whole.overall), signals: own(whole.signals) };
+  await client.runRoutine('/api/online/days', { suite, day, to }, printStillRunning);
+  const fullReport = await client.get<OnlineReport>('/api/online', {
+    suite,
+    until: to,
+    days: dayRange(day, to).length,
+  });
+  const fromFirstDay = <T extends { day: string }>(rows: T[]): T[] => rows.filter((row) => row.day >= day);
+  const requested = {
+    ...fullReport,
+    first: day,
+    days: fromFirstDay(fullReport.days),
+    overall: fromFirstDay(fullReport.overall),
+    signals: fromFirstDay(fullReport.signals),
+  };
   return {
-    json: ran,
-    text: paragraphs(onlineDayLines(ran), alertLines(ran.alerts)).join('\n'),
-    exit: ran.days.some(({ unscored }) => unscored > 0) ? EXIT.inconclusive : EXIT.done,
+    json: requested,
+    text: paragraphs(onlineDayLines(requested), alertLines(requested.alerts)).join('\n'),
+    exit: requested.days.some(({ unscored }) => unscored > 0) ? EXIT.inconclusive : EXIT.done,
   };
 }
 
@@ -32,22 +42,22 @@ export async function report({
   category,
   ...options
 }: ServerOptions & { days?: number; category?: string }): Promise<CommandOutput> {
-  const found = await clientFor(options).get<OnlineReport>('/api/online', {
+  const scores = await clientFor(options).get<OnlineReport>('/api/online', {
     suite: await resolveSuiteName(options),
     days,
   });
-  const names = found.categories.map(({ name }) => name);
+  const names = scores.categories.map(({ name }) => name);
   if (category !== undefined && !names.includes(category))
-    throw new InputError(`${found.suite} has no category "${category}". It has ${names.join(', ')}.`);
-  const lines = category === undefined ? onlineSummaryLines(found) : onlineCategoryLines(found, category);
-  return { json: found, text: paragraphs(lines, alertLines(found.alerts)).join('\n') };
+    throw new InputError(`${scores.suite} has no category "${category}". It has ${names.join(', ')}.`);
+  const lines = category === undefined ? onlineSummaryLines(scores) : onlineCategoryLines(scores, category);
+  return { json: scores, text: paragraphs(lines, alertLines(scores.alerts)).join('\n') };
 }
 
 export async function weekly(options: ServerOptions): Promise<CommandOutput> {
   const note = await clientFor(options).runRoutine<string[]>(
     '/api/online/weekly',
     { suite: await resolveSuiteName(options) },
-    stillRunning,
+    printStillRunning,
   );
   return { json: { note }, text: note.map((line) => `- ${stripControls(line)}`).join('\n') };
 }

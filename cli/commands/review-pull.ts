@@ -15,12 +15,12 @@ export async function pull(options: ServerOptions): Promise<CommandOutput> {
   const set = loadGoldenSet(findSuite('.', options.suite));
   const { suite } = set;
   const confirmed = await clientFor(options).get<Case[]>('/api/review/cases', { suite: suite.config.suite });
-  // One that was pulled before may have been edited or retired since, and stays as it is.
-  const known = new Set([...suite.cases.map(({ id }) => id), ...suite.archived]);
-  const fresh = confirmed.filter(({ id }) => !known.has(id));
-  const rows = fresh.map((value) => ({ value, place: () => `The confirmed case ${value.id}` }));
-  const duplicatesOf = duplicateFinder([...suite.cases, ...fresh], heldOutRuleOf(suite));
-  const duplicates = new Map(fresh.map((golden) => [golden.id, duplicatesOf(golden)]));
+  // A case that was pulled before may have been edited or retired since, so it is never written again.
+  const existingIds = new Set([...suite.cases.map(({ id }) => id), ...suite.archived]);
+  const newCases = confirmed.filter(({ id }) => !existingIds.has(id));
+  const rows = newCases.map((value) => ({ value, place: () => `The confirmed case ${value.id}` }));
+  const duplicatesOf = duplicateFinder([...suite.cases, ...newCases], heldOutRuleOf(suite));
+  const duplicates = new Map(newCases.map((golden) => [golden.id, duplicatesOf(golden)]));
   const added = addCases(set, rows, new Problems()).added.map((one) => ({
     ...one,
     duplicates: duplicates.get(one.id) ?? [],
@@ -37,5 +37,5 @@ export async function pull(options: ServerOptions): Promise<CommandOutput> {
           `Added ${pluralize(added.length, 'case')}. Open a pull request, and run "changeover apply" once it is merged.`,
           ...indent(lines),
         ];
-  return { json: { added, present: confirmed.length - fresh.length }, text: text.join('\n') };
+  return { json: { added, present: confirmed.length - newCases.length }, text: text.join('\n') };
 }

@@ -8,13 +8,13 @@ import { InputError } from '../../util/errors.ts';
 import { ApiClient, type DecisionRequest } from '../api-client.ts';
 import { type CommandOutput, EXIT, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';
 import { forecastLines } from '../render/forecast.ts';
-import { nextActionLines, reportLines, rolloutListLines, statusLines, stepSummary } from '../render/rollout.ts';
+import { nextActionLines, reportLines, rolloutListLines, statusLines } from '../render/rollout.ts';
 import { colouredStatus, paragraphs } from '../render/terminal.ts';
+import { watchDisplay } from '../render/watch.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
 const POLL_MS = 500;
-const SWITCH_MS = 10_000;
-const LOG_EVERY_MS = 10_000;
+const SWITCH_WAIT_MS = 10_000;
 
 interface StartOptions extends ServerOptions {
   percent?: number;
@@ -29,10 +29,10 @@ export async function start(model: string | undefined, options: StartOptions): P
   if (!model && !options.prompt && !options.tools)
     throw new InputError('Give a model, --prompt [NAME=]FILE or --tools FILE.');
   const { percent, max, acceptUncalibrated, dryRun } = options;
-  const shaping = (await import('../../project/load/prompt-flags.ts')).readPromptFlags(options);
+  const promptsAndTools = (await import('../../project/load/prompt-flags.ts')).readPromptFlags(options);
   const started = await clientFor(options).start({
     model,
-    ...shaping,
+    ...promptsAndTools,
     suite: await resolveSuiteName(options),
     percent,
     max,
@@ -76,23 +76,23 @@ export async function report(
 
 /** Follows a rollout until it needs a person or ends. */
 export async function watch(id: string, options: ServerOptions): Promise<CommandOutput> {
-  const screen = process.stderr.isTTY ? redrawn() : logged();
+  const display = watchDisplay();
   let view = await clientFor(options).status(id);
   while (view.state === 'running' && !view.unwatched?.workflowLost) {
-    screen.show(view);
+    display.show(view);
     await sleep(POLL_MS);
-    // A watch can last for days, and the server may restart meanwhile.
+    // Connection errors are ignored, because a watch can last for days and the server may restart in that time.
     try {
       view = await clientFor(options).status(id);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
     }
   }
-  screen.clear();
+  display.clear();
   if (view.state === 'running') return { ...statusOutput(view), exit: EXIT.inconclusive };
-  const blockedOn = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;
-  const good = view.state === 'awaiting_approval' || view.state === 'switched';
-  return { ...statusOutput(view), exit: good ? EXIT.done : EXIT_BY_VERDICT[blockedOn ?? 'fail'] };
+  const blockingVerdict = view.state === 'blocked' ? view.gates[view.step]?.verdict : undefined;
+  const succeeded = view.state === 'awaiting_approval' || view.state === 'switched';
+  return { ...statusOutput(view), exit: succeeded ? EXIT.done : EXIT_BY_VERDICT[blockingVerdict ?? 'fail'] };
 }
 
 export async function decide(
@@ -103,7 +103,7 @@ export async function decide(
   const { step, evidence, reason, percent } = options;
   const client = clientFor(options);
   const decision = await client.decide(id, kind, { step, evidence, reason, percent });
-  const after = decision.outcome === 'accepted' ? await afterSwitching(client, id) : undefined;
+  const after = decision.outcome === 'accepted' ? await waitForSwitch(client, id) : undefined;
   const answer = decisionAnswer(decision);
   return {
     json: { ...decision, state: after?.state, next: after?.next },
@@ -115,9 +115,9 @@ export async function decide(
   };
 }
 
-/** The switch's checks take a moment, and whoever approved it should see what came of them. */
-async function afterSwitching(client: ApiClient, id: string): Promise<RolloutView> {
-  const giveUpAt = Date.now() + SWITCH_MS;
+/** Waits briefly for the switch's last checks, so that whoever approved it sees their result. */
+async function waitForSwitch(client: ApiClient, id: string): Promise<RolloutView> {
+  const giveUpAt = Date.now() + SWITCH_WAIT_MS;
   for (;;) {
     const view = await client.status(id);
     if (view.step !== 'switch' || view.state !== 'running' || Date.now() > giveUpAt) return view;
@@ -127,42 +127,4 @@ async function afterSwitching(client: ApiClient, id: string): Promise<RolloutVie
 
 function statusOutput(view: RolloutView): CommandOutput {
   return { json: view, text: statusLines(view, Date.now()).join('\n') };
-}
-
-interface Screen {
-  show(view: RolloutView): void;
-  clear(): void;
-}
-
-function redrawn(): Screen {
-  const { stderr } = process;
-  let height = 0;
-  const draw = (lines: string[]): void => {
-    // Wrapping is off while drawing, so that each line takes one row and the next frame can cover it.
-    stderr.write(
-      `${height > 0 ? `\x1b[${height}A` : ''}\x1b[J\x1b[?7l${lines.map((line) => `${line}\n`).join('')}\x1b[?7h`,
-    );
-    height = lines.length;
-  };
-  return {
-    show: (view) => draw(statusLines(view, Date.now()).slice(0, (stderr.rows || 50) - 1)),
-    clear: () => draw([]),
-  };
-}
-
-function logged(): Screen {
-  let last = { step: '', line: '', at: 0 };
-  return {
-    show(view) {
-      const now = {
-        step: view.step,
-        line: `${view.step}: ${stepSummary(view, view.step, Date.now())}`,
-        at: Date.now(),
-      };
-      if (now.step === last.step && (now.line === last.line || now.at - last.at < LOG_EVERY_MS)) return;
-      printStderr(now.line);
-      last = now;
-    },
-    clear() {},
-  };
 }

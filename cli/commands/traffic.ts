@@ -12,9 +12,9 @@ import { progressBar } from '../render/progress.ts';
 import { indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 import { clientFor, resolveSuiteName, type ServerOptions } from '../server-options.ts';
 
-const BATCH = { rows: 1000, chars: 4 * 2 ** 20 };
+const BATCH_LIMIT = { rows: 1000, chars: 4 * 2 ** 20 };
 
-const LOSSES: Record<LossReason | 'text_lost', string> = {
+const LOSS_EXPLANATIONS: Record<LossReason | 'text_lost', string> = {
   spool_full: "the database was away, and a gateway's spool was full",
   backlog: 'a gateway served faster than it could redact, or its recorder failed',
   unreadable: 'their messages could not be read',
@@ -37,7 +37,7 @@ export async function importTraffic(file: string, options: ServerOptions): Promi
   let chars = 0;
   for (const [at, { value }] of rows.entries()) {
     chars += JSON.stringify(value).length;
-    if (batch.push(value) < BATCH.rows && chars < BATCH.chars && at + 1 < rows.length) continue;
+    if (batch.push(value) < BATCH_LIMIT.rows && chars < BATCH_LIMIT.chars && at + 1 < rows.length) continue;
     await client.sendTraffic(batch, suite);
     progress(at + 1, rows.length);
     [batch, chars] = [[], 0];
@@ -51,7 +51,7 @@ export async function importTraffic(file: string, options: ServerOptions): Promi
 export async function stats(options: ServerOptions): Promise<CommandOutput> {
   const traffic = await clientFor(options).traffic(options.suite);
   const { conversations, dropped, droppedBecause, sources, categories, prompts, lastAt } = traffic;
-  const counts = (title: string, of: Record<string, number>): string[] =>
+  const countTable = (title: string, of: Record<string, number>): string[] =>
     conversations > 0
       ? indent(
           table(
@@ -68,15 +68,17 @@ export async function stats(options: ServerOptions): Promise<CommandOutput> {
     [
       `${pluralize(conversations, 'conversation')} stored${lastAt ? `, the last at ${formatUtcTime(lastAt)}` : ''}. ${dropped} dropped.`,
     ],
-    Object.entries(droppedBecause).map(([reason, number]) => `- ${number} because ${LOSSES[reason as LossReason]}.`),
+    Object.entries(droppedBecause).map(
+      ([reason, number]) => `- ${number} because ${LOSS_EXPLANATIONS[reason as LossReason]}.`,
+    ),
     promptLines(prompts),
-    counts('source', sources),
-    counts('category', categories),
+    countTable('source', sources),
+    countTable('category', categories),
   );
   return { json: traffic, text: text.join('\n') };
 }
 
-/** An older server sends no such count. */
+/** The default is for an older server, which does not send `prompts`. */
 function promptLines({ calls, recognised }: TrafficStats['prompts'] = { calls: 0, recognised: 0 }): string[] {
   if (calls === 0) return [];
   const rest = ` The other ${calls - recognised} were left alone: "changeover check" shows their system messages.`;

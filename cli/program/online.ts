@@ -1,32 +1,32 @@
 import { Argument, type Command, Option } from 'commander';
 import { type AddCommand, collectRepeated, integerParser, suiteOption } from './options.ts';
 
-const online = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
-const reviews = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
-const rounds = (): Promise<typeof import('../commands/label-rounds.ts')> => import('../commands/label-rounds.ts');
-const purpose = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
+const onlineCommands = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
+const reviewCommands = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
+const roundCommands = (): Promise<typeof import('../commands/label-rounds.ts')> => import('../commands/label-rounds.ts');
+const purposeArgument = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
 
-export function addOnlineCommands(root: Command, addAny: AddCommand): void {
-  const add: AddCommand = (...args) => addAny(...args).addOption(suiteOption());
+export function addOnlineCommands(root: Command, addCommand: AddCommand): void {
+  const add: AddCommand = (...args) => addCommand(...args).addOption(suiteOption());
 
   add(
     root,
     'status',
     "six questions about a suite's evals, answered from live data",
-    async () => (await online()).status,
+    async () => (await onlineCommands()).status,
   );
 
   const scores = root.command('online').description('scores of live traffic, between rollouts');
-  add(scores, 'run', 'sample and judge a day now, and wait', async () => (await online()).run)
+  add(scores, 'run', 'sample and judge a day now, and wait', async () => (await onlineCommands()).run)
     .requiredOption('--day <day>', "YYYY-MM-DD, in the suite's time zone")
     .option('--to <day>', 'also each day up to this one');
-  add(scores, 'report', 'the rate of each category, its signals and the alerts', async () => (await online()).report)
+  add(scores, 'report', 'the rate of each category, its signals and the alerts', async () => (await onlineCommands()).report)
     .option('--days <n>', 'how far back to go (default: 35)', integerParser(1, 400))
     .option('--category <name>', 'show each day of one category');
-  add(scores, 'weekly', "run the week's routine now, and print its note", async () => (await online()).weekly);
+  add(scores, 'weekly', "run the week's routine now, and print its note", async () => (await onlineCommands()).weekly);
 
   const review = root.command('review').description('turn failures into golden cases');
-  addAny(review, 'list', 'what waits to be read, the most pressing first', async () => (await reviews()).list, {
+  addCommand(review, 'list', 'what waits to be read, the most pressing first', async () => (await reviewCommands()).list, {
     isDefault: true,
   })
     .addOption(suiteOption())
@@ -37,9 +37,9 @@ export function addOnlineCommands(root: Command, addAny: AddCommand): void {
     review,
     'show <conversation>',
     'read a conversation, and the case that it would make',
-    async () => (await reviews()).show,
+    async () => (await reviewCommands()).show,
   ).option('--turn <n>', 'which of its turns (default: the last that is no side call)', integerParser(1, 10_000));
-  add(review, 'confirm <conversation>', 'make it a golden case', async () => (await reviews()).confirm)
+  add(review, 'confirm <conversation>', 'make it a golden case', async () => (await reviewCommands()).confirm)
     .requiredOption('--text <id>', 'the text that you read, as "review show" prints it')
     .option('--category <name>', "in place of the conversation's")
     .option('--input <text>', 'a question in place of its own')
@@ -51,7 +51,7 @@ export function addOnlineCommands(root: Command, addAny: AddCommand): void {
       'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated',
       collectRepeated,
     );
-  add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviews()).dismiss);
+  add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviewCommands()).dismiss);
   add(
     review,
     'pull',
@@ -60,16 +60,16 @@ export function addOnlineCommands(root: Command, addAny: AddCommand): void {
   );
 
   const labels = root.commands.find((command) => command.name() === 'labels') as Command;
-  add(labels, 'start', 'draw judged conversations to label', async () => (await rounds()).start).addArgument(purpose());
-  add(labels, 'list', 'how far the latest rounds have come', async () => (await rounds()).list);
-  add(labels, 'next', 'your next conversation to label', async () => (await rounds()).next).addArgument(purpose());
-  addAny(
+  add(labels, 'start', 'draw judged conversations to label', async () => (await roundCommands()).start).addArgument(purposeArgument());
+  add(labels, 'list', 'how far the latest rounds have come', async () => (await roundCommands()).list);
+  add(labels, 'next', 'your next conversation to label', async () => (await roundCommands()).next).addArgument(purposeArgument());
+  addCommand(
     labels,
     'give <round> <position>',
     'label it, and get the next',
-    async () => (await rounds()).give,
+    async () => (await roundCommands()).give,
   ).addArgument(new Argument('<label>', 'by its rubric').choices(['pass', 'fail']));
-  add(labels, 'pull', 'add the settled labels to the calibration set', async () => (await rounds()).pull)
+  add(labels, 'pull', 'add the settled labels to the calibration set', async () => (await roundCommands()).pull)
     .option('--out <file>', "a JSONL file (default: the suite's calibration set)")
     .option('--round <id>', 'an earlier round (default: the latest)', integerParser(1, 999_999_999))
     .option('--single', "take labels that are one person's, and mark them so");

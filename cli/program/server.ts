@@ -14,15 +14,20 @@ const DECISIONS: Record<DecisionKind, string> = {
   rollback: 'return all traffic to the baseline, also after the switch',
 };
 
-const admin = (): Promise<typeof import('../commands/apply.ts')> => import('../commands/apply.ts');
-const conversations = (): Promise<typeof import('../commands/traffic.ts')> => import('../commands/traffic.ts');
-const rollouts = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
+const applyCommand = (): Promise<typeof import('../commands/apply.ts')> => import('../commands/apply.ts');
+const trafficCommands = (): Promise<typeof import('../commands/traffic.ts')> => import('../commands/traffic.ts');
+const rolloutCommands = (): Promise<typeof import('../commands/rollout.ts')> => import('../commands/rollout.ts');
 
-export function addServerCommands(root: Command, addAny: AddCommand): void {
+export function addServerCommands(root: Command, addCommand: AddCommand): void {
   const add: AddCommand = (...args) =>
-    addAny(...args).option('--data <dir>', "the local stack's folder, if it is not the usual one");
+    addCommand(...args).option('--data <dir>', "the local stack's folder, if it is not the usual one");
 
-  add(root, 'apply', "send the project's files to the server; moves no traffic", async () => (await admin()).apply)
+  add(
+    root,
+    'apply',
+    "send the project's files to the server; moves no traffic",
+    async () => (await applyCommand()).apply,
+  )
     .option('--reason <text>', 'why, for the audit trail; needed when a rule is loosened')
     .addOption(suiteOption());
   addAccessCommands(root, add);
@@ -38,26 +43,31 @@ export function addServerCommands(root: Command, addAny: AddCommand): void {
     traffic,
     'import <file>',
     'store whole conversations, redacted',
-    async () => (await conversations()).importTraffic,
+    async () => (await trafficCommands()).importTraffic,
   ).addOption(suiteOption());
   add(
     traffic,
     'stats',
     'count what is stored, and what was dropped',
-    async () => (await conversations()).stats,
+    async () => (await trafficCommands()).stats,
   ).addOption(suiteOption());
   add(
     traffic,
     'delete',
     "delete one conversation, or all of a user's",
-    async () => (await conversations()).deleteTraffic,
+    async () => (await trafficCommands()).deleteTraffic,
   )
     .option('--conversation <id>', "the app's id for it")
     .option('--user <id>', "the app's id for the user")
     .addOption(suiteOption());
 
   const rollout = root.command('rollout').description('start, follow and decide on rollouts');
-  add(rollout, 'start [model]', 'start a rollout of a model, a prompt or tools', async () => (await rollouts()).start)
+  add(
+    rollout,
+    'start [model]',
+    'start a rollout of a model, a prompt or tools',
+    async () => (await rolloutCommands()).start,
+  )
     .option(
       '--prompt <[name=]file>',
       "a prompt in place of the baseline's; may be repeated for other names",
@@ -69,16 +79,30 @@ export function addServerCommands(root: Command, addAny: AddCommand): void {
     .option('--dry-run', 'print the forecast and any warnings, and start nothing')
     .option('--accept-uncalibrated <reason>', 'go on with a judge that has no calibration set, and say why')
     .addOption(suiteOption());
-  add(rollout, 'list', 'list rollouts, newest first', async () => (await rollouts()).list).addOption(suiteOption());
-  add(rollout, 'status <id>', 'where a rollout is, and who must do what next', async () => (await rollouts()).status);
-  add(rollout, 'watch <id>', 'follow a rollout until it needs a person or ends', async () => (await rollouts()).watch);
-  add(rollout, 'report <id>', "a rollout's whole record", async () => (await rollouts()).report)
+  add(rollout, 'list', 'list rollouts, newest first', async () => (await rolloutCommands()).list).addOption(
+    suiteOption(),
+  );
+  add(
+    rollout,
+    'status <id>',
+    'where a rollout is, and who must do what next',
+    async () => (await rolloutCommands()).status,
+  );
+  add(
+    rollout,
+    'watch <id>',
+    'follow a rollout until it needs a person or ends',
+    async () => (await rolloutCommands()).watch,
+  );
+  add(rollout, 'report <id>', "a rollout's whole record", async () => (await rolloutCommands()).report)
     .option('--out <file>', 'write it to a file: as JSON if the name ends in .json')
     .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
 
   for (const [kind, summary] of Object.entries(DECISIONS) as [DecisionKind, string][]) {
     const step = new Option('--step <step>', 'the step that it is about').choices(STEP_ORDER);
-    const command = add(rollout, `${kind} <id>`, summary, async () => (await rollouts()).decide.bind(undefined, kind))
+    const command = add(rollout, `${kind} <id>`, summary, async () =>
+      (await rolloutCommands()).decide.bind(undefined, kind),
+    )
       .addOption(step.makeOptionMandatory(kind === 'approve'))
       .option('--evidence <id>', 'the evidence that you read, as "status" prints it')
       .addOption(new Option('--reason <text>', 'why, for the record').makeOptionMandatory(kind !== 'approve'));

@@ -12,18 +12,18 @@ export function canarySummary(gate: CanaryEvidence): string[] {
   const rows = Object.entries(figures)
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { baseline, candidate }]) => {
-      const both = (show: (arm: ArmFigures, counts: RunCounts | undefined) => string): string =>
-        `${show(baseline, categories[name]?.baseline)} to ${show(candidate, categories[name]?.candidate)}`;
-      const mean = (value: Mean | undefined, show: (mean: number) => string): string =>
-        value ? show(value.mean) : 'unknown';
+      const baselineToCandidate = (format: (arm: ArmFigures, counts: RunCounts | undefined) => string): string =>
+        `${format(baseline, categories[name]?.baseline)} to ${format(candidate, categories[name]?.candidate)}`;
+      const mean = (value: Mean | undefined, format: (mean: number) => string): string =>
+        value ? format(value.mean) : 'unknown';
       const signals = Object.keys({ ...baseline.signals, ...candidate.signals }).map(
         (signal) =>
-          `${signal} ${both((arm, counts) => formatPassRate({ passed: arm.signals[signal] ?? 0, runs: counts?.runs || 1 }))}`,
+          `${signal} ${baselineToCandidate((arm, counts) => formatPassRate({ passed: arm.signals[signal] ?? 0, runs: counts?.runs || 1 }))}`,
       );
       return [
         stripControls(name),
-        both(({ costUsd }) => mean(costUsd, formatDollars)),
-        both(({ latencyMs }) => mean(latencyMs, formatMilliseconds)),
+        baselineToCandidate(({ costUsd }) => mean(costUsd, formatDollars)),
+        baselineToCandidate(({ latencyMs }) => mean(latencyMs, formatMilliseconds)),
         signals.join(', '),
       ];
     });

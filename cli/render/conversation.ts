@@ -2,7 +2,7 @@ import { type CaptionInput, captionCalls } from '../../format/conversation.ts';
 import { type Message, parseToolCall, textOf } from '../../providers/message.ts';
 import { indent, paragraphs, stripControls, styled } from './terminal.ts';
 
-/** A plain chat is one block of messages. A call with a heading starts another, and a side call is set in. */
+/** Prints a conversation. A call that has a heading starts a new block, and side calls are indented. */
 export function conversationLines(entries: CaptionInput[]): string[] {
   const blocks: string[][] = [];
   const calls = captionCalls(entries);
@@ -14,7 +14,7 @@ export function conversationLines(entries: CaptionInput[]): string[] {
   return paragraphs(...blocks);
 }
 
-/** Every line is indented under its speaker, so that no text can pass for a line of ours. */
+/** Prefixes every line of a message, so that its text cannot be mistaken for a heading or a remark. */
 function messageLines(messages: Message[]): string[] {
   return messages.flatMap((message) => [
     styled('dim', message.role),

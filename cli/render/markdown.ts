@@ -6,18 +6,21 @@ import { stripControls } from './terminal.ts';
 /** A comment on a pull request may hold 65,536 characters. */
 const MAX_CHARS = 60_000;
 
-/** For a step summary or a pull request, which more people can read than the golden set: ids, and no case's text. */
+/**
+ * The report for a CI summary or a pull request. More people can read those than the golden set, so it has ids and
+ * never a case's text.
+ */
 export function markdownReport(suite: string, gate: Gate): string {
-  const list = (lines: string[]): string => lines.map((line) => `- ${escaped(line)}`).join('\n');
+  const list = (lines: string[]): string => lines.map((line) => `- ${escapeMarkdown(line)}`).join('\n');
   const help = overrideHelp(gate);
   const blocks = [
-    `### Changeover: ${escaped(suite)}, ${gate.verdict}`,
+    `### Changeover: ${escapeMarkdown(suite)}, ${gate.verdict}`,
     isSuiteReport(gate) &&
       [
         ['category', 'rule', ...SUITE_HEADER, 'verdict'],
         ['---', '---', ...SUITE_HEADER.map(() => '--:'), '---'],
         ...Object.entries(gate.categories).map(([name, category]) => [
-          escaped(name),
+          escapeMarkdown(name),
           category.mustPass ? 'must-pass' : 'tolerance',
           ...suiteCells(category),
           category.verdict === 'pass' ? 'pass' : `**${category.verdict}**`,
@@ -41,8 +44,10 @@ export function markdownReport(suite: string, gate: Gate): string {
     : `${text}\n`;
 }
 
-/** Also keeps a name from mentioning a person, or from becoming a link. An underscore inside a word is safe as it is. */
-function escaped(text: string): string {
+/**
+ * Escapes Markdown, and stops a name from becoming a mention or a link. An underscore inside a word needs no escape.
+ */
+function escapeMarkdown(text: string): string {
   return stripControls(text)
     .replace(/[\\`*[\]<>|~&#$!]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
     .replace(/@|:(?=\/\/)|(?<=www)\./g, '$&&#8203;');

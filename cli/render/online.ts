@@ -9,18 +9,18 @@ import { indent, paragraphs, stripControls, styled, table } from './terminal.ts'
 
 const HEADER = ['judged', 'rate', '7 days', 'rate', '95% range', '4 weeks before', 'visible drop', ''];
 
-const share = (rate: number | null): string => (rate === null ? '' : formatPercent(rate));
-const rangeText = (range: Interval | null): string => (range ? formatRateRange(range) : '');
-const counts = ({ passed, judged, rate }: PooledRate): string[] => [`${passed}/${judged}`, share(rate)];
+const rateCell = (rate: number | null): string => (rate === null ? '' : formatPercent(rate));
+const rangeCell = (range: Interval | null): string => (range ? formatRateRange(range) : '');
+const rateCells = ({ passed, judged, rate }: PooledRate): string[] => [`${passed}/${judged}`, rateCell(rate)];
 
-function cells(row: OnlineDay): string[] {
+function dayCells(row: OnlineDay): string[] {
   const { week, before, visibleDrop, unscored, breaks } = row;
   const notes = [unscored > 0 ? `${unscored} unscored` : [], breaks ? NEW_GRADER_LABEL : []].flat();
   return [
-    ...counts(row),
-    ...counts(week),
-    rangeText(week.range),
-    share(before.rate),
+    ...rateCells(row),
+    ...rateCells(week),
+    rangeCell(week.range),
+    rateCell(before.rate),
     visibleDrop?.toFixed(1) ?? '',
     notes.join(', '),
   ];
@@ -30,7 +30,7 @@ function dayTable(days: OnlineDay[]): string[] {
   return table(
     'llrrrrrrrl',
     ['day', 'category', ...HEADER],
-    days.map((row) => [row.day, row.category, ...cells(row)]),
+    days.map((row) => [row.day, row.category, ...dayCells(row)]),
   );
 }
 
@@ -43,12 +43,12 @@ function trafficLine({
   calls,
   usd,
 }: OnlineReport['overall'][number]): string {
-  const besides = [
+  const exceptions = [
     unmatched > 0 ? `, of which ${unmatched} fit no category` : '',
     errors > 0 ? `, and ${errors} that ended in an error` : '',
   ];
   const cost = `${pluralize(calls, 'call')} to the judge${usd === null ? '' : `, ${formatDollars(usd)}`}`;
-  return `${day}${complete ? '' : ' so far'}: ${pluralize(conversations, 'conversation')}${besides.join('')}. ${cost}.`;
+  return `${day}${complete ? '' : ' so far'}: ${pluralize(conversations, 'conversation')}${exceptions.join('')}. ${cost}.`;
 }
 
 export function onlineDayLines({ days, overall }: OnlineReport): string[] {
@@ -56,11 +56,11 @@ export function onlineDayLines({ days, overall }: OnlineReport): string[] {
 }
 
 export function onlineCategoryLines({ days }: OnlineReport, category: string): string[] {
-  const own = days.filter((row) => row.category === category);
-  return own.length > 0 ? dayTable(own) : [`Nothing in ${category} was judged on these days.`];
+  const rows = days.filter((row) => row.category === category);
+  return rows.length > 0 ? dayTable(rows) : [`Nothing in ${category} was judged on these days.`];
 }
 
-/** Each category's latest day. */
+/** The latest day of each category, followed by the overall rate and the signals. */
 export function onlineSummaryLines(report: OnlineReport): string[] {
   const { categories, days, overall, first } = report;
   const last = overall.at(-1);
@@ -77,7 +77,7 @@ export function onlineSummaryLines(report: OnlineReport): string[] {
       ...(last.weekRate === null
         ? []
         : [
-            `Weighted by traffic, the 7-day rate is ${formatPercent(last.weekRate)} (${rangeText(last.weekRange)}), over ${formatPercent(last.covered, 0)} of conversations.`,
+            `Weighted by traffic, the 7-day rate is ${formatPercent(last.weekRate)} (${rangeCell(last.weekRange)}), over ${formatPercent(last.covered, 0)} of conversations.`,
           ]),
       trafficLine(last),
       ...(unjudged.length > 0 ? [`With no judge or no rubric, and so no score: ${unjudged.join(', ')}.`] : []),

@@ -9,18 +9,20 @@ import { indent, stripControls } from './terminal.ts';
 
 export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
   const { conversations, orderConsistency, divergences, omittedWrites } = gate;
-  const sides = (
-    what: string,
+  const comparison = (
+    label: string,
     { baseline, candidate }: ShadowFigures['length'],
-    show: (value: number) => string,
+    format: (value: number) => string,
   ): string[] =>
     baseline === null && candidate === null
       ? []
-      : [`${what}: ${[baseline, candidate].map((value) => (value === null ? 'unknown' : show(value))).join(' to ')}.`];
+      : [
+          `${label}: ${[baseline, candidate].map((value) => (value === null ? 'unknown' : format(value))).join(' to ')}.`,
+        ];
   const figures = [
-    ...sides('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
-    ...sides(shadowCostLabel(gate), gate.costUsd, formatDollars),
-    ...sides('Latency of a turn', gate.latencyMs, formatMilliseconds),
+    ...comparison('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
+    ...comparison(shadowCostLabel(gate), gate.costUsd, formatDollars),
+    ...comparison('Latency of a turn', gate.latencyMs, formatMilliseconds),
   ];
   return [
     `${pluralize(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${formatPercent(orderConsistency, 0)} of the judged turns.`}`,

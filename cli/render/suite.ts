@@ -27,30 +27,30 @@ export function suiteCells(category: CategoryReport): string[] {
   ];
 }
 
-/** With `reasons`, the judge's and the checks' own words are shown, and those can quote a case. */
+/** `reasons` includes the judge's and the checks' explanations, which can quote a case's text. */
 export function suiteSections(report: SuiteReport, { reasons }: { reasons: boolean }): ReportSection[] {
   const categories = Object.entries(report.categories);
   const flips = (kind: keyof CategoryReport['flips']): string[] =>
-    categories.flatMap(([name, own]) => idsLine(name, own.flips[kind]));
-  const hidden = report.failedMustPass.some(({ heldOut }) => heldOut);
+    categories.flatMap(([name, category]) => idsLine(name, category.flips[kind]));
+  const anyHeldOut = report.failedMustPass.some(({ heldOut }) => heldOut);
   return [
     { title: 'Broken: passed every run before, and none now', lines: flips('broken') },
     { title: 'Fixed: the reverse', lines: flips('fixed') },
     {
       title: 'Flaky: one release both passed and failed them',
-      lines: categories.flatMap(([name, own]) => idsLine(name, flakyNames(own))),
+      lines: categories.flatMap(([name, category]) => idsLine(name, flakyNames(category))),
     },
     {
       title: 'Failed must-pass cases, for a person to read',
       lines: [
         ...report.failedMustPass.map((failed) => failedLine(failed, reasons)),
-        ...(hidden ? ['To read a held-out one: changeover cases reveal HANDLE --reason TEXT'] : []),
+        ...(anyHeldOut ? ['To read a held-out one: changeover cases reveal HANDLE --reason TEXT'] : []),
       ],
     },
     { title: 'Held out', lines: heldOutLines(categories) },
     {
       title: 'Releases',
-      lines: Object.entries(report.releases).flatMap(([side, release]) => releaseLine(side, release)),
+      lines: Object.entries(report.releases).flatMap(([arm, release]) => releaseLine(arm, release)),
     },
     { title: 'This run', lines: runLines(report) },
   ].filter(({ lines }) => lines.length > 0);
@@ -67,44 +67,46 @@ function failedLine({ id, category, failedRuns, runs, failed, reasons }: FailedC
 }
 
 function heldOutLines(categories: [string, CategoryReport][]): string[] {
-  const moved = ({ baseline, candidate }: ArmCounts): string =>
+  const beforeAndAfter = ({ baseline, candidate }: ArmCounts): string =>
     `${baseline.passed}/${baseline.runs} to ${candidate.passed}/${candidate.runs}`;
-  const held = categories.filter(([, { heldOut }]) => heldOut.baseline.runs + heldOut.candidate.runs > 0);
-  return held.length > 0 ? [held.map(([name, { heldOut }]) => `${name} ${moved(heldOut)}`).join(', ')] : [];
+  const withHeldOut = categories.filter(([, { heldOut }]) => heldOut.baseline.runs + heldOut.candidate.runs > 0);
+  return withHeldOut.length > 0
+    ? [withHeldOut.map(([name, { heldOut }]) => `${name} ${beforeAndAfter(heldOut)}`).join(', ')]
+    : [];
 }
 
 function releaseLine(
-  side: string,
+  arm: string,
   { model, id, revision, answeredBy, costPerRunUsd, latencyMs }: ReleaseReport,
 ): string[] {
-  const others = model === undefined || answeredBy.some((name) => name !== model);
+  const answeredByOther = model === undefined || answeredBy.some((name) => name !== model);
   const parts = [
     model && `${model} (${id})`,
     revision && `revision ${revision}`,
-    others && answeredBy.length > 0 && `answered by ${answeredBy.join(' and ')}`,
+    answeredByOther && answeredBy.length > 0 && `answered by ${answeredBy.join(' and ')}`,
     latencyMs && (costPerRunUsd === null ? 'cost unknown' : `${formatDollars(1000 * costPerRunUsd)} per 1,000 runs`),
     latencyMs && `median ${latencyMs.median} ms, p95 ${latencyMs.p95} ms`,
   ].filter(Boolean);
-  return parts.length > 0 ? [`${`${side}:`.padEnd(10)} ${parts.join(', ')}`] : [];
+  return parts.length > 0 ? [`${`${arm}:`.padEnd(10)} ${parts.join(', ')}`] : [];
 }
 
 function runLines({ calibration, spend, categories }: SuiteReport): string[] {
   const percent = (share: number | null): string => (share === null ? 'none' : formatPercent(share));
-  const fresh = Object.values(categories).reduce(
+  const freshRuns = Object.values(categories).reduce(
     (sum, { confirmation }) => sum + 2 * (confirmation?.candidate.runs ?? 0),
     0,
   );
-  const measured = calibration?.agreement != null;
+  const isCalibrated = calibration?.agreement != null;
   return [
-    measured &&
+    isCalibrated &&
       `The judge agrees with ${percent(calibration.agreement)} of its calibration set, and catches ${percent(calibration.failRecall)} of the failures.`,
     spend && `Spent: ${spendText(spend)}.`,
-    fresh > 0 &&
-      `${pluralize(fresh, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
+    freshRuns > 0 &&
+      `${pluralize(freshRuns, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
   ].filter((line) => typeof line === 'string');
 }
 
-/** How to write an override, when one would be enough. */
+/** Shows how to write the overrides, if overrides alone would make the gate pass. */
 export function overrideHelp(gate: Gate): string[] {
   const id = isSuiteReport(gate) && gate.releases.candidate.id;
   if (!id || gate.verdict === 'pass' || !gate.findings.every((finding) => finding.category && isOverridable(finding)))

@@ -24,12 +24,15 @@ export function colouredStatus(status: string): string {
   return styled(COLOURS[toneOf(status)], status);
 }
 
-/** Text from a user or a model, which must not move the cursor or fake a line of ours. */
+/**
+ * Replaces control characters, so that text from a user or a model cannot move the cursor or forge a line of our
+ * output.
+ */
 export function stripControls(text: string): string {
   return text.replace(/\p{Cc}+/gu, ' ');
 }
 
-/** `align` has a letter for each column: l or r. */
+/** Lays rows out in columns. `align` has one letter for each column: l for left or r for right. */
 export function table(align: string, header: string[], rows: string[][]): string[] {
   const width = (cell = ''): number => stripVTControlCharacters(cell).length;
   const widths = header.map((title, column) => Math.max(title.length, ...rows.map((row) => width(row[column]))));
@@ -66,7 +69,7 @@ export function changeCell(arms: ArmCounts): string {
   return change === null ? '' : formatSignedAscii(change);
 }
 
-/** An id from outside, as the last word of a command that someone will paste into a shell. */
+/** Quotes an untrusted id for use as the last word of a command that someone will paste into a shell. */
 export function shellQuote(word: string): string {
   const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${stripControls(word).replaceAll("'", `'\\''`)}'`;
   return word.startsWith('-') ? `-- ${safe}` : safe;

@@ -5,7 +5,7 @@ import { formatDay } from '../../format/time.ts';
 import { suitePath } from '../router.ts';
 import { Badge, SUITE_PAGES } from './layout.tsx';
 
-const KINDS: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_PAGES, tone: Tone]> = {
+const ALERT_STYLES: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_PAGES, tone: Tone]> = {
   drop: ['dropped', 'online', 'bad'],
   criterion: ['criterion failed', 'review', 'bad'],
   failures: ['failures to read', 'review', 'warn'],
@@ -18,34 +18,34 @@ const KINDS: Record<AlertView['kind'], [title: string, page: keyof typeof SUITE_
   release_moved: ['release moved', 'health', 'bad'],
 };
 
-/** Above this, steady traffic would often give as bad a week. */
-const LIKELY_CHANCE = 0.05;
+/** A drop with a p-value above this could well be chance, so it is shown as a warning. */
+const SIGNIFICANCE_LEVEL = 0.05;
 
-function kindOf({ kind, evidence }: AlertView): (typeof KINDS)[AlertView['kind']] {
-  const doubtful = kind === 'drop' && 'chance' in evidence && Number(evidence.chance) > LIKELY_CHANCE;
-  return doubtful ? ['may have dropped', 'online', 'warn'] : KINDS[kind];
+function styleOf({ kind, evidence }: AlertView): (typeof ALERT_STYLES)[AlertView['kind']] {
+  const mayBeChance = kind === 'drop' && 'chance' in evidence && Number(evidence.chance) > SIGNIFICANCE_LEVEL;
+  return mayBeChance ? ['may have dropped', 'online', 'warn'] : ALERT_STYLES[kind];
 }
 
-export const pageForAlert = ({ kind }: AlertView): keyof typeof SUITE_PAGES => KINDS[kind][1];
+export const pageForAlert = ({ kind }: AlertView): keyof typeof SUITE_PAGES => ALERT_STYLES[kind][1];
 
 export function AlertBadge({ alert }: { alert: AlertView }): VNode {
-  const [title, , tone] = kindOf(alert);
+  const [title, , tone] = styleOf(alert);
   return <Badge word={title} tone={tone} />;
 }
 
-/** The grave ones come first, with their evidence open. */
+/** Severe alerts come first, and are expanded. */
 export function Alerts({ alerts }: { alerts: AlertView[] }): VNode {
-  const isGrave = (alert: AlertView): boolean => kindOf(alert)[2] === 'bad';
+  const isSevere = (alert: AlertView): boolean => styleOf(alert)[2] === 'bad';
   return (
     <ul class="list">
       {alerts
-        .toSorted((a, b) => Number(isGrave(b)) - Number(isGrave(a)))
+        .toSorted((a, b) => Number(isSevere(b)) - Number(isSevere(a)))
         .map((alert) => {
           const { id, suite, category, subject, text, openedOn } = alert;
           const page = pageForAlert(alert);
           return (
             <li key={id}>
-              <details class="alert" open={isGrave(alert) || alerts.length === 1}>
+              <details class="alert" open={isSevere(alert) || alerts.length === 1}>
                 <summary>
                   <AlertBadge alert={alert} /> <strong>{subject ?? category ?? suite}</strong>{' '}
                   <time dateTime={openedOn}>since {formatDay(openedOn)}</time>

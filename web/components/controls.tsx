@@ -4,19 +4,19 @@ import type { Paged } from '../../api/rollouts/evidence-details.ts';
 import { type QueryParams, useAsyncAction, useFetch, withQuery } from '../api.ts';
 import { Callout, Empty, Loaded, type WithChildren } from './layout.tsx';
 
-const PAGE = 3;
+const PAGE_SIZE = 3;
 
-interface ActionProps extends WithChildren {
-  /** Why it cannot be used. */
+interface ButtonProps extends WithChildren {
+  /** Disables the button, and is shown beside it as the reason. */
   refusal?: string;
   kind?: 'primary' | 'danger';
   shortcut?: string;
-  /** With none, it submits its form. */
+  /** Without a handler, the button submits its form. */
   onClick?: () => void;
 }
 
-/** A button that says why it cannot be used, and can still be reached by keyboard to hear it. */
-export function Button({ refusal, kind, shortcut, onClick, children }: ActionProps): VNode {
+/** It uses aria-disabled and not disabled, so that a keyboard user can still reach it and hear why it is off. */
+export function Button({ refusal, kind, shortcut, onClick, children }: ButtonProps): VNode {
   const id = useId();
   return (
     <div class="action">
@@ -56,7 +56,7 @@ export function formValues(form: HTMLFormElement): Record<string, string | undef
   );
 }
 
-interface ConfirmProps extends WithChildren {
+interface ConfirmDialogProps extends WithChildren {
   title: string;
   verb: string;
   kind?: 'primary' | 'danger';
@@ -73,7 +73,7 @@ export function ConfirmDialog({
   onConfirm,
   onClose,
   children,
-}: ConfirmProps): VNode {
+}: ConfirmDialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const { busy, error, run } = useAsyncAction();
   const id = useId();
@@ -125,7 +125,9 @@ export function SegmentedControl<Key extends string>({
   );
 }
 
-/** Give it a key that changes with its query, so that it goes back to its first page. */
+/**
+ * Shows a list one page at a time. Give it a `key` that changes with its query, so that it returns to the first page.
+ */
 export function PagedList<Row>({
   path,
   query,
@@ -138,7 +140,7 @@ export function PagedList<Row>({
   children: (row: Row) => ComponentChildren;
 }): VNode {
   const [offset, setOffset] = useState(0);
-  const data = useFetch<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE }));
+  const data = useFetch<Paged<Row>>(withQuery(path, { ...query, offset, limit: PAGE_SIZE }));
   return (
     <Loaded data={data}>
       {({ total, rows }) =>
@@ -151,8 +153,8 @@ export function PagedList<Row>({
               <span class="muted small">
                 {offset + 1} to {offset + rows.length} of {total}
               </span>
-              {offset > 0 && <Button onClick={() => setOffset(offset - PAGE)}>Previous</Button>}
-              {offset + PAGE < total && <Button onClick={() => setOffset(offset + PAGE)}>Next</Button>}
+              {offset > 0 && <Button onClick={() => setOffset(offset - PAGE_SIZE)}>Previous</Button>}
+              {offset + PAGE_SIZE < total && <Button onClick={() => setOffset(offset + PAGE_SIZE)}>Next</Button>}
             </div>
           </>
         )

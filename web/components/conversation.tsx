@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { CaptionedCall } from '../../format/conversation.ts';
 import { MessageList } from './messages.tsx';
 
-/** A plain chat has no captions, and reads as one list of messages. */
+/** A conversation's calls. An ordinary chat has no headings or remarks, so it reads as one list of messages. */
 export function CallList({ calls, open }: { calls: CaptionedCall[]; open?: boolean }): VNode {
   return (
     <div class="messages">

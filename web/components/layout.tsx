@@ -82,7 +82,7 @@ export function Card({
 
 export const Empty = ({ children }: WithChildren): VNode => <p class="empty">{children}</p>;
 
-/** A verdict, a state or an outcome. */
+/** Shows a verdict, a state or an outcome in its colour. */
 export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone }): VNode => (
   <span class={`badge ${tone}`}>{sentenceCase(word)}</span>
 );
@@ -95,7 +95,7 @@ export function Callout({ tone, children }: WithChildren & { tone: Tone }): VNod
   );
 }
 
-/** Keeps a fault in one part from taking the rest of the page with it. */
+/** Shows a message in place of children that throw, so that the rest of the page still works. */
 export function ErrorBoundary({ children }: WithChildren): VNode {
   const failed = useErrorBoundary()[0] !== undefined;
   return failed ? (
@@ -141,7 +141,7 @@ export function Loaded<T>({
   );
 }
 
-/** A heading that begins with `>` is that of figures, which are set to the right. */
+/** Begin a column title with `>` to align that column to the right, as for numbers. */
 export function Table({
   label,
   columns,

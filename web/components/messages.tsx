@@ -16,13 +16,17 @@ function textOf({ content, refusal }: Message): string {
   return [...parts, refusal].filter(Boolean).join('\n');
 }
 
-/** All of it is set as text, whatever it holds. `open` unfolds retrieved text, and `all` the instructions too. */
+/**
+ * Messages are untrusted, so they are always shown as text and never as markup. `open` expands retrieved context, and
+ * "all" expands the instructions too.
+ */
 export function MessageList({ messages, open }: { messages: Message[]; open?: boolean | 'all' }): VNode {
   return (
     <div class="messages">
       {messages.map((message, at) => {
         const { role, tool_calls } = message;
         const text = textOf(message);
+        // A user message that is directly followed by another is taken to be context that the app retrieved.
         const retrieved = role === 'user' && messages[at + 1]?.role === 'user';
         if (retrieved || SPEAKERS[role] === 'Instructions')
           return (

@@ -8,10 +8,10 @@ export interface PlotPoint {
   x: number;
   y: number;
   band?: [low: number, high: number] | null;
-  /** What it says when pointed at. */
+  /** The caption to show while the pointer is over it. */
   title: string;
   href?: string;
-  /** The line does not join it to the point before. */
+  /** Starts a new line here, without joining this point to the previous one. */
   breaks?: boolean;
 }
 
@@ -23,16 +23,16 @@ export interface PlotProps {
   x: [first: number, last: number];
   xText: (x: number) => string;
   yText: (y: number) => string;
-  /** The axis covers these as well as the points. It never goes past `bounds`. */
+  /** Values that the y axis must include besides the points. The axis never extends past `bounds`. */
   covers: number[];
-  bounds: [least: number, most: number];
+  bounds: [min: number, max: number];
   levels?: { y: number; label?: string; tone?: 'bad' }[];
   marks?: { x: number; label: string }[];
 }
 
-/** Round figures, three to five of them, that take in all the values. */
-export function ticksFor(values: number[], [least, most]: PlotProps['bounds']): number[] {
-  const [low, high] = [Math.max(least, Math.min(...values)), Math.min(most, Math.max(...values))];
+/** Picks up to five round tick values that span all of `values`. */
+export function ticksFor(values: number[], [min, max]: PlotProps['bounds']): number[] {
+  const [low, high] = [Math.max(min, Math.min(...values)), Math.min(max, Math.max(...values))];
   const step = [1, 2, 5, 10, 20, 25, 50].find((size) => Math.ceil(high / size) - Math.floor(low / size) <= 4) ?? 50;
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
   return Array.from({ length: Math.max(2, last - first + 1) }, (_, at) => (first + at) * step);
@@ -50,33 +50,34 @@ export function Plot({
   levels = [],
   marks = [],
 }: PlotProps): VNode {
-  const frame = useRef<HTMLDivElement>(null);
+  const container = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(300);
-  const [pointed, setPointed] = useState<PlotPoint>();
+  const [hovered, setHovered] = useState<PlotPoint>();
   useLayoutEffect(() => {
     const observer = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 300));
-    if (frame.current) observer.observe(frame.current);
+    if (container.current) observer.observe(container.current);
     return () => observer.disconnect();
   }, []);
 
   const ticks = ticksFor([...covers, ...points.map(({ y }) => y)], bounds);
   const [low = 0, high = 1] = [ticks[0], ticks.at(-1)];
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
-  const across = (x: number): number => left + (last === first ? 0.5 : (x - first) / (last - first)) * (right - left);
-  const up = (y: number): number => bottom - ((Math.min(high, Math.max(low, y)) - low) / (high - low)) * (bottom - top);
-  const trace = (own: PlotPoint[], y: (point: PlotPoint) => number): string =>
-    own.map((point) => `${across(point.x)},${up(y(point))}`).join(' ');
+  const toPixelX = (x: number): number => left + (last === first ? 0.5 : (x - first) / (last - first)) * (right - left);
+  const toPixelY = (y: number): number =>
+    bottom - ((Math.min(high, Math.max(low, y)) - low) / (high - low)) * (bottom - top);
+  const pathOf = (line: PlotPoint[], y: (point: PlotPoint) => number): string =>
+    line.map((point) => `${toPixelX(point.x)},${toPixelY(y(point))}`).join(' ');
   const lines: PlotPoint[][] = [];
   for (const point of points) if (point.breaks || !lines.at(-1)?.push(point)) lines.push([point]);
-  const reach = Math.min(24, (right - left) / Math.max(1, points.length));
+  const hitWidth = Math.min(24, (right - left) / Math.max(1, points.length));
 
   return (
-    <div ref={frame} class="plot">
-      <svg width={width} height={HEIGHT} role="group" aria-label={label} onPointerLeave={() => setPointed(undefined)}>
+    <div ref={container} class="plot">
+      <svg width={width} height={HEIGHT} role="group" aria-label={label} onPointerLeave={() => setHovered(undefined)}>
         {ticks.map((tick) => (
           <g key={tick}>
-            <line class="grid" x1={left} x2={right} y1={up(tick)} y2={up(tick)} />
-            <text x={left - 6} y={up(tick) + 4} text-anchor="end">
+            <line class="grid" x1={left} x2={right} y1={toPixelY(tick)} y2={toPixelY(tick)} />
+            <text x={left - 6} y={toPixelY(tick) + 4} text-anchor="end">
               {yText(tick)}
             </text>
           </g>
@@ -87,44 +88,44 @@ export function Plot({
         <text x={right} y={HEIGHT - 4} text-anchor="end">
           {xText(last)}
         </text>
-        {lines.map((own, at) => (
+        {lines.map((line, at) => (
           <g key={at}>
             <polygon
               class="band"
-              points={`${trace(own, ({ band, y }) => band?.[0] ?? y)} ${trace(own.toReversed(), ({ band, y }) => band?.[1] ?? y)}`}
+              points={`${pathOf(line, ({ band, y }) => band?.[0] ?? y)} ${pathOf(line.toReversed(), ({ band, y }) => band?.[1] ?? y)}`}
             />
-            <polyline class="line" points={trace(own, ({ y }) => y)} />
+            <polyline class="line" points={pathOf(line, ({ y }) => y)} />
           </g>
         ))}
         {levels.map(({ y, label: text, tone }) => (
           <g key={y} class={`level ${tone ?? ''}`}>
-            <line x1={left} x2={right} y1={up(y)} y2={up(y)} />
-            <text x={right} y={up(y) - 4} text-anchor="end">
+            <line x1={left} x2={right} y1={toPixelY(y)} y2={toPixelY(y)} />
+            <text x={right} y={toPixelY(y) - 4} text-anchor="end">
               {text}
             </text>
           </g>
         ))}
         {marks.map(({ x, label: text }) => (
           <g key={x} class="mark">
-            <line x1={across(x)} x2={across(x)} y1={top - 2} y2={bottom} />
-            <text x={across(x)} y={top - 5} text-anchor={across(x) > right - 50 ? 'end' : 'middle'}>
+            <line x1={toPixelX(x)} x2={toPixelX(x)} y1={top - 2} y2={bottom} />
+            <text x={toPixelX(x)} y={top - 5} text-anchor={toPixelX(x) > right - 50 ? 'end' : 'middle'}>
               {text}
             </text>
           </g>
         ))}
-        {dots.map(({ x, y }) => y >= low && <circle key={x} class="dot" cx={across(x)} cy={up(y)} r="1.6" />)}
+        {dots.map(({ x, y }) => y >= low && <circle key={x} class="dot" cx={toPixelX(x)} cy={toPixelY(y)} r="1.6" />)}
         {points.map((point, at) => {
           const shape = (
-            <g class="point" onPointerEnter={() => setPointed(point)}>
-              <rect x={across(point.x) - reach / 2} width={reach} y={top} height={bottom - top} />
+            <g class="point" onPointerEnter={() => setHovered(point)}>
+              <rect x={toPixelX(point.x) - hitWidth / 2} width={hitWidth} y={top} height={bottom - top} />
               <circle
-                cx={across(point.x)}
-                cy={up(point.y)}
-                r={point === pointed ? 4.5 : points.length > 20 && at < points.length - 1 ? 0 : 3}
+                cx={toPixelX(point.x)}
+                cy={toPixelY(point.y)}
+                r={point === hovered ? 4.5 : points.length > 20 && at < points.length - 1 ? 0 : 3}
               />
             </g>
           );
-          // One stop for each chart. The page that it opens steps from day to day.
+          // Only the last point is a tab stop. The dialog that it opens has links to the neighbouring days.
           return point.href ? (
             <a key={at} href={point.href} aria-label={point.title} tabindex={at === points.length - 1 ? 0 : -1}>
               {shape}
@@ -134,7 +135,7 @@ export function Plot({
           );
         })}
       </svg>
-      <p class="caption">{(pointed ?? points.at(-1))?.title}</p>
+      <p class="caption">{(hovered ?? points.at(-1))?.title}</p>
     </div>
   );
 }

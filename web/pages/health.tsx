@@ -23,7 +23,7 @@ const share = (value: number | null | undefined): string => orDash(value, (given
 const range = (ends: [number, number] | null): string =>
   orDash(ends, ([low, high]) => `${share(low)} to ${share(high)}`);
 
-const isOwn = (alert: HealthView['alerts'][number]): boolean => pageForAlert(alert) === 'health';
+const belongsHere = (alert: HealthView['alerts'][number]): boolean => pageForAlert(alert) === 'health';
 
 export function HealthPage({ suite }: { suite: string }): VNode {
   return (
@@ -31,13 +31,13 @@ export function HealthPage({ suite }: { suite: string }): VNode {
       <Loaded data={useFetch<HealthView>(withQuery('/api/status', { suite }), 60_000)}>
         {(health) => (
           <>
-            {health.alerts.some(isOwn) && (
+            {health.alerts.some(belongsHere) && (
               <Card title="Alerts">
-                <Alerts alerts={health.alerts.filter(isOwn)} />
+                <Alerts alerts={health.alerts.filter(belongsHere)} />
               </Card>
             )}
-            <GoldenSet {...health} />
-            <Judge {...health} />
+            <GoldenSetCard {...health} />
+            <JudgeCard {...health} />
             <div class="columns">
               <Card title="Six questions">
                 <ul class="list">
@@ -71,7 +71,7 @@ export function HealthPage({ suite }: { suite: string }): VNode {
   );
 }
 
-function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
+function GoldenSetCard({ suite, growth, confirmed, baseline }: HealthView): VNode {
   const { balance, week, month, daysSinceAdded, medianAgeDays } = growth;
   if (balance.cases === 0)
     return (
@@ -84,7 +84,7 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
   const categories = Object.entries(balance.categories);
   const widest = Math.max(...categories.flatMap(([, own]) => [own.share, own.trafficShare ?? 0]));
   const rows = categories.map(([name, own]) => {
-    const live = baseline?.categories[name];
+    const baselineRuns = baseline?.categories[name];
     return [
       <>
         <strong>{name}</strong>
@@ -102,7 +102,7 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
       </>,
       balance.traffic?.conversations ? share(own.trafficShare) : '–',
       own.toAdd || '–',
-      live && live.unscored === 0 ? formatPassRate(live) : '–',
+      baselineRuns && baselineRuns.unscored === 0 ? formatPassRate(baselineRuns) : '–',
     ];
   });
   return (
@@ -138,12 +138,12 @@ function GoldenSet({ suite, growth, confirmed, baseline }: HealthView): VNode {
   );
 }
 
-function Judge({ suite, calibration, audits }: HealthView): VNode {
-  const estimate = (found: RateEstimate | null | undefined): VNode | string =>
-    found ? (
+function JudgeCard({ suite, calibration, audits }: HealthView): VNode {
+  const estimate = (rate: RateEstimate | null | undefined): VNode | string =>
+    rate ? (
       <>
-        {share(found.value)}
-        <small>{range(found.range)}</small>
+        {share(rate.value)}
+        <small>{range(rate.range)}</small>
       </>
     ) : (
       '–'

@@ -14,9 +14,9 @@ import { rolloutPath, suitePath } from '../router.ts';
 import { DaysLeft } from './models.tsx';
 import { RolloutTable } from './rollouts.tsx';
 
-const RETIREMENTS = 4;
+const MAX_RETIREMENTS = 4;
 
-function waitsForMe({ state, choices }: RolloutView): boolean {
+function awaitsMyDecision({ state, choices }: RolloutView): boolean {
   const kinds = state === 'blocked' ? (['override', 'extend'] as const) : (['approve'] as const);
   return kinds.some((kind) => 'effect' in choices[kind]);
 }
@@ -33,7 +33,7 @@ export function HomePage(): VNode {
           <div class="columns">
             <div class="stack loose">
               <Card title="Waiting for you">
-                <Waiting rollouts={open.filter(waitsForMe)} />
+                <AwaitingDecision rollouts={open.filter(awaitsMyDecision)} />
               </Card>
               <Card title="Open rollouts" aside={<a href="/rollouts">All rollouts</a>}>
                 {open.length > 0 ? <RolloutTable rollouts={open} brief /> : <Empty>No rollout is open.</Empty>}
@@ -72,7 +72,7 @@ export function HomePage(): VNode {
   );
 }
 
-function Waiting({ rollouts }: { rollouts: RolloutView[] }): VNode {
+function AwaitingDecision({ rollouts }: { rollouts: RolloutView[] }): VNode {
   if (rollouts.length === 0) return <Empty>No decision waits for you.</Empty>;
   return (
     <ul class="list">
@@ -139,7 +139,7 @@ function Retirements({ models }: { models: ModelView[] }): VNode {
   if (models.length === 0) return <Empty>No model in use has a known retirement date.</Empty>;
   return (
     <ul class="list">
-      {models.slice(0, RETIREMENTS).map((view) => (
+      {models.slice(0, MAX_RETIREMENTS).map((view) => (
         <li key={view.baseUrl + view.model} class="spread">
           <div>
             <strong>{view.model}</strong>

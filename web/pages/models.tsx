@@ -9,7 +9,7 @@ import { useFetch } from '../api.ts';
 import { Badge, Card, Empty, Loaded, Page, Table } from '../components/layout.tsx';
 import { suitePath } from '../router.ts';
 
-const SOON = { bad: 30, warn: 90 };
+const DAYS_LEFT_THRESHOLDS = { bad: 30, warn: 90 };
 
 export function DaysLeft({ view }: { view: ModelView }): VNode {
   const { daysLeft } = view;
@@ -19,18 +19,18 @@ export function DaysLeft({ view }: { view: ModelView }): VNode {
   return (
     <Badge
       word={`${pluralize(daysLeft, 'day')} left`}
-      tone={daysLeft <= SOON.bad ? 'bad' : daysLeft <= SOON.warn ? 'warn' : 'plain'}
+      tone={daysLeft <= DAYS_LEFT_THRESHOLDS.bad ? 'bad' : daysLeft <= DAYS_LEFT_THRESHOLDS.warn ? 'warn' : 'plain'}
     />
   );
 }
 
-function Timeline({ models }: { models: ModelView[] }): VNode {
+function RetirementTimeline({ models }: { models: ModelView[] }): VNode {
   const now = Date.now();
-  const span = 1.1 * Math.max(90, ...models.map(({ daysLeft }) => daysLeft ?? 0)) * DAY_MS;
-  const place = (day: string): number => Math.max(0, (100 * (Date.parse(day) - now)) / span);
-  const every = Math.ceil(span / DAY_MS / 30 / 4);
+  const spanMs = 1.1 * Math.max(90, ...models.map(({ daysLeft }) => daysLeft ?? 0)) * DAY_MS;
+  const positionOf = (day: string): number => Math.max(0, (100 * (Date.parse(day) - now)) / spanMs);
+  const monthsPerTick = Math.ceil(spanMs / DAY_MS / 30 / 4);
   const months = [1, 2, 3, 4].map((at) =>
-    new Date(Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth() + at * every)).toISOString(),
+    new Date(Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth() + at * monthsPerTick)).toISOString(),
   );
   return (
     <div class="timeline">
@@ -38,9 +38,9 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
         <span>Today</span>
         {months.map(
           (month) =>
-            place(month) > 14 &&
-            place(month) < 82 && (
-              <span key={month} style={{ left: `${place(month)}%` }}>
+            positionOf(month) > 14 &&
+            positionOf(month) < 82 && (
+              <span key={month} style={{ left: `${positionOf(month)}%` }}>
                 {formatMonth(month)}
               </span>
             ),
@@ -48,8 +48,8 @@ function Timeline({ models }: { models: ModelView[] }): VNode {
       </div>
       {models.map((view) => {
         const { model, baseUrl, retiresOn, lastSafeStart, gone } = view;
-        const end = gone ? 0 : retiresOn ? place(retiresOn) : 100;
-        const safe = Math.min(end, lastSafeStart ? place(lastSafeStart) : end);
+        const end = gone ? 0 : retiresOn ? positionOf(retiresOn) : 100;
+        const safe = Math.min(end, lastSafeStart ? positionOf(lastSafeStart) : end);
         return (
           <div key={baseUrl + model} class="stack tight">
             <div class="row middle">
@@ -82,7 +82,7 @@ export function ModelsPage(): VNode {
           ) : (
             <>
               <Card title="Retirement" hint="You can roll back to a model only while its provider serves it.">
-                <Timeline models={models} />
+                <RetirementTimeline models={models} />
               </Card>
               <Card title="In use">
                 <Table

@@ -7,7 +7,7 @@ import { Button } from '../components/controls.tsx';
 import { Badge, Empty, Loaded, Page, RelativeTime, Table } from '../components/layout.tsx';
 import { rolloutPath } from '../router.ts';
 
-const [FIRST, MOST] = [50, 1000];
+const [INITIAL_LIMIT, MAX_LIMIT] = [50, 1000];
 
 export function RolloutTable({ rollouts, brief }: { rollouts: RolloutView[]; brief?: boolean }): VNode {
   const columns = ['Candidate', 'State', 'Step', 'Suite', ...(brief ? [] : ['Baseline', 'Started by', '>Started'])];
@@ -26,7 +26,7 @@ export function RolloutTable({ rollouts, brief }: { rollouts: RolloutView[]; bri
 }
 
 export function RolloutsPage(): VNode {
-  const [limit, setLimit] = useState(FIRST);
+  const [limit, setLimit] = useState(INITIAL_LIMIT);
   return (
     <Page title="Rollouts">
       <Loaded data={useFetch<RolloutView[]>(`/api/rollouts?limit=${limit}`)}>
@@ -39,8 +39,8 @@ export function RolloutsPage(): VNode {
                 There has been no rollout yet. Start one from its suite, on <a href="/">the home page</a>.
               </Empty>
             )}
-            {rollouts.length === FIRST && limit === FIRST && (
-              <Button onClick={() => setLimit(MOST)}>Show older ones</Button>
+            {rollouts.length === INITIAL_LIMIT && limit === INITIAL_LIMIT && (
+              <Button onClick={() => setLimit(MAX_LIMIT)}>Show older ones</Button>
             )}
           </div>
         )}

@@ -10,7 +10,7 @@ import { suitePath } from '../../router.ts';
 import { ConversationSummaryRow } from '../review/queue.tsx';
 import type { ChartFrame } from './chart-frame.ts';
 
-interface BehindProps extends Pick<ChartFrame, 'linkTo'> {
+interface DayConversationsProps extends Pick<ChartFrame, 'linkTo'> {
   suite: string;
   day: string;
   category?: string;
@@ -18,8 +18,8 @@ interface BehindProps extends Pick<ChartFrame, 'linkTo'> {
   onClose: () => void;
 }
 
-/** The conversations behind one point of a chart. */
-export function DayConversations({ suite, day, category, signal, linkTo, onClose }: BehindProps): VNode {
+/** A dialog that lists the conversations of one point on a chart. */
+export function DayConversations({ suite, day, category, signal, linkTo, onClose }: DayConversationsProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const data = useFetch<ConversationListView>(
@@ -27,10 +27,10 @@ export function DayConversations({ suite, day, category, signal, linkTo, onClose
     0,
   );
   return (
-    <dialog ref={dialog} class="drawer" aria-labelledby="behind" onClose={onClose}>
+    <dialog ref={dialog} class="drawer" aria-labelledby="day-title" onClose={onClose}>
       <div class="stack">
         <div class="spread">
-          <h2 id="behind">{[category ?? 'All categories', signal, formatDate(day)].filter(Boolean).join(' · ')}</h2>
+          <h2 id="day-title">{[category ?? 'All categories', signal, formatDate(day)].filter(Boolean).join(' · ')}</h2>
           <button type="button" onClick={() => dialog.current?.close()}>
             Close
           </button>

@@ -2,7 +2,10 @@ import type { VNode } from 'preact';
 import type { CaseDraft } from '../../../evals/review/draft.ts';
 import { MessageList } from '../../components/messages.tsx';
 
-/** All of a drafted case but a lone question, which is a field of its own. */
+/**
+ * Shows a drafted case. If its input is a single question it is left out, because the form has an editable field for
+ * it.
+ */
 export function DraftText({ draft }: { draft: CaseDraft }): VNode {
   const { prompt, vars = {}, tools, input, context, tool_results, checks } = draft;
   return (

@@ -12,7 +12,7 @@ import { Badge, Callout, Card, Empty, Loaded, SuitePage } from '../../components
 import { usePermissionRefusal } from '../../session.ts';
 import { useShortcuts } from '../../shortcuts.ts';
 
-const ABOUT: Record<RoundPurpose, string> = {
+const DESCRIPTIONS: Record<RoundPurpose, string> = {
   audit:
     'Each week, 30 conversations that the judge passed and 30 that it failed, shuffled. You are not told which is which.',
   calibration:
@@ -30,12 +30,12 @@ export function LabellingPage({ suite, purpose }: { suite: string; purpose: Roun
   );
   return (
     <SuitePage suite={suite} page={purpose}>
-      <p class="muted">{ABOUT[purpose]}</p>
+      <p class="muted">{DESCRIPTIONS[purpose]}</p>
       {error && <Callout tone="bad">{error}</Callout>}
       <Loaded data={data}>
         {(rounds) => {
           const round = rounds.find((one) => one.purpose === purpose);
-          if (round) return <Round key={round.id} first={round} draw={draw} mayLabel={!refusal} />;
+          if (round) return <LabellingRound key={round.id} first={round} draw={draw} mayLabel={!refusal} />;
           return (
             <>
               <Empty>No round has been drawn yet. It is drawn from conversations that the judge has graded.</Empty>
@@ -48,7 +48,7 @@ export function LabellingPage({ suite, purpose }: { suite: string; purpose: Roun
   );
 }
 
-function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLabel: boolean }): VNode {
+function LabellingRound({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLabel: boolean }): VNode {
   const path = `/api/labels/${first.id}/task`;
   const [view, setView] = useState<TaskView>();
   const [labelled, setLabelled] = useState<number[]>([]);
@@ -59,7 +59,7 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
   }, []);
 
   const { round = first, task } = view ?? {};
-  const give = (label: PassFailLabel): void =>
+  const submitLabel = (label: PassFailLabel): void =>
     run(async () => {
       if (!task) return;
       setView(await fetchJson<TaskView>(path, { position: task.position, label }));
@@ -69,7 +69,11 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
     show(labelled.at(-1));
     setLabelled(labelled.slice(0, -1));
   };
-  useShortcuts({ p: () => give('pass'), f: () => give('fail'), u: labelled.length > 0 ? back : undefined });
+  useShortcuts({
+    p: () => submitLabel('pass'),
+    f: () => submitLabel('fail'),
+    u: labelled.length > 0 ? back : undefined,
+  });
 
   const { day, keptUntil, tasks, done, split, mine, left, result } = round;
   return (
@@ -96,10 +100,10 @@ function Round({ first, draw, mayLabel }: { first: RoundView; draw: VNode; mayLa
             aside={task.mine && <Badge word={`you said ${task.mine}`} />}
           >
             <div class="row">
-              <Button shortcut="p" onClick={() => give('pass')}>
+              <Button shortcut="p" onClick={() => submitLabel('pass')}>
                 Pass
               </Button>
-              <Button shortcut="f" onClick={() => give('fail')}>
+              <Button shortcut="f" onClick={() => submitLabel('fail')}>
                 Fail
               </Button>
               {labelled.length > 0 && (

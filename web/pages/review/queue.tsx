@@ -29,23 +29,23 @@ export function ConversationSummaryRow({
 }
 
 export function ReviewQueuePage({ suite, from }: { suite: string; from: 'failures' | 'traffic' }): VNode {
-  // Loaded once, so that the list does not move under its reader.
+  // Fetch it only once, so that the list does not change while someone works through it.
   const data = useFetch<ConversationListView>(withQuery('/api/review', { suite, from }), 0);
-  const [read, setRead] = useState<string[]>([]);
-  const [place, setPlace] = useState(0);
-  const [done, setDone] = useState<string>();
-  const entries = data.value?.conversations.filter(({ id }) => !read.includes(id)) ?? [];
-  const at = Math.min(place, entries.length - 1);
+  const [reviewedIds, setReviewedIds] = useState<string[]>([]);
+  const [cursor, setCursor] = useState(0);
+  const [confirmation, setConfirmation] = useState<string>();
+  const entries = data.value?.conversations.filter(({ id }) => !reviewedIds.includes(id)) ?? [];
+  const at = Math.min(cursor, entries.length - 1);
   const current = entries[at];
-  useShortcuts({ j: () => setPlace(Math.min(at + 1, entries.length - 1)), k: () => setPlace(Math.max(at - 1, 0)) });
+  useShortcuts({ j: () => setCursor(Math.min(at + 1, entries.length - 1)), k: () => setCursor(Math.max(at - 1, 0)) });
   useEffect(() => {
     const chosen = document.querySelector<HTMLElement>('.entries [aria-current]');
     chosen?.closest('.entries')?.scrollTo({ top: chosen.offsetTop - 2 * chosen.offsetHeight });
   }, [at]);
 
   const finish = (id: string, outcome: string): void => {
-    setRead([...read, id]);
-    setDone(outcome);
+    setReviewedIds([...reviewedIds, id]);
+    setConfirmation(outcome);
     if (entries.length === 1) data.reload();
   };
   return (
@@ -66,7 +66,7 @@ export function ReviewQueuePage({ suite, from }: { suite: string; from: 'failure
               />
             </div>
             <div role="status" class="collapsing">
-              {done && <Callout tone="good">{done}</Callout>}
+              {confirmation && <Callout tone="good">{confirmation}</Callout>}
             </div>
             {current ? (
               <div class="columns reverse">
@@ -77,7 +77,7 @@ export function ReviewQueuePage({ suite, from }: { suite: string; from: 'failure
                         type="button"
                         aria-current={entry === current || undefined}
                         tabIndex={entry === current ? 0 : -1}
-                        onClick={() => setPlace(index)}
+                        onClick={() => setCursor(index)}
                       >
                         <ConversationSummaryRow entry={entry} />
                       </button>
@@ -106,13 +106,13 @@ export function ReviewQueuePage({ suite, from }: { suite: string; from: 'failure
 }
 
 export function ConversationPage({ suite, id }: { suite: string; id: string }): VNode {
-  const [done, setDone] = useState<string>();
+  const [confirmation, setConfirmation] = useState<string>();
   return (
     <Page title="Conversation" above={<a href={suitePath(suite, 'online')}>{suite}</a>}>
       <div role="status" class="collapsing">
-        {done && <Callout tone="good">{done}</Callout>}
+        {confirmation && <Callout tone="good">{confirmation}</Callout>}
       </div>
-      <ConversationReview key={id + done} suite={suite} id={id} onReviewed={setDone} />
+      <ConversationReview key={id + confirmation} suite={suite} id={id} onReviewed={setConfirmation} />
     </Page>
   );
 }

@@ -14,22 +14,22 @@ import { usePermissionRefusal } from '../../session.ts';
 import { useShortcuts } from '../../shortcuts.ts';
 import { DraftText } from './draft.tsx';
 
-interface ReaderProps {
+interface ConversationReviewProps {
   suite: string;
   id: string;
   onReviewed: (outcome: string) => void;
 }
 
-export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNode {
+export function ConversationReview({ suite, id, onReviewed }: ConversationReviewProps): VNode {
   const data = useFetch<ConversationView>(withQuery('/api/conversation', { suite, conversation: id }), 0);
   const [drafting, setDrafting] = useState(false);
   const { error, run } = useAsyncAction();
   const view = data.value;
   const refusal = usePermissionRefusal('review', 'review') ?? existingCaseText(view?.review);
-  const noTurn = view?.drafts.length === 0 ? 'It has no answered turn.' : undefined;
+  const noTurnRefusal = view?.drafts.length === 0 ? 'It has no answered turn.' : undefined;
   const dismiss = (): void =>
     run(() => fetchJson('/api/review/dismiss', { suite, conversation: id }).then(() => onReviewed('Dismissed.')));
-  useShortcuts(view && !refusal ? { d: dismiss, c: noTurn ? undefined : () => setDrafting(true) } : {});
+  useShortcuts(view && !refusal ? { d: dismiss, c: noTurnRefusal ? undefined : () => setDrafting(true) } : {});
 
   return (
     <div class="stack">
@@ -42,7 +42,7 @@ export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNod
           >
             {error && <Callout tone="bad">{error}</Callout>}
             <div class="row">
-              <Button kind="primary" shortcut="c" refusal={refusal ?? noTurn} onClick={() => setDrafting(true)}>
+              <Button kind="primary" shortcut="c" refusal={refusal ?? noTurnRefusal} onClick={() => setDrafting(true)}>
                 Make it a case
               </Button>
               <Button shortcut="d" refusal={refusal} onClick={dismiss}>
@@ -54,16 +54,16 @@ export function ConversationReview({ suite, id, onReviewed }: ReaderProps): VNod
           </Card>
         )}
       </Loaded>
-      {drafting && view && <Drafting view={view} onReviewed={onReviewed} onClose={() => setDrafting(false)} />}
+      {drafting && view && <DraftDialog view={view} onReviewed={onReviewed} onClose={() => setDrafting(false)} />}
     </div>
   );
 }
 
-function Drafting({
+function DraftDialog({
   view,
   onReviewed,
   onClose,
-}: Pick<ReaderProps, 'onReviewed'> & { view: ConversationView; onClose: () => void }): VNode | null {
+}: Pick<ConversationReviewProps, 'onReviewed'> & { view: ConversationView; onClose: () => void }): VNode | null {
   const { suite, id, drafts, categories } = view;
   const [turn, setTurn] = useState(defaultDraftIndex(drafts));
   const chosen = drafts[turn];
@@ -118,12 +118,12 @@ function Drafting({
       {duplicates.length > 0 && (
         <Callout tone="warn">
           <ul>
-            {duplicates.slice(0, 3).map((near) => (
-              <li key={near.id}>
-                Near {near.id}, with {overlapText(near.likeness)}
-                {near.question && (
+            {duplicates.slice(0, 3).map((duplicate) => (
+              <li key={duplicate.id}>
+                Near {duplicate.id}, with {overlapText(duplicate.likeness)}
+                {duplicate.question && (
                   <>
-                    : <q dir="auto">{near.question}</q>
+                    : <q dir="auto">{duplicate.question}</q>
                   </>
                 )}
               </li>

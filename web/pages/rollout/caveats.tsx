@@ -14,7 +14,7 @@ export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
   );
 }
 
-/** What a reader should know of a step's evidence, though it did not decide the verdict. */
+/** Notes on a step's evidence that did not decide the verdict, but that a reader should know. */
 export function Caveats({ gate, warnings }: { gate: Gate; warnings: string[] }): VNode | null {
   const sections = [
     { title: 'Why some of it is unscored', lines: gate.unscoredBecause ?? [] },

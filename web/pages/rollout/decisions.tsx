@@ -15,8 +15,11 @@ const BUTTONS: Record<DecisionKind, [verb: string, kind?: 'primary' | 'danger']>
   rollback: ['Roll back', 'danger'],
 };
 
-/** What was on the page when its button was pressed. It is what the decision names, whatever has happened since. */
-interface Pending {
+/**
+ * What the page showed when the button was pressed. The decision names this step and evidence even if newer evidence
+ * arrives, so nobody approves what they have not read.
+ */
+interface PendingDecision {
   kind: DecisionKind;
   effect: string;
   step: Step;
@@ -24,7 +27,7 @@ interface Pending {
   headline: string;
 }
 
-const stops = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
+const endsRollout = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
 
 export function DecisionButtons({
   rollout,
@@ -38,7 +41,7 @@ export function DecisionButtons({
   onDecided: () => void;
 }): VNode {
   const { choices, step, state, gates, headline, ended, percent, largerShare } = rollout;
-  const [pending, setPending] = useState<Pending>();
+  const [pending, setPending] = useState<PendingDecision>();
   const [answer, setAnswer] = useState<string>();
   const [share, setShare] = useState(0);
   const evidence = gates[step]?.evidence;
@@ -46,20 +49,25 @@ export function DecisionButtons({
     (kind) => !ended || (state === 'switched' && kind === 'rollback'),
   );
 
-  const asksShare = pending?.kind === 'extend' && step === 'canary' && state === 'blocked';
+  const offersShare = pending?.kind === 'extend' && step === 'canary' && state === 'blocked';
 
-  const outdated = ({ kind, effect, evidence: read }: Pending): string | undefined => {
+  const staleRefusal = ({ kind, effect, evidence: read }: PendingDecision): string | undefined => {
     const now = choices[kind];
-    if (stops(kind) || (read === evidence && 'effect' in now && now.effect === effect)) return undefined;
+    if (endsRollout(kind) || (read === evidence && 'effect' in now && now.effect === effect)) return undefined;
     return `${read === evidence ? 'Someone has decided meanwhile' : 'There is newer evidence'}. Close this, and read it first.`;
   };
 
-  const send = async ({ kind, ...read }: Pending, { reason }: Record<string, string | undefined>): Promise<void> => {
-    const about = stops(kind) ? {} : { step: read.step, evidence: read.evidence };
-    const larger = kind === 'extend' && share > percent ? share : undefined;
-    const decision = await fetchJson<DecisionView>(`${path}/${kind}`, { ...about, reason, percent: larger }).finally(
-      onDecided,
-    );
+  const send = async (
+    { kind, ...read }: PendingDecision,
+    { reason }: Record<string, string | undefined>,
+  ): Promise<void> => {
+    const target = endsRollout(kind) ? {} : { step: read.step, evidence: read.evidence };
+    const raisedPercent = kind === 'extend' && share > percent ? share : undefined;
+    const decision = await fetchJson<DecisionView>(`${path}/${kind}`, {
+      ...target,
+      reason,
+      percent: raisedPercent,
+    }).finally(onDecided);
     setAnswer(decisionAnswer(decision));
   };
 
@@ -69,13 +77,17 @@ export function DecisionButtons({
         <div class="decisions">
           {kinds.map((kind) => {
             const choice = choices[kind];
-            const [verb, look] = BUTTONS[kind];
+            const [verb, style] = BUTTONS[kind];
             const refusal =
-              'refusal' in choice ? choice.refusal : stale && !stops(kind) ? 'This page is out of date.' : undefined;
+              'refusal' in choice
+                ? choice.refusal
+                : stale && !endsRollout(kind)
+                  ? 'This page is out of date.'
+                  : undefined;
             return (
               <Button
                 key={kind}
-                kind={look}
+                kind={style}
                 refusal={refusal}
                 onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, headline })}
               >
@@ -90,17 +102,17 @@ export function DecisionButtons({
       </div>
       {pending && (
         <ConfirmDialog
-          title={`${BUTTONS[pending.kind][0]} ${stops(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
+          title={`${BUTTONS[pending.kind][0]} ${endsRollout(pending.kind) ? 'this rollout' : `the ${pending.step} step`}?`}
           verb={BUTTONS[pending.kind][0]}
-          kind={stops(pending.kind) ? 'danger' : 'primary'}
-          refusal={outdated(pending)}
+          kind={endsRollout(pending.kind) ? 'danger' : 'primary'}
+          refusal={staleRefusal(pending)}
           onConfirm={(fields) => send(pending, fields)}
           onClose={() => {
             setPending(undefined);
             setShare(0);
           }}
         >
-          {!stops(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
+          {!endsRollout(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
           <Callout tone="info">
             {share > percent && 'effect' in largerShare
               ? `${largerShare.effect} The share grows from ${percent}% to ${share}%.`
@@ -109,8 +121,8 @@ export function DecisionButtons({
           <Field label="Reason" hint={pending.kind === 'approve' ? 'optional' : 'for the record'}>
             <input name="reason" required={pending.kind !== 'approve'} maxLength={2000} autocomplete="off" />
           </Field>
-          {asksShare && 'refusal' in largerShare && <p class="muted small">{largerShare.refusal}</p>}
-          {asksShare && 'effect' in largerShare && (
+          {offersShare && 'refusal' in largerShare && <p class="muted small">{largerShare.refusal}</p>}
+          {offersShare && 'effect' in largerShare && (
             <Field label="Canary share" hint="in percent">
               <input
                 name="share"

@@ -11,7 +11,7 @@ import { Badge, Callout } from '../../components/layout.tsx';
 import { ReasonList, ReleasePanel } from '../../components/messages.tsx';
 import { suitePath } from '../../router.ts';
 
-const OUTCOMES: Record<string, string> = { win: 'better', loss: 'worse', tie: 'tie' };
+const OUTCOME_LABELS: Record<string, string> = { win: 'better', loss: 'worse', tie: 'tie' };
 
 /** One conversation of the shadow, with both releases' answers to each turn. */
 export function ShadowPair({ rollout, pair }: { rollout: RolloutReport; pair: PairView }): VNode {
@@ -26,7 +26,7 @@ export function ShadowPair({ rollout, pair }: { rollout: RolloutReport; pair: Pa
           <span class="muted">{category}</span>
         </h3>
         <Badge
-          word={OUTCOMES[outcome] ?? 'not compared'}
+          word={OUTCOME_LABELS[outcome] ?? 'not compared'}
           tone={outcome === 'win' ? 'good' : outcome === 'loss' ? 'bad' : 'plain'}
         />
       </div>
@@ -47,18 +47,20 @@ interface TurnProps {
 function Turn({ rollout, turn, earlier }: TurnProps): VNode {
   const { before, kind, asked, side, baseline, candidate, sides, replayed, comparison, skipped, stopped } = turn;
   const calls = captionCalls([...before, { kind, turn: turn.turn, asked, ending: 'answered' }], earlier);
-  const resumed = kind === 'step' ? 'Both go on from the recording here' : undefined;
+  const resumeHeading = kind === 'step' ? 'Both go on from the recording here' : undefined;
   return (
     <>
       {before.length > 0 && <CallList calls={calls.slice(0, -1)} />}
       <div class={side ? 'stack tight apart' : 'stack tight'}>
-        <CallList calls={calls.slice(-1).map((call) => ({ ...call, heading: call.heading ?? resumed, side: false }))} />
+        <CallList
+          calls={calls.slice(-1).map((call) => ({ ...call, heading: call.heading ?? resumeHeading, side: false }))}
+        />
         <div class="sides">
           <ReleasePanel title={replayed ? 'Baseline, replayed' : 'Baseline'} model={rollout.baseline}>
-            <CallList calls={byAgent(baseline, sides.baseline)} />
+            <CallList calls={splitAtHandoffs(baseline, sides.baseline)} />
           </ReleasePanel>
           <ReleasePanel title="Candidate" model={rollout.candidate}>
-            <CallList calls={byAgent(candidate ?? [], sides.candidate)} />
+            <CallList calls={splitAtHandoffs(candidate ?? [], sides.candidate)} />
             {skipped ? (
               <p class="muted small">Not compared: it is one of the turns {skipText(skipped)}</p>
             ) : (
@@ -83,8 +85,8 @@ function Turn({ rollout, turn, earlier }: TurnProps): VNode {
   );
 }
 
-/** An answer, split where another agent took over. */
-function byAgent(messages: Message[], { handoffs, failure }: PairSide): CaptionedCall[] {
+/** Splits an answer into one block for each agent that took part in it. */
+function splitAtHandoffs(messages: Message[], { handoffs, failure }: PairSide): CaptionedCall[] {
   return [0, ...handoffs].map((from, at) => ({
     heading: at > 0 ? CALL_HEADINGS.handoff : undefined,
     side: false,

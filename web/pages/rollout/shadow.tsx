@@ -15,16 +15,16 @@ import { comparisonStat, type StepProps } from './step-parts.tsx';
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
   const categories = Object.entries(gate.categories);
   const totals = pairTotals(Object.values(gate.categories));
-  const choices = [
+  const filters = [
     { outcome: 'writes', label: 'Writes', count: gate.divergences + gate.omittedWrites },
     { outcome: 'loss', label: 'Worse', count: totals.losses },
     ...(gate.sideCalls ? [{ outcome: 'side_loss', label: 'Worse side calls', count: gate.sideCalls.losses }] : []),
     { outcome: 'win', label: 'Better', count: totals.wins },
     { outcome: 'tie', label: 'Tied', count: totals.ties },
   ];
-  const [outcome, setOutcome] = useState(choices.find(({ count }) => count > 0)?.outcome ?? 'tie');
+  const [outcome, setOutcome] = useState(filters.find(({ count }) => count > 0)?.outcome ?? 'tie');
 
-  const rows = categories.map(([name, { wins, ties, losses, unscored, skipped: left, verdict, mustPass }]) => [
+  const rows = categories.map(([name, { wins, ties, losses, unscored, skipped, verdict, mustPass }]) => [
     <>
       <strong>{name}</strong>
       {mustPass && <small>must-pass</small>}
@@ -38,7 +38,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
     losses,
     ties,
     wins,
-    unscored + left,
+    unscored + skipped,
   ]);
 
   return (
@@ -61,7 +61,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & Shado
             label="Outcome"
             value={outcome}
             onChange={setOutcome}
-            options={Object.fromEntries(choices.map((one) => [one.outcome, `${one.label} ${one.count}`]))}
+            options={Object.fromEntries(filters.map((one) => [one.outcome, `${one.label} ${one.count}`]))}
           />
         }
       >

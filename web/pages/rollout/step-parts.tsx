@@ -23,13 +23,13 @@ export function PassRate({ counts }: { counts: RunCounts }): VNode {
   );
 }
 
-/** Before and after, for a figure where less is better. */
+/** An item for `StatList`: the candidate's value, with the baseline's and the relative change under it. */
 export function comparisonStat(
   label: string,
   baseline: number | null | undefined,
   candidate: number | null | undefined,
-  show: (value: number) => string,
+  format: (value: number) => string,
 ): [string, string, string] {
   const change = baseline && candidate != null ? ` (${formatSigned(100 * (candidate / baseline - 1))}%)` : '';
-  return [label, orDash(candidate, show), `Baseline ${orDash(baseline, show)}${change}`];
+  return [label, orDash(candidate, format), `Baseline ${orDash(baseline, format)}${change}`];
 }

@@ -1,23 +1,19 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { FlipView } from '../../../api/rollouts/suite-examples.ts';
 import type { RunCounts } from '../../../evals/gates/gate.ts';
 import type { FreshRunConfirmation } from '../../../evals/suite/confirmation.ts';
-import type { Flips } from '../../../evals/suite/flips.ts';
 import type { SuiteReport } from '../../../evals/suite/report.ts';
 import { formatDollars, formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
 import { flakyNames, passRateChange } from '../../../format/suite.ts';
 import { formatLatency } from '../../../format/time.ts';
 import { formatPercent, pluralize } from '../../../util/wording.ts';
-import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
-import { MessageList, ReasonList, ReleasePanel } from '../../components/messages.tsx';
 import { ticksFor } from '../../components/plot.tsx';
+import { FlippedCases } from './flipped-cases.tsx';
 import { comparisonStat, PassRate, type StepProps } from './step-parts.tsx';
 
-const points = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);
+const passPercent = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);
 
-const OUTCOMES: Record<FreshRunConfirmation['outcome'], string> = {
+const FRESH_RUN_OUTCOMES: Record<FreshRunConfirmation['outcome'], string> = {
   break: 'A break',
   noise: 'Noise',
   undecided: 'Undecided',
@@ -29,7 +25,7 @@ function FreshRuns({ confirmation }: { confirmation: FreshRunConfirmation | unde
   const { outcome, rates, candidate } = confirmation;
   return (
     <>
-      {OUTCOMES[outcome]}
+      {FRESH_RUN_OUTCOMES[outcome]}
       <small>
         {rates && `${formatPercent(rates.baseline / 100)} to ${formatPercent(rates.candidate / 100)}, `}
         {pluralize(candidate.runs, 'run')} each
@@ -41,64 +37,66 @@ function FreshRuns({ confirmation }: { confirmation: FreshRunConfirmation | unde
 export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNode {
   const { must_pass, max_drop } = rollout.rules.gate;
   const categories = Object.entries(gate.categories).map(([name, own]) => {
-    const [was, is] = [points(own.baseline), points(own.candidate)];
+    const [baselineRate, candidateRate] = [passPercent(own.baseline), passPercent(own.candidate)];
     return {
       ...own,
       name,
       scored: passRateChange(own) !== null,
-      was,
-      is,
+      baselineRate,
+      candidateRate,
       floor: own.mustPass ? must_pass[name] : undefined,
-      least: own.mustPass ? was : was - max_drop,
+      lowestAllowed: own.mustPass ? baselineRate : baselineRate - max_drop,
     };
   });
-  const [low = 0] = ticksFor(
+  const [axisStart = 0] = ticksFor(
     [
       100,
       95,
-      ...categories.flatMap(({ scored, is, least, floor = 100 }) => (scored ? [is - 1, least - 1, floor - 1] : [])),
+      ...categories.flatMap(({ scored, candidateRate, lowestAllowed, floor = 100 }) =>
+        scored ? [candidateRate - 1, lowestAllowed - 1, floor - 1] : [],
+      ),
     ],
     [0, 100],
   );
-  const x = (value: number): string => `${Math.max(0, (100 * (value - low)) / (100 - low))}%`;
-  const flips = (kind: keyof Flips): number => categories.reduce((sum, own) => sum + own.flips[kind].length, 0);
-  const [kind, setKind] = useState((['broken', 'flaky', 'fixed'] as const).find(flips) ?? 'broken');
+  const positionOf = (value: number): string => `${Math.max(0, (100 * (value - axisStart)) / (100 - axisStart))}%`;
   const { baseline, candidate } = gate.releases;
 
   const flaky = categories.flatMap((own) =>
     flakyNames(own).length > 0 ? [[own.name, <span class="prose">{flakyNames(own).join(', ')}</span>]] : [],
   );
 
-  const rows = categories.map(({ name, scored, was, is, floor, least, verdict, interval, confirmation, ...own }) => [
-    <>
-      <strong>{name}</strong>
-      <small>{floor === undefined ? `may drop ${max_drop}` : `must-pass, floor ${floor}%`}</small>
-    </>,
-    <Badge word={verdict} />,
-    !scored ? (
-      <span class="muted">Not fully scored</span>
-    ) : (
-      <svg
-        class={`range ${verdict}`}
-        role="img"
-        aria-label={`Baseline ${formatPassRate(own.baseline)}, candidate ${formatPassRate(own.candidate)}`}
-      >
-        <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
-        <line class="allowed" x1={x(Math.max(least, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
-        {floor !== undefined && <line class="floor" x1={x(floor)} x2={x(floor)} y1="0" y2="100%" />}
-        <line class="move" x1={x(was)} x2={x(is)} y1="50%" y2="50%" />
-        <circle class="baseline" cx={x(was)} cy="50%" r="6" />
-        <circle class="candidate" cx={x(is)} cy="50%" r="4.5" />
-      </svg>
-    ),
-    <PassRate counts={own.baseline} />,
-    <PassRate counts={own.candidate} />,
-    <>
-      {orDash(passRateChange(own), formatSigned)}
-      <small>{scored && interval?.map(formatSigned).join(' to ')}</small>
-    </>,
-    <FreshRuns confirmation={confirmation} />,
-  ]);
+  const rows = categories.map(
+    ({ name, scored, baselineRate, candidateRate, floor, lowestAllowed, verdict, interval, confirmation, ...own }) => [
+      <>
+        <strong>{name}</strong>
+        <small>{floor === undefined ? `may drop ${max_drop}` : `must-pass, floor ${floor}%`}</small>
+      </>,
+      <Badge word={verdict} />,
+      !scored ? (
+        <span class="muted">Not fully scored</span>
+      ) : (
+        <svg
+          class={`range ${verdict}`}
+          role="img"
+          aria-label={`Baseline ${formatPassRate(own.baseline)}, candidate ${formatPassRate(own.candidate)}`}
+        >
+          <line class="rail" x1="0" x2="100%" y1="50%" y2="50%" />
+          <line class="allowed" x1={positionOf(Math.max(lowestAllowed, floor ?? 0))} x2="100%" y1="50%" y2="50%" />
+          {floor !== undefined && <line class="floor" x1={positionOf(floor)} x2={positionOf(floor)} y1="0" y2="100%" />}
+          <line class="move" x1={positionOf(baselineRate)} x2={positionOf(candidateRate)} y1="50%" y2="50%" />
+          <circle class="baseline" cx={positionOf(baselineRate)} cy="50%" r="6" />
+          <circle class="candidate" cx={positionOf(candidateRate)} cy="50%" r="4.5" />
+        </svg>
+      ),
+      <PassRate counts={own.baseline} />,
+      <PassRate counts={own.candidate} />,
+      <>
+        {orDash(passRateChange(own), formatSigned)}
+        <small>{scored && interval?.map(formatSigned).join(' to ')}</small>
+      </>,
+      <FreshRuns confirmation={confirmation} />,
+    ],
+  );
 
   return (
     <>
@@ -108,7 +106,15 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
       >
         <Table
           label="Categories"
-          columns={['Category', 'Verdict', `${low}% to 100%`, '>Baseline', '>Candidate', '>Change', '>Fresh runs']}
+          columns={[
+            'Category',
+            'Verdict',
+            `${axisStart}% to 100%`,
+            '>Baseline',
+            '>Candidate',
+            '>Change',
+            '>Fresh runs',
+          ]}
           rows={rows}
         />
         <p class="legend">
@@ -124,51 +130,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
           <Table label="Flaky cases" columns={['Category', 'Cases']} rows={flaky} />
         </Card>
       )}
-      <Card
-        title="Flipped cases"
-        hint="Held-out cases are counted above, and never shown."
-        aside={
-          <SegmentedControl
-            label="Kind of flip"
-            value={kind}
-            onChange={setKind}
-            options={{
-              broken: `Broke ${flips('broken')}`,
-              flaky: `Flaky ${flips('flaky')}`,
-              fixed: `Fixed ${flips('fixed')}`,
-            }}
-          />
-        }
-      >
-        <PagedList<FlipView> key={kind} path={`${path}/flips`} query={{ kind }} empty="No case changed in this way.">
-          {(flip) => (
-            <article key={flip.id} class="exhibit stack tight">
-              <h3>
-                {flip.id} <span class="muted">{flip.category}</span>
-              </h3>
-              <MessageList messages={flip.asked} />
-              {flip.reference && <p class="muted small">Reference: {flip.reference}</p>}
-              <div class="sides">
-                {(['baseline', 'candidate'] as const).map((arm) => {
-                  const { passed, runs, answer, reasons } = flip[arm];
-                  const tone = passed === runs ? 'good' : passed === 0 ? 'bad' : 'warn';
-                  return (
-                    <ReleasePanel
-                      key={arm}
-                      title={arm === 'baseline' ? 'Baseline' : 'Candidate'}
-                      model={rollout[arm]}
-                      aside={<Badge word={`passed ${passed} of ${runs}`} tone={tone} />}
-                    >
-                      <MessageList messages={answer} />
-                      <ReasonList reasons={reasons} />
-                    </ReleasePanel>
-                  );
-                })}
-              </div>
-            </article>
-          )}
-        </PagedList>
-      </Card>
+      <FlippedCases rollout={rollout} gate={gate} path={path} />
       <Card title="Cost and latency of the candidate">
         <StatList
           items={[

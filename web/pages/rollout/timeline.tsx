@@ -7,12 +7,12 @@ import type { Step } from '../../../rollout/state.ts';
 import { formatList } from '../../../util/wording.ts';
 import { Badge, RelativeTime } from '../../components/layout.tsx';
 
-type Standing = [word: string, detail: VNode | string];
+type StepStatus = [word: string, detail: VNode | string];
 
-const gathers = (step: Step): boolean => step === 'shadow' || step === 'canary';
+const gathersTraffic = (step: Step): boolean => step === 'shadow' || step === 'canary';
 
-function running({ progress, step }: RolloutReport): Standing {
-  if (progress && gathers(step) && Date.parse(progress.until) > Date.now())
+function runningStatus({ progress, step }: RolloutReport): StepStatus {
+  if (progress && gathersTraffic(step) && Date.parse(progress.until) > Date.now())
     return [
       'running',
       <>
@@ -22,32 +22,32 @@ function running({ progress, step }: RolloutReport): Standing {
   return ['running', progress?.total ? `${formatCount(progress.done)} of ${formatCount(progress.total)}` : 'Starting'];
 }
 
-function standingOf(rollout: RolloutReport, step: Step): Standing {
+function stepStatus(rollout: RolloutReport, step: Step): StepStatus {
   const { gates, decisions, state, ended, emergency } = rollout;
   const current = step === rollout.step;
-  if (emergency && gathers(step)) return ['skipped', 'An emergency'];
+  if (emergency && gathersTraffic(step)) return ['skipped', 'An emergency'];
   if (STEP_ORDER.indexOf(step) > STEP_ORDER.indexOf(rollout.step)) return [ended ? 'not reached' : 'to come', ''];
-  if (current && state === 'running') return running(rollout);
+  if (current && state === 'running') return runningStatus(rollout);
 
   const gate = gates[step];
   const word = gate?.verdict ?? state;
-  const accepted = decisions.filter(
+  const approvals = decisions.filter(
     ({ kind, outcome, evidence, ...decision }) =>
       decision.step === step &&
       outcome === 'accepted' &&
       (kind === 'approve' || kind === 'override') &&
       (evidence ?? gate?.evidence) === gate?.evidence,
   );
-  const names = formatList(accepted.map(({ by }) => by));
+  const names = formatList(approvals.map(({ by }) => by));
   if (current) return [word, ended ? '' : names ? `${names} agreed, and it waits for more` : 'Waits for a decision'];
   return [word, names && `${gate?.verdict === 'pass' ? 'Approved' : 'Overridden'} by ${names}`];
 }
 
-/** A step that gathers traffic goes by its time, and any other by its work. */
-function progressOf({ progress, step }: RolloutReport): number | undefined {
+/** A step that gathers traffic measures its progress by elapsed time, and any other step by the work done. */
+function progressFraction({ progress, step }: RolloutReport): number | undefined {
   if (!progress) return undefined;
   const [since, until] = [Date.parse(progress.since), Date.parse(progress.until)];
-  if (gathers(step) && until > since) return Math.min(1, (Date.now() - since) / (until - since));
+  if (gathersTraffic(step) && until > since) return Math.min(1, (Date.now() - since) / (until - since));
   return progress.total > 0 ? progress.done / progress.total : undefined;
 }
 
@@ -63,7 +63,7 @@ export function StepTimeline({
   return (
     <ol class="steps" aria-label="Steps">
       {STEP_ORDER.map((step, at) => {
-        const [word, detail] = standingOf(rollout, step);
+        const [word, detail] = stepStatus(rollout, step);
         return (
           <li key={step} class={toneOf(word)} aria-current={step === rollout.step ? 'step' : undefined}>
             <button type="button" aria-pressed={step === shown} onClick={() => onChoose(step)}>
@@ -75,7 +75,9 @@ export function StepTimeline({
               </span>
               <span class="muted small">{detail}</span>
             </button>
-            {word === 'running' && <progress aria-label={`Progress of the ${step}`} value={progressOf(rollout)} />}
+            {word === 'running' && (
+              <progress aria-label={`Progress of the ${step}`} value={progressFraction(rollout)} />
+            )}
           </li>
         );
       })}

@@ -1,0 +1,88 @@
+import type { VNode } from 'preact';
+import type { Preview, PreviewProbe } from '../../../api/rollouts/preview.ts';
+import type { Forecast } from '../../../evals/canary/forecast.ts';
+import { forecastRows, NO_SHARE_IS_ENOUGH } from '../../../format/forecast.ts';
+import { formatChance, formatCount, formatDollars, orDash } from '../../../format/numbers.ts';
+import { sentenceCase } from '../../../format/status.ts';
+import { formatDuration, formatLatency } from '../../../format/time.ts';
+import { DAY_MS } from '../../../util/days.ts';
+import { pluralize } from '../../../util/wording.ts';
+import { Badge, Callout, Card, Empty, Table } from '../../components/layout.tsx';
+
+export function TrialCard({ trial }: { trial: PreviewProbe }): VNode {
+  const tone = ({ answered: 'good', failed: 'bad', not_sent: 'plain' } as const)[trial.outcome];
+  return (
+    <Card title="Trial request" aside={<Badge word={trial.outcome} tone={tone} />}>
+      {trial.outcome === 'answered' ? (
+        <p>
+          {trial.model ?? 'It'} answered in {orDash(trial.latencyMs, formatLatency)}: <q dir="auto">{trial.reply}</q>
+        </p>
+      ) : (
+        <p>{trial.because}</p>
+      )}
+    </Card>
+  );
+}
+
+export function EstimateCard({ steps }: Pick<Preview, 'steps'>): VNode {
+  const durationRange = (lasts: [number, number]): string => [...new Set(lasts.map(formatDuration))].join(' to ');
+  const sum = (of: (step: Preview['steps'][number]) => number): number =>
+    steps.reduce((all, step) => all + of(step), 0);
+  const total = [
+    'In all',
+    formatCount(sum(({ calls }) => calls)),
+    steps.some(({ usd }) => usd === null) ? '–' : formatDollars(sum(({ usd }) => usd ?? 0)),
+    `${durationRange([sum(({ lasts }) => lasts?.[0] ?? 0), sum(({ lasts }) => lasts?.[1] ?? 0)])}, and approvals`,
+  ];
+  return (
+    <Card
+      title="Cost and duration"
+      hint="An estimate. Stored runs are free. A dash means that a price or the traffic is not known."
+    >
+      <Table
+        label="Cost and duration"
+        columns={['Step', '>Model calls', '>Cost', '>Lasts']}
+        rows={[
+          ...steps.map(({ step, calls, usd, lasts }) => [
+            sentenceCase(step),
+            formatCount(calls),
+            orDash(usd, formatDollars),
+            lasts ? durationRange(lasts) : 'As fast as the provider',
+          ]),
+          total.map((text) => <strong>{text}</strong>),
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function ForecastCard({ forecast }: { forecast: Forecast | null }): VNode {
+  if (!forecast)
+    return (
+      <Card title="Canary forecast">
+        <Empty>
+          The suite has had no traffic in a week. Without any, the shadow and the canary will be inconclusive.
+        </Empty>
+      </Card>
+    );
+  const { perDay, percent, days, passChance, enough } = forecast;
+  const isEnough = enough?.percent === percent && enough.days === days;
+  const advice = enough
+    ? `For a 95% chance, give it ${enough.percent}%${enough.days > days ? ` for ${pluralize(enough.days, 'day')}` : ''}.`
+    : NO_SHARE_IS_ENOUGH;
+  return (
+    <Card
+      title="Canary forecast"
+      hint={`At ${formatCount(perDay)} conversations a day, with ${percent}% for ${formatDuration(days * DAY_MS)}.`}
+    >
+      <Callout tone={isEnough ? 'good' : 'warn'}>
+        A healthy candidate has a {formatChance(passChance)} chance of passing. {!isEnough && advice}
+      </Callout>
+      <Table
+        label="Canary forecast"
+        columns={['Category', '>Conversations', '>Detects a drop of', '>Passes if healthy']}
+        rows={forecastRows(forecast, '–')}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,142 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Preview } from '../../../api/rollouts/preview.ts';
+import type { RolloutView } from '../../../api/rollouts/schemas.ts';
+import type { StartRequest, StartResult } from '../../../api/rollouts/start.ts';
+import type { SuiteView } from '../../../api/suites/endpoints.ts';
+import { fetchJson, useAsyncAction, useFetch, withQuery } from '../../api.ts';
+import { Button, ConfirmDialog, Field, formValues } from '../../components/controls.tsx';
+import { Callout, Card, Empty, Loaded, SuitePage } from '../../components/layout.tsx';
+import { navigate, rolloutPath } from '../../router.ts';
+import { usePermissionRefusal } from '../../session.ts';
+import { EstimateCard, ForecastCard, TrialCard } from './preview.tsx';
+import { PromptInputs, promptsFromForm } from './prompt-fields.tsx';
+
+export function StartPage({ suite }: { suite: string }): VNode {
+  return (
+    <SuitePage suite={suite} page="start">
+      <Loaded data={useFetch<SuiteView[]>('/api/suites')}>
+        {(suites) => {
+          const view = suites.find((one) => one.suite === suite);
+          return view ? <StartForm view={view} /> : <Empty>No suite is called {suite}.</Empty>;
+        }}
+      </Loaded>
+    </SuitePage>
+  );
+}
+
+function StartForm({ view }: { view: SuiteView }): VNode {
+  const { suite, baseline, judge, models, percent, calibrated, prompts } = view;
+  const [open] = useFetch<RolloutView[]>(withQuery('/api/rollouts', { suite, open: true })).value ?? [];
+  const [previewed, setPreviewed] = useState<StartResult & { request: StartRequest }>();
+  const [confirming, setConfirming] = useState(false);
+  const { busy, error, run } = useAsyncAction();
+  const permissionRefusal = usePermissionRefusal('start', 'start a rollout');
+  const preview = (form: HTMLFormElement): void => {
+    const { model, share, max, ...rest } = formValues(form);
+    const request = { suite, model, ...promptsFromForm(rest), max, percent: Number(share) };
+    const submitted = JSON.stringify(formValues(form));
+    run(async () => {
+      if (!model && Object.keys(rest).length === 0) throw new Error('Give a model, a new prompt or both.');
+      const result = await fetchJson<StartResult>('/api/rollouts', { ...request, dryRun: true, preview: true });
+      // Discard the preview if the form was edited while the request was in flight.
+      if (JSON.stringify(formValues(form)) === submitted) setPreviewed({ ...result, request });
+    });
+  };
+  const trialRefusal =
+    previewed?.preview?.trial.outcome === 'failed' ? 'The candidate did not answer its trial request.' : undefined;
+
+  return (
+    <div class="columns reverse">
+      <Card title="Candidate" hint={`${baseline} is live.`}>
+        <form
+          class="stack"
+          onInput={() => setPreviewed(undefined)}
+          onSubmit={(event) => {
+            event.preventDefault();
+            preview(event.currentTarget);
+          }}
+        >
+          <Field label="Model" hint="optional with a new prompt">
+            <input name="model" list="models" autocomplete="off" placeholder="An exact version" />
+          </Field>
+          <datalist id="models">
+            {models
+              .filter((name) => name !== baseline && name !== judge)
+              .map((name) => (
+                <option key={name} value={name} />
+              ))}
+          </datalist>
+          <Field label="Canary share" hint="in percent">
+            <input name="share" type="number" min="0.1" max="50" step="any" required defaultValue={percent} />
+          </Field>
+          <Field label="Longest canary" hint="optional">
+            <input name="max" placeholder="Such as 14d" />
+          </Field>
+          <PromptInputs prompts={prompts} />
+          <Button kind={previewed ? undefined : 'primary'} refusal={permissionRefusal}>
+            {busy ? 'Sending a trial request…' : 'Preview'}
+          </Button>
+        </form>
+      </Card>
+
+      <div class="stack loose">
+        {open && (
+          <Callout tone="info">
+            <span>
+              <a href={rolloutPath(open.id)}>The rollout of {open.candidate}</a> is open. A suite has one at a time.
+            </span>
+          </Callout>
+        )}
+        {error && <Callout tone="bad">{error}</Callout>}
+        {previewed?.preview ? (
+          <>
+            {previewed.warnings.map((warning) => (
+              <Callout key={warning} tone="warn">
+                {warning}
+              </Callout>
+            ))}
+            <TrialCard trial={previewed.preview.trial} />
+            <EstimateCard steps={previewed.preview.steps} />
+            {!previewed.emergency && <ForecastCard forecast={previewed.forecast} />}
+            <Button
+              kind="primary"
+              refusal={open ? 'Finish or abort the open rollout first.' : trialRefusal}
+              onClick={() => setConfirming(true)}
+            >
+              Start the rollout
+            </Button>
+          </>
+        ) : (
+          <Empty>
+            Preview a candidate to see its trial request, the cost, the duration and the canary's forecast. Nothing
+            starts until you confirm.
+          </Empty>
+        )}
+      </div>
+
+      {confirming && previewed && (
+        <ConfirmDialog
+          title={`Roll out ${previewed.request.model ?? 'the change of prompt'}?`}
+          verb="Start"
+          onClose={() => setConfirming(false)}
+          onConfirm={async ({ why }) =>
+            navigate(
+              rolloutPath(
+                (await fetchJson<StartResult>('/api/rollouts', { ...previewed.request, acceptUncalibrated: why })).id ??
+                  '',
+              ),
+            )
+          }
+        >
+          <p>The suite step runs first. All traffic stays on {baseline} until someone approves a step that moves it.</p>
+          {!calibrated && (
+            <Field label="The judge is uncalibrated. Why will that do?">
+              <input name="why" required />
+            </Field>
+          )}
+        </ConfirmDialog>
+      )}
+    </div>
+  );
+}
