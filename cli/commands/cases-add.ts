@@ -1,7 +1,6 @@
 import { groupBy } from '../../evals/gates/gate.ts';
 import { splitNames } from '../../project/files/coerce.ts';
-import { jsonAsWritten } from '../../project/files/json.ts';
-import { isBlank, isObject, type Located } from '../../project/files/located.ts';
+import { isBlank, isObject, jsonAsWritten, type Located } from '../../project/files/located.ts';
 import { Problems } from '../../project/files/problems.ts';
 import { ProjectReader } from '../../project/files/reader.ts';
 import { addCases } from '../../project/golden-set/add.ts';

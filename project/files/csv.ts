@@ -5,19 +5,19 @@ import type { Problems } from './problems.ts';
 
 const SEPARATORS = [',', '\t', ';', '|'];
 const MAX_TITLE_LINES = 50;
-const QUOTING = 'Put the whole cell in "double quotes", and double each quote inside it.';
+const QUOTING_FIX = 'Put the whole cell in "double quotes", and double each quote inside it.';
 
-/** The columns that a file may have, by which its header is told from a title. */
+/** The columns that a file may have. They are used to tell its header from a title above it. */
 export interface KnownColumns {
   names: string[];
-  also?: RegExp;
+  namePattern?: RegExp;
 }
 
 interface Header {
-  at: number;
+  lineIndex: number;
   delimiter: string;
   cells: string[];
-  known: number;
+  knownCount: number;
 }
 
 let parser: typeof Parser | undefined;
@@ -28,7 +28,7 @@ function parse(text: string, options: Parser.Options): string[][] {
   return parser.parse(text, { trim: true, relax_column_count: true, record_delimiter: '\n', ...options });
 }
 
-/** One line's cells, or none when its quotes are broken. */
+/** Returns no cells if the line's quotes are broken. */
 export function parseCsvLine(line: string, delimiter: string): string[] {
   try {
     return parse(line, { delimiter })[0] ?? [];
@@ -39,35 +39,37 @@ export function parseCsvLine(line: string, delimiter: string): string[] {
 
 export function readCsv(problems: Problems, file: string, text: string, columns: KnownColumns): Located[] {
   if (/^[\s,;|]*$/.test(text)) return [];
-  const starts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+  const lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
   const header = findHeader(problems, file, text.split('\n', MAX_TITLE_LINES), columns);
   if (!header) return [];
   const { delimiter, cells: names } = header;
-  const body = text.slice(starts[header.at + 1] ?? text.length);
+  const body = text.slice(lineStarts[header.lineIndex + 1] ?? text.length);
 
   const rows: Located[] = [];
-  let next = header.at + 1;
-  const take = (cells: string[], { lines }: { lines: number }): null => {
-    const [first, after] = [next, header.at + 1 + lines];
-    next = after;
-    // Files that were joined repeat their header.
-    if (cells.every((cell) => !cell.trim()) || cells.every((cell, at) => cell === names[at])) return null;
+  let nextLine = header.lineIndex + 1;
+  const onRecord = (cells: string[], { lines }: { lines: number }): null => {
+    const [first, after] = [nextLine, header.lineIndex + 1 + lines];
+    nextLine = after;
+    // Skip empty rows, and the header where it is repeated because files were joined.
+    if (cells.every((cell) => !cell.trim()) || cells.every((cell, column) => cell === names[column])) return null;
     const place = (): string => `${file}:${first + 1}`;
     if (cells.length === 1 && names.length > 2) {
       problems.add(place(), `has one cell, and the header has ${names.length}. Complete the row, or remove it.`);
       return null;
     }
     // A data frame saves its row numbers as a first column with no name.
-    const stray = cells.findIndex((cell, at) => cell.trim() && !names[at] && !(at === 0 && /^\d+$/.test(cell)));
+    const stray = cells.findIndex(
+      (cell, column) => cell.trim() && !names[column] && !(column === 0 && /^\d+$/.test(cell)),
+    );
     if (stray >= 0) {
       const fix = `Name the column, or put a cell that holds ${JSON.stringify(delimiter)} in "double quotes".`;
       problems.add(place(), `column ${stray + 1} has a value and no name in the header. ${fix}`);
       return null;
     }
     rows.push({
-      value: Object.fromEntries(names.flatMap((name, at) => (name ? [[name, cells[at] ?? '']] : []))),
+      value: Object.fromEntries(names.flatMap((name, column) => (name ? [[name, cells[column] ?? '']] : []))),
       place,
-      span: () => ({ start: starts[first] ?? 0, end: starts[after] ?? text.length, inline: false }),
+      range: () => ({ start: lineStarts[first] ?? 0, end: lineStarts[after] ?? text.length, inline: false }),
       written: () => undefined,
       cells: true,
     });
@@ -76,34 +78,34 @@ export function readCsv(problems: Problems, file: string, text: string, columns:
   try {
     // Many programs write tab-separated text with no quoting at all.
     const quote = delimiter !== '\t' || /(^|\t) *"/m.test(body) ? '"' : false;
-    parse(body, { delimiter, quote, on_record: take });
+    parse(body, { delimiter, quote, on_record: onRecord });
   } catch (error) {
     const unclosed = (error as Parser.CsvError).code === 'CSV_QUOTE_NOT_CLOSED';
     const cause = unclosed ? 'a quote in this row is never closed' : 'this row has a stray quote';
-    problems.add(`${file}:${next + 1}`, `${cause}, so the rest of the file was not read. ${QUOTING}`);
+    problems.add(`${file}:${nextLine + 1}`, `${cause}, so the rest of the file was not read. ${QUOTING_FIX}`);
   }
   return rows;
 }
 
-/** The line and the separator that give the most known columns. */
+/** Picks the line and the separator that give the most known columns. */
 function findHeader(
   problems: Problems,
   file: string,
   lines: string[],
-  { names, also }: KnownColumns,
+  { names, namePattern }: KnownColumns,
 ): Header | undefined {
   const keys = new Set(names.map(normaliseKey));
   const declared = /^"?sep=(.)/i.exec(lines[0] ?? '')?.[1];
-  const usual = /\.tsv$/i.test(file) ? ['\t', ...SEPARATORS] : SEPARATORS;
-  const candidates = lines.flatMap((line, at) =>
-    (declared ? [declared] : usual).map((delimiter): Header => {
+  const separators = /\.tsv$/i.test(file) ? ['\t', ...SEPARATORS] : SEPARATORS;
+  const candidates = lines.flatMap((line, lineIndex) =>
+    (declared ? [declared] : separators).map((delimiter): Header => {
       const cells = parseCsvLine(line, delimiter).map((cell) => cell.trim());
-      const known = new Set(cells.filter((cell) => keys.has(normaliseKey(cell)) || also?.test(cell))).size;
-      return { at, delimiter, cells, known };
+      const knownCount = new Set(cells.filter((cell) => keys.has(normaliseKey(cell)) || namePattern?.test(cell))).size;
+      return { lineIndex, delimiter, cells, knownCount };
     }),
   );
-  const header = candidates.reduce((best, one) => (one.known > best.known ? one : best));
-  if (header.known === 0) {
+  const header = candidates.reduce((best, candidate) => (candidate.knownCount > best.knownCount ? candidate : best));
+  if (header.knownCount === 0) {
     problems.add(
       `${file}:1`,
       `has no header. Add a row that names the columns, such as ${names.slice(0, 3).join(',')}.`,
@@ -112,19 +114,19 @@ function findHeader(
   }
 
   const named = header.cells.filter(Boolean);
-  const twice = named.find((name, at) => named.indexOf(name) !== at);
-  if (twice) problems.add(`${file}:${header.at + 1}`, `two columns are called "${twice}". Keep one.`);
-  const above = candidates.find(
-    ({ at, delimiter, cells }) =>
-      at < header.at &&
+  const duplicate = named.find((name, column) => named.indexOf(name) !== column);
+  if (duplicate) problems.add(`${file}:${header.lineIndex + 1}`, `two columns are called "${duplicate}". Keep one.`);
+  const rowAbove = candidates.find(
+    ({ lineIndex, delimiter, cells }) =>
+      lineIndex < header.lineIndex &&
       delimiter === header.delimiter &&
       cells.length === header.cells.length &&
       cells.filter(Boolean).length >= Math.max(3, named.length - 2),
   );
-  if (above)
+  if (rowAbove)
     problems.add(
-      `${file}:${above.at + 1}`,
-      `looks like a row, but the header is on line ${header.at + 1}. Move it below, or remove it.`,
+      `${file}:${rowAbove.lineIndex + 1}`,
+      `looks like a row, but the header is on line ${header.lineIndex + 1}. Move it below, or remove it.`,
     );
   return header;
 }

@@ -1,7 +1,7 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { normaliseKey } from './located.ts';
 
-/** What a schema takes, with its wrappers and unions flattened. */
+/** The kinds of input that a schema accepts. For a union, it has the kinds of every member. */
 export interface ExpectedType {
   any?: boolean;
   optional?: boolean;
@@ -9,57 +9,52 @@ export interface ExpectedType {
   text?: boolean;
   number?: boolean;
   boolean?: boolean;
-  /** By plain key, as are `names`. */
-  words?: Map<string, string>;
-  names?: Map<string, string>;
+  /** An enum's values, by their normalised spelling. */
+  enumValues?: Map<string, string>;
+  /** An object's fields, and their names by normalised spelling. */
   fields?: Map<string, ExpectedType>;
+  fieldNames?: Map<string, string>;
+  /** A list's items. */
   items?: ExpectedType;
-  entries?: ExpectedType;
+  /** The values of a map with keys of the user's choosing. */
+  mapValues?: ExpectedType;
 }
 
-const forms = new WeakMap<object, ExpectedType>();
+const cache = new WeakMap<z.ZodType, ExpectedType>();
 
-export function expectedTypeOf(schema: z.core.$ZodType): ExpectedType {
-  const form = forms.get(schema) ?? flatten((schema as z.core.$ZodTypes)._zod.def);
-  forms.set(schema, form);
-  return form;
+export function expectedTypeOf(schema: z.ZodType): ExpectedType {
+  // The empty registry hides schemas' ids, which would turn them into `$ref`s.
+  const expected =
+    cache.get(schema) ??
+    fromJsonSchema(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any', metadata: z.registry() }));
+  cache.set(schema, expected);
+  return expected;
 }
 
-function flatten(def: z.core.$ZodTypes['_zod']['def']): ExpectedType {
-  const byPlainKey = (names: string[]): Map<string, string> => new Map(names.map((name) => [normaliseKey(name), name]));
-  switch (def.type) {
-    case 'string':
-      return { text: true };
-    case 'number':
-    case 'boolean':
-      return { [def.type]: true };
-    case 'enum':
-      return { words: byPlainKey(Object.values(def.entries).map(String)) };
-    case 'optional':
-    case 'default':
-    case 'prefault':
-      return { ...expectedTypeOf(def.innerType), optional: true };
-    case 'nullable':
-      return { ...expectedTypeOf(def.innerType), nullable: true };
-    case 'pipe':
-      return expectedTypeOf(def.in._zod.def.type === 'transform' ? def.out : def.in);
-    case 'union':
-      return Object.assign({}, ...def.options.map(expectedTypeOf)) as ExpectedType;
-    case 'array':
-      return { items: expectedTypeOf(def.element) };
-    case 'record':
-      return { entries: expectedTypeOf(def.valueType) };
-    case 'object':
-      return {
-        names: byPlainKey(Object.keys(def.shape)),
-        fields: new Map(Object.entries(def.shape).map(([key, field]) => [key, expectedTypeOf(field)])),
-      };
-    default:
-      return { any: true };
-  }
-}
-
-/** The keys of a row. */
 export function fieldNamesOf(schema: z.ZodType): string[] {
   return [...(expectedTypeOf(schema).fields?.keys() ?? [])];
+}
+
+function fromJsonSchema(schema: z.core.JSONSchema.JSONSchema | boolean = true): ExpectedType {
+  if (typeof schema === 'boolean') return { any: true };
+  const { type, anyOf, enum: values, items, properties, required = [], additionalProperties } = schema;
+  const members = Array.isArray(type) ? type.map((member) => ({ ...schema, type: member })) : anyOf;
+  if (members) return members.reduce<ExpectedType>((union, member) => ({ ...union, ...fromJsonSchema(member) }), {});
+  if (values) return { enumValues: byNormalisedKey(values.map(String)) };
+  if (type === 'string') return { text: true };
+  if (type === 'number' || type === 'integer') return { number: true };
+  if (type === 'boolean') return { boolean: true };
+  if (type === 'null') return { nullable: true };
+  if (type === 'array' && !Array.isArray(items)) return { items: fromJsonSchema(items) };
+  if (type !== 'object') return { any: true };
+  if (!properties) return { mapValues: fromJsonSchema(additionalProperties) };
+  const fields = Object.entries(properties).map(([name, field]): [string, ExpectedType] => [
+    name,
+    { ...fromJsonSchema(field), optional: !required.includes(name) },
+  ]);
+  return { fields: new Map(fields), fieldNames: byNormalisedKey(Object.keys(properties)) };
+}
+
+function byNormalisedKey(names: string[]): Map<string, string> {
+  return new Map(names.map((name) => [normaliseKey(name), name]));
 }

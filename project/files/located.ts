@@ -1,20 +1,24 @@
+import { JSON_NUMBER, replaceBetweenStrings } from '../../util/json.ts';
+
 export type ValuePath = PropertyKey[];
 
-/** Offsets in a file's text. An inline span is an item between commas; any other is whole lines. */
+/** Offsets in a file's text. An inline range is an item between commas, and any other is whole lines. */
 export interface TextRange {
   start: number;
   end: number;
   inline: boolean;
 }
 
-/** A value read from outside, which knows where each of its parts was written. */
+/** A value from a file or a flag, which can say where each of its parts was written. */
 export interface Located<T = unknown> {
   value: T;
+  /** Such as `evals/cases/a.jsonl:12`. */
   place: (path: ValuePath) => string;
-  /** A part with its numbers and booleans as they were typed, so that 4.10 is not 4.1. Only files have it. */
+  /** Returns a part with its numbers and booleans as they were typed, so that 4.10 does not become 4.1. */
   written?: (path: ValuePath) => unknown;
-  span?: (path: ValuePath) => TextRange | undefined;
-  /** Each field is a cell of a table or a flag, so a list can only be written as JSON. */
+  /** Where a row is in its file, for cutting it out. */
+  range?: (path: ValuePath) => TextRange | undefined;
+  /** True if each field is plain text, from a table's cell or a flag, so that a list can only be written as JSON. */
   cells?: boolean;
 }
 
@@ -34,18 +38,18 @@ export function valueAt(value: unknown, path: ValuePath): unknown {
   );
 }
 
-export function partOf(source: Located, ...at: ValuePath): Located {
+export function partOf(source: Located, ...prefix: ValuePath): Located {
   return {
-    value: valueAt(source.value, at),
-    place: (path) => source.place([...at, ...path]),
-    written: (path) => source.written?.([...at, ...path]),
-    span: (path) => source.span?.([...at, ...path]),
+    value: valueAt(source.value, prefix),
+    place: (path) => source.place([...prefix, ...path]),
+    written: (path) => source.written?.([...prefix, ...path]),
+    range: (path) => source.range?.([...prefix, ...path]),
   };
 }
 
-/** The items of a list. Anything else is a list of one, or of none when it is empty. */
+/** The items of a list. Any other value counts as a list of one item, or of none if it is blank. */
 export function itemsOf(source: Located): Located[] {
-  if (Array.isArray(source.value)) return source.value.map((_, at) => partOf(source, at));
+  if (Array.isArray(source.value)) return source.value.map((_, index) => partOf(source, index));
   return isBlank(source.value) ? [] : [source];
 }
 
@@ -54,7 +58,14 @@ export function asWritten({ value, written }: Located): unknown {
   return typeof value === 'number' || typeof value === 'boolean' ? (written?.([]) ?? String(value)) : value;
 }
 
-/** What is left of a key or a column's name without its letter case and spacing. */
+/** Returns a function that parses valid JSON with each number as the text that was typed. It parses at most once. */
+export function jsonAsWritten(text: string): () => unknown {
+  let value: unknown;
+  return () =>
+    (value ??= JSON.parse(replaceBetweenStrings(text, (between) => between.replace(JSON_NUMBER, '"$&"'))) as unknown);
+}
+
+/** Drops the letter case, spaces and punctuation from a key or a column's name. */
 export function normaliseKey(key: string): string {
   return key.toLowerCase().replace(/[\s_.:*-]/g, '');
 }

@@ -9,14 +9,14 @@ import { readYaml } from './yaml.ts';
 
 const MAX_FILE_MB = 256;
 
-const CAUSES: Record<string, string> = {
+const MESSAGE_BY_ERROR_CODE: Record<string, string> = {
   ENOENT: 'there is no such file. Correct the path, or create it.',
   EISDIR: 'is a folder, not a file',
   EACCES: 'this user may not read it',
   ERR_ENCODING_INVALID_ENCODED_DATA: 'is not UTF-8 text. Save it as UTF-8.',
 };
 
-/** Reads a user's files. What cannot be read is added to `problems`, and gives undefined or no rows. */
+/** Reads a user's files. A file that cannot be read is reported to `problems`, and gives undefined or no rows. */
 export class ProjectReader {
   readonly root: string;
   readonly problems: Problems;
@@ -31,10 +31,13 @@ export class ProjectReader {
       const path = resolve(this.root, file);
       if (statSync(path).size > MAX_FILE_MB * 2 ** 20) throw new Error(`is over the limit of ${MAX_FILE_MB} MB`);
       const bytes = readFileSync(path);
-      // Line ends are levelled so that a checkout on Windows gives the same hashes.
+      // Line ends are normalised so that a checkout on Windows gives the same hashes.
       return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
     } catch (error) {
-      this.problems.add(file, CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? errorMessage(error));
+      this.problems.add(
+        file,
+        MESSAGE_BY_ERROR_CODE[(error as NodeJS.ErrnoException).code ?? ''] ?? errorMessage(error),
+      );
       return undefined;
     }
   }

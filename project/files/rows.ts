@@ -26,15 +26,18 @@ export function formatOf(file: string): Format | undefined {
   return Object.entries(FORMATS).find(([extension]) => `.${extension}` === extname(file).toLowerCase())?.[1];
 }
 
-/** The valid rows of a file of cases, labels, pairs or conversations, each with its category spelt as the config spells it. */
+/**
+ * Reads the valid rows of a file of cases, labels, pairs or conversations. Each row's category is given the spelling
+ * that the config uses.
+ */
 export function readRows<Row extends { category?: string }>(
-  files: ProjectReader,
+  reader: ProjectReader,
   file: string,
   schema: z.ZodType<Row>,
   categories: string[],
 ): Located<Row>[] {
-  return readRawRows(files, file, { names: fieldNamesOf(schema) }).flatMap(
-    (row) => parseRow(files.problems, row, schema, categories) ?? [],
+  return readRawRows(reader, file, { names: fieldNamesOf(schema) }).flatMap(
+    (row) => parseRow(reader.problems, row, schema, categories) ?? [],
   );
 }
 
@@ -49,15 +52,15 @@ export function parseRow<Row extends { category?: string }>(
   return row;
 }
 
-/** A file's rows before any schema has seen them. `text` stands in for what the file holds. */
-export function readRawRows(files: ProjectReader, file: string, columns: KnownColumns, text?: string): Located[] {
-  const { problems } = files;
+/** Reads a file's rows without validating them. If `text` is given, it is read in place of the file. */
+export function readRawRows(reader: ProjectReader, file: string, columns: KnownColumns, text?: string): Located[] {
+  const { problems } = reader;
   const format = formatOf(file);
   if (!format) {
     problems.add(file, 'is in no format that can be read. Save it as .jsonl, .json, .yaml, .csv or .tsv.');
     return [];
   }
-  const content = text ?? files.text(file);
+  const content = text ?? reader.text(file);
   if (!content?.trim()) return [];
   if (format === 'lines') return readJsonLines(problems, file, content);
   if (format === 'table') return readCsv(problems, file, content, columns);
@@ -65,10 +68,10 @@ export function readRawRows(files: ProjectReader, file: string, columns: KnownCo
   return document ? rowsIn(problems, document) : [];
 }
 
-/** The rows of a JSON or YAML file: a list, which may stand under one key, such as `cases`. */
+/** The rows of a JSON or YAML file. They are a list, at the top or under a single key such as `cases`. */
 export function rowsIn(problems: Problems, document: Located): Located[] {
-  const [key, another] = isObject(document.value) ? Object.keys(document.value) : [];
-  const list = key !== undefined && another === undefined ? partOf(document, key) : document;
+  const [key, secondKey] = isObject(document.value) ? Object.keys(document.value) : [];
+  const list = key !== undefined && secondKey === undefined ? partOf(document, key) : document;
   if (list.value === null || Array.isArray(list.value)) return itemsOf(list);
   problems.add(
     `${document.place([])}:1`,

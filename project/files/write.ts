@@ -14,7 +14,7 @@ import {
 import { dirname } from 'node:path';
 import { InputError } from '../../util/errors.ts';
 
-/** A file exactly as it is stored, with its byte-order mark and line ends. Empty when there is none. */
+/** Reads a file with its byte-order mark and line ends intact. Returns an empty string if there is no such file. */
 export function readRawText(path: string): string {
   const bytes = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
   if (!isUtf8(bytes)) throw new InputError(`${path}: only UTF-8 files can be changed. Save it as UTF-8.`);
@@ -25,7 +25,7 @@ export function jsonLinesOf(rows: object[], lineEnd = '\n'): string {
   return rows.map((row) => JSON.stringify(row) + lineEnd).join('');
 }
 
-/** Appends, so that two commands at once both keep their rows. */
+/** Appends and does not rewrite, so that two commands that run at once both keep their rows. */
 export function appendRows(path: string, rows: object[]): void {
   if (rows.length === 0) return;
   const before = readRawText(path);
@@ -42,17 +42,17 @@ export function appendRows(path: string, rows: object[]): void {
   }
 }
 
-/** Replaces a file in one step, unless it no longer holds what the caller read. */
+/** Replaces a file atomically. Throws if the file no longer holds `before`. */
 export function replaceFile(path: string, before: string, after: string): void {
   const exists = existsSync(path);
   const target = exists ? realpathSync(path) : path;
-  const draft = `${target}.${process.pid}.tmp`;
+  const temporary = `${target}.${process.pid}.tmp`;
   mkdirSync(dirname(target), { recursive: true });
   try {
-    writeFileSync(draft, after, { flush: true, mode: exists ? statSync(target).mode : undefined });
+    writeFileSync(temporary, after, { flush: true, mode: exists ? statSync(target).mode : undefined });
     if (readRawText(target) !== before) throw new InputError(`${path} changed meanwhile. Run the command again.`);
-    renameSync(draft, target);
+    renameSync(temporary, target);
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(temporary, { force: true });
   }
 }

@@ -63,7 +63,7 @@ export function retireCases(
 
 /** Cuts rows out of a stored text, and leaves every other character as it is. */
 function without(stored: string, rows: Located<Case>[], ids: Set<string>): string {
-  const spans = rows.map(({ span }) => span?.([]));
+  const ranges = rows.map(({ range }) => range?.([]));
   const lastKept = rows.findLastIndex(({ value }) => !ids.has(value.id));
   // Spans count in the text as it is read: with no byte-order mark, and one character for a line end.
   let [read, position] = [0, stored.startsWith('\uFEFF') ? 1 : 0];
@@ -73,11 +73,11 @@ function without(stored: string, rows: Located<Case>[], ids: Set<string>): strin
   };
 
   let [text, from] = ['', 0];
-  for (const [at, span] of spans.entries()) {
-    if (!span || !ids.has(rows[at]?.value.id ?? '')) continue;
+  for (const [at, range] of ranges.entries()) {
+    if (!range || !ids.has(rows[at]?.value.id ?? '')) continue;
     // An item takes a comma with it: the one after it, or at the end of the list the one before.
-    const start = span.inline && at > lastKept ? (spans[at - 1]?.end ?? span.start) : span.start;
-    const end = span.inline && at < lastKept ? (spans[at + 1]?.start ?? span.end) : span.end;
+    const start = range.inline && at > lastKept ? (ranges[at - 1]?.end ?? range.start) : range.start;
+    const end = range.inline && at < lastKept ? (ranges[at + 1]?.start ?? range.end) : range.end;
     text += stored.slice(from, storedAt(start));
     from = storedAt(end);
   }

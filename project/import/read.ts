@@ -25,7 +25,7 @@ export function readImport(files: ProjectReader, file: string, importing: Import
     const variables = suitePrompts(importing.suite).flatMap(({ template }) => variablesOf(template));
     const names = [...COLUMN_NAMES, ...variables, ...(input?.match(/(?<=\{\{\s*)\w+/g) ?? (input ? [input] : []))];
     // A table that a config points to may have any variables at all.
-    rows = readRawRows(files, file, { names, also: config ? /./ : SPECIAL_COLUMN });
+    rows = readRawRows(files, file, { names, namePattern: config ? /./ : SPECIAL_COLUMN });
   }
   return rows.flatMap((row) => {
     const { value } = row;
