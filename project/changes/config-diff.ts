@@ -1,6 +1,6 @@
 import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { durationMs, isConfirmEnabled, type SuiteConfig } from '../schema/config.ts';
-import { type Direction, type Directions, SUITE_DIRECTIONS } from './directions.ts';
+import { type Direction, type Directions, SUITE_DIRECTIONS } from '../schema/directions.ts';
 
 // Compares two configs key by key, by the direction that each key has.
 

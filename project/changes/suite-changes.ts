@@ -3,9 +3,9 @@ import { groupBy } from '../../evals/gates/gate.ts';
 import { listFirstFew } from '../../evals/gates/suite.ts';
 import { heldOutHandle, isHeldOut } from '../golden-set/held-out.ts';
 import type { Case } from '../schema/case.ts';
+import { MODELS_DIRECTIONS, TOOL_DIRECTIONS } from '../schema/directions.ts';
 import { heldOutRuleOf, type Rubric, rubricFor, type Suite } from '../schema/suite.ts';
 import { type ConfigDifference, configDifferences, differences, withValueAt } from './config-diff.ts';
-import { MODELS_DIRECTIONS, TOOL_DIRECTIONS } from './directions.ts';
 
 /** How one version of a suite differs from the one before, leaving the release aside. */
 export interface SuiteChanges {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { MODELS_DIRECTIONS, SUITE_DIRECTIONS, TOOL_DIRECTIONS } from '../../../project/changes/directions.ts';
 import { changesBetween, withStricterRules } from '../../../project/changes/suite-changes.ts';
 import { ModelsConfig, SuiteConfig, ToolConfig } from '../../../project/schema/config.ts';
+import { MODELS_DIRECTIONS, SUITE_DIRECTIONS, TOOL_DIRECTIONS } from '../../../project/schema/directions.ts';
 import { smallSuite } from '../../support/suite.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
