@@ -1,4 +1,3 @@
-import { groupBy } from '../../evals/gates/gate.ts';
 import { splitNames } from '../../project/files/coerce.ts';
 import { isBlank, isObject, jsonAsWritten, type Located } from '../../project/files/located.ts';
 import { Problems } from '../../project/files/problems.ts';
@@ -12,6 +11,7 @@ import type { Suite } from '../../project/schema/suite.ts';
 import { parseJson } from '../../providers/message.ts';
 import type { Vars } from '../../providers/prompts.ts';
 import { InputError } from '../../util/errors.ts';
+import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { indent, paragraphs, stripControls } from '../render/terminal.ts';

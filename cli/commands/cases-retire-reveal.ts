@@ -1,14 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
-import { groupBy, mustPassFloor } from '../../evals/gates/gate.ts';
+import { mustPassFloor } from '../../evals/gates/gate.ts';
 import { parseInput } from '../../project/files/problems.ts';
 import { appendRows } from '../../project/files/write.ts';
 import { heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
 import { retireCases } from '../../project/golden-set/retire.ts';
-import { caseLogFile, Reason } from '../../project/load/case-logs.ts';
+import { caseLogFile } from '../../project/load/case-logs.ts';
 import { findSuite } from '../../project/load/find.ts';
 import { loadGoldenSet } from '../../project/load/load.ts';
+import { Reason } from '../../project/schema/config.ts';
 import { InputError } from '../../util/errors.ts';
+import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
 import { type CommandOutput, RefusedError } from '../output.ts';
 import { paragraphs, stripControls } from '../render/terminal.ts';

@@ -1,5 +1,4 @@
 import { fileLedger } from '../../evals/ci/file-ledger.ts';
-import { groupBy } from '../../evals/gates/gate.ts';
 import { Evaluation } from '../../evals/suite/evaluation.ts';
 import { NO_LEDGER } from '../../evals/suite/ledger.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
@@ -12,6 +11,7 @@ import { type SuiteHistory, suiteWarnings } from '../../project/validate/warning
 import { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { apiKeyOf } from '../../providers/release.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';
+import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
 import { ApiClient } from '../api-client.ts';
 import { findConnection } from '../connection.ts';

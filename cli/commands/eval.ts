@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { withFormerIds } from '../../evals/ci/former-ids.ts';
-import { commonReasons, countRuns, groupBy, type RunCounts } from '../../evals/gates/gate.ts';
+import { commonReasons, countRuns, type RunCounts } from '../../evals/gates/gate.ts';
 import { Evaluation } from '../../evals/suite/evaluation.ts';
 import { resultsOf } from '../../evals/suite/jobs.ts';
 import { type RunResult, serialiseResults } from '../../evals/suite/results.ts';
@@ -9,6 +9,7 @@ import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import { assistantRelease, heldOutRuleOf } from '../../project/schema/suite.ts';
+import { groupBy } from '../../util/lists.ts';
 import {
   announceRun,
   estimateOutput,

@@ -2,8 +2,8 @@ import { changesBetween, withStricterRules } from '../../project/changes/suite-c
 import type { Suite } from '../../project/schema/suite.ts';
 import { InputError } from '../../util/errors.ts';
 import { contentHash } from '../../util/hash.ts';
+import { listFirstFew } from '../../util/lists.ts';
 import { brokenFinding, type Gate, gateFromFindings } from '../gates/gate.ts';
-import { listFirstFew } from '../gates/suite.ts';
 import { type Assistant, assistantId } from '../suite/assistant.ts';
 import type { ProposedChange } from './change-gate.ts';
 

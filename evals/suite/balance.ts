@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
-import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 
 /** A row of the file given to `cases balance --traffic`: one conversation, or with `count` a category's total. */
 export const CategoryCountRow = z.object({ category: z.string().trim().default(''), count: z.int().min(0).default(1) });

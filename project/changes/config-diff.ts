@@ -1,11 +1,13 @@
+import type { z } from 'zod';
 import { signalWeights } from '../../evals/online/signal-weights.ts';
-import { durationMs, isConfirmEnabled, type SuiteConfig } from '../schema/config.ts';
-import { type Direction, type Directions, SUITE_DIRECTIONS } from '../schema/directions.ts';
+import { valueAt } from '../files/located.ts';
+import { durationMs, isConfirmEnabled, SuiteConfig } from '../schema/config.ts';
+import { type Direction, directionsOf } from '../schema/directions.ts';
 
-// Compares two configs key by key, by the direction that each key has.
+// Compares two configs key by key, using the direction that the schema gives each key.
 
-/** What holds where a suite's config has no value, for the keys whose absence does not mean "none". */
-const UNSET: Record<string, (config: SuiteConfig, path: string[]) => unknown> = {
+/** The value that applies when a key is absent, for the keys where absence does not mean "none". */
+const IMPLIED_VALUES: Record<string, (config: SuiteConfig, path: string[]) => unknown> = {
   'gate.confirm': ({ gate }) => isConfirmEnabled(gate),
   'online.sample_by_category.*': ({ online }) => online.sample,
   'online.signals.*.weight': (config, [, , name = '']) =>
@@ -21,20 +23,20 @@ export interface ConfigDifference {
 }
 
 export function configDifferences(before: SuiteConfig, after: SuiteConfig): ConfigDifference[] {
-  return differences(SUITE_DIRECTIONS, before, after, (config, key, path) => UNSET[key]?.(config, path));
+  return differences(SuiteConfig, before, after, (config, key, path) => IMPLIED_VALUES[key]?.(config, path));
 }
 
 export function differences<T>(
-  directions: Directions,
+  schema: z.ZodType<T>,
   before: T,
   after: T,
-  unset?: (config: T, key: string, path: string[]) => unknown,
+  impliedValue?: (config: T, key: string, path: string[]) => unknown,
 ): ConfigDifference[] {
-  return Object.entries(directions).flatMap(([key, direction]) =>
+  return Object.entries(directionsOf(schema)).flatMap(([key, direction]) =>
     pathsOf(key, [before, after]).flatMap((path) => {
-      const [was, is] = [before, after].map((config) => valueAt(config, path) ?? unset?.(config, key, path));
-      const found = compare(direction, path.join('.'), was, is);
-      return found ? { path, ...found } : [];
+      const [was, is] = [before, after].map((config) => valueAt(config, path) ?? impliedValue?.(config, key, path));
+      const change = compare(direction, path.join('.'), was, is);
+      return change ? { path, ...change } : [];
     }),
   );
 }
@@ -46,31 +48,31 @@ function compare(
   is: unknown,
 ): Omit<ConfigDifference, 'path'> | undefined {
   if (JSON.stringify(was) === JSON.stringify(is)) return undefined;
-  const either = (looser: boolean, text: string): Omit<ConfigDifference, 'path'> => ({
+  const difference = (looser: boolean, text: string): Omit<ConfigDifference, 'path'> => ({
     looser,
     text: `${name} ${text}.`,
     stricter: looser ? was : is,
   });
-  const shown = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none'));
-  const went = `went from ${shown(was)} to ${shown(is)}`;
-  // A pattern can spell out the very thing that it redacts, so its text is not repeated.
-  const happened = was === undefined ? 'was added' : is === undefined ? 'was removed' : 'changed';
+  const format = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none'));
+  const withValues = `went from ${format(was)} to ${format(is)}`;
+  // A redaction pattern may contain the very text that it redacts, so some messages leave the values out.
+  const withoutValues = was === undefined ? 'was added' : is === undefined ? 'was removed' : 'changed';
 
   switch (direction) {
     case 'higher':
     case 'lower': {
       const [old, now] = [was, is].map((value) => strictness(direction, value));
-      return old === now ? undefined : either(Number(now) < Number(old), went);
+      return old === now ? undefined : difference(Number(now) < Number(old), withValues);
     }
     case 'more':
     case 'fewer':
       return compareLists(direction, name, (was ?? []) as string[], (is ?? []) as string[]);
     case 'present':
-      return either(is === undefined, happened);
+      return difference(is === undefined, withoutValues);
     case 'kept':
-      return either(was !== undefined, happened);
+      return difference(was !== undefined, withoutValues);
     case 'noted':
-      return either(false, Array.isArray(is) ? happened : went);
+      return difference(false, Array.isArray(is) ? withoutValues : withValues);
     default:
       return undefined;
   }
@@ -101,7 +103,7 @@ function compareLists(
   };
 }
 
-/** Each path that a key stands for in any of the configs. */
+/** Expands each `*` in a dotted key to the names that any of the configs has there. */
 function pathsOf(key: string, configs: unknown[]): string[][] {
   const namesAt = (path: string[]): string[] => [
     ...new Set(configs.flatMap((config) => Object.keys(valueAt(config, path) ?? {}))),
@@ -112,13 +114,6 @@ function pathsOf(key: string, configs: unknown[]): string[][] {
       (paths, part) => paths.flatMap((path) => (part === '*' ? namesAt(path) : [part]).map((name) => [...path, name])),
       [[]],
     );
-}
-
-function valueAt(config: unknown, path: string[]): unknown {
-  return path.reduce(
-    (value, name) => (value && Object.hasOwn(value, name) ? (value as Record<string, unknown>)[name] : undefined),
-    config,
-  );
 }
 
 /** A copy with one value replaced. */

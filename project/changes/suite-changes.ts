@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy } from '../../evals/gates/gate.ts';
-import { listFirstFew } from '../../evals/gates/suite.ts';
+import { groupBy, listFirstFew } from '../../util/lists.ts';
 import { heldOutHandle, isHeldOut } from '../golden-set/held-out.ts';
 import type { Case } from '../schema/case.ts';
-import { MODELS_DIRECTIONS, TOOL_DIRECTIONS } from '../schema/directions.ts';
+import { ModelsConfig, ToolConfig } from '../schema/config.ts';
 import { heldOutRuleOf, type Rubric, rubricFor, type Suite } from '../schema/suite.ts';
 import { type ConfigDifference, configDifferences, differences, withValueAt } from './config-diff.ts';
 
-/** How one version of a suite differs from the one before, leaving the release aside. */
+/** How one version of a suite differs from the one before it, apart from its release. */
 export interface SuiteChanges {
-  /** Each makes a gate easier to pass, an alert easier to miss, or more of customers' text kept. */
+  /** Changes that make a gate easier to pass, make an alert easier to miss, or keep more of customers' text. */
   loosened: string[];
-  /** Cases and categories that are gone. A reason covers a category or a move; only the archive covers a case. */
+  /**
+   * Cases and categories that are gone. A reason can excuse a lost category or a moved case, but a removed case needs
+   * an archive entry.
+   */
   lost: { category: string; message: string; reasonCovers: boolean }[];
   notes: string[];
 }
@@ -25,10 +27,10 @@ export function changesBetween(before: Suite, after: Suite): SuiteChanges {
     if (before.tools.some((tool) => tool.name === name && tool.effect === 'write'))
       changes.loosened.push(`The tool ${name} went from write to read.`);
   }
-  const [watched, watching] = [before.config.triggers ?? [], after.config.triggers ?? []];
+  const [oldTriggers, newTriggers] = [before.config.triggers ?? [], after.config.triggers ?? []];
   const narrowed = [
-    ...watched.filter((glob) => !glob.startsWith('!') && !watching.includes(glob)),
-    ...watching.filter((glob) => glob.startsWith('!') && !watched.includes(glob)),
+    ...oldTriggers.filter((glob) => !glob.startsWith('!') && !newTriggers.includes(glob)),
+    ...newTriggers.filter((glob) => glob.startsWith('!') && !oldTriggers.includes(glob)),
   ];
   if (narrowed.length > 0) changes.loosened.push(`The triggers were narrowed: ${listFirstFew(narrowed)}.`);
   compareJudging(before, after, changes);
@@ -36,18 +38,18 @@ export function changesBetween(before: Suite, after: Suite): SuiteChanges {
   return changes;
 }
 
-/** A tool, a model or a provider that is new or gone has no earlier setting to differ from. */
+/** Skips a tool, model or provider that was added or removed, since there is nothing to compare it with. */
 function compareToolsAndModels(before: Suite, after: Suite, changes: SuiteChanges): void {
   const inBoth = ({ path: [section, name = ''] }: ConfigDifference): boolean =>
     [before, after].every(({ models }) => Object.hasOwn(section === 'models' ? models.models : models.providers, name));
-  const ofModels = differences(MODELS_DIRECTIONS, before.models, after.models).filter(inBoth);
-  const ofTools = after.tools.flatMap((tool) =>
-    differences(TOOL_DIRECTIONS, before.tools.find(({ name }) => name === tool.name) ?? tool, tool).map((one) => ({
+  const modelChanges = differences(ModelsConfig, before.models, after.models).filter(inBoth);
+  const toolChanges = after.tools.flatMap((tool) =>
+    differences(ToolConfig, before.tools.find(({ name }) => name === tool.name) ?? tool, tool).map((one) => ({
       ...one,
       text: `The tool ${tool.name}: ${one.text}`,
     })),
   );
-  for (const { looser, text } of [...ofModels, ...ofTools]) changes[looser ? 'loosened' : 'notes'].push(text);
+  for (const { looser, text } of [...modelChanges, ...toolChanges]) changes[looser ? 'loosened' : 'notes'].push(text);
 }
 
 function compareJudging(before: Suite, after: Suite, { loosened, notes }: SuiteChanges): void {
@@ -66,18 +68,18 @@ function compareJudging(before: Suite, after: Suite, { loosened, notes }: SuiteC
 }
 
 function compareCases(before: Suite, after: Suite, { loosened, lost, notes }: SuiteChanges): void {
-  const now = new Map(after.cases.map((golden) => [golden.id, golden]));
+  const now = new Map(after.cases.map((goldenCase) => [goldenCase.id, goldenCase]));
   const archived = new Set(after.archived);
-  const named = (cases: Case[]): string =>
+  const listIds = (cases: Case[]): string =>
     listFirstFew(cases.map(({ id }) => (isHeldOut(id, heldOutRuleOf(after)) ? heldOutHandle(id) : id)));
-  const list = (into: string[], what: string, cases: Case[]): void => {
-    if (cases.length > 0) into.push(`${what} (${cases.length}): ${named(cases)}.`);
+  const report = (into: string[], what: string, cases: Case[]): void => {
+    if (cases.length > 0) into.push(`${what} (${cases.length}): ${listIds(cases)}.`);
   };
 
   for (const category of before.config.categories.filter((name) => !after.config.categories.includes(name))) {
     lost.push({ category, message: 'is missing or renamed', reasonCovers: true });
   }
-  for (const [category, cases] of groupBy(before.cases, (golden) => golden.category)) {
+  for (const [category, cases] of groupBy(before.cases, (goldenCase) => goldenCase.category)) {
     const removed = cases.filter(({ id }) => !now.has(id) && !archived.has(id));
     const moved = after.config.categories.includes(category)
       ? cases.filter(({ id }) => (now.get(id)?.category ?? category) !== category)
@@ -85,34 +87,36 @@ function compareCases(before: Suite, after: Suite, { loosened, lost, notes }: Su
     if (removed.length > 0) {
       lost.push({
         category,
-        message: `lost cases with no archive entry (${named(removed)}); use "changeover cases retire"`,
+        message: `lost cases with no archive entry (${listIds(removed)}); use "changeover cases retire"`,
         reasonCovers: false,
       });
     }
     if (moved.length > 0)
-      lost.push({ category, message: `lost cases to another category (${named(moved)})`, reasonCovers: true });
+      lost.push({ category, message: `lost cases to another category (${listIds(moved)})`, reasonCovers: true });
   }
 
   const known = new Set(before.cases.map(({ id }) => id));
   const edited = before.cases.filter(
-    (golden) => now.has(golden.id) && !isDeepStrictEqual({ ...now.get(golden.id), category: golden.category }, golden),
+    (goldenCase) =>
+      now.has(goldenCase.id) &&
+      !isDeepStrictEqual({ ...now.get(goldenCase.id), category: goldenCase.category }, goldenCase),
   );
-  list(
+  report(
     loosened,
     'Cases lost checks',
-    edited.filter((golden) => lostChecks(golden, now.get(golden.id))),
+    edited.filter((goldenCase) => lostChecks(goldenCase, now.get(goldenCase.id))),
   );
-  list(
+  report(
     notes,
     'Cases were edited',
-    edited.filter((golden) => !lostChecks(golden, now.get(golden.id))),
+    edited.filter((goldenCase) => !lostChecks(goldenCase, now.get(goldenCase.id))),
   );
-  list(
+  report(
     notes,
     'Cases were added',
     after.cases.filter(({ id }) => !known.has(id)),
   );
-  list(
+  report(
     notes,
     'Cases were retired',
     before.cases.filter(({ id }) => !now.has(id) && archived.has(id)),
@@ -125,40 +129,49 @@ function droppedCriteria(was: Rubric, is: Rubric | undefined): string[] {
   return was.criteria.filter((name) => !is?.criteria.includes(name));
 }
 
-/** A check that was rewritten is an edit, since nobody can say which is stricter. */
+/**
+ * Only a drop in the number of checks counts. A rewritten check is just an edit, as there is no telling which is
+ * stricter.
+ */
 function lostChecks(was: Case, is: Case | undefined): boolean {
   return (is?.checks?.length ?? 0) < (was.checks?.length ?? 0);
 }
 
-/** Today's golden set under the stricter of each rule, so that a change cannot open its own gate. */
+/**
+ * Today's golden set with the stricter version of each rule, so that a change cannot loosen the gate that judges it.
+ */
 export function withStricterRules(before: Suite, after: Suite, { sameRelease }: { sameRelease: boolean }): Suite {
   const [was, is] = [before.config, after.config];
   const config = configDifferences(was, is)
     .filter(({ looser }) => looser)
-    .reduce((sofar, { path, stricter: value }) => withValueAt(sofar, path, value), is);
+    .reduce((strictest, { path, stricter: value }) => withValueAt(strictest, path, value), is);
   const limits = [was, is].flatMap(({ judge }) => judge?.calibration ?? []);
   const calibration = limits[0] && {
     set: limits[0].set,
     min_agreement: Math.max(...limits.map((limit) => limit.min_agreement)),
     min_fail_recall: Math.max(...limits.map((limit) => limit.min_fail_recall)),
   };
-  // With no calibration set, nothing shows that a new judge is as strict as the old.
+  // Without a calibration set nothing shows that a new judge is as strict as the old one, so the old one grades a new
+  // release.
   const judge = sameRelease || calibration ? (is.judge ?? was.judge) : (was.judge ?? is.judge);
-  const kept = before.rubrics.filter(
+  const restoredRubrics = before.rubrics.filter(
     (rubric) =>
       is.categories.includes(rubric.category) && droppedCriteria(rubric, rubricFor(after, rubric.category)).length > 0,
   );
-  const rubrics = [...kept, ...after.rubrics.filter(({ category }) => !rubricFor({ rubrics: kept }, category))];
+  const rubrics = [
+    ...restoredRubrics,
+    ...after.rubrics.filter(({ category }) => !rubricFor({ rubrics: restoredRubrics }, category)),
+  ];
   const labelled = new Map([...after.calibration, ...before.calibration].map((row) => [row.id, row]));
-  const earlier = new Map(before.cases.map((golden) => [golden.id, golden]));
+  const earlier = new Map(before.cases.map((goldenCase) => [goldenCase.id, goldenCase]));
   return {
     ...after,
     config: { ...config, judge: judge && { ...judge, calibration } },
     rubrics,
     calibration: [...labelled.values()].filter(({ category }) => rubricFor({ rubrics }, category)),
-    cases: after.cases.map((golden) => {
-      const old = earlier.get(golden.id);
-      return old && lostChecks(old, golden) ? { ...golden, checks: old.checks } : golden;
+    cases: after.cases.map((goldenCase) => {
+      const old = earlier.get(goldenCase.id);
+      return old && lostChecks(old, goldenCase) ? { ...goldenCase, checks: old.checks } : goldenCase;
     }),
   };
 }

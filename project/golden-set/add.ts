@@ -1,9 +1,9 @@
 import { posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { groupBy } from '../../evals/gates/gate.ts';
 import { isInstruction } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
 import { contentHash } from '../../util/hash.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { Located } from '../files/located.ts';
 import type { Problems } from '../files/problems.ts';
 import { ProjectReader } from '../files/reader.ts';

@@ -3,11 +3,10 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { ProjectReader } from '../files/reader.ts';
 import { Id } from '../schema/case.ts';
+import { Reason } from '../schema/config.ts';
 
 /** `archive`: cases that were retired. `revealed`: held-out cases that someone read. */
 export type CaseLogKind = 'archive' | 'revealed';
-
-export const Reason = z.string().trim().min(1, 'is empty. Write why.');
 
 const Entry = z.looseObject({ id: Id, reason: Reason });
 type Entry = z.infer<typeof Entry>;

@@ -73,8 +73,8 @@ export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = findInconsis
   };
 
   const sources: Record<string, Located | Located[] | undefined> = { models, tools, cases, calibration };
-  for (const { path, message, restsOn = [] } of faultsOf(suite)) {
-    if (restsOn.some((key) => lost.includes(key))) continue;
+  for (const { path, message, dependsOn = [] } of faultsOf(suite)) {
+    if (dependsOn.some((key) => lost.includes(key))) continue;
     const [part = '', ...rest] = path;
     const from = sources[part];
     problems.addAt((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? source, rest, message);

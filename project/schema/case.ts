@@ -10,7 +10,8 @@ const unlessMissing =
 
 export const Id = z
   .union([z.string().trim().min(1).max(200), z.int()], { error: unlessMissing('must be a name or a whole number') })
-  .transform(String);
+  .transform(String)
+  .pipe(z.string());
 
 export const CaseInput = z.union([z.string().regex(/\S/), z.array(Message).min(1)], {
   error: unlessMissing('must be a question, or a list of chat messages such as {"role": "user", "content": "..."}'),
@@ -18,41 +19,48 @@ export const CaseInput = z.union([z.string().regex(/\S/), z.array(Message).min(1
 
 export const RetrievedContext = z.array(z.strictObject({ id: Id, text: z.string() }));
 
-/** Any JSON. Every reader gives only that, and checking it again would be most of the cost of loading a case. */
-const Fixture = z.unknown().refine((result) => result !== undefined);
+/**
+ * Every file reader already produces JSON. Validating it again with `z.json()` would be most of the cost of loading a
+ * case.
+ */
+const AnyJson = z.unknown().refine((result) => result !== undefined);
 
-export const Case = z.strictObject({
-  id: Id,
-  category: z.string().trim().min(1),
-  input: CaseInput,
-  context: RetrievedContext.optional(),
-  tool_results: z
-    .array(
-      z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: Fixture }),
-    )
-    .optional(),
-  reference: z.union([z.string(), z.number()]).transform(String).optional(),
-  checks: z.array(Check).optional(),
-  /** The values of the prompt's variables. One that is not text goes in as JSON. */
-  vars: z
-    .record(
-      z.string(),
-      z
-        .union([z.string(), Fixture])
-        .transform((value) => (typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value))),
-    )
-    .optional(),
-  /** Which of the suite's `prompts` it is asked with, and which of its tools are on offer. */
-  prompt: z.string().trim().min(1).optional(),
-  tools: z.array(z.string()).optional(),
-  /** For a case that was made from a conversation. It has no part in grading. */
-  origin: z
-    .strictObject({ conversation: Id, day: z.string(), because: z.string(), confirmed_by: z.string() })
-    .optional(),
-});
+export const Case = z
+  .strictObject({
+    id: Id,
+    category: z.string().trim().min(1),
+    input: CaseInput,
+    context: RetrievedContext.optional(),
+    tool_results: z
+      .array(
+        z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional(), result: AnyJson }),
+      )
+      .optional(),
+    reference: z.union([z.string(), z.number()]).transform(String).pipe(z.string()).optional(),
+    checks: z.array(Check).optional(),
+    /** The values of the prompt's variables. A value that is not text is converted to JSON. */
+    vars: z
+      .record(
+        z.string(),
+        z
+          .union([z.string(), AnyJson])
+          .transform((value) => (typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value)))
+          .pipe(z.string()),
+      )
+      .optional(),
+    /** The name of one of the suite's `prompts`, to ask this case with. */
+    prompt: z.string().trim().min(1).optional(),
+    /** The names of the tools to offer. By default, all of the suite's. */
+    tools: z.array(z.string()).optional(),
+    /** The conversation that a review made this case from. It plays no part in grading. */
+    origin: z
+      .strictObject({ conversation: Id, day: z.string(), because: z.string(), confirmed_by: z.string() })
+      .optional(),
+  })
+  .meta({ id: 'Case' });
 export type Case = z.infer<typeof Case>;
 
-/** What a model is asked: the input, with its retrieved text just before the last question. */
+/** The messages to send to a model: the case's input, with its retrieved text just before the last question. */
 export function caseMessages({ input, context }: Pick<Case, 'input' | 'context'>): Message[] {
   const messages: Message[] = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
   if (!context?.length) return messages;
@@ -60,30 +68,42 @@ export function caseMessages({ input, context }: Pick<Case, 'input' | 'context'>
   return messages.toSpliced(question < 0 ? messages.length : question, 0, contextMessage(context));
 }
 
-/** A judge is not shown the prompt, which may differ between the releases. It does need what was filled into it. */
+/**
+ * The judge is not shown the prompt, since that may differ between the releases, but it needs the values filled into
+ * it.
+ */
 export function varsMessageForJudge(vars: Vars = {}): Message[] {
   const values = Object.entries(vars).map(([name, value]) => `${name}: ${value}`);
   return values.length > 0 ? [{ role: 'system', content: `The assistant was given:\n${values.join('\n')}` }] : [];
 }
 
-type Asking = Pick<Case, 'input' | 'vars' | 'prompt'>;
+type PromptFields = Pick<Case, 'input' | 'vars' | 'prompt'>;
 
-export function hasOwnInstructions({ input }: Asking): boolean {
+export function hasOwnInstructions({ input }: PromptFields): boolean {
   return Array.isArray(input) && input.some(isInstruction);
 }
 
 /** The name of the prompt that a case is asked with. Undefined if it has only a system message of its own. */
-export function promptNameOf(golden: Asking): string | undefined {
-  return golden.prompt ?? (golden.vars || !hasOwnInstructions(golden) ? MAIN_PROMPT : undefined);
+export function promptNameOf(goldenCase: PromptFields): string | undefined {
+  return goldenCase.prompt ?? (goldenCase.vars || !hasOwnInstructions(goldenCase) ? MAIN_PROMPT : undefined);
 }
 
-/** A case that opens with a filled-in copy of a known prompt becomes one that names it, so that it can test another. */
-export function withRecognisedPrompt<T extends Asking>(golden: T, known: Prompt[]): T {
-  const [first, ...rest] = Array.isArray(golden.input) ? golden.input : [];
-  const explicit = golden.prompt !== undefined || golden.vars !== undefined;
-  const found = first && isInstruction(first) && rest.length > 0 && !explicit && recognisePrompt(textOf(first), known);
-  if (!found) return golden;
-  // With other instructions left in it, only `vars` says that the prompt goes before them.
-  const needsVars = Object.keys(found.vars).length > 0 || rest.some(isInstruction);
-  return { ...golden, input: rest, ...(needsVars && { vars: found.vars }), ...(found.name && { prompt: found.name }) };
+/**
+ * If a case opens with a filled-in copy of a known prompt, replaces that message with the prompt's name and values. The
+ * case can then test a change to the prompt.
+ */
+export function withRecognisedPrompt<T extends PromptFields>(goldenCase: T, known: Prompt[]): T {
+  const [first, ...rest] = Array.isArray(goldenCase.input) ? goldenCase.input : [];
+  const explicit = goldenCase.prompt !== undefined || goldenCase.vars !== undefined;
+  const recognised =
+    first && isInstruction(first) && rest.length > 0 && !explicit && recognisePrompt(textOf(first), known);
+  if (!recognised) return goldenCase;
+  // A case with instructions of its own is sent the prompt too only if it has `vars`, so it gets them even if empty.
+  const needsVars = Object.keys(recognised.vars).length > 0 || rest.some(isInstruction);
+  return {
+    ...goldenCase,
+    input: rest,
+    ...(needsVars && { vars: recognised.vars }),
+    ...(recognised.name && { prompt: recognised.name }),
+  };
 }

@@ -8,13 +8,57 @@ import { isFastPattern, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeo
 
 const MAX_SCHEMA_CHARACTERS = 200_000;
 
-const KINDS = ['equals', 'contains', 'regex', 'json_schema', 'tool_called'] as const;
-type Kind = (typeof KINDS)[number];
+interface CheckSpec {
+  type: string;
+  value: string | Record<string, unknown>;
+  flags?: string;
+}
+
+/** Takes the last assistant message's text and the whole answer. Returns undefined if it ran into a time or size limit. */
+type Matcher = (text: string, answer: Message[]) => boolean | undefined;
+
+/** Each check type compiles a check, and throws if its value is unusable. Every type gets a `not_` form for free. */
+const CHECK_TYPES = {
+  equals(check): Matcher {
+    const expected = foldCase(check, textValue(check).trim());
+    return (text) => foldCase(check, text.trim()) === expected;
+  },
+  contains(check): Matcher {
+    const expected = foldCase(check, nonEmptyValue(check));
+    return (text) => foldCase(check, text).includes(expected);
+  },
+  regex(check): Matcher {
+    const source = nonEmptyValue(check);
+    if (source.length > MAX_PATTERN_CHARACTERS)
+      throw new Error(`is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several checks.`);
+    const pattern = new RegExp(source, check.flags);
+    return (text) =>
+      isFastPattern(source, text.length)
+        ? pattern.test(text)
+        : withRegexTimeout(source, text.length, () => pattern.test(text));
+  },
+  json_schema({ value }): Matcher {
+    const schema = typeof value === 'string' ? value : JSON.stringify(value);
+    const validate = validatorOf(schema);
+    return (text) => {
+      if (exceededJsonLimit(text)) return undefined;
+      const parsed = parseJson(text);
+      return parsed !== undefined && withRegexTimeout(schema, text.length, () => validate(parsed));
+    };
+  },
+  tool_called(check): Matcher {
+    const tool = nonEmptyValue(check);
+    return (_text, answer) => toolUsesIn(answer).some(({ name }) => name === tool);
+  },
+} satisfies Record<string, (check: CheckSpec) => Matcher>;
+
+type BaseType = keyof typeof CHECK_TYPES;
+const BASE_TYPES = Object.keys(CHECK_TYPES) as BaseType[];
 
 const CheckFields = z.strictObject({
-  type: z.enum([...KINDS, ...KINDS.map((kind) => `not_${kind}` as const)]),
-  value: z.union([z.string(), z.number().transform(String), z.record(z.string(), z.unknown())]),
-  // The g and y flags would make a pattern remember where it stopped.
+  type: z.enum([...BASE_TYPES, ...BASE_TYPES.map((type) => `not_${type}` as const)]),
+  value: z.union([z.string(), z.number().transform(String).pipe(z.string()), z.record(z.string(), z.unknown())]),
+  // The g and y flags are refused, because they make a pattern resume from its last match.
   flags: z
     .string()
     .regex(/^[imsu]*$/, 'may hold only i, m, s and u')
@@ -30,28 +74,26 @@ export const Check = CheckFields.superRefine((check, context) => {
   }
 });
 
-type Test = (text: string, answer: Message[]) => boolean | undefined;
+class UndecidedCheckError extends InputError {}
 
-class Undecided extends InputError {}
-
-/** Throws when it cannot be decided within the limits, since either answer would pass the check or its negation. */
+/** Throws if the check runs into a limit. Any default answer would wrongly pass either the check or its `not_` form. */
 export function passesCheck(check: Check, answer: Message[]): boolean {
   const last = answer.findLast(({ role }) => role === 'assistant');
-  const holds = compile(check)(last ? textOf(last) : '', answer);
-  if (holds !== undefined) return holds !== check.type.startsWith('not_');
-  throw new Undecided(
+  const matches = compile(check)(last ? textOf(last) : '', answer);
+  if (matches !== undefined) return matches !== check.type.startsWith('not_');
+  throw new UndecidedCheckError(
     `The check ${describeCheck(check)} ran out of time, or the answer is past the limits on JSON. ${SLOW_PATTERN_FIX}`,
   );
 }
 
-/** The checks that an answer fails. One that is undecided matters only if no other has failed. */
+/** The checks that an answer fails. The run is unscored if a check ran into a limit and no other check failed. */
 export function failedChecks(checks: Check[], answer: Message[]): Check[] | Unscored {
   let undecided: Unscored | undefined;
   const failed = checks.filter((check) => {
     try {
       return !passesCheck(check, answer);
     } catch (error) {
-      if (!(error instanceof Undecided)) throw error;
+      if (!(error instanceof UndecidedCheckError)) throw error;
       undecided ??= { unscored: error.message };
       return false;
     }
@@ -63,37 +105,22 @@ export function describeCheck({ type, value }: Check): string {
   return `${type} ${JSON.stringify(value).slice(0, 120)}`;
 }
 
-function compile({ type, value, flags = '' }: Check): Test {
-  const kind = type.replace(/^not_/, '') as Kind;
-  if (kind === 'json_schema') {
-    const schema = typeof value === 'string' ? value : JSON.stringify(value);
-    const validate = validatorOf(schema);
-    return (text) => {
-      if (exceededJsonLimit(text)) return undefined;
-      const parsed = parseJson(text);
-      return parsed !== undefined && withRegexTimeout(schema, text.length, () => validate(parsed));
-    };
-  }
+function compile(check: Check): Matcher {
+  return CHECK_TYPES[check.type.replace(/^not_/, '') as BaseType](check);
+}
+
+function textValue({ type, value }: CheckSpec): string {
   if (typeof value !== 'string') throw new Error(`must be text for a ${type} check`);
-  if (value === '' && kind !== 'equals') throw new Error('is empty, so the check would say nothing');
-  const fold = (text: string): string => (flags.includes('i') ? text.toLowerCase() : text);
-  switch (kind) {
-    case 'equals':
-      return (text) => fold(text.trim()) === fold(value.trim());
-    case 'contains':
-      return (text) => fold(text).includes(fold(value));
-    case 'tool_called':
-      return (_text, answer) => toolUsesIn(answer).some(({ name }) => name === value);
-    case 'regex': {
-      if (value.length > MAX_PATTERN_CHARACTERS)
-        throw new Error(`is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several checks.`);
-      const pattern = new RegExp(value, flags);
-      return (text) =>
-        isFastPattern(value, text.length)
-          ? pattern.test(text)
-          : withRegexTimeout(value, text.length, () => pattern.test(text));
-    }
-  }
+  return value;
+}
+
+function nonEmptyValue(check: CheckSpec): string {
+  if (check.value === '') throw new Error('is empty, so the check would say nothing');
+  return textValue(check);
+}
+
+function foldCase({ flags }: CheckSpec, text: string): string {
+  return flags?.includes('i') ? text.toLowerCase() : text;
 }
 
 const validators = new Map<string, ValidateFunction>();
@@ -102,10 +129,10 @@ let ajv: Ajv | undefined;
 function validatorOf(schema: string): ValidateFunction {
   if (schema.length > MAX_SCHEMA_CHARACTERS)
     throw new Error(`is over ${MAX_SCHEMA_CHARACTERS} characters. Put what it repeats under $defs.`);
-  // Strict about keywords and formats: a misspelt one would otherwise pass every answer.
+  // Ajv stays strict about unknown keywords and formats, since a misspelt one would otherwise pass every answer.
   ajv ??= new Ajv({ strictTypes: false, strictTuples: false, addUsedSchema: false });
   const validate = validators.get(schema) ?? ajv.compile(JSON.parse(schema) as object);
-  // Such a validator answers with a promise, which would count as a pass.
+  // An async validator returns a promise, which is truthy and would count as a pass.
   if ('$async' in validate) throw new Error('has "$async", which is no part of JSON Schema. Remove it.');
   validators.set(schema, validate);
   return validate;

@@ -1,16 +1,9 @@
 import { didYouMean } from '../files/problems.ts';
 import { rubricFor, type Suite, suitePrompts } from '../schema/suite.ts';
+import type { Inconsistency } from './inconsistency.ts';
 import { findPromptInconsistencies } from './prompts.ts';
 
-/** `path` leads into the suite, as in ['cases', 12, 'id']. */
-export interface Inconsistency {
-  path: (string | number)[];
-  message: string;
-  /** The config's keys that it follows from. While one of them is unreadable, it is only an echo of that. */
-  restsOn?: (keyof Suite['config'])[];
-}
-
-const GRADING: Inconsistency['restsOn'] = ['categories', 'rubrics'];
+const GRADING: Inconsistency['dependsOn'] = ['categories', 'rubrics'];
 
 /** What is wrong between the parts of a suite, each of which is valid on its own. */
 export function* findInconsistencies(suite: Suite): Generator<Inconsistency> {
@@ -26,7 +19,7 @@ export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsist
 
   for (const name of Object.keys(config.gate.must_pass)) {
     if (!config.categories.includes(name))
-      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name), restsOn: ['categories'] };
+      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name), dependsOn: ['categories'] };
   }
   for (const at of repeats(config.categories))
     yield { path: ['config', 'categories', at], message: 'is listed twice. Keep one.' };
@@ -34,7 +27,7 @@ export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsist
     yield {
       path: ['config', 'judge'],
       message: 'is needed to grade the rubrics. Add "judge: { model: NAME }".',
-      restsOn: ['judge'],
+      dependsOn: ['judge'],
     };
   }
 
@@ -65,19 +58,19 @@ export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsist
     const message = config.categories.includes(category)
       ? `there is no ${config.rubrics}/${category}.md to grade it by.`
       : unlisted(category);
-    yield { path: ['calibration', at, 'category'], message, restsOn: GRADING };
+    yield { path: ['calibration', at, 'category'], message, dependsOn: GRADING };
   }
   const toolNames = tools.map(({ name }) => name);
   for (const [at, { category, checks = [], tools: offered = [] }] of cases.entries()) {
     for (const [index, name] of offered.entries()) {
       const message = `"${name}" is not in ${config.tools ?? 'the suite, which names no tools file'}.${didYouMean(name, toolNames)}`;
-      if (!toolNames.includes(name)) yield { path: ['cases', at, 'tools', index], message, restsOn: ['tools'] };
+      if (!toolNames.includes(name)) yield { path: ['cases', at, 'tools', index], message, dependsOn: ['tools'] };
     }
     if (!config.categories.includes(category)) {
-      yield { path: ['cases', at, 'category'], message: unlisted(category), restsOn: ['categories'] };
+      yield { path: ['cases', at, 'category'], message: unlisted(category), dependsOn: ['categories'] };
     } else if (checks.length === 0 && !rubricFor(suite, category)) {
       const message = `nothing grades this case. Give it checks, or write ${config.rubrics}/${category}.md.`;
-      yield { path: ['cases', at], message, restsOn: GRADING };
+      yield { path: ['cases', at], message, dependsOn: GRADING };
     }
     for (const [index, { type, value }] of checks.entries()) {
       // A misspelt name would make not_tool_called pass for ever.
@@ -97,18 +90,18 @@ function* onlineInconsistencies(
   const { sample_by_category, category_by_tool, alert_criteria } = config.online;
   const at = (...path: (string | number)[]): Inconsistency['path'] => ['config', 'online', ...path];
   for (const name of Object.keys(sample_by_category).filter((one) => !config.categories.includes(one)))
-    yield { path: at('sample_by_category', name), message: unlisted(name), restsOn: ['categories'] };
+    yield { path: at('sample_by_category', name), message: unlisted(name), dependsOn: ['categories'] };
   const toolNames = tools.map(({ name }) => name);
   for (const [tool, name] of Object.entries(category_by_tool)) {
     const path = at('category_by_tool', tool);
-    if (!config.categories.includes(name)) yield { path, message: unlisted(name), restsOn: ['categories'] };
+    if (!config.categories.includes(name)) yield { path, message: unlisted(name), dependsOn: ['categories'] };
     if (tools.length > 0 && !toolNames.includes(tool))
       yield { path, message: `"${tool}" is not in ${config.tools}.${didYouMean(tool, toolNames)}` };
   }
   const criteria = rubrics.flatMap((rubric) => rubric.criteria);
   for (const [index, name] of alert_criteria.entries()) {
     const message = `no rubric has a criterion called "${name}".${didYouMean(name, criteria)}`;
-    if (!criteria.includes(name)) yield { path: at('alert_criteria', index), message, restsOn: GRADING };
+    if (!criteria.includes(name)) yield { path: at('alert_criteria', index), message, dependsOn: GRADING };
   }
 }
 

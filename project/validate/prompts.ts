@@ -9,9 +9,9 @@ import {
 import { didYouMean } from '../files/problems.ts';
 import { promptNameOf, withRecognisedPrompt } from '../schema/case.ts';
 import type { Suite } from '../schema/suite.ts';
-import type { Inconsistency } from './consistency.ts';
+import type { Inconsistency } from './inconsistency.ts';
 
-const RESTS_ON: Inconsistency['restsOn'] = ['prompt', 'prompts', 'target'];
+const PROMPT_KEYS: Inconsistency['dependsOn'] = ['prompt', 'prompts', 'target'];
 
 /** What would keep these prompts from being recognised, or from being filled in by the suite's cases. */
 export function* findPromptInconsistencies(
@@ -32,7 +32,7 @@ export function* findPromptInconsistencies(
     const problem = (field: string[], message: string): Inconsistency => ({
       path: ['cases', at, ...field],
       message,
-      restsOn: RESTS_ON,
+      dependsOn: PROMPT_KEYS,
     });
     // A target fills in its prompt itself.
     const missing = config.target ? [] : missingVariables(template ?? '', golden.vars);

@@ -2,28 +2,21 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { changesBetween, withStricterRules } from '../../../project/changes/suite-changes.ts';
 import { ModelsConfig, SuiteConfig, ToolConfig } from '../../../project/schema/config.ts';
-import { MODELS_DIRECTIONS, SUITE_DIRECTIONS, TOOL_DIRECTIONS } from '../../../project/schema/directions.ts';
+import { directionsOf, setting } from '../../../project/schema/directions.ts';
 import { smallSuite } from '../../support/suite.ts';
 
-type Schema = z.core.JSONSchema.JSONSchema;
-
-/** The dotted path of every value in a schema, with `*` for the keys of a map. A list is one value. */
-function keysOf(schema: Schema, path: string[] = []): string[] {
-  const { properties = {}, additionalProperties, anyOf = [], oneOf = [], allOf = [] } = schema;
-  const inner = Object.entries({ ...properties, ...(additionalProperties && { '*': additionalProperties }) });
-  const keys = [
-    ...inner.flatMap(([name, own]) => keysOf(own as Schema, [...path, name])),
-    ...[...anyOf, ...oneOf, ...allOf].flatMap((own) => keysOf(own, path)),
-  ];
-  return keys.length > 0 ? [...new Set(keys)] : [path.join('.')];
-}
-
 test.for([
-  ['a suite', SuiteConfig, SUITE_DIRECTIONS],
-  ['a tool', ToolConfig, TOOL_DIRECTIONS],
-  ['config/models.yaml', ModelsConfig, MODELS_DIRECTIONS],
-] as const)('every key of %s has a stated direction', ([, schema, directions]) => {
-  expect(Object.keys(directions).sort()).toEqual(keysOf(z.toJSONSchema(schema, { io: 'input' })).sort());
+  ['a suite', SuiteConfig, { 'gate.must_pass.*': 'higher', 'rollout.canary.rule_out.early': 'lower' }],
+  ['a tool', ToolConfig, { name: 'release', url: 'noted' }],
+  ['config/models.yaml', ModelsConfig, { 'models.*.params.set.*': 'release', 'models.*.price.input': 'noted' }],
+] as const)('every key of %s has a stated direction', ([, schema, some]) => {
+  expect(directionsOf(schema)).toMatchObject(some);
+});
+
+test('a key with no direction is an error, also when its schema has one under another key', () => {
+  const count = z.int();
+  const schema = z.object({ section: z.object({ stated: setting('higher', count), forgotten: count }) });
+  expect(() => directionsOf(schema)).toThrow('section.forgotten has no direction');
 });
 
 const suite = (config: object) => smallSuite('http://127.0.0.1:1', config);
