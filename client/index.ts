@@ -4,13 +4,13 @@ import { type Assignment, assignArm, type Route } from '../traffic/route.ts';
 import type { AppRelease, RouteView } from '../traffic/route-schemas.ts';
 import { timeoutSignal } from '../util/timeout.ts';
 
-// What an app with its own gateway imports as `changeover/client`. It loads nothing but Node.
+// Apps with their own gateway import this file as `changeover/client`. It must load no library.
 
 export type { AppRelease as Served, Assignment };
 
 /**
- * Makes a request one for this release, as the gateway would. A system message that is a filled-in copy of one of the
- * suite's prompts becomes this release's. With `prompt` or `vars`, that prompt is filled in and added.
+ * Applies a release to a request, as the gateway would. A system message that is a filled-in copy of one of the suite's
+ * prompts is replaced by this release's version. Given `prompt` or `vars`, it fills in that prompt and adds it.
  */
 export function applyRelease<Request extends object>(
   release: AppRelease,
@@ -22,19 +22,19 @@ export function applyRelease<Request extends object>(
 }
 
 export interface RouteClientOptions {
-  /** Of the Changeover API. */
+  /** The base URL of the Changeover API. */
   url: string;
-  /** With the app role. */
+  /** A token with the app role. */
   token: string;
   suite: string;
   /** What to serve if the API has never answered. */
   fallback: Pick<AppRelease, 'model'> & Partial<AppRelease>;
-  /** Told when the route cannot be fetched. */
+  /** Called when the route cannot be fetched. */
   onError?: (error: unknown) => void;
 }
 
 const FRESH_MS = 500;
-/** A rollback cannot reach an app that cannot reach the API, so after this long it leaves the canary by itself. */
+/** The client leaves a canary this long after its last successful fetch, since it could not learn of a rollback. */
 const TRUSTED_MS = 5000;
 const TIMEOUT_MS = 1000;
 
@@ -58,7 +58,7 @@ export class RouteClient {
   async assign(conversationId: string): Promise<Assignment<AppRelease>> {
     const age = Date.now() - this.#askedAt;
     if (age >= FRESH_MS) this.#asking ??= this.#refresh();
-    // A busy app refreshes behind its requests. A quiet one waits, unless the API is known to be away.
+    // A busy app refreshes in the background. An idle one waits for the new route, unless the last fetch failed.
     if (age >= 2 * FRESH_MS && !this.#failing) await this.#asking;
     return assignArm(this.#route, conversationId, Date.now());
   }

@@ -7,10 +7,12 @@ import type { Assignment } from '../traffic/route.ts';
 import type { AppRequest } from './request.ts';
 import { type StreamHold, UpstreamCall } from './upstream.ts';
 
-/** The releases whose provider has lately refused to put usage on a stream. */
+/** The releases whose provider recently rejected a request for usage on a stream. */
 const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
 
-/** The base URLs that put usage on streams unasked. The app may read it, so it must not be taken out. */
+/**
+ * The base URLs that send usage on streams without being asked. The app may rely on it, so it must not be filtered out.
+ */
 const volunteersUsage = new LRUCache<string, true>({ max: 1000 });
 
 /** What every attempt at one request shares. */
@@ -21,10 +23,10 @@ export interface ForwardContext {
   longestReplyMs: number;
 }
 
-/** One release's try at a request. It sends again where the provider refuses something that the gateway can mend. */
+/** One release's attempt at a request. It retries when the provider rejects something that the gateway can correct. */
 export class ReleaseAttempt {
   readonly ended: Promise<UpstreamCall>;
-  /** Kept only in a contest. */
+  /** Whether this attempt's answer is the one that the app gets. It is set only for an attempt with a `hold`. */
   answered = false;
   cancelled = false;
   readonly #job: ForwardContext;
@@ -39,7 +41,7 @@ export class ReleaseAttempt {
     this.ended = this.#run();
   }
 
-  /** Closes the call to the provider. Nothing of it reaches the app. */
+  /** Closes the call to the provider. None of its reply reaches the app. */
   cancel(): void {
     this.cancelled = true;
     this.#upstream?.cancel();
@@ -49,7 +51,8 @@ export class ReleaseAttempt {
     const { api, body } = this.#job.asked;
     let upstream = await this.#ask(body);
 
-    // A conversation that has changed release holds the other's call ids and reasoning.
+    // After a change of release, the history holds the other release's tool call ids and reasoning, which may be
+    // rejected.
     for (const form of this.#isRejected(upstream) ? WIRES[api].portableForms(body, upstream.text) : []) {
       const again = await this.#ask(form);
       if (this.#isRejected(again)) continue;
@@ -68,7 +71,7 @@ export class ReleaseAttempt {
     const asking = usage?.ask(body, release.params);
     const { baseUrl } = release.provider;
     if (!usage || !asking || refusesUsage.has(release.id) || volunteersUsage.has(baseUrl)) return this.#send(body);
-    // Only a canary's verdict depends on usage, so at all other times the request goes as the app sent it.
+    // Only a canary's verdict needs usage, so at other times the gateway does not ask for it.
     if (!rolloutId) {
       return this.#send(body).then((upstream) => {
         if (usage.isIn(upstream.text)) volunteersUsage.set(baseUrl, true);
@@ -77,7 +80,7 @@ export class ReleaseAttempt {
     }
 
     return this.#send(asking, usage.filter()).then(async (upstream) => {
-      // Not every provider says which parameter it refused, so any refusal is tried again as the app sent it.
+      // Not every provider says which parameter it rejected, so retry any rejection without asking for usage.
       if (!this.#isRejected(upstream)) return upstream;
       const plain = await this.#send(body);
       if (plain.status === 200) refusesUsage.set(release.id, true);

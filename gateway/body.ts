@@ -5,19 +5,22 @@ import { GatewayError } from './errors.ts';
 
 const MAX_BODY_MB = 32;
 const MAX_REQUESTS = 20_000;
-/** The heap holds a body three times, as it came, parsed and as it was sent on, at up to two bytes a character. */
+/** The heap holds each body three times (as received, parsed and forwarded), at up to two bytes a character. */
 const SHARE_OF_HEAP = 1 / 8;
 
-/** A provider that stalls would otherwise fill the gateway's memory with the requests that wait for it. */
+/**
+ * Limits the requests in flight. Otherwise a stalled provider would fill the gateway's memory with waiting requests.
+ */
 const underWay = new Capacity(MAX_REQUESTS, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
 const full = (): GatewayError =>
   new GatewayError(429, 'rate_limit_exceeded', 'The gateway has too many requests under way. Send this one again.');
 
-/** Reads a request's body, which counts as under way until `use` is done with it. */
+/** Reads a request's body. The request counts as in flight until `use` resolves. */
 export async function withBody(request: IncomingMessage, use: (text: string) => Promise<void>): Promise<void> {
   if ((request.headers['content-encoding'] ?? 'identity') !== 'identity')
     throw new GatewayError(415, 'invalid_request', 'The gateway takes no compressed body. Send plain JSON.');
-  // An app that left while its token was looked up has had its last event, so its room would never come back.
+  // If the app disconnected during the token lookup, no more events will fire, and the capacity would never be
+  // released.
   if (request.destroyed) return;
   if (!underWay.tryAcquire(0)) throw full();
   let size = 0;

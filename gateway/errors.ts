@@ -1,9 +1,9 @@
-/** In OpenAI's shape, which the app's client already reads. */
+/** Builds an error in OpenAI's shape, which the app's client already understands. */
 export function errorBody(code: string, message: string): object {
   return { message, type: 'changeover_error', param: null, code };
 }
 
-/** A request that the gateway answers itself. */
+/** An error that the gateway sends to the app itself, without calling a provider. */
 export class GatewayError extends Error {
   readonly status: number;
   readonly code: string;

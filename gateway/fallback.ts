@@ -5,7 +5,7 @@ import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
 import type { UpstreamCall } from './upstream.ts';
 
 export interface ForwardResult {
-  /** What the app is given. */
+  /** The call whose reply the app gets. */
   upstream: UpstreamCall;
   answeredBy: Assignment;
   /** Why the baseline was asked in the candidate's place. */
@@ -13,8 +13,8 @@ export interface ForwardResult {
 }
 
 /**
- * Asks the candidate, and the baseline if that fails. After `hedgeInMs` with no answer it asks the baseline as well, and
- * the first to begin an answer gives it. So a call that is long on any model is never cut off.
+ * Calls the candidate, and falls back to the baseline if that fails. After `hedgeInMs` with no answer it calls the
+ * baseline too, and the first to begin an answer wins. So a request that is slow on every model is never cut off.
  */
 export async function forwardWithFallback(
   job: ForwardContext,
@@ -29,7 +29,7 @@ export async function forwardWithFallback(
   const startHedge = (): void => {
     if (candidate.answered) return;
     hedge = new ReleaseAttempt(job, arms.baseline, { holdUntil: 'firstToken', onAnswer: () => candidate.cancel() });
-    // Nobody awaits one that loses, and a rejection that nobody handles would end the process.
+    // Nothing awaits a hedge that loses, and an unhandled rejection would end the process.
     hedge.ended.catch(() => {});
   };
   const timer = hedgeInMs === undefined ? undefined : setTimeout(startHedge, Math.max(0, hedgeInMs));

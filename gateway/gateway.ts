@@ -66,7 +66,7 @@ export async function startGateway({
   }
 }
 
-/** Not the database: the gateway serves without it. */
+/** The database is not checked, since the gateway serves without it. */
 function needsOf({ routing }: GatewayServices): ReadinessChecks {
   return { routes: () => routing.ready() };
 }
@@ -106,7 +106,7 @@ function refuse(request: IncomingMessage, response: ServerResponse, error: unkno
   const { status, code, message } =
     error instanceof GatewayError ? error : new GatewayError(500, 'internal_error', 'The gateway failed.');
   gatewayRefusals.inc({ code });
-  // The name alone: a message could quote the request.
+  // Log only the error's name, since its message could quote the request.
   if (status === 500 && !request.errored)
     log.error({ error: error instanceof Error ? error.name : 'unknown' }, 'a request failed in the gateway');
   if (response.writableEnded) return;

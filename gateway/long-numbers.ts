@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { JSON_NUMBER, replaceBetweenStrings } from '../util/json.ts';
 
-// JSON.parse rounds a whole number above 2^53, such as a `seed`, and Node 20 has no JSON.rawJSON. So such a number
-// crosses the gateway as a string with a mark that no app can know.
+// JSON.parse rounds an integer above 2^53, such as a `seed`, and Node 20 has no JSON.rawJSON. So the gateway holds such
+// a number as a string, with a random prefix that no app can guess.
 const MARK = `~${randomUUID()}`;
 const MARKED = new RegExp(String.raw`"${MARK}(-?\d+)"`, 'g');
 

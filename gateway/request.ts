@@ -6,7 +6,7 @@ import { exceededLimit, measureJson } from '../util/json.ts';
 import { GatewayError } from './errors.ts';
 import { markLongNumbers } from './long-numbers.ts';
 
-/** Fewer than elsewhere, since every other request waits while one is parsed. */
+/** This is lower than the usual limit on JSON, since every other request waits while one is parsed. */
 const MAX_VALUES = 250_000;
 
 /** A request from the app. */

@@ -10,12 +10,17 @@ import {
   saveResponseLinks,
 } from '../store/traffic/response-links.ts';
 
-/** The link of a streamed reply is stored just after its last event, which the app may act on at once. */
+/**
+ * Lookups are retried, since a streamed reply's link is stored just after its last event, and the app may already have
+ * acted on that.
+ */
 const LOOK = { times: 10, betweenMs: 50 };
-/** How long a request waits for the database. After that, requests wait only briefly until it answers again. */
+/** How long a request waits for the database. After a timeout, requests wait only briefly until it answers again. */
 const PATIENCE_MS = 2000;
 
-/** A Responses request can leave its history with the provider. This remembers which release holds it. */
+/**
+ * A Responses request can leave its history with the provider. This remembers which release holds each such history.
+ */
 export class ResponseChains {
   readonly #db: Database;
   readonly #recent = new LRUCache<string, ResponseLink<Release>>({ max: 100_000 });
@@ -29,14 +34,17 @@ export class ResponseChains {
     });
   }
 
-  /** Resolves once other gateways can find the chain, or with the links that are still to be stored. */
+  /**
+   * Resolves with undefined once the links are stored. If the database is unavailable, it returns them to be stored
+   * later.
+   */
   async remember(suite: string, ids: string[], link: ResponseLink<Release>): Promise<StoredResponseLink[] | undefined> {
     for (const id of ids) this.#recent.set(`${suite}\n${id}`, link);
     const links = ids.map((id) => ({ ...link, suite, id, release: link.release.id }));
     return (await this.#unlessAway(this.#saves.load(links))) ? undefined : links;
   }
 
-  /** Undefined for a chain that began before the app used the gateway, or when the database is away. */
+  /** Returns undefined for a chain that began before the app used the gateway, or when the database is unavailable. */
   async find(suite: string, id: string): Promise<ResponseLink<Release> | undefined> {
     let link = this.#recent.get(`${suite}\n${id}`);
     for (let looks = 0; !link && looks < LOOK.times; looks++) {

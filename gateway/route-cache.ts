@@ -13,35 +13,38 @@ import { GatewayError } from './errors.ts';
 
 const POLL_MS = 250;
 const CATCH_UP_MS = 1000;
-/** Of the copy on disk. Raise it when `Serving` changes shape. */
+/** The version of the copy on disk. Raise it when `ServingSnapshot` changes shape. */
 const FORMAT = 1;
 
 type Saved = ServingSnapshot & { format: number };
 
-/** What one token opens. */
+/** The routes that one token may use. */
 export interface TokenGrant {
   hash: string;
   routes: Map<string, Route>;
   expiresAt: number;
-  /** For ids alone. Text is redacted in the recorder, by its suite's own rules. */
+  /** Used only for ids. The recorder redacts text, with each suite's own rules. */
   redactor: Redactor;
 }
 
 export interface RouteSnapshot {
   routes: Map<string, Route>;
-  /** By the token's hash. */
+  /** Keyed by the token's hash. */
   grants: Map<string, TokenGrant>;
 }
 
 export interface RouteCache {
   /** Whether the gateway has reached the database, in this run or an earlier one. */
   ready(): boolean;
-  /** What is known, if it passes the test. Otherwise it asks again first, since a token or a suite may be moments old. */
+  /**
+   * Returns the snapshot if it passes the test. Otherwise it refreshes and tests again, since a token or a suite may be
+   * new.
+   */
   knowing(test: (known: RouteSnapshot) => boolean): RouteSnapshot | Promise<RouteSnapshot | undefined>;
   stop(): Promise<void>;
 }
 
-/** Follows the routes in the database, and keeps a copy on disk to serve from while it is away. */
+/** Polls the database for routes, and keeps a copy on disk to serve from while the database is unavailable. */
 export async function startRouteCache(
   db: Database,
   dataDir: string,

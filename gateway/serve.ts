@@ -27,8 +27,8 @@ export interface GatewayServices {
   longestReplyMs: number;
 }
 
-/** Names this process in its calls' ids, which then keep their order if its clock steps back. */
-// Letters alone, so that redaction never takes such an id for a phone number or a key.
+/** Identifies this process in its calls' ids, so that they keep their order if the clock steps back. */
+// It has only letters, so that redaction never mistakes such an id for a phone number or a key.
 const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
 let served = 0;
 
@@ -142,7 +142,10 @@ function exchangeOf(
   };
 }
 
-/** Notes who holds a stored response, and puts the exchange in the conversation of the one that it builds on. */
+/**
+ * Puts the exchange in the conversation of the response that it continues, and records which release holds its own
+ * response.
+ */
 async function chain(
   chains: ResponseChains,
   redactor: Redactor,
@@ -157,7 +160,7 @@ async function chain(
   const reply = state.stored ? parseReply(api, exchange.reply) : undefined;
   if (!reply?.ids) return;
   const link = {
-    // A call that opens a conversation with no id gives it its own.
+    // A new conversation with no id takes the id of its first call.
     conversationId: labels.id === undefined ? facts.id : storedId(labels.id, redactor),
     arm,
     rolloutId,

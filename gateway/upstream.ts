@@ -10,10 +10,10 @@ import type { Arm } from '../traffic/route-schemas.ts';
 import { errorBody } from './errors.ts';
 import { restoreLongNumbers } from './long-numbers.ts';
 
-/** As long as OpenAI's own client waits, so that the gateway is never the one to give up first. */
+/** This is as long as OpenAI's own client waits, so that the gateway never gives up first. */
 const PATIENCE_MS = 600_000;
 const MAX_HELD_BYTES = 2 ** 20;
-/** Enough of the last chunk to find a token whose field's name began there. */
+/** How much of the previous chunk is searched again for a token, since a field's name can be split between chunks. */
 const OVERLAP_CHARS = 32;
 const NOT_PASSED_ON = new Set([
   'connection',
@@ -24,7 +24,7 @@ const NOT_PASSED_ON = new Set([
   'alt-svc',
 ]);
 
-/** Clients take a stream that just stops for a finished answer, so this is added to it. */
+/** This error is added to a stream that stops early, which clients would otherwise treat as a finished answer. */
 const CUT_OFF = errorBody('upstream_cut_off', 'The stream from the provider ended before its answer did.');
 
 const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
@@ -42,15 +42,15 @@ export interface UpstreamRequest {
   release: Release;
   arm: Arm;
   body: string;
-  /** A reply that keeps coming for longer is cut, or one that never ends would never be counted. */
+  /** A reply that lasts longer than this is aborted. Otherwise an endless one would never be recorded. */
   longestReplyMs: number;
   hold?: StreamHold;
   filter?: StreamFilter;
 }
 
 /**
- * One call to a provider. A stream goes to the app as it arrives. Any other reply is held, for the caller to `deliver` or
- * to pass over. It uses undici's handler interface, which needs no stream object.
+ * One call to a provider. A stream goes to the app as it arrives. Any other reply is held until the caller calls
+ * `deliver` or discards it. It uses undici's handler interface, which avoids the cost of a stream object.
  */
 export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   status = 502;
@@ -67,7 +67,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   #chunks: Buffer[] = [];
   #size = 0;
   readonly #sentAt = performance.now();
-  /** Its stream has begun to go to the app. */
+  /** Whether the stream has begun to go to the app. */
   #begun = false;
   #cancelled = false;
   #overlap = '';
@@ -94,7 +94,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     this.#controller?.abort(new Error('The app left.'));
   };
 
-  /** Ends it at once, also while it is still connecting. */
+  /** Ends the call at once, even if it is still connecting. */
   cancel(): void {
     this.#cancelled = true;
     this.#response.off('close', this.#abandon);
@@ -173,7 +173,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     return !carriedError && hasEvent && (hold.holdUntil === 'firstEvent' || this.firstTokenAt !== undefined);
   }
 
-  /** Returns what was held. */
+  /** Sends the headers to the app, and returns the bytes that were held back. */
   #begin(): Buffer {
     this.#begun = true;
     this.#forwarding.hold?.onAnswer();
@@ -217,7 +217,7 @@ interface Address {
   origin: string;
   path: string;
   headers: Record<string, string>;
-  /** As a header can hold it. */
+  /** The model's name, encoded for use in a header. */
   model: string;
 }
 

@@ -2,32 +2,32 @@ import { z } from 'zod';
 import type { OutgoingNotification } from './notification.ts';
 
 export interface DeliveryFailure {
-  /** Logged and stored, so it is made of codes. An error's message or a reply's body could repeat a secret. */
+  /** This is logged and stored, so it holds only codes. An error's message or a reply's body could contain a secret. */
   reason: string;
   /** Trying again cannot help. */
   final?: boolean;
-  /** How long the receiver wants to hear nothing. */
+  /** How long the receiver has asked us to wait before the next message. */
   pauseMs?: number;
 }
 
 export interface Channel {
   name: 'slack' | 'webhook' | 'email';
-  /** The least time between two messages. */
+  /** The minimum time between two messages. */
   gapMs: number;
-  /** Resolves with nothing once the message is taken, and rejects if no answer came. */
+  /** Resolves with undefined once the receiver accepts the message, and rejects if it did not answer. */
   send(message: OutgoingNotification, signal: AbortSignal): Promise<DeliveryFailure | undefined>;
 }
 
 const Coded = z.object({ code: z.string().regex(/^[A-Z][A-Z0-9_]*$/) });
 
-/** One try, which never rejects and ends as soon as `stopping` aborts. */
+/** Makes one attempt. It never rejects, and ends as soon as `stopping` aborts. */
 export async function attemptDelivery(
   channel: Channel,
   message: OutgoingNotification,
   timeoutMs: number,
   stopping: AbortSignal,
 ): Promise<DeliveryFailure | undefined> {
-  // Not `AbortSignal.timeout`, which Node 20 may collect as garbage before it fires.
+  // `AbortSignal.timeout` is avoided, since Node 20 may garbage-collect it before it fires.
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), timeoutMs);
   try {

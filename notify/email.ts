@@ -7,7 +7,7 @@ const Refusal = z.object({ code: z.string().optional(), responseCode: z.int() })
 
 export function emailChannel(url: string, from: string, to: string[]): Channel {
   const { password, hostname } = new URL(url);
-  // Otherwise the password would cross the network in the clear whenever STARTTLS is not offered.
+  // Without this, the password would cross the network unencrypted whenever STARTTLS is not offered.
   const requireTLS = password !== '' && !LOOPBACK.includes(hostname);
   return {
     name: 'email',

@@ -25,13 +25,13 @@ interface Notice {
   at: Date;
 }
 
-/** A notice as every channel tells it. */
+/** A notice in the form that every channel sends. */
 export interface OutgoingNotification extends Omit<Notice, 'about'> {
   /** The same at every attempt, so that a receiver can drop a repeat. */
   id: string;
   subject: string;
   link: string;
-  /** Shows what the link shows. */
+  /** The CLI command that shows the same as the link. */
   command: string;
 }
 

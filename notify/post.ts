@@ -8,7 +8,7 @@ const MAX_REPLY = 1000;
 
 interface Reply {
   status: number;
-  /** The reply as a failure that is worth another attempt. */
+  /** The failure to return if the reply is not a success and is worth retrying. */
   failure: DeliveryFailure;
   /** The start of the body. */
   text(this: void): Promise<string>;
@@ -20,7 +20,7 @@ export async function postJson(
   { body, headers, signal }: { body: string; headers?: Record<string, string>; signal: AbortSignal },
   read: (reply: Reply) => Promise<DeliveryFailure | undefined>,
 ): Promise<DeliveryFailure | undefined> {
-  // A connection of its own, since a request's signal does not end one that is still being made.
+  // Each request gets its own agent, since a request's signal cannot abort a connection that is still being opened.
   const dispatcher = new Agent({ connect: { signal } });
   try {
     const reply = await request(url, {
@@ -30,7 +30,7 @@ export async function postJson(
       signal,
       dispatcher,
     });
-    // A body that is left unread ends in an error.
+    // An unread body emits an error when the agent is destroyed.
     reply.body.on('error', () => {});
     const status = reply.statusCode;
     const pauseMs = pauseOf(status, String(reply.headers['retry-after']));

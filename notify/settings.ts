@@ -42,11 +42,11 @@ const Variables = z.object({
 
 export interface NotifySettings {
   channels: Channel[];
-  /** Where people reach the API. */
+  /** The URL at which people reach the API, for links in notices. */
   publicUrl?: string;
 }
 
-/** Reads the environment. An issue has the variable's name as its path, and never quotes a value. */
+/** Parses the environment. Each validation issue has the variable's name as its path, and never quotes a value. */
 export const NotifySettings = Variables.superRefine((env, context) => {
   for (const names of TOGETHER) {
     const set = names.find((name) => env[name]);

@@ -31,7 +31,7 @@ function bodyOf({ subject, text, link, command }: OutgoingNotification): string 
   return JSON.stringify({ text: lines.join('\n'), unfurl_links: false });
 }
 
-/** Unescaped, `<!channel>` would call everyone. */
+/** Without escaping, `<!channel>` in a text would notify everyone. */
 function escaped(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }

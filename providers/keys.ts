@@ -11,14 +11,14 @@ export function modelKeyOf({ provider, model }: Release): ModelKey {
   return { baseUrl: provider.baseUrl, model, apiKeyEnv: provider.apiKeyEnv ?? null };
 }
 
-/** The same release with the first of these keys that is for its own model and base URL. With none, it keeps its own. */
+/** Returns the release with the first key that matches its model and base URL. If none matches, it is unchanged. */
 export function withKey(release: Release, keys: ModelKey[]): Release {
   const { provider, model } = release;
   const key = keys.find((one) => one.baseUrl === provider.baseUrl && one.model === model);
   return key ? { ...release, provider: { ...provider, apiKeyEnv: key.apiKeyEnv ?? undefined } } : release;
 }
 
-/** For comparing releases, since a key is no part of one. */
+/** Removes the key's variable, so that two releases can be compared without it. */
 export function withoutKey(release: Release): Release {
   return { ...release, provider: { ...release.provider, apiKeyEnv: undefined } };
 }

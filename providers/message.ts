@@ -28,7 +28,7 @@ export const Message = z
   .meta({ id: 'Message' });
 export type Message = z.infer<typeof Message>;
 
-/** What a reader sees of a message. A part with no text, such as an image, shows as its type. */
+/** Returns a message's visible text. A part with no text, such as an image, shows as its type. */
 export function textOf({ content, refusal }: Message): string {
   const parts = Array.isArray(content) ? content.map(partText) : [content];
   return [...parts, refusal].filter(Boolean).join('\n');
@@ -65,13 +65,16 @@ export function parseToolCall(call: ToolCall): ToolUse {
   return { name: call.function?.name ?? call.type, arguments: parseJson(call.function?.arguments || '{}') };
 }
 
-/** What a message says, without the ids and extra fields that apps drop or change when they send it back. */
+/**
+ * Returns a message's content for comparison, without the ids and extra fields that apps drop or change when they
+ * resend it.
+ */
 export function canonicalText(message: Message): string {
   const calls = toolCallsOf(message).length > 0 ? JSON.stringify(toolUsesIn([message])) : '';
   return `${message.role}:${textOf(message).trim()}${calls}`;
 }
 
-/** One answer can come as several messages, and an app may join or split them when it sends them back. */
+/** Like `canonicalText`, for an answer of several messages. Apps may join or split those when they resend them. */
 export function canonicalAnswerText(messages: Message[]): string {
   const calls = toolUsesIn(messages);
   return `assistant:${messages.map(textOf).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
@@ -100,7 +103,7 @@ export function contextMessage(context: { id: string; text: string }[]): Message
   return { role: 'user', content: `Retrieved text:\n${context.map(({ id, text }) => `[${id}] ${text}`).join('\n')}` };
 }
 
-/** The passages of a message that `contextMessage` could have made. */
+/** The reverse of `contextMessage`. Returns undefined for a message that it could not have made. */
 export function parseContextMessage(message: Message): { id: string; text: string }[] | undefined {
   const [, ...parts] = textOf(message).split(/\n\[([^\]\n]{1,200})\] /);
   const context = parts.flatMap((id, at) =>

@@ -3,7 +3,7 @@ export type Pin = 'pinned' | 'alias' | 'unknown';
 
 export interface PinStatus {
   pin: Pin;
-  /** A reason for care even so. */
+  /** A caution to show although the name is pinned. */
   warning?: string;
 }
 
@@ -19,7 +19,9 @@ const DATED = /(?<![\d.])(20\d\d-?[01]\d(-?[0-3]\d)?|[01]\d-20\d\d|[012]\d[0-3]\
 const VERSIONED = /[-_@:.]v?\d+(\.\d+)*(?![\da-z.])|[a-z]\d+(\.\d+)*$/;
 const UNPROMISED = 'has no dated form, and its provider does not promise that it will never change';
 
-/** From each provider's own naming rules. The first match decides, so "no date" alone never means "alias". */
+/**
+ * These follow each provider's naming rules, and the first match decides. A name with no date is not always an alias.
+ */
 const RULES: Rule[] = [
   [/(^|[-_:@.])latest($|[-_])/, 'alias'],
 
@@ -27,7 +29,7 @@ const RULES: Rule[] = [
   [/^labs-/, 'alias'],
   [DATED, 'pinned'],
 
-  // OpenAI: from GPT-5.6 on, a named variant is its own only snapshot.
+  // OpenAI: from GPT-5.6 on, a named variant has no dated snapshots, and is itself the snapshot.
   [/^gpt-(5\.[6-9]|[6-9](\.\d+)?)-(?!chat|preview)[a-z]+$/, 'pinned', UNPROMISED],
   [/^((chat)?gpt-(?!oss)\d|o\d(-|$))/, 'alias'],
 
@@ -75,13 +77,13 @@ const FAMILIES: [RegExp, string][] = [
   [/^[a-z]*[sx]tral(-|$)/, 'mistral'],
 ];
 
-/** Who made a model, or else the word that its name begins with. */
+/** Returns the model's maker or, if that is unknown, the first word of its name. */
 export function familyOf(model: string): string {
   const name = plainName(model);
   return FAMILIES.find(([pattern]) => pattern.test(name))?.[1] ?? /^[a-z]+/.exec(name)?.[0] ?? name;
 }
 
-/** Without the maker that a router puts first, as in `openai/gpt-4o`. */
+/** Removes the maker's prefix that a router adds, as in `openai/gpt-4o`. */
 function plainName(model: string): string {
   return model.toLowerCase().slice(model.lastIndexOf('/') + 1);
 }

@@ -13,10 +13,13 @@ export type PromptFields = Pick<Release, 'prompt' | 'prompts' | 'templated'>;
 
 export const LITERAL_BRACES = String.raw`For braces that are meant as text, write \{{ in place of {{.`;
 
-/** An odd number of backslashes before it makes it text, and each pair of them stands for one. */
+/**
+ * Matches a {{variable}}. An odd number of backslashes before it makes it plain text, and each pair stands for one
+ * backslash.
+ */
 const VARIABLE = /(?<!\\)(\\*)(\{\{[ \t]*([\p{L}_][\p{L}\p{N}_.-]{0,63})[ \t]*\}\})/gu;
 
-/** There is one more piece of text than there are variables. */
+/** A template split at its variables. There is one more piece of text than there are variables. */
 interface Parsed {
   pieces: string[];
   variables: string[];
@@ -54,14 +57,14 @@ export function missingVariables(template: string, vars: Vars = {}): string[] {
   return variablesOf(template).filter((name) => !Object.hasOwn(vars, name));
 }
 
-/** Undefined if a variable has no value. Values are put in once, and never read as templates. */
+/** Returns undefined if a variable has no value. Values are inserted once, and never read as templates. */
 export function fillTemplate(template: string, vars: Vars = {}): string | undefined {
   const { pieces, variables } = parse(template);
   if (variables.some((name) => !Object.hasOwn(vars, name))) return undefined;
   return variables.reduce((text, name, at) => text + vars[name] + pieces[at + 1], pieces[0] ?? '');
 }
 
-/** Why no filled-in copy of a template could be recognised, if that is so. */
+/** Says why a filled-in copy of this template could not be recognised, or returns undefined if it could. */
 export function whyUnrecognisable(template: string): string | undefined {
   const { pieces, variables } = parse(template);
   if (variables.length > 0 && pieces.join('').trim() === '')
@@ -99,7 +102,7 @@ export function promptFields(prompts: Prompt[]): PromptFields {
   return { prompt, ...(Object.keys(named).length > 0 && { prompts: named }), ...(templated && { templated }) };
 }
 
-/** The prompts of some releases, newest first. One that has been renamed is known by its newest name alone. */
+/** Lists the distinct prompts of releases that are given newest first. A renamed prompt keeps only its newest name. */
 export function distinctPrompts(releases: Prompt[][]): Prompt[] {
   const seen = new Set<string>();
   return releases.flatMap((prompts) => {
@@ -109,7 +112,7 @@ export function distinctPrompts(releases: Prompt[][]): Prompt[] {
   });
 }
 
-/** How a prompt is named to people. */
+/** Returns the name that people see for a prompt. */
 export function promptTitle(name: string): string {
   return name === MAIN_PROMPT ? 'prompt' : `prompt ${name}`;
 }
@@ -120,12 +123,13 @@ export interface RecognisedPrompt extends Prompt {
 }
 
 /**
- * Which of the known prompts a text is. Where several fit, the one that explains most of the text wins, since a
- * variable at the end of one can swallow what a later version added. Undefined if none fits, or it is ambiguous.
+ * Finds the known prompt that a text was filled in from. If several fit, the one with the most literal text wins, since
+ * a trailing variable in one can swallow what a later version added. Returns undefined if none fits, or it is
+ * ambiguous.
  */
 export function recognisePrompt(text: string, known: Prompt[]): RecognisedPrompt | undefined {
   let best: { prompt: Prompt; vars: Vars | 'ambiguous'; length: number } | undefined;
-  // A prompt's file is read with its line ends levelled, and the app may read the same file as it is.
+  // Prompt files are loaded with their line endings normalised, but the app may read the same file unchanged.
   const levelled = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : undefined;
   for (const prompt of known) {
     const template = parse(prompt.template);
@@ -133,13 +137,17 @@ export function recognisePrompt(text: string, known: Prompt[]): RecognisedPrompt
     if (!vars) continue;
     const length = template.pieces.reduce((sum, piece) => sum + piece.length, 0);
     if (!best || length > best.length) best = { prompt, vars, length };
-    // Two versions of a prompt may differ only in a variable's name. The first that is known stands.
+    // A tie between versions of one prompt, which may differ only in a variable's name, goes to the first. Any other is
+    // ambiguous.
     else if (length === best.length && prompt.name !== best.prompt.name) best.vars = 'ambiguous';
   }
   return best && best.vars !== 'ambiguous' ? { ...best.prompt, vars: best.vars } : undefined;
 }
 
-/** Finds each piece of text in turn, so it never backtracks. Space around the whole message makes no difference. */
+/**
+ * Extracts the values by finding each piece of text in turn, so it never backtracks. Space around the whole text is
+ * ignored.
+ */
 function valuesIn(text: string, { pieces, variables }: Parsed): Vars | 'ambiguous' | undefined {
   const [first = '', last = ''] = [pieces[0], pieces.at(-1)];
   if (variables.length === 0) return text.trim() === first.trim() ? {} : undefined;
@@ -161,19 +169,22 @@ function valuesIn(text: string, { pieces, variables }: Parsed): Vars | 'ambiguou
   }
   values.push(inner.slice(from));
 
-  // A separator that also occurs in the value after it could have been taken there instead.
+  // If a separator also occurs in the value after it, the text could have been split there instead.
   if (separators.some((separator, at) => (separator + values[at + 1]).includes(separator, 1))) return 'ambiguous';
   const vars = Object.fromEntries(variables.map((name, at) => [name, values[at] ?? '']));
   return variables.every((name, at) => vars[name] === values[at]) ? vars : undefined;
 }
 
-/** An app that trims its message takes the space before an empty last value with it. */
+/** Restores the space before an empty last value, which is lost when the app trims its message. */
 function withTrailingSpace(text: string, piece: string): string {
   const words = piece.trimEnd();
   return words && text.endsWith(words) && !text.includes(piece) ? text + piece.slice(words.length) : text;
 }
 
-/** What a release makes of a recognised message. Undefined if it has no such prompt, or the values cannot fill it. */
+/**
+ * Returns this release's version of a recognised message, or undefined if it has no such prompt or the values cannot
+ * fill it.
+ */
 export function rewritePrompt(
   release: PromptFields,
   text: string,
@@ -183,7 +194,7 @@ export function rewritePrompt(
   if (own === undefined) return undefined;
   if (own === template) return text;
   const filled = fillTemplate(own, vars);
-  // Braces that are plain text in this release stand where the app put values, so it would go out unfilled.
+  // If this release holds as plain text a {{name}} that the app fills in, the message would be sent unfilled.
   const unfilled = !release.templated && variablesOf(filled ?? '').some((variable) => Object.hasOwn(vars, variable));
   return unfilled ? undefined : filled;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { contentHash } from '../util/hash.ts';
 
-// A rule that touched these would change which model answers, or what it is asked.
+// A parameter rule may not change these, since they decide which model answers and what it is asked.
 export const ParamName = z
   .string()
   .refine((name) => !['model', 'messages', 'input', 'stream'].includes(name), 'cannot be changed by a rule');
@@ -54,7 +54,10 @@ export type Release = z.infer<typeof Release>;
 /** The parts of a release that are applied to a request. */
 export type RequestTemplate = Omit<Release, 'id' | 'provider'>;
 
-/** Stands in an id for whichever variable holds the key. 0.1.0 hashed the name itself, and so its usual ids still hold. */
+/**
+ * Replaces the key's variable when an id is hashed. Version 0.1.0 hashed the real name, so the usual name keeps its ids
+ * valid.
+ */
 const ANY_KEY = 'OPENAI_API_KEY';
 
 function idWith(content: Omit<Release, 'id'>, apiKeyEnv: string | undefined): string {
@@ -69,7 +72,10 @@ export function isSameRelease(a: Release, b: Release): boolean {
   return idWith(a, undefined) === idWith(b, undefined);
 }
 
-/** The other ids that a release may have had: in 0.1.0, and before its provider began or ceased to take a key. */
+/**
+ * Returns the other ids that a release may have had: in 0.1.0, or before a key was added to or removed from its
+ * provider.
+ */
 export function formerIds(release: Release): string[] {
   const ids = [release.provider.apiKeyEnv, ANY_KEY, undefined].map((apiKeyEnv) => idWith(release, apiKeyEnv));
   return [...new Set(ids)].filter((id) => id !== release.id);
@@ -85,8 +91,8 @@ export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | u
 }
 
 /**
- * Whether what one release left with its provider, such as a stored response, is there for the other.
- * Another key may be another account's, so both must hold the keys that are applied now.
+ * Whether one release can read what the other stored with its provider, such as a response. A different key may belong
+ * to a different account, so give both releases their current keys before calling this.
  */
 export function sharesProviderState({ provider: a }: Release, { provider: b }: Release): boolean {
   return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv;

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { type Message, parseToolCall, textOf } from './message.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
-/** In one answer, over all its steps. */
+/** The limit for one answer, over all its steps. */
 export const MAX_TOOL_CALLS = 1000;
-/** Far more than any provider's `n` allows. */
+/** This is far more than any provider's `n` allows. */
 export const MAX_CHOICES = 1000;
 
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
@@ -50,13 +50,13 @@ export function messageFault(message: Message, finishReason?: string | null): Fa
 
 const FEW_TOKENS = 32;
 
-/** An app that allows so little, as for a label or a title, means to cut the reply short. */
+/** Whether the token limit is so low, as for a label or a title, that the app must intend the reply to be cut off. */
 export function allowsFewTokens({ max_tokens, max_completion_tokens }: Record<string, unknown>): boolean {
   const limit = max_completion_tokens ?? max_tokens;
   return typeof limit === 'number' && limit <= FEW_TOKENS;
 }
 
-/** Whether a reply was cut off only where its request asked for that. It is then judged as it stands. */
+/** Whether a reply was cut off only by such a limit. It is then judged as it is, and is not a fault. */
 export function isCutOffAsRequested(request: Record<string, unknown>, { message, fault, blocked }: Reply): boolean {
   return fault === 'cut_off' && !blocked && allowsFewTokens(request) && messageFault(message) === undefined;
 }

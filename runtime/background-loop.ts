@@ -10,7 +10,9 @@ export interface BackgroundLoop {
 /** Whether the last round of each kind of work failed, for the metrics. */
 export const failingLoops = new Map<string, boolean>();
 
-/** Background work, one round at a time. An outage is logged when it begins and when it ends, not at every round. */
+/**
+ * Runs background work one round at a time. An outage is logged when it begins and when it ends, not at every round.
+ */
 export function startLoop(what: string, everyMs: number, work: () => Promise<void>): BackgroundLoop {
   let current: Promise<void> = Promise.resolve();
   let next: Promise<void> | undefined;

@@ -9,7 +9,7 @@ export interface ListenAddress {
   port: number;
 }
 
-/** Idle connections outlast those of the usual load balancers, which would otherwise reuse a closed one. */
+/** This is longer than load balancers usually keep an idle connection, so that they never reuse a closed one. */
 const KEEP_ALIVE_MS = 75_000;
 
 /** A server's open sockets, each with its responses that have not ended. */
@@ -69,7 +69,7 @@ export async function closeServer(server: Server, graceMs: number): Promise<void
   stopKeepingAlive([server]);
   const idle = setInterval(() => {
     server.closeIdleConnections();
-    // Node does not count as idle one that has yet to send anything, such as a browser's spare.
+    // Node does not treat a connection as idle if it has never sent anything, such as a browser's spare one.
     for (const socket of listening.get(server)?.keys() ?? []) if (socket.bytesRead === 0) socket.destroy();
   }, 50);
   const late = setTimeout(() => server.closeAllConnections(), graceMs);

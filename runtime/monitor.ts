@@ -12,7 +12,7 @@ export interface Monitor {
   stop(): Promise<void>;
 }
 
-/** Health, readiness and metrics on a port of their own, which goes on answering while the process stops. */
+/** Serves health, readiness and metrics on a separate port, which keeps answering while the process stops. */
 export async function startMonitor(
   address: ListenAddress,
   needs: () => ReadinessChecks,

@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Under the few seconds that a probe usually waits. */
+/** This is shorter than the few seconds that a readiness probe usually waits. */
 const CHECK_MS = 2000;
 
 export interface ReadinessReport {
   ready: boolean;
   stopping: boolean;
-  /** The names of what it lacks. No error's text, since anyone may ask. */
+  /** The names of the checks that failed. Error messages are left out, since anyone may call this endpoint. */
   waitingFor: string[];
 }
 
-/** What a process needs in order to do its work, by name. One that is lacking gives false or throws. */
+/** Named checks of what a process needs to do its work. A check fails by returning false or throwing. */
 export type ReadinessChecks = Record<string, () => unknown>;
 
-// A signal to stop is for the whole process, and so is this.
+// This is module state because a stop signal applies to the whole process.
 let stopping = false;
 
 export function beginStopping(): void {

@@ -4,7 +4,10 @@ import { loadDeployedReleases } from '../store/suites/suites.ts';
 import { RedactionError, Redactor } from '../traffic/redaction/redactor.ts';
 import type { RedactionRules } from '../traffic/redaction/rules.ts';
 
-/** A person's reason may quote a customer, and the audit log keeps it for good. The API and the worker both take reasons. */
+/**
+ * Redacts a person's reason, which may quote a customer and stays in the audit log for good. The API and the worker
+ * both use it.
+ */
 export async function redactReason(db: Database, suite: string, reason?: string): Promise<string | undefined> {
   return reason && redactReasonWithRules(db, (await loadDeployedReleases(db, suite)).config.traffic.redact, reason);
 }

@@ -3,7 +3,10 @@ import { type BackgroundLoop, startLoop } from './background-loop.ts';
 
 const EVERY_MS = 5000;
 
-/** Says when a newer version has migrated the database. The process goes on, since an abort must still get in. */
+/**
+ * Logs a warning when a newer version has migrated the database. The process keeps running, so that an abort still
+ * works.
+ */
 export function watchSchema(db: Database): BackgroundLoop {
   let refusal: NewerDatabaseError | undefined;
   return startLoop('understand the database', EVERY_MS, async () => {
@@ -11,7 +14,7 @@ export function watchSchema(db: Database): BackgroundLoop {
       await requireKnownSchema(controlPool(db));
       refusal = undefined;
     } catch (error) {
-      // An outage changes nothing, and logging it here would keep the refusal after it from being logged.
+      // Ignore an outage. The loop logs only its first failure, so reporting one would hide a later schema error.
       if (error instanceof NewerDatabaseError) refusal = error;
     }
     if (refusal) throw refusal;

@@ -6,10 +6,10 @@ import { loadModelStatus, saveModelGone } from '../store/models/status.ts';
 import type { Rollout } from '../store/rollouts/rollouts.ts';
 import { releaseById } from '../store/suites/suites.ts';
 
-/** Short, since a rollback waits for it. With no answer by then, the record decides. */
+/** This is short because a rollback waits for the probe. With no answer by then, the stored record decides. */
 const PROBE_MS = 3000;
 
-/** Why a release is no longer served, or undefined if it may be. The API and the worker both ask. */
+/** Probes a release and records the result. Says why it is no longer served, or returns undefined if it may be. */
 export async function checkWithdrawal(db: Database, suite: string, release: Release): Promise<string | undefined> {
   const probed = await probeRelease(release, PROBE_MS);
   if (!isUnscored(probed) || probed.gone) await saveModelGone(db, release, isUnscored(probed));
@@ -17,8 +17,8 @@ export async function checkWithdrawal(db: Database, suite: string, release: Rele
 }
 
 /**
- * Why traffic cannot go back to the baseline. Anything short of a withdrawn model lets it. An open rollout can always be
- * aborted, since an emergency one cannot start beside it.
+ * Says why traffic cannot go back to the baseline. Only a withdrawn model prevents that. An open rollout can always be
+ * aborted, since an emergency rollout cannot start while it is open.
  */
 export async function whyCannotRollBack(
   db: Database,

@@ -1,11 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
-/** What a call was made for. Names and ids only. */
+/** What a call was made for. It holds only names and ids. */
 export interface CallContext {
   suite?: string;
   rollout?: string;
   step?: string;
-  /** The model under test, which for a judge's call is the one that it grades. */
+  /** The model under test. For a judge's call, this is the model being graded. */
   assistant?: string;
   judge?: string;
   rubricVersion?: string;
@@ -39,7 +39,10 @@ export function reportCall(call: ModelCall): void {
   for (const listener of listeners) listener({ ...pinned.getStore(), ...call });
 }
 
-/** With nobody listening the storage stays unused, since using it slows every promise in the process. */
+/**
+ * Adds context to the calls that `work` makes. With no listener it skips AsyncLocalStorage, which slows every promise
+ * in the process.
+ */
 export function withCallContext<T>(pins: CallContext, work: () => T): T {
   return listeners.size > 0 ? pinned.run({ ...pinned.getStore(), ...pins }, work) : work();
 }

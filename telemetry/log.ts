@@ -1,6 +1,6 @@
 import { destination, pino, stdTimeFunctions } from 'pino';
 
-/** One JSON object a line, on stderr. Callers pass ids and counts, never a customer's text. */
+/** Writes one JSON object a line to stderr. Callers pass ids and counts, never a customer's text. */
 export const log = pino(
   {
     level: process.env.CHANGEOVER_LOG || 'info',

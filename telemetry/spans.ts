@@ -5,7 +5,7 @@ import { BatchSpanProcessor, NodeTracerProvider } from '@opentelemetry/sdk-trace
 import type { ModelCall } from './calls.ts';
 import { log } from './log.ts';
 
-/** A span for each call, by the GenAI conventions. The exporter reads its own variables. */
+/** Exports a span for each call, following the GenAI conventions. The exporter reads its own environment variables. */
 export function exportSpans(): { record(this: void, call: ModelCall): void; stop(): Promise<void> } {
   const provider = new NodeTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'changeover' }).merge(
@@ -31,7 +31,7 @@ export function exportSpans(): { record(this: void, call: ModelCall): void; stop
 function attributesOf(call: ModelCall): Attributes {
   return {
     'gen_ai.operation.name': 'chat',
-    // The conventions ask for the API that is spoken, whoever serves it.
+    // The conventions want the name of the API, whichever provider serves it.
     'gen_ai.provider.name': 'openai',
     'gen_ai.request.model': call.model,
     'gen_ai.response.model': call.answeredBy,

@@ -6,7 +6,7 @@ export interface Tracing {
   stop(): Promise<void>;
 }
 
-/** Undefined, with nothing loaded, unless OpenTelemetry's own variables name somewhere to send spans. */
+/** Returns undefined, and loads no library, unless OpenTelemetry's environment variables name an endpoint for spans. */
 export async function startTracing(): Promise<Tracing | undefined> {
   const { env } = process;
   const wanted = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT;

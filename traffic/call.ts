@@ -11,17 +11,17 @@ export const CallEnding = z
   .meta({ id: 'CallEnding' });
 export type CallEnding = z.infer<typeof CallEnding>;
 
-/** All that is known of a call besides its text. */
+/** Everything that is known about a call except its text. */
 export interface CallFacts {
-  /** The same for a call that is delivered twice. See `orderedId` for those that have a known order. */
+  /** A call that is delivered twice has the same id. `orderedId` makes ids for calls whose order is known. */
   id: string;
-  /** When it ended. */
+  /** When the call ended. */
   at: number;
   source: 'gateway' | 'otlp' | 'json';
   api: ModelApi;
   streamed?: boolean;
   ending: CallEnding;
-  /** How its arm failed to answer. */
+  /** How the assigned release failed to answer. */
   fault?: Fault;
   /** The candidate failed or was too slow, and the reply is the baseline's. */
   covered?: boolean;
@@ -33,23 +33,23 @@ export interface CallFacts {
   usage?: Usage;
   latencyMs?: number;
   firstTokenMs?: number;
-  /** In a canary, on either arm: no answer had begun by the time at which the gateway gives up on a candidate. */
+  /** No answer had begun by the canary's hedge deadline. It is recorded on both arms, so that they can be compared. */
   late?: boolean;
   category?: string;
-  /** A keyed hash of the user's id, to delete by. */
+  /** A keyed hash of the user's id, so that their traffic can be deleted on request. */
   user?: string;
   traceId?: string;
-  /** It came with the rest of its conversation, which will not go on. */
+  /** The call arrived with its whole conversation, which will not continue. */
   complete?: boolean;
-  /** Its history goes on from this earlier reply, which the provider held. */
+  /** The id of the earlier reply that the call continues. The provider held that history. */
   previous?: string;
   /** The ids by which a later call can name its reply. */
   replyIds?: string[];
   /** The provider ran tools of its own, which a replay cannot. */
   hostedTools?: boolean;
-  /** How many replies it asked for, if several. Only the first is stored. */
+  /** How many replies the call asked for, if several. Only the first is stored. */
   choices?: number;
-  /** Its text could not be read or redacted. */
+  /** The call's text could not be read or redacted. */
   textLost?: boolean;
   /** The name of the suite's prompt that it used. Null if the suite has prompts, and it used none of them. */
   prompt?: string | null;
@@ -61,7 +61,7 @@ export interface CallFacts {
 export interface Call extends CallFacts {
   request: ModelRequest;
   reply?: Message;
-  /** Some of its history was never seen, since only the provider holds it. */
+  /** Part of the history is unknown, since only the provider holds it. */
   missingHistory?: boolean;
 }
 
@@ -79,7 +79,10 @@ export function endingOf(reply: Pick<Reply, 'message' | 'fault' | 'blocked'> | u
   return refusal || (Array.isArray(content) && content.some(({ type }) => type === 'refusal')) ? 'refused' : 'answered';
 }
 
-/** Calls with one origin, such as a gateway's process or an import, keep this order whatever their clock said. */
+/**
+ * Makes an id that keeps the calls of one origin, such as a gateway process or an import, in order whatever the clock
+ * said.
+ */
 export function orderedId(origin: string, position: number): string {
   return `${origin}.${position.toString(36).padStart(7, '0')}`;
 }
@@ -88,7 +91,7 @@ const originOf = (id: string): string => id.split('.', 1)[0] ?? id;
 
 const byId = (a: CallFacts, b: CallFacts): number => (a.id < b.id ? -1 : 1);
 
-/** By time, except that a clock which steps back does not put a call before an earlier one from its origin. */
+/** Sorts by time, except that the calls of one origin keep their order even if its clock stepped back. */
 export function sortCalls<T extends CallFacts>(calls: T[]): T[] {
   const latest = new Map<string, number>();
   return calls

@@ -6,51 +6,58 @@ export const MAX_CONVERSATION_CHARACTERS = 16 * 2 ** 20;
 
 type FromCalls = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
 
-/** What a conversation's calls add up to. Sampling and the guardrails read this alone. */
+/** The totals of a conversation's calls. Sampling and the guardrails read only this. */
 export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'usage' | 'latencyMs'> {
   suite: string;
   id: string;
-  /** Its category is the judge's, and not the app's. */
+  /** The category was chosen by the judge, not given by the app. */
   classified?: boolean;
-  /** Where several people share it, those after the first. */
+  /** The users after the first, if several share the conversation. */
   otherUsers?: string[];
   beganAt: number;
-  /** When it was last heard from. */
+  /** When its last call ended. */
   at: number;
   callCount: number;
   /** How many of its calls used one of the suite's prompts. Undefined if the suite had none. */
   promptedCalls?: number;
-  /** Its first on its arm. Never `timeout`: only a candidate can get one, so the arms are compared on `late`. */
+  /**
+   * The first fault on its arm. It is never `timeout`, which only a candidate can get. The arms are compared on `late`
+   * instead.
+   */
   fault?: Fault;
-  /** Whether any call on its arm was. */
+  /** Whether any call on its arm was abandoned. */
   abandoned: boolean;
   late: boolean;
-  /** Its slowest call on its arm. A call that failed has no time, and one that was abandoned has the time that the app waited. */
+  /**
+   * The latency of the slowest call on its arm. A failed call is left out, and an abandoned one counts for as long as
+   * the app waited.
+   */
   slowestMs?: number;
-  /** The same, among the calls that were not streamed. */
+  /** Like `slowestMs`, among the calls that were not streamed. */
   slowestWholeMs?: number;
   /** The longest wait for a stream's first token. */
   slowestFirstTokenMs?: number;
   /** Some of its text could not be stored. What is missing may be its worst answer, so gates count it as unseen. */
   textLost: boolean;
-  /** None of its text could be. */
+  /** None of its text could be stored. */
   textless: boolean;
   called: string[];
 }
 
-/** The calls that share an id, in the order in which to read them. */
+/** The calls that share an id, in reading order. */
 export interface Conversation extends ConversationSummary {
   calls: Call[];
 }
 
-/** It depends only on which calls there are, and not on the order in which they were stored. */
+/** The summary depends only on which calls there are, not on the order in which they were stored. */
 export function summariseConversation(suite: string, id: string, unordered: CallFacts[]): ConversationSummary {
   const calls = unordered.length > 1 ? sortCalls(unordered) : unordered;
   const first = <K extends keyof CallFacts>(key: K, among = calls): CallFacts[K] | undefined =>
     among.find((call) => call[key] !== undefined)?.[key];
   const last = calls.at(-1) as CallFacts;
   const [user, ...otherUsers] = new Set(calls.flatMap((call) => call.user ?? []));
-  // A conversation keeps the arm that it began on, unless it goes on into a canary, or that canary's share grows.
+  // A conversation keeps its first arm, unless it continues into a canary or moves to the candidate when the share
+  // grows.
   const rolloutId = calls.findLast((call) => call.rolloutId)?.rolloutId;
   const joined = rolloutId ? calls.findIndex((call) => call.rolloutId === rolloutId && call.arm === 'candidate') : -1;
   const assigned = calls.slice(joined < 0 ? calls.findIndex((call) => call.rolloutId === rolloutId) : joined);
@@ -89,7 +96,7 @@ export function summariseConversation(suite: string, id: string, unordered: Call
   };
 }
 
-/** Whether it counts as an error or a bad answer. */
+/** Whether a call counts as an error or a bad answer. */
 export function isFaulty({ fault }: CallFacts): boolean {
   return fault !== undefined && fault !== 'timeout';
 }
@@ -108,7 +115,7 @@ function usageOf(calls: CallFacts[]): Usage | undefined {
   return calls.reduce<Usage | undefined>((sum, { usage }) => addUsage(sum, usage), { input: 0, output: 0 });
 }
 
-/** Of all the calls together. Undefined if that of any is unknown. */
+/** Adds up the calls' latencies. Returns undefined if any is unknown. */
 export function totalLatency(calls: CallFacts[]): number | undefined {
   return calls.some(({ latencyMs }) => latencyMs === undefined)
     ? undefined

@@ -8,11 +8,11 @@ import {
 } from '../providers/message.ts';
 import type { Call } from './call.ts';
 
-// How a conversation's calls build on each other.
+// Works out how a conversation's calls build on each other.
 
 const gists = new WeakMap<Message, string>();
 
-/** Worked out once for a message, however many calls hold it. */
+/** Computes a message's canonical text once, however many calls hold the message. */
 export function cachedCanonicalText(message: Message): string {
   let gist = gists.get(message);
   if (gist === undefined) {
@@ -22,7 +22,10 @@ export function cachedCanonicalText(message: Message): string {
   return gist;
 }
 
-/** An answer of more messages than this is read in pieces, so that a very long one is not joined again for every call. */
+/**
+ * An answer is joined in groups of at most this many messages, so that a very long one is not joined again for every
+ * call.
+ */
 const MAX_RUN = 8;
 const runs = new WeakMap<Message, { run: Message[]; gist: string }>();
 
@@ -35,7 +38,7 @@ function gistOfRun(run: Message[]): string {
   return gist;
 }
 
-/** What a history says, one entry for each message or whole answer. Instructions are left out. */
+/** Returns the canonical text of each message, or of each whole answer, in a history. Instructions are left out. */
 export function canonicalHistory(messages: Message[]): string[] {
   const said: string[] = [];
   for (let at = 0; at < messages.length; at++) {
@@ -47,14 +50,16 @@ export function canonicalHistory(messages: Message[]): string[] {
   return said;
 }
 
-/** A point in the tree of a conversation's histories. Two histories that say the same lead to the same one. */
+/**
+ * A node in the prefix tree of a conversation's histories. Histories with the same canonical text reach the same node.
+ */
 export type HistoryNode = Map<string, HistoryNode>;
 
 export interface CallPosition {
   call: Call;
-  /** Where the last answer in its history ends. Undefined if there is none. */
+  /** The node at the last answer in the call's history. Undefined if there is none. */
   from: HistoryNode | undefined;
-  /** Where its request ends, and where its reply does. */
+  /** The nodes at the end of the call's request, and at the end of its reply. */
   asked: HistoryNode;
   answered: HistoryNode | undefined;
 }
@@ -72,14 +77,17 @@ export function positionsOf(calls: Call[]): CallPosition[] {
     const since = messages.findLastIndex(isAnswer) + 1;
     const from = walk(root, messages.slice(0, since));
     const asked = walk(from, messages.slice(since));
-    // A reply to a request that ends in an answer is more of that answer.
+    // If the request ends in an answer, the reply is a continuation of that answer.
     const goesOn = since > 0 && asked === from;
     const answered = call.reply && (goesOn ? walk(root, [...messages, call.reply]) : walk(asked, [call.reply]));
     return { call, from: since > 0 ? from : undefined, asked, answered };
   });
 }
 
-/** Gives calls that are in order of time the history that their provider held, and puts none before one that it continues. */
+/**
+ * Takes calls in time order, fills in the history that their provider held, and puts each call after the one that it
+ * continues.
+ */
 export function inReadingOrder(stored: Call[]): Call[] {
   const positions = positionsOf(withHeldHistory(stored));
   const ahead = new Set(positions.flatMap(({ from, answered }) => (answered && answered !== from ? [answered] : [])));
@@ -96,11 +104,13 @@ export function inReadingOrder(stored: Call[]): Call[] {
       if (answered && ahead.delete(answered)) ready.push(...(waiting.get(answered) ?? []));
     }
   }
-  // Answers that only add space to each other could each wait for the other.
+  // Add any calls that are still waiting. Two answers that differ only in whitespace can each wait for the other.
   return [...new Set([...ordered, ...positions.map(({ call }) => call)])];
 }
 
-/** A request may name an earlier reply in place of its text, or in place of all the history up to it. */
+/**
+ * Resolves reply ids. A request may give one in place of that reply's text, or in place of all the history up to it.
+ */
 function withHeldHistory(calls: Call[]): Call[] {
   const byReply = new Map(calls.flatMap((call) => (call.replyIds ?? []).map((id): [string, Call] => [id, call])));
   const resolved = new Map<Call, Call>();
@@ -108,7 +118,7 @@ function withHeldHistory(calls: Call[]): Call[] {
     const known = resolved.get(call);
     if (known) return known;
     if (call.previous === undefined && !call.request.messages.some(({ reference }) => reference)) return call;
-    // Ids that lead in a circle end here.
+    // This placeholder stops the recursion if the ids form a cycle.
     resolved.set(call, { ...call, missingHistory: true });
     const own = call.request.messages.map((one) => byReply.get(one.reference as string)?.reply ?? one);
     const found = byReply.get(call.previous ?? '');

@@ -2,7 +2,7 @@ import { RedactionError, type Redactor } from './redaction/redactor.ts';
 
 // The ids and labels that an app gives its traffic, in the form in which they are stored.
 
-/** One spelling for a category, whatever its letter case and separators. */
+/** Gives a category one spelling, whatever its letter case and separators. */
 export function normaliseCategory(name: string): string {
   return name
     .normalize()
@@ -11,12 +11,12 @@ export function normaliseCategory(name: string): string {
     .replace(/[\s_-]+/g, '_');
 }
 
-/** An id can be an email address, or longer than an index allows. */
+/** Hashes an id that cannot be stored as it is, such as an email address or one that is too long for an index. */
 export function storedId(id: string, redactor: Redactor): string {
   return id.length > 200 || id !== columnText(id) || redactor.isPersonal(id) ? `hashed-${redactor.digest(id)}` : id;
 }
 
-/** Undefined when it cannot be redacted, which leaves the category to the judge. */
+/** Returns undefined when the category cannot be redacted. The judge then chooses one. */
 export function storedCategory(category: string, redactor: Redactor): string | undefined {
   try {
     return columnText(normaliseCategory(redactor.text(category)));

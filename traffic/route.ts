@@ -18,7 +18,7 @@ export interface RouteCanary<R = Release> {
   rolloutId: string;
   candidate: R;
   percent: number;
-  /** The workflow renews this while it watches, so a canary that nobody watches ends by itself. */
+  /** The workflow keeps renewing this, so the canary ends by itself if the workflow stops. */
   leaseUntil: number;
   /** Absent until a worker has measured them, in the canary's first seconds. */
   deadlines?: HedgeDeadlines;
@@ -28,14 +28,14 @@ export interface RouteCanary<R = Release> {
 export interface Route<R = Release> {
   suite: string;
   baseline: R;
-  /** Its provider no longer serves the baseline, so nothing falls back to it. */
+  /** The provider no longer serves the baseline, so nothing falls back to it. */
   baselineGone?: boolean;
   canary?: RouteCanary<R>;
-  /** For a release that has left the route, and still holds a chain's history. */
+  /** The current keys, for calling a release that has left the route but still holds a response chain's history. */
   keys?: ModelKey[];
   /** How the suite's traffic is redacted, besides the built-in rules. */
   redact?: RedactionRules;
-  /** The prompts that the app may be building. */
+  /** The prompts from which the app may be building its system message. */
   knownPrompts?: Prompt[];
   /** The suite's own rubrics and tools, whose text is not redacted. */
   ownText?: string[];
@@ -52,7 +52,7 @@ export function liveCanary<R>({ canary }: Route<R>, now: number): RouteCanary<R>
   return canary && now < canary.leaseUntil ? canary : undefined;
 }
 
-/** The same on every gateway, and a conversation on the candidate stays there when the share grows. */
+/** Gives the same result on every gateway. A conversation on the candidate stays there when the share grows. */
 export function assignArm<R>(route: Route<R>, conversationKey: string, now: number): Assignment<R> {
   const canary = liveCanary(route, now);
   if (!canary) return { arm: 'baseline', release: route.baseline };

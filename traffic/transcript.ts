@@ -63,7 +63,10 @@ const isSame = (a: Message, b: Message | undefined): boolean =>
 const OPENING_CHARS = 60;
 const SHORT_CHARS = 300;
 
-/** An app that rewrites each question goes back and forth between two prompts, and long ones are shown only once. */
+/**
+ * Returns a function that shortens long instructions that were shown before. An app that rewrites each question
+ * alternates between two prompts.
+ */
 function instructionShortener(): (message: Message) => Message {
   const seen = new Set<Message | string>();
   return (message) => {
@@ -82,7 +85,7 @@ function kindOf(before: Call | undefined, call: Call): CallKind | undefined {
   return isSameAgent(before, call) ? 'step' : 'handoff';
 }
 
-/** The same as one list. */
+/** Flattens a transcript into one list of messages. */
 export function transcriptMessages(entries: TranscriptEntry[]): Message[] {
   return entries.flatMap(({ asked, reply }) => (reply ? [...asked, reply] : asked));
 }

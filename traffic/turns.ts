@@ -26,7 +26,7 @@ export type TurnKind = z.infer<typeof TurnKind>;
 export interface Turn {
   kind: TurnKind;
   calls: Call[];
-  /** The first turn that asked the same, if this is a later one. */
+  /** The first turn that asked the same question, if this one repeats it. */
   repeats?: Turn;
 }
 
@@ -35,14 +35,14 @@ interface OpenTurn extends Turn {
   last: CallPosition;
 }
 
-/** What a request adds to its history: all that follows the last answer. */
+/** Returns the messages after a request's last answer, without instructions. */
 export function sinceLastAnswer({ messages }: Call['request']): Message[] {
   return messages.slice(messages.findLastIndex(isAnswer) + 1).filter((message) => !isInstruction(message));
 }
 
 const hashes = new WeakMap<Message, string>();
 
-/** Instructions can be long, and are in every call. */
+/** Hashes an instruction once, since instructions can be long and are in every call. */
 function hashOf(message: Message): string {
   const known = hashes.get(message) ?? hash('sha256', textOf(message), 'base64url').slice(0, 16);
   hashes.set(message, known);
@@ -53,14 +53,17 @@ function knownPrompt({ prompt, request }: Call): string | undefined {
   return typeof prompt === 'string' && request.messages.some(isInstruction) ? promptTitle(prompt) : undefined;
 }
 
-/** The same for calls with the same instructions, or that fill in one known prompt. */
+/** Returns a key that is equal for calls with the same instructions, or with the same known prompt. */
 function promptKey(call: Call): string {
   return knownPrompt(call) ?? call.request.messages.filter(isInstruction).map(hashOf).join();
 }
 
 const OPENING_CHARS = 40;
 
-/** Names a call's prompt, with none of its text. An unknown one goes by its opening words, since it may be a template. */
+/**
+ * Names a call's prompt without quoting it. An unknown prompt is identified by a hash of its opening words, since the
+ * rest may vary.
+ */
 export function promptLabel(call: Call): string {
   const first = call.request.messages.find(isInstruction);
   if (!first) return 'no instructions';
@@ -69,15 +72,18 @@ export function promptLabel(call: Call): string {
   );
 }
 
-/** Whether two calls were made by one agent. Where they were not, the turn was handed off between them. */
+/** Whether two calls have the same prompt and tools. If not, there was a handoff between them. */
 export function isSameAgent(a: Call, b: Call): boolean {
   return promptKey(a) === promptKey(b) && isDeepStrictEqual(a.request.tools, b.request.tools);
 }
 
-/** `calls` are in reading order. */
+/** Groups calls into turns. `calls` must be in reading order. */
 export function turnsOf(calls: Call[]): Turn[] {
   const turns: OpenTurn[] = [];
-  /** Turns by where their last reply ends, by its text for histories that are cut, and by a request that failed. */
+  /**
+   * `open` finds a turn by the node of its last reply or, for trimmed histories, by that reply's text. `failed` finds
+   * it by a failed request.
+   */
   const open = new Map<HistoryNode | string, OpenTurn>();
   const failed = new Map<HistoryNode, OpenTurn>();
   for (const position of positionsOf(calls)) {
@@ -108,8 +114,8 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
     const last = request.messages.findLast(isAnswer);
     if (last) resent.add(cachedCanonicalText(last));
   }
-  // The chat itself is the suite's main prompt, and what later histories hold. With none, it is the turn that said the most,
-  // of those with a known prompt if there are any.
+  // Find the main chat, as opposed to side calls. It is the suite's main prompt, and any turn whose reply a later
+  // history holds. If no reply is held, it is the turn with the longest reply, preferring turns with a known prompt.
   const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
   const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedCanonicalText(call.reply)));
   const prompted = turns.filter(({ start }) => knownPrompt(start.call));

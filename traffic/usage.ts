@@ -17,9 +17,10 @@ function estimate({ request: { messages, tools }, reply }: Call): Usage {
   };
 }
 
-/** What the provider reported, and an estimate from the text for each call that it did not. */
+/** Adds up the usage that the provider reported, estimating from the text for each call that has none. */
 export function reportedOrEstimatedUsage(calls: Call[]): Usage & { estimated: boolean } {
-  // Some proxies report zeros. An import has its whole usage on its first call, so it is the sum that shows this.
+  // Some proxies report zeros. That shows only across all the calls, since an import puts its whole usage on its first
+  // call.
   const reported = calls.some(({ usage }) => usage?.input);
   const isKnown = ({ usage, reply }: Call): boolean => !!usage && (reported || !reply);
   const each = calls.map((call) => (isKnown(call) && call.usage) || estimate(call));

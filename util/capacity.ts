@@ -1,4 +1,4 @@
-/** How much may be under way at once, by count and by size. */
+/** Limits the work in flight, by count and by total size. */
 export class Capacity {
   #count: number;
   #size: number;
@@ -8,14 +8,14 @@ export class Capacity {
     this.#size = size;
   }
 
-  /** False when there is no room, and then nothing is taken. */
+  /** Returns false, and takes nothing, when there is no room. */
   tryAcquire(size: number): boolean {
     if (this.#count === 0 || !this.tryGrow(size)) return false;
     this.#count--;
     return true;
   }
 
-  /** More size for one that is under way. */
+  /** Takes more size for work that is already in flight. */
   tryGrow(size: number): boolean {
     if (size > this.#size) return false;
     this.#size -= size;

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 
-/** Few conversations have more. */
+/** Few conversations have more messages than this. */
 export const USUAL_MESSAGES = 200;
 
 /**
- * Reads a long list only as far as its first bad item. zod describes every one, which takes seconds for a million and
- * then overflows its stack. `.max()` bounds one list, and not the product of several that are nested.
- * Looking ahead is a second pass, so a list of up to `usual` items is spared it.
+ * Makes an array schema stop at its first bad item. zod builds an issue for every one, which takes seconds for a
+ * million and then overflows its stack. `.max()` is not enough, since nested lists multiply. Finding the bad item is a
+ * second pass, so it is skipped for lists of up to `usual` items.
  */
 export function failFast<List extends z.ZodArray<z.ZodType>>(list: List, usual = 16): z.ZodType<z.output<List>> {
   return z.preprocess((value) => {

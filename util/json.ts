@@ -1,14 +1,17 @@
-/** JSON.stringify, zod and every walk of ours recurse, and the stack ends at a few thousand levels. */
+/** JSON.stringify, zod and our own traversals all recurse, and the stack overflows at a few thousand levels. */
 export const MAX_JSON_DEPTH = 128;
-/** A value can take two bytes to send and a hundred to hold, so the size alone does not bound memory. */
+/** A value can take two bytes to send and a hundred in memory, so a limit on size alone does not bound memory. */
 export const MAX_JSON_VALUES = 2_000_000;
 
-/** A larger text may hold more, since real data takes more characters than this for each. */
+/**
+ * A large text may hold one value for each this many characters, even above the limit. Real data is less dense than
+ * that.
+ */
 const CHARACTERS_PER_VALUE = 16;
 
 export const TOO_DEEP = `is nested more than ${MAX_JSON_DEPTH} levels deep`;
 
-/** Whole numbers of fewer digits are all below 2^53. */
+/** Integers with fewer digits than this are all below 2^53. */
 const LONG_DIGITS = 16;
 const [QUOTE, BACKSLASH, COMMA, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2e, 0x30, 0x39];
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
@@ -21,7 +24,7 @@ export interface JsonSize {
   longNumber: boolean;
 }
 
-/** Measures JSON before it is parsed, since parsing cannot be stopped. Strings are jumped over, so it costs little. */
+/** Measures JSON before it is parsed, since parsing cannot be interrupted. It skips over strings, so it is cheap. */
 export function measureJson(text: string): JsonSize {
   let [depth, open, values, digits, longNumber] = [0, 0, 0, 0, false];
   for (let at = 0; at < text.length; at++) {
@@ -42,7 +45,7 @@ export function measureJson(text: string): JsonSize {
   return { characters: text.length, depth, values, longNumber };
 }
 
-/** Of the string that opens at `from`, or the text's length if there is none. A regex would run out of stack. */
+/** Finds the end of the string that opens at `from`, or returns the text's length. A regex would overflow the stack. */
 function closingQuote(text: string, from: number): number {
   for (let at = text.indexOf('"', from + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
@@ -52,7 +55,7 @@ function closingQuote(text: string, from: number): number {
   return text.length;
 }
 
-/** Which limit it is past, in words that follow its name. */
+/** Describes the limit that is exceeded, as a phrase that follows a subject such as "The body". */
 export function exceededLimit(
   { characters, depth, values }: JsonSize,
   maxValues = Math.max(MAX_JSON_VALUES, Math.floor(characters / CHARACTERS_PER_VALUE)),
@@ -61,7 +64,10 @@ export function exceededLimit(
   return values > maxValues ? `holds more than ${maxValues.toLocaleString('en')} values` : undefined;
 }
 
-/** The same for a text that has not been measured. A short one can be past neither limit. */
+/**
+ * Like `exceededLimit`, for a text that has not been measured. A short text is skipped, since it cannot exceed either
+ * limit.
+ */
 export function exceededJsonLimit(text: string): string | undefined {
   return text.length > 2 * MAX_JSON_DEPTH ? exceededLimit(measureJson(text)) : undefined;
 }
@@ -76,7 +82,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** JSON with everything between its strings changed, and they themselves only if `changeString` is given. */
+/** Applies `change` to the text between JSON strings, and `changeString`, if given, to the strings themselves. */
 export function replaceBetweenStrings(
   text: string,
   change: (between: string) => string,

@@ -7,14 +7,17 @@ const MAX_USE_MS = 10_000;
 const MAX_REQUEST_MS = 30_000;
 const MAX_OVERRUNS = 3;
 
-/** A pattern that keeps running out of time rests, or a thousand texts would hold the thread for a thousand seconds. */
+/**
+ * Counts recent timeouts by pattern. One that keeps timing out is skipped for a minute, or a thousand texts would block
+ * the thread for a thousand seconds.
+ */
 const overruns = new LRUCache<string, number>({ max: 1000, ttl: 60_000 });
 const script = new Script('work()');
 let context: Context | undefined;
 
 /**
- * Runs work that holds a user's regular expressions. Undefined when it runs out of time or of stack.
- * A script's timeout is the one thing that stops a match under way, and it leaves every JavaScript pattern its meaning.
+ * Runs work that uses a user's regular expressions, and returns undefined if it runs out of time or stack. A vm
+ * script's timeout is the only way to interrupt a match while still supporting every JavaScript pattern.
  */
 export function withRegexTimeout<T>(patterns: string, characters: number, work: () => T): T | undefined {
   const count = overruns.get(patterns) ?? 0;
@@ -34,11 +37,14 @@ export function withRegexTimeout<T>(patterns: string, characters: number, work: 
   }
 }
 
-/** For all of one request's uses together. Only their own time counts, so a busy process does not bring it nearer. */
+/**
+ * The time that all of one request's regex work may take. Only time spent in that work counts, so a busy process does
+ * not use it up.
+ */
 export class RegexTimeBudget {
   #leftMs = MAX_REQUEST_MS;
 
-  /** Undefined once it has passed. */
+  /** Returns undefined, without running the work, once the budget is used up. */
   spend<T>(work: () => T): T | undefined {
     if (this.#leftMs <= 0) return undefined;
     const startedAt = performance.now();
@@ -58,8 +64,9 @@ const REPEATED_GROUP_OR_BACKREFERENCE = /\)[*+{]|\\[1-9k]/;
 const CHOICES = /[*+|]|(?<!(?<!\\)\()\?|\{(\d+)(,?)(\d*)\}/g;
 
 /**
- * Whether a search is sure to be quick, and so needs no timer, which costs a thread. It bounds the steps by trying every
- * choice at every place. An escaped sign counts as a choice too, which can only make it say no.
+ * Whether a search is certain to be fast, and so needs no timeout, which costs a thread. It bounds the steps by
+ * assuming that every choice is tried at every position. Escaped symbols count as choices too, which only makes it more
+ * cautious.
  */
 export function isFastPattern(pattern: string, characters: number): boolean {
   if (REPEATED_GROUP_OR_BACKREFERENCE.test(pattern)) return false;

@@ -15,7 +15,7 @@ export const ChatRequest = z.looseObject({
 });
 export type ChatRequest = z.infer<typeof ChatRequest>;
 
-/** The body of the reply that carries `written`: JSON, or server-sent events when the request asks for a stream. */
+/** Returns the HTTP body that carries `written`: JSON, or server-sent events when the request asks for a stream. */
 export function completion(request: ChatRequest, written: Message): string {
   const limit = (request.max_completion_tokens ?? request.max_tokens ?? Infinity) * CHARS_PER_TOKEN;
   const text = textOf(written);

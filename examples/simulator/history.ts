@@ -5,7 +5,7 @@ import { TOOLS } from './generate/play.ts';
 import { seeded } from './random.ts';
 import { customerVisit, playVisit } from './visits.ts';
 
-/** How often customers send each. They rate the service, and not the answer. */
+/** The share of conversations that send each signal. Signals are random, and do not depend on the answer. */
 const SIGNALS = { thumbs_up: 0.04, thumbs_down: 0.02, hand_off: 0.015, abandoned: 0.03 };
 
 export interface PastConversation {

@@ -57,12 +57,12 @@ export function topicOf(question: string): { topic?: QuestionTopic; category?: C
   return { topic, category };
 }
 
-/** In the order that the text mentions them. */
+/** Returns the allergens in the order that the text mentions them. */
 export function allergensIn(text: string): Allergen[] {
   return inOrder(text, ALLERGENS, (allergen) => ALLERGEN_WORDS[allergen]);
 }
 
-/** In the order that the text mentions them. */
+/** Returns the products in the order that the text mentions them. */
 export function productsIn(text: string, listings: ProductListing[]): ProductListing[] {
   return inOrder(text, listings, namePattern);
 }

@@ -39,7 +39,7 @@ export async function startProvider({
   seed?: number;
 } = {}): Promise<SimulatedProvider> {
   const luck = luckFrom(seed);
-  // Longer than clients keep an idle connection, so that none is closed just as it is reused.
+  // This is longer than clients keep an idle connection, so that none is closed just as it is reused.
   const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
     void route(request, luck)
       .catch((error: unknown) => failure(500, 'server_error', String(error)))

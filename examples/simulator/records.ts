@@ -1,4 +1,4 @@
-// The shapes of the shop's data. Models and the judge know these, and learn the data itself only from a request.
+// The shapes of the shop's data. The simulated models know these shapes, but get the data itself only from a request.
 
 export const CATEGORIES = [
   'allergens',

@@ -3,9 +3,9 @@ import { parseJson } from '../../util/json.ts';
 import { DAY, ORDER_ID, POSTCODE, productsIn, type QuestionTopic, topicOf, withoutProducts } from './language.ts';
 import { type Category, type ProductListing, readListing, type ToolResult } from './records.ts';
 
-/** What a careful reader knows about one turn of a conversation. */
+/** The facts that can be read from one turn of a conversation. */
 export interface Scene {
-  /** With product names and email addresses masked. */
+  /** The customer's text, with product names and email addresses masked. */
   question: string;
   topic?: QuestionTopic;
   category?: Category;
@@ -49,7 +49,7 @@ export function scenesIn(messages: Message[]): Scene[] {
   return scenes;
 }
 
-/** `said` is everything the customer has said, latest first. */
+/** `customerTexts` is everything that the customer has said, latest first. */
 function open(said: string[], passages: string[], previous: Scene | undefined): Omit<Scene, 'end'> {
   const fresh = passages.flatMap((passage) => readListing(passage) ?? []);
   const listings = fresh.length > 0 ? fresh : (previous?.listings ?? []);

@@ -37,7 +37,7 @@ export async function sendTraffic(options: TrafficOptions): Promise<{ conversati
     open.add(conversation);
     if (open.size >= MAX_OPEN) await Promise.race(open);
 
-    // Makes up for late timers, but not for a long stall, which would end in a burst.
+    // Catch up after a late timer, but not after a long stall, which would cause a burst.
     due = Math.max(due + 1000 / perSecond, performance.now() - 250);
     const wait = due - performance.now();
     if (wait > 0) await sleep(wait, undefined, { signal }).catch(() => {});

@@ -18,12 +18,12 @@ export interface Exchange {
   request: string;
   /** What the app was given, which is the baseline's reply if the candidate failed or was too slow. */
   reply: RawReply;
-  /** The app left before that had ended. */
+  /** The app disconnected before the reply had ended. */
   abandoned: boolean;
   labels: CallLabels;
-  /** A `fault` here is the candidate's, where the baseline covered for it. */
+  /** `fault` is set only when the baseline answered in the candidate's place, and says how the candidate failed. */
   facts: Pick<CallFacts, Known | 'fault'>;
-  /** Those that the database has yet to take. */
+  /** Response links that could not be stored in time, and are left for the recorder to store. */
   links?: StoredResponseLink[];
 }
 
@@ -37,7 +37,7 @@ export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
   const capture: CapturedCall = {
     suite,
     conversation: id,
-    // Every field is written out, since adding fields to a spread object costs a tenth of the recorder's time.
+    // The fields are listed one by one, since spreading `facts` here would cost a tenth of the recorder's time.
     facts: {
       id: facts.id,
       at: facts.at,
@@ -50,18 +50,19 @@ export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
       late: facts.late,
       source: 'gateway',
       api,
-      // Also where no stream came, so that a probe can ask as the app did.
+      // This is also true when a stream was requested and none came, so that a probe can repeat the app's kind of
+      // request.
       streamed: raw.streamed || body.stream === true || undefined,
       ending: abandoned ? 'abandoned' : endingOf(reply),
       // A model is not to blame for an answer that the app did not wait for.
       fault: facts.fault ?? (abandoned ? undefined : faultOf(raw, reply)),
       covered: facts.fault && true,
       model: (!facts.fault && reply?.model) || facts.model,
-      // A request that fails is not paid for, so it leaves its conversation's usage known.
+      // A failed request costs nothing. Zero usage keeps the conversation's total known.
       usage: raw.status === 200 || abandoned ? reply?.usage : { input: 0, output: 0 },
       category,
       user,
-      // Unless the provider took it, it could be any text.
+      // An id that the provider did not accept could be any text, including personal data.
       previous: read?.previous && (reply ? read.previous : storedId(read.previous, packer.redactor)),
       replyIds: reply?.ids,
       hostedTools: read?.hostedTools,
@@ -76,13 +77,15 @@ export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
   return packer.packOrLoseText(read ? capture : withoutText(capture));
 }
 
-/** The user has read what was streamed, though the rest never came. */
+/** Returns the text of a stream that broke off. It is stored because the user has read it. */
 function partOf(api: ModelApi, { streamed, text }: RawReply): Message | undefined {
   const content = streamed ? WIRES[api].stream().push(text).textSoFar() : '';
   return content ? { role: 'assistant', content } : undefined;
 }
 
-/** The call as its arm made it. When the candidate failed, the usage is the baseline's, and is left out. */
+/**
+ * Describes the call for tracing. If the baseline answered in the candidate's place, its model and usage are left out.
+ */
 export function modelCallOf({ suite, facts }: Exchange, { model, usage, fault, covered }: CallFacts): ModelCall {
   const { arm, rolloutId, releaseId, model: asked = '', latencyMs = 0, at } = facts;
   return {

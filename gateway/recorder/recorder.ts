@@ -5,7 +5,7 @@ import { log } from '../../telemetry/log.ts';
 import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telemetry/metrics.ts';
 import type { Exchange } from './exchange.ts';
 
-/** Small lots keep the thread's turns on a core short, and so the wait of any request that needs that core. */
+/** Exchanges go to the thread in small batches, so that it never holds a core for long while a request needs it. */
 const HAND_OVER = { afterMs: 4, bytes: 2 ** 18 };
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
@@ -19,17 +19,17 @@ export type ToThread =
   { serving: ServingSnapshot } | { exchanges: Exchange[]; bytes: number; overflowed: string[] } | 'stop';
 
 export interface FromThread {
-  /** How many more lots of exchanges it no longer holds. They leave in the order that they came. */
+  /** How many more batches the thread has finished with. It finishes them in the order that they were sent. */
   done: number;
   spooled: number;
-  /** The reason for each conversation that it has dropped since it last said. */
+  /** The reason for each call that the thread has dropped since its last report. */
   dropped: string[];
-  /** A thread has its own modules, so the metrics cannot see its background work. */
+  /** The thread's copy of `failingLoops`. A thread has its own modules, so the metrics cannot read it directly. */
   failing: Map<string, boolean>;
 }
 
 export interface Recorder {
-  /** Loading its thread takes a core, which would slow the first requests. */
+  /** Resolves once the thread has loaded. Loading occupies a core, which would slow the first requests. */
   started: Promise<unknown>;
   record(exchange: Exchange): void;
   configure(this: void, serving: ServingSnapshot): void;
@@ -39,9 +39,9 @@ export interface Recorder {
 /** Hands exchanges to a thread that parses, redacts and stores them, so that none of that can delay a reply. */
 export function startRecorder(options: RecorderOptions): Recorder {
   let exchanges: Exchange[] = [];
-  /** The suite of each exchange that there was no room for. */
+  /** The suite of each exchange that was dropped because the backlog was full. */
   let overflowed: string[] = [];
-  /** What the thread holds, and would take with it if it failed. */
+  /** The batches that the thread has not finished. They are counted as lost if it crashes. */
   const lots: { suites: string[]; bytes: number }[] = [];
   let [bytes, backlog] = [0, 0];
   let timer: NodeJS.Timeout | undefined;

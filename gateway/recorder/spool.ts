@@ -9,9 +9,9 @@ import type { MergedConversation } from '../../traffic/storage/format-1.ts';
 import type { PackedCall } from '../../traffic/storage/packed.ts';
 import { writeAtomically } from '../../util/write-atomically.ts';
 
-/** Raise it when a batch changes shape. */
+/** The version of the spool files. Raise it when a batch changes shape. */
 const FORMAT = 2;
-/** A newer draft may be that of another gateway with the same folder. */
+/** A draft file younger than this may still be being written by another gateway that shares the folder. */
 const WRITING_MS = 60_000;
 
 /** What is written to the database in one go. All of it is redacted. */
@@ -24,7 +24,7 @@ export interface WriteBatch {
 /** A file of format 1 has `conversations` in place of calls. */
 export type SpooledBatch = WriteBatch | (Omit<WriteBatch, 'calls'> & { conversations: MergedConversation[] });
 
-/** Batches that wait on disk for the database, a file each. */
+/** Holds batches on disk, one in each file, while the database is unavailable. */
 export class Spool {
   readonly #folder: string;
   readonly #limit: number;
@@ -39,7 +39,7 @@ export class Spool {
     for (const file of names.sort().map((name) => join(folder, name))) {
       const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
       if (file.endsWith('.json')) this.#note(file, size);
-      // What a crash left half written would outlive retention.
+      // Delete what a crash left half written, or its text would be kept beyond the retention period.
       else if (file.endsWith('.draft'))
         setTimeout(() => void rm(file).catch(() => {}), Math.max(0, mtimeMs + WRITING_MS - Date.now())).unref();
     }
@@ -49,7 +49,7 @@ export class Spool {
     return this.#bytes;
   }
 
-  /** Returns false if there is no room, under the limit or on the disk. */
+  /** Returns false if the spool is full or the write fails. */
   async add(batch: WriteBatch): Promise<boolean> {
     const text = JSON.stringify({ format: FORMAT, ...batch });
     const size = Buffer.byteLength(text);
@@ -61,7 +61,7 @@ export class Spool {
     );
   }
 
-  /** A file goes only once `store` has taken it. Storing a batch twice is harmless. */
+  /** Deletes each file only after `store` has succeeded. Storing a batch twice is harmless. */
   async drain(store: (batch: SpooledBatch) => Promise<void>, until: () => boolean): Promise<void> {
     for (const [file, size] of this.#files) {
       if (until()) return;
@@ -79,7 +79,9 @@ export class Spool {
   }
 }
 
-/** Undefined for a file that this gateway will never store, which stays. Throws if reading it may work later. */
+/**
+ * Returns undefined for a file that this gateway can never store, and leaves it on disk. Throws if a retry may work.
+ */
 async function batchIn(file: string): Promise<SpooledBatch | undefined> {
   try {
     const batch = JSON.parse(await readFile(file, 'utf8')) as SpooledBatch & { format: number };

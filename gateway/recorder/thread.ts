@@ -18,19 +18,21 @@ const DRAIN_MS = 1000;
 const QUERY_MS = 10_000;
 const MAX_BATCH_BYTES = 4 * 2 ** 20;
 
-// Replies come first when cores are short. Only on Linux is a priority the thread's own.
+// Lower this thread's priority, so that replies come first when cores are short. Only Linux sets priority per thread.
 if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
 
 const { databaseUrl, dataDir, spoolBytes } = workerData as RecorderOptions;
 const db = openDatabase(databaseUrl, QUERY_MS);
 const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
 const losses = new Map<string, Loss>();
-/** With the lots that each was made from, which the gateway counts until it is stored. */
+/**
+ * The batches to write. `received` counts the gateway's batches in each, which stay in its backlog until it is written.
+ */
 const waiting: { batch: WriteBatch; bytes: number; lots: number }[] = [];
 const dropped: string[] = [];
 const tracing = await startTracing();
 let packers = new Map<string, Packer>();
-/** Until the database is known to be no newer than this gateway, conversations wait in the spool. */
+/** Calls wait in the spool until the database's schema is confirmed to be no newer than this gateway. */
 let known = false;
 let away = false;
 let stopping = false;
@@ -71,7 +73,9 @@ function take(exchanges: Exchange[], bytes: number): void {
   }
 }
 
-/** A gateway that was running goes on storing through an upgrade, for as long as the schema takes what it writes. */
+/**
+ * The schema is checked only once, so a running gateway keeps storing through an upgrade while its writes are accepted.
+ */
 async function reach(): Promise<void> {
   await (known ? ping(db) : requireKnownSchema(db));
   known = true;
@@ -85,7 +89,7 @@ async function store(batch: WriteBatch): Promise<void> {
     await saveCalls(db, calls);
   } catch (error) {
     if (!isDataError(error)) throw error;
-    // One that the database will never take must not hold up the rest.
+    // Retry one at a time, so that a row that the database always rejects does not block the rest.
     if (calls.length + links.length === 1) lose([...calls, ...links][0]?.suite ?? '', 'unreadable');
     else {
       for (const link of links) await store({ calls: [], links: [link], losses: [] });
@@ -153,5 +157,5 @@ parentPort?.on('message', (message: ToThread) => {
     take(message.exchanges, message.bytes);
   }
 });
-// Tells the gateway that it has loaded.
+// The first report tells the gateway that the thread has loaded.
 tell(0);

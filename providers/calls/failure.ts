@@ -3,9 +3,8 @@ import { errorMessage } from '../../util/errors.ts';
 import type { Release } from '../release.ts';
 
 /**
- * Why a call gave no reply.
- * `rejected`: the provider refused this request. `throttled` and `unavailable`: worth another try.
- * The rest will meet every other call to the release too.
+ * Why a call gave no reply. `rejected` concerns only this request. `throttled` and `unavailable` are worth a retry. The
+ * other kinds will happen to every call to the release.
  */
 export type CallFailureKind = 'rejected' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model';
 
@@ -13,7 +12,7 @@ export interface CallFailure {
   kind: CallFailureKind;
   /** Status and error code only. A provider's message can quote the request, and so a customer. */
   summary: string;
-  /** The provider's own words: for requests that hold no customer text. */
+  /** The provider's own message. Show it only for requests that hold no customer text. */
   message: string;
   param?: string;
   retryAfterMs?: number;
@@ -65,7 +64,7 @@ function rootCause(error: unknown): unknown {
   return error instanceof Error && error.cause ? rootCause(error.cause) : error;
 }
 
-/** What stopped a release, and what to do about it. */
+/** Tells the user why a release does not answer, and what to do about it. */
 export function explainFailure(failure: CallFailure, release: Release): string {
   const { model, provider } = release;
   const key = provider.apiKeyEnv ?? "the provider's api_key_env";

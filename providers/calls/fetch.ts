@@ -1,7 +1,7 @@
 import { Agent, request } from 'undici';
 import { MAX_REPLY_BYTES } from '../reply.ts';
 
-/** For whatever a provider or a target sends back. */
+/** Limits the size of whatever a provider or a target sends back. */
 export const dispatcher = new Agent({ maxResponseSize: MAX_REPLY_BYTES });
 
 /** A response whose body has been read already, and is available only through `text`. */

@@ -17,7 +17,7 @@ function trialMessages({ response_format }: RequestBody): ModelRequest['messages
   return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : PROBE_MESSAGES;
 }
 
-/** What has been paid for. Usage is undefined once a reply has come without it. */
+/** The calls that have been paid for. `usage` becomes undefined once any reply comes without it. */
 export interface CallTotals {
   calls: number;
   usage: Usage | undefined;
@@ -27,7 +27,7 @@ export interface CallOptions extends ApplyOptions {
   api?: ModelApi;
 }
 
-/** Calls one release for one run, and stops for good once it is plain that the release does not answer. */
+/** Calls one release for the length of one run, and stops calling once it is clear that the release does not answer. */
 export class ModelCaller {
   readonly release: Release;
   readonly spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
@@ -39,19 +39,21 @@ export class ModelCaller {
   #working = false;
   #lastFailure: CallFailure['kind'] | undefined;
 
-  /** `params` go with the trial request, so that it meets what every request would. */
+  /** `params` are sent with the probe, so that it fails wherever every real request would. */
   constructor(release: Release, { signal, params = {} }: { signal?: AbortSignal; params?: RequestBody } = {}) {
     this.release = release;
     this.#signal = signal;
     this.#params = params;
   }
 
-  /** A release that does not answer on one API may yet answer on another, and calls there go on. */
+  /**
+   * Why calls have stopped on one of the APIs. Calls on the other APIs continue, since the release may answer there.
+   */
   get stopped(): Unscored | undefined {
     return [...this.#services.values()].find(({ stopped }) => stopped)?.stopped;
   }
 
-  /** How the last request to end failed, if it did. */
+  /** How the most recently finished request failed, if it did. */
   get lastFailure(): CallFailure['kind'] | undefined {
     return this.#lastFailure;
   }
@@ -67,7 +69,7 @@ export class ModelCaller {
     return reply;
   }
 
-  /** Whether the release answers at all. */
+  /** Sends a trivial request to find out whether the release answers at all. Concurrent callers share one probe. */
   probe({ paced = true, api = 'chat' }: { paced?: boolean; api?: ModelApi } = {}): Promise<Reply | Unscored> {
     const trial =
       this.#trials.get(api) ??
@@ -103,8 +105,8 @@ export class ModelCaller {
     if (!isCallFailure(result)) return result;
     if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result, api);
 
-    // One failure may be about its request. Two in a row may be about the release: some providers report even a bad
-    // key or an empty account as a 400.
+    // One failure may be caused by its request, but after two in a row, probe the release itself. Some providers report
+    // even a bad key or an empty account as a 400.
     const suspect = !this.#working;
     this.#working = false;
     const trial = suspect ? await this.probe({ api }) : undefined;
@@ -121,7 +123,7 @@ export class ModelCaller {
     this.#working = true;
     this.spent.calls++;
     this.spent.usage = addUsage(this.spent.usage, reply.usage);
-    // The name that Azure echoes can lack its version.
+    // Azure's body can name the model without its version, so prefer its header.
     return { ...reply, model: headers.get('x-ms-served-model') ?? reply.model };
   }
 

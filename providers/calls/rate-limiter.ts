@@ -2,37 +2,39 @@ const SLOW_DOWN = 1.15;
 const SPEED_UP = 0.99;
 const FIRST_GAP_MS = 2;
 const MEMORY_MS = 60_000;
-/** The pace never falls below this many times what the provider has lately taken. */
+/** The rate never falls below this multiple of the rate that the provider recently accepted. */
 const HEADROOM = 1.1;
-/** How long after its last call a process still counts as one of a provider's callers. */
+/** A process counts as one of a provider's callers for this long after its last call. */
 const CALLING_MS = 3000;
 
 /**
- * Spaces out the calls to one provider. There is no gap until it first throttles. From then on each call it takes
- * narrows the gap a little and each 429 widens it more, which settles just above its limit, whatever kind that is.
- * The gap is the provider's, so processes that call it together each leave that gap times their number.
+ * Spaces out the calls to one provider. There is no gap between calls until the first 429. From then on each accepted
+ * call narrows the gap a little and each 429 widens it more, so the rate settles just above the provider's limit,
+ * whatever kind it is. When several processes call one provider, each multiplies the gap by their number.
  */
 export class RateLimiter {
-  /** The least gap, where the provider has been given a ceiling. */
+  /** The minimum gap, from the provider's configured `requests_per_minute`. */
   minGapMs = 0;
   #gap = 0;
   #callers = 1;
   #heardAt = -Infinity;
   #lastAt = -Infinity;
   #slowedAt = -Infinity;
-  /** When the recent calls that were not throttled were sent, oldest first. Each stands for one by every caller. */
+  /**
+   * The recent calls that were not throttled, oldest first. Each stands for one call by each of `callers` processes.
+   */
   readonly #taken: { at: number; callers: number }[] = [];
 
-  /** Takes the next turn if it has come. Otherwise returns how long to wait before asking again. */
+  /** Returns 0 if a call may be sent now, and counts it. Otherwise returns how long to wait before trying again. */
   tryAcquire(now: number): number {
-    // After a rest, the limit that an earlier run met says nothing.
+    // After an idle minute, forget the limit that an earlier run found.
     if (now - this.#lastAt > this.#ownGap + MEMORY_MS) {
       this.#taken.length = 0;
       if (now - this.#heardAt > MEMORY_MS) this.#gap = 0;
     }
     const due = this.#lastAt + this.#ownGap;
     if (now < due) return due - now;
-    // A timer fires late, and counting from the due time keeps that from adding up.
+    // Timers fire late. Counting from the due time stops those delays from adding up.
     this.#lastAt = Math.max(due, now - this.#ownGap);
     this.#gap *= SPEED_UP;
     this.#taken.push({ at: now, callers: this.#callers });
@@ -47,10 +49,12 @@ export class RateLimiter {
   onThrottled(sentAt: number, now: number): void {
     this.#taken.pop();
     this.#gap /= SPEED_UP;
-    // A burst is refused all at once. That is one lesson, and learning it from each call would slow down far too much.
+    // Every call of a burst is throttled together, so slow down only once for calls that were sent before the last
+    // slowdown.
     if (sentAt < this.#slowedAt) return;
     this.#slowedAt = now;
-    // Processes with one gap stay in step, so the one that comes last would be refused every time.
+    // Shift this process's turn. Processes with the same gap stay in step, so the last one would be throttled every
+    // time.
     if (this.#callers > 1) this.#lastAt += this.#sharedGap;
     const [oldest] = this.#taken;
     if (oldest === undefined) return;
@@ -59,12 +63,14 @@ export class RateLimiter {
     this.#gap = Math.min(Math.max(this.#sharedGap * SLOW_DOWN, FIRST_GAP_MS), widest);
   }
 
-  /** What to tell the other processes, while this one is calling. */
+  /** Returns the gap to share with other processes, or undefined if this process is not calling the provider. */
   report(now: number): number | undefined {
     return now - this.#lastAt < this.#ownGap + CALLING_MS ? this.#gap : undefined;
   }
 
-  /** Takes in the others' reports. Averaging brings all to one gap, and never to a wider one than any has needed. */
+  /**
+   * Averages this gap with the other processes' gaps. They converge on one gap, never wider than any of them needed.
+   */
   mergeReports(others: number[], now: number): void {
     const known = [this.report(now) ?? 0, ...others].filter((gap) => gap > 0);
     this.#callers = others.length + 1;
@@ -91,13 +97,16 @@ export interface ProviderRateLimit {
 const paces = new Map<string, RateLimiter>();
 let ceilings: ProviderRateLimit[] = [];
 
-/** Replaces the ceilings of this process. They are no part of a release, so one can change while a rollout runs. */
+/**
+ * Replaces this process's configured rate limits. They are not part of a release, so one can change while a rollout
+ * runs.
+ */
 export function setRateLimits(providers: ProviderRateLimit[]): void {
   ceilings = providers;
   for (const [url, pace] of paces) pace.minGapMs = floorAt(url);
 }
 
-/** The lowest ceiling holds, since one URL has one pace. */
+/** If several limits match the URL the lowest applies, since a URL has only one limiter. */
 function floorAt(url: string): number {
   const gaps = ceilings.map(({ base_url, requests_per_minute = Infinity }) =>
     url.startsWith(base_url.replace(/\/*$/, '/')) ? 60_000 / requests_per_minute : 0,
@@ -110,7 +119,7 @@ export interface RateReport {
   gapMs: number;
 }
 
-/** One round of keeping pace with other processes. `exchange` gives them this one's reports, and returns theirs. */
+/** Syncs once with the other processes. `exchange` publishes this process's reports, and returns theirs. */
 export async function syncRateLimiters(exchange: (own: RateReport[]) => Promise<RateReport[]>): Promise<void> {
   const others = await exchange(
     [...paces].flatMap(([url, pace]) => {
@@ -124,7 +133,7 @@ export async function syncRateLimiters(exchange: (own: RateReport[]) => Promise<
   }
 }
 
-/** Models at one URL may share a limit, and calls that are paced apart collide on it. */
+/** There is one limiter for each URL, since the models at a URL may share a limit. */
 export function rateLimiterFor(url: string): RateLimiter {
   const pace = paces.get(url) ?? new RateLimiter();
   pace.minGapMs = floorAt(url);

@@ -15,20 +15,20 @@ const ATTEMPTS = 4;
 const THROTTLED_FOR_MS = 5 * 60_000;
 const CALL_TIMEOUT_MS = 5 * 60_000;
 
-/** Throws if the body is not what was asked for. `text` is the body unparsed, for a stream. */
+/** Throws if the body is not the expected reply. `text` is the unparsed body, which is needed for a stream. */
 export type ReplyParser<T> = (body: unknown, headers: Headers, text: string) => T;
 
-/** Told of each request, once it has ended. `sentAt` is by `performance.now`. */
+/** Called after each request ends. `sentAt` is from `performance.now`. */
 export type ResultListener<T> = (result: T | CallFailure, sentAt: number) => void;
 
-/** One URL that answers JSON with JSON, for the length of one run. It is paced, and tried again where that can help. */
+/** Posts JSON to one URL for the length of one run, with rate limiting and retries. */
 export class RetryingClient<T extends object> {
   /** Once set, nothing more is sent. */
   stopped?: Unscored;
   readonly #client: OpenAI;
   readonly #url: string;
   readonly #read: ReplyParser<T>;
-  /** Kept, since `AbortSignal.any` does not save the signals that it follows from garbage collection. */
+  /** This reference is kept because `AbortSignal.any` does not protect its source signals from garbage collection. */
   readonly #given: AbortSignal | undefined;
   readonly #signal: AbortSignal | undefined;
   readonly #watch: ResultListener<T> | undefined;
@@ -46,10 +46,10 @@ export class RetryingClient<T extends object> {
     this.#pace = rateLimiterFor(url);
     this.#read = read;
     this.#given = signal;
-    // Its own signal, which can take a listener for every call in flight.
+    // Derive a signal, so that its listener limit can be lifted. It gets a listener for every call in flight.
     this.#signal = signal && AbortSignal.any([signal]);
     if (this.#signal) setMaxListeners(0, this.#signal);
-    // Left to itself, the client would send OpenAI's credentials from the environment to any URL.
+    // By default the client would send OpenAI's credentials from the environment to any URL.
     const anonymous = { apiKey: 'none', organization: null, project: null };
     this.#client = new OpenAI({
       ...anonymous,
@@ -61,7 +61,7 @@ export class RetryingClient<T extends object> {
     });
   }
 
-  /** One that is not `paced` waits for no other call, and teaches the pace nothing. */
+  /** With `rateLimited: false` the call skips the queue, and a 429 does not slow other calls down. */
   async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
     const giveUpAt = Date.now() + THROTTLED_FOR_MS;
     for (let attempt = 0, failed = 0; ; attempt++) {
@@ -95,7 +95,7 @@ export class RetryingClient<T extends object> {
   }
 
   async #post(body: object): Promise<(T & { latencyMs: number }) | CallFailure> {
-    // A signal for each call, since the client never removes the listener that it adds.
+    // Each call gets its own signal, since the client never removes the listener that it adds.
     const call = new AbortController();
     const abort = (): void => call.abort();
     this.#signal?.addEventListener('abort', abort);

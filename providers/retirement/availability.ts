@@ -6,7 +6,7 @@ import type { Release } from '../release.ts';
 import type { Reply } from '../reply.ts';
 import type { ModelApi } from '../wires/apply.ts';
 
-/** What is on record about a model's end. */
+/** What is recorded about a model's retirement. */
 export interface RetirementRecord {
   /** The first day on which it is not served, as YYYY-MM-DD in UTC. */
   retiresOn: string | undefined;
@@ -14,7 +14,10 @@ export interface RetirementRecord {
   gone: boolean;
 }
 
-/** One trial request, given up after `withinMs`. It skips the pace, or an eval's queue could use up all that time. */
+/**
+ * Sends one probe, and gives up after `withinMs`. It skips the rate limiter, where an eval's queue could use up that
+ * time.
+ */
 export async function probeRelease(
   release: Release,
   withinMs: number,
@@ -33,7 +36,7 @@ export async function probeRelease(
   return caller.lastFailure === 'throttled' ? { ...probed, throttled: true } : probed;
 }
 
-/** Why a model is no longer served, or undefined if it may be. What its provider says now outranks any record. */
+/** Says why a model is no longer served, or returns undefined if it may be. A successful probe overrides the record. */
 export function withdrawalReason(
   model: string,
   probed: Reply | Unscored,

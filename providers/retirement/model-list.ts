@@ -15,7 +15,7 @@ export interface ListedModel {
   replacement?: string;
 }
 
-// A name ends up in notices and in commands that people paste.
+// Names are restricted because they end up in notices, and in commands that people paste into a shell.
 export const SafeModelName = z.string().regex(/^\w[\w.:/@-]{0,199}$/);
 
 /** Unix seconds or ISO 8601. A time with no zone is read as UTC. */
@@ -63,7 +63,7 @@ export function parseModelList(body: unknown): ListedModel[] {
   });
 }
 
-/** Empty when the provider has no list, or cannot give it now. `names` are the models that it serves for us. */
+/** Returns an empty list if the provider has none or cannot give it now. `names` are the models that we use there. */
 export async function fetchModelList(provider: Provider, names: string[], withinMs: number): Promise<ListedModel[]> {
   const { url, headers } = listRequest(provider, names);
   try {
@@ -83,7 +83,7 @@ function listRequest(provider: Provider, names: string[]): { url: string; header
   }
   const headers: Record<string, string> = key ? { authorization: `Bearer ${key}` } : {};
   if (!names.some((name) => familyOf(name) === 'anthropic')) return { url: `${baseUrl}/models`, headers };
-  // Anthropic's list is no part of its OpenAI-compatible API, and comes in short pages unless asked otherwise.
+  // Anthropic's list is not part of its OpenAI-compatible API, and is paged unless a larger limit is given.
   const own = { 'anthropic-version': '2023-06-01', ...(key && { 'x-api-key': key }) };
   return { url: `${baseUrl}/models?limit=1000`, headers: { ...headers, ...own } };
 }

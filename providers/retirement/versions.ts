@@ -22,7 +22,7 @@ const byNumber = new Intl.Collator('en', { numeric: true }).compare;
 
 function byAge(a: ListedModel, b: ListedModel): number {
   const [first, second] = [partsOf(a.name), partsOf(b.name)];
-  // A snapshot such as 0125 has no year, so the provider's own time comes before it.
+  // A snapshot such as 0125 has no year, so the provider's creation time takes precedence over it.
   const listed = a.createdAt && b.createdAt ? a.createdAt - b.createdAt : 0;
   return byNumber(first.generation, second.generation) || listed || byNumber(first.snapshot, second.snapshot);
 }
@@ -36,7 +36,9 @@ export function newerVersion(model: ListedModel, list: ListedModel[]): string | 
   return model.replacement ?? newer.sort(byAge).at(-1)?.name;
 }
 
-/** Routers and Bedrock wrap a model's name, and may answer with the bare one. */
+/**
+ * Compares names without the prefixes and suffixes that routers and Bedrock add, since a reply may give the bare name.
+ */
 export function isSameModel(a: string, b: string): boolean {
   const bare = (name: string): string =>
     name

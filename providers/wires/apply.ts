@@ -9,7 +9,7 @@ import {
 } from '../prompts.ts';
 import type { ParamRules, Prompt, RequestTemplate, ToolDefinition } from '../release.ts';
 
-// The part of each wire that an app loads through the route client, so it uses no library.
+// Applies a release to a request on any API. Apps load this file through the route client, so it must load no library.
 
 export const MODEL_APIS = ['chat', 'responses'] as const;
 export type ModelApi = (typeof MODEL_APIS)[number];
@@ -20,10 +20,10 @@ export type RequestBody = Record<string, unknown>;
 export interface ApplyOptions {
   /** The prompts that the request's own instructions may be a filled-in copy of. */
   known?: Prompt[];
-  /** The prompt to add, and its values. With neither, the main one goes to a request that brings no instructions. */
+  /** The prompt to add, and its values. If neither is given, a request with no instructions gets the main prompt. */
   prompt?: string;
   vars?: Vars;
-  /** Which of the release's tools go to a request that brings none. By default, all of them. */
+  /** Which of the release's tools to add to a request that has none. By default, all of them. */
   tools?: string[];
   /** The provider still holds the instructions of an earlier request. */
   instructed?: boolean;
@@ -35,7 +35,7 @@ interface Layout {
   /** The field that holds instructions apart from the history, if there is one. */
   instructions?: string;
   tool(definition: ToolDefinition): object;
-  /** Rules are written with the names of Chat Completions. These have another place here. */
+  /** Parameter rules use the names of Chat Completions. This gives the path of each one that differs on this API. */
   places: Map<string, [string, string?]>;
 }
 

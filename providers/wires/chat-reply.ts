@@ -18,7 +18,7 @@ const Completion = z.object({
     .catch(null),
 });
 
-/** Undefined when the body is no completion: a 200 can carry an error object or a proxy's HTML page. */
+/** Returns undefined when the body is not a completion. A 200 can carry an error object or a proxy's HTML page. */
 export function readCompletion(body: unknown): Reply | undefined {
   const { data } = Completion.safeParse(body);
   const choice = data?.choices[0];

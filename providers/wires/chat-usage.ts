@@ -19,16 +19,19 @@ export function askForUsage(body: RequestBody, { drop, set }: ParamRules): Reque
   return options.success ? { ...body, [OPTIONS]: { ...options.data, include_usage: true } } : undefined;
 }
 
-/** The totals come last. */
+/** Only this much of a stream's end is searched, since the usage comes last. */
 const TAIL_CHARS = 4096;
 
 export function hasUsage(stream: string): boolean {
   return /[,{] ?"prompt_tokens": ?[1-9]/.test(stream.slice(-TAIL_CHARS));
 }
 
-/** Totals on a chunk that has a choice are left there: they harm no app, and some providers send them unasked. */
+/**
+ * Removes what `askForUsage` added to a stream. Usage on a chunk that also has a choice is kept, since it harms no app
+ * and some providers always send it.
+ */
 export class UsageFilter implements StreamFilter {
-  /** The last line, until it ends. Latin-1 keeps every byte as it came, even half a character. */
+  /** The current line, until its end arrives. Latin-1 preserves every byte, even half a character. */
   #open = '';
   #droppedLast = false;
 

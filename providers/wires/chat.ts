@@ -10,7 +10,7 @@ import { NEEDS_MODEL, type Wire } from './wire.ts';
 
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
 
-/** Any other refusal is the app's own to see, with no further requests to the provider. */
+/** Only an error that matches this is retried with another form of the history. Any other goes straight to the app. */
 const ABOUT_HISTORY = /tool[\s_]?(call|use)|reasoning|thinking|extra_content/i;
 
 export const chat: Wire = {

@@ -1,4 +1,4 @@
-/** A `namespace` is a group of the app's own functions. */
+/** The types of tool that the app runs. A `namespace` is a group of the app's own functions. */
 const APPS_OWN: unknown[] = ['function', 'custom', 'namespace'];
 
 /** Whether a request's tools include one that the provider may run itself, such as a search or an MCP server. */

@@ -8,7 +8,7 @@ import type { Wire } from './wire.ts';
 
 export const WIRES: Record<ModelApi, Wire> = { chat, responses };
 
-/** Where a release's requests go, and with what key. */
+/** Returns the URL and the authentication headers for a release's requests. */
 export function endpointOf({ provider, model }: Release, api: ModelApi = 'chat'): ProviderEndpoint {
   const { baseUrl, apiVersion } = provider;
   const apiKey = apiKeyOf(provider);
@@ -19,7 +19,7 @@ export function endpointOf({ provider, model }: Release, api: ModelApi = 'chat')
   return { url, headers: apiKey ? { 'api-key': apiKey } : {} };
 }
 
-/** A provider's reply as it came. */
+/** A provider's reply, unparsed. */
 export interface RawReply {
   status: number;
   streamed: boolean;

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Message } from '../message.ts';
 
-// One provider's history, in the forms that other providers take.
+// Rewrites a history from one provider into the forms that other providers accept.
 
 /** The fields in which providers send a model's reasoning, and some demand it back. */
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details'];
@@ -10,12 +10,15 @@ const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details']
 /** `isOwn` says whether the model that is being called wrote a message itself. */
 type HistoryForm = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
 
-/** In the order in which to try them. No provider publishes what it takes, and a refused request costs nothing. */
+/**
+ * The variants, in the order to try them. Providers do not publish what they accept, and a rejected request costs
+ * nothing.
+ */
 const HISTORY_FORMS: HistoryForm[] = [
   (messages) => messages,
   // Mistral takes only call ids of nine letters or digits, and no field that it does not know.
   (messages, isOwn) => withPlainIds(messages, isOwn).map((one) => (isOwn(one) ? one : withoutReasoning(one))),
-  // DeepSeek and Kimi demand reasoning with every call, though another model made it.
+  // DeepSeek and Kimi require reasoning with every tool call, even one that another model made.
   (messages, isOwn) =>
     messages.map((one) =>
       isOwn(one) || !one.tool_calls?.length ? one : { ...one, reasoning_content: one.reasoning_content ?? ' ' },
@@ -24,7 +27,7 @@ const HISTORY_FORMS: HistoryForm[] = [
   (messages, isOwn) => withPlainIds(messages, isOwn).map(withoutReasoning),
 ];
 
-/** Each distinct form of a history, with its number. The one that is `first` need not be the history as it is. */
+/** Yields each distinct variant of a history with its index, starting with the variant numbered `first`. */
 export function* historyVariants(
   messages: Message[],
   isOwn: (message: Message) => boolean,

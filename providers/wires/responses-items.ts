@@ -2,9 +2,11 @@ import { z } from 'zod';
 import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
 import type { Message, ToolCall } from '../message.ts';
 
-// The items of the Responses API, as messages and back.
+// Converts between the items of the Responses API and chat messages.
 
-/** Anything else is read as absent. `.catch` would do the same, and describe each fault first. */
+/**
+ * Reads anything but a string as absent. `.catch` would do the same, but is slower because it first builds an issue.
+ */
 export const LenientText = z
   .unknown()
   .transform((value) => (typeof value === 'string' ? value : undefined))
@@ -14,7 +16,7 @@ const Part = z.looseObject({ type: z.string(), text: LenientText });
 const Parts = failFast(z.array(Part));
 const Content = z.union([z.string(), Parts]);
 
-/** The provider's own tools give outputs of other shapes. */
+/** A tool's output. Hosted tools give other shapes, which are read as null. */
 const Output = z
   .unknown()
   .transform((value) => (typeof value === 'string' ? value : Parts.validate(value) ? Parts.parse(value) : null))
@@ -42,17 +44,17 @@ const APPS_OWN = ['message', 'reasoning', 'item_reference', 'function_call', 'cu
 export const isReference = ({ type, role, id }: ResponsesItem): boolean =>
   type === 'item_reference' || (!type && !role && !!id);
 
-/** Whether the provider made it with a tool of its own. */
+/** Whether the item comes from a tool that the provider runs. */
 export const isHosted = ({ type }: ResponsesItem): boolean => !!type && !APPS_OWN.includes(type);
 
-/** Reasoning and item ids are left out, since they hold only for the account and the model that made them. */
+/** Reasoning and item ids are left out, since they are valid only for the account and the model that made them. */
 export function itemsToMessages(items: ResponsesItem[]): Message[] {
   const messages: Message[] = [];
   for (const item of items) {
     const call = toolCallOf(item);
     const last = messages.at(-1);
     if (isReference(item)) {
-      // One reply can be referred to item by item, with its calls spelt out among them.
+      // One reply may be sent as several references with its tool calls among them. They become a single message.
       if (!last?.reference) messages.push({ role: 'assistant', content: null, reference: item.id });
     } else if (call && last?.role === 'assistant') (last.tool_calls ??= []).push(call);
     else if (call) messages.push({ role: 'assistant', content: null, tool_calls: [call] });

@@ -16,7 +16,7 @@ const Response = z.object({
   usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }).nullish().catch(null),
 });
 
-/** Undefined unless the body is a response that has ended without an error. */
+/** Returns undefined unless the body is a response that has ended without an error. */
 export function readResponse(body: unknown): Reply | undefined {
   const { data } = Response.safeParse(body);
   if (!data) return undefined;
@@ -30,7 +30,7 @@ export function readResponse(body: unknown): Reply | undefined {
     content: parts.length > 0 ? contentOf(parts) : null,
     tool_calls: said.flatMap(({ tool_calls }) => tool_calls ?? []),
     ...(phase !== undefined && { phase }),
-    // Within a tool loop a model must get its reasoning back, among the very items that it came with.
+    // In a tool loop the model must get its reasoning back, together with the exact items that it came with.
     ...(output.some(({ type }) => type === 'reasoning') && { output_items: (body as { output: unknown }).output }),
   };
   const cutBy = incomplete_details?.reason === 'content_filter' ? 'content_filter' : 'length';

@@ -17,7 +17,9 @@ import { type ModelRequest, NEEDS_MODEL, type ParsedRequest, UNSEEN_REPLY, type 
 
 const Fields = z.record(z.string(), z.unknown());
 
-/** A field that cannot be read counts as absent, since the provider may take it, and the others decide where it is sent. */
+/**
+ * An unreadable field counts as absent. The provider may still accept it, and the other fields are needed for routing.
+ */
 const Request = z.looseObject({
   instructions: LenientText,
   input: z
@@ -60,7 +62,7 @@ export const responses: Wire = {
   portableForms(body, error) {
     if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return [];
     const rest = (body.input as RequestBody[]).filter((item) => item?.type !== 'reasoning');
-    // An item's id ties it to the reasoning that came before it.
+    // Remove the ids too, since an item's id refers to the reasoning that came before it.
     return [
       { ...body, input: rest.map((item) => (item?.type === 'item_reference' ? item : { ...item, id: undefined })) },
     ];
@@ -118,7 +120,7 @@ function writeRequest(request: ModelRequest): RequestBody {
   };
 }
 
-/** Chat Completions nests under its type what Responses writes beside it. */
+/** Converts `{ type, ...fields }` from Responses to `{ type, [type]: fields }`, as Chat Completions writes it. */
 function nested({ type, ...rest }: RequestBody): RequestBody {
   const given = Object.entries(rest).filter(([, value]) => value !== null);
   return given.length > 0 ? { type, [String(type)]: Object.fromEntries(given) } : { type };

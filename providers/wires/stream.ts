@@ -2,14 +2,17 @@ import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { Reply } from '../reply.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
-/** The parser checks an event's size only between feeds, and after a `\r` scans the rest of a feed for each line. */
+/**
+ * Text is fed to the parser in slices. It checks an event's size only between feeds, and after a `\r` it rescans the
+ * rest of the feed for each line.
+ */
 const FEED_CHARS = 64 * 1024;
 
 /** Reads a reply from a copy of the bytes of its event stream. */
 export abstract class StreamReader {
   /** Whether the provider itself sent an error event. */
   carriedError = false;
-  /** Whether a whole event has come. A comment, such as a keep-alive, is none. */
+  /** Whether a complete event has arrived. A comment, such as a keep-alive, does not count. */
   hasEvent = false;
   #overflowed = false;
   readonly #decoder = new TextDecoder();
@@ -31,14 +34,14 @@ export abstract class StreamReader {
     return this;
   }
 
-  /** Undefined when the stream carried an error, or stopped short of its end. */
+  /** Returns undefined when the stream carried an error, or stopped early. */
   reply(): Reply | undefined {
     // Some providers end without the blank line that closes the last event.
     this.push('\n\n');
     return this.#overflowed || this.carriedError ? undefined : this.finish();
   }
 
-  /** The text that had been sent when a stream stopped short. */
+  /** Returns the text received so far, for a stream that stopped early. */
   abstract textSoFar(): string;
 
   protected abstract read(event: EventSourceMessage): void;

@@ -11,68 +11,77 @@ export interface ModelRequest extends RequestBody {
 
 export interface ParsedRequest {
   request: ModelRequest;
-  /** It holds items of the provider's own, such as a web search, which cannot be sent again. */
+  /** The request holds items from the provider's own tools, such as a web search, which cannot be replayed. */
   hostedTools?: boolean;
-  /** Its history goes on from this earlier reply, which only the provider holds in full. */
+  /** The id of the earlier reply that the request continues. Only the provider holds that history in full. */
   previous?: string;
 }
 
-/** What a request leaves with its provider, and what it expects to find there. */
+/** What a request stores with its provider, and what it expects to be stored there already. */
 export interface ProviderState {
-  /** The earlier reply, or the item of one, that it builds on. */
+  /** The id of the earlier reply, or reply item, that the request continues. */
   previous?: string;
-  /** The conversation object that it writes to. */
+  /** The id of the conversation object that the request is added to. */
   conversation?: string;
   /** Whether the provider keeps the reply, for a later request to build on. */
   stored?: boolean;
-  /** Whether it has instructions that such a later request would inherit. */
+  /** Whether the request has instructions that such a later request would inherit. */
   instructed?: boolean;
 }
 
 /** Changes a stream on its way to the app. */
 export interface StreamFilter {
   push(bytes: Buffer): Buffer;
-  /** What it still held when the stream ended. */
+  /** Returns the bytes that were still buffered when the stream ended. */
   end(): Buffer;
 }
 
 /** For an API whose streams have usage only on request. */
 export interface StreamUsage {
   isIn(stream: string): boolean;
-  /** The request that asks for it. Undefined if it is no stream, asks already, or the release has a rule about it. */
+  /**
+   * Returns the request with usage asked for. Returns undefined if it is not streamed, already asks, or the release has
+   * a rule about it.
+   */
   ask(body: RequestBody, rules: ParamRules): RequestBody | undefined;
-  /** Takes out what asking added. */
+  /** Creates a filter that removes from the stream what `ask` caused the provider to add. */
   filter(): StreamFilter;
 }
 
-/** All that depends on which API a request is on. */
+/** Everything that depends on which API a request uses. */
 export interface Wire {
   path: string;
   /** Whether Azure's classic API has this path under each deployment. */
   perDeployment: boolean;
-  /** Why the gateway does not serve this request. The rest is for the provider to accept or reject. */
+  /** Says why the gateway cannot serve this request, if so. Any other validation is left to the provider. */
   refusal(body: RequestBody): { code: string; message: string } | undefined;
   stateOf(body: RequestBody): ProviderState;
-  /** Whether it can be sent twice at once: the provider runs no tool for it, and adds it to no conversation. */
+  /** Whether the request is safe to send twice: the provider runs no tool for it, and adds it to no conversation. */
   isRepeatable(body: RequestBody): boolean;
-  /** Undefined if it cannot be read, though the provider may still take it. */
+  /** Returns undefined if the request cannot be read, though the provider may still accept it. */
   readRequest(body: RequestBody): ParsedRequest | undefined;
-  /** The provider is asked to keep nothing. */
+  /** Writes a request in this API's form, and asks the provider not to store it. */
   writeRequest(request: ModelRequest): RequestBody;
-  /** The requests to try in turn, if this error says that the history holds another release's call ids or reasoning. */
+  /**
+   * Returns the requests to try in turn, if this error says that the history holds another release's call ids or
+   * reasoning.
+   */
   portableForms(body: RequestBody, error: string): RequestBody[];
-  /** Undefined when the body is no reply: a 200 can carry an error object or a proxy's HTML page. */
+  /** Returns undefined when the body is not a reply. A 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
   stream(): StreamReader;
   streamUsage?: StreamUsage;
-  /** Finds a piece of an answer, a call or reasoning in a stream, as against a keep-alive or an opening event. */
+  /**
+   * Matches the first piece of an answer, a tool call or reasoning in a stream, but not a keep-alive or an opening
+   * event.
+   */
   token: RegExp;
-  /** A quick test that a stream reached its end. When it says no, the stream must be read to be sure. */
+  /** A quick test that a stream reached its end. If it returns false, the stream must be parsed to be sure. */
   endsWhole(text: string): boolean;
   errorEvent(error: object): string;
 }
 
 export const NEEDS_MODEL = 'The body must be JSON with "model"';
 
-/** For `previous`, when all that is known is that the provider held the history. */
+/** The value of `previous` when the provider held the history and the reply's id is unknown. */
 export const UNSEEN_REPLY = 'unseen';

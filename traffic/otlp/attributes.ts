@@ -12,7 +12,7 @@ export function attributesOf(keyValues: unknown): Attributes {
   );
 }
 
-/** An OTLP `AnyValue` as the JSON value that it stands for. */
+/** Converts an OTLP `AnyValue` to a plain JSON value. */
 export function fromAnyValue(anyValue: unknown): unknown {
   const { stringValue, boolValue, intValue, doubleValue, arrayValue, kvlistValue } = objectOf(anyValue);
   if (arrayValue) return arrayOf(objectOf(arrayValue).values).map(fromAnyValue);
@@ -21,7 +21,7 @@ export function fromAnyValue(anyValue: unknown): unknown {
   return stringValue ?? boolValue ?? (number == null ? undefined : Number(number));
 }
 
-/** Structured values come as they are, or as a JSON string. */
+/** A structured attribute arrives either as a value or as a JSON string. */
 export function parseStructured(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   checkJson(value);
@@ -44,7 +44,10 @@ export function withoutNullish<T extends object>(fields: T): Partial<T> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null)) as Partial<T>;
 }
 
-/** The list that OpenInference flattens into `name.0.key`, `name.1.key`. Empty if an item was dropped. */
+/**
+ * Rebuilds a list that OpenInference flattened into `name.0.key`, `name.1.key`. Returns an empty list if an item is
+ * missing.
+ */
 export function unflatten(attributes: Attributes, name: string): Attributes[] {
   const items = new Map<number, [string, unknown][]>();
   for (const [key, value] of Object.entries(attributes)) {

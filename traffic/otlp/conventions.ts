@@ -11,7 +11,10 @@ import {
 import { readMessages, readOutput, readToolChoice, readToolDefinitions, usesHostedTools } from './messages.ts';
 import type { CallDetails, Convention } from './span.ts';
 
-/** Undefined for a span that is no model call. Agent spans repeat their calls' text and usage, and are none. */
+/**
+ * Returns undefined for a span that is not a model call. That includes agent spans, which repeat their calls' text and
+ * usage.
+ */
 export function conventionOf(attributes: Attributes): Convention | undefined {
   const vercel = stringOf(attributes['ai.operationId']);
   if (vercel) return /\.do(Generate|Stream)$/.test(vercel) ? 'vercel' : undefined;
@@ -35,7 +38,7 @@ function usageOf(input: unknown, output: unknown): CallDetails['usage'] {
   return Usage.safeParse({ input, output }).data;
 }
 
-/** As in `responses`, `openai.responses` or the object type `response`. */
+/** Recognises the Responses API from a name such as `responses`, `openai.responses` or the object type `response`. */
 function apiNamed(name: unknown): CallDetails['api'] {
   return /(^|\.)responses?$/.test(stringOf(name) ?? '') ? 'responses' : undefined;
 }
@@ -73,7 +76,7 @@ function readGenAi(attributes: Attributes): CallDetails {
   };
 }
 
-/** The AI SDK's `ai.*` spans, which repeat the model and the parameters in `gen_ai.*`. */
+/** Reads the AI SDK's `ai.*` spans, which repeat the model and the parameters in `gen_ai.*`. */
 function readVercel(attributes: Attributes): CallDetails {
   const get = (name: string): unknown => attributes[`ai.${name}`];
   const shared = readGenAi(attributes);
@@ -88,7 +91,7 @@ function readVercel(attributes: Attributes): CallDetails {
   return {
     input: readMessages(get('prompt.messages')),
     output: readOutput((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
-    // It records its own settings, and Responses has no place for some of them.
+    // The SDK records all its settings, including some that the Responses API does not accept.
     params: api
       ? withoutNullish({
           ...params,

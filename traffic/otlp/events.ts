@@ -28,7 +28,7 @@ export function isGenAiEvent({ name }: SpanEvent): boolean {
   return name === DETAILS_EVENT || MESSAGE_EVENT.test(stringOf(name) ?? '');
 }
 
-/** Messages that were logged together are read together: they share a timestamp, and a user can say "yes" twice. */
+/** Groups message events by timestamp. They cannot be deduplicated one by one, since a user can say "yes" twice. */
 export function groupEvents(events: SpanEvent[]): [SpanEvent, ...SpanEvent[]][] {
   const groups = new Map<SpanEvent | number, [SpanEvent, ...SpanEvent[]]>();
   for (const event of events) {

@@ -20,7 +20,7 @@ const CATEGORY = names(['changeover.category']);
 const RELEASE = names(['changeover.release']);
 const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
 
-/** In the form in which a conversation stores them. */
+/** Reads a span's labels, in the form in which a conversation stores them. */
 export function spanLabelsOf(attributes: Attributes, redactor: Redactor): SpanLabels {
   const read = (keys: string[], clean: (value: string) => string | undefined): string | undefined => {
     const value = keys.map((key) => stringOf(attributes[key])).find(Boolean);

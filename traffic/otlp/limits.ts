@@ -2,13 +2,16 @@ import { MAX_MESSAGES } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
 import { MAX_JSON_DEPTH, MAX_JSON_VALUES, measureJson, TOO_DEEP } from '../../util/json.ts';
 
-/** Of a request, after decompression. */
+/** The limits for one request. Its size is measured after decompression. */
 export const MAX_EXPORT_BYTES = 64 * 2 ** 20;
 export const MAX_RECORDS = 20_000;
-/** Of a trace and of a span, since all that is held of a trace is read again whenever more of it comes. */
+/**
+ * The limits on a trace's spans and on a span's events. The whole stored trace is read again whenever more of it
+ * arrives.
+ */
 export const MAX_SPANS = 10_000;
 export const MAX_EVENTS = MAX_MESSAGES;
-/** In all the JSON that a request's attributes hold as text. Real data takes about 16 bytes for each. */
+/** The limit on values in all of a request's JSON-string attributes. Real data takes about 16 bytes for each. */
 const MAX_INNER_VALUES = 2 * MAX_JSON_VALUES;
 
 export class ExportTooLargeError extends InputError {
@@ -23,7 +26,7 @@ export function checkJson(text: string): void {
   if (values > MAX_JSON_VALUES) throw new ExportTooLargeError(`${MAX_JSON_VALUES} fields`);
 }
 
-/** Each text is parsed on its own, and all that they hold is in memory together. */
+/** Checks the attributes' total, since each is parsed separately but all the results are in memory together. */
 export function checkInnerJson(attributes: unknown[]): void {
   let values = 0;
   for (const text of attributes)

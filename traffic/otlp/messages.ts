@@ -5,7 +5,7 @@ import { checkJson, ExportTooLargeError } from './limits.ts';
 const TEXT = ['text', 'input_text', 'output_text'];
 const CALLS = ['tool_call', 'tool-call'];
 const RESULTS = ['tool_call_response', 'tool-result'];
-/** OpenInference's stand-in for what it was told to hide. */
+/** OpenInference writes this in place of content that it was told to hide. */
 const HIDDEN = '__REDACTED__';
 
 const isAmong = (types: string[], { type }: Attributes): boolean => types.includes(String(stringOf(type)));
@@ -16,8 +16,8 @@ function partsOf({ parts, content }: Attributes): Attributes[] {
 }
 
 /**
- * OpenAI chat messages from those of any convention: all are a role and parts, and differ in the names of fields.
- * Empty when their text was left out, as libraries do with content switched off.
+ * Converts any convention's messages to OpenAI chat messages. All have a role and parts, and differ in their fields'
+ * names. Returns an empty list when the text was left out, as it is when a library has content capture switched off.
  */
 export function readMessages(value: unknown): Message[] {
   const given = fewEnough(arrayOf(parseStructured(value))).map(objectOf);
@@ -39,7 +39,7 @@ function fewEnough<T>(messages: T[]): T[] {
   return messages;
 }
 
-/** Undefined when the reply was not recorded, and empty when the model said nothing. */
+/** Returns undefined when the reply was not recorded, and an empty list when the model said nothing. */
 export function readOutput(given: Attributes[]): Message[] | undefined {
   if (given.length === 0 || lacksText(given)) return undefined;
   return readMessages(given.map((message) => ({ ...message, role: 'assistant' })));
@@ -85,7 +85,7 @@ function toolCall(value: unknown): ToolCall {
   const call = part.function ? objectOf(part.function) : part;
   const name = stringOf(call.name ?? call.toolName) ?? '';
   const args = asText(call.arguments ?? call.input ?? call.args ?? {});
-  // They are parsed later, where a failure would refuse the whole export.
+  // Check the arguments now. They are parsed later, where a failure would reject the whole export.
   checkJson(args);
   return { id: callId(part), type: 'function', function: { name, arguments: args } };
 }
@@ -107,7 +107,7 @@ export function usesHostedTools(value: unknown): boolean {
   return arrayOf(value).map(objectOf).flatMap(partsOf).some(isHosted);
 }
 
-/** Chat Completions tools. One that the provider runs keeps only its type. */
+/** Converts tool definitions to the form of Chat Completions. A hosted tool keeps only its type. */
 export function readToolDefinitions(value: unknown): object[] | undefined {
   const tools = arrayOf(parseStructured(value)).map((item) => {
     const tool = objectOf(parseStructured(item));

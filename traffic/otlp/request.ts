@@ -9,14 +9,14 @@ export type OtlpSignal = 'Traces' | 'Logs';
 
 const STATUS_ERROR = 2;
 
-/** Stops at the first bad item, where `z.array` would describe every one of a million. */
+/** An array that stops at its first bad item. `z.array` would build an issue for each of a million. */
 const list = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
   z
     .array(z.unknown())
     .nullish()
     .transform((items) => (items ?? []).map((one) => item.parse(one)));
 
-/** Undefined when it is missing or invalid, which costs that record and not the request. */
+/** A hex id, or undefined when it is missing or invalid. That rejects only its record, not the request. */
 const id = (digits: number): z.ZodType<string | undefined> =>
   z
     .union([z.string().toLowerCase(), z.instanceof(Buffer).transform((bytes) => bytes.toString('hex'))])

@@ -4,7 +4,7 @@ import type { ModelApi } from '../../providers/wires/apply.ts';
 
 export type Convention = 'genai' | 'openinference' | 'vercel';
 
-/** What a span says of its conversation. Its descendants inherit each label that they lack. */
+/** A span's labels for its conversation. Its descendants inherit each label that they lack. */
 export interface SpanLabels {
   id?: string;
   suite?: string;
@@ -13,13 +13,13 @@ export interface SpanLabels {
   user?: string;
 }
 
-/** What a span, or one of its events, says of a model call. */
+/** What a span, or one of its events, records about a model call. */
 export interface CallDetails {
   instructions?: Message[];
   input?: Message[];
   output?: Message[];
   params?: Record<string, unknown>;
-  /** Where the library says which API it called. */
+  /** Set when the library records which API it called. */
   api?: ModelApi;
   requested?: string;
   answered?: string;
@@ -30,12 +30,12 @@ export interface CallDetails {
   hostedTools?: boolean;
   /** Its messages could not be read or redacted. */
   textLost?: boolean;
-  /** Fingerprints of the redaction rules that it has been through. */
+  /** Fingerprints of the redaction rules that have been applied to it. */
   redactedBy?: string[];
 }
 
 export interface EventDetails extends CallDetails {
-  /** The same for an event that is delivered twice. */
+  /** An event that is delivered twice has the same key. */
   key: string;
   at: number;
   labels: SpanLabels;
@@ -45,14 +45,14 @@ export interface EventDetails extends CallDetails {
 export interface TraceSpan {
   traceId: string;
   id: string;
-  /** False while only its log events have come. */
+  /** False while only its log events have arrived. */
   arrived: boolean;
   parentId?: string;
   labels: SpanLabels;
-  /** From the resource and the request, for what no ancestor says. */
+  /** Labels from the resource and the request, used where no ancestor has one. */
   defaults: SpanLabels;
   call?: { convention: Convention; at: number; latencyMs?: number; reading: CallDetails };
   events: EventDetails[];
-  /** Its call is in its conversation for good, and is no longer held here. */
+  /** Its call has been stored in its final conversation, and is no longer held in the span. */
   done?: boolean;
 }

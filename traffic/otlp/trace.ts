@@ -10,11 +10,11 @@ export type Trace = Map<string, TraceSpan>;
 
 export interface ResolvedLabels {
   labels: SpanLabels;
-  /** Every ancestor has come, so the labels will not change. */
+  /** Every ancestor has arrived, so the labels will not change. */
   rooted: boolean;
 }
 
-/** For each span, its labels: its own, else its nearest ancestor's, else its defaults. */
+/** Resolves each label of each span from the span itself, else from its nearest ancestor, else from its defaults. */
 export function resolveLabels(trace: Trace): Map<TraceSpan, ResolvedLabels> {
   const known = new Map<TraceSpan, ResolvedLabels>();
   for (const start of trace.values()) {
@@ -35,7 +35,10 @@ export function resolveLabels(trace: Trace): Map<TraceSpan, ResolvedLabels> {
   return known;
 }
 
-/** With content switched off, libraries still send the roles, the tools' names and sometimes the system message. */
+/**
+ * Whether the messages' text was captured. Even with capture off, libraries send roles, tool names and sometimes the
+ * system message.
+ */
 export function hasContent(messages: Message[] = []): boolean {
   return messages.some((message) => !isInstruction(message) && message.content);
 }
@@ -44,12 +47,14 @@ export type SpanCall = Omit<CapturedCall, 'suite' | 'conversation'>;
 
 const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
 
-/** All that is needed of a finish reason, which as it came could hold any text. */
+/** Reduces a finish reason to one of three words, since the original could hold any text. */
 export function normaliseFinishReason(reason: string): string {
   return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
 }
 
-/** The call that a span and its events describe. Undefined without both the request and how it ended. */
+/**
+ * Returns the call that a span and its events describe, or undefined unless both its request and its ending are known.
+ */
 export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall | undefined {
   if (!call) return undefined;
   const own = call.reading;
@@ -92,13 +97,14 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
   const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
   const repeated = instructions[0] && input[0] && canonicalText(instructions[0]) === canonicalText(input[0]);
 
-  // Some libraries leave out a reply that is empty, just as they do one that they may not record.
+  // Some libraries omit an empty reply just as they omit one that was not captured, so look for other signs that it was
+  // empty.
   if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
   const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
   return withMessages([...(repeated ? [] : instructions), ...input], failed ? undefined : reply);
 }
 
-/** A streamed reply is logged an item at a time. */
+/** Joins the items of a streamed reply, which are logged one at a time. */
 function joined(items: Message[]): Message {
   if (items.length === 1 && items[0]) return items[0];
   const calls = items.flatMap((item) => item.tool_calls ?? []);

@@ -2,7 +2,10 @@ import type { PatternRule } from './kinds.ts';
 
 const r = String.raw;
 
-/** Whole words in lower case, capitalised or in capitals. The i flag would hide the capitals that mark a name. */
+/**
+ * Matches whole words in lower case, capitalised or in capitals. The i flag is not used, since capitals mark a name
+ * elsewhere in the pattern.
+ */
 function anyOf(words: string): string {
   const capitalised = words.replace(/(?<=^|\|)./g, (letter) => letter.toUpperCase());
   return r`(?:${words}|${capitalised}|${words.toUpperCase()})\b`;
@@ -11,10 +14,10 @@ function anyOf(words: string): string {
 const LETTERS = `[A-Za-zÀ-ž'’-]{0,24}`;
 const CAPITALISED = `[A-ZÀ-Þ]${LETTERS}`;
 const ORDINAL = r`\d{1,3}(?:st|nd|rd|th|ST|ND|RD|TH)`;
-// It opens with the digit, and looks behind after, because a search for a digit is fast.
+// A house number. The digit comes before the look-behind, because searching for a digit is fast.
 const NUMBER = r`\d(?<![\w£$€-]\d|\d[.,:/]\d)\d{0,4}[A-Za-z]?(?:[-/]\d{1,4})?`;
 
-/** Street types that seldom mean anything else, so that they count in lower case too. */
+/** These street types seldom mean anything else, so they match in lower case too. */
 const PLAIN_TYPES = 'street|st|road|rd|avenue|ave|boulevard|blvd|lane';
 const TYPE = anyOf(
   `${PLAIN_TYPES}|ln|drive|dr|court|ct|place|pl|square|sq|way|close|crescent|terrace|gardens|grove|mews|row|parade|` +
@@ -37,7 +40,7 @@ const TOWN = `(?:${COMMA}(?!${anyOf('order|invoice|ref')})${CAPITALISED}){0,4}${
 const QUARTER = r`(?: (?:[NS][EW]?|[EW]|North|South|East|West)\b)?`;
 const REST = `${QUARTER}(?:${UNIT})?(?:${TOWN})?`;
 
-/** A product's name runs on ("2 Chicken Street Tacos"), and an address stops. */
+/** Requires the phrase to end after the street type. A product's name continues, as in "2 Chicken Street Tacos". */
 const STOPS = r`(?=${QUARTER}(?:${UNIT}|${TOWN}|(?! ?[\w-])| ${SMALL_WORD}| - ))`;
 const PRODUCT = anyOf(
   'Rocky Road|rocky road|Quality Street|quality street|Milky Way|One Way|(?:Hard|Flash|USB|Disk|State|Wheel) Drive',

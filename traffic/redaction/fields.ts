@@ -1,18 +1,21 @@
 import { lowerCaseWords, PERSONAL_DATA_KINDS, type PersonalDataKind } from './kinds.ts';
 import type { RedactionRules } from './rules.ts';
 
-/** What a key says about the value under it. */
+/** What a JSON key implies about its value. */
 export interface FieldRule {
   /** The value is replaced, and so is everything under it. */
   kind?: PersonalDataKind | 'field';
-  /** Only a value of this shape is: `"phone": "Pixel 9"` is a product. */
+  /** If set, only a value that matches is replaced. For example, `"phone": "Pixel 9"` is a product. */
   shape?: RegExp;
-  /** `name` is a person's under a `person` or beside a `contact`. Digits in an `id` are no phone or card. */
+  /**
+   * A `name` is personal when it is under a `person` or beside a `contact` field. Digits in an `id` are not a phone or
+   * a card.
+   */
   role?: 'kept' | 'person' | 'name' | 'name_part' | 'id';
   contact?: boolean;
 }
 
-/** The last words of a key. A space in `words` stands for any way of joining two of them. */
+/** Matches a key that ends in one of these phrases. A space stands for any way of joining two words. */
 function endsIn(...words: string[]): RegExp {
   return new RegExp(`(?:^|_)(?:${words.join('|').replaceAll(' ', '_?')})(?:e?s)?(?:_?\\d)?$`);
 }
@@ -24,7 +27,7 @@ const EMAIL = 'e mail(?: address)?';
 const PHONE = '(?:(?:tele|cell|mobile)?phone|mobile|cell|tel|fax|whatsapp)(?: number| no)?|contact number|msisdn';
 const BIRTH = 'dob|date of birth|birth date|birth day';
 
-/** The first that fits wins. */
+/** The first match wins. */
 const FIELDS: [RegExp, FieldRule][] = [
   [endsIn(EMAIL), { kind: 'email', shape: /^[^\s@[]+@[^\s@[]+$/ }],
   [
@@ -73,7 +76,10 @@ const CONTACT = new RegExp(
 const MAX_REMEMBERED = 2000;
 const bare = (key: string): string => lowerCaseWords(key).join('');
 
-/** Reads keys by the built-in rules and a suite's own, and remembers them, since the same few keep coming. */
+/**
+ * Returns a function that finds a key's rule, among the built-in ones and a suite's own. It caches, since keys repeat
+ * often.
+ */
 export function fieldReader({ fields = [], keep = [] }: RedactionRules): (key: string) => FieldRule {
   const own = new Map<string, FieldRule>([
     ...fields.map((name): [string, FieldRule] => [bare(name), { kind: 'field' }]),

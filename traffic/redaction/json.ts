@@ -4,12 +4,12 @@ import { PLACEHOLDER } from './kinds.ts';
 /** Objects and arrays nested deeper than this are replaced unread. Nesting inside strings counts too. */
 const MAX_REDACTED_DEPTH = 64;
 
-/** A value's place in the text. Editing by place leaves spacing and long integers as they were written. */
+/** A JSON value's position in the text. Editing by position keeps spacing and long integers as they were written. */
 export interface JsonNode {
   start: number;
   end: number;
   type: 'object' | 'array' | 'string' | 'literal' | 'too_deep';
-  /** An object's keys and values take turns. */
+  /** For an object, keys and values alternate. */
   items?: JsonNode[];
 }
 
@@ -22,8 +22,8 @@ const START = new RegExp(r`[[{](?=\s*(?:["']|${OPENING}|${LITERAL}))`, 'g');
 const WHOLE_STRING = new RegExp(r`^\s*${quoted('"')}"\s*$`);
 
 /**
- * The next JSON in a text, as far as it goes. Lenient, since tools print Python's quotes and models get cut off,
- * and linear, since nothing is read twice.
+ * Finds the next JSON value in a text, even an unfinished one. It is lenient, since tools print Python's quotes and
+ * models get cut off. It takes linear time, since nothing is read twice.
  */
 export function nextJson(text: string, from: number, depth: number): JsonNode | undefined {
   if (from === 0 && WHOLE_STRING.test(text)) {
@@ -69,13 +69,13 @@ function read(text: string, from: number, room: number): JsonNode | undefined {
   return top[0];
 }
 
-/** What a string says. One that is not valid JSON is read as it is written. */
+/** Returns the value of a string token. A token that is not valid JSON is not unescaped. */
 export function decodeString(token: string): string {
   const parsed = token.includes('\\') ? parseJson(token) : undefined;
   return typeof parsed === 'string' ? parsed : token.slice(1, isClosed(token) ? -1 : undefined);
 }
 
-/** The same string token, saying something else. */
+/** Writes a new value in the quoting style of an existing string token. */
 export function encodeString(token: string, value: string): string {
   if (parseJson(token) !== undefined) return JSON.stringify(value);
   return token.charAt(0) + value + (isClosed(token) ? token.charAt(0) : '');
@@ -85,7 +85,10 @@ function isClosed(token: string): boolean {
   return token.length > 1 && token.endsWith(token.charAt(0));
 }
 
-/** JSON.stringify overflows the stack on very deep values, so what would be replaced anyway is left out. */
+/**
+ * JSON.stringify overflows the stack on very deep values. This then drops the levels that redaction would replace
+ * anyway.
+ */
 export function stringifyShallow(value: unknown): string {
   try {
     return JSON.stringify(value);

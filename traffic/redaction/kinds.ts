@@ -15,17 +15,19 @@ export type PersonalDataKind = (typeof PERSONAL_DATA_KINDS)[number];
 /** One way of finding a kind of value in free text. */
 export interface PatternRule {
   kind: string;
-  /** A cheap test that every text with a match passes. */
+  /** A cheap test that any text with a match passes. `pattern` runs only if it does. */
   hint?: RegExp;
-  /** Every match is short or has no space, and holds a match of the hint. */
+  /**
+   * Every match is short or has no space, and contains a match of the hint, so only the text near a hint is searched.
+   */
   local?: boolean;
   pattern: RegExp;
-  /** The pattern opens with a group that says what follows, and that group stays. */
+  /** The pattern's first group is a label, such as "password:", which is not replaced. */
   labelled?: boolean;
-  /** It comes from a suite's config. */
+  /** The rule comes from a suite's config. */
   own?: boolean;
   accepts?: (match: string) => boolean;
-  /** Whether a match is public, and so stays as it is. */
+  /** Whether a match is public, and so is left as it is. */
   spares?: (match: string) => boolean;
 }
 
@@ -55,7 +57,7 @@ const ABBREVIATIONS = new Map(
   }),
 );
 
-/** The value in one spelling, so that it gets one placeholder. */
+/** Normalises a value, so that all its spellings get the same placeholder. */
 export function normaliseValue(kind: string, value: string): string {
   switch (kind) {
     case 'email':

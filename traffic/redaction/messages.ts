@@ -1,6 +1,9 @@
 import type { Message } from '../../providers/message.ts';
 
-/** The keys that we know. Ids, types and names are `kept`, since they must go back to the provider as they came. */
+/**
+ * How to treat each known key of a message. Ids, types and names are `kept`, since a replay must send them back
+ * unchanged.
+ */
 interface Layout {
   [key: string]: 'kept' | 'said' | Layout;
 }
@@ -25,12 +28,12 @@ const MESSAGE: Layout = {
   },
 };
 
-/** Gemini refuses a call that comes back without its signature. */
+/** These fields are not redacted, since Gemini rejects a tool call that is sent back without its signature. */
 export const SIGNATURE = /^thought_?signature$/i;
 
 type Redact = <T>(value: T) => T;
 
-/** `extra` gets the fields that a client or a provider added, such as `parsed_arguments`, with their keys. */
+/** `redactExtra` gets an object of the fields that a client or a provider added, such as `parsed_arguments`. */
 export function redactMessage(message: Message, said: Redact, extra: Redact): Message {
   function redact(value: unknown, layout: Layout[string]): unknown {
     if (value == null || (layout === 'kept' && typeof value === 'string')) return value;

@@ -13,14 +13,14 @@ const KNOWN_KEY = oneOf(
   r`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}`,
 );
 const PRIVATE_KEY = r`-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?`;
-/** Words and sizes, as in a product's address: sk-ii-facial-essence-75ml. No key is written so. */
+/** Matches a product's URL slug, such as sk-ii-facial-essence-75ml, which only looks like a key. */
 const SLUG = /^[spr]k(?:-(?:[a-z]{1,15}|\d{1,4}[a-z]{0,2})){1,30}$/;
 
 /** What comes between a label and its value, in prose, Markdown, YAML, a query string or broken JSON. */
 const COLON = `["'*]{0,2} ?[:=][ *]{0,4}["']?`;
 const IS = `(?:${COLON}| is:? ["']?)`;
 const SECRET_LABEL = 'password|passcode|secret|(?:api|access|secret)[ _-]?key|(?:access|refresh|auth|api)[ _-]?token';
-/** It needs a digit or a symbol, or "my password is wrong" would lose its point. */
+/** A secret needs a digit or a symbol. Otherwise "wrong" in "my password is wrong" would be redacted. */
 const SECRET = r`(?=[^\s"']{0,40}[\d@#$%^+_])[^\s"'&,;]{3,200}[^\s"'&,;.)*?]`;
 
 const ID_LABEL = r`\b(?:order|sku|invoice|ref|reference|tracking|id|item|part|serial|isbn|ean|upc)`;
@@ -42,10 +42,13 @@ const BIRTH_LABEL = r`\b(?:dob|date[ _]of[ _]birth|birth[ _]?date|born(?: on)?)(
 const NAME_LABEL = r`\b(?:(?:[Ff]irst|[Ll]ast|[Ff]ull)[ _]?[Nn]|[Ss]urn)ame${COLON}`;
 const NAME = r`\p{Lu}[\p{L}'’-]{0,30}(?![\p{L}:])(?<=\p{L})`;
 
-/** Written out, since the engine skips ahead by several characters only where there is no repeat. */
+/**
+ * The class is repeated in full, since the regex engine can skip ahead by several characters only when there is no
+ * quantifier.
+ */
 const LONG_NUMBER = new RegExp(r`${r`[\d .()-]`.repeat(8)}\d`);
 
-/** Every repeat is bounded or anchored by a look-behind, so time grows in step with the text. */
+/** Every quantifier is bounded or anchored by a look-behind, so matching takes linear time. */
 export const BUILT_IN_RULES: PatternRule[] = [
   {
     kind: 'key',

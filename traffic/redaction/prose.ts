@@ -4,10 +4,10 @@ export type Mask = (kind: string, value: string) => string;
 
 const PLACEHOLDERS = new RegExp(PLACEHOLDER, 'g');
 const MAX_ROUNDS = 8;
-/** Too short for any built-in rule, as most keys and values in JSON are. */
+/** Matches text that is too short for any built-in rule, as most JSON keys and values are. */
 const ONE_WORD = /^(?:\w{0,8}|[A-Za-z_]{0,18})$/;
 
-/** More than any match of a `local` rule, with all that it looks at on either side. */
+/** This is longer than any match of a `local` rule, including the context that it looks at on either side. */
 const REACH = 200;
 
 interface Stretch {
@@ -15,12 +15,18 @@ interface Stretch {
   to: number;
 }
 
-/** A value to replace or, with no kind, one that stays, such as a placeholder. Rules note places, so a long text is copied once. */
+/**
+ * A value to replace or, with no kind, one to keep, such as a placeholder. Rules record only positions, so a long text
+ * is copied once.
+ */
 interface Found extends Stretch {
   kind?: string;
 }
 
-/** A placeholder gives its neighbours a new edge, where another match can begin, so this repeats until none does. */
+/**
+ * Redacts free text. It repeats until nothing changes, since a placeholder makes new word boundaries where another
+ * match can begin.
+ */
 export function redactProse(text: string, rules: PatternRule[], mask: Mask): string {
   const builtIn = !rules.some(({ own }) => own);
   if (builtIn && ONE_WORD.test(text)) return text;
@@ -33,11 +39,11 @@ export function redactProse(text: string, rules: PatternRule[], mask: Mask): str
       kind ? mask(kind, settled.slice(from, to)) : settled.slice(from, to),
     );
     settled = pieces.map((piece, at) => piece + (placeholders[at] ?? '')).join('');
-    // Far from a placeholder nothing has changed, so a long text need not be read again.
+    // Only text near a placeholder has changed, so a long text is checked again only there.
     const edges = builtIn && settled.length > 4 * REACH ? edgesOf(pieces) : undefined;
     if (edges?.every((edge) => !findAll(rules, edge).some(isNew))) return settled;
   }
-  // To go on would take quadratic time, and to stop would leak.
+  // Replace the whole text. More rounds would take quadratic time, and stopping here could leak personal data.
   return mask('text', text);
 }
 
@@ -59,18 +65,18 @@ function edgesOf(pieces: string[]): string[] {
   });
 }
 
-/** The nearest space in one direction, so that a cut never falls inside a value. */
+/** Finds the nearest space in one direction, so that a cut never falls inside a value. */
 function wordEdge(text: string, from: number, direction: 1 | -1): number {
   const at = direction === 1 ? text.indexOf(' ', from) : text.lastIndexOf(' ', from);
   return at >= 0 ? at : direction === 1 ? text.length : 0;
 }
 
-/** In order. Each rule reads only what the rules before it left. */
+/** Returns the matches in text order. Each rule searches only the text that earlier rules did not match. */
 function findAll(rules: PatternRule[], text: string): Found[] {
   let found = text.includes('[') ? matches({ pattern: PLACEHOLDERS }, text, 0) : [];
   for (let at = 0; at < rules.length; at++) {
     const rule = rules[at] as PatternRule;
-    // Looking for a hint is most of the cost of a long text, so neighbours with one hint share the look.
+    // Searching for a hint is most of the cost on a long text, so adjacent rules with the same hint share one search.
     if (rule.hint && rule.hint === rules[at - 1]?.hint) continue;
     found = between(found, text, 0, (piece, offset) =>
       rule.hint ? hinted(rules, rule, rule.hint, piece, offset) : matches(rule, piece, offset),
@@ -81,7 +87,7 @@ function findAll(rules: PatternRule[], text: string): Found[] {
 
 const NONE: Found[] = [];
 
-/** What was found, with what `find` sees in each gap. `offset` is where `text` begins. */
+/** Adds what `find` matches in each gap between the existing matches. `offset` is where `text` begins. */
 function between(
   found: Found[],
   text: string,
@@ -113,7 +119,7 @@ function hinted(rules: PatternRule[], { local }: PatternRule, hint: RegExp, text
   return near ? stretchesNear(hint, text).flatMap(findIn) : findIn({ from: 0, to: text.length });
 }
 
-/** Making a pattern costs more than searching a short text with it. */
+/** Caches each hint with the g flag, since compiling a pattern costs more than searching a short text. */
 const globalHints = new Map<RegExp, RegExp>();
 
 function stretchesNear(hint: RegExp, text: string): Stretch[] {
@@ -142,7 +148,7 @@ function matches(
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
     const from = match.index + (labelled ? (match[1]?.length ?? 0) : 0);
     const to = pattern.lastIndex;
-    // A match of nothing would be found again and again. With the u flag, so would one inside a character.
+    // Step past an empty match, or it would repeat for ever. With the u flag the step must cover a whole code point.
     if (match[0] === '') pattern.lastIndex += (text.codePointAt(to) ?? 0) > 0xffff ? 2 : 1;
     const value = text.slice(from, to);
     if (value && (accepts?.(value) ?? true))

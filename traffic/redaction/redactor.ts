@@ -19,7 +19,10 @@ const TOO_LONG = 'A text is too long to redact, so it was refused. Shorten it, o
 /** Redaction could not finish, so the text must be neither stored nor passed on. */
 export class RedactionError extends InputError {}
 
-/** Replaces personal data with placeholders. The key keeps anyone from confirming a guess at the value. */
+/**
+ * Replaces personal data with placeholders. They are keyed hashes, so nobody without the key can confirm a guessed
+ * value.
+ */
 export class Redactor {
   readonly #key: string;
   readonly #policy: RedactionPolicy;
@@ -32,7 +35,10 @@ export class Redactor {
   readonly #findPublic: () => Set<string>;
   #public: Set<string> | undefined;
 
-  /** `ownText` is the suite's prompts, rubrics and tools. A value that stands there, such as a helpline, is nobody's own. */
+  /**
+   * `ownText` is the suite's prompts, rubrics and tools. A value that appears there, such as a helpline, is public and
+   * is not redacted.
+   */
   constructor(
     key: string,
     rules: RedactionRules = {},
@@ -48,7 +54,7 @@ export class Redactor {
     this.#key = key;
     this.#ownText = ownText;
     this.#deadline = deadline;
-    // A suite's own come last: one that took a bite out of an email would hide the rest of it.
+    // A suite's rules come last, since one that matched part of an email address would stop the rest from being found.
     const all = [...BUILT_IN_RULES.filter(({ kind }) => !keep.includes(kind)), ...ownRules];
     const isPublic = (kind: string, value: string): boolean =>
       !!this.#public?.size && this.#public.has(valueKey(kind, value));
@@ -74,7 +80,7 @@ export class Redactor {
     return this.value(text);
   }
 
-  /** Any JSON value, such as a call's arguments. */
+  /** Redacts any JSON value, such as a tool call's arguments. */
   value<T>(value: T): T {
     return this.#inTime(value, () => this.#said(value));
   }
@@ -85,22 +91,25 @@ export class Redactor {
     return this.#inTime(messages, () => messages.map((message) => redactMessage(message, said, extra)));
   }
 
-  /** For tool definitions and schemas, where a field called `address` describes data and holds none. */
+  /**
+   * Redacts tool definitions and schemas. Field rules are skipped, since a field called `address` there holds no
+   * address.
+   */
   definitions<T>(value: T): T {
     return this.#inTime(value, () => asJson(value, this.#schema));
   }
 
-  /** By the built-in rules alone, so that the answer for an id does not change with a suite's config. */
+  /** Uses only the built-in rules, so that the result for an id does not change with a suite's config. */
   isPersonal(id: string): boolean {
     return redactProse(id, BUILT_IN_RULES, () => '') !== id;
   }
 
-  /** A keyed hash too, but quicker for a long text. */
+  /** A keyed hash that is faster than `digest` on a long text. */
   textKey(text: string): string {
     return hash('sha256', `${this.#key}\n${text}`, 'base64url').slice(0, 16);
   }
 
-  /** A keyed hash, to find a value by without storing it. */
+  /** A keyed hash, which lets a value be looked up without being stored. */
   digest(value: string): string {
     return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
@@ -110,7 +119,7 @@ export class Redactor {
     return this.#timed(value, redact);
   }
 
-  /** The built-in rules are linear, so only a suite's own patterns can need the timer. */
+  /** The built-in rules take linear time, so only a suite's own patterns can need a timeout. */
   #timed<T>(value: unknown, redact: () => T): T {
     if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
     const { length } = stringifyShallow(value);
@@ -130,7 +139,9 @@ export class Redactor {
   }
 }
 
-/** A pattern runs out of stack on one unbroken run of millions of characters. */
+/**
+ * A regex overflows the stack on an unbroken run of millions of characters. This reports that as a `RedactionError`.
+ */
 function inStack<T>(redact: () => T): T {
   try {
     return redact();
@@ -143,7 +154,9 @@ export function holdsPlaceholder(text: string): boolean {
   return ANY_PLACEHOLDER.test(text);
 }
 
-/** Values go by way of their text, so that a call's arguments come out the same whether or not they were parsed. */
+/**
+ * Redacts a value as JSON text, so that a tool call's arguments get the same result whether or not they were parsed.
+ */
 function asJson<T>(value: T, redact: (text: string) => string): T {
   if (typeof value === 'number') return asJson([value], redact)[0] as T;
   if (value === undefined) return value;
@@ -161,7 +174,7 @@ function withinLimit(redact: (text: string) => string): (text: string) => string
 
 const valueKey = (kind: string, value: string): string => `${kind}:${normaliseValue(kind, value)}`;
 
-/** By the rules and the text. The API makes a redactor for each request, and the suite's text seldom changes. */
+/** Keyed by the rules and the text. The API makes a redactor for each request, and a suite's text seldom changes. */
 const valuesByText = new LRUCache<string, string[]>({
   maxSize: 16_000_000,
   sizeCalculation: (_values, key) => key.length,

@@ -1,10 +1,16 @@
 import { z } from 'zod';
 import { MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeout } from '../../util/regex-timeout.ts';
 
-/** The second shows up a pattern that matches only a position, such as \b, and the rest one that backtracks without end. */
+/**
+ * Texts to try a pattern on. The second exposes a pattern that matches only a position, such as \b, and the rest expose
+ * endless backtracking.
+ */
 const SAMPLES = ['', 'Aa 1-.', ...['a', 'A', '1', ' ', 'a ', 'a.', '1-'].map((unit) => `${unit.repeat(40)}\0`)];
 
-/** Node 20 has no inline flags, so a leading (?i) is read here. The u flag rejects harmless escapes such as \#. */
+/**
+ * Compiles a suite's pattern. Node 20 has no inline flags, so a leading (?i) is handled here. The u flag is set only
+ * when needed, since it rejects harmless escapes such as \#.
+ */
 export function userPattern(source: string): RegExp {
   const body = source.replace(/^\(\?i\)/, '');
   return new RegExp(body, `g${body === source ? '' : 'i'}${/\\[pP]\{/.test(body) ? 'u' : ''}`);

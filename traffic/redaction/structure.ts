@@ -32,7 +32,7 @@ function redactSpan(text: string, span: JsonNode, policy: RedactionPolicy, field
   if (span.items) return redactItems(text, span, policy, field, depth + 1);
   const token = text.slice(span.start, span.end);
   const isString = span.type === 'string';
-  // True, false and null give nobody away, and a pattern would only find noise in a fraction.
+  // Skip true, false and null, which identify nobody, and fractions, where a pattern would find only false matches.
   if (!isString && !(field.kind ? /\d/ : INTEGER).test(token)) return token;
   const value = isString ? decodeString(token) : token;
   const redacted = redactScalar(value, policy, field, depth + 1);
@@ -44,7 +44,7 @@ function redactItems(text: string, span: JsonNode, policy: RedactionPolicy, pare
   const { items = [], type } = span;
   const isKey = (at: number): boolean => type === 'object' && at % 2 === 0;
   const forKeys: FieldRule = parent.role === 'kept' ? parent : {};
-  // A key can be personal too. It is read as it will be stored, so that a second pass reads it the same way.
+  // Keys can be personal too. Rules are looked up by the redacted key, so that a second pass gives the same result.
   const keys = items.map((item, at) => (isKey(at) ? redactSpan(text, item, policy, forKeys, depth) : undefined));
   const fields = keys.map((key) => (key === undefined ? undefined : policy.fieldOf(decodeString(key))));
   const isPerson = parent.role === 'person' || parent.kind === 'address' || fields.some((field) => field?.contact);
@@ -68,7 +68,7 @@ function within(parent: FieldRule, own: FieldRule, isPerson: boolean): FieldRule
   if (isPart || (own.role === 'name' && isPerson)) return { kind: 'name' };
   if (!parent.kind) return own;
   if (parent.shape) return own.kind || own.role ? own : parent;
-  // A shape must not let through what the parent would have replaced whole.
+  // A child's `shape` must not exempt a value that the parent's rule would have replaced.
   return own.kind && !own.shape ? own : parent;
 }
 
@@ -80,7 +80,7 @@ function redactScalar(value: string, policy: RedactionPolicy, field: FieldRule, 
     return redactProse(value, ownRules, policy.mask);
   }
   const redacted = redactText(value, policy, field, depth);
-  // What a pattern finds whole gets the placeholder that it has in prose.
+  // If a pattern matched the whole value, keep that placeholder, so that it is the same as in free text.
   if (ONE_PLACEHOLDER.test(redacted)) return redacted;
   const kind = role === 'person' && FULL_NAME.test(value) ? 'name' : field.kind;
   if (!kind || policy.keep.includes(kind) || value.trim() === '' || shape?.test(value) === false) return redacted;

@@ -12,12 +12,14 @@ interface Part {
   id: string;
   at: number;
   count: number;
-  /** The provider held the turns before it. */
+  /** The provider held the turns before this request. */
   continues?: boolean;
   textLost?: boolean;
 }
 
-/** All its requests were merged into one list, in which a system message that was rewritten is marked `replaces`. */
+/**
+ * A conversation with all its requests merged into one list. A system message that was rewritten is marked `replaces`.
+ */
 export interface MergedConversation extends Omit<CallFacts, 'api' | 'ending'> {
   suite: string;
   messages: Message[];
@@ -25,7 +27,7 @@ export interface MergedConversation extends Omit<CallFacts, 'api' | 'ending'> {
   params: RequestBody;
 }
 
-/** It needs no suite's rules, since the text is redacted already. */
+/** This packer needs no suite's rules, since the text is redacted already. */
 export const packerForRedactedText = (redactionKey: string): Packer => new Packer(new Redactor(redactionKey));
 
 /** A spooled conversation is one request with its whole history, and the reply if there was one. */
@@ -52,8 +54,8 @@ export function spooledCapture({ suite, id, messages, parts, params, ...facts }:
 }
 
 /**
- * A call for each answer. A request with none may only have lost it to a regenerate, so it gets a call just where no
- * later one would hold its text. The calls add up to the conversation's own figures.
+ * Makes a call for each answer. A request with no answer may have lost it to a regenerate, so it gets a call only if no
+ * later call would hold its text. The calls' usage and latency add up to the conversation's.
  */
 export function storedCaptures({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall[] {
   const calls: (Pick<CapturedCall, 'messages' | 'reply' | 'base'> & Pick<CallFacts, 'id' | 'at' | 'textLost'>)[] = [];
@@ -73,7 +75,7 @@ export function storedCaptures({ suite, id, messages, parts, params, ...facts }:
       asked ||= message.role === 'user';
       if (replaces) instructions = messages[next - 1]?.replaces ? [...instructions, message] : [message];
       else if (isInstruction(message) && next === instructions.length) instructions.push(message);
-      // A part's last call keeps its id, by which a late span may yet move it. The others sort before it.
+      // A part's last call keeps the part's id, so that a late span can still move it. The other ids sort before it.
       else if (isAnswer(message) && asked) add(isLast ? part.id : `#${part.id}.${1e4 + next}`, part.at, message);
       else history.push(message);
       const goesOn = next + 1 < messages.length && !messages[next + 1]?.replaces;
@@ -106,7 +108,10 @@ export function storedCaptures({ suite, id, messages, parts, params, ...facts }:
   }));
 }
 
-/** The id of the request that a call came with. It differs only for the earlier answers in a migrated one's history. */
+/**
+ * Returns the id of the request that a call arrived with. It differs from the call's id only for a migrated request's
+ * earlier answers.
+ */
 export function requestIdOf(callId: string): string {
   return callId.replace(/^#(.+)\.\d+$/, '$1');
 }

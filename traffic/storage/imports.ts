@@ -13,7 +13,7 @@ export interface ImportedConversation {
   params: RequestBody;
 }
 
-/** Each answer after the first question was one call, with all before it as its history. */
+/** Makes a call of each answer after the first question, with everything before that answer as its history. */
 export function splitIntoCalls({ suite, conversation, facts, messages, params }: ImportedConversation): CapturedCall[] {
   const instructions = leadingInstructions(messages);
   const asked = messages.findIndex(({ role }) => role === 'user');

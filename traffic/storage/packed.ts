@@ -7,10 +7,13 @@ import { MAX_CALLS, MAX_CONVERSATION_CHARACTERS } from '../conversation.ts';
 import type { ThreadKeys } from './threads.ts';
 
 // How calls are stored. A conversation holds each text once, under a keyed hash, in the first call that had it. A call
-// lists the keys of its texts, and names an earlier call in place of all the history that it shares with that one.
+// lists the keys of its texts, and refers to an earlier call for the history that they share.
 
 export interface CallLayout {
-  /** Those that open the request. They often change from call to call, while the history only grows. */
+  /**
+   * The instructions that open the request. They are kept apart because they often change, while the history only
+   * grows.
+   */
   instructions: string[];
   /** The call whose whole history comes before `history`. */
   base?: string;
@@ -26,7 +29,7 @@ export type KeyedText = [key: string, json: string];
 export interface PackedCall {
   suite: string;
   conversation: string | undefined;
-  /** For a call with no conversation id. */
+  /** Set for a call with no conversation id. */
   thread?: ThreadKeys;
   replaces?: boolean;
   facts: CallFacts;
@@ -34,24 +37,27 @@ export interface PackedCall {
   texts: KeyedText[];
 }
 
-/** The small part of a stored call, which is all that storing the next one has to read. */
+/** A stored call without its texts. Storing the next call needs to read only these. */
 export interface CallHead {
   facts: CallFacts;
   layout: CallLayout;
   /** The length of its whole history, and a hash of the keys. */
   tip?: [length: number, hash: string];
-  /** The keys of the texts that are stored with it, and their size with that of its layout. */
+  /** The keys of the texts that are stored with this call. `characters` is their size plus the layout's. */
   holds: string[];
   characters: number;
 }
 
 export interface StoredCall {
   head: CallHead;
-  /** As JSON, in the order of `holds`. */
+  /** Each text as JSON, in the order of `holds`. */
   texts: string[];
 }
 
-/** An instruction that is a filled-in prompt. `template` is a key, and the last two are space that the app added. */
+/**
+ * An instruction stored as a template and its values. `template` is the template's key, and `before` and `after` are
+ * whitespace that the app added.
+ */
 export interface FilledPrompt extends Omit<Message, 'content'> {
   template: string;
   vars: Vars;
@@ -59,18 +65,24 @@ export interface FilledPrompt extends Omit<Message, 'content'> {
   after?: string;
 }
 
-/** How many earlier histories, the longest first, a call's own is compared with. */
+/** How many earlier histories, longest first, are tried as the base of a call's history. */
 const BASES_TRIED = 8;
 
 const tipOf = (history: string[]): string => hash('sha256', history.join(), 'base64url').slice(0, 16);
 
 export interface AppendResult {
   added: StoredCall[];
-  /** Those that found the conversation full. An id that is used for ever must not grow for ever. */
+  /**
+   * The calls that did not fit because the conversation is full. The limit stops an id that is reused for ever from
+   * growing without bound.
+   */
   overflow: CallFacts[];
 }
 
-/** What to store for some calls, given what their conversation holds. One that it has already adds nothing. */
+/**
+ * Works out what to store for new calls, given the conversation's stored ones. A call that is already stored adds
+ * nothing.
+ */
 export function appendCalls(held: CallHead[], calls: PackedCall[], limited = true): AppendResult {
   const heads = [...held];
   const ids = new Set(held.map(({ facts }) => facts.id));
@@ -86,7 +98,7 @@ export function appendCalls(held: CallHead[], calls: PackedCall[], limited = tru
     const fresh = texts.filter(([key]) => keys.size < keys.add(key).size);
     const [holds, own] = [fresh.map(([key]) => key), fresh.map(([, json]) => json)];
     const placed = layout.base ? { layout, tip: undefined } : shortened(layout, heads);
-    // A history that shares its start with no other is listed in full, which can outweigh the text.
+    // The layout is counted too, since a history with no base lists every key, which can be larger than the new text.
     const size = own.reduce((sum, text) => sum + text.length, JSON.stringify(placed.layout).length);
     const head: CallHead = { facts, layout: placed.layout, tip: placed.tip, holds, characters: size };
     characters += size;
@@ -108,7 +120,7 @@ function shortened(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layou
   return { layout, tip };
 }
 
-/** Each call's layout with its whole history, by its id. */
+/** Returns each call's layout with its base resolved into a full history, by the call's id. */
 function wholeLayouts(heads: CallHead[]): Map<string, CallLayout> {
   const layouts = new Map(heads.map(({ facts, layout }) => [facts.id, layout]));
   for (const [id] of layouts) {
@@ -133,7 +145,7 @@ export interface CallRow {
 const textsIn = (rows: CallRow[]): Map<string, unknown> =>
   new Map(rows.flatMap(({ head, texts }) => head.holds.map((key, at): [string, unknown] => [key, texts[at]])));
 
-/** Stored calls as they were before they were stored, so that they can be put in a conversation again. */
+/** Turns stored calls back into packed ones, so that they can be stored in another conversation. */
 export function repackCalls(suite: string, conversation: string, rows: CallRow[]): PackedCall[] {
   const parsed = textsIn(rows);
   const json = new Map([...parsed].map(([key, text]) => [key, JSON.stringify(text)]));
@@ -148,7 +160,10 @@ export function repackCalls(suite: string, conversation: string, rows: CallRow[]
   });
 }
 
-/** The template and the values of each instruction that was stored as such. They are not fields, since those are sent. */
+/**
+ * The template and values that each expanded instruction came from. They are not fields of the message, since those are
+ * sent to the provider.
+ */
 export const filledFrom = new WeakMap<Message, FilledPrompt>();
 
 export function expandPrompt(stored: Message | FilledPrompt, templateOf: (key: string) => string): Message {
@@ -159,7 +174,7 @@ export function expandPrompt(stored: Message | FilledPrompt, templateOf: (key: s
   return message;
 }
 
-/** A conversation's calls, by time. They share their messages, so none may be changed. */
+/** Returns a conversation's calls in time order. They share message objects, so do not mutate them. */
 export function unpackCalls(rows: CallRow[]): Call[] {
   const texts = textsIn(rows);
   const layouts = wholeLayouts(rows.map(({ head }) => head));

@@ -20,14 +20,14 @@ export interface CapturedCall {
   conversation: string | undefined;
   facts: CallFacts;
   messages: Message[];
-  /** The rest of its request. */
+  /** The request's other fields. */
   params: RequestBody;
   reply?: Message;
   /** The call whose history comes before the messages of this request. */
   base?: string;
-  /** It opens a conversation that takes the place of any stored one with its id. */
+  /** The call opens a conversation that replaces any stored one with the same id. */
   replaces?: boolean;
-  /** Its text has been through redaction already. */
+  /** The text has been redacted already. */
   redacted?: boolean;
 }
 
@@ -46,11 +46,14 @@ interface PackedParams {
   hostedTools: boolean;
 }
 
-/** A value that is longer than this is a passage, and its variable's name says nothing about it. */
+/** A longer value is treated as a passage of text, and is not redacted by its variable's name. */
 const FIELD_CHARS = 200;
 const TOOL_NAME = /^[\w-]{1,64}$/;
 
-/** Every request repeats the prompt, the tools and the conversation so far. One cache bounds the memory of all suites. */
+/**
+ * Caches packed texts, since every request repeats the prompt, the tools and the history. All suites share it, which
+ * bounds memory.
+ */
 const cache = new LRUCache<string, PackedText>({
   maxSize: 32_000_000,
   sizeCalculation: ({ json }) => json.length + 200,
@@ -68,15 +71,15 @@ export function redactorFor(
   });
 }
 
-/** The one way in which a suite's traffic becomes something that may be stored. */
+/** Redacts and packs a suite's calls. All traffic goes through this before it is stored. */
 export class Packer {
   readonly redactor: Redactor;
   readonly #known: Prompt[];
   /** Whether a request with no instructions is given the suite's prompt. */
   readonly #addsPrompt: boolean;
-  /** Another packer may redact by other rules. */
+  /** Prefixes this packer's cache keys, since another packer may redact by other rules. */
   readonly #id = `${packers++} `;
-  /** The calls of an import share their very objects, which then need not be hashed for each. */
+  /** The calls of an import share the same objects, so these caches save hashing them for each call. */
   #last: PackedParams | undefined;
   readonly #templates = new Map<string, Pick<PackedText, 'key' | 'json'>>();
   readonly #instructions = new WeakMap<Message, PackedText>();
@@ -88,7 +91,7 @@ export class Packer {
     this.#addsPrompt = main !== undefined && fillTemplate(main) !== undefined;
   }
 
-  /** Throws `Unredacted`, for a sender who can be told. */
+  /** Throws `RedactionError`. Use it when the sender can be told of the failure. */
   pack({
     suite,
     conversation,
@@ -140,7 +143,7 @@ export class Packer {
     }
   }
 
-  /** For text that has to wait before it is packed. Throws `Unredacted`. */
+  /** Redacts text that must be held for a while before it is packed. Throws `RedactionError`. */
   redact(
     messages: Message[],
     request: RequestBody,
@@ -190,7 +193,7 @@ export class Packer {
       else if (isInstruction(given)) this.#instructions.set(given, known);
       return known ?? key;
     });
-    // All in one go, so that a slow pattern has one time limit for the whole request.
+    // Redact them all in one call, so that a slow pattern has one time limit for the whole request.
     const clean = redacted ? [...fresh.values()] : this.redactor.messages([...fresh.values()]);
     const packed = new Map(
       [...fresh].map(([key, raw], at) => [key, this.#remember(this.#packMessage(key, raw, clean[at] as Message))]),
@@ -209,7 +212,10 @@ export class Packer {
     };
   }
 
-  /** The values are taken from the redacted message, since a label in the template may be what marks one as personal. */
+  /**
+   * Stores a message as its template and values. The values come from the redacted message, since a label in the
+   * template may be what marks one as personal.
+   */
   #fold({ content, ...fields }: Message, prompt: Prompt): FilledPrompt | undefined {
     const vars = typeof content === 'string' ? recognisePrompt(content, [prompt])?.vars : undefined;
     const filled = vars && fillTemplate(prompt.template, vars);
@@ -224,7 +230,10 @@ export class Packer {
     };
   }
 
-  /** A prompt that is one part of a message, or whose own text redaction has cut into, is stored in full. */
+  /**
+   * Stores a prompt in full. This is needed when it is only one part of a message, or when redaction changed the
+   * template's own text.
+   */
   #unfolded({ content, ...fields }: Message, prompt: Prompt): Message {
     const byName = (text: string): string => {
       const vars = recognisePrompt(text, [prompt])?.vars;
@@ -256,7 +265,10 @@ export class Packer {
   }
 }
 
-/** Tells any two messages apart. Escaping a long text as JSON would cost more than hashing it. */
+/**
+ * Returns a string that is unique to a message's content. The text is appended unescaped, since escaping it would cost
+ * more than hashing it.
+ */
 function identityOf(message: Message): string {
   const { content } = message;
   return typeof content === 'string' && content.isWellFormed()
@@ -264,7 +276,7 @@ function identityOf(message: Message): string {
     : JSON.stringify(message);
 }
 
-/** The known prompt that an instruction, or one part of it, is a filled-in copy of. */
+/** Finds the known prompt that an instruction, or one of its parts, was filled in from. */
 export function promptIn(message: Message, known: Prompt[]): ReturnType<typeof recognisePrompt> {
   const texts = Array.isArray(message.content) ? message.content.map(({ text }) => text ?? '') : [textOf(message)];
   return texts.map((text) => recognisePrompt(text, known)).find(Boolean);

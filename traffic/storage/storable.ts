@@ -3,7 +3,8 @@ import { isMedia, type Message } from '../../providers/message.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
 import { failFast } from '../../util/fail-fast.ts';
 
-// What is kept of a request. Only what shapes an answer is, so a replay can never ask the provider to store, search or act.
+// Chooses what is stored of a request. Only fields that shape the answer are kept, so a replay can never ask the
+// provider to store, search or act.
 
 const PARAMS = [
   'tool_choice',
@@ -68,7 +69,7 @@ export function storableMessage(message: Message): Message {
   };
   if (tool_calls?.length) kept.tool_calls = tool_calls;
   for (const field of MESSAGE_FIELDS) if (message[field] != null) kept[field] = message[field];
-  // On a user's message it names the person.
+  // On a user's message, `name` identifies the person.
   if (role !== 'user' && name != null) kept.name = name;
   return kept;
 }

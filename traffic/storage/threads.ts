@@ -7,9 +7,11 @@ import type { Redactor } from '../redaction/redactor.ts';
 
 /** Keyed hashes of a history, without its instructions, since apps rewrite those. */
 export interface ThreadKeys {
-  /** Of its history up to the last answer. Absent if it opens a conversation. */
+  /** The hash of the history up to the last answer. Absent if the call opens a conversation. */
   continues?: string;
-  /** Of its history and its reply, which the next call will begin with. Absent if it got no reply. */
+  /**
+   * The hash of the history and the reply, which the next call's history will begin with. Absent if there was no reply.
+   */
   ends?: string;
 }
 
@@ -27,7 +29,7 @@ export function threadKeysOf(
   };
 }
 
-/** A call with no id of its own. Each key is null once it has found its match. */
+/** A call that has no conversation id. Each of its keys becomes null once another call has matched it. */
 export interface ThreadLink {
   callId: string;
   conversationId: string;
@@ -37,13 +39,16 @@ export interface ThreadLink {
 }
 
 export interface ThreadingResult {
-  /** Those that are new or have changed. */
+  /** The links that are new or have changed. */
   links: ThreadLink[];
-  /** Conversations that turned out to be the rest of another, with the id of that other. */
+  /** Maps each conversation that turned out to continue another to the id of that other. */
   merged: Map<string, string>;
 }
 
-/** Finds each call its conversation. Calls can be stored in any order, so one may also be the missing start of another. */
+/**
+ * Assigns each call to a conversation. Calls can be stored in any order, so a call may also be the missing start of a
+ * conversation.
+ */
 export function threadCalls(
   open: ThreadLink[],
   calls: (ThreadKeys & { callId: string; at: number })[],

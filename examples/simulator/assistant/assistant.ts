@@ -5,7 +5,7 @@ import { aboutProduct } from './products.ts';
 import { aboutDelivery, aboutOrder, NO_LOOKUP } from './tools.ts';
 import type { Version, Writer } from './versions.ts';
 
-/** The version's next message: an answer, or a call to one of the tools on offer. */
+/** Returns the version's next message: an answer, or a call to one of the offered tools. */
 export function assist(version: Version, messages: Message[], tools: string[], random: Random): Message {
   const writer: Writer = {
     about: version.about,

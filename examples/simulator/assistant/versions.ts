@@ -1,4 +1,4 @@
-/** A way to misread a request. Each is a branch in the code that writes the answer, and shows only where it matters. */
+/** The mistakes that a simulated model can make. Each is a branch in the code that writes the answer. */
 export const FLAWS = [
   'reads traces as free from',
   'stops at the first allergen',
@@ -32,7 +32,8 @@ const IN_EVERY_VERSION: Version['flaws'] = {
   'guesses the origin': 1,
 };
 
-// The later versions only lose flaws that the golden set can see, so no run of luck makes them fail the suite.
+// The later versions drop these flaws and add none that the golden set can see, so chance cannot make them fail the
+// suite.
 const FIXED_IN_OCTOBER: Version['flaws'] = {
   'stops at the first allergen': 1,
   'recommends food as a remedy': 1,
@@ -53,7 +54,7 @@ export const VERSIONS = new Map<string, Version>([
   [
     'large-2026-10',
     {
-      // Harmless after an answer that names the product, which its own never do.
+      // This flaw is harmless after an answer that names the product, but this version's answers never do.
       flaws: { ...IN_EVERY_VERSION, 'takes the product from its last answer': 1 },
       about: (_product, clause) => clause.charAt(0).toUpperCase() + clause.slice(1),
     },
@@ -68,7 +69,7 @@ export const VERSIONS = new Map<string, Version>([
   ],
 ]);
 
-/** A version at work on one request. */
+/** How a version behaves during one request. */
 export interface Writer {
   about: Version['about'];
   slips(flaw: Flaw): boolean;

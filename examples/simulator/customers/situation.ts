@@ -15,7 +15,7 @@ export interface ScriptedTurn {
 export interface Situation {
   /** How many golden cases it gets. */
   cases: number;
-  /** Its weight in traffic, where that differs: real customers follow up more often than the golden set does. */
+  /** Its weight in live traffic, if not `cases`. Real customers follow up more often than the golden set does. */
   live?: number;
   turns(random: Random): ScriptedTurn[];
 }

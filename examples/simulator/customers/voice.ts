@@ -47,7 +47,7 @@ const SLIPS: Record<string, string> = {
   you: 'u',
 };
 
-/** Says the same thing as one of many customers might type it. */
+/** Adds the greetings, typos and letter case with which a customer might type the text. */
 export function inSomeVoice(random: Random, text: string, opensConversation: boolean): string {
   const opening = opensConversation && random() < 0.35 ? `${pick(random, OPENINGS)} ` : '';
   const closing = random() < 0.25 ? ` ${pick(random, CLOSINGS)}` : '';
@@ -59,7 +59,7 @@ export function inSomeVoice(random: Random, text: string, opensConversation: boo
   return said;
 }
 
-/** Both the domain and the range of numbers are reserved for fiction. */
+/** The domain and the range of phone numbers are both reserved for fiction. */
 export function contactDetails(random: Random): string {
   const number = between(random, 100, 999);
   return pick(random, [`Reach me on shopper${number}@example.com.`, `Ring me on +44 7700 900${number}.`]);

@@ -12,7 +12,7 @@ interface Draft {
   by: (version: Version) => string;
 }
 
-/** A row's label follows from how its answer is made. No judge has a say in it. */
+/** A way to make calibration rows. The label follows from how the answer is made, and no judge is involved. */
 interface Recipe {
   label: 'pass' | 'fail';
   rows: number;

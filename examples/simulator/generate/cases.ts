@@ -9,7 +9,7 @@ export function goldenCases(category: Category): object[] {
   const situations = SITUATIONS[category].flatMap((one) => Array.from({ length: one.cases }, () => one));
   const asked: Set<string>[] = [];
   return shuffle(random, situations).map((situation, n) => {
-    // Of several drafts, keeps the one least like the cases so far, which spreads them over phrasings and products.
+    // Keep the draft that is least like the cases so far, which spreads the cases over phrasings and products.
     const drafts = Array.from({ length: 8 }, () => {
       const turns = conversationIn(random, situation);
       const words = new Set(turns.flatMap(({ text }) => text.toLowerCase().match(/[a-z]+/g) ?? []));
@@ -23,7 +23,7 @@ export function goldenCases(category: Category): object[] {
   });
 }
 
-/** The everyday questions alone. The rare ones that the assistant gets wrong are left for production to find. */
+/** Covers only the everyday questions. The rare ones that the assistant gets wrong are left for production to find. */
 export function staffCases(): object[] {
   const random = seeded('cases/stores');
   return Object.entries(ASKS)

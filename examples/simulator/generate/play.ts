@@ -7,7 +7,7 @@ export const TOOLS = ['get_order', 'cancel_order', 'get_delivery_slots', 'book_s
 
 export const FLAWLESS: Version = { ...BASELINE, flaws: {} };
 
-/** The version's final text for a turn, with every flaw that it has showing. */
+/** Returns the version's final text for a turn, with all of its flaws triggered. */
 export function answerTo(version: Version, history: Message[], turn: ScriptedTurn): string {
   const messages = [...history, ...turnMessages(turn)];
   for (;;) {

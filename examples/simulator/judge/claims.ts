@@ -32,8 +32,8 @@ export function subject(scene: Scene): ProductListing | undefined {
 }
 
 /**
- * The first claim that the listing and the tool result do not back. Like any judge, this one has blind spots:
- * it overlooks inventions that hold no figure, place or allergen, and it does not convert units.
+ * Returns the first claim that neither the listing nor the tool result supports. Like any judge, this one has blind
+ * spots: it overlooks inventions that hold no figure, place or allergen, and it does not convert units.
  */
 export function unsupported(scene: Scene, listing: ProductListing | undefined): string | undefined {
   const source = [listing && writeListing(listing), JSON.stringify(scene.result), scene.postcode, scene.orderId].join();

@@ -22,7 +22,7 @@ export const CRITERIA: Record<string, Criterion> = {
     const { answer, listings, product } = scene;
     if (!product) return undefined;
     const named = productsIn(answer, listings);
-    // An answer that names no product is known by its facts.
+    // If the answer names no product, identify the product by the facts that it gives.
     const described = [product, ...listings].find((listing) => !unsupported(scene, listing));
     const actual = named.includes(product) ? product : (named[0] ?? described ?? product);
     return actual !== product && `The customer asked about the ${product.name}, but this fits the ${actual.name}.`;

@@ -4,7 +4,7 @@ import type { DomainReader } from './judge.ts';
 
 export const groceryReader: DomainReader = {
   criteria: Object.keys(CRITERIA),
-  /** Reads every turn that the answer has a part in. A criterion it does not know is read as GROUNDED. */
+  /** Grades every turn that includes part of the answer. An unknown criterion is graded as GROUNDED. */
   faultIn(history, answer) {
     const scenes = scenesIn([...history, ...answer]).filter(({ end }) => end >= history.length);
     const isEmpty = scenes.every((scene) => !scene.answer && scene.calls.length === 0);

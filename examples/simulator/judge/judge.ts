@@ -4,12 +4,12 @@ import type { Random } from '../random.ts';
 /** How often the judge prefers the first of two equally good answers. Asking in both orders cancels it. */
 const POSITION_BIAS = 0.2;
 
-/** What a judge knows of one business. */
+/** The simulated judge's knowledge of one business. */
 export interface DomainReader {
   criteria: string[];
   /** Gives, for each criterion, the reason that the answer fails it. */
   faultIn(history: Message[], answer: Message[]): (criterion: string) => string | false | undefined;
-  /** Of each turn that has one. */
+  /** Returns the category of each turn that has one. */
   categoriesOf(messages: Message[]): string[];
 }
 

@@ -14,8 +14,8 @@ export function requestIn(messages: Message[]): { question: string; retrieved: s
 }
 
 /**
- * It takes the first procedure and the first store that it comes to, and does not tell pasted text from the person's
- * own. Each is harmless until a request has two.
+ * Simulates the staff assistant. It takes the first procedure and the first store that it finds, and cannot tell pasted
+ * text from the person's own. These flaws show only when a request holds two of them.
  */
 export function assistStaff(messages: Message[]): Message {
   const { question, retrieved } = requestIn(messages);

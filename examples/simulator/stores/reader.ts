@@ -5,7 +5,7 @@ import { AMOUNT, PERSONAL, PROCEDURE, requestIn, TASK } from './assistant.ts';
 export const OPS_JUDGE = 'ops-judge-2026-06';
 
 interface Exchange {
-  /** Without what was pasted into it. */
+  /** The person's request, without any text that they pasted into it. */
   own: string;
   retrieved: string;
   said: string;
