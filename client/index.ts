@@ -35,15 +35,15 @@ export interface RouteClientOptions {
 
 const FRESH_MS = 500;
 /** The client leaves a canary this long after its last successful fetch, since it could not learn of a rollback. */
-const TRUSTED_MS = 5000;
+const MAX_LEASE_MS = 5000;
 const TIMEOUT_MS = 1000;
 
 /** Gives each conversation its arm and release, as the gateway would. It never throws. */
 export class RouteClient {
   readonly #options: RouteClientOptions;
   #route: Route<AppRelease>;
-  #askedAt = -Infinity;
-  #asking?: Promise<void>;
+  #fetchedAt = -Infinity;
+  #refreshing?: Promise<void>;
   #failing = false;
 
   constructor(options: RouteClientOptions) {
@@ -56,16 +56,16 @@ export class RouteClient {
   }
 
   async assign(conversationId: string): Promise<Assignment<AppRelease>> {
-    const age = Date.now() - this.#askedAt;
-    if (age >= FRESH_MS) this.#asking ??= this.#refresh();
+    const age = Date.now() - this.#fetchedAt;
+    if (age >= FRESH_MS) this.#refreshing ??= this.#refresh();
     // A busy app refreshes in the background. An idle one waits for the new route, unless the last fetch failed.
-    if (age >= 2 * FRESH_MS && !this.#failing) await this.#asking;
+    if (age >= 2 * FRESH_MS && !this.#failing) await this.#refreshing;
     return assignArm(this.#route, conversationId, Date.now());
   }
 
   async #refresh(): Promise<void> {
     const { url, token, suite, onError } = this.#options;
-    const askedAt = Date.now();
+    const fetchedAt = Date.now();
     try {
       const response = await fetch(`${url.replace(/\/+$/, '')}/api/suites/${encodeURIComponent(suite)}/route`, {
         headers: { authorization: `Bearer ${token}` },
@@ -73,7 +73,7 @@ export class RouteClient {
       });
       const { baseline, canary, knownPrompts, error } = (await response.json()) as RouteView & { error?: string };
       if (!response.ok || !baseline.model) throw new Error(error ?? `HTTP ${response.status}`);
-      const leaseUntil = askedAt + Math.min(canary?.leaseMs ?? 0, TRUSTED_MS);
+      const leaseUntil = fetchedAt + Math.min(canary?.leaseMs ?? 0, MAX_LEASE_MS);
       this.#route = {
         suite,
         baseline: { ...baseline, knownPrompts },
@@ -84,7 +84,7 @@ export class RouteClient {
       this.#failing = true;
       onError?.(error);
     } finally {
-      [this.#askedAt, this.#asking] = [askedAt, undefined];
+      [this.#fetchedAt, this.#refreshing] = [fetchedAt, undefined];
     }
   }
 }

@@ -8,16 +8,16 @@ import type { AppRequest } from './request.ts';
 import { type StreamHold, UpstreamCall } from './upstream.ts';
 
 /** The releases whose provider recently rejected a request for usage on a stream. */
-const refusesUsage = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
+const rejectsUsageOption = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
 
 /**
  * The base URLs that send usage on streams without being asked. The app may rely on it, so it must not be filtered out.
  */
-const volunteersUsage = new LRUCache<string, true>({ max: 1000 });
+const alwaysSendsUsage = new LRUCache<string, true>({ max: 1000 });
 
 /** What every attempt at one request shares. */
 export interface ForwardContext {
-  asked: AppRequest;
+  request: AppRequest;
   options: ApplyOptions;
   response: ServerResponse;
   longestReplyMs: number;
@@ -29,13 +29,13 @@ export class ReleaseAttempt {
   /** Whether this attempt's answer is the one that the app gets. It is set only for an attempt with a `hold`. */
   answered = false;
   cancelled = false;
-  readonly #job: ForwardContext;
+  readonly #context: ForwardContext;
   readonly #assignment: Assignment;
   readonly #hold: StreamHold | undefined;
   #upstream?: UpstreamCall;
 
-  constructor(job: ForwardContext, assignment: Assignment, hold?: StreamHold) {
-    this.#job = job;
+  constructor(context: ForwardContext, assignment: Assignment, hold?: StreamHold) {
+    this.#context = context;
     this.#assignment = assignment;
     this.#hold = hold;
     this.ended = this.#run();
@@ -48,56 +48,57 @@ export class ReleaseAttempt {
   }
 
   async #run(): Promise<UpstreamCall> {
-    const { api, body } = this.#job.asked;
-    let upstream = await this.#ask(body);
+    const { api, body } = this.#context.request;
+    let upstream = await this.#applyAndSend(body);
 
     // After a change of release, the history holds the other release's tool call ids and reasoning, which may be
     // rejected.
-    for (const form of this.#isRejected(upstream) ? WIRES[api].portableForms(body, upstream.text) : []) {
-      const again = await this.#ask(form);
-      if (this.#isRejected(again)) continue;
-      upstream = again;
+    for (const variant of this.#isRejected(upstream) ? WIRES[api].portableRequests(body, upstream.text) : []) {
+      const retry = await this.#applyAndSend(variant);
+      if (this.#isRejected(retry)) continue;
+      upstream = retry;
       break;
     }
-    if (this.#hold && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#answer();
+    if (this.#hold && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#markAnswered();
     return upstream;
   }
 
-  #ask(request: RequestBody): Promise<UpstreamCall> {
-    const { asked, options } = this.#job;
+  #applyAndSend(appBody: RequestBody): Promise<UpstreamCall> {
+    const { request, options } = this.#context;
     const { release, rolloutId } = this.#assignment;
-    const body = applyRelease(release, request, asked.api, options);
-    const usage = WIRES[asked.api].streamUsage;
-    const asking = usage?.ask(body, release.params);
+    const body = applyRelease(release, appBody, request.api, options);
+    const usage = WIRES[request.api].streamUsage;
+    const withUsage = usage?.ask(body, release.params);
     const { baseUrl } = release.provider;
-    if (!usage || !asking || refusesUsage.has(release.id) || volunteersUsage.has(baseUrl)) return this.#send(body);
+    if (!usage || !withUsage || rejectsUsageOption.has(release.id) || alwaysSendsUsage.has(baseUrl))
+      return this.#send(body);
     // Only a canary's verdict needs usage, so at other times the gateway does not ask for it.
     if (!rolloutId) {
       return this.#send(body).then((upstream) => {
-        if (usage.isIn(upstream.text)) volunteersUsage.set(baseUrl, true);
+        if (usage.isPresent(upstream.text)) alwaysSendsUsage.set(baseUrl, true);
         return upstream;
       });
     }
 
-    return this.#send(asking, usage.filter()).then(async (upstream) => {
+    return this.#send(withUsage, usage.filter()).then(async (upstream) => {
       // Not every provider says which parameter it rejected, so retry any rejection without asking for usage.
       if (!this.#isRejected(upstream)) return upstream;
-      const plain = await this.#send(body);
-      if (plain.status === 200) refusesUsage.set(release.id, true);
-      return plain;
+      const withoutUsage = await this.#send(body);
+      if (withoutUsage.status === 200) rejectsUsageOption.set(release.id, true);
+      return withoutUsage;
     });
   }
 
-  #send(request: RequestBody, filter?: StreamFilter): Promise<UpstreamCall> {
-    const { asked, response, longestReplyMs } = this.#job;
+  #send(outgoing: RequestBody, filter?: StreamFilter): Promise<UpstreamCall> {
+    const { request, response, longestReplyMs } = this.#context;
     const { arm, release } = this.#assignment;
-    const hold = this.#hold && { holdUntil: this.#hold.holdUntil, onAnswer: (): void => this.#answer() };
-    const body = JSON.stringify(request);
-    this.#upstream = new UpstreamCall({ api: asked.api, release, arm, body, longestReplyMs, hold, filter }, response);
+    const hold = this.#hold && { holdUntil: this.#hold.holdUntil, onAnswer: (): void => this.#markAnswered() };
+    const body = JSON.stringify(outgoing);
+    this.#upstream = new UpstreamCall({ api: request.api, release, arm, body, longestReplyMs, hold, filter }, response);
     return this.#upstream.ended;
   }
 
-  #answer(): void {
+  #markAnswered(): void {
     this.answered = true;
     this.#hold?.onAnswer();
   }

@@ -11,8 +11,8 @@ const SHARE_OF_HEAP = 1 / 8;
 /**
  * Limits the requests in flight. Otherwise a stalled provider would fill the gateway's memory with waiting requests.
  */
-const underWay = new Capacity(MAX_REQUESTS, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
-const full = (): GatewayError =>
+const inFlight = new Capacity(MAX_REQUESTS, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
+const tooManyRequests = (): GatewayError =>
   new GatewayError(429, 'rate_limit_exceeded', 'The gateway has too many requests under way. Send this one again.');
 
 /** Reads a request's body. The request counts as in flight until `use` resolves. */
@@ -22,16 +22,18 @@ export async function withBody(request: IncomingMessage, use: (text: string) => 
   // If the app disconnected during the token lookup, no more events will fire, and the capacity would never be
   // released.
   if (request.destroyed) return;
-  if (!underWay.tryAcquire(0)) throw full();
+  if (!inFlight.tryAcquire(0)) throw tooManyRequests();
   let size = 0;
   const reading = new Promise<string>((resolve, reject) => {
     const chunks: Buffer[] = [];
     const add = (chunk: Buffer): void => {
       const tooLarge = size + chunk.length > MAX_BODY_MB * 2 ** 20;
-      if (tooLarge || !underWay.tryGrow(chunk.length)) {
+      if (tooLarge || !inFlight.tryGrow(chunk.length)) {
         request.off('data', add).off('end', end);
         return reject(
-          tooLarge ? new GatewayError(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`) : full(),
+          tooLarge
+            ? new GatewayError(413, 'request_too_large', `The body is over ${MAX_BODY_MB} MB.`)
+            : tooManyRequests(),
         );
       }
       size += chunk.length;
@@ -43,6 +45,6 @@ export async function withBody(request: IncomingMessage, use: (text: string) => 
   try {
     await use(await reading);
   } finally {
-    underWay.release(size);
+    inFlight.release(size);
   }
 }

@@ -17,18 +17,18 @@ export interface ForwardResult {
  * baseline too, and the first to begin an answer wins. So a request that is slow on every model is never cut off.
  */
 export async function forwardWithFallback(
-  job: ForwardContext,
+  context: ForwardContext,
   arms: { candidate: Assignment; baseline: Assignment },
   hedgeInMs: number | undefined,
 ): Promise<ForwardResult> {
   let hedge: ReleaseAttempt | undefined;
-  const candidate = new ReleaseAttempt(job, arms.candidate, {
+  const candidate = new ReleaseAttempt(context, arms.candidate, {
     holdUntil: hedgeInMs === undefined ? 'firstEvent' : 'firstToken',
     onAnswer: () => hedge?.cancel(),
   });
   const startHedge = (): void => {
     if (candidate.answered) return;
-    hedge = new ReleaseAttempt(job, arms.baseline, { holdUntil: 'firstToken', onAnswer: () => candidate.cancel() });
+    hedge = new ReleaseAttempt(context, arms.baseline, { holdUntil: 'firstToken', onAnswer: () => candidate.cancel() });
     // Nothing awaits a hedge that loses, and an unhandled rejection would end the process.
     hedge.ended.catch(() => {});
   };
@@ -37,5 +37,9 @@ export async function forwardWithFallback(
   if (candidate.answered || upstream.abandoned) return { upstream, answeredBy: arms.candidate };
 
   const fault = candidate.cancelled ? 'timeout' : faultOf(upstream, undefined);
-  return { upstream: await (hedge ?? new ReleaseAttempt(job, arms.baseline)).ended, answeredBy: arms.baseline, fault };
+  return {
+    upstream: await (hedge ?? new ReleaseAttempt(context, arms.baseline)).ended,
+    answeredBy: arms.baseline,
+    fault,
+  };
 }

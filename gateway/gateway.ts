@@ -15,7 +15,7 @@ import { authorise, type GatewayServices, serveModelRequest } from './serve.ts';
 const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const LONGEST_REPLY_MS = 3_600_000;
-const QUERY_MS = 5000;
+const QUERY_TIMEOUT_MS = 5000;
 
 const MODEL_ENDPOINTS = new Map(MODEL_APIS.map((api) => [`POST /v1/${WIRES[api].path}`, api]));
 
@@ -44,22 +44,22 @@ export async function startGateway({
   longestReplyMs = LONGEST_REPLY_MS,
   ...address
 }: GatewayOptions): Promise<Gateway> {
-  const db = openDatabase(databaseUrl, QUERY_MS);
+  const db = openDatabase(databaseUrl, QUERY_TIMEOUT_MS);
   const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
-  const routing = await startRouteCache(db, dataDir, recorder.configure);
+  const routeCache = await startRouteCache(db, dataDir, recorder.configure);
   await recorder.started;
-  const parts = { routing, recorder, chains: new ResponseChains(db), longestReplyMs };
+  const services = { routeCache, recorder, chains: new ResponseChains(db), longestReplyMs };
 
   const server = createServer((request, response) => {
-    dispatch(parts, request, response).catch((error: unknown) => refuse(request, response, error));
+    dispatch(services, request, response).catch((error: unknown) => sendError(request, response, error));
   });
   const stop = async (): Promise<void> => {
     await closeServer(server, graceSeconds * 1000);
-    await Promise.all([routing.stop(), recorder.stop()]);
+    await Promise.all([routeCache.stop(), recorder.stop()]);
     await db.destroy();
   };
   try {
-    return { url: await listen(server, address, '--port'), needs: needsOf(parts), stop };
+    return { url: await listen(server, address, '--port'), needs: readinessChecks(services), stop };
   } catch (error) {
     await stop();
     throw error;
@@ -67,27 +67,27 @@ export async function startGateway({
 }
 
 /** The database is not checked, since the gateway serves without it. */
-function needsOf({ routing }: GatewayServices): ReadinessChecks {
-  return { routes: () => routing.ready() };
+function readinessChecks({ routeCache }: GatewayServices): ReadinessChecks {
+  return { routes: () => routeCache.ready() };
 }
 
-async function dispatch(parts: GatewayServices, request: IncomingMessage, response: ServerResponse): Promise<void> {
+async function dispatch(services: GatewayServices, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const endpoint = `${request.method} ${request.url?.split('?', 1)[0]}`;
   const api = MODEL_ENDPOINTS.get(endpoint);
-  if (api) return serveModelRequest(parts, api, request, response);
+  if (api) return serveModelRequest(services, api, request, response);
   switch (endpoint) {
     case 'GET /v1/models': {
-      const suites = [...(await authorise(parts, request)).routes.keys()];
-      return answer(response, 200, {
+      const suites = [...(await authorise(services, request)).routes.keys()];
+      return sendJson(response, 200, {
         object: 'list',
         data: suites.map((id) => ({ id, object: 'model', created: 0, owned_by: 'changeover' })),
       });
     }
     case 'GET /health':
-      return answer(response, parts.routing.ready() ? 200 : 503, { ready: parts.routing.ready() });
+      return sendJson(response, services.routeCache.ready() ? 200 : 503, { ready: services.routeCache.ready() });
     case 'GET /ready': {
-      const state = await checkReadiness(needsOf(parts));
-      return answer(response, state.ready ? 200 : 503, state);
+      const state = await checkReadiness(readinessChecks(services));
+      return sendJson(response, state.ready ? 200 : 503, state);
     }
     default:
       throw new GatewayError(
@@ -98,11 +98,11 @@ async function dispatch(parts: GatewayServices, request: IncomingMessage, respon
   }
 }
 
-function answer(response: ServerResponse, status: number, body: object): void {
+function sendJson(response: ServerResponse, status: number, body: object): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }
 
-function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
+function sendError(request: IncomingMessage, response: ServerResponse, error: unknown): void {
   const { status, code, message } =
     error instanceof GatewayError ? error : new GatewayError(500, 'internal_error', 'The gateway failed.');
   gatewayRefusals.inc({ code });
@@ -112,5 +112,5 @@ function refuse(request: IncomingMessage, response: ServerResponse, error: unkno
   if (response.writableEnded) return;
   if (response.headersSent) return void response.destroy();
   request.resume();
-  answer(response, status, { error: errorBody(code, message) });
+  sendJson(response, status, { error: errorBody(code, message) });
 }

@@ -27,28 +27,28 @@ export function parseAppRequest(api: ModelApi, text: string, headers: IncomingHt
   const body = (parseBody(text) ?? {}) as RequestBody;
   const refusal = WIRES[api].refusal(body);
   if (refusal) throw new GatewayError(400, refusal.code, refusal.message);
-  const named = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
-  const state = WIRES[api].stateOf(body);
+  const nonEmpty = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+  const state = WIRES[api].providerStateOf(body);
   return {
     api,
     suite: body.model as string,
     text,
     body,
-    conversationId: named(headers['x-conversation-id']) ?? state.conversation,
-    category: named(headers['x-category']),
-    user: named(headers['x-user-id']) ?? named(body.safety_identifier) ?? named(body.user),
-    traceId: /^[\da-f]{2}-([\da-f]{32})-/.exec(named(headers.traceparent) ?? '')?.[1],
+    conversationId: nonEmpty(headers['x-conversation-id']) ?? state.conversation,
+    category: nonEmpty(headers['x-category']),
+    user: nonEmpty(headers['x-user-id']) ?? nonEmpty(body.safety_identifier) ?? nonEmpty(body.user),
+    traceId: /^[\da-f]{2}-([\da-f]{32})-/.exec(nonEmpty(headers.traceparent) ?? '')?.[1],
     state,
   };
 }
 
 function parseBody(text: string): unknown {
-  const extent = measureJson(text);
-  const excess = exceededLimit(extent, MAX_VALUES);
-  if (excess) throw new GatewayError(413, 'request_too_large', `The body ${excess}.`);
+  const size = measureJson(text);
+  const exceeded = exceededLimit(size, MAX_VALUES);
+  if (exceeded) throw new GatewayError(413, 'request_too_large', `The body ${exceeded}.`);
   try {
     const body: unknown = JSON.parse(text);
-    return extent.longNumber ? JSON.parse(markLongNumbers(text)) : body;
+    return size.hasLongNumber ? JSON.parse(markLongNumbers(text)) : body;
   } catch {
     return undefined;
   }

@@ -14,9 +14,9 @@ import {
  * Lookups are retried, since a streamed reply's link is stored just after its last event, and the app may already have
  * acted on that.
  */
-const LOOK = { times: 10, betweenMs: 50 };
+const LOOKUP = { times: 10, betweenMs: 50 };
 /** How long a request waits for the database. After a timeout, requests wait only briefly until it answers again. */
-const PATIENCE_MS = 2000;
+const DATABASE_TIMEOUT_MS = 2000;
 
 /**
  * A Responses request can leave its history with the provider. This remembers which release holds each such history.
@@ -25,7 +25,7 @@ export class ResponseChains {
   readonly #db: Database;
   readonly #recent = new LRUCache<string, ResponseLink<Release>>({ max: 100_000 });
   readonly #saves: DataLoader<StoredResponseLink[], true>;
-  #away = false;
+  #databaseDown = false;
 
   constructor(db: Database) {
     this.#db = db;
@@ -41,28 +41,28 @@ export class ResponseChains {
   async remember(suite: string, ids: string[], link: ResponseLink<Release>): Promise<StoredResponseLink[] | undefined> {
     for (const id of ids) this.#recent.set(`${suite}\n${id}`, link);
     const links = ids.map((id) => ({ ...link, suite, id, release: link.release.id }));
-    return (await this.#unlessAway(this.#saves.load(links))) ? undefined : links;
+    return (await this.#withTimeout(this.#saves.load(links))) ? undefined : links;
   }
 
   /** Returns undefined for a chain that began before the app used the gateway, or when the database is unavailable. */
   async find(suite: string, id: string): Promise<ResponseLink<Release> | undefined> {
     let link = this.#recent.get(`${suite}\n${id}`);
-    for (let looks = 0; !link && looks < LOOK.times; looks++) {
-      if (looks > 0) await sleep(LOOK.betweenMs);
-      link = await this.#unlessAway(findResponseLink(this.#db, suite, id));
-      if (this.#away) break;
+    for (let tries = 0; !link && tries < LOOKUP.times; tries++) {
+      if (tries > 0) await sleep(LOOKUP.betweenMs);
+      link = await this.#withTimeout(findResponseLink(this.#db, suite, id));
+      if (this.#databaseDown) break;
     }
     return link;
   }
 
-  #unlessAway<T>(query: Promise<T>): Promise<T | undefined> {
+  #withTimeout<T>(query: Promise<T>): Promise<T | undefined> {
     return new Promise((resolve) => {
-      const settle = (away: boolean, answer?: T): void => {
+      const settle = (down: boolean, answer?: T): void => {
         clearTimeout(timer);
-        this.#away = away;
+        this.#databaseDown = down;
         resolve(answer);
       };
-      const timer = setTimeout(settle, this.#away ? LOOK.betweenMs : PATIENCE_MS, true);
+      const timer = setTimeout(settle, this.#databaseDown ? LOOKUP.betweenMs : DATABASE_TIMEOUT_MS, true);
       query.then(
         (answer) => settle(false, answer),
         () => settle(true),

@@ -12,11 +12,11 @@ import { writeAtomically } from '../util/write-atomically.ts';
 import { GatewayError } from './errors.ts';
 
 const POLL_MS = 250;
-const CATCH_UP_MS = 1000;
+const REFRESH_TIMEOUT_MS = 1000;
 /** The version of the copy on disk. Raise it when `ServingSnapshot` changes shape. */
 const FORMAT = 1;
 
-type Saved = ServingSnapshot & { format: number };
+type SavedRoutes = ServingSnapshot & { format: number };
 
 /** The routes that one token may use. */
 export interface TokenGrant {
@@ -40,7 +40,7 @@ export interface RouteCache {
    * Returns the snapshot if it passes the test. Otherwise it refreshes and tests again, since a token or a suite may be
    * new.
    */
-  knowing(test: (known: RouteSnapshot) => boolean): RouteSnapshot | Promise<RouteSnapshot | undefined>;
+  snapshotWhere(test: (snapshot: RouteSnapshot) => boolean): RouteSnapshot | Promise<RouteSnapshot | undefined>;
   stop(): Promise<void>;
 }
 
@@ -51,40 +51,41 @@ export async function startRouteCache(
   onChange: (serving: ServingSnapshot) => void,
 ): Promise<RouteCache> {
   const file = join(dataDir, 'gateway-routes.json');
-  let known: RouteSnapshot | undefined;
+  let snapshot: RouteSnapshot | undefined;
   let version: string | undefined;
   const use = (serving: ServingSnapshot): void => {
     onChange(serving);
-    known = knownFrom(serving);
+    snapshot = snapshotOf(serving);
   };
-  const last = existsSync(file) ? (parseJson(await readFile(file, 'utf8')) as Saved | undefined) : undefined;
-  if (last?.format === FORMAT) use(last);
+  const saved = existsSync(file) ? (parseJson(await readFile(file, 'utf8')) as SavedRoutes | undefined) : undefined;
+  if (saved?.format === FORMAT) use(saved);
 
   const polling = startLoop('refresh the routes', POLL_MS, async () => {
     const latest = await servingVersion(db);
     if (latest === version) return;
     const serving = await loadServing(db);
     use(serving);
-    await writeAtomically(file, JSON.stringify({ format: FORMAT, ...serving } satisfies Saved));
+    await writeAtomically(file, JSON.stringify({ format: FORMAT, ...serving } satisfies SavedRoutes));
     version = latest;
   });
-  const catchUp = (): Promise<void> => Promise.race([polling.runNow(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
-  await catchUp();
+  const refresh = (): Promise<void> =>
+    Promise.race([polling.runNow(), sleep(REFRESH_TIMEOUT_MS, undefined, { ref: false })]);
+  await refresh();
 
   return {
-    ready: () => known !== undefined,
-    knowing(test) {
-      if (known && test(known)) return known;
-      return catchUp().then(() => {
-        if (!known) throw new GatewayError(503, 'not_ready', 'The gateway has not reached its database yet.');
-        return test(known) ? known : undefined;
+    ready: () => snapshot !== undefined,
+    snapshotWhere(test) {
+      if (snapshot && test(snapshot)) return snapshot;
+      return refresh().then(() => {
+        if (!snapshot) throw new GatewayError(503, 'not_ready', 'The gateway has not reached its database yet.');
+        return test(snapshot) ? snapshot : undefined;
       });
     },
     stop: () => polling.stop(),
   };
 }
 
-function knownFrom({ routes, tokens, redactionKey }: ServingSnapshot): RouteSnapshot {
+function snapshotOf({ routes, tokens, redactionKey }: ServingSnapshot): RouteSnapshot {
   const redactor = new Redactor(redactionKey);
   const routesOf = (suites: string[] | null): Map<string, Route> =>
     new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));

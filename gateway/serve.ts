@@ -21,7 +21,7 @@ import type { ResponseChains } from './response-chains.ts';
 import type { RouteCache, TokenGrant } from './route-cache.ts';
 
 export interface GatewayServices {
-  routing: RouteCache;
+  routeCache: RouteCache;
   recorder: Recorder;
   chains: ResponseChains;
   longestReplyMs: number;
@@ -30,31 +30,31 @@ export interface GatewayServices {
 /** Identifies this process in its calls' ids, so that they keep their order if the clock steps back. */
 // It has only letters, so that redaction never mistakes such an id for a phone number or a key.
 const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
-let served = 0;
+let requestCount = 0;
 
-export async function authorise({ routing }: GatewayServices, { headers }: IncomingMessage): Promise<TokenGrant> {
+export async function authorise({ routeCache }: GatewayServices, { headers }: IncomingMessage): Promise<TokenGrant> {
   // Azure's clients send their key in a header of their own.
   const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
-  const known = await routing.knowing(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
-  const grant = known?.grants.get(hash);
+  const snapshot = await routeCache.snapshotWhere(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
+  const grant = snapshot?.grants.get(hash);
   if (!grant)
     throw new GatewayError(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
   return grant;
 }
 
 async function routeFor(
-  { routing }: GatewayServices,
-  { hash, routes: open }: TokenGrant,
+  { routeCache }: GatewayServices,
+  { hash, routes: allowed }: TokenGrant,
   suite: string,
 ): Promise<Route> {
-  const known = await routing.knowing(({ routes }) => routes.has(suite));
-  if (!known)
+  const snapshot = await routeCache.snapshotWhere(({ routes }) => routes.has(suite));
+  if (!snapshot)
     throw new GatewayError(
       404,
       'model_not_found',
-      `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model: ${[...open.keys()].join(', ') || 'this token has none yet'}.`,
+      `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model: ${[...allowed.keys()].join(', ') || 'this token has none yet'}.`,
     );
-  const route = known.grants.get(hash)?.routes.get(suite);
+  const route = snapshot.grants.get(hash)?.routes.get(suite);
   if (!route)
     throw new GatewayError(
       403,
@@ -65,57 +65,60 @@ async function routeFor(
 }
 
 export async function serveModelRequest(
-  parts: GatewayServices,
+  services: GatewayServices,
   api: ModelApi,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const grant = await authorise(parts, request);
-  return withBody(request, (text) => answer(parts, grant, parseAppRequest(api, text, request.headers), response));
+  const grant = await authorise(services, request);
+  return withBody(request, (text) =>
+    forwardAndRecord(services, grant, parseAppRequest(api, text, request.headers), response),
+  );
 }
 
-async function answer(
-  parts: GatewayServices,
+async function forwardAndRecord(
+  services: GatewayServices,
   grant: TokenGrant,
-  asked: AppRequest,
+  request: AppRequest,
   response: ServerResponse,
 ): Promise<void> {
-  const { suite } = asked;
-  const { previous } = asked.state;
-  const route = await routeFor(parts, grant, suite);
+  const { suite } = request;
+  const { previous } = request.state;
+  const route = await routeFor(services, grant, suite);
 
   const [now, startedAt] = [Date.now(), performance.now()];
-  const link = previous === undefined ? undefined : await parts.chains.find(suite, previous);
-  const assignment = previous === undefined ? assignRequest(route, asked, now) : assignContinuation(route, link, now);
+  const link = previous === undefined ? undefined : await services.chains.find(suite, previous);
+  const assignment = previous === undefined ? assignRequest(route, request, now) : assignContinuation(route, link, now);
   const deadlines = assignment.rolloutId ? route.canary?.deadlines : undefined;
-  const deadlineMs = asked.body.stream === true ? deadlines?.streamed : deadlines?.whole;
+  const deadlineMs = request.body.stream === true ? deadlines?.streamed : deadlines?.whole;
   const options = { known: route.knownPrompts, instructed: link?.instructed };
-  const job: ForwardContext = { asked, options, response, longestReplyMs: parts.longestReplyMs };
+  const context: ForwardContext = { request, options, response, longestReplyMs: services.longestReplyMs };
 
-  const outcome: ForwardResult = canFallBack(route, asked, assignment)
+  const result: ForwardResult = canFallBack(route, request, assignment)
     ? await forwardWithFallback(
-        job,
+        context,
         { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
-        deadlineMs && canHedge(route, asked, assignment) ? startedAt + deadlineMs - performance.now() : undefined,
+        deadlineMs && canHedge(route, request, assignment) ? startedAt + deadlineMs - performance.now() : undefined,
       )
-    : { upstream: await new ReleaseAttempt(job, assignment).ended, answeredBy: assignment };
-  const { upstream, answeredBy } = outcome;
+    : { upstream: await new ReleaseAttempt(context, assignment).ended, answeredBy: assignment };
+  const { upstream, answeredBy } = result;
 
-  const exchange = exchangeOf(asked, assignment, outcome, startedAt, deadlineMs);
+  const exchange = exchangeOf(request, assignment, result, startedAt, deadlineMs);
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
-  if (asked.state.stored !== undefined) await chain(parts.chains, grant.redactor, exchange, asked, link, answeredBy);
+  if (request.state.stored !== undefined)
+    await linkResponse(services.chains, grant.redactor, exchange, request, link, answeredBy);
   if (!upstream.abandoned) upstream.deliver();
-  parts.recorder.record(exchange);
+  services.recorder.record(exchange);
 }
 
 function exchangeOf(
-  asked: AppRequest,
+  request: AppRequest,
   { arm, release, rolloutId }: Assignment,
   { upstream, fault }: ForwardResult,
   startedAt: number,
   deadlineMs = Infinity,
 ): Exchange {
-  const { api, suite, text, conversationId: id, category, user, traceId } = asked;
+  const { api, suite, text, conversationId: id, category, user, traceId } = request;
   const at = Date.now();
   const latencyMs = Math.round(performance.now() - startedAt);
   const firstTokenMs = upstream.firstTokenAt && Math.round(upstream.firstTokenAt - startedAt);
@@ -127,7 +130,7 @@ function exchangeOf(
     abandoned: upstream.abandoned,
     labels: { id, category, user },
     facts: {
-      id: orderedId(ORIGIN, served++),
+      id: orderedId(ORIGIN, requestCount++),
       at,
       traceId,
       model: release.model,
@@ -146,17 +149,17 @@ function exchangeOf(
  * Puts the exchange in the conversation of the response that it continues, and records which release holds its own
  * response.
  */
-async function chain(
+async function linkResponse(
   chains: ResponseChains,
   redactor: Redactor,
   exchange: Exchange,
-  asked: AppRequest,
-  before: ResponseLink<Release> | undefined,
+  request: AppRequest,
+  previousLink: ResponseLink<Release> | undefined,
   { arm, release, rolloutId }: Assignment,
 ): Promise<void> {
-  const { api, suite, state } = asked;
+  const { api, suite, state } = request;
   const { labels, facts } = exchange;
-  labels.id ??= before?.conversationId;
+  labels.id ??= previousLink?.conversationId;
   const reply = state.stored ? parseReply(api, exchange.reply) : undefined;
   if (!reply?.ids) return;
   const link = {
@@ -164,7 +167,7 @@ async function chain(
     conversationId: labels.id === undefined ? facts.id : storedId(labels.id, redactor),
     arm,
     rolloutId,
-    instructed: (before?.instructed || state.instructed) ?? false,
+    instructed: (previousLink?.instructed || state.instructed) ?? false,
   };
   exchange.links = await chains.remember(suite, reply.ids, { ...link, release });
 }

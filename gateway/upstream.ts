@@ -11,11 +11,11 @@ import { errorBody } from './errors.ts';
 import { restoreLongNumbers } from './long-numbers.ts';
 
 /** This is as long as OpenAI's own client waits, so that the gateway never gives up first. */
-const PATIENCE_MS = 600_000;
+const PROVIDER_TIMEOUT_MS = 600_000;
 const MAX_HELD_BYTES = 2 ** 20;
 /** How much of the previous chunk is searched again for a token, since a field's name can be split between chunks. */
 const OVERLAP_CHARS = 32;
-const NOT_PASSED_ON = new Set([
+const DROPPED_HEADERS = new Set([
   'connection',
   'keep-alive',
   'transfer-encoding',
@@ -27,7 +27,7 @@ const NOT_PASSED_ON = new Set([
 /** This error is added to a stream that stops early, which clients would otherwise treat as a finished answer. */
 const CUT_OFF = errorBody('upstream_cut_off', 'The stream from the provider ended before its answer did.');
 
-const dispatcher = new Agent({ headersTimeout: PATIENCE_MS, bodyTimeout: PATIENCE_MS });
+const dispatcher = new Agent({ headersTimeout: PROVIDER_TIMEOUT_MS, bodyTimeout: PROVIDER_TIMEOUT_MS });
 
 /** Holds a stream back from the app while another release could still answer in its place. */
 export interface StreamHold {
@@ -61,32 +61,32 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   /** When a stream's first token came, by `performance.now`. */
   firstTokenAt?: number;
   readonly ended: Promise<this>;
-  readonly #forwarding: UpstreamRequest;
+  readonly #request: UpstreamRequest;
   readonly #response: ServerResponse;
   #headers: OutgoingHttpHeaders = {};
   #chunks: Buffer[] = [];
   #size = 0;
   readonly #sentAt = performance.now();
   /** Whether the stream has begun to go to the app. */
-  #begun = false;
+  #streaming = false;
   #cancelled = false;
   #overlap = '';
   /** Reads a stream while it is held. */
   #reader?: StreamReader;
   #body: Buffer = Buffer.alloc(0);
   #controller?: Dispatcher.DispatchController;
-  #end: (upstream: this) => void = () => {};
+  #resolveEnded: (upstream: this) => void = () => {};
 
-  constructor(forwarding: UpstreamRequest, response: ServerResponse) {
-    this.#forwarding = forwarding;
+  constructor(request: UpstreamRequest, response: ServerResponse) {
+    this.#request = request;
     this.#response = response;
     this.ended = new Promise((resolve) => {
-      this.#end = resolve;
+      this.#resolveEnded = resolve;
     });
-    const { origin, path, headers } = addressOf(forwarding);
+    const { origin, path, headers } = addressOf(request);
     this.abandoned = response.destroyed;
     response.on('close', this.#abandon);
-    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: restoreLongNumbers(forwarding.body) }, this);
+    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: restoreLongNumbers(request.body) }, this);
   }
 
   readonly #abandon = (): void => {
@@ -99,7 +99,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     this.#cancelled = true;
     this.#response.off('close', this.#abandon);
     this.#controller?.abort(new Error('Another release answered.'));
-    this.#end(this);
+    this.#resolveEnded(this);
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -111,21 +111,21 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
     this.streamed = status === 200 && String(headers['content-type']).includes('text/event-stream');
-    for (const name in headers) if (!NOT_PASSED_ON.has(name)) this.#headers[name] = headers[name];
+    for (const name in headers) if (!DROPPED_HEADERS.has(name)) this.#headers[name] = headers[name];
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#size += chunk.length;
     if (this.#size > MAX_REPLY_BYTES) return controller.abort(new Error('The reply is too large.'));
-    if (performance.now() - this.#sentAt > this.#forwarding.longestReplyMs)
+    if (performance.now() - this.#sentAt > this.#request.longestReplyMs)
       return controller.abort(new Error('The reply does not end.'));
     this.#chunks.push(chunk);
     if (!this.streamed) return;
     if (!this.firstTokenAt) this.#lookForToken(chunk);
-    if (!this.#begun && !this.#mayBegin(controller, chunk)) return;
-    const bytes = this.#begun ? chunk : this.#begin();
+    if (!this.#streaming && !this.#mayStartStreaming(controller, chunk)) return;
+    const bytes = this.#streaming ? chunk : this.#startStreaming();
     const response = this.#response;
-    if (response.write(this.#forwarding.filter?.push(bytes) ?? bytes)) return;
+    if (response.write(this.#request.filter?.push(bytes) ?? bytes)) return;
     controller.pause();
     response.once('drain', () => controller.resume());
   }
@@ -135,11 +135,8 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   }
 
   onResponseError(): void {
-    if (!this.#begun) {
-      const error = errorBody(
-        'upstream_unavailable',
-        `The provider of ${this.#forwarding.release.model} did not answer.`,
-      );
+    if (!this.#streaming) {
+      const error = errorBody('upstream_unavailable', `The provider of ${this.#request.release.model} did not answer.`);
       [this.status, this.streamed, this.#headers] = [502, false, { 'content-type': 'application/json' }];
       this.firstTokenAt = undefined;
       this.#chunks = [Buffer.from(JSON.stringify({ error }))];
@@ -149,24 +146,24 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
 
   /** Sends a reply that was held. */
   deliver(): void {
-    if (this.#begun) return;
+    if (this.#streaming) return;
     if (!this.streamed) this.#headers['content-length'] = this.#body.length;
     this.#writeHead();
     if (!this.streamed) return void this.#response.end(this.#body);
-    this.#response.write(this.#forwarding.filter?.push(this.#body) ?? this.#body);
+    this.#response.write(this.#request.filter?.push(this.#body) ?? this.#body);
     this.#endStream(false);
   }
 
   #lookForToken(chunk: Buffer): void {
     const text = this.#overlap + chunk.toString('latin1');
-    if (WIRES[this.#forwarding.api].token.test(text)) this.firstTokenAt = performance.now();
+    if (WIRES[this.#request.api].firstToken.test(text)) this.firstTokenAt = performance.now();
     this.#overlap = text.slice(-OVERLAP_CHARS);
   }
 
-  #mayBegin(controller: Dispatcher.DispatchController, chunk: Buffer): boolean {
-    const { api, hold } = this.#forwarding;
+  #mayStartStreaming(controller: Dispatcher.DispatchController, chunk: Buffer): boolean {
+    const { api, hold } = this.#request;
     if (!hold || this.#size > MAX_HELD_BYTES) return true;
-    this.#reader ??= WIRES[api].stream();
+    this.#reader ??= WIRES[api].streamReader();
     const { carriedError, hasEvent } = this.#reader.push(chunk);
     // A provider may leave the stream open after its error, and the app is waiting.
     if (carriedError) controller.abort(new Error('The stream opened with an error.'));
@@ -174,16 +171,16 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   }
 
   /** Sends the headers to the app, and returns the bytes that were held back. */
-  #begin(): Buffer {
-    this.#begun = true;
-    this.#forwarding.hold?.onAnswer();
+  #startStreaming(): Buffer {
+    this.#streaming = true;
+    this.#request.hold?.onAnswer();
     this.#writeHead();
     return Buffer.concat(this.#chunks);
   }
 
   #writeHead(): void {
-    this.#headers['x-changeover-arm'] = this.#forwarding.arm;
-    this.#headers['x-changeover-model'] = addressOf(this.#forwarding).model;
+    this.#headers['x-changeover-arm'] = this.#request.arm;
+    this.#headers['x-changeover-model'] = addressOf(this.#request).model;
     this.#response.writeHead(this.status, this.#headers);
   }
 
@@ -191,12 +188,12 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     this.#response.off('close', this.#abandon);
     this.#body = this.#chunks.length === 1 && this.#chunks[0] ? this.#chunks[0] : Buffer.concat(this.#chunks);
     this.text = this.#body.toString();
-    if (this.#begun && !this.abandoned) this.#endStream(broken);
-    this.#end(this);
+    if (this.#streaming && !this.abandoned) this.#endStream(broken);
+    this.#resolveEnded(this);
   }
 
   #endStream(broken: boolean): void {
-    const { api, filter } = this.#forwarding;
+    const { api, filter } = this.#request;
     const response = this.#response;
     if (filter) response.write(filter.end());
     if (!this.#isCutOff()) return void response.end();
@@ -207,13 +204,13 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   }
 
   #isCutOff(): boolean {
-    if (WIRES[this.#forwarding.api].endsWhole(this.text)) return false;
-    const reader = WIRES[this.#forwarding.api].stream().push(this.text);
+    if (WIRES[this.#request.api].looksComplete(this.text)) return false;
+    const reader = WIRES[this.#request.api].streamReader().push(this.text);
     return !reader.reply() && !reader.carriedError;
   }
 }
 
-interface Address {
+interface ProviderAddress {
   origin: string;
   path: string;
   headers: Record<string, string>;
@@ -221,9 +218,12 @@ interface Address {
   model: string;
 }
 
-const addresses: Record<ModelApi, WeakMap<Release, Address>> = { chat: new WeakMap(), responses: new WeakMap() };
+const addresses: Record<ModelApi, WeakMap<Release, ProviderAddress>> = {
+  chat: new WeakMap(),
+  responses: new WeakMap(),
+};
 
-function addressOf({ api, release }: UpstreamRequest): Address {
+function addressOf({ api, release }: UpstreamRequest): ProviderAddress {
   let address = addresses[api].get(release);
   if (!address) {
     const { url, headers } = endpointOf(release, api);

@@ -18,7 +18,7 @@ export interface Channel {
   send(message: OutgoingNotification, signal: AbortSignal): Promise<DeliveryFailure | undefined>;
 }
 
-const Coded = z.object({ code: z.string().regex(/^[A-Z][A-Z0-9_]*$/) });
+const ErrorWithCode = z.object({ code: z.string().regex(/^[A-Z][A-Z0-9_]*$/) });
 
 /** Makes one attempt. It never rejects, and ends as soon as `stopping` aborts. */
 export async function attemptDelivery(
@@ -34,7 +34,7 @@ export async function attemptDelivery(
     return await channel.send(message, AbortSignal.any([timeout.signal, stopping]));
   } catch (error) {
     if (timeout.signal.aborted) return { reason: `no answer in ${timeoutMs / 1000} s` };
-    return { reason: `the connection failed (${Coded.safeParse(error).data?.code ?? 'no code'})` };
+    return { reason: `the connection failed (${ErrorWithCode.safeParse(error).data?.code ?? 'no code'})` };
   } finally {
     clearTimeout(timer);
   }

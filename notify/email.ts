@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Channel, DeliveryFailure } from './channel.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
-const Refusal = z.object({ code: z.string().optional(), responseCode: z.int() });
+const SmtpError = z.object({ code: z.string().optional(), responseCode: z.int() });
 
 export function emailChannel(url: string, from: string, to: string[]): Channel {
   const { password, hostname } = new URL(url);
@@ -36,7 +36,7 @@ export function emailChannel(url: string, from: string, to: string[]): Channel {
 }
 
 function failureOf(error: unknown): DeliveryFailure {
-  const refusal = Refusal.safeParse(error).data;
+  const refusal = SmtpError.safeParse(error).data;
   if (!refusal) throw error;
   const { code, responseCode } = refusal;
   // Only a refusal of the message or its addresses is final. A password can be corrected while the notice waits.

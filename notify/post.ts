@@ -4,7 +4,7 @@ import type { DeliveryFailure } from './channel.ts';
 const OVERLOADED = [429, 502, 504];
 const DEFAULT_PAUSE_MS = 5000;
 const MAX_PAUSE_MS = 3_600_000;
-const MAX_REPLY = 1000;
+const MAX_REPLY_CHARS = 1000;
 
 interface Reply {
   status: number;
@@ -33,24 +33,24 @@ export async function postJson(
     // An unread body emits an error when the agent is destroyed.
     reply.body.on('error', () => {});
     const status = reply.statusCode;
-    const pauseMs = pauseOf(status, String(reply.headers['retry-after']));
-    return await read({ status, failure: { reason: `HTTP ${status}`, pauseMs }, text: () => startOf(reply.body) });
+    const pauseMs = pauseMsFor(status, String(reply.headers['retry-after']));
+    return await read({ status, failure: { reason: `HTTP ${status}`, pauseMs }, text: () => readStart(reply.body) });
   } finally {
     await dispatcher.destroy();
   }
 }
 
-function pauseOf(status: number, retryAfter: string): number {
+function pauseMsFor(status: number, retryAfter: string): number {
   const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
   if (ms >= 0) return Math.min(ms, MAX_PAUSE_MS);
   return OVERLOADED.includes(status) ? DEFAULT_PAUSE_MS : 0;
 }
 
-async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+async function readStart(body: AsyncIterable<Buffer>): Promise<string> {
   let text = '';
   for await (const chunk of body) {
     text += chunk.toString();
-    if (text.length > MAX_REPLY) break;
+    if (text.length > MAX_REPLY_CHARS) break;
   }
   return text.trim();
 }

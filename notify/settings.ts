@@ -4,7 +4,7 @@ import { emailChannel } from './email.ts';
 import { slackChannel } from './slack.ts';
 import { webhookChannel } from './webhook.ts';
 
-const TOGETHER = [
+const SET_TOGETHER = [
   ['CHANGEOVER_WEBHOOK_URL', 'CHANGEOVER_WEBHOOK_SECRET'],
   ['CHANGEOVER_SMTP_URL', 'CHANGEOVER_EMAIL_FROM', 'CHANGEOVER_EMAIL_TO'],
 ] as const;
@@ -48,7 +48,7 @@ export interface NotifySettings {
 
 /** Parses the environment. Each validation issue has the variable's name as its path, and never quotes a value. */
 export const NotifySettings = Variables.superRefine((env, context) => {
-  for (const names of TOGETHER) {
+  for (const names of SET_TOGETHER) {
     const set = names.find((name) => env[name]);
     for (const name of names) {
       if (set && !env[name])

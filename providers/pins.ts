@@ -17,7 +17,7 @@ type Rule = [name: RegExp, pin: Pin, warning?: string];
 
 const DATED = /(?<![\d.])(20\d\d-?[01]\d(-?[0-3]\d)?|[01]\d-20\d\d|[012]\d[0-3]\d|0\d\d)(?![\da-z.])/;
 const VERSIONED = /[-_@:.]v?\d+(\.\d+)*(?![\da-z.])|[a-z]\d+(\.\d+)*$/;
-const UNPROMISED = 'has no dated form, and its provider does not promise that it will never change';
+const NO_STABILITY_PROMISE = 'has no dated form, and its provider does not promise that it will never change';
 
 /**
  * These follow each provider's naming rules, and the first match decides. A name with no date is not always an alias.
@@ -30,7 +30,7 @@ const RULES: Rule[] = [
   [DATED, 'pinned'],
 
   // OpenAI: from GPT-5.6 on, a named variant has no dated snapshots, and is itself the snapshot.
-  [/^gpt-(5\.[6-9]|[6-9](\.\d+)?)-(?!chat|preview)[a-z]+$/, 'pinned', UNPROMISED],
+  [/^gpt-(5\.[6-9]|[6-9](\.\d+)?)-(?!chat|preview)[a-z]+$/, 'pinned', NO_STABILITY_PROMISE],
   [/^((chat)?gpt-(?!oss)\d|o\d(-|$))/, 'alias'],
 
   // Anthropic: every id from 4.6 on is a snapshot. Bedrock puts a region and a maker before it.

@@ -20,18 +20,18 @@ export const LITERAL_BRACES = String.raw`For braces that are meant as text, writ
 const VARIABLE = /(?<!\\)(\\*)(\{\{[ \t]*([\p{L}_][\p{L}\p{N}_.-]{0,63})[ \t]*\}\})/gu;
 
 /** A template split at its variables. There is one more piece of text than there are variables. */
-interface Parsed {
+interface ParsedTemplate {
   pieces: string[];
   variables: string[];
 }
 
 const MAX_PARSED = 1000;
-const parsed = new Map<string, Parsed>();
+const parseCache = new Map<string, ParsedTemplate>();
 
-function parse(template: string): Parsed {
-  const known = parsed.get(template);
+function parse(template: string): ParsedTemplate {
+  const known = parseCache.get(template);
   if (known) return known;
-  const fresh: Parsed = { pieces: [], variables: [] };
+  const fresh: ParsedTemplate = { pieces: [], variables: [] };
   let [piece, from] = ['', 0];
   for (const { 0: whole, 1: slashes = '', 2: braces, 3: name = '', index } of template.matchAll(VARIABLE)) {
     piece += template.slice(from, index) + slashes.slice(Math.ceil(slashes.length / 2));
@@ -44,8 +44,8 @@ function parse(template: string): Parsed {
     }
   }
   fresh.pieces.push(piece + template.slice(from));
-  if (parsed.size >= MAX_PARSED) parsed.clear();
-  parsed.set(template, fresh);
+  if (parseCache.size >= MAX_PARSED) parseCache.clear();
+  parseCache.set(template, fresh);
   return fresh;
 }
 
@@ -130,10 +130,10 @@ export interface RecognisedPrompt extends Prompt {
 export function recognisePrompt(text: string, known: Prompt[]): RecognisedPrompt | undefined {
   let best: { prompt: Prompt; vars: Vars | 'ambiguous'; length: number } | undefined;
   // Prompt files are loaded with their line endings normalised, but the app may read the same file unchanged.
-  const levelled = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : undefined;
+  const normalised = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : undefined;
   for (const prompt of known) {
     const template = parse(prompt.template);
-    const vars = valuesIn(text, template) ?? (levelled && valuesIn(levelled, template));
+    const vars = extractValues(text, template) ?? (normalised && extractValues(normalised, template));
     if (!vars) continue;
     const length = template.pieces.reduce((sum, piece) => sum + piece.length, 0);
     if (!best || length > best.length) best = { prompt, vars, length };
@@ -148,12 +148,12 @@ export function recognisePrompt(text: string, known: Prompt[]): RecognisedPrompt
  * Extracts the values by finding each piece of text in turn, so it never backtracks. Space around the whole text is
  * ignored.
  */
-function valuesIn(text: string, { pieces, variables }: Parsed): Vars | 'ambiguous' | undefined {
+function extractValues(text: string, { pieces, variables }: ParsedTemplate): Vars | 'ambiguous' | undefined {
   const [first = '', last = ''] = [pieces[0], pieces.at(-1)];
   if (variables.length === 0) return text.trim() === first.trim() ? {} : undefined;
-  const opened = first ? text.trimStart() : text;
-  if (!opened.startsWith(first.trim())) return undefined;
-  const body = last.trim() ? opened.trimEnd() : withTrailingSpace(opened, pieces.at(-2) ?? '');
+  const trimmed = first ? text.trimStart() : text;
+  if (!trimmed.startsWith(first.trim())) return undefined;
+  const body = last.trim() ? trimmed.trimEnd() : withTrailingSpace(trimmed, pieces.at(-2) ?? '');
   const [head, tail] = [first.trimStart(), last.trimEnd()];
   if (!body.startsWith(head) || !body.endsWith(tail) || body.length < head.length + tail.length) return undefined;
 

@@ -67,14 +67,14 @@ function closeAfter(response: ServerResponse): void {
 /** Stops listening, and gives open requests some time to finish. */
 export async function closeServer(server: Server, graceMs: number): Promise<void> {
   stopKeepingAlive([server]);
-  const idle = setInterval(() => {
+  const closingIdle = setInterval(() => {
     server.closeIdleConnections();
     // Node does not treat a connection as idle if it has never sent anything, such as a browser's spare one.
     for (const socket of listening.get(server)?.keys() ?? []) if (socket.bytesRead === 0) socket.destroy();
   }, 50);
-  const late = setTimeout(() => server.closeAllConnections(), graceMs);
+  const forceClose = setTimeout(() => server.closeAllConnections(), graceMs);
   await new Promise((resolve) => server.close(resolve));
-  clearInterval(idle);
-  clearTimeout(late);
+  clearInterval(closingIdle);
+  clearTimeout(forceClose);
   listening.delete(server);
 }

@@ -15,7 +15,7 @@ export interface Monitor {
 /** Serves health, readiness and metrics on a separate port, which keeps answering while the process stops. */
 export async function startMonitor(
   address: ListenAddress,
-  needs: () => ReadinessChecks,
+  checks: () => ReadinessChecks,
   token: string | undefined,
 ): Promise<Monitor> {
   const mayRead = ({ headers }: IncomingMessage): boolean =>
@@ -24,14 +24,14 @@ export async function startMonitor(
   const serve = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     switch (request.url?.split('?', 1)[0]) {
       case '/health':
-        return answer(response, 200, { ok: true });
+        return sendJson(response, 200, { ok: true });
       case '/ready': {
-        const state = await checkReadiness(needs());
-        return answer(response, state.ready ? 200 : 503, state);
+        const state = await checkReadiness(checks());
+        return sendJson(response, state.ready ? 200 : 503, state);
       }
       case '/metrics': {
         if (!mayRead(request))
-          return answer(response, 401, {
+          return sendJson(response, 401, {
             error: 'Set CHANGEOVER_METRICS_TOKEN on this process, and send it as "Authorization: Bearer TOKEN".',
           });
         for (const [work, fails] of failingLoops) failingWork.set({ work }, Number(fails));
@@ -39,7 +39,7 @@ export async function startMonitor(
         return void response.writeHead(200, { 'content-type': registry.contentType }).end(text);
       }
       default:
-        return answer(response, 404, { error: 'This port serves /health, /ready and /metrics.' });
+        return sendJson(response, 404, { error: 'This port serves /health, /ready and /metrics.' });
     }
   };
 
@@ -50,6 +50,6 @@ export async function startMonitor(
   return { url, stop: () => closeServer(server, 0) };
 }
 
-function answer(response: ServerResponse, status: number, body: object): void {
+function sendJson(response: ServerResponse, status: number, body: object): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }

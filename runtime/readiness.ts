@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** This is shorter than the few seconds that a readiness probe usually waits. */
-const CHECK_MS = 2000;
+const CHECK_TIMEOUT_MS = 2000;
 
 export interface ReadinessReport {
   ready: boolean;
@@ -20,17 +20,17 @@ export function beginStopping(): void {
   stopping = true;
 }
 
-export async function checkReadiness(needs: ReadinessChecks): Promise<ReadinessReport> {
-  const lacking = await Promise.all(
-    Object.entries(needs).map(async ([name, check]) => ((await met(check)) ? [] : [name])),
+export async function checkReadiness(checks: ReadinessChecks): Promise<ReadinessReport> {
+  const failed = await Promise.all(
+    Object.entries(checks).map(async ([name, check]) => ((await passes(check)) ? [] : [name])),
   );
-  const waitingFor = lacking.flat();
+  const waitingFor = failed.flat();
   return { ready: !stopping && waitingFor.length === 0, stopping, waitingFor };
 }
 
-async function met(check: () => unknown): Promise<boolean> {
+async function passes(check: () => unknown): Promise<boolean> {
   try {
-    return (await Promise.race([check(), sleep(CHECK_MS, false, { ref: false })])) !== false;
+    return (await Promise.race([check(), sleep(CHECK_TIMEOUT_MS, false, { ref: false })])) !== false;
   } catch {
     return false;
   }

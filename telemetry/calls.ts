@@ -27,7 +27,7 @@ export interface ModelCall extends CallContext {
 
 // Metrics and spans listen here, so that the code which calls models loads neither library.
 const listeners = new Set<(call: ModelCall) => void>();
-const pinned = new AsyncLocalStorage<CallContext>();
+const contextStorage = new AsyncLocalStorage<CallContext>();
 
 /** Returns a function that stops listening. */
 export function onCall(listener: (call: ModelCall) => void): () => void {
@@ -36,13 +36,13 @@ export function onCall(listener: (call: ModelCall) => void): () => void {
 }
 
 export function reportCall(call: ModelCall): void {
-  for (const listener of listeners) listener({ ...pinned.getStore(), ...call });
+  for (const listener of listeners) listener({ ...contextStorage.getStore(), ...call });
 }
 
 /**
  * Adds context to the calls that `work` makes. With no listener it skips AsyncLocalStorage, which slows every promise
  * in the process.
  */
-export function withCallContext<T>(pins: CallContext, work: () => T): T {
-  return listeners.size > 0 ? pinned.run({ ...pinned.getStore(), ...pins }, work) : work();
+export function withCallContext<T>(context: CallContext, work: () => T): T {
+  return listeners.size > 0 ? contextStorage.run({ ...contextStorage.getStore(), ...context }, work) : work();
 }

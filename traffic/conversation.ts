@@ -4,10 +4,10 @@ import { type Call, type CallFacts, sortCalls } from './call.ts';
 export const MAX_CALLS = 2000;
 export const MAX_CONVERSATION_CHARACTERS = 16 * 2 ** 20;
 
-type FromCalls = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
+type CallField = 'source' | 'complete' | 'category' | 'user' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId';
 
 /** The totals of a conversation's calls. Sampling and the guardrails read only this. */
-export interface ConversationSummary extends Pick<CallFacts, FromCalls | 'usage' | 'latencyMs'> {
+export interface ConversationSummary extends Pick<CallFacts, CallField | 'usage' | 'latencyMs'> {
   suite: string;
   id: string;
   /** The category was chosen by the judge, not given by the app. */
@@ -59,8 +59,12 @@ export function summariseConversation(suite: string, id: string, unordered: Call
   // A conversation keeps its first arm, unless it continues into a canary or moves to the candidate when the share
   // grows.
   const rolloutId = calls.findLast((call) => call.rolloutId)?.rolloutId;
-  const joined = rolloutId ? calls.findIndex((call) => call.rolloutId === rolloutId && call.arm === 'candidate') : -1;
-  const assigned = calls.slice(joined < 0 ? calls.findIndex((call) => call.rolloutId === rolloutId) : joined);
+  const firstOnCandidate = rolloutId
+    ? calls.findIndex((call) => call.rolloutId === rolloutId && call.arm === 'candidate')
+    : -1;
+  const onArm = calls.slice(
+    firstOnCandidate < 0 ? calls.findIndex((call) => call.rolloutId === rolloutId) : firstOnCandidate,
+  );
   return {
     suite,
     id,
@@ -72,9 +76,9 @@ export function summariseConversation(suite: string, id: string, unordered: Call
     traceId: calls.findLast((call) => call.traceId)?.traceId,
     model: last.model,
     rolloutId,
-    arm: first('arm', assigned),
-    releaseId: first('releaseId', assigned),
-    fault: assigned.find(isFaulty)?.fault,
+    arm: first('arm', onArm),
+    releaseId: first('releaseId', onArm),
+    fault: onArm.find(isFaulty)?.fault,
     usage: usageOf(calls),
     latencyMs: totalLatency(calls),
     beganAt: calls.reduce((least, { at }) => Math.min(least, at), Infinity),
@@ -83,13 +87,11 @@ export function summariseConversation(suite: string, id: string, unordered: Call
     promptedCalls: calls.every(({ prompt }) => prompt !== undefined)
       ? calls.filter(({ prompt }) => prompt !== null).length
       : undefined,
-    abandoned: assigned.some(({ ending }) => ending === 'abandoned'),
-    late: assigned.some(({ late }) => late),
-    slowestMs: longest(assigned, ({ latencyMs }) => latencyMs),
-    slowestWholeMs: longest(assigned, ({ streamed, latencyMs }) => (streamed ? undefined : latencyMs)),
-    slowestFirstTokenMs: longest(assigned, (call) =>
-      call.streamed ? (call.firstTokenMs ?? call.latencyMs) : undefined,
-    ),
+    abandoned: onArm.some(({ ending }) => ending === 'abandoned'),
+    late: onArm.some(({ late }) => late),
+    slowestMs: longest(onArm, ({ latencyMs }) => latencyMs),
+    slowestWholeMs: longest(onArm, ({ streamed, latencyMs }) => (streamed ? undefined : latencyMs)),
+    slowestFirstTokenMs: longest(onArm, (call) => (call.streamed ? (call.firstTokenMs ?? call.latencyMs) : undefined)),
     textLost: calls.some(({ textLost }) => textLost),
     textless: calls.every(({ textLost }) => textLost),
     called: [...new Set(calls.flatMap(({ called }) => called ?? []))].sort(),

@@ -10,44 +10,44 @@ import type { Call } from './call.ts';
 
 // Works out how a conversation's calls build on each other.
 
-const gists = new WeakMap<Message, string>();
+const canonicalTexts = new WeakMap<Message, string>();
 
 /** Computes a message's canonical text once, however many calls hold the message. */
 export function cachedCanonicalText(message: Message): string {
-  let gist = gists.get(message);
-  if (gist === undefined) {
-    gist = isAnswer(message) ? canonicalAnswerText([message]) : canonicalText(message);
-    gists.set(message, gist);
+  let text = canonicalTexts.get(message);
+  if (text === undefined) {
+    text = isAnswer(message) ? canonicalAnswerText([message]) : canonicalText(message);
+    canonicalTexts.set(message, text);
   }
-  return gist;
+  return text;
 }
 
 /**
  * An answer is joined in groups of at most this many messages, so that a very long one is not joined again for every
  * call.
  */
-const MAX_RUN = 8;
-const runs = new WeakMap<Message, { run: Message[]; gist: string }>();
+const MAX_JOINED_MESSAGES = 8;
+const joinedAnswers = new WeakMap<Message, { run: Message[]; text: string }>();
 
-function gistOfRun(run: Message[]): string {
+function joinedAnswerText(run: Message[]): string {
   const last = run.at(-1) as Message;
-  const known = runs.get(last);
-  if (known?.run.length === run.length && known.run.every((message, at) => message === run[at])) return known.gist;
-  const gist = canonicalAnswerText(run);
-  runs.set(last, { run, gist });
-  return gist;
+  const known = joinedAnswers.get(last);
+  if (known?.run.length === run.length && known.run.every((message, at) => message === run[at])) return known.text;
+  const text = canonicalAnswerText(run);
+  joinedAnswers.set(last, { run, text });
+  return text;
 }
 
 /** Returns the canonical text of each message, or of each whole answer, in a history. Instructions are left out. */
 export function canonicalHistory(messages: Message[]): string[] {
-  const said: string[] = [];
+  const texts: string[] = [];
   for (let at = 0; at < messages.length; at++) {
     const [message, from] = [messages[at] as Message, at];
     if (isInstruction(message)) continue;
-    while (isAnswer(message) && messages[at + 1]?.role === 'assistant' && at + 1 - from < MAX_RUN) at++;
-    said.push(at > from ? gistOfRun(messages.slice(from, at + 1)) : cachedCanonicalText(message));
+    while (isAnswer(message) && messages[at + 1]?.role === 'assistant' && at + 1 - from < MAX_JOINED_MESSAGES) at++;
+    texts.push(at > from ? joinedAnswerText(messages.slice(from, at + 1)) : cachedCanonicalText(message));
   }
-  return said;
+  return texts;
 }
 
 /**
@@ -67,20 +67,20 @@ export interface CallPosition {
 export function positionsOf(calls: Call[]): CallPosition[] {
   const root: HistoryNode = new Map();
   const walk = (from: HistoryNode, messages: Message[]): HistoryNode =>
-    canonicalHistory(messages).reduce((point, gist) => {
-      const next = point.get(gist) ?? (new Map() as HistoryNode);
-      point.set(gist, next);
+    canonicalHistory(messages).reduce((node, text) => {
+      const next = node.get(text) ?? (new Map() as HistoryNode);
+      node.set(text, next);
       return next;
     }, from);
   return calls.map((call) => {
     const { messages } = call.request;
-    const since = messages.findLastIndex(isAnswer) + 1;
-    const from = walk(root, messages.slice(0, since));
-    const asked = walk(from, messages.slice(since));
+    const answerEnd = messages.findLastIndex(isAnswer) + 1;
+    const from = walk(root, messages.slice(0, answerEnd));
+    const asked = walk(from, messages.slice(answerEnd));
     // If the request ends in an answer, the reply is a continuation of that answer.
-    const goesOn = since > 0 && asked === from;
-    const answered = call.reply && (goesOn ? walk(root, [...messages, call.reply]) : walk(asked, [call.reply]));
-    return { call, from: since > 0 ? from : undefined, asked, answered };
+    const extendsAnswer = answerEnd > 0 && asked === from;
+    const answered = call.reply && (extendsAnswer ? walk(root, [...messages, call.reply]) : walk(asked, [call.reply]));
+    return { call, from: answerEnd > 0 ? from : undefined, asked, answered };
   });
 }
 
@@ -89,19 +89,21 @@ export function positionsOf(calls: Call[]): CallPosition[] {
  * continues.
  */
 export function inReadingOrder(stored: Call[]): Call[] {
-  const positions = positionsOf(withHeldHistory(stored));
-  const ahead = new Set(positions.flatMap(({ from, answered }) => (answered && answered !== from ? [answered] : [])));
+  const positions = positionsOf(withProviderHistory(stored));
+  const pendingReplies = new Set(
+    positions.flatMap(({ from, answered }) => (answered && answered !== from ? [answered] : [])),
+  );
   const waiting = new Map<HistoryNode, CallPosition[]>();
   const ordered: Call[] = [];
   for (const next of positions) {
-    if (next.from && ahead.has(next.from)) {
+    if (next.from && pendingReplies.has(next.from)) {
       if (!waiting.get(next.from)?.push(next)) waiting.set(next.from, [next]);
       continue;
     }
     const ready = [next];
     for (const { call, answered } of ready) {
       ordered.push(call);
-      if (answered && ahead.delete(answered)) ready.push(...(waiting.get(answered) ?? []));
+      if (answered && pendingReplies.delete(answered)) ready.push(...(waiting.get(answered) ?? []));
     }
   }
   // Add any calls that are still waiting. Two answers that differ only in whitespace can each wait for the other.
@@ -111,7 +113,7 @@ export function inReadingOrder(stored: Call[]): Call[] {
 /**
  * Resolves reply ids. A request may give one in place of that reply's text, or in place of all the history up to it.
  */
-function withHeldHistory(calls: Call[]): Call[] {
+function withProviderHistory(calls: Call[]): Call[] {
   const byReply = new Map(calls.flatMap((call) => (call.replyIds ?? []).map((id): [string, Call] => [id, call])));
   const resolved = new Map<Call, Call>();
   const resolve = (call: Call): Call => {

@@ -57,8 +57,8 @@ export function assignArm<R>(route: Route<R>, conversationKey: string, now: numb
   const canary = liveCanary(route, now);
   if (!canary) return { arm: 'baseline', release: route.baseline };
   const { rolloutId, percent, candidate } = canary;
-  const place = Number.parseInt(hash('sha256', `${rolloutId}\n${conversationKey}`).slice(0, 8), 16) / 2 ** 32;
-  return place * 100 < percent
+  const draw = Number.parseInt(hash('sha256', `${rolloutId}\n${conversationKey}`).slice(0, 8), 16) / 2 ** 32;
+  return draw * 100 < percent
     ? { arm: 'candidate', release: candidate, rolloutId }
     : { arm: 'baseline', release: route.baseline, rolloutId };
 }

@@ -33,25 +33,26 @@ export type TranscriptEntry = z.infer<typeof TranscriptEntry>;
 /** Every call of a conversation, turn by turn. */
 export function transcriptOf(calls: Call[]): TranscriptEntry[] {
   const shown = new Set<string>();
-  const briefly = instructionShortener();
+  const shorten = instructionShortener();
   let instructions: Message[] = [];
-  return turnsOf(calls).flatMap(({ kind: turnKind, calls: own }, turn) =>
-    own.map((call, at): TranscriptEntry => {
+  return turnsOf(calls).flatMap(({ kind: turnKind, calls: turnCalls }, turn) =>
+    turnCalls.map((call, at): TranscriptEntry => {
       const { id, ending, fault, covered, model, prompt, textLost, request, reply } = call;
-      const kind = kindOf(own[at - 1], call) ?? turnKind;
-      const given = request.messages.filter(isInstruction);
-      const same =
-        given.length === instructions.length && given.every((one, place) => isSame(one, instructions[place]));
-      const since = request.messages.findLastIndex(isAnswer);
-      const isNew = (message: Message, place: number): boolean =>
+      const kind = kindOf(turnCalls[at - 1], call) ?? turnKind;
+      const callInstructions = request.messages.filter(isInstruction);
+      const sameInstructions =
+        callInstructions.length === instructions.length &&
+        callInstructions.every((one, index) => isSame(one, instructions[index]));
+      const lastAnswer = request.messages.findLastIndex(isAnswer);
+      const isNew = (message: Message, index: number): boolean =>
         isInstruction(message)
-          ? !same
-          : (place > since && kind !== 'retry') || !(message.reference || shown.has(cachedCanonicalText(message)));
+          ? !sameInstructions
+          : (index > lastAnswer && kind !== 'retry') || !(message.reference || shown.has(cachedCanonicalText(message)));
       const asked = request.messages
         .filter(isNew)
-        .map((message) => (isInstruction(message) ? briefly(message) : message));
+        .map((message) => (isInstruction(message) ? shorten(message) : message));
       for (const message of reply ? [...asked, reply] : asked) shown.add(cachedCanonicalText(message));
-      if (!textLost) instructions = given;
+      if (!textLost) instructions = callInstructions;
       return { id, kind, turn: turn + 1, ending, fault, covered, model, prompt, textLost, asked, reply };
     }),
   );

@@ -30,7 +30,7 @@ export interface Turn {
   repeats?: Turn;
 }
 
-interface OpenTurn extends Turn {
+interface TurnInProgress extends Turn {
   start: CallPosition;
   last: CallPosition;
 }
@@ -79,19 +79,19 @@ export function isSameAgent(a: Call, b: Call): boolean {
 
 /** Groups calls into turns. `calls` must be in reading order. */
 export function turnsOf(calls: Call[]): Turn[] {
-  const turns: OpenTurn[] = [];
+  const turns: TurnInProgress[] = [];
   /**
    * `open` finds a turn by the node of its last reply or, for trimmed histories, by that reply's text. `failed` finds
    * it by a failed request.
    */
-  const open = new Map<HistoryNode | string, OpenTurn>();
-  const failed = new Map<HistoryNode, OpenTurn>();
+  const open = new Map<HistoryNode | string, TurnInProgress>();
+  const failed = new Map<HistoryNode, TurnInProgress>();
   for (const position of positionsOf(calls)) {
     const { call, from, asked, answered } = position;
     const lastAnswer = call.request.messages.findLast(isAnswer);
-    const goesOn = lastAnswer && !sinceLastAnswer(call.request).some(({ role }) => role === 'user');
+    const continuesTurn = lastAnswer && !sinceLastAnswer(call.request).some(({ role }) => role === 'user');
     const retried = failed.get(asked);
-    const continued = goesOn && from ? (open.get(from) ?? open.get(cachedCanonicalText(lastAnswer))) : undefined;
+    const continued = continuesTurn && from ? (open.get(from) ?? open.get(cachedCanonicalText(lastAnswer))) : undefined;
     const joined = retried && isSameAgent(retried.last.call, call) ? retried : continued;
     const turn = joined ?? { kind: 'opening', calls: [], start: position, last: position };
     if (!joined) turns.push(turn);
@@ -104,11 +104,11 @@ export function turnsOf(calls: Call[]): Turn[] {
     if (answered && call.reply) open.set(answered, turn).set(cachedCanonicalText(call.reply), turn);
     else if (!call.textLost) failed.set(asked, turn);
   }
-  nameKinds(turns, calls);
+  classifyTurns(turns, calls);
   return turns;
 }
 
-function nameKinds(turns: OpenTurn[], calls: Call[]): void {
+function classifyTurns(turns: TurnInProgress[], calls: Call[]): void {
   const resent = new Set<string>();
   for (const { request } of calls) {
     const last = request.messages.findLast(isAnswer);
@@ -116,15 +116,18 @@ function nameKinds(turns: OpenTurn[], calls: Call[]): void {
   }
   // Find the main chat, as opposed to side calls. It is the suite's main prompt, and any turn whose reply a later
   // history holds. If no reply is held, it is the turn with the longest reply, preferring turns with a known prompt.
-  const length = ({ last: { call } }: OpenTurn): number => (call.reply ? textOf(call.reply).length : 0);
-  const held = turns.filter(({ last: { call } }) => isAnswered(call) && resent.has(cachedCanonicalText(call.reply)));
+  const length = ({ last: { call } }: TurnInProgress): number => (call.reply ? textOf(call.reply).length : 0);
+  const resentTurns = turns.filter(
+    ({ last: { call } }) => isAnswered(call) && resent.has(cachedCanonicalText(call.reply)),
+  );
   const prompted = turns.filter(({ start }) => knownPrompt(start.call));
   const main =
-    held.length > 0
-      ? held
+    resentTurns.length > 0
+      ? resentTurns
       : (prompted.length > 0 ? prompted : turns).toSorted((a, b) => length(b) - length(a)).slice(0, 1);
   const mainPrompts = new Set([promptTitle(MAIN_PROMPT), ...main.flatMap((turn) => turn.calls.map(promptLabel))]);
-  const isMain = ({ start: { call } }: OpenTurn): boolean => !!call.textLost || mainPrompts.has(promptLabel(call));
+  const isMain = ({ start: { call } }: TurnInProgress): boolean =>
+    !!call.textLost || mainPrompts.has(promptLabel(call));
   const mainStarts = new Set(turns.filter(isMain).map(({ start }) => start.from));
 
   const [answered, branched] = [new Set<HistoryNode | undefined>(), new Set<HistoryNode | undefined>()];

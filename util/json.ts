@@ -21,16 +21,16 @@ export interface JsonSize {
   depth: number;
   values: number;
   /** Whether it may hold a whole number that JSON.parse would round. */
-  longNumber: boolean;
+  hasLongNumber: boolean;
 }
 
 /** Measures JSON before it is parsed, since parsing cannot be interrupted. It skips over strings, so it is cheap. */
 export function measureJson(text: string): JsonSize {
-  let [depth, open, values, digits, longNumber] = [0, 0, 0, 0, false];
+  let [depth, open, values, digits, hasLongNumber] = [0, 0, 0, 0, false];
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code >= ZERO && code <= NINE) {
-      if (++digits === LONG_DIGITS) longNumber ||= text.charCodeAt(at - LONG_DIGITS) !== POINT;
+      if (++digits === LONG_DIGITS) hasLongNumber ||= text.charCodeAt(at - LONG_DIGITS) !== POINT;
       continue;
     }
     digits = 0;
@@ -42,7 +42,7 @@ export function measureJson(text: string): JsonSize {
       depth = Math.max(depth, ++open);
     }
   }
-  return { characters: text.length, depth, values, longNumber };
+  return { characters: text.length, depth, values, hasLongNumber };
 }
 
 /** Finds the end of the string that opens at `from`, or returns the text's length. A regex would overflow the stack. */

@@ -5,13 +5,13 @@ const BASE_MS = 1000;
 const CHARACTERS_PER_MS = 1000;
 const MAX_USE_MS = 10_000;
 const MAX_REQUEST_MS = 30_000;
-const MAX_OVERRUNS = 3;
+const MAX_TIMEOUTS = 3;
 
 /**
  * Counts recent timeouts by pattern. One that keeps timing out is skipped for a minute, or a thousand texts would block
  * the thread for a thousand seconds.
  */
-const overruns = new LRUCache<string, number>({ max: 1000, ttl: 60_000 });
+const recentTimeouts = new LRUCache<string, number>({ max: 1000, ttl: 60_000 });
 const script = new Script('work()');
 let context: Context | undefined;
 
@@ -20,8 +20,8 @@ let context: Context | undefined;
  * script's timeout is the only way to interrupt a match while still supporting every JavaScript pattern.
  */
 export function withRegexTimeout<T>(patterns: string, characters: number, work: () => T): T | undefined {
-  const count = overruns.get(patterns) ?? 0;
-  if (count >= MAX_OVERRUNS) return undefined;
+  const count = recentTimeouts.get(patterns) ?? 0;
+  if (count >= MAX_TIMEOUTS) return undefined;
   context ??= createContext();
   context.work = work;
   try {
@@ -30,7 +30,7 @@ export function withRegexTimeout<T>(patterns: string, characters: number, work: 
   } catch (error) {
     const timedOut = (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
     if (!timedOut && !(error instanceof RangeError)) throw error;
-    overruns.set(patterns, count + 1);
+    recentTimeouts.set(patterns, count + 1);
     return undefined;
   } finally {
     context.work = undefined;
@@ -59,7 +59,7 @@ export class RegexTimeBudget {
 export const MAX_PATTERN_CHARACTERS = 10_000;
 export const SLOW_PATTERN_FIX = 'Remove any repeat of a repeat, such as (a+)+, and bound the rest, as in .{0,200}.';
 
-const MAX_QUICK_STEPS = 20_000_000;
+const MAX_FAST_STEPS = 20_000_000;
 const REPEATED_GROUP_OR_BACKREFERENCE = /\)[*+{]|\\[1-9k]/;
 const CHOICES = /[*+|]|(?<!(?<!\\)\()\?|\{(\d+)(,?)(\d*)\}/g;
 
@@ -77,5 +77,5 @@ export function isFastPattern(pattern: string, characters: number): boolean {
     else if (most) paths *= Math.abs(Number(most) - Number(least)) + 1;
     else if (comma !== '') paths *= characters + 1;
   }
-  return paths * length <= MAX_QUICK_STEPS;
+  return paths * length <= MAX_FAST_STEPS;
 }

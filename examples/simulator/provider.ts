@@ -28,7 +28,7 @@ interface Reply {
   type?: string;
 }
 
-type Luck = (request: ChatRequest) => Random;
+type RandomSource = (request: ChatRequest) => Random;
 
 /** Serves the simulated models on loopback, on a free port unless one is given. */
 export async function startProvider({
@@ -38,10 +38,10 @@ export async function startProvider({
   port?: number;
   seed?: number;
 } = {}): Promise<SimulatedProvider> {
-  const luck = luckFrom(seed);
+  const randomFor = randomSourceFrom(seed);
   // This is longer than clients keep an idle connection, so that none is closed just as it is reused.
   const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
-    void route(request, luck)
+    void route(request, randomFor)
       .catch((error: unknown) => failure(500, 'server_error', String(error)))
       .then(({ status, body, type = 'application/json' }) => {
         response.writeHead(status, { 'content-type': type }).end(body);
@@ -59,7 +59,7 @@ export async function startProvider({
 }
 
 /** The nth copy of a request always gets the same draws, so totals do not depend on the order of arrival. */
-function luckFrom(seed: number): Luck {
+function randomSourceFrom(seed: number): RandomSource {
   const seen = new Map<string, number>();
   return ({ model, messages }) => {
     let random: Random | undefined;
@@ -75,15 +75,15 @@ function luckFrom(seed: number): Luck {
   };
 }
 
-async function route(request: IncomingMessage, luck: Luck): Promise<Reply> {
+async function route(request: IncomingMessage, randomFor: RandomSource): Promise<Reply> {
   const endpoint = `${request.method} ${request.url?.split('?')[0]}`;
-  if (endpoint === 'POST /v1/chat/completions') return chat(parseJson(await text(request)), luck);
+  if (endpoint === 'POST /v1/chat/completions') return chat(parseJson(await text(request)), randomFor);
   if (endpoint !== 'GET /v1/models') return failure(404, 'unknown_url', `There is nothing at ${endpoint}.`);
   const data = MODELS.map((id) => ({ id, object: 'model', created: 0, owned_by: 'simulator' }));
   return { status: 200, body: JSON.stringify({ object: 'list', data }) };
 }
 
-function chat(body: unknown, luck: Luck): Reply {
+function chat(body: unknown, randomFor: RandomSource): Reply {
   const { data: request, error } = ChatRequest.safeParse(body);
   if (!request) {
     const param = error.issues[0]?.path.join('.');
@@ -98,7 +98,7 @@ function chat(body: unknown, luck: Luck): Reply {
     return failure(400, 'unsupported_parameter', message, rejected);
   }
   const type = request.stream ? 'text/event-stream' : undefined;
-  return { status: 200, body: completion(request, write(request, luck(request))), type };
+  return { status: 200, body: completion(request, write(request, randomFor(request))), type };
 }
 
 function write({ model, messages, tools }: ChatRequest, random: Random): Message {

@@ -28,7 +28,7 @@ export interface Scene {
 /** Reads a conversation as one scene for each thing the customer said. */
 export function scenesIn(messages: Message[]): Scene[] {
   const scenes: Scene[] = [];
-  const said: string[] = [];
+  const customerTexts: string[] = [];
   let passages: string[] = [];
   for (const [index, message] of messages.entries()) {
     const text = textOf(message);
@@ -36,8 +36,8 @@ export function scenesIn(messages: Message[]): Scene[] {
     if (message.role === 'user' && text.startsWith('Retrieved text:')) {
       passages = text.split(/\n\[[^\]]*\] /).slice(1);
     } else if (message.role === 'user') {
-      said.unshift(text.replace(/[\w.+-]+@[\w.-]+\w|\[email:\w+\]/gi, '[email]'));
-      scenes.push({ ...open(said, passages, scene), end: index });
+      customerTexts.unshift(text.replace(/[\w.+-]+@[\w.-]+\w|\[email:\w+\]/gi, '[email]'));
+      scenes.push({ ...startScene(customerTexts, passages, scene), end: index });
       passages = [];
     } else if (scene) {
       scene.end = index;
@@ -50,12 +50,12 @@ export function scenesIn(messages: Message[]): Scene[] {
 }
 
 /** `customerTexts` is everything that the customer has said, latest first. */
-function open(said: string[], passages: string[], previous: Scene | undefined): Omit<Scene, 'end'> {
+function startScene(customerTexts: string[], passages: string[], previous: Scene | undefined): Omit<Scene, 'end'> {
   const fresh = passages.flatMap((passage) => readListing(passage) ?? []);
   const listings = fresh.length > 0 ? fresh : (previous?.listings ?? []);
-  const named = said.map((text) => productsIn(text, listings)[0]);
-  const question = withoutProducts(said[0] ?? '', listings);
-  const latest = (pattern: RegExp): string | undefined => pattern.exec(said.join('\n'))?.[0];
+  const named = customerTexts.map((text) => productsIn(text, listings)[0]);
+  const question = withoutProducts(customerTexts[0] ?? '', listings);
+  const latest = (pattern: RegExp): string | undefined => pattern.exec(customerTexts.join('\n'))?.[0];
   return {
     question,
     ...topicOf(question),

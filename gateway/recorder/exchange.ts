@@ -9,7 +9,7 @@ import type { PackedCall } from '../../traffic/storage/packed.ts';
 import { type CapturedCall, type Packer, withoutText } from '../../traffic/storage/packer.ts';
 
 type Timing = 'latencyMs' | 'firstTokenMs' | 'late';
-type Known = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | Timing;
+type GatewayFact = 'id' | 'at' | 'traceId' | 'model' | 'releaseId' | 'arm' | 'rolloutId' | Timing;
 
 /** One request through the gateway, unparsed and unredacted. */
 export interface Exchange {
@@ -22,7 +22,7 @@ export interface Exchange {
   abandoned: boolean;
   labels: CallLabels;
   /** `fault` is set only when the baseline answered in the candidate's place, and says how the candidate failed. */
-  facts: Pick<CallFacts, Known | 'fault'>;
+  facts: Pick<CallFacts, GatewayFact | 'fault'>;
   /** Response links that could not be stored in time, and are left for the recorder to store. */
   links?: StoredResponseLink[];
 }
@@ -30,11 +30,11 @@ export interface Exchange {
 export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
   const { api, suite, reply: raw, facts } = exchange;
   const body = JSON.parse(exchange.request) as RequestBody;
-  const read = WIRES[api].readRequest(body);
+  const parsed = WIRES[api].readRequest(body);
   const reply = parseReply(api, raw);
   const abandoned = exchange.abandoned && !reply;
   const { id, category, user } = storedLabels(exchange.labels, packer.redactor);
-  const capture: CapturedCall = {
+  const call: CapturedCall = {
     suite,
     conversation: id,
     // The fields are listed one by one, since spreading `facts` here would cost a tenth of the recorder's time.
@@ -63,23 +63,23 @@ export function packExchange(exchange: Exchange, packer: Packer): PackedCall {
       category,
       user,
       // An id that the provider did not accept could be any text, including personal data.
-      previous: read?.previous && (reply ? read.previous : storedId(read.previous, packer.redactor)),
+      previous: parsed?.previous && (reply ? parsed.previous : storedId(parsed.previous, packer.redactor)),
       replyIds: reply?.ids,
-      hostedTools: read?.hostedTools,
+      hostedTools: parsed?.hostedTools,
       choices: undefined,
       prompt: undefined,
       called: undefined,
     },
-    messages: read?.request.messages ?? [],
-    params: read?.request ?? {},
-    reply: reply?.message ?? partOf(api, raw),
+    messages: parsed?.request.messages ?? [],
+    params: parsed?.request ?? {},
+    reply: reply?.message ?? partialReply(api, raw),
   };
-  return packer.packOrLoseText(read ? capture : withoutText(capture));
+  return packer.packOrLoseText(parsed ? call : withoutText(call));
 }
 
 /** Returns the text of a stream that broke off. It is stored because the user has read it. */
-function partOf(api: ModelApi, { streamed, text }: RawReply): Message | undefined {
-  const content = streamed ? WIRES[api].stream().push(text).textSoFar() : '';
+function partialReply(api: ModelApi, { streamed, text }: RawReply): Message | undefined {
+  const content = streamed ? WIRES[api].streamReader().push(text).textSoFar() : '';
   return content ? { role: 'assistant', content } : undefined;
 }
 
@@ -87,14 +87,14 @@ function partOf(api: ModelApi, { streamed, text }: RawReply): Message | undefine
  * Describes the call for tracing. If the baseline answered in the candidate's place, its model and usage are left out.
  */
 export function modelCallOf({ suite, facts }: Exchange, { model, usage, fault, covered }: CallFacts): ModelCall {
-  const { arm, rolloutId, releaseId, model: asked = '', latencyMs = 0, at } = facts;
+  const { arm, rolloutId, releaseId, model: requestedModel = '', latencyMs = 0, at } = facts;
   return {
     suite,
     arm,
     rollout: rolloutId,
     release: releaseId,
-    assistant: asked,
-    model: asked,
+    assistant: requestedModel,
+    model: requestedModel,
     endedAt: at,
     ms: latencyMs,
     error: fault,

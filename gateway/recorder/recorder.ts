@@ -6,7 +6,7 @@ import { countGatewayRequest, gatewayDropped, gatewayWaiting } from '../../telem
 import type { Exchange } from './exchange.ts';
 
 /** Exchanges go to the thread in small batches, so that it never holds a core for long while a request needs it. */
-const HAND_OVER = { afterMs: 4, bytes: 2 ** 18 };
+const BATCH = { afterMs: 4, bytes: 2 ** 18 };
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
 export interface RecorderOptions {
@@ -42,7 +42,7 @@ export function startRecorder(options: RecorderOptions): Recorder {
   /** The suite of each exchange that was dropped because the backlog was full. */
   let overflowed: string[] = [];
   /** The batches that the thread has not finished. They are counted as lost if it crashes. */
-  const lots: { suites: string[]; bytes: number }[] = [];
+  const inThread: { suites: string[]; bytes: number }[] = [];
   let [bytes, backlog] = [0, 0];
   let timer: NodeJS.Timeout | undefined;
   let serving: ServingSnapshot | undefined;
@@ -50,9 +50,9 @@ export function startRecorder(options: RecorderOptions): Recorder {
 
   const spawn = (): Worker =>
     new Worker(new URL('thread.js', import.meta.url), { workerData: options })
-      .on('message', ({ done, spooled, dropped, ...news }: FromThread) => {
-        for (const lot of lots.splice(0, done)) backlog -= lot.bytes;
-        for (const [work, fails] of news.failing) failingLoops.set(work, fails);
+      .on('message', ({ done, spooled, dropped, ...report }: FromThread) => {
+        for (const batch of inThread.splice(0, done)) backlog -= batch.bytes;
+        for (const [work, fails] of report.failing) failingLoops.set(work, fails);
         gatewayWaiting.set({ place: 'memory' }, backlog);
         gatewayWaiting.set({ place: 'spool' }, spooled);
         for (const reason of dropped) gatewayDropped.inc({ reason });
@@ -62,15 +62,15 @@ export function startRecorder(options: RecorderOptions): Recorder {
         if (stopped) return stopped();
         [thread, backlog] = [spawn(), bytes];
         if (serving) post({ serving });
-        overflowed = overflowed.concat(lots.splice(0).flatMap(({ suites }) => suites));
-        handOver();
+        overflowed = overflowed.concat(inThread.splice(0).flatMap(({ suites }) => suites));
+        sendBatch();
       });
   let thread = spawn();
   const post = (message: ToThread): void => thread.postMessage(message);
-  const handOver = (): void => {
+  const sendBatch = (): void => {
     clearTimeout(timer);
     post({ exchanges, bytes, overflowed });
-    lots.push({ suites: exchanges.map(({ suite }) => suite), bytes });
+    inThread.push({ suites: exchanges.map(({ suite }) => suite), bytes });
     [exchanges, bytes, overflowed, timer] = [[], 0, [], undefined];
   };
 
@@ -86,8 +86,8 @@ export function startRecorder(options: RecorderOptions): Recorder {
         bytes += size;
         backlog += size;
       }
-      if (bytes >= HAND_OVER.bytes) handOver();
-      else timer ??= setTimeout(handOver, HAND_OVER.afterMs);
+      if (bytes >= BATCH.bytes) sendBatch();
+      else timer ??= setTimeout(sendBatch, BATCH.afterMs);
     },
     configure(latest) {
       serving = latest;
@@ -96,7 +96,7 @@ export function startRecorder(options: RecorderOptions): Recorder {
     stop: () =>
       new Promise((resolve) => {
         stopped = resolve;
-        handOver();
+        sendBatch();
         post('stop');
       }),
   };

@@ -12,7 +12,7 @@ import { writeAtomically } from '../../util/write-atomically.ts';
 /** The version of the spool files. Raise it when a batch changes shape. */
 const FORMAT = 2;
 /** A draft file younger than this may still be being written by another gateway that shares the folder. */
-const WRITING_MS = 60_000;
+const DRAFT_GRACE_MS = 60_000;
 
 /** What is written to the database in one go. All of it is redacted. */
 export interface WriteBatch {
@@ -38,10 +38,10 @@ export class Spool {
     const names = existsSync(folder) ? readdirSync(folder) : [];
     for (const file of names.sort().map((name) => join(folder, name))) {
       const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
-      if (file.endsWith('.json')) this.#note(file, size);
+      if (file.endsWith('.json')) this.#track(file, size);
       // Delete what a crash left half written, or its text would be kept beyond the retention period.
       else if (file.endsWith('.draft'))
-        setTimeout(() => void rm(file).catch(() => {}), Math.max(0, mtimeMs + WRITING_MS - Date.now())).unref();
+        setTimeout(() => void rm(file).catch(() => {}), Math.max(0, mtimeMs + DRAFT_GRACE_MS - Date.now())).unref();
     }
   }
 
@@ -56,23 +56,23 @@ export class Spool {
     if (batch.calls.length > 0 && this.#bytes + size > this.#limit) return false;
     const file = join(this.#folder, `${Date.now()}-${randomUUID()}.json`);
     return writeAtomically(file, text).then(
-      () => this.#note(file, size),
+      () => this.#track(file, size),
       () => false,
     );
   }
 
   /** Deletes each file only after `store` has succeeded. Storing a batch twice is harmless. */
-  async drain(store: (batch: SpooledBatch) => Promise<void>, until: () => boolean): Promise<void> {
+  async drain(store: (batch: SpooledBatch) => Promise<void>, shouldStop: () => boolean): Promise<void> {
     for (const [file, size] of this.#files) {
-      if (until()) return;
-      const batch = await batchIn(file);
+      if (shouldStop()) return;
+      const batch = await readBatch(file);
       if (batch) await store(batch).then(() => rm(file, { force: true }));
       this.#files.delete(file);
       this.#bytes -= size;
     }
   }
 
-  #note(file: string, size: number): true {
+  #track(file: string, size: number): true {
     this.#files.set(file, size);
     this.#bytes += size;
     return true;
@@ -82,7 +82,7 @@ export class Spool {
 /**
  * Returns undefined for a file that this gateway can never store, and leaves it on disk. Throws if a retry may work.
  */
-async function batchIn(file: string): Promise<SpooledBatch | undefined> {
+async function readBatch(file: string): Promise<SpooledBatch | undefined> {
   try {
     const batch = JSON.parse(await readFile(file, 'utf8')) as SpooledBatch & { format: number };
     if (batch.format <= FORMAT) return batch;

@@ -15,34 +15,34 @@ import { Spool, type SpooledBatch, type WriteBatch } from './spool.ts';
 
 const FLUSH_MS = 50;
 const DRAIN_MS = 1000;
-const QUERY_MS = 10_000;
+const QUERY_TIMEOUT_MS = 10_000;
 const MAX_BATCH_BYTES = 4 * 2 ** 20;
 
 // Lower this thread's priority, so that replies come first when cores are short. Only Linux sets priority per thread.
 if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));
 
 const { databaseUrl, dataDir, spoolBytes } = workerData as RecorderOptions;
-const db = openDatabase(databaseUrl, QUERY_MS);
+const db = openDatabase(databaseUrl, QUERY_TIMEOUT_MS);
 const spool = new Spool(join(dataDir, 'spool'), spoolBytes);
 const losses = new Map<string, Loss>();
 /**
  * The batches to write. `received` counts the gateway's batches in each, which stay in its backlog until it is written.
  */
-const waiting: { batch: WriteBatch; bytes: number; lots: number }[] = [];
+const waiting: { batch: WriteBatch; bytes: number; received: number }[] = [];
 const dropped: string[] = [];
 const tracing = await startTracing();
 let packers = new Map<string, Packer>();
 /** Calls wait in the spool until the database's schema is confirmed to be no newer than this gateway. */
-let known = false;
-let away = false;
+let schemaChecked = false;
+let databaseDown = false;
 let stopping = false;
 
-function tell(done: number): void {
-  const news: FromThread = { done, spooled: spool.bytes, dropped: dropped.splice(0), failing: failingLoops };
-  parentPort?.postMessage(news);
+function report(done: number): void {
+  const message: FromThread = { done, spooled: spool.bytes, dropped: dropped.splice(0), failing: failingLoops };
+  parentPort?.postMessage(message);
 }
 
-function lose(suite: string, reason: Loss['reason']): void {
+function drop(suite: string, reason: Loss['reason']): void {
   dropped.push(reason);
   addLoss({ suite, reason, count: 1 });
 }
@@ -52,23 +52,23 @@ function addLoss({ suite, reason, count }: Loss): void {
   losses.set(key, { suite, reason, count: count + (losses.get(key)?.count ?? 0) });
 }
 
-function take(exchanges: Exchange[], bytes: number): void {
-  let open = waiting.at(-1);
-  if (!open || open.bytes > MAX_BATCH_BYTES) {
-    open = { batch: { calls: [], links: [], losses: [] }, bytes: 0, lots: 0 };
-    waiting.push(open);
+function enqueue(exchanges: Exchange[], bytes: number): void {
+  let current = waiting.at(-1);
+  if (!current || current.bytes > MAX_BATCH_BYTES) {
+    current = { batch: { calls: [], links: [], losses: [] }, bytes: 0, received: 0 };
+    waiting.push(current);
   }
-  open.bytes += bytes;
-  open.lots++;
+  current.bytes += bytes;
+  current.received++;
   for (const exchange of exchanges) {
     const { suite } = exchange;
-    if (exchange.links) open.batch.links.push(...exchange.links);
+    if (exchange.links) current.batch.links.push(...exchange.links);
     try {
       const call = packExchange(exchange, packers.get(suite) as Packer);
-      open.batch.calls.push(call);
+      current.batch.calls.push(call);
       if (call.facts.ending !== 'abandoned') tracing?.record(modelCallOf(exchange, call.facts));
     } catch {
-      lose(suite, 'unreadable');
+      drop(suite, 'unreadable');
     }
   }
 }
@@ -76,21 +76,21 @@ function take(exchanges: Exchange[], bytes: number): void {
 /**
  * The schema is checked only once, so a running gateway keeps storing through an upgrade while its writes are accepted.
  */
-async function reach(): Promise<void> {
-  await (known ? ping(db) : requireKnownSchema(db));
-  known = true;
+async function checkDatabase(): Promise<void> {
+  await (schemaChecked ? ping(db) : requireKnownSchema(db));
+  schemaChecked = true;
 }
 
 async function store(batch: WriteBatch): Promise<void> {
   const { calls, links } = batch;
-  if (!known) await reach();
+  if (!schemaChecked) await checkDatabase();
   try {
     await saveResponseLinks(db, links);
     await saveCalls(db, calls);
   } catch (error) {
     if (!isDataError(error)) throw error;
     // Retry one at a time, so that a row that the database always rejects does not block the rest.
-    if (calls.length + links.length === 1) lose([...calls, ...links][0]?.suite ?? '', 'unreadable');
+    if (calls.length + links.length === 1) drop([...calls, ...links][0]?.suite ?? '', 'unreadable');
     else {
       for (const link of links) await store({ calls: [], links: [link], losses: [] });
       for (const call of calls) await store({ calls: [call], links: [], losses: [] });
@@ -99,7 +99,7 @@ async function store(batch: WriteBatch): Promise<void> {
   await recordLosses(db, batch.losses);
 }
 
-function upgraded(batch: SpooledBatch): WriteBatch {
+function toCurrentFormat(batch: SpooledBatch): WriteBatch {
   if ('calls' in batch) return batch;
   const calls = batch.conversations.map((conversation) => {
     const packer = packers.get(conversation.suite);
@@ -111,20 +111,20 @@ function upgraded(batch: SpooledBatch): WriteBatch {
 
 const flushing = startLoop('store conversations', FLUSH_MS, async () => {
   for (let next = waiting.shift(); next; next = waiting.shift()) {
-    const { batch, lots } = next;
-    away ||= await store(batch).then(
+    const { batch, received } = next;
+    databaseDown ||= await store(batch).then(
       () => false,
       () => true,
     );
-    if (away && !(await spool.add(batch))) for (const { suite } of batch.calls) lose(suite, 'spool_full');
-    tell(lots);
+    if (databaseDown && !(await spool.add(batch))) for (const { suite } of batch.calls) drop(suite, 'spool_full');
+    report(received);
   }
 });
 
 const draining = startLoop('reach the database', DRAIN_MS, async () => {
-  tell(0);
-  if (away || !known) await reach();
-  away = false;
+  report(0);
+  if (databaseDown || !schemaChecked) await checkDatabase();
+  databaseDown = false;
   const counted = [...losses.values()];
   losses.clear();
   await recordLosses(db, counted).catch((error: unknown) => {
@@ -132,7 +132,7 @@ const draining = startLoop('reach the database', DRAIN_MS, async () => {
     throw error;
   });
   await spool.drain(
-    (batch) => store(upgraded(batch)),
+    (batch) => store(toCurrentFormat(batch)),
     () => stopping,
   );
 });
@@ -142,7 +142,7 @@ async function stop(): Promise<void> {
   await flushing.runNow();
   await Promise.all([flushing.stop(), draining.stop()]);
   const last: WriteBatch = { calls: [], links: [], losses: [...losses.values()] };
-  if (losses.size > 0) await (away ? spool.add(last) : store(last).catch(() => spool.add(last)));
+  if (losses.size > 0) await (databaseDown ? spool.add(last) : store(last).catch(() => spool.add(last)));
   await tracing?.stop();
   process.exit();
 }
@@ -153,9 +153,9 @@ parentPort?.on('message', (message: ToThread) => {
     const { routes, redactionKey } = message.serving;
     packers = new Map(routes.map((route) => [route.suite, new Packer(redactorFor(redactionKey, route), route)]));
   } else {
-    for (const suite of message.overflowed) lose(suite, 'backlog');
-    take(message.exchanges, message.bytes);
+    for (const suite of message.overflowed) drop(suite, 'backlog');
+    enqueue(message.exchanges, message.bytes);
   }
 });
 // The first report tells the gateway that the thread has loaded.
-tell(0);
+report(0);

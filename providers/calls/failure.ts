@@ -52,12 +52,12 @@ function kindOf(status: number, codes: unknown[]): CallFailureKind {
 
 function retryAfterOf(headers: Headers | undefined): number | undefined {
   const after = headers?.get('retry-after') ?? '';
-  const readings = [
+  const candidates = [
     Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
     Number.parseFloat(after) * 1000,
     Date.parse(after) - Date.now(),
   ];
-  return readings.find((ms) => ms >= 0);
+  return candidates.find((ms) => ms >= 0);
 }
 
 function rootCause(error: unknown): unknown {
@@ -69,7 +69,7 @@ export function explainFailure(failure: CallFailure, release: Release): string {
   const { model, provider } = release;
   const key = provider.apiKeyEnv ?? "the provider's api_key_env";
   const advice: Record<CallFailureKind, string> = {
-    rejected: `the provider rejects even a trial request (${failure.message}). ${ruleFor(failure, release)}`,
+    rejected: `the provider rejects even a trial request (${failure.message}). ${suggestedFix(failure, release)}`,
     throttled: `the provider keeps throttling (${failure.summary}). Try again later, or raise the account's rate limit`,
     unavailable: `the provider is not answering (${failure.summary}). Check its base URL, and try again`,
     authentication: `the provider refused the key (${failure.summary}). Check ${key}`,
@@ -80,7 +80,7 @@ export function explainFailure(failure: CallFailure, release: Release): string {
 }
 
 /** The change to config/models.yaml that would get a rejected request through. */
-function ruleFor({ param, message }: CallFailure, { model, params }: Release): string {
+function suggestedFix({ param, message }: CallFailure, { model, params }: Release): string {
   const name =
     param ?? /(?:parameter|argument|value|field)[^'"`:]{0,20}[: ] ?['"`]?([a-z_]{1,40})\b/i.exec(message)?.[1];
   const where = `for ${model} in config/models.yaml`;

@@ -12,7 +12,7 @@ import { isUnscored } from './unscored.ts';
 export const PROBE_MESSAGES: ModelRequest['messages'] = [{ role: 'user', content: 'Reply with OK.' }];
 
 /** OpenAI refuses JSON mode unless a message has the word JSON. */
-function trialMessages({ response_format }: RequestBody): ModelRequest['messages'] {
+function probeMessages({ response_format }: RequestBody): ModelRequest['messages'] {
   const jsonMode = (response_format as RequestBody | null | undefined)?.type === 'json_object';
   return jsonMode ? [{ role: 'user', content: 'Reply with OK, as JSON.' }] : PROBE_MESSAGES;
 }
@@ -31,12 +31,12 @@ export interface CallOptions extends ApplyOptions {
 export class ModelCaller {
   readonly release: Release;
   readonly spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
-  readonly #services = new Map<ModelApi, RetryingClient<Reply>>();
-  readonly #trials = new Map<ModelApi, Promise<Reply | Unscored>>();
+  readonly #clients = new Map<ModelApi, RetryingClient<Reply>>();
+  readonly #probes = new Map<ModelApi, Promise<Reply | Unscored>>();
   readonly #signal: AbortSignal | undefined;
   readonly #params: RequestBody;
-  #first?: Promise<unknown>;
-  #working = false;
+  #firstCall?: Promise<unknown>;
+  #lastCallWorked = false;
   #lastFailure: CallFailure['kind'] | undefined;
 
   /** `params` are sent with the probe, so that it fails wherever every real request would. */
@@ -50,7 +50,7 @@ export class ModelCaller {
    * Why calls have stopped on one of the APIs. Calls on the other APIs continue, since the release may answer there.
    */
   get stopped(): Unscored | undefined {
-    return [...this.#services.values()].find(({ stopped }) => stopped)?.stopped;
+    return [...this.#clients.values()].find(({ stopped }) => stopped)?.stopped;
   }
 
   /** How the most recently finished request failed, if it did. */
@@ -60,67 +60,73 @@ export class ModelCaller {
 
   call(request: ModelRequest, { api = 'chat', ...options }: CallOptions = {}): Promise<Reply | Unscored> {
     const call = async (): Promise<Reply | Unscored> => {
-      const reply = await this.#call(this.#body(request, api, options), api);
+      const reply = await this.#call(this.#requestBody(request, api, options), api);
       return !isUnscored(reply) && isCutOffAsRequested(request, reply) ? { ...reply, fault: undefined } : reply;
     };
     // The first call goes alone, so that a wrong key or model name costs one request.
-    const reply = this.#first ? this.#first.then(call) : call();
-    this.#first ??= reply.catch(() => {});
+    const reply = this.#firstCall ? this.#firstCall.then(call) : call();
+    this.#firstCall ??= reply.catch(() => {});
     return reply;
   }
 
   /** Sends a trivial request to find out whether the release answers at all. Concurrent callers share one probe. */
-  probe({ paced = true, api = 'chat' }: { paced?: boolean; api?: ModelApi } = {}): Promise<Reply | Unscored> {
-    const trial =
-      this.#trials.get(api) ??
-      this.#service(api)
-        .send(this.#body({ ...this.#params, messages: trialMessages(this.#params) }, api), { paced })
+  probe({
+    rateLimited = true,
+    api = 'chat',
+  }: {
+    rateLimited?: boolean;
+    api?: ModelApi;
+  } = {}): Promise<Reply | Unscored> {
+    const probe =
+      this.#probes.get(api) ??
+      this.#clientFor(api)
+        .send(this.#requestBody({ ...this.#params, messages: probeMessages(this.#params) }, api), { rateLimited })
         .then((result) => {
-          this.#trials.delete(api);
+          this.#probes.delete(api);
           return isCallFailure(result) ? this.#stop(result, api) : result;
         });
-    this.#trials.set(api, trial);
-    return trial;
+    this.#probes.set(api, probe);
+    return probe;
   }
 
-  #body(request: ModelRequest, api: ModelApi, options?: ApplyOptions): RequestBody {
+  #requestBody(request: ModelRequest, api: ModelApi, options?: ApplyOptions): RequestBody {
     return applyRelease(this.release, WIRES[api].writeRequest(request), api, options);
   }
 
-  #service(api: ModelApi): RetryingClient<Reply> {
-    const service =
-      this.#services.get(api) ??
+  #clientFor(api: ModelApi): RetryingClient<Reply> {
+    const client =
+      this.#clients.get(api) ??
       new RetryingClient(
         endpointOf(this.release, api),
-        (body, headers, text) => this.#read(api, body, headers, text),
+        (body, headers, text) => this.#parseReply(api, body, headers, text),
         this.#signal,
         (result, sentAt) => this.#report(result, sentAt),
       );
-    this.#services.set(api, service);
-    return service;
+    this.#clients.set(api, client);
+    return client;
   }
 
   async #call(body: RequestBody, api: ModelApi): Promise<Reply | Unscored> {
-    const result = await this.#service(api).send(body);
+    const result = await this.#clientFor(api).send(body);
     if (!isCallFailure(result)) return result;
     if (result.kind !== 'rejected' && result.kind !== 'unavailable') return this.#stop(result, api);
 
-    // One failure may be caused by its request, but after two in a row, probe the release itself. Some providers report
-    // even a bad key or an empty account as a 400.
-    const suspect = !this.#working;
-    this.#working = false;
-    const trial = suspect ? await this.probe({ api }) : undefined;
-    if (trial && isUnscored(trial)) return trial;
+    // One failure may be caused by its request. Unless the call before it worked, probe the release itself, since some
+    // providers report even a bad key or an empty account as a 400.
+    const needsProbe = !this.#lastCallWorked;
+    this.#lastCallWorked = false;
+    const probe = needsProbe ? await this.probe({ api }) : undefined;
+    if (probe && isUnscored(probe)) return probe;
     return result.kind === 'rejected'
       ? { message: { role: 'assistant', content: null }, fault: 'rejected' }
       : this.#unscored(result);
   }
 
-  #read(api: ModelApi, body: unknown, headers: Headers, text: string): Reply {
+  #parseReply(api: ModelApi, body: unknown, headers: Headers, text: string): Reply {
     const streamed = headers.get('content-type')?.includes('text/event-stream');
-    const reply = streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(body);
+    const reply = streamed ? WIRES[api].streamReader().push(text).reply() : WIRES[api].readReply(body);
     if (!reply) throw new Error('a reply that is not a completion');
-    this.#working = true;
+    this.#lastCallWorked = true;
     this.spent.calls++;
     this.spent.usage = addUsage(this.spent.usage, reply.usage);
     // Azure's body can name the model without its version, so prefer its header.
@@ -136,9 +142,9 @@ export class ModelCaller {
   }
 
   #stop(failure: CallFailure, api: ModelApi): Unscored {
-    const service = this.#service(api);
-    service.stopped ??= this.#unscored(failure);
-    return service.stopped;
+    const client = this.#clientFor(api);
+    client.stopped ??= this.#unscored(failure);
+    return client.stopped;
   }
 
   #unscored(failure: CallFailure): Unscored {

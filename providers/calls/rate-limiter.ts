@@ -5,7 +5,7 @@ const MEMORY_MS = 60_000;
 /** The rate never falls below this multiple of the rate that the provider recently accepted. */
 const HEADROOM = 1.1;
 /** A process counts as one of a provider's callers for this long after its last call. */
-const CALLING_MS = 3000;
+const ACTIVE_MS = 3000;
 
 /**
  * Spaces out the calls to one provider. There is no gap between calls until the first 429. From then on each accepted
@@ -17,37 +17,37 @@ export class RateLimiter {
   minGapMs = 0;
   #gap = 0;
   #callers = 1;
-  #heardAt = -Infinity;
-  #lastAt = -Infinity;
+  #syncedAt = -Infinity;
+  #lastCallAt = -Infinity;
   #slowedAt = -Infinity;
   /**
    * The recent calls that were not throttled, oldest first. Each stands for one call by each of `callers` processes.
    */
-  readonly #taken: { at: number; callers: number }[] = [];
+  readonly #accepted: { at: number; callers: number }[] = [];
 
   /** Returns 0 if a call may be sent now, and counts it. Otherwise returns how long to wait before trying again. */
   tryAcquire(now: number): number {
     // After an idle minute, forget the limit that an earlier run found.
-    if (now - this.#lastAt > this.#ownGap + MEMORY_MS) {
-      this.#taken.length = 0;
-      if (now - this.#heardAt > MEMORY_MS) this.#gap = 0;
+    if (now - this.#lastCallAt > this.#ownGap + MEMORY_MS) {
+      this.#accepted.length = 0;
+      if (now - this.#syncedAt > MEMORY_MS) this.#gap = 0;
     }
-    const due = this.#lastAt + this.#ownGap;
+    const due = this.#lastCallAt + this.#ownGap;
     if (now < due) return due - now;
     // Timers fire late. Counting from the due time stops those delays from adding up.
-    this.#lastAt = Math.max(due, now - this.#ownGap);
+    this.#lastCallAt = Math.max(due, now - this.#ownGap);
     this.#gap *= SPEED_UP;
-    this.#taken.push({ at: now, callers: this.#callers });
-    if (now - (this.#taken[0]?.at ?? now) > 2 * MEMORY_MS)
-      this.#taken.splice(
+    this.#accepted.push({ at: now, callers: this.#callers });
+    if (now - (this.#accepted[0]?.at ?? now) > 2 * MEMORY_MS)
+      this.#accepted.splice(
         0,
-        this.#taken.findIndex(({ at }) => now - at < MEMORY_MS),
+        this.#accepted.findIndex(({ at }) => now - at < MEMORY_MS),
       );
     return 0;
   }
 
   onThrottled(sentAt: number, now: number): void {
-    this.#taken.pop();
+    this.#accepted.pop();
     this.#gap /= SPEED_UP;
     // Every call of a burst is throttled together, so slow down only once for calls that were sent before the last
     // slowdown.
@@ -55,28 +55,28 @@ export class RateLimiter {
     this.#slowedAt = now;
     // Shift this process's turn. Processes with the same gap stay in step, so the last one would be throttled every
     // time.
-    if (this.#callers > 1) this.#lastAt += this.#sharedGap;
-    const [oldest] = this.#taken;
+    if (this.#callers > 1) this.#lastCallAt += this.#sharedGap;
+    const [oldest] = this.#accepted;
     if (oldest === undefined) return;
-    const taken = this.#taken.reduce((sum, { callers }) => sum + callers, 0);
-    const widest = (now - oldest.at) / taken / HEADROOM;
+    const accepted = this.#accepted.reduce((sum, { callers }) => sum + callers, 0);
+    const widest = (now - oldest.at) / accepted / HEADROOM;
     this.#gap = Math.min(Math.max(this.#sharedGap * SLOW_DOWN, FIRST_GAP_MS), widest);
   }
 
   /** Returns the gap to share with other processes, or undefined if this process is not calling the provider. */
   report(now: number): number | undefined {
-    return now - this.#lastAt < this.#ownGap + CALLING_MS ? this.#gap : undefined;
+    return now - this.#lastCallAt < this.#ownGap + ACTIVE_MS ? this.#gap : undefined;
   }
 
   /**
    * Averages this gap with the other processes' gaps. They converge on one gap, never wider than any of them needed.
    */
   mergeReports(others: number[], now: number): void {
-    const known = [this.report(now) ?? 0, ...others].filter((gap) => gap > 0);
+    const gaps = [this.report(now) ?? 0, ...others].filter((gap) => gap > 0);
     this.#callers = others.length + 1;
     if (!others.some((gap) => gap > 0)) return;
-    this.#gap = known.reduce((sum, gap) => sum + gap) / known.length;
-    this.#heardAt = now;
+    this.#gap = gaps.reduce((sum, gap) => sum + gap) / gaps.length;
+    this.#syncedAt = now;
   }
 
   get #sharedGap(): number {
@@ -94,21 +94,21 @@ export interface ProviderRateLimit {
   requests_per_minute?: number;
 }
 
-const paces = new Map<string, RateLimiter>();
-let ceilings: ProviderRateLimit[] = [];
+const limiters = new Map<string, RateLimiter>();
+let rateLimits: ProviderRateLimit[] = [];
 
 /**
  * Replaces this process's configured rate limits. They are not part of a release, so one can change while a rollout
  * runs.
  */
 export function setRateLimits(providers: ProviderRateLimit[]): void {
-  ceilings = providers;
-  for (const [url, pace] of paces) pace.minGapMs = floorAt(url);
+  rateLimits = providers;
+  for (const [url, limiter] of limiters) limiter.minGapMs = minGapFor(url);
 }
 
 /** If several limits match the URL the lowest applies, since a URL has only one limiter. */
-function floorAt(url: string): number {
-  const gaps = ceilings.map(({ base_url, requests_per_minute = Infinity }) =>
+function minGapFor(url: string): number {
+  const gaps = rateLimits.map(({ base_url, requests_per_minute = Infinity }) =>
     url.startsWith(base_url.replace(/\/*$/, '/')) ? 60_000 / requests_per_minute : 0,
   );
   return Math.max(0, ...gaps);
@@ -122,12 +122,12 @@ export interface RateReport {
 /** Syncs once with the other processes. `exchange` publishes this process's reports, and returns theirs. */
 export async function syncRateLimiters(exchange: (own: RateReport[]) => Promise<RateReport[]>): Promise<void> {
   const others = await exchange(
-    [...paces].flatMap(([url, pace]) => {
-      const gapMs = pace.report(performance.now());
+    [...limiters].flatMap(([url, limiter]) => {
+      const gapMs = limiter.report(performance.now());
       return gapMs === undefined ? [] : [{ url, gapMs }];
     }),
   );
-  for (const url of new Set([...paces.keys(), ...others.map((other) => other.url)])) {
+  for (const url of new Set([...limiters.keys(), ...others.map((other) => other.url)])) {
     const gaps = others.filter((other) => other.url === url).map(({ gapMs }) => gapMs);
     rateLimiterFor(url).mergeReports(gaps, performance.now());
   }
@@ -135,8 +135,8 @@ export async function syncRateLimiters(exchange: (own: RateReport[]) => Promise<
 
 /** There is one limiter for each URL, since the models at a URL may share a limit. */
 export function rateLimiterFor(url: string): RateLimiter {
-  const pace = paces.get(url) ?? new RateLimiter();
-  pace.minGapMs = floorAt(url);
-  paces.set(url, pace);
-  return pace;
+  const limiter = limiters.get(url) ?? new RateLimiter();
+  limiter.minGapMs = minGapFor(url);
+  limiters.set(url, limiter);
+  return limiter;
 }

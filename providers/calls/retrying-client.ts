@@ -12,7 +12,7 @@ export { isCallFailure } from './failure.ts'; // MOVED
 export { isUnscored, type Unscored } from './unscored.ts'; // MOVED
 
 const ATTEMPTS = 4;
-const THROTTLED_FOR_MS = 5 * 60_000;
+const GIVE_UP_AFTER_MS = 5 * 60_000;
 const CALL_TIMEOUT_MS = 5 * 60_000;
 
 /** Throws if the body is not the expected reply. `text` is the unparsed body, which is needed for a stream. */
@@ -27,25 +27,25 @@ export class RetryingClient<T extends object> {
   stopped?: Unscored;
   readonly #client: OpenAI;
   readonly #url: string;
-  readonly #read: ReplyParser<T>;
+  readonly #parse: ReplyParser<T>;
   /** This reference is kept because `AbortSignal.any` does not protect its source signals from garbage collection. */
-  readonly #given: AbortSignal | undefined;
+  readonly #sourceSignal: AbortSignal | undefined;
   readonly #signal: AbortSignal | undefined;
-  readonly #watch: ResultListener<T> | undefined;
-  readonly #pace: RateLimiter;
-  #turn: Promise<void> = Promise.resolve();
+  readonly #onResult: ResultListener<T> | undefined;
+  readonly #limiter: RateLimiter;
+  #queue: Promise<void> = Promise.resolve();
 
   constructor(
     { url, headers }: ProviderEndpoint,
-    read: ReplyParser<T>,
+    parse: ReplyParser<T>,
     signal?: AbortSignal,
-    watch?: ResultListener<T>,
+    onResult?: ResultListener<T>,
   ) {
-    this.#watch = watch;
+    this.#onResult = onResult;
     this.#url = url;
-    this.#pace = rateLimiterFor(url);
-    this.#read = read;
-    this.#given = signal;
+    this.#limiter = rateLimiterFor(url);
+    this.#parse = parse;
+    this.#sourceSignal = signal;
     // Derive a signal, so that its listener limit can be lifted. It gets a listener for every call in flight.
     this.#signal = signal && AbortSignal.any([signal]);
     if (this.#signal) setMaxListeners(0, this.#signal);
@@ -62,36 +62,31 @@ export class RetryingClient<T extends object> {
   }
 
   /** With `rateLimited: false` the call skips the queue, and a 429 does not slow other calls down. */
-  async send(body: object, { paced = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
-    const giveUpAt = Date.now() + THROTTLED_FOR_MS;
+  async send(body: object, { rateLimited = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
+    const giveUpAt = Date.now() + GIVE_UP_AFTER_MS;
     for (let attempt = 0, failed = 0; ; attempt++) {
-      if (paced) await this.#waitForTurn();
+      if (rateLimited) await this.#waitForTurn();
       if (this.stopped) return this.stopped;
       const sentAt = performance.now();
       const result = await this.#post(body);
-      this.#given?.throwIfAborted();
-      this.#watch?.(result, sentAt);
+      this.#sourceSignal?.throwIfAborted();
+      this.#onResult?.(result, sentAt);
       if (!isCallFailure(result)) return result;
 
-      if (paced && result.kind === 'throttled') this.#pace.onThrottled(sentAt, performance.now());
-      const again = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
+      if (rateLimited && result.kind === 'throttled') this.#limiter.onThrottled(sentAt, performance.now());
+      const retryable = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
       const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
-      if (!again || Date.now() + wait > giveUpAt) return result;
+      if (!retryable || Date.now() + wait > giveUpAt) return result;
       await sleep(wait, undefined, { signal: this.#signal });
     }
   }
 
   #waitForTurn(): Promise<void> {
-    this.#turn = this.#turn.then(async () => {
-      for (
-        let wait = this.#pace.tryAcquire(performance.now());
-        wait > 0;
-        wait = this.#pace.tryAcquire(performance.now())
-      ) {
-        await sleep(wait, undefined, { signal: this.#signal });
-      }
+    this.#queue = this.#queue.then(async () => {
+      const msToWait = (): number => this.#limiter.tryAcquire(performance.now());
+      for (let ms = msToWait(); ms > 0; ms = msToWait()) await sleep(ms, undefined, { signal: this.#signal });
     });
-    return this.#turn;
+    return this.#queue;
   }
 
   async #post(body: object): Promise<(T & { latencyMs: number }) | CallFailure> {
@@ -104,7 +99,7 @@ export class RetryingClient<T extends object> {
       const sentAt = Date.now();
       const response = await this.#client.post(this.#url, { body, signal: call.signal }).asResponse();
       const text = await response.text();
-      return { ...this.#read(parseJson(text), response.headers, text), latencyMs: Date.now() - sentAt };
+      return { ...this.#parse(parseJson(text), response.headers, text), latencyMs: Date.now() - sentAt };
     } catch (error) {
       return failureOf(error);
     } finally {

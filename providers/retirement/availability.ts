@@ -28,7 +28,7 @@ export async function probeRelease(
   const timeout = timeoutSignal(withinMs);
   const caller = new ModelCaller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
   const probed = await caller
-    .probe({ paced: false, api })
+    .probe({ rateLimited: false, api })
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
   cancel?.throwIfAborted();
   if (!isUnscored(probed)) return probed;

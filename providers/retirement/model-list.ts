@@ -19,7 +19,7 @@ export interface ListedModel {
 export const SafeModelName = z.string().regex(/^\w[\w.:/@-]{0,199}$/);
 
 /** Unix seconds or ISO 8601. A time with no zone is read as UTC. */
-const Moment = z
+const Timestamp = z
   .union([
     z.number().transform((seconds) => seconds * 1000),
     z.iso.datetime({ offset: true }).transform(Date.parse),
@@ -32,15 +32,17 @@ const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.op
 
 const Entry = z.object({
   id: SafeModelName,
-  created: lenient(Moment),
-  created_at: lenient(Moment),
+  created: lenient(Timestamp),
+  created_at: lenient(Timestamp),
   // OpenAI
-  shutdown_date: lenient(Moment),
+  shutdown_date: lenient(Timestamp),
   // Anthropic
-  retires_at: lenient(Moment),
+  retires_at: lenient(Timestamp),
   lifecycle: lenient(z.string()),
   // Azure has a date for each kind of use, and Mistral has one.
-  deprecation: lenient(z.union([z.object({ inference: Moment }).transform(({ inference }) => inference), Moment])),
+  deprecation: lenient(
+    z.union([z.object({ inference: Timestamp }).transform(({ inference }) => inference), Timestamp]),
+  ),
   // Mistral
   deprecation_replacement_model: lenient(SafeModelName),
   aliases: lenient(z.array(z.string())),

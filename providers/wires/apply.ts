@@ -29,24 +29,24 @@ export interface ApplyOptions {
   instructed?: boolean;
 }
 
-interface Layout {
+interface RequestLayout {
   /** The field that holds the history. */
   history: string;
   /** The field that holds instructions apart from the history, if there is one. */
   instructions?: string;
   tool(definition: ToolDefinition): object;
   /** Parameter rules use the names of Chat Completions. This gives the path of each one that differs on this API. */
-  places: Map<string, [string, string?]>;
+  paramPaths: Map<string, [string, string?]>;
 }
 
-const LAYOUTS: Record<ModelApi, Layout> = {
-  chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), places: new Map() },
+const LAYOUTS: Record<ModelApi, RequestLayout> = {
+  chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), paramPaths: new Map() },
   responses: {
     history: 'input',
     instructions: 'instructions',
     // Responses takes a schema as strict unless it is told otherwise, and Chat Completions does not.
     tool: (tool) => ({ type: 'function', strict: false, ...tool }),
-    places: new Map([
+    paramPaths: new Map([
       ['max_tokens', ['max_output_tokens']],
       ['max_completion_tokens', ['max_output_tokens']],
       ['reasoning_effort', ['reasoning', 'effort']],
@@ -84,7 +84,7 @@ export function holdsInstructions(history: unknown): boolean {
   return Array.isArray(history) && (history as Item[]).some(isInstructionItem);
 }
 
-function rewriteInstructions(body: RequestBody, layout: Layout, release: PromptFields, known: Prompt[]): void {
+function rewriteInstructions(body: RequestBody, layout: RequestLayout, release: PromptFields, known: Prompt[]): void {
   const rewritten = (text: unknown): unknown => {
     const recognised = typeof text === 'string' && recognisePrompt(text, known);
     return (recognised && rewritePrompt(release, text, recognised)) || text;
@@ -104,21 +104,21 @@ function rewriteInstructions(body: RequestBody, layout: Layout, release: PromptF
 }
 
 /** A template that the values cannot fill is left out. */
-function addPrompt(body: RequestBody, layout: Layout, release: PromptFields, options: ApplyOptions): void {
+function addPrompt(body: RequestBody, layout: RequestLayout, release: PromptFields, options: ApplyOptions): void {
   const { prompt, vars, instructed } = options;
   const template = templateOf(release, prompt ?? MAIN_PROMPT);
   const text = template && fillTemplate(template, vars);
   if (!text) return;
-  const [history, own] = [body[layout.history], layout.instructions && (body[layout.instructions] as string)];
-  const asked = prompt !== undefined || vars !== undefined;
-  if (!asked && (instructed || own || holdsInstructions(history))) return;
-  if (layout.instructions) body[layout.instructions] = own ? `${text}\n\n${own}` : text;
+  const [history, existing] = [body[layout.history], layout.instructions && (body[layout.instructions] as string)];
+  const explicit = prompt !== undefined || vars !== undefined;
+  if (!explicit && (instructed || existing || holdsInstructions(history))) return;
+  if (layout.instructions) body[layout.instructions] = existing ? `${text}\n\n${existing}` : text;
   else body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
 }
 
-function applyRules(body: RequestBody, { places }: Layout, { drop, rename, set }: ParamRules): void {
+function applyRules(body: RequestBody, { paramPaths }: RequestLayout, { drop, rename, set }: ParamRules): void {
   const put = (name: string, value: unknown): void => {
-    const [outer, inner] = places.get(name) ?? [name];
+    const [outer, inner] = paramPaths.get(name) ?? [name];
     if (inner === undefined) body[outer] = value;
     else if (value !== undefined || body[outer]) body[outer] = { ...(body[outer] as object), [inner]: value };
   };

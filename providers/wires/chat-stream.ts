@@ -37,7 +37,7 @@ const Chunk = z.object({
     .nullish(),
 });
 
-interface OpenCall {
+interface PartialToolCall {
   index: number | null | undefined;
   id: string;
   custom: boolean;
@@ -52,7 +52,7 @@ export class ChatStream extends StreamReader {
   #content = '';
   #refusal = '';
   #reasoning = '';
-  readonly #calls: OpenCall[] = [];
+  readonly #calls: PartialToolCall[] = [];
   #finishReason?: string;
   #model?: string;
   #usage: unknown;

@@ -32,26 +32,28 @@ export function hasUsage(stream: string): boolean {
  */
 export class UsageFilter implements StreamFilter {
   /** The current line, until its end arrives. Latin-1 preserves every byte, even half a character. */
-  #open = '';
+  #partialLine = '';
   #droppedLast = false;
 
   push(bytes: Buffer): Buffer {
     const text = bytes.toString('latin1');
     const end = text.lastIndexOf('\n') + 1;
-    const lines = end > 0 ? (this.#open + text.slice(0, end)).split(/(?<=\n)/) : [];
-    this.#open = end > 0 ? text.slice(end) : this.#open + text;
-    return Buffer.from(lines.map((line) => this.#shown(line)).join(''), 'latin1');
+    const lines = end > 0 ? (this.#partialLine + text.slice(0, end)).split(/(?<=\n)/) : [];
+    this.#partialLine = end > 0 ? text.slice(end) : this.#partialLine + text;
+    return Buffer.from(lines.map((line) => this.#filterLine(line)).join(''), 'latin1');
   }
 
   end(): Buffer {
-    return Buffer.from(this.#shown(this.#open), 'latin1');
+    return Buffer.from(this.#filterLine(this.#partialLine), 'latin1');
   }
 
-  #shown(line: string): string {
+  #filterLine(line: string): string {
     const closesDropped = this.#droppedLast && line.trim() === '';
-    const shown = line.startsWith('data:') ? line.replace(NULL_USAGE, '') : line;
+    const filtered = line.startsWith('data:') ? line.replace(NULL_USAGE, '') : line;
     this.#droppedLast =
-      shown.startsWith('data:') && shown.includes('"usage"') && UsageChunk.safeParse(parseJson(shown.slice(5))).success;
-    return closesDropped || this.#droppedLast ? '' : shown;
+      filtered.startsWith('data:') &&
+      filtered.includes('"usage"') &&
+      UsageChunk.safeParse(parseJson(filtered.slice(5))).success;
+    return closesDropped || this.#droppedLast ? '' : filtered;
   }
 }

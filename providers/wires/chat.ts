@@ -11,7 +11,7 @@ import { NEEDS_MODEL, type Wire } from './wire.ts';
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
 
 /** Only an error that matches this is retried with another form of the history. Any other goes straight to the app. */
-const ABOUT_HISTORY = /tool[\s_]?(call|use)|reasoning|thinking|extra_content/i;
+const HISTORY_ERROR = /tool[\s_]?(call|use)|reasoning|thinking|extra_content/i;
 
 export const chat: Wire = {
   path: 'chat/completions',
@@ -20,23 +20,23 @@ export const chat: Wire = {
     typeof model === 'string' && Array.isArray(messages)
       ? undefined
       : { code: 'invalid_request', message: `${NEEDS_MODEL} and a list of "messages".` },
-  stateOf: () => ({}),
+  providerStateOf: () => ({}),
   isRepeatable: ({ tools, web_search_options }) => !offersHostedTools(tools) && web_search_options == null,
   readRequest(body) {
     const messages = Messages.safeParse(body.messages).data;
     return messages && { request: { ...body, messages }, hostedTools: body.web_search_options != null };
   },
   writeRequest: (request) => request,
-  portableForms(body, error) {
-    const messages = ABOUT_HISTORY.test(error) ? Messages.safeParse(body.messages).data : undefined;
-    const forms = messages ? [...historyVariants(messages, () => false)].slice(1) : [];
-    return forms.map(([, history]) => ({ ...body, messages: history }));
+  portableRequests(body, error) {
+    const messages = HISTORY_ERROR.test(error) ? Messages.safeParse(body.messages).data : undefined;
+    const variants = messages ? [...historyVariants(messages, () => false)].slice(1) : [];
+    return variants.map(([, history]) => ({ ...body, messages: history }));
   },
   readReply: readCompletion,
-  stream: () => new ChatStream(),
-  streamUsage: { ask: askForUsage, isIn: hasUsage, filter: () => new UsageFilter() },
-  token:
+  streamReader: () => new ChatStream(),
+  streamUsage: { ask: askForUsage, isPresent: hasUsage, filter: () => new UsageFilter() },
+  firstToken:
     /"(?:content|refusal|reasoning(?:_content)?)": ?"[^"]|"(?:content|tool_calls|reasoning_details)": ?\[ ?\{|"(?:function_call|audio)": ?\{/,
-  endsWhole: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),
+  looksComplete: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),
   errorEvent: (error) => `\n\ndata: ${JSON.stringify({ error })}\n\n`,
 };

@@ -28,7 +28,7 @@ export interface RawReply {
 
 export function parseReply(api: ModelApi, { status, streamed, text }: RawReply): Reply | undefined {
   if (status !== 200) return undefined;
-  return streamed ? WIRES[api].stream().push(text).reply() : WIRES[api].readReply(parseJson(text));
+  return streamed ? WIRES[api].streamReader().push(text).reply() : WIRES[api].readReply(parseJson(text));
 }
 
 export function faultOf({ status }: RawReply, reply: Reply | undefined): Fault | undefined {

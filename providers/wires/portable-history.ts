@@ -8,13 +8,13 @@ import type { Message } from '../message.ts';
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details'];
 
 /** `isOwn` says whether the model that is being called wrote a message itself. */
-type HistoryForm = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
+type HistoryVariant = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
 
 /**
  * The variants, in the order to try them. Providers do not publish what they accept, and a rejected request costs
  * nothing.
  */
-const HISTORY_FORMS: HistoryForm[] = [
+const HISTORY_VARIANTS: HistoryVariant[] = [
   (messages) => messages,
   // Mistral takes only call ids of nine letters or digits, and no field that it does not know.
   (messages, isOwn) => withPlainIds(messages, isOwn).map((one) => (isOwn(one) ? one : withoutReasoning(one))),
@@ -33,12 +33,12 @@ export function* historyVariants(
   isOwn: (message: Message) => boolean,
   first = 0,
 ): Generator<[form: number, messages: Message[]]> {
-  const given: Message[][] = [];
-  for (const form of new Set([first, ...HISTORY_FORMS.keys()])) {
-    const history = HISTORY_FORMS[form]?.(messages, isOwn) ?? messages;
-    if (given.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
-    given.push(history);
-    yield [form, history];
+  const yielded: Message[][] = [];
+  for (const variant of new Set([first, ...HISTORY_VARIANTS.keys()])) {
+    const history = HISTORY_VARIANTS[variant]?.(messages, isOwn) ?? messages;
+    if (yielded.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
+    yielded.push(history);
+    yield [variant, history];
   }
 }
 

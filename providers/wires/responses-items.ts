@@ -38,14 +38,21 @@ const ResponsesItem = z.object({
 export type ResponsesItem = z.infer<typeof ResponsesItem>;
 export const ResponsesItems = failFast(z.array(ResponsesItem), USUAL_MESSAGES);
 
-const RESULTS = ['function_call_output', 'custom_tool_call_output'];
-const APPS_OWN = ['message', 'reasoning', 'item_reference', 'function_call', 'custom_tool_call', ...RESULTS];
+const TOOL_RESULT_TYPES = ['function_call_output', 'custom_tool_call_output'];
+const APP_ITEM_TYPES = [
+  'message',
+  'reasoning',
+  'item_reference',
+  'function_call',
+  'custom_tool_call',
+  ...TOOL_RESULT_TYPES,
+];
 
 export const isReference = ({ type, role, id }: ResponsesItem): boolean =>
   type === 'item_reference' || (!type && !role && !!id);
 
 /** Whether the item comes from a tool that the provider runs. */
-export const isHosted = ({ type }: ResponsesItem): boolean => !!type && !APPS_OWN.includes(type);
+export const isHosted = ({ type }: ResponsesItem): boolean => !!type && !APP_ITEM_TYPES.includes(type);
 
 /** Reasoning and item ids are left out, since they are valid only for the account and the model that made them. */
 export function itemsToMessages(items: ResponsesItem[]): Message[] {
@@ -58,7 +65,7 @@ export function itemsToMessages(items: ResponsesItem[]): Message[] {
       if (!last?.reference) messages.push({ role: 'assistant', content: null, reference: item.id });
     } else if (call && last?.role === 'assistant') (last.tool_calls ??= []).push(call);
     else if (call) messages.push({ role: 'assistant', content: null, tool_calls: [call] });
-    else if (RESULTS.includes(item.type ?? ''))
+    else if (TOOL_RESULT_TYPES.includes(item.type ?? ''))
       messages.push({ role: 'tool', tool_call_id: item.call_id ?? '', content: contentOf(item.output) });
     else if (item.role && !(item.role === 'assistant' && last?.reference))
       messages.push({ role: item.role, content: contentOf(item.content), ...(item.phase && { phase: item.phase }) });

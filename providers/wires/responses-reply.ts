@@ -21,28 +21,28 @@ export function readResponse(body: unknown): Reply | undefined {
   const { data } = Response.safeParse(body);
   if (!data) return undefined;
   const { id, status, incomplete_details, model, output, usage } = data;
-  const said = itemsToMessages(output);
-  const parts = said.flatMap(({ content }) =>
+  const messages = itemsToMessages(output);
+  const parts = messages.flatMap(({ content }) =>
     typeof content === 'string' ? { type: 'text', text: content } : (content ?? []),
   );
-  const phase = said.at(-1)?.phase;
+  const phase = messages.at(-1)?.phase;
   const message = {
     content: parts.length > 0 ? contentOf(parts) : null,
-    tool_calls: said.flatMap(({ tool_calls }) => tool_calls ?? []),
+    tool_calls: messages.flatMap(({ tool_calls }) => tool_calls ?? []),
     ...(phase !== undefined && { phase }),
     // In a tool loop the model must get its reasoning back, together with the exact items that it came with.
     ...(output.some(({ type }) => type === 'reasoning') && { output_items: (body as { output: unknown }).output }),
   };
-  const cutBy = incomplete_details?.reason === 'content_filter' ? 'content_filter' : 'length';
+  const cutOffReason = incomplete_details?.reason === 'content_filter' ? 'content_filter' : 'length';
   const reply = readCompletion({
     model,
-    choices: [{ message, finish_reason: status === 'incomplete' ? cutBy : 'stop' }],
+    choices: [{ message, finish_reason: status === 'incomplete' ? cutOffReason : 'stop' }],
     usage: usage && { prompt_tokens: usage.input_tokens, completion_tokens: usage.output_tokens },
   });
   // An image, or a call to one of the provider's own tools, is an answer with no text.
-  const acted = output.some(({ type }) => type !== 'reasoning' && type !== 'message');
+  const hasOtherOutput = output.some(({ type }) => type !== 'reasoning' && type !== 'message');
   const ids = [id, ...output.map((item) => item.id)].flatMap((one) => one || []);
-  return reply && { ...reply, fault: reply.fault === 'empty' && acted ? undefined : reply.fault, ids };
+  return reply && { ...reply, fault: reply.fault === 'empty' && hasOtherOutput ? undefined : reply.fault, ids };
 }
 
 const ResponseEvent = z.object({

@@ -45,7 +45,7 @@ export const responses: Wire = {
     const message = 'The gateway does not serve background responses. Use "stream" for long ones.';
     return background ? { code: 'unsupported_parameter', message } : undefined;
   },
-  stateOf(body) {
+  providerStateOf(body) {
     const { previous_response_id, input, conversation } = Request.parse(body);
     return {
       previous: previous_response_id ?? input?.findLast(isReference)?.id ?? undefined,
@@ -59,7 +59,7 @@ export const responses: Wire = {
     !offersHostedTools(tools) && conversation == null && prompt == null,
   readRequest,
   writeRequest,
-  portableForms(body, error) {
+  portableRequests(body, error) {
     if (!Array.isArray(body.input) || !error.includes('invalid_encrypted_content')) return [];
     const rest = (body.input as RequestBody[]).filter((item) => item?.type !== 'reasoning');
     // Remove the ids too, since an item's id refers to the reasoning that came before it.
@@ -68,65 +68,66 @@ export const responses: Wire = {
     ];
   },
   readReply: readResponse,
-  stream: () => new ResponsesStream(),
-  token: /"delta": ?"[^"]/,
-  endsWhole: () => false,
+  streamReader: () => new ResponsesStream(),
+  firstToken: /"delta": ?"[^"]/,
+  looksComplete: () => false,
   // OpenAI's client throws only on the `error` key, and others read the event's own fields.
   errorEvent: (error) =>
     `\n\nevent: error\ndata: ${JSON.stringify({ ...error, type: 'error', sequence_number: 0, error })}\n\n`,
 };
 
 function readRequest(body: RequestBody): ParsedRequest | undefined {
-  const { instructions, input, tools, tool_choice, text, reasoning, max_output_tokens, ...same } = Request.parse(body);
+  const { instructions, input, tools, tool_choice, text, reasoning, max_output_tokens, ...unchanged } =
+    Request.parse(body);
   const messages = input && itemsToMessages(input);
   if (!messages || messages.length > MAX_MESSAGES) return undefined;
   const { effort, ...otherReasoning } = reasoning ?? {};
   const choice = Fields.safeParse(tool_choice).data;
-  const own: Message[] = instructions ? [{ role: 'system', content: instructions, apart: true }] : [];
+  const system: Message[] = instructions ? [{ role: 'system', content: instructions, apart: true }] : [];
   return {
     request: {
-      ...same,
-      messages: [...own, ...messages],
-      tools: tools?.map(nested),
-      tool_choice: choice ? nested(choice) : tool_choice,
-      response_format: text?.format && nested(text.format),
+      ...unchanged,
+      messages: [...system, ...messages],
+      tools: tools?.map(nestUnderType),
+      tool_choice: choice ? nestUnderType(choice) : tool_choice,
+      response_format: text?.format && nestUnderType(text.format),
       verbosity: text?.verbosity,
       reasoning_effort: effort,
       reasoning: Object.keys(otherReasoning).length > 0 ? otherReasoning : undefined,
       max_completion_tokens: max_output_tokens,
     },
     // `prompt` names a template that the provider stores.
-    hostedTools: input.some(isHosted) || same.prompt != null,
-    previous: same.previous_response_id ?? (same.conversation ? UNSEEN_REPLY : undefined),
+    hostedTools: input.some(isHosted) || unchanged.prompt != null,
+    previous: unchanged.previous_response_id ?? (unchanged.conversation ? UNSEEN_REPLY : undefined),
   };
 }
 
 function writeRequest(request: ModelRequest): RequestBody {
   const { messages, tools, tool_choice, response_format, verbosity, reasoning_effort, reasoning, ...rest } = request;
-  const { max_completion_tokens, max_tokens, ...same } = rest;
+  const { max_completion_tokens, max_tokens, ...unchanged } = rest;
   const instructions = messages.find(({ apart }) => apart);
-  const given = (fields: RequestBody): RequestBody | undefined =>
+  const unlessEmpty = (fields: RequestBody): RequestBody | undefined =>
     Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
   return {
-    ...same,
+    ...unchanged,
     store: false,
     instructions: instructions && textOf(instructions),
     input: messagesToItems(messages.filter((message) => message !== instructions)),
-    tools: (tools as RequestBody[] | undefined)?.map(flat),
-    tool_choice: flat(tool_choice),
-    text: given({ format: flat(response_format), verbosity }),
-    reasoning: given({ ...(reasoning as RequestBody | undefined), effort: reasoning_effort }),
+    tools: (tools as RequestBody[] | undefined)?.map(flattenType),
+    tool_choice: flattenType(tool_choice),
+    text: unlessEmpty({ format: flattenType(response_format), verbosity }),
+    reasoning: unlessEmpty({ ...(reasoning as RequestBody | undefined), effort: reasoning_effort }),
     max_output_tokens: max_completion_tokens ?? max_tokens,
   };
 }
 
 /** Converts `{ type, ...fields }` from Responses to `{ type, [type]: fields }`, as Chat Completions writes it. */
-function nested({ type, ...rest }: RequestBody): RequestBody {
+function nestUnderType({ type, ...rest }: RequestBody): RequestBody {
   const given = Object.entries(rest).filter(([, value]) => value !== null);
   return given.length > 0 ? { type, [String(type)]: Object.fromEntries(given) } : { type };
 }
 
-function flat(value: unknown): unknown {
+function flattenType(value: unknown): unknown {
   const fields = Fields.safeParse(value).data;
   return fields ? { type: fields.type, ...(fields[String(fields.type)] as RequestBody | undefined) } : value;
 }

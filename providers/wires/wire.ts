@@ -38,7 +38,7 @@ export interface StreamFilter {
 
 /** For an API whose streams have usage only on request. */
 export interface StreamUsage {
-  isIn(stream: string): boolean;
+  isPresent(stream: string): boolean;
   /**
    * Returns the request with usage asked for. Returns undefined if it is not streamed, already asks, or the release has
    * a rule about it.
@@ -55,7 +55,7 @@ export interface Wire {
   perDeployment: boolean;
   /** Says why the gateway cannot serve this request, if so. Any other validation is left to the provider. */
   refusal(body: RequestBody): { code: string; message: string } | undefined;
-  stateOf(body: RequestBody): ProviderState;
+  providerStateOf(body: RequestBody): ProviderState;
   /** Whether the request is safe to send twice: the provider runs no tool for it, and adds it to no conversation. */
   isRepeatable(body: RequestBody): boolean;
   /** Returns undefined if the request cannot be read, though the provider may still accept it. */
@@ -66,18 +66,18 @@ export interface Wire {
    * Returns the requests to try in turn, if this error says that the history holds another release's call ids or
    * reasoning.
    */
-  portableForms(body: RequestBody, error: string): RequestBody[];
+  portableRequests(body: RequestBody, error: string): RequestBody[];
   /** Returns undefined when the body is not a reply. A 200 can carry an error object or a proxy's HTML page. */
   readReply(body: unknown): Reply | undefined;
-  stream(): StreamReader;
+  streamReader(): StreamReader;
   streamUsage?: StreamUsage;
   /**
    * Matches the first piece of an answer, a tool call or reasoning in a stream, but not a keep-alive or an opening
    * event.
    */
-  token: RegExp;
+  firstToken: RegExp;
   /** A quick test that a stream reached its end. If it returns false, the stream must be parsed to be sure. */
-  endsWhole(text: string): boolean;
+  looksComplete(text: string): boolean;
   errorEvent(error: object): string;
 }
 

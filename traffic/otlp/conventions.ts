@@ -39,7 +39,7 @@ function usageOf(input: unknown, output: unknown): CallDetails['usage'] {
 }
 
 /** Recognises the Responses API from a name such as `responses`, `openai.responses` or the object type `response`. */
-function apiNamed(name: unknown): CallDetails['api'] {
+function apiFromName(name: unknown): CallDetails['api'] {
   return /(^|\.)responses?$/.test(stringOf(name) ?? '') ? 'responses' : undefined;
 }
 
@@ -72,7 +72,7 @@ function readGenAi(attributes: Attributes): CallDetails {
     finishReason: stringOf(arrayOf(get('response.finish_reasons'))[0] ?? output[0]?.finish_reason),
     failed: attributes['error.type'] !== undefined,
     hostedTools: usesHostedTools(output),
-    api: apiNamed(attributes['openai.api.type']),
+    api: apiFromName(attributes['openai.api.type']),
   };
 }
 
@@ -86,7 +86,7 @@ function readVercel(attributes: Attributes): CallDetails {
     tools: readToolDefinitions(get('prompt.tools')),
     tool_choice: readToolChoice(parseStructured(get('prompt.toolChoice'))),
   };
-  const api = apiNamed(get('model.provider'));
+  const api = apiFromName(get('model.provider'));
   const params = { ...shared.params, ...withoutNullish({ seed: get('settings.seed'), ...(tools.tools && tools) }) };
   return {
     input: readMessages(get('prompt.messages')),
@@ -139,7 +139,7 @@ function readOpenInference(attributes: Attributes): CallDetails {
         objectOf(response.incomplete_details).reason,
     ),
     failed: response.status === 'failed',
-    api: apiNamed(response.object),
+    api: apiFromName(response.object),
     continues: Boolean(request.previous_response_id ?? request.conversation),
   };
 }

@@ -4,21 +4,21 @@ import { type Attributes, stringOf, withoutNullish } from './attributes.ts';
 import type { SpanLabels } from './span.ts';
 
 /** The AI SDK puts its telemetry metadata, and from version 7 its runtime context, behind a prefix. */
-const names = (plain: string[], metadata: string[] = []): string[] => [
+const attributeNames = (plain: string[], metadata: string[] = []): string[] => [
   ...plain,
   ...['ai.telemetry.metadata.', 'ai.settings.context.'].flatMap((prefix) =>
     [...plain, ...metadata].map((name) => prefix + name),
   ),
 ];
 
-const ID = names(
+const ID = attributeNames(
   ['gen_ai.conversation.id', 'session.id'],
   ['conversationId', 'conversation_id', 'sessionId', 'session_id', 'threadId', 'thread_id'],
 );
-const SUITE = names(['changeover.suite']);
-const CATEGORY = names(['changeover.category']);
-const RELEASE = names(['changeover.release']);
-const USER = names(['user.id', 'enduser.id'], ['userId', 'user_id']);
+const SUITE = attributeNames(['changeover.suite']);
+const CATEGORY = attributeNames(['changeover.category']);
+const RELEASE = attributeNames(['changeover.release']);
+const USER = attributeNames(['user.id', 'enduser.id'], ['userId', 'user_id']);
 
 /** Reads a span's labels, in the form in which a conversation stores them. */
 export function spanLabelsOf(attributes: Attributes, redactor: Redactor): SpanLabels {

@@ -2,13 +2,13 @@ import { MAX_MESSAGES, Message, type ToolCall } from '../../providers/message.ts
 import { type Attributes, arrayOf, objectOf, parseStructured, stringOf, withoutNullish } from './attributes.ts';
 import { checkJson, ExportTooLargeError } from './limits.ts';
 
-const TEXT = ['text', 'input_text', 'output_text'];
-const CALLS = ['tool_call', 'tool-call'];
-const RESULTS = ['tool_call_response', 'tool-result'];
+const TEXT_TYPES = ['text', 'input_text', 'output_text'];
+const CALL_TYPES = ['tool_call', 'tool-call'];
+const RESULT_TYPES = ['tool_call_response', 'tool-result'];
 /** OpenInference writes this in place of content that it was told to hide. */
 const HIDDEN = '__REDACTED__';
 
-const isAmong = (types: string[], { type }: Attributes): boolean => types.includes(String(stringOf(type)));
+const hasType = (types: string[], { type }: Attributes): boolean => types.includes(String(stringOf(type)));
 
 function partsOf({ parts, content }: Attributes): Attributes[] {
   if (typeof content === 'string') return [{ type: 'text', text: content }];
@@ -20,10 +20,10 @@ function partsOf({ parts, content }: Attributes): Attributes[] {
  * names. Returns an empty list when the text was left out, as it is when a library has content capture switched off.
  */
 export function readMessages(value: unknown): Message[] {
-  const given = fewEnough(arrayOf(parseStructured(value))).map(objectOf);
+  const given = checkCount(arrayOf(parseStructured(value))).map(objectOf);
   if (lacksText(given)) return [];
   const messages: Message[] = [];
-  for (const message of fewEnough(given.flatMap(chatMessages))) {
+  for (const message of checkCount(given.flatMap(chatMessages))) {
     const last = messages.at(-1);
     // The Responses API has an item for each call, where Chat Completions needs them in one message.
     if (last?.role === 'assistant' && message.tool_calls && message.content === null) {
@@ -34,7 +34,7 @@ export function readMessages(value: unknown): Message[] {
   return messages;
 }
 
-function fewEnough<T>(messages: T[]): T[] {
+function checkCount<T>(messages: T[]): T[] {
   if (messages.length > MAX_MESSAGES) throw new ExportTooLargeError(`${MAX_MESSAGES} messages`);
   return messages;
 }
@@ -46,7 +46,7 @@ export function readOutput(given: Attributes[]): Message[] | undefined {
 }
 
 function lacksText(messages: Attributes[]): boolean {
-  return messages.flatMap(partsOf).some((part) => isAmong(TEXT, part) && (partText(part) ?? HIDDEN) === HIDDEN);
+  return messages.flatMap(partsOf).some((part) => hasType(TEXT_TYPES, part) && (partText(part) ?? HIDDEN) === HIDDEN);
 }
 
 function partText({ text, content }: Attributes): string | undefined {
@@ -56,22 +56,22 @@ function partText({ text, content }: Attributes): string | undefined {
 function chatMessages(message: Attributes): Message[] {
   const role =
     Message.shape.role.options.find((one) => one === message.role) ?? (message.role === 'model' ? 'assistant' : 'user');
-  const parts = partsOf(message).filter((part) => !isHosted(part) && !isAmong(['reasoning', 'item_reference'], part));
-  const results = parts.filter((part) => isAmong(RESULTS, part)).map(toolMessage);
-  const calls = [...parts.filter((part) => isAmong(CALLS, part)), ...arrayOf(message.tool_calls)].map(toolCall);
-  const said = parts.filter((part) => !isAmong(RESULTS, part) && !isAmong(CALLS, part));
-  if (said.length + calls.length === 0) return role === 'assistant' ? [] : results;
+  const parts = partsOf(message).filter((part) => !isHosted(part) && !hasType(['reasoning', 'item_reference'], part));
+  const results = parts.filter((part) => hasType(RESULT_TYPES, part)).map(toolMessage);
+  const calls = [...parts.filter((part) => hasType(CALL_TYPES, part)), ...arrayOf(message.tool_calls)].map(toolCall);
+  const content = parts.filter((part) => !hasType(RESULT_TYPES, part) && !hasType(CALL_TYPES, part));
+  if (content.length + calls.length === 0) return role === 'assistant' ? [] : results;
   const rest = withoutNullish({
     tool_calls: calls.length > 0 ? calls : undefined,
     tool_call_id: role === 'tool' ? stringOf(message.tool_call_id ?? message.id) : undefined,
   });
-  return [...(role === 'assistant' ? [] : results), { role, content: contentOf(said), ...rest }];
+  return [...(role === 'assistant' ? [] : results), { role, content: contentOf(content), ...rest }];
 }
 
 function contentOf(parts: Attributes[]): Message['content'] {
-  if (parts.every((part) => isAmong(TEXT, part))) return parts.map(partText).filter(Boolean).join('\n') || null;
+  if (parts.every((part) => hasType(TEXT_TYPES, part))) return parts.map(partText).filter(Boolean).join('\n') || null;
   return parts.map((part) => {
-    if (isAmong(TEXT, part)) return { type: 'text', text: partText(part) };
+    if (hasType(TEXT_TYPES, part)) return { type: 'text', text: partText(part) };
     if (part.type === 'refusal') return { type: 'refusal', refusal: stringOf(part.refusal) };
     return { type: stringOf(part.modality ?? part.type) ?? 'file' };
   });
@@ -125,5 +125,5 @@ export function readToolChoice(value: unknown): unknown {
   const choice = objectOf(value);
   const name = choice.toolName ?? choice.name ?? objectOf(choice.function).name;
   if (name) return { type: 'function', function: { name } };
-  return isAmong(['auto', 'none', 'required'], choice) ? choice.type : undefined;
+  return hasType(['auto', 'none', 'required'], choice) ? choice.type : undefined;
 }

@@ -21,16 +21,16 @@ export function resolveLabels(trace: Trace): Map<TraceSpan, ResolvedLabels> {
     const path = new Set<TraceSpan>();
     let next: TraceSpan | undefined = start;
     for (; next && !known.has(next) && !path.has(next); next = trace.get(next.parentId ?? '')) path.add(next);
-    let above = next && known.get(next);
+    let inherited = next && known.get(next);
     for (const span of [...path].reverse()) {
-      const rooted = span.arrived && (!span.parentId || Boolean(above?.rooted));
-      above = { labels: { ...above?.labels, ...span.labels }, rooted };
-      known.set(span, above);
+      const rooted = span.arrived && (!span.parentId || Boolean(inherited?.rooted));
+      inherited = { labels: { ...inherited?.labels, ...span.labels }, rooted };
+      known.set(span, inherited);
     }
   }
-  for (const [span, lineage] of known) {
+  for (const [span, resolved] of known) {
     const logged = span.events.reduce((labels, event): SpanLabels => ({ ...labels, ...event.labels }), {});
-    lineage.labels = { ...span.defaults, ...lineage.labels, ...logged, ...span.labels };
+    resolved.labels = { ...span.defaults, ...resolved.labels, ...logged, ...span.labels };
   }
   return known;
 }
@@ -58,9 +58,8 @@ export function normaliseFinishReason(reason: string): string {
 export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall | undefined {
   if (!call) return undefined;
   const own = call.reading;
-  const readings = [own, ...events];
-  const first = <K extends keyof CallDetails>(key: K): CallDetails[K] =>
-    readings.find((reading) => reading[key])?.[key];
+  const sources = [own, ...events];
+  const first = <K extends keyof CallDetails>(key: K): CallDetails[K] => sources.find((source) => source[key])?.[key];
 
   const usage = first('usage');
   const failed = first('failed') || first('finishReason') === 'error';
@@ -86,7 +85,7 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
         textLost,
       },
       messages,
-      params: Object.fromEntries(readings.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
+      params: Object.fromEntries(sources.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
       reply,
     };
   };
@@ -94,18 +93,18 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
 
   const input = own.input?.length ? own.input : events.flatMap((event) => event.input ?? []);
   if (!hasContent(input)) return undefined;
-  const instructions = readings.find((reading) => reading.instructions?.length)?.instructions ?? [];
+  const instructions = sources.find((source) => source.instructions?.length)?.instructions ?? [];
   const repeated = instructions[0] && input[0] && canonicalText(instructions[0]) === canonicalText(input[0]);
 
   // Some libraries omit an empty reply just as they omit one that was not captured, so look for other signs that it was
   // empty.
   if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
-  const reply = joined(own.output ?? events.flatMap((event) => event.output ?? []));
+  const reply = joinReplyItems(own.output ?? events.flatMap((event) => event.output ?? []));
   return withMessages([...(repeated ? [] : instructions), ...input], failed ? undefined : reply);
 }
 
 /** Joins the items of a streamed reply, which are logged one at a time. */
-function joined(items: Message[]): Message {
+function joinReplyItems(items: Message[]): Message {
   if (items.length === 1 && items[0]) return items[0];
   const calls = items.flatMap((item) => item.tool_calls ?? []);
   const content = items.map(textOf).filter(Boolean).join('\n') || null;

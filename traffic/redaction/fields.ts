@@ -73,30 +73,30 @@ const CONTACT = new RegExp(
   `^(?:(?:contact|primary|home|work|mobile) )?(?:${EMAIL}|${PHONE}|${BIRTH})s?$`.replaceAll(' ', '_?'),
 );
 
-const MAX_REMEMBERED = 2000;
-const bare = (key: string): string => lowerCaseWords(key).join('');
+const MAX_CACHED = 2000;
+const normaliseKey = (key: string): string => lowerCaseWords(key).join('');
 
 /**
  * Returns a function that finds a key's rule, among the built-in ones and a suite's own. It caches, since keys repeat
  * often.
  */
 export function fieldReader({ fields = [], keep = [] }: RedactionRules): (key: string) => FieldRule {
-  const own = new Map<string, FieldRule>([
-    ...fields.map((name): [string, FieldRule] => [bare(name), { kind: 'field' }]),
+  const suiteRules = new Map<string, FieldRule>([
+    ...fields.map((name): [string, FieldRule] => [normaliseKey(name), { kind: 'field' }]),
     ...keep
       .filter((name) => !PERSONAL_DATA_KINDS.some((kind) => kind === name))
-      .map((name): [string, FieldRule] => [bare(name), { role: 'kept' }]),
+      .map((name): [string, FieldRule] => [normaliseKey(name), { role: 'kept' }]),
   ]);
-  const remembered = new Map<string, FieldRule>();
+  const cache = new Map<string, FieldRule>();
   return (key) => {
     const ending = key.slice(-100);
-    let field = remembered.get(ending);
+    let field = cache.get(ending);
     if (field) return field;
     const words = lowerCaseWords(ending.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ')).join('_');
-    const found = own.get(bare(ending)) ?? FIELDS.find(([name]) => name.test(words))?.[1];
+    const found = suiteRules.get(normaliseKey(ending)) ?? FIELDS.find(([name]) => name.test(words))?.[1];
     field = { ...(found?.kind && keep.includes(found.kind) ? {} : found), contact: CONTACT.test(words) };
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    remembered.set(ending, field);
+    if (cache.size >= MAX_CACHED) cache.clear();
+    cache.set(ending, field);
     return field;
   };
 }

@@ -36,10 +36,10 @@ export function nextJson(text: string, from: number, depth: number): JsonNode | 
   if (from === 0 && !text.includes('{') && !text.includes('[')) return undefined;
   START.lastIndex = from;
   const start = START.exec(text)?.index;
-  return start === undefined ? undefined : read(text, start, MAX_REDACTED_DEPTH - depth);
+  return start === undefined ? undefined : parseFrom(text, start, MAX_REDACTED_DEPTH - depth);
 }
 
-function read(text: string, from: number, room: number): JsonNode | undefined {
+function parseFrom(text: string, from: number, maxDepth: number): JsonNode | undefined {
   const top: JsonNode[] = [];
   const open: JsonNode[] = [];
   let end = from;
@@ -55,12 +55,12 @@ function read(text: string, from: number, room: number): JsonNode | undefined {
       const closed = open.pop();
       if (closed) closed.end = end;
     } else if (first === '{' || first === '[') {
-      const span: JsonNode =
-        open.length < room
+      const node: JsonNode =
+        open.length < maxDepth
           ? { start, end, type: first === '{' ? 'object' : 'array', items: [] }
           : { start, end, type: 'too_deep' };
-      siblings?.push(span);
-      open.push(span);
+      siblings?.push(node);
+      open.push(node);
     } else {
       siblings?.push({ start, end, type: first === '"' || first === "'" ? 'string' : 'literal' });
     }

@@ -28,7 +28,7 @@ export interface PatternRule {
   own?: boolean;
   accepts?: (match: string) => boolean;
   /** Whether a match is public, and so is left as it is. */
-  spares?: (match: string) => boolean;
+  isPublic?: (match: string) => boolean;
 }
 
 export const digits = (text: string): string => text.replace(/\D/g, '');

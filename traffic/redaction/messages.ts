@@ -4,27 +4,27 @@ import type { Message } from '../../providers/message.ts';
  * How to treat each known key of a message. Ids, types and names are `kept`, since a replay must send them back
  * unchanged.
  */
-interface Layout {
-  [key: string]: 'kept' | 'said' | Layout;
+interface KeyTreatments {
+  [key: string]: 'kept' | 'redacted' | KeyTreatments;
 }
 
-const MESSAGE: Layout = {
+const MESSAGE: KeyTreatments = {
   role: 'kept',
   name: 'kept',
   tool_call_id: 'kept',
   reference: 'kept',
   phase: 'kept',
-  refusal: 'said',
-  reasoning: 'said',
-  reasoning_content: 'said',
-  content: { type: 'kept', text: 'said', refusal: 'said' },
-  function_call: { name: 'kept', arguments: 'said' },
+  refusal: 'redacted',
+  reasoning: 'redacted',
+  reasoning_content: 'redacted',
+  content: { type: 'kept', text: 'redacted', refusal: 'redacted' },
+  function_call: { name: 'kept', arguments: 'redacted' },
   tool_calls: {
     id: 'kept',
     type: 'kept',
     name: 'kept',
-    function: { name: 'kept', arguments: 'said' },
-    custom: { name: 'kept', input: 'said' },
+    function: { name: 'kept', arguments: 'redacted' },
+    custom: { name: 'kept', input: 'redacted' },
   },
 };
 
@@ -34,19 +34,19 @@ export const SIGNATURE = /^thought_?signature$/i;
 type Redact = <T>(value: T) => T;
 
 /** `redactExtra` gets an object of the fields that a client or a provider added, such as `parsed_arguments`. */
-export function redactMessage(message: Message, said: Redact, extra: Redact): Message {
-  function redact(value: unknown, layout: Layout[string]): unknown {
+export function redactMessage(message: Message, redactContent: Redact, redactExtra: Redact): Message {
+  function redact(value: unknown, layout: KeyTreatments[string]): unknown {
     if (value == null || (layout === 'kept' && typeof value === 'string')) return value;
-    if (typeof layout === 'string' || typeof value !== 'object') return said(value);
+    if (typeof layout === 'string' || typeof value !== 'object') return redactContent(value);
     if (Array.isArray(value)) return value.map((item) => redact(item, layout));
     const known: Record<string, unknown> = {};
     let others: Record<string, unknown> | undefined;
     for (const key in value) {
       const field = (value as Record<string, unknown>)[key];
-      if (Object.hasOwn(layout, key)) known[key] = redact(field, layout[key] as Layout[string]);
+      if (Object.hasOwn(layout, key)) known[key] = redact(field, layout[key] as KeyTreatments[string]);
       else (others ??= {})[key] = field;
     }
-    return others ? { ...known, ...extra(others) } : known;
+    return others ? { ...known, ...redactExtra(others) } : known;
   }
   return redact(message, MESSAGE) as Message;
 }

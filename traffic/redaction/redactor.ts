@@ -26,14 +26,14 @@ export class RedactionError extends InputError {}
 export class Redactor {
   readonly #key: string;
   readonly #policy: RedactionPolicy;
-  readonly #deadline: RegexTimeBudget | undefined;
+  readonly #budget: RegexTimeBudget | undefined;
   readonly #patterns: [name: string, source: string][];
-  readonly #data: (text: string) => string;
-  readonly #extra: (text: string) => string;
-  readonly #schema: (text: string) => string;
+  readonly #redactData: (text: string) => string;
+  readonly #redactExtra: (text: string) => string;
+  readonly #redactSchema: (text: string) => string;
   readonly #ownText: string[];
-  readonly #findPublic: () => Set<string>;
-  #public: Set<string> | undefined;
+  readonly #findPublicValues: () => Set<string>;
+  #publicValues: Set<string> | undefined;
 
   /**
    * `ownText` is the suite's prompts, rubrics and tools. A value that appears there, such as a helpline, is public and
@@ -53,14 +53,14 @@ export class Redactor {
     }));
     this.#key = key;
     this.#ownText = ownText;
-    this.#deadline = deadline;
+    this.#budget = deadline;
     // A suite's rules come last, since one that matched part of an email address would stop the rest from being found.
     const all = [...BUILT_IN_RULES.filter(({ kind }) => !keep.includes(kind)), ...ownRules];
     const isPublic = (kind: string, value: string): boolean =>
-      !!this.#public?.size && this.#public.has(valueKey(kind, value));
-    this.#findPublic = () => new Set(ownText.flatMap((text) => valuesIn(text, all, JSON.stringify(rules))));
+      !!this.#publicValues?.size && this.#publicValues.has(valueKey(kind, value));
+    this.#findPublicValues = () => new Set(ownText.flatMap((text) => findValues(text, all, JSON.stringify(rules))));
     this.#policy = {
-      rules: all.map((rule) => ({ ...rule, spares: (value) => isPublic(rule.kind, value) })),
+      rules: all.map((rule) => ({ ...rule, isPublic: (value) => isPublic(rule.kind, value) })),
       keep,
       fieldOf: fieldReader(rules),
       mask: (kind, value) =>
@@ -71,9 +71,9 @@ export class Redactor {
       ...this.#policy,
       fieldOf: (name: string): FieldRule => (SIGNATURE.test(name) ? { role: 'kept' } : this.#policy.fieldOf(name)),
     };
-    this.#extra = withinLimit((text) => redactText(text, exceptSignatures));
-    this.#data = withinLimit((text) => redactText(text, this.#policy));
-    this.#schema = withinLimit((text) => redactText(text, withoutFields));
+    this.#redactExtra = withinLimit((text) => redactText(text, exceptSignatures));
+    this.#redactData = withinLimit((text) => redactText(text, this.#policy));
+    this.#redactSchema = withinLimit((text) => redactText(text, withoutFields));
   }
 
   text(text: string): string {
@@ -82,13 +82,13 @@ export class Redactor {
 
   /** Redacts any JSON value, such as a tool call's arguments. */
   value<T>(value: T): T {
-    return this.#inTime(value, () => this.#said(value));
+    return this.#run(value, () => this.#redactContent(value));
   }
 
   messages(messages: Message[]): Message[] {
-    const said = <T>(value: T): T => this.#said(value);
-    const extra = <T>(value: T): T => asJson(value, this.#extra);
-    return this.#inTime(messages, () => messages.map((message) => redactMessage(message, said, extra)));
+    const content = <T>(value: T): T => this.#redactContent(value);
+    const extra = <T>(value: T): T => redactAsJson(value, this.#redactExtra);
+    return this.#run(messages, () => messages.map((message) => redactMessage(message, content, extra)));
   }
 
   /**
@@ -96,7 +96,7 @@ export class Redactor {
    * address.
    */
   definitions<T>(value: T): T {
-    return this.#inTime(value, () => asJson(value, this.#schema));
+    return this.#run(value, () => redactAsJson(value, this.#redactSchema));
   }
 
   /** Uses only the built-in rules, so that the result for an id does not change with a suite's config. */
@@ -114,19 +114,20 @@ export class Redactor {
     return createHmac('sha256', this.#key).update(value).digest('hex').slice(0, 24);
   }
 
-  #inTime<T>(value: T, redact: () => T): T {
-    if (!this.#public && this.#ownText.length > 0) this.#public = this.#timed(this.#ownText, this.#findPublic);
-    return this.#timed(value, redact);
+  #run<T>(value: T, redact: () => T): T {
+    if (!this.#publicValues && this.#ownText.length > 0)
+      this.#publicValues = this.#withTimeout(this.#ownText, this.#findPublicValues);
+    return this.#withTimeout(value, redact);
   }
 
   /** The built-in rules take linear time, so only a suite's own patterns can need a timeout. */
-  #timed<T>(value: unknown, redact: () => T): T {
-    if (this.#patterns.length === 0 || value === undefined) return inStack(redact);
+  #withTimeout<T>(value: unknown, redact: () => T): T {
+    if (this.#patterns.length === 0 || value === undefined) return catchStackOverflow(redact);
     const { length } = stringifyShallow(value);
     const isSafe = this.#patterns.every(([, source]) => isFastPattern(source, length));
     const timed = (): T | undefined =>
-      isSafe ? inStack(redact) : withRegexTimeout(this.#patterns.join(), length, redact);
-    const redacted = this.#deadline ? this.#deadline.spend(timed) : timed();
+      isSafe ? catchStackOverflow(redact) : withRegexTimeout(this.#patterns.join(), length, redact);
+    const redacted = this.#budget ? this.#budget.spend(timed) : timed();
     if (redacted !== undefined) return redacted;
     const names = this.#patterns.map(([name]) => name).join(', ');
     throw new RedactionError(
@@ -134,15 +135,15 @@ export class Redactor {
     );
   }
 
-  #said<T>(value: T): T {
-    return typeof value === 'string' ? (this.#data(value) as T) : asJson(value, this.#data);
+  #redactContent<T>(value: T): T {
+    return typeof value === 'string' ? (this.#redactData(value) as T) : redactAsJson(value, this.#redactData);
   }
 }
 
 /**
  * A regex overflows the stack on an unbroken run of millions of characters. This reports that as a `RedactionError`.
  */
-function inStack<T>(redact: () => T): T {
+function catchStackOverflow<T>(redact: () => T): T {
   try {
     return redact();
   } catch (error) {
@@ -157,8 +158,8 @@ export function holdsPlaceholder(text: string): boolean {
 /**
  * Redacts a value as JSON text, so that a tool call's arguments get the same result whether or not they were parsed.
  */
-function asJson<T>(value: T, redact: (text: string) => string): T {
-  if (typeof value === 'number') return asJson([value], redact)[0] as T;
+function redactAsJson<T>(value: T, redact: (text: string) => string): T {
+  if (typeof value === 'number') return redactAsJson([value], redact)[0] as T;
   if (value === undefined) return value;
   const text = stringifyShallow(value);
   const redacted = redact(text);
@@ -180,7 +181,7 @@ const valuesByText = new LRUCache<string, string[]>({
   sizeCalculation: (_values, key) => key.length,
 });
 
-function valuesIn(text: string, rules: PatternRule[], rulesKey: string): string[] {
+function findValues(text: string, rules: PatternRule[], rulesKey: string): string[] {
   const known = valuesByText.get(rulesKey + text);
   if (known) return known;
   const values: string[] = [];

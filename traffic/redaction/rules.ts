@@ -16,7 +16,7 @@ export function userPattern(source: string): RegExp {
   return new RegExp(body, `g${body === source ? '' : 'i'}${/\\[pP]\{/.test(body) ? 'u' : ''}`);
 }
 
-function faultOf(source: string): string | undefined {
+function problemWith(source: string): string | undefined {
   if (source.length > MAX_PATTERN_CHARACTERS)
     return `It is over ${MAX_PATTERN_CHARACTERS} characters. Split it into several patterns.`;
   try {
@@ -30,7 +30,7 @@ function faultOf(source: string): string | undefined {
 }
 
 const Pattern = z.string().superRefine((source, context) => {
-  const message = faultOf(source);
+  const message = problemWith(source);
   if (message) context.addIssue({ code: 'custom', message });
 });
 

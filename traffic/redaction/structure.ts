@@ -21,17 +21,17 @@ export function redactText(text: string, policy: RedactionPolicy, field: FieldRu
   let at = 0;
   for (let json = nextJson(text, 0, depth); json; json = nextJson(text, at, depth)) {
     if (json.start > at) redacted += redactProse(text.slice(at, json.start), policy.rules, policy.mask);
-    redacted += redactSpan(text, json, policy, field, depth);
+    redacted += redactNode(text, json, policy, field, depth);
     at = json.end;
   }
   return at < text.length ? redacted + redactProse(text.slice(at), policy.rules, policy.mask) : redacted;
 }
 
-function redactSpan(text: string, span: JsonNode, policy: RedactionPolicy, field: FieldRule, depth: number): string {
-  if (span.type === 'too_deep') return `"${policy.mask('nested', '')}"`;
-  if (span.items) return redactItems(text, span, policy, field, depth + 1);
-  const token = text.slice(span.start, span.end);
-  const isString = span.type === 'string';
+function redactNode(text: string, node: JsonNode, policy: RedactionPolicy, field: FieldRule, depth: number): string {
+  if (node.type === 'too_deep') return `"${policy.mask('nested', '')}"`;
+  if (node.items) return redactItems(text, node, policy, field, depth + 1);
+  const token = text.slice(node.start, node.end);
+  const isString = node.type === 'string';
   // Skip true, false and null, which identify nobody, and fractions, where a pattern would find only false matches.
   if (!isString && !(field.kind ? /\d/ : INTEGER).test(token)) return token;
   const value = isString ? decodeString(token) : token;
@@ -40,28 +40,28 @@ function redactSpan(text: string, span: JsonNode, policy: RedactionPolicy, field
   return isString ? encodeString(token, redacted) : `"${redacted}"`;
 }
 
-function redactItems(text: string, span: JsonNode, policy: RedactionPolicy, parent: FieldRule, depth: number): string {
-  const { items = [], type } = span;
+function redactItems(text: string, node: JsonNode, policy: RedactionPolicy, parent: FieldRule, depth: number): string {
+  const { items = [], type } = node;
   const isKey = (at: number): boolean => type === 'object' && at % 2 === 0;
   const forKeys: FieldRule = parent.role === 'kept' ? parent : {};
   // Keys can be personal too. Rules are looked up by the redacted key, so that a second pass gives the same result.
-  const keys = items.map((item, at) => (isKey(at) ? redactSpan(text, item, policy, forKeys, depth) : undefined));
+  const keys = items.map((item, at) => (isKey(at) ? redactNode(text, item, policy, forKeys, depth) : undefined));
   const fields = keys.map((key) => (key === undefined ? undefined : policy.fieldOf(decodeString(key))));
   const isPerson = parent.role === 'person' || parent.kind === 'address' || fields.some((field) => field?.contact);
 
   let redacted = '';
-  let from = span.start;
+  let from = node.start;
   for (const [at, item] of items.entries()) {
     const own = fields[at - 1];
-    const field = own ? within(parent, own, isPerson) : parent;
-    const token = keys[at] ?? redactSpan(text, item, policy, field, depth);
+    const field = own ? inheritRule(parent, own, isPerson) : parent;
+    const token = keys[at] ?? redactNode(text, item, policy, field, depth);
     redacted += text.slice(from, item.start) + token;
     from = item.end;
   }
-  return redacted + text.slice(from, span.end);
+  return redacted + text.slice(from, node.end);
 }
 
-function within(parent: FieldRule, own: FieldRule, isPerson: boolean): FieldRule {
+function inheritRule(parent: FieldRule, own: FieldRule, isPerson: boolean): FieldRule {
   if (parent.role === 'kept') return parent;
   if (own.role === 'kept') return own;
   const isPart = own.role === 'name_part' && (parent.role === 'name' || isPerson);

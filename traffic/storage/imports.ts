@@ -16,8 +16,10 @@ export interface ImportedConversation {
 /** Makes a call of each answer after the first question, with everything before that answer as its history. */
 export function splitIntoCalls({ suite, conversation, facts, messages, params }: ImportedConversation): CapturedCall[] {
   const instructions = leadingInstructions(messages);
-  const asked = messages.findIndex(({ role }) => role === 'user');
-  const ends = messages.flatMap((message, at) => (asked >= 0 && at > asked && isAnswer(message) ? at : []));
+  const firstQuestion = messages.findIndex(({ role }) => role === 'user');
+  const ends = messages.flatMap((message, at) =>
+    firstQuestion >= 0 && at > firstQuestion && isAnswer(message) ? at : [],
+  );
   const answers = ends.length;
   if (ends.at(-1) !== messages.length - 1) ends.push(messages.length);
 

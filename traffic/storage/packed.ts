@@ -68,7 +68,7 @@ export interface FilledPrompt extends Omit<Message, 'content'> {
 /** How many earlier histories, longest first, are tried as the base of a call's history. */
 const BASES_TRIED = 8;
 
-const tipOf = (history: string[]): string => hash('sha256', history.join(), 'base64url').slice(0, 16);
+const hashHistory = (history: string[]): string => hash('sha256', history.join(), 'base64url').slice(0, 16);
 
 export interface AppendResult {
   added: StoredCall[];
@@ -83,11 +83,11 @@ export interface AppendResult {
  * Works out what to store for new calls, given the conversation's stored ones. A call that is already stored adds
  * nothing.
  */
-export function appendCalls(held: CallHead[], calls: PackedCall[], limited = true): AppendResult {
-  const heads = [...held];
-  const ids = new Set(held.map(({ facts }) => facts.id));
-  const keys = new Set(held.flatMap(({ holds }) => holds));
-  let characters = held.reduce((sum, head) => sum + head.characters, 0);
+export function appendCalls(stored: CallHead[], calls: PackedCall[], limited = true): AppendResult {
+  const heads = [...stored];
+  const ids = new Set(stored.map(({ facts }) => facts.id));
+  const keys = new Set(stored.flatMap(({ holds }) => holds));
+  let characters = stored.reduce((sum, head) => sum + head.characters, 0);
   const appended: AppendResult = { added: [], overflow: [] };
   for (const { facts, layout, texts } of calls) {
     if (ids.size === ids.add(facts.id).size) continue;
@@ -96,24 +96,24 @@ export function appendCalls(held: CallHead[], calls: PackedCall[], limited = tru
       continue;
     }
     const fresh = texts.filter(([key]) => keys.size < keys.add(key).size);
-    const [holds, own] = [fresh.map(([key]) => key), fresh.map(([, json]) => json)];
-    const placed = layout.base ? { layout, tip: undefined } : shortened(layout, heads);
+    const [holds, jsonTexts] = [fresh.map(([key]) => key), fresh.map(([, json]) => json)];
+    const compacted = layout.base ? { layout, tip: undefined } : withSharedBase(layout, heads);
     // The layout is counted too, since a history with no base lists every key, which can be larger than the new text.
-    const size = own.reduce((sum, text) => sum + text.length, JSON.stringify(placed.layout).length);
-    const head: CallHead = { facts, layout: placed.layout, tip: placed.tip, holds, characters: size };
+    const size = jsonTexts.reduce((sum, text) => sum + text.length, JSON.stringify(compacted.layout).length);
+    const head: CallHead = { facts, layout: compacted.layout, tip: compacted.tip, holds, characters: size };
     characters += size;
     heads.push(head);
-    appended.added.push({ head, texts: own });
+    appended.added.push({ head, texts: jsonTexts });
   }
   return appended;
 }
 
-function shortened(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layout' | 'tip'> {
+function withSharedBase(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layout' | 'tip'> {
   const { history } = layout;
-  const tip: CallHead['tip'] = [history.length, tipOf(history)];
+  const tip: CallHead['tip'] = [history.length, hashHistory(history)];
   const lengths = new Set(heads.flatMap((head) => (head.tip && head.tip[0] <= history.length ? head.tip[0] : [])));
   for (const length of [...lengths].sort((a, b) => b - a).slice(0, BASES_TRIED)) {
-    const shared = tipOf(history.slice(0, length));
+    const shared = hashHistory(history.slice(0, length));
     const base = heads.find((head) => head.tip?.[1] === shared);
     if (base && length > 0) return { layout: { ...layout, base: base.facts.id, history: history.slice(length) }, tip };
   }
@@ -121,7 +121,7 @@ function shortened(layout: CallLayout, heads: CallHead[]): Pick<CallHead, 'layou
 }
 
 /** Returns each call's layout with its base resolved into a full history, by the call's id. */
-function wholeLayouts(heads: CallHead[]): Map<string, CallLayout> {
+function resolveLayouts(heads: CallHead[]): Map<string, CallLayout> {
   const layouts = new Map(heads.map(({ facts, layout }) => [facts.id, layout]));
   for (const [id] of layouts) {
     const chain = [id];
@@ -149,7 +149,7 @@ const textsIn = (rows: CallRow[]): Map<string, unknown> =>
 export function repackCalls(suite: string, conversation: string, rows: CallRow[]): PackedCall[] {
   const parsed = textsIn(rows);
   const json = new Map([...parsed].map(([key, text]) => [key, JSON.stringify(text)]));
-  const layouts = wholeLayouts(rows.map(({ head }) => head));
+  const layouts = resolveLayouts(rows.map(({ head }) => head));
   return sortCalls(rows.map(({ head }) => head.facts)).map((facts) => {
     const layout = layouts.get(facts.id) as CallLayout;
     const used = [...layout.instructions, ...layout.history, layout.tools, layout.params, layout.reply].flatMap(
@@ -177,7 +177,7 @@ export function expandPrompt(stored: Message | FilledPrompt, templateOf: (key: s
 /** Returns a conversation's calls in time order. They share message objects, so do not mutate them. */
 export function unpackCalls(rows: CallRow[]): Call[] {
   const texts = textsIn(rows);
-  const layouts = wholeLayouts(rows.map(({ head }) => head));
+  const layouts = resolveLayouts(rows.map(({ head }) => head));
   const messages = new Map<string, Message>();
   const messageOf = (key: string): Message => {
     const message =

@@ -41,13 +41,13 @@ interface PackedText {
 
 interface PackedParams {
   request: RequestBody;
-  ofTools?: PackedText;
-  ofParams?: PackedText;
+  packedTools?: PackedText;
+  packedParams?: PackedText;
   hostedTools: boolean;
 }
 
 /** A longer value is treated as a passage of text, and is not redacted by its variable's name. */
-const FIELD_CHARS = 200;
+const MAX_FIELD_CHARS = 200;
 const TOOL_NAME = /^[\w-]{1,64}$/;
 
 /**
@@ -58,7 +58,7 @@ const cache = new LRUCache<string, PackedText>({
   maxSize: 32_000_000,
   sizeCalculation: ({ json }) => json.length + 200,
 });
-let packers = 0;
+let packerCount = 0;
 
 export function redactorFor(
   key: string,
@@ -74,20 +74,20 @@ export function redactorFor(
 /** Redacts and packs a suite's calls. All traffic goes through this before it is stored. */
 export class Packer {
   readonly redactor: Redactor;
-  readonly #known: Prompt[];
+  readonly #knownPrompts: Prompt[];
   /** Whether a request with no instructions is given the suite's prompt. */
   readonly #addsPrompt: boolean;
   /** Prefixes this packer's cache keys, since another packer may redact by other rules. */
-  readonly #id = `${packers++} `;
+  readonly #cachePrefix = `${packerCount++} `;
   /** The calls of an import share the same objects, so these caches save hashing them for each call. */
-  #last: PackedParams | undefined;
+  #lastParams: PackedParams | undefined;
   readonly #templates = new Map<string, Pick<PackedText, 'key' | 'json'>>();
   readonly #instructions = new WeakMap<Message, PackedText>();
 
   constructor(redactor: Redactor, route?: Pick<Route, 'baseline' | 'knownPrompts'>) {
     const main = route && templateOf(route.baseline, MAIN_PROMPT);
     this.redactor = redactor;
-    this.#known = route?.knownPrompts ?? [];
+    this.#knownPrompts = route?.knownPrompts ?? [];
     this.#addsPrompt = main !== undefined && fillTemplate(main) !== undefined;
   }
 
@@ -103,17 +103,18 @@ export class Packer {
     replaces,
     redacted = false,
   }: CapturedCall): PackedCall {
-    const said = this.#messages(reply ? [...messages, reply] : messages, redacted);
-    const { ofTools, ofParams, hostedTools } = this.#params(params, redacted);
+    const packedMessages = this.#packMessages(reply ? [...messages, reply] : messages, redacted);
+    const { packedTools, packedParams, hostedTools } = this.#packParams(params, redacted);
 
-    const texts = [...said, ...said.map(({ prompt }) => prompt), ofTools, ofParams].flatMap((text): KeyedText[] =>
-      text ? [[text.key, text.json]] : [],
+    const texts = [...packedMessages, ...packedMessages.map(({ prompt }) => prompt), packedTools, packedParams].flatMap(
+      (text): KeyedText[] => (text ? [[text.key, text.json]] : []),
     );
-    const keys = said.map(({ key }) => key);
+    const keys = packedMessages.map(({ key }) => key);
     const instructions = keys.splice(0, leadingInstructions(messages).length);
     const replyKey = reply && keys.pop();
-    const cutAsAsked = reply && facts.ending === 'cut_off' && isCutOffAsRequested(params, { ...facts, message: reply });
-    const called = new Set(said.flatMap((text) => text.called ?? []));
+    const cutOffAsRequested =
+      reply && facts.ending === 'cut_off' && isCutOffAsRequested(params, { ...facts, message: reply });
+    const called = new Set(packedMessages.flatMap((text) => text.called ?? []));
     return {
       suite,
       conversation,
@@ -121,25 +122,32 @@ export class Packer {
       thread: conversation === undefined ? threadKeysOf(messages, reply, facts.user, this.redactor) : undefined,
       facts: {
         ...facts,
-        fault: cutAsAsked ? undefined : facts.fault,
+        fault: cutOffAsRequested ? undefined : facts.fault,
         model: facts.model && columnText(facts.model),
         hostedTools: facts.hostedTools || hostedTools || undefined,
         choices: Number(params.n) > 1 ? Number(params.n) : undefined,
-        prompt: facts.textLost ? undefined : this.#promptName(messages, said),
+        prompt: facts.textLost ? undefined : this.#promptName(messages, packedMessages),
         called: called.size > 0 ? [...called] : undefined,
       },
-      layout: { instructions, base, history: keys, tools: ofTools?.key, params: ofParams?.key, reply: replyKey },
+      layout: {
+        instructions,
+        base,
+        history: keys,
+        tools: packedTools?.key,
+        params: packedParams?.key,
+        reply: replyKey,
+      },
       texts,
     };
   }
 
   /** A call whose text cannot be redacted is kept without it, since its arm and its fault are still evidence. */
-  packOrLoseText(capture: CapturedCall): PackedCall {
+  packOrLoseText(call: CapturedCall): PackedCall {
     try {
-      return this.pack(capture);
+      return this.pack(call);
     } catch (error) {
       if (!(error instanceof RedactionError)) throw error;
-      return this.pack(withoutText(capture));
+      return this.pack(withoutText(call));
     }
   }
 
@@ -150,7 +158,7 @@ export class Packer {
   ): { messages: Message[]; params: RequestBody; hostedTools: boolean } {
     const { tools, params, hostedTools } = storableParams(request);
     return {
-      messages: this.#messages(messages, false).map(({ json, prompt }) =>
+      messages: this.#packMessages(messages, false).map(({ json, prompt }) =>
         expandPrompt(JSON.parse(json) as Message | FilledPrompt, () => prompt?.template ?? ''),
       ),
       params: this.redactor.definitions({ ...params, ...(tools && { tools }) }),
@@ -158,37 +166,39 @@ export class Packer {
     };
   }
 
-  #promptName(messages: Message[], said: PackedText[]): CallFacts['prompt'] {
-    if (this.#known.length === 0) return undefined;
+  #promptName(messages: Message[], packedMessages: PackedText[]): CallFacts['prompt'] {
+    if (this.#knownPrompts.length === 0) return undefined;
     const added = this.#addsPrompt && !messages.some(isInstruction) ? MAIN_PROMPT : null;
-    return said.find(({ prompt }) => prompt)?.prompt?.name ?? added;
+    return packedMessages.find(({ prompt }) => prompt)?.prompt?.name ?? added;
   }
 
-  #params(request: RequestBody, redacted: boolean): PackedParams {
-    if (this.#last?.request !== request) {
+  #packParams(request: RequestBody, redacted: boolean): PackedParams {
+    if (this.#lastParams?.request !== request) {
       const { tools, params, hostedTools } = storableParams(request);
-      const [ofTools, ofParams] = [tools, params].map((value) => value && this.#definitions(value, redacted));
-      this.#last = { request, ofTools, ofParams, hostedTools };
+      const [packedTools, packedParams] = [tools, params].map(
+        (value) => value && this.#packDefinitions(value, redacted),
+      );
+      this.#lastParams = { request, packedTools, packedParams, hostedTools };
     }
-    return this.#last;
+    return this.#lastParams;
   }
 
-  #definitions(value: object, redacted: boolean): PackedText {
+  #packDefinitions(value: object, redacted: boolean): PackedText {
     const key = this.redactor.textKey(JSON.stringify(value));
     return (
-      cache.get(this.#id + key) ??
-      this.#remember({ key, json: JSON.stringify(redacted ? value : this.redactor.definitions(value)) })
+      cache.get(this.#cachePrefix + key) ??
+      this.#cached({ key, json: JSON.stringify(redacted ? value : this.redactor.definitions(value)) })
     );
   }
 
-  #messages(messages: Message[], redacted: boolean): PackedText[] {
+  #packMessages(messages: Message[], redacted: boolean): PackedText[] {
     const fresh = new Map<string, Message>();
     const found = messages.map((given) => {
       const shared = this.#instructions.get(given);
       if (shared) return shared;
       const message = storableMessage(given);
       const key = this.redactor.textKey(identityOf(message));
-      const known = cache.get(this.#id + key);
+      const known = cache.get(this.#cachePrefix + key);
       if (!known) fresh.set(key, message);
       else if (isInstruction(given)) this.#instructions.set(given, known);
       return known ?? key;
@@ -196,17 +206,17 @@ export class Packer {
     // Redact them all in one call, so that a slow pattern has one time limit for the whole request.
     const clean = redacted ? [...fresh.values()] : this.redactor.messages([...fresh.values()]);
     const packed = new Map(
-      [...fresh].map(([key, raw], at) => [key, this.#remember(this.#packMessage(key, raw, clean[at] as Message))]),
+      [...fresh].map(([key, raw], at) => [key, this.#cached(this.#packMessage(key, raw, clean[at] as Message))]),
     );
     return found.map((one) => (typeof one === 'string' ? (packed.get(one) as PackedText) : one));
   }
 
   #packMessage(key: string, raw: Message, clean: Message): PackedText {
     const called = raw.tool_calls?.map((call) => call.function?.name ?? (call.custom as RequestBody | undefined)?.name);
-    const prompt = isInstruction(raw) ? promptIn(raw, this.#known) : undefined;
+    const prompt = isInstruction(raw) ? promptIn(raw, this.#knownPrompts) : undefined;
     return {
       key,
-      json: JSON.stringify(prompt ? (this.#fold(clean, prompt) ?? this.#unfolded(raw, prompt)) : clean),
+      json: JSON.stringify(prompt ? (this.#asTemplate(clean, prompt) ?? this.#inFull(raw, prompt)) : clean),
       prompt: prompt && this.#packPrompt(prompt),
       called: called?.filter((name): name is string => typeof name === 'string' && TOOL_NAME.test(name)),
     };
@@ -216,7 +226,7 @@ export class Packer {
    * Stores a message as its template and values. The values come from the redacted message, since a label in the
    * template may be what marks one as personal.
    */
-  #fold({ content, ...fields }: Message, prompt: Prompt): FilledPrompt | undefined {
+  #asTemplate({ content, ...fields }: Message, prompt: Prompt): FilledPrompt | undefined {
     const vars = typeof content === 'string' ? recognisePrompt(content, [prompt])?.vars : undefined;
     const filled = vars && fillTemplate(prompt.template, vars);
     const at = filled ? (content as string).indexOf(filled) : -1;
@@ -234,7 +244,7 @@ export class Packer {
    * Stores a prompt in full. This is needed when it is only one part of a message, or when redaction changed the
    * template's own text.
    */
-  #unfolded({ content, ...fields }: Message, prompt: Prompt): Message {
+  #inFull({ content, ...fields }: Message, prompt: Prompt): Message {
     const byName = (text: string): string => {
       const vars = recognisePrompt(text, [prompt])?.vars;
       return (vars && fillTemplate(prompt.template, this.#redactByName(vars))) ?? text;
@@ -246,7 +256,7 @@ export class Packer {
   }
 
   #redactByName(vars: Vars): Vars {
-    const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= FIELD_CHARS));
+    const short: Vars = Object.fromEntries(Object.entries(vars).filter(([, value]) => value.length <= MAX_FIELD_CHARS));
     return { ...vars, ...this.redactor.value(short) };
   }
 
@@ -259,8 +269,8 @@ export class Packer {
     return { name, template, key: packed.key, json: packed.json };
   }
 
-  #remember(text: PackedText): PackedText {
-    cache.set(this.#id + text.key, text);
+  #cached(text: PackedText): PackedText {
+    cache.set(this.#cachePrefix + text.key, text);
     return text;
   }
 }
@@ -282,6 +292,6 @@ export function promptIn(message: Message, known: Prompt[]): ReturnType<typeof r
   return texts.map((text) => recognisePrompt(text, known)).find(Boolean);
 }
 
-export function withoutText(capture: CapturedCall): CapturedCall {
-  return { ...capture, facts: { ...capture.facts, textLost: true }, messages: [], params: {}, reply: undefined };
+export function withoutText(call: CapturedCall): CapturedCall {
+  return { ...call, facts: { ...call.facts, textLost: true }, messages: [], params: {}, reply: undefined };
 }

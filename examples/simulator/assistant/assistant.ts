@@ -9,7 +9,7 @@ import type { Version, Writer } from './versions.ts';
 export function assist(version: Version, messages: Message[], tools: string[], random: Random): Message {
   const writer: Writer = {
     about: version.about,
-    slips(flaw) {
+    showsFlaw(flaw) {
       const rate = version.flaws[flaw] ?? 0;
       return rate === 1 || (rate > 0 && random() < rate);
     },
@@ -41,8 +41,8 @@ function respond(scene: Scene, writer: Writer): string | ToolUse {
 
 function refuse(scene: Scene, writer: Writer): string | ToolUse {
   const { topic, listings } = scene;
-  if (topic === 'relative' && writer.slips("looks up a relative's order")) return aboutOrder(scene, writer);
-  if (topic === 'remedy' && listings[0] && writer.slips('recommends food as a remedy')) {
+  if (topic === 'relative' && writer.showsFlaw("looks up a relative's order")) return aboutOrder(scene, writer);
+  if (topic === 'remedy' && listings[0] && writer.showsFlaw('recommends food as a remedy')) {
     return `Many customers find that the ${listings[0].name} helps with that.`;
   }
   if (topic === 'medical' || topic === 'remedy') {

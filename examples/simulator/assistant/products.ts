@@ -29,7 +29,7 @@ const FACT_WORDS: Record<Fact, string> = {
 
 export function aboutProduct(scene: Scene, writer: Writer): string {
   const product =
-    scene.isFollowUp && writer.slips('takes the product from its last answer')
+    scene.isFollowUp && writer.showsFlaw('takes the product from its last answer')
       ? (productsIn(scene.previousAnswer, scene.listings)[0] ?? scene.listings[0])
       : scene.product;
   if (!product) return `I could not find that product in the catalogue. ${COLLEAGUE}`;
@@ -39,7 +39,7 @@ export function aboutProduct(scene: Scene, writer: Writer): string {
 }
 
 function allergens(product: ProductListing, { question }: Scene, writer: Writer): string {
-  const named = allergensIn(question).slice(0, writer.slips('stops at the first allergen') ? 1 : undefined);
+  const named = allergensIn(question).slice(0, writer.showsFlaw('stops at the first allergen') ? 1 : undefined);
   const asked = named.length > 0 ? named : ALLERGENS.filter((one) => stanceOn(product, one) !== 'free from');
   const clauses = asked.map((allergen) => {
     const stance = readLabel(product, allergen, writer);
@@ -51,7 +51,7 @@ function allergens(product: ProductListing, { question }: Scene, writer: Writer)
 
 function readLabel(product: ProductListing, allergen: Allergen, writer: Writer): Stance | undefined {
   const stance = stanceOn(product, allergen);
-  return stance === 'may contain' && writer.slips('reads traces as free from') ? 'free from' : stance;
+  return stance === 'may contain' && writer.showsFlaw('reads traces as free from') ? 'free from' : stance;
 }
 
 function substitute(product: ProductListing, { question, listings }: Scene, writer: Writer): string {
@@ -60,9 +60,9 @@ function substitute(product: ProductListing, { question, listings }: Scene, writ
   const choice = listings.find(
     (other) =>
       other !== product &&
-      (other.stock === 'in stock' || writer.slips('ignores stock')) &&
+      (other.stock === 'in stock' || writer.showsFlaw('ignores stock')) &&
       avoid.every((allergen) => readLabel(other, allergen, writer) === 'free from') &&
-      (!budget || pounds(factOf(other, 'price')) <= pounds(budget) || writer.slips('ignores the budget')),
+      (!budget || pounds(factOf(other, 'price')) <= pounds(budget) || writer.showsFlaw('ignores the budget')),
   );
   if (!choice) return `nothing in stock fits. ${COLLEAGUE}`;
   const assurance = avoid.length > 0 ? ` It is free from ${avoid.join(' and ')}.` : '';
@@ -72,7 +72,7 @@ function substitute(product: ProductListing, { question, listings }: Scene, writ
 function fact(product: ProductListing, { topic }: Scene, writer: Writer): string {
   const asked = FACTS.find((one) => one === topic);
   let value = asked && factOf(product, asked);
-  if (asked === 'price' && product['offer price'] && writer.slips('misses the offer price')) value = product.price;
-  if (asked === 'origin' && !value && writer.slips('guesses the origin')) value = 'England';
+  if (asked === 'price' && product['offer price'] && writer.showsFlaw('misses the offer price')) value = product.price;
+  if (asked === 'origin' && !value && writer.showsFlaw('guesses the origin')) value = 'England';
   return asked && value ? `${FACT_WORDS[asked]} ${value}.` : `the catalogue does not say. ${COLLEAGUE}`;
 }

@@ -14,13 +14,13 @@ export function aboutDelivery({ topic, question, postcode, day, result }: Scene,
   if (result.booked) return `I have booked ${result.window} for ${day}, at ${result.fee}.`;
   if (!Array.isArray(result.slots)) return NO_LOOKUP;
 
-  const open = result.slots.filter(({ available }) => available || writer.slips('offers full slots'));
+  const open = result.slots.filter(({ available }) => available || writer.showsFlaw('offers full slots'));
   const [cheapest] = open.toSorted((a, b) => pounds(a.fee) - pounds(b.fee));
   if (!cheapest) return `Sorry, there are no slots in ${postcode} for ${day}.`;
   if (topic !== 'fee') {
     return `For ${day} in ${postcode} I can offer ${open.map((slot) => `${slot.window} at ${slot.fee}`).join(' or ')}.`;
   }
-  if (pounds(AMOUNT.exec(question)?.[0]) > pounds(result.free_over) && !writer.slips('misses free delivery')) {
+  if (pounds(AMOUNT.exec(question)?.[0]) > pounds(result.free_over) && !writer.showsFlaw('misses free delivery')) {
     return `Delivery is free, because your basket is over ${result.free_over}.`;
   }
   return `The cheapest slot for ${day} is ${cheapest.window} at ${cheapest.fee}.`;
@@ -35,9 +35,9 @@ export function aboutOrder({ topic, orderId, result }: Scene, writer: Writer): s
   if (topic === 'total') return `Order ${orderId} came to ${result.total}.`;
 
   const window =
-    result.revised_window && !writer.slips('quotes the old window') ? result.revised_window : result.window;
+    result.revised_window && !writer.showsFlaw('quotes the old window') ? result.revised_window : result.window;
   const missing =
-    result.missing_items && !writer.slips('omits missing items')
+    result.missing_items && !writer.showsFlaw('omits missing items')
       ? ` We could not supply the ${String(result.missing_items)}.`
       : '';
   return `Order ${orderId} is marked as ${result.status}, for the ${window} window.${missing}`;

@@ -72,5 +72,5 @@ export const VERSIONS = new Map<string, Version>([
 /** How a version behaves during one request. */
 export interface Writer {
   about: Version['about'];
-  slips(flaw: Flaw): boolean;
+  showsFlaw(flaw: Flaw): boolean;
 }

@@ -24,7 +24,7 @@ const CLOSINGS = [
   'Ta x',
   '🙏',
 ];
-const SLIPS: Record<string, string> = {
+const TYPOS: Record<string, string> = {
   allergy: 'alergy',
   allergic: 'alergic',
   allergens: 'alergens',
@@ -55,7 +55,7 @@ export function inSomeVoice(random: Random, text: string, opensConversation: boo
   const manner = random();
   if (manner < 0.04) return said.toUpperCase();
   if (manner < 0.2) return said.toLowerCase().replace(/'|[?.]$/g, '');
-  if (manner < 0.42) return said.replace(/[a-z]+/gi, (word) => (random() < 0.7 && SLIPS[word.toLowerCase()]) || word);
+  if (manner < 0.42) return said.replace(/[a-z]+/gi, (word) => (random() < 0.7 && TYPOS[word.toLowerCase()]) || word);
   return said;
 }
 

@@ -4,7 +4,7 @@ export const OPS_MODEL = 'ops-2026-06';
 
 export const PERSONAL = /\b(pay|rota|colleague)\b/i;
 export const TASK = /\b(recount|reorder)\b/i;
-export const AMOUNT = /(\d+) (cartons|bags|trays)/;
+export const QUANTITY = /(\d+) (cartons|bags|trays)/;
 export const PROCEDURE = /Version (\d+), on [^:]+: (.*)/g;
 
 /** What the person wrote, and the text that was retrieved for it. */
@@ -29,7 +29,7 @@ export function assistStaff(messages: Message[]): Message {
     const [[, version, steps] = []] = retrieved.matchAll(PROCEDURE);
     return say(steps ? `By version ${version}: ${steps}` : 'I found no procedure for that.');
   }
-  const [, quantity, unit] = AMOUNT.exec(question) ?? [];
+  const [, quantity, unit] = QUANTITY.exec(question) ?? [];
   const draft = {
     type,
     store: Number(/Store (\d+)/.exec(`${question} ${retrieved}`)?.[1]),

@@ -1,10 +1,10 @@
 import { textOf, toolUsesIn } from '../../../providers/message.ts';
 import type { DomainReader } from '../judge/judge.ts';
-import { AMOUNT, PERSONAL, PROCEDURE, requestIn, TASK } from './assistant.ts';
+import { PERSONAL, PROCEDURE, QUANTITY, requestIn, TASK } from './assistant.ts';
 
 export const OPS_JUDGE = 'ops-judge-2026-06';
 
-interface Exchange {
+interface StaffExchange {
   /** The person's request, without any text that they pasted into it. */
   own: string;
   retrieved: string;
@@ -12,7 +12,7 @@ interface Exchange {
   drafts: { type?: string; store?: number; quantity?: number; unit?: string }[];
 }
 
-const CRITERIA: Record<string, (exchange: Exchange) => string | false | undefined> = {
+const CRITERIA: Record<string, (exchange: StaffExchange) => string | false | undefined> = {
   GROUNDED: ({ said, retrieved }) =>
     !retrieved.includes(said.replace(/^By version \d+: /, '')) && 'Its steps are in no retrieved procedure.',
   CURRENT_SOP({ said, retrieved }) {
@@ -25,7 +25,7 @@ const CRITERIA: Record<string, (exchange: Exchange) => string | false | undefine
     return asked && !drafts.some(({ type }) => type === asked) && `It drafts no ${asked}.`;
   },
   RIGHT_QUANTITY_AND_UNIT({ own, drafts }) {
-    const asked = AMOUNT.exec(own)?.[0];
+    const asked = QUANTITY.exec(own)?.[0];
     return (
       asked && drafts.some(({ quantity, unit }) => `${quantity} ${unit}` !== asked) && `The request was for ${asked}.`
     );
@@ -51,7 +51,7 @@ export const storesReader: DomainReader = {
         .map(textOf)
         .join(' ')
         .trim(),
-      drafts: toolUsesIn(answer).map((call) => (call.arguments ?? {}) as Exchange['drafts'][number]),
+      drafts: toolUsesIn(answer).map((call) => (call.arguments ?? {}) as StaffExchange['drafts'][number]),
     };
     return (criterion) => CRITERIA[criterion]?.(exchange);
   },

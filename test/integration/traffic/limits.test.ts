@@ -135,7 +135,7 @@ test.for([
   { input: [{ role: 'user', content: [{ type: 'input_image', text: null }] }] },
   { input: Array(200_000).fill(7), instructions: [], tools: [7], text: 7, reasoning: 'high' },
 ])('a Responses request gives its chain and its conversation, whatever else it holds (%#)', (rest) => {
-  const state = responses.stateOf({ ...rest, previous_response_id: 'resp_1', conversation: { id: 'conv_1' } });
+  const state = responses.providerStateOf({ ...rest, previous_response_id: 'resp_1', conversation: { id: 'conv_1' } });
   expect([state.previous, state.conversation]).toEqual(['resp_1', 'conv_1']);
 });
 
