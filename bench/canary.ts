@@ -7,10 +7,10 @@ import type { Observation } from '../evals/canary/observation.ts';
 import { recentFindings } from '../evals/canary/recent.ts';
 import type { Series } from '../evals/canary/series.ts';
 import { type CanaryGateOptions, canaryGate, isCanaryDecided } from '../evals/gates/canary.ts';
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 import { switchGate } from '../evals/gates/switch.ts';
 import type { Random } from '../examples/simulator/random.ts';
-import type { Arm } from '../traffic/route.ts';
+import type { Arm } from '../traffic/route-schemas.ts';
 import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
 // Simulates whole canaries under the default rules, with a look every hour by the product's own gates.

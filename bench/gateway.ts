@@ -6,8 +6,8 @@ import { assistantRelease, Suite } from '../project/schema/suite.ts';
 import { createToken } from '../store/access/tokens.ts';
 import { applySuite } from '../store/suites/suites.ts';
 import { lossesOf } from '../store/traffic/stats.ts';
-import { type Load, paced, quantile, saturate } from './load.ts';
-import { CHANGEOVER, median } from './measure.ts';
+import { type Load, paced, saturate } from './load.ts';
+import { CHANGEOVER, median, quantileOf } from './measure.ts';
 import { peer } from './peers.ts';
 import { type BenchProvider, benchProvider } from './provider.ts';
 import { onStage, type Running, type Stage } from './stage.ts';
@@ -193,11 +193,11 @@ async function latency(title: string, shape: Shape, contenders: Entrant[]): Prom
     await entrant.settled(times.length);
     runs.push({ name: entrant.name, warmUp: times.splice(0, PER_SECOND * PACED.warmUp), times });
   }
-  const p99 = (times: number[] = []): number => quantile(times, 0.99);
+  const p99 = (times: number[] = []): number => quantileOf(times, 0.99);
   return runs.map(({ name, warmUp, times }) => [
     title,
     name,
-    ...[quantile(times, 0.5), p99(times), p99(times) - p99(runs[0]?.times), p99(warmUp)].map((ms) => ms.toFixed(2)),
+    ...[quantileOf(times, 0.5), p99(times), p99(times) - p99(runs[0]?.times), p99(warmUp)].map((ms) => ms.toFixed(2)),
   ]);
 }
 
@@ -211,7 +211,7 @@ async function openStreams(stage: Stage): Promise<string[]> {
       const timings = await paced(loadOf(entrant, { bytes: 2000, stream: true }), STREAMS / 2, STREAMS);
       await entrant.settled(STREAMS);
       const p99 = (of: 'firstMs' | 'lastMs'): string =>
-        quantile(
+        quantileOf(
           timings.map((timing) => timing[of]),
           0.99,
         ).toFixed(1);

@@ -68,7 +68,3 @@ export async function paced(load: Load, perSecond: number, count: number): Promi
   }
   return Promise.all(timings).finally(() => pool.close());
 }
-
-export function quantile(values: number[], share: number): number {
-  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN;
-}

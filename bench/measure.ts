@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { quantile } from '../evals/statistics/quantile.ts';
 
 export const CHANGEOVER = fileURLToPath(new URL('../cli/main.js', import.meta.url));
 
@@ -77,4 +78,14 @@ export function expectCount(what: string, count: number, wanted: number): void {
 
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}
+
+/** The quantile of values in any order. NaN if there are none. */
+export function quantileOf(values: number[], share: number): number {
+  return (
+    quantile(
+      values.toSorted((a, b) => a - b),
+      share,
+    ) ?? Number.NaN
+  );
 }

@@ -2,12 +2,12 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { RolloutView } from '../api/rollouts/schemas.ts';
 import type { ApiClient } from '../cli/api-client.ts';
+import type { Step } from '../evals/gates/step.ts';
 import { assist } from '../examples/simulator/assistant/assistant.ts';
 import { BASELINE } from '../examples/simulator/assistant/versions.ts';
 import { seeded } from '../examples/simulator/random.ts';
 import { customerVisit, playVisit } from '../examples/simulator/visits.ts';
 import type { Suite } from '../project/schema/suite.ts';
-import type { Step } from '../rollout/state.ts';
 import type { Database } from '../store/database.ts';
 
 export const DAYS = 35;

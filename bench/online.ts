@@ -21,7 +21,7 @@ import { log } from '../telemetry/log.ts';
 import { temporalSettings } from '../temporal-config/connection.ts';
 import { dayOf, daysBefore } from '../util/days.ts';
 import { startWorker } from '../worker/worker.ts';
-import { median } from './measure.ts';
+import { median, secondsOf } from './measure.ts';
 import { copyDay, copyRollout, DAYS, fillTraffic, rollOut } from './online-data.ts';
 import { trendAlerts } from './online-trend.ts';
 import { onStage } from './stage.ts';
@@ -43,9 +43,7 @@ function grocery(providerUrl: string): Suite {
 }
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
-  const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
+  return 1000 * (await secondsOf(work));
 }
 
 async function repeated(work: (at: number) => Promise<unknown>): Promise<number[]> {

@@ -1,4 +1,4 @@
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 import { shadowGate } from '../evals/gates/shadow.ts';
 import type { SampleOutcome, Tally } from '../evals/gates/tally.ts';
 import { controlStates } from '../evals/shadow/control.ts';

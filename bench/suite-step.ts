@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { table } from '../cli/render/terminal.ts';
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 import { describeBreach } from '../evals/gates/suite.ts';
 import { type CaseRuns, pairedTotals } from '../evals/statistics/paired-runs.ts';
 import { nextRound, type PlannedRuns, ROUNDS_ONCE_REJECTED } from '../evals/suite/fresh-plan.ts';

@@ -1,7 +1,8 @@
 import { table } from '../cli/render/terminal.ts';
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
+import { formatPercent } from '../util/wording.ts';
 import { advised, type Ended, type Scenario, simulateCanary } from './canary.ts';
-import { quantile } from './load.ts';
+import { quantileOf } from './measure.ts';
 import { simulateShadow } from './shadow.ts';
 import { categories, quickRandom } from './shop.ts';
 import { simulateSuiteStep, suiteVerdicts } from './suite-step.ts';
@@ -22,7 +23,7 @@ export function simulate(scenario: Scenario, trials: number): Simulated {
   const ends = Array.from({ length: trials }, () => simulateCanary(scenario, random)).filter(({ hour }) => hour > from);
   const share = (wanted: Verdict): number => ends.filter(({ verdict }) => verdict === wanted).length / ends.length;
   const sum = (of: 'judged' | 'hour'): number => ends.reduce((total, end) => total + end[of], 0);
-  const median = (of: (end: Ended) => number | number[]): number => quantile(ends.flatMap(of), 0.5);
+  const median = (of: (end: Ended) => number | number[]): number => quantileOf(ends.flatMap(of), 0.5);
   return {
     shares: { pass: share('pass'), fail: share('fail'), inconclusive: share('inconclusive') },
     stoppedAfter: median(({ verdict, hour }) => (verdict === 'fail' ? hour - from : Infinity)),
@@ -36,8 +37,6 @@ const everywhere = (points: number): Record<string, number> =>
 
 /** A drop from 90% to 70%. The approval takes a week, so that the canary is still live when the drop begins. */
 export const falling = (from: number, drops = everywhere(20)): Scenario => ({ rate: 0.9, drops, from, waitHours: 168 });
-
-const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 function canaries(): string[] {
   const advice = advised(200);
@@ -61,7 +60,7 @@ function canaries(): string[] {
     return [
       name,
       `${trials}`,
-      ...[shares.fail, shares.pass, shares.inconclusive].map(percent),
+      ...[shares.fail, shares.pass, shares.inconclusive].map((share) => formatPercent(share)),
       ...hours,
       judgedPerDay.toFixed(0),
     ];
@@ -95,7 +94,9 @@ function equalRollouts(trials: number): string[] {
     return [
       name,
       `${ends.length}`,
-      ...[count('fail') / ends.length, count('inconclusive') / ends.length, left / trials].map(percent),
+      ...[count('fail') / ends.length, count('inconclusive') / ends.length, left / trials].map((share) =>
+        formatPercent(share),
+      ),
     ];
   });
   return table('lrrrr', ['equal candidates', 'came', 'failed', 'blocked', 'of all, passed so far'], rows);

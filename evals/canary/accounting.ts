@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { Arm } from '../../traffic/route.ts';
-import { commonReasons, type Finding } from '../gates/gate.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
+import { commonReasons } from '../gates/gate.ts';
+import type { Finding } from '../gates/result.ts';
 import type { UnseenReason } from '../gates/tally.ts';
-import type { Observation } from './observation.ts';
-import { CallOutcome } from './observation.ts';
+import { CallOutcome, type Observation } from './observation.ts';
 import { countServed, type ServedCount } from './served.ts';
 
 /** Accounts for everything that one arm served. */

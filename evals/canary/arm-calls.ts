@@ -4,7 +4,7 @@ import { costOf, type Price } from '../../providers/price.ts';
 import type { Fault } from '../../providers/reply.ts';
 import type { Call } from '../../traffic/call.ts';
 import { type Conversation, totalLatency } from '../../traffic/conversation.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { turnsOf } from '../../traffic/turns.ts';
 import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import type { CallOutcome, ConversationFigures } from './observation.ts';

@@ -1,5 +1,5 @@
 import { atBest, type Objection } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import type { ArmCounts } from '../gates/result.ts';
 import { evidenceOfDrop, exactTest, stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
 import { coarseTables, periodsOf, type Series, seriesTotal } from './series.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Objection } from '../gates/gate.ts';
 import { perArm } from '../gates/result.ts';
 

@@ -1,6 +1,6 @@
-import type { Step } from '../../rollout/state.ts';
 import type { HedgeDeadlines } from '../../traffic/route.ts';
-import type { Gate } from '../gates/gate.ts';
+import type { Gate } from '../gates/result.ts';
+import type { Step } from '../gates/step.ts';
 import type { ShadowFigures } from '../shadow/figures.ts';
 import { quantile } from '../statistics/quantile.ts';
 import type { SuiteReport } from '../suite/report.ts';

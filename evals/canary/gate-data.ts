@@ -1,9 +1,9 @@
-import type { Gate, Reach } from '../gates/gate.ts';
 import { measureReach, partlyReachedParts, usedPart } from '../gates/reach.ts';
-import { AVERAGED_FIGURES, type AveragedFigure, type MomentsByCategory, momentsOf } from './means.ts';
+import type { Gate, Reach } from '../gates/result.ts';
+import { type AveragedFigure, type MomentsByCategory, momentsOf } from './means.ts';
 import { CANARY_METRICS, type CanaryMetric, type SlowThresholds } from './metrics.ts';
 import type { Observation } from './observation.ts';
-import { type Series, seriesOf } from './series.ts';
+import { type LookCounts, type Series, seriesOf } from './series.ts';
 
 /** Everything that the canary gate reads, counted look by look. */
 export interface CanaryData {
@@ -25,7 +25,7 @@ export function gradeSeries(observations: Observation[], categories: string[]): 
   const names = [...new Set([...categories, ...observations.flatMap(({ category }) => category ?? [])])];
   const placed = observations.flatMap((one) => (one.category ? one : names.map((category) => ({ ...one, category }))));
   return new Map([
-    ...categories.map((name) => [name, []] as [string, []]),
+    ...categories.map((name): [string, LookCounts[]] => [name, []]),
     ...seriesOf(placed, (one) => GRADES[one.outcome]),
   ]);
 }
@@ -51,9 +51,7 @@ export function canaryDataOf(
     graded: gradeSeries(all, categories),
     seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
     measures: new Map(CANARY_METRICS.map((measure) => [measure, measured(measure)])),
-    moments: Object.fromEntries(
-      AVERAGED_FIGURES.map((figure) => [figure, momentsOf(all, figure)]),
-    ) as CanaryData['moments'],
+    moments: { costUsd: momentsOf(all, 'costUsd'), tokens: momentsOf(all, 'tokens'), turns: momentsOf(all, 'turns') },
     reach,
     reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(reached(part), categories)]),
   };

@@ -1,6 +1,6 @@
 import type { Rubric } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { UnseenReason } from '../gates/tally.ts';

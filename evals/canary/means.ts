@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Objection } from '../gates/gate.ts';
 import { perArm } from '../gates/result.ts';
 import { Z } from '../statistics/intervals.ts';
@@ -49,7 +49,7 @@ export function meansOf(moments: MomentsByCategory, mix = new Map<string, number
     .map(([name, both]) => ({ ...both, share: mix.size > 0 ? (mix.get(name) ?? 0) : both.candidate.count }));
   const all = shared.reduce((sum, { share }) => sum + share, 0);
   if (all === 0) return null;
-  const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm) => {
+  const estimateOf = (arm: Arm): Estimate => {
     let [mean, variance] = [0, 0];
     for (const both of shared) {
       const [weight, { count, sum, squares }] = [both.share / all, both[arm]];
@@ -57,7 +57,8 @@ export function meansOf(moments: MomentsByCategory, mix = new Map<string, number
       variance += (weight ** 2 * Math.max(0, squares - sum ** 2 / count)) / (count * Math.max(1, count - 1));
     }
     return { mean, relativeVariance: mean > 0 ? variance / mean ** 2 : 0 };
-  }) as [Estimate, Estimate];
+  };
+  const [baseline, candidate] = [estimateOf('baseline'), estimateOf('candidate')];
   const error = Math.sqrt(baseline.relativeVariance + candidate.relativeVariance);
   return { baseline: baseline.mean, candidate: candidate.mean, z: Math.log(candidate.mean / baseline.mean) / error };
 }

@@ -1,5 +1,6 @@
-import { groupBy, type Objection } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import { groupBy } from '../../util/lists.ts';
+import type { Objection } from '../gates/gate.ts';
+import type { ArmCounts } from '../gates/result.ts';
 import { isWorse, largestDropIn, leansWorse, type TestSettings } from './comparison.ts';
 import type { TestTopic } from './design.ts';
 import { SLOW_SHARES, slowLimits } from './latency.ts';

@@ -1,6 +1,7 @@
 import normalQuantile from '@stdlib/stats-base-dists-normal-quantile';
 import type { SuiteConfig } from '../../project/schema/config.ts';
-import { type Finding, groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
+import type { Finding } from '../gates/result.ts';
 import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
 import { type ContingencyTable, exactTest } from '../statistics/contingency-tables.ts';
 import type { Proportion } from '../statistics/intervals.ts';

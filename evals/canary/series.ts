@@ -1,5 +1,4 @@
-import type { RunCounts } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import type { ArmCounts, RunCounts } from '../gates/result.ts';
 import type { Observation } from './observation.ts';
 
 export interface LookCounts extends ArmCounts {
@@ -29,8 +28,12 @@ export function seriesOf(observations: Observation[], passes: PassTest): Series 
     const { look, arm, category, count } = observation;
     const looks = series.get(category ?? UNKNOWN_CATEGORY) ?? [];
     series.set(category ?? UNKNOWN_CATEGORY, looks);
-    if (looks.at(-1)?.look !== look) looks.push({ look, baseline: none(), candidate: none() });
-    const counts = (looks.at(-1) as LookCounts)[arm];
+    let current = looks.at(-1);
+    if (current?.look !== look) {
+      current = { look, baseline: none(), candidate: none() };
+      looks.push(current);
+    }
+    const counts = current[arm];
     counts.runs += count;
     if (passed !== false) counts[passed ? 'passed' : 'unscored'] += count;
   }
@@ -62,8 +65,7 @@ export function seriesTotal(series: Series): ArmCounts {
 function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; rest: ArmCounts[] } {
   const tables: LookCounts[] = [];
   let [from, baseline, candidate] = [0, 0, 0];
-  for (let at = 0; at < looks.length; at++) {
-    const look = looks[at] as LookCounts;
+  for (const [at, look] of looks.entries()) {
     baseline += look.baseline.runs;
     candidate += look.candidate.runs;
     if (baseline < least || candidate < least) continue;

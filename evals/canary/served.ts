@@ -1,7 +1,7 @@
 import { normaliseCategory } from '../../traffic/labels.ts';
-import type { Arm } from '../../traffic/route.ts';
-import type { Objection, RunCounts } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
+import type { Objection } from '../gates/gate.ts';
+import type { ArmCounts, RunCounts } from '../gates/result.ts';
 import { unseenObjection } from '../gates/unseen.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { exactTest } from '../statistics/contingency-tables.ts';

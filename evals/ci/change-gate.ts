@@ -1,8 +1,9 @@
 import type { SuiteChanges } from '../../project/changes/suite-changes.ts';
 import type { GateRules } from '../../project/schema/config.ts';
+import { listFirstFew } from '../../util/lists.ts';
 import { ALL_FAILING_TOPIC } from '../gates/all-failing.ts';
-import { brokenFinding, type Finding, isOverridable, mustPassFloor, withFindings } from '../gates/gate.ts';
-import { listFirstFew } from '../gates/suite.ts';
+import { brokenFinding, isOverridable, mustPassFloor, withFindings } from '../gates/gate.ts';
+import type { Finding } from '../gates/result.ts';
 import type { SuiteReport } from '../suite/report.ts';
 
 /** What a pull request changes in the project's files, apart from the measured results. */

@@ -1,5 +1,6 @@
-import { atBest, brokenFinding, type Finding, type RunCounts, withFindings } from './gate.ts';
-import type { ArmCounts, SuiteGate } from './suite.ts';
+import { atBest, brokenFinding, withFindings } from './gate.ts';
+import type { ArmCounts, Finding, RunCounts } from './result.ts';
+import type { SuiteGate } from './suite.ts';
 
 // Two releases that both fail nearly every run look equal to any rule, but that is no evidence about either.
 

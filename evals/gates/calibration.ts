@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { LabelledAnswer } from '../../project/schema/labels.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { Grade } from '../judge/judge.ts';
 import { Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
-import { brokenFinding, commonReasons, groupBy, permanentlyBrokenFinding, reachesPercent } from './gate.ts';
+import { brokenFinding, commonReasons, permanentlyBrokenFinding, reachesPercent } from './gate.ts';
 import { type Finding, Verdict } from './result.ts';
 
 /** One labelled answer, with the judge's grade of it. */

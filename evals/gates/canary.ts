@@ -1,16 +1,17 @@
 import { z } from 'zod';
 import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
 import { rubricFor, type Suite } from '../../project/schema/suite.ts';
+import { groupBy } from '../../util/lists.ts';
 import { formatPercent } from '../../util/wording.ts';
 import { compareArms, describePassCounts, isWorse, type TestSettings } from '../canary/comparison.ts';
 import { categoryAlpha, PASS_Z, SEQUENTIAL_SHARE, topicAlpha } from '../canary/design.ts';
 import type { CanaryData } from '../canary/gate-data.ts';
 import { ArmMeans, CostChange, costChangeOf, costObjection, lengthObjection, meansOf } from '../canary/means.ts';
-import { CANARY_METRICS, describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/metrics.ts';
+import { describeBadCounts, ERROR_METRIC, metricObjection } from '../canary/metrics.ts';
 import { type LookCounts, type Series, seriesTotal, sumCounts } from '../canary/series.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { largestDrop as largestDropOf, type Proportion } from '../statistics/intervals.ts';
-import { buildGate, groupBy, mustPassFloor, type Objection, remediesOf } from './gate.ts';
+import { buildGate, mustPassFloor, type Objection, remediesOf } from './gate.ts';
 import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
 import { ArmCounts, CategoryVerdict, type Finding, Gate } from './result.ts';
 import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
@@ -71,21 +72,23 @@ export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateO
 
   const failed = has(({ verdict }) => verdict === 'fail').length > 0;
   const overall = failed ? undefined : overallFailure(measurable(looks.graded), testFor(topicAlpha(config, 'overall')));
-  const measures = [...groupBy(CANARY_METRICS, ({ topic }) => topic).values()].map((alike) =>
+  const metricsByTopic = groupBy([...looks.measures], ([{ topic }]) => topic);
+  const measures = [...metricsByTopic.values()].map((alike) =>
     alike
       // If the grades have already failed, a finding about failed turns would only repeat that.
-      .filter(({ topic }) => topic !== 'turns' || !(failed || overall))
-      .map((measure) => {
-        const series = looks.measures.get(measure) as Series;
+      .filter(([{ topic }]) => topic !== 'turns' || !(failed || overall))
+      .map(([measure, series]) => {
         const share = topicAlpha(config, measure.topic) / alike.length;
-        const own = measure.topic === 'turns' ? measurable(series) : series;
-        return metricObjection(measure, own, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
+        const tested = measure.topic === 'turns' ? measurable(series) : series;
+        return metricObjection(measure, tested, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
       })
       .find(Boolean),
   );
   const seen = seenIn(looks, suite);
   const unseen =
-    has(({ cause }) => cause === 'unseen').length > 0 ? undefined : unseenOverall(looks, suite, reading.mix);
+    has(({ cause }) => cause === 'unseen').length > 0
+      ? undefined
+      : unseenOverall(looks, suite, seen.candidate, reading.mix);
   const [cost, turns] = [costChangeOf(looks.moments, reading.mix), meansOf(looks.moments.turns, reading.mix)];
 
   const general = [
@@ -103,7 +106,7 @@ export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateO
       rows,
       general.flatMap((objection) => objection ?? []),
     ),
-    answered: seriesTotal(looks.measures.get(ERROR_METRIC) as Series),
+    answered: seriesTotal(looks.measures.get(ERROR_METRIC) ?? new Map<string, LookCounts[]>()),
     seen,
     measures: Object.fromEntries(
       [...looks.measures].reverse().map(([{ topic }, series]) => [topic, seriesTotal(series)]),
@@ -167,8 +170,13 @@ function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
   };
 }
 
-function unseenOverall(looks: CanaryData, suite: Rules, mix: CanaryGateOptions['mix']): Objection | undefined {
-  const drawn = seenIn(looks, suite).candidate;
+/** `drawn` counts the candidate's sampled conversations, of which `passed` were seen. */
+function unseenOverall(
+  looks: CanaryData,
+  suite: Rules,
+  drawn: Proportion,
+  mix: CanaryGateOptions['mix'],
+): Objection | undefined {
   const shareIn = (name: string): number => {
     const { passed, runs } = sumCounts(looks.seen.get(name) ?? []).candidate;
     return rubricFor(suite, name) ? (runs - passed) / (runs || 1) : 1;
@@ -204,11 +212,11 @@ function together({ baseline, candidate }: ArmCounts): Proportion {
 
 /** Whether the drop would be ruled out if the conversations that have no grade had passed. */
 function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, test: TestSettings): boolean {
-  const [baseline, candidate] = (['baseline', 'candidate'] as const).map((arm): Proportion => {
+  const ifUngradedPassed = (arm: keyof ArmCounts): Proportion => {
     const runs = Math.max(seen[arm].runs, graded[arm].runs);
     return { passed: runs - (graded[arm].runs - graded[arm].passed), runs };
-  }) as [Proportion, Proportion];
-  return largestDropOf(baseline, candidate, test.z) <= test.limit;
+  };
+  return largestDropOf(ifUngradedPassed('baseline'), ifUngradedPassed('candidate'), test.z) <= test.limit;
 }
 
 /** If both arms fail nearly everything, the comparison is no evidence for the candidate or against it. */

@@ -3,6 +3,7 @@ import { durationMs } from '../../project/schema/config.ts';
 import { priceOf, type Suite } from '../../project/schema/suite.ts';
 import { costOf, sumOfCosts } from '../../providers/price.ts';
 import type { Usage } from '../../providers/reply.ts';
+import { DAY_MS } from '../../util/days.ts';
 import { baselinePerCandidate } from '../canary/design.ts';
 import type { Forecast } from '../canary/forecast.ts';
 import { Spend } from '../suite/spending.ts';
@@ -45,10 +46,7 @@ export function estimateTrafficSteps(
           priceOf(suite, config.judge.model),
         )
       : 0;
-  const replayed = Math.min(
-    shadow.sample,
-    ((forecast?.perDay ?? 0) * (day + durationMs(shadow.lookback))) / 86_400_000,
-  );
+  const replayed = Math.min(shadow.sample, ((forecast?.perDay ?? 0) * (day + durationMs(shadow.lookback))) / DAY_MS);
   const turns = replayed * typical.turns;
   const answering = costOf(typical.usage, priceOf(suite, model));
   const judged = Object.entries(forecast?.categories ?? {}).reduce(

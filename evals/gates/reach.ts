@@ -2,19 +2,19 @@ import { isInstruction, textOf } from '../../providers/message.ts';
 import {
   fillTemplate,
   MAIN_PROMPT,
-  type Prompt,
   promptsOf,
   promptTitle,
   rewritePrompt,
   templateOf,
 } from '../../providers/prompts.ts';
-import type { Release } from '../../providers/release.ts';
+import type { Prompt, Release } from '../../providers/release.ts';
 import { hasOwnTools, type RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
 import { promptIn } from '../../traffic/storage/packer.ts';
 import { contentHash } from '../../util/hash.ts';
 import { pluralize } from '../../util/wording.ts';
-import type { Objection, Reach } from './gate.ts';
+import type { Objection } from './gate.ts';
+import type { Reach } from './result.ts';
 
 // Measures reach: how much of a gate's evidence really used each changed part of the release. A pass means nothing for
 // a part that was never used. The parts are `model`, `tools`, and each prompt by its title.

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
+import { groupBy } from '../../util/lists.ts';
 import { NO_CATEGORY } from '../online/judging.ts';
 import { ControlState, controlNotes, controlStates, WinCounts } from '../shadow/control.ts';
 import { SkipReason } from '../shadow/skips.ts';
@@ -7,7 +8,7 @@ import { writesObjection } from '../shadow/writes.ts';
 import { exactTest } from '../statistics/contingency-tables.ts';
 import { type Proportion, pairedInterval } from '../statistics/intervals.ts';
 import { signTest } from '../statistics/sign-test.ts';
-import { buildGate, groupBy, type Objection } from './gate.ts';
+import { buildGate, type Objection } from './gate.ts';
 import { MIN_REACHED, measureReach, partlyReachedParts, reachNotes, reachObjection, usedPart } from './reach.ts';
 import { CategoryVerdict, type Finding, Gate, perArm } from './result.ts';
 import { countTallies, type SampleOutcome, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';

@@ -1,5 +1,5 @@
 import type { GateRules } from '../../project/schema/config.ts';
-import { listFirstFew } from '../../util/lists.ts';
+import { groupBy, listFirstFew } from '../../util/lists.ts';
 import type { Proportion } from '../statistics/intervals.ts';
 import type { RunResult } from '../suite/results.ts';
 import {
@@ -8,14 +8,11 @@ import {
   commonReasons,
   countRuns,
   droppedMoreThan,
-  type Gate,
-  groupBy,
   mustPassFloor,
   type Objection,
-  type RunCounts,
   reachesPercent,
 } from './gate.ts';
-import { type ArmCounts } from './result.ts';
+import type { ArmCounts, Gate, RunCounts } from './result.ts';
 
 export { ArmCounts } from './result.ts'; // MOVED
 

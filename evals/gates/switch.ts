@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../util/days.ts';
 import { brokenFinding, gateFromFindings, permanentlyBrokenFinding } from './gate.ts';
 import { type Finding, Gate } from './result.ts';
 
 /** The canary's evidence is stale after this long. Three days allow for a long weekend with no traffic. */
-export const MAX_EVIDENCE_AGE_MS = 3 * 86_400_000;
+export const MAX_EVIDENCE_AGE_MS = 3 * DAY_MS;
 
 /** An override still covers a finding that has since grown by up to this factor. */
 const GROWTH = 1.5;
@@ -54,7 +55,7 @@ export function switchGate({
   const ageMs = canary?.ageMs ?? 0;
   const problems = [
     ...(ageMs > MAX_EVIDENCE_AGE_MS
-      ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / 86_400_000)} days.`]
+      ? [`The canary's evidence is stale: no conversation has been judged for ${Math.floor(ageMs / DAY_MS)} days.`]
       : []),
     ...(candidateSilent ? [candidateSilent] : []),
   ];

@@ -1,6 +1,6 @@
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { ConversationReplay } from '../shadow/replay.ts';
-import { groupBy } from './gate.ts';
 
 /** The outcome of a sampled conversation, in a shadow or in a canary. */
 export type SampleOutcome = ConversationReplay['outcome'] | 'pass' | 'fail' | 'error' | 'unseen' | 'unscored';

@@ -2,12 +2,13 @@ import { caseMessages } from '../../project/schema/case.ts';
 import type { LabelledAnswer } from '../../project/schema/labels.ts';
 import { rubricFor, type Suite } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
+import { DAY_MS } from '../../util/days.ts';
 import { contentHash } from '../../util/hash.ts';
 import { type Ledger, throughLedger } from '../suite/ledger.ts';
 import { type Grade, gradeWithRubric } from './judge.ts';
 
-const MONTH_MS = 30 * 86_400_000;
+const MONTH_MS = 30 * DAY_MS;
 
 /**
  * Grades the calibration set. A grade is reused for a month, unless the judge, the rubric or the labelled answer

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { findCategory, type Rubric } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { type Message, textOf } from '../../providers/message.ts';
 import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
 import { categoryPrompt, type GradingMaterial, type PairMaterial, pairPrompt, rubricPrompt } from './prompts.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../../providers/message.ts';
+import { parseJson } from '../../util/json.ts';
 
 export interface CriterionVerdict {
   name: string;

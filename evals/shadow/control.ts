@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import { countTallies, type Tally, talliesByPrompt } from '../gates/tally.ts';
 import { signTest } from '../statistics/sign-test.ts';
 import { controlSizeForWrites } from './writes.ts';

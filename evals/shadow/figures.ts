@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Message, textOf } from '../../providers/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../providers/price.ts';
 import { totalLatency } from '../../traffic/conversation.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import { slowLimits } from '../canary/latency.ts';
 import { perArm } from '../gates/result.ts';

@@ -1,26 +1,17 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
-import { isAnswer, leadingInstructions, type Message, type ToolUse, toolUsesIn } from '../../providers/message.ts';
-import type { Prompt } from '../../providers/prompts.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
+import type { ToolUse } from '../../providers/message.ts';
+import type { Prompt } from '../../providers/release.ts';
 import type { Reply } from '../../providers/reply.ts';
 import { historyVariants } from '../../providers/wires/portable-history.ts';
 import type { ModelRequest } from '../../providers/wires/wire.ts';
-import type { Call } from '../../traffic/call.ts';
-import { cachedCanonicalText } from '../../traffic/history.ts';
 import { holdsPlaceholder, type Redactor } from '../../traffic/redaction/redactor.ts';
 import { storableMessage } from '../../traffic/storage/storable.ts';
 import { hasToolsOf } from '../gates/reach.ts';
 import { MAX_STEPS, type ModelAnswer, type NextCall, runToolLoop } from '../suite/tool-loop.ts';
 import type { ReadTool } from './read-tools.ts';
-import {
-  pairWrites,
-  type RecordedStep,
-  type RecordedToolCall,
-  type Recording,
-  takeRecordedCall,
-  type WriteDifference,
-} from './recording.ts';
+import { pairWrites, type RecordedStep, type Recording, takeRecordedCall, type WriteDifference } from './recording.ts';
+import { ReplayPath, type ReplayRequest } from './replay-path.ts';
 import type { SkipReason } from './skips.ts';
 
 /** The result given to a model for a write that was not run, so that its turn goes on and reveals any later writes. */
@@ -59,7 +50,7 @@ export async function playTurn(
   steps: RecordedStep[],
 ): Promise<PlayedTurn | Unscored> {
   const { reads, redactor } = shadow;
-  const path = new Path(steps, redactor);
+  const path = new ReplayPath(steps, redactor);
   const unused = steps.flatMap(({ recorded }) => recorded);
   const diverged: ToolUse[] = [];
   let stop: SkipReason | Unscored | undefined;
@@ -127,112 +118,6 @@ export async function playTurn(
   };
 }
 
-/** One request of a replay. It takes its instructions, tools and parameters from the recorded `call`. */
-interface Sending {
-  call: Call;
-  messages: Message[];
-  /** The messages that the replayed model wrote itself. */
-  own: Set<Message>;
-}
-
-/** Follows a model through a recorded turn, and builds each request as the app would have. */
-class Path {
-  /** The index of the recorded step that the model's last request corresponds to. */
-  at = 0;
-  last: Sending;
-  readonly #steps: RecordedStep[];
-  readonly #redactor: Redactor;
-  /** The model's replies, as long as each has made exactly the recorded tool calls. Undefined once it has diverged. */
-  #inStep: Message[] | undefined = [];
-
-  constructor(steps: RecordedStep[], redactor: Redactor) {
-    const { call } = steps[0] as RecordedStep;
-    this.#steps = steps;
-    this.#redactor = redactor;
-    this.last = { call, messages: call.request.messages, own: new Set() };
-  }
-
-  /** The next recorded step after which another agent took over. */
-  get handoff(): RecordedStep | undefined {
-    return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
-  }
-
-  next(sofar: Message[]): Sending {
-    const since = sofar.slice(sofar.findLastIndex(isAnswer));
-    const [reply] = since;
-    if (!reply) return this.last;
-    const calls = toolUsesIn([reply]).map(({ name, arguments: given }) => ({
-      name,
-      arguments: this.#redactor.value(given),
-    }));
-    const [step, following] = [this.#steps[this.at] as RecordedStep, this.#steps[this.at + 1]];
-    const same = isDeepStrictEqual(
-      calls,
-      step.recorded.map(({ call }) => call),
-    );
-    if (same && following && this.#inStep) {
-      this.#inStep.push(reply);
-      this.at++;
-      this.last = this.#asRecorded(following.call, this.#inStep);
-      return this.last;
-    }
-
-    this.#inStep = undefined;
-    this.at = this.#stepAfter(calls);
-    const { call } = this.#steps[this.at] as RecordedStep;
-    const history = this.last.messages.slice(leadingInstructions(this.last.messages).length);
-    const messages = [...leadingInstructions(call.request.messages), ...history, ...since];
-    this.last = { call, messages, own: this.last.own.add(reply) };
-    return this.last;
-  }
-
-  /**
-   * The app's recorded next request, with the model's replies in place of the recorded ones. This keeps any trimming or
-   * rewriting of the history that the app did.
-   */
-  #asRecorded(call: Call, replies: Message[]): Sending {
-    const messages = [...call.request.messages];
-    const own = new Set<Message>();
-    let end = messages.length;
-    for (const [at, reply] of [...replies.entries()].reverse()) {
-      const recorded = (this.#steps[at] as RecordedStep).call.reply;
-      const place = messages.findLastIndex(
-        (one, index) => index < end && cachedCanonicalText(one) === cachedCanonicalText(recorded),
-      );
-      const resent = messages[place];
-      if (!resent) continue;
-      end = place;
-      if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
-
-      // Drop the fields that the app dropped when it sent the recorded reply back, such as its reasoning.
-      const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));
-      const sent = Object.fromEntries(fields) as Message;
-      own.add((messages[place] = sent));
-      const ids = new Map(resent.tool_calls?.map(({ id }, index) => [id, reply.tool_calls?.[index]?.id]));
-      for (let index = place + 1; messages[index]?.role === 'tool'; index++) {
-        const result = messages[index] as Message;
-        const byPlace = reply.tool_calls?.[index - place - 1]?.id;
-        const id = ids.size === reply.tool_calls?.length ? ids.get(result.tool_call_id ?? '') : undefined;
-        messages[index] = { ...result, tool_call_id: id ?? byPlace };
-      }
-    }
-    return { call, messages, own };
-  }
-
-  /**
-   * The step to continue from after the model has diverged. It passes a handoff only by calling the tool that handed
-   * off.
-   */
-  #stepAfter(calls: ToolUse[]): number {
-    const { handoff } = this;
-    const last = handoff ? this.#steps.indexOf(handoff) : this.#steps.length - 1;
-    const named = ({ call }: RecordedToolCall): boolean => calls.some(({ name }) => name === call.name);
-    if (handoff?.recorded.some(named)) return last + 1;
-    const matched = this.#steps.findIndex((step, at) => at >= this.at && at <= last && step.recorded.some(named));
-    return Math.min(Math.max(matched, this.at) + 1, last);
-  }
-}
-
 /** The form of history that each release last accepted, which is tried first. */
 const forms = new WeakMap<ModelCaller, number>();
 
@@ -243,7 +128,7 @@ const forms = new WeakMap<ModelCaller, number>();
 async function send(
   { baseline, known }: ShadowContext,
   model: ModelCaller,
-  { call, messages, own }: Sending,
+  { call, messages, own }: ReplayRequest,
 ): Promise<Reply | Unscored> {
   // An app that takes its tools from the route would have sent this release's tools, so drop the baseline's.
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);

@@ -4,12 +4,11 @@ import {
   LITERAL_BRACES,
   MAIN_PROMPT,
   missingVariables,
-  type Prompt,
   promptTitle,
   templateOf,
   type Vars,
 } from '../../providers/prompts.ts';
-import type { Release } from '../../providers/release.ts';
+import type { Prompt, Release } from '../../providers/release.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { promptIn } from '../../traffic/storage/packer.ts';
 import { changedParts, changedPrompts, measureReach, partsUsed } from '../gates/reach.ts';

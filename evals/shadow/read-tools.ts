@@ -1,6 +1,6 @@
 import { Agent, request } from 'undici';
 import type { ToolConfig } from '../../project/schema/config.ts';
-import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
 import { apiKeyOf } from '../../providers/release.ts';
 import { timeoutSignal } from '../../util/timeout.ts';
 

@@ -118,12 +118,8 @@ export function stratifiedLargestDrop(tables: ContingencyTable[], z: number): nu
   const total = weights.reduce((sum, weight) => sum + weight, 0);
   const weighted = (arm: keyof ContingencyTable): Proportion => {
     let [rate, spread] = [0, 0];
-    for (const [
-      at,
-      {
-        [arm]: { passed, runs },
-      },
-    ] of tables.entries()) {
+    for (const [at, table] of tables.entries()) {
+      const { passed, runs } = table[arm];
       const share = (weights[at] ?? 0) / total;
       rate += (share * passed) / runs;
       spread += share ** 2 / runs;

@@ -1,4 +1,4 @@
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import { boundedObjection, countArms } from '../gates/suite.ts';
 import type { CaseRuns } from '../statistics/paired-runs.ts';
 import type { PlannedRuns } from './fresh-plan.ts';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Case, caseMessages, promptNameOf } from '../../project/schema/case.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { type CallTotals, ModelCaller } from '../../providers/calls/model-caller.ts';
-import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
 import { type Message, toolUsesIn } from '../../providers/message.ts';
 import { missingVariables, promptTitle, templateOf } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';

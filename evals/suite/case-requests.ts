@@ -1,14 +1,7 @@
 import { type Case, caseMessages } from '../../project/schema/case.ts';
 import { contextMessage, type Message } from '../../providers/message.ts';
-import {
-  fillTemplate,
-  MAIN_PROMPT,
-  missingVariables,
-  type Prompt,
-  rewritePrompt,
-  templateOf,
-} from '../../providers/prompts.ts';
-import type { Release } from '../../providers/release.ts';
+import { fillTemplate, MAIN_PROMPT, missingVariables, rewritePrompt, templateOf } from '../../providers/prompts.ts';
+import type { Prompt, Release } from '../../providers/release.ts';
 
 // The few ways in which a golden case is changed before it is sent.
 

@@ -3,9 +3,10 @@ import { isConfirmEnabled } from '../../project/schema/config.ts';
 import { selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { pinOf } from '../../providers/pins.ts';
 import { pluralize } from '../../util/wording.ts';
-import { calibrationFindings } from '../gates/calibration.ts';
-import { type Finding, permanentlyBrokenFinding, withFindings } from '../gates/gate.ts';
+import { type Calibration, calibrationFindings } from '../gates/calibration.ts';
+import { permanentlyBrokenFinding, withFindings } from '../gates/gate.ts';
 import { reachNotes } from '../gates/reach.ts';
+import type { Finding } from '../gates/result.ts';
 import type { Assistant } from './assistant.ts';
 import { withConfirmation } from './confirmation.ts';
 import { ALREADY_CERTAIN, earlyStopRule } from './early-stop.ts';
@@ -140,7 +141,6 @@ export class SuiteComparison {
         candidate.release.model,
       ]),
     ];
-    const { categories: _categories, disagreements: _disagreements, ...summary } = calibration ?? {};
     // If the measurement is invalid, as with an untrusted judge, its results are no evidence of a pass or of a failure.
     const findings =
       doubts.length > 0
@@ -152,7 +152,7 @@ export class SuiteComparison {
       reach,
       notes,
       spend,
-      ...(calibration && { calibration: summary as SuiteReport['calibration'] }),
+      ...(calibration && { calibration: withoutDetails(calibration) }),
     };
     return withFindings(amended, findings);
   }
@@ -198,6 +198,12 @@ export class SuiteComparison {
       baseline !== candidate && candidate.target !== undefined && isDeepStrictEqual(baseline.target, candidate.target)
     );
   }
+}
+
+/** A report is stored permanently, and the disagreements quote the judge's reasons. */
+function withoutDetails(calibration: Calibration & { at: string }): SuiteReport['calibration'] {
+  const { categories: _categories, disagreements: _disagreements, ...summary } = calibration;
+  return summary;
 }
 
 function named({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {

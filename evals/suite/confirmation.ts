@@ -1,15 +1,16 @@
 import { heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
+import { listFirstFew } from '../../util/lists.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
-import { commonReasons, type Finding, type Objection, withFindings } from '../gates/gate.ts';
-import { type ArmCounts, type CategoryLimits, categoryLimits, countArms, listFirstFew } from '../gates/suite.ts';
+import { commonReasons, type Objection, withFindings } from '../gates/gate.ts';
+import type { ArmCounts, Finding } from '../gates/result.ts';
+import { type CategoryLimits, categoryLimits, countArms } from '../gates/suite.ts';
 import { type CaseRuns, pairedTotals, sumByCase } from '../statistics/paired-runs.ts';
 import { type Assessment, caseRunsOf } from './assessment.ts';
 import { flakyCases } from './flaky.ts';
 import type { Flips } from './flips.ts';
 import { allowedDrop, type BreakKind, caseDropPValue, PASS_MARGIN_POINTS, stoppedPassing } from './noise-test.ts';
-import type { SuiteReport } from './report.ts';
-import { type FreshRunConfirmation } from './report.ts';
+import type { FreshRunConfirmation, SuiteReport } from './report.ts';
 import type { RunResult } from './results.ts';
 
 /** A case is listed behind a break if the p-value of its drop is below this. */

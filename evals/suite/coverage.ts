@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { isInstruction, type Message, textOf, toolUsesIn } from '../../providers/message.ts';
-import { MAIN_PROMPT, type Prompt, promptTitle, recognisePrompt } from '../../providers/prompts.ts';
+import { MAIN_PROMPT, promptTitle, recognisePrompt } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { promptIn } from '../../traffic/storage/packer.ts';
 import { storableParams } from '../../traffic/storage/storable.ts';
+import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
-import { groupBy } from '../gates/gate.ts';
 import { type SuiteOutline, toolNamesIn } from './outline.ts';
 import { groupSimilarMessages } from './similar-messages.ts';
 

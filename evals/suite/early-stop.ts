@@ -1,7 +1,8 @@
 import { type GateRules, MAX_RUNS_PER_CASE } from '../../project/schema/config.ts';
+import { groupBy } from '../../util/lists.ts';
 import { mayFailNearlyAll } from '../gates/all-failing.ts';
-import { groupBy } from '../gates/gate.ts';
-import { type ArmCounts, boundedObjection, categoryLimits } from '../gates/suite.ts';
+import type { ArmCounts } from '../gates/result.ts';
+import { boundedObjection, categoryLimits } from '../gates/suite.ts';
 import type { Assistant } from './assistant.ts';
 import type { SuiteJob } from './jobs.ts';
 

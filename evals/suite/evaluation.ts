@@ -1,4 +1,4 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { withCallContext } from '../../telemetry/calls.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import { type Calibration, type CalibrationGrade, calibrationGate } from '../gates/calibration.ts';

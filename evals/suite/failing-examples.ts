@@ -2,7 +2,7 @@ import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { caseMessages } from '../../project/schema/case.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { applyRelease } from '../../providers/wires/apply.ts';
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import { type Assistant, applyOptionsOf } from './assistant.ts';
 import type { SuiteJob } from './jobs.ts';
 

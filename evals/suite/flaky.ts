@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { RunResult } from './results.ts';
 
 /**

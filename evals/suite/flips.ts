@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
-import type { ArmCounts } from '../gates/suite.ts';
+import { groupBy } from '../../util/lists.ts';
+import { countRuns } from '../gates/gate.ts';
+import type { ArmCounts, RunCounts } from '../gates/result.ts';
 import { type Interval, pairedInterval } from '../statistics/intervals.ts';
 import type { RunResult } from './results.ts';
 

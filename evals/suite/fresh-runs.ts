@@ -1,7 +1,8 @@
 import { MAX_RUNS_PER_CASE } from '../../project/schema/config.ts';
 import type { Suite } from '../../project/schema/suite.ts';
+import { groupBy } from '../../util/lists.ts';
 import { bothFailNearlyAll } from '../gates/all-failing.ts';
-import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 import { categoryLimits, countArms } from '../gates/suite.ts';
 import { sumByCase } from '../statistics/paired-runs.ts';
 import { type Assessment, assessCategory, type CategoryRuns, caseRunsOf } from './assessment.ts';

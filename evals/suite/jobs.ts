@@ -2,7 +2,7 @@ import { type Case, caseMessages, varsMessageForJudge, withRecognisedPrompt } fr
 import { describeCheck, failedChecks } from '../../project/schema/checks.ts';
 import { priceOf, type Rubric, rubricFor, type Suite, suitePrompts } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import type { Message } from '../../providers/message.ts';
 import { costOf } from '../../providers/price.ts';
 import { distinctPrompts, promptsOf } from '../../providers/prompts.ts';

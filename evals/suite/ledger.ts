@@ -1,4 +1,4 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 
 /** Raise it when what is stored, how it is keyed or how it is graded changes. Every ledger then starts afresh. */
 export const LEDGER_FORMAT = 1;

@@ -4,8 +4,9 @@ import { promptsOf, promptTitle, templateOf } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
 import { hasOwnTools } from '../../providers/wires/apply.ts';
 import { contentHash } from '../../util/hash.ts';
-import { brokenFinding, type Finding, type Reach } from '../gates/gate.ts';
+import { brokenFinding } from '../gates/gate.ts';
 import { changedParts, measureReach, reachObjection } from '../gates/reach.ts';
+import type { Finding, Reach } from '../gates/result.ts';
 
 /** Counts the cases that exercise each changed part of the candidate. */
 export function suiteReach(

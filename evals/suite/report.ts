@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
 import { heldOutRuleOf, type Suite } from '../../project/schema/suite.ts';
 import { sumOfCosts } from '../../providers/price.ts';
+import { groupBy } from '../../util/lists.ts';
 import { withAllFailing } from '../gates/all-failing.ts';
 import { Calibration } from '../gates/calibration.ts';
-import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 import { ArmCounts, CategoryVerdict, Gate, perArm } from '../gates/result.ts';
 import { countArms, suiteGate } from '../gates/suite.ts';
 import { Interval } from '../statistics/intervals.ts';
+import { quantile } from '../statistics/quantile.ts';
 import { FlakyCase, flakyCases } from './flaky.ts';
 import { changeInterval, Flips, flipsOf, pairCases } from './flips.ts';
 import type { RunResult } from './results.ts';
@@ -153,13 +155,12 @@ function failedCases(results: RunResult[], hidden: Set<string>): FailedCase[] {
 export function releaseReport(results: RunResult[]): ReleaseReport {
   const answered = results.filter(({ latencyMs }) => latencyMs !== undefined);
   const times = answered.map(({ latencyMs = 0 }) => latencyMs).sort((a, b) => a - b);
-  const quantile = (share: number): number => times[Math.ceil(share * times.length) - 1] ?? 0;
   // A rejected request has no usage, and costs nothing.
   const cost = sumOfCosts(answered.filter(({ failed }) => failed?.[0] !== 'rejected').map(({ costUsd }) => costUsd));
   return {
     answeredBy: [...new Set(answered.flatMap(({ model }) => model ?? []))].sort(),
     costPerRunUsd: answered.length > 0 && cost !== null ? cost / answered.length : null,
-    latencyMs: answered.length > 0 ? { median: quantile(0.5), p95: quantile(0.95) } : null,
+    latencyMs: answered.length > 0 ? { median: quantile(times, 0.5) ?? 0, p95: quantile(times, 0.95) ?? 0 } : null,
   };
 }
 

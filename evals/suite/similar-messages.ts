@@ -1,4 +1,4 @@
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import { wordSet, wordSimilarity } from '../online/questions.ts';
 
 /** Only this much of each end of a message is compared, which bounds the work on long ones. */

@@ -38,8 +38,11 @@ export function spendOf(suite: Suite, payers: Spender[]): Spend {
 /** Estimates the cost of the remaining jobs and calibration rows. */
 export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], labelled: LabelledAnswer[]): Spend {
   const sizes = new Map<unknown, number>();
-  const tokens = (value: unknown): number =>
-    sizes.get(value) ?? (sizes.set(value, JSON.stringify(value ?? '').length / CHARS_PER_TOKEN).get(value) as number);
+  const tokens = (value: unknown): number => {
+    const size = sizes.get(value) ?? JSON.stringify(value ?? '').length / CHARS_PER_TOKEN;
+    sizes.set(value, size);
+    return size;
+  };
   const payers = new Map<Release, Spender>();
   const add = (release: Release, calls: number, input: number, output: number): void => {
     const { calls: before = 0, usage } = payers.get(release)?.spent ?? {};

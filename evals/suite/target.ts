@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { caseMessages, RetrievedContext } from '../../project/schema/case.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
-import type { CallFailure } from '../../providers/calls/failure.ts';
+import { type CallFailure, isCallFailure } from '../../providers/calls/failure.ts';
 import { type CallTotals, PROBE_MESSAGES } from '../../providers/calls/model-caller.ts';
-import { isCallFailure, isUnscored, RetryingClient, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { RetryingClient } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { Message } from '../../providers/message.ts';
 import type { Release } from '../../providers/release.ts';
 import { addUsage } from '../../providers/reply.ts';

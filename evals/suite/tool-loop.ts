@@ -1,4 +1,4 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { type Message, parseToolCall, type ToolUse } from '../../providers/message.ts';
 import { addUsage, type Fault, MAX_TOOL_CALLS, type Reply, type Usage } from '../../providers/reply.ts';
 

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isAnswer, leadingInstructions, type Message, type ToolUse, toolUsesIn } from '../../providers/message.ts';
+import type { Call } from '../../traffic/call.ts';
+import { cachedCanonicalText } from '../../traffic/history.ts';
+import type { Redactor } from '../../traffic/redaction/redactor.ts';
+import { storableMessage } from '../../traffic/storage/storable.ts';
+import type { RecordedStep, RecordedToolCall } from './recording.ts';
+
+/** One request of a replay. It takes its instructions, tools and parameters from the recorded `call`. */
+export interface ReplayRequest {
+  call: Call;
+  messages: Message[];
+  /** The messages that the replayed model wrote itself. */
+  own: Set<Message>;
+}
+
+/** Follows a model through a recorded turn, and builds each request as the app would have. */
+export class ReplayPath {
+  /** The index of the recorded step that the model's last request corresponds to. */
+  at = 0;
+  last: ReplayRequest;
+  readonly #steps: RecordedStep[];
+  readonly #redactor: Redactor;
+  /** The model's replies, as long as each has made exactly the recorded tool calls. Undefined once it has diverged. */
+  #inStep: Message[] | undefined = [];
+
+  constructor(steps: RecordedStep[], redactor: Redactor) {
+    const { call } = steps[0] as RecordedStep;
+    this.#steps = steps;
+    this.#redactor = redactor;
+    this.last = { call, messages: call.request.messages, own: new Set() };
+  }
+
+  /** The next recorded step after which another agent took over. */
+  get handoff(): RecordedStep | undefined {
+    return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
+  }
+
+  next(sofar: Message[]): ReplayRequest {
+    const since = sofar.slice(sofar.findLastIndex(isAnswer));
+    const [reply] = since;
+    if (!reply) return this.last;
+    const calls = toolUsesIn([reply]).map(({ name, arguments: given }) => ({
+      name,
+      arguments: this.#redactor.value(given),
+    }));
+    const [step, following] = [this.#steps[this.at] as RecordedStep, this.#steps[this.at + 1]];
+    const same = isDeepStrictEqual(
+      calls,
+      step.recorded.map(({ call }) => call),
+    );
+    if (same && following && this.#inStep) {
+      this.#inStep.push(reply);
+      this.at++;
+      this.last = this.#asRecorded(following.call, this.#inStep);
+      return this.last;
+    }
+
+    this.#inStep = undefined;
+    this.at = this.#stepAfter(calls);
+    const { call } = this.#steps[this.at] as RecordedStep;
+    const history = this.last.messages.slice(leadingInstructions(this.last.messages).length);
+    const messages = [...leadingInstructions(call.request.messages), ...history, ...since];
+    this.last = { call, messages, own: this.last.own.add(reply) };
+    return this.last;
+  }
+
+  /**
+   * The app's recorded next request, with the model's replies in place of the recorded ones. This keeps any trimming or
+   * rewriting of the history that the app did.
+   */
+  #asRecorded(call: Call, replies: Message[]): ReplayRequest {
+    const messages = [...call.request.messages];
+    const own = new Set<Message>();
+    let end = messages.length;
+    for (const [at, reply] of [...replies.entries()].reverse()) {
+      const recorded = (this.#steps[at] as RecordedStep).call.reply;
+      const place = messages.findLastIndex(
+        (one, index) => index < end && cachedCanonicalText(one) === cachedCanonicalText(recorded),
+      );
+      const resent = messages[place];
+      if (!resent) continue;
+      end = place;
+      if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
+
+      // Drop the fields that the app dropped when it sent the recorded reply back, such as its reasoning.
+      const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));
+      const sent = Object.fromEntries(fields) as Message;
+      own.add((messages[place] = sent));
+      const ids = new Map(resent.tool_calls?.map(({ id }, index) => [id, reply.tool_calls?.[index]?.id]));
+      for (let index = place + 1; messages[index]?.role === 'tool'; index++) {
+        const result = messages[index] as Message;
+        const byPlace = reply.tool_calls?.[index - place - 1]?.id;
+        const id = ids.size === reply.tool_calls?.length ? ids.get(result.tool_call_id ?? '') : undefined;
+        messages[index] = { ...result, tool_call_id: id ?? byPlace };
+      }
+    }
+    return { call, messages, own };
+  }
+
+  /**
+   * The step to continue from after the model has diverged. It passes a handoff only by calling the tool that handed
+   * off.
+   */
+  #stepAfter(calls: ToolUse[]): number {
+    const { handoff } = this;
+    const last = handoff ? this.#steps.indexOf(handoff) : this.#steps.length - 1;
+    const named = ({ call }: RecordedToolCall): boolean => calls.some(({ name }) => name === call.name);
+    if (handoff?.recorded.some(named)) return last + 1;
+    const matched = this.#steps.findIndex((step, at) => at >= this.at && at <= last && step.recorded.some(named));
+    return Math.min(Math.max(matched, this.at) + 1, last);
+  }
+}
