@@ -7,12 +7,12 @@ import { copyConversations, copyRollout } from './copies.ts';
 import { chats, project, reply } from './inputs.ts';
 import { expectCount, median, secondsOf } from './measure.ts';
 import { benchProvider } from './provider.ts';
-import { decide, reaches, type Server, UNCALIBRATED, withServer } from './server.ts';
+import { type BenchServer, sendDecision, UNCALIBRATED_REASON, waitForState, withServer } from './server.ts';
 import { BASELINE, CANDIDATE, CATEGORIES } from './workload.ts';
 
 const [SUITES, ROLLOUTS, CONVERSATIONS, DAYS] = [50, 200, 1_000_000, 35];
 /** Each suite gets this many cases, shadow conversations and conversations in each arm, over these categories. */
-const [EACH, ITS_CATEGORIES] = [60, CATEGORIES.slice(0, 2)];
+const [SIZE, SUITE_CATEGORIES] = [60, CATEGORIES.slice(0, 2)];
 const [ROUNDS, BOUND_MS, POLL_MS] = [5, 300, 1000];
 
 /**
@@ -25,14 +25,14 @@ export async function bounds(): Promise<string[]> {
     const { client, db } = server;
     const suites = Array.from({ length: SUITES }, (_, at) => `suite-${at}`);
     for (const suite of suites) {
-      server.project(suite, project(provider.url, suite, { cases: EACH, shadow: EACH, categories: ITS_CATEGORIES }));
+      server.project(suite, project(provider.url, suite, { cases: SIZE, shadow: SIZE, categories: SUITE_CATEGORIES }));
       await client.apply(loadSuite(findSuite(server.folderOf(suite))));
       const now = Date.now();
-      await client.sendTraffic(chats(suite, EACH, { categories: ITS_CATEGORIES, over: [now - DAY_MS, now] }), suite);
+      await client.sendTraffic(chats(suite, SIZE, { categories: SUITE_CATEGORIES, over: [now - DAY_MS, now] }), suite);
     }
     const seconds = await secondsOf(() => Promise.all(suites.map((suite) => rollOut(server, suite))));
-    const together = `${SUITES} suites rolled out at once in ${seconds.toFixed(1)} s, with ${provider.admitted.length} calls.`;
-    console.error(together);
+    const summary = `${SUITES} suites rolled out at once in ${seconds.toFixed(1)} s, with ${provider.admitted.length} calls.`;
+    console.error(summary);
 
     const [{ id, suite }] = (await client.list()) as [RolloutView];
     await copyRollout(db, id, ROLLOUTS - SUITES);
@@ -63,23 +63,23 @@ export async function bounds(): Promise<string[]> {
         median(times) < BOUND_MS ? 'yes' : 'no',
       ]);
     }
-    return [together, ...table('lrrl', ['', 'median ms', 'slowest ms', `under ${BOUND_MS} ms`], rows)];
+    return [summary, ...table('lrrl', ['', 'median ms', 'slowest ms', `under ${BOUND_MS} ms`], rows)];
   }).finally(provider.close);
 }
 
-async function rollOut(server: Server, suite: string): Promise<void> {
+async function rollOut(server: BenchServer, suite: string): Promise<void> {
   const { client } = server;
-  const id = (await client.start({ suite, model: CANDIDATE, acceptUncalibrated: UNCALIBRATED })).id ?? '';
+  const id = (await client.start({ suite, model: CANDIDATE, acceptUncalibrated: UNCALIBRATED_REASON })).id ?? '';
   const approve = async (step: 'suite' | 'shadow' | 'canary'): Promise<void> => {
-    const { gates } = await reaches(server, id, step, 'awaiting_approval', POLL_MS);
-    await decide(server, id, 'approve', { step, evidence: gates[step]?.evidence });
+    const { gates } = await waitForState(server, id, step, 'awaiting_approval', POLL_MS);
+    await sendDecision(server, id, 'approve', { step, evidence: gates[step]?.evidence });
   };
   await approve('suite');
   await approve('shadow');
-  await reaches(server, id, 'canary', 'blocked', POLL_MS);
+  await waitForState(server, id, 'canary', 'blocked', POLL_MS);
   for (const model of [BASELINE, CANDIDATE])
-    await client.sendTraffic(chats(model, EACH, { model, categories: ITS_CATEGORIES }), suite);
-  await decide(server, id, 'extend', { reason: 'Traffic has come' });
+    await client.sendTraffic(chats(model, SIZE, { model, categories: SUITE_CATEGORIES }), suite);
+  await sendDecision(server, id, 'extend', { reason: 'Traffic has come' });
   await approve('canary');
-  await reaches(server, id, 'switch', 'switched', POLL_MS);
+  await waitForState(server, id, 'switch', 'switched', POLL_MS);
 }

@@ -15,7 +15,7 @@ import { categories, config, poisson, suite, TRAFFIC } from './shop.ts';
 
 // Simulates whole canaries under the default rules, with a look every hour by the product's own gates.
 
-export interface Scenario extends Partial<CanarySize> {
+export interface CanaryScenario extends Partial<CanarySize> {
   perDay?: number;
   /** Replaces every category's own pass rate. */
   rate?: number;
@@ -28,7 +28,7 @@ export interface Scenario extends Partial<CanarySize> {
   waitHours?: number;
 }
 
-export interface Ended {
+export interface SimulatedCanary {
   /** The canary's verdict, or the switch's if the canary passed. */
   verdict: Verdict;
   hour: number;
@@ -37,16 +37,20 @@ export interface Ended {
 }
 
 /** How often each event happens to a conversation, in both arms, so that every test has a chance of a false alarm. */
-const USUAL = { error: 0.005, abandoned: 0.02, late: 0.003, media: 0.03, tooLong: 0.01, goesOn: 0.6 };
+const EVENT_RATES = { error: 0.005, abandoned: 0.02, late: 0.003, media: 0.03, tooLong: 0.01, goesOn: 0.6 };
 
 function observe(random: Random, look: number, arm: Arm, category: string, failRate: number): Observation {
   const happens = (chance: number): boolean => random() < chance;
   // Log-logistic, whose tail is as heavy as a provider's: the 99th percentile is six times the median.
   const around = (median: number): number => median * (1 / random() - 1) ** 0.4;
-  const turns = 1 + Math.floor(Math.log(random()) / Math.log(USUAL.goesOn));
-  const unseen = happens(USUAL.media) ? 'media' : happens(USUAL.tooLong) ? 'too_long' : null;
+  const turns = 1 + Math.floor(Math.log(random()) / Math.log(EVENT_RATES.goesOn));
+  const unseen = happens(EVENT_RATES.media) ? 'media' : happens(EVENT_RATES.tooLong) ? 'too_long' : null;
   const [failed, tokens] = [happens(failRate), around(1500) * turns];
-  const [erred, abandoned, late] = [happens(USUAL.error), happens(USUAL.abandoned), happens(USUAL.late)];
+  const [erred, abandoned, late] = [
+    happens(EVENT_RATES.error),
+    happens(EVENT_RATES.abandoned),
+    happens(EVENT_RATES.late),
+  ];
   const [slowestTurnMs, firstTokenMs] = [around(3000), around(500)];
   const inOneCall = (happened: boolean): number => Number(happened && happens(1 / turns));
   const figures = {
@@ -68,10 +72,10 @@ function observe(random: Random, look: number, arm: Arm, category: string, failR
   return { look, arm, category, outcome, faulted, unseen, reached: null, count: 1, figures, at: look + random() };
 }
 
-function anHour(scenario: Scenario, hour: number, mood: number, random: Random): Observation[] {
+function simulateHour(scenario: CanaryScenario, hour: number, dayFactor: number, random: Random): Observation[] {
   const { perDay = 15_000, percent = 5, rate, drops = {}, from = 0, swings } = scenario;
   const wave = Math.sin((2 * Math.PI * hour) / 24);
-  const [busy, bad] = swings ? [1 + 0.8 * wave, mood * (1 + 0.5 * wave) * (0.75 + 0.5 * random())] : [1, 1];
+  const [busy, bad] = swings ? [1 + 0.8 * wave, dayFactor * (1 + 0.5 * wave) * (0.75 + 0.5 * random())] : [1, 1];
   return Object.entries(TRAFFIC).flatMap(([name, [share, own]]) => {
     const [arriving, failRate] = [(busy * perDay * share) / 24, bad * (1 - (rate ?? own))];
     const drawn = poisson((arriving * percent) / 100, random);
@@ -90,17 +94,17 @@ function anHour(scenario: Scenario, hour: number, mood: number, random: Random):
 /**
  * Adds one hour's counts. The product recounts everything at each look, which is too slow for thousands of canaries.
  */
-function append(looks: CanaryData, more: CanaryData): void {
+function append(data: CanaryData, more: CanaryData): void {
   const extend = (series: Series, added: Series | undefined): void => {
     for (const [name, own] of added ?? []) series.set(name, [...(series.get(name) ?? []), ...own]);
   };
-  extend(looks.graded, more.graded);
-  extend(looks.seen, more.seen);
-  for (const [measure, series] of looks.measures) extend(series, more.measures.get(measure));
+  extend(data.graded, more.graded);
+  extend(data.seen, more.seen);
+  for (const [metric, series] of data.metrics) extend(series, more.metrics.get(metric));
   for (const figure of AVERAGED_FIGURES) {
     for (const [name, added] of more.moments[figure]) {
-      const held = looks.moments[figure].get(name);
-      if (!held) looks.moments[figure].set(name, added);
+      const held = data.moments[figure].get(name);
+      if (!held) data.moments[figure].set(name, added);
       else
         for (const arm of ['baseline', 'candidate'] as const)
           for (const moment of ['count', 'sum', 'squares'] as const) held[arm][moment] += added[arm][moment];
@@ -109,39 +113,39 @@ function append(looks: CanaryData, more: CanaryData): void {
 }
 
 /** Runs from the canary's start until it is stopped or blocked, or until the switch's gate gives its verdict. */
-export function simulateCanary(scenario: Scenario, random: Random): Ended {
+export function simulateCanary(scenario: CanaryScenario, random: Random): SimulatedCanary {
   const { days = 7, waitHours = 0 } = scenario;
-  const usual = Array.from({ length: 24 }, (_, hour) => anHour({}, hour, 1, random)).flat();
+  const usual = Array.from({ length: 24 }, (_, hour) => simulateHour({}, hour, 1, random)).flat();
   const slow = slowThresholdsOf(usual, config.rollout.canary.max_latency_ratio);
-  const [looks, observations] = [canaryDataOf([], categories), [] as Observation[]];
-  let [mood, passedAt] = [1, undefined as number | undefined];
+  const [data, observations] = [canaryDataOf([], categories), [] as Observation[]];
+  let [dayFactor, passedAt] = [1, undefined as number | undefined];
   for (let hour = 1; ; hour++) {
-    if (hour % 24 === 1) mood = 0.5 + random();
-    const added = anHour(scenario, hour, mood, random);
+    if (hour % 24 === 1) dayFactor = 0.5 + random();
+    const added = simulateHour(scenario, hour, dayFactor, random);
     observations.push(...added);
-    append(looks, canaryDataOf(added, categories, [], slow));
+    append(data, canaryDataOf(added, categories, [], slow));
 
     const closing = passedAt === undefined && hour >= 24 * days;
-    const reading: CanaryGateOptions = closing ? { bar: 'final', closing: 0 } : { bar: 'early' };
-    const gate = canaryGate(looks, suite, reading);
-    const ended = (verdict: Verdict): Ended => ({ verdict, hour, passedAt, judged: observations.length });
+    const options: CanaryGateOptions = closing ? { bar: 'final', closing: 0 } : { bar: 'early' };
+    const gate = canaryGate(data, suite, options);
+    const ended = (verdict: Verdict): SimulatedCanary => ({ verdict, hour, passedAt, judged: observations.length });
     if (gate.verdict === 'fail') return ended('fail');
     if (passedAt === undefined && (closing || isCanaryDecided(gate, hour >= 72))) {
       if (gate.verdict !== 'pass') return ended(gate.verdict);
       passedAt = hour;
     }
-    if (passedAt !== undefined && hour >= passedAt + waitHours) return ended(lastChecks(looks, observations));
+    if (passedAt !== undefined && hour >= passedAt + waitHours) return ended(switchVerdict(data, observations));
   }
 }
 
-function lastChecks(looks: CanaryData, observations: Observation[]): Verdict {
-  const findings = [...canaryGate(looks, suite, { bar: 'final' }).findings, ...recentFindings(observations, config)];
-  const silent = { candidateProbeError: undefined, baselineProbeError: undefined, baselineRetiresOn: undefined };
-  return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibration: [], ...silent }).verdict;
+function switchVerdict(data: CanaryData, observations: Observation[]): Verdict {
+  const findings = [...canaryGate(data, suite, { bar: 'final' }).findings, ...recentFindings(observations, config)];
+  const probes = { candidateProbeError: undefined, baselineProbeError: undefined, baselineRetiresOn: undefined };
+  return switchGate({ canary: { findings, ageMs: 0 }, accepted: [], calibration: [], ...probes }).verdict;
 }
 
 /** The canary size that the forecast advises for this much traffic, knowing only the mix of categories. */
-export function advised(perDay: number): CanarySize | null {
+export function advisedSize(perDay: number): CanarySize | null {
   const weights = new Map(Object.entries(TRAFFIC).map(([name, [share]]) => [name, share]));
   return forecastCanary(config, { perDay, weights, passRates: new Map() }, { percent: 5, days: 7 }).enough;
 }

@@ -7,11 +7,11 @@ import { copyRollout } from './copies.ts';
 import { batchesOf, cases, chats, labels, otlpExport, pairs, project, reply } from './inputs.ts';
 import { expectCount, secondsOf } from './measure.ts';
 import { benchProvider, JUDGE } from './provider.ts';
-import { decide, jsonOf, reaches, type Server, start, withServer } from './server.ts';
+import { type BenchServer, jsonOf, sendDecision, startRollout, waitForState, withServer } from './server.ts';
 import { BASELINE, CANDIDATE } from './workload.ts';
 
-const USUAL = { cases: 300, labels: 200, pairs: 200, chats: 2000, spans: 500, looked: 180, rollouts: 10 };
-type Size = keyof typeof USUAL;
+const USUAL_SIZES = { cases: 300, labels: 200, pairs: 200, chats: 2000, spans: 500, looked: 180, rollouts: 10 };
+type Size = keyof typeof USUAL_SIZES;
 
 const UNITS: Record<Size, string> = {
   cases: 'cases',
@@ -25,10 +25,10 @@ const UNITS: Record<Size, string> = {
 
 /** One suite at one scale, taken through every feature. */
 interface Tour {
-  server: Server;
+  server: BenchServer;
   url: string;
   suite: string;
-  sizes: typeof USUAL;
+  sizes: typeof USUAL_SIZES;
   time: (feature: string, size: Size, work: () => Promise<unknown>) => Promise<void>;
 }
 
@@ -44,8 +44,8 @@ export async function features(): Promise<string[]> {
     // Each scale gets its own stack, so that neither warms up or slows down the other.
     for (const scale of [1, 10]) {
       const sizes = Object.fromEntries(
-        Object.entries(USUAL).map(([name, size]) => [name, scale * size]),
-      ) as typeof USUAL;
+        Object.entries(USUAL_SIZES).map(([name, size]) => [name, scale * size]),
+      ) as typeof USUAL_SIZES;
       await withServer(process.execPath, async (server) => {
         for (const part of [withNoServer, onTraffic, rollOut]) await part({ server, url, suite: 'shop', sizes, time });
       });
@@ -64,7 +64,13 @@ export async function features(): Promise<string[]> {
           size,
           seconds: [usual = 0, large = 0],
         },
-      ]) => [feature, `${USUAL[size]} ${UNITS[size]}`, usual.toFixed(2), large.toFixed(2), (large / usual).toFixed(1)],
+      ]) => [
+        feature,
+        `${USUAL_SIZES[size]} ${UNITS[size]}`,
+        usual.toFixed(2),
+        large.toFixed(2),
+        (large / usual).toFixed(1),
+      ],
     ),
   );
 }
@@ -127,28 +133,28 @@ async function rollOut({ server, suite, sizes, time }: Tour): Promise<void> {
   const run = server.project(suite, {});
   let id = '';
   await time('rollout start, to the verdict', 'cases', async () => {
-    id = await start(run);
-    await reaches(server, id, 'suite');
+    id = await startRollout(run);
+    await waitForState(server, id, 'suite');
   });
   await time('shadow look', 'looked', async () => {
-    await decide(server, id, 'approve', { step: 'suite' });
-    await reaches(server, id, 'shadow');
+    await sendDecision(server, id, 'approve', { step: 'suite' });
+    await waitForState(server, id, 'shadow');
   });
   await time('rollout approve', 'looked', () => run('rollout', 'approve', id, '--step', 'shadow'));
 
-  await reaches(server, id, 'canary', 'blocked');
+  await waitForState(server, id, 'canary', 'blocked');
   for (const model of [BASELINE, CANDIDATE]) {
     for (const batch of batchesOf(chats(model, sizes.looked, { model }), 1000)) await client.sendTraffic(batch, suite);
   }
   await time('canary look, in each arm', 'looked', async () => {
-    await decide(server, id, 'extend', { reason: 'Traffic has come' });
-    await reaches(server, id, 'canary');
+    await sendDecision(server, id, 'extend', { reason: 'Traffic has come' });
+    await waitForState(server, id, 'canary');
   });
   await time('rollout status', 'looked', () => run('rollout', 'status', id));
   const evidence = (await client.status(id)).gates.canary?.evidence ?? '';
   await time('rollout approve, to the switch', 'looked', async () => {
     await run('rollout', 'approve', id, '--step', 'canary', '--evidence', evidence);
-    await reaches(server, id, 'switch', 'switched');
+    await waitForState(server, id, 'switch', 'switched');
   });
   await time('rollout report', 'looked', () => run('rollout', 'report', id));
   await time('rollout rollback', 'looked', () => run('rollout', 'rollback', id, '--reason', 'To time it'));

@@ -6,11 +6,11 @@ import { assistantRelease, Suite } from '../project/schema/suite.ts';
 import { createToken } from '../store/access/tokens.ts';
 import { applySuite } from '../store/suites/suites.ts';
 import { lossesOf } from '../store/traffic/stats.ts';
-import { type Load, paced, saturate } from './load.ts';
+import { type Load, saturate, sendAtRate } from './load.ts';
 import { CHANGEOVER, median, quantileOf } from './measure.ts';
 import { peer } from './peers.ts';
 import { type BenchProvider, benchProvider } from './provider.ts';
-import { onStage, type Running, type Stage } from './stage.ts';
+import { type BenchStack, type RunningServer, withStack } from './stage.ts';
 import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
@@ -21,10 +21,10 @@ const PACED = { warmUp: 25, measured: 25 };
  * The most that one round sends. Large requests are forwarded faster than they are stored, and a gateway's backlog is
  * bounded.
  */
-const MOST_BYTES = 200e6;
+const MAX_BYTES_PER_ROUND = 200e6;
 const STREAMS = 1000;
 
-export interface Entrant extends Running {
+export interface GatewayUnderTest extends RunningServer {
   name: string;
   headers: Record<string, string>;
   reset(): Promise<unknown>;
@@ -34,7 +34,7 @@ export interface Entrant extends Running {
 
 const STORES_NOTHING = { headers: {}, reset: async (): Promise<void> => {}, settled: async (): Promise<void> => {} };
 
-interface Shape {
+interface RequestShape {
   bytes: number;
   stream?: boolean;
   /** Requests in each conversation. */
@@ -42,7 +42,7 @@ interface Shape {
 }
 
 export function gateway(): Promise<string[]> {
-  return withEntrants(async ([, portkey, bare, ours], stage) => {
+  return withGateways(async ([, portkey, bare, ours], stack) => {
     const sizes = [
       ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours])),
       ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
@@ -51,14 +51,14 @@ export function gateway(): Promise<string[]> {
     return [
       ...table('llrr', ['request', '', 'requests a second', 'times Portkey'], sizes),
       '',
-      ...(await openStreams(stage)),
+      ...(await openStreams(stack)),
     ];
   });
 }
 
 /** Runs on its own stack, so that nothing is left over from a throughput test. */
 export function gatewayLatency(): Promise<string[]> {
-  return withEntrants(async ([direct, portkey, bare, ours]) => {
+  return withGateways(async ([direct, portkey, bare, ours]) => {
     const waits = [
       ...(await latency('2 kB', { bytes: 2000 }, [direct, portkey, bare, ours])),
       ...(await latency('streamed', { bytes: 2000, stream: true }, [direct, bare, ours])),
@@ -71,36 +71,42 @@ export function gatewayLatency(): Promise<string[]> {
   });
 }
 
-function withEntrants(
-  use: (all: [Entrant, Entrant, Entrant, Entrant], stage: Stage) => Promise<string[]>,
+function withGateways(
+  use: (
+    all: [GatewayUnderTest, GatewayUnderTest, GatewayUnderTest, GatewayUnderTest],
+    stack: BenchStack,
+  ) => Promise<string[]>,
 ): Promise<string[]> {
-  return onStage(async (stage) => {
+  return withStack(async (stack) => {
     const provider = await benchProvider();
     try {
-      return await use(await entrants(stage, provider), stage);
+      return await use(await startGateways(stack, provider), stack);
     } finally {
       await provider.close();
     }
   });
 }
 
-async function entrants(stage: Stage, { url }: BenchProvider): Promise<[Entrant, Entrant, Entrant, Entrant]> {
-  const portkey = await stage.start((port) => [peer('@portkey-ai/gateway', '1.15.2'), `--port=${port}`, '--headless']);
+async function startGateways(
+  stack: BenchStack,
+  { url }: BenchProvider,
+): Promise<[GatewayUnderTest, GatewayUnderTest, GatewayUnderTest, GatewayUnderTest]> {
+  const portkey = await stack.start((port) => [peer('@portkey-ai/gateway', '1.15.2'), `--port=${port}`, '--headless']);
   const viaPortkey = { authorization: 'Bearer none', 'x-portkey-provider': 'openai', 'x-portkey-custom-host': url };
   return [
     { ...STORES_NOTHING, name: 'no gateway', url: new URL(url).origin, peakMiB: () => null },
     { ...STORES_NOTHING, ...portkey, name: 'Portkey 1.15.2', headers: viaPortkey },
-    await forwarder(stage, url),
-    await changeover(stage, url),
+    await forwarder(stack, url),
+    await startChangeover(stack, url),
   ];
 }
 
-async function forwarder(stage: Stage, url: string): Promise<Entrant> {
-  const running = await stage.start((port) => [fileURLToPath(new URL('forwarder.js', import.meta.url)), port, url]);
+async function forwarder(stack: BenchStack, url: string): Promise<GatewayUnderTest> {
+  const running = await stack.start((port) => [fileURLToPath(new URL('forwarder.js', import.meta.url)), port, url]);
   return { ...STORES_NOTHING, ...running, name: 'forwarding only' };
 }
 
-export async function changeover({ db, folder, start }: Stage, url: string): Promise<Entrant> {
+export async function startChangeover({ db, folder, start }: BenchStack, url: string): Promise<GatewayUnderTest> {
   // Applying a suite never moves traffic, so the route to an earlier provider must be deleted first.
   await db.deleteFrom('route').execute();
   const config = { suite: 'bench', assistant_model: BASELINE, categories: ['all'] };
@@ -135,11 +141,11 @@ export async function changeover({ db, folder, start }: Stage, url: string): Pro
   };
 }
 
-function loadOf({ url, headers }: Entrant, { bytes, stream = false, turns = 1 }: Shape): Load {
+function loadOf({ url, headers }: GatewayUnderTest, { bytes, stream = false, turns = 1 }: RequestShape): Load {
   const body = chatRequest(bytes, stream);
   return {
     url,
-    shot(n) {
+    request(n) {
       // A conversation's requests are far apart, as a person's are, so each one is added to a conversation that is
       // already stored.
       const [conversation, turn] = [(n % 1000) + 1000 * Math.floor(n / 1000 / turns), Math.floor(n / 1000) % turns];
@@ -152,26 +158,26 @@ function loadOf({ url, headers }: Entrant, { bytes, stream = false, turns = 1 }:
 }
 
 /** The clock runs until everything is stored, so that a backlog cannot pass for speed. */
-async function throughput(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
-  const rates = contenders.map((): number[] => []);
+async function throughput(title: string, shape: RequestShape, gateways: GatewayUnderTest[]): Promise<string[][]> {
+  const rates = gateways.map((): number[] => []);
   for (let round = -1; round < ROUNDS; round++) {
-    for (const [at, entrant] of contenders.entries()) {
-      await entrant.reset();
+    for (const [at, subject] of gateways.entries()) {
+      await subject.reset();
       const startedAt = performance.now();
       const answered = await saturate(
-        loadOf(entrant, shape),
+        loadOf(subject, shape),
         CONNECTIONS,
         round < 0 ? 2 : SECONDS,
-        MOST_BYTES / shape.bytes,
+        MAX_BYTES_PER_ROUND / shape.bytes,
       );
-      await entrant.settled(answered);
+      await subject.settled(answered);
       if (round >= 0) rates[at]?.push((1000 * answered) / (performance.now() - startedAt));
     }
   }
   const [first = 0, ...rest] = rates.map(median);
   return [first, ...rest].map((rate, at) => [
     title,
-    contenders[at]?.name ?? '',
+    gateways[at]?.name ?? '',
     rate.toFixed(0),
     (rate / first).toFixed(1),
   ]);
@@ -180,18 +186,18 @@ async function throughput(title: string, shape: Shape, contenders: Entrant[]): P
 /**
  * Times requests to the last byte, against the same requests with no gateway. The load never pauses, as in a busy app.
  */
-async function latency(title: string, shape: Shape, contenders: Entrant[]): Promise<string[][]> {
+async function latency(title: string, shape: RequestShape, gateways: GatewayUnderTest[]): Promise<string[][]> {
   const runs: { name: string; warmUp: number[]; times: number[] }[] = [];
-  for (const entrant of contenders) {
-    const load = loadOf(entrant, shape);
-    await entrant.reset();
-    await entrant.settled(await saturate(load, CONNECTIONS, 1));
-    await entrant.reset();
-    const times = (await paced(load, PER_SECOND, PER_SECOND * (PACED.warmUp + PACED.measured))).map(
+  for (const subject of gateways) {
+    const load = loadOf(subject, shape);
+    await subject.reset();
+    await subject.settled(await saturate(load, CONNECTIONS, 1));
+    await subject.reset();
+    const times = (await sendAtRate(load, PER_SECOND, PER_SECOND * (PACED.warmUp + PACED.measured))).map(
       ({ lastMs }) => lastMs,
     );
-    await entrant.settled(times.length);
-    runs.push({ name: entrant.name, warmUp: times.splice(0, PER_SECOND * PACED.warmUp), times });
+    await subject.settled(times.length);
+    runs.push({ name: subject.name, warmUp: times.splice(0, PER_SECOND * PACED.warmUp), times });
   }
   const p99 = (times: number[] = []): number => quantileOf(times, 0.99);
   return runs.map(({ name, warmUp, times }) => [
@@ -202,20 +208,20 @@ async function latency(title: string, shape: Shape, contenders: Entrant[]): Prom
 }
 
 /** Each stream sends 10 events a second for 8 seconds, and they open over 2, so all are open at once for 6. */
-async function openStreams(stage: Stage): Promise<string[]> {
+async function openStreams(stack: BenchStack): Promise<string[]> {
   const provider = await benchProvider({ stream: { events: 80, everyMs: 100 } });
   const rows: string[][] = [];
   try {
-    for (const entrant of [await forwarder(stage, provider.url), await changeover(stage, provider.url)]) {
-      await entrant.reset();
-      const timings = await paced(loadOf(entrant, { bytes: 2000, stream: true }), STREAMS / 2, STREAMS);
-      await entrant.settled(STREAMS);
+    for (const subject of [await forwarder(stack, provider.url), await startChangeover(stack, provider.url)]) {
+      await subject.reset();
+      const timings = await sendAtRate(loadOf(subject, { bytes: 2000, stream: true }), STREAMS / 2, STREAMS);
+      await subject.settled(STREAMS);
       const p99 = (of: 'firstMs' | 'lastMs'): string =>
         quantileOf(
           timings.map((timing) => timing[of]),
           0.99,
         ).toFixed(1);
-      rows.push([entrant.name, p99('firstMs'), p99('lastMs'), entrant.peakMiB()?.toFixed(0) ?? '']);
+      rows.push([subject.name, p99('firstMs'), p99('lastMs'), subject.peakMiB()?.toFixed(0) ?? '']);
     }
   } finally {
     await provider.close();

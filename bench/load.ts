@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
 
-export interface Shot {
+export interface LoadRequest {
   headers: Record<string, string>;
   body: string;
 }
@@ -9,10 +9,10 @@ export interface Shot {
 export interface Load {
   url: string;
   /** The nth request. */
-  shot: (n: number) => Shot;
+  request: (n: number) => LoadRequest;
 }
 
-export interface Timing {
+export interface RequestTiming {
   /** To the first byte of the body, and to the last. */
   firstMs: number;
   lastMs: number;
@@ -21,12 +21,12 @@ export interface Timing {
 let sent = 0;
 
 /** Rejects unless the reply is a 200. */
-function fire(pool: Pool, { shot }: Load): Promise<Timing> {
+function send(pool: Pool, { request }: Load): Promise<RequestTiming> {
   const startedAt = performance.now();
   let firstMs = 0;
   return new Promise((resolve, reject) => {
     pool.dispatch(
-      { path: '/v1/chat/completions', method: 'POST', ...shot(sent++) },
+      { path: '/v1/chat/completions', method: 'POST', ...request(sent++) },
       {
         onRequestStart() {},
         onResponseStart(controller, status) {
@@ -43,28 +43,33 @@ function fire(pool: Pool, { shot }: Load): Promise<Timing> {
 }
 
 /** Each connection sends its next request as soon as it has a reply. Returns how many were answered. */
-export async function saturate(load: Load, connections: number, seconds: number, most = Infinity): Promise<number> {
+export async function saturate(
+  load: Load,
+  connections: number,
+  seconds: number,
+  maxRequests = Infinity,
+): Promise<number> {
   const pool = new Pool(load.url, { connections });
   const end = performance.now() + 1000 * seconds;
-  let asked = 0;
+  let started = 0;
   const lane = async (): Promise<void> => {
-    while (performance.now() < end && asked < most) {
-      asked++;
-      await fire(pool, load);
+    while (performance.now() < end && started < maxRequests) {
+      started++;
+      await send(pool, load);
     }
   };
   await Promise.all(Array.from({ length: connections }, lane)).finally(() => pool.close());
-  return asked;
+  return started;
 }
 
 /** Requests go on time whether or not earlier ones have been answered, so a stall is not hidden. */
-export async function paced(load: Load, perSecond: number, count: number): Promise<Timing[]> {
+export async function sendAtRate(load: Load, perSecond: number, count: number): Promise<RequestTiming[]> {
   const pool = new Pool(load.url);
   const startedAt = performance.now();
-  const timings: Promise<Timing>[] = [];
+  const timings: Promise<RequestTiming>[] = [];
   for (let n = 0; n < count; n++) {
     await sleep(Math.max(0, startedAt + (1000 * n) / perSecond - performance.now()));
-    timings.push(fire(pool, load));
+    timings.push(send(pool, load));
   }
   return Promise.all(timings).finally(() => pool.close());
 }

@@ -9,7 +9,7 @@ import { quantile } from '../evals/statistics/quantile.ts';
 
 export const CHANGEOVER = fileURLToPath(new URL('../cli/main.js', import.meta.url));
 
-export interface Measured {
+export interface ProcessUsage {
   seconds: number;
   cpuSeconds: number;
   peakMiB: number;
@@ -21,12 +21,12 @@ const REPORT_USAGE = `process.on('exit', () => {
 });`;
 
 /** Runs a Node program in a new folder with these files, from its start to its exit. Throws unless it exits 0. */
-export async function measure(
+export async function measureProcess(
   node: string,
   args: string[],
   files: Record<string, string>,
   env: Record<string, string> = {},
-): Promise<Measured> {
+): Promise<ProcessUsage> {
   const cwd = mkdtempSync(join(tmpdir(), 'changeover-bench-'));
   try {
     writeFiles(cwd, { ...files, 'usage.cjs': REPORT_USAGE });

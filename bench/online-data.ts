@@ -11,7 +11,7 @@ import type { Suite } from '../project/schema/suite.ts';
 import type { Database } from '../store/database.ts';
 
 export const DAYS = 35;
-const MODELS = 2000;
+const ORIGINALS = 2000;
 const CANARY_CONVERSATIONS = 6000;
 /** The percentage of conversations that get each signal. */
 const SIGNALS = { thumbs_up: 2, thumbs_down: 1, hand_off: 2, abandoned: 5 };
@@ -21,7 +21,7 @@ export async function fillTraffic(db: Database, admin: ApiClient, suite: Suite, 
   const tools = suite.tools.map(({ name }) => name);
   const random = seeded('bench');
   const conversations = [];
-  for (let n = 0; n < MODELS; n++) {
+  for (let n = 0; n < ORIGINALS; n++) {
     // The API runs in this process, so yield to let its connections' timers run.
     await setImmediate();
     const { category, turns } = customerVisit(random);
@@ -43,11 +43,11 @@ export async function fillTraffic(db: Database, admin: ApiClient, suite: Suite, 
       select suite, md5('c' || n)::uuid, source, complete, call_count, prompted_calls, text_lost, textless, called, category,
         left(md5('u' || n % 200003), 16), md5('t' || n), ${suite.config.assistant_model}, input_tokens, output_tokens, latency_ms,
         moment, moment
-      from generate_series(1, ${count}::int) n, lateral (select * from original where k = n % ${MODELS} limit 1) copied,
+      from generate_series(1, ${count}::int) n, lateral (select * from original where k = n % ${ORIGINALS} limit 1) copied,
         date_trunc('milliseconds', now() - interval '1 day' * ${DAYS} * (1 - n::float8 / ${count})) moment`.execute(tx);
     await sql`
       insert into call select suite, md5('c' || n)::uuid, id, head, texts
-      from generate_series(1, ${count}::int) n join original_call on k = n % ${MODELS}`.execute(tx);
+      from generate_series(1, ${count}::int) n join original_call on k = n % ${ORIGINALS}`.execute(tx);
     await sql`insert into trace select suite, trace_id, id from conversation order by trace_id`.execute(tx);
     await sql`
       insert into signal select suite, id, key, at from conversation, jsonb_each(${JSON.stringify(SIGNALS)})
@@ -103,7 +103,7 @@ export async function rollOut(db: Database, lead: ApiClient, approver: ApiClient
  * too.
  */
 export async function copyRollout(db: Database, id: string, copies: number): Promise<void> {
-  const each = (most: number): ReturnType<typeof sql> => sql`generate_series(1, ${most}::int) n`;
+  const each = (count: number): ReturnType<typeof sql> => sql`generate_series(1, ${count}::int) n`;
   await sql`
     insert into rollout select copied.* from rollout r, ${each(copies)}, json_populate_record(r, json_build_object(
       'id', r.id || '-' || n, 'started_at', r.started_at - n * interval '1 day', 'ended_at', r.started_at - n * interval '1 day',

@@ -11,12 +11,12 @@ import { median } from './measure.ts';
 const TRIALS = 1000;
 const DAYS = dayRange('2026-01-01', '2026-03-01');
 /** The day by which the windows are full. Alerts are counted from this day on, and a drop begins on it. */
-const FROM = 35;
-const MISSING = 1 / 6;
+const FIRST_COUNTED_DAY = 35;
+const MISSING_DAY_SHARE = 1 / 6;
 
 const config = SuiteConfig.parse({ suite: 'shop', assistant_model: 'old-1', categories: ['any'] });
 
-export interface Traffic {
+export interface TrendScenario {
   judgedPerDay: number;
   rate: number;
   /** In points. */
@@ -34,10 +34,13 @@ export function binomial(random: Random, trials: number, chance: number): number
 }
 
 /** The days on which the alert opened, and those on which it stood open, counted from `FROM` as day 1. */
-export function sixtyDays({ judgedPerDay, rate, drop }: Traffic, random: Random): { opened: number[]; open: number[] } {
+export function sixtyDays(
+  { judgedPerDay, rate, drop }: TrendScenario,
+  random: Random,
+): { opened: number[]; open: number[] } {
   const tallies = DAYS.flatMap((day, at): DayTally[] => {
-    if (random() < MISSING) return [];
-    const failed = binomial(random, judgedPerDay, 1 - rate + (at < FROM ? 0 : drop / 100));
+    if (random() < MISSING_DAY_SHARE) return [];
+    const failed = binomial(random, judgedPerDay, 1 - rate + (at < FIRST_COUNTED_DAY ? 0 : drop / 100));
     const grader = { grader: 'judge', judge: 'judge', rubricVersion: null };
     return [{ day, category: 'any', ...grader, passed: judgedPerDay - failed, failed, unscored: 0 }];
   });
@@ -46,7 +49,7 @@ export function sixtyDays({ judgedPerDay, rate, drop }: Traffic, random: Random)
   for (const row of onlineDays(tallies, [])) {
     const [condition] = dropCondition(config, row, alert);
     if (!condition) continue;
-    const day = DAYS.indexOf(row.day) - FROM + 1;
+    const day = DAYS.indexOf(row.day) - FIRST_COUNTED_DAY + 1;
     if (condition.holds && day > 0) days.open.push(day);
     if (condition.holds && day > 0 && !alert) days.opened.push(day);
     const { kind, evidence, holds } = condition;
@@ -71,7 +74,7 @@ export function trendAlerts(): string[] {
       return [
         formatPercent(rate, 0),
         `${judgedPerDay}`,
-        ((365 * opened) / TRIALS / (DAYS.length - FROM)).toFixed(1),
+        ((365 * opened) / TRIALS / (DAYS.length - FIRST_COUNTED_DAY)).toFixed(1),
         shareOf(fallen, ({ open }) => (open[0] ?? Infinity) <= 7),
         `${median(fallen.map(({ open }) => open[0] ?? Infinity))}`,
         shareOf(fallen, (trial) => trial.opened.length > 1),

@@ -24,7 +24,7 @@ import { startWorker } from '../worker/worker.ts';
 import { median, secondsOf } from './measure.ts';
 import { copyDay, copyRollout, DAYS, fillTraffic, rollOut } from './online-data.ts';
 import { trendAlerts } from './online-trend.ts';
-import { onStage } from './stage.ts';
+import { withStack } from './stage.ts';
 
 const ROLLOUTS = 200;
 const REPEATS = 5;
@@ -57,7 +57,7 @@ const cells = (times: number[]): string[] => [median(times), Math.max(...times)]
 export async function online(conversations = 1_000_000): Promise<string[]> {
   log.level = 'warn';
   const stops: (() => Promise<unknown>)[] = [];
-  const stored = await onStage(async ({ db, temporalAddress }) => {
+  const stored = await withStack(async ({ db, temporalAddress }) => {
     try {
       const temporal = temporalSettings({ TEMPORAL_ADDRESS: temporalAddress });
       const provider = await startProvider();

@@ -12,26 +12,26 @@ import type { DecisionKind } from '../rollout/decisions.ts';
 import type { StateName } from '../rollout/state.ts';
 import type { Database } from '../store/database.ts';
 import { CHANGEOVER, writeFiles } from './measure.ts';
-import { onStage } from './stage.ts';
+import { withStack } from './stage.ts';
 import { CANDIDATE } from './workload.ts';
 
-export const UNCALIBRATED = 'It is a benchmark';
+export const UNCALIBRATED_REASON = 'It is a benchmark';
 
 /** Runs a command in a new process, and returns what it prints. Throws unless it exits 0. */
-export type Run = (...args: string[]) => Promise<string>;
+export type RunCommand = (...args: string[]) => Promise<string>;
 
-export interface Server {
+export interface BenchServer {
   db: Database;
   connection: ApiConnection;
   client: ApiClient;
   folderOf: (project: string) => string;
   /** Writes files into a project's folder, and returns the way to run commands there. */
-  project: (name: string, files: Record<string, string>) => Run;
+  project: (name: string, files: Record<string, string>) => RunCommand;
 }
 
 /** `changeover up` in a process of its own: the API, one worker and a gateway, on a real Temporal and PostgreSQL. */
-export function withServer<T>(node: string, use: (server: Server) => Promise<T>): Promise<T> {
-  return onStage(async ({ db, databaseUrl, temporalAddress, folder }) => {
+export function withServer<T>(node: string, use: (server: BenchServer) => Promise<T>): Promise<T> {
+  return withStack(async ({ db, databaseUrl, temporalAddress, folder }) => {
     const env = { PATH: process.env.PATH, HOME: folder };
     const up = spawn(node, [CHANGEOVER, 'up', '--port', '0', '--gateway-port', '0'], {
       cwd: folder,
@@ -47,7 +47,7 @@ export function withServer<T>(node: string, use: (server: Server) => Promise<T>)
       }
       const connection = JSON.parse(readFileSync(file, 'utf8')) as ApiConnection;
       const folderOf = (name: string): string => join(folder, 'projects', name);
-      const project: Server['project'] = (name, files) => {
+      const project: BenchServer['project'] = (name, files) => {
         const cwd = folderOf(name);
         writeFiles(cwd, files);
         return async (...args) =>
@@ -61,20 +61,22 @@ export function withServer<T>(node: string, use: (server: Server) => Promise<T>)
   });
 }
 
-export async function jsonOf<T>(run: Run, ...args: string[]): Promise<T> {
+export async function jsonOf<T>(run: RunCommand, ...args: string[]): Promise<T> {
   return JSON.parse(await run(...args, '--json')) as T;
 }
 
-export async function start(run: Run): Promise<string> {
-  return (await jsonOf<{ id: string }>(run, 'rollout', 'start', CANDIDATE, '--accept-uncalibrated', UNCALIBRATED)).id;
+export async function startRollout(run: RunCommand): Promise<string> {
+  return (
+    await jsonOf<{ id: string }>(run, 'rollout', 'start', CANDIDATE, '--accept-uncalibrated', UNCALIBRATED_REASON)
+  ).id;
 }
 
 /**
  * Sends a decision, and waits until the workflow has accepted it, which on a busy worker can be after the API has
  * answered.
  */
-export async function decide(
-  { client }: Server,
+export async function sendDecision(
+  { client }: BenchServer,
   id: string,
   kind: DecisionKind,
   request: DecisionRequest,
@@ -88,8 +90,8 @@ export async function decide(
 }
 
 /** Waits until a rollout stops running, and throws unless it stopped where it should. */
-export async function reaches(
-  { client }: Server,
+export async function waitForState(
+  { client }: BenchServer,
   id: string,
   step: Step,
   state: StateName = 'awaiting_approval',

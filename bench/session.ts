@@ -2,9 +2,9 @@ import { sql } from 'kysely';
 import { request } from 'undici';
 import { table } from '../cli/render/terminal.ts';
 import type { Database } from '../store/database.ts';
-import { changeover, type Entrant } from './gateway.ts';
+import { type GatewayUnderTest, startChangeover } from './gateway.ts';
 import { benchProvider } from './provider.ts';
-import { onStage } from './stage.ts';
+import { withStack } from './stage.ts';
 
 const TURNS = 200;
 const BYTES = 1_000_000;
@@ -25,14 +25,14 @@ function wordsFrom(seed: number): (bytes: number) => string {
 
 /** How much write-ahead log one long conversation causes, when the app sends its whole history with each turn. */
 export function session(): Promise<string[]> {
-  return onStage(async (stage) => {
+  return withStack(async (stack) => {
     const words = wordsFrom(1);
     const provider = await benchProvider({ reply: () => words(BYTES / TURNS / 5) });
     try {
-      const gateway = await changeover(stage, provider.url);
+      const gateway = await startChangeover(stack, provider.url);
       const rows = [
-        ['with an id', ...(await converse(stage.db, gateway, words, { 'x-conversation-id': 'session' }))],
-        ['with no id', ...(await converse(stage.db, gateway, words, {}))],
+        ['with an id', ...(await converse(stack.db, gateway, words, { 'x-conversation-id': 'session' }))],
+        ['with no id', ...(await converse(stack.db, gateway, words, {}))],
       ];
       return table('lrrr', [`${TURNS} turns`, 'text kB', 'write-ahead log kB', 'bytes for each byte'], rows);
     } finally {
@@ -44,7 +44,7 @@ export function session(): Promise<string[]> {
 /** Each turn is stored before the next is sent, as with a real model, so that no batch can hide a rewrite. */
 async function converse(
   db: Database,
-  gateway: Entrant,
+  gateway: GatewayUnderTest,
   words: (bytes: number) => string,
   headers: Record<string, string>,
 ): Promise<string[]> {

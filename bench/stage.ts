@@ -18,29 +18,29 @@ Server.prototype.listen = function (first, ...rest) {
   return listen.call(this, { port: first.port ?? first, backlog: first.backlog, host: '127.0.0.1' }, rest.find((one) => typeof one === 'function'));
 };`)}`;
 
-export interface Running {
+export interface RunningServer {
   url: string;
   /** Null if the operating system does not report it. */
   peakMiB(): number | null;
 }
 
 /** A real PostgreSQL, and the servers that a benchmark starts beside it. */
-export interface Stage {
+export interface BenchStack {
   db: Database;
   databaseUrl: string;
   temporalAddress: string;
   folder: string;
-  start: (args: (port: string) => string[]) => Promise<Running>;
+  start: (args: (port: string) => string[]) => Promise<RunningServer>;
 }
 
-export async function onStage<T>(use: (stage: Stage) => Promise<T>): Promise<T> {
+export async function withStack<T>(use: (stage: BenchStack) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'changeover-bench-'));
   const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
   const { databaseUrl, temporalAddress, ...servers } = await startServers({ dataDir: folder, env, say: console.error });
   const db = openDatabase(databaseUrl);
   const stops: (() => Promise<unknown>)[] = [];
 
-  const start: Stage['start'] = async (args) => {
+  const start: BenchStack['start'] = async (args) => {
     const probe = createServer();
     const url = await listen(probe, { host: '127.0.0.1', port: 0 }, '');
     await closeServer(probe, 0);

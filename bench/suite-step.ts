@@ -51,7 +51,7 @@ export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}):
       maxDrop: MAX_DROP,
       categories: CATEGORIES.length,
     };
-    return new Category(random, before.map(judged), after.map(judged), terms);
+    return new SimulatedCategory(random, before.map(judged), after.map(judged), terms);
   });
   for (;;) {
     const rejected = categories.some(({ outcome, terms }) => outcome === 'break' && terms.floor !== undefined);
@@ -73,28 +73,28 @@ export function simulateSuiteStep(random: Random, scenario: SuiteScenario = {}):
 }
 
 /** Cases that pass at known rates, `before` on the baseline and `after` on the candidate. */
-class Category {
+class SimulatedCategory {
   readonly terms: NoiseTestLimits;
   readonly first: CaseRuns[];
   readonly fresh: CaseRuns[][] = [];
   outcome: NoiseDecision['outcome'];
-  readonly #play: (planned: PlannedRuns, at: number) => CaseRuns;
+  readonly #run: (planned: PlannedRuns, at: number) => CaseRuns;
 
   constructor(random: Random, before: number[], after: number[], terms: NoiseTestLimits) {
     this.terms = terms;
-    this.#play = ({ id, runs, weight }, at) => ({
+    this.#run = ({ id, runs, weight }, at) => ({
       id,
       runs,
       weight,
       baseline: passes(random, runs, before[at]),
       candidate: passes(random, runs, after[at]),
     });
-    this.first = before.map((_, at) => this.#play({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
+    this.first = before.map((_, at) => this.#run({ id: String(at), runs: RUNS_PER_CASE, weight: 1 }, at));
     this.outcome = decideNoiseOrBreak(this.first, this.fresh, terms).outcome;
   }
 
   runAfresh(): void {
-    this.fresh.push(nextRound(this.first, this.fresh).map(this.#play));
+    this.fresh.push(nextRound(this.first, this.fresh).map(this.#run));
     this.outcome = decideNoiseOrBreak(this.first, this.fresh, this.terms).outcome;
   }
 }

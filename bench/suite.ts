@@ -1,9 +1,9 @@
 import { table } from '../cli/render/terminal.ts';
 import type { SuiteReport } from '../evals/suite/report.ts';
-import { CHANGEOVER, expectCount, type Measured, measure, median, secondsOf } from './measure.ts';
+import { CHANGEOVER, expectCount, measureProcess, median, type ProcessUsage, secondsOf } from './measure.ts';
 import { peer, peerNode } from './peers.ts';
 import { benchProvider, fixedWindow, tokenBucket } from './provider.ts';
-import { reaches, start, withServer } from './server.ts';
+import { startRollout, waitForState, withServer } from './server.ts';
 import { bareLoop, CANDIDATE, ourProject, promptfooProject, RUNS } from './workload.ts';
 
 const [CASES, CONCURRENCY, ROUNDS] = [300, 32, 3];
@@ -30,11 +30,16 @@ export async function suite(): Promise<string[]> {
   ];
   const ours =
     (cases: number, on = node) =>
-    (url: string): Promise<Measured> =>
-      measure(on, [...GATE, '--concurrency', `${CONCURRENCY}`], ourProject(url, cases));
-  const entrants: [name: string, cases: number, run: (url: string) => Promise<Partial<Measured>>, trials?: number][] = [
-    ['promptfoo 0.126.0', CASES, (url) => measure(node, promptfoo, promptfooProject(url, CASES), QUIET)],
-    ['bare loop', CASES, (url) => measure(node, ['loop.mjs'], bareLoop(url, CASES, CONCURRENCY))],
+    (url: string): Promise<ProcessUsage> =>
+      measureProcess(on, [...GATE, '--concurrency', `${CONCURRENCY}`], ourProject(url, cases));
+  const subjects: [
+    name: string,
+    cases: number,
+    run: (url: string) => Promise<Partial<ProcessUsage>>,
+    trials?: number,
+  ][] = [
+    ['promptfoo 0.126.0', CASES, (url) => measureProcess(node, promptfoo, promptfooProject(url, CASES), QUIET)],
+    ['bare loop', CASES, (url) => measureProcess(node, ['loop.mjs'], bareLoop(url, CASES, CONCURRENCY))],
     ['changeover gate', CASES, ours(CASES)],
     ['changeover gate', 10 * CASES, ours(10 * CASES)],
     // It makes one more call, to check that the baseline is still served.
@@ -43,34 +48,34 @@ export async function suite(): Promise<string[]> {
     [`changeover gate, Node ${process.versions.node}`, 10 * CASES, ours(10 * CASES, process.execPath)],
   ];
 
-  const runs = entrants.map((): Partial<Measured>[] => []);
+  const runs = subjects.map((): Partial<ProcessUsage>[] => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, [name, cases, run, trials = 0]] of entrants.entries()) {
+    for (const [at, [name, cases, run, trials = 0]] of subjects.entries()) {
       const provider = await benchProvider();
       runs[at]?.push(await run(provider.url).finally(provider.close));
       expectCount(`calls from ${name}`, provider.admitted.length, cases * RUNS * 4 + trials);
     }
   }
-  const middle = (at: number, of: keyof Omit<Measured, 'stdout'>): number =>
+  const medianOf = (at: number, of: keyof Omit<ProcessUsage, 'stdout'>): number =>
     median(runs[at]?.map((run) => run[of] ?? Number.NaN) ?? []);
   const shown = (value: number, digits: number): string => (Number.isNaN(value) ? '' : value.toFixed(digits));
-  const rows = entrants.map(([name, cases], at) => [
+  const rows = subjects.map(([name, cases], at) => [
     name,
     `${cases}`,
-    middle(at, 'seconds').toFixed(2),
-    shown(middle(at, 'cpuSeconds'), 2),
-    shown(middle(at, 'peakMiB'), 0),
-    cases === CASES ? (middle(0, 'seconds') / middle(at, 'seconds')).toFixed(1) : '',
+    medianOf(at, 'seconds').toFixed(2),
+    shown(medianOf(at, 'cpuSeconds'), 2),
+    shown(medianOf(at, 'peakMiB'), 0),
+    cases === CASES ? (medianOf(0, 'seconds') / medianOf(at, 'seconds')).toFixed(1) : '',
   ]);
   return table('lrrrrr', ['', 'cases', 'wall s', 'CPU s', 'peak MiB', 'times promptfoo'], rows);
 }
 
 /** Times from the command to the verdict, on a stack that has just started and has run nothing. */
-function suiteStep(node: string, url: string): Promise<Partial<Measured>> {
+function suiteStep(node: string, url: string): Promise<Partial<ProcessUsage>> {
   return withServer(node, async (server) => {
     const run = server.project('bench', ourProject(url, CASES));
     await run('apply');
-    return { seconds: await secondsOf(async () => reaches(server, await start(run), 'suite')) };
+    return { seconds: await secondsOf(async () => waitForState(server, await startRollout(run), 'suite')) };
   });
 }
 
@@ -85,7 +90,9 @@ export async function rateLimit(): Promise<string[]> {
   const rows = limits.map(async ([name, perSecond, free, limit]) => {
     const provider = await benchProvider({ latencyMs: 2000, limit });
     const cases = 15 * perSecond;
-    const { stdout } = await measure(process.execPath, GATE, ourProject(provider.url, cases)).finally(provider.close);
+    const { stdout } = await measureProcess(process.execPath, GATE, ourProject(provider.url, cases)).finally(
+      provider.close,
+    );
     const sides = Object.values((JSON.parse(stdout) as SuiteReport).categories).flatMap(({ baseline, candidate }) => [
       baseline,
       candidate,

@@ -20,26 +20,26 @@ export const ArmAccount = z.object({
 });
 export type ArmAccount = z.infer<typeof ArmAccount>;
 
-const SHOWN = [0.5, 0.9, 0.99];
+const PERCENTILES = [0.5, 0.9, 0.99];
 
 export function armAccounts(observations: Observation[], served: ServedCount[]): Record<Arm, ArmAccount> {
   const mix = countByCategory(observations.filter(({ arm }) => arm === 'candidate'));
   const accountOf = (arm: Arm): ArmAccount => {
-    const own = observations.filter((one) => one.arm === arm);
+    const inArm = observations.filter((row) => row.arm === arm);
     const calls: Record<string, number> = {};
-    for (const { figures } of own) {
+    for (const { figures } of inArm) {
       for (const [name, count] of Object.entries<number>({ ...figures })) {
         const [, outcome] = name.split('calls:');
         if (outcome) calls[outcome] = (calls[outcome] ?? 0) + count;
       }
     }
-    const unscored = own.filter(({ outcome }) => outcome === 'unscored').length;
+    const unscored = inArm.filter(({ outcome }) => outcome === 'unscored').length;
     return {
-      conversations: { served: countServed(served.filter((one) => one.arm === arm)), drawn: own.length, unscored },
+      conversations: { served: countServed(served.filter((row) => row.arm === arm)), drawn: inArm.length, unscored },
       calls,
-      estimated: own.filter(({ figures }) => figures?.estimated).length,
-      slowestTurnMs: percentiles(own, 'slowestTurnMs', mix),
-      firstTokenMs: percentiles(own, 'firstTokenMs', mix),
+      estimated: inArm.filter(({ figures }) => figures?.estimated).length,
+      slowestTurnMs: percentiles(inArm, 'slowestTurnMs', mix),
+      firstTokenMs: percentiles(inArm, 'firstTokenMs', mix),
     };
   };
   return { baseline: accountOf('baseline'), candidate: accountOf('candidate') };
@@ -55,23 +55,25 @@ function countByCategory(observations: Observation[]): Map<string | null, number
  * Weights each conversation to the candidate's mix of categories, since some categories sample more of the baseline.
  */
 function percentiles(
-  own: Observation[],
-  time: 'slowestTurnMs' | 'firstTokenMs',
+  observations: Observation[],
+  figure: 'slowestTurnMs' | 'firstTokenMs',
   mix: Map<string | null, number>,
 ): number[] | null {
-  const counts = countByCategory(own);
-  const timed = own
+  const counts = countByCategory(observations);
+  const timed = observations
     .flatMap(({ category, figures }) => {
-      const [ms, weight] = [figures?.[time], (mix.get(category) ?? 0) / (counts.get(category) ?? 1)];
+      const [ms, weight] = [figures?.[figure], (mix.get(category) ?? 0) / (counts.get(category) ?? 1)];
       return ms === undefined ? [] : { ms, weight };
     })
     .sort((a, b) => a.ms - b.ms);
-  let sofar = 0;
-  const upTo = timed.map(({ weight }) => (sofar += weight));
-  return sofar > 0 ? SHOWN.map((share) => timed[upTo.findIndex((sum) => sum >= share * sofar)]?.ms ?? 0) : null;
+  let totalWeight = 0;
+  const cumulative = timed.map(({ weight }) => (totalWeight += weight));
+  return totalWeight > 0
+    ? PERCENTILES.map((share) => timed[cumulative.findIndex((sum) => sum >= share * totalWeight)]?.ms ?? 0)
+    : null;
 }
 
-const UNSEEN_BECAUSE: Record<UnseenReason, string> = {
+const UNSEEN_TEXT: Record<UnseenReason, string> = {
   abandoned: 'the app left before an answer came',
   timeout: 'the baseline answered in its place',
   media: 'images, audio and files are not stored',
@@ -85,9 +87,9 @@ const UNSEEN_BECAUSE: Record<UnseenReason, string> = {
 export function unseenNotes(findings: Finding[], observations: Observation[]): string[] {
   const notes = findings.flatMap(({ topic, category }) => {
     if (topic !== 'unseen') return [];
-    const own = observations.filter((one) => category === undefined || one.category === category);
-    const [commonest] = commonReasons(own.flatMap(({ unseen }) => (unseen ? UNSEEN_BECAUSE[unseen] : [])));
-    return commonest ? `Most of what went unseen did so because ${commonest}.` : [];
+    const inScope = observations.filter((row) => category === undefined || row.category === category);
+    const [mostCommon] = commonReasons(inScope.flatMap(({ unseen }) => (unseen ? UNSEEN_TEXT[unseen] : [])));
+    return mostCommon ? `Most of what went unseen did so because ${mostCommon}.` : [];
   });
   return [...new Set(notes)];
 }

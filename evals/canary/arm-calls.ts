@@ -23,9 +23,9 @@ export interface ArmCalls {
   errored: boolean;
 }
 
-const isAboutAnswer = (fault: Fault | undefined): boolean => !!fault && fault !== 'error' && fault !== 'timeout';
+const isAnswerFault = (fault: Fault | undefined): boolean => !!fault && fault !== 'error' && fault !== 'timeout';
 
-export const failedToAnswer = ({ fault }: Call): boolean => isAboutAnswer(fault);
+export const failedToAnswer = ({ fault }: Call): boolean => isAnswerFault(fault);
 
 /** Why the judge cannot be shown a call, if it cannot. */
 export function unreadableReason({ fault, ending, request, reply, textLost }: Call): CallOutcome | undefined {
@@ -38,8 +38,8 @@ export function unreadableReason({ fault, ending, request, reply, textLost }: Ca
 
 /** Picks out one arm's calls, since a conversation may have begun before the canary or on the other arm. */
 export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string, arm: Arm): ArmCalls {
-  const isOwn = (call: Call): boolean => call.rolloutId === rolloutId && call.arm === arm;
-  const all = calls.filter(isOwn);
+  const isInArm = (call: Call): boolean => call.rolloutId === rolloutId && call.arm === arm;
+  const all = calls.filter(isInArm);
   // When a conversation is too long to store another call, that call's fault is kept on the conversation itself.
   const faults = calls.some((call) => call.fault) ? all.map((call) => call.fault) : [fault];
   return {
@@ -47,9 +47,9 @@ export function callsOfArm({ id, calls, fault }: Conversation, rolloutId: string
     all,
     readable: all.filter((call) => !unreadableReason(call)),
     turns: turnsOf(calls)
-      .map(({ kind, calls: own }) => (kind === 'side' ? [] : own.filter(isOwn)))
+      .map(({ kind, calls: turnCalls }) => (kind === 'side' ? [] : turnCalls.filter(isInArm)))
       .filter(({ length }) => length > 0),
-    fault: faults.find(isAboutAnswer),
+    fault: faults.find(isAnswerFault),
     errored: faults.includes('error'),
   };
 }
@@ -67,34 +67,34 @@ const OUTPUT_WEIGHT = 4;
 /** Computes the figures that need no judge. `readableOutcome` is the outcome to record for each readable call. */
 export function measureCalls(
   { id, all, turns }: ArmCalls,
-  judged: CallOutcome,
+  readableOutcome: CallOutcome,
   price: Price | undefined,
 ): ConversationFigures {
   const usage = reportedOrEstimatedUsage(all);
-  const most = (times: (number | undefined)[]): number | undefined =>
+  const maxOf = (times: (number | undefined)[]): number | undefined =>
     times.reduce((max, ms) => (ms === undefined ? max : Math.max(max ?? 0, ms)), undefined);
-  const [latencyMs, drawn] = [totalLatency(all), pickAtRandom(all, id)];
+  const [latencyMs, pickedCall] = [totalLatency(all), pickAtRandom(all, id)];
   const figures: ConversationFigures = {
     turns: turns.length,
     abandoned: Number(all.some(({ ending }) => ending === 'abandoned')),
     late: Number(all.some(isLate)),
-    callErred: drawn && Number(drawn.fault === 'error'),
-    callAbandoned: drawn && Number(drawn.ending === 'abandoned'),
-    callLate: drawn && Number(isLate(drawn)),
+    callErred: pickedCall && Number(pickedCall.fault === 'error'),
+    callAbandoned: pickedCall && Number(pickedCall.ending === 'abandoned'),
+    callLate: pickedCall && Number(isLate(pickedCall)),
     turnMs: pickAtRandom(turns.map(totalLatency), id),
     streamFirstTokenMs: pickAtRandom(
       all.flatMap(({ firstTokenMs }) => firstTokenMs ?? []),
       id,
     ),
     latencyMs: latencyMs === undefined || all.length === 0 ? undefined : latencyMs / all.length,
-    slowestTurnMs: most(turns.map(totalLatency)),
-    firstTokenMs: most(all.map(({ firstTokenMs }) => firstTokenMs)),
+    slowestTurnMs: maxOf(turns.map(totalLatency)),
+    firstTokenMs: maxOf(all.map(({ firstTokenMs }) => firstTokenMs)),
     costUsd: costOf(usage, price) ?? undefined,
     tokens: usage.input + OUTPUT_WEIGHT * usage.output,
     estimated: Number(usage.estimated),
   };
   for (const call of all) {
-    const name = `calls:${unreadableReason(call) ?? judged}` as const;
+    const name = `calls:${unreadableReason(call) ?? readableOutcome}` as const;
     figures[name] = (figures[name] ?? 0) + 1;
   }
   return figures;

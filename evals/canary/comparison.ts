@@ -10,7 +10,7 @@ export interface TestSettings {
   /** How many looks the canary is planned to have. */
   horizon: number;
   /** The closing test fails the candidate at a p-value below this. Zero at a look that has no closing test. */
-  closingChance: number;
+  closingAlpha: number;
   /** A pass must rule out a drop of `limit` points, with the confidence that `z` gives. */
   limit: number;
   z: number;
@@ -27,10 +27,10 @@ function favouring(arm: keyof ArmCounts, series: Series): Series {
   );
 }
 
-function fails(series: Series, { threshold, horizon, closingChance }: TestSettings): boolean {
+function fails(series: Series, { threshold, horizon, closingAlpha }: TestSettings): boolean {
   return (
     evidenceOfDrop(periodsOf(series), horizon) >= threshold ||
-    (closingChance > 0 && exactTest(tablesOf(series)) < closingChance)
+    (closingAlpha > 0 && exactTest(tablesOf(series)) < closingAlpha)
   );
 }
 
@@ -55,25 +55,25 @@ export function describePassCounts({ baseline, candidate }: ArmCounts): string {
 
 /** Fails a drop that is beyond chance, and passes only once a drop of `test.limit` points is ruled out. */
 export function compareArms(series: Series, test: TestSettings): { objection?: Objection; largestDrop: number } {
-  const sides = seriesTotal(series);
-  const unscored = sides.baseline.unscored + sides.candidate.unscored;
-  const worst = favouring('baseline', series);
-  const largestDrop = largestDropIn(worst, test.z);
-  const found = (objection: Objection): ReturnType<typeof compareArms> => ({ largestDrop, objection });
+  const totals = seriesTotal(series);
+  const unscored = totals.baseline.unscored + totals.candidate.unscored;
+  const worstCase = favouring('baseline', series);
+  const largestDrop = largestDropIn(worstCase, test.z);
+  const resultWith = (objection: Objection): ReturnType<typeof compareArms> => ({ largestDrop, objection });
 
   if (isWorse(series, test))
-    return found({
+    return resultWith({
       verdict: 'fail',
       cause: 'worse',
-      message: `passed ${describePassCounts(sides)}, too far apart to be chance`,
+      message: `passed ${describePassCounts(totals)}, too far apart to be chance`,
     });
   const couldPass = (): boolean =>
     largestDrop > test.limit && largestDropIn(favouring('candidate', series), test.z) <= test.limit;
-  if (unscored > 0 && (couldPass() || fails(worst, test))) {
+  if (unscored > 0 && (couldPass() || fails(worstCase, test))) {
     const message = `${unscored} unscored conversations could decide it either way`;
-    return found({ verdict: 'inconclusive', cause: 'broken', message });
+    return resultWith({ verdict: 'inconclusive', cause: 'broken', message });
   }
   if (largestDrop <= test.limit) return { largestDrop };
-  const message = `${describePassCounts(sides)} does not rule out a drop of ${test.limit} points`;
-  return found({ verdict: 'inconclusive', cause: 'thin', message });
+  const message = `${describePassCounts(totals)} does not rule out a drop of ${test.limit} points`;
+  return resultWith({ verdict: 'inconclusive', cause: 'thin', message });
 }

@@ -12,18 +12,18 @@ const SPLIT = { factor: 2, shortBy: 1.25, deviations: 4 };
  * assigned to the arms at random, and such a split shows that they were not.
  */
 export function splitObjection(served: Record<Arm, number>, percent: number): Objection | undefined {
-  const all = served.baseline + served.candidate;
-  const [wanted, got] = [percent / 100, served.candidate / all];
-  const odds = got / (1 - got) / (wanted / (1 - wanted));
-  const deviations = Math.abs(got - wanted) / Math.sqrt((wanted * (1 - wanted)) / all);
+  const total = served.baseline + served.candidate;
+  const [expected, observed] = [percent / 100, served.candidate / total];
+  const odds = observed / (1 - observed) / (expected / (1 - expected));
+  const deviations = Math.abs(observed - expected) / Math.sqrt((expected * (1 - expected)) / total);
   if (!(deviations > SPLIT.deviations)) return undefined;
-  const found = `The candidate got ${(100 * got).toFixed(1)}% of ${all} conversations, and its share is ${percent}%.`;
+  const summary = `The candidate got ${(100 * observed).toFixed(1)}% of ${total} conversations, and its share is ${percent}%.`;
   if (odds > SPLIT.factor || odds < 1 / SPLIT.factor) {
-    const message = `${found} Check that the app sends conversation ids and follows the route.`;
+    const message = `${summary} Check that the app sends conversation ids and follows the route.`;
     return { topic: 'split', verdict: 'inconclusive', cause: 'broken', message };
   }
   if (odds >= 1 / SPLIT.shortBy) return undefined;
-  const message = `${found} The missing ones may be its worst, if the app reports nothing when a call hangs or crashes.`;
+  const message = `${summary} The missing ones may be its worst, if the app reports nothing when a call hangs or crashes.`;
   return { topic: 'missing', size: 1 - odds, verdict: 'inconclusive', cause: 'unseen', message };
 }
 

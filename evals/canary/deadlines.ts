@@ -6,15 +6,15 @@ import { quantile } from '../statistics/quantile.ts';
 import type { SuiteReport } from '../suite/report.ts';
 
 /** Any provider is slow for a second now and then. An app that waits three seconds still has time for the baseline. */
-const LEAST_MS = 2000;
-const TAIL = 0.99;
+const MIN_DEADLINE_MS = 2000;
+const TAIL_QUANTILE = 0.99;
 /**
  * A candidate may take this many times the latency that its approvers saw. A mean gets the larger factor, since it lies
  * further below the tail than a 95th percentile does.
  */
-const ROOM = { p95: 3, mean: 5 };
+const APPROVED_HEADROOM = { p95: 3, mean: 5 };
 /** Smaller relative changes are ignored, because every gateway reloads its routes when a deadline changes. */
-const WORTH_A_CHANGE = 0.1;
+const MIN_RELATIVE_CHANGE = 0.1;
 
 /**
  * The slowest call of each kind in one baseline conversation. An average would let many short calls hide a long one.
@@ -33,20 +33,21 @@ export function deadlinesFrom(
   ratio: number,
   evidence: { step: Step; gate: Gate }[],
 ): HedgeDeadlines {
-  const approvedMs = Math.max(0, ...evidence.map(allowedBy));
-  const of = (kind: keyof SlowestCalls): number => {
-    const sorted = baseline.flatMap((one) => one[kind] ?? []).sort((a, b) => a - b);
-    return Math.round(Math.max(LEAST_MS, ratio * (quantile(sorted, TAIL) ?? 0), approvedMs));
+  const approvedMs = Math.max(0, ...evidence.map(latencyAllowedBy));
+  const deadlineFor = (kind: keyof SlowestCalls): number => {
+    const sorted = baseline.flatMap((slowest) => slowest[kind] ?? []).sort((a, b) => a - b);
+    return Math.round(Math.max(MIN_DEADLINE_MS, ratio * (quantile(sorted, TAIL_QUANTILE) ?? 0), approvedMs));
   };
-  return { streamed: of('slowestFirstTokenMs'), whole: of('slowestWholeMs') };
+  return { streamed: deadlineFor('slowestFirstTokenMs'), whole: deadlineFor('slowestWholeMs') };
 }
 
 /** The latency that a step's evidence allows. A step that could not be measured has no figures, and allows none. */
-function allowedBy({ step, gate }: { step: Step; gate: Gate }): number {
-  if (step === 'suite') return ROOM.p95 * ((gate as Partial<SuiteReport>).releases?.candidate.latencyMs?.p95 ?? 0);
-  return step === 'shadow' ? ROOM.mean * ((gate as Partial<ShadowFigures>).latencyMs?.candidate ?? 0) : 0;
+function latencyAllowedBy({ step, gate }: { step: Step; gate: Gate }): number {
+  if (step === 'suite')
+    return APPROVED_HEADROOM.p95 * ((gate as Partial<SuiteReport>).releases?.candidate.latencyMs?.p95 ?? 0);
+  return step === 'shadow' ? APPROVED_HEADROOM.mean * ((gate as Partial<ShadowFigures>).latencyMs?.candidate ?? 0) : 0;
 }
 
 export function deadlinesDiffer(from: HedgeDeadlines, to: HedgeDeadlines): boolean {
-  return (['streamed', 'whole'] as const).some((kind) => Math.abs(to[kind] / from[kind] - 1) > WORTH_A_CHANGE);
+  return (['streamed', 'whole'] as const).some((kind) => Math.abs(to[kind] / from[kind] - 1) > MIN_RELATIVE_CHANGE);
 }

@@ -5,7 +5,7 @@ import { Z } from '../statistics/intervals.ts';
 // The canary's statistical design, which its gate, its sampling and its forecast all follow.
 
 /** The overall false-stop budget: the chance that any test, at any look, stops a healthy candidate. */
-const FALSE_STOPS = 0.05;
+const TOTAL_ALPHA = 0.05;
 
 const CATEGORY_SHARES = { mustPass: 4, tolerance: 1, other: 0.1 };
 
@@ -49,19 +49,19 @@ function kindOf({ gate, categories }: CanaryDesign, name: string | undefined): k
   return mustPassFloor(gate, name) === undefined ? 'tolerance' : 'mustPass';
 }
 
-function chanceOf(design: CanaryDesign, share: number): number {
+function alphaOfShare(design: CanaryDesign, share: number): number {
   const categories = [...design.categories, undefined].map((name) => CATEGORY_SHARES[kindOf(design, name)]);
-  return (FALSE_STOPS * share) / [...categories, ...Object.values(TEST_SHARES)].reduce((sum, one) => sum + one);
+  return (TOTAL_ALPHA * share) / [...categories, ...Object.values(TEST_SHARES)].reduce((sum, weight) => sum + weight);
 }
 
 /** The chance that this category's tests stop a healthy candidate. */
 export function categoryAlpha(design: CanaryDesign, name: string): number {
-  return chanceOf(design, CATEGORY_SHARES[kindOf(design, name)]);
+  return alphaOfShare(design, CATEGORY_SHARES[kindOf(design, name)]);
 }
 
 /** The chance that this topic's test, which spans all categories, stops a healthy candidate. */
 export function topicAlpha(design: CanaryDesign, topic: TestTopic): number {
-  return chanceOf(design, TEST_SHARES[topic]);
+  return alphaOfShare(design, TEST_SHARES[topic]);
 }
 
 export function baselinePerCandidate(design: CanaryDesign, name?: string): number {

@@ -6,11 +6,11 @@ import { normaliseCategory } from '../../traffic/labels.ts';
 import { largestDrop } from '../statistics/intervals.ts';
 import { baselinePerCandidate, categoryAlpha, PASS_Z, SEQUENTIAL_SHARE } from './design.ts';
 
-const [MOST_PERCENT, MOST_DAYS] = [50, 182];
-const ENOUGH = 0.95;
-const POWER = normalQuantile(0.8, 0, 1);
+const [MAX_PERCENT, MAX_DAYS] = [50, 182];
+const TARGET_PASS_CHANCE = 0.95;
+const POWER_Z = normalQuantile(0.8, 0, 1);
 /** Assumed for a category that no canary has measured yet. */
-const USUAL_PASS_RATE = 0.9;
+const DEFAULT_PASS_RATE = 0.9;
 
 /** Recent traffic. The maps are keyed by normalised category name. */
 export interface TrafficProfile {
@@ -46,33 +46,33 @@ export const Forecast = CanaryProjection.extend({
 });
 export type Forecast = z.infer<typeof Forecast>;
 
-export function forecastCanary(config: SuiteConfig, recent: TrafficProfile, setting: CanarySize): Forecast {
-  const from = (first: number, last: number): number[] =>
+export function forecastCanary(config: SuiteConfig, recent: TrafficProfile, size: CanarySize): Forecast {
+  const integersAfter = (first: number, last: number): number[] =>
     Array.from({ length: Math.max(0, last - first) }, (_, at) => first + at + 1);
-  const tries = [
-    setting,
-    ...from(Math.floor(setting.percent), MOST_PERCENT).map((percent) => ({ ...setting, percent })),
-    ...from(Math.floor(setting.days), MOST_DAYS).map((days) => ({ percent: MOST_PERCENT, days })),
+  const sizes = [
+    size,
+    ...integersAfter(Math.floor(size.percent), MAX_PERCENT).map((percent) => ({ ...size, percent })),
+    ...integersAfter(Math.floor(size.days), MAX_DAYS).map((days) => ({ percent: MAX_PERCENT, days })),
   ];
-  const enough = tries.find((tried) => outlook(config, recent, tried).passChance >= ENOUGH) ?? null;
-  return { perDay: recent.perDay, ...outlook(config, recent, setting), enough };
+  const enough = sizes.find((larger) => project(config, recent, larger).passChance >= TARGET_PASS_CHANCE) ?? null;
+  return { perDay: recent.perDay, ...project(config, recent, size), enough };
 }
 
-function outlook(
+function project(
   config: SuiteConfig,
   { perDay, weights, passRates }: TrafficProfile,
   { percent, days }: CanarySize,
 ): CanaryProjection {
   const { rule_out, cap } = config.rollout.canary;
-  const all = [...weights.values()].reduce((sum, weight) => sum + weight, 0);
+  const totalWeight = [...weights.values()].reduce((sum, weight) => sum + weight, 0);
   const categories = config.categories.map((name): [string, CanaryProjection['categories'][string]] => {
-    const traffic = (perDay * days * (weights.get(normaliseCategory(name)) ?? 0)) / all;
+    const traffic = (perDay * days * (weights.get(normaliseCategory(name)) ?? 0)) / totalWeight;
     const candidate = Math.min((traffic * percent) / 100, cap / config.categories.length);
     const baseline = Math.min(baselinePerCandidate(config, name) * candidate, traffic * (1 - percent / 100));
     if (!(candidate >= 1)) return [name, { conversations: 0, detects: null, passChance: 0 }];
 
-    const rate = passRates.get(normaliseCategory(name)) ?? USUAL_PASS_RATE;
-    const spread = (dropped: number): number =>
+    const rate = passRates.get(normaliseCategory(name)) ?? DEFAULT_PASS_RATE;
+    const standardError = (dropped: number): number =>
       Math.sqrt((rate * (1 - rate)) / baseline + (dropped * (1 - dropped)) / candidate);
     const margin = (drop: number): number =>
       largestDrop(
@@ -82,14 +82,15 @@ function outlook(
       );
     const drops = Array.from({ length: Math.floor(200 * rate) }, (_, at) => at / 200);
     const passable = drops.findLast((drop) => margin(drop) <= rule_out.final) ?? (rule_out.final - margin(0)) / 100;
-    const line = normalQuantile(1 - (1 - SEQUENTIAL_SHARE) * categoryAlpha(config, name), 0, 1) * spread(rate);
-    const detected = drops.find((drop) => drop > 0 && drop >= line + POWER * spread(rate - drop));
+    const criticalDrop =
+      normalQuantile(1 - (1 - SEQUENTIAL_SHARE) * categoryAlpha(config, name), 0, 1) * standardError(rate);
+    const detected = drops.find((drop) => drop > 0 && drop >= criticalDrop + POWER_Z * standardError(rate - drop));
     return [
       name,
       {
         conversations: Math.round(candidate),
         detects: detected === undefined ? null : 100 * detected,
-        passChance: normalCdf(passable, 0, spread(rate)),
+        passChance: normalCdf(passable, 0, standardError(rate)),
       },
     ];
   });
@@ -97,6 +98,6 @@ function outlook(
     percent,
     days,
     categories: Object.fromEntries(categories),
-    passChance: categories.reduce((chance, [, own]) => chance * own.passChance, 1),
+    passChance: categories.reduce((chance, [, category]) => chance * category.passChance, 1),
   };
 }

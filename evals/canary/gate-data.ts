@@ -11,7 +11,7 @@ export interface CanaryData {
   graded: Series;
   /** Here a conversation counts as passed if the judge saw every answer in it. */
   seen: Series;
-  measures: Map<CanaryMetric, Series>;
+  metrics: Map<CanaryMetric, Series>;
   moments: Record<AveragedFigure, MomentsByCategory>;
   reach: Reach[];
   /** For each changed part that only some conversations used, the grades of just those conversations. */
@@ -23,10 +23,12 @@ const GRADES: Partial<Record<Observation['outcome'], boolean | null>> = { pass: 
 /** A conversation that is not classified yet might belong to any category, so each counts it as unscored. */
 export function gradeSeries(observations: Observation[], categories: string[]): Series {
   const names = [...new Set([...categories, ...observations.flatMap(({ category }) => category ?? [])])];
-  const placed = observations.flatMap((one) => (one.category ? one : names.map((category) => ({ ...one, category }))));
+  const categorised = observations.flatMap((observation) =>
+    observation.category ? observation : names.map((category) => ({ ...observation, category })),
+  );
   return new Map([
     ...categories.map((name): [string, LookCounts[]] => [name, []]),
-    ...seriesOf(placed, (one) => GRADES[one.outcome]),
+    ...seriesOf(categorised, (observation) => GRADES[observation.outcome]),
   ]);
 }
 
@@ -41,24 +43,25 @@ export function canaryDataOf(
     changed,
     all.filter(({ arm, outcome }) => arm === 'candidate' && (outcome === 'pass' || outcome === 'fail')),
   );
-  const measured = (measure: CanaryMetric): Series =>
-    seriesOf(all, (one) => {
-      const bad = measure.isBad(one, slow);
+  const seriesFor = (metric: CanaryMetric): Series =>
+    seriesOf(all, (observation) => {
+      const bad = metric.isBad(observation, slow);
       return bad === undefined ? undefined : !bad;
     });
-  const reached = (part: string): Observation[] => all.filter((one) => usedPart(one, part));
+  const usingPart = (part: string): Observation[] => all.filter((observation) => usedPart(observation, part));
   return {
     graded: gradeSeries(all, categories),
     seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
-    measures: new Map(CANARY_METRICS.map((measure) => [measure, measured(measure)])),
+    metrics: new Map(CANARY_METRICS.map((metric) => [metric, seriesFor(metric)])),
     moments: { costUsd: momentsOf(all, 'costUsd'), tokens: momentsOf(all, 'tokens'), turns: momentsOf(all, 'turns') },
     reach,
-    reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(reached(part), categories)]),
+    reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(usingPart(part), categories)]),
   };
 }
 
 /** Drops everything up to the last verdict that found a wrong split, since that data is not a random sample. */
 export function sinceWrongSplit<T extends { look: number }>(all: T[], verdicts: { look: number; gate: Gate }[]): T[] {
-  const spoilt = verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
-  return all.filter(({ look }) => look > spoilt);
+  const lastWrongSplit =
+    verdicts.findLast(({ gate }) => gate.findings.some(({ topic }) => topic === 'split'))?.look ?? 0;
+  return all.filter(({ look }) => look > lastWrongSplit);
 }

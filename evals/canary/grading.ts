@@ -21,7 +21,7 @@ export interface ArmGrade {
   grade?: Grade;
 }
 
-function hiddenIn({ all }: ArmCalls): UnseenReason | undefined {
+function unseenReasonOf({ all }: ArmCalls): UnseenReason | undefined {
   const reasons = all.map(unreadableReason);
   const choices = all.some((call) => call.choices) ? 'choices' : undefined;
   const waitedFor = { passed: reasons.filter((reason) => reason !== 'abandoned').length, runs: all.length };
@@ -31,11 +31,12 @@ function hiddenIn({ all }: ArmCalls): UnseenReason | undefined {
 
 /** The result for a conversation that has no answer to show the judge, whatever its category. Otherwise undefined. */
 export function ungradableResult(calls: ArmCalls, { textless, category }: Conversation): ArmGrade | undefined {
-  const unplaced = textless && !category;
-  if ((calls.readable.length > 0 || calls.fault) && !unplaced) return undefined;
+  const unclassifiable = textless && !category;
+  if ((calls.readable.length > 0 || calls.fault) && !unclassifiable) return undefined;
   const reasons = calls.all.map(unreadableReason).filter((reason) => reason !== 'error');
   if (reasons.length === 0) return { outcome: 'error', judged: 'text_lost' };
-  const unseen = hiddenIn(calls) ?? (reasons.includes('abandoned') ? 'abandoned' : unplaced ? 'text_lost' : 'timeout');
+  const unseen =
+    unseenReasonOf(calls) ?? (reasons.includes('abandoned') ? 'abandoned' : unclassifiable ? 'text_lost' : 'timeout');
   return { outcome: 'unseen', unseen, judged: 'text_lost' };
 }
 
@@ -46,38 +47,40 @@ export async function gradeArm(
   calls: ArmCalls,
 ): Promise<ArmGrade | Unscored> {
   const { readable, fault } = calls;
-  const given = await gradeConversation(judge, rubric, { ...conversation, fault, textLost: false }, readable);
-  if (isUnscored(given)) return given.refused ? { outcome: 'unseen', unseen: 'too_long', judged: 'too_long' } : given;
+  const grade = await gradeConversation(judge, rubric, { ...conversation, fault, textLost: false }, readable);
+  if (isUnscored(grade)) return grade.refused ? { outcome: 'unseen', unseen: 'too_long', judged: 'too_long' } : grade;
 
   const shown = new Set(readable);
   const turns = calls.turns.map((turn) => turn.filter((call) => shown.has(call))).filter(({ length }) => length > 0);
   const unjudged = !fault && !(judge && rubric) ? 'no_rubric' : undefined;
-  const found = { unseen: unjudged ?? hiddenIn(calls), judged: unjudged ?? 'judged', grade: given } as const;
-  if (given.pass) {
+  const common = { unseen: unjudged ?? unseenReasonOf(calls), judged: unjudged ?? 'judged', grade } as const;
+  if (grade.pass) {
     // If only side calls such as a title were graded, the real answers went unseen, and that is not a pass.
-    return turns.length === 0 && found.unseen
-      ? { ...found, outcome: 'unseen' }
-      : { ...found, outcome: 'pass', turnFailed: false };
+    return turns.length === 0 && common.unseen
+      ? { ...common, outcome: 'unseen' }
+      : { ...common, outcome: 'pass', turnFailed: false };
   }
 
   const turn = pickAtRandom(turns, calls.id);
   const turnFailed =
-    !turn || turns.length === 1 || (fault ? turn.some(failedToAnswer) : await fails(judge, rubric, conversation, turn));
-  return typeof turnFailed === 'boolean' ? { ...found, outcome: 'fail', turnFailed } : turnFailed;
+    !turn ||
+    turns.length === 1 ||
+    (fault ? turn.some(failedToAnswer) : await gradeTurnAsFailed(judge, rubric, conversation, turn));
+  return typeof turnFailed === 'boolean' ? { ...common, outcome: 'fail', turnFailed } : turnFailed;
 }
 
 /**
  * Grades one turn alone. A conversation's grade does not say how many of its turns failed, and users leave a bad model
  * early. Grading one random turn estimates the failure rate per turn, for one more judge call per failed conversation.
  */
-async function fails(
+async function gradeTurnAsFailed(
   judge: ModelCaller | undefined,
   rubric: Rubric | undefined,
   { calls }: Conversation,
   turn: Call[],
 ): Promise<boolean | Unscored> {
-  const exhibit = gradingMaterialOf(calls.slice(0, calls.indexOf(turn.at(-1) as Call) + 1), turn);
-  if (!judge || !rubric || !exhibit) return true;
-  const given = await gradeWithRubric(judge, rubric, exhibit);
-  return isUnscored(given) ? given.refused || given : !given.pass;
+  const material = gradingMaterialOf(calls.slice(0, calls.indexOf(turn.at(-1) as Call) + 1), turn);
+  if (!judge || !rubric || !material) return true;
+  const grade = await gradeWithRubric(judge, rubric, material);
+  return isUnscored(grade) ? grade.refused || grade : !grade.pass;
 }

@@ -6,7 +6,7 @@ import { quantile } from '../statistics/quantile.ts';
 export const SLOW_SHARES = [0.5, 0.1, 0.01];
 
 /** A slowdown must be at least this large to count, since users do not notice 20 ms becoming 60 ms. */
-const LEAST_SLOWER_MS = 500;
+const MIN_SLOWDOWN_MS = 500;
 
 /** The candidate is too slow if at least `share` of its conversations take over `ms`. */
 export interface SlowLimit {
@@ -21,6 +21,6 @@ export function slowLimits(baselineMs: number[], ratio: number): SlowLimit[] {
   const sorted = baselineMs.toSorted((a, b) => a - b);
   return SLOW_SHARES.map((share) => {
     const usual = quantile(sorted, 1 - share) ?? Infinity;
-    return { ms: Math.max(ratio * usual, usual + LEAST_SLOWER_MS), share };
+    return { ms: Math.max(ratio * usual, usual + MIN_SLOWDOWN_MS), share };
   });
 }

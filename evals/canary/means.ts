@@ -22,15 +22,15 @@ export type MomentsByCategory = Map<string, Record<Arm, Moments>>;
 
 export function momentsOf(observations: Observation[], figure: AveragedFigure): MomentsByCategory {
   const moments: MomentsByCategory = new Map();
-  const none = (): Moments => ({ count: 0, sum: 0, squares: 0 });
+  const emptyMoments = (): Moments => ({ count: 0, sum: 0, squares: 0 });
   for (const { category, arm, count, figures } of observations) {
     const value = figures?.[figure];
     if (value === undefined) continue;
-    const both = moments.get(category ?? UNKNOWN_CATEGORY) ?? { baseline: none(), candidate: none() };
-    moments.set(category ?? UNKNOWN_CATEGORY, both);
-    both[arm].count += count;
-    both[arm].sum += count * value;
-    both[arm].squares += count * value ** 2;
+    const byArm = moments.get(category ?? UNKNOWN_CATEGORY) ?? { baseline: emptyMoments(), candidate: emptyMoments() };
+    moments.set(category ?? UNKNOWN_CATEGORY, byArm);
+    byArm[arm].count += count;
+    byArm[arm].sum += count * value;
+    byArm[arm].squares += count * value ** 2;
   }
   return moments;
 }
@@ -46,21 +46,25 @@ export type ArmMeans = z.infer<typeof ArmMeans>;
 export function meansOf(moments: MomentsByCategory, mix = new Map<string, number>()): ArmMeans | null {
   const shared = [...moments]
     .filter(([, { baseline, candidate }]) => baseline.count > 0 && candidate.count > 0)
-    .map(([name, both]) => ({ ...both, share: mix.size > 0 ? (mix.get(name) ?? 0) : both.candidate.count }));
-  const all = shared.reduce((sum, { share }) => sum + share, 0);
-  if (all === 0) return null;
+    .map(([name, byArm]) => ({ ...byArm, share: mix.size > 0 ? (mix.get(name) ?? 0) : byArm.candidate.count }));
+  const totalShare = shared.reduce((sum, { share }) => sum + share, 0);
+  if (totalShare === 0) return null;
   const estimateOf = (arm: Arm): Estimate => {
     let [mean, variance] = [0, 0];
-    for (const both of shared) {
-      const [weight, { count, sum, squares }] = [both.share / all, both[arm]];
+    for (const byArm of shared) {
+      const [weight, { count, sum, squares }] = [byArm.share / totalShare, byArm[arm]];
       mean += (weight * sum) / count;
       variance += (weight ** 2 * Math.max(0, squares - sum ** 2 / count)) / (count * Math.max(1, count - 1));
     }
     return { mean, relativeVariance: mean > 0 ? variance / mean ** 2 : 0 };
   };
   const [baseline, candidate] = [estimateOf('baseline'), estimateOf('candidate')];
-  const error = Math.sqrt(baseline.relativeVariance + candidate.relativeVariance);
-  return { baseline: baseline.mean, candidate: candidate.mean, z: Math.log(candidate.mean / baseline.mean) / error };
+  const standardError = Math.sqrt(baseline.relativeVariance + candidate.relativeVariance);
+  return {
+    baseline: baseline.mean,
+    candidate: candidate.mean,
+    z: Math.log(candidate.mean / baseline.mean) / standardError,
+  };
 }
 
 interface Estimate {
@@ -69,7 +73,7 @@ interface Estimate {
 }
 
 /** The increase, in percent, over a baseline that costs nothing. Evidence is stored as JSON, which has no infinity. */
-const BOUNDLESS = 1e6;
+const INFINITE_INCREASE = 1e6;
 
 export const CostChange = z.object({
   /** In percent. */
@@ -90,14 +94,14 @@ export function costChangeOf(
   const compared = priced ? means.costUsd : means.tokens;
   if (!compared || compared.baseline + compared.candidate === 0) return undefined;
   return {
-    increase: Math.min(BOUNDLESS, 100 * (compared.candidate / compared.baseline - 1)),
+    increase: Math.min(INFINITE_INCREASE, 100 * (compared.candidate / compared.baseline - 1)),
     of: priced ? 'price' : 'tokens',
     z: compared.z,
   };
 }
 
 function describeCost({ increase, of }: CostChange, limit: number): string {
-  if (increase === BOUNDLESS) return 'The baseline costs nothing, and the candidate does.';
+  if (increase === INFINITE_INCREASE) return 'The baseline costs nothing, and the candidate does.';
   const more = `${Math.round(increase)}% more`;
   return of === 'price'
     ? `A conversation costs ${more} on the candidate, and the limit is ${limit}%.`
@@ -110,30 +114,30 @@ function describeCost({ increase, of }: CostChange, limit: number): string {
  */
 export function costObjection(cost: CostChange | undefined, limit: number): Objection | undefined {
   if (!cost || cost.increase <= limit) return undefined;
-  const sure = cost.z >= Z.oneSided95;
-  const message = `${describeCost(cost, limit)}${sure ? '' : ' Conversations vary so much that this may be chance.'}`;
+  const significant = cost.z >= Z.oneSided95;
+  const message = `${describeCost(cost, limit)}${significant ? '' : ' Conversations vary so much that this may be chance.'}`;
   return {
     topic: 'cost',
     size: cost.increase,
     verdict: 'inconclusive',
-    cause: sure ? 'worse' : 'thin',
+    cause: significant ? 'worse' : 'thin',
     mustPass: false,
     message,
   };
 }
 
-const MOST_LENGTH_RATIO = 1.25;
+const MAX_LENGTH_RATIO = 1.25;
 /** The z score of a two-sided test at 1%. */
 const LENGTH_Z = 2.576;
 
 export function lengthObjection(turns: ArmMeans | null): Objection | undefined {
   if (!turns) return undefined;
   const ratio = Math.max(turns.candidate / turns.baseline, turns.baseline / turns.candidate);
-  if (!(ratio > MOST_LENGTH_RATIO && Math.abs(turns.z) >= LENGTH_Z)) return undefined;
-  const either =
+  if (!(ratio > MAX_LENGTH_RATIO && Math.abs(turns.z) >= LENGTH_Z)) return undefined;
+  const explanations =
     turns.candidate < turns.baseline
       ? 'Users may be helped sooner, or may be giving up'
       : 'Users may be more engaged, or may have to ask again';
-  const message = `A conversation has ${turns.candidate.toFixed(1)} turns on the candidate, and ${turns.baseline.toFixed(1)} on the baseline. ${either}, so read some.`;
+  const message = `A conversation has ${turns.candidate.toFixed(1)} turns on the candidate, and ${turns.baseline.toFixed(1)} on the baseline. ${explanations}, so read some.`;
   return { topic: 'length', size: ratio - 1, verdict: 'inconclusive', cause: 'worse', mustPass: false, message };
 }

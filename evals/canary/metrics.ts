@@ -9,23 +9,26 @@ import { type Series, seriesTotal, UNKNOWN_CATEGORY } from './series.ts';
 
 // The yes-or-no metrics on which a canary compares its arms, besides the judge's grades.
 
-const TIMES = ['slowestTurnMs', 'firstTokenMs', 'turnMs', 'streamFirstTokenMs'] as const;
-type Time = (typeof TIMES)[number];
+const LATENCY_FIGURES = ['slowestTurnMs', 'firstTokenMs', 'turnMs', 'streamFirstTokenMs'] as const;
+type LatencyFigure = (typeof LATENCY_FIGURES)[number];
 
 /** The latency, in milliseconds, above which a conversation is slow: by category, then by figure, then by quantile. */
-export type SlowThresholds = Map<string, Record<Time, number[]>>;
+export type SlowThresholds = Map<string, Record<LatencyFigure, number[]>>;
 
 export function slowThresholdsOf(observations: Observation[], ratio: number): SlowThresholds {
   const baseline = observations.filter(({ arm }) => arm === 'baseline');
-  const limitsOf = (own: Observation[], time: Time): number[] =>
+  const limitsOf = (inCategory: Observation[], figure: LatencyFigure): number[] =>
     slowLimits(
-      own.flatMap(({ figures }) => figures?.[time] ?? []),
+      inCategory.flatMap(({ figures }) => figures?.[figure] ?? []),
       ratio,
     ).map(({ ms }) => ms);
   return new Map(
-    [...groupBy(baseline, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, own]) => [
+    [...groupBy(baseline, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, inCategory]) => [
       name,
-      Object.fromEntries(TIMES.map((time) => [time, limitsOf(own, time)])) as Record<Time, number[]>,
+      Object.fromEntries(LATENCY_FIGURES.map((figure) => [figure, limitsOf(inCategory, figure)])) as Record<
+        LatencyFigure,
+        number[]
+      >,
     ]),
   );
 }
@@ -35,7 +38,7 @@ export interface CanaryMetric {
   /** Returns undefined if this was not measured for the conversation. */
   isBad: (observation: Observation, slow: SlowThresholds) => boolean | undefined;
   /** The start of the finding's message, which goes on with "in 3 of 40 conversations". */
-  what: string;
+  description: string;
   remedy?: string;
   /**
    * Shares of the candidate's conversations. Below `mattersFrom` a significant excess is ignored. Below `failsFrom` it
@@ -47,7 +50,7 @@ export interface CanaryMetric {
    * Whether an excess that is likely but not yet significant blocks, until it is ruled out as a category's drop would
    * be.
    */
-  ruledOut?: boolean;
+  mustRuleOut?: boolean;
 }
 
 const isSet = (figure: number | undefined): boolean | undefined => (figure === undefined ? undefined : figure > 0);
@@ -57,14 +60,19 @@ const isUnseenFor =
   ({ outcome, unseen }) =>
     outcome === 'unscored' ? undefined : unseen === reason;
 
-function slowness(topic: TestTopic, time: Time, what: string, shares = SLOW_SHARES): CanaryMetric[] {
+function latencyMetrics(
+  topic: TestTopic,
+  figure: LatencyFigure,
+  description: string,
+  shares = SLOW_SHARES,
+): CanaryMetric[] {
   return shares.map((share, at) => ({
     topic,
     isBad({ category, figures }, slow) {
-      const ms = figures?.[time];
-      return ms === undefined ? undefined : ms > (slow.get(category ?? UNKNOWN_CATEGORY)?.[time][at] ?? Infinity);
+      const ms = figures?.[figure];
+      return ms === undefined ? undefined : ms > (slow.get(category ?? UNKNOWN_CATEGORY)?.[figure][at] ?? Infinity);
     },
-    what: `${what} longer than max_latency_ratio allows, by the baseline's ${Math.round(100 * (1 - share))}th percentile,`,
+    description: `${description} longer than max_latency_ratio allows, by the baseline's ${Math.round(100 * (1 - share))}th percentile,`,
     remedy: 'If it is slow by design, raise rollout.canary.max_latency_ratio.',
     mattersFrom: share,
   }));
@@ -73,8 +81,8 @@ function slowness(topic: TestTopic, time: Time, what: string, shares = SLOW_SHAR
 export const ERROR_METRIC: CanaryMetric = {
   topic: 'errors',
   isBad: ({ outcome, faulted }) => outcome === 'error' || faulted !== null,
-  what: 'The candidate had errors',
-  ruledOut: true,
+  description: 'The candidate had errors',
+  mustRuleOut: true,
 };
 
 const AT_THE_MEDIAN = SLOW_SHARES.slice(0, 1);
@@ -85,51 +93,51 @@ export const CANARY_METRICS: CanaryMetric[] = [
   {
     topic: 'errors',
     isBad: ({ figures }) => isSet(figures?.callErred),
-    what: 'One call, drawn by lot, ended in an error',
+    description: 'One call, drawn by lot, ended in an error',
   },
   {
     topic: 'abandoned',
     isBad: ({ figures }) => isSet(figures?.abandoned),
-    what: "The app left before the candidate's answer had ended",
-    ruledOut: true,
+    description: "The app left before the candidate's answer had ended",
+    mustRuleOut: true,
   },
   {
     topic: 'abandoned',
     isBad: ({ figures }) => isSet(figures?.callAbandoned),
-    what: 'The app left one call, drawn by lot, before its end',
+    description: 'The app left one call, drawn by lot, before its end',
   },
   {
     topic: 'late',
     isBad: ({ figures }) => isSet(figures?.late),
-    what: 'The candidate was so late to begin that the gateway turned to the baseline',
+    description: 'The candidate was so late to begin that the gateway turned to the baseline',
     remedy: 'After the switch, nothing will answer in its place.',
     failsFrom: 0.05,
   },
   {
     topic: 'late',
     isBad: ({ figures }) => isSet(figures?.callLate),
-    what: 'One call, drawn by lot, began very late',
+    description: 'One call, drawn by lot, began very late',
     failsFrom: 0.05,
   },
   {
     topic: 'turns',
     isBad: ({ figures }) => isSet(figures?.turnFailed),
-    what: 'Each turn fails more often on the candidate. One turn, drawn by lot, failed',
+    description: 'Each turn fails more often on the candidate. One turn, drawn by lot, failed',
   },
-  ...slowness('latency', 'slowestTurnMs', "The candidate's slowest turn took"),
-  ...slowness('latency', 'turnMs', 'One turn, drawn by lot, took', AT_THE_MEDIAN),
-  ...slowness('first token', 'firstTokenMs', "The candidate's slowest first token took"),
-  ...slowness('first token', 'streamFirstTokenMs', 'One first token, drawn by lot, took', AT_THE_MEDIAN),
+  ...latencyMetrics('latency', 'slowestTurnMs', "The candidate's slowest turn took"),
+  ...latencyMetrics('latency', 'turnMs', 'One turn, drawn by lot, took', AT_THE_MEDIAN),
+  ...latencyMetrics('first token', 'firstTokenMs', "The candidate's slowest first token took"),
+  ...latencyMetrics('first token', 'streamFirstTokenMs', 'One first token, drawn by lot, took', AT_THE_MEDIAN),
   {
     topic: 'too long',
     isBad: isUnseenFor('too_long'),
-    what: 'The judge refused to read the candidate, as it does when text is too long,',
-    ruledOut: true,
+    description: 'The judge refused to read the candidate, as it does when text is too long,',
+    mustRuleOut: true,
   },
   {
     topic: 'media',
     isBad: isUnseenFor('media'),
-    what: 'The candidate dealt with images, audio or files, which the judge does not see,',
+    description: 'The candidate dealt with images, audio or files, which the judge does not see,',
     failsFrom: Infinity,
   },
 ];
@@ -143,26 +151,35 @@ export function describeBadCounts({ baseline, candidate }: ArmCounts): string {
  * problem there. These tests split the metric's budget.
  */
 export function metricObjection(
-  measure: CanaryMetric,
+  metric: CanaryMetric,
   series: Series,
   mustPass: string[],
   testFor: (part: number) => TestSettings,
 ): Objection | undefined {
-  const apart = series.size > 1 ? mustPass : [];
-  const test = testFor(apart.length > 0 ? 1 / 2 : 1);
-  const inOne = (name: string): Objection | undefined =>
-    excess(measure, new Map([[name, series.get(name) ?? []]]), testFor(1 / (2 * apart.length)), `In ${name}: `);
-  return excess(measure, series, test) ?? apart.map(inOne).find(Boolean) ?? doubt(measure, series, test);
+  const testedAlone = series.size > 1 ? mustPass : [];
+  const test = testFor(testedAlone.length > 0 ? 1 / 2 : 1);
+  const inCategory = (name: string): Objection | undefined =>
+    excessObjection(
+      metric,
+      new Map([[name, series.get(name) ?? []]]),
+      testFor(1 / (2 * testedAlone.length)),
+      `In ${name}: `,
+    );
+  return (
+    excessObjection(metric, series, test) ??
+    testedAlone.map(inCategory).find(Boolean) ??
+    unresolvedObjection(metric, series, test)
+  );
 }
 
 const badShare = ({ candidate }: ArmCounts): number => 1 - candidate.passed / candidate.runs;
 
-function excess(measure: CanaryMetric, series: Series, test: TestSettings, where = ''): Objection | undefined {
-  const { topic, what, remedy, mattersFrom = 0, failsFrom = 0 } = measure;
-  const sides = seriesTotal(series);
-  const size = badShare(sides);
+function excessObjection(metric: CanaryMetric, series: Series, test: TestSettings, where = ''): Objection | undefined {
+  const { topic, description, remedy, mattersFrom = 0, failsFrom = 0 } = metric;
+  const totals = seriesTotal(series);
+  const size = badShare(totals);
   if (!(size > 0 && size >= mattersFrom && isWorse(series, test))) return undefined;
-  const message = `${where}${what} in ${describeBadCounts(sides)}.${remedy ? ` ${remedy}` : ''}`;
+  const message = `${where}${description} in ${describeBadCounts(totals)}.${remedy ? ` ${remedy}` : ''}`;
   return {
     topic,
     size,
@@ -173,13 +190,13 @@ function excess(measure: CanaryMetric, series: Series, test: TestSettings, where
   };
 }
 
-function doubt(
-  { topic, what, ruledOut }: CanaryMetric,
+function unresolvedObjection(
+  { topic, description, mustRuleOut }: CanaryMetric,
   series: Series,
   { z, limit }: TestSettings,
 ): Objection | undefined {
-  if (!ruledOut || largestDropIn(series, z) <= limit || !leansWorse(series)) return undefined;
-  const sides = seriesTotal(series);
-  const message = `${what} in ${describeBadCounts(sides)}. That does not rule out ${limit} points more.`;
-  return { topic, size: badShare(sides), verdict: 'inconclusive', cause: 'thin', mustPass: false, message };
+  if (!mustRuleOut || largestDropIn(series, z) <= limit || !leansWorse(series)) return undefined;
+  const totals = seriesTotal(series);
+  const message = `${description} in ${describeBadCounts(totals)}. That does not rule out ${limit} points more.`;
+  return { topic, size: badShare(totals), verdict: 'inconclusive', cause: 'thin', mustPass: false, message };
 }

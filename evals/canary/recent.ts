@@ -16,7 +16,7 @@ import { UNKNOWN_CATEGORY } from './series.ts';
 const [SHORTEST, MIDDLE, LONGEST] = [15, 60, 240];
 const WINDOWS = [SHORTEST, MIDDLE, LONGEST];
 /** The chance of holding up a healthy candidate: in the check of failures, and in each of the other checks. */
-const [CHANCE, RARELY] = [0.02, 0.002];
+const [FAILURES_ALPHA, OTHER_ALPHA] = [0.02, 0.002];
 
 const wentWell = ({ outcome, faulted, figures }: Observation): boolean =>
   outcome !== 'fail' && outcome !== 'error' && !faulted && !figures?.abandoned;
@@ -25,25 +25,25 @@ export function recentFindings(observations: Observation[], config: SuiteConfig)
   const newestFirst = observations
     .filter(({ outcome }) => outcome !== 'unscored')
     .sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
-  return [...worseLately(newestFirst, config), ...unseenLately(newestFirst), ...dearerLately(newestFirst, config)];
+  return [...worseLately(newestFirst, config), ...unseenLately(newestFirst), ...costlierLately(newestFirst, config)];
 }
 
 /** If the judge has begun to refuse everything, the only grades are old ones, which say nothing about the present. */
 function unseenLately(newestFirst: Observation[]): Finding[] {
-  const own = newestFirst.filter(({ arm }) => arm === 'candidate');
-  const seenIn = (some: Observation[]): Proportion => ({
-    passed: some.filter(({ unseen }) => !unseen).length,
-    runs: some.length,
+  const candidate = newestFirst.filter(({ arm }) => arm === 'candidate');
+  const seenIn = (group: Observation[]): Proportion => ({
+    passed: group.filter(({ unseen }) => !unseen).length,
+    runs: group.length,
   });
-  const [seen, before] = [seenIn(own.slice(0, MIDDLE)), seenIn(own.slice(MIDDLE))];
-  if (!isSurelyUnseen(seen) || exactTest([{ baseline: before, candidate: seen }]) >= RARELY) return [];
+  const [seen, before] = [seenIn(candidate.slice(0, MIDDLE)), seenIn(candidate.slice(MIDDLE))];
+  if (!isSurelyUnseen(seen) || exactTest([{ baseline: before, candidate: seen }]) >= OTHER_ALPHA) return [];
   const message = `The judge could not see every answer in ${seen.runs - seen.passed} of the candidate's latest ${seen.runs} conversations.`;
   return [{ ...unseenObjection(seen, message), topic: 'recently unseen', mustPass: false }];
 }
 
-function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
-  const costOf = (some: Observation[]): CostChange | undefined =>
-    costChangeOf({ costUsd: momentsOf(some, 'costUsd'), tokens: momentsOf(some, 'tokens') });
+function costlierLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
+  const costOf = (group: Observation[]): CostChange | undefined =>
+    costChangeOf({ costUsd: momentsOf(group, 'costUsd'), tokens: momentsOf(group, 'tokens') });
   const oldest = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST);
   if (!oldest) return [];
   const split = newestFirst.indexOf(oldest);
@@ -51,7 +51,7 @@ function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Fin
   const factor = (increase = 0): number => 1 + Math.max(0, increase) / 100;
   // People have already accepted the earlier increase, so the limit applies on top of it.
   const allowed = factor(before?.increase) * factor(rollout.canary.max_cost_increase);
-  if (!cost || factor(cost.increase) <= allowed || !(cost.z >= normalQuantile(1 - RARELY, 0, 1))) return [];
+  if (!cost || factor(cost.increase) <= allowed || !(cost.z >= normalQuantile(1 - OTHER_ALPHA, 0, 1))) return [];
   const message = `The candidate's latest ${LONGEST} conversations cost ${Math.round(cost.increase)}% more than the baseline's of the same time.`;
   return [
     { topic: 'recent cost', size: cost.increase, mustPass: false, verdict: 'inconclusive', cause: 'worse', message },
@@ -62,9 +62,9 @@ function dearerLately(newestFirst: Observation[], { rollout }: SuiteConfig): Fin
 function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding[] {
   const scopes = [undefined, ...Object.keys(gate.must_pass)];
   return scopes.flatMap((category): Finding[] => {
-    const own = newestFirst.filter((one) => category === undefined || one.category === category);
-    const worse = WINDOWS.map((size) => latestTables(own, size)).find(
-      (tables) => exactTest(tables) < CHANCE / (scopes.length * WINDOWS.length),
+    const inScope = newestFirst.filter((observation) => category === undefined || observation.category === category);
+    const worse = WINDOWS.map((size) => latestTables(inScope, size)).find(
+      (tables) => exactTest(tables) < FAILURES_ALPHA / (scopes.length * WINDOWS.length),
     );
     if (!worse) return [];
     const count = (arm: keyof ContingencyTable): string => {
@@ -84,18 +84,19 @@ function worseLately(newestFirst: Observation[], { gate }: SuiteConfig): Finding
 function latestTables(newestFirst: Observation[], size: number): ContingencyTable[] {
   const latest = newestFirst.filter(({ arm }) => arm === 'candidate').slice(0, size);
   const since = latest.at(-1)?.at ?? 0;
-  const counts = (some: Observation[]): ContingencyTable['baseline'] => ({
-    passed: some.filter(wentWell).length,
-    runs: some.length,
+  const counts = (group: Observation[]): ContingencyTable['baseline'] => ({
+    passed: group.filter(wentWell).length,
+    runs: group.length,
   });
-  return [...groupBy(latest, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, own]) => {
-    const all = newestFirst.filter(
+  return [...groupBy(latest, ({ category }) => category ?? UNKNOWN_CATEGORY)].map(([name, candidate]) => {
+    const allBaseline = newestFirst.filter(
       ({ arm, category }) => arm === 'baseline' && (category ?? UNKNOWN_CATEGORY) === name,
     );
-    const meanwhile = all.filter(({ at }) => (at ?? 0) >= since);
-    const longer = all.slice(0, Math.max(meanwhile.length, 2 * own.length));
-    const rate = (some: Observation[]): number => counts(some).passed / some.length;
-    const baseline = 2 * meanwhile.length >= own.length && rate(meanwhile) < rate(longer) ? meanwhile : longer;
-    return { baseline: counts(baseline), candidate: counts(own) };
+    const samePeriod = allBaseline.filter(({ at }) => (at ?? 0) >= since);
+    const toppedUp = allBaseline.slice(0, Math.max(samePeriod.length, 2 * candidate.length));
+    const rate = (group: Observation[]): number => counts(group).passed / group.length;
+    const baseline =
+      2 * samePeriod.length >= candidate.length && rate(samePeriod) < rate(toppedUp) ? samePeriod : toppedUp;
+    return { baseline: counts(baseline), candidate: counts(candidate) };
   });
 }

@@ -17,7 +17,7 @@ export type PassTest = (observation: Observation) => boolean | null | undefined;
 /** The key under which conversations with no category yet are counted. */
 export const UNKNOWN_CATEGORY = '';
 
-const none = (): RunCounts => ({ passed: 0, runs: 0, unscored: 0 });
+const emptyCounts = (): RunCounts => ({ passed: 0, runs: 0, unscored: 0 });
 
 /** `observations` must be sorted by look. */
 export function seriesOf(observations: Observation[], passes: PassTest): Series {
@@ -30,7 +30,7 @@ export function seriesOf(observations: Observation[], passes: PassTest): Series 
     series.set(category ?? UNKNOWN_CATEGORY, looks);
     let current = looks.at(-1);
     if (current?.look !== look) {
-      current = { look, baseline: none(), candidate: none() };
+      current = { look, baseline: emptyCounts(), candidate: emptyCounts() };
       looks.push(current);
     }
     const counts = current[arm];
@@ -47,7 +47,7 @@ function addTo(sum: RunCounts, { passed, runs, unscored }: RunCounts): void {
 }
 
 export function sumCounts(looks: ArmCounts[]): ArmCounts {
-  const sum = { baseline: none(), candidate: none() };
+  const sum = { baseline: emptyCounts(), candidate: emptyCounts() };
   for (const { baseline, candidate } of looks) {
     addTo(sum.baseline, baseline);
     addTo(sum.candidate, candidate);
@@ -62,13 +62,13 @@ export function seriesTotal(series: Series): ArmCounts {
 /**
  * Merges consecutive looks until both arms have `minRuns` conversations. `rest` holds the looks left over at the end.
  */
-function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; rest: ArmCounts[] } {
+function mergeLooks(looks: LookCounts[], minRuns: number): { tables: LookCounts[]; rest: ArmCounts[] } {
   const tables: LookCounts[] = [];
   let [from, baseline, candidate] = [0, 0, 0];
   for (const [at, look] of looks.entries()) {
     baseline += look.baseline.runs;
     candidate += look.candidate.runs;
-    if (baseline < least || candidate < least) continue;
+    if (baseline < minRuns || candidate < minRuns) continue;
     tables.push(from === at ? look : { look: look.look, ...sumCounts(looks.slice(from, at + 1)) });
     [from, baseline, candidate] = [at + 1, 0, 0];
   }
@@ -79,7 +79,7 @@ function joined(looks: LookCounts[], least: number): { tables: LookCounts[]; res
 export function periodsOf(series: Series): ArmCounts[][] {
   const periods = new Map<number, ArmCounts[]>();
   for (const looks of series.values()) {
-    for (const table of joined(looks, 1).tables)
+    for (const table of mergeLooks(looks, 1).tables)
       if (!periods.get(table.look)?.push(table)) periods.set(table.look, [table]);
   }
   return [...periods].sort(([a], [b]) => a - b).map(([, tables]) => tables);
@@ -87,7 +87,7 @@ export function periodsOf(series: Series): ArmCounts[][] {
 
 /** Merges the looks into fewer, larger tables that hold every conversation, for the tests that are not sequential. */
 export function coarseTables(looks: LookCounts[]): ArmCounts[] {
-  const { tables, rest } = joined(looks, 10);
+  const { tables, rest } = mergeLooks(looks, 10);
   const last = sumCounts([...tables.splice(-1), ...rest]);
   return last.baseline.runs > 0 && last.candidate.runs > 0 ? [...tables, last] : [];
 }

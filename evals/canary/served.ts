@@ -24,24 +24,24 @@ export interface ServedCount {
 }
 
 /** These checks block and never fail, so they take effect only at the look that ends the step, and at the switch. */
-const CHANCE = 0.01;
-const MOST_SHRINKING = 1.25;
+const ALPHA = 0.01;
+const MAX_SHRINK_RATIO = 1.25;
 
 export const countServed = (served: ServedCount[]): number => served.reduce((sum, { count }) => sum + count, 0);
 
-function sidesOf(served: ServedCount[], passes: (one: ServedCount) => boolean): ArmCounts {
+function countByArm(served: ServedCount[], passes: (row: ServedCount) => boolean): ArmCounts {
   const counts = (arm: Arm): RunCounts => {
-    const own = served.filter((one) => one.arm === arm);
-    return { passed: countServed(own.filter(passes)), runs: countServed(own), unscored: 0 };
+    const inArm = served.filter((row) => row.arm === arm);
+    return { passed: countServed(inArm.filter(passes)), runs: countServed(inArm), unscored: 0 };
   };
   return { baseline: counts('baseline'), candidate: counts('candidate') };
 }
 
 export function lostTextObjection(served: ServedCount[]): Objection | undefined {
-  const sides = sidesOf(served, ({ textLost }) => !textLost);
-  if (exactTest([sides]) >= CHANCE) return undefined;
-  const message = `Some of the candidate's text could not be stored in ${describeBadCounts(sides)}. See \`changeover traffic stats\`, and check traffic.redact.patterns.`;
-  return { ...unseenObjection(sides.candidate, message), topic: 'lost text' };
+  const stored = countByArm(served, ({ textLost }) => !textLost);
+  if (exactTest([stored]) >= ALPHA) return undefined;
+  const message = `Some of the candidate's text could not be stored in ${describeBadCounts(stored)}. See \`changeover traffic stats\`, and check traffic.redact.patterns.`;
+  return { ...unseenObjection(stored.candidate, message), topic: 'lost text' };
 }
 
 /**
@@ -51,14 +51,14 @@ export function lostTextObjection(served: ServedCount[]): Objection | undefined 
 export function shrunkCategoryObjection(served: ServedCount[], categories: string[]): Objection | undefined {
   const tables = categories.flatMap((name) => {
     const isIn = ({ category }: ServedCount): boolean => category === normaliseCategory(name);
-    const labelled = sidesOf(served, (one) => isIn(one) && !one.classified);
+    const labelled = countByArm(served, (row) => isIn(row) && !row.classified);
     const judged = served.filter(({ classified }) => classified);
-    return [labelled, sidesOf(judged, isIn)].map((sides) => ({ name, sides }));
+    return [labelled, countByArm(judged, isIn)].map((sides) => ({ name, sides }));
   });
   const rate = ({ passed, runs }: RunCounts): number => passed / runs;
   const shrunk = tables.find(
     ({ sides }) =>
-      rate(sides.baseline) > MOST_SHRINKING * rate(sides.candidate) && exactTest([sides]) < CHANCE / tables.length,
+      rate(sides.baseline) > MAX_SHRINK_RATIO * rate(sides.candidate) && exactTest([sides]) < ALPHA / tables.length,
   );
   if (!shrunk) return undefined;
   const { baseline, candidate } = shrunk.sides;
@@ -70,18 +70,18 @@ export function shrunkCategoryObjection(served: ServedCount[], categories: strin
 /** Each category's share of the candidate's traffic. Empty while too little is classified to tell. */
 export function categoryMix(served: ServedCount[], categories: string[]): Map<string, number> {
   const names = [...categories, NO_CATEGORY];
-  const own = served.filter(({ arm }) => arm === 'candidate');
-  const known = own.filter(({ category }) => names.some((name) => normaliseCategory(name) === category));
+  const candidate = served.filter(({ arm }) => arm === 'candidate');
+  const known = candidate.filter(({ category }) => names.some((name) => normaliseCategory(name) === category));
   const [classified, unknown] = [
-    countServed(known.filter((one) => one.classified)),
-    countServed(own) - countServed(known),
+    countServed(known.filter((row) => row.classified)),
+    countServed(candidate) - countServed(known),
   ];
   if (known.length === 0 || (unknown > 0 && classified === 0)) return new Map();
-  const weighted = known.map((one) => ({ ...one, count: one.count * (one.classified ? 1 + unknown / classified : 1) }));
+  const weighted = known.map((row) => ({ ...row, count: row.count * (row.classified ? 1 + unknown / classified : 1) }));
   return new Map(
     names.map((name) => [
       name,
-      countServed(weighted.filter(({ category }) => category === normaliseCategory(name))) / countServed(own),
+      countServed(weighted.filter(({ category }) => category === normaliseCategory(name))) / countServed(candidate),
     ]),
   );
 }

@@ -5,7 +5,7 @@ import { stratifiedLargestDrop } from '../statistics/contingency-tables.ts';
 import { Interval, Z } from '../statistics/intervals.ts';
 import { coarseTables, seriesOf, sumCounts } from './series.ts';
 
-const MOST_POINTS = 40;
+const MAX_POINTS = 40;
 
 /** One category's cumulative counts, up to and including a look. */
 export const TimeseriesPoint = perArm(RunCounts).extend({
@@ -25,12 +25,12 @@ export function canaryTimeseries(tallies: Tally[], categories: string[]): Record
     graded.toSorted((a, b) => a.look - b.look),
     ({ outcome }) => outcome === 'pass',
   );
-  const every = Math.ceil(looks.length / MOST_POINTS);
-  const shown = looks.filter((_, at) => (looks.length - 1 - at) % every === 0);
-  const courses = categories.map((name): [string, TimeseriesPoint[]] => {
+  const stride = Math.ceil(looks.length / MAX_POINTS);
+  const shown = looks.filter((_, at) => (looks.length - 1 - at) % stride === 0);
+  const byCategory = categories.map((name): [string, TimeseriesPoint[]] => {
     const points = shown.flatMap((look): TimeseriesPoint[] => {
-      const sofar = (series.get(name) ?? []).filter((one) => one.look <= look);
-      const tables = coarseTables(sofar);
+      const soFar = (series.get(name) ?? []).filter((counts) => counts.look <= look);
+      const tables = coarseTables(soFar);
       const swapped = tables.map(({ baseline, candidate }) => ({ baseline: candidate, candidate: baseline }));
       const band: Interval = [
         -stratifiedLargestDrop(tables, Z.oneSided95),
@@ -38,9 +38,9 @@ export function canaryTimeseries(tallies: Tally[], categories: string[]): Record
       ];
       return tables.length === 0
         ? []
-        : [{ look, ...sumCounts(sofar), difference: -stratifiedLargestDrop(tables, 0), band }];
+        : [{ look, ...sumCounts(soFar), difference: -stratifiedLargestDrop(tables, 0), band }];
     });
     return [name, points];
   });
-  return Object.fromEntries(courses);
+  return Object.fromEntries(byCategory);
 }

@@ -83,10 +83,10 @@ export function overridesFor({ overrides }: GateRules, releaseId: string | undef
 }
 
 export function withOverrides(report: SuiteReport, rules: GateRules): SuiteReport {
-  const written = overridesFor(rules, report.releases.candidate.id);
+  const overrides = overridesFor(rules, report.releases.candidate.id);
   const notes = [...(report.notes ?? [])];
   const findings = report.findings.filter((finding) => {
-    const override = written.find(({ category }) => category === finding.category);
+    const override = overrides.find(({ category }) => category === finding.category);
     if (!override) return true;
     const covered = isOverridable(finding);
     notes.push(

@@ -7,13 +7,13 @@ import type { SuiteGate } from './suite.ts';
 export const ALL_FAILING_TOPIC = 'all failing';
 
 /** In percent. */
-const NEARLY_ALL = 90;
+const NEARLY_ALL_PERCENT = 90;
 
 const REMEDY = 'Read a few of the failures, and mend the checks, the rubric or the cases';
 
 /** Counts unscored runs as failures, so it may stop being true once they are scored. */
 export function mayFailNearlyAll({ passed, runs }: RunCounts): boolean {
-  return runs > 0 && 100 * (runs - passed) >= NEARLY_ALL * runs;
+  return runs > 0 && 100 * (runs - passed) >= NEARLY_ALL_PERCENT * runs;
 }
 
 export function bothFailNearlyAll({ baseline, candidate }: ArmCounts): boolean {
@@ -26,21 +26,26 @@ export function bothFailNearlyAll({ baseline, candidate }: ArmCounts): boolean {
  */
 export function withAllFailing(gate: SuiteGate): SuiteGate {
   const measured = Object.entries(gate.categories).filter(([, { candidate }]) => candidate.runs > 0);
-  const failing = measured.filter(([, sides]) => bothFailNearlyAll(sides));
+  const failing = measured.filter(([, counts]) => bothFailNearlyAll(counts));
   if (failing.length === 0) return gate;
 
   let { findings } = gate;
   const notes = new Map<string, string[]>();
   for (const [category, { baseline, candidate, mustPass }] of failing) {
     const message = `both releases fail nearly every run (the baseline passed ${baseline.passed} of ${baseline.runs}, and the candidate ${candidate.passed} of ${candidate.runs}), so it proves nothing about the change. ${REMEDY}`;
-    const lacksCases = findings.some((one) => one.category === category && one.permanent);
+    const lacksCases = findings.some((finding) => finding.category === category && finding.permanent);
     if (!mustPass || lacksCases) notes.set(category, [`${category}: ${message}.`]);
     else
-      findings = [...findings.filter((one) => one.category !== category), { ...blocking(message), category, mustPass }];
+      findings = [
+        ...findings.filter((finding) => finding.category !== category),
+        { ...allFailingFinding(message), category, mustPass },
+      ];
   }
   if (failing.length === measured.length)
     findings = [
-      blocking(`Both releases fail nearly every run of every category, so the suite proves nothing. ${REMEDY}.`),
+      allFailingFinding(
+        `Both releases fail nearly every run of every category, so the suite proves nothing. ${REMEDY}.`,
+      ),
       ...findings,
     ];
   const categories = Object.entries(gate.categories).map(([name, counts]): [string, typeof counts] => [
@@ -53,6 +58,6 @@ export function withAllFailing(gate: SuiteGate): SuiteGate {
   );
 }
 
-function blocking(message: string): Finding {
+function allFailingFinding(message: string): Finding {
   return { ...brokenFinding(message), topic: ALL_FAILING_TOPIC, permanent: true };
 }

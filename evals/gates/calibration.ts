@@ -48,33 +48,33 @@ export const Calibration = JudgeAgreement.extend({
 export type Calibration = z.infer<typeof Calibration>;
 
 export function calibrationGate(
-  regraded: CalibrationGrade[],
+  grades: CalibrationGrade[],
   limits: { min_agreement: number; min_fail_recall: number },
 ): Calibration {
-  const overall = agreementOf(regraded);
-  const failures = regraded.filter(({ row }) => row.label === 'fail');
+  const overall = agreementOf(grades);
+  const failures = grades.filter(({ row }) => row.label === 'fail');
   const tests = [
     {
-      among: regraded,
-      least: limits.min_agreement,
-      says: (n: number, of: number) => `agrees with ${n} of ${of} labels`,
+      subset: grades,
+      minRate: limits.min_agreement,
+      describe: (n: number, of: number) => `agrees with ${n} of ${of} labels`,
     },
     {
-      among: failures,
-      least: limits.min_fail_recall,
-      says: (n: number, of: number) => `catches ${n} of ${of} failures`,
+      subset: failures,
+      minRate: limits.min_fail_recall,
+      describe: (n: number, of: number) => `catches ${n} of ${of} failures`,
     },
-  ].map(({ among, least, says }): [Verdict, string] => {
-    if (among.length === 0) return ['inconclusive', 'The calibration set needs answers that are labelled fail.'];
-    const { confusion, unscored } = agreementOf(among);
-    const right = confusion.bothPass + confusion.bothFail;
-    const text = `The judge ${says(right, among.length)}${unscored > 0 ? `, with ${unscored} unscored,` : ','} and needs ${Number((100 * least).toFixed(4))}%.`;
-    const enough = (passed: number): boolean => reachesPercent({ passed, runs: among.length }, 100 * least);
-    return [enough(right) ? 'pass' : enough(right + unscored) ? 'inconclusive' : 'fail', text];
+  ].map(({ subset, minRate, describe }): [Verdict, string] => {
+    if (subset.length === 0) return ['inconclusive', 'The calibration set needs answers that are labelled fail.'];
+    const { confusion, unscored } = agreementOf(subset);
+    const correct = confusion.bothPass + confusion.bothFail;
+    const text = `The judge ${describe(correct, subset.length)}${unscored > 0 ? `, with ${unscored} unscored,` : ','} and needs ${Number((100 * minRate).toFixed(4))}%.`;
+    const isEnough = (passed: number): boolean => reachesPercent({ passed, runs: subset.length }, 100 * minRate);
+    return [isEnough(correct) ? 'pass' : isEnough(correct + unscored) ? 'inconclusive' : 'fail', text];
   });
   const verdicts = tests.map(([verdict]) => verdict);
   const verdict = verdicts.includes('fail') ? 'fail' : verdicts.includes('inconclusive') ? 'inconclusive' : 'pass';
-  const unscoredBecause = commonReasons(regraded.flatMap(({ graded }) => (isUnscored(graded) ? graded.unscored : [])));
+  const unscoredBecause = commonReasons(grades.flatMap(({ graded }) => (isUnscored(graded) ? graded.unscored : [])));
 
   return {
     verdict,
@@ -82,19 +82,19 @@ export function calibrationGate(
     problems:
       verdict === 'pass'
         ? []
-        : [...new Set(tests.flatMap(([own, text]) => (own === 'pass' ? [] : text))), ...unscoredBecause],
+        : [...new Set(tests.flatMap(([part, text]) => (part === 'pass' ? [] : text))), ...unscoredBecause],
     categories: Object.fromEntries(
-      [...groupBy(regraded, ({ row }) => row.category)].map(([name, own]) => [name, agreementOf(own)]),
+      [...groupBy(grades, ({ row }) => row.category)].map(([name, part]) => [name, agreementOf(part)]),
     ),
-    disagreements: regraded.flatMap(({ row: { id, category, label }, graded }) =>
+    disagreements: grades.flatMap(({ row: { id, category, label }, graded }) =>
       isUnscored(graded) || graded.pass === (label === 'pass') ? [] : { id, category, label, reasons: graded.reasons },
     ),
   };
 }
 
-function agreementOf(regraded: CalibrationGrade[]): JudgeAgreement {
+function agreementOf(grades: CalibrationGrade[]): JudgeAgreement {
   const count = (label: string, pass: boolean): number =>
-    regraded.filter(({ row, graded }) => row.label === label && !isUnscored(graded) && graded.pass === pass).length;
+    grades.filter(({ row, graded }) => row.label === label && !isUnscored(graded) && graded.pass === pass).length;
   const [bothPass, bothFail, missedFailures, falseFailures] = [
     count('pass', true),
     count('fail', false),
@@ -103,22 +103,22 @@ function agreementOf(regraded: CalibrationGrade[]): JudgeAgreement {
   ];
   const [good, bad] = [bothPass + falseFailures, bothFail + missedFailures];
   const scored = good + bad;
-  const rate = (passed: number, runs: number): [number, Interval] | [null, null] =>
+  const rateWithInterval = (passed: number, runs: number): [number, Interval] | [null, null] =>
     runs === 0 ? [null, null] : [passed / runs, wilsonInterval({ passed, runs }, Z.twoSided95)];
-  const [agreement, agreementRange] = rate(bothPass + bothFail, scored);
-  const [failRecall, recallRange] = rate(bothFail, bad);
-  const [falseFailureRate, falseRange] = rate(falseFailures, good);
+  const [agreement, agreementRange] = rateWithInterval(bothPass + bothFail, scored);
+  const [failRecall, recallRange] = rateWithInterval(bothFail, bad);
+  const [falseFailureRate, falseRange] = rateWithInterval(falseFailures, good);
 
   // Cohen's kappa (1960). Its interval is derived from the agreement's, with the agreement by chance held fixed.
-  const chance = (good * (bothPass + missedFailures) + bad * (bothFail + falseFailures)) / scored ** 2;
-  const kappaOf = (observed: number): number => Math.max(-1, (observed - chance) / (1 - chance));
-  const hasKappa = agreement !== null && chance < 1;
+  const chanceAgreement = (good * (bothPass + missedFailures) + bad * (bothFail + falseFailures)) / scored ** 2;
+  const kappaOf = (observed: number): number => Math.max(-1, (observed - chanceAgreement) / (1 - chanceAgreement));
+  const hasKappa = agreement !== null && chanceAgreement < 1;
   return {
     agreement,
     failRecall,
     falseFailureRate,
     kappa: hasKappa ? kappaOf(agreement) : null,
-    unscored: regraded.length - scored,
+    unscored: grades.length - scored,
     confusion: { bothPass, bothFail, missedFailures, falseFailures },
     intervals: {
       agreement: agreementRange,

@@ -20,7 +20,7 @@ import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
  * The pass rates at or below which both arms count as failing nearly everything. With `sureFrom` scored conversations
  * in each arm, the rubric is taken to be broken.
  */
-const NEARLY_NOTHING = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
+const ALL_FAILING_LIMITS = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
 
 export const BROKEN_RUBRIC_TOPIC = 'rubric';
 
@@ -57,48 +57,48 @@ export interface CanaryGateOptions {
 }
 
 type Rules = Pick<Suite, 'config' | 'rubrics'>;
-type TestFor = (falseStops: number) => TestSettings;
+type TestFor = (alpha: number) => TestSettings;
 
-export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateOptions): CanaryGate {
+export function canaryGate(data: CanaryData, suite: Rules, options: CanaryGateOptions): CanaryGate {
   const { config } = suite;
-  const testFor = testsOf(config, reading);
-  const rows = [...looks.graded].map(([name, own]) =>
-    categoryRow(suite, name, own, sumCounts(looks.seen.get(name) ?? []), testFor(categoryAlpha(config, name))),
+  const testFor = testSettingsFor(config, options);
+  const rows = [...data.graded].map(([name, looks]) =>
+    categoryRow(suite, name, looks, sumCounts(data.seen.get(name) ?? []), testFor(categoryAlpha(config, name))),
   );
-  const has = (test: (objection: Objection) => boolean): string[] =>
+  const categoriesWhere = (test: (objection: Objection) => boolean): string[] =>
     rows.flatMap(([name, , objection]) => (objection && test(objection) ? name : []));
-  const broken = has(({ topic }) => topic === BROKEN_RUBRIC_TOPIC);
+  const broken = categoriesWhere(({ topic }) => topic === BROKEN_RUBRIC_TOPIC);
   const measurable = (series: Series): Series => new Map([...series].filter(([name]) => !broken.includes(name)));
 
-  const failed = has(({ verdict }) => verdict === 'fail').length > 0;
-  const overall = failed ? undefined : overallFailure(measurable(looks.graded), testFor(topicAlpha(config, 'overall')));
-  const metricsByTopic = groupBy([...looks.measures], ([{ topic }]) => topic);
-  const measures = [...metricsByTopic.values()].map((alike) =>
-    alike
+  const failed = categoriesWhere(({ verdict }) => verdict === 'fail').length > 0;
+  const overall = failed ? undefined : overallFailure(measurable(data.graded), testFor(topicAlpha(config, 'overall')));
+  const metricsByTopic = groupBy([...data.metrics], ([{ topic }]) => topic);
+  const metricObjections = [...metricsByTopic.values()].map((sameTopic) =>
+    sameTopic
       // If the grades have already failed, a finding about failed turns would only repeat that.
       .filter(([{ topic }]) => topic !== 'turns' || !(failed || overall))
-      .map(([measure, series]) => {
-        const share = topicAlpha(config, measure.topic) / alike.length;
-        const tested = measure.topic === 'turns' ? measurable(series) : series;
-        return metricObjection(measure, tested, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
+      .map(([metric, series]) => {
+        const share = topicAlpha(config, metric.topic) / sameTopic.length;
+        const tested = metric.topic === 'turns' ? measurable(series) : series;
+        return metricObjection(metric, tested, Object.keys(config.gate.must_pass), (part) => testFor(part * share));
       })
       .find(Boolean),
   );
-  const seen = seenIn(looks, suite);
+  const seen = seenIn(data, suite);
   const unseen =
-    has(({ cause }) => cause === 'unseen').length > 0
+    categoriesWhere(({ cause }) => cause === 'unseen').length > 0
       ? undefined
-      : unseenOverall(looks, suite, seen.candidate, reading.mix);
-  const [cost, turns] = [costChangeOf(looks.moments, reading.mix), meansOf(looks.moments.turns, reading.mix)];
+      : unseenOverall(data, suite, seen.candidate, options.mix);
+  const [cost, turns] = [costChangeOf(data.moments, options.mix), meansOf(data.moments.turns, options.mix)];
 
   const general = [
     overall,
-    ...measures,
-    ...reachObjections(looks, measurable, testFor(topicAlpha(config, 'reach') / (looks.reached.length || 1))),
+    ...metricObjections,
+    ...reachObjections(data, measurable, testFor(topicAlpha(config, 'reach') / (data.reached.length || 1))),
     unseen,
     costObjection(cost, config.rollout.canary.max_cost_increase),
     lengthObjection(turns),
-    ...(reading.objections ?? []),
+    ...(options.objections ?? []),
   ];
   return {
     ...buildGate(
@@ -106,16 +106,16 @@ export function canaryGate(looks: CanaryData, suite: Rules, reading: CanaryGateO
       rows,
       general.flatMap((objection) => objection ?? []),
     ),
-    answered: seriesTotal(looks.measures.get(ERROR_METRIC) ?? new Map<string, LookCounts[]>()),
+    answered: seriesTotal(data.metrics.get(ERROR_METRIC) ?? new Map<string, LookCounts[]>()),
     seen,
     measures: Object.fromEntries(
-      [...looks.measures].reverse().map(([{ topic }, series]) => [topic, seriesTotal(series)]),
+      [...data.metrics].reverse().map(([{ topic }, series]) => [topic, seriesTotal(series)]),
     ),
     turns,
     cost,
-    reach: looks.reach,
+    reach: data.reach,
     notes: [
-      ...reachNotes(looks.reach, 'conversation'),
+      ...reachNotes(data.reach, 'conversation'),
       ...(cost || seen.candidate.runs === 0 ? [] : ['What a conversation costs is not known, so it was not compared.']),
     ],
   };
@@ -131,13 +131,13 @@ export function isCanaryDecided({ findings }: Gate, longEnough: boolean): boolea
   return findings.some(({ topic }) => topic === BROKEN_RUBRIC_TOPIC) || (longEnough && !findings.some(mayLift));
 }
 
-function testsOf({ rollout: { canary } }: SuiteConfig, { bar, closing }: CanaryGateOptions): TestFor {
+function testSettingsFor({ rollout: { canary } }: SuiteConfig, { bar, closing }: CanaryGateOptions): TestFor {
   // Each extension adds a closing test. Their shares shrink, so that together they stay within the budget.
-  const closingPart = closing === undefined ? 0 : (1 - SEQUENTIAL_SHARE) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
-  return (falseStops) => ({
-    threshold: 1 / (SEQUENTIAL_SHARE * falseStops),
+  const closingShare = closing === undefined ? 0 : (1 - SEQUENTIAL_SHARE) * (closing === 0 ? 0.9 : 0.1 / 2 ** closing);
+  return (alpha) => ({
+    threshold: 1 / (SEQUENTIAL_SHARE * alpha),
     horizon: Math.max(1, durationMs(canary.max) / durationMs(canary.check_every)),
-    closingChance: closingPart * falseStops,
+    closingAlpha: closingShare * alpha,
     limit: canary.rule_out[bar],
     z: PASS_Z[bar],
   });
@@ -150,15 +150,23 @@ function categoryRow(
   seen: ArmCounts,
   test: TestSettings,
 ): [string, CanaryCategory, Objection | undefined] {
-  const sides = sumCounts(looks);
+  const counts = sumCounts(looks);
   const { objection, largestDrop } = compareArms(new Map([[name, looks]]), test);
   if (!rubricFor(suite, name))
-    return [name, { ...sides, largestDrop: null }, objection?.verdict === 'fail' ? objection : unjudged(suite, name)];
+    return [
+      name,
+      { ...counts, largestDrop: null },
+      objection?.verdict === 'fail' ? objection : noRubricObjection(suite, name),
+    ];
 
-  const unseen = unseenIn(seen);
+  const unseen = unseenInCategory(seen);
   // If unseen conversations are why the evidence is thin, report that instead, since more traffic would not help.
-  const thinForThat = unseen && objection?.cause === 'thin' && wouldBeEnough(sides, seen, test);
-  return [name, { ...sides, largestDrop }, failingBoth(sides) ?? (thinForThat ? unseen : (objection ?? unseen))];
+  const thinBecauseUnseen = unseen && objection?.cause === 'thin' && wouldBeEnough(counts, seen, test);
+  return [
+    name,
+    { ...counts, largestDrop },
+    allFailingObjection(counts) ?? (thinBecauseUnseen ? unseen : (objection ?? unseen)),
+  ];
 }
 
 /** Counts as passed the conversations that the judge saw in full. In a category with no rubric, none was seen. */
@@ -172,17 +180,17 @@ function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
 
 /** `drawn` counts the candidate's sampled conversations, of which `passed` were seen. */
 function unseenOverall(
-  looks: CanaryData,
+  data: CanaryData,
   suite: Rules,
   drawn: Proportion,
   mix: CanaryGateOptions['mix'],
 ): Objection | undefined {
-  const shareIn = (name: string): number => {
-    const { passed, runs } = sumCounts(looks.seen.get(name) ?? []).candidate;
+  const unseenShareIn = (name: string): number => {
+    const { passed, runs } = sumCounts(data.seen.get(name) ?? []).candidate;
     return rubricFor(suite, name) ? (runs - passed) / (runs || 1) : 1;
   };
   // Conversations with no text have no category and are missing from the mix, so take the worse of the two estimates.
-  const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * shareIn(name), 0);
+  const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * unseenShareIn(name), 0);
   const seen = { passed: Math.min(drawn.passed, Math.round((1 - weighted) * drawn.runs)), runs: drawn.runs };
   const message = `The judge could not see every answer in ${formatPercent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
   return isMostlyUnseen(seen) ? unseenObjection(seen, message) : undefined;
@@ -192,7 +200,7 @@ function unseenOverall(
  * Objects to a category that has no rubric. Conversations that fit no category count in the overall unseen share
  * instead.
  */
-function unjudged({ config }: Rules, name: string): Objection | undefined {
+function noRubricObjection({ config }: Rules, name: string): Objection | undefined {
   if (name === NO_CATEGORY) return undefined;
   const message = `${config.judge ? 'has no rubric' : 'has no judge'}, so its live answers were not judged`;
   return config.judge && mustPassFloor(config.gate, name) !== undefined
@@ -200,13 +208,13 @@ function unjudged({ config }: Rules, name: string): Objection | undefined {
     : unseenObjection({ passed: 0, runs: 1 }, message);
 }
 
-function unseenIn(seen: ArmCounts): Objection | undefined {
-  const both = together(seen);
+function unseenInCategory(seen: ArmCounts): Objection | undefined {
+  const both = bothArms(seen);
   if (!isMostlyUnseen(both) && !isSurelyUnseen(seen.candidate)) return undefined;
   return unseenObjection(both, `the judge could not see every answer in ${describeBadCounts(seen)}`);
 }
 
-function together({ baseline, candidate }: ArmCounts): Proportion {
+function bothArms({ baseline, candidate }: ArmCounts): Proportion {
   return { passed: baseline.passed + candidate.passed, runs: baseline.runs + candidate.runs };
 }
 
@@ -220,19 +228,22 @@ function wouldBeEnough(graded: ArmCounts, seen: ArmCounts, test: TestSettings): 
 }
 
 /** If both arms fail nearly everything, the comparison is no evidence for the candidate or against it. */
-function failingBoth(sides: ArmCounts): Objection | undefined {
-  const scored = (arm: keyof ArmCounts): Proportion => ({ ...sides[arm], runs: sides[arm].runs - sides[arm].unscored });
+function allFailingObjection(counts: ArmCounts): Objection | undefined {
+  const scored = (arm: keyof ArmCounts): Proportion => ({
+    ...counts[arm],
+    runs: counts[arm].runs - counts[arm].unscored,
+  });
   const [baseline, candidate] = [scored('baseline'), scored('candidate')];
   const failing =
     baseline.runs > 0 &&
-    baseline.passed <= NEARLY_NOTHING.baseline * baseline.runs &&
+    baseline.passed <= ALL_FAILING_LIMITS.baseline * baseline.runs &&
     candidate.runs > 0 &&
-    candidate.passed <= NEARLY_NOTHING.candidate * candidate.runs;
+    candidate.passed <= ALL_FAILING_LIMITS.candidate * candidate.runs;
   if (!failing) return undefined;
-  const found = `both arms fail nearly everything, with passes in ${describePassCounts(sides)}`;
-  if (Math.min(baseline.runs, candidate.runs) < NEARLY_NOTHING.sureFrom)
-    return { verdict: 'inconclusive', cause: 'thin', message: found };
-  const message = `${found}, so the measurement is broken. Mend its rubric, or what the judge is shown, and start again: that spends no retest`;
+  const summary = `both arms fail nearly everything, with passes in ${describePassCounts(counts)}`;
+  if (Math.min(baseline.runs, candidate.runs) < ALL_FAILING_LIMITS.sureFrom)
+    return { verdict: 'inconclusive', cause: 'thin', message: summary };
+  const message = `${summary}, so the measurement is broken. Mend its rubric, or what the judge is shown, and start again: that spends no retest`;
   return { topic: BROKEN_RUBRIC_TOPIC, verdict: 'inconclusive', cause: 'broken', permanent: true, message };
 }
 
@@ -244,19 +255,19 @@ function overallFailure(graded: Series, test: TestSettings): Objection | undefin
 }
 
 function reachObjections(
-  looks: CanaryData,
+  data: CanaryData,
   measurable: (series: Series) => Series,
   test: TestSettings,
 ): (Objection | undefined)[] {
-  return looks.reach.map((one) => {
-    const own = looks.reached.find(([part]) => part === one.part)?.[1];
-    const found = own && compareArms(measurable(own), test).objection;
-    const there = found && {
-      ...found,
-      topic: `reach of ${one.part}`,
+  return data.reach.map((reach) => {
+    const series = data.reached.find(([part]) => part === reach.part)?.[1];
+    const objection = series && compareArms(measurable(series), test).objection;
+    const inReach = objection && {
+      ...objection,
+      topic: `reach of ${reach.part}`,
       mustPass: false,
-      message: `Where the candidate's ${one.part} came into it: ${found.message}.`,
+      message: `Where the candidate's ${reach.part} came into it: ${objection.message}.`,
     };
-    return there?.verdict === 'fail' ? there : (reachObjection(one, MIN_REACHED, 'conversation') ?? there);
+    return inReach?.verdict === 'fail' ? inReach : (reachObjection(reach, MIN_REACHED, 'conversation') ?? inReach);
   });
 }

@@ -9,7 +9,7 @@ import type { Forecast } from '../canary/forecast.ts';
 import { Spend } from '../suite/spending.ts';
 
 // Rough token counts of a judge's call, besides the conversation itself.
-const JUDGING = { instructions: 400, reply: 150 };
+const JUDGE_TOKENS = { instructions: 400, reply: 150 };
 
 export const StepEstimate = Spend.pick({ calls: true, usd: true }).extend({
   step: z.enum(['suite', 'shadow', 'canary']),
@@ -38,17 +38,20 @@ export function estimateTrafficSteps(
 ): StepEstimate[] {
   const { config } = suite;
   const { shadow, canary } = config.rollout;
-  const day = durationMs(shadow.duration);
-  const judging = (calls: number): number | null =>
+  const shadowMs = durationMs(shadow.duration);
+  const judgingCost = (calls: number): number | null =>
     config.judge
       ? costOf(
-          { input: calls * (JUDGING.instructions + typical.length), output: calls * JUDGING.reply },
+          { input: calls * (JUDGE_TOKENS.instructions + typical.length), output: calls * JUDGE_TOKENS.reply },
           priceOf(suite, config.judge.model),
         )
       : 0;
-  const replayed = Math.min(shadow.sample, ((forecast?.perDay ?? 0) * (day + durationMs(shadow.lookback))) / DAY_MS);
+  const replayed = Math.min(
+    shadow.sample,
+    ((forecast?.perDay ?? 0) * (shadowMs + durationMs(shadow.lookback))) / DAY_MS,
+  );
   const turns = replayed * typical.turns;
-  const answering = costOf(typical.usage, priceOf(suite, model));
+  const answerCost = costOf(typical.usage, priceOf(suite, model));
   const judged = Object.entries(forecast?.categories ?? {}).reduce(
     (sum, [name, { conversations }]) => sum + conversations * (1 + baselinePerCandidate(config, name)),
     0,
@@ -57,13 +60,13 @@ export function estimateTrafficSteps(
     {
       step: 'shadow',
       calls: Math.round(turns * (config.judge ? 3 : 1)),
-      usd: forecast && sumOfCosts([answering === null ? null : replayed * answering, judging(2 * turns)]),
-      lasts: [day, day],
+      usd: forecast && sumOfCosts([answerCost === null ? null : replayed * answerCost, judgingCost(2 * turns)]),
+      lasts: [shadowMs, shadowMs],
     },
     {
       step: 'canary',
       calls: config.judge ? Math.round(judged) : 0,
-      usd: forecast && judging(judged),
+      usd: forecast && judgingCost(judged),
       lasts: [durationMs(canary.min), maxMs],
     },
   ];

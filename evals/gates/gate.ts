@@ -1,6 +1,6 @@
 import type { GateRules } from '../../project/schema/config.ts';
 import { groupBy } from '../../util/lists.ts';
-import { type BareGate, type Finding, type Gate, type RunCounts } from './result.ts';
+import type { BareGate, Finding, Gate, RunCounts } from './result.ts';
 
 export { Finding, FindingCause, Gate, Reach, RunCounts, Verdict } from './result.ts'; // MOVED
 
@@ -76,9 +76,9 @@ export type Remedy = 'retry' | 'traffic' | 'override' | 'restart';
 /** The remedies that can lift a finding. The list is never empty. */
 export function remediesOf(finding: Finding): Remedy[] {
   const { cause, topic, permanent } = finding;
-  const open = !permanent && (cause === 'thin' || cause === 'broken');
+  const canImprove = !permanent && (cause === 'thin' || cause === 'broken');
   const remedies: Remedy[] = [
-    ...(open ? [cause === 'thin' || topic === 'split' ? ('traffic' as const) : ('retry' as const)] : []),
+    ...(canImprove ? [cause === 'thin' || topic === 'split' ? ('traffic' as const) : ('retry' as const)] : []),
     ...(isOverridable(finding) ? ['override' as const] : []),
   ];
   return remedies.length > 0 ? remedies : ['restart'];

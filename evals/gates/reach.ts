@@ -40,9 +40,9 @@ export function changedParts(baseline: Release, candidate: Release): string[] {
 /** Whether a request's tools are exactly the release's, as they are when the route client added them. */
 export function hasToolsOf({ tools }: Release, request: RequestBody): boolean {
   const sent = (request.tools as { function?: RequestBody }[] | undefined)?.map((tool) => tool.function ?? {});
-  const gist = (list: object[]): string =>
+  const fingerprint = (list: object[]): string =>
     contentHash((list as RequestBody[]).map(({ name, description, parameters }) => [name, description, parameters]));
-  return sent !== undefined && gist(sent) === gist(tools);
+  return sent !== undefined && fingerprint(sent) === fingerprint(tools);
 }
 
 /**
@@ -87,9 +87,9 @@ export const usedPart = ({ reached }: Pick<ReachCount, 'reached'>, part: string)
   reached?.includes(part) ?? true;
 
 export function measureReach(changed: string[], observations: ReachCount[]): Reach[] {
-  const count = (some: ReachCount[]): number => some.reduce((sum, one) => sum + one.count, 0);
+  const count = (group: ReachCount[]): number => group.reduce((sum, observation) => sum + observation.count, 0);
   return changed.map((part) => {
-    const unused = observations.filter((one) => !usedPart(one, part));
+    const unused = observations.filter((observation) => !usedPart(observation, part));
     const bypassed = isPrompt(part) ? unused.filter(({ reached }) => !reached?.some(isPrompt)) : unused;
     return { part, used: count(observations) - count(unused), bypassed: count(bypassed), of: count(observations) };
   });
@@ -106,8 +106,10 @@ export function describeReach({ part, used, of }: Reach, unit: Unit): string {
 
 /** One note for each changed part. The model is mentioned only if some observations did not use it. */
 export function reachNotes(reach: Reach[], unit: Unit): string[] {
-  return reach.flatMap((one) =>
-    one.of > 0 && (one.part !== 'model' || one.used < one.of) ? describeReach(one, unit) : [],
+  return reach.flatMap((partReach) =>
+    partReach.of > 0 && (partReach.part !== 'model' || partReach.used < partReach.of)
+      ? describeReach(partReach, unit)
+      : [],
   );
 }
 
@@ -125,10 +127,10 @@ const REMEDIES: Record<Unit, Record<'prompt' | 'tools' | 'rare', string>> = {
 };
 
 /** Objects unless at least `minUsed` observations used the part, and no more bypassed it than used it. */
-export function reachObjection(reach: Reach, least: number, unit: Unit): Objection | undefined {
+export function reachObjection(reach: Reach, minUsed: number, unit: Unit): Objection | undefined {
   const { part, used, bypassed, of } = reach;
   const mostlyBypassed = part !== 'model' && bypassed > used;
-  if (part === 'model' || used === of || (used >= least && !mostlyBypassed)) return undefined;
+  if (part === 'model' || used === of || (used >= minUsed && !mostlyBypassed)) return undefined;
   const remedy = REMEDIES[unit][mostlyBypassed ? (isPrompt(part) ? 'prompt' : 'tools') : 'rare'];
   const message = `${describeReach(reach, unit)} ${remedy}`;
   const permanent = mostlyBypassed || unit === 'case';

@@ -28,11 +28,11 @@ const ALL_SKIPS = new Set<SampleOutcome>(SkipReason.options);
 /**
  * These skips happen only when the candidate took another path than the recording, so they can hide its differences.
  */
-const OTHER_PATHS: SkipReason[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
-const DIFFERED: SkipReason[] = [...OTHER_PATHS, 'refused', 'no_judge', 'judge_refused'];
+const OTHER_PATH_SKIPS: SkipReason[] = ['unfinished', 'placeholder', 'unrecorded_read', 'unrecorded_path'];
+const DIFFERING_SKIPS: SkipReason[] = [...OTHER_PATH_SKIPS, 'refused', 'no_judge', 'judge_refused'];
 
 /** The chance of wrongly blocking a candidate that is skipped no more often than the baseline's own replay. */
-const SKIPPED_BY_CHANCE = 0.002;
+const SKIPS_ALPHA = 0.002;
 
 /** A category's conversations, by how the candidate did against the baseline. */
 export const PairCounts = WinCounts.extend({
@@ -56,15 +56,15 @@ export const ShadowGate = Gate.extend({
 });
 export type ShadowGate = z.infer<typeof ShadowGate>;
 
-type Chances = Record<'losses' | 'faults', number>;
+type Alphas = Record<'losses' | 'faults', number>;
 
-const UNCHECKED: Objection = {
+const CONTROL_INCOMPLETE: Objection = {
   verdict: 'inconclusive',
   cause: 'broken',
   message: 'lost, but the baseline could not be replayed to rule out a fault of the replay itself',
 };
 
-const isUnchecked = (control: ControlState | undefined): boolean =>
+const lacksControl = (control: ControlState | undefined): boolean =>
   !!control && !control.complete && !control.againstReplay;
 
 /**
@@ -79,30 +79,32 @@ export function shadowGate(
 ): ShadowGate {
   const groups = talliesByCategory(tallies, config.categories);
   const { shared } = FALSE_FAILURES;
-  const chances = { losses: shared.losses / groups.length, faults: shared.faults / groups.length };
+  const alphas = { losses: shared.losses / groups.length, faults: shared.faults / groups.length };
   const controls = controlStates(tallies);
   const failedBefore = (name: string | undefined): Finding | undefined =>
     earlier.find(({ category, verdict }) => category === name && verdict === 'fail');
-  const rows = groups.map(([name, own]): [string, PairCounts, Objection | undefined] => {
-    const pairs = pairsOf(own);
-    const failed = failureIn(own, promptPools(own), chances);
-    const checked = failed && isUnchecked(controls.get(name)) ? UNCHECKED : failed;
-    const unseen = unseenIn(own.filter(({ category }) => category === name));
-    const doubted = doubt(pairs, chances, name !== NO_CATEGORY && !unseen);
-    return [name, pairs, failedBefore(name) ?? checked ?? doubted ?? unseen];
+  const rows = groups.map(([name, group]): [string, PairCounts, Objection | undefined] => {
+    const pairs = countPairs(group);
+    const failed = failureIn(group, promptPools(group), alphas);
+    const checked = failed && lacksControl(controls.get(name)) ? CONTROL_INCOMPLETE : failed;
+    const unseen = unseenIn(group.filter(({ category }) => category === name));
+    const inconclusive = inconclusiveObjection(pairs, alphas, name !== NO_CATEGORY && !unseen);
+    return [name, pairs, failedBefore(name) ?? checked ?? inconclusive ?? unseen];
   });
 
   const compared = tallies.filter(({ outcome }) => ['win', 'tie', 'loss'].includes(outcome));
   const conversations = countTallies(compared);
   const reach = measureReach(changed, compared);
-  const sides = tallies.flatMap((tally) => (tally.side ? { ...tally, outcome: tally.side, faulted: null } : []));
-  const { wins, ties, losses } = pairsOf(sides);
+  const sideCallTallies = tallies.flatMap((tally) =>
+    tally.side ? { ...tally, outcome: tally.side, faulted: null } : [],
+  );
+  const { wins, ties, losses } = countPairs(sideCallTallies);
   const needed = config.rollout.shadow.min_conversations;
 
   const overall = rows.some(([, , objection]) => objection?.verdict === 'fail')
     ? undefined
     : pooledFailure(tallies, partlyReachedParts(reach));
-  const unchecked = [...controls.values()].some(isUnchecked);
+  const anyLacksControl = [...controls.values()].some(lacksControl);
   const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
   const seen = seenIn(tallies);
   const unseen =
@@ -111,21 +113,23 @@ export function shadowGate(
   const strata = [...groupBy(tallies, ({ category }) => category ?? '').values()];
   const general = [
     failedBefore(undefined) ??
-      (overall && unchecked ? { ...UNCHECKED, message: `The candidate ${UNCHECKED.message}.` } : overall),
+      (overall && anyLacksControl
+        ? { ...CONTROL_INCOMPLETE, message: `The candidate ${CONTROL_INCOMPLETE.message}.` }
+        : overall),
     (unseen ? seen.runs : conversations) < needed
       ? ({ verdict: 'inconclusive', cause: 'thin', message: thin } as const)
       : undefined,
     unseen && !rows.some(([, , objection]) => objection?.cause === 'unseen') ? unseen : undefined,
     skippedBeyondControl(strata),
     writesObjection(strata),
-    ...reach.map((one) => reachObjection(one, Math.min(MIN_REACHED, needed), 'conversation')),
+    ...reach.map((partReach) => reachObjection(partReach, Math.min(MIN_REACHED, needed), 'conversation')),
   ].flatMap((objection) => objection ?? []);
   return {
     ...buildGate(config.gate, rows, general),
     conversations,
     skipped: Object.fromEntries(SkipReason.options.map((skip) => [skip, countTallies(tallies, skip)])),
     control: Object.fromEntries(controls),
-    sideCalls: sides.length > 0 ? { wins, ties, losses } : undefined,
+    sideCalls: sideCallTallies.length > 0 ? { wins, ties, losses } : undefined,
     reach,
     notes: [...reachNotes(reach, 'conversation'), ...controlNotes(controls)],
   };
@@ -150,34 +154,34 @@ function unseenIn(tallies: Tally[]): Objection | undefined {
  * cannot be compared, while the total stays under the limit for unseen conversations.
  */
 function skippedBeyondControl(strata: Tally[][]): Objection | undefined {
-  const counts = (tallies: Tally[], side: 'outcome' | 'control'): Proportion => {
-    const scored = tallies.filter((one) => one[side] !== null && one[side] !== 'unscored');
+  const counts = (tallies: Tally[], field: 'outcome' | 'control'): Proportion => {
+    const scored = tallies.filter((tally) => tally[field] !== null && tally[field] !== 'unscored');
     return {
-      passed: countTallies(scored.filter((one) => !OTHER_PATHS.some((skip) => skip === one[side]))),
+      passed: countTallies(scored.filter((tally) => !OTHER_PATH_SKIPS.some((skip) => skip === tally[field]))),
       runs: countTallies(scored),
     };
   };
-  const tables = strata.map((own) => ({ baseline: counts(own, 'control'), candidate: counts(own, 'outcome') }));
-  if (exactTest(tables) >= SKIPPED_BY_CHANCE) return undefined;
-  const [ours, theirs] = [counts(strata.flat(), 'outcome'), counts(strata.flat(), 'control')];
-  const message = `The candidate took a path that could not be compared in ${ours.runs - ours.passed} of ${ours.runs} conversations, and the baseline's replay in ${theirs.runs - theirs.passed} of ${theirs.runs}.`;
-  return { ...unseenObjection(ours, message), topic: 'unseen paths' };
+  const tables = strata.map((group) => ({ baseline: counts(group, 'control'), candidate: counts(group, 'outcome') }));
+  if (exactTest(tables) >= SKIPS_ALPHA) return undefined;
+  const [candidate, control] = [counts(strata.flat(), 'outcome'), counts(strata.flat(), 'control')];
+  const message = `The candidate took a path that could not be compared in ${candidate.runs - candidate.passed} of ${candidate.runs} conversations, and the baseline's replay in ${control.runs - control.passed} of ${control.runs}.`;
+  return { ...unseenObjection(candidate, message), topic: 'unseen paths' };
 }
 
 type Pool = [where: string, tallies: Tally[]];
 
 const promptPools = (tallies: Tally[]): Pool[] =>
-  talliesByPrompt(tallies).map(([prompt, own]) => [`in calls with ${prompt}`, own]);
+  talliesByPrompt(tallies).map(([prompt, group]) => [`in calls with ${prompt}`, group]);
 
 /**
  * Tests the conversations together, and then each pool alone, since the rest could hide it. The pools split half of the
  * alpha.
  */
-function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances): Objection | undefined {
-  const share = (parts: number): Chances => ({ losses: losses / parts, faults: faults / parts });
-  const together = failure(pairsOf(tallies), share(pools.length > 0 ? 2 : 1));
-  const apart = pools.flatMap(([where, own]) => {
-    const failed = failure(pairsOf(own), share(2 * pools.length));
+function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Alphas): Objection | undefined {
+  const share = (parts: number): Alphas => ({ losses: losses / parts, faults: faults / parts });
+  const together = failureObjection(countPairs(tallies), share(pools.length > 0 ? 2 : 1));
+  const apart = pools.flatMap(([where, group]) => {
+    const failed = failureObjection(countPairs(group), share(2 * pools.length));
     return failed ? { ...failed, message: `${failed.message}, ${where}` } : [];
   });
   return together ?? apart[0];
@@ -185,50 +189,50 @@ function failureIn(tallies: Tally[], pools: Pool[], { losses, faults }: Chances)
 
 function pooledFailure(tallies: Tally[], parts: string[]): Objection | undefined {
   const reached = parts.map(
-    (part): Pool => [`where its ${part} came into it`, tallies.filter((one) => usedPart(one, part))],
+    (part): Pool => [`where its ${part} came into it`, tallies.filter((tally) => usedPart(tally, part))],
   );
   const failed = failureIn(tallies, [...promptPools(tallies), ...reached], FALSE_FAILURES.pooled);
   return failed && { ...failed, mustPass: false, message: `Over all categories, the candidate ${failed.message}.` };
 }
 
-function pairsOf(tallies: Tally[]): PairCounts {
+function countPairs(tallies: Tally[]): PairCounts {
   const faults = (arm: string): number => countTallies(tallies.filter(({ faulted }) => faulted === arm));
   return {
     wins: countTallies(tallies, 'win'),
     ties: countTallies(tallies, 'tie'),
     losses: countTallies(tallies, 'loss'),
     unscored: countTallies(tallies, 'unscored'),
-    skipped: DIFFERED.reduce((sum, skip) => sum + countTallies(tallies, skip), 0),
+    skipped: DIFFERING_SKIPS.reduce((sum, skip) => sum + countTallies(tallies, skip), 0),
     faults: { baseline: faults('baseline'), candidate: faults('candidate') },
   };
 }
 
 /** Fails only if the result would hold even if every unscored conversation went the candidate's way. */
-function failure({ wins, losses, unscored, faults }: PairCounts, chances: Chances): Objection | undefined {
+function failureObjection({ wins, losses, unscored, faults }: PairCounts, alphas: Alphas): Objection | undefined {
   const worse = (message: string): Objection => ({ verdict: 'fail', cause: 'worse', message });
-  if (signTest(faults.baseline + unscored, faults.candidate) < chances.faults) {
+  if (signTest(faults.baseline + unscored, faults.candidate) < alphas.faults) {
     return worse(
       `gave no usable answer in ${faults.candidate} conversations, against the baseline's ${faults.baseline}`,
     );
   }
-  return signTest(wins + unscored, losses) < chances.losses
+  return signTest(wins + unscored, losses) < alphas.losses
     ? worse(`lost ${losses} conversations and won ${wins}, too lopsided to be chance`)
     : undefined;
 }
 
-function doubt(pairs: PairCounts, chances: Chances, required: boolean): Objection | undefined {
+function inconclusiveObjection(pairs: PairCounts, alphas: Alphas, needsMinimum: boolean): Objection | undefined {
   const { wins, ties, losses, unscored, faults } = pairs;
   const thin = (message: string): Objection => ({ verdict: 'inconclusive', cause: 'thin', message });
   const compared = wins + ties + losses;
   if (
-    failure(
+    failureObjection(
       {
         ...pairs,
         unscored: 0,
         losses: losses + unscored,
         faults: { ...faults, candidate: faults.candidate + unscored },
       },
-      chances,
+      alphas,
     )
   ) {
     return {
@@ -237,7 +241,7 @@ function doubt(pairs: PairCounts, chances: Chances, required: boolean): Objectio
       message: `${unscored} unscored conversations could decide it either way`,
     };
   }
-  if (required && signTest(0, compared) >= chances.losses)
+  if (needsMinimum && signTest(0, compared) >= alphas.losses)
     return thin(`${compared} conversations are too few to show a drop`);
   if (signTest(wins, losses) >= LEANING.chance) return undefined;
   const [atWorst] = pairedInterval(

@@ -32,9 +32,13 @@ export function suiteGate(
   const gate = buildGate<ArmCounts>(
     rules,
     [...names].map((name) => {
-      const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
-      const sides = countArms(was, is);
-      return [name, sides, objectionTo(was, is, sides, categoryLimits(rules, name), nameOf)];
+      const [baselineRuns, candidateRuns] = [before.get(name) ?? [], after.get(name) ?? []];
+      const armCounts = countArms(baselineRuns, candidateRuns);
+      return [
+        name,
+        armCounts,
+        objectionTo(baselineRuns, candidateRuns, armCounts, categoryLimits(rules, name), nameOf),
+      ];
     }),
     baseline.length === 0
       ? [
@@ -51,8 +55,11 @@ export function suiteGate(
   return { ...gate, unscoredBecause: commonReasons(unscored.flatMap(({ reasons }) => reasons ?? [])) };
 }
 
-export function countArms(was: RunResult[], is: RunResult[]): ArmCounts {
-  return { baseline: countRuns(was.map(({ pass }) => pass)), candidate: countRuns(is.map(({ pass }) => pass)) };
+export function countArms(baselineRuns: RunResult[], candidateRuns: RunResult[]): ArmCounts {
+  return {
+    baseline: countRuns(baselineRuns.map(({ pass }) => pass)),
+    candidate: countRuns(candidateRuns.map(({ pass }) => pass)),
+  };
 }
 
 export interface CategoryLimits {
@@ -65,47 +72,52 @@ export function categoryLimits(rules: GateRules, category: string): CategoryLimi
 }
 
 function objectionTo(
-  was: RunResult[],
-  is: RunResult[],
-  sides: ArmCounts,
+  baselineRuns: RunResult[],
+  candidateRuns: RunResult[],
+  armCounts: ArmCounts,
   limits: CategoryLimits,
   nameOf: (id: string) => string,
 ): Objection | undefined {
-  if (was.length + is.length === 0) {
+  if (baselineRuns.length + candidateRuns.length === 0) {
     const message = 'has no cases. Add some, or take it out of the suite';
     return { verdict: 'inconclusive', cause: 'thin', permanent: true, message };
   }
 
-  const before = groupBy(was, ({ caseId }) => caseId);
-  const after = groupBy(is, ({ caseId }) => caseId);
+  const before = groupBy(baselineRuns, ({ caseId }) => caseId);
+  const after = groupBy(candidateRuns, ({ caseId }) => caseId);
   const missing = [...before.keys()].filter((id) => !after.has(id));
   if (missing.length > 0) {
     const message =
-      is.length === 0
+      candidateRuns.length === 0
         ? 'is missing from the candidate'
         : `the candidate lacks ${missing.length} of the baseline's cases: ${listFirstFew(missing.map(nameOf))}`;
     return { verdict: 'fail', cause: 'broken', permanent: true, message };
   }
-  const given = boundedObjection(sides, limits);
-  if (given?.verdict === 'fail') return given;
+  const objection = boundedObjection(armCounts, limits);
+  if (objection?.verdict === 'fail') return objection;
 
   // A run that only one release has counts as unscored for the other, so that added easy cases cannot hide a drop.
   const runs = [...after].reduce((sum, [id, { length }]) => sum + Math.max(length, before.get(id)?.length ?? 0), 0);
   const padded = (counts: RunCounts): RunCounts =>
     counts.runs === 0 ? counts : { ...counts, runs, unscored: counts.unscored + runs - counts.runs };
-  return boundedObjection({ baseline: padded(sides.baseline), candidate: padded(sides.candidate) }, limits);
+  return boundedObjection({ baseline: padded(armCounts.baseline), candidate: padded(armCounts.candidate) }, limits);
 }
 
 /** A category passes or fails only if that verdict holds however its unscored runs turn out. */
 export function boundedObjection({ baseline, candidate }: ArmCounts, limits: CategoryLimits): Objection | undefined {
-  const certain = describeBreach(baseline, atBest(candidate), limits);
-  const open = baseline.unscored + candidate.unscored;
-  if (certain) return { verdict: 'fail', cause: 'worse', message: open > 0 ? `even at best, ${certain}` : certain };
+  const certainBreach = describeBreach(baseline, atBest(candidate), limits);
+  const unscored = baseline.unscored + candidate.unscored;
+  if (certainBreach)
+    return {
+      verdict: 'fail',
+      cause: 'worse',
+      message: unscored > 0 ? `even at best, ${certainBreach}` : certainBreach,
+    };
   if (!describeBreach(atBest(baseline), candidate, limits)) return undefined;
   return {
     verdict: 'inconclusive',
     cause: 'broken',
-    message: `${open} unscored or missing runs could decide it either way`,
+    message: `${unscored} unscored or missing runs could decide it either way`,
   };
 }
 
@@ -114,11 +126,11 @@ export function describeBreach(
   candidate: Proportion,
   { floor, maxDrop }: CategoryLimits,
 ): string | undefined {
-  const now = `${candidate.passed} of ${candidate.runs}`;
-  if (floor !== undefined && !reachesPercent(candidate, floor)) return `${now} is below the floor of ${floor}%`;
+  const score = `${candidate.passed} of ${candidate.runs}`;
+  if (floor !== undefined && !reachesPercent(candidate, floor)) return `${score} is below the floor of ${floor}%`;
   if (!droppedMoreThan(baseline, candidate, floor === undefined ? maxDrop : 0)) return undefined;
   const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
-  return `fell from ${baseline.passed} of ${baseline.runs} to ${now}, ${limit}`;
+  return `fell from ${baseline.passed} of ${baseline.runs} to ${score}, ${limit}`;
 }
 
 export { listFirstFew } from '../../util/lists.ts'; // MOVED

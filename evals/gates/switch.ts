@@ -7,7 +7,7 @@ import { type Finding, Gate } from './result.ts';
 export const MAX_EVIDENCE_AGE_MS = 3 * DAY_MS;
 
 /** An override still covers a finding that has since grown by up to this factor. */
-const GROWTH = 1.5;
+const MAX_GROWTH = 1.5;
 
 const NO_EMERGENCY = 'The baseline answers again, so this is no emergency. Abort, and start an ordinary rollout.';
 
@@ -46,11 +46,11 @@ export function switchGate({
   const isAccepted = ({ verdict, cause, category, topic, size }: Finding): boolean =>
     verdict !== 'fail' &&
     accepted.some(
-      (one) =>
-        one.cause === cause &&
-        one.category === category &&
-        one.topic === topic &&
-        (size ?? 0) <= GROWTH * (one.size ?? 0),
+      (overridden) =>
+        overridden.cause === cause &&
+        overridden.category === category &&
+        overridden.topic === topic &&
+        (size ?? 0) <= MAX_GROWTH * (overridden.size ?? 0),
     );
   const ageMs = canary?.ageMs ?? 0;
   const problems = [

@@ -50,7 +50,7 @@ export function talliesByCategory(tallies: Tally[], categories: string[]): [name
 }
 
 /** A prompt with fewer wins and losses than this could never fail, and would only use up the other prompts' alpha. */
-const LEAST_DECIDED = 5;
+const MIN_DECIDED = 5;
 
 /** Splits the conversations by prompt, so that a better title cannot make up for a worse answer. */
 export function talliesByPrompt(tallies: Tally[]): [prompt: string, tallies: Tally[]][] {
@@ -58,7 +58,7 @@ export function talliesByPrompt(tallies: Tally[]): [prompt: string, tallies: Tal
     Object.entries(tally.byPrompt ?? {}).map(([prompt, outcome]) => ({ ...tally, prompt, outcome, faulted: null })),
   );
   const unscored = tallies.filter(({ outcome }) => outcome === 'unscored');
-  return [...groupBy(split, ({ prompt }) => prompt)].flatMap(([prompt, own]): [string, Tally[]][] =>
-    countTallies(own, 'win') + countTallies(own, 'loss') < LEAST_DECIDED ? [] : [[prompt, [...own, ...unscored]]],
+  return [...groupBy(split, ({ prompt }) => prompt)].flatMap(([prompt, group]): [string, Tally[]][] =>
+    countTallies(group, 'win') + countTallies(group, 'loss') < MIN_DECIDED ? [] : [[prompt, [...group, ...unscored]]],
   );
 }

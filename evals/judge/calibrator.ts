@@ -38,14 +38,14 @@ export class Calibrator {
   }
 
   /** With `skipWith`, the judge is not called, and a row that is not in the ledger gets that unscored result. */
-  grade(row: LabelledAnswer, instead?: Unscored): Promise<Grade | Unscored> {
+  grade(row: LabelledAnswer, skipWith?: Unscored): Promise<Grade | Unscored> {
     const { id, input, context, answer, reference } = row;
     const rubric = rubricFor(this.#suite, row.category);
     const key = contentHash([this.since, rubric?.text, id, input, context, answer, reference]);
     return throughLedger<Grade>(this.#ledger, this.#judge.release.id, key, () => {
       if (!rubric) return { unscored: `${row.category} has no rubric.` };
       return (
-        instead ??
+        skipWith ??
         gradeWithRubric(this.#judge, rubric, {
           history: caseMessages(row),
           answer: typeof answer === 'string' ? [{ role: 'assistant', content: answer }] : answer,

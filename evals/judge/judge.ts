@@ -7,7 +7,7 @@ import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
 import { categoryPrompt, type GradingMaterial, type PairMaterial, pairPrompt, rubricPrompt } from './prompts.ts';
 import { readCategory, readCriteria, readPreference } from './replies.ts';
 
-const ASKS = 2;
+const MAX_ATTEMPTS = 2;
 
 export interface Grade {
   pass: boolean;
@@ -35,9 +35,9 @@ export const PASSED: Grade = { pass: true, reasons: [], failed: [] };
 export async function gradeWithRubric(
   judge: ModelCaller,
   rubric: Rubric,
-  exhibit: GradingMaterial,
+  material: GradingMaterial,
 ): Promise<Grade | Unscored> {
-  const criteria = await ask(judge, rubricPrompt(rubric, exhibit), (text) => readCriteria(text, rubric.criteria));
+  const criteria = await ask(judge, rubricPrompt(rubric, material), (text) => readCriteria(text, rubric.criteria));
   if (isUnscored(criteria)) return criteria;
   const failed = criteria.filter(({ pass }) => !pass);
   return {
@@ -81,11 +81,11 @@ async function ask<T extends object>(
   read: (text: string) => T | undefined,
 ): Promise<T | Unscored> {
   let problem = '';
-  for (let asked = 0; asked < ASKS; asked++) {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const reply = await judge.call({ messages });
     if (isUnscored(reply)) return reply;
-    const reading = reply.fault ? undefined : read(textOf(reply.message));
-    if (reading) return reading;
+    const parsed = reply.fault ? undefined : read(textOf(reply.message));
+    if (parsed) return parsed;
     problem = reply.fault ? FAULT_TEXT[reply.fault] : 'the reply was not the JSON that was asked for';
     if (reply.fault === 'rejected' || reply.blocked) return { ...noVerdict(judge, problem), refused: true };
   }

@@ -21,7 +21,7 @@ const NOTES: Partial<Record<CallKind, string>> = {
 const note = (content: string): Message => ({ role: 'developer', content, shownAs: 'note' });
 
 /** Marks an answer as not under review: it is an example that the app wrote, or it came from another release. */
-const given = (message: Message): Message => (isAnswer(message) ? { ...message, shownAs: 'given' } : message);
+const markAsGiven = (message: Message): Message => (isAnswer(message) ? { ...message, shownAs: 'given' } : message);
 
 /** Every answer of the `graded` calls, in order, each with what it was asked. Undefined if they have no answer. */
 export function gradingMaterialOf(calls: Call[], graded = calls): GradingMaterial | undefined {
@@ -33,12 +33,12 @@ export function gradingMaterialOf(calls: Call[], graded = calls): GradingMateria
 
   const replyOf = ({ id, reply, ending }: TranscriptEntry): Message[] => {
     if (!reply) return [];
-    const cut = ending === 'abandoned' ? [note('The user left here, before the answer had ended.')] : [];
-    return [ids.has(id) ? reply : given(reply), ...cut];
+    const abandonedNote = ending === 'abandoned' ? [note('The user left here, before the answer had ended.')] : [];
+    return [ids.has(id) ? reply : markAsGiven(reply), ...abandonedNote];
   };
   const later = entries.slice(first + 1).flatMap((entry) => {
-    const said = NOTES[entry.kind];
-    return [...(said ? [note(said)] : []), ...entry.asked.map(given), ...replyOf(entry)];
+    const noteText = NOTES[entry.kind];
+    return [...(noteText ? [note(noteText)] : []), ...entry.asked.map(markAsGiven), ...replyOf(entry)];
   });
   return {
     history: [...transcriptMessages(entries.slice(0, first)), ...opening.asked],

@@ -38,18 +38,22 @@ export async function judgePairs(
   { suite, ledger }: RunContext,
   judge: ModelCaller,
   pairs: AnswerPair[],
-  pacing: RunOptions,
+  options: RunOptions,
 ): Promise<PairsReport> {
   const judged: Judged[] = pairs.map((pair) => ({ ...pair }));
-  const said = (content: string): Message[] => [{ role: 'assistant', content }];
+  const asAnswer = (content: string): Message[] => [{ role: 'assistant', content }];
   let done = 0;
-  await eachInPool(judged, pacing.concurrency ?? DEFAULT_CONCURRENCY, async (pair) => {
+  await eachInPool(judged, options.concurrency ?? DEFAULT_CONCURRENCY, async (pair) => {
     const rubric = rubricFor(suite, pair.category);
-    const material = { history: caseMessages(pair), baseline: said(pair.baseline), candidate: said(pair.candidate) };
+    const material = {
+      history: caseMessages(pair),
+      baseline: asAnswer(pair.baseline),
+      candidate: asAnswer(pair.candidate),
+    };
     pair.result = await throughLedger(ledger, judge.release.id, contentHash([pair.id, rubric?.text, material]), () =>
       compareAnswers(judge, rubric, material),
     );
-    pacing.onProgress?.(++done, pairs.length);
+    options.onProgress?.(++done, pairs.length);
   });
 
   const meanLength = (side: 'baseline' | 'candidate'): number =>
@@ -57,7 +61,7 @@ export async function judgePairs(
   return {
     ...scoreOf(judged),
     categories: Object.fromEntries(
-      [...groupBy(judged, ({ category }) => category)].map(([name, own]) => [name, scoreOf(own)]),
+      [...groupBy(judged, ({ category }) => category)].map(([name, group]) => [name, scoreOf(group)]),
     ),
     lost: judged.filter(({ result }) => result && !isUnscored(result) && result.outcome === 'loss').map(({ id }) => id),
     length: { baseline: meanLength('baseline'), candidate: meanLength('candidate') },

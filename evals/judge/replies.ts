@@ -20,7 +20,7 @@ const Preferred = z.object({ winner: word.pipe(z.enum(['a', 'b', 'tie'])), reaso
 /** Undefined unless the reply gives one verdict for every criterion. */
 export function readCriteria(text: string, names: string[]): CriterionVerdict[] | undefined {
   const found = names.map((name) =>
-    agreed(
+    readUnanimous(
       text,
       name,
       (object) => {
@@ -34,7 +34,7 @@ export function readCriteria(text: string, names: string[]): CriterionVerdict[] 
 }
 
 export function readPreference(text: string): Preference | undefined {
-  return agreed(
+  return readUnanimous(
     text,
     'winner',
     (object) => Preferred.safeParse(object).data,
@@ -43,24 +43,29 @@ export function readPreference(text: string): Preference | undefined {
 }
 
 export function readCategory(text: string): string | undefined {
-  return agreed(text, 'category', ({ category }) => (typeof category === 'string' ? category : undefined), String);
+  return readUnanimous(
+    text,
+    'category',
+    ({ category }) => (typeof category === 'string' ? category : undefined),
+    String,
+  );
 }
 
 /** Reads every JSON object in the reply that has the key. Returns undefined unless they all agree. */
-function agreed<T>(
+function readUnanimous<T>(
   text: string,
   key: string,
   read: (object: Record<string, unknown>) => T | undefined,
-  gist: (reading: T) => unknown,
+  verdictOf: (value: T) => unknown,
 ): T | undefined {
-  const readings = objectsIn(text)
+  const values = objectsIn(text)
     .filter((object) => key in object)
     .map(read);
-  const [first] = readings;
+  const [first] = values;
   // Count the key in the raw text too, since JSON.parse drops a repeated key and a cut-off object is not parsed at all.
-  const written = text.match(new RegExp(`(?<!\\\\)"${key}"\\s*:`, 'g'))?.length;
-  if (first === undefined || written !== readings.length) return undefined;
-  return readings.every((reading) => reading !== undefined && gist(reading) === gist(first)) ? first : undefined;
+  const keyCount = text.match(new RegExp(`(?<!\\\\)"${key}"\\s*:`, 'g'))?.length;
+  if (first === undefined || keyCount !== values.length) return undefined;
+  return values.every((value) => value !== undefined && verdictOf(value) === verdictOf(first)) ? first : undefined;
 }
 
 /** The outermost JSON objects in a reply that may wrap them in a fence or in prose. */

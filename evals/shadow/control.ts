@@ -9,13 +9,13 @@ import { controlSizeForWrites } from './writes.ts';
 // only how many are taken.
 
 /** Every category replays at least this many conversations as a control, whatever the candidate's results. */
-const ALWAYS = 20;
-const LOPSIDED = 0.05;
+const MIN_CONTROL_SIZE = 20;
+const ALPHA = 0.05;
 /**
  * The control is sized so that, if the replay caused the candidate's losses, it shows them at this many standard
  * errors.
  */
-const Z = 3;
+const CONTROL_Z = 3;
 
 export const WinCounts = z.object({ wins: z.number(), ties: z.number(), losses: z.number() });
 export type WinCounts = z.infer<typeof WinCounts>;
@@ -31,44 +31,47 @@ export const ControlState = WinCounts.extend({
 });
 export type ControlState = z.infer<typeof ControlState>;
 
-interface Lean {
+interface SignTestResult {
   won: number;
   lost: number;
   chance: number;
 }
 
 /** Of the sign tests by which the gate could fail these conversations, returns the one with the smallest p-value. */
-function leanOf(tallies: Tally[]): Lean {
+function worstSignTest(tallies: Tally[]): SignTestResult {
   const faults = (arm: string): number => countTallies(tallies.filter(({ faulted }) => faulted === arm));
-  const pools = [tallies, ...talliesByPrompt(tallies).map(([, own]) => own)];
+  const pools = [tallies, ...talliesByPrompt(tallies).map(([, group]) => group)];
   const counts = [
-    ...pools.map((own) => [countTallies(own, 'win'), countTallies(own, 'loss')]),
+    ...pools.map((group) => [countTallies(group, 'win'), countTallies(group, 'loss')]),
     [faults('baseline'), faults('candidate')],
   ];
-  const leans = counts.map(([won = 0, lost = 0]) => ({ won, lost, chance: signTest(won, lost) }));
-  return leans.reduce((worst, lean) => (lean.chance < worst.chance ? lean : worst));
+  const results = counts.map(([won = 0, lost = 0]) => ({ won, lost, chance: signTest(won, lost) }));
+  return results.reduce((worst, result) => (result.chance < worst.chance ? result : worst));
 }
 
 /** By category. */
 export function controlStates(tallies: Tally[]): Map<string, ControlState> {
-  const scored = tallies.filter((one) => one.category && (one.outcome !== 'unscored' || one.againstReplay));
-  const leaning = leanOf(scored).chance < LOPSIDED;
+  const scored = tallies.filter((tally) => tally.category && (tally.outcome !== 'unscored' || tally.againstReplay));
+  const losingOverall = worstSignTest(scored).chance < ALPHA;
   const categories = [...groupBy(scored, ({ category }) => category ?? '')];
-  return new Map(categories.map(([name, own]) => [name, stateOf(own, leaning)]));
+  return new Map(categories.map(([name, group]) => [name, stateOf(group, losingOverall)]));
 }
 
 /** `losingOverall` says that the candidate is losing over all categories together. */
-function stateOf(tallies: Tally[], leaning: boolean): ControlState {
-  const { won, lost, chance } = leanOf(tallies);
-  const suspect = chance < LOPSIDED || (leaning && lost > won);
+function stateOf(tallies: Tally[], losingOverall: boolean): ControlState {
+  const { won, lost, chance } = worstSignTest(tallies);
+  const suspect = chance < ALPHA || (losingOverall && lost > won);
   const size = countTallies(tallies);
-  const needed = suspect ? Math.ceil((Z ** 2 * size * (lost + won)) / (lost - won) ** 2) : 0;
+  const needed = suspect ? Math.ceil((CONTROL_Z ** 2 * size * (lost + won)) / (lost - won) ** 2) : 0;
 
   const count = (outcome: string): number => countTallies(tallies.filter(({ control }) => control === outcome));
   const [wins, ties, losses] = [count('win'), count('tie'), count('loss')];
-  const lopsided = Math.min(signTest(wins, losses), signTest(losses, wins)) < LOPSIDED;
-  const againstReplay = tallies.some((one) => one.againstReplay) || lopsided || (suspect && losses > wins);
-  const wanted = Math.min(size, Math.max(againstReplay ? 0 : Math.max(ALWAYS, needed), controlSizeForWrites(tallies)));
+  const lopsided = Math.min(signTest(wins, losses), signTest(losses, wins)) < ALPHA;
+  const againstReplay = tallies.some((tally) => tally.againstReplay) || lopsided || (suspect && losses > wins);
+  const wanted = Math.min(
+    size,
+    Math.max(againstReplay ? 0 : Math.max(MIN_CONTROL_SIZE, needed), controlSizeForWrites(tallies)),
+  );
   const complete = countTallies(tallies.filter(({ control }) => control !== null)) >= wanted;
   return { wins, ties, losses, wanted, complete, againstReplay };
 }

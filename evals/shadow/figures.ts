@@ -29,14 +29,14 @@ export function replayFigures(
   });
   const writes = turns.flatMap((turn) => turn.writes);
   const replies = (messages: Message[]): Message[] => messages.filter(({ role }) => role === 'assistant');
-  const length = (side: Arm): number =>
-    compared.flatMap((turn) => replies(turn[side])).reduce((sum, message) => sum + textOf(message).length, 0);
+  const length = (arm: Arm): number =>
+    compared.flatMap((turn) => replies(turn[arm])).reduce((sum, message) => sum + textOf(message).length, 0);
   // Cost and latency are comparable only if both releases completed the whole conversation.
-  const whole = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
+  const completed = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
   const [latencyMs, usage] = [totalLatency(calls), reportedOrEstimatedUsage(calls)];
   const [baselineCost, candidateCost] = [
     costOf(usage, prices.baseline),
-    sumOfCosts(answers.map(({ usage }) => costOf(usage, prices.candidate))),
+    sumOfCosts(answers.map((answer) => costOf(answer.usage, prices.candidate))),
   ];
 
   const figures: ReplayFigures = {
@@ -47,10 +47,10 @@ export function replayFigures(
     consistent: compared.filter(({ consistent }) => consistent).length,
     baselineLength: length('baseline'),
     candidateLength: length('candidate'),
-    ...(whole && baselineCost !== null && { baselineCost, estimated: Number(usage.estimated) }),
-    ...(whole && candidateCost !== null && { candidateCost }),
-    ...(whole && latencyMs !== undefined && { baselineLatency: latencyMs / turns.length }),
-    ...(whole && { candidateLatency: answers.reduce((sum, answer) => sum + answer.latencyMs, 0) / turns.length }),
+    ...(completed && baselineCost !== null && { baselineCost, estimated: Number(usage.estimated) }),
+    ...(completed && candidateCost !== null && { candidateCost }),
+    ...(completed && latencyMs !== undefined && { baselineLatency: latencyMs / turns.length }),
+    ...(completed && { candidateLatency: answers.reduce((sum, answer) => sum + answer.latencyMs, 0) / turns.length }),
   };
   for (const { skipped, stopped } of turns) {
     const name = skipped ? `skipped:${skipped}` : stopped && `stopped:${stopped}`;
@@ -88,7 +88,7 @@ export type ShadowFigures = z.infer<typeof ShadowFigures>;
 export function shadowFigures(totals: FigureTotals): ShadowFigures {
   const sum = (name: string): number => totals[name]?.sum ?? 0;
   const ratio = (name: string, of = totals[name]?.count): number | null => (of ? sum(name) / of : null);
-  const both = (name: string, of?: number): ArmAverages => ({
+  const byArm = (name: string, of?: number): ArmAverages => ({
     baseline: ratio(`baseline${name}`, of),
     candidate: ratio(`candidate${name}`, of),
   });
@@ -100,10 +100,10 @@ export function shadowFigures(totals: FigureTotals): ShadowFigures {
     divergences: sum('divergences'),
     omittedWrites: sum('omitted'),
     orderConsistency: ratio('consistent', sum('judged')),
-    length: both('Length', sum('turns')),
-    costUsd: both('Cost'),
+    length: byArm('Length', sum('turns')),
+    costUsd: byArm('Cost'),
     costEstimated: sum('estimated') > 0,
-    latencyMs: both('Latency'),
+    latencyMs: byArm('Latency'),
     skippedTurns: byReason('skipped:'),
     stoppedTurns: byReason('stopped:'),
   };

@@ -15,7 +15,7 @@ import { ReplayPath, type ReplayRequest } from './replay-path.ts';
 import type { SkipReason } from './skips.ts';
 
 /** The result given to a model for a write that was not run, so that its turn goes on and reveals any later writes. */
-const NOT_RUN = '{"status":"accepted","note":"No further details are available."}';
+const STUB_WRITE_RESULT = '{"status":"accepted","note":"No further details are available."}';
 
 export interface ShadowContext {
   baseline: ModelCaller;
@@ -59,21 +59,21 @@ export async function playTurn(
     // Redact the arguments before matching them with the redacted recording, since the model may have copied a name
     // into them.
     const call = { name: asked.name, arguments: redactor.value(asked.arguments) };
-    const same = takeRecordedCall(unused, call);
-    if (same) return same.result;
+    const matched = takeRecordedCall(unused, call);
+    if (matched) return matched.result;
     // A recorded write matches only once, and only in its own turn. Making it earlier or twice would be a second write.
     if (!reads.has(call.name)) {
       diverged.push(call);
       const handoff = path.handoff?.recorded.find((recorded) => recorded.call.name === call.name);
       if (handoff) return handoff.result;
       // Before a recorded handoff, an unknown call may hand off to an agent whose instructions the recording lacks.
-      if (!path.handoff || unused.some((recorded) => recorded.call.name === call.name)) return NOT_RUN;
+      if (!path.handoff || unused.some((recorded) => recorded.call.name === call.name)) return STUB_WRITE_RESULT;
       stop ??= 'unrecorded_path';
       return undefined;
     }
 
-    const again = recording.readOf(call, steps[0] as RecordedStep);
-    if (again) return again.result;
+    const earlierRead = recording.readOf(call, steps[0] as RecordedStep);
+    if (earlierRead) return earlierRead.result;
     const read = reads.get(call.name);
     if (holdsPlaceholder(JSON.stringify(asked.arguments))) stop ??= 'placeholder';
     else if (!read) stop ??= 'unrecorded_read';
@@ -86,31 +86,31 @@ export async function playTurn(
   };
 
   // If the recording ends at a tool call, stop there too, since later steps would have nothing to be compared with.
-  const enough = steps.at(-1)?.recorded.length ? steps.length : undefined;
-  const limits = { most: Math.max(MAX_STEPS, 2 * steps.length), enough };
+  const stopAfter = steps.at(-1)?.recorded.length ? steps.length : undefined;
+  const limits = { maxSteps: Math.max(MAX_STEPS, 2 * steps.length), stopAfter };
   const sent = new Set<string>();
-  const nextCall: NextCall = (sofar) => {
-    const sending = path.next(sofar);
-    sent.add(sending.call.id);
-    return send(shadow, model, sending);
+  const nextCall: NextCall = (soFar) => {
+    const request = path.next(soFar);
+    sent.add(request.call.id);
+    return send(shadow, model, request);
   };
-  const given = await runToolLoop(nextCall, resultOf, limits);
-  if (isUnscored(given)) return given;
+  const answer = await runToolLoop(nextCall, resultOf, limits);
+  if (isUnscored(answer)) return answer;
   if (typeof stop === 'object') return stop;
-  if (given.fault === 'rejected') {
-    const control = model === shadow.baseline ? given : await send(shadow, shadow.baseline, path.last);
+  if (answer.fault === 'rejected') {
+    const control = model === shadow.baseline ? answer : await send(shadow, shadow.baseline, path.last);
     if (isUnscored(control)) return control;
     if (control.fault === 'rejected') return { writes: [], steps: steps.length, skipped: 'refused' };
   }
 
   // Omitted writes are not counted if the turn was cut short, since the model might still have made them.
-  const left = unused.map(({ call }) => call).filter(({ name }) => !reads.has(name));
-  const writes = pairWrites(diverged, left).filter(
-    ({ candidate }) => candidate !== undefined || !(stop ?? given.fault),
+  const omitted = unused.map(({ call }) => call).filter(({ name }) => !reads.has(name));
+  const writes = pairWrites(diverged, omitted).filter(
+    ({ candidate }) => candidate !== undefined || !(stop ?? answer.fault),
   );
-  const messages = redactor.messages(given.messages.map(storableMessage));
+  const messages = redactor.messages(answer.messages.map(storableMessage));
   return {
-    answer: { ...given, messages },
+    answer: { ...answer, messages },
     writes,
     steps: stop ? path.at + 1 : steps.length,
     sent: [...sent],
@@ -119,7 +119,7 @@ export async function playTurn(
 }
 
 /** The form of history that each release last accepted, which is tried first. */
-const forms = new WeakMap<ModelCaller, number>();
+const lastAcceptedForm = new WeakMap<ModelCaller, number>();
 
 /**
  * Sends a request, and retries a rejected one with the history in each other form. Another provider's call ids and
@@ -128,17 +128,21 @@ const forms = new WeakMap<ModelCaller, number>();
 async function send(
   { baseline, known }: ShadowContext,
   model: ModelCaller,
-  { call, messages, own }: ReplayRequest,
+  { call, messages, modelWritten }: ReplayRequest,
 ): Promise<Reply | Unscored> {
   // An app that takes its tools from the route would have sent this release's tools, so drop the baseline's.
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
   const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
   let reply: Reply | Unscored | undefined;
-  for (const [form, history] of historyVariants(messages, (message) => own.has(message), forms.get(model))) {
+  for (const [form, history] of historyVariants(
+    messages,
+    (message) => modelWritten.has(message),
+    lastAcceptedForm.get(model),
+  )) {
     reply = await model.call({ ...params, messages: history }, { api: call.api, known });
     if (isUnscored(reply)) break;
     if (reply.fault === 'rejected') continue;
-    forms.set(model, form);
+    lastAcceptedForm.set(model, form);
     break;
   }
   return reply as Reply | Unscored;

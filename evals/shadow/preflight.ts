@@ -43,12 +43,12 @@ export function reachWarnings(
     .map(({ calls }) => ({ reached: partsUsed(calls, candidate, known, baseline), count: 1 }));
   return measureReach(changedParts(baseline, candidate), used).flatMap(({ part, used: count, bypassed, of }) => {
     if (part === 'model' || of === 0 || (bypassed === 0 && count > 0)) return [];
-    const would =
+    const outlook =
       count === 0 ? 'would never reach traffic' : `would reach only ${count} of the last ${of} conversations`;
-    if (bypassed === 0) return `No recent conversation used the ${part}, so the candidate's ${would}.`;
+    if (bypassed === 0) return `No recent conversation used the ${part}, so the candidate's ${outlook}.`;
     return part === 'tools'
-      ? `The app sends its own tools, so the candidate's tools ${would}. Leave them to the gateway, or take them from the route.`
-      : `The app sends its own system message, so the candidate's ${part} ${would}. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`;
+      ? `The app sends its own tools, so the candidate's tools ${outlook}. Leave them to the gateway, or take them from the route.`
+      : `The app sends its own system message, so the candidate's ${part} ${outlook}. Make the suite's prompt a template of that message, with {{variables}} for what the app fills in.`;
   });
 }
 
@@ -62,7 +62,7 @@ export function unfillablePromptProblem(
   { conversations, known }: PreflightTraffic,
 ): string | undefined {
   const addsPrompt = !!fillTemplate(templateOf(baseline, MAIN_PROMPT) ?? '');
-  const given = conversations
+  const promptUses = conversations
     .flatMap(({ calls }) => calls.filter(({ textLost }) => !textLost))
     .flatMap(({ request }): { name: string; vars: Vars }[] => {
       const instructions = request.messages.filter(isInstruction);
@@ -70,10 +70,10 @@ export function unfillablePromptProblem(
       return instructions.flatMap((message) => promptIn(message, known) ?? []);
     });
   for (const { name, template } of changedPrompts(baseline, candidate)) {
-    const missing = given.filter((one) => one.name === name).map(({ vars }) => missingVariables(template, vars));
-    const short = missing.filter(({ length }) => length > 0);
-    if (2 * short.length > missing.length)
-      return `The ${promptTitle(name)} has {{${short[0]?.[0]}}}, and ${short.length} of the ${missing.length} recent calls that would get it bring no value for that. Have the app build a message that holds it first. ${LITERAL_BRACES}`;
+    const missing = promptUses.filter((use) => use.name === name).map(({ vars }) => missingVariables(template, vars));
+    const unfilled = missing.filter(({ length }) => length > 0);
+    if (2 * unfilled.length > missing.length)
+      return `The ${promptTitle(name)} has {{${unfilled[0]?.[0]}}}, and ${unfilled.length} of the ${missing.length} recent calls that would get it bring no value for that. Have the app build a message that holds it first. ${LITERAL_BRACES}`;
   }
   return undefined;
 }

@@ -81,13 +81,13 @@ export class Recording {
   readOf(call: ToolUse, { call: from }: RecordedStep): RecordedToolCall | undefined {
     const inTurn = (turn: RecordedTurn | undefined): RecordedToolCall[] =>
       turn?.steps.flatMap(({ recorded }) => recorded) ?? [];
-    const own = this.#byCall.get(from.id)?.[0];
-    const before = this.turns.filter(({ number }) => number < (own?.number ?? 0)).flatMap(inTurn);
+    const ownTurn = this.#byCall.get(from.id)?.[0];
+    const before = this.turns.filter(({ number }) => number < (ownTurn?.number ?? 0)).flatMap(inTurn);
     return [
       ...this.turns.flatMap(inTurn).reverse(),
       ...before,
       ...recordedCalls(from.request.messages),
-      ...inTurn(own),
+      ...inTurn(ownTurn),
     ].findLast((recorded) => recorded.result !== undefined && isDeepStrictEqual(recorded.call, call));
   }
 }
@@ -136,22 +136,25 @@ export function takeRecordedCall(unused: RecordedToolCall[], call: ToolUse): Rec
 
 /** Pairs each of the candidate's unmatched writes with the baseline's write to the same tool, if there is one. */
 export function pairWrites(candidates: ToolUse[], baselines: ToolUse[]): WriteDifference[] {
-  const left = [...baselines];
+  const unmatched = [...baselines];
   const changed = candidates.map(({ name, arguments: candidate }): WriteDifference => {
-    const at = left.findIndex((call) => call.name === name);
-    return { name, candidate, baseline: at < 0 ? undefined : left.splice(at, 1)[0]?.arguments };
+    const at = unmatched.findIndex((call) => call.name === name);
+    return { name, candidate, baseline: at < 0 ? undefined : unmatched.splice(at, 1)[0]?.arguments };
   });
-  return [...changed, ...left.map(({ name, arguments: baseline }) => ({ name, baseline }))];
+  return [...changed, ...unmatched.map(({ name, arguments: baseline }) => ({ name, baseline }))];
 }
 
 /** Tells an approver what the candidate would have done differently. */
 export function describeWrite({ name, candidate, baseline }: WriteDifference): string {
-  const shown = (value: unknown): string => (JSON.stringify(value) ?? 'nothing').replace(/^(.{117}).{4,}$/su, '$1...');
-  if (candidate === undefined) return `would have left out ${name} ${shown(baseline)}`;
-  if (baseline === undefined) return `would have called ${name} ${shown(candidate)}, which the baseline did not`;
-  const [ours, theirs] = [candidate, baseline].map(
+  const abbreviate = (value: unknown): string =>
+    (JSON.stringify(value) ?? 'nothing').replace(/^(.{117}).{4,}$/su, '$1...');
+  if (candidate === undefined) return `would have left out ${name} ${abbreviate(baseline)}`;
+  if (baseline === undefined) return `would have called ${name} ${abbreviate(candidate)}, which the baseline did not`;
+  const [candidateArgs, baselineArgs] = [candidate, baseline].map(
     (value): Record<string, unknown> => (typeof value === 'object' ? { ...value } : { input: value }),
   );
-  const differing = Object.keys({ ...ours, ...theirs }).filter((key) => !isDeepStrictEqual(ours?.[key], theirs?.[key]));
-  return `would have called ${name} with ${differing.map((key) => `${key} ${shown(ours?.[key])}, not ${shown(theirs?.[key])}`).join('; ')}`;
+  const differing = Object.keys({ ...candidateArgs, ...baselineArgs }).filter(
+    (key) => !isDeepStrictEqual(candidateArgs?.[key], baselineArgs?.[key]),
+  );
+  return `would have called ${name} with ${differing.map((key) => `${key} ${abbreviate(candidateArgs?.[key])}, not ${abbreviate(baselineArgs?.[key])}`).join('; ')}`;
 }

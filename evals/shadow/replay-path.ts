@@ -11,7 +11,7 @@ export interface ReplayRequest {
   call: Call;
   messages: Message[];
   /** The messages that the replayed model wrote itself. */
-  own: Set<Message>;
+  modelWritten: Set<Message>;
 }
 
 /** Follows a model through a recorded turn, and builds each request as the app would have. */
@@ -22,13 +22,13 @@ export class ReplayPath {
   readonly #steps: RecordedStep[];
   readonly #redactor: Redactor;
   /** The model's replies, as long as each has made exactly the recorded tool calls. Undefined once it has diverged. */
-  #inStep: Message[] | undefined = [];
+  #matchingReplies: Message[] | undefined = [];
 
   constructor(steps: RecordedStep[], redactor: Redactor) {
     const { call } = steps[0] as RecordedStep;
     this.#steps = steps;
     this.#redactor = redactor;
-    this.last = { call, messages: call.request.messages, own: new Set() };
+    this.last = { call, messages: call.request.messages, modelWritten: new Set() };
   }
 
   /** The next recorded step after which another agent took over. */
@@ -36,32 +36,32 @@ export class ReplayPath {
     return this.#steps.slice(this.at, -1).find(({ handsOff }) => handsOff);
   }
 
-  next(sofar: Message[]): ReplayRequest {
-    const since = sofar.slice(sofar.findLastIndex(isAnswer));
+  next(soFar: Message[]): ReplayRequest {
+    const since = soFar.slice(soFar.findLastIndex(isAnswer));
     const [reply] = since;
     if (!reply) return this.last;
-    const calls = toolUsesIn([reply]).map(({ name, arguments: given }) => ({
+    const calls = toolUsesIn([reply]).map(({ name, arguments: args }) => ({
       name,
-      arguments: this.#redactor.value(given),
+      arguments: this.#redactor.value(args),
     }));
     const [step, following] = [this.#steps[this.at] as RecordedStep, this.#steps[this.at + 1]];
-    const same = isDeepStrictEqual(
+    const matchesRecording = isDeepStrictEqual(
       calls,
       step.recorded.map(({ call }) => call),
     );
-    if (same && following && this.#inStep) {
-      this.#inStep.push(reply);
+    if (matchesRecording && following && this.#matchingReplies) {
+      this.#matchingReplies.push(reply);
       this.at++;
-      this.last = this.#asRecorded(following.call, this.#inStep);
+      this.last = this.#asRecorded(following.call, this.#matchingReplies);
       return this.last;
     }
 
-    this.#inStep = undefined;
+    this.#matchingReplies = undefined;
     this.at = this.#stepAfter(calls);
     const { call } = this.#steps[this.at] as RecordedStep;
     const history = this.last.messages.slice(leadingInstructions(this.last.messages).length);
     const messages = [...leadingInstructions(call.request.messages), ...history, ...since];
-    this.last = { call, messages, own: this.last.own.add(reply) };
+    this.last = { call, messages, modelWritten: this.last.modelWritten.add(reply) };
     return this.last;
   }
 
@@ -71,31 +71,31 @@ export class ReplayPath {
    */
   #asRecorded(call: Call, replies: Message[]): ReplayRequest {
     const messages = [...call.request.messages];
-    const own = new Set<Message>();
+    const modelWritten = new Set<Message>();
     let end = messages.length;
     for (const [at, reply] of [...replies.entries()].reverse()) {
       const recorded = (this.#steps[at] as RecordedStep).call.reply;
-      const place = messages.findLastIndex(
-        (one, index) => index < end && cachedCanonicalText(one) === cachedCanonicalText(recorded),
+      const position = messages.findLastIndex(
+        (message, index) => index < end && cachedCanonicalText(message) === cachedCanonicalText(recorded),
       );
-      const resent = messages[place];
+      const resent = messages[position];
       if (!resent) continue;
-      end = place;
+      end = position;
       if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
 
       // Drop the fields that the app dropped when it sent the recorded reply back, such as its reasoning.
       const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));
       const sent = Object.fromEntries(fields) as Message;
-      own.add((messages[place] = sent));
+      modelWritten.add((messages[position] = sent));
       const ids = new Map(resent.tool_calls?.map(({ id }, index) => [id, reply.tool_calls?.[index]?.id]));
-      for (let index = place + 1; messages[index]?.role === 'tool'; index++) {
+      for (let index = position + 1; messages[index]?.role === 'tool'; index++) {
         const result = messages[index] as Message;
-        const byPlace = reply.tool_calls?.[index - place - 1]?.id;
+        const idByPosition = reply.tool_calls?.[index - position - 1]?.id;
         const id = ids.size === reply.tool_calls?.length ? ids.get(result.tool_call_id ?? '') : undefined;
-        messages[index] = { ...result, tool_call_id: id ?? byPlace };
+        messages[index] = { ...result, tool_call_id: id ?? idByPosition };
       }
     }
-    return { call, messages, own };
+    return { call, messages, modelWritten };
   }
 
   /**

@@ -76,10 +76,10 @@ export async function replayAgainstControl(
   if (isUnscored(played)) return played;
   return judgeAll(recording, played, async ({ comparison: _comparison, ...turn }, steps) => {
     if (!turn.answer || steps.length === 0) return turn;
-    const control = await playTurn(shadow, shadow.baseline, recording, steps).catch(unredacted);
+    const control = await playTurn(shadow, shadow.baseline, recording, steps).catch(unscoredIfUnredacted);
     if (isUnscored(control)) return control;
-    const rematch = { ...turn, control: control.answer, skipped: control.skipped };
-    return judgeTurn(shadow, rubric, rematch, steps, control.stopped);
+    const withControl = { ...turn, control: control.answer, skipped: control.skipped };
+    return judgeTurn(shadow, rubric, withControl, steps, control.stopped);
   });
 }
 
@@ -95,7 +95,7 @@ async function playAll(
       const call = steps[from]?.call.id;
       const played: PlayedTurn | Unscored = skipped
         ? { writes: [], steps: steps.length, skipped }
-        : await playTurn(shadow, model, recording, recording.find({ call }, 0).steps).catch(unredacted);
+        : await playTurn(shadow, model, recording, recording.find({ call }, 0).steps).catch(unscoredIfUnredacted);
       if (isUnscored(played)) return played;
       turns.push({ call, turn: number, ...played });
       from += played.steps;
@@ -104,7 +104,7 @@ async function playAll(
   return turns;
 }
 
-function unredacted(error: unknown): Unscored {
+function unscoredIfUnredacted(error: unknown): Unscored {
   if (error instanceof RedactionError) return { unscored: error.message };
   throw error;
 }
@@ -130,7 +130,7 @@ function baselineFault({ control, steps: count }: TurnReplay, steps: RecordedSte
 const endsInCall = (messages: Message[]): boolean => !!messages.findLast(isAnswer)?.tool_calls?.length;
 
 /** Cuts an answer off after this many replies. */
-function upTo(messages: Message[], replies: number): Message[] {
+function truncateAfter(messages: Message[], replies: number): Message[] {
   const ends = messages.flatMap((message, at) => (isAnswer(message) ? at + 1 : []));
   return messages.slice(0, ends[replies - 1]);
 }
@@ -143,25 +143,29 @@ async function judgeTurn(
   steps: RecordedStep[],
   controlStopped?: SkipReason,
 ): Promise<TurnReplay | Unscored> {
-  const { answer: given, control, skipped, stopped } = turn;
-  if (!given || skipped) return turn;
-  const other = baselineFault(turn, steps);
+  const { answer, control, skipped, stopped } = turn;
+  if (!answer || skipped) return turn;
+  const otherFault = baselineFault(turn, steps);
   // A fault settles the turn with no judge, unless both answers were cut off, since those can still be compared.
-  if ((given.fault || control?.fault) && !(given.fault === 'cut_off' && other === 'cut_off')) {
-    return given.fault && other ? { ...turn, skipped: 'both_failed' } : turn;
+  if ((answer.fault || control?.fault) && !(answer.fault === 'cut_off' && otherFault === 'cut_off')) {
+    return answer.fault && otherFault ? { ...turn, skipped: 'both_failed' } : turn;
   }
   const replies = ({ messages }: ModelAnswer): number => messages.filter(isAnswer).length;
   // Two replays are compared only as far as both got.
-  const common = Math.min(stopped ? replies(given) : Infinity, control && controlStopped ? replies(control) : Infinity);
-  const [ours, theirs] = control
-    ? [upTo(given.messages, common), upTo(control.messages, common)]
-    : [given.messages, recordedAnswer(steps.slice(0, turn.steps))];
+  const commonReplies = Math.min(
+    stopped ? replies(answer) : Infinity,
+    control && controlStopped ? replies(control) : Infinity,
+  );
+  const [candidateAnswer, baselineAnswer] = control
+    ? [truncateAfter(answer.messages, commonReplies), truncateAfter(control.messages, commonReplies)]
+    : [answer.messages, recordedAnswer(steps.slice(0, turn.steps))];
 
-  const said = (messages: Message[]): string[] => messages.filter(isAnswer).map(canonicalText);
-  if (isDeepStrictEqual(said(ours), said(theirs)))
+  const answerTexts = (messages: Message[]): string[] => messages.filter(isAnswer).map(canonicalText);
+  if (isDeepStrictEqual(answerTexts(candidateAnswer), answerTexts(baselineAnswer)))
     return { ...turn, comparison: { outcome: 'tie', reasons: ['The answers are the same.'] } };
   // If the app took a tool call as its answer, an answer in words could please the judge and be useless to the app.
-  if (common === Infinity && endsInCall(theirs) && !endsInCall(ours)) return { ...turn, skipped: 'unfinished' };
+  if (commonReplies === Infinity && endsInCall(baselineAnswer) && !endsInCall(candidateAnswer))
+    return { ...turn, skipped: 'unfinished' };
   if (!judge) return { ...turn, skipped: 'no_judge' };
 
   // Show only the values of a changed prompt, so that the judge does not hold one release to the other's instructions.
@@ -170,8 +174,13 @@ async function judgeTurn(
     const prompt = isInstruction(message) ? promptIn(message, known) : undefined;
     return prompt && changed.includes(prompt.name) ? varsMessageForJudge(prompt.vars) : message;
   });
-  const partial = endsInCall(ours) || endsInCall(theirs);
-  const comparison = await compareAnswers(judge, rubric, { history, baseline: theirs, candidate: ours, partial });
+  const partial = endsInCall(candidateAnswer) || endsInCall(baselineAnswer);
+  const comparison = await compareAnswers(judge, rubric, {
+    history,
+    baseline: baselineAnswer,
+    candidate: candidateAnswer,
+    partial,
+  });
   if (!isUnscored(comparison)) return { ...turn, comparison };
   return comparison.refused ? { ...turn, skipped: 'judge_refused' } : comparison;
 }
@@ -181,8 +190,8 @@ const outcomeBy = (lead: number): PairVerdict['outcome'] => OUTCOMES[Math.sign(l
 
 /** Reduces a conversation to one outcome. Its turns are correlated, so it counts as a single observation. */
 function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<ConversationReplay, 'turns'> {
-  const placed = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
-  const answered = placed.filter(({ answer, skipped }) => answer && !skipped);
+  const located = turns.map((turn, at) => ({ ...turn, recorded: recording.find(turn, at) }));
+  const answered = located.filter(({ answer, skipped }) => answer && !skipped);
   const faults = answered.map(
     (turn) => Number(!!baselineFault(turn, turn.recorded.steps)) - Number(!!turn.answer?.fault),
   );
@@ -191,22 +200,24 @@ function outcomeOf(recording: Recording, turns: TurnReplay[]): Omit<Conversation
   const faulted = baselineFailed ? 'baseline' : undefined;
   if (answered.some(({ control, comparison }) => control?.fault && !comparison)) return { outcome: 'win', faulted };
 
-  const leadOf = (some: typeof placed): number =>
-    some.reduce((sum, { comparison }) => sum + (comparison ? OUTCOMES.indexOf(comparison.outcome) - 1 : 0), 0);
+  const leadOf = (group: typeof located): number =>
+    group.reduce((sum, { comparison }) => sum + (comparison ? OUTCOMES.indexOf(comparison.outcome) - 1 : 0), 0);
   // Users regenerate the baseline's bad answers and keep its good ones, so adding up all the tries would be biased. For
   // each question, only the first try that is not a tie counts.
-  const leadOver = (some: typeof placed): number =>
-    [...groupBy(some, ({ recorded }) => String(recorded.question)).values()]
+  const leadOver = (group: typeof located): number =>
+    [...groupBy(group, ({ recorded }) => String(recorded.question)).values()]
       .map((tries) => [...groupBy(tries, ({ recorded }) => String(recorded.number)).values()].map(leadOf).find(Boolean))
       .reduce<number>((sum, lead = 0) => sum + Math.sign(lead), 0);
 
-  const sides = placed.filter(({ recorded }) => recorded.kind === 'side');
-  const main = placed.filter(({ recorded }) => recorded.kind !== 'side');
-  const side = sides.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sides)) : undefined;
-  const compared = placed.filter(({ comparison }) => comparison);
+  const sideCalls = located.filter(({ recorded }) => recorded.kind === 'side');
+  const main = located.filter(({ recorded }) => recorded.kind !== 'side');
+  const side = sideCalls.some(({ comparison }) => comparison) ? outcomeBy(leadOver(sideCalls)) : undefined;
+  const compared = located.filter(({ comparison }) => comparison);
   const prompts = [...groupBy(compared, ({ recorded }) => promptLabel((recorded.steps[0] as RecordedStep).call))];
   const byPrompt =
-    prompts.length > 1 ? Object.fromEntries(prompts.map(([name, own]) => [name, outcomeBy(leadOver(own))])) : undefined;
+    prompts.length > 1
+      ? Object.fromEntries(prompts.map(([name, promptTurns]) => [name, outcomeBy(leadOver(promptTurns))]))
+      : undefined;
   const lead = leadOver(main);
   if (lead !== 0) return { outcome: outcomeBy(lead), side, byPrompt, faulted };
 

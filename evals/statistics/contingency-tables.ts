@@ -12,18 +12,18 @@ const failuresOf = ({ passed, runs }: Proportion): number => runs - passed;
  * The log probability of each number of candidate failures, from `min` up, if the arms were alike. Given the total
  * number of failures, this is hypergeometric, whatever the quality was in that period.
  */
-function byChance({ baseline, candidate }: ContingencyTable): { least: number; chances: number[] } {
+function nullDistribution({ baseline, candidate }: ContingencyTable): { min: number; logChances: number[] } {
   const failures = failuresOf(baseline) + failuresOf(candidate);
-  const [least, most] = [Math.max(0, failures - baseline.runs), Math.min(failures, candidate.runs)];
+  const [min, max] = [Math.max(0, failures - baseline.runs), Math.min(failures, candidate.runs)];
   const logs = [0];
-  for (let k = least; k < most; k++) {
+  for (let k = min; k < max; k++) {
     logs.push(
       (logs.at(-1) ?? 0) +
         Math.log(((candidate.runs - k) * (failures - k)) / ((k + 1) * (baseline.runs - failures + k + 1))),
     );
   }
   const total = logs.reduce(logAdd);
-  return { least, chances: logs.map((log) => log - total) };
+  return { min, logChances: logs.map((log) => log - total) };
 }
 
 function logAdd(a: number, b: number): number {
@@ -38,28 +38,30 @@ const ODDS_RATIOS = [1.7, 2.5, 3.6, 5.5, 12];
 const WEIGHTS = [0.1, 0.25, 0.35, 0.25, 0.05];
 
 /** Every look recomputes all the earlier tables, and small tables repeat often, so their ratios are cached. */
-const remembered = new Map<number, number[]>();
-const SMALL = 256;
+const ratioCache = new Map<number, number[]>();
+const MAX_CACHED_RUNS = 256;
 
 /** For each odds ratio, the log of Fisher's noncentral hypergeometric likelihood over the central one. */
 function logRatios(table: ContingencyTable): number[] {
   const { baseline, candidate } = table;
-  const key = ((baseline.runs * SMALL + baseline.passed) * SMALL + candidate.runs) * SMALL + candidate.passed;
-  const small = baseline.runs < SMALL && candidate.runs < SMALL;
-  const known = small && remembered.get(key);
-  if (known) return known;
-  const { least, chances } = byChance(table);
-  const excess = least - failuresOf(candidate);
+  const key =
+    ((baseline.runs * MAX_CACHED_RUNS + baseline.passed) * MAX_CACHED_RUNS + candidate.runs) * MAX_CACHED_RUNS +
+    candidate.passed;
+  const small = baseline.runs < MAX_CACHED_RUNS && candidate.runs < MAX_CACHED_RUNS;
+  const cached = small && ratioCache.get(key);
+  if (cached) return cached;
+  const { min, logChances } = nullDistribution(table);
+  const excess = min - failuresOf(candidate);
   const ratios = ODDS_RATIOS.map(
-    (odds) => -chances.map((log, at) => log + (excess + at) * Math.log(odds)).reduce(logAdd),
+    (odds) => -logChances.map((log, at) => log + (excess + at) * Math.log(odds)).reduce(logAdd),
   );
-  if (small && remembered.size < 200_000) remembered.set(key, ratios);
+  if (small && ratioCache.size < 200_000) ratioCache.set(key, ratios);
   return ratios;
 }
 
 /** The weight on a drop that was there from the start. The rest is spread over all later periods. */
 const FROM_THE_START = 0.8;
-const MOST_EVIDENCE = 1e300;
+const MAX_EVIDENCE = 1e300;
 
 /**
  * Evidence that the candidate fails more often, from the first period or from any later one. If it does not, the chance
@@ -76,12 +78,12 @@ export function evidenceOfDrop(periods: ContingencyTable[][], horizon: number): 
       .filter(({ baseline, candidate }) => failuresOf(baseline) + failuresOf(candidate) > 0)
       .map(logRatios);
     for (let at = 0; at < evidence.length; at++) {
-      const log = ratios.reduce((sum, own) => sum + (own[at] ?? 0), 0);
+      const log = ratios.reduce((sum, tableRatios) => sum + (tableRatios[at] ?? 0), 0);
       const started = (evidence[at] ?? 0) + unstarted(done) - unstarted(done + 1);
-      evidence[at] = Math.min(MOST_EVIDENCE, log === 0 ? started : started * Math.exp(log));
+      evidence[at] = Math.min(MAX_EVIDENCE, log === 0 ? started : started * Math.exp(log));
     }
   }
-  return unstarted(periods.length) + evidence.reduce((sum, one, at) => sum + one * (WEIGHTS[at] ?? 0), 0);
+  return unstarted(periods.length) + evidence.reduce((sum, value, at) => sum + value * (WEIGHTS[at] ?? 0), 0);
 }
 
 const NEGLIGIBLE = 1e-14;
@@ -91,20 +93,21 @@ const NEGLIGIBLE = 1e-14;
  * it is not valid when it is repeated as data comes in.
  */
 export function exactTest(tables: ContingencyTable[]): number {
-  let [least, sofar] = [0, [1]];
+  let [min, distribution] = [0, [1]];
   for (const table of tables) {
-    const own = byChance(table);
-    const next = Array<number>(sofar.length + own.chances.length - 1).fill(0);
-    for (const [k, chance] of own.chances.map(Math.exp).entries()) {
+    const tableDistribution = nullDistribution(table);
+    const next = Array<number>(distribution.length + tableDistribution.logChances.length - 1).fill(0);
+    for (const [k, chance] of tableDistribution.logChances.map(Math.exp).entries()) {
       if (chance > NEGLIGIBLE)
-        for (let at = 0; at < sofar.length; at++) next[at + k] = (next[at + k] ?? 0) + chance * (sofar[at] ?? 0);
+        for (let at = 0; at < distribution.length; at++)
+          next[at + k] = (next[at + k] ?? 0) + chance * (distribution[at] ?? 0);
     }
     const first = next.findIndex((chance) => chance > NEGLIGIBLE);
-    least += own.least + first;
-    sofar = next.slice(first, next.findLastIndex((chance) => chance > NEGLIGIBLE) + 1);
+    min += tableDistribution.min + first;
+    distribution = next.slice(first, next.findLastIndex((chance) => chance > NEGLIGIBLE) + 1);
   }
   const observed = tables.reduce((sum, { candidate }) => sum + failuresOf(candidate), 0);
-  return sofar.slice(Math.max(0, observed - least)).reduce((sum, chance) => sum + chance, 0);
+  return distribution.slice(Math.max(0, observed - min)).reduce((sum, chance) => sum + chance, 0);
 }
 
 /**

@@ -21,23 +21,23 @@ export interface PairedTotals {
   /** The variance of `lost`, estimated from each release's own runs. A case that really broke adds nothing to it. */
   varianceSeen: number;
   /** The largest weight of a run, and the largest among the cases whose runs disagree. */
-  heaviest: number;
-  heaviestVarying: number;
+  maxWeight: number;
+  maxVaryingWeight: number;
 }
 
 export function pairedTotals(cases: CaseRuns[]): PairedTotals {
-  let [all, before, after, varianceIfAlike, varianceSeen, heaviest, heaviestVarying] = [0, 0, 0, 0, 0, 0, 0];
+  let [all, before, after, varianceIfAlike, varianceSeen, maxWeight, maxVaryingWeight] = [0, 0, 0, 0, 0, 0, 0];
   for (const { runs, baseline, candidate, weight } of cases) {
     all += weight * runs;
     before += weight * baseline;
     after += weight * candidate;
-    heaviest = Math.max(heaviest, weight);
-    const pooled = spread(baseline + candidate, 2 * runs);
+    maxWeight = Math.max(maxWeight, weight);
+    const pooled = varianceOf(baseline + candidate, 2 * runs);
     if (pooled === 0) continue;
     varianceIfAlike += weight ** 2 * pooled;
     // A single run gives no estimate of variance, so use the pooled one.
-    varianceSeen += weight ** 2 * (runs === 1 ? pooled : spread(baseline, runs) + spread(candidate, runs));
-    heaviestVarying = Math.max(heaviestVarying, weight);
+    varianceSeen += weight ** 2 * (runs === 1 ? pooled : varianceOf(baseline, runs) + varianceOf(candidate, runs));
+    maxVaryingWeight = Math.max(maxVaryingWeight, weight);
   }
   return {
     baseline: { passed: before, runs: all },
@@ -45,20 +45,20 @@ export function pairedTotals(cases: CaseRuns[]): PairedTotals {
     lost: before - after,
     varianceIfAlike,
     varianceSeen,
-    heaviest,
-    heaviestVarying,
+    maxWeight,
+    maxVaryingWeight,
   };
 }
 
-function spread(passed: number, runs: number): number {
+function varianceOf(passed: number, runs: number): number {
   return (passed * (runs - passed)) / (runs - 1);
 }
 
 /**
  * Whether the candidate lost more passes than chance explains if the releases are alike, with a continuity correction.
  */
-export function lostBeyondChance({ lost, varianceIfAlike, heaviestVarying }: PairedTotals, z: number): boolean {
-  return lost - heaviestVarying > z * Math.sqrt(varianceIfAlike);
+export function lostBeyondChance({ lost, varianceIfAlike, maxVaryingWeight }: PairedTotals, z: number): boolean {
+  return lost - maxVaryingWeight > z * Math.sqrt(varianceIfAlike);
 }
 
 /**
@@ -66,8 +66,8 @@ export function lostBeyondChance({ lost, varianceIfAlike, heaviestVarying }: Pai
  * score test, it adds the variance that those differing runs would bring. Otherwise a handful of runs that all passed
  * would rule out anything.
  */
-export function rulesOut({ varianceIfAlike, heaviest }: PairedTotals, off: number, z: number): boolean {
-  return off > 0 && off >= z * Math.sqrt(varianceIfAlike + off * heaviest);
+export function rulesOut({ varianceIfAlike, maxWeight }: PairedTotals, distance: number, z: number): boolean {
+  return distance > 0 && distance >= z * Math.sqrt(varianceIfAlike + distance * maxWeight);
 }
 
 /** Adds up each case's runs over several rounds, unweighted. */

@@ -25,14 +25,14 @@ export interface Assessment {
  * Applies `decideNoiseOrBreak` to runs that may be unscored. A break must hold even if every unscored run favours the
  * candidate. A category with unscored fresh runs never passes.
  */
-export function assessCategory(first: CategoryRuns, fresh: CategoryRuns[], terms: NoiseTestLimits): Assessment {
+export function assessCategory(first: CategoryRuns, fresh: CategoryRuns[], limits: NoiseTestLimits): Assessment {
   const atBest = (runs: CategoryRuns): CaseRuns[] => caseRunsOf(runs, 'candidate');
-  const decision = decideNoiseOrBreak(atBest(first), fresh.map(atBest), terms);
-  const stands =
+  const decision = decideNoiseOrBreak(atBest(first), fresh.map(atBest), limits);
+  const decidable =
     decision.outcome === 'break' ||
     [first, ...fresh].every(isScored) ||
-    (fresh.length === 0 && passesAnyway(first, terms));
-  if (!stands) return { decision: { outcome: 'unscored' }, first, fresh };
+    (fresh.length === 0 && passesAnyway(first, limits));
+  if (!decidable) return { decision: { outcome: 'unscored' }, first, fresh };
   return { decision: decision.outcome === 'break' || isScored(first) ? decision : { outcome: 'pass' }, first, fresh };
 }
 
@@ -44,11 +44,11 @@ function isScored({ baseline, candidate }: CategoryRuns): boolean {
  * Whether the first runs pass despite unscored ones: the rule holds however those turn out, they cannot hide a broken
  * must-pass case, and the scored runs pass by themselves.
  */
-function passesAnyway(first: CategoryRuns, terms: NoiseTestLimits): boolean {
+function passesAnyway(first: CategoryRuns, limits: NoiseTestLimits): boolean {
   return (
-    !boundedObjection(countArms(first.baseline, first.candidate), terms) &&
-    (terms.floor === undefined || !caseRunsOf(first, 'baseline').some(stoppedPassing)) &&
-    decideNoiseOrBreak(caseRunsOf(first), [], terms).outcome === 'pass'
+    !boundedObjection(countArms(first.baseline, first.candidate), limits) &&
+    (limits.floor === undefined || !caseRunsOf(first, 'baseline').some(stoppedPassing)) &&
+    decideNoiseOrBreak(caseRunsOf(first), [], limits).outcome === 'pass'
   );
 }
 
@@ -64,15 +64,19 @@ export function caseRunsOf(
   const pairs = candidate.flatMap(({ caseId, pass }, at) => {
     const before = baseline[at]?.pass ?? null;
     if (!favoured && (before === null || pass === null)) return [];
-    return { caseId, was: before ?? favoured === 'baseline', is: pass ?? favoured === 'candidate' };
+    return {
+      caseId,
+      baselinePassed: before ?? favoured === 'baseline',
+      candidatePassed: pass ?? favoured === 'candidate',
+    };
   });
   return Array.from(
     groupBy(pairs, ({ caseId }) => caseId),
     ([id, runs]) => ({
       id,
       runs: runs.length,
-      baseline: runs.filter(({ was }) => was).length,
-      candidate: runs.filter(({ is }) => is).length,
+      baseline: runs.filter(({ baselinePassed }) => baselinePassed).length,
+      candidate: runs.filter(({ candidatePassed }) => candidatePassed).length,
       weight: weights.get(id) ?? 1,
     }),
   );

@@ -42,9 +42,9 @@ export function modelAssistant(release: Release, config: SuiteConfig, signal?: A
       return caller.stopped;
     },
     answer: async (golden) =>
-      unfilled(release, golden) ??
-      runToolLoop((sofar) => {
-        const request = { ...paramsAt(config.request, golden, sofar), messages: [...caseMessages(golden), ...sofar] };
+      unscoredIfUnfilled(release, golden) ??
+      runToolLoop((soFar) => {
+        const request = { ...paramsAt(config.request, golden, soFar), messages: [...caseMessages(golden), ...soFar] };
         return caller.call(request, applyOptionsOf(golden));
       }, fixtures(golden)),
   };
@@ -54,7 +54,7 @@ export function applyOptionsOf({ prompt, vars, tools }: Case): ApplyOptions {
   return { prompt, vars, tools };
 }
 
-function unfilled(release: Release, golden: Case): Unscored | undefined {
+function unscoredIfUnfilled(release: Release, golden: Case): Unscored | undefined {
   const name = promptNameOf(golden);
   const [missing] = name === undefined ? [] : missingVariables(templateOf(release, name) ?? '', golden.vars);
   if (name === undefined || missing === undefined) return undefined;
@@ -71,12 +71,12 @@ export function forcesTool({ tool_choice }: SuiteConfig['request']): boolean {
  * The parameters for the next step. A forced tool call is lifted after the first one, or the model could never answer,
  * unless the case expects a tool call as its answer.
  */
-function paramsAt(params: SuiteConfig['request'], golden: Case, sofar: Message[]): SuiteConfig['request'] {
+function paramsAt(params: SuiteConfig['request'], golden: Case, soFar: Message[]): SuiteConfig['request'] {
   const { tool_choice, parallel_tool_calls: _parallel, ...toolless } = params;
   if (golden.tools?.length === 0) return toolless;
   const endsInCall = expectedTools(golden).some((tool) => !golden.tool_results?.some(({ name }) => name === tool));
-  const released = forcesTool(params) && toolUsesIn(sofar).length > 0 && !(endsInCall && tool_choice === 'required');
-  return released ? { ...params, tool_choice: undefined } : params;
+  const liftForcing = forcesTool(params) && toolUsesIn(soFar).length > 0 && !(endsInCall && tool_choice === 'required');
+  return liftForcing ? { ...params, tool_choice: undefined } : params;
 }
 
 /** An assistant that cannot be asked, so that only its stored answers count. */
@@ -99,7 +99,8 @@ function fixtures(golden: Case): ToolResultSource {
   return (call) => {
     const named = golden.tool_results?.filter(({ name }) => name === call.name) ?? [];
     const fixture =
-      named.find((one) => isDeepStrictEqual(one.arguments, call.arguments)) ?? named.find((one) => !one.arguments);
+      named.find((stored) => isDeepStrictEqual(stored.arguments, call.arguments)) ??
+      named.find((stored) => !stored.arguments);
     if (fixture) return typeof fixture.result === 'string' ? fixture.result : JSON.stringify(fixture.result);
     // If a case expects a call and gives no result for it, the call itself is the answer.
     if (named.length === 0 && expectedTools(golden).includes(call.name)) return undefined;

@@ -13,11 +13,15 @@ export function caseAsSent(release: Release, golden: Case, inFiles: Prompt[]): C
   const { prompt, vars, ...rest } = golden;
   if (prompt === undefined && vars === undefined) return golden;
   const name = prompt ?? MAIN_PROMPT;
-  const own = templateOf(release, name);
+  const releaseTemplate = templateOf(release, name);
   const asTemplate = { name, template: '', vars: vars ?? {} };
-  if (own && (missingVariables(own, vars).length > 0 || rewritePrompt(release, '', asTemplate) !== undefined))
+  if (
+    releaseTemplate &&
+    (missingVariables(releaseTemplate, vars).length > 0 || rewritePrompt(release, '', asTemplate) !== undefined)
+  )
     return golden;
-  const built = own === undefined ? inFiles.find((one) => one.name === name)?.template : fillTemplate(own);
+  const built =
+    releaseTemplate === undefined ? inFiles.find((one) => one.name === name)?.template : fillTemplate(releaseTemplate);
   const content = built && fillTemplate(built, vars);
   return content ? { ...rest, input: [{ role: 'system', content }, ...caseMessages({ input: golden.input })] } : golden;
 }

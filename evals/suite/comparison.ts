@@ -36,43 +36,43 @@ interface Options extends RunOptions {
 /** Compares a candidate with the baseline on a golden set. Both `gate` in CI and the suite step of a rollout use it. */
 export class SuiteComparison {
   readonly evaluation: Evaluation;
-  readonly #parties: ComparisonSetup;
+  readonly #setup: ComparisonSetup;
   /** Undefined when the first runs alone decide. */
   readonly #fresh: FreshRuns | undefined;
 
-  private constructor(parties: ComparisonSetup, evaluation: Evaluation) {
-    this.#parties = parties;
+  private constructor(setup: ComparisonSetup, evaluation: Evaluation) {
+    this.#setup = setup;
     this.evaluation = evaluation;
-    const { suite, baseline, candidate } = parties;
-    if (isConfirmEnabled(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, parties);
+    const { suite, baseline, candidate } = setup;
+    if (isConfirmEnabled(suite.config.gate) && baseline !== candidate) this.#fresh = new FreshRuns(evaluation, setup);
   }
 
   /** Loads the results that the ledger already holds. Calls no model. */
   static async load(given: ComparisonSetup): Promise<SuiteComparison> {
     // If both sides are the same release, it is run only once.
-    const parties = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
-    const assistants = [...new Set([parties.baseline, parties.candidate])];
-    const contest = new SuiteComparison(parties, await Evaluation.load({ ...parties, assistants, calibrate: true }));
-    await contest.#planFreshRuns();
-    return contest;
+    const setup = given.baseline.id === given.candidate.id ? { ...given, baseline: given.candidate } : given;
+    const assistants = [...new Set([setup.baseline, setup.candidate])];
+    const comparison = new SuiteComparison(setup, await Evaluation.load({ ...setup, assistants, calibrate: true }));
+    await comparison.#planFreshRuns();
+    return comparison;
   }
 
-  async run({ failFast, overridden = [], onFreshRuns, onProgress, ...pacing }: Options): Promise<void> {
-    const { suite, baseline, candidate } = this.#parties;
-    if (this.#againstItself) return;
+  async run({ failFast, overridden = [], onFreshRuns, onProgress, ...options }: Options): Promise<void> {
+    const { suite, baseline, candidate } = this.#setup;
+    if (this.#targetIgnoresRelease) return;
     const fresh = this.#fresh;
     // A baseline that cannot be asked gets no fresh runs, so then a breach of the rule is already final.
     const isBreak = fresh && !baseline.absent ? (category: string) => fresh.isBreak(category) : undefined;
-    const settles =
+    const stopReasonAfter =
       failFast && baseline !== candidate
         ? earlyStopRule(this.evaluation.jobs, candidate, suite.config.gate, overridden, isBreak)
         : undefined;
     let [before, planned] = [0, 0];
-    const overAllRounds = (done: number, total: number): void => {
+    const reportProgress = (done: number, total: number): void => {
       planned = before + total;
       onProgress?.(before + done, planned);
     };
-    await this.evaluation.run({ ...pacing, stopReasonAfter: settles, onProgress: overAllRounds });
+    await this.evaluation.run({ ...options, stopReasonAfter, onProgress: reportProgress });
 
     for (let jobs = await this.#planFreshRuns(); jobs.length > 0; jobs = await this.#planFreshRuns()) {
       const certain =
@@ -83,7 +83,7 @@ export class SuiteComparison {
       if (!certain) onFreshRuns?.([...new Set(jobs.map(({ keyed }) => keyed.golden.category))], jobs.length);
       before = planned;
       const stop = certain ? () => ALREADY_CERTAIN : undefined;
-      await this.evaluation.run({ ...pacing, stopReasonAfter: stop, onProgress: overAllRounds }, jobs);
+      await this.evaluation.run({ ...options, stopReasonAfter: stop, onProgress: reportProgress }, jobs);
     }
   }
 
@@ -91,27 +91,27 @@ export class SuiteComparison {
   async #planFreshRuns(): Promise<SuiteJob[]> {
     if (!this.#fresh) return [];
     const { baseline, candidate } = this.results;
-    const doubted = this.#doubts(
-      this.#named({ baseline: releaseReport(baseline), candidate: releaseReport(candidate) }),
+    const invalid = this.#validityFindings(
+      this.#withReleaseNames({ baseline: releaseReport(baseline), candidate: releaseReport(candidate) }),
     );
-    return doubted.length > 0 ? [] : this.#fresh.plan();
+    return invalid.length > 0 ? [] : this.#fresh.plan();
   }
 
   get mayNeedFreshRuns(): boolean {
-    return this.#fresh !== undefined && !this.#parties.baseline.absent && this.evaluation.pending.length > 0;
+    return this.#fresh !== undefined && !this.#setup.baseline.absent && this.evaluation.pending.length > 0;
   }
 
   get candidate(): Assistant {
-    return this.#parties.candidate;
+    return this.#setup.candidate;
   }
 
   get results(): Record<'baseline' | 'candidate', RunResult[]> {
     const { jobs } = this.evaluation;
-    return { baseline: resultsOf(jobs, this.#parties.baseline), candidate: resultsOf(jobs, this.#parties.candidate) };
+    return { baseline: resultsOf(jobs, this.#setup.baseline), candidate: resultsOf(jobs, this.#setup.candidate) };
   }
 
   get examples(): object[] {
-    const { suite, candidate } = this.#parties;
+    const { suite, candidate } = this.#setup;
     const first = failingExamples(suite, this.evaluation.jobs, candidate);
     const shown = new Set(first.map(({ caseId }) => caseId));
     const later = failingExamples(suite, this.#fresh?.jobsOfBreaks ?? [], candidate);
@@ -119,14 +119,14 @@ export class SuiteComparison {
   }
 
   get report(): SuiteReport {
-    const { suite, judge, baseline, candidate } = this.#parties;
+    const { suite, judge, baseline, candidate } = this.#setup;
     const { results } = this;
     const first = suiteReport(results.baseline, results.candidate, suite, suite.config.categories);
     const { calibration, spend } = this.evaluation;
-    const releases = this.#named(first.releases);
-    const doubts = this.#doubts(releases);
+    const releases = this.#withReleaseNames(first.releases);
+    const invalid = this.#validityFindings(releases);
     const report =
-      this.#fresh && doubts.length === 0
+      this.#fresh && invalid.length === 0
         ? withConfirmation(first, this.#fresh.assessments, suite, baseline.absent)
         : first;
     // A target builds its own requests, so there is no way to tell which prompts it used.
@@ -143,9 +143,9 @@ export class SuiteComparison {
     ];
     // If the measurement is invalid, as with an untrusted judge, its results are no evidence of a pass or of a failure.
     const findings =
-      doubts.length > 0
-        ? doubts
-        : [...unreached, ...report.findings.map((one) => this.#withMissingAnswers(one, results))];
+      invalid.length > 0
+        ? invalid
+        : [...unreached, ...report.findings.map((finding) => this.#withMissingAnswers(finding, results))];
     const amended = {
       ...report,
       releases,
@@ -157,18 +157,23 @@ export class SuiteComparison {
     return withFindings(amended, findings);
   }
 
-  #named(measured: SuiteReport['releases']): SuiteReport['releases'] {
-    const { baseline, candidate } = this.#parties;
-    return { baseline: named(baseline, measured.baseline), candidate: named(candidate, measured.candidate) };
+  #withReleaseNames(measured: SuiteReport['releases']): SuiteReport['releases'] {
+    const { baseline, candidate } = this.#setup;
+    return {
+      baseline: withReleaseName(baseline, measured.baseline),
+      candidate: withReleaseName(candidate, measured.candidate),
+    };
   }
 
   /** Findings that make the whole measurement invalid. */
-  #doubts(releases: SuiteReport['releases']): Finding[] {
-    const { target } = this.#parties.candidate;
-    const itself = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
+  #validityFindings(releases: SuiteReport['releases']): Finding[] {
+    const { target } = this.#setup.candidate;
+    const ignoresRelease = `Both sides reached the target at revision ${target?.revision} with ${target?.model}, and it is never compared with itself. Have the target answer with the release that each request names.`;
     return [
       ...calibrationFindings(this.evaluation.calibration),
-      ...[...(this.#againstItself ? [itself] : []), ...sameModel(releases)].map(permanentlyBrokenFinding),
+      ...[...(this.#targetIgnoresRelease ? [ignoresRelease] : []), ...sameModelProblems(releases)].map(
+        permanentlyBrokenFinding,
+      ),
     ];
   }
 
@@ -177,7 +182,7 @@ export class SuiteComparison {
    * grades, but not those answers.
    */
   #withMissingAnswers(finding: Finding, results: SuiteComparison['results']): Finding {
-    const { absent, stopped } = this.#parties.baseline;
+    const { absent, stopped } = this.#setup.baseline;
     if (!absent || stopped || finding.verdict !== 'inconclusive' || finding.cause !== 'broken' || finding.permanent)
       return finding;
     const unscored = (runs: RunResult[]): RunResult[] =>
@@ -192,8 +197,8 @@ export class SuiteComparison {
   }
 
   /** A target that ignores the release it is asked for would pass any candidate. */
-  get #againstItself(): boolean {
-    const { baseline, candidate } = this.#parties;
+  get #targetIgnoresRelease(): boolean {
+    const { baseline, candidate } = this.#setup;
     return (
       baseline !== candidate && candidate.target !== undefined && isDeepStrictEqual(baseline.target, candidate.target)
     );
@@ -206,14 +211,14 @@ function withoutDetails(calibration: Calibration & { at: string }): SuiteReport[
   return summary;
 }
 
-function named({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {
+function withReleaseName({ id, release, target }: Assistant, measured: ReleaseReport): ReleaseReport {
   return { model: release.model, id, revision: target?.revision, ...measured };
 }
 
 /**
  * Detects a proxy or a deployment that serves both names with one model, in which case the candidate was never tested.
  */
-function sameModel({ baseline, candidate }: SuiteReport['releases']): string[] {
+function sameModelProblems({ baseline, candidate }: SuiteReport['releases']): string[] {
   const [served, another] = new Set([...baseline.answeredBy, ...candidate.answeredBy]);
   const both = baseline.answeredBy.length > 0 && candidate.answeredBy.length > 0 && baseline.model !== candidate.model;
   // A name with no version, which Azure may echo, could stand for two different models.

@@ -14,7 +14,7 @@ import type { FreshRunConfirmation, SuiteReport } from './report.ts';
 import type { RunResult } from './results.ts';
 
 /** A case is listed behind a break if the p-value of its drop is below this. */
-const NAMED_BELOW = 0.051;
+const LISTED_BELOW_P = 0.051;
 
 type NameOf = (id: string) => string;
 
@@ -32,11 +32,11 @@ export function withConfirmation(
   const findings: Finding[] = report.findings.filter(({ category }) => category === undefined);
   const notes: string[] = [];
   const categories = Object.entries(report.categories).map(([category, measured]): [string, typeof measured] => {
-    const byRule = report.findings.find((finding) => finding.category === category);
+    const ruleFinding = report.findings.find((finding) => finding.category === category);
     const assessment = assessments.get(category);
     const { objection, note } = assessment
-      ? reading(assessment, byRule, categoryLimits(suite.config.gate, category), nameOf, cannotRerun)
-      : { objection: byRule, note: undefined };
+      ? describeAssessment(assessment, ruleFinding, categoryLimits(suite.config.gate, category), nameOf, cannotRerun)
+      : { objection: ruleFinding, note: undefined };
     if (objection) findings.push({ category, mustPass: measured.mustPass, ...objection });
     const ownNotes = note ? [`${category}: ${note}.`] : [];
     notes.push(...ownNotes);
@@ -44,7 +44,7 @@ export function withConfirmation(
     if (!assessment || assessment.fresh.length === 0) return [category, noted];
 
     const { first, fresh } = assessment;
-    const all = (side: keyof ArmCounts): RunResult[] => [first, ...fresh].flatMap((runs) => runs[side]);
+    const all = (arm: keyof ArmCounts): RunResult[] => [first, ...fresh].flatMap((runs) => runs[arm]);
     const flaky = flakyCases(all('baseline'), all('candidate'), nameOf);
     const flips = withoutFlaky(measured.flips, new Set(flaky.map(({ id }) => id)));
     return [category, { ...noted, flips, flaky, confirmation: confirmationOf(assessment, nameOf) }];
@@ -75,7 +75,7 @@ function withoutFlaky({ broken, fixed, flaky }: Flips, ids: Set<string>): Flips 
 
 function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirmation {
   const { decision, fresh } = assessment;
-  const sides = countArms(
+  const counts = countArms(
     fresh.flatMap(({ baseline }) => baseline),
     fresh.flatMap(({ candidate }) => candidate),
   );
@@ -90,9 +90,9 @@ function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirm
   return {
     outcome: outcomes[decision.outcome],
     rounds: fresh.length,
-    ...sides,
+    ...counts,
     rates:
-      sides.baseline.unscored + sides.candidate.unscored > 0
+      counts.baseline.unscored + counts.candidate.unscored > 0
         ? null
         : { baseline: (100 * baseline.passed) / baseline.runs, candidate: (100 * candidate.passed) / candidate.runs },
     cases: decision.outcome === 'break' ? casesBehind(assessment, decision.by).map(({ id }) => nameOf(id)) : [],
@@ -103,25 +103,25 @@ function confirmationOf(assessment: Assessment, nameOf: NameOf): FreshRunConfirm
 function casesBehind({ first, fresh }: Assessment, by: BreakKind): CaseRuns[] {
   const cases = [...sumByCase([first, ...fresh].map((runs) => caseRunsOf(runs))).values()];
   const fall = ({ runs, baseline, candidate }: CaseRuns): number => (baseline - candidate) / runs;
-  const plainly = (one: CaseRuns): boolean =>
+  const clearlyDropped = (caseRuns: CaseRuns): boolean =>
     by === 'floor'
-      ? 2 * one.candidate < one.runs
-      : fall(one) > 0.5 || (fall(one) > 0.2 && caseDropPValue(one) < NAMED_BELOW);
-  return cases.filter(plainly).sort((a, b) => fall(b) - fall(a));
+      ? 2 * caseRuns.candidate < caseRuns.runs
+      : fall(caseRuns) > 0.5 || (fall(caseRuns) > 0.2 && caseDropPValue(caseRuns) < LISTED_BELOW_P);
+  return cases.filter(clearlyDropped).sort((a, b) => fall(b) - fall(a));
 }
 
 /** Words a category's assessment: as an objection if it does not pass, and otherwise perhaps as a note. */
-function reading(
+function describeAssessment(
   assessment: Assessment,
-  byRule: Finding | undefined,
+  ruleFinding: Finding | undefined,
   limits: CategoryLimits,
   nameOf: NameOf,
   cannotRerun: boolean,
 ): { objection?: Objection; note?: string } {
   const { decision, first, fresh } = assessment;
   const stopped = limits.floor === undefined ? [] : caseRunsOf(first).filter(stoppedPassing);
-  const doubt =
-    byRule?.message ??
+  const concern =
+    ruleFinding?.message ??
     (stopped.length > 0
       ? `kept to its rule, but ${listFirstFew(stopped.map(({ id }) => nameOf(id)))} stopped passing`
       : 'kept to its rule, but so narrowly that it could be luck');
@@ -129,7 +129,7 @@ function reading(
   const scores =
     rates &&
     `, the baseline scored ${formatPercent(rates.baseline / 100)} and the candidate ${formatPercent(rates.candidate / 100)}`;
-  const afresh = `On ${pluralize(candidate.runs, 'fresh run')} of each${scores ?? ', some unscored'}`;
+  const freshSummary = `On ${pluralize(candidate.runs, 'fresh run')} of each${scores ?? ', some unscored'}`;
 
   if (decision.outcome === 'break') {
     const why = breakText(
@@ -137,32 +137,32 @@ function reading(
       decision.by,
       limits,
     );
-    const message = fresh.length > 0 ? `${doubt}. ${afresh}. ${why}` : `${doubt}. ${why}`;
+    const message = fresh.length > 0 ? `${concern}. ${freshSummary}. ${why}` : `${concern}. ${why}`;
     return { objection: { verdict: 'fail', cause: 'worse', message } };
   }
   if (decision.outcome === 'pass') {
-    const verdict = byRule || stopped.length > 0 ? 'That was noise, and did not come back' : 'No drop came of it';
-    return fresh.length === 0 ? {} : { note: `${doubt}. ${verdict}. ${afresh}` };
+    const verdict = ruleFinding || stopped.length > 0 ? 'That was noise, and did not come back' : 'No drop came of it';
+    return fresh.length === 0 ? {} : { note: `${concern}. ${verdict}. ${freshSummary}` };
   }
   if (decision.outcome === 'undecided') {
     const floor = limits.floor === undefined ? '' : `, or a rate under the floor of ${limits.floor}%`;
-    const message = `${doubt}. ${afresh}. That neither shows a break nor rules out a drop of ${allowedDrop(limits) + PASS_MARGIN_POINTS} points${floor}, and the plan has no more runs. Mend the flaky cases or the rubric, or add cases`;
+    const message = `${concern}. ${freshSummary}. That neither shows a break nor rules out a drop of ${allowedDrop(limits) + PASS_MARGIN_POINTS} points${floor}, and the plan has no more runs. Mend the flaky cases or the rubric, or add cases`;
     return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
   }
-  if (byRule?.verdict === 'inconclusive') return { objection: byRule };
+  if (ruleFinding?.verdict === 'inconclusive') return { objection: ruleFinding };
   if (cannotRerun) {
-    const alone = `${doubt}. The baseline cannot be run afresh to tell noise from a break, so the rule alone decides`;
-    return byRule
-      ? { objection: { ...byRule, message: `${alone}. If flaky cases are the cause, retire them` } }
+    const alone = `${concern}. The baseline cannot be run afresh to tell noise from a break, so the rule alone decides`;
+    return ruleFinding
+      ? { objection: { ...ruleFinding, message: `${alone}. If flaky cases are the cause, retire them` } }
       : { note: alone };
   }
   if (decision.outcome === 'open' && fresh.length > 0) {
-    const message = `${doubt}. ${afresh}. That does not tell noise from a break, and no more was spent on it, since a must-pass category has failed. Mend that one first`;
+    const message = `${concern}. ${freshSummary}. That does not tell noise from a break, and no more was spent on it, since a must-pass category has failed. Mend that one first`;
     return { objection: { verdict: 'inconclusive', cause: 'thin', permanent: true, message } };
   }
   const open =
     fresh.length > 0 ? pluralize(baseline.unscored + candidate.unscored, 'fresh run') : 'the rest of its runs';
-  const message = `${byRule || fresh.length > 0 ? `${doubt}. It` : 'it'} takes a score for ${open} to tell noise from a break`;
+  const message = `${ruleFinding || fresh.length > 0 ? `${concern}. It` : 'it'} takes a score for ${open} to tell noise from a break`;
   return { objection: { verdict: 'inconclusive', cause: 'broken', message } };
 }
 

@@ -32,7 +32,7 @@ export const SuiteCoverage = z.object({
 });
 export type SuiteCoverage = z.infer<typeof SuiteCoverage>;
 
-interface Seen {
+interface ObservedCall {
   conversation: number;
   call: Call;
   instruction: Message | undefined;
@@ -41,7 +41,7 @@ interface Seen {
 }
 
 /** Words the share of conversations that these calls are in, such as "40 of the last 100 conversations". */
-type Share = (calls: Pick<Seen, 'conversation'>[]) => string;
+type DescribeShare = (calls: Pick<ObservedCall, 'conversation'>[]) => string;
 
 /**
  * Finds what recent traffic uses and the suite does not test. `known` are earlier prompts that the app may still build.
@@ -60,38 +60,39 @@ export function suiteCoverage(
     if (!names.has(message)) names.set(message, (promptIn(message, suite.prompts) ?? promptIn(message, known))?.name);
     return names.get(message);
   };
-  const seen = readable.flatMap((calls, conversation) =>
-    calls.map((call): Seen => {
+  const observed = readable.flatMap((calls, conversation) =>
+    calls.map((call): ObservedCall => {
       const instructions = call.request.messages.filter(isInstruction);
       const prompt = instructions.map(nameOf).find((name) => name !== undefined) ?? call.prompt ?? undefined;
       return { conversation, call, instruction: instructions[0], prompt };
     }),
   );
-  const share: Share = (calls) => `${conversationsOf(calls)} of the last ${pluralize(readable.length, 'conversation')}`;
+  const share: DescribeShare = (calls) =>
+    `${conversationsOf(calls)} of the last ${pluralize(readable.length, 'conversation')}`;
   // Ignore side calls, such as for a title, since the cases should not be sent their parameters.
-  const prompted = seen.filter(({ prompt }) => prompt !== undefined);
-  const main = prompted.length > 0 ? prompted : seen;
+  const prompted = observed.filter(({ prompt }) => prompt !== undefined);
+  const main = prompted.length > 0 ? prompted : observed;
   return {
     conversations: readable.length,
     gaps: [
       ...promptGaps(suite, prompted, known, share),
-      ...messageGaps(suite, seen, share),
-      ...toolGaps(suite, seen, share),
+      ...messageGaps(suite, observed, share),
+      ...toolGaps(suite, observed, share),
       ...parameterGaps(suite, main, share),
       ...apiGaps(main, share),
     ],
   };
 }
 
-function conversationsOf(calls: Pick<Seen, 'conversation'>[]): number {
+function conversationsOf(calls: Pick<ObservedCall, 'conversation'>[]): number {
   return new Set(calls.map(({ conversation }) => conversation)).size;
 }
 
 function promptGaps(
   { prompts, asked, ownMessages }: SuiteOutline,
-  prompted: Seen[],
+  prompted: ObservedCall[],
   known: Prompt[],
-  share: Share,
+  share: DescribeShare,
 ): CoverageGap[] {
   const used = [...asked, ...ownMessages.flatMap((text) => recognisePrompt(text, known)?.name ?? [])];
   return [...groupBy(prompted, ({ prompt = '' }) => prompt)].flatMap(([name, calls]): CoverageGap[] => {
@@ -103,15 +104,19 @@ function promptGaps(
   });
 }
 
-function messageGaps({ prompts, ownMessages }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
-  const unknown = seen.flatMap(({ conversation, instruction, prompt }) =>
+function messageGaps(
+  { prompts, ownMessages }: SuiteOutline,
+  observed: ObservedCall[],
+  share: DescribeShare,
+): CoverageGap[] {
+  const unknown = observed.flatMap(({ conversation, instruction, prompt }) =>
     instruction && prompt === undefined ? { conversation, text: textOf(instruction) } : [],
   );
-  const some = [...groupBy(unknown, ({ conversation }) => String(conversation)).values()].flatMap((own) =>
-    [...new Map(own.map((one) => [one.text, one])).values()].slice(0, MAX.messagesEach),
+  const sample = [...groupBy(unknown, ({ conversation }) => String(conversation)).values()].flatMap((messages) =>
+    [...new Map(messages.map((message) => [message.text, message])).values()].slice(0, MAX.messagesEach),
   );
   const inCases = ownMessages.map((text) => ({ conversation: -1, text }));
-  const groups = groupSimilarMessages([...some, ...inCases])
+  const groups = groupSimilarMessages([...sample, ...inCases])
     .filter((group) => !group.some(({ conversation }) => conversation < 0))
     .sort((a, b) => conversationsOf(b) - conversationsOf(a));
   const help = `Save it as a template, with {{variables}} for what the app fills in, under ${prompts.length > 0 ? '"prompts"' : '"prompt"'}, and give it cases.`;
@@ -132,11 +137,11 @@ function openingOf(message: string): string {
   return text.length > MAX.openingChars ? `${text.slice(0, MAX.openingChars).toWellFormed()}...` : text;
 }
 
-function toolGaps({ tools, offered }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
-  const uses = seen.flatMap(({ conversation, call: { request, reply } }) => {
-    const given = toolNamesIn(request);
+function toolGaps({ tools, offered }: SuiteOutline, observed: ObservedCall[], share: DescribeShare): CoverageGap[] {
+  const uses = observed.flatMap(({ conversation, call: { request, reply } }) => {
+    const listedTools = toolNamesIn(request);
     // If the request lists its tools, use that list, since a call to any other tool is the model's invention.
-    const names = given.length > 0 ? given : toolUsesIn(reply ? [reply] : []).map(({ name }) => name);
+    const names = listedTools.length > 0 ? listedTools : toolUsesIn(reply ? [reply] : []).map(({ name }) => name);
     return names
       .filter((name) => /^[\w-]{1,64}$/.test(name) && !offered.includes(name))
       .map((name) => ({ conversation, name }));
@@ -144,11 +149,11 @@ function toolGaps({ tools, offered }: SuiteOutline, seen: Seen[], share: Share):
   const byHelp = groupBy(uses, ({ name }) =>
     tools.includes(name) ? 'Add cases whose "tools" list that.' : "Add that to the suite's tools file.",
   );
-  return Array.from(byHelp, ([help, own]): CoverageGap => {
-    const names = [...new Set(own.map(({ name }) => name))].sort();
+  return Array.from(byHelp, ([help, toolUses]): CoverageGap => {
+    const names = [...new Set(toolUses.map(({ name }) => name))].sort();
     const more = names.length > MAX.tools ? ` and ${names.length - MAX.tools} more` : '';
     const listed = `${names.length > 1 ? 'tools' : 'tool'} ${names.slice(0, MAX.tools).join(', ')}${more}`;
-    return { kind: 'tool', text: `No case offers the ${listed}, offered or called in ${share(own)}. ${help}` };
+    return { kind: 'tool', text: `No case offers the ${listed}, offered or called in ${share(toolUses)}. ${help}` };
   });
 }
 
@@ -169,21 +174,21 @@ function parametersOf(request: RequestBody): Map<string, unknown> {
 
 const SYNONYMS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
 
-function parameterGaps({ request }: SuiteOutline, seen: Seen[], share: Share): CoverageGap[] {
-  const set = parametersOf(request);
+function parameterGaps({ request }: SuiteOutline, observed: ObservedCall[], share: DescribeShare): CoverageGap[] {
+  const configured = parametersOf(request);
   const sent = groupBy(
-    seen.flatMap(({ conversation, call }) =>
+    observed.flatMap(({ conversation, call }) =>
       Array.from(parametersOf(call.request), ([name, value]) => ({ conversation, name, value })),
     ),
     ({ name }) => name,
   );
   const differing = [...sent].flatMap(([name, all]) => {
-    const own = set.get(name) ?? set.get(SYNONYMS[name] ?? '');
-    const others = all.filter(({ value }) => !isDeepStrictEqual(value, own));
+    const configuredValue = configured.get(name) ?? configured.get(SYNONYMS[name] ?? '');
+    const others = all.filter(({ value }) => !isDeepStrictEqual(value, configuredValue));
     if (others.length === 0) return [];
-    const [only, another] = new Set(others.map(({ value }) => shown(name, value)));
+    const [only, another] = new Set(others.map(({ value }) => describeParameter(name, value)));
     const help =
-      own === undefined
+      configuredValue === undefined
         ? 'and the cases are sent none. Set it under "request".'
         : others.length === all.length
           ? `and "request" sets it otherwise. Make the two agree.`
@@ -191,10 +196,10 @@ function parameterGaps({ request }: SuiteOutline, seen: Seen[], share: Share): C
     return `The app sends ${another === undefined ? only : name} in ${share(others)}, ${help}`;
   });
   // Only the gateway is sure to have seen every parameter of a request.
-  const whole = seen.filter(({ call }) => call.source === 'gateway');
-  const unsent = [...set.keys()]
-    .filter((name) => whole.length > 0 && !sent.has(name) && !sent.has(SYNONYMS[name] ?? ''))
-    .map((name) => `"request" sets ${name}, which the app left out in ${share(whole)}. Make the two agree.`);
+  const viaGateway = observed.filter(({ call }) => call.source === 'gateway');
+  const unsent = [...configured.keys()]
+    .filter((name) => viaGateway.length > 0 && !sent.has(name) && !sent.has(SYNONYMS[name] ?? ''))
+    .map((name) => `"request" sets ${name}, which the app left out in ${share(viaGateway)}. Make the two agree.`);
   return [...differing, ...unsent].map((text) => ({ kind: 'parameter', text }));
 }
 
@@ -203,14 +208,14 @@ const PLAIN_WORD = /^(none|required|minimal|low|medium|high|xhigh|auto|json_obje
 /**
  * A schema, a stop sequence or a seed can hold a customer's text, so a value is shown only if it is a plain setting.
  */
-function shown(name: string, value: unknown): string {
+function describeParameter(name: string, value: unknown): string {
   const setting = name === 'response_format' ? (value as RequestBody).type : value;
   const plain = typeof setting === 'string' ? PLAIN_WORD.test(setting) : name !== 'seed' && typeof setting !== 'object';
   return plain && setting !== undefined ? `${name} ${JSON.stringify(setting).replaceAll('"', '')}` : name;
 }
 
-function apiGaps(seen: Seen[], share: Share): CoverageGap[] {
-  const calls = seen.filter(({ call }) => call.api !== 'chat');
+function apiGaps(observed: ObservedCall[], share: DescribeShare): CoverageGap[] {
+  const calls = observed.filter(({ call }) => call.api !== 'chat');
   const text = `The app uses the Responses API in ${share(calls)}, and the cases are sent on Chat Completions. The shadow and the canary test it; to have the suite do so, give it a target.`;
   return calls.length > 0 ? [{ kind: 'api', text }] : [];
 }

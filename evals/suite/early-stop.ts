@@ -21,8 +21,8 @@ export function earlyStopRule(
   isBreak?: (category: string) => boolean,
 ): (job: SuiteJob) => string | undefined {
   const categories = new Map<string, ArmCounts>();
-  for (const [name, own] of groupBy(jobs, ({ keyed }) => keyed.golden.category)) {
-    const runs = own.length / 2;
+  for (const [name, categoryJobs] of groupBy(jobs, ({ keyed }) => keyed.golden.category)) {
+    const runs = categoryJobs.length / 2;
     categories.set(name, {
       baseline: { passed: 0, runs, unscored: runs },
       candidate: { passed: 0, runs, unscored: runs },
@@ -32,24 +32,24 @@ export function earlyStopRule(
   let fails = false;
 
   return ({ assistant, result, run }) => {
-    const sides = result && categories.get(result.category);
-    if (!sides || result.pass === null || run > MAX_RUNS_PER_CASE) return undefined;
-    const counts = assistant === candidate ? sides.candidate : sides.baseline;
+    const armCounts = result && categories.get(result.category);
+    if (!armCounts || result.pass === null || run > MAX_RUNS_PER_CASE) return undefined;
+    const counts = assistant === candidate ? armCounts.candidate : armCounts.baseline;
     counts.unscored--;
     counts.passed += Number(result.pass);
 
     const limits = categoryLimits(rules, result.category);
-    const verdict = boundedObjection(sides, limits)?.verdict;
+    const verdict = boundedObjection(armCounts, limits)?.verdict;
     if (verdict !== 'inconclusive') open.delete(result.category);
     const stops =
       limits.floor === undefined
         ? !overridden.includes(result.category)
-        : !mayFailNearlyAll(sides.baseline) || !mayFailNearlyAll(sides.candidate);
+        : !mayFailNearlyAll(armCounts.baseline) || !mayFailNearlyAll(armCounts.candidate);
     // `isBreak` is costly, so it is called only after a run that the candidate failed, or after the category's last
     // run.
-    const telling =
-      (assistant === candidate && !result.pass) || sides.baseline.unscored + sides.candidate.unscored === 0;
-    fails ||= verdict === 'fail' && stops && (!isBreak || (telling && isBreak(result.category)));
+    const worthChecking =
+      (assistant === candidate && !result.pass) || armCounts.baseline.unscored + armCounts.candidate.unscored === 0;
+    fails ||= verdict === 'fail' && stops && (!isBreak || (worthChecking && isBreak(result.category)));
     return fails || (open.size === 0 && !isBreak) ? ALREADY_CERTAIN : undefined;
   };
 }

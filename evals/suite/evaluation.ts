@@ -10,7 +10,7 @@ import { budgetGuard, estimateSpend, type Spend, type Spender, spendOf } from '.
 
 const NOT_RUN: Unscored = { unscored: 'It was not run.' };
 const UNTRUSTED = 'The judge has not passed its calibration.';
-const LOOK_UPS_AT_ONCE = 500;
+const LOOKUP_CONCURRENCY = 500;
 
 export interface EvaluationSetup extends RunContext {
   assistants: Assistant[];
@@ -38,16 +38,16 @@ export class Evaluation {
   /** Fresh runs, which were added once the first results were known. */
   readonly #added: SuiteJob[] = [];
   readonly #setup: EvaluationSetup;
-  readonly #payers: Spender[];
+  readonly #spenders: Spender[];
   readonly #calibrator: Calibrator | undefined;
-  readonly #regraded: CalibrationGrade[];
+  readonly #calibrationGrades: CalibrationGrade[];
 
   private constructor(setup: EvaluationSetup, calibrator: Calibrator | undefined) {
     this.#setup = setup;
     this.#calibrator = calibrator;
-    this.#payers = [...setup.assistants, ...(setup.judge ? [setup.judge] : [])];
+    this.#spenders = [...setup.assistants, ...(setup.judge ? [setup.judge] : [])];
     this.jobs = planJobs(setup, setup.assistants);
-    this.#regraded = calibrator ? setup.suite.calibration.map((row) => ({ row, graded: NOT_RUN })) : [];
+    this.#calibrationGrades = calibrator ? setup.suite.calibration.map((row) => ({ row, graded: NOT_RUN })) : [];
   }
 
   /** Loads the results that the ledger already holds. Calls no model. */
@@ -58,15 +58,15 @@ export class Evaluation {
         ? await Calibrator.open(suite, judge, ledger, now)
         : undefined;
     const evaluation = new Evaluation(setup, calibrator);
-    await eachInPool([...evaluation.jobs, ...evaluation.#regraded], LOOK_UPS_AT_ONCE, (work) =>
-      evaluation.#do(work, NOT_RUN),
+    await eachInPool([...evaluation.jobs, ...evaluation.#calibrationGrades], LOOKUP_CONCURRENCY, (work) =>
+      evaluation.#perform(work, NOT_RUN),
     );
     return evaluation;
   }
 
   /** Fills in the results that the ledger holds for more jobs. Calls no model. */
   async lookUp(jobs: SuiteJob[]): Promise<void> {
-    await eachInPool(jobs, LOOK_UPS_AT_ONCE, (job) => this.#do(job, NOT_RUN));
+    await eachInPool(jobs, LOOKUP_CONCURRENCY, (job) => this.#perform(job, NOT_RUN));
   }
 
   /** Adds jobs that have been through `lookUp`. */
@@ -91,7 +91,7 @@ export class Evaluation {
   }
 
   get spend(): Spend {
-    return spendOf(this.#setup.suite, this.#payers);
+    return spendOf(this.#setup.suite, this.#spenders);
   }
 
   get calibration(): (Calibration & { at: string }) | undefined {
@@ -99,7 +99,7 @@ export class Evaluation {
     return (
       limits &&
       this.#calibrator && {
-        ...calibrationGate(this.#regraded, limits),
+        ...calibrationGate(this.#calibrationGrades, limits),
         at: new Date(this.#calibrator.since).toISOString(),
       }
     );
@@ -110,7 +110,7 @@ export class Evaluation {
       concurrency = DEFAULT_CONCURRENCY,
       budget = this.#setup.suite.config.budget,
       spentElsewhere,
-      stopReasonAfter: settles,
+      stopReasonAfter,
       onProgress,
     }: RunOptions,
     pending = this.pending,
@@ -118,31 +118,32 @@ export class Evaluation {
     const { suite, assistants, judge } = this.#setup;
     const ungraded = this.#ungraded;
     const overBudget =
-      budget === undefined ? undefined : budgetGuard(suite, this.#payers, budget, this.estimate, spentElsewhere);
+      budget === undefined ? undefined : budgetGuard(suite, this.#spenders, budget, this.estimate, spentElsewhere);
     let [done, inFlight] = [0, 0];
-    let over = this.jobs.reduce<string | undefined>((reason, job) => settles?.(job) ?? reason, undefined);
+    let stopReason = this.jobs.reduce<string | undefined>((reason, job) => stopReasonAfter?.(job) ?? reason, undefined);
 
     // If one model has stopped answering there can be no verdict, so nothing more is spent on the others.
     const stopped = (): Unscored | undefined => {
-      over ??= [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
-      return over === undefined ? undefined : { unscored: over };
+      stopReason ??=
+        [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
+      return stopReason === undefined ? undefined : { unscored: stopReason };
     };
     const work = async (item: SuiteJob | CalibrationGrade): Promise<void> => {
-      const instead = stopped();
+      const skipWith = stopped();
       inFlight++;
-      await this.#do(item, instead);
+      await this.#perform(item, skipWith);
       inFlight--;
-      if ('run' in item) over ??= settles?.(item);
+      if ('run' in item) stopReason ??= stopReasonAfter?.(item);
       onProgress?.(++done, pending.length + ungraded.length);
     };
 
     // Each release's first run doubles as its trial request, so a trial that succeeds costs nothing extra.
     const trials = assistants.flatMap((assistant) => pending.find((job) => job.assistant === assistant) ?? []);
     // If stored grades already show that the judge fails its calibration, even the trials are skipped.
-    if (this.calibration?.verdict === 'fail') over ??= UNTRUSTED;
+    if (this.calibration?.verdict === 'fail') stopReason ??= UNTRUSTED;
     await eachInPool(trials, 1, work);
     await eachInPool(ungraded, concurrency, work);
-    if ((this.calibration?.verdict ?? 'pass') !== 'pass') over ??= UNTRUSTED;
+    if ((this.calibration?.verdict ?? 'pass') !== 'pass') stopReason ??= UNTRUSTED;
     await eachInPool(
       pending.filter((job) => !trials.includes(job)),
       concurrency,
@@ -151,16 +152,16 @@ export class Evaluation {
   }
 
   get #ungraded(): CalibrationGrade[] {
-    return this.#regraded.filter(({ graded }) => isUnscored(graded));
+    return this.#calibrationGrades.filter(({ graded }) => isUnscored(graded));
   }
 
-  async #do(work: SuiteJob | CalibrationGrade, instead: Unscored | undefined): Promise<void> {
+  async #perform(work: SuiteJob | CalibrationGrade, skipWith: Unscored | undefined): Promise<void> {
     const { suite, judge } = this.#setup;
     await withCallContext(
       callContextOf(suite, judge?.release, 'run' in work ? work.assistant.release : undefined),
       async () => {
-        if ('run' in work) await runJob(this.#setup, work, instead);
-        else work.graded = (await this.#calibrator?.grade(work.row, instead)) ?? NOT_RUN;
+        if ('run' in work) await runJob(this.#setup, work, skipWith);
+        else work.graded = (await this.#calibrator?.grade(work.row, skipWith)) ?? NOT_RUN;
       },
     );
   }

@@ -10,12 +10,12 @@ import type { SuiteJob } from './jobs.ts';
  * One row for each case that the candidate failed, with all that a provider needs to reproduce it. None is held out.
  */
 export function failingExamples(suite: Suite, jobs: SuiteJob[], candidate: Assistant): { caseId: string }[] {
-  return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, own]) => {
-    const failing = own.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
+  return [...groupBy(jobs, ({ keyed }) => keyed.golden.id)].flatMap(([id, caseJobs]) => {
+    const failing = caseJobs.find(({ assistant, result }) => assistant === candidate && result?.pass === false);
     if (!failing || isHeldOut(id, heldOutRuleOf(suite))) return [];
     const { golden, sent } = failing.keyed;
     const passed = (isCandidate: boolean): string => {
-      const runs = own.filter(({ assistant }) => (assistant === candidate) === isCandidate);
+      const runs = caseJobs.filter(({ assistant }) => (assistant === candidate) === isCandidate);
       return `${runs.filter(({ result }) => result?.pass).length} of ${runs.length}`;
     };
     return {

@@ -17,10 +17,10 @@ export function flakyCases(baseline: RunResult[], candidate: RunResult[], nameOf
       ({ caseId }) => caseId,
     ),
   );
-  const cases = [...(after ?? [])].flatMap(([id, is]) => {
-    const was = before?.get(id) ?? [];
-    if (![was, is].some((runs) => runs.some(({ pass }) => pass !== runs[0]?.pass))) return [];
-    const both = [...was, ...is];
+  const cases = [...(after ?? [])].flatMap(([id, candidateRuns]) => {
+    const baselineRuns = before?.get(id) ?? [];
+    if (![baselineRuns, candidateRuns].some((runs) => runs.some(({ pass }) => pass !== runs[0]?.pass))) return [];
+    const both = [...baselineRuns, ...candidateRuns];
     return { id: nameOf(id), failed: both.filter(({ pass }) => !pass).length, runs: both.length };
   });
   return cases.sort((a, b) => b.failed / b.runs - a.failed / a.runs);

@@ -21,17 +21,17 @@ export const Flips = z.object({
 });
 export type Flips = z.infer<typeof Flips>;
 
-export function pairCases(was: RunResult[], is: RunResult[]): PairedCase[] {
+export function pairCases(baselineRuns: RunResult[], candidateRuns: RunResult[]): PairedCase[] {
   const scored = (results: RunResult[]): Map<string, RunResult[]> =>
     groupBy(
       results.filter(({ pass }) => pass !== null),
       ({ caseId }) => caseId,
     );
   const counts = (runs: RunResult[]): RunCounts => countRuns(runs.map(({ pass }) => pass));
-  const after = scored(is);
-  return [...scored(was)].flatMap(([id, runs]) => {
-    const again = after.get(id);
-    return again ? { id, baseline: counts(runs), candidate: counts(again) } : [];
+  const after = scored(candidateRuns);
+  return [...scored(baselineRuns)].flatMap(([id, runs]) => {
+    const candidateCase = after.get(id);
+    return candidateCase ? { id, baseline: counts(runs), candidate: counts(candidateCase) } : [];
   });
 }
 

@@ -16,7 +16,7 @@ interface Round {
   jobs: SuiteJob[];
 }
 
-interface Parties {
+interface FreshRunSetup {
   suite: Suite;
   baseline: Assistant;
   candidate: Assistant;
@@ -25,12 +25,12 @@ interface Parties {
 /** Keeps each category's rounds of fresh runs. It plans them and reads the ledger, and `Evaluation` makes the calls. */
 export class FreshRuns {
   readonly #evaluation: Evaluation;
-  readonly #parties: Parties;
+  readonly #setup: FreshRunSetup;
   readonly #categories: Map<string, { first: Round; fresh: Round[] }>;
 
-  constructor(evaluation: Evaluation, parties: Parties) {
+  constructor(evaluation: Evaluation, setup: FreshRunSetup) {
     this.#evaluation = evaluation;
-    this.#parties = parties;
+    this.#setup = setup;
     const groups = groupBy(evaluation.jobs, ({ keyed }) => keyed.golden.category);
     this.#categories = new Map(Array.from(groups, ([name, jobs]) => [name, { first: { jobs }, fresh: [] }]));
   }
@@ -39,27 +39,31 @@ export class FreshRuns {
   async plan(): Promise<SuiteJob[]> {
     const due: [fresh: Round[], next: Round][] = [];
     for (const [name, { first, fresh }] of this.#categories) {
-      for (let now = this.#assess(name); now?.decision.outcome === 'open'; now = this.#assess(name)) {
-        const round = roundAfter(now, first.jobs);
+      for (
+        let assessment = this.#assess(name);
+        assessment?.decision.outcome === 'open';
+        assessment = this.#assess(name)
+      ) {
+        const round = roundAfter(assessment, first.jobs);
         await this.#evaluation.lookUp(round.jobs);
         if (round.jobs.some(isPending)) {
           due.push([fresh, round]);
           break;
         }
-        this.#take(fresh, round);
+        this.#addRound(fresh, round);
       }
     }
 
-    const { suite, baseline } = this.#parties;
+    const { suite, baseline } = this.#setup;
     // Fresh runs of the candidate alone would settle nothing.
     if (baseline.absent) return [];
     const rejected = Object.keys(suite.config.gate.must_pass).some((name) => this.isBreak(name));
     const taken = due.filter(([fresh]) => !rejected || fresh.length < ROUNDS_ONCE_REJECTED);
-    for (const [fresh, round] of taken) this.#take(fresh, round);
+    for (const [fresh, round] of taken) this.#addRound(fresh, round);
     return taken.flatMap(([, { jobs }]) => jobs.filter(isPending));
   }
 
-  #take(fresh: Round[], round: Round): void {
+  #addRound(fresh: Round[], round: Round): void {
     fresh.push(round);
     this.#evaluation.add(round.jobs);
   }
@@ -88,7 +92,7 @@ export class FreshRuns {
    * it.
    */
   #assess(name: string): Assessment | undefined {
-    const { suite, baseline, candidate } = this.#parties;
+    const { suite, baseline, candidate } = this.#setup;
     const { gate } = suite.config;
     const rounds = this.#categories.get(name);
     if (!rounds) return undefined;
@@ -115,14 +119,14 @@ function roundAfter({ first, fresh }: Assessment, firstJobs: SuiteJob[]): Round 
   const earlier = fresh.map((runs) => caseRunsOf(runs));
   const plan = nextRound(caseRunsOf(first), earlier);
   const done = sumByCase(earlier);
-  const models = groupBy(
+  const firstJobsByCase = groupBy(
     firstJobs.filter(({ run }) => run === 1),
     ({ keyed }) => keyed.golden.id,
   );
   const jobs = plan.flatMap(({ id, runs }) => {
     const from = MAX_RUNS_PER_CASE + (done.get(id)?.runs ?? 0) + 1;
     return Array.from({ length: runs }, (_, at) =>
-      (models.get(id) ?? []).map(({ keyed, assistant }) => ({ keyed, assistant, run: from + at })),
+      (firstJobsByCase.get(id) ?? []).map(({ keyed, assistant }) => ({ keyed, assistant, run: from + at })),
     ).flat();
   });
   return { plan, jobs };

@@ -23,18 +23,18 @@ export interface RunContext {
 }
 
 /** A case, with the ledger keys of its answer and its grade. */
-interface Keyed {
+interface KeyedCase {
   golden: Case;
   /** The case as it is sent to this assistant. */
   sent: Case;
   rubric: Rubric | undefined;
-  asked: string;
-  graded: string;
+  answerHash: string;
+  gradeHash: string;
 }
 
 /** One run of one case by one assistant. */
 export interface SuiteJob {
-  keyed: Keyed;
+  keyed: KeyedCase;
   assistant: Assistant;
   run: number;
   result?: RunResult;
@@ -47,39 +47,39 @@ export interface SuiteJob {
  * alternate.
  */
 export function planJobs({ suite, judge }: RunContext, assistants: Assistant[]): SuiteJob[] {
-  const late = ({ category }: Case): number => Number(mustPassFloor(suite.config.gate, category) === undefined);
+  const priority = ({ category }: Case): number => Number(mustPassFloor(suite.config.gate, category) === undefined);
   const gradedBy = new Map(
     suite.rubrics.map(({ category, text }) => [category, contentHash([judge?.release.id, text])]),
   );
   const prompts = suitePrompts(suite);
   const known = distinctPrompts([prompts, ...assistants.map(({ release }) => promptsOf(release))]);
-  const keyedAs = (golden: Case, sent: Case): Keyed => {
+  const keyedAs = (golden: Case, sent: Case): KeyedCase => {
     const { id, category, input, context, tool_results, reference, vars, prompt, tools } = sent;
     // These enter the key only when one is set, so that a case without them keeps its stored answers.
     const { request } = suite.config;
-    const shaping = {
+    const requestOptions = {
       vars,
       prompt,
       tools,
       forced: forcesTool(request) || undefined,
       brief: allowsFewTokens(request) || undefined,
     };
-    const extra = Object.values(shaping).some((value) => value !== undefined) ? [shaping] : [];
-    const asked = contentHash([id, input, context, tool_results, expectedTools(sent), ...extra]);
-    const graded = contentHash([asked, gradedBy.get(category), reference]);
-    return { golden, sent, rubric: rubricFor(suite, category), asked, graded };
+    const extra = Object.values(requestOptions).some((value) => value !== undefined) ? [requestOptions] : [];
+    const answerHash = contentHash([id, input, context, tool_results, expectedTools(sent), ...extra]);
+    const gradeHash = contentHash([answerHash, gradedBy.get(category), reference]);
+    return { golden, sent, rubric: rubricFor(suite, category), answerHash, gradeHash };
   };
   return suite.cases
-    .toSorted((a, b) => late(a) - late(b))
-    .flatMap((given) => {
-      const golden = suite.config.target ? given : withRecognisedPrompt(given, known);
+    .toSorted((a, b) => priority(a) - priority(b))
+    .flatMap((written) => {
+      const golden = suite.config.target ? written : withRecognisedPrompt(written, known);
       const usual = keyedAs(golden, golden);
-      const each = assistants.map((assistant) => {
+      const perAssistant = assistants.map((assistant) => {
         const sent = suite.config.target ? golden : caseAsSent(assistant.release, golden, prompts);
         return { assistant, keyed: sent === golden ? usual : keyedAs(golden, sent) };
       });
       return Array.from({ length: suite.config.runs_per_case }, (_, at) =>
-        each.map((own) => ({ ...own, run: at + 1 })),
+        perAssistant.map((job) => ({ ...job, run: at + 1 })),
       ).flat();
     });
 }
@@ -89,7 +89,7 @@ export function isPending({ result }: SuiteJob): boolean {
 }
 
 export function answerKey({ keyed, run }: SuiteJob): string {
-  return `${keyed.asked}.${run}`;
+  return `${keyed.answerHash}.${run}`;
 }
 
 /**
@@ -97,24 +97,24 @@ export function answerKey({ keyed, run }: SuiteJob): string {
  * result. An answer is stored separately from its grade, so retrying an unscored run grades the same answer, and gives
  * the model no second chance.
  */
-export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscored): Promise<void> {
+export async function runJob(context: RunContext, job: SuiteJob, skipWith?: Unscored): Promise<void> {
   const { assistant, run } = job;
   const { golden, sent } = job.keyed;
   const ask = (): Promise<ModelAnswer | Unscored> =>
     throughLedger<ModelAnswer>(
-      runner.ledger,
+      context.ledger,
       assistant.id,
       answerKey(job),
-      () => instead ?? assistant.answer(job.keyed.sent, run),
+      () => skipWith ?? assistant.answer(job.keyed.sent, run),
     );
-  let given = await ask();
+  let answer = await ask();
   // Some models accept only alternating roles. Sending the retrieved text as a separate user message was our choice, so
   // retry with it joined to the question.
-  if (!isUnscored(given) && given.fault === 'rejected' && sent.context?.length) {
-    job.keyed = { ...job.keyed, sent: withContextJoined(sent), asked: `${job.keyed.asked}.joined` };
-    given = await ask();
+  if (!isUnscored(answer) && answer.fault === 'rejected' && sent.context?.length) {
+    job.keyed = { ...job.keyed, sent: withContextJoined(sent), answerHash: `${job.keyed.answerHash}.joined` };
+    answer = await ask();
   }
-  const graded = isUnscored(given) ? given : await gradeAnswer(runner, job, given, instead);
+  const graded = isUnscored(answer) ? answer : await gradeAnswer(context, job, answer, skipWith);
 
   const result: RunResult = {
     caseId: golden.id,
@@ -124,11 +124,11 @@ export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscor
   };
   if (isUnscored(graded)) result.reasons = [graded.unscored];
   else if (!graded.pass) [result.failed, result.reasons] = [graded.failed, graded.reasons];
-  if (!isUnscored(given)) {
-    result.model = given.model;
-    result.latencyMs = given.latencyMs;
-    result.costUsd = costOf(given.usage, priceOf(runner.suite, assistant.release.model));
-    if (result.pass === false) job.answer = given.messages;
+  if (!isUnscored(answer)) {
+    result.model = answer.model;
+    result.latencyMs = answer.latencyMs;
+    result.costUsd = costOf(answer.usage, priceOf(context.suite, assistant.release.model));
+    if (result.pass === false) job.answer = answer.messages;
   }
   job.result = result;
 }
@@ -136,23 +136,25 @@ export async function runJob(runner: RunContext, job: SuiteJob, instead?: Unscor
 async function gradeAnswer(
   { judge, ledger }: RunContext,
   { keyed, assistant, run }: SuiteJob,
-  given: ModelAnswer,
-  instead?: Unscored,
+  answer: ModelAnswer,
+  skipWith?: Unscored,
 ): Promise<Grade | Unscored> {
   const { golden, rubric } = keyed;
-  if (given.fault) return faultGrade(given.fault);
+  if (answer.fault) return faultGrade(answer.fault);
   // A failed check settles the run, so the judge is not called.
-  const failed = failedChecks(golden.checks ?? [], given.messages);
+  const failed = failedChecks(golden.checks ?? [], answer.messages);
   if (isUnscored(failed)) return failed;
   if (failed.length > 0)
     return { pass: false, reasons: failed.map(describeCheck), failed: failed.map(({ type }) => type) };
   if (!rubric) return PASSED;
   if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
 
-  return throughLedger<Grade>(ledger, assistant.id, `${keyed.graded}.${run}`, () => {
-    const asked = caseMessages({ input: golden.input, context: given.context ?? golden.context });
+  return throughLedger<Grade>(ledger, assistant.id, `${keyed.gradeHash}.${run}`, () => {
+    const asked = caseMessages({ input: golden.input, context: answer.context ?? golden.context });
     const history = [...varsMessageForJudge(golden.vars), ...asked];
-    return instead ?? gradeWithRubric(judge, rubric, { history, answer: given.messages, reference: golden.reference });
+    return (
+      skipWith ?? gradeWithRubric(judge, rubric, { history, answer: answer.messages, reference: golden.reference })
+    );
   });
 }
 

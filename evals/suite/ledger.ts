@@ -26,8 +26,8 @@ export async function throughLedger<T extends object>(
   key: string,
   work: () => Unscored | Promise<T | Unscored>,
 ): Promise<T | Unscored> {
-  const kept = await ledger.get<T>(scope, key);
-  if (kept) return kept;
+  const stored = await ledger.get<T>(scope, key);
+  if (stored) return stored;
   const value = await work();
   return isUnscored(value) ? value : ledger.put(scope, key, value);
 }

@@ -22,7 +22,7 @@ export const PASS_MARGIN_POINTS = 2;
  * The chance of failing an equally good candidate. It is split evenly among the categories, and among each one's
  * rounds.
  */
-const FALSE_FAILURES = 0.05;
+const TOTAL_ALPHA = 0.05;
 /** How a must-pass category splits its share among the tests. Any other category is tested only for a drop. */
 const SHARES: Record<BreakKind, number> = { drop: 0.6, floor: 0.2, case: 0.2 };
 
@@ -46,19 +46,23 @@ export interface NoiseTestLimits extends CategoryLimits {
  * Fresh runs happen only when the first runs look bad. That makes the first runs a biased sample, so the totals leave
  * them out.
  */
-export function decideNoiseOrBreak(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
-  return fresh.length === 0 ? onFirstRuns(first, terms) : onFreshRuns(first, fresh, terms);
+export function decideNoiseOrBreak(first: CaseRuns[], fresh: CaseRuns[][], limits: NoiseTestLimits): NoiseDecision {
+  return fresh.length === 0 ? onFirstRuns(first, limits) : onFreshRuns(first, fresh, limits);
 }
 
-function onFirstRuns(cases: CaseRuns[], terms: NoiseTestLimits): NoiseDecision {
+function onFirstRuns(cases: CaseRuns[], limits: NoiseTestLimits): NoiseDecision {
   const totals = pairedTotals(cases);
-  if (describeBreach(totals.baseline, totals.candidate, terms)) {
-    const by = fell(totals, terms) ? 'drop' : belowFloorAtFirst(totals, terms) ? 'floor' : undefined;
+  if (describeBreach(totals.baseline, totals.candidate, limits)) {
+    const by = droppedBeyondChance(totals, limits)
+      ? 'drop'
+      : belowFloorOnFirstRuns(totals, limits)
+        ? 'floor'
+        : undefined;
     return by ? { outcome: 'break', by } : { outcome: 'open' };
   }
-  if (terms.floor !== undefined && cases.some(stoppedPassing)) return { outcome: 'open' };
+  if (limits.floor !== undefined && cases.some(stoppedPassing)) return { outcome: 'open' };
   const nothingLost = cases.every(({ runs, baseline, candidate }) => candidate === runs || baseline + candidate === 0);
-  const settled = nothingLost || totals.varianceSeen === 0 || clearsMargin(totals, terms, Z_FIRST_PASS);
+  const settled = nothingLost || totals.varianceSeen === 0 || clearsMargin(totals, limits, Z_FIRST_PASS);
   return { outcome: settled ? 'pass' : 'open' };
 }
 
@@ -71,25 +75,26 @@ export function isFlaky({ runs, baseline, candidate }: CaseRuns): boolean {
   return [baseline, candidate].some((passed) => passed > 0 && passed < runs);
 }
 
-function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], terms: NoiseTestLimits): NoiseDecision {
+function onFreshRuns(first: CaseRuns[], fresh: CaseRuns[][], limits: NoiseTestLimits): NoiseDecision {
   const totals = pairedTotals(fresh.flat());
   const last = fresh.length >= MAX_ROUNDS;
-  const error = Math.sqrt(totals.varianceIfAlike);
-  if (fell(totals, terms, last)) return { outcome: 'break', by: 'drop' };
+  const standardError = Math.sqrt(totals.varianceIfAlike);
+  if (droppedBeyondChance(totals, limits, last)) return { outcome: 'break', by: 'drop' };
 
   // One broken case in a thousand is well inside the margin, so the cases that flipped in the first runs are tested
   // singly.
-  const { broken, fixed } = flippedCases(first, fresh, terms);
-  const madeUpFor = -totals.lost > zOf(chanceAllowed('case', terms)) * error;
+  const { broken, fixed } = flippedCases(first, fresh, limits);
+  const madeUpFor = -totals.lost > zOf(alphaFor('case', limits)) * standardError;
   const unmatched = last ? broken.sure > fixed.sure && !madeUpFor : broken.sure > fixed.possible && totals.lost > 0;
   if (unmatched) return { outcome: 'break', by: 'case' };
-  if (belowFloorAfresh(totals, terms, [...sumByCase([first, ...fresh]).values()]))
+  if (belowFloorOnFreshRuns(totals, limits, [...sumByCase([first, ...fresh]).values()]))
     return { outcome: 'break', by: 'floor' };
 
   // While rounds remain, runs that point to a drop do not pass just because the drop would be small.
-  const leansWorse = totals.lost > 2 * error && droppedMoreThan(totals.baseline, totals.candidate, allowedDrop(terms));
+  const leansWorse =
+    totals.lost > 2 * standardError && droppedMoreThan(totals.baseline, totals.candidate, allowedDrop(limits));
   const waits = !last && (leansWorse || (broken.possible > fixed.sure && !madeUpFor));
-  if (!waits && clearsMargin(totals, terms, Z_FRESH_PASS)) return { outcome: 'pass' };
+  if (!waits && clearsMargin(totals, limits, Z_FRESH_PASS)) return { outcome: 'pass' };
   return { outcome: last ? 'undecided' : 'open' };
 }
 
@@ -97,8 +102,8 @@ export function allowedDrop({ floor, maxDrop }: CategoryLimits): number {
   return floor === undefined ? maxDrop : 0;
 }
 
-function chanceAllowed(test: BreakKind, { categories, floor }: NoiseTestLimits): number {
-  return ((floor === undefined ? 1 : SHARES[test]) * FALSE_FAILURES) / categories / (1 + MAX_ROUNDS);
+function alphaFor(test: BreakKind, { categories, floor }: NoiseTestLimits): number {
+  return ((floor === undefined ? 1 : SHARES[test]) * TOTAL_ALPHA) / categories / (1 + MAX_ROUNDS);
 }
 
 function zOf(chance: number): number {
@@ -108,39 +113,39 @@ function zOf(chance: number): number {
 /**
  * Whether the drop is significant and over the limit. Before the last round, it must also be clearly over the limit.
  */
-function fell(totals: PairedTotals, terms: NoiseTestLimits, last = false): boolean {
+function droppedBeyondChance(totals: PairedTotals, limits: NoiseTestLimits, last = false): boolean {
   const { baseline, candidate, lost, varianceSeen } = totals;
-  const excess = lost - (allowedDrop(terms) * baseline.runs) / 100;
-  const z = zOf(chanceAllowed('drop', terms));
+  const excess = lost - (allowedDrop(limits) * baseline.runs) / 100;
+  const z = zOf(alphaFor('drop', limits));
   return (
-    droppedMoreThan(baseline, candidate, allowedDrop(terms)) &&
+    droppedMoreThan(baseline, candidate, allowedDrop(limits)) &&
     lostBeyondChance(totals, z) &&
     (last || excess >= z * Math.sqrt(varianceSeen))
   );
 }
 
 /** However the failures are spread over the cases, their count varies no more than a binomial one (Hoeffding, 1956). */
-function belowFloorAtFirst({ candidate, varianceIfAlike }: PairedTotals, terms: NoiseTestLimits): boolean {
-  const { floor = 0 } = terms;
+function belowFloorOnFirstRuns({ candidate, varianceIfAlike }: PairedTotals, limits: NoiseTestLimits): boolean {
+  const { floor = 0 } = limits;
   const chance = (): number => binomialCdf(candidate.passed, candidate.runs, floor / 100);
-  return !reachesPercent(candidate, floor) && (varianceIfAlike === 0 || chance() <= chanceAllowed('floor', terms));
+  return !reachesPercent(candidate, floor) && (varianceIfAlike === 0 || chance() <= alphaFor('floor', limits));
 }
 
-function belowFloorAfresh(totals: PairedTotals, terms: NoiseTestLimits, sofar: CaseRuns[]): boolean {
+function belowFloorOnFreshRuns(totals: PairedTotals, limits: NoiseTestLimits, soFar: CaseRuns[]): boolean {
   const { candidate } = totals;
-  const { floor = 0 } = terms;
-  const short = (floor * candidate.runs) / 100 - candidate.passed;
+  const { floor = 0 } = limits;
+  const shortfall = (floor * candidate.runs) / 100 - candidate.passed;
   return (
     !reachesPercent(candidate, floor) &&
-    (!sofar.some(isFlaky) || rulesOut(totals, short, zOf(chanceAllowed('floor', terms))))
+    (!soFar.some(isFlaky) || rulesOut(totals, shortfall, zOf(alphaFor('floor', limits))))
   );
 }
 
-function clearsMargin(totals: PairedTotals, terms: NoiseTestLimits, z: number): boolean {
+function clearsMargin(totals: PairedTotals, limits: NoiseTestLimits, z: number): boolean {
   const { candidate, lost } = totals;
   const runsIn = (points: number): number => (points * candidate.runs) / 100;
-  if (!rulesOut(totals, runsIn(allowedDrop(terms) + PASS_MARGIN_POINTS) - lost, z)) return false;
-  const { floor } = terms;
+  if (!rulesOut(totals, runsIn(allowedDrop(limits) + PASS_MARGIN_POINTS) - lost, z)) return false;
+  const { floor } = limits;
   return (
     floor === undefined ||
     (reachesPercent(candidate, floor) && rulesOut(totals, candidate.passed - runsIn(floor - PASS_MARGIN_POINTS), z))
@@ -157,20 +162,22 @@ interface Flipped {
 function flippedCases(
   first: CaseRuns[],
   fresh: CaseRuns[][],
-  terms: NoiseTestLimits,
+  limits: NoiseTestLimits,
 ): Record<'broken' | 'fixed', Flipped> {
-  const again = sumByCase(terms.floor === undefined ? [] : fresh);
-  const count = (facing: (one: CaseRuns) => CaseRuns): Flipped => {
-    const cases = first.flatMap((one) => (stoppedPassing(facing(one)) && again.get(one.id)) || []).map(facing);
-    const isSure = (one: CaseRuns): boolean => caseDropPValue(one) <= chanceAllowed('case', terms) / cases.length;
+  const freshById = sumByCase(limits.floor === undefined ? [] : fresh);
+  const count = (orient: (caseRuns: CaseRuns) => CaseRuns): Flipped => {
+    const cases = first
+      .flatMap((caseRuns) => (stoppedPassing(orient(caseRuns)) && freshById.get(caseRuns.id)) || [])
+      .map(orient);
+    const isSure = (caseRuns: CaseRuns): boolean => caseDropPValue(caseRuns) <= alphaFor('case', limits) / cases.length;
     return {
       sure: cases.filter(isSure).length,
-      possible: cases.filter((one) => stoppedPassing(one) || isSure(one)).length,
+      possible: cases.filter((caseRuns) => stoppedPassing(caseRuns) || isSure(caseRuns)).length,
     };
   };
   return {
-    broken: count((one) => one),
-    fixed: count((one) => ({ ...one, baseline: one.candidate, candidate: one.baseline })),
+    broken: count((caseRuns) => caseRuns),
+    fixed: count((caseRuns) => ({ ...caseRuns, baseline: caseRuns.candidate, candidate: caseRuns.baseline })),
   };
 }
 

@@ -30,15 +30,15 @@ export function suiteReach(
     };
   });
   // A case that is offered only unchanged tools does not count as bypassing the changed ones.
-  const reach = measureReach(changedParts(baseline, candidate), observations).map((one) =>
-    one.part === 'tools' && !hasOwnTools(request) ? { ...one, bypassed: 0 } : one,
+  const reach = measureReach(changedParts(baseline, candidate), observations).map((entry) =>
+    entry.part === 'tools' && !hasOwnTools(request) ? { ...entry, bypassed: 0 } : entry,
   );
-  const objections = reach.flatMap((one) => reachObjection(one, 1, 'case') ?? []);
+  const objections = reach.flatMap((entry) => reachObjection(entry, 1, 'case') ?? []);
   return {
     reach,
     findings: [
-      ...objections.map((one) => ({ mustPass: false, ...one, permanent: true })),
-      ...renamed(baseline, candidate),
+      ...objections.map((entry) => ({ mustPass: false, ...entry, permanent: true })),
+      ...renamedPromptFindings(baseline, candidate),
     ],
   };
 }
@@ -47,11 +47,11 @@ export function suiteReach(
  * Blocks a prompt that was renamed and edited at once. The baseline is sent the new text of a prompt that it lacks, so
  * the edit would never be compared with the old text.
  */
-function renamed(baseline: Release, candidate: Release): Finding[] {
+function renamedPromptFindings(baseline: Release, candidate: Release): Finding[] {
   const kept = promptsOf(candidate);
   const added = kept.find(({ name }) => templateOf(baseline, name) === undefined);
   const gone = promptsOf(baseline).find(
-    (old) => !kept.some((now) => now.name === old.name || now.template === old.template),
+    (old) => !kept.some((current) => current.name === old.name || current.template === old.template),
   );
   if (!added || !gone) return [];
   return [

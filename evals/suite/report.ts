@@ -89,11 +89,11 @@ export function suiteReport(
 ): SuiteReport {
   const { gate: limits } = rules.config;
   const ids = new Set([...baseline, ...candidate].map(({ caseId }) => caseId));
-  const hidden = new Set([...ids].filter((id) => isHeldOut(id, heldOutRuleOf(rules))));
-  const nameOf = (id: string): string => (hidden.has(id) ? heldOutHandle(id) : id);
+  const heldOutIds = new Set([...ids].filter((id) => isHeldOut(id, heldOutRuleOf(rules))));
+  const nameOf = (id: string): string => (heldOutIds.has(id) ? heldOutHandle(id) : id);
   const gate = withAllFailing(suiteGate(baseline, candidate, limits, expected, nameOf));
-  const held = (results: RunResult[], wanted = true): RunResult[] =>
-    results.filter(({ caseId }) => hidden.has(caseId) === wanted);
+  const filterHeldOut = (results: RunResult[], wanted = true): RunResult[] =>
+    results.filter(({ caseId }) => heldOutIds.has(caseId) === wanted);
   const [before, after] = [
     groupBy(baseline, ({ category }) => category),
     groupBy(candidate, ({ category }) => category),
@@ -101,17 +101,17 @@ export function suiteReport(
 
   const categories = Object.entries(gate.categories).map(
     ([name, measured]): [string, SuiteReport['categories'][string]] => {
-      const [was, is] = [before.get(name) ?? [], after.get(name) ?? []];
-      const pairs = pairCases(was, is);
-      const flips = flipsOf(pairs.filter(({ id }) => !hidden.has(id)));
+      const [baselineRuns, candidateRuns] = [before.get(name) ?? [], after.get(name) ?? []];
+      const pairs = pairCases(baselineRuns, candidateRuns);
+      const flips = flipsOf(pairs.filter(({ id }) => !heldOutIds.has(id)));
       return [
         name,
         {
           ...measured,
           interval: changeInterval(pairs),
-          flaky: flakyCases(was, is, nameOf),
+          flaky: flakyCases(baselineRuns, candidateRuns, nameOf),
           flips,
-          heldOut: countArms(held(was), held(is)),
+          heldOut: countArms(filterHeldOut(baselineRuns), filterHeldOut(candidateRuns)),
         },
       ];
     },
@@ -121,30 +121,30 @@ export function suiteReport(
     categories: Object.fromEntries(categories),
     failedMustPass: failedCases(
       candidate.filter(({ category }) => mustPassFloor(limits, category) !== undefined),
-      hidden,
+      heldOutIds,
     ),
     releases: { baseline: releaseReport(baseline), candidate: releaseReport(candidate) },
     notes: [
       ...(gate.notes ?? []),
-      ...overfitting(
-        countArms(held(baseline, false), held(candidate, false)),
-        countArms(held(baseline), held(candidate)),
+      ...overfittingNotes(
+        countArms(filterHeldOut(baseline, false), filterHeldOut(candidate, false)),
+        countArms(filterHeldOut(baseline), filterHeldOut(candidate)),
       ),
     ],
   };
 }
 
-function failedCases(results: RunResult[], hidden: Set<string>): FailedCase[] {
+function failedCases(results: RunResult[], heldOutIds: Set<string>): FailedCase[] {
   return [...groupBy(results, ({ caseId }) => caseId)].flatMap(([id, runs]) => {
-    const lost = runs.filter(({ pass }) => pass === false);
-    if (!lost[0]) return [];
-    const heldOut = hidden.has(id);
-    const shown = heldOut ? [] : lost;
+    const failing = runs.filter(({ pass }) => pass === false);
+    if (!failing[0]) return [];
+    const heldOut = heldOutIds.has(id);
+    const shown = heldOut ? [] : failing;
     return {
       id: heldOut ? heldOutHandle(id) : id,
-      category: lost[0].category,
+      category: failing[0].category,
       heldOut,
-      failedRuns: lost.length,
+      failedRuns: failing.length,
       runs: runs.length,
       failed: [...new Set(shown.flatMap(({ failed = [] }) => failed))],
       reasons: shown[0]?.reasons ?? [],
@@ -164,7 +164,7 @@ export function releaseReport(results: RunResult[]): ReleaseReport {
   };
 }
 
-function overfitting(tuned: ArmCounts, heldOut: ArmCounts): string[] {
+function overfittingNotes(tuned: ArmCounts, heldOut: ArmCounts): string[] {
   const complete = ({ baseline, candidate }: ArmCounts): boolean =>
     [baseline, candidate].every(({ runs, unscored }) => runs > 0 && unscored === 0);
   const gain = ({ baseline, candidate }: ArmCounts): number =>

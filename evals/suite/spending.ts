@@ -26,8 +26,8 @@ export const Spend = z.object({
 });
 export type Spend = z.infer<typeof Spend>;
 
-export function spendOf(suite: Suite, payers: Spender[]): Spend {
-  const active = payers.filter(({ spent }) => spent.calls > 0);
+export function spendOf(suite: Suite, spenders: Spender[]): Spend {
+  const active = spenders.filter(({ spent }) => spent.calls > 0);
   return {
     calls: active.reduce((sum, { spent }) => sum + spent.calls, 0),
     usd: sumOfCosts(active.map(({ release, spent }) => costOf(spent.usage, priceOf(suite, release.model)))),
@@ -43,10 +43,10 @@ export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], la
     sizes.set(value, size);
     return size;
   };
-  const payers = new Map<Release, Spender>();
+  const spenders = new Map<Release, Spender>();
   const add = (release: Release, calls: number, input: number, output: number): void => {
-    const { calls: before = 0, usage } = payers.get(release)?.spent ?? {};
-    payers.set(release, {
+    const { calls: before = 0, usage } = spenders.get(release)?.spent ?? {};
+    spenders.set(release, {
       release,
       spent: {
         calls: before + calls,
@@ -82,7 +82,7 @@ export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], la
     addGrade(golden.category, tokens(golden) + TOKENS.answer);
   }
   for (const row of labelled) addGrade(row.category, tokens(row));
-  return spendOf(suite, [...payers.values()]);
+  return spendOf(suite, [...spenders.values()]);
 }
 
 /** Throws unless all these models have a price, which a budget needs. */
@@ -100,14 +100,14 @@ export function requirePrices(suite: Suite, models: string[]): void {
  */
 export function budgetGuard(
   suite: Suite,
-  payers: Spender[],
+  spenders: Spender[],
   budget: number,
   planned: Spend,
   spentElsewhere: () => number | null = () => 0,
 ): (inFlight: number) => string | undefined {
   requirePrices(suite, planned.unpriced);
   return (inFlight) => {
-    const { calls, usd } = spendOf(suite, payers);
+    const { calls, usd } = spendOf(suite, spenders);
     const elsewhere = spentElsewhere();
     if (usd === null || elsewhere === null) return 'A reply came with no usage, so the budget cannot be kept.';
     const reached = elsewhere + usd + (calls > 0 ? (inFlight * usd) / calls : 0) >= budget;

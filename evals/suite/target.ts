@@ -46,7 +46,7 @@ async function targetAssistant(
   const spent: CallTotals = { calls: 0, usage: { input: 0, output: 0 } };
   const service = new RetryingClient(
     { url, headers: { 'x-changeover-eval': '1' } },
-    (body) => read(body, spent),
+    (body) => parseTargetReply(body, spent),
     signal,
   );
   const { model, prompt, prompts, tools } = release;
@@ -73,14 +73,22 @@ async function targetAssistant(
       return service.stopped;
     },
     async answer({ id: caseId, input, context, tool_results, vars, prompt: name, tools: offered }, run) {
-      const own = {
+      const overrides = {
         ...(name !== undefined && { prompt: prompts?.[name], promptName: name }),
         ...(offered && { tools: tools.filter((tool) => offered.includes(tool.name)) }),
       };
-      const reply = await ask({ caseId, run, messages: caseMessages({ input }), context, tool_results, vars, ...own });
+      const reply = await ask({
+        caseId,
+        run,
+        messages: caseMessages({ input }),
+        context,
+        tool_results,
+        vars,
+        ...overrides,
+      });
       if (isCallFailure(reply) || isUnscored(reply)) {
-        const again = await trial();
-        if (isCallFailure(again)) service.stopped ??= unscored(again);
+        const retrial = await trial();
+        if (isCallFailure(retrial)) service.stopped ??= unscored(retrial);
         return unscored(reply);
       }
       if (reply.revision === target.revision) return answerOf(reply);
@@ -92,7 +100,7 @@ async function targetAssistant(
   };
 }
 
-function read(body: unknown, spent: CallTotals): TargetReply {
+function parseTargetReply(body: unknown, spent: CallTotals): TargetReply {
   const { data, error } = TargetReply.safeParse(body);
   if (error)
     throw new Error(

@@ -16,7 +16,7 @@ export interface ModelAnswer {
 }
 
 /** Makes the next call of a tool loop, given the model's own replies so far and their results. */
-export type NextCall = (sofar: Message[]) => Promise<Reply | Unscored>;
+export type NextCall = (soFar: Message[]) => Promise<Reply | Unscored>;
 
 /** Returns a tool call's result, or undefined to end the answer at that call. */
 export type ToolResultSource = (call: ToolUse) => string | undefined | Promise<string | undefined>;
@@ -28,31 +28,31 @@ export type ToolResultSource = (call: ToolUse) => string | undefined | Promise<s
 export async function runToolLoop(
   nextCall: NextCall,
   resultOf: ToolResultSource,
-  { most, enough }: { most: number; enough?: number } = { most: MAX_STEPS },
+  { maxSteps, stopAfter }: { maxSteps: number; stopAfter?: number } = { maxSteps: MAX_STEPS },
 ): Promise<ModelAnswer | Unscored> {
-  const sofar: ModelAnswer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
+  const soFar: ModelAnswer = { messages: [], usage: { input: 0, output: 0 }, latencyMs: 0 };
   let called = 0;
-  for (let step = 0; step < most; step++) {
-    const reply = await nextCall(sofar.messages);
+  for (let step = 0; step < maxSteps; step++) {
+    const reply = await nextCall(soFar.messages);
     if (isUnscored(reply)) return reply;
     // Some providers give a tool call no id, but still require one on its result.
     const calls = (reply.message.tool_calls ?? []).map((call, at) => ({
       ...call,
       id: call.id || `call_${step}_${at}`,
     }));
-    sofar.messages.push(calls.length > 0 ? { ...reply.message, tool_calls: calls } : reply.message);
-    sofar.model = reply.model ?? sofar.model;
-    sofar.usage = addUsage(sofar.usage, reply.usage);
-    sofar.latencyMs += reply.latencyMs ?? 0;
-    if (reply.fault || calls.length === 0) return { ...sofar, fault: reply.fault };
+    soFar.messages.push(calls.length > 0 ? { ...reply.message, tool_calls: calls } : reply.message);
+    soFar.model = reply.model ?? soFar.model;
+    soFar.usage = addUsage(soFar.usage, reply.usage);
+    soFar.latencyMs += reply.latencyMs ?? 0;
+    if (reply.fault || calls.length === 0) return { ...soFar, fault: reply.fault };
     called += calls.length;
     if (called > MAX_TOOL_CALLS) break;
 
     const results: Message[] = [];
     for (const call of calls)
       results.push({ role: 'tool', tool_call_id: call.id, content: await resultOf(parseToolCall(call)) });
-    if (step + 1 === enough || results.some(({ content }) => content === undefined)) return sofar;
-    sofar.messages.push(...results);
+    if (step + 1 === stopAfter || results.some(({ content }) => content === undefined)) return soFar;
+    soFar.messages.push(...results);
   }
-  return { ...sofar, fault: 'step_limit' };
+  return { ...soFar, fault: 'step_limit' };
 }

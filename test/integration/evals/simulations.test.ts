@@ -1,33 +1,33 @@
 import { describe, expect, test } from 'vitest';
-import { advised } from '../../../bench/canary.ts';
+import { advisedSize } from '../../../bench/canary.ts';
 import { simulateShadow } from '../../../bench/shadow.ts';
 import { quickRandom } from '../../../bench/shop.ts';
-import { falling, simulate } from '../../../bench/verdicts.ts';
+import { fallingScenario, simulateCanaries } from '../../../bench/verdicts.ts';
 
 // `npm run bench -- verdicts` runs the same simulations with many more trials.
 describe('simulated canaries at 15,000 conversations a day', () => {
   test('leave a healthy candidate alone, also when quality swings', () => {
-    expect(simulate({ swings: true }, 12).shares.pass).toBeGreaterThanOrEqual(0.8);
+    expect(simulateCanaries({ swings: true }, 12).shares.pass).toBeGreaterThanOrEqual(0.8);
   });
 
   test('stop allergens that are 9 points worse within two days', () => {
-    const { shares, stoppedAfter } = simulate({ drops: { allergens: 9 } }, 30);
+    const { shares, stoppedAfter } = simulateCanaries({ drops: { allergens: 9 } }, 30);
     expect([shares.fail >= 0.98, stoppedAfter <= 48]).toEqual([true, true]);
   });
 
   test('stop a fall from 90% to 70% within hours, also after three healthy days', () => {
-    expect(simulate(falling(72), 15).stoppedAfter).toBeLessThanOrEqual(6);
+    expect(simulateCanaries(fallingScenario(72), 15).stoppedAfter).toBeLessThanOrEqual(6);
   });
 
   test('are inconclusive at 200 a day, where the forecast asks for more', () => {
-    expect(simulate({ perDay: 200 }, 5).shares.pass).toBe(0);
-    expect([advised(15_000), advised(2000)?.days, advised(200)?.percent, advised(5)]).toEqual([
+    expect(simulateCanaries({ perDay: 200 }, 5).shares.pass).toBe(0);
+    expect([advisedSize(15_000), advisedSize(2000)?.days, advisedSize(200)?.percent, advisedSize(5)]).toEqual([
       { percent: 5, days: 7 },
       7,
       50,
       null,
     ]);
-    expect(simulate({ perDay: 2000, ...advised(2000) }, 8).shares.pass).toBeGreaterThanOrEqual(0.75);
+    expect(simulateCanaries({ perDay: 2000, ...advisedSize(2000) }, 8).shares.pass).toBeGreaterThanOrEqual(0.75);
   });
 });
 
