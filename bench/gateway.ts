@@ -10,7 +10,7 @@ import { type Load, saturate, sendAtRate } from './load.ts';
 import { CHANGEOVER, median, quantileOf } from './measure.ts';
 import { peer } from './peers.ts';
 import { type BenchProvider, benchProvider } from './provider.ts';
-import { type BenchStack, type RunningServer, withStack } from './stage.ts';
+import { type BenchStack, type RunningServer, withStack } from './stack.ts';
 import { BASELINE, chatRequest } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];

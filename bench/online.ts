@@ -24,7 +24,7 @@ import { startWorker } from '../worker/worker.ts';
 import { median, secondsOf } from './measure.ts';
 import { copyDay, copyRollout, DAYS, fillTraffic, rollOut } from './online-data.ts';
 import { trendAlerts } from './online-trend.ts';
-import { withStack } from './stage.ts';
+import { withStack } from './stack.ts';
 
 const ROLLOUTS = 200;
 const REPEATS = 5;

@@ -12,7 +12,7 @@ import type { DecisionKind } from '../rollout/decisions.ts';
 import type { StateName } from '../rollout/state.ts';
 import type { Database } from '../store/database.ts';
 import { CHANGEOVER, writeFiles } from './measure.ts';
-import { withStack } from './stage.ts';
+import { withStack } from './stack.ts';
 import { CANDIDATE } from './workload.ts';
 
 export const UNCALIBRATED_REASON = 'It is a benchmark';

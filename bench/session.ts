@@ -4,7 +4,7 @@ import { table } from '../cli/render/terminal.ts';
 import type { Database } from '../store/database.ts';
 import { type GatewayUnderTest, startChangeover } from './gateway.ts';
 import { benchProvider } from './provider.ts';
-import { withStack } from './stage.ts';
+import { withStack } from './stack.ts';
 
 const TURNS = 200;
 const BYTES = 1_000_000;
