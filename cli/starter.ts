@@ -40,7 +40,7 @@ const CASES: Case[] = [
   },
 ];
 
-/** A small project that runs as it stands, by path. */
+/** The files of a small project that runs unedited, by path. */
 export function starterFiles({
   suite,
   model,

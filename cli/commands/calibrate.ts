@@ -23,10 +23,12 @@ export async function calibrateJudge(options: PaidCommandOptions & { judge?: str
   }
 
   const judge = context.judge?.release.model;
-  const byOne = suite.calibration.filter(({ labellers }) => labellers === 1).length;
+  const singleLabellerCount = suite.calibration.filter(({ labellers }) => labellers === 1).length;
   const notes = [
     ...selfPreferenceWarnings(judge, [suite.config.assistant_model]),
-    ...(byOne > 0 ? [`${byOne} of the labels are one person's, with nobody to check them.`] : []),
+    ...(singleLabellerCount > 0
+      ? [`${singleLabellerCount} of the labels are one person's, with nobody to check them.`]
+      : []),
   ];
   const text = paragraphs(
     [`${judge} against ${suite.calibration.length} labelled answers, with 95% intervals. Spent: ${spendText(spend)}.`],
@@ -48,13 +50,13 @@ function agreementLines(calibration: Calibration): string[] {
     value === null || !range ? '' : `${show(value)}${unit} (${show(range[0])} to ${show(range[1])})`;
   const row = ([name, { confusion, unscored, intervals, ...rates }]: [string, JudgeAgreement]): string[] => {
     const { bothPass, bothFail, missedFailures, falseFailures } = confusion;
-    const counted = (number: number, of: number, rate: 'agreement' | 'failRecall' | 'falseFailureRate'): string =>
+    const rateCell = (number: number, of: number, rate: 'agreement' | 'failRecall' | 'falseFailureRate'): string =>
       `${number}/${of} ${cell(rates[rate], intervals[rate], percent, '%')}`;
     return [
       name,
-      counted(bothPass + bothFail, bothPass + bothFail + missedFailures + falseFailures, 'agreement'),
-      counted(bothFail, bothFail + missedFailures, 'failRecall'),
-      counted(falseFailures, bothPass + falseFailures, 'falseFailureRate'),
+      rateCell(bothPass + bothFail, bothPass + bothFail + missedFailures + falseFailures, 'agreement'),
+      rateCell(bothFail, bothFail + missedFailures, 'failRecall'),
+      rateCell(falseFailures, bothPass + falseFailures, 'falseFailureRate'),
       cell(rates.kappa, intervals.kappa, (kappa) => kappa.toFixed(2)),
       String(unscored),
     ];

@@ -41,7 +41,7 @@ export function add(options: AddOptions): CommandOutput {
       input,
       context: context?.flatMap((text) => (isPassages(text) ? parse(text) : text)),
       tool_results: toolResult?.map(
-        (text) => item(text) ?? refuse('--tool-result', '{"name": "get_order", "result": {...}}'),
+        (text) => item(text) ?? throwBadFlag('--tool-result', '{"name": "get_order", "result": {...}}'),
       ),
       reference,
       checks: check?.map((text) => item(text) ?? parseCheckFlag(text)),
@@ -79,9 +79,9 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
   });
   if (read.length === 0 && notes.size === 0 && !problems.hasAny) throw new InputError(`${file} holds no cases.`);
   const rows = read.filter(({ value, place }) => {
-    const lacking = (['input', 'category'] as const).filter((field) => isObject(value) && isBlank(value[field]));
-    for (const field of lacking) problems.add(place([]), LACKING[field]);
-    return lacking.length === 0;
+    const missing = (['input', 'category'] as const).filter((field) => isObject(value) && isBlank(value[field]));
+    for (const field of missing) problems.add(place([]), MISSING_FIELD_MESSAGES[field]);
+    return missing.length === 0;
   });
 
   const result = addCases(set, rows, problems);
@@ -92,7 +92,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
       ...indent(
         Array.from(
           groupBy(added, (one) => one.file),
-          ([name, own]) => `${own.length} to ${name}`,
+          ([name, cases]) => `${cases.length} to ${name}`,
         ),
       ),
     ],
@@ -101,7 +101,7 @@ export function importFile(file: string, options: ImportOptions & { suite?: stri
   return { json: { ...result, leftOut: [...notes.values()] }, text: text.join('\n') };
 }
 
-const LACKING = {
+const MISSING_FIELD_MESSAGES = {
   input: 'has no input. Fill it in, or name the column or variable that holds the question with --input.',
   category: 'has no category. Fill it in, or give one for such rows with --category.',
 };
@@ -110,27 +110,28 @@ function onlyCategory({ config: { categories } }: Suite): string | undefined {
   return categories.length === 1 ? categories[0] : undefined;
 }
 
-/** Retrieved text may itself be JSON, so only what has a `text` is taken for passages. */
+/** Retrieved text may itself be JSON, so JSON is read as passages only if each item has a `text`. */
 function isPassages(text: string): boolean {
   return [parseJson(text)].flat().every((one) => isObject(one) && 'text' in one);
 }
 
 export function parseCheckFlag(text: string): unknown {
   const [, type, value] =
-    /^([\w-]+)[:=] ?(.*)$/s.exec(text) ?? refuse('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
+    /^([\w-]+)[:=] ?(.*)$/s.exec(text) ??
+    throwBadFlag('--check', 'TYPE:VALUE or {"type": "contains", "value": "30 days"}');
   return { type, value };
 }
 
 export function parseVarFlags(flags: string[]): Vars {
   const vars = new Map<string, string>();
   for (const flag of flags) {
-    const [, name = '', value = ''] = /^([^=\s]+)=(.*)$/s.exec(flag) ?? refuse('--var', 'NAME=VALUE');
+    const [, name = '', value = ''] = /^([^=\s]+)=(.*)$/s.exec(flag) ?? throwBadFlag('--var', 'NAME=VALUE');
     if (vars.has(name)) throw new InputError(`--var gives ${name} twice. Keep one.`);
     vars.set(name, value);
   }
   return Object.fromEntries(vars);
 }
 
-function refuse(flag: string, form: string): never {
+function throwBadFlag(flag: string, form: string): never {
   throw new InputError(`Write ${flag} as ${form}.`);
 }

@@ -25,19 +25,19 @@ export function balance(options: { suite?: string; traffic?: string }): CommandO
   );
   if (result.traffic?.conversations === 0)
     throw new InputError(`No row of ${options.traffic} has a category. Give each a "category".`);
-  return { json: result, text: lines(result).join('\n') };
+  return { json: result, text: balanceLines(result).join('\n') };
 }
 
-function lines({ cases, maxDrop, categories, traffic }: GoldenSetBalance): string[] {
-  const row = ([name, own]: [string, CategoryBalance]): string[] => [
+function balanceLines({ cases, maxDrop, categories, traffic }: GoldenSetBalance): string[] {
+  const row = ([name, category]: [string, CategoryBalance]): string[] => [
     name,
-    String(own.cases),
-    formatPercent(own.share),
-    String(own.heldOut),
-    own.pointsPerCase?.toFixed(1) ?? '',
-    own.floor === null ? `drop of ${maxDrop}` : `no drop, floor ${own.floor}`,
-    String(own.mayBreak),
-    ...(traffic ? [formatPercent(own.trafficShare ?? 0), String(own.toAdd)] : []),
+    String(category.cases),
+    formatPercent(category.share),
+    String(category.heldOut),
+    category.pointsPerCase?.toFixed(1) ?? '',
+    category.floor === null ? `drop of ${maxDrop}` : `no drop, floor ${category.floor}`,
+    String(category.mayBreak),
+    ...(traffic ? [formatPercent(category.trafficShare ?? 0), String(category.toAdd)] : []),
   ];
   const header = [
     'category',
@@ -63,8 +63,8 @@ function trafficLines({ conversations, uncategorised, unlisted }: NonNullable<Go
     `${pluralize(conversations, 'conversation')}. "add" is how far a category is short of its share of traffic, at today's size.`,
     ...(uncategorised > 0 ? [`${uncategorised} more have no category, and are not counted.`] : []),
     ...largest.map(
-      ([name, seen]) =>
-        `"${stripControls(name)}" is ${formatPercent(seen / conversations)} of traffic, and no category of the suite.`,
+      ([name, count]) =>
+        `"${stripControls(name)}" is ${formatPercent(count / conversations)} of traffic, and no category of the suite.`,
     ),
   ];
 }

@@ -15,12 +15,12 @@ import { pluralize } from '../../util/wording.ts';
 import { type CommandOutput, RefusedError } from '../output.ts';
 import { paragraphs, stripControls } from '../render/terminal.ts';
 
-interface RecordOptions {
+interface ReasonOptions {
   suite?: string;
   reason: string;
 }
 
-export function retire(ids: string[], options: RecordOptions): CommandOutput {
+export function retire(ids: string[], options: ReasonOptions): CommandOutput {
   const reason = parseInput(Reason, options.reason, '--reason');
   const result = retireCases(loadGoldenSet(findSuite('.', options.suite)), new Set(ids), reason);
   return {
@@ -29,12 +29,12 @@ export function retire(ids: string[], options: RecordOptions): CommandOutput {
   };
 }
 
-export function reveal(handles: string[], options: RecordOptions & { by?: string }): CommandOutput {
+export function reveal(handles: string[], options: ReasonOptions & { by?: string }): CommandOutput {
   const reason = parseInput(Reason, options.reason, '--reason');
   const { root, suite } = loadGoldenSet(findSuite('.', options.suite));
   const { config, revealed } = suite;
-  const slice = suite.cases.filter(({ id }) => isHeldOut(id, { share: config.held_out_share, revealed: [] }));
-  const byHandle = groupBy(slice, ({ id }) => heldOutHandle(id));
+  const heldOut = suite.cases.filter(({ id }) => isHeldOut(id, { share: config.held_out_share, revealed: [] }));
+  const byHandle = groupBy(heldOut, ({ id }) => heldOutHandle(id));
 
   const unknown = handles.filter((handle) => !byHandle.has(handle));
   if (unknown.length > 0) {
@@ -43,9 +43,9 @@ export function reveal(handles: string[], options: RecordOptions & { by?: string
     );
   }
   const cases = [...new Set(handles)].flatMap((handle) => byHandle.get(handle) ?? []);
-  const tolerated = cases.filter(({ category }) => mustPassFloor(config.gate, category) === undefined);
-  if (tolerated.length > 0) {
-    const named = tolerated.map(({ id }) => heldOutHandle(id)).join(', ');
+  const notMustPass = cases.filter(({ category }) => mustPassFloor(config.gate, category) === undefined);
+  if (notMustPass.length > 0) {
+    const named = notMustPass.map(({ id }) => heldOutHandle(id)).join(', ');
     throw new RefusedError(
       `Only a must-pass category's cases can be revealed, and a tolerance category holds ${named}. Nothing was revealed.`,
     );
@@ -58,14 +58,14 @@ export function reveal(handles: string[], options: RecordOptions & { by?: string
     cases.flatMap(({ id }) => (revealed.includes(id) ? [] : { id, reason, by, at })),
   );
   const text = paragraphs(
-    ...cases.map((golden) => [
-      `${heldOutHandle(golden.id)}:`,
-      ...JSON.stringify(golden, null, 2).split('\n').map(stripControls),
+    ...cases.map((goldenCase) => [
+      `${heldOutHandle(goldenCase.id)}:`,
+      ...JSON.stringify(goldenCase, null, 2).split('\n').map(stripControls),
     ]),
     [`Recorded in ${record}; commit it. A revealed case is no longer held out.`],
   );
   return {
-    json: { revealed: cases.map((golden) => ({ handle: heldOutHandle(golden.id), case: golden })), record },
+    json: { revealed: cases.map((goldenCase) => ({ handle: heldOutHandle(goldenCase.id), case: goldenCase })), record },
     text: text.join('\n'),
   };
 }

@@ -18,40 +18,40 @@ import { findConnection } from '../connection.ts';
 import type { CommandOutput } from '../output.ts';
 import { indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 
-/** The files can be checked without the server, so it is not waited for long. */
-const SERVER_MS = 3000;
+/** Short, because the files can be checked without the server. */
+const SERVER_TIMEOUT_MS = 3000;
 
-type Compared = { compared: true; conversations: number } | { compared: false; because: string };
+type TrafficComparison = { compared: true; conversations: number } | { compared: false; because: string };
 
-interface Checked {
+interface SuiteCheck {
   suite: string;
   cases: number;
   categories: Record<string, { cases: number; criteria: string[] }>;
   warnings: string[];
-  traffic: Compared;
+  traffic: TrafficComparison;
 }
 
 /** Reads every file as a run would, and calls no model. */
 export async function check(options: { suite?: string; data?: string }): Promise<CommandOutput> {
-  const suites = await Promise.all(findSuites('.', options.suite).map((file) => checked(file, options.data)));
-  const twice = suites.find(({ suite }, at) => suites.findIndex((other) => other.suite === suite) !== at);
-  if (twice)
-    throw new InputError(`Two files in evals/ both say "suite: ${twice.suite}". Give each suite its own name.`);
+  const suites = await Promise.all(findSuites('.', options.suite).map((file) => checkSuite(file, options.data)));
+  const duplicate = suites.find(({ suite }, at) => suites.findIndex((other) => other.suite === suite) !== at);
+  if (duplicate)
+    throw new InputError(`Two files in evals/ both say "suite: ${duplicate.suite}". Give each suite its own name.`);
   const uncompared = suites.flatMap(({ suite, traffic }) => (traffic.compared ? [] : { suite, ...traffic }));
   const notes = Array.from(
     groupBy(uncompared, ({ because }) => because),
-    ([because, own]) => {
-      const whose = own.length < suites.length ? ` for ${own.map(({ suite }) => suite).join(', ')}` : '';
+    ([because, entry]) => {
+      const whose = entry.length < suites.length ? ` for ${entry.map(({ suite }) => suite).join(', ')}` : '';
       return `Traffic was not compared${whose}. ${stripControls(because)}`;
     },
   );
-  return { json: { suites }, text: paragraphs(...suites.map(lines), notes).join('\n') };
+  return { json: { suites }, text: paragraphs(...suites.map(suiteLines), notes).join('\n') };
 }
 
-async function checked(file: SuiteFile, data: string | undefined): Promise<Checked> {
+async function checkSuite(file: SuiteFile, data: string | undefined): Promise<SuiteCheck> {
   const suite = loadSuite(file);
   const { config, cases } = suite;
-  const categories = config.categories.map((name): [string, Checked['categories'][string]] => [
+  const categories = config.categories.map((name): [string, SuiteCheck['categories'][string]] => [
     name,
     {
       cases: cases.filter(({ category }) => category === name).length,
@@ -63,7 +63,7 @@ async function checked(file: SuiteFile, data: string | undefined): Promise<Check
     provider.apiKeyEnv && !apiKeyOf(provider) ? provider.apiKeyEnv : [],
   );
   const history = await historyOf(suite, file.root);
-  const { traffic, gaps } = await besideTraffic(suite, data);
+  const { traffic, gaps } = await compareWithTraffic(suite, data);
   const warnings = [
     ...suiteWarnings(suite, history),
     ...[...new Set(unset)].map((name) => `${name} is not set here.`),
@@ -72,15 +72,18 @@ async function checked(file: SuiteFile, data: string | undefined): Promise<Check
   return { suite: config.suite, cases: cases.length, categories: Object.fromEntries(categories), warnings, traffic };
 }
 
-/** Whatever keeps the server from answering is no fault of the files, so this never throws. */
-async function besideTraffic(suite: Suite, data: string | undefined): Promise<{ traffic: Compared; gaps: string[] }> {
-  const uncompared = (because: string): { traffic: Compared; gaps: string[] } => ({
+/** Never throws, since a server that does not answer says nothing about the files. */
+async function compareWithTraffic(
+  suite: Suite,
+  data: string | undefined,
+): Promise<{ traffic: TrafficComparison; gaps: string[] }> {
+  const uncompared = (because: string): { traffic: TrafficComparison; gaps: string[] } => ({
     traffic: { compared: false, because },
     gaps: [],
   });
   if (suite.config.target) return uncompared('The target builds its own requests.');
   try {
-    const client = new ApiClient(findConnection(data), SERVER_MS);
+    const client = new ApiClient(findConnection(data), SERVER_TIMEOUT_MS);
     const { conversations, gaps } = await client.coverage(suite.config.suite, outlineOf(suite));
     if (conversations === 0) return uncompared('None has come in for a week.');
     return {
@@ -118,8 +121,12 @@ async function historyOf(suite: Suite, root: string): Promise<SuiteHistory> {
   };
 }
 
-function lines({ suite, cases, categories, warnings, traffic }: Checked): string[] {
-  const rows = Object.entries(categories).map(([name, own]) => [name, String(own.cases), own.criteria.join(', ')]);
+function suiteLines({ suite, cases, categories, warnings, traffic }: SuiteCheck): string[] {
+  const rows = Object.entries(categories).map(([name, entry]) => [
+    name,
+    String(entry.cases),
+    entry.criteria.join(', '),
+  ]);
   return paragraphs(
     [`${suite} is valid: ${pluralize(cases, 'case')}.`],
     indent(table('lrl', ['category', 'cases', 'criteria'], rows)),

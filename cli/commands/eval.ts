@@ -43,15 +43,16 @@ export async function evaluate(options: PaidCommandOptions & { model?: string; o
   requireWritable(options.out);
   await evaluation.run(announceRun(evaluation, options));
   const results = resultsOf(evaluation.jobs, assistant);
-  const hidden = (result: RunResult): boolean => isHeldOut(result.caseId, heldOutRuleOf(suite));
+  const isHeldOutRun = (result: RunResult): boolean => isHeldOut(result.caseId, heldOutRuleOf(suite));
+  // The reasons for a held-out failure could show the case's text.
   const rows = results.map((result) =>
-    result.pass === false && hidden(result) ? { ...result, reasons: undefined, failed: undefined } : result,
+    result.pass === false && isHeldOutRun(result) ? { ...result, reasons: undefined, failed: undefined } : result,
   );
   writeFileSync(options.out, serialiseResults(rows));
 
-  const counts = (own: RunResult[]): RunCounts => countRuns(own.map(({ pass }) => pass));
+  const counts = (runs: RunResult[]): RunCounts => countRuns(runs.map(({ pass }) => pass));
   const categories = [...groupBy(results, ({ category }) => category)].map(
-    ([name, own]) => [name, { ...counts(own), heldOut: counts(own.filter(hidden)) }] as const,
+    ([name, runs]) => [name, { ...counts(runs), heldOut: counts(runs.filter(isHeldOutRun)) }] as const,
   );
   const unscoredBecause = commonReasons(results.flatMap(({ pass, reasons = [] }) => (pass === null ? reasons : [])));
   const { spend } = evaluation;
@@ -59,7 +60,7 @@ export async function evaluate(options: PaidCommandOptions & { model?: string; o
     table(
       'lrr',
       ['category', model, 'of which held out'],
-      categories.map(([name, own]) => [name, passRateCell(own), passRateCell(own.heldOut)]),
+      categories.map(([name, runs]) => [name, passRateCell(runs), passRateCell(runs.heldOut)]),
     ),
     unscoredBecause.map((reason) => `Unscored: ${stripControls(reason)}`),
     [`Wrote ${results.length} runs to ${options.out}. Spent: ${spendText(spend)}.`],

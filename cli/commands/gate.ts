@@ -42,7 +42,7 @@ interface GateOptions extends BaseOptions {
   examples?: string;
 }
 
-interface Outcome {
+interface GateOutcome {
   gate: Gate;
   rules: Pick<Suite, 'config' | 'revealed'>;
   candidate?: RunResult[];
@@ -51,8 +51,8 @@ interface Outcome {
 
 export async function gate(files: string[], options: GateOptions): Promise<CommandOutput> {
   const { base, candidate } = options;
-  const ways = [files.length > 0, base !== undefined, candidate !== undefined].filter(Boolean);
-  if (ways.length !== 1 || ![0, 2].includes(files.length)) {
+  const modes = [files.length > 0, base !== undefined, candidate !== undefined].filter(Boolean);
+  if (modes.length !== 1 || ![0, 2].includes(files.length)) {
     throw new InputError(
       'Give one of: --base REF, --candidate MODEL, or two results files as in "gate BASELINE.json CANDIDATE.json".',
     );
@@ -65,12 +65,12 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
   requireWritable(...outputs);
 
   if (files.length > 0) {
-    const [before = [], after = []] = files.map((one) => readResults(one, rules.config.categories));
+    const [before = [], after = []] = files.map((path) => readResults(path, rules.config.categories));
     return publish({ gate: suiteReport(before, after, rules), rules, candidate: after }, options);
   }
   const prepared =
     base === undefined
-      ? await againstModel(file, candidate ?? '', options)
+      ? await prepareAgainstModel(file, candidate ?? '', options)
       : await (await import('../gate/against-base.ts')).prepareAgainstBase(file, base, { ...options, outputs });
   if ('settled' in prepared) return publish({ gate: prepared.settled, rules }, options);
 
@@ -79,11 +79,11 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
     const output = estimateOutput(comparison.evaluation);
     return comparison.mayNeedFreshRuns ? { ...output, text: `${output.text}\n${FRESH_RUNS_ARE_EXTRA}` } : output;
   }
-  const written = rulesWithCurrentIds(comparison.candidate, suite.config);
-  const overridden = overridesFor(written, comparison.candidate.id).map(({ category }) => category);
-  const report = (): SuiteReport => withOverrides(amend(comparison.report), written);
-  const certain = options.failFast && report().verdict === 'fail';
-  if (!certain)
+  const gateRules = rulesWithCurrentIds(comparison.candidate, suite.config);
+  const overridden = overridesFor(gateRules, comparison.candidate.id).map(({ category }) => category);
+  const report = (): SuiteReport => withOverrides(amend(comparison.report), gateRules);
+  const alreadyFailed = options.failFast && report().verdict === 'fail';
+  if (!alreadyFailed)
     await comparison.run({
       ...announceRun(comparison.evaluation, options),
       failFast: options.failFast,
@@ -104,7 +104,7 @@ export async function gate(files: string[], options: GateOptions): Promise<Comma
   );
 }
 
-async function againstModel(file: SuiteFile, model: string, options: GateOptions): Promise<PreparedGate> {
+async function prepareAgainstModel(file: SuiteFile, model: string, options: GateOptions): Promise<PreparedGate> {
   const suite = loadSuite(file);
   const { config } = suite;
   requireCases(suite);
@@ -120,7 +120,10 @@ async function againstModel(file: SuiteFile, model: string, options: GateOptions
   return { suite, comparison: await SuiteComparison.load({ ...context, ledger, baseline, candidate }), amend };
 }
 
-function publish({ gate: result, rules, candidate = [], examples = [] }: Outcome, options: GateOptions): CommandOutput {
+function publish(
+  { gate: result, rules, candidate = [], examples = [] }: GateOutcome,
+  options: GateOptions,
+): CommandOutput {
   const name = rules.config.suite;
   const summary = process.env.GITHUB_STEP_SUMMARY;
   if (summary) appendFileSync(summary, markdownReport(name, result));

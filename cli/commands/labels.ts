@@ -22,7 +22,7 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
   if (new Set(paths).size < paths.length)
     throw new InputError('One file is named twice. Each person, --settled and --out need their own.');
 
-  // A project only lends the spelling of its categories, so labels can be merged anywhere.
+  // A project is needed only for the spelling of its categories, so labels can also be merged outside one.
   const inProject = options.suite !== undefined || suiteFiles('.').length === 1;
   const categories = inProject ? loadRules(findSuite('.', options.suite)).config.categories : [];
   const problems = new Problems();
@@ -46,8 +46,8 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
   replaceFile(out, before, jsonLinesOf(rows));
 
   const { both, agreed, conflicts, unpaired } = result;
-  const listed = (title: string, open: LabelMerge['conflicts']): string[] =>
-    open.length === 0
+  const section = (title: string, rows: LabelMerge['conflicts']): string[] =>
+    rows.length === 0
       ? []
       : [
           title,
@@ -55,7 +55,7 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
             table(
               'lll',
               ['id', a, b],
-              open.map((row) => [stripControls(row.id), row.a ?? '-', row.b ?? '-']),
+              rows.map((row) => [stripControls(row.id), row.a ?? '-', row.b ?? '-']),
             ),
           ),
         ];
@@ -63,8 +63,8 @@ export function merge(a: string, b: string, options: { suite?: string; out: stri
     [
       `The two agree on ${agreed} of the ${pluralize(both, 'row')} that both labelled: ${formatPercent(agreed / both)}.`,
     ],
-    listed('Conflicts, left out:', conflicts),
-    listed('Not labelled by both, left out:', unpaired),
+    section('Conflicts, left out:', conflicts),
+    section('Not labelled by both, left out:', unpaired),
     [
       `Wrote ${pluralize(rows.length, 'row')} to ${out}${result.settled > 0 ? `, ${result.settled} of them settled` : ''}.`,
       ...(conflicts.length + unpaired.length > 0

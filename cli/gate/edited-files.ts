@@ -3,10 +3,13 @@ import { Commit } from '../../project/git/commit.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { formatList } from '../../util/wording.ts';
 
-/** An edit may be uncommitted, or on a branch. */
+/** Several revisions are tried, because an edit may be uncommitted, or committed on a branch. */
 const USUAL_BASES = ['HEAD', 'origin/HEAD', 'main', 'master'];
 
-/** `--candidate` gives both models today's prompts and tools, so someone who has edited them may think that was tested. */
+/**
+ * `--candidate` gives both models today's prompts and tools. These notes warn someone who edited them that the edit was
+ * not tested.
+ */
 export function editedFileNotes(root: string, { prompt, prompts = {}, tools }: SuiteConfig): string[] {
   const files = [prompt, ...Object.values(prompts), tools].flatMap((file) => (file ? posix.normalize(file) : []));
   if (files.length === 0) return [];

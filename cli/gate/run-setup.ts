@@ -26,7 +26,7 @@ export function ledgerFor(root: string, { cache }: PaidCommandOptions): Ledger {
   return cache ? fileLedger(root) : NO_LEDGER;
 }
 
-/** Refuses a judge, or any of `models`, whose name can move. From here on, the providers' ceilings hold. */
+/** Throws if the judge or any of `models` is not pinned. It also applies the providers' rate limits to this process. */
 export function runContextFor(
   suite: Suite,
   ledger: Ledger,
@@ -46,7 +46,7 @@ export function requireCases({ cases, config }: Suite): void {
     );
 }
 
-/** A path that cannot be written should fail before any call is paid for. */
+/** Call this before a run, so that a path that cannot be written fails before any call is paid for. */
 export function requireWritable(...files: string[]): void {
   for (const file of files) {
     mkdirSync(dirname(file), { recursive: true });
@@ -61,7 +61,7 @@ export function estimateOutput({ estimate, pending, stored }: Evaluation): Comma
   };
 }
 
-/** Says what is about to be spent. */
+/** Prints the estimate, and returns the options to run with. */
 export function announceRun(evaluation: Evaluation, { concurrency, budget }: PaidCommandOptions): RunOptions {
   if (evaluation.pending.length > 0) printStderr(estimateOutput(evaluation).text);
   return { concurrency, budget, onProgress: progressBar() };

@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
 import { type AddCommand, collectRepeated, suiteOption } from './options.ts';
 
-const adding = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
-const recording = (): Promise<typeof import('../commands/cases-retire-reveal.ts')> =>
+const importAddCommands = (): Promise<typeof import('../commands/cases-add.ts')> => import('../commands/cases-add.ts');
+const importRetireAndReveal = (): Promise<typeof import('../commands/cases-retire-reveal.ts')> =>
   import('../commands/cases-retire-reveal.ts');
 
-export function addGoldenSetCommands(root: Command, addAny: AddCommand): void {
-  const add: AddCommand = (...args) => addAny(...args).addOption(suiteOption());
+export function addGoldenSetCommands(root: Command, addCommand: AddCommand): void {
+  const add: AddCommand = (...args) => addCommand(...args).addOption(suiteOption());
 
   const cases = root.command('cases').description('keep the golden set alive');
-  add(cases, 'add', 'add one case', async () => (await adding()).add)
+  add(cases, 'add', 'add one case', async () => (await importAddCommands()).add)
     .requiredOption('--input <text>', 'the question, or chat messages as JSON')
     .option('--category <name>', 'its category; needed when the suite has several')
     .option('--id <id>', 'its id (default: made from its content)')
@@ -28,15 +28,17 @@ export function addGoldenSetCommands(root: Command, addAny: AddCommand): void {
     cases,
     'import <file>',
     'add cases from JSONL, JSON, CSV, YAML or promptfoo tests',
-    async () => (await adding()).importFile,
+    async () => (await importAddCommands()).importFile,
   )
     .option('--category <name>', 'the category of rows that name none')
     .option('--prompt <name>', 'the prompt of rows that name none and have no system message')
     .option('--input <name>', 'the column or variable that holds the question, or a template such as "{{a}}: {{b}}"');
-  add(cases, 'retire <id...>', 'move cases to the archive', async () => (await recording()).retire).requiredOption(
-    '--reason <text>',
-    'why, for the archive',
-  );
+  add(
+    cases,
+    'retire <id...>',
+    'move cases to the archive',
+    async () => (await importRetireAndReveal()).retire,
+  ).requiredOption('--reason <text>', 'why, for the archive');
   add(
     cases,
     'balance',
@@ -47,7 +49,7 @@ export function addGoldenSetCommands(root: Command, addAny: AddCommand): void {
     cases,
     'reveal <handle...>',
     'read held-out cases of a must-pass category, on the record',
-    async () => (await recording()).reveal,
+    async () => (await importRetireAndReveal()).reveal,
   )
     .requiredOption('--reason <text>', 'why, for the record')
     .option('--by <name>', "who reads them (default: git's user.email, or the login name)");

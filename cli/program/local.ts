@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type AddCommand, amountParser, integerParser, suiteOption } from './options.ts';
 
 export function addLocalCommands(root: Command, add: AddCommand): void {
-  const paid: AddCommand = (...args) =>
+  const addPaidCommand: AddCommand = (...args) =>
     add(...args)
       .option(
         '--concurrency <n>',
@@ -11,8 +11,8 @@ export function addLocalCommands(root: Command, add: AddCommand): void {
       )
       .option('--no-cache', 'neither read nor write stored results')
       .addOption(suiteOption());
-  const golden: AddCommand = (...args) =>
-    paid(...args)
+  const addGoldenSetRun: AddCommand = (...args) =>
+    addPaidCommand(...args)
       .option('--budget <usd>', 'stop, as inconclusive, once this much is spent', amountParser('$'))
       .option('--estimate', 'print what it would cost, and call no model');
 
@@ -35,10 +35,15 @@ export function addLocalCommands(root: Command, add: AddCommand): void {
     async () => (await import('../demo/demo.ts')).demo,
   );
 
-  golden(root, 'eval', 'run the golden set on one model', async () => (await import('../commands/eval.ts')).evaluate)
+  addGoldenSetRun(
+    root,
+    'eval',
+    'run the golden set on one model',
+    async () => (await import('../commands/eval.ts')).evaluate,
+  )
     .requiredOption('--out <file>', 'where to write the results')
     .option('--model <model>', 'the model to run, in place of assistant_model');
-  golden(
+  addGoldenSetRun(
     root,
     'gate [results...]',
     'compare a candidate with the baseline, per category',
@@ -54,13 +59,13 @@ export function addLocalCommands(root: Command, add: AddCommand): void {
     .option('--junit <file>', 'also write the report as JUnit XML')
     .option('--examples <file>', "write the candidate's failing examples as JSONL, to send to the provider");
 
-  paid(
+  addPaidCommand(
     root,
     'calibrate',
     "measure the judge against people's labels",
     async () => (await import('../commands/calibrate.ts')).calibrateJudge,
   ).option('--judge <model>', 'the model to try, in place of judge.model');
-  paid(
+  addPaidCommand(
     root,
     'compare <pairs>',
     'have the judge compare pairs of answers, in both orders',

@@ -16,21 +16,21 @@ import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
 import { LEDGER_FORMAT, type Ledger } from '../suite/ledger.ts';
 
-const UNUSED_MS = 60 * 86_400_000;
+const MAX_UNUSED_MS = 60 * 86_400_000;
 
 const Line = z.tuple([z.string(), z.unknown()]);
 
 interface Scope {
-  /** Held as text, which takes a fraction of the memory. */
+  /** Each key's line, unparsed, which takes a fraction of the memory. */
   lines: Map<string, string>;
-  /** Opened at the first write. */
+  /** The file's descriptor. It is opened at the first write. */
   file?: number;
 }
 
 /** A ledger in the project's folder: a file for each scope, with a line written as each result arrives. */
 export function fileLedger(root: string): Ledger {
   const cache = join(root, '.changeover', 'cache');
-  refuseNewer(cache);
+  refuseNewerFormat(cache);
   const folder = join(cache, `v${LEDGER_FORMAT}`);
   const pathOf = (name: string): string => join(folder, `${name}.jsonl`);
   const scopes = new Map<string, Scope>();
@@ -50,11 +50,11 @@ export function fileLedger(root: string): Ledger {
       const scope = scopeOf(name);
       if (scope.lines.has(key)) return get(name, key) as T;
       if (scope.file === undefined) {
-        tidy(folder, [...scopes.keys()].map(pathOf));
+        prepareFolder(folder, [...scopes.keys()].map(pathOf));
         scope.file = openSync(pathOf(name), 'a');
       }
       const line = JSON.stringify([key, value]);
-      // The line break comes first, so that a line cut off by a crash spoils only itself.
+      // The line break is written first, so that a line cut off by a crash does not corrupt the next one.
       appendFileSync(scope.file, `\n${line}`);
       scope.lines.set(key, line);
       return value;
@@ -62,8 +62,8 @@ export function fileLedger(root: string): Ledger {
   };
 }
 
-/** Starting afresh beside it would pay for every call again, and could give another verdict. */
-function refuseNewer(cache: string): void {
+/** Ignoring a newer cache would pay for every call again, and could give a different verdict. */
+function refuseNewerFormat(cache: string): void {
   const newer = (existsSync(cache) ? readdirSync(cache) : []).find(
     (name) => Number(/^v(\d+)$/.exec(name)?.[1]) > LEDGER_FORMAT,
   );
@@ -82,14 +82,14 @@ function readLines(path: string): Map<string, string> {
   return lines;
 }
 
-/** Each prompt that was ever tried leaves a file, so those that no run has used for a long time are removed. */
-function tidy(folder: string, inUse: string[]): void {
+/** Also removes files that no run has used for a long time, since every prompt that was ever tried leaves one. */
+function prepareFolder(folder: string, inUse: string[]): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(join(folder, '..', '.gitignore'), '*\n');
   const now = new Date();
   for (const path of readdirSync(folder).map((name) => join(folder, name))) {
     const usedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (inUse.includes(path)) utimesSync(path, now, now);
-    else if (now.getTime() - usedAt > UNUSED_MS) rmSync(path, { force: true });
+    else if (now.getTime() - usedAt > MAX_UNUSED_MS) rmSync(path, { force: true });
   }
 }

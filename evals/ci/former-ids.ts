@@ -4,7 +4,7 @@ import { type Assistant, assistantId } from '../suite/assistant.ts';
 import type { Ledger } from '../suite/ledger.ts';
 import { targetId } from '../suite/target.ts';
 
-// A project's overrides and cache may name a release by an id that it had in 0.1.0, or before it took a key.
+// A project's overrides and cache may name a release by a former id: its id in 0.1.0, or before it was given a key.
 
 function formerIdsOf({ release, target }: Assistant, config: SuiteConfig): string[] {
   return formerIds(release).map((id) =>
@@ -21,15 +21,15 @@ export function rulesWithCurrentIds(candidate: Assistant, config: SuiteConfig): 
   return { ...config.gate, overrides };
 }
 
-/** A ledger that also finds what these assistants left under a former id, and copies it to today's. */
+/** A ledger that also finds what these assistants stored under a former id, and copies it to their current id. */
 export function withFormerIds(ledger: Ledger, assistants: Assistant[], config: SuiteConfig): Ledger {
   const former = new Map(assistants.map((assistant) => [assistant.id, formerIdsOf(assistant, config)]));
   return {
     put: ledger.put,
     async get<T>(scope: string, key: string) {
       for (const id of [scope, ...(former.get(scope) ?? [])]) {
-        const kept = await ledger.get<T>(id, key);
-        if (kept !== undefined) return id === scope ? kept : ledger.put(scope, key, kept);
+        const stored = await ledger.get<T>(id, key);
+        if (stored !== undefined) return id === scope ? stored : ledger.put(scope, key, stored);
       }
       return undefined;
     },

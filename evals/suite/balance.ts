@@ -42,32 +42,34 @@ export type GoldenSetBalance = z.infer<typeof GoldenSetBalance>;
 export function balanceOf(suite: Suite, traffic?: CategoryCountRow[]): GoldenSetBalance {
   const { config, cases } = suite;
   const casesOf = groupBy(cases, ({ category }) => category);
-  const seen = new Map<string, number>();
-  for (const { category, count } of traffic ?? []) seen.set(category, (seen.get(category) ?? 0) + count);
-  const uncategorised = seen.get('') ?? 0;
-  seen.delete('');
-  const conversations = [...seen.values()].reduce((sum, count) => sum + count, 0);
+  const trafficCounts = new Map<string, number>();
+  for (const { category, count } of traffic ?? [])
+    trafficCounts.set(category, (trafficCounts.get(category) ?? 0) + count);
+  const uncategorised = trafficCounts.get('') ?? 0;
+  trafficCounts.delete('');
+  const conversations = [...trafficCounts.values()].reduce((sum, count) => sum + count, 0);
 
   const categories = config.categories.map((name): [string, CategoryBalance] => {
-    const own = casesOf.get(name) ?? [];
+    const categoryCases = casesOf.get(name) ?? [];
     const floor = mustPassFloor(config.gate, name) ?? null;
-    const trafficShare = (seen.get(name) ?? 0) / (conversations || 1);
+    const trafficShare = (trafficCounts.get(name) ?? 0) / (conversations || 1);
     const wanted = Math.max(Math.round(trafficShare * cases.length), trafficShare > 0 ? 1 : 0);
     return [
       name,
       {
-        cases: own.length,
-        share: own.length / (cases.length || 1),
-        heldOut: own.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).length,
-        pointsPerCase: own.length > 0 ? 100 / own.length : null,
+        cases: categoryCases.length,
+        share: categoryCases.length / (cases.length || 1),
+        heldOut: categoryCases.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).length,
+        pointsPerCase: categoryCases.length > 0 ? 100 / categoryCases.length : null,
         floor,
-        // In millionths of a point, as the gate counts, so that a drop of exactly the limit is allowed.
-        mayBreak: floor === null ? Math.floor((Math.round(config.gate.max_drop * 1e6) * own.length) / 1e8) : 0,
-        ...(traffic && { trafficShare, toAdd: Math.max(0, wanted - own.length) }),
+        // Count in millionths of a point, as the gate does, so that a drop of exactly the limit is allowed.
+        mayBreak:
+          floor === null ? Math.floor((Math.round(config.gate.max_drop * 1e6) * categoryCases.length) / 1e8) : 0,
+        ...(traffic && { trafficShare, toAdd: Math.max(0, wanted - categoryCases.length) }),
       },
     ];
   });
-  const unlisted = Object.fromEntries([...seen].filter(([name]) => !config.categories.includes(name)));
+  const unlisted = Object.fromEntries([...trafficCounts].filter(([name]) => !config.categories.includes(name)));
   return {
     cases: cases.length,
     maxDrop: config.gate.max_drop,

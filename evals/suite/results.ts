@@ -5,10 +5,10 @@ import { Id } from '../../project/schema/case.ts';
 import { findCategory } from '../../project/schema/suite.ts';
 import { InputError } from '../../util/errors.ts';
 
-/** Raise it when a row changes its meaning. A row with no `format`, as people write them, is of the first. */
+/** Raise this when the meaning of a row changes. A row with no `format`, as people write them, is format 1. */
 const FORMAT = 1;
 
-const Newer = z.object({ format: z.number().gt(FORMAT) });
+const NewerFormatRow = z.object({ format: z.number().gt(FORMAT) });
 
 /** One run of one case. `pass` is null when it is unscored. */
 export const RunResult = z.object({
@@ -18,7 +18,7 @@ export const RunResult = z.object({
   pass: z.boolean().nullable(),
   /** Why it failed, or why it is unscored. */
   reasons: z.array(z.string()).optional(),
-  /** The criteria, kinds of check or fault that it failed on. */
+  /** The criteria, check types or reply fault that it failed on. */
   failed: z.array(z.string()).optional(),
   /** The model that really answered. */
   model: z.string().optional(),
@@ -35,18 +35,18 @@ export function serialiseResults(results: RunResult[]): string {
 export function readResults(file: string, categories: string[]): RunResult[] {
   const problems = new Problems();
   const written = new ProjectReader('.', problems).json(file);
-  const newer = [written?.value].flat().find((row) => Newer.safeParse(row).success);
+  const newer = [written?.value].flat().find((row) => NewerFormatRow.safeParse(row).success);
   if (newer)
     throw new InputError(
-      `${file}: a newer Changeover wrote it, in format ${Newer.parse(newer).format}, and this one reads format ${FORMAT}. Upgrade Changeover, or run "changeover eval" again.`,
+      `${file}: a newer Changeover wrote it, in format ${NewerFormatRow.parse(newer).format}, and this one reads format ${FORMAT}. Upgrade Changeover, or run "changeover eval" again.`,
     );
   const source = problems.parse(z.array(RunResult), written);
   if (!source) throw problems.toError();
   for (const result of source.value) result.category = findCategory(categories, result.category) ?? result.category;
   const seen = new Set<string>();
-  for (const [at, { category, caseId, run }] of source.value.entries()) {
+  for (const [index, { category, caseId, run }] of source.value.entries()) {
     if (seen.size === seen.add(JSON.stringify([category, caseId, run])).size) {
-      problems.addAt(source, [at], `run ${run} of case "${caseId}" is there twice. Keep one.`);
+      problems.addAt(source, [index], `run ${run} of case "${caseId}" is there twice. Keep one.`);
     }
   }
   if (problems.hasAny) throw problems.toError();

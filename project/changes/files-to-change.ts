@@ -4,7 +4,7 @@ import type { Release } from '../../providers/release.ts';
 import { contentHash } from '../../util/hash.ts';
 import type { SuiteConfig } from '../schema/config.ts';
 
-/** What to change in a project's files so that they name the release that is live. Empty once they do. */
+/** Instructions for making a project's files describe the live release. Empty once they do. */
 export function filesToChange(config: SuiteConfig, inFiles: Release, live: Release): string[] {
   const differs = (part: keyof Release): boolean =>
     contentHash([withoutKey(inFiles)[part]]) !== contentHash([withoutKey(live)[part]]);
@@ -20,7 +20,7 @@ export function filesToChange(config: SuiteConfig, inFiles: Release, live: Relea
       ? put('prompt', config.prompt, 'prompt')
       : put(promptTitle(name), config.prompts?.[name], 'prompts');
   });
-  // Another model has its own provider and rules, which the files held when it was rolled out.
+  // If the model differs, its provider and params are not mentioned: the files already had them when it was rolled out.
   const serving = differs('model')
     ? [`set "assistant_model: ${live.model}"`]
     : differs('provider') || differs('params')

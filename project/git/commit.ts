@@ -4,16 +4,18 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { InputError } from '../../util/errors.ts';
 
-/** A commit of the repository that a project is in. Paths are from the project's root. */
+/**
+ * A commit of the repository that holds a project. Its methods take and return paths relative to the project's root.
+ */
 export class Commit {
   readonly id: string;
   readonly #root: string;
-  readonly #top: string;
+  readonly #repositoryRoot: string;
 
-  private constructor(id: string, root: string, top: string) {
+  private constructor(id: string, root: string, repositoryRoot: string) {
     this.id = id;
     this.#root = realpathSync(root);
-    this.#top = top;
+    this.#repositoryRoot = repositoryRoot;
   }
 
   static find(root: string, ref: string): Commit | undefined {
@@ -33,10 +35,10 @@ export class Commit {
     );
   }
 
-  /** What differs in the working tree, committed or not. */
+  /** The files that differ between this commit and the working tree, including untracked ones. */
   changedFiles(): string[] {
-    const tracked = git(this.#top, ['diff', '--name-only', '-z', '--no-renames', this.id, '--']);
-    const untracked = git(this.#top, ['ls-files', '-z', '--others', '--exclude-standard']);
+    const tracked = git(this.#repositoryRoot, ['diff', '--name-only', '-z', '--no-renames', this.id, '--']);
+    const untracked = git(this.#repositoryRoot, ['ls-files', '-z', '--others', '--exclude-standard']);
     return (tracked + untracked)
       .split('\0')
       .filter(Boolean)
@@ -45,29 +47,34 @@ export class Commit {
 
   /** Each file with the hash of its content. */
   files(): [path: string, blob: string][] {
-    const entries = git(this.#top, ['ls-tree', '-r', '-z', this.id]).split('\0').filter(Boolean);
+    const entries = git(this.#repositoryRoot, ['ls-tree', '-r', '-z', this.id]).split('\0').filter(Boolean);
     return entries.map((entry) => [
       this.#fromRoot(entry.slice(entry.indexOf('\t') + 1)),
       entry.slice(0, entry.indexOf('\t')),
     ]);
   }
 
-  /** Hands `read` the project's root in a copy of the commit. The repository, its index and its hooks are left alone. */
+  /**
+   * Calls `read` with the project's root in a temporary copy of the commit. It does not touch the index or run hooks.
+   */
   inCheckout<T>(read: (root: string) => T): T {
     const folder = mkdtempSync(join(tmpdir(), 'changeover-base-'));
     const env = { ...process.env, GIT_INDEX_FILE: join(folder, 'index') };
     try {
-      git(this.#top, ['read-tree', this.id], env);
-      git(this.#top, ['checkout-index', '--all', `--prefix=${join(folder, 'tree')}/`], env);
-      return read(join(folder, 'tree', relative(this.#top, this.#root)));
+      git(this.#repositoryRoot, ['read-tree', this.id], env);
+      git(this.#repositoryRoot, ['checkout-index', '--all', `--prefix=${join(folder, 'tree')}/`], env);
+      return read(join(folder, 'tree', relative(this.#repositoryRoot, this.#root)));
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }
   }
 
-  /** When any of these files last changed. Undefined in a shallow clone, whose first commit seems to add everything. */
+  /**
+   * When any of these files last changed. Undefined in a shallow clone, where the first commit appears to add every
+   * file.
+   */
   lastChanged(files: string[]): number | undefined {
-    if (git(this.#top, ['rev-parse', '--is-shallow-repository']).trim() === 'true') return undefined;
+    if (git(this.#repositoryRoot, ['rev-parse', '--is-shallow-repository']).trim() === 'true') return undefined;
     return (
       Number(git(this.#root, ['--literal-pathspecs', 'log', '-1', '--format=%ct', this.id, '--', ...files])) * 1000 ||
       undefined
@@ -75,7 +82,7 @@ export class Commit {
   }
 
   #fromRoot(path: string): string {
-    return relative(this.#root, join(this.#top, path)).replaceAll('\\', '/');
+    return relative(this.#root, join(this.#repositoryRoot, path)).replaceAll('\\', '/');
   }
 }
 

@@ -20,82 +20,83 @@ const NewCase = Case.extend({ id: Id.optional() });
 
 export interface AddCasesResult {
   added: { id: string; category: string; file: string }[];
-  /** How many the golden set has already. */
+  /** How many rows the golden set already has. */
   present: number;
-  /** How many are in the archive, and stay there. */
+  /** How many rows match a retired case, which stays in the archive. */
   retired: number;
 }
 
-type Content = Omit<Case, 'id'>;
-type State = 'present' | 'retired';
+type CaseContent = Omit<Case, 'id'>;
+type CaseState = 'present' | 'retired';
 
-interface Known {
-  golden: Content & { id: string };
-  /** The same whether it names its prompt or holds a copy of it. */
+interface KnownCase {
+  goldenCase: CaseContent & { id: string };
+  /** A hash that is the same whether the case names its prompt or holds a copy of it. */
   content: string;
-  state: State;
+  state: CaseState;
 }
 
-/** Adds the rows that are new. It writes nothing, and throws every problem, unless the suite would still load. */
+/** Adds the rows that are new. If the suite would no longer load, it writes nothing and throws with every problem. */
 export function addCases(set: GoldenSet, rows: Located[], problems: Problems): AddCasesResult {
   const { root, suite } = set;
   const archive = readCaseLog(new ProjectReader(root, problems), 'archive', suite.config.suite);
   const prompts = suitePrompts(suite);
-  const stored = (golden: Content & { id: string }, state: State): Known => ({
-    golden,
+  const asKnown = (goldenCase: CaseContent & { id: string }, state: CaseState): KnownCase => ({
+    goldenCase,
     state,
-    content: contentOf(withRecognisedPrompt(golden, prompts)),
+    content: contentHashOf(withRecognisedPrompt(goldenCase, prompts)),
   });
   const known = [
-    ...archive.map((entry) => stored(entry as unknown as Case, 'retired')),
-    ...suite.cases.map((golden) => stored(golden, 'present')),
+    ...archive.map((entry) => asKnown(entry as unknown as Case, 'retired')),
+    ...suite.cases.map((goldenCase) => asKnown(goldenCase, 'present')),
   ];
-  const byId = new Map(known.map((one) => [one.golden.id, one]));
+  const byId = new Map(known.map((one) => [one.goldenCase.id, one]));
   const byContent = new Map(known.map((one) => [one.content, one]));
 
   const skipped = { present: 0, retired: 0 };
-  const fresh: Located<Case>[] = [];
+  const newCases: Located<Case>[] = [];
   for (const source of rows) {
     const row = parseRow(problems, source, NewCase, suite.config.categories);
     if (!row) continue;
-    const { id: given, ...rest } = withRecognisedPrompt(row.value, prompts);
-    const content = contentOf(rest);
-    const twin = byContent.get(content) ?? byContent.get(contentOf({ ...row.value, vars: undefined }));
-    // Made from the row as it was written, so that it does not depend on what the prompts are today.
-    const id = given ?? twin?.golden.id ?? `${rest.category}-${contentOf(row.value).slice(0, 10)}`;
-    const same = byId.get(id);
-    if (same && (same.content === content || wasMadeFrom(same.golden, row.value))) skipped[same.state]++;
-    else if (same) {
-      const whose = same.state === 'retired' ? 'a retired case' : 'a different case';
+    const { id: givenId, ...rest } = withRecognisedPrompt(row.value, prompts);
+    const content = contentHashOf(rest);
+    const sameContent = byContent.get(content) ?? byContent.get(contentHashOf({ ...row.value, vars: undefined }));
+    // A generated id hashes the row as it was written, so that it does not change when the suite's prompts do.
+    const id = givenId ?? sameContent?.goldenCase.id ?? `${rest.category}-${contentHashOf(row.value).slice(0, 10)}`;
+    const sameId = byId.get(id);
+    if (sameId && (sameId.content === content || wasMadeFrom(sameId.goldenCase, row.value))) skipped[sameId.state]++;
+    else if (sameId) {
+      const whose = sameId.state === 'retired' ? 'a retired case' : 'a different case';
       problems.addAt(row, ['id'], `"${id}" is the id of ${whose}. Give this one another.`);
     } else {
-      byId.set(id, { golden: { id, ...rest }, content, state: 'present' });
-      fresh.push({ ...row, value: { id, ...rest } });
+      byId.set(id, { goldenCase: { id, ...rest }, content, state: 'present' });
+      newCases.push({ ...row, value: { id, ...rest } });
     }
   }
-  const cases = fresh.map(({ value }) => value);
+  const cases = newCases.map(({ value }) => value);
   for (const { path, message } of findInconsistencies({ ...suite, cases })) {
-    const [part, at, ...inCase] = path;
-    const row = part === 'cases' ? fresh[Number(at)] : undefined;
+    const [part, index, ...inCase] = path;
+    const row = part === 'cases' ? newCases[Number(index)] : undefined;
     if (row) problems.addAt(row, inCase, message);
     else problems.add(path.join('.'), message);
   }
   if (problems.hasAny) throw new InputError(`${problems.toError().message}\nNothing was written.`);
 
-  const homes = [...groupBy(cases, ({ category }) => category)].map(([name, own]) => ({
-    file: homeOf(set, name),
-    own,
+  const destinations = [...groupBy(cases, ({ category }) => category)].map(([name, group]) => ({
+    file: fileForCategory(set, name),
+    group,
   }));
-  for (const { file } of homes) readRawText(resolve(root, file));
-  for (const { file, own } of homes) appendRows(resolve(root, file), own);
+  // Read every file first, so that one which is not UTF-8 stops the command before anything is written.
+  for (const { file } of destinations) readRawText(resolve(root, file));
+  for (const { file, group } of destinations) appendRows(resolve(root, file), group);
   return {
-    added: homes.flatMap(({ file, own }) => own.map(({ id, category }) => ({ id, category, file }))),
+    added: destinations.flatMap(({ file, group }) => group.map(({ id, category }) => ({ id, category, file }))),
     ...skipped,
   };
 }
 
-/** Ids are made from this, so it must never change for a case that an earlier version could read. */
-function contentOf({
+/** Generated ids come from this hash, so it must never change for a case that an earlier version could read. */
+function contentHashOf({
   category,
   input,
   context,
@@ -105,21 +106,26 @@ function contentOf({
   vars,
   prompt,
   tools,
-}: Content): string {
-  const asking = (vars ?? prompt ?? tools) ? [{ vars, prompt, tools }] : [];
-  return contentHash([null, category, input, context, tool_results, reference, checks, null, ...asking]);
+}: CaseContent): string {
+  const promptFields = (vars ?? prompt ?? tools) ? [{ vars, prompt, tools }] : [];
+  return contentHash([null, category, input, context, tool_results, reference, checks, null, ...promptFields]);
 }
 
-/** An earlier import may have left out a row's variables, or taken its system message for a prompt that has since changed. */
-function wasMadeFrom(golden: Content, row: Content): boolean {
-  if (!golden.vars && contentOf(golden) === contentOf({ ...row, vars: undefined })) return true;
+/**
+ * Whether an earlier import made this case from the row. That import may have dropped the row's variables, or
+ * recognised its system message as a prompt that has since changed.
+ */
+function wasMadeFrom(goldenCase: CaseContent, row: CaseContent): boolean {
+  if (!goldenCase.vars && contentHashOf(goldenCase) === contentHashOf({ ...row, vars: undefined })) return true;
   const [first, ...input] = Array.isArray(row.input) ? row.input : [];
-  const { vars, prompt } = golden;
-  return !!first && isInstruction(first) && contentOf(golden) === contentOf({ vars, prompt, ...row, input });
+  const { vars, prompt } = goldenCase;
+  return (
+    !!first && isInstruction(first) && contentHashOf(goldenCase) === contentHashOf({ vars, prompt, ...row, input })
+  );
 }
 
-/** The JSONL file that holds a category's cases already, or a new one that the suite's pattern matches. */
-function homeOf({ suite: { config }, casesByFile }: GoldenSet, category: string): string {
+/** The JSONL file that already holds the category's cases, or else one that the suite's `cases` pattern matches. */
+function fileForCategory({ suite: { config }, casesByFile }: GoldenSet, category: string): string {
   const patterns = [config.cases]
     .flat()
     .flatMap((one) => (one.startsWith('!') ? [] : posix.normalize(one).replace(/\/$/, '')));
@@ -135,12 +141,12 @@ function homeOf({ suite: { config }, casesByFile }: GoldenSet, category: string)
     return /\.\w+$/.test(filled) ? filled : pattern.endsWith('*') ? `${filled}.jsonl` : `${filled}/${category}.jsonl`;
   });
   const files = [...casesByFile.keys()];
-  const home = [
+  const destination = [
     ...files.filter((file) => casesByFile.get(file)?.some(({ value }) => value.category === category)),
     ...named.filter((file) => matches(file) && !picomatch.scan(file).isGlob),
     ...files,
   ].find((file) => formatOf(file) === 'lines');
-  if (home) return home;
+  if (destination) return destination;
   throw new InputError(
     `New cases go to a JSONL file, and "cases" matches none. Write "cases: ${JSON.stringify([...[config.cases].flat(), 'evals/cases/*.jsonl']).replaceAll('"', "'")}" in the suite's file.`,
   );

@@ -4,19 +4,19 @@ import type { Located } from '../files/located.ts';
 import type { Problems } from '../files/problems.ts';
 import { LabelledAnswer } from '../schema/labels.ts';
 
-/** A row of one person's file. It may be unlabelled yet, or hold only the id and the label. */
+/** A row of one person's file. It may have no label yet, or hold only the id and the label. */
 export const LabellerRow = z.looseObject({
   ...LabelledAnswer.partial().shape,
   id: LabelledAnswer.shape.id,
   category: z.string().trim().default(''),
-  // Nullable, so that an empty answer is kept as one.
+  // Nullable, because an empty cell of a merely optional field is dropped, and an empty answer is still an answer.
   answer: LabelledAnswer.shape.answer.nullish(),
 });
 export type LabellerRow = z.infer<typeof LabellerRow>;
 
-const Whole = LabelledAnswer.loose();
+const CompleteRow = LabelledAnswer.loose();
 
-interface Open {
+interface LabelPair {
   id: string;
   a?: LabelledAnswer['label'];
   b?: LabelledAnswer['label'];
@@ -24,16 +24,16 @@ interface Open {
 
 export interface LabelMerge {
   rows: LabelledAnswer[];
-  /** Of the rows that both labelled, before any were settled. */
+  /** How many rows both people labelled, and on how many of those they agreed before any were settled. */
   both: number;
   agreed: number;
   settled: number;
-  conflicts: Open[];
+  conflicts: LabelPair[];
   /** Rows that lack one person's label, or both. */
-  unpaired: Open[];
+  unpaired: LabelPair[];
 }
 
-/** Joins two people's labels by id. `settled` has the last word on the rows that it names. */
+/** Joins two people's labels by id. A label in `settled` overrides both. */
 export function mergeLabels(
   problems: Problems,
   files: Record<'a' | 'b' | 'settled', Located<LabellerRow>[]>,
@@ -46,23 +46,23 @@ export function mergeLabels(
 
   const merge: LabelMerge = { rows: [], both: 0, agreed: 0, settled: 0, conflicts: [], unpaired: [] };
   for (const [id, first] of new Map([...a, ...b, ...a])) {
-    const open = { id, a: a.get(id)?.value.label, b: b.get(id)?.value.label };
+    const labels = { id, a: a.get(id)?.value.label, b: b.get(id)?.value.label };
     const second = b.get(id) ?? first;
-    const agreed = open.a === open.b ? open.a : undefined;
+    const agreed = labels.a === labels.b ? labels.a : undefined;
     const label = settled.get(id)?.value.label ?? agreed;
-    const row = joined(problems, first, second);
-    if (open.a && open.b) merge.both++;
+    const row = mergeRows(problems, first, second);
+    if (labels.a && labels.b) merge.both++;
     if (agreed) merge.agreed++;
     if (label !== agreed) merge.settled++;
-    if (!label) (open.a && open.b ? merge.conflicts : merge.unpaired).push(open);
-    const whole = label && problems.parse(Whole, { place: first.place, value: { ...row, label } });
-    if (whole) merge.rows.push(whole.value);
+    if (!label) (labels.a && labels.b ? merge.conflicts : merge.unpaired).push(labels);
+    const complete = label && problems.parse(CompleteRow, { place: first.place, value: { ...row, label } });
+    if (complete) merge.rows.push(complete.value);
   }
   return merge;
 }
 
-/** Two labels agree only if they are about the same answer. */
-function joined(
+/** Reports any field in which the two rows differ, since labels of different texts cannot be compared. */
+function mergeRows(
   problems: Problems,
   first: Located<LabellerRow>,
   second: Located<LabellerRow>,

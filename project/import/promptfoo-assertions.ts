@@ -4,24 +4,26 @@ import { parseCsvLine } from '../files/csv.ts';
 import { isObject } from '../files/located.ts';
 import { Check } from '../schema/checks.ts';
 
-/** The families of promptfoo's assertion types. A CSV cell that begins with none of them is the expected answer. */
-const TYPE =
+/**
+ * Matches `TYPE` or `TYPE: VALUE` for promptfoo's assertion types. A cell that does not match is the expected answer.
+ */
+const CELL_ASSERTION =
   /^((?:not-)?(?:i?contains(?:-[a-z]+)?|(?:is|context|model-graded|trace|rouge|tool-call|perplexity)-[a-z\d-]+|(?:trajectory|similar):(?:tool-[a-z-]+|step-count|goal-success|cosine|dot|euclidean)|(?:llm|search|agent)-rubric|(?:answer|conversation)-relevance|equals|regex|starts-with|finish-reason|g-eval|skill-used|word-count|bleu|gleu|meteor|classifier|cost|factuality|guardrails|javascript|latency|levenshtein|moderation|perplexity|pi|python|ruby|similar|webhook|grade(?=:)|fn(?=:)|eval(?=:)))(?:\([\d.]+\))?(?::(.*))?$/s;
 
-const JUDGED = /rubric|^grade$|^g-eval$|^factuality$|^model-graded|relevance$|^context-/;
+const NEEDS_JUDGE = /rubric|^grade$|^g-eval$|^factuality$|^model-graded|relevance$|^context-/;
 
 /** The assertion in an `__expected` cell. */
 export function assertionInCell(cell: string): { type: string; value?: string } {
-  const [, type, value] = TYPE.exec(cell.trim()) ?? [];
+  const [, type, value] = CELL_ASSERTION.exec(cell.trim()) ?? [];
   return type ? { type, value: value?.trim() } : { type: 'equals', value: cell.trim() };
 }
 
-/** The checks that pass exactly when a promptfoo assertion does, or why there are none. */
+/** Returns checks that pass exactly when the promptfoo assertion does, or the reason why there are none. */
 export function checksFor(type: string, value: unknown): Check[] | string {
   try {
     const checks = translate(type.replace(/^not-/, ''), type.startsWith('not-'), value);
-    const fault = checks.map((check) => Check.safeParse(check).error?.issues[0]).find(Boolean);
-    return fault ? `its value is refused: ${fault.message}` : checks;
+    const issue = checks.map((check) => Check.safeParse(check).error?.issues[0]).find(Boolean);
+    return issue ? `its value is refused: ${issue.message}` : checks;
   } catch (error) {
     return errorMessage(error);
   }
@@ -34,31 +36,31 @@ function translate(kind: string, negated: boolean, value: unknown): Check[] {
     value: expected,
     ...flags,
   });
-  const each = (): Check[] => listOf(value).map((one) => check('contains', one));
-  const patterns = (): string[] => listOf(value).map(literal);
+  const containsEach = (): Check[] => requireList(value).map((item) => check('contains', item));
+  const patterns = (): string[] => requireList(value).map(escapeRegex);
 
   switch (kind.replace(/^icontains/, 'contains')) {
     case 'equals':
-      return [typeof value === 'object' ? check('json_schema', { const: value }) : check('equals', textOf(value))];
+      return [typeof value === 'object' ? check('json_schema', { const: value }) : check('equals', requireText(value))];
     case 'contains':
-      return [check('contains', textOf(value))];
+      return [check('contains', requireText(value))];
     case 'contains-all':
       return negated
         ? [
             check(
               'regex',
               `^${patterns()
-                .map((one) => `(?=[^]*${one})`)
+                .map((item) => `(?=[^]*${item})`)
                 .join('')}`,
             ),
           ]
-        : each();
+        : containsEach();
     case 'contains-any':
-      return negated ? each() : [check('regex', patterns().join('|'))];
+      return negated ? containsEach() : [check('regex', patterns().join('|'))];
     case 'starts-with':
-      return [check('regex', `^${literal(textOf(value))}`)];
+      return [check('regex', `^${escapeRegex(requireText(value))}`)];
     case 'regex':
-      return [check('regex', textOf(value))];
+      return [check('regex', requireText(value))];
     case 'is-json': {
       const schema: unknown = (typeof value === 'string' ? parse(value) : value) ?? {};
       if (!isObject(schema)) throw new Error('its value is not a JSON Schema');
@@ -66,26 +68,26 @@ function translate(kind: string, negated: boolean, value: unknown): Check[] {
     }
     default:
       throw new Error(
-        JUDGED.test(kind)
+        NEEDS_JUDGE.test(kind)
           ? "it needs a judge. Write it as a criterion in the category's rubric"
           : 'no check does the same',
       );
   }
 }
 
-function textOf(value: unknown): string {
+function requireText(value: unknown): string {
   if (typeof value !== 'string') throw new Error('its value is not text');
   return value;
 }
 
-function listOf(value: unknown): string[] {
-  // promptfoo also takes a backslash for an escape between quotes, which CSV does not.
+function requireList(value: unknown): string[] {
+  // promptfoo treats a backslash inside quotes as an escape and CSV does not, so such a list is refused.
   const inText = typeof value === 'string' && !/".*\\/s.test(value) && !value.includes('\n');
   const items: unknown = inText ? parseCsvLine(value, ',').filter(Boolean) : value;
   if (!Array.isArray(items) || items.length === 0) throw new Error('its value is not a plain list');
-  return items.map(textOf);
+  return items.map(requireText);
 }
 
-function literal(text: string): string {
+function escapeRegex(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

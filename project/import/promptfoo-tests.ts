@@ -6,19 +6,19 @@ import { asVariable, hasSystemMessage, variableKeys } from './prompt-fields.ts';
 import { assertionInCell, checksFor } from './promptfoo-assertions.ts';
 import {
   combinationsOf,
-  fill,
-  isLoaded,
+  fillVariables,
+  isFileReference,
   MAX_COMBINATIONS,
-  textsOf,
   type Vars,
+  valuesAsWritten,
   withInput,
 } from './promptfoo-variables.ts';
 
 export const SPECIAL_COLUMN =
   /^__(expected|description|metadata|prefix|suffix|metric|threshold|providerOutput|config)/i;
 
-/** A variable with one of these names goes into the prompt, and is the case's field as well. */
-const ALSO_FIELDS = ['input', 'category', 'id', 'reference'];
+/** A variable with one of these names is used both in the prompt and as the case's field. */
+const VARIABLES_KEPT_AS_FIELDS = ['input', 'category', 'id', 'reference'];
 
 export interface ImportContext extends ImportOptions {
   suite: Suite;
@@ -28,84 +28,91 @@ export interface ImportContext extends ImportOptions {
   defaults?: Located;
 }
 
-/** A case has `vars` too, and unlike a test it has its question beside them. */
+/** Our own cases have `vars` too, but they also have a question outside `vars`, which a promptfoo test does not. */
 export function isPromptfooTest(row: Record<string, unknown>, input?: string): boolean {
   if (Object.keys(row).some((key) => key === 'assert' || SPECIAL_COLUMN.test(key))) return true;
   return 'vars' in row && !matchColumns(row, input).keys.has('input');
 }
 
 /** One case for a promptfoo test, or one for each combination when its variables are lists. */
-export function casesOfTest(row: Located, importing: ImportContext): Located[] {
-  const { suite, leaveOut, defaults } = importing;
+export function casesOfTest(row: Located, context: ImportContext): Located[] {
+  const { suite, leaveOut, defaults } = context;
   const test = Object.keys(row.value as Vars).some((key) => SPECIAL_COLUMN.test(key)) ? testInRow(row) : row;
   const layers = defaults ? [defaults, test] : [test];
   const setting = (...path: string[]): unknown =>
-    layers.map((one) => asWritten(partOf(one, ...path))).findLast((value) => !isBlank(value));
+    layers.map((item) => asWritten(partOf(item, ...path))).findLast((value) => !isBlank(value));
   const place = test.place([]);
-  const skip = (why: string): Located[] => {
-    leaveOut(place, `the whole test: ${why}`);
+  const skip = (reason: string): Located[] => {
+    leaveOut(place, `the whole test: ${reason}`);
     return [];
   };
 
   if (layers.some(({ value }) => typeof valueAt(value, ['vars']) === 'string'))
     return skip('its vars are in a file. Write them in the test.');
-  const vars = Object.assign({}, ...layers.map((one) => textsOf(partOf(one, 'vars')))) as Vars;
-  if (Object.values(vars).flat().some(isLoaded))
+  const vars = Object.assign({}, ...layers.map((item) => valuesAsWritten(partOf(item, 'vars')))) as Vars;
+  if (Object.values(vars).flat().some(isFileReference))
     return skip('a variable comes from a file. Write its text in the test.');
   if (setting('options', 'transformVars')) return skip('transformVars rewrites its variables.');
   for (const path of [['options', 'prefix'], ['options', 'suffix'], ['providerOutput'], ['provider']]) {
     if (setting(...path)) leaveOut(place, `${path.join('.')}: a case has no such setting.`);
   }
-  const altering = [
+  const alteringSetting = [
     ['threshold'],
     ['assertScoringFunction'],
     ['options', 'transform'],
     ['options', 'postprocess'],
   ].find((path) => setting(...path) !== undefined);
   const own = valueAt(test.value, ['options', 'disableDefaultAsserts']) === true ? [test] : layers;
-  const assertions = own.flatMap((one) => itemsOf(partOf(one, 'assert')));
+  const assertions = own.flatMap((item) => itemsOf(partOf(item, 'assert')));
 
   const combinations = setting('options', 'disableVarExpansion') === 'true' ? [vars] : combinationsOf(vars);
   if (!combinations) return skip(`its lists of variables give over ${MAX_COMBINATIONS} cases.`);
   return combinations.flatMap((values) => {
-    const checks = assertions.flatMap((one) =>
-      carry(one, values, importing, altering && `the test's ${altering.at(-1)} changes what passes`),
+    const checks = assertions.flatMap((item) =>
+      checksFromAssertion(
+        item,
+        values,
+        context,
+        alteringSetting && `the test's ${alteringSetting.at(-1)} changes what passes`,
+      ),
     );
     const fields = {
       id: setting('metadata', 'id'),
       category: setting('metadata', 'category'),
-      ...askingOf(values, importing),
+      ...fieldsFromVars(values, context),
     };
     const named = Object.entries({ ...fields, checks: checks.length > 0 ? checks : undefined }).filter(
       ([, value]) => value !== undefined,
     );
-    const golden = asCase(
+    const goldenCase = asCase(
       { value: Object.fromEntries(named), place: () => place, cells: row.cells },
-      { suite, category: importing.category, prompt: importing.prompt },
+      { suite, category: context.category, prompt: context.prompt },
       leaveOut,
     );
-    const given = valueAt(golden.value, ['category']);
+    const given = valueAt(goldenCase.value, ['category']);
     const category = typeof given === 'string' && findCategory(suite.config.categories, given);
-    if (checks.length > 0 || !category || rubricFor(suite, category)) return golden;
+    if (checks.length > 0 || !category || rubricFor(suite, category)) return goldenCase;
     return skip(`nothing would grade it. Write ${suite.config.rubrics}/${category}.md, and import again.`);
   });
 }
 
 /** A test's variables as a case's fields. Those that the suite's prompt names become its `vars`. */
-function askingOf(given: Vars, { suite, input, prompt: usual, config }: ImportContext): Vars {
+function fieldsFromVars(given: Vars, { suite, input, prompt: defaultPrompt, config }: ImportContext): Vars {
   const named = promptKeyOf(given, suite, input);
   const { [named ?? '']: prompt, ...values } = given;
-  const variables = variableKeys(values, suite, (prompt as string | undefined) ?? usual);
-  const taken = [...variables.values()];
-  const fields = withInput(values, input, valueAt(config?.value, ['prompts']), taken);
+  const variables = variableKeys(values, suite, (prompt as string | undefined) ?? defaultPrompt);
+  const promptVariableKeys = [...variables.values()];
+  const fields = withInput(values, input, valueAt(config?.value, ['prompts']), promptVariableKeys);
   if (named) fields.prompt = prompt;
-  if (taken.length === 0 || hasSystemMessage(fields.input)) return fields;
-  const kept = Object.entries(fields).filter(([key]) => !taken.includes(key) || ALSO_FIELDS.includes(key));
+  if (promptVariableKeys.length === 0 || hasSystemMessage(fields.input)) return fields;
+  const kept = Object.entries(fields).filter(
+    ([key]) => !promptVariableKeys.includes(key) || VARIABLES_KEPT_AS_FIELDS.includes(key),
+  );
   const vars = Array.from(variables, ([name, key]) => [name, asVariable(values[key])]);
   return { ...Object.fromEntries(kept), vars: Object.fromEntries(vars) };
 }
 
-/** The test in a row of promptfoo's CSV form. */
+/** Converts a row of promptfoo's CSV format to a test. */
 function testInRow({ value, place }: Located): Located {
   const cells = Object.entries(value as Record<string, unknown>);
   const special = (pattern: RegExp): [string, unknown][] =>
@@ -126,39 +133,52 @@ function testInRow({ value, place }: Located): Located {
   return { value: test, place: () => place([]) };
 }
 
-function carry(source: Located, vars: Vars, importing: ImportContext, obstacle?: string, inSet = false): Check[] {
+/** `outerReason` is why no assertion of the enclosing test or set can be imported, if there is such a reason. */
+function checksFromAssertion(
+  source: Located,
+  vars: Vars,
+  context: ImportContext,
+  outerReason?: string,
+  inSet = false,
+): Check[] {
   const pointer = valueAt(source.value, ['$ref']);
-  const shared = typeof pointer === 'string' && pointer.startsWith('#/') && importing.config;
+  const shared = typeof pointer === 'string' && pointer.startsWith('#/') && context.config;
   const assertion = shared ? partOf(shared, ...pointer.split('/').slice(1)) : source;
   const { type, ...settings } = isObject(assertion.value) ? assertion.value : { type: undefined };
-  const has = (key: string): unknown => valueAt(settings, [key]);
-  const altering = ['transform', 'normalizeUnicode', ...(type === 'assert-set' ? ['threshold'] : [])].find(
-    (key) => has(key) != null && has(key) !== false,
+  const settingOf = (key: string): unknown => valueAt(settings, [key]);
+  const alteringSetting = ['transform', 'normalizeUnicode', ...(type === 'assert-set' ? ['threshold'] : [])].find(
+    (key) => settingOf(key) != null && settingOf(key) !== false,
   );
-  const why =
-    obstacle ??
-    (has('weight') === 0 ? 'with a weight of 0 it always passes' : altering && `its ${altering} changes what passes`);
-  // Through $ref, a set could hold itself.
+  const reason =
+    outerReason ??
+    (settingOf('weight') === 0
+      ? 'with a weight of 0 it always passes'
+      : alteringSetting && `its ${alteringSetting} changes what passes`);
+  // Nested sets are refused, because a set could contain itself through $ref.
   if (type === 'assert-set' && inSet) {
-    importing.leaveOut(source.place([]), 'assert-set: it is inside another. List its assertions in the outer one.');
+    context.leaveOut(source.place([]), 'assert-set: it is inside another. List its assertions in the outer one.');
     return [];
   }
   if (type === 'assert-set')
-    return itemsOf(partOf(assertion, 'assert')).flatMap((one) => carry(one, vars, importing, why, true));
+    return itemsOf(partOf(assertion, 'assert')).flatMap((item) =>
+      checksFromAssertion(item, vars, context, reason, true),
+    );
 
-  // In a schema, or a value that JSON must equal, a number is a number.
-  const isJson = typeof type === 'string' && /equals$|is-json$/.test(type) && typeof has('value') === 'object';
-  const value = isJson ? has('value') : textsOf(partOf(assertion, 'value'));
-  const filled = Array.isArray(value) ? value.map((one) => fill(one, vars)) : fill(value, vars);
-  const dynamic = [filled].flat().some((one) => isLoaded(one) || (typeof one === 'string' && /\{[{%]/.test(one)));
+  // Numbers stay numbers in a JSON Schema and in JSON that the answer must equal. Elsewhere they become text.
+  const isJson = typeof type === 'string' && /equals$|is-json$/.test(type) && typeof settingOf('value') === 'object';
+  const value = isJson ? settingOf('value') : valuesAsWritten(partOf(assertion, 'value'));
+  const filled = Array.isArray(value) ? value.map((item) => fillVariables(item, vars)) : fillVariables(value, vars);
+  const isDynamic = [filled]
+    .flat()
+    .some((item) => isFileReference(item) || (typeof item === 'string' && /\{[{%]/.test(item)));
   const checks =
-    why ??
+    reason ??
     (typeof type !== 'string'
       ? 'it has no type'
-      : dynamic
+      : isDynamic
         ? 'its value comes from a file or a template'
         : checksFor(type, filled));
   if (typeof checks !== 'string') return checks;
-  importing.leaveOut(source.place([]), `${typeof type === 'string' ? type : 'an assertion'}: ${checks}.`);
+  context.leaveOut(source.place([]), `${typeof type === 'string' ? type : 'an assertion'}: ${checks}.`);
   return [];
 }

@@ -8,24 +8,25 @@ export const MAX_COMBINATIONS = 10_000;
 const VARIABLE = /\{\{\s*(\w+)\s*\}\}/g;
 
 /**
- * The variables with one of them as `input`, or with the config's only prompt filled in when the question takes several.
- * Those in `taken` belong to the suite's prompt, and are no part of the question unless they are named as one.
+ * Returns the variables with the question under `input`. The question is one variable or, if it takes several, the
+ * config's only prompt filled in. `promptVariableKeys` belong to the suite's prompt, and are not used for the question
+ * unless they are named as it.
  */
-export function withInput(vars: Vars, input: string | undefined, prompts: unknown, taken: string[]): Vars {
-  if (input?.includes('{{')) return filledInto(input, vars);
+export function withInput(vars: Vars, input: string | undefined, prompts: unknown, promptVariableKeys: string[]): Vars {
+  if (input?.includes('{{')) return withTemplateAsInput(input, vars);
   const { keys, rest: unnamed } = matchColumns(vars, input);
-  const rest = unnamed.filter((key) => !taken.includes(key));
-  const [prompt, another] = [prompts].flat();
+  const rest = unnamed.filter((key) => !promptVariableKeys.includes(key));
+  const [prompt, secondPrompt] = [prompts].flat();
   const uses = (key: string): boolean => typeof prompt === 'string' && variablesIn(prompt).includes(key);
   const question = keys.get('input') ?? (!input && rest.length === 1 ? rest[0] : undefined);
-  if (!input && another === undefined && rest.some((key) => key !== question && uses(key)))
-    return filledInto(String(prompt), vars);
+  if (!input && secondPrompt === undefined && rest.some((key) => key !== question && uses(key)))
+    return withTemplateAsInput(String(prompt), vars);
   const { [question ?? '']: text, ...others } = vars;
   return { ...others, input: text };
 }
 
-function filledInto(template: string, vars: Vars): Vars {
-  const [used, text] = [variablesIn(template), String(fill(template, vars))];
+function withTemplateAsInput(template: string, vars: Vars): Vars {
+  const [used, text] = [variablesIn(template), String(fillVariables(template, vars))];
   const others = Object.entries(vars).filter(([key]) => !used.includes(key));
   return { ...Object.fromEntries(others), input: /\{[{%]/.test(text) ? undefined : text };
 }
@@ -34,20 +35,20 @@ function variablesIn(template: string): string[] {
   return Array.from(template.matchAll(VARIABLE), ([, name = '']) => name);
 }
 
-export function fill(value: unknown, vars: Vars): unknown {
+export function fillVariables(value: unknown, vars: Vars): unknown {
   if (typeof value !== 'string') return value;
   return value.replace(VARIABLE, (whole, name: string) => (typeof vars[name] === 'string' ? vars[name] : whole));
 }
 
-export function isLoaded(value: unknown): boolean {
+export function isFileReference(value: unknown): boolean {
   return typeof value === 'string' && /^(file:\/\/|package:)/.test(value);
 }
 
-/** With the numbers in it as they were typed. */
-export function textsOf(source: Located): unknown {
-  if (Array.isArray(source.value)) return itemsOf(source).map(textsOf);
+/** Returns the value with each number and boolean as the text that was typed. */
+export function valuesAsWritten(source: Located): unknown {
+  if (Array.isArray(source.value)) return itemsOf(source).map(valuesAsWritten);
   if (!isObject(source.value)) return asWritten(source);
-  return Object.fromEntries(Object.keys(source.value).map((key) => [key, textsOf(partOf(source, key))]));
+  return Object.fromEntries(Object.keys(source.value).map((key) => [key, valuesAsWritten(partOf(source, key))]));
 }
 
 export function combinationsOf(vars: Vars): Vars[] | undefined {
@@ -57,7 +58,7 @@ export function combinationsOf(vars: Vars): Vars[] | undefined {
   ]);
   if (choices.reduce((count, [, { length }]) => count * length, 1) > MAX_COMBINATIONS) return undefined;
   return choices.reduce<Vars[]>(
-    (all, [key, values]) => all.flatMap((one) => values.map((value) => ({ ...one, [key]: value }))),
+    (all, [key, values]) => all.flatMap((combination) => values.map((value) => ({ ...combination, [key]: value }))),
     [{}],
   );
 }

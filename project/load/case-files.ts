@@ -10,12 +10,12 @@ export function caseFiles(root: string, config: SuiteConfig): string[] {
   return globSync(config.cases, { cwd: root, ignore: nonCasePatterns(config) }).sort();
 }
 
-/** What a wide pattern might match, but never holds cases. */
+/** Files that a broad `cases` pattern may match, but that never hold cases. */
 export function nonCasePatterns({ cases, judge, tools, rubrics }: SuiteConfig): string[] {
   const excluded = [cases].flat().flatMap((pattern) => (pattern.startsWith('!') ? pattern.slice(1) : []));
-  const records = [caseLogFile('archive', '*'), caseLogFile('revealed', '*')];
+  const logs = [caseLogFile('archive', '*'), caseLogFile('revealed', '*')];
   return [
-    ...records,
+    ...logs,
     'evals/*.{yaml,yml}',
     MODELS_FILE,
     `${rubrics}/*.md`,
@@ -25,27 +25,34 @@ export function nonCasePatterns({ cases, judge, tools, rubrics }: SuiteConfig): 
   ].flat();
 }
 
-/** Why a pattern misses cases that it was surely meant to find. One that only has none yet is sound. */
+/**
+ * Reports files that a pattern misses only by letter case or extension, and paths that do not exist. A pattern that
+ * simply has no files yet is valid.
+ */
 export function* findPatternMistakes(root: string, config: SuiteConfig, found: string[]): Generator<string> {
   const options = { cwd: root, ignore: nonCasePatterns(config), caseSensitiveMatch: false };
   const read = new Set(found);
   const unread = (pattern: string): string[] => globSync(pattern, options).filter((file) => !read.has(file));
 
-  for (const pattern of [config.cases].flat().filter((one) => !one.startsWith('!'))) {
+  for (const pattern of [config.cases].flat().filter((entry) => !entry.startsWith('!'))) {
     if (!isDynamicPattern(pattern) && existsSync(resolve(root, pattern))) continue;
-    const alike = globSync(pattern, options);
-    const missed = alike.length > 0 ? alike.filter((file) => !read.has(file)) : unread(widened(pattern));
+    const inAnyCase = globSync(pattern, options);
+    const missed =
+      inAnyCase.length > 0 ? inAnyCase.filter((file) => !read.has(file)) : unread(withAnyExtension(pattern));
     if (missed.length > 0) {
-      const named = `${missed.sort().slice(0, 3).join(', ')}${missed.length > 3 ? ' and others' : ''}`;
-      yield `"${pattern}" does not match ${named}. Change the pattern, or rename the file.`;
+      const examples = `${missed.sort().slice(0, 3).join(', ')}${missed.length > 3 ? ' and others' : ''}`;
+      yield `"${pattern}" does not match ${examples}. Change the pattern, or rename the file.`;
     } else if (!isDynamicPattern(pattern)) {
       yield `there is no ${pattern}. Correct the path, or create the file; it may be empty.`;
     }
   }
 }
 
-/** With any extension that cases come in. A folder is made a pattern too, so that its letter case may differ. */
-function widened(pattern: string): string {
+/**
+ * Widens a pattern to every extension that cases come in. Folder names become globs too, since only globs are matched
+ * without regard to letter case.
+ */
+function withAnyExtension(pattern: string): string {
   const stem = pattern.replace(/\.(\w+|\{[\w,]+\})$/, '').replace(/(?<=^|\/)(\w+)(?=\/)/g, '@($1)');
   return `${stem}.{${[...EXTENSIONS, 'xlsx', 'jsonl.txt'].join(',')}}`;
 }

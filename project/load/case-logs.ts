@@ -5,23 +5,22 @@ import type { ProjectReader } from '../files/reader.ts';
 import { Id } from '../schema/case.ts';
 import { Reason } from '../schema/config.ts';
 
-/** `archive`: cases that were retired. `revealed`: held-out cases that someone read. */
+/** The `archive` log lists retired cases. The `revealed` log lists held-out cases that someone has read. */
 export type CaseLogKind = 'archive' | 'revealed';
 
-const Entry = z.looseObject({ id: Id, reason: Reason });
-type Entry = z.infer<typeof Entry>;
+const CaseLogEntry = z.looseObject({ id: Id, reason: Reason });
+type CaseLogEntry = z.infer<typeof CaseLogEntry>;
 
 export function caseLogFile(kind: CaseLogKind, suite: string): string {
   return `evals/${kind}/${suite}.jsonl`;
 }
 
-export function readCaseLog(files: ProjectReader, kind: CaseLogKind, suite: string): Entry[] {
+export function readCaseLog(reader: ProjectReader, kind: CaseLogKind, suite: string): CaseLogEntry[] {
   const file = caseLogFile(kind, suite);
-  if (!existsSync(resolve(files.root, file))) return [];
-  return files.jsonLines(file).flatMap((row) => files.problems.parse(Entry, row, 'rows')?.value ?? []);
+  if (!existsSync(resolve(reader.root, file))) return [];
+  return reader.jsonLines(file).flatMap((row) => reader.problems.parse(CaseLogEntry, row, 'rows')?.value ?? []);
 }
 
-/** The ids of the cases on a record. */
-export function readLoggedIds(files: ProjectReader, kind: CaseLogKind, suite: string): string[] {
-  return readCaseLog(files, kind, suite).map(({ id }) => id);
+export function readLoggedIds(reader: ProjectReader, kind: CaseLogKind, suite: string): string[] {
+  return readCaseLog(reader, kind, suite).map(({ id }) => id);
 }

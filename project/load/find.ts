@@ -12,7 +12,7 @@ export interface SuiteFile {
   file: string;
 }
 
-/** The suites of the nearest project at or above a folder. None when there is no project. */
+/** The suite files of the nearest project at or above a folder. Empty if there is no project. */
 export function suiteFiles(folder: string): SuiteFile[] {
   const root = resolve(folder);
   const files = existsSync(join(root, 'evals')) ? globSync('evals/*.{yaml,yml}', { cwd: root }) : [];
@@ -30,7 +30,7 @@ export function findSuites(folder: string, name?: string): SuiteFile[] {
   }
   if (name === undefined) return found;
   const names = found.map(readSuiteName);
-  const named = found.filter((_, at) => names[at] === name);
+  const named = found.filter((_, index) => names[index] === name);
   if (named.length > 0) return named;
   throw new InputError(`No suite is called "${name}".${didYouMean(name, names) || ` There are ${names.join(', ')}.`}`);
 }

@@ -18,21 +18,21 @@ import { readConfig } from './suite-config.ts';
 
 export { MODELS_FILE } from '../schema/config.ts'; // MOVED
 
-const Tools = z.array(ToolConfig);
+const ToolsFile = z.array(ToolConfig);
 
-/** A suite, with where each of its cases is kept. */
+/** A suite, with the file and line of each of its cases. */
 export interface GoldenSet {
   root: string;
   suite: Suite;
   casesByFile: Map<string, Located<Case>[]>;
 }
 
-/** The suite's rules, and nothing that they point to. */
+/** Loads the suite's config and its revealed ids, without the cases, prompts and rubrics. */
 export function loadRules({ root, file }: SuiteFile): Pick<Suite, 'config' | 'revealed'> {
-  const files = new ProjectReader(root, new Problems());
-  const config = readConfig(files, file).value;
-  const revealed = readLoggedIds(files, 'revealed', config.suite);
-  if (files.problems.hasAny) throw files.problems.toError();
+  const reader = new ProjectReader(root, new Problems());
+  const config = readConfig(reader, file).value;
+  const revealed = readLoggedIds(reader, 'revealed', config.suite);
+  if (reader.problems.hasAny) throw reader.problems.toError();
   return { config, revealed };
 }
 
@@ -41,50 +41,51 @@ export function loadSuite(file: SuiteFile): Suite {
   return loadGoldenSet(file).suite;
 }
 
-export function loadGoldenSet({ root, file }: SuiteFile, faultsOf = findInconsistencies): GoldenSet {
+export function loadGoldenSet({ root, file }: SuiteFile, validate = findInconsistencies): GoldenSet {
   const problems = new Problems();
-  const files = new ProjectReader(root, problems);
-  const source = readConfig(files, file);
-  const { value: config, lost } = source;
+  const reader = new ProjectReader(root, problems);
+  const configSource = readConfig(reader, file);
+  const { value: config, invalidKeys } = configSource;
   const { categories, judge } = config;
-  const models = existsSync(resolve(root, MODELS_FILE)) ? readOptional(files, MODELS_FILE, ModelsConfig) : undefined;
-  const tools = config.tools ? readOptional(files, config.tools, Tools) : undefined;
+  const models = existsSync(resolve(root, MODELS_FILE)) ? readOptional(reader, MODELS_FILE, ModelsConfig) : undefined;
+  const tools = config.tools ? readOptional(reader, config.tools, ToolsFile) : undefined;
 
-  const found = caseFiles(root, config);
-  for (const message of findPatternMistakes(root, config, found)) problems.addAt(source, ['cases'], message);
-  const casesByFile = new Map(found.map((name) => [name, readRows(files, name, Case, categories)]));
+  const caseFileNames = caseFiles(root, config);
+  for (const message of findPatternMistakes(root, config, caseFileNames))
+    problems.addAt(configSource, ['cases'], message);
+  const casesByFile = new Map(caseFileNames.map((name) => [name, readRows(reader, name, Case, categories)]));
   const cases = [...casesByFile.values()].flat();
-  const calibration = judge?.calibration ? readRows(files, judge.calibration.set, LabelledAnswer, categories) : [];
+  const calibration = judge?.calibration ? readRows(reader, judge.calibration.set, LabelledAnswer, categories) : [];
   const suite: Suite = {
     config,
     models: models?.value ?? ModelsConfig.parse({}),
-    prompt: config.prompt && files.text(config.prompt)?.trim(),
+    prompt: config.prompt && reader.text(config.prompt)?.trim(),
     ...(config.prompts && {
       prompts: Object.fromEntries(
-        Object.entries(config.prompts).map(([name, path]) => [name, files.text(path)?.trim() ?? '']),
+        Object.entries(config.prompts).map(([name, path]) => [name, reader.text(path)?.trim() ?? '']),
       ),
     }),
     tools: tools?.value ?? [],
     cases: cases.map(({ value }) => value),
-    rubrics: readRubrics(files, config),
+    rubrics: readRubrics(reader, config),
     calibration: calibration.map(({ value }) => value),
-    archived: readLoggedIds(files, 'archive', config.suite),
-    revealed: readLoggedIds(files, 'revealed', config.suite),
+    archived: readLoggedIds(reader, 'archive', config.suite),
+    revealed: readLoggedIds(reader, 'revealed', config.suite),
   };
 
   const sources: Record<string, Located | Located[] | undefined> = { models, tools, cases, calibration };
-  for (const { path, message, dependsOn = [] } of faultsOf(suite)) {
-    if (dependsOn.some((key) => lost.includes(key))) continue;
+  for (const { path, message, dependsOn = [] } of validate(suite)) {
+    if (dependsOn.some((key) => invalidKeys.includes(key))) continue;
     const [part = '', ...rest] = path;
     const from = sources[part];
-    problems.addAt((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? source, rest, message);
+    problems.addAt((Array.isArray(from) ? from[Number(rest.shift())] : from) ?? configSource, rest, message);
   }
   if (problems.hasAny) throw problems.toError();
   return { root, suite, casesByFile };
 }
 
-/** A file with nothing in it but comments says nothing. */
-function readOptional<T>(files: ProjectReader, file: string, schema: z.ZodType<T>): Located<T> | undefined {
-  const source = files.yaml(file);
-  return source?.value === null ? undefined : files.problems.parse(schema, source);
+/** A file that is empty, or has only comments, counts as absent. */
+function readOptional<T>(reader: ProjectReader, file: string, schema: z.ZodType<T>): Located<T> | undefined {
+  const source = reader.yaml(file);
+  return source?.value === null ? undefined : reader.problems.parse(schema, source);
 }

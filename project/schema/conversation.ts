@@ -3,24 +3,24 @@ import { MAX_MESSAGES, Message } from '../../providers/message.ts';
 import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
 import { Id } from './case.ts';
 
-/** A year in which no LLM ran tells of seconds taken for milliseconds, or the like. */
-const EARLIEST = Date.UTC(2015, 0);
+/** No conversation is older than this, so a smaller number is taken as seconds and not as milliseconds. */
+const EARLIEST_MS = Date.UTC(2015, 0);
 const CLOCK_SKEW_MS = 86_400_000;
 const TIME_HELP = 'write a time with its zone, such as 2027-01-31T09:30:00Z, or Unix seconds';
 
-const fromUnix = (count: number): number => (count < EARLIEST ? 1000 * count : count);
+const unixToMs = (count: number): number => (count < EARLIEST_MS ? 1000 * count : count);
 
-const Moment = z
+const Timestamp = z
   .union(
     [
-      z.number().transform(fromUnix),
+      z.number().transform(unixToMs),
       // A cell of a table is always text.
       z
         .string()
         .regex(/^\d+(\.\d+)?$/, { error: TIME_HELP, abort: true })
         .transform(Number)
-        .transform(fromUnix),
-      // With no zone, a time is taken as UTC. A date such as 01/02/2027 could be either of two, so it is refused.
+        .transform(unixToMs),
+      // A time with no zone is taken as UTC. A date such as 01/02/2027 is ambiguous, so it is refused.
       z
         .string()
         .trim()
@@ -37,7 +37,7 @@ const Moment = z
     { error: TIME_HELP },
   )
   .refine(
-    (at) => at >= EARLIEST && at <= Date.now() + CLOCK_SKEW_MS,
+    (at) => at >= EARLIEST_MS && at <= Date.now() + CLOCK_SKEW_MS,
     `is in the future, or is no real time; ${TIME_HELP}`,
   )
   .transform(Math.round);
@@ -60,7 +60,7 @@ export const ConversationRow = z.object({
     .optional(),
   category: z.string().optional(),
   user: Id.optional(),
-  /** For signals to name it by. */
+  /** Lets a signal refer to the conversation by its trace. */
   traceId: z
     .string()
     .toLowerCase()
@@ -70,6 +70,6 @@ export const ConversationRow = z.object({
   latencyMs: z.number().min(0).optional(),
   /** Whether its last request ended in an error. */
   error: z.boolean().optional(),
-  at: Moment.optional(),
+  at: Timestamp.optional(),
 });
 export type ConversationRow = z.infer<typeof ConversationRow>;

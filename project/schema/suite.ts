@@ -36,44 +36,47 @@ export function heldOutRuleOf({ config, revealed }: Pick<Suite, 'config' | 'reve
   return { share: config.held_out_share, revealed };
 }
 
-/** The category that a name means, in whatever letter case and with spaces or dashes for underscores. */
+/** Finds the category with this name, ignoring letter case and the choice of spaces, dashes or underscores. */
 export function findCategory(categories: string[], name: string): string | undefined {
   return categories.includes(name)
     ? name
     : categories.find((category) => normaliseCategory(category) === normaliseCategory(name));
 }
 
-/** Those of its files, which are templates. */
+/** The prompts in the suite's files, which are always templates. */
 export function suitePrompts({ prompt, prompts }: Pick<Suite, 'prompt' | 'prompts'>): Prompt[] {
   return promptsOf({ prompt, prompts, templated: true });
 }
 
-/** The suite's assistant on a model, with the prompts and tools of its files unless others are given. */
+/** The release that runs the suite on a model, with the suite's own prompts and tools unless others are given. */
 export function assistantRelease(
   suite: Suite,
   model: string,
   { prompts = suitePrompts(suite), tools = suite.tools }: { prompts?: Prompt[]; tools?: Release['tools'] } = {},
 ): Release {
-  // What a tool may do, and where it runs, is no part of a release: only an admin's apply sets that.
+  // A tool's `effect` and `url` are left out of the release, so that only an admin's `apply` can set them.
   const definitions = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  return makeRelease({ ...servingOf(suite.models, model), ...promptFields(prompts), tools: definitions });
+  return makeRelease({ ...servingFields(suite.models, model), ...promptFields(prompts), tools: definitions });
 }
 
 export function judgeRelease({ config, models }: Suite, model = config.judge?.model): Release | undefined {
-  return model === undefined ? undefined : makeRelease({ ...servingOf(models, model), tools: [] });
+  return model === undefined ? undefined : makeRelease({ ...servingFields(models, model), tools: [] });
 }
 
 export function priceOf({ models }: Pick<Suite, 'models'>, model: string): Price | undefined {
   return Object.hasOwn(models.models, model) ? models.models[model]?.price : undefined;
 }
 
-interface Listing {
+interface ResolvedModel {
   listed: ModelsConfig['models'][string] | undefined;
   provider: ModelsConfig['providers'][string];
 }
 
-/** What config/models.yaml says of a model. One that it leaves out is served by the only provider, if there is but one. */
-export function modelConfigOf({ models, providers }: ModelsConfig, model: string): Listing {
+/**
+ * A model's entry and provider in config/models.yaml. An unlisted model is served by the only provider, if there is
+ * just one.
+ */
+export function modelConfigOf({ models, providers }: ModelsConfig, model: string): ResolvedModel {
   const listed = Object.hasOwn(models, model) ? models[model] : undefined;
   const names = Object.keys(providers);
   if (!listed?.provider && names.length > 1) {
@@ -87,27 +90,32 @@ export function modelConfigOf({ models, providers }: ModelsConfig, model: string
   return { listed, provider: { ...provider, kind } };
 }
 
-function defaultProvider(): Listing['provider'] {
+function defaultProvider(): ResolvedModel['provider'] {
   return {
     base_url: process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1',
     api_key_env: 'OPENAI_API_KEY',
   };
 }
 
-const baseUrlOf = ({ base_url }: Listing['provider']): string => base_url.replace(/\/+$/, '');
+const baseUrlOf = ({ base_url }: ResolvedModel['provider']): string => base_url.replace(/\/+$/, '');
 
-/** The keys that config/models.yaml gives these models. One is left out if no provider has its base URL, or it is unclear which. */
+/**
+ * The key variable that config/models.yaml gives each model. A model is left out if no provider has its base URL, or if
+ * several with different keys could serve it.
+ */
 export function configuredKeys({ models, providers }: ModelsConfig, wanted: Omit<ModelKey, 'apiKeyEnv'>[]): ModelKey[] {
   const all = Object.keys(providers).length > 0 ? Object.entries(providers) : [['', defaultProvider()] as const];
   return wanted.flatMap(({ baseUrl, model }) => {
-    const there = all.filter(([, provider]) => baseUrlOf(provider) === baseUrl);
-    const own = there.filter(([name]) => name === models[model]?.provider);
-    const keys = new Set((own.length > 0 ? own : there).map(([, provider]) => provider.api_key_env ?? null));
+    const atBaseUrl = all.filter(([, provider]) => baseUrlOf(provider) === baseUrl);
+    const ofModel = atBaseUrl.filter(([name]) => name === models[model]?.provider);
+    const keys = new Set(
+      (ofModel.length > 0 ? ofModel : atBaseUrl).map(([, provider]) => provider.api_key_env ?? null),
+    );
     return keys.size === 1 ? [...keys].map((apiKeyEnv) => ({ baseUrl, model, apiKeyEnv })) : [];
   });
 }
 
-function servingOf(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+function servingFields(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
   const { listed, provider } = modelConfigOf(models, model);
   return {
     provider: {

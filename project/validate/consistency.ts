@@ -3,26 +3,27 @@ import { rubricFor, type Suite, suitePrompts } from '../schema/suite.ts';
 import type { Inconsistency } from './inconsistency.ts';
 import { findPromptInconsistencies } from './prompts.ts';
 
-const GRADING: Inconsistency['dependsOn'] = ['categories', 'rubrics'];
+const GRADING_KEYS: Inconsistency['dependsOn'] = ['categories', 'rubrics'];
 
-/** What is wrong between the parts of a suite, each of which is valid on its own. */
 export function* findInconsistencies(suite: Suite): Generator<Inconsistency> {
   yield* findNonPromptInconsistencies(suite);
   yield* findPromptInconsistencies(suite, suitePrompts(suite));
 }
 
-/** For a suite that may be from before prompts were templates, when their braces were plain text. */
+/** Use this for a suite that may be from before prompts were templates, when their braces were plain text. */
 export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsistency> {
-  const { config, models, cases, rubrics, tools } = suite;
-  const unlisted = (name: string): string =>
-    `"${name}" is not under categories.${didYouMean(name, config.categories) || ' Add it there.'}`;
+  const { config, models, rubrics, tools } = suite;
 
   for (const name of Object.keys(config.gate.must_pass)) {
     if (!config.categories.includes(name))
-      yield { path: ['config', 'gate', 'must_pass', name], message: unlisted(name), dependsOn: ['categories'] };
+      yield {
+        path: ['config', 'gate', 'must_pass', name],
+        message: unknownCategory(config, name),
+        dependsOn: ['categories'],
+      };
   }
-  for (const at of repeats(config.categories))
-    yield { path: ['config', 'categories', at], message: 'is listed twice. Keep one.' };
+  for (const row of duplicateIndexes(config.categories))
+    yield { path: ['config', 'categories', row], message: 'is listed twice. Keep one.' };
   if (rubrics.length > 0 && !config.judge) {
     yield {
       path: ['config', 'judge'],
@@ -31,7 +32,7 @@ export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsist
     };
   }
 
-  yield* onlineInconsistencies(suite, unlisted);
+  yield* onlineInconsistencies(suite);
 
   const providers = Object.keys(models.providers);
   for (const [model, { provider }] of Object.entries(models.models)) {
@@ -40,72 +41,87 @@ export function* findNonPromptInconsistencies(suite: Suite): Generator<Inconsist
       yield { path: ['models', 'models', model, 'provider'], message };
     }
   }
-  for (const at of repeats(tools.map(({ name }) => name))) {
-    yield { path: ['tools', at, 'name'], message: 'another tool has this name. Keep one.' };
+  for (const row of duplicateIndexes(tools.map(({ name }) => name))) {
+    yield { path: ['tools', row, 'name'], message: 'another tool has this name. Keep one.' };
   }
+  yield* rowInconsistencies(suite);
+}
 
-  for (const at of repeats(cases.map(({ id }) => id))) {
-    yield { path: ['cases', at, 'id'], message: `another case is called "${cases[at]?.id}". Give each its own id.` };
+/** Checks the cases and the calibration rows. */
+function* rowInconsistencies(suite: Suite): Generator<Inconsistency> {
+  const { config, cases, tools } = suite;
+  for (const row of duplicateIndexes(cases.map(({ id }) => id))) {
+    yield { path: ['cases', row, 'id'], message: `another case is called "${cases[row]?.id}". Give each its own id.` };
   }
-  for (const at of repeats(suite.calibration.map(({ id }) => id))) {
+  for (const row of duplicateIndexes(suite.calibration.map(({ id }) => id))) {
     yield {
-      path: ['calibration', at, 'id'],
+      path: ['calibration', row, 'id'],
       message: 'another row has this id. To join two people\'s labels, use "changeover labels merge".',
     };
   }
-  for (const [at, { category }] of suite.calibration.entries()) {
+  for (const [row, { category }] of suite.calibration.entries()) {
     if (rubricFor(suite, category)) continue;
     const message = config.categories.includes(category)
       ? `there is no ${config.rubrics}/${category}.md to grade it by.`
-      : unlisted(category);
-    yield { path: ['calibration', at, 'category'], message, dependsOn: GRADING };
+      : unknownCategory(config, category);
+    yield { path: ['calibration', row, 'category'], message, dependsOn: GRADING_KEYS };
   }
   const toolNames = tools.map(({ name }) => name);
-  for (const [at, { category, checks = [], tools: offered = [] }] of cases.entries()) {
+  for (const [row, { category, checks = [], tools: offered = [] }] of cases.entries()) {
     for (const [index, name] of offered.entries()) {
       const message = `"${name}" is not in ${config.tools ?? 'the suite, which names no tools file'}.${didYouMean(name, toolNames)}`;
-      if (!toolNames.includes(name)) yield { path: ['cases', at, 'tools', index], message, dependsOn: ['tools'] };
+      if (!toolNames.includes(name)) yield { path: ['cases', row, 'tools', index], message, dependsOn: ['tools'] };
     }
     if (!config.categories.includes(category)) {
-      yield { path: ['cases', at, 'category'], message: unlisted(category), dependsOn: ['categories'] };
+      yield { path: ['cases', row, 'category'], message: unknownCategory(config, category), dependsOn: ['categories'] };
     } else if (checks.length === 0 && !rubricFor(suite, category)) {
       const message = `nothing grades this case. Give it checks, or write ${config.rubrics}/${category}.md.`;
-      yield { path: ['cases', at], message, dependsOn: GRADING };
+      yield { path: ['cases', row], message, dependsOn: GRADING_KEYS };
     }
     for (const [index, { type, value }] of checks.entries()) {
-      // A misspelt name would make not_tool_called pass for ever.
+      // With a misspelt tool name, not_tool_called would always pass.
       if (type.endsWith('tool_called') && typeof value === 'string' && tools.length > 0 && !toolNames.includes(value)) {
         const message = `"${value}" is not in ${config.tools}.${didYouMean(value, toolNames)}`;
-        yield { path: ['cases', at, 'checks', index, 'value'], message };
+        yield { path: ['cases', row, 'checks', index, 'value'], message };
       }
     }
   }
 }
 
-/** A misspelt name here would leave its alert silent for ever. */
-function* onlineInconsistencies(
-  { config, rubrics, tools }: Suite,
-  unlisted: (name: string) => string,
-): Generator<Inconsistency> {
+/** A misspelt name under `online` would mean that its alert never fires. */
+function* onlineInconsistencies({ config, rubrics, tools }: Suite): Generator<Inconsistency> {
   const { sample_by_category, category_by_tool, alert_criteria } = config.online;
-  const at = (...path: (string | number)[]): Inconsistency['path'] => ['config', 'online', ...path];
-  for (const name of Object.keys(sample_by_category).filter((one) => !config.categories.includes(one)))
-    yield { path: at('sample_by_category', name), message: unlisted(name), dependsOn: ['categories'] };
+  const online = (...path: (string | number)[]): Inconsistency['path'] => ['config', 'online', ...path];
+  for (const name of Object.keys(sample_by_category).filter((key) => !config.categories.includes(key)))
+    yield {
+      path: online('sample_by_category', name),
+      message: unknownCategory(config, name),
+      dependsOn: ['categories'],
+    };
   const toolNames = tools.map(({ name }) => name);
   for (const [tool, name] of Object.entries(category_by_tool)) {
-    const path = at('category_by_tool', tool);
-    if (!config.categories.includes(name)) yield { path, message: unlisted(name), dependsOn: ['categories'] };
+    const path = online('category_by_tool', tool);
+    if (!config.categories.includes(name))
+      yield { path, message: unknownCategory(config, name), dependsOn: ['categories'] };
     if (tools.length > 0 && !toolNames.includes(tool))
       yield { path, message: `"${tool}" is not in ${config.tools}.${didYouMean(tool, toolNames)}` };
   }
   const criteria = rubrics.flatMap((rubric) => rubric.criteria);
   for (const [index, name] of alert_criteria.entries()) {
     const message = `no rubric has a criterion called "${name}".${didYouMean(name, criteria)}`;
-    if (!criteria.includes(name)) yield { path: at('alert_criteria', index), message, dependsOn: GRADING };
+    if (!criteria.includes(name)) yield { path: online('alert_criteria', index), message, dependsOn: GRADING_KEYS };
   }
 }
 
-function repeats(names: string[]): number[] {
+function unknownCategory({ categories }: Suite['config'], name: string): string {
+  return `"${name}" is not under categories.${didYouMean(name, categories) || ' Add it there.'}`;
+}
+
+function duplicateIndexes(names: string[]): number[] {
   const seen = new Set<string>();
-  return names.flatMap((name, at) => (seen.size === seen.add(name).size ? [at] : []));
+  return names.flatMap((name, index) => {
+    const isDuplicate = seen.has(name);
+    seen.add(name);
+    return isDuplicate ? [index] : [];
+  });
 }

@@ -2,11 +2,11 @@ import { familyOf, pinOf } from '../../providers/pins.ts';
 import { InputError } from '../../util/errors.ts';
 import { modelConfigOf, type Suite } from '../schema/suite.ts';
 
-/** Throws unless every name always means the same model. Returns the reasons for care that remain. */
+/** Throws unless each name is pinned to one model version. Returns warnings about the names that it accepts. */
 export function requirePinned({ models }: Pick<Suite, 'models'>, names: (string | undefined)[]): string[] {
   const refusals: string[] = [];
   const warnings: string[] = [];
-  for (const name of new Set(names.flatMap((one) => one ?? []))) {
+  for (const name of new Set(names.flatMap((name) => name ?? []))) {
     const { listed, provider } = modelConfigOf(models, name);
     const { pin, warning } = pinOf(name, { kind: provider.kind, upgrade: listed?.upgrade });
     if (pin === 'alias') {
@@ -24,8 +24,8 @@ export function requirePinned({ models }: Pick<Suite, 'models'>, names: (string 
 }
 
 export function selfPreferenceWarnings(judge: string | undefined, models: string[]): string[] {
-  const kin = judge ? [...new Set(models)].filter((model) => familyOf(model) === familyOf(judge)) : [];
-  return kin.length === 0
+  const sameFamily = judge ? [...new Set(models)].filter((model) => familyOf(model) === familyOf(judge)) : [];
+  return sameFamily.length === 0
     ? []
-    : [`The judge, ${judge}, is of the same family as ${kin.join(' and ')}, and may favour those answers.`];
+    : [`The judge, ${judge}, is of the same family as ${sameFamily.join(' and ')}, and may favour those answers.`];
 }

@@ -13,7 +13,7 @@ import type { Inconsistency } from './inconsistency.ts';
 
 const PROMPT_KEYS: Inconsistency['dependsOn'] = ['prompt', 'prompts', 'target'];
 
-/** What would keep these prompts from being recognised, or from being filled in by the suite's cases. */
+/** Finds prompts that could not be recognised in traffic, and cases that cannot fill in their prompt. */
 export function* findPromptInconsistencies(
   { config, cases }: Pick<Suite, 'config' | 'cases'>,
   prompts: Prompt[],
@@ -24,18 +24,18 @@ export function* findPromptInconsistencies(
     if (message) yield { path: name === MAIN_PROMPT ? ['config', 'prompt'] : ['config', 'prompts', name], message };
   }
   const names = prompts.flatMap(({ name }) => name || []);
-  for (const [at, given] of cases.entries()) {
-    const golden = withRecognisedPrompt(given, known);
-    const name = promptNameOf(golden);
+  for (const [index, written] of cases.entries()) {
+    const goldenCase = withRecognisedPrompt(written, known);
+    const name = promptNameOf(goldenCase);
     if (name === undefined) continue;
     const template = prompts.find((prompt) => prompt.name === name)?.template;
     const problem = (field: string[], message: string): Inconsistency => ({
-      path: ['cases', at, ...field],
+      path: ['cases', index, ...field],
       message,
       dependsOn: PROMPT_KEYS,
     });
     // A target fills in its prompt itself.
-    const missing = config.target ? [] : missingVariables(template ?? '', golden.vars);
+    const missing = config.target ? [] : missingVariables(template ?? '', goldenCase.vars);
     if (template === undefined && name !== MAIN_PROMPT)
       yield problem(['prompt'], `"${name}" is not under prompts.${didYouMean(name, names) || ' Add it there.'}`);
     else if (template === undefined && names.length > 0 && !config.target)

@@ -5,25 +5,27 @@ import { requirePinned, selfPreferenceWarnings } from './pins.ts';
 const STALE_DAYS = 60;
 const FEW_LABELS = 100;
 
-/** What files cannot say for themselves. */
+/** The facts that come from git and the ledger, and not from the suite's files. */
 export interface SuiteHistory {
   /** Undefined where git cannot tell. */
   daysSinceCasesChanged: number | undefined;
-  /** The verdict of this month's stored calibration, on today's judge, rubrics and set. */
+  /** The verdict of this month's stored calibration for the current judge, rubrics and calibration set. */
   calibration: 'pass' | 'fail' | 'inconclusive' | undefined;
 }
 
-/** What makes a valid suite less able to catch a regression. A name that can move is an error, so that throws. */
+/** Warns of what makes a valid suite less able to catch a regression. Throws for a model name that is not pinned. */
 export function suiteWarnings(suite: Suite, { daysSinceCasesChanged = 0, calibration }: SuiteHistory): string[] {
   const { config, cases, rubrics } = suite;
   const { categories, judge, gate } = config;
   const judged = rubrics.length > 0;
   const empty = categories.filter((name) => !cases.some(({ category }) => category === name));
-  const held = new Set(cases.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).map(({ category }) => category));
-  const unsliced = categories.filter((name) => !held.has(name) && !empty.includes(name));
-  const ungraded = categories.filter((name) => !rubricFor(suite, name));
+  const withHeldOut = new Set(
+    cases.filter(({ id }) => isHeldOut(id, heldOutRuleOf(suite))).map(({ category }) => category),
+  );
+  const withoutHeldOut = categories.filter((name) => !withHeldOut.has(name) && !empty.includes(name));
+  const withoutRubric = categories.filter((name) => !rubricFor(suite, name));
   const labels = suite.calibration.length;
-  const untested = Object.keys(gate.must_pass).filter(
+  const withoutFailingLabel = Object.keys(gate.must_pass).filter(
     (name) =>
       rubricFor(suite, name) && !suite.calibration.some(({ category, label }) => category === name && label === 'fail'),
   );
@@ -41,10 +43,10 @@ export function suiteWarnings(suite: Suite, { daysSinceCasesChanged = 0, calibra
     config.held_out_share === 0 &&
       'There is no held-out slice, so nothing shows when a prompt is tuned to the cases. Set held_out_share.',
     config.held_out_share > 0 &&
-      unsliced.length > 0 &&
-      `No case is held out yet in ${unsliced.join(', ')}. Add more cases there.`,
-    ungraded.length > 0 &&
-      `There is no rubric in ${config.rubrics} for ${ungraded.join(', ')}. Checks can grade the golden set, but not live traffic.`,
+      withoutHeldOut.length > 0 &&
+      `No case is held out yet in ${withoutHeldOut.join(', ')}. Add more cases there.`,
+    withoutRubric.length > 0 &&
+      `There is no rubric in ${config.rubrics} for ${withoutRubric.join(', ')}. Checks can grade the golden set, but not live traffic.`,
     judged &&
       !judge?.calibration &&
       "The judge is uncalibrated: nobody has compared it with people's labels. Add judge.calibration.",
@@ -52,11 +54,11 @@ export function suiteWarnings(suite: Suite, { daysSinceCasesChanged = 0, calibra
       labels < FEW_LABELS &&
       `The calibration set has ${labels} answers. About 200 are needed to tell a good judge from a poor one.`,
     judge?.calibration &&
-      untested.length > 0 &&
-      `The calibration set has no failing answer in ${untested.join(', ')}, so nothing shows that the judge catches one there.`,
+      withoutFailingLabel.length > 0 &&
+      `The calibration set has no failing answer in ${withoutFailingLabel.join(', ')}, so nothing shows that the judge catches one there.`,
     calibration === 'inconclusive' &&
       'No calibration is stored here for this judge, these rubrics and this month. Run "changeover calibrate".',
     calibration === 'fail' && 'The judge failed its last calibration. Run "changeover calibrate" to see where.',
     ...selfPreferenceWarnings(judged ? judge?.model : undefined, [config.assistant_model]),
-  ].filter((flag) => typeof flag === 'string');
+  ].filter((warning) => typeof warning === 'string');
 }
