@@ -1,8 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
-export const globalSetup = 'test/support/global-setup.ts';
+const setup = (...names: string[]) => names.map((name) => `test/support/setup/${name}.ts`);
 
-export const settings = {
+const common = {
   env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
   // Many tests wait on timers, so one more than two cores keeps both busy.
   maxWorkers: 3,
@@ -11,23 +11,38 @@ export const settings = {
   expect: { poll: { timeout: 120_000, interval: 50 } },
 };
 
-/** Loading the modules afresh for each file would take a tenth of the run, so only a file that replaces or patches one does. */
+/** Settings for tests that run the built product. */
+export const withBuild = { ...common, globalSetup: setup('environment', 'build') };
+
+/** Settings for tests that also share a PostgreSQL and a Temporal. */
+export const withServers = { ...common, globalSetup: setup('environment', 'build', 'servers') };
+
+/** These replace or patch a module, so each needs its own copy of all. Loading one for every file would be slow. */
 const ISOLATED = ['test/integration/cli/stack/sources.test.ts', 'test/integration/api/otlp-libraries.test.ts'];
 
+// Vitest runs a project's global setup only when one of its files is to run.
 export default defineConfig({
   test: {
-    globalSetup,
     projects: [
       {
         test: {
-          ...settings,
-          name: 'shared',
+          ...common,
+          name: 'unit',
+          globalSetup: setup('environment'),
           isolate: false,
-          include: ['test/**/*.test.ts'],
-          exclude: [...ISOLATED, 'test/{browser,chaos}/**'],
+          include: ['test/unit/**/*.test.ts'],
         },
       },
-      { test: { ...settings, name: 'isolated', include: ISOLATED } },
+      {
+        test: {
+          ...withServers,
+          name: 'integration',
+          isolate: false,
+          include: ['test/{integration,upgrades}/**/*.test.ts'],
+          exclude: ISOLATED,
+        },
+      },
+      { test: { ...withServers, name: 'isolated', include: ISOLATED } },
     ],
   },
 });

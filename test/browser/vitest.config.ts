@@ -1,4 +1,4 @@
 import { defineConfig } from 'vitest/config';
-import { globalSetup, settings } from '../../vitest.config.ts';
+import { withServers } from '../../vitest.config.ts';
 
-export default defineConfig({ test: { ...settings, globalSetup, include: ['test/browser/*.test.ts'] } });
+export default defineConfig({ test: { ...withServers, include: ['test/browser/*.test.ts'] } });

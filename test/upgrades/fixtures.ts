@@ -6,7 +6,7 @@ import { globSync } from 'tinyglobby';
 import type { Database } from '../../store/database.ts';
 import { contentHash } from '../../util/hash.ts';
 
-export const RECORD = 'npm run build && npx vitest run --config test/upgrades/record/vitest.config.ts';
+export const RECORD = 'npx vitest run --config test/upgrades/record/vitest.config.ts';
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
