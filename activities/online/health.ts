@@ -52,7 +52,7 @@ export async function recalibrate({ db, applied, judge, day, now }: RoutineConte
   await runOnBudget(db, evaluation);
   if (!judge || !evaluation.calibration) {
     const text = 'The suite no longer has a calibration set.';
-    return reconcileAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text, evidence: {} }]);
+    return reconcileAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text }]);
   }
   const { disagreements: _disagreements, at: month, ...calibration } = evaluation.calibration;
   const record = {

@@ -1,6 +1,6 @@
+import { MatchEvidence } from '../../evals/online/alert-evidence.ts';
 import type { AlertCondition } from '../../evals/online/alerts.ts';
 import {
-  type MatchEvidence,
   type MatchWindows,
   MIN_CONVERSATIONS,
   NO_MATCH_STATS,
@@ -46,7 +46,7 @@ async function conditionsAt(
   // With every call recognised, or none compared, nothing can have fallen.
   if (!isOpen && latest.recent.sum === latest.recent.conversations) return [];
   // The days of a fall are no yardstick, either while it lasts or in the week after it.
-  const last = (await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS))) as MatchEvidence | undefined;
+  const last = await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS));
   const before = last ? { usual: last.usual, sameHour: NO_MATCH_STATS } : await usualMatching(db, suite, now, from);
   return promptMatchCondition({ ...latest, ...before }, isOpen, dayOf(now, online.timezone));
 }

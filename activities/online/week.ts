@@ -1,7 +1,7 @@
 import { gradersOf } from '../../evals/online/judging.ts';
 import { signalWeights } from '../../evals/online/signal-weights.ts';
-import { majorityLabel, ROUND_SIZE } from '../../evals/review/audit.ts';
 import { goldenSetGrowth, weeklyNote } from '../../evals/review/growth.ts';
+import { majorityLabel, ROUND_RULES } from '../../evals/review/labelling.ts';
 import { addNotice } from '../../store/notices/notices.ts';
 import { openRound, recentRounds, roundTasks } from '../../store/online/labels.ts';
 import { dayRuns } from '../../store/online/results.ts';
@@ -13,8 +13,8 @@ import type { RoutineContext } from './health.ts';
 export async function openAudit({ db, applied: { suite, judge }, day }: RoutineContext): Promise<void> {
   const [last] = await recentRounds(db, suite.config.suite, 'audit', 1);
   if (last && last.day >= mondayOf(day)) return;
-  const week = { suite: suite.config.suite, first: daysBefore(day, 7), last: day };
-  await openRound(db, week, 'audit', [...gradersOf(suite, judge).values()], ROUND_SIZE.auditEach);
+  const week = { suite: suite.config.suite, first: daysBefore(day, ROUND_RULES.audit.days), last: day };
+  await openRound(db, week, 'audit', [...gradersOf(suite, judge).values()], ROUND_RULES.audit.size);
 }
 
 export async function sendNote({ db, applied: { suite }, day, now }: RoutineContext): Promise<string[]> {

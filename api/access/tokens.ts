@@ -7,17 +7,30 @@ import type { Database } from '../../store/database.ts';
 import { suiteNames } from '../../store/suites/suites.ts';
 import { type EndpointResult, endpoint, HttpError, type RequestContext } from '../http/endpoint.ts';
 
-export interface TokenView {
-  id: string;
-  name: string;
-  role: Role;
-  /** The only suites that an app's token reaches. */
-  suites: string[] | null;
-  state: 'live' | 'expired' | 'revoked';
-  createdBy: string;
-  createdAt: string;
-  expiresAt: string | null;
-}
+export const TokenView = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    role: Role,
+    /** The suites that an app's token is limited to. Null means no limit. */
+    suites: z.array(z.string()).nullable(),
+    state: z.enum(['live', 'expired', 'revoked']),
+    createdBy: z.string(),
+    createdAt: z.iso.datetime(),
+    expiresAt: z.iso.datetime().nullable(),
+  })
+  .meta({ id: 'TokenView' });
+export type TokenView = z.infer<typeof TokenView>;
+
+export const CreatedToken = z.object({
+  name: z.string(),
+  role: Role,
+  suites: z.array(z.string()).optional(),
+  expiresAt: z.iso.datetime().optional(),
+  /** The secret, which is never shown again. */
+  token: z.string(),
+});
+export type CreatedToken = z.infer<typeof CreatedToken>;
 
 const Lifetime = Duration.refine((duration) => durationMs(duration) <= durationMs('3650d'), 'must be 3650d or less');
 
@@ -40,6 +53,7 @@ export const tokenEndpoints = [
         "Create a token. It is shown once. An app's is tied to its suites: by default, those that the server has now",
       action: 'administer',
       input: NewToken,
+      reply: CreatedToken,
     },
     async ({ db, caller }, { name, role, suites, expires }) => {
       const grant = {
@@ -48,7 +62,8 @@ export const tokenEndpoints = [
         suites: role === 'app' ? (suites ?? (await presentSuites(db))) : undefined,
         expiresAt: expires === undefined ? undefined : after(expires),
       };
-      return { status: 201, body: { ...grant, token: await createToken(db, grant, caller.name) } };
+      const token = await createToken(db, grant, caller.name);
+      return { status: 201, body: { ...grant, expiresAt: grant.expiresAt?.toISOString(), token } };
     },
   ),
 
@@ -59,6 +74,7 @@ export const tokenEndpoints = [
       summary: 'List the tokens, dead ones too, without their secrets',
       action: 'administer',
       input: z.object({}),
+      reply: z.array(TokenView),
     },
     async ({ db }) => ({ body: await tokenViews(db) }),
   ),
@@ -70,6 +86,7 @@ export const tokenEndpoints = [
       summary: 'End a token now, with its sessions. A name will do for an id if one live token has it',
       action: 'administer',
       input: z.strictObject({}),
+      reply: TokenView,
     },
     (call) => end(call, { revokedAt: new Date() }),
   ),
@@ -81,6 +98,7 @@ export const tokenEndpoints = [
       summary: 'Set how long a live token has left',
       action: 'administer',
       input: z.strictObject({ in: Lifetime }),
+      reply: TokenView,
     },
     (call, input) => end(call, { expiresAt: after(input.in) }),
   ),
@@ -99,14 +117,15 @@ async function presentSuites(db: Database): Promise<string[]> {
 async function end(
   { db, caller, id }: RequestContext,
   change: Parameters<typeof endToken>[2],
-): Promise<EndpointResult> {
+): Promise<EndpointResult<TokenView>> {
   const live = (await tokenViews(db)).filter(({ state }) => state === 'live');
   const named = live.filter((token) => token.id === id || token.name === id).map((token) => token.id);
   const [only] = named;
   if (named.length > 1) throw new HttpError(400, `Several tokens have that name. Give one id: ${named.join(', ')}.`);
-  if (!only || !(await endToken(db, only, change, caller.name)))
-    throw new HttpError(404, 'No live token has that id or name. "changeover token list" shows them.');
-  return { body: (await tokenViews(db)).find((token) => token.id === only) };
+  const ended = only !== undefined && (await endToken(db, only, change, caller.name));
+  const view = ended && (await tokenViews(db)).find((token) => token.id === only);
+  if (!view) throw new HttpError(404, 'No live token has that id or name. "changeover token list" shows them.');
+  return { body: view };
 }
 
 async function tokenViews(db: Database): Promise<TokenView[]> {

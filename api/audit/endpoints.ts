@@ -5,20 +5,22 @@ import { type AuditFilter, auditEntries } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
 import { downloadEndpoint, endpoint } from '../http/endpoint.ts';
 
-export interface AuditEntry {
-  seq: number;
-  at: string;
-  actor: string;
-  action: string;
-  subject: string;
-  detail: Record<string, unknown>;
-}
+export const AuditEntry = z
+  .object({
+    seq: z.number(),
+    at: z.iso.datetime(),
+    actor: z.string(),
+    action: z.string(),
+    subject: z.string(),
+    /** Free-form. Its fields depend on the action, and on the version that recorded it. */
+    detail: z.record(z.string(), z.unknown()),
+  })
+  .meta({ id: 'AuditEntry' });
+export type AuditEntry = z.infer<typeof AuditEntry>;
 
-/** Newest first. With `more`, the last entry's `seq` is the `before` of the next page. */
-export interface AuditView {
-  entries: AuditEntry[];
-  more: boolean;
-}
+/** Newest first. If `more` is true, pass the last entry's `seq` as `before` to get the next page. */
+export const AuditView = z.object({ entries: z.array(AuditEntry), more: z.boolean() });
+export type AuditView = z.infer<typeof AuditView>;
 
 const PAGE = 1000;
 const COLUMNS = ['seq', 'at', 'actor', 'action', 'subject', 'detail'];
@@ -40,6 +42,7 @@ export const auditEndpoints = [
       summary: 'The audit log, newest first. An action is whole, such as token.create, or its first word',
       action: 'read',
       input: Filter.extend({ limit: z.coerce.number().int().min(1).max(PAGE).default(100) }),
+      reply: AuditView,
     },
     async ({ db }, { limit, ...filter }) => ({ body: await pageOf(db, filter, limit) }),
   ),

@@ -18,12 +18,14 @@ import { endpoint, HttpError } from '../http/endpoint.ts';
 
 export const CALENDAR_FEED_PATH = '/calendar.ics';
 
-export interface CalendarLinkView {
-  id: string;
-  name: string;
-  createdBy: string;
-  createdAt: string;
-}
+export const CalendarLinkView = z
+  .object({ id: z.string(), name: z.string(), createdBy: z.string(), createdAt: z.iso.datetime() })
+  .meta({ id: 'CalendarLinkView' });
+export type CalendarLinkView = z.infer<typeof CalendarLinkView>;
+
+/** `path` includes the link's secret. */
+export const CreatedCalendarLink = z.object({ id: z.string(), path: z.string() });
+export type CreatedCalendarLink = z.infer<typeof CreatedCalendarLink>;
 
 export const calendarEndpoints = [
   endpoint(
@@ -33,6 +35,7 @@ export const calendarEndpoints = [
       summary: 'Create a read-only link to the iCalendar feed. Its path is shown once',
       action: 'administer',
       input: z.strictObject({ name: singleLineText(100).default('calendar') }),
+      reply: CreatedCalendarLink,
     },
     async ({ db, caller }, { name }) => {
       const { id, secret } = await createCalendarLink(db, name, caller.name);
@@ -48,8 +51,11 @@ export const calendarEndpoints = [
       summary: 'List the links to the feed, without their secrets',
       action: 'administer',
       input: z.object({}),
+      reply: z.array(CalendarLinkView),
     },
-    async ({ db }) => ({ body: await calendarLinks(db) }),
+    async ({ db }) => ({
+      body: (await calendarLinks(db)).map((link) => ({ ...link, createdAt: link.createdAt.toISOString() })),
+    }),
   ),
 
   endpoint(
@@ -59,6 +65,7 @@ export const calendarEndpoints = [
       summary: 'Make a link stop working',
       action: 'administer',
       input: z.strictObject({}),
+      reply: z.object({ id: z.string() }),
     },
     async ({ db, caller, id }) => {
       if (/^\w+$/.test(id) && (await revokeCalendarLink(db, id, caller.name))) return { body: { id } };

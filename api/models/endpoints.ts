@@ -1,29 +1,33 @@
 import { z } from 'zod';
-import { type ModelUse, modelsInUse } from '../../evals/retirement/models.ts';
+import { ModelUse, modelsInUse } from '../../evals/retirement/models.ts';
 import type { Database } from '../../store/database.ts';
 import { loadModelUses } from '../../store/models/uses.ts';
 import { daysUntil } from '../../util/days.ts';
 import { errorMessage } from '../../util/errors.ts';
 import { endpoint } from '../http/endpoint.ts';
 
-export interface ModelView {
-  model: string;
-  baseUrl: string;
-  uses: ModelUse[];
-  /** The first day on which it is not served, in UTC. */
-  retiresOn: string | null;
-  dateFrom: 'config' | 'provider' | null;
-  /** 0 on the day itself, and negative after it. */
-  daysLeft: number | null;
-  lastSafeStart: string | null;
-  gone: boolean;
-}
+export const ModelView = z
+  .object({
+    model: z.string(),
+    baseUrl: z.string(),
+    uses: z.array(ModelUse),
+    /** The first day on which it is not served, in UTC. */
+    retiresOn: z.string().nullable(),
+    dateFrom: z.enum(['config', 'provider']).nullable(),
+    /** 0 on the day of retirement, and negative after it. */
+    daysLeft: z.number().nullable(),
+    lastSafeStart: z.string().nullable(),
+    gone: z.boolean(),
+  })
+  .meta({ id: 'ModelView' });
+export type ModelView = z.infer<typeof ModelView>;
 
-export interface ModelCheckView {
-  /** All that the check found, whether or not it has been reported before. */
-  found: string[];
-  models: ModelView[];
-}
+export const ModelCheckView = z.object({
+  /** Everything that the check found, including what has been reported before. */
+  found: z.array(z.string()),
+  models: z.array(ModelView),
+});
+export type ModelCheckView = z.infer<typeof ModelCheckView>;
 
 export const modelEndpoints = [
   endpoint(
@@ -33,6 +37,7 @@ export const modelEndpoints = [
       summary: 'List the models in use, the soonest to retire first',
       action: 'read',
       input: z.object({}),
+      reply: z.array(ModelView),
     },
     async ({ db }) => ({ body: await modelViews(db) }),
   ),
@@ -44,10 +49,11 @@ export const modelEndpoints = [
       summary: 'Run the daily check now, and wait for it. 503 if it did not finish',
       action: 'check',
       input: z.strictObject({}),
+      reply: ModelCheckView,
     },
     ({ db, check }) =>
       check().then(
-        async (found) => ({ body: { found, models: await modelViews(db) } satisfies ModelCheckView }),
+        async (found) => ({ body: { found, models: await modelViews(db) } }),
         (error: unknown) => ({
           status: 503,
           body: { error: `The check did not finish (${errorMessage(error)}). It needs Temporal and a worker.` },

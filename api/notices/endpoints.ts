@@ -5,15 +5,45 @@ import { type Delivery, enabledChannels, recentNotices } from '../../store/notic
 import { addNotice, type Notice } from '../../store/notices/notices.ts';
 import { endpoint } from '../http/endpoint.ts';
 
-export interface DeliveryView extends Pick<Delivery, 'channel' | 'state' | 'attempts' | 'failure'> {
-  nextAttemptAt: string | null;
-}
+export const DeliveryView = z.object({
+  channel: z.string(),
+  state: z.enum(['pending', 'delivered', 'given_up']),
+  attempts: z.number(),
+  /** Why the last attempt failed. */
+  failure: z.string().nullable(),
+  nextAttemptAt: z.iso.datetime().nullable(),
+});
+export type DeliveryView = z.infer<typeof DeliveryView>;
 
-export interface NoticeView extends Pick<Notice, 'seq' | 'kind' | 'suite' | 'rolloutId' | 'text'> {
-  at: string;
-  /** One for each channel that was on when the notice was added. */
-  deliveries: DeliveryView[];
-}
+export const NoticeView = z
+  .object({
+    seq: z.number(),
+    kind: z.enum([
+      'approval_needed',
+      'gate_failed',
+      'rollback',
+      'switch',
+      'ended',
+      'reminder',
+      'alert',
+      'cleared',
+      'note',
+      'test',
+    ]),
+    suite: z.string().nullable(),
+    rolloutId: z.string().nullable(),
+    /** The dashboard page to open, for a notice that is about neither a rollout nor a model. */
+    about: z.enum(['online', 'review', 'health']).nullable(),
+    text: z.string(),
+    at: z.iso.datetime(),
+    /** One for each channel that was enabled when the notice was added. */
+    deliveries: z.array(DeliveryView),
+  })
+  .meta({ id: 'NoticeView' });
+export type NoticeView = z.infer<typeof NoticeView>;
+
+export const TestNoticeResult = z.object({ channels: z.array(z.string()) });
+export type TestNoticeResult = z.infer<typeof TestNoticeResult>;
 
 export const noticeEndpoints = [
   endpoint(
@@ -23,6 +53,7 @@ export const noticeEndpoints = [
       summary: 'List notices, newest first, with their delivery to each channel',
       action: 'read',
       input: z.object({ suite: Name.optional(), limit: z.coerce.number().int().min(1).max(1000).default(100) }),
+      reply: z.array(NoticeView),
     },
     async ({ db }, filter) => ({
       body: (await recentNotices(db, filter)).map(
@@ -42,6 +73,7 @@ export const noticeEndpoints = [
       summary: 'Add a test notice, and name the channels that it goes to',
       action: 'administer',
       input: z.strictObject({ suite: Name.optional() }),
+      reply: TestNoticeResult,
     },
     async ({ db }, { suite }) => {
       const text = 'This is a test of the channels. Nothing needs doing.';

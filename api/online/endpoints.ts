@@ -8,7 +8,7 @@ import {
   windowStart,
 } from '../../evals/online/daily-scores.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
-import { firstRetainedDay } from '../../evals/online/schedule.ts';
+import { backfillDays, firstRetainedDay } from '../../evals/online/schedule.ts';
 import { Name } from '../../project/schema/config.ts';
 import type { Database } from '../../store/database.ts';
 import { type Alert, closedAlerts, openAlerts } from '../../store/online/alerts.ts';
@@ -19,73 +19,23 @@ import { ROUTINE_PREFIX } from '../../temporal-config/names.ts';
 import { dayOf, dayRange, daysBefore } from '../../util/days.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';
 import { type EndpointResult, endpoint, HttpError } from '../http/endpoint.ts';
-import { requireLiveSuite } from '../suites/endpoints.ts';
+import { requireLiveSuite } from '../suites/lookup.ts';
+import { AlertView, alertView, loadOnlineReport, OnlineReport } from './views.ts';
 
-const MAX_BACKFILL = 100;
+export type { AlertView, OnlineReport } from './views.ts'; // MOVED
 
 export const DayString = z.iso.date('write the day as YYYY-MM-DD');
 
-export type AlertView = Omit<Alert, 'openedAt' | 'closedAt'> & { openedAt: string; closedAt: string | null };
+export const StartedRoutine = z.object({ routine: z.string() });
+export type StartedRoutine = z.infer<typeof StartedRoutine>;
 
-export interface OnlineReport {
-  suite: string;
-  timezone: string;
-  first: string;
-  last: string;
-  categories: { name: string; mustPass: boolean; judged: boolean }[];
-  days: OnlineDay[];
-  overall: OverallDay[];
-  signals: (DayRun['signals'][number] & { day: string })[];
-  /** Those that are open, and those of these days that have closed. */
-  alerts: AlertView[];
-  closedAlerts: AlertView[];
-  /** The switches and rollbacks of these days. */
-  moves: { day: string; rollout: string; ending: string; model: string }[];
-}
+/** The weekly routine returns the lines of its note, and the baseline routine whether it made new runs. */
+const RoutineResult = z.union([z.array(z.string()), z.boolean()]).nullish();
 
-export function alertView({ openedAt, closedAt, ...alert }: Alert): AlertView {
-  return { ...alert, openedAt: openedAt.toISOString(), closedAt: closedAt?.toISOString() ?? null };
-}
+export const RoutineStatus = z.object({ done: z.boolean(), result: RoutineResult });
+export type RoutineStatus = z.infer<typeof RoutineStatus>;
 
-export async function onlineReport(
-  db: Database,
-  { suite, judge }: LiveSuite,
-  length: number,
-  until?: string,
-): Promise<OnlineReport> {
-  const { suite: name, online, categories, gate } = suite.config;
-  const last = until ?? dayOf(Date.now(), online.timezone);
-  const first = daysBefore(last, length);
-  const span = { suite: name, first: windowStart(first), last };
-  const [tallies, runs, open, closed, moves] = await Promise.all([
-    dayTallies(db, span),
-    dayRuns(db, span),
-    openAlerts(db, name),
-    closedAlerts(db, name, first),
-    baselineChanges(db, name),
-  ]);
-  const shown = <T extends { day: string }>(rows: T[]): T[] => rows.filter(({ day }) => day >= first && day <= last);
-  const graders = gradersOf(suite, judge);
-  return {
-    suite: name,
-    timezone: online.timezone,
-    first,
-    last,
-    categories: categories.map((one) => ({
-      name: one,
-      mustPass: Object.hasOwn(gate.must_pass, one),
-      judged: graders.has(one),
-    })),
-    days: shown(onlineDays(tallies, runs)),
-    overall: shown(overallDays(tallies, runs)),
-    signals: shown(runs).flatMap((run) => run.signals.map((signal) => ({ day: run.day, ...signal }))),
-    alerts: open.map(alertView),
-    closedAlerts: closed.map(alertView),
-    moves: shown(moves.map(({ at, ...move }) => ({ ...move, day: dayOf(at.getTime(), online.timezone) }))),
-  };
-}
-
-function started(id: Promise<string>): Promise<EndpointResult> {
+function started(id: Promise<string>): Promise<EndpointResult<StartedRoutine>> {
   return id.then(
     (routine) => ({ status: 202, body: { routine } }),
     (error: unknown) => ({
@@ -107,9 +57,10 @@ export const onlineEndpoints = [
         days: z.coerce.number().int().min(1).max(400).default(35),
         until: DayString.optional(),
       }),
+      reply: OnlineReport,
     },
     async ({ db }, { suite, days, until }) => ({
-      body: await onlineReport(db, await requireLiveSuite(db, suite), days, until),
+      body: await loadOnlineReport(db, await requireLiveSuite(db, suite), days, until),
     }),
   ),
 
@@ -120,6 +71,7 @@ export const onlineEndpoints = [
       summary: 'List the open alerts of every suite',
       action: 'read',
       input: z.object({}),
+      reply: z.array(AlertView),
     },
     async ({ db }) => ({ body: (await openAlerts(db)).map(alertView) }),
   ),
@@ -131,19 +83,11 @@ export const onlineEndpoints = [
       summary: 'Sample and judge a day, or each day from it to another. What is already judged is kept',
       action: 'check',
       input: z.strictObject({ suite: Name.optional(), day: DayString, to: DayString.optional() }),
+      reply: StartedRoutine,
     },
     async ({ db, begin }, { suite, day, to = day }) => {
       const { config } = (await requireLiveSuite(db, suite)).suite;
-      const [today, kept] = [dayOf(Date.now(), config.online.timezone), firstRetainedDay(config, Date.now())];
-      if (to < day) throw new InputError(`${to} is before ${day}. Give the earlier day first.`);
-      if (to > today) throw new InputError(`${to} has not begun: it is ${today} in ${config.online.timezone}.`);
-      if (day < kept && day < today)
-        throw new InputError(
-          `The conversations of ${day} are past traffic.retention (${config.traffic.retention}). The first day that is whole is ${kept}.`,
-        );
-      const days = dayRange(day, to);
-      if (days.length > MAX_BACKFILL)
-        throw new InputError(`That is ${days.length} days. Run up to ${MAX_BACKFILL} at a time.`);
+      const days = backfillDays(config, day, to, Date.now());
       return started(begin('days', { suite: config.suite, days }));
     },
   ),
@@ -155,6 +99,7 @@ export const onlineEndpoints = [
       summary: "Run the week's routine now: calibration, the baseline, the blind audit and the note",
       action: 'check',
       input: z.strictObject({ suite: Name.optional() }),
+      reply: StartedRoutine,
     },
     async ({ db, begin }, { suite }) => {
       const { config } = (await requireLiveSuite(db, suite)).suite;
@@ -169,11 +114,12 @@ export const onlineEndpoints = [
       summary: 'Wait up to 50 seconds for a routine that was started, and say whether it is done',
       action: 'read',
       input: z.object({}),
+      reply: RoutineStatus,
     },
     async ({ id, outcome }) => {
       if (!id.startsWith(ROUTINE_PREFIX)) throw new HttpError(404, 'There is no such routine.');
       return outcome(id).then(
-        (ended) => ({ body: { done: ended !== undefined, ...ended } }),
+        (ended) => ({ body: { done: ended !== undefined, result: RoutineResult.parse(ended?.result) } }),
         (error: unknown) => ({
           status: 503,
           body: { error: `The routine did not finish (${errorMessage(error)}). The worker's log has the cause.` },

@@ -3,7 +3,9 @@ import type { Database } from '../../store/database.ts';
 import { moveCalls } from '../../store/traffic/calls.ts';
 import { saveSignals } from '../../store/traffic/signals.ts';
 import { saveSpans, withSpans } from '../../store/traffic/spans.ts';
-import { type Loss, recordLosses } from '../../store/traffic/stats.ts';
+import type { Loss } from '../../store/traffic/stats.ts';
+import { recordLosses } from '../../store/traffic/stats.ts';
+import type { SuiteIntake } from '../../traffic/intake.ts';
 import { readIncomingSpans } from '../../traffic/otlp/ingest/incoming-spans.ts';
 import type { IngestProblem } from '../../traffic/otlp/ingest/problems.ts';
 import { signalsIn } from '../../traffic/otlp/ingest/signals.ts';
@@ -11,7 +13,7 @@ import { withinTokenScope } from '../../traffic/otlp/ingest/token-scope.ts';
 import { type TraceUpdate, updateTrace } from '../../traffic/otlp/ingest/update-trace.ts';
 import type { OtlpRecord } from '../../traffic/otlp/request.ts';
 import { cooperativeMap } from '../../util/cooperative-map.ts';
-import { loadIntakes, type SuiteIntake } from '../traffic/ingest.ts';
+import { loadIntakes } from '../traffic/ingest.ts';
 
 /** Stores a request's spans or log records in one transaction, and returns what was wrong with any of them. */
 export async function receiveExport(

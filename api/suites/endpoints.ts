@@ -6,8 +6,9 @@ import { assistantRelease, configuredKeys, judgeRelease, Suite } from '../../pro
 import { findInconsistencies } from '../../project/validate/consistency.ts';
 import { requirePinned } from '../../project/validate/pins.ts';
 import { withoutKey } from '../../providers/keys.ts';
-import { type Prompt, promptsOf, templateOf } from '../../providers/prompts.ts';
+import { promptsOf, promptTitle, templateOf, variablesOf } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
+import { Prompt } from '../../providers/release.ts';
 import { singleLineText } from '../../rollout/state.ts';
 import { redactReasonWithRules } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
@@ -21,33 +22,39 @@ import { contentHash } from '../../util/hash.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 import { loadRollbackTarget, type RollbackTarget } from '../rollouts/rollback-target.ts';
 
-export interface AppliedSuiteView {
-  suite: string;
-  changed: boolean;
-  /** The model that the route serves. */
-  baseline: string;
-  /** How the release in the files differs from the one that is served. */
-  differences: string[];
-  /** One that is open, and keeps the rules that it started with. */
-  rollout: string | null;
-}
+export const AppliedSuiteView = z
+  .object({
+    suite: z.string(),
+    changed: z.boolean(),
+    /** The model that the route serves. */
+    baseline: z.string(),
+    /** The parts in which the release in the files differs from the one that is served. */
+    differences: z.array(z.string()),
+    /** The suite's open rollout, which keeps the rules that it started with. */
+    rollout: z.string().nullable(),
+  })
+  .meta({ id: 'AppliedSuiteView' });
+export type AppliedSuiteView = z.infer<typeof AppliedSuiteView>;
 
-export interface SuiteView {
-  suite: string;
-  baseline: string;
-  canary: { rollout: string; candidate: string; percent: number } | null;
-  wayBack: RollbackTarget | null;
-  judge: string | null;
-  /** False if starting a rollout takes a reason to trust the judge. */
-  calibrated: boolean;
-  /** The canary's usual share. */
-  percent: number;
-  owner: string | null;
-  /** Those of config/models.yaml. */
-  models: string[];
-  /** The live ones, as templates. One that only the applied files have is empty. */
-  prompts: Prompt[];
-}
+export const SuiteView = z
+  .object({
+    suite: z.string(),
+    baseline: z.string(),
+    canary: z.object({ rollout: z.string(), candidate: z.string(), percent: z.number() }).nullable(),
+    wayBack: z.object({ rollout: z.string(), model: z.string(), doubt: z.string().nullable() }).nullable(),
+    judge: z.string().nullable(),
+    /** False if the judge has no calibration set, so that starting a rollout needs a written reason to trust it. */
+    calibrated: z.boolean(),
+    /** The share of traffic that a canary gets by default. */
+    percent: z.number(),
+    owner: z.string().nullable(),
+    /** The models that config/models.yaml lists. */
+    models: z.array(z.string()),
+    /** The live prompts. One that is in the applied files but not yet live has an empty template. */
+    prompts: z.array(Prompt.extend({ title: z.string(), variables: z.array(z.string()) })),
+  })
+  .meta({ id: 'SuiteView' });
+export type SuiteView = z.infer<typeof SuiteView>;
 
 export const suiteEndpoints = [
   endpoint(
@@ -58,6 +65,7 @@ export const suiteEndpoints = [
       action: 'administer',
       maxBody: '256mb',
       input: z.strictObject({ suite: Suite, reason: singleLineText(2000).optional() }),
+      reply: AppliedSuiteView,
     },
     async ({ db, caller }, { suite, reason }) => {
       const problems = new Problems();
@@ -96,7 +104,7 @@ export const suiteEndpoints = [
           baseline: baseline.model,
           differences,
           rollout,
-        } satisfies AppliedSuiteView,
+        },
       };
     },
   ),
@@ -108,6 +116,7 @@ export const suiteEndpoints = [
       summary: 'List the suites, each with its route',
       action: 'read',
       input: z.object({}),
+      reply: z.array(SuiteView),
     },
     async ({ db }) => {
       const [routes, { uses }] = await Promise.all([loadRoutes(db), loadModelUses(db)]);
@@ -131,7 +140,7 @@ export const suiteEndpoints = [
             ...Object.keys(config.prompts ?? {}).flatMap((name) =>
               templateOf(baseline, name) ? [] : { name, template: '' },
             ),
-          ],
+          ].map((prompt) => ({ ...prompt, title: promptTitle(prompt.name), variables: variablesOf(prompt.template) })),
         };
       });
       return { body: await Promise.all(views) };
@@ -139,24 +148,10 @@ export const suiteEndpoints = [
   ),
 ];
 
-/** The suite that is named, or the only one. */
-export function chooseSuite(names: string[], name: string | undefined): string {
-  const chosen = names.find((one) => one === name || (name === undefined && names.length === 1));
-  if (chosen) return chosen;
-  if (names.length === 0)
-    throw new HttpError(404, 'The server has no suite yet. Run "changeover apply" in your project.');
-  const known = ` The server has ${names.join(', ')}.`;
-  throw name
-    ? new HttpError(404, `No suite is called "${name}".${didYouMean(name, names) || known}`)
-    : new HttpError(400, `Name the suite with --suite.${known}`);
-}
-
-export async function requireLiveSuite(db: Database, name: string | undefined): Promise<LiveSuite> {
-  return liveSuite(db, chooseSuite(await suiteNames(db), name));
-}
-
 function differencesBetween(a: Release, b: Release): string[] {
   return (['model', 'provider', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
     (part) => contentHash([a[part]]) !== contentHash([b[part]]),
   );
 }
+
+export { chooseSuite } from './lookup.ts'; // MOVED

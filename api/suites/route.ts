@@ -1,9 +1,17 @@
 import { z } from 'zod';
 import type { Release } from '../../providers/release.ts';
 import { recordRouteRequest } from '../../store/traffic/stats.ts';
-import { type AppRelease, assignArm, liveCanary, type RouteView } from '../../traffic/route.ts';
+import { assignArm, liveCanary } from '../../traffic/route.ts';
+import { AppRelease, Arm, RouteView } from '../../traffic/route-schemas.ts';
 import { endpoint } from '../http/endpoint.ts';
 import { requireIntake } from '../traffic/ingest.ts';
+
+/** The extra fields are set when the request names a conversation. */
+const AssignedRoute = RouteView.extend({
+  arm: Arm.optional(),
+  release: AppRelease.optional(),
+  rolloutId: z.string().optional(),
+});
 
 export const routeEndpoint = endpoint(
   {
@@ -12,6 +20,7 @@ export const routeEndpoint = endpoint(
     summary: 'The releases that serve a suite now and, given a conversation id, its arm and release',
     action: 'send',
     input: z.object({ conversation: z.string().min(1).optional() }),
+    reply: AssignedRoute,
   },
   async ({ db, caller, id }, { conversation }) => {
     const { route } = await requireIntake(db, id, caller.suites);

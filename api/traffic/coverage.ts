@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { PreflightTraffic } from '../../evals/shadow/preflight.ts';
-import { suiteCoverage } from '../../evals/suite/coverage.ts';
+import { SuiteCoverage, suiteCoverage } from '../../evals/suite/coverage.ts';
 import { SuiteOutline } from '../../evals/suite/outline.ts';
 import { Name } from '../../project/schema/config.ts';
 import { distinctPrompts, type Prompt } from '../../providers/prompts.ts';
@@ -10,7 +10,7 @@ import { latestConversations } from '../../store/traffic/conversations.ts';
 import { routeRequestedSince } from '../../store/traffic/stats.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { endpoint } from '../http/endpoint.ts';
-import { chooseSuite } from '../suites/endpoints.ts';
+import { chooseSuite } from '../suites/lookup.ts';
 
 const RECENT = { ms: 7 * DAY_MS, conversations: 100 };
 
@@ -33,6 +33,7 @@ export const coverageEndpoint = endpoint(
     action: 'read',
     maxBody: '4mb',
     input: z.strictObject({ suite: Name.optional(), outline: SuiteOutline }),
+    reply: SuiteCoverage,
   },
   async ({ db }, { suite, outline }) => {
     const { conversations, known } = await recentTraffic(db, chooseSuite(await suiteNames(db), suite));

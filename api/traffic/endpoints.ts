@@ -8,21 +8,31 @@ import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '
 import { storedId } from '../../traffic/labels.ts';
 import { failFast } from '../../util/fail-fast.ts';
 import { endpoint } from '../http/endpoint.ts';
-import { chooseSuite } from '../suites/endpoints.ts';
+import { chooseSuite } from '../suites/lookup.ts';
 import { coverageEndpoint } from './coverage.ts';
 import { ingestConversations, requireIntake } from './ingest.ts';
 
-export interface TrafficStats {
-  conversations: number;
-  /** Requests and spans that were seen and not stored, and conversations that have lost text. */
-  dropped: number;
-  droppedBecause: Record<string, number>;
-  sources: Record<string, number>;
-  categories: Record<string, number>;
-  /** The calls that were stored while their suite had a prompt, and how many of them used one. */
-  prompts: { calls: number; recognised: number };
-  lastAt: string | null;
-}
+export const TrafficStats = z
+  .object({
+    conversations: z.number(),
+    /** Requests and spans that were seen but not stored, plus conversations that have lost text. */
+    dropped: z.number(),
+    droppedBecause: z.record(z.string(), z.number()),
+    sources: z.record(z.string(), z.number()),
+    categories: z.record(z.string(), z.number()),
+    /** How many calls were stored while their suite had a prompt, and how many of those used one. */
+    prompts: z.object({ calls: z.number(), recognised: z.number() }),
+    lastAt: z.iso.datetime().nullable(),
+  })
+  .meta({ id: 'TrafficStats' });
+export type TrafficStats = z.infer<typeof TrafficStats>;
+
+/** `dropped` is always 0, since a request is stored whole or refused. */
+export const StoredTraffic = z.object({ conversations: z.number(), dropped: z.number() });
+export type StoredTraffic = z.infer<typeof StoredTraffic>;
+
+export const DeletedTraffic = z.object({ deleted: z.number() });
+export type DeletedTraffic = z.infer<typeof DeletedTraffic>;
 
 export const trafficEndpoints = [
   endpoint(
@@ -33,6 +43,7 @@ export const trafficEndpoints = [
       action: 'send',
       maxBody: '32mb',
       input: z.strictObject({ suite: Name.optional(), conversations: failFast(z.array(ConversationRow).max(5000), 1) }),
+      reply: StoredTraffic,
     },
     async ({ db, caller }, { suite, conversations }) => {
       const intake = await requireIntake(db, suite, caller.suites);
@@ -48,6 +59,7 @@ export const trafficEndpoints = [
       summary: 'Count what is stored, and what was dropped',
       action: 'read',
       input: z.object({ suite: Name.optional() }),
+      reply: TrafficStats,
     },
     async ({ db }, { suite }) => {
       const names = await suiteNames(db);
@@ -92,6 +104,7 @@ export const trafficEndpoints = [
           ({ conversation, user }) => (conversation === undefined) !== (user === undefined),
           'give either a conversation or a user',
         ),
+      reply: DeletedTraffic,
     },
     async ({ db, caller }, { suite, conversation, user = '' }) => {
       let deleted = 0;

@@ -5,6 +5,8 @@ import { loadRoutes } from '../../store/routes/routes.ts';
 import { redactionKey } from '../../store/routes/serving.ts';
 import { saveCalls } from '../../store/traffic/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
+import type { SuiteIntake } from '../../traffic/intake.ts';
+import { attributeArm, createIntakes } from '../../traffic/intake.ts';
 import { storedLabels } from '../../traffic/labels.ts';
 import { RedactionError, type Redactor } from '../../traffic/redaction/redactor.ts';
 import type { Route } from '../../traffic/route.ts';
@@ -14,38 +16,16 @@ import { cooperativeMap } from '../../util/cooperative-map.ts';
 import { contentHash } from '../../util/hash.ts';
 import { RegexTimeBudget } from '../../util/regex-timeout.ts';
 import { HttpError } from '../http/endpoint.ts';
-import { chooseSuite } from '../suites/endpoints.ts';
+import { chooseSuite } from '../suites/lookup.ts';
 
 const BATCH = 500;
 
-/** What is needed to take in one suite's traffic. */
-export interface SuiteIntake {
-  route: Route;
-  redactor: Redactor;
-  packer: Packer;
-  /** For text that may be of any of the request's suites. It has this suite's rules, and the prompts and own text of all. */
-  packerForAny(): Packer;
-}
-
-/** For one request, by the suite's name. `allowed` is the suites of an app's token. */
+/** Builds the intakes for one request, keyed by suite name. `allowed` is the suites that an app's token is limited to. */
 export async function loadIntakes(db: Database, allowed?: string[]): Promise<Map<string, SuiteIntake>> {
   const [routes, key] = await Promise.all([loadRoutes(db), redactionKey(db)]);
-  const reached = routes.filter(({ suite }) => allowed?.includes(suite) ?? true);
-  const deadline = new RegexTimeBudget();
-  const ofAll = {
-    // Under one name, so that a template that two suites share is not ambiguous.
-    knownPrompts: reached.flatMap(({ knownPrompts = [] }) =>
-      knownPrompts.map((one) => ({ ...one, name: MAIN_PROMPT })),
-    ),
-    ownText: reached.flatMap(({ ownText = [] }) => ownText),
-  };
-  return new Map(
-    reached.map((route) => {
-      const [redactor, ofAny] = [redactorFor(key, route, deadline), { ...route, ...ofAll }];
-      let forAny: Packer | undefined;
-      const packerForAny = (): Packer => (forAny ??= new Packer(redactorFor(key, ofAny, deadline), ofAny));
-      return [route.suite, { route, redactor, packer: new Packer(redactor, route), packerForAny }];
-    }),
+  return createIntakes(
+    routes.filter(({ suite }) => allowed?.includes(suite) ?? true),
+    key,
   );
 }
 
@@ -97,17 +77,4 @@ function wholeConversationOf({ route, redactor }: SuiteIntake, imported: Convers
       latencyMs,
     },
   };
-}
-
-/** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
-export function attributeArm(
-  { baseline, canary }: Route,
-  { releaseId, model }: Pick<CallFacts, 'releaseId' | 'model'>,
-): Pick<CallFacts, 'releaseId' | 'arm' | 'rolloutId'> {
-  const matching = [baseline, canary?.candidate].filter(
-    (release) => release && (releaseId ? release.id === releaseId : release.model === model),
-  );
-  const [release] = matching;
-  if (!release || matching.length > 1) return { releaseId };
-  return { releaseId: release.id, arm: release === baseline ? 'baseline' : 'candidate', rolloutId: canary?.rolloutId };
 }

@@ -28,6 +28,7 @@ export const signalsEndpoint = endpoint(
     summary: 'Record what users did, such as thumbs_down or hand_off, before or after the conversation itself arrives',
     action: 'send',
     input: z.strictObject({ suite: Name.optional(), signals: z.array(Signal).min(1).max(5000) }),
+    reply: z.object({ signals: z.number() }),
   },
   async ({ db, caller }, { suite, signals }) => {
     const { route, redactor } = await requireIntake(db, suite, caller.suites);

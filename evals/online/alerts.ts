@@ -1,33 +1,45 @@
+import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
+import { AlertEvidence } from './alert-evidence.ts';
 import type { DayRun, OnlineDay } from './daily-scores.ts';
 
-export type AlertKind =
-  | 'drop'
-  | 'failures'
-  | 'criterion'
-  | 'signal'
-  | 'no_traffic'
-  | 'no_verdicts'
-  | 'prompt_match'
-  | 'judge_drift'
-  | 'calibration'
-  | 'release_moved';
+export const AlertKind = z.enum([
+  'drop',
+  'failures',
+  'criterion',
+  'signal',
+  'no_traffic',
+  'no_verdicts',
+  'prompt_match',
+  'judge_drift',
+  'calibration',
+  'release_moved',
+]);
+export type AlertKind = z.infer<typeof AlertKind>;
 
-/** What is true now of one thing that can raise an alert. Its text is sent on, so it holds only names and counts. */
+/** The current state of one rule that can raise an alert. */
 export interface AlertCondition {
   kind: AlertKind;
   category?: string;
-  /** The criterion or the signal. */
+  /** The name of the criterion or the signal that the rule is about. */
   subject?: string;
+  /** True opens the alert or keeps it open, and false closes it. */
   holds: boolean;
   day: string;
+  /** This is sent to outside services, so it may contain only names and counts. */
   text: string;
-  evidence: object;
-  /** Each day that it holds has other conversations to read, so each day has its message. */
+  /** Stored with the alert while the condition holds. */
+  evidence: AlertEvidence;
+  /** Notify on each day that the condition holds, because each day has new conversations to read. */
   daily?: boolean;
 }
 
-export interface OpenAlert extends Pick<AlertCondition, 'kind' | 'evidence'> {
+/** Closing an alert needs no evidence. */
+export type ClearedCondition = Omit<AlertCondition, 'holds' | 'evidence'> & { holds: false };
+
+export interface OpenAlert {
+  kind: AlertKind;
+  evidence: AlertEvidence;
   category: string | null;
   subject: string | null;
   openedOn: string;

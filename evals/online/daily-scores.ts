@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import { daysBefore } from '../../util/days.ts';
 import { groupBy } from '../gates/gate.ts';
-import { detectableDrop, type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
+import { detectableDrop, Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import { NO_CATEGORY } from './judging.ts';
 
 /** A rate is pooled over a week, and held against the four weeks before that. */
@@ -18,54 +19,72 @@ export interface DayTally {
   unscored: number;
 }
 
-/** What a day's last run found besides its grades. */
-export interface DayRun {
-  day: string;
-  /** Whether the day was over, and its traffic had settled. */
-  complete: boolean;
-  /** Those that got an answer, and those that got an error. */
-  conversations: number;
-  errors: number;
-  traffic: Record<string, number>;
-  signals: { category: string; name: string; count: number }[];
-  calls: number;
-  usd: number | null;
-  unscoredBecause: string[];
-}
+/** How many of a category's conversations had a signal. */
+export const SignalCount = z.object({ category: z.string(), name: z.string(), count: z.number() });
+export type SignalCount = z.infer<typeof SignalCount>;
 
-export interface PooledRate {
-  judged: number;
-  passed: number;
-  /** From 0 to 1, with its 95% range. Null when nothing was judged. */
-  rate: number | null;
-  range: Interval | null;
-}
+/** What the latest run of the daily routine recorded about a day, apart from the grades. */
+export const DayRun = z.object({
+  day: z.string(),
+  /** Whether the day had ended, and its traffic had settled, when the routine ran. */
+  complete: z.boolean(),
+  /** How many conversations were answered. Those that ended in an error are in `errors`. */
+  conversations: z.number(),
+  errors: z.number(),
+  /** The number of conversations in each category. */
+  traffic: z.record(z.string(), z.number()),
+  signals: z.array(SignalCount),
+  /** The calls to the judge, and their cost if it is known. */
+  calls: z.number(),
+  usd: z.number().nullable(),
+  unscoredBecause: z.array(z.string()),
+});
+export type DayRun = z.infer<typeof DayRun>;
 
-export interface OnlineDay
-  extends PooledRate,
-    Pick<DayTally, 'day' | 'category' | 'grader' | 'judge' | 'rubricVersion'> {
-  unscored: number;
-  conversations: number;
-  /** The 7 days that end with this one, and the 28 before them, under this grader alone. */
-  week: PooledRate;
-  before: PooledRate;
-  /** In points: the smallest fall of the 7-day rate that these counts can tell from chance. */
-  visibleDrop: number | null;
-  /** The judge or the rubric is not that of the last day that was judged. */
-  breaks: boolean;
-}
+export const PooledRate = z
+  .object({
+    judged: z.number(),
+    passed: z.number(),
+    /** The pass rate from 0 to 1, and its 95% interval. Both are null when nothing was judged. */
+    rate: z.number().nullable(),
+    range: Interval.nullable(),
+  })
+  .meta({ id: 'PooledRate' });
+export type PooledRate = z.infer<typeof PooledRate>;
 
-export interface OverallDay
-  extends Pick<DayRun, 'day' | 'conversations' | 'errors' | 'calls' | 'usd' | 'complete' | 'traffic'> {
-  /** Each category's rate, weighted by its traffic. */
-  rate: number | null;
-  weekRate: number | null;
-  weekRange: Interval | null;
-  /** The share of the week's conversations that are in a category with a 7-day rate. */
-  covered: number;
-  /** How many fit no category. */
-  unmatched: number;
-}
+/** One category's scores on one day. */
+export const OnlineDay = PooledRate.extend({
+  day: z.string(),
+  category: z.string(),
+  grader: z.string().nullable(),
+  judge: z.string().nullable(),
+  rubricVersion: z.string().nullable(),
+  unscored: z.number(),
+  conversations: z.number(),
+  /** The 7 days that end with this one, and the 28 days before them. Both count only this grader's grades. */
+  week: PooledRate,
+  before: PooledRate,
+  /** The smallest fall in the 7-day rate, in points, that these counts can tell from chance. */
+  visibleDrop: z.number().nullable(),
+  /** The judge or the rubric has changed since the last judged day, so a chart must break its line here. */
+  breaks: z.boolean(),
+}).meta({ id: 'OnlineDay' });
+export type OnlineDay = z.infer<typeof OnlineDay>;
+
+/** One day's scores over all categories. */
+export const OverallDay = DayRun.omit({ signals: true, unscoredBecause: true })
+  .extend({
+    /** The mean of the categories' rates, weighted by their traffic. */
+    rate: z.number().nullable(),
+    weekRate: z.number().nullable(),
+    weekRange: Interval.nullable(),
+    /** The share of the week's conversations that are in a category with a 7-day rate. */
+    covered: z.number(),
+    /** How many conversations fit no category. */
+    unmatched: z.number(),
+  })
+  .meta({ id: 'OverallDay' });
+export type OverallDay = z.infer<typeof OverallDay>;
 
 export function conversationsInCategory(runs: DayRun[], category: string): number {
   return runs.reduce((sum, { traffic }) => sum + (Object.hasOwn(traffic, category) ? (traffic[category] ?? 0) : 0), 0);

@@ -4,16 +4,9 @@ import { formatPercent, pluralize } from '../../util/wording.ts';
 import { droppedMoreThan } from '../gates/gate.ts';
 import { exactTest } from '../statistics/contingency-tables.ts';
 import type { Proportion } from '../statistics/intervals.ts';
+import { DropEvidence } from './alert-evidence.ts';
 import type { AlertCondition, OpenAlert } from './alerts.ts';
 import { type OnlineDay, type PooledRate, WINDOW_DAYS } from './daily-scores.ts';
-
-interface DropEvidence {
-  grader: string | null;
-  week: PooledRate;
-  before: PooledRate;
-  /** How often steady traffic would give a week this bad. */
-  chance: number;
-}
 
 const passes = ({ passed, judged }: PooledRate): Proportion => ({ passed, runs: judged });
 const rateText = ({ passed, judged }: PooledRate): string =>
@@ -29,7 +22,7 @@ export function dropCondition(
   open: OpenAlert | undefined,
 ): AlertCondition[] {
   const { day, category, grader, week } = latest;
-  const opened = open?.evidence as DropEvidence | undefined;
+  const opened = open && 'before' in open.evidence ? open.evidence : undefined;
   const before = opened?.before ?? latest.before;
   // A new line's first day or two are no yardstick, and would stay one for as long as the alert was open.
   if (!open && 2 * before.judged < week.judged) return [];

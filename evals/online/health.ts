@@ -7,47 +7,11 @@ import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import type { RunResult } from '../suite/results.ts';
 import type { AlertCondition } from './alerts.ts';
+import { CalibrationRecord, RecheckRecord, ScoreChange } from './health-records.ts';
 import { gradersOf } from './judging.ts';
-
-// What the routines learn of the judge and of the live release. None of it holds any text of a case.
 
 /** Standard errors. With the overall figure and six categories, under 2% of weeks get this far by chance. */
 const MOVED_Z = 3;
-
-export interface CalibrationRecord extends Omit<Calibration, 'disagreements'> {
-  /** What `calibratedOn` gave. */
-  on: string;
-  judge: string;
-  rubricVersion: string | null;
-  answers: number;
-  labelledByOne: number;
-}
-
-export interface BaselineRecord {
-  model: string;
-  versionId: string;
-  cases: number;
-  categories: Record<string, RunCounts>;
-  unscoredBecause: string[];
-}
-
-export interface ScoreChange {
-  /** Null for the whole set. */
-  category: string | null;
-  cases: number;
-  /** In points. */
-  change: number;
-  /** Cases that had always passed and now fail, and the reverse. */
-  broke: number;
-  mended: number;
-  moved: boolean;
-}
-
-export interface RecheckRecord {
-  model: string;
-  unscored: number;
-  movements: ScoreChange[];
-}
 
 export function calibrationFingerprint(suite: Suite, judge: Release | undefined): string {
   return contentHash([[...gradersOf(suite, judge)], suite.calibration]);
@@ -109,3 +73,5 @@ export function calibrationCondition(record: CalibrationRecord, day: string): Al
       : `${judge} has not passed its calibration, so its online scores are in doubt. ${problems.join(' ')}`;
   return { kind: 'calibration', day, holds: verdict !== 'pass', text, evidence: { confusion, unscored } };
 }
+
+export type { BaselineRecord, CalibrationRecord, RecheckRecord, ScoreChange } from './health-records.ts'; // MOVED

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { findCategory, type Rubric, type Suite } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
@@ -15,6 +16,10 @@ export const NO_CATEGORY = '(none)';
 
 /** Where they are counted while nobody has said which category they are in. */
 export const UNCLASSIFIED = '(unclassified)';
+
+/** The result of judging one conversation. `skipped` means that it holds no answer to judge. */
+export const OnlineOutcome = z.enum(['pass', 'fail', 'skipped', 'unscored']);
+export type OnlineOutcome = z.infer<typeof OnlineOutcome>;
 
 const TEXT_LOST: Unscored = {
   unscored: 'Some of its text could not be stored. See `changeover traffic stats`, and check traffic.redact.patterns.',

@@ -1,4 +1,5 @@
 import { formatPercent, pluralize } from '../../util/wording.ts';
+import { MatchEvidence, MatchStats } from './alert-evidence.ts';
 import type { AlertCondition } from './alerts.ts';
 
 export const MIN_CONVERSATIONS = { recent: 30, usual: 50 };
@@ -9,13 +10,6 @@ const SURE = { opening: 5, clearing: 3 };
 /** Where misses are rare, standard errors understate chance. So the fall must also be worth this many conversations. */
 const MIN_LOST = 12;
 
-/** Each conversation counts once, with the share of its calls that used a known prompt, so no long one decides. */
-export interface MatchStats {
-  conversations: number;
-  sum: number;
-  squares: number;
-}
-
 export interface MatchWindows {
   recent: MatchStats;
   /** How many recent conversations were stored while the suite had no prompt. */
@@ -23,11 +17,6 @@ export interface MatchWindows {
   /** The days before, and the same hour of those days. */
   usual: MatchStats;
   sameHour: MatchStats;
-}
-
-export interface MatchEvidence {
-  recent: MatchStats;
-  usual: MatchStats;
 }
 
 export const NO_MATCH_STATS: MatchStats = { conversations: 0, sum: 0, squares: 0 };

@@ -1,9 +1,11 @@
 import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
 import { dayOf, dayRange, daysBefore, mondayOf, startOfDay } from '../../util/days.ts';
+import { InputError } from '../../util/errors.ts';
 
 const HOUR_MS = 3_600_000;
 /** Yesterday is run with the two days before it, for traffic and signals that came late, and with any missed in a week. */
 const DAYS = { again: 3, missed: 7 };
+const MAX_BACKFILL_DAYS = 100;
 
 export type RoutineName = 'arrivals' | 'daily' | 'baseline' | 'weekly';
 
@@ -59,4 +61,21 @@ export function dueRoutines(state: RoutineState, now: number): DueRoutine[] {
   if (online.alert_criteria.length > 0)
     fresh.push({ routine: 'arrivals', period: 'now', days: dayRange(daysBefore(yesterday, -1), today) });
   return fresh.map((one) => ({ ...one, suite }));
+}
+
+/** The days from `first` to `last`, for a person who asks to have them judged. Throws if any of them cannot be. */
+export function backfillDays(config: SuiteConfig, first: string, last: string, now: number): string[] {
+  const { timezone } = config.online;
+  const today = dayOf(now, timezone);
+  const retained = firstRetainedDay(config, now);
+  if (last < first) throw new InputError(`${last} is before ${first}. Give the earlier day first.`);
+  if (last > today) throw new InputError(`${last} has not begun: it is ${today} in ${timezone}.`);
+  if (first < retained && first < today)
+    throw new InputError(
+      `The conversations of ${first} are past traffic.retention (${config.traffic.retention}). The first day that is whole is ${retained}.`,
+    );
+  const days = dayRange(first, last);
+  if (days.length > MAX_BACKFILL_DAYS)
+    throw new InputError(`That is ${days.length} days. Run up to ${MAX_BACKFILL_DAYS} at a time.`);
+  return days;
 }

@@ -1,32 +1,38 @@
+import { z } from 'zod';
 import type { Suite } from '../../project/schema/suite.ts';
-import { allowedRoles } from '../../rollout/state.ts';
+import { requirePinned } from '../../project/validate/pins.ts';
+import { errorMessage } from '../../util/errors.ts';
 import { formatList, formatPercent, pluralize } from '../../util/wording.ts';
 import { mustPassFloor } from '../gates/gate.ts';
+import type { ModelInUse } from '../retirement/models.ts';
 import type { AuditResult } from '../review/audit.ts';
 import { describeCaseSources, type GoldenSetGrowth } from '../review/growth.ts';
 import type { OnlineDay } from './daily-scores.ts';
-import type { CalibrationRecord } from './health.ts';
+import type { CalibrationRecord } from './health-records.ts';
 
 /** The drop in points that a must-pass category's sample should be able to show within a week. */
 const SHOULD_SEE = 5;
 const CALIBRATION_DAYS = 31;
 
-/** `ok` is false when the answer is a reason to act. */
-export interface StatusAnswer {
-  topic: 'cases' | 'judge' | 'pins' | 'sample' | 'gate' | 'rollout';
-  question: string;
-  answer: string;
-  ok: boolean;
-}
+export const StatusAnswer = z.object({
+  topic: z.enum(['cases', 'judge', 'pins', 'sample', 'gate', 'rollout']),
+  question: z.string(),
+  answer: z.string(),
+  /** False when the answer calls for action. */
+  ok: z.boolean(),
+});
+export type StatusAnswer = z.infer<typeof StatusAnswer>;
 
 export interface StatusFacts {
   suite: Suite;
   growth: GoldenSetGrowth;
   calibration: (CalibrationRecord & { at: Date; current: boolean }) | undefined;
   audit: (AuditResult & { day: string }) | undefined;
-  pins: { as: string; model: string; warning: string | undefined; retiresOn: string | undefined; gone: boolean }[];
-  /** Those of the last 7 days. */
+  models: ModelInUse[];
+  /** The scores of the last 7 days. */
   days: OnlineDay[];
+  /** The roles that may take each decision, and the people who may approve. */
+  roles: Record<'approve' | 'override', string[]>;
   approvers: string[];
   now: number;
 }
@@ -73,7 +79,20 @@ function judge({ suite, calibration, audit, now }: StatusFacts): StatusAnswer {
   return { ...asked, answer, ok: verdict === 'pass' && current && now - at.getTime() <= CALIBRATION_DAYS * 86_400_000 };
 }
 
-function pins({ pins: models }: StatusFacts): StatusAnswer {
+function pins({ suite, models: inUse }: StatusFacts): StatusAnswer {
+  const models = (['assistant', 'judge'] as const).flatMap((as) =>
+    inUse
+      .filter(({ uses }) =>
+        uses.some((use) => use.suite === suite.config.suite && use.as === as && use.rolloutId === null),
+      )
+      .map(({ release: { model }, retiresOn, status }) => ({
+        as,
+        model,
+        retiresOn,
+        gone: status?.gone ?? false,
+        warning: pinWarning(suite, model),
+      })),
+  );
   const each = models.map(({ as, model, warning, retiresOn, gone }) => {
     const fate = gone ? 'is no longer served' : retiresOn ? `retires on ${retiresOn}` : 'has no known retirement date';
     return `The ${as} is pinned to ${model}, which ${fate}.${warning ? ` ${warning}` : ''}`;
@@ -84,6 +103,15 @@ function pins({ pins: models }: StatusFacts): StatusAnswer {
     answer: each.join(' '),
     ok: models.every(({ warning, retiresOn, gone }) => retiresOn && !warning && !gone),
   };
+}
+
+/** A model that a rollout brought in was pinned at the time, but the files may since have dropped its attestation. */
+function pinWarning(suite: Suite, model: string): string | undefined {
+  try {
+    return requirePinned(suite, [model])[0];
+  } catch (error) {
+    return errorMessage(error);
+  }
 }
 
 function sample({ suite: { config }, days }: StatusFacts): StatusAnswer {
@@ -110,18 +138,18 @@ function sample({ suite: { config }, days }: StatusFacts): StatusAnswer {
   };
 }
 
-function whoMay(action: 'override' | 'approve', approvers: string[]): string {
-  return `the role ${allowedRoles(action).join(' or ')} (${approvers.length > 0 ? `held by ${formatList(approvers)}` : 'which nobody holds yet'})`;
+function whoMay(roles: string[], approvers: string[]): string {
+  return `the role ${roles.join(' or ')} (${approvers.length > 0 ? `held by ${formatList(approvers)}` : 'which nobody holds yet'})`;
 }
 
-function gate({ suite: { config }, approvers }: StatusFacts): StatusAnswer {
+function gate({ suite: { config }, roles, approvers }: StatusFacts): StatusAnswer {
   const floors = Object.entries(config.gate.must_pass).map(([name, floor]) => `${name} (floor ${floor}%)`);
   const others = config.categories.filter((name) => mustPassFloor(config.gate, name) === undefined);
   const answer = [
     floors.length > 0 ? `${formatList(floors)} may not drop, and nobody overrides that.` : 'No category is must-pass.',
     ...(others.length > 0
       ? [
-          `${formatList(others)} may drop ${pluralize(config.gate.max_drop, 'point')}. Past that it takes a written reason, and ${whoMay('override', approvers)}.`,
+          `${formatList(others)} may drop ${pluralize(config.gate.max_drop, 'point')}. Past that it takes a written reason, and ${whoMay(roles.override, approvers)}.`,
         ]
       : []),
   ];
@@ -133,12 +161,12 @@ function gate({ suite: { config }, approvers }: StatusFacts): StatusAnswer {
   };
 }
 
-function rollout({ suite: { config, cases: golden }, approvers }: StatusFacts): StatusAnswer {
+function rollout({ suite: { config, cases: golden }, roles, approvers }: StatusFacts): StatusAnswer {
   const { shadow, canary, approvals } = config.rollout;
   const answer =
     `A lead starts a rollout: the suite (${pluralize(golden.length, 'case')}, ${pluralize(config.runs_per_case, 'run')} each), a shadow of ${shadow.duration}, ` +
     `a ${canary.percent}% canary for ${canary.min} to ${canary.max}, and then the switch. Each step takes ${pluralize(approvals.required, 'approval')} from ` +
-    `${whoMay('approve', approvers)}${approvals.allow_self ? '' : ', and not from whoever started it'}.`;
+    `${whoMay(roles.approve, approvers)}${approvals.allow_self ? '' : ', and not from whoever started it'}.`;
   return {
     topic: 'rollout',
     question: 'If a new version comes out tomorrow, what runs, and who decides?',

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
 import type { Release } from '../../providers/release.ts';
 import { longestRolloutMs } from '../../rollout/plan.ts';
@@ -6,12 +7,16 @@ import { contentHash } from '../../util/hash.ts';
 
 const PURPOSES = ['assistant', 'judge', 'candidate', 'rollback'] as const;
 
-export interface ModelUse {
-  suite: string;
-  as: (typeof PURPOSES)[number];
-  /** The rollout that it is the candidate of or the way back from, or that keeps it as its judge after another was applied. */
-  rolloutId: string | null;
-}
+export const ModelUse = z.object({
+  suite: z.string(),
+  as: z.enum(PURPOSES),
+  /**
+   * Set when a rollout needs the model: as its candidate, as what a rollback returns to, or as the judge that it
+   * started with before another was applied.
+   */
+  rolloutId: z.string().nullable(),
+});
+export type ModelUse = z.infer<typeof ModelUse>;
 
 /** A use, with the applied config of its suite. */
 export interface StoredModelUse extends ModelUse {

@@ -1,47 +1,28 @@
+import { z } from 'zod';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import type { AlertCondition } from '../online/alerts.ts';
 import type { CalibrationRecord } from '../online/health.ts';
-import { type Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
-
-export const ROUND_SIZE = { auditEach: 30, calibration: 200 };
-
-/** The least that a judge with no calibration is held to. */
-const LEAST_RECALL = 0.85;
-
-export type PassFailLabel = 'pass' | 'fail';
-export type RoundPurpose = 'audit' | 'calibration';
-
-/** One conversation of a round, with the judge's grade, which no labeller is shown. */
-export interface LabelTask {
-  position: number;
-  conversationId: string;
-  category: string;
-  judged: PassFailLabel;
-  labels: { by: string; label: PassFailLabel }[];
-}
+import { Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
+import type { LabelTask } from './labelling.ts';
+import { majorityLabel, PassFailLabel, ROUND_RULES, RoundPurpose, taskStatus } from './labelling.ts';
 
 /** How many conversations the judge had passed and failed, among those that an audit was drawn from. */
 export type AuditPopulation = Record<PassFailLabel, number>;
 
-export interface RateEstimate {
-  value: number;
-  range: Interval;
-}
+export const RateEstimate = z.object({ value: z.number(), range: Interval }).meta({ id: 'RateEstimate' });
+export type RateEstimate = z.infer<typeof RateEstimate>;
 
-export interface AuditResult {
-  /** For each grade of the judge's: how many were labelled, and how many of those otherwise. */
-  counts: Record<PassFailLabel, { labelled: number; disputed: number }>;
-  /** As they would be over all conversations. Null where the labels cannot say. */
-  agreement: RateEstimate;
-  failRecall: RateEstimate | null;
-  falseFailureRate: RateEstimate | null;
-}
+const DisputeCounts = z.object({ labelled: z.number(), disputed: z.number() });
 
-/** What most of its labellers say. Undefined while it has none, or they are split. */
-export function majorityLabel({ labels }: LabelTask): PassFailLabel | undefined {
-  const lead = labels.reduce((sum, { label }) => sum + (label === 'pass' ? 1 : -1), 0);
-  return lead === 0 ? undefined : lead > 0 ? 'pass' : 'fail';
-}
+export const AuditResult = z.object({
+  /** For each of the judge's grades: how many conversations were labelled, and how many got the opposite label. */
+  counts: z.object({ pass: DisputeCounts, fail: DisputeCounts }),
+  /** The rates are estimates for all traffic, and not for the sample. One is null if the labels cannot give it. */
+  agreement: RateEstimate,
+  failRecall: RateEstimate.nullable(),
+  falseFailureRate: RateEstimate.nullable(),
+});
+export type AuditResult = z.infer<typeof AuditResult>;
 
 /**
  * An audit reads as many failures as passes, which traffic does not have, so its raw recall flatters the judge. Each half
@@ -73,29 +54,13 @@ export function auditResult(tasks: LabelTask[], population: AuditPopulation): Au
   };
 }
 
-/** Agreement depends on how common failures are, so the two rates that do not are the ones compared. */
-export function driftCondition(
-  audit: AuditResult,
-  calibration: CalibrationRecord | undefined,
-  day: string,
-): AlertCondition {
-  const { counts, failRecall, falseFailureRate } = audit;
-  const [recall, falseRate] = [calibration?.failRecall ?? null, calibration?.falseFailureRate ?? null];
-  const misses = failRecall !== null && failRecall.range[1] < (recall ?? LEAST_RECALL);
-  const wrongs = falseFailureRate !== null && falseRate !== null && falseFailureRate.range[0] > falseRate;
-  const shown = (estimate: RateEstimate | null): string =>
-    estimate
-      ? `${formatPercent(estimate.value, 0)} (${formatPercent(estimate.range[0], 0)} to ${formatPercent(estimate.range[1], 0)})`
-      : 'an unknown share';
-  const then = (rate: number | null): string =>
-    rate === null ? '' : `, against ${formatPercent(rate, 0)} in calibration`;
-  const text = [
-    misses || wrongs
-      ? 'The judge has drifted: mend its rubric before you trust the trend.'
-      : 'The blind audit finds no drift in the judge.',
-    `People disputed ${counts.pass.disputed} of ${pluralize(counts.pass.labelled, 'pass', 'passes')} and ${counts.fail.disputed} of ${pluralize(counts.fail.labelled, 'failure')}.`,
-    `Over all traffic it catches ${shown(failRecall)} of bad answers${then(recall)}.`,
-    `It fails ${shown(falseFailureRate)} of good ones${then(falseRate)}.`,
-  ].join(' ');
-  return { kind: 'judge_drift', day, holds: misses || wrongs, text, evidence: audit };
+/** The result of an audit whose tasks are all done. Testing after each label would find drift that is not there. */
+export function finishedAuditResult(
+  { purpose, population }: { purpose: RoundPurpose; population: AuditPopulation },
+  tasks: LabelTask[],
+): AuditResult | undefined {
+  const finished = tasks.length > 0 && tasks.every((task) => taskStatus(task, ROUND_RULES.audit.labellers) === 'done');
+  return purpose === 'audit' && finished ? auditResult(tasks, population) : undefined;
 }
+
+export type { PassFailLabel, RoundPurpose } from './labelling.ts'; // MOVED

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { type HeldOutRule, heldOutHandle, isHeldOut } from '../../project/golden-set/held-out.ts';
-import { type Case, promptNameOf, withRecognisedPrompt } from '../../project/schema/case.ts';
+import { Case, promptNameOf, withRecognisedPrompt } from '../../project/schema/case.ts';
 import type { ToolConfig } from '../../project/schema/config.ts';
 import {
   isInstruction,
@@ -22,15 +23,29 @@ const NEAR = 0.6;
 const MAX_DUPLICATES = 5;
 
 /** The text of a case, as a person reads and confirms it. */
-export type CaseDraft = Pick<Case, 'input' | 'context' | 'tool_results' | 'vars' | 'prompt' | 'tools' | 'checks'>;
+export const CaseDraft = Case.pick({
+  input: true,
+  context: true,
+  tool_results: true,
+  vars: true,
+  prompt: true,
+  tools: true,
+  checks: true,
+}).meta({ id: 'CaseDraft' });
+export type CaseDraft = z.infer<typeof CaseDraft>;
 
-export interface NearDuplicate {
-  id: string;
-  category: string;
-  /** Absent for a held-out case, which nobody reads. */
-  question?: string;
-  likeness: number;
-}
+/** An existing case that asks nearly the same as a draft. */
+export const NearDuplicate = z
+  .object({
+    id: z.string(),
+    category: z.string(),
+    /** Absent for a held-out case, whose text nobody may read. */
+    question: z.string().optional(),
+    /** The `wordSimilarity` of the two questions. */
+    likeness: z.number(),
+  })
+  .meta({ id: 'NearDuplicate' });
+export type NearDuplicate = z.infer<typeof NearDuplicate>;
 
 /**
  * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes

@@ -1,10 +1,12 @@
+import { z } from 'zod';
 import type { Suite } from '../../project/schema/suite.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { formatList, formatPercent, pluralize } from '../../util/wording.ts';
 import type { DayRun } from '../online/daily-scores.ts';
-import { describeScoreChange, type RecheckRecord, type ScoreChange } from '../online/health.ts';
+import { describeScoreChange } from '../online/health.ts';
+import { RecheckRecord, ScoreChange } from '../online/health-records.ts';
 import { NO_CATEGORY, UNCLASSIFIED } from '../online/judging.ts';
-import { balanceOf, type GoldenSetBalance } from '../suite/balance.ts';
+import { balanceOf, GoldenSetBalance } from '../suite/balance.ts';
 
 /** New cases a week. */
 export const WEEKLY_CASE_TARGET = { least: 5, most: 15 };
@@ -18,21 +20,23 @@ export interface CaseArrival {
   founding: boolean;
 }
 
-export interface AddedCases {
-  cases: number;
-  /** By what pointed at each: `failure`, a signal's name, `traffic`, or `written` for one with no origin. */
-  because: Record<string, number>;
-}
+export const AddedCases = z.object({
+  cases: z.number(),
+  /** Counts by source: `failure`, a signal's name, `traffic`, or `written` for a case with no origin. */
+  because: z.record(z.string(), z.number()),
+});
+export type AddedCases = z.infer<typeof AddedCases>;
 
-export interface GoldenSetGrowth {
-  week: AddedCases;
-  month: AddedCases;
-  /** Null for a set with no cases. */
-  daysSinceAdded: number | null;
-  medianAgeDays: number | null;
-  /** Against the traffic of the days that were given. */
-  balance: GoldenSetBalance;
-}
+export const GoldenSetGrowth = z.object({
+  week: AddedCases,
+  month: AddedCases,
+  /** Both ages are null when the set has no cases. */
+  daysSinceAdded: z.number().nullable(),
+  medianAgeDays: z.number().nullable(),
+  /** Each category's share of the cases, compared with its share of recent traffic. */
+  balance: GoldenSetBalance,
+});
+export type GoldenSetGrowth = z.infer<typeof GoldenSetGrowth>;
 
 export function goldenSetGrowth(suite: Suite, arrivals: CaseArrival[], runs: DayRun[], now: number): GoldenSetGrowth {
   const origins = new Map(suite.cases.map(({ id, origin }) => [id, origin?.because ?? 'written']));

@@ -1,5 +1,5 @@
 import { type Selectable, sql } from 'kysely';
-import type { AlertCondition, AlertKind } from '../../evals/online/alerts.ts';
+import type { AlertCondition, AlertKind, ClearedCondition } from '../../evals/online/alerts.ts';
 import type { Database } from '../database.ts';
 import { addNotice, type Notice } from '../notices/notices.ts';
 import type { Tables } from '../tables.ts';
@@ -33,22 +33,20 @@ export function closedAlerts(db: Database, suite: string, since: string): Promis
 export function reconcileAlerts(
   db: Database,
   suite: string,
-  conditionsGiven: (tx: Database, open: Alert[]) => AlertCondition[] | Promise<AlertCondition[]>,
+  conditionsGiven: (tx: Database, open: Alert[]) => (AlertCondition | ClearedCondition)[] | Promise<AlertCondition[]>,
 ): Promise<void> {
   return db.transaction().execute(async (tx) => {
     // One at a time, so that a slow reading cannot reopen what a later one has closed.
     await sql`select pg_advisory_xact_lock(hashtext(${`changeover.alerts.${suite}`}))`.execute(tx);
     const open = await openAlerts(tx, suite);
-    for (const { kind, category = null, subject = null, holds, day, text, daily, evidence } of await conditionsGiven(
-      tx,
-      open,
-    )) {
+    for (const condition of await conditionsGiven(tx, open)) {
+      const { kind, category = null, subject = null, day, text, daily } = condition;
       const known = open.find(
         (alert) => alert.kind === kind && alert.category === category && alert.subject === subject,
       );
       const notice = { suite, about: ABOUT[kind], text: `${suite}: ${text}` };
-      if (holds) {
-        const latest = { text, evidence: JSON.stringify(evidence) };
+      if (condition.holds) {
+        const latest = { text, evidence: JSON.stringify(condition.evidence) };
         const { id } = await (known
           ? tx.updateTable('alert').set(latest).where('id', '=', known.id).returning('id')
           : tx

@@ -1,5 +1,7 @@
 import { type Selectable, sql } from 'kysely';
-import type { AuditPopulation, LabelTask, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import type { AuditPopulation } from '../../evals/review/audit.ts';
+import type { LabelTask } from '../../evals/review/labelling.ts';
+import { PassFailLabel, RoundPurpose } from '../../evals/review/labelling.ts';
 import type { Database } from '../database.ts';
 import { randomKey, randomRank } from '../samples/draws.ts';
 import type { Tables } from '../tables.ts';
@@ -69,11 +71,8 @@ export function findRound(db: Database, id: number): Promise<LabelRound | undefi
 }
 
 /** One whose conversation was deleted before anyone labelled it is left out. */
-export async function roundTasks(
-  db: Database,
-  { id, suite }: LabelRound,
-): Promise<(LabelTask & { readable: boolean })[]> {
-  const { rows } = await sql<LabelTask & { readable: boolean }>`
+export async function roundTasks(db: Database, { id, suite }: LabelRound): Promise<LabelTask[]> {
+  const { rows } = await sql<LabelTask>`
     select position, conversation_id, category, judged,
       exists (select from conversation c where c.suite = ${suite} and c.id = t.conversation_id) as readable,
       (select coalesce(json_agg(json_build_object('by', by, 'label', label) order by at), '[]') from label l

@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { MatchStats } from '../../evals/online/prompt-match-alert.ts';
+import { MatchEvidence, MatchStats } from '../../evals/online/alert-evidence.ts';
 import type { Database } from '../database.ts';
 
 /** So many conversations are read from each slice of time, so the cost does not grow with the traffic. */
@@ -49,7 +49,7 @@ export async function latestMatchStats(
 }
 
 /** The evidence of the latest such alert that was open at any time since then. */
-export async function lastMatchAlert(db: Database, suite: string, since: Date): Promise<object | undefined> {
+export async function lastMatchAlert(db: Database, suite: string, since: Date): Promise<MatchEvidence | undefined> {
   const alert = await db
     .selectFrom('alert')
     .select('evidence')
@@ -59,5 +59,5 @@ export async function lastMatchAlert(db: Database, suite: string, since: Date): 
     .orderBy('id', 'desc')
     .limit(1)
     .executeTakeFirst();
-  return alert?.evidence;
+  return alert && 'usual' in alert.evidence ? alert.evidence : undefined;
 }

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
-import type { BaselineRecord, CalibrationRecord, RecheckRecord } from '../../evals/online/health.ts';
+import type { BaselineRecord, CalibrationRecord, RecheckRecord } from '../../evals/online/health-records.ts';
+import { WeeklyNoteRecord } from '../../evals/online/health-records.ts';
 import type { DueRoutine, RoutineState } from '../../evals/online/schedule.ts';
 import type { CaseArrival } from '../../evals/review/growth.ts';
 import type { Database } from '../database.ts';
@@ -26,7 +27,7 @@ interface Health {
   calibration: CalibrationRecord;
   baseline: BaselineRecord;
   recheck: RecheckRecord;
-  note: { lines: string[] };
+  note: WeeklyNoteRecord;
 }
 
 /** `at` is when its key was first seen. */

@@ -1,8 +1,11 @@
 import type { Generated } from 'kysely';
+import { AlertEvidence } from '../../evals/online/alert-evidence.ts';
 import type { AlertKind } from '../../evals/online/alerts.ts';
 import type { DayRun } from '../../evals/online/daily-scores.ts';
+import { OnlineOutcome } from '../../evals/online/judging.ts';
 import type { RoutineName } from '../../evals/online/schedule.ts';
-import type { AuditPopulation, PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import type { AuditPopulation } from '../../evals/review/audit.ts';
+import { PassFailLabel, RoundPurpose } from '../../evals/review/labelling.ts';
 import type { Case } from '../../project/schema/case.ts';
 import type { Json } from '../tables.ts';
 
@@ -30,8 +33,7 @@ export interface OnlineTables {
     traceId: string | null;
     category: string;
     sampled: boolean;
-    /** `skipped`: it holds no answer to judge. */
-    outcome: Generated<PassFailLabel | 'skipped' | 'unscored'>;
+    outcome: Generated<OnlineOutcome>;
     grader: string | null;
     judgeModel: string | null;
     rubricVersion: string | null;
@@ -50,7 +52,7 @@ export interface OnlineTables {
     category: string | null;
     subject: string | null;
     text: string;
-    evidence: Json<object>;
+    evidence: Json<AlertEvidence>;
     openedOn: string;
     openedAt: Generated<Date>;
     closedAt: Date | null;

@@ -1,5 +1,5 @@
-import type { SuiteIntake } from '../../../api/traffic/ingest.ts';
 import { cooperativeMap } from '../../../util/cooperative-map.ts';
+import type { SuiteIntake } from '../../intake.ts';
 import type { Redactor } from '../../redaction/redactor.ts';
 import { type Attributes, stringOf, withoutNullish } from '../attributes.ts';
 import { CONVENTION_READERS, conventionOf } from '../conventions.ts';

@@ -1,4 +1,5 @@
-import { attributeArm, type SuiteIntake } from '../../../api/traffic/ingest.ts';
+import type { SuiteIntake } from '../../intake.ts';
+import { attributeArm } from '../../intake.ts';
 import type { CapturedCall } from '../../storage/packer.ts';
 import { callFromSpan, hasContent, resolveLabels, type Trace } from '../trace.ts';
 import type { IngestProblem } from './problems.ts';

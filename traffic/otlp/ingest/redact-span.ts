@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { SuiteIntake } from '../../../api/traffic/ingest.ts';
 import { cooperativeMap } from '../../../util/cooperative-map.ts';
+import type { SuiteIntake } from '../../intake.ts';
 import { columnText } from '../../labels.ts';
 import { RedactionError } from '../../redaction/redactor.ts';
 import type { Packer } from '../../storage/packer.ts';
@@ -28,7 +28,7 @@ export async function redactSpan(
         ? reading
         : {
             ...reading,
-            ...redacted(reading, own?.packer ?? intake.packerForAny()),
+            ...redacted(reading, own?.packer ?? intake.packerForAnySuite()),
             redactedBy: [...(reading.redactedBy ?? []), rules],
           };
     sofar = {

@@ -1,7 +1,7 @@
-import type { SuiteIntake } from '../../../api/traffic/ingest.ts';
-import { SignalName } from '../../../project/schema/config.ts';
-import type { NewSignal } from '../../../store/traffic/signals.ts';
 import { cooperativeMap } from '../../../util/cooperative-map.ts';
+import type { SuiteIntake } from '../../intake.ts';
+import type { ConversationSignal } from '../../signals.ts';
+import { SignalName } from '../../signals.ts';
 import { spanLabelsOf } from '../labels.ts';
 import { ExportTooLargeError, MAX_RECORDS } from '../limits.ts';
 import type { OtlpRecord } from '../request.ts';
@@ -16,7 +16,7 @@ export async function signalsIn(
   records: OtlpRecord[],
   suites: Map<string, SuiteIntake>,
   header: string | undefined,
-): Promise<{ found: NewSignal[]; problems: IngestProblem[] }> {
+): Promise<{ found: ConversationSignal[]; problems: IngestProblem[] }> {
   const carriers = records.flatMap((record) =>
     [record.span, ...record.events].flatMap((carrier) =>
       carrier?.attributes[SIGNAL] === undefined ? [] : { record, attributes: carrier.attributes },
@@ -28,7 +28,7 @@ export async function signalsIn(
 
   const defaultsOf = defaultLabelsReader(suites, header, any.redactor);
   const ofSpans = new Map<OtlpRecord, SpanLabels>();
-  const read = await cooperativeMap(carriers, ({ record, attributes }): NewSignal | undefined => {
+  const read = await cooperativeMap(carriers, ({ record, attributes }): ConversationSignal | undefined => {
     const { traceId, resource, span } = record;
     if (!ofSpans.has(record)) ofSpans.set(record, spanLabelsOf(span?.attributes ?? {}, any.redactor));
     const { id, suite = defaultsOf(resource).suite ?? '' } = {

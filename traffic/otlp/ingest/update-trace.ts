@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { SuiteIntake } from '../../../api/traffic/ingest.ts';
-import type { SpanRow } from '../../../store/traffic/spans.ts';
 import { cooperativeMap } from '../../../util/cooperative-map.ts';
+import type { SuiteIntake } from '../../intake.ts';
 import { MAX_EVENTS, MAX_SPANS } from '../limits.ts';
 import type { TraceSpan } from '../span.ts';
 import { resolveLabels, type Trace } from '../trace.ts';
@@ -10,9 +9,17 @@ import { type PlacedCapture, placementsOf, type SpanPlacement } from './placemen
 import type { IngestProblem } from './problems.ts';
 import { redactSpan } from './redact-span.ts';
 
+/** A span as it is stored until the rest of its trace arrives. */
+export interface HeldSpan {
+  span: TraceSpan;
+  suite?: string;
+  /** The conversation that the span's call was stored in. */
+  conversationId?: string;
+}
+
 /** What the arrival of some spans changes. */
 export interface TraceUpdate {
-  rows: SpanRow[];
+  rows: HeldSpan[];
   /** Calls as they were stored, when less of their trace was known. */
   withdrawn: PlacedCapture[];
   added: PlacedCapture[];

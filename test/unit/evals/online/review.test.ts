@@ -2,9 +2,11 @@ import { expect, test } from 'vitest';
 import { binomial } from '../../../../bench/online-trend.ts';
 import { recheckOf, releaseMovedCondition } from '../../../../evals/online/health.ts';
 import { ReAskDetector } from '../../../../evals/online/questions.ts';
-import { auditResult, driftCondition, type LabelTask, type PassFailLabel } from '../../../../evals/review/audit.ts';
+import { auditResult } from '../../../../evals/review/audit.ts';
 import { draftsOf } from '../../../../evals/review/draft.ts';
 import { goldenSetGrowth, weeklyNote } from '../../../../evals/review/growth.ts';
+import { driftCondition } from '../../../../evals/review/judge-drift.ts';
+import type { LabelTask, PassFailLabel } from '../../../../evals/review/labelling.ts';
 import { Recording } from '../../../../evals/shadow/recording.ts';
 import { type Random, seeded } from '../../../../examples/simulator/random.ts';
 import { contextMessage, type Message } from '../../../../providers/message.ts';
@@ -72,7 +74,7 @@ function audited(disputed: Record<PassFailLabel, number>): LabelTask[] {
   return (['pass', 'fail'] as const).flatMap((judged) =>
     Array.from({ length: 30 }, (_, position) => {
       const label: PassFailLabel = position < disputed[judged] === (judged === 'pass') ? 'fail' : 'pass';
-      return { position, conversationId: '', category: '', judged, labels: [{ by: 'ana', label }] };
+      return { position, conversationId: '', category: '', judged, labels: [{ by: 'ana', label }], readable: true };
     }),
   );
 }
