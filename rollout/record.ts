@@ -1,4 +1,5 @@
-import { type Gate, isOverridable } from '../evals/gates/gate.ts';
+import { isOverridable } from '../evals/gates/gate.ts';
+import { type Gate } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 import type { DecisionKind } from './decisions.ts';
 import { isLiveStep } from './live.ts';

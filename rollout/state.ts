@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 
 export { Step } from '../evals/gates/step.ts'; // MOVED

@@ -1,5 +1,5 @@
 import type { ColumnType, Generated } from 'kysely';
-import type { Gate, Verdict } from '../evals/gates/gate.ts';
+import type { Gate, Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
 import type { CalendarEvent } from '../evals/retirement/calendar-events.ts';
@@ -14,7 +14,8 @@ import type { Role } from '../rollout/roles.ts';
 import type { Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
 import type { CallFacts } from '../traffic/call.ts';
 import type { TraceSpan } from '../traffic/otlp/span.ts';
-import type { Arm, HedgeDeadlines } from '../traffic/route.ts';
+import type { HedgeDeadlines } from '../traffic/route.ts';
+import type { Arm } from '../traffic/route-schemas.ts';
 import type { CallHead } from '../traffic/storage/packed.ts';
 import type { ThreadLink } from '../traffic/storage/threads.ts';
 import type { OnlineTables } from './online/tables.ts';

@@ -13,7 +13,7 @@ import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { releaseById } from '../../store/suites/suites.ts';
 import { findConversation } from '../../store/traffic/conversations.ts';
 import type { Call } from '../../traffic/call.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { type ProbeOptions, probeLikeTheApp } from './probes.ts';
 
 /** How long the candidate alone must go on failing its trials. A blip is covered by the gateway, and ends no canary. */

@@ -1,11 +1,11 @@
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/result.ts';
 import type { Step } from '../../evals/gates/step.ts';
 import type { WriteDifference } from '../../evals/shadow/recording.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import type { Release } from '../../providers/release.ts';
 import type { DecisionKind } from '../../rollout/decisions.ts';
 import type { StateName } from '../../rollout/state.ts';
-import type { Unwatched } from '../../rollout/unwatched.ts';
+import type { Unwatched } from '../../rollout/status/unwatched.ts';
 import type { StoredDecision } from '../../store/rollouts/decision-outcomes.ts';
 import type { StepSpend } from '../../store/spend.ts';
 import type { RollbackTarget } from './rollback-target.ts';

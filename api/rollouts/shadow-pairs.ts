@@ -5,7 +5,7 @@ import type { SkipReason } from '../../evals/shadow/skips.ts';
 import { isAnswer, type Message, toolUsesIn } from '../../providers/message.ts';
 import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
 import type { Call } from '../../traffic/call.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { type CallKind, type TranscriptEntry, transcriptOf } from '../../traffic/transcript.ts';
 
 // Sets a shadow's replay beside the conversation that it was made from.

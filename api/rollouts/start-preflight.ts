@@ -1,7 +1,7 @@
 import type { Release } from '../../providers/release.ts';
 import { withdrawalReason } from '../../providers/retirement/availability.ts';
-import type { ModelAvailability } from '../../rollout/preflight.ts';
 import { allowedRoles } from '../../rollout/roles.ts';
+import type { ModelAvailability } from '../../rollout/start/preflight.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';
 import { listPeople } from '../../store/access/people.ts';
 import { listTokens } from '../../store/access/tokens.ts';

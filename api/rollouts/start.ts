@@ -9,8 +9,9 @@ import { assistantRelease, judgeRelease } from '../../project/schema/suite.ts';
 import { requirePinned, selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { buildPlan } from '../../rollout/plan.ts';
-import { preflight, type RolloutProposal, retirementWarnings } from '../../rollout/preflight.ts';
-import { checkRetestLimit } from '../../rollout/retests.ts';
+import { preflight, type RolloutProposal, retirementWarnings } from '../../rollout/start/preflight.ts';
+import { candidatePrompts, requireFillable, untestedWarnings } from '../../rollout/start/prompts.ts';
+import { checkRetestLimit } from '../../rollout/start/retests.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';
@@ -26,7 +27,6 @@ import { recentTraffic } from '../traffic/coverage.ts';
 import { loadForecast } from './forecast.ts';
 import { loadPreview, type Preview } from './preview.ts';
 import { countApprovers, loadModelAvailability } from './start-preflight.ts';
-import { candidatePrompts, requireFillable, untestedWarnings } from './start-prompts.ts';
 
 const EMERGENCY =
   "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";

@@ -1,4 +1,3 @@
-import { groupBy } from '../../evals/gates/gate.ts';
 import { storedOnlyAssistant } from '../../evals/suite/assistant.ts';
 import { SuiteComparison } from '../../evals/suite/comparison.ts';
 import type { Flips } from '../../evals/suite/flips.ts';
@@ -13,7 +12,8 @@ import { storedLedger } from '../../store/ledger.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { releaseById, suiteByVersion } from '../../store/suites/suites.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { Paged } from './evidence-details.ts';
 
 // Looks up the text behind the suite step's evidence. It calls no model.

@@ -1,4 +1,9 @@
-import { LEASE_LAPSED_ADVICE, type Unwatched, WORKFLOW_LOST, WORKFLOW_LOST_ADVICE } from '../../rollout/unwatched.ts';
+import {
+  LEASE_LAPSED_ADVICE,
+  type Unwatched,
+  WORKFLOW_LOST,
+  WORKFLOW_LOST_ADVICE,
+} from '../../rollout/status/unwatched.ts';
 import type { Database } from '../../store/database.ts';
 import { addNotice } from '../../store/notices/notices.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';

@@ -3,7 +3,7 @@ import { slowLimits } from '../../evals/canary/latency.ts';
 import { exactTest } from '../../evals/statistics/contingency-tables.ts';
 import { quantile } from '../../evals/statistics/quantile.ts';
 import type { Fault } from '../../providers/reply.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 
 // Tests that need no judge, and so can be read every few seconds.
 

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import type { SlowestCalls } from '../../evals/canary/deadlines.ts';
 import type { ConversationHealth } from '../../rollout/guardrails/breaches.ts';
-import type { Arm, HedgeDeadlines } from '../../traffic/route.ts';
+import type { HedgeDeadlines } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Rollout } from './rollouts.ts';
 

@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import { modelKeyOf } from '../../providers/keys.ts';
 import type { Release } from '../../providers/release.ts';
-import type { PastRollout } from '../../rollout/retests.ts';
+import type { PastRollout } from '../../rollout/start/retests.ts';
 import type { RolloutPlan, RolloutState } from '../../rollout/state.ts';
 import { recordAudit } from '../audit.ts';
 import type { Database } from '../database.ts';

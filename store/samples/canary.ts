@@ -3,7 +3,7 @@ import type { ArmFigures, CanaryFigures, JudgedPeriod } from '../../evals/canary
 import type { Observation } from '../../evals/canary/observation.ts';
 import type { ServedCount } from '../../evals/canary/served.ts';
 import type { Grade } from '../../evals/judge/judge.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Rollout } from '../rollouts/rollouts.ts';
 

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Conversation } from '../../traffic/conversation.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Sample } from './samples.ts';
 

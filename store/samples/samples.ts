@@ -5,7 +5,7 @@ import type { SampleOutcome, Tally, UnseenReason } from '../../evals/gates/tally
 import type { FigureTotals, ReplayFigures } from '../../evals/shadow/figures.ts';
 import type { ConversationReplay } from '../../evals/shadow/replay.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Rollout } from '../rollouts/rollouts.ts';
 import { CALL_ROWS, conversationFrom } from '../traffic/conversations.ts';

@@ -1,5 +1,5 @@
 import type { Release } from '../../providers/release.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 
 /** Who holds a stored response. `R` is the release, or its id. */

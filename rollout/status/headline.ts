@@ -1,12 +1,12 @@
-import type { GateView } from '../api/rollouts/schemas.ts';
-import type { CanaryGate } from '../evals/gates/canary.ts';
-import type { Finding, FindingCause } from '../evals/gates/gate.ts';
-import type { ShadowGate } from '../evals/gates/shadow.ts';
-import type { Step } from '../evals/gates/step.ts';
-import type { ShadowFigures } from '../evals/shadow/figures.ts';
-import { formatList, pluralize } from '../util/wording.ts';
+import type { GateView } from '../../api/rollouts/schemas.ts';
+import type { CanaryGate } from '../../evals/gates/canary.ts';
+import type { Finding, FindingCause } from '../../evals/gates/result.ts';
+import type { ShadowGate } from '../../evals/gates/shadow.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import { formatList, pluralize } from '../../util/wording.ts';
+import { unblockOptions } from '../remedies.ts';
 import { approvalEffect, type RolloutFacts } from './next-action.ts';
-import { unblockOptions } from './remedies.ts';
 import { describeUnwatchedTraffic, WORKFLOW_LOST } from './unwatched.ts';
 
 const TOPICS: Record<string, string> = {

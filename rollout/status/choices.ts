@@ -1,11 +1,11 @@
-import type { Choice, Choices } from '../api/rollouts/schemas.ts';
-import type { Identity } from '../store/access/tokens.ts';
-import type { Rollout } from '../store/rollouts/rollouts.ts';
-import { DecisionKind, decisionPermissionRefusal } from './decisions.ts';
-import { hasCanary, isCandidateLive } from './live.ts';
+import type { Choice, Choices } from '../../api/rollouts/schemas.ts';
+import type { Identity } from '../../store/access/tokens.ts';
+import type { Rollout } from '../../store/rollouts/rollouts.ts';
+import { DecisionKind, decisionPermissionRefusal } from '../decisions.ts';
+import { hasCanary, isCandidateLive } from '../live.ts';
+import { permissionRefusal } from '../roles.ts';
+import { applyDecision } from '../transitions.ts';
 import { approvalEffect, MAX_CANARY_PERCENT, type RolloutFacts } from './next-action.ts';
-import { permissionRefusal } from './roles.ts';
-import { applyDecision } from './transitions.ts';
 import { WORKFLOW_LOST } from './unwatched.ts';
 
 /** What each decision would do to traffic if this person made it now, or why it would be refused. */

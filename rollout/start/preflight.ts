@@ -1,11 +1,11 @@
-import { PASS_Z } from '../evals/canary/design.ts';
-import { mustPassFloor } from '../evals/gates/gate.ts';
-import { MAX_EVIDENCE_AGE_MS } from '../evals/gates/switch.ts';
-import { durationMs } from '../project/schema/config.ts';
-import { rubricFor, type Suite } from '../project/schema/suite.ts';
-import { DAY_MS } from '../util/days.ts';
-import { formatList, pluralize } from '../util/wording.ts';
-import { longestRolloutMs } from './plan.ts';
+import { PASS_Z } from '../../evals/canary/design.ts';
+import { mustPassFloor } from '../../evals/gates/gate.ts';
+import { MAX_EVIDENCE_AGE_MS } from '../../evals/gates/switch.ts';
+import { durationMs } from '../../project/schema/config.ts';
+import { rubricFor, type Suite } from '../../project/schema/suite.ts';
+import { DAY_MS } from '../../util/days.ts';
+import { formatList, pluralize } from '../../util/wording.ts';
+import { longestRolloutMs } from '../plan.ts';
 
 export interface ModelAvailability {
   model: string;

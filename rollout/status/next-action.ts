@@ -1,9 +1,9 @@
-import type { Next, RolloutView } from '../api/rollouts/schemas.ts';
-import type { Step } from '../evals/gates/step.ts';
-import type { Rollout } from '../store/rollouts/rollouts.ts';
-import { hasCanary, isCandidateLive } from './live.ts';
-import { unblockAdvice, unblockOptions } from './remedies.ts';
-import type { RolloutState } from './state.ts';
+import type { Next, RolloutView } from '../../api/rollouts/schemas.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import type { Rollout } from '../../store/rollouts/rollouts.ts';
+import { hasCanary, isCandidateLive } from '../live.ts';
+import { unblockAdvice, unblockOptions } from '../remedies.ts';
+import type { RolloutState } from '../state.ts';
 import { describeUnwatchedTraffic, LEASE_LAPSED_ADVICE, WORKFLOW_LOST, WORKFLOW_LOST_ADVICE } from './unwatched.ts';
 
 export type RolloutFacts = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;

@@ -1,9 +1,10 @@
-import { atBest, type Gate } from '../evals/gates/gate.ts';
-import type { PairCounts } from '../evals/gates/shadow.ts';
-import type { Step } from '../evals/gates/step.ts';
-import type { ArmCounts } from '../evals/gates/suite.ts';
-import { largestDrop, Z } from '../evals/statistics/intervals.ts';
-import { signTest } from '../evals/statistics/sign-test.ts';
+import { atBest } from '../../evals/gates/gate.ts';
+import type { ArmCounts } from '../../evals/gates/result.ts';
+import { type Gate } from '../../evals/gates/result.ts';
+import type { PairCounts } from '../../evals/gates/shadow.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import { largestDrop, Z } from '../../evals/statistics/intervals.ts';
+import { signTest } from '../../evals/statistics/sign-test.ts';
 
 // Each rollout sees new traffic, so without a limit enough tries would pass any release.
 

@@ -1,12 +1,13 @@
+import { HttpError } from '../../api/http/endpoint.ts';
 import { type PreflightTraffic, unfillablePromptProblem } from '../../evals/shadow/preflight.ts';
 import { coverageWarnings, suiteCoverage } from '../../evals/suite/coverage.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
 import { didYouMean } from '../../project/files/problems.ts';
 import { type Suite, suitePrompts } from '../../project/schema/suite.ts';
 import { findPromptInconsistencies } from '../../project/validate/prompts.ts';
-import { MAIN_PROMPT, type Prompt, promptsOf, promptTitle } from '../../providers/prompts.ts';
+import { MAIN_PROMPT, promptsOf, promptTitle } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
-import { HttpError } from '../http/endpoint.ts';
+import { type Prompt } from '../../providers/release.ts';
 
 /** The baseline's prompts, with those that are given in their places. */
 export function candidatePrompts(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
