@@ -4,9 +4,17 @@ import { CanaryPercent } from '../project/schema/config.ts';
 import { singleLineText } from '../util/single-line-text.ts';
 import { allowedRoles, permissionRefusal, Role } from './roles.ts';
 import type { RolloutState } from './state.ts';
+import { Ending } from './state.ts';
 
 export const DecisionKind = z.enum(['approve', 'abort', 'override', 'extend', 'rollback']);
 export type DecisionKind = z.infer<typeof DecisionKind>;
+
+/** A decision is `pending` until the workflow has answered it. */
+export const DecisionOutcome = z.enum(['pending', 'accepted', 'refused']);
+export type DecisionOutcome = z.infer<typeof DecisionOutcome>;
+
+/** The limit that `CanaryPercent` enforces. */
+export const MAX_CANARY_PERCENT = 50;
 
 /** What a person may send with a decision. */
 export const DecisionFields = z.object({
@@ -55,30 +63,26 @@ export function decisionPermissionRefusal(
   return `The ${role} role may not give the canary a larger share than ${currentPercent}%. That takes ${allowedRoles('approve').join(' or ')}.`;
 }
 
-const DecisionSignal = DecisionFields.extend({
-  id: singleLineText(100).optional(),
-  by: singleLineText(100),
-  /** Anyone who can reach Temporal has an admin's power, so a signal that names no role is an admin's. */
-  role: Role.default('admin'),
-  /** Set by the API, which stores a decision before it sends it. */
-  stored: z.boolean().optional(),
-});
+/**
+ * Fills in the step and the evidence that are waiting now, so that a delayed signal cannot apply to a newer verdict.
+ * After a second verdict the person must name the evidence, unless they are only asking for more time.
+ */
+export function bindToVerdict(
+  { place, percent }: { place: RolloutState | null; percent: number },
+  decision: Decision,
+): Decision {
+  const step = decision.step ?? place?.step;
+  const onlyMoreTime = decision.kind === 'extend' && (decision.percent ?? 0) <= percent;
+  const unambiguous = step === place?.step && (place?.verdicts === 1 || onlyMoreTime);
+  return { ...decision, step, evidence: decision.evidence ?? (unambiguous ? place?.standing?.evidence : undefined) };
+}
 
-/** Reads a signal, which anyone may have written by hand with Temporal's CLI. `fallbackId` is for one that has no id. */
-export function parseDecisionSignal(
-  kind: DecisionKind,
-  payload: unknown,
-  fallbackId: string,
-  at: number,
-): { decision: Decision; stored?: boolean; refusal?: string } {
-  const { data, error } = DecisionSignal.safeParse(payload);
-  if (data) {
-    const { stored, id = fallbackId, ...fields } = data;
-    return { decision: { ...fields, id, kind, at }, stored };
-  }
-  const decision: Decision = { id: fallbackId, kind, by: 'unknown', role: 'admin', at };
-  // Stopping a rollout is the safe direction, so it is accepted even when the signal is malformed.
-  if (isStop(kind)) return { decision };
-  const fields = error.issues.map(({ path }) => path.join('.') || 'the input').join(', ');
-  return { decision, refusal: `The signal has no valid ${fields}. Send {"by": NAME, "step": STEP, "evidence": ID}.` };
+/** A decision on a step with no verdict waiting cannot be bound to one, so it is refused before it is signalled. */
+export function noVerdictRefusal(
+  { place, ending }: { place: RolloutState | null; ending: Ending | null },
+  { kind, step }: Decision,
+): string | undefined {
+  if (ending || isStop(kind) || (place?.standing && step === place.step)) return undefined;
+  const where = `The rollout is at the ${place?.step ?? 'suite'} step${place?.standing ? '' : ', which is still running'}`;
+  return `${where}. No verdict of the ${step ?? 'suite'} step waits for a decision.`;
 }

@@ -1,4 +1,5 @@
 import type { ColumnType, Generated } from 'kysely';
+import { GateEvidence } from '../evals/gates/evidence.ts';
 import type { Gate, Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
@@ -10,6 +11,7 @@ import type { ModelKey } from '../providers/keys.ts';
 import type { Release } from '../providers/release.ts';
 import type { Fault } from '../providers/reply.ts';
 import type { DecisionKind } from '../rollout/decisions.ts';
+import { DecisionOutcome } from '../rollout/decisions.ts';
 import type { Role } from '../rollout/roles.ts';
 import type { Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
 import type { CallFacts } from '../traffic/call.ts';
@@ -18,6 +20,7 @@ import type { HedgeDeadlines } from '../traffic/route.ts';
 import type { Arm } from '../traffic/route-schemas.ts';
 import type { CallHead } from '../traffic/storage/packed.ts';
 import type { ThreadLink } from '../traffic/storage/threads.ts';
+import { NoticeKind } from './notices/kind.ts';
 import type { OnlineTables } from './online/tables.ts';
 
 /** Written as JSON text, and read back parsed. */
@@ -29,7 +32,7 @@ export interface StepProgress {
   done: number;
   total: number;
   at: number;
-  sofar?: Gate;
+  sofar?: GateEvidence;
 }
 
 /** `backlog`: the gateway could not redact as fast as it served. `no_content`: spans that hold no messages. */
@@ -102,7 +105,7 @@ export interface Tables extends OnlineTables {
     step: Step;
     look: number;
     verdict: Verdict;
-    gate: Json<Gate>;
+    gate: Json<GateEvidence>;
     at: Generated<Date>;
   };
   decision: {
@@ -116,24 +119,14 @@ export interface Tables extends OnlineTables {
     reason: string | null;
     percent: number | null;
     at: Date;
-    outcome: 'pending' | 'accepted' | 'refused';
+    outcome: DecisionOutcome;
     answer: string | null;
   };
   outbox: { seq: Generated<number>; rolloutId: string; decisionId: string | null };
   notice: {
     seq: Generated<number>;
     key: string;
-    kind:
-      | 'approval_needed'
-      | 'gate_failed'
-      | 'rollback'
-      | 'switch'
-      | 'ended'
-      | 'reminder'
-      | 'alert'
-      | 'cleared'
-      | 'note'
-      | 'test';
+    kind: NoticeKind;
     suite: string | null;
     rolloutId: string | null;
     /** Where to look, for a notice that is about neither a rollout nor a model. */

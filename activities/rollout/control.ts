@@ -1,11 +1,11 @@
 import { brokenFinding, gateFromFindings } from '../../evals/gates/gate.ts';
+import { isRepeat, parseDecisionSignal } from '../../rollout/decision-signal.ts';
 import {
   type Decision,
   type DecisionInput,
   type DecisionKind,
   type DecisionResult,
   decisionPermissionRefusal,
-  parseDecisionSignal,
 } from '../../rollout/decisions.ts';
 import { unblockAdvice } from '../../rollout/remedies.ts';
 import { type Ending, type RolloutState, type VerdictSummary } from '../../rollout/state.ts';
@@ -15,28 +15,39 @@ import type { Database } from '../../store/database.ts';
 import { addNotice } from '../../store/notices/notices.ts';
 import type { StoredDecision } from '../../store/rollouts/decision-outcomes.ts';
 import { findDecision, saveDecisionResult, submitDecision } from '../../store/rollouts/decisions.ts';
+import { endRollout } from '../../store/rollouts/endings.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { rolloutById, saveRolloutState } from '../../store/rollouts/rollouts.ts';
-import { endRollout } from '../../store/routes/routes.ts';
 import { dayOf } from '../../util/days.ts';
 import { expireUnlessDecided, switchIfProven } from './ending.ts';
 import { type LookRequest, recordVerdict, storedVerdict } from './gate-activity.ts';
 
+interface ReceivedSignal {
+  kind: DecisionKind;
+  payload: unknown;
+  /** The id for a decision whose signal has none, or has one that another decision has taken. */
+  key: string;
+}
+
 export interface ReceivedDecision {
-  /** Present while it still needs the workflow's ruling. */
+  /** Present if the workflow still has to accept or refuse it. */
   decision?: DecisionInput;
   ending?: Ending;
 }
 
+/** The rollout's quick activities. Their names are in workflow histories, so they cannot be renamed. */
 export interface ControlActivities {
-  /** `key` names a signal that brings no id of its own. An abort or a rollback takes effect here. */
-  receiveDecision(id: string, signal: { kind: DecisionKind; payload: unknown; key: string }): Promise<ReceivedDecision>;
-  recordRuling(id: string, decisionId: string, ruling: DecisionResult): Promise<boolean>;
+  /** Stores a signalled decision. An abort or a rollback takes effect here. */
+  receiveDecision(id: string, signal: ReceivedSignal): Promise<ReceivedDecision>;
+  /** Stores the workflow's answer to a decision, and returns whether the decision is accepted. */
+  recordRuling(id: string, decisionId: string, result: DecisionResult): Promise<boolean>;
+  /** Stores a copy of the workflow's state. */
   savePlace(id: string, place: RolloutState): Promise<void>;
   /** Tells people that the rollout waits for them. `reminder` counts from 0. */
   askForDecision(id: string, place: RolloutState, reminder: number): Promise<void>;
+  /** Gives a step an inconclusive verdict when its activity has failed for good. */
   recordBrokenGate(request: LookRequest): Promise<VerdictSummary>;
-  /** Tells people, at most once a day for each step. */
+  /** Tells people that a look failed, at most once a day for each step. */
   reportMissedLook(request: LookRequest): Promise<void>;
   expireUnlessDecided(id: string, place: RolloutState, because: string): Promise<Ending | undefined>;
   endRollout(id: string, ending: Ending, because: string): Promise<Ending>;
@@ -44,30 +55,9 @@ export interface ControlActivities {
 
 export function controlActivities(db: Database): ControlActivities {
   return {
-    async receiveDecision(id, { kind, payload, key }) {
-      const { decision: signalled, stored, refusal } = parseDecisionSignal(kind, payload, key, Date.now());
-      const earlier = signalled.id === key ? undefined : await findDecision(db, id, signalled.id);
-      const repeated = earlier && repeats(earlier, signalled, stored);
-      const submit = async (): Promise<StoredDecision> => {
-        const rollout = await rolloutById(db, id);
-        const reason = await redactReason(db, rollout.suite, signalled.reason);
-        const refused = refusal ?? decisionPermissionRefusal(signalled, rollout.percent);
-        const handling = { refusal: refused ?? (await whyCannotRollBack(db, rollout, kind)), signal: false };
-        return submitDecision(db, id, { ...signalled, reason, id: earlier ? key : signalled.id }, handling);
-      };
-      const kept = repeated ? earlier : await submit();
-      const { ending, percent } = await rolloutById(db, id);
-      // An API of 0.1.0 may have stored a lead's larger share that is only now delivered.
-      const unauthorised = kept.outcome === 'pending' && decisionPermissionRefusal(signalled, percent);
-      if (unauthorised) await saveDecisionResult(db, id, kept.id, { answer: unauthorised });
-      const { reason: _typed, ...said } = signalled;
-      // Only the API records when a decision was made. Any other may have waited in Temporal, so it is taken as in time.
-      const at = stored ? kept.at.getTime() : 0;
-      const decision = { ...said, id: kept.id, at, hasReason: kept.reason !== null, shareNeedsApproval: true };
-      return { ...(kept.outcome === 'pending' && !unauthorised && { decision }), ...(ending && { ending }) };
-    },
+    receiveDecision: (id, signal) => receiveDecision(db, id, signal),
 
-    recordRuling: (id, decisionId, ruling) => saveDecisionResult(db, id, decisionId, ruling),
+    recordRuling: (id, decisionId, result) => saveDecisionResult(db, id, decisionId, result),
 
     savePlace: (id, place) => saveRolloutState(db, id, place),
 
@@ -103,15 +93,29 @@ export function controlActivities(db: Database): ControlActivities {
   };
 }
 
-/**
- * A person may give several decisions one id, such as a ticket's number. A refused one may be right by now, and an
- * extension adds time whenever it is sent, so neither is a repeat once it has been answered, unless the API sent it.
- */
-function repeats(earlier: StoredDecision, { kind, by, step, evidence }: Decision, stored = false): boolean {
-  const same =
-    earlier.kind === kind &&
-    earlier.by === by &&
-    earlier.step === (step ?? null) &&
-    earlier.evidence === (evidence ?? null);
-  return same && (stored || earlier.outcome === 'pending' || (earlier.outcome === 'accepted' && kind !== 'extend'));
+async function receiveDecision(
+  db: Database,
+  id: string,
+  { kind, payload, key }: ReceivedSignal,
+): Promise<ReceivedDecision> {
+  const { decision: signalled, stored: fromApi, refusal } = parseDecisionSignal(kind, payload, key, Date.now());
+  const earlier = signalled.id === key ? undefined : await findDecision(db, id, signalled.id);
+  const submit = async (): Promise<StoredDecision> => {
+    const rollout = await rolloutById(db, id);
+    const reason = await redactReason(db, rollout.suite, signalled.reason);
+    const refused = refusal ?? decisionPermissionRefusal(signalled, rollout.percent);
+    const options = { refusal: refused ?? (await whyCannotRollBack(db, rollout, kind)), signal: false };
+    return submitDecision(db, id, { ...signalled, reason, id: earlier ? key : signalled.id }, options);
+  };
+  const stored = earlier && isRepeat(earlier, signalled, fromApi) ? earlier : await submit();
+
+  const { ending, percent } = await rolloutById(db, id);
+  // Version 0.1.0 let a lead raise the share, and such a decision may still have been in the outbox at the upgrade.
+  const unauthorised = stored.outcome === 'pending' && decisionPermissionRefusal(signalled, percent);
+  if (unauthorised) await saveDecisionResult(db, id, stored.id, { answer: unauthorised });
+  const { reason: _reason, ...withoutReason } = signalled;
+  // Only the API records when a decision was made. Any other may have waited in Temporal, so it counts as in time.
+  const at = fromApi ? stored.at.getTime() : 0;
+  const decision = { ...withoutReason, id: stored.id, at, hasReason: stored.reason !== null, shareNeedsApproval: true };
+  return { ...(stored.outcome === 'pending' && !unauthorised && { decision }), ...(ending && { ending }) };
 }

@@ -1,4 +1,4 @@
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/result.ts';
 import { callContextOf } from '../../evals/suite/call-context.ts';
 import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
 import { type Spender, spendOf } from '../../evals/suite/spending.ts';

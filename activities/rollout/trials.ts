@@ -1,4 +1,4 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import type { Reply } from '../../providers/reply.ts';
 import { isProbeDue, type ProbePair, probesConfirm, recentProbes } from '../../rollout/guardrails/after-switch.ts';
 import {

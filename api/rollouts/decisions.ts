@@ -1,13 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Decision, DecisionFields, DecisionKind, decisionPermissionRefusal } from '../../rollout/decisions.ts';
+import {
+  bindToVerdict,
+  type Decision,
+  DecisionFields,
+  DecisionKind,
+  decisionPermissionRefusal,
+  noVerdictRefusal,
+} from '../../rollout/decisions.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { whyCannotRollBack } from '../../runtime/withdrawal.ts';
 import { findDecision, submitDecision } from '../../store/rollouts/decisions.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { type EndpointResult, endpoint, type RequestContext } from '../http/endpoint.ts';
-import { requireRollout } from './status.ts';
+import { requireRollout } from './require-rollout.ts';
+import { DecisionView } from './schemas.ts';
 import { decisionView } from './view.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
@@ -21,10 +29,12 @@ const SUMMARIES: Record<DecisionKind, string> = {
   rollback: 'Return all traffic to the baseline, also after the switch',
 };
 
-function fieldsOf(kind: DecisionKind): z.ZodObject & z.ZodType<z.infer<typeof DecisionFields>> {
-  const fields =
-    kind === 'extend' ? DecisionFields : DecisionFields.extend({ percent: z.never('is only for extend').optional() });
-  return (fields as typeof DecisionFields).strict().required(kind === 'approve' ? { step: true } : { reason: true });
+/** An approval must name its step, and every other decision must give a reason. */
+function inputOf(kind: DecisionKind): z.ZodObject & z.ZodType<DecisionFields> {
+  const fields = DecisionFields.strict();
+  if (kind === 'extend') return fields.required({ reason: true });
+  const withoutPercent = fields.extend({ percent: z.never('is only for extend').optional() });
+  return kind === 'approve' ? withoutPercent.required({ step: true }) : withoutPercent.required({ reason: true });
 }
 
 export const decisionEndpoints = DecisionKind.options.map((kind) =>
@@ -33,22 +43,24 @@ export const decisionEndpoints = DecisionKind.options.map((kind) =>
       method: 'post',
       path: `/api/rollouts/:id/${kind}`,
       summary: `${SUMMARIES[kind]}. 200 accepted, 409 refused, 202 stored but no worker has answered yet`,
-      // The role is checked in the handler, so that an attempt without it goes on the record.
+      // The role is checked in the handler, so that a forbidden attempt is stored and audited too.
       action: 'read',
       control: true,
-      input: fieldsOf(kind),
+      input: inputOf(kind),
+      reply: DecisionView,
+      replyAlsoWith: [403, 409],
     },
-    (call, fields) => decide(call, kind, fields),
+    (context, fields) => decide(context, kind, fields),
   ),
 );
 
 async function decide(
   { db, caller, id, dispatch }: RequestContext,
   kind: DecisionKind,
-  fields: z.infer<typeof DecisionFields>,
-): Promise<EndpointResult> {
+  fields: DecisionFields,
+): Promise<EndpointResult<DecisionView>> {
   const rollout = await requireRollout(db, id);
-  const decision = bind(rollout, {
+  const decision = bindToVerdict(rollout, {
     ...fields,
     reason: await redactReason(db, rollout.suite, fields.reason),
     id: randomUUID(),
@@ -59,7 +71,7 @@ async function decide(
   });
   const unauthorised = decisionPermissionRefusal(decision, rollout.percent);
   let stored = await submitDecision(db, id, decision, {
-    refusal: unauthorised ?? untimely(rollout, decision) ?? (await whyCannotRollBack(db, rollout, kind)),
+    refusal: unauthorised ?? noVerdictRefusal(rollout, decision) ?? (await whyCannotRollBack(db, rollout, kind)),
     signal: true,
   });
   dispatch();
@@ -73,19 +85,4 @@ async function decide(
     status: unauthorised ? 403 : { accepted: 200, pending: 202, refused: 409 }[stored.outcome],
     body: decisionView(stored),
   };
-}
-
-/** Ties a decision to what waits now, so that a signal which is held up cannot land on something newer. */
-function bind({ place, percent }: Rollout, decision: Decision): Decision {
-  const step = decision.step ?? place?.step;
-  const onlyTime = decision.kind === 'extend' && (decision.percent ?? 0) <= percent;
-  const unambiguous = step === place?.step && (place?.verdicts === 1 || onlyTime);
-  return { ...decision, step, evidence: decision.evidence ?? (unambiguous ? place?.standing?.evidence : undefined) };
-}
-
-/** A decision on a step with no verdict waiting has nothing to be tied to, so it is never sent. */
-function untimely({ place, ending }: Rollout, { kind, step }: Decision): string | undefined {
-  if (ending || kind === 'abort' || kind === 'rollback' || (place?.standing && step === place.step)) return undefined;
-  const where = `The rollout is at the ${place?.step ?? 'suite'} step${place?.standing ? '' : ', which is still running'}`;
-  return `${where}. No verdict of the ${step ?? 'suite'} step waits for a decision.`;
 }

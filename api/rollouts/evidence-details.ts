@@ -1,42 +1,45 @@
 import { z } from 'zod';
 import { sinceWrongSplit } from '../../evals/canary/gate-data.ts';
-import { canaryTimeseries, type TimeseriesPoint } from '../../evals/canary/timeseries.ts';
+import { canaryTimeseries, TimeseriesPoint } from '../../evals/canary/timeseries.ts';
 import type { Grade } from '../../evals/judge/judge.ts';
 import type { ConversationReplay } from '../../evals/shadow/replay.ts';
 import { Name } from '../../project/schema/config.ts';
-import type { Message } from '../../providers/message.ts';
+import { Message } from '../../providers/message.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { lookTimes, scoredConversations } from '../../store/samples/details.ts';
 import { talliesOf } from '../../store/samples/samples.ts';
 import { configByVersion } from '../../store/suites/suites.ts';
-import { type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
+import { TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 import { endpoint } from '../http/endpoint.ts';
-import { type PairView, turnsOfPair } from './shadow-pairs.ts';
-import { requireRollout } from './status.ts';
-import { loadFlips } from './suite-examples.ts';
+import { requireRollout } from './require-rollout.ts';
+import { paged } from './schemas.ts';
+import { PairView, turnsOfPair } from './shadow-pairs.ts';
+import { FlipView, loadFlips } from './suite-examples.ts';
 
-// The text and the figures behind a rollout's verdicts, looked up when someone asks.
+export type { Paged } from './schemas.ts'; // MOVED
 
-const Page = z.object({
+// The conversations, answers and figures behind a rollout's verdicts. They are looked up on request.
+
+const PageQuery = z.object({
   category: Name.optional(),
   offset: z.coerce.number().int().min(0).max(1_000_000).default(0),
   limit: z.coerce.number().int().min(1).max(100).default(5),
 });
 
-export interface Paged<Row> {
-  total: number;
-  rows: Row[];
-}
+export const FailureView = z
+  .object({
+    conversation: z.string(),
+    category: z.string().nullable(),
+    calls: z.array(TranscriptEntry),
+    messages: z.array(Message),
+    reasons: z.array(z.string()),
+  })
+  .meta({ id: 'FailureView' });
+export type FailureView = z.infer<typeof FailureView>;
 
-export interface FailureView {
-  conversation: string;
-  category: string | null;
-  calls: TranscriptEntry[];
-  messages: Message[];
-  reasons: string[];
-}
-
-export type TimeseriesView = Record<string, (TimeseriesPoint & { at: string })[]>;
+/** By category. */
+export const TimeseriesView = z.record(z.string(), z.array(TimeseriesPoint.extend({ at: z.string() })));
+export type TimeseriesView = z.infer<typeof TimeseriesView>;
 
 export const evidenceDetailEndpoints = [
   endpoint(
@@ -45,9 +48,10 @@ export const evidenceDetailEndpoints = [
       path: '/api/rollouts/:id/flips',
       summary: "The golden cases whose result changed, with each release's answer. None is held out",
       action: 'read',
-      input: Page.extend({ kind: z.enum(['broken', 'fixed', 'flaky']).default('broken') }),
+      input: PageQuery.extend({ kind: z.enum(['broken', 'fixed', 'flaky']).default('broken') }),
+      reply: paged(FlipView),
     },
-    async ({ db, id }, wanted) => ({ body: await loadFlips(db, await requireRollout(db, id), wanted) }),
+    async ({ db, id }, query) => ({ body: await loadFlips(db, await requireRollout(db, id), query) }),
   ),
 
   endpoint(
@@ -57,13 +61,14 @@ export const evidenceDetailEndpoints = [
       summary:
         "The shadow's conversations, with both releases' answers, the writes that differed and the judge's reasons",
       action: 'read',
-      input: Page.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes', 'side_loss']).default('loss') }),
+      input: PageQuery.extend({ outcome: z.enum(['loss', 'win', 'tie', 'writes', 'side_loss']).default('loss') }),
+      reply: paged(PairView),
     },
-    async ({ db, id }, wanted) => {
+    async ({ db, id }, query) => {
       const { total, rows } = await scoredConversations<ConversationReplay>(
         db,
         { rollout: await requireRollout(db, id), step: 'shadow' },
-        wanted,
+        query,
       );
       const pairs = rows.map(({ id: conversation, category, outcome, calls, detail }) => ({
         conversation,
@@ -71,7 +76,7 @@ export const evidenceDetailEndpoints = [
         outcome,
         ...turnsOfPair(conversation, calls, detail),
       }));
-      return { body: { total, rows: pairs } satisfies Paged<PairView> };
+      return { body: { total, rows: pairs } };
     },
   ),
 
@@ -82,11 +87,12 @@ export const evidenceDetailEndpoints = [
       summary:
         "The canary's conversations that the candidate failed, with the judge's reasons, or those with an error, that the app left, or that were unseen",
       action: 'read',
-      input: Page.extend({ outcome: z.enum(['fail', 'error', 'abandoned', 'unseen']).default('fail') }),
+      input: PageQuery.extend({ outcome: z.enum(['fail', 'error', 'abandoned', 'unseen']).default('fail') }),
+      reply: paged(FailureView),
     },
-    async ({ db, id }, wanted) => {
+    async ({ db, id }, query) => {
       const sample = { rollout: await requireRollout(db, id), step: 'canary' as const };
-      const { total, rows } = await scoredConversations<Partial<Grade>>(db, sample, wanted);
+      const { total, rows } = await scoredConversations<Partial<Grade>>(db, sample, query);
       const failures = rows.map(({ id: conversation, category, calls, detail }): FailureView => {
         const entries = transcriptOf(calls);
         return {
@@ -97,7 +103,7 @@ export const evidenceDetailEndpoints = [
           reasons: detail.reasons ?? [],
         };
       });
-      return { body: { total, rows: failures } satisfies Paged<FailureView> };
+      return { body: { total, rows: failures } };
     },
   ),
 
@@ -108,6 +114,7 @@ export const evidenceDetailEndpoints = [
       summary: "The canary's difference from the baseline in each category, look by look, with its band",
       action: 'read',
       input: z.object({}),
+      reply: TimeseriesView,
     },
     async ({ db, id }) => {
       const rollout = await requireRollout(db, id);
@@ -118,12 +125,12 @@ export const evidenceDetailEndpoints = [
         lookTimes(db, sample),
         configByVersion(db, rollout.versionId),
       ]);
-      const courses = Object.entries(canaryTimeseries(sinceWrongSplit(tallies, evidence), config.categories));
-      const timed = courses.map(([name, points]) => [
-        name,
-        points.map((point) => ({ ...point, at: times[point.look] ?? '' })),
-      ]);
-      return { body: Object.fromEntries(timed) as TimeseriesView };
+      const series = Object.entries(canaryTimeseries(sinceWrongSplit(tallies, evidence), config.categories));
+      const withTime = (point: TimeseriesPoint): TimeseriesView[string][number] => ({
+        ...point,
+        at: times[point.look] ?? '',
+      });
+      return { body: Object.fromEntries(series.map(([category, points]) => [category, points.map(withTime)])) };
     },
   ),
 ];

@@ -1,10 +1,11 @@
+import { z } from 'zod';
 import type { Forecast } from '../../evals/canary/forecast.ts';
-import { estimateTrafficSteps, type StepEstimate } from '../../evals/gates/cost-estimate.ts';
-import { assistantId, storedOnlyAssistant } from '../../evals/suite/assistant.ts';
+import { estimateTrafficSteps, StepEstimate } from '../../evals/gates/cost-estimate.ts';
+import { type Assistant, assistantId, storedOnlyAssistant } from '../../evals/suite/assistant.ts';
 import { SuiteComparison } from '../../evals/suite/comparison.ts';
 import type { Suite } from '../../project/schema/suite.ts';
 import { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import { textOf } from '../../providers/message.ts';
 import { apiKeyOf, type Release } from '../../providers/release.ts';
 import { probeRelease } from '../../providers/retirement/availability.ts';
@@ -12,20 +13,25 @@ import type { Database } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
 import { typicalConversation } from '../../store/samples/details.ts';
 
-const TRIAL_MS = 20_000;
+const PROBE_TIMEOUT_MS = 20_000;
 const REPLY_CHARS = 200;
 
-export type PreviewProbe =
-  | { outcome: 'answered'; model: string | null; latencyMs: number | null; reply: string }
-  | { outcome: 'failed' | 'not_sent'; because: string };
+const PreviewProbe = z.discriminatedUnion('outcome', [
+  z.object({
+    outcome: z.literal('answered'),
+    model: z.string().nullable(),
+    latencyMs: z.number().nullable(),
+    reply: z.string(),
+  }),
+  z.object({ outcome: z.enum(['failed', 'not_sent']), because: z.string() }),
+]);
+export type PreviewProbe = z.infer<typeof PreviewProbe>;
 
-/** What someone should see before they start. */
-export interface Preview {
-  trial: PreviewProbe;
-  steps: StepEstimate[];
-}
+/** What to expect of a rollout: how the candidate answered one request, and what each step will cost. */
+export const Preview = z.object({ trial: PreviewProbe, steps: z.array(StepEstimate) });
+export type Preview = z.infer<typeof Preview>;
 
-interface Proposal {
+interface PreviewInput {
   suite: Suite;
   baseline: Release;
   candidate: Release;
@@ -35,12 +41,11 @@ interface Proposal {
   maxMs: number;
 }
 
-export async function loadPreview(db: Database, proposal: Proposal): Promise<Preview> {
-  const { suite, baseline, candidate, judge, forecast, emergency, maxMs } = proposal;
-  const stored = (release: Release): ReturnType<typeof storedOnlyAssistant> =>
-    storedOnlyAssistant(assistantId(release, suite.config), release, '');
-  const [trial, contest, typical] = await Promise.all([
-    trialOf(candidate, suite),
+export async function loadPreview(db: Database, input: PreviewInput): Promise<Preview> {
+  const { suite, baseline, candidate, judge, forecast, emergency, maxMs } = input;
+  const stored = (release: Release): Assistant => storedOnlyAssistant(assistantId(release, suite.config), release, '');
+  const [trial, comparison, typical] = await Promise.all([
+    probeCandidate(candidate, suite),
     SuiteComparison.load({
       suite,
       baseline: stored(baseline),
@@ -51,19 +56,19 @@ export async function loadPreview(db: Database, proposal: Proposal): Promise<Pre
     }),
     typicalConversation(db, suite.config.suite),
   ]);
-  const { calls, usd } = contest.evaluation.estimate;
+  const { calls, usd } = comparison.evaluation.estimate;
   const later = emergency ? [] : estimateTrafficSteps(suite, candidate.model, forecast, typical, maxMs);
   return { trial, steps: [{ step: 'suite', calls, usd, lasts: null }, ...later] };
 }
 
-async function trialOf(candidate: Release, { config }: Suite): Promise<PreviewProbe> {
+async function probeCandidate(candidate: Release, { config }: Suite): Promise<PreviewProbe> {
   const { apiKeyEnv } = candidate.provider;
   if (apiKeyEnv && !apiKeyOf(candidate.provider))
     return {
       outcome: 'not_sent',
       because: `The API has no ${apiKeyEnv}. A worker sends the trial request when the rollout starts.`,
     };
-  const reply = await probeRelease(candidate, TRIAL_MS, config.request);
+  const reply = await probeRelease(candidate, PROBE_TIMEOUT_MS, config.request);
   if (isUnscored(reply)) return { outcome: 'failed', because: reply.unscored };
   return {
     outcome: 'answered',

@@ -1,85 +1,153 @@
-import type { Gate } from '../../evals/gates/result.ts';
-import type { Step } from '../../evals/gates/step.ts';
-import type { WriteDifference } from '../../evals/shadow/recording.ts';
-import type { SuiteConfig } from '../../project/schema/config.ts';
-import type { Release } from '../../providers/release.ts';
-import type { DecisionKind } from '../../rollout/decisions.ts';
-import type { StateName } from '../../rollout/state.ts';
-import type { Unwatched } from '../../rollout/status/unwatched.ts';
-import type { StoredDecision } from '../../store/rollouts/decision-outcomes.ts';
-import type { StepSpend } from '../../store/spend.ts';
-import type { RollbackTarget } from './rollback-target.ts';
+import { z } from 'zod';
+import { CanaryEvidence, GateEvidence, ShadowEvidence } from '../../evals/gates/evidence.ts';
+import { BareGate, perArm } from '../../evals/gates/result.ts';
+import { Step } from '../../evals/gates/step.ts';
+import { SwitchGate } from '../../evals/gates/switch.ts';
+import { WriteDifference } from '../../evals/shadow/recording.ts';
+import { SuiteReport } from '../../evals/suite/report.ts';
+import { GateRules, SuiteConfig } from '../../project/schema/config.ts';
+import { Release } from '../../providers/release.ts';
+import { DecisionKind, DecisionOutcome } from '../../rollout/decisions.ts';
+import { Role } from '../../rollout/roles.ts';
+import { StateName } from '../../rollout/state.ts';
+import { Choice, Choices } from '../../rollout/status/choices.ts';
+import { RollbackTarget } from '../../rollout/status/facts.ts';
+import { BlockAdvice, Next } from '../../rollout/status/next-action.ts';
+import { Unwatched } from '../../rollout/status/unwatched.ts';
+import { NoticeKind } from '../../store/notices/kind.ts';
+import { PromptView } from '../suites/prompt-view.ts';
 
-// What the API says about a rollout.
+// What the API says about a rollout. Times are ISO strings.
 
-/** Who must do what next. `who` is null when nobody has to do anything. */
-export interface Next {
-  who: string | null;
-  what: string;
-  commands: string[];
-  /** When a wait for people expires. */
-  by?: string;
-}
+/** `evidence` is the id that a decision names. */
+const verdictOf = <S extends Step>(step: S): { step: z.ZodLiteral<S>; evidence: z.ZodString; at: z.ZodString } => ({
+  step: z.literal(step),
+  evidence: z.string(),
+  at: z.string(),
+});
 
-/** What a decision would do to traffic, or why it cannot be made. */
-export type Choice = { effect: string } | { refusal: string };
-export type Choices = Record<DecisionKind, Choice>;
+// A verdict has its step's measurements, unless the gate could not run or a guardrail gave it.
+const SuiteGateView = z
+  .union([SuiteReport.extend(verdictOf('suite')), BareGate.extend(verdictOf('suite'))])
+  .meta({ id: 'SuiteGateView' });
+const ShadowGateView = z
+  .union([ShadowEvidence.extend(verdictOf('shadow')), BareGate.extend(verdictOf('shadow'))])
+  .meta({ id: 'ShadowGateView' });
+const CanaryGateView = z
+  .union([CanaryEvidence.extend(verdictOf('canary')), BareGate.extend(verdictOf('canary'))])
+  .meta({ id: 'CanaryGateView' });
+const SwitchGateView = z
+  .union([SwitchGate.extend(verdictOf('switch')), BareGate.extend(verdictOf('switch'))])
+  .meta({ id: 'SwitchGateView' });
 
-export type GateView = Gate & { step: Step; evidence: string; at: string };
+export const GateView = z.union([SuiteGateView, ShadowGateView, CanaryGateView, SwitchGateView]);
+export type GateView = z.infer<typeof GateView>;
 
-export type WriteView = WriteDifference & {
-  conversation: string;
-  category: string | null;
-  turn: number;
-  summary: string;
-};
+export const WriteView = WriteDifference.extend({
+  conversation: z.string(),
+  category: z.string().nullable(),
+  turn: z.number(),
+  summary: z.string(),
+}).meta({ id: 'WriteView' });
+export type WriteView = z.infer<typeof WriteView>;
 
-export type DecisionView = Omit<StoredDecision, 'rolloutId' | 'at'> & { at: string };
+export const DecisionView = z
+  .object({
+    id: z.string(),
+    kind: DecisionKind,
+    by: z.string(),
+    role: Role,
+    step: Step.nullable(),
+    evidence: z.string().nullable(),
+    reason: z.string().nullable(),
+    percent: z.number().nullable(),
+    at: z.string(),
+    outcome: DecisionOutcome,
+    /** What it did, or why it was refused. Null while it is pending. */
+    answer: z.string().nullable(),
+  })
+  .meta({ id: 'DecisionView' });
+export type DecisionView = z.infer<typeof DecisionView>;
 
-export interface RolloutView {
-  id: string;
-  suite: string;
-  baseline: string;
-  candidate: string;
-  step: Step;
-  state: StateName;
-  percent: number;
-  startedBy: string;
-  startedAt: string;
-  /** An earlier rollout in which this release failed on real traffic. */
-  retestOf: string | null;
-  /** The baseline was no longer served when it began, so it has no shadow and no canary. */
-  emergency: boolean;
-  /** What its starter was warned of. */
-  warnings: string[];
-  ended: { at: string; because: string } | null;
-  /** Set while it is open and its workflow is not looking after it. */
-  unwatched: Unwatched | null;
-  /** While a step runs or a canary is live: the current batch of work, when its time is up, and the gate as it stands now. */
-  progress: { done: number; total: number; at: string | null; since: string; until: string; sofar: Gate | null } | null;
-  /** Each step's latest verdict. */
-  gates: Partial<Record<Step, GateView>>;
-  /** The shadow's differing writes: those of a few conversations in a status, and of all in a report. Absent in a list. */
-  writes?: WriteView[];
-  decisions: DecisionView[];
-  notices: { text: string; at: string }[];
-  /** It has switched, and its candidate still serves. */
-  serving: boolean;
-  wayBack: RollbackTarget | null;
-  /** What the evidence says, and what approving will do. */
-  headline: string;
-  next: Next;
-  /** For the caller. */
-  choices: Choices;
-  /** For the caller: an extension with a larger share for the canary. */
-  largerShare: Choice;
-}
+const ProgressView = z.object({
+  /** How far the current batch of work has come, and when that was last reported. */
+  done: z.number(),
+  total: z.number(),
+  at: z.string().nullable(),
+  /** The period in which the step gathers traffic. */
+  since: z.string(),
+  until: z.string(),
+  /** The gate of the rollout's current step, as it stood at the latest look. */
+  sofar: GateEvidence.nullable(),
+});
 
-export interface RolloutReport extends RolloutView {
-  releases: { baseline: Release; candidate: Release; judge: Release | null };
-  rules: Pick<SuiteConfig, 'gate' | 'rollout' | 'runs_per_case'>;
-  /** Of the calls that each step made, apart from the app's own. */
-  spend: StepSpend[];
+export const RolloutView = z
+  .object({
+    id: z.string(),
+    suite: z.string(),
+    /** The two models' names. */
+    baseline: z.string(),
+    candidate: z.string(),
+    step: Step,
+    state: StateName,
+    percent: z.number(),
+    startedBy: z.string(),
+    startedAt: z.string(),
+    /** An earlier rollout in which this release failed on real traffic. */
+    retestOf: z.string().nullable(),
+    /** The baseline was no longer served when it began, so it has no shadow and no canary. */
+    emergency: z.boolean(),
+    /** The warnings that were shown when it was started. */
+    warnings: z.array(z.string()),
+    ended: z.object({ at: z.string(), because: z.string() }).nullable(),
+    unwatched: Unwatched.nullable(),
+    /** Set while a step runs or a canary is live. */
+    progress: ProgressView.nullable(),
+    /** Each step's latest verdict. */
+    gates: z
+      .object({ suite: SuiteGateView, shadow: ShadowGateView, canary: CanaryGateView, switch: SwitchGateView })
+      .partial(),
+    /** The shadow's differing writes: those of a few conversations in a status, and of all in a report. A list has none. */
+    writes: z.array(WriteView).optional(),
+    decisions: z.array(DecisionView),
+    notices: z.array(z.object({ kind: NoticeKind, text: z.string(), at: z.string() })),
+    /** Whether it is open, and its candidate has a share of the traffic. */
+    candidateIsLive: z.boolean(),
+    /** Whether it has switched, and its candidate still serves. */
+    serving: z.boolean(),
+    wayBack: RollbackTarget.nullable(),
+    /** One sentence: what the evidence says, and what approving will do. */
+    headline: z.string(),
+    /** Only what the evidence says. */
+    evidenceSummary: z.string(),
+    next: Next,
+    /** Set while it is blocked. */
+    block: BlockAdvice.nullable(),
+    /** What each decision would do if the caller made it now. */
+    choices: Choices,
+    /** The same for an extension with a larger share for the canary. */
+    largerShare: Choice,
+  })
+  .meta({ id: 'RolloutView' });
+export type RolloutView = z.infer<typeof RolloutView>;
+
+export const RolloutReport = RolloutView.extend({
+  releases: z.object({ baseline: Release, candidate: Release, judge: Release.nullable() }),
+  prompts: perArm(z.array(PromptView)),
+  rules: SuiteConfig.pick({ gate: true, rollout: true, runs_per_case: true }),
+  /** The calls that each step made itself. The app's own calls are not counted. */
+  spend: z.array(z.object({ step: Step, calls: z.number(), usd: z.number().nullable() })),
   /** Every verdict, oldest first. */
-  evidence: GateView[];
+  evidence: z.array(GateView),
+}).meta({ id: 'RolloutReport' });
+export type RolloutReport = z.infer<typeof RolloutReport>;
+
+/** One page of a list, with the length of the whole list. */
+export interface Paged<Row> {
+  total: number;
+  rows: Row[];
+}
+
+export function paged<Row>(row: z.ZodType<Row>): z.ZodType<Paged<Row>> {
+  return z.object({ total: z.number(), rows: z.array(row) });
 }

@@ -1,43 +1,51 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import type { Forecast } from '../../evals/canary/forecast.ts';
+import { Forecast } from '../../evals/canary/forecast.ts';
 import { reachWarnings } from '../../evals/shadow/preflight.ts';
 import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
 import { requirePrices } from '../../evals/suite/spending.ts';
 import { CanaryPercent, Duration, durationMs, ModelName, Name, ToolConfig } from '../../project/schema/config.ts';
-import { assistantRelease, judgeRelease } from '../../project/schema/suite.ts';
+import { assistantRelease, judgeRelease, Suite } from '../../project/schema/suite.ts';
 import { requirePinned, selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { buildPlan } from '../../rollout/plan.ts';
-import { preflight, type RolloutProposal, retirementWarnings } from '../../rollout/start/preflight.ts';
-import { candidatePrompts, requireFillable, untestedWarnings } from '../../rollout/start/prompts.ts';
+import { baselineAlerts, countApprovers, preflight, type RolloutProposal } from '../../rollout/start/preflight.ts';
+import {
+  candidatePrompts,
+  unfillableRefusal,
+  unknownPromptRefusal,
+  untestedWarnings,
+} from '../../rollout/start/prompts.ts';
+import {
+  alreadyLiveRefusal,
+  isUncalibrated,
+  obstaclesRefusal,
+  shortCanaryRefusal,
+  uncalibratedRefusal,
+} from '../../rollout/start/refusals.ts';
 import { checkRetestLimit } from '../../rollout/start/retests.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';
+import { type Database } from '../../store/database.ts';
 import { loadModelStatus } from '../../store/models/status.ts';
 import { addNotice } from '../../store/notices/notices.ts';
-import { pastRollouts, startRollout } from '../../store/rollouts/rollouts.ts';
+import { type NewRollout, pastRollouts, startRollout } from '../../store/rollouts/rollouts.ts';
 import { liveSuite, suiteNames } from '../../store/suites/suites.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { singleLineText } from '../../util/single-line-text.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
-import { chooseSuite } from '../suites/endpoints.ts';
+import { chooseSuite } from '../suites/lookup.ts';
 import { recentTraffic } from '../traffic/coverage.ts';
 import { loadForecast } from './forecast.ts';
-import { loadPreview, type Preview } from './preview.ts';
-import { countApprovers, loadModelAvailability } from './start-preflight.ts';
-
-const EMERGENCY =
-  "This is an emergency: the suite runs against the baseline's stored results, and two people's approval moves all traffic, with no shadow, canary or way back.";
-
-const CANNOT_FINISH = 'This rollout could not finish. Mend this, run "changeover apply", and start again.';
+import { loadPreview, Preview } from './preview.ts';
+import { loadProposal } from './start-preflight.ts';
 
 const StartRequest = z.strictObject({
   suite: Name.optional(),
   model: ModelName.optional(),
   prompt: z.string().optional(),
-  /** For a suite with several, by name. */
+  /** For a suite with several prompts: the new text of each, by its name. */
   prompts: z.record(Name, z.string().trim().min(1)).optional(),
   tools: z.array(ToolConfig).optional(),
   percent: CanaryPercent.optional(),
@@ -51,14 +59,17 @@ const StartRequest = z.strictObject({
 });
 export type StartRequest = z.input<typeof StartRequest>;
 
-export interface StartResult {
-  /** Null in a dry run. */
-  id: string | null;
-  emergency: boolean;
-  warnings: string[];
-  forecast: Forecast | null;
-  preview?: Preview;
-}
+export const StartResult = z
+  .object({
+    /** Null in a dry run. */
+    id: z.string().nullable(),
+    emergency: z.boolean(),
+    warnings: z.array(z.string()),
+    forecast: Forecast.nullable(),
+    preview: Preview.optional(),
+  })
+  .meta({ id: 'StartResult' });
+export type StartResult = z.infer<typeof StartResult>;
 
 export const startEndpoint = endpoint(
   {
@@ -67,104 +78,101 @@ export const startEndpoint = endpoint(
     summary: "Start a rollout of a model, a prompt or tools. What is not given stays the baseline's",
     action: 'start',
     input: StartRequest,
+    reply: StartResult,
   },
-  async (
-    { db, caller, dispatch },
-    { model, prompt, prompts, tools, percent, max, acceptUncalibrated, dryRun, preview, ...named },
-  ) => {
-    const name = chooseSuite(await suiteNames(db), named.suite);
-    const { id: versionId, suite, live: baseline } = await liveSuite(db, name);
-    const { judge } = suite.config;
-    const pins = requirePinned(suite, [model, judge?.model]);
-    const uncalibrated = suite.rubrics.length > 0 && !judge?.calibration;
-    if (uncalibrated && !acceptUncalibrated && !dryRun) {
-      throw new HttpError(
-        409,
-        `${UNCALIBRATED_NOTE} Add judge.calibration to the suite, or start with --accept-uncalibrated "why that will do".`,
-      );
-    }
-
-    const wanted = assistantRelease(suite, model ?? baseline.model, {
-      prompts: candidatePrompts(suite, baseline, {
-        ...(prompt !== undefined && { [MAIN_PROMPT]: prompt }),
-        ...prompts,
-      }),
-      tools: tools ?? baseline.tools,
-    });
-    const candidate = await withStoredId(db, name, wanted);
-    if (candidate.id === baseline.id)
-      throw new HttpError(409, `${candidate.model} already serves ${name}, so there is nothing to roll out.`);
-    const attempts = await pastRollouts(db, name, baseline.id, candidate.model);
-    const retest = checkRetestLimit(attempts, candidate);
-    if (retest.refusal) throw new HttpError(409, retest.refusal);
-    const traffic = await recentTraffic(db, name, promptsOf(candidate));
-    requireFillable(suite, baseline, candidate, traffic);
-    const { canary } = suite.config.rollout;
-    const setting = { percent: percent ?? canary.percent, max: durationMs(max ?? canary.max) };
-    if (setting.max < durationMs(canary.max))
-      throw new HttpError(400, `--max can only lengthen the canary, which is ${canary.max}.`);
-
-    const gone = await checkWithdrawal(db, name, baseline);
-    if (suite.config.budget !== undefined)
-      requirePrices(suite, [...(gone ? [] : [baseline.model]), candidate.model, ...(judge ? [judge.model] : [])]);
-    const inFiles = judgeRelease(suite);
-    const judging = inFiles && (await withStoredId(db, name, inFiles));
-    const proposal: RolloutProposal = {
-      suite,
-      baseline: {
-        model: baseline.model,
-        retiresOn: (await loadModelStatus(db, name, baseline)).retiresOn,
-        withdrawn: gone,
-      },
-      candidate: await loadModelAvailability(db, name, candidate),
-      judge: judging && (await loadModelAvailability(db, name, judging)),
-      maxMs: setting.max,
-      approvers: await countApprovers(db, suite.config.rollout.approvals.allow_self ? undefined : caller.name),
-      now: Date.now(),
-    };
-    const outlook = preflight(proposal);
-    if (outlook.obstacles.length > 0) throw new HttpError(409, [CANNOT_FINISH, ...outlook.obstacles].join('\n- '));
-
-    const alerts = gone ? [`${gone} ${EMERGENCY}`] : retirementWarnings(proposal.baseline, proposal);
-    const warnings = [
-      ...pins,
-      ...selfPreferenceWarnings(judge?.model, [candidate.model]),
-      ...(gone ? [] : reachWarnings(baseline, candidate, traffic)),
-      ...alerts,
-      ...outlook.warnings,
-      ...retest.warnings,
-      ...untestedWarnings(suite, candidate, traffic),
-    ];
-    const forecast = gone
-      ? null
-      : await loadForecast(db, suite, { percent: setting.percent, days: setting.max / DAY_MS });
-    if (dryRun) {
-      const emergency = gone !== undefined;
-      const shown = preview
-        ? await loadPreview(db, { suite, baseline, candidate, judge: judging, forecast, emergency, maxMs: setting.max })
+  async ({ db, caller, dispatch }, request) => {
+    const { suite, percent, maxMs, emergency, alerts, ...rollout } = await checkRequest(db, request, caller.name);
+    const { warnings } = rollout;
+    const forecast = emergency ? null : await loadForecast(db, suite, { percent, days: maxMs / DAY_MS });
+    if (request.dryRun) {
+      const preview = request.preview
+        ? await loadPreview(db, { ...rollout, suite, forecast, emergency, maxMs })
         : undefined;
-      return { body: { id: null, emergency, warnings, forecast, preview: shown } satisfies StartResult };
+      return { body: { id: null, emergency, warnings, forecast, preview } };
     }
 
+    const name = suite.config.suite;
     const id = `${name}-${randomBytes(4).toString('hex')}`;
-    const plan = buildPlan(suite.config, { id, startedBy: caller.name, emergency: gone !== undefined, ...setting });
-    const uncalibratedBecause = uncalibrated ? await redactReason(db, name, acceptUncalibrated) : undefined;
-    const refusal = await startRollout(db, {
-      suite: name,
-      versionId,
-      plan,
-      baseline,
-      candidate,
-      judge: judging,
-      attempts: attempts.length,
-      retestOf: retest.retestOf,
-      uncalibratedBecause,
-      warnings,
-    });
-    if (refusal) throw new HttpError(409, refusal);
+    const plan = buildPlan(suite.config, { id, startedBy: caller.name, emergency, percent, max: maxMs });
+    const uncalibratedBecause = isUncalibrated(suite)
+      ? await redactReason(db, name, request.acceptUncalibrated)
+      : undefined;
+    refuseIf(409, await startRollout(db, { ...rollout, suite: name, plan, uncalibratedBecause }));
     for (const text of alerts)
       await addNotice(db, { key: `${id}:start`, kind: 'alert', suite: name, rolloutId: id, text: `${name}: ${text}` });
     dispatch();
-    return { status: 201, body: { id, emergency: plan.emergency, warnings, forecast } satisfies StartResult };
+    return { status: 201, body: { id, emergency, warnings, forecast } };
   },
 );
+
+interface CheckedRequest extends Omit<NewRollout, 'suite' | 'plan' | 'uncalibratedBecause'> {
+  suite: Suite;
+  percent: number;
+  maxMs: number;
+  emergency: boolean;
+  /** The warnings that are also sent as notices. */
+  alerts: string[];
+}
+
+/** Throws at the first rule that refuses the request. The rules that need no call to a provider come first. */
+async function checkRequest(db: Database, request: StartRequest, startedBy: string): Promise<CheckedRequest> {
+  const name = chooseSuite(await suiteNames(db), request.suite);
+  const { id: versionId, suite, live: baseline } = await liveSuite(db, name);
+  const { config } = suite;
+  const pinWarnings = requirePinned(suite, [request.model, config.judge?.model]);
+  refuseIf(409, uncalibratedRefusal(suite, request));
+
+  const given = { ...(request.prompt !== undefined && { [MAIN_PROMPT]: request.prompt }), ...request.prompts };
+  refuseIf(400, unknownPromptRefusal(suite, baseline, given));
+  const requested = assistantRelease(suite, request.model ?? baseline.model, {
+    prompts: candidatePrompts(baseline, given),
+    tools: request.tools ?? baseline.tools,
+  });
+  const candidate = await withStoredId(db, name, requested);
+  refuseIf(409, alreadyLiveRefusal(name, baseline, candidate));
+  const past = await pastRollouts(db, name, baseline.id, candidate.model);
+  const retest = checkRetestLimit(past, candidate);
+  refuseIf(409, retest.refusal);
+  const traffic = await recentTraffic(db, name, promptsOf(candidate));
+  refuseIf(400, unfillableRefusal(suite, baseline, candidate, traffic));
+  const maxMs = durationMs(request.max ?? config.rollout.canary.max);
+  refuseIf(400, shortCanaryRefusal(suite, maxMs));
+
+  const baselineWithdrawn = await checkWithdrawal(db, name, baseline);
+  const emergency = baselineWithdrawn !== undefined;
+  if (config.budget !== undefined) {
+    const models = [...(emergency ? [] : [baseline.model]), candidate.model];
+    requirePrices(suite, config.judge ? [...models, config.judge.model] : models);
+  }
+  const judgeInFiles = judgeRelease(suite);
+  const releases = { baseline, candidate, judge: judgeInFiles && (await withStoredId(db, name, judgeInFiles)) };
+  const proposal = await loadProposal(db, suite, { ...releases, baselineWithdrawn }, { startedBy, maxMs });
+  const { obstacles, warnings } = preflight(proposal);
+  refuseIf(409, obstaclesRefusal(obstacles));
+
+  const alerts = baselineAlerts(proposal);
+  return {
+    ...releases,
+    suite,
+    versionId,
+    percent: request.percent ?? config.rollout.canary.percent,
+    maxMs,
+    emergency,
+    attempts: past.length,
+    retestOf: retest.retestOf,
+    alerts,
+    warnings: [
+      ...pinWarnings,
+      ...selfPreferenceWarnings(config.judge?.model, [candidate.model]),
+      ...(emergency ? [] : reachWarnings(baseline, candidate, traffic)),
+      ...alerts,
+      ...warnings,
+      ...retest.warnings,
+      ...untestedWarnings(suite, candidate, traffic),
+    ],
+  };
+}
+
+function refuseIf(status: number, refusal: string | undefined): void {
+  if (refusal) throw new HttpError(status, refusal);
+}

@@ -3,14 +3,10 @@ import { Name } from '../../project/schema/config.ts';
 import type { Database } from '../../store/database.ts';
 import { findRollout, openRollouts, type Rollout, recentRollouts } from '../../store/rollouts/rollouts.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
-import { loadFailedExamples } from './suite-examples.ts';
+import { requireRollout } from './require-rollout.ts';
+import { RolloutReport, RolloutView } from './schemas.ts';
+import { FailedExample, loadFailedExamples } from './suite-examples.ts';
 import { loadRolloutReport, loadRolloutView, loadRolloutViews } from './view.ts';
-
-export async function requireRollout(db: Database, id: string): Promise<Rollout> {
-  const rollout = id.includes('\0') ? undefined : await findRollout(db, id);
-  if (!rollout) throw new HttpError(404, `There is no rollout "${id}". "changeover rollout list" shows them.`);
-  return rollout;
-}
 
 export const rolloutEndpoints = [
   endpoint(
@@ -24,6 +20,7 @@ export const rolloutEndpoints = [
         limit: z.coerce.number().int().min(1).max(1000).default(100),
         open: z.stringbool().optional(),
       }),
+      reply: z.array(RolloutView),
     },
     async ({ db, caller }, { open, ...filter }) => ({
       body: await loadRolloutViews(
@@ -41,6 +38,7 @@ export const rolloutEndpoints = [
       summary: 'Where a rollout is, and who must do what next',
       action: 'read',
       input: z.object({}),
+      reply: RolloutView,
     },
     async ({ db, id, caller }) => ({ body: await loadRolloutView(db, await requireRollout(db, id), caller) }),
   ),
@@ -52,6 +50,7 @@ export const rolloutEndpoints = [
       summary: "A rollout's whole record: its releases, its rules and every verdict",
       action: 'read',
       input: z.object({ writes: z.coerce.number().int().min(0).max(1_000_000).optional() }),
+      reply: RolloutReport,
     },
     async ({ db, id, caller }, { writes }) => ({
       body: await loadRolloutReport(db, await requireRollout(db, id), caller, writes),
@@ -65,6 +64,7 @@ export const rolloutEndpoints = [
       summary: "The golden cases that the candidate failed, with its answers and the judge's reasons. None is held out",
       action: 'read',
       input: z.object({}),
+      reply: z.array(FailedExample),
     },
     async ({ db, id }) => ({ body: await loadFailedExamples(db, await requireRollout(db, id)) }),
   ),

@@ -1,3 +1,5 @@
+import { z } from 'zod';
+import { perArm } from '../../evals/gates/result.ts';
 import { storedOnlyAssistant } from '../../evals/suite/assistant.ts';
 import { SuiteComparison } from '../../evals/suite/comparison.ts';
 import type { Flips } from '../../evals/suite/flips.ts';
@@ -6,7 +8,7 @@ import type { SuiteReport } from '../../evals/suite/report.ts';
 import type { ModelAnswer } from '../../evals/suite/tool-loop.ts';
 import { caseMessages, varsMessageForJudge } from '../../project/schema/case.ts';
 import { ModelCaller } from '../../providers/calls/model-caller.ts';
-import type { Message } from '../../providers/message.ts';
+import { Message } from '../../providers/message.ts';
 import type { Database } from '../../store/database.ts';
 import { storedLedger } from '../../store/ledger.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
@@ -14,23 +16,43 @@ import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { releaseById, suiteByVersion } from '../../store/suites/suites.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import { groupBy } from '../../util/lists.ts';
-import type { Paged } from './evidence-details.ts';
+import type { Paged } from './schemas.ts';
 
-// Looks up the text behind the suite step's evidence. It calls no model.
+// Reads the answers behind the suite step's verdict from the ledger. It calls no model.
 
-export interface FlipView extends Record<Arm, { passed: number; runs: number; answer: Message[]; reasons: string[] }> {
-  id: string;
-  category: string;
-  asked: Message[];
-  reference: string | null;
+/** A golden case whose result differs between the releases. */
+export const FlipView = perArm(
+  z.object({ passed: z.number(), runs: z.number(), answer: z.array(Message), reasons: z.array(z.string()) }),
+)
+  .extend({ id: z.string(), category: z.string(), asked: z.array(Message), reference: z.string().nullable() })
+  .meta({ id: 'FlipView' });
+export type FlipView = z.infer<typeof FlipView>;
+
+/** A golden case that the candidate failed, with all that its provider needs to reproduce the failure. */
+export const FailedExample = z
+  .object({
+    caseId: z.string(),
+    category: z.string(),
+    model: z.string().optional(),
+    /** Such as "2 of 3". */
+    passed: perArm(z.string()),
+    request: z.record(z.string(), z.unknown()),
+    answer: z.unknown().optional(),
+    reference: z.string().optional(),
+    reasons: z.array(z.string()).optional(),
+  })
+  .meta({ id: 'FailedExample' });
+export type FailedExample = z.infer<typeof FailedExample>;
+
+/** The latest verdict of the suite step that measured both releases. */
+async function latestSuiteReport(db: Database, rollout: Rollout): Promise<SuiteReport | undefined> {
+  return (await evidenceOf(db, [rollout.id]))
+    .flatMap(({ step, gate }) => (step === 'suite' && 'releases' in gate ? [gate] : []))
+    .findLast(({ releases }) => releases.baseline.id && releases.candidate.id);
 }
 
-async function suiteReportOf(db: Database, rollout: Rollout): Promise<SuiteReport | undefined> {
-  const gates = (await evidenceOf(db, [rollout.id])).map(({ gate }): Partial<SuiteReport> => gate as SuiteReport);
-  return gates.findLast(({ releases }) => releases?.baseline.id && releases.candidate.id) as SuiteReport | undefined;
-}
-
-async function recall(
+/** Rebuilds the step's comparison from stored answers, for all cases or `only` those with these ids. */
+async function loadComparison(
   db: Database,
   rollout: Rollout,
   { releases }: SuiteReport,
@@ -38,7 +60,7 @@ async function recall(
 ): Promise<SuiteComparison> {
   const suite = await suiteByVersion(db, rollout.versionId);
   const { judge, gate } = suite.config;
-  // Fresh runs are planned for a whole category, so a few cases are shown by their first runs.
+  // Fresh runs are planned from a whole category's results, so a subset of cases can only show its first runs.
   const config = {
     ...suite.config,
     judge: judge && { ...judge, calibration: undefined },
@@ -54,33 +76,33 @@ async function recall(
   });
 }
 
-export async function loadFailedExamples(db: Database, rollout: Rollout): Promise<object[]> {
-  const report = await suiteReportOf(db, rollout);
-  return report ? (await recall(db, rollout, report)).examples : [];
+export async function loadFailedExamples(db: Database, rollout: Rollout): Promise<FailedExample[]> {
+  const report = await latestSuiteReport(db, rollout);
+  return report ? z.array(FailedExample).parse((await loadComparison(db, rollout, report)).examples) : [];
 }
 
-/** Those of a category that failed come first. */
+/** Cases from categories that did not pass come first. */
 export async function loadFlips(
   db: Database,
   rollout: Rollout,
   { kind, category, offset, limit }: { kind: keyof Flips; category?: string; offset: number; limit: number },
 ): Promise<Paged<FlipView>> {
-  const report = await suiteReportOf(db, rollout);
+  const report = await latestSuiteReport(db, rollout);
   if (!report) return { total: 0, rows: [] };
   const ids = Object.entries(report.categories)
     .filter(([name]) => (category ?? name) === name)
     .sort(([, a], [, b]) => Number(a.verdict === 'pass') - Number(b.verdict === 'pass'))
     .flatMap(([, { flips }]) => flips[kind]);
   const shown = ids.slice(offset, offset + limit);
-  const contest = await recall(db, rollout, report, shown);
-  const jobs = groupBy(contest.evaluation.jobs, ({ keyed }) => keyed.golden.id);
+  const comparison = await loadComparison(db, rollout, report, shown);
+  const jobs = groupBy(comparison.evaluation.jobs, ({ keyed }) => keyed.golden.id);
   const ledger = storedLedger(db);
 
   const rows = shown.map(async (id): Promise<FlipView[]> => {
-    const own = jobs.get(id) ?? [];
-    const golden = own[0]?.keyed.golden;
-    const [was = [], is = []] = [false, true].map((side) =>
-      own.filter(({ assistant }) => (assistant === contest.candidate) === side),
+    const caseJobs = jobs.get(id) ?? [];
+    const golden = caseJobs[0]?.keyed.golden;
+    const [baselineRuns = [], candidateRuns = []] = [false, true].map((isCandidate) =>
+      caseJobs.filter(({ assistant }) => (assistant === comparison.candidate) === isCandidate),
     );
     const passes = (runs: SuiteJob[]): number => runs.filter(({ result }) => result?.pass).length;
     // The better side shows a run that passed, and the worse one a run that failed.
@@ -95,7 +117,10 @@ export async function loadFlips(
       };
     };
     if (!golden) return [];
-    const [baseline, candidate] = await Promise.all([sideOf(was, is), sideOf(is, was)]);
+    const [baseline, candidate] = await Promise.all([
+      sideOf(baselineRuns, candidateRuns),
+      sideOf(candidateRuns, baselineRuns),
+    ]);
     return [
       {
         id,

@@ -1,6 +1,7 @@
 import {
   LEASE_LAPSED_ADVICE,
   type Unwatched,
+  unwatchedOf,
   WORKFLOW_LOST,
   WORKFLOW_LOST_ADVICE,
 } from '../../rollout/status/unwatched.ts';
@@ -9,27 +10,24 @@ import { addNotice } from '../../store/notices/notices.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { loadWatchStatus, type WatchStatus } from '../../store/temporal-namespace.ts';
 
-/** Null for a rollout that has ended, or that its workflow is looking after. */
-export function unwatchedOf({ suite, ending }: Rollout, oversight: WatchStatus[]): Unwatched | null {
-  const { leaseUntil = null, foreignNamespace = null } = oversight.find((one) => one.suite === suite) ?? {};
-  const workflowLost = foreignNamespace !== null;
-  const lapsed = leaseUntil !== null && leaseUntil.getTime() <= Date.now();
-  if (ending || !(workflowLost || lapsed)) return null;
-  return { workflowLost, leaseUntil: leaseUntil?.toISOString() ?? null, lapsed };
+/** Null for a rollout that has ended, or whose workflow is running as it should. */
+export function findUnwatched({ suite, ending }: Rollout, statuses: WatchStatus[]): Unwatched | null {
+  const { leaseUntil = null, foreignNamespace = null } = statuses.find((one) => one.suite === suite) ?? {};
+  return ending ? null : unwatchedOf({ leaseUntil, workflowLost: foreignNamespace !== null }, Date.now());
 }
 
-/** Only the API can say this, since the workflow that would is not running. */
+/** The API raises these alerts, because the workflow that usually tells people about a rollout is not running. */
 export async function reportUnwatched(db: Database, open: Rollout[]): Promise<void> {
-  const oversight = await loadWatchStatus(db);
+  const statuses = await loadWatchStatus(db);
   for (const rollout of open) {
     const { id, suite } = rollout;
-    const { workflowLost, leaseUntil, lapsed } = unwatchedOf(rollout, oversight) ?? {};
+    const { workflowLost, leaseUntil, lapsed } = findUnwatched(rollout, statuses) ?? {};
     const alert = (key: string, text: string): Promise<void> =>
       addNotice(db, { key: `${id}:${key}`, kind: 'alert', suite, rolloutId: id, text: `${suite}: ${text}` });
     if (workflowLost) {
       const canary = leaseUntil && !lapsed ? ' Until its share lapses, the canary is live and is not judged.' : '';
       await alert(
-        `workflow-lost:${oversight[0]?.foreignNamespace}`,
+        `workflow-lost:${statuses[0]?.foreignNamespace}`,
         `${WORKFLOW_LOST}. ${WORKFLOW_LOST_ADVICE}${canary}`,
       );
     }

@@ -1,57 +1,70 @@
 import { filesToChange } from '../../project/changes/files-to-change.ts';
+import { promptsOf } from '../../providers/prompts.ts';
+import { Release } from '../../providers/release.ts';
+import { releaseIdAfter } from '../../rollout/endings.ts';
+import { isCandidateLive } from '../../rollout/live.ts';
 import { choicesFor, largerShareFor } from '../../rollout/status/choices.ts';
+import { publishedVerdicts, RollbackTarget, type RolloutFacts } from '../../rollout/status/facts.ts';
 import { headlineOf } from '../../rollout/status/headline.ts';
-import { nextActionFor } from '../../rollout/status/next-action.ts';
+import { blockAdviceFor, nextActionFor } from '../../rollout/status/next-action.ts';
+import { unwatchedOf } from '../../rollout/status/unwatched.ts';
 import type { Identity } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
-import { noticesOf } from '../../store/notices/notices.ts';
+import { type Notice, noticesOf } from '../../store/notices/notices.ts';
 import type { StoredDecision } from '../../store/rollouts/decision-outcomes.ts';
 import { decisionsOf } from '../../store/rollouts/decisions.ts';
 import { type Evidence, evidenceOf } from '../../store/rollouts/evidence.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { spendOfRollout } from '../../store/spend.ts';
-import { configByVersion, loadDeployedReleases, releaseById, releasesById } from '../../store/suites/suites.ts';
-import { loadWatchStatus } from '../../store/temporal-namespace.ts';
+import {
+  configByVersion,
+  type DeployedReleases,
+  loadDeployedReleases,
+  releaseById,
+  releasesById,
+} from '../../store/suites/suites.ts';
+import { loadWatchStatus, type WatchStatus } from '../../store/temporal-namespace.ts';
 import { groupBy } from '../../util/lists.ts';
+import { promptView } from '../suites/prompt-view.ts';
 import { loadRollbackTarget } from './rollback-target.ts';
 import type { DecisionView, GateView, RolloutReport, RolloutView } from './schemas.ts';
 import { loadDifferingWrites } from './shadow-writes.ts';
-import { unwatchedOf } from './unwatched.ts';
+import { findUnwatched } from './unwatched.ts';
 
 const iso = (time: Date | number): string => new Date(time).toISOString();
 
+/** `writesLimit` is the number of conversations whose differing writes are shown. */
 export async function loadRolloutView(
   db: Database,
   rollout: Rollout,
   caller: Identity,
-  conversationsWithWrites = 5,
+  writesLimit = 5,
 ): Promise<RolloutView> {
-  const view = (await viewer(db, [rollout], caller))(rollout);
-  return {
-    ...view,
-    writes: view.step === 'suite' ? [] : await loadDifferingWrites(db, rollout, conversationsWithWrites),
-  };
+  const view = rolloutView(rollout, await loadRelated(db, [rollout]), caller);
+  return { ...view, writes: view.step === 'suite' ? [] : await loadDifferingWrites(db, rollout, writesLimit) };
 }
 
 export async function loadRolloutViews(db: Database, rollouts: Rollout[], caller: Identity): Promise<RolloutView[]> {
-  return rollouts.length === 0 ? [] : rollouts.map(await viewer(db, rollouts, caller));
+  if (rollouts.length === 0) return [];
+  const related = await loadRelated(db, rollouts);
+  return rollouts.map((rollout) => rolloutView(rollout, related, caller));
 }
 
 export async function loadRolloutReport(
   db: Database,
   rollout: Rollout,
   caller: Identity,
-  writes?: number,
+  writesLimit?: number,
 ): Promise<RolloutReport> {
-  const { gate, rollout: timing, runs_per_case } = await configByVersion(db, rollout.versionId);
+  const config = await configByVersion(db, rollout.versionId);
+  const baseline = await releaseById(db, rollout.baselineId, rollout.suite);
+  const candidate = await releaseById(db, rollout.candidateId, rollout.suite);
+  const judge = rollout.judgeId ? await releaseById(db, rollout.judgeId, rollout.suite) : null;
   return {
-    ...(await loadRolloutView(db, rollout, caller, writes ?? timing.shadow.sample)),
-    releases: {
-      baseline: await releaseById(db, rollout.baselineId, rollout.suite),
-      candidate: await releaseById(db, rollout.candidateId, rollout.suite),
-      judge: rollout.judgeId ? await releaseById(db, rollout.judgeId, rollout.suite) : null,
-    },
-    rules: { gate, rollout: timing, runs_per_case },
+    ...(await loadRolloutView(db, rollout, caller, writesLimit ?? config.rollout.shadow.sample)),
+    releases: { baseline, candidate, judge },
+    prompts: { baseline: promptsOf(baseline).map(promptView), candidate: promptsOf(candidate).map(promptView) },
+    rules: { gate: config.gate, rollout: config.rollout, runs_per_case: config.runs_per_case },
     spend: await spendOfRollout(db, rollout.id),
     evidence: (await evidenceOf(db, [rollout.id])).map(gateView),
   };
@@ -61,97 +74,114 @@ export function decisionView({ rolloutId: _rolloutId, at, ...decision }: StoredD
   return { ...decision, at: iso(at) };
 }
 
-function gateView({ id, step, at, gate }: Evidence): GateView {
-  return { ...gate, step, evidence: id, at: iso(at) };
+/** What some rollouts refer to. The lists are by rollout, the releases by id, and `deployed` by suite. */
+interface Related {
+  evidence: Map<string, Evidence[]>;
+  decisions: Map<string, StoredDecision[]>;
+  notices: Map<string, Notice[]>;
+  watchStatus: WatchStatus[];
+  releases: Map<string, Release>;
+  /** Only for the suites in which one of the rollouts switched or was rolled back. */
+  deployed: Map<string, DeployedReleases & { wayBack: RollbackTarget | null }>;
 }
 
-/** Loads what some rollouts refer to, in one query a table. */
-async function viewer(db: Database, rollouts: Rollout[], caller: Identity): Promise<(rollout: Rollout) => RolloutView> {
+/** Reads each table once for all the rollouts, so that a long list costs no more queries than a short one. */
+async function loadRelated(db: Database, rollouts: Rollout[]): Promise<Related> {
   const ids = rollouts.map(({ id }) => id);
+  const releaseIds = rollouts.flatMap(({ baselineId, candidateId }) => [baselineId, candidateId]);
   const byRollout = <T extends { rolloutId: string | null }>(rows: T[]): Map<string, T[]> =>
     groupBy(rows, ({ rolloutId }) => rolloutId ?? '');
-  const [evidence, decisions, notices, oversight, releases] = await Promise.all([
+  const [evidence, decisions, notices, watchStatus, releases] = await Promise.all([
     evidenceOf(db, ids).then(byRollout),
     decisionsOf(db, ids).then(byRollout),
     noticesOf(db, ids).then(byRollout),
     loadWatchStatus(db),
-    releasesById(
-      db,
-      rollouts.flatMap(({ baselineId, candidateId }) => [baselineId, candidateId]),
-    ),
+    releasesById(db, releaseIds),
   ]);
 
-  const moved = rollouts
-    .filter(({ ending }) => ending === 'switched' || ending === 'rolled_back')
-    .map(({ suite }) => suite);
-  const deployed = new Map(
-    await Promise.all(
-      [...new Set(moved)].map(
-        async (suite) =>
-          [
-            suite,
-            { ...(await loadDeployedReleases(db, suite)), wayBack: await loadRollbackTarget(db, suite) },
-          ] as const,
-      ),
-    ),
+  const movedTraffic = rollouts.filter(({ ending }) => ending === 'switched' || ending === 'rolled_back');
+  const deployed = await Promise.all(
+    [...new Set(movedTraffic.map(({ suite }) => suite))].map(async (suite) => {
+      const deployedReleases = await loadDeployedReleases(db, suite);
+      return [suite, { ...deployedReleases, wayBack: await loadRollbackTarget(db, suite) }] as const;
+    }),
   );
+  return { evidence, decisions, notices, watchStatus, releases, deployed: new Map(deployed) };
+}
 
-  return (rollout) => {
-    const { id, suite, percent, startedBy, place, ending, endedAt, endedBecause } = rollout;
-    const state = ending ?? place?.state ?? 'running';
-    const verdicts = published(rollout, evidence.get(id) ?? []);
-    const view = {
-      id,
-      suite,
-      baseline: releases.get(rollout.baselineId)?.model ?? rollout.baselineId,
-      candidate: releases.get(rollout.candidateId)?.model ?? rollout.candidateId,
-      step: place?.step ?? 'suite',
-      state,
-      percent,
-      startedBy,
-      startedAt: iso(rollout.startedAt),
-      retestOf: rollout.retestOf,
-      emergency: rollout.plan.emergency,
-      warnings: rollout.warnings,
-      ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
-      unwatched: unwatchedOf(rollout, oversight),
-      progress: ending ? null : progressOf(rollout),
-      gates: Object.fromEntries(verdicts.map((one) => [one.step, gateView(one)])),
-      decisions: (decisions.get(id) ?? []).map(decisionView),
-      notices: (notices.get(id) ?? []).map(({ text, at }) => ({ text, at: iso(at) })),
-    };
-    const now = deployed.get(suite);
-    const current = now?.live.id === (ending === 'switched' ? rollout.candidateId : rollout.baselineId);
-    const changes = now && current ? filesToChange(now.config, now.inFiles, now.live) : [];
-    const subject = {
-      ...view,
-      serving: ending === 'switched' && current,
-      wayBack: now?.wayBack?.rollout === id ? now.wayBack : null,
-    };
-    return {
-      ...subject,
-      headline: headlineOf(subject),
-      next: nextActionFor(subject, rollout, { current, changes }),
-      choices: choicesFor(subject, rollout, caller, Date.now()),
-      largerShare: largerShareFor(subject, rollout, caller, Date.now()),
-    };
+function rolloutView(rollout: Rollout, related: Related, caller: Identity): RolloutView {
+  const { id, suite, plan, place, ending, endedAt, endedBecause } = rollout;
+  const deployed = related.deployed.get(suite);
+  const current = deployed?.live.id === releaseIdAfter(rollout, ending);
+  const changes = deployed && current ? filesToChange(deployed.config, deployed.inFiles, deployed.live) : [];
+  const verdicts = publishedVerdicts(rollout, related.evidence.get(id) ?? []);
+  const shown = {
+    id,
+    suite,
+    baseline: related.releases.get(rollout.baselineId)?.model ?? rollout.baselineId,
+    candidate: related.releases.get(rollout.candidateId)?.model ?? rollout.candidateId,
+    step: place?.step ?? 'suite',
+    state: ending ?? place?.state ?? 'running',
+    percent: rollout.percent,
+    startedBy: rollout.startedBy,
+    startedAt: iso(rollout.startedAt),
+    retestOf: rollout.retestOf,
+    emergency: plan.emergency,
+    warnings: rollout.warnings,
+    ended: endedAt && { at: iso(endedAt), because: endedBecause ?? '' },
+    unwatched: findUnwatched(rollout, related.watchStatus),
+    progress: ending ? null : progressOf(rollout),
+    gates: latestGates(verdicts.map(gateView)),
+    decisions: (related.decisions.get(id) ?? []).map(decisionView),
+    notices: (related.notices.get(id) ?? []).map(({ kind, text, at }) => ({ kind, text, at: iso(at) })),
+    serving: ending === 'switched' && current,
+    wayBack: deployed?.wayBack?.rollout === id ? deployed.wayBack : null,
+  };
+  const facts: RolloutFacts = { ...shown, plan, place, verdicts };
+  return {
+    ...shown,
+    candidateIsLive: !ending && isCandidateLive(facts),
+    ...headlineOf(facts),
+    next: nextActionFor(facts, { current, changes }),
+    block: blockAdviceFor(facts),
+    choices: choicesFor(facts, caller, Date.now()),
+    largerShare: largerShareFor(facts, caller, Date.now()),
   };
 }
 
-/** A verdict is stored a moment before the workflow waits on it. Shown then, it would invite an approval that is early. */
-function published({ place, ending }: Rollout, evidence: Evidence[]): Evidence[] {
-  return ending ? evidence : evidence.filter(({ look }) => look <= (place?.seen ?? 0));
+/** The cases look alike, but TypeScript can match a gate's type to its step only one step at a time. */
+function gateView({ id, at, step, gate }: Evidence): GateView {
+  const stored = { evidence: id, at: iso(at) };
+  switch (step) {
+    case 'suite':
+      return { ...gate, step, ...stored };
+    case 'shadow':
+      return { ...gate, step, ...stored };
+    case 'canary':
+      return { ...gate, step, ...stored };
+    case 'switch':
+      return { ...gate, step, ...stored };
+  }
+}
+
+function latestGates(oldestFirst: GateView[]): RolloutView['gates'] {
+  return {
+    suite: oldestFirst.findLast((gate) => gate.step === 'suite'),
+    shadow: oldestFirst.findLast((gate) => gate.step === 'shadow'),
+    canary: oldestFirst.findLast((gate) => gate.step === 'canary'),
+    switch: oldestFirst.findLast((gate) => gate.step === 'switch'),
+  };
 }
 
 function progressOf({ place, progress }: Rollout): RolloutView['progress'] {
   if (!place || (place.state !== 'running' && place.step !== 'canary')) return null;
-  const own = progress?.step === place.step ? progress : undefined;
+  const current = progress?.step === place.step ? progress : undefined;
   return {
-    done: own?.done ?? 0,
-    total: own?.total ?? 0,
-    at: own ? iso(own.at) : null,
+    done: current?.done ?? 0,
+    total: current?.total ?? 0,
+    at: current ? iso(current.at) : null,
     since: iso(place.since),
     until: iso(place.until),
-    sofar: own?.sofar ?? null,
+    sofar: current?.sofar ?? null,
   };
 }

@@ -9,18 +9,23 @@ import { MAIN_PROMPT, promptsOf, promptTitle } from '../../providers/prompts.ts'
 import type { Release } from '../../providers/release.ts';
 import { type Prompt } from '../../providers/release.ts';
 
-/** The baseline's prompts, with those that are given in their places. */
-export function candidatePrompts(suite: Suite, baseline: Release, given: Record<string, string>): Prompt[] {
+/** Why the prompts in a start request, which are `given` by name, do not fit the suite. */
+export function unknownPromptRefusal(
+  suite: Suite,
+  baseline: Release,
+  given: Record<string, string>,
+): string | undefined {
   const names = [...new Set([...promptsOf(baseline), ...suitePrompts(suite)].map(({ name }) => name))];
   for (const name of Object.keys(given).filter((one) => !names.includes(one))) {
     if (name !== MAIN_PROMPT)
-      throw new HttpError(
-        400,
-        `The suite has no prompt called "${name}".${didYouMean(name, names) || ' Add it under prompts, and apply.'}`,
-      );
-    if (names.length > 0)
-      throw new HttpError(400, `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`);
+      return `The suite has no prompt called "${name}".${didYouMean(name, names) || ' Add it under prompts, and apply.'}`;
+    if (names.length > 0) return `Say which prompt this is, as --prompt NAME=FILE: one of ${names.join(', ')}.`;
   }
+  return undefined;
+}
+
+/** The baseline's prompts, with each one that is `given` replacing the one of its name. An empty one removes it. */
+export function candidatePrompts(baseline: Release, given: Record<string, string>): Prompt[] {
   const templates = {
     ...Object.fromEntries(promptsOf(baseline).map(({ name, template }) => [name, template])),
     ...given,
@@ -29,19 +34,26 @@ export function candidatePrompts(suite: Suite, baseline: Release, given: Record<
 }
 
 /** An unfilled template is never sent, so a variable with no value would leave the candidate untested. */
-export function requireFillable(suite: Suite, baseline: Release, candidate: Release, traffic: PreflightTraffic): void {
+export function unfillableRefusal(
+  suite: Suite,
+  baseline: Release,
+  candidate: Release,
+  traffic: PreflightTraffic,
+): string | undefined {
   const [problem] = findPromptInconsistencies(suite, promptsTested(suite, candidate), traffic.known);
   if (problem) {
     const [part, which, name = MAIN_PROMPT] = problem.path;
     const subject =
       part === 'cases' ? 'A golden case' : `The ${promptTitle(which === 'prompts' ? String(name) : MAIN_PROMPT)}`;
-    throw new HttpError(400, `${subject} ${problem.message}`);
+    return `${subject} ${problem.message}`;
   }
-  const refusal = unfillablePromptProblem(baseline, candidate, traffic);
-  if (refusal) throw new HttpError(400, refusal);
+  return unfillablePromptProblem(baseline, candidate, traffic);
 }
 
-/** What production uses and the suite step will not test. A target builds its own requests, so nothing is known of those. */
+/**
+ * Warns of prompts, tools and parameters that traffic uses and no golden case does. A suite with a target gets no
+ * warning, because the target builds its own requests.
+ */
 export function untestedWarnings(
   suite: Suite,
   candidate: Release,
@@ -52,7 +64,7 @@ export function untestedWarnings(
   return coverageWarnings(suiteCoverage(outline, conversations, known));
 }
 
-/** The candidate's prompts, and those of the files that it lacks. */
+/** The candidate's prompts, and any prompt of the suite's files that the candidate lacks. */
 function promptsTested(suite: Suite, candidate: Release): Prompt[] {
   const own = promptsOf(candidate);
   return [...own, ...suitePrompts(suite).filter(({ name }) => !own.some((prompt) => prompt.name === name))];

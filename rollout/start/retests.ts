@@ -1,6 +1,7 @@
+import { GateEvidence } from '../../evals/gates/evidence.ts';
 import { atBest } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/result.ts';
-import { type Gate } from '../../evals/gates/result.ts';
+import { CategoryVerdict, type Gate } from '../../evals/gates/result.ts';
 import type { PairCounts } from '../../evals/gates/shadow.ts';
 import type { Step } from '../../evals/gates/step.ts';
 import { largestDrop, Z } from '../../evals/statistics/intervals.ts';
@@ -8,7 +9,7 @@ import { signTest } from '../../evals/statistics/sign-test.ts';
 
 // Each rollout sees new traffic, so without a limit enough tries would pass any release.
 
-/** A category that an equal candidate would lose this badly 1 time in 100 is taken to be on its way to failing. */
+/** A category counts as losing when an equal candidate would do so badly less than 1 time in 100. */
 const LOSING = { chance: 0.01, z: Z.oneSided99 };
 
 /** What an ended rollout measured on real traffic. */
@@ -16,9 +17,9 @@ export interface PastRollout {
   id: string;
   candidateId: string;
   /** Oldest first. */
-  verdicts: { step: Step; gate: Gate }[];
+  verdicts: { step: Step; gate: GateEvidence }[];
   /** The gate as it stood at the last look, which may have given no verdict. */
-  lastLook?: { step: Step; gate: Gate };
+  lastLook?: { step: Step; gate: GateEvidence };
 }
 
 export interface RetestCheck {
@@ -28,9 +29,9 @@ export interface RetestCheck {
   warnings: string[];
 }
 
-/** `attempts` are those of the candidate's model against the same baseline, whatever the suite's files were. */
-export function checkRetestLimit(attempts: PastRollout[], candidate: { id: string; model: string }): RetestCheck {
-  const failed = attempts.filter(wentAgainst);
+/** `past` holds the rollouts of the candidate's model against the same baseline, whatever the suite's files were. */
+export function checkRetestLimit(past: PastRollout[], candidate: { id: string; model: string }): RetestCheck {
+  const failed = past.filter(failedOnTraffic);
   const [first, second] = failed.filter(({ candidateId }) => candidateId === candidate.id);
   if (first && second) {
     return {
@@ -38,32 +39,31 @@ export function checkRetestLimit(attempts: PastRollout[], candidate: { id: strin
       warnings: [],
     };
   }
-  // No rule can tell a mended prompt from one with a space added, so the approvers are told.
+  // No rule can tell a real fix to a prompt from an added space, so a changed release is allowed, with a warning.
   const others = failed.filter(({ candidateId }) => candidateId !== candidate.id).map(({ id }) => id);
   const warning = `${candidate.model} failed on real traffic with another prompt, tools, parameters or provider, in ${others.join(', ')}. Check that this release mends that.`;
   return { retestOf: first?.id, warnings: others.length > 0 ? [warning] : [] };
 }
 
-/** Stopping just before the verdict buys no fresh try. A broken measurement says nothing of the candidate. */
-function wentAgainst({ verdicts, lastLook }: PastRollout): boolean {
+/**
+ * Whether a past rollout counts as a failure on real traffic. One that was stopped while it was losing counts, or
+ * aborting just before the verdict would give a free retry. A permanently broken measurement does not count.
+ */
+function failedOnTraffic({ verdicts, lastLook }: PastRollout): boolean {
   const onTraffic = verdicts.filter(({ step }) => step !== 'suite');
   const last = lastLook?.step === 'suite' ? undefined : lastLook;
-  const endedAt = (last ?? onTraffic.at(-1))?.step;
-  const final = [onTraffic.at(-1), last].flatMap((one) => (one && one.step === endedAt ? one.gate.findings : []));
+  const finalStep = (last ?? onTraffic.at(-1))?.step;
+  const final = [onTraffic.at(-1), last].flatMap((one) => (one && one.step === finalStep ? one.gate.findings : []));
   if (final.some(({ verdict }) => verdict === 'fail')) return true;
   if (final.some(({ cause, permanent }) => cause === 'broken' && permanent)) return false;
   if (onTraffic.some(({ gate }) => gate.verdict === 'fail')) return true;
   if (!last) return false;
   const passed = last.gate.verdict === 'pass' && onTraffic.some(({ step }) => step === last.step);
-  return !passed && Object.values(last.gate.categories).some((category) => isLosing(last.step, category));
+  return !passed && Object.values<CategoryVerdict | PairCounts | ArmCounts>(last.gate.categories).some(isLosing);
 }
 
-/** Unscored conversations count for the candidate. */
-function isLosing(step: Step, category: unknown): boolean {
-  if (step === 'shadow') {
-    const { wins, losses, unscored } = category as PairCounts;
-    return signTest(wins + unscored, losses) < LOSING.chance;
-  }
-  const { baseline, candidate } = category as ArmCounts;
-  return largestDrop(atBest(candidate), baseline, LOSING.z) < 0;
+/** Reads a shadow's wins and losses, or a canary's pass counts. Unscored conversations count in the candidate's favour. */
+function isLosing(category: CategoryVerdict | PairCounts | ArmCounts): boolean {
+  if ('wins' in category) return signTest(category.wins + category.unscored, category.losses) < LOSING.chance;
+  return 'baseline' in category && largestDrop(atBest(category.candidate), category.baseline, LOSING.z) < 0;
 }

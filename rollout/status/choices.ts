@@ -1,41 +1,58 @@
-import type { Choice, Choices } from '../../api/rollouts/schemas.ts';
-import type { Identity } from '../../store/access/tokens.ts';
-import type { Rollout } from '../../store/rollouts/rollouts.ts';
-import { DecisionKind, decisionPermissionRefusal } from '../decisions.ts';
+import { z } from 'zod';
+import { DecisionKind, decisionPermissionRefusal, isStop, MAX_CANARY_PERCENT } from '../decisions.ts';
 import { hasCanary, isCandidateLive } from '../live.ts';
-import { permissionRefusal } from '../roles.ts';
+import type { Role } from '../roles.ts';
 import { applyDecision } from '../transitions.ts';
-import { approvalEffect, MAX_CANARY_PERCENT, type RolloutFacts } from './next-action.ts';
+import { approvalEffect, hasEnded, type RolloutFacts } from './facts.ts';
 import { WORKFLOW_LOST } from './unwatched.ts';
 
-/** What each decision would do to traffic if this person made it now, or why it would be refused. */
-export function choicesFor(view: RolloutFacts, rollout: Rollout, caller: Identity, now: number): Choices {
-  const choices = DecisionKind.options.map((kind): [DecisionKind, Choice] => {
-    const choice =
-      kind === 'abort' || kind === 'rollback' ? stopping(view, kind) : ruled(view, rollout, kind, caller, now);
-    return [kind, 'refusal' in choice ? choice : (refusedRole(caller, kind) ?? choice)];
-  });
-  return Object.fromEntries(choices) as Choices;
+/** What a decision would do to traffic, or why it cannot be made. */
+export const Choice = z
+  .union([z.object({ effect: z.string() }), z.object({ refusal: z.string() })])
+  .meta({ id: 'Choice' });
+export type Choice = z.infer<typeof Choice>;
+
+export const Choices = z.record(DecisionKind, Choice);
+export type Choices = z.infer<typeof Choices>;
+
+interface Decider {
+  name: string;
+  role: Role;
 }
 
-export function largerShareFor(view: RolloutFacts, rollout: Rollout, caller: Identity, now: number): Choice {
-  if (view.percent >= MAX_CANARY_PERCENT)
+/** What each decision would do to traffic if this person made it now, or why it would be refused. */
+export function choicesFor(facts: RolloutFacts, person: Decider, now: number): Choices {
+  const choice = (kind: DecisionKind): Choice =>
+    unlessForbidden(
+      isStop(kind) ? stopChoice(facts, kind) : verdictChoice(facts, kind, person, now),
+      decisionPermissionRefusal({ kind, role: person.role }, facts.percent),
+    );
+  return {
+    approve: choice('approve'),
+    abort: choice('abort'),
+    override: choice('override'),
+    extend: choice('extend'),
+    rollback: choice('rollback'),
+  };
+}
+
+/** The same for an extension that raises the canary's share. */
+export function largerShareFor(facts: RolloutFacts, person: Decider, now: number): Choice {
+  if (facts.percent >= MAX_CANARY_PERCENT)
     return { refusal: `A canary gets at most ${MAX_CANARY_PERCENT}% of conversations.` };
-  const choice = ruled(view, rollout, 'extend', caller, now, MAX_CANARY_PERCENT);
-  const refusal = decisionPermissionRefusal(
-    { kind: 'extend', role: caller.role, percent: MAX_CANARY_PERCENT },
-    view.percent,
+  return unlessForbidden(
+    verdictChoice(facts, 'extend', person, now, MAX_CANARY_PERCENT),
+    decisionPermissionRefusal({ kind: 'extend', role: person.role, percent: MAX_CANARY_PERCENT }, facts.percent),
   );
+}
+
+/** A refusal that holds for everyone is shown in preference to one about the person's role. */
+function unlessForbidden(choice: Choice, refusal: string | undefined): Choice {
   return 'refusal' in choice || refusal === undefined ? choice : { refusal };
 }
 
-function refusedRole({ role }: Identity, kind: DecisionKind): Choice | undefined {
-  const refusal = permissionRefusal(role, kind);
-  return refusal === undefined ? undefined : { refusal };
-}
-
-function stopping(view: RolloutFacts, kind: 'abort' | 'rollback'): Choice {
-  const { state, ended, baseline, candidate, percent, wayBack, emergency } = view;
+function stopChoice(facts: RolloutFacts, kind: 'abort' | 'rollback'): Choice {
+  const { state, baseline, candidate, percent, wayBack, emergency } = facts;
   if (state === 'switched') {
     if (kind === 'abort') return { refusal: 'It has switched, so it can only be rolled back.' };
     if (wayBack)
@@ -44,61 +61,46 @@ function stopping(view: RolloutFacts, kind: 'abort' | 'rollback'): Choice {
       };
     return { refusal: emergency ? `${baseline} is no longer served.` : 'Another rollout has switched since.' };
   }
-  if (ended) return { refusal: 'The rollout has ended.' };
-  if (isCandidateLive(view))
+  if (hasEnded(facts)) return { refusal: 'The rollout has ended.' };
+  if (isCandidateLive(facts))
     return {
       effect: `The ${percent}% of conversations on ${candidate} go back to ${baseline} within a second, and the rollout ends.`,
     };
-  return kind === 'abort' || hasCanary(view)
+  return kind === 'abort' || hasCanary(facts)
     ? { effect: `The rollout ends. No traffic moves: it is all on ${baseline}.` }
     : { refusal: `No traffic is on ${candidate} yet.` };
 }
 
-/** The workflow's own rule is asked, so that a button and its signal cannot disagree. */
-function ruled(
-  view: RolloutFacts,
-  { plan, place, ending }: Rollout,
+/** Tries the decision with the same function that the workflow uses, so that a button and its signal cannot disagree. */
+function verdictChoice(
+  facts: RolloutFacts,
   kind: DecisionKind,
-  { name, role }: Identity,
+  { name, role }: Decider,
   now: number,
   percent?: number,
 ): Choice {
-  if (ending) return { refusal: 'The rollout has ended.' };
-  if (view.unwatched?.workflowLost) return { refusal: `${WORKFLOW_LOST}.` };
-  if (!place?.standing) return { refusal: `The ${view.step} step is still running.` };
+  const { plan, place } = facts;
+  if (hasEnded(facts)) return { refusal: 'The rollout has ended.' };
+  if (facts.unwatched?.workflowLost) return { refusal: `${WORKFLOW_LOST}.` };
+  if (!place?.standing) return { refusal: `The ${facts.step} step is still running.` };
   const { evidence } = place.standing;
-  const ruling = applyDecision(
-    plan,
-    place,
-    {
-      id: '',
-      kind,
-      by: name,
-      role,
-      at: now,
-      step: place.step,
-      evidence,
-      percent,
-      hasReason: true,
-      shareNeedsApproval: true,
-    },
-    evidence,
-    now,
-  );
-  if (!ruling.place) return { refusal: ruling.answer };
+  const decision = { id: '', kind, by: name, role, at: now, step: place.step, evidence, percent };
+  const result = applyDecision(plan, place, { ...decision, hasReason: true, shareNeedsApproval: true }, evidence, now);
+  if (!result.place) return { refusal: result.answer };
   if (percent !== undefined) {
-    const alone = plan.approvals.required === 1;
-    const others = ` It takes ${plan.approvals.required} approvers, and the smallest share that they name counts.`;
-    return { effect: `The canary goes on, with more conversations on ${view.candidate}.${alone ? '' : others}` };
+    const { required } = plan.approvals;
+    const others =
+      required === 1 ? '' : ` It takes ${required} approvers, and the smallest share that they name counts.`;
+    return { effect: `The canary goes on, with more conversations on ${facts.candidate}.${others}` };
   }
-  const staying = isCandidateLive(view)
-    ? `${view.percent}% of conversations stay on ${view.candidate}.`
-    : `All traffic stays on ${view.baseline}.`;
-  if (kind === 'extend') return { effect: `${ruling.answer} ${staying}` };
+  const staying = isCandidateLive(facts)
+    ? `${facts.percent}% of conversations stay on ${facts.candidate}.`
+    : `All traffic stays on ${facts.baseline}.`;
+  if (kind === 'extend') return { effect: `${result.answer} ${staying}` };
   // Another approval can arrive at any moment, and make this one the last.
-  if (ruling.place.state !== 'running')
-    return { effect: `${ruling.answer} The last approval, which this may turn out to be, ${approvalEffect(view)}.` };
+  if (result.place.state !== 'running')
+    return { effect: `${result.answer} The last approval, which this may turn out to be, ${approvalEffect(facts)}.` };
   return {
-    effect: `This ${approvalEffect(view)}.${ruling.place.step === 'switch' ? ' The last checks run first.' : ''}`,
+    effect: `This ${approvalEffect(facts)}.${result.place.step === 'switch' ? ' The last checks run first.' : ''}`,
   };
 }

@@ -1,14 +1,16 @@
 import type { GateView } from '../../api/rollouts/schemas.ts';
 import type { CanaryGate } from '../../evals/gates/canary.ts';
+import { StepEvidence } from '../../evals/gates/evidence.ts';
 import type { Finding, FindingCause } from '../../evals/gates/result.ts';
 import type { ShadowGate } from '../../evals/gates/shadow.ts';
-import type { Step } from '../../evals/gates/step.ts';
+import { Step } from '../../evals/gates/step.ts';
 import type { ShadowFigures } from '../../evals/shadow/figures.ts';
 import { formatList, pluralize } from '../../util/wording.ts';
 import { unblockOptions } from '../remedies.ts';
-import { approvalEffect, type RolloutFacts } from './next-action.ts';
+import { approvalEffect, hasEnded, latestVerdict, type RolloutFacts } from './facts.ts';
 import { describeUnwatchedTraffic, WORKFLOW_LOST } from './unwatched.ts';
 
+/** How the headline names the topic of a finding. */
 const TOPICS: Record<string, string> = {
   cost: 'cost',
   errors: 'errors',
@@ -32,49 +34,63 @@ const TOPICS: Record<string, string> = {
   shrinking: 'a category that has shrunk',
   media: 'images and other media',
 };
-const REACH = 'reach of ';
+const REACH_PREFIX = 'reach of ';
 
-/** One sentence: what the evidence says, and what approving will do. */
-export function headlineOf(view: RolloutFacts): string {
-  const { baseline, candidate, step, state, percent, gates, ended, unwatched } = view;
-  const gate = gates[step];
-  if (state === 'switched') return switched(view);
-  if (ended) {
-    const what =
-      gate?.verdict === 'fail'
-        ? against(candidate, gate)
+export interface Headline {
+  /** One sentence: what the evidence says, and what approving will do. */
+  headline: string;
+  /** Only its first half, as a sentence of its own. */
+  evidenceSummary: string;
+}
+
+export function headlineOf(facts: RolloutFacts): Headline {
+  const clauses = clausesOf(facts);
+  return { headline: `${clauses.join('; ')}.`, evidenceSummary: `${clauses[0]}.` };
+}
+
+function clausesOf(facts: RolloutFacts): [summary: string] | [summary: string, consequence: string] {
+  const { baseline, candidate, step, state, percent, unwatched } = facts;
+  const latest = latestVerdict(facts);
+  if (state === 'switched') return [describeSwitch(facts)];
+  if (hasEnded(facts)) {
+    const cause =
+      latest?.gate.verdict === 'fail'
+        ? describeFindings(candidate, latest)
         : `The rollout ${state === 'expired' ? 'expired' : `was ${state.replace('_', ' ')}`} at the ${step} step`;
-    return `${what}, so all traffic was left on ${baseline}.`;
+    return [`${cause}, so all traffic was left on ${baseline}`];
   }
   if (unwatched?.workflowLost)
-    return `${WORKFLOW_LOST}, so it stands still; ${describeUnwatchedTraffic(unwatched, view)}.`;
+    return [`${WORKFLOW_LOST}, so it stands still`, describeUnwatchedTraffic(unwatched, facts)];
   if (unwatched && state === 'running')
-    return `The canary has lapsed, since nothing has looked at it; ${describeUnwatchedTraffic(unwatched, view)}.`;
-  if (state === 'running' || !gate) {
+    return ['The canary has lapsed, since nothing has looked at it', describeUnwatchedTraffic(unwatched, facts)];
+  if (state === 'running' || !latest) {
     const doing: Record<Step, string> = {
       suite: `${candidate} and ${baseline} are answering the golden set`,
       shadow: `${candidate} is answering real conversations that users do not see`,
       canary: `${candidate} has ${percent}% of conversations, and a regression rolls it back by itself`,
       switch: 'The last checks are running before all traffic moves',
     };
-    return `${doing[step]}; there is nothing to approve yet.`;
+    return [doing[step], 'there is nothing to approve yet'];
   }
-  if (state === 'awaiting_approval')
-    return `${passed(view, gate)}${view.retestOf ? ', though it has failed on real traffic before' : ''}; approving ${approvalEffect(view)}.`;
-  const { first, needsOverride } = unblockOptions(view, gate.findings);
-  const ways = {
-    override: `an override ${approvalEffect(view)}`,
+  if (state === 'awaiting_approval') {
+    const caveat = facts.retestOf ? ', though it has failed on real traffic before' : '';
+    return [`${describePass(facts, latest)}${caveat}`, `approving ${approvalEffect(facts)}`];
+  }
+  const { first, needsOverride } = unblockOptions(facts, latest.gate.findings);
+  const advice = {
+    override: `an override ${approvalEffect(facts)}`,
     extend: needsOverride
       ? 'extend first, and then override what is left'
       : 'nobody can override that, so extend or abort',
     restart: 'nothing can lift that, so abort, mend the cause and start again',
   };
-  return `${against(candidate, gate)}; ${ways[first]}.`;
+  return [describeFindings(candidate, latest), advice[first]];
 }
 
-function switched({ baseline, candidate, gates, serving, wayBack, emergency }: RolloutFacts): string {
-  if (!serving) return `${candidate} took over from ${baseline}, and has been replaced since.`;
-  const overridden = Object.values(gates).flatMap(({ step, verdict }) => (verdict === 'pass' ? [] : step));
+function describeSwitch(facts: RolloutFacts): string {
+  const { baseline, candidate, serving, wayBack, emergency } = facts;
+  if (!serving) return `${candidate} took over from ${baseline}, and has been replaced since`;
+  const overridden = Step.options.filter((step) => (latestVerdict(facts, step)?.gate.verdict ?? 'pass') !== 'pass');
   const how = emergency
     ? 'skipped the shadow and the canary in an emergency,'
     : overridden.length > 0
@@ -82,43 +98,40 @@ function switched({ baseline, candidate, gates, serving, wayBack, emergency }: R
       : 'passed its gates';
   const back =
     wayBack && !wayBack.doubt ? `with ${baseline} as the way back` : `and ${baseline} is no longer there to go back to`;
-  return `${candidate} ${how} and serves all traffic, ${back}.`;
+  return `${candidate} ${how} and serves all traffic, ${back}`;
 }
 
-function passed({ baseline, candidate }: RolloutFacts, gate: GateView): string {
-  const categories = Object.values(gate.categories);
-  switch (gate.step) {
-    case 'suite':
-      return `${candidate} meets the rules in ${categories.length === 1 ? 'the one category' : `all ${categories.length} categories`} of the golden set`;
-    case 'shadow': {
-      const shadow = gate as GateView & ShadowGate & ShadowFigures;
-      const sum = (of: 'wins' | 'losses'): number =>
-        Object.values<Record<typeof of, number>>(shadow.categories).reduce((all, one) => all + one[of], 0);
-      const writes = shadow.divergences + shadow.omittedWrites;
-      return `In ${shadow.conversations} real conversations ${candidate} was better in ${sum('wins')} and worse in ${sum('losses')}${writes > 0 ? `, and differed on ${pluralize(writes, 'write')}` : ''}`;
-    }
-    case 'canary': {
-      const canary = gate as unknown as CanaryGate;
-      const drop = Math.max(0, ...Object.values(canary.categories).map(({ largestDrop }) => largestDrop ?? 0));
-      return `In ${canary.answered.candidate.runs} live conversations, no category of ${candidate} can be more than ${Math.ceil(drop)} points below ${baseline}`;
-    }
-    case 'switch':
-      return `${candidate} has passed the last checks`;
+function describePass({ baseline, candidate }: RolloutFacts, { step, gate }: StepEvidence): string {
+  if (step === 'suite') {
+    const count = Object.keys(gate.categories).length;
+    return `${candidate} meets the rules in ${count === 1 ? 'the one category' : `all ${count} categories`} of the golden set`;
   }
+  if (step === 'shadow' && 'skipped' in gate) {
+    const sum = (of: 'wins' | 'losses'): number =>
+      Object.values(gate.categories).reduce((all, category) => all + category[of], 0);
+    const writes = gate.divergences + gate.omittedWrites;
+    return `In ${gate.conversations} real conversations ${candidate} was better in ${sum('wins')} and worse in ${sum('losses')}${writes > 0 ? `, and differed on ${pluralize(writes, 'write')}` : ''}`;
+  }
+  if (step === 'canary' && 'answered' in gate) {
+    const drop = Math.max(0, ...Object.values(gate.categories).map(({ largestDrop }) => largestDrop ?? 0));
+    return `In ${gate.answered.candidate.runs} live conversations, no category of ${candidate} can be more than ${Math.ceil(drop)} points below ${baseline}`;
+  }
+  return `${candidate} has passed the last checks`;
 }
 
-function nameOf({ category, topic = '' }: Finding): string | string[] {
-  return category ?? TOPICS[topic] ?? (topic.startsWith(REACH) ? `its ${topic.slice(REACH.length)}` : []);
+/** What a finding is about, or nothing if its topic has no name. */
+function subjectOf({ category, topic = '' }: Finding): string | string[] {
+  return category ?? TOPICS[topic] ?? (topic.startsWith(REACH_PREFIX) ? `its ${topic.slice(REACH_PREFIX.length)}` : []);
 }
 
-function against(candidate: string, { step, verdict, findings }: GateView): string {
+function describeFindings(candidate: string, { step, gate: { verdict, findings } }: StepEvidence): string {
   const on = (some: Finding[], word = 'on'): string => {
-    const names = [...new Set(some.flatMap(nameOf))];
+    const names = [...new Set(some.flatMap(subjectOf))];
     return names.length > 0 ? ` ${word} ${formatList(names)}` : '';
   };
   if (verdict === 'fail')
     return `${candidate} failed the ${step}${on(findings.filter((one) => one.verdict === 'fail'))}`;
-  // A judge that has gone is the cause of whatever else could not be measured.
+  // When the judge is no longer served, that explains every other finding, so the headline gives only that.
   if (findings.some(({ topic }) => topic === 'judge'))
     return `The ${step} could not be measured, since its judge is no longer served`;
   const clauses: Record<FindingCause, (some: Finding[]) => string> = {
@@ -133,6 +146,6 @@ function against(candidate: string, { step, verdict, findings }: GateView): stri
       return some.length > 0 ? clause(some) : [];
     })
     .join(', and ');
-  // A model's name keeps its own case.
+  // With a `worse` finding the text starts with the model's name, which must not be capitalised.
   return findings.some(({ cause }) => cause === 'worse') ? text : text.replace(/^t/, 'T');
 }

@@ -1,82 +1,92 @@
-import type { Next, RolloutView } from '../../api/rollouts/schemas.ts';
+import { z } from 'zod';
 import type { Step } from '../../evals/gates/step.ts';
-import type { Rollout } from '../../store/rollouts/rollouts.ts';
-import { hasCanary, isCandidateLive } from '../live.ts';
-import { unblockAdvice, unblockOptions } from '../remedies.ts';
-import type { RolloutState } from '../state.ts';
+import { MAX_CANARY_PERCENT } from '../decisions.ts';
+import { isCandidateLive } from '../live.ts';
+import { remedyText, unblockAdvice, unblockOptions } from '../remedies.ts';
+import type { RolloutPlan, RolloutState } from '../state.ts';
+import { approvalEffect, hasEnded, latestVerdict, type RolloutFacts } from './facts.ts';
 import { describeUnwatchedTraffic, LEASE_LAPSED_ADVICE, WORKFLOW_LOST, WORKFLOW_LOST_ADVICE } from './unwatched.ts';
 
-export type RolloutFacts = Omit<RolloutView, 'next' | 'headline' | 'choices' | 'largerShare'>;
+/** Who must do what next. */
+export const Next = z.object({
+  /** Null when nobody has to do anything. */
+  who: z.string().nullable(),
+  what: z.string(),
+  commands: z.array(z.string()),
+  /** While the rollout waits for a decision: when the wait expires, and `who` as it reads inside a sentence. */
+  by: z.string().optional(),
+  waitsFor: z.string().optional(),
+});
+export type Next = z.infer<typeof Next>;
 
-interface Files {
-  /** Whether the route is still as this rollout left it. */
+/** What can be done about a blocked gate. */
+export const BlockAdvice = z.object({
+  advice: z.string(),
+  /** What lifts each of the gate's findings, in their order. */
+  lifts: z.array(z.string()),
+});
+export type BlockAdvice = z.infer<typeof BlockAdvice>;
+
+/** How the route and the project's files compare after a rollout has ended. */
+export interface RouteAfterEnding {
+  /** Whether the route still serves the release that this rollout left on it. */
   current: boolean;
-  /** What the project's files need in order to agree with it. */
+  /** The edits that the project's files need in order to name that release. */
   changes: string[];
 }
 
 const nobody = (what: string, ...commands: string[]): Next => ({ who: null, what, commands });
+const abortCommand = (id: string): string => `changeover rollout abort ${id} --reason TEXT`;
+const lapsedText = (baseline: string): string =>
+  `The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`;
 
-export const MAX_CANARY_PERCENT = 50;
-
-export function approvalEffect(subject: RolloutFacts): string {
-  const { step, emergency, candidate, percent } = subject;
-  if (emergency) return `moves all traffic to ${candidate}, with no shadow, canary or way back`;
-  if (hasCanary(subject)) return `moves all traffic to ${candidate}`;
-  return step === 'shadow'
-    ? `puts ${percent}% of conversations on ${candidate}`
-    : 'starts the shadow, which users do not see';
-}
-
-export function nextActionFor(subject: RolloutFacts, rollout: Rollout, files: Files): Next {
-  const { id, baseline, candidate, step, percent, unwatched } = subject;
-  const { place } = rollout;
-  if (rollout.ending) return afterwards(subject, files);
-  const abort = `changeover rollout abort ${id} --reason TEXT`;
+export function nextActionFor(facts: RolloutFacts, route: RouteAfterEnding): Next {
+  const { id, baseline, candidate, step, percent, unwatched, place } = facts;
+  if (hasEnded(facts)) return afterEnding(facts, route);
   if (unwatched?.workflowLost) {
-    const what = `${WORKFLOW_LOST}, and ${describeUnwatchedTraffic(unwatched, subject)}. ${WORKFLOW_LOST_ADVICE}`;
-    return { who: 'An admin', what, commands: [abort] };
+    const what = `${WORKFLOW_LOST}, and ${describeUnwatchedTraffic(unwatched, facts)}. ${WORKFLOW_LOST_ADVICE}`;
+    return { who: 'An admin', what, commands: [abortCommand(id)] };
   }
-  if (unwatched && place?.state === 'running')
-    return {
-      who: 'An admin',
-      what: `The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`,
-      commands: [abort],
-    };
   if (!place)
     return nobody('Waiting for a worker to take it up. If this lasts, check that a worker and Temporal are running.');
-  if (place.state !== 'running')
-    return { ...waiting(subject, rollout, place), by: new Date(place.deadline ?? 0).toISOString() };
+  if (place.state !== 'running') {
+    const next = decisionNeeded(facts, place);
+    const who = next.waitsFor.charAt(0).toUpperCase() + next.waitsFor.slice(1);
+    return { who, ...next, by: new Date(place.deadline ?? 0).toISOString() };
+  }
+  if (unwatched) return { who: 'An admin', what: lapsedText(baseline), commands: [abortCommand(id)] };
   const doing: Record<Step, string> = {
     suite: 'Both releases are running the golden set.',
     shadow: `Real traffic is being replayed on ${candidate}. Users see only ${baseline}.`,
     canary: `${percent}% of conversations are on ${candidate}. A regression rolls it back by itself.`,
     switch: 'The last checks are running before all traffic moves.',
   };
-  return nobody(doing[step], `changeover rollout watch ${id}`, abort);
+  return nobody(doing[step], `changeover rollout watch ${id}`, abortCommand(id));
 }
 
-function afterwards(
-  { id, suite, baseline, candidate, step, state, gates, wayBack: open }: RolloutFacts,
-  { current, changes }: Files,
-): Next {
+/** Null unless the rollout is blocked. */
+export function blockAdviceFor(facts: RolloutFacts): BlockAdvice | null {
+  if (facts.state !== 'blocked') return null;
+  const findings = latestVerdict(facts)?.gate.findings ?? [];
+  return { advice: unblockAdvice(facts, findings), lifts: findings.map((finding) => remedyText(facts, finding)) };
+}
+
+function afterEnding(facts: RolloutFacts, { current, changes }: RouteAfterEnding): Next {
+  const { id, suite, baseline, candidate, step, state, wayBack } = facts;
   const who = 'The release lead';
   const startAgain = `changeover rollout start MODEL --suite ${suite}`;
-  const wayBack = open ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
+  const rollback = wayBack ? [`changeover rollout rollback ${id} --reason TEXT`] : [];
   if (changes.length > 0) {
     const live = state === 'switched' ? candidate : baseline;
-    const what = `${live} is live, and the suite's files do not say so: ${changes.join(', and ')}. Then apply them.${open ? ' The second command is the way back.' : ''}`;
-    return { who, what, commands: ['changeover apply', ...wayBack] };
+    const what = `${live} is live, and the suite's files do not say so: ${changes.join(', and ')}. Then apply them.${wayBack ? ' The second command is the way back.' : ''}`;
+    return { who, what, commands: ['changeover apply', ...rollback] };
   }
   if (state === 'switched') {
-    return current
-      ? nobody(
-          `${candidate} is live.${open ? ` ${open.doubt ?? `${baseline} stays as the way back.`}` : ''}`,
-          ...wayBack,
-        )
-      : nobody('Another rollout has switched since.');
+    if (!current) return nobody('Another rollout has switched since.');
+    const back = wayBack ? ` ${wayBack.doubt ?? `${baseline} stays as the way back.`}` : '';
+    return nobody(`${candidate} is live.${back}`, ...rollback);
   }
-  if (gates[step]?.verdict !== 'fail')
+  if (latestVerdict(facts)?.gate.verdict !== 'fail')
     return nobody(`It left all traffic on ${baseline}. A new rollout reuses the suite's results.`, startAgain);
   return step === 'suite'
     ? {
@@ -91,48 +101,48 @@ function afterwards(
       };
 }
 
-function waiting(
-  subject: RolloutFacts,
-  { plan }: Rollout,
+function decisionNeeded(
+  facts: RolloutFacts,
   { step, state, standing, approvedBy, raises = [] }: RolloutState,
-): Next {
-  const { id, baseline, candidate, percent, gates, unwatched } = subject;
-  const { required, allowSelf } = plan.approvals;
-  const approvers = (counted: string[]): string => {
-    const excluded = [...(allowSelf ? [] : [plan.startedBy]), ...counted];
-    const count = required - counted.length;
-    return `${count === 1 ? 'An approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
-  };
+): Pick<Next, 'what' | 'commands'> & { waitsFor: string } {
+  const { id, baseline, candidate, percent, unwatched, plan } = facts;
   const meanwhile = unwatched
-    ? ` The canary has lapsed, and all traffic is on ${baseline}. ${LEASE_LAPSED_ADVICE}`
-    : isCandidateLive(subject)
+    ? ` ${lapsedText(baseline)}`
+    : isCandidateLive(facts)
       ? ` Until then, ${percent}% of conversations stay on ${candidate}.`
       : '';
-  const effect = approvalEffect(subject);
-  const decide = (kind: string): string =>
+  const effect = approvalEffect(facts);
+  const command = (kind: string): string =>
     `changeover rollout ${kind} ${id} --step ${step} --evidence ${standing?.evidence}`;
-  const abort = `changeover rollout abort ${id} --reason TEXT`;
   if (state === 'awaiting_approval') {
     return {
-      who: approvers(approvedBy),
+      waitsFor: missingApprovers(plan, approvedBy),
       what: `Approve the ${step} step, which ${effect}, or abort.${meanwhile}`,
-      commands: [decide('approve'), abort],
+      commands: [command('approve'), abortCommand(id)],
     };
   }
 
-  const findings = gates[step]?.findings ?? [];
-  const { first, retry, traffic } = unblockOptions(subject, findings);
+  const findings = latestVerdict(facts)?.gate.findings ?? [];
+  const { first, retry, traffic } = unblockOptions(facts, findings);
   const canRaise = step === 'canary' && traffic && percent < MAX_CANARY_PERCENT;
-  const agreed = raises.map((one) => `${one.by} has agreed to ${one.percent}%. `).join('');
-  const raising = approvers(raises.map(({ by }) => by)).replace(/^A/, 'a');
+  const agreed = raises.map((raise) => `${raise.by} has agreed to ${raise.percent}%. `).join('');
+  const raisedBy = raises.map(({ by }) => by);
+  const raising = canRaise ? ` ${agreed}A larger share takes ${missingApprovers(plan, raisedBy)}.` : '';
   return {
-    who: first === 'override' ? approvers(approvedBy) : 'A lead or an approver',
-    what: `${unblockAdvice(subject, findings, effect)}${canRaise ? ` ${agreed}A larger share takes ${raising}.` : ''}${meanwhile}`,
+    waitsFor: first === 'override' ? missingApprovers(plan, approvedBy) : 'a lead or an approver',
+    what: `${unblockAdvice(facts, findings, effect)}${raising}${meanwhile}`,
     commands: [
-      ...(first === 'override' ? [`${decide('override')} --reason TEXT`] : []),
+      ...(first === 'override' ? [`${command('override')} --reason TEXT`] : []),
       ...(retry || traffic ? [`changeover rollout extend ${id} --reason TEXT`] : []),
-      ...(canRaise ? [`${decide('extend')} --percent N --reason TEXT`] : []),
-      abort,
+      ...(canRaise ? [`${command('extend')} --percent N --reason TEXT`] : []),
+      abortCommand(id),
     ],
   };
+}
+
+/** Who still has to agree, such as "an approver other than lena". */
+function missingApprovers({ startedBy, approvals }: RolloutPlan, agreed: string[]): string {
+  const excluded = [...(approvals.allowSelf ? [] : [startedBy]), ...agreed];
+  const count = approvals.required - agreed.length;
+  return `${count === 1 ? 'an approver' : `${count} approvers`}${excluded.length > 0 ? ` other than ${excluded.join(' and ')}` : ''}`;
 }

@@ -29,7 +29,3 @@ export async function saveDecisionOutcome(
   });
   return { ...decision, outcome, answer: text };
 }
-
-export function alreadyEnded(ending: string): string {
-  return `The rollout has already ended as ${ending}.`;
-}

@@ -1,8 +1,10 @@
 import type { Decision, DecisionResult } from '../../rollout/decisions.ts';
+import { isStop } from '../../rollout/decisions.ts';
+import { alreadyEnded, stopResult } from '../../rollout/endings.ts';
 import { isLiveStep } from '../../rollout/live.ts';
 import type { Database } from '../database.ts';
-import { saveEnding } from '../routes/routes.ts';
-import { alreadyEnded, type StoredDecision, saveDecisionOutcome } from './decision-outcomes.ts';
+import { type StoredDecision, saveDecisionOutcome } from './decision-outcomes.ts';
+import { saveEnding } from './endings.ts';
 import { latestSwitch, openRollouts, type Rollout, saveRolloutState, withLockedRollout } from './rollouts.ts';
 
 export function decisionsOf(db: Database, rolloutIds: string[]): Promise<StoredDecision[]> {
@@ -18,9 +20,10 @@ export function findDecision(db: Database, rolloutId: string, id: string): Promi
     .executeTakeFirst();
 }
 
-interface Handling {
+interface SubmitOptions {
+  /** Why it is refused, if the caller already knows. A refused decision is stored too. */
   refusal: string | undefined;
-  /** Whether the workflow has yet to hear of it. */
+  /** Whether to queue a signal for the workflow. False when the decision came from the workflow. */
   signal: boolean;
 }
 
@@ -29,67 +32,54 @@ export function submitDecision(
   db: Database,
   rolloutId: string,
   decision: Decision,
-  handling: Handling,
+  options: SubmitOptions,
 ): Promise<StoredDecision> {
-  return withLockedRollout(db, rolloutId, (tx, rollout) => submitDecisionLocked(tx, rollout, decision, handling));
+  return withLockedRollout(db, rolloutId, (tx, rollout) => submitDecisionLocked(tx, rollout, decision, options));
 }
 
-/** The same, for a caller that holds the route's lock. */
+/** `submitDecision` for a caller that already holds the route's lock. */
 export async function submitDecisionLocked(
   tx: Database,
   rollout: Rollout,
   decision: Decision,
-  handling: Handling,
+  options: SubmitOptions,
 ): Promise<StoredDecision> {
-  return (await findDecision(tx, rollout.id, decision.id)) ?? store(tx, rollout, decision, handling);
+  return (await findDecision(tx, rollout.id, decision.id)) ?? insertDecision(tx, rollout, decision, options);
 }
 
-async function store(
+async function insertDecision(
   tx: Database,
   rollout: Rollout,
   decision: Decision,
-  { refusal, signal }: Handling,
+  { refusal, signal }: SubmitOptions,
 ): Promise<StoredDecision> {
   const stored = await tx
     .insertInto('decision')
     .values({ ...decision, rolloutId: rollout.id, at: new Date(decision.at), outcome: 'pending' })
     .returningAll()
     .executeTakeFirstOrThrow();
-  const stops = decision.kind === 'abort' || decision.kind === 'rollback';
+  const stops = isStop(decision.kind);
   const refused =
-    refusal ?? (stops ? await returnToBaseline(tx, rollout, decision) : rollout.ending && alreadyEnded(rollout.ending));
+    refusal ?? (stops ? await stopRollout(tx, rollout, decision) : rollout.ending && alreadyEnded(rollout.ending));
   if (refused) return saveDecisionOutcome(tx, stored, 'refused', refused);
   if (signal) await tx.insertInto('outbox').values({ rolloutId: rollout.id, decisionId: decision.id }).execute();
   return stops ? saveDecisionOutcome(tx, stored, 'accepted', 'All traffic is on the baseline.') : stored;
 }
 
 /** Returns why an abort or a rollback is refused, or undefined once it is done. */
-async function returnToBaseline(tx: Database, rollout: Rollout, decision: Decision): Promise<string | undefined> {
-  const { kind, by, reason } = decision;
-  const { id, suite, ending, place } = rollout;
-  if (ending === 'switched') {
-    const latest = await latestSwitch(tx, suite);
-    if (latest?.id !== id) return `${latest?.id} has switched ${suite} since. Roll that one back first.`;
-    // A newer rollout is measuring against the release that is being withdrawn.
-    const abort: Decision = {
-      ...decision,
-      kind: 'abort',
-      step: undefined,
-      evidence: undefined,
-      reason: `its baseline was rolled back, in ${id}.`,
-    };
-    for (const newer of await openRollouts(tx, suite))
-      await store(tx, newer, abort, { refusal: undefined, signal: true });
-  } else if (ending) {
-    return `The rollout has already ended as ${ending}, with traffic off the candidate.`;
+async function stopRollout(tx: Database, rollout: Rollout, decision: Decision): Promise<string | undefined> {
+  const latest = rollout.ending === 'switched' ? await latestSwitch(tx, rollout.suite) : undefined;
+  const result = stopResult(rollout, decision, latest?.id);
+  if ('refusal' in result) return result.refusal;
+  if (result.abortOfNewer) {
+    for (const newer of await openRollouts(tx, rollout.suite))
+      await insertDecision(tx, newer, result.abortOfNewer, { refusal: undefined, signal: true });
   }
-  const rolledBack = ending === 'switched' || (kind === 'rollback' && place !== null && isLiveStep(place.step));
-  const because = `${by} ${rolledBack ? 'rolled it back' : 'aborted it'}${reason ? `: ${reason}` : '.'}`;
-  await saveEnding(tx, rollout, rolledBack ? 'rolled_back' : 'aborted', because, by);
+  await saveEnding(tx, rollout, result, decision.by);
   return undefined;
 }
 
-/** Returns whether the decision stands. It does not if the rollout ended while the workflow was ruling on it. */
+/** Stores the workflow's answer, and returns whether the decision is accepted. It is not if the rollout ended meanwhile. */
 export function saveDecisionResult(
   db: Database,
   rolloutId: string,

@@ -1,13 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import type { Selectable } from 'kysely';
+import type { Selectable, SelectQueryBuilder } from 'kysely';
+import { GateEvidence, StepEvidence } from '../../evals/gates/evidence.ts';
 import type { Gate } from '../../evals/gates/result.ts';
 import type { Step } from '../../evals/gates/step.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
 
-export type Evidence = Selectable<Tables['evidence']>;
+export type Evidence = Omit<Selectable<Tables['evidence']>, 'step' | 'gate'> & StepEvidence;
 
-/** The first evidence stored for a look stands, whatever a retry of that look finds. */
+/** A table's type cannot say that one column's type depends on another's, so the rows are given their type here. */
+function selectEvidence(db: Database): SelectQueryBuilder<Tables, 'evidence', Evidence> {
+  return db.selectFrom('evidence').selectAll().$castTo<Evidence>();
+}
+
+/** Stores a look's evidence and returns it. If the look already has evidence, as on a retry, that is kept and returned. */
 export async function saveEvidence(
   db: Database,
   rolloutId: string,
@@ -22,15 +28,10 @@ export async function saveEvidence(
     .values({ id, rolloutId, step, look, verdict: gate.verdict, gate: JSON.stringify(gate) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  return db
-    .selectFrom('evidence')
-    .selectAll()
-    .where('rolloutId', '=', rolloutId)
-    .where('look', '=', look)
-    .executeTakeFirstOrThrow();
+  return selectEvidence(db).where('rolloutId', '=', rolloutId).where('look', '=', look).executeTakeFirstOrThrow();
 }
 
 /** Oldest first. */
 export function evidenceOf(db: Database, rolloutIds: string[]): Promise<Evidence[]> {
-  return db.selectFrom('evidence').selectAll().where('rolloutId', 'in', rolloutIds).orderBy('look').execute();
+  return selectEvidence(db).where('rolloutId', 'in', rolloutIds).orderBy('look').execute();
 }

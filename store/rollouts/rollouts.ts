@@ -1,6 +1,8 @@
 import { type Selectable, sql } from 'kysely';
+import { Gate } from '../../evals/gates/result.ts';
 import { modelKeyOf } from '../../providers/keys.ts';
 import type { Release } from '../../providers/release.ts';
+import { conflictRefusal } from '../../rollout/start/refusals.ts';
 import type { PastRollout } from '../../rollout/start/retests.ts';
 import type { RolloutPlan, RolloutState } from '../../rollout/state.ts';
 import { recordAudit } from '../audit.ts';
@@ -80,11 +82,16 @@ export function startRollout(db: Database, wanted: NewRollout): Promise<string |
   const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings, attempts, retestOf } =
     wanted;
   return withRouteLock(db, suite, async (tx, baselineId) => {
-    const [open] = await openRollouts(tx, suite);
-    if (open) return `${suite} already has an open rollout, ${open.id}. Finish or abort that one first.`;
-    if (baseline.id !== baselineId) return `The baseline of ${suite} has just changed. Start it again.`;
-    if ((await pastRollouts(tx, suite, baselineId, candidate.model)).length !== attempts)
-      return `Another rollout of ${suite} has just ended. Start it again.`;
+    const refusal = conflictRefusal(
+      suite,
+      { baselineId: baseline.id, pastRollouts: attempts },
+      {
+        baselineId,
+        pastRollouts: (await pastRollouts(tx, suite, baselineId, candidate.model)).length,
+        openRolloutId: (await openRollouts(tx, suite))[0]?.id,
+      },
+    );
+    if (refusal) return refusal;
 
     await saveRelease(tx, candidate);
     await recordSuiteRelease(tx, suite, candidate.id);
@@ -145,7 +152,11 @@ export async function saveRolloutState(db: Database, id: string, place: RolloutS
     .execute();
 }
 
-export async function saveProgress(db: Database, id: string, progress: StepProgress): Promise<void> {
+export async function saveProgress(
+  db: Database,
+  id: string,
+  progress: Omit<StepProgress, 'sofar'> & { sofar?: Gate },
+): Promise<void> {
   await db
     .updateTable('rollout')
     .set({ progress: JSON.stringify(progress) })

@@ -1,22 +1,17 @@
 import { sql } from 'kysely';
 import { withKey } from '../../providers/keys.ts';
+import { alreadyEnded } from '../../rollout/endings.ts';
 import type { Ending } from '../../rollout/state.ts';
 import type { Route } from '../../traffic/route.ts';
 import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
 import { addNotice } from '../notices/notices.ts';
-import { alreadyEnded, saveDecisionOutcome } from '../rollouts/decision-outcomes.ts';
+import { saveDecisionOutcome } from '../rollouts/decision-outcomes.ts';
 import { type Rollout, withLockedRollout } from '../rollouts/rollouts.ts';
 import { keysBySuite } from '../suites/keys.ts';
 import { knownPrompts, releaseById } from '../suites/suites.ts';
 
-const NOTICE_KINDS = {
-  switched: 'switch',
-  rolled_back: 'rollback',
-  rejected: 'gate_failed',
-  aborted: 'ended',
-  expired: 'ended',
-} as const;
+export { endRollout } from '../rollouts/endings.ts'; // MOVED
 
 export async function loadRoutes(db: Database): Promise<Route[]> {
   const rows = await db
@@ -78,51 +73,4 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
         .execute();
     return canarySince?.getTime() ?? now;
   });
-}
-
-export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
-  return withLockedRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, ending, because));
-}
-
-/** Returns how the rollout ended, which is otherwise if it had already. The caller holds the route's lock. */
-export async function endIfOpen(tx: Database, rollout: Rollout, ending: Ending, because: string): Promise<Ending> {
-  if (!rollout.ending) await saveEnding(tx, rollout, ending, because, SYSTEM_ACTOR);
-  return rollout.ending ?? ending;
-}
-
-/** The only write that ends a rollout or changes a baseline. The caller holds the route's lock. */
-export async function saveEnding(
-  tx: Database,
-  rollout: Rollout,
-  ending: Ending,
-  because: string,
-  actor: string,
-): Promise<void> {
-  const { id, suite } = rollout;
-  const baselineId = ending === 'switched' ? rollout.candidateId : rollout.baselineId;
-  await tx
-    .updateTable('route')
-    .set({ baselineId, canaryId: null, leaseUntil: null })
-    .where('suite', '=', suite)
-    .execute();
-  await tx
-    .updateTable('rollout')
-    .set({ ending, endedBecause: because, endedAt: new Date() })
-    .where('id', '=', id)
-    .execute();
-  const unanswered = tx.selectFrom('decision').selectAll().where('rolloutId', '=', id).where('outcome', '=', 'pending');
-  for (const decision of await unanswered.where('kind', 'not in', ['abort', 'rollback']).execute()) {
-    await saveDecisionOutcome(tx, decision, 'refused', alreadyEnded(ending));
-  }
-  await recordAudit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
-  const [baseline, candidate] = [await releaseById(tx, rollout.baselineId), await releaseById(tx, rollout.candidateId)];
-  // A person's reason stays on the record, since it could quote a customer.
-  const why = actor === SYSTEM_ACTOR ? because : `That was ${actor}'s decision.`;
-  const live = ending === 'switched' ? candidate : baseline;
-  const files =
-    ending === 'switched' || rollout.ending === 'switched'
-      ? ` The project's files, as applied, should name ${live.model}.`
-      : '';
-  const text = `${suite}: the rollout from ${baseline.model} to ${candidate.model} ended as ${ending}. ${why}${files}`;
-  await addNotice(tx, { key: `${id}:${ending}`, kind: NOTICE_KINDS[ending], suite, rolloutId: id, text });
 }

@@ -1,0 +1,100 @@
+import type { Decision, DecisionOutcome } from './decisions.ts';
+import { isLiveStep } from './live.ts';
+import { firstUnprovenStep, isRegression, type RolloutRecord } from './record.ts';
+import type { Ending, RolloutState } from './state.ts';
+
+// How a rollout ends. The store applies these rules while it holds the lock on the suite's route.
+
+export interface EndingWithReason {
+  ending: Ending;
+  because: string;
+}
+
+const NOTICE_KINDS = {
+  switched: 'switch',
+  rolled_back: 'rollback',
+  rejected: 'gate_failed',
+  aborted: 'ended',
+  expired: 'ended',
+} as const;
+
+export function alreadyEnded(ending: Ending): string {
+  return `The rollout has already ended as ${ending}.`;
+}
+
+/** The release that serves all traffic after an ending. */
+export function releaseIdAfter(rollout: { baselineId: string; candidateId: string }, ending: Ending | null): string {
+  return ending === 'switched' ? rollout.candidateId : rollout.baselineId;
+}
+
+/**
+ * What an abort or a rollback does. Undoing a switch withdraws the baseline of any newer rollout of the suite, so the
+ * result then has the abort for that rollout. `latestSwitchId` matters only when this rollout has switched.
+ */
+export function stopResult(
+  { id, suite, ending, place }: { id: string; suite: string; ending: Ending | null; place: RolloutState | null },
+  decision: Decision,
+  latestSwitchId: string | undefined,
+): { refusal: string } | (EndingWithReason & { abortOfNewer?: Decision }) {
+  const { kind, by, reason } = decision;
+  const because = (verb: string): string => `${by} ${verb}${reason ? `: ${reason}` : '.'}`;
+  if (!ending) {
+    return kind === 'rollback' && place && isLiveStep(place.step)
+      ? { ending: 'rolled_back', because: because('rolled it back') }
+      : { ending: 'aborted', because: because('aborted it') };
+  }
+  if (ending !== 'switched')
+    return { refusal: `The rollout has already ended as ${ending}, with traffic off the candidate.` };
+  if (latestSwitchId !== id)
+    return { refusal: `${latestSwitchId} has switched ${suite} since. Roll that one back first.` };
+  return {
+    ending: 'rolled_back',
+    because: because('rolled it back'),
+    abortOfNewer: {
+      ...decision,
+      kind: 'abort',
+      step: undefined,
+      evidence: undefined,
+      reason: `its baseline was rolled back, in ${id}.`,
+    },
+  };
+}
+
+/** How a rollout ends when its workflow asks to switch. The stored record must prove every step independently. */
+export function switchResult(record: RolloutRecord, because: string): EndingWithReason {
+  if (record.verdicts.some(isRegression))
+    return { ending: 'rolled_back', because: 'The canary showed a regression just before the switch.' };
+  const step = firstUnprovenStep(record);
+  if (!step) return { ending: 'switched', because };
+  return {
+    ending: 'aborted',
+    because: `Its workflow asked to switch, but the record does not show that the ${step} step passed and was approved.`,
+  };
+}
+
+/**
+ * Whether the wait in `waiting` must not expire: a decision made before its deadline has yet to reach the workflow, or
+ * one has already moved the stored state on.
+ */
+export function wasDecidedInTime(
+  { version, deadline = 0 }: RolloutState,
+  stored: RolloutState | null,
+  decisions: { outcome: DecisionOutcome; at: Date }[],
+): boolean {
+  const inTransit = decisions.some(({ outcome, at }) => outcome === 'pending' && at.getTime() <= deadline);
+  return inTransit || (stored?.version ?? 0) > version;
+}
+
+/** The notice of an ending. It names the `person` who decided but not their reason, which could quote a customer. */
+export function endingNotice(
+  rollout: { suite: string; baseline: string; candidate: string; hadSwitched: boolean },
+  { ending, because }: EndingWithReason,
+  person: string | undefined,
+): { kind: (typeof NOTICE_KINDS)[Ending]; text: string } {
+  const { suite, baseline, candidate, hadSwitched } = rollout;
+  const why = person === undefined ? because : `That was ${person}'s decision.`;
+  const live = ending === 'switched' ? candidate : baseline;
+  const files = ending === 'switched' || hadSwitched ? ` The project's files, as applied, should name ${live}.` : '';
+  const text = `${suite}: the rollout from ${baseline} to ${candidate} ended as ${ending}. ${why}${files}`;
+  return { kind: NOTICE_KINDS[ending], text };
+}

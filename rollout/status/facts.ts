@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type { StepEvidence } from '../../evals/gates/evidence.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import { hasCanary } from '../live.ts';
+import { OpenState, type RolloutPlan, type RolloutState, type StateName } from '../state.ts';
+import type { Unwatched } from './unwatched.ts';
+
+/** The release that traffic would return to if a suite's latest switch were rolled back. */
+export const RollbackTarget = z
+  .object({
+    rollout: z.string(),
+    model: z.string(),
+    /** Why a rollback is likely to be refused, by what is stored of the model. A real rollback asks the provider. */
+    doubt: z.string().nullable(),
+  })
+  .meta({ id: 'RollbackTarget' });
+export type RollbackTarget = z.infer<typeof RollbackTarget>;
+
+/** What the headline, the next action and the choices are worked out from. */
+export interface RolloutFacts {
+  id: string;
+  suite: string;
+  /** The two models' names. */
+  baseline: string;
+  candidate: string;
+  step: Step;
+  state: StateName;
+  percent: number;
+  emergency: boolean;
+  retestOf: string | null;
+  plan: RolloutPlan;
+  /** Null until a worker has started the workflow. */
+  place: RolloutState | null;
+  unwatched: Unwatched | null;
+  /** Oldest first. */
+  verdicts: StepEvidence[];
+  /** Whether it has switched, and its candidate still serves. */
+  serving: boolean;
+  wayBack: RollbackTarget | null;
+}
+
+export function hasEnded({ state }: Pick<RolloutFacts, 'state'>): boolean {
+  return !OpenState.options.some((open) => open === state);
+}
+
+export function latestVerdict(facts: RolloutFacts, step: Step = facts.step): StepEvidence | undefined {
+  return facts.verdicts.findLast((verdict) => verdict.step === step);
+}
+
+/**
+ * The verdicts that people may see. One is stored a moment before the workflow starts to wait on it, and an approval
+ * that was sent in that moment would be refused as early.
+ */
+export function publishedVerdicts<T extends { look: number }>(
+  { place, ending }: { place: RolloutState | null; ending: string | null },
+  verdicts: T[],
+): T[] {
+  return ending ? verdicts : verdicts.filter(({ look }) => look <= (place?.seen ?? 0));
+}
+
+/** What approving the current step does to traffic, as a clause that starts with its verb. */
+export function approvalEffect(facts: RolloutFacts): string {
+  const { step, emergency, candidate, percent } = facts;
+  if (emergency) return `moves all traffic to ${candidate}, with no shadow, canary or way back`;
+  if (hasCanary(facts)) return `moves all traffic to ${candidate}`;
+  return step === 'shadow'
+    ? `puts ${percent}% of conversations on ${candidate}`
+    : 'starts the shadow, which users do not see';
+}

@@ -1,0 +1,51 @@
+import { alreadyEnded, type EndingWithReason, endingNotice, releaseIdAfter } from '../../rollout/endings.ts';
+import { Ending } from '../../rollout/state.ts';
+import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
+import { type Database } from '../database.ts';
+import { addNotice } from '../notices/notices.ts';
+import { releaseById } from '../suites/suites.ts';
+import { saveDecisionOutcome } from './decision-outcomes.ts';
+import { type Rollout, withLockedRollout } from './rollouts.ts';
+
+export function endRollout(db: Database, id: string, ending: Ending, because: string): Promise<Ending> {
+  return withLockedRollout(db, id, (tx, rollout) => endIfOpen(tx, rollout, { ending, because }));
+}
+
+/** Returns how the rollout ended. If it had already ended, nothing changes. The caller holds the route's lock. */
+export async function endIfOpen(tx: Database, rollout: Rollout, wanted: EndingWithReason): Promise<Ending> {
+  if (!rollout.ending) await saveEnding(tx, rollout, wanted, SYSTEM_ACTOR);
+  return rollout.ending ?? wanted.ending;
+}
+
+/** The only write that ends a rollout or changes a baseline. The caller holds the route's lock. */
+export async function saveEnding(
+  tx: Database,
+  rollout: Rollout,
+  { ending, because }: EndingWithReason,
+  actor: string,
+): Promise<void> {
+  const { id, suite } = rollout;
+  const baselineId = releaseIdAfter(rollout, ending);
+  await tx
+    .updateTable('route')
+    .set({ baselineId, canaryId: null, leaseUntil: null })
+    .where('suite', '=', suite)
+    .execute();
+  await tx
+    .updateTable('rollout')
+    .set({ ending, endedBecause: because, endedAt: new Date() })
+    .where('id', '=', id)
+    .execute();
+  const unanswered = tx.selectFrom('decision').selectAll().where('rolloutId', '=', id).where('outcome', '=', 'pending');
+  for (const decision of await unanswered.where('kind', 'not in', ['abort', 'rollback']).execute()) {
+    await saveDecisionOutcome(tx, decision, 'refused', alreadyEnded(ending));
+  }
+  await recordAudit(tx, actor, `rollout.${ending}`, id, { because, baselineId });
+  const [baseline, candidate] = [await releaseById(tx, rollout.baselineId), await releaseById(tx, rollout.candidateId)];
+  const notice = endingNotice(
+    { suite, baseline: baseline.model, candidate: candidate.model, hadSwitched: rollout.ending === 'switched' },
+    { ending, because },
+    actor === SYSTEM_ACTOR ? undefined : actor,
+  );
+  await addNotice(tx, { ...notice, key: `${id}:${ending}`, suite, rolloutId: id });
+}
