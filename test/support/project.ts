@@ -51,7 +51,12 @@ export function commitAll(root: string) {
 }
 
 /** A user's project in a folder, with a provider whose models a test can script one by one. */
-export async function project(config: object = {}, files: Record<string, string> = {}, listed: object = {}) {
+export async function project(
+  config: object = {},
+  files: Record<string, string> = {},
+  listed: object = {},
+  cli = changeover,
+) {
   const models: Record<string, Script> = { [OLD]: () => 'Right.', [NEW]: () => 'Right.', [JUDGE]: wordJudge };
   const provider = await scriptedProvider((call, response) => models[call.body.model](call, response));
   onTestFinished(provider.close);
@@ -74,7 +79,7 @@ export async function project(config: object = {}, files: Record<string, string>
     /** Runs a command, and counts the calls that it made to each model. */
     async run(args: string, env: NodeJS.ProcessEnv = {}) {
       provider.calls.length = 0;
-      const ended = await changeover(args.match(/"[^"]*"|\S+/g)?.map((arg) => arg.replaceAll('"', '')) ?? [], {
+      const ended = await cli(args.match(/"[^"]*"|\S+/g)?.map((arg) => arg.replaceAll('"', '')) ?? [], {
         cwd: root,
         env,
       });

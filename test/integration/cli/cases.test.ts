@@ -2,11 +2,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { heldOutHandle } from '../../../project/golden-set/held-out.ts';
-import { changeover, jsonLines } from '../../support/cli.ts';
+import { jsonLines } from '../../support/cli.ts';
+import { changeoverInProcess } from '../../support/in-process-cli.ts';
 import { scriptedProvider } from '../../support/provider.ts';
 import { projectWith, suiteIn } from '../../unit/project/project.ts';
 
-const cases = (cwd: string, ...args: string[]) => changeover(['cases', ...args], { cwd });
+const cases = (cwd: string, ...args: string[]) => changeoverInProcess(['cases', ...args], { cwd });
 const rowsOf = (root: string, file: string) =>
   readFileSync(join(root, file), 'utf8')
     .trim()
@@ -159,7 +160,7 @@ test('nothing runs on a set with a broken line', async () => {
   const provider = await scriptedProvider(() => 'no');
   onTestFinished(provider.close);
   const env = { OPENAI_BASE_URL: provider.url };
-  const { code, stderr } = await changeover(['eval', '--out', 'out.json'], { cwd: root, env });
+  const { code, stderr } = await changeoverInProcess(['eval', '--out', 'out.json'], { cwd: root, env });
   expect([code, provider.calls]).toEqual([2, []]);
   expect(stderr).toMatch(/^evals\/cases\/a.jsonl:3: is not valid JSON/);
 });

@@ -3,7 +3,8 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { jsonLines } from '../../support/cli.ts';
-import { CALIBRATED, calibrationSet, commitAll, JUDGE, NEW, project, suiteFile } from '../../support/project.ts';
+import { projectInProcess } from '../../support/in-process-cli.ts';
+import { CALIBRATED, calibrationSet, commitAll, JUDGE, NEW, suiteFile } from '../../support/project.ts';
 import { fail, tagged, wordJudge } from '../../support/provider.ts';
 
 const TRUSTED = calibrationSet({ bothPass: 150, bothFail: 34, missedFailures: 6, falseFailures: 10 });
@@ -11,7 +12,7 @@ const BLIND = calibrationSet({ bothPass: 160, bothFail: 20, missedFailures: 20 }
 
 describe('calibration', () => {
   test('passes a judge that agrees on 184 of 200 and catches 34 of 40 failures', async () => {
-    const { code, json } = await (await project(CALIBRATED, TRUSTED)).run('calibrate --json');
+    const { code, json } = await (await projectInProcess(CALIBRATED, TRUSTED)).run('calibrate --json');
     expect([code, json.disagreements.length]).toEqual([0, 16]);
     expect(json).toMatchObject({
       verdict: 'pass',
@@ -24,7 +25,7 @@ describe('calibration', () => {
   });
 
   test('refuses one that agrees on 180 of 200 and misses half the failures, and the gate does not go on with it', async () => {
-    const shop = await project(CALIBRATED, BLIND);
+    const shop = await projectInProcess(CALIBRATED, BLIND);
     expect(await shop.run('calibrate --json')).toMatchObject({
       code: 1,
       json: {
@@ -43,18 +44,20 @@ describe('calibration', () => {
   });
 
   test('is inconclusive when the judge is down, or the set has no failure to catch', async () => {
-    const down = await project(CALIBRATED, TRUSTED);
+    const down = await projectInProcess(CALIBRATED, TRUSTED);
     down.models[JUDGE] = (_call, response) => fail(response, 401);
     expect(await down.run('calibrate --json')).toMatchObject({
       code: 3,
       json: { unscored: 200, agreement: null },
       calls: { judge: 1 },
     });
-    expect((await (await project(CALIBRATED, calibrationSet({ bothPass: 20 }))).run('calibrate')).code).toBe(3);
+    expect((await (await projectInProcess(CALIBRATED, calibrationSet({ bothPass: 20 }))).run('calibrate')).code).toBe(
+      3,
+    );
   });
 
   test("runs before the gate, and again when the judge, a rubric's text or the set changes, or after a month", async () => {
-    const shop = await project(CALIBRATED, TRUSTED);
+    const shop = await projectInProcess(CALIBRATED, TRUSTED);
     shop.models['judge-2026-12'] = wordJudge;
     const regradedAfter = async (files: Record<string, string>) => {
       shop.write(files);
@@ -78,7 +81,7 @@ describe('calibration', () => {
 });
 
 test('`check` reports the red flags that files can show', async () => {
-  const shop = await project(
+  const shop = await projectInProcess(
     { categories: ['allergens'], gate: {}, judge: { model: 'old-2025-01' } },
     { 'evals/cases/all.jsonl': jsonLines([{ id: 'a', category: 'allergens', input: 'Nuts?' }]) },
   );
@@ -135,7 +138,7 @@ describe.skipIf(!process.env.RECORDED_DATA)('replaying real judges', () => {
       candidate: pair[`output${pair.gold}`],
       baseline: pair[`output${3 - pair.gold}`],
     }));
-    const shop = await project({}, { 'pairs.jsonl': jsonLines(rows) });
+    const shop = await projectInProcess({}, { 'pairs.jsonl': jsonLines(rows) });
     shop.models[JUDGE] = (call) => {
       const reply = byMaterial.get(
         JSON.stringify(['conversation', 'answer_a', 'answer_b'].map((tag) => said(call, tag))),
@@ -172,7 +175,7 @@ describe.skipIf(!process.env.RECORDED_DATA)('replaying real judges', () => {
       reference: references.join('; '),
       label: human,
     }));
-    const shop = await project(CALIBRATED, { 'evals/calibration.jsonl': jsonLines(rows) });
+    const shop = await projectInProcess(CALIBRATED, { 'evals/calibration.jsonl': jsonLines(rows) });
     shop.models[JUDGE] = (call) => {
       const reply = replies.get(JSON.stringify([said(call, 'conversation'), said(call, 'answer')]));
       const verdict = { yes: 'PASS', no: 'FAIL' }[/[a-z]+/.exec(reply.toLowerCase())?.[0] ?? ''];

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { changeover, folderWith, jsonLines } from '../../support/cli.ts';
+import { folderWith, jsonLines } from '../../support/cli.ts';
+import { changeoverInProcess } from '../../support/in-process-cli.ts';
 
 // The labels are synthetic.
 const row = (id: string, label: string) => ({
@@ -18,7 +19,7 @@ const FILES = {
   'settled.csv': 'id,label\n3,fail\n',
 };
 const merge = (cwd: string, ...args: string[]) =>
-  changeover(['labels', 'merge', 'a.jsonl', 'b.csv', '--out', 'out.jsonl', ...args], { cwd });
+  changeoverInProcess(['labels', 'merge', 'a.jsonl', 'b.csv', '--out', 'out.jsonl', ...args], { cwd });
 const written = (root: string) =>
   readFileSync(join(root, 'out.jsonl'), 'utf8')
     .trim()

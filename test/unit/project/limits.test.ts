@@ -36,6 +36,14 @@ test('an alias stands for the latest anchor of its name, also as a merge', () =>
   ]);
 });
 
+test('a problem inside an alias has the line where the anchor wrote it', () => {
+  const text = `- { id: a, category: delivery, input: q, context: &shared [{ id: faq, text: Free }] }
+- { id: b, category: delivery, input: q, tools: *shared }`;
+  expect(problemsIn(projectWith({ 'evals/cases/a.yaml': text }))).toEqual([
+    expect.stringContaining('a.yaml:1: tools[0]: must be text'),
+  ]);
+});
+
 test('a number may be written as a spreadsheet shows it', () => {
   const root = folderWith({
     'a.csv': 'id,latencyMs,messages\n1E5,9.50E+02,"[{""role"":""user"",""content"":""Hi""}]"',

@@ -144,6 +144,8 @@ test.each<[string, string | Buffer, RegExp]>([
   ['a.json', jsonLines(ROWS), /^a.json:2: has one object a line/],
   ['a.json', `[\n{${ROW},"input":"q"},\n{${ROW}}\n]`, /^a.json:3: input: is missing/],
   ['a.json', `[\n{${ROW},"input":"q"},\n]\n\n\n\n\n\n\n\n\n\n`, /^a.json:3: is not valid JSON.*Remove the comma/],
+  ['a.json', '[\n# Ours\n]', /^a.json:2: is not valid JSON.*Remove the comment/],
+  ['a.json', `[\n{${ROW},"input":"q"}\n\n`, /^a.json:2: is not valid JSON/],
   ['a.yaml', 'id: a\ncategory: x\n', /^a.yaml:1: must be a list of rows/],
   ['a.yaml', '- id: a\n  category: x\n  input: Where is order #12?\n', /^a.yaml:3: YAML drops the text from " #"/],
   ['a.yaml', '- id: a\n  category: x\n  input: Note: this\n', /^a.yaml:3: is not valid YAML.*quote text/],

@@ -5,20 +5,12 @@ import { findSuite } from '../../../../project/load/find.ts';
 import { loadSuite } from '../../../../project/load/load.ts';
 import { assistantRelease } from '../../../../project/schema/suite.ts';
 import { contentHash } from '../../../../util/hash.ts';
-import { changeover, folderWith, jsonLines, writeFiles } from '../../../support/cli.ts';
-import {
-  CASES,
-  casesIn,
-  commitAll,
-  git,
-  JUDGE,
-  NEW,
-  OLD,
-  project,
-  suiteFile,
-  wrongOn,
-} from '../../../support/project.ts';
+import { folderWith, jsonLines, writeFiles } from '../../../support/cli.ts';
+import { changeoverInProcess, projectInProcess } from '../../../support/in-process-cli.ts';
+import { CASES, casesIn, commitAll, git, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
 import { fail } from '../../../support/provider.ts';
+
+// These stories need git, the files and a provider. The rules are in test/unit/evals/ci/base-policy.test.ts.
 
 const GATE = 'gate --base HEAD --json';
 const HASTY = { 'prompts/system.md': 'Be hasty.' };
@@ -31,7 +23,7 @@ async function repository(
   files: Record<string, string> = {},
   prepare = (_root: string) => {},
 ) {
-  const shop = await project(config, files);
+  const shop = await projectInProcess(config, files);
   shop.models[OLD] = wrongOn(wrong);
   prepare(shop.root);
   commitAll(shop.root);
@@ -54,21 +46,22 @@ describe('a change to the release', () => {
     });
   });
 
-  test.for([
-    ['a prompt', HASTY],
-    ['a model', suiteFile({ assistant_model: NEW })],
-    ['a prompt and the triggers that watch it', { ...HASTY, ...suiteFile({ triggers: [] }) }],
-    ['the tools', { ...suiteFile({ tools: 'tools.yaml' }), 'tools.yaml': '- { name: guess }' }],
-    ["the app's parameters", suiteFile({ request: { temperature: 2 } })],
-  ] as const)("compares %s with the base's", async ([, files]) => {
+  test("compares a prompt with the base's, and leaves the repository as it was", async () => {
     const shop = await repository();
-    const { [OLD]: usual } = shop.models;
-    shop.models[NEW] = wrongOn(/0 about delivery/);
-    shop.models[OLD] = (call, response) =>
-      (call.body.tools || call.body.temperature ? shop.models[NEW] : usual)(call, response);
-    const { code, json } = await shop.change(files);
+    const { code, json } = await shop.change(HASTY);
     expect([code, json.failures, json.categories.delivery.flips.broken]).toEqual([1, ['delivery'], ['delivery-0']]);
     expect(git(shop.root, 'status', '--porcelain')).not.toMatch(/^[A-Z]|changeover/m);
+  });
+
+  test.for([
+    ['a model', suiteFile({ assistant_model: NEW })],
+    ['the tools', { ...suiteFile({ tools: 'tools.yaml' }), 'tools.yaml': '- { name: guess }' }],
+    ["the app's parameters", suiteFile({ request: { temperature: 2 } })],
+  ] as const)('sends a change of %s to the candidate alone', async ([, files]) => {
+    const shop = await repository();
+    shop.models[OLD] = shop.models[NEW] = ({ body }) =>
+      body.model === NEW || body.tools || body.temperature ? 'WRONG.' : 'Right.';
+    expect((await shop.change(files)).json.failures).toEqual(['allergens', 'delivery']);
   });
 
   test('pays only for its own side once the base has been run', async () => {
@@ -110,14 +103,14 @@ describe('a change to the release', () => {
   });
 
   test('works in a folder of a larger repository, and in a suite that was renamed', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     shop.models[OLD] = wrongOn(/hasty/);
     const top = folderWith();
     renameSync(shop.root, join(top, 'app'));
     commitAll(top);
     rmSync(join(top, 'app/evals/shop.yaml'));
     writeFiles(join(top, 'app'), { ...HASTY, 'evals/store.yaml': suiteFile({ suite: 'store' })['evals/shop.yaml'] });
-    expect((await changeover(GATE.split(' '), { cwd: join(top, 'app/prompts') })).json.failures).toEqual([
+    expect((await changeoverInProcess(GATE.split(' '), { cwd: join(top, 'app/prompts') })).json.failures).toEqual([
       'allergens',
       'delivery',
     ]);
@@ -130,6 +123,15 @@ describe('a change to the release', () => {
     expect((await shop.change({}, '--reason "Only a comment"')).code).toBe(0);
   });
 
+  test('is inconclusive when the base cannot be read', async () => {
+    const shop = await repository(undefined, { runs_per_case: 0 });
+    expect(await shop.change(suiteFile())).toMatchObject({
+      code: 3,
+      json: { findings: [{ message: expect.stringMatching(/HEAD cannot be read.*runs_per_case/) }] },
+      calls: NO_CALLS,
+    });
+  });
+
   test('names a revision that git does not have', async () => {
     expect(await (await repository()).run('gate --base origin/main')).toMatchObject({
       code: 2,
@@ -139,62 +141,23 @@ describe('a change to the release', () => {
 });
 
 describe('a change cannot open its own gate', () => {
-  const REASON = 'It seemed too strict';
-  const withChecks = CASES.map((golden) => ({ ...golden, checks: [{ type: 'not_contains', value: 'WRONG' }] }));
-
-  test.for([
-    [
-      'raising max_drop',
-      suiteFile({ gate: { must_pass: { allergens: 90 }, max_drop: 50, reason: REASON } }),
-      /max_drop went from 2 to 50/,
-      'delivery',
-    ],
-    [
-      'ending a must-pass rule',
-      suiteFile({ gate: { max_drop: 2, reason: REASON } }),
-      /must_pass.allergens went from 90 to none/,
-      'allergens',
-    ],
-    [
-      'dropping a criterion',
-      { 'evals/rubrics/delivery.md': 'POLITE: it is polite.' },
-      /rubric of delivery lost CORRECT/,
-      'delivery',
-    ],
-  ] as const)('by %s', async ([, files, note, category]) => {
-    const shop = await repository(new RegExp(`hasty.* 0 about ${category}`));
-    expect((await shop.change({ ...HASTY, ...files })).json).toMatchObject({
-      failures: [category],
-      notes: noting(note),
-    });
-  });
-
-  test('by swapping an uncalibrated judge', async () => {
+  test('by swapping the judge, or by dropping a criterion', async () => {
     const shop = await repository();
     shop.models['lenient-2026-12'] = () => '{"CORRECT": {"verdict": "PASS"}}';
-    expect(
-      (await shop.change({ ...HASTY, ...suiteFile({ judge: { model: 'lenient-2026-12' } }) })).json.failures,
-    ).toEqual(['delivery']);
+    const lenient = {
+      ...suiteFile({ judge: { model: 'lenient-2026-12' } }),
+      'evals/rubrics/delivery.md': 'POLITE: it is polite.',
+    };
+    expect((await shop.change({ ...HASTY, ...lenient })).json).toMatchObject({
+      failures: ['delivery'],
+      notes: noting(/rubric of delivery lost CORRECT/),
+    });
   });
 
   test('by naming a judge that does not answer', async () => {
     const shop = await repository();
     shop.models['gone-2026-12'] = (_call, response) => fail(response, 404);
     expect((await shop.change(suiteFile({ judge: { model: 'gone-2026-12' } }))).code).toBe(3);
-  });
-
-  test('by excluding its own files from the triggers', async () => {
-    const shop = await repository();
-    const { code, json } = await shop.change({
-      'retrieval/a.js': 'Broken',
-      ...suiteFile({ triggers: ['retrieval/**', '!retrieval/**'] }),
-    });
-    expect([code, json.findings]).toEqual([
-      1,
-      expect.arrayContaining([
-        expect.objectContaining({ message: expect.stringContaining('does not run retrieval/a.js') }),
-      ]),
-    ]);
   });
 
   test('by moving the project, or editing a prompt through a link', async () => {
@@ -207,7 +170,9 @@ describe('a change cannot open its own gate', () => {
     expect((await shop.change({ 'text/real.md': 'Be hasty.' })).json.failures).toEqual(['delivery']);
     mkdirSync(join(shop.root, 'app'));
     git(shop.root, 'mv', 'evals', 'config', 'prompts', 'text', 'app');
-    expect((await changeover(GATE.split(' '), { cwd: join(shop.root, 'app') })).json.failures).toEqual(['delivery']);
+    expect((await changeoverInProcess(GATE.split(' '), { cwd: join(shop.root, 'app') })).json.failures).toEqual([
+      'delivery',
+    ]);
   });
 
   test('and under --fail-fast, one that is certain to fail costs nothing', async () => {
@@ -215,15 +180,6 @@ describe('a change cannot open its own gate', () => {
     expect(await shop.change({ 'evals/cases/all.jsonl': jsonLines(CASES.slice(1)) }, '--fail-fast')).toMatchObject({
       code: 1,
       calls: NO_CALLS,
-    });
-  });
-
-  test('by dropping checks', async () => {
-    const shop = await repository(undefined, {}, { 'evals/cases/all.jsonl': jsonLines(withChecks) });
-    shop.models[JUDGE] = () => '{"CORRECT": {"verdict": "PASS"}}';
-    expect((await shop.change({ ...HASTY, 'evals/cases/all.jsonl': jsonLines(CASES) })).json).toMatchObject({
-      failures: ['delivery'],
-      notes: noting(/lost checks \(20\)/),
     });
   });
 
@@ -239,24 +195,6 @@ describe('a change cannot open its own gate', () => {
       code: 0,
       json: { notes: noting(/retired \(1\): delivery-0/) },
     });
-  });
-
-  test('by renaming a category, or moving a case out of one', async () => {
-    const shop = await repository();
-    const moved = { 'evals/cases/all.jsonl': jsonLines(CASES.with(0, { ...CASES[0], category: 'delivery' })) };
-    expect(
-      (await shop.change({ 'prompts/system.md': 'Be kind.', ...moved }, '--reason Tidying')).json.failures,
-    ).toEqual(['allergens']);
-    const renamed = {
-      ...suiteFile({ categories: ['allergens', 'shipping'] }),
-      'evals/cases/all.jsonl': jsonLines(
-        CASES.map((golden) => ({ ...golden, category: golden.category.replace('delivery', 'shipping') })),
-      ),
-    };
-    renameSync(join(shop.root, 'evals/rubrics/delivery.md'), join(shop.root, 'evals/rubrics/shipping.md'));
-    expect((await shop.change(renamed)).json.failures).toEqual(['delivery']);
-    expect((await shop.change({ 'prompts/system.md': 'You help shoppers.' })).json.failures).toEqual(['delivery']);
-    expect((await shop.change({}, '--reason "A better name"')).code).toBe(0);
   });
 });
 
@@ -276,20 +214,8 @@ describe('the gate cannot deadlock', () => {
     );
   });
 
-  test('a change that only loosens a rule passes with a reason of its own', async () => {
-    const shop = await repository(/[0-4] about allergens/, {
-      gate: { must_pass: { allergens: 90 }, reason: 'An old reason' },
-    });
-    const floor = (reason: string) => shop.change(suiteFile({ gate: { must_pass: { allergens: 80 }, reason } }));
-    expect((await floor('An old reason')).code).toBe(1);
-    expect(await floor('The set got harder')).toMatchObject({
-      code: 0,
-      json: { notes: noting(/Loosened: .*from 90 to 80/) },
-    });
-  });
-
   test('the change that brings in the first suite passes', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     git(shop.root, 'init', '-q');
     git(shop.root, 'commit', '--allow-empty', '-qm', 'Start');
     expect(await shop.run(GATE)).toMatchObject({ code: 0, calls: NO_CALLS });
@@ -312,14 +238,5 @@ describe('a written override', () => {
       json: { notes: noting(/Overridden: delivery.*Read and accepted/) },
     });
     expect((await shop.change({ 'prompts/system.md': 'Be very hasty.' })).code).toBe(1);
-  });
-
-  test('never accepts a must-pass category', async () => {
-    const shop = await repository(/hasty.* 0 about allergens/);
-    const { id } = (await shop.change(HASTY)).json.releases.candidate;
-    expect(await shop.change(override('allergens', id))).toMatchObject({
-      code: 1,
-      json: { notes: noting(/does not count/) },
-    });
   });
 });

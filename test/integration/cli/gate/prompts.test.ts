@@ -6,7 +6,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { assistantRelease } from '../../../../project/schema/suite.ts';
 import { closeServer, listen } from '../../../../runtime/listen.ts';
 import { jsonLines } from '../../../support/cli.ts';
-import { commitAll, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../../support/project.ts';
+import { projectInProcess } from '../../../support/in-process-cli.ts';
+import { commitAll, JUDGE, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
 import { type Call, fail, toolCall } from '../../../support/provider.ts';
 import { suiteIn } from '../../../unit/project/project.ts';
 
@@ -21,7 +22,7 @@ const cases = (...fields: object[]) => ({
 const prompt = (text: string) => ({ 'prompts/system.md': text });
 
 async function shopWith(files: Record<string, string>, config: object = {}) {
-  const shop = await project({ ...CONFIG, ...config }, files);
+  const shop = await projectInProcess({ ...CONFIG, ...config }, files);
   rmSync(join(shop.root, 'evals/rubrics/allergens.md'));
   const asked = () => shop.provider.calls.filter(({ body }) => body.model !== JUDGE);
   return { ...shop, systemMessages: () => new Set(asked().map(({ body }) => body.messages[0].content)) };

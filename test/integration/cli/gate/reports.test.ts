@@ -1,8 +1,9 @@
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import { expect, test } from 'vitest';
 import { isHeldOut } from '../../../../project/golden-set/held-out.ts';
-import { changeover, folderWith, jsonLines } from '../../../support/cli.ts';
-import { CASES, casesIn, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../../support/project.ts';
+import { folderWith, jsonLines } from '../../../support/cli.ts';
+import { changeoverInProcess, projectInProcess } from '../../../support/in-process-cli.ts';
+import { CASES, casesIn, JUDGE, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
 import { tagged, wordJudge } from '../../../support/provider.ts';
 import { counted } from '../../../support/results.ts';
 
@@ -31,7 +32,7 @@ test('two results files are gated by the rules alone', async () => {
     'twice.json': `[${side(0).slice(1, -1)},${side(0).slice(1)}`,
   });
 
-  const { code, stdout } = await changeover(['gate', 'a.json', 'b.json'], { cwd });
+  const { code, stdout } = await changeoverInProcess(['gate', 'a.json', 'b.json'], { cwd });
   const rates = Array.from(stdout.matchAll(/^(\w+) .*? ([\d.]+)% .*? ([\d.]+)% /gm), (match) =>
     match.slice(1).join(' '),
   );
@@ -44,13 +45,13 @@ test('two results files are gated by the rules alone', async () => {
     'substitutes 84.0 85.3',
   ]);
   expect([code, stdout.trim().split('\n').at(-1)]).toEqual([1, 'Verdict: fail (allergens)']);
-  expect((await changeover(['gate', 'a.json', 'a.json', '--json'], { cwd })).json).toMatchObject({
+  expect((await changeoverInProcess(['gate', 'a.json', 'a.json', '--json'], { cwd })).json).toMatchObject({
     verdict: 'pass',
     ship: true,
     failures: [],
     categories: { allergens: { baseline: { passed: 117, runs: 120, unscored: 0 } } },
   });
-  expect(await changeover(['gate', 'a.json', 'twice.json'], { cwd })).toMatchObject({
+  expect(await changeoverInProcess(['gate', 'a.json', 'twice.json'], { cwd })).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/twice.json.*there twice/),
   });
@@ -61,7 +62,7 @@ test('no report or export shows a held-out case, and Markdown shows no text of a
     ...golden,
     id: `${golden.id}-x`,
   }));
-  const shop = await project({ held_out_share: 0.3 }, { 'evals/cases/all.jsonl': jsonLines(cases) });
+  const shop = await projectInProcess({ held_out_share: 0.3 }, { 'evals/cases/all.jsonl': jsonLines(cases) });
   const judge = shop.models[JUDGE];
   shop.models[NEW] = ({ body }) => `WRONG, on ${body.messages.at(-1)?.content}.`;
   shop.models[JUDGE] = async (call, response) =>
@@ -88,7 +89,7 @@ test('no report or export shows a held-out case, and Markdown shows no text of a
 });
 
 test('a failing example holds the request as the provider saw it, and the answer', async () => {
-  const shop = await project();
+  const shop = await projectInProcess();
   shop.models[NEW] = wrongOn(/3 about delivery/);
   await shop.run(REPORTS);
   expect(JSON.parse(shop.read('out/failing.jsonl'))).toMatchObject({
@@ -101,7 +102,7 @@ test('a failing example holds the request as the provider saw it, and the answer
 
 test("users' and models' text stays text in Markdown, XML and the terminal", async () => {
   const id = '<img src=x> | [a](http://example.com) @everyone';
-  const shop = await project({}, { 'evals/cases/all.jsonl': jsonLines(CASES.with(0, { ...CASES[0], id })) });
+  const shop = await projectInProcess({}, { 'evals/cases/all.jsonl': jsonLines(CASES.with(0, { ...CASES[0], id })) });
   const hostile = JSON.stringify({ CORRECT: { verdict: 'FAIL', reason: '"/></testcase>\u001b[2J\0\nVerdict: pass' } });
   shop.models[OLD] = wrongOn(/delivery/);
   shop.models[NEW] = () => 'WRONG.';

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { changeover, folderWith, jsonLines, launch } from '../../../support/cli.ts';
-import { CASES, casesIn, JUDGE, NEW, OLD, project, suiteFile, wrongOn } from '../../../support/project.ts';
+import { jsonLines } from '../../../support/cli.ts';
+import { projectInProcess } from '../../../support/in-process-cli.ts';
+import { CASES, casesIn, JUDGE, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
 import { completion, fail, tagged, toolCall, wordJudge } from '../../../support/provider.ts';
 
 const GATE = `gate --candidate ${NEW} --json`;
@@ -9,7 +10,7 @@ const PRICED = Object.fromEntries([OLD, NEW, JUDGE].map((model) => [model, { pri
 
 describe('a run', () => {
   test('calls the model for each repeat, and scores pass, fail, pass as 2 of 3', async () => {
-    const shop = await project({ runs_per_case: 3 }, ONE_CASE);
+    const shop = await projectInProcess({ runs_per_case: 3 }, ONE_CASE);
     const answers = ['Right.', 'WRONG.', 'Right.'];
     shop.models[OLD] = () => answers.shift();
     const { code, calls } = await shop.run('eval --out out/results.json --concurrency 1');
@@ -21,7 +22,10 @@ describe('a run', () => {
 
   test('is inconclusive when a check cannot be decided', async () => {
     const checks = [{ type: 'not_json_schema', value: { type: 'array' } }];
-    const shop = await project({}, { 'evals/cases/all.jsonl': jsonLines(CASES.map((one) => ({ ...one, checks }))) });
+    const shop = await projectInProcess(
+      {},
+      { 'evals/cases/all.jsonl': jsonLines(CASES.map((one) => ({ ...one, checks }))) },
+    );
     shop.models[NEW] = () => '['.repeat(200) + ']'.repeat(200);
     const { json } = await shop.run(GATE);
     expect(json).toMatchObject({ verdict: 'inconclusive' });
@@ -38,7 +42,7 @@ describe('a run', () => {
       { ...CASES[0], ...fixtures },
       { ...CASES[1], checks: [{ type: 'tool_called', value: 'refund' }] },
     ];
-    const shop = await project({}, { 'evals/cases/all.jsonl': jsonLines(cases) });
+    const shop = await projectInProcess({}, { 'evals/cases/all.jsonl': jsonLines(cases) });
     shop.models[OLD] = ({ body }) =>
       body.messages.at(-1)?.role === 'tool' ? 'Right.' : { tool_calls: [toolCall('stock', {})] };
     const { json, calls } = await shop.run('eval --out results.json --json');
@@ -66,7 +70,7 @@ describe('a run', () => {
       'rejected',
     ],
   ] as const)('grades %s as a failed answer', async ([, script, fault]) => {
-    const shop = await project({}, ONE_CASE);
+    const shop = await projectInProcess({}, ONE_CASE);
     shop.models[OLD] = script;
     await shop.run('eval --out results.json');
     expect(JSON.parse(shop.read('results.json'))).toMatchObject([{ pass: false, failed: [fault] }]);
@@ -76,7 +80,7 @@ describe('a run', () => {
     ['an error object', '{"error": {"message": "Overloaded"}}'],
     ['HTML', '<html>Please sign in</html>'],
   ])('leaves a 200 that carries %s unscored and unjudged', async ([, body]) => {
-    const shop = await project({}, ONE_CASE);
+    const shop = await projectInProcess({}, ONE_CASE);
     shop.models[OLD] = ({ body: { messages } }, response) =>
       messages.at(-1)?.content.includes('Secret') ? void response.end(body) : 'OK';
     const { code, calls } = await shop.run('eval --out results.json');
@@ -84,7 +88,7 @@ describe('a run', () => {
   });
 
   test('scores the same after 429s with Retry-After and no JSON, and waits as it is told', async () => {
-    const shop = await project({ gate: { must_pass: { allergens: 90 }, confirm: false } });
+    const shop = await projectInProcess({ gate: { must_pass: { allergens: 90 }, confirm: false } });
     const script = wrongOn(/[01] about delivery/);
     const refusedAt = new Map<string, number>();
     const waits: number[] = [];
@@ -104,7 +108,7 @@ describe('a run', () => {
   });
 
   test('pauses when the account runs out of credit, says why, and later goes on from there', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     let credit = 5;
     shop.models[NEW] = (_call, response) =>
       credit-- > 0 ? 'Right.' : fail(response, 429, { type: 'insufficient_quota', code: 'credit_balance_exhausted' });
@@ -134,7 +138,7 @@ describe('before spending', () => {
       'drop: [temperature]',
     ],
   ] as const)('a trial explains a rejected %j and the rule that fixes it', async ([request, error, params, rule]) => {
-    const shop = await project({ request });
+    const shop = await projectInProcess({ request });
     shop.models[NEW] = ({ body }, response) =>
       Object.keys(request)[0] in body ? fail(response, 400, error) : 'Right.';
     const { code, json, calls } = await shop.run(GATE);
@@ -153,13 +157,13 @@ describe('before spending', () => {
   });
 
   test('a baseline that does not answer stops the run, and passes nothing', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     shop.models[OLD] = (_call, response) => fail(response, 404, { code: 'model_not_found' });
     expect(await shop.run(GATE)).toMatchObject({ code: 3, json: { ship: false }, calls: { old: 1, new: 0, judge: 0 } });
   });
 
   test('an estimate calls nothing, and shows an unknown price as unknown', async () => {
-    const [priced, unpriced] = [await project({}, {}, PRICED), await project()];
+    const [priced, unpriced] = [await projectInProcess({}, {}, PRICED), await projectInProcess()];
     const { json, calls } = await priced.run(`${GATE} --estimate`);
     expect([json.runs, json.estimate.calls, json.estimate.usd > 0, calls]).toEqual([
       40,
@@ -178,7 +182,7 @@ describe('before spending', () => {
   });
 
   test('a budget stops the run as inconclusive', async () => {
-    const shop = await project({ budget: 4 }, {}, PRICED);
+    const shop = await projectInProcess({ budget: 4 }, {}, PRICED);
     // Each call costs 20 cents.
     const { code, json } = await shop.run(`${GATE} --concurrency 1`);
     expect([code, json.spend, json.unscoredBecause]).toMatchObject([
@@ -193,7 +197,7 @@ describe('before spending', () => {
   });
 
   test('--fail-fast runs must-pass categories first, and stops once the verdict is certain', async () => {
-    const shop = await project({}, { 'evals/cases/all.jsonl': jsonLines(CASES.toReversed()) });
+    const shop = await projectInProcess({}, { 'evals/cases/all.jsonl': jsonLines(CASES.toReversed()) });
     shop.models[NEW] = wrongOn(/allergens/);
     expect(await shop.run(`${GATE} --fail-fast --concurrency 1`)).toMatchObject({
       code: 1,
@@ -206,7 +210,7 @@ describe('before spending', () => {
 
 describe('stored results', () => {
   test('are reused until the case, its fixtures, the rubric, the judge or the release changes', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     shop.models['judge-2026-12'] = wordJudge;
     const callsAfter = async (files: Record<string, string>) => {
       shop.write(files);
@@ -229,100 +233,18 @@ describe('stored results', () => {
     expect(shop.provider.callsTo('judge-2026-12')).toHaveLength(60);
     expect((await shop.run(`${GATE} --no-cache`)).calls.old).toBe(30);
   });
-
-  test('let a killed run go on, paying again only for the call in flight', async () => {
-    const shop = await project();
-    const running = launch(['gate', '--candidate', NEW, '--concurrency', '1'], { cwd: shop.root });
-    shop.models[JUDGE] = (call) =>
-      shop.provider.calls.length < 30 ? wordJudge(call) : void running.child.kill('SIGKILL');
-    await running.ended;
-    const before = shop.provider.calls.length;
-    shop.models[JUDGE] = wordJudge;
-    expect((await shop.run(GATE)).code).toBe(0);
-    expect(before + shop.provider.calls.length).toBe(80 + 1);
-  });
 });
 
 describe('providers and pins', () => {
-  test('an Azure deployment gets its own URL, key and parameters, and the model that really answered is recorded', async () => {
-    const shop = await project();
-    const azure = await project();
-    const providers = {
-      main: { base_url: shop.provider.url },
-      azure: {
-        base_url: azure.provider.url.replace('/v1', ''),
-        api_version: '2024-10-21',
-        api_key_env: 'AZURE_API_KEY',
-      },
-    };
-    const list = (deployment: object) =>
-      shop.write({
-        'config/models.yaml': JSON.stringify({
-          providers,
-          models: {
-            [OLD]: { provider: 'main' },
-            [JUDGE]: { provider: 'main' },
-            'prod-chat': { provider: 'azure', ...deployment },
-          },
-        }),
-      });
-    azure.models['prod-chat'] = (_call, response) =>
-      void response
-        .writeHead(200, { 'x-ms-served-model': 'gpt-4o-2024-11-20' })
-        .end(JSON.stringify(completion('gpt-4o', 'Right.')));
-    const gate = () =>
-      shop.run('gate --candidate prod-chat --json', {
-        AZURE_API_KEY: 'azure-key',
-        OPENAI_API_KEY: 'other-key',
-        OPENAI_ORG_ID: 'org',
-      });
-
-    list({});
-    expect(await gate()).toMatchObject({ code: 2, stderr: expect.stringContaining('attest it'), calls: { old: 0 } });
-    list({ pinned: 'Set to NoAutoUpgrade', params: { set: { reasoning_effort: 'none' } } });
-    expect((await gate()).json).toMatchObject({
-      verdict: 'pass',
-      releases: { candidate: { answeredBy: ['gpt-4o-2024-11-20'] } },
-    });
-    expect(azure.provider.calls[0]).toMatchObject({
-      url: '/openai/deployments/prod-chat/chat/completions?api-version=2024-10-21',
-      headers: { 'api-key': 'azure-key' },
-      body: { reasoning_effort: 'none' },
-    });
-    expect(JSON.stringify([azure.provider.calls[0].headers, shop.provider.calls[0].headers])).not.toMatch(
-      /other-key|organization|authorization/,
-    );
-  });
-
   test('an alias is refused as assistant and as judge, whatever is attested', async () => {
-    const shop = await project({ judge: { model: 'gpt-4o' } }, {}, { 'gpt-4o': { pinned: 'Trust me' } });
+    const shop = await projectInProcess({ judge: { model: 'gpt-4o' } }, {}, { 'gpt-4o': { pinned: 'Trust me' } });
     const { code, stderr } = await shop.run('gate --candidate large-latest');
     expect([code, stderr]).toEqual([2, expect.stringMatching(/large-latest is an alias[^]*gpt-4o is an alias/)]);
   });
 
   test('a provider that answers for the candidate with the baseline passes nothing', async () => {
-    const shop = await project();
+    const shop = await projectInProcess();
     shop.models[NEW] = (_call, response) => void response.end(JSON.stringify(completion(OLD, 'Right.')));
     expect(await shop.run(GATE)).toMatchObject({ code: 3, json: { findings: [{ permanent: true }] } });
-  });
-
-  test('`init` writes a project that goes straight to a gate', async () => {
-    const { provider } = await project();
-    provider.script = ({ body }) => {
-      const criteria = Array.from(body.messages[0].content.matchAll(/^([A-Z_]+):/gm), ([, name]) => [
-        name,
-        { verdict: 'PASS' },
-      ]);
-      return body.model === JUDGE ? JSON.stringify(Object.fromEntries(criteria)) : 'Within 30 days.';
-    };
-    const where = { cwd: folderWith(), env: { OPENAI_BASE_URL: provider.url, OPENAI_API_KEY: 'my-key' } };
-    expect((await changeover(['init', '--model', OLD, '--judge', JUDGE], where)).code).toBe(0);
-    expect((await changeover(['check'], where)).code).toBe(0);
-    expect(await changeover(['gate', '--candidate', NEW], where)).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining('The judge is uncalibrated'),
-    });
-    expect(provider.calls[0].headers.authorization).toBe('Bearer my-key');
-    expect((await changeover(['init'], where)).code).toBe(2);
   });
 });

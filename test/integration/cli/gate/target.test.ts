@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { changeover, folderWith, jsonLines, writeFiles } from '../../../support/cli.ts';
-import { CASES, commitAll, NEW, project } from '../../../support/project.ts';
+import { folderWith, jsonLines, writeFiles } from '../../../support/cli.ts';
+import { changeoverInProcess, projectInProcess } from '../../../support/in-process-cli.ts';
+import { CASES, commitAll, NEW } from '../../../support/project.ts';
 import { scriptedProvider } from '../../../support/provider.ts';
 
 /** The example app in a repository of its own. Its model repeats the text that was retrieved for it. */
@@ -27,7 +28,7 @@ async function helpDesk() {
   };
   const baseUrl = await start();
   commitAll(root);
-  const run = (...args: string[]) => changeover([...args, '--json'], { cwd: root, env });
+  const run = (...args: string[]) => changeoverInProcess([...args, '--json'], { cwd: root, env });
   return {
     root,
     provider,
@@ -111,7 +112,7 @@ async function scriptedTarget(reply: (request: Record<string, unknown>) => objec
     context: [{ id: 'label', text: 'Contains sesame.' }],
     tool_results: [{ name: 'stock', result: 4 }],
   };
-  const shop = await project(
+  const shop = await projectInProcess(
     { target: { url: target.url } },
     { 'evals/cases/all.jsonl': jsonLines(CASES.with(0, { ...CASES[0], ...fixtures })) },
   );
