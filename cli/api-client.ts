@@ -1,14 +1,16 @@
 import { request as http, type IncomingMessage } from 'node:http';
 import { request as https } from 'node:https';
 import { json } from 'node:stream/consumers';
-import type { NewToken } from '../api/access/tokens.ts';
-import type { CalendarLinkView } from '../api/models/calendar.ts';
+import type { SignInLink } from '../api/access/session.ts';
+import type { CreatedToken, NewToken } from '../api/access/tokens.ts';
+import type { CalendarLinkView, CreatedCalendarLink } from '../api/models/calendar.ts';
 import type { ModelCheckView, ModelView } from '../api/models/endpoints.ts';
-import type { NoticeView } from '../api/notices/endpoints.ts';
+import type { NoticeView, TestNoticeResult } from '../api/notices/endpoints.ts';
+import type { StartedRoutine } from '../api/online/endpoints.ts';
 import type { DecisionView, RolloutReport, RolloutView } from '../api/rollouts/schemas.ts';
 import type { StartRequest, StartResult } from '../api/rollouts/start.ts';
 import type { AppliedSuiteView } from '../api/suites/endpoints.ts';
-import type { TrafficStats } from '../api/traffic/endpoints.ts';
+import type { DeletedTraffic, StoredTraffic, TrafficStats } from '../api/traffic/endpoints.ts';
 import type { SuiteCoverage } from '../evals/suite/coverage.ts';
 import type { SuiteOutline } from '../evals/suite/outline.ts';
 import type { ConversationRow } from '../project/schema/conversation.ts';
@@ -43,24 +45,20 @@ export class ApiClient {
     return this.post('/api/suites', { suite, reason });
   }
 
-  createToken(
-    name: string,
-    role: string,
-    limits: Pick<NewToken, 'suites' | 'expires'> = {},
-  ): Promise<{ token: string; suites?: string[]; expiresAt?: string }> {
+  createToken(name: string, role: string, limits: Pick<NewToken, 'suites' | 'expires'> = {}): Promise<CreatedToken> {
     return this.post('/api/tokens', { name, role, ...limits });
   }
 
   /** Creates a one-time link that signs this token's holder in to the dashboard. */
   async signInLink(): Promise<string> {
-    return this.#url((await this.post<{ path: string }>('/api/session/link')).path);
+    return this.#url((await this.post<SignInLink>('/api/session/link')).path);
   }
 
   notices(suite?: string): Promise<NoticeView[]> {
     return this.get('/api/notices', { suite });
   }
 
-  addTestNotice(suite?: string): Promise<{ channels: string[] }> {
+  addTestNotice(suite?: string): Promise<TestNoticeResult> {
     return this.post('/api/notices/test', { suite });
   }
 
@@ -73,7 +71,7 @@ export class ApiClient {
   }
 
   async createCalendarLink(name?: string): Promise<{ id: string; url: string }> {
-    const { id, path } = await this.post<{ id: string; path: string }>('/api/calendar/links', { name });
+    const { id, path } = await this.post<CreatedCalendarLink>('/api/calendar/links', { name });
     return { id, url: this.#url(path) };
   }
 
@@ -109,7 +107,7 @@ export class ApiClient {
     return this.post(`/api/rollouts/${encodeURIComponent(id)}/${kind}`, decision);
   }
 
-  sendTraffic(conversations: ConversationRow[], suite?: string): Promise<{ conversations: number }> {
+  sendTraffic(conversations: ConversationRow[], suite?: string): Promise<StoredTraffic> {
     return this.post('/api/traffic', { suite, conversations });
   }
 
@@ -121,7 +119,7 @@ export class ApiClient {
     return this.post('/api/traffic/coverage', { suite, outline });
   }
 
-  deleteTraffic(filter: { suite?: string; conversation?: string; user?: string }): Promise<{ deleted: number }> {
+  deleteTraffic(filter: { suite?: string; conversation?: string; user?: string }): Promise<DeletedTraffic> {
     return this.post('/api/traffic/delete', filter);
   }
 
@@ -143,7 +141,7 @@ export class ApiClient {
 
   /** Starts a routine, and waits for it however long it takes. */
   async runRoutine<T>(path: string, body: object, onWait?: () => void): Promise<T> {
-    const { routine } = await this.post<{ routine: string }>(path, body);
+    const { routine } = await this.post<StartedRoutine>(path, body);
     for (;;) {
       const { done, result } = await this.get<{ done: boolean; result: T }>(
         `/api/routines/${encodeURIComponent(routine)}`,

@@ -1,15 +1,11 @@
 import type { ArmAccount } from '../evals/canary/accounting.ts';
 import type { CallOutcome } from '../evals/canary/observation.ts';
-import type { CanaryGate } from '../evals/gates/canary.ts';
+import type { CanaryEvidence } from '../evals/gates/evidence.ts';
 import type { ArmCounts } from '../evals/gates/suite.ts';
 import type { Arm } from '../traffic/route.ts';
 import { formatPassRate } from './numbers.ts';
 
-/** The other fields are optional because evidence from version 0.1.0 has only `answered`. */
-export type CanarySummaryInput = Pick<CanaryGate, 'answered'> &
-  Partial<Pick<CanaryGate, 'seen' | 'measures' | 'turns' | 'cost'> & { accounts: Record<Arm, ArmAccount> }>;
-
-export type ArmRow = [label: string, baseline: string, candidate: string];
+type ArmRow = [label: string, baseline: string, candidate: string];
 
 const ARMS = ['baseline', 'candidate'] as const;
 
@@ -41,7 +37,7 @@ function failureShareRow(label: string, sides: ArmCounts | undefined): ArmRow[] 
 }
 
 /** Rows that compare the arms on everything but their grades: errors, abandoned calls, latency and length. */
-export function comparisonRows({ answered, seen, measures, turns, accounts }: CanarySummaryInput): ArmRow[] {
+export function comparisonRows({ answered, seen, measures, turns, accounts }: CanaryEvidence): ArmRow[] {
   const percentileRow = (label: string, time: 'slowestTurnMs' | 'firstTokenMs'): ArmRow[] =>
     ARMS.some((arm) => accounts?.[arm][time])
       ? [row(`${label}, ms: median, p90, p99`, (arm) => accounts?.[arm][time]?.map(Math.round).join(', ') ?? 'unknown')]
@@ -60,7 +56,7 @@ export function comparisonRows({ answered, seen, measures, turns, accounts }: Ca
 }
 
 /** Rows that account for every conversation and call that was served. */
-export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
+export function accountRows({ accounts }: CanaryEvidence): ArmRow[] {
   if (!accounts) return [];
   const counts = (label: string, of: (account: ArmAccount) => number | undefined, always = false): ArmRow[] =>
     always || ARMS.some((arm) => of(accounts[arm])) ? [row(label, (arm) => of(accounts[arm]) ?? 0)] : [];
@@ -77,7 +73,7 @@ export function accountRows({ accounts }: CanarySummaryInput): ArmRow[] {
 }
 
 /** Explains when the change in cost rests on token counts or on estimates. Otherwise it is empty. */
-export function costBasis({ cost, accounts }: CanarySummaryInput): string {
+export function costBasis({ cost, accounts }: CanaryEvidence): string {
   const estimated = ARMS.reduce((sum, arm) => sum + (accounts?.[arm].estimated ?? 0), 0);
   return [
     ...(cost?.of === 'tokens'
@@ -90,9 +86,6 @@ export function costBasis({ cost, accounts }: CanarySummaryInput): string {
 }
 
 /** The candidate's extra cost, in percent. Evidence from version 0.1.0 has only `costIncrease`. */
-export function costIncreaseOf({
-  cost,
-  costIncrease,
-}: Pick<CanarySummaryInput, 'cost'> & { costIncrease: number | null }): number | null {
+export function costIncreaseOf({ cost, costIncrease }: CanaryEvidence): number | null {
   return cost?.increase ?? costIncrease;
 }

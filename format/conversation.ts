@@ -25,10 +25,10 @@ const ENDING_REMARKS: Record<CallEnding, string | undefined> = {
   unanswered: 'The record stops before the answer.',
 };
 
-/** An entry with nothing that tells which model or arm answered. */
-export type BlindEntry = Pick<TranscriptEntry, 'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost'>;
-
-export type CaptionInput = BlindEntry & Pick<TranscriptEntry, 'fault' | 'covered'>;
+export type CaptionInput = Pick<
+  TranscriptEntry,
+  'kind' | 'turn' | 'asked' | 'reply' | 'ending' | 'textLost' | 'fault' | 'covered'
+>;
 
 /** One call, with the heading to show above it and the remarks to show below it. */
 export interface CaptionedCall {

@@ -1,12 +1,11 @@
+import type { ShadowEvidence } from '../evals/gates/evidence.ts';
 import type { PairCounts, ShadowGate } from '../evals/gates/shadow.ts';
-import type { ShadowFigures } from '../evals/shadow/figures.ts';
 import { pluralize } from '../util/wording.ts';
 import type { ReportSection } from './gate.ts';
 import { skipCountLines } from './skips.ts';
 
-/** These are optional because evidence from version 0.1.0 has only some of them. */
 type CoverageInput = Partial<
-  Pick<ShadowGate, 'skipped' | 'control' | 'sideCalls'> & Pick<ShadowFigures, 'skippedTurns' | 'stoppedTurns'>
+  Pick<ShadowEvidence, 'skipped' | 'control' | 'sideCalls' | 'skippedTurns' | 'stoppedTurns'>
 >;
 
 /** Describes what a shadow left out or counted apart, and what its control replay found. */
@@ -46,6 +45,6 @@ export function pairTotals(categories: Outcomes[]): Outcomes {
   return { wins: total('wins'), ties: total('ties'), losses: total('losses') };
 }
 
-export function shadowCostLabel({ costEstimated }: Partial<Pick<ShadowFigures, 'costEstimated'>>): string {
+export function shadowCostLabel({ costEstimated }: Pick<ShadowEvidence, 'costEstimated'>): string {
   return `Cost of a conversation${costEstimated ? ', in part estimated' : ''}`;
 }

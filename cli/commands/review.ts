@@ -1,4 +1,9 @@
-import type { ConfirmDraftRequest, ConversationListView, ConversationView } from '../../api/review/endpoints.ts';
+import type {
+  ConfirmDraftRequest,
+  ConfirmedDraft,
+  ConversationListView,
+  ConversationView,
+} from '../../api/review/endpoints.ts';
 import type { NearDuplicate } from '../../evals/review/draft.ts';
 import { defaultDraftIndex, draftTitle } from '../../format/conversation.ts';
 import { confirmedCaseText, existingCaseText, overlapText } from '../../format/review.ts';
@@ -95,7 +100,7 @@ export async function confirm(conversation: string, options: ConfirmOptions): Pr
   const { text, category, input, reference, check, prompt } = options;
   const { parseCheckFlag: checkIn, parseVarFlags: varsIn } = await import('./cases-add.ts');
   const checks = check?.map((one) => (one.startsWith('{') && parseJson(one)) || checkIn(one)) as Case['checks'];
-  const confirmed = await clientFor(options).post<{ case: Case; duplicates: NearDuplicate[] }>('/api/review/confirm', {
+  const confirmed = await clientFor(options).post<ConfirmedDraft>('/api/review/confirm', {
     suite: await resolveSuiteName(options),
     conversation,
     text,

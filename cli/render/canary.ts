@@ -1,5 +1,5 @@
-import type { CanaryEvidence } from '../../activities/rollout/canary.ts';
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
+import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
 import type { RunCounts } from '../../evals/gates/gate.ts';
 import { accountRows, comparisonRows, costBasis, costIncreaseOf } from '../../format/canary.ts';
 import { formatDollars, formatPassRate, formatSignedAscii } from '../../format/numbers.ts';

@@ -1,13 +1,10 @@
-import type { CanaryEvidence } from '../../activities/rollout/canary.ts';
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
+import type { CanaryEvidence, GateEvidence, ShadowEvidence } from '../../evals/gates/evidence.ts';
 import type { Finding, Gate } from '../../evals/gates/gate.ts';
-import type { PairCounts, ShadowGate } from '../../evals/gates/shadow.ts';
+import type { PairCounts } from '../../evals/gates/shadow.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
-import type { ShadowFigures } from '../../evals/shadow/figures.ts';
-import type { SuiteReport } from '../../evals/suite/report.ts';
 import { distinctNotes } from '../../format/gate.ts';
 import { formatSignedAscii } from '../../format/numbers.ts';
-import { type BlockedStep, remedyText } from '../../rollout/remedies.ts';
 import type { Step } from '../../rollout/state.ts';
 import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
@@ -23,39 +20,56 @@ import {
   table,
 } from './terminal.ts';
 
-/**
- * With `interim`, the step is still gathering evidence, so the counts are shown and no verdict is. With `blocked`, a
- * rollout waits on this gate, so each finding says what lifts it.
- */
-export function gateLines(step: Step, gate: Gate, interim = false, blocked?: BlockedStep): string[] {
-  const measured = {
-    suite: () => categoryTable(gate as SuiteReport, interim, SUITE_HEADER, suiteCells),
-    shadow: () => shadowLines(gate as ShadowGate & ShadowFigures, interim),
-    canary: () => canaryLines(gate as CanaryEvidence, interim),
-    switch: () => switchLines(gate as SwitchGate),
-  };
-  const hasTable = step === 'switch' || Object.keys(gate.categories).length > 0;
+interface GateLinesOptions {
+  /** The step is still gathering evidence, so show its counts but no verdicts or findings. */
+  interim?: boolean;
+  /** For a gate that a rollout is blocked on: what would lift each of its findings, in the same order. */
+  lifts?: string[];
+}
+
+export function gateLines(
+  step: Step,
+  gate: GateEvidence | Gate,
+  { interim = false, lifts = [] }: GateLinesOptions = {},
+): string[] {
+  const findings = interim ? [] : gate.findings;
+  const bullet = (text: string): string => `- ${stripControls(text)}`;
   const sections = isSuiteReport(gate) ? suiteSections(gate, { reasons: true }) : [];
-  const findings: Finding[] = interim ? [] : gate.findings;
   return paragraphs(
-    hasTable ? measured[step]() : [],
-    gateRemarks({ ...gate, findings }).flatMap((remark, at) => {
-      // The findings come first among the remarks.
-      const finding = findings[at];
-      return [`- ${stripControls(remark)}`, ...(blocked && finding ? [`  ${remedyText(blocked, finding)}`] : [])];
-    }),
+    measurementLines(step, gate, interim),
+    [
+      ...findings.flatMap((finding, at) => [bullet(findingText(finding)), ...indent(lifts.slice(at, at + 1))]),
+      ...caveats({ ...gate, findings }).map(bullet),
+    ],
     ...sections.map(({ title, lines }) => [styled('bold', title), ...indent(lines.map(stripControls))]),
   );
 }
 
-/** Why the gate did not pass, and what else a reader should know. */
+/** Why the gate did not pass, followed by what else a reader should know. */
 export function gateRemarks(gate: Gate): string[] {
-  const { findings, unscoredBecause = [] } = gate;
-  return [
-    ...findings.map(({ category, message }) => (category ? `${category}: ${message}.` : message)),
-    ...unscoredBecause.map((reason) => `Unscored: ${reason}`),
-    ...distinctNotes(gate),
-  ];
+  return [...gate.findings.map(findingText), ...caveats(gate)];
+}
+
+function findingText({ category, message }: Finding): string {
+  return category ? `${category}: ${message}.` : message;
+}
+
+function caveats(gate: Gate): string[] {
+  return [...(gate.unscoredBecause ?? []).map((reason) => `Unscored: ${reason}`), ...distinctNotes(gate)];
+}
+
+/** Empty for a verdict that has no measurements, such as a guardrail's. */
+function measurementLines(step: Step, gate: GateEvidence | Gate, interim: boolean): string[] {
+  if (step === 'switch') return 'canRollBack' in gate ? switchLines(gate) : [];
+  if (Object.keys(gate.categories).length === 0) return [];
+  switch (step) {
+    case 'suite':
+      return isSuiteReport(gate) ? categoryTable(gate, interim, SUITE_HEADER, suiteCells) : [];
+    case 'shadow':
+      return 'skipped' in gate ? shadowLines(gate, interim) : [];
+    case 'canary':
+      return 'answered' in gate ? canaryLines(gate, interim) : [];
+  }
 }
 
 function categoryTable<Category>(
@@ -73,7 +87,7 @@ function categoryTable<Category>(
   return table(`ll${'r'.repeat(header.length)}l`, ['category', 'rule', ...header, interim ? '' : 'verdict'], rows);
 }
 
-function shadowLines(gate: ShadowGate & ShadowFigures, interim: boolean): string[] {
+function shadowLines(gate: ShadowEvidence, interim: boolean): string[] {
   const cells = ({ wins, ties, losses, unscored }: PairCounts): string[] => [wins, ties, losses, unscored].map(String);
   return [...categoryTable(gate, interim, ['wins', 'ties', 'losses', 'unscored'], cells), ...shadowSummary(gate)];
 }
@@ -95,7 +109,6 @@ function canaryLines(gate: CanaryEvidence, interim: boolean): string[] {
 }
 
 function switchLines({ canRollBack, rollBackUntil }: SwitchGate): string[] {
-  if (canRollBack === undefined) return [];
   if (!canRollBack) return ['The baseline did not answer a trial request, so there may be no way back.'];
   return [
     `The baseline answered a trial request, and so could serve as the way back${rollBackUntil ? ` until it retires on ${rollBackUntil}` : ''}.`,

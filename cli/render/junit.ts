@@ -55,11 +55,9 @@ export function junitReport(rules: Pick<Suite, 'config' | 'revealed'>, gate: Gat
 /** What the report says of a category besides its findings, such as that a drop was noise. */
 function categoryOutput(gate: Gate, category: string): string {
   const report = isSuiteReport(gate) ? gate.categories[category] : undefined;
-  const flaky = report ? flakyNames(report) : [];
-  return [
-    ...(gate.notes ?? []).filter((note) => note.startsWith(`${category}: `)),
-    ...(flaky.length > 0 ? [`Flaky: ${flaky.join(', ')}.`] : []),
-  ].join(' ');
+  if (!report) return '';
+  const flaky = flakyNames(report);
+  return [...(report.notes ?? []), ...(flaky.length > 0 ? [`Flaky: ${flaky.join(', ')}.`] : [])].join(' ');
 }
 
 function gateTestCase(findings: Finding[]): TestCase {

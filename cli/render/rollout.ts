@@ -1,5 +1,5 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/rollouts/schemas.ts';
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { GateEvidence } from '../../evals/gates/evidence.ts';
 import { distinctNotes } from '../../format/gate.ts';
 import { spendText } from '../../format/numbers.ts';
 import { inStepOrder, START_WARNINGS_TITLE, STEP_ORDER } from '../../format/rollout.ts';
@@ -12,28 +12,46 @@ import { colouredStatus, indent, paragraphs, stripControls, styled, table } from
 const STALLED_MS = 120_000;
 
 export function statusLines(view: RolloutView, now: number): string[] {
-  const { step, gates, progress, decisions, notices, next, warnings } = view;
-  const latest = view.state === 'running' ? undefined : STEP_ORDER.flatMap((name) => gates[name] ?? []).at(-1);
-  const told = [...warnings, ...(latest?.notes ?? [])];
-  const sofar = progress?.sofar && step !== 'suite' ? gateLines(step, without(told, progress.sofar), !latest) : [];
-  const reminder = next.by ? notices.at(-1)?.text : undefined;
+  const { step, writes = [], decisions } = view;
+  const someWrites = differingWriteLines(writes.slice(0, 8), 'Some of those writes. "rollout report" has them all.');
   return paragraphs(
     heading(view),
     indent(STEP_ORDER.map((name) => `${name.padEnd(8)}${stepSummary(view, name, now)}`.trimEnd())),
-    indent(latest ? gateLines(latest.step, without(warnings, latest), false, blockedOn(view, latest)) : sofar),
-    latest && !view.unwatched && sofar.length > 0 && (progress?.at ?? '') > latest.at
-      ? ['The canary is still live. As it stands now:', ...indent(sofar)]
-      : [],
-    step === 'shadow'
-      ? indent(
-          differingWriteLines(view.writes?.slice(0, 8) ?? [], 'Some of those writes. "rollout report" has them all.'),
-        )
-      : [],
+    evidenceLines(view),
+    step === 'shadow' ? indent(someWrites) : [],
     decisionLines(decisions.slice(-5)),
-    reminder?.startsWith('Reminder') ? [reminder] : [],
+    reminderLines(view),
     warningLines(view),
     nextActionLines(view),
   );
+}
+
+/** The latest verdict, or the evidence so far if the step is running. A live canary that awaits a decision has both. */
+function evidenceLines(view: RolloutView): string[] {
+  const { step, state, gates, progress, warnings, candidateIsLive } = view;
+  const verdict = state === 'running' ? undefined : STEP_ORDER.flatMap((name) => gates[name] ?? []).at(-1);
+  const shownElsewhere = [...warnings, ...(verdict?.notes ?? [])];
+  const soFar =
+    progress?.sofar && step !== 'suite'
+      ? gateLines(step, withoutNotesIn(shownElsewhere, progress.sofar), { interim: !verdict })
+      : [];
+  if (!verdict) return indent(soFar);
+  const hasNewerEvidence = candidateIsLive && soFar.length > 0 && (progress?.at ?? '') > verdict.at;
+  return paragraphs(
+    verdictLines(view, verdict),
+    hasNewerEvidence ? ['The canary is still live. As it stands now:', ...indent(soFar)] : [],
+  );
+}
+
+function verdictLines({ step, gates, block, warnings }: RolloutView, gate: GateView): string[] {
+  const lifts = gates[step]?.evidence === gate.evidence ? block?.lifts : undefined;
+  return indent(gateLines(gate.step, withoutNotesIn(warnings, gate), { lifts }));
+}
+
+/** Repeats the latest notice if it reminds people of a decision that is still awaited. */
+function reminderLines({ next, notices }: RolloutView): string[] {
+  const latest = notices.at(-1);
+  return next.by && latest?.kind === 'reminder' ? [latest.text] : [];
 }
 
 export function reportLines(report: RolloutReport): string[] {
@@ -42,7 +60,7 @@ export function reportLines(report: RolloutReport): string[] {
   );
   const verdict = (gate: GateView): string[] => [
     `${gate.step}: ${colouredStatus(gate.verdict)}, evidence ${gate.evidence}, ${formatUtcTime(gate.at)}`,
-    ...indent(gateLines(gate.step, without(report.warnings, gate), false, blockedOn(report, gate))),
+    ...verdictLines(report, gate),
   ];
   return paragraphs(
     heading(report),
@@ -65,13 +83,9 @@ export function reportLines(report: RolloutReport): string[] {
   );
 }
 
-function blockedOn(view: RolloutView, { evidence }: GateView): RolloutView | undefined {
-  return view.state === 'blocked' && view.gates[view.step]?.evidence === evidence ? view : undefined;
-}
-
-/** A gate without the notes that are printed elsewhere. */
-function without(told: string[], gate: Gate): Gate {
-  return { ...gate, notes: distinctNotes({ notes: gate.notes, findings: [] }, told) };
+/** The same gate, without the notes that are already part of `shownElsewhere`. */
+function withoutNotesIn(shownElsewhere: string[], gate: GateEvidence): GateEvidence {
+  return { ...gate, notes: distinctNotes({ notes: gate.notes, findings: [] }, shownElsewhere) };
 }
 
 function warningLines({ warnings }: RolloutView): string[] {
@@ -119,13 +133,13 @@ export function stepSummary({ step, state, gates, progress, unwatched }: Rollout
   if (name !== step || state !== 'running' || !progress) return verdict ? colouredStatus(verdict) : '';
   const { done, total, at, until } = progress;
   const working = done < total;
-  const quiet = at ? now - Date.parse(at) : 0;
-  const left = Date.parse(until) - now;
+  const idleMs = at ? now - Date.parse(at) : 0;
+  const remainingMs = Date.parse(until) - now;
   return [
     'running',
     working && `${done} of ${total} ${step === 'suite' ? 'runs' : 'conversations'} done`,
-    working && quiet > STALLED_MS && `no progress for ${formatShortDuration(quiet)}`,
-    left > 0 && `at most ${formatShortDuration(left)} left`,
+    working && idleMs > STALLED_MS && `no progress for ${formatShortDuration(idleMs)}`,
+    remainingMs > 0 && `at most ${formatShortDuration(remainingMs)} left`,
   ]
     .filter(Boolean)
     .join(', ');

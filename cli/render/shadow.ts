@@ -1,17 +1,16 @@
 import type { WriteView } from '../../api/rollouts/schemas.ts';
-import type { ShadowGate } from '../../evals/gates/shadow.ts';
-import type { ShadowFigures } from '../../evals/shadow/figures.ts';
+import type { ShadowEvidence } from '../../evals/gates/evidence.ts';
 import { formatDollars } from '../../format/numbers.ts';
 import { shadowCostLabel, shadowCoverageSections } from '../../format/shadow.ts';
 import { formatMilliseconds } from '../../format/time.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import { indent, stripControls } from './terminal.ts';
 
-export function shadowSummary(gate: ShadowGate & ShadowFigures): string[] {
+export function shadowSummary(gate: ShadowEvidence): string[] {
   const { conversations, orderConsistency, divergences, omittedWrites } = gate;
   const comparison = (
     label: string,
-    { baseline, candidate }: ShadowFigures['length'],
+    { baseline, candidate }: ShadowEvidence['length'],
     format: (value: number) => string,
   ): string[] =>
     baseline === null && candidate === null

@@ -21,8 +21,8 @@ const ALERT_STYLES: Record<AlertView['kind'], [title: string, page: keyof typeof
 /** A drop with a p-value above this could well be chance, so it is shown as a warning. */
 const SIGNIFICANCE_LEVEL = 0.05;
 
-function styleOf({ kind, evidence }: AlertView): (typeof ALERT_STYLES)[AlertView['kind']] {
-  const mayBeChance = kind === 'drop' && 'chance' in evidence && Number(evidence.chance) > SIGNIFICANCE_LEVEL;
+function styleOf({ kind, chance }: AlertView): (typeof ALERT_STYLES)[AlertView['kind']] {
+  const mayBeChance = kind === 'drop' && chance !== null && chance > SIGNIFICANCE_LEVEL;
   return mayBeChance ? ['may have dropped', 'online', 'warn'] : ALERT_STYLES[kind];
 }
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ConfirmDraftRequest, ConversationView } from '../../../api/review/endpoints.ts';
+import type { ConfirmDraftRequest, ConfirmedDraft, ConversationView } from '../../../api/review/endpoints.ts';
 import { captionCalls, defaultDraftIndex, draftTitle } from '../../../format/conversation.ts';
 import { confirmedCaseText, existingCaseText, overlapText } from '../../../format/review.ts';
 import { humanize } from '../../../format/status.ts';
@@ -87,7 +87,7 @@ function DraftDialog({
       input: question,
       checks: checks.length > 0 ? checks.map((check) => ({ ...check, flags: 'i' })) : undefined,
     };
-    const confirmed = await fetchJson<{ case: { id: string } }>('/api/review/confirm', {
+    const confirmed = await fetchJson<ConfirmedDraft>('/api/review/confirm', {
       suite,
       conversation: id,
       text,

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FailureView } from '../../../api/rollouts/evidence-details.ts';
-import type { CanaryGate } from '../../../evals/gates/canary.ts';
+import type { CanaryEvidence } from '../../../evals/gates/evidence.ts';
 import { captionCalls } from '../../../format/conversation.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { CallList } from '../../components/conversation.tsx';
@@ -12,7 +12,7 @@ import type { StepProps } from './step-parts.tsx';
 
 const FAILURE_KINDS = { fail: 'Answers', error: 'Errors', abandoned: 'Left', unseen: 'Unseen' };
 
-export function CanaryFailures({ rollout, gate, path }: StepProps<Pick<CanaryGate, 'failures'>>): VNode {
+export function CanaryFailures({ rollout, gate, path }: StepProps<CanaryEvidence>): VNode {
   const [outcome, setOutcome] = useState<keyof typeof FAILURE_KINDS>('fail');
   return (
     <Card

@@ -1,15 +1,9 @@
 import type { VNode } from 'preact';
 import type { TimeseriesView } from '../../../api/rollouts/evidence-details.ts';
-import type { ArmFigures, CanaryFigures } from '../../../evals/canary/conditions.ts';
-import type { CanaryGate } from '../../../evals/gates/canary.ts';
+import type { ArmFigures } from '../../../evals/canary/conditions.ts';
+import type { CanaryEvidence } from '../../../evals/gates/evidence.ts';
 import type { RunCounts } from '../../../evals/gates/gate.ts';
-import {
-  accountRows,
-  type CanarySummaryInput,
-  comparisonRows,
-  costBasis,
-  costIncreaseOf,
-} from '../../../format/canary.ts';
+import { accountRows, comparisonRows, costBasis, costIncreaseOf } from '../../../format/canary.ts';
 import { formatDollars, formatPassRate, formatPoints, formatSigned, orDash } from '../../../format/numbers.ts';
 import { formatAxisTime, formatLatency } from '../../../format/time.ts';
 import { useFetch } from '../../api.ts';
@@ -20,11 +14,7 @@ import { PassRate, type StepProps } from './step-parts.tsx';
 
 const REFRESH_MS = 5000;
 
-export function CanaryStep({
-  rollout,
-  gate,
-  path,
-}: StepProps<CanaryGate & CanarySummaryInput & { figures: CanaryFigures; costIncrease: number | null }>): VNode {
+export function CanaryStep({ rollout, gate, path }: StepProps<CanaryEvidence>): VNode {
   const timeseries = useFetch<TimeseriesView>(`${path}/course`, rollout.ended ? 0 : REFRESH_MS);
   const { rule_out, max_cost_increase } = rollout.rules.rollout.canary;
   const running = rollout.state === 'running' && rollout.step === 'canary';

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { Gate } from '../../../evals/gates/gate.ts';
-import type { ShadowGate } from '../../../evals/gates/shadow.ts';
+import type { GateEvidence } from '../../../evals/gates/evidence.ts';
 import { distinctNotes, type ReportSection } from '../../../format/gate.ts';
 import { START_WARNINGS_TITLE } from '../../../format/rollout.ts';
 import { shadowCoverageSections } from '../../../format/shadow.ts';
@@ -15,11 +14,11 @@ export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
 }
 
 /** Notes on a step's evidence that did not decide the verdict, but that a reader should know. */
-export function Caveats({ gate, warnings }: { gate: Gate; warnings: string[] }): VNode | null {
+export function Caveats({ gate, warnings }: { gate: GateEvidence; warnings: string[] }): VNode | null {
   const sections = [
     { title: 'Why some of it is unscored', lines: gate.unscoredBecause ?? [] },
     { title: 'About this evidence', lines: distinctNotes(gate, warnings) },
-    ...('skipped' in gate ? shadowCoverageSections(gate as ShadowGate) : []),
+    ...('skipped' in gate ? shadowCoverageSections(gate) : []),
   ].filter(({ lines }) => lines.length > 0);
   return sections.length === 0 ? null : (
     <Callout tone="plain">

@@ -1,68 +1,78 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import { variablesText } from '../../../format/rollout.ts';
-import { withoutKey } from '../../../providers/keys.ts';
-import { promptsOf, promptTitle, templateOf, variablesOf } from '../../../providers/prompts.ts';
+import type { Release } from '../../../providers/release.ts';
 import type { Arm } from '../../../traffic/route.ts';
 import { formatList } from '../../../util/wording.ts';
 import { ReleasePanel } from '../../components/messages.tsx';
 
-const PARTS = { tools: 'tools', params: 'parameter rules', provider: 'provider' };
+/** One release's version of a part, as text. */
+interface PartVersion {
+  text?: string;
+  /** The variables, if the part is a prompt. */
+  variables?: string[];
+}
 
-/** One part of both releases, as text. */
-interface Part extends Record<Arm, string | undefined> {
+interface ReleasePart extends Record<Arm, PartVersion> {
   title: string;
-  isPrompt?: boolean;
 }
 
-function changedParts({ baseline, candidate }: RolloutReport['releases']): Part[] {
-  const names = new Set([baseline, candidate].flatMap(promptsOf).map(({ name }) => name));
-  const parts: Part[] = [
-    ...[...names].map((name) => ({
-      title: promptTitle(name),
-      isPrompt: true,
-      baseline: templateOf(baseline, name),
-      candidate: templateOf(candidate, name),
-    })),
-    ...(Object.keys(PARTS) as (keyof typeof PARTS)[]).map((part) => ({
-      title: PARTS[part],
-      baseline: JSON.stringify(withoutKey(baseline)[part], null, 2),
-      candidate: JSON.stringify(withoutKey(candidate)[part], null, 2),
-    })),
-  ];
-  return parts.filter((part) => part.baseline !== part.candidate);
+/** The parts of a release besides its model and prompts. The name of its API key is left out, since it is no part of one. */
+const SETTINGS: Record<string, (release: Release) => unknown> = {
+  tools: ({ tools }) => tools,
+  'parameter rules': ({ params }) => params,
+  provider: ({ provider }) => ({ ...provider, apiKeyEnv: undefined }),
+};
+
+function changedParts({ releases, prompts }: RolloutReport): ReleasePart[] {
+  const part = (title: string, versionOf: (arm: Arm) => PartVersion): ReleasePart => ({
+    title,
+    baseline: versionOf('baseline'),
+    candidate: versionOf('candidate'),
+  });
+  const promptTitles = new Map([...prompts.baseline, ...prompts.candidate].map(({ name, title }) => [name, title]));
+  const promptParts = [...promptTitles].map(([name, title]) =>
+    part(title, (arm) => {
+      const prompt = prompts[arm].find((one) => one.name === name);
+      return { text: prompt?.template, variables: prompt?.variables };
+    }),
+  );
+  const settingParts = Object.entries(SETTINGS).map(([title, read]) =>
+    part(title, (arm) => ({ text: JSON.stringify(read(releases[arm]), null, 2) })),
+  );
+  return [...promptParts, ...settingParts].filter(({ baseline, candidate }) => baseline.text !== candidate.text);
 }
 
-/** A release is more than its model, and the title names only that. */
-export function ReleaseDiff({ rollout: { releases } }: { rollout: RolloutReport }): VNode | null {
-  const parts = changedParts(releases);
+/** Shows what the rollout changes besides the model, since the page's title names only the models. */
+export function ReleaseDiff({ rollout }: { rollout: RolloutReport }): VNode | null {
+  const parts = changedParts(rollout);
   if (parts.length === 0) return null;
   return (
     <details class="changes">
       <summary>This rollout changes the {formatList(parts.map(({ title }) => title))}</summary>
-      {parts.map(({ title, isPrompt, baseline, candidate }) => (
+      {parts.map(({ title, baseline, candidate }) => (
         <div key={title} class="sides">
-          <Version title={`The baseline's ${title}`} text={baseline} other={candidate} isPrompt={isPrompt} />
-          <Version title={`The candidate's ${title}`} text={candidate} other={baseline} isPrompt={isPrompt} />
+          <VersionPanel title={`The baseline's ${title}`} version={baseline} other={candidate} />
+          <VersionPanel title={`The candidate's ${title}`} version={candidate} other={baseline} />
         </div>
       ))}
     </details>
   );
 }
 
-/** The lines that the `other` version lacks are marked. */
-function Version({ title, text, other, isPrompt }: Omit<Part, Arm> & { text?: string; other?: string }): VNode {
-  const shared = new Set(other?.split('\n'));
-  const variables = isPrompt && variablesText(variablesOf(text ?? ''));
+/** Highlights the lines that the other version lacks. */
+function VersionPanel({ title, version, other }: { title: string; version: PartVersion; other: PartVersion }): VNode {
+  const { text, variables = [] } = version;
+  const otherLines = new Set(other.text?.split('\n'));
   return (
     <ReleasePanel title={title} model="">
       <div class="message tool">
         <p dir="auto">
-          {text?.split('\n').map((line, at) => [at > 0 && '\n', shared.has(line) ? line : <mark>{line}</mark>]) ??
+          {text?.split('\n').map((line, at) => [at > 0 && '\n', otherLines.has(line) ? line : <mark>{line}</mark>]) ??
             'None'}
         </p>
       </div>
-      {variables && <p class="muted small">{variables}</p>}
+      {variables.length > 0 && <p class="muted small">{variablesText(variables)}</p>}
     </ReleasePanel>
   );
 }

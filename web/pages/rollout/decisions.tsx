@@ -24,7 +24,7 @@ interface PendingDecision {
   effect: string;
   step: Step;
   evidence: string | undefined;
-  headline: string;
+  evidenceSummary: string;
 }
 
 const endsRollout = (kind: DecisionKind): boolean => kind === 'abort' || kind === 'rollback';
@@ -40,7 +40,7 @@ export function DecisionButtons({
   stale: boolean;
   onDecided: () => void;
 }): VNode {
-  const { choices, step, state, gates, headline, ended, percent, largerShare } = rollout;
+  const { choices, step, state, gates, evidenceSummary, ended, percent, largerShare } = rollout;
   const [pending, setPending] = useState<PendingDecision>();
   const [answer, setAnswer] = useState<string>();
   const [share, setShare] = useState(0);
@@ -89,7 +89,7 @@ export function DecisionButtons({
                 key={kind}
                 kind={style}
                 refusal={refusal}
-                onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, headline })}
+                onClick={() => 'effect' in choice && setPending({ kind, ...choice, step, evidence, evidenceSummary })}
               >
                 {verb}
               </Button>
@@ -112,7 +112,7 @@ export function DecisionButtons({
             setShare(0);
           }}
         >
-          {!endsRollout(pending.kind) && <p class="muted">{pending.headline.replace(/; .*/, '.')}</p>}
+          {!endsRollout(pending.kind) && <p class="muted">{pending.evidenceSummary}</p>}
           <Callout tone="info">
             {share > percent && 'effect' in largerShare
               ? `${largerShare.effect} The share grows from ${percent}% to ${share}%.`

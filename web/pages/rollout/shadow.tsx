@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { PairView } from '../../../api/rollouts/shadow-pairs.ts';
-import type { ShadowGate } from '../../../evals/gates/shadow.ts';
-import type { ShadowFigures } from '../../../evals/shadow/figures.ts';
+import type { ShadowEvidence } from '../../../evals/gates/evidence.ts';
 import { formatCount, formatDollars, orDash } from '../../../format/numbers.ts';
 import { pairTotals, shadowCostLabel } from '../../../format/shadow.ts';
 import { formatLatency } from '../../../format/time.ts';
@@ -12,7 +11,7 @@ import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { ShadowPair } from './pair.tsx';
 import { comparisonStat, type StepProps } from './step-parts.tsx';
 
-export function ShadowStep({ rollout, gate, path }: StepProps<ShadowGate & ShadowFigures>): VNode {
+export function ShadowStep({ rollout, gate, path }: StepProps<ShadowEvidence>): VNode {
   const categories = Object.entries(gate.categories);
   const totals = pairTotals(Object.values(gate.categories));
   const filters = [

@@ -1,0 +1,69 @@
+import type { VNode } from 'preact';
+import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { GateEvidence } from '../../../evals/gates/evidence.ts';
+import { toneOf } from '../../../format/status.ts';
+import type { Step } from '../../../rollout/state.ts';
+import { Callout, Empty } from '../../components/layout.tsx';
+import { CanaryStep } from './canary.tsx';
+import { Caveats } from './caveats.tsx';
+import { ShadowStep } from './shadow.tsx';
+import type { StepProps } from './step-parts.tsx';
+import { SuiteStep } from './suite.tsx';
+import { SwitchStep } from './switch.tsx';
+
+/**
+ * The gate to show for a step: its verdict, or the evidence so far while it runs. A canary keeps gathering evidence while
+ * people decide, but they decide on its verdict, so the newer evidence is not shown then.
+ */
+export function gateToShow({ gates, progress, step, state }: RolloutReport, shown: Step): GateEvidence | undefined {
+  const soFar = shown === step && state === 'running' && progress?.sofar;
+  // Too little evidence is expected while the step is still gathering it, so those findings are hidden.
+  return soFar ? { ...soFar, findings: soFar.findings.filter(({ cause }) => cause !== 'thin') } : gates[shown];
+}
+
+export function StepDetails({ rollout, step, path }: { rollout: RolloutReport; step: Step; path: string }): VNode {
+  const gate = gateToShow(rollout, step);
+  if (!gate)
+    return (
+      <Empty>
+        The {step} step has no evidence{rollout.ended ? '' : ' yet'}.
+      </Empty>
+    );
+  const { findings } = gate;
+  const isCurrent = step === rollout.step;
+  const lifts = isCurrent ? rollout.block?.lifts : undefined;
+  return (
+    <>
+      {findings.length > 0 && (
+        <Callout tone={toneOf(gate.verdict)}>
+          <ul>
+            {findings.map((finding, at) => (
+              <li key={at}>
+                {finding.category && (
+                  <strong>
+                    {finding.category}
+                    {finding.mustPass && ' (must-pass)'}:{' '}
+                  </strong>
+                )}
+                {finding.message}
+                {lifts && <p class="small">{lifts[at]}</p>}
+              </li>
+            ))}
+          </ul>
+        </Callout>
+      )}
+      {/* The caveats of an open rollout's current step are shown beside the decision buttons instead. */}
+      {(rollout.ended || !isCurrent) && <Caveats gate={gate} warnings={rollout.warnings} />}
+      <Measurements rollout={rollout} gate={gate} path={path} />
+    </>
+  );
+}
+
+/** Shows nothing for a verdict that has no measurements, such as a guardrail's. */
+function Measurements({ gate, ...props }: StepProps<GateEvidence>): VNode | null {
+  if ('releases' in gate) return <SuiteStep gate={gate} {...props} />;
+  if ('skipped' in gate) return <ShadowStep gate={gate} {...props} />;
+  if ('answered' in gate) return <CanaryStep gate={gate} {...props} />;
+  if ('canRollBack' in gate) return <SwitchStep gate={gate} {...props} />;
+  return null;
+}

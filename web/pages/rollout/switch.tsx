@@ -1,0 +1,21 @@
+import type { VNode } from 'preact';
+import type { SwitchGate } from '../../../evals/gates/switch.ts';
+import { formatDate } from '../../../format/time.ts';
+import { Badge, Card } from '../../components/layout.tsx';
+import type { StepProps } from './step-parts.tsx';
+
+export function SwitchStep({ rollout: { baseline }, gate }: StepProps<SwitchGate>): VNode {
+  return (
+    <Card
+      title="The last checks"
+      hint="The canary's latest evidence, the judge's calibration, and a trial request to each release."
+      aside={<Badge word={gate.verdict} />}
+    >
+      <p>
+        {gate.canRollBack
+          ? `${baseline} answered, so there is a way back${gate.rollBackUntil ? ` until it retires on ${formatDate(gate.rollBackUntil)}` : ''}.`
+          : `${baseline} did not answer, so there is no way back.`}
+      </p>
+    </Card>
+  );
+}
