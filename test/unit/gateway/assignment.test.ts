@@ -1,0 +1,118 @@
+import { describe, expect, test } from 'vitest';
+import { assignContinuation, assignRequest, canFallBack, canHedge } from '../../../gateway/assignment.ts';
+import { parseAppRequest } from '../../../gateway/request.ts';
+import { makeRelease, ParamRules, type Release } from '../../../providers/release.ts';
+import type { Route } from '../../../traffic/route.ts';
+
+const NOW = 1000;
+
+function release(model: string, baseUrl = 'http://main.invalid', set = {}, apiKeyEnv?: string): Release {
+  return makeRelease({ model, provider: { baseUrl, apiKeyEnv }, params: ParamRules.parse({ set }), tools: [] });
+}
+
+const [OLD, NEW, ELSEWHERE] = [release('old'), release('new'), release('new', 'http://other.invalid')];
+
+const only = (baseline: Release): Route => ({ suite: 'shop', baseline });
+const canary = (candidate = NEW, percent = 50, leaseUntil = NOW + 1): Route => ({
+  ...only(OLD),
+  canary: { rolloutId: 'r1', candidate, percent, leaseUntil },
+});
+
+const user = (content: string) => ({ role: 'user', content });
+const request = (body: object, headers = {}) =>
+  parseAppRequest('messages' in body ? 'chat' : 'responses', JSON.stringify({ model: 'shop', ...body }), headers);
+const hello = { messages: [user('Hello')] };
+
+function armsOf(route: Route, bodyOf: (n: number) => object, headersOf = (_n: number) => ({}), count = 40) {
+  return Array.from({ length: count }, (_, n) => assignRequest(route, request(bodyOf(n), headersOf(n)), NOW).arm);
+}
+
+const BOTH = new Set(['baseline', 'candidate']);
+
+describe('a new request', () => {
+  test.for<[string, Route]>([
+    ['no canary', only(OLD)],
+    ['a canary whose lease has run out', canary(NEW, 100, NOW)],
+  ])('goes to the baseline, in no rollout, with %s', ([, route]) => {
+    expect(assignRequest(route, request(hello), NOW)).toEqual({ arm: 'baseline', release: OLD });
+  });
+
+  test('stays on the candidate when the share grows', () => {
+    const withId = (n: number) => ({ 'x-conversation-id': `c${n}` });
+    const [small, large] = [20, 60].map((percent) => armsOf(canary(NEW, percent), () => hello, withId));
+    expect(new Set(small)).toEqual(BOTH);
+    expect(new Set(large.filter((_, n) => small[n] === 'candidate'))).toEqual(new Set(['candidate']));
+  });
+
+  test.for<[string, object[], object[]]>([
+    ['can be read', [], []],
+    ['cannot be read', [{ role: 'narrator' }], [{ role: 'narrator' }]],
+    ['has its instructions rewritten', [{ role: 'system', content: 'One' }], [{ role: 'system', content: 'Two' }]],
+  ])('of a conversation with no id that %s keeps its arm from turn to turn', ([, firstOpening, laterOpening]) => {
+    const first = armsOf(canary(), (n) => ({ messages: [...firstOpening, user(`Question ${n}`)] }));
+    const later = armsOf(canary(), (n) => ({
+      messages: [...laterOpening, user(`Question ${n}`), { role: 'assistant', content: 'Right.' }, user('And then?')],
+    }));
+    expect(new Set(first)).toEqual(BOTH);
+    expect(later).toEqual(first);
+  });
+
+  test.for<[string, Release, Set<string>]>([
+    ['joins a canary on the same provider', NEW, BOTH],
+    ['stays out of a canary on another provider', ELSEWHERE, new Set(['baseline'])],
+    ['stays out of a canary with another key', release('new', undefined, {}, 'OTHER_KEY'), new Set(['baseline'])],
+  ])('that writes to a conversation object %s', ([, candidate, arms]) => {
+    expect(new Set(armsOf(canary(candidate), (n) => ({ input: 'Hi', conversation: `conv_${n}` })))).toEqual(arms);
+  });
+});
+
+const link = (release: Release, arm: 'baseline' | 'candidate', rolloutId?: string) => ({
+  conversationId: 'c',
+  instructed: false,
+  release,
+  arm,
+  rolloutId,
+});
+
+test.for<[string, Route, ReturnType<typeof link> | undefined, [string, Release, string?]]>([
+  ['is unknown goes to the baseline', canary(), undefined, ['baseline', OLD]],
+  ['began before the canary is no evidence for it', canary(), link(OLD, 'baseline'), ['baseline', OLD]],
+  ['began on the baseline stays there', canary(), link(OLD, 'baseline', 'r1'), ['baseline', OLD, 'r1']],
+  ['began on the candidate stays there', canary(), link(NEW, 'candidate', 'r1'), ['candidate', NEW, 'r1']],
+  ['began in an earlier canary is no evidence for this one', canary(), link(NEW, 'candidate', 'r0'), ['candidate', NEW]],
+  ['shares a provider moves at a switch', only(NEW), link(OLD, 'baseline', 'r1'), ['baseline', NEW]],
+  ['shares a provider moves at a rollback', only(OLD), link(NEW, 'candidate', 'r1'), ['baseline', OLD]],
+  ['is held elsewhere stays at a switch', only(ELSEWHERE), link(OLD, 'baseline', 'r1'), ['baseline', OLD]],
+  ['is held elsewhere stays at a rollback', only(OLD), link(ELSEWHERE, 'candidate', 'r1'), ['candidate', ELSEWHERE]],
+])('a chain that %s', ([, route, from, [arm, release, rolloutId]]) => {
+  expect(assignContinuation(route, from, NOW)).toEqual({ arm, release, rolloutId });
+});
+
+const continuing = { input: 'Hi', previous_response_id: 'resp_1' };
+
+test.for<[string, Route, object, 'baseline' | 'candidate', boolean]>([
+  ['an ordinary request to the candidate', canary(ELSEWHERE), hello, 'candidate', true],
+  ['a chain on the same provider', canary(), continuing, 'candidate', true],
+  ['a chain on another provider', canary(ELSEWHERE), continuing, 'candidate', false],
+  ['a baseline that is no longer served', { ...canary(), baselineGone: true }, hello, 'candidate', false],
+  ['a request to the baseline', canary(), hello, 'baseline', false],
+])('falling back, for %s', ([, route, body, arm, expected]) => {
+  const release = (arm === 'candidate' && route.canary?.candidate) || route.baseline;
+  expect(canFallBack(route, request(body), { arm, release })).toBe(expected);
+});
+
+const SEARCH = { web_search_options: {} };
+
+test.for<[string, object, [baseline?: object, candidate?: object], boolean]>([
+  ['an ordinary request', hello, [], true],
+  ['the app’s own tools', { input: 'Hi', tools: [{ type: 'function' }, { type: 'custom' }] }, [], true],
+  ['a web search', { ...hello, ...SEARCH }, [], false],
+  ['a hosted tool', { input: 'Hi', tools: [{ type: 'mcp' }] }, [], false],
+  ['a conversation object', { input: 'Hi', conversation: 'conv_1' }, [], false],
+  ['a stored prompt', { input: 'Hi', prompt: { id: 'pmpt_1' } }, [], false],
+  ['a search that the baseline’s rules add', hello, [SEARCH], false],
+  ['a search that the candidate’s rules add', hello, [{}, SEARCH], false],
+])('hedging, for %s', ([, body, [baseline, candidate], expected]) => {
+  const assignment = { arm: 'candidate', release: release('new', undefined, candidate) } as const;
+  expect(canHedge(only(release('old', undefined, baseline)), request(body), assignment)).toBe(expected);
+});
