@@ -1,5 +1,6 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import type { GateActivity } from '../activities/rollout/gate-activity.ts';
+import { hasCanary } from '../rollout/live.ts';
 import type { Ending, RolloutState, Step, VerdictSummary } from '../rollout/state.ts';
 import { awaitDecision } from '../rollout/transitions.ts';
 import { control, gates } from './activities.ts';
@@ -22,7 +23,7 @@ export async function gate(run: RolloutRun, step: Step, activity: GateActivity):
       continue;
     }
     const standing = await measure(run, activity);
-    if (standing.verdict === 'fail' && isLive(run, step)) return rollBack(run);
+    if (standing.verdict === 'fail' && hasCanary({ step, emergency: run.plan.emergency })) return rollBack(run);
     if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
     if (standing.verdict === 'pass' && step === 'switch' && run.current.approved) return undefined;
     run.moveTo(awaitDecision(run.plan, run.current, standing, Date.now()));
@@ -88,7 +89,9 @@ async function waitForPeople(run: RolloutRun): StepResult {
   const decided = (): boolean => run.current !== place;
   const askedAt = deadline - plan.approvals.expire;
   const remindEvery = Math.min(DAY, Math.ceil(plan.approvals.expire / 3));
-  let lookAt = isLive(run, step) ? Date.now() + plan.timing.canary.looksEvery : Infinity;
+  let lookAt = hasCanary({ step, emergency: run.plan.emergency })
+    ? Date.now() + plan.timing.canary.looksEvery
+    : Infinity;
   let remindAt = askedAt;
 
   while (!decided() && Date.now() < deadline) {
@@ -122,10 +125,6 @@ async function expire(run: RolloutRun, place: RolloutState): StepResult {
     if (ending) return run.ended(ending, ending === 'expired' ? because : undefined);
     await condition(decided, GRACE.everyMs, { summary: 'Wait for a decision that is on its way' });
   }
-}
-
-function isLive({ plan }: RolloutRun, step: Step): boolean {
-  return !plan.emergency && (step === 'canary' || step === 'switch');
 }
 
 function rollBack(run: RolloutRun): Promise<Ending> {

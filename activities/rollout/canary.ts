@@ -1,19 +1,14 @@
-import { type ArmAccount, armAccounts, unseenNotes } from '../../evals/canary/accounting.ts';
+import { armAccounts, unseenNotes } from '../../evals/canary/accounting.ts';
 import { type ArmCalls, callsOfArm, measureCalls } from '../../evals/canary/arm-calls.ts';
-import { type CanaryFigures, gapObjection, splitObjection } from '../../evals/canary/conditions.ts';
+import { gapObjection, splitObjection } from '../../evals/canary/conditions.ts';
 import { baselinePerCandidate } from '../../evals/canary/design.ts';
 import { canaryDataOf, sinceWrongSplit } from '../../evals/canary/gate-data.ts';
 import { type ArmGrade, gradeArm, ungradableResult } from '../../evals/canary/grading.ts';
 import { slowThresholdsOf } from '../../evals/canary/metrics.ts';
 import type { Observation } from '../../evals/canary/observation.ts';
 import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../../evals/canary/served.ts';
-import {
-  BROKEN_RUBRIC_TOPIC,
-  type CanaryGate,
-  type CanaryGateOptions,
-  canaryGate,
-  isCanaryDecided,
-} from '../../evals/gates/canary.ts';
+import { BROKEN_RUBRIC_TOPIC, type CanaryGateOptions, canaryGate, isCanaryDecided } from '../../evals/gates/canary.ts';
+import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
 import type { Finding } from '../../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
 import { countTallies } from '../../evals/gates/tally.ts';
@@ -46,15 +41,6 @@ const LEASE = { looks: 3, atLeastMs: 30_000 };
 
 /** A conversation that never goes quiet is judged as it stands, once it has lasted this many times `traffic.settle`. */
 const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
-
-export type CanaryEvidence = CanaryGate & {
-  figures: CanaryFigures;
-  /** In percent, by the models' prices. */
-  costIncrease: number | null;
-  accounts: Record<Arm, ArmAccount>;
-  /** Whether a closing test was read on complete data, which spends its part of the budget. */
-  closed: boolean;
-};
 
 export const measureCanary: MeasureStep = async (context) => {
   const { db, rollout, suite, place, now, closing } = context;
@@ -91,7 +77,7 @@ export async function readCanary(
   const { db, rollout, suite, baseline, candidate } = context;
   const { categories, rollout: rules } = suite.config;
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
-  const closings = earlier.filter(({ gate }) => (gate as CanaryEvidence).closed).length;
+  const closings = earlier.filter(({ gate }) => 'closed' in gate && gate.closed).length;
   const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
   const served = await countServedByCategory(db, rollout);
   const slow = slowThresholdsOf(observations, rules.canary.max_latency_ratio);
@@ -206,3 +192,4 @@ function scorerOf(context: GateContext, arm: Arm, known: Prompt[]): Scorer {
     },
   };
 }
+export type { CanaryEvidence } from '../../evals/gates/evidence.ts'; // MOVED

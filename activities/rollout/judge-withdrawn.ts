@@ -13,10 +13,10 @@ interface JudgeContext {
 }
 
 /** A rollout cannot change its judge. If the provider withdraws it, this alerts people and blocks the gate for good. */
-export async function withJudgeWithdrawal(
-  gate: Gate,
+export async function withJudgeWithdrawal<G extends Gate>(
+  gate: G,
   { db, rollout: { id, suite }, judge }: JudgeContext,
-): Promise<Gate> {
+): Promise<G> {
   if (!judge?.stopped) return gate;
   const { release, stopped } = judge;
   if (stopped.gone) await saveModelGone(db, release, true);
@@ -29,5 +29,5 @@ export async function withJudgeWithdrawal(
   // The scores from before the withdrawal may already decide the step.
   if (gate.verdict === 'fail' || gate.findings.every(({ cause }) => cause === 'worse')) return gate;
   const finding: Finding = { ...brokenFinding(message), topic: 'judge', permanent: true };
-  return withFindings(gate as Gate<object>, [finding, ...gate.findings]);
+  return withFindings(gate, [finding, ...gate.findings]);
 }

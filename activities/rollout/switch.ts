@@ -4,6 +4,7 @@ import type { Finding } from '../../evals/gates/gate.ts';
 import { type SwitchInput, switchGate } from '../../evals/gates/switch.ts';
 import { Evaluation } from '../../evals/suite/evaluation.ts';
 import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { isLiveStep } from '../../rollout/live.ts';
 import { storedLedger } from '../../store/ledger.ts';
 import { loadModelStatus } from '../../store/models/status.ts';
 import { decisionsOf } from '../../store/rollouts/decisions.ts';
@@ -58,7 +59,7 @@ async function overriddenFindings({ db, rollout }: GateContext): Promise<Finding
   const overrides = (await decisionsOf(db, [id])).filter(
     ({ kind, outcome }) => kind === 'override' && outcome === 'accepted',
   );
-  const verdicts = (await evidenceOf(db, [id])).filter(({ step }) => step === 'canary' || step === 'switch');
+  const verdicts = (await evidenceOf(db, [id])).filter(({ step }) => isLiveStep(step));
   // An override may leave its evidence unnamed only while the step has had one verdict, which is then its first.
   const named = overrides.map(({ step, evidence }) => evidence ?? verdicts.find((one) => one.step === step)?.id);
   return verdicts

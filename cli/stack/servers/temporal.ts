@@ -26,11 +26,11 @@ export async function startTemporal(stack: ServerContext, withUi: boolean): Prom
   const server = await launchServer(
     {
       name: 'Temporal',
-      // A home of its own keeps the user's Temporal profiles out of it. GOGC trades memory for less time collecting it.
       async command(port) {
         uiPort = withUi ? await freePort() : undefined;
         return {
           argv: [...argv, `--port=${port}`, uiPort ? `--ui-port=${uiPort}` : '--headless', ...settings],
+          // Its own HOME hides the user's Temporal profiles. A higher GOGC uses more memory and less CPU.
           env: { HOME: home, PATH: stack.env.PATH, GOGC: '300' },
           log,
           lock: stack.lock,
