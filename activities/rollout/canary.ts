@@ -7,8 +7,9 @@ import { type ArmGrade, gradeArm, ungradableResult } from '../../evals/canary/gr
 import { slowThresholdsOf } from '../../evals/canary/metrics.ts';
 import type { Observation } from '../../evals/canary/observation.ts';
 import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../../evals/canary/served.ts';
+import type { CanaryGate } from '../../evals/gates/canary.ts';
 import { BROKEN_RUBRIC_TOPIC, type CanaryGateOptions, canaryGate, isCanaryDecided } from '../../evals/gates/canary.ts';
-import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
+import type { CanaryEvidence as StoredCanaryEvidence } from '../../evals/gates/evidence.ts';
 import type { Finding } from '../../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
 import { countTallies } from '../../evals/gates/tally.ts';
@@ -41,6 +42,10 @@ const LEASE = { looks: 3, atLeastMs: 30_000 };
 
 /** A conversation that never goes quiet is judged as it stands, once it has lasted this many times `traffic.settle`. */
 const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
+
+export type CanaryEvidence = CanaryGate &
+  Pick<StoredCanaryEvidence, 'figures' | 'costIncrease' | 'closed'> &
+  Required<Pick<StoredCanaryEvidence, 'accounts'>>;
 
 export const measureCanary: MeasureStep = async (context) => {
   const { db, rollout, suite, place, now, closing } = context;
@@ -192,4 +197,3 @@ function scorerOf(context: GateContext, arm: Arm, known: Prompt[]): Scorer {
     },
   };
 }
-export type { CanaryEvidence } from '../../evals/gates/evidence.ts'; // MOVED

@@ -14,7 +14,7 @@ export async function startTemporal(stack: ServerContext, withUi: boolean): Prom
 
   // The server creates its tables only if the file is new, so a first start that was cut short has to be undone.
   const unfinished = join(home, 'unfinished');
-  if (existsSync(unfinished)) await rm(database, { force: true });
+  if (existsSync(unfinished)) for (const suffix of ['', '-wal', '-shm']) await rm(database + suffix, { force: true });
   await mkdir(home, { recursive: true, mode: 0o700 });
   if (!existsSync(database)) await writeFile(unfinished, '');
 
@@ -22,6 +22,8 @@ export async function startTemporal(stack: ServerContext, withUi: boolean): Prom
     ([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`,
   );
   const argv = [program, 'server', 'start-dev', `--ip=${LOOPBACK}`, `--db-filename=${database}`];
+  // With SQLite's default journal, the server spends half its CPU on that. A write-ahead log is as durable.
+  argv.push('--sqlite-pragma=journal_mode=wal');
   let uiPort: number | undefined;
   const server = await launchServer(
     {
