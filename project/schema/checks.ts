@@ -1,4 +1,5 @@
-import { Ajv, type ValidateFunction } from 'ajv';
+import { createRequire } from 'node:module';
+import type { Ajv, ValidateFunction } from 'ajv';
 import { z } from 'zod';
 import type { Unscored } from '../../providers/calls/retrying-client.ts';
 import { type Message, parseJson, textOf, toolUsesIn } from '../../providers/message.ts';
@@ -129,11 +130,17 @@ let ajv: Ajv | undefined;
 function validatorOf(schema: string): ValidateFunction {
   if (schema.length > MAX_SCHEMA_CHARACTERS)
     throw new Error(`is over ${MAX_SCHEMA_CHARACTERS} characters. Put what it repeats under $defs.`);
-  // Ajv stays strict about unknown keywords and formats, since a misspelt one would otherwise pass every answer.
-  ajv ??= new Ajv({ strictTypes: false, strictTuples: false, addUsedSchema: false });
+  ajv ??= createAjv();
   const validate = validators.get(schema) ?? ajv.compile(JSON.parse(schema) as object);
   // An async validator returns a promise, which is truthy and would count as a pass.
   if ('$async' in validate) throw new Error('has "$async", which is no part of JSON Schema. Remove it.');
   validators.set(schema, validate);
   return validate;
+}
+
+/** Ajv is loaded on first use, since most suites have no json_schema check and `gate` should start quickly. */
+function createAjv(): Ajv {
+  const library = createRequire(import.meta.url)('ajv') as typeof import('ajv');
+  // It stays strict about unknown keywords and formats, since a misspelt one would otherwise pass every answer.
+  return new library.Ajv({ strictTypes: false, strictTuples: false, addUsedSchema: false });
 }

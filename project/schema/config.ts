@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import { ParamName, ParamRules } from '../../providers/release.ts';
 import { RedactionRules } from '../../traffic/redaction/rules.ts';
+import { SignalName } from '../../traffic/signals.ts';
 import { dayOf } from '../../util/days.ts';
 import { setting } from './directions.ts';
+
+export { SignalName } from '../../traffic/signals.ts'; // MOVED
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
@@ -106,8 +109,6 @@ const ApprovalsConfig = z.strictObject({
   allow_self: setting('lower', z.boolean().default(false)),
   expire: setting('lower', TimerDuration.default('7d')),
 });
-
-export const SignalName = z.string().regex(/^[a-z][a-z\d_]{0,39}$/, 'use a lower-case name such as thumbs_down');
 
 const SignalConfig = z.strictObject({
   weight: setting('higher', z.number().min(0).max(100).optional()),

@@ -21,7 +21,7 @@ export function checkedSuite(providerUrl: string, suite: string, rest: object = 
   return smallSuite(providerUrl, config, { cases: goldenCases(50), rubrics: [], ...rest });
 }
 
-/** The same suite as a user's files. JSON is YAML too. */
+/** The same suite as a project's files. They are written as JSON, which is valid YAML. */
 export function projectFiles(providerUrl: string, suite: string, config: object = {}) {
   return {
     [`evals/${suite}.yaml`]: JSON.stringify({
@@ -39,12 +39,12 @@ export function projectFiles(providerUrl: string, suite: string, config: object 
 
 export type User = (...args: string[]) => ReturnType<typeof changeover>;
 
-/** Someone who runs commands against a server. */
+/** Runs commands against a server, with a token. */
 export function userOf(url: string, token: string, cwd?: string): User {
   return (...args) => changeover(args, { cwd, env: { CHANGEOVER_URL: url, CHANGEOVER_TOKEN: token, NO_COLOR: '1' } });
 }
 
-/** Someone who runs commands in a project, against its local stack. */
+/** Runs commands in a project, against its local stack. */
 export function userIn(cwd: string): User {
   return (...args) => changeover(args, { cwd, env: { NO_COLOR: '1' } });
 }
@@ -58,7 +58,7 @@ export async function startRollout(user: User, model: string, ...options: string
 
 export const questionOf = ({ body }: Call) => body.messages.at(-1)?.content ?? '';
 
-/** Answers so many golden questions, and leaves later ones hanging until `resume`. */
+/** Answers this many golden questions, and leaves later ones unanswered until `resume` is called. */
 export function stallingAfter(answers: number) {
   const asked: string[] = [];
   let stalls = true;

@@ -18,7 +18,7 @@ export function casesIn(category: string, count: number, from = 0) {
 
 export const CASES = CATEGORIES.flatMap((category) => casesIn(category, 10));
 
-/** JSON is YAML too. */
+/** The suite's file. It is written as JSON, which is valid YAML. */
 export function suiteFile(config: object = {}) {
   const usual = {
     suite: 'shop',
@@ -95,7 +95,7 @@ export async function project(
   };
 }
 
-/** A calibration set in which the judge of `wordJudge` gives exactly this confusion table. */
+/** A calibration set on which `wordJudge` gives exactly this confusion table. */
 export function calibrationSet({ bothPass = 0, bothFail = 0, missedFailures = 0, falseFailures = 0 }) {
   const kinds = [
     [bothPass, 'Right.', 'pass'],
