@@ -33,7 +33,7 @@ export interface BenchStack {
   start: (args: (port: string) => string[]) => Promise<RunningServer>;
 }
 
-export async function withStack<T>(use: (stage: BenchStack) => Promise<T>): Promise<T> {
+export async function withStack<T>(use: (stack: BenchStack) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'changeover-bench-'));
   const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
   const { databaseUrl, temporalAddress, ...servers } = await startServers({ dataDir: folder, env, say: console.error });
