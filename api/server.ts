@@ -22,8 +22,11 @@ import { CALENDAR_FEED_PATH, serveCalendarFeed } from './models/calendar.ts';
 import { otlpRouter } from './otlp/router.ts';
 import { startDispatcher } from './temporal/dispatcher.ts';
 
-/** A decision may take 3 s to ask whether the baseline is still served, and then waits 10 s for its answer. */
-const GRACE_MS = 15_000;
+/**
+ * How long shutdown waits for open requests. A decision may spend 3 s probing the baseline, and then 10 s waiting for
+ * the workflow.
+ */
+const SHUTDOWN_GRACE_MS = 15_000;
 
 export interface Api {
   url: string;
@@ -41,7 +44,7 @@ export async function startApi(
   const schema = watchSchema(db);
   const server = createServer(createApp({ db, ...dispatcher }, access));
   const stop = async (): Promise<void> => {
-    await closeServer(server, GRACE_MS);
+    await closeServer(server, SHUTDOWN_GRACE_MS);
     await Promise.all([dispatcher.stop(), retention.stop(), schema.stop()]);
   };
   try {
@@ -61,20 +64,20 @@ export function createApp(services: ApiServices, access: AccessSettings): Expres
   app.use(dashboardRouter());
   app.use(sessionRouter(db, access), oidcRouter(db, access));
 
-  for (const route of endpoints) {
-    const own = { ...services, db: route.control ? controlPool(db) : db };
-    app[route.method](
-      route.path,
+  for (const endpoint of endpoints) {
+    const endpointServices = { ...services, db: endpoint.control ? controlPool(db) : db };
+    app[endpoint.method](
+      endpoint.path,
       async (request: Request, { locals }: Response<unknown, Locals>, next: NextFunction) => {
-        locals.caller = requirePermission(await authenticate(own.db, access, request), route.action);
+        locals.caller = requirePermission(await authenticate(endpointServices.db, access, request), endpoint.action);
         next();
       },
-      readBody(route),
+      readBody(endpoint),
       async (request: Request, response: Response<unknown, Locals>) => {
-        const call = { ...own, caller: response.locals.caller, id: String(request.params.id) };
-        const answer = await route.handle(call, route.method === 'get' ? request.query : request.body);
-        if ('file' in answer) await pipeline(answer.content, response.attachment(answer.file));
-        else response.status(answer.status ?? 200).json(answer.body);
+        const context = { ...endpointServices, caller: response.locals.caller, id: String(request.params.id) };
+        const result = await endpoint.handle(context, endpoint.method === 'get' ? request.query : request.body);
+        if ('file' in result) await pipeline(result.content, response.attachment(result.file));
+        else response.status(result.status ?? 200).json(result.body);
       },
     );
   }

@@ -7,10 +7,13 @@ import { deleteTrafficBefore } from '../store/traffic/stats.ts';
 import { type BackgroundLoop, startLoop } from './background-loop.ts';
 
 const EVERY_MS = 10_000;
-/** How long a span waits for its parent or its content. */
+/** How long a span is kept while it waits for its parent or its content. */
 const SPANS_KEPT_MS = 86_400_000;
 
-/** Often, so that each round deletes little. It does not depend on Temporal, so an outage there keeps nothing too long. */
+/**
+ * Deletes traffic that is past its retention. It runs often, so that each round is small, and without Temporal, so that
+ * an outage there cannot keep data too long.
+ */
 export function startRetention(db: Database): BackgroundLoop {
   return startLoop('delete old traffic', EVERY_MS, async () => {
     await deleteSpansBefore(db, new Date(Date.now() - SPANS_KEPT_MS));

@@ -36,7 +36,10 @@ export function createIntakes(routes: Route[], redactionKey: string): Map<string
   );
 }
 
-/** The arm is the one that the app says answered, by release or else by model. It is never guessed from the id. */
+/**
+ * Finds the arm from the release, or else the model, that the app says answered. It is never guessed from the
+ * conversation's id.
+ */
 export function attributeArm(
   { baseline, canary }: Route,
   { releaseId, model }: Pick<CallFacts, 'releaseId' | 'model'>,

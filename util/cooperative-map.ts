@@ -2,10 +2,10 @@ import { setImmediate } from 'node:timers/promises';
 
 const SLICE_MS = 20;
 
-/** One for the thread, so that many short lists yield as one long one does. */
+/** Shared by all calls on the thread, so that many short lists yield as often as one long list. */
 let resumedAt = 0;
 
-/** Maps in order, and lets other requests in between items: an abort must not wait for an import. */
+/** Maps in order, and yields to the event loop between items, so that an abort never has to wait for a large import. */
 export async function cooperativeMap<T, R>(items: Iterable<T>, work: (item: T) => R | Promise<R>): Promise<R[]> {
   const results: R[] = [];
   for (const item of items) {

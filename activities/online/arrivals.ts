@@ -6,41 +6,47 @@ import { queueForJudging } from '../../store/online/results.ts';
 import { applyToolRules } from '../rollout/sampling.ts';
 import { categoriesByPlainName, classifyUnits, type DayContext, judgeableCategories, judgeQueued } from './day.ts';
 
-/** A conversation is stored a little after its own time. What comes later than this is left to the day's own run. */
+/**
+ * Each draw overlaps the last by this much, because a conversation is stored a little after its timestamp. One that is
+ * stored later still is left to the daily run.
+ */
 const OVERLAP_MS = 60_000;
 
-/** Judges a share of what has newly settled, in the categories where one failure is an alert. The day's own run reuses the grades. */
-export async function judgeArrivals(work: DayContext): Promise<void> {
-  const { config } = work.suite;
-  const watched = judgeableCategories(work).filter((name) =>
-    rubricFor(work.suite, name)?.criteria.some((criterion) => config.online.alert_criteria.includes(criterion)),
+/**
+ * Judges a sample of the newly settled conversations, in the categories where a single failure raises an alert. The
+ * daily run reuses the grades.
+ */
+export async function judgeArrivals(context: DayContext): Promise<void> {
+  const { config } = context.suite;
+  const watched = judgeableCategories(context).filter((name) =>
+    rubricFor(context.suite, name)?.criteria.some((criterion) => config.online.alert_criteria.includes(criterion)),
   );
-  if (watched.length > 0) await drawArrivals(work, watched);
-  // This runs each minute, and must not pay as often for a conversation that the judge cannot grade.
-  await judgeQueued(work, true);
+  if (watched.length > 0) await drawArrivals(context, watched);
+  // This runs every minute, so back off from conversations that the judge keeps failing to grade.
+  await judgeQueued(context, true);
 }
 
-async function drawArrivals(work: DayContext, watched: string[]): Promise<void> {
-  const { db, judge, day } = work;
-  const { config } = work.suite;
-  const reach = (names: string[]): number => Math.max(0, ...names.map((name) => sampleShare(config, name)));
-  const before = await arrivalsProgress(db, day);
-  const period = { from: Math.max(day.from, before.to - OVERLAP_MS), to: Math.min(day.to, day.quietSince) };
+async function drawArrivals(context: DayContext, watched: string[]): Promise<void> {
+  const { db, judge, day } = context;
+  const { config } = context.suite;
+  const largestShare = (names: string[]): number => Math.max(0, ...names.map((name) => sampleShare(config, name)));
+  const progress = await arrivalsProgress(db, day);
+  const period = { from: Math.max(day.from, progress.to - OVERLAP_MS), to: Math.min(day.to, day.quietSince) };
   await applyToolRules(db, config, period);
-  const entries = await arrivalsIn(db, day, period, categoriesByPlainName(config), reach(watched));
+  const units = await arrivalsIn(db, day, period, categoriesByPlainName(config), largestShare(watched));
 
-  const couldBeDrawn = reach(watched.filter((name) => classifiableCategories(config).includes(name)));
-  const unknown = entries
-    .filter(({ category, lot }) => !category && lot < couldBeDrawn)
-    .slice(0, classificationBudget(config, before.classified).arrivals);
-  await classifyUnits(work, unknown);
-  const drawn = entries.flatMap(({ id, lot, category }) =>
+  const classifyBelowLot = largestShare(watched.filter((name) => classifiableCategories(config).includes(name)));
+  const unclassified = units
+    .filter(({ category, lot }) => !category && lot < classifyBelowLot)
+    .slice(0, classificationBudget(config, progress.classified).arrivals);
+  await classifyUnits(context, unclassified);
+  const drawn = units.flatMap(({ id, lot, category }) =>
     category && watched.includes(category) && lot < sampleShare(config, category) ? { id, category } : [],
   );
   await queueForJudging(db, day, drawn);
   await advanceArrivals(db, day, {
-    // What came while the judge was down is drawn when it is back.
-    to: judge?.stopped ? before.to : period.to,
-    classified: unknown.filter(({ category }) => category).length,
+    // Do not advance while the judge is down, so that these conversations are drawn once it is back.
+    to: judge?.stopped ? progress.to : period.to,
+    classified: unclassified.filter(({ category }) => category).length,
   });
 }

@@ -39,13 +39,13 @@ import { endOfDay, startOfDay } from '../../util/days.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import { applyToolRules, classifyAll } from '../rollout/sampling.ts';
 
-/** What the work on one day has to hand. */
+/** What the activities for one suite and one day share. */
 export interface DayContext {
   db: Database;
   suite: Suite;
   judge: ModelCaller | undefined;
   day: SuiteDayPeriod;
-  /** Why anything was left unscored. */
+  /** Collects the reasons why work was left unscored. */
   reasons: string[];
 }
 
@@ -54,14 +54,17 @@ export function dayPeriod({ suite, online, traffic }: SuiteConfig, day: string, 
   return { suite, day, from, to: end - 1, quietSince: now - durationMs(traffic.settle) };
 }
 
-/** It reads every conversation of the day, so it is done again only if their number has changed. */
+/**
+ * Records a `re_ask` signal for each repeated question. It reads all of the day's conversations, so a complete day is
+ * skipped unless their number has changed.
+ */
 export async function findReAsks({ db, day }: DayContext): Promise<void> {
   const { suite } = day;
   const [last] = await dayRuns(db, { suite, first: day.day, last: day.day });
   if (last?.complete && last.conversations + last.errors === (await countConversations(db, day))) return;
-  const reAsks = new ReAskDetector();
+  const detector = new ReAskDetector();
   for await (const page of conversationPages(db, suite, { from: day.from, to: day.to + RE_ASK_MS })) {
-    const ids = page.flatMap((conversation) => reAsks.add(conversation));
+    const ids = page.flatMap((conversation) => detector.add(conversation));
     await saveSignals(
       db,
       ids.map((conversationId) => ({ suite, conversationId, name: RE_ASK })),
@@ -69,12 +72,12 @@ export async function findReAsks({ db, day }: DayContext): Promise<void> {
   }
 }
 
-/** Judges the day's random sample, and beside it the conversations that users pointed at. */
-export async function judgeDay(work: DayContext): Promise<void> {
-  const { db, suite, day, reasons } = work;
+/** Judges the day's random sample, and also the conversations with the strongest signals from users. */
+export async function judgeDay(context: DayContext): Promise<void> {
+  const { db, suite, day, reasons } = context;
   const { drawn, traffic, conversations, errors } = await sampleDay(
-    work,
-    judgeableCategories(work),
+    context,
+    judgeableCategories(context),
     dayQuota(suite.config),
   );
   await markSampled(
@@ -83,20 +86,22 @@ export async function judgeDay(work: DayContext): Promise<void> {
     drawn.map(({ id }) => id),
   );
   await attachTraceSignals(db, day.suite);
-  await drawSignalled(work);
-  await judgeQueued(work);
+  await drawSignalled(context);
+  await judgeQueued(context);
   await saveDayRun(db, day.suite, {
     day: day.day,
     complete: day.quietSince >= day.to,
     conversations,
     errors,
     traffic,
-    signals: await signalsByCategory(work),
+    signals: await signalsByCategory(context),
     unscoredBecause: commonReasons(reasons),
   });
 }
 
-/** With no rubric nothing could fail, and a rate of 100% would be a lie. */
+/**
+ * The categories that have a judge and a rubric. In any other nothing could fail, and its rate of 100% would mislead.
+ */
 export function judgeableCategories({ suite, judge }: DayContext): string[] {
   return [...gradersOf(suite, judge?.release).keys()];
 }
@@ -106,22 +111,22 @@ export function categoriesByPlainName({ categories }: SuiteConfig): Map<string, 
 }
 
 export async function sampleDay(
-  work: DayContext,
+  context: DayContext,
   judged: string[],
   quota: SampleQuota,
 ): Promise<DaySamplePlan & Pick<DayRun, 'conversations' | 'errors'>> {
-  const { db, judge, day } = work;
-  const { config } = work.suite;
+  const { db, judge, day } = context;
+  const { config } = context.suite;
   await applyToolRules(db, config, day);
-  const room = classificationBudget(config, (await arrivalsProgress(db, day)).classified);
+  const budget = classificationBudget(config, (await arrivalsProgress(db, day)).classified);
   const frame = await loadSamplingFrame(db, day, categoriesByPlainName(config), (category, conversations) => {
-    if (category === undefined) return judge ? room.day : 0;
+    if (category === undefined) return judge ? budget.day : 0;
     return judged.includes(category) ? quota(category, conversations) : 0;
   });
   let classified = 0;
   let plan = planDaySample(frame, config, judged, quota, classified);
   while (plan.classify > classified) {
-    await classifyUnits(work, frame.unlabelled.entries.slice(classified, plan.classify));
+    await classifyUnits(context, frame.unlabelled.entries.slice(classified, plan.classify));
     classified = plan.classify;
     plan = planDaySample(frame, config, judged, quota, classified);
   }
@@ -130,27 +135,27 @@ export async function sampleDay(
   return { ...plan, conversations, errors: frame.errors };
 }
 
-/** Gives a category to each entry that has none, as far as the judge can. */
-export async function classifyUnits(work: DayContext, entries: SampleUnit[]): Promise<void> {
-  const unknown = entries.filter(({ category }) => !category);
+/** Asks the judge for the category of each unit that has none, and sets it on the unit. */
+export async function classifyUnits(context: DayContext, units: SampleUnit[]): Promise<void> {
+  const unclassified = units.filter(({ category }) => !category);
   const found = await classifyAll(
-    work,
-    unknown.map(({ id }) => id),
+    context,
+    unclassified.map(({ id }) => id),
   );
-  for (const entry of unknown) {
-    const result = found.get(entry.id);
-    if (result && isUnscored(result)) work.reasons.push(result.unscored);
-    else entry.category = result?.category;
+  for (const unit of unclassified) {
+    const result = found.get(unit.id);
+    if (result && isUnscored(result)) context.reasons.push(result.unscored);
+    else unit.category = result?.category;
   }
 }
 
-async function drawSignalled(work: DayContext): Promise<void> {
-  const { db, day } = work;
-  const { config } = work.suite;
-  const judged = judgeableCategories(work);
+async function drawSignalled(context: DayContext): Promise<void> {
+  const { db, day } = context;
+  const { config } = context.suite;
+  const judged = judgeableCategories(context);
   if (judged.length === 0) return;
   const found = await classifyAll(
-    work,
+    context,
     await mostSignalled(db, day.suite, day, signalWeights(config), config.online.signal_cap),
   );
   const drawn = [...found].flatMap(([id, result]) =>
@@ -159,10 +164,10 @@ async function drawSignalled(work: DayContext): Promise<void> {
   await queueForJudging(db, day, drawn);
 }
 
-export async function judgeQueued({ db, suite, judge, day, reasons }: DayContext, rested = false): Promise<void> {
+export async function judgeQueued({ db, suite, judge, day, reasons }: DayContext, backOff = false): Promise<void> {
   const graders = gradersOf(suite, judge?.release);
   await eachInPool(
-    await unscoredResults(db, day, rested),
+    await unscoredResults(db, day, backOff),
     DEFAULT_CONCURRENCY,
     async ({ conversationId, category }) => {
       const grader = graders.get(category);
@@ -195,7 +200,7 @@ async function signalsByCategory({ db, suite, day }: DayContext): Promise<DayRun
     ...row,
     category: names.get(row.category ?? '') ?? UNCLASSIFIED,
   }));
-  return [...groupBy(counts, ({ category, name }) => `${category} ${name}`).values()].map((alike) =>
-    alike.reduce((sum, one) => ({ ...one, count: sum.count + one.count })),
+  return [...groupBy(counts, ({ category, name }) => `${category} ${name}`).values()].map((group) =>
+    group.reduce((sum, one) => ({ ...one, count: sum.count + one.count })),
   );
 }

@@ -29,7 +29,7 @@ export interface RoutineContext {
   signal: AbortSignal;
 }
 
-function runOnBudget(db: Database, evaluation: Evaluation): Promise<void> {
+function runAndRecordSpend(db: Database, evaluation: Evaluation): Promise<void> {
   return withRoutineSpendSaved(
     db,
     () => evaluation.spend,
@@ -37,7 +37,10 @@ function runOnBudget(db: Database, evaluation: Evaluation): Promise<void> {
   );
 }
 
-/** Grades stand for a month, so this costs nothing until then, or until the judge, a rubric or a label changes. */
+/**
+ * Measures the judge against the calibration set. Grades are reused for a month, so this costs nothing until then,
+ * unless the judge, a rubric or a label changes.
+ */
 export async function recalibrate({ db, applied, judge, day, now }: RoutineContext): Promise<void> {
   const { suite } = applied;
   const { config, calibration: labelled } = suite;
@@ -49,7 +52,7 @@ export async function recalibrate({ db, applied, judge, day, now }: RoutineConte
     calibrate: true,
     now,
   });
-  await runOnBudget(db, evaluation);
+  await runAndRecordSpend(db, evaluation);
   if (!judge || !evaluation.calibration) {
     const text = 'The suite no longer has a calibration set.';
     return reconcileAlerts(db, config.suite, () => [{ kind: 'calibration', day, holds: false, text }]);
@@ -67,25 +70,28 @@ export async function recalibrate({ db, applied, judge, day, now }: RoutineConte
   await reconcileAlerts(db, config.suite, () => [calibrationCondition(record, day)]);
 }
 
-async function runLive(
+async function runLiveRelease(
   { db, applied, judge, now, signal }: RoutineContext,
   ledger: Ledger,
   runs: number,
-  stored = false,
+  storedOnly = false,
 ): Promise<{ results: RunResult[]; calls: number }> {
   const suite = { ...applied.suite, config: { ...applied.suite.config, runs_per_case: runs } };
   const assistant = await connectAssistant(applied.live, suite.config, { signal });
   const evaluation = await Evaluation.load({ suite, judge, ledger, assistants: [assistant], calibrate: false, now });
   const calls = evaluation.pending.length;
-  if (!stored) await runOnBudget(db, evaluation);
+  if (!storedOnly) await runAndRecordSpend(db, evaluation);
   return { results: resultsOf(evaluation.jobs, assistant), calls };
 }
 
-/** Only new and changed cases are run. A rollout's suite step reads the same ledger. Returns whether most runs were new. */
-export async function rerunBaseline(work: RoutineContext): Promise<boolean> {
-  const { db } = work;
-  const { id, suite, live } = work.applied;
-  const { results, calls } = await runLive(work, storedLedger(db), suite.config.runs_per_case);
+/**
+ * Runs the live release on new and changed cases, into the ledger that a rollout's suite step reads. Returns whether
+ * most of the runs were new.
+ */
+export async function rerunBaseline(context: RoutineContext): Promise<boolean> {
+  const { db } = context;
+  const { id, suite, live } = context.applied;
+  const { results, calls } = await runLiveRelease(context, storedLedger(db), suite.config.runs_per_case);
   await saveHealth(db, suite.config.suite, 'baseline', contentHash([id, live.id]), {
     model: live.model,
     versionId: id,
@@ -96,18 +102,21 @@ export async function rerunBaseline(work: RoutineContext): Promise<boolean> {
   return 2 * calls > results.length;
 }
 
-/** Asks every case once more. The answers are kept apart, so that they can never stand in for a gate's. */
-export async function recheckBaseline(work: RoutineContext): Promise<void> {
-  const { db, day } = work;
-  const { suite, live } = work.applied;
+/**
+ * Runs every case once more, to see whether the live release has changed. The answers go into a separate ledger scope,
+ * so that no gate can reuse them.
+ */
+export async function recheckBaseline(context: RoutineContext): Promise<void> {
+  const { db, day } = context;
+  const { suite, live } = context.applied;
   if (!suite.config.online.recheck || suite.cases.length === 0) return;
   const ledger = storedLedger(db);
-  const apart: Ledger = {
+  const recheckLedger: Ledger = {
     get: (scope, key) => ledger.get(`recheck.${day}.${scope}`, key),
     put: (scope, key, value) => ledger.put(`recheck.${day}.${scope}`, key, value),
   };
-  const stored = await runLive(work, ledger, suite.config.runs_per_case, true);
-  const record = recheckOf(live.model, stored.results, (await runLive(work, apart, 1)).results);
+  const stored = await runLiveRelease(context, ledger, suite.config.runs_per_case, true);
+  const record = recheckOf(live.model, stored.results, (await runLiveRelease(context, recheckLedger, 1)).results);
   await saveHealth(db, suite.config.suite, 'recheck', day, record);
   await reconcileAlerts(db, suite.config.suite, () => releaseMovedCondition(record, day));
 }

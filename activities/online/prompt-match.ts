@@ -15,17 +15,23 @@ import { log } from '../../telemetry/log.ts';
 import { DAY_MS, dayOf } from '../../util/days.ts';
 import { errorMessage } from '../../util/errors.ts';
 
-/** The activity has 10 s. With more suites than fit in this, each minute begins with another. */
+/**
+ * The calling activity times out at 10 s, so stop after this long. Each run starts at a random suite, so that none is
+ * always left out.
+ */
 const BUDGET_MS = 5000;
 const HOUR_MS = 3_600_000;
 const USUAL_DAYS = 7;
 
-/** Opens or clears each suite's alert on the share of calls that use its prompts. A fault here holds up nothing else. */
+/**
+ * Opens or clears each suite's alert on the share of calls that use its prompts. Errors are logged and not thrown, so
+ * they cannot hold up other routines.
+ */
 export async function checkPromptMatch(db: Database, configs: SuiteConfig[], now: number): Promise<void> {
-  const until = Date.now() + BUDGET_MS;
+  const deadline = Date.now() + BUDGET_MS;
   const first = Math.floor(Math.random() * configs.length);
   for (const config of [...configs.slice(first), ...configs.slice(0, first)]) {
-    if (Date.now() > until) return;
+    if (Date.now() > deadline) return;
     await reconcileAlerts(db, config.suite, (tx, open) => conditionsAt(tx, config, open, now)).catch((error: unknown) =>
       log.error(
         { suite: config.suite, error: errorMessage(error) },
@@ -42,17 +48,20 @@ async function conditionsAt(
   now: number,
 ): Promise<AlertCondition[]> {
   const isOpen = open.some(({ kind }) => kind === 'prompt_match');
-  const { from, ...latest } = await recentMatching(db, suite, now);
-  // With every call recognised, or none compared, nothing can have fallen.
+  const { from, ...latest } = await recentStats(db, suite, now);
+  // The share cannot have fallen if every call was recognised, or none was compared.
   if (!isOpen && latest.recent.sum === latest.recent.conversations) return [];
-  // The days of a fall are no yardstick, either while it lasts or in the week after it.
-  const last = await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS));
-  const before = last ? { usual: last.usual, sameHour: NO_MATCH_STATS } : await usualMatching(db, suite, now, from);
+  // The days of a fall would lower the usual share. So during an alert, and for a week after it, keep the figure that
+  // it opened against.
+  const lastAlert = await lastMatchAlert(db, suite, new Date(now - USUAL_DAYS * DAY_MS));
+  const before = lastAlert
+    ? { usual: lastAlert.usual, sameHour: NO_MATCH_STATS }
+    : await usualStats(db, suite, now, from);
   return promptMatchCondition({ ...latest, ...before }, isOpen, dayOf(now, online.timezone));
 }
 
-/** The last hour. Where that has too few conversations, the latest of the last day. */
-async function recentMatching(
+/** The stats of the last hour. If that has too few conversations, the stats of the latest ones within the last day. */
+async function recentStats(
   db: Database,
   suite: string,
   now: number,
@@ -64,8 +73,8 @@ async function recentMatching(
   return { recent: poolMatchStats([latest]), uncompared: latest.uncompared, from: latest.first?.getTime() ?? now };
 }
 
-/** The week's hours that ended by `from`. */
-async function usualMatching(
+/** The stats of the last week, from the hours that ended by `from`. */
+async function usualStats(
   db: Database,
   suite: string,
   now: number,

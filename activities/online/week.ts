@@ -28,10 +28,10 @@ export async function sendNote({ db, applied: { suite }, day, now }: RoutineCont
   );
   const runs = await dayRuns(db, { suite: name, first: daysBefore(day, 7), last: day });
   const recheck = await latestHealth(db, name, 'recheck');
-  const { total } = await reviewQueue(db, config, signalWeights(config), new Date(now - 7 * DAY_MS), 1);
+  const { total: waiting } = await reviewQueue(db, config, signalWeights(config), new Date(now - 7 * DAY_MS), 1);
   const lines = weeklyNote({
     growth: goldenSetGrowth(suite, await caseArrivals(db, name), runs, now),
-    queue: { waiting: total, owner: config.online.owner },
+    queue: { waiting, owner: config.online.owner },
     confirmed: (await confirmedCases(db, name)).length,
     audit: {
       tasks: rounds.find(({ current }) => current)?.open ?? 0,

@@ -11,7 +11,7 @@ const Groups = z.union([z.array(z.string()), z.string().transform((group) => [gr
 // Some providers send the boolean as text.
 const Verified = z.literal([true, 'true']);
 
-/** Approvals are counted by name, so the name has to be one that the provider vouches for. */
+/** Approvals are counted by name, so the name must be one that the identity provider has verified. */
 export function accountFromClaims(claims: Claims, { nameClaim, groupsClaim, groups }: OidcSettings): IdentityAccount {
   const name = singleLineText(100).safeParse(claims[nameClaim]).data?.toLowerCase();
   if (!name || name === SYSTEM_ACTOR)
@@ -21,7 +21,7 @@ export function accountFromClaims(claims: Claims, { nameClaim, groupsClaim, grou
     );
   if (nameClaim === 'email' && !Verified.safeParse(claims.email_verified).success)
     throw new HttpError(403, 'The provider has not verified your email address. Verify it there, and sign in again.');
-  const own = Groups.parse(claims[groupsClaim]);
-  const roles = groups.flatMap(([role, names]) => (names.some((group) => own.includes(group)) ? role : []));
+  const memberOf = Groups.parse(claims[groupsClaim]);
+  const roles = groups.flatMap(([role, names]) => (names.some((group) => memberOf.includes(group)) ? role : []));
   return { issuer: claims.iss, subject: claims.sub, name, roles };
 }

@@ -15,7 +15,7 @@ export async function authenticateBearer(db: Database, request: Request): Promis
   );
 }
 
-/** By the request's token if it has one, and otherwise by its cookie. */
+/** Identifies the caller by the request's bearer token if it has one, and otherwise by its session cookie. */
 export async function authenticate(db: Database, settings: AccessSettings, request: Request): Promise<Principal> {
   const secret = !bearerToken(request.headers.authorization) && cookieOf(settings, request, 'session').value;
   if (!secret) return authenticateBearer(db, request);

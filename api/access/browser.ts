@@ -8,7 +8,7 @@ export const CSRF_HEADER = 'x-changeover-csrf';
 
 const COOKIES = {
   session: { sameSite: 'strict', maxAge: SESSION_MS },
-  // Lax, since it has to come back with the identity provider's redirect.
+  // Lax, because the browser must send it when the identity provider redirects back.
   oidc: { sameSite: 'lax', maxAge: 10 * 60_000 },
 } satisfies Record<string, CookieOptions>;
 
@@ -18,7 +18,7 @@ export interface Cookie {
   clear(response: Response): void;
 }
 
-/** Where the browser reaches this server. */
+/** The URL at which the browser reaches this server. */
 export function publicUrlOf({ publicUrl }: AccessSettings, request: Request): URL {
   const url = publicUrl ?? `http://${request.get('host') ?? ''}`;
   if (!URL.canParse(url)) throw new HttpError(400, 'The Host header is missing or malformed.');
@@ -28,7 +28,8 @@ export function publicUrlOf({ publicUrl }: AccessSettings, request: Request): UR
 export function cookieOf(settings: AccessSettings, request: Request, kind: keyof typeof COOKIES): Cookie {
   const { protocol, port } = publicUrlOf(settings, request);
   const secure = protocol === 'https:';
-  // Every port of a host shares one set of cookies. Under one name, two servers would sign each other out.
+  // Browsers share cookies between all ports of a host. The name includes the port, or two servers would sign each
+  // other's users out.
   const name = `${secure ? '__Host-' : ''}changeover-${kind}${port && `-${port}`}`;
   const options = { ...COOKIES[kind], httpOnly: true, secure, path: secure ? '/' : '/api' };
   return {
@@ -38,14 +39,16 @@ export function cookieOf(settings: AccessSettings, request: Request, kind: keyof
   };
 }
 
-/** SameSite is not enough, since another port or subdomain is the same site. */
+/** The CSRF check. SameSite cookies are not enough, since another port or subdomain counts as the same site. */
 export function requireSameOrigin(settings: AccessSettings, request: Request): void {
   // A page of another origin can send this header only after a preflight, which this server never allows.
   if (request.get(CSRF_HEADER) !== '1')
     throw new HttpError(403, `A request that signs in or relies on a cookie must carry "${CSRF_HEADER}: 1".`);
-  const [from, origin] = [request.get('sec-fetch-site'), request.get('origin')];
-  const own = from ? from === 'same-origin' : origin === undefined || origin === publicUrlOf(settings, request).origin;
-  if (!own)
+  const [fetchSite, origin] = [request.get('sec-fetch-site'), request.get('origin')];
+  const sameOrigin = fetchSite
+    ? fetchSite === 'same-origin'
+    : origin === undefined || origin === publicUrlOf(settings, request).origin;
+  if (!sameOrigin)
     throw new HttpError(
       403,
       "The request came from another origin. If it is the dashboard's, set CHANGEOVER_PUBLIC_URL.",

@@ -5,7 +5,7 @@ import type { OidcSettings } from './settings.ts';
 
 const TIMEOUT_SECONDS = 10;
 
-/** What ties the provider's answer to the browser that asked. */
+/** The random values that tie the identity provider's response to the browser that began the sign-in. */
 export const SignInAttempt = z.object({
   state: z.string().min(1),
   nonce: z.string().min(1),
@@ -16,10 +16,13 @@ export type SignInAttempt = z.infer<typeof SignInAttempt>;
 export interface IdentityProvider {
   begin(callback: URL): Promise<{ url: URL; attempt: SignInAttempt }>;
   /** `answer` is the callback's URL, with the query that the provider gave it. */
-  finish(answer: URL, attempt: SignInAttempt): Promise<Claims>;
+  finish(callbackUrl: URL, attempt: SignInAttempt): Promise<Claims>;
 }
 
-/** The authorization code flow. The provider is first asked at a sign-in, so the API starts while it is away. */
+/**
+ * The authorization code flow. Discovery waits for the first sign-in, so that the API can start while the identity
+ * provider is down.
+ */
 export function identityProvider(settings: OidcSettings): IdentityProvider {
   const { clientId, clientSecret, scopes, nameClaim, groupsClaim } = settings;
   const issuer = new URL(settings.issuer);
@@ -27,7 +30,7 @@ export function identityProvider(settings: OidcSettings): IdentityProvider {
   const discover = async (): Promise<client.Configuration> =>
     (discovered ??= await client.discovery(issuer, clientId, clientSecret, undefined, {
       timeout: TIMEOUT_SECONDS,
-      // The settings allow http on loopback alone.
+      // The settings allow an http issuer only on loopback.
       execute: issuer.protocol === 'http:' ? [client.allowInsecureRequests] : [],
     }));
 
@@ -45,15 +48,15 @@ export function identityProvider(settings: OidcSettings): IdentityProvider {
       return { url, attempt: { state, nonce, verifier } };
     },
 
-    async finish(answer, { state, nonce, verifier }) {
+    async finish(callbackUrl, { state, nonce, verifier }) {
       const config = await discover();
       const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
-      const tokens = await client.authorizationCodeGrant(config, answer, checks);
+      const tokens = await client.authorizationCodeGrant(config, callbackUrl, checks);
       // With a nonce expected, the grant fails unless there is an ID token.
       const claims = tokens.claims() as client.IDToken;
       const needed = [nameClaim, groupsClaim, ...(nameClaim === 'email' ? ['email_verified'] : [])];
       if (needed.every((claim) => claim in claims) || !config.serverMetadata().userinfo_endpoint) return claims;
-      // The standard lets a provider keep claims out of the ID token, and give them here.
+      // OIDC lets a provider leave claims out of the ID token and serve them from the userinfo endpoint.
       return { ...claims, ...(await client.fetchUserInfo(config, tokens.access_token, claims.sub)), iss: claims.iss };
     },
   };

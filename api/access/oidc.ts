@@ -15,51 +15,54 @@ import { cookieOf, publicUrlOf } from './browser.ts';
 import { type IdentityProvider, identityProvider, SignInAttempt } from './identity-provider.ts';
 import type { AccessSettings, OidcSettings } from './settings.ts';
 
-const START = '/api/session/oidc';
-const CALLBACK = `${START}/callback`;
+const START_PATH = '/api/session/oidc';
+const CALLBACK_PATH = `${START_PATH}/callback`;
 
-// A browser reads "//host" and "/\host" as another site, and drops tabs and line ends before it does.
+// A path on this site. A browser reads "//host" and "/\host" as another site, and strips tabs and line ends before it
+// parses a URL.
 const LocalPath = z
   .string()
   .max(1000)
   .regex(/^\/(?!\/)[^\\\p{Cc}]*$/u)
   .catch('/');
-const Pending = SignInAttempt.extend({ next: LocalPath });
+const PendingSignIn = SignInAttempt.extend({ next: LocalPath });
 
-/** An attempt is kept in the browser's cookie, so any API process can finish what another began. */
+/**
+ * The OIDC sign-in routes. The attempt is kept in a cookie, so any API process can finish a sign-in that another began.
+ */
 export function oidcRouter(db: Database, settings: AccessSettings): Router {
   const router = Router();
   const configured = settings.oidc && { oidc: settings.oidc, provider: identityProvider(settings.oidc) };
-  const required = (): { oidc: OidcSettings; provider: IdentityProvider } => {
+  const requireProvider = (): { oidc: OidcSettings; provider: IdentityProvider } => {
     if (!configured) throw new HttpError(404, 'This server has no identity provider. Sign in with a token.');
     return configured;
   };
-  const callbackOf = (request: Request): URL => new URL(CALLBACK, publicUrlOf(settings, request));
+  const callbackOf = (request: Request): URL => new URL(CALLBACK_PATH, publicUrlOf(settings, request));
 
-  router.get(START, async (request, response) => {
-    const { url, attempt } = await required().provider.begin(callbackOf(request));
+  router.get(START_PATH, async (request, response) => {
+    const { url, attempt } = await requireProvider().provider.begin(callbackOf(request));
     const pending = { ...attempt, next: LocalPath.parse(request.query.next) };
     cookieOf(settings, request, 'oidc').set(response, JSON.stringify(pending));
     response.redirect(303, url.href);
   });
 
-  router.get(CALLBACK, async (request, response) => {
-    const { oidc, provider } = required();
+  router.get(CALLBACK_PATH, async (request, response) => {
+    const { oidc, provider } = requireProvider();
     const cookie = cookieOf(settings, request, 'oidc');
     cookie.clear(response);
-    const pending = Pending.safeParse(parseJson(cookie.value ?? '')).data;
+    const pending = PendingSignIn.safeParse(parseJson(cookie.value ?? '')).data;
     if (!pending) throw new HttpError(400, 'The sign-in took too long, or began in another browser. Try again.');
-    const answer = callbackOf(request);
-    answer.search = new URL(request.originalUrl, answer).search;
-    const holder = await admit(db, accountFromClaims(await provider.finish(answer, pending), oidc));
+    const callbackUrl = callbackOf(request);
+    callbackUrl.search = new URL(request.originalUrl, callbackUrl).search;
+    const holder = await requireHolder(db, accountFromClaims(await provider.finish(callbackUrl, pending), oidc));
     cookieOf(settings, request, 'session').set(response, await openSession(db, holder, 'oidc'));
     response.redirect(303, pending.next);
   });
 
-  return router.use(START, showError);
+  return router.use(START_PATH, redirectWithError);
 }
 
-async function admit(db: Database, account: IdentityAccount): Promise<Principal> {
+async function requireHolder(db: Database, account: IdentityAccount): Promise<Principal> {
   const { issuer, subject, roles } = account;
   const name = await recordSignIn(db, account);
   if (name && roles.length > 0) return { name, roles };
@@ -72,8 +75,11 @@ async function admit(db: Database, account: IdentityAccount): Promise<Principal>
   throw new HttpError(403, because);
 }
 
-/** A person is looking, so a failure goes back to the page. The provider's own words are never shown. */
-const showError: ErrorRequestHandler = (error: unknown, _request, response, _next) => {
+/**
+ * These routes are opened in a browser, so a failure redirects to the dashboard. The identity provider's own message is
+ * never shown.
+ */
+const redirectWithError: ErrorRequestHandler = (error: unknown, _request, response, _next) => {
   let message = 'The sign-in failed. Try again. The server’s log has the cause.';
   if (error instanceof HttpError) message = error.message;
   else {
@@ -83,5 +89,5 @@ const showError: ErrorRequestHandler = (error: unknown, _request, response, _nex
   response.redirect(303, `/#error=${encodeURIComponent(message)}`);
 };
 
-/** Its code, such as invalid_client, tells an operator more than its message does. */
+/** An OAuth error's code, such as invalid_client, tells an operator more than its message does. */
 const OAuthFailure = z.object({ error: z.string().max(100) });

@@ -5,7 +5,7 @@ import { HttpError } from '../http/endpoint.ts';
 /** An approver may take every decision that a lead may, so someone who is both decides as an approver. */
 const WIDEST_FIRST: Role[] = ['admin', 'approver', 'lead', 'viewer', 'app'];
 
-/** The widest of these roles that allows the action, or else just the widest. */
+/** The widest of these roles that allows the action. If none does, the widest of them. */
 export function roleFor(roles: Role[], action: Permission): Role {
   const held = WIDEST_FIRST.filter((role) => roles.includes(role));
   const role = held.find((one) => !permissionRefusal(one, action)) ?? held[0];
@@ -17,7 +17,7 @@ export function allowedActions(roles: Role[]): Permission[] {
   return PERMISSIONS.filter((action) => roles.some((role) => !permissionRefusal(role, action)));
 }
 
-/** Who the holder is for this action. It throws if none of their roles allows it. */
+/** The identity under which the holder takes this action. Throws a 403 if none of their roles allows it. */
 export function requirePermission({ name, roles, suites }: Principal, action: Permission): Identity {
   const role = roleFor(roles, action);
   const refusal = permissionRefusal(role, action);

@@ -38,43 +38,48 @@ const BAD_LINK = 'That link has been used, or has expired. "changeover open" pri
 
 export function sessionRouter(db: Database, settings: AccessSettings): Router {
   const router = Router();
-  const viewOf = (holder?: Principal): SessionView => ({
+  const sessionView = (holder?: Principal): SessionView => ({
     user: holder ? { name: holder.name, role: roleFor(holder.roles, 'read'), may: allowedActions(holder.roles) } : null,
     oidc: settings.oidc !== undefined,
   });
-  const ownPage: RequestHandler = (request, _response, next) => {
+  const sameOriginOnly: RequestHandler = (request, _response, next) => {
     requireSameOrigin(settings, request);
     next();
   };
 
   router.get('/api/session', async (request, response) => {
     const { value } = cookieOf(settings, request, 'session');
-    response.json(viewOf(value ? await sessionPrincipal(db, value) : undefined));
+    response.json(sessionView(value ? await sessionPrincipal(db, value) : undefined));
   });
 
-  router.post('/api/session', ownPage, express.json({ limit: '4kb', type: () => true }), async (request, response) => {
-    const { token, link = '' } = parseInput(SignInRequest, request.body ?? {}, 'The request');
-    const holder = await (token === undefined ? redeemSignInLink(db, link) : authenticateToken(db, token));
-    if (!holder) throw new HttpError(401, token === undefined ? BAD_LINK : BAD_TOKEN);
-    requirePermission(holder, 'read');
-    const cookie = cookieOf(settings, request, 'session');
-    if (cookie.value) await endSession(db, cookie.value);
-    cookie.set(response, await openSession(db, holder, token === undefined ? 'link' : 'token'));
-    response.json(viewOf(holder));
-  });
+  router.post(
+    '/api/session',
+    sameOriginOnly,
+    express.json({ limit: '4kb', type: () => true }),
+    async (request, response) => {
+      const { token, link = '' } = parseInput(SignInRequest, request.body ?? {}, 'The request');
+      const holder = await (token === undefined ? redeemSignInLink(db, link) : authenticateToken(db, token));
+      if (!holder) throw new HttpError(401, token === undefined ? BAD_LINK : BAD_TOKEN);
+      requirePermission(holder, 'read');
+      const cookie = cookieOf(settings, request, 'session');
+      if (cookie.value) await endSession(db, cookie.value);
+      cookie.set(response, await openSession(db, holder, token === undefined ? 'link' : 'token'));
+      response.json(sessionView(holder));
+    },
+  );
 
-  router.post('/api/session/end', ownPage, async (request, response) => {
+  router.post('/api/session/end', sameOriginOnly, async (request, response) => {
     const cookie = cookieOf(settings, request, 'session');
     if (cookie.value) await endSession(db, cookie.value);
     cookie.clear(response);
-    response.json(viewOf());
+    response.json(sessionView());
   });
 
-  // A cookie will not do, or a session could renew itself for ever.
+  // This needs a token and not a cookie, or a session could renew itself for ever.
   router.post('/api/session/link', async (request, response) => {
     const holder = await authenticateBearer(db, request);
     requirePermission(holder, 'read');
-    // A browser sends no fragment to any server, so the secret is in no log.
+    // The secret goes in the fragment, which browsers never send to a server, so it appears in no log.
     response.json({ path: `/#link=${await createSignInLink(db, holder)}` } satisfies SignInLink);
   });
 

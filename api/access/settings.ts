@@ -10,17 +10,17 @@ const Issuer = HttpUrl.refine((url) => {
   const { protocol, hostname } = new URL(url);
   return protocol === 'https:' || LOOPBACK.includes(hostname);
 }, 'must be an https:// URL, unless it is on loopback');
-// Commas alone, since a group's name can hold a space.
+// Split only on commas, since a group's name can contain a space.
 const Groups = z
   .string()
   .default('')
   .transform((text) => text.split(',').flatMap((group) => group.trim() || []));
-const Needed = z.string({ error: 'must be set, since another OIDC variable is' });
+const RequiredString = z.string({ error: 'must be set, since another OIDC variable is' });
 
 const Oidc = z
   .strictObject({
-    ISSUER: Needed.pipe(Issuer),
-    CLIENT_ID: Needed,
+    ISSUER: RequiredString.pipe(Issuer),
+    CLIENT_ID: RequiredString,
     CLIENT_SECRET: z.string().optional(),
     SCOPES: z
       .string()
@@ -54,24 +54,28 @@ const Oidc = z
 export type OidcSettings = z.infer<typeof Oidc>;
 
 export interface AccessSettings {
-  /** Where people reach the API. */
+  /** The URL at which people reach the API. */
   publicUrl?: string;
   oidc?: OidcSettings;
 }
 
 export function accessSettings(env: NodeJS.ProcessEnv): AccessSettings {
-  // Container files often pass a variable that is not set as an empty one.
+  // Treat an empty variable as unset, because container files often pass unset variables that way.
   const oidc = Object.entries(env).flatMap(([name, value]): [string, string][] =>
     name.startsWith(PREFIX) && value?.trim() ? [[name.slice(PREFIX.length), value.trim()]] : [],
   );
   return {
-    publicUrl: read(HttpUrl.optional(), env.CHANGEOVER_PUBLIC_URL?.trim() || undefined, 'CHANGEOVER_PUBLIC_URL'),
-    oidc: oidc.length > 0 ? read(Oidc, Object.fromEntries(oidc), PREFIX) : undefined,
+    publicUrl: parseSettings(
+      HttpUrl.optional(),
+      env.CHANGEOVER_PUBLIC_URL?.trim() || undefined,
+      'CHANGEOVER_PUBLIC_URL',
+    ),
+    oidc: oidc.length > 0 ? parseSettings(Oidc, Object.fromEntries(oidc), PREFIX) : undefined,
   };
 }
 
-/** An error names the variable, and never quotes its value. */
-function read<T>(schema: z.ZodType<T>, value: unknown, prefix: string): T {
+/** Parses settings. An error names the variable but never quotes its value, which may be a secret. */
+function parseSettings<T>(schema: z.ZodType<T>, value: unknown, prefix: string): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const lines = result.error.issues.flatMap((issue) =>

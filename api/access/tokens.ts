@@ -59,8 +59,8 @@ export const tokenEndpoints = [
       const grant = {
         name,
         role,
-        suites: role === 'app' ? (suites ?? (await presentSuites(db))) : undefined,
-        expiresAt: expires === undefined ? undefined : after(expires),
+        suites: role === 'app' ? (suites ?? (await currentSuites(db))) : undefined,
+        expiresAt: expires === undefined ? undefined : dateAfter(expires),
       };
       const token = await createToken(db, grant, caller.name);
       return { status: 201, body: { ...grant, expiresAt: grant.expiresAt?.toISOString(), token } };
@@ -76,7 +76,7 @@ export const tokenEndpoints = [
       input: z.object({}),
       reply: z.array(TokenView),
     },
-    async ({ db }) => ({ body: await tokenViews(db) }),
+    async ({ db }) => ({ body: await loadTokenViews(db) }),
   ),
 
   endpoint(
@@ -88,7 +88,7 @@ export const tokenEndpoints = [
       input: z.strictObject({}),
       reply: TokenView,
     },
-    (call) => end(call, { revokedAt: new Date() }),
+    (context) => endLiveToken(context, { revokedAt: new Date() }),
   ),
 
   endpoint(
@@ -100,39 +100,39 @@ export const tokenEndpoints = [
       input: z.strictObject({ in: Lifetime }),
       reply: TokenView,
     },
-    (call, input) => end(call, { expiresAt: after(input.in) }),
+    (context, input) => endLiveToken(context, { expiresAt: dateAfter(input.in) }),
   ),
 ];
 
-function after(duration: string): Date {
+function dateAfter(duration: string): Date {
   return new Date(Date.now() + durationMs(duration));
 }
 
-async function presentSuites(db: Database): Promise<string[]> {
+async function currentSuites(db: Database): Promise<string[]> {
   const names = await suiteNames(db);
   if (names.length > 0) return names;
   throw new HttpError(400, 'An app token is tied to its suites, and the server has none yet. Name them with --suite.');
 }
 
-async function end(
+async function endLiveToken(
   { db, caller, id }: RequestContext,
   change: Parameters<typeof endToken>[2],
 ): Promise<EndpointResult<TokenView>> {
-  const live = (await tokenViews(db)).filter(({ state }) => state === 'live');
+  const live = (await loadTokenViews(db)).filter(({ state }) => state === 'live');
   const named = live.filter((token) => token.id === id || token.name === id).map((token) => token.id);
   const [only] = named;
   if (named.length > 1) throw new HttpError(400, `Several tokens have that name. Give one id: ${named.join(', ')}.`);
   const ended = only !== undefined && (await endToken(db, only, change, caller.name));
-  const view = ended && (await tokenViews(db)).find((token) => token.id === only);
+  const view = ended && (await loadTokenViews(db)).find((token) => token.id === only);
   if (!view) throw new HttpError(404, 'No live token has that id or name. "changeover token list" shows them.');
   return { body: view };
 }
 
-async function tokenViews(db: Database): Promise<TokenView[]> {
-  return (await listTokens(db)).map(viewOf);
+async function loadTokenViews(db: Database): Promise<TokenView[]> {
+  return (await listTokens(db)).map(tokenView);
 }
 
-function viewOf({ live, revokedAt, createdAt, expiresAt, ...token }: Token & { live: boolean }): TokenView {
+function tokenView({ live, revokedAt, createdAt, expiresAt, ...token }: Token & { live: boolean }): TokenView {
   return {
     ...token,
     state: live ? 'live' : revokedAt ? 'revoked' : 'expired',

@@ -22,16 +22,16 @@ export type AuditEntry = z.infer<typeof AuditEntry>;
 export const AuditView = z.object({ entries: z.array(AuditEntry), more: z.boolean() });
 export type AuditView = z.infer<typeof AuditView>;
 
-const PAGE = 1000;
+const MAX_PAGE_SIZE = 1000;
 const COLUMNS = ['seq', 'at', 'actor', 'action', 'subject', 'detail'];
 
-// A form sends a field that was left blank.
-const Exactly = z.union([z.literal(''), singleLineText(200)]).optional();
+// Allow an empty string, which is what a form sends for a blank field.
+const ExactMatch = z.union([z.literal(''), singleLineText(200)]).optional();
 const Filter = z.object({
   before: z.coerce.number().int().min(1).optional(),
-  actor: Exactly,
-  action: Exactly,
-  subject: Exactly,
+  actor: ExactMatch,
+  action: ExactMatch,
+  subject: ExactMatch,
 });
 
 export const auditEndpoints = [
@@ -41,10 +41,10 @@ export const auditEndpoints = [
       path: '/api/audit',
       summary: 'The audit log, newest first. An action is whole, such as token.create, or its first word',
       action: 'read',
-      input: Filter.extend({ limit: z.coerce.number().int().min(1).max(PAGE).default(100) }),
+      input: Filter.extend({ limit: z.coerce.number().int().min(1).max(MAX_PAGE_SIZE).default(100) }),
       reply: AuditView,
     },
-    async ({ db }, { limit, ...filter }) => ({ body: await pageOf(db, filter, limit) }),
+    async ({ db }, { limit, ...filter }) => ({ body: await loadPage(db, filter, limit) }),
   ),
 
   downloadEndpoint(
@@ -56,11 +56,11 @@ export const auditEndpoints = [
       input: Filter,
       download: 'text/csv',
     },
-    async ({ db }, filter) => ({ file: 'audit.csv', content: csvOf(db, filter) }),
+    async ({ db }, filter) => ({ file: 'audit.csv', content: streamCsv(db, filter) }),
   ),
 ];
 
-async function pageOf(db: Database, filter: AuditFilter, limit: number): Promise<AuditView> {
+async function loadPage(db: Database, filter: AuditFilter, limit: number): Promise<AuditView> {
   const rows = await auditEntries(db, filter, limit + 1);
   return {
     entries: rows.slice(0, limit).map((row) => ({ ...row, seq: Number(row.seq), at: row.at.toISOString() })),
@@ -68,10 +68,10 @@ async function pageOf(db: Database, filter: AuditFilter, limit: number): Promise
   };
 }
 
-/** Page by page, so that a slow download holds neither the log in memory nor a connection. */
-async function* csvOf(db: Database, filter: AuditFilter): AsyncGenerator<string> {
+/** Reads page by page, so that a slow download holds neither the whole log in memory nor a database connection. */
+async function* streamCsv(db: Database, filter: AuditFilter): AsyncGenerator<string> {
   for (let { before } = filter, first = true; ; first = false) {
-    const { entries, more } = await pageOf(db, { ...filter, before }, PAGE);
+    const { entries, more } = await loadPage(db, { ...filter, before }, MAX_PAGE_SIZE);
     // Without the byte order mark, Excel does not read the file as UTF-8.
     yield stringify(entries, {
       columns: COLUMNS,

@@ -4,9 +4,9 @@ import express, { type RequestHandler, Router } from 'express';
 import helmet from 'helmet';
 import { HttpError } from './endpoint.ts';
 
-// Found through the package's own export, which is in dist/ whether or not this file is.
-const FOLDER = join(createRequire(import.meta.url).resolve('changeover/client'), '../../web');
-const PAGE = /^\/(?!(api|v1|metrics|assets)(\/|$))/i;
+// Resolved through the package's own export, which is in dist/ even when this file is run from source.
+const WEB_ROOT = join(createRequire(import.meta.url).resolve('changeover/client'), '../../web');
+const PAGE_PATHS = /^\/(?!(api|v1|metrics|assets)(\/|$))/i;
 
 const [NONE, SELF] = [["'none'"], ["'self'"]];
 
@@ -36,9 +36,12 @@ export const securityHeaders: RequestHandler[] = [
   },
 ];
 
-/** The dashboard's files hold no data, so they need no token. The page itself picks what to show for a path. */
+/**
+ * Serves the dashboard. Its files hold no data, so they need no token. Every page's path gets index.html, and the
+ * browser does the routing.
+ */
 export function dashboardRouter(): Router {
-  const assets = express.static(join(FOLDER, 'assets'), {
+  const assets = express.static(join(WEB_ROOT, 'assets'), {
     index: false,
     redirect: false,
     setHeaders: (response) => void response.setHeader('cache-control', 'no-cache'),
@@ -47,8 +50,8 @@ export function dashboardRouter(): Router {
     .use('/assets', assets, () => {
       throw new HttpError(404, 'The dashboard has no such file. Load the page again.');
     })
-    .get(PAGE, (_request, response, next) => {
-      response.sendFile('index.html', { root: FOLDER }, (error) => {
+    .get(PAGE_PATHS, (_request, response, next) => {
+      response.sendFile('index.html', { root: WEB_ROOT }, (error) => {
         if (error && !response.headersSent)
           next(new HttpError(404, 'The dashboard is not built. Run "npm run build".'));
       });

@@ -4,12 +4,12 @@ import { controlPool, type Database, ping } from '../../store/database.ts';
 import { apiRequests, statusClass } from '../../telemetry/metrics.ts';
 import type { ApiServices } from './endpoint.ts';
 
-/** Not Temporal: an abort must be able to reach the API while Temporal is down. */
+/** Readiness does not depend on Temporal, because an abort must be able to reach the API while Temporal is down. */
 export function apiReadinessChecks(db: Database): ReadinessChecks {
   return { database: () => ping(controlPool(db)) };
 }
 
-/** Mounted first, so it needs no token, and sees every request. */
+/** Mount this first, so that it needs no token and counts every request. */
 export function healthRouter({ db }: ApiServices): Router {
   return Router()
     .use(countRequest)
@@ -23,7 +23,7 @@ export function healthRouter({ db }: ApiServices): Router {
 function countRequest(request: Request, response: Response, next: NextFunction): void {
   const end = apiRequests.startTimer();
   response.once('finish', () => {
-    // The route's pattern, since a path can hold an id or a secret.
+    // Label by the route's pattern and not by the path, which can contain an id or a secret.
     const route = (request.route as { path: string | string[] } | undefined)?.path;
     end({ route: route ? `${request.method} ${String(route)}` : 'other', status: statusClass(response.statusCode) });
   });

@@ -74,17 +74,17 @@ export const calendarEndpoints = [
   ),
 ];
 
-/** Calendar apps cannot send a token, so the link's secret stands in for one. */
+/** Calendar apps cannot send a token, so the secret in the link authenticates them. */
 export function serveCalendarFeed(db: Database): RequestHandler {
   return async ({ query: { secret } }, response) => {
     if (typeof secret !== 'string' || !(await isCalendarSecret(db, secret)))
       throw new HttpError(404, 'This calendar link is unknown, or has been revoked.');
     const events = await reviseEvents(db, modelsInUse(await loadModelUses(db)).flatMap(calendarEventsOf));
-    response.type('text/calendar').set('cache-control', 'private, no-cache').send(feedOf(events));
+    response.type('text/calendar').set('cache-control', 'private, no-cache').send(renderFeed(events));
   };
 }
 
-function feedOf(events: RevisedEvent[]): string {
+function renderFeed(events: RevisedEvent[]): string {
   const calendar = ical({ name: 'Model retirements', prodId: '//Changeover//Retirements//EN', ttl: 3600 });
   for (const { uid, day, revisedAt, ...event } of events) {
     const transparency = ICalEventTransparency.TRANSPARENT;

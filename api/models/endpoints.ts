@@ -39,7 +39,7 @@ export const modelEndpoints = [
       input: z.object({}),
       reply: z.array(ModelView),
     },
-    async ({ db }) => ({ body: await modelViews(db) }),
+    async ({ db }) => ({ body: await loadModelViews(db) }),
   ),
 
   endpoint(
@@ -53,7 +53,7 @@ export const modelEndpoints = [
     },
     ({ db, check }) =>
       check().then(
-        async (found) => ({ body: { found, models: await modelViews(db) } }),
+        async (found) => ({ body: { found, models: await loadModelViews(db) } }),
         (error: unknown) => ({
           status: 503,
           body: { error: `The check did not finish (${errorMessage(error)}). It needs Temporal and a worker.` },
@@ -62,17 +62,15 @@ export const modelEndpoints = [
   ),
 ];
 
-async function modelViews(db: Database): Promise<ModelView[]> {
-  return modelsInUse(await loadModelUses(db)).map(
-    ({ release, uses, retiresOn, dateFrom, lastSafeStart, status: known }) => ({
-      model: release.model,
-      baseUrl: release.provider.baseUrl,
-      uses,
-      retiresOn: retiresOn ?? null,
-      dateFrom: dateFrom ?? null,
-      daysLeft: retiresOn ? daysUntil(retiresOn, Date.now()) : null,
-      lastSafeStart: lastSafeStart ?? null,
-      gone: known?.gone ?? false,
-    }),
-  );
+async function loadModelViews(db: Database): Promise<ModelView[]> {
+  return modelsInUse(await loadModelUses(db)).map(({ release, uses, retiresOn, dateFrom, lastSafeStart, status }) => ({
+    model: release.model,
+    baseUrl: release.provider.baseUrl,
+    uses,
+    retiresOn: retiresOn ?? null,
+    dateFrom: dateFrom ?? null,
+    daysLeft: retiresOn ? daysUntil(retiresOn, Date.now()) : null,
+    lastSafeStart: lastSafeStart ?? null,
+    gone: status?.gone ?? false,
+  }));
 }

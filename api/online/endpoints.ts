@@ -35,7 +35,7 @@ const RoutineResult = z.union([z.array(z.string()), z.boolean()]).nullish();
 export const RoutineStatus = z.object({ done: z.boolean(), result: RoutineResult });
 export type RoutineStatus = z.infer<typeof RoutineStatus>;
 
-function started(id: Promise<string>): Promise<EndpointResult<StartedRoutine>> {
+function startedReply(id: Promise<string>): Promise<EndpointResult<StartedRoutine>> {
   return id.then(
     (routine) => ({ status: 202, body: { routine } }),
     (error: unknown) => ({
@@ -88,7 +88,7 @@ export const onlineEndpoints = [
     async ({ db, begin }, { suite, day, to = day }) => {
       const { config } = (await requireLiveSuite(db, suite)).suite;
       const days = backfillDays(config, day, to, Date.now());
-      return started(begin('days', { suite: config.suite, days }));
+      return startedReply(begin('days', { suite: config.suite, days }));
     },
   ),
 
@@ -103,7 +103,7 @@ export const onlineEndpoints = [
     },
     async ({ db, begin }, { suite }) => {
       const { config } = (await requireLiveSuite(db, suite)).suite;
-      return started(begin('weekly', { suite: config.suite, days: [dayOf(Date.now(), config.online.timezone)] }));
+      return startedReply(begin('weekly', { suite: config.suite, days: [dayOf(Date.now(), config.online.timezone)] }));
     },
   ),
 

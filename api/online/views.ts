@@ -68,21 +68,21 @@ export function alertView({ openedAt, closedAt, ...alert }: Alert): AlertView {
 export async function loadOnlineReport(
   db: Database,
   { suite, judge }: LiveSuite,
-  length: number,
+  dayCount: number,
   until?: string,
 ): Promise<OnlineReport> {
   const { suite: name, online, categories, gate } = suite.config;
   const last = until ?? dayOf(Date.now(), online.timezone);
-  const first = daysBefore(last, length);
-  const span = { suite: name, first: windowStart(first), last };
+  const first = daysBefore(last, dayCount);
+  const range = { suite: name, first: windowStart(first), last };
   const [tallies, runs, open, closed, moves] = await Promise.all([
-    dayTallies(db, span),
-    dayRuns(db, span),
+    dayTallies(db, range),
+    dayRuns(db, range),
     openAlerts(db, name),
     closedAlerts(db, name, first),
     baselineChanges(db, name),
   ]);
-  const shown = <T extends { day: string }>(rows: T[]): T[] => rows.filter(({ day }) => day >= first && day <= last);
+  const inReport = <T extends { day: string }>(rows: T[]): T[] => rows.filter(({ day }) => day >= first && day <= last);
   const graders = gradersOf(suite, judge);
   return {
     suite: name,
@@ -94,11 +94,11 @@ export async function loadOnlineReport(
       mustPass: Object.hasOwn(gate.must_pass, one),
       judged: graders.has(one),
     })),
-    days: shown(onlineDays(tallies, runs)),
-    overall: shown(overallDays(tallies, runs)),
-    signals: shown(runs).flatMap((run) => run.signals.map((signal) => ({ day: run.day, ...signal }))),
+    days: inReport(onlineDays(tallies, runs)),
+    overall: inReport(overallDays(tallies, runs)),
+    signals: inReport(runs).flatMap((run) => run.signals.map((signal) => ({ day: run.day, ...signal }))),
     alerts: open.map(alertView),
     closedAlerts: closed.map(alertView),
-    moves: shown(moves.map(({ at, ...move }) => ({ ...move, day: dayOf(at.getTime(), online.timezone) }))),
+    moves: inReport(moves.map(({ at, ...move }) => ({ ...move, day: dayOf(at.getTime(), online.timezone) }))),
   };
 }

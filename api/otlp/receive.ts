@@ -24,37 +24,39 @@ export async function receiveExport(
 ): Promise<IngestProblem[]> {
   const suites = await loadIntakes(db, allowed);
   const signals = await signalsIn(records, suites, suiteHeader);
-  const { arrivals, problems: ofSpans } = await readIncomingSpans(records, suites, suiteHeader);
+  const { arrivals, problems: spanProblems } = await readIncomingSpans(records, suites, suiteHeader);
   await saveSignals(db, signals.found);
-  const problems = [...ofSpans, ...signals.problems];
+  const problems = [...spanProblems, ...signals.problems];
   if (arrivals.length === 0) return problems;
 
   return withSpans(db, [...new Set(arrivals.map(({ traceId }) => traceId))], async (tx, spans) => {
-    const own = withinTokenScope(spans, arrivals, allowed);
-    for (let left = own.arrivals.length; left < arrivals.length; left++) problems.push('other_token');
-    const traces = groupBy(own.arrivals, ({ traceId }) => traceId);
-    const held = groupBy(own.held, ({ traceId }) => traceId);
+    const inScope = withinTokenScope(spans, arrivals, allowed);
+    for (let left = inScope.arrivals.length; left < arrivals.length; left++) problems.push('other_token');
+    const traces = groupBy(inScope.arrivals, ({ traceId }) => traceId);
+    const held = groupBy(inScope.held, ({ traceId }) => traceId);
     const updates = await cooperativeMap(traces, ([traceId, arrived]) =>
       updateTrace(held.get(traceId) ?? [], arrived, suites),
     );
-    const all = <T>(read: (update: TraceUpdate) => T[]): T[] => updates.flatMap(read);
-    const withdrawn = all((update) => update.withdrawn).map(({ suite, conversation, facts }) => ({
+    const fromUpdates = <T>(read: (update: TraceUpdate) => T[]): T[] => updates.flatMap(read);
+    const withdrawn = fromUpdates((update) => update.withdrawn).map(({ suite, conversation, facts }) => ({
       suite,
       id: conversation,
       callId: facts.id,
     }));
     const added = await cooperativeMap(
-      all((update) => update.added).sort((a, b) => a.facts.at - b.facts.at || a.messages.length - b.messages.length),
+      fromUpdates((update) => update.added).sort(
+        (a, b) => a.facts.at - b.facts.at || a.messages.length - b.messages.length,
+      ),
       (capture) => (suites.get(capture.suite) as SuiteIntake).packer.packOrLoseText(capture),
     );
 
     await moveCalls(tx, withdrawn, added);
     await saveSpans(
       tx,
-      all(({ rows }) => rows),
+      fromUpdates(({ rows }) => rows),
     );
     await recordLosses(tx, lossesIn(updates));
-    return [...problems, ...all((update) => update.problems)];
+    return [...problems, ...fromUpdates((update) => update.problems)];
   });
 }
 

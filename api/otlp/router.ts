@@ -31,44 +31,50 @@ export function otlpReplySchema(rejectedField: string): z.ZodType {
 /** The JSON form of `google.rpc.Status`, which is OTLP's error reply. */
 export const OtlpStatus = z.object({ code: z.int(), message: z.string() }).meta({ id: 'OtlpStatus' });
 
-type Admitted = Response<unknown, { caller: Identity }>;
+type AuthenticatedResponse = Response<unknown, { caller: Identity }>;
 
-/** OTLP/HTTP. It checks tokens itself, because its errors have a format and statuses of their own. */
+/** The OTLP/HTTP routes. They are not `Endpoint`s, because OTLP has its own error format and statuses. */
 export function otlpRouter(db: Database): Router {
   const router = Router();
-  const inTurn = queue();
-  const takeRoom = admissionControl(MAX_EXPORT_BYTES);
+  const enqueue = serialQueue();
+  const reserveCapacity = admissionControl(MAX_EXPORT_BYTES);
 
-  async function admit(request: Request, response: Admitted, next: NextFunction): Promise<void> {
+  async function admit(request: Request, response: AuthenticatedResponse, next: NextFunction): Promise<void> {
     response.locals.caller = requirePermission(await authenticateBearer(db, request), 'send');
-    if (![JSON_TYPE, PROTOBUF_TYPE].includes(typeOf(request)))
+    if (![JSON_TYPE, PROTOBUF_TYPE].includes(contentTypeOf(request)))
       throw new HttpError(415, `The content type must be ${PROTOBUF_TYPE} or ${JSON_TYPE}.`);
-    takeRoom(request, response);
+    reserveCapacity(request, response);
     next();
   }
 
   for (const { path, signal, rejectedField } of OTLP_SIGNALS) {
-    const answer = async (request: Request, response: Admitted): Promise<void> => {
+    const handleExport = async (request: Request, response: AuthenticatedResponse): Promise<void> => {
       const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
-      const problems = await inTurn(() =>
+      const problems = await enqueue(() =>
         receiveExport(
           db,
-          parseExport(signal, bytes, typeOf(request) === JSON_TYPE),
+          parseExport(signal, bytes, contentTypeOf(request) === JSON_TYPE),
           request.get('x-changeover-suite'),
           response.locals.caller.suites,
         ),
       );
-      const said = partialSuccessOf(problems);
-      const partialSuccess = said && { [rejectedField]: String(said.rejected), errorMessage: said.errorMessage };
+      const partial = partialSuccessOf(problems);
+      const partialSuccess = partial && {
+        [rejectedField]: String(partial.rejected),
+        errorMessage: partial.errorMessage,
+      };
       reply(request, response, `${signal}Reply`, { partialSuccess });
     };
-    router.post(path, admit, express.raw({ type: () => true, limit: MAX_EXPORT_BYTES }), answer, answerError);
+    router.post(path, admit, express.raw({ type: () => true, limit: MAX_EXPORT_BYTES }), handleExport, handleError);
   }
   return router;
 }
 
-/** Writers take turns in the database anyway. Waiting here leaves the pool's connections to the rest of the API. */
-function queue(): <T>(work: () => Promise<T>) => Promise<T> {
+/**
+ * Runs exports one at a time. They would wait for each other in the database anyway, and waiting here leaves the pool's
+ * connections to the rest of the API.
+ */
+function serialQueue(): <T>(work: () => Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
   let waiting = 0;
   return (work) => {
@@ -80,25 +86,25 @@ function queue(): <T>(work: () => Promise<T>) => Promise<T> {
   };
 }
 
-function typeOf(request: Request): string {
+function contentTypeOf(request: Request): string {
   return request.get('content-type')?.split(';')[0]?.trim().toLowerCase() ?? '';
 }
 
 function reply(request: Request, response: Response, type: OtlpReplyType, body: object): void {
-  if (typeOf(request) === PROTOBUF_TYPE) response.type(PROTOBUF_TYPE).send(encodeReply(type, body));
+  if (contentTypeOf(request) === PROTOBUF_TYPE) response.type(PROTOBUF_TYPE).send(encodeReply(type, body));
   else response.json(body);
 }
 
 /** The `google.rpc.Code` for a status, where it is not INVALID_ARGUMENT. */
-const CODES: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
+const RPC_CODES: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
 
-/** Exporters send again after a 503, and drop their data after a 500. */
-function answerError(thrown: unknown, request: Request, response: Response, _next: NextFunction): void {
+/** Reports our own failures as 503, because exporters retry after a 503 but drop their data after a 500. */
+function handleError(thrown: unknown, request: Request, response: Response, _next: NextFunction): void {
   const error =
     clientErrorStatus(thrown) === 413 ? new ExportTooLargeError(`${MAX_EXPORT_BYTES / 2 ** 20} MiB`) : thrown;
-  const refused = clientErrorStatus(error);
-  const status = error instanceof ExportTooLargeError ? 413 : (refused ?? 503);
-  if (!refused) log.error({ path: request.path, error: errorMessage(error) }, 'an export could not be stored');
-  const message = refused ? errorMessage(error) : 'The export could not be stored. Send it again.';
-  reply(request, response.status(status), 'Status', { code: CODES[status] ?? 3, message });
+  const clientStatus = clientErrorStatus(error);
+  const status = error instanceof ExportTooLargeError ? 413 : (clientStatus ?? 503);
+  if (!clientStatus) log.error({ path: request.path, error: errorMessage(error) }, 'an export could not be stored');
+  const message = clientStatus ? errorMessage(error) : 'The export could not be stored. Send it again.';
+  reply(request, response.status(status), 'Status', { code: RPC_CODES[status] ?? 3, message });
 }

@@ -41,10 +41,10 @@ import { ConversationListView, ConversationView, conversationListView, loadConve
 export type { ConversationListView, ConversationView } from './views.ts'; // MOVED
 
 const Limit = z.coerce.number().int().min(1).max(500).default(100);
-const Which = { suite: Name.optional(), conversation: z.string().min(1).max(1000) };
+const conversationFields = { suite: Name.optional(), conversation: z.string().min(1).max(1000) };
 
 export const ConfirmDraftRequest = z.strictObject({
-  ...Which,
+  ...conversationFields,
   text: z.string(),
   edits: Case.omit({ id: true, origin: true }).partial().default({}),
 });
@@ -101,8 +101,8 @@ export const reviewEndpoints = [
       const live = await requireLiveSuite(db, suite);
       const { config } = live.suite;
       const period = { from: startOfDay(day, config.online.timezone), to: endOfDay(day, config.online.timezone) - 1 };
-      const which = { day, ...period, category, plain: category && normaliseCategory(category), signal };
-      return { body: conversationListView(live, await conversationsOnDay(db, config, which, limit)) };
+      const filter = { day, ...period, category, plain: category && normaliseCategory(category), signal };
+      return { body: conversationListView(live, await conversationsOnDay(db, config, filter, limit)) };
     },
   ),
 
@@ -112,7 +112,7 @@ export const reviewEndpoints = [
       path: '/api/conversation',
       summary: "One conversation, redacted, with the judge's reasons and the golden case that each turn would make",
       action: 'read',
-      input: z.object(Which),
+      input: z.object(conversationFields),
       reply: ConversationView,
     },
     async ({ db }, { suite, conversation }) => {
@@ -163,7 +163,7 @@ export const reviewEndpoints = [
       path: '/api/review/dismiss',
       summary: 'Take a conversation off the queue, with no case',
       action: 'review',
-      input: z.strictObject(Which),
+      input: z.strictObject(conversationFields),
       reply: z.object({ dismissed: z.string() }),
     },
     async ({ db, caller }, { suite, conversation: id }) => {
@@ -190,7 +190,7 @@ export const reviewEndpoints = [
 ];
 
 async function requireConversation(db: Database, { suite: { config } }: LiveSuite, id: string): Promise<Conversation> {
-  // A list gives the id as it is stored, and an app knows only its own.
+  // Try both forms of the id: a list gives the stored one, and an app knows only the one that it sent.
   const found =
     (await findConversation(db, config.suite, columnText(id))) ??
     (await findConversation(db, config.suite, storedId(id, (await requireIntake(db, config.suite)).redactor)));

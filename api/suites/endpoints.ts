@@ -75,13 +75,14 @@ export const suiteEndpoints = [
 
       const previous = await appliedVersion(db, suite.config.suite);
       const { loosened, lost } = changesBetween(previous?.suite ?? suite, suite);
-      const easier = [...loosened, ...lost.map(({ category, message }) => `${category} ${message}.`)];
-      if (easier.length > 0 && !reason) {
+      const loosenings = [...loosened, ...lost.map(({ category, message }) => `${category} ${message}.`)];
+      if (loosenings.length > 0 && !reason) {
         throw new HttpError(
           409,
-          [`This loosens the rules of ${suite.config.suite}. Use "changeover apply --reason TEXT".`, ...easier].join(
-            '\n- ',
-          ),
+          [
+            `This loosens the rules of ${suite.config.suite}. Use "changeover apply --reason TEXT".`,
+            ...loosenings,
+          ].join('\n- '),
         );
       }
 
@@ -93,9 +94,9 @@ export const suiteEndpoints = [
         judge: judge && (await withStoredId(db, name, judge)),
         keys: configuredKeys(suite.models, await modelsOfSuite(db, name)),
         reason: reason && (await redactReasonWithRules(db, suite.config.traffic.redact, reason)),
-        loosened: easier,
+        loosened: loosenings,
       });
-      const differences = differencesBetween(withoutKey(release), withoutKey(baseline));
+      const differences = differingParts(withoutKey(release), withoutKey(baseline));
       const rollout = (await openRollouts(db, name))[0]?.id ?? null;
       return {
         body: {
@@ -148,7 +149,7 @@ export const suiteEndpoints = [
   ),
 ];
 
-function differencesBetween(a: Release, b: Release): string[] {
+function differingParts(a: Release, b: Release): string[] {
   return (['model', 'provider', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
     (part) => contentHash([a[part]]) !== contentHash([b[part]]),
   );

@@ -4,7 +4,7 @@ import type { LiveSuite } from '../../store/suites/suites.ts';
 import { liveSuite, suiteNames } from '../../store/suites/suites.ts';
 import { HttpError } from '../http/endpoint.ts';
 
-/** The suite that is named, or the only one. */
+/** The named suite or, if none is named, the only one. */
 export function chooseSuite(names: string[], name: string | undefined): string {
   const chosen = names.find((one) => one === name || (name === undefined && names.length === 1));
   if (chosen) return chosen;

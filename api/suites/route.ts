@@ -29,22 +29,22 @@ export const routeEndpoint = endpoint(
     const canary = liveCanary(route, now);
     const view: RouteView = {
       suite: route.suite,
-      baseline: served(route.baseline),
+      baseline: appRelease(route.baseline),
       knownPrompts: route.knownPrompts ?? [],
       canary: canary
         ? {
             rolloutId: canary.rolloutId,
             percent: canary.percent,
-            candidate: served(canary.candidate),
+            candidate: appRelease(canary.candidate),
             leaseMs: canary.leaseUntil - now,
           }
         : null,
     };
     const assignment = conversation === undefined ? undefined : assignArm(route, conversation, now);
-    return { body: { ...view, ...(assignment && { ...assignment, release: served(assignment.release) }) } };
+    return { body: { ...view, ...(assignment && { ...assignment, release: appRelease(assignment.release) }) } };
   },
 );
 
-function served({ provider, ...release }: Release): AppRelease {
+function appRelease({ provider, ...release }: Release): AppRelease {
   return { ...release, baseUrl: provider.baseUrl };
 }

@@ -14,7 +14,7 @@ import { chooseSuite } from '../suites/lookup.ts';
 
 const RECENT = { ms: 7 * DAY_MS, conversations: 100 };
 
-/** `proposed` are prompts that the server has not seen yet. */
+/** `proposed` lists prompts to recognise in addition to those that the server knows. */
 export async function recentTraffic(db: Database, suite: string, proposed: Prompt[] = []): Promise<PreflightTraffic> {
   const since = new Date(Date.now() - RECENT.ms);
   return {

@@ -64,23 +64,23 @@ export const trafficEndpoints = [
     async ({ db }, { suite }) => {
       const names = await suiteNames(db);
       const suites = suite ? [chooseSuite(names, suite)] : names;
-      const [counts, counted] = await Promise.all([countTraffic(db, suites), lossesOf(db, suites)]);
-      const marked = counts.flatMap(({ textLost: count }) => (count > 0 ? { reason: 'text_lost', count } : []));
-      const losses = [...counted, ...marked];
+      const [counts, recordedLosses] = await Promise.all([countTraffic(db, suites), lossesOf(db, suites)]);
+      const textLosses = counts.flatMap(({ textLost: count }) => (count > 0 ? { reason: 'text_lost', count } : []));
+      const losses = [...recordedLosses, ...textLosses];
       const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
-      const sums = <T extends { count: number }>(rows: T[], by: (row: T) => string): Record<string, number> =>
-        Object.fromEntries([...groupBy(rows, by)].map(([key, own]) => [key, sum(own)]));
+      const sumBy = <T extends { count: number }>(rows: T[], by: (row: T) => string): Record<string, number> =>
+        Object.fromEntries([...groupBy(rows, by)].map(([key, group]) => [key, sum(group)]));
       const stats: TrafficStats = {
         conversations: sum(counts),
         dropped: sum(losses),
-        droppedBecause: sums(losses, ({ reason }) => reason),
-        sources: sums(counts, ({ source }) => source),
-        categories: sums(counts, ({ category }) => category ?? '(not given)'),
+        droppedBecause: sumBy(losses, ({ reason }) => reason),
+        sources: sumBy(counts, ({ source }) => source),
+        categories: sumBy(counts, ({ category }) => category ?? '(not given)'),
         prompts: {
           calls: counts.reduce((total, { comparedCalls }) => total + comparedCalls, 0),
           recognised: counts.reduce((total, { promptedCalls }) => total + promptedCalls, 0),
         },
-        lastAt: latest(counts),
+        lastAt: latestTime(counts),
       };
       return { body: stats };
     },
@@ -110,9 +110,9 @@ export const trafficEndpoints = [
       let deleted = 0;
       for (const name of suite ? [suite] : await suiteNames(db)) {
         const { redactor } = await requireIntake(db, name);
-        const which = conversation ? { id: storedId(conversation, redactor) } : { user: redactor.digest(user) };
-        const count = await deleteConversations(db, name, which);
-        await recordAudit(db, caller.name, 'traffic.delete', name, { ...which, count });
+        const filter = conversation ? { id: storedId(conversation, redactor) } : { user: redactor.digest(user) };
+        const count = await deleteConversations(db, name, filter);
+        await recordAudit(db, caller.name, 'traffic.delete', name, { ...filter, count });
         deleted += count;
       }
       return { body: { deleted } };
@@ -120,7 +120,7 @@ export const trafficEndpoints = [
   ),
 ];
 
-function latest(counts: TrafficCount[]): string | null {
+function latestTime(counts: TrafficCount[]): string | null {
   return counts.length === 0
     ? null
     : new Date(counts.reduce((most, { last }) => Math.max(most, last.getTime()), 0)).toISOString();

@@ -18,7 +18,7 @@ import { RegexTimeBudget } from '../../util/regex-timeout.ts';
 import { HttpError } from '../http/endpoint.ts';
 import { chooseSuite } from '../suites/lookup.ts';
 
-const BATCH = 500;
+const SAVE_BATCH_SIZE = 500;
 
 /** Builds the intakes for one request, keyed by suite name. `allowed` is the suites that an app's token is limited to. */
 export async function loadIntakes(db: Database, allowed?: string[]): Promise<Map<string, SuiteIntake>> {
@@ -32,28 +32,33 @@ export async function loadIntakes(db: Database, allowed?: string[]): Promise<Map
 export async function requireIntake(db: Database, suite: string | undefined, allowed?: string[]): Promise<SuiteIntake> {
   if (suite !== undefined && allowed && !allowed.includes(suite))
     throw new HttpError(403, `This token is for ${allowed.join(', ')} only. An admin can create one for other suites.`);
-  const reached = await loadIntakes(db, allowed);
-  return reached.get(chooseSuite([...reached.keys()], suite)) as SuiteIntake;
+  const intakes = await loadIntakes(db, allowed);
+  return intakes.get(chooseSuite([...intakes.keys()], suite)) as SuiteIntake;
 }
 
-/** Traffic that did not pass through the gateway. It is stored by the time this returns, and none of it if any is refused. */
+/**
+ * Stores conversations that did not pass through the gateway. All are redacted first, so if one cannot be, none is
+ * stored.
+ */
 export async function ingestConversations(
   db: Database,
   intake: SuiteIntake,
   imported: ConversationRow[],
 ): Promise<void> {
-  const conversations = await cooperativeMap(imported.entries(), ([at, one]) => {
-    const whole = wholeConversationOf(intake, one);
-    return cooperativeMap(splitIntoCalls(whole), (capture) => intake.packer.pack(capture)).catch((error: unknown) => {
-      if (!(error instanceof RedactionError)) throw error;
-      throw new HttpError(400, `conversations[${at}], with the id "${whole.conversation}": ${error.message}`);
-    });
+  const conversations = await cooperativeMap(imported.entries(), ([at, row]) => {
+    const conversation = importedConversationOf(intake, row);
+    return cooperativeMap(splitIntoCalls(conversation), (capture) => intake.packer.pack(capture)).catch(
+      (error: unknown) => {
+        if (!(error instanceof RedactionError)) throw error;
+        throw new HttpError(400, `conversations[${at}], with the id "${conversation.conversation}": ${error.message}`);
+      },
+    );
   });
-  for (let at = 0; at < conversations.length; at += BATCH)
-    await saveCalls(db, conversations.slice(at, at + BATCH).flat());
+  for (let at = 0; at < conversations.length; at += SAVE_BATCH_SIZE)
+    await saveCalls(db, conversations.slice(at, at + SAVE_BATCH_SIZE).flat());
 }
 
-function wholeConversationOf({ route, redactor }: SuiteIntake, imported: ConversationRow): ImportedConversation {
+function importedConversationOf({ route, redactor }: SuiteIntake, imported: ConversationRow): ImportedConversation {
   const { messages, tools, params, release: releaseId, model, traceId, usage, latencyMs, error, at } = imported;
   const { id = '', category, user } = storedLabels(imported, redactor);
   return {

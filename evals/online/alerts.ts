@@ -45,7 +45,7 @@ export interface OpenAlert {
   openedOn: string;
 }
 
-/** All that was judged of a category on a day, whether or not it is in the random sample. */
+/** Counts over all of a category's judged conversations on one day, including those outside the random sample. */
 export interface DayFailures {
   day: string;
   category: string;
@@ -55,7 +55,7 @@ export interface DayFailures {
   criteria: Record<string, number>;
 }
 
-/** What alerts are decided from. Each list is oldest first. */
+/** What the alert rules read. Each list is oldest first. */
 export interface AlertInputs {
   config: SuiteConfig;
   days: OnlineDay[];

@@ -4,10 +4,10 @@ import { groupBy } from '../gates/gate.ts';
 import { detectableDrop, Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import { NO_CATEGORY } from './judging.ts';
 
-/** A rate is pooled over a week, and held against the four weeks before that. */
+/** A rate is pooled over a week, and compared with the four weeks before that. */
 export const WINDOW_DAYS = { week: 7, before: 28 };
 
-/** The random sample of one category on one day, as one grader saw it. Unscored ones have no grader yet. */
+/** One grader's results for the random sample of one category on one day. Unscored conversations have no grader yet. */
 export interface DayTally {
   day: string;
   category: string;
@@ -90,14 +90,14 @@ export function conversationsInCategory(runs: DayRun[], category: string): numbe
   return runs.reduce((sum, { traffic }) => sum + (Object.hasOwn(traffic, category) ? (traffic[category] ?? 0) : 0), 0);
 }
 
-/** The first day that the windows of this day reach. */
+/** The earliest day that is needed to compute this day's pooled rates. */
 export function windowStart(day: string): string {
   return daysBefore(day, WINDOW_DAYS.week + WINDOW_DAYS.before - 1);
 }
 
-/** The `length` calendar days that end with `last`, whichever of them are missing. `rows` are oldest first. */
+/** The rows of the `length` calendar days that end with `last`. `rows` must be oldest first, and may have gaps. */
 export function rowsInWindow<T extends { day: string }>(rows: T[], last: string, length: number): T[] {
-  const upTo = (day: string): number => {
+  const countUpTo = (day: string): number => {
     let [low, high] = [0, rows.length];
     while (low < high) {
       const middle = (low + high) >> 1;
@@ -106,10 +106,10 @@ export function rowsInWindow<T extends { day: string }>(rows: T[], last: string,
     }
     return low;
   };
-  return rows.slice(upTo(daysBefore(last, length)), upTo(last));
+  return rows.slice(countUpTo(daysBefore(last, length)), countUpTo(last));
 }
 
-function pooled(tallies: DayTally[]): PooledRate {
+function poolTallies(tallies: DayTally[]): PooledRate {
   const passed = tallies.reduce((sum, tally) => sum + tally.passed, 0);
   const judged = tallies.reduce((sum, tally) => sum + tally.failed, passed);
   return judged === 0
@@ -117,32 +117,35 @@ function pooled(tallies: DayTally[]): PooledRate {
     : { judged, passed, rate: passed / judged, range: wilsonInterval({ passed, runs: judged }, Z.twoSided95) };
 }
 
-/** One row for each day and category, and two if its judge changed while the day was being judged. `tallies` are in time's order. */
+/**
+ * One row for each day and category, or two if the grader changed while the day was being judged. `tallies` must be
+ * oldest first.
+ */
 export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
-  const rows = [...groupBy(tallies, ({ category }) => category)].flatMap(([category, own]) => {
-    const lines = groupBy(own, ({ grader }) => grader ?? '');
-    let last: string | null = null;
-    return [...groupBy(own, ({ day }) => day)].flatMap(([day, ofDay]) => {
+  const rows = [...groupBy(tallies, ({ category }) => category)].flatMap(([category, ofCategory]) => {
+    const byGrader = groupBy(ofCategory, ({ grader }) => grader ?? '');
+    let lastGrader: string | null = null;
+    return [...groupBy(ofCategory, ({ day }) => day)].flatMap(([day, ofDay]) => {
       const graded = ofDay.filter(({ grader }) => grader !== null);
       return (graded.length > 0 ? graded : ofDay).map((tally, at, all): OnlineDay => {
         const { judge, rubricVersion } = tally;
-        const grader = tally.grader ?? last;
-        const line = lines.get(grader ?? '') ?? [];
-        const week = pooled(rowsInWindow(line, day, WINDOW_DAYS.week));
-        const before = pooled(rowsInWindow(line, daysBefore(day, WINDOW_DAYS.week), WINDOW_DAYS.before));
-        const breaks = last !== null && grader !== last;
-        last = grader;
-        // Until there are weeks to compare with, it is what four like this one would allow.
-        const against = before.judged > 0 ? before : { passed: 4 * week.passed, judged: 4 * week.judged };
+        const grader = tally.grader ?? lastGrader;
+        const ofGrader = byGrader.get(grader ?? '') ?? [];
+        const week = poolTallies(rowsInWindow(ofGrader, day, WINDOW_DAYS.week));
+        const before = poolTallies(rowsInWindow(ofGrader, daysBefore(day, WINDOW_DAYS.week), WINDOW_DAYS.before));
+        const breaks = lastGrader !== null && grader !== lastGrader;
+        lastGrader = grader;
+        // Until there are earlier weeks to compare with, assume four weeks like this one.
+        const reference = before.judged > 0 ? before : { passed: 4 * week.passed, judged: 4 * week.judged };
         return {
           day,
           category,
-          ...pooled([tally]),
+          ...poolTallies([tally]),
           unscored: at === all.length - 1 ? ofDay.reduce((sum, { unscored }) => sum + unscored, 0) : 0,
           conversations: conversationsInCategory(rowsInWindow(runs, day, 1), category),
           week,
           before,
-          visibleDrop: detectableDrop({ passed: against.passed, runs: against.judged }, week.judged),
+          visibleDrop: detectableDrop({ passed: reference.passed, runs: reference.judged }, week.judged),
           grader,
           judge,
           rubricVersion,
@@ -154,12 +157,15 @@ export function onlineDays(tallies: DayTally[], runs: DayRun[]): OnlineDay[] {
   return rows.sort((a, b) => a.day.localeCompare(b.day) || a.category.localeCompare(b.category));
 }
 
-/** Must-pass categories are sampled far above their share, so a plain average would be theirs. */
+/**
+ * Combines the categories, weighted by traffic. Must-pass categories are sampled far above their share, so they would
+ * dominate a plain average.
+ */
 export function overallDays(tallies: DayTally[], runs: DayRun[]): OverallDay[] {
   return runs.map((run) => {
     const { day, complete, conversations, errors, calls, usd, traffic } = run;
     const week = rowsInWindow(runs, day, WINDOW_DAYS.week);
-    const { rate, range, weight } = weighted(rowsInWindow(tallies, day, WINDOW_DAYS.week), week);
+    const { rate, range, weight } = weightedRate(rowsInWindow(tallies, day, WINDOW_DAYS.week), week);
     return {
       day,
       complete,
@@ -168,7 +174,7 @@ export function overallDays(tallies: DayTally[], runs: DayRun[]): OverallDay[] {
       calls,
       usd,
       traffic,
-      rate: weighted(rowsInWindow(tallies, day, 1), [run]).rate,
+      rate: weightedRate(rowsInWindow(tallies, day, 1), [run]).rate,
       weekRate: rate,
       weekRange: range,
       covered: Math.min(1, weight / (week.reduce((sum, one) => sum + one.conversations, 0) || 1)),
@@ -177,17 +183,17 @@ export function overallDays(tallies: DayTally[], runs: DayRun[]): OverallDay[] {
   });
 }
 
-/** The range joins those of the categories, after Zou and Donner (2008). */
-function weighted(tallies: DayTally[], runs: DayRun[]): Pick<PooledRate, 'rate' | 'range'> & { weight: number } {
+/** The interval is combined from those of the categories, by the method of Zou and Donner (2008). */
+function weightedRate(tallies: DayTally[], runs: DayRun[]): Pick<PooledRate, 'rate' | 'range'> & { weight: number } {
   const graded = tallies.filter(({ grader }) => grader !== null);
-  const parts = [...groupBy(graded, ({ category }) => category)].flatMap(([category, own]) => {
-    const { rate, range } = pooled(own.filter(({ grader }) => grader === own.at(-1)?.grader));
+  const parts = [...groupBy(graded, ({ category }) => category)].flatMap(([category, ofCategory]) => {
+    const { rate, range } = poolTallies(ofCategory.filter(({ grader }) => grader === ofCategory.at(-1)?.grader));
     return rate === null || !range ? [] : { rate, range, weight: conversationsInCategory(runs, category) };
   });
   const weight = parts.reduce((sum, part) => sum + part.weight, 0);
   if (weight === 0) return { rate: null, range: null, weight };
   const rate = parts.reduce((sum, part) => sum + part.weight * part.rate, 0) / weight;
-  const reach = (side: 0 | 1): number =>
+  const margin = (side: 0 | 1): number =>
     Math.hypot(...parts.map((part) => part.weight * (part.range[side] - part.rate))) / weight;
-  return { rate, range: [rate - reach(0), rate + reach(1)], weight };
+  return { rate, range: [rate - margin(0), rate + margin(1)], weight };
 }

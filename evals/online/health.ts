@@ -10,7 +10,10 @@ import type { AlertCondition } from './alerts.ts';
 import { CalibrationRecord, RecheckRecord, ScoreChange } from './health-records.ts';
 import { gradersOf } from './judging.ts';
 
-/** Standard errors. With the overall figure and six categories, under 2% of weeks get this far by chance. */
+/**
+ * A score has moved if it changed by this many standard errors. With the overall figure and six categories, under 2% of
+ * weeks do so by chance.
+ */
 const MOVED_Z = 3;
 
 export function calibrationFingerprint(suite: Suite, judge: Release | undefined): string {
@@ -19,7 +22,7 @@ export function calibrationFingerprint(suite: Suite, judge: Release | undefined)
 
 export function countsByCategory(results: RunResult[]): Record<string, RunCounts> {
   const groups = [...groupBy(results, ({ category }) => category)];
-  return Object.fromEntries(groups.map(([name, own]) => [name, countRuns(own.map(({ pass }) => pass))]));
+  return Object.fromEntries(groups.map(([name, group]) => [name, countRuns(group.map(({ pass }) => pass))]));
 }
 
 /** Compares one fresh run of each case with the release's own stored runs of it. */
@@ -34,13 +37,13 @@ export function recheckOf(model: string, stored: RunResult[], fresh: RunResult[]
     return { category, difference: Number(pass) - runs.filter((run) => run.pass).length / runs.length };
   });
   const groups: [string | null, typeof pairs][] = [[null, pairs], ...groupBy(pairs, ({ category }) => category)];
-  const movements = groups.map(([category, own]): ScoreChange => {
-    const differences = own.map(({ difference }) => difference);
+  const movements = groups.map(([category, group]): ScoreChange => {
+    const differences = group.map(({ difference }) => difference);
     const [low, high] = pairedInterval(differences, MOVED_Z);
     return {
       category,
-      cases: own.length,
-      change: (100 * differences.reduce((sum, one) => sum + one, 0)) / (own.length || 1),
+      cases: group.length,
+      change: (100 * differences.reduce((sum, one) => sum + one, 0)) / (group.length || 1),
       broke: differences.filter((one) => one === -1).length,
       mended: differences.filter((one) => one === 1).length,
       moved: low > 0 || high < 0,
@@ -54,7 +57,7 @@ export function describeScoreChange({ category, cases, change, broke, mended }: 
   return `${category ?? 'the whole set'} ${points} over ${pluralize(cases, 'case')} (${broke} broke, ${mended} mended)`;
 }
 
-/** Runs that are missing can show a move, and cannot show that there was none. */
+/** A recheck with unscored runs can open the alert, but cannot clear it. */
 export function releaseMovedCondition({ model, movements, unscored }: RecheckRecord, day: string): AlertCondition[] {
   const moved = movements.filter((one) => one.moved);
   if (moved.length === 0 && unscored > 0) return [];

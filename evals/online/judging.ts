@@ -11,10 +11,10 @@ import { contentHash } from '../../util/hash.ts';
 import { classifyConversation, faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
 import { gradingMaterialOf } from '../judge/material.ts';
 
-/** Where conversations that fit no category are counted. No category can have this name. */
+/** The name under which conversations that fit no category are counted. No real category can have it. */
 export const NO_CATEGORY = '(none)';
 
-/** Where they are counted while nobody has said which category they are in. */
+/** The name under which conversations are counted until they are classified. */
 export const UNCLASSIFIED = '(unclassified)';
 
 /** The result of judging one conversation. `skipped` means that it holds no answer to judge. */
@@ -25,12 +25,12 @@ const TEXT_LOST: Unscored = {
   unscored: 'Some of its text could not be stored. See `changeover traffic stats`, and check traffic.redact.patterns.',
 };
 
-/** The categories that the judge chooses from. One that a tool's call decides is not for it to guess. */
+/** The categories that the judge chooses from. Those that `category_by_tool` assigns are left out. */
 export function classifiableCategories({ categories, online }: SuiteConfig): string[] {
   return categories.filter((name) => !Object.values(online.category_by_tool).includes(name));
 }
 
-/** The app's own category when it names a real one, and otherwise the judge's. */
+/** The category that the app gave, if the suite has it. Otherwise the judge classifies the conversation. */
 export async function categorise(
   judge: ModelCaller | undefined,
   config: SuiteConfig,
@@ -38,9 +38,9 @@ export async function categorise(
 ): Promise<{ category: string } | Unscored> {
   const { category, calls, textless } = conversation;
   const given = category && findCategory([...config.categories, NO_CATEGORY], category);
-  // With nothing to read, the judge would put it in no category, where it would count against none.
+  // With no text to read, the judge would choose no category, and the conversation would escape every category's count.
   if (!given && judge && textless) return TEXT_LOST;
-  // A side call often quotes an answer, and the category must not depend on which release gave it.
+  // Leave out side calls. They often quote an answer, and the category must not depend on which release answered.
   const questions = (): Message[] => transcriptMessages(transcriptOf(calls).filter(({ kind }) => kind !== 'side'));
   const found =
     given || !judge
@@ -50,7 +50,10 @@ export async function categorise(
   return { category: found.category || NO_CATEGORY };
 }
 
-/** Grades a live conversation, with no reference. With no rubric, only a fault fails it. `graded` are the calls that count. */
+/**
+ * Grades a live conversation, which has no reference answer. With no rubric, it fails only on a fault. `graded` lists
+ * the calls whose answers are graded.
+ */
 export async function gradeConversation(
   judge: ModelCaller | undefined,
   rubric: Rubric | undefined,
@@ -64,7 +67,10 @@ export async function gradeConversation(
   return judge && rubric ? gradeWithRubric(judge, rubric, exhibit) : PASSED;
 }
 
-/** For each category that can be judged, a name for its judge and rubric together. Grades under two are never compared. */
+/**
+ * Maps each category that can be judged to its grader: a hash of the judge and the rubric. Grades from different
+ * graders are never compared.
+ */
 export function gradersOf({ config, rubrics }: Suite, judge: Release | undefined): Map<string, string> {
   return new Map(
     judge

@@ -3,28 +3,30 @@ import { groupBy } from '../gates/gate.ts';
 import type { AlertCondition, AlertInputs } from './alerts.ts';
 import { type DayRun, type OnlineDay, rowsInWindow } from './daily-scores.ts';
 
-/** A dashboard that has gone quiet looks just like one with no failures. */
+/** Alerts on days with no traffic or no verdicts, which would otherwise look like days with no failures. */
 export function noDataConditions({ config, days, runs }: AlertInputs): AlertCondition[] {
-  // A day that is still going on can show that traffic is back, and not that it has stopped.
+  // An unfinished day can show that traffic has resumed, but not that it has stopped.
   const run = runs.findLast(({ complete, conversations }) => complete || conversations > 0);
   if (!run) return [];
   const { day, conversations, unscoredBecause } = run;
   const traffic = trafficCondition(run, runs);
   if (conversations === 0) return [traffic];
 
-  const why =
+  const cause =
     unscoredBecause[0] ?? (config.judge ? 'None was in a category that has a rubric.' : 'The suite has no judge.');
-  const verdicts = (rows: OnlineDay[], category?: string): AlertCondition => {
+  const verdictCondition = (rows: OnlineDay[], category?: string): AlertCondition => {
     const judged = rows.reduce((sum, row) => sum + row.judged, 0);
     const unscored = rows.reduce((sum, row) => sum + row.unscored, 0);
     const holds = category ? unscored > judged : judged === 0;
     const where = category ? ` in ${category}` : `, from ${pluralize(conversations, 'conversation')}`;
-    const text = `${pluralize(judged, 'verdict')} on ${day}${where}, with ${unscored} unscored.${holds ? ` ${why}` : ''}`;
+    const text = `${pluralize(judged, 'verdict')} on ${day}${where}, with ${unscored} unscored.${holds ? ` ${cause}` : ''}`;
     return { kind: 'no_verdicts', category, day, holds, text, evidence: { conversations, judged, unscored } };
   };
-  const own = rowsInWindow(days, day, 1);
-  const overall = verdicts(own);
-  const categories = [...groupBy(own, ({ category }) => category)].map(([category, rows]) => verdicts(rows, category));
+  const ofDay = rowsInWindow(days, day, 1);
+  const overall = verdictCondition(ofDay);
+  const categories = [...groupBy(ofDay, ({ category }) => category)].map(([category, rows]) =>
+    verdictCondition(rows, category),
+  );
   return [traffic, overall, ...(overall.holds ? [] : categories)];
 }
 

@@ -4,7 +4,10 @@ import type { Conversation } from '../../traffic/conversation.ts';
 import { isSameAgent, sinceLastAnswer, turnsOf } from '../../traffic/turns.ts';
 
 export const RE_ASK_MS = 600_000;
-/** A conversation is read once it has ended, which can be long after its first question. */
+/**
+ * How long a user's questions are kept for comparison. A conversation is read when it ends, which can be long after its
+ * first question.
+ */
 const REMEMBERED_MS = 7_200_000;
 const MAX_COMPARED = 20;
 
@@ -16,30 +19,30 @@ export function wordSet(text: string): Set<string> {
   return new Set(text.slice(0, 2000).normalize('NFKC').toLowerCase().replace(/['’]/g, '').match(WORD));
 }
 
-function shared(a: Set<string>, b: Set<string>): number {
+function countShared(a: Set<string>, b: Set<string>): number {
   let count = 0;
   for (const word of a) if (b.has(word)) count++;
   return count;
 }
 
-/** From 0 to 1: the share of their words that two texts have in common. */
+/** The share of their words that two texts have in common, from 0 to 1 (the Jaccard index). */
 export function wordSimilarity(a: Set<string>, b: Set<string>): number {
-  const common = shared(a, b);
+  const common = countShared(a, b);
   return common / (a.size + b.size - common || 1);
 }
 
-/** Words may be added or left out. One that is swapped makes it another question: oat milk is not soy milk. */
+/** A repeat may add or drop words. Replacing a word makes a different question: oat milk is not soy milk. */
 function isRepeat(a: Set<string>, b: Set<string>): boolean {
-  const [common, fewer, more] = [shared(a, b), Math.min(a.size, b.size), Math.max(a.size, b.size)];
+  const [common, fewer, more] = [countShared(a, b), Math.min(a.size, b.size), Math.max(a.size, b.size)];
   return fewer >= 3 && common >= 0.9 * fewer && common >= 0.6 * more;
 }
 
-/** What the user asked, and when. The app's own calls about a question, such as to rewrite it, are left out. */
+/** What the user asked, and when. Calls that the app makes about a question, such as to rewrite it, are left out. */
 export function questionsIn(calls: Call[]): { text: string; at: number }[] {
-  const opened = turnsOf(calls).flatMap(({ kind, calls: [first] }) => (kind !== 'side' && first ? first : []));
+  const firstCalls = turnsOf(calls).flatMap(({ kind, calls: [first] }) => (kind !== 'side' && first ? first : []));
   const depth = ({ request }: Call): number => request.messages.filter(isAnswer).length;
-  return opened.flatMap((call, at) => {
-    const before = opened[at - 1];
+  return firstCalls.flatMap((call, at) => {
+    const before = firstCalls[at - 1];
     const text = lastQuestion(sinceLastAnswer(call.request));
     return !text || (before && depth(before) === depth(call) && !isSameAgent(before, call))
       ? []
@@ -53,38 +56,44 @@ export function lastQuestion(messages: Message[]): string {
   return question ? textOf(question) : '';
 }
 
-interface Asked {
+interface AskedQuestion {
   conversation: string;
   at: number;
   words: Set<string>;
 }
 
-type Heard = Pick<Conversation, 'id' | 'user' | 'calls' | 'at'>;
+type EndedConversation = Pick<Conversation, 'id' | 'user' | 'calls' | 'at'>;
 
-/** Finds questions that were asked again within 10 minutes, in one conversation or by one user in the next. */
+/**
+ * Finds questions that were asked again within 10 minutes, either in the same conversation or in another of the same
+ * user's.
+ */
 export class ReAskDetector {
-  /** The user who was heard from longest ago comes first. */
-  readonly #byUser = new Map<string, Asked[]>();
+  /** Ordered by each user's last activity, oldest first, so that stale users can be dropped from the front. */
+  readonly #byUser = new Map<string, AskedQuestion[]>();
 
-  /** Takes conversations in the order in which they ended. Returns the ids of those whose answer did not help. */
-  add({ id, user, calls, at: endedAt }: Heard): string[] {
+  /**
+   * Add conversations in the order in which they ended. Returns the ids of those with a question that was later
+   * repeated.
+   */
+  add({ id, user, calls, at: endedAt }: EndedConversation): string[] {
     const asked = (user === undefined ? undefined : this.#byUser.get(user)) ?? [];
     const unhelpful = new Set<string>();
     for (const { text, at } of questionsIn(calls)) {
-      const now = { conversation: id, at, words: wordSet(text) };
+      const current = { conversation: id, at, words: wordSet(text) };
       for (const other of asked) {
-        if (Math.abs(now.at - other.at) <= RE_ASK_MS && isRepeat(other.words, now.words))
-          unhelpful.add(other.at <= now.at ? other.conversation : id);
+        if (Math.abs(current.at - other.at) <= RE_ASK_MS && isRepeat(other.words, current.words))
+          unhelpful.add(other.at <= current.at ? other.conversation : id);
       }
-      if (asked.push(now) > MAX_COMPARED) asked.shift();
+      if (asked.push(current) > MAX_COMPARED) asked.shift();
     }
     if (user !== undefined) {
       this.#byUser.delete(user);
       this.#byUser.set(user, asked);
     }
-    for (const [who, own] of this.#byUser) {
-      if ((own.at(-1)?.at ?? 0) >= endedAt - REMEMBERED_MS) break;
-      this.#byUser.delete(who);
+    for (const [staleUser, questions] of this.#byUser) {
+      if ((questions.at(-1)?.at ?? 0) >= endedAt - REMEMBERED_MS) break;
+      this.#byUser.delete(staleUser);
     }
     return [...unhelpful];
   }

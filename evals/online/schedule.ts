@@ -3,8 +3,11 @@ import { dayOf, dayRange, daysBefore, mondayOf, startOfDay } from '../../util/da
 import { InputError } from '../../util/errors.ts';
 
 const HOUR_MS = 3_600_000;
-/** Yesterday is run with the two days before it, for traffic and signals that came late, and with any missed in a week. */
-const DAYS = { again: 3, missed: 7 };
+/**
+ * The daily run repeats the last `again` days, for traffic and signals that came late. It also runs any incomplete day
+ * of the last `missed`.
+ */
+const DAILY_RUN_DAYS = { again: 3, missed: 7 };
 const MAX_BACKFILL_DAYS = 100;
 
 export type RoutineName = 'arrivals' | 'daily' | 'baseline' | 'weekly';
@@ -12,7 +15,7 @@ export type RoutineName = 'arrivals' | 'daily' | 'baseline' | 'weekly';
 export interface DueRoutine {
   routine: RoutineName;
   suite: string;
-  /** A routine runs once for each: a day, a week's Monday, or a version of the suite. */
+  /** A routine runs once per period. A period is a day, a week's Monday, or a version of the suite. */
   period: string;
   /** Oldest first. */
   days: string[];
@@ -22,40 +25,42 @@ export interface RoutineState {
   config: SuiteConfig;
   versionId: string;
   createdAt: Date;
-  /** The period that each was last started for. */
+  /** The period for which each routine was last started. */
   started: Partial<Record<RoutineName, string>>;
   completeDays: string[];
   /** The version of the suite that the baseline last ran on. */
   baselineOn: string | null;
 }
 
-/** The first day that retention has left whole. */
+/** The first day from which retention has deleted nothing. */
 export function firstRetainedDay({ traffic, online }: SuiteConfig, now: number): string {
   return daysBefore(dayOf(Math.max(0, now - durationMs(traffic.retention)), online.timezone), -1);
 }
 
-/** What should start now. Nothing is due for a day or a week that ended before the suite was first applied. */
+/**
+ * The routines that should start now. None is due for a day or a week that ended before the suite was first applied.
+ */
 export function dueRoutines(state: RoutineState, now: number): DueRoutine[] {
   const { config, versionId, createdAt, started, completeDays, baselineOn } = state;
   const { suite, online, traffic } = config;
   const today = dayOf(now, online.timezone);
-  const born = dayOf(createdAt.getTime(), online.timezone);
-  const settle = durationMs(traffic.settle);
-  const yesterday = daysBefore(dayOf(now - Math.max(settle, HOUR_MS), online.timezone), 1);
+  const createdOn = dayOf(createdAt.getTime(), online.timezone);
+  const settleMs = durationMs(traffic.settle);
+  const yesterday = daysBefore(dayOf(now - Math.max(settleMs, HOUR_MS), online.timezone), 1);
   const monday = mondayOf(today);
-  const days = dayRange(daysBefore(yesterday, DAYS.missed - 1), yesterday).filter(
+  const days = dayRange(daysBefore(yesterday, DAILY_RUN_DAYS.missed - 1), yesterday).filter(
     (day, at) =>
-      day >= born &&
+      day >= createdOn &&
       (day === yesterday || day >= firstRetainedDay(config, now)) &&
-      (at >= DAYS.missed - DAYS.again || !completeDays.includes(day)),
+      (at >= DAILY_RUN_DAYS.missed - DAILY_RUN_DAYS.again || !completeDays.includes(day)),
   );
 
   const due: Omit<DueRoutine, 'suite'>[] = [];
   if (days.length > 0) due.push({ routine: 'daily', period: yesterday, days });
   if (baselineOn !== null && baselineOn !== versionId)
     due.push({ routine: 'baseline', period: versionId, days: [today] });
-  // Some hours in, so that Sunday has been judged.
-  if (born < monday && now >= startOfDay(monday, online.timezone) + settle + 6 * HOUR_MS)
+  // Wait some hours into Monday, so that Sunday has been judged.
+  if (createdOn < monday && now >= startOfDay(monday, online.timezone) + settleMs + 6 * HOUR_MS)
     due.push({ routine: 'weekly', period: monday, days: [today] });
   const fresh = due.filter(({ routine, period }) => started[routine] !== period);
   if (online.alert_criteria.length > 0)

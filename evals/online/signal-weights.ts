@@ -2,16 +2,16 @@ import type { SuiteConfig } from '../../project/schema/config.ts';
 
 export const RE_ASK = 're_ask';
 
-/** How strongly each points at a bad answer. */
+/** How strongly each signal suggests a bad answer. */
 const WEIGHTS = { thumbs_down: 3, hand_off: 2, [RE_ASK]: 2, abandoned: 1, thumbs_up: 0 };
 
 export interface SignalWeights {
   byName: Record<string, number>;
-  /** Of a signal that the app has made up, and the config does not name. */
+  /** The weight of a signal that is neither built in nor given a weight in the config. */
   other: number;
-  /** From this weight, one signal puts its conversation in the review queue. */
+  /** A single signal of at least this weight puts its conversation in the review queue. */
   queued: number;
-  /** What the judge's failing it adds. */
+  /** The weight that a failing grade from the judge adds. */
   failure: number;
 }
 

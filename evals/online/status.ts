@@ -11,8 +11,8 @@ import type { OnlineDay } from './daily-scores.ts';
 import type { CalibrationRecord } from './health-records.ts';
 
 /** The drop in points that a must-pass category's sample should be able to show within a week. */
-const SHOULD_SEE = 5;
-const CALIBRATION_DAYS = 31;
+const TARGET_DETECTABLE_DROP = 5;
+const MAX_CALIBRATION_AGE_DAYS = 31;
 
 export const StatusAnswer = z.object({
   topic: z.enum(['cases', 'judge', 'pins', 'sample', 'gate', 'rollout']),
@@ -37,7 +37,7 @@ export interface StatusFacts {
   now: number;
 }
 
-/** What a review of an LLM feature's evals should ask, answered from what the server knows. */
+/** Answers the questions that a review of an LLM feature's evals should ask, from what the server knows. */
 export function answerStatusQuestions(facts: StatusFacts): StatusAnswer[] {
   return [cases(facts), judge(facts), pins(facts), sample(facts), gate(facts), rollout(facts)];
 }
@@ -76,7 +76,11 @@ function judge({ suite, calibration, audit, now }: StatusFacts): StatusAnswer {
     current ? '' : ' The judge, a rubric or the labels have changed since.',
     audited,
   ].join('');
-  return { ...asked, answer, ok: verdict === 'pass' && current && now - at.getTime() <= CALIBRATION_DAYS * 86_400_000 };
+  return {
+    ...asked,
+    answer,
+    ok: verdict === 'pass' && current && now - at.getTime() <= MAX_CALIBRATION_AGE_DAYS * 86_400_000,
+  };
 }
 
 function pins({ suite, models: inUse }: StatusFacts): StatusAnswer {
@@ -93,14 +97,18 @@ function pins({ suite, models: inUse }: StatusFacts): StatusAnswer {
         warning: pinWarning(suite, model),
       })),
   );
-  const each = models.map(({ as, model, warning, retiresOn, gone }) => {
-    const fate = gone ? 'is no longer served' : retiresOn ? `retires on ${retiresOn}` : 'has no known retirement date';
-    return `The ${as} is pinned to ${model}, which ${fate}.${warning ? ` ${warning}` : ''}`;
+  const sentences = models.map(({ as, model, warning, retiresOn, gone }) => {
+    const retirement = gone
+      ? 'is no longer served'
+      : retiresOn
+        ? `retires on ${retiresOn}`
+        : 'has no known retirement date';
+    return `The ${as} is pinned to ${model}, which ${retirement}.${warning ? ` ${warning}` : ''}`;
   });
   return {
     topic: 'pins',
     question: 'Are the assistant and the judge pinned, and when do they retire?',
-    answer: each.join(' '),
+    answer: sentences.join(' '),
     ok: models.every(({ warning, retiresOn, gone }) => retiresOn && !warning && !gone),
   };
 }
@@ -116,25 +124,25 @@ function pinWarning(suite: Suite, model: string): string | undefined {
 
 function sample({ suite: { config }, days }: StatusFacts): StatusAnswer {
   const mustPass = Object.keys(config.gate.must_pass);
-  const each = (mustPass.length > 0 ? mustPass : config.categories).map((category) => {
-    const own = days.filter((day) => day.category === category && day.judged > 0);
-    const latest = own.at(-1);
+  const sentences = (mustPass.length > 0 ? mustPass : config.categories).map((category) => {
+    const judgedDays = days.filter((day) => day.category === category && day.judged > 0);
+    const latest = judgedDays.at(-1);
     if (!latest) return { ok: false, text: `${category}: none in the last 7 days.` };
     const perDay = Math.round(
-      own.reduce((sum, { judged }) => sum + judged, 0) / new Set(own.map(({ day }) => day)).size,
+      judgedDays.reduce((sum, { judged }) => sum + judged, 0) / new Set(judgedDays.map(({ day }) => day)).size,
     );
-    const ok = latest.visibleDrop !== null && latest.visibleDrop <= SHOULD_SEE;
-    const sees =
+    const ok = latest.visibleDrop !== null && latest.visibleDrop <= TARGET_DETECTABLE_DROP;
+    const sensitivity =
       latest.visibleDrop === null
         ? 'too few to show any drop'
         : `so a drop would have to reach ${latest.visibleDrop} points to show: ${ok ? 'enough' : 'not enough'}`;
-    return { ok, text: `${category}: ${perDay} a day and ${latest.week.judged} in the week, ${sees}.` };
+    return { ok, text: `${category}: ${perDay} a day and ${latest.week.judged} in the week, ${sensitivity}.` };
   });
   return {
     topic: 'sample',
-    question: `How many ${mustPass.length > 0 ? 'must-pass ' : ''}conversations are judged a day, and would a ${SHOULD_SEE}-point drop show within a week?`,
-    answer: each.map(({ text }) => text).join(' '),
-    ok: each.every(({ ok }) => ok),
+    question: `How many ${mustPass.length > 0 ? 'must-pass ' : ''}conversations are judged a day, and would a ${TARGET_DETECTABLE_DROP}-point drop show within a week?`,
+    answer: sentences.map(({ text }) => text).join(' '),
+    ok: sentences.every(({ ok }) => ok),
   };
 }
 

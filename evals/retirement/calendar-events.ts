@@ -1,9 +1,9 @@
 import type { ModelInUse } from './models.ts';
 import { nextSteps } from './next-steps.ts';
 
-/** An all-day event. Nothing in it depends on today, so it changes only when the facts do. */
+/** An all-day event. Nothing in it depends on the current date, so it changes only when the facts do. */
 export interface CalendarEvent {
-  /** Never made from the day, so that a moved date updates the same event. */
+  /** It does not include the day, so that a changed date updates the same event. */
   uid: string;
   day: string;
   summary: string;

@@ -18,20 +18,22 @@ export const ModelUse = z.object({
 });
 export type ModelUse = z.infer<typeof ModelUse>;
 
-/** A use, with the applied config of its suite. */
+/** A use of a model, with the applied config of its suite. */
 export interface StoredModelUse extends ModelUse {
   release: Release;
   config: SuiteConfig;
   models: ModelsConfig;
-  /** Those that an open rollout started with, for a model that the applied files no longer list. */
+  /**
+   * The model config that an open rollout started with. It is used for a model that the applied files no longer list.
+   */
   frozenModels?: ModelsConfig | null;
 }
 
-/** What its provider has said of a model. */
+/** What a model's provider has reported about it. */
 export interface ModelStatus {
   listedRetiresOn: string | null;
   gone: boolean;
-  /** The name that it last answered the daily check with, and when. */
+  /** The model name in its last reply to the daily check, and the time of that reply. */
   answeredBy: string | null;
   answeredAt: Date | null;
 }
@@ -43,21 +45,24 @@ export interface ModelInventory {
 
 /** Days are YYYY-MM-DD in UTC. */
 export interface ModelInUse {
-  /** Stands for the base URL and the name. */
+  /** A hash of the base URL and the model's name. */
   id: string;
-  /** One release on it, to reach it by. */
+  /** One of the releases that use the model, through which it can be called. */
   release: Release;
   uses: ModelUse[];
   status: ModelStatus | undefined;
   /** The first day on which it is not served. */
   retiresOn: string | undefined;
   dateFrom: 'config' | 'provider' | undefined;
-  /** A rollout started at any hour of this day ends in time. Only an assistant takes a rollout to replace. */
+  /**
+   * The last day on which a rollout can start, at any hour, and still end in time. Only an assistant has one, since
+   * only it is replaced by a rollout.
+   */
   lastSafeStart: string | undefined;
 }
 
-/** The soonest to retire comes first. */
-export function modelsInUse({ uses, statuses: known }: ModelInventory): ModelInUse[] {
+/** Groups the uses by model. The model that retires soonest comes first. */
+export function modelsInUse({ uses, statuses }: ModelInventory): ModelInUse[] {
   const idOf = ({ release }: StoredModelUse): string => contentHash([release.provider.baseUrl, release.model]);
   const ordered = uses.toSorted(
     (a, b) => PURPOSES.indexOf(a.as) - PURPOSES.indexOf(b.as) || a.suite.localeCompare(b.suite),
@@ -68,26 +73,32 @@ export function modelsInUse({ uses, statuses: known }: ModelInventory): ModelInU
     if (group) group.push(use);
     else groups.set(idOf(use), [use]);
   }
-  const rank = ({ retiresOn = 'never', release, id }: ModelInUse): string => `${retiresOn} ${release.model} ${id}`;
-  return [...groups].map(([id, group]) => modelOf(id, group, known)).sort((a, b) => rank(a).localeCompare(rank(b)));
+  const sortKey = ({ retiresOn = 'never', release, id }: ModelInUse): string => `${retiresOn} ${release.model} ${id}`;
+  return [...groups]
+    .map(([id, group]) => modelOf(id, group, statuses))
+    .sort((a, b) => sortKey(a).localeCompare(sortKey(b)));
 }
 
-function modelOf(id: string, uses: [StoredModelUse, ...StoredModelUse[]], all: ModelInventory['statuses']): ModelInUse {
+function modelOf(
+  id: string,
+  uses: [StoredModelUse, ...StoredModelUse[]],
+  statuses: ModelInventory['statuses'],
+): ModelInUse {
   const [{ release }] = uses;
-  const known = all.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
+  const status = statuses.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
   const [configured] = uses
     .flatMap(
       ({ models, frozenModels }) =>
         (models.models[release.model] ?? frozenModels?.models[release.model])?.retires ?? [],
     )
     .sort();
-  const retiresOn = configured ?? known?.listedRetiresOn ?? undefined;
+  const retiresOn = configured ?? status?.listedRetiresOn ?? undefined;
   const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => longestRolloutMs(config));
   return {
     id,
     release,
     uses: uses.map(({ suite, as, rolloutId }) => ({ suite, as, rolloutId })),
-    status: known,
+    status,
     retiresOn,
     dateFrom: configured ? 'config' : retiresOn ? 'provider' : undefined,
     lastSafeStart:
@@ -95,7 +106,7 @@ function modelOf(id: string, uses: [StoredModelUse, ...StoredModelUse[]], all: M
   };
 }
 
-/** The suite that a notice about a model belongs to, when there is but one. */
+/** The suite that a notice about a model belongs to, if only one suite uses the model. */
 export function onlySuite({ uses }: ModelInUse): string | undefined {
   return new Set(uses.map(({ suite }) => suite)).size === 1 ? uses[0]?.suite : undefined;
 }

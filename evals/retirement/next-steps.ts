@@ -1,18 +1,18 @@
 import type { ModelInUse, ModelUse } from './models.ts';
 
-interface Outlook {
-  /** Whether the model's end has come. */
+interface RetirementContext {
+  /** Whether the model has already retired or been withdrawn. */
   ended?: boolean;
   /** The model to move to, when one is known. */
   successor?: string;
 }
 
 /** A sentence for each use of a model: the suite affected, and what to do about it. */
-export function nextSteps({ uses }: Pick<ModelInUse, 'uses'>, outlook: Outlook = {}): string {
-  return uses.map((use) => nextStep(use, outlook)).join(' ');
+export function nextSteps({ uses }: Pick<ModelInUse, 'uses'>, context: RetirementContext = {}): string {
+  return uses.map((use) => nextStep(use, context)).join(' ');
 }
 
-function nextStep({ suite, as, rolloutId }: ModelUse, { ended, successor = 'MODEL' }: Outlook): string {
+function nextStep({ suite, as, rolloutId }: ModelUse, { ended, successor = 'MODEL' }: RetirementContext): string {
   switch (as) {
     case 'assistant':
       return `It serves ${suite}: run "changeover rollout start ${successor} --suite ${suite}".`;

@@ -5,9 +5,12 @@ import { nextSteps } from './next-steps.ts';
 const DAYS_BEFORE = [180, 90, 60, 30, 14, 7, 1, 0];
 
 export interface Reminders {
-  /** The latest whose day has come, which may have been sent already. Those before it are never sent late. */
+  /**
+   * The latest reminder whose day has come, which may already have been sent. Earlier ones that were missed are
+   * skipped.
+   */
   due?: { key: string; text: string };
-  /** When the next falls due. Absent once there are no more. */
+  /** When the next reminder is due. Absent once there are no more. */
   nextAt?: number;
 }
 
@@ -25,7 +28,7 @@ export function remindersAt(model: ModelInUse, now: number): Reminders {
   };
 }
 
-/** It counts from today, since a reminder can be late. */
+/** The days left are counted from now and not from the reminder's own day, since it can be sent late. */
 function reminderText(model: ModelInUse, retiresOn: string, now: number): string {
   const { release, lastSafeStart } = model;
   const left = daysUntil(retiresOn, now);

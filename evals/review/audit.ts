@@ -25,8 +25,9 @@ export const AuditResult = z.object({
 export type AuditResult = z.infer<typeof AuditResult>;
 
 /**
- * An audit reads as many failures as passes, which traffic does not have, so its raw recall flatters the judge. Each half
- * is weighted back by its share (Begg and Greenes, 1983). The ranges put both halves at the ends of their own 95% ranges.
+ * An audit samples as many failures as passes. Traffic has fewer, so the raw recall would flatter the judge, and each
+ * half is weighted by its share of traffic (Begg and Greenes, 1983). The intervals put both halves at the ends of their
+ * own 95% intervals.
  */
 export function auditResult(tasks: LabelTask[], population: AuditPopulation): AuditResult {
   const countOf = (judged: PassFailLabel): AuditResult['counts'][PassFailLabel] => {
@@ -34,24 +35,30 @@ export function auditResult(tasks: LabelTask[], population: AuditPopulation): Au
     return { labelled: labels.length, disputed: labels.filter((label) => label !== judged).length };
   };
   const counts = { pass: countOf('pass'), fail: countOf('fail') };
-  const [missed, wronged] = [counts.pass, counts.fail].map(({ labelled, disputed }) => [
-    disputed / (labelled || 1),
-    ...wilsonInterval({ passed: disputed, runs: labelled }, Z.twoSided95),
-  ]) as [number[], number[]];
+  const missed = disputedCount(counts.pass, population.pass);
+  const falselyFailed = disputedCount(counts.fail, population.fail);
 
-  const estimate = (of: (missed: number, wronged: number) => number): RateEstimate | null => {
-    const at = (m: number, w: number): number =>
-      of((missed[m] ?? 0) * population.pass, (wronged[w] ?? 0) * population.fail);
-    const corners = [at(1, 1), at(1, 2), at(2, 1), at(2, 2)].filter(Number.isFinite);
-    return Number.isFinite(at(0, 0)) ? { value: at(0, 0), range: [Math.min(...corners), Math.max(...corners)] } : null;
+  const estimate = (rateOf: (missed: number, falselyFailed: number) => number): RateEstimate | null => {
+    const value = rateOf(missed.value, falselyFailed.value);
+    const corners = missed.range.flatMap((m) => falselyFailed.range.map((f) => rateOf(m, f))).filter(Number.isFinite);
+    return Number.isFinite(value) ? { value, range: [Math.min(...corners), Math.max(...corners)] } : null;
   };
   const { pass, fail } = population;
   return {
     counts,
-    agreement: estimate((m, w) => 1 - (m + w) / (pass + fail)) ?? { value: 0, range: [0, 1] },
-    failRecall: estimate((m, w) => (fail - w) / (fail - w + m)),
-    falseFailureRate: estimate((m, w) => w / (w + pass - m)),
+    agreement: estimate((m, f) => 1 - (m + f) / (pass + fail)) ?? { value: 0, range: [0, 1] },
+    failRecall: estimate((m, f) => (fail - f) / (fail - f + m)),
+    falseFailureRate: estimate((m, f) => f / (f + pass - m)),
   };
+}
+
+/** Estimates how many of `population` conversations people would dispute, from those that they labelled. */
+function disputedCount(
+  { labelled, disputed }: z.infer<typeof DisputeCounts>,
+  population: number,
+): { value: number; range: Interval } {
+  const [low, high] = wilsonInterval({ passed: disputed, runs: labelled }, Z.twoSided95);
+  return { value: (disputed / (labelled || 1)) * population, range: [low * population, high * population] };
 }
 
 /** The result of an audit whose tasks are all done. Testing after each label would find drift that is not there. */

@@ -19,7 +19,7 @@ import { contentHash } from '../../util/hash.ts';
 import { lastQuestion, wordSet, wordSimilarity } from '../online/questions.ts';
 import { type RecordedStep, type Recording, recordedAnswer } from '../shadow/recording.ts';
 
-const NEAR = 0.6;
+const MIN_DUPLICATE_SIMILARITY = 0.6;
 const MAX_DUPLICATES = 5;
 
 /** The text of a case, as a person reads and confirms it. */
@@ -48,8 +48,9 @@ export const NearDuplicate = z
 export type NearDuplicate = z.infer<typeof NearDuplicate>;
 
 /**
- * One for each turn, and one more for each agent that it was handed to. A system message that is a `known` prompt becomes
- * its name and its values, since a case that brought its own would never test another.
+ * Drafts a case for each turn, and another for each agent that the turn was handed to. A system message that matches a
+ * `known` prompt is replaced by the prompt's name and values, since a case with its own system message could never test
+ * a new prompt.
  */
 export function draftsOf(
   { turns }: Recording,
@@ -63,11 +64,11 @@ export function draftsOf(
       return { draft: draftOf(steps.slice(at), known, tools), kind: handed ? ('handoff' as const) : kind };
     }),
   );
-  // Where the suite's own prompts are in use, one that is not among them is the app's affair.
-  const isOwn = ({ draft, kind }: (typeof drafts)[number]): boolean =>
+  // If the conversation uses any of the suite's prompts, treat turns that use none of them as the app's side calls.
+  const usesSuitePrompt = ({ draft, kind }: (typeof drafts)[number]): boolean =>
     kind !== 'side' && (kind === 'handoff' || promptNameOf(draft) !== undefined);
-  const anyOwn = drafts.some(isOwn);
-  return drafts.map((one) => (anyOwn && !isOwn(one) ? { ...one, kind: 'side' } : one));
+  const anyUsesSuitePrompt = drafts.some(usesSuitePrompt);
+  return drafts.map((one) => (anyUsesSuitePrompt && !usesSuitePrompt(one) ? { ...one, kind: 'side' } : one));
 }
 
 function draftOf(steps: RecordedStep[], known: Prompt[], tools: ToolConfig[]): CaseDraft {
@@ -76,7 +77,7 @@ function draftOf(steps: RecordedStep[], known: Prompt[], tools: ToolConfig[]): C
   const { input: given, ...named } = withRecognisedPrompt<CaseDraft>({ input: sent }, known);
   const history = given as Message[];
   const handoff = steps.findIndex(({ handsOff }) => handsOff);
-  // The next agent is a case of its own, so this one ends with the call that hands off.
+  // The next agent gets a draft of its own, so this one ends with the call that hands off.
   const answer =
     handoff < 0
       ? [...recordedAnswer(steps), ...(steps.at(-1)?.results ?? [])]
@@ -91,34 +92,37 @@ function draftOf(steps: RecordedStep[], known: Prompt[], tools: ToolConfig[]): C
   const offered = tools.map(({ name }) => name).filter((name) => sentTools?.includes(name) ?? true);
 
   const context: NonNullable<Case['context']> = [];
-  const asked = history.findLastIndex(({ role }) => role === 'user');
-  const opened = history.findLastIndex(({ role }, at) => at < asked && (role === 'assistant' || role === 'tool'));
+  const questionAt = history.findLastIndex(({ role }) => role === 'user');
+  const lastAnswerAt = history.findLastIndex(
+    ({ role }, at) => at < questionAt && (role === 'assistant' || role === 'tool'),
+  );
   const input = history.flatMap((message, at) => {
     const text = textOf(message);
     const prompt = isInstruction(message) ? prompts.find((one) => text.includes(one)) : undefined;
-    // What the app added to the prompt is what it retrieved.
+    // Treat whatever the app added to the prompt as retrieved text.
     const added = prompt && text.replace(prompt, '').trim();
     if (added) context.push({ id: 'system', text: added });
-    const retrieved = at > opened && at < asked ? parseContextMessage(message) : undefined;
+    const retrieved = at > lastAnswerAt && at < questionAt ? parseContextMessage(message) : undefined;
     context.push(...(retrieved ?? []));
     return prompt || retrieved ? [] : message;
   });
   const [only, another] = input;
-  // The fault is often in a write's arguments, and a release that mends them must not be answered with an error.
+  // Match a write by name alone where possible. The fault is often in its arguments, and a release that corrects them
+  // must not get an error.
   const results = toolResultsOf(answer).map((one, _, all) =>
     writes.includes(one.name) && all.filter(({ name }) => name === one.name).length === 1
       ? { name: one.name, result: one.result }
       : one,
   );
-  // With no result for it, a case ends at a call only if it checks for that call.
-  const handsTo = toolUsesIn(handoff < 0 ? [] : answer.slice(-1)).filter(({ name }) => offered.includes(name));
+  // The handoff call has no recorded result, and a case can end at such a call only if it checks for it.
+  const handoffCalls = toolUsesIn(handoff < 0 ? [] : answer.slice(-1)).filter(({ name }) => offered.includes(name));
   return {
     input: only?.role === 'user' && !another && typeof only.content === 'string' ? only.content : input,
     ...(context.length > 0 && { context }),
     ...(results.length > 0 && { tool_results: results }),
     ...named,
     ...(offered.length < tools.length && { tools: offered }),
-    ...(handsTo.length > 0 && { checks: handsTo.map(({ name }) => ({ type: 'tool_called', value: name })) }),
+    ...(handoffCalls.length > 0 && { checks: handoffCalls.map(({ name }) => ({ type: 'tool_called', value: name })) }),
   };
 }
 
@@ -132,7 +136,7 @@ function toolResultsOf(answer: Message[]): NonNullable<Case['tool_results']> {
         typeof given === 'object' && given && !Array.isArray(given) ? (given as Record<string, unknown>) : undefined;
       if (!reply || results.some((one) => one.name === name && isDeepStrictEqual(one.arguments, args))) continue;
       const [text, parsed] = [textOf(reply), parseJson(textOf(reply))];
-      // As JSON only where that gives the model the very same text.
+      // Store the result as JSON only if serialising it gives the model exactly the same text.
       const result = typeof parsed === 'object' && parsed && JSON.stringify(parsed) === text ? parsed : text;
       results.push({ name, ...(args && { arguments: args }), result });
     }
@@ -140,7 +144,7 @@ function toolResultsOf(answer: Message[]): NonNullable<Case['tool_results']> {
   return results;
 }
 
-/** Names a draft's text, so that what is confirmed is what was read. */
+/** A short hash of a draft. A confirmation must quote it, which proves that the reviewer read this very text. */
 export function draftDigest(draft: CaseDraft): string {
   return contentHash(draft).slice(0, 8);
 }
@@ -149,20 +153,20 @@ export function questionOf({ input }: CaseDraft): string {
   return typeof input === 'string' ? input : lastQuestion(input);
 }
 
-/** Returns what finds the cases that ask nearly the same as a draft, the nearest first. */
-export function duplicateFinder(cases: Case[], slice: HeldOutRule): (draft: CaseDraft) => NearDuplicate[] {
+/** Returns a function that finds the cases which ask nearly the same as a draft, nearest first. */
+export function duplicateFinder(cases: Case[], heldOutRule: HeldOutRule): (draft: CaseDraft) => NearDuplicate[] {
   const known = cases.map((golden) => ({ golden, words: wordSet(questionOf(golden)) }));
   return (draft) => {
     const asked = wordSet(questionOf(draft));
     return known
       .map(({ golden, words }) => ({ golden, likeness: wordSimilarity(asked, words) }))
-      .filter((one) => one.likeness >= NEAR && one.golden !== draft)
+      .filter((one) => one.likeness >= MIN_DUPLICATE_SIMILARITY && one.golden !== draft)
       .sort((a, b) => b.likeness - a.likeness)
       .slice(0, MAX_DUPLICATES)
       .map(({ golden, likeness: near }) => ({
         category: golden.category,
         likeness: near,
-        ...(isHeldOut(golden.id, slice)
+        ...(isHeldOut(golden.id, heldOutRule)
           ? { id: heldOutHandle(golden.id) }
           : { id: golden.id, question: questionOf(golden) }),
       }));

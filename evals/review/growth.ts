@@ -8,12 +8,14 @@ import { RecheckRecord, ScoreChange } from '../online/health-records.ts';
 import { NO_CATEGORY, UNCLASSIFIED } from '../online/judging.ts';
 import { balanceOf, GoldenSetBalance } from '../suite/balance.ts';
 
-/** New cases a week. */
+/** How many new cases a suite should gain each week. */
 export const WEEKLY_CASE_TARGET = { least: 5, most: 15 };
-/** How far a category's share of the cases may trail its share of traffic before the note says so. */
-const SHORT_BY = 0.05;
+/** The weekly note names a category whose share of the cases is this far below its share of traffic. */
+const MIN_SHORTFALL = 0.05;
 
-/** When a case first reached the server. `founding` ones came with the suite itself, and may be far older. */
+/**
+ * When a case first reached the server. A `founding` case came with the suite's first version, so it may be far older.
+ */
 export interface CaseArrival {
   id: string;
   at: Date;
@@ -80,7 +82,7 @@ export function describeCaseSources({ because }: AddedCases): string {
 export interface WeeklyNoteInput {
   growth: GoldenSetGrowth;
   queue: { waiting: number; owner: string | undefined };
-  /** Confirmed, and not yet in the applied golden set. */
+  /** How many cases are confirmed but not yet in the applied golden set. */
   confirmed: number;
   audit: { tasks: number; lastUnfinished: boolean };
   recheck: RecheckRecord | undefined;
@@ -90,16 +92,16 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: WeeklyN
   const { week, daysSinceAdded, medianAgeDays, balance } = growth;
   const aim =
     week.cases < WEEKLY_CASE_TARGET.least ? 'under' : week.cases > WEEKLY_CASE_TARGET.most ? 'over' : 'within';
-  const short = Object.entries(balance.categories).filter(
-    ([, { share, trafficShare = 0 }]) => trafficShare - share >= SHORT_BY,
+  const underrepresented = Object.entries(balance.categories).filter(
+    ([, { share, trafficShare = 0 }]) => trafficShare - share >= MIN_SHORTFALL,
   );
   const { conversations = 0, uncategorised = 0, unlisted = {} } = balance.traffic ?? {};
   const unmatched = unlisted[NO_CATEGORY] ?? 0;
-  const shares = short.map(
+  const shares = underrepresented.map(
     ([name, { share, trafficShare = 0, toAdd }]) =>
       `${name} is ${formatPercent(trafficShare, 0)} of traffic and ${formatPercent(share, 0)} of the cases (add ${toAdd})`,
   );
-  const whole: ScoreChange | undefined = recheck?.movements[0];
+  const overallChange: ScoreChange | undefined = recheck?.movements[0];
   return [
     `${pluralize(week.cases, 'case')} added this week, ${aim} the aim of ${WEEKLY_CASE_TARGET.least} to ${WEEKLY_CASE_TARGET.most}${week.cases > 0 ? `: ${describeCaseSources(week)}` : ''}.`,
     daysSinceAdded === null
@@ -107,7 +109,7 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: WeeklyN
       : `Of ${pluralize(balance.cases, 'case')}, the newest is ${pluralize(daysSinceAdded, 'day')} old, and half are ${pluralize(medianAgeDays ?? 0, 'day')} old or more.`,
     conversations === 0
       ? `There is no ${uncategorised > 0 ? 'categorised ' : ''}traffic to hold the categories against.`
-      : short.length > 0
+      : underrepresented.length > 0
         ? `${formatList(shares)}.`
         : "Each category has about its share of the week's traffic, or more.",
     ...(uncategorised > 0 && conversations > 0
@@ -124,9 +126,9 @@ export function weeklyNote({ growth, queue, confirmed, audit, recheck }: WeeklyN
       : []),
     ...(audit.tasks > 0 ? [`The blind audit has ${pluralize(audit.tasks, 'conversation')} to label.`] : []),
     ...(audit.lastUnfinished ? ['The last audit was not finished.'] : []),
-    ...(recheck && whole
+    ...(recheck && overallChange
       ? [
-          `${recheck.model} was run again on the unchanged set: ${describeScoreChange(whole)}${recheck.unscored > 0 ? `, with ${recheck.unscored} unscored` : ''}.`,
+          `${recheck.model} was run again on the unchanged set: ${describeScoreChange(overallChange)}${recheck.unscored > 0 ? `, with ${recheck.unscored} unscored` : ''}.`,
         ]
       : []),
   ];

@@ -6,7 +6,10 @@ import { AuditResult, RateEstimate } from './audit.ts';
 /** The recall of failures that a judge with no calibration must reach. */
 const MIN_RECALL = 0.85;
 
-/** Agreement depends on how common failures are, so the two rates that do not are the ones compared. */
+/**
+ * Compares an audit with the calibration, on recall and on the false failure rate. Agreement is not compared, because
+ * it depends on how common failures are.
+ */
 export function driftCondition(
   audit: AuditResult,
   calibration: CalibrationRecord | undefined,
@@ -14,21 +17,21 @@ export function driftCondition(
 ): AlertCondition {
   const { counts, failRecall, falseFailureRate } = audit;
   const [recall, falseRate] = [calibration?.failRecall ?? null, calibration?.falseFailureRate ?? null];
-  const misses = failRecall !== null && failRecall.range[1] < (recall ?? MIN_RECALL);
-  const wrongs = falseFailureRate !== null && falseRate !== null && falseFailureRate.range[0] > falseRate;
-  const shown = (estimate: RateEstimate | null): string =>
+  const missesMore = failRecall !== null && failRecall.range[1] < (recall ?? MIN_RECALL);
+  const failsMore = falseFailureRate !== null && falseRate !== null && falseFailureRate.range[0] > falseRate;
+  const formatEstimate = (estimate: RateEstimate | null): string =>
     estimate
       ? `${formatPercent(estimate.value, 0)} (${formatPercent(estimate.range[0], 0)} to ${formatPercent(estimate.range[1], 0)})`
       : 'an unknown share';
-  const then = (rate: number | null): string =>
+  const inCalibration = (rate: number | null): string =>
     rate === null ? '' : `, against ${formatPercent(rate, 0)} in calibration`;
   const text = [
-    misses || wrongs
+    missesMore || failsMore
       ? 'The judge has drifted: mend its rubric before you trust the trend.'
       : 'The blind audit finds no drift in the judge.',
     `People disputed ${counts.pass.disputed} of ${pluralize(counts.pass.labelled, 'pass', 'passes')} and ${counts.fail.disputed} of ${pluralize(counts.fail.labelled, 'failure')}.`,
-    `Over all traffic it catches ${shown(failRecall)} of bad answers${then(recall)}.`,
-    `It fails ${shown(falseFailureRate)} of good ones${then(falseRate)}.`,
+    `Over all traffic it catches ${formatEstimate(failRecall)} of bad answers${inCalibration(recall)}.`,
+    `It fails ${formatEstimate(falseFailureRate)} of good ones${inCalibration(falseRate)}.`,
   ].join(' ');
-  return { kind: 'judge_drift', day, holds: misses || wrongs, text, evidence: audit };
+  return { kind: 'judge_drift', day, holds: missesMore || failsMore, text, evidence: audit };
 }

@@ -6,7 +6,7 @@ import type { Tables } from '../tables.ts';
 
 export type Alert = Selectable<Tables['alert']>;
 
-const ABOUT: Record<AlertKind, Notice['about']> = {
+const NOTICE_PAGE: Record<AlertKind, Notice['about']> = {
   drop: 'online',
   signal: 'online',
   no_traffic: 'online',
@@ -29,26 +29,29 @@ export function closedAlerts(db: Database, suite: string, since: string): Promis
   return closed.where('openedOn', '>=', since).orderBy('id').execute();
 }
 
-/** Opens an alert for each condition that has begun to hold, and closes it when it ends. Each is said once. */
+/**
+ * Opens an alert for each condition that has begun to hold, and closes each whose condition has ended. Each change
+ * sends one notice.
+ */
 export function reconcileAlerts(
   db: Database,
   suite: string,
-  conditionsGiven: (tx: Database, open: Alert[]) => (AlertCondition | ClearedCondition)[] | Promise<AlertCondition[]>,
+  evaluate: (tx: Database, open: Alert[]) => (AlertCondition | ClearedCondition)[] | Promise<AlertCondition[]>,
 ): Promise<void> {
   return db.transaction().execute(async (tx) => {
-    // One at a time, so that a slow reading cannot reopen what a later one has closed.
+    // Lock the suite's alerts, so that a slow evaluation cannot reopen what a later one has closed.
     await sql`select pg_advisory_xact_lock(hashtext(${`changeover.alerts.${suite}`}))`.execute(tx);
     const open = await openAlerts(tx, suite);
-    for (const condition of await conditionsGiven(tx, open)) {
+    for (const condition of await evaluate(tx, open)) {
       const { kind, category = null, subject = null, day, text, daily } = condition;
-      const known = open.find(
+      const existing = open.find(
         (alert) => alert.kind === kind && alert.category === category && alert.subject === subject,
       );
-      const notice = { suite, about: ABOUT[kind], text: `${suite}: ${text}` };
+      const notice = { suite, about: NOTICE_PAGE[kind], text: `${suite}: ${text}` };
       if (condition.holds) {
         const latest = { text, evidence: JSON.stringify(condition.evidence) };
-        const { id } = await (known
-          ? tx.updateTable('alert').set(latest).where('id', '=', known.id).returning('id')
+        const { id } = await (existing
+          ? tx.updateTable('alert').set(latest).where('id', '=', existing.id).returning('id')
           : tx
               .insertInto('alert')
               .values({ suite, kind, category, subject, openedOn: day, ...latest })
@@ -59,13 +62,13 @@ export function reconcileAlerts(
           kind: 'alert',
           key: daily ? `${suite}:${kind}:${category}:${subject}:${day}` : `alert:${id}`,
         });
-      } else if (known) {
+      } else if (existing) {
         await tx
           .updateTable('alert')
           .set({ closedAt: new Date(), closedBecause: text })
-          .where('id', '=', known.id)
+          .where('id', '=', existing.id)
           .execute();
-        if (!daily) await addNotice(tx, { ...notice, kind: 'cleared', key: `alert:${known.id}:cleared` });
+        if (!daily) await addNotice(tx, { ...notice, kind: 'cleared', key: `alert:${existing.id}:cleared` });
       }
     }
   });

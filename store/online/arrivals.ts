@@ -4,7 +4,7 @@ import type { Database } from '../database.ts';
 import { type Period, randomKey, settledIn } from '../samples/draws.ts';
 import { daySeed, type SuiteDayPeriod } from './sampling-frame.ts';
 
-/** How far into a day the `arrivals` routine has drawn, and how many it has had classified. */
+/** The time up to which the `arrivals` routine has drawn a day, and how many conversations it has had classified. */
 export interface ArrivalsProgress {
   to: number;
   classified: number;
@@ -33,7 +33,10 @@ export async function advanceArrivals(
       arrivals_classified = d.arrivals_classified + excluded.arrivals_classified`.execute(db);
 }
 
-/** The answered conversations of part of a day whose lot is below `share`, lowest first. `names` is as for `frameOf`. */
+/**
+ * The answered conversations in `period` whose lot is below `share`, lowest first. `names` maps normalised category
+ * names to the suite's own.
+ */
 export async function arrivalsIn(
   db: Database,
   day: SuiteDayPeriod,

@@ -10,9 +10,10 @@ import type { SuiteDayRange } from './results.ts';
 export type LabelRound = Selectable<Tables['labelRound']>;
 
 /**
- * Draws a round from what these graders made of the random sample: `size` of the passes and of the failures for an audit,
- * and `size` in all for a calibration set, whose recall would be too high if the judge's own failures were favoured.
- * A day has one round for each purpose. Undefined if there is nothing to draw from.
+ * Draws a round from the sampled conversations that these graders judged. An audit gets `size` passes and `size`
+ * failures. A calibration round gets `size` in all, because favouring the judge's own failures would inflate its
+ * recall. If the day already has a round for this purpose, that is returned. Undefined if there is nothing to draw
+ * from.
  */
 export function openRound(
   db: Database,
@@ -39,7 +40,7 @@ export function openRound(
       .returningAll()
       .executeTakeFirst();
     if (!round) return latestRound(tx, suite, purpose);
-    // Shuffled afresh, so that a task's position says nothing of its grade.
+    // Shuffle with another seed, so that a task's position does not reveal its grade.
     await sql`
       insert into label_task (round_id, position, conversation_id, category, judged)
       select ${round.id}, row_number() over (order by ${randomKey(`${seed} order`)}), id, category, outcome
@@ -70,7 +71,7 @@ export function findRound(db: Database, id: number): Promise<LabelRound | undefi
   return db.selectFrom('labelRound').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
-/** One whose conversation was deleted before anyone labelled it is left out. */
+/** A task is left out if its conversation was deleted before anyone labelled it. */
 export async function roundTasks(db: Database, { id, suite }: LabelRound): Promise<LabelTask[]> {
   const { rows } = await sql<LabelTask>`
     select position, conversation_id, category, judged,
@@ -81,7 +82,7 @@ export async function roundTasks(db: Database, { id, suite }: LabelRound): Promi
   return rows.filter(({ readable, labels }) => readable || labels.length > 0);
 }
 
-/** When the oldest conversation that a round still has was last heard from. */
+/** The time of last activity of the round's oldest remaining conversation. */
 export async function oldestConversationAt(db: Database, { id, suite }: LabelRound): Promise<Date | null> {
   const { rows } = await sql<{ at: Date | null }>`
     select min(c.at) as at from label_task t join conversation c on c.suite = ${suite} and c.id = t.conversation_id

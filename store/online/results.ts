@@ -8,8 +8,8 @@ import type { SuiteDayPeriod } from './sampling-frame.ts';
 export type OnlineResult = Selectable<Tables['onlineResult']>;
 
 /**
- * Gives each conversation a row to be judged. A pass is judged again if its conversation has gone on, or has changed
- * category. A failure stands.
+ * Gives each conversation an unscored result, to be judged. One that passed is judged again if it has continued,
+ * changed category or lost its text. A failure is never reset.
  */
 export async function queueForJudging(
   db: Database,
@@ -30,8 +30,8 @@ export async function queueForJudging(
 }
 
 /**
- * Makes these the day's random sample. One that a late arrival has pushed out keeps its grade, and leaves the rate. One
- * whose conversation has been deleted, or has gone on into another day, stays as it was.
+ * Makes exactly these conversations the day's random sample. One that a late arrival has displaced keeps its grade, but
+ * no longer counts toward the rate. One that has been deleted, or has continued into another day, is left as it was.
  */
 export async function markSampled(
   db: Database,
@@ -46,11 +46,14 @@ export async function markSampled(
   );
 }
 
-/** With `rested`, one that the judge could not grade waits twice as long after each try, from a minute. */
+/**
+ * With `backOff`, a conversation that the judge could not grade is skipped for a minute, and twice as long after each
+ * further try.
+ */
 export function unscoredResults(
   db: Database,
   { suite, day }: SuiteDayPeriod,
-  rested: boolean,
+  backOff: boolean,
 ): Promise<Pick<OnlineResult, 'conversationId' | 'category'>[]> {
   return db
     .selectFrom('onlineResult')
@@ -58,27 +61,33 @@ export function unscoredResults(
     .where('suite', '=', suite)
     .where('day', '=', day)
     .where('outcome', '=', 'unscored')
-    .$if(rested, (results) =>
+    .$if(backOff, (results) =>
       results.where(sql<boolean>`(tries = 0 or judged_at + interval '30 seconds' * 2 ^ least(tries, 12) <= now())`),
     )
     .execute();
 }
 
-type Graded = Pick<OnlineResult, 'outcome' | 'grader' | 'judgeModel' | 'rubricVersion' | 'failed' | 'reasons' | 'asOf'>;
+type GradeColumns = Pick<
+  OnlineResult,
+  'outcome' | 'grader' | 'judgeModel' | 'rubricVersion' | 'failed' | 'reasons' | 'asOf'
+>;
 
-/** The first grade stands, so a rival attempt cannot change it. With none, it counts a try that failed. */
+/**
+ * Saves a grade unless there is one already, so that a concurrent attempt cannot change it. With no grade, it counts a
+ * failed try.
+ */
 export async function saveGrade(
   db: Database,
   { suite, day }: SuiteDayPeriod,
   id: string,
-  graded?: Graded,
+  graded?: GradeColumns,
 ): Promise<void> {
-  const found = graded
+  const columns = graded
     ? { ...graded, reasons: JSON.stringify(graded.reasons), tries: 0 }
     : { tries: sql<number>`tries + 1` };
   await db
     .updateTable('onlineResult')
-    .set({ ...found, judgedAt: new Date() })
+    .set({ ...columns, judgedAt: new Date() })
     .where('suite', '=', suite)
     .where('day', '=', day)
     .where('conversationId', '=', id)
@@ -99,7 +108,7 @@ export async function saveDayRun(db: Database, suite: string, run: Omit<DayRun, 
     .execute();
 }
 
-/** A cost that is unknown once stays unknown. */
+/** Adds to the day's spend. Once any cost is unknown, the day's total stays unknown. */
 export async function addDaySpend(
   db: Database,
   { suite, day }: SuiteDayPeriod,
@@ -111,42 +120,42 @@ export async function addDaySpend(
     on conflict (suite, day) do update set calls = d.calls + excluded.calls, usd = d.usd + excluded.usd`.execute(db);
 }
 
-/** Both days are included, and the oldest comes first. */
+/** Both `first` and `last` are included. Queries over a range return the oldest day first. */
 export interface SuiteDayRange {
   suite: string;
   first: string;
   last: string;
 }
 
-const during = ({ suite, first, last }: SuiteDayRange): ReturnType<typeof sql<boolean>> =>
+const inRange = ({ suite, first, last }: SuiteDayRange): ReturnType<typeof sql<boolean>> =>
   sql`suite = ${suite} and day between ${first} and ${last}`;
 
-export async function dayRuns(db: Database, span: SuiteDayRange): Promise<DayRun[]> {
-  const rows = await db.selectFrom('onlineDay').selectAll().where(during(span)).orderBy('day').execute();
+export async function dayRuns(db: Database, range: SuiteDayRange): Promise<DayRun[]> {
+  const rows = await db.selectFrom('onlineDay').selectAll().where(inRange(range)).orderBy('day').execute();
   return rows.flatMap(({ suite: _suite, arrivalsTo: _to, arrivalsClassified: _classified, traffic, ...run }) =>
     traffic ? { ...run, traffic } : [],
   );
 }
 
-export async function dayTallies(db: Database, span: SuiteDayRange): Promise<DayTally[]> {
+export async function dayTallies(db: Database, range: SuiteDayRange): Promise<DayTally[]> {
   const { rows } = await sql<DayTally>`
     select day, category, grader, min(judge_model) as judge, min(rubric_version) as rubric_version,
       count(*) filter (where outcome = 'pass')::int as passed, count(*) filter (where outcome = 'fail')::int as failed,
       count(*) filter (where outcome = 'unscored')::int as unscored
-    from online_result where ${during(span)} and sampled and outcome != 'skipped'
+    from online_result where ${inRange(range)} and sampled and outcome != 'skipped'
     group by day, category, grader order by day, min(judged_at)`.execute(db);
   return rows;
 }
 
-export async function dayFailures(db: Database, span: SuiteDayRange): Promise<DayFailures[]> {
+export async function dayFailures(db: Database, range: SuiteDayRange): Promise<DayFailures[]> {
   const { rows } = await sql<Omit<DayFailures, 'criteria'> & { criteria: [string, number][] | null }>`
     select * from (
       select day, category, count(*)::int as judged, count(*) filter (where outcome = 'fail')::int as failed
-      from online_result where ${during(span)} and outcome in ('pass', 'fail') group by 1, 2
+      from online_result where ${inRange(range)} and outcome in ('pass', 'fail') group by 1, 2
     ) totals left join (
       select day, category, json_agg(json_build_array(criterion, count)) as criteria from (
         select day, category, criterion, count(*) from online_result, unnest(failed) criterion
-        where ${during(span)} and outcome = 'fail' group by 1, 2, 3
+        where ${inRange(range)} and outcome = 'fail' group by 1, 2, 3
       ) each group by 1, 2
     ) named using (day, category) order by day`.execute(db);
   return rows.map((row) => ({ ...row, criteria: Object.fromEntries(row.criteria ?? []) }));

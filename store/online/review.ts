@@ -12,9 +12,9 @@ import { signalWeight } from '../traffic/signals.ts';
 import type { OnlineResult } from './results.ts';
 
 /** How many of the latest conversations a first golden set is drafted from. */
-const DRAFTED_FROM = 20_000;
+const DRAFT_POOL_SIZE = 20_000;
 
-/** A conversation in a list, with what points at it. */
+/** A conversation in a list, with the grade and the signals that put it there. */
 export interface ListedConversation {
   id: string;
   at: Date;
@@ -22,7 +22,7 @@ export interface ListedConversation {
   outcome: OnlineResult['outcome'] | null;
   failed: string[] | null;
   signals: string[];
-  /** It failed in a must-pass category, or on a criterion that alerts. */
+  /** It failed in a must-pass category, or on a criterion that raises an alert. */
   urgent: boolean;
   calls: Call[];
 }
@@ -32,12 +32,15 @@ export interface ConversationList {
   conversations: ListedConversation[];
 }
 
-function urgentIn({ gate, online }: SuiteConfig): RawBuilder<boolean> {
+function isUrgent({ gate, online }: SuiteConfig): RawBuilder<boolean> {
   return sql`(r.outcome = 'fail' and (r.category = any(${Object.keys(gate.must_pass)}) or r.failed && ${online.alert_criteria}::text[]))`;
 }
 
-/** `chosen` gives an `id` and a `rank` for each, and the lowest ranks come first. Text is read for one page alone. */
-async function listing(
+/**
+ * `chosen` must select an `id` and a `rank`, and the lowest ranks come first. Text is loaded only for the conversations
+ * within the limit.
+ */
+async function listConversations(
   db: Database,
   config: SuiteConfig,
   chosen: RawBuilder<unknown>,
@@ -46,7 +49,7 @@ async function listing(
   const { suite } = config;
   const { rows } = await sql<Omit<ListedConversation, 'calls'> & { total: number }>`
     select page.total, c.id, c.at, coalesce(r.category, c.category) as category, r.outcome, r.failed,
-      coalesce(${urgentIn(config)}, false) as urgent,
+      coalesce(${isUrgent(config)}, false) as urgent,
       array(select name from signal s where s.suite = c.suite and s.conversation_id = c.id order by name) as signals
     from (select id, rank, count(*) over ()::int as total from (${chosen}) chosen order by rank, id limit ${limit}) page
     join conversation c on c.suite = ${suite} and c.id = page.id
@@ -68,10 +71,13 @@ async function listing(
   };
 }
 
-const unread = (suite: string, id: RawBuilder<unknown>): RawBuilder<boolean> =>
+const isUnreviewed = (suite: string, id: RawBuilder<unknown>): RawBuilder<boolean> =>
   sql`not exists (select from review where review.suite = ${suite} and review.conversation_id = ${id})`;
 
-/** What failed or was voted down since a time. An urgent failure stays until someone has read it. */
+/**
+ * The unreviewed conversations that failed, or got a strong signal, since a time. An urgent failure stays until someone
+ * has reviewed it.
+ */
 export function reviewQueue(
   db: Database,
   config: SuiteConfig,
@@ -80,41 +86,44 @@ export function reviewQueue(
   limit: number,
 ): Promise<ConversationList> {
   const { suite } = config;
-  return listing(
+  return listConversations(
     db,
     config,
     sql`
       with pointers as (
-        select conversation_id as id, ${urgentIn(config)} as urgent, ${weights.failure}::float8 as weight, true as queues, as_of as at
-        from online_result r where suite = ${suite} and outcome = 'fail' and (judged_at >= ${since} or ${urgentIn(config)})
+        select conversation_id as id, ${isUrgent(config)} as urgent, ${weights.failure}::float8 as weight, true as queues, as_of as at
+        from online_result r where suite = ${suite} and outcome = 'fail' and (judged_at >= ${since} or ${isUrgent(config)})
         union all
         select conversation_id, false, ${signalWeight(weights)}, ${signalWeight(weights)} >= ${weights.queued}, at
         from signal s where suite = ${suite} and at >= ${since}
       )
       select id, row_number() over (order by bool_or(urgent) desc, sum(weight) desc, min(at) desc) as rank
       from pointers p group by id
-      having bool_or(queues) and ${unread(suite, sql`p.id`)} and exists (select from conversation c where c.suite = ${suite} and c.id = p.id)`,
+      having bool_or(queues) and ${isUnreviewed(suite, sql`p.id`)} and exists (select from conversation c where c.suite = ${suite} and c.id = p.id)`,
     limit,
   );
 }
 
-/** Conversations at random, with the categories taking turns. */
+/** Unreviewed conversations at random, taking one from each category in turn. */
 export function draftQueue(db: Database, config: SuiteConfig, since: Date, limit: number): Promise<ConversationList> {
   const { suite } = config;
-  return listing(
+  return listConversations(
     db,
     config,
     sql`
       select id, rank from (
         select c.id, ${randomRank(suite, sql`c.category`)} as rank from (
-          select id, category from conversation where suite = ${suite} and at >= ${since} and fault is null order by at desc limit ${DRAFTED_FROM}
+          select id, category from conversation where suite = ${suite} and at >= ${since} and fault is null order by at desc limit ${DRAFT_POOL_SIZE}
         ) c
-      ) ranked where ${unread(suite, sql`ranked.id`)}`,
+      ) ranked where ${isUnreviewed(suite, sql`ranked.id`)}`,
     limit,
   );
 }
 
-/** Those of one day that were judged, or that have a signal. Failures come first. `plain` is the category's plain name. */
+/**
+ * One day's sampled conversations, failures first, or else those that have `signal`. `plain` is the normalised name of
+ * `category`.
+ */
 export function conversationsOnDay(
   db: Database,
   config: SuiteConfig,
@@ -129,7 +138,8 @@ export function conversationsOnDay(
   limit: number,
 ): Promise<ConversationList> {
   const { suite } = config;
-  // The day is read first. The planner could otherwise look up the conversation of every such signal that is kept.
+  // Materialise the day first. The planner could otherwise look up the conversation of every stored signal with this
+  // name.
   const chosen = signal
     ? sql`
       with day as materialized (
@@ -140,7 +150,7 @@ export function conversationsOnDay(
     : sql`
       select c.id, (outcome != 'fail')::int as rank from online_result r join conversation c on c.suite = r.suite and c.id = r.conversation_id
       where r.suite = ${suite} and day = ${day} and sampled and ${category ? sql`r.category = ${category}` : sql`true`}`;
-  return listing(db, config, chosen, limit);
+  return listConversations(db, config, chosen, limit);
 }
 
 export interface StoredReview {
@@ -158,7 +168,10 @@ export function findReview(db: Database, suite: string, id: string): Promise<Sto
     .executeTakeFirst();
 }
 
-/** With no case, it is dismissed. A dismissal can be thought better of, and a case is never replaced. Returns whether it was saved. */
+/**
+ * With no case, this dismisses the conversation. A dismissal can later be replaced by a case, but a case is never
+ * replaced. Returns whether it was saved.
+ */
 export function saveReview(
   db: Database,
   { suite, id, user }: Conversation,
@@ -184,7 +197,7 @@ export function saveReview(
   });
 }
 
-/** Those that no applied version of the suite has held, oldest first. */
+/** The confirmed cases that no applied version of the suite has included, oldest first. */
 export async function confirmedCases(db: Database, suite: string): Promise<Case[]> {
   const { rows } = await sql<{ golden: Case }>`
     select golden from review where suite = ${suite} and golden is not null order by at`.execute(db);

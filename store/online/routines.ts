@@ -30,7 +30,7 @@ interface Health {
   note: WeeklyNoteRecord;
 }
 
-/** `at` is when its key was first seen. */
+/** `at` is when a record with this key was first stored. */
 export type HealthRecord<Kind extends keyof Health> = Health[Kind] & { key: string; at: Date };
 
 export async function saveHealth<Kind extends keyof Health>(

@@ -5,27 +5,27 @@ import type { Database } from '../database.ts';
 import { type Period, randomKey, randomRank, settledIn } from '../samples/draws.ts';
 import { findConversations } from '../traffic/conversations.ts';
 
-const PAGE = 500;
+const PAGE_SIZE = 500;
 
 /** One calendar day of one suite. */
 export interface SuiteDayPeriod extends Period {
   suite: string;
   day: string;
-  /** A conversation that has been quiet since then has settled. */
+  /** A conversation with no activity after this time has settled. */
   quietSince: number;
 }
 
 export const daySeed = ({ suite, day }: SuiteDayPeriod): string => `${suite} ${day}`;
 
 /**
- * `names` gives each category by its plain name. `most` says how many of a category could be wanted, given the most
- * that it could have, and how many of the unlabelled.
+ * `names` maps normalised category names to the suite's own. `maxUnits` gives how many units to load for a category
+ * that could have this many conversations. It is called with no category for the unlabelled ones.
  */
 export async function loadSamplingFrame(
   db: Database,
   day: SuiteDayPeriod,
   names: Map<string, string>,
-  most: (category: string | undefined, conversations: number) => number,
+  maxUnits: (category: string | undefined, conversations: number) => number,
 ): Promise<SamplingFrame & { errors: number }> {
   const seed = daySeed(day);
   const label = sql`case when not c.classified and c.category = any(${[...names.keys()]}) then c.category else '' end`;
@@ -36,7 +36,7 @@ export async function loadSamplingFrame(
     ${pool} group by 1`.execute(db);
   const unlabelled = counts.rows.find((row) => row.label === '')?.count ?? 0;
   const limits = Object.fromEntries(
-    counts.rows.map((row) => [row.label, most(names.get(row.label), row.count + unlabelled)]),
+    counts.rows.map((row) => [row.label, maxUnits(names.get(row.label), row.count + unlabelled)]),
   );
   const entries = await sql<{ id: string; lot: number; label: string; category: string | null }>`
     select id, lot, label, category from (
@@ -64,7 +64,7 @@ export async function countConversations(db: Database, day: SuiteDayPeriod): Pro
   return rows[0]?.count ?? 0;
 }
 
-/** A period's conversations in the order in which they ended, some at a time. */
+/** A period's conversations, a page at a time, in the order in which they ended. */
 export async function* conversationPages(
   db: Database,
   suite: string,
@@ -79,12 +79,12 @@ export async function* conversationPages(
       .where(sql<boolean>`at between ${after.at} and ${new Date(to)} and (at, id) > (${after.at}, ${after.id})`)
       .orderBy('at')
       .orderBy('id')
-      .limit(PAGE)
+      .limit(PAGE_SIZE)
       .execute();
     const ids = rows.map(({ id }) => id);
     const found = await findConversations(db, suite, ids);
     yield ids.flatMap((id) => found.get(id) ?? []);
-    const last = rows[PAGE - 1];
+    const last = rows[PAGE_SIZE - 1];
     if (!last) return;
     after = last;
   }

@@ -22,7 +22,7 @@ export interface OnlineTables {
     unscoredBecause: Json<string[]>;
     calls: Generated<number>;
     usd: Generated<number | null>;
-    /** How far into the day the `arrivals` routine has drawn, and how many it has had classified. */
+    /** The time up to which the `arrivals` routine has drawn, and how many conversations it has had classified. */
     arrivalsTo: Date | null;
     arrivalsClassified: Generated<number>;
   };
@@ -39,10 +39,10 @@ export interface OnlineTables {
     rubricVersion: string | null;
     failed: string[] | null;
     reasons: Json<string[] | null>;
-    /** When the conversation had last been heard from, as it was judged. */
+    /** The conversation's time of last activity when it was judged. */
     asOf: Date | null;
     judgedAt: Date | null;
-    /** How often the judge has failed to grade it, the last time at `judgedAt`. */
+    /** How many times the judge has failed to grade it. The last try was at `judgedAt`. */
     tries: Generated<number>;
   };
   alert: {

@@ -9,15 +9,18 @@ import type { OtlpRecord, SpanEvent } from '../request.ts';
 import type { CallDetails, Convention, SpanLabels, TraceSpan } from '../span.ts';
 import type { IngestProblem } from './problems.ts';
 
-/** What one request says of each span. Labels are fit to store, and readings are not yet redacted. */
+/**
+ * Gathers an export's records into one span for each span id. The labels are safe to store, but the calls' text is not
+ * yet redacted.
+ */
 export async function readIncomingSpans(
   records: OtlpRecord[],
   suites: Map<string, SuiteIntake>,
   header: string | undefined,
 ): Promise<{ arrivals: TraceSpan[]; problems: IngestProblem[] }> {
   const relevant = records.filter(({ span, events }) => span ?? events.some(isGenAiEvent));
-  const [any] = suites.values();
-  if (!any) return { arrivals: [], problems: relevant.filter(isOfCall).map(() => 'no_suite') };
+  const [anyIntake] = suites.values();
+  if (!anyIntake) return { arrivals: [], problems: relevant.filter(isAboutModelCall).map(() => 'no_suite') };
 
   const problems: IngestProblem[] = [];
   const bySpan = new Map<string, { traceId: string; id: string; record: OtlpRecord; events: SpanEvent[] }>();
@@ -30,19 +33,21 @@ export async function readIncomingSpans(
     else if (!record.span) earlier.events.push(...events);
   }
 
-  const defaultsOf = defaultLabelsReader(suites, header, any.redactor);
+  const defaultsOf = defaultLabelsReader(suites, header, anyIntake.redactor);
   const arrivals = await cooperativeMap(
     bySpan.values(),
     async ({ traceId, id, record, events }): Promise<TraceSpan> => {
       const defaults = defaultsOf(record.resource);
-      const { redactor } = suites.get(defaults.suite ?? '') ?? any;
+      const { redactor } = suites.get(defaults.suite ?? '') ?? anyIntake;
       return { traceId, id, defaults, ...(await readSpan(record, events, redactor)) };
     },
   );
   return { arrivals, problems };
 }
 
-/** Gives the labels of a record that has none of its own, worked out once for each resource. */
+/**
+ * Returns a function that gives the default labels for a resource's records. It computes them once for each resource.
+ */
 export function defaultLabelsReader(
   suites: Map<string, SuiteIntake>,
   header: string | undefined,
@@ -62,7 +67,7 @@ export function defaultLabelsReader(
   };
 }
 
-function isOfCall({ span }: OtlpRecord): boolean {
+function isAboutModelCall({ span }: OtlpRecord): boolean {
   return !span || conventionOf(span.attributes) !== undefined;
 }
 
@@ -72,7 +77,7 @@ async function readSpan(
   redactor: Redactor,
 ): Promise<Omit<TraceSpan, 'traceId' | 'id' | 'defaults'>> {
   const events = await cooperativeMap(groupEvents(logged), (group) => ({
-    ...(tried(() => readEvents(group)) ?? { textLost: true }),
+    ...(tryRead(() => readEvents(group)) ?? { textLost: true }),
     key: redactor.digest(JSON.stringify(group)),
     at: group[0].at,
     labels: spanLabelsOf(group[0].attributes, redactor),
@@ -83,7 +88,7 @@ async function readSpan(
   const convention = conventionOf(attributes);
   const call = convention && {
     convention,
-    // A clock that runs ahead must not keep a conversation from settling or expiring.
+    // Cap the time at now, so that a sender's fast clock cannot keep a conversation from settling or expiring.
     at: Math.min(Math.round(end) || Infinity, Date.now()),
     latencyMs: start > 0 && end >= start ? Math.round(end - start) : undefined,
     reading: { ...readCall(convention, attributes), ...(failed && { failed }) },
@@ -91,17 +96,17 @@ async function readSpan(
   return { arrived: true, labels: spanLabelsOf(attributes, redactor), events, ...withoutNullish({ parentId, call }) };
 }
 
-const CONTENT = /messages|instructions|tool|\.value$/i;
+const CONTENT_ATTRIBUTE = /messages|instructions|tool|\.value$/i;
 
 /** A call whose messages cannot be read is kept without them, since its model and how it ended are still evidence. */
 function readCall(convention: Convention, attributes: Attributes): CallDetails {
   const read = CONVENTION_READERS[convention];
-  const bare = (): CallDetails =>
-    read(Object.fromEntries(Object.entries(attributes).filter(([key]) => !CONTENT.test(key))));
-  return tried(() => read(attributes)) ?? { ...tried(bare), textLost: true };
+  const readWithoutContent = (): CallDetails =>
+    read(Object.fromEntries(Object.entries(attributes).filter(([key]) => !CONTENT_ATTRIBUTE.test(key))));
+  return tryRead(() => read(attributes)) ?? { ...tryRead(readWithoutContent), textLost: true };
 }
 
-function tried(read: () => CallDetails): CallDetails | undefined {
+function tryRead(read: () => CallDetails): CallDetails | undefined {
   try {
     return read();
   } catch {
@@ -109,7 +114,10 @@ function tried(read: () => CallDetails): CallDetails | undefined {
   }
 }
 
-/** What was known of a span, with what has just come. The very same object when that is nothing new. */
+/**
+ * Merges what has just arrived into the stored span. If nothing is new, it returns `known` itself, which callers test
+ * by identity.
+ */
 export function mergeSpan(known: TraceSpan | undefined, arrival: TraceSpan): TraceSpan {
   if (known?.done) return known;
   const seen = new Set(known?.events.map(({ key }) => key));

@@ -6,7 +6,7 @@ import type { IngestProblem } from './problems.ts';
 
 export type PlacedCapture = CapturedCall & { conversation: string };
 
-/** Where a span's call belongs, by what is known of its trace. */
+/** The suite and conversation that a span's call belongs to, given the part of its trace that has arrived. */
 export interface SpanPlacement {
   suite?: string;
   rooted: boolean;
@@ -15,7 +15,7 @@ export interface SpanPlacement {
   contentless?: boolean;
 }
 
-/** By the span's id. */
+/** The placement of each span of a trace, keyed by span id. */
 export function placementsOf(trace: Trace, suites: Map<string, SuiteIntake>): Map<string, SpanPlacement> {
   const placements = new Map<string, SpanPlacement>();
   const calls = new Map([...trace].map(([id, span]) => [id, callFromSpan(span)]));
@@ -23,7 +23,7 @@ export function placementsOf(trace: Trace, suites: Map<string, SuiteIntake>): Ma
     const route = suites.get(labels.suite ?? '')?.route;
     const placement: SpanPlacement = { suite: route?.suite, rooted };
     placements.set(span.id, placement);
-    // Two libraries can each trace the same call, one inside the other. The outer one counts.
+    // Two libraries can each trace the same call, one span inside the other. Only the outer one counts.
     const parentId = span.parentId ?? '';
     if (!span.call || calls.get(parentId) || trace.get(parentId)?.done) continue;
 
@@ -36,7 +36,7 @@ export function placementsOf(trace: Trace, suites: Map<string, SuiteIntake>): Ma
       if (facts.textLost) placement.problem = 'text_lost';
     } else {
       const { convention } = span.call;
-      // With content switched off, the events still come, with no text in them.
+      // When content capture is switched off, the events still arrive, but have no text.
       const blank =
         span.events.length > 0 && !span.events.some(({ input, output }) => hasContent(input) || hasContent(output));
       const awaited = convention === 'genai' && !blank;

@@ -33,7 +33,10 @@ const TEXT: Record<IngestProblem, string> = {
   trace_full: `A trace may have ${MAX_SPANS} spans, and a span ${MAX_EVENTS} GenAI events. Begin a new trace for each turn.`,
 };
 
-/** Undefined when all went well. What only waits is not rejected, and its message is a warning. */
+/**
+ * The `partialSuccess` of an export's reply, or undefined if all went well. A span that only waits for more data gets a
+ * warning, and is not counted as rejected.
+ */
 export function partialSuccessOf(problems: IngestProblem[]): { rejected: number; errorMessage: string } | undefined {
   if (problems.length === 0) return undefined;
   return {

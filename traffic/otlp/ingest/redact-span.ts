@@ -8,41 +8,46 @@ import type { CallDetails, TraceSpan } from '../span.ts';
 import { normaliseFinishReason } from '../trace.ts';
 
 /**
- * Text whose suite is not yet known goes through the rules of all, and again once it is known. Gives the span itself
- * when it has already been through them.
+ * Redacts a span's text. While its suite is unknown, every suite's rules are applied, and once it is known, that
+ * suite's are applied again. Returns the same object if there was nothing to do.
  */
 export async function redactSpan(
   span: TraceSpan,
-  own: SuiteIntake | undefined,
-  all: SuiteIntake[],
+  suiteIntake: SuiteIntake | undefined,
+  allIntakes: SuiteIntake[],
 ): Promise<TraceSpan> {
-  let sofar = span;
-  for (const intake of own ? [own] : all) {
-    const { call, events } = sofar;
+  let current = span;
+  for (const intake of suiteIntake ? [suiteIntake] : allIntakes) {
+    const { call, events } = current;
     if (!call && events.length === 0) break;
-    const rules = hash('sha256', JSON.stringify([own?.route.suite, intake.route.redact ?? {}])).slice(0, 12);
-    const isRedacted = ({ redactedBy }: CallDetails): boolean => redactedBy?.includes(rules) ?? false;
+    const rulesHash = hash('sha256', JSON.stringify([suiteIntake?.route.suite, intake.route.redact ?? {}])).slice(
+      0,
+      12,
+    );
+    const isRedacted = ({ redactedBy }: CallDetails): boolean => redactedBy?.includes(rulesHash) ?? false;
     if ((!call || isRedacted(call.reading)) && events.every(isRedacted)) continue;
-    const redact = <T extends CallDetails>(reading: T): T =>
-      isRedacted(reading)
-        ? reading
+    const redact = <T extends CallDetails>(details: T): T =>
+      isRedacted(details)
+        ? details
         : {
-            ...reading,
-            ...redacted(reading, own?.packer ?? intake.packerForAnySuite()),
-            redactedBy: [...(reading.redactedBy ?? []), rules],
+            ...details,
+            ...redactDetails(details, suiteIntake?.packer ?? intake.packerForAnySuite()),
+            redactedBy: [...(details.redactedBy ?? []), rulesHash],
           };
-    sofar = {
-      ...sofar,
+    current = {
+      ...current,
       call: call && { ...call, reading: redact(call.reading) },
       events: await cooperativeMap(events, redact),
     };
   }
-  return sofar;
+  return current;
 }
 
-/** A span may have to wait for the rest of its trace, so its text is redacted before it is a call. */
-function redacted(reading: CallDetails, packer: Packer): CallDetails {
-  const { instructions = [], input = [], output, params = {}, requested, answered, finishReason } = reading;
+/**
+ * A span may be stored while it waits for the rest of its trace, so its text must be redacted before it becomes a call.
+ */
+function redactDetails(details: CallDetails, packer: Packer): CallDetails {
+  const { instructions = [], input = [], output, params = {}, requested, answered, finishReason } = details;
   const rest: CallDetails = {
     requested: requested && columnText(requested),
     answered: requested ? undefined : answered && columnText(answered),
@@ -56,7 +61,7 @@ function redacted(reading: CallDetails, packer: Packer): CallDetails {
       input: messages.splice(0, input.length),
       output: output && messages,
       params: stored.params,
-      hostedTools: reading.hostedTools || stored.hostedTools || params.web_search_options != null,
+      hostedTools: details.hostedTools || stored.hostedTools || params.web_search_options != null,
     };
   } catch (error) {
     if (!(error instanceof RedactionError)) throw error;

@@ -9,9 +9,12 @@ import type { SpanLabels } from '../span.ts';
 import { defaultLabelsReader } from './incoming-spans.ts';
 import type { IngestProblem } from './problems.ts';
 
-const SIGNAL = 'changeover.signal';
+const SIGNAL_ATTRIBUTE = 'changeover.signal';
 
-/** A signal is any span, span event or log record that has its name in this attribute. */
+/**
+ * Reads users' signals from an export. Any span, span event or log record with the attribute `changeover.signal` is
+ * one.
+ */
 export async function signalsIn(
   records: OtlpRecord[],
   suites: Map<string, SuiteIntake>,
@@ -19,23 +22,23 @@ export async function signalsIn(
 ): Promise<{ found: ConversationSignal[]; problems: IngestProblem[] }> {
   const carriers = records.flatMap((record) =>
     [record.span, ...record.events].flatMap((carrier) =>
-      carrier?.attributes[SIGNAL] === undefined ? [] : { record, attributes: carrier.attributes },
+      carrier?.attributes[SIGNAL_ATTRIBUTE] === undefined ? [] : { record, attributes: carrier.attributes },
     ),
   );
   if (carriers.length > MAX_RECORDS) throw new ExportTooLargeError(`${MAX_RECORDS} signals`);
-  const [any] = suites.values();
-  if (!any) return { found: [], problems: carriers.map(() => 'signal') };
+  const [anyIntake] = suites.values();
+  if (!anyIntake) return { found: [], problems: carriers.map(() => 'signal') };
 
-  const defaultsOf = defaultLabelsReader(suites, header, any.redactor);
-  const ofSpans = new Map<OtlpRecord, SpanLabels>();
+  const defaultsOf = defaultLabelsReader(suites, header, anyIntake.redactor);
+  const spanLabels = new Map<OtlpRecord, SpanLabels>();
   const read = await cooperativeMap(carriers, ({ record, attributes }): ConversationSignal | undefined => {
     const { traceId, resource, span } = record;
-    if (!ofSpans.has(record)) ofSpans.set(record, spanLabelsOf(span?.attributes ?? {}, any.redactor));
+    if (!spanLabels.has(record)) spanLabels.set(record, spanLabelsOf(span?.attributes ?? {}, anyIntake.redactor));
     const { id, suite = defaultsOf(resource).suite ?? '' } = {
-      ...ofSpans.get(record),
-      ...spanLabelsOf(attributes, any.redactor),
+      ...spanLabels.get(record),
+      ...spanLabelsOf(attributes, anyIntake.redactor),
     };
-    const name = SignalName.safeParse(attributes[SIGNAL]).data;
+    const name = SignalName.safeParse(attributes[SIGNAL_ATTRIBUTE]).data;
     if (!suites.has(suite) || !name) return undefined;
     return id ? { suite, name, conversationId: id } : traceId ? { suite, name, traceId } : undefined;
   });

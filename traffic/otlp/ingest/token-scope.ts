@@ -1,22 +1,22 @@
 import type { TraceSpan } from '../span.ts';
 
-/** `reach` names the suites of the token that sent it. A token that reaches them all leaves it out. */
-type Sent = TraceSpan & { reach?: string };
+/** `reach` lists the suites of the token that sent the span. It is absent if the token is for all suites. */
+type ScopedSpan = TraceSpan & { reach?: string };
 
 /**
- * A span takes its suite from its ancestors, and one trace can cross several apps. So spans meet only those that came
- * with a token for the same suites. Otherwise one app could claim another's calls, or undo them.
+ * Keeps a token's spans apart from those sent with tokens for other suites. A span takes its suite from its ancestors,
+ * and one trace can cross several apps, so otherwise one app could claim or withdraw another's calls.
  */
 export function withinTokenScope(
-  held: Sent[],
+  held: ScopedSpan[],
   arrivals: TraceSpan[],
   allowed?: string[],
-): { held: TraceSpan[]; arrivals: Sent[] } {
+): { held: TraceSpan[]; arrivals: ScopedSpan[] } {
   const reach = allowed?.toSorted().join(' ');
   const keyOf = ({ traceId, id }: TraceSpan): string => `${traceId}-${id}`;
-  const taken = new Set(held.filter((span) => span.reach !== reach).map(keyOf));
+  const heldByOthers = new Set(held.filter((span) => span.reach !== reach).map(keyOf));
   return {
     held: held.filter((span) => span.reach === reach),
-    arrivals: arrivals.filter((span) => !taken.has(keyOf(span))).map((span) => ({ ...span, reach })),
+    arrivals: arrivals.filter((span) => !heldByOthers.has(keyOf(span))).map((span) => ({ ...span, reach })),
   };
 }

@@ -17,20 +17,20 @@ export interface HeldSpan {
   conversationId?: string;
 }
 
-/** What the arrival of some spans changes. */
+/** The changes to store after some spans of one trace have arrived. */
 export interface TraceUpdate {
   rows: HeldSpan[];
-  /** Calls as they were stored, when less of their trace was known. */
+  /** Stored calls to remove, because they read differently now that more of the trace is known. */
   withdrawn: PlacedCapture[];
   added: PlacedCapture[];
   problems: IngestProblem[];
-  /** A call counts 1 when it is found to have no content, and -1 if its content comes after all. */
+  /** Changes to the count of calls with no content: 1 when one is found, and -1 if its content arrives after all. */
   contentless: { suite: string; count: number }[];
 }
 
 /**
- * A call is stored as soon as it has content, since its ancestors may never come. If they do and it then reads
- * differently, the trace's calls are withdrawn and added again, so the order of arrival leaves no mark.
+ * A call is stored as soon as it has content, since its ancestors may never arrive. If they do, and change how it
+ * reads, the trace's calls are withdrawn and added again. So the result does not depend on the order of arrival.
  */
 export async function updateTrace(
   held: TraceSpan[],
@@ -51,31 +51,37 @@ export async function updateTrace(
   const [before, after] = [placementsOf(known, suites), placementsOf(trace, suites)];
   const callsOf = (placements: Map<string, SpanPlacement>): PlacedCapture[] =>
     [...placements.values()].flatMap(({ call }) => call ?? []);
-  const moved = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
+  const callsChanged = [...before].some(([id, { call }]) => call && !isDeepStrictEqual(call, after.get(id)?.call));
   const rooted = [...after].every(([id, placement]) => placement.rooted || !trace.get(id)?.call);
-  const sent = new Set(arrivals.map(({ id }) => id));
+  const arrivedIds = new Set(arrivals.map(({ id }) => id));
   const update: TraceUpdate = {
     rows: [],
-    withdrawn: moved ? callsOf(before) : [],
+    withdrawn: callsChanged ? callsOf(before) : [],
     added: [],
     problems,
     contentless: [],
   };
 
   for (const [id, span] of trace) {
-    const [was, now] = [before.get(id), after.get(id)];
-    const { suite, call, problem } = now ?? {};
-    if (call && (moved || !was?.call)) update.added.push(call);
-    if (problem && (sent.has(id) || (problem === 'no_suite' && was?.problem !== problem)))
+    const [previous, current] = [before.get(id), after.get(id)];
+    const { suite, call, problem } = current ?? {};
+    if (call && (callsChanged || !previous?.call)) update.added.push(call);
+    if (problem && (arrivedIds.has(id) || (problem === 'no_suite' && previous?.problem !== problem)))
       update.problems.push(problem);
-    if (was?.contentless && was.suite) update.contentless.push({ suite: was.suite, count: -1 });
-    if (now?.contentless && suite) update.contentless.push({ suite, count: 1 });
+    if (previous?.contentless && previous.suite) update.contentless.push({ suite: previous.suite, count: -1 });
+    if (current?.contentless && suite) update.contentless.push({ suite, count: 1 });
 
-    // Text is held only while it may be needed again. Nothing marks the last of a call's log events.
+    // Drop a span's text once it cannot be needed again. A call that is built from log events keeps it, since nothing
+    // marks the last event.
     const done =
       rooted && (problem === 'no_suite' || (call && span.call?.reading.input?.length && span.call.reading.output));
     const kept = done ? { ...span, call: undefined, events: [], done: true } : span;
-    if (kept !== known.get(id) || suite !== was?.suite || (moved && was?.call) || (call && !was?.call))
+    if (
+      kept !== known.get(id) ||
+      suite !== previous?.suite ||
+      (callsChanged && previous?.call) ||
+      (call && !previous?.call)
+    )
       update.rows.push({ span: kept, suite, conversationId: call?.conversation });
   }
   return update;
