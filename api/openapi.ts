@@ -31,7 +31,6 @@ function responsesWith(content: ZodOpenApiContentObject): ZodOpenApiResponsesObj
 function responsesOf(endpoint: Endpoint): ZodOpenApiResponsesObject {
   if ('download' in endpoint) return responsesWith({ [endpoint.download]: { schema: z.string() } });
   const { reply, replyAlsoWith = [] } = endpoint;
-  if (!reply) return responsesWith({});
   const refused = { description: 'Refused', content: json(z.union([reply, ErrorReply])) };
   return { ...responsesWith(json(reply)), ...Object.fromEntries(replyAlsoWith.map((status) => [status, refused])) };
 }

@@ -55,7 +55,7 @@ interface EndpointSpec<Input> {
 
 interface JsonReplySpec<Reply> {
   /** Types the handler's body and describes it in OpenAPI. Replies are checked against it only in tests. */
-  reply?: z.ZodType<Reply>;
+  reply: z.ZodType<Reply>;
   /** The 4xx statuses that may carry `reply` in place of an `ErrorReply`. */
   replyAlsoWith?: number[];
 }
@@ -72,7 +72,7 @@ export type Endpoint = EndpointSpec<unknown> &
   };
 
 /** Defines an endpoint that replies with JSON. */
-export function endpoint<Input, Reply = unknown>(
+export function endpoint<Input, Reply>(
   spec: EndpointSpec<Input> & JsonReplySpec<Reply>,
   handle: (context: RequestContext, input: Input) => Promise<EndpointResult<NoInfer<Reply>>>,
 ): Endpoint {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { Name } from '../../project/schema/config.ts';
 import { type Delivery, enabledChannels, recentNotices } from '../../store/notices/deliveries.ts';
+import { NoticeKind } from '../../store/notices/kind.ts';
 import { addNotice, type Notice } from '../../store/notices/notices.ts';
 import { endpoint } from '../http/endpoint.ts';
 
@@ -18,18 +19,7 @@ export type DeliveryView = z.infer<typeof DeliveryView>;
 export const NoticeView = z
   .object({
     seq: z.number(),
-    kind: z.enum([
-      'approval_needed',
-      'gate_failed',
-      'rollback',
-      'switch',
-      'ended',
-      'reminder',
-      'alert',
-      'cleared',
-      'note',
-      'test',
-    ]),
+    kind: NoticeKind,
     suite: z.string().nullable(),
     rolloutId: z.string().nullable(),
     /** The dashboard page to open, for a notice that is about neither a rollout nor a model. */

@@ -10,6 +10,7 @@ import { promptsOf, promptTitle, templateOf, variablesOf } from '../../providers
 import type { Release } from '../../providers/release.ts';
 import { Prompt } from '../../providers/release.ts';
 import { singleLineText } from '../../rollout/state.ts';
+import { RollbackTarget } from '../../rollout/status/facts.ts';
 import { redactReasonWithRules } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
 import type { Database } from '../../store/database.ts';
@@ -20,7 +21,8 @@ import { modelsOfSuite } from '../../store/suites/keys.ts';
 import { appliedVersion, applySuite, type LiveSuite, liveSuite, suiteNames } from '../../store/suites/suites.ts';
 import { contentHash } from '../../util/hash.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
-import { loadRollbackTarget, type RollbackTarget } from '../rollouts/rollback-target.ts';
+import { loadRollbackTarget } from '../rollouts/rollback-target.ts';
+import { PromptView, promptView } from './prompt-view.ts';
 
 export const AppliedSuiteView = z
   .object({
@@ -41,7 +43,7 @@ export const SuiteView = z
     suite: z.string(),
     baseline: z.string(),
     canary: z.object({ rollout: z.string(), candidate: z.string(), percent: z.number() }).nullable(),
-    wayBack: z.object({ rollout: z.string(), model: z.string(), doubt: z.string().nullable() }).nullable(),
+    wayBack: RollbackTarget.nullable(),
     judge: z.string().nullable(),
     /** False if the judge has no calibration set, so that starting a rollout needs a written reason to trust it. */
     calibrated: z.boolean(),
@@ -51,7 +53,7 @@ export const SuiteView = z
     /** The models that config/models.yaml lists. */
     models: z.array(z.string()),
     /** The live prompts. One that is in the applied files but not yet live has an empty template. */
-    prompts: z.array(Prompt.extend({ title: z.string(), variables: z.array(z.string()) })),
+    prompts: z.array(PromptView),
   })
   .meta({ id: 'SuiteView' });
 export type SuiteView = z.infer<typeof SuiteView>;
@@ -122,7 +124,9 @@ export const suiteEndpoints = [
     async ({ db }) => {
       const [routes, { uses }] = await Promise.all([loadRoutes(db), loadModelUses(db)]);
       const views = routes.map(async ({ suite, baseline, canary }): Promise<SuiteView> => {
-        const { config, models } = uses.find((use) => use.suite === suite) as StoredModelUse;
+        const use = uses.find((one) => one.suite === suite);
+        if (!use) throw new Error(`${suite} has a route but no applied config.`);
+        const { config, models } = use;
         return {
           suite,
           baseline: baseline.model,
@@ -141,7 +145,7 @@ export const suiteEndpoints = [
             ...Object.keys(config.prompts ?? {}).flatMap((name) =>
               templateOf(baseline, name) ? [] : { name, template: '' },
             ),
-          ].map((prompt) => ({ ...prompt, title: promptTitle(prompt.name), variables: variablesOf(prompt.template) })),
+          ].map(promptView),
         };
       });
       return { body: await Promise.all(views) };

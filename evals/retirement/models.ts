@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { longestRolloutMs } from '../../project/rollout-length.ts';
 import type { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
 import type { Release } from '../../providers/release.ts';
-import { longestRolloutMs } from '../../rollout/plan.ts';
 import { DAY_MS, daysBefore } from '../../util/days.ts';
 import { contentHash } from '../../util/hash.ts';
 

@@ -14,7 +14,7 @@ test('every operation gives the schema of each of its replies, apart from redire
     ),
   );
   expect(operations.length).toBeGreaterThan(50);
-  expect(undescribed.filter((name) => !name.includes('/api/rollouts'))).toEqual([]);
+  expect(undescribed).toEqual([]);
 });
 
 test('the types that replies share are named components', () => {
