@@ -1,9 +1,6 @@
 import type { HedgeDeadlines } from '../../traffic/route.ts';
-import type { Gate } from '../gates/result.ts';
-import type { Step } from '../gates/step.ts';
-import type { ShadowFigures } from '../shadow/figures.ts';
+import type { StepEvidence } from '../gates/evidence.ts';
 import { quantile } from '../statistics/quantile.ts';
-import type { SuiteReport } from '../suite/report.ts';
 
 /** Any provider is slow for a second now and then. An app that waits three seconds still has time for the baseline. */
 const MIN_DEADLINE_MS = 2000;
@@ -28,11 +25,7 @@ export interface SlowestCalls {
  * How long the gateway waits for the candidate before it also asks the baseline. A candidate that was already slow in
  * the evidence that people approved gets more time.
  */
-export function deadlinesFrom(
-  baseline: SlowestCalls[],
-  ratio: number,
-  evidence: { step: Step; gate: Gate }[],
-): HedgeDeadlines {
+export function deadlinesFrom(baseline: SlowestCalls[], ratio: number, evidence: StepEvidence[]): HedgeDeadlines {
   const approvedMs = Math.max(0, ...evidence.map(latencyAllowedBy));
   const deadlineFor = (kind: keyof SlowestCalls): number => {
     const sorted = baseline.flatMap((slowest) => slowest[kind] ?? []).sort((a, b) => a - b);
@@ -42,10 +35,11 @@ export function deadlinesFrom(
 }
 
 /** The latency that a step's evidence allows. A step that could not be measured has no figures, and allows none. */
-function latencyAllowedBy({ step, gate }: { step: Step; gate: Gate }): number {
-  if (step === 'suite')
-    return APPROVED_HEADROOM.p95 * ((gate as Partial<SuiteReport>).releases?.candidate.latencyMs?.p95 ?? 0);
-  return step === 'shadow' ? APPROVED_HEADROOM.mean * ((gate as Partial<ShadowFigures>).latencyMs?.candidate ?? 0) : 0;
+function latencyAllowedBy({ step, gate }: StepEvidence): number {
+  if (step === 'suite' && 'releases' in gate)
+    return APPROVED_HEADROOM.p95 * (gate.releases.candidate.latencyMs?.p95 ?? 0);
+  if (step === 'shadow' && 'latencyMs' in gate) return APPROVED_HEADROOM.mean * (gate.latencyMs.candidate ?? 0);
+  return 0;
 }
 
 export function deadlinesDiffer(from: HedgeDeadlines, to: HedgeDeadlines): boolean {

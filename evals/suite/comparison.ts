@@ -11,7 +11,7 @@ import type { Assistant } from './assistant.ts';
 import { withConfirmation } from './confirmation.ts';
 import { ALREADY_CERTAIN, earlyStopRule } from './early-stop.ts';
 import { Evaluation, type EvaluationSetup, type RunOptions } from './evaluation.ts';
-import { failingExamples } from './failing-examples.ts';
+import { type FailedExample, failingExamples } from './failing-examples.ts';
 import { FreshRuns } from './fresh-runs.ts';
 import { resultsOf, type SuiteJob } from './jobs.ts';
 import { suiteReach } from './reach.ts';
@@ -110,7 +110,7 @@ export class SuiteComparison {
     return { baseline: resultsOf(jobs, this.#setup.baseline), candidate: resultsOf(jobs, this.#setup.candidate) };
   }
 
-  get examples(): object[] {
+  get examples(): FailedExample[] {
     const { suite, candidate } = this.#setup;
     const first = failingExamples(suite, this.evaluation.jobs, candidate);
     const shown = new Set(first.map(({ caseId }) => caseId));

@@ -34,6 +34,13 @@ test("treats a case's runs as one cluster, so repeating them does not narrow the
   expect(interval(1)).toEqual([expect.closeTo(-19.55, 1), expect.closeTo(0.5, 1)]);
 });
 
+test('gives a category the notes that are about it', () => {
+  const runs = [...runsOf('allergens', steady(4)), ...runsOf('delivery', steady(4, 'FFF', 'failing'))];
+  const { notes, categories } = suiteReport(runs, runs, rules());
+  expect(notes).toEqual([expect.stringMatching(/^delivery: both releases fail nearly every run/)]);
+  expect([categories.delivery.notes, categories.allergens.notes]).toEqual([notes, undefined]);
+});
+
 const IDS = Object.keys(steady(200));
 const HELD = IDS.filter((id) => isHeldOut(id, { share: 0.15, revealed: [] }));
 
