@@ -6,8 +6,8 @@ const MAX_ALIASED_MB = 256;
 const VALUE_BYTES = 32;
 
 interface Visitor {
-  onScalar(node: Scalar.Parsed, isKey: boolean): void;
-  onProblem(offset: number, message: string): void;
+  onScalar: (node: Scalar.Parsed, isKey: boolean) => void;
+  onProblem: (offset: number, message: string) => void;
 }
 
 /** A node, with its size and depth once its aliases are written out. */
