@@ -7,14 +7,29 @@ import { modelAssistant } from '../../../evals/suite/assistant.ts';
 import { Evaluation } from '../../../evals/suite/evaluation.ts';
 import { resultsOf } from '../../../evals/suite/jobs.ts';
 import { NO_LEDGER } from '../../../evals/suite/ledger.ts';
+import { ModelCaller } from '../../../providers/calls/model-caller.ts';
+import type { ModelRequest } from '../../../providers/wires/wire.ts';
 import { Redactor } from '../../../traffic/redaction/redactor.ts';
 import { grocery, record } from '../../support/grocery.ts';
 import { conversationOf } from '../../support/traffic.ts';
 
 const redactor = new Redactor('key');
 
+/** The simulated judge always gives one answer the same grade, and most answers repeat across runs and versions. */
+class CachingJudge extends ModelCaller {
+  readonly #replies = new Map<string, ReturnType<ModelCaller['call']>>();
+
+  override call(request: ModelRequest) {
+    const key = JSON.stringify(request);
+    const reply = this.#replies.get(key) ?? super.call(request);
+    this.#replies.set(key, reply);
+    return reply;
+  }
+}
+
 test('the suite rejects only the September version, however the flaky cases fall', async () => {
-  const { suite, judge, assistant } = await grocery();
+  const { suite, assistant, ...project } = await grocery();
+  const judge = new CachingJudge(project.judge.release);
   const assistants = ['06', '09', '10', '11'].map((month) =>
     modelAssistant(assistant(`large-2026-${month}`).release, suite.config),
   );

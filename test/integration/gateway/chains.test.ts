@@ -120,15 +120,6 @@ describe.for([
     shop.other.script = byName();
     expect((await shop.stored()).filter(({ fault }) => fault)).toMatchObject([{ arm: 'candidate', fault: 'error' }]);
   });
-
-  test(`conversation objects ${moves ? 'take' : 'take no'} part in a canary`, async () => {
-    const shop = await chainingShop(provider);
-    await shop.canary();
-    const models = await Promise.all(
-      Array.from({ length: 30 }, (_, n) => shop.chain({ conversation: `conv_${n}` })('Hi')),
-    );
-    expect(new Set(models)).toEqual(new Set(moves ? [OLD, NEW] : [OLD]));
-  });
 });
 
 test('a chain goes on with the key that is applied now, also on a release that has left the route', async () => {

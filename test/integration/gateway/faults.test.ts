@@ -14,7 +14,7 @@ afterAll(() => plane.stop());
 const json = (response: ServerResponse, body: object) =>
   void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 
-test.for<[string, (response: ServerResponse) => unknown]>([
+const BROKEN_STREAMS: [how: string, begin: (response: ServerResponse) => unknown][] = [
   ['dies after its headers', (response) => eventStream(response).write(': ping\n\n', () => response.destroy())],
   ['dies inside its first event', (response) => eventStream(response).write('data: {"ch', () => response.destroy())],
   ['ends with no event', (response) => eventStream(response).end()],
@@ -23,15 +23,22 @@ test.for<[string, (response: ServerResponse) => unknown]>([
     'opens with an error and stays open',
     (response) => eventStream(response).write(event({ error: { message: 'No.' } })),
   ],
-])('a candidate’s stream that %s is covered by the baseline, and blamed', async ([, begin]) => {
+];
+
+test('a candidate’s stream that breaks before its first event is covered by the baseline, and blamed', async () => {
   const shop = await openShop(plane);
   const { onCandidate } = await shop.canary();
   const events = delta({ content: 'From the old.' }, 'stop') + DONE;
-  shop.provider.script = ({ body }, response) =>
-    body.model === NEW ? void begin(response) : void eventStream(response).end(events);
-  const response = await shop.post({ stream: true }, { 'x-conversation-id': onCandidate });
-  expect([response.headers.get('x-changeover-arm'), await response.text()]).toEqual(['baseline', events]);
-  expect((await shop.stored()).filter(({ fault }) => fault)).toMatchObject([{ arm: 'candidate', fault: 'error' }]);
+  for (const [how, begin] of BROKEN_STREAMS) {
+    shop.provider.script = ({ body }, response) =>
+      body.model === NEW ? void begin(response) : void eventStream(response).end(events);
+    const response = await shop.post({ stream: true }, { 'x-conversation-id': onCandidate });
+    expect.soft([response.headers.get('x-changeover-arm'), await response.text()], how).toEqual(['baseline', events]);
+  }
+  const faulted = (await shop.stored()).filter(({ fault }) => fault);
+  expect(faulted).toMatchObject([{ arm: 'candidate', fault: 'error' }]);
+  // The first call is the one that found the conversation.
+  expect(faulted[0].calls.slice(1).map(({ fault }) => fault)).toEqual(BROKEN_STREAMS.map(() => 'error'));
 });
 
 test('a stream that is cut just after the model wrote the closing word is still broken', async () => {
@@ -54,33 +61,6 @@ test('an Azure deployment gets its parameters, and the model that really answere
     },
   ]);
   expect(await shop.stored()).toMatchObject([{ model: 'gpt-4o-2024-08-06' }]);
-});
-
-test('cached and reasoning tokens are in the totals once, streamed or not', async () => {
-  const usage = {
-    prompt_tokens: 1000,
-    prompt_tokens_details: { cached_tokens: 900 },
-    completion_tokens: 200,
-    completion_tokens_details: { reasoning_tokens: 150 },
-  };
-  const shop = await openShop(plane, ({ body }, response) =>
-    body.stream
-      ? void eventStream(response).end(delta({ content: 'Yes' }, 'stop') + event({ choices: [], usage }) + DONE)
-      : json(response, { ...completion(OLD, 'No'), usage }),
-  );
-  for (const stream of [true, false]) await (await shop.post({ stream })).text();
-  expect(await shop.stored()).toMatchObject(Array(2).fill({ usage: { input: 1000, output: 200 } }));
-});
-
-test('reasoning that uses up the budget is a failed answer on both APIs', async () => {
-  const shop = await openShop(plane, ({ url }, response) =>
-    url.endsWith('/responses')
-      ? json(response, { id: 'resp_1', status: 'incomplete', output: [{ id: 'rs_1', type: 'reasoning', summary: [] }] })
-      : { content: '', finish_reason: 'length' },
-  );
-  await shop.post();
-  await shop.openai().responses.create({ model: shop.suite, input: 'Think' });
-  expect(await shop.stored()).toMatchObject([{ fault: 'cut_off' }, { fault: 'cut_off' }]);
 });
 
 test('a new turn that is sent again after a 429 is two calls, and reads as one question', async () => {

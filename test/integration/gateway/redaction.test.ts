@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type Message, textOf } from '../../../providers/message.ts';
@@ -15,11 +16,22 @@ beforeAll(async () => {
 });
 afterAll(() => plane.stop());
 
-type Shop = Awaited<ReturnType<typeof openShop>>;
+type Gateway = Awaited<ReturnType<typeof openShop>>;
+/** Only the ways that go through the gateway have one. */
+type Shop = Pick<Gateway, 'suite' | 'token'>;
 interface Talk {
   system: string;
   question: string;
   answer: string;
+}
+
+/** A suite with no gateway, which takes far less time to start. */
+async function applySuite(parts: object) {
+  const { suite } = await plane.client.apply(
+    checkedSuite('http://provider.invalid/v1', `shop-${randomUUID().slice(0, 8)}`, parts),
+  );
+  const { token } = await plane.client.createToken('shop', 'app');
+  return { suite, token };
 }
 
 const heldSpans = async () => JSON.stringify(await plane.db.selectFrom('span').selectAll().execute());
@@ -40,7 +52,7 @@ function spansOf({ suite }: Shop, { system, question, answer }: Talk) {
   return { root, call: span({ ...CHAT, ...instructions, ...said(question, answer) }, root) };
 }
 
-async function throughGateway(shop: Shop, content: Message['content'], { question, answer }: Talk) {
+async function throughGateway(shop: Gateway, content: Message['content'], { question, answer }: Talk) {
   shop.provider.script = () => answer;
   await shop.post({ messages: [{ role: 'system', content }, ...asking(question)] });
   await expect.poll(() => storedIn(plane.db, shop.suite)).toHaveLength(1);
@@ -48,8 +60,8 @@ async function throughGateway(shop: Shop, content: Message['content'], { questio
 
 /** One that makes text wait gives what was held meanwhile. */
 const WAYS: Record<string, (shop: Shop, talk: Talk) => Promise<unknown>> = {
-  'the gateway': (shop, talk) => throughGateway(shop, talk.system, talk),
-  'the gateway, in parts': (shop, talk) => throughGateway(shop, [{ type: 'text', text: talk.system }], talk),
+  'the gateway': (shop, talk) => throughGateway(shop as Gateway, talk.system, talk),
+  'the gateway, in parts': (shop, talk) => throughGateway(shop as Gateway, [{ type: 'text', text: talk.system }], talk),
   OTLP: (shop, talk) => exportSpans(shop, Object.values(spansOf(shop, talk))),
   async 'OTLP, before the span that names its suite'(shop, talk) {
     const { root, call } = spansOf(shop, talk);
@@ -67,7 +79,9 @@ const WAYS: Record<string, (shop: Shop, talk: Talk) => Promise<unknown>> = {
 
 describe.for(Object.keys(WAYS))('from %s', (way) => {
   async function stored(parts: object, talk: Talk) {
-    const shop = await openShop(plane, undefined, () => parts);
+    const shop = way.startsWith('the gateway')
+      ? await openShop(plane, undefined, () => parts)
+      : await applySuite(parts);
     const held = await WAYS[way](shop, talk);
     const [{ calls, messages }] = await storedIn(plane.db, shop.suite);
     const { rows } = await sql`select * from call where suite = ${shop.suite}`.execute(plane.db);
@@ -92,7 +106,7 @@ describe.for(Object.keys(WAYS))('from %s', (way) => {
   });
 
   test('what stands only in another suite’s prompt is redacted', async () => {
-    await openShop(plane, undefined, () => ({ prompt: 'Our helpline is 415-555-0155.' }));
+    await applySuite({ prompt: 'Our helpline is 415-555-0155.' });
     const { texts } = await stored({}, { system: 'Be brief.', question: 'Is it 415-555-0155?', answer: 'No.' });
     expect(texts[1]).toMatch(/^Is it \[phone:\w+\]\?$/);
   });

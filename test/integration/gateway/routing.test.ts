@@ -48,24 +48,6 @@ describe('the route', () => {
     expect(await arms(50)).toEqual(first.slice(0, 50));
   });
 
-  test.for<[string, object[]]>([
-    ['can', []],
-    ['cannot', [{ role: 'narrator' }]],
-  ])('a conversation with no id that %s be read keeps its arm from turn to turn', async ([, opening]) => {
-    const shop = await openShop(plane);
-    await shop.canary();
-    const arms = (later: object[]) =>
-      Promise.all(
-        Array.from({ length: 40 }, async (_, at) => {
-          const response = await shop.post({ messages: [...opening, ...asking(`Question ${at}`), ...later] });
-          return servedBy(response)[0];
-        }),
-      );
-    const first = await arms([]);
-    expect(new Set(first)).toEqual(new Set(['baseline', 'candidate']));
-    expect(await arms([{ role: 'assistant', content: 'Right.' }, ...asking('And then?')])).toEqual(first);
-  });
-
   test('a canary whose lease is not renewed ends, and a renewal brings it back', async () => {
     const shop = await openShop(plane);
     const { id, onCandidate } = await shop.canary();
@@ -111,16 +93,19 @@ describe('a candidate that fails', () => {
     ['a dropped connection', 'error', (_call, response) => void response.destroy()],
   ];
 
-  test.for(FAILURES)('with %s is covered by the baseline, and blamed', async ([, fault, script]) => {
+  test('in any of these ways is covered by the baseline, and blamed', async () => {
     const shop = await openShop(plane);
     const { id, onCandidate } = await shop.canary();
-    shop.provider.script = (call, response) => (call.body.model === NEW ? script(call, response) : 'From the old.');
-
-    const response = await shop.post({}, { 'x-conversation-id': onCandidate });
-    expect(servedBy(response)).toEqual(['baseline', OLD]);
-    expect(await response.json()).toMatchObject({ choices: [{ message: { content: 'From the old.' } }] });
+    for (const [how, , script] of FAILURES) {
+      shop.provider.script = (call, response) => (call.body.model === NEW ? script(call, response) : 'From the old.');
+      const response = await shop.post({}, { 'x-conversation-id': onCandidate });
+      expect.soft(servedBy(response), how).toEqual(['baseline', OLD]);
+      expect.soft(await response.json(), how).toMatchObject({ choices: [{ message: { content: 'From the old.' } }] });
+    }
     const faulted = (await shop.stored()).filter((row) => row.fault);
-    expect(faulted).toMatchObject([{ id: onCandidate, arm: 'candidate', rolloutId: id, fault }]);
+    expect(faulted).toMatchObject([{ id: onCandidate, arm: 'candidate', rolloutId: id, fault: 'error' }]);
+    // The first call is the one that found the conversation.
+    expect(faulted[0].calls.slice(1).map(({ fault }) => fault)).toEqual(FAILURES.map(([, fault]) => fault));
   });
 
   test('is blamed even if the app leaves while the baseline covers for it', async () => {

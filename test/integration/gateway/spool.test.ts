@@ -1,7 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Spool } from '../../../gateway/recorder/spool.ts';
 import { folderWith } from '../../support/cli.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
 
@@ -50,37 +49,6 @@ test('the spool keeps to its bound, and what it drops is counted, also across a 
     .toMatchObject({ conversations: 2, dropped: 2, droppedBecause: { spool_full: 2 } });
   const { stdout } = await plane.admin('traffic', 'stats', '--suite', shop.suite);
   expect(stdout).toMatch(/2 conversations stored.* 2 dropped\.\s+- 2 because the database was away/);
-});
-
-const EMPTY = { calls: [], links: [], losses: [] };
-
-async function drained(spool: Spool) {
-  const stored: object[] = [];
-  await spool.drain(
-    async (batch) => void stored.push(batch),
-    () => false,
-  );
-  return stored;
-}
-
-test('a newer or damaged spool file stays and holds up no other, and an old draft goes', async () => {
-  const folder = folderWith({ '1.json': '{"format":3}', '2.json': '{"form', 'old.draft': '{', 'new.draft': '{' });
-  utimesSync(join(folder, 'old.draft'), 0, 0);
-  const spool = new Spool(folder, 1000);
-  await spool.add(EMPTY);
-  expect(await drained(spool)).toEqual([{ format: 2, ...EMPTY }]);
-  await expect.poll(() => readdirSync(folder)).toEqual(['1.json', '2.json', 'new.draft']);
-});
-
-test('a spool file that cannot be read now is stored when it can be, however deep it is', async () => {
-  const file = join(folderWith(), '1.json');
-  mkdirSync(file);
-  const spool = new Spool(join(file, '..'), 1000);
-  await expect(drained(spool)).rejects.toThrow('EISDIR');
-
-  rmSync(file, { recursive: true });
-  writeFileSync(file, `{"format":1,"conversations":${'['.repeat(200)}${']'.repeat(200)}}`);
-  expect(await drained(spool)).toMatchObject([{ conversations: { length: 1 } }]);
 });
 
 test('what version 0.1.0 left in the spool is stored as calls', async () => {

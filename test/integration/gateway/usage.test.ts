@@ -1,29 +1,16 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import { streamText } from 'ai';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ParamRules } from '../../../providers/release.ts';
-import { askForUsage, UsageFilter } from '../../../providers/wires/chat-usage.ts';
-import { DONE, event, eventStream } from '../../support/events.ts';
+import { eventStream } from '../../support/events.ts';
 import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
 import { type Call, fail, type Script } from '../../support/provider.ts';
+import { ANSWER, streamOf } from '../../support/usage-stream.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
   plane = await startControlPlane();
 });
 afterAll(() => plane.stop());
-
-const usage = { prompt_tokens: 9, completion_tokens: 4, total_tokens: 13 };
-const ANSWER = 'Crème 🍮, "usage":null';
-const choices = (delta: object, finish_reason: string | null = null) => [{ index: 0, delta, finish_reason }];
-
-/** As OpenAI streams, with and without `include_usage`. */
-function streamOf(asked: boolean) {
-  const chunks = [choices({ role: 'assistant', content: '' }), choices({ content: ANSWER }), choices({}, 'stop')].map(
-    (own) => ({ id: 'chatcmpl-1', choices: own, ...(asked && { usage: null }), obfuscation: 'x' }),
-  );
-  return [...chunks, ...(asked ? [{ id: 'chatcmpl-1', choices: [], usage }] : [])].map(event).join('') + DONE;
-}
 
 const asksUsage = ({ body }: Call) => (body.stream_options as { include_usage?: boolean })?.include_usage === true;
 const likeOpenAi: Script = (call, response) =>
@@ -89,39 +76,4 @@ test('a provider that refuses the option is asked once, and neither the app nor 
   expect([own.status, await own.json()]).toMatchObject([400, { error: { param: 'temperature' } }]);
   await (await shop.post({ stream: true }, { 'x-conversation-id': id })).text();
   expect(shop.provider.calls.slice(-3).map(asksUsage)).toEqual([true, false, true]);
-});
-
-const lastWithUsage = event({ choices: choices({ content: 'Yes.' }, 'stop'), usage }) + DONE;
-const failure = event({ choices: [], usage, error: { message: 'Overloaded.' } });
-const noChoices = event({ choices: [], prompt_filter_results: [] });
-
-test.for([
-  ['OpenAI’s additions are taken out', streamOf(true), streamOf(false)],
-  ['also with other line endings', streamOf(true).replaceAll('\n', '\r\n'), streamOf(false).replaceAll('\n', '\r\n')],
-  ['also with spaces', ': ping\ndata: {"usage": null, "choices": [{}]}\n\n', ': ping\ndata: {"choices": [{}]}\n\n'],
-  ['totals on the last piece of the answer stay', lastWithUsage, lastWithUsage],
-  ['an error stays', failure, failure],
-  ['another chunk with no choices stays', noChoices, noChoices],
-  ['a line that never ends is passed on', 'data: {"cho', 'data: {"cho'],
-])('however a stream is split, %s', ([, sent, seen]) => {
-  const bytes = Buffer.from(sent);
-  for (const size of [1, 7, bytes.length]) {
-    const [filter, out] = [new UsageFilter(), [] as Buffer[]];
-    for (let at = 0; at < bytes.length; at += size) out.push(filter.push(bytes.subarray(at, at + size)));
-    expect(Buffer.concat([...out, filter.end()]).toString()).toBe(seen);
-  }
-});
-
-test.for<[string, object, object, object | undefined]>([
-  [
-    'keeps the app’s other options',
-    { stream_options: { include_obfuscation: false } },
-    {},
-    { include_obfuscation: false, include_usage: true },
-  ],
-  ['is done for an app that said no', { stream_options: { include_usage: false } }, {}, { include_usage: true }],
-  ['is not done without a stream', { stream: false }, {}, undefined],
-  ['is not done against a release’s rule', {}, { drop: ['stream_options'] }, undefined],
-])('asking for usage %s', ([, body, rules, options]) => {
-  expect(askForUsage({ stream: true, ...body }, ParamRules.parse(rules))?.stream_options).toEqual(options);
 });

@@ -210,15 +210,17 @@ describe('what the gateway refuses', () => {
     expect(shop.provider.calls).toHaveLength(2);
   });
 
-  test.for([
-    ['a model that is no suite', { model: OLD }, 404, 'model_not_found'],
-    ['broken JSON', '{"model": ', 400, 'invalid_request'],
-    ['messages that are no list', { messages: 'Hello' }, 400, 'invalid_request'],
-    ['a body over 32 MB', { messages: asking('x'.repeat(2 ** 25)) }, 413, 'request_too_large'],
-  ] as const)('%s gets an error in OpenAI’s shape', async ([, body, status, code]) => {
+  test('a bad request gets an error in OpenAI’s shape, and reaches no provider', async () => {
     const shop = await openShop(plane);
-    const response = await shop.post(body);
-    expect([response.status, await response.json()]).toMatchObject([status, { error: { code } }]);
+    for (const [what, body, status, code] of [
+      ['a model that is no suite', { model: OLD }, 404, 'model_not_found'],
+      ['broken JSON', '{"model": ', 400, 'invalid_request'],
+      ['messages that are no list', { messages: 'Hello' }, 400, 'invalid_request'],
+      ['a body over 32 MB', { messages: asking('x'.repeat(2 ** 25)) }, 413, 'request_too_large'],
+    ] as const) {
+      const response = await shop.post(body);
+      expect.soft([response.status, await response.json()], what).toMatchObject([status, { error: { code } }]);
+    }
     expect(shop.provider.calls).toEqual([]);
   });
 });
