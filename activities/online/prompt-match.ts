@@ -1,4 +1,3 @@
-import { MatchEvidence } from '../../evals/online/alert-evidence.ts';
 import type { AlertCondition } from '../../evals/online/alerts.ts';
 import {
   type MatchWindows,

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { gradingMaterialOf } from '../../evals/judge/material.ts';
 import type { AlertCondition } from '../../evals/online/alerts.ts';
 import { gradersOf } from '../../evals/online/judging.ts';
 import { finishedAuditResult } from '../../evals/review/audit.ts';
@@ -12,10 +11,7 @@ import {
   RoundPurpose,
   taskStatus,
 } from '../../evals/review/labelling.ts';
-import { durationMs, Name } from '../../project/schema/config.ts';
-import type { LabelledAnswer } from '../../project/schema/labels.ts';
-import { rubricFor } from '../../project/schema/suite.ts';
-import type { Message } from '../../providers/message.ts';
+import { Name } from '../../project/schema/config.ts';
 import { recordAudit } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
 import { reconcileAlerts } from '../../store/online/alerts.ts';
@@ -23,17 +19,13 @@ import {
   findRound,
   type LabelRound,
   latestRound,
-  oldestConversationAt,
   openRound,
   roundTasks,
   saveLabel,
 } from '../../store/online/labels.ts';
 import { latestHealth } from '../../store/online/routines.ts';
-import { appliedConfigs, liveSuite } from '../../store/suites/suites.ts';
-import { findConversation, findConversations } from '../../store/traffic/conversations.ts';
-import { type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
+import { findConversations } from '../../store/traffic/conversations.ts';
 import { dayOf, daysBefore } from '../../util/days.ts';
-import { contentHash } from '../../util/hash.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';
 import { loadRoundView, loadTaskView, RoundView, TaskView } from './views.ts';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Name } from '../../project/schema/config.ts';
 import { type Delivery, enabledChannels, recentNotices } from '../../store/notices/deliveries.ts';
 import { NoticeKind } from '../../store/notices/kind.ts';
-import { addNotice, type Notice } from '../../store/notices/notices.ts';
+import { addNotice } from '../../store/notices/notices.ts';
 import { endpoint } from '../http/endpoint.ts';
 
 export const DeliveryView = z.object({

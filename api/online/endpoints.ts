@@ -1,23 +1,10 @@
 import { z } from 'zod';
-import {
-  type DayRun,
-  type OnlineDay,
-  type OverallDay,
-  onlineDays,
-  overallDays,
-  windowStart,
-} from '../../evals/online/daily-scores.ts';
-import { gradersOf } from '../../evals/online/judging.ts';
-import { backfillDays, firstRetainedDay } from '../../evals/online/schedule.ts';
+import { backfillDays } from '../../evals/online/schedule.ts';
 import { Name } from '../../project/schema/config.ts';
-import type { Database } from '../../store/database.ts';
-import { type Alert, closedAlerts, openAlerts } from '../../store/online/alerts.ts';
-import { dayRuns, dayTallies } from '../../store/online/results.ts';
-import { baselineChanges } from '../../store/rollouts/rollouts.ts';
-import type { LiveSuite } from '../../store/suites/suites.ts';
+import { openAlerts } from '../../store/online/alerts.ts';
 import { ROUTINE_PREFIX } from '../../temporal-config/names.ts';
-import { dayOf, dayRange, daysBefore } from '../../util/days.ts';
-import { errorMessage, InputError } from '../../util/errors.ts';
+import { dayOf } from '../../util/days.ts';
+import { errorMessage } from '../../util/errors.ts';
 import { type EndpointResult, endpoint, HttpError } from '../http/endpoint.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';
 import { AlertView, alertView, loadOnlineReport, OnlineReport } from './views.ts';

@@ -1,37 +1,18 @@
 import { z } from 'zod';
-import { questionsIn } from '../../evals/online/questions.ts';
 import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { confirmedCase, whyCaseWouldNotLoad } from '../../evals/review/confirm.ts';
-import { type CaseDraft, draftDigest, draftsOf, duplicateFinder, NearDuplicate } from '../../evals/review/draft.ts';
-import { Recording } from '../../evals/shadow/recording.ts';
+import { NearDuplicate } from '../../evals/review/draft.ts';
 import { Case } from '../../project/schema/case.ts';
 import { Name, SignalName } from '../../project/schema/config.ts';
-import { findCategory, heldOutRuleOf, suitePrompts } from '../../project/schema/suite.ts';
-import { findNonPromptInconsistencies } from '../../project/validate/consistency.ts';
-import { findPromptInconsistencies } from '../../project/validate/prompts.ts';
-import type { Message } from '../../providers/message.ts';
-import { promptsOf } from '../../providers/prompts.ts';
 import type { Database } from '../../store/database.ts';
-import { latestResult, type OnlineResult } from '../../store/online/results.ts';
-import {
-  type ConversationList,
-  confirmedCases,
-  conversationsOnDay,
-  draftQueue,
-  findReview,
-  type ListedConversation,
-  reviewQueue,
-  saveReview,
-} from '../../store/online/review.ts';
-import { knownPromptsOf, type LiveSuite, loadDeployedReleases } from '../../store/suites/suites.ts';
+import { confirmedCases, conversationsOnDay, draftQueue, reviewQueue, saveReview } from '../../store/online/review.ts';
+import { type LiveSuite, loadDeployedReleases } from '../../store/suites/suites.ts';
 import { findConversation } from '../../store/traffic/conversations.ts';
-import { attachTraceSignals, signalsOf, strongestSignal } from '../../store/traffic/signals.ts';
+import { attachTraceSignals, strongestSignal } from '../../store/traffic/signals.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { columnText, normaliseCategory, storedId } from '../../traffic/labels.ts';
-import { type CallKind, type TranscriptEntry, transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
-import { DAY_MS, dayOf, endOfDay, startOfDay } from '../../util/days.ts';
+import { DAY_MS, endOfDay, startOfDay } from '../../util/days.ts';
 import { InputError } from '../../util/errors.ts';
-import { contentHash } from '../../util/hash.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 import { DayString } from '../online/endpoints.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';

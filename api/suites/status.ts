@@ -10,8 +10,6 @@ import { answerStatusQuestions, StatusAnswer } from '../../evals/online/status.t
 import { modelsInUse } from '../../evals/retirement/models.ts';
 import { GoldenSetGrowth, goldenSetGrowth } from '../../evals/review/growth.ts';
 import { Name } from '../../project/schema/config.ts';
-import type { Suite } from '../../project/schema/suite.ts';
-import { requirePinned } from '../../project/validate/pins.ts';
 import { allowedRoles } from '../../rollout/state.ts';
 import { namesWithRoles } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
@@ -22,7 +20,6 @@ import { confirmedCases } from '../../store/online/review.ts';
 import { caseArrivals, latestHealth } from '../../store/online/routines.ts';
 import type { LiveSuite } from '../../store/suites/suites.ts';
 import { dayOf, daysBefore } from '../../util/days.ts';
-import { errorMessage } from '../../util/errors.ts';
 import { endpoint } from '../http/endpoint.ts';
 import { loadRoundView, RoundView } from '../labels/views.ts';
 import { AlertView, loadOnlineReport } from '../online/views.ts';

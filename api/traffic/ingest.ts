@@ -1,20 +1,15 @@
 import type { ConversationRow } from '../../project/schema/conversation.ts';
-import { MAIN_PROMPT } from '../../providers/prompts.ts';
 import type { Database } from '../../store/database.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
 import { redactionKey } from '../../store/routes/serving.ts';
 import { saveCalls } from '../../store/traffic/calls.ts';
-import type { CallFacts } from '../../traffic/call.ts';
 import type { SuiteIntake } from '../../traffic/intake.ts';
 import { attributeArm, createIntakes } from '../../traffic/intake.ts';
 import { storedLabels } from '../../traffic/labels.ts';
-import { RedactionError, type Redactor } from '../../traffic/redaction/redactor.ts';
-import type { Route } from '../../traffic/route.ts';
+import { RedactionError } from '../../traffic/redaction/redactor.ts';
 import { type ImportedConversation, splitIntoCalls } from '../../traffic/storage/imports.ts';
-import { Packer, redactorFor } from '../../traffic/storage/packer.ts';
 import { cooperativeMap } from '../../util/cooperative-map.ts';
 import { contentHash } from '../../util/hash.ts';
-import { RegexTimeBudget } from '../../util/regex-timeout.ts';
 import { HttpError } from '../http/endpoint.ts';
 import { chooseSuite } from '../suites/lookup.ts';
 

@@ -2,7 +2,6 @@ import type { Suite } from '../../project/schema/suite.ts';
 import type { Release } from '../../providers/release.ts';
 import { contentHash } from '../../util/hash.ts';
 import { formatList, pluralize } from '../../util/wording.ts';
-import type { Calibration } from '../gates/calibration.ts';
 import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import type { RunResult } from '../suite/results.ts';
@@ -76,5 +75,3 @@ export function calibrationCondition(record: CalibrationRecord, day: string): Al
       : `${judge} has not passed its calibration, so its online scores are in doubt. ${problems.join(' ')}`;
   return { kind: 'calibration', day, holds: verdict !== 'pass', text, evidence: { confusion, unscored } };
 }
-
-export type { BaselineRecord, CalibrationRecord, RecheckRecord, ScoreChange } from './health-records.ts'; // MOVED

@@ -1,7 +1,4 @@
 import { z } from 'zod';
-import { formatPercent, pluralize } from '../../util/wording.ts';
-import type { AlertCondition } from '../online/alerts.ts';
-import type { CalibrationRecord } from '../online/health.ts';
 import { Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import type { LabelTask } from './labelling.ts';
 import { majorityLabel, PassFailLabel, ROUND_RULES, RoundPurpose, taskStatus } from './labelling.ts';

@@ -32,7 +32,8 @@ test.for([
   [404, { deleted: 1 }, "must have required property 'error'"],
   [302, {}, 'this status is not described'],
 ] as const)('the check of real replies, given a %i with %j', ([status, body, problem]) => {
+  const expected = problem ? [problem] : [];
   expect(replyProblems('POST', '/api/traffic/delete', status, body)).toEqual(
-    problem ? [expect.stringContaining(problem)] : [],
+    expected.map((text) => expect.stringContaining(text)),
   );
 });
