@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Release } from '../providers/release.ts';
 import type { ModelApi } from '../providers/wires/apply.ts';
-import { parseReply, WIRES } from '../providers/wires/index.ts';
+import { parseReply } from '../providers/wires/index.ts';
 import { bearerToken, hashToken } from '../store/access/tokens.ts';
 import type { ResponseLink } from '../store/traffic/response-links.ts';
 import { orderedId } from '../traffic/call.ts';
