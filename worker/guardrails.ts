@@ -1,8 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refreshDeadlines } from '../activities/rollout/deadlines.ts';
-import { Trials } from '../activities/rollout/trials.ts';
 import { gateFromFindings } from '../evals/gates/gate.ts';
 import { type Breach, findBreach, WINDOWS_MS } from '../rollout/guardrails/breaches.ts';
+import {
+  type GuardrailAction,
+  type GuardrailReading,
+  type GuardrailState,
+  initialGuardrailState,
+  stepGuardrails,
+} from '../rollout/guardrails/state-machine.ts';
 import { SYSTEM_ACTOR } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
 import { submitDecisionLocked } from '../store/rollouts/decisions.ts';
@@ -10,102 +16,88 @@ import { saveEvidence } from '../store/rollouts/evidence.ts';
 import { guardedRollouts, latestConversationHealth } from '../store/rollouts/guardrails.ts';
 import { type Rollout, withLockedRollout } from '../store/rollouts/rollouts.ts';
 import { configByVersion } from '../store/suites/suites.ts';
+import { type GuardrailCheck, performAction, readTraffic } from './guardrail-actions.ts';
 
+/** How long the guardrails keep watching a release after its switch. */
 const AFTER_SWITCH_MS = 86_400_000;
-/** After every look of the workflow's. */
-const LAST_LOOK = 2 ** 31 - 1;
 
 export interface GuardrailOptions {
-  /** How long a check waits for its work, which then goes on by itself. By default it waits until that is done. */
+  /** How long `check` waits before it leaves slow work to finish in the background. By default it waits for all of it. */
   waitMs?: number;
+  /** A probe's shortest timeout. */
   leastProbeMs?: number;
 }
 
-/** Rolls back a candidate that is plainly broken. It runs beside Temporal and not in it, so it needs no history and no server. */
+/** Rolls back a candidate that is plainly broken. It runs outside Temporal, so it still works when Temporal is down. */
 export class GuardrailMonitor {
   readonly #db: Database;
   readonly #options: GuardrailOptions;
   readonly #stopping = new AbortController();
-  readonly #underWay = new Map<string, Promise<void>>();
+  readonly #runningJobs = new Map<string, Promise<void>>();
   readonly #errors: unknown[] = [];
-  #trials = new Map<string, Trials>();
+  /** By rollout. The state is boxed, so that a probe which outlasts its check still updates the current one. */
+  #machines = new Map<string, { state: GuardrailState }>();
 
   constructor(db: Database, options: GuardrailOptions = {}) {
     this.#db = db;
     this.#options = options;
   }
 
-  /** Throws what has gone wrong since the last check, once every rollout has had its turn. */
+  /** Checks every guarded rollout. An error in one does not stop the others: the first is thrown at the end. */
   async check(now: number): Promise<void> {
-    const { waitMs, leastProbeMs: leastMs } = this.#options;
-    // An emergency has nothing to go back to.
-    const rollouts = (await guardedRollouts(this.#db, new Date(now - AFTER_SWITCH_MS))).filter(
-      ({ plan }) => !plan.emergency,
-    );
-    const fresh = (): Trials => new Trials(this.#db, now, { leastMs, signal: this.#stopping.signal });
-    const watched = rollouts.map((rollout) => [rollout, this.#trials.get(rollout.id) ?? fresh()] as const);
-    this.#trials = new Map(watched.map(([{ id }, trials]) => [id, trials]));
+    const { waitMs, leastProbeMs } = this.#options;
+    const probeOptions = { leastMs: leastProbeMs, signal: this.#stopping.signal };
+    const watched = (await guardedRollouts(this.#db, new Date(now - AFTER_SWITCH_MS)))
+      // An emergency has no baseline to roll back to.
+      .filter(({ plan }) => !plan.emergency)
+      .map((rollout) => ({
+        rollout,
+        machine: this.#machines.get(rollout.id) ?? { state: initialGuardrailState(now) },
+      }));
+    this.#machines = new Map(watched.map(({ rollout, machine }) => [rollout.id, machine]));
 
-    const checks = Promise.all(watched.map(([rollout, trials]) => this.#guard(rollout, trials, now)));
+    const checks = Promise.all(
+      watched.map(({ rollout, machine }) => this.#guard({ db: this.#db, rollout, now, probeOptions }, machine)),
+    );
     await (waitMs === undefined ? checks : Promise.race([checks, sleep(waitMs, undefined, { ref: false })]));
     if (this.#errors.length > 0 && !this.#stopping.signal.aborted) throw this.#errors.splice(0)[0];
   }
 
-  /** Closes the trial requests that are under way. They then count neither way. */
+  /** Cancels the probes that are running. They count neither for nor against the candidate. */
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all(this.#underWay.values());
+    await Promise.all(this.#runningJobs.values());
   }
 
-  /** Traffic and trials are separate jobs, so that a trial that hangs does not keep its own suite's traffic unread. */
-  async #guard(rollout: Rollout, trials: Trials, now: number): Promise<void> {
-    const db = this.#db;
-    let trying: Promise<void> | undefined;
-    await this.#unlessUnderWay(`traffic ${rollout.id}`, async () => {
-      const since = new Date(now - Math.max(...WINDOWS_MS));
-      const arms = {
-        baseline: await latestConversationHealth(db, rollout, 'baseline', since),
-        candidate: await latestConversationHealth(db, rollout, 'candidate', since),
+  /** Probes run as a job of their own, so that one which hangs does not stop later checks from reading the traffic. */
+  async #guard(check: GuardrailCheck, machine: { state: GuardrailState }): Promise<void> {
+    const step = (reading: GuardrailReading): GuardrailAction[] => {
+      const { state, actions } = stepGuardrails(machine.state, reading, check.now);
+      machine.state = state;
+      return actions;
+    };
+    let probing: Promise<void> | undefined;
+    await this.#runUnlessRunning(`traffic ${check.rollout.id}`, async () => {
+      const traffic = await readTraffic(check);
+      const perform = async (action: GuardrailAction): Promise<void> => {
+        const reading = await performAction(check, traffic, action);
+        for (const next of reading ? step(reading) : []) await perform(next);
       };
-      const slowerBy = (await configByVersion(db, rollout.versionId)).rollout.canary.max_latency_ratio;
-      if (!rollout.ending) {
-        const breach = findBreach(arms, now, { slowerBy, before: false });
-        if (breach) return rollBack(db, rollout, breach, now);
-        await refreshDeadlines(db, rollout);
+      for (const action of step(traffic)) {
+        if (action.kind === 'probe' || action.kind === 'compare')
+          probing = this.#runUnlessRunning(`probes ${check.rollout.id}`, () => perform(action));
+        else await perform(action);
       }
-      trying = this.#unlessUnderWay(`trials ${rollout.id}`, async () => {
-        const breach = await trials.breachIn({ rollout, arms, slowerBy, now });
-        if (breach) await rollBack(db, rollout, breach, now);
-      });
     });
-    await trying;
+    await probing;
   }
 
-  /** Never rejects, since nobody may be waiting by then. */
-  async #unlessUnderWay(job: string, work: () => Promise<void>): Promise<void> {
-    if (this.#underWay.has(job) || this.#stopping.signal.aborted) return;
-    const working = work().catch((error: unknown) => void this.#errors.push(error));
-    this.#underWay.set(job, working);
-    await working;
-    this.#underWay.delete(job);
+  /** Never rejects, because the job may outlast its check. The next check to finish throws its error. */
+  async #runUnlessRunning(job: string, work: () => Promise<void>): Promise<void> {
+    if (this.#runningJobs.has(job) || this.#stopping.signal.aborted) return;
+    const running = work().catch((error: unknown) => void this.#errors.push(error));
+    this.#runningJobs.set(job, running);
+    await running;
+    this.#runningJobs.delete(job);
   }
-}
-
-async function rollBack(db: Database, rollout: Rollout, { topic, message }: Breach, now: number): Promise<void> {
-  const step = rollout.ending ? 'switch' : 'canary';
-  const gate = gateFromFindings([{ topic, message, mustPass: false, verdict: 'fail', cause: 'worse' }]);
-  const decision = {
-    id: 'guardrail',
-    kind: 'rollback',
-    by: SYSTEM_ACTOR,
-    role: 'admin',
-    step,
-    reason: message,
-    at: now,
-  } as const;
-  // Together, so that whoever sees the ending sees why, and a crash cannot leave a failed verdict on a live canary.
-  await withLockedRollout(db, rollout.id, async (tx, current) => {
-    await saveEvidence(tx, rollout.id, step, LAST_LOOK, gate);
-    await submitDecisionLocked(tx, current, decision, { refusal: undefined, signal: true });
-  });
 }

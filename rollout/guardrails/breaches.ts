@@ -5,20 +5,23 @@ import { quantile } from '../../evals/statistics/quantile.ts';
 import type { Fault } from '../../providers/reply.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 
-// Tests that need no judge, and so can be read every few seconds.
+// Tests of live traffic that need no judge, so they can run every few seconds.
 
-/** The short one sees a sudden break that the long one would dilute, and the long one sees enough at low traffic. */
+/** A short window catches a sudden break that a long one would dilute. A long one has enough data at low traffic. */
 export const WINDOWS_MS = [2 * 60_000, 15 * 60_000, 3 * 3_600_000];
 
-/** They are read some hundred thousand times in a canary. */
-const CHANCE = 1e-7;
+/** The significance level is this small because the tests run about 100,000 times in one canary. */
+const ALPHA = 1e-7;
 
-/** Anything smaller is left to the canary's gate, where these faults count too. */
-const LEAST_SHARE = 0.1;
+/** A fault in a smaller share of conversations is left to the canary's gate, which counts these faults too. */
+const MIN_BAD_SHARE = 0.1;
 
+/** The candidate is probed after this long with no conversation or probe. */
 const QUIET_MS = 60_000;
+/** After a bad call it is probed sooner, but no more often than this. */
+const MIN_PROBE_GAP_MS = 10_000;
 
-/** A conversation, as its summary has it. */
+/** What the guardrails read from a conversation's summary row. */
 export interface ConversationHealth {
   beganAt: number;
   at: number;
@@ -40,18 +43,18 @@ type Arms<T> = Record<Arm, T[]>;
 
 const isError = ({ fault }: ConversationHealth): boolean => fault === 'error' || fault === 'rejected';
 
-/** After a switch the baseline has no traffic, so with `before` its last conversations stand for every window. */
+/** After a switch the baseline has no traffic, so its last conversations are used for every window. */
 export function findBreach(
   all: Arms<ConversationHealth>,
   now: number,
-  { slowerBy, before }: { slowerBy: number; before: boolean },
+  { slowerBy, switched }: { slowerBy: number; switched: boolean },
 ): Breach | undefined {
   const windows = WINDOWS_MS.map((window): Arms<ConversationHealth> => {
     const recent = (served: ConversationHealth[]): ConversationHealth[] =>
       served.filter(({ at }) => at >= now - window);
-    return { baseline: before ? all.baseline : recent(all.baseline), candidate: recent(all.candidate) };
+    return { baseline: switched ? all.baseline : recent(all.baseline), candidate: recent(all.candidate) };
   });
-  // The plainest first: after a switch, slowness can wait long for trials to bear it out, and must hide nothing meanwhile.
+  // Slowness comes last. After a switch, probes can take a long time to confirm it, and it must not hide errors meanwhile.
   for (const test of [errors, badAnswers, abandoned, late, slow]) {
     for (const arms of windows) {
       const breach = test(arms, slowerBy);
@@ -62,18 +65,18 @@ export function findBreach(
 }
 
 function errors(arms: Arms<ConversationHealth>): Breach | undefined {
-  const counts = excess(arms, isError);
+  const counts = describeExcess(arms, isError);
   return counts ? { topic: 'errors', message: `Requests to the candidate failed in ${counts}.` } : undefined;
 }
 
 function badAnswers(arms: Arms<ConversationHealth>): Breach | undefined {
-  const counts = excess(arms, (one) => one.fault !== null && !isError(one));
+  const counts = describeExcess(arms, (one) => one.fault !== null && !isError(one));
   const message = `The candidate gave an empty or cut-off reply, or invalid tool arguments, in ${counts}.`;
   return counts ? { topic: 'answers', message } : undefined;
 }
 
 function abandoned(arms: Arms<ConversationHealth>): Breach | undefined {
-  const counts = excess(arms, (one) => one.abandoned);
+  const counts = describeExcess(arms, (one) => one.abandoned);
   if (!counts) return undefined;
   const waits = arms.candidate.flatMap((one) => (one.abandoned ? (one.slowestMs ?? 0) : [])).sort((a, b) => a - b);
   return {
@@ -84,7 +87,7 @@ function abandoned(arms: Arms<ConversationHealth>): Breach | undefined {
 }
 
 function late(arms: Arms<ConversationHealth>): Breach | undefined {
-  const counts = excess(arms, (one) => one.late);
+  const counts = describeExcess(arms, (one) => one.late);
   const message = `The candidate had not begun an answer by its deadline in ${counts}.`;
   return counts ? { topic: 'latency', message } : undefined;
 }
@@ -94,62 +97,62 @@ function slow({ baseline, candidate }: Arms<ConversationHealth>, slowerBy: numbe
     ['slowestMs', 'for a request'],
     ['slowestFirstTokenMs', 'to its first token'],
   ] as const;
-  for (const [measure, words] of measures) {
+  for (const [measure, label] of measures) {
     const times = (served: ConversationHealth[]): number[] =>
       served.map((one) => one[measure]).filter((ms) => ms !== null);
-    const over = exceededLatencyLimit({ baseline: times(baseline), candidate: times(candidate) }, slowerBy, CHANCE);
-    if (over) return { topic: 'latency', message: `The candidate took over ${over.ms} ms ${words} in ${over.counts}.` };
+    const over = exceededLatencyLimit({ baseline: times(baseline), candidate: times(candidate) }, slowerBy, ALPHA);
+    if (over) return { topic: 'latency', message: `The candidate took over ${over.ms} ms ${label} in ${over.counts}.` };
   }
   return undefined;
 }
 
-/** The first limit that the candidate's times are past, and by more than chance. */
+/** The first latency limit that the candidate exceeds by more than chance. */
 export function exceededLatencyLimit(
   times: Arms<number>,
   slowerBy: number,
-  chance: number,
+  alpha: number,
 ): { ms: number; counts: string } | undefined {
   const all = times.candidate.length;
   for (const { ms, share } of slowLimits(times.baseline, slowerBy)) {
-    const counts = excess(times, (one) => one > ms, share, chance);
+    const counts = describeExcess(times, (one) => one > ms, share, alpha);
     if (!counts) continue;
-    // A candidate may be slower than the baseline, so it is not enough that the arms differ: it must be past the share.
+    // The candidate is allowed to be somewhat slower, so it must also exceed the limit more often than `share`.
     const within = times.candidate.filter((one) => one <= ms).length;
-    if (binomialCdf(within, all, 1 - share) < chance) return { ms: Math.round(ms), counts };
+    if (binomialCdf(within, all, 1 - share) < alpha) return { ms: Math.round(ms), counts };
   }
   return undefined;
 }
 
-/** An outage that hits both arms raises both counts, and shows nothing here. */
-function excess<T>(
+/** Describes the counts if significantly more of the candidate's items are bad. An outage of both arms gives nothing. */
+function describeExcess<T>(
   { baseline, candidate }: Arms<T>,
   isBad: (one: T) => boolean,
-  leastShare = LEAST_SHARE,
-  chance = CHANCE,
+  minShare = MIN_BAD_SHARE,
+  alpha = ALPHA,
 ): string | undefined {
-  const [was, is] = [baseline.filter(isBad).length, candidate.filter(isBad).length];
-  if (!(is / candidate.length >= Math.max(leastShare, (2 * was) / baseline.length))) return undefined;
+  const [baselineBad, candidateBad] = [baseline.filter(isBad).length, candidate.filter(isBad).length];
+  if (!(candidateBad / candidate.length >= Math.max(minShare, (2 * baselineBad) / baseline.length))) return undefined;
   const table = {
-    baseline: { passed: baseline.length - was, runs: baseline.length },
-    candidate: { passed: candidate.length - is, runs: candidate.length },
+    baseline: { passed: baseline.length - baselineBad, runs: baseline.length },
+    candidate: { passed: candidate.length - candidateBad, runs: candidate.length },
   };
-  return exactTest([table]) < chance
-    ? `${is} of ${candidate.length} conversations, against the baseline's ${was} of ${baseline.length}`
+  return exactTest([table]) < alpha
+    ? `${candidateBad} of ${candidate.length} conversations, against the baseline's ${baselineBad} of ${baseline.length}`
     : undefined;
 }
 
-/** The first that says how its release is doing. One that the app merely gave up on is no sign of life. */
+/** The latest conversation that shows whether its release works. One that the app only abandoned does not. */
 export function latestInformative<T extends ConversationHealth>(newestFirst: T[]): T | undefined {
   return newestFirst.find((one) => !one.abandoned || one.fault || one.late);
 }
 
 /**
- * Whether the candidate should be asked directly: after an error or a late answer, or a minute with no word of it. At 5%
- * of modest traffic a minute holds one conversation at most. `served` is the candidate's, newest first.
+ * Whether to probe the candidate: after an error or a late answer, or after a quiet minute. At 5% of modest traffic,
+ * waiting for enough real conversations would take too long. `served` is the candidate's, newest first.
  */
-export function needsProbe(served: ConversationHealth[], triedAt: number, now: number): boolean {
+export function needsProbe(served: ConversationHealth[], probedAt: number, now: number): boolean {
   const latest = latestInformative(served);
-  const troubled = latest && (isError(latest) || latest.late);
-  if (troubled && latest.at > triedAt - QUIET_MS && now - triedAt >= QUIET_MS / 6) return true;
-  return now - Math.max(triedAt, latest?.at ?? 0) >= QUIET_MS;
+  const wentWrong = latest && (isError(latest) || latest.late);
+  if (wentWrong && latest.at > probedAt - QUIET_MS && now - probedAt >= MIN_PROBE_GAP_MS) return true;
+  return now - Math.max(probedAt, latest?.at ?? 0) >= QUIET_MS;
 }

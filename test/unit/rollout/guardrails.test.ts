@@ -20,7 +20,7 @@ const some = (count: number, all: number, fields: Partial<ConversationHealth>) =
 ];
 
 const breach = (baseline: ConversationHealth[], candidate: ConversationHealth[], slowerBy = 3) =>
-  findBreach({ baseline, candidate }, NOW, { slowerBy, before: false });
+  findBreach({ baseline, candidate }, NOW, { slowerBy, switched: false });
 
 describe('traffic', () => {
   test.for<[string, ConversationHealth[], ConversationHealth[], Breach['topic'] | undefined]>([
@@ -202,14 +202,14 @@ describe('simulated heavy-tailed traffic', () => {
   const SLOW: Breach = { topic: 'latency', message: '' };
   const gaveUp = (share: number): Breach => ({ topic: 'abandoned', message: '', gaveUp: { share, afterMs: 3000 } });
 
-  /** Seconds until trials bear out a breach that lasts an hour, as a worker would make them. */
-  function borneOutAfter(found: Breach, old: () => number, current: () => number) {
-    let trials: Parameters<typeof recentProbes>[0] = [];
+  /** Seconds until pairs bear out a breach that lasts an hour, as a worker would make them. */
+  function confirmedAfter(found: Breach, old: () => number, current: () => number) {
+    let pairs: Parameters<typeof recentProbes>[0] = [];
     for (let now = 0; now < HOUR; now += 5000) {
-      trials = recentProbes(trials, now);
-      if (!isProbeDue(found, trials, now)) continue;
-      trials.push({ at: now, old: old(), current: current() });
-      if (probesConfirm(found, trials, 3)) return now / 1000;
+      pairs = recentProbes(pairs, now);
+      if (!isProbeDue(found, pairs, now)) continue;
+      pairs.push({ at: now, baseline: old(), candidate: current() });
+      if (probesConfirm(found, pairs, 3)) return now / 1000;
     }
     return Infinity;
   }
@@ -223,7 +223,7 @@ describe('simulated heavy-tailed traffic', () => {
     ['a slow hour in which the app gives up', gaveUp(0.6), taking(3000), taking(3000)],
     ['an outage that hangs a third of calls', gaveUp(0.5), hangs(1 / 3), hangs(1 / 3)],
   ])('after the switch, %s rolls nothing back', ([, found, old, current]) => {
-    expect(Math.min(...Array.from({ length: 20 }, () => borneOutAfter(found, old, current)))).toBe(Infinity);
+    expect(Math.min(...Array.from({ length: 20 }, () => confirmedAfter(found, old, current)))).toBe(Infinity);
   });
 
   test.for<[string, Breach, () => number, number]>([
@@ -231,7 +231,7 @@ describe('simulated heavy-tailed traffic', () => {
     ['is so on 40% of requests', SLOW, () => taking(random() < 0.4 ? 6000 : 300)(), 900],
     ['hangs on follow-ups, and on no trial', gaveUp(0.5), taking(300), 300],
   ])('after the switch, a release that %s is rolled back', ([, found, current, medianSeconds]) => {
-    const times = Array.from({ length: 21 }, () => borneOutAfter(found, taking(300), current)).sort((a, b) => a - b);
+    const times = Array.from({ length: 21 }, () => confirmedAfter(found, taking(300), current)).sort((a, b) => a - b);
     expect(times[10]).toBeLessThanOrEqual(medianSeconds);
   });
 });
