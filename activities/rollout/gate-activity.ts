@@ -1,3 +1,4 @@
+import { GateEvidence } from '../../evals/gates/evidence.ts';
 import type { Gate } from '../../evals/gates/result.ts';
 import { callContextOf } from '../../evals/suite/call-context.ts';
 import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
@@ -46,7 +47,7 @@ export interface GateContext extends LookRequest {
 }
 
 /** `decided` is false while the step goes on gathering traffic. */
-export type MeasureStep = (look: GateContext) => Promise<{ gate: Gate; decided: boolean }>;
+export type MeasureStep = (look: GateContext) => Promise<{ gate: GateEvidence; decided: boolean }>;
 
 export type GateActivity = (request: LookRequest) => Promise<VerdictSummary | undefined>;
 
@@ -57,7 +58,7 @@ export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
     let counts = { done: 0, total: 0 };
     let unsaved = false;
     let saving: Promise<unknown> = Promise.resolve();
-    let sofar: Gate | undefined;
+    let sofar: GateEvidence | undefined;
     const save = (): Promise<void> => saveProgress(db, id, { step: place.step, ...counts, at: Date.now(), sofar });
     const onBeat = (): void => {
       if (unsaved)
@@ -102,7 +103,7 @@ export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
   };
 }
 
-function withUncalibratedNote(gate: Gate, { uncalibratedBecause, startedBy }: Rollout): Gate {
+function withUncalibratedNote(gate: GateEvidence, { uncalibratedBecause, startedBy }: Rollout): GateEvidence {
   if (uncalibratedBecause === null) return gate;
   const others = (gate.notes ?? []).filter((note) => note !== UNCALIBRATED_NOTE);
   return { ...gate, notes: [`${UNCALIBRATED_NOTE} ${startedBy} accepted that: ${uncalibratedBecause}`, ...others] };
@@ -118,7 +119,7 @@ export async function storedVerdict(db: Database, { id, look }: LookRequest): Pr
 export async function recordVerdict(
   db: Database,
   { id, place, look }: LookRequest,
-  gate: Gate,
+  gate: GateEvidence,
 ): Promise<VerdictSummary> {
   return summariseVerdict(db, await saveEvidence(db, id, place.step, look, gate));
 }

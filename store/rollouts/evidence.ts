@@ -19,7 +19,7 @@ export async function saveEvidence(
   rolloutId: string,
   step: Step,
   look: number,
-  gate: Gate,
+  gate: GateEvidence,
 ): Promise<Evidence> {
   // Random, so that nobody can name evidence before it exists.
   const id = `${step}-${randomBytes(4).toString('hex')}`;

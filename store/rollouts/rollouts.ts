@@ -152,11 +152,7 @@ export async function saveRolloutState(db: Database, id: string, place: RolloutS
     .execute();
 }
 
-export async function saveProgress(
-  db: Database,
-  id: string,
-  progress: Omit<StepProgress, 'sofar'> & { sofar?: Gate },
-): Promise<void> {
+export async function saveProgress(db: Database, id: string, progress: StepProgress): Promise<void> {
   await db
     .updateTable('rollout')
     .set({ progress: JSON.stringify(progress) })
