@@ -57,9 +57,11 @@ export interface Tables extends OnlineTables {
   release: { id: string; baseUrl: string; model: string; content: Json<Release> };
   suiteVersion: {
     id: string;
-    config: Json<SuiteConfig>;
-    models: Json<ModelsConfig>;
-    content: Json<Suite>;
+    /** These may lack newer keys, so read them with the functions in suites/stored-config.ts. */
+    config: Json<unknown>;
+    models: Json<unknown>;
+    /** The whole suite, with another copy of the two above. */
+    content: Json<unknown>;
     ownText: Json<string[]>;
   };
   suite: {

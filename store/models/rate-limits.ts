@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { ProviderRateLimit, RateReport } from '../../providers/calls/rate-limiter.ts';
 import type { Database } from '../database.ts';
+import { readStoredModels } from '../suites/stored-config.ts';
 
 /** Stores one worker's reports, and returns every other's. A report lapses, so a dead worker gives up its share. */
 export async function exchangeRateReports(db: Database, worker: string, own: RateReport[]): Promise<RateReport[]> {
@@ -17,9 +18,10 @@ export async function exchangeRateReports(db: Database, worker: string, own: Rat
 
 /** The providers of every suite, as it is applied now. */
 export async function appliedRateLimits(db: Database): Promise<ProviderRateLimit[]> {
-  const { rows } = await sql<{ providers: Record<string, ProviderRateLimit> }>`
-    select models -> 'providers' as providers from suite join suite_version on suite_version.id = version_id`.execute(
-    db,
-  );
-  return rows.flatMap(({ providers }) => Object.values(providers));
+  const rows = await db
+    .selectFrom('suite')
+    .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
+    .select('models')
+    .execute();
+  return rows.flatMap(({ models }) => Object.values(readStoredModels(models).providers));
 }

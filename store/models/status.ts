@@ -2,6 +2,7 @@ import type { ModelStatus } from '../../evals/retirement/models.ts';
 import type { Release } from '../../providers/release.ts';
 import type { RetirementRecord } from '../../providers/retirement/availability.ts';
 import type { Database } from '../database.ts';
+import { readStoredModels } from '../suites/stored-config.ts';
 
 /** A date in the suite's applied config wins over the provider's own. */
 export async function loadModelStatus(
@@ -13,7 +14,7 @@ export async function loadModelStatus(
     .selectFrom('suite')
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
     .where('name', '=', suite);
-  const { models } = (await applied.select('models').executeTakeFirstOrThrow()).models;
+  const { models } = readStoredModels((await applied.select('models').executeTakeFirstOrThrow()).models);
   const known = await db
     .selectFrom('model')
     .selectAll()

@@ -3,6 +3,7 @@ import type { ModelInventory, StoredModelUse } from '../../evals/retirement/mode
 import { withKey } from '../../providers/keys.ts';
 import type { Database } from '../database.ts';
 import { keysBySuite } from '../suites/keys.ts';
+import { readStoredConfig, readStoredModels } from '../suites/stored-config.ts';
 
 /** The uses come from one statement, so that a switch cannot leave a model looking unused between two reads. */
 export async function loadModelUses(db: Database): Promise<ModelInventory> {
@@ -28,6 +29,12 @@ export async function loadModelUses(db: Database): Promise<ModelInventory> {
     join suite_version applied on applied.id = suite.version_id
     left join suite_version frozen on frozen.id = used.frozen_id`.execute(db);
   const keysOf = await keysBySuite(db);
-  const uses = rows.map((use) => ({ ...use, release: withKey(use.release, keysOf(use.suite)) }));
+  const uses = rows.map((use) => ({
+    ...use,
+    release: withKey(use.release, keysOf(use.suite)),
+    config: readStoredConfig(use.config),
+    models: readStoredModels(use.models),
+    frozenModels: use.frozenModels && readStoredModels(use.frozenModels),
+  }));
   return { uses, statuses: await db.selectFrom('model').selectAll().execute() };
 }

@@ -4,6 +4,7 @@ import { WeeklyNoteRecord } from '../../evals/online/health-records.ts';
 import type { DueRoutine, RoutineState } from '../../evals/online/schedule.ts';
 import type { CaseArrival } from '../../evals/review/growth.ts';
 import type { Database } from '../database.ts';
+import { readStoredConfig } from '../suites/stored-config.ts';
 
 export async function loadRoutineStates(db: Database): Promise<RoutineState[]> {
   const { rows } = await sql<RoutineState>`
@@ -12,7 +13,7 @@ export async function loadRoutineStates(db: Database): Promise<RoutineState[]> {
       array(select day::text from online_day d where d.suite = suite.name and complete order by day desc limit 14) as complete_days,
       (select content ->> 'versionId' from health h where h.suite = suite.name and kind = 'baseline' order by seen_at desc limit 1) as baseline_on
     from suite join suite_version on suite_version.id = version_id order by name`.execute(db);
-  return rows;
+  return rows.map((row) => ({ ...row, config: readStoredConfig(row.config) }));
 }
 
 export async function markStarted(db: Database, { suite, routine, period }: DueRoutine): Promise<void> {

@@ -9,6 +9,7 @@ import { addNotice } from '../notices/notices.ts';
 import { saveDecisionOutcome } from '../rollouts/decision-outcomes.ts';
 import { type Rollout, withLockedRollout } from '../rollouts/rollouts.ts';
 import { keysBySuite } from '../suites/keys.ts';
+import { readStoredConfig } from '../suites/stored-config.ts';
 import { knownPrompts, releaseById } from '../suites/suites.ts';
 
 export { endRollout } from '../rollouts/endings.ts'; // MOVED
@@ -39,7 +40,7 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     baseline: withKey(baseline, keysOf(suite)),
     keys: keysOf(suite),
     ...(gone && { baselineGone: true }),
-    redact: config.traffic.redact,
+    redact: readStoredConfig(config).traffic.redact,
     knownPrompts: known.get(suite) ?? [],
     ownText: [...new Set([...rest.ownText, ...(rest.frozenText ?? [])])],
     ...(rolloutId &&

@@ -9,6 +9,7 @@ import { type Prompt } from '../../providers/release.ts';
 import { recordAudit } from '../audit.ts';
 import type { Database } from '../database.ts';
 import { applyKeys, loadKeys } from './keys.ts';
+import { readStoredConfig, readStoredSuite } from './stored-config.ts';
 
 export interface SuiteVersion {
   id: string;
@@ -59,13 +60,15 @@ export async function releasesById(db: Database, ids: string[]): Promise<Map<str
 }
 
 export async function configByVersion(db: Database, id: string): Promise<SuiteConfig> {
-  return (await db.selectFrom('suiteVersion').select('config').where('id', '=', id).executeTakeFirstOrThrow()).config;
+  const row = await db.selectFrom('suiteVersion').select('config').where('id', '=', id).executeTakeFirstOrThrow();
+  return readStoredConfig(row.config);
 }
 
 export async function suiteByVersion(db: Database, id: string): Promise<Suite> {
-  const suite =
-    versions.get(id) ??
-    (await db.selectFrom('suiteVersion').select('content').where('id', '=', id).executeTakeFirstOrThrow()).content;
+  const cached = versions.get(id);
+  if (cached) return cached;
+  const row = await db.selectFrom('suiteVersion').select('content').where('id', '=', id).executeTakeFirstOrThrow();
+  const suite = readStoredSuite(row.content);
   versions.set(id, suite);
   return suite;
 }
@@ -80,7 +83,7 @@ export async function appliedConfigs(db: Database): Promise<SuiteConfig[]> {
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
     .select('config')
     .execute();
-  return rows.map(({ config }) => config);
+  return rows.map(({ config }) => readStoredConfig(config));
 }
 
 /** A suite as it is applied now, with the releases that serve it and judge it. */
@@ -114,8 +117,8 @@ export interface DeployedReleases {
 }
 
 /** The release that a suite's applied files name, beside the one that its route serves. They are to compare, not to call. */
-export function loadDeployedReleases(db: Database, name: string): Promise<DeployedReleases> {
-  return db
+export async function loadDeployedReleases(db: Database, name: string): Promise<DeployedReleases> {
+  const row = await db
     .selectFrom('suite')
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
     .innerJoin('route', 'route.suite', 'suite.name')
@@ -124,6 +127,7 @@ export function loadDeployedReleases(db: Database, name: string): Promise<Deploy
     .select(['config', 'files.content as inFiles', 'served.content as live'])
     .where('name', '=', name)
     .executeTakeFirstOrThrow();
+  return { ...row, config: readStoredConfig(row.config) };
 }
 
 export async function appliedVersion(db: Database, name: string): Promise<SuiteVersion | undefined> {

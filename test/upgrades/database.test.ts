@@ -7,6 +7,8 @@ import { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
 import { Suite } from '../../project/schema/suite.ts';
 import { createToken } from '../../store/access/tokens.ts';
 import { type Database, migrate, openDatabase } from '../../store/database.ts';
+import { readStoredModels } from '../../store/suites/stored-config.ts';
+import { configByVersion, suiteByVersion } from '../../store/suites/suites.ts';
 import { findConversation } from '../../store/traffic/conversations.ts';
 import { proxyTo } from '../support/proxy.ts';
 import { newDatabase } from '../support/servers.ts';
@@ -40,17 +42,20 @@ describe.for(dumps)('$name', ({ lines }) => {
     ).toMatchObject(migrations);
   });
 
-  test('holds each suite as this version would have stored it', async () => {
+  test('opens each suite whole, as this version would parse it', async () => {
     const db = await restored(lines.join('\n'));
     await migrate(db);
-    const stored = await db.selectFrom('suiteVersion').select(['config', 'models', 'content']).execute();
-    expect(stored, 'Suites are read with no defaults filled in, so a new key needs a migration').toEqual(
-      stored.map(({ config, models, content }) => ({
-        config: SuiteConfig.parse(config),
-        models: ModelsConfig.parse(models),
-        content: Suite.parse(content),
-      })),
-    );
+    const stored = await db.selectFrom('suiteVersion').select(['id', 'config', 'models', 'content']).execute();
+    expect(stored.length).toBeGreaterThan(0);
+    for (const { id, config, models, content } of stored) {
+      const suite = await suiteByVersion(db, id);
+      expect(suite).toMatchObject(content as object);
+      expect([suite, await configByVersion(db, id), readStoredModels(models)]).toEqual([
+        Suite.parse(content),
+        SuiteConfig.parse(config),
+        ModelsConfig.parse(models),
+      ]);
+    }
   });
 
   test('migrates with every row, and reads through the API', async () => {
