@@ -11,7 +11,9 @@ export function dayOf(time: number, timeZone = 'UTC'): string {
     formatters.get(timeZone) ??
     new Intl.DateTimeFormat('en', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' });
   formatters.set(timeZone, formatter);
-  const { year, month, day } = Object.fromEntries(formatter.formatToParts(time).map(({ type, value }) => [type, value]));
+  const { year, month, day } = Object.fromEntries(
+    formatter.formatToParts(time).map(({ type, value }) => [type, value]),
+  );
   return `${year}-${month}-${day}`;
 }
 

@@ -1,4 +1,3 @@
-
 /** A count with its noun, as in "1 run" or "3 runs". */
 export function pluralize(number: number, noun: string, plural = `${noun}s`): string {
   return `${number} ${number === 1 ? noun : plural}`;

@@ -3,8 +3,10 @@ import { type AddCommand, collectRepeated, integerParser, suiteOption } from './
 
 const onlineCommands = (): Promise<typeof import('../commands/online.ts')> => import('../commands/online.ts');
 const reviewCommands = (): Promise<typeof import('../commands/review.ts')> => import('../commands/review.ts');
-const roundCommands = (): Promise<typeof import('../commands/label-rounds.ts')> => import('../commands/label-rounds.ts');
-const purposeArgument = (): Argument => new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
+const roundCommands = (): Promise<typeof import('../commands/label-rounds.ts')> =>
+  import('../commands/label-rounds.ts');
+const purposeArgument = (): Argument =>
+  new Argument('<purpose>', 'what the labels are for').choices(['audit', 'calibration']);
 
 export function addOnlineCommands(root: Command, addCommand: AddCommand): void {
   const add: AddCommand = (...args) => addCommand(...args).addOption(suiteOption());
@@ -20,15 +22,26 @@ export function addOnlineCommands(root: Command, addCommand: AddCommand): void {
   add(scores, 'run', 'sample and judge a day now, and wait', async () => (await onlineCommands()).run)
     .requiredOption('--day <day>', "YYYY-MM-DD, in the suite's time zone")
     .option('--to <day>', 'also each day up to this one');
-  add(scores, 'report', 'the rate of each category, its signals and the alerts', async () => (await onlineCommands()).report)
+  add(
+    scores,
+    'report',
+    'the rate of each category, its signals and the alerts',
+    async () => (await onlineCommands()).report,
+  )
     .option('--days <n>', 'how far back to go (default: 35)', integerParser(1, 400))
     .option('--category <name>', 'show each day of one category');
   add(scores, 'weekly', "run the week's routine now, and print its note", async () => (await onlineCommands()).weekly);
 
   const review = root.command('review').description('turn failures into golden cases');
-  addCommand(review, 'list', 'what waits to be read, the most pressing first', async () => (await reviewCommands()).list, {
-    isDefault: true,
-  })
+  addCommand(
+    review,
+    'list',
+    'what waits to be read, the most pressing first',
+    async () => (await reviewCommands()).list,
+    {
+      isDefault: true,
+    },
+  )
     .addOption(suiteOption())
     .addOption(new Option('--from <source>', 'traffic drafts a first golden set').choices(['failures', 'traffic']))
     .option('--days <n>', 'how far back to go (default: 7)', integerParser(1, 400))
@@ -51,7 +64,12 @@ export function addOnlineCommands(root: Command, addCommand: AddCommand): void {
       'TYPE:VALUE, such as not_contains:nut free, or a check as JSON; may be repeated',
       collectRepeated,
     );
-  add(review, 'dismiss <conversation>', 'take it off the queue, with no case', async () => (await reviewCommands()).dismiss);
+  add(
+    review,
+    'dismiss <conversation>',
+    'take it off the queue, with no case',
+    async () => (await reviewCommands()).dismiss,
+  );
   add(
     review,
     'pull',
@@ -60,9 +78,13 @@ export function addOnlineCommands(root: Command, addCommand: AddCommand): void {
   );
 
   const labels = root.commands.find((command) => command.name() === 'labels') as Command;
-  add(labels, 'start', 'draw judged conversations to label', async () => (await roundCommands()).start).addArgument(purposeArgument());
+  add(labels, 'start', 'draw judged conversations to label', async () => (await roundCommands()).start).addArgument(
+    purposeArgument(),
+  );
   add(labels, 'list', 'how far the latest rounds have come', async () => (await roundCommands()).list);
-  add(labels, 'next', 'your next conversation to label', async () => (await roundCommands()).next).addArgument(purposeArgument());
+  add(labels, 'next', 'your next conversation to label', async () => (await roundCommands()).next).addArgument(
+    purposeArgument(),
+  );
   addCommand(
     labels,
     'give <round> <position>',
