@@ -1,7 +1,7 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import type { RunCounts } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/suite.ts';
-import { formatPassRate, formatSignedAscii, spendText } from '../../format/numbers.ts';
+import { formatPassRate, formatSignedAscii } from '../../format/numbers.ts';
 import { type Tone, toneOf } from '../../format/status.ts';
 import { passRateChange } from '../../format/suite.ts';
 

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Preview } from '../../../api/rollouts/preview.ts';
 import type { RolloutView } from '../../../api/rollouts/schemas.ts';
 import type { StartRequest, StartResult } from '../../../api/rollouts/start.ts';
 import type { SuiteView } from '../../../api/suites/endpoints.ts';
