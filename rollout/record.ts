@@ -1,5 +1,5 @@
 import { isOverridable } from '../evals/gates/gate.ts';
-import { type Gate } from '../evals/gates/result.ts';
+import type { Gate } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 import type { DecisionKind } from './decisions.ts';
 import { DecisionOutcome } from './decisions.ts';

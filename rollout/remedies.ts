@@ -1,5 +1,5 @@
 import { type Remedy, remediesOf } from '../evals/gates/gate.ts';
-import { type Finding } from '../evals/gates/result.ts';
+import type { Finding } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 
 // What can lift a block, and the words for it. The dashboard uses this too.

@@ -1,12 +1,10 @@
 import type { ColumnType, Generated } from 'kysely';
 import { GateEvidence } from '../evals/gates/evidence.ts';
-import type { Gate, Verdict } from '../evals/gates/result.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 import type { SampleOutcome, UnseenReason } from '../evals/gates/tally.ts';
 import type { CalendarEvent } from '../evals/retirement/calendar-events.ts';
 import type { ModelStatus } from '../evals/retirement/models.ts';
-import type { ModelsConfig, SuiteConfig } from '../project/schema/config.ts';
-import type { Suite } from '../project/schema/suite.ts';
 import type { ModelKey } from '../providers/keys.ts';
 import type { Release } from '../providers/release.ts';
 import type { Fault } from '../providers/reply.ts';

@@ -2,23 +2,23 @@ import { refreshDeadlines } from '../activities/rollout/deadlines.ts';
 import { type ProbeOptions, probeLikeTheApp } from '../activities/rollout/probes.ts';
 import { gateFromFindings } from '../evals/gates/gate.ts';
 import { isUnscored } from '../providers/calls/unscored.ts';
-import { type Decision } from '../rollout/decisions.ts';
+import type { Decision } from '../rollout/decisions.ts';
 import { type Breach, WINDOWS_MS } from '../rollout/guardrails/breaches.ts';
-import {
-  type GuardrailAction,
-  type GuardrailReading,
-  type ProbeResult,
-  type TrafficReading,
+import type {
+  GuardrailAction,
+  GuardrailReading,
+  ProbeResult,
+  TrafficReading,
 } from '../rollout/guardrails/state-machine.ts';
 import { SYSTEM_ACTOR } from '../store/audit.ts';
-import { type Database } from '../store/database.ts';
+import type { Database } from '../store/database.ts';
 import { submitDecisionLocked } from '../store/rollouts/decisions.ts';
 import { saveEvidence } from '../store/rollouts/evidence.ts';
 import { latestConversationHealth } from '../store/rollouts/guardrails.ts';
 import { type Rollout, withLockedRollout } from '../store/rollouts/rollouts.ts';
 import { configByVersion, releaseById } from '../store/suites/suites.ts';
 import { findConversation } from '../store/traffic/conversations.ts';
-import { type Call } from '../traffic/call.ts';
+import type { Call } from '../traffic/call.ts';
 
 // The guardrails' input and output: reading traffic, probing the releases, and rolling back.
 

@@ -1,7 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { refreshDeadlines } from '../activities/rollout/deadlines.ts';
-import { gateFromFindings } from '../evals/gates/gate.ts';
-import { type Breach, findBreach, WINDOWS_MS } from '../rollout/guardrails/breaches.ts';
 import {
   type GuardrailAction,
   type GuardrailReading,
@@ -9,13 +6,8 @@ import {
   initialGuardrailState,
   stepGuardrails,
 } from '../rollout/guardrails/state-machine.ts';
-import { SYSTEM_ACTOR } from '../store/audit.ts';
 import type { Database } from '../store/database.ts';
-import { submitDecisionLocked } from '../store/rollouts/decisions.ts';
-import { saveEvidence } from '../store/rollouts/evidence.ts';
-import { guardedRollouts, latestConversationHealth } from '../store/rollouts/guardrails.ts';
-import { type Rollout, withLockedRollout } from '../store/rollouts/rollouts.ts';
-import { configByVersion } from '../store/suites/suites.ts';
+import { guardedRollouts } from '../store/rollouts/guardrails.ts';
 import { type GuardrailCheck, performAction, readTraffic } from './guardrail-actions.ts';
 
 /** How long the guardrails keep watching a release after its switch. */

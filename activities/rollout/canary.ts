@@ -10,14 +10,14 @@ import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../../e
 import type { CanaryGate } from '../../evals/gates/canary.ts';
 import { BROKEN_RUBRIC_TOPIC, type CanaryGateOptions, canaryGate, isCanaryDecided } from '../../evals/gates/canary.ts';
 import type { CanaryEvidence as StoredCanaryEvidence } from '../../evals/gates/evidence.ts';
-import type { Finding } from '../../evals/gates/gate.ts';
 import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
+import type { Finding } from '../../evals/gates/result.ts';
 import { countTallies } from '../../evals/gates/tally.ts';
 import { NO_CATEGORY } from '../../evals/online/judging.ts';
 import { durationMs } from '../../project/schema/config.ts';
 import { priceOf } from '../../project/schema/suite.ts';
-import { isUnscored } from '../../providers/calls/retrying-client.ts';
-import type { Prompt } from '../../providers/prompts.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { leaseCanary } from '../../store/routes/routes.ts';
 import {
@@ -33,7 +33,7 @@ import { drawAtRandom } from '../../store/samples/draws.ts';
 import { reopenResumed, type Sample, type SampleScore, talliesOf } from '../../store/samples/samples.ts';
 import { knownPromptsOf } from '../../store/suites/suites.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';
 import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
 

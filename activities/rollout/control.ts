@@ -1,14 +1,13 @@
 import { brokenFinding, gateFromFindings } from '../../evals/gates/gate.ts';
 import { isRepeat, parseDecisionSignal } from '../../rollout/decision-signal.ts';
 import {
-  type Decision,
   type DecisionInput,
   type DecisionKind,
   type DecisionResult,
   decisionPermissionRefusal,
 } from '../../rollout/decisions.ts';
 import { unblockAdvice } from '../../rollout/remedies.ts';
-import { type Ending, type RolloutState, type VerdictSummary } from '../../rollout/state.ts';
+import type { Ending, RolloutState, VerdictSummary } from '../../rollout/state.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { whyCannotRollBack } from '../../runtime/withdrawal.ts';
 import type { Database } from '../../store/database.ts';

@@ -1,5 +1,4 @@
 import { switchResult, wasDecidedInTime } from '../../rollout/endings.ts';
-import { firstUnprovenStep, isRegression } from '../../rollout/record.ts';
 import type { Ending, RolloutState } from '../../rollout/state.ts';
 import type { Database } from '../../store/database.ts';
 import { decisionsOf } from '../../store/rollouts/decisions.ts';

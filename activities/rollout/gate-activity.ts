@@ -1,5 +1,4 @@
 import { GateEvidence } from '../../evals/gates/evidence.ts';
-import type { Gate } from '../../evals/gates/result.ts';
 import { callContextOf } from '../../evals/suite/call-context.ts';
 import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
 import { type Spender, spendOf } from '../../evals/suite/spending.ts';

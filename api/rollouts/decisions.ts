@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import {
   bindToVerdict,
-  type Decision,
   DecisionFields,
   DecisionKind,
   decisionPermissionRefusal,
@@ -12,7 +11,6 @@ import {
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { whyCannotRollBack } from '../../runtime/withdrawal.ts';
 import { findDecision, submitDecision } from '../../store/rollouts/decisions.ts';
-import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { type EndpointResult, endpoint, type RequestContext } from '../http/endpoint.ts';
 import { requireRollout } from './require-rollout.ts';
 import { DecisionView } from './schemas.ts';

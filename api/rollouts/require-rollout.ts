@@ -1,4 +1,4 @@
-import { type Database } from '../../store/database.ts';
+import type { Database } from '../../store/database.ts';
 import { findRollout, type Rollout } from '../../store/rollouts/rollouts.ts';
 import { HttpError } from '../http/endpoint.ts';
 

@@ -5,7 +5,7 @@ import { Step } from '../../evals/gates/step.ts';
 import { SwitchGate } from '../../evals/gates/switch.ts';
 import { WriteDifference } from '../../evals/shadow/recording.ts';
 import { SuiteReport } from '../../evals/suite/report.ts';
-import { GateRules, SuiteConfig } from '../../project/schema/config.ts';
+import { SuiteConfig } from '../../project/schema/config.ts';
 import { Release } from '../../providers/release.ts';
 import { DecisionKind, DecisionOutcome } from '../../rollout/decisions.ts';
 import { Role } from '../../rollout/roles.ts';

@@ -7,7 +7,6 @@ import { SkipReason } from '../../evals/shadow/skips.ts';
 import { isAnswer, Message, toolUsesIn } from '../../providers/message.ts';
 import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
 import type { Call } from '../../traffic/call.ts';
-import type { Arm } from '../../traffic/route-schemas.ts';
 import { CallKind, TranscriptEntry, transcriptOf } from '../../traffic/transcript.ts';
 
 // Lines up a shadow's replay with the recorded conversation, turn by turn.

@@ -1,7 +1,6 @@
 import { Suite } from '../../project/schema/suite.ts';
 import type { Release } from '../../providers/release.ts';
 import { withdrawalReason } from '../../providers/retirement/availability.ts';
-import { allowedRoles } from '../../rollout/roles.ts';
 import type { ModelAvailability } from '../../rollout/start/preflight.ts';
 import { countApprovers, type RolloutProposal } from '../../rollout/start/preflight.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';

@@ -2,14 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { Forecast } from '../../evals/canary/forecast.ts';
 import { reachWarnings } from '../../evals/shadow/preflight.ts';
-import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
 import { requirePrices } from '../../evals/suite/spending.ts';
 import { CanaryPercent, Duration, durationMs, ModelName, Name, ToolConfig } from '../../project/schema/config.ts';
 import { assistantRelease, judgeRelease, Suite } from '../../project/schema/suite.ts';
 import { requirePinned, selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { buildPlan } from '../../rollout/plan.ts';
-import { baselineAlerts, countApprovers, preflight, type RolloutProposal } from '../../rollout/start/preflight.ts';
+import { baselineAlerts, preflight } from '../../rollout/start/preflight.ts';
 import {
   candidatePrompts,
   unfillableRefusal,
@@ -27,8 +26,7 @@ import { checkRetestLimit } from '../../rollout/start/retests.ts';
 import { redactReason } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';
-import { type Database } from '../../store/database.ts';
-import { loadModelStatus } from '../../store/models/status.ts';
+import type { Database } from '../../store/database.ts';
 import { addNotice } from '../../store/notices/notices.ts';
 import { type NewRollout, pastRollouts, startRollout } from '../../store/rollouts/rollouts.ts';
 import { liveSuite, suiteNames } from '../../store/suites/suites.ts';

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { Name } from '../../project/schema/config.ts';
-import type { Database } from '../../store/database.ts';
-import { findRollout, openRollouts, type Rollout, recentRollouts } from '../../store/rollouts/rollouts.ts';
-import { endpoint, HttpError } from '../http/endpoint.ts';
+import { openRollouts, recentRollouts } from '../../store/rollouts/rollouts.ts';
+import { endpoint } from '../http/endpoint.ts';
 import { requireRollout } from './require-rollout.ts';
 import { RolloutReport, RolloutView } from './schemas.ts';
 import { FailedExample, loadFailedExamples } from './suite-examples.ts';

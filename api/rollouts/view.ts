@@ -7,7 +7,6 @@ import { choicesFor, largerShareFor } from '../../rollout/status/choices.ts';
 import { publishedVerdicts, RollbackTarget, type RolloutFacts } from '../../rollout/status/facts.ts';
 import { headlineOf } from '../../rollout/status/headline.ts';
 import { blockAdviceFor, nextActionFor } from '../../rollout/status/next-action.ts';
-import { unwatchedOf } from '../../rollout/status/unwatched.ts';
 import type { Identity } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
 import { type Notice, noticesOf } from '../../store/notices/notices.ts';

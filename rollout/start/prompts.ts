@@ -1,4 +1,3 @@
-import { HttpError } from '../../api/http/endpoint.ts';
 import { type PreflightTraffic, unfillablePromptProblem } from '../../evals/shadow/preflight.ts';
 import { coverageWarnings, suiteCoverage } from '../../evals/suite/coverage.ts';
 import { outlineOf } from '../../evals/suite/outline.ts';
@@ -6,8 +5,7 @@ import { didYouMean } from '../../project/files/problems.ts';
 import { type Suite, suitePrompts } from '../../project/schema/suite.ts';
 import { findPromptInconsistencies } from '../../project/validate/prompts.ts';
 import { MAIN_PROMPT, promptsOf, promptTitle } from '../../providers/prompts.ts';
-import type { Release } from '../../providers/release.ts';
-import { type Prompt } from '../../providers/release.ts';
+import type { Prompt, Release } from '../../providers/release.ts';
 
 /** Why the prompts in a start request, which are `given` by name, do not fit the suite. */
 export function unknownPromptRefusal(

@@ -1,7 +1,7 @@
 import { GateEvidence } from '../../evals/gates/evidence.ts';
 import { atBest } from '../../evals/gates/gate.ts';
 import type { ArmCounts } from '../../evals/gates/result.ts';
-import { CategoryVerdict, type Gate } from '../../evals/gates/result.ts';
+import { CategoryVerdict } from '../../evals/gates/result.ts';
 import type { PairCounts } from '../../evals/gates/shadow.ts';
 import type { Step } from '../../evals/gates/step.ts';
 import { largestDrop, Z } from '../../evals/statistics/intervals.ts';

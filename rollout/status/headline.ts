@@ -1,10 +1,6 @@
-import type { GateView } from '../../api/rollouts/schemas.ts';
-import type { CanaryGate } from '../../evals/gates/canary.ts';
 import { StepEvidence } from '../../evals/gates/evidence.ts';
 import type { Finding, FindingCause } from '../../evals/gates/result.ts';
-import type { ShadowGate } from '../../evals/gates/shadow.ts';
 import { Step } from '../../evals/gates/step.ts';
-import type { ShadowFigures } from '../../evals/shadow/figures.ts';
 import { formatList, pluralize } from '../../util/wording.ts';
 import { unblockOptions } from '../remedies.ts';
 import { approvalEffect, hasEnded, latestVerdict, type RolloutFacts } from './facts.ts';

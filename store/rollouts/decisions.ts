@@ -1,7 +1,6 @@
 import type { Decision, DecisionResult } from '../../rollout/decisions.ts';
 import { isStop } from '../../rollout/decisions.ts';
 import { alreadyEnded, stopResult } from '../../rollout/endings.ts';
-import { isLiveStep } from '../../rollout/live.ts';
 import type { Database } from '../database.ts';
 import { type StoredDecision, saveDecisionOutcome } from './decision-outcomes.ts';
 import { saveEnding } from './endings.ts';

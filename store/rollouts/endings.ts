@@ -1,7 +1,7 @@
 import { alreadyEnded, type EndingWithReason, endingNotice, releaseIdAfter } from '../../rollout/endings.ts';
 import { Ending } from '../../rollout/state.ts';
 import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
-import { type Database } from '../database.ts';
+import type { Database } from '../database.ts';
 import { addNotice } from '../notices/notices.ts';
 import { releaseById } from '../suites/suites.ts';
 import { saveDecisionOutcome } from './decision-outcomes.ts';

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Selectable, SelectQueryBuilder } from 'kysely';
 import { GateEvidence, StepEvidence } from '../../evals/gates/evidence.ts';
-import type { Gate } from '../../evals/gates/result.ts';
 import type { Step } from '../../evals/gates/step.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';

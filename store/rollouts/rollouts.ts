@@ -1,5 +1,4 @@
 import { type Selectable, sql } from 'kysely';
-import { Gate } from '../../evals/gates/result.ts';
 import { modelKeyOf } from '../../providers/keys.ts';
 import type { Release } from '../../providers/release.ts';
 import { conflictRefusal } from '../../rollout/start/refusals.ts';

@@ -1,16 +1,11 @@
 import { sql } from 'kysely';
 import { withKey } from '../../providers/keys.ts';
-import { alreadyEnded } from '../../rollout/endings.ts';
-import type { Ending } from '../../rollout/state.ts';
 import type { Route } from '../../traffic/route.ts';
-import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
-import { addNotice } from '../notices/notices.ts';
-import { saveDecisionOutcome } from '../rollouts/decision-outcomes.ts';
-import { type Rollout, withLockedRollout } from '../rollouts/rollouts.ts';
+import { withLockedRollout } from '../rollouts/rollouts.ts';
 import { keysBySuite } from '../suites/keys.ts';
 import { readStoredConfig } from '../suites/stored-config.ts';
-import { knownPrompts, releaseById } from '../suites/suites.ts';
+import { knownPrompts } from '../suites/suites.ts';
 
 export { endRollout } from '../rollouts/endings.ts'; // MOVED
 

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
 import { Suite } from '../../project/schema/suite.ts';
-import { RedactionRules } from '../../traffic/redaction/rules.ts';
 
 // A stored suite may be older than some of its schema's keys. Reading it through these functions gives each such key its
 // default, so a new key with a default needs no migration.

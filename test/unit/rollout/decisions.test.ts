@@ -1,9 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { gateFromFindings } from '../../../evals/gates/gate.ts';
-import { type Finding, type Gate } from '../../../evals/gates/result.ts';
 import type { Step } from '../../../evals/gates/step.ts';
-import { ModelsConfig } from '../../../project/schema/config.ts';
-import { configuredKeys } from '../../../project/schema/suite.ts';
 import { isRepeat, parseDecisionSignal } from '../../../rollout/decision-signal.ts';
 import type { DecisionInput } from '../../../rollout/decisions.ts';
 import {
@@ -14,38 +10,12 @@ import {
   decisionPermissionRefusal,
   noVerdictRefusal,
 } from '../../../rollout/decisions.ts';
-import { buildPlan } from '../../../rollout/plan.ts';
-import { remedyText } from '../../../rollout/remedies.ts';
 import { Role } from '../../../rollout/roles.ts';
-import { preflight, type RolloutProposal } from '../../../rollout/start/preflight.ts';
-import { checkRetestLimit, type PastRollout } from '../../../rollout/start/retests.ts';
-import type { RolloutState } from '../../../rollout/state.ts';
-import { type RolloutPlan, type VerdictSummary } from '../../../rollout/state.ts';
-import { type RolloutFacts } from '../../../rollout/status/facts.ts';
-import { headlineOf } from '../../../rollout/status/headline.ts';
-import { nextActionFor } from '../../../rollout/status/next-action.ts';
+import type { RolloutPlan, RolloutState, VerdictSummary } from '../../../rollout/state.ts';
 import { applyDecision, awaitDecision, enterStep } from '../../../rollout/transitions.ts';
-import type { Rollout } from '../../../store/rollouts/rollouts.ts';
 import { DAY_MS } from '../../../util/days.ts';
-import { smallSuite } from '../../support/suite.ts';
 
-import {
-  BOTH_FAIL,
-  COSTLY,
-  decisionBy,
-  FAILED,
-  factsAt,
-  finding,
-  PLAN,
-  PROVIDER_URL,
-  planWith,
-  THIN,
-  THIN_TOLERANCE,
-  UNSCORED,
-  UNSEEN,
-  USUAL,
-  waitingAt,
-} from './fixtures.ts';
+import { decisionBy, PLAN, planWith, waitingAt } from './fixtures.ts';
 
 describe('the workflow', () => {
   const [two, emergency] = [planWith({ required: 2 }), planWith({}, true)];

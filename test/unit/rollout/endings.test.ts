@@ -1,44 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { gateFromFindings } from '../../../evals/gates/gate.ts';
-import { type Finding, type Gate } from '../../../evals/gates/result.ts';
+import type { Finding } from '../../../evals/gates/result.ts';
 import type { Step } from '../../../evals/gates/step.ts';
-import { ModelsConfig } from '../../../project/schema/config.ts';
-import { configuredKeys } from '../../../project/schema/suite.ts';
-import type { DecisionInput } from '../../../rollout/decisions.ts';
 import { DecisionKind, DecisionOutcome } from '../../../rollout/decisions.ts';
 import { endingNotice, stopResult, switchResult, wasDecidedInTime } from '../../../rollout/endings.ts';
-import { buildPlan } from '../../../rollout/plan.ts';
-import { type RolloutRecord } from '../../../rollout/record.ts';
-import { remedyText } from '../../../rollout/remedies.ts';
-import { preflight, type RolloutProposal } from '../../../rollout/start/preflight.ts';
-import { checkRetestLimit, type PastRollout } from '../../../rollout/start/retests.ts';
-import type { RolloutState } from '../../../rollout/state.ts';
+import type { RolloutRecord } from '../../../rollout/record.ts';
 import { Ending } from '../../../rollout/state.ts';
-import { type RolloutFacts } from '../../../rollout/status/facts.ts';
-import { headlineOf } from '../../../rollout/status/headline.ts';
-import { nextActionFor } from '../../../rollout/status/next-action.ts';
-import { applyDecision, enterStep } from '../../../rollout/transitions.ts';
-import type { Rollout } from '../../../store/rollouts/rollouts.ts';
+import { enterStep } from '../../../rollout/transitions.ts';
 import { DAY_MS } from '../../../util/days.ts';
-import { smallSuite } from '../../support/suite.ts';
 
-import {
-  BOTH_FAIL,
-  COSTLY,
-  decisionBy,
-  FAILED,
-  factsAt,
-  finding,
-  PLAN,
-  PROVIDER_URL,
-  planWith,
-  THIN,
-  THIN_TOLERANCE,
-  UNSCORED,
-  UNSEEN,
-  USUAL,
-  waitingAt,
-} from './fixtures.ts';
+import { decisionBy, FAILED, finding, PLAN, planWith, THIN, THIN_TOLERANCE, waitingAt } from './fixtures.ts';
 
 describe('stopping', () => {
   const rollout = (step: Step | null, ending: Ending | null = null) => ({

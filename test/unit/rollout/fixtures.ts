@@ -1,21 +1,10 @@
-import { gateFromFindings } from '../../../evals/gates/gate.ts';
-import { type Finding, type Gate } from '../../../evals/gates/result.ts';
+import type { Finding } from '../../../evals/gates/result.ts';
 import type { Step } from '../../../evals/gates/step.ts';
-import { ModelsConfig } from '../../../project/schema/config.ts';
-import { configuredKeys } from '../../../project/schema/suite.ts';
-import type { DecisionInput } from '../../../rollout/decisions.ts';
 import { type Decision, DecisionKind } from '../../../rollout/decisions.ts';
 import { buildPlan } from '../../../rollout/plan.ts';
-import { remedyText } from '../../../rollout/remedies.ts';
-import { preflight, type RolloutProposal } from '../../../rollout/start/preflight.ts';
-import { checkRetestLimit, type PastRollout } from '../../../rollout/start/retests.ts';
-import type { RolloutState } from '../../../rollout/state.ts';
-import { type RolloutPlan, type VerdictSummary } from '../../../rollout/state.ts';
-import { type RolloutFacts } from '../../../rollout/status/facts.ts';
-import { headlineOf } from '../../../rollout/status/headline.ts';
-import { nextActionFor } from '../../../rollout/status/next-action.ts';
-import { applyDecision, awaitDecision, enterStep } from '../../../rollout/transitions.ts';
-import type { Rollout } from '../../../store/rollouts/rollouts.ts';
+import type { RolloutPlan, RolloutState, VerdictSummary } from '../../../rollout/state.ts';
+import type { RolloutFacts } from '../../../rollout/status/facts.ts';
+import { awaitDecision, enterStep } from '../../../rollout/transitions.ts';
 import { DAY_MS } from '../../../util/days.ts';
 import { smallSuite } from '../../support/suite.ts';
 

@@ -1,43 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { GateEvidence } from '../../../evals/gates/evidence.ts';
 import { gateFromFindings } from '../../../evals/gates/gate.ts';
-import { type Finding, type Gate } from '../../../evals/gates/result.ts';
+import type { Finding } from '../../../evals/gates/result.ts';
 import type { Step } from '../../../evals/gates/step.ts';
-import { ModelsConfig } from '../../../project/schema/config.ts';
-import { configuredKeys } from '../../../project/schema/suite.ts';
-import type { DecisionInput } from '../../../rollout/decisions.ts';
-import { buildPlan } from '../../../rollout/plan.ts';
-import { remedyText } from '../../../rollout/remedies.ts';
 import { Role } from '../../../rollout/roles.ts';
 import { countApprovers, preflight, type RolloutProposal } from '../../../rollout/start/preflight.ts';
 import { conflictRefusal, shortCanaryRefusal, uncalibratedRefusal } from '../../../rollout/start/refusals.ts';
 import { checkRetestLimit, type PastRollout } from '../../../rollout/start/retests.ts';
-import type { RolloutState } from '../../../rollout/state.ts';
-import { type RolloutFacts } from '../../../rollout/status/facts.ts';
-import { headlineOf } from '../../../rollout/status/headline.ts';
-import { nextActionFor } from '../../../rollout/status/next-action.ts';
-import { applyDecision, enterStep } from '../../../rollout/transitions.ts';
-import type { Rollout } from '../../../store/rollouts/rollouts.ts';
 import { DAY_MS } from '../../../util/days.ts';
 import { smallSuite } from '../../support/suite.ts';
 
-import {
-  BOTH_FAIL,
-  COSTLY,
-  decisionBy,
-  FAILED,
-  factsAt,
-  finding,
-  PLAN,
-  PROVIDER_URL,
-  planWith,
-  THIN,
-  THIN_TOLERANCE,
-  UNSCORED,
-  UNSEEN,
-  USUAL,
-  waitingAt,
-} from './fixtures.ts';
+import { BOTH_FAIL, FAILED, PROVIDER_URL, THIN, UNSCORED, USUAL } from './fixtures.ts';
 
 describe('a retest', () => {
   const at = (step: Step, findings: Finding[], delivery?: object) => ({
