@@ -1,4 +1,4 @@
-import type { ColumnType, Generated } from 'kysely';
+import type { Generated } from 'kysely';
 import { GateEvidence } from '../evals/gates/evidence.ts';
 import type { Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
@@ -18,11 +18,9 @@ import type { HedgeDeadlines } from '../traffic/route.ts';
 import type { Arm } from '../traffic/route-schemas.ts';
 import type { CallHead } from '../traffic/storage/packed.ts';
 import type { ThreadLink } from '../traffic/storage/threads.ts';
+import type { Json } from './json-column.ts';
 import { NoticeKind } from './notices/kind.ts';
 import type { OnlineTables } from './online/tables.ts';
-
-/** Written as JSON text, and read back parsed. */
-export type Json<T> = ColumnType<T, null extends T ? string | undefined : string, string | null>;
 
 /** How far the work of a step has come. `sofar` is the gate as it would stand now. */
 export interface StepProgress {

@@ -16,7 +16,8 @@ import { submitDecisionLocked } from '../store/rollouts/decisions.ts';
 import { saveEvidence } from '../store/rollouts/evidence.ts';
 import { latestConversationHealth } from '../store/rollouts/guardrails.ts';
 import { type Rollout, withLockedRollout } from '../store/rollouts/rollouts.ts';
-import { configByVersion, releaseById } from '../store/suites/suites.ts';
+import { releaseById } from '../store/suites/releases.ts';
+import { configByVersion } from '../store/suites/suites.ts';
 import { findConversation } from '../store/traffic/conversations.ts';
 import type { Call } from '../traffic/call.ts';
 

@@ -30,8 +30,9 @@ import {
   observationsOf,
 } from '../../store/samples/canary.ts';
 import { drawAtRandom } from '../../store/samples/draws.ts';
-import { reopenResumed, type Sample, type SampleScore, talliesOf } from '../../store/samples/samples.ts';
-import { knownPromptsOf } from '../../store/suites/suites.ts';
+import type { Sample } from '../../store/samples/sample.ts';
+import { reopenResumed, type SampleScore, talliesOf } from '../../store/samples/samples.ts';
+import { knownPromptsOf } from '../../store/suites/releases.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';

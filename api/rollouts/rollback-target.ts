@@ -3,7 +3,7 @@ import type { RollbackTarget } from '../../rollout/status/facts.ts';
 import type { Database } from '../../store/database.ts';
 import { loadModelStatus } from '../../store/models/status.ts';
 import { latestSwitch } from '../../store/rollouts/rollouts.ts';
-import { releaseById } from '../../store/suites/suites.ts';
+import { releaseById } from '../../store/suites/releases.ts';
 
 export { RollbackTarget } from '../../rollout/status/facts.ts'; // MOVED
 

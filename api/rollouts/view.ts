@@ -15,13 +15,8 @@ import { decisionsOf } from '../../store/rollouts/decisions.ts';
 import { type Evidence, evidenceOf } from '../../store/rollouts/evidence.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { spendOfRollout } from '../../store/spend.ts';
-import {
-  configByVersion,
-  type DeployedReleases,
-  loadDeployedReleases,
-  releaseById,
-  releasesById,
-} from '../../store/suites/suites.ts';
+import { releaseById, releasesById } from '../../store/suites/releases.ts';
+import { configByVersion, type DeployedReleases, loadDeployedReleases } from '../../store/suites/suites.ts';
 import { loadWatchStatus, type WatchStatus } from '../../store/temporal-namespace.ts';
 import { groupBy } from '../../util/lists.ts';
 import { promptView } from '../suites/prompt-view.ts';

@@ -7,7 +7,7 @@ import type { RoutineName } from '../../evals/online/schedule.ts';
 import type { AuditPopulation } from '../../evals/review/audit.ts';
 import { PassFailLabel, RoundPurpose } from '../../evals/review/labelling.ts';
 import type { Case } from '../../project/schema/case.ts';
-import type { Json } from '../tables.ts';
+import type { Json } from '../json-column.ts';
 
 export interface OnlineTables {
   routine: { suite: string; name: RoutineName; period: string };

@@ -3,7 +3,7 @@ import { Ending } from '../../rollout/state.ts';
 import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
 import { addNotice } from '../notices/notices.ts';
-import { releaseById } from '../suites/suites.ts';
+import { releaseById } from '../suites/releases.ts';
 import { saveDecisionOutcome } from './decision-outcomes.ts';
 import { type Rollout, withLockedRollout } from './rollouts.ts';
 

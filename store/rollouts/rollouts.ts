@@ -7,7 +7,7 @@ import type { RolloutPlan, RolloutState } from '../../rollout/state.ts';
 import { recordAudit } from '../audit.ts';
 import type { Database } from '../database.ts';
 import { applyKeys } from '../suites/keys.ts';
-import { recordSuiteRelease, saveRelease } from '../suites/suites.ts';
+import { recordSuiteRelease, saveRelease } from '../suites/releases.ts';
 import type { StepProgress, Tables } from '../tables.ts';
 import { evidenceOf } from './evidence.ts';
 

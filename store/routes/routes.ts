@@ -4,8 +4,8 @@ import type { Route } from '../../traffic/route.ts';
 import type { Database } from '../database.ts';
 import { withLockedRollout } from '../rollouts/rollouts.ts';
 import { keysBySuite } from '../suites/keys.ts';
+import { knownPrompts } from '../suites/releases.ts';
 import { readStoredConfig } from '../suites/stored-config.ts';
-import { knownPrompts } from '../suites/suites.ts';
 
 export { endRollout } from '../rollouts/endings.ts'; // MOVED
 
@@ -69,4 +69,19 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
         .execute();
     return canarySince?.getTime() ?? now;
   });
+}
+
+/** Whether an app has asked for the route, and so applies releases itself. */
+export async function routeRequestedSince(db: Database, suite: string, since: Date): Promise<boolean> {
+  const asked = db.selectFrom('suite').select('name').where('name', '=', suite).where('routeAskedAt', '>=', since);
+  return (await asked.executeTakeFirst()) !== undefined;
+}
+
+export async function recordRouteRequest(db: Database, suite: string): Promise<void> {
+  await db
+    .updateTable('suite')
+    .set({ routeAskedAt: new Date() })
+    .where('name', '=', suite)
+    .where(sql<boolean>`coalesce(route_asked_at < now() - interval '1 hour', true)`)
+    .execute();
 }

@@ -4,7 +4,7 @@ import type { SampleOutcome } from '../../evals/gates/tally.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Database } from '../database.ts';
 import { findConversations } from '../traffic/conversations.ts';
-import type { Sample } from './samples.ts';
+import type { Sample } from './sample.ts';
 
 export interface ScoredConversation<Detail> {
   id: string;

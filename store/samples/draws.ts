@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from 'kysely';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
-import type { Sample } from './samples.ts';
+import type { Sample } from './sample.ts';
 
 /** The stratum of those that have no text to be classified by. No category can have this name. */
 export const TEXTLESS = '(textless)';

@@ -1,21 +1,16 @@
 import { sql } from 'kysely';
 import type { ConversationFigures } from '../../evals/canary/observation.ts';
-import type { Step } from '../../evals/gates/step.ts';
 import type { SampleOutcome, Tally, UnseenReason } from '../../evals/gates/tally.ts';
 import type { FigureTotals, ReplayFigures } from '../../evals/shadow/figures.ts';
 import type { ConversationReplay } from '../../evals/shadow/replay.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
-import type { Rollout } from '../rollouts/rollouts.ts';
 import { CALL_ROWS, conversationFrom } from '../traffic/conversations.ts';
 import { randomKey } from './draws.ts';
+import type { Sample } from './sample.ts';
 
-/** The conversations that one step of one rollout has drawn. */
-export interface Sample {
-  rollout: Pick<Rollout, 'id' | 'suite' | 'baselineId'>;
-  step: Step;
-}
+export type { Sample } from './sample.ts'; // MOVED
 
 /**
  * A conversation that had not failed and then went on is judged again, once it has settled or has gone on since

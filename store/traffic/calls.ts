@@ -1,9 +1,7 @@
 import { sql } from 'kysely';
-import type { CallFacts } from '../../traffic/call.ts';
-import { type ConversationSummary, isFaulty, summariseConversation } from '../../traffic/conversation.ts';
+import { changeTo } from '../../traffic/storage/conversation-change.ts';
 import { requestIdOf } from '../../traffic/storage/format-1.ts';
 import {
-  appendCalls,
   type CallHead,
   type CallRow,
   type PackedCall,
@@ -12,15 +10,15 @@ import {
 } from '../../traffic/storage/packed.ts';
 import { threadCalls } from '../../traffic/storage/threads.ts';
 import type { Database } from '../database.ts';
+import { bulkInsert } from './bulk-insert.ts';
 import {
-  bulkInsert,
   type ConversationKey,
   conversationKeyText,
   insertOrLock,
   isAmongConversations,
   updateSummaries,
 } from './conversations.ts';
-import { eraseConversations } from './stats.ts';
+import { eraseConversations } from './deletion.ts';
 import { matchingThreadLinks, saveThreadLinks } from './threads.ts';
 
 type PlacedCall = PackedCall & { conversation: string };
@@ -82,45 +80,6 @@ function groupsOf(calls: PlacedCall[]): Group[] {
     else groups.set(conversationKeyText({ suite, id }), { suite, id, calls: [call] });
   }
   return [...groups.keys()].sort().map((key) => groups.get(key) as Group);
-}
-
-interface Change {
-  summary: ConversationSummary;
-  replaces: boolean;
-  added: StoredCall[];
-}
-
-function changeTo({ suite, id, calls }: Group, held: CallHead[]): Change {
-  const replaces = !!calls[0]?.replaces && !held.some(({ facts }) => facts.id === calls[0]?.facts.id);
-  const kept = replaces ? [] : held;
-  const { added, overflow } = appendCalls(kept, calls);
-  const heads = (): CallHead[] => [...kept, ...added.map(({ head }) => head)];
-  const summary = (): ConversationSummary =>
-    summariseConversation(
-      suite,
-      id,
-      heads().map(({ facts }) => facts),
-    );
-  if (overflow.length > 0) added.push(...appendCalls(heads(), standIns(summary(), overflow), false).added);
-  return { summary: summary(), replaces, added };
-}
-
-/**
- * A call with no text for all that a full conversation left out, and one for their first fault. They have its own time,
- * so that it settles and expires.
- */
-function standIns(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
-  const { suite, id: conversation, at, source, complete, model, arm, releaseId, rolloutId } = full;
-  const fault = overflow.find((call) => isFaulty(call) && call.rolloutId === rolloutId)?.fault;
-  const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api ?? 'chat' };
-  const empty = { ending: 'unanswered', textLost: true, usage: { input: 0, output: 0 }, latencyMs: 0 } as const;
-  return [{ id: '~full' }, ...(fault ? [{ id: '~full-fault', fault }] : [])].map((own) => ({
-    suite,
-    conversation,
-    facts: { ...same, ...empty, ...own },
-    layout: { instructions: [], history: [] },
-    texts: [],
-  }));
 }
 
 async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<string, CallHead[]>> {

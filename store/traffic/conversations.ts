@@ -1,9 +1,11 @@
-import { CompiledQuery, type RawBuilder, type Selectable, sql } from 'kysely';
+import { type RawBuilder, type Selectable, sql } from 'kysely';
 import type { Conversation, ConversationSummary } from '../../traffic/conversation.ts';
 import { inReadingOrder } from '../../traffic/history.ts';
 import { type CallRow, unpackCalls } from '../../traffic/storage/packed.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
+import type { BulkColumn } from './bulk-insert.ts';
+import { bulkInsert } from './bulk-insert.ts';
 
 export type ConversationKey = Pick<Conversation, 'suite' | 'id'>;
 
@@ -12,31 +14,6 @@ export const conversationKeyText = ({ suite, id }: ConversationKey): string => `
 /** Whether the two columns name one of these conversations. */
 export function isAmongConversations(columns: string, keys: ConversationKey[]): RawBuilder<boolean> {
   return sql`(${sql.raw(columns)}) in (select * from unnest(${keys.map(({ suite }) => suite)}::text[], ${keys.map(({ id }) => id)}::text[]))`;
-}
-
-/** A column with its type, and how it is read from a row. */
-export type BulkColumn<Row> = [name: string, type: string, read: (row: Row) => string | number | boolean | undefined];
-
-/** Neither character can be in a value: JSON escapes them, and names are cleaned of them. */
-const [BETWEEN, ABSENT] = ['\x1f', '\x1e'];
-
-/** A column goes as one string, which costs a fraction of a parameter for each value, or of escaping an array. */
-export function bulkInsert<Row>(
-  table: string,
-  columns: BulkColumn<Row>[],
-  onConflict = '',
-): (rows: Row[]) => CompiledQuery<ConversationKey> {
-  const names = columns.map(([name]) => name).join(', ');
-  const statement = `
-    insert into ${table} (${names})
-    select ${columns.map(([name, type]) => `${name}::${type}`).join(', ')}
-    from unnest(${columns.map((_, at) => `string_to_array($${at + 4}, $1, $2)`).join(', ')}) as given (${names})
-    limit $3 ${onConflict}`;
-  return (rows) => {
-    // One more, or a column whose only value is the empty text would have no rows.
-    const values = columns.map(([, , read]) => [...rows.map((row) => read(row) ?? ABSENT), ''].join(BETWEEN));
-    return CompiledQuery.raw(statement, [BETWEEN, ABSENT, rows.length, ...values]);
-  };
 }
 
 const COLUMNS: BulkColumn<ConversationSummary>[] = [
@@ -71,7 +48,7 @@ const COLUMNS: BulkColumn<ConversationSummary>[] = [
 ];
 
 /** Returns those that were new. The update changes nothing, and is there to lock those that were not. */
-export const insertOrLock = bulkInsert(
+export const insertOrLock = bulkInsert<ConversationSummary, ConversationKey>(
   'conversation',
   COLUMNS,
   'on conflict (suite, id) do update set id = excluded.id where false returning suite, id',

@@ -5,7 +5,7 @@ import { type MergedConversation, packerForRedactedText, storedCaptures } from '
 import { appendCalls } from '../../../traffic/storage/packed.ts';
 import type { Packer } from '../../../traffic/storage/packer.ts';
 import type { Database } from '../../database.ts';
-import { ownTextOf } from '../../suites/suites.ts';
+import { ownTextOf } from '../../suites/apply.ts';
 import { insertCalls } from '../../traffic/calls.ts';
 
 export const before = `

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { moveCalls, saveCalls } from '../../../store/traffic/calls.ts';
-import { deleteConversations, deleteTrafficBefore } from '../../../store/traffic/stats.ts';
+import { deleteConversations, deleteTrafficBefore } from '../../../store/traffic/deletion.ts';
 import type { CallFacts } from '../../../traffic/call.ts';
 import { MAX_CALLS, MAX_CONVERSATION_CHARACTERS } from '../../../traffic/conversation.ts';
 import { Redactor } from '../../../traffic/redaction/redactor.ts';

@@ -2,7 +2,8 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { failingLoops } from '../../../runtime/background-loop.ts';
 import { watchSchema } from '../../../runtime/watch-schema.ts';
-import { controlPool, migrate, openDatabase } from '../../../store/database.ts';
+import { controlPool, openDatabase } from '../../../store/database.ts';
+import { migrate } from '../../../store/migrate.ts';
 import { proxyTo } from '../../support/proxy.ts';
 import { newDatabase } from '../../support/servers.ts';
 

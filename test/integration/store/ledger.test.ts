@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { LEDGER_FORMAT } from '../../../evals/suite/ledger.ts';
-import { migrate, openDatabase } from '../../../store/database.ts';
+import { openDatabase } from '../../../store/database.ts';
 import { storedLedger } from '../../../store/ledger.ts';
+import { migrate } from '../../../store/migrate.ts';
 import { newDatabase } from '../../support/servers.ts';
 
 test('a result that is stored twice, as by a retry or a rival attempt, is one row and the first stands', async () => {

@@ -1,18 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { assistantRelease, type Suite } from '../../../project/schema/suite.ts';
-import { type Database, migrate, openDatabase } from '../../../store/database.ts';
+import { type Database, openDatabase } from '../../../store/database.ts';
+import { migrate } from '../../../store/migrate.ts';
 import { appliedRateLimits } from '../../../store/models/rate-limits.ts';
 import { loadModelStatus } from '../../../store/models/status.ts';
 import { loadModelUses } from '../../../store/models/uses.ts';
 import { loadRoutineStates } from '../../../store/online/routines.ts';
 import { loadRoutes } from '../../../store/routes/routes.ts';
-import {
-  appliedConfigs,
-  applySuite,
-  configByVersion,
-  liveSuite,
-  loadDeployedReleases,
-} from '../../../store/suites/suites.ts';
+import { applySuite } from '../../../store/suites/apply.ts';
+import { appliedConfigs, configByVersion, liveSuite, loadDeployedReleases } from '../../../store/suites/suites.ts';
 import { newDatabase } from '../../support/servers.ts';
 import { smallSuite } from '../../support/suite.ts';
 

@@ -1,0 +1,64 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { Database } from '../database.ts';
+
+const DELETE_AT_ONCE = 5000;
+
+/** Returns how many were deleted. */
+export async function deleteConversations(
+  db: Database,
+  suite: string,
+  which: { id: string } | { user: string },
+): Promise<number> {
+  const theirs =
+    'id' in which ? sql`id = ${which.id}` : sql`(user_hash = ${which.user} or other_users @> array[${which.user}])`;
+  // Retention leaves a confirmed case, which is no longer traffic. Being asked to forget does not.
+  await sql`
+    delete from review where suite = ${suite} and (
+      ${'id' in which ? sql`conversation_id = ${which.id}` : sql`user_hash = ${which.user}`}
+      or conversation_id in (select id from conversation where suite = ${suite} and ${theirs}))`.execute(db);
+  return deleteWhere(db, suite, theirs);
+}
+
+export async function deleteTrafficBefore(db: Database, suite: string, before: Date): Promise<void> {
+  await deleteWhere(db, suite, sql`at < ${before}`);
+  await db.deleteFrom('signal').where('suite', '=', suite).where('at', '<', before).execute();
+  await db.deleteFrom('traceSignal').where('suite', '=', suite).where('at', '<', before).execute();
+  await db.deleteFrom('responseLink').where('suite', '=', suite).where('at', '<', before).execute();
+}
+
+async function deleteWhere(db: Database, suite: string, condition: RawBuilder<unknown>): Promise<number> {
+  const count = await db.transaction().execute(async (tx) => {
+    // Locked in the order in which writers lock them, so that the two cannot deadlock.
+    const { rows } = await sql<{ id: string }>`
+      select id from conversation
+      where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
+        and ${condition}
+      order by id for update`.execute(tx);
+    await eraseConversations(
+      tx,
+      suite,
+      rows.map(({ id }) => id),
+    );
+    return rows.length;
+  });
+  return count < DELETE_AT_ONCE ? count : count + (await deleteWhere(db, suite, condition));
+}
+
+/** Within a transaction, deletes conversations with their calls. A verdict keeps its counts, and loses the text behind them. */
+export async function eraseConversations(tx: Database, suite: string, ids: string[]): Promise<void> {
+  if (ids.length === 0) return;
+  const gone = sql`conversation_id = any(${ids})`;
+  const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
+  const theirs = sql`${gone} and suite = ${suite}`;
+  // In this order, and each on its own: a grade that is being stored then either has no row, or has its reasons wiped.
+  for (const statement of [
+    sql`delete from conversation where suite = ${suite} and id = any(${ids})`,
+    sql`delete from online_result where ${theirs} and outcome = 'unscored'`,
+    sql`update online_result set reasons = null where ${theirs}`,
+    sql`delete from sample where ${sampled} and outcome = 'unscored'`,
+    sql`update sample set detail = null where ${sampled}`,
+    sql`delete from signal where ${theirs}`,
+    sql`delete from review where ${theirs} and golden is null`,
+  ])
+    await statement.execute(tx);
+}
