@@ -21,8 +21,12 @@ export function namespaceCheck(db: Database, client: Client, address: string): (
   /** Stores the mismatch only when it is new, so that a correct API can clear it for good. Returns whether it was new. */
   const refuse = async (reached: string): Promise<boolean> => {
     if (refused === reached) return false;
-    await saveForeignNamespace(db, reached);
+    // Set before the write, because several loops make this check at once.
     refused = reached;
+    await saveForeignNamespace(db, reached).catch((error: unknown) => {
+      refused = undefined;
+      throw error;
+    });
     return true;
   };
   return async () => {
