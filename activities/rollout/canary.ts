@@ -6,10 +6,10 @@ import { canaryDataOf, sinceWrongSplit } from '../../evals/canary/gate-data.ts';
 import { type ArmGrade, gradeArm, ungradableResult } from '../../evals/canary/grading.ts';
 import { slowThresholdsOf } from '../../evals/canary/metrics.ts';
 import type { Observation } from '../../evals/canary/observation.ts';
+import type { ServedCount } from '../../evals/canary/served.ts';
 import { categoryMix, lostTextObjection, shrunkCategoryObjection } from '../../evals/canary/served.ts';
-import type { CanaryGate } from '../../evals/gates/canary.ts';
 import { BROKEN_RUBRIC_TOPIC, type CanaryGateOptions, canaryGate, isCanaryDecided } from '../../evals/gates/canary.ts';
-import type { CanaryEvidence as StoredCanaryEvidence } from '../../evals/gates/evidence.ts';
+import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
 import { changedParts, partsUsed } from '../../evals/gates/reach.ts';
 import type { Finding } from '../../evals/gates/result.ts';
 import { countTallies } from '../../evals/gates/tally.ts';
@@ -22,8 +22,8 @@ import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { leaseCanary } from '../../store/routes/routes.ts';
 import {
   canaryFigures,
+  countCandidateServed,
   countServedByCategory,
-  countServedSince,
   earliestTimeInLook,
   failedExample,
   judgedTimes,
@@ -44,10 +44,6 @@ const LEASE = { looks: 3, atLeastMs: 30_000 };
 /** A conversation that never goes quiet is judged as it stands, once it has lasted this many times `traffic.settle`. */
 const LONG_CONVERSATION = { settles: 6, atLeastMs: 3_600_000 };
 
-export type CanaryEvidence = CanaryGate &
-  Pick<StoredCanaryEvidence, 'figures' | 'costIncrease' | 'closed'> &
-  Required<Pick<StoredCanaryEvidence, 'accounts'>>;
-
 export const measureCanary: MeasureStep = async (context) => {
   const { db, rollout, suite, place, now, closing } = context;
   const running = place.state === 'running';
@@ -58,7 +54,9 @@ export const measureCanary: MeasureStep = async (context) => {
     judged: await judgedTimes(db, rollout),
   };
   // An extension may change the share, or follow a fix to the app, so the split is counted from the last extension.
-  const split = splitObjection(await countServedSince(db, rollout, place.extendedAt ?? 0), rollout.percent);
+  const served = await countServedByCategory(db, rollout, place.extendedAt);
+  const recentOf = (arm: Arm): number => served.reduce((sum, row) => sum + (row.arm === arm ? row.recent : 0), 0);
+  const split = splitObjection({ baseline: recentOf('baseline'), candidate: recentOf('candidate') }, rollout.percent);
   const objections = [gapObjection(coverage, rollout.plan.timing.canary.looksEvery), split].flatMap(
     (objection) => objection ?? [],
   );
@@ -66,6 +64,7 @@ export const measureCanary: MeasureStep = async (context) => {
     bar: closing ? 'final' : 'early',
     closing: closing && running,
     objections,
+    served,
   });
 
   const longEnough = now - place.since >= durationMs(suite.config.rollout.canary.min);
@@ -76,16 +75,18 @@ export const measureCanary: MeasureStep = async (context) => {
   };
 };
 
+/** Runs the canary's gate on what has been judged. `served` saves a query, for a caller that has just counted it. */
 export async function readCanary(
   context: GateContext,
-  { bar, closing, objections = [] }: Omit<CanaryGateOptions, 'closing'> & { closing?: boolean },
+  options: Omit<CanaryGateOptions, 'closing'> & { closing?: boolean; served?: ServedCount[] },
 ): Promise<{ gate: CanaryEvidence; observations: Observation[] }> {
   const { db, rollout, suite, baseline, candidate } = context;
+  const { bar, closing, objections = [] } = options;
   const { categories, rollout: rules } = suite.config;
   const earlier = (await evidenceOf(db, [rollout.id])).filter(({ step }) => step === 'canary');
   const closings = earlier.filter(({ gate }) => 'closed' in gate && gate.closed).length;
   const observations = sinceWrongSplit(await observationsOf(db, rollout), earlier);
-  const served = await countServedByCategory(db, rollout);
+  const served = options.served ?? (await countServedByCategory(db, rollout));
   const slow = slowThresholdsOf(observations, rules.canary.max_latency_ratio);
   const looks = canaryDataOf(observations, categories, changedParts(baseline.release, candidate.release), slow);
   const found = canaryGate(looks, suite, {
@@ -137,7 +138,7 @@ export async function judgeBothArms(context: GateContext, maxSettleMs = Infinity
   // Under the cap, every conversation is drawn, including late ones. Over it, each look draws its share from the
   // time since the last judged conversation. With a nightly import, that is a whole day.
   const allowed = Math.ceil((config.rollout.canary.cap * (now - since + looksEvery)) / Math.max(lasts, looksEvery));
-  const capped = (await countServedSince(db, rollout, 0)).candidate > allowed;
+  const capped = (await countCandidateServed(db, rollout)) > allowed;
   const drawn = countTallies((await talliesOf(db, sample)).filter(({ arm }) => arm === 'candidate'));
   await drawEvenly(context, sample, {
     ...window,

@@ -3,36 +3,43 @@ import type { ArmFigures, CanaryFigures, JudgedPeriod } from '../../evals/canary
 import type { Observation } from '../../evals/canary/observation.ts';
 import type { ServedCount } from '../../evals/canary/served.ts';
 import type { Grade } from '../../evals/judge/judge.ts';
+import type { TrafficHistory } from '../../rollout/start/traffic-profile.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Rollout } from '../rollouts/rollouts.ts';
 
-const sampled = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
+const inCanarySample = ({ id }: Rollout): ReturnType<typeof sql> => sql`s.rollout_id = ${id} and s.step = 'canary'`;
 
-/** How many conversations each arm has had since a time, drawn or not. */
-export async function countServedSince(db: Database, { id }: Rollout, since: number): Promise<Record<Arm, number>> {
-  const counts = db
+/** How many conversations the candidate has had, drawn or not. */
+export async function countCandidateServed(db: Database, { id }: Rollout): Promise<number> {
+  const { count } = await db
     .selectFrom('conversation')
-    .select(['arm', sql<number>`count(*)::int`.as('count')])
-    .groupBy('arm');
-  const rows = await counts.where('rolloutId', '=', id).where('at', '>=', new Date(since)).execute();
-  const of = (arm: Arm): number => rows.find((row) => row.arm === arm)?.count ?? 0;
-  return { baseline: of('baseline'), candidate: of('candidate') };
+    .select(sql<number>`count(*)::int`.as('count'))
+    .where('rolloutId', '=', id)
+    .where('arm', '=', 'candidate')
+    .executeTakeFirstOrThrow();
+  return count;
 }
 
-export async function countServedByCategory(db: Database, { id }: Rollout): Promise<ServedCount[]> {
-  const { rows } = await sql<ServedCount>`
-    select arm, category, classified, text_lost, count(*)::int from conversation
-    where rollout_id = ${id} group by arm, category, classified, text_lost`.execute(db);
+/** Counts all the canary's conversations, drawn or not. `recent` counts only those from `since` onwards. */
+export async function countServedByCategory(
+  db: Database,
+  { id }: Rollout,
+  since = 0,
+): Promise<(ServedCount & { recent: number })[]> {
+  const { rows } = await sql<ServedCount & { recent: number }>`
+    select arm, category, classified, text_lost, count(*)::int,
+      count(*) filter (where at >= ${new Date(since)})::int as recent
+    from conversation where rollout_id = ${id} group by arm, category, classified, text_lost`.execute(db);
   return rows;
 }
 
 /** One for each conversation that was drawn. */
 export async function observationsOf(db: Database, rollout: Rollout): Promise<Observation[]> {
-  // As text, or the names within it would be recased as those of columns are.
+  // `figures` is read as text, so that the keys inside it are not converted to camel case as column names are.
   const { rows } = await sql<Omit<Observation, 'figures'> & { figures: string | null }>`
     select look, arm, category, outcome, faulted, reached, unseen, figures::text, 1 as count, 1000 * date_part('epoch', as_of) as at
-    from sample s where ${sampled(rollout)}`.execute(db);
+    from sample s where ${inCanarySample(rollout)}`.execute(db);
   return rows.map((row) => ({ ...row, figures: JSON.parse(row.figures ?? 'null') as Observation['figures'] }));
 }
 
@@ -44,7 +51,7 @@ export async function failedExample(
 ): Promise<{ id: string; grade: Grade } | undefined> {
   const { rows } = await sql<{ id: string; grade: Grade }>`
     select conversation_id as id, detail as grade from sample s
-    where ${sampled(rollout)} and arm = 'baseline' and category = ${category} and outcome = 'fail' and detail is not null
+    where ${inCanarySample(rollout)} and arm = 'baseline' and category = ${category} and outcome = 'fail' and detail is not null
     order by as_of desc limit 1`.execute(db);
   return rows[0];
 }
@@ -52,7 +59,7 @@ export async function failedExample(
 /** When the earliest of the candidate's conversations in one look took place. */
 export async function earliestTimeInLook(db: Database, rollout: Rollout, look: number): Promise<number | undefined> {
   const { rows } = await sql<{ at: Date | null }>`
-    select min(as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and look = ${look}`.execute(
+    select min(as_of) as at from sample s where ${inCanarySample(rollout)} and arm = 'candidate' and look = ${look}`.execute(
     db,
   );
   return rows[0]?.at?.getTime();
@@ -62,7 +69,7 @@ export async function judgedTimes(db: Database, rollout: Rollout): Promise<Judge
   const { rows } = await sql<NonNullable<JudgedPeriod['judged']>>`
     select min(at) as first, max(at) as last, coalesce(max(gap), 0) as longest_gap from (
       select at, at - lag(at) over (order by at) as gap
-      from (select 1000 * date_part('epoch', as_of) as at from sample s where ${sampled(rollout)} and arm = 'candidate' and outcome != 'unscored') judged
+      from (select 1000 * date_part('epoch', as_of) as at from sample s where ${inCanarySample(rollout)} and arm = 'candidate' and outcome != 'unscored') judged
     ) gaps having count(*) > 0`.execute(db);
   return rows[0];
 }
@@ -77,12 +84,12 @@ export async function canaryFigures(db: Database, rollout: Rollout): Promise<Can
     count: number;
   }>`
     select category, arm, false as signal, key as name, avg(value::float8) as mean, count(*)::int
-    from sample s, jsonb_each_text(figures) where ${sampled(rollout)} and category is not null and key in ('costUsd', 'latencyMs')
+    from sample s, jsonb_each_text(figures) where ${inCanarySample(rollout)} and category is not null and key in ('costUsd', 'latencyMs')
     group by category, arm, key
     union all
     select category, arm, true, name, 0, count(*)::int
     from sample s join signal on signal.suite = ${rollout.suite} and signal.conversation_id = s.conversation_id
-    where ${sampled(rollout)} and category is not null group by category, arm, name`.execute(db);
+    where ${inCanarySample(rollout)} and category is not null group by category, arm, name`.execute(db);
   const figures = new Map<string, Record<Arm, ArmFigures>>();
   for (const { category, arm, signal, name, mean, count } of rows) {
     const own = figures.get(category) ?? { baseline: { signals: {} }, candidate: { signals: {} } };
@@ -91,12 +98,6 @@ export async function canaryFigures(db: Database, rollout: Rollout): Promise<Can
     else own[arm][name as 'costUsd' | 'latencyMs'] = { mean, count };
   }
   return Object.fromEntries(figures);
-}
-
-export interface TrafficHistory {
-  categories: { category: string | null; count: number; first: Date }[];
-  /** From the baseline's arm in the suite's earlier canaries. */
-  passRates: { category: string; passed: number; runs: number }[];
 }
 
 export async function loadTrafficHistory(db: Database, suite: string, since: Date): Promise<TrafficHistory> {
