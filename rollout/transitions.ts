@@ -2,10 +2,12 @@ import type { Step } from '../evals/gates/step.ts';
 import type { DecisionInput, DecisionResult } from './decisions.ts';
 import type { RolloutPlan, RolloutState, VerdictSummary } from './state.ts';
 
-// How a rollout moves from place to place. Everything here is pure.
+// How an open rollout moves from state to state. The workflow runs these functions, so they import only types, and a
+// change to what they return can break the replay of a running rollout.
 
-const NEXT: Record<Exclude<Step, 'switch'>, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch' };
+const NEXT_STEP: Record<Exclude<Step, 'switch'>, Step> = { suite: 'shadow', shadow: 'canary', canary: 'switch' };
 
+/** The state in which a step begins. The last argument is what carries over from the previous step. */
 export function enterStep(
   plan: RolloutPlan,
   step: Step,
@@ -28,6 +30,7 @@ export function enterStep(
   };
 }
 
+/** The state after a verdict. Approvals of any earlier verdict no longer count. */
 export function awaitDecision(
   plan: RolloutPlan,
   place: RolloutState,
@@ -47,67 +50,76 @@ export function awaitDecision(
   };
 }
 
-/** `facing` is the evidence that waited for people when the signal arrived. */
+/**
+ * Accepts or refuses an approval, an override or an extension. `evidenceAtArrival` is the verdict that was waiting when
+ * the signal arrived. The sender's role has already been checked, by the activity that stored the decision.
+ */
 export function applyDecision(
   plan: RolloutPlan,
   place: RolloutState,
   decision: DecisionInput,
-  facing: string | undefined,
+  evidenceAtArrival: string | undefined,
   now: number,
 ): DecisionResult {
-  const refusal = misdirected(place, decision, facing) ?? unfit(plan, place, decision);
+  const refusal = wrongVerdictRefusal(place, decision, evidenceAtArrival) ?? ruleRefusal(plan, place, decision);
   if (refusal) return { answer: refusal };
   const next = { ...place, version: place.version + 1 };
   if (decision.kind !== 'extend') return approve(plan, next, decision.by, now);
-  return raisesShare(place, decision) ? raise(plan, next, decision, now) : extend(plan, next, decision.percent, now);
+  return raisesShare(place, decision)
+    ? raiseShare(plan, next, decision, now)
+    : extend(plan, next, decision.percent, now);
 }
 
-/** The activity that receives such a decision has checked its role. */
 function raisesShare(place: RolloutState, { kind, percent = 0, shareNeedsApproval = false }: DecisionInput): boolean {
   return kind === 'extend' && shareNeedsApproval && percent > place.percent;
 }
 
-/** A decision counts only for the step and the evidence that the person had before them. */
-function misdirected(place: RolloutState, decision: DecisionInput, facing: string | undefined): string | undefined {
+/** A decision counts only for the step and the evidence that the person saw when they made it. */
+function wrongVerdictRefusal(
+  place: RolloutState,
+  decision: DecisionInput,
+  evidenceAtArrival: string | undefined,
+): string | undefined {
   const { kind, step, evidence, at } = decision;
   const current = place.standing?.evidence;
-  const towardRisk = kind !== 'extend' || raisesShare(place, decision);
-  if (towardRisk && !step)
+  const addsRisk = kind !== 'extend' || raisesShare(place, decision);
+  if (addsRisk && !step)
     return `${kind === 'extend' ? 'A larger share' : `An ${kind === 'approve' ? 'approval' : kind}`} must name its step.`;
   if (step && step !== place.step) return `The rollout is at the ${place.step} step, not ${step}.`;
-  if (!current || facing !== current) return `It came early: the ${place.step} step had no verdict to decide on.`;
+  if (!current || evidenceAtArrival !== current)
+    return `It came early: the ${place.step} step had no verdict to decide on.`;
   if (evidence && evidence !== current)
     return `${evidence} is not the current evidence. Read ${current}, and decide on that.`;
-  if (towardRisk && !evidence && place.verdicts > 1) {
+  if (addsRisk && !evidence && place.verdicts > 1) {
     return `The ${place.step} step has had ${place.verdicts} verdicts. Name the evidence, which is now ${current}.`;
   }
   return place.deadline !== undefined && at > place.deadline ? 'It came after the wait had expired.' : undefined;
 }
 
 /** What can be done about a block. */
-function instead({ standing }: RolloutState): string {
+function unblockHint({ standing }: RolloutState): string {
   if (standing?.overridable) return standing.permanent ? 'Override or abort.' : 'Override, extend or abort.';
   return standing?.permanent ? 'Abort, mend the cause, and start again.' : 'Extend or abort.';
 }
 
-function unfit(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
+function ruleRefusal(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
   const { step, state, standing, approvedBy } = place;
   const { kind, hasReason } = decision;
-  if (kind === 'extend') return unfitShare(plan, place, decision);
+  if (kind === 'extend') return shareRefusal(plan, place, decision);
   if (kind === 'approve' && state === 'blocked')
     return `The ${step} gate did not pass, so there is nothing to approve.`;
   if (kind === 'override') {
     if (state !== 'blocked') return `The ${step} step is not blocked. Approve it instead.`;
     if (plan.emergency)
-      return `An emergency has no shadow or canary behind it, so its gates must pass. ${instead(place)}`;
+      return `An emergency has no shadow or canary behind it, so its gates must pass. ${unblockHint(place)}`;
     if (!standing?.overridable)
-      return `Nobody overrides a must-pass category or a broken measurement. ${instead(place)}`;
+      return `Nobody overrides a must-pass category or a broken measurement. ${unblockHint(place)}`;
     if (!hasReason) return 'An override needs a written reason.';
   }
-  return unfitPerson(plan, decision, approvedBy, { verb: kind, done: `approved the ${step} step` });
+  return personRefusal(plan, decision, approvedBy, { verb: kind, done: `approved the ${step} step` });
 }
 
-function unfitShare(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
+function shareRefusal(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
   const { step, state, standing, percent: current, raises = [] } = place;
   const { percent } = decision;
   if (percent === undefined) return undefined;
@@ -115,24 +127,24 @@ function unfitShare(plan: RolloutPlan, place: RolloutState, decision: DecisionIn
   if (percent < current)
     return `The share is ${current}%, and can only grow: conversations would otherwise change arms.`;
   if (!raisesShare(place, decision)) return undefined;
-  if (!standing?.thin) return `More traffic cannot lift this block, so the share stays. ${instead(place)}`;
+  if (!standing?.thin) return `More traffic cannot lift this block, so the share stays. ${unblockHint(place)}`;
   const agreed = raises.map(({ by }) => by);
-  return unfitPerson(plan, decision, agreed, { verb: 'raise its share', done: 'agreed to a larger share' });
+  return personRefusal(plan, decision, agreed, { verb: 'raise its share', done: 'agreed to a larger share' });
 }
 
-function unfitPerson(
+function personRefusal(
   { startedBy, approvals }: RolloutPlan,
   { by }: DecisionInput,
-  counted: string[],
+  alreadyAgreed: string[],
   { verb, done }: Record<'verb' | 'done', string>,
 ): string | undefined {
   const isDecider = (name: string): boolean => name.toLowerCase() === by.toLowerCase();
   if (isDecider(startedBy) && !approvals.allowSelf) return `${by} started this rollout, so someone else must ${verb}.`;
-  return counted.some(isDecider) ? `${by} has already ${done}.` : undefined;
+  return alreadyAgreed.some(isDecider) ? `${by} has already ${done}.` : undefined;
 }
 
-/** It takes as many people as an approval. If they name different shares, all have agreed to the smallest. */
-function raise(
+/** A larger share takes as many people as an approval. If they name different shares, the smallest is used. */
+function raiseShare(
   plan: RolloutPlan,
   place: RolloutState,
   { by, percent = 0 }: DecisionInput,
@@ -144,14 +156,14 @@ function raise(
   return extend(plan, place, Math.min(...raises.map((one) => one.percent)), now);
 }
 
-/** An override is its author's approval too, and takes as many people. */
+/** Handles an override too, which counts as its author's approval and takes as many people. */
 function approve(plan: RolloutPlan, place: RolloutState, by: string, now: number): DecisionResult {
   const approvedBy = [...place.approvedBy, by];
   const missing = plan.approvals.required - approvedBy.length;
   if (missing > 0) return { answer: `The ${place.step} step needs ${missing} more.`, place: { ...place, approvedBy } };
   if (place.step === 'switch')
     return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(place, true) };
-  const step = plan.emergency ? 'switch' : NEXT[place.step];
+  const step = plan.emergency ? 'switch' : NEXT_STEP[place.step];
   return {
     answer: step === 'switch' ? 'All traffic moves once the last checks pass.' : `The ${step} step begins.`,
     place: enterStep(plan, step, now, place),
@@ -173,7 +185,7 @@ function extend(plan: RolloutPlan, place: RolloutState, percent: number | undefi
   const { extendsBy } = plan.timing[place.step];
   if ((!place.standing?.thin && percent === undefined) || extendsBy === 0) {
     const answer = place.standing?.permanent
-      ? `The wait starts again, but an extension cannot lift this block. ${instead(place)}`
+      ? `The wait starts again, but an extension cannot lift this block. ${unblockHint(place)}`
       : 'The gate runs again, on whatever is unscored or new.';
     return { answer, place: again };
   }

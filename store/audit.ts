@@ -21,7 +21,7 @@ export async function recordAudit(
 export interface AuditFilter {
   before?: number;
   actor?: string;
-  /** Whole, such as `token.create`, or its first word. */
+  /** A whole action, such as `token.create`, or only its first word. */
   action?: string;
   subject?: string;
 }

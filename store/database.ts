@@ -8,7 +8,7 @@ export { migrate, NewerDatabaseError, requireKnownSchema } from './migrate.ts'; 
 export type Database = Kysely<Tables>;
 
 const CONNECTIONS = 10;
-const CONTROL = { connections: 5, queryMs: 10_000 };
+const CONTROL_POOL = { connections: 5, queryMs: 10_000 };
 
 function configOf(pool: pg.Pool): KyselyConfig {
   return {
@@ -17,13 +17,16 @@ function configOf(pool: pg.Pool): KyselyConfig {
   };
 }
 
-/** A pool connects only when it is used, so a process with no control work pays nothing for the second. */
+/**
+ * Two connection pools to one database. A pool connects on first use, so the control pool costs nothing in a process
+ * that never uses it.
+ */
 class Pools extends Kysely<Tables> {
   readonly control: Database;
 
   constructor(url: string, queryMs?: number) {
     super(configOf(openPool(url, CONNECTIONS, queryMs)));
-    this.control = new Kysely(configOf(openPool(url, CONTROL.connections, CONTROL.queryMs)));
+    this.control = new Kysely(configOf(openPool(url, CONTROL_POOL.connections, CONTROL_POOL.queryMs)));
   }
 
   override async destroy(): Promise<void> {
@@ -36,7 +39,10 @@ export function openDatabase(url: string, queryMs?: number): Database {
   return new Pools(url, queryMs);
 }
 
-/** The same database on a few connections of their own, with a time limit, for quick work that must not wait behind bulk. */
+/**
+ * The same database on a few reserved connections with a query timeout, so that quick work such as an abort never waits
+ * behind bulk work.
+ */
 export function controlPool(db: Database): Database {
   return db instanceof Pools ? db.control : db;
 }

@@ -5,7 +5,7 @@ import { initial } from './migrations/001/index.ts';
 
 const MIGRATIONS: Record<string, (tx: Database) => Promise<unknown>> = {
   '001-initial': (tx) => sql.raw(initial).execute(tx),
-  // Loaded only when it runs, since it brings all that reads and redacts traffic.
+  // Imported only when it runs, because it loads all the code that reads and redacts traffic.
   '002-calls': async (tx) => (await import('./migrations/002/index.ts')).storeCalls(tx),
 };
 
@@ -29,7 +29,7 @@ export async function migrate(db: Database): Promise<string[]> {
   const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
   const { error, results = [] } = await migrator.migrateToLatest();
   if (error) {
-    // Kysely refuses a newer database too, and calls it corrupted.
+    // Kysely reports a newer database as corrupted, so give the clearer error if that is the cause.
     const cause = await requireKnownSchema(db).catch((refusal: unknown) => refusal);
     throw cause instanceof NewerDatabaseError ? cause : error;
   }

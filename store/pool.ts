@@ -1,43 +1,49 @@
 import pg from 'pg';
 import { log } from '../telemetry/log.ts';
 
-/** A day stays YYYY-MM-DD. As a Date it would be midnight in this process's time zone. */
+/** Dates are read as YYYY-MM-DD text. A Date object would mean midnight in this process's time zone. */
 const TYPES = new pg.TypeOverrides();
 TYPES.setTypeParser(pg.types.builtins.DATE, String);
 
-/** Frees the locks of a host that has died. A transaction that waits for more than the database must raise it. */
+/**
+ * PostgreSQL ends a transaction that is idle for this long, which frees the locks of a host that has died. A
+ * transaction that does slow work between its queries must raise the limit.
+ */
 const IDLE_IN_TRANSACTION = '30s';
 
-/** With `queryMs`, a database that has stopped answering is an error, and not a wait with no end. */
+/** With `queryMs`, a query fails after that long, so a database that has stopped answering cannot hang its caller. */
 export function openPool(url: string, max: number, queryMs?: number): pg.Pool {
   const pool = new pg.Pool({
     connectionString: url,
     max,
     connectionTimeoutMillis: 5000,
     keepAlive: true,
-    // The system's own is two hours.
+    // The operating system's default is two hours.
     keepAliveInitialDelayMillis: 10_000,
     types: TYPES,
-    Client: queryMs === undefined ? pg.Client : impatientClient(queryMs),
-    // A statement, since PgBouncer turns away a connection that starts with this parameter. The pool awaits it.
+    Client: queryMs === undefined ? pg.Client : clientWithTimeout(queryMs),
+    // This is set by a statement, because PgBouncer refuses it as a connection parameter. The pool awaits the promise.
     // oxlint-disable-next-line typescript/no-misused-promises
     onConnect: (client) => client.query(`set idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`),
   });
-  // Unheard, the error of a dropped connection would end the process. A query that was using it still fails.
+  // Without a listener, the error of a dropped connection would end the process. A query that was using it still fails.
   pool.on('connect', (client) => client.on('error', () => {}));
   pool.on('error', ({ message }) => log.warn({ error: message }, 'lost a connection to PostgreSQL'));
   return pool;
 }
 
-/** pg's own `query_timeout` leaves the socket open, and the pool would hand out that dead connection first, every time. */
-function impatientClient(queryMs: number): typeof pg.Client {
+/**
+ * Closes the socket on a timeout. pg's own `query_timeout` leaves it open, and the pool would then keep handing out
+ * that dead connection.
+ */
+function clientWithTimeout(queryMs: number): typeof pg.Client {
   return class extends pg.Client {
     override query = ((text: string, values?: unknown[]) => {
-      const late = setTimeout(
+      const timer = setTimeout(
         () => this.connection.stream.destroy(new Error(`PostgreSQL did not answer in ${queryMs / 1000} s`)),
         queryMs,
       );
-      return super.query(text, values).finally(() => clearTimeout(late));
+      return super.query(text, values).finally(() => clearTimeout(timer));
     }) as pg.Client['query'];
   };
 }

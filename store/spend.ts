@@ -8,7 +8,7 @@ export interface StepSpend {
   usd: number | null;
 }
 
-/** One try, by one worker, at a rollout's look or a routine's run. */
+/** One worker's attempt at a rollout's look or at a routine. */
 export interface SpendAttempt {
   /** The attempts of one scope share a budget. */
   scope: string;
@@ -17,10 +17,10 @@ export interface SpendAttempt {
   step?: Step;
 }
 
-/** A cost that is unknown once stays unknown. */
+/** The total is null if the cost of any row is unknown. */
 const TOTAL_USD = sql<number | null>`case when count(usd) = count(*) then coalesce(sum(usd), 0) end`;
 
-/** Takes the attempt's total so far, so it is safe to repeat. */
+/** Stores the attempt's running total, and not an increment, so it is safe to repeat. */
 export async function saveSpend(
   db: Database,
   attempt: SpendAttempt,

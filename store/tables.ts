@@ -22,7 +22,7 @@ import type { Json } from './json-column.ts';
 import { NoticeKind } from './notices/kind.ts';
 import type { OnlineTables } from './online/tables.ts';
 
-/** How far the work of a step has come. `sofar` is the gate as it would stand now. */
+/** How far a step's work has come. `sofar` is the gate as it stood at the latest look. */
 export interface StepProgress {
   step: Step;
   done: number;
@@ -82,15 +82,16 @@ export interface Tables extends OnlineTables {
     percent: number;
     /** Why the rollout may use a judge that has no calibration set. */
     uncalibratedBecause: string | null;
-    /** What its starter was warned of. */
+    /** The warnings that were shown when it was started. */
     warnings: Json<string[]>;
     retestOf: string | null;
     canarySince: Date | null;
-    /** What its canary's gateways go by. */
+    /** How long gateways wait for the candidate before they also ask the baseline. */
     deadlines: Json<HedgeDeadlines | null>;
     plan: Json<RolloutPlan>;
     startedBy: string;
     startedAt: Generated<Date>;
+    /** A copy of the workflow's state. Null until a worker has started the workflow. */
     place: Json<RolloutState | null>;
     progress: Json<StepProgress | null>;
     ending: Ending | null;
@@ -127,12 +128,14 @@ export interface Tables extends OnlineTables {
     kind: NoticeKind;
     suite: string | null;
     rolloutId: string | null;
-    /** Where to look, for a notice that is about neither a rollout nor a model. */
+    /** The dashboard page to link to, for a notice that is about neither a rollout nor a model. */
     about: 'online' | 'review' | 'health' | null;
     text: string;
     at: Generated<Date>;
   };
-  /** No worker sends before `freeAt`: one is sending, or the receiver wants a pause. */
+  /**
+   * No worker may send on a channel before `freeAt`, because another is sending or the receiver has asked for a pause.
+   */
   channel: { name: string; freeAt: Generated<Date> };
   delivery: {
     id: string;
@@ -228,12 +231,16 @@ export interface Tables extends OnlineTables {
     arm: Arm;
     category: string | null;
     outcome: Generated<SampleOutcome>;
-    /** When the conversation had last been heard from, as it was scored. */
+    /** The time of the conversation's latest call when it was scored. */
     asOf: Date | null;
+    /** The arm whose call ended in an error. */
     faulted: Arm | null;
     /** The parts of the release that it used. Null if that is not known. */
     reached: string[] | null;
-    /** In a shadow: how its side calls and each of its prompts came out, and how the baseline's replay did against its own recording. */
+    /**
+     * In a shadow: the outcomes of its side calls, of each prompt, and of the baseline's replay against its own
+     * recording.
+     */
     side: SampleOutcome | null;
     byPrompt: Json<Record<string, SampleOutcome> | null>;
     control: SampleOutcome | null;

@@ -1,20 +1,20 @@
 import type { Database } from './database.ts';
 
-const KEY = 'temporal_namespace';
-const FOREIGN = 'temporal_foreign_namespace';
+const OWN_KEY = 'temporal_namespace';
+const FOREIGN_KEY = 'temporal_foreign_namespace';
 
 /** The id of the Temporal namespace that runs this database's workflows. */
 export async function ownNamespace(db: Database): Promise<string | undefined> {
-  return (await db.selectFrom('setting').select('value').where('key', '=', KEY).executeTakeFirst())?.value;
+  return (await db.selectFrom('setting').select('value').where('key', '=', OWN_KEY).executeTakeFirst())?.value;
 }
 
-/** The first that is offered stands, and is returned. */
+/** Binds the database to a namespace unless it already has one. Returns the one that it is bound to. */
 export async function claimNamespace(db: Database, offered: string): Promise<string | undefined> {
   const known = await ownNamespace(db);
   if (known) return known;
   await db
     .insertInto('setting')
-    .values({ key: KEY, value: offered })
+    .values({ key: OWN_KEY, value: offered })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return ownNamespace(db);
@@ -24,13 +24,16 @@ export interface WatchStatus {
   suite: string;
   /** When its canary's share lapses. */
   leaseUntil: Date | null;
-  /** What an API has reached in place of the database's own namespace, unless one has reached its own since. */
+  /**
+   * The namespace that an API has reached, if that is not the database's own. It is cleared when an API reaches the
+   * right one.
+   */
   foreignNamespace: string | null;
 }
 
-/** What shows whether each suite's open rollout is being looked after. */
+/** For each suite, the facts that show whether its open rollout's workflow is running. */
 export function loadWatchStatus(db: Database): Promise<WatchStatus[]> {
-  const foreign = db.selectFrom('setting').select('value').where('key', '=', FOREIGN);
+  const foreign = db.selectFrom('setting').select('value').where('key', '=', FOREIGN_KEY);
   return db
     .selectFrom('route')
     .select(['suite', 'leaseUntil', foreign.as('foreignNamespace')])
@@ -40,16 +43,16 @@ export function loadWatchStatus(db: Database): Promise<WatchStatus[]> {
 export async function saveForeignNamespace(db: Database, value: string): Promise<void> {
   await db
     .insertInto('setting')
-    .values({ key: FOREIGN, value })
+    .values({ key: FOREIGN_KEY, value })
     .onConflict((conflict) => conflict.column('key').doUpdateSet({ value }))
     .execute();
 }
 
 export async function clearForeignNamespace(db: Database): Promise<void> {
-  await db.deleteFrom('setting').where('key', '=', FOREIGN).execute();
+  await db.deleteFrom('setting').where('key', '=', FOREIGN_KEY).execute();
 }
 
-/** For an operator to run. */
+/** The statement that an operator runs to bind the database to another namespace. */
 export function moveNamespaceSql(namespaceId: string): string {
-  return `update setting set value = '${namespaceId}' where key = '${KEY}';`;
+  return `update setting set value = '${namespaceId}' where key = '${OWN_KEY}';`;
 }

@@ -4,7 +4,10 @@ import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { replaysWithWrites } from '../../store/samples/samples.ts';
 import type { WriteView } from './schemas.ts';
 
-/** Looks up the writes on which a shadow differed. They go when their conversation is deleted, and the counts stay. */
+/**
+ * The writes that differed in a shadow. They are deleted with their conversation, so there may be fewer than the
+ * evidence counts.
+ */
 export async function loadDifferingWrites(db: Database, rollout: Rollout, conversations: number): Promise<WriteView[]> {
   return (await replaysWithWrites(db, { rollout, step: 'shadow' }, conversations)).flatMap(
     ({ conversationId, category, turns }) =>

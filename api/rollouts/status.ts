@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { FailedExample } from '../../evals/suite/failing-examples.ts';
 import { Name } from '../../project/schema/config.ts';
 import { openRollouts, recentRollouts } from '../../store/rollouts/rollouts.ts';
 import { endpoint } from '../http/endpoint.ts';
 import { requireRollout } from './require-rollout.ts';
 import { RolloutReport, RolloutView } from './schemas.ts';
-import { FailedExample, loadFailedExamples } from './suite-examples.ts';
+import { loadFailedExamples } from './suite-examples.ts';
 import { loadRolloutReport, loadRolloutView, loadRolloutViews } from './view.ts';
 
 export const rolloutEndpoints = [
@@ -63,7 +64,7 @@ export const rolloutEndpoints = [
       summary: "The golden cases that the candidate failed, with its answers and the judge's reasons. None is held out",
       action: 'read',
       input: z.object({}),
-      reply: z.array(FailedExample),
+      reply: z.array(FailedExample.meta({ id: 'FailedExample' })),
     },
     async ({ db, id }) => ({ body: await loadFailedExamples(db, await requireRollout(db, id)) }),
   ),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { perArm } from '../../evals/gates/result.ts';
 import { storedOnlyAssistant } from '../../evals/suite/assistant.ts';
 import { SuiteComparison } from '../../evals/suite/comparison.ts';
+import { FailedExample } from '../../evals/suite/failing-examples.ts';
 import type { Flips } from '../../evals/suite/flips.ts';
 import { answerKey, type SuiteJob } from '../../evals/suite/jobs.ts';
 import type { SuiteReport } from '../../evals/suite/report.ts';
@@ -28,22 +29,6 @@ export const FlipView = perArm(
   .extend({ id: z.string(), category: z.string(), asked: z.array(Message), reference: z.string().nullable() })
   .meta({ id: 'FlipView' });
 export type FlipView = z.infer<typeof FlipView>;
-
-/** A golden case that the candidate failed, with all that its provider needs to reproduce the failure. */
-export const FailedExample = z
-  .object({
-    caseId: z.string(),
-    category: z.string(),
-    model: z.string().optional(),
-    /** Such as "2 of 3". */
-    passed: perArm(z.string()),
-    request: z.record(z.string(), z.unknown()),
-    answer: z.unknown().optional(),
-    reference: z.string().optional(),
-    reasons: z.array(z.string()).optional(),
-  })
-  .meta({ id: 'FailedExample' });
-export type FailedExample = z.infer<typeof FailedExample>;
 
 /** The latest verdict of the suite step that measured both releases. */
 async function latestSuiteReport(db: Database, rollout: Rollout): Promise<SuiteReport | undefined> {
@@ -79,7 +64,7 @@ async function loadComparison(
 
 export async function loadFailedExamples(db: Database, rollout: Rollout): Promise<FailedExample[]> {
   const report = await latestSuiteReport(db, rollout);
-  return report ? z.array(FailedExample).parse((await loadComparison(db, rollout, report)).examples) : [];
+  return report ? (await loadComparison(db, rollout, report)).examples : [];
 }
 
 /** Cases from categories that did not pass come first. */

@@ -5,7 +5,7 @@ import type { Tables } from '../tables.ts';
 
 export type Person = Tables['person'];
 
-/** An account at an identity provider. The issuer and the subject identify it for good. */
+/** An account at an identity provider. Its issuer and subject never change. */
 export interface IdentityAccount {
   issuer: string;
   subject: string;
@@ -14,8 +14,8 @@ export interface IdentityAccount {
 }
 
 /**
- * Notes an account's roles, and returns the name that it first came with: under a new one, a person could approve
- * twice. Undefined if it is new and has no role, or if another account has its name.
+ * Stores an account's roles, and returns the name from its first sign-in, because a person who changed their name could
+ * otherwise approve twice. Returns undefined for a new account that has no role, or whose name another account has.
  */
 export async function recordSignIn(db: Database, account: IdentityAccount): Promise<string | undefined> {
   const { issuer, subject, roles } = account;

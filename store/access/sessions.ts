@@ -8,7 +8,7 @@ const LINK_MS = 10 * 60_000;
 
 const NOW = sql<Date>`now()`;
 
-/** Returns the cookie's secret. Only its hash is stored. A holder with no token is a person. */
+/** Returns the cookie's secret. Only its hash is stored. With no `tokenId`, the session belongs to a person. */
 export async function openSession(
   db: Database,
   { name, roles, tokenId }: Principal & { tokenId?: string },
@@ -27,7 +27,7 @@ export async function openSession(
   return secret;
 }
 
-/** A session holds no rights of its own, so it follows whatever happens to its token or its person. */
+/** A session has no roles of its own, so revoking its token or removing its person takes effect at once. */
 export async function sessionPrincipal(db: Database, secret: string): Promise<Principal | undefined> {
   const session = await db
     .selectFrom('session')

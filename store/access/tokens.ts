@@ -5,6 +5,8 @@ import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
 
+export { bearerToken } from '../../util/bearer-token.ts'; // MOVED
+
 /** Who acts, and in which role. */
 export interface Identity {
   name: string;
@@ -24,7 +26,7 @@ export interface TokenPrincipal extends Principal {
 
 export type Token = Omit<Selectable<Tables['token']>, 'hash'>;
 
-const SHOWN = ['id', 'name', 'role', 'suites', 'createdBy', 'createdAt', 'expiresAt', 'revokedAt'] as const;
+const PUBLIC_COLUMNS = ['id', 'name', 'role', 'suites', 'createdBy', 'createdAt', 'expiresAt', 'revokedAt'] as const;
 
 export const isTokenActive = sql<boolean>`(token.revoked_at is null and coalesce(token.expires_at > now(), true))`;
 
@@ -35,10 +37,6 @@ export function newSecret(): string {
 // A secret is 256 random bits, so a fast hash is enough.
 export function hashToken(token: string): string {
   return hash('sha256', token);
-}
-
-export function bearerToken(authorization: string | undefined): string {
-  return /^Bearer +(\S+)/i.exec(authorization ?? '')?.[1] ?? '';
 }
 
 /** Returns the token. Only its hash is stored. */
@@ -70,7 +68,7 @@ export async function activeTokenPrincipal(
 ): Promise<TokenPrincipal | undefined> {
   const token = await db
     .selectFrom('token')
-    .select(SHOWN)
+    .select(PUBLIC_COLUMNS)
     .where(by, '=', value)
     .where(isTokenActive)
     .executeTakeFirst();
@@ -78,10 +76,10 @@ export async function activeTokenPrincipal(
 }
 
 export function listTokens(db: Database): Promise<(Token & { live: boolean })[]> {
-  return db.selectFrom('token').select(SHOWN).select(isTokenActive.as('live')).orderBy('createdAt').execute();
+  return db.selectFrom('token').select(PUBLIC_COLUMNS).select(isTokenActive.as('live')).orderBy('createdAt').execute();
 }
 
-/** False if the token is already dead. Nothing brings a dead token back. */
+/** Revokes a token or sets its expiry. Returns false if it is no longer active, since that cannot be undone. */
 export function endToken(
   db: Database,
   id: string,
@@ -102,7 +100,7 @@ export function endToken(
   });
 }
 
-/** The way into a new server, or into one whose last admin is gone. Undefined while there is an admin. */
+/** Creates an admin token for a server that has no admin, such as a new one. Returns undefined if there is an admin. */
 export async function createFirstToken(db: Database): Promise<string | undefined> {
   const admins = await namesWithRoles(db, ['admin']);
   return admins.length > 0 ? undefined : createToken(db, { name: 'admin', role: 'admin' }, SYSTEM_ACTOR);

@@ -9,7 +9,9 @@ import type { Tables } from '../tables.ts';
 export type CalendarLink = Omit<Selectable<Tables['calendarLink']>, 'hash'>;
 export type RevisedEvent = Selectable<Tables['calendarEvent']>;
 
-/** Only the secret's hash is stored, and apart from the tokens, so that it opens nothing but the feed. */
+/**
+ * Only the secret's hash is stored. It is kept apart from the tokens, so that it gives access to nothing but the feed.
+ */
 export async function createCalendarLink(
   db: Database,
   name: string,
@@ -48,12 +50,15 @@ export function revokeCalendarLink(db: Database, id: string, by: string): Promis
   });
 }
 
-/** Gives each event its revision. One that leaves the feed stays stored, so that its sequence never falls. */
+/**
+ * Stores the events, and raises the sequence number of each that has changed. An event that leaves the feed stays
+ * stored, so that its number never goes down.
+ */
 export async function reviseEvents(db: Database, events: CalendarEvent[]): Promise<RevisedEvent[]> {
   if (events.length === 0) return [];
   await db
     .insertInto('calendarEvent')
-    // In one order, so that two readers cannot deadlock.
+    // Every request inserts in the same order, so that two cannot deadlock.
     .values(events.toSorted((a, b) => a.uid.localeCompare(b.uid)))
     .onConflict((conflict) =>
       conflict

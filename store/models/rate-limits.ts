@@ -3,7 +3,10 @@ import type { ProviderRateLimit, RateReport } from '../../providers/calls/rate-l
 import type { Database } from '../database.ts';
 import { readStoredModels } from '../suites/stored-config.ts';
 
-/** Stores one worker's reports, and returns every other's. A report lapses, so a dead worker gives up its share. */
+/**
+ * Stores one worker's reports, and returns those of all the others. Reports expire, so a dead worker stops using up its
+ * share of a limit.
+ */
 export async function exchangeRateReports(db: Database, worker: string, own: RateReport[]): Promise<RateReport[]> {
   if (own.length > 0) {
     await sql`delete from pace where until < now() - interval '1 minute'`.execute(db);

@@ -4,7 +4,7 @@ import type { RetirementRecord } from '../../providers/retirement/availability.t
 import type { Database } from '../database.ts';
 import { readStoredModels } from '../suites/stored-config.ts';
 
-/** A date in the suite's applied config wins over the provider's own. */
+/** A retirement date in the suite's applied config takes precedence over the one that the provider lists. */
 export async function loadModelStatus(
   db: Database,
   suite: string,
@@ -15,14 +15,14 @@ export async function loadModelStatus(
     .innerJoin('suiteVersion', 'suiteVersion.id', 'suite.versionId')
     .where('name', '=', suite);
   const { models } = readStoredModels((await applied.select('models').executeTakeFirstOrThrow()).models);
-  const known = await db
+  const status = await db
     .selectFrom('model')
     .selectAll()
     .where('baseUrl', '=', provider.baseUrl)
     .where('name', '=', model)
     .executeTakeFirst();
   const configured = Object.hasOwn(models, model) ? models[model]?.retires : undefined;
-  return { retiresOn: configured ?? known?.listedRetiresOn ?? undefined, gone: known?.gone ?? false };
+  return { retiresOn: configured ?? status?.listedRetiresOn ?? undefined, gone: status?.gone ?? false };
 }
 
 export async function saveModelGone(db: Database, { provider, model }: Release, gone: boolean): Promise<void> {
@@ -38,12 +38,12 @@ export async function saveModelGone(db: Database, { provider, model }: Release, 
 export async function saveModelFacts(
   db: Database,
   { provider, model }: Release,
-  learnt: Partial<ModelStatus>,
+  facts: Partial<ModelStatus>,
 ): Promise<void> {
-  if (Object.keys(learnt).length === 0) return;
+  if (Object.keys(facts).length === 0) return;
   await db
     .insertInto('model')
-    .values({ baseUrl: provider.baseUrl, name: model, ...learnt })
-    .onConflict((conflict) => conflict.columns(['baseUrl', 'name']).doUpdateSet(learnt))
+    .values({ baseUrl: provider.baseUrl, name: model, ...facts })
+    .onConflict((conflict) => conflict.columns(['baseUrl', 'name']).doUpdateSet(facts))
     .execute();
 }

@@ -6,7 +6,7 @@ import type { Notice } from './notices.ts';
 export type Delivery = Selectable<Tables['delivery']>;
 export type DueDelivery = Notice & Pick<Delivery, 'id' | 'attempts'>;
 
-// By the database's clock, on which all workers agree.
+// Times come from the database's clock, because workers' clocks may disagree.
 const fromNow = (ms: number): RawBuilder<Date> => sql<Date>`now() + make_interval(secs => ${ms / 1000})`;
 
 /** From now on, a new notice gets a delivery for these channels and no other. */
@@ -28,8 +28,8 @@ export async function enabledChannels(db: Database): Promise<string[]> {
 }
 
 /**
- * Takes the channel for `leaseMs` and returns its oldest due delivery. A lease and not a lock, so that a channel that
- * hangs keeps no connection from the rollouts.
+ * Reserves the channel for `leaseMs`, and returns its oldest due delivery. It uses a lease and not a lock, so that a
+ * channel that hangs does not hold a database connection.
  */
 export function claimDelivery(db: Database, channel: string, leaseMs: number): Promise<DueDelivery | undefined> {
   return db.transaction().execute(async (tx) => {

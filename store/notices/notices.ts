@@ -5,9 +5,12 @@ import type { Tables } from '../tables.ts';
 
 export type Notice = Selectable<Tables['notice']>;
 
-/** Something that people should hear. It goes to other services, so its text holds names and counts, and nobody's words. */
+/**
+ * A notice is sent to outside services, so its text may hold names and counts, but nothing that a customer or a
+ * colleague wrote.
+ */
 export interface NewNotice extends Pick<Notice, 'kind' | 'text'> {
-  /** Makes a retry say it once. */
+  /** An idempotency key. A second notice with the same key is dropped. */
   key: string;
   suite?: string;
   rolloutId?: string;

@@ -6,12 +6,18 @@ import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Rollout } from './rollouts.ts';
 
-const GUARDED = 2000;
-const TIMED = { conversations: 1000, withinMs: 86_400_000 };
-/** An import can be dated ahead, and would stay the latest for as long. */
+const MAX_CONVERSATIONS = 2000;
+const LATENCY_SAMPLE = { conversations: 1000, withinMs: 86_400_000 };
+/**
+ * Conversations dated further ahead than this are ignored. An import with a future date would otherwise stay the latest
+ * one.
+ */
 const CLOCK_SKEW_MS = 60_000;
 
-/** The rollouts whose candidate has traffic that is still watched: live canaries, and switches since a time. */
+/**
+ * The rollouts that the guardrails watch: live canaries, and switches since `switchedSince` whose candidate still
+ * serves.
+ */
 export function guardedRollouts(db: Database, switchedSince: Date): Promise<Rollout[]> {
   return db
     .selectFrom('rollout')
@@ -35,7 +41,7 @@ export async function latestConversationHealth(
     .select(['id', 'at', 'beganAt', 'fault', 'abandoned', 'late', 'slowestMs', 'slowestFirstTokenMs'])
     .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
     .orderBy('at', 'desc')
-    .limit(GUARDED);
+    .limit(MAX_CONVERSATIONS);
   const { id, suite, candidateId, endedAt } = rollout;
   const inCanary = latest.where('rolloutId', '=', id).where('arm', '=', arm);
   const query = !endedAt
@@ -49,19 +55,22 @@ export async function latestConversationHealth(
   return (await query.execute()).map((row) => ({ ...row, beganAt: row.beganAt.getTime(), at: row.at.getTime() }));
 }
 
-/** The baseline's latest conversations through a gateway that went well, also from before the canary. */
+/**
+ * The latencies of the baseline's latest successful conversations through a gateway, including any from before the
+ * canary.
+ */
 export function baselineLatencies(db: Database, { suite, baselineId }: Rollout, now: number): Promise<SlowestCalls[]> {
   return db
     .selectFrom('conversation')
     .select(['slowestWholeMs', 'slowestFirstTokenMs'])
     .where('suite', '=', suite)
-    .where('at', '>=', new Date(now - TIMED.withinMs))
+    .where('at', '>=', new Date(now - LATENCY_SAMPLE.withinMs))
     .where('releaseId', '=', baselineId)
     .where('source', '=', 'gateway')
     .where('fault', 'is', null)
     .where('abandoned', '=', false)
     .orderBy('at', 'desc')
-    .limit(TIMED.conversations)
+    .limit(LATENCY_SAMPLE.conversations)
     .execute();
 }
 

@@ -36,7 +36,7 @@ export function latestSwitch(db: Database, suite: string): Promise<Rollout | und
   return switched.orderBy('startedAt', 'desc').limit(1).executeTakeFirst();
 }
 
-/** Every change to a suite's rollouts or its route holds this lock, so that none of them can cross. */
+/** Every change to a suite's rollouts or its route holds this lock, so that no two of them interleave. */
 export function withRouteLock<T>(
   db: Database,
   suite: string,
@@ -71,12 +71,12 @@ export interface NewRollout {
   judge: Release | undefined;
   baseline: Release;
   candidate: Release;
-  /** The attempts that its retest was decided on, and the one that it repeats. */
+  /** How many past rollouts the retest limit was checked against, and the one that this rollout retests. */
   attempts: number;
   retestOf: string | undefined;
 }
 
-/** Returns why the rollout cannot start, or undefined once it is stored with the message that will start its workflow. */
+/** Stores a rollout, with the outbox entry that starts its workflow. Returns the reason if it cannot start. */
 export function startRollout(db: Database, wanted: NewRollout): Promise<string | undefined> {
   const { suite, versionId, plan, baseline, candidate, judge, uncalibratedBecause, warnings, attempts, retestOf } =
     wanted;
@@ -141,6 +141,7 @@ export async function pastRollouts(
   }));
 }
 
+/** Does nothing if the rollout has ended, or if a newer state is already stored. */
 export async function saveRolloutState(db: Database, id: string, place: RolloutState): Promise<void> {
   await db
     .updateTable('rollout')

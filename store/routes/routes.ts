@@ -54,7 +54,8 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
 }
 
 /**
- * Starts or renews a canary, and returns when it began. Only an open rollout owns the route, so a late retry changes nothing.
+ * Starts or renews a canary's lease, and returns when the canary began. A late retry changes nothing once the rollout
+ * has ended.
  */
 export function leaseCanary(db: Database, id: string, ms: number, now = Date.now()): Promise<number> {
   return withLockedRollout(db, id, async (tx, { suite, ending, canarySince }) => {
@@ -71,7 +72,7 @@ export function leaseCanary(db: Database, id: string, ms: number, now = Date.now
   });
 }
 
-/** Whether an app has asked for the route, and so applies releases itself. */
+/** Whether an app has asked for the route, which shows that it applies releases itself and does not use the gateway. */
 export async function routeRequestedSince(db: Database, suite: string, since: Date): Promise<boolean> {
   const asked = db.selectFrom('suite').select('name').where('name', '=', suite).where('routeAskedAt', '>=', since);
   return (await asked.executeTakeFirst()) !== undefined;

@@ -7,7 +7,7 @@ import { loadRoutes } from './routes.ts';
 /** All that a gateway needs in order to serve without the database. */
 export interface ServingSnapshot {
   routes: Route[];
-  /** Those that may call the gateway. It enforces their expiry itself. */
+  /** The tokens that may call the gateway. The gateway enforces their expiry itself. */
   tokens: { hash: string; suites: string[] | null; expiresAt: number | null }[];
   redactionKey: string;
 }
@@ -30,7 +30,7 @@ export async function redactionKey(db: Database): Promise<string> {
     .value;
 }
 
-/** Changes whenever `loadServing` would give something else, and is cheap enough to ask for all the time. */
+/** A hash that changes whenever the result of `loadServing` would. It is cheap enough to poll. */
 export async function servingVersion(db: Database): Promise<string> {
   const { rows } = await sql<{ version: string }>`
     select md5(concat(

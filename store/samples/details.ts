@@ -22,26 +22,30 @@ export interface ScoredFilter {
   limit: number;
 }
 
-const BESIDE_THE_OUTCOME: Partial<Record<ScoredFilter['outcome'], RawBuilder<unknown>>> = {
+/** The filters that are not just a test of the `outcome` column. */
+const SPECIAL_FILTERS: Partial<Record<ScoredFilter['outcome'], RawBuilder<unknown>>> = {
   writes: sql`(figures ->> 'divergences')::int + (figures ->> 'omitted')::int > 0`,
   side_loss: sql`side = 'loss'`,
-  // A conversation with an error is still graded by its other answers.
+  // A conversation with an error can still have a grade, from its other answers, so its outcome alone does not show the
+  // error.
   error: sql`(outcome = 'error' or faulted is not null)`,
   abandoned: sql`(figures ->> 'abandoned')::int > 0`,
   unseen: sql`unseen is not null`,
 };
 
-/** The text behind a shadow's counts, or a canary's for its candidate, while the conversations are kept. */
+/**
+ * One page of a shadow's conversations, or of the candidate's in a canary. Those that have been deleted are left out.
+ */
 export async function scoredConversations<Detail>(
   db: Database,
   { rollout, step }: Sample,
   { outcome, category, offset, limit }: ScoredFilter,
 ): Promise<{ total: number; rows: ScoredConversation<Detail>[] }> {
-  const which = BESIDE_THE_OUTCOME[outcome] ?? sql`outcome = ${outcome}`;
+  const matches = SPECIAL_FILTERS[outcome] ?? sql`outcome = ${outcome}`;
   const { rows } = await sql<Omit<ScoredConversation<Detail>, 'calls'> & { total: number }>`
     select c.id, s.category, s.outcome, s.detail, page.total from (
       select conversation_id, count(*) over ()::int as total from sample
-      where rollout_id = ${rollout.id} and step = ${step} and ${which} and detail is not null
+      where rollout_id = ${rollout.id} and step = ${step} and ${matches} and detail is not null
         and arm = ${step === 'canary' ? 'candidate' : 'baseline'} and ${category ? sql`category = ${category}` : sql`true`}
       order by conversation_id offset ${offset} limit ${limit}
     ) page
@@ -65,7 +69,7 @@ export async function lookTimes(db: Database, { rollout, step }: Sample): Promis
   return Object.fromEntries(rows.map(({ look, at }) => [look, at.toISOString()]));
 }
 
-/** Over a suite's latest conversations. */
+/** The averages over a suite's latest conversations. */
 export async function typicalConversation(db: Database, suite: string): Promise<TypicalConversation> {
   const { rows } = await sql<{
     turns: number | null;

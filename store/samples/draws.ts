@@ -4,10 +4,10 @@ import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 import type { Sample } from './sample.ts';
 
-/** The stratum of those that have no text to be classified by. No category can have this name. */
+/** The stratum of conversations that have no text to classify. No category can have this name. */
 export const TEXTLESS = '(textless)';
 
-/** When a conversation was last heard from. Both ends are included. */
+/** A range for the time of a conversation's latest call. Both ends are included. */
 export interface Period {
   from: number;
   to: number;
@@ -16,16 +16,17 @@ export interface Period {
 export interface DrawRequest extends Period {
   look: number;
   arm: Arm;
-  /** How long before `to` it must have gone quiet, unless it is complete. */
+  /** An incomplete conversation is drawn only if it has had no call for this long before `to`. */
   settleMs: number;
-  /** One that began before this is drawn though it has not gone quiet, since it may never. */
+  /** A conversation that began before this is drawn even if it is still going on, because it may never stop. */
   longSince?: number;
   limit: number;
 }
 
 /**
- * The conversations that could be drawn and have not been, as `c`. `offset 0` makes it one look-up for each: the statistics
- * know nothing of a new rollout, and as a join it would read the whole sample for each.
+ * A FROM and WHERE clause for the conversations that could be drawn and have not been, as `c`. `offset 0` forces an
+ * index look-up for each row. The planner has no statistics for a new rollout, and as a join it would scan the whole
+ * sample for each.
  */
 function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince }: DrawRequest): RawBuilder<unknown> {
   const served =
@@ -40,15 +41,18 @@ function undrawn({ rollout, step }: Sample, { arm, from, to, settleMs, longSince
       and not exists (select from sample s where s.rollout_id = ${rollout.id} and s.step = ${step} and s.conversation_id = c.id offset 0)`;
 }
 
-/** Every draw, in a rollout or between them, takes the lowest lots of `c`: at random, and the same on a retry. */
+/**
+ * A pseudo-random number from 0 to 1 for the conversation `c`. Every draw takes the lowest, so a retry draws the same
+ * ones.
+ */
 export const randomKey = (seed: string): RawBuilder<number> =>
   sql`(hashtextextended(${seed} || c.id, 0) / 2 ^ 64 + 0.5)`;
 
-/** Its place by lot among the conversations of its stratum, from 1. */
+/** The rank of `c` by `randomKey` within its stratum, from 1. */
 export const randomRank = (seed: string, stratum: RawBuilder<unknown>): RawBuilder<number> =>
   sql`row_number() over (partition by ${stratum} order by ${randomKey(seed)})`;
 
-/** Whether `c` was last heard from within the period, and will not go on, or is `otherwise` ready. */
+/** Whether the latest call of `c` is within the period, and `c` is complete, has gone quiet or meets `otherwise`. */
 export function settledIn(
   { from, to }: Period,
   quietSince: number,
@@ -57,9 +61,9 @@ export function settledIn(
   return sql`c.at between ${new Date(from)} and ${new Date(to)} and (c.complete or c.at <= ${new Date(quietSince)} or ${otherwise})`;
 }
 
-const shuffled = ({ rollout }: Sample): RawBuilder<unknown> => randomKey(rollout.id);
+const randomOrder = ({ rollout }: Sample): RawBuilder<unknown> => randomKey(rollout.id);
 
-async function add(
+async function addToSample(
   db: Database,
   { rollout, step }: Sample,
   { look, arm, limit }: DrawRequest,
@@ -76,43 +80,49 @@ async function add(
   return rows.map(({ at }) => at);
 }
 
-/** Adds conversations at random, and returns when each was last heard from. */
-export function drawAtRandom(db: Database, sample: Sample, wanted: DrawRequest): Promise<Date[]> {
-  return add(db, sample, wanted, sql`select c.id, c.at ${undrawn(sample, wanted)} order by ${shuffled(sample)}`);
+/** Adds conversations to the sample at random, and returns the time of each one's latest call. */
+export function drawAtRandom(db: Database, sample: Sample, request: DrawRequest): Promise<Date[]> {
+  return addToSample(
+    db,
+    sample,
+    request,
+    sql`select c.id, c.at ${undrawn(sample, request)} order by ${randomOrder(sample)}`,
+  );
 }
 
 /**
- * Fills the categories level, the one that the sample has least of first, so that a rare one gives all it has.
- * `held` says how many the sample has of each. Conversations in none of those come last. With `level`, none is filled past it.
+ * Draws so as to even out the categories, starting with the one that the sample has fewest of, so a rare category gives
+ * all that it has. `drawnSoFar` holds the sample's current counts. Conversations in any other category come last. With
+ * `level`, no category is filled beyond that count.
  */
 export async function drawByCategory(
   db: Database,
   sample: Sample,
-  wanted: DrawRequest,
-  held: Record<string, number>,
+  request: DrawRequest,
+  drawnSoFar: Record<string, number>,
   level?: number,
 ): Promise<void> {
-  const stratum = sql`case when c.category = any(${Object.keys(held)}) then c.category when c.textless then ${TEXTLESS} end`;
-  const place = sql`(${JSON.stringify(held)}::jsonb ->> ${stratum})::int + ${randomRank(sample.rollout.id, stratum)}`;
+  const stratum = sql`case when c.category = any(${Object.keys(drawnSoFar)}) then c.category when c.textless then ${TEXTLESS} end`;
+  const rank = sql`(${JSON.stringify(drawnSoFar)}::jsonb ->> ${stratum})::int + ${randomRank(sample.rollout.id, stratum)}`;
   const within = level === undefined ? sql`true` : sql`place <= ${level}`;
-  await add(
+  await addToSample(
     db,
     sample,
-    wanted,
-    sql`select id, at from (select c.id, c.at, ${place} as place ${undrawn(sample, wanted)}) c where ${within} order by place nulls last, ${shuffled(sample)}`,
+    request,
+    sql`select id, at from (select c.id, c.at, ${rank} as place ${undrawn(sample, request)}) c where ${within} order by place nulls last, ${randomOrder(sample)}`,
   );
 }
 
-/** Some of those that could be drawn and are in none of the categories. */
+/** The ids of some conversations that could be drawn, and are in none of the categories. */
 export async function uncategorisedIds(
   db: Database,
   sample: Sample,
-  wanted: DrawRequest,
+  request: DrawRequest,
   categories: string[],
 ): Promise<string[]> {
   const { rows } = await sql<{ id: string }>`
-    select c.id ${undrawn(sample, wanted)} and coalesce(c.category, '') != all(${categories})
-    order by ${shuffled(sample)} limit ${Math.max(0, wanted.limit)}`.execute(db);
+    select c.id ${undrawn(sample, request)} and coalesce(c.category, '') != all(${categories})
+    order by ${randomOrder(sample)} limit ${Math.max(0, request.limit)}`.execute(db);
   return rows.map(({ id }) => id);
 }
 
@@ -125,7 +135,7 @@ export async function saveCategory(db: Database, { suite, id }: Conversation, ca
     .execute();
 }
 
-/** Puts each conversation that called one of these tools in that tool's category. The first that is named wins. */
+/** Puts each conversation that called one of these tools in that tool's category. The first rule that matches wins. */
 export async function categoriseByTool(
   db: Database,
   suite: string,

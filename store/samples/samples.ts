@@ -13,8 +13,9 @@ import type { Sample } from './sample.ts';
 export type { Sample } from './sample.ts'; // MOVED
 
 /**
- * A conversation that had not failed and then went on is judged again, once it has settled or has gone on since
- * `longSince`. So is one that then lost text.
+ * Marks conversations to be judged again: those that had not failed and have had more calls since, and those that
+ * passed and have since lost text. One with more calls waits until it has settled, unless it was scored before
+ * `longSince`.
  */
 export async function reopenResumed(
   db: Database,
@@ -44,9 +45,9 @@ export async function unscoredIds(db: Database, { rollout, step }: Sample, arm: 
 
 export interface DrawnConversation {
   conversation: Conversation;
-  /** Set if an earlier try got as far as classifying it. */
+  /** Set if an earlier attempt classified it. */
   category: string | null;
-  /** What that try left, which in a shadow may hold the candidate's answers. */
+  /** What that attempt stored. In a shadow, this may hold the candidate's answers. */
   detail: Partial<ConversationReplay> | null;
 }
 
@@ -84,7 +85,7 @@ export interface SampleScore {
   detail: object;
 }
 
-/** The first score stands, so a rival attempt cannot change it. */
+/** Only the first score is kept, so a concurrent attempt cannot change it. */
 export async function saveScore(
   db: Database,
   { rollout, step }: Sample,
@@ -107,7 +108,10 @@ export async function saveScore(
     .execute();
 }
 
-/** Of the first so many in each category, by look and then by lot, those whose baseline has not been replayed. */
+/**
+ * The conversations that still need a control replay. The control sample is the first `wanted` of each category,
+ * ordered by look and then at random.
+ */
 export async function awaitingControlReplay(
   db: Database,
   { rollout, step }: Sample,
@@ -135,23 +139,27 @@ export async function saveControl(
     where rollout_id = ${rollout.id} and step = ${step} and conversation_id = ${id} and control is null`.execute(db);
 }
 
-/** Has whole categories judged again, against the baseline's replay. Returns whether any conversation is affected. */
+/**
+ * Marks whole categories to be judged again, against the baseline's replay. Returns whether any conversation was
+ * marked.
+ */
 export async function compareWithReplay(
   db: Database,
   { rollout, step }: Sample,
   categories: string[],
 ): Promise<boolean> {
-  const theirs = sql`rollout_id = ${rollout.id} and step = ${step} and category = any(${categories}) and not against_replay`;
-  // One whose conversation has been deleted cannot be judged again, and its old result is no evidence.
+  const affected = sql`rollout_id = ${rollout.id} and step = ${step} and category = any(${categories}) and not against_replay`;
+  // A row whose conversation has been deleted cannot be judged again, and its old result is no longer valid, so it is
+  // removed.
   const { rows } = await sql`
-    with gone as (delete from sample where ${theirs} and detail is null and outcome != 'unscored')
+    with gone as (delete from sample where ${affected} and detail is null and outcome != 'unscored')
     update sample set against_replay = true, outcome = 'unscored', faulted = null, side = null, by_prompt = null, figures = null
-    where ${theirs} and (detail is not null or outcome = 'unscored') returning 1`.execute(db);
+    where ${affected} and (detail is not null or outcome = 'unscored') returning 1`.execute(db);
   return rows.length > 0;
 }
 
 export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tally[]> {
-  const alike = [
+  const groupColumns = [
     'look',
     'arm',
     'category',
@@ -168,10 +176,10 @@ export function talliesOf(db: Database, { rollout, step }: Sample): Promise<Tall
   ] as const;
   return db
     .selectFrom('sample')
-    .select([...alike, sql<number>`count(*)::int`.as('count')])
+    .select([...groupColumns, sql<number>`count(*)::int`.as('count')])
     .where('rolloutId', '=', rollout.id)
     .where('step', '=', step)
-    .groupBy(alike)
+    .groupBy(groupColumns)
     .execute();
 }
 
@@ -184,7 +192,7 @@ export async function sumFigures(db: Database, { rollout, step }: Sample): Promi
 
 export type StoredReplay = ConversationReplay & { conversationId: string; category: string | null };
 
-/** Those with the most writes that only the candidate made come first. */
+/** The replays whose writes differed. Those with the most writes that only the candidate made come first. */
 export async function replaysWithWrites(
   db: Database,
   { rollout, step }: Sample,

@@ -8,7 +8,10 @@ import { applyKeys } from './keys.ts';
 import { recordSuiteRelease, releaseById, saveRelease } from './releases.ts';
 import type { SuiteVersion } from './suites.ts';
 
-/** It has a column of its own, so that a gateway can read it without the golden set. */
+/**
+ * The suite's own text, in which nothing is redacted from traffic. It has a column of its own, so that a gateway can
+ * read it without the golden set.
+ */
 export function ownTextOf({ rubrics, tools }: Pick<Suite, 'rubrics' | 'tools'>): string[] {
   return [
     ...rubrics.map(({ text }) => text),
@@ -22,10 +25,10 @@ export interface ApplyResult {
   baseline: Release;
 }
 
-interface Application {
+interface ApplyOptions {
   by: string;
   judge?: Release;
-  /** For the models that the suite has used before. */
+  /** The key variables of models that the suite has used before. */
   keys?: ModelKey[];
   reason?: string;
   loosened: string[];
@@ -35,7 +38,7 @@ export function applySuite(
   db: Database,
   { id, suite }: SuiteVersion,
   release: Release,
-  { by, judge, keys = [], ...why }: Application,
+  { by, judge, keys = [], ...auditDetail }: ApplyOptions,
 ): Promise<ApplyResult> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {
@@ -62,7 +65,7 @@ export function applySuite(
       )
       .returning('name')
       .executeTakeFirst();
-    // Where the judge is served can come from the API's environment, so it can change while the files do not.
+    // The judge's base URL can come from the API's environment, so its release can change while the files do not.
     if (judge) await saveRelease(tx, judge);
     await tx
       .updateTable('suite')
@@ -81,7 +84,7 @@ export function applySuite(
         insert into case_arrival (suite, id, founding)
         select ${name}, id, (select created_at = now() from suite where name = ${name}) from unnest(${suite.cases.map((golden) => golden.id)}::text[]) id
         on conflict do nothing`.execute(tx);
-    if (changed) await recordAudit(tx, by, 'suite.apply', name, { version: id, ...why });
+    if (changed) await recordAudit(tx, by, 'suite.apply', name, { version: id, ...auditDetail });
     const route = await tx.selectFrom('route').select('baselineId').where('suite', '=', name).executeTakeFirstOrThrow();
     return { changed: changed !== undefined, baseline: await releaseById(tx, route.baselineId, name) };
   });

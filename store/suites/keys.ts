@@ -10,7 +10,7 @@ export function loadKeys(db: Database, suite?: string): Promise<(ModelKey & { su
   return (suite === undefined ? all : all.where('suite', '=', suite)).execute();
 }
 
-/** Each suite's keys. */
+/** Returns a function that gives a suite's keys. */
 export async function keysBySuite(db: Database): Promise<(suite: string) => ModelKey[]> {
   const keys = await loadKeys(db);
   return (name) => keys.flatMap(({ suite, ...key }) => (suite === name ? key : []));

@@ -18,7 +18,10 @@ export async function saveRelease(db: Database, release: Release): Promise<void>
     .execute();
 }
 
-/** With the key that `suite` has for it now. With no suite, it has the latest that any suite applied for its model. */
+/**
+ * The release, with the key variable that `suite` now has for its model. With no suite, it has the one that any suite
+ * applied last.
+ */
 export async function releaseById(db: Database, id: string, suite?: string): Promise<Release> {
   const { content } = await db.selectFrom('release').select('content').where('id', '=', id).executeTakeFirstOrThrow();
   return withKey(content, await loadKeys(db, suite));
@@ -49,7 +52,10 @@ export async function recordSuiteRelease(tx: Database, suite: string, releaseId:
     .execute();
 }
 
-/** Of the releases that were only applied or tried, an app is taken to build the prompts of at most so many. */
+/**
+ * Of the releases that never served, only this many of the latest count as ones whose prompts the app may still be
+ * building.
+ */
 const RECENT_RELEASES = 20;
 
 /** The prompts that each suite's app may be building: those of its latest releases, and of all that ever served it. */

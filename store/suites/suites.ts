@@ -15,7 +15,7 @@ export interface SuiteVersion {
   suite: Suite;
 }
 
-/** A version is named by its content, so it never changes. A large golden set takes long to read. */
+/** A version's id is the hash of its content, so a cached one is never stale. A large golden set is slow to read. */
 const versions = new LRUCache<string, Suite>({
   max: 100,
   maxSize: 500_000,
@@ -79,7 +79,10 @@ export interface DeployedReleases {
   live: Release;
 }
 
-/** The release that a suite's applied files name, beside the one that its route serves. They are to compare, not to call. */
+/**
+ * The release that a suite's applied files name, and the one that its route serves. Use them only to compare, since
+ * their key variables may be out of date.
+ */
 export async function loadDeployedReleases(db: Database, name: string): Promise<DeployedReleases> {
   const row = await db
     .selectFrom('suite')

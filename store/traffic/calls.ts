@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { changeTo } from '../../traffic/storage/conversation-change.ts';
+import { conversationChange } from '../../traffic/storage/conversation-change.ts';
 import { requestIdOf } from '../../traffic/storage/format-1.ts';
 import {
   type CallHead,
@@ -21,11 +21,11 @@ import {
 import { eraseConversations } from './deletion.ts';
 import { matchingThreadLinks, saveThreadLinks } from './threads.ts';
 
-type PlacedCall = PackedCall & { conversation: string };
+type AssignedCall = PackedCall & { conversation: string };
 
 /** Some calls of one conversation. */
-interface Group extends ConversationKey {
-  calls: PlacedCall[];
+interface CallGroup extends ConversationKey {
+  calls: AssignedCall[];
 }
 
 export const insertCalls = bulkInsert<ConversationKey & StoredCall>('call', [
@@ -41,21 +41,21 @@ export async function saveCalls(db: Database, calls: PackedCall[]): Promise<void
   if (calls.length > 0) await db.transaction().execute((tx) => addCalls(tx, calls));
 }
 
-/** Within a transaction. */
+/** `saveCalls` for a caller that is already in a transaction. */
 export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void> {
-  const loose = calls.filter(({ conversation }) => conversation === undefined);
-  const placed = calls.filter((call): call is PlacedCall => call.conversation !== undefined);
-  const threaded = loose.length > 0 ? await placeLoose(tx, loose, placed) : undefined;
-  const groups = groupsOf([...(threaded?.calls ?? []), ...placed]);
+  const unassigned = calls.filter(({ conversation }) => conversation === undefined);
+  const assigned = calls.filter((call): call is AssignedCall => call.conversation !== undefined);
+  const threaded = unassigned.length > 0 ? await assignConversations(tx, unassigned, assigned) : undefined;
+  const groups = groupsOf([...(threaded?.calls ?? []), ...assigned]);
   if (groups.length === 0) return;
 
   // Most conversations are new, and for those nothing has to be read.
-  const asNew = groups.map((group) => changeTo(group, []));
+  const asNew = groups.map((group) => conversationChange(group, []));
   const { rows } = await tx.executeQuery(insertOrLock(asNew.map(({ summary }) => summary)));
   const created = new Set(rows.map(conversationKeyText));
   const known = groups.filter((group) => !created.has(conversationKeyText(group)));
-  const held = await headsOf(tx, known);
-  const changes = known.map((group) => changeTo(group, held.get(conversationKeyText(group)) ?? []));
+  const storedHeads = await headsOf(tx, known);
+  const changes = known.map((group) => conversationChange(group, storedHeads.get(conversationKeyText(group)) ?? []));
 
   const replaced = changes.filter((change) => change.replaces).map(({ summary }) => summary);
   if (replaced.length > 0)
@@ -70,16 +70,16 @@ export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void>
   await threaded?.saveLinks();
 }
 
-/** In one order everywhere, so that two writers cannot deadlock. */
-function groupsOf(calls: PlacedCall[]): Group[] {
-  const groups = new Map<string, Group>();
+/** Groups calls by conversation. Every writer sorts the groups the same way, so that two cannot deadlock. */
+function groupsOf(calls: AssignedCall[]): CallGroup[] {
+  const groups = new Map<string, CallGroup>();
   for (const call of calls) {
     const { suite, conversation: id } = call;
     const group = groups.get(conversationKeyText({ suite, id }));
     if (group && !call.replaces) group.calls.push(call);
     else groups.set(conversationKeyText({ suite, id }), { suite, id, calls: [call] });
   }
-  return [...groups.keys()].sort().map((key) => groups.get(key) as Group);
+  return [...groups.keys()].sort().flatMap((key) => groups.get(key) ?? []);
 }
 
 async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<string, CallHead[]>> {
@@ -93,8 +93,8 @@ async function headsOf(tx: Database, keys: ConversationKey[]): Promise<Map<strin
   return new Map(rows.map((row) => [conversationKeyText(row), row.heads ?? []]));
 }
 
-/** Each turn has a trace of its own, and a signal may name any of them. */
-async function saveTraces(tx: Database, groups: Group[]): Promise<void> {
+/** Records which conversation each trace belongs to. Each turn has its own trace, and a signal may name any of them. */
+async function saveTraces(tx: Database, groups: CallGroup[]): Promise<void> {
   const traces = new Map<string, ConversationKey & { traceId: string }>();
   for (const { suite, id, calls } of groups)
     for (const { traceId } of calls.map(({ facts }) => facts))
@@ -109,17 +109,17 @@ async function saveTraces(tx: Database, groups: Group[]): Promise<void> {
 }
 
 /** Gives a conversation to each call that has none. The links are saved last, since they refer to the conversations. */
-async function placeLoose(
+async function assignConversations(
   tx: Database,
-  loose: PackedCall[],
-  placed: PlacedCall[],
-): Promise<{ calls: PlacedCall[]; saveLinks(): Promise<void> }> {
+  unassigned: PackedCall[],
+  assigned: AssignedCall[],
+): Promise<{ calls: AssignedCall[]; saveLinks(): Promise<void> }> {
   // One writer at a time, so that two calls cannot continue the same one, or miss each other by arriving together.
   await sql`select pg_advisory_xact_lock(hashtext('changeover.thread'))`.execute(tx);
-  const calls: PlacedCall[] = [];
+  const calls: AssignedCall[] = [];
   const saves: (() => Promise<void>)[] = [];
-  for (const suite of new Set(loose.map((call) => call.suite))) {
-    const own = new Map(loose.filter((call) => call.suite === suite).map((call) => [call.facts.id, call]));
+  for (const suite of new Set(unassigned.map((call) => call.suite))) {
+    const own = new Map(unassigned.filter((call) => call.suite === suite).map((call) => [call.facts.id, call]));
     const keyed = [...own.values()].map(({ facts, thread: keys }) => ({ ...keys, callId: facts.id, at: facts.at }));
     const { open, stored } = await matchingThreadLinks(tx, suite, keyed);
     const { links, merged } = threadCalls(
@@ -128,10 +128,10 @@ async function placeLoose(
     );
     if (merged.size > 0) {
       const ids = [...merged.keys(), ...links.map(({ conversationId }) => conversationId)];
-      await lock(tx, [...ids.map((id) => ({ suite, id })), ...placed.map(conversationOf)]);
+      await lockConversations(tx, [...ids.map((id) => ({ suite, id })), ...assigned.map(conversationOf)]);
     }
     for (const [from, conversation] of merged) {
-      for (const call of await takeOut(tx, { suite, id: from })) calls.push({ ...call, conversation });
+      for (const call of await removeCalls(tx, { suite, id: from })) calls.push({ ...call, conversation });
       await sql`update thread_link set conversation_id = ${conversation} where suite = ${suite} and conversation_id = ${from}`.execute(
         tx,
       );
@@ -156,41 +156,47 @@ async function placeLoose(
 
 const conversationOf = ({ suite, conversation: id = '' }: PackedCall): ConversationKey => ({ suite, id });
 
-/** All at once and in the usual order, since calls are about to move between them. */
-async function lock(tx: Database, keys: ConversationKey[]): Promise<void> {
+/**
+ * Locks them in one statement, in the same order as every other writer, so that moving calls between them cannot
+ * deadlock.
+ */
+async function lockConversations(tx: Database, keys: ConversationKey[]): Promise<void> {
   await sql`select from conversation where ${isAmongConversations('suite, id', keys)} order by suite, id for update`.execute(
     tx,
   );
 }
 
 /** Removes a locked conversation's calls, and gives them back in the form in which they can be added again. */
-async function takeOut(tx: Database, { suite, id }: ConversationKey): Promise<PackedCall[]> {
+async function removeCalls(tx: Database, { suite, id }: ConversationKey): Promise<PackedCall[]> {
   const { rows } = await sql<CallRow>`
     delete from call where suite = ${suite} and conversation_id = ${id} returning head, texts`.execute(tx);
   return repackCalls(suite, id, rows);
 }
 
-/** Within a transaction, takes some calls out of their conversations and adds others. A conversation left empty goes. */
+/**
+ * Within a transaction, removes some calls from their conversations and adds others. A conversation that is left empty
+ * is deleted.
+ */
 export async function moveCalls(
   tx: Database,
   withdrawn: (ConversationKey & { callId: string })[],
   added: PackedCall[],
 ): Promise<void> {
   const gone = new Set(withdrawn.map((call) => `${conversationKeyText(call)}\n${call.callId}`));
-  const left = new Map(withdrawn.map((call) => [conversationKeyText(call), call]));
+  const sources = new Map(withdrawn.map((call) => [conversationKeyText(call), call]));
   const staying: PackedCall[] = [];
-  if (left.size > 0) await lock(tx, [...left.values(), ...added.map(conversationOf)]);
-  for (const [key, conversation] of left) {
-    for (const call of await takeOut(tx, conversation)) {
+  if (sources.size > 0) await lockConversations(tx, [...sources.values(), ...added.map(conversationOf)]);
+  for (const [key, conversation] of sources) {
+    for (const call of await removeCalls(tx, conversation)) {
       if (!gone.has(`${key}\n${requestIdOf(call.facts.id)}`)) staying.push(call);
     }
   }
   const calls = [...staying, ...added];
-  for (const call of calls) left.delete(conversationKeyText(conversationOf(call)));
-  if (left.size > 0)
+  for (const call of calls) sources.delete(conversationKeyText(conversationOf(call)));
+  if (sources.size > 0)
     await tx
       .deleteFrom('conversation')
-      .where(isAmongConversations('suite, id', [...left.values()]))
+      .where(isAmongConversations('suite, id', [...sources.values()]))
       .execute();
   await addCalls(tx, calls);
 }

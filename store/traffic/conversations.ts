@@ -47,14 +47,17 @@ const COLUMNS: BulkColumn<ConversationSummary>[] = [
   ['called', 'text[]', ({ called }) => `{${called.map((name) => `"${name}"`).join()}}`],
 ];
 
-/** Returns those that were new. The update changes nothing, and is there to lock those that were not. */
+/**
+ * Inserts summaries, and returns the keys of the new ones. The update changes nothing, and only locks the rows that
+ * already exist.
+ */
 export const insertOrLock = bulkInsert<ConversationSummary, ConversationKey>(
   'conversation',
   COLUMNS,
   'on conflict (suite, id) do update set id = excluded.id where false returning suite, id',
 );
 
-/** The judge's category stands until an import replaces the conversation. */
+/** A category that the judge assigned is kept, unless an import replaces the conversation. */
 export const updateSummaries = bulkInsert(
   'conversation',
   COLUMNS,
@@ -65,7 +68,10 @@ export const updateSummaries = bulkInsert(
       else coalesce(excluded.category, conversation.category) end`,
 );
 
-/** The rows of the conversation `c`, in the same statement as the rest of it, so that they are of one moment. */
+/**
+ * A subquery for the calls of the conversation `c`. Reading them in the same statement as its summary keeps the two
+ * consistent.
+ */
 export const CALL_ROWS = sql<CallRow[]>`(
   select coalesce(json_agg(json_build_object('head', head, 'texts', texts)), '[]')
   from call where call.suite = c.suite and call.conversation_id = c.id)`;
@@ -85,7 +91,7 @@ export function conversationFrom(row: Selectable<Tables['conversation']> & { cal
   return Object.fromEntries(fields.filter(([, value]) => value !== null)) as unknown as Conversation;
 }
 
-/** By id. One that is not stored is left out. */
+/** Returns the conversations by id, leaving out any that is not stored. */
 export async function findConversations(
   db: Database,
   suite: string,

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Database } from '../database.ts';
 
-const DELETE_AT_ONCE = 5000;
+const DELETE_BATCH = 5000;
 
 /** Returns how many were deleted. */
 export async function deleteConversations(
@@ -9,14 +9,14 @@ export async function deleteConversations(
   suite: string,
   which: { id: string } | { user: string },
 ): Promise<number> {
-  const theirs =
+  const matching =
     'id' in which ? sql`id = ${which.id}` : sql`(user_hash = ${which.user} or other_users @> array[${which.user}])`;
-  // Retention leaves a confirmed case, which is no longer traffic. Being asked to forget does not.
+  // Retention keeps a review that became a golden case. A request to delete a conversation or a user removes that too.
   await sql`
     delete from review where suite = ${suite} and (
       ${'id' in which ? sql`conversation_id = ${which.id}` : sql`user_hash = ${which.user}`}
-      or conversation_id in (select id from conversation where suite = ${suite} and ${theirs}))`.execute(db);
-  return deleteWhere(db, suite, theirs);
+      or conversation_id in (select id from conversation where suite = ${suite} and ${matching}))`.execute(db);
+  return deleteWhere(db, suite, matching);
 }
 
 export async function deleteTrafficBefore(db: Database, suite: string, before: Date): Promise<void> {
@@ -31,7 +31,7 @@ async function deleteWhere(db: Database, suite: string, condition: RawBuilder<un
     // Locked in the order in which writers lock them, so that the two cannot deadlock.
     const { rows } = await sql<{ id: string }>`
       select id from conversation
-      where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_AT_ONCE})
+      where suite = ${suite} and id in (select id from conversation where suite = ${suite} and ${condition} limit ${DELETE_BATCH})
         and ${condition}
       order by id for update`.execute(tx);
     await eraseConversations(
@@ -41,24 +41,25 @@ async function deleteWhere(db: Database, suite: string, condition: RawBuilder<un
     );
     return rows.length;
   });
-  return count < DELETE_AT_ONCE ? count : count + (await deleteWhere(db, suite, condition));
+  return count < DELETE_BATCH ? count : count + (await deleteWhere(db, suite, condition));
 }
 
 /** Within a transaction, deletes conversations with their calls. A verdict keeps its counts, and loses the text behind them. */
 export async function eraseConversations(tx: Database, suite: string, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
-  const gone = sql`conversation_id = any(${ids})`;
-  const sampled = sql`${gone} and rollout_id in (select id from rollout where suite = ${suite})`;
-  const theirs = sql`${gone} and suite = ${suite}`;
-  // In this order, and each on its own: a grade that is being stored then either has no row, or has its reasons wiped.
+  const deleted = sql`conversation_id = any(${ids})`;
+  const sampled = sql`${deleted} and rollout_id in (select id from rollout where suite = ${suite})`;
+  const matching = sql`${deleted} and suite = ${suite}`;
+  // These run one by one and in this order, so a grade that is being stored meanwhile either finds no row or has its
+  // reasons erased.
   for (const statement of [
     sql`delete from conversation where suite = ${suite} and id = any(${ids})`,
-    sql`delete from online_result where ${theirs} and outcome = 'unscored'`,
-    sql`update online_result set reasons = null where ${theirs}`,
+    sql`delete from online_result where ${matching} and outcome = 'unscored'`,
+    sql`update online_result set reasons = null where ${matching}`,
     sql`delete from sample where ${sampled} and outcome = 'unscored'`,
     sql`update sample set detail = null where ${sampled}`,
-    sql`delete from signal where ${theirs}`,
-    sql`delete from review where ${theirs} and golden is null`,
+    sql`delete from signal where ${matching}`,
+    sql`delete from review where ${matching} and golden is null`,
   ])
     await statement.execute(tx);
 }

@@ -2,7 +2,7 @@ import type { Release } from '../../providers/release.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
 
-/** Who holds a stored response. `R` is the release, or its id. */
+/** Which release and conversation a response that the provider stores belongs to. `R` is the release, or its id. */
 export interface ResponseLink<R> {
   conversationId: string;
   release: R;
@@ -14,7 +14,7 @@ export interface ResponseLink<R> {
 
 export interface StoredResponseLink extends ResponseLink<string> {
   suite: string;
-  /** Of the response, or of one of its items. */
+  /** The id of the response, or of one of its items. */
   id: string;
 }
 

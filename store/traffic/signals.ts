@@ -1,14 +1,13 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { SignalWeights } from '../../evals/online/signal-weights.ts';
+import type { ConversationSignal } from '../../traffic/signals.ts';
 import type { Database } from '../database.ts';
 import { type Period, randomKey, settledIn } from '../samples/draws.ts';
 
-export type NewSignal = { suite: string; name: string } & ({ conversationId: string } | { traceId: string });
-
 /** A conversation has each signal once, so one that is sent again changes nothing. */
-export async function saveSignals(db: Database, signals: NewSignal[]): Promise<void> {
-  const keyOf = (signal: NewSignal): string => ('traceId' in signal ? signal.traceId : signal.conversationId);
-  const save = async (table: string, some: NewSignal[]): Promise<void> => {
+export async function saveSignals(db: Database, signals: ConversationSignal[]): Promise<void> {
+  const keyOf = (signal: ConversationSignal): string => ('traceId' in signal ? signal.traceId : signal.conversationId);
+  const save = async (table: string, some: ConversationSignal[]): Promise<void> => {
     if (some.length === 0) return;
     await sql`
       insert into ${sql.table(table)}
@@ -26,8 +25,8 @@ export async function saveSignals(db: Database, signals: NewSignal[]): Promise<v
 }
 
 /**
- * Gives each signal that named a trace to its conversation, once that has come. It is kept for an hour, in which a late
- * span may yet move the trace to another conversation.
+ * Attaches each signal that named a trace to that trace's conversation, once the trace has arrived. The original is
+ * kept for an hour, because a late span may still move the trace to another conversation.
  */
 export async function attachTraceSignals(db: Database, suite: string): Promise<void> {
   const traced = sql`s.suite = ${suite} and t.suite = s.suite and t.id = s.trace_id`;
@@ -37,12 +36,12 @@ export async function attachTraceSignals(db: Database, suite: string): Promise<v
     order by 2, 3 on conflict do nothing`.execute(db);
 }
 
-/** Of the signal `s`. */
+/** The weight of the signal `s`. */
 export function signalWeight({ byName, other }: SignalWeights): RawBuilder<number> {
   return sql`coalesce((${JSON.stringify(byName)}::jsonb ->> s.name)::float8, ${other})`;
 }
 
-/** The conversations of a period whose signals point at them most. */
+/** The conversations of a period whose signals have the largest total weight. */
 export async function mostSignalled(
   db: Database,
   suite: string,
@@ -58,7 +57,7 @@ export async function mostSignalled(
   return rows.map(({ id }) => id);
 }
 
-/** Categories are by their plain names. */
+/** Category names are normalised. */
 export async function countSignals(
   db: Database,
   suite: string,
@@ -81,7 +80,7 @@ export async function signalsOf(db: Database, suite: string, conversationId: str
   return (await signals.orderBy('name').execute()).map(({ name }) => name);
 }
 
-/** The signal of a conversation that points at it most, if any does. */
+/** A conversation's signal with the largest weight, if any has a weight above zero. */
 export async function strongestSignal(
   db: Database,
   suite: string,

@@ -1,13 +1,7 @@
 import { sql } from 'kysely';
+import type { HeldSpan } from '../../traffic/otlp/ingest/update-trace.ts';
 import type { TraceSpan } from '../../traffic/otlp/span.ts';
 import type { Database } from '../database.ts';
-
-export interface SpanRow {
-  span: TraceSpan;
-  suite?: string;
-  /** Of the conversation that its call is in. */
-  conversationId?: string;
-}
 
 /** One writer at a time, so that a parent and its child cannot miss each other by arriving together. */
 export function withSpans<T>(
@@ -16,7 +10,8 @@ export function withSpans<T>(
   work: (tx: Database, spans: TraceSpan[]) => Promise<T>,
 ): Promise<T> {
   return db.transaction().execute(async (tx) => {
-    // The work redacts between its queries, for up to the usual limit and more. It holds no route.
+    // `work` redacts between its queries, which can outlast the usual idle limit. Raising it is safe, since no route is
+    // locked.
     await sql`set local idle_in_transaction_session_timeout = '5min'`.execute(tx);
     await sql`select pg_advisory_xact_lock(hashtext('changeover.span'))`.execute(tx);
     const rows = await tx
@@ -31,7 +26,7 @@ export function withSpans<T>(
   });
 }
 
-export async function saveSpans(tx: Database, rows: SpanRow[]): Promise<void> {
+export async function saveSpans(tx: Database, rows: HeldSpan[]): Promise<void> {
   if (rows.length === 0) return;
   await sql`
     insert into span (trace_id, id, suite, conversation_id, content)

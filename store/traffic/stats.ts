@@ -29,7 +29,7 @@ export interface TrafficCount {
   count: number;
   /** How many of them have lost text. */
   textLost: number;
-  /** Their calls that were compared with the suite's prompts, and those that used one. */
+  /** How many of their calls were compared with the suite's prompts, and how many of those matched one. */
   comparedCalls: number;
   promptedCalls: number;
   last: Date;

@@ -8,7 +8,8 @@ export async function matchingThreadLinks(
   suite: string,
   calls: (ThreadKeys & { callId: string })[],
 ): Promise<{ open: ThreadLink[]; stored: Set<string> }> {
-  // A great many conversations can end in the same greeting, so only as many are read as could be continued.
+  // Thousands of conversations can end in the same greeting, so read only as many links for a key as there are calls
+  // that could continue one.
   const latest = (column: keyof ThreadKeys, keys: (string | undefined)[]): RawBuilder<unknown> => sql`
     select link.* from (select key, count(*) from unnest(${keys.filter(Boolean)}::text[]) key group by key) wanted,
     lateral (

@@ -6,16 +6,18 @@ import { appendCalls } from './packed.ts';
 
 export interface ConversationChange {
   summary: ConversationSummary;
+  /** Whether the stored calls must be deleted first, as when an import repeats an id. */
   replaces: boolean;
   added: StoredCall[];
 }
 
-export function changeTo(
+/** What adding calls to a conversation changes, given the calls that are already `stored` in it. */
+export function conversationChange(
   { suite, id, calls }: { suite: string; id: string; calls: PackedCall[] },
-  held: CallHead[],
+  stored: CallHead[],
 ): ConversationChange {
-  const replaces = !!calls[0]?.replaces && !held.some(({ facts }) => facts.id === calls[0]?.facts.id);
-  const kept = replaces ? [] : held;
+  const replaces = !!calls[0]?.replaces && !stored.some(({ facts }) => facts.id === calls[0]?.facts.id);
+  const kept = replaces ? [] : stored;
   const { added, overflow } = appendCalls(kept, calls);
   const heads = (): CallHead[] => [...kept, ...added.map(({ head }) => head)];
   const summary = (): ConversationSummary =>
@@ -24,15 +26,15 @@ export function changeTo(
       id,
       heads().map(({ facts }) => facts),
     );
-  if (overflow.length > 0) added.push(...appendCalls(heads(), standIns(summary(), overflow), false).added);
+  if (overflow.length > 0) added.push(...appendCalls(heads(), overflowPlaceholders(summary(), overflow), false).added);
   return { summary: summary(), replaces, added };
 }
 
 /**
- * A call with no text for all that a full conversation left out, and one for their first fault. They have its own time,
- * so that it settles and expires.
+ * When a conversation is full, one call with no text stands for all the calls that did not fit, and another for their
+ * first fault. Both take the conversation's current time, so that it still settles and expires.
  */
-function standIns(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
+function overflowPlaceholders(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
   const { suite, id: conversation, at, source, complete, model, arm, releaseId, rolloutId } = full;
   const fault = overflow.find((call) => isFaulty(call) && call.rolloutId === rolloutId)?.fault;
   const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api ?? 'chat' };

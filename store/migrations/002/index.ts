@@ -142,10 +142,11 @@ export async function storeCalls(tx: Database): Promise<void> {
   await sql.raw(before).execute(tx);
   const key = await sql<{ value: string }>`select value from setting where key = 'redaction_key'`.execute(tx);
   const packer = packerForRedactedText(key.rows[0]?.value ?? '');
-  // Most of the work comes before the lock. A gateway gives up a write that waits, and each leaves a connection behind.
-  await convertTheRest(tx, packer);
+  // Most rows are converted before the table is locked. While it is locked, gateways abandon their writes, and each
+  // abandoned write leaves a connection waiting.
+  await convertRemaining(tx, packer);
   await sql.raw(lock).execute(tx);
-  await convertTheRest(tx, packer);
+  await convertRemaining(tx, packer);
   await sql.raw(after).execute(tx);
 
   const versions = await sql<{ id: string }>`select id from suite_version`.execute(tx);
@@ -156,7 +157,7 @@ export async function storeCalls(tx: Database): Promise<void> {
   }
 }
 
-async function convertTheRest(tx: Database, packer: Packer): Promise<void> {
+async function convertRemaining(tx: Database, packer: Packer): Promise<void> {
   for (let page = await pageAfter(tx); page.length > 0; page = await pageAfter(tx, page.at(-1))) {
     const converted = page.map((row) => convert(row, packer));
     await tx.executeQuery(insertCalls(converted.flatMap(({ calls }) => calls)));
@@ -188,7 +189,10 @@ function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converte
   };
 }
 
-/** `offset 0` makes it one look-up for each row, whatever the statistics say of `converted`. */
+/**
+ * The next page of rows to convert. `offset 0` forces an index look-up for each row, whatever the statistics say of
+ * `converted`.
+ */
 async function pageAfter(tx: Database, last?: Row): Promise<Row[]> {
   const { rows } = await sql<Record<string, unknown>>`
     select suite, id, row_version, source, messages, parts, params, complete, hosted_tools,
