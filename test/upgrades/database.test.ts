@@ -94,7 +94,7 @@ describe.for(dumps)('$name', ({ lines }) => {
       .selectAll()
       .where('outcome', '=', 'fail')
       .executeTakeFirstOrThrow();
-    const { days } = await api.get('/api/online', { until: day, days: 1 });
+    const { days } = await api.get<{ days: unknown[] }>('/api/online', { until: day, days: 1 });
     expect(days).toContainEqual(expect.objectContaining({ day, category: 'delivery', judged: 6, passed: 3 }));
     expect(await api.get('/api/conversation', { conversation: conversationId })).toMatchObject({
       messages: [{ role: 'user' }, { role: 'assistant', content: 'WRONG.' }],

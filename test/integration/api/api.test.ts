@@ -3,6 +3,7 @@ import type { Router } from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import type { ApiServices } from '../../../api/http/endpoint.ts';
 import { createApp } from '../../../api/server.ts';
+import { outlineOf } from '../../../evals/suite/outline.ts';
 import { rateLimiterFor } from '../../../providers/calls/rate-limiter.ts';
 import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../../support/checked-project.ts';
 import { scriptedProvider } from '../../support/provider.ts';
