@@ -1,5 +1,4 @@
 import { Migrator, sql } from 'kysely';
-import pg from 'pg';
 import type { Database } from './database.ts';
 import { initial } from './migrations/001/index.ts';
 

@@ -52,7 +52,7 @@ const StartRequest = z.strictObject({
   acceptUncalibrated: singleLineText(2000).optional(),
   /** Gives the warnings and the forecast, and starts nothing. */
   dryRun: z.boolean().optional(),
-  /** With a dry run: also sends the candidate a trial request, and estimates each step. */
+  /** With a dry run: also sends the candidate a probe, and estimates each step. */
   preview: z.boolean().optional(),
 });
 export type StartRequest = z.input<typeof StartRequest>;

@@ -42,7 +42,7 @@ export async function saveCalls(db: Database, calls: PackedCall[]): Promise<void
 }
 
 /** `saveCalls` for a caller that is already in a transaction. */
-export async function addCalls(tx: Database, calls: PackedCall[]): Promise<void> {
+async function addCalls(tx: Database, calls: PackedCall[]): Promise<void> {
   const unassigned = calls.filter(({ conversation }) => conversation === undefined);
   const assigned = calls.filter((call): call is AssignedCall => call.conversation !== undefined);
   const threaded = unassigned.length > 0 ? await assignConversations(tx, unassigned, assigned) : undefined;

@@ -9,7 +9,7 @@ import { Ending } from '../../../rollout/state.ts';
 import { enterStep } from '../../../rollout/transitions.ts';
 import { DAY_MS } from '../../../util/days.ts';
 
-import { decisionBy, FAILED, finding, PLAN, planWith, THIN, THIN_TOLERANCE, waitingAt } from './fixtures.ts';
+import { decisionBy, FAILED, PLAN, planWith, THIN, THIN_TOLERANCE, waitingAt } from './fixtures.ts';
 
 describe('stopping', () => {
   const rollout = (step: Step | null, ending: Ending | null = null) => ({

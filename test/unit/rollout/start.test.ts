@@ -106,16 +106,14 @@ describe('a start', () => {
 });
 
 // biome-ignore format: a table
-test.for<[string, current: object, RegExp | undefined]>([
-  ['nothing has changed', {}, undefined],
+test.for<[string, current: object, RegExp]>([
+  ['nothing has changed', {}, /^none$/],
   ['a rollout is open', { openRolloutId: 'other' }, /already has an open rollout, other/],
   ['the baseline has changed', { baselineId: 'c' }, /baseline of shop has just changed/],
   ['another rollout of the model has ended', { pastRollouts: 2 }, /has just ended/],
 ])('the last check of a start, when %s', ([, current, refusal]) => {
   const checked = { baselineId: 'b', pastRollouts: 1 };
-  expect(conflictRefusal('shop', checked, { ...checked, openRolloutId: undefined, ...current })).toEqual(
-    refusal && expect.stringMatching(refusal),
-  );
+  expect(conflictRefusal('shop', checked, { ...checked, openRolloutId: undefined, ...current }) ?? 'none').toMatch(refusal);
 });
 
 test('an uncalibrated judge takes a reason, except in a dry run', () => {

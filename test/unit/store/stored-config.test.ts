@@ -11,7 +11,10 @@ const suite = smallSuite(
     judge: { model: 'judge-2026-06', rubric_version: 3, calibration: { set: 'labels.jsonl' } },
     traffic: { settle: ' 90 M ' },
   },
-  { tools: [{ name: 'refund' }], models: { providers: { own: { base_url: BASE_URL } }, models: { old: { params: {} } } } },
+  {
+    tools: [{ name: 'refund' }],
+    models: { providers: { own: { base_url: BASE_URL } }, models: { old: { params: {} } } },
+  },
 );
 const asStored = (value: unknown) => JSON.parse(JSON.stringify(value));
 
@@ -35,7 +38,7 @@ test('a suite that lacks any one key reads as its schema would parse it', () => 
     delete path.slice(0, -1).reduce((value, key) => value[key], older)[path.at(-1) ?? ''];
     const parsed = Suite.safeParse(older);
     if (!parsed.success) continue;
-    expect(readStoredSuite(older), path.join('.')).toEqual(parsed.data);
+    expect({ path, suite: readStoredSuite(older) }).toEqual({ path, suite: parsed.data });
     compared.push(path.join('.'));
   }
   expect(compared).toEqual(
