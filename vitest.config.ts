@@ -1,11 +1,12 @@
 import { defineConfig } from 'vitest/config';
+import { SlowestFirst } from './test/support/setup/sequencer.ts';
 
 const setup = (...names: string[]) => names.map((name) => `test/support/setup/${name}.ts`);
 
 const common = {
   env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
-  // Many tests wait on timers, so one more than two cores keeps both busy.
-  maxWorkers: 3,
+  // A larger young generation means less time collecting garbage.
+  execArgv: ['--min-semi-space-size=64'],
   testTimeout: 300_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 120_000, interval: 50 } },
@@ -23,6 +24,9 @@ const ISOLATED = ['test/integration/cli/stack/sources.test.ts', 'test/integratio
 // Vitest runs a project's global setup only when one of its files is to run.
 export default defineConfig({
   test: {
+    // Tests spend much of their time waiting, so it takes four workers to keep two cores busy.
+    maxWorkers: 4,
+    sequence: { sequencer: SlowestFirst },
     projects: [
       {
         test: {

@@ -3,24 +3,23 @@ import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { inject, vi } from 'vitest';
 
-const fresh = () => `test_${randomBytes(5).toString('hex')}`;
+const uniqueName = () => `test_${randomBytes(5).toString('hex')}`;
 
 /** The URL of a new, empty database. */
 export async function newDatabase() {
   const url = new URL(inject('servers').databaseUrl);
-  const name = fresh();
+  const name = uniqueName();
   const admin = new pg.Client(url.href);
   await admin.connect();
   await admin.query(`create database ${name}`);
-  // It is thrown away, so a commit need not wait for the disk.
-  await admin.query(`alter database ${name} set synchronous_commit = off`);
   await admin.end();
   url.pathname = name;
   return url.href;
 }
 
+/** A new Temporal namespace, and a client for it. */
 export async function newNamespace() {
-  const settings = { address: inject('servers').temporalAddress, namespace: fresh() };
+  const settings = { address: inject('servers').temporalAddress, namespace: uniqueName() };
   const { namespace } = settings;
   const connection = await Connection.connect({ address: settings.address });
   await connection.workflowService.registerNamespace({
@@ -28,12 +27,12 @@ export async function newNamespace() {
     workflowExecutionRetentionPeriod: { seconds: 86_400 as never },
   });
   const client = new Client({ connection, namespace });
-  // The namespace is usable once a workflow can be missing from it.
-  const missing = () =>
+  // The namespace is ready once the server says that the workflow is missing, and no longer that the namespace is.
+  const errorName = () =>
     client.workflow
       .getHandle('none')
       .describe()
       .catch((error) => error.name);
-  await vi.waitUntil(async () => (await missing()) === 'WorkflowNotFoundError', { timeout: 30_000 });
+  await vi.waitUntil(async () => (await errorName()) === 'WorkflowNotFoundError', { timeout: 30_000 });
   return { settings, client, close: () => connection.close() };
 }

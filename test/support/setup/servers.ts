@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import type { TestProject } from 'vitest/node';
-import { startServers } from '../../../cli/stack/servers/index.ts';
+import { startTestPostgres } from './postgres.ts';
+import { startTestTemporal } from './temporal.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -33,14 +34,16 @@ export default async function setup(project: TestProject) {
 
   const dataDir = await mkdtemp(join(tmpdir(), 'changeover-test-'));
   const bundles = { real: path('../../../dist/worker/workflows.bundle.js'), virtual: join(dataDir, 'workflows.js') };
-  await bundleWithVirtualClock(bundles.virtual);
+  const [postgres, temporal] = await Promise.all([
+    startTestPostgres(dataDir),
+    startTestTemporal(join(dataDir, 'temporal')),
+    bundleWithVirtualClock(bundles.virtual),
+  ]);
   project.onTestsRerun(() => bundleWithVirtualClock(bundles.virtual));
   root.provide('bundles', bundles);
-
-  const { databaseUrl, temporalAddress, ...servers } = await startServers({ dataDir, say: console.log });
-  root.provide('servers', { databaseUrl, temporalAddress });
+  root.provide('servers', { databaseUrl: postgres.databaseUrl, temporalAddress: temporal.address });
   return async () => {
-    await servers.stop();
+    await Promise.all([postgres.stop(), temporal.stop()]);
     await rm(dataDir, { recursive: true, force: true });
   };
 }

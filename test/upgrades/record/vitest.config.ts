@@ -5,4 +5,4 @@ import { RELEASED, VERSION } from '../fixtures.ts';
 if (RELEASED.includes(VERSION))
   throw new Error(`${VERSION} has been released, and keeps its fixtures. Raise the version in package.json first.`);
 
-export default defineConfig({ test: { ...withServers, include: ['test/upgrades/record/*.record.ts'] } });
+export default defineConfig({ test: { ...withServers, maxWorkers: 2, include: ['test/upgrades/record/*.record.ts'] } });
