@@ -5,34 +5,35 @@ import type { CallFacts } from '../../traffic/call.ts';
 import { CATEGORIES } from './suite.ts';
 import { packChat } from './traffic.ts';
 import { until } from './waiting.ts';
-import { BRISK, type Story, startStory, type World } from './world.ts';
+import { MINIMAL, type Story, startStory, type World } from './world.ts';
 
-/** One conversation: each of its answers, and what is the same for all its calls. */
+/** Describes one conversation: its answers, and the facts that all its calls share. */
 export interface Talk extends Partial<CallFacts> {
   answers?: (string | object)[];
   question?: unknown;
   params?: Record<string, unknown>;
-  /** What differs from call to call. */
+  /** The facts of one call, by its position. */
   call?: (index: number) => Partial<CallFacts>;
 }
 
-/** `n` counts from 0 in each category. */
+/** Describes an arm's conversations. `n` counts from 0 in each category. */
 export type Behaviour = (n: number, category: string) => Talk;
 
 const ONE_LOOK = { check_every: '7d' };
 
 /** A rollout at the start of its canary, which by default has one look, at its end. */
 export async function startCanary(world: World, canary: object = {}, setting: Parameters<typeof startStory>[1] = {}) {
-  const shadow = { ...BRISK.rollout.shadow, min_conversations: 20, sample: 30 };
+  const shadow = MINIMAL.config.rollout.shadow;
   const story = await startStory(world, {
     ...setting,
+    passWith: MINIMAL.passWith,
     config: { ...setting.config, rollout: { shadow, canary: { ...ONE_LOOK, ...canary } } },
   });
   await story.intoCanary();
   return story;
 }
 
-/** Serves `each` conversations in each category and arm, spread over the time to come. */
+/** Stores `each` conversations for each category and arm, spread from now across the period `over`. */
 export async function serve(
   world: World,
   story: Pick<Story, 'suite' | 'id' | 'clock'>,
@@ -61,7 +62,7 @@ export async function serve(
   await saveCalls(world.db, calls);
 }
 
-/** Waits for a step's verdict, whatever it is. Gives the state, and each finding that decided it by its topic or category. */
+/** Waits for a step's verdict, whatever it is. `outcome` is the state, then the topic or category of each deciding finding. */
 export async function verdictOf(story: Pick<Story, 'status'>, step: Step = 'canary') {
   const view = await until(async () => {
     const now = await story.status();

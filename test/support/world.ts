@@ -18,7 +18,7 @@ import { type Script, scriptedProvider, wordJudge } from './provider.ts';
 import { newDatabase, newNamespace } from './servers.ts';
 import { CATEGORIES, smallSuite } from './suite.ts';
 import { type Chat, saveChats } from './traffic.ts';
-import { until } from './waiting.ts';
+import { describeRollout, until, untilState, WAIT_LIMIT_MS } from './waiting.ts';
 
 const PEOPLE: Record<string, Role> = {
   root: 'admin',
@@ -28,14 +28,13 @@ const PEOPLE: Record<string, Role> = {
   vic: 'viewer',
   shop: 'app',
 };
-const PATIENCE = { timeout: 270_000, interval: 120 };
 
 type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Story = Awaited<ReturnType<typeof startStory>>;
 
-/** The API and a worker on real Temporal and PostgreSQL, with the workflows' clock in the test's hands. */
+/** The API and a worker on real Temporal and PostgreSQL, with a virtual clock for workflows unless `realTime` is set. */
 export async function startWorld({
   realTime = false,
   prepare = async (_temporal: TemporalClient): Promise<unknown> => undefined,
@@ -47,16 +46,20 @@ export async function startWorld({
   await prepare(temporal.client);
   // Routines run only when a test fires them. The API leaves a paused Schedule paused.
   for (const schedule of SCHEDULES) await temporal.client.schedule.create({ ...schedule, state: { paused: true } });
-  const worker = await startWorker(db, temporal.settings, {
+  // Each has its own pool, as its process would. Sharing one, a busy worker could make the others time out.
+  const pools = { worker: openDatabase(databaseUrl), api: openDatabase(databaseUrl) };
+  const worker = await startWorker(pools.worker, temporal.settings, {
     codePath: inject('bundles')[realTime ? 'real' : 'virtual'],
   });
-  const api = await startApi(db, temporal.settings, { host: '127.0.0.1', port: 0 });
+  const api = await startApi(pools.api, temporal.settings, { host: '127.0.0.1', port: 0 });
   const tokens: Record<string, string> = {};
   for (const [name, role] of Object.entries(PEOPLE)) tokens[name] = await createToken(db, { name, role }, 'test');
+  /** Run when the world stops. */
   const closers: (() => Promise<void>)[] = [];
 
   return {
     db,
+    pools,
     databaseUrl,
     url: api.url,
     tokens,
@@ -66,7 +69,11 @@ export async function startWorld({
     closers,
     async stop() {
       await Promise.all([api.stop(), worker.stop()]);
-      await Promise.all([temporal.close(), db.destroy(), ...closers.map((close) => close())]);
+      await Promise.all([
+        temporal.close(),
+        ...[db, pools.worker, pools.api].map((one) => one.destroy()),
+        ...closers.map((close) => close()),
+      ]);
     },
   };
 }
@@ -74,7 +81,20 @@ export async function startWorld({
 /** For tests that are not about time: the shadow reads yesterday's traffic at once, and the canary looks twice a day. */
 export const BRISK = { rollout: { shadow: { duration: '0s', lookback: '1d' }, canary: { check_every: '12h' } } };
 
-interface Setting {
+/** The fewest conversations and looks that pass each step, for tests that are about what happens around the gates. */
+export const MINIMAL = {
+  config: {
+    rollout: {
+      shadow: { ...BRISK.rollout.shadow, min_conversations: 20 },
+      canary: { max: '3d', check_every: '3d', rule_out: { final: 25 } },
+    },
+  },
+  passWith: { shadow: 10, canary: 20 },
+};
+
+interface StoryOptions {
+  /** How many conversations `pass` stores in each category, and in the canary for each arm. */
+  passWith?: { shadow: number; canary: number };
   /** How the candidate answers. By default it is as right as the baseline. */
   candidate?: Script;
   config?: object;
@@ -86,10 +106,18 @@ interface Setting {
   listed?: object;
 }
 
-/** A suite of its own with its own provider, and a rollout of `new-2026-10` on it. Durations are the real ones. */
+/** Applies a new suite with its own provider, and starts a rollout of `new-2026-10`. By default its durations are the real ones. */
 export async function startStory(
   world: World,
-  { candidate = () => 'Also right.', config, files, request, listed, startedBy = 'lena' }: Setting = {},
+  {
+    candidate = () => 'Also right.',
+    config,
+    files,
+    request,
+    listed,
+    startedBy = 'lena',
+    passWith = { shadow: 60, canary: 120 },
+  }: StoryOptions = {},
 ) {
   const models: Record<string, Script> = {
     'old-2026-06': () => 'Right.',
@@ -118,34 +146,55 @@ export async function startStory(
     const { id } = await world
       .as(startedBy)
       .start({ suite, model, percent: 50, acceptUncalibrated: 'It judges by one word.', ...rest });
-    return { suite, provider, models, route, ...controls(world, suite, id ?? '', hasLookback) };
+    return { suite, provider, models, route, ...rolloutControls(world, suite, id ?? '', { hasLookback, passWith }) };
   };
   return { ...(await start('new-2026-10', request)), start };
 }
 
-function controls(world: World, suite: string, id: string, hasLookback: boolean) {
+/** What a test can do to one rollout, and read of it. */
+function rolloutControls(
+  world: World,
+  suite: string,
+  id: string,
+  { hasLookback, passWith }: { hasLookback: boolean; passWith: Required<StoryOptions>['passWith'] },
+) {
   const workflow = world.temporal.workflow.getHandle(id);
   const status = () => world.as('vic').status(id);
   const clock = () => workflow.query<{ now: number; idle: boolean }>('clock');
-  const decide = (name: string, kind: DecisionKind, request: DecisionRequest = {}) =>
-    world.as(name).decide(id, kind, kind === 'approve' ? request : { reason: 'For the test', ...request });
+
+  /** Waits for the workflow's answer to the first decision that `isIt` picks. */
+  const answerTo = (isIt: (decisionId: string) => boolean) =>
+    until(async () => {
+      // Read first, so that an answer given just before the workflow closed is seen.
+      const { closeTime } = await workflow.describe();
+      const view = await status();
+      const answered = view.decisions.find((one) => isIt(one.id) && one.outcome !== 'pending');
+      if (!answered && closeTime) throw new Error(`A decision was never answered, and ${describeRollout(view)}`);
+      return answered;
+    });
+
+  const decide = async (name: string, kind: DecisionKind, request: DecisionRequest = {}) => {
+    const withReason = kind === 'approve' ? request : { reason: 'For the test', ...request };
+    const decision = await world.as(name).decide(id, kind, withReason);
+    // The API waits only ten seconds for the answer, which a busy machine can exceed.
+    return decision.outcome === 'pending' ? answerTo((other) => other === decision.id) : decision;
+  };
 
   const row = () => rolloutById(world.db, id);
 
-  async function reaches(step: Step, state: StateName) {
-    const found = async () => {
+  /** Waits for a state. The full status is costly to build, so it is read only once the row has that state or has ended. */
+  const reaches = (step: Step, state: StateName) =>
+    untilState(status, step, state, async () => {
       const { place, ending } = await row();
-      if ((place?.step ?? 'suite') !== step || (ending ?? place?.state ?? 'running') !== state) return false;
-      const view = await status();
-      return view.step === step && view.state === state && view;
-    };
-    return until(found, async () => {
-      const view = await status();
-      return `Expected ${step} ${state}, and it is ${view.step} ${view.state}: ${JSON.stringify(view.gates[view.step]?.findings)}`;
+      return !!ending || ((place?.step ?? 'suite') === step && (place?.state ?? 'running') === state);
     });
-  }
 
-  const idle = () => until(async () => (await row()).ending || (await clock()).idle);
+  /** Waits until the workflow has nothing to do before the virtual clock moves on, or the rollout has ended. */
+  const idle = () =>
+    until(
+      async () => (await row()).ending || (await clock()).idle,
+      async () => `The workflow never came to rest, and ${describeRollout(await status())}`,
+    );
 
   /** Lets time pass, and waits until the workflow has done all that fell due. */
   const advance = async (duration: string) => {
@@ -154,7 +203,7 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     await idle();
   };
 
-  /** Conversations in each category, spread evenly over the time to come. */
+  /** Stores `each` conversations in each category, spread evenly across a period that lasts `over` and began `ago`. */
   const traffic = async (
     each: number,
     over: string,
@@ -194,23 +243,33 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
     return conversations;
   };
 
+  /** Call it only when the step needs no more time or decisions, since it takes the first state that the workflow rests in. */
+  const passed = async (step: Step) => {
+    await idle();
+    const view = await status();
+    if (view.step === step && view.state === 'awaiting_approval') return view;
+    throw new Error(`Expected the ${step} to pass, but ${describeRollout(view)}`);
+  };
+
+  /** Each takes the rollout from its start to the approval after that step. */
   const pass = {
     suite: () => reaches('suite', 'awaiting_approval'),
     async shadow() {
       await pass.suite();
-      await traffic(60, '20h', { ago: hasLookback ? '21h' : '0s' });
+      await traffic(passWith.shadow, '20h', { ago: hasLookback ? '21h' : '0s' });
       await decide('ana', 'approve', { step: 'suite' });
       if (!hasLookback) await advance('24.5h');
-      return reaches('shadow', 'awaiting_approval');
+      return passed('shadow');
     },
     async canary() {
       await intoCanary();
-      await traffic(120, '70h', { arm: 'candidate' });
-      await traffic(120, '70h', { arm: 'baseline' });
+      await traffic(passWith.canary, '70h', { arm: 'candidate' });
+      await traffic(passWith.canary, '70h', { arm: 'baseline' });
       await advance('72.5h');
-      return reaches('canary', 'awaiting_approval');
+      return passed('canary');
     },
   };
+  /** Takes the rollout from its start to a live canary. */
   const intoCanary = async () => {
     await pass.shadow();
     await decide('ana', 'approve', { step: 'shadow' });
@@ -221,13 +280,10 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
   const signal = async (kind: DecisionKind, payload: unknown) => {
     const before = new Set((await status()).decisions.map((decision) => decision.id));
     await workflow.signal(kind, payload);
-    return vi.waitUntil(
-      async () => (await status()).decisions.find((one) => !before.has(one.id) && one.outcome !== 'pending'),
-      PATIENCE,
-    );
+    return answerTo((decisionId) => !before.has(decisionId));
   };
 
-  /** Fails the next look at the canary, which is held at its lease meanwhile. */
+  /** Fails the canary's next look. The route lock keeps the look from renewing its lease, so it cannot finish first. */
   const failLook = (start?: () => Promise<unknown>) =>
     withRouteLock(world.db, suite, async () => {
       await start?.();
@@ -254,15 +310,21 @@ function controls(world: World, suite: string, id: string, hasLookback: boolean)
 }
 
 /** Fails a running activity for good, as if its attempts had run out. */
-export function failActivity({ temporal }: World, workflowId: string, type: string) {
-  return vi.waitFor(async () => {
-    const { pendingActivities } = (await temporal.workflow.getHandle(workflowId).describe()).raw;
-    const activityId = pendingActivities?.find(
+export async function failActivity({ temporal }: World, workflowId: string, type: string) {
+  const workflow = temporal.workflow.getHandle(workflowId);
+  const failIfRunning = async () => {
+    const { closeTime, raw } = await workflow.describe();
+    if (closeTime) return 'closed';
+    const activityId = raw.pendingActivities?.find(
       (one) => one.activityType?.name === type && one.lastStartedTime,
     )?.activityId;
     if (!activityId) throw new Error(`No ${type} is running.`);
     await temporal.activity.fail({ workflowId, activityId }, ApplicationFailure.nonRetryable('For the test'));
-  }, PATIENCE);
+    return 'failed';
+  };
+  // Any error is retried: the workflow may not have started yet, and the attempt may end before it can be failed.
+  const outcome = await vi.waitFor(failIfRunning, { timeout: WAIT_LIMIT_MS, interval: 120 });
+  if (outcome === 'closed') throw new Error(`${workflowId} has closed, so no ${type} will run.`);
 }
 
 /** The history of each run of a workflow, oldest first. */

@@ -9,6 +9,7 @@ import { startForTest, startProcess } from '../../support/processes.ts';
 import { type Script, scriptedProvider } from '../../support/provider.ts';
 import { proxyTo } from '../../support/proxy.ts';
 import { newDatabase, newNamespace } from '../../support/servers.ts';
+import { untilState } from '../../support/waiting.ts';
 
 let server: Awaited<ReturnType<typeof startServer>>;
 beforeAll(async () => {
@@ -53,7 +54,7 @@ async function rolloutOf(suite: string, script: Script = () => 'Right.') {
 
 async function awaitingApproval(suite: string) {
   const rollout = await rolloutOf(suite);
-  await expect.poll(rollout.status).toMatchObject({ step: 'suite', state: 'awaiting_approval' });
+  await untilState(rollout.status, 'suite', 'awaiting_approval');
   return rollout;
 }
 

@@ -5,6 +5,7 @@ import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } f
 import { folderWith, writeFiles } from '../../support/cli.ts';
 import { descendants, stillRunning, up } from '../../support/processes.ts';
 import { type Script, scriptedProvider } from '../../support/provider.ts';
+import { untilState } from '../../support/waiting.ts';
 import { visitor } from '../api/access/server.ts';
 
 async function shop(script: Script = () => 'Right.') {
@@ -104,7 +105,7 @@ test('after kill -9 its rollouts go on from where they were', async () => {
   const approval = await userOf(second.connection.url, token)('rollout', 'approve', waiting, '--step', 'suite');
   // The workflow may still be waiting out a task that the killed worker held.
   expect([0, 3]).toContain(approval.code);
-  await expect.poll(() => status(waiting)).toMatchObject({ step: 'shadow', state: 'running' });
+  await untilState(() => status(waiting), 'shadow', 'running');
 
   const whole = { baseline: { passed: 50, runs: 50 }, candidate: { passed: 50, runs: 50 } };
   expect((await user('rollout', 'watch', busy, '--json')).json).toMatchObject({

@@ -16,6 +16,7 @@ import { proxyTo } from '../../support/proxy.ts';
 import { newDatabase, newNamespace } from '../../support/servers.ts';
 import { smallSuite } from '../../support/suite.ts';
 import { certificates, mutualTlsProxy } from '../../support/tls.ts';
+import { untilState } from '../../support/waiting.ts';
 
 const LISTENING = ['--port', '0', '--monitor-port', '0'];
 const RUNNING = /running at (\S+)\./;
@@ -122,7 +123,7 @@ test('the API and the worker send their API key, over TLS', async () => {
 test('workers share a budget and a pace, and control work goes on while evals fill every slot', async () => {
   const first = await startWorker({ SHOP_API_KEY: 'first' }, '--evals', '2');
   const waiting = await rolloutOf(checkedSuite((await providing(() => 'Right.')).url, 'waiting'));
-  await expect.poll(waiting.status).toMatchObject({ step: 'suite', state: 'awaiting_approval' });
+  await untilState(waiting.status, 'suite', 'awaiting_approval');
 
   // Each call costs $1, and the whole suite $200.
   const stall = stallingAfter(60);
@@ -167,7 +168,7 @@ test('workers share a budget and a pace, and control work goes on while evals fi
 
   // A person who asks for another look gives it the budget again.
   await site.ana.decide(budgeted.id, 'extend', { reason: 'For the test' });
-  await expect.poll(budgeted.status).toMatchObject({ state: 'awaiting_approval' });
+  await untilState(budgeted.status, 'suite', 'awaiting_approval');
   expect(await spend()).toMatchObject([{ usd: 200 }]);
 });
 
@@ -177,7 +178,7 @@ test('a worker exports spans with the pins and no content, and counts its calls'
   const provider = await providing((call) => (call.body.model.startsWith('judge') ? wordJudge(call) : 'Aisle four.'));
   const judge = { model: 'judge-2026-06', rubric_version: 'v7' };
   const { id, status } = await rolloutOf(smallSuite(provider.url, { suite: 'traced', judge }));
-  await expect.poll(status).toMatchObject({ state: 'awaiting_approval' });
+  await untilState(status, 'suite', 'awaiting_approval');
 
   expect(await statusAt(`${monitorOf(worker)}/ready`)).toBe(200);
   const metrics = await textAt(`${monitorOf(worker)}/metrics`);

@@ -4,12 +4,13 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../../dist/gateway/gateway.js';
 import { rateLimiterFor } from '../../../providers/calls/rate-limiter.ts';
+import type { Database } from '../../../store/database.ts';
 import { evidenceOf } from '../../../store/rollouts/evidence.ts';
 import { CANARY_QUEUE } from '../../../temporal-config/names.ts';
 import { GuardrailMonitor } from '../../../worker/guardrails.ts';
 import { folderWith } from '../../support/cli.ts';
 import { fail, type Script } from '../../support/provider.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 const broken = (_call, response) => fail(response, 500, {}, { 'retry-after-ms': '1' });
 const throttled = (_call, response) => fail(response, 429, {}, { 'retry-after': '600' });
@@ -60,9 +61,9 @@ async function statesAfter(story: Story, times: number[]) {
   return states;
 }
 
-// The canary's own look is hours away in all of these, so only a guardrail can end it.
+// The canary's own look is days away in all of these, so only a guardrail can end it.
 describe('with the default share and limits', () => {
-  const fivePercent = { config: BRISK, request: { percent: 5 } };
+  const fivePercent = { ...MINIMAL, request: { percent: 5 } };
 
   test('a candidate that returns errors is taken off all traffic, and no user sees one', async ({ expect }) => {
     const story = await startStory(world, fivePercent);
@@ -174,7 +175,7 @@ describe('with the default share and limits', () => {
   test('a release that breaks in the day after the switch is rolled back, and not for an outage', async ({
     expect,
   }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.intoCanary();
     await story.traffic(30, '10m', { arm: 'baseline', ago: '11m' });
     await story.traffic(120, '70h', { arm: 'candidate' });
@@ -206,18 +207,15 @@ test('a look waits for no eval’s slot, and a rollback for none of its connecti
   expect,
   onTestFinished,
 }) => {
-  const story = await startStory(world, { config: BRISK });
+  const story = await startStory(world, MINIMAL);
   await story.intoCanary();
   const { events } = await story.workflow.fetchHistory();
   const scheduled = events?.map((event) => event.activityTaskScheduledEventAttributes);
   expect(scheduled?.find((one) => one?.activityType?.name === 'canaryGate')?.taskQueue?.name).toBe(CANARY_QUEUE);
   const finished = new Promise<void>((resolve) => onTestFinished(() => resolve()));
-  await Promise.all(
-    Array.from(
-      { length: 10 },
-      () => new Promise((held) => void world.db.connection().execute((one) => (held(one), finished))),
-    ),
-  );
+  const holdConnection = (db: Database) =>
+    new Promise((held) => void db.connection().execute((one) => (held(one), finished)));
+  await Promise.all(Object.values(world.pools).flatMap((db) => Array.from({ length: 10 }, () => holdConnection(db))));
   expect((await fetch(`${world.url}/api/ready`)).status).toBe(200);
   expect(await story.decide('ana', 'rollback')).toMatchObject({ outcome: 'accepted' });
   expect(await story.workflow.result()).toBe('rolled_back');
