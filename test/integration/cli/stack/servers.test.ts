@@ -1,17 +1,8 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -21,12 +12,19 @@ import { descendants, stillRunning } from '../../../support/processes.ts';
 
 type Addresses = Pick<Servers, 'databaseUrl' | 'temporalAddress'>;
 
+// A process that can be killed needs JavaScript.
+const BUILT_SERVERS = new URL('../../../../dist/cli/stack/servers/index.js', import.meta.url).href;
+
 // Mode 700: when the tests run as root, this is a folder that PostgreSQL's account cannot enter.
 const scratch = mkdtempSync(join(tmpdir(), 'changeover-servers-'));
 const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined };
 const say = () => {};
 const patiently = { timeout: 20_000 };
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+// An earlier test file in this worker may have left a process, as esbuild does.
+const inherited = descendants(process.pid);
+const startedHere = () => descendants(process.pid).filter((pid) => !inherited.includes(pid));
 
 async function start(dataDir: string, settings: NodeJS.ProcessEnv = {}) {
   const servers = await startServers({ dataDir, env: { ...env, ...settings }, say });
@@ -59,24 +57,18 @@ async function read({ databaseUrl, temporalAddress }: Addresses, name: string) {
 
 describe('one data folder', () => {
   const dataDir = join(scratch, "it's a folder");
-  const compiled = join(scratch, 'compiled');
 
   beforeAll(async () => {
-    // A process that can be killed needs JavaScript.
-    execFileSync(resolve('node_modules/.bin/tsc'), ['--noCheck', '--outDir', compiled]);
-    writeFileSync(join(compiled, 'package.json'), '{ "type": "module" }');
-    symlinkSync(resolve('node_modules'), join(compiled, 'node_modules'));
     await (await startServers({ dataDir, env, say })).stop();
   });
 
   async function startOwner() {
     const script = `
-      const { startServers } = await import('../../../cli/stack/cli/stack/servers/index.js');
+      const { startServers } = await import(${JSON.stringify(BUILT_SERVERS)});
       const { databaseUrl, temporalAddress } = await startServers({ dataDir: process.argv[1], say() {} });
       process.on('SIGINT', () => process.send('interrupted'));
       process.send({ databaseUrl, temporalAddress });`;
     const owner = spawn(process.execPath, ['--input-type=module', '-e', script, dataDir], {
-      cwd: compiled,
       env,
       detached: true,
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
@@ -89,7 +81,7 @@ describe('one data folder', () => {
   test('stop leaves no process, and the data survives a restart', async () => {
     const first = await start(dataDir);
     await write(first, 'restart');
-    const started = descendants(process.pid);
+    const started = startedHere();
     expect(started.length).toBeGreaterThan(4);
     await first.stop();
     expect(stillRunning(started)).toEqual([]);
@@ -160,7 +152,7 @@ test('a first start that is aborted leaves no process and can be repeated', asyn
   await expect.poll(() => readdirSync(dataDir), { ...patiently, interval: 5 }).toContain('postgres.log');
   abort.abort();
   expect(await outcome).toBe(abort.signal.reason);
-  expect(descendants(process.pid)).toEqual([]);
+  expect(startedHere()).toEqual([]);
 
   const servers = await start(dataDir);
   await write(servers, 'again');
@@ -171,7 +163,7 @@ test('configured servers start nothing', async () => {
   const dataDir = join(scratch, 'configured');
   const servers = await start(dataDir, { DATABASE_URL: 'postgres://db.invalid/x', TEMPORAL_ADDRESS: 't.invalid:1' });
   expect(servers).toMatchObject({ databaseUrl: 'postgres://db.invalid/x', temporalAddress: 't.invalid:1' });
-  expect(descendants(process.pid)).toEqual([]);
+  expect(startedHere()).toEqual([]);
   expect(readdirSync(dataDir).sort()).toEqual(['.gitignore', 'locks']);
 });
 
@@ -182,7 +174,7 @@ test('data of a major version that no source has is refused', async () => {
   const error = await start(dataDir).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(InputError);
   expect(error.message).toContain('holds data of PostgreSQL 8.4');
-  expect(descendants(process.pid)).toEqual([]);
+  expect(startedHere()).toEqual([]);
 });
 
 test.for(['bind: address already in use', 'panic: runtime error: invalid memory address or nil pointer dereference'])(
