@@ -1,12 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { seeded } from '../../../../examples/simulator/random.ts';
 import { CONTROL_QUEUE } from '../../../../temporal-config/names.ts';
 import { dayRange } from '../../../../util/days.ts';
 import { userOf } from '../../../support/checked-project.ts';
 import { ago, chats, openSuite, runRoutines } from '../../../support/online.ts';
 import { fail, wordJudge } from '../../../support/provider.ts';
-import { RECORDED_DATA, recordedText } from '../../../support/recorded.ts';
 import { smallSuite } from '../../../support/suite.ts';
 import { startWorld, type World } from '../../../support/world.ts';
 
@@ -87,17 +86,17 @@ test('unlabelled traffic is classified only as far as the sample needs, and neve
   expect(capped.classified()).toBe(120);
 });
 
-test('over 60 days with some missing, a 9-point drop in allergens raises the trend alert within a week, once', async () => {
-  const shop = await openSuite(world, { traffic: { retention: '90d' } }, { rubrics: rubrics.slice(0, 1), cases: [] });
-  const days = dayRange(ago(60), ago(1));
-  const [dropAt, missing] = [38, [3, 11, 12, 13, 24, 30, 39, 41, 47, 55]];
-  const random = seeded('sixty days');
+// The rule itself, and its power over 60 days, are in test/unit/evals/online/alerts.test.ts.
+test('over 16 days with some missing, a drop in allergens raises the trend alert within a week, once', async () => {
+  const shop = await openSuite(world, {}, { rubrics: rubrics.slice(0, 1), cases: [] });
+  const days = dayRange(ago(16), ago(1));
+  const [dropAt, missing] = [11, [2, 3, 4, 8, 12]];
   for (const [at, day] of days.entries()) {
     // Fewer than the cap, so that every one is judged and the test is the same each time.
     if (!missing.includes(at))
-      await shop.send(chats(day, 'allergens', 60, { wrong: () => random() < (at < dropAt ? 0.04 : 0.13) }));
+      await shop.send(chats(day, 'allergens', 60, { wrong: (n) => n < (at < dropAt ? 2 : 16) }));
   }
-  const { alerts, closedAlerts, days: rows } = await shop.run(days[0], days[59]);
+  const { alerts, closedAlerts, days: rows } = await shop.run(days[0], days[15]);
 
   const drops = [...alerts, ...closedAlerts].filter(({ kind }) => kind === 'drop');
   expect(drops).toMatchObject([{ category: 'allergens', closedAt: null }]);
@@ -107,7 +106,7 @@ test('over 60 days with some missing, a 9-point drop in allergens raises the tre
       /passed [\d.]+% \(\d+ of \d+\) in the 7 days .* \(\d+ of \d+\) in the four weeks before\. Chance alone/,
     ),
   ]);
-  expect(rows.find(({ day }) => day === days[14])?.week.judged).toBe(4 * 60);
+  expect(rows.find(({ day }) => day === days[6])?.week.judged).toBe(4 * 60);
   // Three missing days in a row are one alert.
   expect(closedAlerts.filter(({ kind }) => kind === 'no_traffic')).toHaveLength(missing.length - 2);
 });
@@ -237,34 +236,29 @@ test('judge_result has one row for each sampled verdict, and outlives its conver
   );
 });
 
-test.skipIf(!RECORDED_DATA)(
-  'the dashboard query of the published lesson runs as written, and agrees with the report',
-  async () => {
-    const shop = await openSuite(
-      world,
-      { categories: ['charted'], gate: {} },
-      { cases: [], rubrics: [{ ...rubrics[0], category: 'charted' }] },
-    );
-    await shop.send(...[3, 2, 1].map((back) => chats(ago(back), 'charted', 10, { wrong: (n) => n < back })));
-    const { days } = await shop.run(ago(3), ago(1));
-    const [query = ''] = /SELECT judged_on[^;]+;/.exec(recordedText('../lesson.txt')) ?? [];
-    // The page has run its lines together, so each comment would swallow the rest.
-    const { rows } = await sql
-      .raw<Record<string, string>>(query.replaceAll(/(--.+?) (?=FROM|ORDER BY)/g, '$1\n'))
-      .execute(world.db);
-    expect(days).toHaveLength(3);
-    expect(rows.filter(({ category }) => category === 'charted').map(Object.values)).toEqual(
-      days.map(({ day, rate, week }) => [
-        day,
-        'charted',
-        '10',
-        (100 * rate).toFixed(1),
-        (100 * week.rate).toFixed(1),
-        '1',
-      ]),
-    );
-  },
-);
+test('the query on judge_result in the docs runs as written, and agrees with the report', async () => {
+  const page = readFileSync(new URL('../../../../docs/online.md', import.meta.url), 'utf8');
+  const [, query = ''] = /```sql\n([^`]*from judge_result[^`]*)```/.exec(page) ?? [];
+  const [, suite] = /suite = '([^']+)'/.exec(query) ?? [];
+  const shop = await openSuite(world, {}, {}, suite);
+  await shop.send(...[3, 2, 1].map((back) => chats(ago(back), 'delivery', 10, { wrong: (n) => n < back })));
+  const { days } = await shop.run(ago(3), ago(1));
+  expect(days.map(({ rate }) => rate)).toEqual([0.7, 0.8, 0.9]);
+
+  const { rows } = await sql.raw<Record<string, string>>(query).execute(world.db);
+  const charted = rows
+    .map(({ judgedOn, category, judged, rate }) => ({
+      day: judgedOn,
+      category,
+      judged: Number(judged),
+      rate: Number(rate),
+    }))
+    .sort((a, b) => a.day.localeCompare(b.day));
+  expect(charted).toEqual(days.map(({ day, category, judged, rate }) => ({ day, category, judged, rate })));
+  const judgedInAll = charted.reduce((sum, row) => sum + row.judged, 0);
+  const passedInAll = charted.reduce((sum, row) => sum + row.judged * row.rate, 0);
+  expect(days[2].week.rate).toBeCloseTo(passedInAll / judgedInAll);
+});
 
 const runArrivals = (suite: string) =>
   world.temporal.workflow.execute('onlineArrivals', {
