@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { statusLines } from '../../../cli/render/rollout.ts';
 import { tagged, wordJudge } from '../../support/provider.ts';
 import { saveChats } from '../../support/traffic.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { BRISK, MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -10,8 +10,10 @@ beforeAll(async () => {
 });
 afterAll(() => world.stop());
 
-const withCanary = (canary: object) => ({
-  rollout: { ...BRISK.rollout, canary: { ...BRISK.rollout.canary, ...canary } },
+/** A small shadow, and a canary with the default limits that looks twice a day. */
+const withCanary = (canary: object = {}) => ({
+  config: { rollout: { shadow: MINIMAL.config.rollout.shadow, canary: { check_every: '12h', ...canary } } },
+  passWith: MINIMAL.passWith,
 });
 const topics = ({ gates }) => gates.canary.findings.map(({ topic, category }) => topic ?? category);
 
@@ -22,7 +24,7 @@ async function bothArms(story: Story, each: number, over: string, baselineEach =
 
 describe.concurrent('a canary', () => {
   test('whose traffic stops after an hour is inconclusive, however good that hour was', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, withCanary());
     await story.intoCanary();
     await bothArms(story, 150, '1h');
     await story.advance('169h');
@@ -31,7 +33,7 @@ describe.concurrent('a canary', () => {
   });
 
   test('does not pass on the earlier turns of conversations whose text was lost', async ({ expect }) => {
-    const story = await startStory(world, { config: withCanary({ check_every: '7d' }) });
+    const story = await startStory(world, withCanary({ check_every: '7d' }));
     await story.intoCanary();
     await bothArms(story, 40, '6d', 60);
     const begun = await story.traffic(10, '6d', { arm: 'candidate' });
@@ -47,7 +49,7 @@ describe.concurrent('a canary', () => {
   });
 
   test('over its cap still draws what has neither text nor a category, and counts its errors', async ({ expect }) => {
-    const story = await startStory(world, { config: withCanary({ check_every: '7d', cap: 30 }) });
+    const story = await startStory(world, withCanary({ check_every: '7d', cap: 30 }));
     await story.intoCanary();
     await bothArms(story, 60, '6d');
     const fields = { category: undefined, textLost: true };
@@ -64,7 +66,7 @@ describe.concurrent('a canary', () => {
   test('whose split is far from its share is inconclusive, and an extension cannot pass on that traffic', async ({
     expect,
   }) => {
-    const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    const story = await startStory(world, { ...withCanary(), request: { percent: 5 } });
     await story.intoCanary();
     await bothArms(story, 120, '7d');
     await story.advance('169h');
@@ -75,7 +77,7 @@ describe.concurrent('a canary', () => {
   });
 
   test('whose time is up waits for the verdicts that are still queued', async ({ expect }) => {
-    const story = await startStory(world, { config: withCanary({ check_every: '7d' }) });
+    const story = await startStory(world, withCanary({ check_every: '7d' }));
     await story.intoCanary();
     await bothArms(story, 60, '6d');
     let release = () => {};
@@ -92,7 +94,7 @@ describe.concurrent('a canary', () => {
   });
 
   test('that misses a look tells people and goes on, and is blocked only by missing its last', async ({ expect }) => {
-    const story = await startStory(world, { config: withCanary({ check_every: '4d' }) });
+    const story = await startStory(world, withCanary({ check_every: '4d' }));
     await story.intoCanary();
     const miss = async (days: number) => {
       await story.failLook(() => story.workflow.signal('advance', days * 86_400_000));
@@ -106,7 +108,7 @@ describe.concurrent('a canary', () => {
   });
 
   test('that is too thin can be extended with a larger share, and never a smaller one', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    const story = await startStory(world, { ...withCanary(), request: { percent: 5 } });
     await story.intoCanary();
     await bothArms(story, 5, '7d', 95);
     await story.advance('169h');
@@ -119,7 +121,10 @@ describe.concurrent('a canary', () => {
   });
 
   test('judges up to its cap, and more of the baseline for a must-pass category', async ({ expect }) => {
-    const story = await startStory(world, { config: withCanary({ cap: 140 }), request: { percent: 10 } });
+    const story = await startStory(world, {
+      ...withCanary({ cap: 140 }),
+      request: { percent: 10 },
+    });
     await story.intoCanary();
     await bothArms(story, 200, '7d', 1800);
     await story.advance('169h');
@@ -137,7 +142,7 @@ describe.concurrent('a canary', () => {
   test('that costs too much blocks for a person, and shows signals that decide nothing', async ({ expect }) => {
     const price = (input: number) => ({ price: { input, output: 0 } });
     const story = await startStory(world, {
-      config: BRISK,
+      ...withCanary(),
       listed: { 'old-2026-06': price(1000), 'new-2026-10': price(2000), 'judge-2026-06': price(1) },
     });
     await story.intoCanary();

@@ -1,7 +1,9 @@
+import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, test } from 'vitest';
+import { rolloutById } from '../../../store/rollouts/rollouts.ts';
 import { fail } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, runsOf, startStory, startWorld, type World } from '../../support/world.ts';
+import { BRISK, MINIMAL, runsOf, startStory, startWorld, type World } from '../../support/world.ts';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const ON_BASELINE = { baseline: 'old-2026-06', canary: undefined };
@@ -9,6 +11,12 @@ const wrongAbout =
   (words: RegExp) =>
   ({ body }) =>
     words.test(body.messages.at(-1).content) ? 'WRONG.' : 'Also right.';
+
+/** A small shadow, and a canary with the default limits. */
+const lookingEvery = (check_every: string) => ({
+  config: { rollout: { shadow: MINIMAL.config.rollout.shadow, canary: { check_every } } },
+  passWith: { ...MINIMAL.passWith, canary: 120 },
+});
 
 let world: World;
 beforeAll(async () => {
@@ -68,7 +76,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   test('can be rolled back after its workflow has ended, which aborts the rollout that built on it', async ({
     expect,
   }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     await story.decide('ana', 'approve', { step: 'canary' });
     await story.reaches('switch', 'switched');
@@ -102,11 +110,10 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('is rejected when a must-pass category loses the shadow', async ({ expect }) => {
-    const story = await startStory(world, { candidate: wrongAbout(/Live.*allergens/) });
+    const story = await startStory(world, { config: BRISK, candidate: wrongAbout(/Live.*allergens/) });
     await story.pass.suite();
+    await story.traffic(60, '20h', { ago: '21h' });
     await story.decide('ana', 'approve', { step: 'suite' });
-    await story.traffic(60, '20h');
-    await story.advance('25h');
     const { gates } = await story.reaches('shadow', 'rejected');
     expect(gates.shadow).toMatchObject({
       failures: ['allergens'],
@@ -142,22 +149,27 @@ describe.concurrent('a rollout, with its real durations', () => {
 
   test('is blocked by a shadow with too little traffic, and passes after another day', async ({ expect }) => {
     const story = await startStory(world);
+    // The first story has the hourly looks. This one skips to the last of each day.
+    const passDay = async () => {
+      await story.workflow.signal('skip', 23.5 * HOUR);
+      await story.advance('1h');
+    };
     await story.pass.suite();
     await story.decide('ana', 'approve', { step: 'suite' });
     await story.traffic(20, '20h');
-    await story.advance('24.5h');
+    await passDay();
     const { gates } = await story.reaches('shadow', 'blocked');
     expect(gates.shadow).toMatchObject({ verdict: 'inconclusive', conversations: 40 });
     expect(await story.decide('ana', 'override')).toMatchObject({ outcome: 'refused' });
 
     await story.decide('lena', 'extend');
     await story.traffic(40, '20h');
-    await story.advance('24.5h');
+    await passDay();
     expect((await story.reaches('shadow', 'awaiting_approval')).gates.shadow).toMatchObject({ conversations: 120 });
   });
 
   test('is rolled back by a canary that regresses', async ({ expect }) => {
-    const story = await startStory(world);
+    const story = await startStory(world, lookingEvery('1h'));
     await story.intoCanary();
     await story.traffic(400, '2d', {
       arm: 'candidate',
@@ -171,7 +183,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('is rolled back when the candidate starts failing while it waits for approval', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, lookingEvery('12h'));
     await story.pass.canary();
     await story.traffic(40, '4h', { arm: 'candidate', wrong: () => true });
     await story.traffic(40, '4h', { arm: 'baseline' });
@@ -180,14 +192,29 @@ describe.concurrent('a rollout, with its real durations', () => {
     expect(await story.route()).toEqual(ON_BASELINE);
   });
 
-  test('passes a thin canary only on day 7, and expires when nobody approves it', async ({ expect }) => {
-    const story = await startStory(world);
+  test('passes a thin canary only on day 7, and expires when nobody approves it, in runs of a bounded size', async ({
+    expect,
+  }) => {
+    const first = await startStory(world, lookingEvery('12h'));
+    const { maxEvents } = (await rolloutById(world.db, first.id)).plan;
+    await first.decide('lena', 'abort');
+
+    // The real limit takes two weeks of hourly looks to reach, so this suite's next rollout gets a lower one.
+    const lowered = 100;
+    await sql
+      .raw(`
+      create function lower_limit() returns trigger language plpgsql as
+        $$ begin new.plan = jsonb_set(new.plan::jsonb, '{maxEvents}', '${lowered}'); return new; end $$;
+      create trigger lower_limit before insert on rollout for each row
+        when (new.suite = '${first.suite}') execute function lower_limit()`)
+      .execute(world.db);
+    const story = await first.start('new-2026-10');
     await story.intoCanary();
     await story.traffic(40, '6d', { arm: 'candidate' });
     await story.traffic(40, '6d', { arm: 'baseline' });
     await story.advance('167.5h');
     expect(await story.status()).toMatchObject({ step: 'canary', state: 'running' });
-    await story.advance('1.5h');
+    await story.advance('13h');
     await story.reaches('canary', 'awaiting_approval');
     expect(await story.route()).toMatchObject({ canary: 'new-2026-10' });
 
@@ -195,14 +222,16 @@ describe.concurrent('a rollout, with its real durations', () => {
     await story.reaches('canary', 'expired');
     expect(await story.route()).toEqual(ON_BASELINE);
 
-    // Fifteen days of hourly looks are spread over runs that each stay under Temporal's advised size.
     const lengths = (await runsOf(world, story.id)).map(({ events }) => events?.length ?? 0);
-    expect(lengths.reduce((sum, length) => sum + length)).toBeGreaterThan(4000);
-    expect(Math.max(...lengths)).toBeLessThan(4000);
+    const overshoot = Math.max(...lengths) - lowered;
+    expect(lengths.length).toBeGreaterThan(3);
+    expect(overshoot).toBeLessThan(lowered);
+    // Temporal advises a new run at 4,096 events.
+    expect(maxEvents + overshoot).toBeLessThan(4000);
   });
 
   test('is blocked on day 7 when the judge was down, and passes once the work is scored', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, lookingEvery('1d'));
     await story.intoCanary();
     const judge = story.models['judge-2026-06'];
     story.models['judge-2026-06'] = (_call, response) => fail(response, 401);
@@ -222,7 +251,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('does not switch to a candidate that has stopped answering', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     story.models['new-2026-10'] = (_call, response) => fail(response, 404, { code: 'model_not_found' });
     await story.decide('ana', 'approve', { step: 'canary' });
@@ -241,7 +270,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   test('does not switch on a doubt that arose after the canary passed, until someone accepts it', async ({
     expect,
   }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, lookingEvery('12h'));
     await story.pass.canary();
     await story.traffic(40, '4h', { arm: 'candidate', wrong: (category, at) => category === 'delivery' && at < 17 });
     await story.traffic(40, '4h', { arm: 'baseline', wrong: (category, at) => category === 'delivery' && at < 5 });
@@ -258,12 +287,12 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('judges a canary conversation again when it goes on', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     const { now } = await story.clock();
     const resumed = world.db.updateTable('conversation').set({ fault: 'empty', at: new Date(now) });
     await resumed.where('rolloutId', '=', story.id).where('arm', '=', 'candidate').execute();
-    await story.advance('13h');
+    await story.advance('73h');
     expect((await story.reaches('canary', 'rolled_back')).gates.canary?.failures).toEqual(['allergens', 'delivery']);
   });
 

@@ -14,7 +14,7 @@ import { answering } from '../../support/answering.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { delta, eventStream } from '../../support/events.ts';
 import { fail, type Script } from '../../support/provider.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 const dataDir = mkdtempSync(join(tmpdir(), 'changeover-gateway-'));
 let world: World;
@@ -75,7 +75,7 @@ const storedOf = ({ suite }: Story) =>
 
 /** A canary whose deadlines have been measured, and which the gateway is serving. */
 async function inCanary(candidate: Script = working) {
-  const story = await startStory(world, { config: BRISK, candidate });
+  const story = await startStory(world, { ...MINIMAL, candidate });
   story.models[OLD] = working;
   await story.intoCanary();
   const deadlines = await vi.waitUntil(async () => {
@@ -102,7 +102,7 @@ async function rolledBackBy(story: Story, traffic: () => Promise<unknown>, check
   return undefined;
 }
 
-// The canary's own look is hours away in all of these, so only a guardrail can end it.
+// The canary's own look is days away in all of these, so only a guardrail can end it.
 describe.concurrent('a candidate', () => {
   test('that hangs on follow-ups is covered while the app still waits, and rolled back', async ({ expect }) => {
     const { story, deadlines } = await inCanary();

@@ -3,7 +3,7 @@ import { isHeldOut } from '../../../project/golden-set/held-out.ts';
 import { CALIBRATED, calibrationSet } from '../../support/project.ts';
 import { tagged } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -59,7 +59,7 @@ describe.concurrent('the judge of a rollout', () => {
   test('needs a recorded acceptance when it has no calibration set, and every verdict then says so', async ({
     expect,
   }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     await story.decide('ana', 'approve', { step: 'canary' });
     const { gates } = await story.reaches('switch', 'switched');

@@ -6,7 +6,7 @@ import { rolloutById } from '../../../store/rollouts/rollouts.ts';
 import { endRollout, leaseCanary } from '../../../store/routes/routes.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../../../temporal-config/names.ts';
 import { fail } from '../../support/provider.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 const ON_BASELINE = { baseline: 'old-2026-06', canary: undefined };
 
@@ -36,7 +36,7 @@ const POINTS: Record<string, (story: Story) => Promise<unknown>> = {
 
 describe.concurrent('stopping a rollout', () => {
   test.for(Object.keys(POINTS))('an abort signal ends it during %s', async (point, { expect }) => {
-    const story = await startStory(world, point === 'the shadow' ? {} : { config: BRISK });
+    const story = await startStory(world, point === 'the shadow' ? {} : MINIMAL);
     await POINTS[point](story);
     await story.workflow.signal('abort');
     expect(await story.workflow.result()).toBe('aborted');
@@ -63,7 +63,7 @@ describe.concurrent('stopping a rollout', () => {
     ['approve', 'abort'],
     ['abort', 'approve'],
   ])('%s and %s together at the last approval leave traffic on the baseline', async (kinds, { expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     for (const kind of kinds) await story.workflow.signal(kind, { by: 'ana', step: 'canary' }).catch(() => {});
     expect(['aborted', 'rolled_back']).toContain(await story.workflow.result());
@@ -71,7 +71,7 @@ describe.concurrent('stopping a rollout', () => {
   });
 
   test('an abort after the switch is a rollback', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     await story.decide('ana', 'approve', { step: 'canary' });
     await story.reaches('switch', 'switched');
@@ -81,7 +81,7 @@ describe.concurrent('stopping a rollout', () => {
   });
 
   test('a route write that comes after an abort changes nothing', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.intoCanary();
     await story.decide('lena', 'abort');
     await leaseCanary(world.db, story.id, 60_000);
@@ -90,12 +90,12 @@ describe.concurrent('stopping a rollout', () => {
   });
 
   test('a stored regression rolls it back, though the attempt that found it never answered', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.intoCanary();
     const { place } = await rolloutById(world.db, story.id);
     const failed = gateFromFindings([{ mustPass: false, verdict: 'fail', cause: 'worse', message: 'It is worse.' }]);
     await saveEvidence(world.db, story.id, 'canary', (place?.seen ?? 0) + 1, failed);
-    await story.advance('13h');
+    await story.advance('73h');
     expect((await story.status()).state).toBe('rolled_back');
     expect(await story.route()).toEqual(ON_BASELINE);
   });
@@ -123,7 +123,7 @@ describe.concurrent('stopping a rollout', () => {
   });
 
   test.for(['cancel', 'terminate'] as const)('Temporal’s own %s leaves no canary behind', async (how, { expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.intoCanary();
     expect(await story.route()).toMatchObject({ canary: 'new-2026-10' });
     await story.workflow[how]();

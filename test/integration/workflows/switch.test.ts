@@ -6,7 +6,7 @@ import { CALIBRATED, calibrationSet } from '../../support/project.ts';
 import { fail } from '../../support/provider.ts';
 import { proxyTo } from '../../support/proxy.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 const DAY = 86_400_000;
 const inDays = (days: number) => new Date(Date.now() + days * DAY).toISOString().slice(0, 10);
@@ -29,7 +29,7 @@ describe.concurrent('the switch', () => {
     expect,
   }) => {
     const story = await startStory(world, {
-      config: BRISK,
+      ...MINIMAL,
       listed: { 'old-2026-06': { retires: inDays(90) } },
       request: { prompt: 'Be brief.' },
     });
@@ -47,7 +47,7 @@ describe.concurrent('the switch', () => {
       .apply(
         smallSuite(
           story.provider.url,
-          { ...BRISK, suite: story.suite, assistant_model: 'new-2026-10' },
+          { ...MINIMAL.config, suite: story.suite, assistant_model: 'new-2026-10' },
           { prompt: 'Be brief.' },
         ),
       );
@@ -58,7 +58,7 @@ describe.concurrent('the switch', () => {
   });
 
   test('is rolled back with Temporal out of reach, and the workflow hears of it later', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await switched(story);
     const nowhere = await proxyTo(world.temporalSettings.address);
     await nowhere.close();
@@ -78,7 +78,7 @@ describe.concurrent('the switch', () => {
   });
 
   test('does not go ahead on stale evidence', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK });
+    const story = await startStory(world, MINIMAL);
     await story.pass.canary();
     await story.advance('4d');
     await story.decide('ana', 'approve', { step: 'canary' });
@@ -93,7 +93,8 @@ describe.concurrent('the switch', () => {
       .split('\n')
       .map((line) => JSON.parse(line));
     const story = await startStory(world, {
-      config: { ...CALIBRATED, rollout: { ...BRISK.rollout, approvals: { expire: '40d' } } },
+      ...MINIMAL,
+      config: { ...CALIBRATED, rollout: { ...MINIMAL.config.rollout, approvals: { expire: '40d' } } },
       files: { calibration },
     });
     await story.pass.suite();
@@ -114,7 +115,7 @@ describe.concurrent('the switch', () => {
 
 describe.concurrent('once the provider has withdrawn the old version', () => {
   test('a rollback is refused with the reason, though an outage would not stop one', async ({ expect }) => {
-    const [gone, down] = [await startStory(world, { config: BRISK }), await startStory(world, { config: BRISK })];
+    const [gone, down] = [await startStory(world, MINIMAL), await startStory(world, MINIMAL)];
     await Promise.all([switched(gone), switched(down)]);
     gone.models['old-2026-06'] = withdrawn;
     down.models['old-2026-06'] = (_call, response) => fail(response, 401);
