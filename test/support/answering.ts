@@ -8,16 +8,16 @@ export interface Said {
   reasoning?: boolean;
 }
 
-const fresh = (kind: string) => `${kind}_${randomUUID().slice(0, 8)}`;
+const newId = (kind: string) => `${kind}_${randomUUID().slice(0, 8)}`;
 
-/** Answers on either API, streamed or not. Like a real provider, it knows only the ids that it gave out. */
-export function answering(say: (call: Call) => Said): Script {
+/** A script that answers on Chat Completions or Responses, streamed or not. Like a real provider, it refuses ids that it did not issue. */
+export function answering(answerTo: (call: Call) => Said): Script {
   const issued = new Set<string>();
   return (call, response) => {
     const { body, url } = call;
     if (url.endsWith('/chat/completions')) {
-      const { text = null, call: wanted } = say(call);
-      const tool_calls = wanted && [{ index: 0, ...toolCall(...wanted, fresh('call')) }];
+      const { text = null, call: wanted } = answerTo(call);
+      const tool_calls = wanted && [{ index: 0, ...toolCall(...wanted, newId('call')) }];
       if (!body.stream) return { content: text, tool_calls };
       const end = delta({}, wanted ? 'tool_calls' : 'stop');
       return void eventStream(response).end(delta({ role: 'assistant', content: text, tool_calls }) + end + DONE);
@@ -26,22 +26,22 @@ export function answering(say: (call: Call) => Said): Script {
     const references = Array.isArray(body.input) ? body.input.filter(({ type }) => type === 'item_reference') : [];
     const needed = [body.previous_response_id ?? [], references.map(({ id }) => id)].flat();
     if (!needed.every((id) => issued.has(id))) return fail(response, 400, { code: 'previous_response_not_found' });
-    const output = outputOf(say(call));
+    const output = outputOf(answerTo(call));
     const usage = {
       input_tokens: 1000,
       input_tokens_details: { cached_tokens: 900 },
       output_tokens: 200,
       output_tokens_details: { reasoning_tokens: 150 },
     };
-    const whole = { id: fresh('resp'), object: 'response', created_at: 1, model: body.model, status: 'completed' };
-    for (const { id } of [whole, ...output]) issued.add(id);
+    const envelope = { id: newId('resp'), object: 'response', created_at: 1, model: body.model, status: 'completed' };
+    for (const { id } of [envelope, ...output]) issued.add(id);
     if (!body.stream)
       return void response
         .writeHead(200, { 'content-type': 'application/json' })
-        .end(JSON.stringify({ ...whole, output, usage }));
+        .end(JSON.stringify({ ...envelope, output, usage }));
 
     const events = [
-      { type: 'response.created', response: { ...whole, status: 'in_progress', output: [] } },
+      { type: 'response.created', response: { ...envelope, status: 'in_progress', output: [] } },
       ...output.flatMap((item, output_index) => [
         { type: 'response.output_item.added', output_index, item },
         ...(item.content ?? []).map(({ text }) => ({
@@ -51,7 +51,7 @@ export function answering(say: (call: Call) => Said): Script {
         })),
         { type: 'response.output_item.done', output_index, item },
       ]),
-      { type: 'response.completed', response: { ...whole, output, usage } },
+      { type: 'response.completed', response: { ...envelope, output, usage } },
     ];
     return void eventStream(response).end(events.map((one) => `event: ${one.type}\n${event(one)}`).join(''));
   };
@@ -59,14 +59,14 @@ export function answering(say: (call: Call) => Said): Script {
 
 function outputOf({ text, call, reasoning }: Said) {
   const items: { id: string; content?: { text: string }[]; [field: string]: unknown }[] = [];
-  if (reasoning) items.push({ id: fresh('rs'), type: 'reasoning', summary: [], encrypted_content: 'sealed' });
+  if (reasoning) items.push({ id: newId('rs'), type: 'reasoning', summary: [], encrypted_content: 'sealed' });
   if (text) {
     const part = { type: 'output_text', text, annotations: [] };
-    items.push({ id: fresh('msg'), type: 'message', role: 'assistant', content: [part] });
+    items.push({ id: newId('msg'), type: 'message', role: 'assistant', content: [part] });
   }
   if (call) {
-    const { id: call_id, function: named } = toolCall(...call, fresh('call'));
-    items.push({ id: fresh('fc'), type: 'function_call', status: 'completed', call_id, ...named });
+    const { id: call_id, function: named } = toolCall(...call, newId('call'));
+    items.push({ id: newId('fc'), type: 'function_call', status: 'completed', call_id, ...named });
   }
   return items;
 }

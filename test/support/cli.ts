@@ -8,16 +8,16 @@ import { onTestFinished } from 'vitest';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-interface Where {
+interface LaunchOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   detached?: boolean;
-  /** Another build's command. */
+  /** The entry file of another build, to run in place of this one. */
   main?: string;
 }
 
 /** Starts the built command. */
-export function launch(args: string[], { cwd = tmpdir(), env, detached, main = MAIN }: Where = {}) {
+export function launch(args: string[], { cwd = tmpdir(), env, detached, main = MAIN }: LaunchOptions = {}) {
   const child = spawn(process.execPath, [main, ...args], {
     cwd,
     env: { ...process.env, ...env },
@@ -35,8 +35,9 @@ export function launch(args: string[], { cwd = tmpdir(), env, detached, main = M
   return { child, output, ended };
 }
 
-export function changeover(args: string[], where?: Where) {
-  return launch(args, where).ended;
+/** Runs the built command to its end. */
+export function changeover(args: string[], options?: LaunchOptions) {
+  return launch(args, options).ended;
 }
 
 export function jsonLines(rows: object[]) {

@@ -4,7 +4,7 @@ import protobuf from 'protobufjs';
 import { onTestFinished } from 'vitest';
 import { closeServer, listen } from '../../runtime/listen.ts';
 
-/** As much of OTLP's trace request as the tests read. */
+/** The fields of OTLP's trace request that the tests read. */
 const Request = protobuf
   .parse(`syntax = "proto3";
     message Request { repeated Resource resources = 1; }

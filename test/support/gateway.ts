@@ -3,7 +3,7 @@ import OpenAI from 'openai';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startApi } from '../../api/server.ts';
 import { ApiClient } from '../../cli/api-client.ts';
-// The built one, since its recorder is a thread with a file of its own.
+// The built gateway, because its recorder thread needs a compiled file.
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { createToken } from '../../store/access/tokens.ts';
 import { migrate, openDatabase } from '../../store/database.ts';
@@ -44,7 +44,7 @@ export async function startControlPlane() {
 
 export const asking = (content: string) => [{ role: 'user' as const, content }];
 
-/** A suite with its own provider and gateway, for one test. The gateway reaches PostgreSQL through a proxy. */
+/** A suite with its own provider and gateway, for one test. The gateway reaches PostgreSQL through a proxy that the test can cut. */
 export async function openShop(
   plane: ControlPlane,
   script: Script = () => 'Right.',
@@ -94,7 +94,7 @@ export async function openShop(
 
   const rows = () => storedIn(plane.db, suite);
 
-  /** Batches are stored in order, so once a later call shows, all before it are there. */
+  /** Returns the stored conversations. Batches are stored in order, so two later marker calls prove that all earlier ones are in. */
   const stored = async () => {
     provider.script = () => 'Right.';
     for (const last of [`last-${unique()}`, `last-${unique()}`]) {

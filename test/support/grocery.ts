@@ -34,7 +34,7 @@ export async function grocery(seed = 1) {
   };
 }
 
-/** Sends traffic to one release through a stand-in for the gateway, and returns what passed through it. */
+/** Sends traffic to one release through a stand-in for the gateway, and returns the conversations that it saw. */
 export async function record(assistant: ModelCaller, atLeast: number, seed = 1) {
   const seen = new Map<unknown, { headers: IncomingHttpHeaders; request: ModelRequest; messages: Message[] }>();
   const stop = new AbortController();

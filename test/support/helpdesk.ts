@@ -21,7 +21,7 @@ const system = (content: string) => ({ role: 'system', content });
 const user = (content: string) => ({ role: 'user', content });
 const calling = (name: string, args: object) => ({ tool_calls: [toolCall(name, args, `call_${name}`)] });
 
-/** The candidate words things otherwise, makes a read that no recording has, and fails on request. */
+/** Plays both releases. The candidate phrases answers differently, calls a read tool that no recording has, and fails when asked about "at night". */
 const assistant: Script = (call, response) => {
   const { model, messages } = call.body;
   const [instructions, asked, isNew] = [messages[0].content, questionOf(call), model.startsWith('new')];
@@ -89,7 +89,7 @@ export async function startHelpdesk(world: World) {
     ...story,
     ask,
 
-    /** A rewritten query, an answer, the same again, and a title. */
+    /** Sends four calls: a query rewrite, an answer, its regeneration and a title. */
     async rag(id: string) {
       await send(id, [system('Rewrite the question as a search.'), user('When do you deliver?')]);
       await ask(id, 'When do you deliver?');
@@ -97,7 +97,7 @@ export async function startHelpdesk(world: World) {
       await send(id, [system('Write a title.'), user('A chat on when vans come')]);
     },
 
-    /** An error, a retry, a handoff, a read and an answer. */
+    /** Sends four calls: one that fails, its retry that hands off, a tool call and the answer. */
     async agent(id: string) {
       const history: object[] = [user('I want my money back for GR-7.')];
       const step = async (instructions: string, tools: string[], result?: string) => {
@@ -114,7 +114,7 @@ export async function startHelpdesk(world: World) {
       await step(refunds, ['get_order', 'get_policy']);
     },
 
-    /** Waits until all that was sent can be read. */
+    /** Waits until the API returns every call that was sent. */
     async stored() {
       for (const [conversation, count] of [...sent].reverse()) {
         const read = () =>

@@ -11,8 +11,8 @@ export const ago = (days: number) => daysBefore(dayOf(Date.now()), days);
 /** Fires the Schedule now. Earlier runs still wait on the virtual clock, so it must overlap them. */
 export const runRoutines = (world: World) => world.temporal.schedule.getHandle('routines').trigger('ALLOW_ALL');
 
-interface Chats {
-  /** Which of them got a wrong answer. */
+interface ChatOptions {
+  /** Whether conversation `n` got a wrong answer. */
   wrong?: (n: number) => boolean;
   labelled?: boolean;
   time?: string;
@@ -24,7 +24,7 @@ export function chats(
   day: string,
   category: string,
   count: number,
-  { wrong, labelled = true, time = '12:00', prefix = '' }: Chats = {},
+  { wrong, labelled = true, time = '12:00', prefix = '' }: ChatOptions = {},
 ) {
   return Array.from({ length: count }, (_, n) => ({
     id: `${prefix}${category}-${Date.parse(day).toString(36)}-n${n}`,

@@ -12,7 +12,7 @@ import { withMessages } from './traffic.ts';
 
 export type Receiver = Awaited<ReturnType<typeof startReceiver>>;
 
-/** The API with these suites. It reaches PostgreSQL through a proxy. */
+/** Starts the API with these suites applied. It reaches PostgreSQL through a proxy that the test can cut. */
 export async function startReceiver(...suites: string[]) {
   const url = new URL(await newDatabase());
   const db = openDatabase(url.href);
@@ -25,7 +25,7 @@ export async function startReceiver(...suites: string[]) {
   const provider = await scriptedProvider(() => 'Right.');
   const admin = new ApiClient({ url: api.url, token: await createToken(db, { name: 'root', role: 'admin' }, 'test') });
   for (const suite of suites) await admin.apply(checkedSuite(provider.url, suite));
-  // Made in the store, so that it also reaches the suites that a test applies later.
+  // Created directly in the store, so that the token also covers suites that a test applies later.
   const authorization = `Bearer ${await createToken(db, { name: 'shop', role: 'app' }, 'test')}`;
 
   const post = (path: string, body: object | string, headers: object = {}) =>
@@ -102,6 +102,7 @@ export function span(attributes: object, parent?: Ids, second = 0) {
   };
 }
 
+/** The log event that carries a span's messages. */
 export function details({ traceId, spanId }: Ids, attributes: object, second = 0) {
   const eventName = 'gen_ai.client.inference.operation.details';
   return { traceId, spanId, eventName, timeUnixNano: nanos(second), attributes: keyValues(attributes) };
@@ -115,7 +116,7 @@ export const CHAT = {
   'gen_ai.usage.cache_read.input_tokens': 900,
 };
 
-/** The user and the model speak in turn, and the last text is the reply. */
+/** A call's message attributes. The texts alternate between the user and the model, and the last is the reply. */
 export function said(...texts: string[]) {
   const messages = texts.map((content, at) => ({
     role: at % 2 ? 'assistant' : 'user',

@@ -24,18 +24,18 @@ export async function startProcess(ready: RegExp, ...command: Parameters<typeof 
     child.kill(signal);
     return ended;
   };
-  const said = () => {
+  const readyLine = () => {
     if (child.exitCode !== null) throw new Error(`It exited with ${child.exitCode}: ${output.stderr}`);
     return ready.exec(output.stderr);
   };
-  const [, url] = await vi.waitUntil(said, { timeout: 150_000 }).catch(async (error) => {
+  const [, url] = await vi.waitUntil(readyLine, { timeout: 150_000 }).catch(async (error) => {
     await stop();
     throw error;
   });
   return { pid: Number(child.pid), url, output, ended, stop };
 }
 
-/** The same, for as long as the test lasts. */
+/** Like `startProcess`, and stops the process when the test ends. */
 export async function startForTest(...command: Parameters<typeof startProcess>) {
   const running = await startProcess(...command);
   onTestFinished(async () => {

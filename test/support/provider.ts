@@ -8,7 +8,7 @@ export interface Call {
   url: string;
 }
 
-/** Text for an ordinary answer, the fields of a message, or undefined after writing to `response` directly. */
+/** Answers a request with a text or a message's fields. It returns undefined if it writes to `response` itself, or never answers. */
 export type Script = (
   call: Call,
   response: ServerResponse,

@@ -1,21 +1,21 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 
-/** A TCP proxy that takes a shared server away from one test alone. `target` is a host and a port. */
+/** A TCP proxy, so that one test can lose a shared server while others keep it. `target` is a host and a port. */
 export async function proxyTo(target: string) {
   const open = new Set<Socket>();
-  let away = false;
+  let isCut = false;
   let turnedAway = 0;
-  const server = createServer((near) => {
-    if (away) {
+  const server = createServer((client) => {
+    if (isCut) {
       turnedAway++;
-      return void near.destroy();
+      return void client.destroy();
     }
     const { hostname, port } = new URL(`tcp://${target}`);
-    const far = connect(Number(port), hostname);
+    const upstream = connect(Number(port), hostname);
     for (const [from, to] of [
-      [near, far],
-      [far, near],
+      [client, upstream],
+      [upstream, client],
     ]) {
       open.add(from);
       from.on('error', () => {}).pipe(to);
@@ -27,7 +27,7 @@ export async function proxyTo(target: string) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const cut = () => {
-    away = true;
+    isCut = true;
     for (const socket of open) socket.destroy();
   };
   return {
@@ -38,9 +38,9 @@ export async function proxyTo(target: string) {
     freeze() {
       for (const socket of open) socket.unpipe().pause();
     },
-    /** A server that has restarted may be at another address. */
+    /** Accepts connections again. `movedTo` is for a server that has restarted at another address. */
     restore(movedTo = target) {
-      [away, target] = [false, movedTo];
+      [isCut, target] = [false, movedTo];
     },
     close: async () => {
       cut();

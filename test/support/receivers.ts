@@ -8,7 +8,7 @@ import { SMTPServer } from 'smtp-server';
 import { onTestFinished } from 'vitest';
 
 export const PUBLIC_URL = 'https://changeover.example';
-/** In every channel's URL, to find one that leaks. */
+/** A secret in every channel's URL, so that a test can see a URL leak. */
 export const HUSH = 'hush4711';
 export const newSecret = () => `whsec_${randomBytes(32).toString('base64')}`;
 

@@ -5,7 +5,7 @@ export const { RECORDED_DATA = '' } = process.env;
 
 export const recordedText = (path: string) => readFileSync(join(RECORDED_DATA, path), 'utf8');
 
-/** None without the folder, so that a file can list its tests and have them skipped. */
+/** Returns no rows when RECORDED_DATA is unset, so that a test file can still load and skip its tests. */
 export function recordedRows(path: string) {
   const lines = RECORDED_DATA ? recordedText(path).trim().split('\n') : [];
   return lines.map((line) => JSON.parse(line));

@@ -31,16 +31,16 @@ export function certificates() {
   };
 }
 
-/** Ends TLS in front of a plain gRPC server, for clients with a certificate only. */
+/** Terminates TLS in front of a plain gRPC server, and accepts only clients that have a certificate. */
 export async function mutualTlsProxy(target: string, identity: object) {
   const { hostname, port } = new URL(`tcp://${target}`);
   const open = new Set<Socket>();
-  const server = createServer({ ...identity, requestCert: true, ALPNProtocols: ['h2'] }, (near) => {
-    const far = connect(Number(port), hostname).setNoDelay();
-    open.add(near.setNoDelay());
-    near.on('error', () => {}).on('close', () => far.destroy());
-    far.on('error', () => {}).on('close', () => near.destroy());
-    near.pipe(far).pipe(near);
+  const server = createServer({ ...identity, requestCert: true, ALPNProtocols: ['h2'] }, (client) => {
+    const upstream = connect(Number(port), hostname).setNoDelay();
+    open.add(client.setNoDelay());
+    client.on('error', () => {}).on('close', () => upstream.destroy());
+    upstream.on('error', () => {}).on('close', () => client.destroy());
+    client.pipe(upstream).pipe(client);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {

@@ -10,7 +10,7 @@ import { appendCalls, type PackedCall, unpackCalls } from '../../traffic/storage
 import { Packer, withoutText } from '../../traffic/storage/packer.ts';
 import { transcriptMessages, transcriptOf } from '../../traffic/transcript.ts';
 
-/** A conversation that only grew, written as one list of messages. Its other fields hold for all its calls. */
+/** A conversation with no branches or side calls, written as one list of messages. Its other fields apply to all its calls. */
 export interface Chat extends Partial<CallFacts> {
   suite: string;
   id: string;
@@ -21,7 +21,7 @@ export interface Chat extends Partial<CallFacts> {
 
 const packer = new Packer(new Redactor('key'));
 
-/** Its calls, as they are stored. Nothing is redacted. */
+/** Turns a chat into calls as they are stored, with nothing redacted. */
 export function packChat({ suite, id, messages, params = {}, textLost, ...facts }: Chat) {
   const whole = { suite, conversation: id, messages: messages as never, params };
   return splitIntoCalls({ ...whole, facts: { source: 'gateway', ...facts, id: `call-${facts.at}` } }).map((capture) => {
@@ -32,9 +32,9 @@ export function packChat({ suite, id, messages, params = {}, textLost, ...facts 
 
 export const saveChats = (db: Database, chats: Chat[]) => saveCalls(db, chats.flatMap(packChat));
 
-/** With all that was said in it as one list. */
+/** Adds a conversation's transcript to it, as one list of messages. */
 export const withMessages = (conversation: Conversation) => ({
-  // `toMatchObject` takes `fault: undefined` only where the key is there.
+  // `toMatchObject` matches `fault: undefined` only if the key exists.
   fault: undefined,
   ...conversation,
   messages: transcriptMessages(transcriptOf(conversation.calls)),

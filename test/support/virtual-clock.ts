@@ -19,10 +19,11 @@ export function interceptors(): WorkflowInterceptors {
           globalThis.Date = class extends RealDate {
             static override now = now;
           } as DateConstructor;
+          // Lets every timer that falls due within `ms` fire.
           setHandler(defineSignal<[number]>('advance'), (ms) => {
             clock.horizon = now() + ms;
           });
-          // Time in which no timer fires, as when no worker is running.
+          // Jumps the clock without firing the timers on the way, as if no worker had been running.
           setHandler(defineSignal<[number]>('skip'), (ms) => {
             clock.offset += ms;
             clock.horizon = now();
