@@ -1,4 +1,4 @@
-import type { ConversationListView } from '../api/review/endpoints.ts';
+import type { ConversationListView } from '../api/review/views.ts';
 import type { RolloutView } from '../api/rollouts/schemas.ts';
 import { toJsonLines } from '../cli/output.ts';
 import { table } from '../cli/render/terminal.ts';

@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import { table } from '../cli/render/terminal.ts';
 import { assistantRelease, Suite } from '../project/schema/suite.ts';
 import { createToken } from '../store/access/tokens.ts';
-import { applySuite } from '../store/suites/suites.ts';
+import { applySuite } from '../store/suites/apply.ts';
 import { lossesOf } from '../store/traffic/stats.ts';
 import { type Load, saturate, sendAtRate } from './load.ts';
 import { CHANGEOVER, median, quantileOf } from './measure.ts';

@@ -9,7 +9,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { startServers } from '../cli/stack/servers/index.ts';
 import { closeServer, listen } from '../runtime/listen.ts';
-import { type Database, migrate, openDatabase } from '../store/database.ts';
+import { type Database, openDatabase } from '../store/database.ts';
+import { migrate } from '../store/migrate.ts';
 
 /** A preload script that keeps a peer on loopback, even if it would listen on every interface. */
 const LOOPBACK_ONLY = `data:text/javascript,${encodeURIComponent(`import { Server } from 'node:net';

@@ -15,7 +15,7 @@ import type { SuiteCoverage } from '../evals/suite/coverage.ts';
 import type { SuiteOutline } from '../evals/suite/outline.ts';
 import type { ConversationRow } from '../project/schema/conversation.ts';
 import type { Suite } from '../project/schema/suite.ts';
-import type { DecisionKind } from '../rollout/state.ts';
+import type { DecisionKind } from '../rollout/decisions.ts';
 import { errorMessage, InputError } from '../util/errors.ts';
 import type { ApiConnection } from './connection.ts';
 import { RefusedError } from './output.ts';

@@ -1,4 +1,4 @@
-import type { Verdict } from '../evals/gates/gate.ts';
+import type { Verdict } from '../evals/gates/result.ts';
 
 export const EXIT = { done: 0, refused: 1, badInput: 2, inconclusive: 3 } as const;
 

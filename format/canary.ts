@@ -1,8 +1,8 @@
 import type { ArmAccount } from '../evals/canary/accounting.ts';
 import type { CallOutcome } from '../evals/canary/observation.ts';
 import type { CanaryEvidence } from '../evals/gates/evidence.ts';
-import type { ArmCounts } from '../evals/gates/suite.ts';
-import type { Arm } from '../traffic/route.ts';
+import type { ArmCounts } from '../evals/gates/result.ts';
+import type { Arm } from '../traffic/route-schemas.ts';
 import { formatPassRate } from './numbers.ts';
 
 type ArmRow = [label: string, baseline: string, candidate: string];

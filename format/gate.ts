@@ -1,4 +1,4 @@
-import type { Gate } from '../evals/gates/gate.ts';
+import type { Gate } from '../evals/gates/result.ts';
 
 /** A titled list of sentences in a report. */
 export interface ReportSection {

@@ -1,4 +1,4 @@
-import type { RunCounts } from '../evals/gates/gate.ts';
+import type { RunCounts } from '../evals/gates/result.ts';
 import type { Spend } from '../evals/suite/spending.ts';
 import { pluralize } from '../util/wording.ts';
 

@@ -1,4 +1,4 @@
-import type { OnlineReport } from '../api/online/endpoints.ts';
+import type { OnlineReport } from '../api/online/views.ts';
 import { daysBefore } from '../util/days.ts';
 
 /** Marks a day whose scores cannot be compared with those before it. */

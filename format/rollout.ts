@@ -1,5 +1,5 @@
 import type { DecisionView } from '../api/rollouts/schemas.ts';
-import type { Step } from '../rollout/state.ts';
+import type { Step } from '../evals/gates/step.ts';
 import { formatList } from '../util/wording.ts';
 
 export const STEP_ORDER: readonly Step[] = ['suite', 'shadow', 'canary', 'switch'];

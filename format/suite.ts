@@ -1,4 +1,4 @@
-import type { ArmCounts } from '../evals/gates/suite.ts';
+import type { ArmCounts } from '../evals/gates/result.ts';
 import type { CategoryReport } from '../evals/suite/report.ts';
 
 /**

@@ -2,8 +2,6 @@ import { z } from 'zod';
 import { failFast } from '../util/fail-fast.ts';
 import { parseJson } from '../util/json.ts';
 
-export { parseJson } from '../util/json.ts'; // MOVED
-
 export const MAX_MESSAGES = 5000;
 
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).

@@ -2,8 +2,6 @@ import type { Prompt, Release } from './release.ts';
 
 // Apps load this file through the route client, so it may import only types.
 
-export type { Prompt } from './release.ts'; // MOVED
-
 export type Vars = Record<string, string>;
 
 /** The name of the prompt that a suite gives as `prompt`. No entry of `prompts` can have it. */

@@ -1,8 +1,6 @@
 import { durationMs, type SuiteConfig } from '../project/schema/config.ts';
 import type { RolloutPlan } from './state.ts';
 
-export { longestRolloutMs } from '../project/rollout-length.ts'; // MOVED
-
 const [SECOND, HOUR] = [1000, 3_600_000];
 /** Well under the 4,096 events at which Temporal advises a new run. */
 const MAX_EVENTS = 3000;

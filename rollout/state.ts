@@ -2,13 +2,6 @@ import { z } from 'zod';
 import type { Verdict } from '../evals/gates/result.ts';
 import type { Step } from '../evals/gates/step.ts';
 
-export { Step } from '../evals/gates/step.ts'; // MOVED
-export { singleLineText } from '../util/single-line-text.ts'; // MOVED
-export type { Decision, DecisionInput, DecisionResult } from './decisions.ts'; // MOVED
-export { DecisionKind } from './decisions.ts'; // MOVED
-export type { Permission } from './roles.ts'; // MOVED
-export { allowedRoles, PERMISSIONS, permissionRefusal, Role } from './roles.ts'; // MOVED
-
 // The keys of these types are in workflow histories and in the database, so they cannot be renamed. There, a
 // `RolloutState` goes by the name `place`, and a `VerdictSummary` by `standing`.
 

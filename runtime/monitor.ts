@@ -1,8 +1,9 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { collectDefaultMetrics } from 'prom-client';
-import { bearerToken, hashToken } from '../store/access/tokens.ts';
+import { hashToken } from '../store/access/tokens.ts';
 import { onCall } from '../telemetry/calls.ts';
 import { countCall, failingWork, registry } from '../telemetry/metrics.ts';
+import { bearerToken } from '../util/bearer-token.ts';
 import { failingLoops } from './background-loop.ts';
 import { closeServer, isLoopback, type ListenAddress, listen } from './listen.ts';
 import { checkReadiness, type ReadinessChecks } from './readiness.ts';

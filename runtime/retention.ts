@@ -1,9 +1,9 @@
 import { durationMs } from '../project/schema/config.ts';
 import type { Database } from '../store/database.ts';
 import { appliedConfigs } from '../store/suites/suites.ts';
+import { deleteTrafficBefore } from '../store/traffic/deletion.ts';
 import { attachTraceSignals } from '../store/traffic/signals.ts';
 import { deleteSpansBefore } from '../store/traffic/spans.ts';
-import { deleteTrafficBefore } from '../store/traffic/stats.ts';
 import { type BackgroundLoop, startLoop } from './background-loop.ts';
 
 const EVERY_MS = 10_000;

@@ -1,6 +1,6 @@
 import { isSameRelease, type Release } from '../providers/release.ts';
 import type { Database } from '../store/database.ts';
-import { releasesOnModel } from '../store/suites/suites.ts';
+import { releasesOnModel } from '../store/suites/releases.ts';
 
 /**
  * Gives a release the id under which it was first stored, so that it keeps its results when its key's variable changes.

@@ -1,4 +1,5 @@
-import { controlPool, type Database, NewerDatabaseError, requireKnownSchema } from '../store/database.ts';
+import { controlPool, type Database } from '../store/database.ts';
+import { NewerDatabaseError, requireKnownSchema } from '../store/migrate.ts';
 import { type BackgroundLoop, startLoop } from './background-loop.ts';
 
 const EVERY_MS = 5000;

@@ -4,7 +4,7 @@ import { probeRelease, withdrawalReason } from '../providers/retirement/availabi
 import type { Database } from '../store/database.ts';
 import { loadModelStatus, saveModelGone } from '../store/models/status.ts';
 import type { Rollout } from '../store/rollouts/rollouts.ts';
-import { releaseById } from '../store/suites/suites.ts';
+import { releaseById } from '../store/suites/releases.ts';
 
 /** This is short because a rollback waits for the probe. With no answer by then, the stored record decides. */
 const PROBE_MS = 3000;

@@ -3,8 +3,6 @@ import pg from 'pg';
 import { openPool } from './pool.ts';
 import type { Tables } from './tables.ts';
 
-export { migrate, NewerDatabaseError, requireKnownSchema } from './migrate.ts'; // MOVED
-
 export type Database = Kysely<Tables>;
 
 const CONNECTIONS = 10;

@@ -6,8 +6,6 @@ import type { Arm } from './route-schemas.ts';
 
 // Apps load this file through the route client, so it may import only types and Node's own modules.
 
-export type { AppRelease, Arm, RouteView } from './route-schemas.ts'; // MOVED
-
 /** How long an answer may take to begin, in milliseconds: to a stream's first token, or to a whole reply. */
 export interface HedgeDeadlines {
   streamed: number;

@@ -1,5 +1,5 @@
 import { defineQuery, defineSignal, type SignalDefinition } from '@temporalio/workflow';
-import type { DecisionKind } from '../rollout/state.ts';
+import type { DecisionKind } from '../rollout/decisions.ts';
 import type { RolloutStatus } from './status.ts';
 
 export const statusQuery = defineQuery<RolloutStatus>('status');

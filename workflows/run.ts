@@ -8,7 +8,8 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { DecisionKind, Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
+import type { DecisionKind } from '../rollout/decisions.ts';
+import type { Ending, RolloutPlan, RolloutState } from '../rollout/state.ts';
 import { applyDecision, enterStep } from '../rollout/transitions.ts';
 import { control } from './activities.ts';
 import { decisionSignals, statusQuery } from './messages.ts';

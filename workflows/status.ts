@@ -1,5 +1,6 @@
 import { patched, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { Ending, RolloutPlan, RolloutState, StateName, Step } from '../rollout/state.ts';
+import type { Step } from '../evals/gates/step.ts';
+import type { Ending, RolloutPlan, RolloutState, StateName } from '../rollout/state.ts';
 import { SEARCH_ATTRIBUTES } from '../temporal-config/search-attributes.ts';
 
 // What Temporal's own tools show of a rollout. It is ids, counts and times: no customer's text, and no person's reason.

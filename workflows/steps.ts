@@ -1,7 +1,8 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import type { GateActivity } from '../activities/rollout/gate-activity.ts';
+import type { Step } from '../evals/gates/step.ts';
 import { hasCanary } from '../rollout/live.ts';
-import type { Ending, RolloutState, Step, VerdictSummary } from '../rollout/state.ts';
+import type { Ending, RolloutState, VerdictSummary } from '../rollout/state.ts';
 import { awaitDecision } from '../rollout/transitions.ts';
 import { control, gates } from './activities.ts';
 import type { RolloutRun } from './run.ts';

@@ -1,4 +1,4 @@
-import { commonReasons, groupBy } from '../../evals/gates/gate.ts';
+import { commonReasons } from '../../evals/gates/gate.ts';
 import type { DayRun } from '../../evals/online/daily-scores.ts';
 import { gradeConversation, gradersOf, NO_CATEGORY, UNCLASSIFIED } from '../../evals/online/judging.ts';
 import { RE_ASK_MS, ReAskDetector } from '../../evals/online/questions.ts';
@@ -14,7 +14,7 @@ import { RE_ASK, signalWeights } from '../../evals/online/signal-weights.ts';
 import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
 import { rubricFor, type Suite } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import type { Database } from '../../store/database.ts';
 import { arrivalsProgress } from '../../store/online/arrivals.ts';
 import {
@@ -36,6 +36,7 @@ import { attachTraceSignals, countSignals, mostSignalled, saveSignals } from '..
 import { isAnswered } from '../../traffic/call.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
 import { endOfDay, startOfDay } from '../../util/days.ts';
+import { groupBy } from '../../util/lists.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import { applyToolRules, classifyAll } from '../rollout/sampling.ts';
 

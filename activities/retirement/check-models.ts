@@ -1,6 +1,6 @@
 import { checkModel } from '../../evals/retirement/check.ts';
 import { type ModelInUse, modelsInUse, onlySuite } from '../../evals/retirement/models.ts';
-import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import type { Provider } from '../../providers/release.ts';
 import { probeRelease } from '../../providers/retirement/availability.ts';
 import { fetchModelList, type ListedModel } from '../../providers/retirement/model-list.ts';

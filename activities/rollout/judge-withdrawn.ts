@@ -1,4 +1,5 @@
-import { brokenFinding, type Finding, type Gate, withFindings } from '../../evals/gates/gate.ts';
+import { brokenFinding, withFindings } from '../../evals/gates/gate.ts';
+import type { Finding, Gate } from '../../evals/gates/result.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { withdrawalReason } from '../../providers/retirement/availability.ts';
 import type { Database } from '../../store/database.ts';

@@ -1,11 +1,12 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import type { Release } from '../../providers/release.ts';
 import type { Reply } from '../../providers/reply.ts';
 import { probeRelease } from '../../providers/retirement/availability.ts';
 import type { ModelApi, RequestBody } from '../../providers/wires/apply.ts';
 import type { Database } from '../../store/database.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
-import { releaseById } from '../../store/suites/suites.ts';
+import { releaseById } from '../../store/suites/releases.ts';
 import { latestConversations } from '../../store/traffic/conversations.ts';
 import type { Call } from '../../traffic/call.ts';
 import { measureDeadlines } from './deadlines.ts';

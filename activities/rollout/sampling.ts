@@ -3,7 +3,8 @@ import { countTallies } from '../../evals/gates/tally.ts';
 import { categorise, NO_CATEGORY } from '../../evals/online/judging.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { type Rubric, rubricFor } from '../../project/schema/suite.ts';
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import type { Database } from '../../store/database.ts';
 import {
   categoriseByTool,
@@ -14,10 +15,10 @@ import {
   TEXTLESS,
   uncategorisedIds,
 } from '../../store/samples/draws.ts';
+import type { Sample } from '../../store/samples/sample.ts';
 import {
   type DrawnConversation,
   drawnConversation,
-  type Sample,
   type SampleScore,
   saveScore,
   talliesOf,
@@ -26,7 +27,7 @@ import {
 import { findConversation } from '../../store/traffic/conversations.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import type { GateContext } from './gate-activity.ts';
 

@@ -11,14 +11,14 @@ import { type ConversationReplay, replayAgainstControl, replayAgainstRecording }
 import { writeKinds } from '../../evals/shadow/writes.ts';
 import { durationMs } from '../../project/schema/config.ts';
 import { priceOf, rubricFor } from '../../project/schema/suite.ts';
-import { isUnscored } from '../../providers/calls/retrying-client.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
 import { redactionKey } from '../../store/routes/serving.ts';
+import type { Sample } from '../../store/samples/sample.ts';
 import {
   awaitingControlReplay,
   compareWithReplay,
-  type Sample,
   saveControl,
   sumFigures,
   talliesOf,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { singleLineText } from '../../rollout/state.ts';
 import type { IdentityAccount } from '../../store/access/people.ts';
 import { SYSTEM_ACTOR } from '../../store/audit.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { HttpError } from '../http/endpoint.ts';
 import type { OidcSettings } from './settings.ts';
 

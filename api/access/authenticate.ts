@@ -1,7 +1,8 @@
 import type { Request } from 'express';
 import { sessionPrincipal } from '../../store/access/sessions.ts';
-import { authenticateToken, bearerToken, type Principal, type TokenPrincipal } from '../../store/access/tokens.ts';
+import { authenticateToken, type Principal, type TokenPrincipal } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
+import { bearerToken } from '../../util/bearer-token.ts';
 import { HttpError } from '../http/endpoint.ts';
 import { cookieOf, requireSameOrigin } from './browser.ts';
 import type { AccessSettings } from './settings.ts';

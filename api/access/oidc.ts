@@ -1,7 +1,6 @@
 import { type ErrorRequestHandler, type Request, Router } from 'express';
 import { AuthorizationResponseError } from 'openid-client';
 import { z } from 'zod';
-import { parseJson } from '../../providers/message.ts';
 import { type IdentityAccount, recordSignIn } from '../../store/access/people.ts';
 import { openSession } from '../../store/access/sessions.ts';
 import type { Principal } from '../../store/access/tokens.ts';
@@ -9,6 +8,7 @@ import { recordAudit } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
 import { log } from '../../telemetry/log.ts';
 import { errorMessage } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import { HttpError } from '../http/endpoint.ts';
 import { accountFromClaims } from './account.ts';
 import { cookieOf, publicUrlOf } from './browser.ts';

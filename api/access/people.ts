@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Role } from '../../rollout/roles.ts';
-import { singleLineText } from '../../rollout/state.ts';
 import { listPeople, removePerson } from '../../store/access/people.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 
 export const PersonView = z

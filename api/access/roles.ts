@@ -1,4 +1,5 @@
-import { PERMISSIONS, type Permission, permissionRefusal, type Role } from '../../rollout/state.ts';
+import type { Permission, Role } from '../../rollout/roles.ts';
+import { PERMISSIONS, permissionRefusal } from '../../rollout/roles.ts';
 import type { Identity, Principal } from '../../store/access/tokens.ts';
 import { HttpError } from '../http/endpoint.ts';
 

@@ -1,7 +1,7 @@
 import express, { type RequestHandler, Router } from 'express';
 import { z } from 'zod';
 import { parseInput } from '../../project/files/problems.ts';
-import { PERMISSIONS, Role } from '../../rollout/state.ts';
+import { PERMISSIONS, Role } from '../../rollout/roles.ts';
 import {
   createSignInLink,
   endSession,

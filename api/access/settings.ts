@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Role } from '../../rollout/state.ts';
+import type { Role } from '../../rollout/roles.ts';
 import { InputError } from '../../util/errors.ts';
 
 const PREFIX = 'CHANGEOVER_OIDC_';

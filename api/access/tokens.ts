@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { Duration, durationMs, Name } from '../../project/schema/config.ts';
-import { Role, singleLineText } from '../../rollout/state.ts';
+import { Role } from '../../rollout/roles.ts';
 import { createToken, endToken, listTokens, type Token } from '../../store/access/tokens.ts';
 import { SYSTEM_ACTOR } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
 import { suiteNames } from '../../store/suites/suites.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { type EndpointResult, endpoint, HttpError, type RequestContext } from '../http/endpoint.ts';
 
 export const TokenView = z

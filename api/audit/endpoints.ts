@@ -1,8 +1,8 @@
 import { stringify } from 'csv-stringify/sync';
 import { z } from 'zod';
-import { singleLineText } from '../../rollout/state.ts';
 import { type AuditFilter, auditEntries } from '../../store/audit.ts';
 import type { Database } from '../../store/database.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { downloadEndpoint, endpoint } from '../http/endpoint.ts';
 
 export const AuditEntry = z

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parseInput } from '../../project/files/problems.ts';
-import type { Permission } from '../../rollout/state.ts';
+import type { Permission } from '../../rollout/roles.ts';
 import type { Identity } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
 import type { RoutineControl } from '../temporal/routines.ts';

@@ -30,9 +30,6 @@ import { endpoint, HttpError } from '../http/endpoint.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';
 import { loadRoundView, loadTaskView, RoundView, TaskView } from './views.ts';
 
-export type { CalibrationExport } from '../../evals/review/calibration-export.ts'; // MOVED
-export type { RoundView, TaskView } from './views.ts'; // MOVED
-
 const Position = z.coerce.number().int().min(1).max(10_000);
 
 export const labelEndpoints = [

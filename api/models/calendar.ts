@@ -3,7 +3,6 @@ import ical, { ICalEventTransparency } from 'ical-generator';
 import { z } from 'zod';
 import { calendarEventsOf } from '../../evals/retirement/calendar-events.ts';
 import { modelsInUse } from '../../evals/retirement/models.ts';
-import { singleLineText } from '../../rollout/state.ts';
 import type { Database } from '../../store/database.ts';
 import {
   calendarLinks,
@@ -14,6 +13,7 @@ import {
   revokeCalendarLink,
 } from '../../store/models/calendar.ts';
 import { loadModelUses } from '../../store/models/uses.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 
 export const CALENDAR_FEED_PATH = '/calendar.ics';

@@ -9,8 +9,6 @@ import { type EndpointResult, endpoint, HttpError } from '../http/endpoint.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';
 import { AlertView, alertView, loadOnlineReport, OnlineReport } from './views.ts';
 
-export type { AlertView, OnlineReport } from './views.ts'; // MOVED
-
 export const DayString = z.iso.date('write the day as YYYY-MM-DD');
 
 export const StartedRoutine = z.object({ routine: z.string() });

@@ -1,4 +1,3 @@
-import { groupBy } from '../../evals/gates/gate.ts';
 import type { Database } from '../../store/database.ts';
 import { moveCalls } from '../../store/traffic/calls.ts';
 import { saveSignals } from '../../store/traffic/signals.ts';
@@ -13,6 +12,7 @@ import { withinTokenScope } from '../../traffic/otlp/ingest/token-scope.ts';
 import { type TraceUpdate, updateTrace } from '../../traffic/otlp/ingest/update-trace.ts';
 import type { OtlpRecord } from '../../traffic/otlp/request.ts';
 import { cooperativeMap } from '../../util/cooperative-map.ts';
+import { groupBy } from '../../util/lists.ts';
 import { loadIntakes } from '../traffic/ingest.ts';
 
 /** Stores a request's spans or log records in one transaction, and returns what was wrong with any of them. */

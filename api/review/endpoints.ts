@@ -3,7 +3,7 @@ import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { confirmedCase, whyCaseWouldNotLoad } from '../../evals/review/confirm.ts';
 import { NearDuplicate } from '../../evals/review/draft.ts';
 import { Case } from '../../project/schema/case.ts';
-import { Name, SignalName } from '../../project/schema/config.ts';
+import { Name } from '../../project/schema/config.ts';
 import type { Database } from '../../store/database.ts';
 import { confirmedCases, conversationsOnDay, draftQueue, reviewQueue, saveReview } from '../../store/online/review.ts';
 import { type LiveSuite, loadDeployedReleases } from '../../store/suites/suites.ts';
@@ -11,6 +11,7 @@ import { findConversation } from '../../store/traffic/conversations.ts';
 import { attachTraceSignals, strongestSignal } from '../../store/traffic/signals.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { columnText, normaliseCategory, storedId } from '../../traffic/labels.ts';
+import { SignalName } from '../../traffic/signals.ts';
 import { DAY_MS, endOfDay, startOfDay } from '../../util/days.ts';
 import { InputError } from '../../util/errors.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
@@ -18,8 +19,6 @@ import { DayString } from '../online/endpoints.ts';
 import { requireLiveSuite } from '../suites/lookup.ts';
 import { requireIntake } from '../traffic/ingest.ts';
 import { ConversationListView, ConversationView, conversationListView, loadConversationView } from './views.ts';
-
-export type { ConversationListView, ConversationView } from './views.ts'; // MOVED
 
 const Limit = z.coerce.number().int().min(1).max(500).default(100);
 const conversationFields = { suite: Name.optional(), conversation: z.string().min(1).max(1000) };

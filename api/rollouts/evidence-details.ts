@@ -16,8 +16,6 @@ import { paged } from './schemas.ts';
 import { PairView, turnsOfPair } from './shadow-pairs.ts';
 import { FlipView, loadFlips } from './suite-examples.ts';
 
-export type { Paged } from './schemas.ts'; // MOVED
-
 // The conversations, answers and figures behind a rollout's verdicts. They are looked up on request.
 
 const PageQuery = z.object({

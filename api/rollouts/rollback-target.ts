@@ -5,8 +5,6 @@ import { loadModelStatus } from '../../store/models/status.ts';
 import { latestSwitch } from '../../store/rollouts/rollouts.ts';
 import { releaseById } from '../../store/suites/releases.ts';
 
-export { RollbackTarget } from '../../rollout/status/facts.ts'; // MOVED
-
 /** Null if the suite has never switched, or if its latest switch was an emergency, whose baseline had already gone. */
 export async function loadRollbackTarget(db: Database, suite: string): Promise<RollbackTarget | null> {
   const switched = await latestSwitch(db, suite);

@@ -7,16 +7,17 @@ import { requirePinned } from '../../project/validate/pins.ts';
 import { withoutKey } from '../../providers/keys.ts';
 import { promptsOf, templateOf } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
-import { singleLineText } from '../../rollout/state.ts';
 import { RollbackTarget } from '../../rollout/status/facts.ts';
 import { redactReasonWithRules } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
 import { loadModelUses } from '../../store/models/uses.ts';
 import { openRollouts } from '../../store/rollouts/rollouts.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
+import { applySuite } from '../../store/suites/apply.ts';
 import { modelsOfSuite } from '../../store/suites/keys.ts';
-import { appliedVersion, applySuite } from '../../store/suites/suites.ts';
+import { appliedVersion } from '../../store/suites/suites.ts';
 import { contentHash } from '../../util/hash.ts';
+import { singleLineText } from '../../util/single-line-text.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 import { loadRollbackTarget } from '../rollouts/rollback-target.ts';
 import { PromptView, promptView } from './prompt-view.ts';
@@ -155,5 +156,3 @@ function differingParts(a: Release, b: Release): string[] {
     (part) => contentHash([a[part]]) !== contentHash([b[part]]),
   );
 }
-
-export { chooseSuite } from './lookup.ts'; // MOVED

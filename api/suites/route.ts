@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Release } from '../../providers/release.ts';
-import { recordRouteRequest } from '../../store/traffic/stats.ts';
+import { recordRouteRequest } from '../../store/routes/routes.ts';
 import { assignArm, liveCanary } from '../../traffic/route.ts';
 import { AppRelease, Arm, RouteView } from '../../traffic/route-schemas.ts';
 import { endpoint } from '../http/endpoint.ts';

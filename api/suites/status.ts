@@ -10,7 +10,7 @@ import { answerStatusQuestions, StatusAnswer } from '../../evals/online/status.t
 import { modelsInUse } from '../../evals/retirement/models.ts';
 import { GoldenSetGrowth, goldenSetGrowth } from '../../evals/review/growth.ts';
 import { Name } from '../../project/schema/config.ts';
-import { allowedRoles } from '../../rollout/state.ts';
+import { allowedRoles } from '../../rollout/roles.ts';
 import { namesWithRoles } from '../../store/access/tokens.ts';
 import type { Database } from '../../store/database.ts';
 import { loadModelUses } from '../../store/models/uses.ts';

@@ -2,9 +2,9 @@ import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFo
 import { startLoop } from '../../runtime/background-loop.ts';
 import type { Database } from '../../store/database.ts';
 import { findDecision, saveDecisionResult } from '../../store/rollouts/decisions.ts';
+import { endRollout } from '../../store/rollouts/endings.ts';
 import { markSent, type OutboxEntry, pendingOutbox } from '../../store/rollouts/outbox.ts';
 import { openRollouts, rolloutById } from '../../store/rollouts/rollouts.ts';
-import { endRollout } from '../../store/routes/routes.ts';
 import type { TemporalSettings } from '../../temporal-config/connection.ts';
 import { reportUnwatched } from '../rollouts/unwatched.ts';
 import { namespaceCheck } from './namespace.ts';

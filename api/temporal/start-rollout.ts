@@ -1,7 +1,7 @@
 import { type Client, type Connection, isGrpcServiceError, type WorkflowStartOptions } from '@temporalio/client';
 import type { Database } from '../../store/database.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
-import { releaseById } from '../../store/suites/suites.ts';
+import { releaseById } from '../../store/suites/releases.ts';
 import { log } from '../../telemetry/log.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../../temporal-config/names.ts';
 import { SEARCH_ATTRIBUTES } from '../../temporal-config/search-attributes.ts';

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { groupBy } from '../../evals/gates/gate.ts';
 import { Name } from '../../project/schema/config.ts';
 import { ConversationRow } from '../../project/schema/conversation.ts';
 import { recordAudit } from '../../store/audit.ts';
 import { suiteNames } from '../../store/suites/suites.ts';
-import { countTraffic, deleteConversations, lossesOf, type TrafficCount } from '../../store/traffic/stats.ts';
+import { deleteConversations } from '../../store/traffic/deletion.ts';
+import { countTraffic, lossesOf, type TrafficCount } from '../../store/traffic/stats.ts';
 import { storedId } from '../../traffic/labels.ts';
 import { failFast } from '../../util/fail-fast.ts';
+import { groupBy } from '../../util/lists.ts';
 import { endpoint } from '../http/endpoint.ts';
 import { chooseSuite } from '../suites/lookup.ts';
 import { coverageEndpoint } from './coverage.ts';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { Id } from '../../project/schema/case.ts';
-import { Name, SignalName } from '../../project/schema/config.ts';
+import { Name } from '../../project/schema/config.ts';
 import { saveSignals } from '../../store/traffic/signals.ts';
 import { storedId } from '../../traffic/labels.ts';
+import { SignalName } from '../../traffic/signals.ts';
 import { endpoint } from '../http/endpoint.ts';
 import { requireIntake } from './ingest.ts';
 

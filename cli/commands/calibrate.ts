@@ -1,13 +1,14 @@
 import type { Calibration, JudgeAgreement } from '../../evals/gates/calibration.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
 import { Evaluation } from '../../evals/suite/evaluation.ts';
+import { spendText } from '../../format/numbers.ts';
 import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
 import { selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { InputError } from '../../util/errors.ts';
 import { announceRun, ledgerFor, type PaidCommandOptions, runContextFor } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT_BY_VERDICT } from '../output.ts';
-import { colouredStatus, indent, paragraphs, spendText, stripControls, table } from '../render/terminal.ts';
+import { colouredStatus, indent, paragraphs, stripControls, table } from '../render/terminal.ts';
 
 export async function calibrateJudge(options: PaidCommandOptions & { judge?: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);

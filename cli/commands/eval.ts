@@ -1,10 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { withFormerIds } from '../../evals/ci/former-ids.ts';
-import { commonReasons, countRuns, type RunCounts } from '../../evals/gates/gate.ts';
+import { commonReasons, countRuns } from '../../evals/gates/gate.ts';
+import type { RunCounts } from '../../evals/gates/result.ts';
 import { Evaluation } from '../../evals/suite/evaluation.ts';
 import { resultsOf } from '../../evals/suite/jobs.ts';
 import { type RunResult, serialiseResults } from '../../evals/suite/results.ts';
 import { connectAssistant } from '../../evals/suite/target.ts';
+import { spendText } from '../../format/numbers.ts';
 import { isHeldOut } from '../../project/golden-set/held-out.ts';
 import { findSuite } from '../../project/load/find.ts';
 import { loadSuite } from '../../project/load/load.ts';
@@ -20,7 +22,7 @@ import {
   runContextFor,
 } from '../gate/run-setup.ts';
 import { type CommandOutput, EXIT } from '../output.ts';
-import { paragraphs, passRateCell, spendText, stripControls, table } from '../render/terminal.ts';
+import { paragraphs, passRateCell, stripControls, table } from '../render/terminal.ts';
 
 export async function evaluate(options: PaidCommandOptions & { model?: string; out: string }): Promise<CommandOutput> {
   const file = findSuite('.', options.suite);

@@ -2,7 +2,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { overridesFor, withOverrides } from '../../evals/ci/change-gate.ts';
 import { rulesWithCurrentIds, withFormerIds } from '../../evals/ci/former-ids.ts';
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/result.ts';
 import { SuiteComparison } from '../../evals/suite/comparison.ts';
 import { type SuiteReport, suiteReport } from '../../evals/suite/report.ts';
 import { type RunResult, readResults } from '../../evals/suite/results.ts';

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import type { CalibrationExport, RoundView, TaskView } from '../../api/labels/endpoints.ts';
-import type { PassFailLabel, RoundPurpose } from '../../evals/review/audit.ts';
+import type { RoundView, TaskView } from '../../api/labels/views.ts';
+import type { CalibrationExport } from '../../evals/review/calibration-export.ts';
+import type { PassFailLabel, RoundPurpose } from '../../evals/review/labelling.ts';
 import { LABEL_QUESTION } from '../../format/review.ts';
 import { Problems } from '../../project/files/problems.ts';
 import { ProjectReader } from '../../project/files/reader.ts';

@@ -1,4 +1,4 @@
-import type { OnlineReport } from '../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../api/online/views.ts';
 import type { HealthView } from '../../api/suites/status.ts';
 import { dayRange } from '../../util/days.ts';
 import { InputError } from '../../util/errors.ts';

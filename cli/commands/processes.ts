@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isLoopback, type ListenAddress, stopKeepingAlive } from '../../runtime/listen.ts';
 import { beginStopping, type ReadinessChecks } from '../../runtime/readiness.ts';
-import { type Database, migrate, NewerDatabaseError, openDatabase } from '../../store/database.ts';
+import { type Database, openDatabase } from '../../store/database.ts';
+import { migrate, NewerDatabaseError } from '../../store/migrate.ts';
 import { log } from '../../telemetry/log.ts';
 import { traceCalls } from '../../telemetry/tracing.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';

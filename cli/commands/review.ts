@@ -1,16 +1,12 @@
-import type {
-  ConfirmDraftRequest,
-  ConfirmedDraft,
-  ConversationListView,
-  ConversationView,
-} from '../../api/review/endpoints.ts';
+import type { ConfirmDraftRequest, ConfirmedDraft } from '../../api/review/endpoints.ts';
+import type { ConversationListView, ConversationView } from '../../api/review/views.ts';
 import type { NearDuplicate } from '../../evals/review/draft.ts';
 import { defaultDraftIndex, draftTitle } from '../../format/conversation.ts';
 import { confirmedCaseText, existingCaseText, overlapText } from '../../format/review.ts';
 import { formatUtcTime } from '../../format/time.ts';
 import type { Case } from '../../project/schema/case.ts';
-import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import { pluralize } from '../../util/wording.ts';
 import type { CommandOutput } from '../output.ts';
 import { conversationLines } from '../render/conversation.ts';

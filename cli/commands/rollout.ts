@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
 import { decisionAnswer } from '../../format/rollout.ts';
-import type { DecisionKind } from '../../rollout/state.ts';
+import type { DecisionKind } from '../../rollout/decisions.ts';
 import { InputError } from '../../util/errors.ts';
 import { ApiClient, type DecisionRequest } from '../api-client.ts';
 import { type CommandOutput, EXIT, EXIT_BY_VERDICT, printStderr, toJsonLines } from '../output.ts';

@@ -1,4 +1,4 @@
-import type { OnlineReport } from '../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../api/online/views.ts';
 import { BASELINE } from '../../examples/simulator/assistant/versions.ts';
 import { pastDay } from '../../examples/simulator/history.ts';
 import type { Suite } from '../../project/schema/suite.ts';

@@ -2,7 +2,8 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Document, parseDocument } from 'yaml';
 import { findSuite } from '../../project/load/find.ts';
-import { loadSuite, MODELS_FILE } from '../../project/load/load.ts';
+import { loadSuite } from '../../project/load/load.ts';
+import { MODELS_FILE } from '../../project/schema/config.ts';
 import type { Suite } from '../../project/schema/suite.ts';
 
 /** Seconds stand in for days, so the canary takes half the traffic to see enough of it. */

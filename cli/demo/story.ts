@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
-import type { DecisionKind, Step } from '../../rollout/state.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import type { DecisionKind } from '../../rollout/decisions.ts';
 import type { ApiClient, DecisionRequest } from '../api-client.ts';
 import { gateLines } from '../render/gate.ts';
 import { colouredStatus, indent, styled } from '../render/terminal.ts';

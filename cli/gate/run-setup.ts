@@ -4,6 +4,7 @@ import { fileLedger } from '../../evals/ci/file-ledger.ts';
 import type { Evaluation, RunOptions } from '../../evals/suite/evaluation.ts';
 import type { RunContext } from '../../evals/suite/jobs.ts';
 import { type Ledger, NO_LEDGER } from '../../evals/suite/ledger.ts';
+import { spendText } from '../../format/numbers.ts';
 import { judgeRelease, type Suite } from '../../project/schema/suite.ts';
 import { requirePinned } from '../../project/validate/pins.ts';
 import { ModelCaller } from '../../providers/calls/model-caller.ts';
@@ -11,7 +12,6 @@ import { setRateLimits } from '../../providers/calls/rate-limiter.ts';
 import { InputError } from '../../util/errors.ts';
 import { type CommandOutput, printStderr } from '../output.ts';
 import { progressBar } from '../render/progress.ts';
-import { spendText } from '../render/terminal.ts';
 
 /** The options of every command that pays for calls. */
 export interface PaidCommandOptions {

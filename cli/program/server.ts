@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { STEP_ORDER } from '../../format/rollout.ts';
-import type { DecisionKind } from '../../rollout/state.ts';
+import type { DecisionKind } from '../../rollout/decisions.ts';
 import { addAccessCommands } from './access.ts';
 import { addOnlineCommands } from './online.ts';
 import { type AddCommand, amountParser, collectRepeated, suiteOption } from './options.ts';

@@ -1,6 +1,6 @@
 import type { ArmFigures, Mean } from '../../evals/canary/conditions.ts';
 import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
-import type { RunCounts } from '../../evals/gates/gate.ts';
+import type { RunCounts } from '../../evals/gates/result.ts';
 import { accountRows, comparisonRows, costBasis, costIncreaseOf } from '../../format/canary.ts';
 import { formatDollars, formatPassRate, formatSignedAscii } from '../../format/numbers.ts';
 import { formatMilliseconds } from '../../format/time.ts';

@@ -1,11 +1,11 @@
 import type { CanaryCategory } from '../../evals/gates/canary.ts';
 import type { CanaryEvidence, GateEvidence, ShadowEvidence } from '../../evals/gates/evidence.ts';
-import type { Finding, Gate } from '../../evals/gates/gate.ts';
+import type { Finding, Gate } from '../../evals/gates/result.ts';
 import type { PairCounts } from '../../evals/gates/shadow.ts';
+import type { Step } from '../../evals/gates/step.ts';
 import type { SwitchGate } from '../../evals/gates/switch.ts';
 import { distinctNotes } from '../../format/gate.ts';
 import { formatSignedAscii } from '../../format/numbers.ts';
-import type { Step } from '../../rollout/state.ts';
 import { canarySummary } from './canary.ts';
 import { shadowSummary } from './shadow.ts';
 import { isSuiteReport, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';

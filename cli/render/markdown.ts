@@ -1,4 +1,4 @@
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/result.ts';
 import { gateRemarks } from './gate.ts';
 import { isSuiteReport, overrideHelp, SUITE_HEADER, suiteCells, suiteSections } from './suite.ts';
 import { stripControls } from './terminal.ts';

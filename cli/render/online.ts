@@ -1,4 +1,4 @@
-import type { AlertView, OnlineReport } from '../../api/online/endpoints.ts';
+import type { AlertView, OnlineReport } from '../../api/online/views.ts';
 import type { OnlineDay, PooledRate } from '../../evals/online/daily-scores.ts';
 import type { Interval } from '../../evals/statistics/intervals.ts';
 import { formatDollars, formatRateRange } from '../../format/numbers.ts';

@@ -1,10 +1,10 @@
 import type { DecisionView, GateView, RolloutReport, RolloutView } from '../../api/rollouts/schemas.ts';
 import type { GateEvidence } from '../../evals/gates/evidence.ts';
+import type { Step } from '../../evals/gates/step.ts';
 import { distinctNotes } from '../../format/gate.ts';
 import { spendText } from '../../format/numbers.ts';
 import { inStepOrder, START_WARNINGS_TITLE, STEP_ORDER } from '../../format/rollout.ts';
 import { formatShortDuration, formatUtcTime } from '../../format/time.ts';
-import type { Step } from '../../rollout/state.ts';
 import { gateLines } from './gate.ts';
 import { differingWriteLines } from './shadow.ts';
 import { colouredStatus, indent, paragraphs, stripControls, styled, table } from './terminal.ts';

@@ -1,5 +1,5 @@
-import { type Gate, isOverridable } from '../../evals/gates/gate.ts';
-import type { ArmCounts } from '../../evals/gates/suite.ts';
+import { isOverridable } from '../../evals/gates/gate.ts';
+import type { ArmCounts, Gate } from '../../evals/gates/result.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/suite/report.ts';
 import type { ReportSection } from '../../format/gate.ts';
 import { formatDollars, formatSignedAscii, spendText } from '../../format/numbers.ts';

@@ -1,6 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import type { RunCounts } from '../../evals/gates/gate.ts';
-import type { ArmCounts } from '../../evals/gates/suite.ts';
+import type { ArmCounts, RunCounts } from '../../evals/gates/result.ts';
 import { formatPassRate, formatSignedAscii } from '../../format/numbers.ts';
 import { type Tone, toneOf } from '../../format/status.ts';
 import { passRateChange } from '../../format/suite.ts';
@@ -74,5 +73,3 @@ export function shellQuote(word: string): string {
   const safe = /^[\w.:@/-]+$/.test(word) ? word : `'${stripControls(word).replaceAll("'", `'\\''`)}'`;
   return word.startsWith('-') ? `-- ${safe}` : safe;
 }
-
-export { spendText } from '../../format/numbers.ts'; // MOVED

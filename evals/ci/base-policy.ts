@@ -3,7 +3,8 @@ import type { Suite } from '../../project/schema/suite.ts';
 import { InputError } from '../../util/errors.ts';
 import { contentHash } from '../../util/hash.ts';
 import { listFirstFew } from '../../util/lists.ts';
-import { brokenFinding, type Gate, gateFromFindings } from '../gates/gate.ts';
+import { brokenFinding, gateFromFindings } from '../gates/gate.ts';
+import type { Gate } from '../gates/result.ts';
 import { type Assistant, assistantId } from '../suite/assistant.ts';
 import type { ProposedChange } from './change-gate.ts';
 

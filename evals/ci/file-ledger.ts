@@ -12,8 +12,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { parseJson } from '../../providers/message.ts';
 import { InputError } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import { LEDGER_FORMAT, type Ledger } from '../suite/ledger.ts';
 
 const MAX_UNUSED_MS = 60 * 86_400_000;

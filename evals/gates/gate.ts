@@ -2,8 +2,6 @@ import type { GateRules } from '../../project/schema/config.ts';
 import { groupBy } from '../../util/lists.ts';
 import type { BareGate, Finding, Gate, RunCounts } from './result.ts';
 
-export { Finding, FindingCause, Gate, Reach, RunCounts, Verdict } from './result.ts'; // MOVED
-
 export type Objection = Omit<Finding, 'category' | 'mustPass'> & { mustPass?: boolean };
 
 export function mustPassFloor({ must_pass }: GateRules, category: string): number | undefined {
@@ -109,8 +107,6 @@ export function countRuns(passes: (boolean | null)[]): RunCounts {
 export function atBest({ passed, runs, unscored }: RunCounts): RunCounts {
   return { passed: passed + unscored, runs, unscored: 0 };
 }
-
-export { groupBy } from '../../util/lists.ts'; // MOVED
 
 /** Up to three distinct reasons, the most common first. */
 export function commonReasons(reasons: string[]): string[] {

@@ -14,8 +14,6 @@ import {
 } from './gate.ts';
 import type { ArmCounts, Gate, RunCounts } from './result.ts';
 
-export { ArmCounts } from './result.ts'; // MOVED
-
 export type SuiteGate = Gate<ArmCounts & { notes?: string[] }>;
 
 /** `expected` names categories that must be reported as empty if neither release has runs in them. */
@@ -132,5 +130,3 @@ export function describeBreach(
   const limit = floor === undefined ? `more than ${maxDrop} points` : 'and a must-pass category may not drop';
   return `fell from ${baseline.passed} of ${baseline.runs} to ${score}, ${limit}`;
 }
-
-export { listFirstFew } from '../../util/lists.ts'; // MOVED

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { daysBefore } from '../../util/days.ts';
-import { groupBy } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import { detectableDrop, Interval, wilsonInterval, Z } from '../statistics/intervals.ts';
 import { NO_CATEGORY } from './judging.ts';
 

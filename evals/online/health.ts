@@ -1,8 +1,10 @@
 import type { Suite } from '../../project/schema/suite.ts';
 import type { Release } from '../../providers/release.ts';
 import { contentHash } from '../../util/hash.ts';
+import { groupBy } from '../../util/lists.ts';
 import { formatList, pluralize } from '../../util/wording.ts';
-import { countRuns, groupBy, type RunCounts } from '../gates/gate.ts';
+import { countRuns } from '../gates/gate.ts';
+import type { RunCounts } from '../gates/result.ts';
 import { pairedInterval } from '../statistics/intervals.ts';
 import type { RunResult } from '../suite/results.ts';
 import type { AlertCondition } from './alerts.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { SuiteConfig } from '../../project/schema/config.ts';
 import { findCategory, type Rubric, type Suite } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
-import type { Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
 import type { Message } from '../../providers/message.ts';
 import type { Release } from '../../providers/release.ts';
 import type { Conversation } from '../../traffic/conversation.ts';

@@ -1,5 +1,5 @@
+import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
-import { groupBy } from '../gates/gate.ts';
 import type { AlertCondition, AlertInputs } from './alerts.ts';
 import { type DayRun, type OnlineDay, rowsInWindow } from './daily-scores.ts';
 

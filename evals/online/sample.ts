@@ -1,5 +1,6 @@
 import type { SuiteConfig } from '../../project/schema/config.ts';
-import { groupBy, mustPassFloor } from '../gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
+import { mustPassFloor } from '../gates/gate.ts';
 import { classifiableCategories, UNCLASSIFIED } from './judging.ts';
 
 /** How many more conversations are classified before the sample is planned again. */

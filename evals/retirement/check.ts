@@ -1,4 +1,5 @@
-import { isUnscored, type Unscored } from '../../providers/calls/retrying-client.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
+import { isUnscored } from '../../providers/calls/unscored.ts';
 import { pinOf } from '../../providers/pins.ts';
 import type { Reply } from '../../providers/reply.ts';
 import { type ListedModel, SafeModelName } from '../../providers/retirement/model-list.ts';

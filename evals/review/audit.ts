@@ -66,5 +66,3 @@ export function finishedAuditResult(
   const finished = tasks.length > 0 && tasks.every((task) => taskStatus(task, ROUND_RULES.audit.labellers) === 'done');
   return purpose === 'audit' && finished ? auditResult(tasks, population) : undefined;
 }
-
-export type { PassFailLabel, RoundPurpose } from './labelling.ts'; // MOVED

@@ -7,15 +7,16 @@ import {
   isInstruction,
   type Message,
   parseContextMessage,
-  parseJson,
   parseToolCall,
   textOf,
   toolUsesIn,
 } from '../../providers/message.ts';
-import { fillTemplate, type Prompt } from '../../providers/prompts.ts';
+import { fillTemplate } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { withoutReasoning } from '../../providers/wires/portable-history.ts';
 import type { CallKind } from '../../traffic/transcript.ts';
 import { contentHash } from '../../util/hash.ts';
+import { parseJson } from '../../util/json.ts';
 import { lastQuestion, wordSet, wordSimilarity } from '../online/questions.ts';
 import { type RecordedStep, type Recording, recordedAnswer } from '../shadow/recording.ts';
 

@@ -173,5 +173,3 @@ function breakText(cases: string[], by: BreakKind, { floor }: CategoryLimits): s
   }
   return `That is a break, beyond chance, ${cases.length > 0 ? `in ${listFirstFew(cases)}` : 'spread over its cases'}`;
 }
-
-export type { FreshRunConfirmation } from './report.ts'; // MOVED

@@ -2,12 +2,13 @@ import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import { failingLoops, startLoop } from '../../runtime/background-loop.ts';
-import { isDataError, openDatabase, ping, requireKnownSchema } from '../../store/database.ts';
+import { isDataError, openDatabase, ping } from '../../store/database.ts';
+import { requireKnownSchema } from '../../store/migrate.ts';
 import { saveCalls } from '../../store/traffic/calls.ts';
 import { saveResponseLinks } from '../../store/traffic/response-links.ts';
 import { type Loss, recordLosses } from '../../store/traffic/stats.ts';
 import { startTracing } from '../../telemetry/tracing.ts';
-import { spooledCapture } from '../../traffic/storage/format-1.ts';
+import { callFromSpooled } from '../../traffic/storage/format-1.ts';
 import { Packer, redactorFor } from '../../traffic/storage/packer.ts';
 import { type Exchange, modelCallOf, packExchange } from './exchange.ts';
 import type { FromThread, RecorderOptions, ToThread } from './recorder.ts';
@@ -104,7 +105,7 @@ function toCurrentFormat(batch: SpooledBatch): WriteBatch {
   const calls = batch.conversations.map((conversation) => {
     const packer = packers.get(conversation.suite);
     if (!packer) throw new Error('The routes have not been loaded yet.');
-    return packer.pack(spooledCapture(conversation));
+    return packer.pack(callFromSpooled(conversation));
   });
   return { ...batch, calls };
 }

@@ -1,7 +1,6 @@
 import { type JSONVisitor, visit } from 'jsonc-parser';
-import { parseJson } from '../../providers/message.ts';
 import { errorMessage } from '../../util/errors.ts';
-import { exceededJsonLimit, replaceBetweenStrings } from '../../util/json.ts';
+import { exceededJsonLimit, parseJson, replaceBetweenStrings } from '../../util/json.ts';
 import { jsonAsWritten, type Located, type TextRange, type ValuePath, valueAt } from './located.ts';
 import type { Problems } from './problems.ts';
 

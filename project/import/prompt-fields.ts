@@ -1,5 +1,5 @@
-import { parseJson } from '../../providers/message.ts';
 import { MAIN_PROMPT, variablesOf } from '../../providers/prompts.ts';
+import { parseJson } from '../../util/json.ts';
 import { splitNames } from '../files/coerce.ts';
 import { isObject, normaliseKey } from '../files/located.ts';
 import { didYouMean } from '../files/problems.ts';

@@ -16,8 +16,6 @@ import type { SuiteFile } from './find.ts';
 import { readRubrics } from './rubrics.ts';
 import { readConfig } from './suite-config.ts';
 
-export { MODELS_FILE } from '../schema/config.ts'; // MOVED
-
 const ToolsFile = z.array(ToolConfig);
 
 /** A suite, with the file and line of each of its cases. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { contextMessage, isInstruction, Message, textOf } from '../../providers/message.ts';
-import { MAIN_PROMPT, type Prompt, recognisePrompt, type Vars } from '../../providers/prompts.ts';
+import { MAIN_PROMPT, recognisePrompt, type Vars } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { Check } from './checks.ts';
 
 const unlessMissing =

@@ -1,10 +1,10 @@
 import { createRequire } from 'node:module';
 import type { Ajv, ValidateFunction } from 'ajv';
 import { z } from 'zod';
-import type { Unscored } from '../../providers/calls/retrying-client.ts';
-import { type Message, parseJson, textOf, toolUsesIn } from '../../providers/message.ts';
+import type { Unscored } from '../../providers/calls/unscored.ts';
+import { type Message, textOf, toolUsesIn } from '../../providers/message.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';
-import { exceededJsonLimit } from '../../util/json.ts';
+import { exceededJsonLimit, parseJson } from '../../util/json.ts';
 import { isFastPattern, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeout } from '../../util/regex-timeout.ts';
 
 const MAX_SCHEMA_CHARACTERS = 200_000;

@@ -5,8 +5,6 @@ import { SignalName } from '../../traffic/signals.ts';
 import { dayOf } from '../../util/days.ts';
 import { setting } from './directions.ts';
 
-export { SignalName } from '../../traffic/signals.ts'; // MOVED
-
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const DURATION_HELP = 'write a number and a unit (ms, s, m, h, d or w), such as 90m or 3d';
 

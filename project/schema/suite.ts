@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { ModelKey } from '../../providers/keys.ts';
 import type { Price } from '../../providers/price.ts';
-import { type Prompt, promptFields, promptsOf } from '../../providers/prompts.ts';
+import { promptFields, promptsOf } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { makeRelease, ParamRules, type Release } from '../../providers/release.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
 import { InputError } from '../../util/errors.ts';

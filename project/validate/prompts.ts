@@ -2,10 +2,10 @@ import {
   LITERAL_BRACES,
   MAIN_PROMPT,
   missingVariables,
-  type Prompt,
   promptTitle,
   whyUnrecognisable,
 } from '../../providers/prompts.ts';
+import type { Prompt } from '../../providers/release.ts';
 import { didYouMean } from '../files/problems.ts';
 import { promptNameOf, withRecognisedPrompt } from '../schema/case.ts';
 import type { Suite } from '../schema/suite.ts';

@@ -8,9 +8,6 @@ import { leanFetch } from './fetch.ts';
 import { type RateLimiter, rateLimiterFor } from './rate-limiter.ts';
 import type { Unscored } from './unscored.ts';
 
-export { isCallFailure } from './failure.ts'; // MOVED
-export { isUnscored, type Unscored } from './unscored.ts'; // MOVED
-
 const ATTEMPTS = 4;
 const GIVE_UP_AFTER_MS = 5 * 60_000;
 const CALL_TIMEOUT_MS = 5 * 60_000;

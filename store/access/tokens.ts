@@ -5,8 +5,6 @@ import { recordAudit, SYSTEM_ACTOR } from '../audit.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
 
-export { bearerToken } from '../../util/bearer-token.ts'; // MOVED
-
 /** Who acts, and in which role. */
 export interface Identity {
   name: string;

@@ -7,8 +7,6 @@ import { keysBySuite } from '../suites/keys.ts';
 import { knownPrompts } from '../suites/releases.ts';
 import { readStoredConfig } from '../suites/stored-config.ts';
 
-export { endRollout } from '../rollouts/endings.ts'; // MOVED
-
 export async function loadRoutes(db: Database): Promise<Route[]> {
   const rows = await db
     .selectFrom('route')

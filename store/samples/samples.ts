@@ -10,8 +10,6 @@ import { CALL_ROWS, conversationFrom } from '../traffic/conversations.ts';
 import { randomKey } from './draws.ts';
 import type { Sample } from './sample.ts';
 
-export type { Sample } from './sample.ts'; // MOVED
-
 /**
  * Marks conversations to be judged again: those that had not failed and have had more calls since, and those that
  * passed and have since lost text. One with more calls waits until it has settled, unless it was scored before

@@ -7,9 +7,6 @@ import type { Database } from '../database.ts';
 import { loadKeys } from './keys.ts';
 import { readStoredConfig, readStoredSuite } from './stored-config.ts';
 
-export { applySuite } from './apply.ts'; // MOVED
-export { knownPromptsOf, releaseById, releasesOnModel } from './releases.ts'; // MOVED
-
 export interface SuiteVersion {
   id: string;
   suite: Suite;

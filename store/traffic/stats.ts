@@ -3,9 +3,6 @@ import type { Conversation } from '../../traffic/conversation.ts';
 import type { Database } from '../database.ts';
 import type { Tables } from '../tables.ts';
 
-export { recordRouteRequest, routeRequestedSince } from '../routes/routes.ts'; // MOVED
-export { deleteConversations, deleteTrafficBefore } from './deletion.ts'; // MOVED
-
 export type Loss = Tables['loss'];
 
 export async function recordLosses(db: Database, losses: Loss[]): Promise<void> {

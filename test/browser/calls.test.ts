@@ -1,8 +1,8 @@
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import type { Gate } from '../../evals/gates/gate.ts';
+import type { Gate } from '../../evals/gates/result.ts';
 import { saveEvidence } from '../../store/rollouts/evidence.ts';
-import { PASSAGE, PROMPTS, shadowed, startHelpdesk } from '../support/helpdesk.ts';
+import { PASSAGE, PROMPTS, passShadow, startHelpdesk } from '../support/helpdesk.ts';
 import { OLD_SHADOW } from '../support/old-shadow.ts';
 import { startWorld, type World } from '../support/world.ts';
 import { button, expectSound, launchChromium, shows, signIn } from './chromium.ts';
@@ -24,7 +24,7 @@ const pair = (id: string) => `article:has(a[href$="=${id}"])`;
 
 test('side calls, a regenerate, a handoff and a covered call are seen for what they are, beside what the verdict rests on', async () => {
   const desk = await startHelpdesk(world);
-  const { warnings } = await shadowed(desk);
+  const { warnings } = await passShadow(desk);
   const page = await signIn(browser, world, 'ana', `/rollouts/${desk.id}`, { viewport: { width: 390, height: 800 } });
   for (const text of [
     warnings[0],

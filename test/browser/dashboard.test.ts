@@ -7,9 +7,9 @@ import { brokenFinding, gateFromFindings } from '../../evals/gates/gate.ts';
 import { saveEvidence } from '../../store/rollouts/evidence.ts';
 import { questionOf } from '../support/checked-project.ts';
 import { PASSWORD, startIdentityProvider } from '../support/oidc.ts';
-import { ago, chats, openSuite } from '../support/online.ts';
+import { chats, daysAgo, startOnlineSuite } from '../support/online.ts';
 import { fail, toolCall } from '../support/provider.ts';
-import { BRISK, startStory, startWorld, type World } from '../support/world.ts';
+import { SHORT_WAITS, startStory, startWorld, type World } from '../support/world.ts';
 import { button, expectSound, launchChromium, shows, signIn, visitor } from './chromium.ts';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
@@ -54,7 +54,7 @@ test('a one-time link signs in once, to a server with nothing on it, and signing
 });
 
 test('a lead starts a rollout after its preview, and only a second person can approve it', async () => {
-  const { suite, provider } = await openSuite(world);
+  const { suite, provider } = await startOnlineSuite(world);
   const script = provider.script;
   provider.script = (call, response) =>
     call.body.model === 'gone-2026-01' ? fail(response, 404, { code: 'model_not_found' }) : script(call, response);
@@ -90,7 +90,7 @@ test('a lead starts a rollout after its preview, and only a second person can ap
 
 test('a flipped case is read side by side, a stale page cannot decide, and an override takes a reason', async () => {
   const story = await startStory(world, {
-    config: { ...BRISK, held_out_share: 0 },
+    config: { ...SHORT_WAITS, held_out_share: 0 },
     candidate: (call) => (questionOf(call) === 'Golden question 2 about delivery' ? `WRONG ${MARKUP}` : 'Right.'),
   });
   const { gates } = await story.reaches('suite', 'blocked');
@@ -131,7 +131,7 @@ test('a flipped case is read side by side, a stale page cannot decide, and an ov
 });
 
 test('a thin canary says what lifts it, and only an approver is offered a larger share', async () => {
-  const config = { rollout: { ...BRISK.rollout, canary: { check_every: '7d' } } };
+  const config = { rollout: { ...SHORT_WAITS.rollout, canary: { check_every: '7d' } } };
   const story = await startStory(world, { config, request: { percent: 5 } });
   await story.intoCanary();
   await story.advance('169h');
@@ -152,7 +152,7 @@ test('a thin canary says what lifts it, and only an approver is offered a larger
 
 test('the shadow and the canary show their evidence, approval switches, and a rollback returns', async () => {
   const story = await startStory(world, {
-    config: { rollout: { ...BRISK.rollout, canary: { check_every: '24h' } } },
+    config: { rollout: { ...SHORT_WAITS.rollout, canary: { check_every: '24h' } } },
     candidate: (call) =>
       questionOf(call) === 'Live question 7 about delivery'
         ? { content: null, tool_calls: [toolCall('cancel_order', { order: 'GR-7' })] }
@@ -194,12 +194,12 @@ test('the shadow and the canary show their evidence, approval switches, and a ro
 });
 
 test('a point on a chart leads to its conversations, and a failure becomes a case by keyboard alone', async () => {
-  const shop = await openSuite(world);
-  const traffic = chats(ago(1), 'delivery', 6, { wrong: (n) => n < 3 });
+  const shop = await startOnlineSuite(world);
+  const traffic = chats(daysAgo(1), 'delivery', 6, { wrong: (n) => n < 3 });
   traffic[0].messages[0].content = MARKUP;
-  await shop.send(traffic, chats(ago(2), 'delivery', 6));
+  await shop.send(traffic, chats(daysAgo(2), 'delivery', 6));
   await shop.signal('thumbs_down', [traffic[0].id]);
-  await shop.run(ago(2), ago(1));
+  await shop.run(daysAgo(2), daysAgo(1));
   await shop.weekly();
 
   const page = await signedIn('lena', `/suites/${shop.suite}/online`);

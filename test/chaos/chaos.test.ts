@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
-import { groupBy } from '../../evals/gates/gate.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
+import { groupBy } from '../../util/lists.ts';
 import { textIn } from '../support/world.ts';
 import { CHATS_A_DAY } from './customers.ts';
 import { modelOf, PLOTS, type Story } from './people.ts';

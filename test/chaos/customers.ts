@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OnlineReport } from '../../api/online/endpoints.ts';
-import { ago } from '../support/online.ts';
-import { CHAT, said, span, traces } from '../support/otlp.ts';
+import type { OnlineReport } from '../../api/online/views.ts';
+import { daysAgo } from '../support/online.ts';
+import { CHAT, messageAttributes, span, traces } from '../support/otlp.ts';
 import { CATEGORIES } from '../support/suite.ts';
 import { EMAIL, WORDS } from './provider.ts';
 import { ask, patiently, type Scene, urlOf } from './scene.ts';
@@ -71,7 +71,9 @@ export function customersOf(scene: Scene) {
   async function trace(suite: string) {
     const { id, category, question } = next('otlp');
     const labels = { 'gen_ai.conversation.id': id, 'changeover.category': category, 'user.id': EMAIL };
-    const body = traces([span({ ...CHAT, ...labels, ...said(question, 'Right.') })], { 'changeover.suite': suite });
+    const body = traces([span({ ...CHAT, ...labels, ...messageAttributes(question, 'Right.') })], {
+      'changeover.suite': suite,
+    });
     await patiently(scene, async () => {
       const response = await post(`${urlOf(scene, 'api')}/v1/traces`, body);
       const answer = await response.text();
@@ -99,7 +101,7 @@ export function customersOf(scene: Scene) {
     /** Imports one past day after another, and has each judged whole. Spans are dated yesterday, so it begins before. */
     async runOnlineDays(suite: string) {
       for (let back = 3; back <= DAYS && !scene.killsDone; back++) {
-        const day = ago(back);
+        const day = daysAgo(back);
         await send(suite, CHATS_A_DAY, Date.parse(`${day}T12:00Z`));
         await ask(scene, 'root', (api) => api.runRoutine('/api/online/days', { suite, day }));
         const report = await ask(scene, 'root', (api) =>

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DecisionView, RolloutView } from '../../api/rollouts/schemas.ts';
+import type { Step } from '../../evals/gates/step.ts';
 import { between, seeded } from '../../examples/simulator/random.ts';
-import type { DecisionKind, Ending, Step } from '../../rollout/state.ts';
-import type { RouteView } from '../../traffic/route.ts';
+import type { DecisionKind } from '../../rollout/decisions.ts';
+import type { Ending } from '../../rollout/state.ts';
+import type { RouteView } from '../../traffic/route-schemas.ts';
 import { EMAIL } from './provider.ts';
 import { ask, patiently, type Scene } from './scene.ts';
 

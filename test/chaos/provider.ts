@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { between, pickWeighted, seeded } from '../../examples/simulator/random.ts';
 import { DONE, delta, eventStream } from '../support/events.ts';
-import { type Call, fail, scriptedProvider, tagged, toolCall, wordJudge } from '../support/provider.ts';
+import { fail, type ReceivedRequest, scriptedProvider, taggedText, toolCall, wordJudge } from '../support/provider.ts';
 
 export const KEY = 'sk-marked-provider-key';
 export const EMAIL = 'marked.customer@example.com';
@@ -67,14 +67,14 @@ export async function faultyProvider(seed: string) {
   return { url: provider.url, close: provider.close, seen, echoes: () => echoes };
 }
 
-function kindOf(call: Call, text: string): Seen['kind'] {
-  if (tagged(call, 'answer_a') !== undefined) return 'compare';
+function kindOf(call: ReceivedRequest, text: string): Seen['kind'] {
+  if (taggedText(call, 'answer_a') !== undefined) return 'compare';
   if (call.body.model.startsWith('judge') && text.includes('question')) return 'grade';
   if (text.includes(WORDS)) return text.includes(EMAIL) ? 'live' : 'replay';
   return text.includes('Golden') ? 'golden' : 'trial';
 }
 
-function answerTo(call: Call, { kind, model, conversation }: Seen) {
+function answerTo(call: ReceivedRequest, { kind, model, conversation }: Seen) {
   if (kind === 'compare' || kind === 'grade') return wordJudge(call);
   if (kind === 'live' && model.startsWith('worse')) return 'WRONG.';
   if (kind !== 'replay') return `Right, says ${model}.`;
@@ -83,13 +83,13 @@ function answerTo(call: Call, { kind, model, conversation }: Seen) {
     : `Replayed by ${model}.`;
 }
 
-function reply({ body }: Call, response: ServerResponse, answer: string | object) {
+function reply({ body }: ReceivedRequest, response: ServerResponse, answer: string | object) {
   if (!body.stream) return answer;
   eventStream(response).end(delta({ role: 'assistant', content: answer }) + delta({}, 'stop') + DONE);
   return undefined;
 }
 
-function cut({ body }: Call, response: ServerResponse): undefined {
+function cut({ body }: ReceivedRequest, response: ServerResponse): undefined {
   if (body.stream) eventStream(response);
   response.write(body.stream ? delta({ role: 'assistant', content: 'Ri' }) : '{"choices":', () => response.destroy());
 }

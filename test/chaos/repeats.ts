@@ -1,4 +1,4 @@
-import { groupBy } from '../../evals/gates/gate.ts';
+import { groupBy } from '../../util/lists.ts';
 import type { Seen } from './provider.ts';
 import { type Outage, wasDown } from './stack.ts';
 

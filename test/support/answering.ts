@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { DONE, delta, event, eventStream } from './events.ts';
-import { type Call, fail, type Script, toolCall } from './provider.ts';
+import { fail, type ReceivedRequest, type Script, toolCall } from './provider.ts';
 
-export interface Said {
+export interface ScriptedAnswer {
   text?: string;
   call?: [name: string, args: object];
   reasoning?: boolean;
@@ -11,7 +11,7 @@ export interface Said {
 const newId = (kind: string) => `${kind}_${randomUUID().slice(0, 8)}`;
 
 /** A script that answers on Chat Completions or Responses, streamed or not. Like a real provider, it refuses ids that it did not issue. */
-export function answering(answerTo: (call: Call) => Said): Script {
+export function bothApisScript(answerTo: (call: ReceivedRequest) => ScriptedAnswer): Script {
   const issued = new Set<string>();
   return (call, response) => {
     const { body, url } = call;
@@ -57,7 +57,7 @@ export function answering(answerTo: (call: Call) => Said): Script {
   };
 }
 
-function outputOf({ text, call, reasoning }: Said) {
+function outputOf({ text, call, reasoning }: ScriptedAnswer) {
   const items: { id: string; content?: { text: string }[]; [field: string]: unknown }[] = [];
   if (reasoning) items.push({ id: newId('rs'), type: 'reasoning', summary: [], encrypted_content: 'sealed' });
   if (text) {

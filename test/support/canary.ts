@@ -1,5 +1,5 @@
+import type { Step } from '../../evals/gates/step.ts';
 import { durationMs } from '../../project/schema/config.ts';
-import type { Step } from '../../rollout/state.ts';
 import { saveCalls } from '../../store/traffic/calls.ts';
 import type { CallFacts } from '../../traffic/call.ts';
 import { CATEGORIES } from './suite.ts';
@@ -8,7 +8,7 @@ import { until } from './waiting.ts';
 import { MINIMAL, type Story, startStory, type World } from './world.ts';
 
 /** Describes one conversation: its answers, and the facts that all its calls share. */
-export interface Talk extends Partial<CallFacts> {
+export interface ConversationSpec extends Partial<CallFacts> {
   answers?: (string | object)[];
   question?: unknown;
   params?: Record<string, unknown>;
@@ -17,7 +17,7 @@ export interface Talk extends Partial<CallFacts> {
 }
 
 /** Describes an arm's conversations. `n` counts from 0 in each category. */
-export type Behaviour = (n: number, category: string) => Talk;
+export type ArmBehaviour = (n: number, category: string) => ConversationSpec;
 
 const ONE_LOOK = { check_every: '7d' };
 
@@ -34,10 +34,10 @@ export async function startCanary(world: World, canary: object = {}, setting: Pa
 }
 
 /** Stores `each` conversations for each category and arm, spread from now across the period `over`. */
-export async function serve(
+export async function saveCanaryTraffic(
   world: World,
   story: Pick<Story, 'suite' | 'id' | 'clock'>,
-  arms: Partial<Record<'baseline' | 'candidate', Behaviour>>,
+  arms: Partial<Record<'baseline' | 'candidate', ArmBehaviour>>,
   { each = 100, over = '6d', batch = 'first' } = {},
 ) {
   const { now } = await story.clock();

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { changeover, jsonLines } from './cli.ts';
-import type { Call, Script } from './provider.ts';
+import type { ReceivedRequest, Script } from './provider.ts';
 import { CATEGORIES, smallSuite } from './suite.ts';
 
 export const [OLD, NEW] = ['old-2026-06', 'new-2026-10'];
@@ -37,29 +37,29 @@ export function projectFiles(providerUrl: string, suite: string, config: object 
   };
 }
 
-export type User = (...args: string[]) => ReturnType<typeof changeover>;
+export type CliRunner = (...args: string[]) => ReturnType<typeof changeover>;
 
 /** Runs commands against a server, with a token. */
-export function userOf(url: string, token: string, cwd?: string): User {
+export function cliAgainstServer(url: string, token: string, cwd?: string): CliRunner {
   return (...args) => changeover(args, { cwd, env: { CHANGEOVER_URL: url, CHANGEOVER_TOKEN: token, NO_COLOR: '1' } });
 }
 
 /** Runs commands in a project, against its local stack. */
-export function userIn(cwd: string): User {
+export function cliInProject(cwd: string): CliRunner {
   return (...args) => changeover(args, { cwd, env: { NO_COLOR: '1' } });
 }
 
 /** Returns the new rollout's id. */
-export async function startRollout(user: User, model: string, ...options: string[]): Promise<string> {
+export async function startRollout(user: CliRunner, model: string, ...options: string[]): Promise<string> {
   const started = await user('rollout', 'start', model, ...options, '--json');
   expect(started).toMatchObject({ code: 0, json: { id: expect.any(String) } });
   return started.json.id;
 }
 
-export const questionOf = ({ body }: Call) => body.messages.at(-1)?.content ?? '';
+export const questionOf = ({ body }: ReceivedRequest) => body.messages.at(-1)?.content ?? '';
 
 /** Answers this many golden questions, and leaves later ones unanswered until `resume` is called. */
-export function stallingAfter(answers: number) {
+export function scriptThatStallsAfter(answers: number) {
   const asked: string[] = [];
   let stalls = true;
   let inFlight: string[] = [];

@@ -6,9 +6,10 @@ import { ApiClient } from '../../cli/api-client.ts';
 // The built gateway, because its recorder thread needs a compiled file.
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { createToken } from '../../store/access/tokens.ts';
-import { migrate, openDatabase } from '../../store/database.ts';
+import { openDatabase } from '../../store/database.ts';
+import { migrate } from '../../store/migrate.ts';
 import { leaseCanary } from '../../store/routes/routes.ts';
-import { checkedSuite, NEW, userOf } from './checked-project.ts';
+import { checkedSuite, cliAgainstServer, NEW } from './checked-project.ts';
 import { folderWith } from './cli.ts';
 import { type Script, scriptedProvider } from './provider.ts';
 import { proxyTo } from './proxy.ts';
@@ -34,7 +35,7 @@ export async function startControlPlane() {
     databaseUrl,
     url: api.url,
     client: new ApiClient({ url: api.url, token }),
-    admin: userOf(api.url, token),
+    admin: cliAgainstServer(api.url, token),
     async stop() {
       await api.stop();
       await Promise.all([temporal.close(), db.destroy()]);
@@ -42,10 +43,10 @@ export async function startControlPlane() {
   };
 }
 
-export const asking = (content: string) => [{ role: 'user' as const, content }];
+export const userMessages = (content: string) => [{ role: 'user' as const, content }];
 
 /** A suite with its own provider and gateway, for one test. The gateway reaches PostgreSQL through a proxy that the test can cut. */
-export async function openShop(
+export async function startSuiteGateway(
   plane: ControlPlane,
   script: Script = () => 'Right.',
   parts: (providerUrl: string) => object = () => ({}),
@@ -70,7 +71,8 @@ export async function openShop(
     fetch(`${gateway.url}/v1/chat/completions`, {
       method: 'POST',
       headers: { authorization: `Bearer ${token}`, ...headers },
-      body: typeof body === 'string' ? body : JSON.stringify({ model: suite, messages: asking('Hello'), ...body }),
+      body:
+        typeof body === 'string' ? body : JSON.stringify({ model: suite, messages: userMessages('Hello'), ...body }),
       signal,
     });
 

@@ -14,7 +14,7 @@ import type { ModelRequest } from '../../providers/wires/wire.ts';
 
 export const ROOT = fileURLToPath(new URL('../../examples/grocery', import.meta.url));
 
-export function present<T>(value: T | undefined): T {
+export function required<T>(value: T | undefined): T {
   if (value === undefined) throw new Error('Expected a value.');
   return value;
 }
@@ -28,14 +28,14 @@ export async function grocery(seed = 1) {
   return {
     url: provider.url,
     suite,
-    judge: new ModelCaller(present(judgeRelease(suite))),
+    judge: new ModelCaller(required(judgeRelease(suite))),
     assistant: (model: string) => new ModelCaller(assistantRelease(suite, model)),
-    rubric: (category: string) => present(rubricFor(suite, category)),
+    rubric: (category: string) => required(rubricFor(suite, category)),
   };
 }
 
 /** Sends traffic to one release through a stand-in for the gateway, and returns the conversations that it saw. */
-export async function record(assistant: ModelCaller, atLeast: number, seed = 1) {
+export async function recordTraffic(assistant: ModelCaller, atLeast: number, seed = 1) {
   const seen = new Map<unknown, { headers: IncomingHttpHeaders; request: ModelRequest; messages: Message[] }>();
   const stop = new AbortController();
   const server = createServer((incoming, response) => {

@@ -1,11 +1,11 @@
 import { expect, onTestFinished } from 'vitest';
-import type { ConversationView } from '../../api/review/endpoints.ts';
+import type { ConversationView } from '../../api/review/views.ts';
 import { startGateway } from '../../dist/gateway/gateway.js';
 import { questionOf } from './checked-project.ts';
 import { folderWith } from './cli.ts';
 import { fail, type Script, toolCall } from './provider.ts';
 import { CATEGORIES } from './suite.ts';
-import { BRISK, startStory, type World } from './world.ts';
+import { SHORT_WAITS, startStory, type World } from './world.ts';
 
 export const PROMPT = 'You help shoppers.\nAnswer from this alone:\n{{context}}';
 export const PROMPTS = { triage: 'Pass each request to its desk.', refunds: 'You handle refunds for {{shop}}.' };
@@ -39,7 +39,7 @@ export async function startHelpdesk(world: World) {
   const story = await startStory(world, {
     candidate: assistant,
     config: {
-      rollout: { ...BRISK.rollout, shadow: { ...BRISK.rollout.shadow, min_conversations: 20 } },
+      rollout: { ...SHORT_WAITS.rollout, shadow: { ...SHORT_WAITS.rollout.shadow, min_conversations: 20 } },
       traffic: { settle: '0s' },
       online: { sample: 1 },
     },
@@ -128,7 +128,7 @@ export async function startHelpdesk(world: World) {
 export type Helpdesk = Awaited<ReturnType<typeof startHelpdesk>>;
 
 /** Runs the shadow on the conversations `rag`, `agent`, and plain ones that are named like `delivery-0`. */
-export async function shadowed(desk: Helpdesk) {
+export async function passShadow(desk: Helpdesk) {
   await desk.pass.suite();
   await desk.rag('rag');
   await desk.agent('agent');

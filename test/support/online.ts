@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import type { OnlineReport } from '../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../api/online/views.ts';
 import { dayOf, daysBefore } from '../../util/days.ts';
-import { scriptedProvider, tagged, wordJudge } from './provider.ts';
+import { scriptedProvider, taggedText, wordJudge } from './provider.ts';
 import { smallSuite } from './suite.ts';
 import type { World } from './world.ts';
 
-export const ago = (days: number) => daysBefore(dayOf(Date.now()), days);
+export const daysAgo = (days: number) => daysBefore(dayOf(Date.now()), days);
 
 /** Fires the Schedule now. Earlier runs still wait on the virtual clock, so it must overlap them. */
 export const runRoutines = (world: World) => world.temporal.schedule.getHandle('routines').trigger('ALLOW_ALL');
@@ -38,7 +38,7 @@ export function chats(
 }
 
 /** A suite with its own provider and no rollout. */
-export async function openSuite(
+export async function startOnlineSuite(
   world: World,
   config: object = {},
   files: object = {},
@@ -72,7 +72,7 @@ export async function openSuite(
         .filter((one) => one.kind === kind)
         .map(({ text }) => text)
         .reverse(),
-    graded: () => provider.calls.filter((call) => tagged(call, 'answer') !== undefined).length,
+    graded: () => provider.calls.filter((call) => taggedText(call, 'answer') !== undefined).length,
     classified: () => provider.calls.filter(({ body }) => body.messages[0].content.startsWith('Classify')).length,
   };
 }

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { startApi } from '../../api/server.ts';
 import { ApiClient } from '../../cli/api-client.ts';
 import { createToken } from '../../store/access/tokens.ts';
-import { migrate, openDatabase } from '../../store/database.ts';
+import { openDatabase } from '../../store/database.ts';
+import { migrate } from '../../store/migrate.ts';
 import { CALL_ROWS, conversationFrom } from '../../store/traffic/conversations.ts';
 import { checkedSuite } from './checked-project.ts';
 import { scriptedProvider } from './provider.ts';
@@ -103,7 +104,7 @@ export function span(attributes: object, parent?: Ids, second = 0) {
 }
 
 /** The log event that carries a span's messages. */
-export function details({ traceId, spanId }: Ids, attributes: object, second = 0) {
+export function detailsEvent({ traceId, spanId }: Ids, attributes: object, second = 0) {
   const eventName = 'gen_ai.client.inference.operation.details';
   return { traceId, spanId, eventName, timeUnixNano: nanos(second), attributes: keyValues(attributes) };
 }
@@ -117,7 +118,7 @@ export const CHAT = {
 };
 
 /** A call's message attributes. The texts alternate between the user and the model, and the last is the reply. */
-export function said(...texts: string[]) {
+export function messageAttributes(...texts: string[]) {
   const messages = texts.map((content, at) => ({
     role: at % 2 ? 'assistant' : 'user',
     parts: [{ type: 'text', content }],

@@ -2,7 +2,7 @@ import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'nod
 import { text } from 'node:stream/consumers';
 import { closeServer, listen } from '../../runtime/listen.ts';
 
-export interface Call {
+export interface ReceivedRequest {
   body: { model: string; messages: { role: string; content: string }[]; [param: string]: unknown };
   headers: IncomingHttpHeaders;
   url: string;
@@ -10,7 +10,7 @@ export interface Call {
 
 /** Answers a request with a text or a message's fields. It returns undefined if it writes to `response` itself, or never answers. */
 export type Script = (
-  call: Call,
+  call: ReceivedRequest,
   response: ServerResponse,
 ) => string | object | undefined | Promise<string | object | undefined>;
 
@@ -62,29 +62,29 @@ export async function scriptedProvider(script: Script) {
   const provider = {
     url: `${await listen(server, { host: '127.0.0.1', port: 0 }, '')}/v1`,
     script,
-    calls: [] as Call[],
-    callsTo: (model: string): Call[] => provider.calls.filter(({ body }) => body.model === model),
+    calls: [] as ReceivedRequest[],
+    callsTo: (model: string): ReceivedRequest[] => provider.calls.filter(({ body }) => body.model === model),
     close: () => closeServer(server, 0),
   };
   return provider;
 }
 
 /** The text inside one of the tags of a judge's request. */
-export function tagged({ body }: Call, tag: string) {
+export function taggedText({ body }: ReceivedRequest, tag: string) {
   return new RegExp(`<${tag}-(\\w+)>\\n([^]*?)\\n</${tag}-\\1>`).exec(body.messages.at(-1)?.content ?? '')?.[2];
 }
 
 /** A judge that fails any answer with WRONG in it, for a rubric whose one criterion is CORRECT. */
-export function wordJudge(call: Call) {
-  const wrong = (tag: string) => Number(tagged(call, tag)?.includes('WRONG'));
-  if (tagged(call, 'answer_a') !== undefined) {
+export function wordJudge(call: ReceivedRequest) {
+  const wrong = (tag: string) => Number(taggedText(call, tag)?.includes('WRONG'));
+  if (taggedText(call, 'answer_a') !== undefined) {
     return JSON.stringify({
       winner: ['A', 'tie', 'B'][1 + wrong('answer_a') - wrong('answer_b')],
       reason: 'By the word.',
     });
   }
-  if (tagged(call, 'answer') !== undefined) {
+  if (taggedText(call, 'answer') !== undefined) {
     return JSON.stringify({ CORRECT: { verdict: wrong('answer') ? 'FAIL' : 'PASS', reason: 'By the word.' } });
   }
-  return JSON.stringify({ category: /about (\w+)/.exec(tagged(call, 'conversation') ?? '')?.[1] ?? 'none' });
+  return JSON.stringify({ category: /about (\w+)/.exec(taggedText(call, 'conversation') ?? '')?.[1] ?? 'none' });
 }

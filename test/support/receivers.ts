@@ -9,7 +9,7 @@ import { onTestFinished } from 'vitest';
 
 export const PUBLIC_URL = 'https://changeover.example';
 /** A secret in every channel's URL, so that a test can see a URL leak. */
-export const HUSH = 'hush4711';
+export const URL_SECRET = 'hush4711';
 export const newSecret = () => `whsec_${randomBytes(32).toString('base64')}`;
 
 async function portOf(server) {
@@ -24,7 +24,7 @@ export async function httpReceiver(answer: (response: ServerResponse, count: num
     void text(request).then((body) => answer(response, posts.push({ headers, body, at: Date.now() })));
   });
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${await portOf(server)}/${HUSH}`, posts };
+  return { url: `http://127.0.0.1:${await portOf(server)}/${URL_SECRET}`, posts };
 }
 
 /** `refuse` gives the SMTP code for a step (`auth`, `data` or a recipient), or nothing to accept it. */
@@ -32,7 +32,7 @@ export async function smtpReceiver(refuse: (step: string) => number | undefined 
   const mails: ParsedMail[] = [];
   const refusal = (step: string) => {
     const responseCode = refuse(step);
-    return responseCode ? Object.assign(new Error(`No, ${HUSH}`), { responseCode }) : null;
+    return responseCode ? Object.assign(new Error(`No, ${URL_SECRET}`), { responseCode }) : null;
   };
   const smtp = new SMTPServer({
     disabledCommands: ['STARTTLS'],
@@ -50,7 +50,7 @@ export async function smtpReceiver(refuse: (step: string) => number | undefined 
   });
   smtp.on('error', () => {});
   onTestFinished(() => smtp.close());
-  return { url: `smtp://me:${HUSH}@127.0.0.1:${await portOf(smtp.server)}`, mails };
+  return { url: `smtp://me:${URL_SECRET}@127.0.0.1:${await portOf(smtp.server)}`, mails };
 }
 
 /** Takes connections, and neither answers nor closes them. */

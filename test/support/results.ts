@@ -4,7 +4,7 @@ import { GateRules } from '../../project/schema/config.ts';
 export const RULES = GateRules.parse({ must_pass: { allergens: 97, must_refuse: 90 }, max_drop: 2 });
 
 /** One run of each case: first those that pass, then the unscored, then those that fail. */
-export function counted(category: string, passed: number, runs: number, unscored = 0): RunResult[] {
+export function resultsFromCounts(category: string, passed: number, runs: number, unscored = 0): RunResult[] {
   return Array.from({ length: runs }, (_, at) => ({
     caseId: `${category}-${at}`,
     category,
@@ -13,8 +13,8 @@ export function counted(category: string, passed: number, runs: number, unscored
   }));
 }
 
-export function percentages(rates: Record<string, number>): RunResult[] {
-  return Object.entries(rates).flatMap(([category, percent]) => counted(category, 2 * percent, 200));
+export function resultsFromPercentages(rates: Record<string, number>): RunResult[] {
+  return Object.entries(rates).flatMap(([category, percent]) => resultsFromCounts(category, 2 * percent, 200));
 }
 
 /** A case's runs as letters: P passed, F failed, U unscored. */

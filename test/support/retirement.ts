@@ -10,7 +10,7 @@ export const [OLD, NEW, JUDGE] = ['old-2026-06', 'new-2026-10', 'judge-2026-06']
 export const inDays = (days: number) => dayOf(Date.now() + days * DAY_MS);
 
 /** A suite with its own provider. A model's id includes its provider, so no other test shares these models. */
-export async function ownSuite(world: World, script: Script = () => 'OK', settings: object = {}) {
+export async function suiteWithOwnModels(world: World, script: Script = () => 'OK', settings: object = {}) {
   const provider = await scriptedProvider(script);
   world.closers.push(provider.close);
   const suite = `shop-${randomUUID().slice(0, 8)}`;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
-import type { StateName, Step } from '../../rollout/state.ts';
+import type { Step } from '../../evals/gates/step.ts';
+import type { StateName } from '../../rollout/state.ts';
 
 export const WAIT_LIMIT_MS = 270_000;
 

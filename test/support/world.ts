@@ -5,14 +5,18 @@ import { inject, vi } from 'vitest';
 import type { StartRequest } from '../../api/rollouts/start.ts';
 import { startApi } from '../../api/server.ts';
 import { ApiClient, type DecisionRequest } from '../../cli/api-client.ts';
+import type { Step } from '../../evals/gates/step.ts';
 import { durationMs } from '../../project/schema/config.ts';
-import type { DecisionKind, Role, StateName, Step } from '../../rollout/state.ts';
+import type { DecisionKind } from '../../rollout/decisions.ts';
+import type { Role } from '../../rollout/roles.ts';
+import type { StateName } from '../../rollout/state.ts';
 import { createToken } from '../../store/access/tokens.ts';
-import { migrate, openDatabase } from '../../store/database.ts';
+import { openDatabase } from '../../store/database.ts';
+import { migrate } from '../../store/migrate.ts';
 import { rolloutById, withRouteLock } from '../../store/rollouts/rollouts.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
 import { SCHEDULES } from '../../temporal-config/schedules.ts';
-import type { Arm } from '../../traffic/route.ts';
+import type { Arm } from '../../traffic/route-schemas.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { type Script, scriptedProvider, wordJudge } from './provider.ts';
 import { newDatabase, newNamespace } from './servers.ts';
@@ -79,13 +83,13 @@ export async function startWorld({
 }
 
 /** For tests that are not about time: the shadow reads yesterday's traffic at once, and the canary looks twice a day. */
-export const BRISK = { rollout: { shadow: { duration: '0s', lookback: '1d' }, canary: { check_every: '12h' } } };
+export const SHORT_WAITS = { rollout: { shadow: { duration: '0s', lookback: '1d' }, canary: { check_every: '12h' } } };
 
 /** The fewest conversations and looks that pass each step, for tests that are about what happens around the gates. */
 export const MINIMAL = {
   config: {
     rollout: {
-      shadow: { ...BRISK.rollout.shadow, min_conversations: 20 },
+      shadow: { ...SHORT_WAITS.rollout.shadow, min_conversations: 20 },
       canary: { max: '3d', check_every: '3d', rule_out: { final: 25 } },
     },
   },
@@ -328,10 +332,10 @@ export async function failActivity({ temporal }: World, workflowId: string, type
 }
 
 /** The history of each run of a workflow, oldest first. */
-export async function runsOf(world: World, workflowId: string, runId?: string): Promise<History[]> {
+export async function runHistories(world: World, workflowId: string, runId?: string): Promise<History[]> {
   const history = await world.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
   const earlier = history.events?.[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
-  return [...(earlier ? await runsOf(world, workflowId, earlier) : []), history];
+  return [...(earlier ? await runHistories(world, workflowId, earlier) : []), history];
 }
 
 /** Every text in a value. Temporal's payloads are bytes, which JSON would show as numbers or base64. */

@@ -3,7 +3,8 @@ import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { controlActivities } from '../../activities/rollout/control.ts';
-import { OpenState, Step } from '../../rollout/state.ts';
+import { Step } from '../../evals/gates/step.ts';
+import { OpenState } from '../../rollout/state.ts';
 import * as workflows from '../../workflows/index.ts';
 import { fixtures, type HistoryHead, RECORD } from './fixtures.ts';
 

@@ -31,7 +31,7 @@ export interface MergedConversation extends Omit<CallFacts, 'api' | 'ending'> {
 export const packerForRedactedText = (redactionKey: string): Packer => new Packer(new Redactor(redactionKey));
 
 /** A spooled conversation is one request with its whole history, and the reply if there was one. */
-export function spooledCapture({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall {
+export function callFromSpooled({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall {
   const [{ id: callId, continues, textLost }] = parts as [Part];
   const reply = messages.at(-1)?.role === 'assistant' ? messages.at(-1) : undefined;
   return {
@@ -57,7 +57,7 @@ export function spooledCapture({ suite, id, messages, parts, params, ...facts }:
  * Makes a call for each answer. A request with no answer may have lost it to a regenerate, so it gets a call only if no
  * later call would hold its text. The calls' usage and latency add up to the conversation's.
  */
-export function storedCaptures({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall[] {
+export function callsFromStored({ suite, id, messages, parts, params, ...facts }: MergedConversation): CapturedCall[] {
   const calls: (Pick<CapturedCall, 'messages' | 'reply' | 'base'> & Pick<CallFacts, 'id' | 'at' | 'textLost'>)[] = [];
   let [instructions, history]: [Message[], Message[]] = [[], []];
   let base: string | undefined;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { AlertView } from '../../api/online/endpoints.ts';
+import type { AlertView } from '../../api/online/views.ts';
 import type { Tone } from '../../format/status.ts';
 import { formatDay } from '../../format/time.ts';
 import { suitePath } from '../router.ts';

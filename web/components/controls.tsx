@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Paged } from '../../api/rollouts/evidence-details.ts';
+import type { Paged } from '../../api/rollouts/schemas.ts';
 import { type QueryParams, useAsyncAction, useFetch, withQuery } from '../api.ts';
 import { Callout, Empty, Loaded, type WithChildren } from './layout.tsx';
 

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import type { RoundView } from '../../api/labels/endpoints.ts';
+import type { RoundView } from '../../api/labels/views.ts';
 import type { ModelView } from '../../api/models/endpoints.ts';
-import type { AlertView } from '../../api/online/endpoints.ts';
-import type { ConversationListView } from '../../api/review/endpoints.ts';
+import type { AlertView } from '../../api/online/views.ts';
+import type { ConversationListView } from '../../api/review/views.ts';
 import type { RolloutView } from '../../api/rollouts/schemas.ts';
 import type { SuiteView } from '../../api/suites/endpoints.ts';
 import { formatDate } from '../../format/time.ts';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Suite } from '../../../project/schema/suite.ts';
 import { summariseConversation } from '../../../traffic/conversation.ts';
-import { type MergedConversation, packerForRedactedText, storedCaptures } from '../../../traffic/storage/format-1.ts';
+import { callsFromStored, type MergedConversation, packerForRedactedText } from '../../../traffic/storage/format-1.ts';
 import { appendCalls } from '../../../traffic/storage/packed.ts';
 import type { Packer } from '../../../traffic/storage/packer.ts';
 import type { Database } from '../../database.ts';
@@ -168,7 +168,7 @@ async function convertRemaining(tx: Database, packer: Packer): Promise<void> {
 
 function convert({ rowVersion, ...conversation }: Row, packer: Packer): Converted {
   const { suite, id, messages, params } = conversation;
-  const packed = storedCaptures(conversation).map((capture) => packer.pack(capture));
+  const packed = callsFromStored(conversation).map((capture) => packer.pack(capture));
   const facts = packed.map((call) => call.facts);
   const { beganAt, callCount, textLost, textless, called, slowestMs } = summariseConversation(suite, id, facts);
   return {

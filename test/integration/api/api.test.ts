@@ -5,7 +5,7 @@ import type { ApiServices } from '../../../api/http/endpoint.ts';
 import { createApp } from '../../../api/server.ts';
 import { outlineOf } from '../../../evals/suite/outline.ts';
 import { rateLimiterFor } from '../../../providers/calls/rate-limiter.ts';
-import { checkedSuite, NEW, OLD, questionOf, startRollout, userOf } from '../../support/checked-project.ts';
+import { checkedSuite, cliAgainstServer, NEW, OLD, questionOf, startRollout } from '../../support/checked-project.ts';
 import { scriptedProvider } from '../../support/provider.ts';
 import { startWorld, type World } from '../../support/world.ts';
 
@@ -30,7 +30,7 @@ const newSuite = () => checkedSuite(providerUrl, `shop-${randomUUID().slice(0, 8
 const appliedSuite = async () => (await world.as('root').apply(newSuite())).suite;
 
 async function waitingRollout(model = NEW) {
-  const id = await startRollout(userOf(world.url, world.tokens.lena), model, '--suite', await appliedSuite());
+  const id = await startRollout(cliAgainstServer(world.url, world.tokens.lena), model, '--suite', await appliedSuite());
   await vi.waitUntil(async () => (await world.as('vic').status(id)).state !== 'running', { timeout: 120_000 });
   return id;
 }

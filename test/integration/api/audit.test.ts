@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { AuditView } from '../../../api/audit/endpoints.ts';
 import { recordAudit } from '../../../store/audit.ts';
-import { userOf } from '../../support/checked-project.ts';
+import { cliAgainstServer } from '../../support/checked-project.ts';
 import { folderWith } from '../../support/cli.ts';
 import { type Server, startServer } from './access/server.ts';
 
@@ -40,7 +40,7 @@ test('pages go from the newest entry to the oldest, and filters add up', async (
 
 test('the CSV holds every entry once, and no formula', async () => {
   const file = join(folderWith(), 'audit.csv');
-  expect((await userOf(server.url, server.token)('audit', '--csv', file)).code).toBe(0);
+  expect((await cliAgainstServer(server.url, server.token)('audit', '--csv', file)).code).toBe(0);
   const rows = parse<Record<string, string>>(readFileSync(file), { columns: true, bom: true });
   const total = MANY + FORMULAS.length + 1;
   expect(rows.map(({ seq }) => Number(seq))).toEqual(Array.from({ length: total }, (_, at) => total - at));
@@ -59,7 +59,7 @@ test('a CSV that nothing matches still has its header', async () => {
 });
 
 test('the command prints an entry on one line, and says how to see more', async () => {
-  const { stdout } = await userOf(server.url, server.token)('audit', '--actor', 'ben', '--limit', '1');
+  const { stdout } = await cliAgainstServer(server.url, server.token)('audit', '--actor', 'ben', '--limit', '1');
   expect(stdout.trimEnd().split('\n')).toEqual([
     expect.stringMatching(/^when +who/),
     expect.stringMatching(/ben +decision\.approve +rollout-2498/),

@@ -2,8 +2,8 @@ import ICAL from 'ical.js';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { log } from '../../../telemetry/log.ts';
-import { userOf } from '../../support/checked-project.ts';
-import { inDays, JUDGE, OLD, ownSuite } from '../../support/retirement.ts';
+import { cliAgainstServer } from '../../support/checked-project.ts';
+import { inDays, JUDGE, OLD, suiteWithOwnModels } from '../../support/retirement.ts';
 import { startWorld, type World } from '../../support/world.ts';
 
 let world: World;
@@ -25,7 +25,7 @@ async function read(url: string) {
 test('an independent parser reads the feed, and a moved date updates the same event', async () => {
   const { url } = await world.as('root').createCalendarLink();
   expect(await read(url)).toEqual([]);
-  const { suite, apply } = await ownSuite(world);
+  const { suite, apply } = await suiteWithOwnModels(world);
   await apply({ [OLD]: inDays(100), [JUDGE]: inDays(200) });
   await read(url);
   // Stamps count in seconds, so an old one is needed to see whether it moves.
@@ -53,7 +53,7 @@ test('an independent parser reads the feed, and a moved date updates the same ev
 });
 
 test('a link opens the feed and nothing else, until it is revoked', async () => {
-  const root = userOf(world.url, world.tokens.root);
+  const root = cliAgainstServer(world.url, world.tokens.root);
   const { id, url } = (await root('calendar', 'link', 'team', '--json')).json;
   const secret = new URL(url).searchParams.get('secret') ?? '';
   const status = async (to: string, token = '') =>

@@ -4,7 +4,8 @@ import { startApi } from '../../../api/server.ts';
 import { ApiClient } from '../../../cli/api-client.ts';
 import { failingLoops } from '../../../runtime/background-loop.ts';
 import { createToken } from '../../../store/access/tokens.ts';
-import { migrate, openDatabase } from '../../../store/database.ts';
+import { openDatabase } from '../../../store/database.ts';
+import { migrate } from '../../../store/migrate.ts';
 import { pendingOutbox } from '../../../store/rollouts/outbox.ts';
 import { openRollouts } from '../../../store/rollouts/rollouts.ts';
 import { log } from '../../../telemetry/log.ts';
@@ -12,7 +13,7 @@ import { SCHEDULES } from '../../../temporal-config/schedules.ts';
 import { scriptedProvider } from '../../support/provider.ts';
 import { newDatabase, newNamespace } from '../../support/servers.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, startStory, startWorld } from '../../support/world.ts';
+import { SHORT_WAITS, startStory, startWorld } from '../../support/world.ts';
 
 test('an API on another Temporal ends no rollout and takes no message, until the database is moved there', async () => {
   const db = openDatabase(await newDatabase());
@@ -52,7 +53,7 @@ test('an API on another Temporal ends no rollout and takes no message, until the
 
 test('when Temporal is lost during a canary, people are told, and status promises nothing that cannot come', async () => {
   const world = await startWorld();
-  const { id, intoCanary } = await startStory(world, { config: BRISK });
+  const { id, intoCanary } = await startStory(world, { config: SHORT_WAITS });
   await intoCanary();
   await world.stop();
 

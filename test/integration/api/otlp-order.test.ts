@@ -2,7 +2,15 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { deleteSpansBefore } from '../../../store/traffic/spans.ts';
 import { checkedSuite } from '../../support/checked-project.ts';
-import { anyValue, CHAT, details, type Receiver, said, span, startReceiver } from '../../support/otlp.ts';
+import {
+  anyValue,
+  CHAT,
+  detailsEvent,
+  messageAttributes,
+  type Receiver,
+  span,
+  startReceiver,
+} from '../../support/otlp.ts';
 
 let receiver: Receiver;
 beforeAll(async () => {
@@ -13,7 +21,7 @@ afterAll(() => receiver.stop());
 
 const SHOP = { 'service.name': 'shop' };
 const TALK = ['I am ann@example.com', 'Hello.', 'Any oats?', 'Yes.', 'And milk?', 'No.', 'Rice?', 'Soon.'];
-const upTo = (turn: number) => said(...TALK.slice(0, 2 * turn));
+const upTo = (turn: number) => messageAttributes(...TALK.slice(0, 2 * turn));
 
 /** A session of two traces, two sessions in one trace, a trace with no session, and one whose root never comes. */
 function traffic() {
@@ -35,12 +43,12 @@ function traffic() {
     outer,
     ...jobs,
     span({ ...CHAT, ...upTo(1) }, step, 0),
-    details(logged, upTo(2), 2),
-    details(streamed, { 'gen_ai.input.messages': input }, 4),
-    details(streamed, { 'gen_ai.output.messages': [{ role: 'assistant', parts: [{ type: 'reasoning' }] }] }, 5),
-    details(streamed, { 'gen_ai.output.messages': output }, 6),
+    detailsEvent(logged, upTo(2), 2),
+    detailsEvent(streamed, { 'gen_ai.input.messages': input }, 4),
+    detailsEvent(streamed, { 'gen_ai.output.messages': [{ role: 'assistant', parts: [{ type: 'reasoning' }] }] }, 5),
+    detailsEvent(streamed, { 'gen_ai.output.messages': output }, 6),
     span({ ...CHAT, ...upTo(4) }, second, 7),
-    ...jobs.map((job, at) => span({ ...CHAT, ...said(`Job ${at}`, 'Done.') }, job, at)),
+    ...jobs.map((job, at) => span({ ...CHAT, ...messageAttributes(`Job ${at}`, 'Done.') }, job, at)),
     span({ ...CHAT, ...upTo(1) }, outer),
     span({ ...CHAT, ...upTo(1) }, span({})),
   ];
@@ -88,7 +96,7 @@ test('any order, repetition and split of spans and events ends in the same conve
 
 test('a call is stored at once under its trace id, and its text is no longer held once its trace is whole', async () => {
   const root = span({ 'session.id': 'late' });
-  await receiver.spans([span({ ...CHAT, ...said('Any oats?', 'Yes.') }, root)], SHOP);
+  await receiver.spans([span({ ...CHAT, ...messageAttributes('Any oats?', 'Yes.') }, root)], SHOP);
   expect(await receiver.stored()).toMatchObject([{ id: root.traceId, traceId: root.traceId }]);
   await receiver.spans([root], SHOP);
   expect(await receiver.stored()).toMatchObject([{ id: 'late', traceId: root.traceId }]);
@@ -98,7 +106,7 @@ test('a call is stored at once under its trace id, and its text is no longer hel
 test('messages logged one by one keep their order and their repeats, across requests and retries', async () => {
   const call = span(CHAT);
   const logged = (name: string, body: object) => ({
-    ...details(call, { 'event.name': `gen_ai.${name}` }),
+    ...detailsEvent(call, { 'event.name': `gen_ai.${name}` }),
     eventName: '',
     body: anyValue(body),
   });
@@ -140,14 +148,14 @@ test("text whose suite is not yet known is held without what any suite's pattern
   suite.config.traffic.redact = { patterns: { box: 'BOX-\\d+' } };
   await receiver.admin.apply(suite);
   const root = span({ 'changeover.suite': 'vault' });
-  await receiver.spans([span({ ...CHAT, ...said('Open BOX-12', 'No.') }, root)]);
+  await receiver.spans([span({ ...CHAT, ...messageAttributes('Open BOX-12', 'No.') }, root)]);
   expect(await receiver.held()).not.toContain('BOX-12');
   await receiver.spans([root]);
   expect((await receiver.stored())[0].messages[0].content).toMatch(/^Open \[box:\w{12}\]$/);
 });
 
 test('held text goes with its conversation, and by age', async () => {
-  const waiting = (text: string) => span({ ...CHAT, ...said(text, 'Yes.') }, span({}));
+  const waiting = (text: string) => span({ ...CHAT, ...messageAttributes(text, 'Yes.') }, span({}));
   await receiver.spans([waiting('Any oats?')], SHOP);
   await receiver.db.deleteFrom('conversation').execute();
   expect(await receiver.held()).toBe('[]');

@@ -3,7 +3,16 @@ import { gzipSync } from 'node:zlib';
 import protobuf from 'protobufjs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { lossesOf } from '../../../store/traffic/stats.ts';
-import { CHAT, details, keyValues, type Receiver, said, span, startReceiver, traces } from '../../support/otlp.ts';
+import {
+  CHAT,
+  detailsEvent,
+  keyValues,
+  messageAttributes,
+  type Receiver,
+  span,
+  startReceiver,
+  traces,
+} from '../../support/otlp.ts';
 
 let receiver: Receiver;
 beforeAll(async () => {
@@ -14,14 +23,16 @@ afterAll(() => receiver.stop());
 
 const PROTOBUF = { 'content-type': 'application/x-protobuf' };
 const GZIP = { 'content-encoding': 'gzip' };
-const HELLO = said('Hello', 'Hi.');
+const HELLO = messageAttributes('Hello', 'Hi.');
 const call = (attributes: object = {}) => span({ ...CHAT, ...HELLO, ...attributes });
 
 test('content may be structured, a JSON string, a span event or a log event', async () => {
   const strings = Object.fromEntries(Object.entries(HELLO).map(([key, value]) => [key, JSON.stringify(value)]));
   const [evented, logged] = [span(CHAT), span(CHAT)];
-  const event = details(evented, HELLO);
-  expect(await receiver.logs([details(logged, HELLO), { body: { stringValue: 'An ordinary log line' } }])).toEqual({});
+  const event = detailsEvent(evented, HELLO);
+  expect(await receiver.logs([detailsEvent(logged, HELLO), { body: { stringValue: 'An ordinary log line' } }])).toEqual(
+    {},
+  );
   const spans = [
     call(),
     call(strings),
@@ -50,7 +61,7 @@ test('a call without content is counted once, until its content comes', async ()
   const bare = span(CHAT);
   for (const _again of [1, 2]) await receiver.spans([bare]);
   expect(await lossesOf(receiver.db, ['shop'])).toMatchObject([{ reason: 'no_content', count: 1 }]);
-  await receiver.logs([details(bare, HELLO)]);
+  await receiver.logs([detailsEvent(bare, HELLO)]);
   expect(await lossesOf(receiver.db, ['shop'])).toMatchObject([{ count: 0 }]);
 });
 
@@ -73,7 +84,7 @@ test.each([
   { 'gen_ai.input.messages': deep(100_000) },
   { 'gen_ai.output.messages': [{ parts: [{ type: 'tool_call', arguments: deep(100_000) }] }] },
   { 'gen_ai.input.messages': JSON.stringify(Array(5001).fill({ content: 'Hi' })) },
-  said('Hello', 'a '.repeat(4_000_001)),
+  messageAttributes('Hello', 'a '.repeat(4_000_001)),
 ])('a call that cannot be read or redacted is stored without text, with its arm and fault (%#)', async (odd) => {
   const labels = { 'session.id': 'odd', 'gen_ai.response.finish_reasons': ['length'] };
   expect(await receiver.spans([call({ ...odd, ...labels }), call({ 'session.id': 'sound' })])).toEqual({
@@ -93,7 +104,7 @@ test('a trace takes no more spans than its limit, and still takes their events',
     rejectedSpans: '1',
     errorMessage: expect.stringContaining('10000 spans'),
   });
-  expect(await receiver.logs([details(root, HELLO)])).toEqual({});
+  expect(await receiver.logs([detailsEvent(root, HELLO)])).toEqual({});
   expect(await receiver.stored()).toHaveLength(1);
 });
 
@@ -118,7 +129,7 @@ test('exports are admitted before they are read', async () => {
 
 test('odd text, times and parents are stored', async () => {
   const [a, b] = [
-    call({ ...said('a\0\ud800', deep(100_000)), 'session.id': '\0\x1f', 'changeover.release': '\0' }),
+    call({ ...messageAttributes('a\0\ud800', deep(100_000)), 'session.id': '\0\x1f', 'changeover.release': '\0' }),
     span({}),
   ];
   const circle = [

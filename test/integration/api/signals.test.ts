@@ -5,8 +5,8 @@ import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { BatchLogRecordProcessor, LoggerProvider } from '@opentelemetry/sdk-logs';
 import { BatchSpanProcessor, NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
-import { CHAT, said } from '../../support/otlp.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
+import { CHAT, messageAttributes } from '../../support/otlp.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -20,7 +20,7 @@ const queueOf = async (suite: string) =>
   );
 
 test('a signal finds its conversation by the trace of any turn, before or after it', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const [first, second, other] = [1, 2, 3].map(() => randomBytes(16).toString('hex'));
   const signal = (traceId: string, name: string) =>
     plane.client.post('/api/signals', { suite: shop.suite, signals: [{ trace: traceId, name }] });
@@ -30,9 +30,13 @@ test('a signal finds its conversation by the trace of any turn, before or after 
     ).text();
 
   await signal(second.toUpperCase(), 'hand_off');
-  await turn(first, 'angry', asking('Hello'));
-  await turn(second, 'angry', [...asking('Hello'), { role: 'assistant', content: 'Right.' }, ...asking('And?')]);
-  await turn(other, 'content', asking('Hello'));
+  await turn(first, 'angry', userMessages('Hello'));
+  await turn(second, 'angry', [
+    ...userMessages('Hello'),
+    { role: 'assistant', content: 'Right.' },
+    ...userMessages('And?'),
+  ]);
+  await turn(other, 'content', userMessages('Hello'));
   await shop.stored();
   await signal(first, 'thumbs_down');
   await signal(first, 'thumbs_down');
@@ -41,7 +45,7 @@ test('a signal finds its conversation by the trace of any turn, before or after 
 });
 
 test('an exporter sends signals as spans, span events and log records, before or after their conversation', async () => {
-  const { suite, token } = await openShop(plane);
+  const { suite, token } = await startSuiteGateway(plane);
   const to = (path: string) => ({
     url: `${plane.url}/v1/${path}`,
     headers: { authorization: `Bearer ${token}`, 'x-changeover-suite': suite },
@@ -56,7 +60,10 @@ test('an exporter sends signals as spans, span events and log records, before or
   onTestFinished(() => logging.shutdown());
   const [tracer, logger] = [tracing.getTracer('app'), logging.getLogger('app')];
   const flush = () => Promise.all([tracing.forceFlush(), logging.forceFlush()]);
-  const content = Object.entries(said('Where is it?', 'Late.')).map(([key, value]) => [key, JSON.stringify(value)]);
+  const content = Object.entries(messageAttributes('Where is it?', 'Late.')).map(([key, value]) => [
+    key,
+    JSON.stringify(value),
+  ]);
   const call = tracer.startSpan('chat', {
     attributes: { ...CHAT, ...Object.fromEntries(content), 'session.id': 's1' },
   });

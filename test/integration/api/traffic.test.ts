@@ -8,7 +8,7 @@ import { startRetention } from '../../../runtime/retention.ts';
 import { leaseCanary } from '../../../store/routes/routes.ts';
 import { checkedSuite, NEW, OLD } from '../../support/checked-project.ts';
 import { folderWith, jsonLines } from '../../support/cli.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { type Chat, conversationOf, storedIn } from '../../support/traffic.ts';
 
 let plane: ControlPlane;
@@ -21,7 +21,7 @@ const NEVER_CALLED = 'http://provider.invalid/v1';
 const daysAgo = (days: number) => Date.now() - days * 86_400_000;
 const chat = (id: string, rest: object = {}, answer = 'Right.') => ({
   id,
-  messages: [...asking('Hello'), { role: 'assistant' as const, content: answer }],
+  messages: [...userMessages('Hello'), { role: 'assistant' as const, content: answer }],
   ...rest,
 });
 
@@ -199,7 +199,7 @@ describe('a rollout that would never reach a user', () => {
   });
 
   test('is warned of at its start when the gateway sees a system message of the app’s own', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     await shop.post({ messages: own.messages.slice(0, -1) });
     await expect.poll(async () => (await plane.client.traffic(shop.suite)).conversations).toBe(1);
     const { warnings } = await plane.client.start({ suite: shop.suite, prompt: 'Be brief.' });

@@ -7,9 +7,9 @@ import { afterAll, beforeAll } from 'vitest';
 import { parse } from 'yaml';
 // The built one, since its recorder is a thread with a file of its own.
 import { startGateway } from '../../../dist/gateway/gateway.js';
-import { checkedSuite, userOf } from '../../support/checked-project.ts';
+import { checkedSuite, cliAgainstServer } from '../../support/checked-project.ts';
 import { jsonLines, writeFiles } from '../../support/cli.ts';
-import { type Call, scriptedProvider, tagged } from '../../support/provider.ts';
+import { type ReceivedRequest, scriptedProvider, taggedText } from '../../support/provider.ts';
 import { until } from '../../support/waiting.ts';
 import { startWorld, type World } from '../../support/world.ts';
 import { type Model, type Reply, type Request, simulatedProvider } from './provider.ts';
@@ -139,7 +139,7 @@ async function connect(stage: Stage, setting: Setting) {
   for (const model of setting.elsewhere ?? []) provider.shortIds.add(model);
 
   const root = writeProject(join(stage.folder, suite), suite, provider.url, setting);
-  const changeover = userOf(world.url, world.tokens.root, root);
+  const changeover = cliAgainstServer(world.url, world.tokens.root, root);
   const applied = await changeover('apply');
   if (applied.code !== 0) throw new Error(applied.stdout + applied.stderr);
   await stage.routed();
@@ -273,10 +273,10 @@ function writeProject(root: string, suite: string, url: string, setting: Setting
 
 /** A judge that is never mistaken about what it is shown. A simulated model marks each bad answer with WRONG. */
 function judgeOf({ categoryOf = () => 'help', flawed }: Setting) {
-  return (call: Call) => {
+  return (call: ReceivedRequest) => {
     if (call.body.model !== JUDGE) return undefined;
     const material = call.body.messages.at(-1)?.content ?? '';
-    const [answer, a, b] = ['answer', 'answer_a', 'answer_b'].map((tag) => tagged(call, tag));
+    const [answer, a, b] = ['answer', 'answer_a', 'answer_b'].map((tag) => taggedText(call, tag));
     const bad = (text: string) => Number(text.includes('WRONG') || !!flawed?.(text, material));
     const reason = 'By the word.';
     if (a !== undefined && b !== undefined)

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { DONE, delta, event, eventStream } from '../../support/events.ts';
-import { type Call, completion, fail, scriptedProvider } from '../../support/provider.ts';
+import { completion, fail, type ReceivedRequest, scriptedProvider } from '../../support/provider.ts';
 
 // A provider for Chat Completions and Responses that is as strict as real ones. It shares no code with the product.
 
@@ -29,7 +29,7 @@ export interface Request {
   question: string;
   /** This turn's tool results, by the tool's name. */
   results: Record<string, string>;
-  body: Call['body'];
+  body: ReceivedRequest['body'];
 }
 
 export interface Reply {
@@ -59,7 +59,10 @@ const PARAMETERS = {
 // oxlint-disable-next-line typescript/no-explicit-any -- It is whatever JSON a client sent.
 type Json = any;
 
-export async function simulatedProvider(models: Record<string, Model>, judge: (call: Call) => string | undefined) {
+export async function simulatedProvider(
+  models: Record<string, Model>,
+  judge: (call: ReceivedRequest) => string | undefined,
+) {
   const answered: Request[] = [];
   const refused: string[] = [];
   /** Each Responses item that was given out, and each stored response's items from its first question on. */

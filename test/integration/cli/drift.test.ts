@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { questionOf, startRollout, userIn } from '../../support/checked-project.ts';
+import { cliInProject, questionOf, startRollout } from '../../support/checked-project.ts';
 import { folderWith, jsonLines } from '../../support/cli.ts';
 import { up } from '../../support/processes.ts';
 import { scriptedProvider } from '../../support/provider.ts';
@@ -55,7 +55,7 @@ gate: { must_pass: { prime: 90 }, max_drop: 2 }
     'config/models.yaml': `providers: { replay: { base_url: "${provider.url}" } }`,
   });
   const { connection } = await up(project);
-  const user = userIn(project);
+  const user = cliInProject(project);
   const id = await startRollout(user, 'gpt-4-0613');
 
   const { code, json } = await user('rollout', 'watch', id, '--json');

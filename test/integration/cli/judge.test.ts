@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { jsonLines } from '../../support/cli.ts';
 import { projectInProcess } from '../../support/in-process-cli.ts';
 import { CALIBRATED, calibrationSet, commitAll, JUDGE, NEW, suiteFile } from '../../support/project.ts';
-import { fail, tagged, wordJudge } from '../../support/provider.ts';
+import { fail, taggedText, wordJudge } from '../../support/provider.ts';
 
 const TRUSTED = calibrationSet({ bothPass: 150, bothFail: 34, missedFailures: 6, falseFailures: 10 });
 const BLIND = calibrationSet({ bothPass: 160, bothFail: 20, missedFailures: 20 });
@@ -62,7 +62,7 @@ describe('calibration', () => {
     const regradedAfter = async (files: Record<string, string>) => {
       shop.write(files);
       expect((await shop.run(`gate --candidate ${NEW}`)).code).toBe(0);
-      return shop.provider.calls.filter((call) => tagged(call, 'user')?.startsWith('Question')).length;
+      return shop.provider.calls.filter((call) => taggedText(call, 'user')?.startsWith('Question')).length;
     };
     expect(await regradedAfter({})).toBe(200);
     expect(await regradedAfter({})).toBe(0);
@@ -117,7 +117,7 @@ describe.skipIf(!process.env.RECORDED_DATA)('replaying real judges', () => {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
-  const said = (call, tag: string) => tagged(call, tag)?.replace(/^<\w+-\w+>\n|\n<\/\w+-\w+>$/g, '');
+  const said = (call, tag: string) => taggedText(call, tag)?.replace(/^<\w+-\w+>\n|\n<\/\w+-\w+>$/g, '');
 
   test.for([
     ['gpt-4-direct', { wins: 339, ties: 30, losses: 50 }],

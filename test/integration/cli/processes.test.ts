@@ -3,7 +3,14 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ApiClient } from '../../../cli/api-client.ts';
 import { temporalProgram } from '../../../cli/stack/servers/index.ts';
-import { checkedSuite, NEW, OLD, stallingAfter, startRollout, userOf } from '../../support/checked-project.ts';
+import {
+  checkedSuite,
+  cliAgainstServer,
+  NEW,
+  OLD,
+  scriptThatStallsAfter,
+  startRollout,
+} from '../../support/checked-project.ts';
 import { changeover, folderWith } from '../../support/cli.ts';
 import { startForTest, startProcess } from '../../support/processes.ts';
 import { type Script, scriptedProvider } from '../../support/provider.ts';
@@ -33,8 +40,8 @@ async function startServer() {
     temporal,
     proxy,
     client,
-    admin: userOf(api.url, token),
-    ana: userOf(api.url, (await client.createToken('ana', 'approver')).token),
+    admin: cliAgainstServer(api.url, token),
+    ana: cliAgainstServer(api.url, (await client.createToken('ana', 'approver')).token),
     async stop() {
       await api.stop();
       await Promise.all([proxy.close(), temporal.close()]);
@@ -126,7 +133,7 @@ test('approvals sent while every worker is down are acted on when one returns', 
 
 test('a worker that gets SIGTERM in mid-suite hands over to the next', async () => {
   const worker = await startWorker();
-  const stall = stallingAfter(60);
+  const stall = scriptThatStallsAfter(60);
   const { id, status } = await rolloutOf('handed-over', stall.script);
   await expect.poll(async () => (await status()).progress?.done).toBe(60);
 

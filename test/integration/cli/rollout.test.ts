@@ -1,18 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import {
+  type CliRunner,
+  cliAgainstServer,
   NEW,
   OLD,
   projectFiles,
   questionOf,
-  stallingAfter,
+  scriptThatStallsAfter,
   startRollout,
-  type User,
-  userOf,
 } from '../../support/checked-project.ts';
 import { changeover, folderWith, launch, writeFiles } from '../../support/cli.ts';
-import { PASSAGE, PROMPT, PROMPTS, shadowed, startHelpdesk } from '../../support/helpdesk.ts';
-import { ago } from '../../support/online.ts';
+import { PASSAGE, PROMPT, PROMPTS, passShadow, startHelpdesk } from '../../support/helpdesk.ts';
+import { daysAgo } from '../../support/online.ts';
 import { fail, type Script, scriptedProvider } from '../../support/provider.ts';
 import { proxyTo } from '../../support/proxy.ts';
 import { startWorld, type World } from '../../support/world.ts';
@@ -37,7 +37,7 @@ async function applied(script = right) {
   const suite = `shop-${randomUUID().slice(0, 8)}`;
   const project = folderWith(projectFiles(provider.url, suite));
   const [root, lena, ana, vic] = ['root', 'lena', 'ana', 'vic'].map((name) =>
-    userOf(world.url, world.tokens[name], project),
+    cliAgainstServer(world.url, world.tokens[name], project),
   );
   return { provider, suite, project, root, lena, ana, vic, result: await root('apply', '--json') };
 }
@@ -48,7 +48,7 @@ async function started(script = right) {
 }
 
 /** Runs the first command that was printed. */
-function paste(user: User, printed: string) {
+function paste(user: CliRunner, printed: string) {
   const [, command = ''] = /^ *\$ changeover (.+)$/m.exec(printed) ?? [];
   return user(...command.split(' '));
 }
@@ -120,7 +120,7 @@ describe('following a rollout', () => {
   });
 
   test('a running suite shows its progress, and a watch outlasts a break in the connection', async () => {
-    const { id, lena } = await started(stallingAfter(60).script);
+    const { id, lena } = await started(scriptThatStallsAfter(60).script);
     await expect.poll(async () => (await lena('rollout', 'status', id)).stdout).toContain('60 of 200 runs done');
 
     const proxy = await proxyTo(new URL(world.url).host);
@@ -146,8 +146,9 @@ describe('an app with side calls, a handoff and several prompts', () => {
 
   test('the approver reads what the verdict rests on, and a reviewer and a labeller read each call', async () => {
     const desk = await startHelpdesk(world);
-    const { warnings } = await shadowed(desk);
-    const ana = async (command: string) => (await userOf(world.url, world.tokens.ana)(...command.split(' '))).stdout;
+    const { warnings } = await passShadow(desk);
+    const ana = async (command: string) =>
+      (await cliAgainstServer(world.url, world.tokens.ana)(...command.split(' '))).stdout;
     const [status, report, rag, agent] = await Promise.all(
       [
         `rollout status ${desk.id}`,
@@ -173,7 +174,7 @@ describe('an app with side calls, a handoff and several prompts', () => {
     expect(agent).toMatch(/! The call ended in an error\.\n\n-- Retry[^]*-- Handoff/);
     expect(agent).toMatch(/"shop": "Fresh"[^]*"prompt": "refunds",\s+"tools": \[\s+"get_order"/);
 
-    await world.as('root').runRoutine('/api/online/days', { suite: desk.suite, day: ago(1), to: ago(0) });
+    await world.as('root').runRoutine('/api/online/days', { suite: desk.suite, day: daysAgo(1), to: daysAgo(0) });
     const round = await world.as('ana').post('/api/labels', { suite: desk.suite, purpose: 'calibration' });
     const tasks = await Promise.all(
       Array.from({ length: round.tasks }, (_, at) =>
@@ -191,7 +192,7 @@ describe('an app with side calls, a handoff and several prompts', () => {
     const desk = await startHelpdesk(world);
     await desk.decide('lena', 'abort');
     const files = { 'v=2.md': `${PROMPT}\nBe kind.`, 'a=b.md': 'You refund for {{shop}}.\n', 'empty.md': '' };
-    const lena = userOf(world.url, world.tokens.lena, folderWith(files));
+    const lena = cliAgainstServer(world.url, world.tokens.lena, folderWith(files));
     const start = (...prompts: string[]) =>
       lena(
         'rollout',
@@ -240,10 +241,10 @@ describe('administering', () => {
   });
 
   test('token create prints the token alone, and the token has its role', async () => {
-    const root = userOf(world.url, world.tokens.root);
+    const root = cliAgainstServer(world.url, world.tokens.root);
     const { code, stdout } = await root('token', 'create', 'val', '--role', 'viewer');
     expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/^\S{30,}\n$/) });
-    const val = userOf(world.url, stdout.trim());
+    const val = cliAgainstServer(world.url, stdout.trim());
     expect((await val('rollout', 'list')).code).toBe(0);
     expect(await val('token', 'create', 'val', '--role', 'admin', '--json')).toMatchObject({
       code: 1,
@@ -265,7 +266,7 @@ describe('mistakes', () => {
     ['apply', 2, 'changeover init'],
   ] as const)('%s exits %i', async ([command, code, message]) => {
     const said = expect.stringContaining(message);
-    const result = await userOf(world.url, world.tokens.root, folderWith())(...command.split(' '), '--json');
+    const result = await cliAgainstServer(world.url, world.tokens.root, folderWith())(...command.split(' '), '--json');
     expect(result).toMatchObject({ code, stderr: said, json: { error: said } });
     expect(result.stderr).not.toMatch(/^ +at /m);
   });

@@ -1,7 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { NEW, OLD, projectFiles, stallingAfter, startRollout, userIn, userOf } from '../../support/checked-project.ts';
+import {
+  cliAgainstServer,
+  cliInProject,
+  NEW,
+  OLD,
+  projectFiles,
+  scriptThatStallsAfter,
+  startRollout,
+} from '../../support/checked-project.ts';
 import { folderWith, writeFiles } from '../../support/cli.ts';
 import { descendants, stillRunning, up } from '../../support/processes.ts';
 import { type Script, scriptedProvider } from '../../support/provider.ts';
@@ -12,7 +20,7 @@ async function shop(script: Script = () => 'Right.') {
   const provider = await scriptedProvider(script);
   onTestFinished(provider.close);
   const project = folderWith(projectFiles(provider.url, 'shop'));
-  return { provider, project, user: userIn(project) };
+  return { provider, project, user: cliInProject(project) };
 }
 
 test('it writes how to reach the stack, and Ctrl-C stops every part of it', async () => {
@@ -88,7 +96,7 @@ test('after kill -9 its rollouts go on from where they were', async () => {
   const waiting = await startRollout(user, NEW, '--suite', 'shop');
   const before = (await user('rollout', 'watch', waiting, '--json')).json;
   expect(before.state).toBe('awaiting_approval');
-  const stall = stallingAfter(60);
+  const stall = scriptThatStallsAfter(60);
   provider.script = stall.script;
   const busy = await startRollout(user, 'new-2026-11', '--suite', 'busy');
   await expect.poll(async () => (await status(busy)).progress?.done).toBe(60);
@@ -102,7 +110,13 @@ test('after kill -9 its rollouts go on from where they were', async () => {
 
   expect(await status(waiting)).toMatchObject({ step: 'suite', state: 'awaiting_approval', gates: before.gates });
   const { token } = (await user('token', 'create', 'ana', '--role', 'approver', '--json')).json;
-  const approval = await userOf(second.connection.url, token)('rollout', 'approve', waiting, '--step', 'suite');
+  const approval = await cliAgainstServer(second.connection.url, token)(
+    'rollout',
+    'approve',
+    waiting,
+    '--step',
+    'suite',
+  );
   // The workflow may still be waiting out a task that the killed worker held.
   expect([0, 3]).toContain(approval.code);
   await untilState(() => status(waiting), 'shadow', 'running');

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { applyRelease, RouteClient } from '../../../client/index.ts';
 import { leaseCanary } from '../../../store/routes/routes.ts';
 import { checkedSuite, NEW, OLD } from '../../support/checked-project.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { proxyTo } from '../../support/proxy.ts';
 
 let plane: ControlPlane;
@@ -23,7 +23,7 @@ function stopClock() {
 }
 
 test('the client, the endpoint and the gateway agree on each arm and on the request', async () => {
-  const shop = await openShop(plane, undefined, (base_url) => ({
+  const shop = await startSuiteGateway(plane, undefined, (base_url) => ({
     models: {
       providers: { main: { base_url, api_key_env: 'SHOP_API_KEY' } },
       models: { [NEW]: { params: { set: { seed: 7 } } } },
@@ -37,7 +37,7 @@ test('the client, the endpoint and the gateway agree on each arm and on the requ
     const { arm, release } = await routes.assign(`c ${at}`);
     arms.add(arm);
     expect(await shop.armOf(`c ${at}`)).toBe(arm);
-    expect(applyRelease(release, { messages: asking('Hello') })).toEqual(shop.provider.calls.at(-1)?.body);
+    expect(applyRelease(release, { messages: userMessages('Hello') })).toEqual(shop.provider.calls.at(-1)?.body);
     const headers = { authorization: `Bearer ${token}` };
     const text = await (
       await fetch(`${plane.url}/api/suites/${suite}/route?conversation=c%20${at}`, { headers })
@@ -50,7 +50,7 @@ test('the client, the endpoint and the gateway agree on each arm and on the requ
 });
 
 test('it asks once for many conversations, and a quiet app hears of an abort before its next answer', async () => {
-  const { suite, token, canary } = await openShop(plane);
+  const { suite, token, canary } = await startSuiteGateway(plane);
   const { id, onCandidate } = await canary();
   const wait = stopClock();
   const fetching = vi.spyOn(globalThis, 'fetch');
@@ -66,7 +66,7 @@ test('it asks once for many conversations, and a quiet app hears of an abort bef
 });
 
 test('with the API away it serves its fallback, or leaves the canary for the last baseline', async () => {
-  const { suite, token, canary } = await openShop(plane);
+  const { suite, token, canary } = await startSuiteGateway(plane);
   const { onCandidate } = await canary();
   const api = await proxyTo(new URL(plane.url).host);
   onTestFinished(api.close);
@@ -99,7 +99,10 @@ test('with the API away it serves its fallback, or leaves the canary for the las
 async function promptCanary() {
   const vars = { store: 'Leeds' };
   const cases = checkedSuite('http://provider.invalid/v1', 'any').cases.map((one) => ({ ...one, vars }));
-  const { suite, token } = await openShop(plane, undefined, () => ({ prompt: 'Help shoppers in {{store}}.', cases }));
+  const { suite, token } = await startSuiteGateway(plane, undefined, () => ({
+    prompt: 'Help shoppers in {{store}}.',
+    cases,
+  }));
   const { id } = await plane.client.start({ suite, prompt: 'You work in {{store}}. Be brief.', percent: 50 });
   await leaseCanary(plane.db, id ?? '', 600_000);
   const routes = new RouteClient({ url: plane.url, token, suite, fallback });
@@ -108,7 +111,7 @@ async function promptCanary() {
   return { baseline, candidate };
 }
 
-const instructed = (content: string) => ({ messages: [{ role: 'system', content }, ...asking('Hi')] });
+const instructed = (content: string) => ({ messages: [{ role: 'system', content }, ...userMessages('Hi')] });
 
 test('a system message of either version becomes that of the release, and any other is left alone', async () => {
   const { baseline, candidate } = await promptCanary();
@@ -123,7 +126,7 @@ test('a system message of either version becomes that of the release, and any ot
 
 test('a template is filled from vars, and is never sent unfilled', async () => {
   const { candidate } = await promptCanary();
-  const [chat, responses] = [{ messages: asking('Hi') }, { input: 'Hi' }];
+  const [chat, responses] = [{ messages: userMessages('Hi') }, { input: 'Hi' }];
   const [vars, filled] = [{ store: 'York' }, 'You work in York. Be brief.'];
   expect(applyRelease(candidate, chat, 'chat', { vars })).toMatchObject(instructed(filled));
   expect(applyRelease(candidate, responses, 'responses', { vars })).toMatchObject({ instructions: filled });

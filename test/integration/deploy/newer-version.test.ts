@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { changeover } from '../../support/cli.ts';
-import { openShop, startControlPlane } from '../../support/gateway.ts';
+import { startControlPlane, startSuiteGateway } from '../../support/gateway.ts';
 import { project } from '../../support/project.ts';
 
 const refused = (reason: RegExp) => ({ code: 2, stderr: expect.stringMatching(reason) });
@@ -11,7 +11,7 @@ const refused = (reason: RegExp) => ({ code: 2, stderr: expect.stringMatching(re
 test('a newer database is refused, but a gateway serves from it, and holds its conversations back unless it was running', async () => {
   const plane = await startControlPlane();
   onTestFinished(() => plane.stop());
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   await shop.stored();
   await sql`insert into kysely_migration values ('999-later', '2999-01-01T00:00:00.000Z')`.execute(plane.db);
 

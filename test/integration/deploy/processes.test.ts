@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ApiClient } from '../../../cli/api-client.ts';
 import { openDatabase } from '../../../store/database.ts';
 import { spendOfRollout } from '../../../store/spend.ts';
-import { checkedSuite, NEW, OLD, stallingAfter } from '../../support/checked-project.ts';
+import { checkedSuite, NEW, OLD, scriptThatStallsAfter } from '../../support/checked-project.ts';
 import { changeover, folderWith } from '../../support/cli.ts';
 import { collector } from '../../support/collector.ts';
 import { startForTest, startProcess } from '../../support/processes.ts';
@@ -126,7 +126,7 @@ test('workers share a budget and a pace, and control work goes on while evals fi
   await untilState(waiting.status, 'suite', 'awaiting_approval');
 
   // Each call costs $1, and the whole suite $200.
-  const stall = stallingAfter(60);
+  const stall = scriptThatStallsAfter(60);
   const costly = await providing(stall.script);
   const price = { provider: 'main', price: { input: 10_000, output: 0 } };
   const models = { providers: { main: { base_url: costly.url } }, models: { [OLD]: price, [NEW]: price } };

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { userOf } from '../../support/checked-project.ts';
+import { cliAgainstServer } from '../../support/checked-project.ts';
 import { folderWith, jsonLines } from '../../support/cli.ts';
 import { type Script, scriptedProvider, toolCall } from '../../support/provider.ts';
 import { RECORDED_DATA, recordedRows, recordedText } from '../../support/recorded.ts';
 import { CATEGORIES } from '../../support/suite.ts';
-import { BRISK, startStory, startWorld, type World } from '../../support/world.ts';
+import { SHORT_WAITS, startStory, startWorld, type World } from '../../support/world.ts';
 
 const CONVERSATIONS = recordedRows('tools/conversations.jsonl');
 
@@ -45,11 +45,11 @@ describe.skipIf(!RECORDED_DATA)('shadowing 200 conversations of an airline agent
     }));
     const story = await startStory(world, {
       candidate: repeating(change),
-      config: BRISK,
+      config: SHORT_WAITS,
       files: { prompt: system, tools: declared },
     });
     const rows = CONVERSATIONS.map((row, seed) => ({ ...row, category: CATEGORIES[seed % 2], params: { seed } }));
-    const user = userOf(world.url, world.tokens.shop, folderWith({ 'day.jsonl': jsonLines(rows) }));
+    const user = cliAgainstServer(world.url, world.tokens.shop, folderWith({ 'day.jsonl': jsonLines(rows) }));
     expect(await user('traffic', 'import', 'day.jsonl', '--suite', story.suite, '--json')).toMatchObject({
       json: { conversations: 200 },
     });

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { questionOf, userOf } from '../../support/checked-project.ts';
-import { asking } from '../../support/gateway.ts';
+import { cliAgainstServer, questionOf } from '../../support/checked-project.ts';
+import { userMessages } from '../../support/gateway.ts';
 import { fail, type Script, scriptedProvider, toolCall } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { SHORT_WAITS, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -17,7 +17,7 @@ const many = <T>(count: number, make: (at: number) => T) => Array.from({ length:
 const plain = (id: string, about: string, category?: string) => ({
   id,
   category,
-  messages: [...asking(`A question about ${about}`), said('Right.')],
+  messages: [...userMessages(`A question about ${about}`), said('Right.')],
 });
 
 const cancelling = (id: string, question: string) => ({
@@ -25,7 +25,7 @@ const cancelling = (id: string, question: string) => ({
   category: 'delivery',
   user: `user-${id}`,
   messages: [
-    ...asking(question),
+    ...userMessages(question),
     { role: 'assistant' as const, tool_calls: [toolCall('cancel_order', { id: 7 })] },
     { role: 'tool' as const, tool_call_id: 'call_1', content: 'cancelled' },
     said('Right.'),
@@ -57,7 +57,9 @@ async function shadow(story: Pick<Story, 'suite' | 'pass' | 'decide' | 'reaches'
 }
 
 test('a rare category gives all it has, also when only the judge can name it', async () => {
-  const story = await startStory(world, { config: { rollout: { shadow: { ...BRISK.rollout.shadow, sample: 30 } } } });
+  const story = await startStory(world, {
+    config: { rollout: { shadow: { ...SHORT_WAITS.rollout.shadow, sample: 30 } } },
+  });
   const gate = await shadow(story, [
     ...many(200, (at) => plain(`common-${at}`, 'delivery', 'Delivery')),
     ...many(4, (at) => plain(`labelled-${at}`, 'allergens', 'allergens')),
@@ -67,7 +69,7 @@ test('a rare category gives all it has, also when only the judge can name it', a
 });
 
 test('conversations with neither text nor a category are skipped, and leave the verdict to the rest', async () => {
-  const story = await startStory(world, { config: BRISK });
+  const story = await startStory(world, { config: SHORT_WAITS });
   const fields = { category: undefined, textLost: true };
   await story.reaches('suite', 'awaiting_approval');
   await story.traffic(10, '20h', { ago: '21h', fields });
@@ -76,7 +78,7 @@ test('conversations with neither text nor a category are skipped, and leave the 
 
 test('the approver is shown writes and skips, and deleting a user takes the replay and leaves the counts', async () => {
   const { app, tools } = await appWith((_call, response) => void response.end('{"email":"jo@example.com"}'));
-  const story = await startStory(world, { candidate: obedient, config: BRISK, files: { tools } });
+  const story = await startStory(world, { candidate: obedient, config: SHORT_WAITS, files: { tools } });
   const image = { role: 'user', content: [{ type: 'image_url', image_url: { url: 'data:,' } }] };
   const gate = await shadow(story, [
     cancelling('other', 'Call cancel_order {"id":8}'),
@@ -98,7 +100,7 @@ test('the approver is shown writes and skips, and deleting a user takes the repl
   };
   expect(gate).toMatchObject(counts);
 
-  const root = userOf(world.url, world.tokens.root);
+  const root = cliAgainstServer(world.url, world.tokens.root);
   const { stdout } = await root('rollout', 'status', story.id);
   for (const line of [
     '4 conversations compared. Both orders agreed on 100% of the judged turns.',
@@ -117,7 +119,7 @@ test('the approver is shown writes and skips, and deleting a user takes the repl
 
 test('a read tool that is down leaves conversations unscored, until an extension finds it back', async () => {
   const { app, tools } = await appWith((_call, response) => fail(response, 503));
-  const story = await startStory(world, { candidate: obedient, config: BRISK, files: { tools } });
+  const story = await startStory(world, { candidate: obedient, config: SHORT_WAITS, files: { tools } });
   const gate = await shadow(story, [
     ...many(120, (at) => plain(`plain-${at}`, 'anything', at % 2 ? 'allergens' : 'delivery')),
     ...many(12, (at) => cancelling(`read-${at}`, 'Call get_order {"id":7}')),
@@ -134,14 +136,14 @@ test('a read tool that is down leaves conversations unscored, until an extension
 
 test('a rollout cannot relabel a write, and neither can an apply while it runs', async () => {
   const { app, tools } = await appWith((_call, response) => void response.end('done'));
-  const story = await startStory(world, { candidate: obedient, config: BRISK, files: { tools } });
+  const story = await startStory(world, { candidate: obedient, config: SHORT_WAITS, files: { tools } });
   await story.decide('lena', 'abort');
   const relabelled = [...tools, { name: 'refund', url: `${app.url}/refund` }].map((tool) => ({
     ...tool,
     effect: 'read' as const,
   }));
   const second = await story.start('new-2026-10', { tools: relabelled });
-  const applied = smallSuite(story.provider.url, { suite: story.suite, ...BRISK }, { tools: relabelled });
+  const applied = smallSuite(story.provider.url, { suite: story.suite, ...SHORT_WAITS }, { tools: relabelled });
   expect(await world.as('root').apply(applied, 'For the test')).toMatchObject({ rollout: second.id });
   const gate = await shadow(second, [cancelling('a', 'Call cancel_order {"id":8}'), cancelling('b', 'Call refund {}')]);
   expect([gate, app.calls]).toMatchObject([{ divergences: 2 }, []]);
@@ -151,9 +153,9 @@ test('an app whose answer is a tool call cannot pass on only the calls that stay
   const routing = (at: number, asked: string) => ({
     id: `${at}`,
     category: at % 2 ? 'allergens' : 'delivery',
-    messages: [...asking(asked), { role: 'assistant', tool_calls: [toolCall('route', { to: 'billing' })] }],
+    messages: [...userMessages(asked), { role: 'assistant', tool_calls: [toolCall('route', { to: 'billing' })] }],
   });
-  const story = await startStory(world, { candidate: obedient, config: BRISK });
+  const story = await startStory(world, { candidate: obedient, config: SHORT_WAITS });
   const gate = await shadow(story, [
     ...many(120, (at) => routing(at, 'Call route {"to":"billing"}')),
     ...many(20, (at) => routing(200 + 2 * at, 'Call route {"to":"WRONG"}')),

@@ -10,7 +10,7 @@ import { NO_LEDGER } from '../../../evals/suite/ledger.ts';
 import { ModelCaller } from '../../../providers/calls/model-caller.ts';
 import type { ModelRequest } from '../../../providers/wires/wire.ts';
 import { Redactor } from '../../../traffic/redaction/redactor.ts';
-import { grocery, record } from '../../support/grocery.ts';
+import { grocery, recordTraffic } from '../../support/grocery.ts';
 import { conversationOf } from '../../support/traffic.ts';
 
 const redactor = new Redactor('key');
@@ -51,7 +51,7 @@ test('the suite rejects only the September version, however the flaky cases fall
 test("the October version loses no replay of the baseline's conversations", async () => {
   const { judge, assistant, rubric } = await grocery();
   const [baseline, candidate] = [assistant('large-2026-06'), assistant('large-2026-10')];
-  const { recorded } = await record(baseline, 200);
+  const { recorded } = await recordTraffic(baseline, 200);
   const shadow = { judge, baseline, candidate, known: [], reads: new Map(), redactor };
   const outcomes = new Set();
   for (const { headers, messages } of recorded.filter(({ headers }) => headers['x-category'])) {
@@ -70,7 +70,7 @@ test("the October version loses no replay of the baseline's conversations", asyn
 test('the October version loses track of the product in its own conversations', async () => {
   const { judge, assistant, rubric } = await grocery();
   const passRate = async (model: string) => {
-    const { recorded } = await record(assistant(model), 600);
+    const { recorded } = await recordTraffic(assistant(model), 600);
     const facts = recorded.filter(({ headers }) => headers['x-category'] === 'product_facts');
     const grades = await Promise.all(
       facts.map(({ messages }) =>

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { answering } from '../../support/answering.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { bothApisScript } from '../../support/answering.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail, toolCall } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -10,13 +10,13 @@ beforeAll(async () => {
 afterAll(() => plane.stop());
 
 const messages = [
-  ...asking('Where is it?'),
+  ...userMessages('Where is it?'),
   { role: 'assistant', reasoning_content: 'Hmm.', tool_calls: [toolCall('get_order', {}, 'call_of_another')] },
   { role: 'tool', tool_call_id: 'call_of_another', content: 'packed' },
 ];
 
 test('a conversation that moves to a provider with other call ids goes on, and is stored as the app sent it', async () => {
-  const shop = await openShop(plane, ({ body }, response) =>
+  const shop = await startSuiteGateway(plane, ({ body }, response) =>
     /call_of_another|reasoning_content/.test(JSON.stringify(body))
       ? fail(response, 400, { message: 'Tool call id must be a-z, A-Z, 0-9, with a length of 9.' })
       : 'It is packed.',
@@ -27,12 +27,12 @@ test('a conversation that moves to a provider with other call ids goes on, and i
 });
 
 test('any other refusal is passed on, and is not tried again', async () => {
-  const shop = await openShop(plane, (_call, response) => fail(response, 400, { message: 'Too long.' }));
+  const shop = await startSuiteGateway(plane, (_call, response) => fail(response, 400, { message: 'Too long.' }));
   expect([(await shop.post({ messages })).status, shop.provider.calls.length]).toEqual([400, 1]);
 });
 
 test('a label of one token is no fault, and a long answer that is cut off is', async () => {
-  const shop = await openShop(plane, () => ({ content: 'billing', finish_reason: 'length' }));
+  const shop = await startSuiteGateway(plane, () => ({ content: 'billing', finish_reason: 'length' }));
   for (const max_tokens of [1, 500]) await shop.post({ max_tokens });
   expect((await shop.stored()).map(({ fault, calls }) => [calls[0].ending, fault])).toEqual([
     ['cut_off', undefined],
@@ -41,9 +41,9 @@ test('a label of one token is no fault, and a long answer that is cut off is', a
 });
 
 test('an empty list of tools is kept, the id of a conversation object is not, and a second user can be deleted', async () => {
-  const shop = await openShop(
+  const shop = await startSuiteGateway(
     plane,
-    answering(() => ({ text: 'Hello.' })),
+    bothApisScript(() => ({ text: 'Hello.' })),
   );
   for (const user of ['ann', 'bo'])
     await shop
@@ -56,9 +56,12 @@ test('an empty list of tools is kept, the id of a conversation object is not, an
 });
 
 test("a template's variables are redacted as fields in a message of several parts too", async () => {
-  const shop = await openShop(plane, undefined, () => ({ prompt: 'You help {{customer_name}} today.', cases: [] }));
+  const shop = await startSuiteGateway(plane, undefined, () => ({
+    prompt: 'You help {{customer_name}} today.',
+    cases: [],
+  }));
   const content = [{ type: 'text', text: 'You help Jo Bloggs today.' }];
-  await shop.post({ messages: [{ role: 'system', content }, ...asking('Hi')] });
+  await shop.post({ messages: [{ role: 'system', content }, ...userMessages('Hi')] });
   const [{ messages }] = await shop.stored();
   expect(messages[0].content).toEqual([
     { type: 'text', text: expect.stringMatching(/^You help \[name:\w+\] today\.$/) },

@@ -4,7 +4,7 @@ import type { ChatCompletionStream } from 'openai/lib/ChatCompletionStream';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { redactionKey } from '../../../store/routes/serving.ts';
 import { Redactor } from '../../../traffic/redaction/redactor.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { RECORDED_DATA, recordedRows } from '../../support/recorded.ts';
 
 const CAPTURES = recordedRows('wire/captures.jsonl');
@@ -50,7 +50,7 @@ async function officialReading({ api, stream, status, headers, body }: Capture) 
       fault: ending === 'incomplete' ? 'cut_off' : null,
     };
   }
-  const request = { model: 'any', messages: asking('Hello') };
+  const request = { model: 'any', messages: userMessages('Hello') };
   const { choices, usage, model } = await (stream
     ? accumulated(client.chat.completions.stream(request))
     : client.chat.completions.create(request));
@@ -79,7 +79,7 @@ describe.skipIf(!RECORDED_DATA)('replies recorded from real providers', () => {
     ['in odd pieces', [1, 2, 7, 61, 3, 509]],
   ] as const)('reach the app untouched and are stored as they were meant, when written %s', async ([, sizes]) => {
     expect(CAPTURES).toHaveLength(53);
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     for (const { id, api, stream, request, status, headers, body } of CAPTURES) {
       const bytes = Buffer.from(body);
       shop.provider.script = async (_call, response) => {
@@ -91,7 +91,7 @@ describe.skipIf(!RECORDED_DATA)('replies recorded from real providers', () => {
       const response = await fetch(`${shop.url()}/v1/${api === 'chat' ? 'chat/completions' : api}`, {
         method: 'POST',
         headers: { authorization: `Bearer ${shop.token}`, 'x-conversation-id': id },
-        body: JSON.stringify({ ...(request?.body ?? { messages: asking('Hello'), stream }), model: shop.suite }),
+        body: JSON.stringify({ ...(request?.body ?? { messages: userMessages('Hello'), stream }), model: shop.suite }),
       });
       const same = bytes.equals(Buffer.from(await response.arrayBuffer()));
       expect.soft([response.status, same], id).toEqual([status, true]);

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { textOf } from '../../../providers/message.ts';
-import { endRollout } from '../../../store/routes/routes.ts';
-import { answering } from '../../support/answering.ts';
+import { endRollout } from '../../../store/rollouts/endings.ts';
+import { bothApisScript } from '../../support/answering.ts';
 import { checkedSuite, NEW, OLD } from '../../support/checked-project.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail, scriptedProvider } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -14,12 +14,12 @@ beforeAll(async () => {
 });
 afterAll(() => plane.stop());
 
-const byName = () => answering(({ body }) => ({ text: `From ${body.model}.` }));
+const byName = () => bothApisScript(({ body }) => ({ text: `From ${body.model}.` }));
 
 async function chainingShop(candidateAt: 'main' | 'other' = 'main') {
   const other = await scriptedProvider(byName());
   onTestFinished(other.close);
-  const shop = await openShop(plane, byName(), (base_url) => ({
+  const shop = await startSuiteGateway(plane, byName(), (base_url) => ({
     models: {
       providers: { main: { base_url }, other: { base_url: other.url } },
       models: { [OLD]: { provider: 'main' }, [NEW]: { provider: candidateAt } },
@@ -53,13 +53,13 @@ async function chainingShop(candidateAt: 'main' | 'other' = 'main') {
 }
 
 test('a conversation has one arm on two gateways and after a restart, with an id and without', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   await shop.canary();
   const arms = (at: string) =>
     Promise.all(
       Array.from({ length: 80 }, async (_, n) => {
         const headers = n % 2 ? { 'x-conversation-id': `c${n}` } : {};
-        const messages = asking(n % 2 ? `Differs at ${at}` : `Question ${n}`);
+        const messages = userMessages(n % 2 ? `Differs at ${at}` : `Question ${n}`);
         return (await shop.openai(at).chat.completions.create({ model: shop.suite, messages }, { headers })).model;
       }),
     );
@@ -156,7 +156,7 @@ test('a conversation object is stored as one whose history the provider holds', 
 
 test('reasoning that a release cannot decrypt is left out, and nobody is blamed', async () => {
   const script = byName();
-  const shop = await openShop(plane, (call, response) =>
+  const shop = await startSuiteGateway(plane, (call, response) =>
     JSON.stringify(call.body).includes('sealed')
       ? fail(response, 400, { code: 'invalid_encrypted_content' })
       : script(call, response),
@@ -164,11 +164,11 @@ test('reasoning that a release cannot decrypt is left out, and nobody is blamed'
   const call = { type: 'function_call' as const, call_id: 'call_1', name: 'get_order', arguments: '{}' };
   const result = { type: 'function_call_output' as const, call_id: 'call_1', output: 'packed' };
   const reasoning = { type: 'reasoning' as const, id: 'rs_1', summary: [], encrypted_content: 'sealed' };
-  const input = [...asking('Hi'), reasoning, { ...call, id: 'fc_1' }, result];
+  const input = [...userMessages('Hi'), reasoning, { ...call, id: 'fc_1' }, result];
   expect((await shop.openai().responses.create({ model: shop.suite, input, store: false })).output_text).toBe(
     `From ${OLD}.`,
   );
-  expect(shop.provider.calls.map(({ body }) => body.input)).toEqual([input, [...asking('Hi'), call, result]]);
+  expect(shop.provider.calls.map(({ body }) => body.input)).toEqual([input, [...userMessages('Hi'), call, result]]);
   const rows = await shop.stored();
   expect(rows).toMatchObject([{ fault: undefined, messages: { length: 4 } }]);
   expect(JSON.stringify(rows)).not.toContain('sealed');
@@ -196,7 +196,7 @@ test('with the database away a chain goes on, and other gateways learn of it aft
 });
 
 test('a request whose input cannot be read is answered, keeps its chain, and is stored without its text', async () => {
-  const shop = await openShop(plane, byName());
+  const shop = await startSuiteGateway(plane, byName());
   const { id } = await shop.openai().responses.create({ model: shop.suite, input: 42 as never });
   expect(await plane.db.selectFrom('responseLink').select('arm').where('id', '=', id).execute()).toEqual([
     { arm: 'baseline' },

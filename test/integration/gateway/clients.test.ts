@@ -3,10 +3,10 @@ import { generateText, type ModelMessage, stepCountIs, streamText, tool } from '
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { canonicalText } from '../../../providers/message.ts';
-import { answering, type Said } from '../../support/answering.ts';
+import { bothApisScript, type ScriptedAnswer } from '../../support/answering.ts';
 import { OLD } from '../../support/checked-project.ts';
 import { event, eventStream } from '../../support/events.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -14,7 +14,7 @@ beforeAll(async () => {
 });
 afterAll(() => plane.stop());
 
-const REPLIES: Said[] = [
+const REPLIES: ScriptedAnswer[] = [
   { reasoning: true, call: ['get_order', { id: 7 }] },
   { text: 'And the other.', call: ['get_order', { id: 8 }] },
   { reasoning: true, text: 'Both are packed.' },
@@ -34,9 +34,9 @@ const TRANSCRIPT = [
 
 function shopWithToolLoop() {
   const replies = [...REPLIES];
-  return openShop(
+  return startSuiteGateway(
     plane,
-    answering(() => replies.shift() ?? {}),
+    bothApisScript(() => replies.shift() ?? {}),
   );
 }
 
@@ -52,7 +52,7 @@ describe.for([
     const shop = await shopWithToolLoop();
     const messages: ModelMessage[] = [];
     const ask = async (question: string) => {
-      messages.push(...asking(question));
+      messages.push(...userMessages(question));
       const request = {
         model: createOpenAI({ baseURL: `${shop.url()}/v1`, apiKey: shop.token })[api](shop.suite),
         system: 'Be brief.',
@@ -97,7 +97,7 @@ describe.for([
 
 test('a Responses stream that stops short is an error for both clients', async () => {
   const created = { type: 'response.created', response: { id: 'resp_1', created_at: 1, model: OLD, output: [] } };
-  const shop = await openShop(plane, (_call, response) => void eventStream(response).end(event(created)));
+  const shop = await startSuiteGateway(plane, (_call, response) => void eventStream(response).end(event(created)));
   await expect(shop.openai().responses.stream({ model: shop.suite, input: 'Hi' }).finalResponse()).rejects.toThrow(
     'ended before its answer did',
   );
@@ -110,13 +110,13 @@ test('a Responses stream that stops short is an error for both clients', async (
     onError: ({ error }) => void errors.push(error),
   }).consumeStream();
   expect(errors).toHaveLength(1);
-  expect(await shop.stored()).toMatchObject(Array(2).fill({ fault: 'error', messages: asking('Hi') }));
+  expect(await shop.stored()).toMatchObject(Array(2).fill({ fault: 'error', messages: userMessages('Hi') }));
 });
 
 test('unknown fields and images reach the provider on both APIs, for a suite with no cases', async () => {
-  const shop = await openShop(
+  const shop = await startSuiteGateway(
     plane,
-    answering(() => ({ text: 'A pear.' })),
+    bothApisScript(() => ({ text: 'A pear.' })),
     () => ({ cases: [], prompt: undefined }),
   );
   const url = 'data:image/png;base64,AAAA';
@@ -140,7 +140,7 @@ test('unknown fields and images reach the provider on both APIs, for a suite wit
 });
 
 test('it lists the suites, and refuses a background response', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   expect((await shop.openai().models.list()).data.map(({ id }) => id)).toContain(shop.suite);
   await expect(
     shop.openai().responses.create({ model: shop.suite, input: 'Hi', background: true }),

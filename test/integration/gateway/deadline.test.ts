@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { saveDeadlines } from '../../../store/rollouts/guardrails.ts';
 import type { HedgeDeadlines } from '../../../traffic/route.ts';
-import { answering } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/answering.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../../support/events.ts';
-import { type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway } from '../../support/gateway.ts';
 import { fail, type Script } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -18,15 +18,15 @@ afterAll(() => plane.stop());
 const SOON = 30;
 const NEVER = 600_000;
 const hang: Script = () => undefined;
-const old = answering(() => ({ text: 'From the old.' }));
+const old = bothApisScript(() => ({ text: 'From the old.' }));
 const slowly: Script = async (call, response) => {
   await sleep(4 * SOON);
-  return answering(() => ({ text: 'At last.' }))(call, response);
+  return bothApisScript(() => ({ text: 'At last.' }))(call, response);
 };
 
 /** A canary on a gateway that has just started, and so has measured nothing itself. */
 async function canaryWith(deadlines: HedgeDeadlines, longestReplyMs?: number) {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const { id, onCandidate } = await shop.canary();
   let onBaseline = '';
   while ((await shop.armOf(onBaseline)) !== 'baseline' || !onBaseline) onBaseline += 'b';

@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../../support/events.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { completion, fail } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -26,7 +26,7 @@ const BROKEN_STREAMS: [how: string, begin: (response: ServerResponse) => unknown
 ];
 
 test('a candidate’s stream that breaks before its first event is covered by the baseline, and blamed', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const { onCandidate } = await shop.canary();
   const events = delta({ content: 'From the old.' }, 'stop') + DONE;
   for (const [how, begin] of BROKEN_STREAMS) {
@@ -43,12 +43,12 @@ test('a candidate’s stream that breaks before its first event is covered by th
 
 test('a stream that is cut just after the model wrote the closing word is still broken', async () => {
   const events = event({ choices: [{ delta: { content: '[DONE]' } }] });
-  const shop = await openShop(plane, (_call, response) => void eventStream(response).end(events));
+  const shop = await startSuiteGateway(plane, (_call, response) => void eventStream(response).end(events));
   expect(await (await shop.post({ stream: true })).text()).toContain('upstream_cut_off');
 });
 
 test('an Azure deployment gets its parameters, and the model that really answered is stored', async () => {
-  const shop = await openShop(
+  const shop = await startSuiteGateway(
     plane,
     (_call, response) => json(response, completion('gpt-4o-2024-08-06', 'Right.')),
     (url) => ({ models: { providers: { main: { base_url: url.replace('/v1', ''), api_version: '2024-10-21' } } } }),
@@ -64,10 +64,11 @@ test('an Azure deployment gets its parameters, and the model that really answere
 });
 
 test('a new turn that is sent again after a 429 is two calls, and reads as one question', async () => {
-  const shop = await openShop(plane, (_call, response) =>
+  const shop = await startSuiteGateway(plane, (_call, response) =>
     shop.provider.calls.length === 2 ? fail(response, 429) : 'Right.',
   );
-  for (const turn of ['One', 'Two', 'Two']) await shop.post({ messages: asking(turn) }, { 'x-conversation-id': 'c' });
+  for (const turn of ['One', 'Two', 'Two'])
+    await shop.post({ messages: userMessages(turn) }, { 'x-conversation-id': 'c' });
   const [{ calls, messages }] = await shop.stored();
   expect(calls.map(({ ending }) => ending)).toEqual(['answered', 'error', 'answered']);
   expect(messages.map(({ content }) => content)).toEqual(['One', 'Right.', 'Two', 'Right.']);

@@ -8,7 +8,7 @@ import { loadServing } from '../../../store/routes/serving.ts';
 import { checkedSuite } from '../../support/checked-project.ts';
 import { folderWith } from '../../support/cli.ts';
 import { DONE, delta, eventStream } from '../../support/events.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { startForTest } from '../../support/processes.ts';
 import { completion } from '../../support/provider.ts';
 
@@ -27,7 +27,7 @@ test('the gateway refuses a body that is past a limit, and passes long whole num
   });
   const base_url = await listen(provider, { host: '127.0.0.1', port: 0 }, 'port');
   onTestFinished(() => closeServer(provider, 0));
-  const shop = await openShop(plane, undefined, () => ({ models: { providers: { main: { base_url } } } }));
+  const shop = await startSuiteGateway(plane, undefined, () => ({ models: { providers: { main: { base_url } } } }));
   const post = (field: string) => shop.post(`{"model":"${shop.suite}","messages":[],${field}}`);
 
   const refused = [
@@ -52,7 +52,7 @@ test('requests that wait for a provider get a share of the heap, and those past 
   const stalled = new Promise<void>((resolve) => {
     letGo = resolve;
   });
-  const shop = await openShop(plane, () => stalled.then(() => 'Right.'));
+  const shop = await startSuiteGateway(plane, () => stalled.then(() => 'Right.'));
   const env = { DATABASE_URL: plane.databaseUrl, NODE_OPTIONS: '--max-old-space-size=100 --max-semi-space-size=1' };
   const gateway = await startForTest(/(http:\S+\d)/, ['gateway', '--port', '0', '--data', folderWith()], { env });
   // Two of these fit in an eighth of the heap.
@@ -60,7 +60,7 @@ test('requests that wait for a provider get a share of the heap, and those past 
   const post = () =>
     shop
       .openai(gateway.url)
-      .post('/chat/completions', { body: { model: shop.suite, messages: asking('Hello'), padding } })
+      .post('/chat/completions', { body: { model: shop.suite, messages: userMessages('Hello'), padding } })
       .then(
         () => 200,
         ({ status }) => status,
@@ -75,7 +75,7 @@ test('requests that wait for a provider get a share of the heap, and those past 
 });
 
 test('a candidate’s stream that has no event in its first megabyte is passed on', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const { onCandidate } = await shop.canary();
   const [comment, answer] = [`: ${'x'.repeat(2 ** 20)}\n\n`, delta({ content: 'Late.' }, 'stop') + DONE];
   let finish = () => {};
@@ -100,7 +100,7 @@ test('what a recorder’s thread takes with it is counted, and the next thread s
     recorder.record({
       api: 'chat',
       suite,
-      request: JSON.stringify({ messages: asking('Hello') }),
+      request: JSON.stringify({ messages: userMessages('Hello') }),
       reply: { status: 200, streamed: false, text: JSON.stringify(completion('m', 'Right.')) },
       abandoned: false,
       labels: { id },
@@ -118,11 +118,11 @@ test('what a recorder’s thread takes with it is counted, and the next thread s
 
 test('a conversation that cannot be redacted in time is answered, counted and stored without its text', async () => {
   const redact = { patterns: { code: 'ref (x+)+y' } };
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const suite = checkedSuite(shop.provider.url, shop.suite);
   await plane.client.apply({ ...suite, config: { ...suite.config, traffic: { ...suite.config.traffic, redact } } });
   await shop.restart();
-  const messages = asking(`ref ${'x'.repeat(60)}`);
+  const messages = userMessages(`ref ${'x'.repeat(60)}`);
   expect((await shop.post({ messages })).status).toBe(200);
   await expect(plane.client.sendTraffic([{ id: 'c', messages }], shop.suite)).rejects.toThrow(
     'traffic.redact.patterns (code)',

@@ -4,8 +4,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type Message, textOf } from '../../../providers/message.ts';
 import { fillTemplate, MAIN_PROMPT } from '../../../providers/prompts.ts';
 import { checkedSuite } from '../../support/checked-project.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
-import { CHAT, said, span, traces } from '../../support/otlp.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
+import { CHAT, messageAttributes, span, traces } from '../../support/otlp.ts';
 import { CATEGORIES } from '../../support/suite.ts';
 import { storedIn } from '../../support/traffic.ts';
 
@@ -16,7 +16,7 @@ beforeAll(async () => {
 });
 afterAll(() => plane.stop());
 
-type Gateway = Awaited<ReturnType<typeof openShop>>;
+type Gateway = Awaited<ReturnType<typeof startSuiteGateway>>;
 /** Only the ways that go through the gateway have one. */
 type Shop = Pick<Gateway, 'suite' | 'token'>;
 interface Talk {
@@ -49,12 +49,12 @@ async function exportSpans({ token }: Shop, spans: object[]) {
 function spansOf({ suite }: Shop, { system, question, answer }: Talk) {
   const root = span({ 'changeover.suite': suite });
   const instructions = { 'gen_ai.system_instructions': [{ type: 'text', content: system }] };
-  return { root, call: span({ ...CHAT, ...instructions, ...said(question, answer) }, root) };
+  return { root, call: span({ ...CHAT, ...instructions, ...messageAttributes(question, answer) }, root) };
 }
 
 async function throughGateway(shop: Gateway, content: Message['content'], { question, answer }: Talk) {
   shop.provider.script = () => answer;
-  await shop.post({ messages: [{ role: 'system', content }, ...asking(question)] });
+  await shop.post({ messages: [{ role: 'system', content }, ...userMessages(question)] });
   await expect.poll(() => storedIn(plane.db, shop.suite)).toHaveLength(1);
 }
 
@@ -72,7 +72,11 @@ const WAYS: Record<string, (shop: Shop, talk: Talk) => Promise<unknown>> = {
     return held;
   },
   'an import': ({ suite }, { system, question, answer }) => {
-    const messages = [{ role: 'system', content: system }, ...asking(question), { role: 'assistant', content: answer }];
+    const messages = [
+      { role: 'system', content: system },
+      ...userMessages(question),
+      { role: 'assistant', content: answer },
+    ];
     return plane.client.sendTraffic([{ id: 'c', messages }] as never, suite);
   },
 };
@@ -80,7 +84,7 @@ const WAYS: Record<string, (shop: Shop, talk: Talk) => Promise<unknown>> = {
 describe.for(Object.keys(WAYS))('from %s', (way) => {
   async function stored(parts: object, talk: Talk) {
     const shop = way.startsWith('the gateway')
-      ? await openShop(plane, undefined, () => parts)
+      ? await startSuiteGateway(plane, undefined, () => parts)
       : await applySuite(parts);
     const held = await WAYS[way](shop, talk);
     const [{ calls, messages }] = await storedIn(plane.db, shop.suite);

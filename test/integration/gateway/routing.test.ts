@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { endRollout, leaseCanary } from '../../../store/routes/routes.ts';
+import { endRollout } from '../../../store/rollouts/endings.ts';
+import { leaseCanary } from '../../../store/routes/routes.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { folderWith } from '../../support/cli.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail, type Script } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -17,7 +18,7 @@ const servedBy = ({ headers }: Response) => [headers.get('x-changeover-arm'), he
 
 describe('the route', () => {
   test('traffic follows a canary, the switch and a rollback', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const served = async (conversation: string) => {
       const response = await shop.post({}, { 'x-conversation-id': conversation });
       return [...servedBy(response), JSON.parse(await response.text()).model];
@@ -32,7 +33,7 @@ describe('the route', () => {
   });
 
   test('the candidate gets its share, and each conversation keeps its arm across a restart', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     await shop.canary(20);
     const arms = async (count: number) => {
       const given: unknown[] = [];
@@ -49,7 +50,7 @@ describe('the route', () => {
   });
 
   test('a canary whose lease is not renewed ends, and a renewal brings it back', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { id, onCandidate } = await shop.canary();
     await leaseCanary(plane.db, id, 0);
     await expect.poll(() => shop.armOf(onCandidate)).toBe('baseline');
@@ -61,7 +62,7 @@ describe('the route', () => {
     vi.stubEnv('SHOP_API_KEY', 'the-key');
     onTestFinished(() => void vi.unstubAllEnvs());
     const params = { drop: ['temperature'], rename: { max_tokens: 'max_completion_tokens' }, set: { seed: 7 } };
-    const shop = await openShop(plane, undefined, (base_url) => ({
+    const shop = await startSuiteGateway(plane, undefined, (base_url) => ({
       models: { providers: { main: { base_url, api_key_env: 'SHOP_API_KEY' } }, models: { [NEW]: { params } } },
       tools: [{ name: 'get_order', effect: 'read' }],
     }));
@@ -70,14 +71,14 @@ describe('the route', () => {
       return shop.provider.calls.at(-1)?.body;
     };
     const release = {
-      messages: [{ role: 'system', content: 'You help shoppers.' }, ...asking('Hello')],
+      messages: [{ role: 'system', content: 'You help shoppers.' }, ...userMessages('Hello')],
       tools: [{ type: 'function', function: { name: 'get_order' } }],
     };
 
     expect(await sent({}, 'first')).toEqual({ ...release, model: OLD, temperature: 0.2, max_tokens: 50 });
     const { onCandidate } = await shop.canary();
     expect(await sent({}, onCandidate)).toEqual({ ...release, model: NEW, max_completion_tokens: 50, seed: 7 });
-    const own = { messages: [{ role: 'developer', content: 'Be brief.' }, ...asking('Hello')], tools: [] };
+    const own = { messages: [{ role: 'developer', content: 'Be brief.' }, ...userMessages('Hello')], tools: [] };
     expect(await sent(own, onCandidate)).toMatchObject(own);
     expect(shop.provider.calls[0].headers.authorization).toBe('Bearer the-key');
     expect(JSON.stringify(shop.provider.calls)).not.toContain(shop.token);
@@ -94,7 +95,7 @@ describe('a candidate that fails', () => {
   ];
 
   test('in any of these ways is covered by the baseline, and blamed', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { id, onCandidate } = await shop.canary();
     for (const [how, , script] of FAILURES) {
       shop.provider.script = (call, response) => (call.body.model === NEW ? script(call, response) : 'From the old.');
@@ -109,7 +110,7 @@ describe('a candidate that fails', () => {
   });
 
   test('is blamed even if the app leaves while the baseline covers for it', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     const app = new AbortController();
     let closed = false;
@@ -128,7 +129,7 @@ describe('a candidate that fails', () => {
 
 describe('with PostgreSQL away', () => {
   test('it serves its last route, and stores the conversations when the database is back', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     shop.postgres.cut();
     await expect.poll(shop.postgres.turnedAway).toBeGreaterThan(0);
@@ -143,7 +144,7 @@ describe('with PostgreSQL away', () => {
   });
 
   test('it serves across its own restart, and still ends a canary whose lease runs out', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     shop.postgres.cut();
     await shop.restart();
@@ -156,7 +157,7 @@ describe('with PostgreSQL away', () => {
   });
 
   test('what it keeps on disk for that is private, and holds no token', async () => {
-    const { dataDir, suite, token, restart } = await openShop(plane);
+    const { dataDir, suite, token, restart } = await startSuiteGateway(plane);
     await restart();
     const [file] = readdirSync(dataDir).map((name) => join(dataDir, name));
     expect(statSync(file).mode & 0o777).toBe(0o600);
@@ -165,7 +166,7 @@ describe('with PostgreSQL away', () => {
   });
 
   test('one that has never seen a route says that it is not ready, until it has', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     shop.postgres.cut();
     await shop.restart(folderWith());
     expect([await shop.health(), (await shop.post()).status]).toEqual([503, 503]);

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { folderWith } from '../../support/cli.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -16,9 +16,12 @@ function spooled(dataDir: string) {
 }
 
 test('what waits on disk is redacted and private, and is stored after a restart', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   shop.postgres.cut();
-  await shop.post({ messages: asking('I am jo@example.com'), user: 'jo-1234' }, { 'x-conversation-id': 'waiting' });
+  await shop.post(
+    { messages: userMessages('I am jo@example.com'), user: 'jo-1234' },
+    { 'x-conversation-id': 'waiting' },
+  );
   await shop.restart();
   const [file] = spooled(shop.dataDir);
   expect(statSync(file).mode & 0o777).toBe(0o600);
@@ -31,13 +34,16 @@ test('what waits on disk is redacted and private, and is stored after a restart'
 });
 
 test('the spool keeps to its bound, and what it drops is counted, also across a restart', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const boundMb = 0.1;
   shop.postgres.cut();
   // Each restart closes a batch, and there is room for two.
   await shop.restart(shop.dataDir, boundMb);
   for (let at = 0; at < 4; at++) {
-    const response = await shop.post({ messages: asking('word '.repeat(8000)) }, { 'x-conversation-id': `c${at}` });
+    const response = await shop.post(
+      { messages: userMessages('word '.repeat(8000)) },
+      { 'x-conversation-id': `c${at}` },
+    );
     expect(response.status).toBe(200);
     await shop.restart(shop.dataDir, boundMb);
   }
@@ -52,10 +58,10 @@ test('the spool keeps to its bound, and what it drops is counted, also across a 
 });
 
 test('what version 0.1.0 left in the spool is stored as calls', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const [at, messages] = [
     Date.now(),
-    [...asking('I am [email:0123456789ab]'), { role: 'assistant', content: 'Noted.' }],
+    [...userMessages('I am [email:0123456789ab]'), { role: 'assistant', content: 'Noted.' }],
   ];
   const facts = { id: 'left', source: 'gateway', arm: 'baseline', at, usage: { input: 9, output: 4 } };
   const conversation = {
@@ -76,7 +82,7 @@ test('what version 0.1.0 left in the spool is stored as calls', async () => {
 });
 
 test('saved routes of another format are not served from', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   await shop.armOf('first');
   shop.postgres.cut();
   await shop.restart();

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { textOf } from '../../../providers/message.ts';
 import { OLD, questionOf } from '../../support/checked-project.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { toolCall } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -19,11 +19,11 @@ test.for([
   const lookUp = { role: 'assistant', tool_calls: [toolCall('get_order', { email: 'jo@example.com' })] };
   const replies = [lookUp, said('We will ring 415-555-0132.'), said('You are welcome.')];
   const turns = [
-    ...asking('I am jo@example.com. Where is order A-10432?'),
+    ...userMessages('I am jo@example.com. Where is order A-10432?'),
     { role: 'tool', tool_call_id: 'call_1', content: '{"phone":"415-555-0132"}' },
-    ...asking('Thanks'),
+    ...userMessages('Thanks'),
   ];
-  const shop = await openShop(plane, () => replies[shop.provider.calls.length - 1]);
+  const shop = await startSuiteGateway(plane, () => replies[shop.provider.calls.length - 1]);
   const messages: object[] = [];
   for (const [at, turn] of turns.entries()) {
     messages.push(turn);
@@ -47,7 +47,7 @@ test.for([
         { role: 'assistant', tool_calls: [{ function: { arguments: expect.stringContaining('[email:') } }] },
         { role: 'tool', content: expect.stringContaining('[phone:') },
         { role: 'assistant', content: expect.stringMatching(/^We will ring \[phone:\w+\]\.$/) },
-        ...asking('Thanks'),
+        ...userMessages('Thanks'),
         said('You are welcome.'),
       ],
     },
@@ -56,20 +56,20 @@ test.for([
 });
 
 test('two users who open with the same words and have no id stay apart', async () => {
-  const shop = await openShop(plane, () => `Answer ${shop.provider.calls.length}`);
+  const shop = await startSuiteGateway(plane, () => `Answer ${shop.provider.calls.length}`);
   await shop.post();
   await shop.post();
-  await shop.post({ messages: [...asking('Hello'), said('Answer 1'), ...asking('More')] });
+  await shop.post({ messages: [...userMessages('Hello'), said('Answer 1'), ...userMessages('More')] });
   const conversations = (await shop.stored()).map(({ messages }) => messages.map(textOf).join(', '));
   expect(conversations.sort()).toEqual(['Hello, Answer 1, More, Answer 3', 'Hello, Answer 2']);
 });
 
 test('two who also get the same answer are two conversations, and each is continued once', async () => {
-  const shop = await openShop(plane, () => 'Welcome.');
+  const shop = await startSuiteGateway(plane, () => 'Welcome.');
   await shop.post();
   await shop.post();
   for (const next of ['Oats?', 'Rice?'])
-    await shop.post({ messages: [...asking('Hello'), said('Welcome.'), ...asking(next)] });
+    await shop.post({ messages: [...userMessages('Hello'), said('Welcome.'), ...userMessages(next)] });
   const conversations = (await shop.stored()).map(({ calls }) =>
     calls.map(({ request }) => request.messages.map(textOf).at(-1)).join(),
   );
@@ -77,7 +77,7 @@ test('two who also get the same answer are two conversations, and each is contin
 });
 
 test('headers are redacted too, and media, user fields and hosted tools are left out', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const tool = { type: 'function', function: { name: 'get_order' } };
   const content = [
     { type: 'text', text: 'What is this?' },
@@ -100,8 +100,12 @@ test('headers are redacted too, and media, user fields and hosted tools are left
 });
 
 test('a request that is awkward to store is served, and holds up no other', async () => {
-  const shop = await openShop(plane);
-  const awkward = { nul: asking('a\0b'), surrogate: asking('a\ud83d'), role: [{ role: 'narrator', content: 'Once' }] };
+  const shop = await startSuiteGateway(plane);
+  const awkward = {
+    nul: userMessages('a\0b'),
+    surrogate: userMessages('a\ud83d'),
+    role: [{ role: 'narrator', content: 'Once' }],
+  };
   for (const [id, messages] of Object.entries(awkward))
     expect((await shop.post({ messages }, { 'x-conversation-id': id })).status).toBe(200);
   expect(await shop.stored()).toMatchObject([
@@ -112,7 +116,7 @@ test('a request that is awkward to store is served, and holds up no other', asyn
 });
 
 test('a gateway that stops first stores what it has served', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   await shop.armOf('just-served');
   await shop.restart();
   expect(await shop.stored()).toMatchObject([{ id: 'just-served' }]);

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { checkedSuite } from '../../support/checked-project.ts';
-import { type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway } from '../../support/gateway.ts';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -11,7 +11,7 @@ afterAll(() => plane.stop());
 const bearing = (token: string) => ({ authorization: `Bearer ${token}` });
 
 test('a token reaches only its own suites, also after a restart with PostgreSQL away', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   await plane.client.apply(checkedSuite(shop.provider.url, 'bank'));
   const answers = async () => [
     (await shop.post()).status,
@@ -28,7 +28,7 @@ test('a token reaches only its own suites, also after a restart with PostgreSQL 
 });
 
 test('a revoked token stops working, and one expires even while PostgreSQL is away', async () => {
-  const shop = await openShop(plane);
+  const shop = await startSuiteGateway(plane);
   const tokenOf = async (name: string) => bearing((await plane.client.createToken(name, 'app')).token);
   const [revoked, expiring] = [await tokenOf('revoked'), await tokenOf('expiring')];
   const statusOf = async (headers: Record<string, string>) => (await shop.post({}, headers)).status;

@@ -2,8 +2,8 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { streamText } from 'ai';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eventStream } from '../../support/events.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
-import { type Call, fail, type Script } from '../../support/provider.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
+import { fail, type ReceivedRequest, type Script } from '../../support/provider.ts';
 import { ANSWER, streamOf } from '../../support/usage-stream.ts';
 
 let plane: ControlPlane;
@@ -12,14 +12,15 @@ beforeAll(async () => {
 });
 afterAll(() => plane.stop());
 
-const asksUsage = ({ body }: Call) => (body.stream_options as { include_usage?: boolean })?.include_usage === true;
+const asksUsage = ({ body }: ReceivedRequest) =>
+  (body.stream_options as { include_usage?: boolean })?.include_usage === true;
 const likeOpenAi: Script = (call, response) =>
   call.body.stream ? void eventStream(response).end(streamOf(asksUsage(call))) : 'Right.';
 
 test('a stream’s usage is stored on both arms, and the app sees it only if it asked', async () => {
-  const shop = await openShop(plane, likeOpenAi);
+  const shop = await startSuiteGateway(plane, likeOpenAi);
   const { onCandidate } = await shop.canary(50);
-  const [model, messages] = [shop.suite, asking('Pudding?')];
+  const [model, messages] = [shop.suite, userMessages('Pudding?')];
   for (const id of [onCandidate, 'a', 'b', 'c'])
     expect(await (await shop.post({ stream: true }, { 'x-conversation-id': id })).text()).toBe(streamOf(false));
   const options = { include_usage: true };
@@ -42,7 +43,7 @@ test('a stream’s usage is stored on both arms, and the app sees it only if it 
 });
 
 test('outside a canary nothing is added, and usage that a provider sends unasked always reaches the app', async () => {
-  const shop = await openShop(plane, (call, response) =>
+  const shop = await startSuiteGateway(plane, (call, response) =>
     call.body.stream ? void eventStream(response).end(streamOf(true)) : 'Right.',
   );
   expect(await (await shop.post({ stream: true })).text()).toBe(streamOf(true));
@@ -52,7 +53,7 @@ test('outside a canary nothing is added, and usage that a provider sends unasked
 });
 
 test('a provider that refuses the option is asked once, and neither the app nor the arm pays for it', async () => {
-  const shop = await openShop(plane, (call, response) => {
+  const shop = await startSuiteGateway(plane, (call, response) => {
     if (call.body.temperature === 9) return fail(response, 400, { param: 'temperature' });
     return call.body.stream_options ? fail(response, 422, { message: 'Invalid input' }) : likeOpenAi(call, response);
   });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../../support/events.ts';
-import { asking, type ControlPlane, openShop, startControlPlane } from '../../support/gateway.ts';
+import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail } from '../../support/provider.ts';
 
 let plane: ControlPlane;
@@ -15,14 +15,14 @@ afterAll(() => plane.stop());
 /** Starts a streamed request with OpenAI's client, and leaves the provider's side of it to the test. */
 async function openStream() {
   let upstream: ServerResponse | undefined;
-  const shop = await openShop(plane, (_call, response) => {
+  const shop = await startSuiteGateway(plane, (_call, response) => {
     upstream = response;
     eventStream(response).write(delta({ role: 'assistant', content: 'It has ' }));
     return undefined;
   });
   const stream = await shop
     .openai()
-    .chat.completions.create({ model: shop.suite, messages: asking('Nuts?'), stream: true });
+    .chat.completions.create({ model: shop.suite, messages: userMessages('Nuts?'), stream: true });
   const chunks = stream[Symbol.asyncIterator]();
   const next = async () => (await chunks.next()).value?.choices[0]?.delta.content;
   // The provider has not finished, so a gateway that buffered would never get this far.
@@ -32,8 +32,8 @@ async function openStream() {
 
 describe('OpenAI’s client', () => {
   test('gets a plain answer', async () => {
-    const shop = await openShop(plane, () => 'Aisle four.');
-    const answer = await shop.openai().chat.completions.create({ model: shop.suite, messages: asking('Rice?') });
+    const shop = await startSuiteGateway(plane, () => 'Aisle four.');
+    const answer = await shop.openai().chat.completions.create({ model: shop.suite, messages: userMessages('Rice?') });
     expect(answer).toMatchObject({ model: OLD, choices: [{ message: { content: 'Aisle four.' } }] });
   });
 
@@ -59,7 +59,7 @@ describe('OpenAI’s client', () => {
     expect(await shop.stored()).toMatchObject([
       {
         fault: 'error',
-        calls: [{ ending: 'error', request: { messages: asking('Nuts?') }, reply: { content: 'It has ' } }],
+        calls: [{ ending: 'error', request: { messages: userMessages('Nuts?') }, reply: { content: 'It has ' } }],
       },
     ]);
   });
@@ -88,7 +88,7 @@ test.for([
   'a stream from %s stores the time to its first token, which no opening event is',
   async ([path, [opening, token, rest]]) => {
     let heard = '';
-    const shop = await openShop(plane, async ({ body }, response) => {
+    const shop = await startSuiteGateway(plane, async ({ body }, response) => {
       if (!body.stream) return 'Whole.';
       eventStream(response).write(`: ping\n\n${opening}`);
       for (const [awaited, next] of [
@@ -101,7 +101,7 @@ test.for([
       }
       return void response.end();
     });
-    const body = { model: shop.suite, messages: asking('Hi'), input: 'Hi', stream: true };
+    const body = { model: shop.suite, messages: userMessages('Hi'), input: 'Hi', stream: true };
     for await (const bytes of (await shop.openai().post(`/${path}`, { body }).asResponse()).body ?? [])
       heard += Buffer.from(bytes).toString();
     await shop.post();
@@ -131,7 +131,7 @@ describe('the provider’s reply', () => {
     ['an error', 429, 'text/plain', 'Slow down.'],
   ] as const)('reaches the app byte for byte: %s', async ([, status, type, body]) => {
     const headers = { 'content-type': type, 'x-request-id': 'req-1', 'retry-after': '3' };
-    const shop = await openShop(plane, (_call, response) => {
+    const shop = await startSuiteGateway(plane, (_call, response) => {
       response.writeHead(status, { ...headers, 'set-cookie': 'session=1' });
       for (const byte of Buffer.from(body)) response.write(Buffer.of(byte));
       return void response.end();
@@ -144,9 +144,9 @@ describe('the provider’s reply', () => {
   });
 
   test('is a 502 when there is none', async () => {
-    const shop = await openShop(plane, (_call, response) => void response.destroy());
+    const shop = await startSuiteGateway(plane, (_call, response) => void response.destroy());
     await expect(
-      shop.openai().chat.completions.create({ model: shop.suite, messages: asking('Rice?') }),
+      shop.openai().chat.completions.create({ model: shop.suite, messages: userMessages('Rice?') }),
     ).rejects.toMatchObject({
       status: 502,
       code: 'upstream_unavailable',
@@ -154,7 +154,7 @@ describe('the provider’s reply', () => {
   });
 
   test('is streamed by the baseline when the candidate refuses to', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     const events = delta({ content: 'From the old.' }, 'stop') + DONE;
     shop.provider.script = ({ body }, response) =>
@@ -165,7 +165,7 @@ describe('the provider’s reply', () => {
 
 describe('an app that leaves', () => {
   test('before the first token closes the call, and the candidate is neither blamed nor covered for', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     const app = new AbortController();
     let closed = false;
@@ -197,7 +197,7 @@ describe('an app that leaves', () => {
 
 describe('what the gateway refuses', () => {
   test('only app and admin tokens get through, and a new one works at once', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     const statuses = {
       none: (await shop.post({}, { authorization: '' })).status,
       unknown: (await shop.post({}, { authorization: 'Bearer chg_unknown' })).status,
@@ -211,12 +211,12 @@ describe('what the gateway refuses', () => {
   });
 
   test('a bad request gets an error in OpenAI’s shape, and reaches no provider', async () => {
-    const shop = await openShop(plane);
+    const shop = await startSuiteGateway(plane);
     for (const [what, body, status, code] of [
       ['a model that is no suite', { model: OLD }, 404, 'model_not_found'],
       ['broken JSON', '{"model": ', 400, 'invalid_request'],
       ['messages that are no list', { messages: 'Hello' }, 400, 'invalid_request'],
-      ['a body over 32 MB', { messages: asking('x'.repeat(2 ** 25)) }, 413, 'request_too_large'],
+      ['a body over 32 MB', { messages: userMessages('x'.repeat(2 ** 25)) }, 413, 'request_too_large'],
     ] as const) {
       const response = await shop.post(body);
       expect.soft([response.status, await response.json()], what).toMatchObject([status, { error: { code } }]);

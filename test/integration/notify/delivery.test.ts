@@ -7,15 +7,15 @@ import { changeover } from '../../support/cli.ts';
 import { startForTest } from '../../support/processes.ts';
 import {
   emailEnv,
-  HUSH,
   httpReceiver,
   newSecret,
   PUBLIC_URL,
   silentReceiver,
   smtpReceiver,
+  URL_SECRET,
   webhookEnv,
 } from '../../support/receivers.ts';
-import { BRISK, startStory, startWorld, type World } from '../../support/world.ts';
+import { SHORT_WAITS, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -48,7 +48,7 @@ const cli = (name: string, ...args: string[]) =>
 test('a hanging channel holds up no rollout and no other channel, and a reason reaches none', async () => {
   const [silent, hook, smtp] = await Promise.all([silentReceiver(), httpReceiver(), smtpReceiver()]);
   await deliver({ CHANGEOVER_SLACK_URL: `http://${silent.host}`, ...webhookEnv(hook.url), ...emailEnv(smtp.url) });
-  const story = await startStory(world, { config: BRISK });
+  const story = await startStory(world, { config: SHORT_WAITS });
   await story.pass.suite();
   await expect.poll(() => silent.sockets.length).toBe(1);
   const reason = 'marked.customer@example.com complained';
@@ -143,7 +143,10 @@ test('the command works with no channel', async () => {
 });
 
 test('a worker process logs and stores no secret, and stops while channels hang', async () => {
-  const [silent, hook] = [await silentReceiver(), await httpReceiver((response) => response.writeHead(500).end(HUSH))];
+  const [silent, hook] = [
+    await silentReceiver(),
+    await httpReceiver((response) => response.writeHead(500).end(URL_SECRET)),
+  ];
   const secret = newSecret();
   const env = {
     DATABASE_URL: world.databaseUrl,
@@ -151,9 +154,9 @@ test('a worker process logs and stores no secret, and stops while channels hang'
     TEMPORAL_NAMESPACE: world.temporal.options.namespace,
     CHANGEOVER_LOG: 'debug',
     CHANGEOVER_PUBLIC_URL: PUBLIC_URL,
-    CHANGEOVER_SLACK_URL: `https://${silent.host}/${HUSH}`,
+    CHANGEOVER_SLACK_URL: `https://${silent.host}/${URL_SECRET}`,
     ...webhookEnv(hook.url, secret),
-    ...emailEnv(`smtp://me:${HUSH}@${silent.host}`),
+    ...emailEnv(`smtp://me:${URL_SECRET}@${silent.host}`),
   };
   const worker = await startForTest(/The worker is running/, ['worker'], { env });
   expect(await world.as('root').addTestNotice()).toEqual({ channels: ['email', 'slack', 'webhook'] });
@@ -165,5 +168,5 @@ test('a worker process logs and stores no secret, and stops while channels hang'
   expect(Date.now() - began).toBeLessThan(8000);
   expect(await newest()).toMatchObject([{ attempts: 0 }, { attempts: 0 }, { failure: 'HTTP 500' }]);
   const written = stderr + JSON.stringify(await world.db.selectFrom('delivery').selectAll().execute());
-  for (const hidden of [HUSH, secret, silent.host]) expect(written).not.toContain(hidden);
+  for (const hidden of [URL_SECRET, secret, silent.host]) expect(written).not.toContain(hidden);
 });

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { routineActivities } from '../../../activities/online/index.ts';
-import type { ConversationView } from '../../../api/review/endpoints.ts';
+import type { ConversationView } from '../../../api/review/views.ts';
 import { modelAssistant } from '../../../evals/suite/assistant.ts';
 import { defaultDraftIndex } from '../../../format/conversation.ts';
 import type { Case } from '../../../project/schema/case.ts';
@@ -11,14 +11,16 @@ import { assistantRelease } from '../../../project/schema/suite.ts';
 import type { Message } from '../../../providers/message.ts';
 import { makeRelease } from '../../../providers/release.ts';
 import { closeServer, listen } from '../../../runtime/listen.ts';
-import { applySuite, knownPromptsOf, liveSuite } from '../../../store/suites/suites.ts';
+import { applySuite } from '../../../store/suites/apply.ts';
+import { knownPromptsOf } from '../../../store/suites/releases.ts';
+import { liveSuite } from '../../../store/suites/suites.ts';
 import { saveCalls } from '../../../store/traffic/calls.ts';
 import { Redactor } from '../../../traffic/redaction/redactor.ts';
 import { Packer } from '../../../traffic/storage/packer.ts';
 import { callsOf } from '../../support/calls.ts';
-import { projectFiles, userIn, userOf } from '../../support/checked-project.ts';
+import { cliAgainstServer, cliInProject, projectFiles } from '../../support/checked-project.ts';
 import { folderWith, writeFiles } from '../../support/cli.ts';
-import { openSuite, runRoutines } from '../../support/online.ts';
+import { runRoutines, startOnlineSuite } from '../../support/online.ts';
 import { toolCall } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
 import { startWorld, type World } from '../../support/world.ts';
@@ -50,10 +52,10 @@ describe('traffic beside the suite', () => {
     folderWith({ ...projectFiles('http://127.0.0.1:9', suite, { prompt: 'main.md' }), 'main.md': PROMPT });
 
   test('is shown by check with its opening, counted in stats, and kept on a rollout without it', async () => {
-    const { suite } = await openSuite(world);
+    const { suite } = await startOnlineSuite(world);
     await Promise.all([send(suite, PROMPT, 3), send(suite, UNKNOWN, 1)]);
     const root = folderOf(suite);
-    const viewer = userOf(world.url, world.tokens.vic, root);
+    const viewer = cliAgainstServer(world.url, world.tokens.vic, root);
     const { stdout } = await viewer('check');
     expect(stdout).toMatch(/A system message in 1 of the last 4 conversations.*It begins: You write titles for/);
     expect(stdout).not.toContain('ana@');
@@ -76,9 +78,9 @@ describe('traffic beside the suite', () => {
     onTestFinished(() => closeServer(silent, 0));
     await closeServer(gone, 0);
     const users = [
-      userIn(root),
-      userOf(world.url, world.tokens.shop, root),
-      ...urls.map((url) => userOf(url, 'x', root)),
+      cliInProject(root),
+      cliAgainstServer(world.url, world.tokens.shop, root),
+      ...urls.map((url) => cliAgainstServer(url, 'x', root)),
     ];
     for (const { code, stdout, stderr } of await Promise.all(users.map((one) => one('check'))))
       expect([code, stderr, stdout]).toEqual([0, '', expect.stringMatching(/\n\nTraffic was not compared\. .+\n$/)]);
@@ -86,7 +88,7 @@ describe('traffic beside the suite', () => {
 });
 
 test('a fall in the share of recognised calls is an alert within the hour, until it is over', async () => {
-  const { suite, notices } = await openSuite(world);
+  const { suite, notices } = await startOnlineSuite(world);
   const alerts = async (hoursOn: number) => {
     await routineActivities(world.db).dueRoutines(Date.now() + hoursOn * HOUR_MS);
     return (await world.as('vic').get<{ suite: string; kind: string }[]>('/api/alerts')).filter(
@@ -101,7 +103,7 @@ test('a fall in the share of recognised calls is an alert within the hour, until
   await send(suite, 'Reworded.', 35, 0.5);
   await runRoutines(world);
   await expect.poll(() => notices('alert')).toEqual([expect.stringContaining('0% of the calls in 40 recent')]);
-  const viewer = userOf(world.url, world.tokens.vic);
+  const viewer = cliAgainstServer(world.url, world.tokens.vic);
   expect((await viewer('online', 'report', '--suite', suite)).stdout).toContain("used one of the suite's prompts");
 
   await send(suite, 'Reworded.', 60, 25);
@@ -139,14 +141,14 @@ describe('a drafted case', () => {
   const confirm = (suite: string, { text = '' } = {}, edits = {}) =>
     world.as('lena').post<{ case: Case }>('/api/review/confirm', { suite, conversation: 'c', text, edits });
 
-  async function requestsOf({ suite, provider }: Awaited<ReturnType<typeof openSuite>>, golden: object) {
+  async function requestsOf({ suite, provider }: Awaited<ReturnType<typeof startOnlineSuite>>, golden: object) {
     const { live, suite: applied } = await liveSuite(world.db, suite);
     await modelAssistant(live, applied.config).answer(golden as Case, 1);
     return provider.calls.map(({ body }) => body);
   }
 
   test('is the answer of a RAG app and not its title, and sends what the app sent', async () => {
-    const shop = await openSuite(world, {}, { prompt: RAG, cases });
+    const shop = await startOnlineSuite(world, {}, { prompt: RAG, cases });
     const sent = [system('Answer from: Free over £60.'), user('Fee?')];
     const all = await drafts(
       shop.suite,
@@ -167,7 +169,7 @@ describe('a drafted case', () => {
       tools: [{ name: 'transfer' }, { name: 'refund' }],
       cases: [],
     };
-    const shop = await openSuite(world, {}, files);
+    const shop = await startOnlineSuite(world, {}, files);
     const offering = (name: string) => ({ tools: [{ type: 'function', function: { name } }] });
     const handoff = { role: 'assistant', content: null, tool_calls: [toolCall('transfer', {})] };
     const sent = [
@@ -188,14 +190,14 @@ describe('a drafted case', () => {
   });
 
   test('takes the values that its conversation lacks', async () => {
-    const { suite } = await openSuite(world, {}, { prompt: RAG, cases });
+    const { suite } = await startOnlineSuite(world, {}, { prompt: RAG, cases });
     const [draft] = await drafts(suite, [[user('Fee?'), assistant('None.')]]);
     await expect(confirm(suite, draft)).rejects.toThrow('has no value for {{context}}');
     expect((await confirm(suite, draft, { vars })).case.vars).toEqual(vars);
   });
 
   test('is confirmed for a suite that 0.1.0 applied, whose braces are text', async () => {
-    const suite = smallSuite((await openSuite(world)).provider.url, { suite: 'literal' }, { prompt: RAG });
+    const suite = smallSuite((await startOnlineSuite(world)).provider.url, { suite: 'literal' }, { prompt: RAG });
     const { id: _id, templated: _templated, ...release } = assistantRelease(suite, 'old-2026-06');
     await applySuite(world.db, { id: 'literal', suite }, makeRelease(release), { by: 'root', loosened: [] });
     const [draft] = await drafts('literal', [[system(RAG), user('Fee?'), assistant('None.')]]);

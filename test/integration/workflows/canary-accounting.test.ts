@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { statusLines } from '../../../cli/render/rollout.ts';
-import { type Behaviour, serve, startCanary, verdictOf } from '../../support/canary.ts';
-import { fail, tagged, toolCall, wordJudge } from '../../support/provider.ts';
+import { type ArmBehaviour, saveCanaryTraffic, startCanary, verdictOf } from '../../support/canary.ts';
+import { fail, taggedText, toolCall, wordJudge } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, startStory, startWorld, type World } from '../../support/world.ts';
+import { SHORT_WAITS, startStory, startWorld, type World } from '../../support/world.ts';
 
 // Candidates that are worse in a way that a pass rate alone does not show, and equal ones that must not be taken for them.
 
@@ -23,13 +23,13 @@ const IMAGE = [
 const CHECKED = { category: undefined, question: 'Any nuts?', answers: [{ tool_calls: [toolCall('check', {})] }] };
 const TOO_LONG = 'A very long story.';
 
-const healthy: Behaviour = () => ({});
+const healthy: ArmBehaviour = () => ({});
 const turns = (count: number, wrong: (turn: number) => boolean = () => false) =>
   Array.from({ length: count }, (_, turn) => (wrong(turn) ? `WRONG, in turn ${turn}.` : `Right, in turn ${turn}.`));
 
 interface Contest {
-  baseline?: Behaviour;
-  candidate: Behaviour;
+  baseline?: ArmBehaviour;
+  candidate: ArmBehaviour;
   each?: number;
   listed?: object;
   config?: object;
@@ -38,10 +38,10 @@ interface Contest {
 async function canaryOf({ baseline = healthy, candidate, each = 50, listed, config }: Contest) {
   const story = await startCanary(world, {}, { listed, config });
   story.models['judge-2026-06'] = (call, response) =>
-    tagged(call, 'answer')?.includes(TOO_LONG)
+    taggedText(call, 'answer')?.includes(TOO_LONG)
       ? fail(response, 400, { code: 'context_length_exceeded' })
       : wordJudge(call);
-  await serve(world, story, { baseline, candidate }, { each });
+  await saveCanaryTraffic(world, story, { baseline, candidate }, { each });
   await story.advance('169h');
   const found = await verdictOf(story);
   return { ...found, story, text: statusLines(found.view, Date.now()).join('\n') };
@@ -173,7 +173,7 @@ describe.concurrent('a candidate that', () => {
     expect,
   }) => {
     const withImages =
-      (answer: string): Behaviour =>
+      (answer: string): ArmBehaviour =>
       (n) =>
         n % 10 < 3 ? { question: IMAGE, answers: [answer] } : {};
     const { outcome, view, story, text } = await canaryOf({
@@ -196,7 +196,7 @@ describe.concurrent('a candidate that', () => {
   test('is equal, where 5% are too long for the judge and some users leave, passes with that shown', async ({
     expect,
   }) => {
-    const both: Behaviour = (n) => ({
+    const both: ArmBehaviour = (n) => ({
       answers: [n % 20 ? 'Right.' : TOO_LONG],
       ending: n % 30 === 7 ? 'abandoned' : undefined,
     });
@@ -207,30 +207,35 @@ describe.concurrent('a candidate that', () => {
 });
 
 describe.concurrent('a regression that begins late', () => {
-  const bad: Behaviour = () => ({ answers: ['WRONG.'] });
+  const bad: ArmBehaviour = () => ({ answers: ['WRONG.'] });
 
   test('is rolled back while approval waits, however healthy the days before', async ({ expect }) => {
     const story = await startCanary(world, { check_every: '1d' });
     // Better than the baseline at first, which would have paid for all the later failures.
-    const quarter: Behaviour = (n) => ({ answers: [n % 4 ? 'Right.' : 'WRONG.'] });
-    await serve(world, story, { baseline: quarter, candidate: healthy }, { each: 150, over: '70h' });
+    const quarter: ArmBehaviour = (n) => ({ answers: [n % 4 ? 'Right.' : 'WRONG.'] });
+    await saveCanaryTraffic(world, story, { baseline: quarter, candidate: healthy }, { each: 150, over: '70h' });
     await story.advance('72.5h');
     await story.reaches('canary', 'awaiting_approval');
-    await serve(world, story, { baseline: quarter, candidate: bad }, { each: 20, over: '10h', batch: 'late' });
+    await saveCanaryTraffic(
+      world,
+      story,
+      { baseline: quarter, candidate: bad },
+      { each: 20, over: '10h', batch: 'late' },
+    );
     await story.advance('24h');
     expect((await story.status()).state).toBe('rolled_back');
   });
 
   test('holds up the switch, though it is too recent for the canary to be sure', async ({ expect }) => {
     const story = await startCanary(world, { check_every: '3d' });
-    await serve(world, story, { baseline: healthy, candidate: healthy }, { each: 120, over: '70h' });
+    await saveCanaryTraffic(world, story, { baseline: healthy, candidate: healthy }, { each: 120, over: '70h' });
     await story.advance('72.5h');
     await story.reaches('canary', 'awaiting_approval');
-    const slipping: Behaviour = (n, category) => ({
+    const slipping: ArmBehaviour = (n, category) => ({
       answers: [category === 'delivery' && n > 2 ? 'WRONG.' : 'Right.'],
     });
-    await serve(world, story, { baseline: healthy }, { each: 8, over: '5m', batch: 'late' });
-    await serve(world, story, { candidate: slipping }, { each: 8, over: '5m', batch: 'late' });
+    await saveCanaryTraffic(world, story, { baseline: healthy }, { each: 8, over: '5m', batch: 'late' });
+    await saveCanaryTraffic(world, story, { candidate: slipping }, { each: 8, over: '5m', batch: 'late' });
     await story.workflow.signal('skip', 7 * 60_000);
     await story.decide('ana', 'approve', { step: 'canary' });
     expect((await verdictOf(story, 'switch')).outcome).toBe('blocked recent');
@@ -239,21 +244,26 @@ describe.concurrent('a regression that begins late', () => {
   test('is seen in conversations that began with an error, and in those that never go quiet', async ({ expect }) => {
     const story = await startCanary(world, { check_every: '12h' });
     const soon = { each: 20, over: '1h' };
-    await serve(world, story, { baseline: () => ({ fault: 'error' }), candidate: () => ({ fault: 'error' }) }, soon);
-    await serve(world, story, { baseline: healthy, candidate: healthy }, { ...soon, batch: 'busy' });
+    await saveCanaryTraffic(
+      world,
+      story,
+      { baseline: () => ({ fault: 'error' }), candidate: () => ({ fault: 'error' }) },
+      soon,
+    );
+    await saveCanaryTraffic(world, story, { baseline: healthy, candidate: healthy }, { ...soon, batch: 'busy' });
     await story.advance('12.1h');
     const { now } = await story.clock();
     const lookAt = now + 11.88 * 3_600_000;
-    await serve(
+    await saveCanaryTraffic(
       world,
       story,
       { baseline: healthy, candidate: (_n, category) => (category === 'delivery' ? bad(0, '') : {}) },
       soon,
     );
     const busy =
-      (answer: string): Behaviour =>
+      (answer: string): ArmBehaviour =>
       () => ({ answers: [answer], at: lookAt });
-    await serve(
+    await saveCanaryTraffic(
       world,
       story,
       {
@@ -272,8 +282,8 @@ test('a canary over its cap judges traffic that is imported a day late', async (
   for (const batch of ['monday', 'tuesday']) {
     await story.advance('24h');
     const at = (await story.clock()).now - 20 * 3_600_000;
-    const yesterday: Behaviour = (n) => ({ at: at + n, complete: true });
-    await serve(world, story, { baseline: yesterday, candidate: yesterday }, { each: 40, batch });
+    const yesterday: ArmBehaviour = (n) => ({ at: at + n, complete: true });
+    await saveCanaryTraffic(world, story, { baseline: yesterday, candidate: yesterday }, { each: 40, batch });
   }
   await story.advance('12.5h');
   const drawn = world.db.selectFrom('sample').select('conversationId').where('rolloutId', '=', story.id);
@@ -284,8 +294,8 @@ test('a rubric that fails both arms is a broken measurement, and starting again 
   expect,
 }) => {
   const story = await startCanary(world, { check_every: '12h' });
-  const failing: Behaviour = (_n, category) => ({ answers: [category === 'allergens' ? 'WRONG.' : 'Right.'] });
-  await serve(world, story, { baseline: failing, candidate: failing }, { each: 30, over: '11h' });
+  const failing: ArmBehaviour = (_n, category) => ({ answers: [category === 'allergens' ? 'WRONG.' : 'Right.'] });
+  await saveCanaryTraffic(world, story, { baseline: failing, candidate: failing }, { each: 30, over: '11h' });
   await story.advance('12.5h');
   const { outcome, view } = await verdictOf(story);
   expect(outcome).toMatch(/^blocked rubric/);
@@ -303,7 +313,7 @@ test('a rubric that fails both arms is a broken measurement, and starting again 
 
 test('four unasked refunds in 119 replays block the shadow for a person', async ({ expect }) => {
   const story = await startStory(world, {
-    config: BRISK,
+    config: SHORT_WAITS,
     files: { tools: [{ name: 'refund', effect: 'write' }] },
     candidate: ({ body: { messages } }) => {
       if (messages.at(-1)?.role === 'tool') return 'WRONG. I have refunded you.';

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { statusLines } from '../../../cli/render/rollout.ts';
-import { tagged, wordJudge } from '../../support/provider.ts';
+import { taggedText, wordJudge } from '../../support/provider.ts';
 import { saveChats } from '../../support/traffic.ts';
-import { BRISK, MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, SHORT_WAITS, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -136,7 +136,9 @@ describe.concurrent('a canary', () => {
     );
     expect(allergens[1] + delivery[1]).toBeLessThanOrEqual(150);
     expect([allergens[1] >= 65, allergens[0] / allergens[1], delivery[0] / delivery[1]]).toEqual([true, 8, 2]);
-    expect(story.provider.calls.filter((call) => tagged(call, 'answer')?.includes('Right.')).length).toBeLessThan(1000);
+    expect(story.provider.calls.filter((call) => taggedText(call, 'answer')?.includes('Right.')).length).toBeLessThan(
+      1000,
+    );
   });
 
   test('that costs too much blocks for a person, and shows signals that decide nothing', async ({ expect }) => {
@@ -182,7 +184,7 @@ describe.concurrent('a canary', () => {
   test('at 200 conversations a day is inconclusive at 5%, and reaches the switch at the share that the forecast names', async ({
     expect,
   }) => {
-    const first = await startStory(world, { config: BRISK, request: { percent: 5 } });
+    const first = await startStory(world, { config: SHORT_WAITS, request: { percent: 5 } });
     await first.pass.suite();
     await first.traffic(700, '167h', { ago: '167.5h' });
     const { id, forecast } = await world.as('lena').start({ suite: first.suite, model: 'new-2026-10', dryRun: true });

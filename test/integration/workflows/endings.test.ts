@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { rolloutById } from '../../../store/rollouts/rollouts.ts';
 import { fail } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, MINIMAL, runsOf, startStory, startWorld, type World } from '../../support/world.ts';
+import { MINIMAL, runHistories, SHORT_WAITS, startStory, startWorld, type World } from '../../support/world.ts';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const ON_BASELINE = { baseline: 'old-2026-06', canary: undefined };
@@ -110,7 +110,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('is rejected when a must-pass category loses the shadow', async ({ expect }) => {
-    const story = await startStory(world, { config: BRISK, candidate: wrongAbout(/Live.*allergens/) });
+    const story = await startStory(world, { config: SHORT_WAITS, candidate: wrongAbout(/Live.*allergens/) });
     await story.pass.suite();
     await story.traffic(60, '20h', { ago: '21h' });
     await story.decide('ana', 'approve', { step: 'suite' });
@@ -222,7 +222,7 @@ describe.concurrent('a rollout, with its real durations', () => {
     await story.reaches('canary', 'expired');
     expect(await story.route()).toEqual(ON_BASELINE);
 
-    const lengths = (await runsOf(world, story.id)).map(({ events }) => events?.length ?? 0);
+    const lengths = (await runHistories(world, story.id)).map(({ events }) => events?.length ?? 0);
     const overshoot = Math.max(...lengths) - lowered;
     expect(lengths.length).toBeGreaterThan(3);
     expect(overshoot).toBeLessThan(lowered);
@@ -297,7 +297,7 @@ describe.concurrent('a rollout, with its real durations', () => {
   });
 
   test('allows one retest of a release that failed on traffic, and shows it as such', async ({ expect }) => {
-    const first = await startStory(world, { config: BRISK, candidate: wrongAbout(/Live.*allergens/) });
+    const first = await startStory(world, { config: SHORT_WAITS, candidate: wrongAbout(/Live.*allergens/) });
     const failShadow = async (story) => {
       await story.pass.suite();
       await story.traffic(60, '20h', { ago: '21h' });

@@ -8,9 +8,9 @@ import { probeLikeTheApp } from '../../../activities/rollout/probes.ts';
 // The built one, since its recorder is a thread with a file of its own.
 import { type Gateway, startGateway } from '../../../dist/gateway/gateway.js';
 import { rolloutById } from '../../../store/rollouts/rollouts.ts';
-import { releaseById } from '../../../store/suites/suites.ts';
+import { releaseById } from '../../../store/suites/releases.ts';
 import { GuardrailMonitor } from '../../../worker/guardrails.ts';
-import { answering } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/answering.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { delta, eventStream } from '../../support/events.ts';
 import { fail, type Script } from '../../support/provider.ts';
@@ -39,7 +39,7 @@ const FOLLOW_UP = [
   { role: 'user', content: 'At what time?' },
 ];
 
-const working = answering(() => ({ text: 'Right.' }));
+const working = bothApisScript(() => ({ text: 'Right.' }));
 const hang: Script = () => undefined;
 const endless: Script = (_call, response) => {
   const talking = setInterval(() => response.write(delta({ content: 'And ' })), 100);

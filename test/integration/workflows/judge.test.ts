@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { isHeldOut } from '../../../project/golden-set/held-out.ts';
 import { CALIBRATED, calibrationSet } from '../../support/project.ts';
-import { tagged } from '../../support/provider.ts';
+import { taggedText } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
 import { MINIMAL, startStory, startWorld, type World } from '../../support/world.ts';
 
@@ -22,7 +22,7 @@ const calibrated = (confusion: object) => ({
 });
 const TRUSTED = calibrated({ bothPass: 16, bothFail: 4 });
 const calibrationCalls = ({ provider }) =>
-  provider.calls.filter((call) => tagged(call, 'user')?.startsWith('Question')).length;
+  provider.calls.filter((call) => taggedText(call, 'user')?.startsWith('Question')).length;
 
 describe.concurrent('the judge of a rollout', () => {
   test('is calibrated first, and not again by the next rollout', async ({ expect }) => {

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { startApi } from '../../../api/server.ts';
-import { userOf } from '../../support/checked-project.ts';
+import { cliAgainstServer } from '../../support/checked-project.ts';
 import { completion, fail, type Script } from '../../support/provider.ts';
-import { inDays, JUDGE, OLD, ownSuite } from '../../support/retirement.ts';
+import { inDays, JUDGE, OLD, suiteWithOwnModels } from '../../support/retirement.ts';
 import { startWorld, type World } from '../../support/world.ts';
 
 let world: World;
@@ -21,7 +21,7 @@ const answeredBy =
 /** A provider whose list, and whose answer for the assistant, the test changes as it goes. */
 async function watched(settings?: object) {
   const says: { list?: object[]; answer?: Script } = {};
-  const own = await ownSuite(
+  const own = await suiteWithOwnModels(
     world,
     (call, response) => {
       if (call.body) return call.body.model !== JUDGE && says.answer ? says.answer(call, response) : 'OK';
@@ -108,7 +108,7 @@ test('a pinned name that another model answers is reported once, and the command
   await apply({ [OLD]: inDays(30) });
   says.answer = answeredBy('old-2026-09');
   await check();
-  const { code, stdout } = await userOf(world.url, world.tokens.lena)('models', '--check');
+  const { code, stdout } = await cliAgainstServer(world.url, world.tokens.lena)('models', '--check');
   expect(code).toBe(0);
   expect(stdout).toMatch(new RegExp(`${OLD} .* ${inDays(30)} +config +30 +${inDays(18)} +${suite} \\(assistant\\)`));
   expect(await alerts()).toEqual([expect.stringContaining(`${OLD} was answered by old-2026-09`)]);

@@ -2,10 +2,10 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { retirementActivities } from '../../../activities/retirement/reminders.ts';
 import { startApi } from '../../../api/server.ts';
 import { ApiClient } from '../../../cli/api-client.ts';
-import { endRollout } from '../../../store/routes/routes.ts';
+import { endRollout } from '../../../store/rollouts/endings.ts';
 import { DAY_MS } from '../../../util/days.ts';
 import { proxyTo } from '../../support/proxy.ts';
-import { inDays, JUDGE, NEW, OLD, ownSuite } from '../../support/retirement.ts';
+import { inDays, JUDGE, NEW, OLD, suiteWithOwnModels } from '../../support/retirement.ts';
 import { startWorld, type World } from '../../support/world.ts';
 
 const PATIENCE = { timeout: 60_000, interval: 50 };
@@ -17,7 +17,7 @@ beforeAll(async () => {
 afterAll(() => world.stop());
 
 async function retiring(days: number, model = OLD) {
-  const own = await ownSuite(world);
+  const own = await suiteWithOwnModels(world);
   await own.apply({ [model]: inDays(days) });
   const timer = own.timer(model);
   const status = async () => (await timer.describe().catch(() => undefined))?.status.name;

@@ -4,7 +4,7 @@ import { statusLines } from '../../../cli/render/rollout.ts';
 import { findDecision, submitDecision } from '../../../store/rollouts/decisions.ts';
 import { fail } from '../../support/provider.ts';
 import { smallSuite } from '../../support/suite.ts';
-import { BRISK, type Story, startStory, startWorld, type World } from '../../support/world.ts';
+import { SHORT_WAITS, type Story, startStory, startWorld, type World } from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -13,7 +13,9 @@ beforeAll(async () => {
 afterAll(() => world.stop());
 
 const JUDGE = 'judge-2026-06';
-const rollout = (more: object = {}) => ({ rollout: { ...BRISK.rollout, canary: { check_every: '4d' }, ...more } });
+const rollout = (more: object = {}) => ({
+  rollout: { ...SHORT_WAITS.rollout, canary: { check_every: '4d' }, ...more },
+});
 const apply = ({ provider, suite }: Story, config: object, files: object = {}) =>
   world.as('root').apply(smallSuite(provider.url, { suite, ...config }, files), 'For the test');
 

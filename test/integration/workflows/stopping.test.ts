@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { controlActivities } from '../../../activities/rollout/control.ts';
 import { gateFromFindings } from '../../../evals/gates/gate.ts';
+import { endRollout } from '../../../store/rollouts/endings.ts';
 import { saveEvidence } from '../../../store/rollouts/evidence.ts';
 import { rolloutById } from '../../../store/rollouts/rollouts.ts';
-import { endRollout, leaseCanary } from '../../../store/routes/routes.ts';
+import { leaseCanary } from '../../../store/routes/routes.ts';
 import { CONTROL_QUEUE, ROLLOUT_WORKFLOW } from '../../../temporal-config/names.ts';
 import { fail } from '../../support/provider.ts';
 import { MINIMAL, type Story, startStory, startWorld, type World } from '../../support/world.ts';

@@ -4,8 +4,16 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { log } from '../../../telemetry/log.ts';
 import { SEARCH_ATTRIBUTES } from '../../../temporal-config/search-attributes.ts';
-import { ago, chats, openSuite } from '../../support/online.ts';
-import { BRISK, runsOf, type Story, startStory, startWorld, textIn, type World } from '../../support/world.ts';
+import { chats, daysAgo, startOnlineSuite } from '../../support/online.ts';
+import {
+  runHistories,
+  SHORT_WAITS,
+  type Story,
+  startStory,
+  startWorld,
+  textIn,
+  type World,
+} from '../../support/world.ts';
 
 let world: World;
 beforeAll(async () => {
@@ -24,7 +32,7 @@ const details = async ({ workflow }: Story) =>
   (await workflow.query<{ currentDetails: string }>('__temporal_workflow_metadata')).currentDetails;
 
 test('Temporal shows a rollout at each step and its ending, with no words of a customer or an approver', async () => {
-  const story = await startStory(world, { config: BRISK });
+  const story = await startStory(world, { config: SHORT_WAITS });
   const { id, workflow } = story;
   const { gates } = await story.pass.suite();
   expect(await (await workflow.describe()).staticSummary()).toBe(
@@ -88,18 +96,18 @@ test('a rollout that continues as new can still be found', async () => {
     create function short_runs() returns trigger language plpgsql as
       $$ begin new.plan = jsonb_set(new.plan::jsonb, '{maxEvents}', '40'); return new; end $$;
     create trigger short_runs before insert on rollout for each row execute function short_runs()`.execute(world.db);
-  const story = await startStory(world, { config: BRISK });
+  const story = await startStory(world, { config: SHORT_WAITS });
   await sql`drop trigger short_runs on rollout`.execute(world.db);
   await story.intoCanary();
   await story.advance('13h');
-  expect((await runsOf(world, story.id)).length).toBeGreaterThan(1);
+  expect((await runHistories(world, story.id)).length).toBeGreaterThan(1);
   await running(story, "ChangeoverStep = 'canary'").toEqual([story.id]);
   await story.decide('ana', 'abort');
   await expect.poll(() => listed(`ChangeoverSuite = '${story.suite}' AND ChangeoverState = 'aborted'`)).toHaveLength(1);
 });
 
 test('an hour of routines is one workflow, and one more for arrivals, and both stop when the Schedule is paused', async () => {
-  const shop = await openSuite(world, {
+  const shop = await startOnlineSuite(world, {
     online: { sample: 1, alert_criteria: ['CORRECT'] },
     traffic: { settle: '1s' },
   });
@@ -118,7 +126,7 @@ test('an hour of routines is one workflow, and one more for arrivals, and both s
   const advance = (minutes: number) => Promise.all(handles.map((one) => one.signal('advance', minutes * 60_000)));
   await idle();
 
-  await shop.send(chats(ago(0), 'delivery', 1).map((chat) => ({ ...chat, at: Date.now() - 2000 })));
+  await shop.send(chats(daysAgo(0), 'delivery', 1).map((chat) => ({ ...chat, at: Date.now() - 2000 })));
   await advance(3);
   await idle();
   expect(shop.graded()).toBe(1);
@@ -139,7 +147,7 @@ test('where the attributes cannot be registered, a rollout runs without them, an
       (connection as Connection).operatorService.addSearchAttributes({ namespace, searchAttributes: taken }),
   });
   onTestFinished(() => full.stop());
-  const story = await startStory(full, { config: BRISK });
+  const story = await startStory(full, { config: SHORT_WAITS });
   await story.intoCanary();
 
   expect((await story.workflow.describe()).typedSearchAttributes.get(SEARCH_ATTRIBUTES.state)).toBeUndefined();

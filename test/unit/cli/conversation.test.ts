@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { conversationLines } from '../../../cli/render/conversation.ts';
 import { gateLines } from '../../../cli/render/gate.ts';
-import type { Gate } from '../../../evals/gates/gate.ts';
+import type { Gate } from '../../../evals/gates/result.ts';
 import type { CaptionInput } from '../../../format/conversation.ts';
 import { shadowCoverageSections } from '../../../format/shadow.ts';
 import { OLD_SHADOW } from '../../support/old-shadow.ts';

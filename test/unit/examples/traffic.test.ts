@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { sendTraffic } from '../../../examples/simulator/traffic.ts';
 import { textOf } from '../../../providers/message.ts';
-import { grocery, record } from '../../support/grocery.ts';
+import { grocery, recordTraffic } from '../../support/grocery.ts';
 
 test('plays an app: whole conversations with follow-ups, tools and contact details', async () => {
   const { assistant, suite } = await grocery();
-  const { counts, recorded } = await record(assistant('large-2026-11'), 200);
+  const { counts, recorded } = await recordTraffic(assistant('large-2026-11'), 200);
   const share = (has: (one: (typeof recorded)[number]) => unknown) => recorded.filter(has).length / recorded.length;
 
   expect(counts).toEqual({ conversations: recorded.length, errors: 0 });
@@ -28,7 +28,7 @@ test('plays an app: whole conversations with follow-ups, tools and contact detai
 
 test('never reuses a conversation id, even with the same seed', async () => {
   const baseline = (await grocery()).assistant('large-2026-06');
-  const recorded = [...(await record(baseline, 5)).recorded, ...(await record(baseline, 5)).recorded];
+  const recorded = [...(await recordTraffic(baseline, 5)).recorded, ...(await recordTraffic(baseline, 5)).recorded];
   expect(new Set(recorded.map(({ headers }) => headers['x-conversation-id'])).size).toBe(recorded.length);
 });
 

@@ -5,12 +5,12 @@ import { notificationFor } from '../../../notify/notification.ts';
 import { notifySettings } from '../../../worker/delivery.ts';
 import {
   emailEnv,
-  HUSH,
   httpReceiver,
   newSecret,
   PUBLIC_URL,
   silentReceiver,
   smtpReceiver,
+  URL_SECRET,
   webhookEnv,
 } from '../../support/receivers.ts';
 
@@ -37,13 +37,13 @@ describe('settings', () => {
     expect(notifySettings({ CHANGEOVER_SLACK_URL: '', CHANGEOVER_EMAIL_TO: ' ' }).channels).toEqual([]);
   });
 
-  const url = `https://hooks.example/${HUSH}`;
+  const url = `https://hooks.example/${URL_SECRET}`;
   test.for([
     [{ CHANGEOVER_WEBHOOK_URL: url }, 'CHANGEOVER_WEBHOOK_SECRET must be set, since CHANGEOVER_WEBHOOK_URL is.'],
-    [{ CHANGEOVER_SMTP_URL: `smtp://me:${HUSH}@mail.example` }, 'CHANGEOVER_EMAIL_TO must be set'],
-    [webhookEnv(url, `whsec_${HUSH}`), 'CHANGEOVER_WEBHOOK_SECRET must be "whsec_"'],
-    [slackEnv(HUSH), 'CHANGEOVER_SLACK_URL must be an http'],
-    [slackEnv(`https://me:${HUSH}@hooks.example`), 'no user name or password'],
+    [{ CHANGEOVER_SMTP_URL: `smtp://me:${URL_SECRET}@mail.example` }, 'CHANGEOVER_EMAIL_TO must be set'],
+    [webhookEnv(url, `whsec_${URL_SECRET}`), 'CHANGEOVER_WEBHOOK_SECRET must be "whsec_"'],
+    [slackEnv(URL_SECRET), 'CHANGEOVER_SLACK_URL must be an http'],
+    [slackEnv(`https://me:${URL_SECRET}@hooks.example`), 'no user name or password'],
     [emailEnv(url), 'CHANGEOVER_SMTP_URL must be an smtp'],
     [
       { ...emailEnv('smtp://mail.example'), CHANGEOVER_EMAIL_FROM: 'a@b.example\r\nBcc: c@d.example' },
@@ -51,7 +51,7 @@ describe('settings', () => {
     ],
   ] as const)('mistake %# is named, and its value is not', ([env, error]) => {
     expect(() => notifySettings(env)).toThrow(error);
-    expect(() => notifySettings(env)).not.toThrow(HUSH);
+    expect(() => notifySettings(env)).not.toThrow(URL_SECRET);
   });
 });
 
@@ -67,7 +67,7 @@ describe('Slack', () => {
 
   test.for([
     [404, 'no_service', {}, { reason: 'HTTP 404 no_service', final: true }],
-    [500, HUSH, {}, { reason: 'HTTP 500', pauseMs: 0 }],
+    [500, URL_SECRET, {}, { reason: 'HTTP 500', pauseMs: 0 }],
     [200, '<html>', {}, { reason: 'HTTP 200 without Slack\'s "ok"' }],
     [429, '', { 'retry-after': '30' }, { reason: 'HTTP 429', pauseMs: 30_000 }],
     [429, '', { 'retry-after': 'soon' }, { reason: 'HTTP 429', pauseMs: 5000 }],

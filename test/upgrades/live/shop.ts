@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import { answering } from '../../support/answering.ts';
-import { type Call, fail, scriptedProvider, wordJudge } from '../../support/provider.ts';
+import { bothApisScript } from '../../support/answering.ts';
+import { fail, type ReceivedRequest, scriptedProvider, wordJudge } from '../../support/provider.ts';
 import type { Site } from './site.ts';
 
 export const [OLD, NEW, JUDGE] = ['old-2026-06', 'new-2026-10', 'judge-2026-06'];
@@ -18,13 +18,14 @@ export function textOf(content: unknown): string {
   return Array.isArray(content) ? content.map(({ text }) => text ?? '').join('') : String(content);
 }
 
-export function messagesOf({ body }: Call): { role?: string; content?: unknown; type?: string }[] {
+export function messagesOf({ body }: ReceivedRequest): { role?: string; content?: unknown; type?: string }[] {
   const { instructions, input } = body;
   const asked = typeof input === 'string' ? [{ role: 'user', content: input }] : (input as []);
   return body.messages ?? [...(instructions ? [{ role: 'system', content: instructions }] : []), ...asked];
 }
 
-export const questionOf = (call: Call) => textOf(messagesOf(call).findLast(({ role }) => role === 'user')?.content);
+export const questionOf = (call: ReceivedRequest) =>
+  textOf(messagesOf(call).findLast(({ role }) => role === 'user')?.content);
 
 /** As 0.1.0 takes it. Today's schema would fill in keys that it refuses. */
 function suiteOf(suite: string, providerUrl: string) {
@@ -59,7 +60,7 @@ function suiteOf(suite: string, providerUrl: string) {
  */
 async function openProvider() {
   const candidate = { locked: false, slow: true };
-  const answer = answering((call) => {
+  const answer = bothApisScript((call) => {
     const [question, { model }] = [questionOf(call), call.body];
     if (question.includes('order') && messagesOf(call).at(-1)?.role === 'user')
       return { call: ['find_order', { question }] };

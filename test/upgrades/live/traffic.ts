@@ -1,4 +1,4 @@
-import { CHAT, details, said, span, traces } from '../../support/otlp.ts';
+import { CHAT, detailsEvent, messageAttributes, span, traces } from '../../support/otlp.ts';
 import { answerTo, OLD, type Said, type Shop } from './shop.ts';
 
 const user = (content: unknown) => ({ role: 'user', content });
@@ -65,7 +65,8 @@ export async function sendAwkward(shop: Shop) {
   const imported = { id: 'imported', model: OLD, category: 'allergens', messages: [system(ODD), ...turn('Any nuts?')] };
   await shop.import([imported, { ...imported, id: 'replaced' }]);
 
-  const call = (...questions: string[]) => said(...questions.flatMap((question) => [question, answerTo(question)]));
+  const call = (...questions: string[]) =>
+    messageAttributes(...questions.flatMap((question) => [question, answerTo(question)]));
   const labels = { ...CHAT, 'changeover.category': 'allergens' };
   const traced = [['Any soy?'], ['Any soy?', 'Any eggs?']].map((questions, second) =>
     span({ ...labels, 'session.id': 'traced', ...call(...questions) }, undefined, second),
@@ -92,7 +93,7 @@ export async function sendAwkward(shop: Shop) {
       await shop.import([imported, { ...imported, id: 'replaced', messages: turn('Any seeds?') }]);
       await shop.export('traces', traces([root, secondRoot, ...traced]));
       await shop.export('logs', {
-        resourceLogs: [{ scopeLogs: [{ logRecords: [details(textless, call('Any fish?'))] }] }],
+        resourceLogs: [{ scopeLogs: [{ logRecords: [detailsEvent(textless, call('Any fish?'))] }] }],
       });
       return {
         tools: ['Where is my order?', 'Is it cold outside?', 'And my other order?', 'When does it come?'],

@@ -12,8 +12,8 @@ import { rolloutById } from '../../../store/rollouts/rollouts.ts';
 import { saveResponseLinks } from '../../../store/traffic/response-links.ts';
 import { recordLosses } from '../../../store/traffic/stats.ts';
 import { saveThreadLinks } from '../../../store/traffic/threads.ts';
-import { ago, chats } from '../../support/online.ts';
-import { CHAT, said, span, traces } from '../../support/otlp.ts';
+import { chats, daysAgo } from '../../support/online.ts';
+import { CHAT, messageAttributes, span, traces } from '../../support/otlp.ts';
 import { startWorld, type World } from '../../support/world.ts';
 import { countRows, type DumpHead, migrationHashes } from '../fixtures.ts';
 import { PATIENCE, type QuickStory, quick, quickStory, save } from './story.ts';
@@ -24,7 +24,7 @@ test('a database with rows in every table', async () => {
   await setChannels(world.db, ['webhook']);
   const story = await quickStory(world, {
     config: { ...quick(), online: { alert_criteria: ['CORRECT'] } },
-    listed: { 'judge-2026-06': { retires: ago(-200) } },
+    listed: { 'judge-2026-06': { retires: daysAgo(-200) } },
   });
   await switchAndStartAnother(story);
   await judgeAndReview(world);
@@ -60,11 +60,11 @@ async function switchAndStartAnother(story: QuickStory) {
 
 async function judgeAndReview(world: World) {
   const root = world.as('root');
-  const day = chats(ago(2), 'delivery', 6, { wrong: (n) => n < 3 });
+  const day = chats(daysAgo(2), 'delivery', 6, { wrong: (n) => n < 3 });
   await root.sendTraffic(day);
   const signals = [{ conversation: day[0].id }, { trace: 'a'.repeat(32) }];
   await root.post('/api/signals', { signals: signals.map((one) => ({ ...one, name: 'thumbs_down' })) });
-  await root.runRoutine('/api/online/days', { day: ago(2) });
+  await root.runRoutine('/api/online/days', { day: daysAgo(2) });
   await root.runRoutine('/api/online/weekly', {});
 
   const conversation = day[0].id;
@@ -78,7 +78,7 @@ async function addTheRest({ db, url, tokens, as }: World, { id, suite }: QuickSt
   await fetch(`${url}/v1/traces`, {
     method: 'POST',
     headers: { authorization: `Bearer ${tokens.shop}`, 'content-type': 'application/json' },
-    body: JSON.stringify(traces([span({ ...CHAT, ...said('Where is the rice?', 'Aisle four.') })])),
+    body: JSON.stringify(traces([span({ ...CHAT, ...messageAttributes('Where is the rice?', 'Aisle four.') })])),
   });
   await as('root').checkModels();
   await fetch((await as('root').createCalendarLink()).url);
@@ -99,7 +99,7 @@ async function addTheRest({ db, url, tokens, as }: World, { id, suite }: QuickSt
   const opening = { callId: 'opening', conversationId: 'opening', continues: null, ends: 'key', at: Date.now() };
   await saveThreadLinks(db, suite, [opening]);
   await recordLosses(db, [{ suite, reason: 'spool_full', count: 1 }]);
-  await markStarted(db, { routine: 'daily', suite, period: ago(1), days: [] });
+  await markStarted(db, { routine: 'daily', suite, period: daysAgo(1), days: [] });
 }
 
 /** Plain SQL that any supported PostgreSQL takes: with none of psql's commands, and no setting of a later version. */

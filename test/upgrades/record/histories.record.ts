@@ -6,12 +6,13 @@ import { historyToJSON } from '@temporalio/common/proto-utils';
 import { sql } from 'kysely';
 import { globSync } from 'tinyglobby';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import type { StateName, Step } from '../../../rollout/state.ts';
+import type { Step } from '../../../evals/gates/step.ts';
+import type { StateName } from '../../../rollout/state.ts';
 import { submitDecision } from '../../../store/rollouts/decisions.ts';
 import { CHANGED_SIGNAL, CONTROL_QUEUE, ROUTINE_WORKFLOWS } from '../../../temporal-config/names.ts';
-import { ago, chats, openSuite } from '../../support/online.ts';
+import { chats, daysAgo, startOnlineSuite } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
-import { failActivity, runsOf, type Story, startWorld, type World } from '../../support/world.ts';
+import { failActivity, runHistories, type Story, startWorld, type World } from '../../support/world.ts';
 import { FIXTURES, type HistoryHead, VERSION } from '../fixtures.ts';
 import { PATIENCE, quick, quickStory, save } from './story.ts';
 
@@ -48,7 +49,7 @@ async function saveHistory(name: string, workflow: WorkflowHandle, pauses: Histo
 
 /** Each run is a file. The pauses are those of the last. */
 async function saveRuns(name: string, { workflowId }: WorkflowHandle, pauses: HistoryHead['pauses'] = {}) {
-  const runs = await runsOf(world, workflowId);
+  const runs = await runHistories(world, workflowId);
   // The number of runs varies, so a file of the last recording could be left over.
   for (const file of globSync(`histories/${name}.*`, { cwd: join(FIXTURES, VERSION), absolute: true })) rmSync(file);
   for (const [at, history] of runs.entries()) {
@@ -235,10 +236,10 @@ test('the daily check', async () => {
 });
 
 test('the routines', async () => {
-  const shop = await openSuite(world, { online: { alert_criteria: ['CORRECT'] } }, {}, 'shop');
-  await shop.send(chats(ago(1), 'delivery', 2));
+  const shop = await startOnlineSuite(world, { online: { alert_criteria: ['CORRECT'] } }, {}, 'shop');
+  await shop.send(chats(daysAgo(1), 'delivery', 2));
   // The week's comes first, so that its baseline is new once, and is then rechecked.
-  const request = { suite: 'shop', days: [ago(2), ago(1)] };
+  const request = { suite: 'shop', days: [daysAgo(2), daysAgo(1)] };
   await saveHistory('onlineWeekly-first', await start(ROUTINE_WORKFLOWS.weekly, request));
   for (const type of Object.values(ROUTINE_WORKFLOWS)) await saveHistory(type, await start(type, request));
   await shop.apply({ runs_per_case: 2 });
@@ -246,10 +247,10 @@ test('the routines', async () => {
 });
 
 test('a routine that fails', async () => {
-  const shop = await openSuite(world);
-  await shop.send(chats(ago(1), 'delivery', 2));
+  const shop = await startOnlineSuite(world);
+  await shop.send(chats(daysAgo(1), 'delivery', 2));
   shop.provider.script = silent;
-  const workflow = await start(ROUTINE_WORKFLOWS.days, { suite: shop.suite, days: [ago(1)] });
+  const workflow = await start(ROUTINE_WORKFLOWS.days, { suite: shop.suite, days: [daysAgo(1)] });
   await failActivity(world, workflow.workflowId, 'judgeDay');
   await expect(workflow.result()).rejects.toThrow('failed');
   await saveRuns('onlineDays-failed', workflow);
@@ -257,8 +258,8 @@ test('a routine that fails', async () => {
 
 test('a retirement', async () => {
   const listing = (models: object) => ({ models: { providers: { main: { base_url: shop.provider.url } }, models } });
-  const shop = await openSuite(world);
-  await shop.apply({}, listing({ 'old-2026-06': { retires: ago(-200) } }));
+  const shop = await startOnlineSuite(world);
+  await shop.apply({}, listing({ 'old-2026-06': { retires: daysAgo(-200) } }));
   const { workflowId } = await vi.waitUntil(async () => {
     for await (const found of world.temporal.workflow.list({ query: 'WorkflowType = "retirement"' })) return found;
     return undefined;

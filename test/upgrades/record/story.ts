@@ -3,8 +3,9 @@ import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import type { StateName, Step } from '../../../rollout/state.ts';
-import { ago, chats } from '../../support/online.ts';
+import type { Step } from '../../../evals/gates/step.ts';
+import type { StateName } from '../../../rollout/state.ts';
+import { chats, daysAgo } from '../../support/online.ts';
 import { fail } from '../../support/provider.ts';
 import { CATEGORIES } from '../../support/suite.ts';
 import { startStory, type World } from '../../support/world.ts';
@@ -36,7 +37,7 @@ export async function quickStory(world: World, setting: Parameters<typeof startS
   /** Eight conversations of each category that `model` has just answered. */
   const send = (model: string, wrong = false) => {
     const options = { prefix: `batch${++batches}-`, wrong: () => wrong };
-    const all = CATEGORIES.flatMap((category) => chats(ago(0), category, 8, options));
+    const all = CATEGORIES.flatMap((category) => chats(daysAgo(0), category, 8, options));
     return world.as('shop').sendTraffic(
       all.map((one) => ({ ...one, model, at: Date.now() })),
       story.suite,

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ConversationListView } from '../../../api/review/endpoints.ts';
+import type { ConversationListView } from '../../../api/review/views.ts';
 import { formatDate } from '../../../format/time.ts';
 import { daysBefore } from '../../../util/days.ts';
 import { pluralize } from '../../../util/wording.ts';

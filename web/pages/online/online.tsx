@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { OnlineReport } from '../../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../../api/online/views.ts';
 import { formatDay } from '../../../format/time.ts';
 import { useFetch, withQuery } from '../../api.ts';
 import { Alerts } from '../../components/alerts.tsx';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { OnlineReport } from '../../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../../api/online/views.ts';
 import type { OnlineDay } from '../../../evals/online/daily-scores.ts';
 import { formatCount, formatDollars, formatRateRange, orDash } from '../../../format/numbers.ts';
 import { NEW_GRADER_LABEL } from '../../../format/online.ts';

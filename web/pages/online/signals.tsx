@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { OnlineReport } from '../../../api/online/endpoints.ts';
+import type { OnlineReport } from '../../../api/online/views.ts';
 import { isInWeekEnding, signalDays, signalTotals } from '../../../format/online.ts';
 import { sentenceCase } from '../../../format/status.ts';
 import { formatDay } from '../../../format/time.ts';

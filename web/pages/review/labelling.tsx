@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { RoundView, TaskView } from '../../../api/labels/endpoints.ts';
-import type { PassFailLabel, RoundPurpose } from '../../../evals/review/audit.ts';
+import type { RoundView, TaskView } from '../../../api/labels/views.ts';
+import type { PassFailLabel, RoundPurpose } from '../../../evals/review/labelling.ts';
 import { captionCalls } from '../../../format/conversation.ts';
 import { LABEL_QUESTION, rubricParagraphs } from '../../../format/review.ts';
 import { formatDate } from '../../../format/time.ts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { ConversationListView } from '../../../api/review/endpoints.ts';
+import type { ConversationListView } from '../../../api/review/views.ts';
 import { humanize } from '../../../format/status.ts';
 import { pluralize } from '../../../util/wording.ts';
 import { useFetch, withQuery } from '../../api.ts';

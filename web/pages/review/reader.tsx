@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ConfirmDraftRequest, ConfirmedDraft, ConversationView } from '../../../api/review/endpoints.ts';
+import type { ConfirmDraftRequest, ConfirmedDraft } from '../../../api/review/endpoints.ts';
+import type { ConversationView } from '../../../api/review/views.ts';
 import { captionCalls, defaultDraftIndex, draftTitle } from '../../../format/conversation.ts';
 import { confirmedCaseText, existingCaseText, overlapText } from '../../../format/review.ts';
 import { humanize } from '../../../format/status.ts';

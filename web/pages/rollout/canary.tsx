@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { TimeseriesView } from '../../../api/rollouts/evidence-details.ts';
 import type { ArmFigures } from '../../../evals/canary/conditions.ts';
 import type { CanaryEvidence } from '../../../evals/gates/evidence.ts';
-import type { RunCounts } from '../../../evals/gates/gate.ts';
+import type { RunCounts } from '../../../evals/gates/result.ts';
 import { accountRows, comparisonRows, costBasis, costIncreaseOf } from '../../../format/canary.ts';
 import { formatDollars, formatPassRate, formatPoints, formatSigned, orDash } from '../../../format/numbers.ts';
 import { formatAxisTime, formatLatency } from '../../../format/time.ts';

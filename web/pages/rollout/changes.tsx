@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import { variablesText } from '../../../format/rollout.ts';
 import type { Release } from '../../../providers/release.ts';
-import type { Arm } from '../../../traffic/route.ts';
+import type { Arm } from '../../../traffic/route-schemas.ts';
 import { formatList } from '../../../util/wording.ts';
 import { ReleasePanel } from '../../components/messages.tsx';
 

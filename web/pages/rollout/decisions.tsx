@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DecisionView, RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { Step } from '../../../evals/gates/step.ts';
 import { decisionAnswer } from '../../../format/rollout.ts';
-import type { DecisionKind, Step } from '../../../rollout/state.ts';
+import type { DecisionKind } from '../../../rollout/decisions.ts';
 import { fetchJson } from '../../api.ts';
 import { Button, ConfirmDialog, Field } from '../../components/controls.tsx';
 import { Callout } from '../../components/layout.tsx';

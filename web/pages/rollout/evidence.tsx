@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { GateEvidence } from '../../../evals/gates/evidence.ts';
+import type { Step } from '../../../evals/gates/step.ts';
 import { toneOf } from '../../../format/status.ts';
-import type { Step } from '../../../rollout/state.ts';
 import { Callout, Empty } from '../../components/layout.tsx';
 import { CanaryStep } from './canary.tsx';
 import { Caveats } from './caveats.tsx';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { Step } from '../../../evals/gates/step.ts';
 import { toneOf } from '../../../format/status.ts';
-import type { Step } from '../../../rollout/state.ts';
 import { useFetch, withQuery } from '../../api.ts';
 import { Badge, ErrorBoundary, Loaded, Page, RelativeTime } from '../../components/layout.tsx';
 import { rolloutPath, suitePath } from '../../router.ts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
-import type { RunCounts } from '../../../evals/gates/gate.ts';
+import type { RunCounts } from '../../../evals/gates/result.ts';
 import { formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
 
 /** The props of a component that shows one step's evidence. */

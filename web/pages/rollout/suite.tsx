@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
-import type { RunCounts } from '../../../evals/gates/gate.ts';
-import type { FreshRunConfirmation } from '../../../evals/suite/confirmation.ts';
-import type { SuiteReport } from '../../../evals/suite/report.ts';
+import type { RunCounts } from '../../../evals/gates/result.ts';
+import type { FreshRunConfirmation, SuiteReport } from '../../../evals/suite/report.ts';
 import { formatDollars, formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
 import { flakyNames, passRateChange } from '../../../format/suite.ts';
 import { formatLatency } from '../../../format/time.ts';

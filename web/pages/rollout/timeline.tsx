@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
+import type { Step } from '../../../evals/gates/step.ts';
 import { formatCount } from '../../../format/numbers.ts';
 import { STEP_ORDER } from '../../../format/rollout.ts';
 import { sentenceCase, toneOf } from '../../../format/status.ts';
-import type { Step } from '../../../rollout/state.ts';
 import { formatList } from '../../../util/wording.ts';
 import { Badge, RelativeTime } from '../../components/layout.tsx';
 

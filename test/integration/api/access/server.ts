@@ -2,7 +2,8 @@ import { type AccessSettings } from '../../../../api/access/settings.ts';
 import { startApi } from '../../../../api/server.ts';
 import { ApiClient } from '../../../../cli/api-client.ts';
 import { createToken } from '../../../../store/access/tokens.ts';
-import { migrate, openDatabase } from '../../../../store/database.ts';
+import { openDatabase } from '../../../../store/database.ts';
+import { migrate } from '../../../../store/migrate.ts';
 import { newDatabase, newNamespace } from '../../../support/servers.ts';
 
 export type Server = Awaited<ReturnType<typeof startServer>>;

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../../../store/database.ts';
-import { userOf } from '../../../support/checked-project.ts';
+import { cliAgainstServer } from '../../../support/checked-project.ts';
 import { proxyTo } from '../../../support/proxy.ts';
 import { type Server, startServer, visitor } from './server.ts';
 
@@ -96,7 +96,7 @@ test.for([
 
 describe('a sign-in link', () => {
   test('from "changeover open" works once, however many try it together', async () => {
-    const { json } = await userOf(server.url, server.token)('open', '--json');
+    const { json } = await cliAgainstServer(server.url, server.token)('open', '--json');
     expect(json.url.startsWith(`${server.url}/#link=`)).toBe(true);
     const tries = [1, 2, 3].map(() => visitor(server.url).post('/api/session', { link: secretOf(json.url) }));
     expect((await Promise.all(tries)).map(({ status }) => status).sort((a, b) => a - b)).toEqual([200, 401, 401]);

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { TokenView } from '../../../../api/access/tokens.ts';
 import { createFirstToken, namesWithRoles } from '../../../../store/access/tokens.ts';
-import { checkedSuite, userOf } from '../../../support/checked-project.ts';
+import { checkedSuite, cliAgainstServer } from '../../../support/checked-project.ts';
 import { folderWith } from '../../../support/cli.ts';
-import { CHAT, said, span, traces } from '../../../support/otlp.ts';
+import { CHAT, messageAttributes, span, traces } from '../../../support/otlp.ts';
 import { scriptedProvider } from '../../../support/provider.ts';
 import { type Server, startServer, visitor } from './server.ts';
 
@@ -15,7 +15,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([server.stop(), provider.close()]));
 
-const run = (...args: string[]) => userOf(server.url, server.token)(...args, '--json');
+const run = (...args: string[]) => cliAgainstServer(server.url, server.token)(...args, '--json');
 const appFor = async (...suites: string[]) => (await server.admin.createToken('app', 'app', { suites })).token;
 
 async function send(token: string, path: string, body?: object) {
@@ -29,7 +29,7 @@ async function send(token: string, path: string, body?: object) {
 test("an app token with no --suite gets the project's suites before any is applied, and then the server's", async () => {
   await expect(server.admin.createToken('early', 'app')).rejects.toThrow('Name them with --suite');
   const project = folderWith({ 'evals/shop.yaml': 'suite: shop' });
-  const early = await userOf(server.url, server.token, project)('token', 'create', 'early', '--role', 'app');
+  const early = await cliAgainstServer(server.url, server.token, project)('token', 'create', 'early', '--role', 'app');
   expect(early.stderr).toContain('for shop only');
 
   for (const suite of ['shop', 'bank']) await server.admin.apply(checkedSuite(provider.url, suite));
@@ -56,7 +56,7 @@ describe("an app's token", () => {
   const stored = (traceId: string) =>
     server.db.selectFrom('conversation').select('suite').where('id', '=', traceId).execute();
   const call = (attributes: object, parent?: Parameters<typeof span>[1]) =>
-    span({ ...CHAT, ...said('Hello', 'Hi'), ...attributes }, parent);
+    span({ ...CHAT, ...messageAttributes('Hello', 'Hi'), ...attributes }, parent);
 
   test('sends spans and their signals to its own suite, which it need not name', async () => {
     const token = await appFor('shop');

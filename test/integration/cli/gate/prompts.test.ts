@@ -8,7 +8,7 @@ import { closeServer, listen } from '../../../../runtime/listen.ts';
 import { jsonLines } from '../../../support/cli.ts';
 import { projectInProcess } from '../../../support/in-process-cli.ts';
 import { commitAll, JUDGE, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
-import { type Call, fail, toolCall } from '../../../support/provider.ts';
+import { fail, type ReceivedRequest, toolCall } from '../../../support/provider.ts';
 import { suiteIn } from '../../../unit/project/project.ts';
 
 const [BASE, CANDIDATE] = ['gate --base HEAD --json', `gate --candidate ${NEW} --json`];
@@ -132,7 +132,8 @@ describe('a suite with two agents', () => {
   test("catches a model that refunds wrongly, by a case that names the second agent's prompt", async () => {
     const checks = [{ type: 'not_tool_called', value: 'refund' }];
     const shop = await shopWith({ ...FILES, ...cases({ prompt: 'triage' }, { ...refunds, checks }) }, AGENTS);
-    const mayRefund = ({ body }: Call) => body.messages.length === 2 && body.messages[0].content.includes('£20');
+    const mayRefund = ({ body }: ReceivedRequest) =>
+      body.messages.length === 2 && body.messages[0].content.includes('£20');
     shop.models[NEW] = (call) => (mayRefund(call) ? { tool_calls: [toolCall('refund', { amount: 500 })] } : 'Right.');
     const { code, json } = await shop.run(CANDIDATE);
     expect([code, json?.categories.delivery.flips.broken]).toEqual([1, ['case-1']]);

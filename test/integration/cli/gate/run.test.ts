@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { jsonLines } from '../../../support/cli.ts';
 import { projectInProcess } from '../../../support/in-process-cli.ts';
 import { CASES, casesIn, JUDGE, NEW, OLD, suiteFile, wrongOn } from '../../../support/project.ts';
-import { completion, fail, tagged, toolCall, wordJudge } from '../../../support/provider.ts';
+import { completion, fail, taggedText, toolCall, wordJudge } from '../../../support/provider.ts';
 
 const GATE = `gate --candidate ${NEW} --json`;
 const ONE_CASE = { 'evals/cases/all.jsonl': jsonLines(casesIn('allergens', 1)) };
@@ -48,7 +48,7 @@ describe('a run', () => {
     const { json, calls } = await shop.run('eval --out results.json --json');
     expect([json.categories.allergens, calls.judge]).toMatchObject([{ passed: 1, runs: 2 }, 1]);
     const [asked] = shop.provider.callsTo(JUDGE);
-    expect(['conversation', 'answer', 'reference'].map((tag) => tagged(asked, tag))).toEqual([
+    expect(['conversation', 'answer', 'reference'].map((tag) => taggedText(asked, tag))).toEqual([
       expect.stringContaining('Contains sesame.'),
       expect.stringContaining('{"shelf":{"left":4}}'),
       'Sesame',

@@ -3,8 +3,8 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CONTROL_QUEUE } from '../../../../temporal-config/names.ts';
 import { dayRange } from '../../../../util/days.ts';
-import { userOf } from '../../../support/checked-project.ts';
-import { ago, chats, openSuite, runRoutines } from '../../../support/online.ts';
+import { cliAgainstServer } from '../../../support/checked-project.ts';
+import { chats, daysAgo, runRoutines, startOnlineSuite } from '../../../support/online.ts';
 import { fail, wordJudge } from '../../../support/provider.ts';
 import { smallSuite } from '../../../support/suite.ts';
 import { startWorld, type World } from '../../../support/world.ts';
@@ -24,16 +24,16 @@ const rubrics = ['allergens', 'delivery', 'returns'].map((category) => ({
 }));
 
 test('a day takes 2%, at least 30 and up to 150 must-pass, and running it again pays for nothing', async () => {
-  const shop = await openSuite(world, four, { rubrics });
-  const day = ago(1);
+  const shop = await startOnlineSuite(world, four, { rubrics });
+  const day = daysAgo(1);
   await shop.send(
     chats(day, 'allergens', 400, { wrong: () => true }),
     chats(day, 'delivery', 3500),
     chats(day, 'returns', 100),
     chats(day, 'gifts', 50),
-    chats(ago(2), 'delivery', 10),
+    chats(daysAgo(2), 'delivery', 10),
   );
-  const lead = userOf(world.url, world.tokens.lena);
+  const lead = cliAgainstServer(world.url, world.tokens.lena);
   const first = await lead('online', 'run', '--day', day, '--suite', shop.suite, '--json');
   expect(first.code).toBe(0);
   // With no rubric, gifts would pass whatever was said, so it has no score.
@@ -53,43 +53,43 @@ test('a day takes 2%, at least 30 and up to 150 must-pass, and running it again 
 });
 
 test('what arrives late gets the same chance, and the sample keeps its size', async () => {
-  const shop = await openSuite(world);
-  await shop.send(chats(ago(1), 'delivery', 200));
-  await shop.run(ago(1));
-  await shop.send(chats(ago(1), 'delivery', 800, { prefix: 'late-', wrong: () => true }));
-  const [row] = (await shop.run(ago(1))).days;
+  const shop = await startOnlineSuite(world);
+  await shop.send(chats(daysAgo(1), 'delivery', 200));
+  await shop.run(daysAgo(1));
+  await shop.send(chats(daysAgo(1), 'delivery', 800, { prefix: 'late-', wrong: () => true }));
+  const [row] = (await shop.run(daysAgo(1))).days;
   expect(row).toMatchObject({ judged: 30, conversations: 1000 });
   expect(row.passed).toBeLessThan(17);
   expect(shop.graded()).toBe(30 + 30 - row.passed);
 });
 
 test('unlabelled traffic is classified only as far as the sample needs, and never past the cap', async () => {
-  const shop = await openSuite(world, { gate: {} });
+  const shop = await startOnlineSuite(world, { gate: {} });
   const unlabelled = { labelled: false };
   const traffic = [
-    chats(ago(1), 'allergens', 500, unlabelled),
-    chats(ago(1), 'delivery', 500, unlabelled),
-    chats(ago(1), 'weather', 250, unlabelled),
+    chats(daysAgo(1), 'allergens', 500, unlabelled),
+    chats(daysAgo(1), 'delivery', 500, unlabelled),
+    chats(daysAgo(1), 'weather', 250, unlabelled),
   ];
   await shop.send(...traffic);
-  const report = await shop.run(ago(1));
+  const report = await shop.run(daysAgo(1));
   expect(judged(report)).toEqual({ allergens: 30, delivery: 30 });
   expect(shop.classified()).toBeLessThanOrEqual(200);
   expect(Math.abs(report.overall[0].unmatched - 250)).toBeLessThan(240);
   const paid = shop.provider.calls.length;
-  expect((await shop.run(ago(1))).overall).toEqual(report.overall);
+  expect((await shop.run(daysAgo(1))).overall).toEqual(report.overall);
   expect(shop.provider.calls).toHaveLength(paid);
 
-  const capped = await openSuite(world, { online: { classify_cap: 120 } });
-  await capped.send(chats(ago(1), 'delivery', 600, unlabelled));
-  expect((await capped.run(ago(1))).days).toMatchObject([{ category: 'delivery', judged: 30, conversations: 600 }]);
+  const capped = await startOnlineSuite(world, { online: { classify_cap: 120 } });
+  await capped.send(chats(daysAgo(1), 'delivery', 600, unlabelled));
+  expect((await capped.run(daysAgo(1))).days).toMatchObject([{ category: 'delivery', judged: 30, conversations: 600 }]);
   expect(capped.classified()).toBe(120);
 });
 
 // The rule itself, and its power over 60 days, are in test/unit/evals/online/alerts.test.ts.
 test('over 16 days with some missing, a drop in allergens raises the trend alert within a week, once', async () => {
-  const shop = await openSuite(world, {}, { rubrics: rubrics.slice(0, 1), cases: [] });
-  const days = dayRange(ago(16), ago(1));
+  const shop = await startOnlineSuite(world, {}, { rubrics: rubrics.slice(0, 1), cases: [] });
+  const days = dayRange(daysAgo(16), daysAgo(1));
   const [dropAt, missing] = [11, [2, 3, 4, 8, 12]];
   for (const [at, day] of days.entries()) {
     // Fewer than the cap, so that every one is judged and the test is the same each time.
@@ -112,8 +112,8 @@ test('over 16 days with some missing, a drop in allergens raises the trend alert
 });
 
 test('twice the thumbs-down with the same answers changes no score, and shows as a trend', async () => {
-  const [calm, rainy] = [ago(1), ago(2)];
-  const shop = await openSuite(world, { online: { signal_cap: 500 } });
+  const [calm, rainy] = [daysAgo(1), daysAgo(2)];
+  const shop = await startOnlineSuite(world, { online: { signal_cap: 500 } });
   const traffic = [calm, rainy].map((day) =>
     chats(day, 'delivery', 1000, { wrong: (n) => n % 5 === 0, labelled: day === calm }),
   );
@@ -148,16 +148,16 @@ test('twice the thumbs-down with the same answers changes no score, and shows as
 });
 
 test('a new rubric breaks the line, and nothing is compared across it', async () => {
-  const shop = await openSuite(world);
+  const shop = await startOnlineSuite(world);
   await shop.send(
-    chats(ago(9), 'delivery', 30),
-    chats(ago(2), 'delivery', 30),
-    chats(ago(1), 'delivery', 30, { wrong: (n) => n < 15 }),
+    chats(daysAgo(9), 'delivery', 30),
+    chats(daysAgo(2), 'delivery', 30),
+    chats(daysAgo(1), 'delivery', 30, { wrong: (n) => n < 15 }),
   );
-  await shop.run(ago(9));
-  await shop.run(ago(2));
+  await shop.run(daysAgo(9));
+  await shop.run(daysAgo(2));
   await shop.apply({ judge: { model: 'judge-2026-06', rubric_version: 'v2' } });
-  const { days, alerts } = await shop.run(ago(2), ago(1));
+  const { days, alerts } = await shop.run(daysAgo(2), daysAgo(1));
   expect(days).toMatchObject([
     { breaks: false },
     { breaks: false, rubricVersion: null, before: { judged: 30 } },
@@ -167,14 +167,14 @@ test('a new rubric breaks the line, and nothing is compared across it', async ()
 });
 
 test('with the judge down a day is unscored and alerts, and is filled in when it is back', async () => {
-  const shop = await openSuite(world);
-  await shop.send(chats(ago(1), 'delivery', 40));
+  const shop = await startOnlineSuite(world);
+  await shop.send(chats(daysAgo(1), 'delivery', 40));
   shop.provider.script = (_call, response) => fail(response, 401);
-  const down = await userOf(world.url, world.tokens.lena)(
+  const down = await cliAgainstServer(world.url, world.tokens.lena)(
     'online',
     'run',
     '--day',
-    ago(1),
+    daysAgo(1),
     '--suite',
     shop.suite,
     '--json',
@@ -184,49 +184,49 @@ test('with the judge down a day is unscored and alerts, and is filled in when it
     json: { days: [{ judged: 0, unscored: 30, rate: null }], alerts: [{ kind: 'no_verdicts' }] },
   });
   shop.provider.script = wordJudge;
-  expect(await shop.run(ago(1))).toMatchObject({ days: [{ judged: 30, unscored: 0 }], alerts: [] });
+  expect(await shop.run(daysAgo(1))).toMatchObject({ days: [{ judged: 30, unscored: 0 }], alerts: [] });
   expect([(await shop.notices('alert')).length, (await shop.notices('cleared')).length]).toEqual([1, 1]);
 });
 
 test('days are those of the suite’s time zone', async () => {
-  const shop = await openSuite(world, { online: { timezone: 'Asia/Kolkata' } });
+  const shop = await startOnlineSuite(world, { online: { timezone: 'Asia/Kolkata' } });
   await shop.send(
-    chats(ago(4), 'delivery', 3, { time: '18:29' }),
-    chats(ago(4), 'delivery', 5, { time: '18:30', prefix: 'next-' }),
+    chats(daysAgo(4), 'delivery', 3, { time: '18:29' }),
+    chats(daysAgo(4), 'delivery', 5, { time: '18:30', prefix: 'next-' }),
   );
-  expect((await shop.run(ago(4), ago(3))).days).toMatchObject([
-    { day: ago(4), judged: 3 },
-    { day: ago(3), judged: 5 },
+  expect((await shop.run(daysAgo(4), daysAgo(3))).days).toMatchObject([
+    { day: daysAgo(4), judged: 3 },
+    { day: daysAgo(3), judged: 5 },
   ]);
 });
 
 test.for([
   [['--day', '02/01/2027'], 'YYYY-MM-DD'],
-  [['--day', ago(-2)], 'has not begun'],
-  [['--day', ago(60)], 'past traffic.retention'],
-  [['--day', ago(1), '--to', ago(3)], 'earlier day first'],
+  [['--day', daysAgo(-2)], 'has not begun'],
+  [['--day', daysAgo(60)], 'past traffic.retention'],
+  [['--day', daysAgo(1), '--to', daysAgo(3)], 'earlier day first'],
 ] as const)('%j is refused with its cause', async ([args, cause]) => {
-  const { suite } = await openSuite(world);
-  const refused = await userOf(world.url, world.tokens.lena)('online', 'run', '--suite', suite, ...args);
+  const { suite } = await startOnlineSuite(world);
+  const refused = await cliAgainstServer(world.url, world.tokens.lena)('online', 'run', '--suite', suite, ...args);
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
 });
 
 test('judge_result has one row for each sampled verdict, and outlives its conversations', async () => {
-  const shop = await openSuite(world);
-  const traffic = chats(ago(1), 'delivery', 20, { wrong: (n) => n < 5 }).map((chat) => ({
+  const shop = await startOnlineSuite(world);
+  const traffic = chats(daysAgo(1), 'delivery', 20, { wrong: (n) => n < 5 }).map((chat) => ({
     ...chat,
     user: 'u1',
     traceId: 'a'.repeat(32),
   }));
   await shop.send(traffic);
-  await shop.run(ago(1));
+  await shop.run(daysAgo(1));
   await world.as('root').deleteTraffic({ suite: shop.suite, user: 'u1' });
   const { rows } = await sql`
     select judged_on, category, verdict, judge_model, count(conversation_id)::int, count(distinct trace_id)::int as traces
     from judge_result where suite = ${shop.suite} and judged_on >= current_date - 35 group by 1, 2, 3, 4 order by verdict`.execute(
     world.db,
   );
-  const common = { judgedOn: ago(1), category: 'delivery', judgeModel: 'judge-2026-06', traces: 1 };
+  const common = { judgedOn: daysAgo(1), category: 'delivery', judgeModel: 'judge-2026-06', traces: 1 };
   expect(rows).toEqual([
     { ...common, verdict: 'fail', count: 5 },
     { ...common, verdict: 'pass', count: 15 },
@@ -240,9 +240,9 @@ test('the query on judge_result in the docs runs as written, and agrees with the
   const page = readFileSync(new URL('../../../../docs/online.md', import.meta.url), 'utf8');
   const [, query = ''] = /```sql\n([^`]*from judge_result[^`]*)```/.exec(page) ?? [];
   const [, suite] = /suite = '([^']+)'/.exec(query) ?? [];
-  const shop = await openSuite(world, {}, {}, suite);
-  await shop.send(...[3, 2, 1].map((back) => chats(ago(back), 'delivery', 10, { wrong: (n) => n < back })));
-  const { days } = await shop.run(ago(3), ago(1));
+  const shop = await startOnlineSuite(world, {}, {}, suite);
+  await shop.send(...[3, 2, 1].map((back) => chats(daysAgo(back), 'delivery', 10, { wrong: (n) => n < back })));
+  const { days } = await shop.run(daysAgo(3), daysAgo(1));
   expect(days.map(({ rate }) => rate)).toEqual([0.7, 0.8, 0.9]);
 
   const { rows } = await sql.raw<Record<string, string>>(query).execute(world.db);
@@ -264,32 +264,35 @@ const runArrivals = (suite: string) =>
   world.temporal.workflow.execute('onlineArrivals', {
     taskQueue: CONTROL_QUEUE,
     workflowId: `arrivals-${suite}`,
-    args: [{ suite, days: [ago(1)] }],
+    args: [{ suite, days: [daysAgo(1)] }],
   });
 
 test('arrivals are drawn once at their share, leave what comes late to the day’s run, and share its cap', async () => {
   const online = { sample: 0.5, classify_cap: 40, alert_criteria: ['CORRECT'] };
-  const shop = await openSuite(world, { online });
+  const shop = await startOnlineSuite(world, { online });
   const unlabelled = { labelled: false };
-  await shop.send(chats(ago(1), 'allergens', 100), chats(ago(1), 'delivery', 100, unlabelled));
+  await shop.send(chats(daysAgo(1), 'allergens', 100), chats(daysAgo(1), 'delivery', 100, unlabelled));
   await runArrivals(shop.suite);
   const graded = shop.graded();
   expect(shop.classified()).toBe(20);
   expect(Math.abs(graded - 20 - 50)).toBeLessThan(25);
 
   const late = { prefix: 'late-' };
-  await shop.send(chats(ago(1), 'allergens', 30, late), chats(ago(1), 'delivery', 300, { ...late, ...unlabelled }));
+  await shop.send(
+    chats(daysAgo(1), 'allergens', 30, late),
+    chats(daysAgo(1), 'delivery', 300, { ...late, ...unlabelled }),
+  );
   await runArrivals(shop.suite);
   expect([shop.classified(), shop.graded()]).toEqual([20, graded]);
 
-  expect(judged(await shop.run(ago(1)))).toEqual({ allergens: 130, delivery: 20 });
+  expect(judged(await shop.run(daysAgo(1)))).toEqual({ allergens: 130, delivery: 20 });
   expect(shop.classified()).toBeLessThanOrEqual(40);
 });
 
 test('a conversation that the judge cannot grade is not paid for again each minute', async () => {
-  const shop = await openSuite(world, { online: { sample: 1, alert_criteria: ['CORRECT'] } });
+  const shop = await startOnlineSuite(world, { online: { sample: 1, alert_criteria: ['CORRECT'] } });
   shop.provider.script = () => 'No verdict.';
-  await shop.send(chats(ago(1), 'delivery', 1));
+  await shop.send(chats(daysAgo(1), 'delivery', 1));
   const tries = async () => {
     await runArrivals(shop.suite);
     return shop.graded() / 2;
@@ -306,8 +309,8 @@ test('a conversation that the judge cannot grade is not paid for again each minu
 });
 
 test('the Schedule runs the days that were missed, once, and then the baseline', async () => {
-  const shop = await openSuite(world);
-  await shop.send(chats(ago(5), 'delivery', 4), chats(ago(3), 'delivery', 6));
+  const shop = await startOnlineSuite(world);
+  await shop.send(chats(daysAgo(5), 'delivery', 4), chats(daysAgo(3), 'delivery', 6));
   await sql`update suite set created_at = now() - interval '6 days' where name = ${shop.suite}`.execute(world.db);
   await runRoutines(world);
   await expect

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { contextMessage } from '../../../../providers/message.ts';
-import { NEW, OLD, projectFiles, userOf } from '../../../support/checked-project.ts';
+import { cliAgainstServer, NEW, OLD, projectFiles } from '../../../support/checked-project.ts';
 import { folderWith, jsonLines } from '../../../support/cli.ts';
-import { ago, chats, openSuite } from '../../../support/online.ts';
+import { chats, daysAgo, startOnlineSuite } from '../../../support/online.ts';
 import { scriptedProvider, toolCall, wordJudge } from '../../../support/provider.ts';
 import { startWorld, type World } from '../../../support/world.ts';
 
@@ -41,10 +41,10 @@ test('a bad production answer is sampled, failed, confirmed and written down, an
     'system.md': prompt,
     'evals/rubrics/allergens.md': 'CORRECT: it is right.',
     'day.jsonl': jsonLines([
-      ...chats(ago(1), 'allergens', 40),
+      ...chats(daysAgo(1), 'allergens', 40),
       {
         id: 'the bad one',
-        at: `${ago(1)} 09:00`,
+        at: `${daysAgo(1)} 09:00`,
         messages: [
           { role: 'system', content: prompt },
           contextMessage([label]),
@@ -56,10 +56,12 @@ test('a bad production answer is sampled, failed, confirmed and written down, an
       },
     ]),
   });
-  const [admin, lead, viewer] = ['root', 'lena', 'vic'].map((name) => userOf(world.url, world.tokens[name], cwd));
+  const [admin, lead, viewer] = ['root', 'lena', 'vic'].map((name) =>
+    cliAgainstServer(world.url, world.tokens[name], cwd),
+  );
   expect((await lead('gate', '--candidate', NEW)).code).toBe(0);
 
-  for (const args of [['apply'], ['traffic', 'import', 'day.jsonl'], ['online', 'run', '--day', ago(1)]])
+  for (const args of [['apply'], ['traffic', 'import', 'day.jsonl'], ['online', 'run', '--day', daysAgo(1)]])
     expect(await admin(...args)).toMatchObject({ code: 0 });
   expect((await lead('review', '--json')).json).toMatchObject({
     owner: 'the support lead',
@@ -89,7 +91,7 @@ test('a bad production answer is sampled, failed, confirmed and written down, an
     context: [label],
     tool_results: [{ name: 'get_batch', arguments: { product: 'flapjack' }, result: { made: 'line 4' } }],
     reference: 'It may hold nuts.',
-    origin: { conversation: 'the bad one', day: ago(1), because: 'failure', confirmed_by: 'lena' },
+    origin: { conversation: 'the bad one', day: daysAgo(1), because: 'failure', confirmed_by: 'lena' },
   });
   expect(await lead('gate', '--candidate', NEW, '--json')).toMatchObject({
     code: 1,
@@ -105,10 +107,10 @@ test('a bad production answer is sampled, failed, confirmed and written down, an
 });
 
 test('urgent failures come first, then what signals weigh most, and what is dismissed leaves', async () => {
-  const shop = await openSuite(world, { online: { signals: { card_rejected: { weight: 9 } } } });
+  const shop = await startOnlineSuite(world, { online: { signals: { card_rejected: { weight: 9 } } } });
   const [allergens, delivery] = [
-    chats(ago(1), 'allergens', 2, { wrong: (n) => n === 0 }),
-    chats(ago(1), 'delivery', 7, { wrong: (n) => n < 2 }),
+    chats(daysAgo(1), 'allergens', 2, { wrong: (n) => n === 0 }),
+    chats(daysAgo(1), 'delivery', 7, { wrong: (n) => n < 2 }),
   ];
   const ids = delivery.map(({ id }) => id);
   // Signals may come before their conversations.
@@ -117,17 +119,17 @@ test('urgent failures come first, then what signals weigh most, and what is dism
   await shop.signal('hand_off', [ids[2], ids[4]]);
   await shop.signal('card_rejected', [ids[3]]);
   await shop.signal('thumbs_up', [ids[5]]);
-  await shop.run(ago(1));
+  await shop.run(daysAgo(1));
   expect((await queueOf(shop.suite)).map(({ id }) => id)).toEqual([allergens[0].id, ids[3], ids[1], ids[2], ids[0]]);
   await world.as('ana').post('/api/review/dismiss', { suite: shop.suite, conversation: ids[3] });
   expect(await queueOf(shop.suite)).toHaveLength(4);
 });
 
 test('a team with no golden set and no judge drafts one from traffic, and is told of near-duplicates', async () => {
-  const shop = await openSuite(world, { judge: undefined, held_out_share: 0 }, { cases: [], rubrics: [] });
+  const shop = await startOnlineSuite(world, { judge: undefined, held_out_share: 0 }, { cases: [], rubrics: [] });
   await shop.send(
-    chats(ago(1), 'allergens', 2),
-    chats(ago(1), 'delivery', 50).map((chat) => ({ ...chat, user: 'u1' })),
+    chats(daysAgo(1), 'allergens', 2),
+    chats(daysAgo(1), 'delivery', 50).map((chat) => ({ ...chat, user: 'u1' })),
   );
   const queue = await queueOf(shop.suite, { from: 'traffic', limit: 4 });
   expect(queue.map(({ category }) => category).sort()).toEqual(['allergens', 'allergens', 'delivery', 'delivery']);
@@ -152,12 +154,12 @@ test('a team with no golden set and no judge drafts one from traffic, and is tol
 });
 
 test('a question asked again within 10 minutes is a signal, in one conversation or across two', async () => {
-  const shop = await openSuite(world);
+  const shop = await startOnlineSuite(world);
   const asks = (id: string, user: string, time: string, ...questions: string[]) => ({
     id,
     user,
     category: 'delivery',
-    at: Date.parse(`${ago(2)}T${time}Z`),
+    at: Date.parse(`${daysAgo(2)}T${time}Z`),
     messages: questions.flatMap((content) => [
       { role: 'user' as const, content },
       { role: 'assistant' as const, content: 'Right.' },
@@ -171,9 +173,11 @@ test('a question asked again within 10 minutes is a signal, in one conversation 
     asks('slow', 'c', '09:00', question),
     asks('later', 'c', '09:11', question),
   ]);
-  expect((await shop.run(ago(2))).signals).toEqual([{ day: ago(2), category: 'delivery', name: 're_ask', count: 2 }]);
+  expect((await shop.run(daysAgo(2))).signals).toEqual([
+    { day: daysAgo(2), category: 'delivery', name: 're_ask', count: 2 },
+  ]);
   const found = await world
     .as('vic')
-    .get('/api/online/conversations', { suite: shop.suite, day: ago(2), signal: 're_ask' });
+    .get('/api/online/conversations', { suite: shop.suite, day: daysAgo(2), signal: 're_ask' });
   expect(found.conversations.map(({ id }) => id)).toEqual(['first', 'twice']);
 });

@@ -4,9 +4,9 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { textOf } from '../../../../providers/message.ts';
 import { DEFAULT_CONCURRENCY } from '../../../../util/pool.ts';
-import { projectFiles, userOf } from '../../../support/checked-project.ts';
+import { cliAgainstServer, projectFiles } from '../../../support/checked-project.ts';
 import { folderWith, writeFiles } from '../../../support/cli.ts';
-import { ago, chats, openSuite } from '../../../support/online.ts';
+import { chats, daysAgo, startOnlineSuite } from '../../../support/online.ts';
 import { wordJudge } from '../../../support/provider.ts';
 import { startWorld, type World } from '../../../support/world.ts';
 
@@ -40,9 +40,9 @@ test.for([
   ['agree with the judge', (text: string) => text.includes('WRONG'), false],
   ['find bad answers among its passes', (text: string) => /WRONG|question \d*[1-4] /.test(text), true],
 ] as const)('when the people of a blind audit %s', async ([, isBad, drifted]) => {
-  const shop = await openSuite(world, { ...calibrated, online: { sample: 1 } }, { calibration });
-  await shop.send(chats(ago(1), 'delivery', 400, { wrong: (n) => n % 10 === 0 }));
-  await shop.run(ago(1));
+  const shop = await startOnlineSuite(world, { ...calibrated, online: { sample: 1 } }, { calibration });
+  await shop.send(chats(daysAgo(1), 'delivery', 400, { wrong: (n) => n % 10 === 0 }));
+  await shop.run(daysAgo(1));
   expect(await shop.weekly()).toContain('The blind audit has 60 conversations to label.');
   const [{ id }] = await world.as('ana').get('/api/labels', { suite: shop.suite });
 
@@ -58,15 +58,15 @@ test.for([
 });
 
 test('two people build a calibration set from production, a third settles it, and one person’s labels are marked', async () => {
-  const shop = await openSuite(world, { online: { sample: 1 } });
-  await shop.send(chats(ago(1), 'delivery', 20, { wrong: (n) => n < 5 }));
-  await shop.run(ago(1));
+  const shop = await startOnlineSuite(world, { online: { sample: 1 } });
+  await shop.send(chats(daysAgo(1), 'delivery', 20, { wrong: (n) => n < 5 }));
+  await shop.run(daysAgo(1));
   const files = (config: object) => ({
     ...projectFiles(shop.provider.url, shop.suite, config),
     'evals/rubrics/delivery.md': 'CORRECT: it is right.',
   });
   const cwd = folderWith(files({ judge: { model: 'judge-2026-06' } }));
-  const lead = userOf(world.url, world.tokens.lena, cwd);
+  const lead = cliAgainstServer(world.url, world.tokens.lena, cwd);
   const { id } = (await lead('labels', 'start', 'calibration', '--json')).json;
   const isWrong = (text: string) => text.includes('WRONG');
   await labelAll('ana', id, isWrong);
@@ -100,7 +100,7 @@ test('two people build a calibration set from production, a third settles it, an
 });
 
 test('the judge is calibrated again each month and not before, and one that has slipped is an alert', async () => {
-  const shop = await openSuite(world, calibrated, { calibration, cases: [] });
+  const shop = await startOnlineSuite(world, calibrated, { calibration, cases: [] });
   await shop.weekly();
   await shop.weekly();
   expect(shop.graded()).toBe(40);
@@ -127,9 +127,9 @@ test('the judge is calibrated again each month and not before, and one that has 
 
 test('the note counts new cases and shares, only new cases are run, and a pinned release that moves is reported', async () => {
   const cases = Array.from({ length: 40 }, (_, n) => ({ id: `c${n}`, category: 'allergens', input: `Golden ${n}.` }));
-  const shop = await openSuite(world, { online: { owner: 'the support lead' } }, { cases });
-  await shop.send(chats(ago(1), 'delivery', 30, { wrong: (n) => n < 2 }), chats(ago(1), 'allergens', 10));
-  await shop.run(ago(1));
+  const shop = await startOnlineSuite(world, { online: { owner: 'the support lead' } }, { cases });
+  await shop.send(chats(daysAgo(1), 'delivery', 30, { wrong: (n) => n < 2 }), chats(daysAgo(1), 'allergens', 10));
+  await shop.run(daysAgo(1));
   const answered = () => shop.provider.callsTo('old-2026-06').length;
   expect((await shop.weekly()).join('\n')).toMatch(
     /^0 cases added this week, under the aim[^]*delivery is 75% of traffic and 0% of the cases[^]*2 conversations wait in the review queue, for the support lead/,
@@ -159,7 +159,7 @@ test('the note counts new cases and shares, only new cases are run, and a pinned
 });
 
 test('a routine that is tried again has only what is left of its budget, and one with no price is not tried again', async () => {
-  const shop = await openSuite(world, { ...calibrated, budget: 10 }, { calibration, cases: [] });
+  const shop = await startOnlineSuite(world, { ...calibrated, budget: 10 }, { calibration, cases: [] });
   await shop.weekly();
   expect(await shop.notices('alert')).toEqual([expect.stringContaining('the baseline routine failed')]);
 

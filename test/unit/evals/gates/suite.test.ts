@@ -4,7 +4,7 @@ import { isOverridable } from '../../../../evals/gates/gate.ts';
 import { suiteGate } from '../../../../evals/gates/suite.ts';
 import type { RunResult } from '../../../../evals/suite/results.ts';
 import { GateRules } from '../../../../project/schema/config.ts';
-import { counted, percentages, RULES, runsOf } from '../../../support/results.ts';
+import { RULES, resultsFromCounts, resultsFromPercentages, runsOf } from '../../../support/results.ts';
 
 const only = (category: string) => ({
   ...RULES,
@@ -44,7 +44,7 @@ test.for([
     ['must_refuse'],
   ],
 ] as const)('%s', ([, baseline, candidate, failures]) => {
-  expect(suiteGate(percentages(baseline), percentages(candidate), RULES)).toMatchObject({
+  expect(suiteGate(resultsFromPercentages(baseline), resultsFromPercentages(candidate), RULES)).toMatchObject({
     ship: failures.length === 0,
     failures,
   });
@@ -61,8 +61,8 @@ describe('at the boundaries', () => {
   ] as const)('%s from %j to %j is a %s', ([category, baseline, candidate, verdict]) => {
     expect(
       suiteGate(
-        counted(category, baseline[0], baseline[1]),
-        counted(category, candidate[0], candidate[1]),
+        resultsFromCounts(category, baseline[0], baseline[1]),
+        resultsFromCounts(category, candidate[0], candidate[1]),
         only(category),
       ).verdict,
     ).toBe(verdict);
@@ -72,8 +72,8 @@ describe('at the boundaries', () => {
     const rules = GateRules.parse({ must_pass: { a: 57.7 }, max_drop: 0.7 });
     const verdict = (a: number, b: number) =>
       suiteGate(
-        [...counted('a', 500, 1000), ...counted('b', 900, 1000)],
-        [...counted('a', a, 1000), ...counted('b', b, 1000)],
+        [...resultsFromCounts('a', 500, 1000), ...resultsFromCounts('b', 900, 1000)],
+        [...resultsFromCounts('a', a, 1000), ...resultsFromCounts('b', b, 1000)],
         rules,
       ).failures;
     expect([verdict(577, 893), verdict(576, 892)]).toEqual([[], ['a', 'b']]);
@@ -104,7 +104,7 @@ describe('missing evidence', () => {
   });
 
   test('a must-pass or expected category with no runs is inconclusive', () => {
-    const results = counted('allergens', 10, 10);
+    const results = resultsFromCounts('allergens', 10, 10);
     expect(suiteGate(results, results, RULES)).toMatchObject({ verdict: 'inconclusive', failures: [] });
     expect(suiteGate(results, results, only('allergens'), ['delivery']).categories.delivery.verdict).toBe(
       'inconclusive',
@@ -112,9 +112,10 @@ describe('missing evidence', () => {
   });
 
   test('a category with the name of a built-in property is an ordinary one', () => {
-    expect(suiteGate(counted('constructor', 99, 100), counted('constructor', 98, 100), only('delivery')).verdict).toBe(
-      'pass',
-    );
+    expect(
+      suiteGate(resultsFromCounts('constructor', 99, 100), resultsFromCounts('constructor', 98, 100), only('delivery'))
+        .verdict,
+    ).toBe('pass');
   });
 });
 

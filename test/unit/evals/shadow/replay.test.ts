@@ -13,7 +13,7 @@ import type { Call } from '../../../../traffic/call.ts';
 import { Redactor } from '../../../../traffic/redaction/redactor.ts';
 import { appendCalls, unpackCalls } from '../../../../traffic/storage/packed.ts';
 import { callsOf } from '../../../support/calls.ts';
-import { fail, type Script, scriptedProvider, tagged, toolCall, wordJudge } from '../../../support/provider.ts';
+import { fail, type Script, scriptedProvider, taggedText, toolCall, wordJudge } from '../../../support/provider.ts';
 import { smallSuite } from '../../../support/suite.ts';
 import { packChat } from '../../../support/traffic.ts';
 
@@ -121,7 +121,7 @@ test('redacts arguments that look like a message as it does any others', async (
 
 test('shows the judge both orders, and counts a preference for the first as a tie', async () => {
   const { outcome, provider } = await shadowed(['Done.'], RECORDED, () => '{"winner": "A"}');
-  const firsts = provider.callsTo('judge-1').map((call) => tagged(call, 'answer_a')?.includes('Done.'));
+  const firsts = provider.callsTo('judge-1').map((call) => taggedText(call, 'answer_a')?.includes('Done.'));
   expect([outcome, firsts]).toEqual(['tie', [false, true]]);
 });
 
@@ -222,7 +222,7 @@ test('compares a handoff to an agent that was not recorded at that step, and tak
     { steps: 2, comparison: { outcome: 'loss' } },
   ]);
   const [first] = provider.callsTo('judge-1');
-  expect([outcome, tagged(first, 'answer_a')?.includes('cRefund')]).toEqual(['loss', false]);
+  expect([outcome, taggedText(first, 'answer_a')?.includes('cRefund')]).toEqual(['loss', false]);
   expect(first.body.messages[0].content).toContain('ends in a tool call was stopped there');
 });
 

@@ -9,7 +9,7 @@ import { withConfirmation } from '../../../../evals/suite/confirmation.ts';
 import { MAX_ROUNDS, nextRound } from '../../../../evals/suite/fresh-plan.ts';
 import { decideNoiseOrBreak } from '../../../../evals/suite/noise-test.ts';
 import { suiteReport } from '../../../../evals/suite/report.ts';
-import { counted, runsOf } from '../../../support/results.ts';
+import { resultsFromCounts, runsOf } from '../../../support/results.ts';
 import { smallSuite } from '../../../support/suite.ts';
 
 const MUST_PASS = { floor: 90, maxDrop: 2, categories: 6 };
@@ -135,8 +135,8 @@ describe('whole suites, simulated', () => {
 describe('a category that both releases fail nearly throughout', () => {
   const report = (allergens: number[], delivery: number[]) => {
     const [was, is] = [0, 1].map((side) => [
-      ...counted('allergens', allergens[side], 20),
-      ...counted('delivery', delivery[side], 20),
+      ...resultsFromCounts('allergens', allergens[side], 20),
+      ...resultsFromCounts('delivery', delivery[side], 20),
     ]);
     return suiteReport(was, is, RULES);
   };
@@ -161,7 +161,7 @@ describe('a category that both releases fail nearly throughout', () => {
   });
 
   test('makes a suite of nothing else inconclusive', () => {
-    const runs = counted('delivery', 1, 20);
+    const runs = resultsFromCounts('delivery', 1, 20);
     expect(suiteReport(runs, runs, smallSuite('http://127.0.0.1:1', { gate: {} }))).toMatchObject({
       verdict: 'inconclusive',
       findings: [{ cause: 'broken', permanent: true, message: expect.stringContaining('the suite proves nothing') }],
