@@ -10,8 +10,8 @@ import {
   type SampleQuota,
   type SampleUnit,
 } from '../../evals/online/sample.ts';
-import { RE_ASK, signalWeights } from '../../evals/online/signal-weights.ts';
 import { durationMs, type SuiteConfig } from '../../project/schema/config.ts';
+import { RE_ASK, signalWeights } from '../../project/schema/signal-weights.ts';
 import { rubricFor, type Suite } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { isUnscored } from '../../providers/calls/unscored.ts';

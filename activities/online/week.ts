@@ -1,7 +1,7 @@
 import { gradersOf } from '../../evals/online/judging.ts';
-import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { goldenSetGrowth, weeklyNote } from '../../evals/review/growth.ts';
 import { majorityLabel, ROUND_RULES } from '../../evals/review/labelling.ts';
+import { signalWeights } from '../../project/schema/signal-weights.ts';
 import { addNotice } from '../../store/notices/notices.ts';
 import { openRound, recentRounds, roundTasks } from '../../store/online/labels.ts';
 import { dayRuns } from '../../store/online/results.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { confirmedCase, whyCaseWouldNotLoad } from '../../evals/review/confirm.ts';
 import { NearDuplicate } from '../../evals/review/draft.ts';
 import { Case } from '../../project/schema/case.ts';
 import { Name } from '../../project/schema/config.ts';
+import { signalWeights } from '../../project/schema/signal-weights.ts';
 import type { Database } from '../../store/database.ts';
 import { confirmedCases, conversationsOnDay, draftQueue, reviewQueue, saveReview } from '../../store/online/review.ts';
 import { type LiveSuite, loadDeployedReleases } from '../../store/suites/suites.ts';

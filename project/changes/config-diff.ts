@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { signalWeights } from '../../evals/online/signal-weights.ts';
 import { valueAt } from '../files/located.ts';
 import { durationMs, isConfirmEnabled, SuiteConfig } from '../schema/config.ts';
 import { type Direction, directionsOf } from '../schema/directions.ts';
+import { signalWeights } from '../schema/signal-weights.ts';
 
 // Compares two configs key by key, using the direction that the schema gives each key.
 

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { SignalWeights } from '../../evals/online/signal-weights.ts';
 import type { Case } from '../../project/schema/case.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
+import type { SignalWeights } from '../../project/schema/signal-weights.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import { recordAudit } from '../audit.ts';

@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { SignalWeights } from '../../evals/online/signal-weights.ts';
+import type { SignalWeights } from '../../project/schema/signal-weights.ts';
 import type { ConversationSignal } from '../../traffic/signals.ts';
 import type { Database } from '../database.ts';
 import { type Period, randomKey, settledIn } from '../samples/draws.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bothApisScript } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/both-apis.ts';
 import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail, toolCall } from '../../support/provider.ts';
 

@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { textOf } from '../../../providers/message.ts';
 import { endRollout } from '../../../store/rollouts/endings.ts';
-import { bothApisScript } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/both-apis.ts';
 import { checkedSuite, NEW, OLD } from '../../support/checked-project.ts';
 import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { fail, scriptedProvider } from '../../support/provider.ts';

@@ -3,7 +3,7 @@ import { generateText, type ModelMessage, stepCountIs, streamText, tool } from '
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { canonicalText } from '../../../providers/message.ts';
-import { bothApisScript, type ScriptedAnswer } from '../../support/answering.ts';
+import { bothApisScript, type ScriptedAnswer } from '../../support/both-apis.ts';
 import { OLD } from '../../support/checked-project.ts';
 import { event, eventStream } from '../../support/events.ts';
 import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';

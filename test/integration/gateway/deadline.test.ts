@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { saveDeadlines } from '../../../store/rollouts/guardrails.ts';
 import type { HedgeDeadlines } from '../../../traffic/route.ts';
-import { bothApisScript } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/both-apis.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { DONE, delta, event, eventStream } from '../../support/events.ts';
 import { type ControlPlane, startControlPlane, startSuiteGateway } from '../../support/gateway.ts';

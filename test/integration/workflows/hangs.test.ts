@@ -10,7 +10,7 @@ import { type Gateway, startGateway } from '../../../dist/gateway/gateway.js';
 import { rolloutById } from '../../../store/rollouts/rollouts.ts';
 import { releaseById } from '../../../store/suites/releases.ts';
 import { GuardrailMonitor } from '../../../worker/guardrails.ts';
-import { bothApisScript } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/both-apis.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
 import { delta, eventStream } from '../../support/events.ts';
 import { fail, type Script } from '../../support/provider.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import { bothApisScript } from '../../support/answering.ts';
+import { bothApisScript } from '../../support/both-apis.ts';
 import { fail, type ReceivedRequest, scriptedProvider, wordJudge } from '../../support/provider.ts';
 import type { Site } from './site.ts';
 

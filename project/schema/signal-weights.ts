@@ -1,4 +1,4 @@
-import type { SuiteConfig } from '../../project/schema/config.ts';
+import type { SuiteConfig } from './config.ts';
 
 export const RE_ASK = 're_ask';
 
