@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { SlowestFirst } from './test/support/setup/sequencer.ts';
 
-const setup = (...names: string[]) => names.map((name) => `test/support/setup/${name}.ts`);
+const setup = (...names: string[]): string[] => names.map((name) => `test/support/setup/${name}.ts`);
 
 const common = {
   env: { CHANGEOVER_LOG: process.env.CHANGEOVER_LOG ?? 'error' },
@@ -41,6 +41,7 @@ export default defineConfig({
         test: {
           ...withServers,
           name: 'integration',
+          setupFiles: 'test/support/check-replies.ts',
           isolate: false,
           include: ['test/{integration,upgrades}/**/*.test.ts'],
           exclude: ISOLATED,

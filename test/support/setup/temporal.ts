@@ -23,7 +23,11 @@ export async function startTestTemporal(folder: string) {
   const log = join(folder, 'temporal.log');
   const argv = [
     await temporalProgram({ say: console.log }),
-    ...['server', 'start-dev', '--headless', `--ip=${LOOPBACK}`, `--db-filename=${join(folder, 'temporal.db')}`],
+    'server',
+    'start-dev',
+    '--headless',
+    `--ip=${LOOPBACK}`,
+    `--db-filename=${join(folder, 'temporal.db')}`,
     ...PRAGMAS.map((pragma) => `--sqlite-pragma=${pragma}`),
     ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
   ];
