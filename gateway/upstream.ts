@@ -221,6 +221,7 @@ interface ProviderAddress {
 const addresses: Record<ModelApi, WeakMap<Release, ProviderAddress>> = {
   chat: new WeakMap(),
   responses: new WeakMap(),
+  messages: new WeakMap(),
 };
 
 function addressOf({ api, release }: UpstreamRequest): ProviderAddress {

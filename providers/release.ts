@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { contentHash } from '../util/hash.ts';
+import { MODEL_APIS } from './wires/apis.ts';
 
 // A parameter rule may not change these, since they decide which model answers and what it is asked.
 export const ParamName = z
@@ -30,6 +31,8 @@ export const Provider = z.object({
   apiKeyEnv: z.string().optional(),
   /** Set for Azure's classic API, which has a URL for each deployment. */
   apiVersion: z.string().optional(),
+  /** Sent with every request. They are stored, so they never hold a key. */
+  headers: z.record(z.string(), z.string()).optional(),
 });
 export type Provider = z.infer<typeof Provider>;
 
@@ -39,6 +42,8 @@ export const Release = z
     id: z.string(),
     provider: Provider,
     model: z.string(),
+    /** The API that it must be called on. Without one, it is called on the API that the app used. */
+    api: z.enum(MODEL_APIS).optional(),
     params: ParamRules,
     tools: z.array(ToolDefinition),
     /** The main prompt. */

@@ -24,7 +24,13 @@ export const FAULT_TEXT: Record<Fault, string> = {
 };
 
 /** Totals: input includes cached tokens, and output includes reasoning. */
-export const Usage = z.object({ input: z.number(), output: z.number() });
+export const Usage = z.object({
+  input: z.number(),
+  output: z.number(),
+  /** The parts of `input` that were read from the provider's cache, and written to it. */
+  cachedInput: z.number().optional(),
+  cacheWrite: z.number().optional(),
+});
 export type Usage = z.infer<typeof Usage>;
 
 export interface Reply {

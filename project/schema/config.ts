@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ParamName, ParamRules } from '../../providers/release.ts';
+import { MODEL_APIS } from '../../providers/wires/apis.ts';
 import { RedactionRules } from '../../traffic/redaction/rules.ts';
 import { SignalName } from '../../traffic/signals.ts';
 import { dayOf } from '../../util/days.ts';
@@ -163,6 +164,8 @@ export const SuiteConfig = z.strictObject({
   cases: setting('content', z.union([z.string(), z.array(z.string())]).default('evals/cases/*.jsonl')),
   runs_per_case: setting('higher', Count.max(MAX_RUNS_PER_CASE).default(3)),
   assistant_model: setting('release', ModelName),
+  /** The API that the app speaks, on which golden cases are asked. */
+  api: setting('release', z.enum(MODEL_APIS).default('chat')),
   judge: JudgeConfig.optional(),
   gate: GateRules.prefault({}),
   categories: setting('content', z.array(Name).min(1).max(200)),
@@ -196,9 +199,25 @@ const ApiVersion = z.string().regex(/^[\w.-]+$/);
 const Dollars = z.number().min(0);
 const AzureUpgradeOption = z.enum(['NoAutoUpgrade', 'OnceCurrentVersionExpired', 'OnceNewDefaultVersionAvailable']);
 
+const HeaderName = z
+  .string()
+  .regex(/^[\w-]+$/, 'is no header name')
+  .refine(
+    (name) => !/auth|key|token|secret|cookie|passw/i.test(name),
+    'looks like a credential, and config is stored. Name the key with api_key_env',
+  )
+  .refine(
+    (name) =>
+      !/^(host|connection|upgrade|expect|keep-alive|(content|transfer|accept)-(type|length|encoding))$/i.test(name),
+    'is set by Changeover. Remove it',
+  );
+const HeaderValue = z.string().regex(/^[ -~]*$/, 'must be ASCII text on one line');
+
 const ProviderEntry = z.strictObject({
   base_url: setting('release', HttpUrl),
   kind: setting('noted', z.enum(['azure', 'ollama']).optional()),
+  api: setting('release', z.enum(MODEL_APIS).optional()),
+  headers: setting('release', z.record(HeaderName, HeaderValue).optional()),
   api_version: setting('release', ApiVersion.optional()),
   api_key_env: setting('neutral', KeyVariable.optional()),
   /** A rate limit on Changeover's own calls, which leaves the rest of the provider's limit to the app. */
@@ -207,8 +226,19 @@ const ProviderEntry = z.strictObject({
 
 const ModelEntry = z.strictObject({
   provider: setting('release', Name.optional()),
+  api: setting('release', z.enum(MODEL_APIS).optional()),
   retires: setting('noted', z.iso.date('write the date as YYYY-MM-DD').optional()),
-  price: setting('noted', z.strictObject({ input: Dollars, output: Dollars }).optional()),
+  price: setting(
+    'noted',
+    z
+      .strictObject({
+        input: Dollars,
+        output: Dollars,
+        cached_input: Dollars.optional(),
+        cache_write: Dollars.optional(),
+      })
+      .optional(),
+  ),
   params: setting('release', ParamRules.optional()),
   /** Why this name always means the same model. */
   pinned: setting('noted', Reason.optional()),

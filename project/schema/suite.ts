@@ -116,15 +116,17 @@ export function configuredKeys({ models, providers }: ModelsConfig, wanted: Omit
   });
 }
 
-function servingFields(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'params'> {
+function servingFields(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'api' | 'params'> {
   const { listed, provider } = modelConfigOf(models, model);
   return {
     provider: {
       baseUrl: baseUrlOf(provider),
       apiKeyEnv: provider.api_key_env,
       apiVersion: provider.api_version,
+      headers: Object.keys(provider.headers ?? {}).length > 0 ? provider.headers : undefined,
     },
     model,
+    api: listed?.api ?? provider.api,
     params: listed?.params ?? ParamRules.parse({}),
   };
 }

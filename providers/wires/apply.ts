@@ -8,11 +8,11 @@ import {
   type Vars,
 } from '../prompts.ts';
 import type { ParamRules, Prompt, RequestTemplate, ToolDefinition } from '../release.ts';
+import type { ModelApi } from './apis.ts';
 
 // Applies a release to a request on any API. Apps load this file through the route client, so it must load no library.
 
-export const MODEL_APIS = ['chat', 'responses'] as const;
-export type ModelApi = (typeof MODEL_APIS)[number];
+export { MODEL_APIS, type ModelApi } from './apis.ts'; // MOVED
 
 /** A request in one API's own form. */
 export type RequestBody = Record<string, unknown>;
@@ -40,6 +40,7 @@ interface RequestLayout {
 }
 
 const LAYOUTS: Record<ModelApi, RequestLayout> = {
+  messages: { history: 'messages', instructions: 'system', tool: (tool) => tool, paramPaths: new Map() },
   chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), paramPaths: new Map() },
   responses: {
     history: 'input',

@@ -6,7 +6,7 @@ import { chat } from './chat.ts';
 import { responses } from './responses.ts';
 import type { Wire } from './wire.ts';
 
-export const WIRES: Record<ModelApi, Wire> = { chat, responses };
+export const WIRES: Record<ModelApi, Wire> = { chat, responses, messages: { ...chat, path: 'messages' } };
 
 /** Returns the URL and the authentication headers for a release's requests. */
 export function endpointOf({ provider, model }: Release, api: ModelApi = 'chat'): ProviderEndpoint {
