@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
 import { table } from '../cli/render/terminal.ts';
 import { assistantRelease, Suite } from '../project/schema/suite.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import { createToken } from '../store/access/tokens.ts';
 import { applySuite } from '../store/suites/apply.ts';
 import { lossesOf } from '../store/traffic/stats.ts';
@@ -11,7 +12,7 @@ import { CHANGEOVER, median, quantileOf } from './measure.ts';
 import { peer } from './peers.ts';
 import { type BenchProvider, benchProvider } from './provider.ts';
 import { type BenchStack, type RunningServer, withStack } from './stack.ts';
-import { BASELINE, chatRequest } from './workload.ts';
+import { BASELINE, modelRequests } from './workload.ts';
 
 const [CONNECTIONS, SECONDS, ROUNDS] = [32, 5, 3];
 const PER_SECOND = 200;
@@ -23,10 +24,20 @@ const PACED = { warmUp: 25, measured: 25 };
  */
 const MAX_BYTES_PER_ROUND = 200e6;
 const STREAMS = 1000;
+const BRIDGED_SUITE = 'bridged';
+const PATHS: Record<ModelApi, string> = {
+  chat: '/v1/chat/completions',
+  responses: '/v1/responses',
+  messages: '/v1/messages',
+};
 
 export interface GatewayUnderTest extends RunningServer {
   name: string;
   headers: Record<string, string>;
+  /** The API that the load speaks to it. By default, Chat Completions. */
+  api?: ModelApi;
+  /** The suite that the load names. By default, `bench`. */
+  suite?: string;
   reset(): Promise<unknown>;
   /** Resolves when the requests that it has answered are stored, and rejects if any is not. */
   settled(answered: number): Promise<void>;
@@ -44,7 +55,7 @@ interface RequestShape {
 export function gateway(): Promise<string[]> {
   return withGateways(async ([, portkey, bare, ours], stack) => {
     const sizes = [
-      ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours])),
+      ...(await throughput('2 kB', { bytes: 2000 }, [portkey, bare, ours, ...otherWires(ours)])),
       ...(await throughput('2 kB, 4 turns each', { bytes: 2000, turns: 4 }, [portkey, ours])),
       ...(await throughput('200 kB', { bytes: 200_000 }, [portkey, bare, ours])),
     ];
@@ -54,6 +65,14 @@ export function gateway(): Promise<string[]> {
       ...(await openStreams(stack)),
     ];
   });
+}
+
+function otherWires(ours: GatewayUnderTest): GatewayUnderTest[] {
+  return [
+    { ...ours, name: 'changeover, Responses', api: 'responses' },
+    { ...ours, name: 'changeover, Messages', api: 'messages' },
+    { ...ours, name: 'changeover, Chat bridged to Responses', suite: BRIDGED_SUITE },
+  ];
 }
 
 /** Runs on its own stack, so that nothing is left over from a throughput test. */
@@ -109,15 +128,17 @@ async function forwarder(stack: BenchStack, url: string): Promise<GatewayUnderTe
 export async function startChangeover({ db, folder, start }: BenchStack, url: string): Promise<GatewayUnderTest> {
   // Applying a suite never moves traffic, so the route to an earlier provider must be deleted first.
   await db.deleteFrom('route').execute();
-  const config = { suite: 'bench', assistant_model: BASELINE, categories: ['all'] };
-  const suite = Suite.parse({
-    config,
-    models: { providers: { bench: { base_url: url } } },
-    tools: [],
-    cases: [],
-    rubrics: [],
-  });
-  await applySuite(db, { id: url, suite }, assistantRelease(suite, BASELINE), { by: 'bench', loosened: [] });
+  for (const [name, api] of [['bench'], [BRIDGED_SUITE, 'responses']]) {
+    const suite = Suite.parse({
+      config: { suite: name, assistant_model: BASELINE, categories: ['all'] },
+      models: { providers: { bench: { base_url: url, api } } },
+      tools: [],
+      cases: [],
+      rubrics: [],
+    });
+    const version = { id: `${name} ${url}`, suite };
+    await applySuite(db, version, assistantRelease(suite, BASELINE), { by: 'bench', loosened: [] });
+  }
   const token = await createToken(db, { name: 'bench', role: 'app' }, 'bench');
   const running = await start((port) => [CHANGEOVER, 'gateway', '--port', port, '--data', folder]);
 
@@ -127,7 +148,7 @@ export async function startChangeover({ db, folder, start }: BenchStack, url: st
       stored: number;
     }>`select coalesce(sum(call_count), 0)::int as stored from conversation`;
     while ((await count.execute(db)).rows[0]?.stored !== answered) {
-      if ((await lossesOf(db, ['bench'])).length > 0 || Date.now() > giveUpAt)
+      if ((await lossesOf(db, ['bench', BRIDGED_SUITE])).length > 0 || Date.now() > giveUpAt)
         throw new Error('The gateway did not store every request.');
       await sleep(50);
     }
@@ -141,10 +162,14 @@ export async function startChangeover({ db, folder, start }: BenchStack, url: st
   };
 }
 
-function loadOf({ url, headers }: GatewayUnderTest, { bytes, stream = false, turns = 1 }: RequestShape): Load {
-  const body = chatRequest(bytes, stream);
+function loadOf(
+  { url, headers, api = 'chat', suite }: GatewayUnderTest,
+  { bytes, stream = false, turns = 1 }: RequestShape,
+): Load {
+  const body = modelRequests(bytes, stream, api, suite);
   return {
     url,
+    path: PATHS[api],
     request(n) {
       // A conversation's requests are far apart, as a person's are, so each one is added to a conversation that is
       // already stored.

@@ -8,6 +8,8 @@ export interface LoadRequest {
 
 export interface Load {
   url: string;
+  /** By default, that of Chat Completions. */
+  path?: string;
   /** The nth request. */
   request: (n: number) => LoadRequest;
 }
@@ -21,12 +23,12 @@ export interface RequestTiming {
 let sent = 0;
 
 /** Rejects unless the reply is a 200. */
-function send(pool: Pool, { request }: Load): Promise<RequestTiming> {
+function send(pool: Pool, { request, path = '/v1/chat/completions' }: Load): Promise<RequestTiming> {
   const startedAt = performance.now();
   let firstMs = 0;
   return new Promise((resolve, reject) => {
     pool.dispatch(
-      { path: '/v1/chat/completions', method: 'POST', ...request(sent++) },
+      { path, method: 'POST', ...request(sent++) },
       {
         onRequestStart() {},
         onResponseStart(controller, status) {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { createServer, type ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closeServer, listen } from '../runtime/listen.ts';
@@ -62,15 +63,7 @@ export async function benchProvider({
         stream?: boolean;
       };
       if (streamed) return void sendEvents(response, model, stream);
-      const message = { role: 'assistant', content: reply(model, messages) };
-      const usage = { prompt_tokens: 200, completion_tokens: 70, total_tokens: 270 };
-      const body = JSON.stringify({
-        id: 'chatcmpl-1',
-        object: 'chat.completion',
-        model,
-        choices: [{ index: 0, message, finish_reason: 'stop' }],
-        usage,
-      });
+      const body = JSON.stringify(replyAt(request.url, model, reply(model, messages)));
       const answer = (): void => void response.writeHead(200, { 'content-type': 'application/json' }).end(body);
       if (latencyMs > 0) void sleep(latencyMs).then(answer);
       else answer();
@@ -78,6 +71,26 @@ export async function benchProvider({
   });
   const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
   return { url: `${url}/v1`, admitted, throttled: () => throttled, close: () => closeServer(server, 0) };
+}
+
+function replyAt(path: string | undefined, model: string, text: string): object {
+  const usage = { input_tokens: 200, output_tokens: 70 };
+  if (path === '/v1/messages') {
+    const content = [{ type: 'text', text }];
+    return { id: 'msg_1', type: 'message', role: 'assistant', model, content, stop_reason: 'end_turn', usage };
+  }
+  if (path === '/v1/responses') {
+    const id = randomUUID();
+    const output = [{ id: `msg_${id}`, type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }];
+    return { id: `resp_${id}`, object: 'response', status: 'completed', model, output, usage };
+  }
+  return {
+    id: 'chatcmpl-1',
+    object: 'chat.completion',
+    model,
+    choices: [{ index: 0, message: { role: 'assistant', content: text }, finish_reason: 'stop' }],
+    usage: { prompt_tokens: 200, completion_tokens: 70, total_tokens: 270 },
+  };
 }
 
 async function sendEvents(

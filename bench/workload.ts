@@ -1,4 +1,5 @@
 import { toJsonLines } from '../cli/output.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import { ANSWER, JUDGE } from './provider.ts';
 
 export const CATEGORIES = ['allergens', 'must_refuse', 'substitutes', 'delivery', 'order_status', 'product_facts'];
@@ -74,12 +75,26 @@ const SENTENCES = [
   'Orders over $40 are delivered free, and smaller ones cost $3.50.',
 ];
 
+const SYSTEM = '"You help the customers of a grocery shop."';
+
+/** A request's fields, up to its first question. */
+const OPENINGS: Record<ModelApi, string> = {
+  chat: `"temperature":0.2,"messages":[{"role":"system","content":${SYSTEM}},`,
+  responses: `"temperature":0.2,"store":false,"instructions":${SYSTEM},"input":[`,
+  messages: `"max_tokens":1024,"system":${SYSTEM},"messages":[`,
+};
+
 /** Makes requests of about this size. No two are alike, and each holds an email address and a phone number to redact. */
-export function chatRequest(bytes: number, stream: boolean): (conversation: number, turn: number) => string {
+export function modelRequests(
+  bytes: number,
+  stream: boolean,
+  api: ModelApi = 'chat',
+  suite = 'bench',
+): (conversation: number, turn: number) => string {
   let retrieved = '';
   for (let at = 0; retrieved.length < bytes - 300; at++) retrieved += `${SENTENCES[at % SENTENCES.length]} `;
   const earlier = `,{"role":"assistant","content":"${ANSWER}"},{"role":"user","content":"And what about the rest of it?"}`;
   return (conversation, turn) =>
-    `{"model":"bench","stream":${stream},"temperature":0.2,"messages":[{"role":"system","content":"You help the customers of a grocery shop."},` +
+    `{"model":"${suite}","stream":${stream},${OPENINGS[api]}` +
     `{"role":"user","content":"Where is order A-${conversation}? Write to shopper${conversation}@example.com or ring 415-555-0132. ${retrieved}"}${earlier.repeat(turn)}]}`;
 }
