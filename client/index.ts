@@ -1,5 +1,6 @@
 import type { Vars } from '../providers/prompts.ts';
-import { applyRelease as apply, type ModelApi } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
+import { applyRelease as apply } from '../providers/wires/apply.ts';
 import { type Assignment, assignArm, type Route } from '../traffic/route.ts';
 import type { AppRelease, RouteView } from '../traffic/route-schemas.ts';
 import { timeoutSignal } from '../util/timeout.ts';

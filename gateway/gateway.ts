@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { MODEL_APIS } from '../providers/wires/apply.ts';
+import { MODEL_APIS } from '../providers/wires/apis.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import { closeServer, type ListenAddress, listen } from '../runtime/listen.ts';
 import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';

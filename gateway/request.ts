@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { ModelApi, RequestBody } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import type { ProviderState } from '../providers/wires/wire.ts';
 import { exceededLimit, measureJson } from '../util/json.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Release } from '../providers/release.ts';
-import type { ModelApi } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import { parseReply } from '../providers/wires/index.ts';
 import { hashToken } from '../store/access/tokens.ts';
 import type { ResponseLink } from '../store/traffic/response-links.ts';

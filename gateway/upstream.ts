@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'n
 import { Agent, type Dispatcher } from 'undici';
 import type { Release } from '../providers/release.ts';
 import { MAX_REPLY_BYTES } from '../providers/reply.ts';
-import type { ModelApi } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamReader } from '../providers/wires/stream.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';

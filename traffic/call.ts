@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Message } from '../providers/message.ts';
 import type { Fault, Reply, Usage } from '../providers/reply.ts';
-import type { ModelApi } from '../providers/wires/apply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import type { ModelRequest } from '../providers/wires/wire.ts';
 import type { Arm } from './route-schemas.ts';
 

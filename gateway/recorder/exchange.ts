@@ -1,5 +1,6 @@
 import type { Message } from '../../providers/message.ts';
-import type { ModelApi, RequestBody } from '../../providers/wires/apply.ts';
+import type { ModelApi } from '../../providers/wires/apis.ts';
+import type { RequestBody } from '../../providers/wires/apply.ts';
 import { faultOf, parseReply, type RawReply, WIRES } from '../../providers/wires/index.ts';
 import type { StoredResponseLink } from '../../store/traffic/response-links.ts';
 import type { ModelCall } from '../../telemetry/calls.ts';

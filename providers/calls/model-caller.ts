@@ -1,7 +1,8 @@
 import { reportCall } from '../../telemetry/calls.ts';
 import { apiKeyOf, type Release } from '../release.ts';
 import { addUsage, isCutOffAsRequested, type Reply, type Usage } from '../reply.ts';
-import { type ApplyOptions, applyRelease, type ModelApi, type RequestBody } from '../wires/apply.ts';
+import type { ModelApi } from '../wires/apis.ts';
+import { type ApplyOptions, applyRelease, type RequestBody } from '../wires/apply.ts';
 import { endpointOf, WIRES } from '../wires/index.ts';
 import type { ModelRequest } from '../wires/wire.ts';
 import { type CallFailure, explainFailure, isCallFailure } from './failure.ts';

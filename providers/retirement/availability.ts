@@ -4,7 +4,7 @@ import type { Unscored } from '../calls/unscored.ts';
 import { isUnscored } from '../calls/unscored.ts';
 import type { Release } from '../release.ts';
 import type { Reply } from '../reply.ts';
-import type { ModelApi } from '../wires/apply.ts';
+import type { ModelApi } from '../wires/apis.ts';
 
 /** What is recorded about a model's retirement. */
 export interface RetirementRecord {

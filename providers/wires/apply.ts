@@ -12,8 +12,6 @@ import type { ModelApi } from './apis.ts';
 
 // Applies a release to a request on any API. Apps load this file through the route client, so it must load no library.
 
-export { MODEL_APIS, type ModelApi } from './apis.ts'; // MOVED
-
 /** A request in one API's own form. */
 export type RequestBody = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
 import { parseJson } from '../../util/json.ts';
 import { apiKeyOf, type ProviderEndpoint, type Release } from '../release.ts';
 import type { Fault, Reply } from '../reply.ts';
-import type { ModelApi } from './apply.ts';
+import type { ModelApi } from './apis.ts';
 import { chat } from './chat.ts';
 import { responses } from './responses.ts';
 import type { Wire } from './wire.ts';

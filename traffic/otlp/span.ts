@@ -1,6 +1,6 @@
 import type { Message } from '../../providers/message.ts';
 import type { Usage } from '../../providers/reply.ts';
-import type { ModelApi } from '../../providers/wires/apply.ts';
+import type { ModelApi } from '../../providers/wires/apis.ts';
 
 export type Convention = 'genai' | 'openinference' | 'vercel';
 
