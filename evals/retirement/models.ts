@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { longestRolloutMs } from '../../project/rollout-length.ts';
 import type { ModelsConfig, SuiteConfig } from '../../project/schema/config.ts';
 import type { Release } from '../../providers/release.ts';
+import type { ModelApi } from '../../providers/wires/apis.ts';
 import { DAY_MS, daysBefore } from '../../util/days.ts';
 import { contentHash } from '../../util/hash.ts';
 
@@ -49,6 +50,8 @@ export interface ModelInUse {
   id: string;
   /** One of the releases that use the model, through which it can be called. */
   release: Release;
+  /** The API of the app that uses that release. A judge has none. */
+  api: ModelApi | undefined;
   uses: ModelUse[];
   status: ModelStatus | undefined;
   /** The first day on which it is not served. */
@@ -84,7 +87,7 @@ function modelOf(
   uses: [StoredModelUse, ...StoredModelUse[]],
   statuses: ModelInventory['statuses'],
 ): ModelInUse {
-  const [{ release }] = uses;
+  const [{ release, as, config }] = uses;
   const status = statuses.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
   const [configured] = uses
     .flatMap(
@@ -97,6 +100,7 @@ function modelOf(
   return {
     id,
     release,
+    api: as === 'judge' ? undefined : config.api,
     uses: uses.map(({ suite, as, rolloutId }) => ({ suite, as, rolloutId })),
     status,
     retiresOn,

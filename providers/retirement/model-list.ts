@@ -4,6 +4,7 @@ import { timeoutSignal } from '../../util/timeout.ts';
 import { dispatcher } from '../calls/fetch.ts';
 import { familyOf } from '../pins.ts';
 import { apiKeyOf, type Provider } from '../release.ts';
+import type { ModelApi } from '../wires/apis.ts';
 
 /** One entry of a provider's model list. */
 export interface ListedModel {
@@ -66,8 +67,13 @@ export function parseModelList(body: unknown): ListedModel[] {
 }
 
 /** Returns an empty list if the provider has none or cannot give it now. `names` are the models that we use there. */
-export async function fetchModelList(provider: Provider, names: string[], withinMs: number): Promise<ListedModel[]> {
-  const { url, headers } = listRequest(provider, names);
+export async function fetchModelList(
+  provider: Provider,
+  names: string[],
+  withinMs: number,
+  api: ModelApi = 'chat',
+): Promise<ListedModel[]> {
+  const { url, headers } = listRequest(provider, names, api);
   try {
     const { body } = await request(url, { headers, dispatcher, signal: timeoutSignal(withinMs) });
     return parseModelList(await body.json());
@@ -76,7 +82,11 @@ export async function fetchModelList(provider: Provider, names: string[], within
   }
 }
 
-function listRequest(provider: Provider, names: string[]): { url: string; headers: Record<string, string> } {
+function listRequest(
+  provider: Provider,
+  names: string[],
+  api: ModelApi,
+): { url: string; headers: Record<string, string> } {
   const { baseUrl, apiVersion } = provider;
   const key = apiKeyOf(provider);
   if (apiVersion) {
@@ -84,7 +94,8 @@ function listRequest(provider: Provider, names: string[]): { url: string; header
     return { url, headers: key ? { 'api-key': key } : {} };
   }
   const headers: Record<string, string> = key ? { authorization: `Bearer ${key}` } : {};
-  if (!names.some((name) => familyOf(name) === 'anthropic')) return { url: `${baseUrl}/models`, headers };
+  if (api !== 'messages' && !names.some((name) => familyOf(name) === 'anthropic'))
+    return { url: `${baseUrl}/models`, headers };
   // Anthropic's list is not part of its OpenAI-compatible API, and is paged unless a larger limit is given.
   const own = { 'anthropic-version': '2023-06-01', ...(key && { 'x-api-key': key }) };
   return { url: `${baseUrl}/models?limit=1000`, headers: { ...headers, ...own } };

@@ -1,4 +1,4 @@
-const CONNECTIONS = /^(DATABASE_URL$|TEMPORAL_|OPENAI_|CHANGEOVER_(URL|TOKEN)$|GITHUB_STEP_SUMMARY$)/;
+const CONNECTIONS = /^(DATABASE_URL$|TEMPORAL_|OPENAI_|ANTHROPIC_|CHANGEOVER_(URL|TOKEN)$|GITHUB_STEP_SUMMARY$)/;
 const CHANNELS = /^CHANGEOVER_(SLACK|WEBHOOK|SMTP|EMAIL|PUBLIC)_/;
 
 /** Tests must never reach a database, a server or a provider that the developer's shell happens to name. */
