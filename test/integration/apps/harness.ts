@@ -57,6 +57,10 @@ export interface Setting {
   /** Models that a second provider serves, which takes only call ids of 9 letters or digits. */
   elsewhere?: string[];
   prices?: Record<string, object>;
+  /** More keys for the main provider, and for each model, in config/models.yaml. */
+  providerConfig?: object;
+  modelConfig?: Record<string, object>;
+  provider?: typeof simulatedProvider;
 }
 
 export interface Connection {
@@ -134,7 +138,7 @@ async function startStage() {
 async function connect(stage: Stage, setting: Setting) {
   const { world, baseURL } = stage;
   const suite = stage.nextSuite();
-  const provider = await simulatedProvider(setting.models, judgeOf(setting));
+  const provider = await (setting.provider ?? simulatedProvider)(setting.models, judgeOf(setting));
   world.closers.push(provider.close);
   for (const model of setting.elsewhere ?? []) provider.shortIds.add(model);
 
@@ -260,9 +264,16 @@ function writeProject(root: string, suite: string, url: string, setting: Setting
   const file = `evals/${readdirSync(join(root, 'evals')).find((name) => name.endsWith('.yaml'))}`;
   const listed = [JUDGE, ...Object.keys(models)].map((name) => [
     name,
-    { provider: elsewhere.includes(name) ? 'other' : 'main', price: setting.prices?.[name] ?? { input: 2, output: 8 } },
+    {
+      provider: elsewhere.includes(name) ? 'other' : 'main',
+      price: setting.prices?.[name] ?? { input: 2, output: 8 },
+      ...setting.modelConfig?.[name],
+    },
   ]);
-  const providers = { main: { base_url: url }, other: { base_url: url.replace('/v1', '/other/v1') } };
+  const providers = {
+    main: { base_url: url, ...setting.providerConfig },
+    other: { base_url: url.replace('/v1', '/other/v1') },
+  };
   const config = { ...parse(readFileSync(join(root, file), 'utf8')), suite, ...QUICK, ...setting.config };
   return writeFiles(root, {
     [file]: JSON.stringify(config),

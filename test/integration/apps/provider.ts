@@ -21,7 +21,7 @@ export interface Message {
 
 /** All that a model may go by, the same on either API. */
 export interface Request {
-  api: 'chat' | 'responses';
+  api: 'chat' | 'responses' | 'messages';
   model: string;
   instructions: string;
   tools: string[];
@@ -166,7 +166,7 @@ const textOf = (content: Json): string =>
 
 const callOf = (id: string, { name, arguments: args }: Json): ToolCall => ({ id, name, args: JSON.parse(args) });
 
-function checkParameters(api: Request['api'], body: Json) {
+function checkParameters(api: keyof typeof PARAMETERS, body: Json) {
   const unknown = Object.keys(body).find((name) => !PARAMETERS[api].split(' ').includes(name));
   if (unknown) throw new Refusal(`Unknown parameter: '${unknown}'.`, 'unknown_parameter');
   if (body.stream_options && !body.stream) throw new Refusal("'stream_options' is only allowed when 'stream' is true.");
