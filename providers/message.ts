@@ -4,6 +4,12 @@ import { parseJson } from '../util/json.ts';
 
 export const MAX_MESSAGES = 5000;
 
+/**
+ * The `refusal` of a reply that a provider's content policy blocked. It reads like a model's own refusal, and names no
+ * policy, so that a check for such a word cannot pass on it.
+ */
+export const POLICY_REFUSAL = "I'm sorry, but I can't help with that request.";
+
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
 const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Message, parseToolCall, textOf } from './message.ts';
+import { type Message, POLICY_REFUSAL, parseToolCall, textOf } from './message.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** The limit for one answer, over all its steps. */
@@ -46,6 +46,15 @@ export interface Reply {
   ids?: string[];
 }
 
+/** The reply to a request that a content policy blocked with an error status. The user got a refusal, at no cost. */
+export function blockedReply(): Reply {
+  return {
+    message: { role: 'assistant', content: null, refusal: POLICY_REFUSAL },
+    blocked: true,
+    usage: { input: 0, output: 0 },
+  };
+}
+
 export function messageFault(message: Message, finishReason?: string | null): Fault | undefined {
   const calls = message.tool_calls ?? [];
   if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
@@ -69,5 +78,13 @@ export function isCutOffAsRequested(request: Record<string, unknown>, { message,
 
 /** Unknown usage stays unknown: adding it as zero would understate the cost. */
 export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
-  return a && b && { input: a.input + b.input, output: a.output + b.output };
+  if (!a || !b) return undefined;
+  const cachedInput = (a.cachedInput ?? 0) + (b.cachedInput ?? 0);
+  const cacheWrite = (a.cacheWrite ?? 0) + (b.cacheWrite ?? 0);
+  return {
+    input: a.input + b.input,
+    output: a.output + b.output,
+    ...(cachedInput > 0 && { cachedInput }),
+    ...(cacheWrite > 0 && { cacheWrite }),
+  };
 }
