@@ -9,6 +9,8 @@ import {
 } from '../prompts.ts';
 import type { ParamRules, Prompt, RequestTemplate, ToolDefinition } from '../release.ts';
 import type { ModelApi } from './apis.ts';
+import { MESSAGES_PARAMS, messagesTool } from './messages-params.ts';
+import { type ParamSetter, setterAt } from './param-setter.ts';
 
 // Applies a release to a request on any API. Apps load this file through the route client, so it must load no library.
 
@@ -33,24 +35,32 @@ interface RequestLayout {
   /** The field that holds instructions apart from the history, if there is one. */
   instructions?: string;
   tool(definition: ToolDefinition): object;
-  /** Parameter rules use the names of Chat Completions. This gives the path of each one that differs on this API. */
-  paramPaths: Map<string, [string, string?]>;
+  /** Parameter rules use the names of Chat Completions. These set the ones that differ on this API. */
+  params: Map<string, ParamSetter>;
+  /** The names of a parameter that the API requires. No rule drops or renames it. */
+  required?: string[];
 }
 
 const LAYOUTS: Record<ModelApi, RequestLayout> = {
-  messages: { history: 'messages', instructions: 'system', tool: (tool) => tool, paramPaths: new Map() },
-  chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), paramPaths: new Map() },
+  chat: { history: 'messages', tool: (tool) => ({ type: 'function', function: tool }), params: new Map() },
   responses: {
     history: 'input',
     instructions: 'instructions',
     // Responses takes a schema as strict unless it is told otherwise, and Chat Completions does not.
     tool: (tool) => ({ type: 'function', strict: false, ...tool }),
-    paramPaths: new Map([
-      ['max_tokens', ['max_output_tokens']],
-      ['max_completion_tokens', ['max_output_tokens']],
-      ['reasoning_effort', ['reasoning', 'effort']],
-      ['verbosity', ['text', 'verbosity']],
+    params: new Map([
+      ['max_tokens', setterAt('max_output_tokens')],
+      ['max_completion_tokens', setterAt('max_output_tokens')],
+      ['reasoning_effort', setterAt('reasoning', 'effort')],
+      ['verbosity', setterAt('text', 'verbosity')],
     ]),
+  },
+  messages: {
+    history: 'messages',
+    instructions: 'system',
+    tool: messagesTool,
+    params: MESSAGES_PARAMS,
+    required: ['max_tokens', 'max_completion_tokens'],
   },
 };
 
@@ -95,7 +105,7 @@ function rewriteInstructions(body: RequestBody, layout: RequestLayout, release: 
 
   const history = body[layout.history];
   if (layout.instructions && body[layout.instructions])
-    body[layout.instructions] = rewritten(body[layout.instructions]);
+    body[layout.instructions] = inContent(body[layout.instructions]);
   if (holdsInstructions(history))
     body[layout.history] = (history as Item[]).map((item) =>
       isInstructionItem(item) ? { ...item, content: inContent(item?.content) } : item,
@@ -108,22 +118,20 @@ function addPrompt(body: RequestBody, layout: RequestLayout, release: PromptFiel
   const template = templateOf(release, prompt ?? MAIN_PROMPT);
   const text = template && fillTemplate(template, vars);
   if (!text) return;
-  const [history, existing] = [body[layout.history], layout.instructions && (body[layout.instructions] as string)];
+  const history = body[layout.history];
+  const existing = layout.instructions && (body[layout.instructions] as string | object[] | null | undefined);
   const explicit = prompt !== undefined || vars !== undefined;
-  if (!explicit && (instructed || existing || holdsInstructions(history))) return;
-  if (layout.instructions) body[layout.instructions] = existing ? `${text}\n\n${existing}` : text;
-  else body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
+  if (!explicit && (instructed || existing?.length || holdsInstructions(history))) return;
+  if (!layout.instructions) body[layout.history] = [{ role: 'system', content: text }, ...(history as Item[])];
+  else if (Array.isArray(existing)) body[layout.instructions] = [{ type: 'text', text }, ...existing];
+  else body[layout.instructions] = existing ? `${text}\n\n${existing}` : text;
 }
 
-function applyRules(body: RequestBody, { paramPaths }: RequestLayout, { drop, rename, set }: ParamRules): void {
-  const put = (name: string, value: unknown): void => {
-    const [outer, inner] = paramPaths.get(name) ?? [name];
-    if (inner === undefined) body[outer] = value;
-    else if (value !== undefined || body[outer]) body[outer] = { ...(body[outer] as object), [inner]: value };
-  };
-  for (const name of drop) put(name, undefined);
+function applyRules(body: RequestBody, { params, required }: RequestLayout, { drop, rename, set }: ParamRules): void {
+  const put = (name: string, value: unknown): void => (params.get(name) ?? setterAt(name))(body, value);
+  for (const name of drop) if (!required?.includes(name)) put(name, undefined);
   for (const [from, to] of Object.entries(rename)) {
-    if (body[from] !== undefined) [body[to], body[from]] = [body[from], undefined];
+    if (body[from] !== undefined && !required?.includes(from)) [body[to], body[from]] = [body[from], undefined];
   }
   for (const [name, value] of Object.entries(set)) put(name, value);
 }

@@ -1,22 +1,66 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { parseJson } from '../../util/json.ts';
-import { apiKeyOf, type ProviderEndpoint, type Release } from '../release.ts';
+import { apiKeyOf, type Provider, type ProviderEndpoint, type Release } from '../release.ts';
 import type { Fault, Reply } from '../reply.ts';
 import type { ModelApi } from './apis.ts';
 import { chat } from './chat.ts';
+import { CONVENTIONS } from './conventions.ts';
+import { messages } from './messages.ts';
 import { responses } from './responses.ts';
-import type { Wire } from './wire.ts';
+import type { Wire, WireConventions } from './wire.ts';
 
-export const WIRES: Record<ModelApi, Wire> = { chat, responses, messages: { ...chat, path: 'messages' } };
+/** Everything that depends on which API a request uses. */
+export const WIRES: Record<ModelApi, Wire & WireConventions> = {
+  chat: { ...chat, ...CONVENTIONS.chat },
+  responses: { ...responses, ...CONVENTIONS.responses },
+  messages: { ...messages, ...CONVENTIONS.messages },
+};
 
-/** Returns the URL and the authentication headers for a release's requests. */
+/** Returns the URL and the headers for a release's requests. */
 export function endpointOf({ provider, model }: Release, api: ModelApi = 'chat'): ProviderEndpoint {
-  const { baseUrl, apiVersion } = provider;
-  const apiKey = apiKeyOf(provider);
   const { path, perDeployment } = WIRES[api];
-  if (!apiVersion) return { url: `${baseUrl}/${path}`, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} };
-  const deployment = perDeployment ? `/deployments/${encodeURIComponent(model)}` : '';
-  const url = `${baseUrl.replace(/\/openai$/, '')}/openai${deployment}/${path}?api-version=${apiVersion}`;
-  return { url, headers: apiKey ? { 'api-key': apiKey } : {} };
+  return { url: urlOf(provider, api, path, perDeployment ? model : undefined), headers: headersOf(provider, api) };
+}
+
+/** Returns the URL of any path, such as `models`. Give `model` if Azure's classic API has it under each deployment. */
+export function urlOf(provider: Provider, api: ModelApi, path: string, model?: string): string {
+  return WIRES[api].url(provider, path, model);
+}
+
+/** Returns the API's own headers, the provider's configured ones, and its key. */
+export function headersOf(provider: Provider, api: ModelApi): Record<string, string> {
+  const { defaultHeaders, keyHeaders } = WIRES[api];
+  const key = apiKeyOf(provider);
+  return { ...defaultHeaders, ...configuredHeaders(provider), ...(key && keyHeaders(provider, key)) };
+}
+
+function configuredHeaders({ headers = {} }: Provider): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+/**
+ * Returns the app's headers that go on to the provider, in place of those from `headersOf`. `sameAccount` says that
+ * the app's choice of a project or a workspace was meant for this provider's key.
+ */
+export function forwardedHeaders(
+  provider: Provider,
+  api: ModelApi,
+  appHeaders: IncomingHttpHeaders,
+  { sameAccount }: { sameAccount: boolean },
+): Record<string, string> {
+  const { versionHeader, betaHeader, accountHeaders } = WIRES[api];
+  const configured = provider.headers && configuredHeaders(provider);
+  const forwarded: Record<string, string> = {};
+  const forward = (name: string, before?: string): void => {
+    const value = appHeaders[name];
+    if (value && typeof value === 'string') forwarded[name] = before ? `${before},${value}` : value;
+  };
+  if (versionHeader) forward(versionHeader);
+  forward(betaHeader, configured?.[betaHeader]);
+  // An operator who configures any of these has chosen who is billed.
+  if (sameAccount && !accountHeaders.some((name) => configured?.[name]))
+    for (const name of accountHeaders) forward(name);
+  return forwarded;
 }
 
 /** A provider's reply, unparsed. */

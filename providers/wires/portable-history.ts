@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Message } from '../message.ts';
+import type { RequestBody } from './apply.ts';
 
 // Rewrites a history from one provider into the forms that other providers accept.
 
 /** The fields in which providers send a model's reasoning, and some demand it back. */
-const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details'];
+const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details', 'output_items', 'content_blocks'];
 
 /** `isOwn` says whether the model that is being called wrote a message itself. */
 type HistoryVariant = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
@@ -25,6 +26,8 @@ const HISTORY_VARIANTS: HistoryVariant[] = [
     ),
   // Others refuse even the reasoning that they sent themselves.
   (messages, isOwn) => withPlainIds(messages, isOwn).map(withoutReasoning),
+  // Gemini requires a signature with every tool call, and has a stand-in for calls that it did not make.
+  (messages, isOwn) => messages.map((one) => (isOwn(one) ? one : withStandInSignature(one))),
 ];
 
 /** Yields each distinct variant of a history with its index, starting with the variant numbered `first`. */
@@ -57,7 +60,21 @@ function withPlainIds(messages: Message[], isOwn: (message: Message) => boolean)
 }
 
 export function withoutReasoning(message: Message): Message {
-  const fields = Object.entries(message).filter(([name]) => ![...REASONING_FIELDS, 'output_items'].includes(name));
+  const fields = Object.entries(message).filter(([name]) => !REASONING_FIELDS.includes(name));
   const calls = message.tool_calls?.map(({ extra_content: _signature, ...call }) => call);
   return { ...(Object.fromEntries(fields) as Message), ...(calls && { tool_calls: calls }) };
+}
+
+function withStandInSignature(message: Message): Message {
+  if (!message.tool_calls?.length) return message;
+  const extra_content = { google: { thought_signature: 'skip_thought_signature_validator' } };
+  return { ...withoutReasoning(message), tool_calls: message.tool_calls.map((call) => ({ ...call, extra_content })) };
+}
+
+/**
+ * Returns the request without its budget for thinking, if it has one. With a budget, Anthropic may refuse to continue
+ * a tool loop whose earlier thinking is missing.
+ */
+export function withoutThinking<Request extends RequestBody>(request: Request): Request[] {
+  return (request.thinking as RequestBody | undefined)?.type === 'enabled' ? [{ ...request, thinking: undefined }] : [];
 }

@@ -1,5 +1,5 @@
 import type { Message } from '../message.ts';
-import type { ParamRules } from '../release.ts';
+import type { ParamRules, Provider } from '../release.ts';
 import type { Reply } from '../reply.ts';
 import type { RequestBody } from './apply.ts';
 import type { StreamReader } from './stream.ts';
@@ -48,7 +48,7 @@ export interface StreamUsage {
   filter(): StreamFilter;
 }
 
-/** Everything that depends on which API a request uses. */
+/** How one API's requests and replies are read and written. */
 export interface Wire {
   path: string;
   /** Whether Azure's classic API has this path under each deployment. */
@@ -79,6 +79,30 @@ export interface Wire {
   /** A quick test that a stream reached its end. If it returns false, the stream must be parsed to be sure. */
   looksComplete(text: string): boolean;
   errorEvent(error: object): string;
+}
+
+/** How one API is addressed, and what a proxy must know of a request without reading all of it. */
+export interface WireConventions {
+  /** `deployment` is the model, for a path that Azure's classic API has under each one. */
+  url(provider: Provider, path: string, deployment?: string): string;
+  defaultHeaders: Record<string, string>;
+  keyHeaders(provider: Provider, key: string): Record<string, string>;
+  /** Where a client may put its key, besides the bearer token. */
+  keyHeader: string;
+  /** The header that says which form of the API the client speaks. */
+  versionHeader?: string;
+  /** The header that lists the features that the client opts in to. */
+  betaHeader: string;
+  /** The headers that choose a part of the key's account. They mean nothing to any other account. */
+  accountHeaders: string[];
+  /** The app's id for its user. */
+  userOf(body: RequestBody): string | undefined;
+  /** The request's history, unvalidated. */
+  historyOf(body: RequestBody): unknown;
+  /** Whether the request continues a turn that holds signed reasoning, which another release would reject. */
+  inSignedToolLoop(body: RequestBody): boolean;
+  /** The body of an error that the gateway itself sends, in the shape that this API's clients read. */
+  errorBody(error: { status: number; code: string; message: string }): object;
 }
 
 export const NEEDS_MODEL = 'The body must be JSON with "model"';
