@@ -49,6 +49,8 @@ export interface CallFacts {
   hostedTools?: boolean;
   /** How many replies the call asked for, if several. Only the first is stored. */
   choices?: number;
+  /** The names of its parameters that the bridge to Responses cannot carry. */
+  uncarried?: string[];
   /** The call's text could not be read or redacted. */
   textLost?: boolean;
   /** The name of the suite's prompt that it used. Null if the suite has prompts, and it used none of them. */

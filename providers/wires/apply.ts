@@ -52,6 +52,7 @@ const LAYOUTS: Record<ModelApi, RequestLayout> = {
       ['max_tokens', setterAt('max_output_tokens')],
       ['max_completion_tokens', setterAt('max_output_tokens')],
       ['reasoning_effort', setterAt('reasoning', 'effort')],
+      ['response_format', setterAt('text', 'format', flatFormat)],
       ['verbosity', setterAt('text', 'verbosity')],
     ]),
   },
@@ -63,6 +64,11 @@ const LAYOUTS: Record<ModelApi, RequestLayout> = {
     required: ['max_tokens', 'max_completion_tokens'],
   },
 };
+
+function flatFormat(format: unknown): object {
+  const { json_schema, ...fields } = format as { json_schema?: object };
+  return { ...fields, ...json_schema };
+}
 
 /** The one place where a release is applied to a request, so that what was tested is what is served. */
 export function applyRelease<Request extends object>(

@@ -5,8 +5,16 @@ import type { RequestBody } from './apply.ts';
 
 // Rewrites a history from one provider into the forms that other providers accept.
 
-/** The fields in which providers send a model's reasoning, and some demand it back. */
-const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details', 'output_items', 'content_blocks'];
+/** The fields that hold a model's reasoning, or its reply as it came. Some providers demand them back. */
+const REASONING_FIELDS = [
+  'reasoning_content',
+  'reasoning',
+  'reasoning_details',
+  'commentary',
+  'served',
+  'output_items',
+  'content_blocks',
+];
 
 /** `isOwn` says whether the model that is being called wrote a message itself. */
 type HistoryVariant = (messages: Message[], isOwn: (message: Message) => boolean) => Message[];
@@ -49,7 +57,7 @@ function withPlainIds(messages: Message[], isOwn: (message: Message) => boolean)
   const renamed = new Map<string, string>();
   return messages.map((message, at) => {
     const { tool_calls, tool_call_id } = message;
-    if (tool_call_id !== undefined) return { ...message, tool_call_id: renamed.get(tool_call_id) ?? tool_call_id };
+    if (tool_call_id != null) return { ...message, tool_call_id: renamed.get(tool_call_id) ?? tool_call_id };
     if (!tool_calls?.length) return message;
     // Recorded ids can repeat, so a result goes with the latest call that has its id.
     renamed.clear();

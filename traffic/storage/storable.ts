@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isMedia, type Message } from '../../providers/message.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
+import { offersHostedTools } from '../../providers/wires/hosted-tools.ts';
 import { failFast } from '../../util/fail-fast.ts';
 
 // Chooses what is stored of a request. Only fields that shape the answer are kept, so a replay can never ask the
@@ -35,15 +36,21 @@ const PARAMS = [
   'chat_template_kwargs',
   'truncation',
   'verbosity',
+  'output_config',
+  'cache_control',
+  // A replay must run in the region that the app chose.
+  'inference_geo',
 ];
 
 /** `reference` names an earlier reply in place of its text. `apart` marks instructions that came outside the history. */
 const MESSAGE_FIELDS = [
   'refusal',
   'tool_call_id',
+  'is_error',
   'function_call',
   'reasoning_content',
   'reasoning',
+  'commentary',
   'phase',
   'reference',
   'apart',
@@ -53,7 +60,7 @@ const Tools = failFast(z.array(z.looseObject({ type: z.string() }))).catch([]);
 
 export function storableParams(request: RequestBody): { tools?: object[]; params?: RequestBody; hostedTools: boolean } {
   const offered = request.tools == null ? [] : Tools.parse(request.tools);
-  const tools = offered.filter(({ type }) => type === 'function' || type === 'custom');
+  const tools = offered.filter((tool) => !offersHostedTools([tool]));
   let params: RequestBody | undefined;
   for (const name of PARAMS) if (request[name] != null) (params ??= {})[name] = request[name];
   // An empty list is kept, since it is how an app turns down the release's tools.
