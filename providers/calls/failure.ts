@@ -1,15 +1,11 @@
 import { APIError } from 'openai';
 import { errorMessage } from '../../util/errors.ts';
 import type { Release } from '../release.ts';
+import { type ProviderErrorKind, readProviderError } from '../wires/errors.ts';
 
-/**
- * Why a call gave no reply. `rejected` concerns only this request. `throttled` and `unavailable` are worth a retry. The
- * other kinds will happen to every call to the release.
- */
-export type CallFailureKind = 'rejected' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model';
-
+/** Why a call gave no reply. */
 export interface CallFailure {
-  kind: CallFailureKind;
+  kind: ProviderErrorKind;
   /** Status and error code only. A provider's message can quote the request, and so a customer. */
   summary: string;
   /** The provider's own message. Show it only for requests that hold no customer text. */
@@ -27,27 +23,16 @@ export function failureOf(error: unknown): CallFailure {
     const summary = errorMessage(rootCause(error));
     return { kind: 'unavailable', summary, message: summary };
   }
-  const code = [error.code, error.type].find((word) => typeof word === 'string' && /^\w{1,60}$/.test(word));
+  const { code, ...meaning } = readProviderError(error.status, JSON.stringify(error.error) ?? '');
   return {
-    kind: kindOf(error.status, [error.code, error.type]),
+    ...meaning,
     summary: `HTTP ${error.status}${code ? ` ${code}` : ''}`,
-    message: error.message,
-    param: error.param ?? undefined,
     retryAfterMs: retryAfterOf(error.headers),
   };
 }
 
 function isApiError(error: unknown): error is APIError {
   return error instanceof APIError;
-}
-
-function kindOf(status: number, codes: unknown[]): CallFailureKind {
-  // OpenAI reports an empty account as a 429, in either field.
-  if (status === 402 || codes.includes('insufficient_quota')) return 'quota';
-  if (status === 404 || codes.includes('model_not_found')) return 'unknown_model';
-  if (status === 401 || status === 403) return 'authentication';
-  if (status === 429) return 'throttled';
-  return [400, 413, 422].includes(status) ? 'rejected' : 'unavailable';
 }
 
 function retryAfterOf(headers: Headers | undefined): number | undefined {
@@ -68,24 +53,24 @@ function rootCause(error: unknown): unknown {
 export function explainFailure(failure: CallFailure, release: Release): string {
   const { model, provider } = release;
   const key = provider.apiKeyEnv ?? "the provider's api_key_env";
-  const advice: Record<CallFailureKind, string> = {
-    rejected: `the provider rejects even a trial request (${failure.message}). ${suggestedFix(failure, release)}`,
+  const advice: Record<ProviderErrorKind, string> = {
+    rejected: `the provider rejects even a trial request (${failure.message || failure.summary}). ${suggestedFix(failure, release)}`,
+    blocked: `the provider's content policy blocks even a trial request (${failure.summary}). Check the prompt and the provider's filters`,
     throttled: `the provider keeps throttling (${failure.summary}). Try again later, or raise the account's rate limit`,
     unavailable: `the provider is not answering (${failure.summary}). Check its base URL, and try again`,
     authentication: `the provider refused the key (${failure.summary}). Check ${key}`,
-    quota: `the account is out of credit (${failure.summary}). Add credit, and try again`,
+    quota: `the account is out of credit, or at its spend limit (${failure.summary}). Add credit or raise the limit, and try again`,
     unknown_model: `the provider does not serve this model (${failure.summary}). Check its name and the base URL`,
+    wrong_api: `the model takes this request only on the Responses API (${failure.summary}). Add "api: responses" for ${model} in config/models.yaml`,
   };
   return `${model}: ${advice[failure.kind]}.`;
 }
 
 /** The change to config/models.yaml that would get a rejected request through. */
-function suggestedFix({ param, message }: CallFailure, { model, params }: Release): string {
-  const name =
-    param ?? /(?:parameter|argument|value|field)[^'"`:]{0,20}[: ] ?['"`]?([a-z_]{1,40})\b/i.exec(message)?.[1];
+function suggestedFix({ param: name, message }: CallFailure, { model, params }: Release): string {
   const where = `for ${model} in config/models.yaml`;
   if (!name || /^(messages|model)\b/.test(name)) return `Check its name, its key and its params ${where}`;
-  if (name.startsWith('tools')) return 'Check the tools file, and that this model takes tools on Chat Completions';
+  if (name.startsWith('tools')) return 'Check the tools file, and that this model takes tools on this API';
   const instead = /[Uu]se ['"`]?(\w+)['"`]? instead/.exec(message)?.[1];
   if (name in params.set)
     return `${instead ? `Set ${instead} in place of` : 'Change or remove'} ${name} under params.set ${where}`;

@@ -1,8 +1,16 @@
-import { Agent, request } from 'undici';
+import { type Dispatcher, request } from 'undici';
 import { MAX_REPLY_BYTES } from '../reply.ts';
+import { decodeBody } from './content-encoding.ts';
+import { createDispatcher } from './dispatcher.ts';
 
 /** Limits the size of whatever a provider or a target sends back. */
-export const dispatcher = new Agent({ maxResponseSize: MAX_REPLY_BYTES });
+export const dispatcher = createDispatcher({ maxResponseSize: MAX_REPLY_BYTES });
+
+const utf8 = new TextDecoder();
+
+export async function readText({ body, headers }: Dispatcher.ResponseData): Promise<string> {
+  return utf8.decode(decodeBody(Buffer.from(await body.arrayBuffer()), headers['content-encoding']));
+}
 
 /** A response whose body has been read already, and is available only through `text`. */
 class BufferedResponse extends Response {
@@ -24,12 +32,12 @@ export async function leanFetch(
 ): Promise<Response> {
   const reply = await request(url as string, {
     method,
-    headers: headers as Headers,
+    headers: Object.fromEntries((headers as Headers | undefined) ?? []),
     body: body as string,
     signal,
     dispatcher,
   });
-  const text = await reply.body.text();
+  const text = await readText(reply);
   const init = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
   // The client reads an error's body itself, so that gets an ordinary response. It leaves a success to `asResponse`.
   return init.status < 300 ? new BufferedResponse(text, init) : new Response(text || null, init);

@@ -1,16 +1,29 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import OpenAI from 'openai';
+import OpenAI, { APIError } from 'openai';
 import { parseJson } from '../../util/json.ts';
 import type { ProviderEndpoint } from '../release.ts';
+import { PROVIDER_TIMEOUT_MS } from './dispatcher.ts';
 import { type CallFailure, failureOf, isCallFailure } from './failure.ts';
 import { leanFetch } from './fetch.ts';
 import { type RateLimiter, rateLimiterFor } from './rate-limiter.ts';
 import type { Unscored } from './unscored.ts';
 
 const ATTEMPTS = 4;
+/** No attempt starts later than this after the first. */
 const GIVE_UP_AFTER_MS = 5 * 60_000;
-const CALL_TIMEOUT_MS = 5 * 60_000;
+
+/** Keeps an error's whole body. The plain client keeps only its `error` key, which some providers do not have. */
+class AnyProviderClient extends OpenAI {
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    return new APIError(status, body ?? { message: text }, text, headers);
+  }
+}
 
 /** Throws if the body is not the expected reply. `text` is the unparsed body, which is needed for a stream. */
 export type ReplyParser<T> = (body: unknown, headers: Headers, text: string) => T;
@@ -48,18 +61,24 @@ export class RetryingClient<T extends object> {
     if (this.#signal) setMaxListeners(0, this.#signal);
     // By default the client would send OpenAI's credentials from the environment to any URL.
     const anonymous = { apiKey: 'none', organization: null, project: null };
-    this.#client = new OpenAI({
+    this.#client = new AnyProviderClient({
       ...anonymous,
       defaultHeaders: { authorization: null, ...headers },
       maxRetries: 0,
-      timeout: CALL_TIMEOUT_MS,
+      timeout: PROVIDER_TIMEOUT_MS,
       logLevel: 'off',
       fetch: leanFetch,
     });
   }
 
-  /** With `rateLimited: false` the call skips the queue, and a 429 does not slow other calls down. */
-  async send(body: object, { rateLimited = true } = {}): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
+  /**
+   * With `rateLimited: false` the call skips the queue, and a 429 does not slow other calls down. With `retry: false` it
+   * is sent once.
+   */
+  async send(
+    body: object,
+    { rateLimited = true, retry = true } = {},
+  ): Promise<(T & { latencyMs: number }) | CallFailure | Unscored> {
     const giveUpAt = Date.now() + GIVE_UP_AFTER_MS;
     for (let attempt = 0, failed = 0; ; attempt++) {
       if (rateLimited) await this.#waitForTurn();
@@ -73,7 +92,7 @@ export class RetryingClient<T extends object> {
       if (rateLimited && result.kind === 'throttled') this.#limiter.onThrottled(sentAt, performance.now());
       const retryable = result.kind === 'throttled' || (result.kind === 'unavailable' && ++failed < ATTEMPTS);
       const wait = result.retryAfterMs ?? Math.min(250 * 2 ** attempt, 15_000) * (0.5 + Math.random());
-      if (!retryable || Date.now() + wait > giveUpAt) return result;
+      if (!retry || !retryable || Date.now() + wait > giveUpAt) return result;
       await sleep(wait, undefined, { signal: this.#signal });
     }
   }
