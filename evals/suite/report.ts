@@ -76,6 +76,8 @@ export const SuiteReport = Gate.extend({
   releases: perArm(ReleaseReport),
   calibration: Calibration.omit({ categories: true, disagreements: true }).extend({ at: z.string() }).optional(),
   spend: Spend.optional(),
+  /** How its replies were read. Missing from evidence that version 0.1.0 stored. */
+  reading: z.number().optional(),
 });
 export type SuiteReport = z.infer<typeof SuiteReport>;
 

@@ -60,8 +60,19 @@ export function assistantRelease(
   return makeRelease({ ...servingFields(suite.models, model), ...promptFields(prompts), tools: definitions });
 }
 
+/** A model by itself, with no prompt and no tools. */
+export function modelRelease(models: ModelsConfig, model: string): Release {
+  return makeRelease({ ...servingFields(models, model), tools: [] });
+}
+
+/** A provider that the app calls on Messages may serve no other API, so a judge there is called on it too. */
 export function judgeRelease({ config, models }: Suite, model = config.judge?.model): Release | undefined {
-  return model === undefined ? undefined : makeRelease({ ...servingFields(models, model), tools: [] });
+  if (model === undefined) return undefined;
+  const judge = modelRelease(models, model);
+  const onMessages =
+    config.api === 'messages' &&
+    judge.provider.baseUrl === modelRelease(models, config.assistant_model).provider.baseUrl;
+  return onMessages && !judge.api ? makeRelease({ ...judge, api: 'messages' }) : judge;
 }
 
 export function priceOf({ models }: Pick<Suite, 'models'>, model: string): Price | undefined {

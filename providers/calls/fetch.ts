@@ -36,6 +36,9 @@ export async function leanFetch(
     body: body as string,
     signal,
     dispatcher,
+  }).catch((error: Error) => {
+    // A proxy's refusal comes as an abort, which the client would report as a timeout.
+    throw error.name === 'AbortError' && !signal?.aborted ? new Error(error.message) : error;
   });
   const text = await readText(reply);
   const init = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
