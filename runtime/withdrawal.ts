@@ -1,18 +1,29 @@
 import { isUnscored } from '../providers/calls/unscored.ts';
 import type { Release } from '../providers/release.ts';
-import { probeRelease, withdrawalReason } from '../providers/retirement/availability.ts';
+import { isServed, probeRelease, withdrawalReason } from '../providers/retirement/availability.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import type { Database } from '../store/database.ts';
 import { loadModelStatus, saveModelGone } from '../store/models/status.ts';
 import type { Rollout } from '../store/rollouts/rollouts.ts';
 import { releaseById } from '../store/suites/releases.ts';
+import { configByVersion } from '../store/suites/suites.ts';
 
 /** This is short because a rollback waits for the probe. With no answer by then, the stored record decides. */
 const PROBE_MS = 3000;
 
-/** Probes a release and records the result. Says why it is no longer served, or returns undefined if it may be. */
-export async function checkWithdrawal(db: Database, suite: string, release: Release): Promise<string | undefined> {
-  const probed = await probeRelease(release, PROBE_MS);
-  if (!isUnscored(probed) || probed.gone) await saveModelGone(db, release, isUnscored(probed));
+/**
+ * Probes a release and records the result. Says why it is no longer served, or returns undefined if it may be. `api` is
+ * what the app speaks. A judge has none.
+ */
+export async function checkWithdrawal(
+  db: Database,
+  suite: string,
+  release: Release,
+  api: ModelApi | undefined,
+): Promise<string | undefined> {
+  const probed = await probeRelease(release, PROBE_MS, {}, api);
+  const gone = isUnscored(probed) && probed.gone === true;
+  if (gone || isServed(probed)) await saveModelGone(db, release, gone);
   return withdrawalReason(release.model, probed, await loadModelStatus(db, suite, release), Date.now());
 }
 
@@ -22,12 +33,14 @@ export async function checkWithdrawal(db: Database, suite: string, release: Rele
  */
 export async function whyCannotRollBack(
   db: Database,
-  { suite, ending, baselineId, canarySince }: Rollout,
+  { suite, ending, baselineId, canarySince, versionId }: Rollout,
   kind: string,
 ): Promise<string | undefined> {
   const goesBack =
     ending === 'switched' ? kind === 'rollback' || kind === 'abort' : !ending && canarySince && kind === 'rollback';
-  const reason = goesBack && (await checkWithdrawal(db, suite, await releaseById(db, baselineId, suite)));
+  if (!goesBack) return undefined;
+  const { api } = await configByVersion(db, versionId);
+  const reason = await checkWithdrawal(db, suite, await releaseById(db, baselineId, suite), api);
   const instead = ending
     ? 'roll out another release instead'
     : 'approve this canary, or abort it and start an emergency rollout';

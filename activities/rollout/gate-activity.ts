@@ -4,6 +4,7 @@ import { UNCALIBRATED_NOTE } from '../../evals/suite/comparison.ts';
 import { type Spender, spendOf } from '../../evals/suite/spending.ts';
 import type { Suite } from '../../project/schema/suite.ts';
 import { ModelCaller } from '../../providers/calls/model-caller.ts';
+import type { ModelApi } from '../../providers/wires/apis.ts';
 import { isRegression } from '../../rollout/record.ts';
 import { unblockOptions } from '../../rollout/remedies.ts';
 import type { RolloutState, VerdictSummary } from '../../rollout/state.ts';
@@ -71,12 +72,12 @@ export function gateActivity(db: Database, measure: MeasureStep): GateActivity {
       if (stored) return stored;
       const rollout = await rolloutById(db, id);
       if (rollout.progress?.step === place.step) sofar = rollout.progress.sofar;
-      const caller = async (releaseId: string): Promise<ModelCaller> =>
-        new ModelCaller(await releaseById(db, releaseId, rollout.suite), { signal });
-      const [suite, baseline, candidate, judge] = await Promise.all([
-        suiteByVersion(db, rollout.versionId),
-        caller(rollout.baselineId),
-        caller(rollout.candidateId),
+      const suite = await suiteByVersion(db, rollout.versionId);
+      const caller = async (releaseId: string, api?: ModelApi): Promise<ModelCaller> =>
+        new ModelCaller(await releaseById(db, releaseId, rollout.suite), { signal, api });
+      const [baseline, candidate, judge] = await Promise.all([
+        caller(rollout.baselineId, suite.config.api),
+        caller(rollout.candidateId, suite.config.api),
         rollout.judgeId ? caller(rollout.judgeId) : undefined,
       ]);
       const report = (done: number, total: number): void => {

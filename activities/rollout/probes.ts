@@ -8,6 +8,7 @@ import type { RequestBody } from '../../providers/wires/apply.ts';
 import type { Database } from '../../store/database.ts';
 import type { Rollout } from '../../store/rollouts/rollouts.ts';
 import { releaseById } from '../../store/suites/releases.ts';
+import { configByVersion } from '../../store/suites/suites.ts';
 import { latestConversations } from '../../store/traffic/conversations.ts';
 import type { Call } from '../../traffic/call.ts';
 import { measureDeadlines } from './deadlines.ts';
@@ -53,24 +54,27 @@ export async function probeLikeTheApp(
       isRejected(await send(await releaseById(db, rollout.baselineId, rollout.suite), style));
     return probeAtFault ? send(release, { api: style.api, params: { stream: style.params.stream } }) : probed;
   };
+  const { api: suiteApi } = await configByVersion(db, rollout.versionId);
   const results = await Promise.all(
-    (like ? [callStyleOf(like)] : await recentCallStyles(db, rollout.suite)).map(tryStyle),
+    (like ? [callStyleOf(like, suiteApi)] : await recentCallStyles(db, rollout.suite, suiteApi)).map(tryStyle),
   );
   return results.reduce((worst, one) => (severity(one) > severity(worst) ? one : worst));
 }
 
-async function recentCallStyles(db: Database, suite: string): Promise<CallStyle[]> {
+async function recentCallStyles(db: Database, suite: string, suiteApi: ModelApi): Promise<CallStyle[]> {
   const calls = (await latestConversations(db, suite, new Date(0), RECENT_CONVERSATIONS))
     .flatMap((conversation) => conversation.calls)
     .sort((a, b) => a.at - b.at);
   // A style that only ever fails, as on an API that the provider lacks, would make both releases look broken.
   const working = calls.filter(({ ending }) => ending !== 'error');
   const latest = new Map((working.length > 0 ? working : calls).map((call) => [`${call.api} ${call.streamed}`, call]));
-  return latest.size > 0 ? [...latest.values()].map(callStyleOf) : [{ api: 'chat', params: {} }];
+  return latest.size > 0
+    ? [...latest.values()].map((call) => callStyleOf(call, suiteApi))
+    : [{ api: suiteApi, params: {} }];
 }
 
-function callStyleOf({ api, request, streamed }: Call): CallStyle {
-  return { api, params: { ...request, stream: streamed } };
+function callStyleOf(call: Call, suiteApi: ModelApi): CallStyle {
+  return { api: call.api ?? suiteApi, params: { ...call.request, stream: call.streamed } };
 }
 
 function isRejected(probed: Reply | Unscored): boolean {

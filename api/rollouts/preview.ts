@@ -68,7 +68,7 @@ async function probeCandidate(candidate: Release, { config }: Suite): Promise<Pr
       outcome: 'not_sent',
       because: `The API has no ${apiKeyEnv}. A worker sends the trial request when the rollout starts.`,
     };
-  const reply = await probeRelease(candidate, PROBE_TIMEOUT_MS, config.request);
+  const reply = await probeRelease(candidate, PROBE_TIMEOUT_MS, config.request, config.api);
   if (isUnscored(reply)) return { outcome: 'failed', because: reply.unscored };
   return {
     outcome: 'answered',

@@ -1,6 +1,7 @@
 import { Suite } from '../../project/schema/suite.ts';
 import type { Release } from '../../providers/release.ts';
 import { withdrawalReason } from '../../providers/retirement/availability.ts';
+import type { ModelApi } from '../../providers/wires/apis.ts';
 import type { ModelAvailability } from '../../rollout/start/preflight.ts';
 import { countApprovers, type RolloutProposal } from '../../rollout/start/preflight.ts';
 import { checkWithdrawal } from '../../runtime/withdrawal.ts';
@@ -30,7 +31,7 @@ export async function loadProposal(
   return {
     suite,
     baseline: { model: baseline.model, retiresOn, withdrawn: baselineWithdrawn },
-    candidate: await loadModelAvailability(db, name, candidate),
+    candidate: await loadModelAvailability(db, name, candidate, suite.config.api),
     judge: judge && (await loadModelAvailability(db, name, judge)),
     maxMs,
     approvers: countApprovers(suite, startedBy, [...tokens, ...(await listPeople(db))]),
@@ -39,9 +40,18 @@ export async function loadProposal(
 }
 
 /** Asks the provider only when the stored status says that the model is withdrawn, since it may be back. */
-async function loadModelAvailability(db: Database, suite: string, release: Release): Promise<ModelAvailability> {
+async function loadModelAvailability(
+  db: Database,
+  suite: string,
+  release: Release,
+  api?: ModelApi,
+): Promise<ModelAvailability> {
   const { model } = release;
   const status = await loadModelStatus(db, suite, release);
   const storedReason = withdrawalReason(model, { unscored: '' }, status, Date.now());
-  return { model, retiresOn: status.retiresOn, withdrawn: storedReason && (await checkWithdrawal(db, suite, release)) };
+  return {
+    model,
+    retiresOn: status.retiresOn,
+    withdrawn: storedReason && (await checkWithdrawal(db, suite, release, api)),
+  };
 }

@@ -5,9 +5,11 @@ import { reachWarnings } from '../../evals/shadow/preflight.ts';
 import { requirePrices } from '../../evals/suite/spending.ts';
 import { CanaryPercent, Duration, durationMs, ModelName, Name, ToolConfig } from '../../project/schema/config.ts';
 import { assistantRelease, judgeRelease, Suite } from '../../project/schema/suite.ts';
+import { apiProblem } from '../../project/validate/apis.ts';
 import { requirePinned, selfPreferenceWarnings } from '../../project/validate/pins.ts';
 import { MAIN_PROMPT, promptsOf } from '../../providers/prompts.ts';
 import { buildPlan } from '../../rollout/plan.ts';
+import { apiRefusal, bridgeWarnings } from '../../rollout/start/apis.ts';
 import { baselineAlerts, preflight } from '../../rollout/start/preflight.ts';
 import {
   candidatePrompts,
@@ -132,12 +134,14 @@ async function checkRequest(db: Database, request: StartRequest, startedBy: stri
   const retest = checkRetestLimit(past, candidate);
   refuseIf(409, retest.refusal);
   const traffic = await recentTraffic(db, name, promptsOf(candidate));
+  refuseIf(409, apiRefusal(config, candidate, traffic));
   refuseIf(400, unfillableRefusal(suite, baseline, candidate, traffic));
   const maxMs = durationMs(request.max ?? config.rollout.canary.max);
   refuseIf(400, shortCanaryRefusal(suite, maxMs));
 
-  const baselineWithdrawn = await checkWithdrawal(db, name, baseline);
+  const baselineWithdrawn = await checkWithdrawal(db, name, baseline, config.api);
   const emergency = baselineWithdrawn !== undefined;
+  if (!emergency) refuseIf(409, apiProblem(baseline, config));
   if (config.budget !== undefined) {
     const models = [...(emergency ? [] : [baseline.model]), candidate.model];
     requirePrices(suite, config.judge ? [...models, config.judge.model] : models);
@@ -163,6 +167,7 @@ async function checkRequest(db: Database, request: StartRequest, startedBy: stri
       ...pinWarnings,
       ...selfPreferenceWarnings(config.judge?.model, [candidate.model]),
       ...(emergency ? [] : reachWarnings(baseline, candidate, traffic)),
+      ...bridgeWarnings(config, candidate, traffic),
       ...alerts,
       ...warnings,
       ...retest.warnings,

@@ -2,24 +2,28 @@ import { z } from 'zod';
 import { changesBetween } from '../../project/changes/suite-changes.ts';
 import { Problems } from '../../project/files/problems.ts';
 import { assistantRelease, configuredKeys, judgeRelease, Suite } from '../../project/schema/suite.ts';
+import { apiProblem } from '../../project/validate/apis.ts';
 import { findInconsistencies } from '../../project/validate/consistency.ts';
 import { requirePinned } from '../../project/validate/pins.ts';
 import { withoutKey } from '../../providers/keys.ts';
 import { promptsOf, templateOf } from '../../providers/prompts.ts';
-import type { Release } from '../../providers/release.ts';
+import { isSameRelease, type Release } from '../../providers/release.ts';
+import { apiRefusal } from '../../rollout/start/apis.ts';
 import { RollbackTarget } from '../../rollout/status/facts.ts';
 import { redactReasonWithRules } from '../../runtime/redact-reason.ts';
 import { withStoredId } from '../../runtime/stored-release-id.ts';
+import type { Database } from '../../store/database.ts';
 import { loadModelUses } from '../../store/models/uses.ts';
 import { openRollouts } from '../../store/rollouts/rollouts.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
 import { applySuite } from '../../store/suites/apply.ts';
 import { modelsOfSuite } from '../../store/suites/keys.ts';
-import { appliedVersion } from '../../store/suites/suites.ts';
+import { appliedVersion, loadDeployedReleases } from '../../store/suites/suites.ts';
 import { contentHash } from '../../util/hash.ts';
 import { singleLineText } from '../../util/single-line-text.ts';
 import { endpoint, HttpError } from '../http/endpoint.ts';
 import { loadRollbackTarget } from '../rollouts/rollback-target.ts';
+import { recentTraffic } from '../traffic/coverage.ts';
 import { PromptView, promptView } from './prompt-view.ts';
 
 export const AppliedSuiteView = z
@@ -88,6 +92,7 @@ export const suiteEndpoints = [
 
       const name = suite.config.suite;
       const release = await withStoredId(db, name, assistantRelease(suite, suite.config.assistant_model));
+      if (previous) await requireServable(db, suite, release);
       const judge = judgeRelease(suite);
       const { changed, baseline } = await applySuite(db, { id: contentHash(suite), suite }, release, {
         by: caller.name,
@@ -151,8 +156,20 @@ export const suiteEndpoints = [
   ),
 ];
 
+/** Refuses files whose release could not answer recent traffic, or whose requests the live release could not take. */
+async function requireServable(db: Database, { config }: Suite, inFiles: Release): Promise<void> {
+  const { live } = await loadDeployedReleases(db, config.suite);
+  const liveProblem = apiProblem(live, config);
+  if (liveProblem)
+    throw new HttpError(409, `These files do not suit the live release, which only a rollout changes. ${liveProblem}`);
+  // A release that names no API follows the app, and the live one is answering it already.
+  if (!inFiles.api || isSameRelease(inFiles, live)) return;
+  const refusal = apiRefusal(config, inFiles, await recentTraffic(db, config.suite));
+  if (refusal) throw new HttpError(409, refusal);
+}
+
 function differingParts(a: Release, b: Release): string[] {
-  return (['model', 'provider', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
+  return (['model', 'provider', 'api', 'params', 'prompt', 'prompts', 'tools'] as const).filter(
     (part) => contentHash([a[part]]) !== contentHash([b[part]]),
   );
 }

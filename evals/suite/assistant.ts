@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Case, caseMessages, promptNameOf } from '../../project/schema/case.ts';
 import type { SuiteConfig } from '../../project/schema/config.ts';
+import { apiProblem } from '../../project/validate/apis.ts';
 import { type CallTotals, ModelCaller } from '../../providers/calls/model-caller.ts';
 import type { Unscored } from '../../providers/calls/unscored.ts';
 import { type Message, toolUsesIn } from '../../providers/message.ts';
@@ -27,21 +28,25 @@ export interface Assistant {
   answer(golden: Case, run: number): Promise<ModelAnswer | Unscored>;
 }
 
-/** The same as the release's own id, unless the app's requests carry parameters. */
-export function assistantId(release: Release, { request }: SuiteConfig): string {
+/** The same as the release's own id, unless the app's requests carry parameters or use another API than the default. */
+export function assistantId(release: Release, { request, api }: SuiteConfig): string {
+  if (api !== 'chat') return contentHash([release.id, request, api]);
   return Object.keys(request).length === 0 ? release.id : contentHash([release.id, request]);
 }
 
 export function modelAssistant(release: Release, config: SuiteConfig, signal?: AbortSignal): Assistant {
-  const caller = new ModelCaller(release, { signal, params: config.request });
+  const caller = new ModelCaller(release, { signal, params: config.request, api: config.api });
+  const problem = apiProblem(release, config);
+  const unsuited = problem === undefined ? undefined : { unscored: problem };
   return {
     id: assistantId(release, config),
     release,
     spent: caller.spent,
     get stopped() {
-      return caller.stopped;
+      return unsuited ?? caller.stopped;
     },
     answer: async (golden) =>
+      unsuited ??
       unscoredIfUnfilled(release, golden) ??
       runToolLoop((soFar) => {
         const request = { ...paramsAt(config.request, golden, soFar), messages: [...caseMessages(golden), ...soFar] };

@@ -10,6 +10,7 @@ import { promptIn } from '../../traffic/storage/packer.ts';
 import { storableParams } from '../../traffic/storage/storable.ts';
 import { groupBy } from '../../util/lists.ts';
 import { pluralize } from '../../util/wording.ts';
+import { otherApiWarnings, trafficProblems } from './api-traffic.ts';
 import { type SuiteOutline, toolNamesIn } from './outline.ts';
 import { groupSimilarMessages } from './similar-messages.ts';
 
@@ -79,7 +80,7 @@ export function suiteCoverage(
       ...messageGaps(suite, observed, share),
       ...toolGaps(suite, observed, share),
       ...parameterGaps(suite, main, share),
-      ...apiGaps(main, share),
+      ...apiGaps(suite, recent),
     ],
   };
 }
@@ -168,7 +169,13 @@ const DEFAULTS: RequestBody = {
 };
 
 function parametersOf(request: RequestBody): Map<string, unknown> {
-  const { functions: _tools, ...params } = storableParams(request).params ?? {};
+  // Caching and the region do not change an answer.
+  const {
+    functions: _tools,
+    cache_control: _cache,
+    inference_geo: _region,
+    ...params
+  } = storableParams(request).params ?? {};
   return new Map(Object.entries(params).filter(([name, value]) => !isDeepStrictEqual(value, DEFAULTS[name])));
 }
 
@@ -214,10 +221,13 @@ function describeParameter(name: string, value: unknown): string {
   return plain && setting !== undefined ? `${name} ${JSON.stringify(setting).replaceAll('"', '')}` : name;
 }
 
-function apiGaps(observed: ObservedCall[], share: DescribeShare): CoverageGap[] {
-  const calls = observed.filter(({ call }) => call.api !== 'chat');
-  const text = `The app uses the Responses API in ${share(calls)}, and the cases are sent on Chat Completions. The shadow and the canary test it; to have the suite do so, give it a target.`;
-  return calls.length > 0 ? [{ kind: 'api', text }] : [];
+function apiGaps({ api, bridged }: SuiteOutline, recent: Pick<Conversation, 'calls'>[]): CoverageGap[] {
+  return [
+    ...otherApiWarnings(api, recent).map((text): CoverageGap => ({ kind: 'api', text })),
+    ...bridged
+      .flatMap((release) => trafficProblems(release, api, recent))
+      .map((text): CoverageGap => ({ kind: 'parameter', text })),
+  ];
 }
 
 /** The gaps as a rollout stores them, with no text from the traffic. */

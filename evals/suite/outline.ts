@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { caseMessages, promptNameOf, withRecognisedPrompt } from '../../project/schema/case.ts';
 import { type Suite, suitePrompts } from '../../project/schema/suite.ts';
+import { bridgedReleases } from '../../project/validate/apis.ts';
 import { isInstruction, textOf } from '../../providers/message.ts';
+import { Release } from '../../providers/release.ts';
+import { MODEL_APIS } from '../../providers/wires/apis.ts';
 import { hasOwnTools } from '../../providers/wires/apply.ts';
 
 const MAX_OWN_MESSAGES = 100;
@@ -19,6 +22,9 @@ export const SuiteOutline = z.strictObject({
   tools: z.array(z.string()),
   offered: z.array(z.string()),
   request: z.record(z.string(), z.unknown()),
+  api: z.enum(MODEL_APIS).default('chat'),
+  /** The listed models that the app could use only through the bridge. */
+  bridged: z.array(Release.pick({ model: true, api: true, params: true })).default([]),
 });
 export type SuiteOutline = z.infer<typeof SuiteOutline>;
 
@@ -26,7 +32,7 @@ export function outlineOf(
   suite: Omit<Suite, 'tools'> & { tools: { name: string }[] },
   prompts = suitePrompts(suite),
 ): SuiteOutline {
-  const { request } = suite.config;
+  const { request, api } = suite.config;
   const cases = suite.cases.map((golden) => withRecognisedPrompt(golden, prompts));
   const tools = hasOwnTools(request) ? toolNamesIn(request) : suite.tools.map(({ name }) => name);
   const ownMessages = cases
@@ -39,6 +45,12 @@ export function outlineOf(
     tools,
     offered: [...new Set(cases.flatMap((golden) => golden.tools ?? tools))],
     request,
+    api,
+    bridged: bridgedReleases({ ...suite, tools: [] }).map((release) => ({
+      model: release.model,
+      api: release.api,
+      params: release.params,
+    })),
   };
 }
 

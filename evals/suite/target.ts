@@ -12,6 +12,8 @@ import { contentHash } from '../../util/hash.ts';
 import { type Assistant, assistantId, modelAssistant, storedOnlyAssistant } from './assistant.ts';
 import type { ModelAnswer } from './tool-loop.ts';
 
+const Tokens = z.int().min(0);
+
 const TargetReply = z.object({
   answer: z.string(),
   revision: z.string().min(1).max(200),
@@ -19,7 +21,9 @@ const TargetReply = z.object({
   /** The tool calls and results that led to the answer. */
   steps: z.array(Message).default([]),
   context: RetrievedContext.optional(),
-  usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
+  usage: z
+    .object({ input: Tokens, output: Tokens, cachedInput: Tokens.optional(), cacheWrite: Tokens.optional() })
+    .optional(),
 });
 type TargetReply = z.infer<typeof TargetReply>;
 

@@ -1,5 +1,6 @@
 import { didYouMean } from '../files/problems.ts';
 import { rubricFor, type Suite, suitePrompts } from '../schema/suite.ts';
+import { findApiInconsistencies } from './apis.ts';
 import type { Inconsistency } from './inconsistency.ts';
 import { findPromptInconsistencies } from './prompts.ts';
 
@@ -8,6 +9,7 @@ const GRADING_KEYS: Inconsistency['dependsOn'] = ['categories', 'rubrics'];
 export function* findInconsistencies(suite: Suite): Generator<Inconsistency> {
   yield* findNonPromptInconsistencies(suite);
   yield* findPromptInconsistencies(suite, suitePrompts(suite));
+  yield* findApiInconsistencies(suite);
 }
 
 /** Use this for a suite that may be from before prompts were templates, when their braces were plain text. */

@@ -1,5 +1,6 @@
 import { isHeldOut } from '../golden-set/held-out.ts';
 import { heldOutRuleOf, rubricFor, type Suite } from '../schema/suite.ts';
+import { apiProblem, bridgedReleases } from './apis.ts';
 import { requirePinned, selfPreferenceWarnings } from './pins.ts';
 
 const STALE_DAYS = 60;
@@ -59,6 +60,7 @@ export function suiteWarnings(suite: Suite, { daysSinceCasesChanged = 0, calibra
     calibration === 'inconclusive' &&
       'No calibration is stored here for this judge, these rubrics and this month. Run "changeover calibrate".',
     calibration === 'fail' && 'The judge failed its last calibration. Run "changeover calibrate" to see where.',
+    ...bridgedReleases(suite).map((release) => apiProblem(release, config)),
     ...selfPreferenceWarnings(judged ? judge?.model : undefined, [config.assistant_model]),
   ].filter((warning) => typeof warning === 'string');
 }

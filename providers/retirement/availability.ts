@@ -1,5 +1,6 @@
 import { timeoutSignal } from '../../util/timeout.ts';
 import { ModelCaller } from '../calls/model-caller.ts';
+import type { WrongApi } from '../calls/other-api.ts';
 import type { Unscored } from '../calls/unscored.ts';
 import { isUnscored } from '../calls/unscored.ts';
 import type { Release } from '../release.ts';
@@ -24,7 +25,7 @@ export async function probeRelease(
   params?: Record<string, unknown>,
   api?: ModelApi,
   cancel?: AbortSignal,
-): Promise<Reply | Unscored> {
+): Promise<Reply | Unscored | WrongApi> {
   const timeout = timeoutSignal(withinMs);
   const caller = new ModelCaller(release, { signal: cancel ? AbortSignal.any([timeout, cancel]) : timeout, params });
   const probed = await caller
@@ -32,8 +33,14 @@ export async function probeRelease(
     .catch(() => ({ unscored: `${release.model}: the provider did not answer in ${withinMs / 1000} s.` }));
   cancel?.throwIfAborted();
   if (!isUnscored(probed)) return probed;
+  if (caller.lastFailure === 'wrong_api') return { ...probed, wrongApi: true };
   if (caller.lastFailure === 'rejected') return { ...probed, rejected: true };
   return caller.lastFailure === 'throttled' ? { ...probed, throttled: true } : probed;
+}
+
+/** Whether a probe shows that the provider has the model, even if only on another API. */
+export function isServed(probed: Reply | Unscored): boolean {
+  return !isUnscored(probed) || 'wrongApi' in probed;
 }
 
 /** Says why a model is no longer served, or returns undefined if it may be. A successful probe overrides the record. */
@@ -43,7 +50,7 @@ export function withdrawalReason(
   { retiresOn, gone }: RetirementRecord,
   now: number,
 ): string | undefined {
-  if (!isUnscored(probed)) return undefined;
-  if (probed.gone || gone) return `The provider no longer serves ${model}.`;
+  if (isServed(probed)) return undefined;
+  if (gone || (isUnscored(probed) && probed.gone)) return `The provider no longer serves ${model}.`;
   return retiresOn && Date.parse(retiresOn) <= now ? `${model} retired on ${retiresOn}.` : undefined;
 }

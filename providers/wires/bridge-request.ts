@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
 import { type Message, ToolCall } from '../message.ts';
-import type { ParamRules } from '../release.ts';
-import type { ModelApi } from './apis.ts';
-import type { RequestBody } from './apply.ts';
+import type { ParamRules, Release } from '../release.ts';
+import { isBridged, type ModelApi } from './apis.ts';
+import { applyRelease, type RequestBody } from './apply.ts';
 import { responses } from './responses.ts';
 
 const CARRIED = new Set([
@@ -52,6 +52,7 @@ const TOKEN_LIMITS = ['max_tokens', 'max_completion_tokens'];
 const MIN_OUTPUT_TOKENS = 16;
 
 const CARRIED_PARTS = ['text', 'refusal', 'image_url', 'file'];
+const IN_MESSAGES = 'messages.';
 const MAX_NAMES = 20;
 
 const Fields = z.record(z.string(), z.unknown());
@@ -101,6 +102,24 @@ export function uncarriedNames(api: ModelApi, request: RequestBody): string[] | 
   return names.length > 0 ? names : undefined;
 }
 
+/**
+ * What a release would lack of a request with these parameters, after its rules. A stored call keeps only some
+ * parameters, so `stored` gives the `uncarriedNames` of the whole request.
+ */
+export function uncarriedBy(
+  release: Pick<Release, 'model' | 'api' | 'params'>,
+  appApi: ModelApi,
+  params: RequestBody,
+  stored: string[] = [],
+): string[] {
+  if (!isBridged(release, appApi)) return [];
+  const inMessages = stored.filter((name) => name.startsWith(IN_MESSAGES));
+  const request = { ...params };
+  for (const name of stored) if (!inMessages.includes(name)) request[name] ??= true;
+  const applied = applyRelease({ model: release.model, params: release.params, tools: [] }, request);
+  return [...uncarriedParameters(applied), ...inMessages.filter((name) => !release.params.drop.includes(name))];
+}
+
 /** `subject` says who sends the parameters. */
 export function uncarriedProblem(model: string, names: string[], subject = 'The request has'): string {
   const listed = names.join(', ');
@@ -130,7 +149,7 @@ function uncarriedInMessages(messages: ChatMessage[]): string[] {
     if (audio != null) names.push('audio');
     if (Array.isArray(content)) for (const { type } of content) if (!CARRIED_PARTS.includes(type)) names.push(type);
   }
-  return safeNames(names).map((name) => `messages.${name}`);
+  return safeNames(names).map((name) => IN_MESSAGES + name);
 }
 
 /** A name that does not look like a parameter's could be a customer's text. */

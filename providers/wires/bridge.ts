@@ -2,5 +2,5 @@
 // go through these functions, so what is tested is what is served.
 
 export { bridgeReply, chatParameter } from './bridge-reply.ts';
-export { bridgeRequest, uncarriedNames, uncarriedProblem } from './bridge-request.ts';
+export { bridgeRequest, uncarriedBy, uncarriedNames, uncarriedProblem } from './bridge-request.ts';
 export { BridgeStream } from './bridge-stream.ts';

@@ -59,7 +59,8 @@ export function untestedWarnings(
 ): string[] {
   if (suite.config.target) return [];
   const outline = outlineOf({ ...suite, tools: candidate.tools }, promptsTested(suite, candidate));
-  return coverageWarnings(suiteCoverage(outline, conversations, known));
+  // What the bridge lacks for other models does not concern this rollout.
+  return coverageWarnings(suiteCoverage({ ...outline, bridged: [] }, conversations, known));
 }
 
 /** The candidate's prompts, and any prompt of the suite's files that the candidate lacks. */

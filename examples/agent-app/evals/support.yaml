@@ -1,4 +1,5 @@
 suite: support
+api: responses
 assistant_model: large-2026-06
 prompts: { triage: prompts/triage.md, refunds: prompts/refunds.md }
 tools: tools/tools.yaml
