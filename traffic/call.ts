@@ -18,7 +18,8 @@ export interface CallFacts {
   /** When the call ended. */
   at: number;
   source: 'gateway' | 'otlp' | 'json';
-  api: ModelApi;
+  /** Absent when its source does not say, as with an import. The suite's `api` then applies. */
+  api?: ModelApi;
   streamed?: boolean;
   ending: CallEnding;
   /** How the assigned release failed to answer. */

@@ -1,9 +1,9 @@
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
-import type { ToolUse } from '../../providers/message.ts';
+import type { Message, ToolUse } from '../../providers/message.ts';
 import type { Prompt } from '../../providers/release.ts';
 import type { Reply } from '../../providers/reply.ts';
-import { historyVariants } from '../../providers/wires/portable-history.ts';
+import { requestVariants } from '../../providers/wires/portable-history.ts';
 import type { ModelRequest } from '../../providers/wires/wire.ts';
 import { holdsPlaceholder, type Redactor } from '../../traffic/redaction/redactor.ts';
 import { storableMessage } from '../../traffic/storage/storable.ts';
@@ -134,15 +134,12 @@ async function send(
   const fromRoute = call.source !== 'gateway' && hasToolsOf(baseline.release, call.request);
   const params: Partial<ModelRequest> = fromRoute ? { ...call.request, tools: undefined } : call.request;
   let reply: Reply | Unscored | undefined;
-  for (const [form, history] of historyVariants(
-    messages,
-    (message) => modelWritten.has(message),
-    lastAcceptedForm.get(model),
-  )) {
-    reply = await model.call({ ...params, messages: history }, { api: call.api, known });
+  const isOwn = (message: Message): boolean => modelWritten.has(message);
+  for (const [form, request] of requestVariants({ ...params, messages }, isOwn, lastAcceptedForm.get(model))) {
+    reply = await model.call(request, { api: call.api, known });
     if (isUnscored(reply)) break;
     if (reply.fault === 'rejected') continue;
-    lastAcceptedForm.set(model, form);
+    if (form !== undefined) lastAcceptedForm.set(model, form);
     break;
   }
   return reply as Reply | Unscored;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isAnswer, leadingInstructions, type Message, type ToolUse, toolUsesIn } from '../../providers/message.ts';
+import { hasSignedReasoning } from '../../providers/wires/signed-reasoning.ts';
 import type { Call } from '../../traffic/call.ts';
 import { cachedCanonicalText } from '../../traffic/history.ts';
 import type { Redactor } from '../../traffic/redaction/redactor.ts';
@@ -81,7 +82,7 @@ export class ReplayPath {
       const resent = messages[position];
       if (!resent) continue;
       end = position;
-      if (!reply.output_items && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
+      if (!hasSignedReasoning(reply) && isDeepStrictEqual(storableMessage(reply), recorded)) continue;
 
       // Drop the fields that the app dropped when it sent the recorded reply back, such as its reasoning.
       const fields = Object.entries(reply).filter(([name]) => name in resent || !(name in recorded));

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Message } from '../message.ts';
 import type { RequestBody } from './apply.ts';
+import { hasSignedReasoning } from './signed-reasoning.ts';
 
 // Rewrites a history from one provider into the forms that other providers accept.
 
@@ -50,6 +51,24 @@ export function* historyVariants(
     if (yielded.some((earlier) => isDeepStrictEqual(earlier, history))) continue;
     yielded.push(history);
     yield [variant, history];
+  }
+}
+
+/**
+ * Yields the forms of a replayed request to try in turn. `form` is what to try first next time if this one is accepted.
+ * It is undefined for a form that loses the model's thinking, which must stay a last resort.
+ */
+export function* requestVariants<Request extends RequestBody & { messages: Message[] }>(
+  request: Request,
+  isOwn: (message: Message) => boolean,
+  first = 0,
+): Generator<[form: number | undefined, request: Request]> {
+  const signed = request.messages.filter((message) => isOwn(message) && hasSignedReasoning(message));
+  for (const [form, messages] of historyVariants(request.messages, isOwn, first))
+    yield [signed.every((message) => messages.includes(message)) ? form : undefined, { ...request, messages }];
+  if (request.messages.findLast(({ role }) => role === 'assistant')?.tool_calls?.length) {
+    const unsigned = { ...request, messages: request.messages.map(withoutReasoning) };
+    for (const variant of withoutThinking(unsigned)) yield [undefined, variant];
   }
 }
 

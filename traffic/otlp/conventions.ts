@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { apiFromName, sentParams } from '../../providers/wires/traced.ts';
 import {
   type Attributes,
   arrayOf,
@@ -33,14 +34,14 @@ export const CONVENTION_READERS: Record<Convention, (attributes: Attributes) => 
 const Tokens = z.union([z.number(), z.string().transform(Number)]).pipe(z.int().min(0));
 const Usage = z.object({ input: Tokens, output: Tokens });
 
-/** In every convention these two are totals, with cached and reasoning tokens in them. */
-function usageOf(input: unknown, output: unknown): CallDetails['usage'] {
-  return Usage.safeParse({ input, output }).data;
-}
-
-/** Recognises the Responses API from a name such as `responses`, `openai.responses` or the object type `response`. */
-function apiFromName(name: unknown): CallDetails['api'] {
-  return /(^|\.)responses?$/.test(stringOf(name) ?? '') ? 'responses' : undefined;
+/** In every convention `input` and `output` are totals, with cached and reasoning tokens in them. */
+function usageOf(input: unknown, output: unknown, cacheRead: unknown, cacheWrite: unknown): CallDetails['usage'] {
+  const totals = Usage.safeParse({ input, output }).data;
+  const [read, written] = [cacheRead, cacheWrite].map((count) => Tokens.safeParse(count).data ?? 0) as [number, number];
+  if (!totals) return undefined;
+  // Some libraries copy Anthropic's count of input, which leaves out the cached tokens.
+  if (read + written > totals.input) totals.input += read + written;
+  return { ...totals, ...(read > 0 && { cachedInput: read }), ...(written > 0 && { cacheWrite: written }) };
 }
 
 function readGenAi(attributes: Attributes): CallDetails {
@@ -68,6 +69,8 @@ function readGenAi(attributes: Attributes): CallDetails {
     usage: usageOf(
       get('usage.input_tokens') ?? get('usage.prompt_tokens'),
       get('usage.output_tokens') ?? get('usage.completion_tokens'),
+      get('usage.cache_read.input_tokens'),
+      get('usage.cache_creation.input_tokens'),
     ),
     finishReason: stringOf(arrayOf(get('response.finish_reasons'))[0] ?? output[0]?.finish_reason),
     failed: attributes['error.type'] !== undefined,
@@ -91,22 +94,15 @@ function readVercel(attributes: Attributes): CallDetails {
   return {
     input: readMessages(get('prompt.messages')),
     output: readOutput((text ?? calls) === undefined ? [] : [{ content: text, tool_calls: calls }]),
-    // The SDK records all its settings, including some that the Responses API does not accept.
-    params: api
-      ? withoutNullish({
-          ...params,
-          stop: undefined,
-          seed: undefined,
-          frequency_penalty: undefined,
-          presence_penalty: undefined,
-        })
-      : params,
+    params: sentParams(api, params),
     requested: stringOf(get('model.id')) ?? shared.requested,
     answered: stringOf(get('response.model')) ?? shared.answered,
     usage:
       usageOf(
         get('usage.inputTokens') ?? get('usage.promptTokens'),
         get('usage.outputTokens') ?? get('usage.completionTokens'),
+        get('usage.inputTokenDetails.cacheReadTokens') ?? get('usage.cachedInputTokens'),
+        get('usage.inputTokenDetails.cacheWriteTokens'),
       ) ?? shared.usage,
     finishReason: stringOf(get('response.finishReason')) ?? shared.finishReason,
     api,
@@ -125,6 +121,7 @@ function readOpenInference(attributes: Attributes): CallDetails {
     params: withoutNullish({
       ...request,
       max_completion_tokens: request.max_completion_tokens ?? request.max_output_tokens,
+      stop: request.stop ?? request.stop_sequences,
       reasoning_effort: request.reasoning_effort ?? objectOf(request.reasoning).effort,
       response_format: request.response_format ?? responseFormatOf(objectOf(objectOf(request.text).format)),
       tools: readToolDefinitions(request.tools ?? tools),
@@ -132,10 +129,16 @@ function readOpenInference(attributes: Attributes): CallDetails {
     }),
     requested: stringOf(request.model),
     answered: stringOf(attributes['llm.model_name']),
-    usage: usageOf(attributes['llm.token_count.prompt'], attributes['llm.token_count.completion']),
+    usage: usageOf(
+      attributes['llm.token_count.prompt'],
+      attributes['llm.token_count.completion'],
+      attributes['llm.token_count.prompt_details.cache_read'],
+      attributes['llm.token_count.prompt_details.cache_write'],
+    ),
     finishReason: stringOf(
       attributes['llm.finish_reason'] ??
         objectOf(arrayOf(response.choices)[0]).finish_reason ??
+        response.stop_reason ??
         objectOf(response.incomplete_details).reason,
     ),
     failed: response.status === 'failed',

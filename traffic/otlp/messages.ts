@@ -56,7 +56,9 @@ function partText({ text, content }: Attributes): string | undefined {
 function chatMessages(message: Attributes): Message[] {
   const role =
     Message.shape.role.options.find((one) => one === message.role) ?? (message.role === 'model' ? 'assistant' : 'user');
-  const parts = partsOf(message).filter((part) => !isHosted(part) && !hasType(['reasoning', 'item_reference'], part));
+  const parts = partsOf(message).filter(
+    (part) => !isHosted(part) && !hasType(['reasoning', 'thinking', 'redacted_thinking', 'item_reference'], part),
+  );
   const results = parts.filter((part) => hasType(RESULT_TYPES, part)).map(toolMessage);
   const calls = [...parts.filter((part) => hasType(CALL_TYPES, part)), ...arrayOf(message.tool_calls)].map(toolCall);
   const content = parts.filter((part) => !hasType(RESULT_TYPES, part) && !hasType(CALL_TYPES, part));
@@ -125,5 +127,6 @@ export function readToolChoice(value: unknown): unknown {
   const choice = objectOf(value);
   const name = choice.toolName ?? choice.name ?? objectOf(choice.function).name;
   if (name) return { type: 'function', function: { name } };
+  if (choice.type === 'any') return 'required';
   return hasType(['auto', 'none', 'required'], choice) ? choice.type : undefined;
 }

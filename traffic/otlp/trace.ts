@@ -73,7 +73,7 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
         id: `${traceId}-${id}`,
         at: call.at,
         source: 'otlp',
-        api: first('api') ?? 'chat',
+        api: first('api'),
         ending: failed ? 'error' : endingOf({ message: reply ?? { role: 'assistant' }, fault }),
         fault,
         traceId,

@@ -37,7 +37,7 @@ export function conversationChange(
 function overflowPlaceholders(full: ConversationSummary, overflow: CallFacts[]): PackedCall[] {
   const { suite, id: conversation, at, source, complete, model, arm, releaseId, rolloutId } = full;
   const fault = overflow.find((call) => isFaulty(call) && call.rolloutId === rolloutId)?.fault;
-  const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api ?? 'chat' };
+  const same = { at, source, complete, model, arm, releaseId, rolloutId, api: overflow[0]?.api };
   const empty = { ending: 'unanswered', textLost: true, usage: { input: 0, output: 0 }, latencyMs: 0 } as const;
   return [{ id: '~full' }, ...(fault ? [{ id: '~full-fault', fault }] : [])].map((own) => ({
     suite,

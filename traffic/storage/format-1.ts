@@ -41,7 +41,6 @@ export function callFromSpooled({ suite, id, messages, parts, params, ...facts }
     facts: {
       ...facts,
       id: callId,
-      api: 'chat',
       ending: endingOf(reply && { message: reply, fault: facts.fault }),
       covered: (reply && (facts.fault === 'error' || facts.fault === 'rejected')) || undefined,
       previous: continues ? UNSEEN_REPLY : undefined,
@@ -95,7 +94,6 @@ export function callsFromStored({ suite, id, messages, parts, params, ...facts }
     facts: {
       ...facts,
       ...own,
-      api: 'chat',
       ending: reply ? endingOf({ message: reply }) : fault ? 'error' : 'unanswered',
       previous: parts[0]?.continues ? UNSEEN_REPLY : undefined,
       fault: at === calls.length - 1 ? fault : undefined,

@@ -36,7 +36,6 @@ export function splitIntoCalls({ suite, conversation, facts, messages, params }:
       facts: {
         ...facts,
         id: orderedId(facts.id, at),
-        api: 'chat',
         ending: reply ? endingOf({ message: reply }) : unanswered,
         fault: isLast ? (fault ?? replyFault) : fault ? undefined : replyFault,
         usage: usage && (at === 0 ? usage : { input: 0, output: 0 }),
