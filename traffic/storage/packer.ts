@@ -4,6 +4,7 @@ import { fillTemplate, MAIN_PROMPT, recognisePrompt, templateOf, type Vars } fro
 import type { Prompt } from '../../providers/release.ts';
 import { isCutOffAsRequested } from '../../providers/reply.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
+import { uncarriedNames } from '../../providers/wires/bridge.ts';
 import type { RegexTimeBudget } from '../../util/regex-timeout.ts';
 import type { CallFacts } from '../call.ts';
 import { columnText } from '../labels.ts';
@@ -126,6 +127,10 @@ export class Packer {
         model: facts.model && columnText(facts.model),
         hostedTools: facts.hostedTools || hostedTools || undefined,
         choices: Number(params.n) > 1 ? Number(params.n) : undefined,
+        uncarried:
+          facts.api && facts.source === 'gateway' && !redacted && !facts.textLost
+            ? uncarriedNames(facts.api, params)
+            : undefined,
         prompt: facts.textLost ? undefined : this.#promptName(messages, packedMessages),
         called: called.size > 0 ? [...called] : undefined,
       },
