@@ -1,10 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseJson } from '../../util/json.ts';
 import { apiKeyOf, type Provider, type ProviderEndpoint, type Release } from '../release.ts';
-import type { Fault, Reply } from '../reply.ts';
+import { blockedReply, type Fault, type Reply } from '../reply.ts';
 import type { ModelApi } from './apis.ts';
 import { chat } from './chat.ts';
 import { CONVENTIONS } from './conventions.ts';
+import { readProviderError } from './errors.ts';
 import { messages } from './messages.ts';
 import { responses } from './responses.ts';
 import type { Wire, WireConventions } from './wire.ts';
@@ -70,8 +71,9 @@ export interface RawReply {
   text: string;
 }
 
+/** Returns undefined for an error, unless it is a content policy's block, which is an answer of a kind. */
 export function parseReply(api: ModelApi, { status, streamed, text }: RawReply): Reply | undefined {
-  if (status !== 200) return undefined;
+  if (status !== 200) return readProviderError(status, text).kind === 'blocked' ? blockedReply() : undefined;
   return streamed ? WIRES[api].streamReader().push(text).reply() : WIRES[api].readReply(parseJson(text));
 }
 
