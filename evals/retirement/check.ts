@@ -4,6 +4,7 @@ import { pinOf } from '../../providers/pins.ts';
 import type { Reply } from '../../providers/reply.ts';
 import { type ListedModel, SafeModelName } from '../../providers/retirement/model-list.ts';
 import { isSameModel, newerVersion } from '../../providers/retirement/versions.ts';
+import { dayOf } from '../../util/days.ts';
 import type { ModelInUse, ModelStatus } from './models.ts';
 import { nextSteps } from './next-steps.ts';
 
@@ -34,7 +35,7 @@ export function checkModel(
     ? (findListed(answeredBy ?? status?.answeredBy) ?? findListed(release.model))
     : findListed(release.model);
   const gone = isUnscored(probed) && Boolean(probed.gone || listed?.retired);
-  const successor = newerVersion(listed ?? { name: release.model, aliases: [] }, list);
+  const successor = successorOf(model, list, now, listed);
 
   // A model can be withdrawn, or its date changed, more than once. The time of its last answer gives each occasion its
   // own alert key.
@@ -56,6 +57,24 @@ export function checkModel(
     },
     alerts: Object.entries(texts).flatMap(([key, text]) => (text ? { key: `model-${id}:${key}`, text } : [])),
   };
+}
+
+/** A date in the config wins over the list's, for the model and for each one that might follow it. */
+function successorOf(
+  { release, retiresOn, configuredDates }: ModelInUse,
+  list: ListedModel[],
+  now: number,
+  listed: ListedModel = { name: release.model, aliases: [], retiresOn },
+): string | undefined {
+  const dated = (one: ListedModel, name = one.name): ListedModel => ({
+    ...one,
+    retiresOn: configuredDates.get(name) ?? one.retiresOn,
+  });
+  return newerVersion(
+    dated(listed, release.model),
+    list.map((one) => dated(one)),
+    dayOf(now),
+  );
 }
 
 /** Whether the name was chosen by the operator, and so may differ from the name of the model behind it. */

@@ -57,6 +57,8 @@ export interface ModelInUse {
   /** The first day on which it is not served. */
   retiresOn: string | undefined;
   dateFrom: 'config' | 'provider' | undefined;
+  /** The earliest date that its suites' config gives each model, by name. */
+  configuredDates: Map<string, string>;
   /**
    * The last day on which a rollout can start, at any hour, and still end in time. Only an assistant has one, since
    * only it is replaced by a rollout.
@@ -89,12 +91,8 @@ function modelOf(
 ): ModelInUse {
   const [{ release, as, config }] = uses;
   const status = statuses.find(({ baseUrl, name }) => baseUrl === release.provider.baseUrl && name === release.model);
-  const [configured] = uses
-    .flatMap(
-      ({ models, frozenModels }) =>
-        (models.models[release.model] ?? frozenModels?.models[release.model])?.retires ?? [],
-    )
-    .sort();
+  const configuredDates = configuredDatesOf(uses);
+  const configured = configuredDates.get(release.model);
   const retiresOn = configured ?? status?.listedRetiresOn ?? undefined;
   const lengths = uses.filter(({ as }) => as === 'assistant').map(({ config }) => longestRolloutMs(config));
   return {
@@ -105,9 +103,18 @@ function modelOf(
     status,
     retiresOn,
     dateFrom: configured ? 'config' : retiresOn ? 'provider' : undefined,
+    configuredDates,
     lastSafeStart:
       retiresOn && lengths.length > 0 ? daysBefore(retiresOn, Math.ceil(Math.max(...lengths) / DAY_MS) + 1) : undefined,
   };
+}
+
+function configuredDatesOf(uses: StoredModelUse[]): Map<string, string> {
+  const dates = uses
+    .flatMap(({ models, frozenModels }) => Object.entries({ ...frozenModels?.models, ...models.models }))
+    .flatMap(([name, { retires }]): [string, string][] => (retires ? [[name, retires]] : []));
+  // The map keeps the last date of each name.
+  return new Map(dates.sort(([, a], [, b]) => b.localeCompare(a)));
 }
 
 /** The suite that a notice about a model belongs to, if only one suite uses the model. */

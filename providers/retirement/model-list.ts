@@ -1,10 +1,11 @@
 import { request } from 'undici';
 import { z } from 'zod';
+import { parseJson } from '../../util/json.ts';
 import { timeoutSignal } from '../../util/timeout.ts';
-import { dispatcher } from '../calls/fetch.ts';
-import { familyOf } from '../pins.ts';
-import { apiKeyOf, type Provider } from '../release.ts';
+import { dispatcher, readText } from '../calls/fetch.ts';
+import type { Provider, ProviderEndpoint } from '../release.ts';
 import type { ModelApi } from '../wires/apis.ts';
+import { modelListEndpoint } from '../wires/model-list-endpoint.ts';
 
 /** One entry of a provider's model list. */
 export interface ListedModel {
@@ -13,6 +14,8 @@ export interface ListedModel {
   createdAt?: number;
   retiresOn?: string;
   retired?: boolean;
+  /** Still served, but closed to accounts that do not use it yet. */
+  deprecated?: boolean;
   replacement?: string;
 }
 
@@ -61,42 +64,53 @@ export function parseModelList(body: unknown): ListedModel[] {
       createdAt: entry.created ?? entry.created_at,
       retiresOn: retiresAt === undefined ? undefined : new Date(retiresAt).toISOString().slice(0, 10),
       retired: entry.lifecycle === 'retired',
+      deprecated: entry.lifecycle === 'deprecated',
       replacement: entry.deprecation_replacement_model,
     };
   });
 }
 
+export function isAvailable({ retired, retiresOn }: ListedModel, today: string): boolean {
+  return !retired && !(retiresOn && retiresOn <= today);
+}
+
+const Page = z.object({
+  object: lenient(z.string()),
+  data: z.array(lenient(z.object({ id: z.string() }))),
+  has_more: lenient(z.boolean()),
+});
+
+/** Stops a list that never ends. */
+const MAX_PAGES = 100;
+
+/** Reads every page of a provider's list. Throws if it cannot, with a message that quotes nothing from the provider. */
+export async function readModelList({ url, headers }: ProviderEndpoint, withinMs: number): Promise<ListedModel[]> {
+  const signal = timeoutSignal(withinMs);
+  const next = new URL(url);
+  const models = new Map<string, ListedModel>();
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const response = await request(next, { headers, dispatcher, signal });
+    const body = parseJson(await readText(response));
+    if (response.statusCode !== 200) throw new Error(`it answered ${response.statusCode}`);
+    const page = Page.safeParse(body).data;
+    if (!page) throw new Error('its answer is not a list of models');
+    for (const model of parseModelList(body)) models.set(model.name, model);
+
+    // OpenAI's pages call themselves lists, and Anthropic's do not. Each has its own name for the cursor.
+    const cursor = page.object === 'list' ? 'after' : 'after_id';
+    const last = page.data.at(-1)?.id;
+    if (!page.has_more || !last || last === next.searchParams.get(cursor)) break;
+    next.searchParams.set(cursor, last);
+  }
+  return [...models.values()];
+}
+
 /** Returns an empty list if the provider has none or cannot give it now. `names` are the models that we use there. */
-export async function fetchModelList(
+export function fetchModelList(
   provider: Provider,
   names: string[],
   withinMs: number,
   api: ModelApi = 'chat',
 ): Promise<ListedModel[]> {
-  const { url, headers } = listRequest(provider, names, api);
-  try {
-    const { body } = await request(url, { headers, dispatcher, signal: timeoutSignal(withinMs) });
-    return parseModelList(await body.json());
-  } catch {
-    return [];
-  }
-}
-
-function listRequest(
-  provider: Provider,
-  names: string[],
-  api: ModelApi,
-): { url: string; headers: Record<string, string> } {
-  const { baseUrl, apiVersion } = provider;
-  const key = apiKeyOf(provider);
-  if (apiVersion) {
-    const url = `${baseUrl.replace(/\/openai$/, '')}/openai/models?api-version=${apiVersion}`;
-    return { url, headers: key ? { 'api-key': key } : {} };
-  }
-  const headers: Record<string, string> = key ? { authorization: `Bearer ${key}` } : {};
-  if (api !== 'messages' && !names.some((name) => familyOf(name) === 'anthropic'))
-    return { url: `${baseUrl}/models`, headers };
-  // Anthropic's list is not part of its OpenAI-compatible API, and is paged unless a larger limit is given.
-  const own = { 'anthropic-version': '2023-06-01', ...(key && { 'x-api-key': key }) };
-  return { url: `${baseUrl}/models?limit=1000`, headers: { ...headers, ...own } };
+  return readModelList(modelListEndpoint(provider, api, names), withinMs).catch(() => []);
 }

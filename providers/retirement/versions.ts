@@ -1,5 +1,5 @@
 import { pinOf } from '../pins.ts';
-import type { ListedModel } from './model-list.ts';
+import { isAvailable, type ListedModel } from './model-list.ts';
 
 const SNAPSHOT = /(?<=[-@])(20\d\d-\d\d(-\d\d)?|\d{3,8})(?=$|-)/;
 const GENERATION = /(?<=^|[-_:])v?\d+(\.\d+)*(?=$|[-_:])/g;
@@ -27,13 +27,23 @@ function byAge(a: ListedModel, b: ListedModel): number {
   return byNumber(first.generation, second.generation) || listed || byNumber(first.snapshot, second.snapshot);
 }
 
-/** The replacement that the provider names, or else the newest exact version of the same line, if that is newer. */
-export function newerVersion(model: ListedModel, list: ListedModel[]): string | undefined {
+/**
+ * The replacement that the provider names, or else the newest exact version of the same line, if that is newer. Never
+ * one that retires as soon as this model, since moving to it would gain no time.
+ */
+export function newerVersion(model: ListedModel, list: ListedModel[], today: string): string | undefined {
+  const outlasts = (other: ListedModel): boolean =>
+    isAvailable(other, today) &&
+    !other.deprecated &&
+    (!other.retiresOn || (model.retiresOn !== undefined && other.retiresOn > model.retiresOn));
+  const replacement = list.find(({ name }) => name === model.replacement);
+  if (model.replacement && (!replacement || outlasts(replacement))) return model.replacement;
+
   const { line } = partsOf(model.name);
   const newer = list
-    .filter(({ name, retired }) => !retired && partsOf(name).line === line && pinOf(name).pin === 'pinned')
-    .filter((other) => !model.aliases.includes(other.name) && byAge(other, model) > 0);
-  return model.replacement ?? newer.sort(byAge).at(-1)?.name;
+    .filter(({ name }) => partsOf(name).line === line && pinOf(name).pin === 'pinned')
+    .filter((other) => outlasts(other) && !model.aliases.includes(other.name) && byAge(other, model) > 0);
+  return newer.sort(byAge).at(-1)?.name;
 }
 
 /**

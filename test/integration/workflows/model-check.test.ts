@@ -139,7 +139,7 @@ test("Anthropic's list is asked for in its own way, and can prove that a model h
   says.answer = (_call, response) => fail(response, 400);
   await check();
   expect(provider.calls.find(({ body }) => !body)).toMatchObject({
-    url: '/v1/models?limit=1000',
+    url: expect.stringContaining('/v1/models?limit=1000&lifecycle[]='),
     headers: { 'x-api-key': 'mock-key', 'anthropic-version': '2023-06-01' },
   });
   expect([(await view('claude-opus-5'))?.gone, (await view())?.gone]).toEqual([true, false]);
