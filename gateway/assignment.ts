@@ -8,6 +8,9 @@ import type { AppRequest } from './request.ts';
 
 // The pure rules for which release answers a request, and whether the baseline may answer in the candidate's place.
 
+/** How long after leaving the route a release may still end the turns that it began. An agent's turn need never end. */
+const OPEN_TURN_MS = 15 * 60_000;
+
 /** Assigns a request that continues no stored response. */
 export function assignRequest(route: Route, request: AppRequest, now: number): Assignment {
   const canary = liveCanary(route, now);
@@ -27,20 +30,42 @@ export function assignContinuation(route: Route, link: ResponseLink<Release> | u
   const rolloutId = link.rolloutId === canary?.rolloutId ? link.rolloutId : undefined;
   if (canary && link.release.id === canary.candidate.id)
     return { arm: 'candidate', release: canary.candidate, rolloutId };
-  const release = withKey(link.release, route.keys ?? []);
-  return sharesProviderState(release, baseline)
-    ? { arm: 'baseline', release: baseline, rolloutId }
-    : { arm: link.arm, release };
+  const holder = holderOf(route, link);
+  return sharesProviderState(holder.release, baseline) ? { arm: 'baseline', release: baseline, rolloutId } : holder;
 }
 
-/** Whether the baseline may answer if the candidate fails. It cannot when only the candidate's provider has the history. */
+/** The release that gave a linked reply, with today's key. Its calls are no evidence for any rollout. */
+export function holderOf({ keys = [] }: Route, { arm, release }: ResponseLink<Release>): Assignment {
+  return { arm, release: withKey(release, keys) };
+}
+
+/** Assigns the next step of a tool loop to the release that made its last call. Undefined if that may no longer serve. */
+export function assignOpenTurn(route: Route, link: ResponseLink<Release>, now: number): Assignment | undefined {
+  const onRoute = [route.baseline.id, liveCanary(route, now)?.candidate.id].includes(link.release.id);
+  if (onRoute) return assignContinuation(route, link, now);
+  return changedLately(route, now) ? holderOf(route, link) : undefined;
+}
+
+/** Whether another release than the assigned one can have begun the request's turn. If not, nothing is looked up. */
+export function mayHaveMoved(route: Route, { state }: AppRequest, { arm }: Assignment, now: number): boolean {
+  return state.previous === undefined && (arm === 'candidate' || changedLately(route, now));
+}
+
+function changedLately({ changedAt = -Infinity, canary }: Route, now: number): boolean {
+  const lapsedAt = canary && canary.leaseUntil <= now ? canary.leaseUntil : -Infinity;
+  return now < Math.max(changedAt, lapsedAt) + OPEN_TURN_MS;
+}
+
+/** Whether the baseline may answer if another release fails. It cannot when only that one's provider has the history. */
 export function canFallBack(
   { baseline, baselineGone }: Route,
   { state }: AppRequest,
-  { arm, release }: Assignment,
+  { release }: Assignment,
 ): boolean {
   return (
-    arm === 'candidate' && !baselineGone && (state.previous === undefined || sharesProviderState(release, baseline))
+    release.id !== baseline.id &&
+    !baselineGone &&
+    (state.previous === undefined || sharesProviderState(release, baseline))
   );
 }
 
@@ -50,12 +75,12 @@ export function canHedge({ baseline }: Route, { api, body }: AppRequest, { relea
 }
 
 /** The same for every request of a conversation, which keeps the conversation on one arm. */
-function conversationKey({ api, body, conversationId, user }: AppRequest): string {
+export function conversationKey({ api, body, conversationId, user }: AppRequest): string {
   if (conversationId !== undefined) return conversationId;
   const messages = WIRES[api].readRequest(body)?.request.messages;
   if (messages) return `${user}\n${openingText(messages)}`;
   // Requests that cannot be read must be split between the arms too.
-  const items = [body.messages ?? body.input].flat() as ({ role?: unknown } | undefined)[];
+  const items = [WIRES[api].historyOf(body)].flat() as ({ role?: unknown } | undefined)[];
   return `${user}\n${JSON.stringify(items.find((item) => item?.role === 'user'))}`;
 }
 

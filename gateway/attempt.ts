@@ -1,11 +1,15 @@
 import type { ServerResponse } from 'node:http';
 import { LRUCache } from 'lru-cache';
+import { calledApi, isBridged } from '../providers/wires/apis.ts';
 import { type ApplyOptions, applyRelease, type RequestBody } from '../providers/wires/apply.ts';
+import { bridgeRequest, uncarriedProblem } from '../providers/wires/bridge.ts';
 import { parseReply, WIRES } from '../providers/wires/index.ts';
-import type { StreamFilter } from '../providers/wires/wire.ts';
-import type { Assignment } from '../traffic/route.ts';
+import type { Assignment, Route } from '../traffic/route.ts';
+import { GatewayError, mismatchOf } from './errors.ts';
+import { appHeadersFor } from './headers.ts';
+import { addressOf } from './provider-address.ts';
 import type { AppRequest } from './request.ts';
-import { type StreamHold, UpstreamCall } from './upstream.ts';
+import { type StreamHold, type Transport, UpstreamCall, type UpstreamRequest } from './upstream.ts';
 
 /** The releases whose provider recently rejected a request for usage on a stream. */
 const rejectsUsageOption = new LRUCache<string, true>({ max: 1000, ttl: 3_600_000 });
@@ -17,11 +21,16 @@ const alwaysSendsUsage = new LRUCache<string, true>({ max: 1000 });
 
 /** What every attempt at one request shares. */
 export interface ForwardContext {
+  route: Route;
   request: AppRequest;
   options: ApplyOptions;
   response: ServerResponse;
-  longestReplyMs: number;
+  transport: Transport;
+  /** Whether the app's own idempotency key has been used. */
+  keyUsed?: boolean;
 }
+
+type SendOptions = Pick<UpstreamRequest, 'filter' | 'bridged' | 'refusal'>;
 
 /** One release's attempt at a request. It retries when the provider rejects something that the gateway can correct. */
 export class ReleaseAttempt {
@@ -59,7 +68,9 @@ export class ReleaseAttempt {
       upstream = retry;
       break;
     }
-    if (this.#hold && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#markAnswered();
+    // A policy block is the release's answer too.
+    if (this.#hold && !this.answered && !this.cancelled && (upstream.blocked || parseReply(api, upstream)))
+      this.#markAnswered();
     return upstream;
   }
 
@@ -69,6 +80,7 @@ export class ReleaseAttempt {
     const body = applyRelease(release, appBody, request.api, options);
     const usage = WIRES[request.api].streamUsage;
     const withUsage = usage?.ask(body, release.params);
+    if (isBridged(release, request.api)) return this.#sendBridged(body, withUsage);
     const { baseUrl } = release.provider;
     if (!usage || !withUsage || rejectsUsageOption.has(release.id) || alwaysSendsUsage.has(baseUrl))
       return this.#send(body);
@@ -80,7 +92,7 @@ export class ReleaseAttempt {
       });
     }
 
-    return this.#send(withUsage, usage.filter()).then(async (upstream) => {
+    return this.#send(withUsage, { filter: usage.filter() }).then(async (upstream) => {
       // Not every provider says which parameter it rejected, so retry any rejection without asking for usage.
       if (!this.#isRejected(upstream)) return upstream;
       const withoutUsage = await this.#send(body);
@@ -89,12 +101,42 @@ export class ReleaseAttempt {
     });
   }
 
-  #send(outgoing: RequestBody, filter?: StreamFilter): Promise<UpstreamCall> {
-    const { request, response, longestReplyMs } = this.#context;
+  /** Responses always has usage, so it is always recorded, and filtered out for an app that did not ask for it. */
+  #sendBridged(chatBody: RequestBody, withUsage: RequestBody | undefined): Promise<UpstreamCall> {
+    const { model, params } = this.#assignment.release;
+    const { body, uncarried } = bridgeRequest(chatBody, params);
+    const problem = uncarried.length > 0 && uncarriedProblem(model, uncarried);
+    return this.#send(body, {
+      bridged: withUsage ?? chatBody,
+      filter: withUsage && WIRES[this.#context.request.api].streamUsage?.filter(),
+      refusal: problem ? new GatewayError(400, 'unsupported_parameter', problem) : undefined,
+    });
+  }
+
+  #send(outgoing: RequestBody, { filter, bridged, refusal }: SendOptions = {}): Promise<UpstreamCall> {
+    const { route, request, response, transport, keyUsed } = this.#context;
     const { arm, release } = this.#assignment;
-    const hold = this.#hold && { holdUntil: this.#hold.holdUntil, onAnswer: (): void => this.#markAnswered() };
+    const { api } = request;
+    const called = calledApi(release, api);
     const body = JSON.stringify(outgoing);
-    this.#upstream = new UpstreamCall({ api: request.api, release, arm, body, longestReplyMs, hold, filter }, response);
+    const usesKey = !keyUsed && release.id === route.baseline.id;
+    this.#context.keyUsed ||= usesKey;
+    this.#upstream = new UpstreamCall(
+      {
+        api,
+        release,
+        arm,
+        address: addressOf(release, called),
+        headers: appHeadersFor(route, release, called, request.headers, usesKey ? undefined : body),
+        body,
+        bridged,
+        refusal: refusal ?? mismatchOf(release, api),
+        transport,
+        hold: this.#hold && { holdUntil: this.#hold.holdUntil, onAnswer: (): void => this.#markAnswered() },
+        filter,
+      },
+      response,
+    );
     return this.#upstream.ended;
   }
 
@@ -103,7 +145,7 @@ export class ReleaseAttempt {
     this.#hold?.onAnswer();
   }
 
-  #isRejected({ status }: UpstreamCall): boolean {
-    return !this.cancelled && (status === 400 || status === 422);
+  #isRejected(upstream: UpstreamCall): boolean {
+    return !this.cancelled && upstream.rejected;
   }
 }

@@ -1,9 +1,7 @@
-/** Builds an error in OpenAI's shape, which the app's client already understands. */
-export function errorBody(code: string, message: string): object {
-  return { message, type: 'changeover_error', param: null, code };
-}
+import type { Release } from '../providers/release.ts';
+import { apiMismatch, type ModelApi } from '../providers/wires/apis.ts';
 
-/** An error that the gateway sends to the app itself, without calling a provider. */
+/** An error that the gateway itself sends to the app. `Wire.errorBody` gives it the shape of the app's API. */
 export class GatewayError extends Error {
   readonly status: number;
   readonly code: string;
@@ -13,4 +11,9 @@ export class GatewayError extends Error {
     this.status = status;
     this.code = code;
   }
+}
+
+export function mismatchOf(release: Release, api: ModelApi): GatewayError | undefined {
+  const mismatch = apiMismatch(release, api);
+  return mismatch ? new GatewayError(400, 'unsupported_api', mismatch) : undefined;
 }

@@ -10,6 +10,8 @@ export interface ForwardResult {
   answeredBy: Assignment;
   /** Why the baseline was asked in the candidate's place. */
   fault?: Fault;
+  /** Whether the assigned release rejected the request, even if the baseline then answered it. */
+  rejected: boolean;
 }
 
 /**
@@ -32,14 +34,15 @@ export async function forwardWithFallback(
     // Nothing awaits a hedge that loses, and an unhandled rejection would end the process.
     hedge.ended.catch(() => {});
   };
-  const timer = hedgeInMs === undefined ? undefined : setTimeout(startHedge, Math.max(0, hedgeInMs));
+  const timer = hedgeInMs === undefined ? undefined : setTimeout(startHedge, hedgeInMs);
   const upstream = await candidate.ended.finally(() => clearTimeout(timer));
-  if (candidate.answered || upstream.abandoned) return { upstream, answeredBy: arms.candidate };
+  if (candidate.answered || upstream.abandoned) return { upstream, answeredBy: arms.candidate, rejected: false };
 
   const fault = candidate.cancelled ? 'timeout' : faultOf(upstream, undefined);
   return {
     upstream: await (hedge ?? new ReleaseAttempt(context, arms.baseline)).ended,
     answeredBy: arms.baseline,
     fault,
+    rejected: upstream.rejected,
   };
 }

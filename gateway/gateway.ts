@@ -1,23 +1,25 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { MODEL_APIS } from '../providers/wires/apis.ts';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createDispatcher } from '../providers/calls/dispatcher.ts';
+import { MAX_REPLY_BYTES } from '../providers/reply.ts';
+import type { ModelApi } from '../providers/wires/apis.ts';
 import { WIRES } from '../providers/wires/index.ts';
 import { closeServer, type ListenAddress, listen } from '../runtime/listen.ts';
 import { checkReadiness, type ReadinessChecks } from '../runtime/readiness.ts';
 import { openDatabase } from '../store/database.ts';
 import { log } from '../telemetry/log.ts';
 import { gatewayRefusals } from '../telemetry/metrics.ts';
-import { errorBody, GatewayError } from './errors.ts';
+import { authorise } from './access.ts';
+import { endpointFor, NOT_SERVED, sendJson } from './endpoints.ts';
+import { GatewayError } from './errors.ts';
 import { startRecorder } from './recorder/recorder.ts';
 import { ResponseChains } from './response-chains.ts';
 import { startRouteCache } from './route-cache.ts';
-import { authorise, type GatewayServices, serveModelRequest } from './serve.ts';
+import type { GatewayServices } from './services.ts';
 
 const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const LONGEST_REPLY_MS = 3_600_000;
 const QUERY_TIMEOUT_MS = 5000;
-
-const MODEL_ENDPOINTS = new Map(MODEL_APIS.map((api) => [`POST /v1/${WIRES[api].path}`, api]));
 
 export interface GatewayOptions extends ListenAddress {
   databaseUrl: string;
@@ -44,18 +46,17 @@ export async function startGateway({
   longestReplyMs = LONGEST_REPLY_MS,
   ...address
 }: GatewayOptions): Promise<Gateway> {
+  const transport = { dispatcher: createDispatcher({ maxResponseSize: MAX_REPLY_BYTES }), longestReplyMs };
   const db = openDatabase(databaseUrl, QUERY_TIMEOUT_MS);
   const recorder = startRecorder({ databaseUrl, dataDir, spoolBytes: spoolMb * 2 ** 20 });
   const routeCache = await startRouteCache(db, dataDir, recorder.configure);
   await recorder.started;
-  const services = { routeCache, recorder, chains: new ResponseChains(db), longestReplyMs };
+  const services = { routeCache, recorder, chains: new ResponseChains(db), transport };
 
-  const server = createServer((request, response) => {
-    dispatch(services, request, response).catch((error: unknown) => sendError(request, response, error));
-  });
+  const server = createServer((request, response) => void dispatch(services, request, response));
   const stop = async (): Promise<void> => {
     await closeServer(server, graceSeconds * 1000);
-    await Promise.all([routeCache.stop(), recorder.stop()]);
+    await Promise.all([routeCache.stop(), recorder.stop(), transport.dispatcher.destroy()]);
     await db.destroy();
   };
   try {
@@ -72,37 +73,32 @@ function readinessChecks({ routeCache }: GatewayServices): ReadinessChecks {
 }
 
 async function dispatch(services: GatewayServices, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const endpoint = `${request.method} ${request.url?.split('?', 1)[0]}`;
-  const api = MODEL_ENDPOINTS.get(endpoint);
-  if (api) return serveModelRequest(services, api, request, response);
-  switch (endpoint) {
-    case 'GET /v1/models': {
-      const suites = [...(await authorise(services, request)).routes.keys()];
-      return sendJson(response, 200, {
-        object: 'list',
-        data: suites.map((id) => ({ id, object: 'model', created: 0, owned_by: 'changeover' })),
-      });
-    }
-    case 'GET /health':
-      return sendJson(response, services.routeCache.ready() ? 200 : 503, { ready: services.routeCache.ready() });
-    case 'GET /ready': {
-      const state = await checkReadiness(readinessChecks(services));
-      return sendJson(response, state.ready ? 200 : 503, state);
-    }
-    default:
-      throw new GatewayError(
-        404,
-        'not_found',
-        'The gateway serves POST /v1/chat/completions and /v1/responses, over HTTP. Send anything else to the provider.',
-      );
+  const line = `${request.method} ${request.url?.split('?', 1)[0]}`;
+  const endpoint = endpointFor(line);
+  const api = endpoint?.api ?? clientApiOf(request.headers);
+  try {
+    if (!endpoint) return await serveProbe(services, line, response);
+    const grant = await authorise(services.routeCache, api, request.headers);
+    await endpoint.serve({ services, grant, api, request, response });
+  } catch (error) {
+    sendError(api, request, response, error);
   }
 }
 
-function sendJson(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+/** For a path that does not say which API the app speaks. Only Anthropic's clients send these headers. */
+function clientApiOf(headers: IncomingHttpHeaders): ModelApi {
+  return headers['anthropic-version'] || headers[WIRES.messages.keyHeader] ? 'messages' : 'chat';
 }
 
-function sendError(request: IncomingMessage, response: ServerResponse, error: unknown): void {
+async function serveProbe(services: GatewayServices, line: string, response: ServerResponse): Promise<void> {
+  if (line === 'GET /health')
+    return sendJson(response, services.routeCache.ready() ? 200 : 503, { ready: services.routeCache.ready() });
+  if (line !== 'GET /ready') throw new GatewayError(404, 'not_found', NOT_SERVED);
+  const state = await checkReadiness(readinessChecks(services));
+  sendJson(response, state.ready ? 200 : 503, state);
+}
+
+function sendError(api: ModelApi, request: IncomingMessage, response: ServerResponse, error: unknown): void {
   const { status, code, message } =
     error instanceof GatewayError ? error : new GatewayError(500, 'internal_error', 'The gateway failed.');
   gatewayRefusals.inc({ code });
@@ -112,5 +108,5 @@ function sendError(request: IncomingMessage, response: ServerResponse, error: un
   if (response.writableEnded) return;
   if (response.headersSent) return void response.destroy();
   request.resume();
-  sendJson(response, status, { error: errorBody(code, message) });
+  sendJson(response, status, WIRES[api].errorBody({ status, code, message }));
 }

@@ -16,6 +16,7 @@ export interface AppRequest {
   suite: string;
   text: string;
   body: RequestBody;
+  headers: IncomingHttpHeaders;
   conversationId: string | undefined;
   category: string | undefined;
   user: string | undefined;
@@ -25,7 +26,7 @@ export interface AppRequest {
 
 /** Only what the gateway itself needs is checked. The rest is for the provider to accept or reject. */
 export function parseAppRequest(api: ModelApi, text: string, headers: IncomingHttpHeaders): AppRequest {
-  const body = (parseBody(text) ?? {}) as RequestBody;
+  const body = parseBody(text);
   const refusal = WIRES[api].refusal(body);
   if (refusal) throw new GatewayError(400, refusal.code, refusal.message);
   const nonEmpty = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
@@ -35,22 +36,24 @@ export function parseAppRequest(api: ModelApi, text: string, headers: IncomingHt
     suite: body.model as string,
     text,
     body,
+    headers,
     conversationId: nonEmpty(headers['x-conversation-id']) ?? state.conversation,
     category: nonEmpty(headers['x-category']),
-    user: nonEmpty(headers['x-user-id']) ?? nonEmpty(body.safety_identifier) ?? nonEmpty(body.user),
+    user: nonEmpty(headers['x-user-id']) ?? WIRES[api].userOf(body),
     traceId: /^[\da-f]{2}-([\da-f]{32})-/.exec(nonEmpty(headers.traceparent) ?? '')?.[1],
     state,
   };
 }
 
-function parseBody(text: string): unknown {
+/** A body that is not JSON has no fields. */
+export function parseBody(text: string): RequestBody {
   const size = measureJson(text);
   const exceeded = exceededLimit(size, MAX_VALUES);
   if (exceeded) throw new GatewayError(413, 'request_too_large', `The body ${exceeded}.`);
   try {
     const body: unknown = JSON.parse(text);
-    return size.hasLongNumber ? JSON.parse(markLongNumbers(text)) : body;
+    return ((size.hasLongNumber ? JSON.parse(markLongNumbers(text)) : body) ?? {}) as RequestBody;
   } catch {
-    return undefined;
+    return {};
   }
 }

@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { Release } from '../providers/release.ts';
 import type { Database } from '../store/database.ts';
 import {
+  type FoundLink,
   findResponseLink,
   type ResponseLink,
   type StoredResponseLink,
@@ -19,11 +20,12 @@ const LOOKUP = { times: 10, betweenMs: 50 };
 const DATABASE_TIMEOUT_MS = 2000;
 
 /**
- * A Responses request can leave its history with the provider. This remembers which release holds each such history.
+ * A Responses request can leave its history with the provider. This remembers which release holds each such history,
+ * and which made each tool call.
  */
 export class ResponseChains {
   readonly #db: Database;
-  readonly #recent = new LRUCache<string, ResponseLink<Release>>({ max: 100_000 });
+  readonly #recent = new LRUCache<string, FoundLink>({ max: 100_000 });
   readonly #saves: DataLoader<StoredResponseLink[], true>;
   #databaseDown = false;
 
@@ -34,22 +36,33 @@ export class ResponseChains {
     });
   }
 
+  /** Whether the last query failed or timed out. */
+  get databaseDown(): boolean {
+    return this.#databaseDown;
+  }
+
+  /** Remembers a link in this process only, and returns it to be stored. */
+  rememberHere(suite: string, id: string, link: ResponseLink<Release>): StoredResponseLink {
+    this.#recent.set(`${suite}\n${id}`, { ...link, suite });
+    return { ...link, suite, id, release: link.release.id };
+  }
+
   /**
    * Resolves with undefined once the links are stored. If the database is unavailable, it returns them to be stored
    * later.
    */
   async remember(suite: string, ids: string[], link: ResponseLink<Release>): Promise<StoredResponseLink[] | undefined> {
-    for (const id of ids) this.#recent.set(`${suite}\n${id}`, link);
-    const links = ids.map((id) => ({ ...link, suite, id, release: link.release.id }));
+    const links = ids.map((id) => this.rememberHere(suite, id, link));
     return (await this.#withTimeout(this.#saves.load(links))) ? undefined : links;
   }
 
   /** Returns undefined for a chain that began before the app used the gateway, or when the database is unavailable. */
-  async find(suite: string, id: string): Promise<ResponseLink<Release> | undefined> {
-    let link = this.#recent.get(`${suite}\n${id}`);
-    for (let tries = 0; !link && tries < LOOKUP.times; tries++) {
+  async find(suites: string[], id: string, times = LOOKUP.times): Promise<FoundLink | undefined> {
+    if (suites.length === 0) return undefined;
+    let link = suites.map((suite) => this.#recent.get(`${suite}\n${id}`)).find(Boolean);
+    for (let tries = 0; !link && tries < times; tries++) {
       if (tries > 0) await sleep(LOOKUP.betweenMs);
-      link = await this.#withTimeout(findResponseLink(this.#db, suite, id));
+      link = await this.#withTimeout(findResponseLink(this.#db, suites, id));
       if (this.#databaseDown) break;
     }
     return link;

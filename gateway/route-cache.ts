@@ -13,7 +13,7 @@ import { GatewayError } from './errors.ts';
 
 const POLL_MS = 250;
 const REFRESH_TIMEOUT_MS = 1000;
-/** The version of the copy on disk. Raise it when `ServingSnapshot` changes shape. */
+/** The version of the copy on disk. Raise it when `ServingSnapshot` changes by more than an optional field. */
 const FORMAT = 1;
 
 type SavedRoutes = ServingSnapshot & { format: number };

@@ -1,115 +1,88 @@
 import { randomBytes } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Release } from '../providers/release.ts';
-import type { ModelApi } from '../providers/wires/apis.ts';
-import { parseReply } from '../providers/wires/index.ts';
-import { hashToken } from '../store/access/tokens.ts';
+import { parseReply, WIRES } from '../providers/wires/index.ts';
 import type { ResponseLink } from '../store/traffic/response-links.ts';
 import { orderedId } from '../traffic/call.ts';
 import { storedId } from '../traffic/labels.ts';
 import type { Redactor } from '../traffic/redaction/redactor.ts';
-import type { Assignment, Route } from '../traffic/route.ts';
-import { bearerToken } from '../util/bearer-token.ts';
-import { assignContinuation, assignRequest, canFallBack, canHedge } from './assignment.ts';
+import type { Assignment } from '../traffic/route.ts';
+import { routeFor } from './access.ts';
+import { assignContinuation, assignRequest, canFallBack, canHedge, mayHaveMoved } from './assignment.ts';
 import { type ForwardContext, ReleaseAttempt } from './attempt.ts';
 import { withBody } from './body.ts';
-import { GatewayError } from './errors.ts';
 import { type ForwardResult, forwardWithFallback } from './fallback.ts';
+import { findOpenTurn, linkToolCall } from './open-turns.ts';
 import type { Exchange } from './recorder/exchange.ts';
-import type { Recorder } from './recorder/recorder.ts';
 import { type AppRequest, parseAppRequest } from './request.ts';
 import type { ResponseChains } from './response-chains.ts';
-import type { RouteCache, TokenGrant } from './route-cache.ts';
-
-export interface GatewayServices {
-  routeCache: RouteCache;
-  recorder: Recorder;
-  chains: ResponseChains;
-  longestReplyMs: number;
-}
+import type { AuthorisedRequest } from './services.ts';
 
 /** Identifies this process in its calls' ids, so that they keep their order if the clock steps back. */
 // It has only letters, so that redaction never mistakes such an id for a phone number or a key.
 const ORIGIN = String.fromCharCode(...randomBytes(14).map((byte) => 97 + (byte % 26)));
 let requestCount = 0;
 
-export async function authorise({ routeCache }: GatewayServices, { headers }: IncomingMessage): Promise<TokenGrant> {
-  // Azure's clients send their key in a header of their own.
-  const hash = hashToken(bearerToken(headers.authorization) || String(headers['api-key']));
-  const snapshot = await routeCache.snapshotWhere(({ grants }) => (grants.get(hash)?.expiresAt ?? 0) > Date.now());
-  const grant = snapshot?.grants.get(hash);
-  if (!grant)
-    throw new GatewayError(401, 'invalid_api_key', 'The API key must be a live Changeover token with the app role.');
-  return grant;
+export function serveModelRequest(incoming: AuthorisedRequest): Promise<void> {
+  const { api, request } = incoming;
+  return withBody(request, (text) => forwardAndRecord(incoming, parseAppRequest(api, text, request.headers)));
 }
 
-async function routeFor(
-  { routeCache }: GatewayServices,
-  { hash, routes: allowed }: TokenGrant,
-  suite: string,
-): Promise<Route> {
-  const snapshot = await routeCache.snapshotWhere(({ routes }) => routes.has(suite));
-  if (!snapshot)
-    throw new GatewayError(
-      404,
-      'model_not_found',
-      `No suite is called "${suite.slice(0, 100)}". Send the suite's name as the model: ${[...allowed.keys()].join(', ') || 'this token has none yet'}.`,
-    );
-  const route = snapshot.grants.get(hash)?.routes.get(suite);
-  if (!route)
-    throw new GatewayError(
-      403,
-      'suite_not_allowed',
-      `This token is not for "${suite}". An admin can create one that is.`,
-    );
-  return route;
-}
-
-export async function serveModelRequest(
-  services: GatewayServices,
-  api: ModelApi,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
-  const grant = await authorise(services, request);
-  return withBody(request, (text) =>
-    forwardAndRecord(services, grant, parseAppRequest(api, text, request.headers), response),
-  );
-}
-
-async function forwardAndRecord(
-  services: GatewayServices,
-  grant: TokenGrant,
-  request: AppRequest,
-  response: ServerResponse,
-): Promise<void> {
-  const { suite } = request;
+async function forwardAndRecord({ services, grant, response }: AuthorisedRequest, request: AppRequest): Promise<void> {
+  const { routeCache, chains, recorder, transport } = services;
+  const { api, suite, body } = request;
   const { previous } = request.state;
-  const route = await routeFor(services, grant, suite);
+  const route = await routeFor(routeCache, grant, suite);
 
-  const [now, startedAt] = [Date.now(), performance.now()];
-  const link = previous === undefined ? undefined : await services.chains.find(suite, previous);
-  const assignment = previous === undefined ? assignRequest(route, request, now) : assignContinuation(route, link, now);
-  const deadlines = assignment.rolloutId ? route.canary?.deadlines : undefined;
-  const deadlineMs = request.body.stream === true ? deadlines?.streamed : deadlines?.whole;
+  const now = Date.now();
+  const link = previous === undefined ? undefined : await chains.find([suite], previous);
+  let assignment = previous === undefined ? assignRequest(route, request, now) : assignContinuation(route, link, now);
+  // Signed reasoning is of use only to the release that wrote it, so its turn ends there.
+  const moved = mayHaveMoved(route, request, assignment, now);
+  const signed = moved && WIRES[api].inSignedToolLoop(body);
+  if (signed) assignment = (await findOpenTurn(chains, grant.redactor, route, request, { signed })) ?? assignment;
+
+  const startedAt = performance.now();
   const options = { known: route.knownPrompts, instructed: link?.instructed };
-  const context: ForwardContext = { request, options, response, longestReplyMs: services.longestReplyMs };
+  const context: ForwardContext = { route, request, options, response, transport };
+  let result = await forward(context, assignment);
 
-  const result: ForwardResult = canFallBack(route, request, assignment)
-    ? await forwardWithFallback(
-        context,
-        { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
-        deadlineMs && canHedge(route, request, assignment) ? startedAt + deadlineMs - performance.now() : undefined,
-      )
-    : { upstream: await new ReleaseAttempt(context, assignment).ended, answeredBy: assignment };
+  // Any other turn moves at once. If its new release rejects it, as Gemini does an unsigned one, it goes back.
+  const began =
+    moved && !signed && result.rejected && (await findOpenTurn(chains, grant.redactor, route, request, { signed }));
+  if (began && began.release.id !== assignment.release.id) {
+    if (began.release.id === result.answeredBy.release.id)
+      [assignment, result] = [began, { upstream: result.upstream, answeredBy: began, rejected: false }];
+    else if (result.upstream.rejected) [assignment, result] = [began, await forward(context, began)];
+  }
+
   const { upstream, answeredBy } = result;
-
-  const exchange = exchangeOf(request, assignment, result, startedAt, deadlineMs);
+  const exchange = exchangeOf(request, assignment, result, startedAt, deadlineOf(context, assignment));
   // The next request of a chain may reach another gateway, so its link is stored before the app has the reply.
   if (request.state.stored !== undefined)
-    await linkResponse(services.chains, grant.redactor, exchange, request, link, answeredBy);
-  if (!upstream.abandoned) upstream.deliver();
-  services.recorder.record(exchange);
+    await linkResponse(chains, grant.redactor, exchange, request, link, answeredBy);
+  upstream.deliver();
+  const toolCall = linkToolCall(chains, grant.redactor, request, upstream, answeredBy);
+  if (toolCall) exchange.links = [...(exchange.links ?? []), toolCall];
+  recorder.record(exchange);
+}
+
+function deadlineOf({ route, request }: ForwardContext, { rolloutId }: Assignment): number | undefined {
+  const deadlines = rolloutId ? route.canary?.deadlines : undefined;
+  return request.body.stream === true ? deadlines?.streamed : deadlines?.whole;
+}
+
+async function forward(context: ForwardContext, assignment: Assignment): Promise<ForwardResult> {
+  const { route, request } = context;
+  if (!canFallBack(route, request, assignment)) {
+    const upstream = await new ReleaseAttempt(context, assignment).ended;
+    return { upstream, answeredBy: assignment, rejected: upstream.rejected };
+  }
+  const deadlineMs = deadlineOf(context, assignment);
+  return forwardWithFallback(
+    context,
+    { candidate: assignment, baseline: { ...assignment, arm: 'baseline', release: route.baseline } },
+    deadlineMs && canHedge(route, request, assignment) ? deadlineMs : undefined,
+  );
 }
 
 function exchangeOf(

@@ -1,17 +1,18 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Release } from '../providers/release.ts';
-import { MAX_REPLY_BYTES } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apis.ts';
-import { endpointOf, type RawReply, WIRES } from '../providers/wires/index.ts';
+import type { RequestBody } from '../providers/wires/apply.ts';
+import { readProviderError } from '../providers/wires/errors.ts';
+import { type RawReply, WIRES } from '../providers/wires/index.ts';
 import type { StreamReader } from '../providers/wires/stream.ts';
 import type { StreamFilter } from '../providers/wires/wire.ts';
 import type { Arm } from '../traffic/route-schemas.ts';
-import { errorBody } from './errors.ts';
+import type { GatewayError } from './errors.ts';
 import { restoreLongNumbers } from './long-numbers.ts';
+import type { ProviderAddress } from './provider-address.ts';
+import { BridgeHandler, DecodingHandler, isEventStream, type ReplyHandler } from './reply-handlers.ts';
 
-/** This is as long as OpenAI's own client waits, so that the gateway never gives up first. */
-const PROVIDER_TIMEOUT_MS = 600_000;
 const MAX_HELD_BYTES = 2 ** 20;
 /** How much of the previous chunk is searched again for a token, since a field's name can be split between chunks. */
 const OVERLAP_CHARS = 32;
@@ -25,9 +26,19 @@ const DROPPED_HEADERS = new Set([
 ]);
 
 /** This error is added to a stream that stops early, which clients would otherwise treat as a finished answer. */
-const CUT_OFF = errorBody('upstream_cut_off', 'The stream from the provider ended before its answer did.');
+const CUT_OFF = {
+  message: 'The stream from the provider ended before its answer did.',
+  type: 'changeover_error',
+  param: null,
+  code: 'upstream_cut_off',
+};
 
-const dispatcher = new Agent({ headersTimeout: PROVIDER_TIMEOUT_MS, bodyTimeout: PROVIDER_TIMEOUT_MS });
+/** How a gateway reaches providers. */
+export interface Transport {
+  dispatcher: Dispatcher;
+  /** A reply that lasts longer than this is aborted. Otherwise an endless one would never be recorded. */
+  longestReplyMs: number;
+}
 
 /** Holds a stream back from the app while another release could still answer in its place. */
 export interface StreamHold {
@@ -38,12 +49,21 @@ export interface StreamHold {
 }
 
 export interface UpstreamRequest {
+  /** The API that the app speaks. */
   api: ModelApi;
   release: Release;
   arm: Arm;
-  body: string;
-  /** A reply that lasts longer than this is aborted. Otherwise an endless one would never be recorded. */
-  longestReplyMs: number;
+  address: ProviderAddress;
+  /** The app's headers that are passed on. */
+  headers: Record<string, string>;
+  /** POST by default. */
+  method?: string;
+  body?: string;
+  /** The Chat Completions request that `body` is a translation of. The reply is translated back. */
+  bridged?: RequestBody;
+  /** Why the release cannot take the request. Nothing is sent, and this is the reply. */
+  refusal?: GatewayError;
+  transport: Transport;
   hold?: StreamHold;
   filter?: StreamFilter;
 }
@@ -52,7 +72,7 @@ export interface UpstreamRequest {
  * One call to a provider. A stream goes to the app as it arrives. Any other reply is held until the caller calls
  * `deliver` or discards it. It uses undici's handler interface, which avoids the cost of a stream object.
  */
-export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
+export class UpstreamCall implements ReplyHandler, RawReply {
   status = 502;
   streamed = false;
   text = '';
@@ -83,10 +103,28 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
     });
-    const { origin, path, headers } = addressOf(request);
     this.abandoned = response.destroyed;
+    if (request.refusal) {
+      this.#replaceReply(request.refusal);
+      this.#finish(false);
+      return;
+    }
+    const { transport, address, method = 'POST', body, bridged } = request;
+    const { origin, path } = address;
+    const headers = { ...address.headers, ...request.headers };
+    const handler = new DecodingHandler(bridged ? new BridgeHandler(this, bridged) : this);
     response.on('close', this.#abandon);
-    dispatcher.dispatch({ origin, path, headers, method: 'POST', body: restoreLongNumbers(request.body) }, this);
+    transport.dispatcher.dispatch({ origin, path, headers, method, body: body && restoreLongNumbers(body) }, handler);
+  }
+
+  /** Whether the provider's content policy refused the request. Sending it again, anywhere, would evade the policy. */
+  get blocked(): boolean {
+    return this.status >= 400 && readProviderError(this.status, this.text).kind === 'blocked';
+  }
+
+  /** Whether the request was refused for what it holds, so that another form or another release may do better. */
+  get rejected(): boolean {
+    return (this.status === 400 || this.status === 422) && !this.blocked;
   }
 
   readonly #abandon = (): void => {
@@ -110,22 +148,23 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
 
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
-    this.streamed = status === 200 && String(headers['content-type']).includes('text/event-stream');
+    this.streamed = isEventStream(status, headers);
     for (const name in headers) if (!DROPPED_HEADERS.has(name)) this.#headers[name] = headers[name];
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#size += chunk.length;
-    if (this.#size > MAX_REPLY_BYTES) return controller.abort(new Error('The reply is too large.'));
-    if (performance.now() - this.#sentAt > this.#request.longestReplyMs)
+    if (performance.now() - this.#sentAt > this.#request.transport.longestReplyMs)
       return controller.abort(new Error('The reply does not end.'));
+    if (chunk.length === 0) return;
     this.#chunks.push(chunk);
     if (!this.streamed) return;
     if (!this.firstTokenAt) this.#lookForToken(chunk);
     if (!this.#streaming && !this.#mayStartStreaming(controller, chunk)) return;
     const bytes = this.#streaming ? chunk : this.#startStreaming();
     const response = this.#response;
-    if (response.write(this.#request.filter?.push(bytes) ?? bytes)) return;
+    // A decoder goes on giving chunks after a pause.
+    if (response.write(this.#request.filter?.push(bytes) ?? bytes) || controller.paused) return;
     controller.pause();
     response.once('drain', () => controller.resume());
   }
@@ -135,23 +174,25 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
   }
 
   onResponseError(): void {
-    if (!this.#streaming) {
-      const error = errorBody('upstream_unavailable', `The provider of ${this.#request.release.model} did not answer.`);
-      [this.status, this.streamed, this.#headers] = [502, false, { 'content-type': 'application/json' }];
-      this.firstTokenAt = undefined;
-      this.#chunks = [Buffer.from(JSON.stringify({ error }))];
-    }
+    const message = `The provider of ${this.#request.release.model} did not answer.`;
+    if (!this.#streaming) this.#replaceReply({ status: 502, code: 'upstream_unavailable', message });
     this.#finish(true);
   }
 
-  /** Sends a reply that was held. */
+  /** Sends a reply that was held, unless the app has left. */
   deliver(): void {
-    if (this.#streaming) return;
+    if (this.#streaming || this.abandoned) return;
     if (!this.streamed) this.#headers['content-length'] = this.#body.length;
     this.#writeHead();
     if (!this.streamed) return void this.#response.end(this.#body);
     this.#response.write(this.#request.filter?.push(this.#body) ?? this.#body);
     this.#endStream(false);
+  }
+
+  #replaceReply({ status, code, message }: Pick<GatewayError, 'status' | 'code' | 'message'>): void {
+    [this.status, this.streamed, this.#headers] = [status, false, { 'content-type': 'application/json' }];
+    this.firstTokenAt = undefined;
+    this.#chunks = [Buffer.from(JSON.stringify(WIRES[this.#request.api].errorBody({ status, code, message })))];
   }
 
   #lookForToken(chunk: Buffer): void {
@@ -180,7 +221,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
 
   #writeHead(): void {
     this.#headers['x-changeover-arm'] = this.#request.arm;
-    this.#headers['x-changeover-model'] = addressOf(this.#request).model;
+    this.#headers['x-changeover-model'] = this.#request.address.model;
     this.#response.writeHead(this.status, this.#headers);
   }
 
@@ -208,34 +249,4 @@ export class UpstreamCall implements Dispatcher.DispatchHandler, RawReply {
     const reader = WIRES[this.#request.api].streamReader().push(this.text);
     return !reader.reply() && !reader.carriedError;
   }
-}
-
-interface ProviderAddress {
-  origin: string;
-  path: string;
-  headers: Record<string, string>;
-  /** The model's name, encoded for use in a header. */
-  model: string;
-}
-
-const addresses: Record<ModelApi, WeakMap<Release, ProviderAddress>> = {
-  chat: new WeakMap(),
-  responses: new WeakMap(),
-  messages: new WeakMap(),
-};
-
-function addressOf({ api, release }: UpstreamRequest): ProviderAddress {
-  let address = addresses[api].get(release);
-  if (!address) {
-    const { url, headers } = endpointOf(release, api);
-    const { origin, pathname, search } = new URL(url);
-    address = {
-      origin,
-      path: pathname + search,
-      headers: { 'content-type': 'application/json', ...headers },
-      model: encodeURI(release.model),
-    };
-    addresses[api].set(release, address);
-  }
-  return address;
 }

@@ -29,6 +29,12 @@ export interface Route<R = Release> {
   /** The provider no longer serves the baseline, so nothing falls back to it. */
   baselineGone?: boolean;
   canary?: RouteCanary<R>;
+  /** When a rollout last ended, which is when a release can last have left the route. */
+  changedAt?: number;
+  /** The baseline of the suite's first rollout. The app's own account headers were written for its provider. */
+  firstBaseline?: R;
+  /** The models that an app may ask for embeddings. Only a gateway's routes have them. */
+  embeddingModels?: R[];
   /** The current keys, for calling a release that has left the route but still holds a response chain's history. */
   keys?: ModelKey[];
   /** How the suite's traffic is redacted, besides the built-in rules. */

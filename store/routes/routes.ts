@@ -24,6 +24,18 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config', 'model.gone'])
     .select(['suiteVersion.ownText', 'frozen.ownText as frozenText'])
     .select('rollout.deadlines')
+    .select(({ selectFrom }) => {
+      const rollouts = selectFrom('rollout as past').whereRef('past.suite', '=', 'route.suite');
+      return [
+        rollouts.select(({ fn }) => fn.max('past.endedAt').as('at')).as('changedAt'),
+        rollouts
+          .innerJoin('release', 'release.id', 'past.baselineId')
+          .select('release.content')
+          .orderBy('past.startedAt')
+          .limit(1)
+          .as('firstBaseline'),
+      ];
+    })
     .orderBy('route.suite')
     .execute();
   const known = await knownPrompts(db);
@@ -33,6 +45,8 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     baseline: withKey(baseline, keysOf(suite)),
     keys: keysOf(suite),
     ...(gone && { baselineGone: true }),
+    changedAt: rest.changedAt?.getTime(),
+    firstBaseline: rest.firstBaseline ? withKey(rest.firstBaseline, keysOf(suite)) : undefined,
     redact: readStoredConfig(config).traffic.redact,
     knownPrompts: known.get(suite) ?? [],
     ownText: [...new Set([...rest.ownText, ...(rest.frozenText ?? [])])],

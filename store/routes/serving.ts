@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { Route } from '../../traffic/route.ts';
 import { isTokenActive } from '../access/tokens.ts';
 import type { Database } from '../database.ts';
+import { withEmbeddingModels } from './embedding-models.ts';
 import { loadRoutes } from './routes.ts';
 
 /** All that a gateway needs in order to serve without the database. */
@@ -13,7 +14,7 @@ export interface ServingSnapshot {
 }
 
 export async function loadServing(db: Database): Promise<ServingSnapshot> {
-  const routes = await loadRoutes(db);
+  const routes = await withEmbeddingModels(db, await loadRoutes(db));
   const rows = await db
     .selectFrom('token')
     .select(['hash', 'suites', 'expiresAt'])

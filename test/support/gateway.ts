@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import Anthropic from '@anthropic-ai/sdk';
 import OpenAI from 'openai';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startApi } from '../../api/server.ts';
@@ -23,8 +24,8 @@ const unique = () => randomUUID().slice(0, 8);
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 
 /** The API with no worker, so that only the test moves a route or calls the provider. */
-export async function startControlPlane() {
-  const databaseUrl = await newDatabase();
+export async function startControlPlane(url?: string) {
+  const databaseUrl = url ?? (await newDatabase());
   const db = openDatabase(databaseUrl);
   await migrate(db);
   const temporal = await newNamespace();
@@ -97,8 +98,8 @@ export async function startSuiteGateway(
   const rows = () => storedIn(plane.db, suite);
 
   /** Returns the stored conversations. Batches are stored in order, so two later marker calls prove that all earlier ones are in. */
-  const stored = async () => {
-    provider.script = () => 'Right.';
+  const stored = async (answering: Script = () => 'Right.') => {
+    provider.script = answering;
     for (const last of [`last-${unique()}`, `last-${unique()}`]) {
       await armOf(last);
       await expect.poll(async () => (await rows()).map(({ id }) => id)).toContain(last);
@@ -125,6 +126,8 @@ export async function startSuiteGateway(
     },
     health: async () => (await fetch(`${gateway.url}/health`)).status,
     openai: (at = gateway.url) => new OpenAI({ baseURL: `${at}/v1`, apiKey: token, maxRetries: 0, logLevel: 'off' }),
+    anthropic: (at = gateway.url) =>
+      new Anthropic({ baseURL: at, apiKey: token, authToken: null, maxRetries: 0, logLevel: 'off' }),
     restart: async (folder = dataDir, spoolMb?: number, longestReplyMs?: number) => {
       await gateway.stop();
       gateway = await startGateway({ ...LOOPBACK, databaseUrl: url.href, dataDir: folder, spoolMb, longestReplyMs });

@@ -1,5 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { assignContinuation, assignRequest, canFallBack, canHedge } from '../../../gateway/assignment.ts';
+import {
+  assignContinuation,
+  assignOpenTurn,
+  assignRequest,
+  canFallBack,
+  canHedge,
+  mayHaveMoved,
+} from '../../../gateway/assignment.ts';
 import { parseAppRequest } from '../../../gateway/request.ts';
 import { makeRelease, ParamRules, type Release } from '../../../providers/release.ts';
 import type { Route } from '../../../traffic/route.ts';
@@ -91,6 +98,34 @@ test.for<[string, Route, ReturnType<typeof link> | undefined, [string, Release, 
   ['is held elsewhere stays at a rollback', only(OLD), link(ELSEWHERE, 'candidate', 'r1'), ['candidate', ELSEWHERE]],
 ])('a chain that %s', ([, route, from, [arm, release, rolloutId]]) => {
   expect(assignContinuation(route, from, NOW)).toEqual({ arm, release, rolloutId });
+});
+
+const MINUTE = 60_000;
+const changed = (route: Route, minutesAgo: number): Route => ({ ...route, changedAt: NOW - minutesAgo * MINUTE });
+const [byOld, byNew] = [link(OLD, 'baseline'), link(NEW, 'candidate', 'r1')];
+
+test.for<[string, Route, ReturnType<typeof link>, [string, Release, string?] | undefined]>([
+  ['began before the canary ends on the baseline, as no evidence', canary(), byOld, ['baseline', OLD]],
+  ['began on the candidate ends there', canary(), byNew, ['candidate', NEW, 'r1']],
+  ['began before a switch ends on the old release', changed(only(NEW), 14), byOld, ['baseline', OLD]],
+  ['began on the candidate ends on the new baseline', changed(only(NEW), 1), byNew, ['baseline', NEW]],
+  ['began before a rollback ends on the candidate', changed(only(OLD), 14), byNew, ['candidate', NEW]],
+  ['goes on long after a rollback moves', changed(only(OLD), 15), byNew, undefined],
+  ['began before the lease ran out ends on the candidate', canary(NEW, 50, NOW), byNew, ['candidate', NEW]],
+  ['goes on long after the lease ran out moves', canary(NEW, 50, NOW - 15 * MINUTE), byNew, undefined],
+  ['began on an earlier candidate moves', canary(ELSEWHERE), byNew, undefined],
+])('a tool loop that %s', ([, route, from, expected]) => {
+  const [arm, release, rolloutId] = expected ?? [];
+  expect(assignOpenTurn(route, from, NOW)).toEqual(expected && { arm, release, rolloutId });
+});
+
+test.for<[string, Route, 'baseline' | 'candidate', boolean]>([
+  ['a quiet route', changed(only(OLD), 15), 'baseline', false],
+  ['the baseline of a canary', canary(), 'baseline', false],
+  ['the candidate', canary(), 'candidate', true],
+  ['a route that has just changed', changed(only(OLD), 1), 'baseline', true],
+])('looking up where a turn began, for %s', ([, route, arm, expected]) => {
+  expect(mayHaveMoved(route, request(hello), { arm, release: OLD }, NOW)).toBe(expected);
 });
 
 const continuing = { input: 'Hi', previous_response_id: 'resp_1' };
