@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { contentHash } from '../util/hash.ts';
 import { MODEL_APIS } from './wires/apis.ts';
@@ -96,9 +97,9 @@ export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | u
 }
 
 /**
- * Whether one release can read what the other stored with its provider, such as a response. A different key may belong
- * to a different account, so give both releases their current keys before calling this.
+ * Whether one release can read what the other stored with its provider, such as a response. A different key or header may
+ * mean a different account, so give both releases their current keys before calling this.
  */
 export function sharesProviderState({ provider: a }: Release, { provider: b }: Release): boolean {
-  return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv;
+  return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv && isDeepStrictEqual(a.headers, b.headers);
 }

@@ -5,6 +5,7 @@ import {
   condaInstall,
   EMBEDDED_POSTGRES,
   embeddedPostgresInstall,
+  findConda,
   POSTGRES_REMEDY,
   sdkTemporalInstall,
   TEMPORAL_REMEDY,
@@ -64,8 +65,8 @@ function ifFetchable(fetch: (search: SearchContext) => Found): ProgramSource['po
 }
 
 function fromConda(search: SearchContext, spec: string, remedy: string, path: string): Found {
-  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, search.env));
-  return conda && cached(search, condaInstall(conda, spec, remedy), path);
+  const conda = findConda(search.env);
+  return conda && cached(search, condaInstall(conda, [spec], remedy), path);
 }
 
 function fromNpm(search: SearchContext): Found {
