@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { failFast } from '../util/fail-fast.ts';
 import { parseJson } from '../util/json.ts';
+import { isReasoningPart, splitReasoning } from './wires/reasoning.ts';
 
 export const MAX_MESSAGES = 5000;
 
@@ -10,13 +11,30 @@ export const MAX_MESSAGES = 5000;
  */
 export const POLICY_REFUSAL = "I'm sorry, but I can't help with that request.";
 
+/** Clients that dump their own types, as Python's do, write null for each field that is not set. */
+const OptionalText = z.preprocess((value) => value ?? undefined, z.string().optional()).optional();
+
+const textOr = (fallback: string): z.ZodDefault<z.ZodType<string>> =>
+  z.preprocess((value) => value ?? fallback, z.string()).default(fallback);
+
+/** Some servers, such as llama.cpp, give a tool's arguments as an object in place of its JSON text. */
+export function argumentsText(value: unknown): string | undefined {
+  return value == null ? undefined : typeof value === 'string' ? value : JSON.stringify(value);
+}
+
 // Loose objects throughout: providers add fields, and some need them sent back (Gemini's thought signatures).
-const Part = z.looseObject({ type: z.string(), text: z.string().optional() });
+export const Part = z.looseObject({ type: z.string(), text: OptionalText });
+export type Part = z.infer<typeof Part>;
+
+const FunctionCall = z.looseObject({
+  name: z.string(),
+  arguments: z.preprocess((value) => argumentsText(value) ?? '{}', z.string()).default('{}'),
+});
 
 export const ToolCall = z.looseObject({
-  id: z.string().default(''),
-  type: z.string().default('function'),
-  function: z.looseObject({ name: z.string(), arguments: z.string().default('{}') }).optional(),
+  id: textOr(''),
+  type: textOr('function'),
+  function: z.preprocess((value) => value ?? undefined, FunctionCall.optional()).optional(),
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 
@@ -27,23 +45,36 @@ export const Message = z
     content: z.union([z.string(), failFast(z.array(Part))]).nullish(),
     refusal: z.string().nullish(),
     tool_calls: failFast(z.array(ToolCall)).nullish(),
-    tool_call_id: z.string().optional(),
+    tool_call_id: OptionalText,
   })
   .meta({ id: 'Message' });
 export type Message = z.infer<typeof Message>;
 
-/** Returns a message's visible text. A part with no text, such as an image, shows as its type. */
-export function textOf({ content, refusal }: Message): string {
+/**
+ * Returns a message's text. A part with no text, such as an image, shows as its type. Of an assistant's message it is
+ * the answer alone, also where no wire has read it, as in an import or in history that an app sends back.
+ */
+export function textOf(message: Message): string {
+  const content = isAnswer(message) ? answerContent(message) : message.content;
   const parts = Array.isArray(content) ? content.map(partText) : [content];
-  return [...parts, refusal].filter(Boolean).join('\n');
+  return [...parts, message.refusal].filter(Boolean).join('\n');
 }
 
-function partText(part: z.infer<typeof Part>): string {
+function answerContent({ content, phase }: Message): Message['content'] {
+  return phase === 'commentary' ? null : splitReasoning(content).answer;
+}
+
+function partText(part: Part): string {
   return part.text ?? (typeof part.refusal === 'string' ? part.refusal : `[${part.type}]`);
 }
 
-export function isMedia({ type }: z.infer<typeof Part>): boolean {
-  return type !== 'text' && type !== 'refusal';
+export function isMedia(part: Part): boolean {
+  return part.type !== 'text' && part.type !== 'refusal' && !isReasoningPart(part);
+}
+
+/** Whether a content policy ended this reply. Its `content` is then whatever was served before that. */
+export function isBlocked({ refusal }: Message): boolean {
+  return refusal === POLICY_REFUSAL;
 }
 
 export function isInstruction({ role }: Message): boolean {
@@ -81,7 +112,14 @@ export function canonicalText(message: Message): string {
 /** Like `canonicalText`, for an answer of several messages. Apps may join or split those when they resend them. */
 export function canonicalAnswerText(messages: Message[]): string {
   const calls = toolUsesIn(messages);
-  return `assistant:${messages.map(textOf).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
+  return `assistant:${messages.map(resentText).join('').replace(/\s+/g, '')}${calls.length > 0 ? JSON.stringify(calls) : ''}`;
+}
+
+/** Commentary counts here, since an app may resend it without its phase. An app never had the words of a block. */
+function resentText(message: Message): string {
+  const { content, commentary, refusal } = message;
+  const text = textOf({ role: 'assistant', content, refusal: isBlocked(message) ? null : refusal });
+  return typeof commentary === 'string' ? commentary + text : text;
 }
 
 export function isAnswer({ role }: Message): boolean {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Message, POLICY_REFUSAL, parseToolCall, textOf } from './message.ts';
+import { splitReasoning } from './wires/reasoning.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** The limit for one answer, over all its steps. */
@@ -9,7 +10,7 @@ export const MAX_CHOICES = 1000;
 
 /** Ways in which a model can fail to answer. Each one counts against it, with no judge needed. */
 export const Fault = z
-  .enum(['error', 'timeout', 'rejected', 'empty', 'cut_off', 'invalid_tool_arguments', 'step_limit'])
+  .enum(['error', 'timeout', 'rejected', 'empty', 'cut_off', 'unknown_ending', 'invalid_tool_arguments', 'step_limit'])
   .meta({ id: 'Fault' });
 export type Fault = z.infer<typeof Fault>;
 
@@ -19,6 +20,7 @@ export const FAULT_TEXT: Record<Fault, string> = {
   rejected: 'the provider rejected the request',
   empty: 'the reply was empty',
   cut_off: 'the reply was cut off',
+  unknown_ending: 'the provider gave a reason for ending the reply that is not known to be a normal stop',
   invalid_tool_arguments: 'a tool call had arguments that are not JSON',
   step_limit: 'the model kept calling tools and never answered',
 };
@@ -36,7 +38,7 @@ export type Usage = z.infer<typeof Usage>;
 export interface Reply {
   message: Message;
   fault?: Fault;
-  /** The provider's content policy stopped it. */
+  /** The provider's content policy stopped it. That is a refusal, and no fault. */
   blocked?: boolean;
   /** The model that the provider says answered. */
   model?: string;
@@ -46,18 +48,40 @@ export interface Reply {
   ids?: string[];
 }
 
+/** Why a provider ended a reply. */
+export type Finish = 'stop' | 'length' | 'content_filter' | 'error' | 'unknown';
+
+const FINISH_FAULTS: Partial<Record<Finish, Fault>> = { length: 'cut_off', error: 'error', unknown: 'unknown_ending' };
+
+/** Reads the message that a provider sent, given how it ended. */
+export function replyOf(sent: Message, finish: Finish): Reply {
+  const message = withReasoningApart(sent);
+  if (finish !== 'content_filter') return { message, fault: FINISH_FAULTS[finish] ?? messageFault(message) };
+  // The block ends the turn, so a tool call that it interrupted is not one that the model made.
+  const { tool_calls: _calls, function_call: _call, ...rest } = message;
+  return { message: { ...rest, refusal: POLICY_REFUSAL }, blocked: true };
+}
+
 /** The reply to a request that a content policy blocked with an error status. The user got a refusal, at no cost. */
 export function blockedReply(): Reply {
+  return { ...replyOf({ role: 'assistant', content: null }, 'content_filter'), usage: { input: 0, output: 0 } };
+}
+
+/** Leaves only the answer in `content`. `served` keeps the fields as they came, for a provider that needs them back. */
+function withReasoningApart(message: Message): Message {
+  const { content, reasoning_content } = message;
+  const { answer, reasoning } = splitReasoning(content);
+  if (answer === content) return message;
   return {
-    message: { role: 'assistant', content: null, refusal: POLICY_REFUSAL },
-    blocked: true,
-    usage: { input: 0, output: 0 },
+    ...message,
+    content: answer || null,
+    ...(reasoning.trim() && { reasoning_content: reasoning_content || reasoning }),
+    served: { content, reasoning_content },
   };
 }
 
-export function messageFault(message: Message, finishReason?: string | null): Fault | undefined {
+export function messageFault(message: Message): Fault | undefined {
   const calls = message.tool_calls ?? [];
-  if (finishReason === 'length' || finishReason === 'content_filter') return 'cut_off';
   if (calls.some((call) => parseToolCall(call).arguments === undefined)) return 'invalid_tool_arguments';
   if (calls.length === 0 && !message.function_call && textOf(message).trim() === '') return 'empty';
   return undefined;
@@ -72,8 +96,8 @@ export function allowsFewTokens({ max_tokens, max_completion_tokens }: Record<st
 }
 
 /** Whether a reply was cut off only by such a limit. It is then judged as it is, and is not a fault. */
-export function isCutOffAsRequested(request: Record<string, unknown>, { message, fault, blocked }: Reply): boolean {
-  return fault === 'cut_off' && !blocked && allowsFewTokens(request) && messageFault(message) === undefined;
+export function isCutOffAsRequested(request: Record<string, unknown>, { message, fault }: Reply): boolean {
+  return fault === 'cut_off' && allowsFewTokens(request) && messageFault(message) === undefined;
 }
 
 /** Unknown usage stays unknown: adding it as zero would understate the cost. */

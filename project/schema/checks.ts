@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Ajv, ValidateFunction } from 'ajv';
 import { z } from 'zod';
 import type { Unscored } from '../../providers/calls/unscored.ts';
-import { type Message, textOf, toolUsesIn } from '../../providers/message.ts';
+import { isBlocked, type Message, textOf, toolUsesIn } from '../../providers/message.ts';
 import { errorMessage, InputError } from '../../util/errors.ts';
 import { exceededJsonLimit, parseJson } from '../../util/json.ts';
 import { isFastPattern, MAX_PATTERN_CHARACTERS, SLOW_PATTERN_FIX, withRegexTimeout } from '../../util/regex-timeout.ts';
@@ -80,11 +80,19 @@ class UndecidedCheckError extends InputError {}
 /** Throws if the check runs into a limit. Any default answer would wrongly pass either the check or its `not_` form. */
 export function passesCheck(check: Check, answer: Message[]): boolean {
   const last = answer.findLast(({ role }) => role === 'assistant');
-  const matches = compile(check)(last ? textOf(last) : '', answer);
-  if (matches !== undefined) return matches !== check.type.startsWith('not_');
+  const negated = check.type.startsWith('not_');
+  const matches = (last ? textsFor(last, negated) : ['']).map((text) => compile(check)(text, answer));
+  if (!matches.includes(undefined)) return matches.includes(true) !== negated;
   throw new UndecidedCheckError(
     `The check ${describeCheck(check)} ran out of time, or the answer is past the limits on JSON. ${SLOW_PATTERN_FIX}`,
   );
+}
+
+/** Text that was served before a policy block is no answer, so it can fail a `not_` check but cannot pass another. */
+function textsFor(reply: Message, negated: boolean): string[] {
+  if (!isBlocked(reply)) return [textOf(reply)];
+  const refusal = textOf({ ...reply, content: null });
+  return negated && reply.content ? [refusal, textOf({ ...reply, refusal: null })] : [refusal];
 }
 
 /** The checks that an answer fails. The run is unscored if a check ran into a limit and no other check failed. */

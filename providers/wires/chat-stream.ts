@@ -2,14 +2,16 @@ import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
 import { failFast } from '../../util/fail-fast.ts';
 import { parseJson } from '../../util/json.ts';
+import { argumentsText, Part } from '../message.ts';
 import { MAX_CHOICES, MAX_TOOL_CALLS, type Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
+import { joinTextParts, splitReasoning } from './reasoning.ts';
 import { StreamReader } from './stream.ts';
 
 const CallDelta = z.object({
   index: z.int().nullish(),
   id: z.string().nullish(),
-  function: z.object({ name: z.string().nullish(), arguments: z.string().nullish() }).nullish(),
+  function: z.object({ name: z.string().nullish(), arguments: z.unknown().optional() }).nullish(),
   custom: z.object({ name: z.string().nullish(), input: z.string().nullish() }).nullish(),
   extra_content: z.unknown().optional(),
 });
@@ -25,9 +27,13 @@ const Chunk = z.object({
         finish_reason: z.string().nullish(),
         delta: z
           .object({
-            content: z.string().nullish().catch(null),
+            content: z
+              .union([z.string(), failFast(z.array(Part))])
+              .nullish()
+              .catch(null),
             refusal: z.string().nullish(),
             reasoning_content: z.string().nullish().catch(null),
+            reasoning: z.string().nullish().catch(null),
             tool_calls: failFast(z.array(CallDelta)).nullish(),
           })
           .nullish(),
@@ -47,10 +53,16 @@ interface PartialToolCall {
   extra?: unknown;
 }
 
+const textParts = (text: string): Part[] => (text ? [{ type: 'text', text }] : []);
+
 /** Rebuilds the first choice. */
 export class ChatStream extends StreamReader {
-  #content = '';
+  /** The content up to the last delta that was a list, which Mistral sends while it reasons. */
+  readonly #parts: Part[] = [];
+  /** The content since then. */
+  #text = '';
   #refusal = '';
+  #reasoningContent = '';
   #reasoning = '';
   readonly #calls: PartialToolCall[] = [];
   #finishReason?: string;
@@ -58,7 +70,12 @@ export class ChatStream extends StreamReader {
   #usage: unknown;
 
   textSoFar(): string {
-    return this.#content;
+    const { answer } = splitReasoning(this.#content);
+    return Array.isArray(answer) ? answer.map(({ text }) => text ?? '').join('') : (answer ?? '');
+  }
+
+  get #content(): string | Part[] | null {
+    return this.#parts.length > 0 ? joinTextParts([...this.#parts, ...textParts(this.#text)]) : this.#text || null;
   }
 
   protected finish(): Reply | undefined {
@@ -69,9 +86,10 @@ export class ChatStream extends StreamReader {
       ...(extra !== undefined && { extra_content: extra }),
     }));
     const message = {
-      content: this.#content || null,
+      content: this.#content,
       ...(this.#refusal && { refusal: this.#refusal }),
-      ...(this.#reasoning && { reasoning_content: this.#reasoning }),
+      ...(this.#reasoningContent && { reasoning_content: this.#reasoningContent }),
+      ...(this.#reasoning && { reasoning: this.#reasoning }),
       ...(calls.length > 0 && { tool_calls: calls }),
     };
     const choices = [{ message, finish_reason: this.#finishReason }];
@@ -88,10 +106,19 @@ export class ChatStream extends StreamReader {
     this.#usage = chunk.usage ?? this.#usage;
     const choice = chunk.choices?.find(({ index }) => !index);
     this.#finishReason = choice?.finish_reason || this.#finishReason;
-    this.#content += choice?.delta?.content ?? '';
+    this.#extendContent(choice?.delta?.content ?? '');
     this.#refusal += choice?.delta?.refusal ?? '';
-    this.#reasoning += choice?.delta?.reasoning_content ?? '';
+    this.#reasoningContent += choice?.delta?.reasoning_content ?? '';
+    this.#reasoning += choice?.delta?.reasoning ?? '';
     for (const delta of choice?.delta?.tool_calls ?? []) this.#extendCall(delta);
+  }
+
+  #extendContent(content: string | Part[]): void {
+    if (typeof content === 'string') this.#text += content;
+    else {
+      for (const part of [...textParts(this.#text), ...content]) this.#parts.push(part);
+      this.#text = '';
+    }
   }
 
   #extendCall({ index, id, function: part, custom, extra_content }: z.infer<typeof CallDelta>): void {
@@ -106,6 +133,6 @@ export class ChatStream extends StreamReader {
     call.id ||= id ?? '';
     call.custom ||= custom != null;
     call.name ||= part?.name ?? custom?.name ?? '';
-    call.text += part?.arguments ?? custom?.input ?? '';
+    call.text += argumentsText(part?.arguments) ?? custom?.input ?? '';
   }
 }

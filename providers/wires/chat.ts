@@ -11,7 +11,7 @@ import { NEEDS_MODEL, type Wire } from './wire.ts';
 const Messages = failFast(z.array(Message).max(MAX_MESSAGES), USUAL_MESSAGES);
 
 /** Only an error that matches this is retried with another form of the history. Any other goes straight to the app. */
-const HISTORY_ERROR = /tool[\s_]?(call|use)|reasoning|thinking|extra_content/i;
+const HISTORY_ERROR = /tool[\s_]?(call|use)|reasoning|thinking|signature|extra_content/i;
 
 export const chat: Wire = {
   path: 'chat/completions',
@@ -26,7 +26,7 @@ export const chat: Wire = {
     const messages = Messages.safeParse(body.messages).data;
     return messages && { request: { ...body, messages }, hostedTools: body.web_search_options != null };
   },
-  writeRequest: (request) => request,
+  writeRequest: (request) => ({ ...request, messages: request.messages.map(asServed) }),
   portableRequests(body, error) {
     const messages = HISTORY_ERROR.test(error) ? Messages.safeParse(body.messages).data : undefined;
     const variants = messages ? [...historyVariants(messages, () => false)].slice(1) : [];
@@ -40,3 +40,8 @@ export const chat: Wire = {
   looksComplete: (text) => text.slice(-32).trimEnd().endsWith(': [DONE]'),
   errorEvent: (error) => `\n\ndata: ${JSON.stringify({ error })}\n\n`,
 };
+
+/** Undoes the reading of a reply, since some models need their reasoning back in the form in which they sent it. */
+function asServed({ served, commentary: _commentary, ...message }: Message): Message {
+  return { ...message, ...(served as Partial<Message> | undefined) };
+}

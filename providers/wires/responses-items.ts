@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
-import type { Message, ToolCall } from '../message.ts';
+import { argumentsText, type Message, type ToolCall } from '../message.ts';
 
 // Converts between the items of the Responses API and chat messages.
 
@@ -22,18 +22,24 @@ const Output = z
   .transform((value) => (typeof value === 'string' ? value : Parts.validate(value) ? Parts.parse(value) : null))
   .optional();
 
+export const Fields = z.record(z.string(), z.unknown());
+
 const ResponsesItem = z.object({
   type: z.string().nullish(),
   id: z.string().nullish(),
-  role: z.enum(['system', 'developer', 'user', 'assistant']).nullish(),
+  // An item that is not a message can have other roles.
+  role: z.enum(['system', 'developer', 'user', 'assistant']).nullish().catch(null),
+  status: LenientText,
   content: Content.nullish(),
   phase: LenientText,
   call_id: z.string().nullish(),
   name: z.string().nullish(),
   namespace: LenientText,
-  arguments: LenientText,
+  arguments: z.unknown().optional(),
   input: LenientText,
   output: Output,
+  tools: z.unknown().optional(),
+  reasoning: z.unknown().optional(),
 });
 export type ResponsesItem = z.infer<typeof ResponsesItem>;
 export const ResponsesItems = failFast(z.array(ResponsesItem), USUAL_MESSAGES);
@@ -43,6 +49,9 @@ const APP_ITEM_TYPES = [
   'message',
   'reasoning',
   'item_reference',
+  'compaction',
+  'additional_tools',
+  'configuration_update',
   'function_call',
   'custom_tool_call',
   ...TOOL_RESULT_TYPES,
@@ -50,6 +59,8 @@ const APP_ITEM_TYPES = [
 
 export const isReference = ({ type, role, id }: ResponsesItem): boolean =>
   type === 'item_reference' || (!type && !role && !!id);
+
+export const isMessage = ({ type }: ResponsesItem): boolean => !type || type === 'message';
 
 /** Whether the item comes from a tool that the provider runs. */
 export const isHosted = ({ type }: ResponsesItem): boolean => !!type && !APP_ITEM_TYPES.includes(type);
@@ -67,7 +78,7 @@ export function itemsToMessages(items: ResponsesItem[]): Message[] {
     else if (call) messages.push({ role: 'assistant', content: null, tool_calls: [call] });
     else if (TOOL_RESULT_TYPES.includes(item.type ?? ''))
       messages.push({ role: 'tool', tool_call_id: item.call_id ?? '', content: contentOf(item.output) });
-    else if (item.role && !(item.role === 'assistant' && last?.reference))
+    else if (item.role && isMessage(item) && !(item.role === 'assistant' && last?.reference))
       messages.push({ role: item.role, content: contentOf(item.content), ...(item.phase && { phase: item.phase }) });
   }
   return messages;
@@ -76,7 +87,7 @@ export function itemsToMessages(items: ResponsesItem[]): Message[] {
 function toolCallOf({ type, call_id, name, namespace, arguments: args, input }: ResponsesItem): ToolCall | undefined {
   const named = { id: call_id ?? '', ...(namespace && { namespace }) };
   if (type === 'function_call')
-    return { ...named, type: 'function', function: { name: name ?? '', arguments: args ?? '' } };
+    return { ...named, type: 'function', function: { name: name ?? '', arguments: argumentsText(args) ?? '' } };
   return type === 'custom_tool_call' ? { ...named, type: 'custom', custom: { name, input } } : undefined;
 }
 
@@ -91,12 +102,10 @@ export function messagesToItems(messages: Message[]): object[] {
   const customIds = new Set(
     messages.flatMap(({ tool_calls }) => tool_calls ?? []).flatMap(({ id, type }) => (type === 'custom' ? id : [])),
   );
-  return messages.flatMap(({ role, content, phase, tool_calls, tool_call_id = '', output_items }): object[] => {
+  return messages.flatMap((message): object[] => {
+    const { role, content, commentary, phase, tool_calls, tool_call_id = '', output_items } = message;
     if (Array.isArray(output_items)) return output_items as object[];
-    const textType = role === 'assistant' ? 'output_text' : 'input_text';
-    const written = Array.isArray(content)
-      ? content.map((part) => (part.type === 'text' ? { ...part, type: textType } : part))
-      : (content ?? '');
+    const written = Array.isArray(content) ? content.map((part) => writePart(part, role)) : (content ?? '');
     if (role === 'tool') {
       const type = customIds.has(tool_call_id) ? 'custom_tool_call_output' : 'function_call_output';
       return [{ type, call_id: tool_call_id, output: written }];
@@ -107,6 +116,19 @@ export function messagesToItems(messages: Message[]): object[] {
       namespace,
       ...(named ?? (custom as object)),
     }));
-    return calls.length > 0 && content == null ? calls : [{ role, content: written, phase }, ...calls];
+    // OpenAI needs no type on a message, but llama.cpp does on the assistant's.
+    const head = role === 'assistant' ? { type: 'message', role } : { role };
+    const before = commentary ? [{ ...head, content: commentary, phase: 'commentary' }] : [];
+    const isSilent = content == null && before.length + calls.length > 0;
+    return [...before, ...(isSilent ? [] : [{ ...head, content: written, phase }]), ...calls];
   });
+}
+
+function writePart(part: z.infer<typeof Part>, role: Message['role']): object {
+  const { type, image_url, file, ...rest } = part;
+  if (type === 'text') return { ...part, type: role === 'assistant' ? 'output_text' : 'input_text' };
+  if (type === 'file') return { ...rest, ...Fields.safeParse(file).data, type: 'input_file' };
+  if (type !== 'image_url') return part;
+  const { url = image_url, detail = 'auto' } = Fields.safeParse(image_url).data ?? {};
+  return { ...rest, type: 'input_image', image_url: url, detail };
 }

@@ -1,54 +1,95 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import { z } from 'zod';
 import { parseJson } from '../../util/json.ts';
+import { textOf } from '../message.ts';
 import type { Reply } from '../reply.ts';
 import { readCompletion } from './chat-reply.ts';
-import { contentOf, itemsToMessages, ResponsesItems } from './responses-items.ts';
+import { finishOf } from './finish-reason.ts';
+import { joinTextParts } from './reasoning.ts';
+import {
+  contentOf,
+  Fields,
+  isMessage,
+  itemsToMessages,
+  LenientText,
+  type ResponsesItem,
+  ResponsesItems,
+} from './responses-items.ts';
 import { StreamReader } from './stream.ts';
 
 const Response = z.object({
   id: z.string().nullish(),
   status: z.enum(['completed', 'incomplete']).nullish(),
-  incomplete_details: z.object({ reason: z.unknown().optional() }).nullish().catch(null),
+  incomplete_details: z.object({ reason: LenientText }).nullish().catch(null),
   error: z.null().optional(),
   model: z.string().nullish(),
   output: ResponsesItems,
-  usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }).nullish().catch(null),
+  usage: Fields.nullish().catch(null),
 });
+
+/** The types of output item that are no answer by themselves. */
+const SILENT_TYPES: unknown[] = ['message', 'reasoning', 'compaction', 'additional_tools', 'configuration_update'];
+
+const isCommentary = ({ phase }: Pick<ResponsesItem, 'phase'>): boolean => phase === 'commentary';
 
 /** Returns undefined unless the body is a response that has ended without an error. */
 export function readResponse(body: unknown): Reply | undefined {
   const { data } = Response.safeParse(body);
   if (!data) return undefined;
-  const { id, status, incomplete_details, model, output, usage } = data;
-  const messages = itemsToMessages(output);
+  const { id, model, output, usage } = data;
+  const reply = readCompletion({
+    model,
+    choices: [{ message: messageOf(output), finish_reason: finishReasonOf(data) }],
+    usage: usage && {
+      prompt_tokens: usage.input_tokens,
+      completion_tokens: usage.output_tokens,
+      total_tokens: usage.total_tokens,
+      prompt_tokens_details: usage.input_tokens_details,
+    },
+  });
+  if (!reply) return undefined;
+
+  // In a tool loop the model must get its reasoning back, together with the exact items that it came with.
+  const { served, ...message } = reply.message;
+  if (served || message.commentary || output.some(({ type }) => type === 'reasoning'))
+    message.output_items = (body as { output: unknown }).output;
+  // An image, or a call to one of the provider's own tools, is an answer with no text.
+  const hasOtherOutput = output.some(({ type }) => !SILENT_TYPES.includes(type ?? 'message'));
+  const ids = [id, ...output.map((item) => item.id)].flatMap((one) => one || []);
+  return { ...reply, message, fault: reply.fault === 'empty' && hasOtherOutput ? undefined : reply.fault, ids };
+}
+
+/** Joins the output into one message. Commentary is what the model says while it works, and is not its answer. */
+function messageOf(output: ResponsesItem[]): object {
+  const messages = itemsToMessages(output.filter((item) => !(isMessage(item) && isCommentary(item))));
   const parts = messages.flatMap(({ content }) =>
     typeof content === 'string' ? { type: 'text', text: content } : (content ?? []),
   );
+  const commentary = output
+    .filter(isCommentary)
+    .map(({ content }) => textOf({ role: 'assistant', content: contentOf(content) }))
+    .filter(Boolean)
+    .join('\n');
   const phase = messages.at(-1)?.phase;
-  const message = {
-    content: parts.length > 0 ? contentOf(parts) : null,
+  return {
+    content: parts.length > 0 ? contentOf(joinTextParts(parts)) : null,
     tool_calls: messages.flatMap(({ tool_calls }) => tool_calls ?? []),
+    ...(commentary && { commentary }),
     ...(phase !== undefined && { phase }),
-    // In a tool loop the model must get its reasoning back, together with the exact items that it came with.
-    ...(output.some(({ type }) => type === 'reasoning') && { output_items: (body as { output: unknown }).output }),
   };
-  const cutOffReason = incomplete_details?.reason === 'content_filter' ? 'content_filter' : 'length';
-  const reply = readCompletion({
-    model,
-    choices: [{ message, finish_reason: status === 'incomplete' ? cutOffReason : 'stop' }],
-    usage: usage && { prompt_tokens: usage.input_tokens, completion_tokens: usage.output_tokens },
-  });
-  // An image, or a call to one of the provider's own tools, is an answer with no text.
-  const hasOtherOutput = output.some(({ type }) => type !== 'reasoning' && type !== 'message');
-  const ids = [id, ...output.map((item) => item.id)].flatMap((one) => one || []);
-  return reply && { ...reply, fault: reply.fault === 'empty' && hasOtherOutput ? undefined : reply.fault, ids };
+}
+
+function finishReasonOf({ status, incomplete_details, output }: z.infer<typeof Response>): string {
+  if (status !== 'incomplete' && output.findLast(isMessage)?.status !== 'incomplete') return 'stop';
+  const finish = finishOf(incomplete_details?.reason || 'length');
+  return finish === 'stop' ? 'unknown' : finish;
 }
 
 const ResponseEvent = z.object({
   type: z.string().optional(),
   error: z.unknown().optional(),
   response: z.unknown().optional(),
+  item: z.object({ phase: LenientText }).nullish().catch(null),
 });
 const TEXT_DELTA = 'response.output_text.delta';
 const TextDelta = z.object({ delta: z.string() });
@@ -57,15 +98,18 @@ const TextDelta = z.object({ delta: z.string() });
 export class ResponsesStream extends StreamReader {
   #response: unknown;
   readonly #deltas: string[] = [];
+  #inCommentary = false;
 
   textSoFar(): string {
-    return this.#deltas.map((data) => TextDelta.safeParse(parseJson(data)).data?.delta ?? '').join('');
+    const content = this.#deltas.map((data) => TextDelta.safeParse(parseJson(data)).data?.delta ?? '').join('');
+    return textOf({ role: 'assistant', content });
   }
 
   protected read({ event, data }: EventSourceMessage): void {
     const read = event?.endsWith('.delta') ? undefined : ResponseEvent.safeParse(parseJson(data)).data;
-    const { type = event, error, response } = read ?? {};
-    if (type === TEXT_DELTA) this.#deltas.push(data);
+    const { type = event, error, response, item } = read ?? {};
+    if (type === 'response.output_item.added') this.#inCommentary = isCommentary(item ?? {});
+    if (type === TEXT_DELTA && !this.#inCommentary) this.#deltas.push(data);
     this.carriedError ||= error != null || type === 'error' || type === 'response.failed';
     if (type === 'response.completed' || type === 'response.incomplete') this.#response = response;
   }

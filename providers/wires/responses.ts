@@ -4,6 +4,7 @@ import { MAX_MESSAGES, type Message, textOf } from '../message.ts';
 import { holdsInstructions, type RequestBody } from './apply.ts';
 import { offersHostedTools } from './hosted-tools.ts';
 import {
+  Fields,
   isHosted,
   isReference,
   itemsToMessages,
@@ -15,7 +16,7 @@ import {
 import { ResponsesStream, readResponse } from './responses-reply.ts';
 import { type ModelRequest, NEEDS_MODEL, type ParsedRequest, UNSEEN_REPLY, type Wire } from './wire.ts';
 
-const Fields = z.record(z.string(), z.unknown());
+const Tools = failFast(z.array(Fields));
 
 /**
  * An unreadable field counts as absent. The provider may still accept it, and the other fields are needed for routing.
@@ -32,7 +33,7 @@ const Request = z.looseObject({
     .union([z.string(), z.object({ id: z.string() }).transform(({ id }) => id)])
     .nullish()
     .catch(null),
-  tools: failFast(z.array(Fields)).nullish().catch(null),
+  tools: Tools.nullish().catch(null),
   text: z.object({ format: Fields.nullish(), verbosity: z.unknown().optional() }).nullish().catch(null),
   reasoning: Fields.nullish().catch(null),
 });
@@ -55,8 +56,8 @@ export const responses: Wire = {
     };
   },
   // A stored `prompt` can bring tools of its own.
-  isRepeatable: ({ tools, conversation, prompt }) =>
-    !offersHostedTools(tools) && conversation == null && prompt == null,
+  isRepeatable: ({ tools, input, conversation, prompt }) =>
+    !offersHostedTools(tools) && !offersHostedTools(additionalTools(input)) && conversation == null && prompt == null,
   readRequest,
   writeRequest,
   portableRequests(body, error) {
@@ -81,14 +82,17 @@ function readRequest(body: RequestBody): ParsedRequest | undefined {
     Request.parse(body);
   const messages = input && itemsToMessages(input);
   if (!messages || messages.length > MAX_MESSAGES) return undefined;
-  const { effort, ...otherReasoning } = reasoning ?? {};
+  const update = input.findLast(({ type }) => type === 'configuration_update');
+  const { effort, ...otherReasoning } = { ...reasoning, ...Fields.safeParse(update?.reasoning).data };
+  // A compaction is encrypted, so only the provider can read the history that it stands for.
+  const compacted = input.some(({ type }) => type === 'compaction');
   const choice = Fields.safeParse(tool_choice).data;
   const system: Message[] = instructions ? [{ role: 'system', content: instructions, apart: true }] : [];
   return {
     request: {
       ...unchanged,
       messages: [...system, ...messages],
-      tools: tools?.map(nestUnderType),
+      tools: toolsOnOffer(tools, input)?.map(nestUnderType),
       tool_choice: choice ? nestUnderType(choice) : tool_choice,
       response_format: text?.format && nestUnderType(text.format),
       verbosity: text?.verbosity,
@@ -98,8 +102,24 @@ function readRequest(body: RequestBody): ParsedRequest | undefined {
     },
     // `prompt` names a template that the provider stores.
     hostedTools: input.some(isHosted) || unchanged.prompt != null,
-    previous: unchanged.previous_response_id ?? (unchanged.conversation ? UNSEEN_REPLY : undefined),
+    previous: compacted
+      ? UNSEEN_REPLY
+      : (unchanged.previous_response_id ?? (unchanged.conversation ? UNSEEN_REPLY : undefined)),
   };
+}
+
+/** The tools that items of the input add to the request's own. */
+function additionalTools(input: unknown): RequestBody[] {
+  const items = Array.isArray(input) ? (input as (RequestBody | null)[]) : [];
+  return items.flatMap((item) => (item?.type === 'additional_tools' ? (Tools.safeParse(item.tools).data ?? []) : []));
+}
+
+/** Every tool that the model can call for its reply. A function that is added again replaces the earlier one. */
+function toolsOnOffer(own: RequestBody[] | null | undefined, input: ResponsesItem[]): RequestBody[] | undefined {
+  const added = additionalTools(input);
+  if (added.length === 0) return own ?? undefined;
+  const all = [...(own ?? []), ...added];
+  return [...new Map(all.map((tool) => [tool.type === 'function' ? tool.name : tool, tool])).values()];
 }
 
 function writeRequest(request: ModelRequest): RequestBody {
