@@ -127,7 +127,10 @@ export function configuredKeys({ models, providers }: ModelsConfig, wanted: Omit
   });
 }
 
-function servingFields(models: ModelsConfig, model: string): Pick<Release, 'provider' | 'model' | 'api' | 'params'> {
+export function servingFields(
+  models: ModelsConfig,
+  model: string,
+): Pick<Release, 'provider' | 'model' | 'api' | 'params'> {
   const { listed, provider } = modelConfigOf(models, model);
   return {
     provider: {

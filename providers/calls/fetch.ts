@@ -8,7 +8,7 @@ export const dispatcher = createDispatcher({ maxResponseSize: MAX_REPLY_BYTES })
 
 const utf8 = new TextDecoder();
 
-export async function readText({ body, headers }: Dispatcher.ResponseData): Promise<string> {
+async function readText({ body, headers }: Dispatcher.ResponseData): Promise<string> {
   return utf8.decode(decodeBody(Buffer.from(await body.arrayBuffer()), headers['content-encoding']));
 }
 
@@ -32,7 +32,7 @@ export async function leanFetch(
 ): Promise<Response> {
   const reply = await request(url as string, {
     method,
-    headers: Object.fromEntries((headers as Headers | undefined) ?? []),
+    headers: headers instanceof Headers ? Object.fromEntries(headers) : (headers as Record<string, string>),
     body: body as string,
     signal,
     dispatcher,

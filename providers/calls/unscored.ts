@@ -5,8 +5,6 @@ export interface Unscored {
   refused?: boolean;
   /** The provider says that it has no such model. */
   gone?: boolean;
-  /** The provider has the model, but did not take the request on the API that was called. */
-  wrongApi?: boolean;
   /** The provider rejected even a probe, which may be because of the release's parameters. */
   rejected?: boolean;
   /** The last reply was a 429, which does not show whether the release works. */
