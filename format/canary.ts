@@ -1,9 +1,11 @@
 import type { ArmAccount } from '../evals/canary/accounting.ts';
+import type { CacheUse } from '../evals/canary/cache.ts';
 import type { CallOutcome } from '../evals/canary/observation.ts';
 import type { CanaryEvidence } from '../evals/gates/evidence.ts';
 import type { ArmCounts } from '../evals/gates/result.ts';
 import type { Arm } from '../traffic/route-schemas.ts';
-import { formatPassRate } from './numbers.ts';
+import { formatPercent } from '../util/wording.ts';
+import { formatPassRate, formatSignedAscii } from './numbers.ts';
 
 type ArmRow = [label: string, baseline: string, candidate: string];
 
@@ -72,13 +74,21 @@ export function accountRows({ accounts }: CanaryEvidence): ArmRow[] {
   ];
 }
 
-/** Explains when the change in cost rests on token counts or on estimates. Otherwise it is empty. */
+function cacheText({ readShare, colder, billedIncrease }: CacheUse): string {
+  const shares = `${formatPercent(readShare.candidate, 0)} of the candidate's input was read from the cache, and ${formatPercent(readShare.baseline, 0)} of the baseline's.`;
+  return colder
+    ? `The ${colder}'s cache is colder, as it has less traffic, and the change allows for that. ${shares} As billed, the change is ${formatSignedAscii(billedIncrease)}%.`
+    : shares;
+}
+
+/** Explains when the change in cost rests on token counts or on estimates, or allows for a cache. Otherwise it is empty. */
 export function costBasis({ cost, accounts }: CanaryEvidence): string {
   const estimated = ARMS.reduce((sum, arm) => sum + (accounts?.[arm].estimated ?? 0), 0);
   return [
     ...(cost?.of === 'tokens'
       ? ['A price is missing, so tokens are compared, with one of output counted as four of input.']
       : []),
+    ...(cost?.cache ? [cacheText(cost.cache)] : []),
     ...(estimated > 0
       ? [`The usage of ${estimated} conversations is estimated from their text, which leaves out hidden reasoning.`]
       : []),

@@ -50,7 +50,9 @@ export function formatDollars(usd: number): string {
   return `$${usd > 0 && usd < 0.01 ? usd.toPrecision(2) : usd.toFixed(2)}`;
 }
 
-export function spendText({ calls, usd, unpriced }: Spend): string {
+export function spendText({ calls, usd, unpriced, prices = [] }: Spend): string {
   const why = unpriced.length > 0 ? ` (config/models.yaml has no price for ${unpriced.join(' or ')})` : '';
-  return `${pluralize(calls, 'call')}, ${usd === null ? `cost unknown${why}` : formatDollars(usd)}`;
+  const listed = prices.flatMap(({ model, source }) => (source === 'list' ? model : []));
+  const basis = calls > 0 && listed.length > 0 ? ` (list price for ${listed.join(' and ')})` : '';
+  return `${pluralize(calls, 'call')}, ${usd === null ? `cost unknown${why}` : `${formatDollars(usd)}${basis}`}`;
 }

@@ -48,3 +48,12 @@ export function pairTotals(categories: Outcomes[]): Outcomes {
 export function shadowCostLabel({ costEstimated }: Pick<ShadowEvidence, 'costEstimated'>): string {
   return `Cost of a conversation${costEstimated ? ', in part estimated' : ''}`;
 }
+
+/** The label and the costs with no cache, if a cache made any difference. */
+export function uncachedCosts({ costUsd, uncachedCostUsd }: ShadowEvidence): [string, ShadowEvidence['costUsd']][] {
+  const differs = (arm: 'baseline' | 'candidate'): boolean =>
+    Math.abs((uncachedCostUsd?.[arm] ?? costUsd[arm] ?? 0) - (costUsd[arm] ?? 0)) > 1e-9;
+  return uncachedCostUsd && (differs('baseline') || differs('candidate'))
+    ? [['With no cache on either side', uncachedCostUsd]]
+    : [];
+}

@@ -1,4 +1,5 @@
 import { canonicalText } from '../providers/message.ts';
+import { costOf, type Price, sumOfCosts } from '../providers/price.ts';
 import type { Usage } from '../providers/reply.ts';
 import type { Call } from './call.ts';
 
@@ -17,16 +18,30 @@ function estimate({ request: { messages, tools }, reply }: Call): Usage {
   };
 }
 
-/** Adds up the usage that the provider reported, estimating from the text for each call that has none. */
-export function reportedOrEstimatedUsage(calls: Call[]): Usage & { estimated: boolean } {
-  // Some proxies report zeros. That shows only across all the calls, since an import puts its whole usage on its first
-  // call.
+/** The usage of each of a conversation's calls. */
+export interface CallUsages {
+  each: Usage[];
+  /** Whether any was estimated from its text. */
+  estimated: boolean;
+  /** How many calls each usage stands for. An import puts its whole usage on its first call. */
+  callsEach: number;
+}
+
+/** Takes the usage that the provider reported, and estimates it from the text for each call that has none. */
+export function reportedOrEstimatedUsage(calls: Call[]): CallUsages {
+  // Some proxies report zeros. Because of imports, that shows only across all the calls.
   const reported = calls.some(({ usage }) => usage?.input);
   const isKnown = ({ usage, reply }: Call): boolean => !!usage && (reported || !reply);
   const each = calls.map((call) => (isKnown(call) && call.usage) || estimate(call));
-  return {
-    input: each.reduce((sum, { input }) => sum + input, 0),
-    output: each.reduce((sum, { output }) => sum + output, 0),
-    estimated: !calls.every(isKnown),
-  };
+  const folded = calls.filter(({ reply }, at) => reply && !each[at]?.input).length;
+  return { each, estimated: !calls.every(isKnown), callsEach: 1 + folded };
+}
+
+/** Prices each call by itself, since a long prompt can have higher rates. `change` gives the usage to price instead. */
+export function costOfCalls(
+  { each, callsEach }: CallUsages,
+  price: Price | undefined,
+  change: (usage: Usage) => Usage = (usage) => usage,
+): number | null {
+  return price ? sumOfCosts(each.map((usage) => costOf(change(usage), price, callsEach))) : null;
 }

@@ -15,7 +15,6 @@ import type { Finding } from '../../evals/gates/result.ts';
 import { countTallies } from '../../evals/gates/tally.ts';
 import { NO_CATEGORY } from '../../evals/online/judging.ts';
 import { durationMs } from '../../project/schema/config.ts';
-import { priceOf } from '../../project/schema/suite.ts';
 import { isUnscored } from '../../providers/calls/unscored.ts';
 import type { Prompt } from '../../providers/release.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
@@ -36,6 +35,7 @@ import { knownPromptsOf } from '../../store/suites/releases.ts';
 import { normaliseCategory } from '../../traffic/labels.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';
+import { armPrices, usedPrices } from './prices.ts';
 import { drawEvenly, drawQuotas, type Scorer, scoreSample } from './sampling.ts';
 
 /** The canary's lease is long enough to survive two missed looks, or a worker's restart. */
@@ -105,6 +105,7 @@ export async function readCanary(
     notes: [...unseenNotes(found.findings, observations), ...(found.notes ?? [])],
     figures: await canaryFigures(db, rollout),
     costIncrease: found.cost?.of === 'price' ? found.cost.increase : null,
+    prices: usedPrices(context),
     accounts: armAccounts(observations, served),
     closed: !!closing && found.findings.every(({ cause }) => cause !== 'broken'),
   };
@@ -175,12 +176,15 @@ export async function judgeBothArms(context: GateContext, maxSettleMs = Infinity
 
 function scorerOf(context: GateContext, arm: Arm, known: Prompt[]): Scorer {
   const { release } = context[arm];
+  const price = armPrices(context)[arm];
+  const { percent } = context.rollout;
   const scoreOf = (calls: ArmCalls, { outcome, unseen, judged, turnFailed, grade }: ArmGrade): SampleScore => ({
     outcome,
     unseen,
     faulted: calls.errored ? arm : undefined,
     figures: {
-      ...measureCalls(calls, judged, priceOf(context.suite, release.model)),
+      ...measureCalls(calls, judged, price),
+      trafficShare: (arm === 'candidate' ? percent : 100 - percent) / 100,
       turnFailed: turnFailed === undefined ? undefined : Number(turnFailed),
     },
     reached: partsUsed(calls.all, context.candidate.release, known, release),

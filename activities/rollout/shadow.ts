@@ -10,7 +10,7 @@ import { Recording } from '../../evals/shadow/recording.ts';
 import { type ConversationReplay, replayAgainstControl, replayAgainstRecording } from '../../evals/shadow/replay.ts';
 import { writeKinds } from '../../evals/shadow/writes.ts';
 import { durationMs } from '../../project/schema/config.ts';
-import { priceOf, rubricFor } from '../../project/schema/suite.ts';
+import { rubricFor } from '../../project/schema/suite.ts';
 import { isUnscored } from '../../providers/calls/unscored.ts';
 import { evidenceOf } from '../../store/rollouts/evidence.ts';
 import { loadRoutes } from '../../store/routes/routes.ts';
@@ -29,6 +29,7 @@ import type { Route } from '../../traffic/route.ts';
 import { redactorFor } from '../../traffic/storage/packer.ts';
 import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import type { GateContext, MeasureStep } from './gate-activity.ts';
+import { armPrices, usedPrices } from './prices.ts';
 import { drawEvenly, type Scorer, scoreSample } from './sampling.ts';
 
 export const measureShadow: MeasureStep = async (context) => {
@@ -66,7 +67,10 @@ export const measureShadow: MeasureStep = async (context) => {
   const gate = shadowGate(await talliesOf(db, sample), suite.config, earlier, changed);
   const figures = shadowFigures(await sumFigures(db, sample));
   const notes = [...(gate.notes ?? []), ...slownessNotes(figures, suite.config.rollout.canary.max_latency_ratio)];
-  return { gate: { ...gate, ...figures, notes, unscoredBecause: commonReasons(reasons) }, decided: closing };
+  return {
+    gate: { ...gate, ...figures, prices: usedPrices(context), notes, unscoredBecause: commonReasons(reasons) },
+    decided: closing,
+  };
 };
 
 /** Tools and redaction come from the current config, so an admin can at once stop a `read` tool that turns out to write. */
@@ -96,11 +100,8 @@ async function loadShadowContext({
 
 /** Returns why any conversation is left unscored. */
 async function replayCandidate(context: GateContext, sample: Sample, shadow: ShadowContext): Promise<string[]> {
-  const { db, suite, baseline, candidate } = context;
-  const prices = {
-    baseline: priceOf(suite, baseline.release.model),
-    candidate: priceOf(suite, candidate.release.model),
-  };
+  const { db, baseline, candidate } = context;
+  const prices = armPrices(context);
   const switched = new Set(
     (await talliesOf(db, sample)).flatMap((tally) => (tally.againstReplay ? tally.category : [])),
   );

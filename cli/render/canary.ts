@@ -3,6 +3,7 @@ import type { CanaryEvidence } from '../../evals/gates/evidence.ts';
 import type { RunCounts } from '../../evals/gates/result.ts';
 import { accountRows, comparisonRows, costBasis, costIncreaseOf } from '../../format/canary.ts';
 import { formatDollars, formatPassRate, formatSignedAscii } from '../../format/numbers.ts';
+import { priceLines } from '../../format/prices.ts';
 import { formatMilliseconds } from '../../format/time.ts';
 import { stripControls, table } from './terminal.ts';
 
@@ -47,5 +48,6 @@ export function canarySummary(gate: CanaryEvidence): string[] {
     '',
     ...table('lrr', ['conversations', 'baseline', 'candidate'], [...comparisonRows(gate), ...accountRows(gate)]),
     ...(increase === null ? [] : [`Cost: ${formatSignedAscii(increase)}%. ${costBasis(gate)}`.trim()]),
+    ...priceLines(gate.prices).map(stripControls),
   ];
 }

@@ -1,7 +1,8 @@
 import type { WriteView } from '../../api/rollouts/schemas.ts';
 import type { ShadowEvidence } from '../../evals/gates/evidence.ts';
 import { formatDollars } from '../../format/numbers.ts';
-import { shadowCostLabel, shadowCoverageSections } from '../../format/shadow.ts';
+import { priceLines } from '../../format/prices.ts';
+import { shadowCostLabel, shadowCoverageSections, uncachedCosts } from '../../format/shadow.ts';
 import { formatMilliseconds } from '../../format/time.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import { indent, stripControls } from './terminal.ts';
@@ -21,11 +22,13 @@ export function shadowSummary(gate: ShadowEvidence): string[] {
   const figures = [
     ...comparison('Answer length', gate.length, (chars) => `${Math.round(chars)}`),
     ...comparison(shadowCostLabel(gate), gate.costUsd, formatDollars),
+    ...uncachedCosts(gate).flatMap(([label, costs]) => comparison(label, costs, formatDollars)),
     ...comparison('Latency of a turn', gate.latencyMs, formatMilliseconds),
   ];
   return [
     `${pluralize(conversations, 'conversation')} compared.${orderConsistency === null ? '' : ` Both orders agreed on ${formatPercent(orderConsistency, 0)} of the judged turns.`}`,
     ...(figures.length > 0 ? [figures.join(' ')] : []),
+    ...priceLines(gate.prices).map(stripControls),
     `The candidate asked for ${pluralize(divergences, 'write')} that the baseline did not make, and left out ${omittedWrites}. No write ran.`,
     ...shadowCoverageSections(gate).flatMap(({ title, lines }) => [`${title}:`, ...indent(lines.map(stripControls))]),
   ];

@@ -3,6 +3,7 @@ import type { ArmCounts, Gate } from '../../evals/gates/result.ts';
 import type { CategoryReport, FailedCase, ReleaseReport, SuiteReport } from '../../evals/suite/report.ts';
 import type { ReportSection } from '../../format/gate.ts';
 import { formatDollars, formatSignedAscii, spendText } from '../../format/numbers.ts';
+import { priceLines } from '../../format/prices.ts';
 import { flakyNames } from '../../format/suite.ts';
 import { formatPercent, pluralize } from '../../util/wording.ts';
 import { changeCell, passRateCell } from './terminal.ts';
@@ -101,6 +102,7 @@ function runLines({ calibration, spend, categories }: SuiteReport): string[] {
     isCalibrated &&
       `The judge agrees with ${percent(calibration.agreement)} of its calibration set, and catches ${percent(calibration.failRecall)} of the failures.`,
     spend && `Spent: ${spendText(spend)}.`,
+    ...priceLines(spend?.prices),
     freshRuns > 0 &&
       `${pluralize(freshRuns, 'run')} were fresh ones, to tell noise from a break. The table counts only the first runs.`,
   ].filter((line) => typeof line === 'string');

@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
 import { hasMedia } from '../../providers/message.ts';
-import { costOf, type Price } from '../../providers/price.ts';
-import type { Fault } from '../../providers/reply.ts';
+import type { Price } from '../../providers/price.ts';
+import type { Fault, Usage } from '../../providers/reply.ts';
 import type { Call } from '../../traffic/call.ts';
 import { type Conversation, totalLatency } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import { turnsOf } from '../../traffic/turns.ts';
-import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
+import { type CallUsages, costOfCalls, reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import type { CallOutcome, ConversationFigures } from './observation.ts';
 
 /** The calls that one arm served in a conversation. */
@@ -70,7 +70,6 @@ export function measureCalls(
   readableOutcome: CallOutcome,
   price: Price | undefined,
 ): ConversationFigures {
-  const usage = reportedOrEstimatedUsage(all);
   const maxOf = (times: (number | undefined)[]): number | undefined =>
     times.reduce((max, ms) => (ms === undefined ? max : Math.max(max ?? 0, ms)), undefined);
   const [latencyMs, pickedCall] = [totalLatency(all), pickAtRandom(all, id)];
@@ -89,13 +88,31 @@ export function measureCalls(
     latencyMs: latencyMs === undefined || all.length === 0 ? undefined : latencyMs / all.length,
     slowestTurnMs: maxOf(turns.map(totalLatency)),
     firstTokenMs: maxOf(all.map(({ firstTokenMs }) => firstTokenMs)),
-    costUsd: costOf(usage, price) ?? undefined,
-    tokens: usage.input + OUTPUT_WEIGHT * usage.output,
-    estimated: Number(usage.estimated),
+    ...measureUsage(reportedOrEstimatedUsage(all), price),
   };
   for (const call of all) {
     const name = `calls:${unreadableReason(call) ?? readableOutcome}` as const;
     figures[name] = (figures[name] ?? 0) + 1;
   }
   return figures;
+}
+
+function measureUsage(usages: CallUsages, price: Price | undefined): ConversationFigures {
+  const total = (of: (usage: Usage) => number): number => usages.each.reduce((sum, usage) => sum + of(usage), 0);
+  const figures = {
+    tokens: total(({ input, output }) => input + OUTPUT_WEIGHT * output),
+    estimated: Number(usages.estimated),
+  };
+  const asHit = (usage: Usage): Usage =>
+    usage.cachedInput ? usage : { input: usage.input, output: usage.output, cachedInput: usage.input };
+  const [costUsd, withNoMiss] = [costOfCalls(usages, price), costOfCalls(usages, price, asHit)];
+  if (costUsd === null || withNoMiss === null) return figures;
+  return {
+    ...figures,
+    costUsd,
+    inputTokens: total(({ input }) => input),
+    cachedTokens: total(({ input, cachedInput = 0 }) => Math.min(input, cachedInput)),
+    missedTokens: total(({ input, cachedInput }) => (cachedInput ? 0 : input)),
+    missSavingUsd: costUsd - withNoMiss,
+  };
 }

@@ -1,6 +1,6 @@
 import { measureReach, partlyReachedParts, usedPart } from '../gates/reach.ts';
 import type { Gate, Reach } from '../gates/result.ts';
-import { type AveragedFigure, type MomentsByCategory, momentsOf } from './means.ts';
+import { type FigureMoments, momentsOf } from './means.ts';
 import { CANARY_METRICS, type CanaryMetric, type SlowThresholds } from './metrics.ts';
 import type { Observation } from './observation.ts';
 import { type LookCounts, type Series, seriesOf } from './series.ts';
@@ -12,7 +12,7 @@ export interface CanaryData {
   /** Here a conversation counts as passed if the judge saw every answer in it. */
   seen: Series;
   metrics: Map<CanaryMetric, Series>;
-  moments: Record<AveragedFigure, MomentsByCategory>;
+  moments: FigureMoments;
   reach: Reach[];
   /** For each changed part that only some conversations used, the grades of just those conversations. */
   reached: [part: string, graded: Series][];
@@ -53,7 +53,7 @@ export function canaryDataOf(
     graded: gradeSeries(all, categories),
     seen: seriesOf(all, ({ outcome, unseen }) => (outcome === 'unscored' || outcome === 'error' ? undefined : !unseen)),
     metrics: new Map(CANARY_METRICS.map((metric) => [metric, seriesFor(metric)])),
-    moments: { costUsd: momentsOf(all, 'costUsd'), tokens: momentsOf(all, 'tokens'), turns: momentsOf(all, 'turns') },
+    moments: momentsOf(all),
     reach,
     reached: partlyReachedParts(reach).map((part) => [part, gradeSeries(usingPart(part), categories)]),
   };

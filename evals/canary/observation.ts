@@ -38,6 +38,14 @@ export interface ConversationFigures extends Partial<Record<`calls:${CallOutcome
   slowestTurnMs?: number;
   firstTokenMs?: number;
   costUsd?: number;
+  /** All input, the part that was read from the cache, and the input of the calls that read nothing from it. */
+  inputTokens?: number;
+  cachedTokens?: number;
+  missedTokens?: number;
+  /** How much less it would have cost if those calls had read all their input from the cache. */
+  missSavingUsd?: number;
+  /** The arm's share of traffic at the time, from 0 to 1. */
+  trafficShare?: number;
   /** Input and output tokens, weighted by their usual prices. */
   tokens?: number;
   /** Whether the usage of a call was estimated from its text. */

@@ -5,7 +5,8 @@ import type { Finding } from '../gates/result.ts';
 import { isSurelyUnseen, unseenObjection } from '../gates/unseen.ts';
 import { type ContingencyTable, exactTest } from '../statistics/contingency-tables.ts';
 import type { Proportion } from '../statistics/intervals.ts';
-import { type CostChange, costChangeOf, momentsOf } from './means.ts';
+import { type CostChange, costChangeOf } from './cost.ts';
+import { momentsOf } from './means.ts';
 import type { Observation } from './observation.ts';
 import { UNKNOWN_CATEGORY } from './series.ts';
 
@@ -42,8 +43,7 @@ function unseenLately(newestFirst: Observation[]): Finding[] {
 }
 
 function costlierLately(newestFirst: Observation[], { rollout }: SuiteConfig): Finding[] {
-  const costOf = (group: Observation[]): CostChange | undefined =>
-    costChangeOf({ costUsd: momentsOf(group, 'costUsd'), tokens: momentsOf(group, 'tokens') });
+  const costOf = (group: Observation[]): CostChange | undefined => costChangeOf(momentsOf(group));
   const oldest = newestFirst.filter(({ arm }) => arm === 'candidate').at(LONGEST);
   if (!oldest) return [];
   const split = newestFirst.indexOf(oldest);

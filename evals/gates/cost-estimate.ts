@@ -27,7 +27,8 @@ export interface TypicalConversation {
 }
 
 /**
- * The most that the shadow and the canary would cost. The canary's answers are left out, since the app pays for them.
+ * The most that the shadow and the canary would cost, so no input is taken as cached. The canary's answers are left out,
+ * since the app pays for them.
  */
 export function estimateTrafficSteps(
   suite: Suite,
@@ -44,6 +45,7 @@ export function estimateTrafficSteps(
       ? costOf(
           { input: calls * (JUDGE_TOKENS.instructions + typical.length), output: calls * JUDGE_TOKENS.reply },
           priceOf(suite, config.judge.model),
+          calls,
         )
       : 0;
   const replayed = Math.min(
@@ -51,7 +53,7 @@ export function estimateTrafficSteps(
     ((forecast?.perDay ?? 0) * (shadowMs + durationMs(shadow.lookback))) / DAY_MS,
   );
   const turns = replayed * typical.turns;
-  const answerCost = costOf(typical.usage, priceOf(suite, model));
+  const answerCost = costOf(typical.usage, priceOf(suite, model), typical.turns);
   const judged = Object.entries(forecast?.categories ?? {}).reduce(
     (sum, [name, { conversations }]) => sum + conversations * (1 + baselinePerCandidate(config, name)),
     0,

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { Price } from '../../providers/price.ts';
 import { ArmAccount } from '../canary/accounting.ts';
 import { CanaryFigures } from '../canary/conditions.ts';
-import { ArmMeans, CostChange } from '../canary/means.ts';
+import { CostChange } from '../canary/cost.ts';
+import { ArmMeans } from '../canary/means.ts';
 import { ShadowFigures } from '../shadow/figures.ts';
 import { SuiteReport } from '../suite/report.ts';
 import { CanaryGate } from './canary.ts';
@@ -12,9 +14,13 @@ import { SwitchGate } from './switch.ts';
 // What each step stores with its verdict. Evidence is never rewritten, so a field that version 0.1.0 did not store is
 // optional, and so must be every field that is added.
 
-export const ShadowEvidence = ShadowGate.extend(ShadowFigures.shape).partial({
+/** The prices behind a step's costs. A model that has none is left out. */
+const prices = z.array(Price).optional();
+
+export const ShadowEvidence = ShadowGate.extend({ ...ShadowFigures.shape, prices }).partial({
   control: true,
   costEstimated: true,
+  uncachedCostUsd: true,
   stoppedTurns: true,
 });
 export type ShadowEvidence = z.infer<typeof ShadowEvidence>;
@@ -28,6 +34,7 @@ export const CanaryEvidence = CanaryGate.extend({
   figures: CanaryFigures,
   /** In percent, by the models' prices. Null if a price is missing. */
   costIncrease: z.number().nullable(),
+  prices,
   accounts: perArm(ArmAccount),
   /** Whether a closing test ran on complete data. Each such test uses up part of the false-stop budget. */
   closed: z.boolean(),

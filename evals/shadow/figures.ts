@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { type Message, textOf } from '../../providers/message.ts';
 import { costOf, type Price, sumOfCosts } from '../../providers/price.ts';
+import type { Usage } from '../../providers/reply.ts';
 import { totalLatency } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
-import { reportedOrEstimatedUsage } from '../../traffic/usage.ts';
+import { costOfCalls, reportedOrEstimatedUsage } from '../../traffic/usage.ts';
 import { slowLimits } from '../canary/latency.ts';
 import { perArm } from '../gates/result.ts';
 import { type Recording, recordedAnswer } from './recording.ts';
@@ -34,10 +35,18 @@ export function replayFigures(
   // Cost and latency are comparable only if both releases completed the whole conversation.
   const completed = turns.length > 0 && compared.length === turns.length && !turns.some(({ stopped }) => stopped);
   const [latencyMs, usage] = [totalLatency(calls), reportedOrEstimatedUsage(calls)];
-  const [baselineCost, candidateCost] = [
-    costOf(usage, prices.baseline),
-    sumOfCosts(answers.map((answer) => costOf(answer.usage, prices.candidate))),
-  ];
+  const costs = (name: string, change: (usage: Usage) => Usage): ReplayFigures => {
+    const baseline = costOfCalls(usage, prices.baseline, change);
+    const candidate = sumOfCosts(
+      answers.map((answer) =>
+        costOf(answer.usage && change(answer.usage), prices.candidate, replies(answer.messages).length),
+      ),
+    );
+    return {
+      ...(baseline !== null && { [`baseline${name}`]: baseline, estimated: Number(usage.estimated) }),
+      ...(candidate !== null && { [`candidate${name}`]: candidate }),
+    };
+  };
 
   const figures: ReplayFigures = {
     divergences: writes.filter(({ candidate }) => candidate !== undefined).length,
@@ -47,8 +56,8 @@ export function replayFigures(
     consistent: compared.filter(({ consistent }) => consistent).length,
     baselineLength: length('baseline'),
     candidateLength: length('candidate'),
-    ...(completed && baselineCost !== null && { baselineCost, estimated: Number(usage.estimated) }),
-    ...(completed && candidateCost !== null && { candidateCost }),
+    ...(completed && costs('Cost', (billed) => billed)),
+    ...(completed && costs('UncachedCost', ({ input, output }) => ({ input, output }))),
     ...(completed && latencyMs !== undefined && { baselineLatency: latencyMs / turns.length }),
     ...(completed && { candidateLatency: answers.reduce((sum, answer) => sum + answer.latencyMs, 0) / turns.length }),
   };
@@ -74,6 +83,8 @@ export const ShadowFigures = z.object({
   length: ArmAverages,
   /** Per conversation. */
   costUsd: ArmAverages,
+  /** The same with no cache. This is the fair comparison, since a replay does not meet the cache that live traffic does. */
+  uncachedCostUsd: ArmAverages,
   /** Whether some of the baseline's usage was estimated from its text. */
   costEstimated: z.boolean(),
   /** Per turn. */
@@ -102,6 +113,7 @@ export function shadowFigures(totals: FigureTotals): ShadowFigures {
     orderConsistency: ratio('consistent', sum('judged')),
     length: byArm('Length', sum('turns')),
     costUsd: byArm('Cost'),
+    uncachedCostUsd: byArm('UncachedCost'),
     costEstimated: sum('estimated') > 0,
     latencyMs: byArm('Latency'),
     skippedTurns: byReason('skipped:'),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { LabelledAnswer } from '../../project/schema/labels.ts';
 import { priceOf, rubricFor, type Suite } from '../../project/schema/suite.ts';
 import type { CallTotals } from '../../providers/calls/model-caller.ts';
-import { costOf, sumOfCosts } from '../../providers/price.ts';
+import { costOf, Price, sumOfCosts } from '../../providers/price.ts';
 import { MAIN_PROMPT, templateOf } from '../../providers/prompts.ts';
 import type { Release } from '../../providers/release.ts';
 import { InputError } from '../../util/errors.ts';
@@ -21,17 +21,26 @@ export const Spend = z.object({
   calls: z.number(),
   /** Null when a price or a reply's usage is unknown. */
   usd: z.number().nullable(),
-  /** The models that have no price in config/models.yaml. */
+  /** The models that have neither a configured price nor a list price. */
   unpriced: z.array(z.string()),
+  /** The prices of the others, including those whose results were all stored. Version 0.1.0 did not store this. */
+  prices: z.array(Price).optional(),
 });
 export type Spend = z.infer<typeof Spend>;
 
 export function spendOf(suite: Suite, spenders: Spender[]): Spend {
-  const active = spenders.filter(({ spent }) => spent.calls > 0);
+  const priced = spenders.map(({ release, spent }) => ({
+    ...spent,
+    model: release.model,
+    price: priceOf(suite, release),
+  }));
+  const active = priced.filter(({ calls }) => calls > 0);
+  const prices = [...new Map(priced.flatMap(({ model, price }) => (price ? [[model, price]] : []))).values()];
   return {
-    calls: active.reduce((sum, { spent }) => sum + spent.calls, 0),
-    usd: sumOfCosts(active.map(({ release, spent }) => costOf(spent.usage, priceOf(suite, release.model)))),
-    unpriced: [...new Set(active.map(({ release }) => release.model))].filter((model) => !priceOf(suite, model)),
+    calls: active.reduce((sum, { calls }) => sum + calls, 0),
+    usd: sumOfCosts(active.map(({ usage, price, calls }) => costOf(usage, price, calls))),
+    unpriced: [...new Set(active.flatMap(({ model, price }) => (price ? [] : model)))],
+    ...(prices.length > 0 && { prices }),
   };
 }
 
@@ -87,7 +96,10 @@ export function estimateSpend({ suite, judge }: RunContext, jobs: SuiteJob[], la
 
 /** Throws unless all these models have a price, which a budget needs. */
 export function requirePrices(suite: Suite, models: string[]): void {
-  const unpriced = [...new Set(models)].filter((model) => !priceOf(suite, model));
+  refuseUnpriced([...new Set(models)].filter((model) => !priceOf(suite, model)));
+}
+
+function refuseUnpriced(unpriced: string[]): void {
   if (unpriced.length > 0)
     throw new InputError(
       `A budget needs a price for ${unpriced.join(' and ')}. Add "price: { input: N, output: N }" to each in config/models.yaml.`,
@@ -105,7 +117,7 @@ export function budgetGuard(
   planned: Spend,
   spentElsewhere: () => number | null = () => 0,
 ): (inFlight: number) => string | undefined {
-  requirePrices(suite, planned.unpriced);
+  refuseUnpriced(planned.unpriced);
   return (inFlight) => {
     const { calls, usd } = spendOf(suite, spenders);
     const elsewhere = spentElsewhere();

@@ -3,6 +3,8 @@ import { MAX_MESSAGES, Message } from '../../providers/message.ts';
 import { failFast, USUAL_MESSAGES } from '../../util/fail-fast.ts';
 import { Id } from './case.ts';
 
+const Tokens = z.int().min(0);
+
 /** No conversation is older than this, so a smaller number is taken as seconds and not as milliseconds. */
 const EARLIEST_MS = Date.UTC(2015, 0);
 const CLOCK_SKEW_MS = 86_400_000;
@@ -66,7 +68,9 @@ export const ConversationRow = z.object({
     .toLowerCase()
     .regex(/^[\da-f]{32}$/, 'must be 32 hex digits')
     .optional(),
-  usage: z.object({ input: z.int().min(0), output: z.int().min(0) }).optional(),
+  usage: z
+    .object({ input: Tokens, output: Tokens, cachedInput: Tokens.optional(), cacheWrite: Tokens.optional() })
+    .optional(),
   latencyMs: z.number().min(0).optional(),
   /** Whether its last request ended in an error. */
   error: z.boolean().optional(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ModelKey } from '../../providers/keys.ts';
+import { listPriceOf } from '../../providers/list-prices.ts';
 import type { Price } from '../../providers/price.ts';
 import { promptFields, promptsOf } from '../../providers/prompts.ts';
 import type { Prompt } from '../../providers/release.ts';
@@ -75,8 +76,14 @@ export function judgeRelease({ config, models }: Suite, model = config.judge?.mo
   return onMessages && !judge.api ? makeRelease({ ...judge, api: 'messages' }) : judge;
 }
 
-export function priceOf({ models }: Pick<Suite, 'models'>, model: string): Price | undefined {
-  return Object.hasOwn(models.models, model) ? models.models[model]?.price : undefined;
+/** The configured price, or else the list price. Give a release if there is one, since its provider may have changed. */
+export function priceOf({ models }: Pick<Suite, 'models'>, priced: Release | string): Price | undefined {
+  const model = typeof priced === 'string' ? priced : priced.model;
+  const listed = Object.hasOwn(models.models, model) ? models.models[model] : undefined;
+  if (listed?.price) return { model, source: 'configured', ...listed.price };
+  if (typeof priced !== 'string') return listPriceOf(priced);
+  const hasProvider = listed?.provider !== undefined || Object.keys(models.providers).length <= 1;
+  return hasProvider ? listPriceOf(servingFields(models, model)) : undefined;
 }
 
 interface ResolvedModel {

@@ -8,7 +8,7 @@ export const dispatcher = createDispatcher({ maxResponseSize: MAX_REPLY_BYTES })
 
 const utf8 = new TextDecoder();
 
-async function readText({ body, headers }: Dispatcher.ResponseData): Promise<string> {
+export async function readText({ body, headers }: Dispatcher.ResponseData): Promise<string> {
   return utf8.decode(decodeBody(Buffer.from(await body.arrayBuffer()), headers['content-encoding']));
 }
 

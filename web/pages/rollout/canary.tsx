@@ -10,7 +10,7 @@ import { useFetch } from '../../api.ts';
 import { Badge, Card, Empty, Loaded, StatList, Table } from '../../components/layout.tsx';
 import { Plot } from '../../components/plot.tsx';
 import { CanaryFailures } from './canary-failures.tsx';
-import { PassRate, type StepProps } from './step-parts.tsx';
+import { PassRate, type StepProps, UsedPrices } from './step-parts.tsx';
 
 const REFRESH_MS = 5000;
 
@@ -132,6 +132,7 @@ export function CanaryStep({ rollout, gate, path }: StepProps<CanaryEvidence>): 
           ]}
         />
         {costBasis(gate) && <p class="muted">{costBasis(gate)}</p>}
+        <UsedPrices prices={gate.prices} />
       </Card>
       <Card
         title="Besides the grades"

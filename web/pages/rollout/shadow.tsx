@@ -3,13 +3,13 @@ import { useState } from 'preact/hooks';
 import type { PairView } from '../../../api/rollouts/shadow-pairs.ts';
 import type { ShadowEvidence } from '../../../evals/gates/evidence.ts';
 import { formatCount, formatDollars, orDash } from '../../../format/numbers.ts';
-import { pairTotals, shadowCostLabel } from '../../../format/shadow.ts';
+import { pairTotals, shadowCostLabel, uncachedCosts } from '../../../format/shadow.ts';
 import { formatLatency } from '../../../format/time.ts';
 import { formatPercent } from '../../../util/wording.ts';
 import { PagedList, SegmentedControl } from '../../components/controls.tsx';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { ShadowPair } from './pair.tsx';
-import { comparisonStat, type StepProps } from './step-parts.tsx';
+import { comparisonStat, type StepProps, UsedPrices } from './step-parts.tsx';
 
 export function ShadowStep({ rollout, gate, path }: StepProps<ShadowEvidence>): VNode {
   const categories = Object.entries(gate.categories);
@@ -77,6 +77,9 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowEvidence>): 
         <StatList
           items={[
             comparisonStat(shadowCostLabel(gate), gate.costUsd.baseline, gate.costUsd.candidate, formatDollars),
+            ...uncachedCosts(gate).map(([label, costs]) =>
+              comparisonStat(label, costs.baseline, costs.candidate, formatDollars),
+            ),
             comparisonStat('Latency of a turn', gate.latencyMs.baseline, gate.latencyMs.candidate, formatLatency),
             comparisonStat('Characters in an answer', gate.length.baseline, gate.length.candidate, formatCount),
             [
@@ -86,6 +89,7 @@ export function ShadowStep({ rollout, gate, path }: StepProps<ShadowEvidence>): 
             ],
           ]}
         />
+        <UsedPrices prices={gate.prices} />
       </Card>
     </>
   );

@@ -2,6 +2,8 @@ import type { VNode } from 'preact';
 import type { RolloutReport } from '../../../api/rollouts/schemas.ts';
 import type { RunCounts } from '../../../evals/gates/result.ts';
 import { formatPassRate, formatSigned, orDash } from '../../../format/numbers.ts';
+import { priceLines } from '../../../format/prices.ts';
+import type { Price } from '../../../providers/price.ts';
 
 /** The props of a component that shows one step's evidence. */
 export interface StepProps<StepGate> {
@@ -32,4 +34,16 @@ export function comparisonStat(
 ): [string, string, string] {
   const change = baseline && candidate != null ? ` (${formatSigned(100 * (candidate / baseline - 1))}%)` : '';
   return [label, orDash(candidate, format), `Baseline ${orDash(baseline, format)}${change}`];
+}
+
+export function UsedPrices({ prices }: { prices: Price[] | undefined }): VNode {
+  return (
+    <>
+      {priceLines(prices).map((line) => (
+        <p key={line} class="muted small">
+          {line}
+        </p>
+      ))}
+    </>
+  );
 }

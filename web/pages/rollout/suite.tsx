@@ -8,7 +8,7 @@ import { formatPercent, pluralize } from '../../../util/wording.ts';
 import { Badge, Card, StatList, Table } from '../../components/layout.tsx';
 import { ticksFor } from '../../components/plot.tsx';
 import { FlippedCases } from './flipped-cases.tsx';
-import { comparisonStat, PassRate, type StepProps } from './step-parts.tsx';
+import { comparisonStat, PassRate, type StepProps, UsedPrices } from './step-parts.tsx';
 
 const passPercent = ({ passed, runs }: RunCounts): number => (100 * passed) / (runs || 1);
 
@@ -139,6 +139,7 @@ export function SuiteStep({ rollout, gate, path }: StepProps<SuiteReport>): VNod
             ['Answered by', candidate.answeredBy.join(', ') || '–', "In the provider's words"],
           ]}
         />
+        <UsedPrices prices={gate.spend?.prices} />
       </Card>
     </>
   );
