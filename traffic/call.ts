@@ -77,7 +77,7 @@ export function isAnswered(call: Call): call is AnsweredCall {
 export function endingOf(reply: Pick<Reply, 'message' | 'fault' | 'blocked'> | undefined): CallEnding {
   if (!reply) return 'error';
   if (reply.blocked) return 'blocked';
-  if (reply.fault === 'cut_off') return 'cut_off';
+  if (reply.fault === 'cut_off' || reply.fault === 'unknown_ending') return 'cut_off';
   const { refusal, content } = reply.message;
   return refusal || (Array.isArray(content) && content.some(({ type }) => type === 'refusal')) ? 'refused' : 'answered';
 }

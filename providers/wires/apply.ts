@@ -91,9 +91,11 @@ export function hasOwnTools({ tools, functions }: RequestBody): boolean {
   return tools != null || functions != null;
 }
 
-type Item = { role?: unknown; content?: unknown } | null;
+type Item = { type?: unknown; role?: unknown; content?: unknown } | null;
 
-const isInstructionItem = (item: Item): boolean => item?.role === 'system' || item?.role === 'developer';
+/** On Responses, an item that adds tools has the developer's role too. */
+const isInstructionItem = (item: Item): boolean =>
+  (item?.role === 'system' || item?.role === 'developer') && item.type !== 'additional_tools';
 
 export function holdsInstructions(history: unknown): boolean {
   return Array.isArray(history) && (history as Item[]).some(isInstructionItem);

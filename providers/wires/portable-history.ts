@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Message } from '../message.ts';
+import { isAnswer, type Message } from '../message.ts';
 import type { RequestBody } from './apply.ts';
+import { splitReasoning } from './reasoning.ts';
 import { hasSignedReasoning } from './signed-reasoning.ts';
 
 // Rewrites a history from one provider into the forms that other providers accept.
@@ -89,7 +90,11 @@ function withPlainIds(messages: Message[], isOwn: (message: Message) => boolean)
 export function withoutReasoning(message: Message): Message {
   const fields = Object.entries(message).filter(([name]) => !REASONING_FIELDS.includes(name));
   const calls = message.tool_calls?.map(({ extra_content: _signature, ...call }) => call);
-  return { ...(Object.fromEntries(fields) as Message), ...(calls && { tool_calls: calls }) };
+  return {
+    ...(Object.fromEntries(fields) as Message),
+    ...(isAnswer(message) && message.content && { content: splitReasoning(message.content).answer }),
+    ...(calls && { tool_calls: calls }),
+  };
 }
 
 function withStandInSignature(message: Message): Message {

@@ -67,11 +67,16 @@ function chatMessages(message: Attributes): Message[] {
     tool_calls: calls.length > 0 ? calls : undefined,
     tool_call_id: role === 'tool' ? stringOf(message.tool_call_id ?? message.id) : undefined,
   });
-  return [...(role === 'assistant' ? [] : results), { role, content: contentOf(content), ...rest }];
+  return [
+    ...(role === 'assistant' ? [] : results),
+    { role, content: contentOf(content, role === 'assistant' ? '' : '\n'), ...rest },
+  ];
 }
 
-function contentOf(parts: Attributes[]): Message['content'] {
-  if (parts.every((part) => hasType(TEXT_TYPES, part))) return parts.map(partText).filter(Boolean).join('\n') || null;
+/** A provider may cut an answer into parts in mid-sentence, so those have no `separator`. */
+function contentOf(parts: Attributes[], separator: string): Message['content'] {
+  if (parts.every((part) => hasType(TEXT_TYPES, part)))
+    return parts.map(partText).filter(Boolean).join(separator) || null;
   return parts.map((part) => {
     if (hasType(TEXT_TYPES, part)) return { type: 'text', text: partText(part) };
     if (part.type === 'refusal') return { type: 'refusal', refusal: stringOf(part.refusal) };

@@ -1,5 +1,6 @@
 import { canonicalText, isInstruction, type Message, textOf } from '../../providers/message.ts';
-import { type Fault, messageFault } from '../../providers/reply.ts';
+import { replyOf } from '../../providers/reply.ts';
+import { finishOf } from '../../providers/wires/finish-reason.ts';
 import { UNSEEN_REPLY } from '../../providers/wires/wire.ts';
 import { endingOf } from '../call.ts';
 import type { CapturedCall } from '../storage/packer.ts';
@@ -45,13 +46,6 @@ export function hasContent(messages: Message[] = []): boolean {
 
 export type SpanCall = Omit<CapturedCall, 'suite' | 'conversation'>;
 
-const CUT_OFF = /length|max_(output_)?tokens|content[-_]filter/i;
-
-/** Reduces a finish reason to one of three words, since the original could hold any text. */
-export function normaliseFinishReason(reason: string): string {
-  return reason === 'error' ? reason : CUT_OFF.test(reason) ? 'length' : 'stop';
-}
-
 /**
  * Returns the call that a span and its events describe, or undefined unless both its request and its ending are known.
  */
@@ -62,11 +56,13 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
   const first = <K extends keyof CallDetails>(key: K): CallDetails[K] => sources.find((source) => source[key])?.[key];
 
   const usage = first('usage');
-  const failed = first('failed') || first('finishReason') === 'error';
-  const cutOff = CUT_OFF.test(first('finishReason') ?? '');
+  const finish = first('failed') ? 'error' : finishOf(first('finishReason'));
+  const failed = finish === 'error';
   const textLost = first('textLost');
-  const withMessages = (messages: Message[], reply?: Message): SpanCall => {
-    const fault: Fault | undefined = failed ? 'error' : cutOff ? 'cut_off' : reply && messageFault(reply);
+  const withMessages = (messages: Message[], sent?: Message): SpanCall => {
+    const reply = replyOf(sent ?? { role: 'assistant' }, finish);
+    // A reply that was not recorded is not an empty one.
+    const fault = sent || finish !== 'stop' ? reply.fault : undefined;
     return {
       redacted: true,
       facts: {
@@ -74,7 +70,7 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
         at: call.at,
         source: 'otlp',
         api: first('api'),
-        ending: failed ? 'error' : endingOf({ message: reply ?? { role: 'assistant' }, fault }),
+        ending: failed ? 'error' : endingOf(reply),
         fault,
         traceId,
         model: first('requested') ?? first('answered'),
@@ -86,7 +82,7 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
       },
       messages,
       params: Object.fromEntries(sources.toReversed().flatMap(({ params }) => Object.entries(params ?? {}))),
-      reply,
+      reply: sent && reply.message,
     };
   };
   if (textLost) return withMessages([]);
@@ -98,7 +94,7 @@ export function callFromSpan({ traceId, id, call, events }: TraceSpan): SpanCall
 
   // Some libraries omit an empty reply just as they omit one that was not captured, so look for other signs that it was
   // empty.
-  if (!first('output') && !failed && !cutOff && usage?.output !== 0) return undefined;
+  if (!first('output') && (finish === 'stop' || finish === 'unknown') && usage?.output !== 0) return undefined;
   const reply = joinReplyItems(own.output ?? events.flatMap((event) => event.output ?? []));
   return withMessages([...(repeated ? [] : instructions), ...input], failed ? undefined : reply);
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { isMedia, type Message } from '../../providers/message.ts';
+import { isMedia, type Message, type Part } from '../../providers/message.ts';
 import type { RequestBody } from '../../providers/wires/apply.ts';
-import { offersHostedTools } from '../../providers/wires/hosted-tools.ts';
+import { isAppTool } from '../../providers/wires/hosted-tools.ts';
+import { isThinkingBlock } from '../../providers/wires/signed-reasoning.ts';
 import { failFast } from '../../util/fail-fast.ts';
 
 // Chooses what is stored of a request. Only fields that shape the answer are kept, so a replay can never ask the
@@ -60,7 +61,7 @@ const Tools = failFast(z.array(z.looseObject({ type: z.string() }))).catch([]);
 
 export function storableParams(request: RequestBody): { tools?: object[]; params?: RequestBody; hostedTools: boolean } {
   const offered = request.tools == null ? [] : Tools.parse(request.tools);
-  const tools = offered.filter((tool) => !offersHostedTools([tool]));
+  const tools = offered.filter(isAppTool);
   let params: RequestBody | undefined;
   for (const name of PARAMS) if (request[name] != null) (params ??= {})[name] = request[name];
   // An empty list is kept, since it is how an app turns down the release's tools.
@@ -72,11 +73,16 @@ export function storableMessage(message: Message): Message {
   const { role, content, tool_calls, name } = message;
   const kept: Message = {
     role,
-    content: Array.isArray(content) ? content.map((part) => (isMedia(part) ? { type: part.type } : part)) : content,
+    content: Array.isArray(content) ? content.flatMap(storablePart) : content,
   };
   if (tool_calls?.length) kept.tool_calls = tool_calls;
   for (const field of MESSAGE_FIELDS) if (message[field] != null) kept[field] = message[field];
   // On a user's message, `name` identifies the person.
   if (role !== 'user' && name != null) kept.name = name;
   return kept;
+}
+
+function storablePart(part: Part): Part | Part[] {
+  if (isThinkingBlock(part) && (part.signature || part.data)) return [];
+  return isMedia(part) ? { type: part.type } : part;
 }

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
+import { finishOf } from '../../../providers/wires/finish-reason.ts';
 import { cooperativeMap } from '../../../util/cooperative-map.ts';
 import type { SuiteIntake } from '../../intake.ts';
 import { columnText } from '../../labels.ts';
 import { RedactionError } from '../../redaction/redactor.ts';
 import type { Packer } from '../../storage/packer.ts';
 import type { CallDetails, TraceSpan } from '../span.ts';
-import { normaliseFinishReason } from '../trace.ts';
 
 /**
  * Redacts a span's text. While its suite is unknown, every suite's rules are applied, and once it is known, that
@@ -51,7 +51,8 @@ function redactDetails(details: CallDetails, packer: Packer): CallDetails {
   const rest: CallDetails = {
     requested: requested && columnText(requested),
     answered: requested ? undefined : answered && columnText(answered),
-    finishReason: finishReason && normaliseFinishReason(finishReason),
+    // The original could hold any text.
+    finishReason: finishReason && finishOf(finishReason),
   };
   try {
     const { messages, ...stored } = packer.redact([...instructions, ...input, ...(output ?? [])], params);
