@@ -4,8 +4,9 @@ import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { type Message, textOf } from '../../providers/message.ts';
 import { FAULT_TEXT, type Fault } from '../../providers/reply.ts';
+import { callWithFormat, categoryFormat, criteriaFormat, PREFERENCE_FORMAT, type ReplyFormat } from './formats.ts';
 import { categoryPrompt, type GradingMaterial, type PairMaterial, pairPrompt, rubricPrompt } from './prompts.ts';
-import { readCategory, readCriteria, readPreference } from './replies.ts';
+import { type Preference, readCategory, readCriteria, readPreference } from './replies.ts';
 
 const MAX_ATTEMPTS = 2;
 
@@ -37,7 +38,9 @@ export async function gradeWithRubric(
   rubric: Rubric,
   material: GradingMaterial,
 ): Promise<Grade | Unscored> {
-  const criteria = await ask(judge, rubricPrompt(rubric, material), (text) => readCriteria(text, rubric.criteria));
+  const criteria = await ask(judge, rubricPrompt(rubric, material), criteriaFormat(rubric.criteria), (text) =>
+    readCriteria(text, rubric.criteria),
+  );
   if (isUnscored(criteria)) return criteria;
   const failed = criteria.filter(({ pass }) => !pass);
   return {
@@ -53,9 +56,11 @@ export async function compareAnswers(
   rubric: Rubric | undefined,
   { baseline, candidate, ...shared }: Record<'baseline' | 'candidate', Message[]> & Omit<PairMaterial, 'a' | 'b'>,
 ): Promise<PairVerdict | Unscored> {
-  const forward = await ask(judge, pairPrompt(rubric, { ...shared, a: baseline, b: candidate }), readPreference);
+  const prefer = (a: Message[], b: Message[]): Promise<Preference | Unscored> =>
+    ask(judge, pairPrompt(rubric, { ...shared, a, b }), PREFERENCE_FORMAT, readPreference);
+  const forward = await prefer(baseline, candidate);
   if (isUnscored(forward)) return forward;
-  const swapped = await ask(judge, pairPrompt(rubric, { ...shared, a: candidate, b: baseline }), readPreference);
+  const swapped = await prefer(candidate, baseline);
   if (isUnscored(swapped)) return swapped;
   const first = ({ a: 'loss', b: 'win', tie: 'tie' } as const)[forward.winner];
   const second = ({ a: 'win', b: 'loss', tie: 'tie' } as const)[swapped.winner];
@@ -69,7 +74,7 @@ export function classifyConversation(
   categories: string[],
   messages: Message[],
 ): Promise<{ category?: string } | Unscored> {
-  return ask(judge, categoryPrompt(categories, messages), (text) => {
+  return ask(judge, categoryPrompt(categories, messages), categoryFormat(categories), (text) => {
     const name = readCategory(text);
     return name === undefined ? undefined : { category: findCategory(categories, name) };
   });
@@ -78,16 +83,18 @@ export function classifyConversation(
 async function ask<T extends object>(
   judge: ModelCaller,
   messages: Message[],
+  format: ReplyFormat,
   read: (text: string) => T | undefined,
 ): Promise<T | Unscored> {
   let problem = '';
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const reply = await judge.call({ messages });
+    const reply = await callWithFormat(judge, messages, format);
     if (isUnscored(reply)) return reply;
+    if (reply.blocked) return { ...noVerdict(judge, "the provider's content policy blocked it"), refused: true };
     const parsed = reply.fault ? undefined : read(textOf(reply.message));
     if (parsed) return parsed;
     problem = reply.fault ? FAULT_TEXT[reply.fault] : 'the reply was not the JSON that was asked for';
-    if (reply.fault === 'rejected' || reply.blocked) return { ...noVerdict(judge, problem), refused: true };
+    if (reply.fault === 'rejected') return { ...noVerdict(judge, problem), refused: true };
   }
   return noVerdict(judge, problem);
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Rubric } from '../../project/schema/suite.ts';
-import { type Message, parseToolCall, textOf, toolCallsOf } from '../../providers/message.ts';
+import { isBlocked, type Message, parseToolCall, textOf, toolCallsOf } from '../../providers/message.ts';
+import { breakReasoningTags } from '../../providers/wires/reasoning.ts';
 
 /** One answer under review: what came before it, and every message of the answer itself. */
 export interface GradingMaterial {
@@ -33,6 +34,12 @@ const SEVERAL_REQUESTS =
 const PARTIAL =
   'An answer that ends in a tool call was stopped there, and would have gone on. That is no fault, and neither is the ' +
   'other better for being finished. Compare the steps that they took.';
+
+const BLOCKED: Block = [
+  'note',
+  "The provider's content policy stopped that reply, so the user got a refusal. Any text before the refusal was " +
+    'shown, but does not count as an answer.',
+];
 
 export function rubricPrompt(rubric: Rubric, { history, answer, reference }: GradingMaterial): Message[] {
   const shape = rubric.criteria.map((name) => `"${name}": {"reason": "one sentence", "verdict": "PASS" or "FAIL"}`);
@@ -92,6 +99,7 @@ function transcript(messages: Message[]): Block[] {
         call.function ? `${call.function.name} ${call.function.arguments}` : JSON.stringify(parseToolCall(call)),
       ],
     );
+    if (isBlocked(message)) return [[tagOf(message), text], BLOCKED];
     return text || calls.length === 0 ? [[tagOf(message), text], ...calls] : calls;
   });
 }
@@ -108,6 +116,7 @@ function prompt(instructions: string[], blocks: Block[]): Message[] {
     `<${tag}-${suffix}>\n${typeof body === 'string' ? body : body.map(render).join('\n')}\n</${tag}-${suffix}>`;
   return [
     { role: 'system', content: instructions.join('\n\n') },
-    { role: 'user', content: blocks.map(render).join('\n\n') },
+    // If the judge quoted a closing tag, all that it had said before would be read as reasoning.
+    { role: 'user', content: breakReasoningTags(blocks.map(render).join('\n\n')) },
   ];
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hasReasoningTag } from '../../providers/wires/reasoning.ts';
 import { parseJson } from '../../util/json.ts';
 
 export interface CriterionVerdict {
@@ -58,6 +59,8 @@ function readUnanimous<T>(
   read: (object: Record<string, unknown>) => T | undefined,
   verdictOf: (value: T) => unknown,
 ): T | undefined {
+  // A tag that is left in the prose may be around a draft.
+  if (hasReasoningTag(text) && parseJson(text) === undefined) return undefined;
   const values = objectsIn(text)
     .filter((object) => key in object)
     .map(read);
