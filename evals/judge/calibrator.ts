@@ -5,7 +5,7 @@ import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import type { Unscored } from '../../providers/calls/unscored.ts';
 import { DAY_MS } from '../../util/days.ts';
 import { contentHash } from '../../util/hash.ts';
-import { type Ledger, throughLedger } from '../suite/ledger.ts';
+import { keyForReading, type Ledger, throughLedger } from '../suite/ledger.ts';
 import { type Grade, gradeWithRubric } from './judge.ts';
 
 const MONTH_MS = 30 * DAY_MS;
@@ -41,7 +41,7 @@ export class Calibrator {
   grade(row: LabelledAnswer, skipWith?: Unscored): Promise<Grade | Unscored> {
     const { id, input, context, answer, reference } = row;
     const rubric = rubricFor(this.#suite, row.category);
-    const key = contentHash([this.since, rubric?.text, id, input, context, answer, reference]);
+    const key = keyForReading(contentHash([this.since, rubric?.text, id, input, context, answer, reference]));
     return throughLedger<Grade>(this.#ledger, this.#judge.release.id, key, () => {
       if (!rubric) return { unscored: `${row.category} has no rubric.` };
       return (

@@ -10,7 +10,7 @@ import { DEFAULT_CONCURRENCY, eachInPool } from '../../util/pool.ts';
 import { commonReasons } from '../gates/gate.ts';
 import type { RunOptions } from '../suite/evaluation.ts';
 import type { RunContext } from '../suite/jobs.ts';
-import { throughLedger } from '../suite/ledger.ts';
+import { keyForReading, throughLedger } from '../suite/ledger.ts';
 import { compareAnswers, type PairVerdict } from './judge.ts';
 
 /** Wins and losses are the candidate's. */
@@ -50,9 +50,8 @@ export async function judgePairs(
       baseline: asAnswer(pair.baseline),
       candidate: asAnswer(pair.candidate),
     };
-    pair.result = await throughLedger(ledger, judge.release.id, contentHash([pair.id, rubric?.text, material]), () =>
-      compareAnswers(judge, rubric, material),
-    );
+    const key = keyForReading(contentHash([pair.id, rubric?.text, material]));
+    pair.result = await throughLedger(ledger, judge.release.id, key, () => compareAnswers(judge, rubric, material));
     options.onProgress?.(++done, pairs.length);
   });
 

@@ -13,12 +13,16 @@ import { ALREADY_CERTAIN, earlyStopRule } from './early-stop.ts';
 import { Evaluation, type EvaluationSetup, type RunOptions } from './evaluation.ts';
 import { type FailedExample, failingExamples } from './failing-examples.ts';
 import { FreshRuns } from './fresh-runs.ts';
-import { resultsOf, type SuiteJob } from './jobs.ts';
+import { resultsOf, type SuiteJob, usesEarlierAnswer } from './jobs.ts';
+import { READING } from './ledger.ts';
 import { suiteReach } from './reach.ts';
 import { type ReleaseReport, releaseReport, type SuiteReport, suiteReport } from './report.ts';
 import type { RunResult } from './results.ts';
 
 export const UNCALIBRATED_NOTE = "The judge is uncalibrated: it has not been compared with people's labels.";
+
+const EARLIER_ANSWERS_NOTE =
+  'The baseline cannot be asked, so answers that version 0.1.0 stored were graded again. It did not record how they ended.';
 
 export interface ComparisonSetup extends Omit<EvaluationSetup, 'assistants' | 'calibrate'> {
   baseline: Assistant;
@@ -132,9 +136,13 @@ export class SuiteComparison {
     // A target builds its own requests, so there is no way to tell which prompts it used.
     const cases = candidate.target ? [] : [...new Set(this.evaluation.jobs.map(({ keyed }) => keyed.golden))];
     const { reach, findings: unreached } = suiteReach(cases, suite.config, baseline.release, candidate.release);
+    const keptAnswers = this.evaluation.jobs.some(
+      (job) => !job.assistant.target && usesEarlierAnswer(this.#setup, job),
+    );
     const notes = [
       ...reachNotes(reach, 'case'),
       ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED_NOTE] : []),
+      ...(keptAnswers ? [EARLIER_ANSWERS_NOTE] : []),
       ...(report.notes ?? []),
       ...selfPreferenceWarnings(suite.rubrics.length > 0 ? judge?.release.model : undefined, [
         baseline.release.model,
@@ -150,6 +158,7 @@ export class SuiteComparison {
       ...report,
       releases,
       reach,
+      reading: this.#setup.reading ?? READING,
       notes,
       spend,
       ...(calibration && { calibration: withoutDetails(calibration) }),

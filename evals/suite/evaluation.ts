@@ -115,17 +115,20 @@ export class Evaluation {
     }: RunOptions,
     pending = this.pending,
   ): Promise<void> {
-    const { suite, assistants, judge } = this.#setup;
+    const { suite, assistants, judge, baseline } = this.#setup;
     const ungraded = this.#ungraded;
     const overBudget =
       budget === undefined ? undefined : budgetGuard(suite, this.#spenders, budget, this.estimate, spentElsewhere);
     let [done, inFlight] = [0, 0];
     let stopReason = this.jobs.reduce<string | undefined>((reason, job) => stopReasonAfter?.(job) ?? reason, undefined);
 
+    // A baseline that is gone is not needed if earlier answers can stand in for all its runs.
+    const canStandIn = pending.every(({ assistant, hasEarlier }) => assistant !== baseline || hasEarlier);
+    const needed = (): Assistant[] =>
+      assistants.filter((one) => !(one === baseline && canStandIn && one.stopped?.gone));
     // If one model has stopped answering there can be no verdict, so nothing more is spent on the others.
     const stopped = (): Unscored | undefined => {
-      stopReason ??=
-        [...assistants, judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
+      stopReason ??= [...needed(), judge].find((model) => model?.stopped)?.stopped?.unscored ?? overBudget?.(inFlight);
       return stopReason === undefined ? undefined : { unscored: stopReason };
     };
     const work = async (item: SuiteJob | CalibrationGrade): Promise<void> => {

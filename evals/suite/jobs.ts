@@ -3,23 +3,23 @@ import { describeCheck, failedChecks } from '../../project/schema/checks.ts';
 import { priceOf, type Rubric, rubricFor, type Suite, suitePrompts } from '../../project/schema/suite.ts';
 import type { ModelCaller } from '../../providers/calls/model-caller.ts';
 import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
-import type { Message } from '../../providers/message.ts';
+import { isAnswer, type Message } from '../../providers/message.ts';
 import { costOf } from '../../providers/price.ts';
 import { distinctPrompts, promptsOf } from '../../providers/prompts.ts';
-import { allowsFewTokens } from '../../providers/reply.ts';
+import { allowsFewTokens, type Fault, messageFault } from '../../providers/reply.ts';
 import { contentHash } from '../../util/hash.ts';
 import { mustPassFloor } from '../gates/gate.ts';
 import { faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
 import { type Assistant, expectedTools, forcesTool } from './assistant.ts';
 import { caseAsSent, withContextJoined } from './case-requests.ts';
-import { type Ledger, throughLedger } from './ledger.ts';
+import { keyForReading, READING, throughLedger } from './ledger.ts';
 import type { RunResult } from './results.ts';
+import { type AnswerSources, findAnswer, unlessMaybeBlocked } from './stored-answers.ts';
 import type { ModelAnswer } from './tool-loop.ts';
 
-export interface RunContext {
+export interface RunContext extends AnswerSources {
   suite: Suite;
   judge: ModelCaller | undefined;
-  ledger: Ledger;
 }
 
 /** A case, with the ledger keys of its answer and its grade. */
@@ -40,6 +40,10 @@ export interface SuiteJob {
   result?: RunResult;
   /** Kept only if the run failed, to show as an example. */
   answer?: Message[];
+  /** The reading that its answer is stored under. */
+  reading?: number;
+  /** Whether an answer from an earlier reading can stand in, if the model is gone. */
+  hasEarlier?: boolean;
 }
 
 /**
@@ -88,9 +92,11 @@ export function isPending({ result }: SuiteJob): boolean {
   return result?.pass === null;
 }
 
-export function answerKey({ keyed, run }: SuiteJob): string {
-  return `${keyed.answerHash}.${run}`;
+export function answerKey(job: SuiteJob): string {
+  return keyForReading(runKey(job), job.reading);
 }
+
+const runKey = ({ keyed, run }: SuiteJob): string => `${keyed.answerHash}.${run}`;
 
 /**
  * Sets a job's result. With `skipWith`, no model is called, and work that is not in the ledger gets that unscored
@@ -99,21 +105,8 @@ export function answerKey({ keyed, run }: SuiteJob): string {
  */
 export async function runJob(context: RunContext, job: SuiteJob, skipWith?: Unscored): Promise<void> {
   const { assistant, run } = job;
-  const { golden, sent } = job.keyed;
-  const ask = (): Promise<ModelAnswer | Unscored> =>
-    throughLedger<ModelAnswer>(
-      context.ledger,
-      assistant.id,
-      answerKey(job),
-      () => skipWith ?? assistant.answer(job.keyed.sent, run),
-    );
-  let answer = await ask();
-  // Some models accept only alternating roles. Sending the retrieved text as a separate user message was our choice, so
-  // retry with it joined to the question.
-  if (!isUnscored(answer) && answer.fault === 'rejected' && sent.context?.length) {
-    job.keyed = { ...job.keyed, sent: withContextJoined(sent), answerHash: `${job.keyed.answerHash}.joined` };
-    answer = await ask();
-  }
+  const { golden } = job.keyed;
+  const answer = await answerOf(context, job, skipWith);
   const graded = isUnscored(answer) ? answer : await gradeAnswer(context, job, answer, skipWith);
 
   const result: RunResult = {
@@ -127,20 +120,60 @@ export async function runJob(context: RunContext, job: SuiteJob, skipWith?: Unsc
   if (!isUnscored(answer)) {
     result.model = answer.model;
     result.latencyMs = answer.latencyMs;
-    result.costUsd = costOf(answer.usage, priceOf(context.suite, assistant.release.model));
+    result.costUsd = costOf(
+      answer.usage,
+      priceOf(context.suite, assistant.release),
+      answer.messages.filter(isAnswer).length,
+    );
     if (result.pass === false) job.answer = answer.messages;
   }
   job.result = result;
 }
 
+async function answerOf(context: RunContext, job: SuiteJob, skipWith?: Unscored): Promise<ModelAnswer | Unscored> {
+  const { assistant, run } = job;
+  const { sent } = job.keyed;
+  const find = async (): Promise<ModelAnswer | Unscored> => {
+    const { answer, reading, hasEarlier } = await findAnswer(context, {
+      assistant,
+      key: runKey(job),
+      // An assistant that cannot be asked has not said whether it is a target.
+      fromTarget: Boolean(assistant.target ?? (assistant.absent && context.suite.config.target)),
+      ask: () => skipWith ?? assistant.answer(job.keyed.sent, run),
+    });
+    [job.reading, job.hasEarlier] = [reading, hasEarlier];
+    return answer;
+  };
+  let answer = await find();
+  // Some models accept only alternating roles. Sending the retrieved text as a separate user message was our choice, so
+  // retry with it joined to the question.
+  if (!isUnscored(answer) && answer.fault === 'rejected' && sent.context?.length) {
+    job.keyed = { ...job.keyed, sent: withContextJoined(sent), answerHash: `${job.keyed.answerHash}.joined` };
+    answer = await find();
+  }
+  return usesEarlierAnswer(context, job) ? unlessMaybeBlocked(answer) : answer;
+}
+
+export function usesEarlierAnswer({ reading = READING }: AnswerSources, job: SuiteJob): boolean {
+  return (job.reading ?? reading) !== reading;
+}
+
+/** An answer that no wire has read, such as a target's, may hold nothing but reasoning. */
+function faultOf({ fault, messages }: ModelAnswer): Fault | undefined {
+  const last = messages.findLast(isAnswer);
+  return fault ?? (last?.content && messageFault(last) === 'empty' ? 'empty' : undefined);
+}
+
 async function gradeAnswer(
-  { judge, ledger }: RunContext,
-  { keyed, assistant, run }: SuiteJob,
+  context: RunContext,
+  job: SuiteJob,
   answer: ModelAnswer,
   skipWith?: Unscored,
 ): Promise<Grade | Unscored> {
-  const { golden, rubric } = keyed;
-  if (answer.fault) return faultGrade(answer.fault);
+  const { judge, ledger, reading } = context;
+  const { golden, rubric, gradeHash } = job.keyed;
+  const fault = faultOf(answer);
+  if (fault) return faultGrade(fault);
   // A failed check settles the run, so the judge is not called.
   const failed = failedChecks(golden.checks ?? [], answer.messages);
   if (isUnscored(failed)) return failed;
@@ -149,7 +182,9 @@ async function gradeAnswer(
   if (!rubric) return PASSED;
   if (!judge) return { unscored: 'The suite has a rubric and no judge.' };
 
-  return throughLedger<Grade>(ledger, assistant.id, `${keyed.gradeHash}.${run}`, () => {
+  // The grade of an earlier answer has a key of its own, since a new answer may yet take that one's place.
+  const key = `${gradeHash}.${job.run}${usesEarlierAnswer(context, job) ? '.earlier' : ''}`;
+  return throughLedger<Grade>(ledger, job.assistant.id, keyForReading(key, reading), () => {
     const asked = caseMessages({ input: golden.input, context: answer.context ?? golden.context });
     const history = [...varsMessageForJudge(golden.vars), ...asked];
     return (

@@ -1,7 +1,19 @@
 import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 
-/** Raise it when what is stored, how it is keyed or how it is graded changes. Every ledger then starts afresh. */
+/** Raise it when the form of what is stored changes. Every ledger then starts afresh. */
 export const LEDGER_FORMAT = 1;
+
+/**
+ * Raise it when replies are read or graded differently. Answers and grades are then paid for again, and those of an
+ * earlier reading stay in the ledger, behind the verdicts that they gave.
+ */
+export const READING = 2;
+/** The reading of version 0.1.0, which took reasoning for part of the answer, and an unknown ending for a normal one. */
+export const FIRST_READING = 1;
+
+export function keyForReading(key: string, reading = READING): string {
+  return reading === FIRST_READING ? key : `r${reading}.${key}`;
+}
 
 /**
  * Stores answers and grades that have been paid for. `scope` names the model that did the work, and `key` covers
