@@ -57,12 +57,14 @@ async function officialReading({ api, stream, status, headers, body }: Capture) 
   const [{ message, finish_reason }] = choices;
   return {
     model,
-    text: message.content ?? '',
+    // One model was cut off inside its think tag, so it gave no answer.
+    text: message.content?.replace(/^<think>[^]*/, '') ?? '',
     refusal: message.refusal ?? '',
     calls: (message.tool_calls ?? []).flatMap((call) =>
       'function' in call ? [[call.id, call.function.name, call.function.arguments]] : [],
     ),
-    tokens: [usage?.prompt_tokens ?? null, usage?.completion_tokens ?? null],
+    // Gemini counts its reasoning only in the total.
+    tokens: [usage?.prompt_tokens ?? null, usage ? usage.total_tokens - usage.prompt_tokens : null],
     fault: finish_reason === 'length' ? 'cut_off' : null,
   };
 }
