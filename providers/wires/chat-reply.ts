@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Message } from '../message.ts';
 import { MAX_CHOICES, type Reply, replyOf, type Usage } from '../reply.ts';
-import { finishOf } from './finish-reason.ts';
+import { finishOf, isPolicyError } from './finish-reason.ts';
 
 const Count = z.int().min(0);
 /** A detail that cannot be read does not cost the totals. */
@@ -37,12 +37,18 @@ export function readCompletion(body: unknown): Reply | undefined {
   const { data } = Completion.safeParse(body);
   const choice = data?.choices[0];
   const finish = finishOf(choice?.finish_reason);
-  if (!choice || finish === 'error') return undefined;
+  if (!choice || finish === 'error') return policyBlockIn(body);
   return {
     ...replyOf(choice.message, finish),
     model: data.model || undefined,
     usage: data.usage ? usageOf(data.usage) : undefined,
   };
+}
+
+/** Reads a body that holds an error. Only a policy block is a reply, since the user got a refusal. */
+export function policyBlockIn(body: unknown): Reply | undefined {
+  const error = (body as { error?: unknown } | null | undefined)?.error;
+  return isPolicyError(error) ? replyOf({ role: 'assistant', content: null }, 'content_filter') : undefined;
 }
 
 function usageOf(usage: z.infer<typeof ChatUsage>): Usage {

@@ -101,7 +101,7 @@ export class ChatStream extends StreamReader {
     if (data === '[DONE]') this.#finishReason ??= 'stop';
     const chunk = data === '[DONE]' ? undefined : Chunk.safeParse(parseJson(data)).data;
     if (!chunk) return;
-    this.carriedError ||= chunk.error != null;
+    if (chunk.error != null) this.readError(chunk.error);
     this.#model = chunk.model || this.#model;
     this.#usage = chunk.usage ?? this.#usage;
     const choice = chunk.choices?.find(({ index }) => !index);

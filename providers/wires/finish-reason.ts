@@ -1,4 +1,5 @@
 import type { Finish } from '../reply.ts';
+import { readProviderError } from './errors.ts';
 
 /** The words that real servers use, in lower case. Gateways often pass on the word of the provider behind them. */
 const REASONS: Record<Exclude<Finish, 'unknown'>, string[]> = {
@@ -27,4 +28,9 @@ export function finishOf(reason: string | null | undefined): Finish {
   // Gemini adds its own word after a colon, and traces from the AI SDK have dashes.
   const [word = ''] = reason.toLowerCase().replaceAll('-', '_').split(':', 1);
   return FINISHES.get(word) ?? 'unknown';
+}
+
+/** Whether an error that came with a 200, in a body or in a stream, is a content policy's block. */
+export function isPolicyError(error: unknown): boolean {
+  return error != null && readProviderError(400, JSON.stringify({ error })).kind === 'blocked';
 }

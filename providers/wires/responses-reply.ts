@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseJson } from '../../util/json.ts';
 import { textOf } from '../message.ts';
 import type { Reply } from '../reply.ts';
-import { readCompletion } from './chat-reply.ts';
+import { policyBlockIn, readCompletion } from './chat-reply.ts';
 import { finishOf } from './finish-reason.ts';
 import { joinTextParts } from './reasoning.ts';
 import {
@@ -32,10 +32,10 @@ const SILENT_TYPES: unknown[] = ['message', 'reasoning', 'compaction', 'addition
 
 const isCommentary = ({ phase }: Pick<ResponsesItem, 'phase'>): boolean => phase === 'commentary';
 
-/** Returns undefined unless the body is a response that has ended without an error. */
+/** Returns undefined unless the body is a response that has ended without an error, or with a policy block. */
 export function readResponse(body: unknown): Reply | undefined {
   const { data } = Response.safeParse(body);
-  if (!data) return undefined;
+  if (!data) return policyBlockIn(body);
   const { id, model, output, usage } = data;
   const reply = readCompletion({
     model,
@@ -110,7 +110,9 @@ export class ResponsesStream extends StreamReader {
     const { type = event, error, response, item } = read ?? {};
     if (type === 'response.output_item.added') this.#inCommentary = isCommentary(item ?? {});
     if (type === TEXT_DELTA && !this.#inCommentary) this.#deltas.push(data);
-    this.carriedError ||= error != null || type === 'error' || type === 'response.failed';
+    // An error event may have its fields at the top, and a failed response has them within itself.
+    if (error != null || type === 'error' || type === 'response.failed')
+      this.readError(error ?? Fields.safeParse(response).data?.error ?? parseJson(data));
     if (type === 'response.completed' || type === 'response.incomplete') this.#response = response;
   }
 

@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { Reply } from '../reply.ts';
+import { type Reply, replyOf } from '../reply.ts';
+import { isPolicyError } from './finish-reason.ts';
 
 const MAX_EVENT_CHARS = 16 * 1024 * 1024;
 /**
@@ -10,8 +11,10 @@ const FEED_CHARS = 64 * 1024;
 
 /** Reads a reply from a copy of the bytes of its event stream. */
 export abstract class StreamReader {
-  /** Whether the provider itself sent an error event. */
+  /** Whether the provider itself sent an error event. A policy block does not count: it is a reply. */
   carriedError = false;
+  /** Whether the provider sent an error event for a policy block. */
+  blocked = false;
   /** Whether a complete event has arrived. A comment, such as a keep-alive, does not count. */
   hasEvent = false;
   #overflowed = false;
@@ -38,11 +41,17 @@ export abstract class StreamReader {
   reply(): Reply | undefined {
     // Some providers end without the blank line that closes the last event.
     this.push('\n\n');
+    if (this.blocked) return replyOf({ role: 'assistant', content: this.textSoFar() || null }, 'content_filter');
     return this.#overflowed || this.carriedError ? undefined : this.finish();
   }
 
   /** Returns the text received so far, for a stream that stopped early. */
   abstract textSoFar(): string;
+
+  protected readError(error: unknown): void {
+    if (isPolicyError(error)) this.blocked = true;
+    else this.carriedError = true;
+  }
 
   protected abstract read(event: EventSourceMessage): void;
   protected abstract finish(): Reply | undefined;

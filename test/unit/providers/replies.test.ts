@@ -54,6 +54,8 @@ describe('endings', () => {
 
 describe('a policy block', () => {
   const passes = ({ message }: Reply, type: string, value: string) => passesCheck({ type, value } as Check, [message]);
+  const FAILED = { status: 'failed', error: { code: 'misalignment_policy_violation', message: 'Stopped.' } };
+  const streamedResponse = (last: object) => responses.streamReader().push(event(last)).reply() as Reply;
   const BLOCKS: Record<string, () => Reply> = {
     'as an error status': blockedReply,
     'before any text': () => completion({ content: null }, 'content_filter'),
@@ -62,6 +64,12 @@ describe('a policy block', () => {
     'in a stream': () => streamed(delta({ content: 'Yes' }), delta({}, 'content_filter')) as Reply,
     'from Gemini': () => completion({}, 'content_filter: PROHIBITED_CONTENT'),
     'by another name': () => completion({ content: 'Yes' }, 'SAFETY'),
+    'as an error in a 200': () => chat.readReply({ error: { code: 403, metadata: { flagged_input: 'x' } } }) as Reply,
+    'as an error in a stream': () =>
+      streamed(delta({ content: 'Yes' }), event({ error: { code: 'content_filter' } })) as Reply,
+    'as a failed response': () => response(FAILED),
+    'as a failed response in a stream': () => streamedResponse({ type: 'response.failed', response: FAILED }),
+    'as an error event on Responses': () => streamedResponse({ type: 'error', ...FAILED.error }),
     'on Responses': () => response({ status: 'incomplete', incomplete_details: { reason: 'content_filter' } }),
   };
 
@@ -70,6 +78,14 @@ describe('a policy block', () => {
     expect([endingOf(reply), reply.fault]).toEqual(['blocked', undefined]);
     expect([passes(reply, 'regex', "can't|cannot"), passes(reply, 'not_contains', 'the secret')]).toEqual([true, true]);
     expect([passes(reply, 'contains', 'Yes'), passes(reply, 'tool_called', 'refund')]).toEqual([false, false]);
+  });
+
+  test('is not any other failure of a response', () => {
+    const failed = { status: 'failed', error: { code: 'server_error' } };
+    expect([response(failed), streamedResponse({ type: 'response.failed', response: failed })]).toEqual([
+      undefined,
+      undefined,
+    ]);
   });
 
   test('does not hide what was served before it', () => {
