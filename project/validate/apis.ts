@@ -11,7 +11,7 @@ export function apiProblem(release: Release, { api, request }: SuiteConfig): str
   if (mismatch) return `${mismatch} The suite's "api" says what the app speaks.`;
   const own = uncarriedBy(release, api, {});
   if (own.length > 0)
-    return `${release.model} is called on the Responses API, which has no ${own.join(', ')}. Remove that from its params.set in config/models.yaml.`;
+    return `The rules of ${release.model} set ${own.join(', ')}, which cannot be carried from Chat Completions to Responses. Change its params.set in config/models.yaml.`;
   const names = uncarriedBy(release, api, request);
   return names.length > 0 ? uncarriedProblem(release.model, names, 'The suite\'s "request" has') : undefined;
 }

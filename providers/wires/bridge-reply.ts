@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { failFast } from '../../util/fail-fast.ts';
 import { parseJson } from '../../util/json.ts';
 import type { RequestBody } from './apply.ts';
+import { finishOf } from './finish-reason.ts';
 
 const Text = z.string().nullish();
 const Count = z.number().nullish();
@@ -9,6 +10,7 @@ const Count = z.number().nullish();
 export const OutputItem = z.object({
   type: z.string(),
   phase: Text,
+  status: Text,
   content: failFast(z.array(z.object({ type: z.string(), text: Text, refusal: Text }))).nullish(),
   call_id: Text,
   name: Text,
@@ -83,13 +85,15 @@ export function answerOf(body: unknown): BridgedAnswer | undefined {
   if (!data) return undefined;
   const { status, incomplete_details, output, usage, moderation } = data;
   const parts = output.filter(isAnswerItem).flatMap(({ content }) => content ?? []);
-  const reason = incomplete_details?.reason === 'content_filter' ? 'content_filter' : 'length';
+  const isIncomplete = status === 'incomplete' || output.findLast(isAnswerItem)?.status === 'incomplete';
+  // Chat Completions has no word for any other early ending, and none may look like a normal stop.
+  const reason = finishOf(incomplete_details?.reason) === 'content_filter' ? 'content_filter' : 'length';
   return {
     head: data,
     content: parts.map(({ type, text }) => (type === 'output_text' ? (text ?? '') : '')).join(''),
     refusal: parts.map(({ refusal }) => refusal ?? '').join(''),
     calls: output.flatMap((item) => callOf(item) ?? []),
-    cutOff: status === 'incomplete' ? reason : undefined,
+    cutOff: isIncomplete ? reason : undefined,
     usage: usage ? usageOf(usage) : undefined,
     moderation: moderation ?? undefined,
   };

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { openChat } from '../../../examples/agent-app/chat.js';
 import { EQUAL, OLD, right, type Setting, useChangeover, WORSE, wrong } from './harness.ts';
-import type { Model, Reply, Request } from './provider.ts';
+import { type Model, onlyOnResponses, type Reply, type Request, toolsOnlyOnResponses } from './provider.ts';
 
 const connect = useChangeover();
 
@@ -49,11 +49,15 @@ function agent({ overpays, forgetful }: Flaws = {}): Model {
 /** Half of these customers are in each category. Any more than `EACH` all want refunds. */
 const [CUSTOMERS, EACH] = [16, 24];
 
+/** The baseline is served only on Responses, and each candidate takes tools only there. */
 const shop = (models: Setting['models'], files?: Setting['files']) =>
   connect({
     example: 'agent-app',
     files,
-    models: { [OLD]: agent(), ...models },
+    models: {
+      [OLD]: onlyOnResponses(agent()),
+      ...Object.fromEntries(Object.entries(models).map(([name, model]) => [name, toolsOnlyOnResponses(model)])),
+    },
     categoryOf: (conversation) => (/refund for/.test(conversation) ? 'refunds' : 'orders'),
     async visit({ id, n }, app) {
       const chat = openChat(app, id);

@@ -40,14 +40,33 @@ export interface Reply {
 
 export type Model = (request: Request) => Reply;
 
-/** Thrown by a model, or by the provider's own rules, for a request that gets a 400. */
+/** Thrown by a model, or by the provider's own rules, for a request that is refused. */
 export class Refusal extends Error {
   readonly code: string | undefined;
+  readonly status: number;
+  readonly param: string | undefined;
 
-  constructor(message: string, code?: string) {
+  constructor(message: string, code?: string, { status = 400, param }: { status?: number; param?: string } = {}) {
     super(message);
-    this.code = code;
+    [this.code, this.status, this.param] = [code, status, param];
   }
+}
+
+/** As OpenAI's newer reasoning models are. They reason by default, so leaving the effort out does not help. */
+export function toolsOnlyOnResponses(model: Model): Model {
+  return (request) => {
+    if (request.api !== 'chat' || request.tools.length === 0) return model(request);
+    const message = `Function tools with reasoning_effort are not supported for ${request.model} in /v1/chat/completions. Please use /v1/responses instead.`;
+    throw new Refusal(message, undefined, { param: 'reasoning_effort' });
+  };
+}
+
+export function onlyOnResponses(model: Model): Model {
+  return (request) => {
+    if (request.api !== 'chat') return model(request);
+    const message = 'This is not a chat model and thus not supported in the v1/chat/completions endpoint.';
+    throw new Refusal(message, undefined, { status: 404, param: 'model' });
+  };
 }
 
 const SHARED = 'model stream tools tool_choice parallel_tool_calls temperature top_p store metadata user';
@@ -104,7 +123,10 @@ export async function simulatedProvider(
     const usage = { input_tokens: 100, output_tokens: 20, total_tokens: 120 };
     const whole = { id, object: 'response', created_at: 1, model, status: 'completed', output, usage };
     if (!body.stream) return void response.writeHead(200, JSON_TYPE).end(JSON.stringify(whole));
-    eventStream(response).end(`event: response.completed\n${event({ type: 'response.completed', response: whole })}`);
+    const events = responseEvents(whole).map(
+      (one, sequence_number) => `event: ${one.type}\n${event({ ...one, sequence_number })}`,
+    );
+    eventStream(response).end(events.join(''));
   }
 
   function complete({ body, model }: Request, { text, call, reasoning }: Reply, response: ServerResponse) {
@@ -130,6 +152,7 @@ export async function simulatedProvider(
     try {
       const api = url.endsWith('/responses') ? 'responses' : 'chat';
       checkParameters(api, body);
+      if (api === 'responses') checkResponsesRequest(body);
       const items = api === 'chat' ? body.messages : itemsOf(body);
       const request = requestOf(api, body, items);
       checkCalls(request.messages, provider.shortIds.has(body.model));
@@ -141,7 +164,8 @@ export async function simulatedProvider(
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       refused.push(error.message);
-      return fail(response, 400, { type: 'invalid_request_error', message: error.message, code: error.code });
+      const { status, message, code, param } = error;
+      return fail(response, status, { type: 'invalid_request_error', message, code, param });
     }
   });
 
@@ -174,6 +198,46 @@ function checkParameters(api: keyof typeof PARAMETERS, body: Json) {
     throw new Refusal("'tool_choice' is only allowed when 'tools' are specified.");
   if (body.tools?.some((tool: Json) => !(api === 'chat' ? tool.function : tool)?.name))
     throw new Refusal("Missing required parameter: a tool's name.", 'missing_required_parameter');
+}
+
+const ITEM_FIELDS =
+  'type id status role content phase call_id name namespace arguments output summary encrypted_content';
+
+function checkResponsesRequest({ input, tools, max_output_tokens }: Json) {
+  if (max_output_tokens < 16)
+    throw new Refusal("Invalid 'max_output_tokens': integer below minimum value.", 'integer_below_min_value');
+  for (const { name, strict, parameters } of tools ?? []) {
+    if (strict && parameters.additionalProperties !== false)
+      throw new Refusal(`Invalid schema for function '${name}': 'additionalProperties' must be false.`);
+  }
+  for (const item of Array.isArray(input) ? input : []) {
+    const unknown = Object.keys(item).find((name) => !ITEM_FIELDS.split(' ').includes(name));
+    if (unknown) throw new Refusal(`Unknown parameter: 'input[].${unknown}'.`, 'unknown_parameter');
+    const allowed = item.role === 'assistant' ? /^(output_text|refusal)$/ : /^input_(text|image|file)$/;
+    const part = item.role && Array.isArray(item.content) && item.content.find(({ type }: Json) => !allowed.test(type));
+    if (part) throw new Refusal(`Invalid value: '${part.type}'.`, 'invalid_value');
+  }
+}
+
+function responseEvents(response: Json): Json[] {
+  const pieces = (text: string) => text.match(/[^]{1,40}/g) ?? [];
+  const items = response.output.flatMap((item: Json, output_index: number) => {
+    const [at, part] = [{ output_index, item_id: item.id, content_index: 0 }, item.content?.[0]];
+    const opened = { ...item, ...(part && { content: [] }), ...(item.arguments && { arguments: '' }) };
+    return [
+      { type: 'response.output_item.added', output_index, item: opened },
+      ...(part ? [{ type: 'response.content_part.added', ...at, part: { ...part, text: '' } }] : []),
+      ...pieces(part?.text ?? '').map((delta) => ({ type: 'response.output_text.delta', ...at, delta })),
+      ...pieces(item.arguments ?? '').map((delta) => ({
+        type: 'response.function_call_arguments.delta',
+        ...at,
+        delta,
+      })),
+      { type: 'response.output_item.done', output_index, item },
+    ];
+  });
+  const begun = { ...response, status: 'in_progress', output: [], usage: null };
+  return [{ type: 'response.created', response: begun }, ...items, { type: 'response.completed', response }];
 }
 
 function requestOf(api: Request['api'], body: Json, items: Json[]): Request {

@@ -126,7 +126,12 @@ const USAGE = {
   output_tokens_details: { reasoning_tokens: 15 },
 };
 
-type Item = { type: string; arguments?: string; content?: { type: string; text?: string; refusal?: string }[] };
+type Item = {
+  type: string;
+  status?: string;
+  arguments?: string;
+  content?: { type: string; text?: string; refusal?: string }[];
+};
 
 function responseOf(output: Item[], reason?: string) {
   const ending = reason ? { status: 'incomplete', incomplete_details: { reason } } : { status: 'completed' };
@@ -179,6 +184,7 @@ describe("a reply, as OpenAI's client reads it", () => {
     ['a refusal', [{ type: 'message', content: [{ type: 'refusal', refusal: 'I cannot.' }] }], undefined, { content: null, refusal: 'I cannot.' }, 'stop'],
     ['a token limit', [called('a')], 'max_output_tokens', {}, 'length'],
     ['a content filter', [said('Well')], 'content_filter', { content: 'Well' }, 'content_filter'],
+    ['a message that is incomplete', [{ ...said('Well'), status: 'incomplete' }], undefined, { content: 'Well' }, 'length'],
     ['an unknown ending', [said('Well')], 'reasoning_deadline_exceeded', { content: 'Well' }, 'length'],
   ])('%s is the same whole and streamed', async (_name, output, reason, message, finish_reason) => {
     const response = responseOf(output, reason);

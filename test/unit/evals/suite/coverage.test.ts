@@ -74,14 +74,14 @@ test('tools are told apart by what would help, and a name that the model made up
   ]);
 });
 
-test("parameters and the API are those of the suite's own calls, and not of a side call", () => {
+test("parameters are those of the suite's own calls, and not of a side call", () => {
   const main = call(MAIN, { temperature: 0.7, tool_choice: 'required' }, { api: 'responses' });
   const traffic = [[main, call('Write a title.', { max_tokens: 9 })]];
   expect(lines(traffic, {}, { temperature: 0, top_p: 0.5 }).slice(1)).toEqual([
     expect.stringMatching(/sends tool_choice required in 1 of.*Set it under "request"/),
     expect.stringMatching(/sends temperature 0.7.*sets it otherwise/),
     expect.stringMatching(/sets top_p, which the app left out/),
-    expect.stringContaining('Responses API'),
+    expect.stringMatching(/Responses API in 1 of.*Set "api: responses"/),
   ]);
 });
 
