@@ -24,8 +24,9 @@ export async function withEmbeddingModels(db: Database, routes: Route[]): Promis
 function embeddingModelsOf(config: ModelsConfig, { baseline, keys = [] }: Route, serving: string[]): Release[] {
   const answering = new Set([...serving, ...keys.map(({ model }) => model)]);
   const providers = Object.keys(config.providers);
+  const hasProvider = (name?: string): boolean => (name ? providers.includes(name) : providers.length <= 1);
   return Object.entries(config.models)
-    .filter(([model, { api, provider }]) => !answering.has(model) && !api && (provider || providers.length <= 1))
+    .filter(([model, { api, provider }]) => !answering.has(model) && !api && hasProvider(provider))
     .map(([model]) => {
       const release = { ...modelRelease(config, model), api: undefined };
       // With no provider in the file, the default one came from the API's environment, which a gateway may not share.
