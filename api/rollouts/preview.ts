@@ -48,7 +48,8 @@ export async function loadPreview(db: Database, input: PreviewInput): Promise<Pr
     probeCandidate(candidate, suite),
     SuiteComparison.load({
       suite,
-      baseline: stored(baseline),
+      // Only a baseline that cannot be asked again may reuse answers that were read in an older way.
+      baseline: { ...stored(baseline), absent: emergency || undefined },
       candidate: stored(candidate),
       judge: judge && new ModelCaller(judge),
       ledger: storedLedger(db),

@@ -5,6 +5,7 @@ import { SuiteComparison } from '../../evals/suite/comparison.ts';
 import { FailedExample } from '../../evals/suite/failing-examples.ts';
 import type { Flips } from '../../evals/suite/flips.ts';
 import { answerKey, type SuiteJob } from '../../evals/suite/jobs.ts';
+import { FIRST_READING } from '../../evals/suite/ledger.ts';
 import type { SuiteReport } from '../../evals/suite/report.ts';
 import type { ModelAnswer } from '../../evals/suite/tool-loop.ts';
 import { caseMessages, varsMessageForJudge } from '../../project/schema/case.ts';
@@ -41,7 +42,7 @@ async function latestSuiteReport(db: Database, rollout: Rollout): Promise<SuiteR
 async function loadComparison(
   db: Database,
   rollout: Rollout,
-  { releases }: SuiteReport,
+  { releases, reading = FIRST_READING }: SuiteReport,
   only?: string[],
 ): Promise<SuiteComparison> {
   const suite = await suiteByVersion(db, rollout.versionId);
@@ -58,6 +59,7 @@ async function loadComparison(
     candidate: storedOnlyAssistant(releases.candidate.id ?? '', await releaseById(db, rollout.candidateId), ''),
     judge: rollout.judgeId ? new ModelCaller(await releaseById(db, rollout.judgeId)) : undefined,
     ledger: storedLedger(db),
+    reading,
     now: rollout.startedAt.getTime(),
   });
 }

@@ -2,9 +2,14 @@ import OpenAI from 'openai';
 import { zodResponseFormat } from 'openai/helpers/zod';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { ParamRules } from '../../../providers/release.ts';
+import { textOf, toolUsesIn } from '../../../providers/message.ts';
+import { ParamRules, type Release } from '../../../providers/release.ts';
+import type { Reply } from '../../../providers/reply.ts';
 import { applyRelease } from '../../../providers/wires/apply.ts';
 import { BridgeStream, bridgeReply, bridgeRequest } from '../../../providers/wires/bridge.ts';
+import { appReply } from '../../../providers/wires/bridge-exchange.ts';
+import { parseReply } from '../../../providers/wires/index.ts';
+import { RECORDED_DATA, recordedRows } from '../../support/recorded.ts';
 
 const QUESTION = [{ role: 'user' as const, content: 'Where is my order?' }];
 const SCHEMA = { type: 'object', properties: { id: { type: 'string' } } };
@@ -255,4 +260,16 @@ describe("a reply, as OpenAI's client reads it", () => {
     await expect(streamed(events).stream(ASKED).finalChatCompletion()).rejects.toMatchObject({ code: 'server_error' });
     expect(translate(events)).not.toContain('DONE');
   });
+});
+
+test.skipIf(!RECORDED_DATA)("real providers' replies read the same through the bridge as on Responses", () => {
+  const captures = recordedRows('wire/captures.jsonl').filter(({ api }) => api === 'responses');
+  const essence = (reply: Reply | undefined) =>
+    reply && [textOf(reply.message), toolUsesIn([reply.message]), reply.usage, reply.model, reply.fault, reply.blocked];
+  expect(captures.length).toBeGreaterThan(5);
+  for (const { status, stream, body } of captures) {
+    const raw = { status, streamed: stream && status === 200, text: body };
+    const throughBridge = appReply({ api: 'responses' } as Release, 'chat', raw);
+    expect(essence(parseReply('chat', throughBridge))).toEqual(essence(parseReply('responses', raw)));
+  }
 });
