@@ -19,7 +19,12 @@ export const withBuild = { ...common, globalSetup: setup('environment', 'build')
 export const withServers = { ...common, globalSetup: setup('environment', 'build', 'servers') };
 
 /** These replace or patch a module, so each needs its own copy of all. Loading one for every file would be slow. */
-const ISOLATED = ['test/integration/cli/stack/sources.test.ts', 'test/integration/api/otlp-libraries.test.ts'];
+const ISOLATED = [
+  'test/integration/cli/stack/sources.test.ts',
+  'test/integration/api/otlp-libraries.test.ts',
+  'test/integration/providers/long-call.test.ts',
+  'test/integration/providers/proxy.test.ts',
+];
 
 // Vitest runs a project's global setup only when one of its files is to run.
 export default defineConfig({

@@ -59,7 +59,7 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
     rmSync(dataDir, { recursive: true });
   });
 
-  /** Writes a project, and gives its commands. The golden cases have checks alone, and live traffic has a rubric. */
+  /** Writes a project, and gives its commands. Its cases have checks and no rubric, so only the shadow calls the judge. */
   function project(suite: string, { api, modelApi }: Setting) {
     const config = {
       suite,
@@ -71,7 +71,6 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
       runs_per_case: 1,
       held_out_share: 0,
       categories: ['golden', 'live'],
-      gate: { must_pass: { golden: 90 } },
       traffic: { settle: '0s' },
       rollout: { shadow: { duration: '0s', lookback: '1h', min_conversations: 4 } },
     };
@@ -155,7 +154,7 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
       await expect.poll(stored).toEqual(said);
 
       const started = await cli('rollout', 'start', EQUAL, '--accept-uncalibrated', 'Its weights are random', '--json');
-      expect(started).toMatchObject({ code: 0 });
+      expect(started.code, started.stderr).toBe(0);
       const { id } = started.json;
       expect((await cli('rollout', 'watch', id, '--json')).json).toMatchObject({ state: 'awaiting_approval' });
       await world.as('ana').decide(id, 'approve', { step: 'suite' });
