@@ -68,9 +68,8 @@ export class ReleaseAttempt {
       upstream = retry;
       break;
     }
-    // A policy block is the release's answer too.
-    if (this.#hold && !this.answered && !this.cancelled && (upstream.blocked || parseReply(api, upstream)))
-      this.#markAnswered();
+    // A policy block reads as a reply, so no other release is asked.
+    if (this.#hold && !this.answered && !this.cancelled && parseReply(api, upstream)) this.#markAnswered();
     return upstream;
   }
 

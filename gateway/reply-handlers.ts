@@ -8,6 +8,8 @@ import { BridgeStream, bridgeReply } from '../providers/wires/bridge.ts';
 
 // Stages between a provider's bytes and `UpstreamCall`, which then sees a plain reply in the app's own API.
 
+const NO_BYTES = Buffer.alloc(0);
+
 type Controller = Dispatcher.DispatchController;
 
 /** The part of undici's handler interface that the gateway uses. */
@@ -127,5 +129,3 @@ export class BridgeHandler implements ReplyHandler {
     this.#next.onResponseError();
   }
 }
-
-const NO_BYTES = Buffer.alloc(0);

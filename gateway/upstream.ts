@@ -117,14 +117,12 @@ export class UpstreamCall implements ReplyHandler, RawReply {
     transport.dispatcher.dispatch({ origin, path, headers, method, body: body && restoreLongNumbers(body) }, handler);
   }
 
-  /** Whether the provider's content policy refused the request. Sending it again, anywhere, would evade the policy. */
-  get blocked(): boolean {
-    return this.status >= 400 && readProviderError(this.status, this.text).kind === 'blocked';
-  }
-
-  /** Whether the request was refused for what it holds, so that another form or another release may do better. */
+  /**
+   * Whether the request was refused for its form, so that another form or another release may do better. A policy block
+   * is not: sending it again, anywhere, would evade the policy.
+   */
   get rejected(): boolean {
-    return (this.status === 400 || this.status === 422) && !this.blocked;
+    return (this.status === 400 || this.status === 422) && readProviderError(this.status, this.text).kind !== 'blocked';
   }
 
   readonly #abandon = (): void => {
@@ -205,7 +203,8 @@ export class UpstreamCall implements ReplyHandler, RawReply {
     const { api, hold } = this.#request;
     if (!hold || this.#size > MAX_HELD_BYTES) return true;
     this.#reader ??= WIRES[api].streamReader();
-    const { carriedError, hasEvent } = this.#reader.push(chunk);
+    const { blocked, carriedError, hasEvent } = this.#reader.push(chunk);
+    if (blocked) return true;
     // A provider may leave the stream open after its error, and the app is waiting.
     if (carriedError) controller.abort(new Error('The stream opened with an error.'));
     return !carriedError && hasEvent && (hold.holdUntil === 'firstEvent' || this.firstTokenAt !== undefined);

@@ -1,10 +1,11 @@
-import { createServer } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import { brotliCompressSync, constants, createGzip, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { closeServer, listen } from '../../../runtime/listen.ts';
 import { endRollout } from '../../../store/rollouts/endings.ts';
+import { saveDeadlines } from '../../../store/rollouts/guardrails.ts';
 import { NEW, OLD } from '../../support/checked-project.ts';
-import { DONE, delta } from '../../support/events.ts';
+import { DONE, delta, event, eventStream } from '../../support/events.ts';
 import { type ControlPlane, startControlPlane, startSuiteGateway, userMessages } from '../../support/gateway.ts';
 import { completion, fail, type Script, scriptedProvider } from '../../support/provider.ts';
 
@@ -106,7 +107,10 @@ test('a compressed reply is read, a stream as it arrives, and a corrupt one is c
 
 test('a candidate’s policy block goes to the app, is sent nowhere else, and is stored as its own ending', async () => {
   const shop = await startSuiteGateway(plane);
-  const { onCandidate } = await shop.canary();
+  const { id: rolloutId, onCandidate } = await shop.canary();
+  // With a deadline, a stream is held until its first token.
+  await saveDeadlines(plane.db, rolloutId, { streamed: 600_000, whole: 600_000 });
+  await shop.restart();
   const ask = async (status: number, code: string) => {
     shop.provider.calls.length = 0;
     shop.provider.script = ({ body }, response) => (body.model === NEW ? fail(response, status, { code }) : 'Right.');
@@ -116,11 +120,21 @@ test('a candidate’s policy block goes to the app, is sent nowhere else, and is
   expect(await ask(403, 'misalignment_policy_violation')).toEqual([403, true, 1]);
   expect(await ask(400, 'content_filter')).toEqual([400, true, 1]);
   expect(await ask(403, 'unsupported_country_region_territory')).toEqual([200, false, 2]);
+
+  // The provider leaves its stream open, and no token will come.
+  const error = { code: 'misalignment_policy_violation', message: 'Stopped.' };
+  let upstream: ServerResponse | undefined;
+  shop.provider.script = (_call, response) => void (upstream = eventStream(response)).write(event({ error }));
+  const stream = await shop.post({ stream: true }, { 'x-conversation-id': onCandidate }, AbortSignal.timeout(30_000));
+  upstream?.end();
+  expect(await stream.text()).toBe(event({ error }));
+
   const calls = (await shop.stored()).find(({ id }) => id === onCandidate)?.calls.slice(1);
   expect(calls?.map(({ ending, covered }) => [ending, covered])).toEqual([
     ['blocked', undefined],
     ['blocked', undefined],
     ['answered', true],
+    ['blocked', undefined],
   ]);
 });
 
