@@ -8,6 +8,7 @@ import { assistantRelease } from '../../../project/schema/suite.ts';
 import { ModelCaller } from '../../../providers/calls/model-caller.ts';
 import { textOf } from '../../../providers/message.ts';
 import { promptsOf } from '../../../providers/prompts.ts';
+import { MODEL_APIS } from '../../../providers/wires/apis.ts';
 import { WIRES } from '../../../providers/wires/index.ts';
 import { type Database, openDatabase } from '../../../store/database.ts';
 import { migrate } from '../../../store/migrate.ts';
@@ -49,7 +50,7 @@ const APPS = {
     said: (text, calls) => [
       { role: 'assistant', content: text, reasoning_content: 'Hmm.', ...(calls.length > 0 && { tool_calls: calls }) },
     ],
-    result: (id, content) => ({ role: 'tool', tool_call_id: id, content }),
+    results: (ids, content) => ids.map((id) => ({ role: 'tool', tool_call_id: id, content })),
     reply: ([message]) => completion(MODEL, message),
   },
   responses: {
@@ -61,13 +62,37 @@ const APPS = {
       ...params,
     }),
     said: (text, calls) => [
-      ...(text ? [{ role: 'assistant', content: text }] : []),
+      ...(text ? [{ type: 'message', role: 'assistant', content: text }] : []),
       ...calls.map((call) => ({ type: 'function_call', call_id: call.id, ...call.function })),
     ],
-    result: (call_id, output) => ({ type: 'function_call_output', call_id, output }),
+    results: (ids, output) => ids.map((call_id) => ({ type: 'function_call_output', call_id, output })),
     reply: (output) => ({ id: 'resp', status: 'completed', model: MODEL, output }),
   },
+  messages: {
+    body: (system, messages, name, { tool_choice, ...params }) => ({
+      system,
+      messages,
+      tools: [{ name, input_schema: { type: 'object' } }],
+      tool_choice: tool_choice && { type: 'any' },
+      max_tokens: 100,
+      ...params,
+    }),
+    said: (text, calls) => [{ role: 'assistant', content: text ?? calls.map(toolUseOf) }],
+    results: (ids, content) =>
+      ids.length > 0
+        ? [{ role: 'user', content: ids.map((tool_use_id) => ({ type: 'tool_result', tool_use_id, content })) }]
+        : [],
+    reply: ([{ content }]) => ({
+      model: MODEL,
+      content: typeof content === 'string' ? [{ type: 'text', text: content }] : content,
+      stop_reason: 'end_turn',
+    }),
+  },
 };
+
+function toolUseOf({ id, function: call }) {
+  return { type: 'tool_use', id, name: call.name, input: JSON.parse(call.arguments) };
+}
 
 const turn = fc.record({
   kind: fc.constantFrom('next', 'next', 'branch', 'regenerate', 'side'),
@@ -103,7 +128,13 @@ function play(api: keyof typeof APPS, turns: Turn[]) {
       const made = Array.from({ length: calls }, (_, n) => toolCall(tool, { n, step }, `call_${number}_${step}_${n}`));
       const said = app.said(calls > 0 ? null : `Answer ${number} for ${EMAIL}`, made);
       served.push(...(fails ? [{ body, at }] : []), { body, said, at: at + 1 });
-      sofar.push(...said, ...made.map(({ id }) => app.result(id, `{"email":"${EMAIL}"}`)));
+      sofar.push(
+        ...said,
+        ...app.results(
+          made.map(({ id }) => id),
+          `{"email":"${EMAIL}"}`,
+        ),
+      );
       if (handoff) [system, tool] = [`You are agent ${step}.`, `tool_${step}`];
     }
     if (kind !== 'side') asked.push({ before, question, after: [...before, sofar] });
@@ -142,7 +173,7 @@ async function deliver(exchanges: Exchange[], order: number[], size: number) {
 test('every call reads back as it was sent, and a model that repeats the baseline is sent the very same requests', async () => {
   const sessions = fc
     .record({
-      api: fc.constantFrom('chat' as const, 'responses' as const),
+      api: fc.constantFrom(...MODEL_APIS),
       id: fc.constantFrom('chat-1', 'chat-1', undefined),
       turns: fc.array(turn, { minLength: 1, maxLength: 6 }),
       size: fc.integer({ min: 1, max: 8 }),
@@ -193,6 +224,7 @@ test('every call reads back as it was sent, and a model that repeats the baselin
 });
 
 function saidIn(items) {
+  if (Array.isArray(items[0].content)) return ['', items[0].content.map(({ id }) => id)];
   const ids = items.flatMap((item) => item.call_id ?? item.tool_calls?.map(({ id }) => id) ?? []);
   return [items[0].content ?? '', ids];
 }
