@@ -67,7 +67,9 @@ async function recentCallStyles(db: Database, suite: string, suiteApi: ModelApi)
     .sort((a, b) => a.at - b.at);
   // A style that only ever fails, as on an API that the provider lacks, would make both releases look broken.
   const working = calls.filter(({ ending }) => ending !== 'error');
-  const latest = new Map((working.length > 0 ? working : calls).map((call) => [`${call.api} ${call.streamed}`, call]));
+  const latest = new Map(
+    (working.length > 0 ? working : calls).map((call) => [`${call.api ?? suiteApi} ${call.streamed}`, call]),
+  );
   return latest.size > 0
     ? [...latest.values()].map((call) => callStyleOf(call, suiteApi))
     : [{ api: suiteApi, params: {} }];

@@ -144,7 +144,7 @@ describe('before spending', () => {
     const { code, json, calls } = await shop.run(GATE);
     expect([code, calls, json.unscoredBecause]).toEqual([
       3,
-      { old: 1, new: 2, judge: 1 },
+      { old: 1, new: 3, judge: 1 },
       [expect.stringContaining(rule)],
     ]);
     shop.write({
@@ -159,7 +159,7 @@ describe('before spending', () => {
   test('a baseline that does not answer stops the run, and passes nothing', async () => {
     const shop = await projectInProcess();
     shop.models[OLD] = (_call, response) => fail(response, 404, { code: 'model_not_found' });
-    expect(await shop.run(GATE)).toMatchObject({ code: 3, json: { ship: false }, calls: { old: 1, new: 0, judge: 0 } });
+    expect(await shop.run(GATE)).toMatchObject({ code: 3, json: { ship: false }, calls: { old: 2, new: 0, judge: 0 } });
   });
 
   test('an estimate calls nothing, and shows an unknown price as unknown', async () => {
