@@ -1,5 +1,6 @@
-import { CamelCasePlugin, Kysely, type KyselyConfig, PostgresDialect, sql } from 'kysely';
+import { CamelCasePlugin, Kysely, type KyselyConfig, sql } from 'kysely';
 import pg from 'pg';
+import { dialectFor } from './driver.ts';
 import { openPool } from './pool.ts';
 import type { Tables } from './tables.ts';
 
@@ -10,7 +11,7 @@ const CONTROL_POOL = { connections: 5, queryMs: 10_000 };
 
 function configOf(pool: pg.Pool): KyselyConfig {
   return {
-    dialect: new PostgresDialect({ pool }),
+    dialect: dialectFor(pool),
     plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })],
   };
 }

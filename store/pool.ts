@@ -5,12 +5,6 @@ import { log } from '../telemetry/log.ts';
 const TYPES = new pg.TypeOverrides();
 TYPES.setTypeParser(pg.types.builtins.DATE, String);
 
-/**
- * PostgreSQL ends a transaction that is idle for this long, which frees the locks of a host that has died. A
- * transaction that does slow work between its queries must raise the limit.
- */
-const IDLE_IN_TRANSACTION = '30s';
-
 /** With `queryMs`, a query fails after that long, so a database that has stopped answering cannot hang its caller. */
 export function openPool(url: string, max: number, queryMs?: number): pg.Pool {
   const pool = new pg.Pool({
@@ -22,9 +16,6 @@ export function openPool(url: string, max: number, queryMs?: number): pg.Pool {
     keepAliveInitialDelayMillis: 10_000,
     types: TYPES,
     Client: queryMs === undefined ? pg.Client : clientWithTimeout(queryMs),
-    // This is set by a statement, because PgBouncer refuses it as a connection parameter. The pool awaits the promise.
-    // oxlint-disable-next-line typescript/no-misused-promises
-    onConnect: (client) => client.query(`set idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`),
   });
   // Without a listener, the error of a dropped connection would end the process. A query that was using it still fails.
   pool.on('connect', (client) => client.on('error', () => {}));

@@ -9,7 +9,7 @@ import { createServer } from 'node:tls';
 const SERVER_NAME = 'temporal.test';
 
 /** An authority, and the certificates that it has signed for a server and a client. */
-export function certificates() {
+export function certificates(serverName = SERVER_NAME) {
   const folder = mkdtempSync(join(tmpdir(), 'changeover-tls-'));
   const make = (name: string, more = '') => {
     const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`;
@@ -17,12 +17,12 @@ export function certificates() {
   };
   const signed = '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE';
   make('ca');
-  make('server', `${signed} -addext subjectAltName=DNS:${SERVER_NAME}`);
+  make('server', `${signed} -addext subjectAltName=DNS:${serverName}`);
   make('client', signed);
   const read = (name: string) => readFileSync(join(folder, name), 'utf8');
   return {
     server: { ca: read('ca.pem'), cert: read('server.pem'), key: read('server.key') },
-    trusting: { TEMPORAL_TLS_SERVER_CA_CERT_PATH: join(folder, 'ca.pem'), TEMPORAL_TLS_SERVER_NAME: SERVER_NAME },
+    trusting: { TEMPORAL_TLS_SERVER_CA_CERT_PATH: join(folder, 'ca.pem'), TEMPORAL_TLS_SERVER_NAME: serverName },
     identified: {
       TEMPORAL_TLS_CLIENT_CERT_PATH: join(folder, 'client.pem'),
       TEMPORAL_TLS_CLIENT_KEY_DATA: read('client.key'),

@@ -25,7 +25,8 @@ test('PostgreSQL is told to end a transaction that is left idle', async () => {
   const db = openDatabase(await newDatabase());
   onTestFinished(() => db.destroy());
   const limit = sql`select current_setting('idle_in_transaction_session_timeout') as idle`;
-  for (const pool of [db, controlPool(db)]) expect((await limit.execute(pool)).rows).toEqual([{ idle: '30s' }]);
+  for (const pool of [db, controlPool(db)])
+    expect((await pool.transaction().execute((tx) => limit.execute(tx))).rows).toEqual([{ idle: '30s' }]);
 });
 
 test('a process that is running sees that the database has become newer', async () => {
