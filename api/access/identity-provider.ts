@@ -1,6 +1,6 @@
 import * as client from 'openid-client';
 import { z } from 'zod';
-import type { Claims } from './account.ts';
+import { type Claims, neededClaims } from './account.ts';
 import type { OidcSettings } from './settings.ts';
 
 const TIMEOUT_SECONDS = 10;
@@ -24,7 +24,7 @@ export interface IdentityProvider {
  * provider is down.
  */
 export function identityProvider(settings: OidcSettings): IdentityProvider {
-  const { clientId, clientSecret, scopes, nameClaim, groupsClaim } = settings;
+  const { clientId, clientSecret, scopes } = settings;
   const issuer = new URL(settings.issuer);
   let discovered: client.Configuration | undefined;
   const discover = async (): Promise<client.Configuration> =>
@@ -54,10 +54,13 @@ export function identityProvider(settings: OidcSettings): IdentityProvider {
       const tokens = await client.authorizationCodeGrant(config, callbackUrl, checks);
       // With a nonce expected, the grant fails unless there is an ID token.
       const claims = tokens.claims() as client.IDToken;
-      const needed = [nameClaim, groupsClaim, ...(nameClaim === 'email' ? ['email_verified'] : [])];
-      if (needed.every((claim) => claim in claims) || !config.serverMetadata().userinfo_endpoint) return claims;
+      const isComplete = neededClaims(settings).every((claim) => claim in claims);
+      if (isComplete || !config.serverMetadata().userinfo_endpoint) return claims;
       // OIDC lets a provider leave claims out of the ID token and serve them from the userinfo endpoint.
-      return { ...claims, ...(await client.fetchUserInfo(config, tokens.access_token, claims.sub)), iss: claims.iss };
+      const info = await client.fetchUserInfo(config, tokens.access_token, claims.sub);
+      // The ID token's `email_verified` is about its own address.
+      const otherAddress = info.email !== undefined && info.email !== claims.email;
+      return { ...claims, ...(otherAddress && { email_verified: undefined }), ...info, iss: claims.iss };
     },
   };
 }

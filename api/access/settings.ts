@@ -9,12 +9,21 @@ const HttpUrl = z.url({ protocol: /^https?$/, abort: true, error: 'must be an ht
 const Issuer = HttpUrl.refine((url) => {
   const { protocol, hostname } = new URL(url);
   return protocol === 'https:' || LOOPBACK.includes(hostname);
-}, 'must be an https:// URL, unless it is on loopback');
+}, 'must be an https:// URL, unless it is on loopback').refine(
+  isOneTenant,
+  'must name your tenant, as in https://login.microsoftonline.com/TENANT_ID/v2.0, or any tenant could give itself a role',
+);
 // Split only on commas, since a group's name can contain a space.
-const Groups = z
+const List = z
   .string()
   .default('')
-  .transform((text) => text.split(',').flatMap((group) => group.trim() || []));
+  .transform((text) => text.split(',').flatMap((item) => item.trim() || []));
+const RequiredClaims = List.refine(
+  (items) => items.every((item) => /^[^=]+=./.test(item)),
+  'must be CLAIM=VALUE, with commas between several',
+).transform((items) =>
+  items.map((item) => ({ claim: item.slice(0, item.indexOf('=')), value: item.slice(item.indexOf('=') + 1) })),
+);
 const RequiredString = z.string({ error: 'must be set, since another OIDC variable is' });
 
 const Oidc = z
@@ -27,11 +36,12 @@ const Oidc = z
       .refine((scopes) => scopes.split(' ').includes('openid'), 'must include openid, with spaces between the scopes')
       .default('openid email profile'),
     NAME_CLAIM: z.string().default('email'),
-    GROUPS_CLAIM: z.string().default('groups'),
-    ADMIN_GROUPS: Groups,
-    LEAD_GROUPS: Groups,
-    APPROVER_GROUPS: Groups,
-    VIEWER_GROUPS: Groups,
+    GROUPS_CLAIM: List.prefault('groups'),
+    REQUIRED_CLAIMS: RequiredClaims,
+    ADMIN_GROUPS: List,
+    LEAD_GROUPS: List,
+    APPROVER_GROUPS: List,
+    VIEWER_GROUPS: List,
   })
   .transform((env) => ({
     issuer: env.ISSUER,
@@ -39,7 +49,8 @@ const Oidc = z
     clientSecret: env.CLIENT_SECRET,
     scopes: env.SCOPES,
     nameClaim: env.NAME_CLAIM,
-    groupsClaim: env.GROUPS_CLAIM,
+    groupsClaims: env.GROUPS_CLAIM,
+    requiredClaims: env.REQUIRED_CLAIMS,
     groups: [
       ['admin', env.ADMIN_GROUPS],
       ['lead', env.LEAD_GROUPS],
@@ -72,6 +83,12 @@ export function accessSettings(env: NodeJS.ProcessEnv): AccessSettings {
     ),
     oidc: oidc.length > 0 ? parseSettings(Oidc, Object.fromEntries(oidc), PREFIX) : undefined,
   };
+}
+
+/** Entra's shared issuers, such as `common`, vouch for every tenant. A tenant's own has its id or its domain. */
+function isOneTenant(issuer: string): boolean {
+  const { hostname, pathname } = new URL(issuer);
+  return hostname !== 'login.microsoftonline.com' || /^\/([\da-f-]{36}|[\w-]+(\.[\w-]+)+)(\/|$)/i.test(pathname);
 }
 
 /** Parses settings. An error names the variable but never quotes its value, which may be a secret. */

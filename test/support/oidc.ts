@@ -8,6 +8,8 @@ export const PASSWORD = 'correct horse';
 const CLIENT = { client_id: 'changeover', client_secret: 'a secret for the tests' };
 const CALLBACK = /^http:\/\/(127\.0\.0\.1|localhost):\d+\/api\/session\/oidc\/callback$/;
 
+const ENTRA_CLAIMS = ['ver', 'tid', 'oid', 'idp', 'acct', 'upn', 'preferred_username', 'roles'];
+
 const FORM = `<!doctype html>
 <html lang="en"><title>Identity provider</title><link rel="icon" href="data:,">
 <main><h1>Identity provider</h1><form method="post">
@@ -20,9 +22,16 @@ export type IdentityProvider = Awaited<ReturnType<typeof startIdentityProvider>>
 
 /**
  * A real OpenID provider on loopback. `env` points an API at it, on whatever loopback port that listens.
- * Log in with a key of `accounts` and PASSWORD. With `inIdToken`, claims come in the ID token, and there is no userinfo.
+ * Log in with a key of `accounts` and PASSWORD. With `inIdToken`, claims come in the ID token, and
+ * userinfo exists only if `userinfo` lists its claims.
  */
-export async function startIdentityProvider({ inIdToken = false } = {}) {
+export async function startIdentityProvider({
+  inIdToken = false,
+  userinfo,
+}: {
+  inIdToken?: boolean;
+  userinfo?: string[];
+} = {}) {
   const account = (login: string, ...groups: string[]) => ({
     email: `${login}@example.com`,
     email_verified: true,
@@ -37,6 +46,12 @@ export async function startIdentityProvider({ inIdToken = false } = {}) {
     outsider: account('outsider', 'guests'),
   };
 
+  const userinfoOverrides: Record<string, object> = {};
+  const claimsOf = (login: string, use: string) =>
+    use === 'userinfo' && userinfo
+      ? { ...Object.fromEntries(userinfo.map((claim) => [claim, accounts[login][claim]])), ...userinfoOverrides[login] }
+      : accounts[login];
+
   const server = createServer();
   const issuer = await listen(server, { host: '127.0.0.1', port: 0 }, 'no option');
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -44,12 +59,12 @@ export async function startIdentityProvider({ inIdToken = false } = {}) {
     clients: [{ ...CLIENT, redirect_uris: [issuer], token_endpoint_auth_method: 'client_secret_post' }],
     jwks: { keys: [privateKey.export({ format: 'jwk' })] },
     cookies: { keys: [randomUUID()], long: { sameSite: 'lax' } },
-    claims: { email: ['email', 'email_verified'], profile: ['groups', 'upn'] },
+    claims: { email: ['email', 'email_verified'], profile: ['groups', 'name', 'hd', ...ENTRA_CLAIMS] },
     conformIdTokenClaims: !inIdToken,
     pkce: { required: () => true },
-    features: { devInteractions: { enabled: false }, userinfo: { enabled: !inIdToken } },
+    features: { devInteractions: { enabled: false }, userinfo: { enabled: !inIdToken || userinfo !== undefined } },
     ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
-    findAccount: (_context, sub) => ({ accountId: sub, claims: () => ({ sub, ...accounts[sub] }) }),
+    findAccount: (_context, sub) => ({ accountId: sub, claims: (use) => ({ sub, ...claimsOf(sub, use) }) }),
     // The library's own error page loads a font from another host.
     renderError: (context, error) => {
       context.body = error;
@@ -78,13 +93,18 @@ export async function startIdentityProvider({ inIdToken = false } = {}) {
     logIn(request, response).catch((error) => response.writeHead(400).end(String(error)));
   });
 
+  const client = {
+    CHANGEOVER_OIDC_ISSUER: issuer,
+    CHANGEOVER_OIDC_CLIENT_ID: CLIENT.client_id,
+    CHANGEOVER_OIDC_CLIENT_SECRET: CLIENT.client_secret,
+  };
   return {
     issuer,
     accounts,
+    userinfoOverrides,
+    client,
     env: {
-      CHANGEOVER_OIDC_ISSUER: issuer,
-      CHANGEOVER_OIDC_CLIENT_ID: CLIENT.client_id,
-      CHANGEOVER_OIDC_CLIENT_SECRET: CLIENT.client_secret,
+      ...client,
       CHANGEOVER_OIDC_ADMIN_GROUPS: 'platform',
       CHANGEOVER_OIDC_LEAD_GROUPS: 'release leads',
       CHANGEOVER_OIDC_APPROVER_GROUPS: 'approvers',

@@ -2,9 +2,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { accessSettings } from '../../../../api/access/settings.ts';
 import { namesWithRoles } from '../../../../store/access/tokens.ts';
 import { checkedSuite, NEW } from '../../../support/checked-project.ts';
-import { type IdentityProvider, PASSWORD, startIdentityProvider } from '../../../support/oidc.ts';
+import { type IdentityProvider, startIdentityProvider } from '../../../support/oidc.ts';
 import { scriptedProvider } from '../../../support/provider.ts';
-import { type Server, startServer, visitor } from './server.ts';
+import { beginSignIn, failure, location, type Server, signInAt, startServer, visitor } from './server.ts';
 
 let idp: IdentityProvider;
 let server: Server;
@@ -14,22 +14,10 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([server.stop(), idp.close()]));
 
-const location = (response: Response) => response.headers.get('location') ?? '';
-const failure = (path: string) => decodeURIComponent(/^\/#error=(.*)/.exec(path)?.[1] ?? 'no failure');
+type Options = Parameters<typeof beginSignIn>[2] & { url?: string };
 
-/** Goes as far as the provider's redirect to the callback. */
-async function begin(login: string, { next = '/', url = server.url, password = PASSWORD } = {}) {
-  const browser = visitor(url);
-  const asked = new URL(location(await browser.send(`/api/session/oidc?next=${encodeURIComponent(next)}`)));
-  const form = new URL(location(await browser.send(asked.href)), asked);
-  const resume = await browser.send(form.href, { method: 'POST', body: new URLSearchParams({ login, password }) });
-  return { ...browser, asked, callback: new URL(location(await browser.send(location(resume)))) };
-}
-
-async function signIn(...args: Parameters<typeof begin>) {
-  const browser = await begin(...args);
-  return { ...browser, landed: location(await browser.send(browser.callback.href)) };
-}
+const begin = (login: string) => beginSignIn(server.url, login);
+const signIn = (login: string, { url = server.url, ...options }: Options = {}) => signInAt(url, login, options);
 
 function addAccount(login: string, claims: object = {}) {
   idp.accounts[login] = { email: `${login}@example.com`, email_verified: true, groups: ['approvers'], ...claims };

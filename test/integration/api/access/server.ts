@@ -4,6 +4,7 @@ import { ApiClient } from '../../../../cli/api-client.ts';
 import { createToken } from '../../../../store/access/tokens.ts';
 import { openDatabase } from '../../../../store/database.ts';
 import { migrate } from '../../../../store/migrate.ts';
+import { PASSWORD } from '../../../support/oidc.ts';
 import { newDatabase, newNamespace } from '../../../support/servers.ts';
 
 export type Server = Awaited<ReturnType<typeof startServer>>;
@@ -55,4 +56,21 @@ export function visitor(base: string, cookies = new Map<string, string>()) {
     send(path, { method: 'POST', body: JSON.stringify(body), headers });
   const user = async () => JSON.parse(await (await send('/api/session')).text()).user;
   return { cookies, send, post, user };
+}
+
+export const location = (response: Response) => response.headers.get('location') ?? '';
+export const failure = (path: string) => decodeURIComponent(/^\/#error=(.*)/.exec(path)?.[1] ?? 'no failure');
+
+/** Goes as far as the identity provider's redirect to the callback. */
+export async function beginSignIn(url: string, login: string, { next = '/', password = PASSWORD } = {}) {
+  const browser = visitor(url);
+  const asked = new URL(location(await browser.send(`/api/session/oidc?next=${encodeURIComponent(next)}`)));
+  const form = new URL(location(await browser.send(asked.href)), asked);
+  const resume = await browser.send(form.href, { method: 'POST', body: new URLSearchParams({ login, password }) });
+  return { ...browser, asked, callback: new URL(location(await browser.send(location(resume)))) };
+}
+
+export async function signInAt(...args: Parameters<typeof beginSignIn>) {
+  const browser = await beginSignIn(...args);
+  return { ...browser, landed: location(await browser.send(browser.callback.href)) };
 }
