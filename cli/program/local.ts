@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { MODEL_APIS } from '../../providers/wires/apis.ts';
 import { type AddCommand, amountParser, integerParser, suiteOption } from './options.ts';
 
 export function addLocalCommands(root: Command, add: AddCommand): void {
@@ -18,8 +19,14 @@ export function addLocalCommands(root: Command, add: AddCommand): void {
 
   add(root, 'init', 'write a starter project in this folder', async () => (await import('../commands/init.ts')).init)
     .option('--suite <name>', "the suite's name", 'assistant')
-    .option('--model <model>', 'the model that production runs', 'gpt-4o-2024-08-06')
-    .option('--judge <model>', 'the model that grades answers', 'gpt-5.5-2026-04-23');
+    .option('--model <model>', "the model that production runs (default: ask, from the provider's list)")
+    .option('--judge <model>', 'the model that grades answers (default: ask)')
+    .addOption(
+      new Option(
+        '--api <api>',
+        "what the app speaks (default: chat, or messages if only Anthropic's key is set)",
+      ).choices(MODEL_APIS),
+    );
   add(
     root,
     'check',

@@ -1,5 +1,5 @@
-import type { Case } from '../project/schema/case.ts';
-import { toJsonLines } from './output.ts';
+import type { Case } from '../../project/schema/case.ts';
+import { toJsonLines } from '../output.ts';
 
 const policy = (id: string, text: string): Case['context'] => [{ id, text }];
 
@@ -43,12 +43,14 @@ const CASES: Case[] = [
 /** The files of a small project that runs unedited, by path. */
 export function starterFiles({
   suite,
+  api,
   model,
   judge,
-}: Record<'suite' | 'model' | 'judge', string>): Record<string, string> {
+}: Record<'suite' | 'api' | 'model' | 'judge', string>): Record<string, string> {
   return {
     [`evals/${suite}.yaml`]: `suite: ${JSON.stringify(suite)}
 assistant_model: ${JSON.stringify(model)}   # the exact version that production runs
+api: ${api}   # what the app speaks: chat, responses or messages
 prompt: prompts/system.md
 
 judge:
