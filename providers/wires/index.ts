@@ -30,9 +30,9 @@ export function urlOf(provider: Provider, api: ModelApi, path: string, model?: s
 
 /** Returns the API's own headers, the provider's configured ones, and its key. */
 export function headersOf(provider: Provider, api: ModelApi): Record<string, string> {
-  const { defaultHeaders, keyHeaders } = WIRES[api];
+  const wire = WIRES[api];
   const key = apiKeyOf(provider);
-  return { ...defaultHeaders, ...configuredHeaders(provider), ...(key && keyHeaders(provider, key)) };
+  return { ...wire.defaultHeaders, ...configuredHeaders(provider), ...(key && wire.keyHeaders(provider, key)) };
 }
 
 function configuredHeaders({ headers = {} }: Provider): Record<string, string> {
