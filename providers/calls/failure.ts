@@ -1,7 +1,8 @@
 import { APIError } from 'openai';
 import { errorMessage } from '../../util/errors.ts';
 import type { Release } from '../release.ts';
-import { type ProviderErrorKind, readProviderError } from '../wires/errors.ts';
+import { API_TITLES } from '../wires/apis.ts';
+import { apiNeededFor, type ProviderErrorKind, readProviderError } from '../wires/errors.ts';
 
 /** Why a call gave no reply. */
 export interface CallFailure {
@@ -53,6 +54,7 @@ function rootCause(error: unknown): unknown {
 export function explainFailure(failure: CallFailure, release: Release): string {
   const { model, provider } = release;
   const key = provider.apiKeyEnv ?? "the provider's api_key_env";
+  const api = apiNeededFor(failure.message);
   const advice: Record<ProviderErrorKind, string> = {
     rejected: `the provider rejects even a trial request (${failure.message || failure.summary}). ${suggestedFix(failure, release)}`,
     blocked: `the provider's content policy blocks even a trial request (${failure.summary}). Check the prompt and the provider's filters`,
@@ -61,7 +63,7 @@ export function explainFailure(failure: CallFailure, release: Release): string {
     authentication: `the provider refused the key (${failure.summary}). Check ${key}`,
     quota: `the account is out of credit, or at its spend limit (${failure.summary}). Add credit or raise the limit, and try again`,
     unknown_model: `the provider does not serve this model (${failure.summary}). Check its name and the base URL`,
-    wrong_api: `the model takes this request only on the Responses API (${failure.summary}). Add "api: responses" for ${model} in config/models.yaml`,
+    wrong_api: `the model takes this request only on ${API_TITLES[api]} (${failure.summary}). Add "api: ${api}" for ${model} in config/models.yaml`,
   };
   return `${model}: ${advice[failure.kind]}.`;
 }

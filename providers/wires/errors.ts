@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { parseJson } from '../../util/json.ts';
+import type { ModelApi } from './apis.ts';
 
 /**
  * What a provider's error means. `rejected` and `blocked`, which is a content policy's refusal, concern one request.
  * `throttled` and `unavailable` are worth a retry. The other kinds will happen again until someone acts: `wrong_api`
- * means that the model takes this request only on Responses.
+ * means that the model takes this request only on another API.
  */
 export type ProviderErrorKind =
   'rejected' | 'blocked' | 'throttled' | 'unavailable' | 'authentication' | 'quota' | 'unknown_model' | 'wrong_api';
@@ -68,7 +69,14 @@ const WRONG_API_TEXT = [
   /not supported .{0,200}in \/v1\/chat\/completions\. .{0,40}use \/v1\/responses/,
   /not a chat model and thus not supported in the v1\/chat\/completions/,
   /The chatCompletion operation does not work with/,
+  /^The model '[^']+' does not support the '\/v1\/(chat\/completions|responses)' API/,
 ];
+
+/** The API that a `wrong_api` error points to. Bedrock words the error alike for every model, so the name decides. */
+export function apiNeededFor(message: string): ModelApi {
+  if (/^The model '[^']*anthropic\./.test(message)) return 'messages';
+  return message.includes("does not support the '/v1/responses'") ? 'chat' : 'responses';
+}
 
 /** Reads an HTTP error in any provider's dialect. `body` need not be JSON. */
 export function readProviderError(status: number, body: string): ProviderError {

@@ -14,17 +14,15 @@ const WARM = { input: 10_000, output: 100, cachedInput: 9000 };
 const COLD = { input: 10_000, output: 100, cacheWrite: 9000 };
 
 test('an equal model whose cache is colder passes, and the report gives its bill and its prices', async () => {
-  const story = await startCanary(world, {}, { listed: { 'old-2026-06': { price }, 'new-2026-10': { price } } });
-  await saveCanaryTraffic(
-    world,
-    story,
-    { baseline: () => ({ usage: WARM }), candidate: (n) => ({ usage: n % 2 ? WARM : COLD }) },
-    { each: 50 },
-  );
+  const listed = { 'old-2026-06': { price }, 'new-2026-10': { price } };
+  const story = await startCanary(world, { rule_out: { final: 25 } }, { listed, request: { percent: 20 } });
+  await saveCanaryTraffic(world, story, { baseline: () => ({ usage: WARM }) }, { each: 80 });
+  await saveCanaryTraffic(world, story, { candidate: (n) => ({ usage: n % 2 ? WARM : COLD }) }, { each: 20 });
   await story.advance('169h');
   const { view } = await verdictOf(story);
   expect(view.gates.canary).toMatchObject({
     verdict: 'pass',
+    findings: [],
     figures: {
       delivery: {
         baseline: { costUsd: { mean: expect.closeTo(0.0046, 6) } },

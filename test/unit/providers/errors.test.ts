@@ -34,6 +34,8 @@ const TOOLS_ON_RESPONSES = openai(
   { param: 'reasoning_effort' },
 );
 const ONLY_ON_RESPONSES = openai('This model is only supported in v1/responses and not in v1/chat/completions.');
+const notOnChatAtBedrock = (model: string) =>
+  openai(`The model '${model}' does not support the '/v1/chat/completions' API`, { code: 'validation_error' });
 const UNKNOWN_TO_GEMINI = gemini(400, 'INVALID_ARGUMENT', 'Invalid JSON payload received. Unknown name "seed".');
 const EXTRA = [{ type: 'extra_forbidden', loc: ['body', 'seed'], msg: 'Extra inputs are not permitted', input: 'x' }];
 const EXTRA_SEED = { kind: 'rejected', param: 'seed', message: 'seed: Extra inputs are not permitted' } as const;
@@ -143,6 +145,8 @@ test('an overloaded provider is asked again, and an account at its spend limit i
 test.for<[string, number, unknown, RegExp]>([
   ['tools that need Responses', 400, TOOLS_ON_RESPONSES, /\. Add "api: responses" for m in config\/models.yaml\.$/],
   ['a model that needs Responses', 404, ONLY_ON_RESPONSES, /\. Add "api: responses" for m in/],
+  ['a GPT model on Bedrock', 400, notOnChatAtBedrock('openai.m'), /"api: responses"/],
+  ['Claude on Bedrock', 400, notOnChatAtBedrock('us.anthropic.m'), /only on .*Messages.*"api: messages"/],
   ['a parameter that Gemini does not know', 400, UNKNOWN_TO_GEMINI, /Unknown name "seed".*drop: \[seed]/],
   ['one that Mistral does not know', 422, mistral({ detail: EXTRA }), /not permitted.*drop: \[seed]/],
 ])('the advice for %s', async ([, status, body, advice]) => {
