@@ -50,7 +50,7 @@ describe.skipIf(!PGBOUNCER)('PgBouncer in transaction mode', () => {
 
   test('the API starts a rollout, and a gateway routes and stores its traffic', async () => {
     const plane = await startControlPlane((await withSessions(3)).url);
-    onTestFinished(plane.stop);
+    onTestFinished(() => plane.stop());
     const shop = await startSuiteGateway(plane);
     const { onCandidate } = await shop.canary();
     expect(await shop.stored()).toContainEqual(expect.objectContaining({ id: onCandidate }));
