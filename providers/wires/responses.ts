@@ -147,7 +147,7 @@ function nestUnderType({ type, ...rest }: RequestBody): RequestBody {
   return given.length > 0 ? { type, [String(type)]: Object.fromEntries(given) } : { type };
 }
 
-function flattenType(value: unknown): unknown {
+export function flattenType(value: unknown): unknown {
   const fields = Fields.safeParse(value).data;
   return fields ? { type: fields.type, ...(fields[String(fields.type)] as RequestBody | undefined) } : value;
 }
