@@ -150,7 +150,7 @@ export class ModelCaller {
   #parseReply(api: ModelApi, headers: Headers, text: string): Reply {
     const streamed = headers.get('content-type')?.includes('text/event-stream') ?? false;
     const raw = appReply(this.release, api, { status: 200, streamed, text });
-    if (raw.status !== 200) throw APIError.generate(raw.status, JSON.parse(raw.text), undefined, headers);
+    if (raw.status !== 200) throw APIError.generate(raw.status, JSON.parse(raw.text) as object, undefined, headers);
     const reply = parseReply(api, raw);
     if (!reply) throw new Error('a reply that is not a completion');
     this.#lastCallWorked = true;

@@ -111,7 +111,7 @@ export function callOf({ type, call_id, name, arguments: args, input }: OutputIt
   return {
     ...named,
     type: 'function',
-    text: typeof args === 'object' && args ? JSON.stringify(args) : String(args ?? ''),
+    text: typeof args === 'string' ? args : args == null ? '' : JSON.stringify(args),
   };
 }
 

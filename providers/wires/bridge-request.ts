@@ -98,7 +98,8 @@ export function bridgeRequest(request: RequestBody, { drop }: Pick<ParamRules, '
 /** What the bridge could not carry of an app's request, before any release's rules. These names are safe to store. */
 export function uncarriedNames(api: ModelApi, request: RequestBody): string[] | undefined {
   if (api !== 'chat') return undefined;
-  const names = [...uncarriedParameters(request), ...uncarriedInMessages(request.messages as ChatMessage[])];
+  const messages = Array.isArray(request.messages) ? (request.messages as ChatMessage[]) : [];
+  const names = [...uncarriedParameters(request), ...uncarriedInMessages(messages)];
   return names.length > 0 ? names : undefined;
 }
 

@@ -73,7 +73,7 @@ export class BridgeStream implements StreamFilter {
   #read(name: string | undefined, data: string): void {
     const event = this.#ended ? undefined : Event.safeParse(parseJson(data)).data;
     if (!event) return;
-    const { type = name, output_index, delta, response, error, code, message, param } = event;
+    const { type = name ?? '', output_index, delta, response, error, code, message, param } = event;
     const text = typeof delta === 'string' ? delta : '';
     // Some servers give no index. Their deltas belong to the latest item, which is then stored under no index too.
     const destination = this.#destinations.get(output_index) ?? 'text';

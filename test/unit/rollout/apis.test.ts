@@ -48,7 +48,7 @@ test.each<[string, object, object, object[], boolean, RegExp | undefined]>([
 ])('the refusal for %s', (_name, listed, config, calls, routeAsked, expected) => {
   const suite = suiteWith({ [NEW]: listed }, config);
   const refusal = apiRefusal(suite.config, assistantRelease(suite, NEW), trafficOf(calls, routeAsked));
-  expect(refusal).toEqual(expected && expect.stringMatching(expected));
+  expect(refusal ?? 'none').toMatch(expected ?? /^none$/);
 });
 
 test('an app that asked for the route, and whose traffic all comes through the gateway, is only warned', () => {
