@@ -5,7 +5,8 @@ import { type Message, ToolCall } from '../message.ts';
 import type { ParamRules, Release } from '../release.ts';
 import { isBridged, type ModelApi } from './apis.ts';
 import { applyRelease, type RequestBody } from './apply.ts';
-import { responses } from './responses.ts';
+import { flattenType, responses } from './responses.ts';
+import { Fields } from './responses-items.ts';
 
 const CARRIED = new Set([
   'model',
@@ -55,7 +56,6 @@ const CARRIED_PARTS = ['text', 'refusal', 'image_url', 'file'];
 const IN_MESSAGES = 'messages.';
 const MAX_NAMES = 20;
 
-const Fields = z.record(z.string(), z.unknown());
 const Part = z.looseObject({ type: z.string(), text: z.string().optional(), refusal: z.string().optional() });
 
 /** Any other field is left out: it is a provider's reasoning, or something that a client library added to a reply. */
@@ -182,7 +182,7 @@ function carriedTool(tool: RequestBody): RequestBody {
   if (tool.type === 'custom') {
     const custom = Fields.safeParse(tool.custom).data;
     const format = Fields.safeParse(custom?.format).data;
-    return format?.grammar ? { ...tool, custom: { ...custom, format: flattened(format) } } : tool;
+    return format?.grammar ? { ...tool, custom: { ...custom, format: flattenType(format) } } : tool;
   }
   if (tool.type !== 'function') return tool;
   const { strict, parameters, ...definition } = (tool.function ?? {}) as RequestBody;
@@ -196,9 +196,5 @@ function carriedTool(tool: RequestBody): RequestBody {
 function carriedChoice(choice: unknown): unknown {
   const allowed = (choice as { allowed_tools?: RequestBody } | undefined)?.allowed_tools;
   const tools = allowed && Tools.safeParse(allowed.tools).data;
-  return tools ? { type: 'allowed_tools', allowed_tools: { ...allowed, tools: tools.map(flattened) } } : choice;
-}
-
-function flattened(fields: RequestBody): RequestBody {
-  return { type: fields.type, ...(fields[String(fields.type)] as RequestBody | undefined) };
+  return tools ? { type: 'allowed_tools', allowed_tools: { ...allowed, tools: tools.map(flattenType) } } : choice;
 }
