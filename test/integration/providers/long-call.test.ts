@@ -21,7 +21,9 @@ test.for<[string, number, boolean, object]>([
     // A second attempt gets another reply.
     provider.script = () => 'again';
   });
-  onTestFinished(async () => void (await Promise.all([provider.close(), vi.runOnlyPendingTimersAsync()])));
+  onTestFinished(async () => {
+    await Promise.all([provider.close(), vi.runOnlyPendingTimersAsync()]);
+  });
   const sent = new RetryingClient({ url: provider.url, headers: {} }, (reply) => ({ reply })).send(
     {},
     { retry: false },
