@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { type Check, passesCheck } from '../../../project/schema/checks.ts';
+import { passesCheck } from '../../../project/schema/checks.ts';
 import { canonicalAnswerText, hasMedia, type Message, textOf } from '../../../providers/message.ts';
 import { WIRES } from '../../../providers/wires/index.ts';
 import { DONE, delta } from '../../support/events.ts';
@@ -45,11 +45,11 @@ describe.for(FORMS)('%s', ([, content, answer]) => {
   const fault = answer ? undefined : 'empty';
 
   test('leaves only the answer in a reply, whole or streamed', () => {
-    const pieces = typeof content === 'string' ? [...content] : content.map((part) => [part]);
+    const pieces = typeof content === 'string' ? content.split('') : content.map((part) => [part]);
     const streamed = ended(...pieces.map((piece) => ({ content: piece }))).reply();
-    for (const reply of [whole({ content }), streamed])
+    const onResponses = typeof content === 'string' ? [respond(item(content))] : [];
+    for (const reply of [whole({ content }), streamed, ...onResponses])
       expect([reply?.message.content ?? '', reply?.fault]).toEqual([answer, fault]);
-    if (typeof content === 'string') expect(respond(item(content))?.message.content ?? '').toBe(answer);
   });
 
   test('is the same answer when the app sends it back, or when it is imported', () => {
@@ -83,7 +83,7 @@ test.for([
   [[thinking('Hm.'), text('Yes')], 'equals', 'Yes', true],
   [[text('It is nut'), text(' free.')], 'not_contains', 'nut free', false],
 ] as const)('checks read the answer of %j', ([content, type, value, passes]) => {
-  expect(passesCheck({ type, value } as Check, [said(content)])).toBe(passes);
+  expect(passesCheck({ type, value }, [said(content)])).toBe(passes);
 });
 
 test('a stream keeps the text that comes in a list beside thinking', () => {
