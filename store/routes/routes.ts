@@ -24,8 +24,8 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     .select(['route.canaryId as rolloutId', 'rollout.percent', 'route.leaseUntil', 'suiteVersion.config', 'model.gone'])
     .select(['suiteVersion.ownText', 'frozen.ownText as frozenText'])
     .select('rollout.deadlines')
-    .select(({ selectFrom }) => {
-      const rollouts = selectFrom('rollout as past').whereRef('past.suite', '=', 'route.suite');
+    .select((eb) => {
+      const rollouts = eb.selectFrom('rollout as past').whereRef('past.suite', '=', 'route.suite');
       return [
         rollouts.select(({ fn }) => fn.max('past.endedAt').as('at')).as('changedAt'),
         rollouts

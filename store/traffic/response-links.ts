@@ -38,11 +38,11 @@ export async function saveResponseLinks(db: Database, all: StoredResponseLink[])
       .insertInto('responseLink')
       .values(links.slice(at, at + BATCH).map(({ release, ...link }) => ({ ...link, releaseId: release })))
       .onConflict((conflict) =>
-        conflict.columns(['suite', 'id']).doUpdateSet(({ ref }) => ({
-          releaseId: ref('excluded.releaseId'),
-          arm: ref('excluded.arm'),
-          rolloutId: ref('excluded.rolloutId'),
-          at: ref('excluded.at'),
+        conflict.columns(['suite', 'id']).doUpdateSet((eb) => ({
+          releaseId: eb.ref('excluded.releaseId'),
+          arm: eb.ref('excluded.arm'),
+          rolloutId: eb.ref('excluded.rolloutId'),
+          at: eb.ref('excluded.at'),
         })),
       )
       .execute();
