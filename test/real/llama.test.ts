@@ -45,11 +45,12 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
     world = await startWorld();
     gateway = await startGateway({ host: '127.0.0.1', port: 0, databaseUrl: world.databaseUrl, dataDir });
     servers = {
-      [OLD]: await startLlama('tiny-a.gguf', OLD, 'root ::= [a-z]{8,20}'),
-      [EQUAL]: await startLlama('tiny-b.gguf', EQUAL, 'root ::= [a-z]{8,20}'),
-      [WORSE]: await startLlama('tiny-b.gguf', WORSE, 'root ::= [0-9]{8}'),
-      // With no grammar, only the schema that it is sent can make it give a verdict.
-      [JUDGE]: await startLlama('tiny-a.gguf', JUDGE),
+      [OLD]: await startLlama('tiny-a.gguf', OLD, ['--grammar', 'root ::= [a-z]{8,20}']),
+      [EQUAL]: await startLlama('tiny-b.gguf', EQUAL, ['--grammar', 'root ::= [a-z]{8,20}']),
+      [WORSE]: await startLlama('tiny-b.gguf', WORSE, ['--grammar', 'root ::= [0-9]{8}']),
+      // With no grammar, only the schema that it is sent can make it give a verdict. Token 262 is the double
+      // quote, which ends each reason at once.
+      [JUDGE]: await startLlama('tiny-a.gguf', JUDGE, ['--logit-bias', '262+20']),
     };
   });
 
