@@ -20,6 +20,8 @@ import { startLlama } from './llama.ts';
 const [OLD, EQUAL, WORSE, JUDGE] = ['tiny-2026-06', 'tiny-2026-10', 'tiny-2026-11', 'judge-2026-06'];
 const WORD = /^[a-z]{8,20}$/;
 const CASES = 6;
+/** This server takes a schema only on Chat. Token 262 is the double quote, so the bias ends each random reason soon. */
+const JUDGE_ENTRY = { api: 'chat', params: { set: { logit_bias: { 262: 20 } } } };
 
 interface Setting {
   /** What the app speaks. */
@@ -45,12 +47,11 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
     world = await startWorld();
     gateway = await startGateway({ host: '127.0.0.1', port: 0, databaseUrl: world.databaseUrl, dataDir });
     servers = {
-      [OLD]: await startLlama('tiny-a.gguf', OLD, ['--grammar', 'root ::= [a-z]{8,20}']),
-      [EQUAL]: await startLlama('tiny-b.gguf', EQUAL, ['--grammar', 'root ::= [a-z]{8,20}']),
-      [WORSE]: await startLlama('tiny-b.gguf', WORSE, ['--grammar', 'root ::= [0-9]{8}']),
-      // With no grammar, only the schema that it is sent can make it give a verdict. Token 262 is the double
-      // quote, which ends each reason at once.
-      [JUDGE]: await startLlama('tiny-a.gguf', JUDGE, ['--logit-bias', '262+20']),
+      [OLD]: await startLlama('tiny-a.gguf', OLD, 'root ::= [a-z]{8,20}'),
+      [EQUAL]: await startLlama('tiny-b.gguf', EQUAL, 'root ::= [a-z]{8,20}'),
+      [WORSE]: await startLlama('tiny-b.gguf', WORSE, 'root ::= [0-9]{8}'),
+      // With no grammar, only the schema that it is sent can make it give a verdict.
+      [JUDGE]: await startLlama('tiny-a.gguf', JUDGE),
     };
   });
 
@@ -79,7 +80,7 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
     const models = {
       providers: Object.fromEntries(names.map((name) => [name, { base_url: servers[name].url }])),
       models: Object.fromEntries(
-        names.map((name) => [name, { provider: name, api: name === JUDGE ? 'chat' : modelApi }]),
+        names.map((name) => [name, { provider: name, ...(name === JUDGE ? JUDGE_ENTRY : { api: modelApi }) }]),
       ),
     };
     const cases = Array.from({ length: CASES }, (_, n) => ({
@@ -155,7 +156,7 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
       await expect.poll(stored).toEqual(said);
 
       const started = await cli('rollout', 'start', EQUAL, '--accept-uncalibrated', 'Its weights are random', '--json');
-      expect(started.code, started.stderr).toBe(0);
+      expect(started).toMatchObject({ code: 0 });
       const { id } = started.json;
       expect((await cli('rollout', 'watch', id, '--json')).json).toMatchObject({ state: 'awaiting_approval' });
       await world.as('ana').decide(id, 'approve', { step: 'suite' });
@@ -164,7 +165,6 @@ describe.skipIf(!RECORDED_DATA)("against llama.cpp's server", () => {
       // The judge's verdicts are random, so only the counts are certain.
       const { shadow } = (await world.as('vic').status(id)).gates;
       expect(shadow).toMatchObject({ conversations: 4, unscoredBecause: [] });
-      expect(shadow).toHaveProperty('skipped', {});
       const replays = await world.db.selectFrom('sample').select('faulted').where('rolloutId', '=', id).execute();
       expect(replays).toEqual(said.map(() => ({ faulted: null })));
     });

@@ -7,10 +7,10 @@ import { LOOPBACK, launchServer, readIfThere } from '../../cli/stack/servers/ser
 import { RECORDED_DATA } from '../support/recorded.ts';
 
 /**
- * Serves a tiny model with llama.cpp's own server, which speaks all three APIs. The model's weights are random, so
- * `options` must decide what kind of text it answers with.
+ * Serves a tiny model with llama.cpp's own server, which speaks all three APIs. The model's weights are random, so a
+ * grammar decides what kind of text it answers with.
  */
-export async function startLlama(file: string, alias: string, options: string[]) {
+export async function startLlama(file: string, alias: string, grammar?: string) {
   const folder = mkdtempSync(join(tmpdir(), 'changeover-llama-'));
   const [lock, log] = [await acquireLock(folder, () => {}), join(folder, 'llama.log')];
   const argv = [
@@ -18,7 +18,7 @@ export async function startLlama(file: string, alias: string, options: string[])
     ...`--alias ${alias} --host ${LOOPBACK} -t 1 -c 65536 -np 4 --chat-template chatml --offline`.split(' '),
     '--model',
     join(RECORDED_DATA, 'tiny', file),
-    ...options,
+    ...(grammar ? ['--grammar', grammar] : []),
   ];
   const server = await launchServer({
     name: 'llama.cpp',
