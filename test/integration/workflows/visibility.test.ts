@@ -112,7 +112,10 @@ test('an hour of routines is one workflow, and one more for arrivals, and both s
     traffic: { settle: '1s' },
   });
   const schedule = world.temporal.schedule.getHandle('routines');
+  // A Schedule takes a change a moment after the call returns, and may drop one when another follows at once.
+  const paused = () => expect.poll(async () => (await schedule.describe()).state.paused);
   await schedule.unpause();
+  await paused().toBe(false);
   onTestFinished(() => schedule.pause());
   await schedule.trigger();
   await expect.poll(() => listed("WorkflowType = 'onlineArrivals'")).toHaveLength(1);
@@ -133,6 +136,7 @@ test('an hour of routines is one workflow, and one more for arrivals, and both s
   expect(await listed("WorkflowType IN ('startRoutines', 'onlineArrivals')")).toHaveLength(2);
 
   await schedule.pause();
+  await paused().toBe(true);
   await advance(2);
   await Promise.all(handles.map((one) => one.result()));
 });
