@@ -1,4 +1,5 @@
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createDispatcher } from '../providers/calls/dispatcher.ts';
 import { MAX_REPLY_BYTES } from '../providers/reply.ts';
 import type { ModelApi } from '../providers/wires/apis.ts';
@@ -20,6 +21,7 @@ const GRACE_SECONDS = 30;
 const SPOOL_MB = 1024;
 const LONGEST_REPLY_MS = 3_600_000;
 const QUERY_TIMEOUT_MS = 5000;
+const HANDOVER_MS = 3000;
 
 export interface GatewayOptions extends ListenAddress {
   databaseUrl: string;
@@ -53,9 +55,15 @@ export async function startGateway({
   await recorder.started;
   const services = { routeCache, recorder, chains: new ResponseChains(db), transport };
 
-  const server = createServer((request, response) => void dispatch(services, request, response));
+  let serving = 0;
+  const server = createServer((request, response) => {
+    serving++;
+    void dispatch(services, request, response).finally(() => serving--);
+  });
   const stop = async (): Promise<void> => {
     await closeServer(server, graceSeconds * 1000);
+    // A request whose connection has just closed has yet to hand its call to the recorder.
+    for (const until = Date.now() + HANDOVER_MS; serving > 0 && Date.now() < until; ) await sleep(10);
     await Promise.all([routeCache.stop(), recorder.stop(), transport.dispatcher.destroy()]);
     await db.destroy();
   };
