@@ -38,6 +38,7 @@ export interface GatewayUnderTest extends RunningServer {
   api?: ModelApi;
   /** The suite that the load names. By default, `bench`. */
   suite?: string;
+  store?: false;
   reset(): Promise<unknown>;
   /** Resolves when the requests that it has answered are stored, and rejects if any is not. */
   settled(answered: number): Promise<void>;
@@ -70,6 +71,7 @@ export function gateway(): Promise<string[]> {
 function otherWires(ours: GatewayUnderTest): GatewayUnderTest[] {
   return [
     { ...ours, name: 'changeover, Responses', api: 'responses' },
+    { ...ours, name: 'changeover, Responses, store: false', api: 'responses', store: false },
     { ...ours, name: 'changeover, Messages', api: 'messages' },
     { ...ours, name: 'changeover, Chat bridged to Responses', suite: BRIDGED_SUITE },
   ];
@@ -163,10 +165,10 @@ export async function startChangeover({ db, folder, start }: BenchStack, url: st
 }
 
 function loadOf(
-  { url, headers, api = 'chat', suite }: GatewayUnderTest,
+  { url, headers, api = 'chat', suite, store }: GatewayUnderTest,
   { bytes, stream = false, turns = 1 }: RequestShape,
 ): Load {
-  const body = modelRequests(bytes, stream, api, suite);
+  const body = modelRequests(bytes, { model: suite, stream, store }, api);
   return {
     url,
     path: PATHS[api],

@@ -80,21 +80,21 @@ const SYSTEM = '"You help the customers of a grocery shop."';
 /** A request's fields, up to its first question. */
 const OPENINGS: Record<ModelApi, string> = {
   chat: `"temperature":0.2,"messages":[{"role":"system","content":${SYSTEM}},`,
-  responses: `"temperature":0.2,"store":false,"instructions":${SYSTEM},"input":[`,
+  responses: `"temperature":0.2,"instructions":${SYSTEM},"input":[`,
   messages: `"max_tokens":1024,"system":${SYSTEM},"messages":[`,
 };
 
 /** Makes requests of about this size. No two are alike, and each holds an email address and a phone number to redact. */
 export function modelRequests(
   bytes: number,
-  stream: boolean,
+  { model = 'bench', ...fields }: { model?: string; stream: boolean; store?: false },
   api: ModelApi = 'chat',
-  suite = 'bench',
 ): (conversation: number, turn: number) => string {
   let retrieved = '';
   for (let at = 0; retrieved.length < bytes - 300; at++) retrieved += `${SENTENCES[at % SENTENCES.length]} `;
+  const opening = `${JSON.stringify({ model, ...fields }).slice(0, -1)},${OPENINGS[api]}`;
   const earlier = `,{"role":"assistant","content":"${ANSWER}"},{"role":"user","content":"And what about the rest of it?"}`;
   return (conversation, turn) =>
-    `{"model":"${suite}","stream":${stream},${OPENINGS[api]}` +
+    `${opening}` +
     `{"role":"user","content":"Where is order A-${conversation}? Write to shopper${conversation}@example.com or ring 415-555-0132. ${retrieved}"}${earlier.repeat(turn)}]}`;
 }
