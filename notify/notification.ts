@@ -16,7 +16,7 @@ const MAX_TEXT = 3000;
 
 const COMMANDS = { online: 'online report', review: 'review', health: 'status' };
 
-interface Notice {
+interface NoticeContent {
   kind: keyof typeof SUBJECTS;
   suite: string | null;
   rolloutId: string | null;
@@ -26,7 +26,7 @@ interface Notice {
 }
 
 /** A notice in the form that every channel sends. */
-export interface OutgoingNotification extends Omit<Notice, 'about'> {
+export interface OutgoingNotification extends Omit<NoticeContent, 'about'> {
   /** The same at every attempt, so that a receiver can drop a repeat. */
   id: string;
   subject: string;
@@ -35,7 +35,7 @@ export interface OutgoingNotification extends Omit<Notice, 'about'> {
   command: string;
 }
 
-export function notificationFor(id: string, notice: Notice, publicUrl: string): OutgoingNotification {
+export function notificationFor(id: string, notice: NoticeContent, publicUrl: string): OutgoingNotification {
   const { kind, suite, rolloutId, text, at } = notice;
   const { path, command } = evidenceOf(notice);
   const characters = Array.from(text);
@@ -53,7 +53,7 @@ export function notificationFor(id: string, notice: Notice, publicUrl: string): 
 }
 
 /** A page of the dashboard, and the command that shows the same. */
-function evidenceOf({ kind, suite, rolloutId, about }: Notice): { path: string; command: string } {
+function evidenceOf({ kind, suite, rolloutId, about }: NoticeContent): { path: string; command: string } {
   if (rolloutId) return { path: `/rollouts/${encodeURIComponent(rolloutId)}`, command: `rollout report ${rolloutId}` };
   if (about && suite)
     return { path: `/suites/${encodeURIComponent(suite)}/${about}`, command: `${COMMANDS[about]} --suite ${suite}` };

@@ -6,7 +6,7 @@ const DEFAULT_PAUSE_MS = 5000;
 const MAX_PAUSE_MS = 3_600_000;
 const MAX_REPLY_CHARS = 1000;
 
-interface Reply {
+interface HttpReply {
   status: number;
   /** The failure to return if the reply is not a success and is worth retrying. */
   failure: DeliveryFailure;
@@ -18,7 +18,7 @@ interface Reply {
 export async function postJson(
   url: string,
   { body, headers, signal }: { body: string; headers?: Record<string, string>; signal: AbortSignal },
-  read: (reply: Reply) => Promise<DeliveryFailure | undefined>,
+  read: (reply: HttpReply) => Promise<DeliveryFailure | undefined>,
 ): Promise<DeliveryFailure | undefined> {
   // Each request gets its own agent, since a request's signal cannot abort a connection that is still being opened.
   const dispatcher = new Agent({ connect: { signal } });

@@ -33,15 +33,15 @@ export function enterStep(
 /** The state after a verdict. Approvals of any earlier verdict no longer count. */
 export function awaitDecision(
   plan: RolloutPlan,
-  place: RolloutState,
+  current: RolloutState,
   standing: VerdictSummary,
   now: number,
 ): RolloutState {
   return {
-    ...place,
-    version: place.version + 1,
+    ...current,
+    version: current.version + 1,
     state: standing.verdict === 'pass' ? 'awaiting_approval' : 'blocked',
-    verdicts: place.verdicts + 1,
+    verdicts: current.verdicts + 1,
     seen: standing.look,
     standing,
     approvedBy: [],
@@ -56,44 +56,44 @@ export function awaitDecision(
  */
 export function applyDecision(
   plan: RolloutPlan,
-  place: RolloutState,
+  current: RolloutState,
   decision: DecisionInput,
   evidenceAtArrival: string | undefined,
   now: number,
 ): DecisionResult {
-  const refusal = wrongVerdictRefusal(place, decision, evidenceAtArrival) ?? ruleRefusal(plan, place, decision);
+  const refusal = wrongVerdictRefusal(current, decision, evidenceAtArrival) ?? ruleRefusal(plan, current, decision);
   if (refusal) return { answer: refusal };
-  const next = { ...place, version: place.version + 1 };
+  const next = { ...current, version: current.version + 1 };
   if (decision.kind !== 'extend') return approve(plan, next, decision.by, now);
-  return raisesShare(place, decision)
+  return raisesShare(current, decision)
     ? raiseShare(plan, next, decision, now)
     : extend(plan, next, decision.percent, now);
 }
 
-function raisesShare(place: RolloutState, { kind, percent = 0, shareNeedsApproval = false }: DecisionInput): boolean {
-  return kind === 'extend' && shareNeedsApproval && percent > place.percent;
+function raisesShare(current: RolloutState, { kind, percent = 0, shareNeedsApproval = false }: DecisionInput): boolean {
+  return kind === 'extend' && shareNeedsApproval && percent > current.percent;
 }
 
 /** A decision counts only for the step and the evidence that the person saw when they made it. */
 function wrongVerdictRefusal(
-  place: RolloutState,
+  current: RolloutState,
   decision: DecisionInput,
   evidenceAtArrival: string | undefined,
 ): string | undefined {
   const { kind, step, evidence, at } = decision;
-  const current = place.standing?.evidence;
-  const addsRisk = kind !== 'extend' || raisesShare(place, decision);
+  const latest = current.standing?.evidence;
+  const addsRisk = kind !== 'extend' || raisesShare(current, decision);
   if (addsRisk && !step)
     return `${kind === 'extend' ? 'A larger share' : `An ${kind === 'approve' ? 'approval' : kind}`} must name its step.`;
-  if (step && step !== place.step) return `The rollout is at the ${place.step} step, not ${step}.`;
-  if (!current || evidenceAtArrival !== current)
-    return `It came early: the ${place.step} step had no verdict to decide on.`;
-  if (evidence && evidence !== current)
-    return `${evidence} is not the current evidence. Read ${current}, and decide on that.`;
-  if (addsRisk && !evidence && place.verdicts > 1) {
-    return `The ${place.step} step has had ${place.verdicts} verdicts. Name the evidence, which is now ${current}.`;
+  if (step && step !== current.step) return `The rollout is at the ${current.step} step, not ${step}.`;
+  if (!latest || evidenceAtArrival !== latest)
+    return `It came early: the ${current.step} step had no verdict to decide on.`;
+  if (evidence && evidence !== latest)
+    return `${evidence} is not the current evidence. Read ${latest}, and decide on that.`;
+  if (addsRisk && !evidence && current.verdicts > 1) {
+    return `The ${current.step} step has had ${current.verdicts} verdicts. Name the evidence, which is now ${latest}.`;
   }
-  return place.deadline !== undefined && at > place.deadline ? 'It came after the wait had expired.' : undefined;
+  return current.deadline !== undefined && at > current.deadline ? 'It came after the wait had expired.' : undefined;
 }
 
 /** What can be done about a block. */
@@ -102,32 +102,31 @@ function unblockHint({ standing }: RolloutState): string {
   return standing?.permanent ? 'Abort, mend the cause, and start again.' : 'Extend or abort.';
 }
 
-function ruleRefusal(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
-  const { step, state, standing, approvedBy } = place;
+function ruleRefusal(plan: RolloutPlan, current: RolloutState, decision: DecisionInput): string | undefined {
+  const { step, state, standing, approvedBy } = current;
   const { kind, hasReason } = decision;
-  if (kind === 'extend') return shareRefusal(plan, place, decision);
+  if (kind === 'extend') return shareRefusal(plan, current, decision);
   if (kind === 'approve' && state === 'blocked')
     return `The ${step} gate did not pass, so there is nothing to approve.`;
   if (kind === 'override') {
     if (state !== 'blocked') return `The ${step} step is not blocked. Approve it instead.`;
     if (plan.emergency)
-      return `An emergency has no shadow or canary behind it, so its gates must pass. ${unblockHint(place)}`;
+      return `An emergency has no shadow or canary behind it, so its gates must pass. ${unblockHint(current)}`;
     if (!standing?.overridable)
-      return `Nobody overrides a must-pass category or a broken measurement. ${unblockHint(place)}`;
+      return `Nobody overrides a must-pass category or a broken measurement. ${unblockHint(current)}`;
     if (!hasReason) return 'An override needs a written reason.';
   }
   return personRefusal(plan, decision, approvedBy, { verb: kind, done: `approved the ${step} step` });
 }
 
-function shareRefusal(plan: RolloutPlan, place: RolloutState, decision: DecisionInput): string | undefined {
-  const { step, state, standing, percent: current, raises = [] } = place;
+function shareRefusal(plan: RolloutPlan, current: RolloutState, decision: DecisionInput): string | undefined {
+  const { step, state, standing, percent: share, raises = [] } = current;
   const { percent } = decision;
   if (percent === undefined) return undefined;
   if (step !== 'canary' || state !== 'blocked') return 'Only a canary that is blocked can be given a larger share.';
-  if (percent < current)
-    return `The share is ${current}%, and can only grow: conversations would otherwise change arms.`;
-  if (!raisesShare(place, decision)) return undefined;
-  if (!standing?.thin) return `More traffic cannot lift this block, so the share stays. ${unblockHint(place)}`;
+  if (percent < share) return `The share is ${share}%, and can only grow: conversations would otherwise change arms.`;
+  if (!raisesShare(current, decision)) return undefined;
+  if (!standing?.thin) return `More traffic cannot lift this block, so the share stays. ${unblockHint(current)}`;
   const agreed = raises.map(({ by }) => by);
   return personRefusal(plan, decision, agreed, { verb: 'raise its share', done: 'agreed to a larger share' });
 }
@@ -146,57 +145,58 @@ function personRefusal(
 /** A larger share takes as many people as an approval. If they name different shares, the smallest is used. */
 function raiseShare(
   plan: RolloutPlan,
-  place: RolloutState,
+  current: RolloutState,
   { by, percent = 0 }: DecisionInput,
   now: number,
 ): DecisionResult {
-  const raises = [...(place.raises ?? []), { by, percent }];
+  const raises = [...(current.raises ?? []), { by, percent }];
   const missing = plan.approvals.required - raises.length;
-  if (missing > 0) return { answer: `A larger share needs ${missing} more.`, place: { ...place, raises } };
-  return extend(plan, place, Math.min(...raises.map((one) => one.percent)), now);
+  if (missing > 0) return { answer: `A larger share needs ${missing} more.`, place: { ...current, raises } };
+  return extend(plan, current, Math.min(...raises.map((one) => one.percent)), now);
 }
 
 /** Handles an override too, which counts as its author's approval and takes as many people. */
-function approve(plan: RolloutPlan, place: RolloutState, by: string, now: number): DecisionResult {
-  const approvedBy = [...place.approvedBy, by];
+function approve(plan: RolloutPlan, current: RolloutState, by: string, now: number): DecisionResult {
+  const approvedBy = [...current.approvedBy, by];
   const missing = plan.approvals.required - approvedBy.length;
-  if (missing > 0) return { answer: `The ${place.step} step needs ${missing} more.`, place: { ...place, approvedBy } };
-  if (place.step === 'switch')
-    return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(place, true) };
-  const step = plan.emergency ? 'switch' : NEXT_STEP[place.step];
+  if (missing > 0)
+    return { answer: `The ${current.step} step needs ${missing} more.`, place: { ...current, approvedBy } };
+  if (current.step === 'switch')
+    return { answer: 'The last checks run again, and then all traffic moves.', place: rerun(current, true) };
+  const step = plan.emergency ? 'switch' : NEXT_STEP[current.step];
   return {
     answer: step === 'switch' ? 'All traffic moves once the last checks pass.' : `The ${step} step begins.`,
-    place: enterStep(plan, step, now, place),
+    place: enterStep(plan, step, now, current),
   };
 }
 
-function rerun(place: RolloutState, approved: boolean): RolloutState {
-  return { ...place, state: 'running', standing: undefined, deadline: undefined, approved };
+function rerun(current: RolloutState, approved: boolean): RolloutState {
+  return { ...current, state: 'running', standing: undefined, deadline: undefined, approved };
 }
 
-function extend(plan: RolloutPlan, place: RolloutState, percent: number | undefined, now: number): DecisionResult {
-  if (place.state === 'awaiting_approval') {
+function extend(plan: RolloutPlan, current: RolloutState, percent: number | undefined, now: number): DecisionResult {
+  if (current.state === 'awaiting_approval') {
     return {
       answer: 'The wait for approval starts again.',
-      place: { ...place, deadline: now + plan.approvals.expire },
+      place: { ...current, deadline: now + plan.approvals.expire },
     };
   }
-  const again = rerun(place, false);
-  const { extendsBy } = plan.timing[place.step];
-  if ((!place.standing?.thin && percent === undefined) || extendsBy === 0) {
-    const answer = place.standing?.permanent
-      ? `The wait starts again, but an extension cannot lift this block. ${unblockHint(place)}`
+  const again = rerun(current, false);
+  const { extendsBy } = plan.timing[current.step];
+  if ((!current.standing?.thin && percent === undefined) || extendsBy === 0) {
+    const answer = current.standing?.permanent
+      ? `The wait starts again, but an extension cannot lift this block. ${unblockHint(current)}`
       : 'The gate runs again, on whatever is unscored or new.';
     return { answer, place: again };
   }
   return {
-    answer: `The ${place.step} step gathers more traffic${percent ? `, with ${percent}% on the candidate` : ''}.`,
+    answer: `The ${current.step} step gathers more traffic${percent ? `, with ${percent}% on the candidate` : ''}.`,
     place: {
       ...again,
       until: now + extendsBy,
-      extensions: place.extensions + 1,
+      extensions: current.extensions + 1,
       extendedAt: now,
-      percent: percent ?? place.percent,
+      percent: percent ?? current.percent,
     },
   };
 }

@@ -1,5 +1,12 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { type ChildWorkflowHandle, ParentClosePolicy, patched, startChild, type Workflow } from '@temporalio/workflow';
+import {
+  ChildWorkflowCancellationType,
+  type ChildWorkflowHandle,
+  ParentClosePolicy,
+  patched,
+  startChild,
+  type Workflow,
+} from '@temporalio/workflow';
 import type { DueRoutine } from '../evals/online/schedule.ts';
 import { ROUTINE_WORKFLOWS, routineId } from '../temporal-config/names.ts';
 import { control } from './activities.ts';
@@ -38,7 +45,9 @@ async function startRoutine({
     return await startChild(ROUTINE_WORKFLOWS[routine], {
       workflowId: routineId(routine, suite, period),
       args: [{ suite, days, repeat: routine === 'arrivals' } satisfies RoutineRequest],
+      // A routine outlives this workflow, whether this one ends or is cancelled.
       parentClosePolicy: ParentClosePolicy.ABANDON,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
     });
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;

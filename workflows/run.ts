@@ -92,7 +92,7 @@ export class RolloutRun {
   }
 
   /** Shows an ending that is already stored. */
-  ended(ending: Ending, because?: string): Ending {
+  ended(ending: Ending, because = '`changeover rollout status` says why.'): Ending {
     if (!this.#stopped) this.#outcome = { ending, because };
     publishStatus(this.#status());
     return ending;

@@ -23,11 +23,11 @@ export async function gate(run: RolloutRun, step: Step, activity: GateActivity):
       if (ending) return ending;
       continue;
     }
-    const standing = await measure(run, activity);
-    if (standing.verdict === 'fail' && hasCanary({ step, emergency: run.plan.emergency })) return rollBack(run);
-    if (standing.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
-    if (standing.verdict === 'pass' && step === 'switch' && run.current.approved) return undefined;
-    run.moveTo(awaitDecision(run.plan, run.current, standing, Date.now()));
+    const summary = await measure(run, activity);
+    if (summary.verdict === 'fail' && hasCanary({ step, emergency: run.plan.emergency })) return rollBack(run);
+    if (summary.mustPassFailed) return run.end('rejected', `A must-pass category failed at the ${step} step.`);
+    if (summary.verdict === 'pass' && step === 'switch' && run.current.approved) return undefined;
+    run.moveTo(awaitDecision(run.plan, run.current, summary, Date.now()));
     await control.savePlace(run.plan.id, run.current);
   }
   return undefined;
@@ -44,7 +44,7 @@ export async function approval(run: RolloutRun, step: Step): StepResult {
 export async function switchTraffic(run: RolloutRun): Promise<Ending> {
   await run.decisionsAnswered();
   const { step, state, approved } = run.current;
-  // Each step above skips a state that is not its own, so one that only a later version knows would fall through to here.
+  // A state from a newer version passes through every earlier step unhandled, and must not switch traffic.
   // A plain error fails only this workflow task, so the rollout waits for a newer worker.
   if (step !== 'switch' || state !== 'running' || !approved)
     throw new Error(`Traffic moves only at an approved switch, not at ${step} ${state}. Upgrade this worker.`);
@@ -59,8 +59,8 @@ export async function switchTraffic(run: RolloutRun): Promise<Ending> {
 
 async function measure(run: RolloutRun, activity: GateActivity): Promise<VerdictSummary> {
   for (;;) {
-    const standing = await look(run, activity);
-    if (standing) return standing;
+    const summary = await look(run, activity);
+    if (summary) return summary;
     const { step, until } = run.current;
     await sleep(Math.max(1, Math.min(run.plan.timing[step].looksEvery, until - Date.now())), {
       summary: `${step}: gather traffic until the next look`,
@@ -85,9 +85,9 @@ async function look(run: RolloutRun, activity: GateActivity): Promise<VerdictSum
 
 /** Returns when a decision changes the state. Until then it reminds people and watches a live canary. At last it expires. */
 async function waitForPeople(run: RolloutRun): StepResult {
-  const { plan, current: place } = run;
-  const { step, deadline = 0 } = place;
-  const decided = (): boolean => run.current !== place;
+  const { plan, current: waiting } = run;
+  const { step, deadline = 0 } = waiting;
+  const decided = (): boolean => run.current !== waiting;
   const askedAt = deadline - plan.approvals.expire;
   const remindEvery = Math.min(DAY, Math.ceil(plan.approvals.expire / 3));
   let lookAt = hasCanary({ step, emergency: run.plan.emergency })
@@ -100,29 +100,29 @@ async function waitForPeople(run: RolloutRun): StepResult {
       // Counted from the clock, so that downtime is followed by one reminder and not a burst.
       const reminder = Math.floor((Date.now() - askedAt) / remindEvery);
       remindAt = askedAt + (reminder + 1) * remindEvery;
-      await control.askForDecision(plan.id, place, reminder);
+      await control.askForDecision(plan.id, waiting, reminder);
     } else if (Date.now() >= lookAt) {
       lookAt = Date.now() + plan.timing.canary.looksEvery;
       if ((await look(run, gates.canaryGate))?.verdict === 'fail') return rollBack(run);
     } else {
       await condition(decided, Math.min(remindAt, lookAt, deadline) - Date.now(), {
-        summary: `${step}: wait for ${place.state === 'blocked' ? 'a decision on the block' : 'approval'}`,
+        summary: `${step}: wait for ${waiting.state === 'blocked' ? 'a decision on the block' : 'approval'}`,
       });
     }
     await run.continueIfLong();
   }
-  return expire(run, place);
+  return expire(run, waiting);
 }
 
 /** A decision that was made in time may have waited for a worker, or still wait in the outbox for Temporal. */
-async function expire(run: RolloutRun, place: RolloutState): StepResult {
-  const because = `Nobody decided on the ${place.step} step in time.`;
-  const decided = (): boolean => run.current !== place;
+async function expire(run: RolloutRun, waiting: RolloutState): StepResult {
+  const because = `Nobody decided on the ${waiting.step} step in time.`;
+  const decided = (): boolean => run.current !== waiting;
   for (let tries = 0; ; tries++) {
     await run.decisionsAnswered();
     if (decided()) return undefined;
     if (tries === GRACE.tries) return run.end('expired', because);
-    const ending = await control.expireUnlessDecided(run.plan.id, place, because);
+    const ending = await control.expireUnlessDecided(run.plan.id, waiting, because);
     if (ending) return run.ended(ending, ending === 'expired' ? because : undefined);
     await condition(decided, GRACE.everyMs, { summary: 'Wait for a decision that is on its way' });
   }

@@ -1,5 +1,4 @@
 import { getClient } from '@temporalio/activity';
-import { ScheduleNotFoundError } from '@temporalio/client';
 import { alertConditions } from '../../evals/online/alert-rules.ts';
 import { onlineDays, windowStart } from '../../evals/online/daily-scores.ts';
 import { type DueRoutine, dueRoutines } from '../../evals/online/schedule.ts';
@@ -13,8 +12,10 @@ import { addDaySpend, dayFailures, dayRuns, dayTallies, lastRunDay } from '../..
 import { loadRoutineStates, markStarted } from '../../store/online/routines.ts';
 import { liveSuite } from '../../store/suites/suites.ts';
 import { withCallContext } from '../../telemetry/calls.ts';
+import { log } from '../../telemetry/log.ts';
 import { ROUTINES_SCHEDULE } from '../../temporal-config/names.ts';
 import { dayOf, daysBefore } from '../../util/days.ts';
+import { errorMessage } from '../../util/errors.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import { judgeArrivals } from './arrivals.ts';
 import { type DayContext, dayPeriod, findReAsks, judgeDay } from './day.ts';
@@ -116,8 +117,9 @@ export function routineActivities(db: Database): RoutineActivities {
       try {
         return (await getClient().schedule.getHandle(ROUTINES_SCHEDULE).describe()).state.paused;
       } catch (error) {
-        if (error instanceof ScheduleNotFoundError) return true;
-        throw error;
+        // The workflow then ends, and a Schedule that is not paused starts the next within a minute.
+        log.warn({ error: errorMessage(error) }, 'could not read the Schedule of the routines');
+        return true;
       }
     },
     markStarted: (due) => markStarted(db, due),

@@ -4,7 +4,7 @@ import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import type { Call } from '../../traffic/call.ts';
 import type { Conversation } from '../../traffic/conversation.ts';
 import type { UnseenReason } from '../gates/tally.ts';
-import { isMostlyUnseen } from '../gates/unseen.ts';
+import { exceedsUnseenLimit } from '../gates/unseen.ts';
 import { type Grade, gradeWithRubric } from '../judge/judge.ts';
 import { gradingMaterialOf } from '../judge/material.ts';
 import { gradeConversation } from '../online/judging.ts';
@@ -25,7 +25,7 @@ function unseenReasonOf({ all }: ArmCalls): UnseenReason | undefined {
   const reasons = all.map(unreadableReason);
   const choices = all.some((call) => call.choices) ? 'choices' : undefined;
   const waitedFor = { passed: reasons.filter((reason) => reason !== 'abandoned').length, runs: all.length };
-  const abandoned = isMostlyUnseen(waitedFor) ? 'abandoned' : undefined;
+  const abandoned = exceedsUnseenLimit(waitedFor) ? 'abandoned' : undefined;
   return (['text_lost', 'media'] as const).find((reason) => reasons.includes(reason)) ?? abandoned ?? choices;
 }
 

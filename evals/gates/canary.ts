@@ -15,13 +15,13 @@ import { largestDrop as largestDropOf, type Proportion } from '../statistics/int
 import { buildGate, mustPassFloor, type Objection, remediesOf } from './gate.ts';
 import { MIN_REACHED, reachNotes, reachObjection } from './reach.ts';
 import { ArmCounts, CategoryVerdict, type Finding, Gate } from './result.ts';
-import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
+import { exceedsUnseenLimit, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
- * The pass rates at or below which both arms count as failing nearly everything. With `sureFrom` scored conversations
+ * The pass rates at or below which both arms count as failing nearly everything. With `minScored` scored conversations
  * in each arm, the rubric is taken to be broken.
  */
-const ALL_FAILING_LIMITS = { baseline: 0.1, candidate: 0.2, sureFrom: 20 };
+const ALL_FAILING_LIMITS = { baseline: 0.1, candidate: 0.2, minScored: 20 };
 
 export const BROKEN_RUBRIC_TOPIC = 'rubric';
 
@@ -57,10 +57,10 @@ export interface CanaryGateOptions {
   mix?: Map<string, number>;
 }
 
-type Rules = Pick<Suite, 'config' | 'rubrics'>;
+type CanaryRules = Pick<Suite, 'config' | 'rubrics'>;
 type TestFor = (alpha: number) => TestSettings;
 
-export function canaryGate(data: CanaryData, suite: Rules, options: CanaryGateOptions): CanaryGate {
+export function canaryGate(data: CanaryData, suite: CanaryRules, options: CanaryGateOptions): CanaryGate {
   const { config } = suite;
   const testFor = testSettingsFor(config, options);
   const rows = [...data.graded].map(([name, looks]) =>
@@ -145,7 +145,7 @@ function testSettingsFor({ rollout: { canary } }: SuiteConfig, { bar, closing }:
 }
 
 function categoryRow(
-  suite: Rules,
+  suite: CanaryRules,
   name: string,
   looks: LookCounts[],
   seen: ArmCounts,
@@ -171,7 +171,7 @@ function categoryRow(
 }
 
 /** Counts as passed the conversations that the judge saw in full. In a category with no rubric, none was seen. */
-function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
+function seenIn({ seen }: CanaryData, suite: CanaryRules): ArmCounts {
   const [judged, all] = [seriesTotal(new Map([...seen].filter(([name]) => rubricFor(suite, name)))), seriesTotal(seen)];
   return {
     baseline: { ...all.baseline, passed: judged.baseline.passed },
@@ -182,7 +182,7 @@ function seenIn({ seen }: CanaryData, suite: Rules): ArmCounts {
 /** `drawn` counts the candidate's sampled conversations, of which `passed` were seen. */
 function unseenOverall(
   data: CanaryData,
-  suite: Rules,
+  suite: CanaryRules,
   drawn: Proportion,
   mix: CanaryGateOptions['mix'],
 ): Objection | undefined {
@@ -194,14 +194,14 @@ function unseenOverall(
   const weighted = [...(mix ?? [])].reduce((sum, [name, share]) => sum + share * unseenShareIn(name), 0);
   const seen = { passed: Math.min(drawn.passed, Math.round((1 - weighted) * drawn.runs)), runs: drawn.runs };
   const message = `The judge could not see every answer in ${formatPercent(1 - seen.passed / seen.runs, 0)} of the candidate's conversations.`;
-  return isMostlyUnseen(seen) ? unseenObjection(seen, message) : undefined;
+  return exceedsUnseenLimit(seen) ? unseenObjection(seen, message) : undefined;
 }
 
 /**
  * Objects to a category that has no rubric. Conversations that fit no category count in the overall unseen share
  * instead.
  */
-function noRubricObjection({ config }: Rules, name: string): Objection | undefined {
+function noRubricObjection({ config }: CanaryRules, name: string): Objection | undefined {
   if (name === NO_CATEGORY) return undefined;
   const message = `${config.judge ? 'has no rubric' : 'has no judge'}, so its live answers were not judged`;
   return config.judge && mustPassFloor(config.gate, name) !== undefined
@@ -211,7 +211,7 @@ function noRubricObjection({ config }: Rules, name: string): Objection | undefin
 
 function unseenInCategory(seen: ArmCounts): Objection | undefined {
   const both = bothArms(seen);
-  if (!isMostlyUnseen(both) && !isSurelyUnseen(seen.candidate)) return undefined;
+  if (!exceedsUnseenLimit(both) && !isSurelyUnseen(seen.candidate)) return undefined;
   return unseenObjection(both, `the judge could not see every answer in ${describeBadCounts(seen)}`);
 }
 
@@ -242,7 +242,7 @@ function allFailingObjection(counts: ArmCounts): Objection | undefined {
     candidate.passed <= ALL_FAILING_LIMITS.candidate * candidate.runs;
   if (!failing) return undefined;
   const summary = `both arms fail nearly everything, with passes in ${describePassCounts(counts)}`;
-  if (Math.min(baseline.runs, candidate.runs) < ALL_FAILING_LIMITS.sureFrom)
+  if (Math.min(baseline.runs, candidate.runs) < ALL_FAILING_LIMITS.minScored)
     return { verdict: 'inconclusive', cause: 'thin', message: summary };
   const message = `${summary}, so the measurement is broken. Mend its rubric, or what the judge is shown, and start again: that spends no retest`;
   return { topic: BROKEN_RUBRIC_TOPIC, verdict: 'inconclusive', cause: 'broken', permanent: true, message };

@@ -12,7 +12,7 @@ import { buildGate, type Objection } from './gate.ts';
 import { MIN_REACHED, measureReach, partlyReachedParts, reachNotes, reachObjection, usedPart } from './reach.ts';
 import { CategoryVerdict, type Finding, Gate, perArm } from './result.ts';
 import { countTallies, type SampleOutcome, type Tally, talliesByCategory, talliesByPrompt } from './tally.ts';
-import { isMostlyUnseen, isSurelyUnseen, unseenObjection } from './unseen.ts';
+import { exceedsUnseenLimit, isSurelyUnseen, unseenObjection } from './unseen.ts';
 
 /**
  * The chances of failing a candidate that is as good as the baseline, which add up to 5%. The categories split
@@ -108,7 +108,7 @@ export function shadowGate(
   const thin = `Only ${conversations} conversations were compared, and the shadow needs ${needed}.`;
   const seen = seenIn(tallies);
   const unseen =
-    isMostlyUnseen(seen) &&
+    exceedsUnseenLimit(seen) &&
     unseenObjection(seen, `${seen.runs - seen.passed} of ${seen.runs} conversations could not be compared.`);
   const strata = [...groupBy(tallies, ({ category }) => category ?? '').values()];
   const general = [

@@ -5,7 +5,7 @@ import type { Objection } from './gate.ts';
 const MAX_UNSEEN_SHARE = 1 / 5;
 
 /** Whether the unseen share is over the limit. `passed` counts the conversations that were seen. */
-export function isMostlyUnseen({ passed, runs }: Proportion): boolean {
+export function exceedsUnseenLimit({ passed, runs }: Proportion): boolean {
   return runs - passed > MAX_UNSEEN_SHARE * runs;
 }
 

@@ -60,9 +60,9 @@ async function targetAssistant(
     isUnscored(result)
       ? result
       : { unscored: `The target at ${url} gave no answer (${result.summary}). Check that the app is running.` };
-  const trial = (): ReturnType<typeof ask> => ask({ trial: true, messages: PROBE_MESSAGES });
+  const probe = (): ReturnType<typeof ask> => ask({ trial: true, messages: PROBE_MESSAGES });
 
-  const first = await trial();
+  const first = await probe();
   if (isCallFailure(first) || isUnscored(first)) {
     const stopped = unscored(first);
     return { ...storedOnlyAssistant(contentHash([url, release.id]), release, stopped.unscored), stopped };
@@ -91,8 +91,8 @@ async function targetAssistant(
         ...overrides,
       });
       if (isCallFailure(reply) || isUnscored(reply)) {
-        const retrial = await trial();
-        if (isCallFailure(retrial)) service.stopped ??= unscored(retrial);
+        const probed = await probe();
+        if (isCallFailure(probed)) service.stopped ??= unscored(probed);
         return unscored(reply);
       }
       if (reply.revision === target.revision) return answerOf(reply);

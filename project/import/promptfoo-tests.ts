@@ -9,7 +9,7 @@ import {
   fillVariables,
   isFileReference,
   MAX_COMBINATIONS,
-  type Vars,
+  type PromptfooVars,
   valuesAsWritten,
   withInput,
 } from './promptfoo-variables.ts';
@@ -37,7 +37,7 @@ export function isPromptfooTest(row: Record<string, unknown>, input?: string): b
 /** One case for a promptfoo test, or one for each combination when its variables are lists. */
 export function casesOfTest(row: Located, context: ImportContext): Located[] {
   const { suite, leaveOut, defaults } = context;
-  const test = Object.keys(row.value as Vars).some((key) => SPECIAL_COLUMN.test(key)) ? testInRow(row) : row;
+  const test = Object.keys(row.value as PromptfooVars).some((key) => SPECIAL_COLUMN.test(key)) ? testInRow(row) : row;
   const layers = defaults ? [defaults, test] : [test];
   const setting = (...path: string[]): unknown =>
     layers.map((item) => asWritten(partOf(item, ...path))).findLast((value) => !isBlank(value));
@@ -49,7 +49,7 @@ export function casesOfTest(row: Located, context: ImportContext): Located[] {
 
   if (layers.some(({ value }) => typeof valueAt(value, ['vars']) === 'string'))
     return skip('its vars are in a file. Write them in the test.');
-  const vars = Object.assign({}, ...layers.map((item) => valuesAsWritten(partOf(item, 'vars')))) as Vars;
+  const vars = Object.assign({}, ...layers.map((item) => valuesAsWritten(partOf(item, 'vars')))) as PromptfooVars;
   if (Object.values(vars).flat().some(isFileReference))
     return skip('a variable comes from a file. Write its text in the test.');
   if (setting('options', 'transformVars')) return skip('transformVars rewrites its variables.');
@@ -97,7 +97,10 @@ export function casesOfTest(row: Located, context: ImportContext): Located[] {
 }
 
 /** A test's variables as a case's fields. Those that the suite's prompt names become its `vars`. */
-function fieldsFromVars(given: Vars, { suite, input, prompt: defaultPrompt, config }: ImportContext): Vars {
+function fieldsFromVars(
+  given: PromptfooVars,
+  { suite, input, prompt: defaultPrompt, config }: ImportContext,
+): PromptfooVars {
   const named = promptKeyOf(given, suite, input);
   const { [named ?? '']: prompt, ...values } = given;
   const variables = variableKeys(values, suite, (prompt as string | undefined) ?? defaultPrompt);
@@ -136,7 +139,7 @@ function testInRow({ value, place }: Located): Located {
 /** `outerReason` is why no assertion of the enclosing test or set can be imported, if there is such a reason. */
 function checksFromAssertion(
   source: Located,
-  vars: Vars,
+  vars: PromptfooVars,
   context: ImportContext,
   outerReason?: string,
   inSet = false,

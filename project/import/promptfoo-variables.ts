@@ -2,7 +2,7 @@ import { asWritten, isObject, itemsOf, type Located, partOf } from '../files/loc
 import { matchColumns } from './columns.ts';
 
 /** A promptfoo test's variables. */
-export type Vars = Record<string, unknown>;
+export type PromptfooVars = Record<string, unknown>;
 
 export const MAX_COMBINATIONS = 10_000;
 const VARIABLE = /\{\{\s*(\w+)\s*\}\}/g;
@@ -12,7 +12,12 @@ const VARIABLE = /\{\{\s*(\w+)\s*\}\}/g;
  * config's only prompt filled in. `promptVariableKeys` belong to the suite's prompt, and are not used for the question
  * unless they are named as it.
  */
-export function withInput(vars: Vars, input: string | undefined, prompts: unknown, promptVariableKeys: string[]): Vars {
+export function withInput(
+  vars: PromptfooVars,
+  input: string | undefined,
+  prompts: unknown,
+  promptVariableKeys: string[],
+): PromptfooVars {
   if (input?.includes('{{')) return withTemplateAsInput(input, vars);
   const { keys, rest: unnamed } = matchColumns(vars, input);
   const rest = unnamed.filter((key) => !promptVariableKeys.includes(key));
@@ -25,7 +30,7 @@ export function withInput(vars: Vars, input: string | undefined, prompts: unknow
   return { ...others, input: text };
 }
 
-function withTemplateAsInput(template: string, vars: Vars): Vars {
+function withTemplateAsInput(template: string, vars: PromptfooVars): PromptfooVars {
   const [used, text] = [variablesIn(template), String(fillVariables(template, vars))];
   const others = Object.entries(vars).filter(([key]) => !used.includes(key));
   return { ...Object.fromEntries(others), input: /\{[{%]/.test(text) ? undefined : text };
@@ -35,7 +40,7 @@ function variablesIn(template: string): string[] {
   return Array.from(template.matchAll(VARIABLE), ([, name = '']) => name);
 }
 
-export function fillVariables(value: unknown, vars: Vars): unknown {
+export function fillVariables(value: unknown, vars: PromptfooVars): unknown {
   if (typeof value !== 'string') return value;
   return value.replace(VARIABLE, (whole, name: string) => (typeof vars[name] === 'string' ? vars[name] : whole));
 }
@@ -51,13 +56,13 @@ export function valuesAsWritten(source: Located): unknown {
   return Object.fromEntries(Object.keys(source.value).map((key) => [key, valuesAsWritten(partOf(source, key))]));
 }
 
-export function combinationsOf(vars: Vars): Vars[] | undefined {
+export function combinationsOf(vars: PromptfooVars): PromptfooVars[] | undefined {
   const choices = Object.entries(vars).map(([key, value]): [string, unknown[]] => [
     key,
     Array.isArray(value) && typeof value[0] === 'string' ? value : [value],
   ]);
   if (choices.reduce((count, [, { length }]) => count * length, 1) > MAX_COMBINATIONS) return undefined;
-  return choices.reduce<Vars[]>(
+  return choices.reduce<PromptfooVars[]>(
     (all, [key, values]) => all.flatMap((combination) => values.map((value) => ({ ...combination, [key]: value }))),
     [{}],
   );

@@ -78,14 +78,14 @@ export function varsMessageForJudge(vars: Vars = {}): Message[] {
   return values.length > 0 ? [{ role: 'system', content: `The assistant was given:\n${values.join('\n')}` }] : [];
 }
 
-type PromptFields = Pick<Case, 'input' | 'vars' | 'prompt'>;
+type CasePromptFields = Pick<Case, 'input' | 'vars' | 'prompt'>;
 
-export function hasOwnInstructions({ input }: PromptFields): boolean {
+export function hasOwnInstructions({ input }: CasePromptFields): boolean {
   return Array.isArray(input) && input.some(isInstruction);
 }
 
 /** The name of the prompt that a case is asked with. Undefined if it has only a system message of its own. */
-export function promptNameOf(goldenCase: PromptFields): string | undefined {
+export function promptNameOf(goldenCase: CasePromptFields): string | undefined {
   return goldenCase.prompt ?? (goldenCase.vars || !hasOwnInstructions(goldenCase) ? MAIN_PROMPT : undefined);
 }
 
@@ -93,7 +93,7 @@ export function promptNameOf(goldenCase: PromptFields): string | undefined {
  * If a case opens with a filled-in copy of a known prompt, replaces that message with the prompt's name and values. The
  * case can then test a change to the prompt.
  */
-export function withRecognisedPrompt<T extends PromptFields>(goldenCase: T, known: Prompt[]): T {
+export function withRecognisedPrompt<T extends CasePromptFields>(goldenCase: T, known: Prompt[]): T {
   const [first, ...rest] = Array.isArray(goldenCase.input) ? goldenCase.input : [];
   const explicit = goldenCase.prompt !== undefined || goldenCase.vars !== undefined;
   const recognised =

@@ -60,7 +60,7 @@ export type GuardrailAction =
   /** Probe the candidate, and then the baseline if that fails. `like` is a conversation whose bad call to imitate. */
   | { kind: 'probe'; like?: string };
 
-interface StepResult {
+interface GuardrailTransition {
   state: GuardrailState;
   actions: GuardrailAction[];
 }
@@ -70,7 +70,7 @@ export function initialGuardrailState(now: number): GuardrailState {
 }
 
 /** `now` is when the check began, for each of its readings. */
-export function stepGuardrails(state: GuardrailState, reading: GuardrailReading, now: number): StepResult {
+export function stepGuardrails(state: GuardrailState, reading: GuardrailReading, now: number): GuardrailTransition {
   switch (reading.kind) {
     case 'traffic':
       return { state, actions: (reading.switched ? onSwitchedTraffic : onCanaryTraffic)(state, reading, now) };
@@ -98,7 +98,7 @@ function onSwitchedTraffic(state: GuardrailState, traffic: TrafficReading, now: 
     : probeIfDue(state, traffic, now);
 }
 
-function onComparison(state: GuardrailState, reading: ComparisonReading, now: number): StepResult {
+function onComparison(state: GuardrailState, reading: ComparisonReading, now: number): GuardrailTransition {
   const { traffic, breach, baseline, candidate } = reading;
   const otherwise = probeIfDue(state, traffic, now);
   // One throttled probe says nothing. When both are throttled the traffic was too, which counts as an outage.
@@ -115,9 +115,13 @@ function onComparison(state: GuardrailState, reading: ComparisonReading, now: nu
   };
 }
 
-function onProbe(state: GuardrailState, { candidate, baseline, tookMs }: ProbeReading, now: number): StepResult {
+function onProbe(
+  state: GuardrailState,
+  { candidate, baseline, tookMs }: ProbeReading,
+  now: number,
+): GuardrailTransition {
   const { probedAt, failingSince } = state;
-  const next = (since: number | undefined, ...actions: GuardrailAction[]): StepResult => ({
+  const next = (since: number | undefined, ...actions: GuardrailAction[]): GuardrailTransition => ({
     state: { ...state, probedAt: now, failingSince: since },
     actions,
   });

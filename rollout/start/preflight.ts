@@ -38,7 +38,7 @@ export interface PreflightResult {
   warnings: string[];
 }
 
-type Problems = Generator<{ obstacle: boolean; text: string }, void, void>;
+type PreflightFindings = Generator<{ obstacle: boolean; text: string }, void, void>;
 
 /** Finds what would hold a rollout up days from now, while it is still cheap to fix. */
 export function preflight(proposal: RolloutProposal): PreflightResult {
@@ -90,7 +90,7 @@ function retirementWarnings(
 
 const isMustPass = ({ config }: Suite, category: string): boolean => mustPassFloor(config.gate, category) !== undefined;
 
-function* caseProblems({ suite, baseline }: RolloutProposal): Problems {
+function* caseProblems({ suite, baseline }: RolloutProposal): PreflightFindings {
   const add = 'with "changeover cases add"';
   if (suite.cases.length === 0)
     return yield { obstacle: true, text: `cases: the golden set is empty. Add cases ${add}.` };
@@ -110,7 +110,7 @@ function* caseProblems({ suite, baseline }: RolloutProposal): Problems {
   }
 }
 
-function* calibrationProblems({ suite }: RolloutProposal): Problems {
+function* calibrationProblems({ suite }: RolloutProposal): PreflightFindings {
   const set = suite.config.judge?.calibration?.set;
   if (set !== undefined && !suite.calibration.some(({ label }) => label === 'fail')) {
     yield {
@@ -120,7 +120,7 @@ function* calibrationProblems({ suite }: RolloutProposal): Problems {
   }
 }
 
-function* modelProblems(proposal: RolloutProposal): Problems {
+function* modelProblems(proposal: RolloutProposal): PreflightFindings {
   const { baseline, candidate, judge } = proposal;
   if (candidate.withdrawn)
     yield { obstacle: true, text: `The candidate: ${candidate.withdrawn} Roll out another model.` };
@@ -136,7 +136,7 @@ function* modelProblems(proposal: RolloutProposal): Problems {
     yield { obstacle: false, text: `The judge ${text} A rollout keeps the judge that it starts with.` };
 }
 
-function* rubricProblems({ suite }: RolloutProposal): Problems {
+function* rubricProblems({ suite }: RolloutProposal): PreflightFindings {
   const { categories, judge, rubrics: folder } = suite.config;
   if (!judge) {
     return yield {
@@ -160,7 +160,7 @@ function* rubricProblems({ suite }: RolloutProposal): Problems {
   }
 }
 
-function* timingProblems({ suite: { config } }: RolloutProposal): Problems {
+function* timingProblems({ suite: { config } }: RolloutProposal): PreflightFindings {
   const { settle, retention } = config.traffic;
   const { sample, min_conversations } = config.rollout.shadow;
   if (durationMs(retention) <= durationMs(settle)) {
@@ -184,7 +184,7 @@ function* timingProblems({ suite: { config } }: RolloutProposal): Problems {
 }
 
 /** Whether `cap` is enough in the best case, where every judged conversation passes and the baseline's rate is known. */
-function* capProblems({ suite, maxMs }: RolloutProposal): Problems {
+function* capProblems({ suite, maxMs }: RolloutProposal): PreflightFindings {
   const { categories, judge, rollout } = suite.config;
   const { cap, rule_out, check_every } = rollout.canary;
   if (!judge) return;
@@ -207,7 +207,7 @@ function* capProblems({ suite, maxMs }: RolloutProposal): Problems {
 }
 
 /** Only a warning, since a token can be made while the suite runs. */
-function* approverProblems({ suite, baseline, approvers }: RolloutProposal): Problems {
+function* approverProblems({ suite, baseline, approvers }: RolloutProposal): PreflightFindings {
   const { allow_self } = suite.config.rollout.approvals;
   const needed = requiredApprovals(suite.config, Boolean(baseline.withdrawn));
   if (approvers >= needed) return;

@@ -25,7 +25,7 @@ export interface ApplyResult {
   baseline: Release;
 }
 
-interface ApplyOptions {
+interface ApplySuiteOptions {
   by: string;
   judge?: Release;
   /** The key variables of models that the suite has used before. */
@@ -38,7 +38,7 @@ export function applySuite(
   db: Database,
   { id, suite }: SuiteVersion,
   release: Release,
-  { by, judge, keys = [], ...auditDetail }: ApplyOptions,
+  { by, judge, keys = [], ...auditDetail }: ApplySuiteOptions,
 ): Promise<ApplyResult> {
   const name = suite.config.suite;
   return db.transaction().execute(async (tx) => {

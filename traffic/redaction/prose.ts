@@ -10,7 +10,7 @@ const ONE_WORD = /^(?:\w{0,8}|[A-Za-z_]{0,18})$/;
 /** This is longer than any match of a `local` rule, including the context that it looks at on either side. */
 const MAX_MATCH_CHARS = 200;
 
-interface TextRange {
+interface MatchRange {
   from: number;
   to: number;
 }
@@ -19,7 +19,7 @@ interface TextRange {
  * A value to replace or, with no kind, one to keep, such as a placeholder. Rules record only positions, so a long text
  * is copied once.
  */
-interface Match extends TextRange {
+interface Match extends MatchRange {
   kind?: string;
 }
 
@@ -117,7 +117,7 @@ function matchesWithHint(
   const near = local && text.length > 4 * MAX_MATCH_CHARS;
   if (!near && !hint.test(text)) return NONE;
   const sharing = rules.filter((rule) => rule.hint === hint);
-  const findIn = ({ from, to }: TextRange): Match[] =>
+  const findIn = ({ from, to }: MatchRange): Match[] =>
     sharing.reduce(
       (found, rule) => searchGaps(found, text.slice(from, to), offset + from, (gap, at) => matchesOf(rule, gap, at)),
       NONE,
@@ -128,8 +128,8 @@ function matchesWithHint(
 /** Caches each hint with the g flag, since compiling a pattern costs more than searching a short text. */
 const globalHints = new Map<RegExp, RegExp>();
 
-function rangesNear(hint: RegExp, text: string): TextRange[] {
-  const ranges: TextRange[] = [];
+function rangesNear(hint: RegExp, text: string): MatchRange[] {
+  const ranges: MatchRange[] = [];
   const globalHint = globalHints.get(hint) ?? new RegExp(hint, `${hint.flags}g`);
   globalHints.set(hint, globalHint);
   globalHint.lastIndex = 0;

@@ -20,7 +20,7 @@ interface ProgramOptions {
   say: (line: string) => void;
 }
 
-interface StartOptions extends ProgramOptions {
+interface ServerStartOptions extends ProgramOptions {
   dataDir: string;
   temporalUi?: boolean;
   /** Cancels the start-up, which then rejects with the signal's reason. Once started, only `stop` ends the servers. */
@@ -28,7 +28,12 @@ interface StartOptions extends ProgramOptions {
 }
 
 /** Starts PostgreSQL and Temporal on `dataDir`, except those that the environment already names. */
-export async function startServers({ env = process.env, say, signal, ...options }: StartOptions): Promise<Servers> {
+export async function startServers({
+  env = process.env,
+  say,
+  signal,
+  ...options
+}: ServerStartOptions): Promise<Servers> {
   signal?.throwIfAborted();
   const dataDir = resolve(options.dataDir);
   const lock = await claimDataFolder(dataDir, signal);

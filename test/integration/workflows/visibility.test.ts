@@ -3,6 +3,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { log } from '../../../telemetry/log.ts';
+import { CONTROL_QUEUE } from '../../../temporal-config/names.ts';
 import { SEARCH_ATTRIBUTES } from '../../../temporal-config/search-attributes.ts';
 import { chats, daysAgo, startOnlineSuite } from '../../support/online.ts';
 import {
@@ -139,6 +140,17 @@ test('an hour of routines is one workflow, and one more for arrivals, and both s
   await paused().toBe(true);
   await advance(2);
   await Promise.all(handles.map((one) => one.result()));
+});
+
+test('cancelling the workflow that starts routines leaves those that it started running', async () => {
+  const { suite } = await startOnlineSuite(world, { online: { alert_criteria: ['CORRECT'] } });
+  const parent = await world.temporal.workflow.start('startRoutines', { workflowId: suite, taskQueue: CONTROL_QUEUE });
+  await expect.poll(() => parent.query('clock')).toMatchObject({ idle: true });
+  await parent.cancel();
+  await expect(parent.result()).rejects.toThrow('cancelled');
+  const history = textIn(await parent.fetchHistory());
+  expect(history).toContain(`routine:${suite}:arrivals`);
+  expect(history).not.toContain('requestCancelExternalWorkflowExecutionInitiatedEventAttributes');
 });
 
 test('where the attributes cannot be registered, a rollout runs without them, and the log says so once', async () => {
