@@ -67,6 +67,11 @@ export function blockedReply(): Reply {
   return { ...replyOf({ role: 'assistant', content: null }, 'content_filter'), usage: { input: 0, output: 0 } };
 }
 
+/** Whether the provider sent the reasoning inside the answer's text, where the app gets it too. */
+export function hadInlineReasoning({ served }: Message): boolean {
+  return typeof (served as Partial<Message> | undefined)?.content === 'string';
+}
+
 /** Leaves only the answer in `content`. `served` keeps the fields as they came, for a provider that needs them back. */
 function withReasoningApart(message: Message): Message {
   const { content, reasoning_content } = message;

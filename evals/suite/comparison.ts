@@ -24,6 +24,9 @@ export const UNCALIBRATED_NOTE = "The judge is uncalibrated: it has not been com
 const EARLIER_ANSWERS_NOTE =
   'The baseline cannot be asked, so answers that version 0.1.0 stored were graded again. It did not record how they ended.';
 
+const INLINE_REASONING_NOTE =
+  "The candidate writes its reasoning into its answers, in tags such as <think>, and the baseline does not. Checks and the judge leave it out, but your app will get it. Remove it in the app, or turn on the server's reasoning parser.";
+
 export interface ComparisonSetup extends Omit<EvaluationSetup, 'assistants' | 'calibrate'> {
   baseline: Assistant;
   candidate: Assistant;
@@ -139,7 +142,10 @@ export class SuiteComparison {
     const keptAnswers = this.evaluation.jobs.some(
       (job) => !job.assistant.target && usesEarlierAnswer(this.#setup, job),
     );
+    const reasonsInline = (side: Assistant): boolean =>
+      this.evaluation.jobs.some((job) => job.assistant === side && job.inlineReasoning);
     const notes = [
+      ...(reasonsInline(candidate) && !reasonsInline(baseline) ? [INLINE_REASONING_NOTE] : []),
       ...reachNotes(reach, 'case'),
       ...(judge && suite.rubrics.length > 0 && !calibration ? [UNCALIBRATED_NOTE] : []),
       ...(keptAnswers ? [EARLIER_ANSWERS_NOTE] : []),

@@ -6,7 +6,7 @@ import { isUnscored, type Unscored } from '../../providers/calls/unscored.ts';
 import { isAnswer, type Message } from '../../providers/message.ts';
 import { costOf } from '../../providers/price.ts';
 import { distinctPrompts, promptsOf } from '../../providers/prompts.ts';
-import { allowsFewTokens, type Fault, messageFault } from '../../providers/reply.ts';
+import { allowsFewTokens, type Fault, hadInlineReasoning, messageFault } from '../../providers/reply.ts';
 import { contentHash } from '../../util/hash.ts';
 import { mustPassFloor } from '../gates/gate.ts';
 import { faultGrade, type Grade, gradeWithRubric, PASSED } from '../judge/judge.ts';
@@ -44,6 +44,7 @@ export interface SuiteJob {
   reading?: number;
   /** Whether an answer from an earlier reading can stand in, if the model is gone. */
   hasEarlier?: boolean;
+  inlineReasoning?: boolean;
 }
 
 /**
@@ -118,6 +119,7 @@ export async function runJob(context: RunContext, job: SuiteJob, skipWith?: Unsc
   if (isUnscored(graded)) result.reasons = [graded.unscored];
   else if (!graded.pass) [result.failed, result.reasons] = [graded.failed, graded.reasons];
   if (!isUnscored(answer)) {
+    job.inlineReasoning = answer.messages.some(hadInlineReasoning);
     result.model = answer.model;
     result.latencyMs = answer.latencyMs;
     result.costUsd = costOf(

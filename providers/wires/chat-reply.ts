@@ -24,7 +24,7 @@ const Completion = z.object({
   choices: z
     .array(
       z.object({
-        message: Message.extend({ role: z.literal('assistant').catch('assistant') }),
+        message: Message.extend({ role: z.literal('assistant').catch('assistant') }).optional(),
         finish_reason: z.string().nullish(),
       }),
     )
@@ -37,9 +37,11 @@ export function readCompletion(body: unknown): Reply | undefined {
   const { data } = Completion.safeParse(body);
   const choice = data?.choices[0];
   const finish = finishOf(choice?.finish_reason);
-  if (!choice || finish === 'error') return policyBlockIn(body);
+  // Only a policy block may come with no message.
+  const message = choice?.message ?? (finish === 'content_filter' ? { role: 'assistant' as const } : undefined);
+  if (!data || !message || finish === 'error') return policyBlockIn(body);
   return {
-    ...replyOf(choice.message, finish),
+    ...replyOf(message, finish),
     model: data.model || undefined,
     usage: data.usage ? usageOf(data.usage) : undefined,
   };

@@ -61,7 +61,8 @@ const POLICY_CODES = [
 const QUOTA_CODES = ['insufficient_quota', 'enforced_spend_limit_reached', 'billing_error'];
 
 // These errors have no code of their own.
-const POLICY_TEXT = /^Request blocked: |^Invalid prompt: .*\bflagged\b|requires moderation.*\bflagged\b/;
+const POLICY_TEXT =
+  /^Request blocked: |^Output blocked by content filtering policy|^Invalid prompt: .*\bflagged\b|requires moderation.*\bflagged\b/;
 const QUOTA_TEXT = /^You have reached your specified (workspace )?API usage limits|^Your credit balance is too low/;
 const BAD_KEY_TEXT = /^API key (not valid|expired)|^Incorrect API key provided/;
 const WRONG_API_TEXT = [

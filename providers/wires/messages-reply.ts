@@ -88,7 +88,7 @@ export class MessagesStream extends StreamReader {
   protected read({ event, data }: EventSourceMessage): void {
     const parsed = StreamEvent.safeParse(parseJson(data)).data;
     const { type = event, index, message, content_block, delta, usage, error } = parsed ?? {};
-    this.carriedError ||= type === 'error' || error != null;
+    if (type === 'error' || error != null) this.readError(error);
     this.#stopped ||= type === 'message_stop';
     if (type === 'message_start' && message) {
       this.#message = message;

@@ -291,10 +291,11 @@ test('the approver sees which of the old replays the new prompt reached', async 
   expect(Number(of) - Number(used)).toBe(3);
 });
 
-test('the answers and grades that 0.1.0 stored are not paid for again', async () => {
+test('answers that 0.1.0 read in another way are asked for again', async () => {
   const shop = shops.switch;
   // The way back sets the same two releases side by side.
   await shop.start({ model: OLD });
   await shop.reaches('suite awaiting_approval');
-  expect(shop.provider.calls.filter(({ body }) => JSON.stringify(body).includes('Golden'))).toEqual([]);
+  const golden = shop.provider.calls.filter(({ body }) => JSON.stringify(body).includes('Golden'));
+  expect(golden.map(({ body }) => body.model)).toContain(OLD);
 });

@@ -63,6 +63,14 @@ describe('a policy block', () => {
     'in a tool call': () => completion({ tool_calls: [toolCall('refund', {})] }, 'content_filter'),
     'in a stream': () => streamed(delta({ content: 'Yes' }), delta({}, 'content_filter')) as Reply,
     'from Gemini': () => completion({}, 'content_filter: PROHIBITED_CONTENT'),
+    'with no message': () => chat.readReply({ choices: [{ finish_reason: 'content_filter' }] }) as Reply,
+    'in a stream from Anthropic': () =>
+      WIRES.messages
+        .streamReader()
+        .push(
+          event({ type: 'error', error: { type: 'api_error', message: 'Output blocked by content filtering policy' } }),
+        )
+        .reply() as Reply,
     'by another name': () => completion({ content: 'Yes' }, 'SAFETY'),
     'as an error in a 200': () => chat.readReply({ error: { code: 403, metadata: { flagged_input: 'x' } } }) as Reply,
     'as an error in a stream': () =>
