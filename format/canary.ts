@@ -44,11 +44,13 @@ export function comparisonRows({ answered, seen, measures, turns, accounts }: Ca
     ARMS.some((arm) => accounts?.[arm][time])
       ? [row(`${label}, ms: median, p90, p99`, (arm) => accounts?.[arm][time]?.map(Math.round).join(', ') ?? 'unknown')]
       : [];
-  const late = ARMS.some((arm) => measures?.late && measures.late[arm].passed < measures.late[arm].runs);
+  const ifAny = (sides: ArmCounts | undefined): ArmCounts | undefined =>
+    sides && ARMS.some((arm) => sides[arm].passed < sides[arm].runs) ? sides : undefined;
   return [
     ...failureShareRow('With an error', answered),
+    ...failureShareRow('With a policy block', ifAny(measures?.['policy blocks'])),
     ...failureShareRow('Left by the app during an answer', measures?.abandoned),
-    ...failureShareRow('Very late to begin an answer', late ? measures?.late : undefined),
+    ...failureShareRow('Very late to begin an answer', ifAny(measures?.late)),
     ...failureShareRow('Not wholly seen by the judge', seen),
     ...failureShareRow('Failed in one turn, drawn by lot', measures?.turns),
     ...(turns ? [row('Turns, on average', (arm) => turns[arm].toFixed(1))] : []),

@@ -181,6 +181,7 @@ export interface Tables extends OnlineTables {
     at: Date;
     callCount: number;
     promptedCalls: number | null;
+    blocked: boolean;
     abandoned: boolean;
     late: boolean;
     slowestMs: number | null;

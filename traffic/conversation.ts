@@ -25,6 +25,8 @@ export interface ConversationSummary extends Pick<CallFacts, CallField | 'usage'
    * instead.
    */
   fault?: Fault;
+  /** Whether a provider's content policy blocked any call on its arm. */
+  blocked: boolean;
   /** Whether any call on its arm was abandoned. */
   abandoned: boolean;
   late: boolean;
@@ -87,6 +89,7 @@ export function summariseConversation(suite: string, id: string, unordered: Call
     promptedCalls: calls.every(({ prompt }) => prompt !== undefined)
       ? calls.filter(({ prompt }) => prompt !== null).length
       : undefined,
+    blocked: onArm.some(isBlockedOnArm),
     abandoned: onArm.some(({ ending }) => ending === 'abandoned'),
     late: onArm.some(({ late }) => late),
     slowestMs: longest(onArm, ({ latencyMs }) => latencyMs),
@@ -101,6 +104,11 @@ export function summariseConversation(suite: string, id: string, unordered: Call
 /** Whether a call counts as an error or a bad answer. */
 export function isFaulty({ fault }: CallFacts): boolean {
   return fault !== undefined && fault !== 'timeout';
+}
+
+/** Whether a content policy blocked the assigned release. The ending of a covered call is the baseline's. */
+export function isBlockedOnArm({ ending, covered }: CallFacts): boolean {
+  return ending === 'blocked' && !covered;
 }
 
 function longest(calls: CallFacts[], timeOf: (call: CallFacts) => number | undefined): number | undefined {

@@ -3,7 +3,7 @@ import { hasMedia } from '../../providers/message.ts';
 import type { Price } from '../../providers/price.ts';
 import type { Fault, Usage } from '../../providers/reply.ts';
 import type { Call } from '../../traffic/call.ts';
-import { type Conversation, totalLatency } from '../../traffic/conversation.ts';
+import { type Conversation, isBlockedOnArm, totalLatency } from '../../traffic/conversation.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import { turnsOf } from '../../traffic/turns.ts';
 import { type CallUsages, costOfCalls, reportedOrEstimatedUsage } from '../../traffic/usage.ts';
@@ -75,9 +75,11 @@ export function measureCalls(
   const [latencyMs, pickedCall] = [totalLatency(all), pickAtRandom(all, id)];
   const figures: ConversationFigures = {
     turns: turns.length,
+    blocked: Number(all.some(isBlockedOnArm)),
     abandoned: Number(all.some(({ ending }) => ending === 'abandoned')),
     late: Number(all.some(isLate)),
     callErred: pickedCall && Number(pickedCall.fault === 'error'),
+    callBlocked: pickedCall && Number(isBlockedOnArm(pickedCall)),
     callAbandoned: pickedCall && Number(pickedCall.ending === 'abandoned'),
     callLate: pickedCall && Number(isLate(pickedCall)),
     turnMs: pickAtRandom(turns.map(totalLatency), id),

@@ -85,6 +85,7 @@ export const ERROR_METRIC: CanaryMetric = {
   mustRuleOut: true,
 };
 
+const CHECK_FILTERS = "Check the provider's content filters for the candidate.";
 const AT_THE_MEDIAN = SLOW_SHARES.slice(0, 1);
 
 /** Metrics of the same topic split that topic's budget. Only the first of them that objects is reported. */
@@ -94,6 +95,19 @@ export const CANARY_METRICS: CanaryMetric[] = [
     topic: 'errors',
     isBad: ({ figures }) => isSet(figures?.callErred),
     description: 'One call, drawn by lot, ended in an error',
+  },
+  {
+    topic: 'policy blocks',
+    isBad: ({ figures }) => isSet(figures?.blocked),
+    description: 'The candidate had policy blocks',
+    remedy: CHECK_FILTERS,
+    mustRuleOut: true,
+  },
+  {
+    topic: 'policy blocks',
+    isBad: ({ figures }) => isSet(figures?.callBlocked),
+    description: 'One call, drawn by lot, ended in a policy block',
+    remedy: CHECK_FILTERS,
   },
   {
     topic: 'abandoned',

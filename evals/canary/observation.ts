@@ -19,13 +19,15 @@ export interface ConversationFigures extends Partial<Record<`calls:${CallOutcome
   turns?: number;
   /** Whether one randomly picked turn failed. */
   turnFailed?: number;
+  blocked?: number;
   abandoned?: number;
   late?: number;
   /**
-   * Whether one randomly picked call had an error, was abandoned or was late. If every conversation has one such call
-   * in both arms, only these can show that the candidate has more of them.
+   * Whether one randomly picked call had an error, or was blocked, abandoned or late. If every conversation has one such
+   * call in both arms, only these can show that the candidate has more of them.
    */
   callErred?: number;
+  callBlocked?: number;
   callAbandoned?: number;
   callLate?: number;
   /**

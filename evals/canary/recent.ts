@@ -20,7 +20,7 @@ const WINDOWS = [SHORTEST, MIDDLE, LONGEST];
 const [FAILURES_ALPHA, OTHER_ALPHA] = [0.02, 0.002];
 
 const wentWell = ({ outcome, faulted, figures }: Observation): boolean =>
-  outcome !== 'fail' && outcome !== 'error' && !faulted && !figures?.abandoned;
+  outcome !== 'fail' && outcome !== 'error' && !faulted && !figures?.blocked && !figures?.abandoned;
 
 export function recentFindings(observations: Observation[], config: SuiteConfig): Finding[] {
   const newestFirst = observations

@@ -26,6 +26,7 @@ export interface ConversationHealth {
   beganAt: number;
   at: number;
   fault: Fault | null;
+  blocked: boolean;
   abandoned: boolean;
   late: boolean;
   slowestMs: number | null;
@@ -33,7 +34,7 @@ export interface ConversationHealth {
 }
 
 export interface Breach {
-  topic: 'errors' | 'answers' | 'abandoned' | 'latency';
+  topic: 'errors' | 'policy blocks' | 'answers' | 'abandoned' | 'latency';
   message: string;
   /** For `abandoned`: in what share of its conversations, and how long the app typically waited. */
   gaveUp?: { share: number; afterMs: number };
@@ -55,7 +56,7 @@ export function findBreach(
     return { baseline: switched ? all.baseline : recent(all.baseline), candidate: recent(all.candidate) };
   });
   // Slowness comes last. After a switch, probes can take a long time to confirm it, and it must not hide errors meanwhile.
-  for (const test of [errors, badAnswers, abandoned, late, slow]) {
+  for (const test of [errors, policyBlocks, badAnswers, abandoned, late, slow]) {
     for (const arms of windows) {
       const breach = test(arms, slowerBy);
       if (breach) return breach;
@@ -67,6 +68,12 @@ export function findBreach(
 function errors(arms: Arms<ConversationHealth>): Breach | undefined {
   const counts = describeExcess(arms, isError);
   return counts ? { topic: 'errors', message: `Requests to the candidate failed in ${counts}.` } : undefined;
+}
+
+function policyBlocks(arms: Arms<ConversationHealth>): Breach | undefined {
+  const counts = describeExcess(arms, (one) => one.blocked);
+  const message = `The candidate had policy blocks in ${counts}. Check the provider's content filters for it.`;
+  return counts ? { topic: 'policy blocks', message } : undefined;
 }
 
 function badAnswers(arms: Arms<ConversationHealth>): Breach | undefined {

@@ -38,7 +38,7 @@ export async function latestConversationHealth(
 ): Promise<(ConversationHealth & { id: string })[]> {
   const latest = db
     .selectFrom('conversation')
-    .select(['id', 'at', 'beganAt', 'fault', 'abandoned', 'late', 'slowestMs', 'slowestFirstTokenMs'])
+    .select(['id', 'at', 'beganAt', 'fault', 'blocked', 'abandoned', 'late', 'slowestMs', 'slowestFirstTokenMs'])
     .where('at', '<=', new Date(Date.now() + CLOCK_SKEW_MS))
     .orderBy('at', 'desc')
     .limit(MAX_CONVERSATIONS);

@@ -37,6 +37,7 @@ const COLUMNS: BulkColumn<ConversationSummary>[] = [
   ['at', 'timestamptz', ({ at }) => new Date(at).toISOString()],
   ['call_count', 'int', ({ callCount }) => callCount],
   ['prompted_calls', 'int', ({ promptedCalls }) => promptedCalls],
+  ['blocked', 'boolean', ({ blocked }) => blocked],
   ['abandoned', 'boolean', ({ abandoned }) => abandoned],
   ['late', 'boolean', ({ late }) => late],
   ['slowest_ms', 'float8', ({ slowestMs }) => slowestMs],

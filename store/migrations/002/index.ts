@@ -66,7 +66,7 @@ alter table conversation
   add began_at timestamptz, add call_count integer, add prompted_calls integer, add other_users text[],
   add abandoned boolean not null default false, add text_lost boolean, add textless boolean, add called text[],
   add late boolean not null default false, add slowest_ms double precision, add slowest_whole_ms double precision,
-  add slowest_first_token_ms double precision;
+  add slowest_first_token_ms double precision, add blocked boolean not null default false;
 update conversation c
 set began_at = n.began_at, call_count = n.call_count, text_lost = n.text_lost, textless = n.textless, called = n.called,
   slowest_ms = n.slowest_ms

@@ -81,6 +81,18 @@ describe('with the default share and limits', () => {
     ]);
   });
 
+  test('a candidate whose calls a content policy blocks is taken off all traffic', async ({ expect }) => {
+    const story = await startStory(world, { ...MINIMAL, request: { percent: 50 } });
+    await story.intoCanary();
+    story.models['new-2026-10'] = ({ body }, response) =>
+      JSON.stringify(body).includes('When?') ? fail(response, 400, { code: 'content_filter' }) : 'OK';
+    await withApp(story, (converse) => converse(80));
+    expect(await statesAfter(story, [0])).toEqual(['rolled_back']);
+    expect((await story.status()).gates.canary?.findings).toMatchObject([
+      { topic: 'policy blocks', message: expect.stringContaining('policy blocks') },
+    ]);
+  });
+
   test('one error is enough at low traffic, if the candidate alone goes on failing the same kind of request', async ({
     expect,
   }) => {

@@ -14,6 +14,7 @@ const HEALTHY = {
   beganAt: NOW,
   at: NOW,
   fault: null,
+  blocked: false,
   abandoned: false,
   late: false,
   slowestMs: 1000,

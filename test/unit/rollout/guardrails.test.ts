@@ -8,7 +8,14 @@ import { summariseConversation } from '../../../traffic/conversation.ts';
 
 const HOUR = 3_600_000;
 const NOW = 10 * HOUR;
-const HEALTHY = { fault: null, abandoned: false, late: false, slowestMs: 1000, slowestFirstTokenMs: 200 };
+const HEALTHY = {
+  fault: null,
+  blocked: false,
+  abandoned: false,
+  late: false,
+  slowestMs: 1000,
+  slowestFirstTokenMs: 200,
+};
 
 const served = (count: number, fields: Partial<ConversationHealth> = {}): ConversationHealth[] =>
   Array.from({ length: count }, () => ({ beganAt: NOW, at: NOW, ...HEALTHY, ...fields }));
@@ -26,6 +33,10 @@ describe('traffic', () => {
   test.for<[string, ConversationHealth[], ConversationHealth[], Breach['topic'] | undefined]>([
     ['errors', served(190), served(6, { fault: 'error' }), 'errors'],
     ['rejected requests', served(190), served(6, { fault: 'rejected' }), 'errors'],
+    ['policy blocks', served(190), served(6, { blocked: true }), 'policy blocks'],
+    ['far more policy blocks', some(40, 1900, { blocked: true }), some(30, 100, { blocked: true }), 'policy blocks'],
+    ['policy blocks on both', some(570, 1900, { blocked: true }), some(35, 100, { blocked: true }), undefined],
+    ['two policy blocks at low traffic', served(2000), served(2, { blocked: true }), undefined],
     ['empty replies', served(950), some(15, 50, { fault: 'empty' }), 'answers'],
     ['invalid tool arguments', served(190), served(8, { fault: 'invalid_tool_arguments' }), 'answers'],
     ['abandoned calls', some(5, 190, { abandoned: true }), served(10, { abandoned: true }), 'abandoned'],
@@ -99,6 +110,19 @@ test('a conversation is summed up by its slowest call on its arm, and a timeout 
   });
 });
 
+test.for<[string, Partial<CallFacts>, boolean]>([
+  ['on its arm counts', {}, true],
+  ['before the canary does not count', { rolloutId: undefined, arm: 'baseline' }, false],
+  ["of the baseline's answer in the candidate's place does not count", { fault: 'timeout', covered: true }, false],
+])('a policy block %s', ([, facts, blocked]) => {
+  const call = { source: 'gateway', rolloutId: 'r', arm: 'candidate' } as const;
+  const calls: CallFacts[] = [
+    { ...call, id: '0', at: 0, ending: 'blocked', ...facts },
+    { ...call, id: '1', at: 1, ending: 'answered' },
+  ];
+  expect(summariseConversation('shop', 'c', calls).blocked).toBe(blocked);
+});
+
 test.for<[string, ConversationHealth[], number, boolean]>([
   ['a quiet minute', served(1, { at: NOW - 61_000 }), 120, true],
   ['no traffic', [], 120, true],
@@ -168,6 +192,7 @@ describe('simulated heavy-tailed traffic', () => {
         beganAt: NOW,
         at: NOW,
         fault: null,
+        blocked: false,
         late: false,
         abandoned,
         slowestMs,

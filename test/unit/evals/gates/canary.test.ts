@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { measureCalls } from '../../../../evals/canary/arm-calls.ts';
 import { canaryDataOf } from '../../../../evals/canary/gate-data.ts';
 import type { Observation } from '../../../../evals/canary/observation.ts';
 import { recentFindings } from '../../../../evals/canary/recent.ts';
 import { categoryMix, type ServedCount, shrunkCategoryObjection } from '../../../../evals/canary/served.ts';
 import { type CanaryGateOptions, canaryGate } from '../../../../evals/gates/canary.ts';
 import { remediesOf } from '../../../../evals/gates/gate.ts';
+import type { Call, CallEnding } from '../../../../traffic/call.ts';
 import { CATEGORIES, smallSuite } from '../../../support/suite.ts';
 
 const suite = smallSuite('http://127.0.0.1:1/v1');
@@ -25,6 +27,36 @@ const lifts = (findings: ReturnType<typeof gate>['findings']) =>
     (one) => `${one.topic ?? one.category}: ${one.verdict === 'fail' ? 'fail' : remediesOf(one).join(' or ')}`,
   );
 const costing = (costUsd: number) => ({ figures: { costUsd } });
+
+/** The figures of a conversation whose calls ended like this. */
+function ending(endings: CallEnding[], id = 'c'): Partial<Observation> {
+  const all = endings.map((ending): Call => ({ id, at: 1, source: 'gateway', ending, request: { messages: [] } }));
+  const calls = { id, all, readable: all, turns: [all], fault: undefined, errored: false };
+  return { figures: measureCalls(calls, 'judged', undefined) };
+}
+const blockedIf = (blocked: boolean) => ending([blocked ? 'blocked' : 'answered']);
+
+describe('policy blocks, which the judge may pass or never see,', () => {
+  const every = (nth: number) => (n: number) => blockedIf(n % nth === 0);
+  const first = (count: number) => (n: number) => blockedIf(n < count);
+  test.for<[string, number, Own, Own, string[]]>([
+    ['stop a candidate that gets many more', 200, every(100), every(6), ['fail']],
+    [
+      'stop one that gets them on every call, where every conversation has one',
+      100,
+      (n) => ending(['blocked', 'answered', 'answered'], `${n}`),
+      (n) => ending(['blocked', 'blocked', 'blocked'], `${n}`),
+      ['fail'],
+    ],
+    ['do not stop equal arms', 200, every(3), every(3), []],
+    ['do not stop a candidate that got two', 10, first(0), first(2), []],
+  ])('%s', ([, count, baseline, candidate, verdicts]) => {
+    const { findings } = gate(arms('delivery', count, baseline, candidate), { closing: 0 });
+    expect(findings.filter(({ message }) => message.includes('policy block')).map(({ verdict }) => verdict)).toEqual(
+      verdicts,
+    );
+  });
+});
 
 describe('the canary gate', () => {
   test.for<[string, Observation[], string[]]>([
@@ -166,6 +198,15 @@ describe('the switch reads the latest traffic alone', () => {
         15,
         () => ({}),
         (n) => n % 2 === 0 && { outcome: 'fail' },
+      ),
+      ['recent: traffic or override'],
+    ],
+    [
+      'a content policy has begun to block it',
+      after(
+        15,
+        () => ({}),
+        () => blockedIf(true),
       ),
       ['recent: traffic or override'],
     ],
