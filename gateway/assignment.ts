@@ -43,17 +43,19 @@ export function holderOf({ keys = [] }: Route, { arm, release }: ResponseLink<Re
 export function assignOpenTurn(route: Route, link: ResponseLink<Release>, now: number): Assignment | undefined {
   const onRoute = [route.baseline.id, liveCanary(route, now)?.candidate.id].includes(link.release.id);
   if (onRoute) return assignContinuation(route, link, now);
-  return changedLately(route, now) ? holderOf(route, link) : undefined;
+  return changedLately(route, now).includes(link.release.id) ? holderOf(route, link) : undefined;
 }
 
 /** Whether another release than the assigned one can have begun the request's turn. If not, nothing is looked up. */
 export function mayHaveMoved(route: Route, { state }: AppRequest, { arm }: Assignment, now: number): boolean {
-  return state.previous === undefined && (arm === 'candidate' || changedLately(route, now));
+  return state.previous === undefined && (arm === 'candidate' || changedLately(route, now).length > 0);
 }
 
-function changedLately({ changedAt = -Infinity, canary }: Route, now: number): boolean {
-  const lapsedAt = canary && canary.leaseUntil <= now ? canary.leaseUntil : -Infinity;
-  return now < Math.max(changedAt, lapsedAt) + OPEN_TURN_MS;
+/** The ids of the releases of a rollout that has just ended, and of a candidate whose lease has just run out. */
+function changedLately({ changedAt = -Infinity, changedReleaseIds = [], canary }: Route, now: number): string[] {
+  const ended = now < changedAt + OPEN_TURN_MS ? changedReleaseIds : [];
+  const lapsed = canary && canary.leaseUntil <= now && now < canary.leaseUntil + OPEN_TURN_MS;
+  return lapsed ? [...ended, canary.candidate.id] : ended;
 }
 
 /** Whether the baseline may answer if another release fails. It cannot when only that one's provider has the history. */

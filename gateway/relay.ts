@@ -2,7 +2,6 @@ import type { Release } from '../providers/release.ts';
 import { applyRelease, type RequestBody } from '../providers/wires/apply.ts';
 import { urlOf } from '../providers/wires/index.ts';
 import { NEEDS_MODEL } from '../providers/wires/wire.ts';
-import type { FoundLink } from '../store/traffic/response-links.ts';
 import type { Assignment, Route } from '../traffic/route.ts';
 import { embeddingModelFor, routeFor } from './access.ts';
 import { assignContinuation, assignRequest, canFallBack, holderOf } from './assignment.ts';
@@ -11,7 +10,8 @@ import { GatewayError, mismatchOf } from './errors.ts';
 import { appHeadersFor } from './headers.ts';
 import { addressAt } from './provider-address.ts';
 import { parseAppRequest, parseBody } from './request.ts';
-import type { AuthorisedRequest, GatewayServices } from './services.ts';
+import type { AuthorisedRequest } from './services.ts';
+import { requireLink, requireOwnState } from './state-access.ts';
 import { UpstreamCall } from './upstream.ts';
 
 // The provider's other endpoints, which let an app use one client and hold no provider key. They give no answer to a
@@ -34,8 +34,7 @@ export function relayByRoute(incoming: AuthorisedRequest, path: string, { tools 
   return withBody(incoming.request, async (text) => {
     const request = parseAppRequest(api, text, incoming.request.headers);
     const route = await routeFor(services.routeCache, grant, request.suite);
-    const { previous } = request.state;
-    const link = previous === undefined ? undefined : await requireLink(services, [route.suite], previous);
+    const link = await requireOwnState(services.chains, request);
     const assignment = link ? assignContinuation(route, link, Date.now()) : assignRequest(route, request, Date.now());
     const options = { known: route.knownPrompts, instructed: link?.instructed, tools: tools ? undefined : [] };
     const sendTo = (to: Assignment): Promise<UpstreamCall> => {
@@ -60,7 +59,7 @@ function addingNoParameters(release: Release, body: RequestBody): Release {
 export async function relayStoredResponse(incoming: AuthorisedRequest, id: string, action: string): Promise<void> {
   const { services, grant, api, request } = incoming;
   request.resume();
-  const link = await requireLink(services, [...grant.routes.keys()], id);
+  const link = await requireLink(services.chains, [...grant.routes.keys()], id);
   const route = await routeFor(services.routeCache, grant, link.suite);
   const holder = holderOf(route, link);
   const url = new URL(urlOf(holder.release.provider, api, `responses/${encodeURIComponent(id)}${action}`));
@@ -69,23 +68,6 @@ export async function relayStoredResponse(incoming: AuthorisedRequest, id: strin
   for (const [name, value] of new URL(request.url ?? '', url).searchParams)
     if (!own.has(name)) url.searchParams.append(name, value);
   (await send(incoming, route, holder, url)).deliver();
-}
-
-/** Another suite's response gets the same error as one that does not exist. */
-async function requireLink({ chains }: GatewayServices, suites: string[], id: string): Promise<FoundLink> {
-  const link = await chains.find(suites, id);
-  if (link) return link;
-  if (chains.databaseDown)
-    throw new GatewayError(
-      503,
-      'not_ready',
-      'This gateway did not see that response, and cannot reach its database to look it up. Try again later.',
-    );
-  throw new GatewayError(
-    404,
-    'not_found',
-    "No such response was made through the gateway by this token's suites, or it is older than traffic.retention.",
-  );
 }
 
 function send(

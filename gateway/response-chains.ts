@@ -5,6 +5,7 @@ import type { Release } from '../providers/release.ts';
 import type { Database } from '../store/database.ts';
 import {
   type FoundLink,
+  findLinkedIds,
   findResponseLink,
   type ResponseLink,
   type StoredResponseLink,
@@ -66,6 +67,14 @@ export class ResponseChains {
       if (this.#databaseDown) break;
     }
     return link;
+  }
+
+  /** Returns the ids that none of the suites is known to have a link for, with one query at most. */
+  async unlinked(suites: string[], ids: string[]): Promise<string[]> {
+    const unseen = ids.filter((id) => !suites.some((suite) => this.#recent.has(`${suite}\n${id}`)));
+    if (unseen.length === 0 || suites.length === 0) return unseen;
+    const linked = new Set(await this.#withTimeout(findLinkedIds(this.#db, suites, unseen)));
+    return unseen.filter((id) => !linked.has(id));
   }
 
   #withTimeout<T>(query: Promise<T>): Promise<T | undefined> {

@@ -22,6 +22,8 @@ type SavedRoutes = ServingSnapshot & { format: number };
 export interface TokenGrant {
   hash: string;
   routes: Map<string, Route>;
+  /** The suites that it may not use. */
+  otherSuites: string[];
   expiresAt: number;
   /** Used only for ids. The recorder redacts text, with each suite's own rules. */
   redactor: Redactor;
@@ -89,9 +91,10 @@ function snapshotOf({ routes, tokens, redactionKey }: ServingSnapshot): RouteSna
   const redactor = new Redactor(redactionKey);
   const routesOf = (suites: string[] | null): Map<string, Route> =>
     new Map(routes.filter(({ suite }) => suites?.includes(suite) ?? true).map((route) => [route.suite, route]));
-  const grants = tokens.map(({ hash, suites, expiresAt }): [string, TokenGrant] => [
-    hash,
-    { hash, routes: routesOf(suites), expiresAt: expiresAt ?? Infinity, redactor },
-  ]);
+  const grants = tokens.map(({ hash, suites, expiresAt }): [string, TokenGrant] => {
+    const allowed = routesOf(suites);
+    const otherSuites = routes.map(({ suite }) => suite).filter((suite) => !allowed.has(suite));
+    return [hash, { hash, routes: allowed, otherSuites, expiresAt: expiresAt ?? Infinity, redactor }];
+  });
   return { routes: routesOf(null), grants: new Map(grants) };
 }

@@ -16,6 +16,7 @@ import type { Exchange } from './recorder/exchange.ts';
 import { type AppRequest, parseAppRequest } from './request.ts';
 import type { ResponseChains } from './response-chains.ts';
 import type { AuthorisedRequest } from './services.ts';
+import { refuseForeignState } from './state-access.ts';
 
 /** Identifies this process in its calls' ids, so that they keep their order if the clock steps back. */
 // It has only letters, so that redaction never mistakes such an id for a phone number or a key.
@@ -35,6 +36,7 @@ async function forwardAndRecord({ services, grant, response }: AuthorisedRequest
 
   const now = Date.now();
   const link = previous === undefined ? undefined : await chains.find([suite], previous);
+  if (previous !== undefined) await refuseForeignState(chains, grant, request, link);
   let assignment = previous === undefined ? assignRequest(route, request, now) : assignContinuation(route, link, now);
   // Signed reasoning is of use only to the release that wrote it, so its turn ends there.
   const moved = mayHaveMoved(route, request, assignment, now);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { contentHash } from '../util/hash.ts';
+import { ACCOUNT_HEADERS } from './wires/account-headers.ts';
 import { MODEL_APIS } from './wires/apis.ts';
 
 // A parameter rule may not change these, since they decide which model answers and what it is asked.
@@ -97,9 +98,17 @@ export function apiKeyOf({ apiKeyEnv }: Pick<Provider, 'apiKeyEnv'>): string | u
 }
 
 /**
- * Whether one release can read what the other stored with its provider, such as a response. A different key or header may
- * mean a different account, so give both releases their current keys before calling this.
+ * Whether one release can read what the other stored with its provider, such as a response. A different key may mean a
+ * different account, so give both releases their current keys before calling this.
  */
 export function sharesProviderState({ provider: a }: Release, { provider: b }: Release): boolean {
-  return a.baseUrl === b.baseUrl && a.apiKeyEnv === b.apiKeyEnv && isDeepStrictEqual(a.headers, b.headers);
+  if (a.baseUrl !== b.baseUrl || a.apiKeyEnv !== b.apiKeyEnv) return false;
+  return a.headers === b.headers || isDeepStrictEqual(accountOf(a), accountOf(b));
+}
+
+const ACCOUNT_HEADER_NAMES = Object.values(ACCOUNT_HEADERS).flat();
+
+function accountOf({ headers = {} }: Provider): (string | undefined)[] {
+  const entries = Object.entries(headers);
+  return ACCOUNT_HEADER_NAMES.map((wanted) => entries.findLast(([name]) => name.toLowerCase() === wanted)?.[1]);
 }

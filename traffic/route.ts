@@ -31,6 +31,8 @@ export interface Route<R = Release> {
   canary?: RouteCanary<R>;
   /** When a rollout last ended, which is when a release can last have left the route. */
   changedAt?: number;
+  /** That rollout's baseline and candidate. */
+  changedReleaseIds?: string[];
   /** The baseline of the suite's first rollout. The app's own account headers were written for its provider. */
   firstBaseline?: R;
   /** The models that an app may ask for embeddings. Only a gateway's routes have them. */

@@ -1,4 +1,5 @@
 import type { ErrorType } from '@anthropic-ai/sdk/resources/shared';
+import { ACCOUNT_HEADERS } from './account-headers.ts';
 import type { ModelApi } from './apis.ts';
 import { inSignedChatLoop, inSignedMessagesLoop, inSignedResponsesLoop } from './signed-reasoning.ts';
 import type { WireConventions } from './wire.ts';
@@ -21,7 +22,7 @@ const OPENAI: MakerConventions = {
     apiVersion ? { 'api-key': key } : { authorization: `Bearer ${key}` },
   keyHeader: 'api-key',
   betaHeader: 'openai-beta',
-  accountHeaders: ['openai-organization', 'openai-project'],
+  accountHeaders: ACCOUNT_HEADERS.openai,
   userOf: ({ safety_identifier, user }) => nonEmpty(safety_identifier) ?? nonEmpty(user),
   errorBody: ({ code, message }) => ({ error: { message, type: 'changeover_error', param: null, code } }),
 };
@@ -44,7 +45,7 @@ const ANTHROPIC: MakerConventions = {
   keyHeader: 'x-api-key',
   versionHeader: 'anthropic-version',
   betaHeader: 'anthropic-beta',
-  accountHeaders: ['anthropic-workspace-id', 'anthropic-user-profile-id'],
+  accountHeaders: ACCOUNT_HEADERS.anthropic,
   userOf: ({ metadata }) => nonEmpty((metadata as { user_id?: unknown } | null | undefined)?.user_id),
   errorBody: ({ status, code, message }) => ({
     type: 'error',

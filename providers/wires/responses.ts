@@ -38,6 +38,8 @@ const Request = z.looseObject({
   reasoning: Fields.nullish().catch(null),
 });
 
+const StateFields = z.object(Request.shape).pick({ previous_response_id: true, conversation: true });
+
 export const responses: Wire = {
   path: 'responses',
   perDeployment: false,
@@ -47,9 +49,11 @@ export const responses: Wire = {
     return background ? { code: 'unsupported_parameter', message } : undefined;
   },
   providerStateOf(body) {
-    const { previous_response_id, input, conversation } = Request.parse(body);
+    const { previous_response_id, conversation } = StateFields.parse(body);
+    const references = referencedItems(body.input).concat(previous_response_id ?? []);
     return {
-      previous: previous_response_id ?? input?.findLast(isReference)?.id ?? undefined,
+      previous: references.at(-1),
+      references,
       conversation: conversation ?? undefined,
       stored: body.store !== false,
       instructed: holdsInstructions(body.input),
@@ -108,6 +112,12 @@ function readRequest(body: RequestBody): ParsedRequest | undefined {
   };
 }
 
+/** The input is not validated, so that an unreadable item cannot hide a reference beside it. */
+function referencedItems(input: unknown): string[] {
+  const items = Array.isArray(input) ? (input as (ResponsesItem | null)[]) : [];
+  return items.flatMap((item) => (typeof item?.id === 'string' && isReference(item) ? item.id : []));
+}
+
 /** The tools that items of the input add to the request's own. */
 function additionalTools(input: unknown): RequestBody[] {
   const items = Array.isArray(input) ? (input as (RequestBody | null)[]) : [];
@@ -136,7 +146,10 @@ function writeRequest(request: ModelRequest): RequestBody {
     tools: (tools as RequestBody[] | undefined)?.map(flattenType),
     tool_choice: flattenType(tool_choice),
     text: unlessEmpty({ format: flattenType(response_format), verbosity }),
-    reasoning: unlessEmpty({ ...(reasoning as RequestBody | undefined), effort: reasoning_effort }),
+    reasoning: unlessEmpty({
+      ...(reasoning as RequestBody | undefined),
+      ...(reasoning_effort !== undefined && { effort: reasoning_effort }),
+    }),
     max_output_tokens: max_completion_tokens ?? max_tokens,
   };
 }

@@ -21,6 +21,8 @@ export interface ParsedRequest {
 export interface ProviderState {
   /** The id of the earlier reply, or reply item, that the request continues. */
   previous?: string;
+  /** The id of every reply and reply item that the request refers to, `previous` included. */
+  references?: string[];
   /** The id of the conversation object that the request is added to. */
   conversation?: string;
   /** Whether the provider keeps the reply, for a later request to build on. */

@@ -29,6 +29,12 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
       return [
         rollouts.select(({ fn }) => fn.max('past.endedAt').as('at')).as('changedAt'),
         rollouts
+          .select(sql<string[]>`array[past.baseline_id, past.candidate_id]`.as('ids'))
+          .where('past.endedAt', 'is not', null)
+          .orderBy('past.endedAt', 'desc')
+          .limit(1)
+          .as('changedReleaseIds'),
+        rollouts
           .innerJoin('release', 'release.id', 'past.baselineId')
           .select('release.content')
           .orderBy('past.startedAt')
@@ -46,6 +52,7 @@ export async function loadRoutes(db: Database): Promise<Route[]> {
     keys: keysOf(suite),
     ...(gone && { baselineGone: true }),
     changedAt: rest.changedAt?.getTime(),
+    changedReleaseIds: rest.changedReleaseIds ?? undefined,
     firstBaseline: rest.firstBaseline ? withKey(rest.firstBaseline, keysOf(suite)) : undefined,
     redact: readStoredConfig(config).traffic.redact,
     knownPrompts: known.get(suite) ?? [],

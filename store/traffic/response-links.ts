@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { Release } from '../../providers/release.ts';
 import type { Arm } from '../../traffic/route-schemas.ts';
 import type { Database } from '../database.ts';
@@ -47,6 +48,19 @@ export async function saveResponseLinks(db: Database, all: StoredResponseLink[])
       )
       .execute();
   }
+}
+
+/** Returns those of the ids that one of the suites has a link for. */
+export async function findLinkedIds(db: Database, suites: string[], ids: string[]): Promise<string[]> {
+  // PostgreSQL refuses text with a NUL, and one such id must not keep the others from being found.
+  const storable = ids.filter((id) => !id.includes('\0'));
+  const rows = await db
+    .selectFrom('responseLink')
+    .select('id')
+    .where('suite', 'in', suites)
+    .where(sql<boolean>`id = any(${storable})`)
+    .execute();
+  return rows.map(({ id }) => id);
 }
 
 export async function findResponseLink(db: Database, suites: string[], id: string): Promise<FoundLink | undefined> {

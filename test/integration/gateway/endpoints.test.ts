@@ -126,6 +126,49 @@ test('a stored response is reached at the provider that holds it, and only by it
   expect([await statusOf(here.retrieve(id)), await statusOf(here.retrieve('resp_unknown'))]).toEqual([200, 503]);
 });
 
+test('a token cannot name another suite’s stored state beside its own', async () => {
+  const shop = await startSuiteGateway(plane, echoing());
+  await plane.client.apply(checkedSuite(shop.provider.url, 'next-door'));
+  const { token } = await plane.client.createToken('next-door', 'app', { suites: ['next-door'] });
+  const second = await shop.another();
+  const nextDoor = (at?: string) => shop.openai(at).withOptions({ apiKey: token });
+  const foreign = await shop.openai().responses.create({ model: shop.suite, input: 'Hi' });
+  const own = await nextDoor().responses.create({ model: 'next-door', input: 'Hi' });
+  const [foreignItem, ownItem] = [foreign, own].map(({ output }) => ({ type: 'item_reference', id: output[0].id }));
+  const statuses = (body: object, at?: string) =>
+    Promise.all(
+      ['', '/compact', '/input_tokens'].map((action) =>
+        statusOf(nextDoor(at).post(`/responses${action}`, { body: { model: 'next-door', input: 'More', ...body } })),
+      ),
+    );
+
+  shop.provider.calls.length = 0;
+  for (const body of [
+    { previous_response_id: own.id, input: [foreignItem] },
+    { previous_response_id: foreign.id },
+    { input: [{ id: foreignItem.id }, ownItem] },
+    { input: [foreignItem, { role: 'user', content: 7 }] },
+    { input: [foreignItem, { id: '\0' }, ownItem] },
+  ])
+    for (const at of [shop.url(), second]) expect(await statuses(body, at)).toEqual([404, 404, 404]);
+  expect(shop.provider.calls).toEqual([]);
+
+  expect(await statuses({ previous_response_id: own.id, input: [ownItem] }, second)).toEqual([200, 200, 200]);
+  expect(await statuses({ conversation: 'conv_1' })).toEqual([200, 400, 400]);
+  const unlinked = { previous_response_id: own.id, input: [{ id: 'msg_unknown' }] };
+  expect(await statuses(unlinked)).toEqual([200, 404, 404]);
+  const both = await plane.client.createToken('both', 'app', { suites: ['next-door', shop.suite] });
+  const bothSuites = shop.openai().withOptions({ apiKey: both.token }).responses;
+  expect(await statusOf(bothSuites.create({ model: 'next-door', input: 'Hi', previous_response_id: foreign.id }))).toBe(
+    200,
+  );
+
+  shop.postgres.cut();
+  onTestFinished(() => shop.postgres.restore());
+  expect(await statuses(unlinked)).toEqual([200, 503, 503]);
+  expect((await statuses({ previous_response_id: foreign.id }))[0]).toBe(404);
+});
+
 test('counting and compacting follow the route, add no parameter, and are not stored', async () => {
   const shop = await startSuiteGateway(plane, echoing(), (base_url) => ({
     models: { providers: { main: { base_url } }, models: { [NEW]: { params: { set: { max_tokens: 500 } } } } },

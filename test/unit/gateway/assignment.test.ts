@@ -7,6 +7,7 @@ import {
   canHedge,
   mayHaveMoved,
 } from '../../../gateway/assignment.ts';
+import { appHeadersFor } from '../../../gateway/headers.ts';
 import { parseAppRequest } from '../../../gateway/request.ts';
 import { makeRelease, ParamRules, type Release } from '../../../providers/release.ts';
 import type { Route } from '../../../traffic/route.ts';
@@ -101,8 +102,13 @@ test.for<[string, Route, ReturnType<typeof link> | undefined, [string, Release, 
 });
 
 const MINUTE = 60_000;
-const changed = (route: Route, minutesAgo: number): Route => ({ ...route, changedAt: NOW - minutesAgo * MINUTE });
+const changed = (route: Route, minutesAgo: number): Route => ({
+  ...route,
+  changedAt: NOW - minutesAgo * MINUTE,
+  changedReleaseIds: [OLD.id, NEW.id],
+});
 const [byOld, byNew] = [link(OLD, 'baseline'), link(NEW, 'candidate', 'r1')];
+const byEarlier = link(ELSEWHERE, 'candidate', 'r0');
 
 test.for<[string, Route, ReturnType<typeof link>, [string, Release, string?] | undefined]>([
   ['began before the canary ends on the baseline, as no evidence', canary(), byOld, ['baseline', OLD]],
@@ -114,6 +120,14 @@ test.for<[string, Route, ReturnType<typeof link>, [string, Release, string?] | u
   ['began before the lease ran out ends on the candidate', canary(NEW, 50, NOW), byNew, ['candidate', NEW]],
   ['goes on long after the lease ran out moves', canary(NEW, 50, NOW - 15 * MINUTE), byNew, undefined],
   ['began on an earlier candidate moves', canary(ELSEWHERE), byNew, undefined],
+  [
+    'began on an earlier candidate moves when another rollout has just ended',
+    changed(only(OLD), 1),
+    byEarlier,
+    undefined,
+  ],
+  ['began on an earlier candidate moves when another’s lease has run out', canary(NEW, 50, NOW), byEarlier, undefined],
+  ['began long before a lease ran out moves', changed(canary(ELSEWHERE, 50, NOW), 15), byNew, undefined],
 ])('a tool loop that %s', ([, route, from, expected]) => {
   const [arm, release, rolloutId] = expected ?? [];
   expect(assignOpenTurn(route, from, NOW)).toEqual(expected && { arm, release, rolloutId });
@@ -139,6 +153,25 @@ test.for<[string, Route, object, 'baseline' | 'candidate', boolean]>([
 ])('falling back, for %s', ([, route, body, arm, expected]) => {
   const release = (arm === 'candidate' && route.canary?.candidate) || route.baseline;
   expect(canFallBack(route, request(body), { arm, release })).toBe(expected);
+});
+
+type Headers = Record<string, string> | undefined;
+
+test.for<[string, Headers, Headers, boolean]>([
+  ['a beta', undefined, { 'OpenAI-Beta': 'responses=v2' }, true],
+  ['the case of a name', { 'anthropic-workspace-id': 'a' }, { 'Anthropic-Workspace-Id': 'a' }, true],
+  ['a project', undefined, { 'OpenAI-Project': 'b' }, false],
+  ['an organization', { 'OpenAI-Organization': 'a' }, { 'openai-organization': 'b' }, false],
+  ['a workspace', { 'anthropic-workspace-id': 'a' }, undefined, false],
+])('whether headers that differ in %s leave two releases on one account', ([, before, after, shared]) => {
+  const withHeaders = (one: Release, headers: Headers) =>
+    makeRelease({ ...one, provider: { ...one.provider, headers } });
+  const [route, candidate] = [only(withHeaders(OLD, before)), withHeaders(NEW, after)];
+  expect([
+    assignContinuation(route, link(candidate, 'candidate', 'r1'), NOW).arm === 'baseline',
+    canFallBack(route, request(continuing), { arm: 'candidate', release: candidate }),
+    'openai-project' in appHeadersFor(route, candidate, 'responses', { 'openai-project': 'app' }),
+  ]).toEqual([shared, shared, shared]);
 });
 
 const SEARCH = { web_search_options: {} };

@@ -216,6 +216,14 @@ describe('items of a Responses request', () => {
     expect(replayed(body).reasoning).toEqual({ effort: 'high', summary: 'auto' });
   });
 
+  test.for([
+    [undefined, 'high'],
+    ['low', 'low'],
+  ])('with a reasoning_effort of %s, a high reasoning.effort is written as %s', ([reasoning_effort, effort]) => {
+    const request = { messages: [], reasoning: { effort: 'high' }, reasoning_effort };
+    expect(responses.writeRequest(request).reasoning).toEqual({ effort });
+  });
+
   test('history is written as typed items, with the parts of Responses', () => {
     const content = [
       { type: 'image_url', image_url: { url: 'data:,' } },
