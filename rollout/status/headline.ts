@@ -10,6 +10,7 @@ import { describeUnwatchedTraffic, WORKFLOW_LOST } from './unwatched.ts';
 const TOPICS: Record<string, string> = {
   cost: 'cost',
   errors: 'errors',
+  'policy blocks': 'policy blocks',
   split: 'the split of traffic',
   gap: 'a long stretch of its time',
   length: 'the length of conversations',

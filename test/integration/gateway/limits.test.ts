@@ -108,7 +108,7 @@ test('what a recorder’s thread takes with it is counted, and the next thread s
     });
   const serving = await loadServing(plane.db);
   // The thread throws on this.
-  recorder.configure({} as never);
+  recorder.configure({});
   recorder.configure(serving);
   record('lost');
   await expect.poll(() => plane.client.traffic(suite)).toMatchObject({ droppedBecause: { backlog: 1 } });
