@@ -32,8 +32,16 @@ export class ResponseChains {
 
   constructor(db: Database) {
     this.#db = db;
-    this.#saves = new DataLoader((batch) => saveResponseLinks(db, batch.flat()).then(() => batch.map(() => true)), {
+    // One write at a time. Links that arrive meanwhile share the next, so a busy gateway makes few commits.
+    let writing: Promise<unknown> = Promise.resolve();
+    const write = (batch: readonly StoredResponseLink[][]): Promise<true[]> => {
+      const written = saveResponseLinks(db, batch.flat());
+      writing = written.catch(() => {});
+      return written.then(() => batch.map(() => true));
+    };
+    this.#saves = new DataLoader(write, {
       cache: false,
+      batchScheduleFn: (dispatch) => void writing.then(() => setImmediate(dispatch)),
     });
   }
 

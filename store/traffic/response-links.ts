@@ -27,27 +27,25 @@ export interface FoundLink extends ResponseLink<Release> {
   suite: string;
 }
 
-const BATCH = 5000;
-
 /** The latest link with an id wins, since two releases can make the very same tool call. */
 export async function saveResponseLinks(db: Database, all: StoredResponseLink[]): Promise<void> {
   // One statement cannot update a row twice, and a fixed order keeps two gateways from deadlocking.
   const latest = new Map(all.map((link) => [`${link.suite}\n${link.id}`, link]));
   const links = [...latest].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, link]) => link);
-  for (let at = 0; at < links.length; at += BATCH) {
-    await db
-      .insertInto('responseLink')
-      .values(links.slice(at, at + BATCH).map(({ release, ...link }) => ({ ...link, releaseId: release })))
-      .onConflict((conflict) =>
-        conflict.columns(['suite', 'id']).doUpdateSet((eb) => ({
-          releaseId: eb.ref('excluded.releaseId'),
-          arm: eb.ref('excluded.arm'),
-          rolloutId: eb.ref('excluded.rolloutId'),
-          at: eb.ref('excluded.at'),
-        })),
-      )
-      .execute();
-  }
+  // One array for each column, since building a statement with a row for each link costs more than running it.
+  const column = (of: (link: StoredResponseLink) => unknown): unknown[] => links.map((link) => of(link) ?? null);
+  if (links.length === 0) return;
+  await sql`
+    insert into response_link (suite, id, conversation_id, release_id, arm, rollout_id, instructed)
+    select * from unnest(
+      ${column((link) => link.suite)}::text[], ${column((link) => link.id)}::text[],
+      ${column((link) => link.conversationId)}::text[], ${column((link) => link.release)}::text[],
+      ${column((link) => link.arm)}::text[], ${column((link) => link.rolloutId)}::text[],
+      ${column((link) => link.instructed)}::boolean[])
+    on conflict (suite, id) do update
+      set release_id = excluded.release_id, arm = excluded.arm, rollout_id = excluded.rollout_id, at = excluded.at`.execute(
+    db,
+  );
 }
 
 /** Returns those of the ids that one of the suites has a link for. */
